@@ -1,0 +1,4 @@
+pub mod backoff;
+pub mod hearing;
+pub mod messenger;
+pub mod text;

@@ -1,0 +1,3 @@
+pub mod names;
+pub mod place;
+pub mod time;

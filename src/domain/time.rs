@@ -1,0 +1,50 @@
+//! Instants, and arithmetic on them that can't overflow.
+
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use chrono_tz::Tz;
+
+pub type Time = DateTime<Utc>;
+
+/// Longer spans are cut to this, which keeps every deadline within what the calendar and the database hold.
+const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
+/// Rounded up to whole milliseconds, so a deadline reads back from the database unchanged.
+fn delta(span: Duration) -> TimeDelta {
+    TimeDelta::milliseconds(span.min(CENTURY).as_micros().div_ceil(1000) as i64)
+}
+
+pub fn later(time: Time, by: Duration) -> Time {
+    time.checked_add_signed(delta(by)).unwrap_or(time)
+}
+
+pub fn earlier(time: Time, by: Duration) -> Time {
+    time.checked_sub_signed(delta(by)).unwrap_or(time)
+}
+
+/// Zero when `to` is not after `from`.
+pub fn between(from: Time, to: Time) -> Duration {
+    (to - from).to_std().unwrap_or_default()
+}
+
+/// A span as people say it: `45s`, `10m`, `2h 5m`, `3d 4h`.
+pub fn spoken(span: Duration) -> String {
+    let seconds = span.as_secs();
+    let two_units = |large: u64, large_unit: &str, small: u64, small_unit: &str| match small {
+        0 => format!("{large}{large_unit}"),
+        _ => format!("{large}{large_unit} {small}{small_unit}"),
+    };
+    match seconds {
+        0 if !span.is_zero() => format!("{}ms", span.as_millis()),
+        0..60 => format!("{seconds}s"),
+        60..3600 => two_units(seconds / 60, "m", if seconds < 600 { seconds % 60 } else { 0 }, "s"),
+        3600..86400 => two_units(seconds / 3600, "h", seconds % 3600 / 60, "m"),
+        _ => two_units(seconds / 86400, "d", seconds % 86400 / 3600, "h"),
+    }
+}
+
+/// `Tue 5 Jan 09:04`. It always has the day, since a card may be read long after it was written.
+pub fn stamp(time: Time, zone: Tz) -> String {
+    time.with_timezone(&zone).format("%a %-d %b %H:%M").to_string()
+}

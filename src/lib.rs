@@ -1,0 +1,6 @@
+mod chat;
+mod clock;
+mod domain;
+mod secrets;
+
+pub use clock::Clock;
