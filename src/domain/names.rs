@@ -137,19 +137,17 @@ impl AgentName {
     pub fn bridge() -> Self {
         Self("crewline".into())
     }
+
+    /// These words mean something else wherever an agent's name can stand.
+    pub fn is_reserved(&self) -> bool {
+        ["crewline", "people", "all"].contains(&self.key().as_str())
+    }
 }
 
 impl TeamName {
     /// The team that exists when the config names none.
     pub fn fallback() -> Self {
         Self("default".into())
-    }
-}
-
-impl PersonName {
-    /// The person who exists when there is no config.
-    pub fn owner() -> Self {
-        Self("owner".into())
     }
 }
 

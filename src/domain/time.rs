@@ -1,9 +1,12 @@
 //! Instants, and arithmetic on them that can't overflow.
 
+use std::fmt;
+use std::str::FromStr;
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
 
 pub type Time = DateTime<Utc>;
 
@@ -47,4 +50,48 @@ pub fn spoken(span: Duration) -> String {
 /// `Tue 5 Jan 09:04`. It always has the day, since a card may be read long after it was written.
 pub fn stamp(time: Time, zone: Tz) -> String {
     time.with_timezone(&zone).format("%a %-d %b %H:%M").to_string()
+}
+
+/// A length of time, written `90s`, `10m`, `2h` or as a number of seconds. Never zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(try_from = "serde_json::Value", into = "String")]
+#[schema(value_type = String, example = "10m")]
+pub struct Span(pub Duration);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0} is not a length of time: write one above zero, like \"90s\", \"10m\" or \"2h\"")]
+pub struct BadSpan(String);
+
+impl Span {
+    pub const fn minutes(minutes: u64) -> Self {
+        Self(Duration::from_secs(minutes * 60))
+    }
+}
+
+impl FromStr for Span {
+    type Err = BadSpan;
+    fn from_str(text: &str) -> Result<Self, BadSpan> {
+        let text = text.trim().to_lowercase();
+        let span = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(&text));
+        span.ok().filter(|span| !span.is_zero()).map(Self).ok_or_else(|| BadSpan(format!("{text:?}")))
+    }
+}
+
+impl TryFrom<serde_json::Value> for Span {
+    type Error = BadSpan;
+    fn try_from(value: serde_json::Value) -> Result<Self, BadSpan> {
+        value.as_str().map_or_else(|| value.to_string().parse(), str::parse)
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> String {
+        humantime::format_duration(span.0).to_string()
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&spoken(self.0))
+    }
 }

@@ -1,0 +1,132 @@
+//! A `[checkins.NAME]` section.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use regex::{Regex, RegexBuilder};
+use serde::Deserialize;
+use url::Url;
+
+use super::launch::launch_keys;
+use crate::domain::names::{AgentName, CheckinName, TeamName};
+use crate::domain::schedule::Schedule;
+use crate::domain::time::Span;
+use crate::runner::{Launch, Runtime};
+
+#[derive(Debug)]
+pub struct Checkin {
+    pub name: CheckinName,
+    pub team: TeamName,
+    /// Without one it runs only on demand.
+    pub schedule: Option<Schedule>,
+    /// How late a missed slot may still run.
+    pub catch_up: Span,
+    pub timeout: Span,
+    pub concurrency: Option<NonZeroUsize>,
+    /// `None` means the team's agents that can be launched.
+    pub agents: Option<Vec<AgentName>>,
+    pub discover: Vec<String>,
+    /// Starts the agents that were discovered.
+    pub launch: Option<Launch>,
+    pub exclude: Vec<String>,
+    pub data_dir: Option<PathBuf>,
+    pub prompt: Option<String>,
+    pub routine: Vec<Regex>,
+    pub urgent_pattern: Option<Regex>,
+    pub recovery: RecoveryKeys,
+    pub speak: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RecoveryKeys {
+    pub after: u32,
+    pub within: Span,
+}
+
+impl Default for RecoveryKeys {
+    fn default() -> Self {
+        Self { after: 3, within: Span::minutes(90) }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a glob, or a list of globs")]
+enum Globs {
+    One(String),
+    Many(Vec<String>),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct CheckinKeys {
+    pub team: Option<TeamName>,
+    schedule: Option<String>,
+    every: Option<Span>,
+    catch_up: Option<Span>,
+    timeout: Option<Span>,
+    concurrency: Option<NonZeroUsize>,
+    agents: Option<Vec<AgentName>>,
+    discover: Option<Globs>,
+    exclude: Vec<String>,
+    data_dir: Option<PathBuf>,
+    prompt: Option<String>,
+    routine: Vec<String>,
+    urgent_pattern: Option<String>,
+    recovery: RecoveryKeys,
+    speak: Option<Vec<String>>,
+    command: Option<Vec<String>>,
+    runtime: Option<Runtime>,
+    args: Vec<String>,
+    allow: Vec<String>,
+    program: Option<String>,
+    url: Option<Url>,
+    model: Option<String>,
+    key_env: Option<String>,
+}
+
+impl CheckinKeys {
+    /// An error names the key at fault.
+    pub fn read(self, name: CheckinName, team: TeamName, base: &std::path::Path) -> Result<Checkin, (&'static str, String)> {
+        fn at<E: ToString>(key: &'static str) -> impl Fn(E) -> (&'static str, String) {
+            move |error| (key, error.to_string())
+        }
+        let launch = launch_keys!(self).read().map_err(at("command"))?;
+        let schedule = match (&self.schedule, self.every) {
+            (Some(_), Some(_)) => return Err(at("every")("keep only one of `schedule` and `every`")),
+            (Some(cron), None) => Some(Schedule::cron(cron).map_err(at("schedule"))?),
+            (None, Some(every)) => Some(Schedule::every(every.0).map_err(at("every"))?),
+            (None, None) => None,
+        };
+        let discover = match self.discover {
+            Some(Globs::One(glob)) => vec![glob],
+            Some(Globs::Many(globs)) => globs,
+            None => Vec::new(),
+        };
+        for (key, patterns) in [("discover", &discover), ("exclude", &self.exclude)] {
+            patterns.iter().try_for_each(|pattern| glob::Pattern::new(pattern).map(drop)).map_err(at(key))?;
+        }
+        if self.speak.as_ref().is_some_and(Vec::is_empty) {
+            return Err(at("speak")("`speak` is empty. Put the program first"));
+        }
+        let routine = self.routine.iter().map(|pattern| RegexBuilder::new(pattern).case_insensitive(true).build());
+        Ok(Checkin {
+            name,
+            team,
+            schedule,
+            catch_up: self.catch_up.unwrap_or(Span::minutes(120)),
+            timeout: self.timeout.unwrap_or(Span::minutes(3)),
+            concurrency: self.concurrency,
+            agents: self.agents,
+            discover,
+            launch,
+            exclude: self.exclude,
+            data_dir: self.data_dir.map(|dir| base.join(dir)),
+            prompt: self.prompt,
+            routine: routine.collect::<Result<_, _>>().map_err(at("routine"))?,
+            urgent_pattern: self.urgent_pattern.as_deref().map(Regex::new).transpose().map_err(at("urgent_pattern"))?,
+            recovery: self.recovery,
+            speak: self.speak,
+        })
+    }
+}

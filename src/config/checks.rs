@@ -1,0 +1,241 @@
+//! Checks what one part of the file says about another, and fills in the defaults that depend on it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::file::FileKeys;
+use super::launch::launch_keys;
+use super::team::Step;
+use super::{Approver, Bot, Checkin, Config, Person, Team, machine_zone};
+use crate::domain::names::{AgentName, PersonName, TeamName, suggestion};
+use crate::domain::place::Platform;
+use crate::domain::post::Subject;
+
+const MOST_REASONS: usize = 8;
+
+pub(super) struct Mistake {
+    pub keys: Vec<String>,
+    pub detail: String,
+}
+
+impl Mistake {
+    pub fn at(keys: &[&str], detail: impl Into<String>) -> Self {
+        Self { keys: keys.iter().map(|key| key.to_string()).collect(), detail: detail.into() }
+    }
+}
+
+type People = BTreeMap<PersonName, Person>;
+
+pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config, Mistake> {
+    let base = path.and_then(Path::parent).map_or_else(|| std::env::current_dir().unwrap_or_default(), Path::to_owned);
+    keys.server.state_dir = resolve(&base, &keys.server.state_dir);
+    check_addresses(&keys)?;
+    check_people(&keys.people)?;
+    if keys.teams.is_empty() {
+        keys.teams.insert(TeamName::fallback(), Team::default());
+    }
+
+    let mut checkins = Vec::new();
+    for (name, section) in keys.checkins {
+        let at = |key, detail: String| Mistake::at(&["checkins", name.as_str(), key], detail);
+        let only_team = keys.teams.keys().next().filter(|_| keys.teams.len() == 1);
+        let wanted = section.team.as_ref().or(only_team).ok_or_else(|| at("team", "say which `team` it is for".into()))?;
+        let unknown = || at("team", format!("there is no team `{wanted}`. {}", suggestion(wanted.as_str(), keys.teams.keys())));
+        let (team, _) = keys.teams.get_key_value(wanted).ok_or_else(unknown)?;
+        checkins.push(section.read(name.clone(), team.clone(), &base).map_err(|(key, detail)| at(key, detail))?);
+    }
+
+    let zone = keys.timezone.map_or_else(machine_zone, |zone| zone.0);
+    let mut warnings = Vec::new();
+    for (name, team) in &mut keys.teams {
+        team.name = name.clone();
+        team.zone = team.timezone.map_or(zone, |zone| zone.0);
+        let discovers = checkins.iter().any(|checkin| checkin.team == *name && !checkin.discover.is_empty());
+        team.open |= team.agents.is_empty() && !discovers;
+        settle_people(team, &keys.people)?;
+        settle_agents(team, &keys.people, &base, discovers)?;
+        warnings.extend(doubts_about(team, &keys.people));
+        checkins.iter().filter(|checkin| checkin.team == *name).try_for_each(|checkin| check_agents_of(checkin, team))?;
+    }
+
+    let mut bots = BTreeMap::new();
+    for (platform, section) in [(Platform::Telegram, keys.telegram), (Platform::Discord, keys.discord)] {
+        let has_chat = keys.teams.values().flat_map(|team| &team.chats).any(|chat| chat.chat.platform == platform);
+        if let Some(mut bot) = section.or_else(|| has_chat.then(Bot::default)) {
+            bot.token_file = bot.token_file.map(|file| resolve(&base, &file));
+            bots.insert(platform, bot);
+        }
+    }
+    Ok(Config {
+        path: path.map(Path::to_owned),
+        base,
+        server: keys.server,
+        bots,
+        people: keys.people,
+        teams: keys.teams.into_iter().map(|(name, team)| (name, Arc::new(team))).collect(),
+        checkins: checkins.into_iter().map(|checkin| (checkin.name.clone(), Arc::new(checkin))).collect(),
+        warnings,
+    })
+}
+
+fn resolve(base: &Path, path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => base.join(path),
+    }
+}
+
+fn check_addresses(keys: &FileKeys) -> Result<(), Mistake> {
+    let api_url = |bot: &Option<Bot>| bot.as_ref().and_then(|bot| bot.api_url.clone());
+    let urls = [
+        (["server", "public_url"], keys.server.public_url.clone()),
+        (["telegram", "api_url"], api_url(&keys.telegram)),
+        (["discord", "api_url"], api_url(&keys.discord)),
+    ];
+    for (at, url) in urls {
+        if url.is_some_and(|url| !matches!(url.scheme(), "http" | "https")) {
+            return Err(Mistake::at(&at, "start the address with http:// or https://"));
+        }
+    }
+    let is_postgres = |url: &String| url.starts_with("postgres://") || url.starts_with("postgresql://");
+    if keys.server.database_url().is_some_and(|url| !is_postgres(&url)) {
+        let detail = "`database` and CREWLINE_DATABASE_URL take a postgres:// address. Leave both out for SQLite";
+        return Err(Mistake::at(&["server", "database"], detail));
+    }
+    Ok(())
+}
+
+fn check_people(people: &People) -> Result<(), Mistake> {
+    let mut owners = BTreeMap::new();
+    for (name, person) in people {
+        for platform in Platform::ALL {
+            let Some(user) = person.on(platform) else { continue };
+            let at = |detail| Mistake::at(&["people", name.as_str(), platform.key()], detail);
+            if user.0 < 0 {
+                return Err(at("a person's id is never negative. Is this a group's?".to_owned()));
+            }
+            // One account under two names could meet a quorum alone.
+            if let Some(other) = owners.insert((platform, user), name) {
+                return Err(at(format!("`{other}` has this id too. An account belongs to one person")));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn settle_people(team: &mut Team, people: &People) -> Result<(), Mistake> {
+    let team_name = team.name.clone();
+    let at = |key, detail: String| Mistake::at(&["teams", team_name.as_str(), key], detail);
+    let known = |key, names: &[PersonName]| -> Result<Vec<PersonName>, Mistake> {
+        let mut found = Vec::new();
+        for name in names {
+            let hint = || suggestion(name.as_str(), people.keys());
+            let unknown = || at(key, format!("there is no [people.{name}] section. {}", hint()));
+            let (name, _) = people.get_key_value(name).ok_or_else(unknown)?;
+            if !found.contains(name) {
+                found.push(name.clone());
+            }
+        }
+        Ok(found)
+    };
+    team.approvers = known("approvers", &team.approvers)?;
+    for step in &mut team.escalation {
+        step.notify = known("escalation", &step.notify)?;
+    }
+    if team.escalation.is_empty() {
+        team.escalation.push(Step { after: None, notify: team.approvers.clone() });
+    }
+    let ladder = team.escalation.iter().flat_map(|step| &step.notify);
+    let everyone: Vec<_> = team.approvers.iter().chain(&team.members).chain(ladder).cloned().collect();
+    team.members = known("members", &everyone)?;
+
+    if team.quorum.get() > team.approvers.len().max(1) {
+        let detail = format!("a quorum of {} can't be met by {} approvers", team.quorum, team.approvers.len());
+        return Err(at("quorum", detail));
+    }
+    if team.reasons.len() > MOST_REASONS || team.reasons.iter().any(|reason| reason.trim().is_empty()) {
+        return Err(at("reasons", format!("give at most {MOST_REASONS} reasons, none of them empty")));
+    }
+    let mut chats = team.chats.iter().enumerate();
+    match chats.find(|(index, chat)| team.chats.iter().take(*index).any(|other| other.chat == chat.chat)) {
+        Some((_, twice)) => Err(at("chats", format!("the chat {} is listed twice. Merge the two", twice.chat.room))),
+        None => Ok(()),
+    }
+}
+
+fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool) -> Result<(), Mistake> {
+    let team_name = team.name.clone();
+    let at = |agent: &AgentName, key, detail: String| {
+        Mistake::at(&["teams", team_name.as_str(), "agents", agent.as_str(), key], detail)
+    };
+    let mut spellings = BTreeMap::new();
+    for (name, agent) in &team.agents {
+        for spelling in std::iter::once(name).chain(&agent.aliases) {
+            if people.keys().any(|person| person.key() == spelling.key()) || spelling.is_reserved() {
+                return Err(at(name, "aliases", format!("`{spelling}` is a person's name or a reserved word. Rename the agent")));
+            }
+            if let Some(other) = spellings.insert(spelling.clone(), name.clone()).filter(|other| other != name) {
+                return Err(at(name, "aliases", format!("`{spelling}` already means `{other}`")));
+            }
+        }
+    }
+    let may_appear_later = team.open || discovers;
+    let known = |name: &AgentName| match spellings.get(name) {
+        Some(declared) => Ok(declared.clone()),
+        None if may_appear_later => Ok(name.clone()),
+        None => Err(format!("the team has no agent `{name}`. {}", suggestion(name.as_str(), spellings.keys()))),
+    };
+    let lead = team.lead.as_ref().map(known).transpose();
+    team.lead = lead.map_err(|detail| Mistake::at(&["teams", team_name.as_str(), "lead"], detail))?;
+    for (name, agent) in &mut team.agents {
+        agent.launch = launch_keys!(agent).read().map_err(|detail| at(name, "command", detail.into()))?;
+        agent.cwd = agent.cwd.as_ref().map(|cwd| resolve(base, cwd));
+        agent.supervisor = agent.supervisor.as_ref().map(known).transpose().map_err(|detail| at(name, "supervisor", detail))?;
+        agent.peers = agent.peers.iter().map(known).collect::<Result<_, _>>().map_err(|detail| at(name, "peers", detail))?;
+    }
+    for (name, agent) in &team.agents {
+        let above = std::iter::successors(team.supervisor_of(name), |agent| team.supervisor_of(agent));
+        let chain: Vec<_> = above.take(team.agents.len() + 1).collect();
+        if let Some(end) = chain.iter().position(|agent| *agent == name) {
+            let cycle: Vec<_> = std::iter::once(&name).chain(chain.iter().take(end + 1)).map(|agent| agent.as_str()).collect();
+            return Err(at(name, "supervisor", format!("supervisors go round in a cycle: {}", cycle.join(" → "))));
+        }
+        if agent.plan_approval == Approver::Supervisor && chain.is_empty() {
+            return Err(at(name, "plan_approval", format!("`{name}` has no supervisor. Give it one, or the team a `lead`")));
+        }
+    }
+    Ok(())
+}
+
+fn check_agents_of(checkin: &Checkin, team: &Team) -> Result<(), Mistake> {
+    let mut named = checkin.agents.iter().flatten();
+    match named.find(|agent| team.declared(agent).is_none() && !team.open && checkin.discover.is_empty()) {
+        Some(agent) => {
+            let detail = format!("the team has no agent `{agent}`. {}", suggestion(agent.as_str(), team.agents.keys()));
+            Err(Mistake::at(&["checkins", checkin.name.as_str(), "agents"], detail))
+        }
+        None => Ok(()),
+    }
+}
+
+fn doubts_about(team: &Team, people: &People) -> Vec<String> {
+    let name = &team.name;
+    let mut doubts = Vec::new();
+    if team.approvers.is_empty() {
+        doubts.push(format!("team `{name}` has no approvers, so nobody can approve its plans"));
+    }
+    let chats = team.chats_taking(Subject::Plan);
+    for approver in &team.approvers {
+        let reachable = |platform| people.get(approver).is_some_and(|person| person.on(platform).is_some());
+        if !chats.is_empty() && !chats.iter().any(|chat| reachable(chat.platform)) {
+            doubts.push(format!("`{approver}` approves for `{name}`, but has no id on a platform where its plans appear"));
+        }
+    }
+    for (agent, settings) in &team.agents {
+        for peer in settings.peers.iter().filter(|peer| !team.lists_as_peer(peer, agent)) {
+            doubts.push(format!("in `{name}`, `{agent}` lists `{peer}` as a peer, but `{peer}` doesn't list `{agent}`"));
+        }
+    }
+    doubts
+}

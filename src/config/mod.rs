@@ -1,0 +1,142 @@
+//! Reads and checks the TOML file.
+
+mod checkin;
+mod checks;
+mod file;
+mod launch;
+mod platform;
+mod team;
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use chrono_tz::Tz;
+use serde::Deserialize;
+use url::Url;
+
+pub use self::checkin::Checkin;
+pub use self::file::{ConfigError, Search, locate, user_file};
+pub use self::platform::{Bot, Limits, Person};
+pub use self::team::{Agent, Approver, Talk, Team};
+use crate::domain::names::{CheckinName, PersonName, TeamName, suggestion};
+use crate::domain::place::{Platform, UserId};
+use crate::domain::refusal::Refusal;
+use crate::domain::time::Span;
+
+#[derive(Debug)]
+pub struct Config {
+    /// `None` for the built-in defaults.
+    pub path: Option<PathBuf>,
+    /// Relative paths start here.
+    pub base: PathBuf,
+    pub server: Server,
+    /// The platforms that the file has a section or a chat for.
+    pub bots: BTreeMap<Platform, Bot>,
+    pub people: BTreeMap<PersonName, Person>,
+    pub teams: BTreeMap<TeamName, Arc<Team>>,
+    pub checkins: BTreeMap<CheckinName, Arc<Checkin>>,
+    /// What is allowed, but probably not meant.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    pub listen: SocketAddr,
+    pub state_dir: PathBuf,
+    pub public_url: Option<Url>,
+    database: Option<String>,
+    /// How long finished work is kept. For ever, without it.
+    pub retention: Option<Span>,
+    pub merge_notices: bool,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 7433).into(),
+            state_dir: dirs::state_dir().or_else(dirs::data_local_dir).map_or("state".into(), |dir| dir.join("crewline")),
+            public_url: None,
+            database: None,
+            retention: None,
+            merge_notices: true,
+        }
+    }
+}
+
+/// Leaves out the database's address, which may hold a password.
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server").field("listen", &self.listen).field("state_dir", &self.state_dir).finish_non_exhaustive()
+    }
+}
+
+impl Server {
+    /// `None` means SQLite in the state folder.
+    pub fn database_url(&self) -> Option<String> {
+        self.database.clone().or_else(|| std::env::var("CREWLINE_DATABASE_URL").ok().filter(|url| !url.is_empty()))
+    }
+
+    pub fn agent_token_file(&self) -> PathBuf {
+        self.state_dir.join("agent.token")
+    }
+
+    pub fn admin_token_file(&self) -> PathBuf {
+        self.state_dir.join("admin.token")
+    }
+
+    /// Where a running bridge notes its address, for when `listen` leaves the port to the system.
+    pub fn address_file(&self) -> PathBuf {
+        self.state_dir.join("address")
+    }
+}
+
+/// How a program on this machine reaches a bridge that listens on `address`.
+pub fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { std::net::Ipv6Addr::LOCALHOST.into() });
+    }
+    format!("http://{address}")
+}
+
+impl Config {
+    pub fn team(&self, name: &TeamName) -> Result<Arc<Team>, Refusal> {
+        let unknown = || format!("There is no team `{name}`. {}", suggestion(name.as_str(), self.teams.keys()));
+        self.teams.get(name).cloned().ok_or_else(|| Refusal::NotFound(unknown()))
+    }
+
+    pub fn person_with(&self, platform: Platform, user: UserId) -> Option<&PersonName> {
+        self.people.iter().find(|(_, person)| person.on(platform) == Some(user)).map(|(name, _)| name)
+    }
+
+    pub fn account(&self, person: &PersonName, platform: Platform) -> Option<UserId> {
+        self.people.get(person)?.on(platform)
+    }
+
+    /// The person of that name, spelled as in the file.
+    pub fn person_named(&self, name: &str) -> Option<&PersonName> {
+        self.people.get_key_value(&name.parse().ok()?).map(|(name, _)| name)
+    }
+}
+
+fn machine_zone() -> Tz {
+    let named = std::env::var("TZ").ok().and_then(|zone| zone.trim_start_matches(':').parse().ok());
+    named.or_else(|| iana_time_zone::get_timezone().ok()?.parse().ok()).unwrap_or(Tz::UTC)
+}
+
+/// A time zone, whose error suggests the one that was meant.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Zone(Tz);
+
+impl TryFrom<String> for Zone {
+    type Error = String;
+    fn try_from(name: String) -> Result<Self, String> {
+        Tz::from_str_insensitive(&name.trim().replace(' ', "_")).map(Self).map_err(|_| {
+            let nearest = crate::domain::names::nearest(&name, chrono_tz::TZ_VARIANTS.map(Tz::name));
+            format!("there is no time zone `{name}`. Did you mean `{}`?", nearest.first().unwrap_or(&"UTC"))
+        })
+    }
+}

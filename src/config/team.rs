@@ -1,0 +1,251 @@
+//! A `[teams.NAME]` section and its agents.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use chrono_tz::Tz;
+use serde::Deserialize;
+use url::Url;
+
+use super::Zone;
+use super::platform::Id;
+use crate::domain::brief::Field;
+use crate::domain::lifecycle::Authority;
+use crate::domain::names::{AgentName, PersonName, TeamName};
+use crate::domain::place::{Chat, Platform, RoomId, TopicId};
+use crate::domain::post::Subject;
+use crate::domain::quiet::QuietHours;
+use crate::domain::time::Span;
+use crate::runner::{Launch, Runtime};
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Team {
+    #[serde(skip)]
+    pub name: TeamName,
+    /// The team's own zone, else the file's, else the machine's.
+    #[serde(skip)]
+    pub zone: Tz,
+    pub(super) timezone: Option<Zone>,
+    pub chats: Vec<TeamChat>,
+    pub approvers: Vec<PersonName>,
+    /// Once loaded, this also holds the approvers and everyone on the ladder.
+    pub members: Vec<PersonName>,
+    pub quorum: NonZeroUsize,
+    pub quiet_hours: Option<QuietHours>,
+    /// Once loaded, never empty.
+    pub escalation: Vec<Step>,
+    /// Ready-made feedback for Request changes.
+    pub reasons: Vec<String>,
+    pub expires_in: Option<Span>,
+    /// The optional handoff fields that this team insists on.
+    pub handoff_requires: Vec<Field>,
+    pub lead: Option<AgentName>,
+    pub(super) talk: Option<Talk>,
+    /// Once loaded, also set for a team that declares and discovers no agents.
+    pub open: bool,
+    pub limits: TeamLimits,
+    pub patience: Patience,
+    pub agents: BTreeMap<AgentName, Agent>,
+}
+
+impl Default for Team {
+    fn default() -> Self {
+        Self {
+            name: TeamName::fallback(),
+            zone: Tz::UTC,
+            timezone: None,
+            chats: Vec::new(),
+            approvers: Vec::new(),
+            members: Vec::new(),
+            quorum: NonZeroUsize::MIN,
+            quiet_hours: None,
+            escalation: Vec::new(),
+            reasons: Vec::new(),
+            expires_in: None,
+            handoff_requires: Vec::new(),
+            lead: None,
+            talk: None,
+            open: false,
+            limits: TeamLimits::default(),
+            patience: Patience::default(),
+            agents: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TeamLimits {
+    pub urgent_per_hour: usize,
+    pub urgent_repeats: u32,
+    pub broadcasts_per_hour: usize,
+    /// Messages in a row from one agent to another, within `patience.storm`, that get no answer.
+    pub unanswered_messages: usize,
+    pub hops: u32,
+    pub task_reopens: u32,
+}
+
+impl Default for TeamLimits {
+    fn default() -> Self {
+        Self { urgent_per_hour: 6, urgent_repeats: 5, broadcasts_per_hour: 3, unanswered_messages: 10, hops: 8, task_reopens: 2 }
+    }
+}
+
+/// How long the bridge waits before it acts.
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Patience {
+    /// Before the first reminder. Each later one waits twice as long.
+    pub reminder: Span,
+    pub urgent_repeat: Span,
+    /// For a handoff to be accepted, and again after the nudge.
+    pub handoff: Span,
+    /// For each supervisor to answer an escalation.
+    pub supervisor: Span,
+    /// For a word from an agent that holds work, and between status requests.
+    pub silence: Span,
+    pub storm: Span,
+}
+
+impl Default for Patience {
+    fn default() -> Self {
+        Self {
+            reminder: Span::minutes(30),
+            urgent_repeat: Span::minutes(5),
+            handoff: Span::minutes(15),
+            supervisor: Span::minutes(10),
+            silence: Span::minutes(30),
+            storm: Span::minutes(10),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Talk {
+    Related,
+    Anyone,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    /// Counts from the step before.
+    pub after: Option<Span>,
+    pub notify: Vec<PersonName>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "ChatKeys")]
+pub struct TeamChat {
+    pub chat: Chat,
+    pub kinds: Option<Vec<Subject>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ChatKeys {
+    telegram: Option<Id>,
+    discord: Option<Id>,
+    topic: Option<Id>,
+    kinds: Option<Vec<Subject>>,
+}
+
+impl TryFrom<ChatKeys> for TeamChat {
+    type Error = &'static str;
+    fn try_from(keys: ChatKeys) -> Result<Self, Self::Error> {
+        let (platform, room) = match (keys.telegram, keys.discord) {
+            (Some(room), None) => (Platform::Telegram, room),
+            (None, Some(_)) if keys.topic.is_some() => return Err("`topic` is for Telegram. On Discord, give the thread's id"),
+            (None, Some(room)) if room.0 < 0 => return Err("a Discord id is never negative. Is this a Telegram chat?"),
+            (None, Some(room)) => (Platform::Discord, room),
+            _ => return Err("a chat has either `telegram` or `discord`, like { telegram = -1001234567890 }"),
+        };
+        let chat = Chat { platform, room: RoomId(room.0), topic: keys.topic.map(|topic| TopicId(topic.0)) };
+        Ok(Self { chat, kinds: keys.kinds })
+    }
+}
+
+impl TeamChat {
+    pub fn takes(&self, subject: Subject) -> bool {
+        self.kinds.as_ref().map_or(subject != Subject::Message, |kinds| kinds.contains(&subject))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Approver {
+    #[default]
+    People,
+    Supervisor,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agent {
+    pub role: Option<String>,
+    pub emoji: Option<String>,
+    pub aliases: Vec<AgentName>,
+    pub supervisor: Option<AgentName>,
+    pub peers: Vec<AgentName>,
+    pub plan_approval: Approver,
+    pub cwd: Option<PathBuf>,
+    /// For a launch by a handoff or by `talk`.
+    pub timeout: Option<Span>,
+    /// How many such launches run at once.
+    pub concurrency: Option<NonZeroUsize>,
+    #[serde(skip)]
+    pub launch: Option<Launch>,
+    pub(super) command: Option<Vec<String>>,
+    pub(super) runtime: Option<Runtime>,
+    pub(super) args: Vec<String>,
+    pub(super) allow: Vec<String>,
+    pub(super) program: Option<String>,
+    pub(super) url: Option<Url>,
+    pub(super) model: Option<String>,
+    pub(super) key_env: Option<String>,
+}
+
+impl Team {
+    pub fn authority(&self) -> Authority<'_> {
+        Authority { approvers: &self.approvers, members: &self.members, quorum: self.quorum.get() }
+    }
+
+    pub fn chats_taking(&self, subject: Subject) -> Vec<Chat> {
+        self.chats.iter().filter(|chat| chat.takes(subject)).map(|chat| chat.chat).collect()
+    }
+
+    pub fn has_chat(&self, chat: &Chat) -> bool {
+        self.chats.iter().any(|own| own.chat == *chat)
+    }
+
+    /// The declared agent with that name or alias, spelled as in the file.
+    pub fn declared(&self, name: &AgentName) -> Option<&AgentName> {
+        let by_alias = || self.agents.iter().find(|(_, agent)| agent.aliases.contains(name));
+        self.agents.get_key_value(name).or_else(by_alias).map(|(name, _)| name)
+    }
+
+    pub fn supervisor_of(&self, agent: &AgentName) -> Option<&AgentName> {
+        let named = self.agents.get(agent).and_then(|agent| agent.supervisor.as_ref());
+        named.or(self.lead.as_ref().filter(|lead| *lead != agent))
+    }
+
+    pub fn lists_as_peer(&self, agent: &AgentName, peer: &AgentName) -> bool {
+        self.agents.get(agent).is_some_and(|agent| agent.peers.contains(peer))
+    }
+
+    pub fn talk(&self) -> Talk {
+        let related = self.lead.is_some() || self.agents.values().any(|agent| agent.supervisor.is_some() || !agent.peers.is_empty());
+        self.talk.unwrap_or(if related { Talk::Related } else { Talk::Anyone })
+    }
+
+    pub fn may_reach(&self, from: &AgentName, to: &AgentName) -> bool {
+        from != to
+            && (self.talk() == Talk::Anyone
+                || self.supervisor_of(from) == Some(to)
+                || self.supervisor_of(to) == Some(from)
+                || (self.lists_as_peer(from, to) && self.lists_as_peer(to, from)))
+    }
+}

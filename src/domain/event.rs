@@ -1,0 +1,101 @@
+//! The audit log's entries.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::ids::RequestId;
+use super::lifecycle::Actor;
+use super::names::TeamName;
+use super::request::{Request, State, Via};
+use super::time::Time;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum EventKind {
+    Submitted,
+    Repeated,
+    Revised,
+    Voted,
+    Refused,
+    Acknowledged,
+    Accepted,
+    Approved,
+    ChangesRequested,
+    Rejected,
+    Answered,
+    Completed,
+    Declined,
+    Failed,
+    Expired,
+    Withdrawn,
+    Reported,
+    Comment,
+    Notice,
+    Called,
+    Reminded,
+    OverBudget,
+    DeliveryFailed,
+    DeliveryRepaired,
+    DeliveryRetried,
+}
+
+impl From<State> for EventKind {
+    fn from(state: State) -> Self {
+        match state {
+            State::Open => Self::Submitted,
+            State::Acknowledged => Self::Acknowledged,
+            State::Accepted => Self::Accepted,
+            State::Approved => Self::Approved,
+            State::ChangesRequested => Self::ChangesRequested,
+            State::Rejected => Self::Rejected,
+            State::Answered => Self::Answered,
+            State::Completed => Self::Completed,
+            State::Declined => Self::Declined,
+            State::Failed => Self::Failed,
+            State::Expired => Self::Expired,
+            State::Withdrawn => Self::Withdrawn,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    /// Counts from 1 in each team, without gaps.
+    #[serde(default)]
+    pub seq: i64,
+    pub at: Time,
+    pub team: TeamName,
+    pub kind: EventKind,
+    /// An agent, a person, or the platform id of a stranger. Absent for the bridge itself.
+    pub by: Option<String>,
+    pub via: Via,
+    pub request: Option<RequestId>,
+    /// The request whose thread this happened in.
+    pub thread: Option<RequestId>,
+    pub text: Option<String>,
+}
+
+impl Event {
+    /// Something that the bridge did. Its number is given when it is stored.
+    pub fn new(kind: EventKind, team: &TeamName, at: Time) -> Self {
+        Self { seq: 0, at, team: team.clone(), kind, by: None, via: Via::Bridge, request: None, thread: None, text: None }
+    }
+
+    pub fn about(kind: EventKind, request: &Request, at: Time) -> Self {
+        Self { request: Some(request.id.clone()), thread: Some(request.root().clone()), ..Self::new(kind, &request.team, at) }
+    }
+
+    pub fn by(self, name: impl ToString, via: Via) -> Self {
+        Self { by: Some(name.to_string()), via, ..self }
+    }
+
+    pub fn by_actor(self, actor: &Actor) -> Self {
+        self.by(actor.name(), actor.via())
+    }
+
+    pub fn saying(self, text: impl Into<String>) -> Self {
+        Self { text: Some(text.into()).filter(|text| !text.is_empty()), ..self }
+    }
+}

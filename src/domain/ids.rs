@@ -1,0 +1,85 @@
+//! Identifiers that the bridge makes.
+
+use rand::seq::IndexedRandom;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// Without the letters that are misread on a phone.
+const ALPHABET: &[u8] = b"23456789abcdefghjkmnpqrstuvwxyz";
+const LENGTH: usize = 10;
+
+pub fn random() -> String {
+    let mut rng = rand::rng();
+    (0..LENGTH).filter_map(|_| ALPHABET.choose(&mut rng)).map(|letter| char::from(*letter)).collect()
+}
+
+pub fn sha256(content: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(content))
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not an id: ids are letters and digits, like k7m2q9xd4f")]
+pub struct BadId(String);
+
+macro_rules! id_type {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
+        #[serde(try_from = "String")]
+        #[schema(value_type = String)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn new() -> Self {
+                Self(random())
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = BadId;
+            fn from_str(text: &str) -> Result<Self, BadId> {
+                let id = text.trim().to_ascii_lowercase();
+                let fits = (1..=32).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+                if fits { Ok(Self(id)) } else { Err(BadId(text.chars().take(64).collect())) }
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = BadId;
+            fn try_from(text: String) -> Result<Self, BadId> {
+                text.parse()
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+id_type!(
+    /// A plan, permission, escalation, handoff, review, shutdown or call.
+    RequestId
+);
+id_type!(
+    /// An item in an agent's inbox.
+    MailId
+);
+id_type!(
+    /// A task on a team's list.
+    TaskId
+);
+id_type!(
+    /// One run of a check-in.
+    RunId
+);
+id_type!(
+    /// Names a token without giving it away.
+    TokenId
+);

@@ -1,0 +1,320 @@
+//! Who may do what to a request, and what it becomes. A refused act changes nothing.
+
+use super::ids::sha256;
+use super::limits;
+use super::names::{AgentName, PersonName, listed};
+use super::refusal::Refusal;
+use super::request::{Addressee, Detail, Execution, Kind, Outcome, Request, Revision, State, Via, Vote};
+use super::time::{Time, later};
+
+#[derive(Clone, Debug)]
+pub enum Actor {
+    /// `own_token` is set when the token speaks for this agent alone.
+    Agent { name: AgentName, own_token: bool },
+    Person { name: PersonName, via: Via },
+}
+
+impl Actor {
+    pub fn name(&self) -> &str {
+        match self {
+            Actor::Agent { name, .. } => name.as_str(),
+            Actor::Person { name, .. } => name.as_str(),
+        }
+    }
+
+    pub fn via(&self) -> Via {
+        match self {
+            Actor::Agent { .. } => Via::Api,
+            Actor::Person { via, .. } => *via,
+        }
+    }
+
+    fn is(&self, agent: &AgentName) -> bool {
+        matches!(self, Actor::Agent { name, .. } if name == agent)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Act {
+    Approve { note: Option<String>, edited: Option<String> },
+    RequestChanges(String),
+    Reject(Option<String>),
+    Acknowledge,
+    /// Answers with an option, or ticks or unticks it when several may be chosen.
+    Choose(usize),
+    /// Answers with the options that are ticked.
+    Confirm,
+    Answer(String),
+    Accept(Option<String>),
+    Complete(Option<String>),
+    Decline(String),
+    Fail(String),
+    Withdraw(Option<String>),
+    Revise { title: Option<String>, body: String },
+    Report { ok: bool, text: Option<String> },
+}
+
+/// Who is entitled in the request's team, as the config stands now.
+pub struct Authority<'a> {
+    pub approvers: &'a [PersonName],
+    /// Approvers included.
+    pub members: &'a [PersonName],
+    pub quorum: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    /// An approval that doesn't settle it yet.
+    Voted,
+    /// A reviewer approved, and it waits for the next.
+    PassedOn,
+    Acknowledged,
+    Ticked,
+    Accepted,
+    Revised,
+    Reported,
+    Settled,
+    /// It was so already.
+    None,
+}
+
+impl Request {
+    /// Checks the actor first and the state second, so that a stranger learns nothing about the state.
+    pub fn permits(&self, actor: &Actor, act: &Act, authority: &Authority) -> Result<(), Refusal> {
+        self.check_actor(actor, act, authority)?;
+        let wrong_state = |detail: String| Err(Refusal::Conflict(detail));
+        match act {
+            Act::Report { .. } if self.state != State::Approved => {
+                wrong_state(format!("Only an approved plan can be reported on, and this one is {}.", self.state.spoken()))
+            }
+            Act::Report { .. } => Ok(()),
+            Act::Revise { .. } if self.revision >= limits::REVISIONS => {
+                wrong_state(format!("This is past the limit of {} revisions. Submit it anew.", limits::REVISIONS))
+            }
+            Act::Revise { .. } if self.state == State::ChangesRequested => Ok(()),
+            _ if self.state == State::Expired => wrong_state(format!("This {} has expired.", self.kind)),
+            _ if !self.state.is_waiting() => wrong_state(format!("This {} was already {}.", self.kind, self.verdict())),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_actor(&self, actor: &Actor, act: &Act, authority: &Authority) -> Result<(), Refusal> {
+        let kind = self.kind;
+        let fits_kind = match act {
+            Act::Approve { .. } | Act::Reject(_) => self.approval().is_some(),
+            Act::RequestChanges(_) | Act::Revise { .. } => matches!(kind, Kind::Plan | Kind::Review),
+            Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) => kind == Kind::Escalation,
+            Act::Accept(_) | Act::Complete(_) | Act::Decline(_) | Act::Fail(_) => self.work().is_some(),
+            Act::Report { .. } => kind == Kind::Plan,
+            Act::Withdraw(_) => true,
+        };
+        let forbidden = |detail: String| Err(Refusal::Forbidden(detail));
+        match (act, actor, &self.to) {
+            (Act::Withdraw(_) | Act::Revise { .. } | Act::Report { .. }, ..) if !actor.is(&self.from) => {
+                forbidden(format!("Only {}, the author of this {kind}, may do that.", self.from))
+            }
+            (Act::Withdraw(_) | Act::Revise { .. } | Act::Report { .. }, ..) => Ok(()),
+            _ if actor.is(&self.from) => forbidden(format!("Nobody decides their own {kind}. Wait for the answer.")),
+            (_, Actor::Agent { name, own_token }, Addressee::Agent(addressee)) if name == addressee => {
+                if kind == Kind::Plan && !own_token {
+                    return forbidden(format!(
+                        "Deciding a plan takes {name}'s own token. Make one with `crewline token create --team {} --agent {name}`.",
+                        self.team
+                    ));
+                }
+                Ok(())
+            }
+            (_, Actor::Agent { .. }, Addressee::People | Addressee::Person(_)) => {
+                forbidden(format!("This {kind} is for people to decide. No token can do it for them."))
+            }
+            (_, Actor::Person { name, .. }, _) if !authority.members.contains(name) => forbidden(NOT_YOURS.into()),
+            (_, Actor::Person { .. }, _) if kind == Kind::Escalation => Ok(()),
+            (_, Actor::Person { name, .. }, Addressee::People) if authority.approvers.contains(name) => Ok(()),
+            (_, Actor::Person { name, .. }, Addressee::Person(reviewer))
+                if name == reviewer && authority.approvers.contains(name) =>
+            {
+                Ok(())
+            }
+            (_, Actor::Person { .. }, Addressee::People) if authority.approvers.is_empty() => {
+                forbidden("This team has no approvers, so nobody can decide this yet.".into())
+            }
+            (_, Actor::Person { .. }, Addressee::People) => {
+                forbidden(format!("Only an approver can decide this: {}.", listed(authority.approvers)))
+            }
+            (_, _, addressee) => forbidden(format!("This {kind} is for {} to answer.", addressee.name())),
+        }?;
+        if fits_kind { Ok(()) } else { Err(Refusal::Conflict(format!("That action doesn't apply to this {kind}."))) }
+    }
+
+    pub fn apply(&mut self, actor: &Actor, act: Act, authority: &Authority, now: Time) -> Result<Change, Refusal> {
+        self.permits(actor, &act, authority)?;
+        let (state, text) = match act {
+            Act::Approve { note, edited } => return self.approve(actor, note, edited, authority, now),
+            Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) => return self.answer(actor, act, now),
+            Act::Revise { title, body } => return Ok(self.revise(title, body, now)),
+            Act::Accept(_) if self.state == State::Accepted => return Ok(Change::None),
+            Act::Accept(_) => {
+                self.state = State::Accepted;
+                return Ok(Change::Accepted);
+            }
+            Act::Report { ok, text } => {
+                if let Detail::Approval(approval) = &mut self.detail {
+                    approval.execution = Some(Execution { ok, text, at: now });
+                }
+                return Ok(Change::Reported);
+            }
+            Act::RequestChanges(feedback) => (State::ChangesRequested, Some(feedback)),
+            Act::Reject(reason) => (State::Rejected, reason),
+            Act::Complete(result) => (State::Completed, result),
+            Act::Decline(reason) => (State::Declined, Some(reason)),
+            Act::Fail(reason) => (State::Failed, Some(reason)),
+            Act::Withdraw(reason) => (State::Withdrawn, reason),
+        };
+        self.settle(state, Outcome::by(actor, text, now));
+        Ok(Change::Settled)
+    }
+
+    /// Ends the wait, with no question of who may.
+    pub fn settle(&mut self, state: State, outcome: Outcome) {
+        self.state = state;
+        self.outcome = Some(outcome);
+        if !self.joinable {
+            self.fingerprint = None;
+        }
+    }
+
+    /// How many people must approve.
+    pub fn quorum(&self, authority: &Authority) -> usize {
+        if self.kind == Kind::Plan && self.to == Addressee::People { authority.quorum } else { 1 }
+    }
+
+    fn approve(
+        &mut self,
+        actor: &Actor,
+        note: Option<String>,
+        edited: Option<String>,
+        authority: &Authority,
+        now: Time,
+    ) -> Result<Change, Refusal> {
+        let quorum = self.quorum(authority);
+        let edited = edited.filter(|body| *body != self.body);
+        let was_edited = edited.is_some();
+        if let Some(body) = edited {
+            if !self.approval().is_some_and(|approval| approval.editable) {
+                return Err(Refusal::Conflict("The agent would not read an edited plan. Request changes instead.".into()));
+            }
+            // An edit is a revision, so that the other approvers' votes never carry over to text they didn't see.
+            self.revise(None, body, now);
+            if let Detail::Approval(approval) = &mut self.detail {
+                approval.edited = true;
+            }
+        }
+        let Detail::Approval(approval) = &mut self.detail else { return Ok(Change::None) };
+        let mut repeated = false;
+        if self.to == Addressee::People {
+            // Someone who has been taken off the list no longer counts.
+            approval.votes.retain(|vote| vote.by.parse().is_ok_and(|voter| authority.approvers.contains(&voter)));
+            repeated = approval.votes.iter().any(|vote| super::names::match_key(&vote.by) == super::names::match_key(actor.name()));
+        }
+        if !repeated {
+            approval.votes.push(Vote { by: actor.name().into(), via: actor.via(), at: now, note });
+        }
+        if let Some(next) = approval.reviewers.get(approval.votes.len()) {
+            self.to = next.clone();
+            return Ok(Change::PassedOn);
+        }
+        if approval.votes.len() < quorum {
+            return Ok(match (was_edited, repeated) {
+                (true, _) => Change::Revised,
+                (_, true) => Change::None,
+                _ => Change::Voted,
+            });
+        }
+        let notes: Vec<_> = approval.votes.iter().filter_map(|vote| vote.note.as_deref()).collect();
+        let outcome = Outcome {
+            by: approval.votes.iter().map(|vote| vote.by.clone()).collect(),
+            sha256: Some(sha256(&self.body)),
+            edited: approval.edited,
+            ..Outcome::by(actor, (!notes.is_empty()).then(|| notes.join("\n\n")), now)
+        };
+        self.settle(State::Approved, outcome);
+        Ok(Change::Settled)
+    }
+
+    fn revise(&mut self, title: Option<String>, body: String, now: Time) -> Change {
+        let Detail::Approval(approval) = &mut self.detail else { return Change::None };
+        let title = title.unwrap_or_else(|| self.title.clone());
+        approval.earlier.push(Revision {
+            title: std::mem::replace(&mut self.title, title),
+            body: std::mem::replace(&mut self.body, body),
+            outcome: self.outcome.take(),
+        });
+        approval.votes.clear();
+        approval.edited = false;
+        if let Some(first) = approval.reviewers.first() {
+            self.to = first.clone();
+        }
+        self.revision += 1;
+        self.state = State::Open;
+        self.expires_at = self.expires_in.map(|span| later(now, span.0));
+        // A repeat of the first text must not be handed the verdict on another.
+        self.fingerprint = None;
+        Change::Revised
+    }
+
+    fn answer(&mut self, actor: &Actor, act: Act, now: Time) -> Result<Change, Refusal> {
+        let Detail::Question(question) = &mut self.detail else { return Ok(Change::None) };
+        let (text, option) = match (act, actor) {
+            (Act::Acknowledge, Actor::Person { name, .. }) if self.state == State::Open => {
+                question.acknowledged_by = Some(name.clone());
+                self.state = State::Acknowledged;
+                return Ok(Change::Acknowledged);
+            }
+            (Act::Choose(index), _) if index >= question.options.len() => {
+                return Err(Refusal::Conflict("There is no such option.".into()));
+            }
+            (Act::Choose(index), _) if question.multiple => {
+                match question.ticked.binary_search(&index) {
+                    Ok(at) => drop(question.ticked.remove(at)),
+                    Err(at) => question.ticked.insert(at, index),
+                }
+                return Ok(Change::Ticked);
+            }
+            (Act::Choose(index), _) => (None, question.options.get(index).cloned()),
+            (Act::Confirm, _) if question.ticked.is_empty() => {
+                return Err(Refusal::Conflict("Tick at least one option first, or use Reply.".into()));
+            }
+            (Act::Confirm, _) => {
+                let ticked: Vec<_> = question.ticked.iter().filter_map(|index| question.options.get(*index).cloned()).collect();
+                (None, Some(ticked.join(", ")))
+            }
+            (Act::Answer(text), _) => {
+                let same = |option: &&String| option.to_lowercase() == text.trim().to_lowercase();
+                let option = question.options.iter().find(same).cloned();
+                (Some(text), option)
+            }
+            _ => return Ok(Change::None),
+        };
+        self.settle(State::Answered, Outcome { option, ..Outcome::by(actor, text, now) });
+        Ok(Change::Settled)
+    }
+}
+
+/// All that someone outside the team is told.
+pub const NOT_YOURS: &str = "Only this team's people can answer here, and you are not one of them.";
+
+impl Outcome {
+    /// An outcome that nobody chose.
+    pub fn of_bridge(text: Option<String>, now: Time) -> Self {
+        Self { by: Vec::new(), via: Via::Bridge, at: now, text, option: None, sha256: None, edited: false }
+    }
+
+    pub fn by(actor: &Actor, text: Option<String>, now: Time) -> Self {
+        Self { by: vec![actor.name().into()], via: actor.via(), ..Self::of_bridge(text, now) }
+    }
+
+    /// The answer in one piece: the option, else the words.
+    pub fn answer(&self) -> Option<&str> {
+        self.option.as_deref().or(self.text.as_deref())
+    }
+}

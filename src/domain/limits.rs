@@ -1,0 +1,22 @@
+//! The fixed limits on input.
+
+pub const BODY_BYTES: usize = 1024 * 1024;
+pub const TEXT_BYTES: usize = 256 * 1024;
+pub const TITLE_CHARS: usize = 300;
+pub const OPTIONS: usize = 10;
+pub const REVIEWERS: usize = 10;
+pub const REVISIONS: u32 = 50;
+/// Undelivered routine items, for each team.
+pub const ROUTINE_BACKLOG: i64 = 10_000;
+pub const LONGEST_WAIT_SECONDS: u64 = 300;
+
+/// The first line of `text` that says something, cut to serve as a title.
+pub fn headline(text: &str) -> String {
+    const CHARS: usize = 120;
+    let line = text.lines().map(|line| line.trim_start_matches(['#', '-', '>', ' ']).trim()).find(|line| !line.is_empty());
+    let line = line.unwrap_or_default();
+    match line.char_indices().nth(CHARS) {
+        Some((cut, _)) => format!("{}…", line[..cut].trim_end()),
+        None => line.to_owned(),
+    }
+}

@@ -1,0 +1,80 @@
+//! What waits in an agent's inbox.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::brief::Brief;
+use super::ids::{MailId, RequestId, TaskId};
+use super::request::{Kind, Request, State};
+use super::time::Time;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum MailKind {
+    Message,
+    Broadcast,
+    Handoff,
+    Call,
+    Plan,
+    Review,
+    Escalation,
+    ShutdownRequest,
+    /// A request that the reader is part of has moved on.
+    Update,
+    Comment,
+    Task,
+    /// The bridge asks how work is going.
+    StatusRequest,
+    /// Anything else that the bridge has to say.
+    Notice,
+}
+
+impl From<Kind> for MailKind {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Plan | Kind::Permission => Self::Plan,
+            Kind::Review => Self::Review,
+            Kind::Shutdown => Self::ShutdownRequest,
+            Kind::Escalation => Self::Escalation,
+            Kind::Handoff => Self::Handoff,
+            Kind::Call => Self::Call,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Mail {
+    pub id: MailId,
+    pub kind: MailKind,
+    /// An agent, a person, or `crewline`.
+    pub from: String,
+    pub at: Time,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_id: Option<RequestId>,
+    /// The request's state when this was written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<State>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handoff: Option<Brief>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<TaskId>,
+}
+
+impl Mail {
+    pub fn new(kind: MailKind, from: impl ToString, text: impl Into<String>, at: Time) -> Self {
+        let (from, text) = (from.to_string(), text.into());
+        Self { id: MailId::new(), kind, from, at, text, summary: None, request_id: None, state: None, handoff: None, task_id: None }
+    }
+
+    pub fn from_bridge(kind: MailKind, text: impl Into<String>, at: Time) -> Self {
+        Self::new(kind, super::names::AgentName::bridge(), text, at)
+    }
+
+    pub fn about(self, request: &Request) -> Self {
+        Self { request_id: Some(request.id.clone()), state: Some(request.state), summary: Some(request.title.clone()), ..self }
+    }
+}

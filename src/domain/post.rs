@@ -1,0 +1,213 @@
+//! What the outbox holds. A post names stored state wherever it can, and is rendered when it is sent.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::RequestId;
+use super::names::{AgentName, PersonName, TeamName};
+use super::place::{Chat, Place, Posted};
+use super::request::Priority;
+use super::time::Time;
+
+/// The kinds that a chat can choose to take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Subject {
+    Plan,
+    Permission,
+    Escalation,
+    Handoff,
+    Review,
+    Digest,
+    Notice,
+    Broadcast,
+    Message,
+}
+
+/// A chat's queue is served in this order, and part of each rate limit is kept from the later classes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Class {
+    Urgent = 0,
+    /// Someone is waiting on it.
+    Awaited = 1,
+    Routine = 2,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ThreadKey {
+    Request(RequestId),
+    /// A standing thread with this name.
+    Named(TeamName, String),
+}
+
+impl ThreadKey {
+    /// The form stored in key columns.
+    pub fn key(&self) -> String {
+        match self {
+            ThreadKey::Request(id) => id.to_string(),
+            ThreadKey::Named(team, name) => format!("{}/{}", team.key(), super::ids::sha256(name)),
+        }
+    }
+
+    pub fn request(&self) -> Option<&RequestId> {
+        if let ThreadKey::Request(id) = self { Some(id) } else { None }
+    }
+}
+
+/// A message with no buttons, which is never edited.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Note {
+    pub icon: String,
+    /// Shown in bold.
+    pub who: String,
+    /// The rest of the first line, as plain text.
+    pub what: String,
+    /// Markdown, shown as a quote.
+    pub body: String,
+    /// People to mention, if the note may ring.
+    pub calls: Vec<PersonName>,
+    /// The note is dropped if this request stops waiting before it is sent.
+    pub while_waiting: Option<RequestId>,
+}
+
+impl Note {
+    pub fn new(icon: &str, who: impl ToString, what: impl Into<String>) -> Self {
+        Self { icon: icon.into(), who: who.to_string(), what: what.into(), ..Self::default() }
+    }
+
+    pub fn saying(self, body: impl Into<String>) -> Self {
+        Self { body: body.into(), ..self }
+    }
+}
+
+/// What a person is asked to type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wanted {
+    /// Feedback, with the team's preset reasons on offer.
+    Reason,
+    Feedback,
+    Answer,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Post {
+    Card { request: RequestId, revision: u32 },
+    /// This chat's copies of the card are stale.
+    Refresh { request: RequestId },
+    Note(Note),
+    /// Asks a person for words, where the platform has no forms.
+    Prompt { request: RequestId, revision: u32, person: PersonName, wanted: Wanted },
+    CloseThread,
+}
+
+impl Post {
+    pub fn request(&self) -> Option<&RequestId> {
+        match self {
+            Post::Card { request, .. } | Post::Refresh { request } | Post::Prompt { request, .. } => Some(request),
+            _ => None,
+        }
+    }
+}
+
+/// Where in its chat a post goes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spot {
+    Top,
+    Thread(ThreadKey),
+    /// The chat's `room` is a person's id, and the post goes to their direct chat if they allow that.
+    Direct,
+    /// Right where someone tapped or typed.
+    At(Place),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// How many of the post's messages have been sent.
+    pub sent: usize,
+    /// Sends that may have arrived although no answer came back.
+    pub doubts: u32,
+    /// How many notes the last try merged. The next takes the same ones, so the platform can spot a repeat.
+    pub merged: Option<usize>,
+    /// The platform refused the markup.
+    pub plain: bool,
+    /// Changes the nonce, when a message must be sent anew.
+    pub generation: u32,
+    /// The message that a thread is yet to be grown from.
+    pub stem: Option<Posted>,
+    pub error: Option<String>,
+}
+
+/// One post on its way to one chat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parcel {
+    pub id: String,
+    /// `None` for an answer to a command, which may be for a stranger.
+    pub team: Option<TeamName>,
+    pub chat: Chat,
+    pub spot: Spot,
+    pub post: Post,
+    pub priority: Priority,
+    pub class: Class,
+    /// The agent to tell if it can't be delivered.
+    pub sender: Option<AgentName>,
+    /// What the chats were chosen by, and all that were.
+    pub audience: Option<(Subject, Vec<Chat>)>,
+    pub queued_at: Time,
+    #[serde(default)]
+    pub progress: Progress,
+}
+
+impl Parcel {
+    pub fn thread(&self) -> Option<&ThreadKey> {
+        if let Spot::Thread(thread) = &self.spot { Some(thread) } else { None }
+    }
+}
+
+/// What a message in a chat is to the bridge.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Card { revision: u32 },
+    Prompt { revision: u32, wanted: Wanted },
+    /// Any other message in the request's thread.
+    Talk,
+}
+
+/// A message that belongs to a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Copy {
+    pub request: RequestId,
+    /// The chat whose queue edits it.
+    pub chat: Chat,
+    pub posted: Posted,
+    pub role: Role,
+    pub direct: bool,
+    /// A hash of what it shows, which saves edits that would change nothing.
+    pub shown: Option<String>,
+}
+
+/// Where a thread is in one chat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    pub key: ThreadKey,
+    pub chat: Chat,
+    pub place: Place,
+    pub form: ThreadForm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ThreadForm {
+    /// A topic, thread or forum post of its own.
+    Own,
+    Replies,
+    /// Its own place became unusable, so messages go to the chat itself and say which thread they are from.
+    Labelled,
+}

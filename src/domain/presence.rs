@@ -1,0 +1,85 @@
+//! What the bridge remembers about agents and teams, beyond the config.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::names::{AgentName, CheckinName, PersonName};
+use super::time::{Time, earlier};
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Presence {
+    pub name: AgentName,
+    #[serde(default)]
+    pub last_seen: Option<Time>,
+    /// Set while a check-in's glob finds this agent's file.
+    #[serde(default)]
+    pub discovered: Option<Discovered>,
+    /// It agreed to shut down, and gets no new work until it is heard from again.
+    #[serde(default)]
+    pub shut_down: bool,
+    #[serde(default)]
+    pub urgent: Budget,
+    #[serde(default)]
+    pub broadcasts: Budget,
+}
+
+impl Presence {
+    pub fn new(name: AgentName) -> Self {
+        Self { name, last_seen: None, discovered: None, shut_down: false, urgent: Budget::default(), broadcasts: Budget::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Discovered {
+    pub checkin: CheckinName,
+    pub file: PathBuf,
+}
+
+/// Uses within the last hour.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Budget {
+    uses: Vec<Time>,
+    told_at: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Spending {
+    Allowed,
+    /// `first` is set once an hour at most.
+    Over { first: bool },
+}
+
+impl Budget {
+    pub fn spend(&mut self, per_hour: usize, now: Time) -> Spending {
+        let hour_ago = earlier(now, HOUR);
+        self.uses.retain(|used| *used > hour_ago);
+        if self.uses.len() < per_hour {
+            self.uses.push(now);
+            return Spending::Allowed;
+        }
+        let first = self.told_at.is_none_or(|told| told <= hour_ago);
+        if first {
+            self.told_at = Some(now);
+        }
+        Spending::Over { first }
+    }
+}
+
+/// What people have set for a team from chat.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TeamMode {
+    pub quiet_until: Option<Time>,
+    pub paused: Option<Pause>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pause {
+    pub by: PersonName,
+    pub reason: Option<String>,
+}

@@ -1,0 +1,326 @@
+//! Everything that waits for an answer is a request. This is its stored shape; `lifecycle` has its rules.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::brief::Brief;
+use super::ids::{RequestId, RunId, sha256};
+use super::names::{AgentName, PersonName, TeamName};
+use super::place::Platform;
+use super::post::Subject;
+use super::time::{Span, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, strum::Display, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Kind {
+    Plan,
+    Permission,
+    Review,
+    Shutdown,
+    Escalation,
+    Handoff,
+    Call,
+}
+
+impl Kind {
+    pub fn opens_thread(self) -> bool {
+        matches!(self, Kind::Escalation | Kind::Handoff | Kind::Review)
+    }
+
+    /// What a chat must take to be shown this kind.
+    pub fn subject(self) -> Subject {
+        match self {
+            Kind::Plan => Subject::Plan,
+            Kind::Permission => Subject::Permission,
+            Kind::Review => Subject::Review,
+            Kind::Escalation => Subject::Escalation,
+            Kind::Handoff => Subject::Handoff,
+            Kind::Shutdown | Kind::Call => Subject::Message,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, strum::Display, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    Open,
+    Acknowledged,
+    Accepted,
+    Approved,
+    ChangesRequested,
+    Rejected,
+    Answered,
+    Completed,
+    Declined,
+    Failed,
+    Expired,
+    Withdrawn,
+}
+
+impl State {
+    pub fn is_waiting(self) -> bool {
+        matches!(self, State::Open | State::Acknowledged | State::Accepted)
+    }
+
+    /// As it reads after "was".
+    pub fn spoken(self) -> &'static str {
+        match self {
+            State::ChangesRequested => "sent back for changes",
+            other => other.into(),
+        }
+    }
+}
+
+/// `low` makes no sound, `normal` rings outside quiet hours, and `urgent` always rings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Priority {
+    Low,
+    Normal,
+    Urgent,
+}
+
+/// Where something was done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Via {
+    Telegram,
+    Discord,
+    Web,
+    Api,
+    /// The bridge itself, as when a deadline passes.
+    Bridge,
+}
+
+impl From<Platform> for Via {
+    fn from(platform: Platform) -> Self {
+        match platform {
+            Platform::Telegram => Via::Telegram,
+            Platform::Discord => Via::Discord,
+        }
+    }
+}
+
+/// Whose answer a request waits for now.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Addressee {
+    People,
+    Person(PersonName),
+    Agent(AgentName),
+}
+
+impl Addressee {
+    pub fn agent(&self) -> Option<&AgentName> {
+        match self {
+            Addressee::Agent(agent) => Some(agent),
+            Addressee::People | Addressee::Person(_) => None,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Addressee::People => "people",
+            Addressee::Person(person) => person.as_str(),
+            Addressee::Agent(agent) => agent.as_str(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Outcome {
+    /// Who decided. Empty when nobody did.
+    pub by: Vec<String>,
+    pub via: Via,
+    pub at: Time,
+    /// The feedback, answer, result or reason.
+    pub text: Option<String>,
+    /// The chosen option's text. Several are joined with commas.
+    pub option: Option<String>,
+    /// The SHA-256 of the body that was approved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    /// The approver edited the body, so read it again before acting.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub edited: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Vote {
+    pub by: String,
+    pub via: Via,
+    pub at: Time,
+    pub note: Option<String>,
+}
+
+/// A revision that was replaced.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    pub title: String,
+    pub body: String,
+    pub outcome: Option<Outcome>,
+}
+
+/// What the author reported after carrying out an approved plan.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Execution {
+    pub ok: bool,
+    pub text: Option<String>,
+    pub at: Time,
+}
+
+/// The particulars of a plan, permission, review or shutdown.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Approval {
+    /// For the current revision only.
+    pub votes: Vec<Vote>,
+    /// Revision `n` is at index `n - 1`.
+    pub earlier: Vec<Revision>,
+    pub reviewers: Vec<Addressee>,
+    pub editable: bool,
+    /// An approver wrote the current revision.
+    pub edited: bool,
+    pub execution: Option<Execution>,
+}
+
+/// The particulars of an escalation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Question {
+    pub options: Vec<String>,
+    pub multiple: bool,
+    /// The options ticked so far, when several may be.
+    pub ticked: Vec<usize>,
+    pub acknowledged_by: Option<PersonName>,
+    /// How many more times it was asked while waiting.
+    pub repeats: u32,
+    /// Moves up the hierarchy when its addressee doesn't answer.
+    pub climbs: bool,
+}
+
+/// The particulars of a handoff or call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Work {
+    pub brief: Option<Brief>,
+    /// The deadline, where its wording could be understood.
+    pub due_at: Option<Time>,
+    /// How many handoffs and calls led to this one.
+    pub hops: u32,
+    /// The check-in run that this call is part of.
+    pub run: Option<RunId>,
+    /// The first call of the conversation that this one continues.
+    pub conversation: Option<RequestId>,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Detail {
+    Approval(Approval),
+    Question(Question),
+    Work(Work),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub id: RequestId,
+    pub kind: Kind,
+    pub team: TeamName,
+    pub from: AgentName,
+    pub to: Addressee,
+    pub title: String,
+    pub body: String,
+    pub priority: Priority,
+    pub revision: u32,
+    /// Goes up with every change, which tells a card that it is stale.
+    pub version: u64,
+    pub state: State,
+    pub outcome: Option<Outcome>,
+    pub created_at: Time,
+    /// How long each revision may wait.
+    pub expires_in: Option<Span>,
+    pub expires_at: Option<Time>,
+    /// Posted silently, and rung after this long.
+    pub ring_after: Option<Span>,
+    /// The request whose thread this one is in, when that is another's.
+    pub thread: Option<RequestId>,
+    /// Lets a repeated submission find this request. Cleared when that may no longer happen.
+    pub fingerprint: Option<String>,
+    /// The author asked to join repeats until it has collected the outcome.
+    pub joinable: bool,
+    pub detail: Detail,
+}
+
+impl Request {
+    pub fn new(kind: Kind, team: TeamName, from: AgentName, to: Addressee, now: Time) -> Self {
+        let (detail, priority) = match kind {
+            Kind::Plan | Kind::Permission | Kind::Review => (Detail::Approval(Approval::default()), Priority::Normal),
+            Kind::Shutdown => (Detail::Approval(Approval::default()), Priority::Low),
+            Kind::Escalation => (Detail::Question(Question::default()), Priority::Normal),
+            Kind::Handoff | Kind::Call => (Detail::Work(Work::default()), Priority::Low),
+        };
+        Self {
+            id: RequestId::new(),
+            kind,
+            team,
+            from,
+            to,
+            title: String::new(),
+            body: String::new(),
+            priority,
+            revision: 1,
+            version: 0,
+            state: State::Open,
+            outcome: None,
+            created_at: now,
+            expires_in: None,
+            expires_at: None,
+            ring_after: None,
+            thread: None,
+            fingerprint: None,
+            joinable: false,
+            detail,
+        }
+    }
+
+    pub fn approval(&self) -> Option<&Approval> {
+        if let Detail::Approval(approval) = &self.detail { Some(approval) } else { None }
+    }
+
+    pub fn question(&self) -> Option<&Question> {
+        if let Detail::Question(question) = &self.detail { Some(question) } else { None }
+    }
+
+    pub fn work(&self) -> Option<&Work> {
+        if let Detail::Work(work) = &self.detail { Some(work) } else { None }
+    }
+
+    /// The request that the thread around this one is named after.
+    pub fn root(&self) -> &RequestId {
+        self.thread.as_ref().unwrap_or(&self.id)
+    }
+
+    pub fn waits_for_people(&self) -> bool {
+        self.state.is_waiting() && self.to.agent().is_none()
+    }
+
+    /// The same for two submissions that ask the same thing.
+    pub fn content_hash(&self) -> String {
+        let options = self.question().map(|question| &question.options);
+        let content = (self.kind, self.team.key(), self.from.key(), &self.to, &self.title, &self.body, options, &self.thread);
+        sha256(serde_json::json!(content).to_string())
+    }
+
+    /// What became of it, such as `approved by ana`.
+    pub fn verdict(&self) -> String {
+        match self.outcome.as_ref().filter(|outcome| !outcome.by.is_empty()) {
+            Some(outcome) => format!("{} by {}", self.state.spoken(), super::names::listed(&outcome.by)),
+            None => self.state.spoken().into(),
+        }
+    }
+}

@@ -1,0 +1,42 @@
+use sqlx::query;
+
+use super::{Db, Result, Tx, sql};
+use crate::domain::ids::RequestId;
+use crate::domain::place::{Platform, Posted};
+use crate::domain::post::Copy;
+
+fn at(sql: &'static str, platform: Platform, posted: Posted) -> sql::Sql<'static> {
+    query(sql).bind(platform.key()).bind(posted.room.0).bind(posted.message.0)
+}
+
+pub async fn put(tx: &mut Tx, copy: &Copy) -> Result<()> {
+    let put = "INSERT INTO copies (platform, room, message, request, data) VALUES ($1, $2, $3, $4, $5)
+               ON CONFLICT (platform, room, message) DO UPDATE SET request = $4, data = $5";
+    sql::run(tx, at(put, copy.chat.platform, copy.posted).bind(copy.request.as_str()).bind(sql::json(copy)?)).await.map(drop)
+}
+
+pub async fn remove(tx: &mut Tx, copy: &Copy) -> Result<()> {
+    let delete = "DELETE FROM copies WHERE platform = $1 AND room = $2 AND message = $3";
+    sql::run(tx, at(delete, copy.chat.platform, copy.posted)).await.map(drop)
+}
+
+pub async fn find(db: &mut Db, platform: Platform, posted: Posted) -> Result<Option<Copy>> {
+    sql::first(db, at("SELECT data FROM copies WHERE platform = $1 AND room = $2 AND message = $3", platform, posted)).await
+}
+
+/// Oldest first.
+pub async fn of(db: &mut Db, request: &RequestId) -> Result<Vec<Copy>> {
+    sql::all(db, query("SELECT data FROM copies WHERE request = $1 ORDER BY platform, message").bind(request.as_str())).await
+}
+
+/// The messages of every request that still waits.
+pub async fn of_waiting(db: &mut Db, platform: Platform) -> Result<Vec<Copy>> {
+    let select = query(
+        "SELECT data FROM copies WHERE platform = $1 AND request IN (SELECT id FROM requests WHERE closed_at IS NULL)",
+    );
+    sql::all(db, select.bind(platform.key())).await
+}
+
+pub async fn prune(tx: &mut Tx) -> Result<u64> {
+    sql::run(tx, query("DELETE FROM copies WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = copies.request)")).await
+}

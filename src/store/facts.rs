@@ -1,0 +1,48 @@
+use std::marker::PhantomData;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::query;
+
+use super::{Db, Result, Tx, sql};
+use crate::domain::names::TeamName;
+use crate::domain::place::{MessageId, Platform, RoomId};
+use crate::domain::presence::TeamMode;
+use crate::domain::time::Time;
+
+/// Names a single stored value of type `T`.
+pub struct Fact<T>(String, PhantomData<fn() -> T>);
+
+fn fact<T>(id: String) -> Fact<T> {
+    Fact(id, PhantomData)
+}
+
+pub fn team_mode(team: &TeamName) -> Fact<TeamMode> {
+    fact(format!("mode/{}", team.key()))
+}
+
+/// The configured group that this Telegram supergroup used to be.
+pub fn former_room(supergroup: RoomId) -> Fact<RoomId> {
+    fact(format!("former/{supergroup}"))
+}
+
+/// When a platform was last known to be heard.
+pub fn last_heard(platform: Platform) -> Fact<Time> {
+    fact(format!("heard/{platform}"))
+}
+
+/// How far a Discord room's history has been read.
+pub fn read_up_to(room: RoomId) -> Fact<MessageId> {
+    fact(format!("read/{room}"))
+}
+
+impl<T: Serialize + DeserializeOwned> Fact<T> {
+    pub async fn get(&self, db: &mut Db) -> Result<Option<T>> {
+        sql::first(db, query("SELECT data FROM facts WHERE id = $1").bind(self.0.as_str())).await
+    }
+
+    pub async fn set(&self, tx: &mut Tx, value: &T) -> Result<()> {
+        let put = query("INSERT INTO facts (id, data) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET data = $2");
+        sql::run(tx, put.bind(self.0.as_str()).bind(sql::json(value)?)).await.map(drop)
+    }
+}

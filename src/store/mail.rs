@@ -1,0 +1,27 @@
+use sqlx::query;
+
+use super::{Db, Result, Topic, Tx, sql};
+use crate::domain::ids::MailId;
+use crate::domain::mail::Mail;
+use crate::domain::names::{AgentName, TeamName};
+
+pub async fn deliver(tx: &mut Tx, team: &TeamName, agent: &AgentName, mail: &Mail) -> Result<()> {
+    tx.wake(Topic::Inbox(team.clone(), agent.clone()));
+    let insert = query(
+        "INSERT INTO mail (team, agent, position, id, data)
+         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4)",
+    );
+    sql::run(tx, insert.bind(team.key()).bind(agent.key()).bind(mail.id.as_str()).bind(sql::json(mail)?)).await.map(drop)
+}
+
+/// Oldest first.
+pub async fn unread(db: &mut Db, team: &TeamName, agent: &AgentName, limit: i64) -> Result<Vec<Mail>> {
+    let select = query("SELECT data FROM mail WHERE team = $1 AND agent = $2 ORDER BY position LIMIT $3");
+    sql::all(db, select.bind(team.key()).bind(agent.key()).bind(limit)).await
+}
+
+/// Returns whether it was there.
+pub async fn acknowledge(tx: &mut Tx, team: &TeamName, agent: &AgentName, id: &MailId) -> Result<bool> {
+    let delete = query("DELETE FROM mail WHERE id = $1 AND team = $2 AND agent = $3");
+    Ok(sql::run(tx, delete.bind(id.as_str()).bind(team.key()).bind(agent.key())).await? > 0)
+}

@@ -1,0 +1,126 @@
+use sqlx::{Row, query};
+
+use super::{Db, Result, Topic, Tx, sql};
+use crate::domain::ids::RequestId;
+use crate::domain::names::TeamName;
+use crate::domain::place::{Platform, RoomId};
+use crate::domain::post::{Class, Parcel, ThreadKey};
+use crate::domain::time::Time;
+
+/// A parcel and its place in its room's queue.
+#[derive(Clone, Debug)]
+pub struct Queued {
+    pub position: i64,
+    pub parcel: Parcel,
+}
+
+/// Adds it at the back. One with the same id is replaced, which is how edits merge.
+pub async fn push(tx: &mut Tx, parcel: &Parcel) -> Result<()> {
+    tx.wake(Topic::Outbox(parcel.chat.platform, parcel.chat.room));
+    let request = parcel.post.request().or_else(|| parcel.thread().and_then(ThreadKey::request));
+    let insert = query(
+        "INSERT INTO outbox (id, platform, room, position, class, failed, team, thread, request, queued_at, data)
+         VALUES ($1, $2, $3, (SELECT COALESCE(MAX(position), 0) + 1 FROM outbox WHERE platform = $2 AND room = $3),
+                 $4, 0, $5, $6, $7, $8, $9)
+         ON CONFLICT (id) DO UPDATE SET position = excluded.position, failed = 0, data = excluded.data",
+    )
+    .bind(parcel.id.as_str())
+    .bind(parcel.chat.platform.key())
+    .bind(parcel.chat.room.0)
+    .bind(parcel.class as i64)
+    .bind(parcel.team.as_ref().map(TeamName::key).unwrap_or_default())
+    .bind(parcel.thread().map(ThreadKey::key).unwrap_or_default())
+    .bind(request.map(RequestId::to_string))
+    .bind(parcel.queued_at.timestamp_millis())
+    .bind(sql::json(parcel)?);
+    sql::run(tx, insert).await.map(drop)
+}
+
+/// Stores its progress. A parcel with an error is set aside until it is retried.
+pub async fn update(tx: &mut Tx, queued: &Queued) -> Result<()> {
+    let Queued { position, parcel } = queued;
+    let update = query("UPDATE outbox SET failed = $1, data = $2 WHERE id = $3 AND position = $4")
+        .bind(i64::from(parcel.progress.error.is_some()))
+        .bind(sql::json(parcel)?)
+        .bind(parcel.id.as_str())
+        .bind(*position);
+    sql::run(tx, update).await.map(drop)
+}
+
+/// Leaves it if it was pushed again in the meantime.
+pub async fn remove(tx: &mut Tx, queued: &Queued) -> Result<()> {
+    let delete = query("DELETE FROM outbox WHERE id = $1 AND position = $2");
+    sql::run(tx, delete.bind(queued.parcel.id.as_str()).bind(queued.position)).await.map(drop)
+}
+
+async fn read(db: &mut Db, select: sql::Sql<'_>) -> Result<Vec<Queued>> {
+    Ok(sql::numbered(db, select).await?.into_iter().map(|(position, parcel)| Queued { position, parcel }).collect())
+}
+
+pub async fn rooms(db: &mut Db, platform: Platform) -> Result<Vec<RoomId>> {
+    let select = query("SELECT DISTINCT room FROM outbox WHERE platform = $1 AND failed = 0").bind(platform.key());
+    Ok(sql::numbers(db, select).await?.into_iter().map(RoomId).collect())
+}
+
+/// The most pressing first.
+pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) -> Result<Vec<Queued>> {
+    let select = query(
+        "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
+         ORDER BY class, position LIMIT $3",
+    );
+    read(db, select.bind(platform.key()).bind(room.0).bind(limit)).await
+}
+
+/// The rows of the same room and thread as `like` that come after `position`, in order.
+pub async fn in_line(db: &mut Db, like: &Parcel, position: i64, limit: i64) -> Result<Vec<Queued>> {
+    let select = query(
+        "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND position > $3
+         AND failed + 0 = 0 AND thread = $4 ORDER BY position LIMIT $5",
+    )
+    .bind(like.chat.platform.key())
+    .bind(like.chat.room.0)
+    .bind(position)
+    .bind(like.thread().map(ThreadKey::key).unwrap_or_default())
+    .bind(limit);
+    read(db, select).await
+}
+
+pub async fn about(db: &mut Db, request: &RequestId) -> Result<Vec<Queued>> {
+    read(db, query("SELECT position, data FROM outbox WHERE request = $1").bind(request.as_str())).await
+}
+
+pub async fn failed(db: &mut Db) -> Result<Vec<Queued>> {
+    read(db, query("SELECT position, data FROM outbox WHERE failed = 1 ORDER BY platform, room, position")).await
+}
+
+pub async fn has_failed(db: &mut Db, like: &Parcel) -> Result<bool> {
+    let select = query("SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1 AND team = $3 LIMIT 1")
+        .bind(like.chat.platform.key())
+        .bind(like.chat.room.0)
+        .bind(like.team.as_ref().map(TeamName::key).unwrap_or_default());
+    sql::exists(db, select).await
+}
+
+pub async fn has_routine(db: &mut Db, team: &TeamName, at_least: i64) -> Result<bool> {
+    let select = query("SELECT 1 FROM outbox WHERE team = $1 AND class = $2 LIMIT 1 OFFSET $3");
+    sql::exists(db, select.bind(team.key()).bind(Class::Routine as i64).bind(at_least - 1)).await
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Depth {
+    pub pending: i64,
+    pub failed: i64,
+    pub oldest_pending: Option<Time>,
+}
+
+pub async fn depth(db: &mut Db, platform: Platform) -> Result<Depth> {
+    let select = query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox WHERE platform = $1 GROUP BY failed");
+    let mut depth = Depth::default();
+    for row in select.bind(platform.key()).fetch_all(db).await? {
+        match row.try_get::<i64, _>(0)? {
+            0 => (depth.pending, depth.oldest_pending) = (row.try_get(1)?, Some(sql::time(row.try_get(2)?))),
+            _ => depth.failed = row.try_get(1)?,
+        }
+    }
+    Ok(depth)
+}

@@ -1,0 +1,20 @@
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::query;
+
+use super::{Db, Result, Tx, sql};
+use crate::domain::time::Time;
+
+/// Returns `false` if there already is a receipt with this id.
+pub async fn add(tx: &mut Tx, id: &str, at: Time, answer: &impl Serialize) -> Result<bool> {
+    let insert = query("INSERT INTO receipts (id, at, data) VALUES ($1, $2, $3) ON CONFLICT (id) DO NOTHING");
+    Ok(sql::run(tx, insert.bind(id).bind(at.timestamp_millis()).bind(sql::json(answer)?)).await? > 0)
+}
+
+pub async fn find<T: DeserializeOwned>(db: &mut Db, id: &str) -> Result<Option<T>> {
+    sql::first(db, query("SELECT data FROM receipts WHERE id = $1").bind(id)).await
+}
+
+pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
+    sql::run(tx, query("DELETE FROM receipts WHERE at < $1").bind(cutoff.timestamp_millis())).await
+}

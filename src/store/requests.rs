@@ -1,0 +1,69 @@
+use sqlx::query;
+
+use super::{Db, Result, Topic, Tx, sql};
+use crate::domain::ids::RequestId;
+use crate::domain::names::{AgentName, TeamName};
+use crate::domain::request::Request;
+use crate::domain::time::Time;
+
+pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
+    tx.wake(Topic::Request(request.id.clone()));
+    let put = query(
+        "INSERT INTO requests (id, team, kind, author, target, root, fingerprint, created_at, closed_at, data)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+         ON CONFLICT (id) DO UPDATE SET target = $5, fingerprint = $7, closed_at = $9, data = $10",
+    )
+    .bind(request.id.as_str())
+    .bind(request.team.key())
+    .bind(request.kind.to_string())
+    .bind(request.from.key())
+    .bind(request.to.agent().map(AgentName::key))
+    .bind(request.root().as_str())
+    .bind(request.fingerprint.clone())
+    .bind(request.created_at.timestamp_millis())
+    .bind(request.outcome.as_ref().map(|outcome| outcome.at.timestamp_millis()))
+    .bind(sql::json(request)?);
+    sql::run(tx, put).await.map(drop)
+}
+
+pub async fn get(db: &mut Db, id: &RequestId) -> Result<Option<Request>> {
+    sql::first(db, query("SELECT data FROM requests WHERE id = $1").bind(id.as_str())).await
+}
+
+pub async fn with_fingerprint(db: &mut Db, fingerprint: &str) -> Result<Option<Request>> {
+    let select = query("SELECT data FROM requests WHERE fingerprint = $1 ORDER BY created_at DESC LIMIT 1");
+    sql::first(db, select.bind(fingerprint)).await
+}
+
+/// Oldest first.
+pub async fn waiting(db: &mut Db, team: &TeamName) -> Result<Vec<Request>> {
+    let select = query("SELECT data FROM requests WHERE team = $1 AND closed_at IS NULL ORDER BY created_at, id");
+    sql::all(db, select.bind(team.key())).await
+}
+
+/// What waits for this agent, oldest first.
+pub async fn waiting_for(db: &mut Db, team: &TeamName, agent: &AgentName) -> Result<Vec<Request>> {
+    let select = query("SELECT data FROM requests WHERE team = $1 AND closed_at IS NULL AND target = $2 ORDER BY created_at, id");
+    sql::all(db, select.bind(team.key()).bind(agent.key())).await
+}
+
+/// The latest to end, first.
+pub async fn closed(db: &mut Db, team: &TeamName, limit: i64) -> Result<Vec<Request>> {
+    let select = query("SELECT data FROM requests WHERE team = $1 AND closed_at IS NOT NULL ORDER BY closed_at DESC LIMIT $2");
+    sql::all(db, select.bind(team.key()).bind(limit)).await
+}
+
+pub async fn thread_has_waiting(db: &mut Db, root: &RequestId) -> Result<bool> {
+    sql::exists(db, query("SELECT 1 FROM requests WHERE root = $1 AND closed_at IS NULL LIMIT 1").bind(root.as_str())).await
+}
+
+/// Deletes what ended before `cutoff`, unless its thread still has live work or something is left to deliver.
+pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
+    let delete = query(
+        "DELETE FROM requests WHERE closed_at < $1
+         AND root NOT IN (SELECT root FROM requests WHERE closed_at IS NULL OR closed_at >= $1)
+         AND id NOT IN (SELECT request FROM outbox WHERE request IS NOT NULL)
+         AND root NOT IN (SELECT thread FROM outbox)",
+    );
+    sql::run(tx, delete.bind(cutoff.timestamp_millis())).await
+}

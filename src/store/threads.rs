@@ -1,0 +1,49 @@
+use sqlx::query;
+
+use super::{Db, Result, Tx, sql};
+use crate::domain::place::{Chat, Place, Platform};
+use crate::domain::post::{Thread, ThreadForm, ThreadKey};
+
+fn of(sql: &'static str, key: &ThreadKey, chat: Chat) -> sql::Sql<'static> {
+    query(sql).bind(key.key()).bind(chat.platform.key()).bind(chat.room.0).bind(chat.topic.map_or(0, |topic| topic.0))
+}
+
+pub async fn put(tx: &mut Tx, thread: &Thread) -> Result<()> {
+    let own = Some(thread.place).filter(|_| thread.form == ThreadForm::Own);
+    let put = "INSERT INTO threads (id, platform, chat_room, chat_topic, room, topic, data) VALUES ($1, $2, $3, $4, $5, $6, $7)
+               ON CONFLICT (id, platform, chat_room, chat_topic) DO UPDATE SET room = $5, topic = $6, data = $7";
+    let put = of(put, &thread.key, thread.chat)
+        .bind(own.map(|place| place.room.0))
+        .bind(own.map(|place| place.topic.map_or(0, |topic| topic.0)))
+        .bind(sql::json(thread)?);
+    sql::run(tx, put).await.map(drop)
+}
+
+pub async fn get(db: &mut Db, key: &ThreadKey, chat: Chat) -> Result<Option<Thread>> {
+    let select = "SELECT data FROM threads WHERE id = $1 AND platform = $2 AND chat_room = $3 AND chat_topic = $4";
+    sql::first(db, of(select, key, chat)).await
+}
+
+pub async fn remove(tx: &mut Tx, key: &ThreadKey, chat: Chat) -> Result<()> {
+    let delete = "DELETE FROM threads WHERE id = $1 AND platform = $2 AND chat_room = $3 AND chat_topic = $4";
+    sql::run(tx, of(delete, key, chat)).await.map(drop)
+}
+
+/// The thread whose own place this is.
+pub async fn at(db: &mut Db, platform: Platform, place: Place) -> Result<Option<Thread>> {
+    let select = query("SELECT data FROM threads WHERE platform = $1 AND room = $2 AND topic = $3");
+    sql::first(db, select.bind(platform.key()).bind(place.room.0).bind(place.topic.map_or(0, |topic| topic.0))).await
+}
+
+/// The threads that still have work waiting in them.
+pub async fn live(db: &mut Db, platform: Platform) -> Result<Vec<Thread>> {
+    let select =
+        query("SELECT data FROM threads WHERE platform = $1 AND id IN (SELECT root FROM requests WHERE closed_at IS NULL)");
+    sql::all(db, select.bind(platform.key())).await
+}
+
+/// Named threads, whose keys have a slash, belong to no request and stay.
+pub async fn prune(tx: &mut Tx) -> Result<u64> {
+    let delete = "DELETE FROM threads WHERE id NOT LIKE '%/%' AND NOT EXISTS (SELECT 1 FROM requests WHERE root = threads.id)";
+    sql::run(tx, query(delete)).await
+}

@@ -1,0 +1,40 @@
+use sqlx::query;
+
+use super::{Db, Result, Topic, Tx, sql};
+use crate::domain::ids::RequestId;
+use crate::domain::time::Time;
+use crate::domain::timer::Timer;
+
+pub async fn set(tx: &mut Tx, timer: &Timer, due: Time) -> Result<()> {
+    tx.wake(Topic::Timers);
+    let put = query(
+        "INSERT INTO timers (id, due_at, request, data) VALUES ($1, $2, $3, $4)
+         ON CONFLICT (id) DO UPDATE SET due_at = $2, data = $4",
+    )
+    .bind(timer.key())
+    .bind(due.timestamp_millis())
+    .bind(timer.request().map(RequestId::to_string))
+    .bind(sql::json(timer)?);
+    sql::run(tx, put).await.map(drop)
+}
+
+pub async fn cancel(tx: &mut Tx, timer: &Timer) -> Result<()> {
+    sql::run(tx, query("DELETE FROM timers WHERE id = $1").bind(timer.key())).await.map(drop)
+}
+
+pub async fn cancel_all_for(tx: &mut Tx, request: &RequestId) -> Result<()> {
+    sql::run(tx, query("DELETE FROM timers WHERE request = $1").bind(request.as_str())).await.map(drop)
+}
+
+async fn read(db: &mut Db, select: sql::Sql<'_>) -> Result<Option<(Time, Timer)>> {
+    Ok(sql::numbered(db, select).await?.pop().map(|(due, timer)| (sql::time(due), timer)))
+}
+
+pub async fn earliest(db: &mut Db) -> Result<Option<(Time, Timer)>> {
+    read(db, query("SELECT due_at, data FROM timers ORDER BY due_at, id LIMIT 1")).await
+}
+
+/// The stored timer with the same key.
+pub async fn find(db: &mut Db, timer: &Timer) -> Result<Option<(Time, Timer)>> {
+    read(db, query("SELECT due_at, data FROM timers WHERE id = $1").bind(timer.key())).await
+}

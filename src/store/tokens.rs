@@ -1,0 +1,24 @@
+use sqlx::query;
+
+use super::{Db, Result, Tx, sql};
+use crate::domain::access::Grant;
+use crate::domain::ids::sha256;
+
+/// Stores the token's hash. One that is known already keeps its grant, so a revoked one stays revoked.
+pub async fn add(tx: &mut Tx, token: &str, grant: &Grant) -> Result<()> {
+    let insert = query("INSERT INTO tokens (hash, id, data) VALUES ($1, $2, $3) ON CONFLICT (hash) DO NOTHING");
+    sql::run(tx, insert.bind(sha256(token)).bind(grant.id.as_str()).bind(sql::json(grant)?)).await.map(drop)
+}
+
+pub async fn update(tx: &mut Tx, grant: &Grant) -> Result<()> {
+    let update = query("UPDATE tokens SET data = $1 WHERE id = $2");
+    sql::run(tx, update.bind(sql::json(grant)?).bind(grant.id.as_str())).await.map(drop)
+}
+
+pub async fn find(db: &mut Db, token: &str) -> Result<Option<Grant>> {
+    sql::first(db, query("SELECT data FROM tokens WHERE hash = $1").bind(sha256(token))).await
+}
+
+pub async fn all(db: &mut Db) -> Result<Vec<Grant>> {
+    sql::all(db, query("SELECT data FROM tokens")).await
+}

@@ -1,0 +1,117 @@
+//! What agents are told.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::domain::brief::Brief;
+use crate::domain::event::Event;
+use crate::domain::ids::RequestId;
+use crate::domain::names::{AgentName, PersonName, TeamName};
+use crate::domain::place::Platform;
+use crate::domain::request::{Execution, Kind, Outcome, Priority, State, Vote};
+use crate::domain::time::Time;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RequestView {
+    pub id: RequestId,
+    pub kind: Kind,
+    pub team: TeamName,
+    pub from: AgentName,
+    /// `people`, or the one agent or person that it is addressed to.
+    pub to: String,
+    pub title: String,
+    pub body: String,
+    pub priority: Priority,
+    pub revision: u32,
+    pub state: State,
+    pub outcome: Option<Outcome>,
+    pub delivery: Vec<Delivery>,
+    /// Who can answer now.
+    pub waiting_for: Vec<String>,
+    pub created_at: Time,
+    pub expires_at: Option<Time>,
+    pub thread: Option<RequestId>,
+    /// How many times it was submitted while it waited.
+    pub count: u32,
+    /// Approvals of the current revision.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub votes: Vec<Vote>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acknowledged_by: Option<PersonName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub execution: Option<Execution>,
+    /// A handoff's fields.
+    #[serde(flatten)]
+    pub handoff: Option<Brief>,
+    /// Why the team is paused, if it is and this still waits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paused: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum DeliveryState {
+    Sent,
+    Pending,
+    Failed,
+}
+
+/// How far something has got in one chat.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Delivery {
+    pub platform: Platform,
+    pub chat: String,
+    pub state: DeliveryState,
+    /// A send got no answer, so the chat may hold a second copy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uncertain: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct NoticeView {
+    pub id: String,
+    pub team: TeamName,
+    pub from: AgentName,
+    pub text: String,
+    /// Lower than was asked for once the agent's urgent budget is spent.
+    pub priority: Priority,
+    pub thread: Option<RequestId>,
+    pub delivery: Vec<Delivery>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct AgentView {
+    pub name: AgentName,
+    pub role: Option<String>,
+    pub aliases: Vec<AgentName>,
+    pub supervisor: Option<AgentName>,
+    pub peers: Vec<AgentName>,
+    /// The bridge can start it.
+    pub launchable: bool,
+    pub shut_down: bool,
+    pub last_seen: Option<Time>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Count {
+    pub count: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct EventPage {
+    pub items: Vec<Event>,
+    /// The `after` that gives the next page.
+    pub next: i64,
+    /// The number of the team's latest event.
+    pub last: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct TeamView {
+    pub name: TeamName,
+}

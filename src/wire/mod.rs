@@ -1,0 +1,31 @@
+//! The bodies of the HTTP API, shared by the server and its clients.
+
+mod answers;
+mod status;
+mod submissions;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::answers::*;
+pub use self::status::*;
+pub use self::submissions::*;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Items<T> {
+    pub items: Vec<T>,
+}
+
+/// An error, as in RFC 9457.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    #[serde(rename = "type", default)]
+    pub kind: String,
+    pub title: String,
+    pub status: u16,
+    /// The cause and the fix.
+    pub detail: String,
+    /// The fields at fault.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<String>,
+}

@@ -1,0 +1,151 @@
+//! What agents send.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::domain::ids::{MailId, RequestId};
+use crate::domain::names::AgentName;
+use crate::domain::request::Priority;
+use crate::domain::time::Span;
+
+/// A plan, or a permission for one tool call.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewPlan {
+    pub from: AgentName,
+    pub title: String,
+    /// Markdown.
+    pub body: String,
+    pub expires_in: Option<Span>,
+    pub priority: Option<Priority>,
+    pub thread: Option<RequestId>,
+    /// The agent reads the body again after approval, so an approver may edit it.
+    #[serde(default)]
+    pub editable: bool,
+    /// Post it without sound, and ring only if it still waits after this long.
+    pub ring_after: Option<Span>,
+    /// Return the same request for a repeat, until its outcome is collected.
+    #[serde(default)]
+    pub join: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewEscalation {
+    pub from: AgentName,
+    pub title: String,
+    pub body: Option<String>,
+    #[serde(default)]
+    pub options: Vec<String>,
+    /// Several options may be chosen.
+    #[serde(default)]
+    pub multiple: bool,
+    pub priority: Option<Priority>,
+    pub expires_in: Option<Span>,
+    pub thread: Option<RequestId>,
+    /// `people` (the default), `supervisor`, or an agent.
+    pub to: Option<AgentName>,
+    /// Post it without sound, and ring only if it still waits after this long.
+    pub ring_after: Option<Span>,
+    /// Return the same request for a repeat, until its outcome is collected.
+    #[serde(default)]
+    pub join: bool,
+}
+
+/// Either the fields, or `text` in a handoff layout. A field that is given overrides the text.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewHandoff {
+    pub from: AgentName,
+    pub to: Option<AgentName>,
+    pub text: Option<String>,
+    pub task: Option<String>,
+    pub context: Option<String>,
+    pub inputs: Option<String>,
+    pub expected_output: Option<String>,
+    pub deadline: Option<String>,
+    pub protocol: Option<String>,
+    pub notes: Option<String>,
+    pub thread: Option<RequestId>,
+    pub priority: Option<Priority>,
+    pub expires_in: Option<Span>,
+}
+
+impl NewHandoff {
+    pub fn from_text(from: AgentName, to: Option<AgentName>, text: Option<String>) -> Self {
+        Self {
+            from,
+            to,
+            text,
+            task: None,
+            context: None,
+            inputs: None,
+            expected_output: None,
+            deadline: None,
+            protocol: None,
+            notes: None,
+            thread: None,
+            priority: None,
+            expires_in: None,
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewNotice {
+    pub from: AgentName,
+    pub text: String,
+    pub priority: Option<Priority>,
+    pub thread: Option<RequestId>,
+    /// Puts it in the team's standing thread of this name, which is opened on first use.
+    pub thread_name: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Action {
+    Withdraw,
+    Revise,
+    Accept,
+    Complete,
+    Decline,
+    Fail,
+    Approve,
+    RequestChanges,
+    Reject,
+    Answer,
+    Report,
+    Comment,
+    /// The author has read the outcome, so a repeated submission is a new request.
+    Collect,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ActionBody {
+    pub from: AgentName,
+    pub text: Option<String>,
+    /// For `revise`.
+    pub body: Option<String>,
+    /// For `revise`.
+    pub title: Option<String>,
+    /// For `report`.
+    pub ok: Option<bool>,
+    /// For `decline`: what could be done instead.
+    pub alternatives: Option<String>,
+    /// Refuses the action if the request has been revised since this revision.
+    pub revision: Option<u32>,
+}
+
+impl ActionBody {
+    pub fn new(from: AgentName, text: Option<String>) -> Self {
+        Self { from, text, body: None, title: None, ok: None, alternatives: None, revision: None }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Acknowledgement {
+    pub ids: Vec<MailId>,
+}
