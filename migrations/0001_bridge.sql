@@ -35,6 +35,7 @@ CREATE TABLE mail (
     agent TEXT NOT NULL,
     position BIGINT NOT NULL,
     id TEXT NOT NULL UNIQUE,
+    request TEXT,
     data TEXT NOT NULL,
     PRIMARY KEY (team, agent, position)
 );
@@ -65,7 +66,7 @@ CREATE TABLE outbox (
 );
 CREATE INDEX outbox_by_position ON outbox (platform, room, position);
 CREATE INDEX outbox_by_class ON outbox (platform, room, failed, class, position);
-CREATE INDEX outbox_by_team ON outbox (team, class);
+CREATE INDEX outbox_by_team ON outbox (team, class, platform, room);
 CREATE INDEX outbox_by_request ON outbox (request) WHERE request IS NOT NULL;
 
 CREATE TABLE copies (

@@ -19,7 +19,7 @@ use url::Url;
 pub use self::checkin::Checkin;
 pub use self::file::{ConfigError, Search, locate, user_file};
 pub use self::platform::{Bot, Limits, Person};
-pub use self::team::{Agent, Approver, Talk, Team};
+pub use self::team::{Approver, Team, TeamChat};
 use crate::domain::names::{CheckinName, PersonName, TeamName, suggestion};
 use crate::domain::place::{Platform, UserId};
 use crate::domain::refusal::Refusal;

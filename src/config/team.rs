@@ -217,6 +217,11 @@ impl Team {
         self.chats.iter().filter(|chat| chat.takes(subject)).map(|chat| chat.chat).collect()
     }
 
+    /// The people on the ladder's first step.
+    pub fn first_called(&self) -> &[PersonName] {
+        self.escalation.first().map_or(&[], |step| &step.notify)
+    }
+
     pub fn has_chat(&self, chat: &Chat) -> bool {
         self.chats.iter().any(|own| own.chat == *chat)
     }

@@ -248,6 +248,7 @@ impl Request {
             title: std::mem::replace(&mut self.title, title),
             body: std::mem::replace(&mut self.body, body),
             outcome: self.outcome.take(),
+            replaced_at: now,
         });
         approval.votes.clear();
         approval.edited = false;

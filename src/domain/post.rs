@@ -189,6 +189,8 @@ pub struct Copy {
     pub posted: Posted,
     pub role: Role,
     pub direct: bool,
+    /// An earlier try got no answer, so the chat may hold a twin.
+    pub uncertain: bool,
     /// A hash of what it shows, which saves edits that would change nothing.
     pub shown: Option<String>,
 }

@@ -83,3 +83,10 @@ pub struct Pause {
     pub by: PersonName,
     pub reason: Option<String>,
 }
+
+impl std::fmt::Display for Pause {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} paused the team", self.by)?;
+        self.reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
+    }
+}

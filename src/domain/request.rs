@@ -162,6 +162,7 @@ pub struct Revision {
     pub title: String,
     pub body: String,
     pub outcome: Option<Outcome>,
+    pub replaced_at: Time,
 }
 
 /// What the author reported after carrying out an approved plan.
@@ -303,6 +304,11 @@ impl Request {
     /// The request that the thread around this one is named after.
     pub fn root(&self) -> &RequestId {
         self.thread.as_ref().unwrap_or(&self.id)
+    }
+
+    /// When the current revision was submitted.
+    pub fn revised_at(&self) -> Time {
+        self.approval().and_then(|approval| approval.earlier.last()).map_or(self.created_at, |earlier| earlier.replaced_at)
     }
 
     pub fn waits_for_people(&self) -> bool {

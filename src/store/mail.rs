@@ -1,17 +1,28 @@
 use sqlx::query;
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::ids::MailId;
+use crate::domain::ids::{MailId, RequestId};
 use crate::domain::mail::Mail;
 use crate::domain::names::{AgentName, TeamName};
 
 pub async fn deliver(tx: &mut Tx, team: &TeamName, agent: &AgentName, mail: &Mail) -> Result<()> {
     tx.wake(Topic::Inbox(team.clone(), agent.clone()));
     let insert = query(
-        "INSERT INTO mail (team, agent, position, id, data)
-         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4)",
-    );
-    sql::run(tx, insert.bind(team.key()).bind(agent.key()).bind(mail.id.as_str()).bind(sql::json(mail)?)).await.map(drop)
+        "INSERT INTO mail (team, agent, position, id, request, data)
+         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4, $5)",
+    )
+    .bind(team.key())
+    .bind(agent.key())
+    .bind(mail.id.as_str())
+    .bind(mail.request_id.as_ref().map(RequestId::to_string))
+    .bind(sql::json(mail)?);
+    sql::run(tx, insert).await.map(drop)
+}
+
+/// Takes back what is still unread about a request.
+pub async fn recall(tx: &mut Tx, team: &TeamName, agent: &AgentName, request: &RequestId) -> Result<()> {
+    let delete = query("DELETE FROM mail WHERE team = $1 AND agent = $2 AND request = $3");
+    sql::run(tx, delete.bind(team.key()).bind(agent.key()).bind(request.as_str())).await.map(drop)
 }
 
 /// Oldest first.

@@ -3,7 +3,7 @@ use sqlx::{Row, query};
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::ids::RequestId;
 use crate::domain::names::TeamName;
-use crate::domain::place::{Platform, RoomId};
+use crate::domain::place::{Chat, Platform, RoomId};
 use crate::domain::post::{Class, Parcel, ThreadKey};
 use crate::domain::time::Time;
 
@@ -73,6 +73,7 @@ pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) ->
 
 /// The rows of the same room and thread as `like` that come after `position`, in order.
 pub async fn in_line(db: &mut Db, like: &Parcel, position: i64, limit: i64) -> Result<Vec<Queued>> {
+    // `+ 0` keeps SQLite on the index that is already in this order.
     let select = query(
         "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND position > $3
          AND failed + 0 = 0 AND thread = $4 ORDER BY position LIMIT $5",
@@ -101,9 +102,14 @@ pub async fn has_failed(db: &mut Db, like: &Parcel) -> Result<bool> {
     sql::exists(db, select).await
 }
 
-pub async fn has_routine(db: &mut Db, team: &TeamName, at_least: i64) -> Result<bool> {
-    let select = query("SELECT 1 FROM outbox WHERE team = $1 AND class = $2 LIMIT 1 OFFSET $3");
-    sql::exists(db, select.bind(team.key()).bind(Class::Routine as i64).bind(at_least - 1)).await
+pub async fn has_routine(db: &mut Db, team: &TeamName, chat: Chat, at_least: i64) -> Result<bool> {
+    let select = query("SELECT 1 FROM outbox WHERE team = $1 AND class = $2 AND platform = $3 AND room = $4 LIMIT 1 OFFSET $5")
+        .bind(team.key())
+        .bind(Class::Routine as i64)
+        .bind(chat.platform.key())
+        .bind(chat.room.0)
+        .bind(at_least - 1);
+    sql::exists(db, select).await
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -53,6 +53,19 @@ pub async fn closed(db: &mut Db, team: &TeamName, limit: i64) -> Result<Vec<Requ
     sql::all(db, select.bind(team.key()).bind(limit)).await
 }
 
+/// What waits for this agent, and what it finished since `since`.
+pub async fn lately_for(db: &mut Db, team: &TeamName, agent: &AgentName, since: Time) -> Result<Vec<Request>> {
+    let select = query("SELECT data FROM requests WHERE team = $1 AND closed_at >= $2 AND target = $3");
+    let mut lately: Vec<Request> = sql::all(db, select.bind(team.key()).bind(since.timestamp_millis()).bind(agent.key())).await?;
+    lately.extend(waiting_for(db, team, agent).await?);
+    Ok(lately)
+}
+
+/// Oldest first.
+pub async fn in_thread(db: &mut Db, root: &RequestId) -> Result<Vec<Request>> {
+    sql::all(db, query("SELECT data FROM requests WHERE root = $1 ORDER BY created_at, id").bind(root.as_str())).await
+}
+
 pub async fn thread_has_waiting(db: &mut Db, root: &RequestId) -> Result<bool> {
     sql::exists(db, query("SELECT 1 FROM requests WHERE root = $1 AND closed_at IS NULL LIMIT 1").bind(root.as_str())).await
 }

@@ -1,0 +1,85 @@
+//! What agents do to requests.
+
+use std::time::Duration;
+
+use super::{Error, Op, Result, comments, requests, roster};
+use crate::domain::access::Access;
+use crate::domain::event::{Event, EventKind};
+use crate::domain::ids::RequestId;
+use crate::domain::lifecycle::Act;
+use crate::domain::refusal::{self, Refusal};
+use crate::domain::request::Request;
+use crate::domain::time::{Time, later};
+use crate::wire::{Action, ActionBody};
+
+/// An outcome that nobody collected is handed to a repeat for this long. After that it would be an old approval.
+const FRESH_FOR: Duration = Duration::from_secs(3600);
+
+pub(super) fn is_fresh(request: &Request, now: Time) -> bool {
+    request.outcome.as_ref().is_some_and(|outcome| now < later(outcome.at, FRESH_FOR))
+}
+
+pub async fn perform(op: &mut Op, access: &Access, id: &RequestId, action: Action, input: ActionBody) -> Result<Request> {
+    let (team, mut request) = requests::load(op, id).await?;
+    let speaker = roster::speaker(op, access, &team.name, &input.from).await?;
+    let actor = speaker.actor();
+    let text = input.text.filter(|text| !text.trim().is_empty());
+    refusal::bounded("text", text.as_deref().unwrap_or_default())?;
+    let words = text.clone().unwrap_or_default();
+
+    let act = match action {
+        Action::Comment => {
+            refusal::filled("text", &words)?;
+            comments::add(op, &team, &request, &actor, &words).await?;
+            return Ok(request);
+        }
+        Action::Collect if speaker.name != request.from => {
+            return Err(Refusal::Forbidden(format!("Only {}, the author, collects the outcome.", request.from)).into());
+        }
+        Action::Collect => {
+            if !request.state.is_waiting() && request.fingerprint.take().is_some() {
+                requests::save(op, &mut request).await?;
+            }
+            return Ok(request);
+        }
+        Action::Withdraw => Act::Withdraw(text),
+        Action::Revise => {
+            let title = input.title.map(|title| refusal::title("title", &title)).transpose()?;
+            Act::Revise { title, body: input.body.unwrap_or_default() }
+        }
+        Action::Accept => Act::Accept(text),
+        Action::Complete => Act::Complete(text),
+        Action::Decline => Act::Decline(match input.alternatives {
+            Some(alternatives) if text.is_some() => format!("{words}\n\n**Alternatives:** {alternatives}"),
+            _ => words,
+        }),
+        Action::Fail => Act::Fail(words),
+        Action::Approve => Act::Approve { note: text, edited: None },
+        Action::RequestChanges => Act::RequestChanges(words),
+        Action::Reject => Act::Reject(text),
+        Action::Answer => Act::Answer(words),
+        Action::Report => Act::Report { ok: input.ok.unwrap_or_default(), text },
+    };
+
+    // Who and when come before what, so that the wrong actor is told so whatever they sent.
+    if let Err(refusal) = request.permits(&actor, &act, &team.authority()) {
+        if matches!(refusal, Refusal::Forbidden(_)) {
+            op.record(Event::about(EventKind::Refused, &request, op.now).by_actor(&actor).saying(refusal.to_string())).await?;
+        }
+        return Err(op.refuse_on_record(refusal));
+    }
+    if input.revision.is_some_and(|seen| seen != request.revision) {
+        let detail = format!("It has been revised, and is now at revision {}. Read that first.", request.revision);
+        return Err(Error::Refused(Refusal::Conflict(detail)));
+    }
+    match &act {
+        Act::Revise { body, .. } => refusal::filled("body", body)?,
+        Act::Decline(text) | Act::RequestChanges(text) | Act::Answer(text) => refusal::filled("text", text)?,
+        Act::Report { .. } if input.ok.is_none() => {
+            return Err(Refusal::invalid("ok", "Say whether the work was done, with `ok` as true or false.").into());
+        }
+        _ => {}
+    }
+    requests::act(op, &team, &mut request, &actor, act).await?;
+    Ok(request)
+}

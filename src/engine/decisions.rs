@@ -1,0 +1,71 @@
+//! What people do to requests, wherever they do it. A refused attempt goes on record.
+
+use std::sync::Arc;
+
+use super::{Op, Result, requests};
+use crate::config::Team;
+use crate::domain::event::{Event, EventKind};
+use crate::domain::ids::RequestId;
+use crate::domain::lifecycle::{Act, Actor, Change, NOT_YOURS};
+use crate::domain::names::{PersonName, counted};
+use crate::domain::refusal::{self, Refusal};
+use crate::domain::request::{Kind, Request, State, Via};
+
+/// Someone at a button.
+#[derive(Clone, Debug)]
+pub struct Visitor {
+    /// `None` when the config doesn't know the account.
+    pub person: Option<PersonName>,
+    /// What the audit log calls someone unknown.
+    pub account: String,
+    pub via: Via,
+}
+
+/// Checks that the visitor may do `act` to this revision now, without doing it.
+pub async fn admit(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32, act: &Act) -> Result<(Arc<Team>, Request, Actor)> {
+    let (team, request) = requests::load(op, id).await?;
+    let actor = visitor.person.clone().map(|name| Actor::Person { name, via: visitor.via });
+    let verdict = actor.ok_or_else(|| Refusal::Forbidden(NOT_YOURS.into())).and_then(|actor| {
+        request.permits(&actor, act, &team.authority())?;
+        if revision != request.revision {
+            let detail = format!("This is an old version. {} has revised it: use the card for revision {}.", request.from, request.revision);
+            return Err(Refusal::Conflict(detail));
+        }
+        Ok(actor)
+    });
+    match verdict {
+        Ok(actor) => Ok((team, request, actor)),
+        Err(refusal) => {
+            let who = visitor.person.as_ref().map_or(visitor.account.as_str(), PersonName::as_str);
+            op.record(Event::about(EventKind::Refused, &request, op.now).by(who, visitor.via).saying(refusal.to_string())).await?;
+            Err(op.refuse_on_record(refusal))
+        }
+    }
+}
+
+/// Does `act`, and returns what to tell the visitor.
+pub async fn decide(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32, act: Act) -> Result<String> {
+    let (team, mut request, actor) = admit(op, visitor, id, revision, &act).await?;
+    match &act {
+        Act::RequestChanges(text) | Act::Answer(text) | Act::Approve { edited: Some(text), .. } => refusal::filled("text", text)?,
+        _ => {}
+    }
+    let change = requests::act(op, &team, &mut request, &actor, act).await?;
+    let votes = request.approval().map_or(0, |approval| approval.votes.len());
+    let missing = counted(request.quorum(&team.authority()).saturating_sub(votes), "more approval");
+    let from = &request.from;
+    Ok(match (change, request.state) {
+        (Change::Voted | Change::Revised, _) => format!("Your approval is in. It needs {missing}."),
+        (Change::None, State::Open) => format!("You have already approved. It needs {missing}."),
+        (Change::PassedOn, _) => format!("Approved. It goes on to {}.", request.to.name()),
+        (Change::Ticked, _) => "Tap Done when you have chosen.".into(),
+        (Change::None, _) => "Someone has already acknowledged it.".into(),
+        (_, State::Acknowledged) => "Acknowledged. Nobody else will be called.".into(),
+        (_, State::Approved) if request.kind == Kind::Permission => format!("Allowed. {from} can go ahead."),
+        (_, State::Approved) => format!("Approved. {from} can go ahead."),
+        (_, State::Rejected) if request.kind == Kind::Permission => format!("Denied. {from} has been told."),
+        (_, State::Rejected) => format!("Rejected. {from} has been told."),
+        (_, State::ChangesRequested) => format!("Your feedback is on its way to {from}."),
+        _ => format!("Your answer is on its way to {from}."),
+    })
+}

@@ -1,0 +1,114 @@
+//! The bridge's duties, a module for each. Nothing here knows a platform or touches the network.
+
+pub mod actions;
+pub mod comments;
+pub mod decisions;
+pub mod deliveries;
+pub mod escalations;
+pub mod handoffs;
+pub mod health;
+pub mod inbox;
+pub mod notices;
+pub mod plans;
+pub mod posting;
+pub mod quiet;
+pub mod requests;
+pub mod retention;
+pub mod roster;
+pub mod status;
+pub mod summons;
+pub mod timers;
+pub mod tokens;
+pub mod views;
+
+use std::sync::Arc;
+
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use self::health::Health;
+use crate::clock::Clock;
+use crate::config::Config;
+use crate::domain::event::Event;
+use crate::domain::mail::Mail;
+use crate::domain::names::{AgentName, TeamName};
+use crate::domain::refusal::Refusal;
+use crate::domain::time::Time;
+use crate::store::{self, Store, StoreError, Tx};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("the database is unavailable: {0}")]
+    Store(#[from] StoreError),
+}
+
+#[derive(Clone)]
+pub struct Engine {
+    pub store: Store,
+    pub clock: Clock,
+    /// Replaced on a reload.
+    pub configs: watch::Sender<Arc<Config>>,
+    pub health: Arc<Health>,
+    /// Cancelled when the bridge begins to shut down.
+    pub stopping: CancellationToken,
+}
+
+impl Engine {
+    pub fn new(store: Store, clock: Clock, config: Config) -> Self {
+        let configs = watch::Sender::new(Arc::new(config));
+        Self { store, clock, configs, health: Arc::default(), stopping: CancellationToken::new() }
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.configs.borrow().clone()
+    }
+
+    pub async fn begin(&self) -> store::Result<Op> {
+        let tx = self.store.write().await?;
+        Ok(Op { tx, config: self.config(), now: self.clock.now(), keep_if_refused: false })
+    }
+}
+
+/// One operation: its state change, events, mail, timers and outbox rows commit together or not at all.
+pub struct Op {
+    pub tx: Tx,
+    pub config: Arc<Config>,
+    pub now: Time,
+    keep_if_refused: bool,
+}
+
+impl Op {
+    pub async fn commit(self) -> store::Result<()> {
+        self.tx.commit().await
+    }
+
+    /// Commits a success, and a refusal that came from [`Op::refuse_on_record`].
+    pub async fn finish<T>(self, result: Result<T>) -> Result<T> {
+        if result.is_ok() || (self.keep_if_refused && matches!(result, Err(Error::Refused(_)))) {
+            self.commit().await?;
+        }
+        result
+    }
+
+    /// Refuses, but keeps what has been written so far, such as the record of the attempt.
+    pub fn refuse_on_record(&mut self, refusal: Refusal) -> Error {
+        self.keep_if_refused = true;
+        refusal.into()
+    }
+
+    pub async fn record(&mut self, event: Event) -> Result<()> {
+        Ok(store::events::append(&mut self.tx, &event).await?)
+    }
+
+    pub async fn mail(&mut self, team: &TeamName, to: &AgentName, mail: Mail) -> Result<()> {
+        // The bridge is the author of some requests, and has no inbox.
+        if *to != AgentName::bridge() {
+            store::mail::deliver(&mut self.tx, team, to, &mail).await?;
+        }
+        Ok(())
+    }
+}

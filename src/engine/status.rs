@@ -1,0 +1,78 @@
+//! Whether the bridge is ready, and the fuller picture for those with a token.
+
+use super::{Engine, Result, quiet};
+use crate::domain::access::Access;
+use crate::domain::post::ThreadKey;
+use crate::store::{self, facts};
+use crate::wire::{PlatformStatus, Readiness, Status, TeamStatus, Undelivered};
+
+const UNDELIVERED_LISTED: usize = 100;
+
+pub async fn readiness(engine: &Engine) -> Readiness {
+    let mut problems = Vec::new();
+    if engine.store.ping().await.is_err() {
+        problems.push("the database is unavailable".to_owned());
+    }
+    for (platform, connection) in engine.health.connections() {
+        problems.extend(connection.trouble(engine.clock.now()).map(|trouble| format!("{}: {trouble}", platform.title())));
+    }
+    Readiness { ready: problems.is_empty(), problems }
+}
+
+pub async fn status(engine: &Engine, access: &Access) -> Result<Status> {
+    let (config, now, connections) = (engine.config(), engine.clock.now(), engine.health.connections());
+    let mut db = engine.store.read().await?;
+    // Read before the outbox, so that a deadline which fires in between shows in one or the other.
+    let next_deadline = store::timers::earliest(&mut db).await?.map(|(due, _)| due);
+
+    let mut platforms = Vec::new();
+    for platform in config.bots.keys().copied() {
+        let depth = store::outbox::depth(&mut db, platform).await?;
+        let connection = connections.get(&platform).cloned().unwrap_or_default();
+        let problem = connection.trouble(now);
+        platforms.push(PlatformStatus {
+            platform,
+            connected: problem.is_none(),
+            last_heard: connection.last_heard,
+            problem,
+            limitation: connection.limitation,
+            send_error: connection.send_error,
+            pending: depth.pending,
+            failed: depth.failed,
+            oldest_pending: depth.oldest_pending,
+        });
+    }
+
+    let mut teams = Vec::new();
+    for team in config.teams.values().filter(|team| access.covers(&team.name)) {
+        let waiting = store::requests::waiting(&mut db, &team.name).await?;
+        let waiting_for_people = waiting.iter().filter(|request| request.waits_for_people()).count();
+        teams.push(TeamStatus {
+            name: team.name.clone(),
+            waiting_for_people,
+            waiting_for_agents: waiting.len() - waiting_for_people,
+            quiet_until: quiet::until(&mut db, team, now).await?,
+            paused: facts::team_mode(&team.name).get(&mut db).await?.and_then(|mode| mode.paused).map(|pause| pause.to_string()),
+        });
+    }
+
+    let failed = store::outbox::failed(&mut db).await?.into_iter().map(|queued| queued.parcel);
+    let undelivered = failed.filter(|parcel| parcel.team.as_ref().is_some_and(|team| access.covers(team))).map(|parcel| Undelivered {
+        request: parcel.post.request().or(parcel.thread().and_then(ThreadKey::request)).cloned(),
+        team: parcel.team,
+        platform: parcel.chat.platform,
+        chat: parcel.chat.room.to_string(),
+        since: parcel.queued_at,
+        error: parcel.progress.error.unwrap_or_default(),
+    });
+    Ok(Status {
+        version: env!("CARGO_PKG_VERSION").into(),
+        now,
+        ready: connections.values().all(|connection| connection.trouble(now).is_none()),
+        platforms,
+        teams,
+        undelivered: undelivered.take(UNDELIVERED_LISTED).collect(),
+        next_deadline,
+        config_error: engine.health.config_error(),
+    })
+}

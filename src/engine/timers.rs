@@ -1,0 +1,63 @@
+//! Sleeps until the next deadline, and fires it in the transaction that deletes it.
+
+use std::time::Duration;
+
+use super::{Engine, Error, Op, Result, quiet, requests, retention, summons};
+use crate::domain::time::{Time, later};
+use crate::domain::timer::Timer;
+use crate::store::{self, Topic};
+
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+const POSTPONE_BY: Duration = Duration::from_secs(30);
+
+pub async fn run(engine: Engine) {
+    let mut changes = engine.store.wakeups.watch(Topic::Timers);
+    loop {
+        match fire_due(&engine).await {
+            Ok(next) => tokio::select! {
+                () = changes.changed() => {}
+                () = engine.clock.sleep_until_any(next) => {}
+            },
+            Err(error) => {
+                tracing::warn!(%error, "deadlines are held up");
+                tokio::time::sleep(RETRY_AFTER).await;
+            }
+        }
+    }
+}
+
+/// Returns the next deadline.
+async fn fire_due(engine: &Engine) -> store::Result<Option<Time>> {
+    loop {
+        let next = store::timers::earliest(&mut *engine.store.read().await?).await?.map(|(due, _)| due);
+        if next.is_none_or(|due| due > engine.clock.now()) {
+            return Ok(next);
+        }
+        let mut op = engine.begin().await?;
+        // Read again, now that no other operation or replica can be firing it.
+        let Some((_, timer)) = store::timers::earliest(&mut op.tx).await?.filter(|(due, _)| *due <= op.now) else { continue };
+        store::timers::cancel(&mut op.tx, &timer).await?;
+        match fire(&mut op, &timer).await {
+            Ok(()) => {}
+            // Its team or request is gone.
+            Err(Error::Refused(refusal)) => tracing::debug!(%refusal, "a deadline no longer applies"),
+            // One that can't be fired must not hold up those behind it.
+            Err(Error::Store(error)) => {
+                tracing::warn!(%error, timer = timer.key(), "a deadline failed, and will be tried again");
+                drop(op);
+                op = engine.begin().await?;
+                store::timers::set(&mut op.tx, &timer, later(op.now, POSTPONE_BY)).await?;
+            }
+        }
+        op.commit().await?;
+    }
+}
+
+async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
+    match timer {
+        Timer::Expire(id) => requests::load(op, id).await.map(drop),
+        Timer::Summon(id, summons) => summons::fire(op, id, *summons).await,
+        Timer::QuietEnds(team) => quiet::end(op, team).await,
+        Timer::Prune => retention::prune(op).await,
+    }
+}
