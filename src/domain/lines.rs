@@ -1,0 +1,57 @@
+//! The lines of loosely written Markdown.
+
+/// Lines without their endings or trailing spaces, however the text was saved.
+pub fn of(text: &str) -> Vec<&str> {
+    text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.trim_end().split('\r')).collect()
+}
+
+/// The run of backticks or tildes, if the line opens or closes a code block.
+pub fn fence(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
+    let (run, rest) = line.split_at(line.len() - line.trim_start_matches(mark).len());
+    (run.len() >= 3 && !rest.contains(mark)).then_some(run)
+}
+
+pub fn closes(line: &str, opening: &str) -> bool {
+    fence(line).is_some_and(|run| run.starts_with(opening) && run == line.trim())
+}
+
+/// For each line, whether it belongs to a code block. A fence that is never closed hides nothing.
+pub fn in_code(lines: &[&str]) -> Vec<bool> {
+    let mut code = vec![false; lines.len()];
+    let mut open = None;
+    for (index, line) in lines.iter().enumerate() {
+        match open {
+            None => open = fence(line).map(|run| (index, run)),
+            Some((start, run)) if closes(line, run) => {
+                code[start..=index].fill(true);
+                open = None;
+            }
+            Some(_) => {}
+        }
+    }
+    code
+}
+
+/// `---` and its like.
+pub fn is_rule(line: &str) -> bool {
+    let line = line.trim();
+    line.len() >= 3 && ['-', '*', '_', '='].iter().any(|mark| line.chars().all(|c| c == *mark))
+}
+
+pub fn indent(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
+}
+
+/// Joins lines, less the indentation they share and any blank lines or rules around them.
+pub fn joined(lines: &[&str]) -> String {
+    let says_something = |line: &&str| !line.trim().is_empty() && !is_rule(line);
+    let (Some(first), Some(last)) = (lines.iter().position(says_something), lines.iter().rposition(says_something))
+    else {
+        return String::new();
+    };
+    let lines = &lines[first..=last];
+    let shared = lines.iter().filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min().unwrap_or(0);
+    lines.iter().map(|line| &line[shared.min(indent(line))..]).collect::<Vec<_>>().join("\n")
+}
