@@ -1,0 +1,138 @@
+//! One line of styled text.
+
+use std::ops::Range;
+
+use super::markdown;
+use super::visible::{clean_line, clip};
+use crate::domain::place::UserId;
+
+/// A link can't be split, so a longer address is written out.
+const LONGEST_LINK: usize = 600;
+const LONGEST_NAME: usize = 100;
+
+#[derive(Clone, Debug, Default)]
+pub struct Line {
+    text: String,
+    /// Where each span ends. None is empty, and neighbours differ.
+    spans: Vec<(usize, Look)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Look {
+    Styled(Style),
+    Code,
+    Link(String),
+    Mention(UserId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Style {
+    pub bold: bool,
+    pub italic: bool,
+    pub struck: bool,
+}
+
+impl Style {
+    pub const PLAIN: Style = Style { bold: false, italic: false, struck: false };
+}
+
+impl Line {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn plain(self, text: impl AsRef<str>) -> Self {
+        self.with(text.as_ref(), Look::Styled(Style::PLAIN))
+    }
+
+    pub fn bold(self, text: impl AsRef<str>) -> Self {
+        self.with(text.as_ref(), Look::Styled(Style { bold: true, ..Style::PLAIN }))
+    }
+
+    pub fn italic(self, text: impl AsRef<str>) -> Self {
+        self.with(text.as_ref(), Look::Styled(Style { italic: true, ..Style::PLAIN }))
+    }
+
+    pub fn code(self, text: impl AsRef<str>) -> Self {
+        self.with(text.as_ref(), Look::Code)
+    }
+
+    /// The label stands for the address, so this is only for the bridge's own links.
+    pub fn link(self, label: impl AsRef<str>, url: impl AsRef<str>) -> Self {
+        let (label, url) = (label.as_ref(), clean_line(url.as_ref()));
+        if label.trim().is_empty() || label == url {
+            return self.plain(url);
+        }
+        match url::Url::parse(&url) {
+            Ok(parsed) if matches!(parsed.scheme(), "http" | "https") && parsed.as_str().len() <= LONGEST_LINK => {
+                self.with(label, Look::Link(parsed.into()))
+            }
+            _ => self.plain(format!("{label} ({url})")),
+        }
+    }
+
+    pub fn mention(self, name: impl AsRef<str>, user: UserId) -> Self {
+        let name = clip(name.as_ref(), LONGEST_NAME);
+        self.with(&if name.is_empty() { user.to_string() } else { name }, Look::Mention(user))
+    }
+
+    /// Inline Markdown only: what would start a heading or a list stays as written.
+    pub fn markdown(self, source: impl AsRef<str>) -> Self {
+        self.join(&markdown::inline(source.as_ref()))
+    }
+
+    pub(super) fn with(mut self, text: &str, look: Look) -> Self {
+        self.extend(&clean_line(text), &look);
+        self
+    }
+
+    pub(super) fn join(mut self, other: &Line) -> Self {
+        other.spans().for_each(|(text, look)| self.extend(text, look));
+        self
+    }
+
+    pub(super) fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        self.text.trim_start().is_empty()
+    }
+
+    pub(super) fn spans(&self) -> impl Iterator<Item = (&str, &Look)> {
+        self.spans_in(0..self.text.len())
+    }
+
+    pub(super) fn slice(&self, bytes: Range<usize>) -> Line {
+        let mut line = Line::new();
+        self.spans_in(bytes).for_each(|(text, look)| line.extend(text, look));
+        line
+    }
+
+    pub(super) fn without_mentions(&self) -> Line {
+        let mut line = Line::new();
+        for (text, look) in self.spans() {
+            line.extend(text, if matches!(look, Look::Mention(_)) { &Look::Styled(Style::PLAIN) } else { look });
+        }
+        line
+    }
+
+    fn spans_in(&self, bytes: Range<usize>) -> impl Iterator<Item = (&str, &Look)> {
+        let first = self.spans.partition_point(|(end, _)| *end <= bytes.start);
+        self.spans[first..].iter().scan(bytes.start, move |next, (end, look)| {
+            let start = std::mem::replace(next, *end);
+            (start < bytes.end).then(|| (&self.text[start..bytes.end.min(*end)], look))
+        })
+    }
+
+    fn extend(&mut self, text: &str, look: &Look) {
+        if text.is_empty() {
+            return;
+        }
+        self.text += text;
+        match self.spans.last_mut() {
+            Some((end, last)) if last == look => *end = self.text.len(),
+            _ => self.spans.push((self.text.len(), look.clone())),
+        }
+    }
+}
