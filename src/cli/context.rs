@@ -1,0 +1,91 @@
+//! The options that every verb takes: which bridge, which team, and who is speaking.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use super::{Failure, Result};
+use crate::client::{Client, Role, variable};
+use crate::config::{self, Config, Search};
+use crate::domain::names::{AgentName, TeamName};
+
+// The variables are read on demand and not by clap, so that an empty or wrong one troubles no verb that ignores it.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Context {
+    /// The config file [default: $CREWLINE_CONFIG, ./crewline.toml, or the one in your config directory]
+    #[arg(long, global = true, value_name = "PATH")]
+    config: Option<PathBuf>,
+    /// The team [default: $CREWLINE_TEAM, or the only team]
+    #[arg(long, global = true)]
+    team: Option<TeamName>,
+    /// The agent that speaks [default: $CREWLINE_AGENT]
+    #[arg(long = "as", global = true, value_name = "AGENT")]
+    pub speaker: Option<AgentName>,
+}
+
+/// An agent of a team, and its way to the bridge.
+pub struct Speaker {
+    pub client: Client,
+    pub team: TeamName,
+    pub name: AgentName,
+}
+
+impl Speaker {
+    /// The path of one of the team's collections, such as `plans`.
+    pub fn path(&self, collection: &str) -> String {
+        format!("/v1/teams/{}/{collection}", self.team)
+    }
+}
+
+impl Context {
+    /// The file that was asked for, if any was.
+    pub fn named_config(&self) -> Option<PathBuf> {
+        let from_variable = || std::env::var_os("CREWLINE_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
+        self.config.clone().or_else(from_variable)
+    }
+
+    /// The file in force. `None` stands for the built-in defaults.
+    pub fn config_path(&self) -> Option<PathBuf> {
+        config::locate(self.named_config().as_deref(), Search::Everywhere)
+    }
+
+    pub fn load_config(&self) -> Result<Config> {
+        Ok(Config::load(self.config_path().as_deref())?)
+    }
+
+    pub fn client(&self) -> Result<Client> {
+        Ok(Client::find(self.named_config().as_deref(), Search::Everywhere, Role::Agent)?)
+    }
+
+    pub fn admin_client(&self) -> Result<Client> {
+        Ok(Client::find(self.named_config().as_deref(), Search::Everywhere, Role::Admin)?)
+    }
+
+    pub fn named_team(&self) -> Result<Option<TeamName>> {
+        flag_or_variable(&self.team, "CREWLINE_TEAM")
+    }
+
+    pub async fn team(&self, client: &Client) -> Result<TeamName> {
+        Ok(client.team(self.named_team()?).await?)
+    }
+
+    pub fn named_agent(&self) -> Result<Option<AgentName>> {
+        flag_or_variable(&self.speaker, "CREWLINE_AGENT")
+    }
+
+    pub fn agent(&self) -> Result<AgentName> {
+        let missing = || Failure::Usage("Say which agent speaks, with --as AGENT or CREWLINE_AGENT.".into());
+        self.named_agent()?.ok_or_else(missing)
+    }
+
+    pub async fn speaker(&self) -> Result<Speaker> {
+        let (name, client) = (self.agent()?, self.client()?);
+        Ok(Speaker { team: self.team(&client).await?, client, name })
+    }
+}
+
+fn flag_or_variable<T: Clone + FromStr<Err: Display>>(flag: &Option<T>, name: &str) -> Result<Option<T>> {
+    let parse = |text: String| text.parse().map_err(|error| Failure::Usage(format!("{name}: {error}")));
+    flag.clone().map(Ok).or_else(|| variable(name).map(parse)).transpose()
+}

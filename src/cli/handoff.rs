@@ -1,0 +1,90 @@
+use std::path::PathBuf;
+
+use super::gate::Gate;
+use super::input::{self, Placement};
+use super::output::Format;
+use super::{Context, Result};
+use crate::domain::names::AgentName;
+use crate::domain::time::Span;
+use crate::wire::NewHandoff;
+
+/// Hand work to another agent, and print the request's id
+///
+/// A handoff needs a task, its context, its inputs and the expected output. Give them as flags, or as a written handoff
+/// in a file or on standard input. Beside --file, a flag overrides the text.
+#[derive(clap::Args)]
+#[command(mut_arg("timeout", |arg| arg.requires("wait")), mut_arg("keep", |arg| arg.requires("wait")))]
+#[command(after_help = "\
+Examples:
+  crewline handoff --as coder --to tester --file handoff.md --wait
+  crewline handoff --as coder --to tester --task \"Test checkout\" --context \"New in 2.1\" \\
+    --inputs src/checkout.rs --expected-output \"A list of failures\"")]
+pub struct Args {
+    /// The agent that is to do the work [default: the one that the text names]
+    #[arg(long, value_name = "AGENT")]
+    to: Option<AgentName>,
+    /// What is to be done
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    task: Option<String>,
+    /// Why, and what has been done so far
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    context: Option<String>,
+    /// The files, data or links to work from
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    inputs: Option<String>,
+    /// What counts as done
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    expected_output: Option<String>,
+    /// When it is due
+    #[arg(long, value_name = "TEXT")]
+    deadline: Option<String>,
+    /// How to work and report
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    protocol: Option<String>,
+    /// Anything else that the target should know
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    notes: Option<String>,
+    /// Read a written handoff from a file, or from standard input with -
+    #[arg(long, short, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// Let it expire if it is not finished after this long
+    #[arg(long, value_name = "DURATION")]
+    expires_in: Option<Span>,
+    #[command(flatten)]
+    placement: Placement,
+    /// Wait for the outcome, and print the result instead of the id
+    #[arg(long)]
+    wait: bool,
+    #[command(flatten)]
+    gate: Gate,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result {
+    let from = context.agent()?;
+    let as_fields =
+        [&args.task, &args.context, &args.inputs, &args.expected_output].iter().any(|field| field.is_some());
+    let text = match args.file.as_deref().map(input::read).transpose()? {
+        text if as_fields => text,
+        text => Some(input::or_piped(text, "as --task, --context, --inputs and --expected-output, with --file")?),
+    };
+    let handoff = NewHandoff {
+        from,
+        to: args.to,
+        text,
+        task: args.task,
+        context: args.context,
+        inputs: args.inputs,
+        expected_output: args.expected_output,
+        deadline: args.deadline,
+        protocol: args.protocol,
+        notes: args.notes,
+        thread: args.placement.thread,
+        priority: args.placement.priority,
+        expires_in: args.expires_in,
+    };
+    let speaker = context.speaker().await?;
+    let path = speaker.path("handoffs");
+    args.gate.pass_if(args.wait, &speaker.client, speaker.client.post(&path, &handoff), args.format).await
+}

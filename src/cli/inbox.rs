@@ -1,0 +1,84 @@
+use std::time::Duration;
+
+use super::context::Speaker;
+use super::output::{self, Format, indented, one_line, when};
+use super::{Context, Exit, Result};
+use crate::domain::ids::MailId;
+use crate::domain::mail::Mail;
+use crate::domain::names::counted;
+use crate::domain::time::Span;
+use crate::wire::Items;
+
+/// Read an agent's inbox, oldest first
+///
+/// An item stays until it is acknowledged, so an agent that crashes reads it again.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  crewline inbox --as tester --wait --ack")]
+pub struct Args {
+    #[command(subcommand)]
+    instead: Option<Instead>,
+    /// If the inbox is empty, wait until something arrives
+    #[arg(long)]
+    wait: bool,
+    /// Stop waiting after this long, like 90s, 10m or 2h, and exit 3
+    #[arg(long, value_name = "DURATION", requires = "wait")]
+    timeout: Option<Span>,
+    /// Acknowledge the items once they are printed
+    #[arg(long)]
+    ack: bool,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Instead {
+    /// Take items out of the inbox
+    #[command(after_help = "Example:\n  crewline inbox ack --as tester w3n8c5rt2b h6y4e9pk7s")]
+    Ack {
+        /// The items' ids, which are not those of their requests
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<MailId>,
+    },
+}
+
+pub async fn run(args: Args, context: &Context) -> Result {
+    let (Speaker { client, team, name }, format) = (context.speaker().await?, Format { json: args.json });
+    if let Some(Instead::Ack { ids }) = args.instead {
+        let asked = ids.len();
+        let removed = client.acknowledge(&team, &name, ids).await?;
+        let rest = if removed.count < asked { " The other ids are not in the inbox." } else { "" };
+        output::note(format!("Acknowledged {}.{rest}", counted(removed.count, "item")));
+        format.print(&removed, |_| String::new())?;
+        return Ok(Exit::Success);
+    }
+
+    // A first look that can fail, so that a bridge that is off is reported and not waited for.
+    let mut items = client.inbox(&team, &name).await?;
+    if items.is_empty() && args.wait {
+        let limit = args.timeout.map_or(Duration::MAX, |limit| limit.0);
+        items = tokio::time::timeout(limit, client.next_mail(&team, &name)).await.unwrap_or(Ok(Vec::new()))?;
+    }
+    let inbox = Items { items };
+    let was_read = format.offer(&inbox, |inbox| inbox.items.iter().map(describe).collect::<Vec<_>>().join("\n\n"))?;
+    if inbox.items.is_empty() {
+        output::note(format!("The inbox of {name} is empty."));
+        return Ok(if args.wait { Exit::Undecided } else { Exit::Success });
+    }
+    if args.ack && was_read {
+        client.acknowledge(&team, &name, inbox.items.into_iter().map(|mail| mail.id).collect()).await?;
+    }
+    Ok(Exit::Success)
+}
+
+fn describe(mail: &Mail) -> String {
+    let mut lines = vec![format!("{}  {} from {}, {}", mail.id, mail.kind, one_line(&mail.from), when(mail.at))];
+    let summary = mail.summary.as_deref().map(one_line);
+    match (&mail.request_id, mail.state) {
+        (Some(id), Some(state)) => lines.push(format!("Request {id} ({state}): {}", summary.unwrap_or_default())),
+        _ => lines.extend(summary.map(|summary| format!("Summary: {summary}"))),
+    }
+    lines.extend(mail.task_id.as_ref().map(|id| format!("Task {id}")));
+    lines.push(indented(&mail.text));
+    lines.join("\n")
+}

@@ -1,0 +1,127 @@
+//! Text from a flag, a file or standard input, and the options that every submission shares.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use super::{Failure, Result};
+use crate::domain::ids::RequestId;
+use crate::domain::limits;
+use crate::domain::request::Priority;
+
+#[derive(clap::Args)]
+pub struct Placement {
+    /// low makes no sound, normal rings outside quiet hours, and urgent always rings
+    #[arg(long, ignore_case = true)]
+    pub priority: Option<Priority>,
+    /// Put it in the thread of this request
+    #[arg(long, value_name = "ID")]
+    pub thread: Option<RequestId>,
+}
+
+#[derive(clap::Args)]
+pub struct Body {
+    /// The details, in Markdown
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "file")]
+    body: Option<String>,
+    /// Read the details from a file, or from standard input with -
+    #[arg(long, short, value_name = "PATH")]
+    file: Option<PathBuf>,
+}
+
+impl Body {
+    pub fn optional(self) -> Result<Option<String>> {
+        given(self.body, self.file.as_deref())
+    }
+
+    pub fn required(self) -> Result<String> {
+        or_piped(self.optional()?, "with --body, with --file")
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Words {
+    /// The text, in Markdown
+    #[arg(conflicts_with = "file", allow_hyphen_values = true, value_parser = not_a_flag)]
+    text: Option<String>,
+    /// Read the text from a file, or from standard input with -
+    #[arg(long, short, value_name = "PATH")]
+    file: Option<PathBuf>,
+}
+
+impl Words {
+    pub fn optional(self) -> Result<Option<String>> {
+        given(self.text, self.file.as_deref())
+    }
+
+    pub fn required(self) -> Result<String> {
+        or_piped(self.optional()?, "as an argument, with --file")
+    }
+}
+
+/// A Markdown list starts with a hyphen, and so does a mistyped flag, which must not be sent as the text.
+fn not_a_flag(text: &str) -> std::result::Result<String, &'static str> {
+    match text.strip_prefix('-').map(|rest| rest.trim_start_matches('-')) {
+        Some("") => Err("to read standard input, write --file -"),
+        Some(rest) if rest.starts_with(char::is_alphabetic) => {
+            Err("there is no such option. If this is the text, give it with --file")
+        }
+        _ => Ok(text.into()),
+    }
+}
+
+fn given(text: Option<String>, file: Option<&Path>) -> Result<Option<String>> {
+    file.map(read).or(text.map(Ok)).transpose()
+}
+
+/// Falls back on standard input, unless that would leave someone at a terminal wondering what it waits for.
+pub fn or_piped(text: Option<String>, other_ways: &str) -> Result<String> {
+    let text = match text {
+        None if !io::stdin().is_terminal() => read(Path::new("-"))?,
+        text => text.unwrap_or_default(),
+    };
+    if text.trim().is_empty() {
+        return Err(Failure::Usage(format!("There is no text. Give it {other_ways} or on standard input.")));
+    }
+    Ok(text)
+}
+
+pub fn read(path: &Path) -> Result<String> {
+    let (name, text) = match path.to_str() {
+        Some("-") => ("Standard input".into(), text_of(io::stdin().lock())),
+        _ => (path.display().to_string(), File::open(path).and_then(text_of)),
+    };
+    text.map_err(|cause| Failure::Usage(format!("{name} can't be read: {cause}.")))
+}
+
+fn text_of(source: impl Read) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    source.take(limits::BODY_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limits::BODY_BYTES {
+        return Err(io::Error::other("it is over the limit of 256 KiB for a text"));
+    }
+    let text = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text. Save it as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_any_other() {
+        assert_eq!(text_of("\u{feff}# Plan\r\n\r\n- één\r\n".as_bytes()).unwrap(), "# Plan\n\n- één\n");
+    }
+
+    #[test]
+    fn a_list_is_text_and_a_mistyped_flag_is_not() {
+        assert!(["- one\n- two", "-3 degrees", "---\ntitle", "a -b"].iter().all(|text| not_a_flag(text).is_ok()));
+        assert!(["--urgent", "--txt=two words", "-x", "-"].iter().all(|text| not_a_flag(text).is_err()));
+    }
+
+    #[test]
+    fn endless_input_and_other_encodings_are_refused_with_the_cause() {
+        assert!(text_of(io::repeat(b'x')).unwrap_err().to_string().contains("256 KiB"));
+        assert!(text_of(&b"\xff\xfeh\0i\0"[..]).unwrap_err().to_string().contains("UTF-8"));
+    }
+}

@@ -1,0 +1,141 @@
+//! The command line. A verb is a module with an `Args` and a `run`, and a line in the list below.
+
+mod agents;
+mod ask;
+mod check;
+mod completions;
+mod context;
+mod exit;
+mod gate;
+mod handoff;
+mod inbox;
+mod input;
+mod log;
+mod notify;
+mod output;
+mod plan;
+mod progress;
+mod request;
+mod retry;
+mod serve;
+mod show;
+mod status;
+mod token;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::context::Context;
+use self::exit::{Exit, Failure, Result};
+
+/// `plain` verbs are functions. `client` verbs are async, and get a runtime on the current thread.
+macro_rules! verbs {
+    (plain { $($Plain:ident => $plain:ident,)* } client { $($Client:ident => $client:ident,)* }) => {
+        #[derive(Subcommand)]
+        enum Verb {
+            $($Plain(Box<$plain::Args>),)*
+            $($Client(Box<$client::Args>),)*
+        }
+
+        impl Verb {
+            fn run(self, context: &Context) -> Result {
+                match self {
+                    $(Self::$Plain(args) => $plain::run(*args, context),)*
+                    $(Self::$Client(args) => block_on($client::run(*args, context)),)*
+                }
+            }
+        }
+    };
+}
+
+verbs! {
+    plain {
+        Serve => serve,
+        Check => check,
+        Completions => completions,
+    }
+    client {
+        Plan => plan,
+        Ask => ask,
+        Handoff => handoff,
+        Notify => notify,
+        Request => request,
+        Inbox => inbox,
+        Agents => agents,
+        Status => status,
+        Log => log,
+        Retry => retry,
+        Token => token,
+    }
+}
+
+/// Connects teams of AI agents to the people who answer for them
+#[derive(Parser)]
+#[command(name = "crewline", version, max_term_width = 100)]
+#[command(after_help = "\
+Example:
+  crewline plan --as coder --title \"Drop the old tables\" --file plan.md && ./migrate.sh
+
+The bridge is found through the config, or through CREWLINE_URL and CREWLINE_TOKEN.
+
+Exit status:
+  0  approved, answered or completed
+  1  any other outcome that someone gave
+  2  bad usage or input
+  3  expired, withdrawn or --timeout reached
+  4  bridge unreachable or token refused")]
+struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+    #[command(flatten)]
+    context: Context,
+}
+
+pub fn run() -> ExitCode {
+    let Cli { verb, context } = Cli::parse();
+    let exit = verb.run(&context).unwrap_or_else(|failure| {
+        output::note(format!("crewline: {failure}"));
+        failure.exit()
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn block_on(verb: impl Future<Output = Result>) -> Result {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(anyhow::Error::new)?;
+    let result = runtime.block_on(verb);
+    // Dropping it would wait for a name lookup that has already been given up on.
+    runtime.shutdown_background();
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    fn leaves(command: &clap::Command) -> Vec<&clap::Command> {
+        let below = command.get_subcommands().flat_map(leaves);
+        below.chain((!command.is_subcommand_required_set()).then_some(command)).collect()
+    }
+
+    #[test]
+    fn every_verb_has_an_example_and_every_example_parses() {
+        let cli = Cli::command();
+        for verb in leaves(&cli) {
+            let help = verb.get_after_help().map(ToString::to_string).unwrap_or_default().replace("\\\n", "");
+            let examples: Vec<_> =
+                help.lines().filter(|line| line.starts_with("  ") && line.contains("crewline ")).collect();
+            assert!(!examples.is_empty(), "`{}` has no example", verb.get_name());
+            for example in examples {
+                let command = &example[example.find("crewline ").unwrap()..];
+                let words = shlex::split(command.trim_end_matches(')')).unwrap();
+                let words = words.iter().take_while(|word| !["&&", "||", "|", ">", "<", "&"].contains(&word.as_str()));
+                if let Err(error) = Cli::try_parse_from(words) {
+                    panic!("{example}\n{error}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,76 @@
+use super::gate::Gate;
+use super::input::{Body, Placement};
+use super::output::Format;
+use super::{Context, Result};
+use crate::domain::limits::headline;
+use crate::domain::names::AgentName;
+use crate::domain::time::Span;
+use crate::wire::NewPlan;
+
+/// Ask for approval of a plan, and wait for the decision
+///
+/// Prints the approver's note or feedback. Exits 0 if the plan is approved, 1 if it is rejected or sent back, and 3 if
+/// nobody decided.
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+#[command(
+    after_help = "Example:\n  crewline plan --as coder --title \"Drop the old tables\" --file plan.md && ./migrate.sh"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    instead: Option<Instead>,
+    #[command(flatten)]
+    plan: Plan,
+    #[command(flatten)]
+    gate: Gate,
+}
+
+#[derive(clap::Subcommand)]
+enum Instead {
+    /// Submit a plan without waiting, and print its id
+    #[command(after_help = "Example:\n  id=$(crewline plan submit --as coder --file plan.md)")]
+    Submit(Plan),
+}
+
+#[derive(clap::Args)]
+struct Plan {
+    /// What the approver sees first [default: the plan's first line]
+    #[arg(long)]
+    title: Option<String>,
+    #[command(flatten)]
+    body: Body,
+    /// Let an approver edit the plan. An edited plan is printed, and is the one to follow
+    #[arg(long)]
+    editable: bool,
+    /// Let it expire if nobody has decided after this long
+    #[arg(long, value_name = "DURATION")]
+    expires_in: Option<Span>,
+    #[command(flatten)]
+    placement: Placement,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Plan {
+    fn read(self, from: AgentName) -> Result<NewPlan> {
+        let body = self.body.required()?;
+        Ok(NewPlan {
+            from,
+            title: self.title.unwrap_or_else(|| headline(&body)),
+            body,
+            expires_in: self.expires_in,
+            priority: self.placement.priority,
+            thread: self.placement.thread,
+            editable: self.editable,
+            ring_after: None,
+            join: false,
+        })
+    }
+}
+
+pub async fn run(args: Args, context: &Context) -> Result {
+    let (plan, wait) = args.instead.map_or((args.plan, true), |Instead::Submit(plan)| (plan, false));
+    let (format, plan) = (plan.format, plan.read(context.agent()?)?);
+    let speaker = context.speaker().await?;
+    args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("plans"), &plan), format).await
+}

@@ -1,0 +1,61 @@
+//! What standard error shows while a request waits.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::output::{self, harmless};
+use super::show;
+use crate::client::Progress;
+use crate::wire::RequestView;
+
+/// A line for each change and, on a terminal, a last one that counts the time.
+pub struct Display {
+    spinner: ProgressBar,
+    told: Vec<String>,
+    away: bool,
+}
+
+impl Display {
+    pub fn start(request: &RequestView) -> Self {
+        let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}").expect("a valid template");
+        let spinner = ProgressBar::new_spinner().with_style(style);
+        if !spinner.is_hidden() {
+            spinner.enable_steady_tick(Duration::from_millis(120));
+        }
+        let mut display = Self { spinner, told: Vec::new(), away: false };
+        display.update(Progress::Waiting(request));
+        display
+    }
+
+    pub fn update(&mut self, progress: Progress<'_>) {
+        match progress {
+            Progress::Waiting(request) => {
+                if std::mem::take(&mut self.away) {
+                    self.tell("The bridge is back.");
+                }
+                let mut lines = vec![show::sentence(request)];
+                lines.extend(show::troubles(request));
+                lines.iter().filter(|line| !self.told.contains(line)).for_each(|line| self.tell(line));
+                self.told = lines;
+                self.spinner.set_message(harmless(&format!("Waiting for {}", show::awaited(request))));
+            }
+            Progress::Outage(error) => {
+                if !std::mem::replace(&mut self.away, true) {
+                    self.tell(&format!("{error}\nThe request is stored, so the wait goes on."));
+                }
+                self.spinner.set_message("Waiting for the bridge to come back");
+            }
+        }
+    }
+
+    fn tell(&self, line: &str) {
+        self.spinner.suspend(|| output::note(line));
+    }
+}
+
+impl Drop for Display {
+    fn drop(&mut self) {
+        self.spinner.finish_and_clear();
+    }
+}

@@ -1,0 +1,75 @@
+//! Requests in words.
+
+use super::output::{columns, indented, one_line, when};
+use crate::domain::names::listed;
+use crate::domain::request::State;
+use crate::wire::{DeliveryState, RequestView};
+
+pub fn awaited(request: &RequestView) -> String {
+    if request.waiting_for.is_empty() { "an answer".into() } else { request.waiting_for.join(", ") }
+}
+
+/// Where it stands, as it reads after "is": `waiting for ana`, `approved by ben`.
+pub fn standing(request: &RequestView) -> String {
+    let state = request.state.spoken();
+    match (&request.outcome, &request.acknowledged_by) {
+        (Some(outcome), _) if outcome.by.is_empty() => state.into(),
+        (Some(outcome), _) => format!("{state} by {}", listed(&outcome.by)),
+        (None, Some(person)) => format!("acknowledged by {person}, and waiting for an answer"),
+        (None, None) if request.state == State::Accepted => format!("accepted by {}", request.to),
+        (None, None) if request.votes.is_empty() => format!("waiting for {}", awaited(request)),
+        (None, None) => {
+            let voters = listed(request.votes.iter().map(|vote| &vote.by));
+            format!("still waiting for {} after a vote from {voters}", awaited(request))
+        }
+    }
+}
+
+/// `The plan k7m2q9xd4f is approved by ana.`
+pub fn sentence(request: &RequestView) -> String {
+    let revision = if request.revision > 1 { format!(" (revision {})", request.revision) } else { String::new() };
+    format!("The {} {}{revision} is {}.", request.kind, request.id, standing(request))
+}
+
+/// Why an answer may be slow to come.
+pub fn troubles(request: &RequestView) -> Vec<String> {
+    let failed = request.delivery.iter().filter(|delivery| delivery.state == DeliveryState::Failed).map(|delivery| {
+        let cause = one_line(delivery.error.as_deref().unwrap_or_default());
+        format!("It could not be delivered to {} chat {}: {cause}", delivery.platform.title(), delivery.chat)
+    });
+    failed.chain(request.paused.iter().map(|pause| format!("The team is paused: {}", one_line(pause)))).collect()
+}
+
+pub fn in_full(request: &RequestView) -> String {
+    let mut facts = vec![
+        ("Title", request.title.clone()),
+        ("Request", format!("{} {}, revision {}", request.kind, request.id, request.revision)),
+        ("From", format!("{} in {}, to {}", request.from, request.team, request.to)),
+        ("State", standing(request)),
+        ("Created", when(request.created_at)),
+    ];
+    match &request.outcome {
+        Some(outcome) => facts.push(("Ended", format!("{}, via {}", when(outcome.at), outcome.via))),
+        None => facts.extend(request.expires_at.map(|deadline| ("Expires", when(deadline)))),
+    }
+    facts.extend(request.outcome.as_ref().and_then(|outcome| outcome.sha256.clone()).map(|hash| ("SHA-256", hash)));
+    facts.extend(request.thread.as_ref().map(|thread| ("Thread", thread.to_string())));
+    facts.extend((request.count > 1).then(|| ("Asked", format!("{} times", request.count))));
+    facts.extend(request.options.iter().map(|option| ("Option", option.clone())));
+    facts.extend(request.paused.clone().map(|pause| ("Paused", pause)));
+    facts.extend(request.delivery.iter().map(|delivery| {
+        let cause = delivery.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+        ("Delivery", format!("{} {}, {}{cause}", delivery.platform.title(), delivery.chat, delivery.state))
+    }));
+
+    let mut parts = vec![columns(facts.into_iter().map(|(label, fact)| [label.into(), fact]))];
+    parts.extend((!request.body.trim().is_empty()).then(|| indented(&request.body)));
+    let answer = request.outcome.as_ref().and_then(|outcome| outcome.answer());
+    parts.extend(answer.map(|answer| format!("Outcome\n{}", indented(answer))));
+    parts.extend(request.execution.as_ref().map(|report| {
+        let result = if report.ok { "done" } else { "failed" };
+        let text = indented(report.text.as_deref().unwrap_or_default());
+        format!("Reported as {result}, {}\n{text}", when(report.at)).trim_end().to_owned()
+    }));
+    parts.join("\n\n")
+}

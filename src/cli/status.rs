@@ -1,0 +1,64 @@
+use super::output::{Format, columns, indented, one_line, when};
+use super::{Context, Exit, Result};
+use crate::domain::time::{Time, between, spoken};
+use crate::wire::{PlatformStatus, Status, TeamStatus, Undelivered};
+
+/// Show how the bridge is doing: its connections, what waits, and what could not be delivered
+///
+/// Exits 1 if the bridge runs but is not ready, and 4 if it can't be reached.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  crewline status")]
+pub struct Args {
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result {
+    let status: Status = context.client()?.get("/v1/status", &[]).await?;
+    args.format.print(&status, describe)?;
+    Ok(if status.ready { Exit::Success } else { Exit::Negative })
+}
+
+fn describe(status: &Status) -> String {
+    let mut parts =
+        vec![format!("crewline {} is {}.", status.version, if status.ready { "ready" } else { "not ready" })];
+    parts.extend(
+        status.config_error.as_ref().map(|error| format!("The last good config is in use.\n{}", indented(error))),
+    );
+    parts.extend(status.platforms.iter().map(|found| platform(found, status.now)));
+    parts.extend(status.teams.iter().map(team));
+    if !status.undelivered.is_empty() {
+        let rows = columns(status.undelivered.iter().map(undelivered));
+        parts.push(format!("Not delivered. Mend the cause, then run `crewline retry`.\n{}", indented(&rows)));
+    }
+    parts.join("\n\n")
+}
+
+fn platform(platform: &PlatformStatus, now: Time) -> String {
+    let ago = |time| spoken(between(time, now));
+    let mut lines = Vec::new();
+    lines.extend([&platform.problem, &platform.limitation].into_iter().flatten().map(|text| one_line(text)));
+    lines.extend(platform.last_heard.map(|time| format!("Last heard {} ago", ago(time))));
+    let oldest = platform.oldest_pending.map(|time| format!(" (the oldest for {})", ago(time))).unwrap_or_default();
+    lines.push(format!("{} queued{oldest}, {} failed", platform.pending, platform.failed));
+    lines.extend(platform.send_error.as_deref().map(|error| format!("The last send failed: {}", one_line(error))));
+    let state = if platform.connected { "connected" } else { "not connected" };
+    format!("{} is {state}\n{}", platform.platform.title(), indented(&lines.join("\n")))
+}
+
+fn team(team: &TeamStatus) -> String {
+    let mut lines =
+        vec![format!("{} waiting for people, {} for agents", team.waiting_for_people, team.waiting_for_agents)];
+    lines.extend(team.quiet_until.map(|end| format!("Quiet until {}", when(end))));
+    lines.extend(team.paused.as_deref().map(|pause| format!("Paused: {}", one_line(pause))));
+    format!("Team {}\n{}", team.name, indented(&lines.join("\n")))
+}
+
+fn undelivered(item: &Undelivered) -> [String; 4] {
+    [
+        when(item.since),
+        format!("{} {}", item.platform.title(), item.chat),
+        item.request.as_ref().map_or("-".into(), ToString::to_string),
+        item.error.clone(),
+    ]
+}

@@ -1,0 +1,83 @@
+use super::output::{self, Format, table, when};
+use super::{Context, Exit, Result};
+use crate::domain::access::{Access, Grant};
+use crate::domain::ids::TokenId;
+use crate::domain::names::AgentName;
+use crate::wire::{Empty, IssuedToken, Items, NewToken};
+
+/// Make, list and revoke tokens. This takes the admin token
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  crewline token create --team shop --agent coder")]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Make a token for one team or one agent, and print it. It can't be shown again
+    #[command(after_help = "Example:\n  export CREWLINE_TOKEN=$(crewline token create --team shop --agent coder)")]
+    Create {
+        /// The one agent that it speaks for [default: any agent of the team]
+        #[arg(long)]
+        agent: Option<AgentName>,
+        /// A reminder of what it is for
+        #[arg(long, value_name = "TEXT")]
+        label: Option<String>,
+    },
+    /// List the tokens, without their secrets
+    #[command(after_help = "Example:\n  crewline token list")]
+    List,
+    /// End a token at once
+    #[command(after_help = "Example:\n  crewline token revoke w3n8c5rt2b")]
+    Revoke {
+        /// Its id, as `crewline token list` shows it
+        id: TokenId,
+    },
+}
+
+pub async fn run(args: Args, context: &Context) -> Result {
+    let (client, format) = (context.admin_client()?, Format { json: args.json });
+    match args.verb {
+        Verb::Create { agent, label } => {
+            // Ignoring `--as` would give a token that is wider than was meant.
+            let agent = agent.or_else(|| context.speaker.clone());
+            let wanted = NewToken { team: context.team(&client).await?, agent, label };
+            let issued: IssuedToken = client.post("/v1/tokens", &wanted).await?;
+            format.print(&issued, |issued| issued.token.clone())?;
+            output::note(format!(
+                "Token {} speaks as {}. It is shown only now.",
+                issued.grant.id,
+                scope(&issued.grant)
+            ));
+        }
+        Verb::List => {
+            let grants: Items<Grant> = client.get("/v1/tokens", &[]).await?;
+            let headings = ["ID", "SPEAKS AS", "STATE", "CREATED", "LABEL"];
+            format.print(&grants, |grants| table(headings, grants.items.iter().map(row), "There are no tokens."))?;
+        }
+        Verb::Revoke { id } => {
+            let grant: Grant = client.post(&format!("/v1/tokens/{id}/revoke"), &Empty {}).await?;
+            output::note(format!("Token {id}, which spoke as {}, is revoked.", scope(&grant)));
+            format.print(&grant, |_| String::new())?;
+        }
+    }
+    Ok(Exit::Success)
+}
+
+fn scope(grant: &Grant) -> String {
+    match &grant.access {
+        Access::Admin => "the admin".into(),
+        Access::Agents => "any agent".into(),
+        Access::Team { team } => format!("any agent of {team}"),
+        Access::Agent { team, agent } => format!("{agent} of {team}"),
+    }
+}
+
+fn row(grant: &Grant) -> [String; 5] {
+    let state = if grant.revoked { "revoked" } else { "valid" };
+    [grant.id.to_string(), scope(grant), state.into(), when(grant.created_at), grant.label.clone()]
+}
