@@ -1,6 +1,7 @@
 pub mod brief;
 pub mod deadline;
 mod lines;
+pub mod limits;
 pub mod names;
 pub mod place;
 pub mod quiet;
@@ -10,7 +11,7 @@ mod wall_clock;
 
 /// Makes a property test try the same cases on every run.
 #[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
+pub fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

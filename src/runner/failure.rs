@@ -1,0 +1,156 @@
+//! Why a run gave no answer, in words that fit one line of a digest.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::time::Span;
+use crate::secrets;
+
+const CAUSE_CHARS: usize = 200;
+
+/// Why the caller ended a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    #[error("timed out after {0}")]
+    TimedOut(Span),
+    #[error("stopped by a shutdown")]
+    Shutdown,
+    #[error("stopped on request")]
+    Asked,
+}
+
+/// Any text in it from the agent is redacted and on one line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Failure {
+    #[error("{program} was not found")]
+    NotFound { program: String },
+    #[error("could not start {program}: {reason}")]
+    NotStarted { program: String, reason: String },
+    #[error("exit {code}{}", after_colon(said))]
+    Exit { code: i32, said: String },
+    #[error("killed by {signal}{}", after_colon(said))]
+    Killed { signal: String, said: String },
+    #[error("empty output")]
+    Empty,
+    #[error("more than {} KiB of output", limit / 1024)]
+    TooLong { limit: usize },
+    #[error("output in an unknown form{}", after_colon(start))]
+    Unreadable { start: String },
+    /// The runtime or the endpoint itself said that the run failed.
+    #[error("{reason}")]
+    Reported { reason: String },
+    #[error("{variable} is not set")]
+    NoKey { variable: String },
+    #[error("no answer from {host}: {reason}")]
+    Unreachable { host: String, reason: String },
+    #[error("HTTP {status}{}", after_colon(said))]
+    Http { status: u16, said: String },
+    #[error("{why}")]
+    Stopped { why: Stop },
+}
+
+impl Failure {
+    pub(super) fn reported(reason: &str) -> Self {
+        let reason = Some(opening(reason)).filter(|reason| !reason.is_empty());
+        Self::Reported { reason: reason.unwrap_or_else(|| "failed without saying why".into()) }
+    }
+
+    pub(super) fn unreadable(output: &str) -> Self {
+        match opening(output) {
+            start if start.is_empty() => Self::Empty,
+            start => Self::Unreadable { start },
+        }
+    }
+}
+
+impl From<Stop> for Failure {
+    fn from(why: Stop) -> Self {
+        Self::Stopped { why }
+    }
+}
+
+fn after_colon(detail: &str) -> String {
+    if detail.is_empty() { String::new() } else { format!(": {detail}") }
+}
+
+/// A program's output without secrets, terminal codes or surrounding space.
+pub(super) fn readable(output: &str) -> String {
+    static UNPRINTABLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|[\p{Cc}\u{feff}--[\n\r\t]]")
+            .expect("a valid pattern")
+    });
+    let text = UNPRINTABLE.replace_all(output, "").replace("\r\n", "\n").replace('\r', "\n");
+    secrets::redact(text.trim()).into_owned()
+}
+
+/// The start of `text`, on one short line.
+pub(super) fn opening(text: &str) -> String {
+    let line = readable(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(CAUSE_CHARS) {
+        Some((cut, _)) => format!("{}…", &line[..cut]),
+        None => line,
+    }
+}
+
+/// As many of the last lines of `text` as fit one short line. Stack frames would crowd out the error above them.
+pub(super) fn last_words(text: &str) -> String {
+    let text = readable(text);
+    let is_frame = |line: &str| line.starts_with([' ', '\t']) && line.trim_start().starts_with("at ");
+    let mut lines = text.lines().rev().filter(|line| !is_frame(line) && line.contains(char::is_alphanumeric));
+    let mut words = opening(lines.next().unwrap_or_default());
+    for line in lines.take(2) {
+        let longer = format!("{} · {words}", opening(line));
+        if longer.chars().count() > CAUSE_CHARS {
+            break;
+        }
+        words = longer;
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::domain::seeded;
+
+    #[test]
+    fn the_error_above_a_stack_trace_is_the_cause() {
+        let stderr = "\x1b[31mError: no key\x1b[0m\r\n    at main (a.js:1)\r\n    at run (a.js:2)\r\n}\r\n";
+        assert_eq!(last_words(stderr), "Error: no key");
+        assert_eq!(last_words("one\ntwo\n\nthree\nfour\n"), "two · three · four");
+    }
+
+    #[test]
+    fn a_failure_reads_the_same_after_it_was_stored() {
+        let failures = [
+            (Stop::TimedOut(Span::minutes(3)).into(), "timed out after 3m"),
+            (Stop::Asked.into(), "stopped on request"),
+            (Failure::Exit { code: 3, said: String::new() }, "exit 3"),
+            (Failure::reported(" \n"), "failed without saying why"),
+            (Failure::unreadable("\n"), "empty output"),
+        ];
+        for (failure, words) in failures {
+            let stored: Failure = serde_json::from_str(&serde_json::to_string(&failure).unwrap()).unwrap();
+            assert_eq!((stored.to_string().as_str(), stored), (words, failure));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_cause_is_one_short_line_with_no_piece_of_a_secret(before in "(?s).{0,250}", after in "(?s).{0,250}") {
+            let text = format!("{before} crew_{} {after}", "5e".repeat(24));
+            for cause in [opening(&text), last_words(&text)] {
+                prop_assert!(cause.chars().count() <= CAUSE_CHARS + 1);
+                prop_assert!(!cause.contains(char::is_control) && !cause.contains("5e5e"), "{cause:?}");
+            }
+        }
+    }
+}

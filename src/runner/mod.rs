@@ -1,0 +1,130 @@
+//! Start an agent, bound it, read its answer.
+
+mod endpoint;
+mod failure;
+pub mod process;
+mod runtimes;
+mod template;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use url::Url;
+
+pub use self::failure::{Failure, Stop};
+use self::process::{Keep, Process};
+pub use self::runtimes::Runtime;
+pub use self::template::fill;
+use crate::domain::limits::TEXT_BYTES;
+use crate::domain::names::AgentName;
+use crate::secrets;
+
+/// How an agent is started.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Launch {
+    /// Any program. It reads the prompt on stdin, or in `{prompt}`, and answers on stdout.
+    Command { argv: Vec<String> },
+    /// A known agent CLI. `allow` grants more than reading, in that CLI's own words.
+    Runtime { runtime: Runtime, args: Vec<String>, allow: Vec<String>, program: Option<String> },
+    /// An OpenAI-compatible chat endpoint.
+    Url { url: Url, model: Option<String>, key_env: Option<String> },
+}
+
+impl Launch {
+    /// The program that must be installed. [`process::locate`] says whether it is.
+    pub fn program(&self) -> Option<&str> {
+        match self {
+            Self::Command { argv } => argv.first().map(String::as_str),
+            Self::Runtime { runtime, program, .. } => Some(program.as_deref().unwrap_or(runtime.into())),
+            Self::Url { .. } => None,
+        }
+    }
+
+    /// An endpoint's key. Reading it makes it a secret of the bridge, which no text shows and no child inherits.
+    pub fn key(&self) -> Result<Option<String>, Failure> {
+        let Self::Url { key_env: Some(variable), .. } = self else { return Ok(None) };
+        let key = std::env::var(variable).unwrap_or_default().trim().to_owned();
+        if key.is_empty() {
+            return Err(Failure::NoKey { variable: variable.clone() });
+        }
+        secrets::remember(&key);
+        Ok(Some(key))
+    }
+}
+
+/// The agent file behind a discovered agent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Persona {
+    /// The agent's name, spelled as the file's own runtime knows it.
+    pub id: String,
+    pub file: PathBuf,
+    /// The file without its front matter, for a runtime or an endpoint that can't load it.
+    pub instructions: String,
+}
+
+/// One fresh run of one agent. It has no `Debug`, since `env` holds the agent's token.
+#[derive(Clone)]
+pub struct Job {
+    pub launch: Launch,
+    pub agent: AgentName,
+    pub persona: Option<Persona>,
+    pub prompt: String,
+    pub cwd: PathBuf,
+    pub env: Vec<(String, String)>,
+}
+
+impl Job {
+    /// What `{agent}` stands for.
+    fn identity(&self) -> &str {
+        self.persona.as_ref().map_or(self.agent.as_str(), |persona| &persona.id)
+    }
+
+    fn process(&self, argv: Vec<String>, stdin: String, keep: Keep) -> Process {
+        Process { argv, stdin: stdin.into_bytes(), cwd: self.cwd.clone(), env: self.env.clone(), keep }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Answer {
+    /// Redacted, never blank, and within the limit on a text.
+    pub text: String,
+    pub cost_usd: Option<f64>,
+    /// The tools that the agent tried and its runtime refused, where the runtime tells.
+    pub denied: Vec<String>,
+}
+
+impl Answer {
+    fn saying(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    fn checked(self) -> Result<Self, Failure> {
+        let text = failure::readable(&self.text);
+        match text.len() {
+            0 => Err(Failure::Empty),
+            1..=TEXT_BYTES => Ok(Self { text, ..self }),
+            _ => Err(Failure::TooLong { limit: TEXT_BYTES }),
+        }
+    }
+}
+
+/// Runs the job until it answers, fails, or `stop` completes.
+pub async fn run(job: Job, stop: impl Future<Output = Stop>) -> Result<Answer, Failure> {
+    let answer = match &job.launch {
+        Launch::Command { argv } => {
+            let in_arguments = argv.iter().any(|argument| argument.contains("{prompt}"));
+            let stdin = if in_arguments { String::new() } else { job.prompt.clone() };
+            let argv = fill(argv, &[("prompt", &job.prompt), ("agent", job.identity())]);
+            let output = job.process(argv, stdin, Keep::All(TEXT_BYTES)).run(stop).await?;
+            Answer::saying(output.successful()?.text())
+        }
+        Launch::Runtime { runtime, args, allow, .. } => runtime.ask(&job, args, allow, stop).await?,
+        Launch::Url { url, model, .. } => tokio::select! {
+            biased;
+            stop = stop => return Err(stop.into()),
+            answer = endpoint::ask(&job, url, model.as_deref()) => answer?,
+        },
+    };
+    answer.checked()
+}

@@ -1,0 +1,46 @@
+//! Claude Code. `allow` takes its permission rules, such as `Edit` or `Bash(git log *)`.
+
+use serde_json::Value;
+
+use super::{BRIDGE_COMMANDS, Invocation, Order, Reading, json_values, reported, text_of};
+use crate::runner::Answer;
+use crate::runner::failure::opening;
+
+const EDITING: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
+
+pub(super) fn invocation(order: &Order) -> Invocation {
+    let mut invocation = order.as_agent(&[".claude/agents"]).with(["-p", "--output-format", "json"]);
+    if !order.sets(&["--permission-mode"]) {
+        invocation = invocation.with(["--permission-mode", "dontAsk"]);
+        // The settings that people keep for working at the desk often allow edits.
+        if !order.allow.iter().any(|rule| EDITING.iter().any(|tool| rule.starts_with(tool))) {
+            invocation = invocation.with(["--disallowedTools"]).with(EDITING);
+        }
+    }
+    let bridge = BRIDGE_COMMANDS.map(|command| format!("Bash({command} *)"));
+    invocation.with(order.args).with(["--allowedTools"]).with(bridge).with(order.allow)
+}
+
+pub(super) fn read(stdout: &str) -> Reading {
+    // With `verbose` set, the result is the last of a list of messages.
+    let messages = json_values(stdout).flat_map(|value| match value {
+        Value::Array(messages) => messages,
+        message => vec![message],
+    });
+    let result = messages.filter(|message| message["type"] == "result").last()?;
+    let text = text_of(&result["result"]);
+    // An API error has the subtype `success`.
+    if result["is_error"] == true || result["subtype"] != "success" {
+        let reasons = [text, text_of(&result["errors"]), text_of(&result["subtype"])];
+        return Some(Err(reported(reasons.iter().find(|reason| !reason.is_empty())?)));
+    }
+    if result["stop_reason"] == "tool_deferred" {
+        return Some(Err(reported("a hook deferred one of its tool calls")));
+    }
+    let denials = result["permission_denials"].as_array().into_iter().flatten();
+    let mut denied: Vec<_> = denials.filter_map(|denial| denial["tool_name"].as_str()).map(opening).collect();
+    denied.sort();
+    denied.dedup();
+    let text = result.get("structured_output").filter(|json| !json.is_null()).map_or(text, Value::to_string);
+    Some(Ok(Answer { text, cost_usd: result["total_cost_usd"].as_f64(), denied }))
+}

@@ -1,0 +1,187 @@
+//! Presets for agent CLIs. Each may read, add a task and notify people, and does more only where `allow` says so.
+
+mod claude;
+mod codex;
+mod copilot;
+mod gemini;
+mod openclaw;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tempfile::TempPath;
+
+use super::process::{Keep, Output};
+use super::{Answer, Failure, Job, Persona, Stop, fill};
+
+/// Some runtimes print every tool call and its result.
+const STDOUT_BYTES: usize = 16 * 1024 * 1024;
+
+const BRIDGE_COMMANDS: [&str; 2] = ["crewline task add", "crewline notify"];
+
+/// The same two as tools of `crewline mcp`, for runtimes that can't allow one command and refuse the rest.
+const BRIDGE_TOOLS: [&str; 2] = ["add_task", "notify"];
+const USE_BRIDGE_TOOLS: &str = "To add a task or to notify people, call the add_task or notify tool of the crewline \
+    MCP server. The crewline command can't reach the bridge from here.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::IntoStaticStr, strum::EnumString)]
+#[serde(try_from = "String")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Runtime {
+    Claude,
+    Codex,
+    Gemini,
+    Copilot,
+    Openclaw,
+}
+
+impl TryFrom<String> for Runtime {
+    type Error = String;
+    fn try_from(name: String) -> Result<Self, String> {
+        let known = "use claude, codex, gemini, copilot or openclaw. Start anything else with `command`";
+        name.trim().parse().map_err(|_| format!("{name:?} is not a runtime: {known}"))
+    }
+}
+
+/// What a preset has to work with.
+struct Order<'a> {
+    job: &'a Job,
+    args: &'a [String],
+    allow: &'a [String],
+}
+
+impl Order<'_> {
+    /// Whether the user's own `args` set one of these flags, which a preset then leaves out.
+    fn sets(&self, flags: &[&str]) -> bool {
+        self.args.iter().any(|arg| flags.contains(&arg.split('=').next().unwrap_or(arg)))
+    }
+
+    /// The prompt, after the agent file's instructions if there are any.
+    fn briefed(&self) -> String {
+        match self.job.persona.as_ref().filter(|persona| !persona.instructions.is_empty()) {
+            Some(persona) => format!("{}\n\n---\n\n{}", persona.instructions, self.job.prompt),
+            None => self.job.prompt.clone(),
+        }
+    }
+
+    /// Starts with `--agent` when the runtime loads the agent's file itself, as it does from `folders`.
+    fn as_agent(&self, folders: &[&str]) -> Invocation {
+        let loads = |persona: &&Persona| {
+            persona.file.ancestors().any(|folder| folders.iter().any(|own| folder.ends_with(Path::new(own))))
+        };
+        match self.job.persona.as_ref().filter(loads) {
+            _ if self.sets(&["--agent"]) => Invocation::reading(self.job.prompt.clone()),
+            Some(persona) => Invocation::reading(self.job.prompt.clone()).with(["--agent", &persona.id]),
+            None => Invocation::reading(self.briefed()),
+        }
+    }
+}
+
+/// Every preset takes its prompt on stdin, where no length limit applies and `ps` doesn't show it.
+#[derive(Default)]
+struct Invocation {
+    args: Vec<String>,
+    stdin: String,
+    env: Vec<(String, String)>,
+    /// Deleted when the run is over.
+    settings: Option<TempPath>,
+}
+
+impl Invocation {
+    fn reading(stdin: String) -> Self {
+        Self { stdin, ..Self::default() }
+    }
+
+    fn with(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+}
+
+/// `None` when the output is not in the runtime's form.
+type Reading = Option<Result<Answer, Failure>>;
+
+impl Runtime {
+    pub(super) async fn ask(
+        self,
+        job: &Job,
+        args: &[String],
+        allow: &[String],
+        stop: impl Future<Output = Stop>,
+    ) -> Result<Answer, Failure> {
+        let program = job.launch.program().unwrap_or_default().to_owned();
+        let args = fill(args, &[("agent", job.identity())]);
+        let Invocation { args, stdin, env, settings } = self
+            .invocation(&Order { job, args: &args, allow })
+            .map_err(|reason| Failure::NotStarted { program: program.clone(), reason })?;
+        let mut process = job.process([vec![program], args].concat(), stdin, Keep::All(STDOUT_BYTES));
+        process.env.extend(env);
+        let output = process.run(stop).await;
+        drop(settings);
+        self.answer(output?)
+    }
+
+    fn invocation(self, order: &Order) -> Result<Invocation, String> {
+        match self {
+            Self::Claude => Ok(claude::invocation(order)),
+            Self::Codex => Ok(codex::invocation(order)),
+            Self::Gemini => Ok(gemini::invocation(order)),
+            Self::Copilot => Ok(copilot::invocation(order)),
+            Self::Openclaw => openclaw::invocation(order).map_err(|error| format!("writing its settings: {error}")),
+        }
+    }
+
+    fn read(self, stdout: &str, stderr: &str) -> Reading {
+        match self {
+            Self::Claude => claude::read(stdout),
+            Self::Codex => codex::read(stdout),
+            Self::Gemini => gemini::read(stdout, stderr),
+            Self::Copilot => copilot::read(stdout),
+            Self::Openclaw => openclaw::read(stdout),
+        }
+    }
+
+    /// The runtime's own account of a failure says more than its exit status, but no answer outweighs a bad status.
+    fn answer(self, output: Output) -> Result<Answer, Failure> {
+        // Redaction comes after parsing, since JSON may spell a secret with escapes.
+        let reading = self.read(&String::from_utf8_lossy(&output.stdout), &output.stderr).transpose()?;
+        let output = output.successful()?;
+        reading.ok_or_else(|| Failure::unreadable(&output.text()))
+    }
+}
+
+/// The JSON values that begin at the start of a line, on one line or many. Wrappers and updaters print between them.
+fn json_values(output: &str) -> impl Iterator<Item = Value> {
+    let mut rest = output.trim_start_matches('\u{feff}');
+    std::iter::from_fn(move || {
+        while !rest.is_empty() {
+            let mut values = serde_json::Deserializer::from_str(rest).into_iter();
+            if let Some(Ok(value)) = rest.starts_with(['{', '[']).then(|| values.next()).flatten() {
+                rest = &rest[values.byte_offset()..];
+                return Some(value);
+            }
+            rest = rest.split_once('\n').map_or("", |(_, later)| later);
+        }
+        None
+    })
+}
+
+/// From `{"error": "…"}` or `{"error": {"message": "…"}}`.
+pub(super) fn error_message(value: &Value) -> Option<&str> {
+    value["error"].as_str().or(value["error"]["message"].as_str())
+}
+
+/// Text that is given as a string, or as a list of strings or of parts with a `text`.
+pub(super) fn text_of(value: &Value) -> String {
+    let parts = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    parts.iter().filter_map(|part| part.as_str().or(part["text"].as_str())).collect::<Vec<_>>().join("\n")
+}
+
+/// Runtimes often quote a provider's whole JSON reply as their error.
+fn reported(error: &str) -> Failure {
+    let quoted: Value = serde_json::from_str(error).unwrap_or_default();
+    Failure::reported(error_message(&quoted).unwrap_or(error))
+}
