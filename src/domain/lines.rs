@@ -55,3 +55,25 @@ pub fn joined(lines: &[&str]) -> String {
     let shared = lines.iter().filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min().unwrap_or(0);
     lines.iter().map(|line| &line[shared.min(indent(line))..]).collect::<Vec<_>>().join("\n")
 }
+
+/// The line less its indentation and any bullet or number.
+pub fn unbulleted(line: &str) -> &str {
+    let line = line.trim();
+    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = if numbered.len() < line.len() {
+        numbered.strip_prefix(['.', ')'])
+    } else {
+        line.strip_prefix(['-', '*', '+', '•'])
+    };
+    rest.filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace)).map_or(line, str::trim_start)
+}
+
+pub fn is_bullet(line: &str) -> bool {
+    unbulleted(line) != line.trim()
+}
+
+/// Only the words, in lower case, with one space between them.
+pub fn words(text: &str) -> String {
+    let text = text.to_lowercase().replace(['\'', '’'], "");
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}

@@ -5,8 +5,11 @@ pub mod limits;
 pub mod names;
 pub mod place;
 pub mod quiet;
+pub mod recovery;
+pub mod report;
 pub mod schedule;
 pub mod time;
+pub mod urgency;
 mod wall_clock;
 
 /// Makes a property test try the same cases on every run.
