@@ -1,5 +1,6 @@
 mod chat;
 mod clock;
+mod discovery;
 mod domain;
 mod runner;
 mod secrets;

@@ -1,0 +1,125 @@
+//! Who is left out of a check-in.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use glob::Pattern;
+use unicode_normalization::UnicodeNormalization;
+
+use super::agent_file::AgentFile;
+use super::{Found, Problem, Search, files, manifest};
+use crate::domain::names::{listed, match_key};
+
+const IDLE_ROLES: [&str; 3] = ["orchestrator", "utility", "test"];
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Reason {
+    #[error("it has the check-in's own name")]
+    OwnName,
+    #[error("a team agent, which runs on its own schedule")]
+    Team,
+    #[error("a test agent")]
+    Test,
+    #[error("dedicated to {team}")]
+    Dedicated { team: String },
+    #[error("its role is {role}")]
+    Role { role: String },
+    #[error("excluded by `{pattern}`")]
+    Excluded { pattern: String },
+    #[error("{} has the same name", first.display())]
+    Duplicate { first: PathBuf },
+    #[error("not an agent: it has no `name` in its front matter")]
+    NotAnAgent,
+}
+
+pub struct Rules<'a> {
+    search: &'a Search<'a>,
+    /// From a member's match key to its team.
+    dedicated: HashMap<String, String>,
+}
+
+impl<'a> Rules<'a> {
+    /// Reads the manifest of each team among `agents`.
+    pub fn new(search: &'a Search, agents: &[AgentFile], problems: &mut Vec<Problem>) -> Self {
+        let teams: Vec<_> = agents.iter().map(|agent| &agent.id).filter(|id| is_team(id)).collect();
+        let data_dir = search.data_dir.filter(|_| !teams.is_empty());
+        let mut dedicated = HashMap::new();
+        for folder in data_dir.map(|data_dir| files::folders(data_dir, problems)).unwrap_or_default() {
+            // The folder of `realtor-team` may also be called `realtor`.
+            let name = key(&files::name_of(&folder));
+            if let Some(team) = teams.iter().find(|team| matches!(key(team).strip_prefix(&name), Some("" | "team"))) {
+                dedicated.extend(dedicated_in(&folder, problems).iter().map(|member| (key(member), team.to_string())));
+            }
+        }
+        Self { search, dedicated }
+    }
+
+    pub fn reason_to_skip(&self, file: &AgentFile) -> Option<Reason> {
+        let id = &file.id;
+        let team = || {
+            let by_title = || self.dedicated.get(&key(manifest::member(&file.get("name")?)));
+            self.dedicated.get(&key(id)).or_else(by_title).cloned()
+        };
+        let role = || file.get("role")?.split(',').find_map(idle_role);
+        let pattern = || self.search.exclude.iter().find(|pattern| self.excludes(pattern, file)).cloned();
+        (file.is_other_document().then_some(Reason::NotAnAgent))
+            .or_else(|| (key(id) == key(self.search.checkin.as_str())).then_some(Reason::OwnName))
+            .or_else(|| is_team(id).then_some(Reason::Team))
+            .or_else(|| hyphenated(id).starts_with("test-").then_some(Reason::Test))
+            .or_else(|| team().map(|team| Reason::Dedicated { team }))
+            .or_else(|| role().map(|role| Reason::Role { role }))
+            .or_else(|| pattern().map(|pattern| Reason::Excluded { pattern }))
+    }
+
+    /// In a wildcard pattern a hyphen counts, or `home-*` would catch `homework`.
+    fn excludes(&self, pattern: &str, file: &AgentFile) -> bool {
+        let matches = |text: &str| Pattern::new(&hyphenated(pattern)).is_ok_and(|glob| glob.matches(&hyphenated(text)));
+        if pattern.contains('/') {
+            let relative = file.path.strip_prefix(self.search.base).unwrap_or(&file.path);
+            return matches(&relative.to_string_lossy()) || matches(&file.path.to_string_lossy());
+        }
+        let file_name = files::name_of(&file.path);
+        key(pattern) == key(&file.id) || matches(&file.id) || matches(&file_name)
+    }
+}
+
+/// Of two agents with one name, the first runs.
+pub fn unique(agent: Found, earlier: &[Found]) -> Result<Found, Reason> {
+    match earlier.iter().find(|other| other.name == agent.name) {
+        Some(first) => Err(Reason::Duplicate { first: first.persona.file.clone() }),
+        None => Ok(agent),
+    }
+}
+
+/// A team need not have a manifest.
+fn dedicated_in(folder: &Path, problems: &mut Vec<Problem>) -> Vec<String> {
+    let read = files::read_named(folder, "team-manifest.md").map_err(|problem| problems.push(problem));
+    let Ok(Some((path, text))) = read else { return Vec::new() };
+    let Some(roster) = manifest::roster(&text) else {
+        problems.push(Problem::at(&path, "no Team Roster table with Agent and Type columns"));
+        return Vec::new();
+    };
+    if !roster.unclear.is_empty() {
+        let cause = format!("the Type of {} is neither dedicated nor shared", listed(&roster.unclear));
+        problems.push(Problem::at(&path, cause));
+    }
+    roster.dedicated
+}
+
+/// The whole role has to match: a `utility bill tracker` has work to do.
+fn idle_role(role: &str) -> Option<String> {
+    Some(manifest::words(role).collect::<String>()).filter(|role| IDLE_ROLES.contains(&role.as_str()))
+}
+
+fn is_team(name: &str) -> bool {
+    hyphenated(name).ends_with("-team")
+}
+
+/// `Venue Scout` and `venue_scout` as `venue-scout`.
+fn hyphenated(name: &str) -> String {
+    name.trim().nfc().flat_map(char::to_lowercase).map(|c| if c == ' ' || c == '_' { '-' } else { c }).collect()
+}
+
+fn key(name: &str) -> String {
+    match_key(&hyphenated(name))
+}
