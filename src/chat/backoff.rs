@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use super::messenger::Fault;
+use crate::clock::Clock;
+
 const FIRST: Duration = Duration::from_millis(500);
 const LONGEST: Duration = Duration::from_secs(30);
 
@@ -9,4 +12,24 @@ const LONGEST: Duration = Duration::from_secs(30);
 pub fn after(failures: u32) -> Duration {
     let full = FIRST.saturating_mul(2u32.saturating_pow(failures.saturating_sub(1))).min(LONGEST);
     full.mul_f64(rand::random_range(0.8..=1.0))
+}
+
+/// Repeats a call that is safe to repeat, for as long as waiting can help.
+pub async fn persist<T, F>(clock: &Clock, mut call: impl FnMut() -> F) -> Result<T, Fault>
+where
+    F: Future<Output = Result<T, Fault>>,
+{
+    let mut failures = 0u32;
+    loop {
+        match call().await {
+            Err(Fault::Limited { wait, .. }) => clock.sleep(wait).await,
+            Err(Fault::Passing(_) | Fault::InDoubt(_)) => {
+                if failures > 0 {
+                    clock.sleep(after(failures)).await;
+                }
+                failures = failures.saturating_add(1);
+            }
+            result => return result,
+        }
+    }
 }

@@ -1,0 +1,254 @@
+//! Turns Telegram's updates into what the desk understands.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use teloxide::types::{self, CallbackQuery, InlineKeyboardButtonKind, Message};
+
+use crate::chat::hearing::{Command, CommandSpec, Heard, Sender, Tap};
+use crate::domain::place::{MessageId, Place, Posted, RoomId, TopicId, UserId};
+
+/// The bot's own account.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Identity {
+    id: types::UserId,
+    username: String,
+}
+
+#[derive(Debug)]
+pub enum Inbound {
+    Tap(Tap),
+    Heard(Heard),
+    Command(Command),
+    Moved { from: RoomId, to: RoomId },
+}
+
+/// `None` for whatever the bridge has no use for.
+pub fn translate(mut update: Value, me: &Identity, commands: &[CommandSpec]) -> Option<Inbound> {
+    drop_entities(&mut update);
+    update.as_object_mut()?.iter_mut().find_map(|(kind, content)| match kind.as_str() {
+        "callback_query" => tap(parse(content.take())?),
+        "message" | "channel_post" => written(&parse(content.take())?, me, commands),
+        _ => None,
+    })
+}
+
+/// A kind of entity that teloxide doesn't know would cost a message its text.
+fn drop_entities(value: &mut Value) {
+    if let Value::Object(fields) = value {
+        fields.retain(|name, _| !name.ends_with("entities"));
+        fields.values_mut().for_each(drop_entities);
+    }
+}
+
+fn parse<T: DeserializeOwned>(content: Value) -> Option<T> {
+    serde_json::from_value(content).inspect_err(|error| tracing::warn!("skipped a Telegram update: {error}")).ok()
+}
+
+fn tap(query: CallbackQuery) -> Option<Inbound> {
+    let message = query.message.filter(|_| !query.from.is_bot)?;
+    let room = RoomId(message.chat().id.0);
+    Some(Inbound::Tap(Tap {
+        id: query.id.0,
+        user: user_id(query.from.id)?,
+        data: query.data?,
+        on: Some(Posted { room, message: MessageId(message.id().0.into()) }),
+        place: Place { room, topic: message.regular_message().and_then(topic), reply_to: None },
+        typed: None,
+    }))
+}
+
+fn written(message: &Message, me: &Identity, commands: &[CommandSpec]) -> Option<Inbound> {
+    let room = RoomId(message.chat.id.0);
+    if let Some(to) = message.migrate_to_chat_id() {
+        return Some(Inbound::Moved { from: room, to: RoomId(to.0) });
+    }
+    if let Some(from) = message.migrate_from_chat_id() {
+        return Some(Inbound::Moved { from: RoomId(from.0), to: room });
+    }
+    let sender = sender(message)?;
+    let text = message.text().or(message.caption())?;
+    let id = MessageId(message.id.0.into());
+    let place = |reply_to| Place { room, topic: topic(message), reply_to };
+    // Every plain message in a topic poses as a reply to the topic's creation.
+    let replied = message.reply_to_message().filter(|replied| {
+        replied.forum_topic_created().is_none() && topic(message) != Some(TopicId(replied.id.0.into()))
+    });
+
+    // A forwarded command was someone else's.
+    if let Some(typed) = Typed::read(text).filter(|_| message.forward_origin().is_none()) {
+        if typed.bot.is_some_and(|bot| !bot.eq_ignore_ascii_case(&me.username)) {
+            return None;
+        }
+        // A reply such as "/tmp is full" is an answer.
+        if replied.is_none() || typed.bot.is_some() || commands.iter().any(|spec| spec.name == typed.name) {
+            return Some(Inbound::Command(Command {
+                id: format!("{room}:{id}"),
+                sender,
+                place: place(Some(id)),
+                parent: None,
+                direct: message.chat.is_private(),
+                name: typed.name,
+                arguments: typed.arguments.to_owned(),
+            }));
+        }
+    }
+    Some(Inbound::Heard(Heard {
+        sender,
+        message: id,
+        place: place(replied.map(|replied| MessageId(replied.id.0.into()))),
+        replied_button: replied.and_then(|replied| own_button(replied, me)),
+        text: text.to_owned(),
+    }))
+}
+
+/// `/name@bot arguments`
+struct Typed<'a> {
+    name: String,
+    bot: Option<&'a str>,
+    arguments: &'a str,
+}
+
+impl<'a> Typed<'a> {
+    fn read(text: &'a str) -> Option<Self> {
+        let text = text.strip_prefix('/')?;
+        let (word, arguments) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        let (name, bot) = word.split_once('@').map_or((word, None), |(name, bot)| (name, Some(bot)));
+        let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        is_name.then(|| Self { name: name.to_lowercase(), bot, arguments: arguments.trim() })
+    }
+}
+
+fn sender(message: &Message) -> Option<Sender> {
+    match &message.from {
+        // A linked channel's post, copied into the group by Telegram.
+        _ if message.is_automatic_forward() => None,
+        // These come from stand-in accounts that are marked as bots.
+        _ if message.sender_chat.is_some() => Some(Sender::Anonymous),
+        Some(user) if user.is_anonymous() || user.is_channel() || user.is_telegram() => Some(Sender::Anonymous),
+        Some(user) if user.is_bot => None,
+        Some(user) => user_id(user.id).map(Sender::User),
+        None => Some(Sender::Anonymous),
+    }
+}
+
+fn user_id(id: types::UserId) -> Option<UserId> {
+    id.0.try_into().ok().map(UserId)
+}
+
+/// Replies carry a thread id outside topics too, and nothing can be sent to that.
+fn topic(message: &Message) -> Option<TopicId> {
+    message.thread_id.filter(|_| message.is_topic_message).map(|thread| TopicId(thread.0.0.into()))
+}
+
+fn own_button(message: &Message, me: &Identity) -> Option<String> {
+    message.from.as_ref().filter(|author| author.id == me.id)?;
+    message.reply_markup()?.inline_keyboard.iter().flatten().find_map(|button| match &button.kind {
+        InlineKeyboardButtonKind::CallbackData(data) => Some(data.clone()),
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const ROOM: RoomId = RoomId(-1001);
+
+    fn user(id: u64, is_bot: bool) -> Value {
+        json!({"id": id, "is_bot": is_bot, "first_name": "A"})
+    }
+
+    fn chat() -> Value {
+        json!({"id": ROOM, "type": "supergroup", "title": "Shop", "is_forum": true})
+    }
+
+    fn message(fields: Value) -> Value {
+        let mut message = json!({"message_id": 30, "date": 1, "chat": chat(), "from": user(501, false)});
+        message.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        message
+    }
+
+    fn read(kind: &str, content: Value) -> Option<Inbound> {
+        let me = Identity { id: types::UserId(42), username: "crew_bot".into() };
+        let commands = [CommandSpec { name: "status", description: "", arguments: None }];
+        translate(json!({"update_id": 1, kind: content}), &me, &commands)
+    }
+
+    fn heard(fields: Value) -> Heard {
+        match read("message", message(fields)) {
+            Some(Inbound::Heard(heard)) => heard,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    fn card(author: u64) -> Value {
+        let markup = json!({"inline_keyboard": [[{"text": "Approve", "callback_data": "a:7"}]]});
+        message(json!({"message_id": 20, "from": user(author, true), "text": "Plan", "reply_markup": markup}))
+    }
+
+    #[test]
+    fn a_plain_message_in_a_topic_is_no_reply() {
+        let creation = message(json!({"message_id": 9, "forum_topic_created": {"name": "T", "icon_color": 7322096}}));
+        let heard = heard(
+            json!({"text": "hi", "message_thread_id": 9, "is_topic_message": true, "reply_to_message": creation}),
+        );
+        assert_eq!(heard.place, Place { room: ROOM, topic: Some(TopicId(9)), reply_to: None });
+    }
+
+    #[test]
+    fn a_reply_outside_topics_names_its_card_and_no_topic() {
+        let reply = heard(json!({"text": "hi", "message_thread_id": 20, "reply_to_message": card(42)}));
+        assert_eq!(reply.place, Place { room: ROOM, topic: None, reply_to: Some(MessageId(20)) });
+        assert_eq!(reply.replied_button.as_deref(), Some("a:7"));
+        assert_eq!(heard(json!({"text": "hi", "reply_to_message": card(43)})).replied_button, None);
+    }
+
+    #[test]
+    fn an_unknown_entity_keeps_the_text() {
+        let entities = json!([{"type": "date_time", "offset": 0, "length": 4}]);
+        assert_eq!(heard(json!({"text": "noon", "entities": entities})).text, "noon");
+    }
+
+    #[test]
+    fn bots_are_ignored_and_anonymous_admins_are_nobody() {
+        assert!(read("message", message(json!({"text": "hi", "from": user(77, true)}))).is_none());
+        let admin = heard(json!({"text": "hi", "from": user(1087968824, true), "sender_chat": chat()}));
+        assert_eq!(admin.sender, Sender::Anonymous);
+    }
+
+    #[test]
+    fn commands_are_ours_or_ignored() {
+        let Some(Inbound::Command(command)) = read("message", message(json!({"text": "/Status@Crew_Bot  shop\n"})))
+        else {
+            panic!("not a command");
+        };
+        assert_eq!((command.name.as_str(), command.arguments.as_str()), ("status", "shop"));
+        assert_eq!(command.place.reply_to, Some(MessageId(30)));
+        assert!(read("message", message(json!({"text": "/status@other_bot"}))).is_none());
+    }
+
+    #[test]
+    fn paths_are_not_commands() {
+        assert_eq!(heard(json!({"text": "/etc/hosts is wrong"})).text, "/etc/hosts is wrong");
+        assert_eq!(heard(json!({"text": "/tmp is full", "reply_to_message": card(42)})).text, "/tmp is full");
+    }
+
+    #[test]
+    fn both_migration_messages_tell_of_the_move() {
+        let old = read("message", message(json!({"migrate_to_chat_id": -1002})));
+        assert!(matches!(old, Some(Inbound::Moved { from: ROOM, to: RoomId(-1002) })), "{old:?}");
+        let new = read("message", message(json!({"migrate_from_chat_id": -5, "from": user(1087968824, true)})));
+        assert!(matches!(new, Some(Inbound::Moved { from: RoomId(-5), to: ROOM })), "{new:?}");
+    }
+
+    #[test]
+    fn a_tap_on_an_inaccessible_message_counts() {
+        let on = json!({"chat": chat(), "message_id": 20, "date": 0});
+        let query = json!({"id": "q", "from": user(501, false), "chat_instance": "1", "data": "a:7", "message": on});
+        let Some(Inbound::Tap(tap)) = read("callback_query", query) else { panic!("not a tap") };
+        assert_eq!((tap.user, tap.on), (UserId(501), Some(Posted { room: ROOM, message: MessageId(20) })));
+    }
+}
