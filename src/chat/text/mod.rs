@@ -7,6 +7,8 @@ mod markdown;
 mod render;
 mod split;
 mod telegram;
+#[cfg(test)]
+mod tests;
 mod visible;
 
 pub use line::Line;

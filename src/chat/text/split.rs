@@ -101,7 +101,7 @@ impl<'a> Cutter<'a> {
                     self.rows = rows;
                     break;
                 }
-                if self.rest_of_row(None, Cost::default()).is_some() {
+                if half_full || self.rest_of_row(None, Cost::default()).is_some() {
                     break;
                 }
             }

@@ -34,15 +34,17 @@ pub fn row(row: &Row, opens: Edge, closes: Edge) -> String {
 
 /// Where Telegram would find a mention by itself, and notify its owner.
 pub fn usernames(text: &str) -> Vec<Range<usize>> {
+    let mut names: Vec<Range<usize>> = Vec::new();
     if !text.contains('@') {
-        return Vec::new();
+        return names;
     }
-    ADDRESS_OR_USERNAME
-        .find_iter(text)
-        .filter(|found| found.as_str().starts_with('@'))
-        .filter(|found| !text[..found.start()].ends_with(|before: char| before.is_ascii_alphanumeric()))
-        .map(|found| found.range())
-        .collect()
+    for found in ADDRESS_OR_USERNAME.find_iter(text).filter(|found| found.as_str().starts_with('@')) {
+        let in_word = text[..found.start()].ends_with(|before: char| before.is_ascii_alphanumeric());
+        if !in_word || names.last().is_some_and(|last| last.end == found.start()) {
+            names.push(found.range());
+        }
+    }
+    names
 }
 
 fn span(text: &str, look: &Look) -> String {
