@@ -79,6 +79,10 @@ impl Server {
         self.database.clone().or_else(|| std::env::var("CREWLINE_DATABASE_URL").ok().filter(|url| !url.is_empty()))
     }
 
+    pub fn sqlite_file(&self) -> PathBuf {
+        self.state_dir.join("crewline.db")
+    }
+
     pub fn agent_token_file(&self) -> PathBuf {
         self.state_dir.join("agent.token")
     }

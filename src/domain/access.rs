@@ -36,6 +36,16 @@ impl Access {
         (*self == Access::Admin).then_some(()).ok_or_else(|| Refusal::Forbidden(detail.into()))
     }
 
+    /// The same for tokens that may do the same.
+    pub fn scope_key(&self) -> String {
+        match self {
+            Access::Admin => "admin".into(),
+            Access::Agents => "agents".into(),
+            Access::Team { team } => format!("team/{}", team.key()),
+            Access::Agent { team, agent } => format!("agent/{}/{}", team.key(), agent.key()),
+        }
+    }
+
     /// The one agent that it speaks for, if it is that narrow.
     pub fn agent(&self) -> Option<&AgentName> {
         if let Access::Agent { agent, .. } = self { Some(agent) } else { None }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Error, Op, Result, comments, requests, roster};
-use crate::domain::access::Access;
+use crate::domain::access::Grant;
 use crate::domain::event::{Event, EventKind};
 use crate::domain::ids::RequestId;
 use crate::domain::lifecycle::Act;
@@ -19,9 +19,9 @@ pub(super) fn is_fresh(request: &Request, now: Time) -> bool {
     request.outcome.as_ref().is_some_and(|outcome| now < later(outcome.at, FRESH_FOR))
 }
 
-pub async fn perform(op: &mut Op, access: &Access, id: &RequestId, action: Action, input: ActionBody) -> Result<Request> {
+pub async fn perform(op: &mut Op, grant: &Grant, id: &RequestId, action: Action, input: ActionBody) -> Result<Request> {
     let (team, mut request) = requests::load(op, id).await?;
-    let speaker = roster::speaker(op, access, &team.name, &input.from).await?;
+    let speaker = roster::speaker(op, grant, &team.name, &input.from).await?;
     let actor = speaker.actor();
     let text = input.text.filter(|text| !text.trim().is_empty());
     refusal::bounded("text", text.as_deref().unwrap_or_default())?;

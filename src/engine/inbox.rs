@@ -2,7 +2,7 @@
 
 use super::roster::{self, Speaker};
 use super::{Engine, Op, Result};
-use crate::domain::access::Access;
+use crate::domain::access::Grant;
 use crate::domain::ids::MailId;
 use crate::domain::mail::{Mail, MailKind};
 use crate::domain::names::{AgentName, TeamName, listed};
@@ -52,24 +52,14 @@ pub(super) async fn announce_outcome(op: &mut Op, request: &Request, outcome: &O
 /// The unacknowledged mail, oldest first. With none, waits for some until `patience` ends.
 pub async fn read(
     engine: &Engine,
-    access: &Access,
+    grant: &Grant,
     team: &TeamName,
     agent: &AgentName,
     patience: impl Future<Output = ()>,
 ) -> Result<Vec<Mail>> {
-    let (speaker, _) = roster::identify(&mut *engine.store.read().await?, &engine.config(), access, team, agent).await?;
-    let mut arrivals = engine.store.wakeups.watch(Topic::Inbox(speaker.team.name.clone(), speaker.name.clone()));
-    let mut patience = std::pin::pin!(patience);
-    loop {
-        let mail = store::mail::unread(&mut *engine.store.read().await?, team, &speaker.name, PAGE).await?;
-        if !mail.is_empty() {
-            return Ok(mail);
-        }
-        tokio::select! {
-            () = arrivals.changed() => {}
-            () = &mut patience => return Ok(mail),
-        }
-    }
+    let (speaker, _) = roster::identify(&mut *engine.store.read().await?, &engine.config(), grant, team, agent).await?;
+    let read = async || Ok(store::mail::unread(&mut *engine.store.read().await?, team, &speaker.name, PAGE).await?);
+    engine.wait_for(Topic::Inbox(team.clone(), speaker.name.clone()), patience, read, |mail| !mail.is_empty()).await
 }
 
 /// Returns how many were still there.

@@ -1,6 +1,7 @@
 //! The bridge's duties, a module for each. Nothing here knows a platform or touches the network.
 
 pub mod actions;
+pub mod audit;
 pub mod comments;
 pub mod decisions;
 pub mod deliveries;
@@ -34,7 +35,7 @@ use crate::domain::mail::Mail;
 use crate::domain::names::{AgentName, TeamName};
 use crate::domain::refusal::Refusal;
 use crate::domain::time::Time;
-use crate::store::{self, Store, StoreError, Tx};
+use crate::store::{self, Store, StoreError, Topic, Tx};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -52,19 +53,66 @@ pub struct Engine {
     pub clock: Clock,
     /// Replaced on a reload.
     pub configs: watch::Sender<Arc<Config>>,
+    /// Where programs on this machine reach the API.
+    pub url: Arc<str>,
     pub health: Arc<Health>,
     /// Cancelled when the bridge begins to shut down.
     pub stopping: CancellationToken,
 }
 
 impl Engine {
-    pub fn new(store: Store, clock: Clock, config: Config) -> Self {
+    pub fn new(store: Store, clock: Clock, config: Config, url: &str) -> Self {
         let configs = watch::Sender::new(Arc::new(config));
-        Self { store, clock, configs, health: Arc::default(), stopping: CancellationToken::new() }
+        Self { store, clock, configs, url: url.into(), health: Arc::default(), stopping: CancellationToken::new() }
     }
 
     pub fn config(&self) -> Arc<Config> {
         self.configs.borrow().clone()
+    }
+
+    /// Reads the config file again. A bad one leaves the last good config in place.
+    pub async fn reload(&self) -> Result<()> {
+        let loaded = Config::load(self.config().path.as_deref()).map_err(|error| error.to_string());
+        self.health.set_config_error(loaded.as_ref().err().cloned());
+        let config = loaded.map_err(|error| {
+            tracing::error!(error, "the config was not reloaded, and the last good one stays");
+            Refusal::invalid("config", format!("{error}. The last good config stays in use."))
+        })?;
+        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        self.configs.send_replace(Arc::new(config));
+        tracing::info!("reloaded the config");
+        self.adopt_config().await
+    }
+
+    /// Brings the stored deadlines in line with the config.
+    pub async fn adopt_config(&self) -> Result<()> {
+        let mut op = self.begin().await?;
+        retention::schedule(&mut op).await?;
+        Ok(op.commit().await?)
+    }
+
+    /// Reads, and again on each change to `topic`, until the result is `ready` or `patience` ends.
+    pub async fn wait_for<T, F: Future<Output = Result<T>>>(
+        &self,
+        topic: Topic,
+        patience: impl Future<Output = ()>,
+        read: impl Fn() -> F,
+        ready: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        let mut changes = self.store.wakeups.watch(topic);
+        let mut patience = std::pin::pin!(patience);
+        loop {
+            // Boxed, so that thousands of waiters don't each hold the room that a read needs.
+            let found = Box::pin(read()).await?;
+            if ready(&found) {
+                return Ok(found);
+            }
+            tokio::select! {
+                biased;
+                () = changes.changed() => {}
+                () = &mut patience => return Ok(found),
+            }
+        }
     }
 
     pub async fn begin(&self) -> store::Result<Op> {

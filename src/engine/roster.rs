@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::{Op, Result};
 use crate::config::{Config, Team};
-use crate::domain::access::Access;
+use crate::domain::access::Grant;
+use crate::domain::ids::RequestId;
 use crate::domain::lifecycle::Actor;
 use crate::domain::names::{AgentName, TeamName, listed, suggestion};
 use crate::domain::presence::Presence;
@@ -19,12 +20,14 @@ pub struct Speaker {
     pub team: Arc<Team>,
     pub name: AgentName,
     own_token: bool,
+    /// The request that it was launched for, if the bridge launched it.
+    pub launch: Option<RequestId>,
 }
 
 impl Speaker {
     /// The bridge itself, as the author of a request.
     pub fn bridge(team: Arc<Team>) -> Self {
-        Self { team, name: AgentName::bridge(), own_token: false }
+        Self { team, name: AgentName::bridge(), own_token: false, launch: None }
     }
 
     pub fn actor(&self) -> Actor {
@@ -70,22 +73,23 @@ pub async fn find(db: &mut Db, config: &Config, team: &Team, name: &AgentName, f
 pub async fn identify(
     db: &mut Db,
     config: &Config,
-    access: &Access,
+    grant: &Grant,
     team: &TeamName,
     from: &AgentName,
 ) -> Result<(Speaker, Presence)> {
+    let access = &grant.access;
     access.require_team(team)?;
     let team = config.team(team)?;
     let presence = find(db, config, &team, from, "from").await?;
     if let Some(only) = access.agent().filter(|only| **only != presence.name) {
         return Err(Refusal::Forbidden(format!("This token speaks only as `{only}`.")).into());
     }
-    Ok((Speaker { team, name: presence.name.clone(), own_token: access.agent().is_some() }, presence))
+    Ok((Speaker { team, name: presence.name.clone(), own_token: access.agent().is_some(), launch: grant.launch.clone() }, presence))
 }
 
 /// Like [`identify`], and notes that the agent is alive.
-pub async fn speaker(op: &mut Op, access: &Access, team: &TeamName, from: &AgentName) -> Result<Speaker> {
-    let (speaker, presence) = identify(&mut op.tx, &op.config, access, team, from).await?;
+pub async fn speaker(op: &mut Op, grant: &Grant, team: &TeamName, from: &AgentName) -> Result<Speaker> {
+    let (speaker, presence) = identify(&mut op.tx, &op.config, grant, team, from).await?;
     if presence.last_seen != Some(op.now) {
         store::agents::put(&mut op.tx, team, &Presence { last_seen: Some(op.now), ..presence }).await?;
     }

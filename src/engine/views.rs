@@ -79,21 +79,11 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
 
 /// Answers once there is an outcome, else with the state so far when `patience` ends.
 pub async fn wait(engine: &Engine, access: &Access, id: &RequestId, patience: impl Future<Output = ()>) -> Result<RequestView> {
-    let mut changes = engine.store.wakeups.watch(Topic::Request(id.clone()));
-    let mut patience = std::pin::pin!(patience);
-    let mut patient = true;
-    loop {
-        {
-            let mut db = engine.store.read().await?;
-            let request = store::requests::get(&mut db, id).await?.ok_or_else(|| requests::unknown(id))?;
-            access.require_team(&request.team)?;
-            if !patient || !request.state.is_waiting() {
-                return of(&mut db, &engine.config(), request).await;
-            }
-        }
-        tokio::select! {
-            () = changes.changed() => {}
-            () = &mut patience => patient = false,
-        }
-    }
+    let read = async || {
+        let request = store::requests::get(&mut *engine.store.read().await?, id).await?.ok_or_else(|| requests::unknown(id))?;
+        access.require_team(&request.team)?;
+        Ok(request)
+    };
+    let request = engine.wait_for(Topic::Request(id.clone()), patience, read, |request| !request.state.is_waiting()).await?;
+    of(&mut *engine.store.read().await?, &engine.config(), request).await
 }

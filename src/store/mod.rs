@@ -37,6 +37,10 @@ pub type Result<T> = std::result::Result<T, StoreError>;
 pub struct StoreError(String);
 
 impl StoreError {
+    pub fn is_disk_full(&self) -> bool {
+        self.0.contains("disk is full") || self.0.contains("No space left")
+    }
+
     fn from_cause(cause: impl std::fmt::Display) -> Self {
         Self(secrets::redact(&cause.to_string()).into_owned())
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::access::Grant;
 use crate::domain::brief::Brief;
 use crate::domain::event::Event;
 use crate::domain::ids::RequestId;
@@ -114,4 +115,11 @@ pub struct EventPage {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct TeamView {
     pub name: TeamName,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct IssuedToken {
+    /// Shown this once. The bridge keeps only its hash.
+    pub token: String,
+    pub grant: Grant,
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::ids::{MailId, RequestId};
-use crate::domain::names::AgentName;
+use crate::domain::names::{AgentName, TeamName};
 use crate::domain::request::Priority;
 use crate::domain::time::Span;
 
@@ -149,3 +149,31 @@ impl ActionBody {
 pub struct Acknowledgement {
     pub ids: Vec<MailId>,
 }
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewToken {
+    pub team: TeamName,
+    /// Without one, the token speaks as any agent of the team.
+    pub agent: Option<AgentName>,
+    pub label: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Empty {}
+
+/// A body that names the agent who sends it.
+pub trait FromAgent {
+    fn sender(&self) -> &AgentName;
+}
+
+macro_rules! from_agent {
+    ($($body:ty),+) => {$(
+        impl $crate::wire::FromAgent for $body {
+            fn sender(&self) -> &AgentName {
+                &self.from
+            }
+        }
+    )+};
+}
+from_agent!(NewPlan, NewEscalation, NewHandoff, NewNotice);

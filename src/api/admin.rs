@@ -1,0 +1,70 @@
+//! Health, status and the management of the bridge.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+
+use super::caller::{Caller, NoQuery};
+use super::openapi;
+use super::problem::Result;
+use super::routes::{Reply, Routes};
+use super::write::Write;
+use crate::domain::access::Grant;
+use crate::domain::ids::TokenId;
+use crate::engine::{Engine, deliveries, status, tokens};
+use crate::wire::{Count, Empty, IssuedToken, Items, NewToken, Status};
+
+pub fn routes(routes: Routes) -> Routes {
+    routes
+        .public("/healthz", "200 while the process runs", alive)
+        .public("/readyz", "200 once the database and every platform work, else 503 with the causes", ready)
+        .public("/openapi.json", "This document", describe)
+        .get("/v1/status", "How the bridge is doing", read_status)
+        .post("/v1/retry", StatusCode::OK, "Queue again what could not be delivered", retry)
+        .post("/v1/reload", StatusCode::OK, "Read the config file again (admin)", reload)
+        .get("/v1/tokens", "List tokens (admin)", list_tokens)
+        .post("/v1/tokens", StatusCode::CREATED, "Make a token for one team or agent (admin)", create_token)
+        .post("/v1/tokens/{id}/revoke", StatusCode::OK, "Revoke a token (admin)", revoke_token)
+}
+
+async fn alive(_: Engine) -> Response {
+    "ok\n".into_response()
+}
+
+async fn ready(engine: Engine) -> Response {
+    let readiness = status::readiness(&engine).await;
+    (if readiness.ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(readiness)).into_response()
+}
+
+async fn describe(_: Engine) -> Response {
+    Json(openapi::document(&super::routes().descriptions)).into_response()
+}
+
+async fn read_status(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Status>> {
+    Ok(Reply::of(&status::status(&caller.engine, &caller.grant.access).await?))
+}
+
+async fn retry((): (), write: Write<Empty>) -> Result<Reply<Count>> {
+    write.run(async |op, grant, _| Ok(Count { count: deliveries::retry(op, |team| grant.access.covers(team)).await? })).await
+}
+
+async fn reload((): (), write: Write<Empty>) -> Result<Reply<Empty>> {
+    write.caller.grant.access.require_admin()?;
+    write.caller.engine.reload().await?;
+    Ok(Reply::of(&Empty {}))
+}
+
+async fn list_tokens(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Items<Grant>>> {
+    caller.grant.access.require_admin()?;
+    Ok(Reply::of(&Items { items: tokens::list(&mut *caller.engine.store.read().await?).await? }))
+}
+
+async fn create_token((): (), write: Write<NewToken>) -> Result<Reply<IssuedToken>> {
+    write.caller.grant.access.require_admin()?;
+    write.without_receipt().run(async |op, _, input| tokens::issue(op, input).await).await
+}
+
+async fn revoke_token(id: TokenId, write: Write<Empty>) -> Result<Reply<Grant>> {
+    write.caller.grant.access.require_admin()?;
+    write.run(async move |op, _, _| tokens::revoke(op, &id).await).await
+}

@@ -1,0 +1,30 @@
+//! The HTTP API. Handlers only translate: the rules are in `engine`.
+
+mod admin;
+mod caller;
+mod events;
+mod openapi;
+mod problem;
+mod requests;
+mod routes;
+mod teams;
+mod write;
+
+use axum::extract::DefaultBodyLimit;
+use axum::{Router, middleware};
+
+use self::routes::Routes;
+use crate::domain::limits;
+use crate::engine::Engine;
+
+fn routes() -> Routes {
+    [requests::routes, teams::routes, events::routes, admin::routes].iter().fold(Routes::default(), |all, add| add(all))
+}
+
+pub fn router(engine: Engine) -> Router {
+    routes()
+        .into_router()
+        .layer(DefaultBodyLimit::max(limits::BODY_BYTES))
+        .layer(middleware::map_response(problem::from_rejection))
+        .with_state(engine)
+}

@@ -1,0 +1,91 @@
+//! Builds `/openapi.json` from the route table and the wire types.
+
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+use utoipa::openapi::path::Parameter;
+use utoipa::openapi::{RefOr, Schema};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::wire::Problem;
+
+type Schemas = Vec<(String, RefOr<Schema>)>;
+
+/// Returns a type's schema, and adds those that it refers to.
+type Describe = fn(&mut Schemas) -> RefOr<Schema>;
+
+fn describe<T: ToSchema>(known: &mut Schemas) -> RefOr<Schema> {
+    T::schemas(known);
+    T::schema()
+}
+
+pub struct Description {
+    pub path: &'static str,
+    summary: &'static str,
+    status: StatusCode,
+    query: fn() -> Vec<Parameter>,
+    input: Option<Describe>,
+    /// `None` for the routes that need no token.
+    output: Option<Describe>,
+}
+
+impl Description {
+    pub fn public(path: &'static str, summary: &'static str) -> Self {
+        Self { path, summary, status: StatusCode::OK, query: Vec::new, input: None, output: None }
+    }
+
+    pub fn get<Q: IntoParams, Out: ToSchema>(path: &'static str, summary: &'static str) -> Self {
+        Self { query: || Q::into_params(|| None), output: Some(describe::<Out>), ..Self::public(path, summary) }
+    }
+
+    pub fn post<In: ToSchema, Out: ToSchema>(path: &'static str, status: StatusCode, summary: &'static str) -> Self {
+        Self { status, input: Some(describe::<In>), output: Some(describe::<Out>), ..Self::public(path, summary) }
+    }
+
+    fn operation(&self, known: &mut Schemas) -> Value {
+        let text = |name: &str, place: &str| {
+            json!({"name": name, "in": place, "required": place == "path", "schema": {"type": "string"}})
+        };
+        let in_path = self.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+        let mut parameters: Vec<_> = in_path.map(|name| text(name, "path")).collect();
+        parameters.extend((self.query)().into_iter().map(|parameter| json!(parameter)));
+        parameters.extend(self.input.map(|_| text("Idempotency-Key", "header")));
+
+        let problem = json!({"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}});
+        let mut operation = json!({
+            "summary": self.summary,
+            "parameters": parameters,
+            "responses": {
+                self.status.as_str(): {"description": self.status.canonical_reason()},
+                "default": {"description": "The cause and the fix", "content": problem},
+            },
+        });
+        match self.output {
+            Some(output) => {
+                operation["responses"][self.status.as_str()]["content"] = json!({"application/json": {"schema": output(known)}});
+            }
+            None => operation["security"] = json!([]),
+        }
+        if let Some(input) = self.input {
+            operation["requestBody"] = json!({"required": true, "content": {"application/json": {"schema": input(known)}}});
+        }
+        operation
+    }
+}
+
+pub fn document(routes: &[Description]) -> Value {
+    let mut known = Schemas::new();
+    let problem = describe::<Problem>(&mut known);
+    known.push(("Problem".into(), problem));
+    let mut paths = json!({});
+    for route in routes {
+        paths[route.path][if route.input.is_some() { "post" } else { "get" }] = route.operation(&mut known);
+    }
+    let schemas: std::collections::BTreeMap<_, _> = known.into_iter().collect();
+    json!({
+        "openapi": "3.1.0",
+        "info": {"title": "crewline", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION")},
+        "security": [{"token": []}],
+        "paths": paths,
+        "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    })
+}

@@ -1,0 +1,90 @@
+//! The route table. One entry both serves a route and describes it, so the two can't drift apart.
+
+use std::marker::PhantomData;
+
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router, routing};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use utoipa::{IntoParams, ToSchema};
+
+use super::caller::Caller;
+use super::openapi::Description;
+use super::problem::Result;
+use super::write::Write;
+use crate::engine::Engine;
+
+/// A response whose body is a `T`.
+pub struct Reply<T>(Response, PhantomData<fn() -> T>);
+
+impl<T: Serialize> Reply<T> {
+    pub fn of(body: &T) -> Self {
+        Self::other(Json(body))
+    }
+
+    pub fn repeated(stored: &serde_json::Value) -> Self {
+        Self::other(Json(stored))
+    }
+
+    /// Another form of the same content, such as a stream.
+    pub fn other(response: impl IntoResponse) -> Self {
+        Self(response.into_response(), PhantomData)
+    }
+}
+
+#[derive(Default)]
+pub struct Routes {
+    router: Router<Engine>,
+    pub descriptions: Vec<Description>,
+}
+
+impl Routes {
+    pub fn into_router(self) -> Router<Engine> {
+        self.router
+    }
+
+    fn add(mut self, description: Description, handler: routing::MethodRouter<Engine>) -> Self {
+        self.router = self.router.route(description.path, handler);
+        self.descriptions.push(description);
+        self
+    }
+
+    /// A GET that needs no token.
+    pub fn public<F>(self, path: &'static str, summary: &'static str, handler: fn(Engine) -> F) -> Self
+    where
+        F: Future<Output = Response> + Send + 'static,
+    {
+        self.add(Description::public(path, summary), routing::get(move |State(engine)| handler(engine)))
+    }
+
+    pub fn get<P, Q, Out, F>(self, path: &'static str, summary: &'static str, handler: fn(Caller, P, Q) -> F) -> Self
+    where
+        P: DeserializeOwned + Send + 'static,
+        Q: DeserializeOwned + IntoParams + Send + 'static,
+        Out: ToSchema + 'static,
+        F: Future<Output = Result<Reply<Out>>> + Send + 'static,
+    {
+        let serve = async move |caller, Path(path), Query(query)| handler(caller, path, query).await.map(|reply| reply.0);
+        self.add(Description::get::<Q, Out>(path, summary), routing::get(serve))
+    }
+
+    /// A POST that answers with `status`.
+    pub fn post<P, In, Out, F>(
+        self,
+        path: &'static str,
+        status: StatusCode,
+        summary: &'static str,
+        handler: fn(P, Write<In>) -> F,
+    ) -> Self
+    where
+        P: DeserializeOwned + Send + 'static,
+        In: DeserializeOwned + ToSchema + Send + 'static,
+        Out: ToSchema + 'static,
+        F: Future<Output = Result<Reply<Out>>> + Send + 'static,
+    {
+        let serve = async move |Path(path), write| handler(path, write).await.map(|reply| (status, reply.0));
+        self.add(Description::post::<In, Out>(path, status, summary), routing::post(serve))
+    }
+}

@@ -1,0 +1,60 @@
+//! A team's roster, notices and inboxes.
+
+use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::caller::{Caller, NoQuery, Wait};
+use super::problem::Result;
+use super::routes::{Reply, Routes};
+use super::write::Write;
+use crate::domain::mail::Mail;
+use crate::domain::names::{AgentName, TeamName};
+use crate::engine::{inbox, notices, roster};
+use crate::wire::{Acknowledgement, AgentView, Count, Items, NewNotice, NoticeView, TeamView};
+
+pub fn routes(routes: Routes) -> Routes {
+    routes
+        .get("/v1/teams", "List the teams that this token is for", teams)
+        .get("/v1/teams/{team}/agents", "List a team's agents", agents)
+        .post("/v1/teams/{team}/notices", StatusCode::CREATED, "Tell people something", notice)
+        .get("/v1/teams/{team}/agents/{agent}/inbox", "Read an agent's mail, oldest first", read_inbox)
+        .post("/v1/teams/{team}/agents/{agent}/inbox/ack", StatusCode::OK, "Take mail out of an inbox", acknowledge)
+}
+
+async fn teams(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Items<TeamView>>> {
+    let config = caller.engine.config();
+    let covered = config.teams.keys().filter(|team| caller.grant.access.covers(team));
+    Ok(Reply::of(&Items { items: covered.map(|name| TeamView { name: name.clone() }).collect() }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Reach {
+    /// Only those that this agent may reach.
+    #[serde(rename = "for")]
+    asker: Option<AgentName>,
+}
+
+async fn agents(caller: Caller, team: TeamName, query: Reach) -> Result<Reply<Items<AgentView>>> {
+    let (team, mut db) = (caller.team(&team)?, caller.engine.store.read().await?);
+    Ok(Reply::of(&Items { items: roster::list(&mut db, &caller.engine.config(), &team, query.asker.as_ref()).await? }))
+}
+
+async fn notice(team: TeamName, write: Write<NewNotice>) -> Result<Reply<NoticeView>> {
+    write.speak(team, notices::send).await
+}
+
+async fn read_inbox(caller: Caller, (team, agent): (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
+    let items = inbox::read(&caller.engine, &caller.grant, &team, &agent, caller.patience(query.wait)).await?;
+    Ok(Reply::of(&Items { items }))
+}
+
+async fn acknowledge((team, agent): (TeamName, AgentName), write: Write<Acknowledgement>) -> Result<Reply<Count>> {
+    write
+        .run(async move |op, grant, input| {
+            let speaker = roster::speaker(op, grant, &team, &agent).await?;
+            Ok(Count { count: inbox::acknowledge(op, &speaker, &input.ids).await? })
+        })
+        .await
+}

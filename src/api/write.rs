@@ -1,0 +1,133 @@
+//! A POST: its body, and its `Idempotency-Key`, which commits with the change that it guards.
+
+use std::sync::LazyLock;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use regex::Regex;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::caller::Caller;
+use super::problem::Result;
+use super::routes::Reply;
+use crate::domain::access::Grant;
+use crate::domain::ids::sha256;
+use crate::domain::names::{TeamName, suggestion};
+use crate::domain::refusal::Refusal;
+use crate::engine::{self, Engine, Op};
+use crate::store::{StoreError, receipts};
+use crate::engine::roster::{self, Speaker};
+use crate::wire::{FromAgent, Problem};
+
+pub struct Write<T> {
+    pub caller: Caller,
+    input: T,
+    key: Option<Key>,
+}
+
+struct Key {
+    receipt_id: String,
+    /// A hash of the route and the body.
+    content: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Receipt {
+    content: String,
+    answer: Value,
+}
+
+impl<T: DeserializeOwned> FromRequest<Engine> for Write<T> {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, engine: &Engine) -> std::result::Result<Self, Response> {
+        let (mut parts, body) = request.into_parts();
+        let caller = Caller::from_request_parts(&mut parts, engine).await.map_err(IntoResponse::into_response)?;
+        let (uri, key) = (parts.uri.clone(), parts.headers.get("idempotency-key").cloned());
+        let bytes = Bytes::from_request(Request::from_parts(parts, body), engine).await;
+        let mut body = json(&bytes.map_err(IntoResponse::into_response)?).map_err(IntoResponse::into_response)?;
+        let key = key.filter(|key| !key.is_empty()).map(|key| {
+            body.sort_all_objects();
+            Key {
+                receipt_id: format!("key/{}/{}", caller.grant.access.scope_key(), sha256(key)),
+                content: sha256(format!("{} {body}", uri.path())),
+            }
+        });
+        let input = serde_path_to_error::deserialize(body).map_err(|error| Problem::from(explain(&error)).into_response())?;
+        Ok(Self { caller, input, key })
+    }
+}
+
+fn json(bytes: &[u8]) -> Result<Value> {
+    match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii() {
+        [] => Ok(Value::Object(Default::default())),
+        bytes => serde_json::from_slice(bytes)
+            .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("The body is not JSON: {error}."))),
+    }
+}
+
+fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> Refusal {
+    static FIELD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("^(missing|unknown) field `([^`]{0,64})[^`]*`(.*)").expect("a valid pattern"));
+    let (path, message) = (error.path().to_string(), error.inner().to_string());
+    match FIELD.captures(&message).map(|found| found.extract().1) {
+        Some(["missing", field, _]) => Refusal::invalid(field, format!("`{field}` is missing. Add it to the body.")),
+        Some([_, field, known]) => {
+            let hint = suggestion(field, known.split('`').skip(1).step_by(2));
+            Refusal::invalid(field, format!("There is no field `{field}`. {hint}"))
+        }
+        None => Refusal::invalid(&path, format!("`{path}`: {}.", message.chars().take(300).collect::<String>())),
+    }
+}
+
+impl<T> Write<T> {
+    /// Runs `change` as one operation. A repeat with the same key gets the first answer instead.
+    pub async fn run<Out: Serialize>(
+        self,
+        change: impl AsyncFnOnce(&mut Op, &Grant, T) -> engine::Result<Out>,
+    ) -> Result<Reply<Out>> {
+        let mut op = self.caller.engine.begin().await?;
+        if let Some(key) = &self.key
+            && let Some(receipt) = receipts::find::<Receipt>(&mut op.tx, &key.receipt_id).await?
+        {
+            // The first try may be in this very batch, and not on disk yet.
+            op.commit().await?;
+            if receipt.content != key.content {
+                let detail = "This Idempotency-Key was used with another body. Use a new key for a new request.";
+                return Err(Refusal::invalid("Idempotency-Key", detail).into());
+            }
+            return Ok(Reply::repeated(&receipt.answer));
+        }
+        let result = change(&mut op, &self.caller.grant, self.input).await;
+        if let (Some(key), Ok(answer)) = (self.key, &result) {
+            let receipt = Receipt { content: key.content, answer: serde_json::to_value(answer).map_err(StoreError::from)? };
+            receipts::add(&mut op.tx, &key.receipt_id, op.now, &receipt).await?;
+        }
+        Ok(Reply::of(&op.finish(result).await?))
+    }
+
+    /// Like [`Write::run`], as the agent that the body names.
+    pub async fn speak<Out: Serialize>(
+        self,
+        team: TeamName,
+        change: impl AsyncFnOnce(&mut Op, &Speaker, T) -> engine::Result<Out>,
+    ) -> Result<Reply<Out>>
+    where
+        T: FromAgent,
+    {
+        self.run(async move |op, grant, input| {
+            let speaker = roster::speaker(op, grant, &team, input.sender()).await?;
+            change(op, &speaker, input).await
+        })
+        .await
+    }
+
+    /// For an answer that holds a secret, and so can't be stored.
+    pub fn without_receipt(self) -> Self {
+        Self { key: None, ..self }
+    }
+}

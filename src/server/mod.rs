@@ -1,0 +1,102 @@
+//! Starts the bridge's parts, and stops them in order.
+
+mod logging;
+mod process;
+mod state;
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+use tokio_util::task::TaskTracker;
+
+pub use self::process::run;
+use self::state::StateDir;
+use crate::clock::Clock;
+use crate::config::{self, Config, ConfigError};
+use crate::domain::place::Platform;
+use crate::engine::{self, Engine, timers};
+use crate::store::{Location, Store, StoreError};
+use crate::{api, chat};
+
+/// How long sends in flight and running agents get to end.
+const GRACE: Duration = Duration::from_secs(8);
+
+/// Why the bridge did not start. Its text names the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct StartError(#[from] Cause);
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error("another `crewline serve` (process {holder}) is using {}. Stop it, or set another `state_dir`", dir.display())]
+    Taken { dir: PathBuf, holder: String },
+    #[error("{} can't be used: {1}", .0.display())]
+    File(PathBuf, std::io::Error),
+    #[error("can't listen on {0}: {1}. Set another address with `listen` under [server]")]
+    Listen(SocketAddr, std::io::Error),
+    #[error("the database can't be opened: {0}")]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Engine(#[from] engine::Error),
+}
+
+/// A running bridge: what `crewline serve` runs, for a program that brings its own clock.
+pub struct Server {
+    engine: Engine,
+    url: String,
+    tasks: TaskTracker,
+    state: StateDir,
+}
+
+impl Server {
+    /// Starts from the config file at `config`, and returns once the API answers.
+    pub async fn start(config: &Path, clock: Clock) -> Result<Self, StartError> {
+        Ok(Self::start_with(Config::load(Some(config)).map_err(Cause::from)?, clock).await?)
+    }
+
+    async fn start_with(config: Config, clock: Clock) -> Result<Self, Cause> {
+        let state = StateDir::take(&config.server)?;
+        let listen = config.server.listen;
+        let listener = TcpListener::bind(listen).await.map_err(|error| Cause::Listen(listen, error))?;
+        let url = config::local_url(listener.local_addr().map_err(|error| Cause::Listen(listen, error))?);
+        let store = Store::open(Location::Sqlite(config.server.sqlite_file())).await?;
+        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+
+        let engine = Engine::new(store, clock, config, &url);
+        state.prepare_tokens(&engine).await?;
+        engine.adopt_config().await?;
+        state.note_address(&url)?;
+
+        let tasks = TaskTracker::new();
+        let stopping = engine.stopping.clone();
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(timers::run(engine.clone())));
+        for platform in Platform::ALL {
+            tasks.spawn(chat::connection::keep(engine.clone(), platform));
+        }
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let http = axum::serve(listener, api::router(engine.clone())).with_graceful_shutdown(stopping.cancelled_owned());
+        tasks.spawn(http.into_future());
+        tasks.close();
+        Ok(Self { engine, url, tasks, state })
+    }
+
+    /// Where the API listens, such as `http://127.0.0.1:7433`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Answers the calls that wait, lets sends in flight end, and closes the database.
+    pub async fn stop(self) {
+        self.engine.stopping.cancel();
+        if tokio::time::timeout(GRACE, self.tasks.wait()).await.is_err() {
+            tracing::warn!("some work did not end in time. It is stored, and goes on at the next start");
+        }
+        self.engine.store.close().await;
+        drop(self.state);
+    }
+}

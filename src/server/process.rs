@@ -1,0 +1,38 @@
+//! `crewline serve` as a process: its runtime and its signals.
+
+use std::path::PathBuf;
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{Server, logging};
+use crate::clock::Clock;
+use crate::config::Config;
+
+/// Runs until SIGTERM or Ctrl-C. Without a path it uses the built-in defaults.
+pub fn run(config_path: Option<PathBuf>, json_logs: bool) -> anyhow::Result<()> {
+    let config = Config::load(config_path.as_deref())?;
+    logging::start(json_logs);
+    // Every waiting agent holds a socket, and the usual soft limit is 1,024.
+    if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, hard.min(65_536), hard);
+    }
+    tokio::runtime::Runtime::new()?.block_on(serve(config))
+}
+
+async fn serve(config: Config) -> anyhow::Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut hangup = signal(SignalKind::hangup())?;
+    let server = Server::start_with(config, Clock::system()).await?;
+    tracing::info!("crewline {} is listening on {}", env!("CARGO_PKG_VERSION"), server.url());
+    loop {
+        tokio::select! {
+            _ = hangup.recv() => drop(server.engine.reload().await),
+            _ = terminate.recv() => break,
+            _ = interrupt.recv() => break,
+        }
+    }
+    tracing::info!("shutting down");
+    server.stop().await;
+    Ok(())
+}

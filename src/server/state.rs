@@ -1,0 +1,72 @@
+//! The state folder: its lock, and the files that let local commands find the bridge.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use super::Cause;
+use crate::config;
+use crate::domain::access::{Access, new_token};
+use crate::engine::{Engine, tokens};
+use crate::private_file;
+
+/// Held for as long as the bridge runs. The system releases it however the process ends.
+pub struct StateDir {
+    lock: File,
+    address_file: PathBuf,
+}
+
+fn at(path: &Path) -> impl Fn(io::Error) -> Cause {
+    move |error| Cause::File(path.into(), error)
+}
+
+impl StateDir {
+    pub fn take(server: &config::Server) -> Result<Self, Cause> {
+        let dir = &server.state_dir;
+        DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(at(dir))?;
+        let path = dir.join("serve.lock");
+        let mut lock = OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(&path).map_err(at(&path))?;
+        match lock.try_lock() {
+            Ok(()) => lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id())).map_err(at(&path))?,
+            Err(TryLockError::WouldBlock) => {
+                return Err(Cause::Taken { dir: dir.clone(), holder: fs::read_to_string(&path).unwrap_or_default() });
+            }
+            Err(TryLockError::Error(error)) => return Err(at(&path)(error)),
+        }
+        Ok(Self { lock, address_file: server.address_file() })
+    }
+
+    /// Writes the two standing tokens where they are missing or revoked, and makes them valid.
+    pub async fn prepare_tokens(&self, engine: &Engine) -> Result<(), Cause> {
+        let config = engine.config();
+        let files = [(config.server.agent_token_file(), Access::Agents), (config.server.admin_token_file(), Access::Admin)];
+        let mut op = engine.begin().await?;
+        for (path, access) in files {
+            let label = path.file_name().unwrap_or_default().to_string_lossy();
+            let kept = match fs::read_to_string(&path) {
+                Ok(text) => text.trim().to_owned(),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+                Err(error) => return Err(at(&path)(error)),
+            };
+            if kept.is_empty() || !tokens::adopt(&mut op, &kept, access.clone(), &label).await? {
+                let token = new_token();
+                private_file::write(&path, &format!("{token}\n")).map_err(at(&path))?;
+                tokens::adopt(&mut op, &token, access, &label).await?;
+            }
+        }
+        Ok(op.commit().await?)
+    }
+
+    pub fn note_address(&self, url: &str) -> Result<(), Cause> {
+        fs::write(&self.address_file, url).map_err(at(&self.address_file))
+    }
+}
+
+impl Drop for StateDir {
+    fn drop(&mut self) {
+        drop(fs::remove_file(&self.address_file));
+        // A child that is being started shares the descriptor for a moment, so closing it may not be enough.
+        drop(self.lock.unlock());
+    }
+}
