@@ -1,8 +1,24 @@
+//! crewline connects teams of AI agents to the people who answer for them, on Telegram and Discord.
+//!
+//! Programs use it through its HTTP API or its command line. This library offers only what it takes to run the
+//! bridge inside another process, as its own tests do.
+
+mod api;
 mod chat;
+mod cli;
+mod client;
 mod clock;
+mod config;
 mod discovery;
 mod domain;
+mod engine;
+mod private_file;
 mod runner;
 mod secrets;
+mod server;
+mod store;
+mod wire;
 
+pub use cli::run as run_cli;
 pub use clock::Clock;
+pub use server::{Server, StartError};

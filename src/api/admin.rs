@@ -45,7 +45,9 @@ async fn read_status(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Status>
 }
 
 async fn retry((): (), write: Write<Empty>) -> Result<Reply<Count>> {
-    write.run(async |op, grant, _| Ok(Count { count: deliveries::retry(op, |team| grant.access.covers(team)).await? })).await
+    write
+        .run(async |op, grant, _| Ok(Count { count: deliveries::retry(op, |team| grant.access.covers(team)).await? }))
+        .await
 }
 
 async fn reload((): (), write: Write<Empty>) -> Result<Reply<Empty>> {

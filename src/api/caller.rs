@@ -10,8 +10,8 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::problem::Result;
-use crate::domain::access::Grant;
 use crate::config::Team;
+use crate::domain::access::Grant;
 use crate::domain::limits;
 use crate::domain::names::TeamName;
 use crate::engine::{Engine, tokens};
@@ -32,10 +32,13 @@ impl FromRequestParts<Engine> for Caller {
         let refused = |detail| Problem::new(StatusCode::UNAUTHORIZED, detail);
         let credentials = text_of(&headers, "authorization").split_once(' ');
         let (_, token) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(|| {
-            refused("Send `Authorization: Bearer TOKEN`. There is a token in agent.token, in the bridge's state folder.")
+            refused(
+                "Send `Authorization: Bearer TOKEN`. There is a token in agent.token, in the bridge's state folder.",
+            )
         })?;
         let grant = tokens::authenticate(engine, token.trim()).await?;
-        let grant = grant.ok_or_else(|| refused("This token is unknown or revoked. `crewline token create` makes one."))?;
+        let grant =
+            grant.ok_or_else(|| refused("This token is unknown or revoked. `crewline token create` makes one."))?;
         Ok(Self { engine: engine.clone(), grant, headers })
     }
 }

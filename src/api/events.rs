@@ -43,7 +43,11 @@ async fn events(caller: Caller, team: TeamName, query: Paging) -> Result<Reply<E
 }
 
 /// Ends when the bridge stops or the database fails. A client then resumes with `Last-Event-ID`.
-fn follow(engine: Engine, team: TeamName, after: i64) -> impl Stream<Item = std::result::Result<sse::Event, axum::Error>> {
+fn follow(
+    engine: Engine,
+    team: TeamName,
+    after: i64,
+) -> impl Stream<Item = std::result::Result<sse::Event, axum::Error>> {
     let pages = stream::unfold((engine, team, after), async |(engine, team, after)| {
         let page = audit::page(&engine, &team, after, PAGE, engine.stopping.cancelled()).await.ok()?;
         (!page.items.is_empty()).then(|| (stream::iter(page.items), (engine, team, page.next)))

@@ -42,9 +42,7 @@ impl Description {
     }
 
     fn operation(&self, known: &mut Schemas) -> Value {
-        let text = |name: &str, place: &str| {
-            json!({"name": name, "in": place, "required": place == "path", "schema": {"type": "string"}})
-        };
+        let text = |name: &str, place: &str| json!({"name": name, "in": place, "required": place == "path", "schema": {"type": "string"}});
         let in_path = self.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         let mut parameters: Vec<_> = in_path.map(|name| text(name, "path")).collect();
         parameters.extend((self.query)().into_iter().map(|parameter| json!(parameter)));
@@ -61,12 +59,14 @@ impl Description {
         });
         match self.output {
             Some(output) => {
-                operation["responses"][self.status.as_str()]["content"] = json!({"application/json": {"schema": output(known)}});
+                operation["responses"][self.status.as_str()]["content"] =
+                    json!({"application/json": {"schema": output(known)}});
             }
             None => operation["security"] = json!([]),
         }
         if let Some(input) = self.input {
-            operation["requestBody"] = json!({"required": true, "content": {"application/json": {"schema": input(known)}}});
+            operation["requestBody"] =
+                json!({"required": true, "content": {"application/json": {"schema": input(known)}}});
         }
         operation
     }

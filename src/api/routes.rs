@@ -66,7 +66,8 @@ impl Routes {
         Out: ToSchema + 'static,
         F: Future<Output = Result<Reply<Out>>> + Send + 'static,
     {
-        let serve = async move |caller, Path(path), Query(query)| handler(caller, path, query).await.map(|reply| reply.0);
+        let serve =
+            async move |caller, Path(path), Query(query)| handler(caller, path, query).await.map(|reply| reply.0);
         self.add(Description::get::<Q, Out>(path, summary), routing::get(serve))
     }
 

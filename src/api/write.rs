@@ -18,9 +18,9 @@ use crate::domain::access::Grant;
 use crate::domain::ids::sha256;
 use crate::domain::names::{TeamName, suggestion};
 use crate::domain::refusal::Refusal;
+use crate::engine::roster::{self, Speaker};
 use crate::engine::{self, Engine, Op};
 use crate::store::{StoreError, receipts};
-use crate::engine::roster::{self, Speaker};
 use crate::wire::{FromAgent, Problem};
 
 pub struct Write<T> {
@@ -57,7 +57,8 @@ impl<T: DeserializeOwned> FromRequest<Engine> for Write<T> {
                 content: sha256(format!("{} {body}", uri.path())),
             }
         });
-        let input = serde_path_to_error::deserialize(body).map_err(|error| Problem::from(explain(&error)).into_response())?;
+        let input =
+            serde_path_to_error::deserialize(body).map_err(|error| Problem::from(explain(&error)).into_response())?;
         Ok(Self { caller, input, key })
     }
 }
@@ -104,7 +105,8 @@ impl<T> Write<T> {
         }
         let result = change(&mut op, &self.caller.grant, self.input).await;
         if let (Some(key), Ok(answer)) = (self.key, &result) {
-            let receipt = Receipt { content: key.content, answer: serde_json::to_value(answer).map_err(StoreError::from)? };
+            let receipt =
+                Receipt { content: key.content, answer: serde_json::to_value(answer).map_err(StoreError::from)? };
             receipts::add(&mut op.tx, &key.receipt_id, op.now, &receipt).await?;
         }
         Ok(Reply::of(&op.finish(result).await?))

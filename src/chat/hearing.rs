@@ -27,6 +27,13 @@ pub struct Tap {
     pub typed: Option<String>,
 }
 
+impl Tap {
+    /// Where a reply to the tapped message goes.
+    pub fn reply_place(&self) -> Place {
+        Place { reply_to: self.on.map(|posted| posted.message), ..self.place }
+    }
+}
+
 /// Shown to the tapper alone.
 #[derive(Clone, Debug)]
 pub enum TapAnswer {

@@ -47,7 +47,10 @@ pub enum Tone {
 
 #[derive(Clone, Debug)]
 pub enum Attachment {
-    Document { name: String, content: Vec<u8> },
+    Document {
+        name: String,
+        content: Vec<u8>,
+    },
     /// Whatever audio the `speak` command wrote. A format that can't be a voice note goes as an audio file.
     Voice(Vec<u8>),
 }
@@ -114,6 +117,13 @@ pub enum Fault {
     /// Trying again won't help until a person changes something. The text says what.
     #[error("{0}")]
     Refused(String),
+}
+
+impl Fault {
+    /// Whether the same call may work later, with nothing changed.
+    pub fn passes(&self) -> bool {
+        matches!(self, Fault::Limited { .. } | Fault::Passing(_) | Fault::InDoubt(_) | Fault::Unauthorized(_))
+    }
 }
 
 #[async_trait]

@@ -1,8 +1,13 @@
 mod audio;
 pub mod backoff;
+pub mod buttons;
+pub mod cards;
+pub mod connection;
 pub mod discord;
 pub mod hearing;
 pub mod messenger;
 pub mod network;
+pub mod outbox;
 pub mod telegram;
 pub mod text;
+pub mod desk;

@@ -87,7 +87,12 @@ pub(super) struct CheckinKeys {
 
 impl CheckinKeys {
     /// An error names the key at fault.
-    pub fn read(self, name: CheckinName, team: TeamName, base: &std::path::Path) -> Result<Checkin, (&'static str, String)> {
+    pub fn read(
+        self,
+        name: CheckinName,
+        team: TeamName,
+        base: &std::path::Path,
+    ) -> Result<Checkin, (&'static str, String)> {
         fn at<E: ToString>(key: &'static str) -> impl Fn(E) -> (&'static str, String) {
             move |error| (key, error.to_string())
         }

@@ -40,8 +40,10 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
     for (name, section) in keys.checkins {
         let at = |key, detail: String| Mistake::at(&["checkins", name.as_str(), key], detail);
         let only_team = keys.teams.keys().next().filter(|_| keys.teams.len() == 1);
-        let wanted = section.team.as_ref().or(only_team).ok_or_else(|| at("team", "say which `team` it is for".into()))?;
-        let unknown = || at("team", format!("there is no team `{wanted}`. {}", suggestion(wanted.as_str(), keys.teams.keys())));
+        let wanted =
+            section.team.as_ref().or(only_team).ok_or_else(|| at("team", "say which `team` it is for".into()))?;
+        let unknown =
+            || at("team", format!("there is no team `{wanted}`. {}", suggestion(wanted.as_str(), keys.teams.keys())));
         let (team, _) = keys.teams.get_key_value(wanted).ok_or_else(unknown)?;
         checkins.push(section.read(name.clone(), team.clone(), &base).map_err(|(key, detail)| at(key, detail))?);
     }
@@ -56,7 +58,10 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
         settle_people(team, &keys.people)?;
         settle_agents(team, &keys.people, &base, discovers)?;
         warnings.extend(doubts_about(team, &keys.people));
-        checkins.iter().filter(|checkin| checkin.team == *name).try_for_each(|checkin| check_agents_of(checkin, team))?;
+        checkins
+            .iter()
+            .filter(|checkin| checkin.team == *name)
+            .try_for_each(|checkin| check_agents_of(checkin, team))?;
     }
 
     let mut bots = BTreeMap::new();
@@ -173,7 +178,11 @@ fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool)
     for (name, agent) in &team.agents {
         for spelling in std::iter::once(name).chain(&agent.aliases) {
             if people.keys().any(|person| person.key() == spelling.key()) || spelling.is_reserved() {
-                return Err(at(name, "aliases", format!("`{spelling}` is a person's name or a reserved word. Rename the agent")));
+                return Err(at(
+                    name,
+                    "aliases",
+                    format!("`{spelling}` is a person's name or a reserved word. Rename the agent"),
+                ));
             }
             if let Some(other) = spellings.insert(spelling.clone(), name.clone()).filter(|other| other != name) {
                 return Err(at(name, "aliases", format!("`{spelling}` already means `{other}`")));
@@ -191,18 +200,25 @@ fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool)
     for (name, agent) in &mut team.agents {
         agent.launch = launch_keys!(agent).read().map_err(|detail| at(name, "command", detail.into()))?;
         agent.cwd = agent.cwd.as_ref().map(|cwd| resolve(base, cwd));
-        agent.supervisor = agent.supervisor.as_ref().map(known).transpose().map_err(|detail| at(name, "supervisor", detail))?;
-        agent.peers = agent.peers.iter().map(known).collect::<Result<_, _>>().map_err(|detail| at(name, "peers", detail))?;
+        agent.supervisor =
+            agent.supervisor.as_ref().map(known).transpose().map_err(|detail| at(name, "supervisor", detail))?;
+        agent.peers =
+            agent.peers.iter().map(known).collect::<Result<_, _>>().map_err(|detail| at(name, "peers", detail))?;
     }
     for (name, agent) in &team.agents {
         let above = std::iter::successors(team.supervisor_of(name), |agent| team.supervisor_of(agent));
         let chain: Vec<_> = above.take(team.agents.len() + 1).collect();
         if let Some(end) = chain.iter().position(|agent| *agent == name) {
-            let cycle: Vec<_> = std::iter::once(&name).chain(chain.iter().take(end + 1)).map(|agent| agent.as_str()).collect();
+            let cycle: Vec<_> =
+                std::iter::once(&name).chain(chain.iter().take(end + 1)).map(|agent| agent.as_str()).collect();
             return Err(at(name, "supervisor", format!("supervisors go round in a cycle: {}", cycle.join(" → "))));
         }
         if agent.plan_approval == Approver::Supervisor && chain.is_empty() {
-            return Err(at(name, "plan_approval", format!("`{name}` has no supervisor. Give it one, or the team a `lead`")));
+            return Err(at(
+                name,
+                "plan_approval",
+                format!("`{name}` has no supervisor. Give it one, or the team a `lead`"),
+            ));
         }
     }
     Ok(())
@@ -229,12 +245,15 @@ fn doubts_about(team: &Team, people: &People) -> Vec<String> {
     for approver in &team.approvers {
         let reachable = |platform| people.get(approver).is_some_and(|person| person.on(platform).is_some());
         if !chats.is_empty() && !chats.iter().any(|chat| reachable(chat.platform)) {
-            doubts.push(format!("`{approver}` approves for `{name}`, but has no id on a platform where its plans appear"));
+            doubts.push(format!(
+                "`{approver}` approves for `{name}`, but has no id on a platform where its plans appear"
+            ));
         }
     }
     for (agent, settings) in &team.agents {
         for peer in settings.peers.iter().filter(|peer| !team.lists_as_peer(peer, agent)) {
-            doubts.push(format!("in `{name}`, `{agent}` lists `{peer}` as a peer, but `{peer}` doesn't list `{agent}`"));
+            doubts
+                .push(format!("in `{name}`, `{agent}` lists `{peer}` as a peer, but `{peer}` doesn't list `{agent}`"));
         }
     }
     doubts

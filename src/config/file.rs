@@ -85,7 +85,8 @@ impl Config {
 fn explain_syntax(text: &str, error: &toml_edit::TomlError) -> String {
     let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
     let line = text.lines().nth(before.matches('\n').count()).unwrap_or_default();
-    let hint = if line.contains(['“', '”', '‘', '’']) { ". Replace the curly quotes with straight ones" } else { "" };
+    let hint =
+        if line.contains(['“', '”', '‘', '’']) { ". Replace the curly quotes with straight ones" } else { "" };
     format!("{}{hint}", error.message())
 }
 
@@ -121,7 +122,8 @@ fn span_of(item: &Item, keys: &[String]) -> Option<Range<usize>> {
 /// Two spellings of one name would otherwise silently become one entry.
 fn refuse_twins(root: &Item) -> Result<(), Mistake> {
     let entries = |item: Option<&Item>| -> Vec<String> {
-        item.and_then(Item::as_table_like).map_or_else(Vec::new, |table| table.iter().map(|(key, _)| key.into()).collect())
+        item.and_then(Item::as_table_like)
+            .map_or_else(Vec::new, |table| table.iter().map(|(key, _)| key.into()).collect())
     };
     let teams = entries(root.get("teams"));
     let agent_tables = teams.iter().map(|team| vec!["teams", team, "agents"]);
@@ -129,7 +131,9 @@ fn refuse_twins(root: &Item) -> Result<(), Mistake> {
         let mut seen = BTreeMap::new();
         for name in entries(keys.iter().try_fold(root, |item, key| item.get(key))) {
             if let Some(twin) = seen.insert(match_key(&name), name.clone()) {
-                let detail = format!("`{name}` and `{twin}` are one name, since case, spaces and hyphens don't count. Rename one");
+                let detail = format!(
+                    "`{name}` and `{twin}` are one name, since case, spaces and hyphens don't count. Rename one"
+                );
                 return Err(Mistake::at(&[keys.as_slice(), &[&name]].concat(), detail));
             }
         }

@@ -44,10 +44,15 @@ impl LaunchKeys<'_> {
             (None, None, None) => return Ok(None),
             (Some(argv), None, None) if argv.is_empty() => return Err("`command` is empty. Put the program first"),
             (Some(argv), None, None) => Launch::Command { argv: argv.clone() },
-            (None, Some(runtime), None) => {
-                Launch::Runtime { runtime, args: self.args.to_vec(), allow: self.allow.to_vec(), program: self.program.clone() }
+            (None, Some(runtime), None) => Launch::Runtime {
+                runtime,
+                args: self.args.to_vec(),
+                allow: self.allow.to_vec(),
+                program: self.program.clone(),
+            },
+            (None, None, Some(url)) => {
+                Launch::Url { url: url.clone(), model: self.model.clone(), key_env: self.key_env.clone() }
             }
-            (None, None, Some(url)) => Launch::Url { url: url.clone(), model: self.model.clone(), key_env: self.key_env.clone() },
             _ => return Err("keep only one of `command`, `runtime` and `url`"),
         }))
     }

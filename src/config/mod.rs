@@ -57,7 +57,9 @@ impl Default for Server {
     fn default() -> Self {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 7433).into(),
-            state_dir: dirs::state_dir().or_else(dirs::data_local_dir).map_or("state".into(), |dir| dir.join("crewline")),
+            state_dir: dirs::state_dir()
+                .or_else(dirs::data_local_dir)
+                .map_or("state".into(), |dir| dir.join("crewline")),
             public_url: None,
             database: None,
             retention: None,
@@ -69,7 +71,10 @@ impl Default for Server {
 /// Leaves out the database's address, which may hold a password.
 impl std::fmt::Debug for Server {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Server").field("listen", &self.listen).field("state_dir", &self.state_dir).finish_non_exhaustive()
+        f.debug_struct("Server")
+            .field("listen", &self.listen)
+            .field("state_dir", &self.state_dir)
+            .finish_non_exhaustive()
     }
 }
 
@@ -100,7 +105,11 @@ impl Server {
 /// How a program on this machine reaches a bridge that listens on `address`.
 pub fn local_url(mut address: SocketAddr) -> String {
     if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { std::net::Ipv6Addr::LOCALHOST.into() });
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            std::net::Ipv6Addr::LOCALHOST.into()
+        });
     }
     format!("http://{address}")
 }
@@ -109,6 +118,10 @@ impl Config {
     pub fn team(&self, name: &TeamName) -> Result<Arc<Team>, Refusal> {
         let unknown = || format!("There is no team `{name}`. {}", suggestion(name.as_str(), self.teams.keys()));
         self.teams.get(name).cloned().ok_or_else(|| Refusal::NotFound(unknown()))
+    }
+
+    pub fn limits(&self, platform: Platform) -> Limits {
+        self.bots.get(&platform).unwrap_or(&Bot::default()).limits(platform)
     }
 
     pub fn person_with(&self, platform: Platform, user: UserId) -> Option<&PersonName> {

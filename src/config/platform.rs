@@ -35,9 +35,9 @@ pub struct Limits {
 
 #[derive(Debug, thiserror::Error)]
 pub enum TokenError {
-    #[error("there is no {} token. Set {}, or `token_file` under [{0}]", .0.title(), Bot::token_variable(*.0))]
+    #[error("there is no {name} token. Set {variable}, or `token_file` under [{0}]", name = .0.title(), variable = Bot::token_variable(*.0))]
     Missing(Platform),
-    #[error("the token file {} can't be read: {1}", .0.display())]
+    #[error("the token file {path} can't be read: {1}", path = .0.display())]
     Unreadable(PathBuf, std::io::Error),
 }
 

@@ -89,7 +89,14 @@ pub struct TeamLimits {
 
 impl Default for TeamLimits {
     fn default() -> Self {
-        Self { urgent_per_hour: 6, urgent_repeats: 5, broadcasts_per_hour: 3, unanswered_messages: 10, hops: 8, task_reopens: 2 }
+        Self {
+            urgent_per_hour: 6,
+            urgent_repeats: 5,
+            broadcasts_per_hour: 3,
+            unanswered_messages: 10,
+            hops: 8,
+            task_reopens: 2,
+        }
     }
 }
 
@@ -158,7 +165,9 @@ impl TryFrom<ChatKeys> for TeamChat {
     fn try_from(keys: ChatKeys) -> Result<Self, Self::Error> {
         let (platform, room) = match (keys.telegram, keys.discord) {
             (Some(room), None) => (Platform::Telegram, room),
-            (None, Some(_)) if keys.topic.is_some() => return Err("`topic` is for Telegram. On Discord, give the thread's id"),
+            (None, Some(_)) if keys.topic.is_some() => {
+                return Err("`topic` is for Telegram. On Discord, give the thread's id");
+            }
             (None, Some(room)) if room.0 < 0 => return Err("a Discord id is never negative. Is this a Telegram chat?"),
             (None, Some(room)) => (Platform::Discord, room),
             _ => return Err("a chat has either `telegram` or `discord`, like { telegram = -1001234567890 }"),
@@ -226,6 +235,13 @@ impl Team {
         self.chats.iter().any(|own| own.chat == *chat)
     }
 
+    /// The team's chat that holds `spot`. `room` is another id that its room may be listed under.
+    pub fn chat_around(&self, spot: Chat, room: RoomId) -> Option<Chat> {
+        let holds = |own: &Chat| own.platform == spot.platform && [spot.room, room].contains(&own.room);
+        let candidates = self.chats.iter().map(|own| own.chat).filter(holds);
+        candidates.filter(|own| own.topic.is_none() || own.topic == spot.topic).max_by_key(|own| own.topic)
+    }
+
     /// The declared agent with that name or alias, spelled as in the file.
     pub fn declared(&self, name: &AgentName) -> Option<&AgentName> {
         let by_alias = || self.agents.iter().find(|(_, agent)| agent.aliases.contains(name));
@@ -242,7 +258,8 @@ impl Team {
     }
 
     pub fn talk(&self) -> Talk {
-        let related = self.lead.is_some() || self.agents.values().any(|agent| agent.supervisor.is_some() || !agent.peers.is_empty());
+        let related = self.lead.is_some()
+            || self.agents.values().any(|agent| agent.supervisor.is_some() || !agent.peers.is_empty());
         self.talk.unwrap_or(if related { Talk::Related } else { Talk::Anyone })
     }
 

@@ -1,12 +1,12 @@
 //! What a token may do. None decides a request that is addressed to people.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::ids::{RequestId, TokenId};
 use super::names::{AgentName, TeamName};
 use super::refusal::Refusal;
-use super::time::Time;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "scope", rename_all = "snake_case")]
@@ -15,8 +15,13 @@ pub enum Access {
     Admin,
     /// Speaks as any agent.
     Agents,
-    Team { team: TeamName },
-    Agent { team: TeamName, agent: AgentName },
+    Team {
+        team: TeamName,
+    },
+    Agent {
+        team: TeamName,
+        agent: AgentName,
+    },
 }
 
 impl Access {
@@ -59,7 +64,7 @@ pub struct Grant {
     #[serde(flatten)]
     pub access: Access,
     pub label: String,
-    pub created_at: Time,
+    pub created_at: DateTime<Utc>,
     /// The request that the agent was launched for. The token ends with that launch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub launch: Option<RequestId>,

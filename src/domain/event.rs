@@ -1,5 +1,6 @@
 //! The audit log's entries.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -39,6 +40,7 @@ pub enum EventKind {
     DeliveryFailed,
     DeliveryRepaired,
     DeliveryRetried,
+    Quieted,
 }
 
 impl From<State> for EventKind {
@@ -65,7 +67,7 @@ pub struct Event {
     /// Counts from 1 in each team, without gaps.
     #[serde(default)]
     pub seq: i64,
-    pub at: Time,
+    pub at: DateTime<Utc>,
     pub team: TeamName,
     pub kind: EventKind,
     /// An agent, a person, or the platform id of a stranger. Absent for the bridge itself.
@@ -80,11 +82,25 @@ pub struct Event {
 impl Event {
     /// Something that the bridge did. Its number is given when it is stored.
     pub fn new(kind: EventKind, team: &TeamName, at: Time) -> Self {
-        Self { seq: 0, at, team: team.clone(), kind, by: None, via: Via::Bridge, request: None, thread: None, text: None }
+        Self {
+            seq: 0,
+            at,
+            team: team.clone(),
+            kind,
+            by: None,
+            via: Via::Bridge,
+            request: None,
+            thread: None,
+            text: None,
+        }
     }
 
     pub fn about(kind: EventKind, request: &Request, at: Time) -> Self {
-        Self { request: Some(request.id.clone()), thread: Some(request.root().clone()), ..Self::new(kind, &request.team, at) }
+        Self {
+            request: Some(request.id.clone()),
+            thread: Some(request.root().clone()),
+            ..Self::new(kind, &request.team, at)
+        }
     }
 
     pub fn by(self, name: impl ToString, via: Via) -> Self {

@@ -10,8 +10,14 @@ use super::time::{Time, later};
 #[derive(Clone, Debug)]
 pub enum Actor {
     /// `own_token` is set when the token speaks for this agent alone.
-    Agent { name: AgentName, own_token: bool },
-    Person { name: PersonName, via: Via },
+    Agent {
+        name: AgentName,
+        own_token: bool,
+    },
+    Person {
+        name: PersonName,
+        via: Via,
+    },
 }
 
 impl Actor {
@@ -36,7 +42,10 @@ impl Actor {
 
 #[derive(Clone, Debug)]
 pub enum Act {
-    Approve { note: Option<String>, edited: Option<String> },
+    Approve {
+        note: Option<String>,
+        edited: Option<String>,
+    },
     RequestChanges(String),
     Reject(Option<String>),
     Acknowledge,
@@ -50,8 +59,14 @@ pub enum Act {
     Decline(String),
     Fail(String),
     Withdraw(Option<String>),
-    Revise { title: Option<String>, body: String },
-    Report { ok: bool, text: Option<String> },
+    Revise {
+        title: Option<String>,
+        body: String,
+    },
+    Report {
+        ok: bool,
+        text: Option<String>,
+    },
 }
 
 /// Who is entitled in the request's team, as the config stands now.
@@ -84,9 +99,10 @@ impl Request {
         self.check_actor(actor, act, authority)?;
         let wrong_state = |detail: String| Err(Refusal::Conflict(detail));
         match act {
-            Act::Report { .. } if self.state != State::Approved => {
-                wrong_state(format!("Only an approved plan can be reported on, and this one is {}.", self.state.spoken()))
-            }
+            Act::Report { .. } if self.state != State::Approved => wrong_state(format!(
+                "Only an approved plan can be reported on, and this one is {}.",
+                self.state.spoken()
+            )),
             Act::Report { .. } => Ok(()),
             Act::Revise { .. } if self.revision >= limits::REVISIONS => {
                 wrong_state(format!("This is past the limit of {} revisions. Submit it anew.", limits::REVISIONS))
@@ -201,7 +217,9 @@ impl Request {
         let was_edited = edited.is_some();
         if let Some(body) = edited {
             if !self.approval().is_some_and(|approval| approval.editable) {
-                return Err(Refusal::Conflict("The agent would not read an edited plan. Request changes instead.".into()));
+                return Err(Refusal::Conflict(
+                    "The agent would not read an edited plan. Request changes instead.".into(),
+                ));
             }
             // An edit is a revision, so that the other approvers' votes never carry over to text they didn't see.
             self.revise(None, body, now);
@@ -214,7 +232,10 @@ impl Request {
         if self.to == Addressee::People {
             // Someone who has been taken off the list no longer counts.
             approval.votes.retain(|vote| vote.by.parse().is_ok_and(|voter| authority.approvers.contains(&voter)));
-            repeated = approval.votes.iter().any(|vote| super::names::match_key(&vote.by) == super::names::match_key(actor.name()));
+            repeated = approval
+                .votes
+                .iter()
+                .any(|vote| super::names::match_key(&vote.by) == super::names::match_key(actor.name()));
         }
         if !repeated {
             approval.votes.push(Vote { by: actor.name().into(), via: actor.via(), at: now, note });
@@ -286,7 +307,8 @@ impl Request {
                 return Err(Refusal::Conflict("Tick at least one option first, or use Reply.".into()));
             }
             (Act::Confirm, _) => {
-                let ticked: Vec<_> = question.ticked.iter().filter_map(|index| question.options.get(*index).cloned()).collect();
+                let ticked: Vec<_> =
+                    question.ticked.iter().filter_map(|index| question.options.get(*index).cloned()).collect();
                 (None, Some(ticked.join(", ")))
             }
             (Act::Answer(text), _) => {

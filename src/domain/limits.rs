@@ -13,7 +13,8 @@ pub const LONGEST_WAIT_SECONDS: u64 = 300;
 /// The first line of `text` that says something, cut to serve as a title.
 pub fn headline(text: &str) -> String {
     const CHARS: usize = 120;
-    let line = text.lines().map(|line| line.trim_start_matches(['#', '-', '>', ' ']).trim()).find(|line| !line.is_empty());
+    let line =
+        text.lines().map(|line| line.trim_start_matches(['#', '-', '>', ' ']).trim()).find(|line| !line.is_empty());
     let line = line.unwrap_or_default();
     match line.char_indices().nth(CHARS) {
         Some((cut, _)) => format!("{}…", line[..cut].trim_end()),

@@ -1,5 +1,6 @@
 //! What waits in an agent's inbox.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -49,7 +50,7 @@ pub struct Mail {
     pub kind: MailKind,
     /// An agent, a person, or `crewline`.
     pub from: String,
-    pub at: Time,
+    pub at: DateTime<Utc>,
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
@@ -67,7 +68,18 @@ pub struct Mail {
 impl Mail {
     pub fn new(kind: MailKind, from: impl ToString, text: impl Into<String>, at: Time) -> Self {
         let (from, text) = (from.to_string(), text.into());
-        Self { id: MailId::new(), kind, from, at, text, summary: None, request_id: None, state: None, handoff: None, task_id: None }
+        Self {
+            id: MailId::new(),
+            kind,
+            from,
+            at,
+            text,
+            summary: None,
+            request_id: None,
+            state: None,
+            handoff: None,
+            task_id: None,
+        }
     }
 
     pub fn from_bridge(kind: MailKind, text: impl Into<String>, at: Time) -> Self {
@@ -75,6 +87,11 @@ impl Mail {
     }
 
     pub fn about(self, request: &Request) -> Self {
-        Self { request_id: Some(request.id.clone()), state: Some(request.state), summary: Some(request.title.clone()), ..self }
+        Self {
+            request_id: Some(request.id.clone()),
+            state: Some(request.state),
+            summary: Some(request.title.clone()),
+            ..self
+        }
     }
 }

@@ -1,14 +1,25 @@
+pub mod access;
 pub mod brief;
+pub mod changes;
 pub mod deadline;
-mod lines;
+pub mod event;
+pub mod ids;
+pub mod lifecycle;
 pub mod limits;
+mod lines;
+pub mod mail;
 pub mod names;
 pub mod place;
+pub mod post;
+pub mod presence;
 pub mod quiet;
 pub mod recovery;
+pub mod refusal;
 pub mod report;
+pub mod request;
 pub mod schedule;
 pub mod time;
+pub mod timer;
 pub mod urgency;
 mod wall_clock;
 

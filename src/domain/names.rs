@@ -10,7 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 
 const LONGEST_NAME: usize = 64;
 
-#[derive(Debug, thiserror::Error, PartialEq)]
+#[derive(Clone, Debug, thiserror::Error, PartialEq)]
 #[error(
     "{0:?} is not a usable name: use up to {LONGEST_NAME} letters, digits, spaces, hyphens, dots or underscores, \
      starting with a letter or digit"
@@ -24,9 +24,8 @@ pub fn match_key(name: &str) -> String {
 
 fn checked(name: &str) -> Result<String, BadName> {
     let text: String = name.trim().nfc().collect();
-    let allowed = |c: char| {
-        c.is_alphanumeric() || unicode_normalization::char::is_combining_mark(c) || " -_.'&".contains(c)
-    };
+    let allowed =
+        |c: char| c.is_alphanumeric() || unicode_normalization::char::is_combining_mark(c) || " -_.'&".contains(c);
     // A leading hyphen would turn `{agent}` in a command into a flag.
     if text.starts_with(char::is_alphanumeric) && text.chars().all(allowed) && text.chars().count() <= LONGEST_NAME {
         Ok(text)

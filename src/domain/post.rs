@@ -96,12 +96,22 @@ pub enum Wanted {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Post {
-    Card { request: RequestId, revision: u32 },
+    Card {
+        request: RequestId,
+        revision: u32,
+    },
     /// This chat's copies of the card are stale.
-    Refresh { request: RequestId },
+    Refresh {
+        request: RequestId,
+    },
     Note(Note),
     /// Asks a person for words, where the platform has no forms.
-    Prompt { request: RequestId, revision: u32, person: PersonName, wanted: Wanted },
+    Prompt {
+        request: RequestId,
+        revision: u32,
+        person: PersonName,
+        wanted: Wanted,
+    },
     CloseThread,
 }
 
@@ -174,8 +184,13 @@ impl Parcel {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    Card { revision: u32 },
-    Prompt { revision: u32, wanted: Wanted },
+    Card {
+        revision: u32,
+    },
+    Prompt {
+        revision: u32,
+        wanted: Wanted,
+    },
     /// Any other message in the request's thread.
     Talk,
 }

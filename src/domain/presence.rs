@@ -29,7 +29,14 @@ pub struct Presence {
 
 impl Presence {
     pub fn new(name: AgentName) -> Self {
-        Self { name, last_seen: None, discovered: None, shut_down: false, urgent: Budget::default(), broadcasts: Budget::default() }
+        Self {
+            name,
+            last_seen: None,
+            discovered: None,
+            shut_down: false,
+            urgent: Budget::default(),
+            broadcasts: Budget::default(),
+        }
     }
 }
 
@@ -51,7 +58,9 @@ pub struct Budget {
 pub enum Spending {
     Allowed,
     /// `first` is set once an hour at most.
-    Over { first: bool },
+    Over {
+        first: bool,
+    },
 }
 
 impl Budget {

@@ -47,7 +47,8 @@ pub fn title(field: &str, text: &str) -> Result<String, Refusal> {
     filled(field, text)?;
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     if line.chars().count() > limits::TITLE_CHARS {
-        let detail = format!("`{field}` is over the limit of {} characters. Move the detail to the body.", limits::TITLE_CHARS);
+        let detail =
+            format!("`{field}` is over the limit of {} characters. Move the detail to the body.", limits::TITLE_CHARS);
         return Err(Refusal::invalid(field, detail));
     }
     Ok(line)

@@ -1,5 +1,6 @@
 //! Everything that waits for an answer is a request. This is its stored shape; `lifecycle` has its rules.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,7 +11,9 @@ use super::place::Platform;
 use super::post::Subject;
 use super::time::{Span, Time};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, strum::Display, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Kind {
@@ -41,7 +44,9 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, strum::Display, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum State {
@@ -135,7 +140,7 @@ pub struct Outcome {
     /// Who decided. Empty when nobody did.
     pub by: Vec<String>,
     pub via: Via,
-    pub at: Time,
+    pub at: DateTime<Utc>,
     /// The feedback, answer, result or reason.
     pub text: Option<String>,
     /// The chosen option's text. Several are joined with commas.
@@ -152,7 +157,7 @@ pub struct Outcome {
 pub struct Vote {
     pub by: String,
     pub via: Via,
-    pub at: Time,
+    pub at: DateTime<Utc>,
     pub note: Option<String>,
 }
 
@@ -170,7 +175,7 @@ pub struct Revision {
 pub struct Execution {
     pub ok: bool,
     pub text: Option<String>,
-    pub at: Time,
+    pub at: DateTime<Utc>,
 }
 
 /// The particulars of a plan, permission, review or shutdown.
@@ -308,7 +313,15 @@ impl Request {
 
     /// When the current revision was submitted.
     pub fn revised_at(&self) -> Time {
-        self.approval().and_then(|approval| approval.earlier.last()).map_or(self.created_at, |earlier| earlier.replaced_at)
+        self.approval()
+            .and_then(|approval| approval.earlier.last())
+            .map_or(self.created_at, |earlier| earlier.replaced_at)
+    }
+
+    /// The title and body that `revision` had.
+    pub fn text_of(&self, revision: u32) -> (&str, &str) {
+        let earlier = self.approval().and_then(|approval| approval.earlier.get((revision as usize).checked_sub(1)?));
+        earlier.map_or((&self.title, &self.body), |earlier| (&earlier.title, &earlier.body))
     }
 
     pub fn waits_for_people(&self) -> bool {
@@ -318,7 +331,8 @@ impl Request {
     /// The same for two submissions that ask the same thing.
     pub fn content_hash(&self) -> String {
         let options = self.question().map(|question| &question.options);
-        let content = (self.kind, self.team.key(), self.from.key(), &self.to, &self.title, &self.body, options, &self.thread);
+        let content =
+            (self.kind, self.team.key(), self.from.key(), &self.to, &self.title, &self.body, options, &self.thread);
         sha256(serde_json::json!(content).to_string())
     }
 

@@ -64,7 +64,8 @@ pub async fn perform(op: &mut Op, grant: &Grant, id: &RequestId, action: Action,
     // Who and when come before what, so that the wrong actor is told so whatever they sent.
     if let Err(refusal) = request.permits(&actor, &act, &team.authority()) {
         if matches!(refusal, Refusal::Forbidden(_)) {
-            op.record(Event::about(EventKind::Refused, &request, op.now).by_actor(&actor).saying(refusal.to_string())).await?;
+            op.record(Event::about(EventKind::Refused, &request, op.now).by_actor(&actor).saying(refusal.to_string()))
+                .await?;
         }
         return Err(op.refuse_on_record(refusal));
     }

@@ -22,13 +22,22 @@ pub struct Visitor {
 }
 
 /// Checks that the visitor may do `act` to this revision now, without doing it.
-pub async fn admit(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32, act: &Act) -> Result<(Arc<Team>, Request, Actor)> {
+pub async fn admit(
+    op: &mut Op,
+    visitor: &Visitor,
+    id: &RequestId,
+    revision: u32,
+    act: &Act,
+) -> Result<(Arc<Team>, Request, Actor)> {
     let (team, request) = requests::load(op, id).await?;
     let actor = visitor.person.clone().map(|name| Actor::Person { name, via: visitor.via });
     let verdict = actor.ok_or_else(|| Refusal::Forbidden(NOT_YOURS.into())).and_then(|actor| {
         request.permits(&actor, act, &team.authority())?;
         if revision != request.revision {
-            let detail = format!("This is an old version. {} has revised it: use the card for revision {}.", request.from, request.revision);
+            let detail = format!(
+                "This is an old version. {} has revised it: use the card for revision {}.",
+                request.from, request.revision
+            );
             return Err(Refusal::Conflict(detail));
         }
         Ok(actor)
@@ -37,7 +46,10 @@ pub async fn admit(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32
         Ok(actor) => Ok((team, request, actor)),
         Err(refusal) => {
             let who = visitor.person.as_ref().map_or(visitor.account.as_str(), PersonName::as_str);
-            op.record(Event::about(EventKind::Refused, &request, op.now).by(who, visitor.via).saying(refusal.to_string())).await?;
+            op.record(
+                Event::about(EventKind::Refused, &request, op.now).by(who, visitor.via).saying(refusal.to_string()),
+            )
+            .await?;
             Err(op.refuse_on_record(refusal))
         }
     }
@@ -47,7 +59,9 @@ pub async fn admit(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32
 pub async fn decide(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32, act: Act) -> Result<String> {
     let (team, mut request, actor) = admit(op, visitor, id, revision, &act).await?;
     match &act {
-        Act::RequestChanges(text) | Act::Answer(text) | Act::Approve { edited: Some(text), .. } => refusal::filled("text", text)?,
+        Act::RequestChanges(text) | Act::Answer(text) | Act::Approve { edited: Some(text), .. } => {
+            refusal::filled("text", text)?
+        }
         _ => {}
     }
     let change = requests::act(op, &team, &mut request, &actor, act).await?;

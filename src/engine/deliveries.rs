@@ -1,14 +1,16 @@
 //! What can't be delivered is kept, told once, and can be retried.
 
 use super::posting::Draft;
-use super::{Op, Result};
+use super::{Op, Result, requests};
+use crate::config::TeamChat;
 use crate::domain::event::{Event, EventKind};
 use crate::domain::mail::{Mail, MailKind};
 use crate::domain::names::TeamName;
-use crate::domain::post::{Note, Parcel, Post, Progress, Spot, ThreadKey};
+use crate::domain::place::{Platform, RoomId};
+use crate::domain::post::{Note, Parcel, Post, Progress, Spot, Thread, ThreadKey};
 use crate::domain::request::Priority;
-use crate::store;
 use crate::store::outbox::Queued;
+use crate::store::{self, facts};
 
 fn event(op: &Op, kind: EventKind, parcel: &Parcel, team: &TeamName) -> Event {
     let thread = parcel.thread().and_then(ThreadKey::request).cloned();
@@ -20,7 +22,36 @@ fn event(op: &Op, kind: EventKind, parcel: &Parcel, team: &TeamName) -> Event {
 pub async fn repaired(op: &mut Op, parcel: &Parcel, how: &str) -> Result<()> {
     tracing::info!(platform = %parcel.chat.platform, chat = %parcel.chat.room, "{how}");
     let Some(team) = &parcel.team else { return Ok(()) };
-    op.record(event(op, EventKind::DeliveryRepaired, parcel, team).saying(format!("Chat {}: {how}", parcel.chat.room))).await
+    op.record(event(op, EventKind::DeliveryRepaired, parcel, team).saying(format!("Chat {}: {how}", parcel.chat.room)))
+        .await
+}
+
+/// The cards in a lost thread may have gone with it.
+pub async fn thread_lost(op: &mut Op, thread: &Thread) -> Result<()> {
+    let Some(root) = thread.key.request() else { return Ok(()) };
+    for mut request in
+        store::requests::in_thread(&mut op.tx, root).await?.into_iter().filter(|request| request.state.is_waiting())
+    {
+        requests::touch(op, &*op.config.team(&request.team)?, &mut request).await?;
+    }
+    Ok(())
+}
+
+/// Follows a Telegram group that became a supergroup. Its messages don't move with it, so open cards are posted again.
+pub async fn moved(op: &mut Op, from: RoomId, to: RoomId) -> Result<()> {
+    if facts::moved_to(from).get(&mut op.tx).await? == Some(to) {
+        return Ok(());
+    }
+    facts::moved_to(from).set(&mut op.tx, &to).await?;
+    facts::former_room(to).set(&mut op.tx, &from).await?;
+    store::threads::forget_chat(&mut op.tx, Platform::Telegram, from).await?;
+    let is_here = |chat: &TeamChat| (chat.chat.platform, chat.chat.room) == (Platform::Telegram, from);
+    for team in op.config.clone().teams.values().filter(|team| team.chats.iter().any(is_here)) {
+        for mut request in store::requests::waiting(&mut op.tx, &team.name).await? {
+            requests::touch(op, team, &mut request).await?;
+        }
+    }
+    Ok(())
 }
 
 pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()> {
@@ -45,7 +76,8 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
             Post::Note(note) => format!("Your message \"{}\"", crate::domain::limits::headline(&note.body)),
             _ => "Your request".into(),
         };
-        let mail = Mail::from_bridge(MailKind::Notice, format!("{what} did not reach {chat}: {cause}\n\n{advice}"), op.now);
+        let mail =
+            Mail::from_bridge(MailKind::Notice, format!("{what} did not reach {chat}: {cause}\n\n{advice}"), op.now);
         op.mail(&team.name, sender, Mail { request_id: parcel.post.request().cloned(), ..mail }).await?;
     }
     if let Some(request) = parcel.post.request() {
@@ -54,7 +86,8 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
     if !already_told {
         let note = Note::new("⚠️", format!("Messages can't reach {chat}"), "").saying(format!("{cause}\n\n{advice}"));
         for other in team.chats.iter().map(|chat| chat.chat).filter(|other| *other != parcel.chat) {
-            let warning = Draft::note(note.clone(), Priority::Normal).awaited().parcel(op, Some(&team), other, Spot::Top);
+            let warning =
+                Draft::note(note.clone(), Priority::Normal).awaited().parcel(op, Some(&team), other, Spot::Top);
             if !store::outbox::has_failed(&mut op.tx, &warning).await? {
                 store::outbox::push(&mut op.tx, &warning).await?;
             }
@@ -67,13 +100,16 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
 pub async fn retry(op: &mut Op, wanted: impl Fn(&TeamName) -> bool) -> Result<usize> {
     let mut retried = 0;
     for mut queued in store::outbox::failed(&mut op.tx).await? {
-        let Some(team) = queued.parcel.team.as_ref().filter(|team| wanted(team)).and_then(|team| op.config.team(team).ok()) else {
+        let Some(team) =
+            queued.parcel.team.as_ref().filter(|team| wanted(team)).and_then(|team| op.config.team(team).ok())
+        else {
             continue;
         };
         let parcel = &mut queued.parcel;
         op.record(event(op, EventKind::DeliveryRetried, parcel, &team.name)).await?;
         if team.has_chat(&parcel.chat) {
-            (parcel.progress.error, parcel.progress.doubts, parcel.progress.merged) = (None, 0, None);
+            parcel.progress =
+                Progress { sent: parcel.progress.sent, stem: parcel.progress.stem, ..Progress::default() };
             op.tx.wake(store::Topic::Outbox(parcel.chat.platform, parcel.chat.room));
             store::outbox::update(&mut op.tx, &queued).await?;
             retried += 1;
@@ -84,7 +120,8 @@ pub async fn retry(op: &mut Op, wanted: impl Fn(&TeamName) -> bool) -> Result<us
         let chats = subject.map(|subject| team.chats_taking(subject)).unwrap_or_default();
         for chat in chats.into_iter().filter(|chat| !audience.iter().flatten().any(|had| had == chat)) {
             let id = crate::domain::ids::random() + &crate::domain::ids::random();
-            store::outbox::push(&mut op.tx, &Parcel { id, chat, progress: Progress::default(), ..parcel.clone() }).await?;
+            store::outbox::push(&mut op.tx, &Parcel { id, chat, progress: Progress::default(), ..parcel.clone() })
+                .await?;
             retried += 1;
         }
         store::outbox::remove(&mut op.tx, &queued).await?;

@@ -38,7 +38,10 @@ pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Resu
 
 fn checked_options(options: &[String]) -> std::result::Result<Vec<String>, Refusal> {
     if options.len() > limits::OPTIONS {
-        let detail = format!("`options` is over the limit of {}. Offer fewer: people can also answer in words.", limits::OPTIONS);
+        let detail = format!(
+            "`options` is over the limit of {}. Offer fewer: people can also answer in words.",
+            limits::OPTIONS
+        );
         return Err(Refusal::invalid("options", detail));
     }
     let mut checked = Vec::new();

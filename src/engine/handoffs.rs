@@ -23,17 +23,28 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewHandoff) -> Result
     if let Some(line) = parsed.thread {
         match request_named(op, speaker, &line).await? {
             Some(id) => thread = thread.or(Some(id)),
-            None => brief.notes = Some([brief.notes.take(), Some(format!("Thread: {line}"))].into_iter().flatten().collect::<Vec<_>>().join("\n")),
+            None => {
+                brief.notes = Some(
+                    [brief.notes.take(), Some(format!("Thread: {line}"))]
+                        .into_iter()
+                        .flatten()
+                        .collect::<Vec<_>>()
+                        .join("\n"),
+                )
+            }
         }
     }
 
     let named = parsed.target.map(|target| target.parse::<AgentName>());
     let to = input.to.clone().map(Ok).or(named.clone());
-    let mut missing: Vec<_> = brief.missing(&team.handoff_requires).iter().map(|field| field.key().to_owned()).collect();
+    let mut missing: Vec<_> =
+        brief.missing(&team.handoff_requires).iter().map(|field| field.key().to_owned()).collect();
     missing.extend(to.is_none().then(|| "to".to_owned()));
     let (Some(to), true) = (to, missing.is_empty()) else {
         let names = listed(missing.iter().map(|field| format!("`{field}`")));
-        let detail = format!("The handoff lacks {names}. Add what is missing, so that the target needn't guess, and send it again.");
+        let detail = format!(
+            "The handoff lacks {names}. Add what is missing, so that the target needn't guess, and send it again."
+        );
         return Err(Refusal::Invalid { fields: missing, detail }.into());
     };
     let to = to.map_err(|bad| Refusal::invalid("to", bad.to_string()))?;

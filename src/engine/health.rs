@@ -46,6 +46,14 @@ impl Health {
         change(self.connections.lock().unwrap_or_else(PoisonError::into_inner).entry(platform).or_default())
     }
 
+    /// Notes how a call to the platform went.
+    pub fn note_call(&self, platform: Platform, error: Option<String>) {
+        self.update(platform, |connection| {
+            connection.send_errors += u64::from(error.is_some());
+            connection.send_error = error;
+        });
+    }
+
     pub fn release(&self, platform: Platform) {
         self.connections.lock().unwrap_or_else(PoisonError::into_inner).remove(&platform);
     }

@@ -15,7 +15,9 @@ const PAGE: i64 = 500;
 pub(super) async fn ask(op: &mut Op, request: &Request, agent: &AgentName) -> Result<()> {
     let text = match (request.kind, request.question().filter(|question| !question.options.is_empty())) {
         (Kind::Handoff | Kind::Call | Kind::Shutdown, _) => request.body.clone(),
-        (_, Some(question)) => format!("{}\n\n{}\n\nOptions:\n- {}", request.title, request.body, question.options.join("\n- ")),
+        (_, Some(question)) => {
+            format!("{}\n\n{}\n\nOptions:\n- {}", request.title, request.body, question.options.join("\n- "))
+        }
         (_, None) => format!("{}\n\n{}", request.title, request.body).trim_end().into(),
     };
     let handoff = request.work().and_then(|work| work.brief.clone());
@@ -43,8 +45,12 @@ pub(super) async fn announce_outcome(op: &mut Op, request: &Request, outcome: &O
     }
     match request.to.agent() {
         // A call that is over is no use to an agent that never picked it up.
-        Some(agent) if request.kind == Kind::Call => Ok(store::mail::recall(&mut op.tx, &request.team, agent, &request.id).await?),
-        Some(agent) if !chose_it(agent) && request.state != State::Failed => update(op, request, agent, &by, words).await,
+        Some(agent) if request.kind == Kind::Call => {
+            Ok(store::mail::recall(&mut op.tx, &request.team, agent, &request.id).await?)
+        }
+        Some(agent) if !chose_it(agent) && request.state != State::Failed => {
+            update(op, request, agent, &by, words).await
+        }
         _ => Ok(()),
     }
 }

@@ -10,6 +10,7 @@ pub mod handoffs;
 pub mod health;
 pub mod inbox;
 pub mod notices;
+pub mod orders;
 pub mod plans;
 pub mod posting;
 pub mod quiet;

@@ -24,7 +24,8 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
     let priority = within_budget(op, speaker, wanted).await?;
     let urgent = priority == Priority::Urgent;
     if !urgent {
-        posting::require_room(op, team, request.as_ref().map_or(Subject::Notice, |request| request.kind.subject())).await?;
+        posting::require_room(op, team, request.as_ref().map_or(Subject::Notice, |request| request.kind.subject()))
+            .await?;
     }
 
     let note = match urgent {
@@ -40,7 +41,10 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
         }
         None => {
             let spot = named.map_or(Spot::Top, |name| Spot::Thread(ThreadKey::Named(team.name.clone(), name)));
-            (posting::to_team(op, team, Subject::Notice, spot, draft).await?, Event::new(EventKind::Notice, &team.name, op.now))
+            (
+                posting::to_team(op, team, Subject::Notice, spot, draft).await?,
+                Event::new(EventKind::Notice, &team.name, op.now),
+            )
         }
     };
     op.record(event.by_actor(&speaker.actor()).saying(&input.text)).await?;
@@ -58,7 +62,8 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
 /// Whether [`within_budget`] would leave `priority` as it is.
 pub(super) async fn can_afford(op: &mut Op, speaker: &Speaker, priority: Priority) -> Result<bool> {
     let mut presence = roster::find(&mut op.tx, &op.config, &speaker.team, &speaker.name, "from").await?;
-    Ok(priority != Priority::Urgent || presence.urgent.spend(speaker.team.limits.urgent_per_hour, op.now) == Spending::Allowed)
+    Ok(priority != Priority::Urgent
+        || presence.urgent.spend(speaker.team.limits.urgent_per_hour, op.now) == Spending::Allowed)
 }
 
 /// The priority that an item really gets. Past the agent's budget, urgent becomes normal.
@@ -68,11 +73,14 @@ pub(super) async fn within_budget(op: &mut Op, speaker: &Speaker, wanted: Priori
         return Ok(wanted);
     }
     let (budget, now) = (team.limits.urgent_per_hour, op.now);
-    let Spending::Over { first } = roster::update(op, &team.name, name, |agent| agent.urgent.spend(budget, now)).await? else {
+    let Spending::Over { first } =
+        roster::update(op, &team.name, name, |agent| agent.urgent.spend(budget, now)).await?
+    else {
         return Ok(wanted);
     };
     if first {
-        let what = format!("has used its budget of {budget} urgent items an hour. More go out as normal until it recovers.");
+        let what =
+            format!("has used its budget of {budget} urgent items an hour. More go out as normal until it recovers.");
         op.record(Event::new(EventKind::OverBudget, &team.name, now).by_actor(&speaker.actor()).saying(&what)).await?;
         op.mail(&team.name, name, Mail::from_bridge(MailKind::Notice, format!("{name} {what}"), now)).await?;
         posting::announce(op, team, Note::new("🔕", name, what), Priority::Low).await?;

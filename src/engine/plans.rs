@@ -15,7 +15,8 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) 
         let detail = "A permission needs `expires_in`: how long the tool call will wait, like \"10m\".";
         return Err(Refusal::invalid("expires_in", detail).into());
     }
-    let by_supervisor = kind == Kind::Plan && team.agents.get(name).is_some_and(|agent| agent.plan_approval == Approver::Supervisor);
+    let by_supervisor =
+        kind == Kind::Plan && team.agents.get(name).is_some_and(|agent| agent.plan_approval == Approver::Supervisor);
     let to = team.supervisor_of(name).filter(|_| by_supervisor).cloned().map_or(Addressee::People, Addressee::Agent);
     let base = Request::new(kind, team.name.clone(), name.clone(), to, op.now);
     let request = Request {

@@ -2,6 +2,7 @@
 
 use super::{Op, Result};
 use crate::config::Team;
+use crate::domain::ids::RequestId;
 use crate::domain::names::{AgentName, PersonName};
 use crate::domain::place::{Chat, Platform, RoomId};
 use crate::domain::post::{Class, Note, Parcel, Post, Progress, Role, Spot, Subject, ThreadKey};
@@ -37,6 +38,10 @@ impl Draft {
     /// Puts it ahead of routine posts.
     pub fn awaited(self) -> Self {
         Self { awaited: true, ..self }
+    }
+
+    pub fn silent(self) -> Self {
+        Self { priority: Priority::Low, ..self }
     }
 
     /// Names the agent to tell if it can't be delivered.
@@ -82,7 +87,13 @@ pub async fn require_room(op: &mut Op, team: &Team, subject: Subject) -> Result<
     Ok(())
 }
 
-async fn push_all(op: &mut Op, team: &Team, subject: Subject, spots: Vec<(Chat, Spot)>, draft: &Draft) -> Result<Vec<Chat>> {
+async fn push_all(
+    op: &mut Op,
+    team: &Team,
+    subject: Subject,
+    spots: Vec<(Chat, Spot)>,
+    draft: &Draft,
+) -> Result<Vec<Chat>> {
     let chats: Vec<_> = spots.iter().map(|(chat, _)| *chat).collect();
     for (chat, spot) in spots {
         let parcel = Parcel { audience: Some((subject, chats.clone())), ..draft.parcel(op, Some(team), chat, spot) };
@@ -169,4 +180,11 @@ pub async fn close_thread(op: &mut Op, team: &Team, request: &Request) -> Result
         }
     }
     Ok(())
+}
+
+/// Closes a thread that was reopened for a late post.
+pub async fn close_again(op: &mut Op, root: Option<&RequestId>) -> Result<()> {
+    let Some(root) = root else { return Ok(()) };
+    let Some(request) = store::requests::get(&mut op.tx, root).await? else { return Ok(()) };
+    close_thread(op, &*op.config.team(&request.team)?, &request).await
 }

@@ -14,8 +14,11 @@ const LISTED: usize = 30;
 
 /// When the team's quiet time ends, if it is quiet now: its nightly hours, or a spell that someone asked for.
 pub async fn until(db: &mut Db, team: &Team, now: Time) -> store::Result<Option<Time>> {
-    let asked_for = facts::team_mode(&team.name).get(db).await?.and_then(|mode| mode.quiet_until).filter(|end| *end > now);
-    let nightly = |from| team.quiet_hours.filter(|hours| hours.contains(from, team.zone)).map(|hours| hours.ends_after(from, team.zone));
+    let asked_for =
+        facts::team_mode(&team.name).get(db).await?.and_then(|mode| mode.quiet_until).filter(|end| *end > now);
+    let nightly = |from| {
+        team.quiet_hours.filter(|hours| hours.contains(from, team.zone)).map(|hours| hours.ends_after(from, team.zone))
+    };
     Ok(nightly(asked_for.unwrap_or(now)).or(asked_for))
 }
 
@@ -46,7 +49,13 @@ pub async fn after_gap(op: &mut Op, platform: Platform) -> Result<()> {
 }
 
 /// Posts one message to each chat, naming only what that chat was shown.
-async fn list_waiting(op: &mut Op, team: &Team, only: Option<Platform>, heading: (&str, &str), priority: Priority) -> Result<()> {
+async fn list_waiting(
+    op: &mut Op,
+    team: &Team,
+    only: Option<Platform>,
+    heading: (&str, &str),
+    priority: Priority,
+) -> Result<()> {
     let mut waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
     waiting.retain(Request::waits_for_people);
     for chat in team.chats.iter().filter(|chat| only.is_none_or(|platform| platform == chat.chat.platform)) {
@@ -59,7 +68,8 @@ async fn list_waiting(op: &mut Op, team: &Team, only: Option<Platform>, heading:
             }
         }
         let Some(loudest) = shown.iter().map(|request| request.priority).max() else { continue };
-        let awaited: Vec<PersonName> = shown.iter().flat_map(|request| summons::awaited_people(team, request)).collect();
+        let awaited: Vec<PersonName> =
+            shown.iter().flat_map(|request| summons::awaited_people(team, request)).collect();
         let note = Note {
             calls: team.members.iter().filter(|person| awaited.contains(person)).cloned().collect(),
             ..Note::new(heading.0, format!("{} still waiting.", counted(shown.len(), "request")), heading.1)

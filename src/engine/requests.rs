@@ -37,6 +37,12 @@ pub async fn save(op: &mut Op, request: &mut Request) -> Result<()> {
     Ok(store::requests::put(&mut op.tx, request).await?)
 }
 
+/// Has every copy of the card edited, which finds and replaces one that was deleted.
+pub async fn touch(op: &mut Op, team: &Team, request: &mut Request) -> Result<()> {
+    save(op, request).await?;
+    posting::refresh(op, team, request).await
+}
+
 /// The request that a caller named as `thread`.
 pub async fn thread_named(op: &mut Op, team: &Team, id: &RequestId) -> Result<Request> {
     let found = store::requests::get(&mut op.tx, id).await?.filter(|request| request.team == team.name);
@@ -61,7 +67,8 @@ pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Resul
     request.expires_in = request.expires_in.or(team.expires_in);
     request.expires_at = request.expires_in.map(|span| later(op.now, span.0));
     save(op, &mut request).await?;
-    op.record(Event::about(EventKind::Submitted, &request, op.now).by_actor(&speaker.actor()).saying(&request.title)).await?;
+    op.record(Event::about(EventKind::Submitted, &request, op.now).by_actor(&speaker.actor()).saying(&request.title))
+        .await?;
     present(op, team, &request).await?;
     Ok(request)
 }
@@ -115,7 +122,9 @@ pub async fn pass_on(op: &mut Op, team: &Team, request: &Request) -> Result<()> 
 /// Does `act` if the actor may, with everything that follows from it.
 pub async fn act(op: &mut Op, team: &Team, request: &mut Request, actor: &Actor, act: Act) -> Result<Change> {
     let words = match &act {
-        Act::Accept(text) | Act::Report { text, .. } | Act::Approve { note: text, .. } => text.clone().unwrap_or_default(),
+        Act::Accept(text) | Act::Report { text, .. } | Act::Approve { note: text, .. } => {
+            text.clone().unwrap_or_default()
+        }
         _ => String::new(),
     };
     let revision = request.revision;
@@ -175,7 +184,12 @@ async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     let answer = outcome.answer().unwrap_or_default();
     let by = (!outcome.by.is_empty()).then(|| listed(&outcome.by));
     let last = outcome.by.last().cloned();
-    op.record(Event { by: last, via: outcome.via, ..Event::about(request.state.into(), request, op.now).saying(answer) }).await?;
+    op.record(Event {
+        by: last,
+        via: outcome.via,
+        ..Event::about(request.state.into(), request, op.now).saying(answer)
+    })
+    .await?;
     tracing::info!(request = %request.id, team = %request.team, kind = %request.kind, state = %request.state, "settled");
 
     let ending = match request.state {
@@ -203,7 +217,8 @@ pub const LONGEST_ON_CARD: usize = 160;
 /// An edit makes no sound, so work that failed after its approval also gets a message.
 async fn reported(op: &mut Op, team: &Team, request: &Request, words: &str) -> Result<()> {
     let ok = request.approval().and_then(|approval| approval.execution.as_ref()).is_some_and(|execution| execution.ok);
-    let (icon, what, priority) = if ok { ("🏁", "finished", Priority::Low) } else { ("⚠️", "could not finish", Priority::Normal) };
+    let (icon, what, priority) =
+        if ok { ("🏁", "finished", Priority::Low) } else { ("⚠️", "could not finish", Priority::Normal) };
     if !ok || words.chars().count() > LONGEST_ON_CARD {
         let note = Note::new(icon, &request.from, format!("{what}: {}", request.title)).saying(words);
         posting::to_thread(op, team, request, Draft::note(note, priority).from(&request.from)).await?;

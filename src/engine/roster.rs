@@ -84,7 +84,15 @@ pub async fn identify(
     if let Some(only) = access.agent().filter(|only| **only != presence.name) {
         return Err(Refusal::Forbidden(format!("This token speaks only as `{only}`.")).into());
     }
-    Ok((Speaker { team, name: presence.name.clone(), own_token: access.agent().is_some(), launch: grant.launch.clone() }, presence))
+    Ok((
+        Speaker {
+            team,
+            name: presence.name.clone(),
+            own_token: access.agent().is_some(),
+            launch: grant.launch.clone(),
+        },
+        presence,
+    ))
 }
 
 /// Like [`identify`], and notes that the agent is alive.
@@ -97,8 +105,14 @@ pub async fn speaker(op: &mut Op, grant: &Grant, team: &TeamName, from: &AgentNa
 }
 
 /// Changes what is remembered about an agent.
-pub async fn update<T>(op: &mut Op, team: &TeamName, agent: &AgentName, change: impl FnOnce(&mut Presence) -> T) -> Result<T> {
-    let mut presence = store::agents::get(&mut op.tx, team, agent).await?.unwrap_or_else(|| Presence::new(agent.clone()));
+pub async fn update<T>(
+    op: &mut Op,
+    team: &TeamName,
+    agent: &AgentName,
+    change: impl FnOnce(&mut Presence) -> T,
+) -> Result<T> {
+    let mut presence =
+        store::agents::get(&mut op.tx, team, agent).await?.unwrap_or_else(|| Presence::new(agent.clone()));
     let result = change(&mut presence);
     store::agents::put(&mut op.tx, team, &presence).await?;
     Ok(result)
@@ -114,7 +128,8 @@ pub async fn recipient(op: &mut Op, speaker: &Speaker, to: &AgentName, field: &s
     if !team.may_reach(from, &recipient.name) {
         let others = everyone(&mut op.tx, team).await?.into_iter().map(|agent| agent.name);
         let reachable = listed(others.filter(|other| team.may_reach(from, other)));
-        let detail = format!("`{from}` may not reach `{}`. It may reach {reachable}: go through one of them.", recipient.name);
+        let detail =
+            format!("`{from}` may not reach `{}`. It may reach {reachable}: go through one of them.", recipient.name);
         return Err(Refusal::Forbidden(detail).into());
     }
     if recipient.last_seen.is_none() && team.open {
@@ -124,7 +139,12 @@ pub async fn recipient(op: &mut Op, speaker: &Speaker, to: &AgentName, field: &s
 }
 
 /// Everyone, or those that `reachable_by` may reach.
-pub async fn list(db: &mut Db, config: &Config, team: &Team, reachable_by: Option<&AgentName>) -> Result<Vec<AgentView>> {
+pub async fn list(
+    db: &mut Db,
+    config: &Config,
+    team: &Team,
+    reachable_by: Option<&AgentName>,
+) -> Result<Vec<AgentView>> {
     let mut agents = everyone(db, team).await?;
     if let Some(asker) = reachable_by {
         let asker = find(db, config, team, asker, "for").await?.name;

@@ -14,7 +14,8 @@ pub async fn readiness(engine: &Engine) -> Readiness {
         problems.push("the database is unavailable".to_owned());
     }
     for (platform, connection) in engine.health.connections() {
-        problems.extend(connection.trouble(engine.clock.now()).map(|trouble| format!("{}: {trouble}", platform.title())));
+        problems
+            .extend(connection.trouble(engine.clock.now()).map(|trouble| format!("{}: {trouble}", platform.title())));
     }
     Readiness { ready: problems.is_empty(), problems }
 }
@@ -52,19 +53,26 @@ pub async fn status(engine: &Engine, access: &Access) -> Result<Status> {
             waiting_for_people,
             waiting_for_agents: waiting.len() - waiting_for_people,
             quiet_until: quiet::until(&mut db, team, now).await?,
-            paused: facts::team_mode(&team.name).get(&mut db).await?.and_then(|mode| mode.paused).map(|pause| pause.to_string()),
+            paused: facts::team_mode(&team.name)
+                .get(&mut db)
+                .await?
+                .and_then(|mode| mode.paused)
+                .map(|pause| pause.to_string()),
         });
     }
 
     let failed = store::outbox::failed(&mut db).await?.into_iter().map(|queued| queued.parcel);
-    let undelivered = failed.filter(|parcel| parcel.team.as_ref().is_some_and(|team| access.covers(team))).map(|parcel| Undelivered {
-        request: parcel.post.request().or(parcel.thread().and_then(ThreadKey::request)).cloned(),
-        team: parcel.team,
-        platform: parcel.chat.platform,
-        chat: parcel.chat.room.to_string(),
-        since: parcel.queued_at,
-        error: parcel.progress.error.unwrap_or_default(),
-    });
+    let undelivered =
+        failed.filter(|parcel| parcel.team.as_ref().is_some_and(|team| access.covers(team))).map(|parcel| {
+            Undelivered {
+                request: parcel.post.request().or(parcel.thread().and_then(ThreadKey::request)).cloned(),
+                team: parcel.team,
+                platform: parcel.chat.platform,
+                chat: parcel.chat.room.to_string(),
+                since: parcel.queued_at,
+                error: parcel.progress.error.unwrap_or_default(),
+            }
+        });
     Ok(Status {
         version: env!("CARGO_PKG_VERSION").into(),
         now,

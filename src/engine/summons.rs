@@ -38,7 +38,8 @@ pub fn card_calls(team: &Team, request: &Request) -> bool {
 fn gap_before(team: &Team, request: &Request, summons: Summons) -> Duration {
     match summons {
         Summons::Step(step) => {
-            let on_ladder = team.escalation.get(step).filter(|_| request.kind == Kind::Escalation).and_then(|step| step.after);
+            let on_ladder =
+                team.escalation.get(step).filter(|_| request.kind == Kind::Escalation).and_then(|step| step.after);
             request.ring_after.filter(|_| step == 0).or(on_ladder).map_or(Duration::ZERO, |span| span.0)
         }
         Summons::Repeat(_) => team.patience.urgent_repeat.0,
@@ -95,7 +96,10 @@ pub(super) async fn call_now(op: &mut Op, team: &Team, request: &Request) -> Res
 }
 
 pub(super) async fn fire(op: &mut Op, id: &RequestId, summons: Summons) -> Result<()> {
-    let (team, request) = requests::load(op, id).await?;
+    let (team, mut request) = requests::load(op, id).await?;
+    if request.state == State::Open && matches!(summons, Summons::Reminder(_)) {
+        requests::touch(op, &team, &mut request).await?;
+    }
     summon(op, &team, &request, summons).await
 }
 
@@ -127,7 +131,9 @@ async fn summon(op: &mut Op, team: &Team, request: &Request, summons: Summons) -
     };
     let (icon, what) = match summons {
         Summons::Step(0) => ("🔔", format!("needs {wanted}")),
-        Summons::Reminder(_) => ("⏰", format!("has waited {} for {wanted}", spoken(between(request.revised_at(), op.now)))),
+        Summons::Reminder(_) => {
+            ("⏰", format!("has waited {} for {wanted}", spoken(between(request.revised_at(), op.now))))
+        }
         _ => (if priority == Priority::Urgent { "🚨" } else { "🔔" }, format!("still needs {wanted}")),
     };
     let note = Note {

@@ -35,7 +35,9 @@ async fn fire_due(engine: &Engine) -> store::Result<Option<Time>> {
         }
         let mut op = engine.begin().await?;
         // Read again, now that no other operation or replica can be firing it.
-        let Some((_, timer)) = store::timers::earliest(&mut op.tx).await?.filter(|(due, _)| *due <= op.now) else { continue };
+        let Some((_, timer)) = store::timers::earliest(&mut op.tx).await?.filter(|(due, _)| *due <= op.now) else {
+            continue;
+        };
         store::timers::cancel(&mut op.tx, &timer).await?;
         match fire(&mut op, &timer).await {
             Ok(()) => {}

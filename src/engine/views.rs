@@ -11,7 +11,13 @@ use crate::store::{self, Db, Topic, facts};
 use crate::wire::{Delivery, DeliveryState, RequestView};
 
 pub fn pending(chat: Chat) -> Delivery {
-    Delivery { platform: chat.platform, chat: chat.room.to_string(), state: DeliveryState::Pending, uncertain: false, error: None }
+    Delivery {
+        platform: chat.platform,
+        chat: chat.room.to_string(),
+        state: DeliveryState::Pending,
+        uncertain: false,
+        error: None,
+    }
 }
 
 async fn delivery(db: &mut Db, request: &Request) -> store::Result<Vec<Delivery>> {
@@ -30,7 +36,15 @@ async fn delivery(db: &mut Db, request: &Request) -> store::Result<Vec<Delivery>
             (Post::Card { .. }, None) => DeliveryState::Pending,
             _ => continue,
         };
-        note(parcel.chat, Delivery { state, uncertain: parcel.progress.doubts > 0, error: parcel.progress.error, ..pending(parcel.chat) });
+        note(
+            parcel.chat,
+            Delivery {
+                state,
+                uncertain: parcel.progress.doubts > 0,
+                error: parcel.progress.error,
+                ..pending(parcel.chat)
+            },
+        );
     }
     for copy in store::copies::of(db, &request.id).await? {
         if matches!(copy.role, Role::Card { .. }) && !copy.direct {
@@ -45,7 +59,9 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
     let waiting = request.state.is_waiting();
     let waiting_for = match (request.to.agent(), config.teams.get(&request.team)) {
         (Some(agent), _) if waiting => vec![agent.to_string()],
-        (None, Some(team)) if waiting => summons::awaited_people(team, &request).iter().map(ToString::to_string).collect(),
+        (None, Some(team)) if waiting => {
+            summons::awaited_people(team, &request).iter().map(ToString::to_string).collect()
+        }
         _ => Vec::new(),
     };
     let mode = if waiting { facts::team_mode(&request.team).get(db).await? } else { None };
@@ -78,12 +94,19 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
 }
 
 /// Answers once there is an outcome, else with the state so far when `patience` ends.
-pub async fn wait(engine: &Engine, access: &Access, id: &RequestId, patience: impl Future<Output = ()>) -> Result<RequestView> {
+pub async fn wait(
+    engine: &Engine,
+    access: &Access,
+    id: &RequestId,
+    patience: impl Future<Output = ()>,
+) -> Result<RequestView> {
     let read = async || {
-        let request = store::requests::get(&mut *engine.store.read().await?, id).await?.ok_or_else(|| requests::unknown(id))?;
+        let request =
+            store::requests::get(&mut *engine.store.read().await?, id).await?.ok_or_else(|| requests::unknown(id))?;
         access.require_team(&request.team)?;
         Ok(request)
     };
-    let request = engine.wait_for(Topic::Request(id.clone()), patience, read, |request| !request.state.is_waiting()).await?;
+    let request =
+        engine.wait_for(Topic::Request(id.clone()), patience, read, |request| !request.state.is_waiting()).await?;
     of(&mut *engine.store.read().await?, &engine.config(), request).await
 }

@@ -35,7 +35,7 @@ enum Cause {
     Config(#[from] ConfigError),
     #[error("another `crewline serve` (process {holder}) is using {}. Stop it, or set another `state_dir`", dir.display())]
     Taken { dir: PathBuf, holder: String },
-    #[error("{} can't be used: {1}", .0.display())]
+    #[error("{path} can't be used: {1}", path = .0.display())]
     File(PathBuf, std::io::Error),
     #[error("can't listen on {0}: {1}. Set another address with `listen` under [server]")]
     Listen(SocketAddr, std::io::Error),
@@ -79,7 +79,8 @@ impl Server {
             tasks.spawn(chat::connection::keep(engine.clone(), platform));
         }
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let http = axum::serve(listener, api::router(engine.clone())).with_graceful_shutdown(stopping.cancelled_owned());
+        let http =
+            axum::serve(listener, api::router(engine.clone())).with_graceful_shutdown(stopping.cancelled_owned());
         tasks.spawn(http.into_future());
         tasks.close();
         Ok(Self { engine, url, tasks, state })

@@ -26,7 +26,8 @@ impl StateDir {
         let dir = &server.state_dir;
         DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(at(dir))?;
         let path = dir.join("serve.lock");
-        let mut lock = OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(&path).map_err(at(&path))?;
+        let mut lock =
+            OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(&path).map_err(at(&path))?;
         match lock.try_lock() {
             Ok(()) => lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id())).map_err(at(&path))?,
             Err(TryLockError::WouldBlock) => {
@@ -40,7 +41,8 @@ impl StateDir {
     /// Writes the two standing tokens where they are missing or revoked, and makes them valid.
     pub async fn prepare_tokens(&self, engine: &Engine) -> Result<(), Cause> {
         let config = engine.config();
-        let files = [(config.server.agent_token_file(), Access::Agents), (config.server.admin_token_file(), Access::Admin)];
+        let files =
+            [(config.server.agent_token_file(), Access::Agents), (config.server.admin_token_file(), Access::Admin)];
         let mut op = engine.begin().await?;
         for (path, access) in files {
             let label = path.file_name().unwrap_or_default().to_string_lossy();

@@ -5,12 +5,15 @@ use crate::domain::names::{AgentName, TeamName};
 use crate::domain::presence::Presence;
 
 pub async fn put(tx: &mut Tx, team: &TeamName, presence: &Presence) -> Result<()> {
-    let put = query("INSERT INTO agents (team, name, data) VALUES ($1, $2, $3) ON CONFLICT (team, name) DO UPDATE SET data = $3");
+    let put = query(
+        "INSERT INTO agents (team, name, data) VALUES ($1, $2, $3) ON CONFLICT (team, name) DO UPDATE SET data = $3",
+    );
     sql::run(tx, put.bind(team.key()).bind(presence.name.key()).bind(sql::json(presence)?)).await.map(drop)
 }
 
 pub async fn get(db: &mut Db, team: &TeamName, name: &AgentName) -> Result<Option<Presence>> {
-    sql::first(db, query("SELECT data FROM agents WHERE team = $1 AND name = $2").bind(team.key()).bind(name.key())).await
+    sql::first(db, query("SELECT data FROM agents WHERE team = $1 AND name = $2").bind(team.key()).bind(name.key()))
+        .await
 }
 
 pub async fn all(db: &mut Db, team: &TeamName) -> Result<Vec<Presence>> {

@@ -20,7 +20,8 @@ impl Location {
     fn options(&self) -> Result<AnyConnectOptions> {
         sqlx::any::install_default_drivers();
         let Location::Sqlite(file) = self;
-        let url = url::Url::from_file_path(file).map_err(|()| StoreError::from_cause("the state folder's path is not absolute"))?;
+        let url = url::Url::from_file_path(file)
+            .map_err(|()| StoreError::from_cause("the state folder's path is not absolute"))?;
         Ok(format!("sqlite://{}?mode=rwc", url.path()).parse::<AnyConnectOptions>()?.disable_statement_logging())
     }
 
@@ -32,7 +33,8 @@ impl Location {
     }
 
     pub(super) fn readers(&self) -> Result<AnyPool> {
-        let pool = AnyPoolOptions::new().max_connections(READERS).acquire_timeout(READER_PATIENCE).test_before_acquire(false);
+        let pool =
+            AnyPoolOptions::new().max_connections(READERS).acquire_timeout(READER_PATIENCE).test_before_acquire(false);
         Ok(pool.connect_lazy_with(self.options()?))
     }
 

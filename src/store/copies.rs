@@ -12,7 +12,9 @@ fn at(sql: &'static str, platform: Platform, posted: Posted) -> sql::Sql<'static
 pub async fn put(tx: &mut Tx, copy: &Copy) -> Result<()> {
     let put = "INSERT INTO copies (platform, room, message, request, data) VALUES ($1, $2, $3, $4, $5)
                ON CONFLICT (platform, room, message) DO UPDATE SET request = $4, data = $5";
-    sql::run(tx, at(put, copy.chat.platform, copy.posted).bind(copy.request.as_str()).bind(sql::json(copy)?)).await.map(drop)
+    sql::run(tx, at(put, copy.chat.platform, copy.posted).bind(copy.request.as_str()).bind(sql::json(copy)?))
+        .await
+        .map(drop)
 }
 
 pub async fn remove(tx: &mut Tx, copy: &Copy) -> Result<()> {
@@ -21,12 +23,14 @@ pub async fn remove(tx: &mut Tx, copy: &Copy) -> Result<()> {
 }
 
 pub async fn find(db: &mut Db, platform: Platform, posted: Posted) -> Result<Option<Copy>> {
-    sql::first(db, at("SELECT data FROM copies WHERE platform = $1 AND room = $2 AND message = $3", platform, posted)).await
+    sql::first(db, at("SELECT data FROM copies WHERE platform = $1 AND room = $2 AND message = $3", platform, posted))
+        .await
 }
 
 /// Oldest first.
 pub async fn of(db: &mut Db, request: &RequestId) -> Result<Vec<Copy>> {
-    sql::all(db, query("SELECT data FROM copies WHERE request = $1 ORDER BY platform, message").bind(request.as_str())).await
+    sql::all(db, query("SELECT data FROM copies WHERE request = $1 ORDER BY platform, message").bind(request.as_str()))
+        .await
 }
 
 /// The messages of every request that still waits.

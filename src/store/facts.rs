@@ -26,6 +26,11 @@ pub fn former_room(supergroup: RoomId) -> Fact<RoomId> {
     fact(format!("former/{supergroup}"))
 }
 
+/// The supergroup that this Telegram group became.
+pub fn moved_to(group: RoomId) -> Fact<RoomId> {
+    fact(format!("moved/{group}"))
+}
+
 /// When a platform was last known to be heard.
 pub fn last_heard(platform: Platform) -> Fact<Time> {
     fact(format!("heard/{platform}"))

@@ -103,12 +103,13 @@ pub async fn has_failed(db: &mut Db, like: &Parcel) -> Result<bool> {
 }
 
 pub async fn has_routine(db: &mut Db, team: &TeamName, chat: Chat, at_least: i64) -> Result<bool> {
-    let select = query("SELECT 1 FROM outbox WHERE team = $1 AND class = $2 AND platform = $3 AND room = $4 LIMIT 1 OFFSET $5")
-        .bind(team.key())
-        .bind(Class::Routine as i64)
-        .bind(chat.platform.key())
-        .bind(chat.room.0)
-        .bind(at_least - 1);
+    let select =
+        query("SELECT 1 FROM outbox WHERE team = $1 AND class = $2 AND platform = $3 AND room = $4 LIMIT 1 OFFSET $5")
+            .bind(team.key())
+            .bind(Class::Routine as i64)
+            .bind(chat.platform.key())
+            .bind(chat.room.0)
+            .bind(at_least - 1);
     sql::exists(db, select).await
 }
 

@@ -43,20 +43,24 @@ pub async fn waiting(db: &mut Db, team: &TeamName) -> Result<Vec<Request>> {
 
 /// What waits for this agent, oldest first.
 pub async fn waiting_for(db: &mut Db, team: &TeamName, agent: &AgentName) -> Result<Vec<Request>> {
-    let select = query("SELECT data FROM requests WHERE team = $1 AND closed_at IS NULL AND target = $2 ORDER BY created_at, id");
+    let select = query(
+        "SELECT data FROM requests WHERE team = $1 AND closed_at IS NULL AND target = $2 ORDER BY created_at, id",
+    );
     sql::all(db, select.bind(team.key()).bind(agent.key())).await
 }
 
 /// The latest to end, first.
 pub async fn closed(db: &mut Db, team: &TeamName, limit: i64) -> Result<Vec<Request>> {
-    let select = query("SELECT data FROM requests WHERE team = $1 AND closed_at IS NOT NULL ORDER BY closed_at DESC LIMIT $2");
+    let select =
+        query("SELECT data FROM requests WHERE team = $1 AND closed_at IS NOT NULL ORDER BY closed_at DESC LIMIT $2");
     sql::all(db, select.bind(team.key()).bind(limit)).await
 }
 
 /// What waits for this agent, and what it finished since `since`.
 pub async fn lately_for(db: &mut Db, team: &TeamName, agent: &AgentName, since: Time) -> Result<Vec<Request>> {
     let select = query("SELECT data FROM requests WHERE team = $1 AND closed_at >= $2 AND target = $3");
-    let mut lately: Vec<Request> = sql::all(db, select.bind(team.key()).bind(since.timestamp_millis()).bind(agent.key())).await?;
+    let mut lately: Vec<Request> =
+        sql::all(db, select.bind(team.key()).bind(since.timestamp_millis()).bind(agent.key())).await?;
     lately.extend(waiting_for(db, team, agent).await?);
     Ok(lately)
 }
@@ -67,7 +71,8 @@ pub async fn in_thread(db: &mut Db, root: &RequestId) -> Result<Vec<Request>> {
 }
 
 pub async fn thread_has_waiting(db: &mut Db, root: &RequestId) -> Result<bool> {
-    sql::exists(db, query("SELECT 1 FROM requests WHERE root = $1 AND closed_at IS NULL LIMIT 1").bind(root.as_str())).await
+    sql::exists(db, query("SELECT 1 FROM requests WHERE root = $1 AND closed_at IS NULL LIMIT 1").bind(root.as_str()))
+        .await
 }
 
 /// Deletes what ended before `cutoff`, unless its thread still has live work or something is left to deliver.

@@ -1,7 +1,7 @@
 use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
-use crate::domain::place::{Chat, Place, Platform};
+use crate::domain::place::{Chat, Place, Platform, RoomId};
 use crate::domain::post::{Thread, ThreadForm, ThreadKey};
 
 fn of(sql: &'static str, key: &ThreadKey, chat: Chat) -> sql::Sql<'static> {
@@ -29,6 +29,11 @@ pub async fn remove(tx: &mut Tx, key: &ThreadKey, chat: Chat) -> Result<()> {
     sql::run(tx, of(delete, key, chat)).await.map(drop)
 }
 
+pub async fn forget_chat(tx: &mut Tx, platform: Platform, room: RoomId) -> Result<()> {
+    let delete = query("DELETE FROM threads WHERE platform = $1 AND chat_room = $2");
+    sql::run(tx, delete.bind(platform.key()).bind(room.0)).await.map(drop)
+}
+
 /// The thread whose own place this is.
 pub async fn at(db: &mut Db, platform: Platform, place: Place) -> Result<Option<Thread>> {
     let select = query("SELECT data FROM threads WHERE platform = $1 AND room = $2 AND topic = $3");
@@ -37,13 +42,15 @@ pub async fn at(db: &mut Db, platform: Platform, place: Place) -> Result<Option<
 
 /// The threads that still have work waiting in them.
 pub async fn live(db: &mut Db, platform: Platform) -> Result<Vec<Thread>> {
-    let select =
-        query("SELECT data FROM threads WHERE platform = $1 AND id IN (SELECT root FROM requests WHERE closed_at IS NULL)");
+    let select = query(
+        "SELECT data FROM threads WHERE platform = $1 AND id IN (SELECT root FROM requests WHERE closed_at IS NULL)",
+    );
     sql::all(db, select.bind(platform.key())).await
 }
 
 /// Named threads, whose keys have a slash, belong to no request and stay.
 pub async fn prune(tx: &mut Tx) -> Result<u64> {
-    let delete = "DELETE FROM threads WHERE id NOT LIKE '%/%' AND NOT EXISTS (SELECT 1 FROM requests WHERE root = threads.id)";
+    let delete =
+        "DELETE FROM threads WHERE id NOT LIKE '%/%' AND NOT EXISTS (SELECT 1 FROM requests WHERE root = threads.id)";
     sql::run(tx, query(delete)).await
 }

@@ -1,5 +1,6 @@
 //! What agents are told.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,7 +11,6 @@ use crate::domain::ids::RequestId;
 use crate::domain::names::{AgentName, PersonName, TeamName};
 use crate::domain::place::Platform;
 use crate::domain::request::{Execution, Kind, Outcome, Priority, State, Vote};
-use crate::domain::time::Time;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RequestView {
@@ -29,8 +29,8 @@ pub struct RequestView {
     pub delivery: Vec<Delivery>,
     /// Who can answer now.
     pub waiting_for: Vec<String>,
-    pub created_at: Time,
-    pub expires_at: Option<Time>,
+    pub created_at: DateTime<Utc>,
+    pub expires_at: Option<DateTime<Utc>>,
     pub thread: Option<RequestId>,
     /// How many times it was submitted while it waited.
     pub count: u32,
@@ -95,7 +95,7 @@ pub struct AgentView {
     /// The bridge can start it.
     pub launchable: bool,
     pub shut_down: bool,
-    pub last_seen: Option<Time>,
+    pub last_seen: Option<DateTime<Utc>>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -1,12 +1,12 @@
 //! How the bridge is doing.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::ids::RequestId;
 use crate::domain::names::TeamName;
 use crate::domain::place::Platform;
-use crate::domain::time::Time;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Readiness {
@@ -18,13 +18,13 @@ pub struct Readiness {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Status {
     pub version: String,
-    pub now: Time,
+    pub now: DateTime<Utc>,
     pub ready: bool,
     pub platforms: Vec<PlatformStatus>,
     pub teams: Vec<TeamStatus>,
     /// Messages that could not be delivered, and are kept until they are retried.
     pub undelivered: Vec<Undelivered>,
-    pub next_deadline: Option<Time>,
+    pub next_deadline: Option<DateTime<Utc>>,
     /// Why the last reload was refused.
     pub config_error: Option<String>,
 }
@@ -34,7 +34,7 @@ pub struct PlatformStatus {
     pub platform: Platform,
     pub connected: bool,
     /// The last successful poll or heartbeat.
-    pub last_heard: Option<Time>,
+    pub last_heard: Option<DateTime<Utc>>,
     pub problem: Option<String>,
     /// Something that is missing although the connection works.
     pub limitation: Option<String>,
@@ -42,7 +42,7 @@ pub struct PlatformStatus {
     pub send_error: Option<String>,
     pub pending: i64,
     pub failed: i64,
-    pub oldest_pending: Option<Time>,
+    pub oldest_pending: Option<DateTime<Utc>>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -50,7 +50,7 @@ pub struct TeamStatus {
     pub name: TeamName,
     pub waiting_for_people: usize,
     pub waiting_for_agents: usize,
-    pub quiet_until: Option<Time>,
+    pub quiet_until: Option<DateTime<Utc>>,
     pub paused: Option<String>,
 }
 
@@ -60,6 +60,6 @@ pub struct Undelivered {
     pub platform: Platform,
     pub chat: String,
     pub request: Option<RequestId>,
-    pub since: Time,
+    pub since: DateTime<Utc>,
     pub error: String,
 }

@@ -1,0 +1,132 @@
+//! The data behind a button. Buttons outlive releases, so a letter never changes its meaning.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::messenger::{Button, Tone};
+use super::text::clip;
+use crate::domain::ids::{RequestId, sha256};
+use crate::domain::request::Request;
+
+/// Discord allows 80, and a phone shows fewer.
+const LABEL_CHARS: usize = 48;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Choice {
+    Approve,
+    Reject,
+    RequestChanges,
+    /// Feedback in the person's own words.
+    Write,
+    /// A preset reason, named by a hash so that editing the config can't change what a button says.
+    Reason(String),
+    Acknowledge,
+    Option(usize),
+    Done,
+    Reply,
+}
+
+impl Choice {
+    pub fn reason(text: &str) -> Self {
+        Self::Reason(sha256(text).chars().take(12).collect())
+    }
+
+    /// Whether it stands on the card itself, rather than on a follow-up question.
+    pub fn is_on_card(&self) -> bool {
+        !matches!(self, Self::Write | Self::Reason(_))
+    }
+}
+
+/// One choice about one revision of one request.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Press {
+    pub request: RequestId,
+    pub revision: u32,
+    pub choice: Choice,
+}
+
+impl Press {
+    pub fn on(request: &Request, choice: Choice) -> Self {
+        Self { request: request.id.clone(), revision: request.revision, choice }
+    }
+
+    pub fn button(&self, label: &str, tone: Tone) -> Button {
+        Button { label: clip(label, LABEL_CHARS), data: self.to_string(), tone }
+    }
+}
+
+impl fmt::Display for Press {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (letter, detail) = match &self.choice {
+            Choice::Approve => ('a', String::new()),
+            Choice::Reject => ('r', String::new()),
+            Choice::RequestChanges => ('c', String::new()),
+            Choice::Write => ('w', String::new()),
+            Choice::Reason(hash) => ('p', format!(":{hash}")),
+            Choice::Acknowledge => ('k', String::new()),
+            Choice::Option(index) => ('o', format!(":{index}")),
+            Choice::Done => ('d', String::new()),
+            Choice::Reply => ('y', String::new()),
+        };
+        write!(f, "{letter}:{}:{}{detail}", self.request, self.revision)
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct UnknownButton;
+
+impl FromStr for Press {
+    type Err = UnknownButton;
+    fn from_str(data: &str) -> Result<Self, UnknownButton> {
+        let parts: Vec<_> = data.split(':').collect();
+        let [letter, request, revision, detail @ ..] = parts.as_slice() else { return Err(UnknownButton) };
+        let choice = match (*letter, detail) {
+            ("a", []) => Choice::Approve,
+            ("r", []) => Choice::Reject,
+            ("c", []) => Choice::RequestChanges,
+            ("w", []) => Choice::Write,
+            ("p", [hash]) => Choice::Reason((*hash).into()),
+            ("k", []) => Choice::Acknowledge,
+            ("o", [index]) => Choice::Option(index.parse().map_err(|_| UnknownButton)?),
+            ("d", []) => Choice::Done,
+            ("y", []) => Choice::Reply,
+            _ => return Err(UnknownButton),
+        };
+        let (request, revision) = request.parse().ok().zip(revision.parse().ok()).ok_or(UnknownButton)?;
+        Ok(Self { request, revision, choice })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn choices() -> impl Strategy<Value = Choice> {
+        use Choice::*;
+        prop_oneof![
+            prop::sample::select(vec![Approve, Reject, RequestChanges, Write, Acknowledge, Done, Reply]),
+            any::<String>().prop_map(|text| Choice::reason(&text)),
+            (0..10usize).prop_map(Option),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(crate::domain::seeded())]
+
+        #[test]
+        fn a_press_fits_a_button_and_reads_back(request in "[a-z0-9]{1,32}", revision: u32, choice in choices()) {
+            let press = Press { request: request.parse().unwrap(), revision, choice };
+            prop_assert!(press.to_string().len() <= 64);
+            prop_assert_eq!(press.to_string().parse(), Ok(press));
+        }
+
+        #[test]
+        fn only_the_approve_letter_approves(data in "[a-z:0-9 \\-\u{0}é]{0,24}") {
+            if data.parse().is_ok_and(|press: Press| press.choice == Choice::Approve) {
+                prop_assert!(data.starts_with("a:") && data.matches(':').count() == 2);
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Lays a card out as messages. All of a long text arrives before the buttons that decide it.
+
+use super::{Card, HEADLINE_CHARS};
+use crate::chat::messenger::{Attachment, Message};
+use crate::chat::text::{Line, Text, clip, reveal};
+use crate::domain::place::Platform;
+use crate::domain::request::Request;
+use crate::secrets;
+
+/// Room for the card's own lines. They change as the request moves on, and the body must fit beside any of them.
+const OWN_LINES: usize = 640;
+
+/// Room for a part's heading, and for the label of a thread that was lost.
+pub(super) const HEADING: usize = 360;
+
+/// Anything longer goes as a file.
+pub(super) const MOST_PARTS: usize = 5;
+
+pub struct Layout {
+    pub messages: Vec<Message>,
+    /// The message that rings, and that is edited as things change.
+    pub main: usize,
+}
+
+impl Layout {
+    pub fn single(message: Message) -> Self {
+        Self { messages: vec![message], main: 0 }
+    }
+
+    pub(super) fn of(card: Card, platform: Platform, request: &Request, revision: u32) -> Self {
+        let (title, markdown) = request.text_of(revision);
+        let own_lines = OWN_LINES + Text::from(Line::new().bold(clip(title, HEADLINE_CHARS))).size(platform);
+        let main = |middle: Text| {
+            let mut text = Text::from(card.head.clone());
+            text.append(middle);
+            text.append(card.foot.clone());
+            Message { text: text.shortened(platform, 0).0, buttons: card.buttons.clone(), ..Message::default() }
+        };
+        if card.body.split(platform, own_lines).len() <= 1 {
+            return Self::single(main(card.body.clone()));
+        }
+
+        let heading = |which: String| {
+            Line::new().plain("📄 ").bold(&request.from).plain(format!(": {} · {which}", clip(title, 24)))
+        };
+        let parts = card.body.split(platform, HEADING);
+        let (mut messages, form) = match parts.len() {
+            count if count > MOST_PARTS => {
+                let file = document(
+                    format!("{}-{}-r{revision}.md", request.kind, request.id),
+                    &format!("# {title}\n\n{markdown}"),
+                );
+                let caption = heading("the whole text".into()).into();
+                (vec![Message { text: caption, attachment: Some(file), ..Message::default() }], "as a file".into())
+            }
+            1 => (headed(parts, |_| heading("the whole text".into())), "in its own message".into()),
+            count => (headed(parts, |part| heading(format!("part {part} of {count}"))), format!("in {count} parts")),
+        };
+        // Nobody decides a handoff, so its card leads and its thread holds the detail.
+        let (at, side) = if request.work().is_some() { (0, "follows") } else { (messages.len(), "is above") };
+        messages.insert(at, main(Line::new().plain(format!("📄 The whole text {side}, {form}.")).into()));
+        Self { messages, main: at }
+    }
+}
+
+/// Gives each part a heading, from its number.
+pub(super) fn headed(parts: Vec<Text>, heading: impl Fn(usize) -> Line) -> Vec<Message> {
+    let message = |(index, part)| {
+        let mut text = Text::from(heading(index + 1));
+        text.append(part);
+        Message { text, ..Message::default() }
+    };
+    parts.into_iter().enumerate().map(message).collect()
+}
+
+/// A file hides no more than a message does.
+pub(super) fn document(name: String, markdown: &str) -> Attachment {
+    let lines: Vec<_> = markdown.lines().map(reveal).collect();
+    Attachment::Document { name, content: secrets::redact(&lines.join("\n")).as_bytes().to_vec() }
+}

@@ -1,0 +1,203 @@
+//! What people read. A card is a view of stored state: its first line says who wants what, agents' words are
+//! always quoted, and its last lines say where things stand.
+
+mod approval;
+mod layout;
+pub mod notes;
+pub mod prompts;
+mod question;
+mod work;
+
+pub use self::layout::Layout;
+use super::messenger::Button;
+use super::text::{Line, Text, clip};
+use crate::config::{Config, Team};
+use crate::domain::names::{PersonName, listed};
+use crate::domain::place::Platform;
+use crate::domain::request::{Detail, Kind, Outcome, Priority, Request, State, Via};
+use crate::domain::time::stamp;
+use crate::engine::requests::LONGEST_ON_CARD;
+use crate::engine::summons;
+
+/// How much of a title the first line takes. A longer one is repeated whole in the body.
+const HEADLINE_CHARS: usize = 120;
+
+/// More names than this are counted instead.
+const MOST_NAMED: usize = 10;
+
+/// Whom a card is rendered for.
+#[derive(Clone, Copy)]
+pub struct Readers<'a> {
+    pub config: &'a Config,
+    pub team: &'a Team,
+    pub platform: Platform,
+}
+
+struct Card {
+    head: Line,
+    /// The same for as long as the revision exists, so that its parts can be sent one by one.
+    body: Text,
+    foot: Text,
+    buttons: Vec<Vec<Button>>,
+}
+
+/// The messages that show `revision` of a request as things stand.
+pub fn of_request(readers: Readers, request: &Request, revision: u32) -> Layout {
+    let mut card = match &request.detail {
+        Detail::Approval(approval) => approval::card(readers, request, approval, revision),
+        Detail::Question(question) => question::card(readers, request, question),
+        Detail::Work(work) => work::card(readers, request, work),
+    };
+    let revision_label = if request.revision > 1 { format!(" · revision {revision}") } else { String::new() };
+    card.foot.push(Line::new().italic(format!("{} · {} {}{revision_label}", request.team, request.kind, request.id)));
+    Layout::of(card, readers.platform, request, revision)
+}
+
+/// The name of the thread that a request opens.
+pub fn thread_name(request: &Request) -> String {
+    let Request { from, title, .. } = request;
+    match request.kind {
+        Kind::Handoff | Kind::Call => format!("{} {from} → {}: {title}", icon(request), request.to.name()),
+        _ => format!("{} {from}: {title}", icon(request)),
+    }
+}
+
+fn icon(request: &Request) -> &'static str {
+    match request.kind {
+        _ if request.priority == Priority::Urgent => "🚨",
+        Kind::Plan => "📋",
+        Kind::Permission => "🔐",
+        Kind::Review => "🔎",
+        Kind::Shutdown => "🌙",
+        Kind::Escalation => "🙋",
+        Kind::Handoff => "🤝",
+        Kind::Call => "📞",
+    }
+}
+
+fn state_icon(state: State) -> &'static str {
+    match state {
+        State::Open => "⏳",
+        State::Acknowledged => "👀",
+        State::Accepted => "🔧",
+        State::Approved | State::Answered | State::Completed => "✅",
+        State::ChangesRequested => "✏️",
+        State::Rejected | State::Failed => "❌",
+        State::Declined => "🙅",
+        State::Expired => "⌛",
+        State::Withdrawn => "↩️",
+    }
+}
+
+fn state_label(kind: Kind, state: State) -> &'static str {
+    match state {
+        State::Approved if kind == Kind::Permission => "Allowed",
+        State::Rejected if kind == Kind::Permission => "Denied",
+        State::Open => "Open",
+        State::Acknowledged => "Acknowledged",
+        State::Accepted => "Accepted",
+        State::Approved => "Approved",
+        State::ChangesRequested => "Changes requested",
+        State::Rejected => "Rejected",
+        State::Answered => "Answered",
+        State::Completed => "Completed",
+        State::Declined => "Declined",
+        State::Failed => "Failed",
+        State::Expired => "Expired",
+        State::Withdrawn => "Withdrawn",
+    }
+}
+
+/// The first line of a request that people or an agent must decide.
+fn headline(request: &Request, wants: &str, title: &str) -> Line {
+    let title = clip(title, HEADLINE_CHARS);
+    if request.state.is_waiting() {
+        let urgent = if request.priority == Priority::Urgent { " urgently" } else { "" };
+        return Line::new()
+            .plain(format!("{} ", icon(request)))
+            .bold(&request.from)
+            .plain(format!("{urgent} {wants}: "))
+            .bold(title);
+    }
+    let verdict = format!("{} {} · ", state_icon(request.state), state_label(request.kind, request.state));
+    Line::new().plain(verdict).bold(&request.from).plain(": ").bold(title)
+}
+
+/// An agent's Markdown, after its title if the first line had to cut that.
+fn agent_text(title: &str, markdown: &str) -> Text {
+    let mut text = Text::new();
+    if clip(title, HEADLINE_CHARS) != title {
+        text.push(Line::new().bold(title));
+    }
+    text.append(Text::markdown(markdown));
+    text.quoted()
+}
+
+impl Readers<'_> {
+    /// Adds the people to `line`, mentioning those who have an account here.
+    fn mention(&self, line: Line, people: &[PersonName]) -> Line {
+        mention(self.config, self.platform, line, people)
+    }
+
+    /// Whom it waits for, and until when.
+    fn waiting(&self, request: &Request) -> Line {
+        let (line, people) = (Line::new().plain("⏳ Waiting for "), summons::awaited_people(self.team, request));
+        let line = match request.to.agent() {
+            Some(agent) => line.plain(agent),
+            None if people.is_empty() && request.kind == Kind::Escalation => line.plain("anyone on the team"),
+            None if people.is_empty() => line.plain("an approver, but this team has none"),
+            None => self.mention(line, &people),
+        };
+        self.with_expiry(line, request)
+    }
+
+    fn with_expiry(&self, line: Line, request: &Request) -> Line {
+        match request.expires_at {
+            Some(deadline) => line.plain(format!(" · expires {}", stamp(deadline, self.team.zone))),
+            None => line,
+        }
+    }
+
+    /// Who decided what, where and when.
+    fn verdict(&self, kind: Kind, state: State, outcome: &Outcome) -> Line {
+        let by = if outcome.by.is_empty() { String::new() } else { format!(" by {}", listed(&outcome.by)) };
+        let place = match outcome.via {
+            Via::Telegram => " on Telegram",
+            Via::Discord => " on Discord",
+            Via::Web => " on the web",
+            Via::Api | Via::Bridge => "",
+        };
+        let line =
+            Line::new().plain(format!("{} ", state_icon(state))).bold(format!("{}{by}", state_label(kind, state)));
+        line.plain(format!("{place}, {}", stamp(outcome.at, self.team.zone)))
+    }
+
+    /// The verdict, and the beginning of what was said with it.
+    fn outcome(&self, kind: Kind, state: State, outcome: &Outcome) -> Text {
+        let mut text = Text::from(self.verdict(kind, state, outcome));
+        text.append(excerpt(outcome.answer()));
+        text
+    }
+}
+
+fn mention(config: &Config, platform: Platform, mut line: Line, people: &[PersonName]) -> Line {
+    for (index, person) in people.iter().enumerate().take(MOST_NAMED) {
+        line = line.plain(if index == 0 {
+            ""
+        } else if index + 1 == people.len() {
+            " and "
+        } else {
+            ", "
+        });
+        line = match config.account(person, platform) {
+            Some(user) => line.mention(person, user),
+            None => line.plain(person),
+        };
+    }
+    if people.len() > MOST_NAMED { line.plain(format!(" and {} more", people.len() - MOST_NAMED)) } else { line }
+}
+
+fn excerpt(words: Option<&str>) -> Text {
+    let words = words.filter(|words| !words.trim().is_empty());
+    words.map(|words| Text::from(Line::new().plain(clip(words, LONGEST_ON_CARD))).quoted()).unwrap_or_default()
+}

@@ -1,0 +1,82 @@
+//! Messages without buttons: notices, updates in a thread, and what the bridge has to say.
+
+use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
+use super::mention;
+use crate::chat::messenger::Message;
+use crate::chat::text::{Line, Text, clip};
+use crate::config::Config;
+use crate::domain::place::Platform;
+use crate::domain::post::Note;
+
+/// Room for the label of a thread that was lost.
+const LABEL: usize = 200;
+
+fn head(note: &Note) -> Line {
+    let line = Line::new().plain(format!("{} ", note.icon)).bold(&note.who);
+    if note.what.is_empty() { line } else { line.plain(format!(" {}", clip(&note.what, 200))) }
+}
+
+fn body(note: &Note) -> Text {
+    Text::markdown(&note.body).quoted()
+}
+
+pub fn of_note(config: &Config, platform: Platform, note: &Note) -> Layout {
+    let calls = (!note.calls.is_empty()).then(|| Text::from(mention(config, platform, Line::new(), &note.calls)));
+    let with_calls = |mut text: Text| {
+        text.append(calls.clone().unwrap_or_default());
+        Message { text, ..Message::default() }
+    };
+    let own_lines = with_calls(head(note).into()).text.size(platform);
+    let parts = body(note).split(platform, own_lines + HEADING);
+    let mut messages = match parts.len() {
+        0 => vec![Message { text: head(note).into(), ..Message::default() }],
+        1 => headed(parts, |_| head(note)),
+        count if count <= MOST_PARTS => headed(parts, |part| head(note).plain(format!(" · part {part} of {count}"))),
+        _ => {
+            let mut messages =
+                headed(vec![body(note).first_lines(8).0.shortened(platform, own_lines + HEADING).0], |_| head(note));
+            let caption = Line::new().plain("📄 The whole text").into();
+            messages.push(Message {
+                text: caption,
+                attachment: Some(document("message.md".into(), &note.body)),
+                ..Message::default()
+            });
+            messages
+        }
+    };
+    if let Some(first) = messages.first_mut() {
+        *first = with_calls(std::mem::take(&mut first.text));
+    }
+    Layout { messages, main: 0 }
+}
+
+/// The note as text alone, however many parts that takes.
+pub fn in_parts(platform: Platform, note: &Note) -> Vec<Text> {
+    let mut text = Text::from(head(note));
+    text.append(body(note));
+    text.split(platform, 0)
+}
+
+/// As many of the notes as one message holds, and how many that is. Notes in a row with one heading share it.
+pub fn merged(platform: Platform, notes: &[&Note]) -> (Text, usize) {
+    let text_of = |count: usize| {
+        let mut text = Text::new();
+        for run in notes[..count].chunk_by(|a, b| (&a.icon, &a.who, &a.what) == (&b.icon, &b.who, &b.what)) {
+            let mut bodies = Text::new();
+            run.iter().for_each(|note| bodies.append(Text::markdown(&note.body)));
+            run.first().into_iter().for_each(|note| text.push(head(note)));
+            text.append(bodies.quoted());
+        }
+        text
+    };
+    let counts: Vec<_> = (1..=notes.len()).collect();
+    let count = counts.partition_point(|count| text_of(*count).split(platform, LABEL).len() <= 1);
+    (text_of(count), count)
+}
+
+/// Says which thread a message belongs to, where it can't be posted inside that thread.
+pub fn labelled(platform: Platform, message: Message, thread_name: &str) -> Message {
+    let mut text = message.text.clone();
+    text.push(Line::new().italic(format!("In the thread {}", clip(thread_name, 60))));
+    if text.fits(platform) { Message { text, ..message } } else { message }
+}

@@ -1,0 +1,45 @@
+//! Asks a person for feedback or an answer.
+
+use super::{HEADLINE_CHARS, Readers};
+use crate::chat::buttons::{Choice, Press};
+use crate::chat::messenger::{Button, Message, Tone};
+use crate::chat::text::{Line, Text, clip};
+use crate::config::Team;
+use crate::domain::names::PersonName;
+use crate::domain::post::Wanted;
+use crate::domain::request::Request;
+
+/// A message to reply to, for a platform without forms.
+pub fn of_prompt(readers: Readers, request: &Request, person: &PersonName, wanted: Wanted) -> Message {
+    let (question, placeholder) = match wanted {
+        Wanted::Reason => {
+            (format!(", what should {} change? Tap a reason, or reply to this message.", request.from), None)
+        }
+        Wanted::Feedback => {
+            (format!(", what should {} change? Reply to this message.", request.from), Some("Your feedback"))
+        }
+        Wanted::Answer => {
+            (format!(", reply to this message with your answer for {}.", request.from), Some("Your answer"))
+        }
+    };
+    let mut text = Text::from(readers.mention(Line::new().plain("✏️ "), std::slice::from_ref(person)).plain(question));
+    text.append(Text::from(Line::new().plain(clip(&request.title, HEADLINE_CHARS))).quoted());
+    let buttons = if wanted == Wanted::Reason { reasons(readers.team, request) } else { Vec::new() };
+    Message { text, buttons, force_reply: placeholder.map(Into::into), ..Message::default() }
+}
+
+/// What a prompt with buttons becomes once they would do nothing.
+pub fn spent(request: &Request) -> Message {
+    let line = Line::new().plain("✏️ No more feedback is needed on ").bold(clip(&request.title, HEADLINE_CHARS));
+    Message { text: line.into(), ..Message::default() }
+}
+
+/// The team's preset reasons, and a way to write another.
+pub fn reasons(team: &Team, request: &Request) -> Vec<Vec<Button>> {
+    let presets =
+        team.reasons.iter().map(|reason| Press::on(request, Choice::reason(reason)).button(reason, Tone::Choice));
+    presets
+        .chain([Press::on(request, Choice::Write).button("Write my own…", Tone::Neutral)])
+        .map(|button| vec![button])
+        .collect()
+}

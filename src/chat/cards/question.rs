@@ -1,0 +1,66 @@
+//! Cards for escalations.
+
+use super::{Card, Readers, agent_text, headline};
+use crate::chat::buttons::{Choice, Press};
+use crate::chat::messenger::{Button, Tone};
+use crate::chat::text::{Line, Text};
+use crate::domain::request::{Question, Request, State};
+
+/// A phone cuts a longer label short, so such options are also written out and numbered.
+const LABEL_SHOWN: usize = 32;
+
+/// Labels this short fit side by side.
+const HALF_ROW: usize = 14;
+
+pub(super) fn card(readers: Readers, request: &Request, question: &Question) -> Card {
+    let mut body = agent_text(&request.title, &request.body);
+    let longest = question.options.iter().map(|option| option.chars().count()).max().unwrap_or_default();
+    let label = |(index, option): (usize, &String)| match longest > LABEL_SHOWN {
+        true => format!("{}. {option}", index + 1),
+        false => option.clone(),
+    };
+    let labels: Vec<_> = question.options.iter().enumerate().map(label).collect();
+    if longest > LABEL_SHOWN {
+        let mut options = Text::new();
+        labels.iter().for_each(|label| options.push(Line::new().plain(label)));
+        body.push(Line::new().plain("Options"));
+        body.append(options.quoted());
+    }
+
+    let mut foot = Text::new();
+    if question.repeats > 0 {
+        foot.push(Line::new().plain(format!("🔁 Asked {} times", question.repeats + 1)));
+    }
+    match (&request.outcome, &question.acknowledged_by) {
+        (Some(outcome), _) => foot.append(readers.outcome(request.kind, request.state, outcome)),
+        (None, Some(person)) => {
+            let line = Line::new().plain("👀 ").bold(format!("Acknowledged by {person}")).plain(", not answered yet");
+            foot.push(readers.with_expiry(line, request));
+        }
+        (None, None) => foot.push(readers.waiting(request)),
+    }
+    let wants = request.to.agent().map_or("asks".into(), |agent| format!("asks {agent}"));
+    let per_row = if longest <= HALF_ROW { 2 } else { 1 };
+    let buttons = if request.state.is_waiting() { buttons(request, question, &labels, per_row) } else { Vec::new() };
+    Card { head: headline(request, &wants, &request.title), body, foot, buttons }
+}
+
+fn buttons(request: &Request, question: &Question, labels: &[String], per_row: usize) -> Vec<Vec<Button>> {
+    let button = |choice, label: &str, tone| Press::on(request, choice).button(label, tone);
+    let option = |(index, label): (usize, &String)| {
+        let tick = match (question.multiple, question.ticked.contains(&index)) {
+            (false, _) => "",
+            (true, false) => "☐ ",
+            (true, true) => "☑ ",
+        };
+        button(Choice::Option(index), &format!("{tick}{label}"), Tone::Choice)
+    };
+    let options: Vec<_> = labels.iter().enumerate().map(option).collect();
+    let calls_people = request.state == State::Open && request.waits_for_people();
+    let own = [
+        question.multiple.then(|| button(Choice::Done, "Done", Tone::Go)),
+        calls_people.then(|| button(Choice::Acknowledge, "Acknowledge", Tone::Neutral)),
+        Some(button(Choice::Reply, "Reply", Tone::Neutral)),
+    ];
+    options.chunks(per_row).map(<[Button]>::to_vec).chain([own.into_iter().flatten().collect()]).collect()
+}

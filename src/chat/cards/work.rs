@@ -1,0 +1,29 @@
+//! Cards for handoffs and calls.
+
+use super::{Card, HEADLINE_CHARS, Readers, icon, state_icon};
+use crate::chat::text::{Line, Text, clip};
+use crate::domain::request::{Request, State, Work};
+use crate::domain::time::stamp;
+
+pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
+    let target = request.to.name();
+    let icon = if request.state.is_waiting() { icon(request) } else { state_icon(request.state) };
+    let head = Line::new().plain(format!("{icon} ")).bold(format!("{} → {target}", request.from)).plain(": ");
+    // The result has a message of its own in the thread, so the card has only the verdict.
+    let standing = match &request.outcome {
+        Some(outcome) => readers.verdict(request.kind, request.state, outcome),
+        None => {
+            let line = match request.state {
+                State::Accepted => Line::new().plain("🔧 ").bold(format!("Accepted by {target}")),
+                _ => readers.waiting(request),
+            };
+            work.due_at.iter().fold(line, |line, due| line.plain(format!(" · due {}", stamp(*due, readers.team.zone))))
+        }
+    };
+    Card {
+        head: head.plain(clip(&request.title, HEADLINE_CHARS)),
+        body: Text::markdown(&request.body).quoted(),
+        foot: standing.into(),
+        buttons: Vec::new(),
+    }
+}

@@ -1,0 +1,106 @@
+//! Chat commands: which there are, whom they are for, and how their answers get back.
+
+use std::sync::Arc;
+
+use super::{FrontDesk, whereabouts};
+use crate::chat::cards::notes;
+use crate::chat::hearing::{Command, CommandSpec, Sender, Unstored};
+use crate::chat::text::Text;
+use crate::config::Team;
+use crate::domain::names::{PersonName, listed};
+use crate::domain::place::{Chat, Place, Platform};
+use crate::domain::post::{Note, Spot};
+use crate::domain::request::Priority;
+use crate::engine::orders::{self, Order};
+use crate::engine::posting::Draft;
+use crate::engine::{Engine, Error, Op, Result};
+use crate::store::{self, receipts};
+
+const fn spec(name: &'static str, description: &'static str, arguments: Option<&'static str>) -> CommandSpec {
+    CommandSpec { name, description, arguments }
+}
+
+pub(super) const ALL: &[CommandSpec] = &[
+    spec("pending", "What waits for an answer", None),
+    spec("status", "How the team and the bridge are doing", None),
+    spec("quiet", "Only urgent things ring for a while", Some("How long, like 2h, or off")),
+    spec("whoami", "Who the bridge takes you for", None),
+    spec("help", "What this bot does", None),
+];
+
+/// The same whether or not the chat belongs to a team.
+const NOT_A_MEMBER: &str = "This command is for a team's people, in their own chat. /whoami shows who the bridge takes you for.";
+
+pub(super) async fn handle(desk: &FrontDesk, command: Command) -> std::result::Result<Vec<Text>, Unstored> {
+    let (platform, engine) = (desk.platform, desk.engine.clone());
+    let work = async move |op: &mut Op| {
+        if !receipts::add(&mut op.tx, &format!("command/{platform}/{}", command.id), op.now, &()).await? {
+            return Ok(Vec::new());
+        }
+        let chat = whereabouts::chat_at(&mut op.tx, platform, command.place).await?;
+        let notes = match answer(op, &engine, chat, &command).await {
+            Err(Error::Refused(refusal)) => vec![Note::new("✋", "Not done.", "").saying(refusal.to_string())],
+            other => other?,
+        };
+        deliver(op, chat, command.place, notes).await
+    };
+    desk.handle(work, |_| Vec::new()).await
+}
+
+/// Discord shows an answer to the asker alone. Telegram can't, so there it is a silent reply.
+async fn deliver(op: &mut Op, chat: Chat, place: Place, answers: Vec<Note>) -> Result<Vec<Text>> {
+    if chat.platform == Platform::Discord {
+        return Ok(answers.iter().flat_map(|note| notes::in_parts(chat.platform, note)).collect());
+    }
+    for note in answers {
+        let parcel = Draft::note(note, Priority::Low).parcel(op, None, chat, Spot::At(place));
+        store::outbox::push(&mut op.tx, &parcel).await?;
+    }
+    Ok(Vec::new())
+}
+
+async fn answer(op: &mut Op, engine: &Engine, chat: Chat, command: &Command) -> Result<Vec<Note>> {
+    let config = op.config.clone();
+    let person = match command.sender {
+        Sender::User(user) => config.person_with(chat.platform, user),
+        Sender::Anonymous => None,
+    };
+    let teams = person.map(|person| teams_here(op, person, chat, command)).unwrap_or_default();
+    let name = command.name.as_str();
+    match (name, person) {
+        ("help" | "start", _) => Ok(vec![help()]),
+        ("whoami", _) => Ok(vec![whoami(chat, command, person, &teams)]),
+        // In a group it may be meant for another bot.
+        _ if !ALL.iter().any(|spec| spec.name == name) => Ok(command.direct.then(help).into_iter().collect()),
+        (_, Some(person)) if !teams.is_empty() => {
+            let order = Order { person, via: chat.platform.into(), teams: &teams, chat, direct: command.direct, words: command.arguments.trim() };
+            orders::obey(op, engine, name, order).await
+        }
+        _ => Ok(vec![Note::new("✋", "Not done.", NOT_A_MEMBER)]),
+    }
+}
+
+/// The person's teams that use this chat. In a direct chat, all of theirs.
+fn teams_here(op: &Op, person: &PersonName, chat: Chat, command: &Command) -> Vec<Arc<Team>> {
+    let around = command.parent.unwrap_or(command.place.room);
+    let here = |team: &Team| command.direct || team.chat_around(chat, around).is_some();
+    op.config.teams.values().filter(|team| team.members.contains(person) && here(team)).cloned().collect()
+}
+
+fn help() -> Note {
+    let lines: Vec<_> = ALL.iter().map(|spec| format!("/{} · {}", spec.name, spec.description)).collect();
+    Note::new("👋", "crewline", "brings agents' plans, questions and news here. Answer with the buttons on a card.").saying(lines.join("\n"))
+}
+
+fn whoami(chat: Chat, command: &Command, person: Option<&PersonName>, teams: &[Arc<Team>]) -> Note {
+    let Sender::User(user) = command.sender else {
+        return Note::new("🪪", "You are anonymous.", "Nothing that you write counts as an answer.");
+    };
+    let ids = format!("Your {} id is `{user}`, and this chat's is `{}`.", chat.platform.title(), command.place.room);
+    let Some(person) = person else {
+        return Note::new("🪪", "The bridge doesn't know you.", "Whoever runs it can add you with crewline link.").saying(ids);
+    };
+    let role = |team: &Arc<Team>| format!("{} {}", if team.approvers.contains(person) { "approve for" } else { "are on" }, team.name);
+    let roles = if teams.is_empty() { String::new() } else { format!("You {}.", listed(teams.iter().map(role))) };
+    Note::new("🪪", format!("You are {person}."), roles).saying(ids)
+}

@@ -1,0 +1,179 @@
+//! One room's queue: what goes next, and when. Each step makes one call, so an urgent post never waits behind
+//! the rest of a long one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+
+use super::{DATABASE_RETRY, Outbox, Setback, Step};
+use crate::chat::messenger::{Fault, Threading};
+use crate::domain::place::{RoomId, UserId};
+use crate::domain::post::{Class, Parcel, Post, Spot, ThreadKey};
+use crate::domain::time::Time;
+use crate::engine::{Engine, deliveries};
+use crate::store::outbox::Queued;
+use crate::store::{self, facts};
+
+/// How far to look past a thread that is held.
+const LOOK_AHEAD: i64 = 64;
+
+pub(super) struct Lane {
+    pub outbox: Arc<Outbox>,
+    /// As the config names it.
+    pub room: RoomId,
+    /// Where it really is, once that is known: a group may have moved, and a direct chat has an id of its own.
+    pub real_room: Option<RoomId>,
+    pub threading: Option<Threading>,
+    /// Threads under a rate limit of their own. `None` stands for the chat itself.
+    pub held: HashMap<Option<ThreadKey>, Time>,
+    /// Passing faults in a row.
+    pub failures: u32,
+    /// A send got no answer. The next waits until the platform answers at all.
+    pub in_doubt: bool,
+}
+
+enum Next {
+    Now,
+    At(Option<Time>),
+}
+
+impl Lane {
+    pub fn new(outbox: Arc<Outbox>, room: RoomId) -> Self {
+        Self { outbox, room, real_room: None, threading: None, held: HashMap::new(), failures: 0, in_doubt: false }
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.outbox.engine
+    }
+
+    pub async fn run(mut self, bell: Arc<Notify>) {
+        let outbox = self.outbox.clone();
+        while !outbox.closing.is_cancelled() {
+            // Boxed, so that an idle lane doesn't hold the room that a step needs.
+            match Box::pin(self.advance()).await {
+                Ok(Next::Now) => {}
+                Ok(Next::At(time)) => tokio::select! {
+                    () = bell.notified() => {}
+                    () = outbox.engine.clock.sleep_until_any(time) => {}
+                    () = outbox.closing.cancelled() => {}
+                },
+                Err(error) => {
+                    tracing::warn!(%error, platform = %outbox.platform, chat = %self.room, "sending is held up");
+                    outbox.closing.run_until_cancelled(tokio::time::sleep(DATABASE_RETRY)).await;
+                }
+            }
+        }
+    }
+
+    async fn advance(&mut self) -> Step<Next> {
+        let now = self.engine().clock.now();
+        self.held.retain(|_, until| *until > now);
+        let Some((mut queued, class)) = self.pick().await? else {
+            return Ok(Next::At(self.held.values().min().copied()));
+        };
+        if let Some(until) = self.held_until(class) {
+            return Ok(Next::At(Some(until)));
+        }
+        match self.step(&mut queued).await {
+            Ok(()) => {}
+            Err(Setback::Platform(fault)) => self.repair(queued, fault).await?,
+            Err(Setback::Engine(crate::engine::Error::Refused(refusal))) => {
+                self.give_up(queued, &refusal.to_string()).await?
+            }
+            Err(other) => return Err(other),
+        }
+        Ok(Next::Now)
+    }
+
+    /// The most pressing parcel, or what stands before it in its thread, which then goes with the same urgency.
+    async fn pick(&self) -> Step<Option<(Queued, Class)>> {
+        let mut db = self.engine().store.read().await?;
+        let depth = if self.held.is_empty() { 1 } else { LOOK_AHEAD };
+        let front = store::outbox::front(&mut db, self.outbox.platform, self.room, depth).await?;
+        let Some(first) = front.into_iter().find(|queued| !self.held.contains_key(&queued.parcel.thread().cloned()))
+        else {
+            return Ok(None);
+        };
+        let class = first.parcel.class;
+        let earlier = match first.parcel.thread() {
+            Some(_) => store::outbox::in_line(&mut db, &first.parcel, 0, 1).await?.pop(),
+            None => None,
+        };
+        Ok(Some((earlier.unwrap_or(first), class)))
+    }
+
+    async fn step(&mut self, queued: &mut Queued) -> Step {
+        self.require_audience(&queued.parcel)?;
+        if self.in_doubt {
+            self.outbox.messenger.probe().await?;
+            self.in_doubt = false;
+        }
+        match queued.parcel.post {
+            Post::Refresh { .. } => self.refresh(queued).await,
+            Post::CloseThread => self.close_thread(queued).await,
+            _ => self.send(queued).await,
+        }
+    }
+
+    /// A chat that was taken off a team gets nothing more of the team's, though its cards are still kept true.
+    fn require_audience(&self, parcel: &Parcel) -> Step {
+        let (Some(team), Spot::Top | Spot::Thread(_)) = (&parcel.team, &parcel.spot) else { return Ok(()) };
+        let listed = self.engine().config().teams.get(team).is_some_and(|team| team.has_chat(&parcel.chat));
+        if listed || matches!(parcel.post, Post::Refresh { .. } | Post::CloseThread) {
+            return Ok(());
+        }
+        Err(Fault::Refused("the config no longer lists this chat for the team".into()).into())
+    }
+
+    pub async fn real_room(&mut self, parcel: &Parcel) -> Step<RoomId> {
+        let room = match self.real_room {
+            Some(room) => room,
+            None if parcel.spot == Spot::Direct => self.outbox.messenger.direct_room(UserId(self.room.0)).await?,
+            None => facts::moved_to(self.room).get(&mut *self.engine().store.read().await?).await?.unwrap_or(self.room),
+        };
+        Ok(*self.real_room.insert(room))
+    }
+
+    fn held_until(&self, class: Class) -> Option<Time> {
+        let Outbox { engine, platform, .. } = &*self.outbox;
+        self.outbox.pacer().held_until(engine.config().limits(*platform), self.room, class, engine.clock.now())
+    }
+
+    /// Makes one call within the limits. The step was picked because its class had room, so this seldom waits.
+    pub async fn call<T>(&mut self, call: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+        let Outbox { engine, platform, .. } = &*self.outbox;
+        loop {
+            let until = {
+                let (mut pacer, now) = (self.outbox.pacer(), engine.clock.now());
+                let Some(until) = pacer.held_until(engine.config().limits(*platform), self.room, Class::Urgent, now)
+                else {
+                    pacer.call_begins(now);
+                    break;
+                };
+                until
+            };
+            let waited = self.outbox.closing.run_until_cancelled(engine.clock.sleep_until(until)).await;
+            waited.ok_or_else(|| Fault::Passing("the bridge is stopping".into()))?;
+        }
+        let result = call.await;
+        self.outbox.pacer().call_ended(self.room, engine.clock.now());
+        if result.is_ok() {
+            self.failures = 0;
+        }
+        engine.health.note_call(*platform, result.as_ref().err().map(ToString::to_string));
+        result
+    }
+
+    pub async fn finish(&self, queued: &Queued) -> Step {
+        let mut op = self.engine().begin().await?;
+        store::outbox::remove(&mut op.tx, queued).await?;
+        Ok(op.commit().await?)
+    }
+
+    pub async fn give_up(&self, queued: Queued, cause: &str) -> Step {
+        let mut op = self.engine().begin().await?;
+        deliveries::give_up(&mut op, queued, cause).await?;
+        Ok(op.commit().await?)
+    }
+}

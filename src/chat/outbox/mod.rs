@@ -1,0 +1,101 @@
+//! Sends what the outbox holds. Each room has a lane of its own, so one dead chat holds up no other.
+
+mod compose;
+mod edits;
+mod lane;
+mod pacer;
+mod repairs;
+mod sends;
+mod threads;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use self::lane::Lane;
+use self::pacer::Pacer;
+use super::messenger::{Fault, Messenger};
+use crate::domain::place::{Platform, RoomId};
+use crate::engine::{self, Engine};
+use crate::store::{self, StoreError};
+
+/// How long to wait, in real time, before asking a database that failed again.
+const DATABASE_RETRY: Duration = Duration::from_secs(1);
+
+/// What a platform's lanes share.
+struct Outbox {
+    engine: Engine,
+    platform: Platform,
+    messenger: Arc<dyn Messenger>,
+    pacer: Mutex<Pacer>,
+    /// Lanes finish the call that they are making, and end.
+    closing: CancellationToken,
+}
+
+impl Outbox {
+    fn pacer(&self) -> MutexGuard<'_, Pacer> {
+        self.pacer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Why a step did not go through.
+#[derive(Debug, thiserror::Error)]
+enum Setback {
+    #[error(transparent)]
+    Platform(#[from] Fault),
+    #[error(transparent)]
+    Engine(#[from] engine::Error),
+}
+
+impl From<StoreError> for Setback {
+    fn from(error: StoreError) -> Self {
+        Self::Engine(error.into())
+    }
+}
+
+type Step<T = ()> = Result<T, Setback>;
+
+/// Returns once `closing` is cancelled and the calls in flight are recorded. Dropping it stops them at once.
+pub async fn run(engine: Engine, platform: Platform, messenger: Arc<dyn Messenger>, closing: CancellationToken) {
+    let mut arrivals = engine.store.wakeups.rooms();
+    let outbox = Arc::new(Outbox { engine, platform, messenger, pacer: Mutex::default(), closing });
+    let (mut bells, mut lanes) = (HashMap::<RoomId, Arc<Notify>>::new(), JoinSet::new());
+    let mut ring = |room| {
+        let start = || {
+            let bell = Arc::new(Notify::new());
+            lanes.spawn(Lane::new(outbox.clone(), room).run(bell.clone()));
+            bell
+        };
+        bells.entry(room).or_insert_with(start).notify_one();
+    };
+    let serve = async {
+        loop {
+            match busy_rooms(&outbox).await {
+                Ok(rooms) => rooms.into_iter().for_each(&mut ring),
+                Err(_) => {
+                    tokio::time::sleep(DATABASE_RETRY).await;
+                    continue;
+                }
+            }
+            loop {
+                match arrivals.recv().await {
+                    Ok((of, room)) if of == platform => ring(room),
+                    Ok(_) => {}
+                    Err(RecvError::Lagged(_)) => break,
+                    Err(RecvError::Closed) => return,
+                }
+            }
+        }
+    };
+    outbox.closing.run_until_cancelled(serve).await;
+    while lanes.join_next().await.is_some() {}
+}
+
+async fn busy_rooms(outbox: &Outbox) -> store::Result<Vec<RoomId>> {
+    store::outbox::rooms(&mut *outbox.engine.store.read().await?, outbox.platform).await
+}

@@ -1,0 +1,147 @@
+//! What to do about each fault. A repair may change where in a chat something goes, never who can read it.
+
+use super::Step;
+use super::lane::Lane;
+use super::threads::put_thread;
+use crate::chat::backoff;
+use crate::chat::messenger::{Fault, Scope, Threading};
+use crate::domain::place::{Place, RoomId};
+use crate::domain::post::{Post, Spot, Thread, ThreadForm, ThreadKey};
+use crate::domain::time::later;
+use crate::engine::{Op, deliveries, posting};
+use crate::store;
+use crate::store::outbox::Queued;
+
+/// Each send that got no answer may have left a copy, so there can't be many.
+const MOST_DOUBTS: u32 = 5;
+
+/// Repairs of one parcel before it is set aside, in case a platform undoes each of them.
+const MOST_REPAIRS: u32 = 6;
+
+impl Lane {
+    pub(super) async fn repair(&mut self, mut queued: Queued, fault: Fault) -> Step {
+        let now = self.engine().clock.now();
+        let sends = !matches!(queued.parcel.post, Post::Refresh { .. } | Post::CloseThread);
+        let progress = &mut queued.parcel.progress;
+        match fault {
+            Fault::Limited { scope, wait } => {
+                tracing::info!(platform = %self.outbox.platform, chat = %self.room, "{fault}");
+                match scope {
+                    Scope::Route => drop(self.held.insert(queued.parcel.thread().cloned(), later(now, wait))),
+                    Scope::Chat => self.outbox.pacer().pause(Some(self.room), later(now, wait)),
+                    Scope::Platform => self.outbox.pacer().pause(None, later(now, wait)),
+                }
+                Ok(())
+            }
+            Fault::InDoubt(_) if sends && !self.in_doubt && progress.doubts + 1 >= MOST_DOUBTS => {
+                progress.doubts += 1;
+                self.give_up(queued, &format!("it was sent {MOST_DOUBTS} times and never confirmed: {fault}")).await
+            }
+            Fault::InDoubt(_) if sends && !self.in_doubt => {
+                progress.doubts += 1;
+                self.in_doubt = true;
+                self.back_off(&fault);
+                self.save(&queued).await
+            }
+            Fault::InDoubt(_) | Fault::Passing(_) | Fault::Unauthorized(_) => {
+                self.back_off(&fault);
+                // A server error may follow a send that worked, so the next try must merge the same notes.
+                if progress.merged.is_some() && self.failures == 1 { self.save(&queued).await } else { Ok(()) }
+            }
+            _ if progress.generation >= MOST_REPAIRS => self.give_up(queued, &fault.to_string()).await,
+            Fault::Markup(_) if !progress.plain => {
+                progress.plain = true;
+                self.detour(queued, "sent it as plain text, since the markup was refused", async |_| Ok(())).await
+            }
+            // Discord refuses a nonce whose first message was deleted.
+            Fault::MessageGone => {
+                self.detour(queued, "sent it again, since the first copy was deleted", async |_| Ok(())).await
+            }
+            Fault::Moved(to) => self.follow(queued, to).await,
+            Fault::ThreadClosed => self.reopen(queued).await,
+            Fault::PlaceGone(_) | Fault::ThreadRefused(_) => self.leave_thread(queued, fault).await,
+            Fault::Markup(_) | Fault::Refused(_) => self.give_up(queued, &fault.to_string()).await,
+        }
+    }
+
+    fn back_off(&mut self, fault: &Fault) {
+        self.failures = self.failures.saturating_add(1);
+        if self.failures.is_power_of_two() {
+            tracing::warn!(platform = %self.outbox.platform, chat = %self.room, tries = self.failures, "will try again: {fault}");
+        }
+        self.engine().health.update(self.outbox.platform, |connection| connection.send_error = Some(fault.to_string()));
+        let until = later(self.engine().clock.now(), backoff::after(self.failures));
+        self.outbox.pacer().pause(Some(self.room), until);
+    }
+
+    async fn save(&self, queued: &Queued) -> Step {
+        let mut op = self.engine().begin().await?;
+        store::outbox::update(&mut op.tx, queued).await?;
+        Ok(op.commit().await?)
+    }
+
+    /// Makes `change`, notes it in the audit log, and lets the parcel try again as a new message.
+    async fn detour(&self, mut queued: Queued, how: &str, change: impl AsyncFnOnce(&mut Op) -> Step) -> Step {
+        let mut op = self.engine().begin().await?;
+        change(&mut op).await?;
+        queued.parcel.progress.generation += 1;
+        store::outbox::update(&mut op.tx, &queued).await?;
+        deliveries::repaired(&mut op, &queued.parcel, how).await?;
+        Ok(op.commit().await?)
+    }
+
+    async fn follow(&mut self, mut queued: Queued, to: RoomId) -> Step {
+        let from = self.real_room(&queued.parcel).await?;
+        if let Spot::At(place) = &mut queued.parcel.spot {
+            *place = Place::room(to);
+        }
+        queued.parcel.progress.sent = 0;
+        let how = format!("followed the group to the supergroup {to}. Put that id in the config");
+        self.detour(queued, &how, async |op| Ok(deliveries::moved(op, from, to).await?)).await?;
+        (self.real_room, self.threading) = (Some(to), None);
+        Ok(())
+    }
+
+    async fn reopen(&mut self, queued: Queued) -> Step {
+        let place = match (&queued.parcel.spot, self.thread(&queued.parcel).await?) {
+            (Spot::At(place), _) => *place,
+            (_, Some(Thread { form: ThreadForm::Own, place, .. })) => place,
+            _ => self.top(&queued.parcel).await?,
+        };
+        let messenger = self.outbox.messenger.clone();
+        match self.call(messenger.reopen_thread(place)).await {
+            Ok(()) => self.reopened(queued).await,
+            Err(Fault::InDoubt(cause)) => Box::pin(self.repair(queued, Fault::Passing(cause))).await,
+            Err(fault) if fault.passes() => Box::pin(self.repair(queued, fault)).await,
+            Err(fault) => self.leave_thread(queued, fault).await,
+        }
+    }
+
+    pub(super) async fn reopened(&self, queued: Queued) -> Step {
+        let root = queued.parcel.thread().and_then(ThreadKey::request).cloned();
+        self.detour(queued, "reopened a closed thread", async |op| Ok(posting::close_again(op, root.as_ref()).await?))
+            .await
+    }
+
+    /// A thread that is gone is opened anew. One that is barred to the bot gives way to labelled messages in the chat.
+    async fn leave_thread(&mut self, mut queued: Queued, fault: Fault) -> Step {
+        let parcel = queued.parcel.clone();
+        let Some(thread) = self.thread(&parcel).await?.filter(|thread| thread.form == ThreadForm::Own) else {
+            self.threading = None;
+            return self.give_up(queued, &fault.to_string()).await;
+        };
+        let anew = matches!(fault, Fault::PlaceGone(_)) || self.threading(&parcel).await? == Threading::Posts;
+        let top = self.top(&parcel).await?;
+        // The parts before this one went with the thread, and a plan must be whole above its buttons.
+        queued.parcel.progress.sent = 0;
+        let how = if anew { "opened a new thread" } else { "posted outside the thread" };
+        let change = async |op: &mut Op| {
+            match anew {
+                true => store::threads::remove(&mut op.tx, &thread.key, parcel.chat).await?,
+                false => put_thread(op, &parcel, top, ThreadForm::Labelled).await?,
+            }
+            Ok(deliveries::thread_lost(op, &thread).await?)
+        };
+        self.detour(queued, &format!("{how}, since {fault}"), change).await
+    }
+}

@@ -1,0 +1,125 @@
+//! Sends a parcel's next message, and records where it landed.
+
+use super::Step;
+use super::compose::Composed;
+use super::edits::fingerprint;
+use super::lane::Lane;
+use super::threads::Route;
+use crate::chat::cards::notes;
+use crate::chat::messenger::{Message, ThreadStart};
+use crate::domain::ids::sha256;
+use crate::domain::place::{MessageId, Platform, Posted};
+use crate::domain::post::{Copy, Parcel, Progress, Role, Spot, ThreadKey};
+use crate::engine::{Op, posting, quiet};
+use crate::store;
+use crate::store::outbox::Queued;
+
+/// Discord's limit for a nonce.
+const NONCE_CHARS: usize = 25;
+
+/// The same on every try of one send, and different for any other content.
+fn nonce(parcel: &Parcel, merged: &[Queued]) -> String {
+    let ids: Vec<_> = std::iter::once(&parcel.id).chain(merged.iter().map(|other| &other.parcel.id)).collect();
+    sha256(format!("{ids:?}/{}/{}", parcel.progress.sent, parcel.progress.generation))
+        .chars()
+        .take(NONCE_CHARS)
+        .collect()
+}
+
+impl Lane {
+    pub(super) async fn send(&mut self, queued: &mut Queued) -> Step {
+        if let (Some(stem), Some(_)) = (queued.parcel.progress.stem, queued.parcel.thread()) {
+            return self.grow_thread(queued, stem).await;
+        }
+        let composed = self.compose(queued).await?;
+        let progress = &mut queued.parcel.progress;
+        let Some((message, composed)) =
+            composed.and_then(|all| Some((all.layout.messages.get(progress.sent)?.clone(), all)))
+        else {
+            return self.finish(queued).await;
+        };
+        progress.merged = Some(1 + composed.merged.len());
+        let message = Message { plain: progress.plain, nonce: nonce(&queued.parcel, &composed.merged), ..message };
+
+        let (route, label) = self.route(&queued.parcel, &message).await?;
+        let message = label.iter().fold(message, |message, name| notes::labelled(self.outbox.platform, message, name));
+        let messenger = self.outbox.messenger.clone();
+        let posted = match &route {
+            Route::OpenTopic(room, name) => return self.open_topic(queued, *room, name).await,
+            Route::OpenPost(room, name) => {
+                let post = self.call(messenger.open_thread(*room, name, ThreadStart::Post(&message))).await?;
+                Posted { room: post.room, message: MessageId(post.room.0) }
+            }
+            Route::To(place) | Route::StartChain(place) | Route::Stem(place) => {
+                self.call(messenger.send(*place, &message)).await?
+            }
+        };
+
+        // The message is out. Forgetting that would send it again, so this outlasts a database that is away.
+        loop {
+            match self.record(queued.clone(), &composed, &route, posted).await {
+                Err(error) if !self.outbox.closing.is_cancelled() => {
+                    tracing::warn!(%error, "a sent message is not on record yet")
+                }
+                other => return other,
+            }
+            tokio::time::sleep(super::DATABASE_RETRY).await;
+        }
+    }
+
+    async fn record(&self, mut queued: Queued, composed: &Composed, route: &Route, posted: Posted) -> Step {
+        let mut op = self.engine().begin().await?;
+        record_copy(&mut op, &queued.parcel, composed, posted).await?;
+        let stem = route.record(&mut op, &queued.parcel, posted).await?;
+        for other in &composed.merged {
+            store::outbox::remove(&mut op.tx, other).await?;
+        }
+        let Progress { sent, generation, stem: earlier_stem, .. } = queued.parcel.progress;
+        queued.parcel.progress =
+            Progress { sent: sent + 1, generation, stem: stem.or(earlier_stem), ..Progress::default() };
+        if sent + 1 < composed.layout.messages.len() || matches!(route, Route::Stem(_)) {
+            store::outbox::update(&mut op.tx, &queued).await?;
+        } else {
+            store::outbox::remove(&mut op.tx, &queued).await?;
+        }
+        Ok(op.commit().await?)
+    }
+}
+
+async fn record_copy(op: &mut Op, parcel: &Parcel, composed: &Composed, posted: Posted) -> Step {
+    let rendered = composed.belongs.as_ref();
+    let Some(request) = rendered.map(|(request, _)| &request.id).or(parcel.thread().and_then(ThreadKey::request))
+    else {
+        return Ok(());
+    };
+    let mut copy = Copy {
+        request: request.clone(),
+        chat: parcel.chat,
+        posted,
+        role: Role::Talk,
+        direct: parcel.spot == Spot::Direct,
+        uncertain: parcel.progress.doubts > 0,
+        shown: None,
+    };
+    let main =
+        composed.layout.messages.get(parcel.progress.sent).filter(|_| parcel.progress.sent == composed.layout.main);
+    let (Some((rendered, role)), Some(main)) = (rendered, main) else {
+        return Ok(store::copies::put(&mut op.tx, &copy).await?);
+    };
+
+    // Discord answers a repeated nonce with the earlier message, which may show an earlier state.
+    let as_rendered = parcel.chat.platform != Platform::Discord || rendered.version == 1;
+    copy.role = role.clone();
+    copy.shown = as_rendered.then(|| fingerprint(main, rendered, role));
+    store::copies::put(&mut op.tx, &copy).await?;
+
+    let Some(current) = store::requests::get(&mut op.tx, request).await? else { return Ok(()) };
+    let Ok(team) = op.config.team(&current.team) else { return Ok(()) };
+    if current.version != rendered.version || !as_rendered {
+        posting::refresh(op, &team, &current).await?;
+    }
+    if composed.hushed {
+        quiet::hold(op, &team).await?;
+    }
+    Ok(())
+}

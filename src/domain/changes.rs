@@ -1,0 +1,44 @@
+//! What one revision changed.
+
+use std::fmt;
+
+use similar::{ChangeTag, TextDiff};
+
+use super::request::Request;
+
+/// Comparing lines takes quadratic time at worst, so past this many everything counts as changed.
+const MOST_LINES: usize = 4000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Changed {
+    Removed(String),
+    Added(String),
+}
+
+impl fmt::Display for Changed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Changed::Removed(line) => write!(f, "- {line}"),
+            Changed::Added(line) => write!(f, "+ {line}"),
+        }
+    }
+}
+
+/// The lines that differ between `revision` and the one before it, the title included.
+pub fn of(request: &Request, revision: u32) -> Vec<Changed> {
+    let lines = |revision| {
+        let (title, body) = request.text_of(revision);
+        std::iter::once(title).chain(body.lines()).filter(|line| !line.trim().is_empty()).collect::<Vec<_>>()
+    };
+    let (old, new) = (lines(revision.saturating_sub(1)), lines(revision));
+    if old.len() + new.len() > MOST_LINES && old != new {
+        let removed = old.into_iter().map(|line| Changed::Removed(line.into()));
+        return removed.chain(new.into_iter().map(|line| Changed::Added(line.into()))).collect();
+    }
+    let changes = |change: similar::Change<&str>| match change.tag() {
+        ChangeTag::Equal => None,
+        ChangeTag::Delete => Some(Changed::Removed(change.value().into())),
+        ChangeTag::Insert => Some(Changed::Added(change.value().into())),
+    };
+    TextDiff::from_slices(&old, &new).iter_all_changes().filter_map(changes).collect()
+}
