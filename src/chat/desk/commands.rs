@@ -29,7 +29,8 @@ pub(super) const ALL: &[CommandSpec] = &[
 ];
 
 /// The same whether or not the chat belongs to a team.
-const NOT_A_MEMBER: &str = "This command is for a team's people, in their own chat. /whoami shows who the bridge takes you for.";
+const NOT_A_MEMBER: &str =
+    "This command is for a team's people, in their own chat. /whoami shows who the bridge takes you for.";
 
 pub(super) async fn handle(desk: &FrontDesk, command: Command) -> std::result::Result<Vec<Text>, Unstored> {
     let (platform, engine) = (desk.platform, desk.engine.clone());
@@ -73,7 +74,14 @@ async fn answer(op: &mut Op, engine: &Engine, chat: Chat, command: &Command) -> 
         // In a group it may be meant for another bot.
         _ if !ALL.iter().any(|spec| spec.name == name) => Ok(command.direct.then(help).into_iter().collect()),
         (_, Some(person)) if !teams.is_empty() => {
-            let order = Order { person, via: chat.platform.into(), teams: &teams, chat, direct: command.direct, words: command.arguments.trim() };
+            let order = Order {
+                person,
+                via: chat.platform.into(),
+                teams: &teams,
+                chat,
+                direct: command.direct,
+                words: command.arguments.trim(),
+            };
             orders::obey(op, engine, name, order).await
         }
         _ => Ok(vec![Note::new("✋", "Not done.", NOT_A_MEMBER)]),
@@ -89,7 +97,8 @@ fn teams_here(op: &Op, person: &PersonName, chat: Chat, command: &Command) -> Ve
 
 fn help() -> Note {
     let lines: Vec<_> = ALL.iter().map(|spec| format!("/{} · {}", spec.name, spec.description)).collect();
-    Note::new("👋", "crewline", "brings agents' plans, questions and news here. Answer with the buttons on a card.").saying(lines.join("\n"))
+    Note::new("👋", "crewline", "brings agents' plans, questions and news here. Answer with the buttons on a card.")
+        .saying(lines.join("\n"))
 }
 
 fn whoami(chat: Chat, command: &Command, person: Option<&PersonName>, teams: &[Arc<Team>]) -> Note {
@@ -98,9 +107,12 @@ fn whoami(chat: Chat, command: &Command, person: Option<&PersonName>, teams: &[A
     };
     let ids = format!("Your {} id is `{user}`, and this chat's is `{}`.", chat.platform.title(), command.place.room);
     let Some(person) = person else {
-        return Note::new("🪪", "The bridge doesn't know you.", "Whoever runs it can add you with crewline link.").saying(ids);
+        return Note::new("🪪", "The bridge doesn't know you.", "Whoever runs it can add you with crewline link.")
+            .saying(ids);
     };
-    let role = |team: &Arc<Team>| format!("{} {}", if team.approvers.contains(person) { "approve for" } else { "are on" }, team.name);
+    let role = |team: &Arc<Team>| {
+        format!("{} {}", if team.approvers.contains(person) { "approve for" } else { "are on" }, team.name)
+    };
     let roles = if teams.is_empty() { String::new() } else { format!("You {}.", listed(teams.iter().map(role))) };
     Note::new("🪪", format!("You are {person}."), roles).saying(ids)
 }

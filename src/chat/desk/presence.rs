@@ -36,7 +36,9 @@ impl Hearing {
                 health.update(platform, |connection| connection.limitation = Some(limitation));
             }
             Link::Down(problem) => {
-                if health.update(platform, |connection| connection.problem.replace(problem.clone())).as_ref() != Some(&problem) {
+                if health.update(platform, |connection| connection.problem.replace(problem.clone())).as_ref()
+                    != Some(&problem)
+                {
                     tracing::warn!(%platform, "{problem}");
                 }
             }
@@ -57,7 +59,9 @@ impl Hearing {
             let is_gap = |stored: Time| may_have_lost && between(before.last_heard.unwrap_or(stored), now) > TAPS_KEPT;
             *noted_at = self.note(now, is_gap).await.then_some(now);
         }
-        self.engine.health.update(platform, |connection| (connection.problem, connection.last_heard) = (None, Some(now)));
+        self.engine
+            .health
+            .update(platform, |connection| (connection.problem, connection.last_heard) = (None, Some(now)));
     }
 
     pub async fn session_started(&self) {

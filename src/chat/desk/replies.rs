@@ -11,7 +11,8 @@ use crate::engine::posting::Draft;
 use crate::engine::{Error, Op, Result, comments, requests};
 use crate::store;
 
-const ANONYMOUS: &str = "That was posted anonymously, so it can't count as anyone's answer. Send it under your own name.";
+const ANONYMOUS: &str =
+    "That was posted anonymously, so it can't count as anyone's answer. Send it under your own name.";
 
 pub(super) async fn handle(op: &mut Op, platform: Platform, heard: Heard) -> Result<()> {
     let posted = Posted { room: heard.place.room, message: heard.message };
@@ -24,7 +25,8 @@ pub(super) async fn handle(op: &mut Op, platform: Platform, heard: Heard) -> Res
     };
     let Some(target) = target(op, platform, &visitor, &heard).await? else { return Ok(()) };
     // On record, it is handled only once, and a reply to it belongs to the same thread.
-    store::copies::put(&mut op.tx, &Copy { posted, role: Role::Talk, uncertain: false, shown: None, ..target.clone() }).await?;
+    store::copies::put(&mut op.tx, &Copy { posted, role: Role::Talk, uncertain: false, shown: None, ..target.clone() })
+        .await?;
 
     let (team, request) = requests::load(op, &target.request).await?;
     let answer = match target.role {
@@ -42,7 +44,12 @@ pub(super) async fn handle(op: &mut Op, platform: Platform, heard: Heard) -> Res
             other => return other.map(drop),
         };
         let draft = Draft::note(Note::new("✋", "Not counted.", refusal), Priority::Low);
-        let parcel = draft.parcel(op, Some(&team), target.chat, Spot::At(Place { reply_to: Some(heard.message), ..heard.place }));
+        let parcel = draft.parcel(
+            op,
+            Some(&team),
+            target.chat,
+            Spot::At(Place { reply_to: Some(heard.message), ..heard.place }),
+        );
         store::outbox::push(&mut op.tx, &parcel).await?;
     }
     // Words that came too late to be the answer still reach the agent.
@@ -56,13 +63,17 @@ pub(super) async fn handle(op: &mut Op, platform: Platform, heard: Heard) -> Res
 async fn target(op: &mut Op, platform: Platform, visitor: &Visitor, heard: &Heard) -> Result<Option<Copy>> {
     let chat = whereabouts::chat_at(&mut op.tx, platform, heard.place).await?;
     if let Some(message) = heard.place.reply_to {
-        let (posted, press) = (Posted { room: heard.place.room, message }, heard.replied_button.as_ref().and_then(|data| data.parse().ok()));
+        let (posted, press) = (
+            Posted { room: heard.place.room, message },
+            heard.replied_button.as_ref().and_then(|data| data.parse().ok()),
+        );
         if let Some(copy) = whereabouts::copy_at(op, visitor, chat, posted, press.as_ref()).await? {
             return Ok(Some(copy));
         }
     }
     let thread = store::threads::at(&mut op.tx, platform, heard.place).await?;
     let posted = Posted { room: heard.place.room, message: heard.message };
-    let in_thread = |request| Copy { request, chat, posted, role: Role::Talk, direct: false, uncertain: false, shown: None };
+    let in_thread =
+        |request| Copy { request, chat, posted, role: Role::Talk, direct: false, uncertain: false, shown: None };
     Ok(thread.and_then(|thread| thread.key.request().cloned()).map(in_thread))
 }

@@ -38,33 +38,41 @@ pub(super) async fn handle(op: &mut Op, platform: Platform, tap: Tap) -> Result<
         (Choice::Reason(_), _) => Act::RequestChanges(preset(op, &visitor, &press).await?),
         (Choice::RequestChanges | Choice::Write, Some(feedback)) => Act::RequestChanges(feedback),
         (Choice::Reply, Some(answer)) => Act::Answer(answer),
-        (Choice::RequestChanges | Choice::Write | Choice::Reply, None) => return ask_for_words(op, &visitor, chat, &tap, &press).await,
+        (Choice::RequestChanges | Choice::Write | Choice::Reply, None) => {
+            return ask_for_words(op, &visitor, chat, &tap, &press).await;
+        }
     };
     Ok(TapAnswer::Done(decisions::decide(op, &visitor, &press.request, press.revision, act).await?))
 }
 
 async fn preset(op: &mut Op, visitor: &Visitor, press: &Press) -> Result<String> {
-    let (team, ..) = decisions::admit(op, visitor, &press.request, press.revision, &Act::RequestChanges(String::new())).await?;
+    let (team, ..) =
+        decisions::admit(op, visitor, &press.request, press.revision, &Act::RequestChanges(String::new())).await?;
     let reason = team.reasons.iter().find(|reason| Choice::reason(reason) == press.choice).cloned();
-    Ok(reason.ok_or_else(|| Refusal::Conflict("That reason is no longer on offer. Tap Request changes again.".into()))?)
+    Ok(reason
+        .ok_or_else(|| Refusal::Conflict("That reason is no longer on offer. Tap Request changes again.".into()))?)
 }
 
 /// Nobody is asked to type something that would then be refused.
 async fn ask_for_words(op: &mut Op, visitor: &Visitor, chat: Chat, tap: &Tap, press: &Press) -> Result<TapAnswer> {
-    let act = if press.choice == Choice::Reply { Act::Answer(String::new()) } else { Act::RequestChanges(String::new()) };
+    let act =
+        if press.choice == Choice::Reply { Act::Answer(String::new()) } else { Act::RequestChanges(String::new()) };
     let (team, request, actor) = decisions::admit(op, visitor, &press.request, press.revision, &act).await?;
     let wanted = match press.choice {
         Choice::Reply => Wanted::Answer,
         Choice::RequestChanges if !team.reasons.is_empty() => Wanted::Reason,
         _ => Wanted::Feedback,
     };
-    let form = |choice, title: &str, label: &str| {
-        TapAnswer::Form { data: Press::on(&request, choice).to_string(), title: title.into(), label: label.into() }
+    let form = |choice, title: &str, label: &str| TapAnswer::Form {
+        data: Press::on(&request, choice).to_string(),
+        title: title.into(),
+        label: label.into(),
     };
     Ok(match (chat.platform, wanted, actor) {
         (Platform::Telegram, _, Actor::Person { name, .. }) => {
             let prompt = Post::Prompt { request: request.id.clone(), revision: request.revision, person: name, wanted };
-            let parcel = Draft::new(prompt, Priority::Low).awaited().parcel(op, Some(&team), chat, Spot::At(tap.reply_place()));
+            let parcel =
+                Draft::new(prompt, Priority::Low).awaited().parcel(op, Some(&team), chat, Spot::At(tap.reply_place()));
             store::outbox::push(&mut op.tx, &parcel).await?;
             TapAnswer::Done("Reply to the message that follows.".into())
         }

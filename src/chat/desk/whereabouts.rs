@@ -20,7 +20,13 @@ pub async fn chat_at(db: &mut Db, platform: Platform, place: Place) -> store::Re
 
 /// The stored copy at `posted`. A send that got no answer may have left a card that the bridge doesn't know:
 /// when one of the team's people uses it, it is taken on and kept up to date like any other.
-pub async fn copy_at(op: &mut Op, visitor: &Visitor, chat: Chat, posted: Posted, press: Option<&Press>) -> Result<Option<Copy>> {
+pub async fn copy_at(
+    op: &mut Op,
+    visitor: &Visitor,
+    chat: Chat,
+    posted: Posted,
+    press: Option<&Press>,
+) -> Result<Option<Copy>> {
     if let Some(copy) = store::copies::find(&mut op.tx, chat.platform, posted).await? {
         return Ok(Some(copy));
     }
@@ -28,7 +34,9 @@ pub async fn copy_at(op: &mut Op, visitor: &Visitor, chat: Chat, posted: Posted,
     let Some(request) = store::requests::get(&mut op.tx, &press.request).await? else { return Ok(None) };
     let team = op.config.team(&request.team)?;
     let is_member = visitor.person.as_ref().is_some_and(|person| team.members.contains(person));
-    let Some(chat) = team.chat_around(chat, posted.room).filter(|_| is_member && (1..=request.revision).contains(&press.revision)) else {
+    let Some(chat) =
+        team.chat_around(chat, posted.room).filter(|_| is_member && (1..=request.revision).contains(&press.revision))
+    else {
         return Ok(None);
     };
     let role = Role::Card { revision: press.revision };
@@ -49,7 +57,10 @@ pub async fn watched_rooms(db: &mut Db, platform: Platform) -> store::Result<Vec
     }
     let mut watched = Vec::new();
     for (room, first) in rooms {
-        watched.push(Posted { room, message: facts::read_up_to(room).get(db).await?.map_or(first, |read| read.max(first)) });
+        watched.push(Posted {
+            room,
+            message: facts::read_up_to(room).get(db).await?.map_or(first, |read| read.max(first)),
+        });
     }
     Ok(watched)
 }
