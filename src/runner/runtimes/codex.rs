@@ -2,9 +2,7 @@
 
 use serde_json::json;
 
-use super::{
-    BRIDGE_TOOLS, Invocation, Order, Reading, USE_BRIDGE_TOOLS, error_message, json_values, reported, text_of,
-};
+use super::{BRIDGE_TOOLS, Invocation, Order, Reading, error_message, json_values, reported, text_of};
 use crate::runner::Answer;
 
 const WRITING: &str = "workspace-write";
@@ -25,7 +23,8 @@ pub(super) fn invocation(order: &Order) -> Invocation {
         ("enabled_tools", json!([&BRIDGE_TOOLS[..], &tools].concat())),
         ("default_tools_approval_mode", json!("approve")),
     ];
-    Invocation::reading(format!("{}\n\n{USE_BRIDGE_TOOLS}", order.briefed()))
+    Invocation::reading(order.briefed())
+        .told_of_tools()
         .with(["exec", "--json"])
         .with(sandbox.iter().copied())
         .with(server.iter().flat_map(|(key, value)| ["-c".into(), format!("mcp_servers.crewline.{key}={value}")]))

@@ -1,25 +1,41 @@
 //! GitHub Copilot CLI. `allow` takes its permission patterns, such as `write` or `shell(git log)`.
 
-use super::{BRIDGE_COMMANDS, Invocation, Order, Reading, json_values, reported, text_of};
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::json;
+
+use super::{BRIDGE_TOOLS, Invocation, Order, Reading, json_values, reported, text_of};
 use crate::runner::Answer;
+use crate::runner::failure::opening;
 
 pub(super) fn invocation(order: &Order) -> Invocation {
-    let bridge = BRIDGE_COMMANDS.map(|command| format!("shell({command}:*)"));
+    // Its shell patterns can't tell one of crewline's subcommands from another.
+    let bridge = BRIDGE_TOOLS.map(|tool| format!("crewline({tool})"));
+    let servers = json!({ "mcpServers": { "crewline": order.mcp_server() } });
     order
         .as_agent(&[".github/agents", ".copilot/agents"])
         .with(["--output-format", "json", "--stream", "off", "--no-ask-user"])
+        .with(["--additional-mcp-config", &servers.to_string()])
+        .told_of_tools()
         .with(bridge.iter().chain(order.allow).map(|tool| format!("--allow-tool={tool}")))
         .with(order.args)
 }
 
 pub(super) fn read(stdout: &str) -> Reading {
-    let mut reading = None;
+    let (mut said, mut finished) = (Ok(String::new()), false);
+    let (mut tools, mut denied) = (HashMap::new(), BTreeSet::new());
     for event in json_values(stdout) {
+        let field = |name| text_of(&event["data"][name]);
         match event["type"].as_str().unwrap_or_default() {
-            "assistant.message" => reading = Some(Ok(Answer::saying(text_of(&event["data"]["content"])))),
-            "session.error" => reading = Some(Err(reported(&text_of(&event["data"]["message"])))),
+            "assistant.message" => said = Ok(field("content")),
+            "session.error" => said = Err(reported(&field("message"))),
+            "tool.execution_start" => drop(tools.insert(field("toolCallId"), opening(&field("toolName")))),
+            "tool.execution_complete" if event["data"]["error"]["code"] == "denied" => {
+                denied.extend(tools.remove(&field("toolCallId")));
+            }
+            "result" => finished = true,
             _ => {}
         }
     }
-    reading
+    (finished || said.is_err()).then(|| Ok(Answer { denied: denied.into_iter().collect(), ..Answer::saying(said?) }))
 }

@@ -1,16 +1,27 @@
 //! Gemini CLI. `allow` takes its tool names, such as `write_file` or `run_shell_command(git log)`.
 
+use std::io;
+
 use super::{BRIDGE_COMMANDS, Invocation, Order, Reading, error_message, json_values, reported};
 use crate::runner::Answer;
 
-pub(super) fn invocation(order: &Order) -> Invocation {
+/// Without a terminal, a model may enter plan mode, approve its own plan, and from then on do anything.
+/// As an admin policy this adds to the user's own policies, which `--policy` would replace.
+const NO_PLAN_MODE: &str = r#"
+[[rule]]
+toolName = ["enter_plan_mode", "exit_plan_mode"]
+decision = "deny"
+priority = 900
+"#;
+
+pub(super) fn invocation(order: &Order) -> io::Result<Invocation> {
     let mut invocation = Invocation::reading(order.briefed()).with(["--output-format", "json"]);
-    // Not `plan`: without a terminal, that mode approves its own plan and then allows everything.
     if !order.sets(&["--approval-mode", "--yolo", "-y"]) {
-        invocation = invocation.with(["--approval-mode", "default"]);
+        let policy = invocation.write(".toml", NO_PLAN_MODE)?;
+        invocation = invocation.with(["--approval-mode", "default", "--admin-policy", &policy]);
     }
     let bridge = BRIDGE_COMMANDS.map(|command| format!("run_shell_command({command})"));
-    invocation.with(bridge.iter().chain(order.allow).map(|tool| format!("--allowed-tools={tool}"))).with(order.args)
+    Ok(invocation.with(bridge.iter().chain(order.allow).map(|tool| format!("--allowed-tools={tool}"))).with(order.args))
 }
 
 pub(super) fn read(stdout: &str, stderr: &str) -> Reading {

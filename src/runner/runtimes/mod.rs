@@ -8,10 +8,11 @@ mod openclaw;
 #[cfg(test)]
 mod tests;
 
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 use tempfile::TempPath;
 
 use super::process::{Keep, Output};
@@ -24,8 +25,6 @@ const BRIDGE_COMMANDS: [&str; 2] = ["crewline task add", "crewline notify"];
 
 /// The same two as tools of `crewline mcp`, for runtimes that can't allow one command and refuse the rest.
 const BRIDGE_TOOLS: [&str; 2] = ["add_task", "notify"];
-const USE_BRIDGE_TOOLS: &str = "To add a task or to notify people, call the add_task or notify tool of the crewline \
-    MCP server. The crewline command can't reach the bridge from here.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::IntoStaticStr, strum::EnumString)]
 #[serde(try_from = "String")]
@@ -67,6 +66,13 @@ impl Order<'_> {
         }
     }
 
+    /// How to start `crewline mcp`. Its variables are references, so the token is in no file or argument.
+    fn mcp_server(&self) -> Value {
+        let env: Map<_, _> =
+            self.job.env.iter().map(|(name, _)| (name.clone(), json!(format!("${{{name}}}")))).collect();
+        json!({ "command": "crewline", "args": ["mcp"], "env": env })
+    }
+
     /// Starts with `--agent` when the runtime loads the agent's file itself, as it does from `folders`.
     fn as_agent(&self, folders: &[&str]) -> Invocation {
         let loads = |persona: &&Persona| {
@@ -87,7 +93,7 @@ struct Invocation {
     stdin: String,
     env: Vec<(String, String)>,
     /// Deleted when the run is over.
-    settings: Option<TempPath>,
+    settings: Vec<TempPath>,
 }
 
 impl Invocation {
@@ -98,6 +104,23 @@ impl Invocation {
     fn with(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.args.extend(args.into_iter().map(Into::into));
         self
+    }
+
+    fn told_of_tools(mut self) -> Self {
+        self.stdin.push_str(
+            "\n\nTo add a task or to notify people, call the add_task or notify tool of the crewline MCP server. \
+             The crewline command is not available to you.",
+        );
+        self
+    }
+
+    /// Writes a private file for this run, and returns its path.
+    fn write(&mut self, extension: &str, text: &str) -> io::Result<String> {
+        let mut file = tempfile::Builder::new().prefix("crewline-").suffix(extension).tempfile()?;
+        file.write_all(text.as_bytes())?;
+        let path = file.path().to_string_lossy().into_owned();
+        self.settings.push(file.into_temp_path());
+        Ok(path)
     }
 }
 
@@ -114,9 +137,11 @@ impl Runtime {
     ) -> Result<Answer, Failure> {
         let program = job.launch.program().unwrap_or_default().to_owned();
         let args = fill(args, &[("agent", job.identity())]);
-        let Invocation { args, stdin, env, settings } = self
-            .invocation(&Order { job, args: &args, allow })
-            .map_err(|reason| Failure::NotStarted { program: program.clone(), reason })?;
+        let Invocation { args, stdin, env, settings } =
+            self.invocation(&Order { job, args: &args, allow }).map_err(|error| Failure::NotStarted {
+                program: program.clone(),
+                reason: format!("writing its settings: {error}"),
+            })?;
         let mut process = job.process([vec![program], args].concat(), stdin, Keep::All(STDOUT_BYTES));
         process.env.extend(env);
         let output = process.run(stop).await;
@@ -124,13 +149,13 @@ impl Runtime {
         self.answer(output?)
     }
 
-    fn invocation(self, order: &Order) -> Result<Invocation, String> {
+    fn invocation(self, order: &Order) -> io::Result<Invocation> {
         match self {
             Self::Claude => Ok(claude::invocation(order)),
             Self::Codex => Ok(codex::invocation(order)),
-            Self::Gemini => Ok(gemini::invocation(order)),
+            Self::Gemini => gemini::invocation(order),
             Self::Copilot => Ok(copilot::invocation(order)),
-            Self::Openclaw => openclaw::invocation(order).map_err(|error| format!("writing its settings: {error}")),
+            Self::Openclaw => openclaw::invocation(order),
         }
     }
 

@@ -1,38 +1,34 @@
 //! OpenClaw, as one embedded turn with no Gateway. `allow` takes its tool names, such as `write` or `web_fetch`.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{
-    BRIDGE_TOOLS, Invocation, Order, Reading, USE_BRIDGE_TOOLS, error_message, json_values, reported, text_of,
-};
+use super::{BRIDGE_TOOLS, Invocation, Order, Reading, error_message, json_values, reported, text_of};
 use crate::runner::Answer;
 
-/// Lists are joined when settings are merged, so the user's own `tools.allow` could bring these back.
-const CHANGING: [&str; 5] = ["exec", "process", "write", "edit", "apply_patch"];
+/// Merging joins lists, so the user's own grants are blanked first. Their denials stay.
+const NO_GRANTS: &str = r#"{"tools": {"allow": null, "alsoAllow": null}}"#;
 
 /// `agent exec` may run any command unless its settings say otherwise, and no flag does.
 /// So the run gets a settings file that includes the user's own and narrows it.
 pub(super) fn invocation(order: &Order) -> io::Result<Invocation> {
-    let stdin = format!("{}\n\n{USE_BRIDGE_TOOLS}", order.briefed());
-    let mut invocation = Invocation::reading(stdin).with(["agent", "exec", "--message-file", "-", "--json"]);
+    let mut invocation = Invocation::reading(order.briefed()).with(["agent", "exec", "--message-file", "-", "--json"]);
     if order.sets(&["--config"]) {
         return Ok(invocation.with(order.args));
     }
+    invocation = invocation.told_of_tools();
     let mut settings = narrowed(order);
     if let Some(own) = own_settings().and_then(|file| file.canonicalize().ok()) {
         let inherited = std::env::var_os("OPENCLAW_INCLUDE_ROOTS").unwrap_or_default();
         let roots = own.parent().map(PathBuf::from).into_iter().chain(std::env::split_paths(&inherited));
         let roots = std::env::join_paths(roots).map_err(io::Error::other)?;
         invocation.env.push(("OPENCLAW_INCLUDE_ROOTS".into(), roots.to_string_lossy().into()));
-        settings["$include"] = own.to_string_lossy().into();
+        settings["$include"] = json!([own.to_string_lossy(), invocation.write(".json", NO_GRANTS)?]);
     }
-    let mut file = tempfile::Builder::new().prefix("crewline-").suffix(".json").tempfile()?;
-    file.write_all(settings.to_string().as_bytes())?;
-    invocation = invocation.with(["--config", &file.path().to_string_lossy()]).with(order.args);
-    Ok(Invocation { settings: Some(file.into_temp_path()), ..invocation })
+    let file = invocation.write(".json", &settings.to_string())?;
+    Ok(invocation.with(["--config", &file]).with(order.args))
 }
 
 fn own_settings() -> Option<PathBuf> {
@@ -45,12 +41,9 @@ fn own_settings() -> Option<PathBuf> {
 fn narrowed(order: &Order) -> Value {
     let bridge = BRIDGE_TOOLS.map(|tool| format!("crewline__{tool}"));
     let allowed: Vec<_> = bridge.iter().chain(order.allow).map(String::as_str).chain(["read"]).collect();
-    let denied: Vec<_> = CHANGING.into_iter().filter(|tool| !allowed.contains(tool)).collect();
-    // References, so that the token is never written to the file.
-    let env: Map<_, _> = order.job.env.iter().map(|(name, _)| (name.clone(), json!(format!("${{{name}}}")))).collect();
     json!({
-        "tools": { "allow": allowed, "deny": denied },
-        "mcp": { "servers": { "crewline": { "command": "crewline", "args": ["mcp"], "env": env } } },
+        "tools": { "allow": allowed, "alsoAllow": [] },
+        "mcp": { "servers": { "crewline": order.mcp_server() } },
     })
 }
 

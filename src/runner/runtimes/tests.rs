@@ -48,7 +48,10 @@ fn success(runtime: Runtime, text: &str) -> String {
             )
         }
         Gemini => format!("{:#}", json!({ "response": text, "stats": {} })),
-        Copilot => json!({ "type": "assistant.message", "data": { "content": text } }).to_string(),
+        Copilot => {
+            let message = json!({ "type": "assistant.message", "data": { "content": text } });
+            format!("{message}\n{}", json!({ "type": "result", "exitCode": 0 }))
+        }
         Openclaw => format!("{:#}", json!({ "ok": true, "status": "ok", "final": text })),
     }
 }
@@ -94,7 +97,6 @@ fn openclaw_gets_narrowed_settings_without_the_token_for_the_length_of_the_run()
     let file = invocation.args.last().unwrap().clone();
     let settings: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
     assert_eq!(settings["tools"]["allow"], json!(["crewline__add_task", "crewline__notify", "write", "read"]));
-    assert_eq!(settings["tools"]["deny"], json!(["exec", "process", "edit", "apply_patch"]));
     assert_eq!(settings["mcp"]["servers"]["crewline"]["env"], json!({ "CREWLINE_TOKEN": "${CREWLINE_TOKEN}" }));
     drop(invocation);
     assert!(!Path::new(&file).exists());
@@ -132,6 +134,37 @@ async fn recorded_claude_runs_are_read() {
     ] {
         assert_eq!(replay(Claude, stdout, "", exit).await.unwrap_err(), cause);
     }
+}
+
+#[tokio::test]
+async fn recorded_runs_of_the_other_runtimes_are_read() {
+    for (runtime, stdout, denied) in [
+        (Codex, recorded!("codex/tools.jsonl"), vec![]),
+        (Gemini, recorded!("gemini/tools.json"), vec![]),
+        (Copilot, recorded!("copilot/tools.jsonl"), vec!["bash", "create"]),
+        (Openclaw, recorded!("openclaw/tools.json"), vec![]),
+    ] {
+        let expected = Answer { denied: strings(&denied), ..Answer::saying("STATUS: nothing") };
+        assert_eq!(replay(runtime, stdout, "", 0).await, Ok(expected));
+    }
+    for (runtime, stdout, stderr, cause) in [
+        (Codex, recorded!("codex/api-error.jsonl"), "", "Scripted failure"),
+        (Gemini, "", recorded!("gemini/api-error.stderr.json"), "Scripted failure"),
+        (Copilot, recorded!("copilot/api-error.jsonl"), "", "400 Scripted failure"),
+        (Openclaw, recorded!("openclaw/api-error.json"), "", "LLM request failed: provider rejected"),
+    ] {
+        let failure = replay(runtime, stdout, stderr, 1).await.unwrap_err();
+        assert!(failure.starts_with(cause), "{failure}");
+    }
+}
+
+#[test]
+fn gemini_cannot_plan_its_way_to_approving_everything() {
+    let invocation = gemini::invocation(&Order { job: &job(launch(Gemini, &[], &[])), args: &[], allow: &[] }).unwrap();
+    let file = invocation.args.iter().skip_while(|arg| *arg != "--admin-policy").nth(1).unwrap();
+    let policy: Value = toml::from_str(&std::fs::read_to_string(file).unwrap()).unwrap();
+    assert_eq!(policy["rule"][0]["decision"], "deny");
+    assert_eq!(policy["rule"][0]["toolName"], json!(["enter_plan_mode", "exit_plan_mode"]));
 }
 
 #[tokio::test]
