@@ -47,7 +47,10 @@ pub async fn run(args: Args, context: &Context) -> Result {
     if let Some(Instead::Ack { ids }) = args.instead {
         let asked = ids.len();
         let removed = client.acknowledge(&team, &name, ids).await?;
-        let rest = if removed.count < asked { " The other ids are not in the inbox." } else { "" };
+        let rest = match asked.saturating_sub(removed.count) {
+            0 => String::new(),
+            absent => format!(" {} matched nothing in the inbox.", counted(absent, "id")),
+        };
         output::note(format!("Acknowledged {}.{rest}", counted(removed.count, "item")));
         format.print(&removed, |_| String::new())?;
         return Ok(Exit::Success);

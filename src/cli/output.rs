@@ -1,12 +1,13 @@
 //! Results go to standard output, and everything else to standard error.
 
 use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
 
 use chrono::Local;
 use serde::Serialize;
 
 use super::{Failure, Result};
-use crate::domain::time::Time;
+use crate::domain::time::{Time, between, spoken};
 use crate::secrets;
 
 #[derive(Clone, Copy, clap::Args)]
@@ -86,6 +87,11 @@ pub fn when(time: Time) -> String {
     time.with_timezone(&Local).format("%a %-d %b %H:%M").to_string()
 }
 
+/// The time since `then`, to the second.
+pub fn age(then: Time, now: Time) -> String {
+    spoken(Duration::from_secs(between(then, now).as_secs()))
+}
+
 /// Rows in aligned columns, one line each.
 pub fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| one_line(&cell))).collect();
@@ -134,7 +140,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(crate::domain::seeded())]
 
         #[test]
         fn json_means_the_same_on_a_terminal(text in "[\\x00-\\xa0\u{2000}-\u{206f}\u{e0041}]*") {

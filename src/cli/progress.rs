@@ -20,11 +20,11 @@ impl Display {
     pub fn start(request: &RequestView) -> Self {
         let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}").expect("a valid template");
         let spinner = ProgressBar::new_spinner().with_style(style);
-        if !spinner.is_hidden() {
-            spinner.enable_steady_tick(Duration::from_millis(120));
-        }
         let mut display = Self { spinner, told: Vec::new(), away: false };
         display.update(Progress::Waiting(request));
+        if !display.spinner.is_hidden() {
+            display.spinner.enable_steady_tick(Duration::from_millis(120));
+        }
         display
     }
 

@@ -5,7 +5,7 @@ use super::input::{Body, Words};
 use super::output::{self, Format, table};
 use super::{Context, Exit, Result, show};
 use crate::domain::ids::RequestId;
-use crate::domain::time::{Span, between, spoken};
+use crate::domain::time::Span;
 use crate::wire::{Action, ActionBody, Items, RequestView};
 
 /// Look at, wait for or act on a plan, question or handoff
@@ -198,7 +198,7 @@ async fn list(context: &Context, format: Format) -> Result {
             request.state.to_string(),
             request.from.to_string(),
             show::awaited(request),
-            spoken(between(request.created_at, Utc::now())),
+            output::age(request.created_at, Utc::now()),
             request.title.clone(),
         ]
     };

@@ -4,6 +4,8 @@ use crate::domain::names::counted;
 use crate::wire::{Count, Empty};
 
 /// Send again what could not be delivered, once the cause is mended
+///
+/// It does so for every team that the token covers.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  crewline retry")]
 pub struct Args {

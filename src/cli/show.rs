@@ -9,7 +9,7 @@ pub fn awaited(request: &RequestView) -> String {
     if request.waiting_for.is_empty() { "an answer".into() } else { request.waiting_for.join(", ") }
 }
 
-/// Where it stands, as it reads after "is": `waiting for ana`, `approved by ben`.
+/// Where it stands: `waiting for ana`, `approved by ben`.
 pub fn standing(request: &RequestView) -> String {
     let state = request.state.spoken();
     match (&request.outcome, &request.acknowledged_by) {
@@ -25,10 +25,14 @@ pub fn standing(request: &RequestView) -> String {
     }
 }
 
-/// `The plan k7m2q9xd4f is approved by ana.`
+/// `The plan k7m2q9xd4f was approved by ana.`
 pub fn sentence(request: &RequestView) -> String {
     let revision = if request.revision > 1 { format!(" (revision {})", request.revision) } else { String::new() };
-    format!("The {} {}{revision} is {}.", request.kind, request.id, standing(request))
+    let predicate = match request.state {
+        State::Expired | State::Failed => format!("has {}", request.state),
+        state => format!("{} {}", if state.is_waiting() { "is" } else { "was" }, standing(request)),
+    };
+    format!("The {} {}{revision} {predicate}.", request.kind, request.id)
 }
 
 /// Why an answer may be slow to come.

@@ -1,11 +1,11 @@
-use super::output::{Format, columns, indented, one_line, when};
+use super::output::{Format, age, columns, indented, one_line, when};
 use super::{Context, Exit, Result};
-use crate::domain::time::{Time, between, spoken};
+use crate::domain::time::Time;
 use crate::wire::{PlatformStatus, Status, TeamStatus, Undelivered};
 
 /// Show how the bridge is doing: its connections, what waits, and what could not be delivered
 ///
-/// Exits 1 if the bridge runs but is not ready, and 4 if it can't be reached.
+/// It shows every team that the token covers. Exits 1 if the bridge runs but is not ready, and 4 if it can't be reached.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  crewline status")]
 pub struct Args {
@@ -35,7 +35,7 @@ fn describe(status: &Status) -> String {
 }
 
 fn platform(platform: &PlatformStatus, now: Time) -> String {
-    let ago = |time| spoken(between(time, now));
+    let ago = |time| age(time, now);
     let mut lines = Vec::new();
     lines.extend([&platform.problem, &platform.limitation].into_iter().flatten().map(|text| one_line(text)));
     lines.extend(platform.last_heard.map(|time| format!("Last heard {} ago", ago(time))));
