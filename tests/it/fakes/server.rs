@@ -1,0 +1,114 @@
+//! The path of every request: faults first, then the token, the rate limits and the platform's own rules.
+
+use std::io;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::extract::ws::WebSocketUpgrade;
+use axum::extract::{DefaultBodyLimit, FromRequestParts, Request, State};
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+use serde_json::Value;
+
+use super::asked::Asked;
+use super::refusal::{Refusal, require};
+use super::world::Core;
+use super::{Call, Fault, Platform, discord, telegram};
+
+pub fn router(core: Arc<Core>) -> Router {
+    Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(core)
+}
+
+async fn answer(State(core): State<Arc<Core>>, request: Request) -> Response {
+    let (mut parts, body) = request.into_parts();
+    let upgrade = WebSocketUpgrade::from_request_parts(&mut parts, &()).await.ok();
+    let Ok(body) = axum::body::to_bytes(body, usize::MAX).await else { return hang_up() };
+    let mut asked = match Asked::read(parts, body).await {
+        Ok(asked) => asked,
+        Err(error) => {
+            core.change(|world| world.violations.push(format!("unreadable request: {error}")));
+            return StatusCode::BAD_REQUEST.into_response();
+        }
+    };
+    let (call, room) = match core.platform {
+        Platform::Telegram => telegram::classify(&asked),
+        Platform::Discord if upgrade.is_some() => (Call::Listen, 0),
+        Platform::Discord => discord::classify(&asked),
+    };
+    let (fault, era) = core.change(|world| (world.fault_for(call), world.faults.era));
+    let server_error = || Refusal::new(500, 0, "Internal Server Error: restart");
+    asked.in_doubt = matches!(fault, Some(Fault::LostReply | Fault::ErrorAfterAccepting));
+
+    let result = match fault {
+        Some(Fault::Disconnect) => return hang_up(),
+        Some(Fault::Stall) => {
+            let mut changes = core.changed.subscribe();
+            while core.world().faults.era == era {
+                changes.changed().await.ok();
+            }
+            return hang_up();
+        }
+        Some(Fault::ErrorPage(status)) => {
+            let page = format!("<html><h1>{status}</h1>No route to {} {}</html>", asked.path, asked.authorization);
+            return (StatusCode::from_u16(status).unwrap(), Html(page)).into_response();
+        }
+        Some(fault @ (Fault::RateLimit(wait) | Fault::GlobalRateLimit(wait))) => {
+            let scope = matches!(fault, Fault::RateLimit(_)).then_some((call, room));
+            core.change(|world| world.limits.hold(scope, world.clock.now() + wait));
+            Err(Refusal::limited(wait, scope.is_none()))
+        }
+        Some(Fault::ServerError) => Err(server_error()),
+        Some(Fault::SecondPoller) => Err(telegram::second_poller()),
+        Some(Fault::MarkupRefusal) => Err(match core.platform {
+            Platform::Telegram => telegram::bad("can't parse entities: Unclosed start tag at byte offset 0"),
+            Platform::Discord => Refusal::new(400, 50035, "Invalid Form Body"),
+        }),
+        None | Some(Fault::LostReply | Fault::ErrorAfterAccepting | Fault::SlowReply(_)) => match upgrade {
+            Some(_) if asked.in_doubt => return hang_up(),
+            Some(upgrade) => return upgrade.on_upgrade(|socket| discord::converse(core, socket)),
+            None => perform(&core, &asked, call, room).await,
+        },
+    };
+    if let Some(refusal) = result.as_ref().err().filter(|refusal| refusal.violation) {
+        let route = asked.path.replace(telegram::TOKEN, "");
+        let violation = format!("{} {}: {} {route}", refusal.status, refusal.text, asked.verb);
+        core.change(|world| world.violations.push(violation));
+    }
+    let result = match fault {
+        Some(Fault::LostReply) => return hang_up(),
+        Some(Fault::ErrorAfterAccepting) => Err(server_error()),
+        Some(Fault::SlowReply(delay)) => {
+            tokio::time::sleep(delay).await;
+            result
+        }
+        _ => result,
+    };
+    match core.platform {
+        _ if result.as_ref().is_err_and(Refusal::is_dropped) => hang_up(),
+        Platform::Telegram => telegram::respond(result),
+        Platform::Discord => discord::respond(&core.world(), call, room, result),
+    }
+}
+
+async fn perform(core: &Core, asked: &Asked, call: Call, room: i64) -> Result<Value, Refusal> {
+    {
+        let world = &mut *core.world();
+        let authorized = match core.platform {
+            Platform::Telegram => telegram::has_token(asked) && !world.token_revoked,
+            Platform::Discord => discord::is_open(asked) || discord::has_token(asked) && !world.token_revoked,
+        };
+        require(authorized, || Refusal::new(401, 0, "Unauthorized"))?;
+        world.limits.admit(core.platform, call, room, world.clock.now())?;
+    }
+    match (core.platform, call) {
+        (Platform::Telegram, Call::Listen) => telegram::poll(core, asked).await,
+        (Platform::Telegram, _) => core.change(|world| telegram::perform(world, asked)),
+        (Platform::Discord, _) => core.change(|world| discord::perform(world, asked)),
+    }
+}
+
+/// A body that fails makes the server drop the connection.
+fn hang_up() -> Response {
+    Body::from_stream(futures::stream::iter([Err::<Bytes, _>(io::Error::other("hung up"))])).into_response()
+}

@@ -1,0 +1,3 @@
+//! Integration tests: the real server, through its public API, against strict fakes of the platforms.
+
+pub mod fakes;
