@@ -1,3 +1,4 @@
 //! Integration tests: the real server, through its public API, against strict fakes of the platforms.
 
 pub mod fakes;
+mod fakes_check;
