@@ -10,9 +10,9 @@ use crate::domain::ids::RequestId;
 use crate::domain::names::TeamName;
 use crate::domain::request::{Kind, Request};
 use crate::engine::roster::Speaker;
-use crate::engine::{self, Op, actions, escalations, handoffs, plans, views};
+use crate::engine::{self, Op, actions, calls, escalations, handoffs, plans, views};
 use crate::store;
-use crate::wire::{Action, ActionBody, FromAgent, Items, NewEscalation, NewHandoff, NewPlan, RequestView};
+use crate::wire::{Action, ActionBody, FromAgent, Items, NewCall, NewEscalation, NewHandoff, NewPlan, RequestView};
 
 pub fn routes(routes: Routes) -> Routes {
     routes
@@ -20,6 +20,7 @@ pub fn routes(routes: Routes) -> Routes {
         .post("/v1/teams/{team}/permissions", StatusCode::CREATED, "Ask leave for one tool call", permission)
         .post("/v1/teams/{team}/escalations", StatusCode::CREATED, "Ask people, or an agent higher up", escalation)
         .post("/v1/teams/{team}/handoffs", StatusCode::CREATED, "Hand work to another agent", handoff)
+        .post("/v1/teams/{team}/calls", StatusCode::CREATED, "Ask another agent", call)
         .get("/v1/teams/{team}/requests", "List the requests that wait, oldest first", waiting)
         .get("/v1/requests/{id}", "Read a request, or wait for its outcome", read)
         .post("/v1/requests/{id}/{action}", StatusCode::OK, "Act on a request", act)
@@ -52,6 +53,10 @@ async fn escalation(team: TeamName, write: Write<NewEscalation>) -> Result<Reply
 
 async fn handoff(team: TeamName, write: Write<NewHandoff>) -> Result<Reply<RequestView>> {
     submit(team, write, handoffs::submit).await
+}
+
+async fn call(team: TeamName, write: Write<NewCall>) -> Result<Reply<RequestView>> {
+    submit(team, write, calls::place).await
 }
 
 async fn waiting(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<RequestView>>> {

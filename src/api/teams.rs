@@ -19,6 +19,7 @@ pub fn routes(routes: Routes) -> Routes {
         .get("/v1/teams/{team}/agents", "List a team's agents", agents)
         .post("/v1/teams/{team}/notices", StatusCode::CREATED, "Tell people something", notice)
         .get("/v1/teams/{team}/agents/{agent}/inbox", "Read an agent's mail, oldest first", read_inbox)
+        .get("/v1/teams/{team}/agents/{agent}/work", "Read only the calls and handoffs in an inbox", read_work)
         .post("/v1/teams/{team}/agents/{agent}/inbox/ack", StatusCode::OK, "Take mail out of an inbox", acknowledge)
 }
 
@@ -47,6 +48,11 @@ async fn notice(team: TeamName, write: Write<NewNotice>) -> Result<Reply<NoticeV
 
 async fn read_inbox(caller: Caller, (team, agent): (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
     let items = inbox::read(&caller.engine, &caller.grant, &team, &agent, caller.patience(query.wait)).await?;
+    Ok(Reply::of(&Items { items }))
+}
+
+async fn read_work(caller: Caller, (team, agent): (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
+    let items = inbox::read_work(&caller.engine, &caller.grant, &team, &agent, caller.patience(query.wait)).await?;
     Ok(Reply::of(&Items { items }))
 }
 

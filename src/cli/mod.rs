@@ -20,7 +20,9 @@ mod retry;
 mod serve;
 mod show;
 mod status;
+mod talk;
 mod token;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -59,10 +61,12 @@ verbs! {
         Plan => plan,
         Ask => ask,
         Handoff => handoff,
+        Talk => talk,
         Notify => notify,
         Request => request,
         Inbox => inbox,
         Agents => agents,
+        Worker => worker,
         Status => status,
         Log => log,
         Retry => retry,

@@ -50,6 +50,17 @@ struct Call<'a> {
     wait: Option<Duration>,
 }
 
+impl<'a> Call<'a> {
+    fn post(path: &'a str, body: &impl Serialize) -> Result<Self> {
+        let json = serde_json::to_vec(body).map_err(|error| Error::Input(error.to_string()))?;
+        if json.len() > limits::BODY_BYTES {
+            return Err(Error::Input("This is over the limit of 1 MiB. Shorten it, or point to a file.".into()));
+        }
+        let key = hex::encode(rand::random::<[u8; 16]>());
+        Ok(Self { path, query: &[], post: Some((json, key)), wait: None })
+    }
+}
+
 impl Client {
     /// Takes `CREWLINE_URL` and `CREWLINE_TOKEN`, and the config for whichever is unset. Connects to nothing yet.
     pub fn find(config: Option<&Path>, search: Search, role: Role) -> Result<Self> {
@@ -71,12 +82,7 @@ impl Client {
 
     /// Takes effect once, however often it has to be sent.
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
-        let json = serde_json::to_vec(body).map_err(|error| Error::Input(error.to_string()))?;
-        if json.len() > limits::BODY_BYTES {
-            return Err(Error::Input("This is over the limit of 1 MiB. Shorten it, or point to a file.".into()));
-        }
-        let key = hex::encode(rand::random::<[u8; 16]>());
-        self.persist(&Call { path, query: &[], post: Some((json, key)), wait: None }).await
+        self.persist(&Call::post(path, body)?).await
     }
 
     pub async fn request(&self, id: &RequestId) -> Result<RequestView> {

@@ -50,6 +50,18 @@ impl Client {
         }
     }
 
+    /// Like [`Client::post`], but never gives up on a bridge that is away.
+    pub async fn insist<T: DeserializeOwned>(&self, path: &str, body: &impl serde::Serialize) -> Result<T> {
+        let (call, mut failures) = (Call::post(path, body)?, 0);
+        loop {
+            match self.attempt(&call).await {
+                Err(error) if error.is_passing() => sleep(pause_after(failures)).await,
+                result => return result,
+            }
+            failures = failures.saturating_add(1);
+        }
+    }
+
     /// The request, once it has an outcome.
     pub async fn outcome(&self, id: &RequestId, mut observe: impl FnMut(Progress<'_>)) -> Result<RequestView> {
         let settled = |answer: std::result::Result<&RequestView, &Error>| {

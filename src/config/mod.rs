@@ -120,6 +120,16 @@ impl Config {
         self.teams.get(name).cloned().ok_or_else(|| Refusal::NotFound(unknown()))
     }
 
+    /// Makes the key of every endpoint a secret, before any child could inherit it.
+    pub fn hide_keys(&self) {
+        let of_agents = self.teams.values().flat_map(|team| team.agents.values()).map(|agent| &agent.launch);
+        for launch in of_agents.chain(self.checkins.values().map(|checkin| &checkin.launch)).flatten() {
+            if let Err(missing) = launch.key() {
+                tracing::warn!("{missing}, so the agents that need it will fail");
+            }
+        }
+    }
+
     pub fn limits(&self, platform: Platform) -> Limits {
         self.bots.get(&platform).unwrap_or(&Bot::default()).limits(platform)
     }

@@ -83,3 +83,7 @@ id_type!(
     /// Names a token without giving it away.
     TokenId
 );
+id_type!(
+    /// One run of `crewline serve`.
+    ProcessId
+);

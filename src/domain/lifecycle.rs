@@ -171,6 +171,9 @@ impl Request {
             Act::Accept(_) if self.state == State::Accepted => return Ok(Change::None),
             Act::Accept(_) => {
                 self.state = State::Accepted;
+                if let Detail::Work(work) = &mut self.detail {
+                    work.accepted_at = Some(now);
+                }
                 return Ok(Change::Accepted);
             }
             Act::Report { ok, text } => {

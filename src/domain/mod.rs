@@ -4,6 +4,7 @@ pub mod changes;
 pub mod deadline;
 pub mod event;
 pub mod ids;
+pub mod launch;
 pub mod lifecycle;
 pub mod limits;
 mod lines;

@@ -215,13 +215,25 @@ pub struct Work {
     pub brief: Option<Brief>,
     /// The deadline, where its wording could be understood.
     pub due_at: Option<Time>,
-    /// How many handoffs and calls led to this one.
-    pub hops: u32,
+    pub accepted_at: Option<Time>,
+    /// The handoffs and calls that led to this one.
+    pub chain: Option<Chain>,
+    /// The question that people were asked when the chain that this one began hit the hop limit.
+    pub escalation: Option<RequestId>,
     /// The check-in run that this call is part of.
     pub run: Option<RunId>,
-    /// The first call of the conversation that this one continues.
-    pub conversation: Option<RequestId>,
+    /// The call before this one in its conversation.
+    pub follows: Option<RequestId>,
     pub cost_usd: Option<f64>,
+    /// The tools that the launched agent tried and its runtime refused.
+    pub denied: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Chain {
+    pub first: RequestId,
+    /// One for each hop, oldest first.
+    pub authors: Vec<AgentName>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -56,6 +56,7 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewHandoff) -> Result
         return Err(Refusal::invalid("to", detail).into());
     }
     posting::require_room(op, team, Subject::Handoff).await?;
+    let chain = super::hops::extend(op, speaker, &target.name).await?;
 
     let due_at = brief.deadline.as_deref().and_then(|written| deadline::understand(written, op.now, team.zone));
     let base = Request::new(Kind::Handoff, team.name.clone(), name.clone(), Addressee::Agent(target.name), op.now);
@@ -65,7 +66,7 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewHandoff) -> Result
         priority: input.priority.unwrap_or(base.priority),
         expires_in: input.expires_in,
         thread,
-        detail: Detail::Work(Work { brief: Some(brief), due_at, ..Work::default() }),
+        detail: Detail::Work(Work { brief: Some(brief), due_at, chain, ..Work::default() }),
         ..base
     };
     requests::open(op, speaker, request).await

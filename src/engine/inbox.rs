@@ -14,7 +14,8 @@ const PAGE: i64 = 500;
 /// Puts a request before the agent that must answer it.
 pub(super) async fn ask(op: &mut Op, request: &Request, agent: &AgentName) -> Result<()> {
     let text = match (request.kind, request.question().filter(|question| !question.options.is_empty())) {
-        (Kind::Handoff | Kind::Call | Kind::Shutdown, _) => request.body.clone(),
+        (Kind::Call, _) => super::calls::prompt(&mut op.tx, request).await?,
+        (Kind::Handoff | Kind::Shutdown, _) => request.body.clone(),
         (_, Some(question)) => {
             format!("{}\n\n{}\n\nOptions:\n- {}", request.title, request.body, question.options.join("\n- "))
         }
@@ -65,6 +66,24 @@ pub async fn read(
 ) -> Result<Vec<Mail>> {
     let (speaker, _) = roster::identify(&mut *engine.store.read().await?, &engine.config(), grant, team, agent).await?;
     let read = async || Ok(store::mail::unread(&mut *engine.store.read().await?, team, &speaker.name, PAGE).await?);
+    engine.wait_for(Topic::Inbox(team.clone(), speaker.name.clone()), patience, read, |mail| !mail.is_empty()).await
+}
+
+/// Like [`read`], for only the calls and handoffs that still wait.
+pub async fn read_work(
+    engine: &Engine,
+    grant: &Grant,
+    team: &TeamName,
+    agent: &AgentName,
+    patience: impl Future<Output = ()>,
+) -> Result<Vec<Mail>> {
+    let (speaker, _) = roster::identify(&mut *engine.store.read().await?, &engine.config(), grant, team, agent).await?;
+    let read = async || {
+        let mut mail = store::mail::about_waiting(&mut *engine.store.read().await?, team, &speaker.name).await?;
+        mail.retain(|mail| matches!(mail.kind, MailKind::Call | MailKind::Handoff));
+        mail.truncate(PAGE as usize);
+        Ok(mail)
+    };
     engine.wait_for(Topic::Inbox(team.clone(), speaker.name.clone()), patience, read, |mail| !mail.is_empty()).await
 }
 

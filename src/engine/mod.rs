@@ -2,13 +2,16 @@
 
 pub mod actions;
 pub mod audit;
+pub mod calls;
 pub mod comments;
 pub mod decisions;
 pub mod deliveries;
 pub mod escalations;
 pub mod handoffs;
 pub mod health;
+mod hops;
 pub mod inbox;
+pub mod launches;
 pub mod notices;
 pub mod orders;
 pub mod plans;
@@ -24,6 +27,7 @@ pub mod tokens;
 pub mod views;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -32,11 +36,14 @@ use self::health::Health;
 use crate::clock::Clock;
 use crate::config::Config;
 use crate::domain::event::Event;
+use crate::domain::ids::ProcessId;
 use crate::domain::mail::Mail;
 use crate::domain::names::{AgentName, TeamName};
 use crate::domain::refusal::Refusal;
 use crate::domain::time::Time;
-use crate::store::{self, Store, StoreError, Topic, Tx};
+use crate::store::{self, Db, Store, StoreError, Topic, Tx};
+
+const DATABASE_RETRY: Duration = Duration::from_secs(1);
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -57,6 +64,7 @@ pub struct Engine {
     /// Where programs on this machine reach the API.
     pub url: Arc<str>,
     pub health: Arc<Health>,
+    pub process: ProcessId,
     /// Cancelled when the bridge begins to shut down.
     pub stopping: CancellationToken,
 }
@@ -64,7 +72,15 @@ pub struct Engine {
 impl Engine {
     pub fn new(store: Store, clock: Clock, config: Config, url: &str) -> Self {
         let configs = watch::Sender::new(Arc::new(config));
-        Self { store, clock, configs, url: url.into(), health: Arc::default(), stopping: CancellationToken::new() }
+        Self {
+            store,
+            clock,
+            configs,
+            url: url.into(),
+            health: Arc::default(),
+            process: ProcessId::new(),
+            stopping: CancellationToken::new(),
+        }
     }
 
     pub fn config(&self) -> Arc<Config> {
@@ -80,6 +96,7 @@ impl Engine {
             Refusal::invalid("config", format!("{error}. The last good config stays in use."))
         })?;
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        config.hide_keys();
         self.configs.send_replace(Arc::new(config));
         tracing::info!("reloaded the config");
         self.adopt_config().await
@@ -114,6 +131,26 @@ impl Engine {
                 () = &mut patience => return Ok(found),
             }
         }
+    }
+
+    /// Tries until the database lets it through. `None` if it is refused, or the bridge stops first.
+    async fn persist<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Option<T> {
+        loop {
+            match attempt().await {
+                Ok(done) => return Some(done),
+                Err(Error::Store(error)) => tracing::warn!(%error, "work is held up by the database"),
+                Err(Error::Refused(refusal)) => {
+                    tracing::warn!(%refusal, "work no longer applies");
+                    return None;
+                }
+            }
+            self.stopping.run_until_cancelled(tokio::time::sleep(DATABASE_RETRY)).await?;
+        }
+    }
+
+    /// The bridge processes that are running. The lock on the state folder leaves only this one.
+    async fn living_processes(&self, _db: &mut Db) -> store::Result<Vec<ProcessId>> {
+        Ok(vec![self.process.clone()])
     }
 
     pub async fn begin(&self) -> store::Result<Op> {

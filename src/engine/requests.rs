@@ -70,6 +70,7 @@ pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Resul
     op.record(Event::about(EventKind::Submitted, &request, op.now).by_actor(&speaker.actor()).saying(&request.title))
         .await?;
     present(op, team, &request).await?;
+    super::launches::queue(op, team, &request).await?;
     Ok(request)
 }
 

@@ -3,6 +3,7 @@
 use super::{Engine, Op, Result, roster};
 use crate::domain::access::{Access, Grant, new_token};
 use crate::domain::ids::TokenId;
+use crate::domain::launch::Ticket;
 use crate::domain::refusal::{self, Refusal};
 use crate::secrets;
 use crate::store::{self, Db};
@@ -26,6 +27,14 @@ pub async fn issue(op: &mut Op, input: NewToken) -> Result<IssuedToken> {
     let (token, grant) = (new_token(), grant(op, access, &label));
     store::tokens::add(&mut op.tx, &token, &grant).await?;
     Ok(IssuedToken { token, grant })
+}
+
+/// A token for the launched agent alone, and its id.
+pub(super) async fn for_launch(op: &mut Op, ticket: &Ticket) -> Result<(TokenId, String)> {
+    let access = Access::Agent { team: ticket.team.clone(), agent: ticket.agent.clone() };
+    let (token, grant) = (new_token(), Grant { launch: Some(ticket.request.clone()), ..grant(op, access, "launch") });
+    store::tokens::add(&mut op.tx, &token, &grant).await?;
+    Ok((grant.id, token))
 }
 
 /// Oldest first, without those of running launches.

@@ -67,6 +67,8 @@ impl Server {
         let store = Store::open(Location::Sqlite(config.server.sqlite_file())).await?;
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
+        config.hide_keys();
+
         let engine = Engine::new(store, clock, config, &url);
         state.prepare_tokens(&engine).await?;
         engine.adopt_config().await?;
@@ -75,6 +77,7 @@ impl Server {
         let tasks = TaskTracker::new();
         let stopping = engine.stopping.clone();
         tasks.spawn(stopping.clone().run_until_cancelled_owned(timers::run(engine.clone())));
+        tasks.spawn(engine::launches::run(engine.clone()));
         for platform in Platform::ALL {
             tasks.spawn(chat::connection::keep(engine.clone(), platform));
         }

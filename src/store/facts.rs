@@ -5,7 +5,8 @@ use serde::de::DeserializeOwned;
 use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
-use crate::domain::names::TeamName;
+use crate::domain::ids::RequestId;
+use crate::domain::names::{AgentName, TeamName};
 use crate::domain::place::{MessageId, Platform, RoomId};
 use crate::domain::presence::TeamMode;
 use crate::domain::time::Time;
@@ -29,6 +30,11 @@ pub fn former_room(supergroup: RoomId) -> Fact<RoomId> {
 /// The supergroup that this Telegram group became.
 pub fn moved_to(group: RoomId) -> Fact<RoomId> {
     fact(format!("moved/{group}"))
+}
+
+/// The latest call from one agent to another.
+pub fn last_call(team: &TeamName, from: &AgentName, to: &AgentName) -> Fact<RequestId> {
+    fact(format!("call/{}/{}/{}", team.key(), from.key(), to.key()))
 }
 
 /// When a platform was last known to be heard.

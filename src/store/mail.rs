@@ -31,6 +31,16 @@ pub async fn unread(db: &mut Db, team: &TeamName, agent: &AgentName, limit: i64)
     sql::all(db, select.bind(team.key()).bind(agent.key()).bind(limit)).await
 }
 
+/// What is unread about the requests that wait for this agent, oldest first.
+pub async fn about_waiting(db: &mut Db, team: &TeamName, agent: &AgentName) -> Result<Vec<Mail>> {
+    let select = query(
+        "SELECT data FROM mail WHERE team = $1 AND agent = $2
+         AND request IN (SELECT id FROM requests WHERE team = $1 AND closed_at IS NULL AND target = $2)
+         ORDER BY position",
+    );
+    sql::all(db, select.bind(team.key()).bind(agent.key())).await
+}
+
 /// Returns whether it was there.
 pub async fn acknowledge(tx: &mut Tx, team: &TeamName, agent: &AgentName, id: &MailId) -> Result<bool> {
     let delete = query("DELETE FROM mail WHERE id = $1 AND team = $2 AND agent = $3");

@@ -5,6 +5,7 @@ mod connect;
 pub mod copies;
 pub mod events;
 pub mod facts;
+pub mod launches;
 pub mod mail;
 pub mod outbox;
 pub mod receipts;

@@ -17,6 +17,7 @@ pub enum Topic {
     Events(TeamName),
     Outbox(Platform, RoomId),
     Timers,
+    Launches,
 }
 
 pub struct Wakeups {

@@ -93,6 +93,18 @@ impl NewHandoff {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+pub struct NewCall {
+    pub from: AgentName,
+    pub to: AgentName,
+    pub text: String,
+    /// Gives the target every earlier call and answer of the sender's last conversation with it.
+    #[serde(default)]
+    pub continue_conversation: bool,
+    pub expires_in: Option<Span>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct NewNotice {
     pub from: AgentName,
     pub text: String,
@@ -176,4 +188,4 @@ macro_rules! from_agent {
         }
     )+};
 }
-from_agent!(NewPlan, NewEscalation, NewHandoff, NewNotice);
+from_agent!(NewCall, NewPlan, NewEscalation, NewHandoff, NewNotice);

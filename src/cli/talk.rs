@@ -1,0 +1,41 @@
+use super::gate::Gate;
+use super::input::Words;
+use super::output::Format;
+use super::{Context, Result};
+use crate::domain::names::AgentName;
+use crate::domain::time::Span;
+use crate::wire::NewCall;
+
+/// Ask another agent, and wait for its answer
+///
+/// The bridge starts the agent if it can, and otherwise puts the call in its inbox. Prints the answer. Exits 1 if the
+/// agent declined or failed.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  crewline talk --as manager coder \"Set up the project\"
+  crewline talk --as manager coder --continue \"Now add the models\"")]
+pub struct Args {
+    /// The agent to ask
+    #[arg(value_name = "AGENT")]
+    to: AgentName,
+    #[command(flatten)]
+    words: Words,
+    /// Go on with your last conversation with this agent, which is given all of it
+    #[arg(long = "continue", short)]
+    continue_conversation: bool,
+    /// Let it expire if it has no answer after this long
+    #[arg(long, value_name = "DURATION")]
+    expires_in: Option<Span>,
+    #[command(flatten)]
+    gate: Gate,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result {
+    let Args { to, words, continue_conversation, expires_in, gate, format } = args;
+    let call = NewCall { from: context.agent()?, to, text: words.required()?, continue_conversation, expires_in };
+    let speaker = context.speaker().await?;
+    gate.pass(&speaker.client, speaker.client.post(&speaker.path("calls"), &call), format).await
+}
