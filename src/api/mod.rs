@@ -3,6 +3,7 @@
 mod admin;
 mod caller;
 mod events;
+mod links;
 mod openapi;
 mod problem;
 mod requests;
@@ -18,7 +19,9 @@ use crate::domain::limits;
 use crate::engine::Engine;
 
 fn routes() -> Routes {
-    [requests::routes, teams::routes, events::routes, admin::routes].iter().fold(Routes::default(), |all, add| add(all))
+    [requests::routes, teams::routes, events::routes, links::routes, admin::routes]
+        .iter()
+        .fold(Routes::default(), |all, add| add(all))
 }
 
 pub fn router(engine: Engine) -> Router {

@@ -86,6 +86,10 @@ fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> Refusal {
 }
 
 impl<T> Write<T> {
+    pub fn input(&self) -> &T {
+        &self.input
+    }
+
     /// Runs `change` as one operation. A repeat with the same key gets the first answer instead.
     pub async fn run<Out: Serialize>(
         self,

@@ -6,6 +6,7 @@ pub mod connection;
 pub mod desk;
 pub mod discord;
 pub mod hearing;
+pub mod inspector;
 pub mod messenger;
 pub mod network;
 pub mod outbox;

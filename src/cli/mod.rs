@@ -9,12 +9,15 @@ mod exit;
 mod gate;
 mod handoff;
 mod inbox;
+mod init;
 mod input;
+mod link;
 mod log;
 mod notify;
 mod output;
 mod plan;
 mod progress;
+mod reload;
 mod request;
 mod retry;
 mod serve;
@@ -71,6 +74,9 @@ verbs! {
         Log => log,
         Retry => retry,
         Token => token,
+        Init => init,
+        Link => link,
+        Reload => reload,
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod checkin;
 mod checks;
+pub mod edit;
 mod file;
 mod launch;
 mod platform;

@@ -76,6 +76,10 @@ id_type!(
     TaskId
 );
 id_type!(
+    /// Names a link code without giving it away.
+    LinkId
+);
+id_type!(
     /// One run of a check-in.
     RunId
 );

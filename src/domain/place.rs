@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
     Serialize,
     Deserialize,
     utoipa::ToSchema,
+    clap::ValueEnum,
     strum::Display,
     strum::IntoStaticStr,
 )]
@@ -76,6 +77,13 @@ pub struct Chat {
     pub platform: Platform,
     pub room: RoomId,
     pub topic: Option<TopicId>,
+}
+
+impl std::fmt::Display for Chat {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} chat {}", self.platform.title(), self.room)?;
+        self.topic.map_or(Ok(()), |topic| write!(f, " (topic {topic})"))
+    }
 }
 
 /// Where to put a new message.

@@ -12,11 +12,13 @@ pub mod health;
 mod hops;
 pub mod inbox;
 pub mod launches;
+pub mod links;
 pub mod notices;
 pub mod orders;
 pub mod plans;
 pub mod posting;
 pub mod quiet;
+mod reach;
 pub mod requests;
 pub mod retention;
 pub mod roster;
@@ -34,7 +36,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::health::Health;
 use crate::clock::Clock;
-use crate::config::Config;
+use crate::config::{self, Config, Search};
 use crate::domain::event::Event;
 use crate::domain::ids::ProcessId;
 use crate::domain::mail::Mail;
@@ -89,7 +91,9 @@ impl Engine {
 
     /// Reads the config file again. A bad one leaves the last good config in place.
     pub async fn reload(&self) -> Result<()> {
-        let loaded = Config::load(self.config().path.as_deref()).map_err(|error| error.to_string());
+        // A bridge that started without a file takes up the one that `crewline init` has since written.
+        let path = config::locate(self.config().path.as_deref(), Search::Everywhere);
+        let loaded = Config::load(path.as_deref()).map_err(|error| error.to_string());
         self.health.set_config_error(loaded.as_ref().err().cloned());
         let config = loaded.map_err(|error| {
             tracing::error!(error, "the config was not reloaded, and the last good one stays");
@@ -102,10 +106,11 @@ impl Engine {
         self.adopt_config().await
     }
 
-    /// Brings the stored deadlines in line with the config.
+    /// Brings the stored state in line with the config.
     pub async fn adopt_config(&self) -> Result<()> {
         let mut op = self.begin().await?;
         retention::schedule(&mut op).await?;
+        reach::review(&mut op).await?;
         Ok(op.commit().await?)
     }
 

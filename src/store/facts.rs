@@ -9,6 +9,7 @@ use crate::domain::ids::RequestId;
 use crate::domain::names::{AgentName, TeamName};
 use crate::domain::place::{MessageId, Platform, RoomId};
 use crate::domain::presence::TeamMode;
+use crate::domain::reach::Reach;
 use crate::domain::time::Time;
 
 /// Names a single stored value of type `T`.
@@ -20,6 +21,11 @@ fn fact<T>(id: String) -> Fact<T> {
 
 pub fn team_mode(team: &TeamName) -> Fact<TeamMode> {
     fact(format!("mode/{}", team.key()))
+}
+
+/// The team's chats and people, as of the last config.
+pub fn reach(team: &TeamName) -> Fact<Reach> {
+    fact(format!("reach/{}", team.key()))
 }
 
 /// The configured group that this Telegram supergroup used to be.

@@ -6,6 +6,7 @@ pub mod copies;
 pub mod events;
 pub mod facts;
 pub mod launches;
+pub mod links;
 pub mod mail;
 pub mod outbox;
 pub mod receipts;

@@ -1,6 +1,7 @@
 //! The bodies of the HTTP API, shared by the server and its clients.
 
 mod answers;
+mod links;
 mod status;
 mod submissions;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::answers::*;
+pub use self::links::*;
 pub use self::status::*;
 pub use self::submissions::*;
 

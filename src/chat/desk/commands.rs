@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{FrontDesk, whereabouts};
+use super::{FrontDesk, linking, whereabouts};
 use crate::chat::cards::notes;
 use crate::chat::hearing::{Command, CommandSpec, Sender, Unstored};
 use crate::chat::text::Text;
@@ -24,6 +24,7 @@ pub(super) const ALL: &[CommandSpec] = &[
     spec("pending", "What waits for an answer", None),
     spec("status", "How the team and the bridge are doing", None),
     spec("quiet", "Only urgent things ring for a while", Some("How long, like 2h, or off")),
+    spec("link", "Use a code from crewline link", Some("The code")),
     spec("whoami", "Who the bridge takes you for", None),
     spec("help", "What this bot does", None),
 ];
@@ -69,6 +70,8 @@ async fn answer(op: &mut Op, engine: &Engine, chat: Chat, command: &Command) -> 
     let teams = person.map(|person| teams_here(op, person, chat, command)).unwrap_or_default();
     let name = command.name.as_str();
     match (name, person) {
+        ("link", _) => Ok(vec![linking::answer(op, chat, command).await?]),
+        ("start", _) if !command.arguments.is_empty() => Ok(vec![linking::answer(op, chat, command).await?]),
         ("help" | "start", _) => Ok(vec![help()]),
         ("whoami", _) => Ok(vec![whoami(chat, command, person, &teams)]),
         // In a group it may be meant for another bot.

@@ -9,6 +9,7 @@ mod commands;
 mod connection;
 mod errors;
 mod inbound;
+mod inspecting;
 mod limits;
 mod listening;
 mod outbound;

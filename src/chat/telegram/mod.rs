@@ -4,6 +4,7 @@ mod api;
 mod calls;
 mod errors;
 mod inbound;
+mod inspecting;
 mod listening;
 
 use secrecy::SecretString;

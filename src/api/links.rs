@@ -1,0 +1,37 @@
+//! Link codes, for the admin alone.
+
+use axum::http::StatusCode;
+
+use super::caller::{Caller, Wait};
+use super::problem::Result;
+use super::routes::{Reply, Routes};
+use super::write::Write;
+use crate::chat::inspector;
+use crate::domain::ids::LinkId;
+use crate::domain::refusal::Refusal;
+use crate::engine::links;
+use crate::wire::{IssuedLink, LinkView, NewLink};
+
+pub fn routes(routes: Routes) -> Routes {
+    routes
+        .post("/v1/links", StatusCode::CREATED, "Make a one-time code that links a chat or a person (admin)", create)
+        .get("/v1/links/{id}", "Wait for a code to be used (admin)", read)
+}
+
+async fn create((): (), write: Write<NewLink>) -> Result<Reply<IssuedLink>> {
+    write.caller.grant.access.require_admin()?;
+    let config = write.caller.engine.config();
+    let platform = links::platform_for(&config, write.input().platform)?;
+    let account = async { anyhow::Ok(inspector::configured(&config, platform)?.account().await?) };
+    let bot = account.await.map_err(|cause| Refusal::Conflict(format!("The bot can't take a code now: {cause}.")))?;
+    let offer = async move |op: &mut _, _: &_, input| {
+        let (code, link) = links::offer(op, platform, input).await?;
+        Ok(IssuedLink { code, bot, link })
+    };
+    write.without_receipt().run(offer).await
+}
+
+async fn read(caller: Caller, id: LinkId, query: Wait) -> Result<Reply<LinkView>> {
+    caller.grant.access.require_admin()?;
+    Ok(Reply::of(&links::watch(&caller.engine, &id, caller.patience(query.wait)).await?))
+}

@@ -1,0 +1,149 @@
+use std::io::{self, IsTerminal};
+
+use qrcode::render::unicode::Dense1x2;
+use qrcode::{EcLevel, QrCode};
+
+use super::output::{self, indented};
+use super::{Context, Exit, Failure, Result};
+use crate::client::Client;
+use crate::config::Config;
+use crate::config::edit::{self, Addition};
+use crate::domain::link::{LIFETIME, Link, LinkState};
+use crate::domain::names::PersonName;
+use crate::domain::place::Platform;
+use crate::domain::time::spoken;
+use crate::wire::{Empty, IssuedLink, LinkView, NewLink};
+
+/// Link a chat to a team or an account to a person, without looking up any id
+///
+/// It shows a one-time code, waits for someone to use it in chat, writes the ids into the config and has the bridge
+/// reload. With no options it links a chat, and also the team's only approver if they have no account there yet.
+/// This takes the admin token.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  crewline link\n  crewline link telegram --person ben --approver")]
+pub struct Args {
+    /// [default: the only one in the config]
+    #[arg(ignore_case = true)]
+    platform: Option<Platform>,
+    /// Link the chat or topic where the code is used
+    #[arg(long)]
+    chat: bool,
+    /// Link the account that sends the code. Someone new to the team becomes a member
+    #[arg(long, value_name = "NAME")]
+    person: Option<PersonName>,
+    /// Also let that person approve
+    #[arg(long, requires = "person")]
+    approver: bool,
+    /// Replace the account that the person has on that platform. The old one and the team are alerted
+    #[arg(long, requires = "person")]
+    replace: bool,
+    /// Print what to add to the config, and leave the file alone
+    #[arg(long)]
+    print: bool,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result {
+    let config = context.load_config()?;
+    let file = config.path.as_deref().filter(|_| !args.print);
+    if file.is_none() && !args.print {
+        let fix = "Run `crewline init` to make one, or add --print if the bridge runs elsewhere.";
+        return Err(Failure::Usage(format!("There is no config file to write to. {fix}")));
+    }
+    let client = context.admin_client()?;
+    let Args { platform, chat, person, replace, .. } = args;
+    let wanted = NewLink { team: context.team(&client).await?, platform, chat, person, replace };
+    let issued: IssuedLink = client.post("/v1/links", &wanted).await?;
+    invite(&issued);
+
+    let route = format!("/v1/links/{}", issued.link.id);
+    let link = outcome(&client, &route).await?;
+    match &link.state {
+        LinkState::Used { .. } => {}
+        LinkState::Refused { reason } => return Err(anyhow::anyhow!("Nothing was linked. {reason}").into()),
+        LinkState::Waiting | LinkState::Expired => {
+            output::note("The code expired. If you did send it, `crewline doctor` looks for why the bot didn't hear.");
+            return Ok(Exit::Undecided);
+        }
+    }
+    let written = file.map(|file| edit::add(file, |config| additions(config, &link, args.approver)).map(|()| file));
+    let Some(Ok(file)) = written else {
+        output::note("Merge this into the config, then run `crewline reload`:\n");
+        output::print(&edit::shown(&additions(&config, &link, args.approver))?)?;
+        return Ok(written.transpose().map(|_| Exit::Success)?);
+    };
+    client.post::<Empty>("/v1/reload", &Empty {}).await?;
+    if !client.get::<LinkView>(&route, &[]).await?.in_effect {
+        let fix = "Restart it with this one, or link again with its --config.";
+        return Err(anyhow::anyhow!("{} has the ids, but the bridge reads another file. {fix}", file.display()).into());
+    }
+    output::print(&format!("Linked {}, in {}.", link.purpose(), file.display()))?;
+    if link.takes_chat {
+        let team = if config.teams.len() > 1 { format!(" --team {:?}", link.team.as_str()) } else { String::new() };
+        output::note(format!(
+            "\nTry it:\n    crewline plan{team} --as demo --title 'Say hello' --body 'Prints one line.' && echo hello"
+        ));
+    }
+    Ok(Exit::Success)
+}
+
+async fn outcome(client: &Client, route: &str) -> Result<Link> {
+    let mut away = false;
+    let settled = |answer: std::result::Result<&LinkView, &crate::client::Error>| {
+        if let (Err(error), false) = (answer, std::mem::replace(&mut away, answer.is_err())) {
+            output::note(format!("{error}\nThe code is stored, so the wait goes on."));
+        }
+        answer.is_ok_and(|view| view.link.state != LinkState::Waiting)
+    };
+    Ok(client.poll(route, &[], settled).await?.link)
+}
+
+/// What the config lacks of a used link.
+fn additions(config: &Config, link: &Link, approver: bool) -> Vec<Addition> {
+    let LinkState::Used { chat, user } = link.state else { return Vec::new() };
+    let team = config.teams.get(&link.team);
+    let mut additions = Vec::new();
+    if let Some((person, user)) = link.person.as_ref().zip(user) {
+        additions.push(Addition::Account(person.clone(), link.platform, user));
+        if approver && !team.is_some_and(|team| team.approvers.contains(person)) {
+            additions.push(Addition::Approver(link.team.clone(), person.clone()));
+        } else if !team.is_some_and(|team| team.members.contains(person)) {
+            additions.push(Addition::Member(link.team.clone(), person.clone()));
+        }
+    }
+    let chat = chat.filter(|chat| !team.is_some_and(|team| team.has_chat(chat)));
+    additions.extend(chat.map(|chat| Addition::Chat(link.team.clone(), chat)));
+    additions
+}
+
+fn invite(IssuedLink { code, bot, link }: &IssuedLink) {
+    let (name, url) = (&bot.name, &bot.url);
+    let mut steps = Vec::new();
+    match link.platform {
+        Platform::Telegram => {
+            let start = format!("{url}?start={code}");
+            draw(&start);
+            steps.push(("Open this and press Start", start));
+            if link.takes_chat {
+                steps.push(("Or, to use a group, open this", format!("{url}?startgroup={code}&admin=manage_topics")));
+            }
+            steps.push(("Or send this in a chat or topic that has the bot", format!("/link{name} {code}")));
+        }
+        Platform::Discord => {
+            steps.push(("Invite the bot to your server, unless it is there", url.clone()));
+            let place = if link.takes_chat { "Then run this in the team's channel" } else { "Then run this there" };
+            steps.push((place, format!("/link {code}")));
+        }
+    }
+    output::note(format!("This links {}, through {name} on {}.\n", link.purpose(), link.platform.title()));
+    steps.iter().for_each(|(step, what)| output::note(format!("{step}:\n{}", indented(what))));
+    let secret = link.person.as_ref().map(|person| format!(" Whoever sends it becomes {person}.")).unwrap_or_default();
+    output::note(format!("\nThe code works once, within {}.{secret} Waiting…", spoken(LIFETIME)));
+}
+
+/// A QR code, in colours of its own, since not every camera reads one that a dark theme has inverted.
+fn draw(url: &str) {
+    if let (true, Ok(code)) = (io::stderr().is_terminal(), QrCode::with_error_correction_level(url, EcLevel::L)) {
+        let picture = code.render::<Dense1x2>().build();
+        picture.lines().for_each(|line| eprintln!("\x1b[30;107m{line}\x1b[0m"));
+    }
+}
