@@ -11,7 +11,7 @@ use super::routes::{Reply, Routes};
 use super::write::Write;
 use crate::domain::access::Grant;
 use crate::domain::ids::TokenId;
-use crate::engine::{Engine, deliveries, status, tokens};
+use crate::engine::{Engine, deliveries, replicas, status, tokens};
 use crate::wire::{Count, Empty, IssuedToken, Items, NewToken, Status};
 
 pub fn routes(routes: Routes) -> Routes {
@@ -21,7 +21,7 @@ pub fn routes(routes: Routes) -> Routes {
         .public("/openapi.json", "This document", describe)
         .get("/v1/status", "How the bridge is doing", read_status)
         .post("/v1/retry", StatusCode::OK, "Queue again what could not be delivered", retry)
-        .post("/v1/reload", StatusCode::OK, "Read the config file again (admin)", reload)
+        .post("/v1/reload", StatusCode::OK, "Read the config file again, on every replica (admin)", reload)
         .get("/v1/tokens", "List tokens (admin)", list_tokens)
         .post("/v1/tokens", StatusCode::CREATED, "Make a token for one team or agent (admin)", create_token)
         .post("/v1/tokens/{id}/revoke", StatusCode::OK, "Revoke a token (admin)", revoke_token)
@@ -53,6 +53,7 @@ async fn retry((): (), write: Write<Empty>) -> Result<Reply<Count>> {
 async fn reload((): (), write: Write<Empty>) -> Result<Reply<Empty>> {
     write.caller.grant.access.require_admin()?;
     write.caller.engine.reload().await?;
+    replicas::ask_for_reload(&write.caller.engine).await?;
     Ok(Reply::of(&Empty {}))
 }
 

@@ -1,8 +1,11 @@
-//! Holds one platform's connection and outbox for as long as the config names that platform.
+//! Holds one platform's connection and outbox for as long as the config names that platform, and no other replica
+//! holds it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
+use tokio_util::sync::CancellationToken;
 
 use super::desk::FrontDesk;
 use super::discord::Discord;
@@ -12,7 +15,10 @@ use super::telegram::Telegram;
 use crate::clock::Clock;
 use crate::config::Config;
 use crate::domain::place::Platform;
-use crate::engine::Engine;
+use crate::engine::{Engine, replicas};
+use crate::store::Lease;
+
+const ASK_FOR_LEASE_EVERY: Duration = Duration::from_millis(500);
 
 /// What a connection is made from. A reload that changes none of it leaves the connection alone.
 #[derive(PartialEq)]
@@ -51,7 +57,14 @@ pub fn keep(engine: Engine, platform: Platform) -> impl Future<Output = ()> {
             };
             let serve = async {
                 match current.as_ref().map(|current| messenger(platform, current, engine.clock.clone())) {
-                    Some(Ok(messenger)) => hold(&engine, platform, messenger, &closing).await,
+                    Some(Ok(messenger)) => {
+                        if let Some(lease) = closing.run_until_cancelled(await_lease(&engine, platform)).await
+                            && lease.guard(hold(&engine, platform, messenger, &lease, &closing)).await.is_none()
+                        {
+                            tracing::warn!(%platform, "stopped sending and listening, since this replica lost the database");
+                        }
+                        closing.cancel();
+                    }
                     Some(Err(problem)) => {
                         tracing::error!(%platform, "{problem}");
                         engine.health.update(platform, |connection| connection.problem = Some(problem));
@@ -65,15 +78,30 @@ pub fn keep(engine: Engine, platform: Platform) -> impl Future<Output = ()> {
     }
 }
 
+async fn await_lease(engine: &Engine, platform: Platform) -> Lease {
+    loop {
+        if let Ok(Some(lease)) = engine.store.lease(platform.key()).await {
+            return lease;
+        }
+        // A replica that stands by is ready.
+        engine.health.release(platform);
+        tokio::time::sleep(ASK_FOR_LEASE_EVERY).await;
+    }
+}
+
 async fn hold(
     engine: &Engine,
     platform: Platform,
     messenger: Arc<dyn Messenger>,
-    closing: &tokio_util::sync::CancellationToken,
+    lease: &Lease,
+    closing: &CancellationToken,
 ) {
-    engine.health.update(platform, |_| ());
+    engine.health.update(platform, |connection| connection.leased = true);
     let desk = Arc::new(FrontDesk::new(engine.clone(), platform));
-    let listening = closing.run_until_cancelled(messenger.listen(desk.clone()));
-    tokio::join!(listening, outbox::run(engine.clone(), platform, messenger.clone(), closing.clone()));
+    tokio::join!(
+        closing.run_until_cancelled(replicas::publish_connection(engine, platform)),
+        closing.run_until_cancelled(messenger.listen(desk.clone())),
+        outbox::run(engine.clone(), platform, messenger.clone(), lease, closing.clone()),
+    );
     desk.close().await;
 }

@@ -5,6 +5,7 @@ mod ask;
 mod check;
 mod completions;
 mod context;
+mod copy_to_postgres;
 mod exit;
 mod gate;
 mod handoff;
@@ -77,6 +78,7 @@ verbs! {
         Init => init,
         Link => link,
         Reload => reload,
+        CopyToPostgres => copy_to_postgres,
     }
 }
 

@@ -103,9 +103,11 @@ fn check_addresses(keys: &FileKeys) -> Result<(), Mistake> {
             return Err(Mistake::at(&at, "start the address with http:// or https://"));
         }
     }
-    let is_postgres = |url: &String| url.starts_with("postgres://") || url.starts_with("postgresql://");
+    let is_postgres =
+        |url: &String| url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "postgres" | "postgresql"));
     if keys.server.database_url().is_some_and(|url| !is_postgres(&url)) {
-        let detail = "`database` and CREWLINE_DATABASE_URL take a postgres:// address. Leave both out for SQLite";
+        let detail = "`database` and CREWLINE_DATABASE_URL take a postgres:// address, with any `/`, `?` or `#` in its password \
+                      percent-encoded. Leave both out for SQLite";
         return Err(Mistake::at(&["server", "database"], detail));
     }
     Ok(())

@@ -1,6 +1,7 @@
 pub mod access;
 pub mod brief;
 pub mod changes;
+pub mod connection;
 pub mod deadline;
 pub mod event;
 pub mod finding;

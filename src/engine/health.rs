@@ -1,39 +1,21 @@
 //! What this process knows about its connections.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
+use tokio::sync::Notify;
+
+use crate::domain::connection::Connection;
 use crate::domain::place::Platform;
-use crate::domain::time::{Time, between, spoken};
-
-/// Longer than a poll or the gap between heartbeats.
-const STALE_AFTER: Duration = Duration::from_secs(120);
-
-#[derive(Clone, Debug, Default)]
-pub struct Connection {
-    pub last_heard: Option<Time>,
-    pub problem: Option<String>,
-    pub limitation: Option<String>,
-    pub send_error: Option<String>,
-    pub send_errors: u64,
-}
-
-impl Connection {
-    /// Why it is not ready, if it isn't.
-    pub fn trouble(&self, now: Time) -> Option<String> {
-        match self.last_heard.map(|heard| between(heard, now)) {
-            _ if self.problem.is_some() => self.problem.clone(),
-            None => Some("not connected yet".into()),
-            Some(silence) => (silence > STALE_AFTER).then(|| format!("nothing heard for {}", spoken(silence))),
-        }
-    }
-}
 
 #[derive(Default)]
 pub struct Health {
     connections: Mutex<BTreeMap<Platform, Connection>>,
+    /// By platform.
+    changed: [Notify; Platform::ALL.len()],
     config_error: Mutex<Option<String>>,
+    prepared: AtomicBool,
 }
 
 impl Health {
@@ -43,7 +25,24 @@ impl Health {
     }
 
     pub fn update<T>(&self, platform: Platform, change: impl FnOnce(&mut Connection) -> T) -> T {
-        change(self.connections.lock().unwrap_or_else(PoisonError::into_inner).entry(platform).or_default())
+        let result =
+            change(self.connections.lock().unwrap_or_else(PoisonError::into_inner).entry(platform).or_default());
+        self.changed[platform as usize].notify_one();
+        result
+    }
+
+    /// Returns once the connection may have changed since the last call. It is for one waiter.
+    pub async fn changed(&self, platform: Platform) {
+        self.changed[platform as usize].notified().await;
+    }
+
+    /// Whether the database has this process's tokens and config. It may have been away at the start.
+    pub fn is_prepared(&self) -> bool {
+        self.prepared.load(Ordering::Acquire)
+    }
+
+    pub fn set_prepared(&self) {
+        self.prepared.store(true, Ordering::Release);
     }
 
     /// Notes how a call to the platform went.

@@ -19,6 +19,7 @@ pub mod plans;
 pub mod posting;
 pub mod quiet;
 mod reach;
+pub mod replicas;
 pub mod requests;
 pub mod retention;
 pub mod roster;
@@ -43,7 +44,7 @@ use crate::domain::mail::Mail;
 use crate::domain::names::{AgentName, TeamName};
 use crate::domain::refusal::Refusal;
 use crate::domain::time::Time;
-use crate::store::{self, Db, Store, StoreError, Topic, Tx};
+use crate::store::{self, Store, StoreError, Topic, Tx};
 
 const DATABASE_RETRY: Duration = Duration::from_secs(1);
 
@@ -75,12 +76,12 @@ impl Engine {
     pub fn new(store: Store, clock: Clock, config: Config, url: &str) -> Self {
         let configs = watch::Sender::new(Arc::new(config));
         Self {
+            process: store.process.clone(),
             store,
             clock,
             configs,
             url: url.into(),
             health: Arc::default(),
-            process: ProcessId::new(),
             stopping: CancellationToken::new(),
         }
     }
@@ -151,11 +152,6 @@ impl Engine {
             }
             self.stopping.run_until_cancelled(tokio::time::sleep(DATABASE_RETRY)).await?;
         }
-    }
-
-    /// The bridge processes that are running. The lock on the state folder leaves only this one.
-    async fn living_processes(&self, _db: &mut Db) -> store::Result<Vec<ProcessId>> {
-        Ok(vec![self.process.clone()])
     }
 
     pub async fn begin(&self) -> store::Result<Op> {

@@ -82,7 +82,7 @@ async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<Note> {
     );
 
     let usual = lines.len();
-    for (platform, connection) in engine.health.connections() {
+    for (platform, connection) in super::replicas::connections(engine, &mut op.tx).await? {
         lines.extend(connection.trouble(op.now).map(|_| format!("{} is not connected", platform.title())));
     }
     let failed = store::outbox::failed(&mut op.tx)

@@ -1,6 +1,6 @@
 //! Whether the bridge is ready, and the fuller picture for those with a token.
 
-use super::{Engine, Result, quiet};
+use super::{Engine, Result, quiet, replicas};
 use crate::domain::access::Access;
 use crate::domain::post::ThreadKey;
 use crate::store::{self, facts};
@@ -10,7 +10,7 @@ const UNDELIVERED_LISTED: usize = 100;
 
 pub async fn readiness(engine: &Engine) -> Readiness {
     let mut problems = Vec::new();
-    if engine.store.ping().await.is_err() {
+    if !engine.health.is_prepared() || engine.store.ping().await.is_err() {
         problems.push("the database is unavailable".to_owned());
     }
     for (platform, connection) in engine.health.connections() {
@@ -21,8 +21,9 @@ pub async fn readiness(engine: &Engine) -> Readiness {
 }
 
 pub async fn status(engine: &Engine, access: &Access) -> Result<Status> {
-    let (config, now, connections) = (engine.config(), engine.clock.now(), engine.health.connections());
+    let (config, now) = (engine.config(), engine.clock.now());
     let mut db = engine.store.read().await?;
+    let connections = replicas::connections(engine, &mut db).await?;
     // Read before the outbox, so that a deadline which fires in between shows in one or the other.
     let next_deadline = store::timers::earliest(&mut db).await?.map(|(due, _)| due);
 

@@ -35,7 +35,7 @@ async fn fire_due(engine: &Engine) -> store::Result<Option<Time>> {
         }
         let mut op = engine.begin().await?;
         // Read again, now that no other operation or replica can be firing it.
-        let Some((_, timer)) = store::timers::earliest(&mut op.tx).await?.filter(|(due, _)| *due <= op.now) else {
+        let Some((due, timer)) = store::timers::earliest(&mut op.tx).await?.filter(|(due, _)| *due <= op.now) else {
             continue;
         };
         store::timers::cancel(&mut op.tx, &timer).await?;
@@ -48,7 +48,10 @@ async fn fire_due(engine: &Engine) -> store::Result<Option<Time>> {
                 tracing::warn!(%error, timer = timer.key(), "a deadline failed, and will be tried again");
                 drop(op);
                 op = engine.begin().await?;
-                store::timers::set(&mut op.tx, &timer, later(op.now, POSTPONE_BY)).await?;
+                // Another replica may have fired it in between.
+                if store::timers::find(&mut op.tx, &timer).await?.is_some_and(|(stored, _)| stored == due) {
+                    store::timers::set(&mut op.tx, &timer, later(op.now, POSTPONE_BY)).await?;
+                }
             }
         }
         op.commit().await?;

@@ -6,7 +6,7 @@ use crate::domain::ids::TokenId;
 use crate::domain::launch::Ticket;
 use crate::domain::refusal::{self, Refusal};
 use crate::secrets;
-use crate::store::{self, Db};
+use crate::store::{self, Db, StoreError};
 use crate::wire::{IssuedToken, NewToken};
 
 fn grant(op: &Op, access: Access, label: &str) -> Grant {
@@ -65,5 +65,8 @@ pub async fn adopt(op: &mut Op, token: &str, access: Access, file_name: &str) ->
 }
 
 pub async fn authenticate(engine: &Engine, token: &str) -> store::Result<Option<Grant>> {
+    if !engine.health.is_prepared() {
+        return Err(StoreError::outage("the database has been away since the start"));
+    }
     Ok(store::tokens::find(&mut *engine.store.read().await?, token).await?.filter(|grant| !grant.revoked))
 }

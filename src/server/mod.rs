@@ -1,5 +1,6 @@
 //! Starts the bridge's parts, and stops them in order.
 
+mod database;
 mod logging;
 mod process;
 mod state;
@@ -12,13 +13,14 @@ use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
+pub use self::database::copy_to_postgres;
 pub use self::process::run;
 use self::state::StateDir;
 use crate::clock::Clock;
 use crate::config::{self, Config, ConfigError};
 use crate::domain::place::Platform;
 use crate::engine::{self, Engine, timers};
-use crate::store::{Location, Store, StoreError};
+use crate::store::StoreError;
 use crate::{api, chat};
 
 /// How long sends in flight and running agents get to end.
@@ -64,17 +66,16 @@ impl Server {
         let listen = config.server.listen;
         let listener = TcpListener::bind(listen).await.map_err(|error| Cause::Listen(listen, error))?;
         let url = config::local_url(listener.local_addr().map_err(|error| Cause::Listen(listen, error))?);
-        let store = Store::open(Location::Sqlite(config.server.sqlite_file())).await?;
+        let store = database::open(&config.server).await?;
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
         config.hide_keys();
 
         let engine = Engine::new(store, clock, config, &url);
-        state.prepare_tokens(&engine).await?;
-        engine.adopt_config().await?;
+        let tasks = TaskTracker::new();
+        database::prepare(&engine, &tasks).await?;
         state.note_address(&url)?;
 
-        let tasks = TaskTracker::new();
         let stopping = engine.stopping.clone();
         tasks.spawn(stopping.clone().run_until_cancelled_owned(timers::run(engine.clone())));
         tasks.spawn(engine::launches::run(engine.clone()));

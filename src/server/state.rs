@@ -38,28 +38,6 @@ impl StateDir {
         Ok(Self { lock, address_file: server.address_file() })
     }
 
-    /// Writes the two standing tokens where they are missing or revoked, and makes them valid.
-    pub async fn prepare_tokens(&self, engine: &Engine) -> Result<(), Cause> {
-        let config = engine.config();
-        let files =
-            [(config.server.agent_token_file(), Access::Agents), (config.server.admin_token_file(), Access::Admin)];
-        let mut op = engine.begin().await?;
-        for (path, access) in files {
-            let label = path.file_name().unwrap_or_default().to_string_lossy();
-            let kept = match fs::read_to_string(&path) {
-                Ok(text) => text.trim().to_owned(),
-                Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-                Err(error) => return Err(at(&path)(error)),
-            };
-            if kept.is_empty() || !tokens::adopt(&mut op, &kept, access.clone(), &label).await? {
-                let token = new_token();
-                private_file::write(&path, &format!("{token}\n")).map_err(at(&path))?;
-                tokens::adopt(&mut op, &token, access, &label).await?;
-            }
-        }
-        Ok(op.commit().await?)
-    }
-
     pub fn note_address(&self, url: &str) -> Result<(), Cause> {
         fs::write(&self.address_file, url).map_err(at(&self.address_file))
     }
@@ -71,4 +49,33 @@ impl Drop for StateDir {
         // A child that is being started shares the descriptor for a moment, so closing it may not be enough.
         drop(self.lock.unlock());
     }
+}
+
+/// Writes the two standing tokens where they are missing or revoked, and makes them valid.
+pub async fn prepare_tokens(engine: &Engine) -> Result<(), Cause> {
+    let server = &engine.config().server;
+    // The files come first, so that while the database is away local commands are told that, and not of a missing file.
+    let mut standing = Vec::new();
+    for (path, access) in [(server.agent_token_file(), Access::Agents), (server.admin_token_file(), Access::Admin)] {
+        let token = match fs::read_to_string(&path) {
+            Ok(text) if !text.trim().is_empty() => text.trim().to_owned(),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(at(&path)(error)),
+            _ => write_new_token(&path)?,
+        };
+        standing.push((path, access, token));
+    }
+    let mut op = engine.begin().await?;
+    for (path, access, token) in standing {
+        let label = path.file_name().unwrap_or_default().to_string_lossy();
+        if !tokens::adopt(&mut op, &token, access.clone(), &label).await? {
+            tokens::adopt(&mut op, &write_new_token(&path)?, access, &label).await?;
+        }
+    }
+    Ok(op.commit().await?)
+}
+
+fn write_new_token(path: &Path) -> Result<String, Cause> {
+    let token = new_token();
+    private_file::write(path, &format!("{token}\n")).map_err(at(path))?;
+    Ok(token)
 }

@@ -1,45 +1,117 @@
-//! Opens connections with the settings that durability needs.
+//! Where the data is, and what differs between the two databases.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
-use sqlx::{AnyPool, ConnectOptions, Executor};
+use sqlx::{AnyConnection, AnyPool, ConnectOptions, Executor};
 
-use super::{Db, Result, StoreError};
+use super::postgres::{Address, Replica};
+use super::{Db, Result, StoreError, Topic, Wakeups, sql};
+use crate::domain::ids::ProcessId;
 
-const READERS: u32 = 4;
+const SQLITE_READERS: u32 = 4;
 const READER_PATIENCE: Duration = Duration::from_secs(5);
 
-#[derive(Clone)]
 pub enum Location {
     Sqlite(PathBuf),
+    Postgres(Address),
 }
 
-impl Location {
-    fn options(&self) -> Result<AnyConnectOptions> {
-        sqlx::any::install_default_drivers();
-        let Location::Sqlite(file) = self;
-        let url = url::Url::from_file_path(file)
-            .map_err(|()| StoreError::from_cause("the state folder's path is not absolute"))?;
-        Ok(format!("sqlite://{}?mode=rwc", url.path()).parse::<AnyConnectOptions>()?.disable_statement_logging())
+/// Replicas that start together take turns, under the migrator's own advisory lock.
+pub(super) async fn migrate(connection: &mut AnyConnection) -> Result<()> {
+    Ok(sqlx::migrate!().run_direct(None, connection, false).await?)
+}
+
+pub(super) fn readers(most: u32) -> AnyPoolOptions {
+    AnyPoolOptions::new().max_connections(most).acquire_timeout(READER_PATIENCE).test_before_acquire(false)
+}
+
+fn sqlite_options(file: &Path) -> Result<AnyConnectOptions> {
+    sqlx::any::install_default_drivers();
+    let url = url::Url::from_file_path(file)
+        .map_err(|()| StoreError::from_cause("the state folder's path is not absolute"))?;
+    Ok(format!("sqlite://{}?mode=rwc", url.path()).parse::<AnyConnectOptions>()?.disable_statement_logging())
+}
+
+/// A connection whose commits are durable.
+pub(super) async fn sqlite_writer(file: &Path) -> Result<AnyConnection> {
+    let mut connection = sqlite_options(file)?.connect().await?;
+    connection.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").await?;
+    Ok(connection)
+}
+
+#[derive(Clone)]
+pub(super) enum Backend {
+    Sqlite { file: Arc<Path>, readers: AnyPool },
+    Postgres(Arc<Replica>),
+}
+
+impl Backend {
+    /// Also returns a connection for the writer, if opening left one over.
+    pub async fn open(location: Location, process: &ProcessId, wakeups: &Arc<Wakeups>) -> Result<(Self, Option<Db>)> {
+        match location {
+            Location::Sqlite(file) => {
+                let mut connection = sqlite_writer(&file).await?;
+                migrate(&mut connection).await?;
+                let readers = readers(SQLITE_READERS).connect_lazy_with(sqlite_options(&file)?);
+                Ok((Self::Sqlite { file: file.into(), readers }, Some(Db::own(connection, None))))
+            }
+            Location::Postgres(address) => {
+                Ok((Self::Postgres(Replica::join(address, process, wakeups.clone()).await?), None))
+            }
+        }
     }
 
-    /// A connection for writing.
-    pub(super) async fn connect(&self) -> Result<Db> {
-        let mut connection = self.options()?.connect().await?;
-        connection.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").await?;
-        Ok(connection)
+    pub fn replica(&self) -> Option<&Replica> {
+        match self {
+            Self::Sqlite { .. } => None,
+            Self::Postgres(replica) => Some(replica),
+        }
     }
 
-    pub(super) fn readers(&self) -> Result<AnyPool> {
-        let pool =
-            AnyPoolOptions::new().max_connections(READERS).acquire_timeout(READER_PATIENCE).test_before_acquire(false);
-        Ok(pool.connect_lazy_with(self.options()?))
+    pub async fn reader(&self) -> Result<Db> {
+        match self {
+            Self::Sqlite { readers, .. } => Ok(Db::pooled(readers.acquire().await?, None)),
+            Self::Postgres(replica) => Box::pin(replica.session()?.reader()).await,
+        }
+    }
+
+    pub async fn writer(&self) -> Result<Db> {
+        match self {
+            Self::Sqlite { file, .. } => Ok(Db::own(sqlite_writer(file).await?, None)),
+            Self::Postgres(replica) => replica.session()?.writer().await,
+        }
     }
 
     /// Starts a transaction that no other writer can overlap.
-    pub(super) fn begin(&self) -> &'static str {
-        "BEGIN IMMEDIATE"
+    pub async fn begin(&self, db: &mut Db) -> Result<()> {
+        match self {
+            Self::Sqlite { .. } => sql::script(db, "BEGIN IMMEDIATE").await,
+            Self::Postgres(_) => sql::script(db, super::postgres::BEGIN).await,
+        }
+    }
+
+    /// Commits, and wakes those who watch `topics`, in every replica.
+    pub async fn commit(&self, db: &mut Db, topics: &[Topic], wakeups: &Wakeups) -> Result<()> {
+        match self {
+            Self::Sqlite { .. } => {
+                sql::script(db, "COMMIT").await?;
+                topics.iter().for_each(|topic| wakeups.wake(topic));
+                Ok(())
+            }
+            Self::Postgres(_) => {
+                super::postgres::announce(db, topics).await?;
+                sql::script(db, "COMMIT").await
+            }
+        }
+    }
+
+    pub async fn close(&self) {
+        match self {
+            Self::Sqlite { readers, .. } => readers.close().await,
+            Self::Postgres(replica) => replica.leave().await,
+        }
     }
 }

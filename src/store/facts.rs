@@ -5,7 +5,8 @@ use serde::de::DeserializeOwned;
 use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
-use crate::domain::ids::RequestId;
+use crate::domain::connection::Connection;
+use crate::domain::ids::{ProcessId, RequestId};
 use crate::domain::names::{AgentName, TeamName};
 use crate::domain::place::{MessageId, Platform, RoomId};
 use crate::domain::presence::TeamMode;
@@ -46,6 +47,16 @@ pub fn last_call(team: &TeamName, from: &AgentName, to: &AgentName) -> Fact<Requ
 /// When a platform was last known to be heard.
 pub fn last_heard(platform: Platform) -> Fact<Time> {
     fact(format!("heard/{platform}"))
+}
+
+/// How a platform's connection is doing, as told by the replica that holds it.
+pub fn connection(platform: Platform) -> Fact<Connection> {
+    fact(format!("connection/{platform}"))
+}
+
+/// The process that last asked all replicas to reload, and how many such requests there have been.
+pub fn last_reload() -> Fact<(ProcessId, u64)> {
+    fact("reload".into())
 }
 
 /// How far a Discord room's history has been read.

@@ -3,12 +3,15 @@
 pub mod agents;
 mod connect;
 pub mod copies;
+mod db;
+mod error;
 pub mod events;
 pub mod facts;
 pub mod launches;
 pub mod links;
 pub mod mail;
 pub mod outbox;
+mod postgres;
 pub mod receipts;
 pub mod requests;
 mod sql;
@@ -20,67 +23,40 @@ mod writer;
 
 use std::sync::Arc;
 
-use sqlx::pool::PoolConnection;
-use sqlx::{Any, AnyConnection, AnyPool};
-
+use self::connect::Backend;
 pub use self::connect::Location;
+pub use self::db::Db;
+pub use self::error::StoreError;
+pub use self::postgres::{Address, Lease, copy_from_sqlite};
 pub use self::wakeups::{Topic, Wakeups};
 pub use self::writer::Tx;
 use self::writer::Writer;
-use crate::secrets;
-
-/// A connection, inside a transaction or not.
-pub type Db = AnyConnection;
+use crate::domain::ids::ProcessId;
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct StoreError(String);
-
-impl StoreError {
-    pub fn is_disk_full(&self) -> bool {
-        self.0.contains("disk is full") || self.0.contains("No space left")
-    }
-
-    fn from_cause(cause: impl std::fmt::Display) -> Self {
-        Self(secrets::redact(&cause.to_string()).into_owned())
-    }
-}
-
-impl From<sqlx::Error> for StoreError {
-    fn from(error: sqlx::Error) -> Self {
-        Self::from_cause(error)
-    }
-}
-
-impl From<serde_json::Error> for StoreError {
-    fn from(error: serde_json::Error) -> Self {
-        Self::from_cause(format_args!("a stored record can't be read: {error}"))
-    }
-}
-
 #[derive(Clone)]
 pub struct Store {
-    readers: AnyPool,
+    backend: Backend,
     writer: Writer,
     pub wakeups: Arc<Wakeups>,
+    /// This process, as other replicas know it.
+    pub process: ProcessId,
 }
 
 impl Store {
-    /// Connects, and brings the schema up to date.
+    /// Connects, and brings the schema up to date. A PostgreSQL server that is away is tried again in the background.
     pub async fn open(location: Location) -> Result<Self> {
-        let mut connection = location.connect().await?;
-        sqlx::migrate!().run_direct(None, &mut connection, false).await.map_err(StoreError::from_cause)?;
-        let wakeups = Arc::new(Wakeups::default());
-        Ok(Self { readers: location.readers()?, writer: Writer::start(location, connection, wakeups.clone()), wakeups })
+        let (wakeups, process) = (Arc::new(Wakeups::default()), ProcessId::new());
+        let (backend, connection) = Backend::open(location, &process, &wakeups).await?;
+        Ok(Self { writer: Writer::start(backend.clone(), connection, wakeups.clone()), backend, wakeups, process })
     }
 
-    pub async fn read(&self) -> Result<PoolConnection<Any>> {
-        Ok(self.readers.acquire().await?)
+    pub async fn read(&self) -> Result<Box<Db>> {
+        self.backend.reader().await.map(Box::new)
     }
 
-    /// Waits for its turn: one operation writes at a time. Never hold it across a network call.
+    /// Waits for its turn: one operation writes at a time, across all replicas. Never hold it across a network call.
     pub async fn write(&self) -> Result<Tx> {
         self.writer.begin().await
     }
@@ -89,8 +65,29 @@ impl Store {
         sql::run(&mut *self.read().await?, sqlx::query("SELECT 1 FROM facts LIMIT 1")).await.map(drop)
     }
 
+    /// Whether other replicas may be using it.
+    pub fn is_shared(&self) -> bool {
+        self.backend.replica().is_some()
+    }
+
+    /// `None` while another replica has it.
+    pub async fn lease(&self, name: &str) -> Result<Option<Lease>> {
+        match self.backend.replica() {
+            Some(replica) => Lease::take(&*replica.session()?, name).await,
+            None => Ok(Some(Lease::UNCONTESTED)),
+        }
+    }
+
+    /// Whether that process still runs. [`Topic::Launches`] is woken when one has gone.
+    pub async fn is_alive(&self, db: &mut Db, process: &ProcessId) -> Result<bool> {
+        match self.backend.replica() {
+            Some(replica) if *process != self.process => replica.knows_alive(db, process).await,
+            _ => Ok(*process == self.process),
+        }
+    }
+
     pub async fn close(&self) {
-        self.readers.close().await;
+        self.backend.close().await;
         self.writer.close().await;
     }
 }

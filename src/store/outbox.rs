@@ -123,7 +123,7 @@ pub struct Depth {
 pub async fn depth(db: &mut Db, platform: Platform) -> Result<Depth> {
     let select = query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox WHERE platform = $1 GROUP BY failed");
     let mut depth = Depth::default();
-    for row in select.bind(platform.key()).fetch_all(db).await? {
+    for row in sql::rows(db, select.bind(platform.key())).await? {
         match row.try_get::<i64, _>(0)? {
             0 => (depth.pending, depth.oldest_pending) = (row.try_get(1)?, Some(sql::time(row.try_get(2)?))),
             _ => depth.failed = row.try_get(1)?,

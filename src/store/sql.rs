@@ -2,42 +2,55 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::any::AnyArguments;
-use sqlx::{Any, Row};
+use sqlx::any::{AnyArguments, AnyRow};
+use sqlx::{Any, Executor, Row};
 
 use super::{Db, Result};
 use crate::domain::time::Time;
 
 pub type Sql<'q> = sqlx::query::Query<'q, Any, AnyArguments>;
 
+/// Statements without parameters.
+pub async fn script(db: &mut Db, sql: &'static str) -> Result<()> {
+    db.ask(|connection| connection.execute(sql)).await.map(drop)
+}
+
+pub async fn rows(db: &mut Db, sql: Sql<'_>) -> Result<Vec<AnyRow>> {
+    db.ask(|connection| connection.fetch_all(sql)).await
+}
+
+async fn first_row(db: &mut Db, sql: Sql<'_>) -> Result<Option<AnyRow>> {
+    db.ask(|connection| connection.fetch_optional(sql)).await
+}
+
 /// Returns how many rows it changed.
 pub async fn run(db: &mut Db, sql: Sql<'_>) -> Result<u64> {
-    Ok(sql.execute(db).await?.rows_affected())
+    Ok(db.ask(|connection| connection.execute(sql)).await?.rows_affected())
 }
 
 /// The record in the first column of each row.
 pub async fn all<T: DeserializeOwned>(db: &mut Db, sql: Sql<'_>) -> Result<Vec<T>> {
-    sql.fetch_all(db).await?.iter().map(|row| record(row, 0)).collect()
+    rows(db, sql).await?.iter().map(|row| record(row, 0)).collect()
 }
 
 pub async fn first<T: DeserializeOwned>(db: &mut Db, sql: Sql<'_>) -> Result<Option<T>> {
-    sql.fetch_optional(db).await?.map(|row| record(&row, 0)).transpose()
+    first_row(db, sql).await?.map(|row| record(&row, 0)).transpose()
 }
 
 /// Rows of a number and a record.
 pub async fn numbered<T: DeserializeOwned>(db: &mut Db, sql: Sql<'_>) -> Result<Vec<(i64, T)>> {
-    sql.fetch_all(db).await?.iter().map(|row| Ok((row.try_get(0)?, record(row, 1)?))).collect()
+    rows(db, sql).await?.iter().map(|row| Ok((row.try_get(0)?, record(row, 1)?))).collect()
 }
 
 pub async fn numbers(db: &mut Db, sql: Sql<'_>) -> Result<Vec<i64>> {
-    sql.fetch_all(db).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    rows(db, sql).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
 }
 
 pub async fn exists(db: &mut Db, sql: Sql<'_>) -> Result<bool> {
-    Ok(sql.fetch_optional(db).await?.is_some())
+    Ok(first_row(db, sql).await?.is_some())
 }
 
-fn record<T: DeserializeOwned>(row: &sqlx::any::AnyRow, column: usize) -> Result<T> {
+fn record<T: DeserializeOwned>(row: &AnyRow, column: usize) -> Result<T> {
     Ok(serde_json::from_str(&row.try_get::<String, _>(column)?)?)
 }
 

@@ -17,6 +17,7 @@ pub enum Topic {
     Events(TeamName),
     Outbox(Platform, RoomId),
     Timers,
+    Reload,
     Launches,
 }
 
@@ -50,6 +51,11 @@ impl Wakeups {
         } else if let Some(changes) = self.watched().get(topic) {
             changes.send_replace(());
         }
+    }
+
+    /// Outboxes need no waking here: their leases end with any break, and the next holder looks at every room.
+    pub(super) fn wake_all(&self) {
+        self.watched().values().for_each(|changes| changes.send_replace(()));
     }
 
     fn watched(&self) -> MutexGuard<'_, HashMap<Topic, watch::Sender<()>>> {

@@ -5,10 +5,10 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::time::Duration;
 
-use sqlx::{Connection, Executor};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Db, Location, Result, StoreError, Topic, Wakeups};
+use super::connect::Backend;
+use super::{Db, Result, StoreError, Topic, Wakeups, sql};
 
 const LARGEST_BATCH: usize = 64;
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -44,7 +44,7 @@ impl Tx {
         let (committed, verdict) = oneshot::channel();
         let topics = std::mem::take(&mut self.topics);
         self.give_back(Some(Finished { topics, committed }));
-        verdict.await.map_err(|_| stopped())?
+        verdict.await.map_err(|_| StoreError::closed())?
     }
 
     fn give_back(&mut self, finished: Option<Finished>) {
@@ -73,27 +73,22 @@ impl DerefMut for Tx {
     }
 }
 
-fn stopped() -> StoreError {
-    StoreError::from_cause("the database is closed")
-}
-
 #[derive(Clone)]
 pub(super) struct Writer {
     orders: mpsc::UnboundedSender<Order>,
 }
 
 impl Writer {
-    pub fn start(location: Location, connection: Db, wakeups: Arc<Wakeups>) -> Self {
+    pub fn start(backend: Backend, idle: Option<Db>, wakeups: Arc<Wakeups>) -> Self {
         let (orders, queue) = mpsc::unbounded_channel();
-        tokio::spawn(Lender { location, idle: Some(connection), queue, wakeups }.run());
+        tokio::spawn(Lender { backend, idle, queue, wakeups }.run());
         Self { orders }
     }
 
     pub async fn begin(&self) -> Result<Tx> {
         let (turn, granted) = oneshot::channel();
-        self.orders.send(Order::Begin(turn)).map_err(|_| stopped())?;
-        let too_slow = |_| StoreError::from_cause("the database did not answer in time");
-        tokio::time::timeout(PATIENCE, granted).await.map_err(too_slow)?.map_err(|_| stopped())?
+        self.orders.send(Order::Begin(turn)).map_err(|_| StoreError::closed())?;
+        tokio::time::timeout(PATIENCE, granted).await?.map_err(|_| StoreError::closed())?
     }
 
     pub async fn close(&self) {
@@ -104,7 +99,7 @@ impl Writer {
 }
 
 struct Lender {
-    location: Location,
+    backend: Backend,
     idle: Option<Db>,
     queue: mpsc::UnboundedReceiver<Order>,
     wakeups: Arc<Wakeups>,
@@ -118,7 +113,7 @@ impl Lender {
                 Order::Begin(turn) => turn,
                 Order::Close(done) => {
                     if let Some(connection) = self.idle.take() {
-                        drop(connection.close().await);
+                        connection.close().await;
                     }
                     let _ = done.send(());
                     return;
@@ -134,9 +129,6 @@ impl Lender {
             let mut batch = Vec::new();
             let verdict = self.lend(connection, turn, &mut batch, &mut held_over).await;
             for finished in batch {
-                if verdict.is_ok() {
-                    finished.topics.iter().for_each(|topic| self.wakeups.wake(topic));
-                }
                 drop(finished.committed.send(verdict.clone()));
             }
         }
@@ -144,12 +136,12 @@ impl Lender {
 
     async fn begin(&mut self) -> Result<Db> {
         if let Some(mut connection) = self.idle.take()
-            && connection.execute(self.location.begin()).await.is_ok()
+            && self.backend.begin(&mut connection).await.is_ok()
         {
             return Ok(connection);
         }
-        let mut connection = self.location.connect().await?;
-        connection.execute(self.location.begin()).await?;
+        let mut connection = self.backend.writer().await?;
+        self.backend.begin(&mut connection).await?;
         Ok(connection)
     }
 
@@ -165,12 +157,12 @@ impl Lender {
             let (lender, returned) = oneshot::channel();
             drop(turn.send(Ok(Tx { loan: Some((connection, lender)), topics: Vec::new() })));
             let finished;
-            (connection, finished) = returned.await.map_err(|_| stopped())?;
+            (connection, finished) = returned.await.map_err(|_| StoreError::closed())?;
             match finished {
                 Some(finished) => batch.push(finished),
                 // The first operation has no savepoint, since there is nothing before it to keep.
                 None if batch.is_empty() => break,
-                None => drop(connection.execute("ROLLBACK TO SAVEPOINT operation").await?),
+                None => sql::script(&mut connection, "ROLLBACK TO SAVEPOINT operation").await?,
             }
             match self.queue.try_recv() {
                 Ok(Order::Begin(next)) if served < LARGEST_BATCH => turn = next,
@@ -179,9 +171,14 @@ impl Lender {
                     break;
                 }
             }
-            connection.execute("SAVEPOINT operation").await?;
+            sql::script(&mut connection, "SAVEPOINT operation").await?;
         }
-        connection.execute(if batch.is_empty() { "ROLLBACK" } else { "COMMIT" }).await?;
+        if batch.is_empty() {
+            sql::script(&mut connection, "ROLLBACK").await?;
+        } else {
+            let topics: Vec<_> = batch.iter_mut().flat_map(|finished| std::mem::take(&mut finished.topics)).collect();
+            self.backend.commit(&mut connection, &topics, &self.wakeups).await?;
+        }
         self.idle = Some(connection);
         Ok(())
     }

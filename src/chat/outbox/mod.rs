@@ -22,7 +22,7 @@ use self::pacer::Pacer;
 use super::messenger::{Fault, Messenger};
 use crate::domain::place::{Platform, RoomId};
 use crate::engine::{self, Engine};
-use crate::store::{self, StoreError};
+use crate::store::{self, Lease, StoreError};
 
 /// How long to wait, in real time, before asking a database that failed again.
 const DATABASE_RETRY: Duration = Duration::from_secs(1);
@@ -61,14 +61,21 @@ impl From<StoreError> for Setback {
 type Step<T = ()> = Result<T, Setback>;
 
 /// Returns once `closing` is cancelled and the calls in flight are recorded. Dropping it stops them at once.
-pub async fn run(engine: Engine, platform: Platform, messenger: Arc<dyn Messenger>, closing: CancellationToken) {
+pub async fn run(
+    engine: Engine,
+    platform: Platform,
+    messenger: Arc<dyn Messenger>,
+    lease: &Lease,
+    closing: CancellationToken,
+) {
     let mut arrivals = engine.store.wakeups.rooms();
     let outbox = Arc::new(Outbox { engine, platform, messenger, pacer: Mutex::default(), closing });
     let (mut bells, mut lanes) = (HashMap::<RoomId, Arc<Notify>>::new(), JoinSet::new());
     let mut ring = |room| {
         let start = || {
             let bell = Arc::new(Notify::new());
-            lanes.spawn(Lane::new(outbox.clone(), room).run(bell.clone()));
+            let (lane, lease) = (Lane::new(outbox.clone(), room).run(bell.clone()), lease.clone());
+            lanes.spawn(async move { lease.guard(lane).await });
             bell
         };
         bells.entry(room).or_insert_with(start).notify_one();

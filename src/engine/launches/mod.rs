@@ -90,9 +90,10 @@ pub(super) async fn is_paused(db: &mut Db, team: &TeamName) -> store::Result<boo
 
 /// Work that a dead process had claimed may be half done, so it fails and is never run again.
 pub(super) async fn fail_interrupted(op: &mut Op, engine: &Engine) -> Result<()> {
-    let living = engine.living_processes(&mut op.tx).await?;
     for ticket in store::launches::all(&mut op.tx).await? {
-        if ticket.process.as_ref().is_some_and(|process| !living.contains(process)) {
+        if let Some(process) = &ticket.process
+            && !engine.store.is_alive(&mut op.tx, process).await?
+        {
             abandon(op, &ticket, INTERRUPTED).await?;
         }
     }

@@ -1,0 +1,65 @@
+//! Opens the database that the config names, and gets it ready for callers.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::ensure;
+use tokio_util::task::TaskTracker;
+
+use super::Cause;
+use super::state::{self, StateDir};
+use crate::config;
+use crate::engine::{self, Engine, replicas};
+use crate::store::{self, Address, Location, Store};
+
+const RETRY_AFTER: Duration = Duration::from_millis(500);
+
+pub(super) async fn open(server: &config::Server) -> store::Result<Store> {
+    Store::open(match server.database_url() {
+        Some(url) => Location::Postgres(Address::parse(&url)?),
+        None => Location::Sqlite(server.sqlite_file()),
+    })
+    .await
+}
+
+/// If the database is away, the bridge starts all the same, and this goes on behind it.
+pub(super) async fn prepare(engine: &Engine, tasks: &TaskTracker) -> Result<(), Cause> {
+    match try_to_prepare(engine).await {
+        Err(Cause::Store(error) | Cause::Engine(engine::Error::Store(error))) if error.is_outage() => {
+            tasks.spawn(engine.stopping.clone().run_until_cancelled_owned(prepare_when_back(engine.clone())));
+        }
+        other => other?,
+    }
+    if engine.store.is_shared() {
+        let follow = replicas::follow_reloads(engine.clone()).await;
+        tasks.spawn(engine.stopping.clone().run_until_cancelled_owned(follow));
+    }
+    Ok(())
+}
+
+async fn try_to_prepare(engine: &Engine) -> Result<(), Cause> {
+    state::prepare_tokens(engine).await?;
+    engine.adopt_config().await?;
+    engine.health.set_prepared();
+    Ok(())
+}
+
+async fn prepare_when_back(engine: Engine) {
+    while let Err(error) = try_to_prepare(&engine).await {
+        if engine.store.ping().await.is_ok() {
+            tracing::warn!(%error, "the start is held up");
+        }
+        tokio::time::sleep(RETRY_AFTER).await;
+    }
+}
+
+/// Holds the state folder meanwhile, so that no bridge changes what is being copied. Returns each table's row count.
+pub async fn copy_to_postgres(server: &config::Server, url: &str) -> anyhow::Result<BTreeMap<String, u64>> {
+    let file = server.sqlite_file();
+    ensure!(file.is_file(), "there is no SQLite database at {}. Check `state_dir`", file.display());
+    let _state = StateDir::take(server).map_err(|cause| match cause {
+        Cause::Taken { holder, .. } => anyhow::anyhow!("the bridge is running (process {holder}). Stop it first"),
+        other => other.into(),
+    })?;
+    Ok(store::copy_from_sqlite(&file, &Address::parse(url)?).await?)
+}

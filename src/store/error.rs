@@ -1,0 +1,77 @@
+//! Why the database did not do something, in words that hold no secret.
+
+use sqlx::migrate::MigrateError;
+
+use crate::secrets;
+
+/// The beginnings of PostgreSQL's codes for a lost connection, too many connections, and a server on its way up or down.
+const OUTAGE_CODES: [&str; 3] = ["08", "53300", "57P"];
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct StoreError {
+    cause: String,
+    outage: bool,
+}
+
+impl StoreError {
+    pub fn is_disk_full(&self) -> bool {
+        self.cause.contains("disk is full") || self.cause.contains("No space left")
+    }
+
+    /// The database is away, as opposed to there and refusing.
+    pub fn is_outage(&self) -> bool {
+        self.outage
+    }
+
+    pub fn outage(cause: &str) -> Self {
+        Self { outage: true, ..Self::from_cause(cause) }
+    }
+
+    pub(super) fn from_cause(cause: impl std::fmt::Display) -> Self {
+        Self { cause: secrets::redact(&cause.to_string()).into_owned(), outage: false }
+    }
+
+    pub(super) fn closed() -> Self {
+        Self::from_cause("the database is closed")
+    }
+
+    pub(super) fn hung_up() -> Self {
+        Self::outage("the connection to the database was lost")
+    }
+
+    pub(super) fn silent() -> Self {
+        Self::outage("the database did not answer in time")
+    }
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
+        let outage = matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut)
+            || OUTAGE_CODES.iter().any(|start| code.starts_with(start));
+        Self { outage, ..Self::from_cause(error) }
+    }
+}
+
+impl From<MigrateError> for StoreError {
+    fn from(error: MigrateError) -> Self {
+        match error {
+            MigrateError::Execute(error) => error.into(),
+            MigrateError::VersionMissing(_) => Self::from_cause("a newer crewline has used it. Upgrade this one"),
+            other => Self::from_cause(other),
+        }
+    }
+}
+
+impl From<tokio::time::error::Elapsed> for StoreError {
+    fn from(_: tokio::time::error::Elapsed) -> Self {
+        Self::silent()
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::from_cause(format_args!("a stored record can't be read: {error}"))
+    }
+}

@@ -1,0 +1,204 @@
+//! This process as one replica among several: it keeps a session going, and starts another when that one is lost.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use sqlx::postgres::PgListener;
+use sqlx::{AnyConnection, Connection, Executor, query, query_scalar};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::lease::Order;
+use super::roll::Roll;
+use super::session::{Moment, TRUSTED_FOR, impatience};
+use super::{Address, HELD_LOCKS, REPLICA_LOCKS, Session, key, notifications};
+use crate::domain::ids::ProcessId;
+use crate::store::{Db, Result, StoreError, Topic, Wakeups, connect};
+
+const HEARTBEAT: Duration = Duration::from_secs(1);
+const RECONNECT_AFTER: Duration = Duration::from_millis(500);
+
+/// The first with `idle_session_timeout`.
+const OLDEST_VERSION: i64 = 14;
+
+pub struct Replica {
+    key: i32,
+    address: Address,
+    wakeups: Arc<Wakeups>,
+    /// The session, or why there is none. `None` until the first try has ended.
+    contact: watch::Sender<Option<Result<Arc<Session>>>>,
+    roll: Mutex<Roll>,
+    leaving: CancellationToken,
+    task: TaskTracker,
+}
+
+fn application_name(key: i64) -> String {
+    format!("crewline {key}")
+}
+
+impl Replica {
+    /// Succeeds while the database is away, but not if it is there and refuses, as for a wrong password.
+    pub async fn join(address: Address, process: &ProcessId, wakeups: Arc<Wakeups>) -> Result<Arc<Self>> {
+        let key = key(process.as_str());
+        let replica = Arc::new(Self {
+            address: address.named(&application_name(key.into())),
+            key,
+            wakeups,
+            contact: watch::Sender::new(None),
+            roll: Mutex::default(),
+            leaving: CancellationToken::new(),
+            task: TaskTracker::new(),
+        });
+        replica.task.spawn(replica.clone().stay());
+        replica.task.close();
+        drop(replica.contact.subscribe().wait_for(Option::is_some).await);
+        match replica.session() {
+            Err(error) if !error.is_outage() => {
+                replica.leave().await;
+                Err(error)
+            }
+            _ => Ok(replica),
+        }
+    }
+
+    /// Fails at once while the database is away.
+    pub fn session(&self) -> Result<Arc<Session>> {
+        self.contact.borrow().clone().unwrap_or_else(|| Err(StoreError::hung_up()))
+    }
+
+    /// Whether that replica runs, or may still come back.
+    pub async fn knows_alive(&self, db: &mut Db, process: &ProcessId) -> Result<bool> {
+        let key = key(process.as_str());
+        let excused = self.roll().excuses(key.into());
+        Ok(excused || super::is_held(db, REPLICA_LOCKS, key).await?)
+    }
+
+    pub async fn leave(&self) {
+        self.leaving.cancel();
+        self.task.wait().await;
+    }
+
+    fn roll(&self) -> MutexGuard<'_, Roll> {
+        self.roll.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn stay(self: Arc<Self>) {
+        while let Err(error) = self.attend().await {
+            let before = self.contact.send_replace(Some(Err(error.clone())));
+            let is_news = match &before {
+                Some(Err(earlier)) => earlier.to_string() != error.to_string(),
+                Some(Ok(_)) => true,
+                None => error.is_outage(),
+            };
+            if is_news {
+                tracing::error!(%error, "the database is away. Callers get 503 until it is back");
+            }
+            self.roll().after_outage();
+            if matches!(before, Some(Ok(_))) {
+                self.wakeups.wake_all();
+            } else if self.leaving.run_until_cancelled(sleep(RECONNECT_AFTER)).await.is_none() {
+                break;
+            }
+        }
+        self.contact.send_replace(Some(Err(StoreError::closed())));
+    }
+
+    /// Runs one session. It ends well only when the replica leaves.
+    async fn attend(&self) -> Result<()> {
+        let Some(entered) = self.leaving.run_until_cancelled(timeout(TRUSTED_FOR, self.enter())).await else {
+            return Ok(());
+        };
+        let (plain, mut locks, began) = entered??;
+        let (orders, queue) = mpsc::unbounded_channel();
+        let session = Session::new(self.address.clone(), orders, began)?;
+        let _ends_with_this = session.lost.drop_guard_ref();
+        tokio::select! {
+            ended = self.hold_locks(&mut locks, &session, queue) => ended,
+            ended = self.serve(plain, &session) => ended,
+            () = self.leaving.cancelled() => {
+                session.lost.cancel();
+                // Closing frees them too, but not before a successor may ask.
+                drop(timeout(HEARTBEAT, locks.execute("SELECT pg_advisory_unlock_all()")).await);
+                Ok(())
+            }
+        }
+    }
+
+    /// The plain connection comes first, since only its errors say why a server can't be reached.
+    async fn enter(&self) -> Result<(AnyConnection, PgListener, Moment)> {
+        let mut plain = self.address.connect().await?;
+        let version = query_scalar("SELECT current_setting('server_version_num')::bigint / 10000");
+        let version: i64 = version.fetch_one(&mut plain).await?;
+        if version < OLDEST_VERSION {
+            let needed = format!("it is PostgreSQL {version}, and replicas need {OLDEST_VERSION} or later");
+            return Err(StoreError::from_cause(needed));
+        }
+        let mut locks = self.address.listener().await?;
+        locks.execute(impatience()).await?;
+        let began = Moment::now();
+        // Shared, since this replica's last session may linger on the server.
+        let enrol = query("SELECT pg_advisory_lock_shared($1, $2)").bind(REPLICA_LOCKS).bind(self.key);
+        enrol.execute(&mut locks).await?;
+        Ok((plain, locks, began))
+    }
+
+    /// Opens the session to callers, and passes on wake-ups. These have a connection of their own: a server that is
+    /// stuck writing them to a frozen replica would never get to time out its locks.
+    async fn serve(&self, mut plain: AnyConnection, session: &Arc<Session>) -> Result<()> {
+        plain.execute(impatience()).await?;
+        connect::migrate(&mut plain).await?;
+        plain.close().await?;
+        let listener = session.answer(notifications::subscribe(&self.address)).await?;
+        if self.contact.send_replace(Some(Ok(session.clone()))).is_some() {
+            tracing::info!("the database is back");
+        }
+        // Nobody was listening for what was committed in the meantime.
+        self.wakeups.wake_all();
+        notifications::relay(listener, &self.wakeups).await
+    }
+
+    async fn hold_locks(
+        &self,
+        locks: &mut PgListener,
+        session: &Arc<Session>,
+        mut orders: mpsc::UnboundedReceiver<Order>,
+    ) -> Result<()> {
+        let mut beats = interval(HEARTBEAT);
+        beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            let order = tokio::select! {
+                biased;
+                () = session.lost.cancelled() => return Err(StoreError::silent()),
+                // It listens to nothing, so this is the server closing it.
+                _ = locks.try_recv() => return Err(StoreError::hung_up()),
+                _ = beats.tick() => None,
+                order = orders.recv() => order,
+            };
+            let sent = Moment::now();
+            match order {
+                Some(order) => timeout(session.time_left(), order.carry_out(locks, session)).await??,
+                None => timeout(session.time_left(), self.call_roll(locks)).await??,
+            }
+            session.renew(sent);
+        }
+    }
+
+    async fn call_roll(&self, locks: &mut PgListener) -> Result<()> {
+        let present: Vec<i64> = query_scalar(HELD_LOCKS).bind(i64::from(REPLICA_LOCKS)).fetch_all(&mut *locks).await?;
+        let changes = self.roll().call(&present);
+        for key in changes.silent {
+            // It may have frozen with the write lock, halfway through a statement, where no time-out applies.
+            let evict = query(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                 WHERE application_name = $1 AND datname = current_database() AND usename = current_user",
+            );
+            evict.bind(application_name(key)).execute(&mut *locks).await?;
+        }
+        if changes.anyone_gone {
+            self.wakeups.wake(&Topic::Launches);
+        }
+        Ok(())
+    }
+}

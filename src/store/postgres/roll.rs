@@ -1,0 +1,75 @@
+//! Which replicas are there. Each holds a lock of its own, and all look at those locks once a second.
+
+use std::collections::HashMap;
+
+/// Roll calls that a replica may miss before it counts as gone. It reconnects sooner than this after a break.
+const MISSES_ALLOWED: u8 = 3;
+
+#[derive(Default)]
+pub(super) struct Roll {
+    /// By each replica's key.
+    misses: HashMap<i64, u8>,
+    /// Roll calls left before a replica that was never seen counts as gone.
+    unsure_for: u8,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Changes {
+    /// Those whose lock went since the last call.
+    pub silent: Vec<i64>,
+    pub anyone_gone: bool,
+}
+
+impl Roll {
+    /// An outage frees everyone's locks, so the first replica back must not take the others for dead.
+    pub fn after_outage(&mut self) {
+        *self = Self { misses: HashMap::new(), unsure_for: MISSES_ALLOWED + 1 };
+    }
+
+    pub fn call(&mut self, present: &[i64]) -> Changes {
+        let mut changes = Changes { silent: Vec::new(), anyone_gone: self.unsure_for == 1 };
+        self.unsure_for = self.unsure_for.saturating_sub(1);
+        self.misses.retain(|key, misses| {
+            *misses = if present.contains(key) { 0 } else { *misses + 1 };
+            changes.silent.extend((*misses == 1).then_some(*key));
+            changes.anyone_gone |= *misses > MISSES_ALLOWED;
+            *misses <= MISSES_ALLOWED
+        });
+        self.misses.extend(present.iter().map(|key| (*key, 0)));
+        changes
+    }
+
+    /// Whether it may be alive although it holds no lock.
+    pub fn excuses(&self, key: i64) -> bool {
+        self.unsure_for > 0 || self.misses.contains_key(&key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replica_is_gone_only_after_missing_several_calls_in_a_row() {
+        let mut roll = Roll::default();
+        for present in [&[1, 2][..], &[1], &[1], &[1, 2]] {
+            assert!(!roll.call(present).anyone_gone);
+        }
+        assert_eq!(roll.call(&[1]), Changes { silent: vec![2], anyone_gone: false });
+        for _ in 1..MISSES_ALLOWED {
+            assert_eq!(roll.call(&[1]), Changes::default());
+        }
+        assert!(roll.excuses(2));
+        assert!(roll.call(&[1]).anyone_gone && !roll.excuses(2));
+    }
+
+    #[test]
+    fn after_an_outage_everyone_gets_time_to_come_back() {
+        let mut roll = Roll::default();
+        roll.after_outage();
+        for _ in 0..MISSES_ALLOWED {
+            assert!(!roll.call(&[1]).anyone_gone && roll.excuses(2));
+        }
+        assert!(roll.call(&[1]).anyone_gone && !roll.excuses(2));
+    }
+}
