@@ -12,6 +12,7 @@ mod config;
 mod discovery;
 mod domain;
 mod engine;
+mod hook;
 mod private_file;
 mod runner;
 mod secrets;

@@ -18,7 +18,7 @@ pub struct Context {
     config: Option<PathBuf>,
     /// The team [default: $CREWLINE_TEAM, or the only team]
     #[arg(long, global = true)]
-    team: Option<TeamName>,
+    pub team: Option<TeamName>,
     /// The agent that speaks [default: $CREWLINE_AGENT]
     #[arg(long = "as", global = true, value_name = "AGENT")]
     pub speaker: Option<AgentName>,

@@ -9,6 +9,7 @@ mod copy_to_postgres;
 mod exit;
 mod gate;
 mod handoff;
+mod hook;
 mod inbox;
 mod init;
 mod input;
@@ -71,6 +72,7 @@ verbs! {
         Inbox => inbox,
         Agents => agents,
         Worker => worker,
+        Hook => hook,
         Status => status,
         Log => log,
         Retry => retry,

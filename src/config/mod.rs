@@ -4,6 +4,7 @@ mod checkin;
 mod checks;
 pub mod edit;
 mod file;
+mod gate;
 mod launch;
 mod platform;
 mod team;
@@ -19,6 +20,7 @@ use url::Url;
 
 pub use self::checkin::Checkin;
 pub use self::file::{ConfigError, Search, locate, user_file};
+pub use self::gate::Gate;
 pub use self::platform::{Bot, Limits, Person};
 pub use self::team::{Approver, Team, TeamChat};
 use crate::domain::names::{CheckinName, PersonName, TeamName, suggestion};

@@ -8,8 +8,8 @@ use chrono_tz::Tz;
 use serde::Deserialize;
 use url::Url;
 
-use super::Zone;
 use super::platform::Id;
+use super::{Gate, Zone};
 use crate::domain::brief::Field;
 use crate::domain::lifecycle::Authority;
 use crate::domain::names::{AgentName, PersonName, TeamName};
@@ -47,6 +47,7 @@ pub struct Team {
     pub open: bool,
     pub limits: TeamLimits,
     pub patience: Patience,
+    pub gate: Gate,
     pub agents: BTreeMap<AgentName, Agent>,
 }
 
@@ -70,6 +71,7 @@ impl Default for Team {
             open: false,
             limits: TeamLimits::default(),
             patience: Patience::default(),
+            gate: Gate::default(),
             agents: BTreeMap::new(),
         }
     }

@@ -1,0 +1,253 @@
+//! Puts one tool call before people. Hooks and the MCP permission tool both decide through here.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::voice::Voice;
+use super::{questions, shown};
+use crate::client::{self, Progress};
+use crate::domain::ids::RequestId;
+use crate::domain::limits::headline;
+use crate::domain::names::{AgentName, listed};
+use crate::domain::request::{Addressee, Outcome, State, Via};
+use crate::domain::time::Span;
+use crate::wire::{Action, ActionBody, NewPlan, RequestView};
+
+pub(super) const PLAN_TOOL: &str = "ExitPlanMode";
+const QUESTION_TOOL: &str = "AskUserQuestion";
+
+/// The person may be at the desk, and needs this long to answer there before the phone rings.
+pub(super) const AT_THE_DESK: Span = Span(Duration::from_secs(30));
+const TO_WITHDRAW: Duration = Duration::from_secs(5);
+
+pub struct Call<'a> {
+    pub tool: &'a str,
+    pub input: &'a Value,
+}
+
+/// Where a call comes from, as far as that is known.
+#[derive(Default)]
+pub struct Origin {
+    pub project: Option<String>,
+    pub folder: Option<String>,
+    pub session: Option<String>,
+    pub teammate: Option<String>,
+}
+
+#[derive(Debug)]
+pub enum Verdict {
+    /// A person's yes, with the input to use instead, if there is one.
+    Allow(Option<Value>),
+    /// A person's no, in words for the model.
+    Deny(String),
+    /// Why there is neither.
+    Undecided(String),
+}
+
+/// What the model is told when there is no decision and nobody else to ask.
+pub fn unanswered(why: &str) -> String {
+    format!("Not allowed, because no person has decided. {why} Do not work around this: stop, and say what waits.")
+}
+
+impl Call<'_> {
+    /// The same before the call and after it, although some of the input changes on the way.
+    pub(super) fn identity(&self) -> String {
+        if [PLAN_TOOL, QUESTION_TOOL].contains(&self.tool) {
+            return self.tool.into();
+        }
+        let mut subject =
+            ["command", "file_path"].iter().find_map(|key| self.input.get(key)).unwrap_or(self.input).clone();
+        subject.sort_all_objects();
+        format!("{} {subject}", self.tool)
+    }
+}
+
+/// Why nobody decided.
+pub(super) struct NoDecision(pub String);
+
+impl From<client::Error> for NoDecision {
+    fn from(error: client::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// A request that a person has settled. Nothing else can become a [`Verdict::Allow`].
+pub(super) struct Decided {
+    pub request: RequestView,
+    pub outcome: Outcome,
+}
+
+impl Decided {
+    fn who(&self) -> String {
+        listed(&self.outcome.by)
+    }
+
+    fn words(&self) -> String {
+        self.outcome.text.as_ref().map(|text| format!("\n\n{text}")).unwrap_or_default()
+    }
+}
+
+pub struct Asker<'a> {
+    voice: &'a Voice,
+    pub(super) origin: Origin,
+    limit: Span,
+    started: Instant,
+    /// Cancelled when the answer is no longer wanted.
+    stop: CancellationToken,
+    /// Gives up on a bridge that has been away for this long.
+    pub outage: Option<Duration>,
+    /// The plan that was last sent back. The next is its revision, so that people see what changed.
+    pub(super) sent_back: Option<RequestId>,
+}
+
+impl<'a> Asker<'a> {
+    pub fn new(voice: &'a Voice, origin: Origin, limit: Span, stop: CancellationToken) -> Self {
+        Self { voice, origin, limit, started: Instant::now(), stop, outage: None, sent_back: None }
+    }
+
+    pub async fn decide(&mut self, call: &Call<'_>) -> Verdict {
+        let verdict = match call.tool {
+            "" => Err(NoDecision("The request names no tool.".into())),
+            PLAN_TOOL => self.plan(call.input).await,
+            QUESTION_TOOL => questions::ask(self, call.input).await,
+            _ => self.permission(call).await,
+        };
+        verdict.unwrap_or_else(|NoDecision(why)| Verdict::Undecided(why))
+    }
+
+    async fn permission(&self, call: &Call<'_>) -> Result<Verdict, NoDecision> {
+        let (title, body) = shown::call(call, &self.origin);
+        let permission = |from| NewPlan { ring_after: Some(AT_THE_DESK), ..self.proposal(from, &title, &body) };
+        let decided = self.ask("permissions", permission).await?;
+        Ok(match decided.request.state {
+            State::Approved if decided.request.body == body => Verdict::Allow(None),
+            State::Approved => return Err(NoDecision("What was allowed is not what was asked.".into())),
+            _ => Verdict::Deny(format!("Denied by {}.{}", decided.who(), decided.words())),
+        })
+    }
+
+    async fn plan(&mut self, input: &Value) -> Result<Verdict, NoDecision> {
+        let plan = input["plan"].as_str().filter(|plan| !plan.trim().is_empty());
+        let plan =
+            plan.ok_or_else(|| NoDecision("There is no plan to show: write it to the plan file first.".into()))?;
+        let title = self.origin.titled(&headline(plan));
+        let decided = match self.revise(&title, plan).await {
+            Some(revised) => self.wait(revised).await?,
+            None => self.ask("plans", |from| NewPlan { editable: true, ..self.proposal(from, &title, plan) }).await?,
+        };
+        let (who, words) = (decided.who(), decided.words());
+        Ok(match decided.request.state {
+            State::Approved => {
+                let note = if words.is_empty() { words } else { format!("\n\n## Note from {who}{words}") };
+                let mut approved = format!("{}{note}", decided.request.body);
+                // Given the text that it sent, Claude Code reads the plan file again, whatever that holds by now.
+                // Given any other, it overwrites the file.
+                if approved == plan {
+                    approved.push('\n');
+                }
+                let mut input = input.clone();
+                input["plan"] = approved.into();
+                Verdict::Allow(Some(input))
+            }
+            State::ChangesRequested => {
+                self.sent_back = Some(decided.request.id);
+                Verdict::Deny(format!("Sent back by {who}. Change the plan as follows, and present it again.{words}"))
+            }
+            _ => Verdict::Deny(format!("Rejected by {who}. Do not carry out this plan.{words}")),
+        })
+    }
+
+    async fn revise(&mut self, title: &str, plan: &str) -> Option<RequestView> {
+        let (id, client) = (self.sent_back.take()?, &self.voice.client);
+        let revise = async {
+            let author = client.request(&id).await?.from;
+            let body =
+                ActionBody { title: Some(title.into()), body: Some(plan.into()), ..ActionBody::new(author, None) };
+            client.act(&id, Action::Revise, &body).await
+        };
+        timeout(self.time_left().0, revise).await.ok()?.ok()
+    }
+
+    fn proposal(&self, from: AgentName, title: &str, body: &str) -> NewPlan {
+        NewPlan {
+            from,
+            title: title.into(),
+            body: body.into(),
+            expires_in: Some(self.time_left()),
+            priority: None,
+            thread: None,
+            editable: false,
+            ring_after: None,
+            // Each call gets a decision of its own, however like another it is.
+            join: false,
+        }
+    }
+
+    /// In whole seconds, rounded up.
+    pub(super) fn time_left(&self) -> Span {
+        let left = self.limit.0.saturating_sub(self.started.elapsed());
+        Span(Duration::from_secs(left.as_secs().saturating_add(1)))
+    }
+
+    pub(super) async fn ask<Body: Serialize>(
+        &self,
+        collection: &str,
+        body: impl Fn(AgentName) -> Body,
+    ) -> Result<Decided, NoDecision> {
+        let submission = self.voice.post(collection, self.origin.teammate.as_deref(), body);
+        let request = timeout(self.time_left().0, submission).await.map_err(|_| NoDecision(self.timed_out()))??;
+        self.wait(request).await
+    }
+
+    fn timed_out(&self) -> String {
+        format!("No answer came within {}.", self.limit)
+    }
+
+    async fn wait(&self, request: RequestView) -> Result<Decided, NoDecision> {
+        let why = if request.to == Addressee::People.name() {
+            tokio::select! {
+                biased;
+                () = self.stop.cancelled() => "It was answered in the terminal, or the agent has moved on.".into(),
+                settled = self.outcome(&request.id) => match settled {
+                    Ok(settled) => return self.by_a_person(settled),
+                    Err(NoDecision(why)) => why,
+                },
+                () = sleep(self.time_left().0) => self.timed_out(),
+            }
+        } else {
+            format!("The plans of {} go to {}, an agent, and this takes a person.", request.from, request.to)
+        };
+        match timeout(TO_WITHDRAW, self.voice.client.withdraw(&request, &why)).await {
+            // A tap in the last moment has been told that it counts.
+            Ok(Ok(ended)) if !self.stop.is_cancelled() => self.by_a_person(ended).map_err(|_| NoDecision(why)),
+            _ => Err(NoDecision(why)),
+        }
+    }
+
+    async fn outcome(&self, id: &RequestId) -> Result<RequestView, NoDecision> {
+        let (mut away_since, gone) = (None, CancellationToken::new());
+        let observe = |progress: Progress<'_>| match (progress, self.outage) {
+            (Progress::Outage(_), Some(limit)) if away_since.get_or_insert_with(Instant::now).elapsed() > limit => {
+                gone.cancel();
+            }
+            (Progress::Outage(_), _) => {}
+            (Progress::Waiting(_), _) => away_since = None,
+        };
+        let settled = gone.run_until_cancelled(self.voice.client.outcome(id, observe)).await;
+        Ok(settled.ok_or_else(|| NoDecision("The bridge went away, and has not come back.".into()))??)
+    }
+
+    fn by_a_person(&self, request: RequestView) -> Result<Decided, NoDecision> {
+        match request.outcome.clone() {
+            Some(outcome) if matches!(outcome.via, Via::Telegram | Via::Discord | Via::Web) => {
+                Ok(Decided { request, outcome })
+            }
+            _ if request.state == State::Expired => Err(NoDecision(self.timed_out())),
+            _ => Err(NoDecision(format!("The request was {} without a person's decision.", request.state.spoken()))),
+        }
+    }
+}

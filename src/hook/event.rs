@@ -1,0 +1,121 @@
+//! One hook event, as Claude Code and Codex write it. Fields and events that aren't known here are ignored.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::consent::{Call, Origin};
+use crate::client::variable;
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::Display)]
+pub enum Stage {
+    PreToolUse,
+    PermissionRequest,
+    PostToolUse,
+    PostToolUseFailure,
+    UserPromptSubmit,
+    Stop,
+    StopFailure,
+    SubagentStop,
+    TaskCreated,
+    TaskCompleted,
+    TeammateIdle,
+    SessionEnd,
+    #[serde(other)]
+    Other,
+}
+
+/// Whether a person could answer in the terminal if the hook decides nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Prompt {
+    /// It is up while the hook waits.
+    Showing,
+    /// It comes up once the hook has ended.
+    Next,
+    Absent,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Event {
+    #[serde(rename = "hook_event_name")]
+    pub(super) stage: Stage,
+    #[serde(default)]
+    pub(super) session_id: String,
+    #[serde(default)]
+    pub(super) cwd: PathBuf,
+    #[serde(default)]
+    pub(super) tool_name: String,
+    #[serde(default)]
+    pub(super) tool_input: Value,
+    #[serde(default)]
+    pub(super) tool_response: Value,
+    pub(super) permission_mode: Option<String>,
+    pub(super) agent_id: Option<String>,
+    agent_type: Option<String>,
+    teammate_name: Option<String>,
+    team_name: Option<String>,
+    /// Only Codex sends it.
+    turn_id: Option<String>,
+    pub(super) task_id: Option<String>,
+    pub(super) task_subject: Option<String>,
+    pub(super) task_description: Option<String>,
+    pub(super) last_assistant_message: Option<String>,
+}
+
+impl Event {
+    pub fn parse(text: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(text.trim_start_matches('\u{feff}'))
+    }
+
+    /// The agent's name when the settings give none.
+    pub(super) fn make(&self) -> &'static str {
+        if self.turn_id.is_some() { "codex" } else { "claude" }
+    }
+
+    pub(super) fn call(&self) -> Call<'_> {
+        Call { tool: &self.tool_name, input: &self.tool_input }
+    }
+
+    /// It comes from a teammate or a subagent.
+    pub(super) fn is_delegate(&self) -> bool {
+        self.agent_id.is_some()
+    }
+
+    /// A subagent has a type too, but only a teammate has it in its id.
+    pub(super) fn teammate(&self) -> Option<&str> {
+        let in_id = |name: &&str| self.agent_id.as_ref().is_some_and(|id| id.contains(name));
+        self.teammate_name.as_deref().or(self.agent_type.as_deref().filter(in_id))
+    }
+
+    /// Claude Code's own name for the team of this session.
+    pub(super) fn team(&self) -> String {
+        self.team_name.clone().unwrap_or_else(|| format!("session-{}", self.short_session()))
+    }
+
+    fn short_session(&self) -> String {
+        self.session_id.chars().take(8).collect()
+    }
+
+    pub(super) fn origin(&self) -> Origin {
+        let root = variable("CLAUDE_PROJECT_DIR").map_or_else(|| self.cwd.clone(), PathBuf::from);
+        Origin {
+            project: root.file_name().map(|name| name.to_string_lossy().into()),
+            folder: Some(self.cwd.display().to_string()).filter(|folder| !folder.is_empty()),
+            session: Some(self.short_session()),
+            teammate: self.teammate().map(str::to_owned),
+        }
+    }
+
+    pub(super) fn prompt(&self) -> Prompt {
+        match self.stage {
+            // A teammate's plan that is left undecided is approved by its lead, with no question to anyone.
+            Stage::PreToolUse => Prompt::Absent,
+            _ if self.turn_id.is_some() => Prompt::Next,
+            // The event of `claude -p` is the same as any other.
+            _ if variable("CLAUDE_CODE_ENTRYPOINT").as_deref() == Some("sdk-cli") => Prompt::Absent,
+            _ if self.is_delegate() => Prompt::Next,
+            _ => Prompt::Showing,
+        }
+    }
+}

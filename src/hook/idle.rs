@@ -1,0 +1,154 @@
+//! The quality gate that a teammate passes before it goes idle.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use tokio::time::{sleep, timeout};
+
+use super::event::Event;
+use super::install::claude_folder;
+use super::session::{Note, Session};
+use super::shown::fenced;
+use super::{ASIDE, Reply, Settings, aside, mirror};
+use crate::client::{self, Error};
+use crate::config::{self, Config, Gate, Search};
+use crate::domain::names::counted;
+use crate::domain::request::Kind;
+use crate::runner::Stop;
+use crate::runner::process::{Keep, Process};
+use crate::wire::{Items, RequestView};
+
+/// Of each of the command's two outputs. Claude Code cuts feedback off at 10,000 characters.
+const OUTPUT_BYTES: usize = 4000;
+
+pub(super) async fn check(event: &Event, settings: &Settings, session: &Session) -> Reply {
+    let Some(teammate) = event.teammate() else { return Reply::Nothing };
+    let mut findings = tasks_in_progress(event, teammate);
+    // Without the bridge, the rest of the gate still holds.
+    let handoffs = timeout(ASIDE, unanswered_handoffs(event, settings, session, teammate)).await;
+    findings.extend(handoffs.ok().and_then(Result::ok).unwrap_or_default());
+
+    let (gate, mut trouble) = match configured(settings) {
+        Ok(gate) => (gate, None),
+        Err(error) => (Gate::default(), Some(error.to_string())),
+    };
+    match run(&gate, event, teammate).await {
+        Ok(failure) => findings.extend(failure),
+        Err(why) => trouble = Some(why),
+    }
+
+    let (rounds, findings) = (session.take(Note::GateRounds).unwrap_or(0), findings.join("\n\n"));
+    // A round that can't be counted isn't begun, or there might be no last one.
+    if !findings.is_empty() && rounds < gate.rounds && session.write(Note::GateRounds, &(rounds + 1)).is_ok() {
+        return Reply::Feedback(format!("Not done yet (check {} of {}).\n\n{findings}", rounds + 1, gate.rounds));
+    }
+    let warning = match trouble {
+        None if findings.is_empty() => return aside(mirror::rest(event, settings, session)).await,
+        None => format!("Stopped without passing the quality gate, after {}.", counted(rounds, "reminder")),
+        Some(why) => format!("Stopped unchecked, because the quality gate can't run: {why}"),
+    };
+    let text = format!("{}\n\n{findings}", event.origin().titled(&warning));
+    aside(async { settings.voice(event).await?.tell(Some(teammate), text.trim_end(), None).await }).await;
+    Reply::Json(serde_json::json!({"systemMessage": format!("crewline, on {teammate}: {warning}")}))
+}
+
+/// The gate comes from the user's own file: never from the agent's repository, and never from the bridge.
+fn configured(settings: &Settings) -> client::Result<Gate> {
+    let path = config::locate(settings.config.as_deref(), Search::NotHere);
+    if path.as_deref().is_some_and(Path::is_relative) {
+        return Err(Error::Input("the config's path must be absolute, or it would be the repository's file.".into()));
+    }
+    let config = Config::load(path.as_deref())?;
+    let gated = config.teams.values().any(|team| team.gate.command.is_some());
+    let team = match settings.team()? {
+        Some(name) => config.teams.get(&name),
+        None if gated && config.teams.len() > 1 => {
+            return Err(Error::Input("the config has several teams. Choose one with --team or CREWLINE_TEAM.".into()));
+        }
+        None => config.teams.values().next(),
+    };
+    let mut gate = team.map(|team| team.gate.clone()).unwrap_or_default();
+    let program = gate.command.as_mut().and_then(|command| command.first_mut());
+    if let Some(program) = program.filter(|program| program.contains('/') && !program.starts_with("~/")) {
+        *program = config.base.join(&program).display().to_string();
+    }
+    Ok(gate)
+}
+
+/// What the command found wrong. An error is a fault in the gate, which the teammate can't mend.
+async fn run(gate: &Gate, event: &Event, teammate: &str) -> Result<Option<String>, String> {
+    let Some(argv) = gate.command.clone() else { return Ok(None) };
+    let env = vec![("CREWLINE_TEAMMATE".into(), teammate.into())];
+    let process = Process { argv, stdin: Vec::new(), cwd: event.cwd.clone(), env, keep: Keep::Last(OUTPUT_BYTES) };
+    let stop = async {
+        tokio::select! {
+            () = sleep(gate.timeout.0) => Stop::TimedOut(gate.timeout),
+            () = super::signalled() => Stop::Asked,
+        }
+    };
+    match process.run(stop).await {
+        Ok(output) if output.status.success() => Ok(None),
+        Ok(output) => {
+            let errors =
+                &output.stderr[output.stderr.ceil_char_boundary(output.stderr.len().saturating_sub(OUTPUT_BYTES))..];
+            let said = format!("{}\n{errors}", output.text());
+            Ok(Some(format!(
+                "The team's check failed ({}). Fix what it found:\n{}",
+                output.status,
+                fenced("", said.trim())
+            )))
+        }
+        Err(crate::runner::Failure::Stopped { why: why @ Stop::TimedOut(_) }) => {
+            Ok(Some(format!("The team's check {why}. Find what makes it hang.")))
+        }
+        Err(failure) => Err(format!("{failure}.")),
+    }
+}
+
+#[derive(Deserialize)]
+struct Task {
+    id: String,
+    subject: String,
+    status: String,
+    owner: Option<String>,
+}
+
+/// From Claude Code's own task list, which teammates often forget to update.
+fn tasks_in_progress(event: &Event, teammate: &str) -> Vec<String> {
+    let team = PathBuf::from(event.team());
+    let Some(folder) = claude_folder().zip(team.file_name()).map(|(root, team)| root.join("tasks").join(team)) else {
+        return Vec::new();
+    };
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    let tasks = files.filter_map(|file| serde_json::from_slice::<Task>(&fs::read(file.path()).ok()?).ok());
+    let mut findings: Vec<_> = tasks
+        .filter(|task| task.status == "in_progress" && task.owner.as_deref() == Some(teammate))
+        .map(|Task { id, subject, .. }| {
+            format!("Task {id} ({subject}) is still in progress. Finish it and mark it completed, or give it back.")
+        })
+        .collect();
+    findings.sort();
+    findings
+}
+
+async fn unanswered_handoffs(
+    event: &Event,
+    settings: &Settings,
+    session: &Session,
+    teammate: &str,
+) -> client::Result<Vec<String>> {
+    let voice = settings.voice(event).await?;
+    voice.enrol(teammate).await?;
+    let (name, mirrored) = (voice.name_of(Some(teammate)), session.handoffs());
+    let waiting: Items<RequestView> = voice.client.get(&voice.path("requests"), &[]).await?;
+    // Another session may have a teammate of the same name, so only this one's handoffs count.
+    let is_owed = |request: &&RequestView| {
+        request.kind == Kind::Handoff
+            && mirrored.iter().any(|own| own.id == request.id && own.to == name && own.reply.is_none())
+    };
+    let finding = |request: &RequestView| {
+        format!("The handoff \"{}\" has no result yet. Do it, and send its sender the result.", request.title)
+    };
+    Ok(waiting.items.iter().filter(is_owed).map(finding).collect())
+}

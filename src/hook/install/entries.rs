@@ -1,0 +1,168 @@
+//! crewline's entries in the JSON settings of Claude Code and Codex.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use super::{Make, NAME, Setup, difference};
+use crate::config::Gate;
+use crate::domain::time::Span;
+use crate::hook::consent::PLAN_TOOL;
+use crate::hook::event::Stage;
+use crate::hook::mirror;
+
+/// The hook has to outlive its own deadline, to withdraw the card and say why.
+const MARGIN_SECONDS: u64 = 60;
+const BRIEF_SECONDS: u64 = 10;
+
+/// Each event, with its matcher and what its handler needs besides the command.
+fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
+    let outlast = |span: Span| span.0.as_secs().saturating_add(MARGIN_SECONDS);
+    let (brief, background) = (|| json!({"timeout": BRIEF_SECONDS}), || json!({"async": true}));
+    let mut hooks = vec![(Stage::PermissionRequest, None, json!({"timeout": outlast(setup.timeout)}))];
+    if make == Make::Claude {
+        let mirrored = mirror::TOOLS.join("|");
+        hooks.extend([
+            // If this one failed open, a teammate's plan would be approved with nobody asked.
+            (
+                Stage::PreToolUse,
+                Some(PLAN_TOOL.into()),
+                json!({"timeout": outlast(setup.timeout), "onFailure": "block"}),
+            ),
+            // In the background, it could take the next call's card for the one that was answered in the terminal.
+            (Stage::PostToolUse, Some(format!("^(?!({mirrored})$)")), brief()),
+            (Stage::PostToolUse, Some(mirrored), background()),
+            (Stage::PostToolUseFailure, None, brief()),
+            (Stage::TaskCreated, None, background()),
+            (Stage::TaskCompleted, None, background()),
+            (Stage::TeammateIdle, None, json!({"timeout": outlast(Gate::LONGEST)})),
+            (Stage::SubagentStop, None, brief()),
+            (Stage::StopFailure, None, brief()),
+            (Stage::SessionEnd, None, brief()),
+        ]);
+    }
+    hooks.extend((make == Make::Claude || setup.notify_after.is_some()).then(|| (Stage::Stop, None, brief())));
+    hooks.extend(setup.notify_after.map(|_| (Stage::UserPromptSubmit, None, brief())));
+    hooks
+}
+
+/// Claude Code takes arguments without a shell, and Codex only a command line.
+fn handler(make: Make, setup: &Setup, extra: Value) -> Result<Value, String> {
+    let args = setup.hook_args();
+    let mut handler = match make {
+        Make::Claude => json!({"type": "command", "command": setup.program, "args": args}),
+        Make::Codex => {
+            let line = shlex::try_join([&setup.program].into_iter().chain(&args).map(String::as_str));
+            json!({"type": "command", "command": line.map_err(|error| error.to_string())?})
+        }
+    };
+    extra.as_object().into_iter().flatten().for_each(|(key, value)| handler[key] = value.clone());
+    Ok(handler)
+}
+
+fn words(entry: &Value) -> Vec<String> {
+    let command = entry["command"].as_str().unwrap_or_default();
+    match entry["args"].as_array() {
+        Some(args) => [command].into_iter().chain(args.iter().filter_map(Value::as_str)).map(String::from).collect(),
+        None => shlex::split(command).unwrap_or_default(),
+    }
+}
+
+/// Known by the program's name, so that it is found again after the program has moved.
+fn is_ours(handler: &Value) -> bool {
+    let running = std::env::current_exe().ok();
+    let named =
+        |program: &Path| program.file_name().is_some_and(|name| name == NAME) || running.as_deref() == Some(program);
+    matches!(words(handler).as_slice(), [program, verb, ..] if verb == "hook" && named(Path::new(program)))
+}
+
+/// Our handlers, each with its event and matcher.
+fn ours(events: &Map<String, Value>) -> Vec<(&String, &Value, &Value)> {
+    fn list(value: &Value) -> impl Iterator<Item = &Value> {
+        value.as_array().into_iter().flatten()
+    }
+    let groups = events.iter().flat_map(|(event, groups)| list(groups).map(move |group| (event, group)));
+    let handlers =
+        groups.flat_map(|(event, group)| list(&group["hooks"]).map(move |it| (event, &group["matcher"], it)));
+    handlers.filter(|(_, _, handler)| is_ours(handler)).collect()
+}
+
+/// One line for each command, with the events that run it.
+fn summary(events: &Map<String, Value>) -> Vec<String> {
+    let mut commands = std::collections::BTreeMap::<_, std::collections::BTreeSet<_>>::new();
+    for (event, _, handler) in ours(events) {
+        commands.entry(words(handler).join(" ")).or_default().insert(event.as_str());
+    }
+    let line = |(command, events)| format!("hooks: {command}\n    on {}", Vec::from_iter(events).join(", "));
+    commands.into_iter().map(line).collect()
+}
+
+/// Changes the object under `key`, which is there afterwards only if it holds something.
+fn within<T>(
+    settings: &mut Map<String, Value>,
+    key: &str,
+    change: impl FnOnce(&mut Map<String, Value>) -> Result<T, String>,
+) -> Result<T, String> {
+    let object = settings.entry(key).or_insert_with(|| json!({})).as_object_mut();
+    let object = object.ok_or_else(|| format!("`{key}` is not an object"))?;
+    let result = change(object)?;
+    if object.is_empty() {
+        settings.shift_remove(key);
+    }
+    Ok(result)
+}
+
+/// Keeps the items that `prune` leaves in, and says whether that emptied the list.
+fn emptied(list: Option<&mut Value>, prune: impl FnMut(&mut Value) -> bool) -> bool {
+    let Some(items) = list.and_then(Value::as_array_mut).filter(|items| !items.is_empty()) else { return false };
+    items.retain_mut(prune);
+    items.is_empty()
+}
+
+pub(super) fn set_hooks(
+    settings: &mut Map<String, Value>,
+    make: Make,
+    setup: Option<&Setup>,
+) -> Result<Vec<String>, String> {
+    within(settings, "hooks", |events| {
+        let before = events.clone();
+        events.retain(|_, groups| {
+            !emptied(Some(groups), |group| !emptied(group.get_mut("hooks"), |handler| !is_ours(handler)))
+        });
+        if let Some(setup) = setup {
+            for (stage, matcher, extra) in wanted(make, setup) {
+                let mut group = matcher.map_or(json!({}), |matcher| json!({"matcher": matcher}));
+                group["hooks"] = json!([handler(make, setup, extra)?]);
+                let groups = events.entry(stage.to_string()).or_insert_with(|| json!([])).as_array_mut();
+                groups.ok_or_else(|| format!("`hooks.{stage}` is not a list"))?.push(group);
+            }
+        }
+        let (old, new) = (ours(&before), ours(events));
+        if old.len() == new.len() && new.iter().all(|entry| old.contains(entry)) {
+            return Ok(Vec::new());
+        }
+        let changes = difference(&summary(&before), &summary(events));
+        Ok(if changes.is_empty() { vec!["~ hooks: their matchers and time-outs are set anew".into()] } else { changes })
+    })
+}
+
+pub(super) fn set_server(settings: &mut Map<String, Value>, setup: Option<&Setup>) -> Result<Vec<String>, String> {
+    within(settings, "mcpServers", |servers| {
+        let summary = |servers: &Map<String, Value>| {
+            Vec::from_iter(servers.get(NAME).map(|server| format!("MCP server: {}", words(server).join(" "))))
+        };
+        let before = summary(servers);
+        match setup {
+            None => drop(servers.shift_remove(NAME)),
+            // One that the user pointed at `/mcp` already does the job.
+            Some(_) if servers.get(NAME).is_some_and(|server| server.get("url").is_some()) => {}
+            Some(setup) => within(servers, NAME, |server| {
+                let own =
+                    [("type", json!("stdio")), ("command", json!(setup.program)), ("args", json!(setup.server_args()))];
+                server.extend(own.map(|(key, value)| (key.into(), value)));
+                Ok(())
+            })?,
+        }
+        Ok(difference(&before, &summary(servers)))
+    })
+}

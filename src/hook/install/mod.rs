@@ -1,0 +1,113 @@
+//! Adds crewline to an agent's settings, or takes it out. Installing is taking it out and adding it anew.
+
+mod codex_server;
+mod edit;
+mod entries;
+
+use std::path::PathBuf;
+
+pub use self::edit::{Edit, Error};
+use crate::client::variable;
+use crate::config::Config;
+use crate::domain::names::{AgentName, TeamName, listed};
+use crate::domain::time::Span;
+
+const SKILL: &str = include_str!("../../../config/skill/SKILL.md");
+/// The name of the MCP server, of the skill, and of the program in a hook that is ours.
+const NAME: &str = "crewline";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Make {
+    Claude,
+    Codex,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    User,
+    Project,
+}
+
+/// How the agent is to start crewline. A token is never part of it.
+pub struct Setup {
+    pub program: String,
+    /// The options that name the config, the team and the agent.
+    pub common: Vec<String>,
+    pub timeout: Span,
+    pub notify_after: Option<Span>,
+}
+
+impl Setup {
+    fn server_args(&self) -> Vec<String> {
+        [&["mcp".into()], self.common.as_slice()].concat()
+    }
+
+    fn hook_args(&self) -> Vec<String> {
+        let notify = self.notify_after.into_iter().flat_map(|span| ["--notify-after".into(), span.to_string()]);
+        let own = ["hook".into(), "--timeout".into(), self.timeout.to_string()];
+        own.into_iter().chain(notify).chain(self.common.iter().cloned()).collect()
+    }
+}
+
+/// Finds now what would otherwise fail at the first permission request.
+pub fn check(config: &Config, team: Option<&TeamName>, agent: &str) -> anyhow::Result<()> {
+    let team = match (team, config.teams.keys().collect::<Vec<_>>().as_slice()) {
+        (Some(team), _) | (None, &[team]) => config.team(team)?,
+        (None, teams) => anyhow::bail!("The config has the teams {}. Choose one with --team.", listed(teams)),
+    };
+    anyhow::ensure!(
+        team.open || team.declared(&agent.parse::<AgentName>()?).is_some(),
+        "Team `{0}` has no agent `{agent}`. Name one of its agents with --as, or add [teams.{0}.agents.{agent}].",
+        team.name
+    );
+    Ok(())
+}
+
+fn folder(variable_name: &str, in_home: &str) -> Option<PathBuf> {
+    variable(variable_name).map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(in_home)))
+}
+
+pub(super) fn claude_folder() -> Option<PathBuf> {
+    folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+/// The files of the hooks and of the MCP server, and the folder that holds `skills`.
+fn places(make: Make, scope: Scope) -> Option<[PathBuf; 3]> {
+    Some(match (make, scope) {
+        (Make::Claude, Scope::User) => {
+            let own = claude_folder()?;
+            [own.join("settings.json"), folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"), own]
+        }
+        // The paths in a hook are this machine's, so it goes in the settings that aren't committed.
+        (Make::Claude, Scope::Project) => [".claude/settings.local.json", ".mcp.json", ".claude"].map(PathBuf::from),
+        (Make::Codex, _) => {
+            let own = if scope == Scope::User { folder("CODEX_HOME", ".codex")? } else { ".codex".into() };
+            [own.join("hooks.json"), own.join("config.toml"), own]
+        }
+    })
+}
+
+/// What has to change, found without writing: one file that can't be understood leaves them all as they are.
+/// Without a `setup`, the changes that uninstall.
+pub fn edits(make: Make, scope: Scope, setup: Option<&Setup>) -> Result<Vec<Edit>, Error> {
+    let [hooks, server, skills] = places(make, scope).ok_or(Error::NoHome)?;
+    let edits = [
+        Edit::of_json(hooks, |settings| entries::set_hooks(settings, make, setup))?,
+        match make {
+            Make::Claude => Edit::of_json(server, |settings| entries::set_server(settings, setup))?,
+            Make::Codex => Edit::of(server, |text| codex_server::set(text, setup))?,
+        },
+        Edit::of(skills.join("skills").join(NAME).join("SKILL.md"), |text| {
+            let (wanted, sign) = if setup.is_some() { (SKILL, '+') } else { ("", '-') };
+            Ok((wanted.into(), Vec::from_iter((text != wanted).then(|| format!("{sign} the skill")))))
+        })?,
+    ];
+    Ok(edits.into_iter().flatten().collect())
+}
+
+/// The lines that tell a change: what is no longer there, and what is new.
+fn difference(before: &[String], after: &[String]) -> Vec<String> {
+    let gone = before.iter().filter(|line| !after.contains(line)).map(|line| format!("- {line}"));
+    gone.chain(after.iter().filter(|line| !before.contains(line)).map(|line| format!("+ {line}"))).collect()
+}

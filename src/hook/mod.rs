@@ -1,0 +1,159 @@
+//! Answers the hook events of Claude Code and Codex, as a client of the bridge.
+
+pub mod consent;
+mod event;
+mod idle;
+pub mod install;
+mod mirror;
+mod questions;
+mod reply;
+mod runs;
+mod session;
+mod shown;
+pub mod voice;
+
+use std::path::PathBuf;
+use std::task::Poll;
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use self::consent::{Asker, PLAN_TOOL, Verdict};
+pub use self::event::Event;
+use self::event::{Prompt, Stage};
+pub use self::reply::Reply;
+use self::session::{Note, Session};
+use self::voice::Voice;
+use crate::client::{self, Client, Role, variable};
+use crate::config::Search;
+use crate::domain::names::{AgentName, TeamName};
+use crate::domain::time::Span;
+
+/// What only informs people may hold up an agent for this long at most.
+const ASIDE: Duration = Duration::from_secs(2);
+/// How long a bridge that went away is waited for, when nobody can answer in the terminal meanwhile.
+const OUTAGE: Duration = Duration::from_secs(60);
+
+/// What the user's settings say. Nothing here is read or checked until an event needs it.
+pub struct Settings {
+    pub config: Option<PathBuf>,
+    pub team: Option<TeamName>,
+    pub agent: Option<AgentName>,
+    pub timeout: Span,
+    pub notify_after: Option<Span>,
+}
+
+impl Settings {
+    fn team(&self) -> client::Result<Option<TeamName>> {
+        self.team.clone().map(Ok).or_else(|| variable("CREWLINE_TEAM").map(|name| voice::named(&name))).transpose()
+    }
+
+    async fn voice(&self, event: &Event) -> client::Result<Voice> {
+        let client = Client::find(self.config.as_deref(), Search::NotHere, Role::Agent)?;
+        let unnamed = || voice::named(&variable("CREWLINE_AGENT").unwrap_or_else(|| event.make().into()));
+        let own = self.agent.clone().map_or_else(unnamed, Ok)?;
+        Ok(Voice { team: client.team(self.team()?).await?, client, own })
+    }
+}
+
+pub async fn handle(event: &Event, settings: &Settings) -> Reply {
+    let session = Session::of(event);
+    match event.stage {
+        Stage::PermissionRequest => decide(event, settings, &session).await,
+        Stage::PreToolUse if event.tool_name == PLAN_TOOL => {
+            session.end_waits_for(PLAN_TOOL);
+            // A lead's plan comes again as a permission request, during which the terminal can answer too.
+            if event.is_delegate() { decide(event, settings, &session).await } else { Reply::Nothing }
+        }
+        Stage::PostToolUse | Stage::PostToolUseFailure => {
+            session.end_waits_for(&event.call().identity());
+            // No event says that a plan was sent back in the terminal, but nothing is edited while one is up.
+            if ["Edit", "Write"].contains(&event.tool_name.as_str()) {
+                session.end_waits_for(PLAN_TOOL);
+            }
+            aside(mirror::reflect(event, settings, &session)).await
+        }
+        Stage::TaskCreated | Stage::TaskCompleted => aside(mirror::reflect(event, settings, &session)).await,
+        Stage::TeammateIdle => {
+            session.end_waits();
+            idle::check(event, settings, &session).await
+        }
+        Stage::UserPromptSubmit => {
+            runs::start(settings, &session);
+            Reply::Nothing
+        }
+        Stage::Stop | Stage::StopFailure => {
+            session.end_waits();
+            let (told, closed) = (runs::end(event, settings, &session), mirror::rest(event, settings, &session));
+            aside(async { tokio::try_join!(told, closed).map(drop) }).await
+        }
+        Stage::SubagentStop => {
+            session.end_waits();
+            Reply::Nothing
+        }
+        Stage::SessionEnd => {
+            let handoffs = session.handoffs();
+            session.forget();
+            aside(mirror::abandon(event, settings, handoffs)).await
+        }
+        Stage::PreToolUse | Stage::Other => Reply::Nothing,
+    }
+}
+
+/// Whatever becomes of `work`, the agent goes on.
+async fn aside(work: impl Future<Output = client::Result<()>>) -> Reply {
+    match tokio::time::timeout(ASIDE, work).await {
+        Ok(Ok(())) => Reply::Nothing,
+        Ok(Err(error)) => Reply::Remark(format!("People were not told of this. {error}")),
+        Err(_) => Reply::Remark("People may not have been told of this: the bridge is not answering.".into()),
+    }
+}
+
+/// From this call on, these signals no longer end the process.
+fn signalled() -> impl Future<Output = ()> {
+    let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()];
+    let mut signals: Vec<_> = kinds.into_iter().filter_map(|kind| signal(kind).ok()).collect();
+    std::future::poll_fn(move |context| {
+        let any = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
+        if any { Poll::Ready(()) } else { Poll::Pending }
+    })
+}
+
+async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply {
+    let (call, stop) = (event.call(), CancellationToken::new());
+    let wait = session.begin_wait(&call.identity());
+    let signalled = signalled();
+    let moved_on = async {
+        tokio::select! {
+            () = signalled => {}
+            () = wait.ended() => {}
+        }
+        stop.cancel();
+        std::future::pending().await
+    };
+    let asked = async {
+        let voice = match settings.voice(event).await {
+            Ok(voice) => voice,
+            Err(error) => return Verdict::Undecided(error.to_string()),
+        };
+        let mut asker = Asker::new(&voice, event.origin(), settings.timeout, stop.clone());
+        asker.outage = (event.prompt() != Prompt::Showing).then_some(OUTAGE);
+        if call.tool != PLAN_TOOL {
+            return asker.decide(&call).await;
+        }
+        asker.sent_back = session.take(Note::SentBack);
+        let verdict = asker.decide(&call).await;
+        asker.sent_back.inspect(|id| drop(session.write(Note::SentBack, id)));
+        verdict
+    };
+    let verdict = tokio::select! {
+        verdict = asked => verdict,
+        never = moved_on => never,
+    };
+    match verdict {
+        // The terminal has answered, and needs to hear no more.
+        Verdict::Undecided(_) if stop.is_cancelled() && event.prompt() != Prompt::Absent => Reply::Nothing,
+        verdict => Reply::of(verdict, event),
+    }
+}
