@@ -13,6 +13,7 @@ mod discovery;
 mod domain;
 mod engine;
 mod hook;
+mod mcp;
 mod private_file;
 mod runner;
 mod secrets;

@@ -4,6 +4,7 @@ mod admin;
 mod caller;
 mod events;
 mod links;
+mod mcp;
 mod openapi;
 mod problem;
 mod requests;
@@ -29,5 +30,7 @@ pub fn router(engine: Engine) -> Router {
         .into_router()
         .layer(DefaultBodyLimit::max(limits::BODY_BYTES))
         .layer(middleware::map_response(problem::from_rejection))
+        // Its errors are JSON-RPC, and must reach the client as they are.
+        .route("/mcp", axum::routing::any(mcp::serve))
         .with_state(engine)
 }

@@ -15,6 +15,7 @@ mod init;
 mod input;
 mod link;
 mod log;
+mod mcp;
 mod notify;
 mod output;
 mod plan;
@@ -73,6 +74,7 @@ verbs! {
         Agents => agents,
         Worker => worker,
         Hook => hook,
+        Mcp => mcp,
         Status => status,
         Log => log,
         Retry => retry,

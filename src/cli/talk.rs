@@ -35,7 +35,8 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let Args { to, words, continue_conversation, expires_in, gate, format } = args;
-    let call = NewCall { from: context.agent()?, to, text: words.required()?, continue_conversation, expires_in };
+    let call =
+        NewCall { from: context.agent()?, to, text: words.required()?, continue_conversation, expires_in, join: false };
     let speaker = context.speaker().await?;
     gate.pass(&speaker.client, speaker.client.post(&speaker.path("calls"), &call), format).await
 }

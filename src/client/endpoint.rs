@@ -24,8 +24,11 @@ pub fn variable(name: &str) -> Option<String> {
     (!value.is_empty()).then_some(value)
 }
 
+#[derive(Clone)]
 pub(super) enum Address {
     Given(Url),
+    /// The bridge that this process runs.
+    Own(Url),
     /// A bridge on this machine, which may come back from a restart on another port.
     Local {
         noted_in: PathBuf,
@@ -41,7 +44,7 @@ impl Address {
 
     pub fn current(&self) -> Url {
         match self {
-            Self::Given(url) => url.clone(),
+            Self::Given(url) | Self::Own(url) => url.clone(),
             Self::Local { noted_in, configured } => {
                 let noted = std::fs::read_to_string(noted_in).ok().and_then(|url| url.trim().parse().ok());
                 noted.unwrap_or_else(|| configured.clone())
@@ -52,11 +55,12 @@ impl Address {
     pub fn is_on_this_machine(&self) -> bool {
         match self {
             Self::Given(url) => is_loopback(url),
-            Self::Local { .. } => true,
+            Self::Own(_) | Self::Local { .. } => true,
         }
     }
 }
 
+#[derive(Clone)]
 pub(super) enum Token {
     Given(String),
     /// Read at each use, since a bridge that is just starting has yet to write it.
@@ -117,7 +121,7 @@ fn choose(
 }
 
 /// The error leaves the text out, since a token may have been put in the wrong variable.
-fn parse_url(origin: &str, text: &str) -> Result<Url> {
+pub(super) fn parse_url(origin: &str, text: &str) -> Result<Url> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or_else(|| Error::Input(format!("{origin} is not an address like http://127.0.0.1:7433.")))
 }
@@ -132,7 +136,7 @@ fn is_spelling_of(url: &Url, own: &Url) -> bool {
     same_host && url.scheme() == own.scheme() && url.port() == own.port()
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(ip)) => ip.is_loopback() || ip.is_unspecified(),

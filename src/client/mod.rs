@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep};
 
 use self::endpoint::{Address, Token};
-pub use self::endpoint::{Role, variable};
+pub use self::endpoint::{Role, is_loopback, variable};
 pub use self::error::{Error, Result};
 pub use self::waiting::Progress;
 use crate::config::Search;
@@ -34,6 +34,7 @@ const PATIENCE_WHEN_IN_DOUBT: Duration = Duration::from_secs(30);
 /// The pairs of a query string.
 pub type Query<'a> = [(&'a str, String)];
 
+#[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
     address: Address,
@@ -65,6 +66,16 @@ impl Client {
     /// Takes `CREWLINE_URL` and `CREWLINE_TOKEN`, and the config for whichever is unset. Connects to nothing yet.
     pub fn find(config: Option<&Path>, search: Search, role: Role) -> Result<Self> {
         let (address, token) = endpoint::find(config, search, role)?;
+        Self::at(address, token, role)
+    }
+
+    /// For the bridge to call its own API on a caller's behalf.
+    pub fn given(url: &str, token: &str) -> Result<Self> {
+        let url = endpoint::parse_url("`listen`", url)?;
+        Self::at(Address::Own(url), Token::Given(token.into()), Role::Agent)
+    }
+
+    fn at(address: Address, token: Token, role: Role) -> Result<Self> {
         let builder = reqwest::Client::builder()
             .user_agent(concat!("crewline/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())

@@ -35,6 +35,7 @@ pub async fn place(op: &mut Op, speaker: &Speaker, input: NewCall) -> Result<Req
         title: limits::headline(&input.text),
         body: input.text,
         expires_in: input.expires_in,
+        joinable: input.join,
         detail: Detail::Work(Work { chain, follows, ..Work::default() }),
         ..Request::new(Kind::Call, team.name.clone(), name.clone(), Addressee::Agent(to), op.now)
     };

@@ -22,6 +22,8 @@ const QUESTION_TOOL: &str = "AskUserQuestion";
 
 /// The person may be at the desk, and needs this long to answer there before the phone rings.
 pub(super) const AT_THE_DESK: Span = Span(Duration::from_secs(30));
+/// How long a bridge that went away is waited for, when nobody can answer in the terminal meanwhile.
+pub const OUTAGE: Duration = Duration::from_secs(60);
 const TO_WITHDRAW: Duration = Duration::from_secs(5);
 
 pub struct Call<'a> {

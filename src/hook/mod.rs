@@ -19,7 +19,7 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use self::consent::{Asker, PLAN_TOOL, Verdict};
+use self::consent::{Asker, OUTAGE, PLAN_TOOL, Verdict};
 pub use self::event::Event;
 use self::event::{Prompt, Stage};
 pub use self::reply::Reply;
@@ -32,8 +32,6 @@ use crate::domain::time::Span;
 
 /// What only informs people may hold up an agent for this long at most.
 const ASIDE: Duration = Duration::from_secs(2);
-/// How long a bridge that went away is waited for, when nobody can answer in the terminal meanwhile.
-const OUTAGE: Duration = Duration::from_secs(60);
 
 /// What the user's settings say. Nothing here is read or checked until an event needs it.
 pub struct Settings {
@@ -111,7 +109,7 @@ async fn aside(work: impl Future<Output = client::Result<()>>) -> Reply {
 }
 
 /// From this call on, these signals no longer end the process.
-fn signalled() -> impl Future<Output = ()> {
+pub fn signalled() -> impl Future<Output = ()> {
     let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()];
     let mut signals: Vec<_> = kinds.into_iter().filter_map(|kind| signal(kind).ok()).collect();
     std::future::poll_fn(move |context| {

@@ -101,6 +101,9 @@ pub struct NewCall {
     #[serde(default)]
     pub continue_conversation: bool,
     pub expires_in: Option<Span>,
+    /// Return the same request for a repeat, until its outcome is collected.
+    #[serde(default)]
+    pub join: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

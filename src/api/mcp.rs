@@ -1,0 +1,75 @@
+//! `/mcp`: the MCP tools over HTTP. They call this API with the caller's own token, so they can do no more than it.
+
+use std::sync::Arc;
+
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Query, Request};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use serde::Deserialize;
+use url::{Host, Url};
+
+use super::caller::Caller;
+use super::problem::Result;
+use crate::client::{Client, is_loopback};
+use crate::domain::limits;
+use crate::domain::names::{AgentName, TeamName};
+use crate::mcp::Tools;
+use crate::wire::Problem;
+
+/// What `--team` and `--as` are to `crewline mcp`.
+#[derive(Deserialize)]
+pub struct Defaults {
+    team: Option<TeamName>,
+    #[serde(rename = "as")]
+    agent: Option<AgentName>,
+}
+
+pub async fn serve(
+    caller: Caller,
+    defaults: std::result::Result<Query<Defaults>, QueryRejection>,
+    request: Request,
+) -> Result<Response> {
+    check_site(&caller)?;
+    let Query(defaults) = defaults.map_err(|error| Problem::new(error.status(), error.body_text()))?;
+    let token = caller.header("authorization").split_once(' ').unwrap_or_default().1;
+    let client = Client::given(&caller.engine.url, token)
+        .map_err(|error| Problem::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()))?;
+    let tools = Tools::new(client, defaults.team, defaults.agent.or_else(|| caller.grant.access.agent().cloned()));
+
+    // With no sessions, a client outlives a restart and may reach any replica.
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .disable_allowed_hosts()
+        .with_max_request_body_bytes(limits::BODY_BYTES)
+        .with_cancellation_token(caller.engine.stopping.child_token());
+    let service =
+        StreamableHttpService::new(move || Ok(tools.clone()), Arc::new(NeverSessionManager::default()), config);
+    Ok(service.handle(request).await.into_response())
+}
+
+/// Keeps out web pages, also those whose name has been pointed at this machine. An IP address can't be.
+fn check_site(caller: &Caller) -> Result<()> {
+    let config = caller.engine.config();
+    let public = config.server.public_url.as_ref();
+    let own_host = Url::parse(&format!("http://{}", caller.header("host"))).is_ok_and(|url| {
+        is_loopback(&url)
+            || matches!(url.host(), Some(Host::Ipv4(_) | Host::Ipv6(_)))
+            || public.is_some_and(|public| public.host() == url.host())
+    });
+    let own_origin = match caller.header("origin") {
+        "" => true,
+        origin => Url::parse(origin)
+            .is_ok_and(|url| is_loopback(&url) || public.is_some_and(|public| public.origin() == url.origin())),
+    };
+    let detail = match (own_host, own_origin) {
+        (true, true) => return Ok(()),
+        (false, _) => {
+            "/mcp doesn't answer under this host name. Use an IP address, or set `public_url` under [server]."
+        }
+        (_, false) => "/mcp takes calls from web pages only if they are on localhost or at `public_url`.",
+    };
+    Err(Problem::new(StatusCode::FORBIDDEN, detail))
+}

@@ -1,0 +1,103 @@
+//! The bridge as MCP tools. They are written once, over the API client, for both transports.
+
+mod catalog;
+mod permission;
+mod standing;
+mod tools;
+
+use std::path::PathBuf;
+
+use rmcp::model::{
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::json;
+use strum::IntoEnumIterator;
+use tokio_util::task::TaskTracker;
+
+use self::catalog::Tool;
+use crate::client::Client;
+use crate::domain::names::{AgentName, TeamName, suggestion};
+use crate::hook;
+
+const INSTRUCTIONS: &str = "crewline connects you to the people who answer for your work, and to the other agents of \
+    your team. People read on a phone and may take hours. A tool that waits returns within 50 seconds: unless its \
+    `state` is `approved`, nothing is approved. Follow the `message` in each result.";
+
+#[derive(Clone)]
+pub struct Tools {
+    client: Client,
+    /// What stands in for the arguments `team` and `from`.
+    team: Option<TeamName>,
+    agent: Option<AgentName>,
+    /// The agent's folder, where that is known.
+    folder: Option<PathBuf>,
+    prompts: TaskTracker,
+}
+
+impl Tools {
+    pub fn new(client: Client, team: Option<TeamName>, agent: Option<AgentName>) -> Self {
+        Self { client, team, agent, folder: None, prompts: TaskTracker::new() }
+    }
+
+    /// Serves until the client closes standard input, or a signal comes.
+    pub async fn serve_stdio(mut self) -> anyhow::Result<()> {
+        self.folder = std::env::current_dir().ok();
+        let prompts = self.prompts.clone();
+        let serve = async { anyhow::Ok(self.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?) };
+        let result = tokio::select! {
+            result = serve => result,
+            () = hook::signalled() => Ok(()),
+        };
+        // The calls are cancelled by now, and have cards to withdraw.
+        prompts.close();
+        prompts.wait().await;
+        result
+    }
+}
+
+impl ServerHandler for Tools {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("crewline", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let mut list = ListToolsResult::with_all_items(Tool::iter().map(Tool::described).collect());
+        if context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28) {
+            (list.ttl_ms, list.cache_scope) = (Some(0), Some(CacheScope::Public));
+        }
+        Ok(list)
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let arguments = request.arguments.unwrap_or_default();
+        let result = match request.name.parse() {
+            Ok(Tool::PermissionPrompt) => {
+                return Ok(self.prompts.track_future(permission::prompt(self, arguments, &context)).await.into());
+            }
+            // A call that was given up on must not collect an outcome that nobody will read.
+            Ok(tool) => {
+                let result = context.ct.run_until_cancelled(tools::call(self, tool, arguments)).await;
+                result.unwrap_or_else(|| Err("The call was cancelled.".into()))
+            }
+            Err(_) => {
+                let hint = suggestion(&request.name, Tool::iter().map(Tool::name));
+                Err(format!("There is no tool `{}`. {hint}", request.name))
+            }
+        };
+        let failed = |why: String| CallToolResult::structured_error(json!({"message": crate::secrets::redact(&why)}));
+        Ok(result.map_or_else(failed, CallToolResult::structured).into())
+    }
+}

@@ -1,0 +1,199 @@
+//! What each tool does. Most pass their arguments to one route.
+
+use std::time::Duration;
+
+use rmcp::model::JsonObject;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::catalog::Tool;
+use super::{Tools, standing};
+use crate::client::{Client, Error, Progress, Result};
+use crate::domain::ids::{MailId, RequestId, TaskId};
+use crate::domain::names::{AgentName, TeamName, listed};
+use crate::wire::{Action, ActionBody, RequestView};
+
+/// Some clients give up on a call after 60 seconds.
+const LONGEST_CALL: Duration = Duration::from_secs(49);
+const LONGEST_WAIT: Duration = Duration::from_secs(45);
+/// A model's context is small, and the rest keeps.
+const MAIL_AT_ONCE: usize = 20;
+
+/// One call of a tool.
+pub(super) struct Call<'a> {
+    tools: &'a Tools,
+    client: &'a Client,
+    /// Those that are left go to the API as they are.
+    pub arguments: JsonObject,
+    started: Instant,
+}
+
+/// An error is in words for the model.
+pub(super) async fn call(tools: &Tools, tool: Tool, arguments: JsonObject) -> std::result::Result<Value, String> {
+    let call = Call::new(tools, arguments);
+    tool.check(&call.arguments)?;
+    let caution = match tool {
+        Tool::SubmitPlan | Tool::AskHuman | Tool::WaitForRequest => " Nothing is approved. It is safe to call again.",
+        _ => "",
+    };
+    match timeout(LONGEST_CALL, call.run(tool)).await {
+        Ok(Ok(result)) => Ok(result),
+        Ok(Err(error)) if error.is_callers() => Err(error.to_string()),
+        Ok(Err(error)) => Err(format!("{error}{caution}")),
+        Err(_) => Err(format!("The bridge did not answer in time, and may or may not have done this.{caution}")),
+    }
+}
+
+fn with_message(message: &str, answer: Value) -> Value {
+    let fields = answer.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value.clone()));
+    [("message", message.into())].into_iter().chain(fields).collect()
+}
+
+impl<'a> Call<'a> {
+    pub fn new(tools: &'a Tools, mut arguments: JsonObject) -> Self {
+        // Some models fill in every optional argument, with nothing.
+        arguments.retain(|_, value| !value.is_null() && value != "");
+        Self { tools, client: &tools.client, arguments, started: Instant::now() }
+    }
+
+    async fn run(mut self, tool: Tool) -> Result<Value> {
+        match tool {
+            Tool::SubmitPlan => self.submit_and_wait("plans").await,
+            Tool::AskHuman => self.submit_and_wait("escalations").await,
+            Tool::TalkTo => self.submit_and_wait("calls").await,
+            Tool::Handoff => Ok(standing::of(&self.submit("handoffs").await?)),
+            Tool::RequestReview => Ok(standing::of(&self.submit("reviews").await?)),
+            Tool::WaitForRequest => {
+                let (id, until) = (self.required("id")?, self.deadline(LONGEST_WAIT)?);
+                self.wait(self.client.request(&id).await?, until).await
+            }
+            Tool::ActOnRequest => {
+                let (id, action): (RequestId, Action) = (self.required("id")?, self.required("action")?);
+                let request: RequestView = self.post(&format!("/v1/requests/{id}/{action}")).await?;
+                Ok(if action == Action::Revise { standing::of(&request) } else { standing::after_action(&request) })
+            }
+            Tool::Notify => {
+                let notice = self.submit("notices").await?;
+                Ok(with_message("People will be told. No answer will come.", notice))
+            }
+            Tool::SendMessage => self.submit("messages").await,
+            Tool::ReadInbox => self.read_inbox().await,
+            Tool::ListAgents => {
+                let asker = Vec::from_iter(self.speaker()?.map(|name| ("for", name.to_string())));
+                self.client.get(&self.path("agents").await?, &asker).await
+            }
+            Tool::AddTask => self.submit("tasks").await,
+            Tool::ListTasks => self.client.get(&self.path("tasks").await?, &[]).await,
+            Tool::ActOnTask => {
+                let (id, action): (TaskId, String) = (self.required("id")?, self.required("action")?);
+                self.post(&format!("/v1/tasks/{id}/{action}")).await
+            }
+            Tool::ClaimResource => self.claim().await,
+            Tool::PermissionPrompt => Err(Error::Input("This tool is for Claude Code itself to call.".into())),
+        }
+    }
+
+    pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
+        let value = self.arguments.shift_remove(name).map(serde_json::from_value).transpose();
+        value.map_err(|error| Error::Input(format!("`{name}`: {error}.")))
+    }
+
+    pub fn required<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
+        self.take(name)?.ok_or_else(|| Error::Input(format!("`{name}` is missing.")))
+    }
+
+    pub fn speaker(&mut self) -> Result<Option<AgentName>> {
+        Ok(self.take("from")?.or_else(|| self.tools.agent.clone()))
+    }
+
+    fn named_speaker(&mut self) -> Result<AgentName> {
+        self.speaker()?.ok_or_else(|| Error::Input("Call again with `from`: your name on the team.".into()))
+    }
+
+    pub async fn team(&mut self) -> Result<TeamName> {
+        if let Some(team) = self.take("team")?.or_else(|| self.tools.team.clone()) {
+            return Ok(team);
+        }
+        match self.client.teams().await?.as_slice() {
+            [only] => Ok(only.clone()),
+            teams => Err(Error::Input(format!("Call again with `team`. The teams are {}.", listed(teams)))),
+        }
+    }
+
+    async fn path(&mut self, collection: &str) -> Result<String> {
+        Ok(format!("/v1/teams/{}/{collection}", self.team().await?))
+    }
+
+    fn deadline(&mut self, default: Duration) -> Result<Instant> {
+        let asked = self.take("wait")?.map(|seconds: f64| seconds.clamp(0.0, LONGEST_WAIT.as_secs_f64()));
+        Ok(self.started + asked.map_or(default, Duration::from_secs_f64))
+    }
+
+    async fn post<T: DeserializeOwned>(&mut self, path: &str) -> Result<T> {
+        let from = self.named_speaker()?;
+        self.arguments.shift_remove("team");
+        self.arguments.insert("from".into(), json!(from));
+        self.client.post(path, &self.arguments).await
+    }
+
+    async fn submit<T: DeserializeOwned>(&mut self, collection: &str) -> Result<T> {
+        let path = self.path(collection).await?;
+        self.post(&path).await
+    }
+
+    async fn submit_and_wait(&mut self, collection: &str) -> Result<Value> {
+        let until = self.deadline(LONGEST_WAIT)?;
+        self.arguments.insert("join".into(), true.into());
+        let request = self.submit(collection).await?;
+        self.wait(request, until).await
+    }
+
+    async fn wait(&self, mut request: RequestView, until: Instant) -> Result<Value> {
+        if request.state.is_waiting() {
+            let id = request.id.clone();
+            let outcome = self.client.outcome(&id, |progress| {
+                if let Progress::Waiting(latest) = progress {
+                    request = latest.clone();
+                }
+            });
+            match timeout_at(until, outcome).await {
+                Ok(settled) => request = settled?,
+                Err(_) => return Ok(standing::of(&request)),
+            }
+        }
+        // Only an outcome that is marked as collected is told, so that no later call is handed the same approval.
+        match self.client.act(&request.id, Action::Collect, &ActionBody::new(request.from.clone(), None)).await {
+            // A token that can't speak as the author is only looking on.
+            Ok(_) | Err(Error::Refused(_)) => Ok(standing::of(&request)),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn read_inbox(&mut self) -> Result<Value> {
+        let (until, agent, team) = (self.deadline(Duration::ZERO)?, self.named_speaker()?, self.team().await?);
+        if let Some(ids) = self.take::<Vec<MailId>>("ack")? {
+            self.client.acknowledge(&team, &agent, ids).await?;
+        }
+        let mut items = self.client.inbox(&team, &agent).await?;
+        if items.is_empty() && Instant::now() < until {
+            items = timeout_at(until, self.client.next_mail(&team, &agent)).await.unwrap_or(Ok(Vec::new()))?;
+        }
+        let message = match items.len() {
+            0 => "Your inbox is empty.",
+            1..=MAIL_AT_ONCE => "Once you have dealt with these, pass their ids in `ack`.",
+            _ => "There is more. Deal with these, then call again with their ids in `ack`.",
+        };
+        items.truncate(MAIL_AT_ONCE);
+        Ok(json!({"message": message, "items": items}))
+    }
+
+    async fn claim(&mut self) -> Result<Value> {
+        let release = self.take("release")?.unwrap_or(false);
+        // Claiming again is how its holder learns a claim's id.
+        let claim: Value = self.submit("claims").await?;
+        let Some(id) = claim["id"].as_str().filter(|_| release) else { return Ok(claim) };
+        self.arguments.retain(|name, _| name == "from");
+        Ok(with_message("Released.", self.post(&format!("/v1/claims/{id}/release")).await?))
+    }
+}
