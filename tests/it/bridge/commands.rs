@@ -1,0 +1,57 @@
+//! The built binary, as a user runs it.
+
+use std::process::Stdio;
+
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, Command};
+
+use super::{Bridge, PATIENCE};
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    /// Waits for a command from [`Bridge::spawn`].
+    pub async fn of(child: Child) -> Self {
+        let output = tokio::time::timeout(PATIENCE, child.wait_with_output()).await.expect("the command never ended").unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    /// Checks the exit status, and returns stdout.
+    #[track_caller]
+    pub fn exits(&self, code: i32) -> &str {
+        assert_eq!(self.code, Some(code), "{self:#?}");
+        self.stdout.trim_end()
+    }
+}
+
+impl Bridge {
+    /// Runs in the config's folder, which is also its home, with nothing of the tester's environment but `PATH`.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_crewline"));
+        command.args(arguments).current_dir(self.dir.path()).kill_on_drop(true);
+        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.dir.path());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// Starts `crewline` with these arguments, quoted as in a shell.
+    pub fn spawn(&self, line: &str) -> Child {
+        self.command(&[]).args(shlex::split(line).unwrap()).spawn().unwrap()
+    }
+
+    pub async fn run(&self, line: &str) -> Ran {
+        Ran::of(self.spawn(line)).await
+    }
+
+    pub async fn run_with_input(&self, line: &str, input: &str) -> Ran {
+        let mut child = self.command(&[]).args(shlex::split(line).unwrap()).stdin(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();
+        Ran::of(child).await
+    }
+}

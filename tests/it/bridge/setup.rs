@@ -1,0 +1,148 @@
+//! Writes the config that a test needs, and starts the bridge on it.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crewline::Clock;
+
+use super::{ANA, BEN, Bridge, CY, Side};
+use crate::fakes::{ChatKind, Fake, Platform};
+
+/// Tuesday 09:00 in the config's zone, America/Chicago.
+const START: &str = "2027-01-05T15:00:00Z";
+
+const NO_LIMITS: &str = "limits = { chat_per_second = 100000, group_per_minute = 100000, total_per_second = 100000 }";
+
+/// By default: the open team `shop`, a Telegram forum and a Discord text channel, no rate limits, and a manual clock.
+pub struct Setup {
+    start: &'static str,
+    chat_kinds: [ChatKind; 2],
+    only: Option<Platform>,
+    server: String,
+    team: String,
+    rest: String,
+    files: Vec<(String, String)>,
+    limited: bool,
+    as_binary: bool,
+}
+
+/// A file that starts with `#!` is made executable.
+pub(super) fn write(path: &Path, content: &str) {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(path, content).unwrap();
+    if content.starts_with("#!") {
+        std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+}
+
+impl Setup {
+    pub fn new() -> Self {
+        Self {
+            start: START,
+            chat_kinds: [ChatKind::Forum, ChatKind::Group],
+            only: None,
+            server: String::new(),
+            team: String::new(),
+            rest: String::new(),
+            files: Vec::new(),
+            limited: false,
+            as_binary: false,
+        }
+    }
+
+    /// Where the clock starts, in RFC 3339.
+    pub fn at(self, start: &'static str) -> Self {
+        Self { start, ..self }
+    }
+
+    pub fn chats(self, telegram: ChatKind, discord: ChatKind) -> Self {
+        Self { chat_kinds: [telegram, discord], ..self }
+    }
+
+    /// Leaves the other platform out of the config.
+    pub fn only(self, platform: Platform) -> Self {
+        Self { only: Some(platform), ..self }
+    }
+
+    /// Keys for `[server]`.
+    pub fn server(self, keys: &str) -> Self {
+        Self { server: format!("{}\n{keys}", self.server), ..self }
+    }
+
+    /// Keys for `[teams.shop]`, which replace the usual `chats`, `approvers` and `members`.
+    /// Here and in [`Setup::toml`], `$TELEGRAM` and `$DISCORD` stand for the ids of the two chats.
+    pub fn team(self, keys: &str) -> Self {
+        Self { team: format!("{}\n{keys}", self.team), ..self }
+    }
+
+    /// More sections.
+    pub fn toml(self, sections: &str) -> Self {
+        Self { rest: format!("{}\n{sections}", self.rest), ..self }
+    }
+
+    /// A file beside the config.
+    pub fn file(mut self, name: &str, content: &str) -> Self {
+        self.files.push((name.into(), content.into()));
+        self
+    }
+
+    /// Keeps the platforms' rate limits, in the bridge and in the fakes.
+    pub fn rate_limited(self) -> Self {
+        Self { limited: true, ..self }
+    }
+
+    /// Runs the built binary, on the machine's clock. Its log is `serve.log`.
+    pub fn binary(self) -> Self {
+        Self { as_binary: true, ..self }
+    }
+
+    pub async fn start(self) -> Bridge {
+        let mut bridge = self.prepare();
+        bridge.resume().await;
+        bridge.edit_config("127.0.0.1:0", bridge.url.trim_start_matches("http://"));
+        bridge.ready().await;
+        bridge
+    }
+
+    /// Everything but the start, so that a platform can be broken first. [`Bridge::resume`] starts it.
+    pub fn prepare(self) -> Bridge {
+        let clock = if self.as_binary { Clock::system() } else { Clock::manual(self.start.parse().unwrap()) };
+        let side = |platform, kind| {
+            let fake = Fake::start(platform, clock.clone());
+            if !self.limited {
+                fake.lift_limits();
+            }
+            Side { room: fake.add_chat(kind), fake }
+        };
+        let (telegram, discord) = (side(Platform::Telegram, self.chat_kinds[0]), side(Platform::Discord, self.chat_kinds[1]));
+        let dir = tempfile::tempdir().unwrap();
+        let bridge =
+            Bridge { clock, telegram, discord, url: String::new(), expects_violations: false, running: None, as_binary: self.as_binary, dir };
+        bridge.write("crewline.toml", &self.config(&bridge));
+        self.files.iter().for_each(|(name, content)| bridge.write(name, content));
+        bridge
+    }
+
+    fn config(&self, bridge: &Bridge) -> String {
+        let mut config = format!("timezone = \"America/Chicago\"\n\n[server]\nlisten = \"127.0.0.1:0\"\nstate_dir = \"state\"{}\n", self.server);
+        let mut chats = Vec::new();
+        for side in bridge.sides().iter().filter(|side| self.only.is_none_or(|only| only == side.platform())) {
+            let name = format!("{:?}", side.platform()).to_lowercase();
+            let limits = if self.limited { "" } else { NO_LIMITS };
+            bridge.write(&format!("{name}.token"), side.token());
+            config += &format!("\n[{name}]\ntoken_file = \"{name}.token\"\napi_url = \"{}\"\n{limits}\n", side.url());
+            chats.push(format!("{{ {name} = {} }}", side.room));
+        }
+        for (name, id) in [("ana", ANA), ("ben", BEN), ("cy", CY)] {
+            config += &format!("\n[people.{name}]\ntelegram = {id}\ndiscord = {id}\n");
+        }
+        config += "\n[teams.shop]\n";
+        for (key, usual) in [("chats", chats.join(", ").as_str()), ("approvers", r#""ana", "ben""#), ("members", r#""cy""#)] {
+            if !self.team.lines().any(|line| line.trim_start().starts_with(&format!("{key} ="))) {
+                config += &format!("{key} = [{usual}]\n");
+            }
+        }
+        let config = format!("{config}{}\n{}\n", self.team, self.rest);
+        config.replace("$TELEGRAM", &bridge.telegram.room.to_string()).replace("$DISCORD", &bridge.discord.room.to_string())
+    }
+}
