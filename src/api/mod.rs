@@ -10,6 +10,7 @@ mod problem;
 mod requests;
 mod routes;
 mod teams;
+mod teamwork;
 mod write;
 
 use axum::extract::DefaultBodyLimit;
@@ -20,7 +21,7 @@ use crate::domain::limits;
 use crate::engine::Engine;
 
 fn routes() -> Routes {
-    [requests::routes, teams::routes, events::routes, links::routes, admin::routes]
+    [requests::routes, teams::routes, teamwork::routes, events::routes, links::routes, admin::routes]
         .iter()
         .fold(Routes::default(), |all, add| add(all))
 }

@@ -10,9 +10,11 @@ use crate::domain::ids::RequestId;
 use crate::domain::names::TeamName;
 use crate::domain::request::{Kind, Request};
 use crate::engine::roster::Speaker;
-use crate::engine::{self, Op, actions, calls, escalations, handoffs, plans, views};
+use crate::engine::{self, Op, actions, calls, escalations, handoffs, plans, reviews, views};
 use crate::store;
-use crate::wire::{Action, ActionBody, FromAgent, Items, NewCall, NewEscalation, NewHandoff, NewPlan, RequestView};
+use crate::wire::{
+    Action, ActionBody, FromAgent, Items, NewCall, NewEscalation, NewHandoff, NewPlan, NewReview, RequestView,
+};
 
 pub fn routes(routes: Routes) -> Routes {
     routes
@@ -21,6 +23,7 @@ pub fn routes(routes: Routes) -> Routes {
         .post("/v1/teams/{team}/escalations", StatusCode::CREATED, "Ask people, or an agent higher up", escalation)
         .post("/v1/teams/{team}/handoffs", StatusCode::CREATED, "Hand work to another agent", handoff)
         .post("/v1/teams/{team}/calls", StatusCode::CREATED, "Ask another agent", call)
+        .post("/v1/teams/{team}/reviews", StatusCode::CREATED, "Pass work through its reviewers in order", review)
         .get("/v1/teams/{team}/requests", "List the requests that wait, oldest first", waiting)
         .get("/v1/requests/{id}", "Read a request, or wait for its outcome", read)
         .post("/v1/requests/{id}/{action}", StatusCode::OK, "Act on a request", act)
@@ -57,6 +60,10 @@ async fn handoff(team: TeamName, write: Write<NewHandoff>) -> Result<Reply<Reque
 
 async fn call(team: TeamName, write: Write<NewCall>) -> Result<Reply<RequestView>> {
     submit(team, write, calls::place).await
+}
+
+async fn review(team: TeamName, write: Write<NewReview>) -> Result<Reply<RequestView>> {
+    submit(team, write, reviews::submit).await
 }
 
 async fn waiting(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<RequestView>>> {

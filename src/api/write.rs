@@ -127,6 +127,7 @@ impl<T> Write<T> {
     {
         self.run(async move |op, grant, input| {
             let speaker = roster::speaker(op, grant, &team, input.sender()).await?;
+            roster::note_return(op, &speaker).await?;
             change(op, &speaker, input).await
         })
         .await

@@ -120,6 +120,14 @@ pub enum Fault {
 }
 
 impl Fault {
+    /// Whether the message that an edit was for is out of reach for good.
+    pub fn bars_editing(&self) -> bool {
+        matches!(
+            self,
+            Fault::MessageGone | Fault::PlaceGone(_) | Fault::ThreadClosed | Fault::ThreadRefused(_) | Fault::Moved(_)
+        )
+    }
+
     /// Whether the same call may work later, with nothing changed.
     pub fn passes(&self) -> bool {
         matches!(self, Fault::Limited { .. } | Fault::Passing(_) | Fault::InDoubt(_) | Fault::Unauthorized(_))

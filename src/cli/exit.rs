@@ -49,3 +49,14 @@ impl Failure {
         }
     }
 }
+
+/// Losing a race for something is an outcome, not bad usage. It is noted, and gives `None`.
+pub fn unless_taken<T>(result: client::Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(client::Error::Refused(problem)) if problem.status == 409 => {
+            super::output::note(problem.detail);
+            Ok(None)
+        }
+        other => Ok(Some(other?)),
+    }
+}

@@ -3,6 +3,7 @@
 mod agents;
 mod ask;
 mod check;
+mod claim;
 mod completions;
 mod context;
 mod copy_to_postgres;
@@ -23,10 +24,13 @@ mod progress;
 mod reload;
 mod request;
 mod retry;
+mod review;
+mod send;
 mod serve;
 mod show;
 mod status;
 mod talk;
+mod task;
 mod token;
 mod worker;
 
@@ -35,7 +39,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::context::Context;
-use self::exit::{Exit, Failure, Result};
+use self::exit::{Exit, Failure, Result, unless_taken};
 
 /// `plain` verbs are functions. `client` verbs are async, and get a runtime on the current thread.
 macro_rules! verbs {
@@ -71,6 +75,10 @@ verbs! {
         Notify => notify,
         Request => request,
         Inbox => inbox,
+        Send => send,
+        Review => review,
+        Task => task,
+        Claim => claim,
         Agents => agents,
         Worker => worker,
         Hook => hook,

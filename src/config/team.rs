@@ -115,6 +115,8 @@ pub struct Patience {
     pub supervisor: Span,
     /// For a word from an agent that holds work, and between status requests.
     pub silence: Span,
+    /// For a task in progress, before its owner is asked about it.
+    pub task: Span,
     pub storm: Span,
 }
 
@@ -126,6 +128,7 @@ impl Default for Patience {
             handoff: Span::minutes(15),
             supervisor: Span::minutes(10),
             silence: Span::minutes(30),
+            task: Span::minutes(60),
             storm: Span::minutes(10),
         }
     }

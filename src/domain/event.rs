@@ -44,6 +44,22 @@ pub enum EventKind {
     DeliveryRepaired,
     DeliveryRetried,
     Quieted,
+    Paused,
+    Resumed,
+    Stopped,
+    Message,
+    Broadcast,
+    Nudged,
+    Climbed,
+    TaskAdded,
+    TaskChanged,
+    TaskClaimed,
+    TaskCompleted,
+    TaskFailed,
+    TaskReopened,
+    TaskReleased,
+    Claimed,
+    Released,
 }
 
 impl From<State> for EventKind {

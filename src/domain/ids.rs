@@ -80,6 +80,10 @@ id_type!(
     LinkId
 );
 id_type!(
+    /// A hold on a file, folder or section.
+    ClaimId
+);
+id_type!(
     /// One run of a check-in.
     RunId
 );

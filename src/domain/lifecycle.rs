@@ -232,7 +232,7 @@ impl Request {
         }
         let Detail::Approval(approval) = &mut self.detail else { return Ok(Change::None) };
         let mut repeated = false;
-        if self.to == Addressee::People {
+        if self.kind == Kind::Plan && self.to == Addressee::People {
             // Someone who has been taken off the list no longer counts.
             approval.votes.retain(|vote| vote.by.parse().is_ok_and(|voter| authority.approvers.contains(&voter)));
             repeated = approval

@@ -5,6 +5,9 @@ pub const TEXT_BYTES: usize = 256 * 1024;
 pub const TITLE_CHARS: usize = 300;
 pub const OPTIONS: usize = 10;
 pub const REVIEWERS: usize = 10;
+pub const DEPENDENCIES: usize = 100;
+/// For each team.
+pub const UNFINISHED_TASKS: usize = 2000;
 pub const REVISIONS: u32 = 50;
 /// Undelivered routine items, for each team.
 pub const ROUTINE_BACKLOG: i64 = 10_000;

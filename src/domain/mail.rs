@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 use super::brief::Brief;
 use super::ids::{MailId, RequestId, TaskId};
 use super::request::{Kind, Request, State};
+use super::task::Task;
 use super::time::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
@@ -84,6 +85,10 @@ impl Mail {
 
     pub fn from_bridge(kind: MailKind, text: impl Into<String>, at: Time) -> Self {
         Self::new(kind, super::names::AgentName::bridge(), text, at)
+    }
+
+    pub fn about_task(self, task: &Task) -> Self {
+        Self { task_id: Some(task.id.clone()), summary: Some(task.title.clone()), ..self }
     }
 
     pub fn about(self, request: &Request) -> Self {

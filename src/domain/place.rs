@@ -86,6 +86,13 @@ impl std::fmt::Display for Chat {
     }
 }
 
+impl Chat {
+    /// The form stored in key columns.
+    pub fn key(&self) -> String {
+        format!("{}/{}/{}", self.platform, self.room, self.topic.map_or(0, |topic| topic.0))
+    }
+}
+
 /// Where to put a new message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {

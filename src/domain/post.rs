@@ -113,6 +113,8 @@ pub enum Post {
         wanted: Wanted,
     },
     CloseThread,
+    /// The team's task board is stale.
+    Board,
 }
 
 impl Post {
@@ -227,4 +229,12 @@ pub enum ThreadForm {
     Replies,
     /// Its own place became unusable, so messages go to the chat itself and say which thread they are from.
     Labelled,
+}
+
+/// A chat's copy of the task board.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BoardCopy {
+    pub posted: Posted,
+    /// As in [`Copy`].
+    pub shown: Option<String>,
 }

@@ -18,9 +18,15 @@ pub struct Presence {
     /// Set while a check-in's glob finds this agent's file.
     #[serde(default)]
     pub discovered: Option<Discovered>,
-    /// It agreed to shut down, and gets no new work until it is heard from again.
+    /// It agreed to shut down, and gets no new work until it submits something or waits on its inbox.
     #[serde(default)]
     pub shut_down: bool,
+    /// When another agent last wrote to it.
+    #[serde(default)]
+    pub messaged_at: Option<Time>,
+    /// The watchdog's requests for its status since it was last heard from.
+    #[serde(default)]
+    pub unanswered_tries: u32,
     #[serde(default)]
     pub urgent: Budget,
     #[serde(default)]
@@ -34,6 +40,8 @@ impl Presence {
             last_seen: None,
             discovered: None,
             shut_down: false,
+            messaged_at: None,
+            unanswered_tries: 0,
             urgent: Budget::default(),
             broadcasts: Budget::default(),
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::brief::Brief;
-use super::ids::{RequestId, RunId, sha256};
+use super::ids::{RequestId, RunId, TaskId, sha256};
 use super::names::{AgentName, PersonName, TeamName};
 use super::place::Platform;
 use super::post::Subject;
@@ -206,6 +206,19 @@ pub struct Question {
     pub repeats: u32,
     /// Moves up the hierarchy when its addressee doesn't answer.
     pub climbs: bool,
+    pub concern: Option<Concern>,
+}
+
+/// Why the bridge itself raised an escalation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Concern {
+    /// A handoff that is unaccepted or overdue.
+    Stuck(RequestId),
+    Declined(RequestId),
+    Silent(AgentName),
+    /// A task that keeps failing.
+    Task(TaskId),
 }
 
 /// The particulars of a handoff or call.

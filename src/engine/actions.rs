@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use super::roster::Speaker;
 use super::{Error, Op, Result, comments, requests, roster};
 use crate::domain::access::Grant;
 use crate::domain::event::{Event, EventKind};
 use crate::domain::ids::RequestId;
 use crate::domain::lifecycle::Act;
 use crate::domain::refusal::{self, Refusal};
-use crate::domain::request::Request;
+use crate::domain::request::{Kind, Request};
 use crate::domain::time::{Time, later};
 use crate::wire::{Action, ActionBody};
 
@@ -20,8 +21,19 @@ pub(super) fn is_fresh(request: &Request, now: Time) -> bool {
 }
 
 pub async fn perform(op: &mut Op, grant: &Grant, id: &RequestId, action: Action, input: ActionBody) -> Result<Request> {
-    let (team, mut request) = requests::load(op, id).await?;
+    let (team, request) = requests::load(op, id).await?;
     let speaker = roster::speaker(op, grant, &team.name, &input.from).await?;
+    perform_as(op, &speaker, request, action, input).await
+}
+
+pub(super) async fn perform_as(
+    op: &mut Op,
+    speaker: &Speaker,
+    mut request: Request,
+    action: Action,
+    input: ActionBody,
+) -> Result<Request> {
+    let team = speaker.team.clone();
     let actor = speaker.actor();
     let text = input.text.filter(|text| !text.trim().is_empty());
     refusal::bounded("text", text.as_deref().unwrap_or_default())?;
@@ -76,6 +88,9 @@ pub async fn perform(op: &mut Op, grant: &Grant, id: &RequestId, action: Action,
     match &act {
         Act::Revise { body, .. } => refusal::filled("body", body)?,
         Act::Decline(text) | Act::RequestChanges(text) | Act::Answer(text) => refusal::filled("text", text)?,
+        Act::Reject(None) if request.kind == Kind::Shutdown => {
+            return Err(Refusal::invalid("content", "Say why you can't shut down yet, and how long you need.").into());
+        }
         Act::Report { .. } if input.ok.is_none() => {
             return Err(Refusal::invalid("ok", "Say whether the work was done, with `ok` as true or false.").into());
         }

@@ -1,8 +1,10 @@
 //! Work passed from one agent to another.
 
+use strum::IntoEnumIterator;
+
 use super::roster::{self, Speaker};
 use super::{Op, Result, posting, requests};
-use crate::domain::brief::{self, Brief};
+use crate::domain::brief::{self, Brief, Field};
 use crate::domain::ids::RequestId;
 use crate::domain::names::{AgentName, listed};
 use crate::domain::post::Subject;
@@ -23,16 +25,14 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewHandoff) -> Result
     if let Some(line) = parsed.thread {
         match request_named(op, speaker, &line).await? {
             Some(id) => thread = thread.or(Some(id)),
-            None => {
-                brief.notes = Some(
-                    [brief.notes.take(), Some(format!("Thread: {line}"))]
-                        .into_iter()
-                        .flatten()
-                        .collect::<Vec<_>>()
-                        .join("\n"),
-                )
-            }
+            None => add_note(&mut brief, format!("Thread: {line}")),
         }
+    }
+
+    let is_speaker =
+        |source: &String| source.parse().is_ok_and(|source| team.declared(&source).unwrap_or(&source) == name);
+    if let Some(source) = parsed.source.filter(|source| !is_speaker(source)) {
+        add_note(&mut brief, format!("Written as from {source}."));
     }
 
     let named = parsed.target.map(|target| target.parse::<AgentName>());
@@ -93,4 +93,13 @@ async fn request_named(op: &mut Op, speaker: &Speaker, line: &str) -> Result<Opt
     let Ok(id) = line.trim_matches(['`', '#', ' ']).parse() else { return Ok(None) };
     let request = store::requests::get(&mut op.tx, &id).await?;
     Ok(request.filter(|request| request.team == speaker.team.name).map(|request| request.id))
+}
+
+/// Whether a refusal for these fields says that the handoff is too thin, rather than wrong.
+pub(super) fn are_lacking(fields: &[String]) -> bool {
+    fields.iter().any(|name| Field::iter().any(|field| field.key() == name))
+}
+
+fn add_note(brief: &mut Brief, line: String) {
+    brief.notes = Some(brief.notes.take().map_or(line.clone(), |notes| format!("{notes}\n{line}")));
 }

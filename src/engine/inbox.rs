@@ -87,6 +87,17 @@ pub async fn read_work(
     engine.wait_for(Topic::Inbox(team.clone(), speaker.name.clone()), patience, read, |mail| !mail.is_empty()).await
 }
 
+/// An agent that waits for work has returned, if it had shut down.
+pub async fn note_waiting(engine: &Engine, grant: &Grant, team: &TeamName, agent: &AgentName) -> Result<()> {
+    let (speaker, _) = roster::identify(&mut *engine.store.read().await?, &engine.config(), grant, team, agent).await?;
+    if speaker.had_shut_down {
+        let mut op = engine.begin().await?;
+        roster::note_return(&mut op, &speaker).await?;
+        op.commit().await?;
+    }
+    Ok(())
+}
+
 /// Returns how many were still there.
 pub async fn acknowledge(op: &mut Op, speaker: &Speaker, ids: &[MailId]) -> Result<usize> {
     let mut removed = 0;

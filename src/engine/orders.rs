@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
-use super::{Engine, Op, Result, quiet};
+use super::{Engine, Op, Result, quiet, roster, steering, tasks};
 use crate::config::Team;
 use crate::domain::event::{Event, EventKind};
-use crate::domain::names::{PersonName, counted};
+use crate::domain::limits::headline;
+use crate::domain::names::{PersonName, counted, match_key};
 use crate::domain::place::Chat;
 use crate::domain::post::{Note, Subject};
+use crate::domain::presence::{Pause, Presence};
 use crate::domain::refusal::Refusal;
 use crate::domain::request::Via;
-use crate::domain::time::{Span, later, stamp};
+use crate::domain::task::TaskState;
+use crate::domain::time::{Span, between, later, spoken, stamp};
 use crate::domain::timer::Timer;
 use crate::store::{self, facts};
+use crate::wire::TaskView;
 
 /// A command from a member.
 #[derive(Clone, Copy)]
@@ -38,16 +42,37 @@ impl Order<'_> {
         self.direct || here.peek().is_none() || here.any(|own| own.takes(subject))
     }
 
-    fn event(&self, op: &Op, kind: EventKind, team: &Team) -> Event {
+    /// Where it could be for several teams, its first word may name one.
+    fn narrowed(self) -> Self {
+        let (first, rest) = self.words.split_once(char::is_whitespace).unwrap_or((self.words, ""));
+        match self.teams.iter().find(|team| team.name.key() == match_key(first)).filter(|_| self.teams.len() > 1) {
+            Some(team) => Self { teams: std::slice::from_ref(team), words: rest.trim(), ..self },
+            None => self,
+        }
+    }
+
+    pub(super) fn event(&self, op: &Op, kind: EventKind, team: &Team) -> Event {
         Event::new(kind, &team.name, op.now).by(self.person, self.via)
     }
 }
 
 pub async fn obey(op: &mut Op, engine: &Engine, name: &str, order: Order<'_>) -> Result<Vec<Note>> {
+    let order = order.narrowed();
+    match name {
+        "tell" => return Ok(vec![steering::tell(op, order).await?]),
+        "stop" => return Ok(vec![steering::stop(op, order).await?]),
+        _ => {}
+    }
+    let pause =
+        Pause { by: order.person.clone(), reason: Some(order.words.to_owned()).filter(|words| !words.is_empty()) };
     let mut answers = Vec::new();
     for team in order.teams {
         answers.push(match name {
             "pending" => pending(op, team, order).await?,
+            "tasks" => task_list(op, team).await?,
+            "agents" => agent_list(op, team).await?,
+            "pause" => steering::set_pause(op, team, order, Some(pause.clone())).await?,
+            "resume" => steering::set_pause(op, team, order, None).await?,
             "quiet" => hush(op, team, order).await?,
             _ => status(op, engine, team).await?,
         });
@@ -97,6 +122,40 @@ async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<Note> {
         ("🟠", "has a problem. See crewline status.")
     };
     Ok(Note::new(icon, &team.name, what).saying(lines.join("\n")))
+}
+
+async fn task_list(op: &mut Op, team: &Team) -> Result<Note> {
+    let mut tasks = tasks::list(&mut op.tx, &team.name).await?;
+    tasks.retain(|view| view.task.state != TaskState::Completed);
+    let line = |view: &TaskView| {
+        let owner = view.task.owner.as_ref().map(|owner| format!(" · {owner}")).unwrap_or_default();
+        format!("{} {}", view.icon(), quiet::literal(&format!("{}{owner}", headline(&view.task.title))))
+    };
+    let lines: Vec<_> = tasks.iter().map(line).collect();
+    Ok(Note::new("🗂", &team.name, format!("has {}.", counted(tasks.len(), "open task"))).saying(lines.join("\n")))
+}
+
+async fn agent_list(op: &mut Op, team: &Team) -> Result<Note> {
+    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
+    let tasks = store::tasks::unfinished(&mut op.tx, &team.name).await?.0;
+    let line = |agent: Presence| {
+        let jobs = waiting
+            .iter()
+            .filter(|request| request.work().is_some() && request.to.agent() == Some(&agent.name))
+            .map(|request| &request.title);
+        let claimed =
+            tasks.iter().filter(|task| task.state == TaskState::InProgress && task.owner.as_ref() == Some(&agent.name));
+        let doing = match jobs.chain(claimed.map(|task| &task.title)).next() {
+            Some(title) => format!("on {}", headline(title)),
+            None if agent.shut_down => "shut down".into(),
+            None => "idle".into(),
+        };
+        let seen =
+            agent.last_seen.map_or("not seen yet".into(), |seen| format!("seen {} ago", spoken(between(seen, op.now))));
+        format!("**{}** · {} · {seen}", quiet::literal(agent.name.as_str()), quiet::literal(&doing))
+    };
+    let lines: Vec<_> = roster::everyone(&mut op.tx, team).await?.into_iter().map(line).collect();
+    Ok(Note::new("🤖", &team.name, format!("has {}.", counted(lines.len(), "agent"))).saying(lines.join("\n")))
 }
 
 async fn hush(op: &mut Op, team: &Team, order: Order<'_>) -> Result<Note> {

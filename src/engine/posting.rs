@@ -162,11 +162,20 @@ pub async fn refresh(op: &mut Op, team: &Team, request: &Request) -> Result<()> 
     let post = Post::Refresh { request: request.id.clone() };
     let draft = Draft { post, priority: Priority::Low, sender: None, ..Draft::card(request) };
     for copy in copies.iter().filter(|copy| matches!(copy.role, Role::Card { .. })) {
-        let Chat { platform, room, topic } = copy.chat;
         let spot = if copy.direct { Spot::Direct } else { Spot::Thread(ThreadKey::Request(request.root().clone())) };
-        let id = format!("refresh/{}/{platform}/{room}/{}", request.id, topic.map_or(0, |topic| topic.0));
+        let id = format!("refresh/{}/{}", request.id, copy.chat.key());
         let parcel = Parcel { id, ..draft.parcel(op, Some(team), copy.chat, spot) };
         store::outbox::push(&mut op.tx, &parcel).await?;
+    }
+    Ok(())
+}
+
+/// Marks the task board as stale. It is shown wherever handoffs are.
+pub async fn refresh_board(op: &mut Op, team: &Team) -> Result<()> {
+    for chat in team.chats_taking(Subject::Handoff) {
+        let parcel = Draft::new(Post::Board, Priority::Low).parcel(op, Some(team), chat, Spot::Top);
+        store::outbox::push(&mut op.tx, &Parcel { id: format!("board/{}/{}", team.name.key(), chat.key()), ..parcel })
+            .await?;
     }
     Ok(())
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::chasing;
 use super::posting::{self, Draft};
-use super::roster::Speaker;
+use super::roster::{self, Speaker};
 use super::{Op, Result, inbox, notices, summons};
 use crate::config::Team;
 use crate::domain::event::{Event, EventKind};
@@ -56,6 +57,12 @@ pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Resul
     if let Some(thread) = &request.thread {
         request.thread = Some(thread_named(op, team, thread).await?.root().clone());
     }
+    if let (Some(work), Some(target)) = (request.work(), request.to.agent())
+        && work.run.is_none()
+    {
+        roster::require_running(op, team).await?;
+        roster::require_present(op, team, target).await?;
+    }
     if request.joinable || request.kind == Kind::Escalation {
         let fingerprint = request.content_hash();
         if let Some(earlier) = join(op, speaker, &request, &fingerprint).await? {
@@ -107,17 +114,16 @@ async fn present(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     }
     posting::to_thread(op, team, request, Draft::card(request)).await?;
     match request.to.agent() {
-        Some(agent) => inbox::ask(op, request, agent).await,
+        Some(_) => pass_on(op, team, request).await,
         None => summons::begin(op, team, request).await,
     }
 }
 
 /// Tells a new addressee that it is their turn.
 pub async fn pass_on(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    match request.to.agent() {
-        Some(agent) => inbox::ask(op, request, agent).await,
-        None => summons::call_now(op, team, request).await,
-    }
+    let Some(agent) = request.to.agent() else { return summons::call_now(op, team, request).await };
+    inbox::ask(op, request, agent).await?;
+    chasing::begin(op, team, request).await
 }
 
 /// Does `act` if the actor may, with everything that follows from it.
@@ -160,6 +166,7 @@ pub async fn act(op: &mut Op, team: &Team, request: &mut Request, actor: &Actor,
             let note = Note::new("👍", actor.name(), "accepted").saying(&words);
             posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
             inbox::update(op, request, &request.from, actor.name(), &words).await?;
+            chasing::moved_on(op, team, request).await?;
         }
         Change::Reported => {
             op.record(event(EventKind::Reported)).await?;
@@ -206,6 +213,7 @@ async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
         posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
     }
     inbox::announce_outcome(op, request, outcome).await?;
+    chasing::moved_on(op, team, request).await?;
     if request.state != State::ChangesRequested {
         posting::close_thread(op, team, request).await?;
     }

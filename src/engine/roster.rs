@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Op, Result};
+use super::{Op, Result, watchdog};
 use crate::config::{Config, Team};
 use crate::domain::access::Grant;
 use crate::domain::ids::RequestId;
 use crate::domain::lifecycle::Actor;
 use crate::domain::names::{AgentName, TeamName, listed, suggestion};
-use crate::domain::presence::Presence;
+use crate::domain::presence::{Pause, Presence};
 use crate::domain::refusal::Refusal;
 use crate::store::{self, Db};
 use crate::wire::AgentView;
@@ -20,6 +20,7 @@ pub struct Speaker {
     pub team: Arc<Team>,
     pub name: AgentName,
     own_token: bool,
+    pub had_shut_down: bool,
     /// The request that it was launched for, if the bridge launched it.
     pub launch: Option<RequestId>,
 }
@@ -27,7 +28,7 @@ pub struct Speaker {
 impl Speaker {
     /// The bridge itself, as the author of a request.
     pub fn bridge(team: Arc<Team>) -> Self {
-        Self { team, name: AgentName::bridge(), own_token: false, launch: None }
+        Self { team, name: AgentName::bridge(), own_token: false, had_shut_down: false, launch: None }
     }
 
     pub fn actor(&self) -> Actor {
@@ -89,6 +90,7 @@ pub async fn identify(
             team,
             name: presence.name.clone(),
             own_token: access.agent().is_some(),
+            had_shut_down: presence.shut_down,
             launch: grant.launch.clone(),
         },
         presence,
@@ -98,10 +100,49 @@ pub async fn identify(
 /// Like [`identify`], and notes that the agent is alive.
 pub async fn speaker(op: &mut Op, grant: &Grant, team: &TeamName, from: &AgentName) -> Result<Speaker> {
     let (speaker, presence) = identify(&mut op.tx, &op.config, grant, team, from).await?;
-    if presence.last_seen != Some(op.now) {
-        store::agents::put(&mut op.tx, team, &Presence { last_seen: Some(op.now), ..presence }).await?;
+    let was_asked = presence.unanswered_tries > 0;
+    if presence.last_seen != Some(op.now) || was_asked {
+        store::agents::put(&mut op.tx, team, &Presence { last_seen: Some(op.now), unanswered_tries: 0, ..presence })
+            .await?;
+    }
+    if was_asked {
+        watchdog::heard_again(op, &speaker.team, &speaker.name).await?;
     }
     Ok(speaker)
+}
+
+/// An agent that had shut down is back once it asks for something.
+pub async fn note_return(op: &mut Op, speaker: &Speaker) -> Result<()> {
+    if speaker.had_shut_down {
+        update(op, &speaker.team.name, &speaker.name, |agent| agent.shut_down = false).await?;
+    }
+    Ok(())
+}
+
+/// Refuses new work for an agent that has shut down.
+pub async fn require_present(op: &mut Op, team: &Team, agent: &AgentName) -> Result<()> {
+    match store::agents::get(&mut op.tx, &team.name, agent).await? {
+        Some(presence) if presence.shut_down => Err(Refusal::Conflict(format!(
+            "{agent} has shut down, and takes no new work until it returns. Choose another agent."
+        ))
+        .into()),
+        _ => Ok(()),
+    }
+}
+
+pub async fn pause_of(op: &mut Op, team: &Team) -> Result<Option<Pause>> {
+    Ok(store::facts::team_mode(&team.name).get(&mut op.tx).await?.and_then(|mode| mode.paused))
+}
+
+/// Refuses new work for a team that is paused.
+pub async fn require_running(op: &mut Op, team: &Team) -> Result<()> {
+    match pause_of(op, team).await? {
+        Some(pause) => {
+            Err(Refusal::Conflict(format!("{pause}. Start no new work: wait on your inbox to hear when it goes on."))
+                .into())
+        }
+        None => Ok(()),
+    }
 }
 
 /// Changes what is remembered about an agent.

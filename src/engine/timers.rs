@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Engine, Error, Op, Result, quiet, requests, retention, summons};
+use super::{Engine, Error, Op, Result, chasing, quiet, requests, retention, summons, watchdog};
 use crate::domain::time::{Time, later};
 use crate::domain::timer::Timer;
 use crate::store::{self, Topic};
@@ -62,6 +62,10 @@ async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
     match timer {
         Timer::Expire(id) => requests::load(op, id).await.map(drop),
         Timer::Summon(id, summons) => summons::fire(op, id, *summons).await,
+        Timer::Chase(id, lapse, step) => chasing::chase(op, id, *lapse, *step).await,
+        Timer::Climb(id) => chasing::climb(op, id).await,
+        Timer::Watch(team, agent) => watchdog::look(op, team, agent).await,
+        Timer::Stall(id) => watchdog::ask_about_task(op, id).await,
         Timer::QuietEnds(team) => quiet::end(op, team).await,
         Timer::Prune => retention::prune(op).await,
     }

@@ -8,7 +8,8 @@ use super::{Db, Result, Tx, sql};
 use crate::domain::connection::Connection;
 use crate::domain::ids::{ProcessId, RequestId};
 use crate::domain::names::{AgentName, TeamName};
-use crate::domain::place::{MessageId, Platform, RoomId};
+use crate::domain::place::{Chat, MessageId, Platform, RoomId};
+use crate::domain::post::BoardCopy;
 use crate::domain::presence::TeamMode;
 use crate::domain::reach::Reach;
 use crate::domain::time::Time;
@@ -27,6 +28,16 @@ pub fn team_mode(team: &TeamName) -> Fact<TeamMode> {
 /// The team's chats and people, as of the last config.
 pub fn reach(team: &TeamName) -> Fact<Reach> {
     fact(format!("reach/{}", team.key()))
+}
+
+/// When `from` wrote to `to`, since the last message the other way.
+pub fn unanswered(team: &TeamName, from: &AgentName, to: &AgentName) -> Fact<Vec<Time>> {
+    fact(format!("unanswered/{}/{}/{}", team.key(), from.key(), to.key()))
+}
+
+/// `None` once the message is gone.
+pub fn board(team: &TeamName, chat: Chat) -> Fact<Option<BoardCopy>> {
+    fact(format!("board/{}/{}", team.key(), chat.key()))
 }
 
 /// The configured group that this Telegram supergroup used to be.

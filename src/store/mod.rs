@@ -1,6 +1,7 @@
 //! All SQL, a file for each table. Every statement runs unchanged on SQLite and PostgreSQL.
 
 pub mod agents;
+pub mod claims;
 mod connect;
 pub mod copies;
 mod db;
@@ -15,6 +16,7 @@ mod postgres;
 pub mod receipts;
 pub mod requests;
 mod sql;
+pub mod tasks;
 pub mod threads;
 pub mod timers;
 pub mod tokens;

@@ -49,6 +49,14 @@ pub async fn waiting_for(db: &mut Db, team: &TeamName, agent: &AgentName) -> Res
     sql::all(db, select.bind(team.key()).bind(agent.key())).await
 }
 
+/// What this agent waits for, oldest first.
+pub async fn waiting_from(db: &mut Db, team: &TeamName, agent: &AgentName) -> Result<Vec<Request>> {
+    let select = query(
+        "SELECT data FROM requests WHERE team = $1 AND closed_at IS NULL AND author = $2 ORDER BY created_at, id",
+    );
+    sql::all(db, select.bind(team.key()).bind(agent.key())).await
+}
+
 /// The latest to end, first.
 pub async fn closed(db: &mut Db, team: &TeamName, limit: i64) -> Result<Vec<Request>> {
     let select =

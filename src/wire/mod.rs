@@ -4,6 +4,7 @@ mod answers;
 mod links;
 mod status;
 mod submissions;
+mod teamwork;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -11,7 +12,9 @@ use utoipa::ToSchema;
 pub use self::answers::*;
 pub use self::links::*;
 pub use self::status::*;
+use self::submissions::from_agent;
 pub use self::submissions::*;
+pub use self::teamwork::*;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Items<T> {

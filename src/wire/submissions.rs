@@ -52,6 +52,24 @@ pub struct NewEscalation {
     pub join: bool,
 }
 
+impl NewEscalation {
+    pub fn new(from: AgentName, title: String) -> Self {
+        Self {
+            from,
+            title,
+            body: None,
+            options: Vec::new(),
+            multiple: false,
+            priority: None,
+            expires_in: None,
+            thread: None,
+            to: None,
+            ring_after: None,
+            join: false,
+        }
+    }
+}
+
 /// Either the fields, or `text` in a handoff layout. A field that is given overrides the text.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -191,4 +209,5 @@ macro_rules! from_agent {
         }
     )+};
 }
+pub(super) use from_agent;
 from_agent!(NewCall, NewPlan, NewEscalation, NewHandoff, NewNotice);

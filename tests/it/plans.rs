@@ -16,7 +16,10 @@ async fn an_approver_approves_and_every_copy_shows_it() {
         assert_eq!(side.tap(ANA, &card, "Approve").await.text, "Approved. coder can go ahead.");
         assert_eq!(coder.outcome(&plan).await["outcome"]["by"][0], "ana");
         for side in bridge.sides() {
-            side.wait_for(|card| card.text.contains(&title) && card.text.contains("Approved by ana") && card.buttons.is_empty()).await;
+            side.wait_for(|card| {
+                card.text.contains(&title) && card.text.contains("Approved by ana") && card.buttons.is_empty()
+            })
+            .await;
         }
     }
 }

@@ -2,6 +2,7 @@
 //! always quoted, and its last lines say where things stand.
 
 mod approval;
+pub mod board;
 mod layout;
 pub mod notes;
 pub mod prompts;

@@ -23,6 +23,12 @@ const fn spec(name: &'static str, description: &'static str, arguments: Option<&
 pub(super) const ALL: &[CommandSpec] = &[
     spec("pending", "What waits for an answer", None),
     spec("status", "How the team and the bridge are doing", None),
+    spec("tasks", "The team's open tasks", None),
+    spec("agents", "Who is doing what", None),
+    spec("tell", "Write to an agent", Some("The agent, then what to say")),
+    spec("stop", "End an agent's work at once", Some("An agent, or all")),
+    spec("pause", "Start no new work", Some("Why")),
+    spec("resume", "Go on after a pause", Some("The team, if you have several")),
     spec("quiet", "Only urgent things ring for a while", Some("How long, like 2h, or off")),
     spec("link", "Use a code from crewline link", Some("The code")),
     spec("whoami", "Who the bridge takes you for", None),

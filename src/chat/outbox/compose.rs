@@ -99,7 +99,7 @@ async fn content(db: &mut Db, config: &Config, queued: &Queued) -> engine::Resul
             };
             Some((composed, true))
         }
-        Post::Refresh { .. } | Post::CloseThread => None,
+        Post::Refresh { .. } | Post::CloseThread | Post::Board => None,
     })
 }
 

@@ -73,13 +73,7 @@ impl Lane {
         let mut op = self.engine().begin().await?;
         match edited {
             Ok(()) => store::copies::put(&mut op.tx, &copy).await?,
-            Err(
-                Fault::MessageGone
-                | Fault::PlaceGone(_)
-                | Fault::ThreadClosed
-                | Fault::ThreadRefused(_)
-                | Fault::Moved(_),
-            ) => {
+            Err(fault) if fault.bars_editing() => {
                 replace(&mut op, &team, &request, parcel, &copy).await?;
             }
             Err(fault) => return Err(fault.into()),

@@ -111,6 +111,7 @@ impl Lane {
         }
         match queued.parcel.post {
             Post::Refresh { .. } => self.refresh(queued).await,
+            Post::Board => self.show_board(queued).await,
             Post::CloseThread => self.close_thread(queued).await,
             _ => self.send(queued).await,
         }

@@ -1,5 +1,6 @@
 //! Sends what the outbox holds. Each room has a lane of its own, so one dead chat holds up no other.
 
+mod board;
 mod compose;
 mod edits;
 mod lane;

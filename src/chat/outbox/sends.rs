@@ -8,7 +8,7 @@ use super::threads::Route;
 use crate::chat::cards::notes;
 use crate::chat::messenger::{Message, ThreadStart};
 use crate::domain::ids::sha256;
-use crate::domain::place::{MessageId, Platform, Posted};
+use crate::domain::place::{MessageId, Place, Platform, Posted};
 use crate::domain::post::{Copy, Parcel, Progress, Role, Spot, ThreadKey};
 use crate::engine::{Op, posting, quiet};
 use crate::store;
@@ -18,7 +18,7 @@ use crate::store::outbox::Queued;
 const NONCE_CHARS: usize = 25;
 
 /// The same on every try of one send, and different for any other content.
-fn nonce(parcel: &Parcel, merged: &[Queued]) -> String {
+pub(super) fn nonce(parcel: &Parcel, merged: &[Queued]) -> String {
     let ids: Vec<_> = std::iter::once(&parcel.id).chain(merged.iter().map(|other| &other.parcel.id)).collect();
     sha256(format!("{ids:?}/{}/{}", parcel.progress.sent, parcel.progress.generation))
         .chars()
@@ -43,17 +43,10 @@ impl Lane {
 
         let (route, label) = self.route(&queued.parcel, &message).await?;
         let message = label.iter().fold(message, |message, name| notes::labelled(self.outbox.platform, message, name));
-        let messenger = self.outbox.messenger.clone();
-        let posted = match &route {
-            Route::OpenTopic(room, name) => return self.open_topic(queued, *room, name).await,
-            Route::OpenPost(room, name) => {
-                let post = self.call(messenger.open_thread(*room, name, ThreadStart::Post(&message))).await?;
-                Posted { room: post.room, message: MessageId(post.room.0) }
-            }
-            Route::To(place) | Route::StartChain(place) | Route::Stem(place) => {
-                self.call(messenger.send(*place, &message)).await?
-            }
-        };
+        if let Route::OpenTopic(room, name) = &route {
+            return self.open_topic(queued, *room, name).await;
+        }
+        let posted = self.post(&route, &message).await?;
 
         // The message is out. Forgetting that would send it again, so this outlasts a database that is away.
         loop {
@@ -65,6 +58,19 @@ impl Lane {
             }
             tokio::time::sleep(super::DATABASE_RETRY).await;
         }
+    }
+
+    pub(super) async fn post(&mut self, route: &Route, message: &Message) -> Step<Posted> {
+        let messenger = self.outbox.messenger.clone();
+        let place = match route {
+            Route::OpenPost(room, name) => {
+                let post = self.call(messenger.open_thread(*room, name, ThreadStart::Post(message))).await?;
+                return Ok(Posted { room: post.room, message: MessageId(post.room.0) });
+            }
+            Route::OpenTopic(room, _) => Place::room(*room),
+            Route::To(place) | Route::StartChain(place) | Route::Stem(place) => *place,
+        };
+        Ok(self.call(messenger.send(place, message)).await?)
     }
 
     async fn record(&self, mut queued: Queued, composed: &Composed, route: &Route, posted: Posted) -> Step {

@@ -17,7 +17,8 @@ pub struct Ran {
 impl Ran {
     /// Waits for a command from [`Bridge::spawn`].
     pub async fn of(child: Child) -> Self {
-        let output = tokio::time::timeout(PATIENCE, child.wait_with_output()).await.expect("the command never ended").unwrap();
+        let output =
+            tokio::time::timeout(PATIENCE, child.wait_with_output()).await.expect("the command never ended").unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }

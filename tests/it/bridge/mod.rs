@@ -151,7 +151,9 @@ impl Bridge {
 
     /// `kill -9`, for a bridge that was set up with [`Setup::binary`].
     pub async fn kill(&mut self) {
-        let Some(Running::Binary(mut child)) = self.running.take() else { panic!("only a running binary can be killed") };
+        let Some(Running::Binary(mut child)) = self.running.take() else {
+            panic!("only a running binary can be killed")
+        };
         child.kill().await.unwrap();
     }
 
@@ -177,7 +179,8 @@ impl Bridge {
         let look = async || {
             let status = self.status().await;
             let next: Option<DateTime<Utc>> = serde_json::from_value(status["next_deadline"].clone()).unwrap();
-            let pending = status["platforms"].as_array().unwrap().iter().map(|platform| platform["pending"].as_i64().unwrap());
+            let pending =
+                status["platforms"].as_array().unwrap().iter().map(|platform| platform["pending"].as_i64().unwrap());
             next.is_none_or(|next| next > self.clock.now()).then(|| (next, pending.sum()))
         };
         eventually("deadlines to fire", look).await

@@ -114,17 +114,29 @@ impl Setup {
             }
             Side { room: fake.add_chat(kind), fake }
         };
-        let (telegram, discord) = (side(Platform::Telegram, self.chat_kinds[0]), side(Platform::Discord, self.chat_kinds[1]));
+        let (telegram, discord) =
+            (side(Platform::Telegram, self.chat_kinds[0]), side(Platform::Discord, self.chat_kinds[1]));
         let dir = tempfile::tempdir().unwrap();
-        let bridge =
-            Bridge { clock, telegram, discord, url: String::new(), expects_violations: false, running: None, as_binary: self.as_binary, dir };
+        let bridge = Bridge {
+            clock,
+            telegram,
+            discord,
+            url: String::new(),
+            expects_violations: false,
+            running: None,
+            as_binary: self.as_binary,
+            dir,
+        };
         bridge.write("crewline.toml", &self.config(&bridge));
         self.files.iter().for_each(|(name, content)| bridge.write(name, content));
         bridge
     }
 
     fn config(&self, bridge: &Bridge) -> String {
-        let mut config = format!("timezone = \"America/Chicago\"\n\n[server]\nlisten = \"127.0.0.1:0\"\nstate_dir = \"state\"{}\n", self.server);
+        let mut config = format!(
+            "timezone = \"America/Chicago\"\n\n[server]\nlisten = \"127.0.0.1:0\"\nstate_dir = \"state\"{}\n",
+            self.server
+        );
         let mut chats = Vec::new();
         for side in bridge.sides().iter().filter(|side| self.only.is_none_or(|only| only == side.platform())) {
             let name = format!("{:?}", side.platform()).to_lowercase();
@@ -137,12 +149,16 @@ impl Setup {
             config += &format!("\n[people.{name}]\ntelegram = {id}\ndiscord = {id}\n");
         }
         config += "\n[teams.shop]\n";
-        for (key, usual) in [("chats", chats.join(", ").as_str()), ("approvers", r#""ana", "ben""#), ("members", r#""cy""#)] {
+        for (key, usual) in
+            [("chats", chats.join(", ").as_str()), ("approvers", r#""ana", "ben""#), ("members", r#""cy""#)]
+        {
             if !self.team.lines().any(|line| line.trim_start().starts_with(&format!("{key} ="))) {
                 config += &format!("{key} = [{usual}]\n");
             }
         }
         let config = format!("{config}{}\n{}\n", self.team, self.rest);
-        config.replace("$TELEGRAM", &bridge.telegram.room.to_string()).replace("$DISCORD", &bridge.discord.room.to_string())
+        config
+            .replace("$TELEGRAM", &bridge.telegram.room.to_string())
+            .replace("$DISCORD", &bridge.discord.room.to_string())
     }
 }

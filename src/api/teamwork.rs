@@ -1,0 +1,81 @@
+//! Messages, tasks and claims.
+
+use axum::http::StatusCode;
+
+use super::caller::{Caller, NoQuery};
+use super::problem::Result;
+use super::routes::{Reply, Routes};
+use super::write::Write;
+use crate::domain::claim::Claim;
+use crate::domain::ids::{ClaimId, TaskId};
+use crate::domain::names::TeamName;
+use crate::engine::{claims, messages, tasks};
+use crate::store;
+use crate::wire::{
+    ClaimAction, ClaimActionBody, Items, MessageView, NewClaim, NewMessage, NewTask, Sender, TaskAction,
+    TaskActionBody, TaskView,
+};
+
+pub fn routes(routes: Routes) -> Routes {
+    routes
+        .post("/v1/teams/{team}/messages", StatusCode::CREATED, "Write to one agent or all, or answer a request", send)
+        .post("/v1/teams/{team}/tasks", StatusCode::CREATED, "Add a task", add_task)
+        .get("/v1/teams/{team}/tasks", "List the unfinished tasks, then the latest completed", list_tasks)
+        .post("/v1/teams/{team}/tasks/next", StatusCode::OK, "Claim the next free task", claim_next)
+        .get("/v1/tasks/{id}", "Read a task", read_task)
+        .post(
+            "/v1/tasks/{id}/{action}",
+            StatusCode::OK,
+            "Claim, complete, fail or release a task, or make it wait",
+            act_on_task,
+        )
+        .post(
+            "/v1/teams/{team}/claims",
+            StatusCode::CREATED,
+            "Claim a file, folder or section, or renew that claim",
+            claim,
+        )
+        .get("/v1/teams/{team}/claims", "List the claims that are held", list_claims)
+        .post("/v1/claims/{id}/{action}", StatusCode::OK, "Renew or release a claim", act_on_claim)
+}
+
+async fn send(team: TeamName, write: Write<NewMessage>) -> Result<Reply<MessageView>> {
+    write.speak(team, messages::send).await
+}
+
+async fn add_task(team: TeamName, write: Write<NewTask>) -> Result<Reply<TaskView>> {
+    write.speak(team, tasks::add).await
+}
+
+async fn list_tasks(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<TaskView>>> {
+    let (team, mut db) = (caller.team(&team)?, caller.engine.store.read().await?);
+    Ok(Reply::of(&Items { items: tasks::list(&mut db, &team.name).await? }))
+}
+
+async fn claim_next(team: TeamName, write: Write<Sender>) -> Result<Reply<TaskView>> {
+    write.speak(team, tasks::claim_next).await
+}
+
+async fn read_task(caller: Caller, id: TaskId, _: NoQuery) -> Result<Reply<TaskView>> {
+    let mut db = caller.engine.store.read().await?;
+    let task = tasks::find(&mut db, &id).await?;
+    caller.team(&task.team)?;
+    Ok(Reply::of(&tasks::view(&mut db, task).await?))
+}
+
+async fn act_on_task((id, action): (TaskId, TaskAction), write: Write<TaskActionBody>) -> Result<Reply<TaskView>> {
+    write.run(async move |op, grant, input| tasks::perform(op, grant, &id, action, input).await).await
+}
+
+async fn claim(team: TeamName, write: Write<NewClaim>) -> Result<Reply<Claim>> {
+    write.speak(team, claims::take).await
+}
+
+async fn list_claims(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<Claim>>> {
+    let (team, mut db) = (caller.team(&team)?, caller.engine.store.read().await?);
+    Ok(Reply::of(&Items { items: store::claims::held(&mut db, &team.name, caller.engine.clock.now()).await? }))
+}
+
+async fn act_on_claim((id, action): (ClaimId, ClaimAction), write: Write<ClaimActionBody>) -> Result<Reply<Claim>> {
+    write.run(async move |op, grant, input| claims::perform(op, grant, &id, action, input).await).await
+}

@@ -1,0 +1,35 @@
+//! The one message that shows a team's tasks.
+
+use crate::chat::messenger::Message;
+use crate::chat::text::{Line, Text, clip};
+use crate::domain::names::TeamName;
+use crate::domain::place::Platform;
+use crate::domain::task::{Task, TaskState};
+use crate::wire::TaskView;
+
+const UNFINISHED_SHOWN: usize = 15;
+const COMPLETED_SHOWN: usize = 3;
+const TITLE_CHARS: usize = 60;
+
+pub fn of_tasks(platform: Platform, team: &TeamName, tasks: &[TaskView]) -> Message {
+    let in_state = |state| tasks.iter().filter(move |view| view.task.state == state);
+    let (working, pending) = (in_state(TaskState::InProgress).count(), in_state(TaskState::Pending).count());
+    let summary = match working + pending {
+        0 => " · all done".into(),
+        _ => format!(" · {working} in progress, {pending} to do"),
+    };
+    let mut text = Text::from(Line::new().plain("🗂 ").bold(format!("Tasks of {team}")).plain(summary));
+    let unfinished = in_state(TaskState::InProgress).chain(in_state(TaskState::Pending));
+    unfinished.take(UNFINISHED_SHOWN).for_each(|view| text.push(line(view)));
+    if working + pending > UNFINISHED_SHOWN {
+        text.push(Line::new().italic(format!("and {} more: /tasks lists them", working + pending - UNFINISHED_SHOWN)));
+    }
+    in_state(TaskState::Completed).take(COMPLETED_SHOWN).for_each(|view| text.push(line(view)));
+    Message { text: text.shortened(platform, 0).0, ..Message::default() }
+}
+
+fn line(view: &TaskView) -> Line {
+    let Task { title, owner, .. } = &view.task;
+    let line = Line::new().plain(format!("{} {}", view.icon(), clip(title, TITLE_CHARS)));
+    owner.iter().fold(line, |line, owner| line.plain(" · ").bold(owner))
+}

@@ -1,0 +1,69 @@
+use super::gate::Gate;
+use super::input::{Body, Placement};
+use super::output::Format;
+use super::{Context, Result};
+use crate::domain::limits::headline;
+use crate::domain::names::AgentName;
+use crate::domain::time::Span;
+use crate::wire::NewReview;
+
+/// Pass work through its reviewers in order, and wait for their verdict
+///
+/// Prints their notes or feedback. Exits 0 once all have approved, 1 if one rejects it or sends it back, and 3 if
+/// nobody decided.
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+#[command(
+    after_help = "Example:\n  crewline review --as coder --reviewer tester --reviewer ana --file change.md && git push"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    instead: Option<Instead>,
+    #[command(flatten)]
+    review: Review,
+    #[command(flatten)]
+    gate: Gate,
+}
+
+#[derive(clap::Subcommand)]
+enum Instead {
+    /// Ask for a review without waiting, and print its id
+    #[command(after_help = "Example:\n  id=$(crewline review submit --as coder --reviewer tester --file change.md)")]
+    Submit(Review),
+}
+
+#[derive(clap::Args)]
+struct Review {
+    /// An agent, an approver's name, or `people` for any approver. Repeat it, in order
+    #[arg(long = "reviewer", visible_alias = "reviewers", value_name = "NAME", value_delimiter = ',')]
+    reviewers: Vec<AgentName>,
+    /// What reviewers see first [default: the text's first line]
+    #[arg(long)]
+    title: Option<String>,
+    #[command(flatten)]
+    body: Body,
+    /// Let it expire if it is not decided after this long
+    #[arg(long, value_name = "DURATION")]
+    expires_in: Option<Span>,
+    #[command(flatten)]
+    placement: Placement,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result {
+    let (review, wait) = args.instead.map_or((args.review, true), |Instead::Submit(review)| (review, false));
+    let Review { reviewers, title, body, expires_in, placement: Placement { priority, thread }, format } = review;
+    let (from, body) = (context.agent()?, body.required()?);
+    let review = NewReview {
+        from,
+        title: title.unwrap_or_else(|| headline(&body)),
+        body,
+        reviewers,
+        priority,
+        expires_in,
+        thread,
+    };
+    let speaker = context.speaker().await?;
+    args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("reviews"), &review), format).await
+}

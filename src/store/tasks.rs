@@ -1,0 +1,54 @@
+use sqlx::query;
+
+use super::{Db, Result, Tx, sql};
+use crate::domain::ids::{RequestId, TaskId};
+use crate::domain::names::TeamName;
+use crate::domain::task::{Task, TaskState, Unfinished};
+use crate::domain::time::Time;
+
+pub async fn put(tx: &mut Tx, task: &Task) -> Result<()> {
+    let put = query(
+        "INSERT INTO tasks (id, team, position, launch, completed_at, data)
+         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM tasks WHERE team = $2), $3, $4, $5)
+         ON CONFLICT (id) DO UPDATE SET completed_at = $4, data = $5",
+    )
+    .bind(task.id.as_str())
+    .bind(task.team.key())
+    .bind(task.launch.as_ref().map(RequestId::to_string))
+    .bind((task.state == TaskState::Completed).then(|| task.updated_at.timestamp_millis()))
+    .bind(sql::json(task)?);
+    sql::run(tx, put).await.map(drop)
+}
+
+pub async fn get(db: &mut Db, id: &TaskId) -> Result<Option<Task>> {
+    sql::first(db, query("SELECT data FROM tasks WHERE id = $1").bind(id.as_str())).await
+}
+
+pub async fn unfinished(db: &mut Db, team: &TeamName) -> Result<Unfinished> {
+    let select = query("SELECT data FROM tasks WHERE team = $1 AND completed_at IS NULL ORDER BY position");
+    sql::all(db, select.bind(team.key())).await.map(Unfinished)
+}
+
+/// The latest to be completed, first.
+pub async fn completed(db: &mut Db, team: &TeamName, limit: i64) -> Result<Vec<Task>> {
+    let select = query(
+        "SELECT data FROM tasks WHERE team = $1 AND completed_at IS NOT NULL
+         ORDER BY completed_at DESC, position DESC LIMIT $2",
+    );
+    sql::all(db, select.bind(team.key()).bind(limit)).await
+}
+
+/// What an agent added while it was launched for this request, oldest first.
+pub async fn added_during(db: &mut Db, launch: &RequestId) -> Result<Vec<Task>> {
+    sql::all(db, query("SELECT data FROM tasks WHERE launch = $1 ORDER BY position").bind(launch.as_str())).await
+}
+
+/// Deletes what was completed before `cutoff`, unless an unfinished task still needs its result.
+pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
+    let delete = query(
+        "DELETE FROM tasks WHERE completed_at < $1 AND NOT EXISTS (
+             SELECT 1 FROM tasks AS later
+             WHERE later.team = tasks.team AND later.completed_at IS NULL AND later.data LIKE '%' || tasks.id || '%')",
+    );
+    sql::run(tx, delete.bind(cutoff.timestamp_millis())).await
+}

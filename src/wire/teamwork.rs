@@ -1,0 +1,173 @@
+//! Messages, reviews, tasks and claims.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{RequestView, from_agent};
+use crate::domain::ids::{RequestId, TaskId};
+use crate::domain::names::AgentName;
+use crate::domain::request::Priority;
+use crate::domain::task::{Task, TaskState};
+use crate::domain::time::Span;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum MessageType {
+    #[default]
+    Message,
+    Broadcast,
+    ShutdownRequest,
+    ShutdownResponse,
+    PlanApprovalResponse,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewMessage {
+    pub from: AgentName,
+    #[serde(rename = "type", default)]
+    pub kind: MessageType,
+    pub recipient: Option<AgentName>,
+    /// Markdown. One that opens with `Handoff:`, `Escalation:` or `Review request:` becomes that request.
+    pub content: Option<String>,
+    /// One line for previews.
+    pub summary: Option<String>,
+    /// For a response: the request that it answers.
+    pub request_id: Option<RequestId>,
+    /// For a response.
+    pub approve: Option<bool>,
+    pub priority: Option<Priority>,
+    pub thread: Option<RequestId>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct MessageView {
+    /// The request's id where there is one, else the mail's.
+    pub id: String,
+    #[serde(rename = "type")]
+    pub kind: MessageType,
+    pub from: AgentName,
+    pub recipients: Vec<AgentName>,
+    pub request_id: Option<RequestId>,
+    /// The request that the message became, or answered.
+    pub request: Option<RequestView>,
+    /// Something that the sender should know, such as why it went as plain mail.
+    pub warning: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewReview {
+    pub from: AgentName,
+    pub title: String,
+    pub body: String,
+    /// In order: agents, approvers by name, or `people` for any approver.
+    pub reviewers: Vec<AgentName>,
+    pub priority: Option<Priority>,
+    pub expires_in: Option<Span>,
+    pub thread: Option<RequestId>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewTask {
+    pub from: AgentName,
+    pub title: String,
+    pub body: Option<String>,
+    /// Only this agent can claim it.
+    pub owner: Option<AgentName>,
+    #[serde(default)]
+    pub depends_on: Vec<TaskId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskAction {
+    Claim,
+    Complete,
+    Fail,
+    Release,
+    Depend,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TaskActionBody {
+    pub from: AgentName,
+    /// The result, or the reason.
+    pub text: Option<String>,
+    /// For `fail`: the dependency whose work was at fault, or `true` when there is only one.
+    pub reopen: Option<Reopen>,
+    /// For `depend`: more tasks to wait for.
+    #[serde(default)]
+    pub depends_on: Vec<TaskId>,
+}
+
+impl TaskActionBody {
+    pub fn new(from: AgentName, text: Option<String>) -> Self {
+        Self { from, text, reopen: None, depends_on: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "true, or the id of a task")]
+pub enum Reopen {
+    TheOneBefore(bool),
+    Task(TaskId),
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct TaskView {
+    #[serde(flatten)]
+    pub task: Task,
+    /// The dependencies that are not completed.
+    pub blocked_by: Vec<TaskId>,
+}
+
+impl TaskView {
+    pub fn icon(&self) -> &'static str {
+        match self.task.state {
+            TaskState::Completed => "✅",
+            TaskState::InProgress => "🔧",
+            TaskState::Pending if !self.blocked_by.is_empty() => "🔒",
+            TaskState::Pending if self.task.setback.is_some() => "🔁",
+            TaskState::Pending => "▫️",
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewClaim {
+    pub from: AgentName,
+    /// A file, a folder, or `FILE#SECTION`.
+    pub resource: String,
+    /// Half an hour by default.
+    pub ttl: Option<Span>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClaimAction {
+    Renew,
+    Release,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClaimActionBody {
+    pub from: AgentName,
+    /// For `renew`.
+    pub ttl: Option<Span>,
+}
+
+/// A body that says only who sends it.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Sender {
+    pub from: AgentName,
+}
+
+from_agent!(NewMessage, NewReview, NewTask, NewClaim, Sender);
