@@ -19,6 +19,7 @@ mod runner;
 mod secrets;
 mod server;
 mod store;
+mod web;
 mod wire;
 
 pub use cli::run as run_cli;

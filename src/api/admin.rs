@@ -11,8 +11,8 @@ use super::routes::{Reply, Routes};
 use super::write::Write;
 use crate::domain::access::Grant;
 use crate::domain::ids::TokenId;
-use crate::engine::{Engine, deliveries, replicas, status, tokens};
-use crate::wire::{Count, Empty, IssuedToken, Items, NewToken, Status};
+use crate::engine::{Engine, deliveries, replicas, signin, status, tokens};
+use crate::wire::{Count, Empty, IssuedToken, Items, NewSignIn, NewToken, SignIn, Status};
 
 pub fn routes(routes: Routes) -> Routes {
     routes
@@ -22,6 +22,7 @@ pub fn routes(routes: Routes) -> Routes {
         .get("/v1/status", "How the bridge is doing", read_status)
         .post("/v1/retry", StatusCode::OK, "Queue again what could not be delivered", retry)
         .post("/v1/reload", StatusCode::OK, "Read the config file again, on every replica (admin)", reload)
+        .post("/v1/logins", StatusCode::CREATED, "Give a person a link to the web inbox (admin)", create_login)
         .get("/v1/tokens", "List tokens (admin)", list_tokens)
         .post("/v1/tokens", StatusCode::CREATED, "Make a token for one team or agent (admin)", create_token)
         .post("/v1/tokens/{id}/revoke", StatusCode::OK, "Revoke a token (admin)", revoke_token)
@@ -55,6 +56,12 @@ async fn reload((): (), write: Write<Empty>) -> Result<Reply<Empty>> {
     write.caller.engine.reload().await?;
     replicas::ask_for_reload(&write.caller.engine).await?;
     Ok(Reply::of(&Empty {}))
+}
+
+async fn create_login((): (), write: Write<NewSignIn>) -> Result<Reply<SignIn>> {
+    write.caller.grant.access.require_admin()?;
+    let url = signin::inbox_url(&write.caller.engine);
+    write.without_receipt().run(async move |op, _, input| signin::ask_as_admin(op, &url, &input.person).await).await
 }
 
 async fn list_tokens(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Items<Grant>>> {

@@ -16,6 +16,7 @@ mod init;
 mod input;
 mod link;
 mod log;
+mod login;
 mod mcp;
 mod notify;
 mod output;
@@ -86,6 +87,7 @@ verbs! {
         Status => status,
         Log => log,
         Retry => retry,
+        Login => login,
         Token => token,
         Init => init,
         Link => link,

@@ -98,6 +98,10 @@ fn check_addresses(keys: &FileKeys) -> Result<(), Mistake> {
         (["telegram", "api_url"], api_url(&keys.telegram)),
         (["discord", "api_url"], api_url(&keys.discord)),
     ];
+    if keys.server.public_url.as_ref().is_some_and(|url| url.has_host() && url.path() != "/") {
+        let detail = "the web inbox needs a host of its own, like https://crew.example.com. Leave out the path";
+        return Err(Mistake::at(&["server", "public_url"], detail));
+    }
     for (at, url) in urls {
         if url.is_some_and(|url| !matches!(url.scheme(), "http" | "https")) {
             return Err(Mistake::at(&at, "start the address with http:// or https://"));

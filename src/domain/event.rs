@@ -60,6 +60,9 @@ pub enum EventKind {
     TaskReleased,
     Claimed,
     Released,
+    SignInOffered,
+    SignedIn,
+    SignedOut,
 }
 
 impl From<State> for EventKind {

@@ -15,6 +15,7 @@ pub mod link;
 pub mod mail;
 pub mod names;
 pub mod opening;
+pub mod pass;
 pub mod place;
 pub mod post;
 pub mod presence;

@@ -112,6 +112,10 @@ pub enum Post {
         person: PersonName,
         wanted: Wanted,
     },
+    /// A link to the web inbox, which is made when this is sent.
+    SignIn {
+        person: PersonName,
+    },
     CloseThread,
     /// The team's task board is stale.
     Board,

@@ -28,6 +28,7 @@ pub mod requests;
 pub mod retention;
 pub mod reviews;
 pub mod roster;
+pub mod signin;
 pub mod status;
 pub mod steering;
 pub mod summons;
@@ -120,6 +121,7 @@ impl Engine {
         let mut op = self.begin().await?;
         retention::schedule(&mut op).await?;
         reach::review(&mut op).await?;
+        signin::sweep(&mut op).await?;
         Ok(op.commit().await?)
     }
 

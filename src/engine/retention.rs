@@ -22,6 +22,7 @@ pub async fn schedule(op: &mut Op) -> Result<()> {
 pub(super) async fn prune(op: &mut Op) -> Result<()> {
     store::receipts::prune(&mut op.tx, earlier(op.now, RECEIPTS_KEPT)).await?;
     store::claims::prune(&mut op.tx, op.now).await?;
+    super::signin::sweep(op).await?;
     if let Some(retention) = op.config.server.retention {
         let cutoff = earlier(op.now, retention.0);
         let requests = store::requests::prune(&mut op.tx, cutoff).await?;

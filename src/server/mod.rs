@@ -1,6 +1,7 @@
 //! Starts the bridge's parts, and stops them in order.
 
 mod database;
+mod greeting;
 mod logging;
 mod process;
 mod state;
@@ -21,7 +22,7 @@ use crate::config::{self, Config, ConfigError};
 use crate::domain::place::Platform;
 use crate::engine::{self, Engine, timers};
 use crate::store::StoreError;
-use crate::{api, chat};
+use crate::{api, chat, web};
 
 /// How long sends in flight and running agents get to end.
 const GRACE: Duration = Duration::from_secs(8);
@@ -83,8 +84,8 @@ impl Server {
             tasks.spawn(chat::connection::keep(engine.clone(), platform));
         }
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let http =
-            axum::serve(listener, api::router(engine.clone())).with_graceful_shutdown(stopping.cancelled_owned());
+        let routes = web::router(engine.clone()).merge(api::router(engine.clone()));
+        let http = axum::serve(listener, routes).with_graceful_shutdown(stopping.cancelled_owned());
         tasks.spawn(http.into_future());
         tasks.close();
         Ok(Self { engine, url, tasks, state })

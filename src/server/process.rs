@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Server, logging};
+use super::{Server, greeting, logging};
 use crate::clock::Clock;
 use crate::config::Config;
 
@@ -25,6 +25,7 @@ async fn serve(config: Config) -> anyhow::Result<()> {
     let mut hangup = signal(SignalKind::hangup())?;
     let server = Server::start_with(config, Clock::system()).await?;
     tracing::info!("crewline {} is listening on {}", env!("CARGO_PKG_VERSION"), server.url());
+    greeting::greet(&server.engine).await;
     loop {
         tokio::select! {
             _ = hangup.recv() => drop(server.engine.reload().await),

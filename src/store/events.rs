@@ -28,6 +28,12 @@ pub async fn after(db: &mut Db, team: &TeamName, seq: i64, limit: i64) -> Result
     read(db, select.bind(team.key()).bind(seq).bind(limit)).await
 }
 
+/// The newest first.
+pub async fn before(db: &mut Db, team: &TeamName, seq: i64, limit: i64) -> Result<Vec<Event>> {
+    let select = query("SELECT seq, data FROM events WHERE team = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3");
+    read(db, select.bind(team.key()).bind(seq).bind(limit)).await
+}
+
 pub async fn in_thread(db: &mut Db, root: &RequestId) -> Result<Vec<Event>> {
     read(db, query("SELECT seq, data FROM events WHERE thread = $1 ORDER BY seq").bind(root.as_str())).await
 }

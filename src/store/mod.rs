@@ -12,6 +12,7 @@ pub mod launches;
 pub mod links;
 pub mod mail;
 pub mod outbox;
+pub mod passes;
 mod postgres;
 pub mod receipts;
 pub mod requests;

@@ -2,6 +2,7 @@
 
 mod answers;
 mod links;
+mod signin;
 mod status;
 mod submissions;
 mod teamwork;
@@ -11,6 +12,7 @@ use utoipa::ToSchema;
 
 pub use self::answers::*;
 pub use self::links::*;
+pub use self::signin::*;
 pub use self::status::*;
 use self::submissions::from_agent;
 pub use self::submissions::*;

@@ -90,7 +90,7 @@ fn state_icon(state: State) -> &'static str {
     }
 }
 
-fn state_label(kind: Kind, state: State) -> &'static str {
+pub fn state_label(kind: Kind, state: State) -> &'static str {
     match state {
         State::Approved if kind == Kind::Permission => "Allowed",
         State::Rejected if kind == Kind::Permission => "Denied",

@@ -13,7 +13,7 @@ use crate::domain::post::{Note, Spot};
 use crate::domain::request::Priority;
 use crate::engine::orders::{self, Order};
 use crate::engine::posting::Draft;
-use crate::engine::{Engine, Error, Op, Result};
+use crate::engine::{Engine, Error, Op, Result, signin};
 use crate::store::{self, receipts};
 
 const fn spec(name: &'static str, description: &'static str, arguments: Option<&'static str>) -> CommandSpec {
@@ -31,6 +31,7 @@ pub(super) const ALL: &[CommandSpec] = &[
     spec("resume", "Go on after a pause", Some("The team, if you have several")),
     spec("quiet", "Only urgent things ring for a while", Some("How long, like 2h, or off")),
     spec("link", "Use a code from crewline link", Some("The code")),
+    spec("login", "Sign in to the web inbox", None),
     spec("whoami", "Who the bridge takes you for", None),
     spec("help", "What this bot does", None),
 ];
@@ -82,6 +83,7 @@ async fn answer(op: &mut Op, engine: &Engine, chat: Chat, command: &Command) -> 
         ("whoami", _) => Ok(vec![whoami(chat, command, person, &teams)]),
         // In a group it may be meant for another bot.
         _ if !ALL.iter().any(|spec| spec.name == name) => Ok(command.direct.then(help).into_iter().collect()),
+        ("login", Some(person)) if !teams.is_empty() => login(op, person, chat.platform, command).await,
         (_, Some(person)) if !teams.is_empty() => {
             let order = Order {
                 person,
@@ -102,6 +104,15 @@ fn teams_here(op: &Op, person: &PersonName, chat: Chat, command: &Command) -> Ve
     let around = command.parent.unwrap_or(command.place.room);
     let here = |team: &Team| command.direct || team.chat_around(chat, around).is_some();
     op.config.teams.values().filter(|team| team.members.contains(person) && here(team)).cloned().collect()
+}
+
+async fn login(op: &mut Op, person: &PersonName, platform: Platform, command: &Command) -> Result<Vec<Note>> {
+    if !command.direct {
+        return Ok(vec![Note::new("🔑", "Not here.", "Send /login to me in a direct message.")]);
+    }
+    signin::ask_in_chat(op, person, platform).await?;
+    // Discord wants every command answered.
+    Ok((platform == Platform::Discord).then(|| Note::new("🔑", "Your link follows.", "")).into_iter().collect())
 }
 
 fn help() -> Note {

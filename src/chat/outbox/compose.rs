@@ -29,6 +29,10 @@ impl Lane {
     /// `None` when it is no longer worth sending.
     pub(super) async fn compose(&self, queued: &Queued) -> Step<Option<Composed>> {
         let (config, parcel) = (self.engine().config(), &queued.parcel);
+        if let Post::SignIn { person } = &parcel.post {
+            let layout = self.sign_in_message(parcel, person).await?;
+            return Ok(layout.map(|layout| Composed { layout, belongs: None, merged: Vec::new(), hushed: false }));
+        }
         let mut db = self.engine().store.read().await?;
         let Some((mut composed, may_ring)) = content(&mut db, &config, queued).await? else { return Ok(None) };
 
@@ -99,7 +103,7 @@ async fn content(db: &mut Db, config: &Config, queued: &Queued) -> engine::Resul
             };
             Some((composed, true))
         }
-        Post::Refresh { .. } | Post::CloseThread | Post::Board => None,
+        Post::Refresh { .. } | Post::SignIn { .. } | Post::CloseThread | Post::Board => None,
     })
 }
 

@@ -7,6 +7,7 @@ mod lane;
 mod pacer;
 mod repairs;
 mod sends;
+mod signin;
 mod threads;
 
 use std::collections::HashMap;

@@ -71,6 +71,12 @@ impl Line {
         }
     }
 
+    /// The one secret that is meant for a chat, and so is not redacted.
+    pub fn sign_in_link(mut self, url: &str) -> Self {
+        self.extend(url, &Look::Styled(Style::PLAIN));
+        self
+    }
+
     pub fn mention(self, name: impl AsRef<str>, user: UserId) -> Self {
         let name = clip(name.as_ref(), LONGEST_NAME);
         self.with(&if name.is_empty() { user.to_string() } else { name }, Look::Mention(user))

@@ -13,7 +13,7 @@ mod visible;
 
 pub use line::Line;
 use line::Look;
-pub use visible::{clip, reveal};
+pub use visible::{clean, clip, reveal};
 
 use crate::domain::place::UserId;
 

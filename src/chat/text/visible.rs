@@ -58,7 +58,7 @@ pub fn clip(text: &str, max_chars: usize) -> String {
 }
 
 /// A file's text with plain line ends, no secret and nothing hidden.
-pub(super) fn clean(text: &str) -> String {
+pub fn clean(text: &str) -> String {
     let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
     reveal(&secrets::redact(text)).replace("\r\n", "\n")
 }

@@ -1,0 +1,41 @@
+//! Makes a sign-in link at the moment that it is sent.
+
+use super::Step;
+use super::lane::Lane;
+use crate::chat::cards::Layout;
+use crate::chat::messenger::Message;
+use crate::chat::text::{Line, Text};
+use crate::domain::names::PersonName;
+use crate::domain::pass::{Channel, LINK_LASTS};
+use crate::domain::place::UserId;
+use crate::domain::post::Parcel;
+use crate::domain::time::{between, spoken};
+use crate::engine::signin;
+
+impl Lane {
+    /// `None` once nobody can still be waiting for it, or the account is no longer the person's.
+    pub(super) async fn sign_in_message(&self, parcel: &Parcel, person: &PersonName) -> Step<Option<Layout>> {
+        let (engine, chat) = (self.engine(), parcel.chat);
+        if between(parcel.queued_at, engine.clock.now()) > LINK_LASTS {
+            return Ok(None);
+        }
+        let mut op = engine.begin().await?;
+        let channel = Channel::Chat(chat.platform, UserId(chat.room.0));
+        let Some(link) = signin::link(&mut op, &signin::inbox_url(engine), person, channel).await? else {
+            return Ok(None);
+        };
+        op.commit().await?;
+
+        let mut text = Text::from(Line::new().plain("🔑 ").bold(format!("Sign in to the web inbox as {person}")));
+        text.push(Line::new().sign_in_link(&link));
+        text.push(Line::new().plain(format!(
+            "It works once, within {}. Give it to nobody, not even an agent: it can approve in your name.",
+            spoken(LINK_LASTS)
+        )));
+        if engine.config().server.public_url.is_none() {
+            let reach = "It opens only on the bridge's own machine. For a phone, set public_url in the config.";
+            text.push(Line::new().italic(reach));
+        }
+        Ok(Some(Layout::single(Message { text, ..Message::default() })))
+    }
+}

@@ -1,0 +1,66 @@
+//! Who I am and where I am signed in. On a phone it also leads to the pages that have no tab.
+
+use axum::response::{IntoResponse, Redirect};
+use maud::html;
+
+use crate::domain::names::listed;
+use crate::engine::signin;
+use crate::web::cookies;
+use crate::web::trouble::Result;
+use crate::web::view::icon::Icon;
+use crate::web::view::parts::{self, Tone};
+use crate::web::view::shell::{Page, Section};
+use crate::web::visit::{Submission, Visit};
+
+pub async fn show(visit: Visit) -> Result {
+    let person = visit.person();
+    let sessions = signin::sessions(&mut *visit.engine.store.read().await?, &visit.config, visit.now, person).await?;
+    let roles = visit.teams.iter().map(|team| {
+        format!("{} {}", if team.approvers.contains(person) { "approve for" } else { "are on" }, team.name)
+    });
+    let content = html! {
+        div.list {
+            div.row {
+                (parts::avatar(&visit, person.as_str()))
+                span.grow { strong { (person) } small { "You " (listed(roles)) "." } }
+            }
+        }
+        nav.list.narrow aria-label="More sections" {
+            @for section in Section::OTHERS {
+                @let (name, _, icon) = section.about();
+                a.row href=(section.href(&visit)) { (icon) span.grow { strong { (name) } } (Icon::Chevron) }
+            }
+        }
+        section {
+            h2 { "Signed in on" }
+            div.list {
+                @for session in &sessions {
+                    div.row {
+                        span.grow {
+                            strong { (session.device.as_deref().unwrap_or("An unknown device")) }
+                            small { (parts::moment(&visit, session.created_at)) " · link from " (session.channel.spoken()) }
+                        }
+                        @if session.hash == visit.session.hash { (parts::pill(Tone::Active, "This one")) }
+                    }
+                }
+            }
+            form.stack method="post" action="/account" {
+                (parts::csrf(&visit))
+                button { "Sign out" }
+                @if sessions.len() > 1 { button.stop name="everywhere" value="yes" { "Sign out everywhere" } }
+            }
+        }
+        p.hint.colophon { "crewline " (env!("CARGO_PKG_VERSION")) " · times are in " (visit.zone().name()) }
+    };
+    Page::of(&visit, Section::Account, content).respond(&visit).await
+}
+
+pub async fn sign_out(Submission { visit, form }: Submission) -> Result {
+    let mut op = visit.engine.begin().await?;
+    match form.get("everywhere") {
+        Some(_) => signin::sign_out_everywhere(&mut op, visit.person()).await?,
+        None => signin::sign_out(&mut op, &visit.session).await?,
+    }
+    op.commit().await?;
+    Ok((cookies::end_session(), Redirect::to("/")).into_response())
+}

@@ -1,0 +1,105 @@
+//! Whether messages reach the chats, and another try for those that didn't.
+
+use axum::response::{IntoResponse, Redirect};
+use maud::{Markup, html};
+
+use crate::domain::access::Access;
+use crate::domain::names::counted;
+use crate::engine::{deliveries, status};
+use crate::web::cookies;
+use crate::web::trouble::Result;
+use crate::web::view::icon::Icon;
+use crate::web::view::parts::{self, Tone};
+use crate::web::view::shell::{Page, Section};
+use crate::web::view::text;
+use crate::web::visit::{Submission, Visit};
+use crate::wire::{PlatformStatus, Undelivered};
+
+pub async fn show(visit: Visit) -> Result {
+    let (mut platforms, mut undelivered) = (Vec::new(), Vec::new());
+    for team in &visit.teams {
+        let status = status::status(&visit.engine, &Access::Team { team: team.name.clone() }).await?;
+        platforms = status.platforms;
+        undelivered.extend(status.undelivered);
+    }
+    let content = html! {
+        // What is wrong with the file may concern other teams.
+        @if visit.engine.health.config_error().is_some() {
+            (parts::banner(Tone::Warning, html! {
+                "The config has a mistake, so the last good one is in use. " code { "crewline check" } " shows it."
+            }))
+        }
+        @if platforms.is_empty() {
+            (parts::empty(Icon::Delivery, "No chat is connected", html! {
+                "Everything arrives in this inbox. " code { "crewline init" } " adds Telegram or Discord."
+            }))
+        } @else {
+            section { h2 { "Connections" } div.list { @for platform in &platforms { (connection(&visit, platform)) } } }
+            (failures(&visit, &undelivered))
+        }
+    };
+    Page::of(&visit, Section::Delivery, content).respond(&visit).await
+}
+
+fn connection(visit: &Visit, status: &PlatformStatus) -> Markup {
+    let (tone, words) = match (status.connected, &status.send_error) {
+        (false, _) => (Tone::Bad, "Not connected"),
+        (true, Some(_)) => (Tone::Warning, "Last send failed"),
+        (true, None) => (Tone::Good, "Connected"),
+    };
+    html! {
+        div.row {
+            span.grow {
+                strong { (status.platform.title()) }
+                small {
+                    @if let Some(heard) = status.last_heard { "Heard " (parts::relative(visit, heard)) " · " }
+                    @match status.oldest_pending {
+                        Some(oldest) => { (status.pending) " queued, the oldest " (parts::relative(visit, oldest)) }
+                        None => "Nothing queued",
+                    }
+                }
+                @for cause in [&status.problem, &status.limitation, &status.send_error].into_iter().flatten() {
+                    small { (text::plain(cause)) }
+                }
+            }
+            (parts::pill(tone, words))
+        }
+    }
+}
+
+fn failures(visit: &Visit, undelivered: &[Undelivered]) -> Markup {
+    if undelivered.is_empty() {
+        return parts::empty(Icon::Check, "Nothing is stuck", html! { "A message that a chat refuses is kept here." });
+    }
+    html! {
+        section {
+            h2 { "Not delivered" }
+            div.list {
+                @for alike in undelivered.chunk_by(|a, b| (&a.team, &a.chat, &a.error) == (&b.team, &b.chat, &b.error)) {
+                    @let first = &alike[0];
+                    div.row {
+                        span.grow {
+                            strong { (first.platform.title()) " chat " (first.chat) }
+                            span { (text::plain(&first.error)) }
+                            small { @if let Some(team) = &first.team { (team) " · " } "since " (parts::moment(visit, first.since)) }
+                        }
+                        (parts::pill(Tone::Bad, &counted(alike.len(), "message")))
+                    }
+                }
+            }
+            form.stack method="post" action="/delivery" {
+                (parts::csrf(visit))
+                p.hint { "They are kept. Mend the cause, then send them again." }
+                button.primary { "Retry" }
+            }
+        }
+    }
+}
+
+pub async fn retry(Submission { visit, .. }: Submission) -> Result {
+    let mut op = visit.engine.begin().await?;
+    let count = deliveries::retry(&mut op, |team| visit.team_named(team).is_some()).await?;
+    op.commit().await?;
+    let toast = format!("Queued {} again.", counted(count, "message"));
+    Ok((cookies::leave_toast(&toast), Redirect::to("/delivery")).into_response())
+}

@@ -1,0 +1,10 @@
+//! A module for each page.
+
+pub mod account;
+pub mod agents;
+pub mod delivery;
+pub mod inbox;
+pub mod log;
+pub mod request;
+pub mod signin;
+pub mod threads;

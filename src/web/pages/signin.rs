@@ -1,0 +1,44 @@
+//! Where a sign-in link leads. Opening it only shows a button, so a link preview can't use it up.
+
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Redirect};
+use maud::html;
+
+use crate::domain::pass::{LINK_LASTS, PassKind, SESSION_LASTS};
+use crate::domain::time::spoken;
+use crate::engine::{Engine, signin};
+use crate::web::cookies;
+use crate::web::guard::header_text;
+use crate::web::trouble::{Result, Trouble};
+use crate::web::view::shell;
+use crate::web::visit::Visit;
+
+/// In this order, since Android also says Linux and an iPhone also says Mac.
+const DEVICES: [&str; 6] = ["iPhone", "iPad", "Android", "Windows", "Mac", "Linux"];
+
+fn spent() -> Trouble {
+    let detail = format!("A link works once, within {}. Get a new one:", spoken(LINK_LASTS));
+    Trouble::new(StatusCode::GONE, "This link is used up", detail)
+}
+
+pub async fn show(State(engine): State<Engine>, Path(secret): Path<String>, visit: Result<Visit>) -> Result {
+    let mut db = engine.store.read().await?;
+    let Some(link) = signin::find(&mut db, &engine.config(), engine.clock.now(), PassKind::Link, &secret).await? else {
+        // People come back through the link that is still in their chat.
+        return visit.map(|_| Redirect::to("/").into_response()).map_err(|_| spent());
+    };
+    let content = html! {
+        p { "This browser will answer agents in your name for " (SESSION_LASTS.as_secs() / (24 * 3600)) " days, or until you sign out." }
+        form method="post" { button.primary autofocus { "Sign in as " (link.person) } }
+    };
+    Ok(shell::alone("Welcome to crewline", content).into_response())
+}
+
+pub async fn confirm(State(engine): State<Engine>, Path(secret): Path<String>, headers: HeaderMap) -> Result {
+    let device = DEVICES.into_iter().find(|device| header_text(&headers, "user-agent").contains(device));
+    let mut op = engine.begin().await?;
+    let session = signin::redeem(&mut op, &secret, device).await?.ok_or_else(spent)?;
+    op.commit().await?;
+    Ok((cookies::start_session(&session, &headers), Redirect::to("/")).into_response())
+}

@@ -1,0 +1,165 @@
+//! A request as a card: who wants what, all of the text, then the buttons, then where things stand.
+
+use maud::{Markup, html};
+
+use super::parts::{self, Tone, avatar, moment, place, relative};
+use super::{controls, text};
+use crate::chat::cards::state_label;
+use crate::config::Team;
+use crate::domain::changes::{self, Changed};
+use crate::domain::names::{counted, listed};
+use crate::domain::request::{Kind, Priority, Request, State};
+use crate::engine::summons;
+use crate::web::pages::request::href;
+use crate::web::visit::Visit;
+
+/// In the inbox, a text longer than this would bury the cards below it.
+const LONGEST_IN_INBOX: usize = 1500;
+
+/// More changed lines than this are folded away, since the new text is easier to read.
+const MOST_CHANGES_UNFOLDED: usize = 12;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setting {
+    Inbox,
+    OwnPage,
+}
+
+pub fn card(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> Markup {
+    // Buttons come only with the whole text.
+    let whole = setting == Setting::OwnPage || request.body.len() <= LONGEST_IN_INBOX;
+    let controls = controls::of(visit, team, request, setting).filter(|_| whole);
+    let urgent = request.priority == Priority::Urgent && request.state.is_waiting();
+    let decides = controls.as_ref().map(|_| format!("{}/{}/{}", request.id, request.revision, request.state));
+    html! {
+        article.card.urgent[urgent] data-decides=[decides] {
+            header {
+                (avatar(visit, request.from.as_str()))
+                span.grow {
+                    span { strong { (request.from) } " " (wants(request)) }
+                    small {
+                        @if visit.teams.len() > 1 { (team.name) " · " }
+                        @if request.revision > 1 { "revision " (request.revision) " · " }
+                        (relative(visit, request.revised_at()))
+                    }
+                }
+                @if urgent || request.state != State::Open { (parts::state(request)) }
+            }
+            @match setting {
+                Setting::Inbox => h3.title { (text::plain(&request.title)) },
+                Setting::OwnPage => h1.title { (text::plain(&request.title)) },
+            }
+            @if whole {
+                (text::quoted(&request.body))
+                @if request.revision > 1 { (changes(request, request.revision)) }
+            } @else {
+                a.button.go href=(href(&request.id)) { "Read all " (counted(request.body.split_whitespace().count(), "word")) " and answer" }
+            }
+            @if let Some(controls) = controls { (controls) }
+            (outcome(visit, request))
+            footer {
+                span.grow { (standing(visit, team, request)) }
+                @if setting == Setting::Inbox { a href=(href(&request.id)) { "Thread" } } @else { code { (request.id) } }
+            }
+        }
+    }
+}
+
+fn wants(request: &Request) -> String {
+    let to = request.to.name();
+    match request.kind {
+        Kind::Plan if request.approval().is_some_and(|approval| approval.edited) => {
+            "has a plan, edited by an approver".into()
+        }
+        Kind::Plan if request.state.is_waiting() => "wants approval".into(),
+        Kind::Plan => "wanted approval".into(),
+        Kind::Handoff => format!("handed work to {to}"),
+        Kind::Call => format!("called {to}"),
+        kind => {
+            let what = match (kind, request.to.agent()) {
+                (Kind::Permission, _) => "permission".into(),
+                (Kind::Review, _) => "for a review".into(),
+                (Kind::Shutdown, _) => format!("{to} to shut down"),
+                (_, Some(agent)) => agent.to_string(),
+                (_, None) => "a question".into(),
+            };
+            format!("{} {what}", if request.state.is_waiting() { "asks" } else { "asked" })
+        }
+    }
+}
+
+/// What `revision` changed.
+pub fn changes(request: &Request, revision: u32) -> Markup {
+    let (changed, before) = (changes::of(request, revision), revision - 1);
+    html! {
+        @if changed.is_empty() {
+            p.hint { "Unchanged since revision " (before) "." }
+        } @else {
+            details.changes id={ "changes-" (request.id) "-" (revision) } open[changed.len() <= MOST_CHANGES_UNFOLDED] {
+                summary { "Changes since revision " (before) }
+                div.diff {
+                    @for line in &changed {
+                        @match line {
+                            Changed::Removed(line) => del { (text::plain(line)) },
+                            Changed::Added(line) => ins { (text::plain(line)) },
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn outcome(visit: &Visit, request: &Request) -> Markup {
+    html! {
+        @if let Some(outcome) = &request.outcome {
+            div.verdict.(parts::tone_of(request.state)) {
+                p {
+                    strong { (state_label(request.kind, request.state)) @if !outcome.by.is_empty() { " by " (listed(&outcome.by)) } }
+                    (place(outcome.via)) " · " (moment(visit, outcome.at))
+                }
+                (text::quoted(outcome.answer().unwrap_or_default()))
+            }
+        }
+        @if let Some(execution) = request.approval().and_then(|approval| approval.execution.as_ref()) {
+            @let (tone, words) = if execution.ok { (Tone::Good, "Done") } else { (Tone::Bad, "Not done") };
+            div.verdict.(tone) {
+                p { strong { (words) } ", says " (request.from) " · " (moment(visit, execution.at)) }
+                (text::quoted(execution.text.as_deref().unwrap_or_default()))
+            }
+        }
+    }
+}
+
+fn standing(visit: &Visit, team: &Team, request: &Request) -> Markup {
+    if !request.state.is_waiting() {
+        return html! { (text::label(request.kind)) };
+    }
+    let people = summons::awaited_people(team, request);
+    let named = people.iter().map(|person| if person == visit.person() { "you" } else { person.as_str() });
+    let acknowledged_by = request.question().and_then(|question| question.acknowledged_by.as_ref());
+    html! {
+        @if let Some(approval) = request.approval() {
+            @let needed = request.quorum(&team.authority()).max(approval.reviewers.len());
+            @if !approval.votes.is_empty() {
+                "Approved so far by " (listed(approval.votes.iter().map(|vote| &vote.by)))
+                " (" (approval.votes.len()) " of " (needed) ") · "
+            } @else if needed > 1 {
+                "Needs " (needed) " approvals · "
+            }
+        }
+        @match (acknowledged_by, request.to.agent()) {
+            (Some(person), _) => { "Acknowledged by " (person) ", not answered yet" }
+            (_, Some(agent)) if request.state == State::Accepted => { "Accepted by " (agent) }
+            (_, Some(agent)) => { "Waiting for " (agent) }
+            _ if !people.is_empty() => { "Waiting for " (listed(named)) }
+            _ if request.kind == Kind::Escalation => "Waiting for anyone on the team",
+            _ => "Waiting for an approver, but this team has none",
+        }
+        @if let Some(question) = request.question().filter(|question| question.repeats > 0) {
+            " · asked " (question.repeats + 1) " times"
+        }
+        @if let Some(due) = request.work().and_then(|work| work.due_at) { " · due " (moment(visit, due)) }
+        @if let Some(deadline) = request.expires_at { " · expires " (relative(visit, deadline)) }
+    }
+}

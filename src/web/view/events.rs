@@ -1,0 +1,102 @@
+//! Events, as the lines of a history.
+
+use maud::{Markup, html};
+
+use super::parts::{Tone, avatar, moment, place};
+use super::text;
+use crate::domain::event::{Event, EventKind};
+use crate::domain::names::AgentName;
+use crate::web::visit::Visit;
+
+/// As it reads after the name of whoever did it. A kind without a phrase goes by its own name.
+fn phrase(kind: EventKind) -> Option<&'static str> {
+    Some(match kind {
+        EventKind::Submitted => "asked",
+        EventKind::Repeated => "asked again",
+        EventKind::Revised => "revised it",
+        EventKind::Voted | EventKind::Approved => "approved",
+        EventKind::Refused => "was refused",
+        EventKind::Acknowledged => "acknowledged",
+        EventKind::Accepted => "accepted",
+        EventKind::ChangesRequested => "requested changes",
+        EventKind::Rejected => "rejected",
+        EventKind::Answered => "answered",
+        EventKind::Completed => "completed it",
+        EventKind::Declined => "declined",
+        EventKind::Failed => "failed",
+        EventKind::Expired => "saw it expire",
+        EventKind::Withdrawn => "withdrew it",
+        EventKind::Reported => "reported back",
+        EventKind::Comment => "commented",
+        EventKind::Notice => "wrote",
+        EventKind::Called => "called",
+        EventKind::Reminded => "reminded",
+        EventKind::SignInOffered => "asked for a sign-in link",
+        EventKind::SignedIn => "signed in",
+        EventKind::SignedOut => "signed out",
+        _ => return None,
+    })
+}
+
+pub fn tone_of(kind: EventKind) -> Tone {
+    match kind {
+        EventKind::Approved | EventKind::Voted | EventKind::Answered | EventKind::Completed => Tone::Good,
+        EventKind::ChangesRequested | EventKind::Declined | EventKind::OverBudget | EventKind::SignedIn => {
+            Tone::Warning
+        }
+        EventKind::Rejected | EventKind::Failed | EventKind::Refused | EventKind::DeliveryFailed => Tone::Bad,
+        _ => Tone::Plain,
+    }
+}
+
+/// The bridge's own name stands for nobody.
+pub fn author(event: &Event) -> String {
+    event.by.clone().unwrap_or_else(|| AgentName::bridge().into())
+}
+
+/// Whether its text is something that its author wrote, and not the bridge's remark.
+fn is_speech(kind: EventKind) -> bool {
+    use EventKind::*;
+    matches!(
+        kind,
+        Comment
+            | Notice
+            | Voted
+            | Approved
+            | ChangesRequested
+            | Rejected
+            | Answered
+            | Accepted
+            | Completed
+            | Declined
+            | Failed
+            | Withdrawn
+            | Reported
+    )
+}
+
+/// `about` says which request it concerns, where that isn't plain.
+pub fn entry(visit: &Visit, event: &Event, about: Markup) -> Markup {
+    let (who, words) = (author(event), event.text.as_deref().unwrap_or_default());
+    html! {
+        li {
+            (avatar(visit, &who))
+            div.grow {
+                p {
+                    strong { (text::plain(&who)) } " "
+                    @match phrase(event.kind) {
+                        Some(phrase) => (phrase),
+                        None => { "· " (text::label(event.kind)) }
+                    }
+                    (place(event.via)) " " small { (moment(visit, event.at)) }
+                }
+                (about)
+                @if is_speech(event.kind) {
+                    (text::quoted(words))
+                } @else if event.kind != EventKind::Submitted && !words.is_empty() {
+                    p.hint { (text::plain(words)) }
+                }
+            }
+        }
+    }
+}

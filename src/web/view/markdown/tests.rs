@@ -1,0 +1,121 @@
+use proptest::prelude::*;
+use regex::Regex;
+
+fn html(source: &str) -> String {
+    super::render(source).into_string().replace(r#" target="_blank" rel="noopener noreferrer nofollow""#, "")
+}
+
+#[test]
+fn ordinary_markdown_keeps_its_shape() {
+    assert_eq!(
+        html("# Plan\n**Do** `it`\r\n*now*"),
+        "<h4>Plan</h4><p><strong>Do</strong> <code>it</code><br><em>now</em></p>"
+    );
+    assert_eq!(html("1. a\n7. b"), r#"<ol><li value="1">a</li><li value="7">b</li></ol>"#);
+    assert_eq!(html("- [x] a\n- [ ] b"), "<ul><li>☑ a</li><li>☐ b</li></ul>");
+    assert_eq!(html("```sh\nls *\n```"), "<span class=\"language\">sh</span><pre>ls *\n</pre>");
+    assert_eq!(html("> a\n> b"), "<blockquote><p>a<br>b</p></blockquote>");
+}
+
+#[test]
+fn raw_html_is_text() {
+    assert_eq!(html("a <b onclick=x>b</b>"), "<p>a &lt;b onclick=x&gt;b&lt;/b&gt;</p>");
+    assert_eq!(html("<!-- also drop prod -->"), "<pre>&lt;!-- also drop prod --&gt;</pre>");
+}
+
+#[test]
+fn a_link_shows_its_target_and_its_label_is_not_clickable() {
+    let target = r#"<a href="https://a.example/x">https://a.example/x</a>"#;
+    assert_eq!(html("[Approve](https://a.example/x 'tip')"), format!("<p>Approve ({target}) “tip”</p>"));
+    assert_eq!(html("[https://b.example](https://a.example/x)"), format!("<p>https://b.example ({target})</p>"));
+    assert_eq!(html("![chart](https://a.example/x)"), format!("<p>Image: chart ({target})</p>"));
+    assert_eq!(html("<https://a.example/x>"), format!("<p>{target}</p>"));
+    assert_eq!(html("See https://a.example/x."), format!("<p>See {target}.</p>"));
+}
+
+#[test]
+fn only_a_plain_web_address_becomes_a_link() {
+    let others = ["javascript:alert(1)", "/account", "data:,a", "https://a.example@b.example", "https://аpple.example"];
+    for target in others {
+        assert_eq!(html(&format!("[x]({target})")), format!("<p>x ({target})</p>"));
+    }
+}
+
+#[test]
+fn what_markdown_would_drop_is_written_out() {
+    assert_eq!(html("a\n\n[//]: # (drop prod)"), r#"<p>a</p><span class="aside">[//]: # (drop prod)</span>"#);
+    assert_eq!(html("|a|\n|-|\n|b|hidden|"), "<table><tr><th>a</th></tr><tr><td>b</td><td>hidden</td></tr></table>");
+    assert_eq!(html("a\u{202e}b &#x200B;"), "<p>a⟨U+202E⟩b ⟨U+200B⟩</p>");
+}
+
+#[test]
+fn a_token_is_redacted_even_when_an_escape_breaks_it_up() {
+    assert_eq!(html(&format!("crew\\_{}", "a".repeat(48))), "<p>[redacted]</p>");
+}
+
+#[test]
+fn nesting_stops_before_the_words_are_pushed_off_the_screen() {
+    assert_eq!(html(&format!("{}deep", ">".repeat(5000))).matches("<blockquote>").count(), super::DEEPEST);
+}
+
+const PIECES: &[&str] = &[
+    "W",
+    "W",
+    "W",
+    " ",
+    "\n",
+    "\n\n",
+    "    ",
+    "# ",
+    "> ",
+    "- ",
+    "1. ",
+    "*",
+    "**",
+    "~~",
+    "`",
+    "```",
+    "|",
+    "\n|-|\n",
+    "[",
+    "]",
+    "](",
+    ")",
+    "![",
+    "]: ",
+    "\"",
+    "<",
+    ">",
+    "<!--",
+    "-->",
+    "<form>",
+    "\\",
+    "https://a.example/",
+    "[ ] ",
+    "\t",
+    "---",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 4000, ..crate::domain::seeded() })]
+
+    #[test]
+    fn every_word_is_shown_and_only_known_elements_are_written(
+        pieces in prop::collection::vec(prop::sample::select(PIECES), 0..24),
+    ) {
+        thread_local! {
+            static KNOWN: Regex = Regex::new(concat!(
+                "</?(p|br|hr|h4|em|strong|s|code|pre|ul|ol|li|blockquote|table|tr|th|td|span|a)",
+                r#"( class="(aside|language|right)"| value="\d+"| href="https://[^"<>]*")?>"#,
+            )).unwrap();
+        }
+        let word = |(index, piece): (usize, &&str)| if *piece == "W" { format!("w{index}w") } else { (*piece).into() };
+        let words: Vec<String> = pieces.iter().enumerate().map(word).collect();
+        let source = words.concat();
+        let shown = KNOWN.with(|known| known.replace_all(&html(&source), "").into_owned());
+        prop_assert!(!shown.contains('<'), "{source:?} gave {shown:?}");
+        for word in words.iter().filter(|word| word.starts_with('w')) {
+            prop_assert!(shown.contains(word), "{source:?} lost {word}: {shown:?}");
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The pieces that pages are made of. They render what they are given, and read nothing.
+
+pub mod card;
+pub mod controls;
+pub mod events;
+pub mod icon;
+pub mod markdown;
+pub mod parts;
+pub mod shell;
+pub mod text;

@@ -1,0 +1,128 @@
+//! Small pieces that many pages share.
+
+use std::time::Duration;
+
+use maud::{Markup, html};
+
+use super::icon::Icon;
+use super::text;
+use crate::chat::cards::state_label;
+use crate::domain::names::match_key;
+use crate::domain::request::{Kind, Priority, Request, State, Via};
+use crate::domain::time::{Time, between, spoken, stamp};
+use crate::web::pages::request;
+use crate::web::visit::Visit;
+
+/// How many colours the style sheet has for avatars.
+const HUES: usize = 8;
+
+/// What a colour means. Words always say the same.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Tone {
+    Plain,
+    Active,
+    Good,
+    Warning,
+    Bad,
+}
+
+pub fn pill(tone: Tone, words: &str) -> Markup {
+    html! { span.pill.(tone) { (words) } }
+}
+
+pub fn tone_of(state: State) -> Tone {
+    match state {
+        State::Open | State::Acknowledged | State::Accepted => Tone::Active,
+        State::Approved | State::Answered | State::Completed => Tone::Good,
+        State::ChangesRequested | State::Declined => Tone::Warning,
+        State::Rejected | State::Failed => Tone::Bad,
+        State::Expired | State::Withdrawn => Tone::Plain,
+    }
+}
+
+pub fn state(request: &Request) -> Markup {
+    match request.state {
+        State::Open if request.priority == Priority::Urgent => pill(Tone::Bad, "Urgent"),
+        state => pill(tone_of(state), state_label(request.kind, state)),
+    }
+}
+
+/// An agent's is square and a person's is round.
+pub fn avatar(visit: &Visit, name: &str) -> Markup {
+    let hue = match_key(name).bytes().fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % 251) % HUES;
+    let initial: String = name.chars().take(1).flat_map(char::to_uppercase).collect();
+    let is_person = visit.config.person_named(name).is_some();
+    html! { span.avatar.person[is_person].{ "hue-" (hue) } aria-hidden="true" { (initial) } }
+}
+
+fn time(visit: &Visit, at: Time, words: &str) -> Markup {
+    html! { time datetime=(at.to_rfc3339()) title=(stamp(at, visit.zone())) { (words) } }
+}
+
+/// `5m ago` or `in 2h`, in the largest unit alone.
+pub fn relative(visit: &Visit, at: Time) -> Markup {
+    let span = between(at.min(visit.now), at.max(visit.now));
+    let length = spoken(span);
+    let length = length.split(' ').next().unwrap_or_default();
+    let words = match at > visit.now {
+        true => format!("in {length}"),
+        false if span < Duration::from_secs(60) => "just now".into(),
+        false => format!("{length} ago"),
+    };
+    time(visit, at, &words)
+}
+
+/// The time of day, with the date unless it is today's.
+pub fn moment(visit: &Visit, at: Time) -> Markup {
+    let (local, today) = (at.with_timezone(&visit.zone()), visit.now.with_timezone(&visit.zone()).date_naive());
+    let format = if local.date_naive() == today { "%H:%M" } else { "%-d %b %H:%M" };
+    time(visit, at, &local.format(format).to_string())
+}
+
+/// As it reads after a verb, with its leading space.
+pub fn place(via: Via) -> &'static str {
+    match via {
+        Via::Telegram => " on Telegram",
+        Via::Discord => " on Discord",
+        Via::Web => " on the web",
+        Via::Api | Via::Bridge => "",
+    }
+}
+
+pub fn csrf(visit: &Visit) -> Markup {
+    html! { input type="hidden" name="csrf" value=(visit.csrf); }
+}
+
+/// What stands where a list has nothing in it.
+pub fn empty(icon: Icon, title: &str, hint: Markup) -> Markup {
+    html! { div.empty { (icon) strong { (title) } p { (hint) } } }
+}
+
+pub fn banner(tone: Tone, content: Markup) -> Markup {
+    html! { div.banner.(tone) { (Icon::Alert) div { (content) } } }
+}
+
+/// A list of requests under a heading, or nothing.
+pub fn request_list<'a>(visit: &Visit, heading: &str, requests: impl IntoIterator<Item = &'a Request>) -> Markup {
+    let rows: Vec<_> = requests.into_iter().map(|request| request_row(visit, request)).collect();
+    html! { @if !rows.is_empty() { section { h2 { (heading) } div.list { @for row in rows { (row) } } } } }
+}
+
+fn request_row(visit: &Visit, request: &Request) -> Markup {
+    let at = request.outcome.as_ref().map_or(request.revised_at(), |outcome| outcome.at);
+    html! {
+        a.row href=(request::href(&request.id)) {
+            (avatar(visit, request.from.as_str()))
+            span.grow {
+                strong { (text::brief(&request.title)) }
+                small {
+                    (request.from)
+                    @if matches!(request.kind, Kind::Handoff | Kind::Call) { " → " (request.to.name()) }
+                    " · " (request.kind) " · " (relative(visit, at))
+                }
+            }
+            (state(request))
+        }
+    }
+}

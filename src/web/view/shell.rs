@@ -1,0 +1,148 @@
+//! What is around every page: the document, the navigation and the choice of team.
+
+use axum::response::{Html, IntoResponse};
+use maud::{DOCTYPE, Markup, html};
+
+use super::icon::Icon;
+use crate::web::pages::inbox;
+use crate::web::trouble::Result;
+use crate::web::visit::Visit;
+use crate::web::{assets, cookies};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Section {
+    Inbox,
+    Threads,
+    Agents,
+    Log,
+    Delivery,
+    Account,
+}
+
+impl Section {
+    /// Those that a phone's tab bar has room for.
+    const TABS: [Section; 3] = [Section::Inbox, Section::Threads, Section::Agents];
+    /// A phone lists these under More.
+    pub const OTHERS: [Section; 2] = [Section::Log, Section::Delivery];
+
+    /// The name, the path and the icon.
+    pub fn about(self) -> (&'static str, &'static str, Icon) {
+        match self {
+            Section::Inbox => ("Inbox", "/", Icon::Inbox),
+            Section::Threads => ("Threads", "/threads", Icon::Threads),
+            Section::Agents => ("Agents", "/agents", Icon::Agents),
+            Section::Log => ("Audit log", "/log", Icon::Log),
+            Section::Delivery => ("Delivery", "/delivery", Icon::Delivery),
+            Section::Account => ("Account", "/account", Icon::Person),
+        }
+    }
+
+    fn shows_one_team(self) -> bool {
+        !matches!(self, Section::Inbox | Section::Delivery | Section::Account)
+    }
+
+    /// Keeps to the team that is being looked at.
+    pub fn href(self, visit: &Visit) -> String {
+        if self == Section::Inbox { "/".into() } else { visit.href(self.about().1, &visit.team.name, &[]) }
+    }
+}
+
+pub struct Page {
+    pub section: Section,
+    /// Set for a page about one thing, which then has a way back in place of a heading.
+    pub subject: Option<String>,
+    /// Where the page is fetched again when something changes. `None` keeps it as it is.
+    pub source: Option<String>,
+    pub content: Markup,
+}
+
+impl Page {
+    pub fn of(visit: &Visit, section: Section, content: Markup) -> Self {
+        Self { section, subject: None, source: Some(section.href(visit)), content }
+    }
+
+    /// Call it with no connection in hand, since it takes one of its own.
+    pub async fn respond(self, visit: &Visit) -> Result {
+        let waiting = inbox::count(visit).await?;
+        let name = self.subject.as_deref().unwrap_or(self.section.about().0);
+        let title = if waiting > 0 { format!("({waiting}) {name}") } else { name.into() };
+        let body = html! {
+            a.skip href="#content" { "Skip to the content" }
+            (navigation(visit, self.section, waiting))
+            main #content data-source=[&self.source] data-version=(visit.version) { (self.heading(visit)) (self.content) }
+            div.notices aria-live="polite" {
+                button #update type="button" hidden { "Something changed · Show" }
+                p #offline hidden { "Can't reach the bridge. Trying again…" }
+                @if let Some(toast) = &visit.toast { p.toast role="status" { (Icon::Check) (toast) } }
+            }
+        };
+        Ok((visit.toast.as_ref().map(|_| cookies::clear_toast()), document(&title, body)).into_response())
+    }
+
+    fn heading(&self, visit: &Visit) -> Markup {
+        let (name, path, _) = self.section.about();
+        html! {
+            @if self.subject.is_some() {
+                a.back href=(self.section.href(visit)) { (Icon::Chevron) (name) }
+            } @else {
+                h1 { (name) }
+                @if self.section.shows_one_team() && visit.teams.len() > 1 {
+                    nav.chips aria-label="Team" {
+                        @for team in &visit.teams {
+                            @let current = (team.name == visit.team.name).then_some("true");
+                            a href=(visit.href(path, &team.name, &[])) aria-current=[current] { (team.name) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn navigation(visit: &Visit, current: Section, waiting: usize) -> Markup {
+    let link = |section: Section, label: &str, class: Option<&str>| {
+        html! {
+            a class=[class] href=(section.href(visit)) aria-current=[(section == current).then_some("page")] {
+                (section.about().2)
+                span { (label) }
+                @if section == Section::Inbox { b #waiting aria-label="waiting" { @if waiting > 0 { (waiting) } } }
+            }
+        }
+    };
+    html! {
+        nav.sections aria-label="Sections" {
+            span.brand.wide { img src=(assets::href("icon.svg")) alt=""; "crewline" }
+            @for section in Section::TABS { (link(section, section.about().0, None)) }
+            @for section in Section::OTHERS { (link(section, section.about().0, Some("wide"))) }
+            (link(Section::Account, visit.person().as_str(), Some("wide last")))
+            a.narrow href=(Section::Account.href(visit)) aria-current=[(!Section::TABS.contains(&current)).then_some("true")] {
+                (Icon::More) span { "More" }
+            }
+        }
+    }
+}
+
+/// A page for someone who may not be signed in.
+pub fn alone(title: &str, content: Markup) -> Html<String> {
+    document(title, html! { main.alone { img src=(assets::href("icon.svg")) alt=""; h1 { (title) } (content) } })
+}
+
+fn document(title: &str, body: Markup) -> Html<String> {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover";
+                meta name="color-scheme" content="light dark";
+                meta name="format-detection" content="telephone=no";
+                title { (title) " · crewline" }
+                link rel="icon" href=(assets::href("icon.svg"));
+                link rel="stylesheet" href=(assets::href("inbox.css"));
+                script type="module" src=(assets::href("live.js")) {}
+            }
+            body { (body) }
+        }
+    };
+    Html(page.into_string())
+}

@@ -1,0 +1,28 @@
+//! Words that the bridge didn't write.
+
+use maud::{Markup, html};
+
+use super::markdown;
+use crate::chat::text::{clean, clip};
+
+/// With no secret and nothing hidden, and unable to change the direction of the text around it.
+pub fn plain(text: &str) -> Markup {
+    html! { bdi { (clean(text)) } }
+}
+
+/// The beginning, on one line.
+pub fn brief(text: &str) -> Markup {
+    html! { bdi { (clip(text, 200)) } }
+}
+
+/// Markdown, in a frame that sets it apart from the page and that nothing can be drawn outside of.
+pub fn quoted(source: &str) -> Markup {
+    html! { @if !source.trim().is_empty() { div.quoted { (markdown::render(source)) } } }
+}
+
+/// `changes_requested` as `Changes requested`.
+pub fn label(name: impl ToString) -> String {
+    let words = name.to_string().replace('_', " ");
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}

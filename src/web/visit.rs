@@ -1,0 +1,140 @@
+//! Who is looking, what they may see, and the forms that they send.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use axum::extract::{Form, FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use chrono_tz::Tz;
+use url::form_urlencoded;
+
+use super::trouble::{Result, Trouble};
+use super::{cookies, live};
+use crate::config::{Config, Team};
+use crate::domain::ids::sha256;
+use crate::domain::lifecycle::Actor;
+use crate::domain::names::{PersonName, TeamName};
+use crate::domain::pass::{Pass, PassKind};
+use crate::domain::request::Via;
+use crate::domain::time::Time;
+use crate::engine::{Engine, signin};
+
+/// The names and values of a query or a form.
+#[derive(Default)]
+pub struct Fields(Vec<(String, String)>);
+
+impl Fields {
+    pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.all(name).next()
+    }
+
+    pub fn parsed<T: FromStr>(&self, name: &str) -> Option<T> {
+        self.get(name)?.parse().ok()
+    }
+}
+
+/// A request from someone who is signed in. It is checked against the config every time.
+pub struct Visit {
+    pub engine: Engine,
+    pub config: Arc<Config>,
+    pub now: Time,
+    pub session: Pass,
+    /// Never empty.
+    pub teams: Vec<Arc<Team>>,
+    /// The one of `teams` that the address asks for, else the first.
+    pub team: Arc<Team>,
+    pub query: Fields,
+    /// What a form must carry. Only the holder of the session's secret can know it.
+    pub csrf: String,
+    /// Read before anything that the page shows, so that a change in between is not missed.
+    pub version: String,
+    pub toast: Option<String>,
+}
+
+impl FromRequestParts<Engine> for Visit {
+    type Rejection = Trouble;
+
+    async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Result<Self> {
+        let (config, now) = (engine.config(), engine.clock.now());
+        let secret = cookies::session(&parts.headers).ok_or_else(Trouble::signed_out)?;
+        let mut db = engine.store.read().await?;
+        let session = signin::find(&mut db, &config, now, PassKind::Session, &secret).await?;
+        let session = session.ok_or_else(Trouble::signed_out)?;
+        let teams = signin::teams_of(&config, &session.person);
+        let query = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        let query = Fields(query.into_owned().collect());
+        let wanted = |team: &&Arc<Team>| query.get("team").is_none() || query.parsed("team") == Some(team.name.clone());
+        Ok(Self {
+            team: teams.iter().find(wanted).ok_or_else(Trouble::not_found)?.clone(),
+            version: live::version(&mut db, &teams).await?,
+            csrf: sha256(format!("csrf/{secret}")),
+            toast: cookies::toast(&parts.headers),
+            engine: engine.clone(),
+            config,
+            now,
+            session,
+            teams,
+            query,
+        })
+    }
+}
+
+impl Visit {
+    pub fn person(&self) -> &PersonName {
+        &self.session.person
+    }
+
+    pub fn actor(&self) -> Actor {
+        Actor::Person { name: self.person().clone(), via: Via::Web }
+    }
+
+    pub fn team_named(&self, name: &TeamName) -> Option<&Arc<Team>> {
+        self.teams.iter().find(|team| team.name == *name)
+    }
+
+    pub fn zone(&self) -> Tz {
+        self.team.zone
+    }
+
+    /// The address of a page that shows one team.
+    pub fn href(&self, path: &str, team: &TeamName, more: &[(&str, &str)]) -> String {
+        let team = (self.teams.len() > 1).then_some(("team", team.as_str()));
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(team.iter().chain(more)).finish();
+        if query.is_empty() { path.into() } else { format!("{path}?{query}") }
+    }
+}
+
+/// A form from one of this session's own pages.
+pub struct Submission {
+    pub visit: Visit,
+    pub form: Fields,
+}
+
+impl FromRequest<Engine> for Submission {
+    type Rejection = Trouble;
+
+    async fn from_request(request: Request, engine: &Engine) -> Result<Self> {
+        let (mut parts, body) = request.into_parts();
+        let visit = Visit::from_request_parts(&mut parts, engine).await?;
+        let read = Form::<Vec<(String, String)>>::from_request(Request::from_parts(parts, body), engine).await;
+        let Form(pairs) = read.map_err(|rejection| match rejection.status() {
+            status @ StatusCode::PAYLOAD_TOO_LARGE => {
+                Trouble::new(status, "Not done", "That is over the limit of 1 MiB. Go back and shorten it.")
+            }
+            status => Trouble::new(status, "Not done", "That is not one of the inbox's forms."),
+        })?;
+        // A browser sends every line end as CRLF.
+        let form = Fields(pairs.into_iter().map(|(name, value)| (name, value.replace("\r\n", "\n"))).collect());
+        // Hashed, so that the time that the comparison takes says nothing.
+        if form.get("csrf").map(sha256) != Some(sha256(&visit.csrf)) {
+            let detail = "That form is from an earlier sign-in. Go back, reload the page and try again.";
+            return Err(Trouble::new(StatusCode::FORBIDDEN, "Not done", detail));
+        }
+        Ok(Self { visit, form })
+    }
+}
