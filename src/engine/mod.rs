@@ -77,6 +77,7 @@ pub struct Engine {
     pub url: Arc<str>,
     pub health: Arc<Health>,
     pub process: ProcessId,
+    flying: launches::Flying,
     /// Cancelled when the bridge begins to shut down.
     pub stopping: CancellationToken,
 }
@@ -86,6 +87,7 @@ impl Engine {
         let configs = watch::Sender::new(Arc::new(config));
         Self {
             process: store.process.clone(),
+            flying: launches::Flying::default(),
             store,
             clock,
             configs,

@@ -4,3 +4,4 @@ pub mod bridge;
 pub mod fakes;
 mod fakes_check;
 mod plans;
+mod replicas;

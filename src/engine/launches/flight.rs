@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::flying::Entry;
 use super::recipe::{self, Recipe};
 use crate::config::Team;
 use crate::domain::launch::{Ticket, handoff_prompt};
@@ -19,6 +20,7 @@ pub struct Flight {
     token: String,
     prompt: String,
     started_at: Time,
+    _entry: Entry,
 }
 
 /// `None` once the request or its team is gone.
@@ -46,7 +48,7 @@ impl Flight {
             Kind::Handoff => handoff_prompt(request.from.as_str(), &request.id, &request.body),
             _ => calls::prompt(&mut op.tx, &request).await?,
         };
-        Ok(Some(Self { ticket, team, token, prompt, started_at: op.now }))
+        Ok(Some(Self { _entry: engine.flying.enter(&ticket.request), ticket, team, token, prompt, started_at: op.now }))
     }
 
     /// Runs the agent and records what came of it. Without a recipe, it takes the agent's usual one.

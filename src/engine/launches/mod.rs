@@ -1,6 +1,7 @@
 //! Starts the agents that calls and handoffs are for. A ticket is claimed in a transaction, so a launch happens once.
 
 mod flight;
+mod flying;
 mod recipe;
 
 use std::collections::HashMap;
@@ -9,6 +10,7 @@ use std::num::NonZeroUsize;
 use tokio_util::task::TaskTracker;
 
 pub(super) use self::flight::Flight;
+pub(super) use self::flying::Flying;
 pub(super) use self::recipe::{Recipe, discover};
 use super::{DATABASE_RETRY, Engine, Op, Result, requests};
 use crate::config::Team;
@@ -91,9 +93,12 @@ pub(super) async fn is_paused(db: &mut Db, team: &TeamName) -> store::Result<boo
 /// Work that a dead process had claimed may be half done, so it fails and is never run again.
 pub(super) async fn fail_interrupted(op: &mut Op, engine: &Engine) -> Result<()> {
     for ticket in store::launches::all(&mut op.tx).await? {
-        if let Some(process) = &ticket.process
-            && !engine.store.is_alive(&mut op.tx, process).await?
-        {
+        let is_seen_to = match &ticket.process {
+            Some(process) if *process == engine.process => engine.flying.contains(&ticket.request),
+            Some(process) => engine.store.is_alive(&mut op.tx, process).await?,
+            None => true,
+        };
+        if !is_seen_to {
             abandon(op, &ticket, INTERRUPTED).await?;
         }
     }

@@ -2,10 +2,12 @@
 
 mod calls;
 mod commands;
+mod postgres;
 mod setup;
 
 use std::ops::Deref;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -16,6 +18,7 @@ use serde_json::Value;
 
 pub use self::calls::{Agent, Answer, Caller, id};
 pub use self::commands::Ran;
+pub use self::postgres::Database;
 pub use self::setup::Setup;
 use crate::fakes::Fake;
 
@@ -63,6 +66,8 @@ pub struct Bridge {
     running: Option<Running>,
     as_binary: bool,
     dir: tempfile::TempDir,
+    /// `None` on SQLite.
+    pub database: Option<Arc<Database>>,
 }
 
 /// Asks again until there is an answer. It is for what no event announces.
@@ -110,6 +115,13 @@ impl Bridge {
 
     pub async fn reload(&self) -> Answer {
         self.admin().post("/v1/reload", serde_json::json!({})).await
+    }
+
+    /// The first start. It keeps its port from then on.
+    pub async fn launch(&mut self) {
+        self.resume().await;
+        self.edit_config("127.0.0.1:0", self.url.trim_start_matches("http://"));
+        self.ready().await;
     }
 
     /// Starts it again after [`Bridge::stop`] or [`Bridge::kill`], and returns once the API answers.

@@ -2,10 +2,11 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use crewline::Clock;
 
-use super::{ANA, BEN, Bridge, CY, Side};
+use super::{ANA, BEN, Bridge, CY, Database, Side};
 use crate::fakes::{ChatKind, Fake, Platform};
 
 /// Tuesday 09:00 in the config's zone, America/Chicago.
@@ -24,6 +25,7 @@ pub struct Setup {
     files: Vec<(String, String)>,
     limited: bool,
     as_binary: bool,
+    database: fn() -> Option<Arc<Database>>,
 }
 
 /// A file that starts with `#!` is made executable.
@@ -47,6 +49,7 @@ impl Setup {
             files: Vec::new(),
             limited: false,
             as_binary: false,
+            database: Database::if_asked_for,
         }
     }
 
@@ -96,11 +99,19 @@ impl Setup {
         Self { as_binary: true, ..self }
     }
 
+    /// For a test of SQLite itself. Others run on whichever database the suite does.
+    pub fn sqlite(self) -> Self {
+        Self { database: || None, ..self }
+    }
+
+    /// For a test with replicas. Mark it `#[ignore]`, since plain `cargo test` has no server.
+    pub fn postgres(self) -> Self {
+        Self { database: || Some(Database::required()), ..self }
+    }
+
     pub async fn start(self) -> Bridge {
         let mut bridge = self.prepare();
-        bridge.resume().await;
-        bridge.edit_config("127.0.0.1:0", bridge.url.trim_start_matches("http://"));
-        bridge.ready().await;
+        bridge.launch().await;
         bridge
     }
 
@@ -126,6 +137,7 @@ impl Setup {
             running: None,
             as_binary: self.as_binary,
             dir,
+            database: (self.database)(),
         };
         bridge.write("crewline.toml", &self.config(&bridge));
         self.files.iter().for_each(|(name, content)| bridge.write(name, content));
@@ -137,6 +149,9 @@ impl Setup {
             "timezone = \"America/Chicago\"\n\n[server]\nlisten = \"127.0.0.1:0\"\nstate_dir = \"state\"{}\n",
             self.server
         );
+        if let Some(database) = &bridge.database {
+            config += &format!("database = \"{}\"\n", database.url);
+        }
         let mut chats = Vec::new();
         for side in bridge.sides().iter().filter(|side| self.only.is_none_or(|only| only == side.platform())) {
             let name = format!("{:?}", side.platform()).to_lowercase();

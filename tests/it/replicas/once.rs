@@ -1,0 +1,133 @@
+//! Timers, slots and launches happen once, however many replicas could see to them.
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::proxy::Network;
+use crate::bridge::{BEN, Bridge, MINUTE, Setup, eventually};
+
+/// The agent `tester`, which notes each start in a folder that all replicas share, and ends when it is let go.
+struct Tester(TempDir);
+
+impl Tester {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn setup(&self) -> Setup {
+        let folder = self.0.path().display();
+        let script = format!(
+            "#!/bin/sh\necho started >> {folder}/starts\n\
+             while [ -d {folder} ] && [ ! -e {folder}/go ]; do sleep 0.05; done\necho All green\n"
+        );
+        let agents = "[teams.shop.agents.coder]\n[teams.shop.agents.tester]\ncommand = [\"./tester.sh\"]";
+        Setup::new().postgres().toml(agents).file("tester.sh", &script)
+    }
+
+    fn starts(&self) -> usize {
+        std::fs::read_to_string(self.0.path().join("starts")).unwrap_or_default().lines().count()
+    }
+
+    async fn started(&self) {
+        eventually("the agent to start", async || (self.starts() > 0).then_some(())).await;
+    }
+
+    fn let_go(&self) {
+        std::fs::write(self.0.path().join("go"), "").unwrap();
+    }
+}
+
+async fn call_tester(bridge: &Bridge) -> Value {
+    bridge.agent("coder").post("calls", json!({"to": "tester", "text": "Run the tests"})).await.ok()
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_timer_fires_once() {
+    let ladder = r#"escalation = [{ notify = ["ana"] }, { after = "10m", notify = ["ben"] }]"#;
+    let first = Setup::new().postgres().team(ladder).start().await;
+    let others = [first.start_replica().await, first.start_replica().await];
+    let coder = others[0].agent("coder");
+    let question = coder.post("escalations", json!({"title": "Which cache?", "expires_in": "11m"})).await.ok();
+
+    first.pass(12 * MINUTE).await;
+    assert_eq!(coder.read(&question).await["state"], "expired");
+    for side in first.sides() {
+        assert_eq!(side.messages().iter().filter(|seen| seen.pings(BEN)).count(), 1);
+    }
+    assert_eq!(coder.inbox().await.len(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn each_launch_happens_once() {
+    let tester = Tester::new();
+    tester.let_go();
+    let first = tester.setup().start().await;
+    let replicas = [first.start_replica().await, first.start_replica().await, first];
+    for replica in replicas.iter().cycle().take(6) {
+        let call = call_tester(replica).await;
+        assert_eq!(replica.agent("coder").outcome(&call).await["state"], "completed");
+    }
+    assert_eq!(tester.starts(), 6);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_dead_replicas_launch_is_reported_as_interrupted_and_not_run_again() {
+    let tester = Tester::new();
+    let mut runner = tester.setup().binary().start().await;
+    let call = call_tester(&runner).await;
+    tester.started().await;
+    let other = runner.start_replica().await;
+
+    runner.kill().await;
+    let ended = other.agent("coder").outcome(&call).await;
+    assert_eq!(ended["state"], "failed");
+    assert!(ended["outcome"]["text"].as_str().unwrap().contains("interrupted"));
+    assert_eq!(tester.starts(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_live_replicas_launch_outlasts_a_newcomer_and_an_outage() {
+    let tester = Tester::new();
+    let mut runner = tester.setup().prepare();
+    let mut other = runner.prepare_replica();
+    let proxies = [other.behind_proxy().await, runner.behind_proxy().await];
+    runner.launch().await;
+    let call = call_tester(&runner).await;
+    tester.started().await;
+    other.launch().await;
+
+    proxies.iter().for_each(|proxy| proxy.set(Network::Closed));
+    tokio::join!(runner.readyz_becomes(503), other.readyz_becomes(503));
+    // The other is back first, and finds no sign of the runner.
+    let writes = proxies[0].count("COMMIT") + proxies[0].count("ROLLBACK");
+    proxies[0].set(Network::Working);
+    let has_written = async || (proxies[0].count("COMMIT") + proxies[0].count("ROLLBACK") > writes).then_some(());
+    eventually("the other replica to be back", has_written).await;
+    proxies[1].set(Network::Working);
+
+    tester.let_go();
+    assert_eq!(other.agent("coder").outcome(&call).await["outcome"]["text"], "All green");
+    assert_eq!(tester.starts(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_claim_whose_commit_went_unanswered_is_not_left_waiting_for_ever() {
+    let tester = Tester::new();
+    let mut bridge = tester.setup().prepare();
+    let proxy = bridge.behind_proxy().await;
+    bridge.launch().await;
+
+    proxy.fall_silent_after(&["\"process\":\"", "COMMIT"]);
+    let call = call_tester(&bridge).await;
+    proxy.fallen_silent().await;
+    bridge.readyz_becomes(503).await;
+    proxy.set(Network::Working);
+    bridge.readyz_becomes(200).await;
+    assert_eq!(bridge.agent("coder").outcome(&call).await["state"], "failed");
+    assert_eq!(tester.starts(), 0);
+}
