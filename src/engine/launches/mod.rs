@@ -94,7 +94,9 @@ pub(super) async fn is_paused(db: &mut Db, team: &TeamName) -> store::Result<boo
 pub(super) async fn fail_interrupted(op: &mut Op, engine: &Engine) -> Result<()> {
     for ticket in store::launches::all(&mut op.tx).await? {
         let is_seen_to = match &ticket.process {
-            Some(process) if *process == engine.process => engine.flying.contains(&ticket.request),
+            Some(process) if *process == engine.process => {
+                ticket.token.is_none() || engine.flying.contains(&ticket.request)
+            }
             Some(process) => engine.store.is_alive(&mut op.tx, process).await?,
             None => true,
         };
