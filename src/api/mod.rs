@@ -2,6 +2,7 @@
 
 mod admin;
 mod caller;
+mod checkins;
 mod events;
 mod links;
 mod mcp;
@@ -21,7 +22,7 @@ use crate::domain::limits;
 use crate::engine::Engine;
 
 fn routes() -> Routes {
-    [requests::routes, teams::routes, teamwork::routes, events::routes, links::routes, admin::routes]
+    [requests::routes, teams::routes, teamwork::routes, checkins::routes, events::routes, links::routes, admin::routes]
         .iter()
         .fold(Routes::default(), |all, add| add(all))
 }

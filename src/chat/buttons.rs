@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::messenger::{Button, Tone};
 use super::text::clip;
-use crate::domain::ids::{RequestId, sha256};
+use crate::domain::ids::{RequestId, RunId, sha256};
 use crate::domain::request::Request;
 
 /// Discord allows 80, and a phone shows fewer.
@@ -94,6 +94,22 @@ impl FromStr for Press {
         };
         let (request, revision) = request.parse().ok().zip(revision.parse().ok()).ok_or(UnknownButton)?;
         Ok(Self { request, revision, choice })
+    }
+}
+
+/// Asks for all of the digest that was posted for this run.
+pub struct ShowAll(pub RunId);
+
+impl ShowAll {
+    pub fn button(&self) -> Button {
+        Button { label: "Show all".into(), data: format!("g:{}", self.0), tone: Tone::Neutral }
+    }
+}
+
+impl FromStr for ShowAll {
+    type Err = UnknownButton;
+    fn from_str(data: &str) -> Result<Self, UnknownButton> {
+        data.strip_prefix("g:").and_then(|run| run.parse().ok()).map(Self).ok_or(UnknownButton)
     }
 }
 

@@ -3,6 +3,7 @@
 mod agents;
 mod ask;
 mod check;
+mod checkin;
 mod claim;
 mod completions;
 mod context;
@@ -81,6 +82,7 @@ verbs! {
         Task => task,
         Claim => claim,
         Agents => agents,
+        Checkin => checkin,
         Worker => worker,
         Hook => hook,
         Mcp => mcp,

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::launch::launch_keys;
+use crate::discovery::Search;
 use crate::domain::names::{AgentName, CheckinName, TeamName};
 use crate::domain::schedule::Schedule;
 use crate::domain::time::Span;
@@ -35,6 +36,13 @@ pub struct Checkin {
     pub urgent_pattern: Option<Regex>,
     pub recovery: RecoveryKeys,
     pub speak: Option<Vec<String>>,
+}
+
+impl Checkin {
+    pub fn search<'a>(&'a self, base: &'a std::path::Path) -> Search<'a> {
+        let data_dir = self.data_dir.as_deref();
+        Search { base, globs: &self.discover, data_dir, exclude: &self.exclude, checkin: &self.name }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

@@ -12,8 +12,7 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use self::agent_file::AgentFile;
-pub use self::rules::Reason;
-use self::rules::Rules;
+pub use self::rules::{Reason, Rules};
 use crate::domain::names::{AgentName, CheckinName};
 use crate::runner::Persona;
 
@@ -68,7 +67,7 @@ pub fn discover(search: &Search) -> Discovery {
     let mut discovery = Discovery::default();
     let paths = files::matching(search.base, search.globs, &mut discovery.problems);
     let files: Vec<_> = paths.into_iter().map(AgentFile::read).collect();
-    let rules = Rules::new(search, &files, &mut discovery.problems);
+    let rules = Rules::new(search, files.iter().map(|file| file.id.as_str()), &mut discovery.problems);
     for file in files {
         let found = match rules.reason_to_skip(&file) {
             Some(reason) => Err(reason),

@@ -40,8 +40,8 @@ pub struct Rules<'a> {
 
 impl<'a> Rules<'a> {
     /// Reads the manifest of each team among `agents`.
-    pub fn new(search: &'a Search, agents: &[AgentFile], problems: &mut Vec<Problem>) -> Self {
-        let teams: Vec<_> = agents.iter().map(|agent| &agent.id).filter(|id| is_team(id)).collect();
+    pub fn new<'n>(search: &'a Search, agents: impl Iterator<Item = &'n str>, problems: &mut Vec<Problem>) -> Self {
+        let teams: Vec<_> = agents.filter(|id| is_team(id)).collect();
         let data_dir = search.data_dir.filter(|_| !teams.is_empty());
         let mut dedicated = HashMap::new();
         for folder in data_dir.map(|data_dir| files::folders(data_dir, problems)).unwrap_or_default() {
@@ -54,33 +54,38 @@ impl<'a> Rules<'a> {
         Self { search, dedicated }
     }
 
-    pub fn reason_to_skip(&self, file: &AgentFile) -> Option<Reason> {
-        let id = &file.id;
-        let team = || {
-            let by_title = || self.dedicated.get(&key(manifest::member(&file.get("name")?)));
-            self.dedicated.get(&key(id)).or_else(by_title).cloned()
-        };
-        let role = || file.get("role")?.split(',').find_map(idle_role);
-        let pattern = || self.search.exclude.iter().find(|pattern| self.excludes(pattern, file)).cloned();
+    pub(super) fn reason_to_skip(&self, file: &AgentFile) -> Option<Reason> {
+        let by_title = || self.dedicated.get(&key(manifest::member(&file.get("name")?))).cloned();
+        let pattern = || self.search.exclude.iter().find(|pattern| self.excludes(pattern, &file.path)).cloned();
         (file.is_other_document().then_some(Reason::NotAnAgent))
-            .or_else(|| (key(id) == key(self.search.checkin.as_str())).then_some(Reason::OwnName))
-            .or_else(|| is_team(id).then_some(Reason::Team))
-            .or_else(|| hyphenated(id).starts_with("test-").then_some(Reason::Test))
-            .or_else(|| team().map(|team| Reason::Dedicated { team }))
-            .or_else(|| role().map(|role| Reason::Role { role }))
+            .or_else(|| self.reason_to_skip_name(&file.id, file.get("role").as_deref()))
+            .or_else(|| by_title().map(|team| Reason::Dedicated { team }))
             .or_else(|| pattern().map(|pattern| Reason::Excluded { pattern }))
     }
 
-    /// In a wildcard pattern a hyphen counts, or `home-*` would catch `homework`.
-    fn excludes(&self, pattern: &str, file: &AgentFile) -> bool {
-        let matches = |text: &str| Pattern::new(&hyphenated(pattern)).is_ok_and(|glob| glob.matches(&hyphenated(text)));
-        if pattern.contains('/') {
-            let relative = file.path.strip_prefix(self.search.base).unwrap_or(&file.path);
-            return matches(&relative.to_string_lossy()) || matches(&file.path.to_string_lossy());
-        }
-        let file_name = files::name_of(&file.path);
-        key(pattern) == key(&file.id) || matches(&file.id) || matches(&file_name)
+    /// The rules that need no file, which also hold for an agent that the config declares.
+    pub fn reason_to_skip_name(&self, name: &str, role: Option<&str>) -> Option<Reason> {
+        let pattern = || self.search.exclude.iter().find(|pattern| key(pattern) == key(name) || matches(pattern, name));
+        ((key(name) == key(self.search.checkin.as_str())).then_some(Reason::OwnName))
+            .or_else(|| is_team(name).then_some(Reason::Team))
+            .or_else(|| hyphenated(name).starts_with("test-").then_some(Reason::Test))
+            .or_else(|| self.dedicated.get(&key(name)).cloned().map(|team| Reason::Dedicated { team }))
+            .or_else(|| role?.split(',').find_map(idle_role).map(|role| Reason::Role { role }))
+            .or_else(|| pattern().cloned().map(|pattern| Reason::Excluded { pattern }))
     }
+
+    fn excludes(&self, pattern: &str, file: &Path) -> bool {
+        if pattern.contains('/') {
+            let relative = file.strip_prefix(self.search.base).unwrap_or(file);
+            return matches(pattern, &relative.to_string_lossy()) || matches(pattern, &file.to_string_lossy());
+        }
+        matches(pattern, &files::name_of(file))
+    }
+}
+
+/// In a wildcard pattern a hyphen counts, or `home-*` would catch `homework`.
+fn matches(pattern: &str, text: &str) -> bool {
+    Pattern::new(&hyphenated(pattern)).is_ok_and(|glob| glob.matches(&hyphenated(text)))
 }
 
 /// Of two agents with one name, the first runs.

@@ -44,6 +44,7 @@ pub enum EventKind {
     DeliveryRepaired,
     DeliveryRetried,
     Quieted,
+    Checkin,
     Paused,
     Resumed,
     Stopped,

@@ -25,6 +25,7 @@ pub mod recovery;
 pub mod refusal;
 pub mod report;
 pub mod request;
+pub mod run;
 pub mod schedule;
 pub mod task;
 pub mod time;

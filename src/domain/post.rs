@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::RequestId;
+use super::ids::{RequestId, RunId};
 use super::names::{AgentName, PersonName, TeamName};
 use super::place::{Chat, Place, Posted};
 use super::request::Priority;
@@ -117,11 +117,23 @@ pub enum Post {
         person: PersonName,
     },
     CloseThread,
+    /// A check-in's digest, cut to one message unless it is `whole`.
+    Digest {
+        run: RunId,
+        whole: bool,
+    },
+    Voice {
+        run: RunId,
+    },
     /// The team's task board is stale.
     Board,
 }
 
 impl Post {
+    pub fn run(&self) -> Option<&RunId> {
+        if let Post::Digest { run, .. } | Post::Voice { run } = self { Some(run) } else { None }
+    }
+
     pub fn request(&self) -> Option<&RequestId> {
         match self {
             Post::Card { request, .. } | Post::Refresh { request } | Post::Prompt { request, .. } => Some(request),

@@ -72,6 +72,10 @@ pub enum Spending {
 }
 
 impl Budget {
+    pub fn last_used(&self) -> Option<Time> {
+        self.uses.last().copied()
+    }
+
     pub fn spend(&mut self, per_hour: usize, now: Time) -> Spending {
         let hour_ago = earlier(now, HOUR);
         self.uses.retain(|used| *used > hour_ago);

@@ -18,6 +18,8 @@ pub enum Timer {
     Watch(TeamName, AgentName),
     Stall(TaskId),
     QuietEnds(TeamName),
+    /// A check-in's next slot.
+    Checkin(super::names::CheckinName, super::time::Time),
     Prune,
 }
 
@@ -58,6 +60,7 @@ impl Timer {
             Timer::Watch(team, agent) => format!("watch/{}/{}", team.key(), agent.key()),
             Timer::Stall(id) => format!("stall/{id}"),
             Timer::QuietEnds(team) => format!("quiet/{}", team.key()),
+            Timer::Checkin(name, _) => format!("checkin/{}", name.key()),
             Timer::Prune => "prune".into(),
         }
     }

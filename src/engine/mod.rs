@@ -4,6 +4,7 @@ pub mod actions;
 pub mod audit;
 pub mod calls;
 pub mod chasing;
+pub mod checkins;
 pub mod claims;
 pub mod comments;
 pub mod concerns;
@@ -120,8 +121,11 @@ impl Engine {
 
     /// Brings the stored state in line with the config.
     pub async fn adopt_config(&self) -> Result<()> {
+        checkins::enrol_discovered(self).await?;
         let mut op = self.begin().await?;
         retention::schedule(&mut op).await?;
+        checkins::recover(&mut op, self).await?;
+        checkins::schedule::adopt(&mut op).await?;
         reach::review(&mut op).await?;
         signin::sweep(&mut op).await?;
         Ok(op.commit().await?)

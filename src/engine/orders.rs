@@ -65,6 +65,9 @@ pub async fn obey(op: &mut Op, engine: &Engine, name: &str, order: Order<'_>) ->
     }
     let pause =
         Pause { by: order.person.clone(), reason: Some(order.words.to_owned()).filter(|words| !words.is_empty()) };
+    if name == "checkin" {
+        return Ok(vec![super::checkins::obey(op, order).await?]);
+    }
     let mut answers = Vec::new();
     for team in order.teams {
         answers.push(match name {

@@ -36,6 +36,7 @@ pub(super) async fn end(op: &mut Op, team: &TeamName) -> Result<()> {
     if hold(op, &team).await?.is_some() {
         return Ok(());
     }
+    super::checkins::release_held(op, &team).await?;
     list_waiting(op, &team, None, ("🌅", "Quiet hours are over."), Priority::Normal).await
 }
 

@@ -23,16 +23,18 @@ pub(super) async fn prune(op: &mut Op) -> Result<()> {
     store::receipts::prune(&mut op.tx, earlier(op.now, RECEIPTS_KEPT)).await?;
     store::claims::prune(&mut op.tx, op.now).await?;
     super::signin::sweep(op).await?;
+    store::runs::prune_voices(&mut op.tx).await?;
     if let Some(retention) = op.config.server.retention {
         let cutoff = earlier(op.now, retention.0);
         let requests = store::requests::prune(&mut op.tx, cutoff).await?;
         let events = store::events::prune(&mut op.tx, cutoff).await?;
         store::tasks::prune(&mut op.tx, cutoff).await?;
+        let runs = store::runs::prune(&mut op.tx, cutoff).await?;
         if requests > 0 {
             store::copies::prune(&mut op.tx).await?;
             store::threads::prune(&mut op.tx).await?;
         }
-        tracing::debug!(requests, events, "pruned");
+        tracing::debug!(requests, events, runs, "pruned");
     }
     schedule(op).await
 }

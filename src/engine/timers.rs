@@ -67,6 +67,7 @@ async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
         Timer::Watch(team, agent) => watchdog::look(op, team, agent).await,
         Timer::Stall(id) => watchdog::ask_about_task(op, id).await,
         Timer::QuietEnds(team) => quiet::end(op, team).await,
+        Timer::Checkin(name, slot) => super::checkins::schedule::fire(op, name, *slot).await,
         Timer::Prune => retention::prune(op).await,
     }
 }

@@ -80,6 +80,7 @@ impl Server {
         let stopping = engine.stopping.clone();
         tasks.spawn(stopping.clone().run_until_cancelled_owned(timers::run(engine.clone())));
         tasks.spawn(engine::launches::run(engine.clone()));
+        tasks.spawn(engine::checkins::run(engine.clone()));
         for platform in Platform::ALL {
             tasks.spawn(chat::connection::keep(engine.clone(), platform));
         }

@@ -7,11 +7,12 @@ use sqlx::query;
 use super::{Db, Result, Tx, sql};
 use crate::domain::connection::Connection;
 use crate::domain::ids::{ProcessId, RequestId};
-use crate::domain::names::{AgentName, TeamName};
+use crate::domain::names::{AgentName, CheckinName, TeamName};
 use crate::domain::place::{Chat, MessageId, Platform, RoomId};
 use crate::domain::post::BoardCopy;
 use crate::domain::presence::TeamMode;
 use crate::domain::reach::Reach;
+use crate::domain::run::guard::Memory;
 use crate::domain::time::Time;
 
 /// Names a single stored value of type `T`.
@@ -48,6 +49,10 @@ pub fn former_room(supergroup: RoomId) -> Fact<RoomId> {
 /// The supergroup that this Telegram group became.
 pub fn moved_to(group: RoomId) -> Fact<RoomId> {
     fact(format!("moved/{group}"))
+}
+
+pub fn checkin_memory(checkin: &CheckinName) -> Fact<Memory> {
+    fact(format!("checkin/{}", checkin.key()))
 }
 
 /// The latest call from one agent to another.

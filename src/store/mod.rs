@@ -16,6 +16,7 @@ pub mod passes;
 mod postgres;
 pub mod receipts;
 pub mod requests;
+pub mod runs;
 mod sql;
 pub mod tasks;
 pub mod threads;

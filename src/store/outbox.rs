@@ -1,7 +1,7 @@
 use sqlx::{Row, query};
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::ids::RequestId;
+use crate::domain::ids::{RequestId, RunId};
 use crate::domain::names::TeamName;
 use crate::domain::place::{Chat, Platform, RoomId};
 use crate::domain::post::{Class, Parcel, ThreadKey};
@@ -30,7 +30,7 @@ pub async fn push(tx: &mut Tx, parcel: &Parcel) -> Result<()> {
     .bind(parcel.class as i64)
     .bind(parcel.team.as_ref().map(TeamName::key).unwrap_or_default())
     .bind(parcel.thread().map(ThreadKey::key).unwrap_or_default())
-    .bind(request.map(RequestId::to_string))
+    .bind(request.map(RequestId::to_string).or(parcel.post.run().map(RunId::to_string)))
     .bind(parcel.queued_at.timestamp_millis())
     .bind(sql::json(parcel)?);
     sql::run(tx, insert).await.map(drop)
@@ -88,6 +88,10 @@ pub async fn in_line(db: &mut Db, like: &Parcel, position: i64, limit: i64) -> R
 
 pub async fn about(db: &mut Db, request: &RequestId) -> Result<Vec<Queued>> {
     read(db, query("SELECT position, data FROM outbox WHERE request = $1").bind(request.as_str())).await
+}
+
+pub async fn about_run(db: &mut Db, run: &RunId) -> Result<Vec<Queued>> {
+    read(db, query("SELECT position, data FROM outbox WHERE request = $1").bind(run.as_str())).await
 }
 
 pub async fn failed(db: &mut Db) -> Result<Vec<Queued>> {

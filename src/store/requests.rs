@@ -8,6 +8,9 @@ use crate::domain::time::Time;
 
 pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
     tx.wake(Topic::Request(request.id.clone()));
+    if let Some(run) = request.work().and_then(|work| work.run.clone()).filter(|_| request.outcome.is_some()) {
+        tx.wake(Topic::RunCalls(run));
+    }
     let put = query(
         "INSERT INTO requests (id, team, kind, author, target, root, fingerprint, created_at, closed_at, data)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)

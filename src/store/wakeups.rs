@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, watch};
 
-use crate::domain::ids::RequestId;
+use crate::domain::ids::{RequestId, RunId};
 use crate::domain::names::{AgentName, TeamName};
 use crate::domain::place::{Platform, RoomId};
 
@@ -19,6 +19,10 @@ pub enum Topic {
     Timers,
     Reload,
     Launches,
+    Runs,
+    Run(RunId),
+    /// The run, or any of its calls.
+    RunCalls(RunId),
 }
 
 pub struct Wakeups {

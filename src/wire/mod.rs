@@ -1,6 +1,7 @@
 //! The bodies of the HTTP API, shared by the server and its clients.
 
 mod answers;
+mod checkins;
 mod links;
 mod signin;
 mod status;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::answers::*;
+pub use self::checkins::*;
 pub use self::links::*;
 pub use self::signin::*;
 pub use self::status::*;

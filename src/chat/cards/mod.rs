@@ -3,6 +3,7 @@
 
 mod approval;
 pub mod board;
+pub mod digest;
 mod layout;
 pub mod notes;
 pub mod prompts;

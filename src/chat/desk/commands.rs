@@ -32,6 +32,7 @@ pub(super) const ALL: &[CommandSpec] = &[
     spec("quiet", "Only urgent things ring for a while", Some("How long, like 2h, or off")),
     spec("link", "Use a code from crewline link", Some("The code")),
     spec("login", "Sign in to the web inbox", None),
+    spec("checkin", "Run a check-in now", Some("Its name, and force to pass quiet hours")),
     spec("whoami", "Who the bridge takes you for", None),
     spec("help", "What this bot does", None),
 ];

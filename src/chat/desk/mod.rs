@@ -1,6 +1,7 @@
 //! Receives what people do in chat, and hands it to the engine.
 
 mod commands;
+mod digests;
 mod linking;
 mod presence;
 mod replies;

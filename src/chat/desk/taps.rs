@@ -16,6 +16,9 @@ use crate::engine::{Op, Result};
 use crate::store::{self, receipts};
 
 pub(super) async fn handle(op: &mut Op, platform: Platform, tap: Tap) -> Result<TapAnswer> {
+    if let Ok(button) = tap.data.parse() {
+        return super::digests::show_all(op, platform, &tap, button).await;
+    }
     let Ok(press) = tap.data.parse::<Press>() else {
         return Ok(TapAnswer::Refused("This button does nothing here.".into()));
     };

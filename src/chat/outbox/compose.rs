@@ -3,7 +3,7 @@
 use super::Step;
 use super::lane::Lane;
 use crate::chat::cards::{self, Layout, Readers, notes, prompts};
-use crate::chat::messenger::Message;
+use crate::chat::messenger::{Attachment, Message};
 use crate::config::Config;
 use crate::domain::ids::RequestId;
 use crate::domain::post::{Class, Note, Parcel, Post, Role, Spot};
@@ -103,6 +103,18 @@ async fn content(db: &mut Db, config: &Config, queued: &Queued) -> engine::Resul
             };
             Some((composed, true))
         }
+        Post::Digest { run, whole } => {
+            let runs = engine::checkins::views::in_digest(db, run).await?;
+            let Some(last) = runs.last() else { return Ok(None) };
+            let readers = Readers { config, team: &*config.team(&last.team)?, platform };
+            let layout =
+                if *whole { cards::digest::whole(readers, &runs) } else { cards::digest::short(readers, &runs) };
+            Some((composed(layout, None), true))
+        }
+        Post::Voice { run } => store::runs::voice(db, run).await?.map(|audio| {
+            let message = Message { attachment: Some(Attachment::Voice(audio)), ..Message::default() };
+            (composed(Layout::single(message), None), false)
+        }),
         Post::Refresh { .. } | Post::SignIn { .. } | Post::CloseThread | Post::Board => None,
     })
 }

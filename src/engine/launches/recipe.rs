@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::config::{Checkin, Config, Team};
-use crate::discovery::{self, Discovery, Found, Search};
+use crate::discovery::{self, Discovery, Found};
 use crate::domain::names::AgentName;
 use crate::domain::time::Span;
 use crate::runner::{Launch, Persona};
@@ -66,14 +66,5 @@ impl Source {
 
 pub async fn discover(config: &Arc<Config>, checkin: &Arc<Checkin>) -> Discovery {
     let (config, checkin) = (config.clone(), checkin.clone());
-    let search = move || {
-        discovery::discover(&Search {
-            base: &config.base,
-            globs: &checkin.discover,
-            data_dir: checkin.data_dir.as_deref(),
-            exclude: &checkin.exclude,
-            checkin: &checkin.name,
-        })
-    };
-    tokio::task::spawn_blocking(search).await.unwrap_or_default()
+    tokio::task::spawn_blocking(move || discovery::discover(&checkin.search(&config.base))).await.unwrap_or_default()
 }

@@ -1,0 +1,85 @@
+//! Running check-ins, and reading what came of them.
+
+use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::caller::{Caller, NoQuery};
+use super::problem::Result;
+use super::routes::{Reply, Routes};
+use super::write::Write;
+use crate::domain::ids::RunId;
+use crate::domain::names::CheckinName;
+use crate::domain::run::Trigger;
+use crate::engine::checkins::{self, views};
+use crate::wire::{CheckinView, Items, LineupView, NewRun, RunView};
+
+const USUAL_PAGE: u32 = 20;
+const LARGEST_PAGE: u32 = 500;
+
+pub fn routes(routes: Routes) -> Routes {
+    routes
+        .get("/v1/checkins", "List check-ins, with their next and last runs", list)
+        .get("/v1/checkins/{name}/lineup", "Who would run now, and why each other agent would not", lineup)
+        .get("/v1/checkins/{name}/runs", "List a check-in's runs, the latest first", history)
+        .post("/v1/checkins/{name}/runs", StatusCode::CREATED, "Run a check-in now", start)
+        .get("/v1/runs/{id}", "Read a run, or wait for its end", read)
+}
+
+async fn list(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Items<CheckinView>>> {
+    let (engine, mut db) = (&caller.engine, caller.engine.store.read().await?);
+    Ok(Reply::of(&Items {
+        items: views::list(&mut db, &engine.config(), &caller.grant.access, engine.clock.now()).await?,
+    }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Forced {
+    /// As if the run were forced.
+    #[serde(default)]
+    force: bool,
+}
+
+async fn lineup(caller: Caller, name: CheckinName, query: Forced) -> Result<Reply<LineupView>> {
+    let checkin = checkins::named(&caller.engine.config(), &caller.grant.access, &name)?;
+    Ok(Reply::of(&views::lineup(&caller.engine, &checkin, query.force).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Page {
+    /// 20 by default, and at most 500.
+    limit: Option<u32>,
+}
+
+async fn history(caller: Caller, name: CheckinName, query: Page) -> Result<Reply<Items<RunView>>> {
+    let (config, limit) = (caller.engine.config(), query.limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE));
+    let checkin = checkins::named(&config, &caller.grant.access, &name)?;
+    let items = views::history(&mut *caller.engine.store.read().await?, &config, &checkin, limit).await?;
+    Ok(Reply::of(&Items { items }))
+}
+
+async fn start(name: CheckinName, write: Write<NewRun>) -> Result<Reply<RunView>> {
+    write
+        .run(async move |op, grant, input| {
+            let checkin = checkins::named(&op.config, &grant.access, &name)?;
+            let run = checkins::request(op, &checkin, Trigger::Api, input.force).await?;
+            views::of(&mut op.tx, &op.config, run).await
+        })
+        .await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Progress {
+    /// Seconds to wait for the run to end, at most 300.
+    wait: Option<f64>,
+    /// Also stop waiting once more agents than this have ended.
+    seen: Option<usize>,
+}
+
+async fn read(caller: Caller, id: RunId, query: Progress) -> Result<Reply<RunView>> {
+    let patience = caller.patience(query.wait);
+    Ok(Reply::of(&views::wait(&caller.engine, &caller.grant.access, &id, query.seen, patience).await?))
+}

@@ -1,0 +1,140 @@
+//! A check-in's digest. It is always one message, however many agents report, and a button shows what was cut.
+
+use super::Readers;
+use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
+use crate::chat::buttons::ShowAll;
+use crate::chat::messenger::Message;
+use crate::chat::text::{Line, Text, clip};
+use crate::domain::names::counted;
+use crate::domain::run::{Part, PartResult, Run, URGENT_MARK};
+
+/// How much is shown: of each agent's report, and how many agents under each heading.
+#[derive(Clone, Copy)]
+struct Room {
+    lines: usize,
+    chars: usize,
+    agents: usize,
+}
+
+const fn room(lines: usize, chars: usize) -> Room {
+    Room { lines, chars, agents: usize::MAX }
+}
+
+/// Tried in turn, before any agent is left out.
+const USUAL: [Room; 3] = [room(4, 600), room(2, 240), TIGHT];
+const TIGHT: Room = room(1, 100);
+const UNLIMITED: Room = room(usize::MAX, usize::MAX);
+
+struct Writer<'a> {
+    readers: Readers<'a>,
+    room: Room,
+    text: Text,
+    has_cut: bool,
+}
+
+fn write<'a>(readers: Readers<'a>, runs: &[Run], room: Room) -> Writer<'a> {
+    let mut writer = Writer { readers, room, text: Text::new(), has_cut: false };
+    if runs.len() > 1 {
+        let held = format!(" {} from the quiet hours", counted(runs.len(), "check-in"));
+        writer.text.push(Line::new().plain("🌅 ").bold(&readers.team.name).plain(" has").plain(held));
+    }
+    runs.iter().for_each(|run| writer.run(run));
+    writer
+}
+
+impl Writer<'_> {
+    fn gap(&mut self) {
+        self.text.push(Line::new());
+    }
+
+    fn run(&mut self, run: &Run) {
+        self.gap();
+        let dateline = format!(" {}", run.dateline(self.readers.team.zone));
+        self.text.push(Line::new().plain("🤖 ").bold("Agent Check-In").plain(dateline));
+
+        let mut news: Vec<_> = run.with(PartResult::News).collect();
+        news.sort_by_key(|part| !part.urgent_sent);
+        news.iter().take(self.room.agents).for_each(|part| self.section(part));
+        self.more(news.len(), "with updates");
+
+        let failures = run.with(PartResult::Failed).map(|part| {
+            let mark = if part.urgent_sent { format!(" {URGENT_MARK}") } else { String::new() };
+            (part.name.to_string(), format!(": {}{mark}", part.failure()))
+        });
+        let troubles: Vec<_> =
+            failures.chain(run.problems.iter().map(|problem| (String::new(), problem.clone()))).collect();
+        if !troubles.is_empty() {
+            self.gap();
+        }
+        for (name, what) in troubles.iter().take(self.room.agents) {
+            let what = self.clipped(what);
+            self.text.push(Line::new().plain("⚠️ ").bold(name).plain(what));
+        }
+        self.more(troubles.len(), "that failed");
+        run.diagnostic().into_iter().for_each(|diagnostic| self.text.push(Line::new().plain(diagnostic)));
+
+        self.gap();
+        self.text.push(Line::new().plain(run.footer()));
+        self.text.push(Line::new().italic(format!("{} · check-in {}", run.team, run.checkin)));
+    }
+
+    fn section(&mut self, part: &Part) {
+        let platform = self.readers.platform;
+        self.gap();
+        let name = Line::new().plain(format!("{} ", clip(part.icon(), 8))).bold(&part.name).plain(":");
+        self.text.push(if part.urgent_sent { name.plain(format!(" {URGENT_MARK}")) } else { name });
+        let (mut body, has_more) = Text::markdown(&part.report).first_lines(self.room.lines);
+        self.has_cut |= has_more;
+        if let Some(reserve) = Text::room(platform).checked_sub(self.room.chars) {
+            let was_cut;
+            (body, was_cut) = body.shortened(platform, reserve);
+            self.has_cut |= was_cut;
+        }
+        if let Some(tasks) = part.task_line() {
+            body.push(Line::new().plain(self.clipped(&tasks)));
+        }
+        self.text.append(body.quoted());
+    }
+
+    fn clipped(&mut self, line: &str) -> String {
+        self.has_cut |= line.chars().count() > self.room.chars;
+        clip(line, self.room.chars)
+    }
+
+    fn more(&mut self, count: usize, which: &str) {
+        if count > self.room.agents {
+            self.has_cut = true;
+            self.text.push(Line::new().italic(format!("… and {} more {which}", count - self.room.agents)));
+        }
+    }
+}
+
+/// The message for `runs`, which ends with the run that it is posted for.
+pub fn short(readers: Readers, runs: &[Run]) -> Layout {
+    let fits = |room: &Room| write(readers, runs, *room).text.fits(readers.platform);
+    let room = USUAL.into_iter().find(fits).unwrap_or_else(|| {
+        let most = runs.iter().map(|run| run.agents.len() + run.problems.len()).max().unwrap_or(0);
+        let counts: Vec<_> = (1..=most).collect();
+        Room { agents: counts.partition_point(|agents| fits(&Room { agents: *agents, ..TIGHT })), ..TIGHT }
+    });
+    let Writer { text, has_cut, .. } = write(readers, runs, room);
+    let (text, was_cut) = if text.fits(readers.platform) { (text, false) } else { text.shortened(readers.platform, 0) };
+    let button = runs.last().filter(|_| has_cut || was_cut).map(|run| vec![ShowAll(run.id.clone()).button()]);
+    Layout::single(Message { text, buttons: Vec::from_iter(button), ..Message::default() })
+}
+
+/// Everything that the agents reported, in a few messages or else as a file.
+pub fn whole(readers: Readers, runs: &[Run]) -> Layout {
+    let heading = || Line::new().plain("📄 ").bold("The whole digest");
+    let parts = write(readers, runs, UNLIMITED).text.split(readers.platform, HEADING);
+    let messages = match parts.len() {
+        1 => headed(parts, |_| heading()),
+        count if count <= MOST_PARTS => headed(parts, |part| heading().plain(format!(" · part {part} of {count}"))),
+        _ => {
+            let written: Vec<_> = runs.iter().map(|run| run.written_out(readers.team.zone)).collect();
+            let attachment = Some(document("digest.txt".into(), &written.join("\n\n")));
+            vec![Message { text: heading().into(), attachment, ..Message::default() }]
+        }
+    };
+    Layout { messages, main: 0 }
+}

@@ -1,0 +1,76 @@
+//! What keeps a run from launching anything, and what lets it past.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::RunState;
+use crate::domain::recovery::Recovery;
+
+/// What a check-in remembers between runs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    pub recovery: Recovery,
+    /// The urgent matters that have already lifted each guard.
+    lifted_quiet: BTreeSet<String>,
+    lifted_recovery: BTreeSet<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Passage {
+    /// With the urgent matters that lifted a guard, if one stood.
+    Go(Vec<String>),
+    Skip(RunState),
+}
+
+impl Memory {
+    /// Each of `urgent` lifts each guard once, for as long as it stays as it is.
+    pub fn pass(&mut self, is_quiet: bool, is_recovering: bool, urgent: &[String]) -> Passage {
+        let mut guards = [
+            (is_quiet, &mut self.lifted_quiet, RunState::QuietHours),
+            (is_recovering, &mut self.lifted_recovery, RunState::Recovery),
+        ];
+        guards.iter_mut().for_each(|(_, used, _)| used.retain(|matter| urgent.contains(matter)));
+        let mut standing: Vec<_> = guards.into_iter().filter(|(stands, ..)| *stands).collect();
+        let is_new = |matter: &&String| standing.iter().any(|(_, used, _)| !used.contains(*matter));
+        let lifted_by: Vec<_> = urgent.iter().filter(is_new).cloned().collect();
+        // Every guard that stands must be lifted, or a matter would get two runs in one night.
+        if let Some((.., state)) =
+            standing.iter().find(|(_, used, _)| urgent.iter().all(|matter| used.contains(matter)))
+        {
+            return Passage::Skip(*state);
+        }
+        standing.iter_mut().for_each(|(_, used, _)| used.extend(urgent.iter().cloned()));
+        Passage::Go(lifted_by)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::domain::seeded())]
+
+        #[test]
+        fn an_unchanged_flag_gets_one_run_a_night(recovering in prop::collection::vec(any::<bool>(), 1..12)) {
+            let (mut memory, flag) = (Memory::default(), ["leak".to_owned()]);
+            let passages: Vec<_> = recovering.iter().map(|recovering| memory.pass(true, *recovering, &flag)).collect();
+            prop_assert_eq!(&passages[0], &Passage::Go(flag.to_vec()));
+            prop_assert!(passages[1..].iter().all(|passage| *passage == Passage::Skip(RunState::QuietHours)));
+        }
+    }
+
+    #[test]
+    fn a_flag_that_was_seen_by_day_still_lifts_the_night_and_one_that_comes_back_is_new() {
+        let (mut memory, flag) = (Memory::default(), ["leak".to_owned()]);
+        assert_eq!(memory.pass(false, false, &flag), Passage::Go(Vec::new()));
+        assert_eq!(memory.pass(false, true, &flag), Passage::Go(flag.to_vec()));
+        assert_eq!(memory.pass(true, false, &flag), Passage::Go(flag.to_vec()));
+        assert_eq!(memory.pass(true, false, &[]), Passage::Skip(RunState::QuietHours));
+        assert_eq!(memory.pass(true, false, &flag), Passage::Go(flag.to_vec()));
+    }
+}

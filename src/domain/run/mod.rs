@@ -1,0 +1,226 @@
+//! One run of a check-in: who was asked, what each said, and what became of the digest.
+
+pub mod guard;
+mod wording;
+
+use chrono::{DateTime, Utc};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::wording::{DEFAULT_PROMPT, URGENT_MARK, summary, told_time};
+use super::ids::{RequestId, RunId};
+use super::names::{AgentName, CheckinName, PersonName, TeamName};
+use super::place::Chat;
+use super::report::{Report, Verdict};
+use super::request::{Request, State};
+use super::time::Time;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RunState {
+    /// Its agents are being looked for.
+    Pending,
+    Running,
+    /// It earned a digest.
+    Reported,
+    AllClear,
+    /// Its only news was failures that people were told of within the last day.
+    KnownFailures,
+    QuietHours,
+    Recovery,
+    Paused,
+    /// The run before was still going.
+    Overlap,
+    /// The bridge was down for longer than `catch_up`.
+    Missed,
+    /// The config no longer allowed it.
+    Cancelled,
+}
+
+impl RunState {
+    pub fn is_going(self) -> bool {
+        matches!(self, Self::Pending | Self::Running)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    Schedule {
+        slot: Time,
+        late: bool,
+    },
+    Api,
+    /// The person waits in that chat for what comes of it.
+    Chat {
+        person: PersonName,
+        chat: Chat,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Digest {
+    #[default]
+    None,
+    /// Until quiet hours end.
+    Held,
+    /// `runs` ends with this run, after any that were held with it.
+    Posted { runs: Vec<RunId>, chats: Vec<Chat> },
+    /// It went out in that run's message.
+    Within(RunId),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub checkin: CheckinName,
+    pub team: TeamName,
+    pub trigger: Trigger,
+    pub force: bool,
+    pub state: RunState,
+    pub created_at: Time,
+    /// The time that every agent was given.
+    pub dispatched_at: Option<Time>,
+    pub ended_at: Option<Time>,
+    /// The urgent flags and requests that let it past a guard.
+    pub lifted_by: Vec<String>,
+    pub agents: Vec<Part>,
+    /// Files that could not be read. Like a failure, each earns a digest.
+    pub problems: Vec<String>,
+    /// Globs and folders that led nowhere, and a voice note that failed.
+    pub warnings: Vec<String>,
+    pub saved_launches: usize,
+    pub digest: Digest,
+    /// Its voice note is yet to be made.
+    pub wants_voice: bool,
+}
+
+impl Run {
+    pub fn new(checkin: &CheckinName, team: &TeamName, trigger: Trigger, now: Time) -> Self {
+        Self {
+            id: RunId::new(),
+            checkin: checkin.clone(),
+            team: team.clone(),
+            trigger,
+            force: false,
+            state: RunState::Pending,
+            created_at: now,
+            dispatched_at: None,
+            ended_at: None,
+            lifted_by: Vec::new(),
+            agents: Vec::new(),
+            problems: Vec::new(),
+            warnings: Vec::new(),
+            saved_launches: 0,
+            digest: Digest::None,
+            wants_voice: false,
+        }
+    }
+
+    pub fn slot(&self) -> Option<Time> {
+        if let Trigger::Schedule { slot, .. } = self.trigger { Some(slot) } else { None }
+    }
+
+    pub fn is_late(&self) -> bool {
+        matches!(self.trigger, Trigger::Schedule { late: true, .. })
+    }
+
+    /// The time that recovery mode goes by. A slot is exact, so that a schedule of 90 minutes is never "under 90".
+    pub fn nominal_time(&self) -> Time {
+        self.slot().filter(|_| !self.is_late()).unwrap_or(self.created_at)
+    }
+
+    pub fn with(&self, result: PartResult) -> impl Iterator<Item = &Part> {
+        self.agents.iter().filter(move |part| part.result == result)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PartResult {
+    Waiting,
+    Working,
+    Quiet,
+    News,
+    Failed,
+}
+
+/// One agent's part in a run.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Part {
+    pub name: AgentName,
+    pub emoji: Option<String>,
+    /// The call, which holds the prompt and the reply as they were written.
+    pub request: RequestId,
+    pub result: PartResult,
+    pub started_at: Option<DateTime<Utc>>,
+    pub ended_at: Option<DateTime<Utc>>,
+    /// Its news, as Markdown.
+    pub report: String,
+    pub tasks: Vec<String>,
+    pub urgent_sent: bool,
+    /// Why it failed.
+    pub cause: Option<String>,
+    pub cost_usd: Option<f64>,
+    /// The tools that it tried and its runtime refused.
+    pub denied: Vec<String>,
+}
+
+impl Part {
+    pub fn new(name: AgentName, emoji: Option<String>, request: RequestId) -> Self {
+        Self {
+            name,
+            emoji,
+            request,
+            result: PartResult::Waiting,
+            started_at: None,
+            ended_at: None,
+            report: String::new(),
+            tasks: Vec::new(),
+            urgent_sent: false,
+            cause: None,
+            cost_usd: None,
+            denied: Vec::new(),
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        !matches!(self.result, PartResult::Waiting | PartResult::Working)
+    }
+
+    pub fn fail(&mut self, cause: &str) {
+        (self.result, self.cause) = (PartResult::Failed, Some(super::limits::headline(cause)));
+    }
+
+    /// Takes in how its call stands.
+    pub fn observe(&mut self, call: &Request, routine: &[Regex]) {
+        if let Some(work) = call.work() {
+            (self.started_at, self.cost_usd, self.denied) = (work.accepted_at, work.cost_usd, work.denied.clone());
+        }
+        self.ended_at = call.outcome.as_ref().map(|outcome| outcome.at);
+        let words = call.outcome.as_ref().and_then(|outcome| outcome.answer()).unwrap_or_default();
+        match (call.state, call.expires_in) {
+            (State::Open, _) => self.result = PartResult::Waiting,
+            (state, _) if state.is_waiting() => self.result = PartResult::Working,
+            (State::Completed, _) => self.read(Report::read(words, routine)),
+            (State::Expired, Some(limit)) if self.started_at.is_some() => {
+                self.fail(&format!("timed out after {limit}"))
+            }
+            (State::Expired, Some(limit)) => self.fail(&format!("did not pick up the call within {limit}")),
+            (State::Failed, _) if !words.is_empty() => self.fail(words),
+            (state, _) => self.fail(format!("{state}: {words}").trim_end_matches([':', ' '])),
+        }
+    }
+
+    fn read(&mut self, report: Report) {
+        match report.verdict {
+            Verdict::Empty => self.fail("empty output"),
+            Verdict::Quiet => self.result = PartResult::Quiet,
+            Verdict::News => self.result = PartResult::News,
+        }
+        (self.report, self.tasks, self.urgent_sent) = (report.text, report.tasks_created, report.urgent_sent);
+    }
+}

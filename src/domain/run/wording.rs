@@ -1,0 +1,147 @@
+//! The words of a check-in: what agents are asked, and the lines of a digest wherever it is shown.
+
+use chrono::SecondsFormat;
+use chrono_tz::Tz;
+
+use super::{Part, PartResult, Run, RunState};
+use crate::domain::limits::headline;
+use crate::domain::names::counted;
+use crate::domain::time::{Time, stamp};
+
+pub const DEFAULT_PROMPT: &str = "\
+This is a check-in. It is now {time}.
+Judge every date by that time: call something upcoming only if it is still ahead.
+
+Look over what you are responsible for, and find what has changed or needs attention.
+- Make a task of anything that someone should act on, with `crewline task add \"TITLE\"` or your add_task tool.
+- Only if it can't wait for the digest, alert people with `crewline notify --priority urgent \"TEXT\"` or your notify tool.
+
+Reply with these four labels and nothing else. Leave out whatever is routine.
+STATUS: updates, or nothing
+URGENT_SENT: yes, or no
+TASKS_CREATED: their titles, or none
+REPORT: at most four short bullets, or All clear.";
+
+pub const URGENT_MARK: &str = "(⚡ urgent alert sent)";
+
+/// From this many failures on, a digest looks for what they share.
+const MANY_FAILURES: usize = 3;
+
+/// The time as agents are given it, for a model and for a script.
+pub fn told_time(now: Time, zone: Tz) -> String {
+    let local = now.with_timezone(&zone);
+    format!("{} in {zone} ({})", local.format("%A %-d %B %Y, %H:%M"), local.to_rfc3339_opts(SecondsFormat::Secs, false))
+}
+
+impl RunState {
+    /// Why people heard nothing, if they didn't.
+    pub fn silence(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Pending | Self::Running | Self::Reported => return None,
+            Self::AllClear => "No activity",
+            Self::KnownFailures => "No activity — only failures that were already reported",
+            Self::QuietHours => "No activity — quiet hours",
+            Self::Recovery => "Recovery complete.",
+            Self::Paused => "Skipped — the team is paused",
+            Self::Overlap => "Skipped — the run before was still going",
+            Self::Missed => "Missed — the bridge was not running",
+            Self::Cancelled => "Cancelled — the config changed",
+        })
+    }
+}
+
+impl Part {
+    pub fn icon(&self) -> &str {
+        self.emoji.as_deref().unwrap_or("🔹")
+    }
+
+    /// What follows the name on a failure's line.
+    pub fn failure(&self) -> String {
+        format!("check-in failed ({})", self.cause.as_deref().unwrap_or_default())
+    }
+
+    /// The cause without the agent's own words, which may differ each time.
+    pub fn kind_of_cause(&self) -> &str {
+        self.cause.as_deref().and_then(|cause| cause.split(": ").next()).unwrap_or_default()
+    }
+
+    pub fn task_line(&self) -> Option<String> {
+        let label = if self.tasks.len() == 1 { "Task".into() } else { counted(self.tasks.len(), "task") };
+        (!self.tasks.is_empty()).then(|| format!("📌 {label} created: {}", self.tasks.join("; ")))
+    }
+}
+
+impl Run {
+    /// What follows `🤖 Agent Check-In`.
+    pub fn dateline(&self, zone: Tz) -> String {
+        let at = self.dispatched_at.unwrap_or(self.created_at).with_timezone(&zone).format("%A, %-d %B %H:%M");
+        match self.slot().filter(|_| self.is_late()) {
+            Some(slot) => format!("— {at} (late: due {})", stamp(slot, zone)),
+            None => format!("— {at}"),
+        }
+    }
+
+    pub fn diagnostic(&self) -> Option<String> {
+        let causes: Vec<_> = self.with(PartResult::Failed).map(Part::kind_of_cause).collect();
+        let times = |cause: &&str| causes.iter().filter(|other| *other == cause).count();
+        let commonest = causes.iter().copied().max_by_key(times).filter(|_| causes.len() >= MANY_FAILURES)?;
+        let pattern = match times(&commonest) {
+            1 => "each in its own way".into(),
+            all if all == causes.len() => format!("all with \"{commonest}\""),
+            some => format!("{some} of them with \"{commonest}\""),
+        };
+        Some(format!(
+            "🩺 Diagnostic: {} agents failed, {pattern}. Check what they share: the runtime, its sign-in, the network \
+             and the time-out.",
+            causes.len()
+        ))
+    }
+
+    pub fn footer(&self) -> String {
+        let (total, news) = (self.agents.len(), self.with(PartResult::News).count());
+        match self.with(PartResult::Failed).count() {
+            _ if total == 0 => "⚠️ No agent checked in.".into(),
+            0 => format!("✅ All agents checked in. {news}/{total} had updates."),
+            failed => format!(
+                "⚠️ {}/{total} agents checked in. {news}/{total} had updates. {failed} failed, to be tried again next cycle.",
+                total - failed
+            ),
+        }
+    }
+
+    /// The whole digest, as plain text.
+    pub fn written_out(&self, zone: Tz) -> String {
+        let mut blocks = vec![format!("🤖 Agent Check-In {}", self.dateline(zone))];
+        for part in self.with(PartResult::News) {
+            let mark = if part.urgent_sent { format!(" {URGENT_MARK}") } else { String::new() };
+            let lines = part.report.lines().map(String::from).chain(part.task_line());
+            let body: String = lines.map(|line| format!("\n  {line}").trim_end_matches(' ').to_owned()).collect();
+            blocks.push(format!("{} {}:{mark}{body}", part.icon(), part.name));
+        }
+        let failures = self.with(PartResult::Failed).map(|part| format!("⚠️ {}: {}", part.name, part.failure()));
+        let problems = self.problems.iter().map(|problem| format!("⚠️ {problem}"));
+        let troubles: Vec<_> = failures.chain(problems).chain(self.diagnostic()).collect();
+        blocks.extend((!troubles.is_empty()).then(|| troubles.join("\n")));
+        blocks.push(self.footer());
+        blocks.join("\n\n")
+    }
+}
+
+/// One or two sentences about the runs of a digest, to be spoken.
+pub fn summary(runs: &[Run]) -> String {
+    let with = |result| runs.iter().flat_map(move |run| run.with(result));
+    let agents = |result| with(result).map(|part| &part.name).collect::<std::collections::BTreeSet<_>>().len();
+    let has = |count| format!("{} {} updates", counted(count, "agent"), if count == 1 { "has" } else { "have" });
+    let counts = match (agents(PartResult::News), agents(PartResult::Failed)) {
+        (0, 0) => "The check-in has a problem".into(),
+        (news, 0) => has(news),
+        (0, failed) => format!("{} failed to check in", counted(failed, "agent")),
+        (news, failed) => format!("{}, and {failed} failed", has(news)),
+    };
+    let first = with(PartResult::News).filter(|part| !part.report.is_empty()).min_by_key(|part| !part.urgent_sent);
+    let lead = first.map(|part| {
+        let line = headline(&part.report).replace(['*', '`', '•'], "");
+        format!(" From {}: {}.", part.name, line.trim().trim_end_matches(['.', '!', '…']))
+    });
+    format!("{counts}.{}", lead.unwrap_or_default())
+}

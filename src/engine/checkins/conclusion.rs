@@ -1,0 +1,142 @@
+//! Reads what a run's agents said, and decides whether people hear of it now, in the morning or not at all.
+
+use crate::config::{Config, Team};
+use crate::domain::event::{Event, EventKind};
+use crate::domain::ids::{RequestId, RunId};
+use crate::domain::names::AgentName;
+use crate::domain::place::Place;
+use crate::domain::post::{Note, Post, Spot, Subject};
+use crate::domain::request::Priority;
+use crate::domain::run::{Digest, Part, PartResult, Run, RunState, Trigger};
+use crate::domain::urgency;
+use crate::engine::posting::{self, Draft};
+use crate::engine::{Op, Result, quiet, requests};
+use crate::store::{self, Db, facts};
+
+/// Brings each agent's part up to date with its call.
+pub(super) async fn observe(db: &mut Db, config: &Config, run: &mut Run) -> Result<()> {
+    let routine = config.checkins.get(&run.checkin).map_or(&[][..], |checkin| &checkin.routine);
+    for part in &mut run.agents {
+        match store::requests::get(db, &part.request).await? {
+            Some(call) => part.observe(&call, routine),
+            None => part.fail("its call is no longer stored"),
+        }
+    }
+    Ok(())
+}
+
+/// Ends a running run if all its calls have ended. Otherwise returns one that hasn't.
+pub(super) async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
+    let Some(mut run) = store::runs::get(&mut op.tx, id).await?.filter(|run| run.state == RunState::Running) else {
+        return Ok(None);
+    };
+    let Ok(team) = op.config.team(&run.team) else {
+        return end(op, &mut run, RunState::Cancelled).await.map(|()| None);
+    };
+    for call in store::requests::waiting(&mut op.tx, &team.name).await? {
+        let is_ours = call.work().is_some_and(|work| work.run.as_ref() == Some(id));
+        if is_ours && requests::load(op, &call.id).await?.1.state.is_waiting() {
+            return Ok(Some(call.id));
+        }
+    }
+    observe(&mut op.tx, &op.config, &mut run).await?;
+    let has_rung = add_deeds(op, &mut run).await?;
+
+    let stored = facts::checkin_memory(&run.checkin);
+    let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
+    let bridge = AgentName::bridge();
+    let failures = run.with(PartResult::Failed).map(|part| (&part.name, part.kind_of_cause()));
+    let failures: Vec<_> = failures.chain(run.problems.iter().map(|problem| (&bridge, problem.as_str()))).collect();
+    let (has_failures, has_news) = (!failures.is_empty(), run.with(PartResult::News).next().is_some());
+    let state = match memory.recovery.record(run.nominal_time(), has_news, failures) {
+        true => RunState::Reported,
+        false if has_failures => RunState::KnownFailures,
+        false => RunState::AllClear,
+    };
+    stored.set(&mut op.tx, &memory).await?;
+    if state == RunState::Reported {
+        send_or_hold(op, &team, &mut run, has_rung).await?;
+    }
+    end(op, &mut run, state).await.map(|()| None)
+}
+
+/// Adds what the bridge saw each agent do to what it says it did. Returns whether an urgent alert really went out.
+async fn add_deeds(op: &mut Op, run: &mut Run) -> Result<bool> {
+    let mut alerted = store::agents::all(&mut op.tx, &run.team).await?;
+    alerted.retain(|agent| agent.urgent.last_used() >= run.dispatched_at);
+    let mut has_rung = false;
+    for part in &mut run.agents {
+        let added = store::tasks::added_during(&mut op.tx, &part.request).await?;
+        if !added.is_empty() {
+            part.tasks = added.into_iter().map(|task| task.title).collect();
+            if part.result == PartResult::Quiet {
+                part.result = PartResult::News;
+            }
+        }
+        if alerted.iter().any(|agent| agent.name == part.name) {
+            (part.urgent_sent, has_rung) = (true, true);
+        }
+    }
+    Ok(has_rung)
+}
+
+async fn send_or_hold(op: &mut Op, team: &Team, run: &mut Run, has_rung: bool) -> Result<()> {
+    let pattern = op.config.checkins.get(&run.checkin).and_then(|checkin| checkin.urgent_pattern.as_ref());
+    let is_alarming = |part: &Part| part.urgent_sent || !urgency::flags(&part.report, pattern).is_empty();
+    let is_urgent = !run.lifted_by.is_empty() || run.with(PartResult::News).any(is_alarming);
+    let priority = match quiet::until(&mut op.tx, team, op.now).await? {
+        Some(_) if is_urgent && !has_rung => Priority::Urgent,
+        Some(_) if !is_urgent && !matches!(run.trigger, Trigger::Chat { .. }) => {
+            run.digest = Digest::Held;
+            return quiet::hold(op, team).await.map(drop);
+        }
+        _ => Priority::Normal,
+    };
+    post(op, team, run, Vec::new(), priority).await
+}
+
+async fn post(op: &mut Op, team: &Team, run: &mut Run, mut runs: Vec<RunId>, priority: Priority) -> Result<()> {
+    let draft = Draft::new(Post::Digest { run: run.id.clone(), whole: false }, priority).awaited();
+    let chats = posting::to_team(op, team, Subject::Digest, Spot::Top, draft).await?;
+    let speaks = op.config.checkins.get(&run.checkin).is_some_and(|checkin| checkin.speak.is_some());
+    runs.push(run.id.clone());
+    (run.wants_voice, run.digest) = (speaks && !chats.is_empty(), Digest::Posted { runs, chats });
+    Ok(())
+}
+
+/// Sends the team's held digests as one.
+pub(in crate::engine) async fn release_held(op: &mut Op, team: &Team) -> Result<()> {
+    let mut held = store::runs::held(&mut op.tx, &team.name).await?;
+    let Some(mut last) = held.pop() else { return Ok(()) };
+    for run in &mut held {
+        run.digest = Digest::Within(last.id.clone());
+        store::runs::put(&mut op.tx, run).await?;
+    }
+    post(op, team, &mut last, held.into_iter().map(|run| run.id).collect(), Priority::Normal).await?;
+    Ok(store::runs::put(&mut op.tx, &last).await?)
+}
+
+/// Stores how the run ended, and tells whoever asked for it in a chat that gets no digest.
+pub(super) async fn end(op: &mut Op, run: &mut Run, state: RunState) -> Result<()> {
+    (run.state, run.ended_at) = (state, Some(op.now));
+    store::runs::put(&mut op.tx, run).await?;
+    let outcome = state.silence().map_or_else(|| run.footer(), String::from);
+    tracing::info!(checkin = %run.checkin, run = %run.id, outcome, "a check-in ended");
+    let event = Event::new(EventKind::Checkin, &run.team, op.now).saying(format!("{}: {outcome}", run.checkin));
+    let Trigger::Chat { person, chat } = &run.trigger else { return op.record(event).await };
+    op.record(event.by(person, chat.platform.into())).await?;
+
+    let what = match (&run.digest, state) {
+        (Digest::Posted { chats, .. }, _) if chats.contains(chat) => return Ok(()),
+        (Digest::Posted { chats, .. }, _) if chats.is_empty() => "has a digest, but no chat takes digests.".into(),
+        (Digest::Posted { .. }, _) => "has posted its digest in the team's chat.".into(),
+        (_, RunState::AllClear) => format!("is all clear. {outcome}."),
+        (_, RunState::QuietHours | RunState::Recovery) => {
+            format!("did not run: {}. To run it anyway: /checkin {} force", outcome.trim_end_matches('.'), run.checkin)
+        }
+        _ => format!("· {outcome}"),
+    };
+    let place = Spot::At(Place { room: chat.room, topic: chat.topic, reply_to: None });
+    let parcel = Draft::note(Note::new("🤖", &run.checkin, what), Priority::Low).parcel(op, None, *chat, place);
+    Ok(store::outbox::push(&mut op.tx, &parcel).await?)
+}

@@ -1,0 +1,179 @@
+//! Who takes part in a run, and whether a guard stops it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::config::{Checkin, Config, Team};
+use crate::discovery::{self, Discovery, Found, Problem};
+use crate::domain::names::AgentName;
+use crate::domain::presence::{Discovered, Presence};
+use crate::domain::request::Priority;
+use crate::domain::run::RunState;
+use crate::domain::run::guard::{Memory, Passage};
+use crate::domain::time::Time;
+use crate::domain::urgency;
+use crate::engine::launches::{self, Recipe};
+use crate::engine::{Engine, Op, Result, quiet};
+use crate::store::{self, Db};
+use crate::wire::LeftOut;
+
+pub(super) struct Member {
+    pub name: AgentName,
+    pub emoji: Option<String>,
+    pub description: Option<String>,
+    /// `None` for an agent that answers from its inbox.
+    pub recipe: Option<Recipe>,
+}
+
+/// What the config and the disk say.
+#[derive(Default)]
+pub(super) struct Lineup {
+    pub members: Vec<Member>,
+    pub left_out: Vec<LeftOut>,
+    pub found: Vec<Found>,
+    pub problems: Vec<String>,
+    pub warnings: Vec<String>,
+    flags: Vec<String>,
+}
+
+impl Lineup {
+    pub async fn read(config: &Arc<Config>, checkin: &Arc<Checkin>) -> Result<Self> {
+        let (team, config, checkin) = (config.team(&checkin.team)?, config.clone(), checkin.clone());
+        let read = tokio::task::spawn_blocking(move || Self::from_disk(&config, &team, &checkin));
+        Ok(read.await.unwrap_or_default())
+    }
+
+    fn from_disk(config: &Config, team: &Team, checkin: &Checkin) -> Self {
+        let search = checkin.search(&config.base);
+        let Discovery { agents: found, skipped, mut problems } = discovery::discover(&search);
+        let team_files: Vec<_> = skipped.iter().map(|file| file.name.clone()).collect();
+        let left_out = skipped.into_iter().map(|file| LeftOut { name: file.name, reason: file.reason.to_string() });
+        let mut lineup = Self { left_out: left_out.collect(), ..Self::default() };
+
+        let launchable = team.agents.iter().filter(|(_, agent)| agent.launch.is_some()).map(|(name, _)| name);
+        let named = checkin.agents.as_ref().map_or_else(|| launchable.collect(), Vec::from_iter);
+        let own_name = |name| team.declared(name).unwrap_or(name).clone();
+        let mut chosen: BTreeMap<_, _> = named.into_iter().map(|name| (own_name(name), None)).collect();
+        chosen.extend(found.iter().map(|file| (own_name(&file.name), Some(file))));
+        for name in team.agents.keys().filter(|name| !chosen.contains_key(*name)) {
+            let reason =
+                if checkin.agents.is_some() { "not in `agents`" } else { "nothing to launch, and not in `agents`" };
+            lineup.leave_out(name, reason);
+        }
+
+        let declared = team.agents.keys().map(AgentName::as_str);
+        let rules =
+            discovery::Rules::new(&search, team_files.iter().map(String::as_str).chain(declared), &mut problems);
+        for (name, file) in chosen {
+            let role = team.agents.get(&name).and_then(|agent| agent.role.as_deref());
+            if let Some(reason) = rules.reason_to_skip_name(name.as_str(), role) {
+                lineup.leave_out(&name, reason);
+            } else if name.is_reserved() || config.person_named(name.as_str()).is_some() {
+                lineup.leave_out(&name, "it has a person's name, or a reserved one");
+            } else if !lineup.is_left_out(&name) || file.is_some() {
+                let settings = team.agents.get(&name);
+                let recipe = Recipe::of(config, team, &name, file.map(|file| (checkin, file)));
+                lineup.members.push(Member {
+                    emoji: settings.and_then(|agent| agent.emoji.clone()).or(file.and_then(|file| file.emoji.clone())),
+                    description: file.and_then(|file| file.description.clone()).or(role.map(String::from)),
+                    recipe: recipe.map(|recipe| Recipe { timeout: checkin.timeout, ..recipe }),
+                    name,
+                });
+            }
+        }
+
+        let (notes, unread) = checkin.data_dir.as_deref().map(discovery::working_notes).unwrap_or_default();
+        for notes in notes {
+            let flags = urgency::flags(&notes.text, checkin.urgent_pattern.as_ref());
+            lineup.flags.extend(flags.iter().map(|flag| format!("{}/working.md: {flag}", notes.agent)));
+        }
+        problems.into_iter().chain(unread).for_each(|problem| lineup.note(config, problem));
+        Self { found, ..lineup }
+    }
+
+    fn is_left_out(&self, name: &AgentName) -> bool {
+        self.left_out.iter().any(|other| other.name.parse().is_ok_and(|other: AgentName| other == *name))
+    }
+
+    fn leave_out(&mut self, name: &AgentName, reason: impl ToString) {
+        if !self.is_left_out(name) {
+            self.left_out.push(LeftOut { name: name.to_string(), reason: reason.to_string() });
+        }
+    }
+
+    /// A path that leads nowhere is only a warning: a folder may be empty, or not made yet.
+    fn note(&mut self, config: &Config, problem: Problem) {
+        let list = if problem.path.symlink_metadata().is_ok() { &mut self.problems } else { &mut self.warnings };
+        let path = problem.path.strip_prefix(&config.base).unwrap_or(&problem.path).to_owned();
+        let line = Problem { path, ..problem }.to_string();
+        if !list.contains(&line) {
+            list.push(line);
+        }
+    }
+
+    pub async fn drop_shut_down(&mut self, db: &mut Db, team: &Team) -> Result<()> {
+        for agent in store::agents::all(db, &team.name).await?.into_iter().filter(|agent| agent.shut_down) {
+            if self.members.extract_if(.., |member| member.name == agent.name).count() > 0 {
+                self.leave_out(&agent.name, "it has shut down");
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a run at `time` goes ahead. The caller stores `memory` if the run is real.
+    pub async fn passage(
+        &self,
+        db: &mut Db,
+        (team, checkin): (&Team, &Checkin),
+        memory: &mut Memory,
+        time: Time,
+        force: bool,
+    ) -> Result<Passage> {
+        if launches::is_paused(db, &team.name).await? {
+            return Ok(Passage::Skip(RunState::Paused));
+        }
+        let waiting = store::requests::waiting(db, &team.name).await?;
+        let urgent = waiting.iter().filter(|request| request.priority == Priority::Urgent);
+        let urgent = urgent.map(|request| format!("{} {}: {}", request.kind, request.id, request.title));
+        let urgent: Vec<_> = self.flags.iter().cloned().chain(urgent).collect();
+        let is_quiet = !force && quiet::until(db, team, time).await?.is_some();
+        let is_recovering = !force && memory.recovery.skips(time, checkin.recovery.after, checkin.recovery.within);
+        Ok(memory.pass(is_quiet, is_recovering, &urgent))
+    }
+}
+
+/// Puts the agents whose files were found on the team's roster, and takes off those whose files are gone.
+pub(super) async fn enrol(op: &mut Op, checkin: &Checkin, found: &[Found]) -> Result<()> {
+    let team = op.config.team(&checkin.team)?;
+    let stored = store::agents::all(&mut op.tx, &team.name).await?;
+    let mut stored: BTreeMap<_, _> = stored.into_iter().map(|agent| (agent.name.key(), agent)).collect();
+    let is_mine =
+        |found: &Discovered| found.checkin == checkin.name || !op.config.checkins.contains_key(&found.checkin);
+    let mut changed = Vec::new();
+    for file in found.iter().filter(|file| op.config.person_named(file.name.as_str()).is_none()) {
+        let name = team.declared(&file.name).unwrap_or(&file.name);
+        let agent = stored.remove(&name.key()).unwrap_or_else(|| Presence::new(name.clone()));
+        let discovered = Some(Discovered { checkin: checkin.name.clone(), file: file.persona.file.clone() });
+        if agent.discovered != discovered && agent.discovered.as_ref().is_none_or(is_mine) {
+            changed.push(Presence { discovered, ..agent });
+        }
+    }
+    let gone = stored.into_values().filter(|agent| agent.discovered.as_ref().is_some_and(is_mine));
+    changed.extend(gone.map(|agent| Presence { discovered: None, ..agent }));
+    for agent in changed {
+        store::agents::put(&mut op.tx, &team.name, &agent).await?;
+    }
+    Ok(())
+}
+
+/// Lets discovered agents be called, and speak, before their check-in has first run.
+pub(in crate::engine) async fn enrol_discovered(engine: &Engine) -> Result<()> {
+    let config = engine.config();
+    for checkin in config.checkins.values() {
+        let found = launches::discover(&config, checkin).await.agents;
+        let mut op = engine.begin().await?;
+        enrol(&mut op, checkin, &found).await?;
+        op.commit().await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,171 @@
+//! Check-ins and runs as they are shown.
+
+use std::iter::successors;
+use std::sync::Arc;
+
+use super::conclusion;
+use super::lineup::Lineup;
+use crate::config::{Checkin, Config};
+use crate::domain::access::Access;
+use crate::domain::ids::RunId;
+use crate::domain::post::{Post, Spot};
+use crate::domain::refusal::Refusal;
+use crate::domain::run::guard::Passage;
+use crate::domain::run::{Digest, Run, RunState, Trigger};
+use crate::domain::time::Time;
+use crate::engine::{Engine, Result, views};
+use crate::runner::Launch;
+use crate::store::{self, Db, Topic, facts};
+use crate::wire::{CheckinView, Delivery, DeliveryState, LineupView, RunView, Runner};
+
+const NEXT_RUNS: usize = 3;
+
+pub async fn of(db: &mut Db, config: &Config, mut run: Run) -> Result<RunView> {
+    if run.state == RunState::Running {
+        conclusion::observe(db, config, &mut run).await?;
+    }
+    let zone = config.teams.get(&run.team).map_or(chrono_tz::UTC, |team| team.zone);
+    Ok(RunView {
+        delivery: delivery(db, &run).await?,
+        held: run.digest == Digest::Held,
+        digest: (run.state == RunState::Reported).then(|| run.written_out(zone)),
+        reason: run.state.silence().map(String::from),
+        cost_usd: run.agents.iter().filter_map(|part| part.cost_usd).reduce(|sum, cost| sum + cost),
+        slot: run.slot(),
+        late: run.is_late(),
+        started_by: match run.trigger {
+            Trigger::Schedule { .. } => "schedule".into(),
+            Trigger::Api => "api".into(),
+            Trigger::Chat { person, .. } => person.to_string(),
+        },
+        id: run.id,
+        checkin: run.checkin,
+        team: run.team,
+        state: run.state,
+        force: run.force,
+        created_at: run.created_at,
+        ended_at: run.ended_at,
+        lifted_by: run.lifted_by,
+        agents: run.agents,
+        problems: run.problems,
+        warnings: run.warnings,
+        saved_launches: run.saved_launches,
+    })
+}
+
+/// A digest has been sent to each of its chats that no longer has it in the outbox.
+async fn delivery(db: &mut Db, run: &Run) -> Result<Vec<Delivery>> {
+    let carrier = match &run.digest {
+        Digest::Within(id) => store::runs::get(db, id).await?,
+        _ => None,
+    };
+    let Run { id, digest: Digest::Posted { chats, .. }, .. } = carrier.as_ref().unwrap_or(run) else {
+        return Ok(Vec::new());
+    };
+    let mut queued = store::outbox::about_run(db, id).await?;
+    queued.retain(|queued| queued.parcel.spot == Spot::Top && matches!(queued.parcel.post, Post::Digest { .. }));
+    let delivery =
+        |chat| match queued.iter().find(|queued| queued.parcel.chat == chat).map(|queued| &queued.parcel.progress) {
+            None => Delivery { state: DeliveryState::Sent, ..views::pending(chat) },
+            Some(progress) => Delivery {
+                state: if progress.error.is_some() { DeliveryState::Failed } else { DeliveryState::Pending },
+                uncertain: progress.doubts > 0,
+                error: progress.error.clone(),
+                ..views::pending(chat)
+            },
+        };
+    Ok(chats.iter().copied().map(delivery).collect())
+}
+
+/// The runs that this run's digest tells of, oldest first.
+pub async fn in_digest(db: &mut Db, id: &RunId) -> store::Result<Vec<Run>> {
+    let Some(Digest::Posted { runs: ids, .. }) = store::runs::get(db, id).await?.map(|run| run.digest) else {
+        return Ok(Vec::new());
+    };
+    let mut runs = Vec::new();
+    for id in ids {
+        runs.extend(store::runs::get(db, &id).await?);
+    }
+    Ok(runs)
+}
+
+/// Answers once the run has ended, or more than `seen` of its agents have, else when `patience` ends.
+pub async fn wait(
+    engine: &Engine,
+    access: &Access,
+    id: &RunId,
+    seen: Option<usize>,
+    patience: impl Future<Output = ()>,
+) -> Result<RunView> {
+    let read = async || {
+        let mut db = engine.store.read().await?;
+        let unknown = || Refusal::NotFound(format!("There is no run `{id}`."));
+        let mut run = store::runs::get(&mut db, id).await?.ok_or_else(unknown)?;
+        access.require_team(&run.team)?;
+        if seen.is_some() && run.state == RunState::Running {
+            conclusion::observe(&mut db, &engine.config(), &mut run).await?;
+        }
+        Ok(run)
+    };
+    let has_news = |run: &Run| {
+        !run.state.is_going()
+            || seen.is_some_and(|seen| run.agents.iter().filter(|part| part.has_ended()).count() > seen)
+    };
+    let topic = if seen.is_some() { Topic::RunCalls(id.clone()) } else { Topic::Run(id.clone()) };
+    let run = engine.wait_for(topic, patience, read, has_news).await?;
+    of(&mut *engine.store.read().await?, &engine.config(), run).await
+}
+
+/// The latest first.
+pub async fn history(db: &mut Db, config: &Config, checkin: &Checkin, limit: u32) -> Result<Vec<RunView>> {
+    let mut runs = Vec::new();
+    for run in store::runs::latest(db, &checkin.name, &checkin.team, limit.into()).await? {
+        runs.push(of(db, config, run).await?);
+    }
+    Ok(runs)
+}
+
+pub async fn list(db: &mut Db, config: &Config, access: &Access, now: Time) -> Result<Vec<CheckinView>> {
+    let mut checkins = Vec::new();
+    for checkin in config.checkins.values().filter(|checkin| access.covers(&checkin.team)) {
+        let zone = config.team(&checkin.team)?.zone;
+        let next = |time: &Time| checkin.schedule.as_ref()?.next_after(*time, zone);
+        let memory = facts::checkin_memory(&checkin.name).get(db).await?.unwrap_or_default();
+        checkins.push(CheckinView {
+            name: checkin.name.clone(),
+            team: checkin.team.clone(),
+            schedule: checkin.schedule.as_ref().map(ToString::to_string),
+            timezone: zone.to_string(),
+            next_runs: successors(next(&now), next).take(NEXT_RUNS).collect(),
+            last_run: history(db, config, checkin, 1).await?.pop(),
+            all_clear_runs: memory.recovery.all_clear_runs,
+            saved_launches: store::runs::saved_launches(db, &checkin.name).await?,
+        });
+    }
+    Ok(checkins)
+}
+
+/// What a run would do now. It changes nothing.
+pub async fn lineup(engine: &Engine, checkin: &Arc<Checkin>, force: bool) -> Result<LineupView> {
+    let config = engine.config();
+    let (team, mut lineup) = (config.team(&checkin.team)?, Lineup::read(&config, checkin).await?);
+    let mut db = engine.store.read().await?;
+    lineup.drop_shut_down(&mut db, &team).await?;
+    let mut memory = facts::checkin_memory(&checkin.name).get(&mut db).await?.unwrap_or_default();
+    let (reason, lifted_by) =
+        match lineup.passage(&mut db, (&team, checkin), &mut memory, engine.clock.now(), force).await? {
+            Passage::Go(lifted_by) => (None, lifted_by),
+            Passage::Skip(state) => (state.silence().map(String::from), Vec::new()),
+        };
+    let runners = lineup.members.into_iter().map(|member| Runner {
+        via: match member.recipe.map(|recipe| recipe.launch) {
+            None => "inbox".into(),
+            Some(Launch::Url { url, .. }) => url.origin().ascii_serialization(),
+            Some(launch) => launch.program().unwrap_or_default().into(),
+        },
+        name: member.name,
+        description: member.description,
+    });
+    let problems = [lineup.problems, lineup.warnings].concat();
+    Ok(LineupView { agents: runners.collect(), left_out: lineup.left_out, problems, reason, lifted_by })
+}

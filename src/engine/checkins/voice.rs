@@ -1,0 +1,87 @@
+//! Turns a digest's summary into a voice note. The digest is already on its way, so nothing here can hold it.
+
+use std::path::Path;
+
+use tokio::io::AsyncReadExt;
+
+use super::views;
+use crate::domain::ids::RunId;
+use crate::domain::post::{Post, Spot, Subject};
+use crate::domain::request::Priority;
+use crate::domain::run::summary;
+use crate::domain::time::Span;
+use crate::engine::posting::{self, Draft};
+use crate::engine::{Engine, Result};
+use crate::runner::process::{Keep, Process};
+use crate::runner::{self, Failure, Stop};
+use crate::store;
+
+const TIMEOUT: Span = Span::minutes(1);
+/// Within what both platforms take.
+const AUDIO_BYTES: usize = 8 * 1024 * 1024;
+
+pub(super) async fn speak(engine: &Engine, id: &RunId) -> Result<()> {
+    let mut op = engine.begin().await?;
+    let Some(mut run) = store::runs::get(&mut op.tx, id).await?.filter(|run| run.wants_voice) else { return Ok(()) };
+    run.wants_voice = false;
+    store::runs::put(&mut op.tx, &run).await?;
+    let (config, words) = (op.config.clone(), summary(&views::in_digest(&mut op.tx, id).await?));
+    op.commit().await?;
+    let Some(argv) = config.checkins.get(&run.checkin).and_then(|checkin| checkin.speak.as_ref()) else {
+        return Ok(());
+    };
+
+    let audio = synthesise(engine, argv, &config.base, &words).await;
+    let mut op = engine.begin().await?;
+    match audio {
+        Ok(audio) => {
+            store::runs::add_voice(&mut op.tx, id, &audio).await?;
+            let draft = Draft::new(Post::Voice { run: id.clone() }, Priority::Low);
+            posting::to_team(&mut op, &*config.team(&run.team)?, Subject::Digest, Spot::Top, draft).await?;
+        }
+        Err(failure) => {
+            tracing::warn!(checkin = %run.checkin, %failure, "`speak` gave no voice note");
+            run.warnings.push(format!("`speak` gave no voice note: {failure}"));
+            store::runs::put(&mut op.tx, &run).await?;
+        }
+    }
+    Ok(op.commit().await?)
+}
+
+/// The words go in `{text}` or on stdin, and the audio comes from `{file}` or stdout.
+async fn synthesise(
+    engine: &Engine,
+    argv: &[String],
+    cwd: &Path,
+    words: &str,
+) -> std::result::Result<Vec<u8>, Failure> {
+    let unusable = |error: std::io::Error| Failure::Reported { reason: format!("{{file}} can't be read: {error}") };
+    let folder = tempfile::tempdir().map_err(unusable)?;
+    let file = folder.path().join("voice");
+    let has = |placeholder| argv.iter().any(|argument| argument.contains(placeholder));
+    let process = Process {
+        argv: runner::fill(argv, &[("text", words), ("file", &file.to_string_lossy())]),
+        stdin: if has("{text}") { Vec::new() } else { words.into() },
+        cwd: cwd.into(),
+        env: Vec::new(),
+        keep: Keep::All(AUDIO_BYTES),
+    };
+    let stop = async {
+        let timed_out = engine.stopping.run_until_cancelled(engine.clock.sleep(TIMEOUT.0)).await;
+        timed_out.map_or(Stop::Shutdown, |()| Stop::TimedOut(TIMEOUT))
+    };
+    let mut audio = process.run(stop).await?.successful()?.stdout;
+    if has("{file}") {
+        // Some programs choose the format by the extension, so `{file}.ogg` works too.
+        let mut written = tokio::fs::read_dir(folder.path()).await.map_err(unusable)?;
+        let written = written.next_entry().await.map_err(unusable)?.ok_or(Failure::Empty)?.path();
+        audio.clear();
+        let mut written = tokio::fs::File::open(written).await.map_err(unusable)?.take(AUDIO_BYTES as u64 + 1);
+        written.read_to_end(&mut audio).await.map_err(unusable)?;
+    }
+    match audio.len() {
+        0 => Err(Failure::Empty),
+        1..=AUDIO_BYTES => Ok(audio),
+        _ => Err(Failure::TooLong { limit: AUDIO_BYTES }),
+    }
+}

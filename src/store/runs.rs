@@ -1,0 +1,97 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sqlx::query;
+
+use super::{Db, Result, StoreError, Topic, Tx, sql};
+use crate::domain::ids::RunId;
+use crate::domain::names::{CheckinName, TeamName};
+use crate::domain::run::{Digest, Run};
+use crate::domain::time::Time;
+
+fn stage(run: &Run) -> &'static str {
+    match run.digest {
+        _ if run.state.is_going() => "going",
+        Digest::Held => "held",
+        _ if run.wants_voice => "speaking",
+        _ => "done",
+    }
+}
+
+pub async fn put(tx: &mut Tx, run: &Run) -> Result<()> {
+    tx.wake(Topic::Runs);
+    tx.wake(Topic::Run(run.id.clone()));
+    tx.wake(Topic::RunCalls(run.id.clone()));
+    let put = query(
+        "INSERT INTO runs (id, checkin, position, team, slot, stage, created_at, saved_launches, data)
+         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM runs WHERE checkin = $2), $3, $4, $5, $6, $7, $8)
+         ON CONFLICT (id) DO UPDATE SET stage = $5, saved_launches = $7, data = $8",
+    )
+    .bind(run.id.as_str())
+    .bind(run.checkin.key())
+    .bind(run.team.key())
+    .bind(run.slot().map(|slot| slot.timestamp_millis()))
+    .bind(stage(run))
+    .bind(run.created_at.timestamp_millis())
+    .bind(run.saved_launches as i64)
+    .bind(sql::json(run)?);
+    sql::run(tx, put).await.map(drop)
+}
+
+pub async fn get(db: &mut Db, id: &RunId) -> Result<Option<Run>> {
+    sql::first(db, query("SELECT data FROM runs WHERE id = $1").bind(id.as_str())).await
+}
+
+pub async fn has_slot(db: &mut Db, checkin: &CheckinName, slot: Time) -> Result<bool> {
+    let select = query("SELECT 1 FROM runs WHERE checkin = $1 AND slot = $2");
+    sql::exists(db, select.bind(checkin.key()).bind(slot.timestamp_millis())).await
+}
+
+/// Those that are going, or still want their voice note.
+pub async fn unfinished(db: &mut Db) -> Result<Vec<Run>> {
+    sql::all(db, query("SELECT data FROM runs WHERE stage IN ('going', 'speaking') ORDER BY created_at")).await
+}
+
+pub async fn going(db: &mut Db, checkin: &CheckinName) -> Result<Option<Run>> {
+    sql::first(db, query("SELECT data FROM runs WHERE stage = 'going' AND checkin = $1").bind(checkin.key())).await
+}
+
+/// Oldest first.
+pub async fn held(db: &mut Db, team: &TeamName) -> Result<Vec<Run>> {
+    let select = query("SELECT data FROM runs WHERE stage = 'held' AND team = $1 ORDER BY created_at, position");
+    sql::all(db, select.bind(team.key())).await
+}
+
+/// The latest first.
+pub async fn latest(db: &mut Db, checkin: &CheckinName, team: &TeamName, limit: i64) -> Result<Vec<Run>> {
+    let select = query("SELECT data FROM runs WHERE checkin = $1 AND team = $2 ORDER BY position DESC LIMIT $3");
+    sql::all(db, select.bind(checkin.key()).bind(team.key()).bind(limit)).await
+}
+
+pub async fn saved_launches(db: &mut Db, checkin: &CheckinName) -> Result<i64> {
+    let select = query("SELECT CAST(COALESCE(SUM(saved_launches), 0) AS BIGINT) FROM runs WHERE checkin = $1");
+    Ok(sql::numbers(db, select.bind(checkin.key())).await?.first().copied().unwrap_or(0))
+}
+
+/// Keeps a team's runs while any of its digests is left to deliver.
+pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
+    let delete = query(
+        "DELETE FROM runs WHERE stage = 'done' AND created_at < $1
+         AND team NOT IN (SELECT sent.team FROM runs AS sent JOIN outbox ON outbox.request = sent.id)",
+    );
+    sql::run(tx, delete.bind(cutoff.timestamp_millis())).await
+}
+
+pub async fn add_voice(tx: &mut Tx, run: &RunId, audio: &[u8]) -> Result<()> {
+    let insert = query("INSERT INTO voices (run, data) VALUES ($1, $2)");
+    sql::run(tx, insert.bind(run.as_str()).bind(sql::json(&BASE64_STANDARD.encode(audio))?)).await.map(drop)
+}
+
+pub async fn voice(db: &mut Db, run: &RunId) -> Result<Option<Vec<u8>>> {
+    let encoded: Option<String> =
+        sql::first(db, query("SELECT data FROM voices WHERE run = $1").bind(run.as_str())).await?;
+    encoded.map(|encoded| BASE64_STANDARD.decode(encoded).map_err(StoreError::from_cause)).transpose()
+}
+
+pub async fn prune_voices(tx: &mut Tx) -> Result<()> {
+    let delete = query("DELETE FROM voices WHERE run NOT IN (SELECT request FROM outbox WHERE request IS NOT NULL)");
+    sql::run(tx, delete).await.map(drop)
+}
