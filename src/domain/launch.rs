@@ -19,13 +19,16 @@ pub struct Ticket {
     pub process: Option<ProcessId>,
     /// Set when the agent is started.
     pub token: Option<TokenId>,
+    /// A person wants it ended, even if it has already given its answer.
+    #[serde(default)]
+    pub stopped: bool,
 }
 
 impl Ticket {
     pub fn new(request: &Request, agent: &AgentName) -> Self {
         let run = request.work().and_then(|work| work.run.clone());
         let (request, team) = (request.id.clone(), request.team.clone());
-        Self { request, team, agent: agent.clone(), run, process: None, token: None }
+        Self { request, team, agent: agent.clone(), run, process: None, token: None, stopped: false }
     }
 }
 

@@ -45,6 +45,7 @@ pub(super) async fn moved_on(op: &mut Op, team: &Team, request: &Request) -> Res
         )
         .await?;
     }
+    watchdog::relieved(op, team, target).await?;
     match (request.kind, request.state) {
         (_, State::Accepted) => watchdog::follow_request(op, team, request).await,
         (Kind::Handoff, State::Declined) => declined(op, team, request).await,

@@ -6,6 +6,7 @@ use super::orders::Order;
 use super::{Op, Result, posting, requests, roster};
 use crate::config::Team;
 use crate::domain::event::EventKind;
+use crate::domain::launch::Ticket;
 use crate::domain::lifecycle::Actor;
 use crate::domain::mail::{Mail, MailKind};
 use crate::domain::names::{AgentName, counted, suggestion};
@@ -73,6 +74,12 @@ pub(super) async fn stop(op: &mut Op, order: Order<'_>) -> Result<Note> {
     let whom = only.as_ref().map_or("all", AgentName::as_str);
     for team in teams {
         op.record(order.event(op, EventKind::Stopped, &team).saying(whom)).await?;
+        for ticket in store::launches::all(&mut op.tx).await? {
+            if ticket.team == team.name && only.as_ref().is_none_or(|agent| ticket.agent == *agent) {
+                op.tx.wake(store::Topic::Request(ticket.request.clone()));
+                store::launches::put(&mut op.tx, &Ticket { stopped: true, ..ticket }).await?;
+            }
+        }
         for mut request in store::requests::waiting(&mut op.tx, &team.name).await? {
             if request.work().is_some() && only.as_ref().is_none_or(|agent| request.to.agent() == Some(agent)) {
                 let outcome = Outcome::by(

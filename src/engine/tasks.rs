@@ -293,6 +293,7 @@ async fn release(op: &mut Op, speaker: &Speaker, task: &mut Task) -> Result<()> 
     };
     task.state = TaskState::Pending;
     save(op, speaker, task, EventKind::TaskReleased).await?;
+    watchdog::relieved(op, &speaker.team, &owner).await?;
     tell(op, speaker, &owner, task, format!("Task {} was taken off you, so stop work on it: {}", task.id, task.title))
         .await
 }

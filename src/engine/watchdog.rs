@@ -123,6 +123,19 @@ pub(super) async fn heard_again(op: &mut Op, team: &Team, agent: &AgentName) -> 
     look_again(op, team, agent, op.now).await
 }
 
+/// A silent agent is no concern once its work has been ended or given to another.
+pub(super) async fn relieved(op: &mut Op, team: &Team, agent: &AgentName) -> Result<()> {
+    let presence = store::agents::get(&mut op.tx, &team.name, agent).await?;
+    if presence.is_some_and(|presence| presence.unanswered_tries > TRIES)
+        && held_work(op, team, agent).await?.is_empty()
+    {
+        roster::update(op, &team.name, agent, |agent| agent.unanswered_tries = 0).await?;
+        concerns::resolve(op, team, Concern::Silent(agent.clone()), format!("{agent} no longer holds any work."))
+            .await?;
+    }
+    Ok(())
+}
+
 /// Agents forget to mark tasks done, even while they are busy and talkative.
 pub(super) async fn ask_about_task(op: &mut Op, id: &TaskId) -> Result<()> {
     let Some(task) = store::tasks::get(&mut op.tx, id).await?.filter(|task| task.state == TaskState::InProgress) else {

@@ -5,3 +5,4 @@ pub mod fakes;
 mod fakes_check;
 mod plans;
 mod replicas;
+mod teamwork;

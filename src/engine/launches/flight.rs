@@ -104,7 +104,7 @@ impl Flight {
         runner::run(job, stop).await
     }
 
-    /// Ends when the request gets an outcome, unless the agent gave it that itself.
+    /// Ends when the request gets an outcome, or, if the agent gave it that itself, when a person stops it.
     async fn called_off(&self, engine: &Engine) {
         let Ticket { request: id, agent, .. } = &self.ticket;
         let read = async || Ok(store::requests::get(&mut *engine.store.read().await?, id).await?);
@@ -112,7 +112,13 @@ impl Flight {
         let wait = async || engine.wait_for(Topic::Request(id.clone()), std::future::pending(), read, has_ended).await;
         let outcome = engine.persist(wait).await.flatten().and_then(|request| request.outcome);
         if outcome.is_some_and(|outcome| outcome.via == Via::Api && outcome.by == [agent.as_str()]) {
-            std::future::pending::<()>().await;
+            let read = async || Ok(store::launches::get(&mut *engine.store.read().await?, id).await?);
+            let is_stopped = |ticket: &Option<Ticket>| ticket.as_ref().is_none_or(|ticket| ticket.stopped);
+            engine
+                .persist(async || {
+                    engine.wait_for(Topic::Request(id.clone()), std::future::pending(), read, is_stopped).await
+                })
+                .await;
         }
     }
 

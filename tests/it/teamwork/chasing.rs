@@ -37,7 +37,11 @@ async fn the_question_is_withdrawn_when_the_handoff_is_accepted_after_all() {
 
 #[tokio::test]
 async fn a_deadline_is_kept_as_written_and_chased_where_it_is_understood() {
-    let bridge = team().team(r#"handoff_requires = ["deadline", "protocol"]"#).toml("[teams.shop.patience]\nsilence = \"9d\"").start().await;
+    let bridge = team()
+        .team(r#"handoff_requires = ["deadline", "protocol"]"#)
+        .toml("[teams.shop.patience]\nsilence = \"9d\"")
+        .start()
+        .await;
     let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
     assert_eq!(coder.hand_off("tester", "Test it").await.body["fields"], json!(["protocol", "deadline"]));
     for deadline in ["EOD today", "ASAP"] {
@@ -62,7 +66,11 @@ async fn a_decline_goes_to_the_lead_whose_decision_reaches_the_source() {
     let bridge = team().start().await;
     let (coder, manager) = (bridge.agent("coder"), bridge.agent("manager"));
     let handoff = coder.hand_off("tester", "Load-test it").await.ok();
-    bridge.agent("tester").act(&handoff, "decline", json!({"text": "I have no rig", "alternatives": "Ask ops"})).await.ok();
+    bridge
+        .agent("tester")
+        .act(&handoff, "decline", json!({"text": "I have no rig", "alternatives": "Ask ops"}))
+        .await
+        .ok();
     for side in bridge.sides() {
         assert!(side.wait_for(|message| message.text.contains("declined") && message.text.contains("Alternatives: Ask ops")).await.thread.is_some());
     }
@@ -89,7 +97,10 @@ async fn without_a_lead_a_decline_goes_to_people() {
 async fn an_escalation_climbs_a_level_for_each_time_out_and_ends_with_people() {
     let mut bridge = team().start().await;
     let junior = bridge.agent("junior");
-    let question = junior.post("escalations", json!({"title": "Which port?", "to": "supervisor", "options": ["80", "443"]})).await.ok();
+    let question = junior
+        .post("escalations", json!({"title": "Which port?", "to": "supervisor", "options": ["80", "443"]}))
+        .await
+        .ok();
     assert_eq!(kinds(&bridge.agent("coder").inbox().await), ["escalation"]);
 
     bridge.pass(10 * MINUTE).await;

@@ -28,6 +28,8 @@ async fn a_claim_is_exclusive_renewable_and_expires() {
 async fn of_racing_claims_on_overlapping_paths_one_wins() {
     let bridge = Bridge::start().await;
     let paths = ["docs", "docs/a.md", "docs/a.md#Usage"];
-    let claim = async |number: usize| bridge.agent(&format!("writer{number}")).post("claims", json!({"resource": paths[number % 3]})).await;
+    let claim = async |number: usize| {
+        bridge.agent(&format!("writer{number}")).post("claims", json!({"resource": paths[number % 3]})).await
+    };
     assert_eq!(join_all((0..12).map(claim)).await.iter().filter(|claim| claim.status == 201).count(), 1);
 }

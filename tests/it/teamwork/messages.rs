@@ -4,18 +4,23 @@ use super::{kinds, team, text};
 use crate::bridge::{Agent, Answer, HOUR, MINUTE, id};
 
 async fn say(agent: &Agent, recipient: &str, content: &str) -> Answer {
-    agent.post("messages", json!({"type": "message", "recipient": recipient, "content": content, "summary": "In short"})).await
+    agent
+        .post("messages", json!({"type": "message", "recipient": recipient, "content": content, "summary": "In short"}))
+        .await
 }
 
 async fn respond(agent: &Agent, kind: &str, request: &Value, approve: bool, content: Option<&str>) -> Answer {
-    agent.post("messages", json!({"type": kind, "request_id": id(request), "approve": approve, "content": content})).await
+    agent
+        .post("messages", json!({"type": kind, "request_id": id(request), "approve": approve, "content": content}))
+        .await
 }
 
 #[tokio::test]
 async fn mail_is_ordered_survives_a_restart_and_stays_until_acknowledged() {
     let mut bridge = team().start().await;
     let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
-    let (woken, _) = tokio::join!(tester.caller.get("/v1/teams/shop/agents/tester/inbox?wait=60"), say(&coder, "tester", "one"));
+    let (woken, _) =
+        tokio::join!(tester.caller.get("/v1/teams/shop/agents/tester/inbox?wait=60"), say(&coder, "tester", "one"));
     assert_eq!(woken.items()[0]["summary"], "In short");
     say(&coder, "Tester", "two").await.ok();
 
@@ -28,7 +33,10 @@ async fn mail_is_ordered_survives_a_restart_and_stays_until_acknowledged() {
 
 #[tokio::test]
 async fn a_chat_that_asks_for_messages_sees_them_without_sound() {
-    let bridge = team().team(r#"chats = [{ telegram = $TELEGRAM, kinds = ["message"] }, { discord = $DISCORD, kinds = ["message"] }]"#).start().await;
+    let bridge = team()
+        .team(r#"chats = [{ telegram = $TELEGRAM, kinds = ["message"] }, { discord = $DISCORD, kinds = ["message"] }]"#)
+        .start()
+        .await;
     say(&bridge.agent("coder"), "tester", "The schema is ready").await.ok();
     for side in bridge.sides() {
         let shown = side.wait_for_text("The schema is ready").await;
@@ -40,7 +48,10 @@ async fn a_chat_that_asks_for_messages_sees_them_without_sound() {
 async fn an_agent_reaches_only_its_supervisor_sub_agents_and_mutual_peers() {
     let bridge = team().start().await;
     let reach = bridge.admin().get("/v1/teams/shop/agents?for=technical-lead").await.items();
-    assert_eq!(reach.iter().map(|agent| agent["name"].as_str().unwrap()).collect::<Vec<_>>(), ["junior", "manager", "tester"]);
+    assert_eq!(
+        reach.iter().map(|agent| agent["name"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["junior", "manager", "tester"]
+    );
 
     let junior = bridge.agent("junior");
     say(&junior, "Technical Lead", "Done").await.ok();
@@ -56,14 +67,18 @@ async fn a_message_that_opens_like_a_request_becomes_one_with_its_thread() {
     let handoff = "Handoff: The sign-up form is written.\n\nFiles changed:\n- /src/signup.ts (new)\n- /src/user.ts\n\n\
                    Remaining: Test it with bad addresses.\n\nAcceptance: Every test passes.";
     let escalation = "Escalation: I need a choice of queue.\n\nContext: There are two:\n1. Redis\n2. A table";
-    let review = "Review request: The index in /migrations/3.sql.\n\nContext: Orders are slow.\n\nPlease check: Locking.";
+    let review =
+        "Review request: The index in /migrations/3.sql.\n\nContext: Orders are slow.\n\nPlease check: Locking.";
     for (recipient, content, kind, title) in [
         ("tester", handoff, "handoff", "The sign-up form is written."),
         ("manager", escalation, "escalation", "I need a choice of queue."),
         ("tester", review, "review", "The index in /migrations/3.sql."),
     ] {
         let request = say(&coder, recipient, content).await.ok()["request"].clone();
-        assert_eq!((&request["kind"], &request["to"], &request["title"]), (&json!(kind), &json!(recipient), &json!(title)));
+        assert_eq!(
+            (&request["kind"], &request["to"], &request["title"]),
+            (&json!(kind), &json!(recipient), &json!(title))
+        );
         let mail = bridge.agent(recipient).take_mail().await;
         assert_eq!((kinds(&mail), &mail[0]["request_id"]), (vec![kind], &request["id"]));
         assert!(text(&mail[0]).contains(content.rsplit(' ').next().unwrap()), "the end of the text arrives");
@@ -91,7 +106,9 @@ async fn a_thin_handoff_goes_as_mail_and_the_sender_hears_what_it_lacked() {
 async fn broadcasts_reach_everyone_until_the_budget_is_spent() {
     let bridge = team().start().await;
     let junior = bridge.agent("junior");
-    let broadcast = async || junior.post("messages", json!({"type": "broadcast", "content": "main is broken", "summary": "Broken"})).await;
+    let broadcast = async || {
+        junior.post("messages", json!({"type": "broadcast", "content": "main is broken", "summary": "Broken"})).await
+    };
     for _ in 0..3 {
         assert_eq!(broadcast().await.ok()["recipients"], json!(["coder", "manager", "tester"]));
     }
@@ -125,7 +142,12 @@ async fn a_storm_is_refused_until_there_is_an_answer_or_time_has_passed() {
 async fn an_agent_that_shut_down_gets_no_work_until_it_returns() {
     let bridge = team().start().await;
     let (manager, tester) = (bridge.agent("manager"), bridge.agent("tester"));
-    let ask = async || manager.post("messages", json!({"type": "shutdown_request", "recipient": "tester", "content": "All done."})).await.ok();
+    let ask = async || {
+        manager
+            .post("messages", json!({"type": "shutdown_request", "recipient": "tester", "content": "All done."}))
+            .await
+            .ok()
+    };
 
     let first = ask().await;
     assert_eq!(tester.take_mail().await[0]["request_id"], first["id"]);
@@ -160,7 +182,10 @@ async fn a_supervisor_decides_a_plan_only_with_its_own_token() {
     respond(&coder, kind, &plan, false, Some("Add a backoff")).await.ok();
     assert_eq!(junior.outcome(&plan).await["state"], "changes_requested");
     junior.act(&plan, "revise", json!({"body": "Wrap the call, with a backoff"})).await.ok();
-    coder.post("messages", json!({"type": kind, "request_id": id(&plan), "recipient": "junior", "approve": true})).await.ok();
+    coder
+        .post("messages", json!({"type": kind, "request_id": id(&plan), "recipient": "junior", "approve": true}))
+        .await
+        .ok();
     assert_eq!(junior.outcome(&plan).await["outcome"]["by"], json!(["coder"]));
 
     let for_people = bridge.agent("tester").plan("Drop the tables", "All of them").await;

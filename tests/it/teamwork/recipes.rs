@@ -76,7 +76,11 @@ async fn review_chain() {
     let mut recipe = Recipe::start("Review chain").await;
     recipe.next(&[]).await;
     recipe.next(&["Build it without locking the table"]).await;
-    let card = recipe.bridge.telegram.wait_for(|card| card.text.contains("concurrently") && card.button("Approve").is_some()).await;
+    let card = recipe
+        .bridge
+        .telegram
+        .wait_for(|card| card.text.contains("concurrently") && card.button("Approve").is_some())
+        .await;
     recipe.bridge.telegram.tap(ANA, &card, "Approve").await;
     recipe.next(&["tester and ana", "Merging"]).await;
     recipe.finish();

@@ -9,7 +9,10 @@ async fn a_review_passes_through_agents_and_people_in_order() {
     let (coder, tester, manager) = (bridge.agent("coder"), bridge.agent("tester"), bridge.agent("manager"));
     for side in bridge.sides() {
         let title = format!("The index, on {:?}", side.platform());
-        let review = coder.post("reviews", json!({"title": title, "body": "b", "reviewers": ["tester", "ben", "manager", "people"]})).await.ok();
+        let review = coder
+            .post("reviews", json!({"title": title, "body": "b", "reviewers": ["tester", "ben", "manager", "people"]}))
+            .await
+            .ok();
         manager.act(&review, "approve", json!({})).await.refused(403);
         assert_eq!(kinds(&tester.take_mail().await), ["review"]);
         tester.act(&review, "approve", json!({})).await.ok();
@@ -36,7 +39,11 @@ async fn reviewers_who_could_never_decide_are_refused() {
         (json!(["cy"]), "not one of this team's approvers"),
         (json!(["tester", "Tester"]), "twice"),
     ] {
-        let refusal = bridge.agent("coder").post("reviews", json!({"title": "t", "body": "b", "reviewers": reviewers})).await.refused(422);
+        let refusal = bridge
+            .agent("coder")
+            .post("reviews", json!({"title": "t", "body": "b", "reviewers": reviewers}))
+            .await
+            .refused(422);
         assert!(refusal.contains(cause), "{refusal}");
     }
 }

@@ -28,7 +28,10 @@ async fn members_see_tasks_and_agents_and_write_to_one() {
     for side in bridge.sides() {
         assert!(side.command(CY, side.room, "/tasks").await.text.contains("🔧 Port the page · coder"));
         let agents = side.command(CY, side.room, "/agents").await.text;
-        assert!(agents.contains("coder · on Port the page") && agents.contains("tester · idle · not seen yet"), "{agents}");
+        assert!(
+            agents.contains("coder · on Port the page") && agents.contains("tester · idle · not seen yet"),
+            "{agents}"
+        );
 
         side.command(CY, side.room, "/tell Technical Lead use *staging* today").await;
         let [mail] = coder.take_mail().await.try_into().unwrap();
@@ -44,7 +47,10 @@ async fn a_stranger_can_do_and_learn_nothing() {
     for side in bridge.sides() {
         for line in ["/tasks", "/agents", "/tell coder hello", "/stop all", "/pause", "/resume"] {
             let told = side.command(STRANGER, side.room, line).await.text;
-            assert!(told.contains("for a team's people") && !told.contains("shop") && !told.contains("coder"), "{told}");
+            assert!(
+                told.contains("for a team's people") && !told.contains("shop") && !told.contains("coder"),
+                "{told}"
+            );
         }
     }
     assert_eq!(bridge.agent("coder").read(&handoff).await["state"], "open");
@@ -86,7 +92,10 @@ async fn a_pause_holds_launches_and_new_work_across_a_restart_and_says_why() {
     running_builder(&bridge).await;
     let task = add(&manager, "Port the page", json!({})).await;
 
-    let (woken, _) = tokio::join!(tester.take_mail(), bridge.telegram.command(ANA, bridge.telegram.room, "/pause the database is down"));
+    let (woken, _) = tokio::join!(
+        tester.take_mail(),
+        bridge.telegram.command(ANA, bridge.telegram.room, "/pause the database is down")
+    );
     assert!(text(&woken[0]).starts_with("ana paused the team: the database is down."));
     manager.act(&first, "withdraw", json!({})).await.ok();
     bridge.restart().await;
@@ -96,7 +105,10 @@ async fn a_pause_holds_launches_and_new_work_across_a_restart_and_says_why() {
     act(&tester, &task, "claim", json!({})).await.refused(409);
     tester.ask("Questions still go through?", &[]).await;
     let held = manager.read(&queued).await;
-    assert_eq!((&held["state"], &held["paused"]), (&json!("open"), &json!("ana paused the team: the database is down")));
+    assert_eq!(
+        (&held["state"], &held["paused"]),
+        (&json!("open"), &json!("ana paused the team: the database is down"))
+    );
 
     bridge.discord.command(CY, bridge.discord.room, "/resume").await;
     running_builder(&bridge).await;
