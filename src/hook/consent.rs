@@ -52,7 +52,7 @@ pub enum Verdict {
 
 /// What the model is told when there is no decision and nobody else to ask.
 pub fn unanswered(why: &str) -> String {
-    format!("Not allowed, because no person has decided. {why} Do not work around this: stop, and say what waits.")
+    format!("Not allowed, because no person has decided. {why} Do not work around this.")
 }
 
 impl Call<'_> {

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::event::Event;
@@ -15,8 +16,8 @@ use crate::client::{self, Error};
 use crate::config::{self, Config, Gate, Search};
 use crate::domain::names::counted;
 use crate::domain::request::Kind;
-use crate::runner::Stop;
 use crate::runner::process::{Keep, Process};
+use crate::runner::{Failure, Stop};
 use crate::wire::{Items, RequestView};
 
 /// Of each of the command's two outputs. Claude Code cuts feedback off at 10,000 characters.
@@ -50,7 +51,7 @@ pub(super) async fn check(event: &Event, settings: &Settings, session: &Session)
     };
     let text = format!("{}\n\n{findings}", event.origin().titled(&warning));
     aside(async { settings.voice(event).await?.tell(Some(teammate), text.trim_end(), None).await }).await;
-    Reply::Json(serde_json::json!({"systemMessage": format!("crewline, on {teammate}: {warning}")}))
+    Reply::Json(json!({"systemMessage": format!("crewline, on {teammate}: {warning}")}))
 }
 
 /// The gate comes from the user's own file: never from the agent's repository, and never from the bridge.
@@ -99,7 +100,7 @@ async fn run(gate: &Gate, event: &Event, teammate: &str) -> Result<Option<String
                 fenced("", said.trim())
             )))
         }
-        Err(crate::runner::Failure::Stopped { why: why @ Stop::TimedOut(_) }) => {
+        Err(Failure::Stopped { why: why @ Stop::TimedOut(_) }) => {
             Ok(Some(format!("The team's check {why}. Find what makes it hang.")))
         }
         Err(failure) => Err(format!("{failure}.")),
@@ -114,13 +115,21 @@ struct Task {
     owner: Option<String>,
 }
 
+/// A path in Claude Code's folder. Each part is one name, whatever the event held.
+fn claude_file(parts: &[&str]) -> Option<PathBuf> {
+    parts.iter().try_fold(claude_folder()?, |path, part| Some(path.join(Path::new(part).file_name()?)))
+}
+
+/// Messages reach a teammate only once its turn has ended.
+fn has_unread_mail(event: &Event, teammate: &str) -> bool {
+    let inbox = claude_file(&["teams", &event.team(), "inboxes", &format!("{teammate}.json")]);
+    let mail = inbox.and_then(|path| serde_json::from_slice::<Vec<Value>>(&fs::read(path).ok()?).ok());
+    mail.is_some_and(|mail| mail.iter().any(|message| message["read"] == false))
+}
+
 /// From Claude Code's own task list, which teammates often forget to update.
 fn tasks_in_progress(event: &Event, teammate: &str) -> Vec<String> {
-    let team = PathBuf::from(event.team());
-    let Some(folder) = claude_folder().zip(team.file_name()).map(|(root, team)| root.join("tasks").join(team)) else {
-        return Vec::new();
-    };
-    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    let files = claude_file(&["tasks", &event.team()]).into_iter().flat_map(fs::read_dir).flatten().flatten();
     let tasks = files.filter_map(|file| serde_json::from_slice::<Task>(&fs::read(file.path()).ok()?).ok());
     let mut findings: Vec<_> = tasks
         .filter(|task| task.status == "in_progress" && task.owner.as_deref() == Some(teammate))
@@ -141,6 +150,9 @@ async fn unanswered_handoffs(
     let voice = settings.voice(event).await?;
     voice.enrol(teammate).await?;
     let (name, mirrored) = (voice.name_of(Some(teammate)), session.handoffs());
+    if mirrored.is_empty() || has_unread_mail(event, teammate) {
+        return Ok(Vec::new());
+    }
     let waiting: Items<RequestView> = voice.client.get(&voice.path("requests"), &[]).await?;
     // Another session may have a teammate of the same name, so only this one's handoffs count.
     let is_owed = |request: &&RequestView| {

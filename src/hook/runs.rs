@@ -5,6 +5,7 @@ use chrono::Utc;
 use super::Settings;
 use super::event::{Event, Stage};
 use super::session::{Note, Session};
+use super::shown::opening;
 use crate::client::Result;
 use crate::domain::time::{between, spoken};
 
@@ -27,8 +28,7 @@ pub(super) async fn end(event: &Event, settings: &Settings, session: &Session) -
         _ if took >= Some(long.0) => "finished",
         _ => return Ok(()),
     };
-    let said = event.last_assistant_message.as_deref().unwrap_or_default();
-    let said = said.char_indices().nth(LAST_WORDS_CHARS).map_or(said.into(), |(cut, _)| format!("{}…", &said[..cut]));
+    let said = opening(event.last_assistant_message.as_deref().unwrap_or_default(), LAST_WORDS_CHARS);
     let text = format!("{}\n\n{said}", event.origin().titled(&format!("the run {what}{after}.")));
     settings.voice(event).await?.tell(event.teammate(), text.trim_end(), None).await
 }

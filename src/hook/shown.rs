@@ -6,6 +6,8 @@ use similar::TextDiff;
 use super::consent::{Call, Origin};
 use crate::domain::limits::headline;
 
+const SUBJECT_CHARS: usize = 60;
+
 impl Origin {
     pub(super) fn titled(&self, what: &str) -> String {
         let title = self.project.as_ref().map_or(what.into(), |project| format!("{}: {what}", headline(project)));
@@ -20,6 +22,12 @@ impl Origin {
     }
 }
 
+/// At most `chars` characters. It cuts between words, since the bridge can't recognise half a secret to hide it.
+pub(super) fn opening(text: &str, chars: usize) -> String {
+    let Some((cut, _)) = text.char_indices().nth(chars) else { return text.into() };
+    format!("{}…", text[..cut].trim_end_matches(|c: char| !c.is_whitespace()))
+}
+
 /// The title and the body.
 pub(super) fn call(call: &Call, origin: &Origin) -> (String, String) {
     let mut rest = match call.input {
@@ -27,7 +35,7 @@ pub(super) fn call(call: &Call, origin: &Origin) -> (String, String) {
         other => Map::from_iter([("input".into(), other.clone())]),
     };
     let subject = ["command", "file_path", "url"].iter().find_map(|key| call.input[key].as_str());
-    let title = origin.titled(&headline(&format!("{} {}", call.tool, subject.unwrap_or_default().trim())));
+    let title = origin.titled(opening(&format!("{} {}", call.tool, subject.unwrap_or_default()), SUBJECT_CHARS).trim());
 
     let mut blocks = Vec::new();
     match call.tool {

@@ -2,7 +2,8 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::openapi::{RefOr, Schema};
+use utoipa::{PartialSchema, ToSchema};
 
 use crate::domain::access::Grant;
 use crate::domain::brief::Brief;
@@ -45,10 +46,20 @@ pub struct RequestView {
     pub execution: Option<Execution>,
     /// A handoff's fields.
     #[serde(flatten)]
+    #[schema(schema_with = handoff_fields)]
     pub handoff: Option<Brief>,
     /// Why the team is paused, if it is and this still waits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paused: Option<String>,
+}
+
+/// Other kinds have none of them, so none is required.
+fn handoff_fields() -> RefOr<Schema> {
+    let mut schema = Brief::schema();
+    if let RefOr::T(Schema::Object(fields)) = &mut schema {
+        fields.required.clear();
+    }
+    schema
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, strum::Display)]

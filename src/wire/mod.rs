@@ -9,7 +9,8 @@ mod submissions;
 mod teamwork;
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, Ref, RefOr, Schema};
+use utoipa::{PartialSchema, ToSchema};
 
 pub use self::answers::*;
 pub use self::checkins::*;
@@ -20,9 +21,24 @@ use self::submissions::from_agent;
 pub use self::submissions::*;
 pub use self::teamwork::*;
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Items<T> {
     pub items: Vec<T>,
+}
+
+impl<T: ToSchema> PartialSchema for Items<T> {
+    fn schema() -> RefOr<Schema> {
+        let items = Ref::from_schema_name(T::name()).to_array_builder();
+        ObjectBuilder::new().property("items", items).required("items").into()
+    }
+}
+
+/// The derived one would refer to `T` without adding it to the document.
+impl<T: ToSchema> ToSchema for Items<T> {
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        schemas.push((T::name().into(), T::schema()));
+        T::schemas(schemas);
+    }
 }
 
 /// An error, as in RFC 9457.

@@ -3,6 +3,11 @@
 pub mod bridge;
 pub mod fakes;
 mod fakes_check;
+mod hooks;
+mod hooks_install;
+mod hooks_teams;
+mod mcp;
+mod openapi;
 mod plans;
 mod replicas;
 mod teamwork;
