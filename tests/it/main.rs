@@ -1,6 +1,8 @@
 //! Integration tests: the real server, through its public API, against strict fakes of the platforms.
 
 pub mod bridge;
+mod calls;
+mod checkins;
 pub mod fakes;
 mod fakes_check;
 mod hooks;
