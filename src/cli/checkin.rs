@@ -173,7 +173,7 @@ fn describe_list(checkins: &[CheckinView]) -> String {
         [
             checkin.name.to_string(),
             checkin.team.to_string(),
-            checkin.schedule.clone().unwrap_or("on demand".into()),
+            checkin.schedule.as_ref().map_or("on demand".into(), |slots| format!("{slots} ({})", checkin.timezone)),
             checkin.next_runs.first().copied().map_or("-".into(), when),
             checkin.saved_launches.to_string(),
             last.unwrap_or("-".into()),
