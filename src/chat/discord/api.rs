@@ -16,7 +16,7 @@ use crate::clock::Clock;
 use crate::domain::place::Platform;
 
 pub struct Api {
-    client: reqwest::Client,
+    pub client: reqwest::Client,
     limits: Limits,
     pub token: SecretString,
     pub api_url: Option<Url>,

@@ -3,15 +3,18 @@
 use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
+use reqwest::header::{CONNECTION, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
+use reqwest::{StatusCode, Upgraded};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use serenity::all::GatewayIntents;
 use serenity::constants::{GATEWAY_VERSION, Opcode};
-use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep_until, timeout};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::protocol::Role;
 use tokio_tungstenite::tungstenite::{Error, Message};
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async};
 use url::Url;
 
 use crate::chat::network::{self, LEAST_PATIENCE};
@@ -20,7 +23,7 @@ use crate::domain::time::{Time, later};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 
-type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+type Socket = WebSocketStream<Upgraded>;
 
 /// Dropping it sends no close frame, which leaves the session open to a resume.
 pub struct Connection {
@@ -53,12 +56,12 @@ struct Frame {
 }
 
 impl Connection {
-    pub async fn open(gateway: &Url, clock: &Clock) -> Result<Self, End> {
+    pub async fn open(client: &reqwest::Client, gateway: &Url, clock: &Clock) -> Result<Self, End> {
         let mut url = gateway.clone();
         url.set_query(Some(&format!("v={GATEWAY_VERSION}&encoding=json")));
         let ungreeted = || End::Lost("it sent no greeting".into());
         let greeting = async {
-            let (mut socket, _) = connect_async(url).await?;
+            let mut socket = upgrade(client, &url).await?;
             read(&mut socket).await.map(|hello| (socket, hello))
         };
         let (socket, hello) = timeout(TIMEOUT, greeting).await.map_err(|_| ungreeted())??;
@@ -119,6 +122,23 @@ impl Connection {
         let frame = Message::Text(json!({"op": op, "d": data}).to_string());
         Ok(timeout(TIMEOUT, self.socket.send(frame)).await.map_err(|_| End::Lost("it takes no data".into()))??)
     }
+}
+
+/// Connects through the HTTP client. tungstenite's own TLS is an old rustls, which accepts forged certificates.
+async fn upgrade(client: &reqwest::Client, gateway: &Url) -> Result<Socket, End> {
+    let lost = |error: reqwest::Error| End::Lost(network::root_cause(&error));
+    let request = client.get(gateway.as_str().replacen("ws", "http", 1)).version(reqwest::Version::HTTP_11);
+    let request = request.header(CONNECTION, "Upgrade").header(UPGRADE, "websocket");
+    let response = request
+        .header(SEC_WEBSOCKET_VERSION, "13")
+        .header(SEC_WEBSOCKET_KEY, generate_key())
+        .send()
+        .await
+        .map_err(lost)?;
+    if response.status() != StatusCode::SWITCHING_PROTOCOLS {
+        return Err(End::Lost(format!("it answered {}", response.status())));
+    }
+    Ok(Socket::from_raw_socket(response.upgrade().await.map_err(lost)?, Role::Client, None).await)
 }
 
 /// Ends when the next beat is due, or when the last one has gone unanswered for too long.

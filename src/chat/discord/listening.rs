@@ -185,7 +185,7 @@ impl Listener {
             Some(session) if self.failures < RESUME_URL_TRIES => session.url.clone(),
             _ => self.gateway().await?,
         };
-        let mut connection = Connection::open(&url, &self.api.clock).await?;
+        let mut connection = Connection::open(&self.api.client, &url, &self.api.clock).await?;
         match &self.session {
             Some(session) => connection.resume(&self.api.token, &session.id, session.sequence).await?,
             None => {
