@@ -5,10 +5,10 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 
 use super::caller::{Caller, NoQuery};
-use super::openapi;
 use super::problem::Result;
 use super::routes::{Reply, Routes};
 use super::write::Write;
+use super::{metrics, openapi};
 use crate::domain::access::Grant;
 use crate::domain::ids::TokenId;
 use crate::engine::{Engine, deliveries, replicas, signin, status, tokens};
@@ -18,6 +18,7 @@ pub fn routes(routes: Routes) -> Routes {
     routes
         .public("/healthz", "200 while the process runs", alive)
         .public("/readyz", "200 once the database and every platform work, else 503 with the causes", ready)
+        .public("/metrics", "Prometheus metrics", metrics::scrape)
         .public("/openapi.json", "This document", describe)
         .get("/v1/status", "How the bridge is doing", read_status)
         .post("/v1/retry", StatusCode::OK, "Queue again what could not be delivered", retry)

@@ -6,6 +6,7 @@ mod checkins;
 mod events;
 mod links;
 mod mcp;
+mod metrics;
 mod openapi;
 mod problem;
 mod requests;

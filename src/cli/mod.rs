@@ -2,12 +2,14 @@
 
 mod agents;
 mod ask;
+mod backup;
 mod check;
 mod checkin;
 mod claim;
 mod completions;
 mod context;
 mod copy_to_postgres;
+mod doctor;
 mod exit;
 mod gate;
 mod handoff;
@@ -25,6 +27,7 @@ mod plan;
 mod progress;
 mod reload;
 mod request;
+mod restore;
 mod retry;
 mod review;
 mod send;
@@ -93,7 +96,10 @@ verbs! {
         Token => token,
         Init => init,
         Link => link,
+        Doctor => doctor,
         Reload => reload,
+        Backup => backup,
+        Restore => restore,
         CopyToPostgres => copy_to_postgres,
     }
 }

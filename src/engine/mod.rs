@@ -18,6 +18,7 @@ pub mod inbox;
 pub mod launches;
 pub mod links;
 pub mod messages;
+pub mod metrics;
 pub mod notices;
 pub mod orders;
 pub mod plans;

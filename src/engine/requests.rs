@@ -189,6 +189,7 @@ pub async fn end(op: &mut Op, team: &Team, request: &mut Request, state: State, 
 async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     let Some(outcome) = &request.outcome else { return Ok(()) };
     store::timers::cancel_all_for(&mut op.tx, &request.id).await?;
+    super::metrics::count_decision(op, request).await?;
     let answer = outcome.answer().unwrap_or_default();
     let by = (!outcome.by.is_empty()).then(|| listed(&outcome.by));
     let last = outcome.by.last().cloned();

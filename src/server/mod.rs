@@ -1,5 +1,6 @@
 //! Starts the bridge's parts, and stops them in order.
 
+pub mod backups;
 mod database;
 mod greeting;
 mod logging;

@@ -18,10 +18,12 @@ pub mod receipts;
 pub mod requests;
 pub mod runs;
 mod sql;
+pub mod tallies;
 pub mod tasks;
 pub mod threads;
 pub mod timers;
 pub mod tokens;
+pub mod upkeep;
 mod wakeups;
 mod writer;
 

@@ -1,4 +1,4 @@
-use sqlx::query;
+use sqlx::{Row, query};
 
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::ids::RequestId;
@@ -42,6 +42,31 @@ pub async fn with_fingerprint(db: &mut Db, fingerprint: &str) -> Result<Option<R
 pub async fn waiting(db: &mut Db, team: &TeamName) -> Result<Vec<Request>> {
     let select = query("SELECT data FROM requests WHERE team = $1 AND closed_at IS NULL ORDER BY created_at, id");
     sql::all(db, select.bind(team.key())).await
+}
+
+/// The waiting requests of one kind, over all teams.
+#[derive(Debug)]
+pub struct Backlog {
+    pub kind: String,
+    pub for_people: bool,
+    pub count: i64,
+    pub oldest: Time,
+}
+
+pub async fn backlog(db: &mut Db) -> Result<Vec<Backlog>> {
+    let select = query(
+        "SELECT kind, CASE WHEN target IS NULL THEN 'people' ELSE 'agent' END, COUNT(*), MIN(created_at)
+         FROM requests WHERE closed_at IS NULL GROUP BY 1, 2",
+    );
+    let backlog = |row: &sqlx::any::AnyRow| {
+        Ok(Backlog {
+            kind: row.try_get(0)?,
+            for_people: row.try_get::<String, _>(1)? == "people",
+            count: row.try_get(2)?,
+            oldest: sql::time(row.try_get(3)?),
+        })
+    };
+    sql::rows(db, select).await?.iter().map(backlog).collect()
 }
 
 /// What waits for this agent, oldest first.

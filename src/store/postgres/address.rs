@@ -41,7 +41,7 @@ impl Address {
     }
 
     /// A connection whose commits are durable.
-    pub(super) async fn connect(&self) -> Result<AnyConnection> {
+    pub(in crate::store) async fn connect(&self) -> Result<AnyConnection> {
         let mut connection = self.options()?.connect().await?;
         connection.execute(DURABLE).await?;
         Ok(connection)

@@ -1,0 +1,81 @@
+//! The figures behind `/metrics`. Totals are counted in the transaction that causes them, so they outlive a restart,
+//! agree across replicas, and cost a scrape nothing however long the history is.
+
+use std::collections::BTreeMap;
+
+use super::{Engine, Op, Result};
+use crate::domain::connection::Connection;
+use crate::domain::place::Platform;
+use crate::domain::request::{Kind, Request, Via};
+use crate::domain::time::{Time, between};
+use crate::store;
+use crate::store::outbox::Depth;
+use crate::store::requests::Backlog;
+use crate::store::tallies::{self, Tallies};
+
+/// Upper bounds in seconds, from a glance at the phone to a night's sleep and beyond.
+const BUCKETS: [f64; 10] = [10., 30., 60., 300., 900., 1800., 3600., 14_400., 86_400., f64::MAX];
+
+const DECISION_MILLIS: &str = "decision_ms";
+
+fn decisions_within(bucket: usize) -> String {
+    format!("decisions/{bucket}")
+}
+
+/// Counts a request that has just got its outcome, if a person gave that.
+pub(super) async fn count_decision(op: &mut Op, request: &Request) -> Result<()> {
+    let Some(outcome) = request.outcome.as_ref().filter(|outcome| !matches!(outcome.via, Via::Api | Via::Bridge))
+    else {
+        return Ok(());
+    };
+    let (took, kind) = (between(request.revised_at(), outcome.at), request.kind.into());
+    let bucket = BUCKETS.partition_point(|bound| *bound < took.as_secs_f64());
+    tallies::add(&mut op.tx, &decisions_within(bucket), kind, 1).await?;
+    Ok(tallies::add(&mut op.tx, DECISION_MILLIS, kind, took.as_millis() as i64).await?)
+}
+
+#[derive(Debug)]
+pub struct Figures {
+    pub now: Time,
+    pub config_is_current: bool,
+    pub platforms: BTreeMap<Platform, Connection>,
+    /// `None` while the database is away.
+    pub stored: Option<Stored>,
+}
+
+#[derive(Debug)]
+pub struct Stored {
+    pub open: Vec<Backlog>,
+    pub outbox: BTreeMap<Platform, Depth>,
+    tallies: Tallies,
+}
+
+impl Stored {
+    fn total(&self, name: &str, label: &str) -> u64 {
+        self.tallies.get(&(name.into(), label.into())).map_or(0, |total| total.unsigned_abs())
+    }
+
+    /// The seconds that people took in all, and how many decisions fell in each bucket.
+    pub fn decisions(&self, kind: Kind) -> (f64, Vec<(f64, u64)>) {
+        let count = |(bucket, bound)| (bound, self.total(&decisions_within(bucket), kind.into()));
+        (self.total(DECISION_MILLIS, kind.into()) as f64 / 1000., BUCKETS.into_iter().enumerate().map(count).collect())
+    }
+}
+
+pub async fn figures(engine: &Engine) -> Figures {
+    Figures {
+        now: engine.clock.now(),
+        config_is_current: engine.health.config_error().is_none(),
+        platforms: engine.health.connections(),
+        stored: stored(engine).await.ok(),
+    }
+}
+
+async fn stored(engine: &Engine) -> store::Result<Stored> {
+    let mut db = engine.store.read().await?;
+    let mut outbox = BTreeMap::new();
+    for platform in engine.config().bots.keys() {
+        outbox.insert(*platform, store::outbox::depth(&mut db, *platform).await?);
+    }
+    Ok(Stored { open: store::requests::backlog(&mut db).await?, outbox, tallies: tallies::all(&mut db).await? })
+}

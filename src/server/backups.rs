@@ -1,0 +1,62 @@
+//! Backs up the SQLite database, and puts a backup in its place.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use tempfile::NamedTempFile;
+
+use super::Cause;
+use super::state::StateDir;
+use crate::config;
+use crate::store::upkeep;
+
+/// Never replaces a file, and leaves none unless the copy is whole.
+pub async fn back_up(server: &config::Server, to: &Path) -> anyhow::Result<()> {
+    ensure!(server.database_url().is_none(), "The data is in PostgreSQL. Back it up with `pg_dump --format=custom`");
+    let (file, to) = (server.sqlite_file(), std::path::absolute(to)?);
+    ensure!(file.is_file(), "There is no database at {}. Check --config and `state_dir`", file.display());
+    ensure!(to.symlink_metadata().is_err(), "{} exists. Name a new file", to.display());
+    let failed = || format!("The backup {} can't be written", to.display());
+    let folder = to.parent().unwrap_or(&to);
+    checked_copy(&file, folder).await.with_context(failed)?.persist_noclobber(&to).with_context(failed)?;
+    File::open(folder).and_then(|folder| folder.sync_all()).with_context(failed)
+}
+
+/// Returns the folder that now holds the database that was there, if one was.
+pub async fn restore(server: &config::Server, from: &Path) -> anyhow::Result<Option<PathBuf>> {
+    ensure!(server.database_url().is_none(), "The data is in PostgreSQL. Restore it with `pg_restore`");
+    let _state = StateDir::take(server).map_err(|cause| match cause {
+        Cause::Taken { holder, .. } => anyhow::anyhow!("The bridge is running (process {holder}). Stop it first"),
+        other => other.into(),
+    })?;
+    let copy = checked_copy(from, &server.state_dir).await;
+    let copy = copy.with_context(|| format!("{} can't be restored, so nothing was changed", from.display()))?;
+    let file = server.sqlite_file();
+    let aside = set_aside(&file, &server.state_dir).context("The present database can't be moved aside")?;
+    copy.persist(&file)?;
+    File::open(&server.state_dir)?.sync_all()?;
+    Ok(aside)
+}
+
+async fn checked_copy(file: &Path, folder: &Path) -> anyhow::Result<NamedTempFile> {
+    let copy = NamedTempFile::new_in(folder)?;
+    upkeep::snapshot(file, copy.path()).await?;
+    upkeep::check_sqlite(copy.path()).await?;
+    copy.as_file().sync_all()?;
+    Ok(copy)
+}
+
+/// Its log goes too, or SQLite would replay that over the backup.
+fn set_aside(file: &Path, state_dir: &Path) -> io::Result<Option<PathBuf>> {
+    let parts = ["db", "db-wal", "db-shm"].map(|extension| file.with_extension(extension));
+    if !parts.iter().any(|part| part.exists()) {
+        return Ok(None);
+    }
+    let aside = tempfile::Builder::new().prefix("before-restore-").tempdir_in(state_dir)?.keep();
+    for part in parts.iter().filter(|part| part.exists()) {
+        fs::rename(part, aside.join(part.file_name().unwrap_or_default()))?;
+    }
+    Ok(Some(aside))
+}
