@@ -11,6 +11,7 @@ use prometheus_client::registry::Registry;
 use strum::VariantArray;
 
 use crate::domain::request::Kind;
+use crate::domain::run::RunState;
 use crate::domain::time::{Time, between};
 use crate::engine::Engine;
 use crate::engine::metrics::{self, Figures, Stored};
@@ -75,6 +76,7 @@ impl Collector for Figures {
         )?;
         self.stored.iter().try_for_each(|stored| {
             outbox(&mut page, stored, self.now)?;
+            checkins(&mut page, stored)?;
             requests(&mut page, stored, self.now)
         })
     }
@@ -95,6 +97,15 @@ fn outbox(page: &mut Page, stored: &Stored, now: Time) -> fmt::Result {
         .iter()
         .map(|(platform, depth)| (vec![("platform", platform.key())], age(depth.oldest_pending, now)));
     page.gauges("outbox_oldest_seconds", "The age of the oldest pending message.", ages)
+}
+
+fn checkins(page: &mut Page, stored: &Stored) -> fmt::Result {
+    let endings = RunState::VARIANTS.iter().filter(|state| !state.is_going());
+    let runs = endings.map(|ending| (vec![("result", ending.into())], stored.runs(*ending)));
+    page.counters("checkin_runs", "Check-in runs, by how they ended.", runs)?;
+    let mut failures =
+        page.0.encode_descriptor("checkin_failures", "Agents that failed in a check-in.", None, MetricType::Counter)?;
+    failures.encode_counter::<NoLabelSet, _, u64>(&stored.run_failures(), None)
 }
 
 fn requests(page: &mut Page, stored: &Stored, now: Time) -> fmt::Result {

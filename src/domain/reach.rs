@@ -1,4 +1,4 @@
-//! Who can decide for a team and where its cards go, and how that grew from one config to the next.
+//! Who can decide for a team and where its cards go, and how that changed from one config to the next.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,53 +8,95 @@ use serde::{Deserialize, Serialize};
 use super::names::PersonName;
 use super::place::{Chat, Platform, UserId};
 
+type Accounts = BTreeMap<PersonName, BTreeMap<Platform, UserId>>;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Reach {
     pub chats: Vec<Chat>,
     pub approvers: Vec<PersonName>,
-    pub accounts: BTreeMap<PersonName, BTreeMap<Platform, UserId>>,
+    /// Of every member.
+    pub accounts: Accounts,
+    /// Also those that were taken out. Otherwise removing one and then adding another would hide a swap.
+    pub last_known: Accounts,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Growth {
+pub enum Change {
     Chat(Chat),
     Approver(PersonName),
-    Account { person: PersonName, platform: Platform, user: UserId, former: Option<UserId> },
+    Account {
+        person: PersonName,
+        platform: Platform,
+        user: UserId,
+        former: Option<UserId>,
+    },
+    /// It counts because someone without an account gets their sign-in link in the terminal.
+    AccountRemoved {
+        person: PersonName,
+        platform: Platform,
+        former: UserId,
+    },
+}
+
+impl Change {
+    /// Whose accounts it is about.
+    pub fn person(&self) -> Option<&PersonName> {
+        match self {
+            Self::Account { person, .. } | Self::AccountRemoved { person, .. } => Some(person),
+            Self::Chat(_) | Self::Approver(_) => None,
+        }
+    }
+
+    pub fn ousts_an_account(&self) -> bool {
+        matches!(self, Self::Account { former: Some(_), .. } | Self::AccountRemoved { .. })
+    }
 }
 
 impl Reach {
-    pub fn growth_since(&self, before: &Self) -> Vec<Growth> {
-        let mut growth = Vec::new();
-        for (person, accounts) in &self.accounts {
-            for (&platform, &user) in accounts {
-                let former = before.accounts.get(person).and_then(|accounts| accounts.get(&platform)).copied();
-                if former != Some(user) {
-                    growth.push(Growth::Account { person: person.clone(), platform, user, former });
+    pub fn changes_since(&self, before: &Self) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for (name, platform) in self.accounts.keys().flat_map(|name| Platform::ALL.map(|platform| (name, platform))) {
+            let among = |accounts: &Accounts| accounts.get(name)?.get(&platform).copied();
+            let (person, former) = (name.clone(), among(&before.last_known));
+            // Someone who left the team with an account and comes back without one has lost it too.
+            let had = if before.accounts.contains_key(name) { among(&before.accounts) } else { former };
+            match (had, among(&self.accounts)) {
+                (Some(former), None) => changes.push(Change::AccountRemoved { person, platform, former }),
+                (_, Some(user)) if among(&before.accounts) != Some(user) => {
+                    changes.push(Change::Account {
+                        person,
+                        platform,
+                        user,
+                        former: former.filter(|former| *former != user),
+                    });
                 }
+                _ => {}
             }
         }
         let approvers = self.approvers.iter().filter(|person| !before.approvers.contains(person));
-        growth.extend(approvers.cloned().map(Growth::Approver));
-        growth.extend(self.chats.iter().filter(|chat| !before.chats.contains(chat)).copied().map(Growth::Chat));
-        growth
+        changes.extend(approvers.cloned().map(Change::Approver));
+        changes.extend(self.chats.iter().filter(|chat| !before.chats.contains(chat)).copied().map(Change::Chat));
+        changes
     }
 
-    /// Keeps the accounts that were taken out. Otherwise removing one and then adding another would hide a swap.
-    pub fn remembering(mut self, before: &Self) -> Self {
-        for (person, accounts) in &before.accounts {
-            for (platform, user) in accounts {
-                self.accounts.entry(person.clone()).or_default().entry(*platform).or_insert(*user);
-            }
+    pub fn remembering(self, before: &Self) -> Self {
+        let mut last_known = before.last_known.clone();
+        for (person, accounts) in &self.accounts {
+            last_known.entry(person.clone()).or_default().extend(accounts);
         }
-        self
+        Self { last_known, ..self }
     }
 }
 
-impl fmt::Display for Growth {
+impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Chat(chat) => write!(f, "{chat} now gets the team's cards."),
             Self::Approver(person) => write!(f, "{person} may now approve."),
+            Self::AccountRemoved { person, platform, former } => {
+                write!(f, "{} account {former} no longer answers as {person}.", platform.title())
+            }
             Self::Account { person, platform, user, former } => {
                 let instead = former.map(|former| format!(", in place of {former}")).unwrap_or_default();
                 write!(f, "{} account {user} now answers as {person}{instead}.", platform.title())

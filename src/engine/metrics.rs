@@ -7,6 +7,7 @@ use super::{Engine, Op, Result};
 use crate::domain::connection::Connection;
 use crate::domain::place::Platform;
 use crate::domain::request::{Kind, Request, Via};
+use crate::domain::run::{PartResult, Run, RunState};
 use crate::domain::time::{Time, between};
 use crate::store;
 use crate::store::outbox::Depth;
@@ -14,9 +15,11 @@ use crate::store::requests::Backlog;
 use crate::store::tallies::{self, Tallies};
 
 /// Upper bounds in seconds, from a glance at the phone to a night's sleep and beyond.
-const BUCKETS: [f64; 10] = [10., 30., 60., 300., 900., 1800., 3600., 14_400., 86_400., f64::MAX];
+const BUCKETS: [f64; 10] = [10., 30., 60., 300., 900., 1800., 3600., 14_400., 86_400., f64::INFINITY];
 
 const DECISION_MILLIS: &str = "decision_ms";
+const RUNS: &str = "runs";
+const RUN_FAILURES: &str = "run_failures";
 
 fn decisions_within(bucket: usize) -> String {
     format!("decisions/{bucket}")
@@ -32,6 +35,13 @@ pub(super) async fn count_decision(op: &mut Op, request: &Request) -> Result<()>
     let bucket = BUCKETS.partition_point(|bound| *bound < took.as_secs_f64());
     tallies::add(&mut op.tx, &decisions_within(bucket), kind, 1).await?;
     Ok(tallies::add(&mut op.tx, DECISION_MILLIS, kind, took.as_millis() as i64).await?)
+}
+
+/// Counts a check-in run that has just ended.
+pub(super) async fn count_run(op: &mut Op, run: &Run) -> Result<()> {
+    let failures = run.agents.iter().filter(|part| part.result == PartResult::Failed).count();
+    tallies::add(&mut op.tx, RUN_FAILURES, "", failures as i64).await?;
+    Ok(tallies::add(&mut op.tx, RUNS, run.state.into(), 1).await?)
 }
 
 #[derive(Debug)]
@@ -53,6 +63,14 @@ pub struct Stored {
 impl Stored {
     fn total(&self, name: &str, label: &str) -> u64 {
         self.tallies.get(&(name.into(), label.into())).map_or(0, |total| total.unsigned_abs())
+    }
+
+    pub fn runs(&self, ending: RunState) -> u64 {
+        self.total(RUNS, ending.into())
+    }
+
+    pub fn run_failures(&self) -> u64 {
+        self.total(RUN_FAILURES, "")
     }
 
     /// The seconds that people took in all, and how many decisions fell in each bucket.

@@ -8,7 +8,7 @@ use crate::domain::event::{Event, EventKind};
 use crate::domain::names::PersonName;
 use crate::domain::place::{Chat, Place, Platform, RoomId};
 use crate::domain::post::{Note, Spot, Subject};
-use crate::domain::reach::{Growth, Reach};
+use crate::domain::reach::{Change, Reach};
 use crate::domain::request::Priority;
 use crate::store::{self, facts};
 
@@ -20,6 +20,7 @@ fn reach_of(config: &Config, team: &Team) -> Reach {
         chats: team.chats.iter().map(|chat| chat.chat).collect(),
         approvers: team.approvers.clone(),
         accounts: team.members.iter().map(|person| (person.clone(), accounts(person))).collect(),
+        ..Reach::default()
     }
 }
 
@@ -29,29 +30,29 @@ pub(super) async fn review(op: &mut Op) -> Result<()> {
         let (fact, now) = (facts::reach(&team.name), reach_of(&config, team));
         // A new team has nobody to tell.
         let before = fact.get(&mut op.tx).await?.unwrap_or_else(|| now.clone());
-        let growth = now.growth_since(&before);
-        if !growth.is_empty() {
-            report(op, team, &before, &growth).await?;
+        let changes = now.changes_since(&before);
+        if !changes.is_empty() {
+            report(op, team, &before, &changes).await?;
         }
         fact.set(&mut op.tx, &now.remembering(&before)).await?;
     }
     Ok(())
 }
 
-async fn report(op: &mut Op, team: &Team, before: &Reach, growth: &[Growth]) -> Result<()> {
-    let lines: Vec<_> = growth.iter().map(Growth::to_string).collect();
+async fn report(op: &mut Op, team: &Team, before: &Reach, changes: &[Change]) -> Result<()> {
+    let lines: Vec<_> = changes.iter().map(Change::to_string).collect();
     for line in &lines {
         tracing::info!(team = %team.name, "{line}");
         op.record(Event::new(EventKind::Linked, &team.name, op.now).saying(line)).await?;
     }
-    let replaces = growth.iter().any(|change| matches!(change, Growth::Account { former: Some(_), .. }));
+    let replaces = changes.iter().any(Change::ousts_an_account);
     let (icon, what, priority) = match replaces {
-        true => ("⚠️", "had an account replaced. If nobody meant that, stop the bridge.", Priority::Urgent),
+        true => ("⚠️", "lost an account. If nobody meant that, stop the bridge.", Priority::Urgent),
         false => ("🔗", "has a new link.", Priority::Normal),
     };
     let note = Note::new(icon, format!("Team {}", team.name), what).saying(lines.join("\n"));
     let draft = Draft::note(note, priority).awaited();
-    for (chat, spot) in audience(team, before, growth) {
+    for (chat, spot) in audience(team, before, changes) {
         if op.config.bots.contains_key(&chat.platform) {
             let parcel = draft.parcel(op, Some(team), chat, spot);
             store::outbox::push(&mut op.tx, &parcel).await?;
@@ -61,7 +62,7 @@ async fn report(op: &mut Op, team: &Team, before: &Reach, growth: &[Growth]) -> 
 }
 
 /// Takes in the chats and accounts of before, so that the same edit can't also silence the announcement.
-fn audience(team: &Team, before: &Reach, growth: &[Growth]) -> Vec<(Chat, Spot)> {
+fn audience(team: &Team, before: &Reach, changes: &[Change]) -> Vec<(Chat, Spot)> {
     let for_notices = team.chats_taking(Subject::Notice);
     let has_witness = for_notices.iter().any(|chat| before.chats.contains(chat));
     let hears = |chat: &Chat| !has_witness || for_notices.contains(chat) || !before.chats.contains(chat);
@@ -70,12 +71,14 @@ fn audience(team: &Team, before: &Reach, growth: &[Growth]) -> Vec<(Chat, Spot)>
     let dropped = before.chats.iter().filter(|chat| !team.has_chat(chat));
     audience.extend(dropped.map(|chat| (*chat, Spot::At(Place { topic: chat.topic, ..Place::room(chat.room) }))));
 
-    let changed = |name: &PersonName| {
-        growth.iter().any(|change| matches!(change, Growth::Account { person, .. } if person == name))
-    };
-    // Without a chat that was there before, only the approvers' own chats are beyond the edit's reach.
-    let told = |name: &PersonName| changed(name) || (!has_witness && before.approvers.contains(name));
-    for (&platform, user) in before.accounts.iter().filter(|(name, _)| told(name)).flat_map(|(_, accounts)| accounts) {
+    // Without a chat that was there before, only people's own chats are beyond the edit's reach. Those who
+    // have left the team hear of it only if nobody else can.
+    let has_veteran =
+        before.last_known.iter().any(|(name, accounts)| !accounts.is_empty() && team.members.contains(name));
+    let stands_in = |name: &PersonName| !has_witness && (team.members.contains(name) || !has_veteran);
+    let told = |name: &PersonName| stands_in(name) || changes.iter().any(|change| change.person() == Some(name));
+    for (&platform, user) in before.last_known.iter().filter(|(name, _)| told(name)).flat_map(|(_, accounts)| accounts)
+    {
         let direct = Chat { platform, room: RoomId(user.0), topic: None };
         if !audience.iter().any(|(chat, _)| *chat == direct) {
             audience.push((direct, Spot::Direct));

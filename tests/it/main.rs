@@ -3,13 +3,18 @@
 pub mod bridge;
 mod calls;
 mod checkins;
+mod doctor;
+mod examples;
 pub mod fakes;
 mod fakes_check;
 mod hooks;
 mod hooks_install;
 mod hooks_teams;
+mod init;
+mod link;
 mod mcp;
 mod openapi;
+mod operations;
 mod plans;
 mod replicas;
 mod teamwork;

@@ -77,7 +77,10 @@ impl Lane {
         }
         match self.step(&mut queued).await {
             Ok(()) => {}
-            Err(Setback::Platform(fault)) => self.repair(queued, fault).await?,
+            Err(Setback::Platform(fault)) => {
+                self.engine().health.note_call(self.outbox.platform, Some(fault.to_string()));
+                self.repair(queued, fault).await?
+            }
             Err(Setback::Engine(crate::engine::Error::Refused(refusal))) => {
                 self.give_up(queued, &refusal.to_string()).await?
             }
@@ -161,8 +164,8 @@ impl Lane {
         self.outbox.pacer().call_ended(self.room, engine.clock.now());
         if result.is_ok() {
             self.failures = 0;
+            engine.health.note_call(*platform, None);
         }
-        engine.health.note_call(*platform, result.as_ref().err().map(ToString::to_string));
         result
     }
 

@@ -120,6 +120,7 @@ pub(in crate::engine) async fn release_held(op: &mut Op, team: &Team) -> Result<
 pub(super) async fn end(op: &mut Op, run: &mut Run, state: RunState) -> Result<()> {
     (run.state, run.ended_at) = (state, Some(op.now));
     store::runs::put(&mut op.tx, run).await?;
+    crate::engine::metrics::count_run(op, run).await?;
     let outcome = state.silence().map_or_else(|| run.footer(), String::from);
     tracing::info!(checkin = %run.checkin, run = %run.id, outcome, "a check-in ended");
     let event = Event::new(EventKind::Checkin, &run.team, op.now).saying(format!("{}: {outcome}", run.checkin));

@@ -11,7 +11,7 @@ use tokio_util::task::TaskTracker;
 
 pub(super) use self::flight::Flight;
 pub(super) use self::flying::Flying;
-pub(super) use self::recipe::{Recipe, discover};
+pub use self::recipe::{Recipe, discover};
 use super::{DATABASE_RETRY, Engine, Op, Result, requests};
 use crate::config::Team;
 use crate::domain::launch::Ticket;
