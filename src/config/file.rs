@@ -85,8 +85,12 @@ impl Config {
 fn explain_syntax(text: &str, error: &toml_edit::TomlError) -> String {
     let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
     let line = text.lines().nth(before.matches('\n').count()).unwrap_or_default();
-    let hint =
-        if line.contains(['“', '”', '‘', '’']) { ". Replace the curly quotes with straight ones" } else { "" };
+    let hint = match line {
+        _ if line.contains(['“', '”', '‘', '’']) => ". Replace the curly quotes with straight ones",
+        _ if line.contains('\u{a0}') => ". Replace the no-break space on this line with an ordinary one",
+        _ if line.trim_start().starts_with("```") => ". Remove the ``` lines that were copied with it",
+        _ => "",
+    };
     format!("{}{hint}", error.message())
 }
 

@@ -19,6 +19,12 @@ pub struct BadName(String);
 
 /// What is left of a name once case, spaces, hyphens and the way accents are encoded are set aside.
 pub fn match_key(name: &str) -> String {
+    // Every lookup in a map of names comes here, and most names need no Unicode tables.
+    if name.is_ascii() {
+        let mut key = name.to_ascii_lowercase();
+        key.retain(|c| !c.is_whitespace() && c != '-');
+        return key;
+    }
     name.nfc().filter(|c| !c.is_whitespace() && *c != '-').flat_map(char::to_lowercase).collect()
 }
 

@@ -140,6 +140,10 @@ pub async fn act(op: &mut Op, team: &Team, request: &mut Request, actor: &Actor,
         return Ok(change);
     }
     save(op, request).await?;
+    // A check-in's calls come by the hundred, and have no card, thread or author to tell.
+    if request.work().is_some_and(|work| work.run.is_some()) {
+        return super::checkins::call_changed(op, request, actor).await.map(|()| change);
+    }
     posting::refresh(op, team, request).await?;
     let now = op.now;
     let event = |kind| Event::about(kind, request, now).by_actor(actor).saying(&words);

@@ -101,6 +101,16 @@ pub async fn lately_for(db: &mut Db, team: &TeamName, agent: &AgentName, since: 
     Ok(lately)
 }
 
+/// The bridge's own calls that wait, or that ended since `since`.
+pub async fn calls_of_bridge(db: &mut Db, team: &TeamName, since: Time) -> Result<Vec<Request>> {
+    let select = query(
+        "SELECT data FROM requests WHERE team = $1 AND closed_at IS NULL AND kind = 'call' AND author = $2
+         UNION ALL
+         SELECT data FROM requests WHERE team = $1 AND closed_at >= $3 AND kind = 'call' AND author = $2",
+    );
+    sql::all(db, select.bind(team.key()).bind(AgentName::bridge().key()).bind(since.timestamp_millis())).await
+}
+
 /// Oldest first.
 pub async fn in_thread(db: &mut Db, root: &RequestId) -> Result<Vec<Request>> {
     sql::all(db, query("SELECT data FROM requests WHERE root = $1 ORDER BY created_at, id").bind(root.as_str())).await

@@ -38,9 +38,13 @@ pub async fn completed(db: &mut Db, team: &TeamName, limit: i64) -> Result<Vec<T
     sql::all(db, select.bind(team.key()).bind(limit)).await
 }
 
-/// What an agent added while it was launched for this request, oldest first.
-pub async fn added_during(db: &mut Db, launch: &RequestId) -> Result<Vec<Task>> {
-    sql::all(db, query("SELECT data FROM tasks WHERE launch = $1 ORDER BY position").bind(launch.as_str())).await
+/// The tasks that were added during the team's launches whose requests ended since `since`.
+pub async fn added_by_launches(db: &mut Db, team: &TeamName, since: Time) -> Result<Vec<Task>> {
+    let select = query(
+        "SELECT data FROM tasks WHERE launch IN (SELECT id FROM requests WHERE team = $1 AND closed_at >= $2)
+         ORDER BY position",
+    );
+    sql::all(db, select.bind(team.key()).bind(since.timestamp_millis())).await
 }
 
 /// Deletes what was completed before `cutoff`, unless an unfinished task still needs its result.

@@ -1,5 +1,7 @@
 //! Reads what a run's agents said, and decides whether people hear of it now, in the morning or not at all.
 
+use std::collections::HashMap;
+
 use crate::config::{Config, Team};
 use crate::domain::event::{Event, EventKind};
 use crate::domain::ids::{RequestId, RunId};
@@ -16,8 +18,15 @@ use crate::store::{self, Db, facts};
 /// Brings each agent's part up to date with its call.
 pub(super) async fn observe(db: &mut Db, config: &Config, run: &mut Run) -> Result<()> {
     let routine = config.checkins.get(&run.checkin).map_or(&[][..], |checkin| &checkin.routine);
+    let calls = store::requests::calls_of_bridge(db, &run.team, run.created_at).await?;
+    let mut calls: HashMap<_, _> = calls.into_iter().map(|call| (call.id.clone(), call)).collect();
     for part in &mut run.agents {
-        match store::requests::get(db, &part.request).await? {
+        let call = match calls.remove(&part.request) {
+            // A clock that was set back can end a call before its run began.
+            None => store::requests::get(db, &part.request).await?,
+            found => found,
+        };
+        match call {
             Some(call) => part.observe(&call, routine),
             None => part.fail("its call is no longer stored"),
         }
@@ -64,9 +73,10 @@ pub(super) async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId
 async fn add_deeds(op: &mut Op, run: &mut Run) -> Result<bool> {
     let mut alerted = store::agents::all(&mut op.tx, &run.team).await?;
     alerted.retain(|agent| agent.urgent.last_used() >= run.dispatched_at);
+    let mut tasks = store::tasks::added_by_launches(&mut op.tx, &run.team, run.created_at).await?;
     let mut has_rung = false;
     for part in &mut run.agents {
-        let added = store::tasks::added_during(&mut op.tx, &part.request).await?;
+        let added: Vec<_> = tasks.extract_if(.., |task| task.launch.as_ref() == Some(&part.request)).collect();
         if !added.is_empty() {
             part.tasks = added.into_iter().map(|task| task.title).collect();
             if part.result == PartResult::Quiet {

@@ -19,7 +19,9 @@ use super::orders::Order;
 use super::{DATABASE_RETRY, Engine, Op, Result, launches};
 use crate::config::{Checkin, Config};
 use crate::domain::access::Access;
+use crate::domain::event::Event;
 use crate::domain::ids::RunId;
+use crate::domain::lifecycle::Actor;
 use crate::domain::names::{CheckinName, match_key, suggestion};
 use crate::domain::post::Note;
 use crate::domain::refusal::Refusal;
@@ -65,6 +67,18 @@ pub(super) async fn obey(op: &mut Op, order: Order<'_>) -> Result<Note> {
     };
     request(op, checkin, Trigger::Chat { person: order.person.clone(), chat: order.chat }, force).await?;
     Ok(Note::new("🤖", &checkin.name, "is checking in. What comes of it follows here."))
+}
+
+/// All that follows when an agent acts on a check-in's call.
+pub(super) async fn call_changed(op: &mut Op, call: &Request, actor: &Actor) -> Result<()> {
+    let (Some(outcome), Some(agent)) = (&call.outcome, call.to.agent()) else { return Ok(()) };
+    // Only a call that went to an inbox has a deadline.
+    if call.expires_at.is_some() {
+        store::timers::cancel_all_for(&mut op.tx, &call.id).await?;
+        store::mail::recall(&mut op.tx, &call.team, agent, &call.id).await?;
+    }
+    let event = Event::about(call.state.into(), call, op.now).by_actor(actor);
+    op.record(event.saying(outcome.answer().unwrap_or_default())).await
 }
 
 /// Ends the runs that a crash or a shutdown cut short, before a slot that is due finds them in its way.

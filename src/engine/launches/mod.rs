@@ -120,6 +120,8 @@ pub(super) async fn abandon(op: &mut Op, ticket: &Ticket, cause: &str) -> Result
 async fn discard(op: &mut Op, ticket: &Ticket) -> Result<()> {
     if let Some(token) = &ticket.token {
         store::tokens::remove(&mut op.tx, token).await?;
+    }
+    if ticket.token.is_some() && ticket.run.is_none() {
         // The agent had the work as its prompt, and may never read its inbox.
         store::mail::recall(&mut op.tx, &ticket.team, &ticket.agent, &ticket.request).await?;
     }
