@@ -15,7 +15,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 
-use self::pages::{account, agents, delivery, inbox, log, request, signin, threads};
+use self::pages::{account, agents, delivery, inbox, log, request, signin, tasks, threads};
 use crate::domain::limits;
 use crate::engine::Engine;
 
@@ -24,6 +24,7 @@ pub fn router(engine: Engine) -> Router {
         .route("/", get(inbox::show))
         .route("/requests/{id}", get(request::show).post(actions::act))
         .route("/threads", get(threads::show))
+        .route("/tasks", get(tasks::show))
         .route("/agents", get(agents::show))
         .route("/log", get(log::show))
         .route("/delivery", get(delivery::show).post(delivery::retry))

@@ -18,3 +18,4 @@ mod operations;
 mod plans;
 mod replicas;
 mod teamwork;
+mod web;

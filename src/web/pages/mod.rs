@@ -7,4 +7,5 @@ pub mod inbox;
 pub mod log;
 pub mod request;
 pub mod signin;
+pub mod tasks;
 pub mod threads;

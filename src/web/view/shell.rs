@@ -13,6 +13,7 @@ use crate::web::{assets, cookies};
 pub enum Section {
     Inbox,
     Threads,
+    Tasks,
     Agents,
     Log,
     Delivery,
@@ -21,7 +22,7 @@ pub enum Section {
 
 impl Section {
     /// Those that a phone's tab bar has room for.
-    const TABS: [Section; 3] = [Section::Inbox, Section::Threads, Section::Agents];
+    const TABS: [Section; 4] = [Section::Inbox, Section::Threads, Section::Tasks, Section::Agents];
     /// A phone lists these under More.
     pub const OTHERS: [Section; 2] = [Section::Log, Section::Delivery];
 
@@ -30,6 +31,7 @@ impl Section {
         match self {
             Section::Inbox => ("Inbox", "/", Icon::Inbox),
             Section::Threads => ("Threads", "/threads", Icon::Threads),
+            Section::Tasks => ("Tasks", "/tasks", Icon::Tasks),
             Section::Agents => ("Agents", "/agents", Icon::Agents),
             Section::Log => ("Audit log", "/log", Icon::Log),
             Section::Delivery => ("Delivery", "/delivery", Icon::Delivery),

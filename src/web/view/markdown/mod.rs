@@ -177,7 +177,7 @@ impl<'a> Writer<'a> {
 
     fn flush(&mut self) {
         static ADDRESS: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"https?://[^\s<>"⟨]*[^\s<>"⟨.,:;!?')\]]"#).expect("a valid pattern"));
+            LazyLock::new(|| Regex::new(r#"https?://[^\s<>"⟨\[]*[^\s<>"⟨\[.,:;!?')\]]"#).expect("a valid pattern"));
         // Cleaned again, since an entity can spell what the source doesn't hold.
         let text = clean(&std::mem::take(&mut self.run));
         let mut done = 0;

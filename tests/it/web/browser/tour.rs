@@ -1,0 +1,144 @@
+//! Every page of a busy team, at both widths and in both colour schemes. With `CREWLINE_SCREENSHOTS=FOLDER` it also
+//! takes their pictures.
+
+use serde_json::{Value, json};
+
+use super::chromium::{Chromium, DESKTOP, PHONE};
+use super::signed_in;
+use crate::bridge::{ANA, Bridge, HOUR, MINUTE, Setup, id};
+use crate::web::person::{link_for, link_path, path_of};
+
+const TEAM: &str = r#"
+approvers = ["ana", "dee"]
+lead = "manager"
+talk = "anyone"
+reasons = ["Add a rollback step", "Split it up"]
+"#;
+
+const AGENTS: &str = r#"
+[people.dee]
+[teams.shop.agents]
+manager = { role = "Plans the week and shares out the work" }
+coder = { role = "Builds the storefront", peers = ["tester"] }
+tester = { role = "Guards the release", supervisor = "coder", peers = ["coder"] }
+ops = { role = "Keeps production running" }
+writer = {}
+"#;
+
+const PLAN: &str = "\
+1. Copy `orders_2024` to cold storage
+2. Check that the row counts match
+3. Drop the table, which frees **41 GB**";
+
+const REVIEW: &str = "\
+## What changes
+Card payments move to the new provider, one region at a time. The [runbook](https://wiki.example.com/payments) has each step.
+
+| Region | Starts | Orders a day |
+|---|---|--:|
+| Canada | Monday | 1,200 |
+| Europe | Wednesday | 18,400 |
+
+## Rollback
+```sh
+shopctl flags set payments.provider=legacy --region all --reason 'rolling back the migration'
+```
+- [x] Refunds work on both providers
+- [ ] Finance has signed off
+
+> Saved cards carry over, so nobody has to enter theirs again.";
+
+/// Returns the requests whose own pages are worth a look.
+async fn busy_day(bridge: &Bridge) -> [(&'static str, Value); 2] {
+    let [manager, coder, tester, ops] = ["manager", "coder", "tester", "ops"].map(|name| bridge.agent(name));
+    let add = async |task| manager.post("tasks", task).await.ok();
+    let schema = add(json!({"title": "Design the cart tables", "body": "One row for each line item."})).await;
+    let api = add(json!({"title": "Build the cart API", "depends_on": [id(&schema)]})).await;
+    let load = add(json!({"title": "Load-test the checkout"})).await;
+    add(json!({"title": "Write the help page for saved carts", "owner": "writer", "depends_on": [id(&api)]})).await;
+    add(json!({"title": "Remove the old coupon code"})).await;
+    for (agent, task, action) in
+        [(&coder, &schema, "claim"), (&coder, &schema, "complete"), (&coder, &api, "claim"), (&tester, &load, "claim")]
+    {
+        agent.post(&format!("/v1/tasks/{}/{action}", id(task)), json!({})).await.ok();
+        bridge.pass(4 * MINUTE).await;
+    }
+
+    let handoff = coder.hand_off("tester", "Test the cart on small screens").await.ok();
+    tester.act(&handoff, "accept", json!({"text": "Starting with Safari."})).await.ok();
+    bridge.pass(12 * MINUTE).await;
+    tester
+        .act(&handoff, "complete", json!({"text": "23 of 24 pass. The **coupon field** is cut off at 320 px."}))
+        .await
+        .ok();
+    let shipped = coder.plan("Ship the new cart page", "Deploy it behind a flag.").await;
+    let card = bridge.telegram.wait_for_text("Ship the new cart page").await;
+    bridge.telegram.tap(ANA, &card, "Approve").await;
+    coder.act(&shipped, "report", json!({"ok": true})).await.ok();
+    bridge.pass(HOUR).await;
+
+    ops.post("plans", json!({"title": "Archive last year's orders", "body": PLAN, "editable": true})).await.ok();
+    bridge.pass(3 * MINUTE).await;
+    let asked =
+        json!({"title": "How long should a saved cart last?", "options": ["7 days", "30 days"], "expires_in": "2h"});
+    coder.post("escalations", asked).await.ok();
+    bridge.pass(MINUTE).await;
+    let first = REVIEW.replace("| Canada | Monday | 1,200 |\n", "").replace("Wednesday", "Monday");
+    let revised = coder.plan("Move to the new payment provider", &first).await;
+    coder
+        .act(&revised, "comment", json!({"text": "Europe alone is too big a first step. I will revise this."}))
+        .await
+        .ok();
+    coder.act(&revised, "revise", json!({"body": REVIEW})).await.ok();
+    manager.hand_off("writer", "Draft the release notes").await.ok();
+    bridge.pass(2 * MINUTE).await;
+    [("plan", revised), ("handoff", handoff)]
+}
+
+async fn inspect(browser: &Chromium, name: &str, path: &str) {
+    browser.open(path).await;
+    browser.eval("document.getAnimations().forEach(animation => animation.finish())").await;
+    for (device, size) in [("phone", PHONE), ("desktop", DESKTOP)] {
+        for scheme in ["light", "dark"] {
+            browser.look(size, scheme).await;
+            let sticks_out = format!(
+                "[...document.querySelectorAll('main *:not(.about *)')]
+                    .filter(part => part.getBoundingClientRect().right > {}).map(part => part.outerHTML)",
+                size.0
+            );
+            assert_eq!(browser.eval(&sticks_out).await, json!([]), "{name} on a {device}");
+            if let Some(folder) = std::env::var_os("CREWLINE_SCREENSHOTS") {
+                let file = |suffix| std::path::Path::new(&folder).join(format!("{name}-{device}-{scheme}{suffix}.png"));
+                std::fs::write(file(""), browser.screenshot().await).unwrap();
+                let height = browser.eval("document.documentElement.scrollHeight").await.as_u64().unwrap();
+                browser.look((size.0, height.min(3000) as u32), scheme).await;
+                std::fs::write(file("-whole"), browser.screenshot().await).unwrap();
+            }
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn every_page_fits_the_screen_and_raises_no_complaint() {
+    let bridge = Setup::new().team(TEAM).toml(AGENTS).start().await;
+    let browser = signed_in(&bridge, "dee").await;
+    inspect(&browser, "link", &link_path(&link_for(&bridge, "dee").await)).await;
+    inspect(&browser, "empty", "/").await;
+    for (name, request) in busy_day(&bridge).await {
+        inspect(&browser, name, &path_of(&request)).await;
+    }
+    inspect(&browser, "inbox", "/").await;
+
+    bridge.discord.kick(bridge.discord.room);
+    let awkward =
+        format!("{0}\n\n`{0}`\n\n|{1}\n|{2}\n|{1}", "x".repeat(200), "wide cell|".repeat(30), "-|".repeat(30));
+    let awkward = bridge.agent("ops").plan(&"y".repeat(100), &awkward).await;
+    inspect(&browser, "awkward", &path_of(&awkward)).await;
+    bridge.agent("ops").act(&awkward, "withdraw", json!({})).await.ok();
+    bridge.settle().await;
+    for name in ["threads", "tasks", "agents", "log", "delivery", "account"] {
+        inspect(&browser, name, &format!("/{name}")).await;
+    }
+    assert_eq!(browser.complaints().await, json!([]));
+}

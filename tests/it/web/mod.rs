@@ -1,0 +1,18 @@
+//! The web inbox: its rules over plain HTTP, and its pages in a real browser.
+
+mod answers;
+mod browser;
+mod greeting;
+mod guards;
+mod pages;
+mod person;
+mod signin;
+
+use crate::bridge::Setup;
+
+/// `dee` and `eve` approve and `flo` is a member. None has a chat account, so the admin token signs them in.
+fn setup() -> Setup {
+    Setup::new()
+        .team("approvers = [\"ana\", \"dee\", \"eve\"]\nmembers = [\"flo\"]")
+        .toml("[people.dee]\n[people.eve]\n[people.flo]\n[people.gus]\n[teams.lab]\napprovers = [\"gus\"]\n")
+}
