@@ -152,8 +152,12 @@ pub async fn redeem(op: &mut Op, secret: &str, device: Option<&str>) -> Result<O
     let session = issue(op, PassKind::Session, person, *channel, device).await?;
 
     let on_device = device.map(|device| format!(" on {device}")).unwrap_or_default();
-    let how = format!("Signed in to the web inbox{on_device}, with a link from {}", channel.spoken());
-    tracing::info!(%person, "{how}");
+    let how = format!(
+        "Used a link from {}{}",
+        channel.spoken(),
+        device.map(|device| format!(" · {device}")).unwrap_or_default()
+    );
+    tracing::info!("{person} signed in to the web inbox. {how}");
     record(op, EventKind::SignedIn, person, Via::Web, &how).await?;
     let note = Note::new("🔑", person, format!("signed in to the web inbox{on_device}"));
     let note = note.saying(format!("The link came from {}.", channel.spoken()));

@@ -12,10 +12,10 @@ mod view;
 mod visit;
 
 use axum::extract::DefaultBodyLimit;
-use axum::routing::{get, post};
+use axum::routing::get;
 use axum::{Router, middleware};
 
-use self::pages::{account, agents, delivery, inbox, log, request, signin, tasks, threads};
+use self::pages::{account, agents, checkins, delivery, inbox, log, request, signin, tasks, threads};
 use crate::domain::limits;
 use crate::engine::Engine;
 
@@ -26,6 +26,7 @@ pub fn router(engine: Engine) -> Router {
         .route("/threads", get(threads::show))
         .route("/tasks", get(tasks::show))
         .route("/agents", get(agents::show))
+        .route("/checkins", get(checkins::show))
         .route("/log", get(log::show))
         .route("/delivery", get(delivery::show).post(delivery::retry))
         .route("/account", get(account::show).post(account::sign_out))

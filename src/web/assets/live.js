@@ -86,12 +86,16 @@ function swap(fresh, asked) {
   const [held, top, focused] = [cards(main), scrollY, document.activeElement];
   const places = held.map(layout);
   carryOver(next);
+  // Of the folds that share a name only one can be open, and for a moment both versions are in the document.
+  const named = all(main, "details[name]").map((fold) => ({ fold, name: fold.getAttribute("name") ?? "" }));
+  named.forEach(({ fold }) => fold.removeAttribute("name"));
   main.before(next);
   main.hidden = true;
   scrollTo(0, top);
   if (!asked && held.some((card, index) => layout(twinOf(next, card)) !== places[index])) {
     main.hidden = false;
     next.remove();
+    named.forEach(({ fold, name }) => fold.setAttribute("name", name));
     scrollTo(0, top);
     return false;
   }

@@ -95,7 +95,7 @@ async fn content(db: &mut Db, visit: &Visit) -> Result<Markup> {
 
 /// What a chat would have been told. A team may have none.
 fn is_news(event: &Event) -> bool {
-    matches!(event.kind, EventKind::Notice | EventKind::SignedIn)
+    matches!(event.kind, EventKind::Notice | EventKind::Broadcast | EventKind::SignedIn | EventKind::Linked)
 }
 
 async fn warnings(db: &mut Db, visit: &Visit) -> Result<Markup> {

@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod agents;
+pub mod checkins;
 pub mod delivery;
 pub mod inbox;
 pub mod log;

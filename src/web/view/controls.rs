@@ -51,7 +51,7 @@ pub fn of(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> Op
 
 pub fn comment(visit: &Visit, request: &Request) -> Markup {
     let forms = Forms { visit, request, setting: Setting::OwnPage };
-    let field = forms.field(Action::Comment, "Comment. It reaches the agents at work here, and decides nothing", true);
+    let field = forms.field(Action::Comment, "A comment reaches the agents, and decides nothing", true);
     html! { div.composer { (forms.form(Action::Comment, html! { (field) button { "Send comment" } })) } }
 }
 

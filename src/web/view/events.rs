@@ -28,12 +28,12 @@ fn phrase(kind: EventKind) -> Option<&'static str> {
         EventKind::Withdrawn => "withdrew it",
         EventKind::Reported => "reported back",
         EventKind::Comment => "commented",
-        EventKind::Notice => "wrote",
+        EventKind::Notice | EventKind::Message => "wrote",
+        EventKind::Broadcast => "told everyone",
+        EventKind::Nudged => "sent a reminder",
         EventKind::Called => "called",
         EventKind::Reminded => "reminded",
-        EventKind::SignInOffered => "asked for a sign-in link",
         EventKind::SignedIn => "signed in",
-        EventKind::SignedOut => "signed out",
         _ => return None,
     })
 }
@@ -88,7 +88,7 @@ pub fn entry(visit: &Visit, event: &Event, about: Markup) -> Markup {
                         Some(phrase) => (phrase),
                         None => { "· " (text::label(event.kind)) }
                     }
-                    (place(event.via)) " " small { (moment(visit, event.at)) }
+                    @if event.kind != EventKind::SignedIn { (place(event.via)) } " " small { (moment(visit, event.at)) }
                 }
                 (about)
                 @if is_speech(event.kind) {

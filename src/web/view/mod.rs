@@ -1,6 +1,7 @@
 //! The pieces that pages are made of. They render what they are given, and read nothing.
 
 pub mod card;
+pub mod chart;
 pub mod controls;
 pub mod events;
 pub mod icon;

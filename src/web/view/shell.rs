@@ -15,6 +15,7 @@ pub enum Section {
     Threads,
     Tasks,
     Agents,
+    Checkins,
     Log,
     Delivery,
     Account,
@@ -24,7 +25,7 @@ impl Section {
     /// Those that a phone's tab bar has room for.
     const TABS: [Section; 4] = [Section::Inbox, Section::Threads, Section::Tasks, Section::Agents];
     /// A phone lists these under More.
-    pub const OTHERS: [Section; 2] = [Section::Log, Section::Delivery];
+    pub const OTHERS: [Section; 3] = [Section::Checkins, Section::Log, Section::Delivery];
 
     /// The name, the path and the icon.
     pub fn about(self) -> (&'static str, &'static str, Icon) {
@@ -33,6 +34,7 @@ impl Section {
             Section::Threads => ("Threads", "/threads", Icon::Threads),
             Section::Tasks => ("Tasks", "/tasks", Icon::Tasks),
             Section::Agents => ("Agents", "/agents", Icon::Agents),
+            Section::Checkins => ("Check-ins", "/checkins", Icon::Checkins),
             Section::Log => ("Audit log", "/log", Icon::Log),
             Section::Delivery => ("Delivery", "/delivery", Icon::Delivery),
             Section::Account => ("Account", "/account", Icon::Person),

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::person::{Page, Person, captures, link_for, link_path, path_of};
 use super::setup;
 
-pub const PAGES: [&str; 7] = ["/", "/threads", "/tasks", "/agents", "/log", "/delivery", "/account"];
+pub const PAGES: [&str; 8] = ["/", "/threads", "/tasks", "/agents", "/checkins", "/log", "/delivery", "/account"];
 
 #[tokio::test]
 async fn nothing_but_a_session_opens_a_page() {

@@ -66,6 +66,22 @@ async fn agents_are_shown_with_their_relationships_and_last_activity() {
 }
 
 #[tokio::test]
+async fn a_check_in_shows_its_runs_its_agents_and_what_quiet_hours_saved() {
+    let agents = "[teams.shop.agents.coder]\ncommand = ['echo', 'The disk is **90%** full.']\n\
+                  [teams.shop.agents.tester]\ncommand = ['echo', 'All clear.']\n[checkins.rounds]\nteam = 'shop'";
+    let bridge = setup().team("quiet_hours = \"08:00-10:00\"").toml(agents).start().await;
+    for force in [false, true] {
+        bridge.clock.advance(MINUTE);
+        let run = bridge.admin().post("/v1/checkins/rounds/runs", json!({"force": force})).await.ok();
+        bridge.admin().get(&format!("/v1/runs/{}?wait=60", id(&run))).await.ok();
+    }
+    let page = Person::named(&bridge, "dee").await.open("/checkins").await;
+    page.says("1 with news 0 silent 1 skipped").says("2 launches saved");
+    page.says("coder 0s News The disk is 90% full.").says("tester 0s Quiet").says("Skipped No activity — quiet hours");
+    Person::named(&bridge, "gus").await.open("/checkins").await.says("No check-ins yet").omits("rounds");
+}
+
+#[tokio::test]
 async fn the_audit_log_pages_back_to_its_first_entry() {
     let bridge = setup().team("chats = []").start().await;
     for number in 1..=120 {

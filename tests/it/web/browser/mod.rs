@@ -8,7 +8,7 @@ use serde_json::json;
 use self::chromium::Chromium;
 use super::person::{Person, link_for, link_path, path_of};
 use super::setup;
-use crate::bridge::{Bridge, Ran};
+use crate::bridge::{Bridge, Ran, SECOND};
 
 const TAB: char = '\u{e004}';
 const ENTER: char = '\u{e007}';
@@ -51,6 +51,7 @@ async fn an_update_never_moves_or_replaces_what_is_being_decided() {
     let place = async || browser.eval(&format!("{FIRST_BUTTON}.getBoundingClientRect().toJSON()")).await;
     let before = place().await;
 
+    bridge.clock.advance(SECOND);
     coder.plan("A later plan", "It goes below").await;
     browser.sees("It goes below").await;
     assert_eq!(place().await, before);

@@ -12,6 +12,7 @@ const TEAM: &str = r#"
 approvers = ["ana", "dee"]
 lead = "manager"
 talk = "anyone"
+quiet_hours = "22:00-06:00"
 reasons = ["Add a rollback step", "Split it up"]
 "#;
 
@@ -21,8 +22,11 @@ const AGENTS: &str = r#"
 manager = { role = "Plans the week and shares out the work" }
 coder = { role = "Builds the storefront", peers = ["tester"] }
 tester = { role = "Guards the release", supervisor = "coder", peers = ["coder"] }
-ops = { role = "Keeps production running" }
-writer = {}
+ops = { role = "Keeps production running", command = ["cat", "ops.says"] }
+writer = { command = ["echo", "All clear."] }
+[checkins.rounds]
+team = "shop"
+agents = ["ops", "writer"]
 "#;
 
 const PLAN: &str = "\
@@ -47,6 +51,17 @@ shopctl flags set payments.provider=legacy --region all --reason 'rolling back t
 - [ ] Finance has signed off
 
 > Saved cards carry over, so nobody has to enter theirs again.";
+
+/// It ends at the time of day that it began.
+async fn week_of_check_ins(bridge: &Bridge) {
+    for round in 1..=21 {
+        bridge.clock.advance(8 * HOUR);
+        let has_news = [4, 9, 10, 16, 21].contains(&round);
+        bridge.write("ops.says", if has_news { "The backup disk is **91%** full." } else { "All clear." });
+        let run = bridge.admin().post("/v1/checkins/rounds/runs", json!({})).await.ok();
+        bridge.admin().get(&format!("/v1/runs/{}?wait=60", id(&run))).await.ok();
+    }
+}
 
 /// Returns the requests whose own pages are worth a look.
 async fn busy_day(bridge: &Bridge) -> [(&'static str, Value); 2] {
@@ -90,7 +105,7 @@ async fn busy_day(bridge: &Bridge) -> [(&'static str, Value); 2] {
         .await
         .ok();
     coder.act(&revised, "revise", json!({"body": REVIEW})).await.ok();
-    manager.hand_off("writer", "Draft the release notes").await.ok();
+    manager.hand_off("tester", "Check the release notes").await.ok();
     bridge.pass(2 * MINUTE).await;
     [("plan", revised), ("handoff", handoff)]
 }
@@ -125,6 +140,7 @@ async fn every_page_fits_the_screen_and_raises_no_complaint() {
     let browser = signed_in(&bridge, "dee").await;
     inspect(&browser, "link", &link_path(&link_for(&bridge, "dee").await)).await;
     inspect(&browser, "empty", "/").await;
+    week_of_check_ins(&bridge).await;
     for (name, request) in busy_day(&bridge).await {
         inspect(&browser, name, &path_of(&request)).await;
     }
@@ -137,7 +153,7 @@ async fn every_page_fits_the_screen_and_raises_no_complaint() {
     inspect(&browser, "awkward", &path_of(&awkward)).await;
     bridge.agent("ops").act(&awkward, "withdraw", json!({})).await.ok();
     bridge.settle().await;
-    for name in ["threads", "tasks", "agents", "log", "delivery", "account"] {
+    for name in ["threads", "tasks", "agents", "checkins", "log", "delivery", "account"] {
         inspect(&browser, name, &format!("/{name}")).await;
     }
     assert_eq!(browser.complaints().await, json!([]));
