@@ -25,8 +25,11 @@ impl Lane {
         let message = Message { plain: parcel.progress.plain, nonce: nonce(parcel, &[]), ..message };
         let (shown, messenger) = (Some(sha256(message.text.to_plain())), self.outbox.messenger.clone());
 
+        if self.sure_boards.contains(&parcel.id) && known.as_ref().is_some_and(|copy| copy.shown == shown) {
+            return self.finish(queued).await;
+        }
+        self.sure_boards.remove(&parcel.id);
         let copy = match known {
-            Some(copy) if copy.shown == shown => return self.finish(queued).await,
             Some(BoardCopy { posted, .. }) => match self.call(messenger.edit(posted, &message)).await {
                 Ok(()) => Some(BoardCopy { posted, shown }),
                 Err(fault) if fault.bars_editing() => None,
@@ -39,11 +42,16 @@ impl Lane {
                 Some(BoardCopy { posted: self.post(&route, &message).await?, shown })
             }
         };
-        let mut op = self.engine().begin().await?;
-        fact.set(&mut op.tx, &copy).await?;
-        if copy.is_some_and(|copy| copy.shown.is_some()) {
-            store::outbox::remove(&mut op.tx, queued).await?;
-        }
-        Ok(op.commit().await?)
+        self.keep(|| async {
+            let mut op = self.engine().begin().await?;
+            fact.set(&mut op.tx, &copy).await?;
+            if copy.as_ref().is_some_and(|copy| copy.shown.is_some()) {
+                store::outbox::remove(&mut op.tx, queued).await?;
+            }
+            Ok(op.commit().await?)
+        })
+        .await?;
+        self.sure_boards.insert(parcel.id.clone());
+        Ok(())
     }
 }

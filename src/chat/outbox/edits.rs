@@ -70,18 +70,23 @@ impl Lane {
             }
             other => other,
         };
-        let mut op = self.engine().begin().await?;
-        match edited {
-            Ok(()) => store::copies::put(&mut op.tx, &copy).await?,
-            Err(fault) if fault.bars_editing() => {
-                replace(&mut op, &team, &request, parcel, &copy).await?;
-            }
+        let is_lost = match edited {
+            Ok(()) => false,
+            Err(fault) if fault.bars_editing() => true,
             Err(fault) => return Err(fault.into()),
-        }
-        if !more {
-            store::outbox::remove(&mut op.tx, queued).await?;
-        }
-        Ok(op.commit().await?)
+        };
+        self.keep(|| async {
+            let mut op = self.engine().begin().await?;
+            match is_lost {
+                true => replace(&mut op, &team, &request, parcel, &copy).await?,
+                false => store::copies::put(&mut op.tx, &copy).await?,
+            }
+            if !more {
+                store::outbox::remove(&mut op.tx, queued).await?;
+            }
+            Ok(op.commit().await?)
+        })
+        .await
     }
 
     async fn copies(&self, parcel: &Parcel) -> Step<Option<(Request, Vec<Copy>)>> {

@@ -1,7 +1,7 @@
 //! One room's queue: what goes next, and when. Each step makes one call, so an urgent post never waits behind
 //! the rest of a long one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tokio::sync::Notify;
@@ -31,6 +31,9 @@ pub(super) struct Lane {
     pub failures: u32,
     /// A send got no answer. The next waits until the platform answers at all.
     pub in_doubt: bool,
+    /// The boards, by parcel id, that are known to show what is on record. Any other may have taken an edit whose
+    /// answer was lost, or that a crash kept off the record.
+    pub sure_boards: HashSet<String>,
 }
 
 enum Next {
@@ -40,7 +43,16 @@ enum Next {
 
 impl Lane {
     pub fn new(outbox: Arc<Outbox>, room: RoomId) -> Self {
-        Self { outbox, room, real_room: None, threading: None, held: HashMap::new(), failures: 0, in_doubt: false }
+        Self {
+            outbox,
+            room,
+            real_room: None,
+            threading: None,
+            held: HashMap::new(),
+            failures: 0,
+            in_doubt: false,
+            sure_boards: HashSet::new(),
+        }
     }
 
     pub fn engine(&self) -> &Engine {
@@ -167,6 +179,19 @@ impl Lane {
             engine.health.note_call(*platform, None);
         }
         result
+    }
+
+    /// Stores what a call did. Forgetting that would make the call again, so this outlasts a database that is away.
+    pub async fn keep<F: Future<Output = Step>>(&self, record: impl Fn() -> F) -> Step {
+        loop {
+            match record().await {
+                Err(Setback::Engine(crate::engine::Error::Store(error))) if !self.outbox.closing.is_cancelled() => {
+                    tracing::warn!(%error, "a change to a chat is not on record yet")
+                }
+                other => return other,
+            }
+            tokio::time::sleep(DATABASE_RETRY).await;
+        }
     }
 
     pub async fn finish(&self, queued: &Queued) -> Step {

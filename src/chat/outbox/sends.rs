@@ -47,17 +47,7 @@ impl Lane {
             return self.open_topic(queued, *room, name).await;
         }
         let posted = self.post(&route, &message).await?;
-
-        // The message is out. Forgetting that would send it again, so this outlasts a database that is away.
-        loop {
-            match self.record(queued.clone(), &composed, &route, posted).await {
-                Err(error) if !self.outbox.closing.is_cancelled() => {
-                    tracing::warn!(%error, "a sent message is not on record yet")
-                }
-                other => return other,
-            }
-            tokio::time::sleep(super::DATABASE_RETRY).await;
-        }
+        self.keep(|| self.record(queued.clone(), &composed, &route, posted)).await
     }
 
     pub(super) async fn post(&mut self, route: &Route, message: &Message) -> Step<Posted> {

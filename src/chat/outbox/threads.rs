@@ -152,25 +152,25 @@ impl Lane {
         chain: Place,
     ) -> Step {
         let messenger = self.outbox.messenger.clone();
-        let opened = self.call(messenger.open_thread(room, name, start)).await;
-        let mut op = self.engine().begin().await?;
-        match opened {
-            Ok(place) => put_thread(&mut op, &queued.parcel, place, ThreadForm::Own).await?,
+        let (place, form, detour) = match self.call(messenger.open_thread(room, name, start)).await {
+            Ok(place) => (place, ThreadForm::Own, None),
             Err(fault @ (Fault::ThreadRefused(_) | Fault::MessageGone)) => {
                 self.threading = None;
-                put_thread(&mut op, &queued.parcel, chain, ThreadForm::Replies).await?;
-                deliveries::repaired(
-                    &mut op,
-                    &queued.parcel,
-                    &format!("used replies in place of a thread, since {fault}"),
-                )
-                .await?;
+                (chain, ThreadForm::Replies, Some(format!("used replies in place of a thread, since {fault}")))
             }
             Err(fault) => return Err(fault.into()),
-        }
+        };
         (queued.parcel.progress.stem, queued.parcel.progress.doubts) = (None, 0);
-        store::outbox::update(&mut op.tx, queued).await?;
-        Ok(op.commit().await?)
+        self.keep(|| async {
+            let mut op = self.engine().begin().await?;
+            put_thread(&mut op, &queued.parcel, place, form).await?;
+            if let Some(how) = &detour {
+                deliveries::repaired(&mut op, &queued.parcel, how).await?;
+            }
+            store::outbox::update(&mut op.tx, queued).await?;
+            Ok(op.commit().await?)
+        })
+        .await
     }
 
     pub(super) async fn close_thread(&mut self, queued: &Queued) -> Step {
@@ -185,6 +185,6 @@ impl Lane {
                 Ok(()) => {}
             }
         }
-        self.finish(queued).await
+        self.keep(|| self.finish(queued)).await
     }
 }
