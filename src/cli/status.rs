@@ -23,6 +23,9 @@ fn describe(status: &Status) -> String {
     let mut parts =
         vec![format!("crewline {} is {}.", status.version, if status.ready { "ready" } else { "not ready" })];
     parts.extend(
+        status.database_problem.as_ref().map(|problem| format!("Nothing can be stored.\n{}", indented(problem))),
+    );
+    parts.extend(
         status.config_error.as_ref().map(|error| format!("The last good config is in use.\n{}", indented(error))),
     );
     parts.extend(status.platforms.iter().map(|found| platform(found, status.now)));

@@ -8,11 +8,16 @@ use crate::wire::{PlatformStatus, Readiness, Status, TeamStatus, Undelivered};
 
 const UNDELIVERED_LISTED: usize = 100;
 
-pub async fn readiness(engine: &Engine) -> Readiness {
-    let mut problems = Vec::new();
-    if !engine.health.is_prepared() || engine.store.ping().await.is_err() {
-        problems.push("the database is unavailable".to_owned());
+async fn database_problem(engine: &Engine) -> Option<String> {
+    match engine.store.check().await {
+        Ok(()) if engine.health.is_prepared() => None,
+        Err(error) if error.is_disk_full() => Some("the disk is full, so nothing is accepted. Free some space".into()),
+        _ => Some("the database is unavailable".into()),
     }
+}
+
+pub async fn readiness(engine: &Engine) -> Readiness {
+    let mut problems = Vec::from_iter(database_problem(engine).await);
     for (platform, connection) in engine.health.connections() {
         problems
             .extend(connection.trouble(engine.clock.now()).map(|trouble| format!("{}: {trouble}", platform.title())));
@@ -22,6 +27,7 @@ pub async fn readiness(engine: &Engine) -> Readiness {
 
 pub async fn status(engine: &Engine, access: &Access) -> Result<Status> {
     let (config, now) = (engine.config(), engine.clock.now());
+    let database_problem = database_problem(engine).await;
     let mut db = engine.store.read().await?;
     let connections = replicas::connections(engine, &mut db).await?;
     // Read before the outbox, so that a deadline which fires in between shows in one or the other.
@@ -77,11 +83,12 @@ pub async fn status(engine: &Engine, access: &Access) -> Result<Status> {
     Ok(Status {
         version: env!("CARGO_PKG_VERSION").into(),
         now,
-        ready: connections.values().all(|connection| connection.trouble(now).is_none()),
+        ready: database_problem.is_none() && connections.values().all(|connection| connection.trouble(now).is_none()),
         platforms,
         teams,
         undelivered: undelivered.take(UNDELIVERED_LISTED).collect(),
         next_deadline,
+        database_problem,
         config_error: engine.health.config_error(),
     })
 }

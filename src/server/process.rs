@@ -23,6 +23,8 @@ pub fn run(config_path: Option<PathBuf>, json_logs: bool) -> anyhow::Result<()> 
 async fn serve(config: Config) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut hangup = signal(SignalKind::hangup())?;
+    // Under `ulimit -f` this signal would end the process. Caught, it leaves a write that fails, as on a full disk.
+    let _file_too_large = signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?;
     let server = Server::start_with(config, Clock::system()).await?;
     tracing::info!("crewline {} is listening on {}", env!("CARGO_PKG_VERSION"), server.url());
     greeting::greet(&server.engine).await;

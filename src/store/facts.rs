@@ -75,6 +75,11 @@ pub fn last_reload() -> Fact<(ProcessId, u64)> {
     fact("reload".into())
 }
 
+/// Written only to learn whether writing works.
+pub(super) fn trial() -> Fact<String> {
+    fact("trial".into())
+}
+
 /// How far a Discord room's history has been read.
 pub fn read_up_to(room: RoomId) -> Fact<MessageId> {
     fact(format!("read/{room}"))

@@ -28,6 +28,7 @@ mod wakeups;
 mod writer;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use self::connect::Backend;
 pub use self::connect::Location;
@@ -69,6 +70,22 @@ impl Store {
 
     pub async fn ping(&self) -> Result<()> {
         sql::run(&mut *self.read().await?, sqlx::query("SELECT 1 FROM facts LIMIT 1")).await.map(drop)
+    }
+
+    /// Reads go on working on a full disk. So after a write has failed, this tries one, until one goes through.
+    pub async fn check(&self) -> Result<()> {
+        /// More than the scraps of room that a failed write leaves behind.
+        const TRIAL_BYTES: usize = 64 * 1024;
+        self.ping().await?;
+        if self.writer.has_failed.load(Ordering::Relaxed) {
+            for filler in [crate::domain::ids::random() + &" ".repeat(TRIAL_BYTES), String::new()] {
+                let mut tx = self.write().await?;
+                facts::trial().set(&mut tx, &filler).await?;
+                tx.commit().await?;
+            }
+            self.writer.has_failed.store(false, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     /// Whether other replicas may be using it.

@@ -3,6 +3,7 @@
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
@@ -76,13 +77,16 @@ impl DerefMut for Tx {
 #[derive(Clone)]
 pub(super) struct Writer {
     orders: mpsc::UnboundedSender<Order>,
+    /// Set when a transaction fails, for whoever reports on health to clear.
+    pub has_failed: Arc<AtomicBool>,
 }
 
 impl Writer {
     pub fn start(backend: Backend, idle: Option<Db>, wakeups: Arc<Wakeups>) -> Self {
         let (orders, queue) = mpsc::unbounded_channel();
-        tokio::spawn(Lender { backend, idle, queue, wakeups }.run());
-        Self { orders }
+        let has_failed = Arc::new(AtomicBool::new(false));
+        tokio::spawn(Lender { backend, idle, queue, wakeups, has_failed: has_failed.clone() }.run());
+        Self { orders, has_failed }
     }
 
     pub async fn begin(&self) -> Result<Tx> {
@@ -103,6 +107,7 @@ struct Lender {
     idle: Option<Db>,
     queue: mpsc::UnboundedReceiver<Order>,
     wakeups: Arc<Wakeups>,
+    has_failed: Arc<AtomicBool>,
 }
 
 impl Lender {
@@ -122,12 +127,14 @@ impl Lender {
             let connection = match self.begin().await {
                 Ok(connection) => connection,
                 Err(error) => {
+                    self.has_failed.store(true, Ordering::Relaxed);
                     drop(turn.send(Err(error)));
                     continue;
                 }
             };
             let mut batch = Vec::new();
             let verdict = self.lend(connection, turn, &mut batch, &mut held_over).await;
+            self.has_failed.fetch_or(verdict.is_err(), Ordering::Relaxed);
             for finished in batch {
                 drop(finished.committed.send(verdict.clone()));
             }

@@ -25,6 +25,8 @@ pub struct Status {
     /// Messages that could not be delivered, and are kept until they are retried.
     pub undelivered: Vec<Undelivered>,
     pub next_deadline: Option<DateTime<Utc>>,
+    /// Why nothing can be stored, though it can be read.
+    pub database_problem: Option<String>,
     /// Why the last reload was refused.
     pub config_error: Option<String>,
 }
