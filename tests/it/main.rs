@@ -5,6 +5,7 @@ mod calls;
 mod checkins;
 mod doctor;
 mod examples;
+mod crash;
 pub mod fakes;
 mod fakes_check;
 mod hooks;

@@ -155,10 +155,14 @@ impl Bridge {
         }
     }
 
-    /// Sends a signal to a bridge that was set up with [`Setup::binary`].
+    /// The process of a bridge that was set up with [`Setup::binary`].
+    pub fn pid(&self) -> Pid {
+        let Some(Running::Binary(child)) = &self.running else { panic!("only a running binary is a process") };
+        Pid::from_raw(child.id().unwrap() as i32)
+    }
+
     pub fn signal(&self, signal: Signal) {
-        let Some(Running::Binary(child)) = &self.running else { panic!("only a running binary takes signals") };
-        kill(Pid::from_raw(child.id().unwrap() as i32), signal).unwrap();
+        kill(self.pid(), signal).unwrap();
     }
 
     /// `kill -9`, for a bridge that was set up with [`Setup::binary`].

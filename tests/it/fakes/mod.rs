@@ -23,7 +23,7 @@ use std::sync::Arc;
 use crewline::Clock;
 
 pub use faults::{Call, Fault};
-pub use seen::{ActId, Attachment, Author, Button, Form, Ping, Seen, Spot, Thread, Told, Version};
+pub use seen::{ActId, Attachment, Author, Button, Form, Ping, Seen, Spot, Thread, Told, Version, Write};
 use socket::Socket;
 use world::{Chat, Core};
 

@@ -4,6 +4,8 @@ use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 
+use super::Call;
+
 /// A chat, or a thread in it. A bare chat id, a [`Seen`] and a [`Thread`] all convert to one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Spot {
@@ -93,6 +95,16 @@ pub struct Thread {
     pub locked: bool,
     /// Those added to a Discord thread, or pinged in it.
     pub members: Vec<i64>,
+}
+
+/// A call that changed a chat: a post, an edit, or something done to a thread.
+#[derive(Clone, Copy, Debug)]
+pub struct Write {
+    pub call: Call,
+    pub room: i64,
+    /// As in the [`Seen`] that it made, if it made one.
+    pub arrived: Instant,
+    pub in_doubt: bool,
 }
 
 /// Names one tap, form submission or command.

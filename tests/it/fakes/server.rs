@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::asked::Asked;
 use super::refusal::{Refusal, require};
 use super::world::Core;
-use super::{Call, Fault, Platform, discord, telegram};
+use super::{Call, Fault, Platform, Write, discord, telegram};
 
 pub fn router(core: Arc<Core>) -> Router {
     Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(core)
@@ -101,11 +101,25 @@ async fn perform(core: &Core, asked: &Asked, call: Call, room: i64) -> Result<Va
         require(authorized, || Refusal::new(401, 0, "Unauthorized"))?;
         world.limits.admit(core.platform, call, room, world.clock.now())?;
     }
-    match (core.platform, call) {
-        (Platform::Telegram, Call::Listen) => telegram::poll(core, asked).await,
-        (Platform::Telegram, _) => core.change(|world| telegram::perform(world, asked)),
-        (Platform::Discord, _) => core.change(|world| discord::perform(world, asked)),
+    if (core.platform, call) == (Platform::Telegram, Call::Listen) {
+        return telegram::poll(core, asked).await;
     }
+    core.change(|world| {
+        let answer = match core.platform {
+            Platform::Telegram => telegram::perform(world, asked)?,
+            Platform::Discord => discord::perform(world, asked)?,
+        };
+        if matches!(call, Call::Send | Call::Edit | Call::OpenThread | Call::ChangeThread) {
+            let parent = world.ledger.parents.get(&room).copied();
+            world.writes.push(Write {
+                call,
+                room: parent.unwrap_or(room),
+                arrived: asked.arrived,
+                in_doubt: asked.in_doubt,
+            });
+        }
+        Ok(answer)
+    })
 }
 
 /// A body that fails makes the server drop the connection.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::asked::text;
-use super::{Call, Fake, Platform, Seen, Spot, Thread};
+use super::{Call, Fake, Platform, Seen, Spot, Thread, Write};
 
 /// Real time, and only ever spent by a failing test.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -24,7 +24,17 @@ impl Fake {
 
     /// Every message by anyone, deleted and ephemeral ones included.
     pub fn everything(&self) -> Vec<Seen> {
-        self.core.world().messages.clone()
+        self.everything_after(0)
+    }
+
+    /// What [`Fake::everything`] holds past its first `count`.
+    pub fn everything_after(&self, count: usize) -> Vec<Seen> {
+        self.core.world().messages[count..].to_vec()
+    }
+
+    /// In the order in which they took effect.
+    pub fn writes(&self) -> Vec<Write> {
+        self.core.world().writes.clone()
     }
 
     /// The message as it is now.

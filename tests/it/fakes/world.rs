@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use super::asked::Asked;
 use super::faults::Faults;
 use super::limits::Limits;
-use super::{ActId, Author, Button, Call, ChatKind, Form, Platform, Right, Seen, Spot, Thread, Told, Version};
+use super::{ActId, Author, Button, Call, ChatKind, Form, Platform, Right, Seen, Spot, Thread, Told, Version, Write};
 use super::{discord, telegram};
 
 pub struct Core {
@@ -36,6 +36,7 @@ pub struct World {
     pub by_spot: HashMap<Spot, Vec<usize>>,
     /// Each post and edit, so that a waiter reads only what is new.
     pub touched: Vec<usize>,
+    pub writes: Vec<Write>,
     pub sent: usize,
     pub acts: Vec<Act>,
     pub commands: Vec<Value>,
@@ -106,6 +107,7 @@ impl Core {
             positions: HashMap::new(),
             by_spot: HashMap::new(),
             touched: Vec::new(),
+            writes: Vec::new(),
             sent: 0,
             acts: Vec::new(),
             commands: Vec::new(),

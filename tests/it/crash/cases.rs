@@ -1,0 +1,40 @@
+//! Single cases of a send in doubt, each as a conversation.
+
+use serde_json::json;
+
+use crate::bridge::{ANA, BEN, Bridge, id};
+use crate::fakes::{Call, Fault};
+
+#[tokio::test]
+async fn a_board_that_returns_to_its_last_recorded_text_undoes_an_edit_in_doubt() {
+    let bridge = Bridge::start().await;
+    let (coder, telegram) = (bridge.agent("coder"), &bridge.telegram);
+    let task = coder.post("tasks", json!({"title": "Add checkout"})).await.ok();
+    let board = telegram.wait_for_text("0 in progress").await;
+    bridge.settle().await;
+
+    telegram.fail_next(Call::Edit, 1, Fault::LostReply);
+    coder.post(&format!("/v1/tasks/{}/claim", id(&task)), json!({})).await.ok();
+    telegram.wait_for_text("1 in progress").await;
+    coder.post(&format!("/v1/tasks/{}/release", id(&task)), json!({})).await.ok();
+    bridge.drain().await;
+    assert_eq!(telegram.current(&board).text, board.text);
+}
+
+#[tokio::test]
+async fn a_telegram_twin_looks_open_until_it_is_tapped_and_then_tells_the_truth() {
+    let bridge = Bridge::start().await;
+    let (coder, telegram) = (bridge.agent("coder"), &bridge.telegram);
+    telegram.fail_next(Call::Send, 1, Fault::LostReply);
+    let plan = coder.plan("Add checkout", "1. Ship it").await;
+    bridge.drain().await;
+    let [twin, card] = &telegram.messages()[..] else { panic!("the card is sent twice") };
+
+    telegram.tap(ANA, card, "Reject").await;
+    bridge.drain().await;
+    assert!(telegram.current(twin).text.contains("Waiting for"));
+
+    assert!(telegram.tap(BEN, twin, "Approve").await.text.to_lowercase().contains("rejected"));
+    telegram.wait_for_edit(twin, |twin| twin.text.contains("Rejected by ana") && twin.buttons.is_empty()).await;
+    assert_eq!(coder.read(&plan).await["state"], "rejected");
+}
