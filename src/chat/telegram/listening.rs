@@ -24,6 +24,9 @@ const POLL_SECONDS: u32 = 25;
 const STALLED_AFTER: Duration = Duration::from_secs(POLL_SECONDS as u64 + 10);
 /// Keeps a server that ignores the poll period from being asked in a tight loop.
 const SHORTEST_EMPTY_POLL: Duration = Duration::from_millis(100);
+/// A batch is confirmed only as a whole. A bridge that keeps being restarted could go over a long one again and
+/// again, while the taps behind it expire.
+const LARGEST_BATCH: u8 = 5;
 const LONGEST_TAP_ANSWER: usize = 200;
 
 enum Trouble {
@@ -120,7 +123,7 @@ impl Poller<'_> {
     async fn poll(&self, wait: bool) -> Result<Vec<Value>, Trouble> {
         let payload = GetUpdates {
             offset: self.offset,
-            limit: None,
+            limit: Some(LARGEST_BATCH),
             timeout: Some(if wait { POLL_SECONDS } else { 0 }),
             allowed_updates: Some(vec![
                 AllowedUpdate::Message,

@@ -1,8 +1,8 @@
-//! Single cases of a send in doubt, each as a conversation.
+//! Single cases that a crash or a lost answer brings about, each as a conversation.
 
 use serde_json::json;
 
-use crate::bridge::{ANA, BEN, Bridge, id};
+use crate::bridge::{ANA, BEN, Bridge, STRANGER, id};
 use crate::fakes::{Call, Fault};
 
 #[tokio::test]
@@ -37,4 +37,21 @@ async fn a_telegram_twin_looks_open_until_it_is_tapped_and_then_tells_the_truth(
     assert!(telegram.tap(BEN, twin, "Approve").await.text.to_lowercase().contains("rejected"));
     telegram.wait_for_edit(twin, |twin| twin.text.contains("Rejected by ana") && twin.buttons.is_empty()).await;
     assert_eq!(coder.read(&plan).await["state"], "rejected");
+}
+
+#[tokio::test]
+async fn a_backlog_of_taps_is_confirmed_a_few_at_a_time() {
+    let mut bridge = Bridge::start().await;
+    let (coder, telegram) = (bridge.agent("coder"), bridge.telegram.clone());
+    let plan = coder.plan("Add checkout", "1. Ship it").await;
+    let card = telegram.wait_for_text("Add checkout").await;
+    bridge.stop().await;
+    for user in [STRANGER; 30].into_iter().chain([ANA]) {
+        telegram.start_tap(user, &card, "Approve");
+    }
+
+    let polls = telegram.calls(Call::Listen);
+    bridge.resume().await;
+    assert_eq!(coder.outcome(&plan).await["state"], "approved");
+    assert!(telegram.calls(Call::Listen) > polls + 5);
 }
