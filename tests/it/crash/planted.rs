@@ -70,6 +70,7 @@ const FAULTS: &[(Rule, &str, Plant)] = &[
     (Rule::RanOnce, "never ended", |record| add_run(record, "running", "working")),
     (Rule::RanOnce, "launched 2 times", |record| record.launches.push(record.launches[0].clone())),
     (Rule::RanOnce, "in no run", |record| record.launches.push("unasked".into())),
+    (Rule::WellFormed, "400", |record| record.screens[0].violations.push("400 Bad Request".into())),
     (Rule::NoRepeat, "another answer", |record| call(record, "plans").replay_differed = true),
     (Rule::NoRepeat, "came back", |record| record.mail.push(record.mail[0].clone())),
     (Rule::NoRepeat, "came again", |record| post(record, &[(1, "§a"), (3, "§a")], &[])),

@@ -145,6 +145,7 @@ pub struct Screen {
     pub threads: Vec<Thread>,
     pub writes: Vec<Write>,
     pub faults: usize,
+    pub violations: Vec<String>,
 }
 
 /// Every text that the workload writes holds a mark of its own, such as `§12a`, by which it is found in a chat.

@@ -62,7 +62,7 @@ impl Stage {
             launch_log.path().display()
         );
         let setup = Setup::new().binary().file("agent.sh", &script).toml(&AGENTS.replace("TEAM", TEAMS[0]));
-        let first = if size.replicas > 1 { setup.postgres() } else { setup }.toml(CHECKINS).prepare();
+        let mut first = if size.replicas > 1 { setup.postgres() } else { setup }.toml(CHECKINS).prepare();
 
         let (mut config, mut rooms) = (first.read("crewline.toml"), first.sides().map(|side| vec![side.room]));
         for (team, kind) in TEAMS[1..].iter().zip([ChatKind::Group, ChatKind::Forum].into_iter().cycle()) {
@@ -73,6 +73,8 @@ impl Stage {
             rooms[1].push(discord);
         }
         first.write("crewline.toml", &config);
+        // The checker judges these.
+        first.expects_violations = true;
         first.discord.set_heartbeat_interval(Duration::from_secs(3));
 
         let mut bridges: Vec<_> = (1..size.replicas).map(|_| first.prepare_replica()).collect();
@@ -112,7 +114,8 @@ impl Stage {
                 tap.answer = fake.answer_to(tap.act).map(|told| told.text);
             }
             let (messages, threads, writes) = (fake.messages(), fake.threads(), fake.writes());
-            record.screens.push(Screen { platform, rooms, messages, threads, writes, faults: fake.faults_injected() });
+            let (faults, violations) = (fake.faults_injected(), fake.violations());
+            record.screens.push(Screen { platform, rooms, messages, threads, writes, faults, violations });
         }
         record
     }

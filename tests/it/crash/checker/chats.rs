@@ -38,6 +38,11 @@ pub fn check(record: &Record, screen: &Screen, findings: &mut Findings) {
     check_delivery(record, screen, &copies, findings);
     check_repeats(record, screen, findings);
     check_cards(record, screen, &copies, findings);
+    for violation in &screen.violations {
+        // A new process can't know that its forerunner had answered a tap, or had been told to wait.
+        let is_forgivable = violation.contains("query is too old") || violation.starts_with("429");
+        require!(findings, WellFormed, is_forgivable, "{violation}");
+    }
 }
 
 fn check_delivery(

@@ -29,6 +29,8 @@ pub enum Rule {
     RanOnce,
     /// Something came twice only after a send that was in doubt.
     NoRepeat,
+    /// The platforms got no call that a correct client would not make.
+    WellFormed,
 }
 
 pub type Findings = Vec<(Rule, String)>;
