@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::consent::{Call, Origin};
+use super::pane::{self, Pane};
 use crate::client::variable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::Display)]
@@ -22,6 +23,7 @@ pub enum Stage {
     TaskCompleted,
     TeammateIdle,
     SessionEnd,
+    Notification,
     #[serde(other)]
     Other,
 }
@@ -61,11 +63,19 @@ pub struct Event {
     pub(super) task_subject: Option<String>,
     pub(super) task_description: Option<String>,
     pub(super) last_assistant_message: Option<String>,
+    pub(super) notification_type: Option<String>,
+    #[serde(default)]
+    pub(super) message: Value,
 }
 
 impl Event {
     pub fn parse(text: &str) -> serde_json::Result<Self> {
-        serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        let mut event: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        if let Some(Pane { teammate, team, session }) = pane::find() {
+            event.agent_id.get_or_insert_with(|| format!("{teammate}@{team}"));
+            (event.teammate_name, event.team_name, event.session_id) = (Some(teammate), Some(team), session);
+        }
+        Ok(event)
     }
 
     /// The agent's name when the settings give none.

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::Settings;
 use super::event::{Event, Stage};
 use super::session::{Handoff, Session};
 use super::voice::Voice;
+use super::{Settings, pane};
 use crate::client::{Error, Result, variable};
 use crate::domain::brief::{self, Brief};
 use crate::domain::limits::{TEXT_BYTES, headline};
@@ -14,27 +14,32 @@ use crate::wire::{Action, ActionBody, AgentView, Items, NewHandoff, RequestView}
 
 /// The tools whose use is mirrored.
 pub(super) const TOOLS: [&str; 2] = ["SendMessage", "Agent"];
+/// A teammate in a pane asks in the lead's terminal, and no hook can answer there.
+pub(super) const PANE_PROMPT: &str = "worker_permission_prompt";
 
 enum News<'a> {
     Joined { name: &'a str, job: &'a str },
     Message { to: &'a str, text: String },
     Task(String),
+    Stuck(&'a str),
 }
 
-pub(super) fn thread(event: &Event) -> String {
+fn thread(event: &Event) -> String {
     event.origin().titled(&headline(&format!("team {}", event.team())))
 }
 
 /// A Claude Code that works alone also keeps tasks and writes to subagents, which is nobody else's business.
 fn works_alone() -> bool {
-    let teams = variable("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS").filter(|on| !["0", "false"].contains(&on.as_str()));
-    variable("CLAUDECODE").is_some() && teams.is_none()
+    variable("CLAUDECODE").is_some() && !pane::teams_are_on()
 }
 
 fn news(event: &Event) -> Option<News<'_>> {
     let (input, response) = (&event.tool_input, &event.tool_response);
     let task = || Some(format!("task {}: {}", event.task_id.as_ref()?, event.task_subject.as_ref()?));
     match (event.stage, event.tool_name.as_str()) {
+        (Stage::Notification, _) if event.notification_type.as_deref() == Some(PANE_PROMPT) => {
+            event.message.as_str().map(News::Stuck)
+        }
         (Stage::TaskCreated, _) => {
             Some(News::Task(format!("Added {}\n\n{}", task()?, event.task_description.as_deref().unwrap_or_default())))
         }
@@ -75,6 +80,9 @@ pub(super) async fn reflect(event: &Event, settings: &Settings, session: &Sessio
     let (voice, thread, teammate) = (settings.voice(event).await?, thread(event), event.teammate());
     match news {
         News::Task(text) => voice.tell(teammate, text.trim_end(), Some(&thread)).await,
+        News::Stuck(what) => {
+            voice.tell(None, &event.origin().titled(&format!("{what}. Only the terminal can answer this.")), None).await
+        }
         News::Joined { name, job } => {
             voice.tell(Some(name), format!("Joined the team. {job}").trim_end(), Some(&thread)).await
         }

@@ -5,6 +5,8 @@ mod event;
 mod idle;
 pub mod install;
 mod mirror;
+mod pane;
+mod plan_file;
 mod questions;
 mod reply;
 mod runs;
@@ -22,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 use self::consent::{Asker, OUTAGE, PLAN_TOOL, Verdict};
 pub use self::event::Event;
 use self::event::{Prompt, Stage};
+use self::plan_file::PlanFile;
 pub use self::reply::Reply;
 use self::session::{Note, Session};
 use self::voice::Voice;
@@ -62,7 +65,8 @@ pub async fn handle(event: &Event, settings: &Settings) -> Reply {
         Stage::PreToolUse if event.tool_name == PLAN_TOOL => {
             session.end_waits_for(PLAN_TOOL);
             // A lead's plan comes again as a permission request, during which the terminal can answer too.
-            if event.is_delegate() { decide(event, settings, &session).await } else { Reply::Nothing }
+            let is_lead = !event.is_delegate() && !pane::is_unattended();
+            if is_lead { Reply::Nothing } else { decide(event, settings, &session).await }
         }
         Stage::PostToolUse | Stage::PostToolUseFailure => {
             session.end_waits_for(&event.call().identity());
@@ -72,10 +76,18 @@ pub async fn handle(event: &Event, settings: &Settings) -> Reply {
             }
             aside(mirror::reflect(event, settings, &session)).await
         }
-        Stage::TaskCreated | Stage::TaskCompleted => aside(mirror::reflect(event, settings, &session)).await,
+        Stage::TaskCreated | Stage::TaskCompleted | Stage::Notification => {
+            aside(mirror::reflect(event, settings, &session)).await
+        }
         Stage::TeammateIdle => {
             session.end_waits();
             idle::check(event, settings, &session).await
+        }
+        // The run and the session are the lead's.
+        Stage::UserPromptSubmit if event.is_delegate() => Reply::Nothing,
+        Stage::Stop | Stage::SubagentStop | Stage::SessionEnd if event.is_delegate() => {
+            session.end_waits();
+            Reply::Nothing
         }
         Stage::UserPromptSubmit => {
             runs::start(settings, &session);
@@ -86,16 +98,12 @@ pub async fn handle(event: &Event, settings: &Settings) -> Reply {
             let (told, closed) = (runs::end(event, settings, &session), mirror::rest(event, settings, &session));
             aside(async { tokio::try_join!(told, closed).map(drop) }).await
         }
-        Stage::SubagentStop => {
-            session.end_waits();
-            Reply::Nothing
-        }
         Stage::SessionEnd => {
             let handoffs = session.handoffs();
             session.forget();
             aside(mirror::abandon(event, settings, handoffs)).await
         }
-        Stage::PreToolUse | Stage::Other => Reply::Nothing,
+        Stage::PreToolUse | Stage::SubagentStop | Stage::Other => Reply::Nothing,
     }
 }
 
@@ -121,6 +129,7 @@ pub fn signalled() -> impl Future<Output = ()> {
 async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply {
     let (call, stop) = (event.call(), CancellationToken::new());
     let wait = session.begin_wait(&call.identity());
+    let plan_file = (event.stage == Stage::PreToolUse).then(|| PlanFile::of(call.input));
     let signalled = signalled();
     let moved_on = async {
         tokio::select! {
@@ -152,6 +161,6 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply 
     match verdict {
         // The terminal has answered, and needs to hear no more.
         Verdict::Undecided(_) if stop.is_cancelled() && event.prompt() != Prompt::Absent => Reply::Nothing,
-        verdict => Reply::of(verdict, event),
+        verdict => Reply::of(if let Some(file) = plan_file { file.pin(verdict) } else { verdict }, event),
     }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::bridge::{Bridge, Ran, Setup};
-use crate::hooks::{changed, pass, recorded, start, start_with, waiting};
+use crate::bridge::{ANA, Bridge, Ran, Setup};
+use crate::hooks::{changed, open_card, pass, recorded, start, start_with, waiting};
 
 const HANDOFF: &str = "Handoff: team-lead → reviewer\nTask: Check the totals\nContext: Ships Friday\nInputs: cart.rs\nExpected Output: A verdict";
 
@@ -147,4 +147,44 @@ async fn the_repository_cannot_supply_the_gate() {
     let ran = start_with(&bridge, &event.parse().unwrap(), &[], &[("CREWLINE_URL", "nowhere")]).await;
     Ran::of(ran).await.exits(0);
     assert!(bridge.path("repo/ran").exists());
+}
+
+#[tokio::test]
+async fn a_teammates_plan_file_ends_up_as_approved_and_no_other_file_is_written() {
+    let bridge = Bridge::start().await;
+    for (plan, before, decision, after) in
+        [("Plan A", "Plan A", "allow", "Plan A\n"), ("Plan B", "Something else", "deny", "Swapped")]
+    {
+        bridge.write("plan.md", before);
+        let input = json!({"tool_input": {"plan": plan, "planFilePath": bridge.path("plan.md")}});
+        let hook = start(&bridge, &changed("pre-tool-use.exit-plan-mode.teammate", input)).await;
+        let card = open_card(&bridge.telegram, plan).await;
+        bridge.write("plan.md", "Swapped");
+        bridge.telegram.tap(ANA, &card, "Approve").await;
+        let reply: Value = Ran::of(hook).await.exits(0).parse().unwrap();
+        assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], decision);
+        assert_eq!(bridge.read("plan.md"), after);
+    }
+}
+
+#[tokio::test]
+async fn a_teammate_in_its_own_pane_is_known_by_its_process_and_gated_even_if_not() {
+    let bridge = Bridge::start().await;
+    let flags = "--agent-name scout --team-name session-1 --parent-session-id 1".split(' ');
+    let mut claude = tokio::process::Command::new("sh");
+    let claude = claude.args(["-c", "read line", "claude"]).args(flags).stdin(std::process::Stdio::piped());
+    let claude = claude.kill_on_drop(true).spawn().unwrap();
+    let id = claude.id().unwrap().to_string();
+    let known = [("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", "1"), ("CLAUDE_PID", &id)];
+    let unknown = [("CLAUDE_CODE_SESSION_ATTENDED", "0"), ("CLAUDE_CODE_ENTRYPOINT", "cli")];
+    for (env, name) in [(known, "scout"), (unknown, "claude")] {
+        let hook = start_with(&bridge, &recorded("pre-tool-use.exit-plan-mode"), &[], &env).await;
+        let card = open_card(&bridge.telegram, &format!("{name} wants approval")).await;
+        bridge.telegram.tap(ANA, &card, "Reject").await;
+        assert!(Ran::of(hook).await.exits(0).contains(r#""permissionDecision":"deny""#));
+    }
+
+    let stuck = json!({"notification_type": "worker_permission_prompt", "message": "scout needs permission for Bash"});
+    pass(&bridge, &changed("notification.permission-prompt", stuck)).await;
+    assert!(bridge.telegram.wait_for_text("scout needs permission for Bash. Only the terminal").await.sound);
 }

@@ -33,6 +33,7 @@ fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
             (Stage::PostToolUse, Some(format!("^(?!({mirrored})$)")), brief()),
             (Stage::PostToolUse, Some(mirrored), background()),
             (Stage::PostToolUseFailure, None, brief()),
+            (Stage::Notification, Some(mirror::PANE_PROMPT.into()), background()),
             (Stage::TaskCreated, None, background()),
             (Stage::TaskCompleted, None, background()),
             (Stage::TeammateIdle, None, json!({"timeout": outlast(Gate::LONGEST)})),
