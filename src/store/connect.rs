@@ -103,7 +103,8 @@ impl Backend {
             }
             Self::Postgres(_) => {
                 super::postgres::announce(db, topics).await?;
-                sql::script(db, "COMMIT").await
+                // If only the answer was lost, a launch may be claimed that nobody is going to start.
+                sql::script(db, "COMMIT").await.inspect_err(|_| wakeups.wake(&Topic::Launches))
             }
         }
     }

@@ -50,7 +50,8 @@ impl From<sqlx::Error> for StoreError {
         let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
         let outage = matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut)
             || OUTAGE_CODES.iter().any(|start| code.starts_with(start));
-        Self { outage, ..Self::from_cause(error) }
+        let said = error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().to_owned());
+        Self { outage, ..Self::from_cause(said) }
     }
 }
 

@@ -125,7 +125,8 @@ pub async fn thread_has_waiting(db: &mut Db, root: &RequestId) -> Result<bool> {
 pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
     let delete = query(
         "DELETE FROM requests WHERE closed_at < $1
-         AND root NOT IN (SELECT root FROM requests WHERE closed_at IS NULL OR closed_at >= $1)
+         AND NOT EXISTS (SELECT 1 FROM requests AS kin
+                         WHERE kin.root = requests.root AND (kin.closed_at IS NULL OR kin.closed_at >= $1))
          AND id NOT IN (SELECT request FROM outbox WHERE request IS NOT NULL)
          AND root NOT IN (SELECT thread FROM outbox)",
     );

@@ -13,7 +13,7 @@ use crate::domain::request::{Addressee, Detail, Kind, Request, Work};
 use crate::domain::run::guard::Passage;
 use crate::domain::run::{DEFAULT_PROMPT, Part, Run, RunState, told_time};
 use crate::domain::time::Time;
-use crate::engine::launches::{self, Flight, Recipe};
+use crate::engine::launches::{self, Entry, Flight, Recipe};
 use crate::engine::roster::Speaker;
 use crate::engine::{Engine, Error, Op, Result, requests};
 use crate::runner;
@@ -34,11 +34,11 @@ pub(super) async fn dispatch(engine: &Engine, run: &Run) -> Result<()> {
     };
 
     let mut flights = JoinSet::new();
-    for (ticket, recipe) in tickets {
+    for (ticket, recipe, entry) in tickets {
         if flights.len() >= checkin.concurrency.map_or(usize::MAX, NonZeroUsize::get) {
             flights.join_next().await;
         }
-        flights.spawn(launch(engine.clone(), ticket, recipe));
+        flights.spawn(launch(engine.clone(), ticket, recipe, entry));
     }
     while flights.join_next().await.is_some() {}
     Ok(())
@@ -63,7 +63,7 @@ async fn open(
     run: &Run,
     checkin: &Checkin,
     mut lineup: Lineup,
-) -> Result<Vec<(Ticket, Recipe)>> {
+) -> Result<Vec<(Ticket, Recipe, Entry)>> {
     let Some(mut run) = pending(op, run).await? else { return Ok(Vec::new()) };
     let team = op.config.team(&run.team)?;
     lineup::enrol(op, checkin, &lineup.found).await?;
@@ -103,7 +103,7 @@ async fn open(
                 let ticket = Ticket { process: Some(engine.process.clone()), ..Ticket::new(&call, &member.name) };
                 store::requests::put(&mut op.tx, &call).await?;
                 store::launches::put(&mut op.tx, &ticket).await?;
-                tickets.push((ticket, recipe));
+                tickets.push((ticket, recipe, engine.flying.enter(&call.id)));
                 call
             }
         };
@@ -125,7 +125,7 @@ fn prompt(checkin: &Checkin, team: &Team, agent: &AgentName, now: Time) -> Strin
     runner::fill(&[template], &values).concat()
 }
 
-async fn launch(engine: Engine, ticket: Ticket, recipe: Recipe) {
+async fn launch(engine: Engine, ticket: Ticket, recipe: Recipe, _in_hand: Entry) {
     let claim = async || {
         let mut op = engine.begin().await?;
         let flight = match launches::is_paused(&mut op.tx, &ticket.team).await? {

@@ -39,7 +39,14 @@ impl Flight {
     /// Accepts the work in the agent's name. Work that has ended, or was taken from the inbox, loses its ticket.
     pub async fn claim(op: &mut Op, engine: &Engine, mut ticket: Ticket) -> Result<Option<Self>> {
         let open = request_of(op, &ticket).await?.filter(|(_, request)| request.state == State::Open);
-        let Some((team, mut request)) = open else { return super::discard(op, &ticket).await.map(|()| None) };
+        let Some((team, mut request)) = open else {
+            match store::launches::get(&mut op.tx, &ticket.request).await?.filter(|stored| stored.token.is_some()) {
+                // An earlier try was stored, although its commit seemed to fail.
+                Some(claimed) => super::abandon(op, &claimed, super::INTERRUPTED).await?,
+                None => super::discard(op, &ticket).await?,
+            }
+            return Ok(None);
+        };
         requests::act(op, &team, &mut request, &actor(&ticket), Act::Accept(None)).await?;
         let (id, token) = tokens::for_launch(op, &ticket).await?;
         (ticket.process, ticket.token) = (Some(engine.process.clone()), Some(id));

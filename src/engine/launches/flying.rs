@@ -1,19 +1,18 @@
-//! The launches that this process is really running. A claim can be stored although its commit seemed to fail.
+//! The launches that this process really has in hand. A claim can be stored although its commit seemed to fail.
 
-use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::domain::ids::RequestId;
 
 #[derive(Clone, Default)]
-pub struct Flying(Arc<Mutex<HashSet<RequestId>>>);
+pub struct Flying(Arc<Mutex<Vec<RequestId>>>);
 
-/// Counts as flying until it is dropped.
+/// A launch counts until its last entry is dropped.
 pub struct Entry(Flying, RequestId);
 
 impl Flying {
     pub fn enter(&self, request: &RequestId) -> Entry {
-        self.requests().insert(request.clone());
+        self.requests().push(request.clone());
         Entry(self.clone(), request.clone())
     }
 
@@ -21,13 +20,16 @@ impl Flying {
         self.requests().contains(request)
     }
 
-    fn requests(&self) -> MutexGuard<'_, HashSet<RequestId>> {
+    fn requests(&self) -> MutexGuard<'_, Vec<RequestId>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        self.0.requests().remove(&self.1);
+        let mut requests = self.0.requests();
+        if let Some(index) = requests.iter().position(|request| *request == self.1) {
+            requests.swap_remove(index);
+        }
     }
 }

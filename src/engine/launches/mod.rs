@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use tokio_util::task::TaskTracker;
 
 pub(super) use self::flight::Flight;
-pub(super) use self::flying::Flying;
+pub(super) use self::flying::{Entry, Flying};
 pub use self::recipe::{Recipe, discover};
 use super::{DATABASE_RETRY, Engine, Op, Result, requests};
 use crate::config::Team;
@@ -94,9 +94,7 @@ pub(super) async fn is_paused(db: &mut Db, team: &TeamName) -> store::Result<boo
 pub(super) async fn fail_interrupted(op: &mut Op, engine: &Engine) -> Result<()> {
     for ticket in store::launches::all(&mut op.tx).await? {
         let is_seen_to = match &ticket.process {
-            Some(process) if *process == engine.process => {
-                ticket.token.is_none() || engine.flying.contains(&ticket.request)
-            }
+            Some(process) if *process == engine.process => engine.flying.contains(&ticket.request),
             Some(process) => engine.store.is_alive(&mut op.tx, process).await?,
             None => true,
         };

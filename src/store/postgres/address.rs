@@ -3,11 +3,14 @@
 use percent_encoding::percent_decode_str;
 use sqlx::any::AnyConnectOptions;
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
-use sqlx::{AnyConnection, ConnectOptions, Executor};
+use sqlx::{AnyConnection, ConnectOptions, Executor, query_as};
 use url::Url;
 
 use crate::secrets;
 use crate::store::{Result, StoreError};
+
+/// The first with `idle_session_timeout`.
+const OLDEST_VERSION: i64 = 14;
 
 /// A stricter setting than `on` is left alone.
 const DURABLE: &str =
@@ -40,9 +43,21 @@ impl Address {
         Ok(AnyConnectOptions::from_url(&self.0)?.disable_statement_logging())
     }
 
-    /// A connection whose commits are durable.
+    /// A connection whose commits are durable, to a database that will do.
     pub(in crate::store) async fn connect(&self) -> Result<AnyConnection> {
         let mut connection = self.options()?.connect().await?;
+        let settings =
+            "SELECT current_setting('server_version_num')::bigint / 10000, current_setting('server_encoding')";
+        let (version, encoding): (i64, String) = query_as(settings).fetch_one(&mut connection).await?;
+        if version < OLDEST_VERSION {
+            return Err(StoreError::from_cause(format!("it is PostgreSQL {version}. Use {OLDEST_VERSION} or later")));
+        }
+        // SQL_ASCII stores any bytes as they come. Every other encoding refuses some of what people write.
+        if !["UTF8", "SQL_ASCII"].contains(&encoding.as_str()) {
+            return Err(StoreError::from_cause(format!(
+                "its encoding is {encoding}. Create it with `--encoding UTF8`"
+            )));
+        }
         connection.execute(DURABLE).await?;
         Ok(connection)
     }

@@ -20,9 +20,6 @@ use crate::store::{Db, Result, StoreError, Topic, Wakeups, connect};
 const HEARTBEAT: Duration = Duration::from_secs(1);
 const RECONNECT_AFTER: Duration = Duration::from_millis(500);
 
-/// The first with `idle_session_timeout`.
-const OLDEST_VERSION: i64 = 14;
-
 pub struct Replica {
     key: i32,
     address: Address,
@@ -72,7 +69,12 @@ impl Replica {
     pub async fn knows_alive(&self, db: &mut Db, process: &ProcessId) -> Result<bool> {
         let key = key(process.as_str());
         let excused = self.roll().excuses(key.into());
-        Ok(excused || super::is_held(db, REPLICA_LOCKS, key).await?)
+        let present = !excused && super::is_held(db, REPLICA_LOCKS, key).await?;
+        if present {
+            // Or its end would go unnoticed, if that came before the next roll call.
+            self.roll().enter(key.into());
+        }
+        Ok(excused || present)
     }
 
     pub async fn leave(&self) {
@@ -128,13 +130,7 @@ impl Replica {
 
     /// The plain connection comes first, since only its errors say why a server can't be reached.
     async fn enter(&self) -> Result<(AnyConnection, PgListener, Moment)> {
-        let mut plain = self.address.connect().await?;
-        let version = query_scalar("SELECT current_setting('server_version_num')::bigint / 10000");
-        let version: i64 = version.fetch_one(&mut plain).await?;
-        if version < OLDEST_VERSION {
-            let needed = format!("it is PostgreSQL {version}, and replicas need {OLDEST_VERSION} or later");
-            return Err(StoreError::from_cause(needed));
-        }
+        let plain = self.address.connect().await?;
         let mut locks = self.address.listener().await?;
         locks.execute(impatience()).await?;
         let began = Moment::now();

@@ -5,6 +5,9 @@ use std::collections::HashMap;
 /// Roll calls that a replica may miss before it counts as gone. It reconnects sooner than this after a break.
 const MISSES_ALLOWED: u8 = 3;
 
+/// After an outage all reconnect at once, to a server that has only just started.
+const MISSES_ALLOWED_AFTER_OUTAGE: u8 = 10;
+
 #[derive(Default)]
 pub(super) struct Roll {
     /// By each replica's key.
@@ -23,7 +26,7 @@ pub(super) struct Changes {
 impl Roll {
     /// An outage frees everyone's locks, so the first replica back must not take the others for dead.
     pub fn after_outage(&mut self) {
-        *self = Self { misses: HashMap::new(), unsure_for: MISSES_ALLOWED + 1 };
+        *self = Self { misses: HashMap::new(), unsure_for: MISSES_ALLOWED_AFTER_OUTAGE + 1 };
     }
 
     pub fn call(&mut self, present: &[i64]) -> Changes {
@@ -35,8 +38,12 @@ impl Roll {
             changes.anyone_gone |= *misses > MISSES_ALLOWED;
             *misses <= MISSES_ALLOWED
         });
-        self.misses.extend(present.iter().map(|key| (*key, 0)));
+        present.iter().for_each(|key| self.enter(*key));
         changes
+    }
+
+    pub fn enter(&mut self, key: i64) {
+        self.misses.insert(key, 0);
     }
 
     /// Whether it may be alive although it holds no lock.
@@ -67,7 +74,7 @@ mod tests {
     fn after_an_outage_everyone_gets_time_to_come_back() {
         let mut roll = Roll::default();
         roll.after_outage();
-        for _ in 0..MISSES_ALLOWED {
+        for _ in 0..MISSES_ALLOWED_AFTER_OUTAGE {
             assert!(!roll.call(&[1]).anyone_gone && roll.excuses(2));
         }
         assert!(roll.call(&[1]).anyone_gone && !roll.excuses(2));

@@ -4,7 +4,10 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::proxy::Network;
-use crate::bridge::{BEN, Bridge, MINUTE, Setup, eventually};
+use crate::bridge::{BEN, Bridge, HOUR, MINUTE, Setup, eventually, id};
+
+const ROUNDS: &str = "[checkins.rounds]\nteam = \"shop\"\n";
+const RUNS: &str = "/v1/checkins/rounds/runs";
 
 /// The agent `tester`, which notes each start in a folder that all replicas share, and ends when it is let go.
 struct Tester(TempDir);
@@ -37,6 +40,11 @@ impl Tester {
     }
 }
 
+async fn ended(bridge: &Bridge, run: &Value) {
+    let run = bridge.admin().get(&format!("/v1/runs/{}?wait=60", id(run))).await.ok();
+    assert!(run["ended_at"].is_string(), "{run:#}");
+}
+
 async fn call_tester(bridge: &Bridge) -> Value {
     bridge.agent("coder").post("calls", json!({"to": "tester", "text": "Run the tests"})).await.ok()
 }
@@ -56,6 +64,59 @@ async fn a_timer_fires_once() {
         assert_eq!(side.messages().iter().filter(|seen| seen.pings(BEN)).count(), 1);
     }
     assert_eq!(coder.inbox().await.len(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn each_slot_of_a_schedule_runs_once() {
+    let tester = Tester::new();
+    tester.let_go();
+    let first = tester.setup().toml(&format!("{ROUNDS}schedule = \"0 * * * *\"")).start().await;
+    let others = [first.start_replica().await, first.start_replica().await];
+    for slot in 1..=3 {
+        first.clock.advance(HOUR);
+        let runs = async || Some(others[0].admin().get(RUNS).await.items()).filter(|runs| runs.len() >= slot);
+        ended(&others[1], &eventually("the slot's run", runs).await[0]).await;
+        first.settle().await;
+        assert_eq!((first.admin().get(RUNS).await.items().len(), tester.starts()), (slot, slot));
+    }
+    assert_eq!(first.telegram.messages().iter().filter(|digest| digest.text.contains("All green")).count(), 3);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn another_replica_concludes_a_dead_replicas_check_in() {
+    let tester = Tester::new();
+    let mut runner = tester.setup().toml(ROUNDS).binary().start().await;
+    let run = runner.admin().post(RUNS, json!({})).await.ok();
+    tester.started().await;
+    let other = runner.start_replica().await;
+
+    runner.kill().await;
+    ended(&other, &run).await;
+    other.telegram.wait_for_text("interrupted").await;
+    assert_eq!(tester.starts(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_check_in_ends_although_a_commit_of_its_launch_went_unanswered() {
+    for step in ["\"process\":\"", "\"token\":\""] {
+        let tester = Tester::new();
+        let mut bridge = tester.setup().toml(ROUNDS).prepare();
+        let proxy = bridge.behind_proxy().await;
+        bridge.launch().await;
+
+        proxy.fall_silent_after(&[step, "COMMIT"]);
+        let run = bridge.admin().post(RUNS, json!({})).await.ok();
+        proxy.fallen_silent().await;
+        bridge.readyz_becomes(503).await;
+        proxy.set(Network::Working);
+        bridge.readyz_becomes(200).await;
+        ended(&bridge, &run).await;
+        bridge.telegram.wait_for_text("interrupted").await;
+        assert_eq!(tester.starts(), 0);
+    }
 }
 
 #[tokio::test]

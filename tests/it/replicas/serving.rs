@@ -52,6 +52,24 @@ async fn every_token_works_on_every_replica_until_it_is_revoked() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn a_sign_in_and_its_session_move_between_replicas() {
+    let first = Setup::new().postgres().toml("[people.dee]").team(r#"members = ["dee"]"#).start().await;
+    let second = first.start_replica().await;
+    first.agent("coder").plan("Add checkout", "1. Ship it").await;
+    let link = first.admin().post("/v1/logins", json!({"person": "dee"})).await.ok();
+    let link = link["url"].as_str().unwrap().replace(&first.url, &second.url);
+
+    let browser = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
+    let signed_in = browser.post(link).header("origin", &second.url).form(&[("", ""); 0]).send().await.unwrap();
+    let cookie = signed_in.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+    for replica in [&first, &second] {
+        let page = replica.anyone().with_header("cookie", cookie).get("/").await;
+        assert!(page.body.as_str().unwrap().contains("Add checkout"), "{page:#?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn replicas_that_start_together_on_an_empty_database_number_events_without_gaps() {
     let first = Setup::new().postgres().prepare();
     let mut replicas = [first.prepare_replica(), first.prepare_replica(), first];
