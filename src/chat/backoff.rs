@@ -23,7 +23,7 @@ where
     loop {
         match call().await {
             Err(Fault::Limited { wait, .. }) => clock.sleep(wait).await,
-            Err(Fault::Passing(_) | Fault::InDoubt(_)) => {
+            Err(Fault::Passing(_) | Fault::Failing(_) | Fault::InDoubt(_)) => {
                 if failures > 0 {
                     clock.sleep(after(failures)).await;
                 }

@@ -91,9 +91,12 @@ pub enum Scope {
 pub enum Fault {
     #[error("rate limited for {}s", wait.as_secs_f32())]
     Limited { scope: Scope, wait: Duration },
-    /// No connection, or a server error: try again.
+    /// Nothing reached the platform, or it asks for patience: try again.
     #[error("{0}")]
     Passing(String),
+    /// A server error. It passes too, but the call may have taken effect.
+    #[error("{0}")]
+    Failing(String),
     /// The call went out and no answer came back, so it may have taken effect.
     #[error("{0}")]
     InDoubt(String),
@@ -130,7 +133,10 @@ impl Fault {
 
     /// Whether the same call may work later, with nothing changed.
     pub fn passes(&self) -> bool {
-        matches!(self, Fault::Limited { .. } | Fault::Passing(_) | Fault::InDoubt(_) | Fault::Unauthorized(_))
+        matches!(
+            self,
+            Fault::Limited { .. } | Fault::Passing(_) | Fault::Failing(_) | Fault::InDoubt(_) | Fault::Unauthorized(_)
+        )
     }
 }
 

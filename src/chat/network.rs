@@ -78,8 +78,7 @@ pub fn unexpected(platform: Platform, status: StatusCode) -> Fault {
     match status.as_u16() {
         200..300 => Fault::InDoubt(format!("{name}'s answer could not be read. Check `api_url` if it is set")),
         413 => Fault::Refused(format!("the message or its file is too large for {name}. Send a smaller one")),
-        504 => Fault::InDoubt(format!("{name} did not answer in time ({status})")),
-        500.. => Fault::Passing(format!("{name} is having trouble ({status})")),
+        500.. => Fault::Failing(format!("{name} is having trouble ({status})")),
         _ => Fault::Passing(format!("something other than {name} answered ({status}). Check `api_url` and any proxy")),
     }
 }

@@ -6,7 +6,7 @@ use crate::domain::request::State;
 use crate::wire::{DeliveryState, RequestView};
 
 pub fn awaited(request: &RequestView) -> String {
-    if request.waiting_for.is_empty() { "an answer".into() } else { request.waiting_for.join(", ") }
+    if request.waiting_for.is_empty() { "an answer".into() } else { listed(&request.waiting_for) }
 }
 
 /// Where it stands: `waiting for ana`, `approved by ben`.

@@ -161,6 +161,8 @@ pub struct Progress {
     pub sent: usize,
     /// Sends that may have arrived although no answer came back.
     pub doubts: u32,
+    /// Such a send, or one that met a server error, may have left a copy.
+    pub uncertain: bool,
     /// How many notes the last try merged. The next takes the same ones, so the platform can spot a repeat.
     pub merged: Option<usize>,
     /// The platform refused the markup.

@@ -108,8 +108,8 @@ pub async fn retry(op: &mut Op, wanted: impl Fn(&TeamName) -> bool) -> Result<us
         let parcel = &mut queued.parcel;
         op.record(event(op, EventKind::DeliveryRetried, parcel, &team.name)).await?;
         if team.has_chat(&parcel.chat) {
-            parcel.progress =
-                Progress { sent: parcel.progress.sent, stem: parcel.progress.stem, ..Progress::default() };
+            let Progress { sent, stem, uncertain, .. } = parcel.progress;
+            parcel.progress = Progress { sent, stem, uncertain, ..Progress::default() };
             op.tx.wake(store::Topic::Outbox(parcel.chat.platform, parcel.chat.room));
             store::outbox::update(&mut op.tx, &queued).await?;
             retried += 1;

@@ -205,7 +205,8 @@ impl Op {
     }
 
     pub async fn record(&mut self, event: Event) -> Result<()> {
-        Ok(store::events::append(&mut self.tx, &event).await?)
+        let text = event.text.as_deref().map(|text| crate::secrets::redact(text).into_owned());
+        Ok(store::events::append(&mut self.tx, &Event { text, ..event }).await?)
     }
 
     pub async fn mail(&mut self, team: &TeamName, to: &AgentName, mail: Mail) -> Result<()> {

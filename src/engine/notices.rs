@@ -5,6 +5,7 @@ use super::roster::{self, Speaker};
 use super::{Op, Result, requests, views};
 use crate::domain::event::{Event, EventKind};
 use crate::domain::mail::{Mail, MailKind};
+use crate::domain::names::counted;
 use crate::domain::post::{Note, Spot, Subject, ThreadKey};
 use crate::domain::presence::Spending;
 use crate::domain::request::Priority;
@@ -79,8 +80,10 @@ pub(super) async fn within_budget(op: &mut Op, speaker: &Speaker, wanted: Priori
         return Ok(wanted);
     };
     if first {
-        let what =
-            format!("has used its budget of {budget} urgent items an hour. More go out as normal until it recovers.");
+        let what = format!(
+            "has used its budget of {} an hour. More go out as normal until it recovers.",
+            counted(budget, "urgent item")
+        );
         op.record(Event::new(EventKind::OverBudget, &team.name, now).by_actor(&speaker.actor()).saying(&what)).await?;
         op.mail(&team.name, name, Mail::from_bridge(MailKind::Notice, format!("{name} {what}"), now)).await?;
         posting::announce(op, team, Note::new("🔕", name, what), Priority::Low).await?;

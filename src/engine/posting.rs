@@ -148,7 +148,12 @@ pub async fn to_people(op: &mut Op, team: Option<&Team>, people: &[PersonName], 
     let mut posted = 0;
     for platform in Platform::ALL.into_iter().filter(|platform| config.bots.contains_key(platform)) {
         for user in people.iter().filter_map(|person| config.account(person, platform)) {
-            let parcel = draft.parcel(op, team, Chat { platform, room: RoomId(user.0), topic: None }, Spot::Direct);
+            let chat = Chat { platform, room: RoomId(user.0), topic: None };
+            // Where their direct chat is the team's own, they have been called there already.
+            if team.is_some_and(|team| team.chats_taking(Subject::Escalation).contains(&chat)) {
+                continue;
+            }
+            let parcel = draft.parcel(op, team, chat, Spot::Direct);
             store::outbox::push(&mut op.tx, &parcel).await?;
             posted += 1;
         }

@@ -31,12 +31,27 @@ pub async fn hold(op: &mut Op, team: &Team) -> Result<Option<Time>> {
     Ok(end)
 }
 
+/// Marks the end of the coming night, for a request that may still wait then.
+pub(super) async fn expect_morning(op: &mut Op, team: &Team) -> Result<()> {
+    let timer = Timer::QuietEnds(team.name.clone());
+    if let Some(hours) = team.quiet_hours
+        && store::timers::find(&mut op.tx, &timer).await?.is_none()
+    {
+        store::timers::set(&mut op.tx, &timer, hours.ends_after(op.now, team.zone)).await?;
+    }
+    Ok(())
+}
+
 pub(super) async fn end(op: &mut Op, team: &TeamName) -> Result<()> {
     let team = op.config.team(team)?;
     if hold(op, &team).await?.is_some() {
         return Ok(());
     }
     super::checkins::release_held(op, &team).await?;
+    for request in store::requests::waiting(&mut op.tx, &team.name).await?.iter().filter(|it| it.waits_for_people()) {
+        summons::resume(op, &team, request).await?;
+        expect_morning(op, &team).await?;
+    }
     list_waiting(op, &team, None, ("🌅", "Quiet hours are over."), Priority::Normal).await
 }
 

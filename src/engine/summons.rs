@@ -11,7 +11,7 @@ use crate::domain::ids::RequestId;
 use crate::domain::names::{PersonName, listed, match_key};
 use crate::domain::post::Note;
 use crate::domain::request::{Addressee, Kind, Priority, Request, State};
-use crate::domain::time::{between, later, spoken};
+use crate::domain::time::{Time, between, later, spoken};
 use crate::domain::timer::{Summons, Timer};
 use crate::store;
 
@@ -74,8 +74,23 @@ fn people_for(team: &Team, request: &Request, summons: Summons) -> Vec<PersonNam
 }
 
 async fn schedule(op: &mut Op, team: &Team, request: &Request, summons: Summons) -> Result<()> {
+    quiet::expect_morning(op, team).await?;
     let due = later(op.now, gap_before(team, request, summons));
     Ok(store::timers::set(&mut op.tx, &Timer::Summon(request.id.clone(), summons), due).await?)
+}
+
+/// The list at the end of quiet hours stands in for a call, so the wait for the next starts again from there.
+fn after_quiet(team: &Team, request: &Request, summons: Summons, end: Time) -> Time {
+    later(end, gap_before(team, request, summons).max(Duration::from_secs(60)))
+}
+
+/// Brings forward a call that was put off for quiet time which has ended early.
+pub(super) async fn resume(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
+    let any = Timer::Summon(request.id.clone(), Summons::Step(0));
+    if let Some((due, timer @ Timer::Summon(_, summons))) = store::timers::find(&mut op.tx, &any).await? {
+        store::timers::set(&mut op.tx, &timer, due.min(after_quiet(team, request, summons, op.now))).await?;
+    }
+    Ok(())
 }
 
 /// Starts the sequence for a request whose card has just been posted.
@@ -117,8 +132,7 @@ async fn summon(op: &mut Op, team: &Team, request: &Request, summons: Summons) -
     if priority != Priority::Urgent
         && let Some(morning) = quiet::hold(op, team).await?
     {
-        // The list at the end of quiet hours stands in for it, so it starts its wait again from there.
-        let due = later(morning, gap_before(team, request, summons).max(Duration::from_secs(60)));
+        let due = after_quiet(team, request, summons, morning);
         return Ok(store::timers::set(&mut op.tx, &Timer::Summon(request.id.clone(), summons), due).await?);
     }
 

@@ -40,7 +40,7 @@ async fn delivery(db: &mut Db, request: &Request) -> store::Result<Vec<Delivery>
             parcel.chat,
             Delivery {
                 state,
-                uncertain: parcel.progress.doubts > 0,
+                uncertain: parcel.progress.uncertain,
                 error: parcel.progress.error,
                 ..pending(parcel.chat)
             },

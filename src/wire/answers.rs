@@ -77,7 +77,7 @@ pub struct Delivery {
     pub platform: Platform,
     pub chat: String,
     pub state: DeliveryState,
-    /// A send got no answer, so the chat may hold a second copy.
+    /// A send got no answer or a server error, so the chat may hold a second copy.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub uncertain: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -162,7 +162,11 @@ impl Readers<'_> {
 
     /// Who decided what, where and when.
     fn verdict(&self, kind: Kind, state: State, outcome: &Outcome) -> Line {
-        let by = if outcome.by.is_empty() { String::new() } else { format!(" by {}", listed(&outcome.by)) };
+        let by = match state {
+            _ if outcome.by.is_empty() => String::new(),
+            State::Failed => format!(", says {}", listed(&outcome.by)),
+            _ => format!(" by {}", listed(&outcome.by)),
+        };
         let place = match outcome.via {
             Via::Telegram => " on Telegram",
             Via::Discord => " on Discord",

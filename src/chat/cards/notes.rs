@@ -21,7 +21,8 @@ fn body(note: &Note) -> Text {
 }
 
 pub fn of_note(config: &Config, platform: Platform, note: &Note) -> Layout {
-    let calls = (!note.calls.is_empty()).then(|| Text::from(mention(config, platform, Line::new(), &note.calls)));
+    let calls =
+        (!note.calls.is_empty()).then(|| Text::from(mention(config, platform, Line::new().plain("👉 "), &note.calls)));
     let with_calls = |mut text: Text| {
         text.append(calls.clone().unwrap_or_default());
         Message { text, ..Message::default() }
@@ -63,7 +64,12 @@ pub fn merged(platform: Platform, notes: &[&Note]) -> (Text, usize) {
         let mut text = Text::new();
         for run in notes[..count].chunk_by(|a, b| (&a.icon, &a.who, &a.what) == (&b.icon, &b.who, &b.what)) {
             let mut bodies = Text::new();
-            run.iter().for_each(|note| bodies.append(Text::markdown(&note.body)));
+            for (index, note) in run.iter().enumerate() {
+                if index > 0 {
+                    bodies.push(Line::new());
+                }
+                bodies.append(Text::markdown(&note.body));
+            }
             run.first().into_iter().for_each(|note| text.push(head(note)));
             text.append(bodies.quoted());
         }

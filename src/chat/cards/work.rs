@@ -20,9 +20,11 @@ pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
             work.due_at.iter().fold(line, |line, due| line.plain(format!(" · due {}", stamp(*due, readers.team.zone))))
         }
     };
+    // The first line has usually said all of the task.
+    let task = format!("**Task:** {}\n\n", clip(&request.title, HEADLINE_CHARS));
     Card {
         head: head.plain(clip(&request.title, HEADLINE_CHARS)),
-        body: Text::markdown(&request.body).quoted(),
+        body: Text::markdown(request.body.strip_prefix(&task).unwrap_or(&request.body)).quoted(),
         foot: standing.into(),
         buttons: Vec::new(),
     }

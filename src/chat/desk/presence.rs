@@ -1,6 +1,6 @@
 //! Tracks whether the bridge can hear a platform, and notices a gap in which taps were lost.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio::sync::Mutex;
 
@@ -20,11 +20,13 @@ pub(super) struct Hearing {
     engine: Engine,
     platform: Platform,
     noted_at: Mutex<Option<Time>>,
+    /// By the machine's own clock, which tells whether the machine has slept.
+    awake_at: Mutex<SystemTime>,
 }
 
 impl Hearing {
     pub fn new(engine: Engine, platform: Platform) -> Self {
-        Self { engine, platform, noted_at: Mutex::default() }
+        Self { engine, platform, noted_at: Mutex::default(), awake_at: Mutex::new(SystemTime::now()) }
     }
 
     pub async fn report(&self, link: Link) {
@@ -48,7 +50,10 @@ impl Hearing {
     async fn heard(&self) {
         let (platform, now) = (self.platform, self.engine.clock.now());
         let before = self.engine.health.update(platform, |connection| connection.clone());
-        let was_away = before.problem.is_some() || before.last_heard.is_none();
+        // A laptop that wakes up may poll again with no failure in between.
+        let awake_at = std::mem::replace(&mut *self.awake_at.lock().await, SystemTime::now());
+        let slept = awake_at.elapsed().is_ok_and(|asleep| asleep > TAPS_KEPT);
+        let was_away = slept || before.problem.is_some() || before.last_heard.is_none();
         let mut noted_at = self.noted_at.lock().await;
         if was_away {
             tracing::info!(%platform, "connected");

@@ -113,7 +113,7 @@ impl Responder {
         loop {
             match self.api.call::<IgnoredAny>(method, route, body).await.map_err(Fault::from) {
                 Err(Fault::Limited { wait, .. }) if tries < MOST_TRIES => self.api.clock.sleep(wait).await,
-                Err(Fault::Passing(_)) if tries == 1 => {}
+                Err(Fault::Passing(_) | Fault::Failing(_)) if tries == 1 => {}
                 result => return result.map(drop),
             }
             tries += 1;

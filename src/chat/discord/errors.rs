@@ -147,7 +147,7 @@ mod tests {
             (403, 50007, "Refused", "direct messages"),
             (400, 50035, "Refused", "50035"),
             (400, 30046, "Passing", "pause"),
-            (503, 0, "Passing", "503"),
+            (503, 0, "Failing", "503"),
             (200, 0, "InDoubt", "could not be read"),
         ] {
             let fault = failure(status, json!({"code": code, "message": "No"})).fault;

@@ -23,6 +23,9 @@ impl Lane {
         let now = self.engine().clock.now();
         let sends = !matches!(queued.parcel.post, Post::Refresh { .. } | Post::CloseThread);
         let progress = &mut queued.parcel.progress;
+        let was_uncertain = progress.uncertain;
+        // While `in_doubt`, the call that failed was only the probe.
+        progress.uncertain |= sends && !self.in_doubt && matches!(fault, Fault::InDoubt(_) | Fault::Failing(_));
         match fault {
             Fault::Limited { scope, wait } => {
                 tracing::info!(platform = %self.outbox.platform, chat = %self.room, "{fault}");
@@ -43,10 +46,10 @@ impl Lane {
                 self.back_off(&fault);
                 self.save(&queued).await
             }
-            Fault::InDoubt(_) | Fault::Passing(_) | Fault::Unauthorized(_) => {
+            Fault::InDoubt(_) | Fault::Passing(_) | Fault::Failing(_) | Fault::Unauthorized(_) => {
                 self.back_off(&fault);
-                // A server error may follow a send that worked, so the next try must merge the same notes.
-                if progress.merged.is_some() && self.failures == 1 { self.save(&queued).await } else { Ok(()) }
+                // This also stores how many notes it merged, so that the next try is the same message.
+                if progress.uncertain != was_uncertain { self.save(&queued).await } else { Ok(()) }
             }
             _ if progress.generation >= MOST_REPAIRS => self.give_up(queued, &fault.to_string()).await,
             Fault::Markup(_) if !progress.plain => {
@@ -111,7 +114,9 @@ impl Lane {
         let messenger = self.outbox.messenger.clone();
         match self.call(messenger.reopen_thread(place)).await {
             Ok(()) => self.reopened(queued).await,
-            Err(Fault::InDoubt(cause)) => Box::pin(self.repair(queued, Fault::Passing(cause))).await,
+            Err(Fault::InDoubt(cause) | Fault::Failing(cause)) => {
+                Box::pin(self.repair(queued, Fault::Passing(cause))).await
+            }
             Err(fault) if fault.passes() => Box::pin(self.repair(queued, fault)).await,
             Err(fault) => self.leave_thread(queued, fault).await,
         }

@@ -94,7 +94,7 @@ async fn record_copy(op: &mut Op, parcel: &Parcel, composed: &Composed, posted: 
         posted,
         role: Role::Talk,
         direct: parcel.spot == Spot::Direct,
-        uncertain: parcel.progress.doubts > 0,
+        uncertain: parcel.progress.uncertain,
         shown: None,
     };
     let main =

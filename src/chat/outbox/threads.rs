@@ -160,7 +160,8 @@ impl Lane {
             }
             Err(fault) => return Err(fault.into()),
         };
-        (queued.parcel.progress.stem, queued.parcel.progress.doubts) = (None, 0);
+        let progress = &mut queued.parcel.progress;
+        (progress.stem, progress.doubts, progress.uncertain) = (None, 0, false);
         self.keep(|| async {
             let mut op = self.engine().begin().await?;
             put_thread(&mut op, &queued.parcel, place, form).await?;

@@ -107,7 +107,7 @@ impl Rejection {
                 "another program is polling Telegram with this bot token. Stop it, or give each a bot of its own"
                     .into(),
             ),
-            500.. => Fault::Passing(format!("Telegram is having trouble ({said})")),
+            500.. => Fault::Failing(format!("Telegram is having trouble ({said})")),
             // First, because these quote the message's own text.
             _ if self.says(&["can't parse entities", "entities_too_long", "entity_", "text is too long"]) => {
                 Fault::Markup(said)
@@ -182,8 +182,8 @@ mod tests {
             (400, "Bad Request: not enough rights to send text messages to the chat", "Refused", "permissions"),
             (403, "Forbidden: bot was kicked from the supergroup chat", "Refused", "Add it again"),
             (403, "Forbidden: bot can't initiate conversation with a user", "Refused", "press Start"),
-            (500, "Internal Server Error: restart", "Passing", "500"),
-            (504, "Gateway Timeout", "InDoubt", "504"),
+            (500, "Internal Server Error: restart", "Failing", "500"),
+            (504, "Gateway Timeout", "Failing", "504"),
         ] {
             let fault = Fault::from(failure(code, description));
             assert!(
@@ -211,6 +211,6 @@ mod tests {
     #[test]
     fn an_error_page_is_never_quoted() {
         let fault = Fault::from(Failure::read(StatusCode::NOT_FOUND, b"<h1>No /bot42:ECHOED/sendMessage</h1>"));
-        assert!(matches!(&fault, Fault::Passing(text) if !text.contains("ECHOED")), "{fault:?}");
+        assert!(matches!(&fault, Fault::Failing(text) if !text.contains("ECHOED")), "{fault:?}");
     }
 }

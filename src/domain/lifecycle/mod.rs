@@ -1,5 +1,8 @@
 //! Who may do what to a request, and what it becomes. A refused act changes nothing.
 
+#[cfg(test)]
+mod tests;
+
 use super::ids::sha256;
 use super::limits;
 use super::names::{AgentName, PersonName, listed};

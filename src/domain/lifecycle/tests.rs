@@ -1,0 +1,125 @@
+//! Throws seeded runs of acts by every kind of actor at every kind of request.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::*;
+use crate::domain::names::TeamName;
+use crate::domain::seeded;
+
+const APPROVERS: [&str; 3] = ["ana", "ben", "dee"];
+
+fn actor() -> impl Strategy<Value = Actor> {
+    let people =
+        (select(&["ana", "Ana", "ben", "dee", "cy", "stranger"][..]), select(&[Via::Telegram, Via::Discord][..]));
+    // An agent may try a person's name.
+    let agents = (select(&["author", "author", "target", "other", "ana"][..]), any::<bool>());
+    prop_oneof![
+        people.prop_map(|(name, via)| Actor::Person { name: name.parse().unwrap(), via }),
+        agents.prop_map(|(name, own_token)| Actor::Agent { name: name.parse().unwrap(), own_token }),
+    ]
+}
+
+fn act() -> impl Strategy<Value = Act> {
+    let others = vec![
+        Act::RequestChanges("no".into()),
+        Act::Reject(None),
+        Act::Acknowledge,
+        Act::Choose(1),
+        Act::Choose(2),
+        Act::Confirm,
+        Act::Answer("yes".into()),
+        Act::Accept(None),
+        Act::Complete(None),
+        Act::Decline("no".into()),
+        Act::Fail("no".into()),
+        Act::Withdraw(None),
+        Act::Report { ok: true, text: None },
+    ];
+    prop_oneof![
+        4 => proptest::option::weighted(0.2, "[ab]").prop_map(|edited| Act::Approve { note: None, edited }),
+        1 => "[ab]".prop_map(|body| Act::Revise { title: None, body }),
+        3 => select(others),
+    ]
+}
+
+fn request() -> impl Strategy<Value = Request> {
+    use Kind::*;
+    let kinds = select(&[Plan, Plan, Plan, Permission, Review, Shutdown, Escalation, Handoff, Call][..]);
+    (kinds, any::<bool>(), any::<bool>()).prop_map(|(kind, for_people, flag)| {
+        let to = match for_people && !matches!(kind, Shutdown | Handoff | Call) {
+            true => Addressee::People,
+            false => Addressee::Agent("target".parse().unwrap()),
+        };
+        let mut request = Request::new(kind, TeamName::fallback(), "author".parse().unwrap(), to, Time::UNIX_EPOCH);
+        match &mut request.detail {
+            Detail::Approval(approval) => approval.editable = flag,
+            Detail::Question(question) => (question.options, question.multiple) = (vec!["a".into(), "b".into()], flag),
+            Detail::Work(_) => {}
+        }
+        request
+    })
+}
+
+fn can_reach(kind: Kind, state: State) -> bool {
+    use State::*;
+    let own: &[State] = match kind {
+        Kind::Plan | Kind::Review => &[Approved, ChangesRequested, Rejected],
+        Kind::Permission | Kind::Shutdown => &[Approved, Rejected],
+        Kind::Escalation => &[Acknowledged, Answered],
+        Kind::Handoff | Kind::Call => &[Accepted, Completed, Declined, Failed],
+    };
+    own.contains(&state) || matches!(state, Open | Withdrawn)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, ..seeded() })]
+
+    #[test]
+    fn only_the_entitled_decide_once_and_on_the_text_they_saw(
+        mut request in request(),
+        quorum in 1..=3usize,
+        steps in proptest::collection::vec((actor(), act()), 1..30),
+    ) {
+        let members: Vec<PersonName> = APPROVERS.iter().chain(&["cy"]).map(|name| name.parse().unwrap()).collect();
+        let authority = Authority { approvers: &members[..3], members: &members, quorum };
+        let mut approved_this_text = std::collections::BTreeSet::new();
+
+        for (actor, act) in steps {
+            let before = request.clone();
+            if request.apply(&actor, act.clone(), &authority, Time::UNIX_EPOCH).is_err() {
+                prop_assert_eq!(&request, &before);
+                continue;
+            }
+            prop_assert!(can_reach(request.kind, request.state));
+            prop_assert_eq!(request.outcome.is_none(), request.state.is_waiting());
+            if before.outcome.is_some() && request.outcome != before.outcome {
+                let reopened = before.state == State::ChangesRequested && matches!(act, Act::Revise { .. });
+                prop_assert!(reopened, "an outcome changed");
+            }
+
+            let authors_act = matches!(act, Act::Withdraw(_) | Act::Revise { .. } | Act::Report { .. });
+            let entitled = match (&actor, before.to.agent()) {
+                _ if authors_act => actor.name() == "author",
+                (Actor::Person { name, .. }, _) if before.kind == Kind::Escalation => members.contains(name),
+                (Actor::Person { name, .. }, None) => APPROVERS.contains(&name.key().as_str()),
+                (Actor::Agent { name, own_token }, Some(to)) => name == to && (*own_token || before.kind != Kind::Plan),
+                _ => false,
+            };
+            prop_assert!(entitled);
+
+            prop_assert!(request.body == before.body || request.revision == before.revision + 1);
+            if request.revision != before.revision {
+                approved_this_text.clear();
+            }
+            if matches!(act, Act::Approve { .. }) {
+                approved_this_text.insert(actor.name().to_lowercase());
+            }
+            let needed = if request.kind == Kind::Plan && request.to == Addressee::People { quorum } else { 1 };
+            prop_assert_eq!(request.state == State::Approved, approved_this_text.len() >= needed);
+            if let (State::Approved, Some(outcome)) = (request.state, &request.outcome) {
+                prop_assert_eq!(&outcome.sha256, &Some(sha256(&request.body)));
+            }
+        }
+    }
+}
