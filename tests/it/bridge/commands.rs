@@ -33,11 +33,15 @@ impl Ran {
 
 impl Bridge {
     /// Runs in the config's folder, which is also its home, with nothing of the tester's environment but `PATH`.
+    pub fn confined<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.current_dir(self.dir.path()).kill_on_drop(true);
+        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.dir.path());
+        command.envs(self.environment.clone()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped())
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_crewline"));
-        command.args(arguments).current_dir(self.dir.path()).kill_on_drop(true);
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.dir.path());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        self.confined(command.args(arguments));
         command
     }
 

@@ -1,6 +1,7 @@
 //! A running bridge with both platforms faked. Tests speak to it as agents and people would.
 
 mod calls;
+mod chatting;
 mod commands;
 mod postgres;
 mod setup;
@@ -63,6 +64,8 @@ pub struct Bridge {
     pub url: String,
     /// Dropping the bridge fails the test if a fake was sent something that a correct client would not send.
     pub expects_violations: bool,
+    /// Added to that of every command, `serve` included.
+    pub environment: Vec<(&'static str, String)>,
     running: Option<Running>,
     as_binary: bool,
     dir: tempfile::TempDir,
@@ -205,6 +208,12 @@ impl Bridge {
     /// Waits, with the clock standing still, until all that is due has been sent. Use it to show that nothing else is.
     pub async fn settle(&self) {
         eventually("the outbox to empty", async || (self.outlook().await.1 == 0).then_some(())).await;
+    }
+
+    /// Returns once the bridge has noted why a send failed, and so has begun its wait.
+    pub async fn send_failed(&self, side: &Side) {
+        let noted = async || side.entry(&self.status().await["platforms"])["send_error"].as_str().map(drop);
+        eventually("a send to fail", noted).await;
     }
 
     /// Like [`Bridge::settle`], but moves the clock a second at a time, for retries and pacing.

@@ -54,6 +54,7 @@ impl Bridge {
             discord: self.discord.clone(),
             url: String::new(),
             expects_violations: self.expects_violations,
+            environment: Vec::new(),
             running: None,
             as_binary: self.as_binary,
             dir: tempfile::tempdir().unwrap(),

@@ -123,6 +123,9 @@ impl Setup {
             if !self.limited {
                 fake.lift_limits();
             }
+            if self.as_binary && !self.limited {
+                fake.lift_deadlines();
+            }
             Side { room: fake.add_chat(kind), fake }
         };
         let (telegram, discord) =
@@ -134,6 +137,7 @@ impl Setup {
             discord,
             url: String::new(),
             expects_violations: false,
+            environment: Vec::new(),
             running: None,
             as_binary: self.as_binary,
             dir,

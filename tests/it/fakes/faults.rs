@@ -30,7 +30,7 @@ pub enum Fault {
     /// A 429 that holds this kind of call in this room.
     RateLimit(Duration),
     GlobalRateLimit(Duration),
-    /// A 500 in the platform's format. After any 5xx, teloxide sleeps for ten real seconds.
+    /// A 500 in the platform's format.
     ServerError,
     /// A proxy's HTML page with this status. It echoes the path and the credentials.
     ErrorPage(u16),

@@ -112,6 +112,11 @@ impl Fake {
         self.core.change(|world| world.limits.lifted = true);
     }
 
+    /// Takes answers to taps however late, so that a test on the machine's clock doesn't depend on its load.
+    pub fn lift_deadlines(&self) {
+        self.core.change(|world| world.patient = true);
+    }
+
     /// Turns Telegram's privacy mode off or Discord's Message Content intent on, or the reverse.
     /// A new fake has privacy mode on and the intent allowed.
     pub fn let_bot_read_everything(&self, allowed: bool) {

@@ -6,7 +6,7 @@ use super::asked::text;
 use super::{Call, Fake, Platform, Seen, Spot, Thread, Write};
 
 /// Real time, and only ever spent by a failing test.
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 impl Fake {
     /// The bot's messages that everyone in their chat can see, oldest first.

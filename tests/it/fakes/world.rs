@@ -43,6 +43,8 @@ pub struct World {
     pub violations: Vec<String>,
     pub calls: HashMap<Call, usize>,
     pub token_revoked: bool,
+    /// An answer to a tap is never too late.
+    pub patient: bool,
     pub reads_everything: bool,
     pub faults: Faults,
     pub limits: Limits,
@@ -114,6 +116,7 @@ impl Core {
             violations: Vec::new(),
             calls: HashMap::new(),
             token_revoked: false,
+            patient: false,
             reads_everything: platform == Platform::Discord,
             faults: Faults::default(),
             limits: Limits::default(),

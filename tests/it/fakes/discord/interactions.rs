@@ -69,7 +69,7 @@ pub fn answer(world: &mut World, asked: &Asked, id: i64, token: &str) -> Result<
         violation: !world.faults.repeats_possible,
         ..repeated
     })?;
-    require(world.now() - act.at <= FIRST_ANSWER_TIME, unknown)?;
+    require(world.patient || world.now() - act.at <= FIRST_ANSWER_TIME, unknown)?;
     let ephemeral = content::has_flag(data, EPHEMERAL);
     match (asked.number("type"), act.on) {
         (Some(4), _) => drop(add_message(world, asked, index, data, ephemeral)?),

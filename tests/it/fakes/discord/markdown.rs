@@ -58,6 +58,8 @@ fn escape(text: &str) -> Option<(String, &str)> {
 fn code(text: &str) -> Option<(String, &str)> {
     let (mark, (inside, after)) =
         ["```", "``", "`"].into_iter().find_map(|mark| Some((mark, text.strip_prefix(mark)?.split_once(mark)?)))?;
+    // A quote is taken off its lines before the block inside it is read.
+    let inside = &if inside.ends_with("\n> ") { inside.replace("\n> ", "\n") } else { inside.to_owned() };
     let inside = match (mark, inside.split_once('\n')) {
         ("```", Some((language, code))) if !language.contains(' ') => code.trim_end_matches('\n'),
         ("``", _) => inside.trim(),

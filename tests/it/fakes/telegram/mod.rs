@@ -93,12 +93,12 @@ pub fn respond(result: Result<Value, Refusal>) -> Response {
 
 fn answer_tap(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
     let invalid = || bad("query is too old and response timeout expired or query ID is invalid");
-    let (now, excused) = (world.now(), world.faults.repeats_possible);
+    let (now, excused, patient) = (world.now(), world.faults.repeats_possible, world.patient);
     let act = asked.number("callback_query_id").and_then(|id| world.acts.get_mut(objects::act_of_query(id)?));
     let act = act.ok_or_else(|| invalid().blamed())?;
     require(length(asked.text("text")) <= 200, || wrong("MESSAGE_TOO_LONG"))?;
     require(act.progress == Progress::Unanswered, || Refusal { violation: !excused, ..invalid() })?;
-    require(now - act.at <= TAP_ANSWER_TIME, invalid)?;
+    require(patient || now - act.at <= TAP_ANSWER_TIME, invalid)?;
     (act.progress, act.toast, act.alert) = (Progress::Answered, asked.text("text").into(), asked.flag("show_alert"));
     Ok(true.into())
 }

@@ -1,0 +1,82 @@
+//! What people look for and do in the team's chat, alike on both platforms.
+
+use serde_json::Value;
+
+use super::{Side, id};
+use crate::fakes::{Platform, Seen, Spot, Told};
+
+impl Side {
+    /// As the API spells it.
+    pub fn name(&self) -> &'static str {
+        if self.is_telegram() { "telegram" } else { "discord" }
+    }
+
+    pub fn is_telegram(&self) -> bool {
+        self.platform() == Platform::Telegram
+    }
+
+    /// The first card for this revision of the request, once it is in the team's chat.
+    pub async fn card(&self, request: &Value) -> Seen {
+        let revision = request["revision"].as_u64().filter(|revision| *revision > 1);
+        let footer = id(request).to_owned() + &revision.map(|nth| format!(" · revision {nth}")).unwrap_or_default();
+        self.wait_for(|message| message.room == self.room && message.text.contains(&footer)).await
+    }
+
+    /// The card, once it says `text`.
+    pub async fn shows(&self, card: &Seen, text: &str) -> Seen {
+        self.wait_for_edit(card, |card| card.text.contains(text)).await
+    }
+
+    /// The bot's messages so far that hold `text`, in any chat.
+    pub fn saying(&self, text: &str) -> Vec<Seen> {
+        self.messages().into_iter().filter(|message| message.text.contains(text)).collect()
+    }
+
+    /// The topic or thread that the card opened, once it is there.
+    pub async fn thread(&self, card: &Seen) -> Spot {
+        Spot::from(&self.wait_some("a thread", || self.thread_of(card)).await)
+    }
+
+    pub async fn closed(&self, card: &Seen) {
+        self.wait_until("the thread to close", || self.thread_of(card).is_some_and(|thread| thread.closed)).await;
+    }
+
+    /// Taps a button that asks for words, and gives them.
+    pub async fn tap_and_type(&self, user: i64, card: &Seen, label: &str, words: &str) {
+        let asked = self.ask_to_type(user, card, label).await;
+        self.type_in(user, &asked, words).await;
+    }
+
+    /// Taps a button that asks for words. On Telegram the answer's one message is then the forced reply.
+    pub async fn ask_to_type(&self, user: i64, card: &Seen, label: &str) -> Told {
+        let newest = self.messages_in(card.room).last().map(|message| message.id);
+        let mut told = self.tap(user, card, label).await;
+        // On a loaded machine the bridge may miss Discord's moment for a form.
+        while told.text.contains("Please tap again") {
+            told = self.tap(user, card, label).await;
+        }
+        if self.is_telegram() {
+            let is_prompt = |it: &Seen| it.force_reply && it.room == card.room && Some(it.id) > newest;
+            told.messages = vec![self.wait_for(is_prompt).await];
+        }
+        told
+    }
+
+    pub async fn type_in(&self, user: i64, asked: &Told, words: &str) {
+        match self.platform() {
+            Platform::Telegram => drop(self.reply(user, &asked.messages[0], words)),
+            Platform::Discord => drop(self.submit(asked, words).await),
+        }
+    }
+
+    /// Returns once all that people did before has been handled, since a platform's events are taken in order.
+    pub async fn heard_all(&self) {
+        self.tap_data(super::ANA, &self.messages()[0], "nothing").await;
+    }
+
+    /// This platform's entry in a request's `delivery`, or in the status's `platforms`.
+    pub fn entry(&self, list: &Value) -> Value {
+        let found = list.as_array().unwrap().iter().find(|entry| entry["platform"] == self.name());
+        found.unwrap_or_else(|| panic!("no {} in {list:#}", self.name())).clone()
+    }
+}

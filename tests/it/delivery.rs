@@ -1,0 +1,228 @@
+//! Pacing, merging, retries, and what can't be delivered.
+
+use serde_json::json;
+
+use crate::bridge::{ANA, Bridge, MINUTE, SECOND, Setup, eventually, id};
+use crate::fakes::{Call, ChatKind, Fault, Platform, Right, Seen};
+use crate::formats::long_plan;
+
+fn lines_starting(messages: &[Seen], start: &str) -> Vec<String> {
+    messages.iter().flat_map(|it| it.text.lines()).filter(|line| line.starts_with(start)).map(Into::into).collect()
+}
+
+#[tokio::test]
+async fn a_backlog_merges_in_order_within_the_limits_and_what_is_awaited_passes_it() {
+    let bridge = Setup::new().rate_limited().start().await;
+    let coder = bridge.agent("coder");
+    let notices: Vec<_> = (0..120).map(|nth| format!("Notice {nth:03} {}", "x".repeat(69))).collect();
+    for notice in &notices {
+        coder.notify(notice).await;
+    }
+    let plan = coder.plan("Deploy", "x").await;
+    let alarm = coder.post("escalations", json!({"title": "Fire", "priority": "urgent"})).await.ok();
+    bridge.drain().await;
+    for side in bridge.sides() {
+        let messages = side.messages();
+        assert_eq!([messages[1].id, messages[2].id], [side.card(&alarm).await.id, side.card(&plan).await.id]);
+        assert_eq!(lines_starting(&messages, "Notice"), notices);
+        assert!(messages.len() <= 10, "{} messages", messages.len());
+    }
+}
+
+#[tokio::test]
+async fn routine_posts_leave_room_in_the_minute_for_an_urgent_one() {
+    let bridge = Setup::new().only(Platform::Telegram).rate_limited().server("merge_notices = false").start().await;
+    let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
+    for nth in 1..=15 {
+        coder.notify("Routine").await;
+        bridge.settle().await;
+        assert_eq!(side.sent(), nth);
+        bridge.clock.advance(SECOND);
+    }
+    coder.notify("One too many").await;
+    bridge.clock.advance(5 * SECOND);
+    coder.post("notices", json!({"text": "Fire", "priority": "urgent"})).await.ok();
+    side.wait_for_text("Fire").await;
+    bridge.drain().await;
+    assert!(side.saying("One too many")[0].at >= side.messages()[0].at + MINUTE);
+}
+
+#[tokio::test]
+async fn urgency_does_not_reorder_a_thread() {
+    let bridge = Setup::new().rate_limited().start().await;
+    let coder = bridge.agent("coder");
+    let handoff = coder.hand_off("tester", "Test the cart").await.ok();
+    for (text, priority) in [("Update 1", "low"), ("Update 2", "normal"), ("Update 3", "urgent")] {
+        coder.post("notices", json!({"text": text, "priority": priority, "thread": id(&handoff)})).await.ok();
+    }
+    bridge.drain().await;
+    for side in bridge.sides() {
+        assert_eq!(side.messages()[0].id, side.card(&handoff).await.id);
+        assert_eq!(lines_starting(&side.messages(), "Update"), ["Update 1", "Update 2", "Update 3"]);
+    }
+}
+
+#[tokio::test]
+async fn a_429_pauses_its_chat_alone_and_sending_resumes_at_the_same_part() {
+    for at in [0, 1] {
+        let bridge = Setup::new().rate_limited().toml("[teams.lab]").start().await;
+        let side = &bridge.sides()[at];
+        let lab = side.add_chat(ChatKind::Group);
+        bridge.edit_config("[teams.lab]", &format!("[teams.lab]\nchats = [{{ {} = {lab} }}]", side.name()));
+        bridge.reload().await.ok();
+        bridge.drain().await;
+        bridge.clock.advance(MINUTE);
+
+        let (coder, body) = (bridge.agent("coder"), long_plan(115));
+        coder.notify(&body).await;
+        side.wait_for_text("part 1 of").await;
+        side.fail_next(Call::Send, 1, Fault::RateLimit(45 * SECOND));
+        let hit = async || {
+            bridge.clock.advance(SECOND / 10);
+            (side.faults_injected() == 1).then(|| bridge.clock.now())
+        };
+        let limited_at = eventually("the 429", hit).await;
+        bridge.send_failed(side).await;
+        coder.post("/v1/teams/lab/notices", json!({"text": "Elsewhere"})).await.ok();
+        side.wait_for_text("Elsewhere").await;
+
+        bridge.drain().await;
+        let parts = side.messages_in(side.room);
+        assert!(parts[1].at >= limited_at + 40 * SECOND);
+        assert_eq!(lines_starting(&parts, "Step").len(), 115);
+    }
+}
+
+#[tokio::test]
+async fn a_global_429_holds_every_discord_channel() {
+    let bridge = Setup::new().only(Platform::Discord).start().await;
+    let (side, start) = (&bridge.discord, bridge.clock.now());
+    let direct = side.add_chat(ChatKind::Direct(ANA));
+    side.fail_next(Call::Send, 1, Fault::GlobalRateLimit(30 * SECOND));
+    bridge.agent("coder").notify("First").await;
+    bridge.send_failed(side).await;
+    bridge.agent("coder").ask("Which cache?", &[]).await;
+    bridge.drain().await;
+    assert!(side.messages_in(direct)[0].at >= start + 30 * SECOND);
+}
+
+#[tokio::test]
+async fn a_send_that_may_have_arrived_is_uncertain_and_every_copy_settles_the_one_request() {
+    for fault in [Fault::LostReply, Fault::ErrorAfterAccepting] {
+        let bridge = Bridge::start().await;
+        let mut coder = bridge.agent("coder");
+        coder.caller = coder.caller.with_header("Idempotency-Key", "k-31");
+        bridge.sides().iter().for_each(|side| side.fail_next(Call::Send, 1, fault));
+        let plan = coder.plan("P7", "x").await;
+        assert_eq!(coder.plan("P7", "x").await["id"], plan["id"]);
+        bridge.drain().await;
+
+        let delivery = bridge.telegram.entry(&coder.read(&plan).await["delivery"]);
+        assert_eq!((&delivery["state"], &delivery["uncertain"]), (&json!("sent"), &json!(true)), "{fault:?}");
+        assert_eq!((bridge.telegram.sent(), bridge.discord.sent()), (2, 1));
+        bridge.telegram.tap(ANA, &bridge.telegram.messages()[0], "Approve").await;
+        bridge.settle().await;
+        for copy in bridge.sides().iter().flat_map(|side| side.messages()) {
+            assert!(copy.text.contains("Approved by ana") && copy.buttons.is_empty());
+        }
+    }
+}
+
+#[tokio::test]
+async fn sends_that_are_never_confirmed_are_bounded() {
+    let bridge = Setup::new().only(Platform::Telegram).start().await;
+    bridge.telegram.fail_next(Call::Send, 50, Fault::LostReply);
+    let plan = bridge.agent("coder").plan("P7", "x").await;
+    bridge.drain().await;
+    assert_eq!(bridge.telegram.sent(), 5);
+    assert_eq!(bridge.agent("coder").read(&plan).await["delivery"][0]["state"], "failed");
+}
+
+#[tokio::test]
+async fn server_errors_are_retried_without_end_and_ever_more_slowly() {
+    let bridge = Bridge::start().await;
+    let start = bridge.clock.now();
+    for side in bridge.sides() {
+        side.fail_next(Call::Send, 1, Fault::ServerError);
+        side.fail_next(Call::Send, 5, Fault::ErrorPage(504));
+    }
+    bridge.agent("coder").notify("Worth the wait").await;
+    bridge.drain().await;
+    for side in bridge.sides() {
+        assert!(matches!(&side.saying("Worth the wait")[..], [notice] if notice.at > start + 25 * SECOND));
+    }
+}
+
+#[tokio::test]
+async fn an_outage_with_a_restart_in_it_loses_nothing_and_stops_nothing_else() {
+    for at in [0, 1] {
+        let mut bridge = Bridge::start().await;
+        let (coder, down, up) = (bridge.agent("coder"), bridge.sides()[at].clone(), bridge.sides()[1 - at].clone());
+        down.down().await;
+        let plan = coder.plan("P7", "x").await;
+        up.card(&plan).await;
+        bridge.send_failed(&down).await;
+        assert_eq!(down.entry(&coder.read(&plan).await["delivery"])["state"], "pending");
+
+        bridge.stop().await;
+        bridge.resume().await;
+        up.connected().await;
+        up.tap(ANA, &up.card(&plan).await, "Approve").await;
+        assert_eq!(bridge.anyone().get("/readyz").await.status, 503);
+        down.up();
+        bridge.drain().await;
+        let [card] = &down.messages()[..] else { panic!("one card is due") };
+        assert!(card.text.contains("Approved by ana") && card.buttons.is_empty() && !card.sound);
+    }
+}
+
+#[tokio::test]
+async fn what_cannot_be_delivered_is_kept_told_once_and_retried() {
+    for at in [0, 1] {
+        let bridge = Bridge::start().await;
+        let (coder, dead, alive) = (bridge.agent("coder"), &bridge.sides()[at], &bridge.sides()[1 - at]);
+        dead.kick(dead.room);
+        let plan = coder.plan("P7", "x").await;
+        bridge.settle().await;
+        coder.notify("Also this").await;
+        bridge.settle().await;
+
+        let delivery = dead.entry(&coder.read(&plan).await["delivery"]);
+        assert!(delivery["state"] == "failed" && delivery["error"].as_str().unwrap().contains("the bot"));
+        assert_eq!(alive.saying("Messages can't reach").len(), 1);
+        let mail = coder.take_mail().await;
+        assert_eq!((mail.len(), &mail[0]["request_id"]), (2, &plan["id"]));
+        assert_eq!(bridge.events("delivery_failed").await[0]["via"], dead.name());
+        assert!(bridge.run("status").await.stdout.contains(&dead.room.to_string()));
+
+        dead.readmit(dead.room);
+        assert!(bridge.run("retry").await.exits(0).contains("2 messages"));
+        bridge.settle().await;
+        assert_eq!((dead.sent(), &bridge.status().await["undelivered"]), (2, &json!([])));
+        assert_eq!(dead.entry(&coder.read(&plan).await["delivery"])["state"], "sent");
+    }
+}
+
+#[tokio::test]
+async fn a_retry_after_the_chat_id_is_corrected_goes_to_the_right_chat() {
+    let bridge = Setup::new().team("chats = [{ telegram = -1009999 }, { discord = $DISCORD }]").start().await;
+    let plan = bridge.agent("coder").plan("P7", "x").await;
+    bridge.settle().await;
+    bridge.edit_config("-1009999", &bridge.telegram.room.to_string());
+    bridge.reload().await.ok();
+    bridge.admin().post("/v1/retry", json!({})).await.ok();
+    bridge.settle().await;
+    assert_eq!(bridge.sides().map(|side| side.saying(id(&plan)).len()), [1, 1]);
+}
+
+#[tokio::test]
+async fn a_failure_never_takes_content_to_a_chat_that_does_not_take_its_kind() {
+    let chats = r#"chats = [{ telegram = $TELEGRAM }, { discord = $DISCORD, kinds = ["notice"] }]"#;
+    let bridge = Setup::new().team(chats).start().await;
+    bridge.telegram.revoke(bridge.telegram.room, Right::Send);
+    bridge.agent("coder").plan("Secret merger", "Secret terms").await;
+    bridge.discord.wait_for_text("Messages can't reach").await;
+    bridge.pass(31 * MINUTE).await;
+    assert!(!bridge.discord.command(ANA, bridge.discord.room, "/pending").await.text.contains("Secret"));
+    assert!(bridge.discord.saying("Secret").is_empty());
+}
