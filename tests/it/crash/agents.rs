@@ -14,7 +14,7 @@ use crate::bridge::{Answer, id};
 impl Stage {
     /// Asks any replica, until one gives an answer that isn't 503.
     async fn ask(&self, method: Method, path: &str, write: Option<(&str, &Value)>) -> Answer {
-        let end = Instant::now() + PATIENCE;
+        let end = Instant::now() + 2 * PATIENCE;
         loop {
             let url = self.urls.borrow().iter().flatten().choose(&mut rand::rng()).cloned();
             if let Some(url) = url {
@@ -50,8 +50,12 @@ impl Stage {
 
     pub async fn await_outcome(&self, id: &str) {
         let end = Instant::now() + PATIENCE;
-        while self.read_request(id, 60).await.is_none() && Instant::now() < end {
-            pause(30).await;
+        // Timed here, since kills may cut off every wait before the bridge ends it.
+        while tokio::time::timeout(PATIENCE / 3, self.read_request(id, 300)).await.ok().flatten().is_none() {
+            if Instant::now() > end {
+                return println!("{id} is still waiting");
+            }
+            pause(100).await;
         }
     }
 

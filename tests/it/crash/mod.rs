@@ -14,7 +14,10 @@ mod record;
 mod stage;
 mod workload;
 
+use std::panic::AssertUnwindSafe;
 use std::time::Instant;
+
+use futures::FutureExt;
 
 use self::stage::Stage;
 
@@ -51,7 +54,10 @@ impl Size {
 async fn nothing_is_lost_and_the_checker_would_tell() {
     let (size, began) = (Size::from_env(), Instant::now());
     let (stage, mut bridges) = Stage::set(size).await;
-    tokio::join!(workload::run(&stage), killer::run(&stage, &mut bridges));
+    let play = async { tokio::join!(workload::run(&stage), killer::run(&stage, &mut bridges)) };
+    if AssertUnwindSafe(play).catch_unwind().await.is_err() {
+        panic!("the run broke off; the logs are in {}", stage::keep_logs(&bridges).display());
+    }
     let record = stage.into_record();
 
     let findings = checker::check(&record);

@@ -13,7 +13,7 @@ use super::stage::{PATIENCE, Stage, watch};
 use crate::bridge::ANA;
 use crate::fakes::{ActId, Fake, Platform, Seen};
 
-const TAP_AGAIN_AFTER: Duration = Duration::from_secs(2);
+const FIRST_WAIT: Duration = Duration::from_secs(2);
 
 /// The cards that have arrived, as they first looked.
 #[derive(Default)]
@@ -58,9 +58,11 @@ impl Stage {
             if random.random_ratio(1, 20) {
                 self.fake(copy.0).repeat_last_event();
             }
-            // Each wait is longer, or the taps alone would swamp a slow machine.
-            let answer = || acts.iter().find_map(|(fake, act)| fake.answer_to(*act));
-            if watch(TAP_AGAIN_AFTER * acts.len() as u32, answer).await.is_some() || Instant::now() > end {
+            // Each wait is twice as long, or the taps alone would swamp a slow machine.
+            let answer = || {
+                acts.iter().filter_map(|(fake, act)| fake.answer_to(*act)).find(|told| !told.text.contains("try again"))
+            };
+            if watch(FIRST_WAIT * (1 << (acts.len() - 1)), answer).await.is_some() || Instant::now() > end {
                 return;
             }
         }

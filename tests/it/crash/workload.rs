@@ -33,7 +33,7 @@ pub async fn run(stage: &Stage) {
     let readers = (0..TEAMS.len()).flat_map(|team| ["planner", "worker"].map(|name| Agent { stage, team, name }));
     let read_mail = async |agent: Agent| {
         while !over.get() {
-            agent.take_mail(1).await;
+            agent.take_mail(3).await;
             pause(200).await;
         }
         while agent.take_mail(0).await {}
