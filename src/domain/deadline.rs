@@ -1,5 +1,6 @@
 //! Reads a deadline written in words. A wrong guess would chase someone for nothing, so doubt gives `None`.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use chrono::{DateTime, Datelike, Days, Month, Months, NaiveDate, NaiveTime, Weekday};
@@ -12,6 +13,7 @@ use super::wall_clock::{first_instant, time_of_day};
 const END_OF_DAY: NaiveTime = NaiveTime::from_hms_opt(23, 59, 0).unwrap();
 const CLOSE_OF_BUSINESS: NaiveTime = NaiveTime::from_hms_opt(17, 0, 0).unwrap();
 const NOON: NaiveTime = NaiveTime::from_hms_opt(12, 0, 0).unwrap();
+const YEARS: Range<i32> = 2000..3000;
 const LONGEST: usize = 100;
 const FILLER: [&str; 14] =
     ["by", "before", "due", "until", "on", "at", "the", "this", "of", "in", "within", "latest", "sharp", "and"];
@@ -33,7 +35,7 @@ pub fn understand(text: &str, now: Time, zone: Tz) -> Option<Time> {
     let text = text.trim().trim_end_matches(['.', '!']).replace("end-of-", "end ");
     let mut words: Vec<_> = text.split_whitespace().filter(|word| !FILLER.contains(word)).collect();
     if let Ok(exact) = DateTime::parse_from_rfc3339(&words.join(" ")) {
-        return Some(exact.to_utc());
+        return YEARS.contains(&exact.year()).then(|| exact.to_utc());
     }
     if let Some(span) = span(&words) {
         return Some(later(now, span));
@@ -104,9 +106,9 @@ fn weekday(word: &str) -> Option<Weekday> {
 /// `2027-01-08`, `8 jan`, `january 8th 2027`. Not `1/8`, which countries read differently.
 fn date(words: &[&str], today: NaiveDate) -> Option<NaiveDate> {
     let (first, second, year) = match *words {
-        [iso] => return iso.parse().ok().filter(|day: &NaiveDate| (2000..3000).contains(&day.year())),
+        [iso] => return iso.parse().ok().filter(|day: &NaiveDate| YEARS.contains(&day.year())),
         [first, second] => (first, second, None),
-        [first, second, year] => (first, second, Some(year.parse().ok().filter(|year| (2000..3000).contains(year))?)),
+        [first, second, year] => (first, second, Some(year.parse().ok().filter(|year| YEARS.contains(year))?)),
         _ => return None,
     };
     let read = |month: &str, day: &str| {
@@ -172,7 +174,8 @@ mod tests {
     #[test]
     fn doubt_is_not_a_deadline() {
         let doubtful = "|by|ASAP|5|0|1/8|next Friday|next week|not before Friday|after 5pm|5pm IST|Monday or Friday|\
-            Mon 8 Jan|30 Feb|25:00|2 hours after the deploy|2-3 days|5 30 minutes|9am 5pm|tonight 1am|3 business days";
+            Mon 8 Jan|30 Feb|25:00|2 hours after the deploy|2-3 days|5 30 minutes|9am 5pm|tonight 1am|3 business days|\
+            0035-02-08T10:00:00Z";
         for text in doubtful.split('|') {
             assert_eq!(understand(text, now(), Chicago), None, "{text}");
         }

@@ -13,6 +13,12 @@ pub fn fence(line: &str) -> Option<&str> {
     (run.len() >= 3 && !rest.contains(mark)).then_some(run)
 }
 
+/// A fence with at most a language after it, which can be dropped without losing words.
+pub fn is_bare_fence(line: &str) -> bool {
+    let is_language = |rest: &str| rest.trim().chars().all(|c| c.is_ascii_alphanumeric() || "+-#_.".contains(c));
+    fence(line).is_some_and(|run| is_language(&line.trim_start()[run.len()..]))
+}
+
 pub fn closes(line: &str, opening: &str) -> bool {
     fence(line).is_some_and(|run| run.starts_with(opening) && run == line.trim())
 }

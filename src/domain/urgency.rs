@@ -69,7 +69,7 @@ fn flagged_by_default<'a>(lines: &[&'a str]) -> Vec<&'a str> {
                 is_marked(line) || (lines::words(line).starts_with("urgent ") && line.contains(": ") && is_real(line))
             }
             None if is_table_rule(next) => false,
-            None => is_marked(line) || (urgent_level.is_some() && lines::fence(line).is_none() && is_real(line)),
+            None => is_marked(line) || (urgent_level.is_some() && !lines::is_bare_fence(line) && is_real(line)),
         };
         flagged.extend(is_flag.then_some(*line));
         if urgent_level == Some(LABEL_LEVEL) && line.is_empty() && !next.is_empty() && !lines::is_bullet(next) {

@@ -53,7 +53,11 @@ fn unwrap_fence<'a>(lines: &mut Vec<&'a str>) -> Vec<&'a str> {
     let Some(first_label) = lines.iter().position(|line| Label::read(line).is_some()) else { return Vec::new() };
     let fences: Vec<_> = (0..first_label).filter_map(|index| Some((index, lines::fence(lines[index])?))).collect();
     let Some(&(opening, run)) = fences.last().filter(|_| fences.len() % 2 == 1) else { return Vec::new() };
-    lines.remove(opening);
+    if lines::is_bare_fence(lines[opening]) {
+        lines.remove(opening);
+    } else {
+        lines[opening] = lines[opening].trim_start()[run.len()..].trim_start();
+    }
     let Some(closing) = lines.iter().skip(opening).rposition(|line| lines::closes(line, run)) else {
         return Vec::new();
     };

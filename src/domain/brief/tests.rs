@@ -107,6 +107,11 @@ fn two_handoffs_in_one_text_are_refused() {
     }
 }
 
+#[test]
+fn words_on_the_line_of_the_opening_fence_are_kept() {
+    assert_eq!(brief("```Ask before you start\nTask: Verify\n```").notes.as_deref(), Some("Ask before you start"));
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

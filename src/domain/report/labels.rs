@@ -70,7 +70,7 @@ fn from_json(text: &str) -> Option<(Vec<String>, Sections)> {
         let object = values.next()?.ok()?;
         let (before, after) = (&text[..start], &text[start + values.byte_offset()..]);
         let (mut asides, labels_outside) = from_lines(&format!("{before}\n{after}"));
-        asides.retain(|line| lines::fence(line).is_none());
+        asides.retain(|line| !lines::is_bare_fence(line));
         let mut sections = Vec::new();
         for (key, value) in &object {
             match Label::named(key) {
@@ -118,7 +118,9 @@ fn from_lines(text: &str) -> (Vec<String>, Sections) {
                 }
                 asides.extend(before);
                 if let Some((opening, run)) = wrapper.filter(|_| !labelled.is_empty()) {
-                    asides.remove(opening);
+                    if asides.get(opening).is_some_and(|line| lines::is_bare_fence(line)) {
+                        asides.remove(opening);
+                    }
                     wrapper_end = lines.iter().rposition(|line| lines::closes(line, run)).filter(|end| *end > index);
                 }
             }

@@ -55,7 +55,7 @@ impl Report {
 }
 
 fn says_something(line: &str) -> bool {
-    lines::fence(line).is_none() && line.chars().any(|c| !c.is_ascii_punctuation() && !c.is_whitespace())
+    !lines::is_bare_fence(line) && line.chars().any(|c| !c.is_ascii_punctuation() && !c.is_whitespace())
 }
 
 fn news(reply: &Reply, is_routine: &dyn Fn(&str) -> bool) -> String {

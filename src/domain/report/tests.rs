@@ -152,6 +152,16 @@ fn routine_patterns_quiet_a_report_only_when_every_line_matches() {
     assert_eq!(verdict("TASKS_CREATED: Order oil\nREPORT: Tank at 60%"), Verdict::News);
 }
 
+#[test]
+fn words_on_the_line_of_a_fence_count() {
+    assert_eq!(read("```STATUS: nothing\n```").verdict, Verdict::Quiet);
+    assert_eq!(read(&format!("```{NEWS}\n```")), read(NEWS));
+    for reply in ["```The pump failed\n```".into(), format!("``` The pump failed\n{QUIET}\n```")] {
+        let report = read(&reply);
+        assert!(report.verdict == Verdict::News && report.text.contains("The pump failed"), "{report:?}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
