@@ -56,7 +56,7 @@ pub enum LinkState {
 }
 
 impl Link {
-    pub fn as_of(self, now: Time) -> Self {
+    pub fn aged_to(self, now: Time) -> Self {
         let expired = self.state == LinkState::Waiting && now >= self.expires_at;
         if expired { Self { state: LinkState::Expired, ..self } } else { self }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::names::PersonName;
+use super::names::{PersonName, counted};
 use super::place::{Chat, Platform, UserId};
 
 type Accounts = BTreeMap<PersonName, BTreeMap<Platform, UserId>>;
@@ -15,6 +15,7 @@ type Accounts = BTreeMap<PersonName, BTreeMap<Platform, UserId>>;
 pub struct Reach {
     pub chats: Vec<Chat>,
     pub approvers: Vec<PersonName>,
+    pub quorum: usize,
     /// Of every member.
     pub accounts: Accounts,
     /// Also those that were taken out. Otherwise removing one and then adding another would hide a swap.
@@ -25,6 +26,7 @@ pub struct Reach {
 pub enum Change {
     Chat(Chat),
     Approver(PersonName),
+    LowerQuorum(usize),
     Account {
         person: PersonName,
         platform: Platform,
@@ -44,7 +46,7 @@ impl Change {
     pub fn person(&self) -> Option<&PersonName> {
         match self {
             Self::Account { person, .. } | Self::AccountRemoved { person, .. } => Some(person),
-            Self::Chat(_) | Self::Approver(_) => None,
+            Self::Chat(_) | Self::Approver(_) | Self::LowerQuorum(_) => None,
         }
     }
 
@@ -76,6 +78,7 @@ impl Reach {
         }
         let approvers = self.approvers.iter().filter(|person| !before.approvers.contains(person));
         changes.extend(approvers.cloned().map(Change::Approver));
+        changes.extend((self.quorum < before.quorum).then_some(Change::LowerQuorum(self.quorum)));
         changes.extend(self.chats.iter().filter(|chat| !before.chats.contains(chat)).copied().map(Change::Chat));
         changes
     }
@@ -94,6 +97,7 @@ impl fmt::Display for Change {
         match self {
             Self::Chat(chat) => write!(f, "{chat} now gets the team's cards."),
             Self::Approver(person) => write!(f, "{person} may now approve."),
+            Self::LowerQuorum(quorum) => write!(f, "A plan now needs only {}.", counted(*quorum, "approval")),
             Self::AccountRemoved { person, platform, former } => {
                 write!(f, "{} account {former} no longer answers as {person}.", platform.title())
             }

@@ -236,7 +236,7 @@ pub enum Concern {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Work {
-    pub brief: Option<Brief>,
+    pub brief: Option<Box<Brief>>,
     /// The deadline, where its wording could be understood.
     pub due_at: Option<Time>,
     pub accepted_at: Option<Time>,

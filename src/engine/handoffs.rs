@@ -66,7 +66,7 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewHandoff) -> Result
         priority: input.priority.unwrap_or(base.priority),
         expires_in: input.expires_in,
         thread,
-        detail: Detail::Work(Work { brief: Some(brief), due_at, chain, ..Work::default() }),
+        detail: Detail::Work(Work { brief: Some(brief.into()), due_at, chain, ..Work::default() }),
         ..base
     };
     requests::open(op, speaker, request).await

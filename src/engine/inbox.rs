@@ -21,7 +21,7 @@ pub(super) async fn ask(op: &mut Op, request: &Request, agent: &AgentName) -> Re
         }
         (_, None) => format!("{}\n\n{}", request.title, request.body).trim_end().into(),
     };
-    let handoff = request.work().and_then(|work| work.brief.clone());
+    let handoff = request.work().and_then(|work| work.brief.as_deref().cloned());
     let mail = Mail { handoff, ..Mail::new(request.kind.into(), &request.from, text, op.now).about(request) };
     op.mail(&request.team, agent, mail).await
 }

@@ -81,7 +81,7 @@ pub async fn redeem(op: &mut Op, code: &str, chat: Chat, sender: Option<UserId>)
     if receipts::find::<()>(&mut op.tx, &guess(GUESSES)).await?.is_some() {
         return Err(Refusal::TooMany("That was too many wrong codes. Try again in ten minutes.".into()).into());
     }
-    let found = store::links::with_code(&mut op.tx, code).await?.map(|link| link.as_of(op.now));
+    let found = store::links::with_code(&mut op.tx, code).await?.map(|link| link.aged_to(op.now));
     let Some(mut link) = found.filter(|link| link.platform == chat.platform && link.state == LinkState::Waiting) else {
         for number in 1..=GUESSES {
             if receipts::add(&mut op.tx, &guess(number), op.now, &()).await? {
@@ -131,7 +131,7 @@ pub async fn watch(engine: &Engine, id: &LinkId, patience: impl Future<Output = 
         }
     };
     let link = engine.wait_for(Topic::Events(team), patience, read, |link| link.state != LinkState::Waiting).await?;
-    Ok(LinkView { in_effect: in_effect(&engine.config(), &link), link: link.as_of(engine.clock.now()) })
+    Ok(LinkView { in_effect: in_effect(&engine.config(), &link), link: link.aged_to(engine.clock.now()) })
 }
 
 fn in_effect(config: &Config, link: &Link) -> bool {

@@ -19,6 +19,7 @@ fn reach_of(config: &Config, team: &Team) -> Reach {
     Reach {
         chats: team.chats.iter().map(|chat| chat.chat).collect(),
         approvers: team.approvers.clone(),
+        quorum: team.quorum.get(),
         accounts: team.members.iter().map(|person| (person.clone(), accounts(person))).collect(),
         ..Reach::default()
     }

@@ -76,7 +76,7 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
         execution: approval.and_then(|approval| approval.execution.clone()),
         options: question.map(|question| question.options.clone()).unwrap_or_default(),
         acknowledged_by: question.and_then(|question| question.acknowledged_by.clone()),
-        handoff: request.work().and_then(|work| work.brief.clone()),
+        handoff: request.work().and_then(|work| work.brief.as_deref().cloned()),
         id: request.id,
         kind: request.kind,
         team: request.team,

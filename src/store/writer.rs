@@ -25,10 +25,13 @@ struct Finished {
     committed: oneshot::Sender<Result<()>>,
 }
 
+/// Takes the connection back, with the operation if it is to be committed.
+type Return = oneshot::Sender<(Db, Option<Finished>)>;
+
 /// One operation's transaction. Dropping it undoes it.
 pub struct Tx {
     /// Present until the transaction ends.
-    loan: Option<(Db, oneshot::Sender<(Db, Option<Finished>)>)>,
+    loan: Option<(Db, Return)>,
     topics: Vec<Topic>,
 }
 

@@ -245,3 +245,13 @@ async fn a_config_behind_a_symbolic_link_keeps_the_link_and_its_mode() {
     assert!(link.is_symlink() && bridge.read("dotfiles.toml").contains(&room.to_string()));
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[tokio::test]
+async fn a_lowered_quorum_is_announced() {
+    let bridge = Setup::new().team("quorum = 2").start().await;
+    bridge.edit_config("quorum = 2", "quorum = 1");
+    bridge.reload().await.ok();
+    for side in bridge.sides() {
+        side.wait_for_text("A plan now needs only 1 approval.").await;
+    }
+}

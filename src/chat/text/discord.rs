@@ -44,10 +44,6 @@ fn prose(row: &Row) -> String {
             Look::Styled(style) => with_addresses(&mut out, text, *style),
             Look::Code => out += &inline_code(text),
             Look::Mention(user) => out += &format!("<@{user}>"),
-            Look::Link(url) => {
-                let url = url.replace('(', "%28").replace(')', "%29").replace('\\', "%5C");
-                out += &format!("[{}](<{url}>)", escape(text).replace(']', "\\]"));
-            }
         }
     }
     let mark = BLOCK_MARK.captures(&out).and_then(|groups| groups.iter().skip(1).flatten().next());

@@ -2,12 +2,9 @@
 
 use std::ops::Range;
 
-use super::markdown;
 use super::visible::{clean_line, clip};
 use crate::domain::place::UserId;
 
-/// A link can't be split, so a longer address is written out.
-const LONGEST_LINK: usize = 600;
 const LONGEST_NAME: usize = 100;
 
 #[derive(Clone, Debug, Default)]
@@ -21,7 +18,6 @@ pub struct Line {
 pub(super) enum Look {
     Styled(Style),
     Code,
-    Link(String),
     Mention(UserId),
 }
 
@@ -57,20 +53,6 @@ impl Line {
         self.with(text.as_ref(), Look::Code)
     }
 
-    /// The label stands for the address, so this is only for the bridge's own links.
-    pub fn link(self, label: impl AsRef<str>, url: impl AsRef<str>) -> Self {
-        let (label, url) = (label.as_ref(), clean_line(url.as_ref()));
-        if label.trim().is_empty() || label == url {
-            return self.plain(url);
-        }
-        match url::Url::parse(&url) {
-            Ok(parsed) if matches!(parsed.scheme(), "http" | "https") && parsed.as_str().len() <= LONGEST_LINK => {
-                self.with(label, Look::Link(parsed.into()))
-            }
-            _ => self.plain(format!("{label} ({url})")),
-        }
-    }
-
     /// The one secret that is meant for a chat, and so is not redacted.
     pub fn sign_in_link(mut self, url: &str) -> Self {
         self.extend(url, &Look::Styled(Style::PLAIN));
@@ -80,11 +62,6 @@ impl Line {
     pub fn mention(self, name: impl AsRef<str>, user: UserId) -> Self {
         let name = clip(name.as_ref(), LONGEST_NAME);
         self.with(&if name.is_empty() { user.to_string() } else { name }, Look::Mention(user))
-    }
-
-    /// Inline Markdown only: what would start a heading or a list stays as written.
-    pub fn markdown(self, source: impl AsRef<str>) -> Self {
-        self.join(&markdown::inline(source.as_ref()))
     }
 
     pub(super) fn with(mut self, text: &str, look: Look) -> Self {

@@ -18,13 +18,6 @@ pub fn blocks(source: &str) -> Text {
     read(&visible::clean(source))
 }
 
-pub fn inline(source: &str) -> Line {
-    // Between two words it can start no block, and keeps the spaces at its ends.
-    let text = read(&format!("x {} x", visible::clean_line(source)));
-    let line = text.rows.iter().fold(Line::new(), |line, row| line.join(&row.line));
-    line.slice("x ".len()..line.text().len().saturating_sub(" x".len()))
-}
-
 fn read(source: &str) -> Text {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let mut reader = Reader { source, ..Reader::default() };

@@ -148,13 +148,7 @@ impl Text {
 }
 
 fn plain(row: &Row) -> String {
-    let mut line = String::from(if row.quoted { "> " } else { "" });
-    for (text, look) in row.line.spans() {
-        line += text;
-        if let Look::Link(url) = look {
-            line += &format!(" ({url})");
-        }
-    }
+    let mut line = format!("{}{}", if row.quoted { "> " } else { "" }, row.line.text());
     for name in telegram::usernames(&line).iter().rev() {
         line.insert(name.start + 1, '\u{2060}');
     }

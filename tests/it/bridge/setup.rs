@@ -37,6 +37,12 @@ pub(super) fn write(path: &Path, content: &str) {
     }
 }
 
+impl Default for Setup {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Setup {
     pub fn new() -> Self {
         Self {

@@ -208,3 +208,28 @@ async fn old_runs_are_pruned() {
     assert_eq!(history(&bridge).await.iter().map(id).collect::<Vec<_>>(), [id(&recent)]);
     bridge.admin().get(&format!("/v1/runs/{}", id(&old))).await.refused(404);
 }
+
+#[tokio::test]
+async fn an_agent_behind_a_chat_endpoint_gets_the_prompt_and_reports() {
+    let answer = async |axum::Json(asked): axum::Json<serde_json::Value>| {
+        let prompt = asked["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap();
+        let report = format!(
+            "STATUS: updates\nREPORT: {} was asked for {}",
+            asked["model"].as_str().unwrap(),
+            prompt.contains("REPORT")
+        );
+        axum::Json(serde_json::json!({"choices": [{"message": {"content": report}, "finish_reason": "stop"}]}))
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/v1/chat/completions", listener.local_addr().unwrap());
+    tokio::spawn(
+        axum::serve(listener, axum::Router::new().route("/v1/chat/completions", axum::routing::post(answer)))
+            .into_future(),
+    );
+
+    let bridge =
+        rounds("", &[]).toml(&format!("[teams.shop.agents.oracle]\nurl = '{url}'\nmodel = 'tiny'")).start().await;
+    run(&bridge).await;
+    let [digest] = digests(&bridge).await.try_into().unwrap();
+    assert!(digest.text.contains("oracle") && digest.text.contains("tiny was asked for true"), "{}", digest.text);
+}

@@ -134,24 +134,14 @@ fn a_username_calls_nobody_even_without_markup() {
 }
 
 #[test]
-fn links_and_mentions() {
-    let line = Line::new().mention("A<na", UserId(5)).plain(",\r\nsee ").link("it", "https://a.example/?b&c=(d)");
-    let text = Text::from(line);
-    assert_eq!(
-        text.render(Telegram),
-        r#"<a href="tg://user?id=5">A&lt;na</a>, see <a href="https://a.example/?b&amp;c=(d)">it</a>"#
-    );
-    assert_eq!(text.render(Discord), "<@5>, see [it](<https://a.example/?b&c=%28d%29>)");
+fn mentions() {
+    let text = Text::from(Line::new().mention("A<na", UserId(5)).plain(",\r\nsee this"));
+    assert_eq!(text.render(Telegram), r#"<a href="tg://user?id=5">A&lt;na</a>, see this"#);
+    assert_eq!(text.render(Discord), "<@5>, see this");
     assert_eq!(text.mentions(), [UserId(5)]);
     let quiet = text.without_mentions();
     assert_eq!(quiet.mentions(), []);
-    assert_eq!(quiet.to_plain(), "A<na, see it (https://a.example/?b&c=(d))");
-}
-
-#[test]
-fn inline_markdown_starts_no_block() {
-    let line = Line::new().plain("Note:").markdown(" # 1. *a*\n\n> `b` ").plain("c");
-    assert_eq!(Text::from(line).render(Telegram), "Note: # 1. <i>a</i>  &gt; <code>b</code> c");
+    assert_eq!(quiet.to_plain(), "A<na, see this");
 }
 
 #[test]

@@ -33,11 +33,10 @@ fn source(most: usize) -> impl Strategy<Value = String> {
 }
 
 fn text() -> impl Strategy<Value = Text> {
-    let block = (0..6, source(60), 1..8_usize).prop_map(|(kind, source, times)| match kind {
+    let block = (0..5, source(60), 1..8_usize).prop_map(|(kind, source, times)| match kind {
         0 => Text::verbatim(&source.repeat(times), Some("sh")),
         1 => Line::new().bold(&source).code(&source).italic(&source).plain(source.repeat(times)).into(),
-        2 => Line::new().markdown(source.repeat(times)).into(),
-        3 => Text::markdown(&source).quoted(),
+        2 => Text::markdown(&source).quoted(),
         _ => Text::markdown(&source.repeat(times)),
     });
     prop::collection::vec(block, 0..5).prop_map(|blocks| {
@@ -124,7 +123,7 @@ proptest! {
 
     #[test]
     fn markdown_hides_no_word(source in source(40)) {
-        for text in [Text::markdown(&source), Line::new().markdown(&source).into()] {
+        for text in [Text::markdown(&source), Text::markdown(&source).quoted()] {
             let shown = text.to_plain();
             for word in (0..).map(|number| format!("w{number}w")).take_while(|word| source.contains(word)) {
                 prop_assert!(shown.contains(&word), "{word} is not in {shown:?}");

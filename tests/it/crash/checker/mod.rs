@@ -58,7 +58,7 @@ fn grouped<K: Hash + Eq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> HashMap<
     groups
 }
 
-fn group<'a, K: Hash + Eq, V>(groups: &'a HashMap<K, Vec<V>>, key: K) -> &'a [V] {
+fn group<K: Hash + Eq, V>(groups: &HashMap<K, Vec<V>>, key: K) -> &[V] {
     groups.get(&key).map_or(&[], Vec::as_slice)
 }
 
