@@ -49,7 +49,7 @@ async fn report(op: &mut Op, team: &Team, before: &Reach, changes: &[Change]) ->
     let replaces = changes.iter().any(Change::ousts_an_account);
     let (icon, what, priority) = match replaces {
         true => ("⚠️", "lost an account. If nobody meant that, stop the bridge.", Priority::Urgent),
-        false => ("🔗", "has a new link.", Priority::Normal),
+        false => ("🔗", "has changed.", Priority::Normal),
     };
     let note = Note::new(icon, format!("Team {}", team.name), what).saying(lines.join("\n"));
     let draft = Draft::note(note, priority).awaited();

@@ -50,7 +50,6 @@ pub fn usernames(text: &str) -> Vec<Range<usize>> {
 fn span(text: &str, look: &Look) -> String {
     match look {
         Look::Code => format!("<code>{}</code>", escape(text)),
-
         Look::Mention(user) => format!("<a href=\"tg://user?id={user}\">{}</a>", escape(text)),
         Look::Styled(style) => {
             let (mut html, mut done) = (String::new(), 0);
