@@ -11,8 +11,6 @@ mod crash;
 mod delivery;
 mod doctor;
 mod escalations;
-mod crash;
-mod doctor;
 mod examples;
 pub mod fakes;
 mod fakes_check;
