@@ -68,7 +68,8 @@ async fn a_handoff_goes_through_the_inbox_and_back() {
     for (action, code) in [("complete", 0), ("decline", 1), ("fail", 1)] {
         let waiting = bridge.spawn("handoff --as coder --to tester --file handoff.md --wait");
         let mail = bridge.run("inbox --as tester --wait --ack").await;
-        let handoff = &bridge.admin().get("/v1/teams/shop/requests").await.items()[0];
+        let open = bridge.admin().get("/v1/teams/shop/requests").await.items();
+        let handoff = open.iter().find(|request| request["kind"] == "handoff").unwrap();
         assert!(mail.exits(0).contains("Test the cart") && mail.stdout.contains(id(handoff)), "{mail:#?}");
         bridge.run(&format!("request {action} {} --as tester 'In a word'", id(handoff))).await.exits(0);
         assert_eq!(Ran::of(waiting).await.exits(code), "In a word");
