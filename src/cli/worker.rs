@@ -19,6 +19,9 @@ use crate::wire::{Action, ActionBody, AgentView, Items};
 /// How long a worker that was told to stop goes on trying to report its last result.
 const LAST_REPORT: Duration = Duration::from_secs(5);
 
+/// Well within the watchdog's patience.
+const SIGN_OF_LIFE_EVERY: Duration = Duration::from_secs(5 * 60);
+
 /// Do an agent's calls, handoffs and check-ins on this machine
 ///
 /// For each one it runs the command, with the prompt on standard input or in {prompt}. What the command prints is the
@@ -66,6 +69,9 @@ pub async fn run(args: Args, context: &Context) -> Result {
     process::locate(launch.program().unwrap_or_default(), &cwd).map_err(|cause| Failure::Usage(format!("{cause}.")))?;
     let speaker = context.speaker().await?;
     refuse_if_launched(&speaker).await?;
+    // Waiting on its inbox brings back an agent that had shut down.
+    let inbox = speaker.path(&format!("agents/{}/inbox", speaker.name));
+    speaker.client.get::<Items<Mail>>(&inbox, &[("wait", "0.001".into())]).await?;
 
     // The command speaks to the bridge as the worker does.
     let mut env = vec![
@@ -171,6 +177,16 @@ impl Worker {
             () = self.stopping.cancelled() => Stop::Shutdown,
             () = tokio::time::sleep(self.timeout.0) => Stop::TimedOut(self.timeout),
             () = called_off => Stop::Asked,
+            never = self.show_life() => never,
+        }
+    }
+
+    /// A busy worker reads no mail, so it can't answer the watchdog.
+    async fn show_life(&self) -> Stop {
+        let Speaker { client, team, name } = &self.speaker;
+        loop {
+            tokio::time::sleep(SIGN_OF_LIFE_EVERY).await;
+            drop(client.acknowledge(team, name, Vec::new()).await);
         }
     }
 

@@ -29,7 +29,12 @@ pub struct Resource {
 
 impl Resource {
     pub fn read(text: &str) -> Self {
-        let (path, section) = text.split_once('#').unwrap_or((text, ""));
+        // A folder may be called `C#`, so a `#` that ends a part of the path starts no section.
+        let starts_section = |(at, _): &(usize, &str)| {
+            !text[at + 1..].trim_start_matches('#').starts_with(['/', '\\']) && at + 1 < text.len()
+        };
+        let (path, section) =
+            text.match_indices('#').find(starts_section).map_or((text, ""), |(at, _)| text.split_at(at));
         let mut parts = Vec::new();
         for part in path.split(['/', '\\']).map(str::trim) {
             match part {
@@ -75,6 +80,7 @@ mod tests {
         ] {
             assert!(overlap(a, b), "{a} {b}");
         }
+        assert!(overlap("src/C#/", "src/C#/a.cs") && overlap("src/C#", "src/C#/a.cs#Main"));
         assert!(overlap("guide.md#Getting started", "guide.md#getting-started"));
         for (a, b) in [("src/api", "src/api2"), ("a.md#One", "a.md#Two"), ("a.md#One", "b.md#One"), ("#intro", "src")] {
             assert!(!overlap(a, b), "{a} {b}");

@@ -60,6 +60,9 @@ pub struct Mail {
     /// The request's state when this was written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<State>,
+    /// And its revision.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub handoff: Option<Brief>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -78,6 +81,7 @@ impl Mail {
             summary: None,
             request_id: None,
             state: None,
+            revision: None,
             handoff: None,
             task_id: None,
         }
@@ -95,6 +99,7 @@ impl Mail {
         Self {
             request_id: Some(request.id.clone()),
             state: Some(request.state),
+            revision: Some(request.revision),
             summary: Some(request.title.clone()),
             ..self
         }

@@ -1,6 +1,6 @@
 //! A task on a team's shared list, and the rules of the graph that tasks form.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -75,18 +75,19 @@ impl Unfinished {
             },
         }
     }
+}
 
-    /// Whether `task` is `other`, or waits for it through any chain.
-    pub fn leads_to(&self, task: &TaskId, other: &TaskId) -> bool {
-        let (mut seen, mut ahead) = (HashSet::new(), vec![task]);
-        while let Some(id) = ahead.pop() {
-            if id == other {
-                return true;
-            }
-            ahead.extend(self.get(id).filter(|_| seen.insert(id)).into_iter().flat_map(|task| &task.depends_on));
+/// Whether `task` is `other`, or waits for it through any chain.
+pub fn leads_to(tasks: &[Task], task: &TaskId, other: &TaskId) -> bool {
+    let mut unvisited: HashMap<_, _> = tasks.iter().map(|task| (&task.id, &task.depends_on)).collect();
+    let mut ahead = vec![task];
+    while let Some(id) = ahead.pop() {
+        if id == other {
+            return true;
         }
-        false
+        ahead.extend(unvisited.remove(id).into_iter().flatten());
     }
+    false
 }
 
 impl Task {
@@ -137,7 +138,7 @@ mod tests {
             let mut tasks = Unfinished((0..8).map(task).collect());
             for (later, earlier) in edges {
                 let earlier = task(earlier).id;
-                if !tasks.leads_to(&earlier, &task(later).id) {
+                if !leads_to(&tasks.0, &earlier, &task(later).id) {
                     tasks.0[later].depends_on.push(earlier);
                 }
             }

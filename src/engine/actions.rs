@@ -81,8 +81,15 @@ pub(super) async fn perform_as(
         }
         return Err(op.refuse_on_record(refusal));
     }
-    if input.revision.is_some_and(|seen| seen != request.revision) {
-        let detail = format!("It has been revised, and is now at revision {}. Read that first.", request.revision);
+    let is_stale = match input.revision {
+        Some(seen) => seen != request.revision,
+        None => matches!(act, Act::Approve { .. }) && has_missed_revision(op, speaker, &request).await?,
+    };
+    if is_stale {
+        let detail = format!(
+            "It has been revised, and is now at revision {}. Read that first, and acknowledge its mail.",
+            request.revision
+        );
         return Err(Error::Refused(Refusal::Conflict(detail)));
     }
     match &act {
@@ -98,4 +105,14 @@ pub(super) async fn perform_as(
     }
     requests::act(op, &team, &mut request, &actor, act).await?;
     Ok(request)
+}
+
+/// Whether the text was replaced while it waited, and the agent has yet to read the new one.
+async fn has_missed_revision(op: &mut Op, speaker: &Speaker, request: &Request) -> Result<bool> {
+    let replaced = request.approval().and_then(|approval| approval.earlier.last());
+    if replaced.is_none_or(|replaced| replaced.outcome.is_some()) {
+        return Ok(false);
+    }
+    let unread = crate::store::mail::about(&mut op.tx, &request.team, &speaker.name, &request.id).await?;
+    Ok(unread.iter().any(|mail| mail.kind == request.kind.into() && mail.revision == Some(request.revision)))
 }

@@ -8,6 +8,7 @@ use crate::domain::event::{Event, EventKind};
 use crate::domain::ids::RequestId;
 use crate::domain::limits::headline;
 use crate::domain::mail::{Mail, MailKind};
+use crate::domain::names::AgentName;
 use crate::domain::post::Note;
 use crate::domain::request::{Addressee, Concern, Kind, Priority, Request, State};
 use crate::domain::time::{Span, between, later, spoken};
@@ -25,6 +26,21 @@ pub(super) async fn begin(op: &mut Op, team: &Team, request: &Request) -> Result
         return set(op, Timer::Climb(id), team.patience.supervisor).await;
     }
     if request.kind == Kind::Handoff {
+        if let Some(root) = &request.thread {
+            for declined in store::requests::in_thread(&mut op.tx, root)
+                .await?
+                .into_iter()
+                .filter(|other| other.state == State::Declined)
+            {
+                concerns::resolve(
+                    op,
+                    team,
+                    Concern::Declined(declined.id),
+                    format!("It has been handed to {}.", request.to.name()),
+                )
+                .await?;
+            }
+        }
         if let Some(due) = request.work().and_then(|work| work.due_at) {
             store::timers::set(&mut op.tx, &Timer::Chase(id.clone(), Lapse::Overdue, Chase::Nudge), due).await?;
         }
@@ -73,8 +89,8 @@ pub(super) async fn chase(op: &mut Op, id: &RequestId, lapse: Lapse, step: Chase
     let (team, handoff) = requests::load(op, id).await?;
     let applies = if lapse == Lapse::Unaccepted { handoff.state == State::Open } else { handoff.state.is_waiting() };
     let Some(target) = handoff.to.agent().filter(|_| applies) else { return Ok(()) };
-    let queued_for_launch = lapse == Lapse::Unaccepted && store::launches::get(&mut op.tx, id).await?.is_some();
-    if queued_for_launch || roster::pause_of(op, &team).await?.is_some() {
+    let in_line = lapse == Lapse::Unaccepted && waits_its_turn(op, &handoff, target, step).await?;
+    if in_line || store::facts::pause(&mut op.tx, &team.name).await?.is_some() {
         return set(op, Timer::Chase(id.clone(), lapse, step), team.patience.handoff).await;
     }
     let (lapsed, advice) = match lapse {
@@ -88,8 +104,12 @@ pub(super) async fn chase(op: &mut Op, id: &RequestId, lapse: Lapse, step: Chase
     };
     if step == Chase::Escalate {
         let title = format!("{target} {lapsed}: {}", headline(&handoff.title));
-        let body = format!("It came from {}. A reminder went to {target} {} ago.", handoff.from, team.patience.handoff);
-        return concerns::raise_once(op, &team, Concern::Stuck(id.clone()), title, body).await;
+        let (concern, body) =
+            (Concern::Stuck(id.clone()), format!("It came from {}, and {target} has been reminded.", handoff.from));
+        return match concerns::waiting(op, &team, &concern).await? {
+            Some(_) => Ok(()),
+            None => concerns::raise(op, &team, Addressee::People, concern, title, body).await,
+        };
     }
     let text = format!("{target} {lapsed} \"{}\" from {}. {advice}", handoff.title, handoff.from);
     op.mail(&team.name, target, Mail::from_bridge(MailKind::StatusRequest, text, op.now).about(&handoff)).await?;
@@ -97,6 +117,24 @@ pub(super) async fn chase(op: &mut Op, id: &RequestId, lapse: Lapse, step: Chase
     let note = Note::new("⏰", target, format!("{lapsed}, and has been reminded"));
     posting::to_thread(op, &team, &handoff, Draft::note(note, Priority::Low)).await?;
     set(op, Timer::Chase(id.clone(), lapse, Chase::Escalate), team.patience.handoff).await
+}
+
+/// A target that is busy with other work is still nudged, but that is no reason to call people.
+async fn waits_its_turn(op: &mut Op, handoff: &Request, target: &AgentName, step: Chase) -> Result<bool> {
+    let held = store::requests::waiting_for(&mut op.tx, &handoff.team, target).await?;
+    let is_busy = held.iter().any(|other| other.state == State::Accepted);
+    Ok((is_busy && step == Chase::Escalate) || store::launches::get(&mut op.tx, &handoff.id).await?.is_some())
+}
+
+/// People have answered and left the handoff standing. They are asked again once it is twice as old.
+pub(super) async fn keep_waiting(op: &mut Op, team: &Team, handoff: &Request) -> Result<()> {
+    let lapse = match handoff.state {
+        State::Open => Lapse::Unaccepted,
+        State::Accepted => Lapse::Overdue,
+        _ => return Ok(()),
+    };
+    let wait = Span(between(handoff.created_at, op.now).max(team.patience.handoff.0));
+    set(op, Timer::Chase(handoff.id.clone(), lapse, Chase::Escalate), wait).await
 }
 
 /// Moves an unanswered escalation a level up. Above the top agent are people.

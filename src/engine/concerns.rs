@@ -4,7 +4,7 @@
 use futures::future::BoxFuture;
 
 use super::roster::Speaker;
-use super::{Op, Result, requests};
+use super::{Op, Result, chasing, requests};
 use crate::config::Team;
 use crate::domain::mail::{Mail, MailKind};
 use crate::domain::names::{AgentName, listed};
@@ -51,25 +51,26 @@ fn concern_of(request: &Request) -> Option<&Concern> {
     request.question()?.concern.as_ref()
 }
 
+/// The escalation about `concern` that still waits, if one does.
+pub async fn waiting(op: &mut Op, team: &Team, concern: &Concern) -> Result<Option<Request>> {
+    let candidates = match concern {
+        Concern::Stuck(id) | Concern::Declined(id) => {
+            let Some(subject) = store::requests::get(&mut op.tx, id).await? else { return Ok(None) };
+            store::requests::in_thread(&mut op.tx, subject.root()).await?
+        }
+        Concern::Silent(_) | Concern::Task(_) => {
+            store::requests::waiting_from(&mut op.tx, &team.name, &AgentName::bridge()).await?
+        }
+    };
+    Ok(candidates.into_iter().find(|request| request.state.is_waiting() && concern_of(request) == Some(concern)))
+}
+
 /// Withdraws the escalation about `concern`, if one still waits.
 pub fn resolve<'a>(op: &'a mut Op, team: &'a Team, concern: Concern, why: String) -> BoxFuture<'a, Result<()>> {
     Box::pin(async move {
-        let candidates = match &concern {
-            Concern::Stuck(id) | Concern::Declined(id) => {
-                let Some(subject) = store::requests::get(&mut op.tx, id).await? else { return Ok(()) };
-                store::requests::in_thread(&mut op.tx, subject.root()).await?
-            }
-            Concern::Silent(_) | Concern::Task(_) => {
-                store::requests::waiting_from(&mut op.tx, &team.name, &AgentName::bridge()).await?
-            }
-        };
-        for mut request in
-            candidates.into_iter().filter(|request| request.state.is_waiting() && concern_of(request) == Some(&concern))
-        {
-            let outcome = Outcome::of_bridge(Some(why.clone()), op.now);
-            requests::end(op, team, &mut request, State::Withdrawn, outcome).await?;
-        }
-        Ok(())
+        let Some(mut request) = waiting(op, team, &concern).await? else { return Ok(()) };
+        let outcome = Outcome::of_bridge(Some(why), op.now);
+        requests::end(op, team, &mut request, State::Withdrawn, outcome).await
     })
 }
 
@@ -87,6 +88,7 @@ pub fn answered<'a>(op: &'a mut Op, team: &'a Team, request: &'a Request) -> Box
                     let called_off = Outcome { text: None, option: None, ..outcome.clone() };
                     return requests::end(op, team, &mut handoff, State::Withdrawn, called_off).await;
                 }
+                chasing::keep_waiting(op, team, &handoff).await?;
                 vec![Some(handoff.from.clone()), handoff.to.agent().cloned()]
             }
             Concern::Silent(agent) => vec![Some(agent.clone()), team.supervisor_of(agent).cloned()],

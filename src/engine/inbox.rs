@@ -69,7 +69,7 @@ pub async fn read(
     engine.wait_for(Topic::Inbox(team.clone(), speaker.name.clone()), patience, read, |mail| !mail.is_empty()).await
 }
 
-/// Like [`read`], for only the calls and handoffs that still wait.
+/// Like [`read`], for only the calls and handoffs that still wait. There are none while the team is paused.
 pub async fn read_work(
     engine: &Engine,
     grant: &Grant,
@@ -79,7 +79,11 @@ pub async fn read_work(
 ) -> Result<Vec<Mail>> {
     let (speaker, _) = roster::identify(&mut *engine.store.read().await?, &engine.config(), grant, team, agent).await?;
     let read = async || {
-        let mut mail = store::mail::about_waiting(&mut *engine.store.read().await?, team, &speaker.name).await?;
+        let mut db = engine.store.read().await?;
+        if store::facts::pause(&mut db, team).await?.is_some() {
+            return Ok(Vec::new());
+        }
+        let mut mail = store::mail::about_waiting(&mut db, team, &speaker.name).await?;
         mail.retain(|mail| matches!(mail.kind, MailKind::Call | MailKind::Handoff));
         mail.truncate(PAGE as usize);
         Ok(mail)

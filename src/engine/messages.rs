@@ -64,13 +64,13 @@ async fn message(op: &mut Op, speaker: &Speaker, input: &NewMessage) -> Result<S
     let to = &recipient.name;
     let mut warning =
         recipient.shut_down.then(|| format!("{to} has shut down. The message waits in its inbox until it returns."));
+    count_unanswered(op, speaker, to).await?;
     if let Some(opening) = opening::of(&mail.text) {
         match as_request(op, speaker, to, input, &mail.text, &opening).await? {
             Ok(request) => return Ok(Sent::Request(request.into())),
             Err(lack) => warning = Some(format!("This went as plain mail, not as a {}. {lack}", opening.kind)),
         }
     }
-    count_unanswered(op, speaker, to).await?;
     let now = op.now;
     roster::update(op, &team.name, to, |recipient| recipient.messaged_at = Some(now)).await?;
     let note = Note::new("✉️", format!("{name} → {to}"), "");

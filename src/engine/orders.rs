@@ -72,8 +72,8 @@ pub async fn obey(op: &mut Op, engine: &Engine, name: &str, order: Order<'_>) ->
     for team in order.teams {
         answers.push(match name {
             "pending" => pending(op, team, order).await?,
-            "tasks" => task_list(op, team).await?,
-            "agents" => agent_list(op, team).await?,
+            "tasks" => task_list(op, team, order).await?,
+            "agents" => agent_list(op, team, order).await?,
             "pause" => steering::set_pause(op, team, order, Some(pause.clone())).await?,
             "resume" => steering::set_pause(op, team, order, None).await?,
             "quiet" => hush(op, team, order).await?,
@@ -103,7 +103,7 @@ async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<Note> {
         format!("Waiting for people: {for_people}"),
         format!("Waiting for agents: {}", waiting.len() - for_people),
     ];
-    let paused = facts::team_mode(&team.name).get(&mut op.tx).await?.and_then(|mode| mode.paused);
+    let paused = facts::pause(&mut op.tx, &team.name).await?;
     lines.extend(paused.map(|pause| quiet::literal(&pause.to_string())));
     lines.extend(
         quiet::until(&mut op.tx, team, op.now).await?.map(|end| format!("Quiet until {}", stamp(end, team.zone))),
@@ -127,29 +127,30 @@ async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<Note> {
     Ok(Note::new(icon, &team.name, what).saying(lines.join("\n")))
 }
 
-async fn task_list(op: &mut Op, team: &Team) -> Result<Note> {
+async fn task_list(op: &mut Op, team: &Team, order: Order<'_>) -> Result<Note> {
     let mut tasks = tasks::list(&mut op.tx, &team.name).await?;
     tasks.retain(|view| view.task.state != TaskState::Completed);
     let line = |view: &TaskView| {
         let owner = view.task.owner.as_ref().map(|owner| format!(" · {owner}")).unwrap_or_default();
         format!("{} {}", view.icon(), quiet::literal(&format!("{}{owner}", headline(&view.task.title))))
     };
-    let lines: Vec<_> = tasks.iter().map(line).collect();
+    let lines: Vec<_> = tasks.iter().filter(|_| order.may_show(team, Subject::Handoff)).map(line).collect();
     Ok(Note::new("🗂", &team.name, format!("has {}.", counted(tasks.len(), "open task"))).saying(lines.join("\n")))
 }
 
-async fn agent_list(op: &mut Op, team: &Team) -> Result<Note> {
+async fn agent_list(op: &mut Op, team: &Team, order: Order<'_>) -> Result<Note> {
     let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
     let tasks = store::tasks::unfinished(&mut op.tx, &team.name).await?.0;
     let line = |agent: Presence| {
         let jobs = waiting
             .iter()
             .filter(|request| request.work().is_some() && request.to.agent() == Some(&agent.name))
-            .map(|request| &request.title);
+            .map(|request| (&request.title, request.kind.subject()));
         let claimed =
             tasks.iter().filter(|task| task.state == TaskState::InProgress && task.owner.as_ref() == Some(&agent.name));
-        let doing = match jobs.chain(claimed.map(|task| &task.title)).next() {
-            Some(title) => format!("on {}", headline(title)),
+        let doing = match jobs.chain(claimed.map(|task| (&task.title, Subject::Handoff))).next() {
+            Some((title, subject)) if order.may_show(team, subject) => format!("on {}", headline(title)),
+            Some(_) => "busy".into(),
             None if agent.shut_down => "shut down".into(),
             None => "idle".into(),
         };

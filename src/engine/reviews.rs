@@ -47,6 +47,10 @@ async fn reviewer(op: &mut Op, speaker: &Speaker, name: &AgentName) -> Result<Ad
             Err(Refusal::invalid("reviewers", detail).into())
         }
         None if name.key() == "people" => Ok(Addressee::People),
-        None => Ok(Addressee::Agent(roster::recipient(op, speaker, name, "reviewers").await?.name)),
+        None => {
+            let agent = roster::recipient(op, speaker, name, "reviewers").await?.name;
+            roster::require_present(op, &speaker.team, &agent).await?;
+            Ok(Addressee::Agent(agent))
+        }
     }
 }

@@ -9,7 +9,7 @@ use crate::domain::access::Grant;
 use crate::domain::ids::RequestId;
 use crate::domain::lifecycle::Actor;
 use crate::domain::names::{AgentName, TeamName, listed, suggestion};
-use crate::domain::presence::{Pause, Presence};
+use crate::domain::presence::Presence;
 use crate::domain::refusal::Refusal;
 use crate::store::{self, Db};
 use crate::wire::AgentView;
@@ -130,13 +130,9 @@ pub async fn require_present(op: &mut Op, team: &Team, agent: &AgentName) -> Res
     }
 }
 
-pub async fn pause_of(op: &mut Op, team: &Team) -> Result<Option<Pause>> {
-    Ok(store::facts::team_mode(&team.name).get(&mut op.tx).await?.and_then(|mode| mode.paused))
-}
-
 /// Refuses new work for a team that is paused.
 pub async fn require_running(op: &mut Op, team: &Team) -> Result<()> {
-    match pause_of(op, team).await? {
+    match store::facts::pause(&mut op.tx, &team.name).await? {
         Some(pause) => {
             Err(Refusal::Conflict(format!("{pause}. Start no new work: wait on your inbox to hear when it goes on."))
                 .into())

@@ -60,11 +60,7 @@ pub async fn status(engine: &Engine, access: &Access) -> Result<Status> {
             waiting_for_people,
             waiting_for_agents: waiting.len() - waiting_for_people,
             quiet_until: quiet::until(&mut db, team, now).await?,
-            paused: facts::team_mode(&team.name)
-                .get(&mut db)
-                .await?
-                .and_then(|mode| mode.paused)
-                .map(|pause| pause.to_string()),
+            paused: facts::pause(&mut db, &team.name).await?.map(|pause| pause.to_string()),
         });
     }
 

@@ -10,7 +10,7 @@ use crate::domain::mail::{Mail, MailKind};
 use crate::domain::names::{AgentName, TeamName, counted, listed};
 use crate::domain::refusal::{self, Refusal};
 use crate::domain::request::Concern;
-use crate::domain::task::{Task, TaskState};
+use crate::domain::task::{Task, TaskState, leads_to};
 use crate::store::{self, Db};
 use crate::wire::{NewTask, Reopen, Sender, TaskAction, TaskActionBody, TaskView};
 
@@ -153,6 +153,7 @@ async fn tell(op: &mut Op, speaker: &Speaker, reader: &AgentName, task: &Task, t
 /// Tells the owner, if it has one, that it can start, with what the tasks before it came to.
 async fn announce_ready(op: &mut Op, speaker: &Speaker, task: &Task) -> Result<()> {
     let Some(owner) = &task.owner else { return Ok(()) };
+    watchdog::watch(op, &speaker.team, owner).await?;
     let mut text =
         format!("Task {} is yours and ready to claim: {}\n\n{}", task.id, task.title, task.body).trim_end().to_owned();
     for id in &task.depends_on {
@@ -175,12 +176,14 @@ async fn depend(op: &mut Op, task: &mut Task, ids: Vec<TaskId>) -> Result<()> {
             limits::DEPENDENCIES
         ));
     }
-    let unfinished = store::tasks::unfinished(&mut op.tx, &task.team).await?;
+    // Completed tasks count too, since they can be reopened. Nothing can lead to a task that is new.
+    let is_new = store::tasks::get(&mut op.tx, &task.id).await?.is_none();
+    let others = if is_new { Vec::new() } else { store::tasks::all(&mut op.tx, &task.team).await? };
     for id in ids {
         if store::tasks::get(&mut op.tx, &id).await?.is_none_or(|other| other.team != task.team) {
             return wrong(format!("The team has no task `{id}`. `depends_on` takes the ids of tasks that exist."));
         }
-        if unfinished.leads_to(&id, &task.id) {
+        if leads_to(&others, &id, &task.id) {
             return wrong(format!(
                 "That would make a cycle: {id} can't be done before {}. Split one of them.",
                 task.id

@@ -64,12 +64,12 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
         }
         _ => Vec::new(),
     };
-    let mode = if waiting { facts::team_mode(&request.team).get(db).await? } else { None };
+    let pause = if waiting { facts::pause(db, &request.team).await? } else { None };
     let (approval, question) = (request.approval(), request.question());
     Ok(RequestView {
         delivery: delivery(db, &request).await?,
         waiting_for,
-        paused: mode.and_then(|mode| mode.paused).map(|pause| pause.to_string()),
+        paused: pause.map(|pause| pause.to_string()),
         to: request.to.name().into(),
         count: 1 + question.map_or(0, |question| question.repeats),
         votes: approval.map(|approval| approval.votes.clone()).unwrap_or_default(),

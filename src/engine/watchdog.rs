@@ -21,7 +21,7 @@ async fn look_again(op: &mut Op, team: &Team, agent: &AgentName, from: Time) -> 
 }
 
 /// Starts watching an agent that has been given work, which also gives it time to work.
-async fn watch(op: &mut Op, team: &Team, agent: &AgentName) -> Result<()> {
+pub(super) async fn watch(op: &mut Op, team: &Team, agent: &AgentName) -> Result<()> {
     match store::timers::find(&mut op.tx, &Timer::Watch(team.name.clone(), agent.clone())).await? {
         Some(_) => Ok(()),
         None => look_again(op, team, agent, op.now).await,
@@ -42,6 +42,7 @@ pub(super) async fn follow_task(op: &mut Op, team: &Team, task: &Task) -> Result
             store::timers::set(&mut op.tx, &stall, later(op.now, team.patience.task.0)).await?;
             watch(op, team, owner).await
         }
+        (Some(owner), TaskState::Pending) => watch(op, team, owner).await,
         (_, TaskState::Completed) if task.failures > 0 => {
             concerns::resolve(op, team, Concern::Task(task.id.clone()), "The task is now completed.".into()).await
         }
@@ -52,9 +53,9 @@ pub(super) async fn follow_task(op: &mut Op, team: &Team, task: &Task) -> Result
 /// Handoffs that nobody accepted and escalations that climb are chased in their own ways.
 fn is_held(request: &Request) -> bool {
     match request.kind {
-        Kind::Handoff | Kind::Call => request.state == State::Accepted,
+        Kind::Handoff => request.state == State::Accepted,
         Kind::Escalation => request.question().is_some_and(|question| !question.climbs),
-        Kind::Plan | Kind::Review => true,
+        Kind::Plan | Kind::Review | Kind::Call => true,
         Kind::Permission | Kind::Shutdown => false,
     }
 }
@@ -68,8 +69,12 @@ async fn held_work(op: &mut Op, team: &Team, agent: &AgentName) -> Result<Vec<St
     };
     let requests = store::requests::waiting_for(&mut op.tx, &team.name, agent).await?;
     let requests = requests.iter().filter(|request| is_held(request) && !is_timed(request));
-    let tasks = store::tasks::unfinished(&mut op.tx, &team.name).await?.0;
-    let tasks = tasks.iter().filter(|task| task.state == TaskState::InProgress && task.owner.as_ref() == Some(agent));
+    let unfinished = store::tasks::unfinished(&mut op.tx, &team.name).await?;
+    // Nobody else can claim a task that was assigned to it. One that it set itself is only a note to self.
+    let is_due = |task: &Task| {
+        task.state == TaskState::InProgress || (task.from != *agent && unfinished.blockers(task).is_empty())
+    };
+    let tasks = unfinished.0.iter().filter(|task| task.owner.as_ref() == Some(agent) && is_due(task));
     let requests =
         requests.map(|request| format!("the {} \"{}\" ({})", request.kind, headline(&request.title), request.id));
     Ok(requests
@@ -92,7 +97,7 @@ pub(super) async fn look(op: &mut Op, team: &TeamName, agent: &AgentName) -> Res
     }
     let own_requests = store::requests::waiting_from(&mut op.tx, &team.name, agent).await?;
     let awaits_an_answer = own_requests.iter().any(|request| !matches!(request.kind, Kind::Handoff | Kind::Shutdown));
-    if awaits_an_answer || roster::pause_of(op, &team).await?.is_some() {
+    if awaits_an_answer || store::facts::pause(&mut op.tx, &team.name).await?.is_some() {
         return look_again(op, &team, agent, op.now).await;
     }
 
@@ -144,7 +149,7 @@ pub(super) async fn ask_about_task(op: &mut Op, id: &TaskId) -> Result<()> {
     let (team, Some(owner)) = (op.config.team(&task.team)?, &task.owner) else { return Ok(()) };
     let (presence, taken) =
         (roster::find(&mut op.tx, &op.config, &team, owner, "owner").await?, between(task.updated_at, op.now));
-    if presence.unanswered_tries == 0 && roster::pause_of(op, &team).await?.is_none() {
+    if presence.unanswered_tries == 0 && store::facts::pause(&mut op.tx, &team.name).await?.is_none() {
         let text = format!(
             "Task {id} has been in progress for {}: {}\n\nIf it is done, complete it. If you have left it, release it.",
             spoken(taken),

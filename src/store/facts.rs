@@ -10,7 +10,7 @@ use crate::domain::ids::{ProcessId, RequestId};
 use crate::domain::names::{AgentName, CheckinName, TeamName};
 use crate::domain::place::{Chat, MessageId, Platform, RoomId};
 use crate::domain::post::BoardCopy;
-use crate::domain::presence::TeamMode;
+use crate::domain::presence::{Pause, TeamMode};
 use crate::domain::reach::Reach;
 use crate::domain::run::guard::Memory;
 use crate::domain::time::Time;
@@ -20,6 +20,10 @@ pub struct Fact<T>(String, PhantomData<fn() -> T>);
 
 fn fact<T>(id: String) -> Fact<T> {
     Fact(id, PhantomData)
+}
+
+pub async fn pause(db: &mut Db, team: &TeamName) -> Result<Option<Pause>> {
+    Ok(team_mode(team).get(db).await?.and_then(|mode| mode.paused))
 }
 
 pub fn team_mode(team: &TeamName) -> Fact<TeamMode> {

@@ -2,7 +2,7 @@ use sqlx::query;
 
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::ids::{MailId, RequestId};
-use crate::domain::mail::Mail;
+use crate::domain::mail::{Mail, MailKind};
 use crate::domain::names::{AgentName, TeamName};
 
 pub async fn deliver(tx: &mut Tx, team: &TeamName, agent: &AgentName, mail: &Mail) -> Result<()> {
@@ -19,10 +19,20 @@ pub async fn deliver(tx: &mut Tx, team: &TeamName, agent: &AgentName, mail: &Mai
     sql::run(tx, insert).await.map(drop)
 }
 
-/// Takes back what is still unread about a request.
+/// What is unread about one request.
+pub async fn about(db: &mut Db, team: &TeamName, agent: &AgentName, request: &RequestId) -> Result<Vec<Mail>> {
+    let select = query("SELECT data FROM mail WHERE team = $1 AND agent = $2 AND request = $3");
+    sql::all(db, select.bind(team.key()).bind(agent.key()).bind(request.as_str())).await
+}
+
+/// Takes back what the request itself wrote. What someone said in its thread stays.
 pub async fn recall(tx: &mut Tx, team: &TeamName, agent: &AgentName, request: &RequestId) -> Result<()> {
-    let delete = query("DELETE FROM mail WHERE team = $1 AND agent = $2 AND request = $3");
-    sql::run(tx, delete.bind(team.key()).bind(agent.key()).bind(request.as_str())).await.map(drop)
+    for mail in about(tx, team, agent, request).await? {
+        if !matches!(mail.kind, MailKind::Message | MailKind::Broadcast | MailKind::Comment) {
+            acknowledge(tx, team, agent, &mail.id).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Oldest first.

@@ -24,6 +24,10 @@ pub async fn get(db: &mut Db, id: &TaskId) -> Result<Option<Task>> {
     sql::first(db, query("SELECT data FROM tasks WHERE id = $1").bind(id.as_str())).await
 }
 
+pub async fn all(db: &mut Db, team: &TeamName) -> Result<Vec<Task>> {
+    sql::all(db, query("SELECT data FROM tasks WHERE team = $1").bind(team.key())).await
+}
+
 pub async fn unfinished(db: &mut Db, team: &TeamName) -> Result<Unfinished> {
     let select = query("SELECT data FROM tasks WHERE team = $1 AND completed_at IS NULL ORDER BY position");
     sql::all(db, select.bind(team.key())).await.map(Unfinished)

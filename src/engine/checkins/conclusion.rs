@@ -8,7 +8,7 @@ use crate::domain::ids::{RequestId, RunId};
 use crate::domain::names::AgentName;
 use crate::domain::place::Place;
 use crate::domain::post::{Note, Post, Spot, Subject};
-use crate::domain::request::Priority;
+use crate::domain::request::{Priority, State};
 use crate::domain::run::{Digest, Part, PartResult, Run, RunState, Trigger};
 use crate::domain::urgency;
 use crate::engine::posting::{self, Draft};
@@ -51,6 +51,10 @@ pub(super) async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId
     observe(&mut op.tx, &op.config, &mut run).await?;
     let has_rung = add_deeds(op, &mut run).await?;
 
+    if was_only_stopped(op, &run).await? {
+        return end(op, &mut run, RunState::Cancelled).await.map(|()| None);
+    }
+
     let stored = facts::checkin_memory(&run.checkin);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
     let bridge = AgentName::bridge();
@@ -67,6 +71,19 @@ pub(super) async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId
         send_or_hold(op, &team, &mut run, has_rung).await?;
     }
     end(op, &mut run, state).await.map(|()| None)
+}
+
+/// Whether all that the digest would say is that a person stopped the agents.
+async fn was_only_stopped(op: &mut Op, run: &Run) -> Result<bool> {
+    let mut stopped = false;
+    for part in run.agents.iter().filter(|part| part.result != PartResult::Quiet) {
+        stopped =
+            store::requests::get(&mut op.tx, &part.request).await?.is_some_and(|call| call.state == State::Withdrawn);
+        if !stopped {
+            break;
+        }
+    }
+    Ok(stopped && run.problems.is_empty())
 }
 
 /// Adds what the bridge saw each agent do to what it says it did. Returns whether an urgent alert really went out.

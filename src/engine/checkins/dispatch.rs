@@ -128,7 +128,7 @@ fn prompt(checkin: &Checkin, team: &Team, agent: &AgentName, now: Time) -> Strin
 async fn launch(engine: Engine, ticket: Ticket, recipe: Recipe, _in_hand: Entry) {
     let claim = async || {
         let mut op = engine.begin().await?;
-        let flight = match launches::is_paused(&mut op.tx, &ticket.team).await? {
+        let flight = match facts::pause(&mut op.tx, &ticket.team).await?.is_some() {
             true => launches::abandon(&mut op, &ticket, "the team was paused").await.map(|()| None),
             false => Flight::claim(&mut op, &engine, ticket.clone()).await,
         };

@@ -129,7 +129,7 @@ impl Lineup {
         time: Time,
         force: bool,
     ) -> Result<Passage> {
-        if launches::is_paused(db, &team.name).await? {
+        if store::facts::pause(db, &team.name).await?.is_some() {
             return Ok(Passage::Skip(RunState::Paused));
         }
         let waiting = store::requests::waiting(db, &team.name).await?;

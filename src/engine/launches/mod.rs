@@ -17,7 +17,7 @@ use crate::config::Team;
 use crate::domain::launch::Ticket;
 use crate::domain::names::{AgentName, TeamName};
 use crate::domain::request::{Outcome, Request, State};
-use crate::store::{self, Db, Topic, facts};
+use crate::store::{self, Topic, facts};
 
 const INTERRUPTED: &str = "interrupted when the bridge went down, and not run again";
 
@@ -75,7 +75,7 @@ async fn claim_due(engine: &Engine) -> Result<Vec<Flight>> {
         let most = settings.and_then(|agent| agent.concurrency).map_or(1, NonZeroUsize::get);
         let busy = busy.entry((ticket.team.clone(), ticket.agent.clone())).or_default();
         if *busy < most
-            && !is_paused(&mut op.tx, &ticket.team).await?
+            && facts::pause(&mut op.tx, &ticket.team).await?.is_none()
             && let Some(flight) = Flight::claim(&mut op, engine, ticket).await?
         {
             *busy += 1;
@@ -84,10 +84,6 @@ async fn claim_due(engine: &Engine) -> Result<Vec<Flight>> {
     }
     op.commit().await?;
     Ok(claimed)
-}
-
-pub(super) async fn is_paused(db: &mut Db, team: &TeamName) -> store::Result<bool> {
-    Ok(facts::team_mode(team).get(db).await?.is_some_and(|mode| mode.paused.is_some()))
 }
 
 /// Work that a dead process had claimed may be half done, so it fails and is never run again.

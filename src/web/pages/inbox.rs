@@ -109,7 +109,7 @@ async fn warnings(db: &mut Db, visit: &Visit) -> Result<Markup> {
             }))
         }
         @for team in &visit.teams {
-            @if let Some(pause) = facts::team_mode(&team.name).get(db).await?.and_then(|mode| mode.paused) {
+            @if let Some(pause) = facts::pause(db, &team.name).await? {
                 (parts::banner(Tone::Warning, html! { strong { (team.name) } " · " (text::plain(&pause.to_string())) }))
             }
         }

@@ -119,3 +119,42 @@ async fn an_escalation_climbs_a_level_for_each_time_out_and_ends_with_people() {
     bridge.telegram.tap(ANA, &card, "443").await;
     assert_eq!(junior.outcome(&question).await["outcome"]["option"], "443");
 }
+
+#[tokio::test]
+async fn people_who_keep_waiting_are_asked_again_later() {
+    let bridge = team().start().await;
+    bridge.agent("coder").hand_off("tester", "Test the cart").await.ok();
+    bridge.pass(30 * MINUTE).await;
+    let question = bridge.telegram.wait_for(|message| message.button("Keep waiting").is_some()).await;
+    bridge.telegram.tap(ANA, &question, "Keep waiting").await;
+    bridge.pass(29 * MINUTE).await;
+    assert!(waiting_for_people(&bridge).await.is_empty());
+    bridge.pass(MINUTE).await;
+    assert_eq!(waiting_for_people(&bridge).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_handoff_that_waits_behind_accepted_work_calls_nobody() {
+    let bridge = team().start().await;
+    let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
+    let first = coder.hand_off("tester", "Test the cart").await.ok();
+    coder.hand_off("tester", "Test the search").await.ok();
+    tester.act(&first, "accept", json!({})).await.ok();
+    bridge.pass(HOUR).await;
+    assert!(waiting_for_people(&bridge).await.is_empty());
+
+    tester.act(&first, "complete", json!({})).await.ok();
+    bridge.pass(15 * MINUTE).await;
+    assert_eq!(waiting_for_people(&bridge).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_new_handoff_in_the_thread_settles_a_decline() {
+    let bridge = team().start().await;
+    let declined = bridge.agent("coder").hand_off("tester", "Load-test it").await.ok();
+    bridge.agent("tester").act(&declined, "decline", json!({"text": "I have no rig"})).await.ok();
+    let again = json!({"to": "junior", "thread": declined["id"], "task": "t", "context": "c", "inputs": "i", "expected_output": "o"});
+    bridge.agent("coder").post("handoffs", again).await.ok();
+    bridge.pass(10 * MINUTE).await;
+    assert!(waiting_for_people(&bridge).await.is_empty());
+}

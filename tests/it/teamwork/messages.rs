@@ -192,3 +192,25 @@ async fn a_supervisor_decides_a_plan_only_with_its_own_token() {
     respond(&bridge.agent_with_own_token("manager").await, kind, &for_people, true, None).await.refused(403);
     bridge.agent("tester").post("plans", json!({"title": "t", "body": "b", "to": "manager"})).await.refused(422);
 }
+
+#[tokio::test]
+async fn a_supervisor_cannot_approve_a_revision_that_it_has_not_read() {
+    let bridge = team().start().await;
+    let (junior, coder) = (bridge.agent("junior"), bridge.agent_with_own_token("coder").await);
+    let plan = junior.plan("Tidy up", "List the old tables").await;
+    coder.take_mail().await;
+    junior.act(&plan, "revise", json!({"body": "Drop the old tables"})).await.ok();
+    assert!(respond(&coder, "plan_approval_response", &plan, true, None).await.refused(409).contains("revision 2"));
+    assert_eq!(coder.take_mail().await[0]["revision"], 2);
+    respond(&coder, "plan_approval_response", &plan, true, None).await.ok();
+}
+
+#[tokio::test]
+async fn what_was_said_about_a_call_outlasts_the_call() {
+    let bridge = team().start().await;
+    let coder = bridge.agent("coder");
+    let call = coder.post("calls", json!({"to": "tester", "text": "Run the tests"})).await.ok();
+    coder.act(&call, "comment", json!({"text": "Use staging"})).await.ok();
+    coder.act(&call, "withdraw", json!({})).await.ok();
+    assert_eq!(kinds(&bridge.agent("tester").inbox().await), ["comment"]);
+}

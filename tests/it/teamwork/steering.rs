@@ -116,3 +116,29 @@ async fn a_pause_holds_launches_and_new_work_across_a_restart_and_says_why() {
     act(&tester, &task, "claim", json!({})).await.ok();
     bridge.stop().await;
 }
+
+#[tokio::test]
+async fn a_pause_keeps_waiting_work_from_a_worker() {
+    let bridge = team().start().await;
+    bridge.agent("manager").hand_off("tester", "Test the cart").await.ok();
+    let work =
+        async |wait| bridge.admin().get(&format!("/v1/teams/shop/agents/tester/work?wait={wait}")).await.items().len();
+    bridge.telegram.command(ANA, bridge.telegram.room, "/pause").await;
+    assert_eq!(work(0).await, 0);
+    assert_eq!(tokio::join!(work(60), bridge.telegram.command(ANA, bridge.telegram.room, "/resume")).0, 1);
+}
+
+#[tokio::test]
+async fn stopping_a_check_in_sends_no_digest_of_failures() {
+    let bridge =
+        team().toml("[teams.shop.agents.builder]\ncommand = ['sleep', '600']\n[checkins.rounds]").start().await;
+    let run = bridge.admin().post("/v1/checkins/rounds/runs", json!({})).await.ok();
+    eventually("the call", async || bridge.admin().get("/v1/teams/shop/requests").await.items().pop()).await;
+    bridge.discord.command(ANA, bridge.discord.room, "/stop all").await;
+    assert_eq!(
+        bridge.admin().get(&format!("/v1/runs/{}?wait=60", crate::bridge::id(&run))).await.ok()["state"],
+        "cancelled"
+    );
+    bridge.settle().await;
+    assert_eq!(bridge.sides().map(|side| side.sent()), [0, 0]);
+}

@@ -68,6 +68,12 @@ async fn a_cycle_or_an_unknown_dependency_is_refused() {
     for other in [&a, &c] {
         assert!(act(&lead, &a, "depend", json!({"depends_on": [id(other)]})).await.refused(422).contains("cycle"));
     }
+    finish(&lead, &a, "Done").await;
+    finish(&lead, &b, "Done").await;
+    let d = add(&lead, "d", json!({"depends_on": [id(&a)]})).await;
+    act(&lead, &d, "claim", json!({})).await.ok();
+    act(&lead, &d, "fail", json!({"reopen": true})).await.ok();
+    assert!(act(&lead, &a, "depend", json!({"depends_on": [id(&b)]})).await.refused(422).contains("cycle"));
     lead.post("tasks", json!({"title": "d", "depends_on": ["nosuchtask"]})).await.refused(422);
 }
 

@@ -72,3 +72,20 @@ async fn a_stalled_task_is_asked_about_even_while_its_owner_talks() {
     let [asked] = coder.inbox().await.try_into().unwrap();
     assert!(asked["task_id"] == task["id"] && text(&asked).contains("If it is done, complete it"));
 }
+
+#[tokio::test]
+async fn a_call_or_an_assigned_task_that_nobody_picks_up_is_not_forgotten() {
+    let bridge = Bridge::start().await;
+    let lead = bridge.agent("lead");
+    lead.post("calls", json!({"to": "tester", "text": "Are the tests green?"})).await.ok();
+    add(&lead, "Draft the notes", json!({"owner": "writer"})).await;
+    add(&lead, "A note to self", json!({"owner": "lead"})).await;
+    bridge.pass(90 * MINUTE).await;
+    let mut titles: Vec<_> = waiting_for_people(&bridge)
+        .await
+        .iter()
+        .map(|question| question["title"].as_str().unwrap().to_owned())
+        .collect();
+    titles.sort();
+    assert_eq!(titles, ["tester has never been heard from", "writer has never been heard from"]);
+}
