@@ -211,6 +211,6 @@ mod tests {
     #[test]
     fn an_error_page_is_never_quoted() {
         let fault = Fault::from(Failure::read(StatusCode::NOT_FOUND, b"<h1>No /bot42:ECHOED/sendMessage</h1>"));
-        assert!(matches!(&fault, Fault::Failing(text) if !text.contains("ECHOED")), "{fault:?}");
+        assert!(matches!(&fault, Fault::Passing(text) if !text.contains("ECHOED")), "{fault:?}");
     }
 }

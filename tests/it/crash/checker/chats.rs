@@ -25,7 +25,8 @@ pub fn repeats(screen: &Screen) -> Vec<&Seen> {
 }
 
 pub fn shows_outcome(card: &Seen, Ending { state, outcome }: &Ending) -> bool {
-    let by = outcome.by.first().map_or(String::new(), |name| format!(" by {name}"));
+    let link = if state == "failed" { ", says" } else { " by" };
+    let by = outcome.by.first().map_or(String::new(), |name| format!("{link} {name}"));
     card.buttons.is_empty() && card.text.to_lowercase().contains(&format!("{state}{by}")) && !is_waiting(card)
 }
 
