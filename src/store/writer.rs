@@ -181,7 +181,9 @@ impl Lender {
                     break;
                 }
             }
-            sql::script(&mut connection, "SAVEPOINT operation").await?;
+            // Savepoints that pile up each cost something at every later write.
+            let mark = if served == 1 { "SAVEPOINT operation" } else { "RELEASE operation; SAVEPOINT operation" };
+            sql::script(&mut connection, mark).await?;
         }
         if batch.is_empty() {
             sql::script(&mut connection, "ROLLBACK").await?;
