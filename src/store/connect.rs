@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
-use sqlx::{AnyConnection, AnyPool, ConnectOptions, Executor};
+use sqlx::any::AnyConnectOptions;
+use sqlx::{AnyConnection, ConnectOptions, Executor};
 
 use super::postgres::{Address, Replica};
+use super::readers::Readers;
 use super::{Db, Result, StoreError, Topic, Wakeups, sql};
 use crate::domain::ids::ProcessId;
 
-const SQLITE_READERS: u32 = 4;
-const READER_PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const READER_PATIENCE: Duration = Duration::from_secs(5);
 
 pub enum Location {
     Sqlite(PathBuf),
@@ -22,10 +22,6 @@ pub enum Location {
 /// Replicas that start together take turns, under the migrator's own advisory lock.
 pub(super) async fn migrate(connection: &mut AnyConnection) -> Result<()> {
     Ok(sqlx::migrate!().run_direct(None, connection, false).await?)
-}
-
-pub(super) fn readers(most: u32) -> AnyPoolOptions {
-    AnyPoolOptions::new().max_connections(most).acquire_timeout(READER_PATIENCE).test_before_acquire(false)
 }
 
 fn sqlite_options(file: &Path) -> Result<AnyConnectOptions> {
@@ -38,13 +34,14 @@ fn sqlite_options(file: &Path) -> Result<AnyConnectOptions> {
 /// A connection whose commits are durable.
 pub(super) async fn sqlite_writer(file: &Path) -> Result<AnyConnection> {
     let mut connection = sqlite_options(file)?.connect().await?;
-    connection.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").await?;
+    // What a savepoint would undo is never needed after a crash, so it needs no temporary file.
+    connection.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY").await?;
     Ok(connection)
 }
 
 #[derive(Clone)]
 pub(super) enum Backend {
-    Sqlite { file: Arc<Path>, readers: AnyPool },
+    Sqlite { file: Arc<Path>, readers: Arc<Readers> },
     Postgres(Arc<Replica>),
 }
 
@@ -55,7 +52,7 @@ impl Backend {
             Location::Sqlite(file) => {
                 let mut connection = sqlite_writer(&file).await?;
                 migrate(&mut connection).await?;
-                let readers = readers(SQLITE_READERS).connect_lazy_with(sqlite_options(&file)?);
+                let readers = Readers::new(sqlite_options(&file)?);
                 Ok((Self::Sqlite { file: file.into(), readers }, Some(Db::own(connection, None))))
             }
             Location::Postgres(address) => {
@@ -73,7 +70,7 @@ impl Backend {
 
     pub async fn reader(&self) -> Result<Db> {
         match self {
-            Self::Sqlite { readers, .. } => Ok(Db::pooled(readers.acquire().await?, None)),
+            Self::Sqlite { readers, .. } => Ok(Db::reading(readers.lend().await?)),
             Self::Postgres(replica) => Box::pin(replica.session()?.reader()).await,
         }
     }

@@ -7,6 +7,7 @@ use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, Connection};
 
 use super::postgres::Session;
+use super::readers::Reader;
 use super::{Result, StoreError};
 
 /// A connection, inside a transaction or not.
@@ -19,6 +20,7 @@ pub struct Db {
 enum Held {
     Own(AnyConnection),
     Pooled(Borrowed),
+    Reading(Reader),
 }
 
 struct Borrowed {
@@ -40,8 +42,12 @@ impl Db {
         Self { connection: Held::Own(connection), session }
     }
 
-    pub(super) fn pooled(connection: PoolConnection<Any>, session: Option<Arc<Session>>) -> Self {
-        Self { connection: Held::Pooled(Borrowed { connection, unanswered: false }), session }
+    pub(super) fn pooled(connection: PoolConnection<Any>, session: Arc<Session>) -> Self {
+        Self { connection: Held::Pooled(Borrowed { connection, unanswered: false }), session: Some(session) }
+    }
+
+    pub(super) fn reading(reader: Reader) -> Self {
+        Self { connection: Held::Reading(reader), session: None }
     }
 
     pub(super) async fn ask<'db, T>(
@@ -51,6 +57,7 @@ impl Db {
         let (answer, unanswered) = match &mut self.connection {
             Held::Own(connection) => (send(connection), None),
             Held::Pooled(Borrowed { connection, unanswered }) => (send(connection), Some(unanswered)),
+            Held::Reading(reader) => return reader.ask(send).await,
         };
         let Some(session) = &self.session else { return Ok(answer.await?) };
         let answer = Box::pin(session.answer(answer)).await;

@@ -14,6 +14,7 @@ pub mod mail;
 pub mod outbox;
 pub mod passes;
 mod postgres;
+mod readers;
 pub mod receipts;
 pub mod requests;
 pub mod runs;

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
+use sqlx::any::AnyPoolOptions;
 use sqlx::{AnyPool, AssertSqlSafe, Executor};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
@@ -58,7 +59,12 @@ pub struct Session {
 
 impl Session {
     pub(super) fn new(address: Address, orders: mpsc::UnboundedSender<Order>, began: Moment) -> Result<Arc<Self>> {
-        let readers = connect::readers(READERS).idle_timeout(IDLE_READER_KEPT).connect_lazy_with(address.options()?);
+        let readers = AnyPoolOptions::new()
+            .max_connections(READERS)
+            .acquire_timeout(connect::READER_PATIENCE)
+            .test_before_acquire(false)
+            .idle_timeout(IDLE_READER_KEPT)
+            .connect_lazy_with(address.options()?);
         Ok(Arc::new(Self { address, readers, renewed: Mutex::new(began), orders, lost: CancellationToken::new() }))
     }
 
@@ -99,7 +105,7 @@ impl Session {
     }
 
     pub async fn reader(self: Arc<Self>) -> Result<Db> {
-        Ok(Db::pooled(self.answer(self.readers.acquire()).await?, Some(self)))
+        Ok(Db::pooled(self.answer(self.readers.acquire()).await?, self))
     }
 
     /// It may rest between transactions, but not inside one, where it holds up every replica.
