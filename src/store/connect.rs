@@ -26,6 +26,7 @@ pub(super) async fn migrate(connection: &mut AnyConnection) -> Result<()> {
 
 fn sqlite_options(file: &Path) -> Result<AnyConnectOptions> {
     sqlx::any::install_default_drivers();
+    super::planner::keep_stable();
     let url = url::Url::from_file_path(file)
         .map_err(|()| StoreError::from_cause("the state folder's path is not absolute"))?;
     Ok(format!("sqlite://{}?mode=rwc", url.path()).parse::<AnyConnectOptions>()?.disable_statement_logging())

@@ -13,6 +13,7 @@ pub mod links;
 pub mod mail;
 pub mod outbox;
 pub mod passes;
+mod planner;
 mod postgres;
 mod readers;
 pub mod receipts;
