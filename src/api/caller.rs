@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -28,7 +28,11 @@ impl FromRequestParts<Engine> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Result<Self> {
-        let headers = parts.headers.clone();
+        // A clone would keep the connection's read buffer for as long as the caller waits.
+        let copy = |(name, value): (&HeaderName, &HeaderValue)| {
+            Some((name.clone(), HeaderValue::from_bytes(value.as_bytes()).ok()?))
+        };
+        let headers: HeaderMap = parts.headers.iter().filter_map(copy).collect();
         let refused = |detail| Problem::new(StatusCode::UNAUTHORIZED, detail);
         let credentials = text_of(&headers, "authorization").split_once(' ');
         let (_, token) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(|| {
@@ -36,7 +40,7 @@ impl FromRequestParts<Engine> for Caller {
                 "Send `Authorization: Bearer TOKEN`. There is a token in agent.token, in the bridge's state folder.",
             )
         })?;
-        let grant = tokens::authenticate(engine, token.trim()).await?;
+        let grant = Box::pin(tokens::authenticate(engine, token.trim())).await?;
         let grant =
             grant.ok_or_else(|| refused("This token is unknown or revoked. `crewline token create` makes one."))?;
         Ok(Self { engine: engine.clone(), grant, headers })

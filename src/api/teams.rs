@@ -48,7 +48,7 @@ async fn notice(team: TeamName, write: Write<NewNotice>) -> Result<Reply<NoticeV
 
 async fn read_inbox(caller: Caller, (team, agent): (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
     if query.wait.is_some_and(|wait| wait > 0.0) {
-        inbox::note_waiting(&caller.engine, &caller.grant, &team, &agent).await?;
+        Box::pin(inbox::note_waiting(&caller.engine, &caller.grant, &team, &agent)).await?;
     }
     let items = inbox::read(&caller.engine, &caller.grant, &team, &agent, caller.patience(query.wait)).await?;
     Ok(Reply::of(&Items { items }))

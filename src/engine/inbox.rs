@@ -56,6 +56,12 @@ pub(super) async fn announce_outcome(op: &mut Op, request: &Request, outcome: &O
     }
 }
 
+async fn reader(engine: &Engine, grant: &Grant, team: &TeamName, agent: &AgentName) -> Result<Speaker> {
+    let mut db = engine.store.read().await?;
+    // Boxed for the same reason as the reads in `wait_for`.
+    Ok(Box::pin(roster::identify(&mut db, &engine.config(), grant, team, agent)).await?.0)
+}
+
 /// The unacknowledged mail, oldest first. With none, waits for some until `patience` ends.
 pub async fn read(
     engine: &Engine,
@@ -64,7 +70,7 @@ pub async fn read(
     agent: &AgentName,
     patience: impl Future<Output = ()>,
 ) -> Result<Vec<Mail>> {
-    let (speaker, _) = roster::identify(&mut *engine.store.read().await?, &engine.config(), grant, team, agent).await?;
+    let speaker = reader(engine, grant, team, agent).await?;
     let read = async || Ok(store::mail::unread(&mut *engine.store.read().await?, team, &speaker.name, PAGE).await?);
     engine.wait_for(Topic::Inbox(team.clone(), speaker.name.clone()), patience, read, |mail| !mail.is_empty()).await
 }
@@ -77,7 +83,7 @@ pub async fn read_work(
     agent: &AgentName,
     patience: impl Future<Output = ()>,
 ) -> Result<Vec<Mail>> {
-    let (speaker, _) = roster::identify(&mut *engine.store.read().await?, &engine.config(), grant, team, agent).await?;
+    let speaker = reader(engine, grant, team, agent).await?;
     let read = async || {
         let mut db = engine.store.read().await?;
         if store::facts::pause(&mut db, team).await?.is_some() {
@@ -93,7 +99,7 @@ pub async fn read_work(
 
 /// An agent that waits for work has returned, if it had shut down.
 pub async fn note_waiting(engine: &Engine, grant: &Grant, team: &TeamName, agent: &AgentName) -> Result<()> {
-    let (speaker, _) = roster::identify(&mut *engine.store.read().await?, &engine.config(), grant, team, agent).await?;
+    let speaker = reader(engine, grant, team, agent).await?;
     if speaker.had_shut_down {
         let mut op = engine.begin().await?;
         roster::note_return(&mut op, &speaker).await?;

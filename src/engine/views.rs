@@ -108,5 +108,6 @@ pub async fn wait(
     };
     let request =
         engine.wait_for(Topic::Request(id.clone()), patience, read, |request| !request.state.is_waiting()).await?;
-    of(&mut *engine.store.read().await?, &engine.config(), request).await
+    // Boxed for the same reason as the reads in `wait_for`.
+    Box::pin(async { of(&mut *engine.store.read().await?, &engine.config(), request).await }).await
 }

@@ -86,7 +86,8 @@ impl Server {
             tasks.spawn(chat::connection::keep(engine.clone(), platform));
         }
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let routes = web::router(engine.clone()).merge(api::router(engine.clone()));
+        // A bare router would be copied whole for each connection.
+        let routes = web::router(engine.clone()).merge(api::router(engine.clone())).into_make_service();
         let http = axum::serve(listener, routes).with_graceful_shutdown(stopping.cancelled_owned());
         tasks.spawn(http.into_future());
         tasks.close();
