@@ -17,7 +17,7 @@ const EVENTS_A_PLAN: i64 = 4;
 const MULTIPLY: [&str; 4] = [
     "CREATE TEMP TABLE clones AS
      WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < $2)
-     SELECT $1 AS original, n, lower(hex(randomblob(8))) AS id FROM numbers",
+     SELECT n, lower(hex(randomblob(8))) AS id FROM numbers",
     "INSERT INTO requests (id, team, kind, author, root, created_at, closed_at, data)
      SELECT c.id, team, kind, author, c.id, created_at - n, closed_at - n, replace(data, $1, c.id)
      FROM clones AS c, requests WHERE requests.id = $1",
