@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Op, Result, watchdog};
 use crate::config::{Config, Team};
@@ -11,8 +12,12 @@ use crate::domain::lifecycle::Actor;
 use crate::domain::names::{AgentName, TeamName, listed, suggestion};
 use crate::domain::presence::Presence;
 use crate::domain::refusal::Refusal;
+use crate::domain::time::later;
 use crate::store::{self, Db};
 use crate::wire::AgentView;
+
+/// How exact `last_seen` is. Any finer would cost a busy agent one more write in every call.
+const SEEN_WITHIN: Duration = Duration::from_secs(1);
 
 /// An agent that the caller's token may speak as.
 #[derive(Clone)]
@@ -101,7 +106,8 @@ pub async fn identify(
 pub async fn speaker(op: &mut Op, grant: &Grant, team: &TeamName, from: &AgentName) -> Result<Speaker> {
     let (speaker, presence) = identify(&mut op.tx, &op.config, grant, team, from).await?;
     let was_asked = presence.unanswered_tries > 0;
-    if presence.last_seen != Some(op.now) || was_asked {
+    let is_on_record = presence.last_seen.is_some_and(|seen| (seen..later(seen, SEEN_WITHIN)).contains(&op.now));
+    if !is_on_record || was_asked {
         store::agents::put(&mut op.tx, team, &Presence { last_seen: Some(op.now), unanswered_tries: 0, ..presence })
             .await?;
     }
