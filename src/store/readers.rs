@@ -10,10 +10,14 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::connect::READER_PATIENCE;
 use super::{Result, StoreError};
 
-const MOST: u32 = 4;
+/// Readers beyond the cores would only cost memory, but one alone would let a slow read hold up all others.
+fn most() -> u32 {
+    std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4) as u32)
+}
 
 pub(super) struct Readers {
     options: AnyConnectOptions,
+    most: u32,
     turns: Arc<Semaphore>,
     /// The last to come back goes out first, so a quiet bridge needs only one.
     idle: Mutex<Vec<AnyConnection>>,
@@ -30,7 +34,8 @@ pub(super) struct Reader {
 
 impl Readers {
     pub fn new(options: AnyConnectOptions) -> Arc<Self> {
-        Arc::new(Self { options, turns: Arc::new(Semaphore::new(MOST as usize)), idle: Mutex::default() })
+        let most = most();
+        Arc::new(Self { options, most, turns: Arc::new(Semaphore::new(most as usize)), idle: Mutex::default() })
     }
 
     pub async fn lend(self: &Arc<Self>) -> Result<Reader> {
@@ -46,7 +51,7 @@ impl Readers {
 
     /// Waits for those that are out.
     pub async fn close(&self) {
-        let _all = self.turns.acquire_many(MOST).await;
+        let _all = self.turns.acquire_many(self.most).await;
         self.turns.close();
         let idle = std::mem::take(&mut *self.idle());
         for connection in idle {
