@@ -93,6 +93,8 @@ async fn plans() {
     album.take(&bridge, "not done").await;
 
     let (rejected, withdrawn) = (coder.plan("Drop the tables", "All").await, coder.plan("Rename", "Everything").await);
+    // An urgent plan would overtake one that is still queued.
+    bridge.settle().await;
     coder
         .post("plans", json!({"title": "Restart", "body": "Now", "expires_in": "1m", "priority": "urgent"}))
         .await
