@@ -54,9 +54,17 @@ pub struct Heard {
     pub message: MessageId,
     /// `reply_to` is set for real replies only.
     pub place: Place,
-    /// The data of a button on the bot's message that this replies to. It identifies a copy whose send was in doubt.
-    pub replied_button: Option<String>,
+    /// What the message that this replies to shows, if the bot wrote it.
+    pub replied_to_own: Option<OwnMessage>,
     pub text: String,
+}
+
+/// One of the bot's messages, as the platform gives it back. It identifies a copy whose send is not on record.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OwnMessage {
+    pub text: String,
+    /// The data of one of its buttons.
+    pub button: Option<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -215,6 +215,12 @@ pub enum Role {
     Talk,
 }
 
+impl Role {
+    pub fn revision(&self) -> Option<u32> {
+        if let Role::Card { revision } | Role::Prompt { revision, .. } = self { Some(*revision) } else { None }
+    }
+}
+
 /// A message that belongs to a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Copy {
@@ -228,6 +234,15 @@ pub struct Copy {
     pub uncertain: bool,
     /// A hash of what it shows, which saves edits that would change nothing.
     pub shown: Option<String>,
+    /// A hash of its words as they were sent, by which a twin is recognised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wording: Option<String>,
+}
+
+impl Copy {
+    pub fn talk(request: RequestId, chat: Chat, posted: Posted) -> Self {
+        Self { request, chat, posted, role: Role::Talk, direct: false, uncertain: false, shown: None, wording: None }
+    }
 }
 
 /// Where a thread is in one chat.

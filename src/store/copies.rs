@@ -27,6 +27,12 @@ pub async fn find(db: &mut Db, platform: Platform, posted: Posted) -> Result<Opt
         .await
 }
 
+/// The next ones in the same room, oldest first.
+pub async fn after(db: &mut Db, platform: Platform, posted: Posted, limit: i64) -> Result<Vec<Copy>> {
+    let select = "SELECT data FROM copies WHERE platform = $1 AND room = $2 AND message > $3 ORDER BY message LIMIT $4";
+    sql::all(db, at(select, platform, posted).bind(limit)).await
+}
+
 /// Oldest first.
 pub async fn of(db: &mut Db, request: &RequestId) -> Result<Vec<Copy>> {
     sql::all(db, query("SELECT data FROM copies WHERE request = $1 ORDER BY platform, message").bind(request.as_str()))

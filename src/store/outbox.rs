@@ -71,6 +71,16 @@ pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) ->
     read(db, select.bind(platform.key()).bind(room.0).bind(limit)).await
 }
 
+/// Of the room's parcels about requests: the first in its queue, and the last that were set aside.
+pub async fn tried_first(db: &mut Db, chat: Chat, limit: i64) -> Result<Vec<Queued>> {
+    let select = |sql| query(sql).bind(chat.platform.key()).bind(chat.room.0).bind(limit);
+    let queued = "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
+                  AND request IS NOT NULL ORDER BY class, position LIMIT $3";
+    let set_aside = "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1
+                     AND request IS NOT NULL ORDER BY position DESC LIMIT $3";
+    Ok([read(db, select(queued)).await?, read(db, select(set_aside)).await?].concat())
+}
+
 /// The rows of the same room and thread as `like` that come after `position`, in order.
 pub async fn in_line(db: &mut Db, like: &Parcel, position: i64, limit: i64) -> Result<Vec<Queued>> {
     // `+ 0` keeps SQLite on the index that is already in this order.

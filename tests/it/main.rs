@@ -32,6 +32,7 @@ mod process;
 mod quiet_hours;
 mod replicas;
 mod secrets;
+mod strays;
 mod teamwork;
 mod threads;
 mod web;

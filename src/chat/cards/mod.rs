@@ -8,6 +8,7 @@ mod layout;
 pub mod notes;
 pub mod prompts;
 mod question;
+pub mod wording;
 mod work;
 
 pub use self::layout::Layout;
@@ -50,9 +51,14 @@ pub fn of_request(readers: Readers, request: &Request, revision: u32) -> Layout 
         Detail::Question(question) => question::card(readers, request, question),
         Detail::Work(work) => work::card(readers, request, work),
     };
-    let revision_label = if request.revision > 1 { format!(" · revision {revision}") } else { String::new() };
-    card.foot.push(Line::new().italic(format!("{} · {} {}{revision_label}", request.team, request.kind, request.id)));
+    card.foot.push(footer(request, revision, request.revision > 1));
     Layout::of(card, readers.platform, request, revision)
+}
+
+/// The last line, which says what a message is about.
+fn footer(request: &Request, revision: u32, names_revision: bool) -> Line {
+    let revision_label = if names_revision { format!(" · revision {revision}") } else { String::new() };
+    Line::new().italic(format!("{} · {} {}{revision_label}", request.team, request.kind, request.id))
 }
 
 /// The name of the thread that a request opens.

@@ -11,6 +11,8 @@ use crate::domain::post::Note;
 /// Room for the label of a thread that was lost.
 const LABEL: usize = 200;
 
+pub(super) const THREAD_LABEL: &str = "In the thread ";
+
 fn head(note: &Note) -> Line {
     let line = Line::new().plain(format!("{} ", note.icon)).bold(&note.who);
     if note.what.is_empty() { line } else { line.plain(format!(" {}", clip(&note.what, 200))) }
@@ -83,6 +85,6 @@ pub fn merged(platform: Platform, notes: &[&Note]) -> (Text, usize) {
 /// Says which thread a message belongs to, where it can't be posted inside that thread.
 pub fn labelled(platform: Platform, message: Message, thread_name: &str) -> Message {
     let mut text = message.text.clone();
-    text.push(Line::new().italic(format!("In the thread {}", clip(thread_name, 60))));
+    text.push(Line::new().italic(format!("{THREAD_LABEL}{}", clip(thread_name, 60))));
     if text.fits(platform) { Message { text, ..message } } else { message }
 }

@@ -5,6 +5,7 @@ mod digests;
 mod linking;
 mod presence;
 mod replies;
+mod strays;
 mod taps;
 mod whereabouts;
 

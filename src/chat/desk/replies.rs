@@ -1,5 +1,6 @@
 //! What people write. A reply to a prompt, or to an escalation's card, is an answer. All else in a thread is a comment.
 
+use super::strays::Used;
 use super::{visitor, whereabouts};
 use crate::chat::hearing::{Heard, Sender};
 use crate::domain::lifecycle::{Act, Actor};
@@ -25,8 +26,8 @@ pub(super) async fn handle(op: &mut Op, platform: Platform, heard: Heard) -> Res
     };
     let Some(target) = target(op, platform, &visitor, &heard).await? else { return Ok(()) };
     // On record, it is handled only once, and a reply to it belongs to the same thread.
-    store::copies::put(&mut op.tx, &Copy { posted, role: Role::Talk, uncertain: false, shown: None, ..target.clone() })
-        .await?;
+    let said = Copy { direct: target.direct, ..Copy::talk(target.request.clone(), target.chat, posted) };
+    store::copies::put(&mut op.tx, &said).await?;
 
     let (team, request) = requests::load(op, &target.request).await?;
     let answer = match target.role {
@@ -63,17 +64,12 @@ pub(super) async fn handle(op: &mut Op, platform: Platform, heard: Heard) -> Res
 async fn target(op: &mut Op, platform: Platform, visitor: &Visitor, heard: &Heard) -> Result<Option<Copy>> {
     let chat = whereabouts::chat_at(&mut op.tx, platform, heard.place).await?;
     if let Some(message) = heard.place.reply_to {
-        let (posted, press) = (
-            Posted { room: heard.place.room, message },
-            heard.replied_button.as_ref().and_then(|data| data.parse().ok()),
-        );
-        if let Some(copy) = whereabouts::copy_at(op, visitor, chat, posted, press.as_ref()).await? {
+        let used = Used { by: visitor, chat, posted: Posted { room: heard.place.room, message } };
+        if let Some(copy) = used.replied_to(op, heard.replied_to_own.as_ref()).await? {
             return Ok(Some(copy));
         }
     }
     let thread = store::threads::at(&mut op.tx, platform, heard.place).await?;
     let posted = Posted { room: heard.place.room, message: heard.message };
-    let in_thread =
-        |request| Copy { request, chat, posted, role: Role::Talk, direct: false, uncertain: false, shown: None };
-    Ok(thread.and_then(|thread| thread.key.request().cloned()).map(in_thread))
+    Ok(thread.and_then(|thread| thread.key.request().cloned()).map(|request| Copy::talk(request, chat, posted)))
 }

@@ -1,5 +1,6 @@
 //! What a button does.
 
+use super::strays::Used;
 use super::{visitor, whereabouts};
 use crate::chat::buttons::{Choice, Press};
 use crate::chat::cards::prompts;
@@ -28,7 +29,7 @@ pub(super) async fn handle(op: &mut Op, platform: Platform, tap: Tap) -> Result<
     let visitor = visitor(op, platform, tap.user);
     let mut chat = whereabouts::chat_at(&mut op.tx, platform, tap.place).await?;
     if let Some(posted) = tap.on
-        && let Some(copy) = whereabouts::copy_at(op, &visitor, chat, posted, Some(&press)).await?
+        && let Some(copy) = (Used { by: &visitor, chat, posted }).tapped(op, &press).await?
     {
         chat = copy.chat;
     }

@@ -7,7 +7,7 @@ use serenity::all::{
     InteractionId, Message, MessageFlags, MessageType, User,
 };
 
-use crate::chat::hearing::{Command, Heard, Sender, Tap};
+use crate::chat::hearing::{Command, Heard, OwnMessage, Sender, Tap};
 use crate::domain::place::{MessageId, Place, Posted, RoomId, UserId};
 
 /// What a person did that awaits an answer.
@@ -47,7 +47,7 @@ pub fn heard(message: Value, me: all::UserId) -> Option<Heard> {
         sender: Sender::User(UserId(message.author.id.into())),
         message: MessageId(message.id.into()),
         place: Place { reply_to: reply_to.map(|id| MessageId(id.into())), ..place(message.channel_id) },
-        replied_button: replied.and_then(|replied| first_button(&replied.components)),
+        replied_to_own: replied.map(|own| OwnMessage { button: first_button(&own.components), text: own.content }),
         text: text.to_owned(),
     })
 }
@@ -157,7 +157,8 @@ mod tests {
         let reply =
             json!({"type": 19, "content": "<@42> go on", "message_reference": reference, "referenced_message": card});
         let heard = heard(message(reply), ME).unwrap();
-        assert_eq!((heard.place.reply_to, heard.replied_button.as_deref()), (Some(MessageId(20)), Some("a:7")));
+        assert_eq!(heard.place.reply_to, Some(MessageId(20)));
+        assert_eq!(heard.replied_to_own.unwrap().button.as_deref(), Some("a:7"));
         assert_eq!(heard.text, "go on");
     }
 

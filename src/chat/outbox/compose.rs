@@ -2,12 +2,14 @@
 
 use super::Step;
 use super::lane::Lane;
+use crate::chat::cards::wording::Wording;
 use crate::chat::cards::{self, Layout, Readers, notes, prompts};
 use crate::chat::messenger::{Attachment, Message};
 use crate::config::Config;
 use crate::domain::ids::RequestId;
 use crate::domain::post::{Class, Note, Parcel, Post, Role, Spot};
 use crate::domain::request::{Priority, Request, State};
+use crate::domain::time::Time;
 use crate::engine::{self, quiet, summons};
 use crate::store::outbox::Queued;
 use crate::store::{self, Db};
@@ -25,31 +27,59 @@ pub(super) struct Composed {
     pub hushed: bool,
 }
 
+impl Composed {
+    /// The request that the parcel's next message belongs to, and what it is to it.
+    pub fn owner(&self, parcel: &Parcel) -> Option<(RequestId, Role)> {
+        match &self.belongs {
+            Some((request, role)) if parcel.progress.sent == self.layout.main => {
+                Some((request.id.clone(), role.clone()))
+            }
+            Some((request, _)) => Some((request.id.clone(), Role::Talk)),
+            None => Some((parcel.thread()?.request()?.clone(), Role::Talk)),
+        }
+    }
+
+    /// Of the parcel's next message.
+    pub fn wording(&self, parcel: &Parcel) -> Option<Wording> {
+        self.layout.messages.get(parcel.progress.sent).map(|message| Wording::of(message, parcel.chat.platform))
+    }
+}
+
 impl Lane {
     /// `None` when it is no longer worth sending.
     pub(super) async fn compose(&self, queued: &Queued) -> Step<Option<Composed>> {
-        let (config, parcel) = (self.engine().config(), &queued.parcel);
+        let (engine, parcel) = (self.engine(), &queued.parcel);
         if let Post::SignIn { person } = &parcel.post {
             let layout = self.sign_in_message(parcel, person).await?;
             return Ok(layout.map(|layout| Composed { layout, belongs: None, merged: Vec::new(), hushed: false }));
         }
-        let mut db = self.engine().store.read().await?;
-        let Some((mut composed, may_ring)) = content(&mut db, &config, queued).await? else { return Ok(None) };
-
-        let team = parcel.team.as_ref().and_then(|team| config.teams.get(team));
-        if let (true, Priority::Normal, Some(team)) = (may_ring, parcel.priority, team) {
-            composed.hushed = quiet::until(&mut db, team, self.engine().clock.now()).await?.is_some();
-        }
-        let rings = may_ring && parcel.priority != Priority::Low && !composed.hushed;
-        for (index, message) in composed.layout.messages.iter_mut().enumerate() {
-            message.sound = rings && index == composed.layout.main;
-            // A mention gets through a muted chat. A forced reply needs its own, to open the right person's keyboard.
-            if !message.sound && message.force_reply.is_none() {
-                message.text = std::mem::take(&mut message.text).without_mentions();
-            }
-        }
-        Ok(Some(composed))
+        Ok(as_of(&mut *engine.store.read().await?, &engine.config(), engine.clock.now(), queued).await?)
     }
+}
+
+/// What the parcel would send at `now`.
+pub(super) async fn as_of(
+    db: &mut Db,
+    config: &Config,
+    now: Time,
+    queued: &Queued,
+) -> engine::Result<Option<Composed>> {
+    let parcel = &queued.parcel;
+    let Some((mut composed, may_ring)) = content(db, config, queued).await? else { return Ok(None) };
+
+    let team = parcel.team.as_ref().and_then(|team| config.teams.get(team));
+    if let (true, Priority::Normal, Some(team)) = (may_ring, parcel.priority, team) {
+        composed.hushed = quiet::until(db, team, now).await?.is_some();
+    }
+    let rings = may_ring && parcel.priority != Priority::Low && !composed.hushed;
+    for (index, message) in composed.layout.messages.iter_mut().enumerate() {
+        message.sound = rings && index == composed.layout.main;
+        // A mention gets through a muted chat. A forced reply needs its own, to open the right person's keyboard.
+        if !message.sound && message.force_reply.is_none() {
+            message.text = std::mem::take(&mut message.text).without_mentions();
+        }
+    }
+    Ok(Some(composed))
 }
 
 /// The messages, and whether they are of a kind that rings.
@@ -80,6 +110,7 @@ async fn content(db: &mut Db, config: &Config, queued: &Queued) -> engine::Resul
             let message = prompts::of_prompt(
                 Readers { config, team: &*config.team(&request.team)?, platform },
                 &request,
+                *revision,
                 person,
                 *wanted,
             );

@@ -9,6 +9,7 @@ mod repairs;
 mod sends;
 mod signin;
 mod threads;
+mod unconfirmed;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -21,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::lane::Lane;
 use self::pacer::Pacer;
+pub use self::unconfirmed::owner_of_unconfirmed;
 use super::messenger::{Fault, Messenger};
 use crate::domain::place::{Platform, RoomId};
 use crate::engine::{self, Engine};

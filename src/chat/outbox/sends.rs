@@ -9,7 +9,7 @@ use crate::chat::cards::notes;
 use crate::chat::messenger::{Message, ThreadStart};
 use crate::domain::ids::sha256;
 use crate::domain::place::{MessageId, Place, Platform, Posted};
-use crate::domain::post::{Copy, Parcel, Progress, Role, Spot, ThreadKey};
+use crate::domain::post::{Copy, Parcel, Progress, Role, Spot};
 use crate::engine::{Op, posting, quiet};
 use crate::store;
 use crate::store::outbox::Queued;
@@ -83,33 +83,25 @@ impl Lane {
 }
 
 async fn record_copy(op: &mut Op, parcel: &Parcel, composed: &Composed, posted: Posted) -> Step {
-    let rendered = composed.belongs.as_ref();
-    let Some(request) = rendered.map(|(request, _)| &request.id).or(parcel.thread().and_then(ThreadKey::request))
-    else {
-        return Ok(());
-    };
+    let Some((request, role)) = composed.owner(parcel) else { return Ok(()) };
     let mut copy = Copy {
-        request: request.clone(),
-        chat: parcel.chat,
-        posted,
-        role: Role::Talk,
+        role,
         direct: parcel.spot == Spot::Direct,
         uncertain: parcel.progress.uncertain,
-        shown: None,
+        wording: composed.wording(parcel).map(|wording| wording.as_str().into()),
+        ..Copy::talk(request, parcel.chat, posted)
     };
-    let main =
-        composed.layout.messages.get(parcel.progress.sent).filter(|_| parcel.progress.sent == composed.layout.main);
-    let (Some((rendered, role)), Some(main)) = (rendered, main) else {
+    let main = composed.layout.messages.get(parcel.progress.sent).filter(|_| copy.role != Role::Talk);
+    let (Some((rendered, role)), Some(main)) = (&composed.belongs, main) else {
         return Ok(store::copies::put(&mut op.tx, &copy).await?);
     };
 
     // Discord answers a repeated nonce with the earlier message, which may show an earlier state.
     let as_rendered = parcel.chat.platform != Platform::Discord || rendered.version == 1;
-    copy.role = role.clone();
     copy.shown = as_rendered.then(|| fingerprint(main, rendered, role));
     store::copies::put(&mut op.tx, &copy).await?;
 
-    let Some(current) = store::requests::get(&mut op.tx, request).await? else { return Ok(()) };
+    let Some(current) = store::requests::get(&mut op.tx, &copy.request).await? else { return Ok(()) };
     let Ok(team) = op.config.team(&current.team) else { return Ok(()) };
     if current.version != rendered.version || !as_rendered {
         posting::refresh(op, &team, &current).await?;

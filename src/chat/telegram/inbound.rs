@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use teloxide::types::{self, CallbackQuery, InlineKeyboardButtonKind, Message};
 
-use crate::chat::hearing::{Command, CommandSpec, Heard, Sender, Tap};
+use crate::chat::hearing::{Command, CommandSpec, Heard, OwnMessage, Sender, Tap};
 use crate::domain::place::{MessageId, Place, Posted, RoomId, TopicId, UserId};
 
 /// The bot's own account.
@@ -97,7 +97,7 @@ fn written(message: &Message, me: &Identity, commands: &[CommandSpec]) -> Option
         sender,
         message: id,
         place: place(replied.map(|replied| MessageId(replied.id.0.into()))),
-        replied_button: replied.and_then(|replied| own_button(replied, me)),
+        replied_to_own: replied.and_then(|replied| own_message(replied, me)),
         text: text.to_owned(),
     }))
 }
@@ -141,12 +141,14 @@ fn topic(message: &Message) -> Option<TopicId> {
     message.thread_id.filter(|_| message.is_topic_message).map(|thread| TopicId(thread.0.0.into()))
 }
 
-fn own_button(message: &Message, me: &Identity) -> Option<String> {
+fn own_message(message: &Message, me: &Identity) -> Option<OwnMessage> {
     message.from.as_ref().filter(|author| author.id == me.id)?;
-    message.reply_markup()?.inline_keyboard.iter().flatten().find_map(|button| match &button.kind {
+    let mut buttons = message.reply_markup().into_iter().flat_map(|markup| markup.inline_keyboard.iter().flatten());
+    let button = buttons.find_map(|button| match &button.kind {
         InlineKeyboardButtonKind::CallbackData(data) => Some(data.clone()),
         _ => None,
-    })
+    });
+    Some(OwnMessage { text: message.text().or(message.caption())?.to_owned(), button })
 }
 
 #[cfg(test)]
@@ -202,8 +204,8 @@ mod tests {
     fn a_reply_outside_topics_names_its_card_and_no_topic() {
         let reply = heard(json!({"text": "hi", "message_thread_id": 20, "reply_to_message": card(42)}));
         assert_eq!(reply.place, Place { room: ROOM, topic: None, reply_to: Some(MessageId(20)) });
-        assert_eq!(reply.replied_button.as_deref(), Some("a:7"));
-        assert_eq!(heard(json!({"text": "hi", "reply_to_message": card(43)})).replied_button, None);
+        assert_eq!(reply.replied_to_own, Some(OwnMessage { text: "Plan".into(), button: Some("a:7".into()) }));
+        assert_eq!(heard(json!({"text": "hi", "reply_to_message": card(43)})).replied_to_own, None);
     }
 
     #[test]

@@ -1,0 +1,105 @@
+//! Messages that arrived although their send is not on record: it is still under way, got no answer, or was cut off
+//! by a crash. People can't tell them from any other, so what they do with one must count.
+
+use crate::chat::buttons::Press;
+use crate::chat::cards::wording::Wording;
+use crate::chat::cards::{Readers, prompts};
+use crate::chat::hearing::OwnMessage;
+use crate::chat::outbox;
+use crate::domain::ids::RequestId;
+use crate::domain::place::{Chat, Platform, Posted};
+use crate::domain::post::{Copy, Role, Wanted};
+use crate::engine::decisions::Visitor;
+use crate::engine::{Op, Result, posting};
+use crate::store;
+
+/// How many messages after a stray its second send is looked for.
+const TWIN_WITHIN: i64 = 100;
+
+/// A message that someone tapped or replied to.
+pub struct Used<'a> {
+    pub by: &'a Visitor,
+    pub chat: Chat,
+    pub posted: Posted,
+}
+
+impl Used<'_> {
+    /// What the tapped message is to the bridge.
+    pub async fn tapped(&self, op: &mut Op, press: &Press) -> Result<Option<Copy>> {
+        match store::copies::find(&mut op.tx, self.chat.platform, self.posted).await? {
+            None => self.by_button(op, press).await,
+            known => Ok(known),
+        }
+    }
+
+    /// What the message that was replied to is to the bridge. `own` is what it shows, if the bot wrote it.
+    pub async fn replied_to(&self, op: &mut Op, own: Option<&OwnMessage>) -> Result<Option<Copy>> {
+        let known = store::copies::find(&mut op.tx, self.chat.platform, self.posted).await?;
+        let (None, Some(own)) = (&known, own) else { return Ok(known) };
+        match own.button.as_ref().and_then(|data| data.parse().ok()) {
+            Some(press) => self.by_button(op, &press).await,
+            None if self.by.person.is_some() => self.by_wording(op, &own.text).await,
+            None => Ok(None),
+        }
+    }
+
+    async fn by_button(&self, op: &mut Op, press: &Press) -> Result<Option<Copy>> {
+        let role = match self.chat.platform {
+            _ if press.choice.is_on_card() => Role::Card { revision: press.revision },
+            Platform::Telegram => Role::Prompt { revision: press.revision, wanted: Wanted::Reason },
+            Platform::Discord => return Ok(None),
+        };
+        self.adopt(op, &press.request, role).await
+    }
+
+    async fn by_wording(&self, op: &mut Op, text: &str) -> Result<Option<Copy>> {
+        let wording = Wording::read(text);
+        let owner = match self.as_prompt(op, text, &wording).await? {
+            None => self.as_repeated(op, &wording).await?,
+            prompt => prompt,
+        };
+        let Some((request, role)) = owner else { return Ok(None) };
+        self.adopt(op, &request, role).await
+    }
+
+    /// A prompt names its request, since it is not sent again once that has moved on.
+    async fn as_prompt(&self, op: &mut Op, text: &str, wording: &Wording) -> Result<Option<(RequestId, Role)>> {
+        let Some((id, revision)) = prompts::named_in(text) else { return Ok(None) };
+        let Some(request) = store::requests::get(&mut op.tx, &id).await? else { return Ok(None) };
+        let Ok(team) = op.config.team(&request.team) else { return Ok(None) };
+        let readers = Readers { config: &op.config, team: &team, platform: self.chat.platform };
+        let wanted = prompts::wanted_by(wording, readers, &request, revision);
+        Ok(wanted.map(|wanted| (id, Role::Prompt { revision, wanted })))
+    }
+
+    /// Any other message has been sent again since, or else is still in the outbox.
+    async fn as_repeated(&self, op: &mut Op, wording: &Wording) -> Result<Option<(RequestId, Role)>> {
+        let later = store::copies::after(&mut op.tx, self.chat.platform, self.posted, TWIN_WITHIN).await?;
+        match later.into_iter().find(|copy| copy.wording.as_deref() == Some(wording.as_str())) {
+            Some(twin) => Ok(Some((twin.request, twin.role))),
+            None => outbox::owner_of_unconfirmed(op, self.chat, wording).await,
+        }
+    }
+
+    /// When one of the team's people used it, in a chat that the team's cards go to, it is stored and from then on
+    /// kept up to date like any other. A tap's data can be made up, so nobody else gets a message edited.
+    async fn adopt(&self, op: &mut Op, request: &RequestId, role: Role) -> Result<Option<Copy>> {
+        let Some(request) = store::requests::get(&mut op.tx, request).await? else { return Ok(None) };
+        if role.revision().is_some_and(|revision| !(1..=request.revision).contains(&revision)) {
+            return Ok(None);
+        }
+        let team = op.config.team(&request.team)?;
+        let member = self.by.person.as_ref().filter(|person| team.members.contains(person));
+        let account = member.and_then(|member| op.config.account(member, self.chat.platform));
+        let listed = team.chat_around(self.chat, self.posted.room);
+        // Telegram gives a direct chat the id of its person.
+        let direct = listed.is_none() && account.is_some_and(|user| user.0 == self.posted.room.0);
+        let chat = listed.unwrap_or(self.chat);
+        let copy = Copy { role, direct, uncertain: true, ..Copy::talk(request.id.clone(), chat, self.posted) };
+        if member.is_some() && (listed.is_some() || direct) {
+            store::copies::put(&mut op.tx, &copy).await?;
+            posting::refresh(op, &team, &request).await?;
+        }
+        Ok(Some(copy))
+    }
+}
