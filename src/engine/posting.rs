@@ -77,7 +77,7 @@ pub async fn require_room(op: &mut Op, team: &Team, subject: Subject) -> Result<
         if store::outbox::has_routine(&mut op.tx, &team.name, chat, limits::ROUTINE_BACKLOG).await? {
             return Err(Refusal::TooMany(format!(
                 "Team `{}` is at the limit of 10,000 undelivered routine items on {}. Send fewer, or see `crewline status` \
-                 for why they are stuck. Plans and escalations still go through.",
+                 for why they are stuck. Plans, escalations and urgent notices still go through.",
                 team.name,
                 chat.platform.title()
             ))

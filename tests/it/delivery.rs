@@ -1,8 +1,10 @@
 //! Pacing, merging, retries, and what can't be delivered.
 
+use futures::StreamExt;
+use reqwest::Method;
 use serde_json::json;
 
-use crate::bridge::{ANA, Bridge, MINUTE, SECOND, Setup, eventually, id};
+use crate::bridge::{ANA, Bridge, Caller, HOUR, MINUTE, SECOND, Setup, eventually, id};
 use crate::fakes::{Call, ChatKind, Fault, Platform, Right, Seen};
 use crate::formats::long_plan;
 
@@ -45,6 +47,24 @@ async fn routine_posts_leave_room_in_the_minute_for_an_urgent_one() {
     side.wait_for_text("Fire").await;
     bridge.drain().await;
     assert!(side.saying("One too many")[0].at >= side.messages()[0].at + MINUTE);
+}
+
+#[tokio::test]
+async fn a_full_queue_refuses_routine_items_and_nothing_else() {
+    let bridge = Setup::new().only(Platform::Telegram).start().await;
+    let coder = bridge.agent("coder");
+    bridge.telegram.fail_next(Call::Send, 1, Fault::RateLimit(HOUR));
+    // Clones share their connections. So many new ones could take the port of another test's stopped bridge.
+    let notice =
+        coder.caller.request(Method::POST, "/v1/teams/shop/notices").json(&json!({"from": "coder", "text": "x"}));
+    let post = async |_| drop(Caller::send(notice.try_clone().unwrap()).await.ok());
+    futures::stream::iter(0..10_000).for_each_concurrent(8, post).await;
+
+    assert!(coder.post("notices", json!({"text": "One too many"})).await.refused(429).contains("10,000"));
+    coder.hand_off("tester", "Test the cart").await.refused(429);
+    coder.plan("Deploy", "x").await;
+    coder.ask("Which cache?", &[]).await;
+    coder.post("notices", json!({"text": "Fire", "priority": "urgent"})).await.ok();
 }
 
 #[tokio::test]

@@ -1,3 +1,6 @@
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
 use serde_json::json;
 
 use super::tasks::{act, add};
@@ -21,6 +24,19 @@ async fn an_idle_agent_is_left_alone() {
     act(&coder, &task, "complete", json!({})).await.ok();
     bridge.pass(6 * HOUR).await;
     assert!(coder.inbox().await.is_empty() && waiting_for_people(&bridge).await.is_empty());
+}
+
+#[tokio::test]
+async fn last_seen_follows_an_agents_calls_to_within_a_second() {
+    let bridge = Bridge::start().await;
+    let (coder, start) = (bridge.agent("coder"), bridge.clock.now());
+    for (pause, recorded) in [(0, 0), (999, 0), (1, 1000), (5000, 6000)] {
+        bridge.clock.advance(Duration::from_millis(pause));
+        coder.notify("Still here").await;
+        let agents = bridge.admin().get("/v1/teams/shop/agents").await.items();
+        let seen: DateTime<Utc> = serde_json::from_value(agents[0]["last_seen"].clone()).unwrap();
+        assert_eq!((seen - start).num_milliseconds(), recorded);
+    }
 }
 
 #[tokio::test]
