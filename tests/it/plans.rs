@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 
 use crate::bridge::{ANA, BEN, Bridge, CY, HOUR, MINUTE, STRANGER, Setup, id};
 use crate::fakes::{Call, Fault};
+use crate::formats::long_plan;
 
 #[tokio::test]
 async fn an_approver_approves_and_every_copy_shows_it() {
@@ -166,6 +167,29 @@ async fn feedback_reaches_the_agent_once_and_its_revision_shows_what_changed() {
         let hash = hex::encode(Sha256::digest("Back up\nRehearse the rollback"));
         assert_eq!(coder.outcome(&plan).await["outcome"]["sha256"], hash);
         coder.take_mail().await;
+    }
+}
+
+#[tokio::test]
+async fn a_plan_that_goes_as_a_file_still_shows_what_changed_before_its_buttons() {
+    let bridge = Bridge::start().await;
+    let (coder, body) = (bridge.agent("coder"), long_plan(600));
+    let plan = coder.plan("Clean up", &body).await;
+    let long_line = format!("Step 0300 {}", "WIPES ".repeat(900));
+    let rewritten = body.replace("checks", "tries");
+    for (revised, shown, is_file) in [
+        (body.replace("Step 0300 checks", "Step 0300 WIPES"), "+ Step 0300 WIPES one more", false),
+        (body.replace("Step 0300", &long_line), "+ Step 0300 WIPES WIPES", true),
+        (rewritten, "1200 lines changed since revision 3", false),
+    ] {
+        let plan = coder.act(&plan, "revise", json!({"body": revised})).await.ok();
+        for side in bridge.sides() {
+            let card = side.card(&plan).await;
+            let before = side.messages().into_iter().rfind(|message| message.id < card.id).unwrap();
+            let file = before.attachment.as_ref().map(|file| String::from_utf8_lossy(&file.content).into_owned());
+            assert!(before.text.contains("what changed") && file.is_some() == is_file, "{}", before.text);
+            assert!(file.unwrap_or(before.text).contains(shown));
+        }
     }
 }
 

@@ -13,10 +13,8 @@ const LONGEST_CHANGES: usize = 30;
 
 pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, revision: u32) -> Card {
     let (title, markdown) = request.text_of(revision);
-    let mut body = agent_text(title, markdown);
-    if revision > 1 {
-        body.append(changes_before(request, revision));
-    }
+    let body = agent_text(title, markdown);
+    let changes = if revision > 1 { changes_before(request, revision) } else { Text::new() };
     if let Some(replaced) = approval.earlier.get((revision as usize).wrapping_sub(1)) {
         let head =
             Line::new().plain("🔁 Replaced · ").bold(&request.from).plain(": ").bold(clip(title, HEADLINE_CHARS));
@@ -24,7 +22,7 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
             replaced.outcome.as_ref().map(|outcome| readers.outcome(request.kind, State::ChangesRequested, outcome));
         let mut foot = feedback.unwrap_or_default();
         foot.push(Line::new().plain(format!("🔁 Replaced by revision {}", revision + 1)));
-        return Card { head, body, foot, buttons: Vec::new() };
+        return Card { head, body, changes, foot, buttons: Vec::new() };
     }
     let wants = match request.kind {
         Kind::Permission => "asks permission".into(),
@@ -35,7 +33,7 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
         _ => "wants approval".to_owned(),
     };
     let buttons = if request.waits_for_people() { buttons(request) } else { Vec::new() };
-    Card { head: headline(request, &wants, title), body, foot: standing(readers, request, approval), buttons }
+    Card { head: headline(request, &wants, title), body, changes, foot: standing(readers, request, approval), buttons }
 }
 
 fn buttons(request: &Request) -> Vec<Vec<Button>> {

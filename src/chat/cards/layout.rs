@@ -36,22 +36,30 @@ impl Layout {
             text.append(card.foot.clone());
             Message { text: text.shortened(platform, 0).0, buttons: card.buttons.clone(), ..Message::default() }
         };
-        if card.body.split(platform, own_lines).len() <= 1 {
-            return Self::single(main(card.body.clone()));
+        let mut body = card.body.clone();
+        body.append(card.changes.clone());
+        if body.split(platform, own_lines).len() <= 1 {
+            return Self::single(main(body));
         }
 
         let heading = |which: String| {
             Line::new().plain("📄 ").bold(&request.from).plain(format!(": {} · {which}", clip(title, 24)))
         };
-        let parts = card.body.split(platform, HEADING);
+        let parts = body.split(platform, HEADING);
         let (mut messages, form) = match parts.len() {
             count if count > MOST_PARTS => {
-                let file = document(
-                    format!("{}-{}-r{revision}.md", request.kind, request.id),
-                    &format!("# {title}\n\n{markdown}"),
-                );
-                let caption = heading("the whole text".into()).into();
-                (vec![Message { text: caption, attachment: Some(file), ..Message::default() }], "as a file".into())
+                let file = |which: &str, extension, content: &str| {
+                    let name = format!("{}-{}-r{revision}.{extension}", request.kind, request.id);
+                    let attachment = Some(document(name, content));
+                    Message { text: heading(which.into()).into(), attachment, ..Message::default() }
+                };
+                let mut messages = vec![file("the whole text", "md", &format!("# {title}\n\n{markdown}"))];
+                match card.changes.split(platform, HEADING) {
+                    _ if card.changes.is_empty() => {}
+                    parts if parts.len() == 1 => messages.extend(headed(parts, |_| heading("what changed".into()))),
+                    _ => messages.push(file("what changed", "diff", &card.changes.to_plain())),
+                }
+                (messages, "as a file".into())
             }
             1 => (headed(parts, |_| heading("the whole text".into())), "in its own message".into()),
             count => (headed(parts, |part| heading(format!("part {part} of {count}"))), format!("in {count} parts")),

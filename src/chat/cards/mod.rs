@@ -40,6 +40,8 @@ struct Card {
     head: Line,
     /// The same for as long as the revision exists, so that its parts can be sent one by one.
     body: Text,
+    /// What this revision changed. It follows the body.
+    changes: Text,
     foot: Text,
     buttons: Vec<Vec<Button>>,
 }

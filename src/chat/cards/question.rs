@@ -42,7 +42,7 @@ pub(super) fn card(readers: Readers, request: &Request, question: &Question) -> 
     let wants = request.to.agent().map_or("asks".into(), |agent| format!("asks {agent}"));
     let per_row = if longest <= HALF_ROW { 2 } else { 1 };
     let buttons = if request.state.is_waiting() { buttons(request, question, &labels, per_row) } else { Vec::new() };
-    Card { head: headline(request, &wants, &request.title), body, foot, buttons }
+    Card { head: headline(request, &wants, &request.title), body, changes: Text::new(), foot, buttons }
 }
 
 fn buttons(request: &Request, question: &Question, labels: &[String], per_row: usize) -> Vec<Vec<Button>> {

@@ -23,6 +23,7 @@ pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
     // The first line has usually said all of the task.
     let task = format!("**Task:** {}\n\n", clip(&request.title, HEADLINE_CHARS));
     Card {
+        changes: Text::new(),
         head: head.plain(clip(&request.title, HEADLINE_CHARS)),
         body: Text::markdown(request.body.strip_prefix(&task).unwrap_or(&request.body)).quoted(),
         foot: standing.into(),
