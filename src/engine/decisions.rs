@@ -44,25 +44,30 @@ pub async fn admit(
     });
     match verdict {
         Ok(actor) => Ok((team, request, actor)),
-        Err(refusal) => {
-            let who = visitor.person.as_ref().map_or(visitor.account.as_str(), PersonName::as_str);
-            op.record(
-                Event::about(EventKind::Refused, &request, op.now).by(who, visitor.via).saying(refusal.to_string()),
-            )
-            .await?;
-            Err(op.refuse_on_record(refusal))
-        }
+        Err(refusal) => refuse(op, visitor, &request, refusal).await,
     }
+}
+
+/// Refuses the visitor, on record.
+pub async fn refuse<T>(op: &mut Op, visitor: &Visitor, request: &Request, refusal: Refusal) -> Result<T> {
+    let who = visitor.person.as_ref().map_or(visitor.account.as_str(), PersonName::as_str);
+    op.record(Event::about(EventKind::Refused, request, op.now).by(who, visitor.via).saying(refusal.to_string()))
+        .await?;
+    Err(op.refuse_on_record(refusal))
 }
 
 /// Does `act`, and returns what to tell the visitor.
 pub async fn decide(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32, act: Act) -> Result<String> {
     let (team, mut request, actor) = admit(op, visitor, id, revision, &act).await?;
-    match &act {
+    let filled = match &act {
         Act::RequestChanges(text) | Act::Answer(text) | Act::Approve { edited: Some(text), .. } => {
-            refusal::filled("text", text)?
+            refusal::filled("text", text)
         }
-        _ => {}
+        _ => Ok(()),
+    };
+    // Tried on a copy, since a refusal on record also keeps whatever was written before it.
+    if let Err(refusal) = filled.and_then(|()| request.clone().apply(&actor, act.clone(), &team.authority(), op.now)) {
+        return refuse(op, visitor, &request, refusal).await;
     }
     let change = requests::act(op, &team, &mut request, &actor, act).await?;
     let votes = request.approval().map_or(0, |approval| approval.votes.len());

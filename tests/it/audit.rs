@@ -38,6 +38,23 @@ async fn events_say_who_when_and_where_and_the_log_filters_them() {
 }
 
 #[tokio::test]
+async fn a_tap_that_is_refused_to_someone_entitled_is_on_record_too() {
+    let bridge = Setup::new().team(r#"reasons = ["Too risky"]"#).start().await;
+    let coder = bridge.agent("coder");
+    let body = json!({"title": "Which?", "options": ["Red", "Blue"], "multiple": true});
+    let (question, plan) = (coder.post("escalations", body).await.ok(), coder.plan("Deploy", "x").await);
+    let mut told = Vec::new();
+    for side in bridge.sides() {
+        let card = side.card(&question).await;
+        told.push(side.tap(ANA, &card, "Done").await.text);
+        told.push(side.tap_data(ANA, &card, &format!("o:{}:1:7", id(&question))).await.text);
+        told.push(side.tap_data(ANA, &side.card(&plan).await, &format!("p:{}:1:0ld", id(&plan))).await.text);
+    }
+    let refused = bridge.events("refused").await;
+    assert_eq!(refused.iter().map(|event| event["text"].as_str().unwrap()).collect::<Vec<_>>(), told);
+}
+
+#[tokio::test]
 async fn the_log_is_followed_through_a_restart_and_as_a_stream() {
     let mut bridge = Bridge::start().await;
     let coder = bridge.agent("coder");

@@ -50,11 +50,13 @@ pub(super) async fn handle(op: &mut Op, platform: Platform, tap: Tap) -> Result<
 }
 
 async fn preset(op: &mut Op, visitor: &Visitor, press: &Press) -> Result<String> {
-    let (team, ..) =
+    let (team, request, _) =
         decisions::admit(op, visitor, &press.request, press.revision, &Act::RequestChanges(String::new())).await?;
-    let reason = team.reasons.iter().find(|reason| Choice::reason(reason) == press.choice).cloned();
-    Ok(reason
-        .ok_or_else(|| Refusal::Conflict("That reason is no longer on offer. Tap Request changes again.".into()))?)
+    if let Some(reason) = team.reasons.iter().find(|reason| Choice::reason(reason) == press.choice) {
+        return Ok(reason.clone());
+    }
+    let refusal = Refusal::Conflict("That reason is no longer on offer. Tap Request changes again.".into());
+    decisions::refuse(op, visitor, &request, refusal).await
 }
 
 /// Nobody is asked to type something that would then be refused.
