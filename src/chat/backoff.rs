@@ -33,3 +33,19 @@ where
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn waits_double_up_to_a_cap_and_spread_out_below_it() {
+        for (failures, milliseconds) in [(1, 500), (2, 1000), (6, 16_000), (7, 30_000), (u32::MAX, 30_000)] {
+            let waits: HashSet<_> = (0..50).map(|_| after(failures).as_millis()).collect();
+            assert!(waits.len() > 1, "no jitter");
+            assert!(waits.iter().all(|wait| (milliseconds * 4 / 5..=milliseconds).contains(wait)), "{waits:?}");
+        }
+    }
+}

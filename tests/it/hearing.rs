@@ -62,6 +62,22 @@ async fn readiness_rests_on_hearing_and_not_on_sending() {
 }
 
 #[tokio::test]
+async fn readiness_rests_on_discords_heartbeats_and_not_on_sending() {
+    let mut bridge = Setup::new().only(Platform::Discord).prepare();
+    bridge.discord.set_heartbeat_interval(Duration::from_millis(300));
+    bridge.launch().await;
+    bridge.discord.fail_next(Call::Listen, 1000, Fault::Stall);
+    bridge.discord.stall_listener();
+    in_time(&bridge, "a missed heartbeat", async || bridge.discord.faults_injected() > 0).await;
+    bridge.clock.advance(3 * MINUTE);
+    bridge.agent("coder").notify("Sending works").await;
+    bridge.discord.wait_for_text("Sending works").await;
+    unready(&bridge, "Discord").await;
+    bridge.discord.stop_faults();
+    recovers(&bridge).await;
+}
+
+#[tokio::test]
 async fn replies_written_while_the_bridge_was_away_arrive_once_and_in_order() {
     let mut bridge = Bridge::start().await;
     let tester = bridge.agent("tester");

@@ -136,19 +136,24 @@ async fn a_digest_of_many_agents_is_one_message_with_true_counts() {
 
 #[tokio::test]
 async fn a_digest_outlasts_an_outage_and_a_restart_without_a_second_launch() {
-    let mut bridge = rounds("", &[("a", "echo 'The build is red'")]).start().await;
-    bridge.telegram.down().await;
-    let run = run(&bridge).await;
-    assert_eq!((&run["state"], &run["delivery"][0]["state"]), (&json!("reported"), &json!("pending")));
-    bridge.discord.wait_for_text("The build is red").await;
-    bridge.stop().await;
-    bridge.resume().await;
-    bridge.telegram.up();
-    bridge.drain().await;
+    for at in [0, 1] {
+        let mut bridge = rounds("", &[("a", "echo 'The build is red'")]).start().await;
+        let (down, up) = (bridge.sides()[at].clone(), bridge.sides()[1 - at].clone());
+        down.down().await;
+        let run = run(&bridge).await;
+        assert_eq!((&run["state"], &down.entry(&run["delivery"])["state"]), (&json!("reported"), &json!("pending")));
+        up.wait_for_text("The build is red").await;
+        bridge.stop().await;
+        bridge.resume().await;
+        down.up();
+        bridge.drain().await;
 
-    assert_eq!((digests(&bridge).await.len(), launches(&bridge)), (1, 1));
-    assert!(bridge.run("checkin history").await.exits(0).contains("1/1 had updates · Telegram sent · Discord sent"));
-    assert!(bridge.run("checkin list").await.exits(0).contains("on demand"));
+        assert_eq!((digests(&bridge).await.len(), launches(&bridge)), (1, 1));
+        assert!(
+            bridge.run("checkin history").await.exits(0).contains("1/1 had updates · Telegram sent · Discord sent")
+        );
+        assert!(bridge.run("checkin list").await.exits(0).contains("on demand"));
+    }
 }
 
 #[tokio::test]

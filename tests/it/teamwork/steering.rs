@@ -118,6 +118,28 @@ async fn a_pause_holds_launches_and_new_work_across_a_restart_and_says_why() {
 }
 
 #[tokio::test]
+async fn an_agent_that_a_command_started_can_be_approved_from_the_same_chat() {
+    let bridge = with_builder().await;
+    let manager = bridge.agent("manager");
+    for side in bridge.sides() {
+        let first = manager.post("calls", json!({"to": "builder", "text": "true"})).await.ok();
+        running_builder(&bridge).await;
+        let title = format!("Go-on-{}", side.name());
+        let ask = format!("echo Now | {} plan --title {title} --file - || exit", env!("CARGO_BIN_EXE_crewline"));
+        manager.post("calls", json!({"to": "builder", "text": ask})).await.ok();
+        side.command(ANA, side.room, "/pause").await;
+        manager.act(&first, "withdraw", json!({})).await.ok();
+
+        side.command(ANA, side.room, "/resume").await;
+        let card = side.wait_for(|it| it.text.contains(&title) && it.button("Approve").is_some()).await;
+        assert!(side.tap(ANA, &card, "Approve").await.text.starts_with("Approved"));
+        let pid = running_builder(&bridge).await;
+        side.command(ANA, side.room, "/stop builder").await;
+        eventually("the process to end", async || kill(pid, None).err()).await;
+    }
+}
+
+#[tokio::test]
 async fn a_pause_keeps_waiting_work_from_a_worker() {
     let bridge = team().start().await;
     bridge.agent("manager").hand_off("tester", "Test the cart").await.ok();
