@@ -97,11 +97,12 @@ async fn hold(
     closing: &CancellationToken,
 ) {
     engine.health.update(platform, |connection| connection.leased = true);
-    let desk = Arc::new(FrontDesk::new(engine.clone(), platform));
+    let held_since = engine.clock.now();
+    let desk = Arc::new(FrontDesk::new(engine.clone(), platform, held_since));
     tokio::join!(
         closing.run_until_cancelled(replicas::publish_connection(engine, platform)),
         closing.run_until_cancelled(messenger.listen(desk.clone())),
-        outbox::run(engine.clone(), platform, messenger.clone(), lease, closing.clone()),
+        outbox::run(engine.clone(), platform, messenger.clone(), lease, held_since, closing.clone()),
     );
     desk.close().await;
 }

@@ -114,3 +114,10 @@ pub struct Posted {
     pub room: RoomId,
     pub message: MessageId,
 }
+
+impl Posted {
+    /// A Discord forum post shares its id with its first message.
+    pub fn first_in_post(post: RoomId) -> Self {
+        Self { room: post, message: MessageId(post.0) }
+    }
+}

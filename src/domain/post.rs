@@ -198,6 +198,12 @@ impl Parcel {
     pub fn thread(&self) -> Option<&ThreadKey> {
         if let Spot::Thread(thread) = &self.spot { Some(thread) } else { None }
     }
+
+    /// Whether its next message may be in the chat already: a try got no answer, or was made by whoever held the
+    /// platform before `held_since`.
+    pub fn may_have_strayed(&self, held_since: Time) -> bool {
+        self.progress.uncertain || self.queued_at < held_since
+    }
 }
 
 /// What a message in a chat is to the bridge.
@@ -234,7 +240,7 @@ pub struct Copy {
     pub uncertain: bool,
     /// A hash of what it shows, which saves edits that would change nothing.
     pub shown: Option<String>,
-    /// A hash of its words as they were sent, by which a twin is recognised.
+    /// If it may have a twin, a hash of its words as they were sent, by which that is recognised.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub wording: Option<String>,
 }

@@ -5,7 +5,7 @@ use super::{Op, Result, requests};
 use crate::config::TeamChat;
 use crate::domain::event::{Event, EventKind};
 use crate::domain::mail::{Mail, MailKind};
-use crate::domain::names::TeamName;
+use crate::domain::names::{AgentName, TeamName};
 use crate::domain::place::{Platform, RoomId};
 use crate::domain::post::{Note, Parcel, Post, Progress, Spot, Thread, ThreadKey};
 use crate::domain::request::Priority;
@@ -66,12 +66,14 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
     let (Some(team), Spot::Top | Spot::Thread(_)) = (team, &parcel.spot) else {
         return Ok(store::outbox::remove(&mut op.tx, &queued).await?);
     };
-    let already_told = store::outbox::has_failed(&mut op.tx, &parcel).await?;
+    let first_failed = store::outbox::first_failed(&mut op.tx, &parcel).await?.map(|first| first.parcel.id);
     queued.parcel.progress.error = Some(cause.into());
     store::outbox::update(&mut op.tx, &queued).await?;
 
     let advice = "The messages are kept. Once that is mended, run `crewline retry`.";
-    if let Some(sender) = &parcel.sender {
+    if let Some(sender) = &parcel.sender
+        && is_news_to(op, sender, &parcel, first_failed.as_deref()).await?
+    {
         let what = match &parcel.post {
             Post::Note(note) => format!("Your message \"{}\"", crate::domain::limits::headline(&note.body)),
             _ => "Your request".into(),
@@ -83,17 +85,26 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
     if let Some(request) = parcel.post.request() {
         op.tx.wake(store::Topic::Request(request.clone()));
     }
-    if !already_told {
+    if first_failed.is_none() {
         let note = Note::new("⚠️", format!("Messages can't reach {chat}"), "").saying(format!("{cause}\n\n{advice}"));
         for other in team.chats.iter().map(|chat| chat.chat).filter(|other| *other != parcel.chat) {
             let warning =
                 Draft::note(note.clone(), Priority::Normal).awaited().parcel(op, Some(&team), other, Spot::Top);
-            if !store::outbox::has_failed(&mut op.tx, &warning).await? {
+            if store::outbox::first_failed(&mut op.tx, &warning).await?.is_none() {
                 store::outbox::push(&mut op.tx, &warning).await?;
             }
         }
     }
     Ok(())
+}
+
+/// A sender hears of each request that fails, since it waits on that, but of a run of failed notes only once.
+async fn is_news_to(op: &mut Op, sender: &AgentName, parcel: &Parcel, first_failed: Option<&str>) -> Result<bool> {
+    if !matches!(parcel.post, Post::Note(_)) {
+        return Ok(true);
+    }
+    let receipt = format!("undelivered/{}/{}", first_failed.unwrap_or(&parcel.id), sender.key());
+    Ok(store::receipts::add(&mut op.tx, &receipt, op.now, &()).await? || first_failed.is_none())
 }
 
 /// Queues again what was set aside, and returns how many messages that is.

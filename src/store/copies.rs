@@ -2,8 +2,9 @@ use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
 use crate::domain::ids::RequestId;
-use crate::domain::place::{Platform, Posted};
+use crate::domain::place::{Platform, Posted, RoomId};
 use crate::domain::post::Copy;
+use crate::domain::time::Time;
 
 fn at(sql: &'static str, platform: Platform, posted: Posted) -> sql::Sql<'static> {
     query(sql).bind(platform.key()).bind(posted.room.0).bind(posted.message.0)
@@ -39,12 +40,11 @@ pub async fn of(db: &mut Db, request: &RequestId) -> Result<Vec<Copy>> {
         .await
 }
 
-/// The messages of every request that still waits.
-pub async fn of_waiting(db: &mut Db, platform: Platform) -> Result<Vec<Copy>> {
-    let select = query(
-        "SELECT data FROM copies WHERE platform = $1 AND request IN (SELECT id FROM requests WHERE closed_at IS NULL)",
-    );
-    sql::all(db, select.bind(platform.key())).await
+/// The rooms with messages of requests that still wait, each with the time at which the oldest was made.
+pub async fn rooms_with_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(RoomId, Time)>> {
+    let select = "SELECT room, MIN(created_at) FROM requests JOIN copies ON copies.request = requests.id
+                  WHERE platform = $1 AND closed_at IS NULL GROUP BY room";
+    sql::rooms_since(db, query(select).bind(platform.key())).await
 }
 
 pub async fn prune(tx: &mut Tx) -> Result<u64> {

@@ -62,6 +62,13 @@ pub async fn rooms(db: &mut Db, platform: Platform) -> Result<Vec<RoomId>> {
     Ok(sql::numbers(db, select).await?.into_iter().map(RoomId).collect())
 }
 
+/// The teams' chats with parcels about requests that still wait, each with the time at which the oldest was queued.
+pub async fn rooms_with_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(RoomId, Time)>> {
+    let select = "SELECT room, MIN(queued_at) FROM requests JOIN outbox ON outbox.request = requests.id
+                  WHERE platform = $1 AND closed_at IS NULL AND thread <> '' GROUP BY room";
+    sql::rooms_since(db, query(select).bind(platform.key())).await
+}
+
 /// The most pressing first.
 pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) -> Result<Vec<Queued>> {
     let select = query(
@@ -108,12 +115,16 @@ pub async fn failed(db: &mut Db) -> Result<Vec<Queued>> {
     read(db, query("SELECT position, data FROM outbox WHERE failed = 1 ORDER BY platform, room, position")).await
 }
 
-pub async fn has_failed(db: &mut Db, like: &Parcel) -> Result<bool> {
-    let select = query("SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1 AND team = $3 LIMIT 1")
-        .bind(like.chat.platform.key())
-        .bind(like.chat.room.0)
-        .bind(like.team.as_ref().map(TeamName::key).unwrap_or_default());
-    sql::exists(db, select).await
+/// The first of the same team's parcels to the same room that is set aside.
+pub async fn first_failed(db: &mut Db, like: &Parcel) -> Result<Option<Queued>> {
+    let select = query(
+        "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1 AND team = $3
+         ORDER BY class, position LIMIT 1",
+    )
+    .bind(like.chat.platform.key())
+    .bind(like.chat.room.0)
+    .bind(like.team.as_ref().map(TeamName::key).unwrap_or_default());
+    Ok(read(db, select).await?.pop())
 }
 
 pub async fn has_routine(db: &mut Db, team: &TeamName, chat: Chat, at_least: i64) -> Result<bool> {

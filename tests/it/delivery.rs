@@ -199,26 +199,29 @@ async fn an_outage_with_a_restart_in_it_loses_nothing_and_stops_nothing_else() {
 #[tokio::test]
 async fn what_cannot_be_delivered_is_kept_told_once_and_retried() {
     for at in [0, 1] {
-        let bridge = Bridge::start().await;
+        let bridge = Setup::new().server("merge_notices = false").start().await;
         let (coder, dead, alive) = (bridge.agent("coder"), &bridge.sides()[at], &bridge.sides()[1 - at]);
         dead.kick(dead.room);
         let plan = coder.plan("P7", "x").await;
         bridge.settle().await;
         coder.notify("Also this").await;
+        coder.notify("And this").await;
+        bridge.agent("tester").notify("Mine too").await;
         bridge.settle().await;
 
         let delivery = dead.entry(&coder.read(&plan).await["delivery"]);
         assert!(delivery["state"] == "failed" && delivery["error"].as_str().unwrap().contains("the bot"));
         assert_eq!(alive.saying("Messages can't reach").len(), 1);
         let mail = coder.take_mail().await;
-        assert_eq!((mail.len(), &mail[0]["request_id"]), (2, &plan["id"]));
+        assert_eq!((mail.len(), &mail[0]["request_id"]), (2, &plan["id"]), "the plan, and the first notice");
+        assert_eq!(bridge.agent("tester").take_mail().await.len(), 1);
         assert_eq!(bridge.events("delivery_failed").await[0]["via"], dead.name());
         assert!(bridge.run("status").await.stdout.contains(&dead.room.to_string()));
 
         dead.readmit(dead.room);
-        assert!(bridge.run("retry").await.exits(0).contains("2 messages"));
+        assert!(bridge.run("retry").await.exits(0).contains("4 messages"));
         bridge.settle().await;
-        assert_eq!((dead.sent(), &bridge.status().await["undelivered"]), (2, &json!([])));
+        assert_eq!((dead.sent(), &bridge.status().await["undelivered"]), (4, &json!([])));
         assert_eq!(dead.entry(&coder.read(&plan).await["delivery"])["state"], "sent");
     }
 }

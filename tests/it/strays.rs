@@ -3,11 +3,18 @@
 use serde_json::{Value, json};
 
 use crate::bridge::{ANA, BEN, Bridge, CY, MINUTE, Setup, Side, id};
-use crate::fakes::{Call, ChatKind, Fault, Platform, Right, Seen};
+use crate::fakes::{Author, Call, ChatKind, Fault, Platform, Right, Seen};
 
 /// With the clock standing still, the message is not sent again until [`Bridge::drain`].
 fn lose_next_answer(side: &Side) {
     side.fail_next(Call::Send, 1, Fault::LostReply);
+}
+
+/// Has the message sent again so late that Discord, too, shows it twice.
+async fn outlive_the_nonce(bridge: &Bridge, side: &Side) {
+    bridge.send_failed(side).await;
+    bridge.clock.advance(4 * MINUTE);
+    bridge.drain().await;
 }
 
 async fn lost_prompt(bridge: &Bridge, request: &Value, label: &str) -> Seen {
@@ -70,10 +77,11 @@ async fn a_prompt_that_was_never_confirmed_still_takes_a_reply_from_approvers_al
     side.fail_next(Call::Send, 5, Fault::LostReply);
     let asked = side.ask_to_type(ANA, &card, "Request changes").await;
     bridge.drain().await;
+    side.reply(Author::Anonymous, &asked.messages[0], "Do it my way");
     side.type_in(CY, &asked, "Do it my way").await;
     side.heard_all().await;
     bridge.drain().await;
-    side.wait_for_text("Only an approver").await;
+    assert_eq!(["posted anonymously", "Only an approver"].map(|text| side.saying(text).len()), [1, 1]);
     side.type_in(ANA, &asked, "Check the mesh first").await;
     assert_eq!(coder.outcome(&plan).await["outcome"]["by"], json!(["ana"]));
 }
@@ -147,7 +155,8 @@ async fn a_reply_to_a_stray_in_a_chain_reaches_the_agent() {
         for (shown, words) in [(id(&handoff), "Try an empty cart"), ("Half done", "And a full one")] {
             let stray = side.wait_for_text(shown).await;
             if is_sent_again {
-                bridge.drain().await;
+                outlive_the_nonce(&bridge, side).await;
+                assert_eq!(side.saying(shown).len(), 2);
             }
             side.reply(ANA, &stray, words);
             side.heard_all().await;
@@ -194,5 +203,98 @@ async fn a_reply_to_a_stray_card_in_a_direct_chat_answers_it() {
         assert_eq!(coder.read(&question).await["outcome"]["text"], "Redis", "{}", side.name());
         bridge.drain().await;
         assert!(!side.is_telegram() || side.current(&stray).text.contains("Answered by ben"));
+    }
+}
+
+#[tokio::test]
+async fn the_same_words_said_again_elsewhere_make_no_stray() {
+    let bridge = Setup::new().only(Platform::Telegram).chats(ChatKind::Group, ChatKind::Group).start().await;
+    let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
+    let plan = coder.plan("Drop tables", "Now").await;
+    for (key, thread) in [("thread_name", "ops"), ("thread", id(&plan))] {
+        coder.post("notices", json!({"text": "Shall I go on?", key: thread})).await.ok();
+        bridge.settle().await;
+    }
+    side.reply(ANA, &side.saying("Shall I go on?")[0], "Yes");
+    side.heard_all().await;
+    assert!(coder.inbox().await.is_empty());
+}
+
+#[tokio::test]
+async fn a_stray_that_fits_two_requests_is_taken_for_neither() {
+    let bridge = Setup::new().only(Platform::Telegram).chats(ChatKind::Group, ChatKind::Group).start().await;
+    let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
+    for (title, lost) in [("First", 5), ("Second", 1)] {
+        let plan = coder.plan(title, "Now").await;
+        bridge.drain().await;
+        side.fail_next(Call::Send, lost, Fault::LostReply);
+        coder.post("notices", json!({"text": "Tests pass", "thread": id(&plan)})).await.ok();
+        bridge.drain().await;
+    }
+    side.reply(ANA, &side.saying("Tests pass")[0], "Good");
+    side.heard_all().await;
+    assert!(coder.inbox().await.iter().all(|mail| mail["kind"] != "comment"));
+}
+
+#[tokio::test]
+async fn a_comment_counts_when_the_bridge_died_as_it_sent_an_update() {
+    let mut bridge =
+        Setup::new().only(Platform::Telegram).chats(ChatKind::Group, ChatKind::Group).binary().start().await;
+    let (coder, side) = (bridge.agent("coder"), bridge.telegram.clone());
+    let plan = coder.plan("Migrate", "Now").await;
+    bridge.settle().await;
+    side.fail_next(Call::Send, 1, Fault::SlowReply(MINUTE));
+    coder.post("notices", json!({"text": "Half done", "thread": id(&plan)})).await.ok();
+    let stray = side.wait_for_text("Half done").await;
+    bridge.kill().await;
+    side.reply(ANA, &stray, "Keep going");
+    bridge.resume().await;
+    assert_eq!(coder.take_mail().await[0]["text"], "Keep going");
+}
+
+#[tokio::test]
+async fn a_reply_to_a_stray_card_is_read_from_discords_history() {
+    for is_sent_again in [false, true] {
+        let mut bridge = Setup::new().only(Platform::Discord).start().await;
+        let (coder, side) = (bridge.agent("coder"), bridge.discord.clone());
+        lose_next_answer(&side);
+        // At this priority no direct message competes for the fault.
+        let question = coder.post("escalations", json!({"title": "Which cache?", "priority": "low"})).await.ok();
+        let stray = side.card(&question).await;
+        bridge.send_failed(&side).await;
+        bridge.stop().await;
+        side.reply(ANA, &stray, "Redis");
+        bridge.clock.advance(4 * MINUTE);
+
+        // One of the two is held back, so that the other comes first.
+        side.fail_next(if is_sent_again { Call::Listen } else { Call::Send }, 1000, Fault::ServerError);
+        bridge.resume().await;
+        if is_sent_again {
+            bridge.settle().await;
+            side.stop_faults();
+            bridge.restart().await;
+        }
+        assert_eq!(coder.outcome(&question).await["outcome"]["text"], "Redis");
+    }
+}
+
+#[tokio::test]
+async fn a_stray_forum_post_is_heard_and_kept_true_once_it_is_used() {
+    for is_sent_again in [false, true] {
+        let bridge = Setup::new().only(Platform::Discord).chats(ChatKind::Forum, ChatKind::Forum).start().await;
+        let (coder, side) = (bridge.agent("coder"), &bridge.discord);
+        side.fail_next(Call::OpenThread, 1, Fault::LostReply);
+        let question = coder.ask("Which cache?", &[]).await;
+        let stray = side.card(&question).await;
+        if is_sent_again {
+            bridge.drain().await;
+        }
+        side.tap(ANA, &stray, "Acknowledge").await;
+        side.say(ANA, stray.spot(), "Give me a minute");
+        side.reply(ANA, &stray, "Redis");
+        assert_eq!(coder.outcome(&question).await["outcome"]["text"], "Redis");
+        assert!(coder.inbox().await.iter().any(|mail| mail["text"] == "Give me a minute"));
+        bridge.drain().await;
+        assert_eq!(side.saying("Answered by ana").len(), 2);
     }
 }

@@ -15,6 +15,7 @@ use self::presence::Hearing;
 use super::hearing::{Command, CommandSpec, Desk, Heard, Link, Tap, TapAnswer, Unstored};
 use super::text::Text;
 use crate::domain::place::{Platform, Posted, RoomId, UserId};
+use crate::domain::time::Time;
 use crate::engine::decisions::Visitor;
 use crate::engine::{self, Engine, Error, Op, deliveries};
 use crate::store::facts;
@@ -23,6 +24,8 @@ pub struct FrontDesk {
     engine: Engine,
     platform: Platform,
     hearing: Hearing,
+    /// When this process took the platform over.
+    held_since: Time,
 }
 
 fn visitor(op: &Op, platform: Platform, user: UserId) -> Visitor {
@@ -31,8 +34,8 @@ fn visitor(op: &Op, platform: Platform, user: UserId) -> Visitor {
 }
 
 impl FrontDesk {
-    pub fn new(engine: Engine, platform: Platform) -> Self {
-        Self { hearing: Hearing::new(engine.clone(), platform), engine, platform }
+    pub fn new(engine: Engine, platform: Platform, held_since: Time) -> Self {
+        Self { hearing: Hearing::new(engine.clone(), platform), engine, platform, held_since }
     }
 
     pub async fn close(&self) {
@@ -69,8 +72,8 @@ impl Desk for FrontDesk {
     }
 
     async fn hear(&self, heard: Heard) -> Result<(), Unstored> {
-        let platform = self.platform;
-        self.handle(async move |op| replies::handle(op, platform, heard).await, drop).await
+        let (platform, held_since) = (self.platform, self.held_since);
+        self.handle(async move |op| replies::handle(op, platform, held_since, heard).await, drop).await
     }
 
     async fn command(&self, command: Command) -> Result<Vec<Text>, Unstored> {

@@ -8,7 +8,8 @@ use crate::chat::hearing::OwnMessage;
 use crate::chat::outbox;
 use crate::domain::ids::RequestId;
 use crate::domain::place::{Chat, Platform, Posted};
-use crate::domain::post::{Copy, Role, Wanted};
+use crate::domain::post::{Copy, Post, Role, Wanted};
+use crate::domain::time::Time;
 use crate::engine::decisions::Visitor;
 use crate::engine::{Op, Result, posting};
 use crate::store;
@@ -33,14 +34,20 @@ impl Used<'_> {
     }
 
     /// What the message that was replied to is to the bridge. `own` is what it shows, if the bot wrote it.
-    pub async fn replied_to(&self, op: &mut Op, own: Option<&OwnMessage>) -> Result<Option<Copy>> {
+    pub async fn replied_to(&self, op: &mut Op, own: Option<&OwnMessage>, held_since: Time) -> Result<Option<Copy>> {
         let known = store::copies::find(&mut op.tx, self.chat.platform, self.posted).await?;
         let (None, Some(own)) = (&known, own) else { return Ok(known) };
-        match own.button.as_ref().and_then(|data| data.parse().ok()) {
-            Some(press) => self.by_button(op, &press).await,
-            None if self.by.person.is_some() => self.by_wording(op, &own.text).await,
-            None => Ok(None),
+        if let Some(press) = own.button.as_ref().and_then(|data| data.parse().ok()) {
+            return self.by_button(op, &press).await;
         }
+        let wording = Wording::read(&own.text);
+        let owner = match self.as_prompt(op, &own.text, &wording).await? {
+            // What is left takes only comments, which count from nobody else.
+            None if self.by.person.is_some() => self.as_repeated(op, &wording, held_since).await?,
+            prompt => prompt,
+        };
+        let Some((request, role)) = owner else { return Ok(None) };
+        self.adopt(op, &request, role).await
     }
 
     async fn by_button(&self, op: &mut Op, press: &Press) -> Result<Option<Copy>> {
@@ -50,16 +57,6 @@ impl Used<'_> {
             Platform::Discord => return Ok(None),
         };
         self.adopt(op, &press.request, role).await
-    }
-
-    async fn by_wording(&self, op: &mut Op, text: &str) -> Result<Option<Copy>> {
-        let wording = Wording::read(text);
-        let owner = match self.as_prompt(op, text, &wording).await? {
-            None => self.as_repeated(op, &wording).await?,
-            prompt => prompt,
-        };
-        let Some((request, role)) = owner else { return Ok(None) };
-        self.adopt(op, &request, role).await
     }
 
     /// A prompt names its request, since it is not sent again once that has moved on.
@@ -72,13 +69,14 @@ impl Used<'_> {
         Ok(wanted.map(|wanted| (id, Role::Prompt { revision, wanted })))
     }
 
-    /// Any other message has been sent again since, or else is still in the outbox.
-    async fn as_repeated(&self, op: &mut Op, wording: &Wording) -> Result<Option<(RequestId, Role)>> {
+    /// Any other message has been sent again since, or else is still in the outbox. Words that fit two requests
+    /// are taken for neither.
+    async fn as_repeated(&self, op: &mut Op, wording: &Wording, held_since: Time) -> Result<Option<(RequestId, Role)>> {
         let later = store::copies::after(&mut op.tx, self.chat.platform, self.posted, TWIN_WITHIN).await?;
-        match later.into_iter().find(|copy| copy.wording.as_deref() == Some(wording.as_str())) {
-            Some(twin) => Ok(Some((twin.request, twin.role))),
-            None => outbox::owner_of_unconfirmed(op, self.chat, wording).await,
-        }
+        let twin = later.into_iter().find(|copy| copy.wording.as_deref() == Some(wording.as_str()));
+        let unconfirmed = outbox::owners_of_unconfirmed(op, self.chat, wording, held_since).await?;
+        let mut owners = twin.map(|twin| (twin.request, twin.role)).into_iter().chain(unconfirmed);
+        Ok(owners.next().filter(|(first, _)| owners.all(|(other, _)| other == *first)))
     }
 
     /// When one of the team's people used it, in a chat that the team's cards go to, it is stored and from then on
@@ -91,7 +89,12 @@ impl Used<'_> {
         let team = op.config.team(&request.team)?;
         let member = self.by.person.as_ref().filter(|person| team.members.contains(person));
         let account = member.and_then(|member| op.config.account(member, self.chat.platform));
-        let listed = team.chat_around(self.chat, self.posted.room);
+        let opens_post =
+            self.chat.platform.has_forum_channels() && self.posted == Posted::first_in_post(self.posted.room);
+        let listed = match team.chat_around(self.chat, self.posted.room) {
+            None if opens_post => self.forum(op, &request.id).await?,
+            listed => listed,
+        };
         // Telegram gives a direct chat the id of its person.
         let direct = listed.is_none() && account.is_some_and(|user| user.0 == self.posted.room.0);
         let chat = listed.unwrap_or(self.chat);
@@ -101,5 +104,15 @@ impl Used<'_> {
             posting::refresh(op, &team, &request).await?;
         }
         Ok(Some(copy))
+    }
+
+    /// A stray post doesn't say which forum it is in. That is the one that has its twin, or is yet to get it.
+    async fn forum(&self, op: &mut Op, request: &RequestId) -> Result<Option<Chat>> {
+        let copies = store::copies::of(&mut op.tx, request).await?;
+        let twins = copies.into_iter().filter(|copy| copy.posted == Posted::first_in_post(copy.posted.room));
+        let unsent = store::outbox::about(&mut op.tx, request).await?.into_iter().map(|queued| queued.parcel);
+        let unsent = unsent.filter(|parcel| matches!(parcel.post, Post::Card { .. }) && parcel.thread().is_some());
+        let mut chats = twins.map(|twin| twin.chat).chain(unsent.map(|parcel| parcel.chat));
+        Ok(chats.find(|chat| chat.platform == self.chat.platform))
     }
 }

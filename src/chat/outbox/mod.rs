@@ -22,9 +22,10 @@ use tokio_util::sync::CancellationToken;
 
 use self::lane::Lane;
 use self::pacer::Pacer;
-pub use self::unconfirmed::owner_of_unconfirmed;
+pub use self::unconfirmed::owners_of_unconfirmed;
 use super::messenger::{Fault, Messenger};
 use crate::domain::place::{Platform, RoomId};
+use crate::domain::time::Time;
 use crate::engine::{self, Engine};
 use crate::store::{self, Lease, StoreError};
 
@@ -37,6 +38,7 @@ struct Outbox {
     platform: Platform,
     messenger: Arc<dyn Messenger>,
     pacer: Mutex<Pacer>,
+    held_since: Time,
     /// Lanes finish the call that they are making, and end.
     closing: CancellationToken,
 }
@@ -70,10 +72,11 @@ pub async fn run(
     platform: Platform,
     messenger: Arc<dyn Messenger>,
     lease: &Lease,
+    held_since: Time,
     closing: CancellationToken,
 ) {
     let mut arrivals = engine.store.wakeups.rooms();
-    let outbox = Arc::new(Outbox { engine, platform, messenger, pacer: Mutex::default(), closing });
+    let outbox = Arc::new(Outbox { engine, platform, messenger, pacer: Mutex::default(), held_since, closing });
     let (mut bells, mut lanes) = (HashMap::<RoomId, Arc<Notify>>::new(), JoinSet::new());
     let mut ring = |room| {
         let start = || {

@@ -8,8 +8,9 @@ use super::threads::Route;
 use crate::chat::cards::notes;
 use crate::chat::messenger::{Message, ThreadStart};
 use crate::domain::ids::sha256;
-use crate::domain::place::{MessageId, Place, Platform, Posted};
+use crate::domain::place::{Place, Platform, Posted};
 use crate::domain::post::{Copy, Parcel, Progress, Role, Spot};
+use crate::domain::time::Time;
 use crate::engine::{Op, posting, quiet};
 use crate::store;
 use crate::store::outbox::Queued;
@@ -55,7 +56,7 @@ impl Lane {
         let place = match route {
             Route::OpenPost(room, name) => {
                 let post = self.call(messenger.open_thread(*room, name, ThreadStart::Post(message))).await?;
-                return Ok(Posted { room: post.room, message: MessageId(post.room.0) });
+                return Ok(Posted::first_in_post(post.room));
             }
             Route::OpenTopic(room, _) => Place::room(*room),
             Route::To(place) | Route::StartChain(place) | Route::Stem(place) => *place,
@@ -65,7 +66,7 @@ impl Lane {
 
     async fn record(&self, mut queued: Queued, composed: &Composed, route: &Route, posted: Posted) -> Step {
         let mut op = self.engine().begin().await?;
-        record_copy(&mut op, &queued.parcel, composed, posted).await?;
+        record_copy(&mut op, &queued.parcel, composed, posted, self.outbox.held_since).await?;
         let stem = route.record(&mut op, &queued.parcel, posted).await?;
         for other in &composed.merged {
             store::outbox::remove(&mut op.tx, other).await?;
@@ -82,13 +83,14 @@ impl Lane {
     }
 }
 
-async fn record_copy(op: &mut Op, parcel: &Parcel, composed: &Composed, posted: Posted) -> Step {
+async fn record_copy(op: &mut Op, parcel: &Parcel, composed: &Composed, posted: Posted, held_since: Time) -> Step {
+    let wording = parcel.may_have_strayed(held_since).then(|| composed.wording(parcel)).flatten();
     let Some((request, role)) = composed.owner(parcel) else { return Ok(()) };
     let mut copy = Copy {
         role,
         direct: parcel.spot == Spot::Direct,
         uncertain: parcel.progress.uncertain,
-        wording: composed.wording(parcel).map(|wording| wording.as_str().into()),
+        wording: wording.map(|wording| wording.as_str().into()),
         ..Copy::talk(request, parcel.chat, posted)
     };
     let main = composed.layout.messages.get(parcel.progress.sent).filter(|_| copy.role != Role::Talk);
