@@ -1,8 +1,9 @@
-use sqlx::query;
+use sqlx::any::AnyRow;
+use sqlx::{Row, query};
 
 use super::{Db, Result, Tx, sql};
 use crate::domain::ids::RequestId;
-use crate::domain::place::{Platform, Posted, RoomId};
+use crate::domain::place::{MessageId, Platform, Posted, RoomId};
 use crate::domain::post::Copy;
 use crate::domain::time::Time;
 
@@ -40,11 +41,14 @@ pub async fn of(db: &mut Db, request: &RequestId) -> Result<Vec<Copy>> {
         .await
 }
 
-/// The rooms with messages of requests that still wait, each with the time at which the oldest was made.
-pub async fn rooms_with_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(RoomId, Time)>> {
-    let select = "SELECT room, MIN(created_at) FROM requests JOIN copies ON copies.request = requests.id
+/// In each room, the first message of a request that still waits, and when the oldest such request was made.
+pub async fn first_of_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(Posted, Time)>> {
+    let select = "SELECT room, MIN(message), MIN(created_at) FROM requests JOIN copies ON copies.request = requests.id
                   WHERE platform = $1 AND closed_at IS NULL GROUP BY room";
-    sql::rooms_since(db, query(select).bind(platform.key())).await
+    let read = |row: &AnyRow| {
+        Ok((Posted { room: RoomId(row.try_get(0)?), message: MessageId(row.try_get(1)?) }, sql::time(row.try_get(2)?)))
+    };
+    sql::rows(db, query(select).bind(platform.key())).await?.iter().map(read).collect()
 }
 
 pub async fn prune(tx: &mut Tx) -> Result<u64> {

@@ -66,7 +66,8 @@ pub async fn rooms(db: &mut Db, platform: Platform) -> Result<Vec<RoomId>> {
 pub async fn rooms_with_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(RoomId, Time)>> {
     let select = "SELECT room, MIN(queued_at) FROM requests JOIN outbox ON outbox.request = requests.id
                   WHERE platform = $1 AND closed_at IS NULL AND thread <> '' GROUP BY room";
-    sql::rooms_since(db, query(select).bind(platform.key())).await
+    let rows = sql::rows(db, query(select).bind(platform.key())).await?;
+    rows.iter().map(|row| Ok((RoomId(row.try_get(0)?), sql::time(row.try_get(1)?)))).collect()
 }
 
 /// The most pressing first.

@@ -6,7 +6,6 @@ use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::{Any, Executor, Row};
 
 use super::{Db, Result};
-use crate::domain::place::RoomId;
 use crate::domain::time::Time;
 
 pub type Sql<'q> = sqlx::query::Query<'q, Any, AnyArguments>;
@@ -61,9 +60,4 @@ pub fn json(record: &impl Serialize) -> Result<String> {
 
 pub fn time(millis: i64) -> Time {
     Time::from_timestamp_millis(millis).unwrap_or_default()
-}
-
-/// For rows of a room and a time.
-pub async fn rooms_since(db: &mut Db, select: Sql<'_>) -> Result<Vec<(RoomId, Time)>> {
-    rows(db, select).await?.iter().map(|row| Ok((RoomId(row.try_get(0)?), time(row.try_get(1)?)))).collect()
 }

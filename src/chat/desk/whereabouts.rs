@@ -28,14 +28,15 @@ pub async fn chat_at(db: &mut Db, platform: Platform, place: Place) -> store::Re
 pub async fn watched_rooms(db: &mut Db, platform: Platform) -> store::Result<Vec<Posted>> {
     // In the order in which a send moves from one table to the next, so that it is seen twice rather than missed.
     let unsent = store::outbox::rooms_with_waiting(db, platform).await?;
-    let sent = store::copies::rooms_with_waiting(db, platform).await?;
+    let sent = store::copies::first_of_waiting(db, platform).await?;
     let threads = store::threads::live(db, platform).await?.into_iter().filter(|thread| thread.form == ThreadForm::Own);
     // A stray copy may stand before the first one on record, so reading starts from when the request was made.
-    let by_time = unsent.into_iter().chain(sent).map(|(room, since)| (room, discord_id_before(since)));
+    let by_copy = sent.into_iter().map(|(first, since)| (first.room, discord_id_before(since).min(first.message)));
+    let by_parcel = unsent.into_iter().map(|(room, since)| (room, discord_id_before(since)));
     // A thread's id is older than every message in it.
     let by_thread = threads.map(|thread| (thread.place.room, MessageId(thread.place.room.0)));
     let mut rooms = BTreeMap::new();
-    for (room, start) in by_time.chain(by_thread) {
+    for (room, start) in by_copy.chain(by_parcel).chain(by_thread) {
         rooms.entry(room).and_modify(|first| *first = start.min(*first)).or_insert(start);
     }
     let mut watched = Vec::new();
