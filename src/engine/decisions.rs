@@ -56,19 +56,33 @@ pub async fn refuse<T>(op: &mut Op, visitor: &Visitor, request: &Request, refusa
     Err(op.refuse_on_record(refusal))
 }
 
+/// Checks that the `first` acts and then the `last` would go through, without doing any. A refusal on record keeps
+/// whatever was written before it, so this comes before the first write.
+pub async fn rehearse(
+    op: &mut Op,
+    visitor: &Visitor,
+    id: &RequestId,
+    revision: u32,
+    first: &[Act],
+    last: &Act,
+) -> Result<(Arc<Team>, Request, Actor)> {
+    let (team, request, actor) = admit(op, visitor, id, revision, last).await?;
+    let mut trial = request.clone();
+    let tried = first.iter().chain([last]).try_for_each(|act| {
+        if let Act::RequestChanges(text) | Act::Answer(text) | Act::Approve { edited: Some(text), .. } = act {
+            refusal::filled("text", text)?;
+        }
+        trial.apply(&actor, act.clone(), &team.authority(), op.now).map(drop)
+    });
+    match tried {
+        Ok(()) => Ok((team, request, actor)),
+        Err(refusal) => refuse(op, visitor, &request, refusal).await,
+    }
+}
+
 /// Does `act`, and returns what to tell the visitor.
 pub async fn decide(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32, act: Act) -> Result<String> {
-    let (team, mut request, actor) = admit(op, visitor, id, revision, &act).await?;
-    let filled = match &act {
-        Act::RequestChanges(text) | Act::Answer(text) | Act::Approve { edited: Some(text), .. } => {
-            refusal::filled("text", text)
-        }
-        _ => Ok(()),
-    };
-    // Tried on a copy, since a refusal on record also keeps whatever was written before it.
-    if let Err(refusal) = filled.and_then(|()| request.clone().apply(&actor, act.clone(), &team.authority(), op.now)) {
-        return refuse(op, visitor, &request, refusal).await;
-    }
+    let (team, mut request, actor) = rehearse(op, visitor, id, revision, &[], &act).await?;
     let change = requests::act(op, &team, &mut request, &actor, act).await?;
     let votes = request.approval().map_or(0, |approval| approval.votes.len());
     let missing = counted(request.quorum(&team.authority()).saturating_sub(votes), "more approval");

@@ -71,9 +71,10 @@ async fn perform(op: &mut Op, visit: &Visit, id: &RequestId, form: &Fields) -> e
         Action::Answer => Act::Answer(required(text)?),
         Action::Choose => Act::Choose(form.parsed("option").ok_or_else(incomplete)?),
         Action::ChooseSeveral => {
-            decisions::admit(op, &visitor, id, revision, &Act::Confirm).await?;
-            for index in ticks_to_flip(&request, form)? {
-                decisions::decide(op, &visitor, id, revision, Act::Choose(index)).await?;
+            let flips: Vec<_> = ticks_to_flip(&request, form)?.into_iter().map(Act::Choose).collect();
+            decisions::rehearse(op, &visitor, id, revision, &flips, &Act::Confirm).await?;
+            for flip in flips {
+                decisions::decide(op, &visitor, id, revision, flip).await?;
             }
             Act::Confirm
         }

@@ -167,6 +167,9 @@ async fn several_options_are_exactly_those_ticked_in_the_form() {
     bridge.telegram.tap(ANA, &card, "EU").await;
 
     dee.send(page.form("Done")).await.is(409).says("Tick at least one");
+    dee.send(page.form("Done").with("option", "7")).await.says("no such option");
+    bridge.settle().await;
+    assert_eq!(bridge.telegram.current(&card).labels()[..2], ["☑ EU", "☑ US"], "a refused form changes nothing");
     dee.send(page.form("Done").with("option", "0").with("option", "2")).await;
     assert_eq!(coder.outcome(&question).await["outcome"]["option"], "EU, Asia");
 }
