@@ -173,14 +173,14 @@ async fn feedback_reaches_the_agent_once_and_its_revision_shows_what_changed() {
 #[tokio::test]
 async fn a_plan_that_goes_as_a_file_still_shows_what_changed_before_its_buttons() {
     let bridge = Bridge::start().await;
-    let (coder, body) = (bridge.agent("coder"), long_plan(600));
+    let (coder, body) = (bridge.agent("coder"), long_plan(2100).replace(" one more harmless little thing", ""));
     let plan = coder.plan("Clean up", &body).await;
     let long_line = format!("Step 0300 {}", "WIPES ".repeat(900));
     let rewritten = body.replace("checks", "tries");
     for (revised, shown, is_file) in [
-        (body.replace("Step 0300 checks", "Step 0300 WIPES"), "+ Step 0300 WIPES one more", false),
+        (body.replace("Step 0300 checks", "Step 0300 WIPES"), "+ Step 0300 WIPES.", false),
         (body.replace("Step 0300", &long_line), "+ Step 0300 WIPES WIPES", true),
-        (rewritten, "1200 lines changed since revision 3", false),
+        (rewritten, "4200 lines changed since revision 3", false),
     ] {
         let plan = coder.act(&plan, "revise", json!({"body": revised})).await.ok();
         for side in bridge.sides() {
