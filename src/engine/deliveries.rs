@@ -66,13 +66,13 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
     let (Some(team), Spot::Top | Spot::Thread(_)) = (team, &parcel.spot) else {
         return Ok(store::outbox::remove(&mut op.tx, &queued).await?);
     };
-    let first_failed = store::outbox::first_failed(&mut op.tx, &parcel).await?.map(|first| first.parcel.id);
+    let already_told = store::outbox::has_failed(&mut op.tx, &parcel).await?;
     queued.parcel.progress.error = Some(cause.into());
     store::outbox::update(&mut op.tx, &queued).await?;
 
     let advice = "The messages are kept. Once that is mended, run `crewline retry`.";
     if let Some(sender) = &parcel.sender
-        && is_news_to(op, sender, &parcel, first_failed.as_deref()).await?
+        && (is_news_to(op, &team.name, sender, &parcel, cause).await? || !already_told)
     {
         let what = match &parcel.post {
             Post::Note(note) => format!("Your message \"{}\"", crate::domain::limits::headline(&note.body)),
@@ -85,12 +85,12 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
     if let Some(request) = parcel.post.request() {
         op.tx.wake(store::Topic::Request(request.clone()));
     }
-    if first_failed.is_none() {
+    if !already_told {
         let note = Note::new("⚠️", format!("Messages can't reach {chat}"), "").saying(format!("{cause}\n\n{advice}"));
         for other in team.chats.iter().map(|chat| chat.chat).filter(|other| *other != parcel.chat) {
             let warning =
                 Draft::note(note.clone(), Priority::Normal).awaited().parcel(op, Some(&team), other, Spot::Top);
-            if store::outbox::first_failed(&mut op.tx, &warning).await?.is_none() {
+            if !store::outbox::has_failed(&mut op.tx, &warning).await? {
                 store::outbox::push(&mut op.tx, &warning).await?;
             }
         }
@@ -98,13 +98,14 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
     Ok(())
 }
 
-/// A sender hears of each request that fails, since it waits on that, but of a run of failed notes only once.
-async fn is_news_to(op: &mut Op, sender: &AgentName, parcel: &Parcel, first_failed: Option<&str>) -> Result<bool> {
-    if !matches!(parcel.post, Post::Note(_)) {
+/// A sender hears of each request and urgent note that fails, but of its other notes once a day for each cause.
+async fn is_news_to(op: &mut Op, team: &TeamName, sender: &AgentName, parcel: &Parcel, cause: &str) -> Result<bool> {
+    if !matches!(parcel.post, Post::Note(_)) || parcel.priority == Priority::Urgent {
         return Ok(true);
     }
-    let receipt = format!("undelivered/{}/{}", first_failed.unwrap_or(&parcel.id), sender.key());
-    Ok(store::receipts::add(&mut op.tx, &receipt, op.now, &()).await? || first_failed.is_none())
+    let (chat, day, cause) = (parcel.chat.key(), op.now.date_naive(), crate::domain::ids::sha256(cause));
+    let receipt = format!("undelivered/{}/{}/{chat}/{day}/{cause}", team.key(), sender.key());
+    Ok(store::receipts::add(&mut op.tx, &receipt, op.now, &()).await?)
 }
 
 /// Queues again what was set aside, and returns how many messages that is.

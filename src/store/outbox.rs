@@ -116,16 +116,12 @@ pub async fn failed(db: &mut Db) -> Result<Vec<Queued>> {
     read(db, query("SELECT position, data FROM outbox WHERE failed = 1 ORDER BY platform, room, position")).await
 }
 
-/// The first of the same team's parcels to the same room that is set aside.
-pub async fn first_failed(db: &mut Db, like: &Parcel) -> Result<Option<Queued>> {
-    let select = query(
-        "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1 AND team = $3
-         ORDER BY class, position LIMIT 1",
-    )
-    .bind(like.chat.platform.key())
-    .bind(like.chat.room.0)
-    .bind(like.team.as_ref().map(TeamName::key).unwrap_or_default());
-    Ok(read(db, select).await?.pop())
+pub async fn has_failed(db: &mut Db, like: &Parcel) -> Result<bool> {
+    let select = query("SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1 AND team = $3 LIMIT 1")
+        .bind(like.chat.platform.key())
+        .bind(like.chat.room.0)
+        .bind(like.team.as_ref().map(TeamName::key).unwrap_or_default());
+    sql::exists(db, select).await
 }
 
 pub async fn has_routine(db: &mut Db, team: &TeamName, chat: Chat, at_least: i64) -> Result<bool> {

@@ -227,6 +227,23 @@ async fn what_cannot_be_delivered_is_kept_told_once_and_retried() {
 }
 
 #[tokio::test]
+async fn a_sender_hears_again_of_another_cause_an_urgent_notice_and_on_another_day() {
+    let bridge = Setup::new().only(Platform::Telegram).start().await;
+    let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
+    let told_after = async |priority| {
+        coder.post("notices", json!({"text": "Hello", "priority": priority})).await.ok();
+        bridge.drain().await;
+        coder.inbox().await.len()
+    };
+    side.fail_next(Call::Send, 5, Fault::LostReply);
+    assert_eq!(told_after("normal").await, 1);
+    side.kick(side.room);
+    assert_eq!([told_after("normal").await, told_after("normal").await, told_after("urgent").await], [2, 2, 3]);
+    bridge.clock.advance(24 * HOUR);
+    assert_eq!(told_after("normal").await, 4);
+}
+
+#[tokio::test]
 async fn a_retry_after_the_chat_id_is_corrected_goes_to_the_right_chat() {
     let bridge = Setup::new().team("chats = [{ telegram = -1009999 }, { discord = $DISCORD }]").start().await;
     let plan = bridge.agent("coder").plan("P7", "x").await;

@@ -298,3 +298,23 @@ async fn a_stray_forum_post_is_heard_and_kept_true_once_it_is_used() {
         assert_eq!(side.saying("Answered by ana").len(), 2);
     }
 }
+
+#[tokio::test]
+async fn a_stray_handoff_card_takes_a_comment_and_catches_up_after_the_work_has_moved_on() {
+    for (at, chat, call) in [(0, ChatKind::Group, Call::Send), (1, ChatKind::Forum, Call::OpenThread)] {
+        let bridge = Setup::new().chats(chat, chat).start().await;
+        let (tester, side) = (bridge.agent("tester"), &bridge.sides()[at]);
+        side.fail_next(call, 1, Fault::LostReply);
+        let handoff = bridge.agent("coder").hand_off("tester", "Test *the* cart").await.ok();
+        let stray = side.card(&handoff).await;
+        tester.take_mail().await;
+        tester.act(&handoff, "accept", json!({})).await.ok();
+        tester.notify(&stray.text).await;
+        bridge.drain().await;
+
+        side.reply(ANA, &side.wait_for_text("📣").await, "Not about the handoff");
+        side.reply(ANA, &stray, "Try an empty cart");
+        assert_eq!(tester.take_mail().await[0]["text"], "Try an empty cart");
+        side.shows(&stray, "Accepted by tester").await;
+    }
+}

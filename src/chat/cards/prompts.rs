@@ -1,15 +1,13 @@
 //! Asks a person for feedback or an answer.
 
-use super::wording::Wording;
 use super::{HEADLINE_CHARS, Readers, footer};
 use crate::chat::buttons::{Choice, Press};
 use crate::chat::messenger::{Button, Message, Tone};
 use crate::chat::text::{Line, Text, clip};
 use crate::config::Team;
-use crate::domain::ids::RequestId;
 use crate::domain::names::PersonName;
 use crate::domain::post::Wanted;
-use crate::domain::request::{Kind, Request};
+use crate::domain::request::Request;
 
 /// A message to reply to, for a platform without forms.
 pub fn of_prompt(readers: Readers, request: &Request, revision: u32, person: &PersonName, wanted: Wanted) -> Message {
@@ -29,19 +27,6 @@ pub fn of_prompt(readers: Readers, request: &Request, revision: u32, person: &Pe
     text.push(footer(request, revision, revision > 1));
     let buttons = if wanted == Wanted::Reason { reasons(readers.team, request) } else { Vec::new() };
     Message { text, buttons, force_reply: placeholder.map(Into::into), ..Message::default() }
-}
-
-/// The request and revision in a message's last line. Any text may end so: only [`wanted_by`] proves a prompt.
-pub fn named_in(text: &str) -> Option<(RequestId, u32)> {
-    let mut last_words = text.lines().next_back()?.split(" · ").skip(1).filter_map(|part| part.rsplit(' ').next());
-    Some((last_words.next()?.parse().ok()?, last_words.next().map_or(Some(1), |revision| revision.parse().ok())?))
-}
-
-/// What a message asks for, if it is word for word a forced reply about this revision.
-pub fn wanted_by(wording: &Wording, readers: Readers, request: &Request, revision: u32) -> Option<Wanted> {
-    let wanted = if request.kind == Kind::Escalation { Wanted::Answer } else { Wanted::Feedback };
-    let mut prompts = readers.team.members.iter().map(|person| of_prompt(readers, request, revision, person, wanted));
-    prompts.any(|prompt| Wording::of(&prompt, readers.platform) == *wording).then_some(wanted)
 }
 
 /// What a prompt with buttons becomes once they would do nothing.

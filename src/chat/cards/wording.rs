@@ -1,9 +1,12 @@
 //! Tells whether a message that a platform shows is one that the bridge wrote.
 
 use super::notes::THREAD_LABEL;
-use crate::chat::messenger::Message;
-use crate::domain::ids::sha256;
+use super::{Readers, icon, prompts, work};
+use crate::chat::text::Text;
+use crate::domain::ids::{RequestId, sha256};
 use crate::domain::place::Platform;
+use crate::domain::post::{Role, Wanted};
+use crate::domain::request::{Kind, Request};
 
 /// A hash of a message's words, without what differs between two sends of it: spacing, the marks that stand in for
 /// refused markup, and a thread's label.
@@ -11,21 +14,44 @@ use crate::domain::place::Platform;
 pub struct Wording(String);
 
 impl Wording {
-    pub fn of(message: &Message, platform: Platform) -> Self {
+    pub fn of(text: &Text, platform: Platform) -> Self {
         Self::read(&match platform {
-            Platform::Telegram => message.text.to_plain(),
-            Platform::Discord => message.text.render(platform),
+            Platform::Telegram => text.to_plain(),
+            Platform::Discord => text.render(platform),
         })
     }
 
     /// From the text that the platform gives back.
     pub fn read(text: &str) -> Self {
-        let is_label = |line: &str| line.trim_start_matches(['>', ' ', '*', '_']).starts_with(THREAD_LABEL);
-        let characters = text.lines().filter(|line| !is_label(line)).flat_map(str::chars);
+        let characters = unlabelled(text).flat_map(str::chars);
         Self(sha256(characters.filter(|c| !c.is_whitespace() && !matches!(c, '>' | '\u{2060}')).collect::<String>()))
     }
 
     pub fn as_str(&self) -> &str {
         &self.0
     }
+}
+
+fn unlabelled(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.lines().filter(|line| !line.trim_start_matches(['>', ' ', '*']).starts_with(THREAD_LABEL))
+}
+
+/// The request and revision in a message's last line. An agent's text may end so too: see [`role_of`].
+pub fn named_in(text: &str) -> Option<(RequestId, u32)> {
+    let footer = unlabelled(text).next_back()?.trim_end_matches('*');
+    let mut last_words = footer.split(" · ").skip(1).filter_map(|part| part.rsplit(' ').next());
+    Some((last_words.next()?.parse().ok()?, last_words.next().map_or(Some(1), |revision| revision.parse().ok())?))
+}
+
+/// What a message without buttons is to the request that it names, if it is the card of its work or a prompt about it.
+/// Both are known by a first line that no agent's message begins with.
+pub fn role_of(text: &str, readers: Readers, request: &Request, revision: u32) -> Option<Role> {
+    let reads = |shown: &str, written: Text| Wording::read(shown) == Wording::of(&written, readers.platform);
+    if request.work().is_some() {
+        let is_card = reads(text.lines().next()?, work::head(request, icon(request)).into());
+        return is_card.then_some(Role::Card { revision });
+    }
+    let wanted = if request.kind == Kind::Escalation { Wanted::Answer } else { Wanted::Feedback };
+    let prompt = |person| prompts::of_prompt(readers, request, revision, person, wanted).text;
+    readers.team.members.iter().any(|person| reads(text, prompt(person))).then_some(Role::Prompt { revision, wanted })
 }

@@ -8,7 +8,6 @@ use crate::domain::time::stamp;
 pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
     let target = request.to.name();
     let icon = if request.state.is_waiting() { icon(request) } else { state_icon(request.state) };
-    let head = Line::new().plain(format!("{icon} ")).bold(format!("{} → {target}", request.from)).plain(": ");
     // The result has a message of its own in the thread, so the card has only the verdict.
     let standing = match &request.outcome {
         Some(outcome) => readers.verdict(request.kind, request.state, outcome),
@@ -24,9 +23,14 @@ pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
     let task = format!("**Task:** {}\n\n", clip(&request.title, HEADLINE_CHARS));
     Card {
         changes: Text::new(),
-        head: head.plain(clip(&request.title, HEADLINE_CHARS)),
+        head: head(request, icon),
         body: Text::markdown(request.body.strip_prefix(&task).unwrap_or(&request.body)).quoted(),
         foot: standing.into(),
         buttons: Vec::new(),
     }
+}
+
+pub(super) fn head(request: &Request, icon: &str) -> Line {
+    let parties = Line::new().plain(format!("{icon} ")).bold(format!("{} → {}", request.from, request.to.name()));
+    parties.plain(": ").plain(clip(&request.title, HEADLINE_CHARS))
 }

@@ -2,8 +2,8 @@
 //! by a crash. People can't tell them from any other, so what they do with one must count.
 
 use crate::chat::buttons::Press;
-use crate::chat::cards::wording::Wording;
-use crate::chat::cards::{Readers, prompts};
+use crate::chat::cards::Readers;
+use crate::chat::cards::wording::{self, Wording};
 use crate::chat::hearing::OwnMessage;
 use crate::chat::outbox;
 use crate::domain::ids::RequestId;
@@ -40,11 +40,10 @@ impl Used<'_> {
         if let Some(press) = own.button.as_ref().and_then(|data| data.parse().ok()) {
             return self.by_button(op, &press).await;
         }
-        let wording = Wording::read(&own.text);
-        let owner = match self.as_prompt(op, &own.text, &wording).await? {
+        let owner = match self.as_named(op, &own.text).await? {
             // What is left takes only comments, which count from nobody else.
-            None if self.by.person.is_some() => self.as_repeated(op, &wording, held_since).await?,
-            prompt => prompt,
+            None if self.by.person.is_some() => self.as_repeated(op, &Wording::read(&own.text), held_since).await?,
+            named => named,
         };
         let Some((request, role)) = owner else { return Ok(None) };
         self.adopt(op, &request, role).await
@@ -59,14 +58,13 @@ impl Used<'_> {
         self.adopt(op, &press.request, role).await
     }
 
-    /// A prompt names its request, since it is not sent again once that has moved on.
-    async fn as_prompt(&self, op: &mut Op, text: &str, wording: &Wording) -> Result<Option<(RequestId, Role)>> {
-        let Some((id, revision)) = prompts::named_in(text) else { return Ok(None) };
+    /// Cards and prompts name their request, and so are known however that has moved on since.
+    async fn as_named(&self, op: &mut Op, text: &str) -> Result<Option<(RequestId, Role)>> {
+        let Some((id, revision)) = wording::named_in(text) else { return Ok(None) };
         let Some(request) = store::requests::get(&mut op.tx, &id).await? else { return Ok(None) };
         let Ok(team) = op.config.team(&request.team) else { return Ok(None) };
         let readers = Readers { config: &op.config, team: &team, platform: self.chat.platform };
-        let wanted = prompts::wanted_by(wording, readers, &request, revision);
-        Ok(wanted.map(|wanted| (id, Role::Prompt { revision, wanted })))
+        Ok(wording::role_of(text, readers, &request, revision).map(|role| (id, role)))
     }
 
     /// Any other message has been sent again since, or else is still in the outbox. Words that fit two requests

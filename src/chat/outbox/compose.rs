@@ -41,7 +41,7 @@ impl Composed {
 
     /// Of the parcel's next message.
     pub fn wording(&self, parcel: &Parcel) -> Option<Wording> {
-        self.layout.messages.get(parcel.progress.sent).map(|message| Wording::of(message, parcel.chat.platform))
+        self.layout.messages.get(parcel.progress.sent).map(|message| Wording::of(&message.text, parcel.chat.platform))
     }
 }
 

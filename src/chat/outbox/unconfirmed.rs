@@ -4,7 +4,7 @@ use super::compose;
 use crate::chat::cards::wording::Wording;
 use crate::domain::ids::RequestId;
 use crate::domain::place::Chat;
-use crate::domain::post::{Post, Role};
+use crate::domain::post::Role;
 use crate::domain::time::Time;
 use crate::engine::{Error, Op, Result};
 use crate::store;
@@ -21,8 +21,7 @@ pub async fn owners_of_unconfirmed(
 ) -> Result<Vec<(RequestId, Role)>> {
     let mut owners = Vec::new();
     for queued in store::outbox::tried_first(&mut op.tx, chat, MOST_COMPARED).await? {
-        // A card names its request, so it is known even on its first try. Other words may have been said before.
-        if !matches!(queued.parcel.post, Post::Card { .. }) && !queued.parcel.may_have_strayed(held_since) {
+        if !queued.parcel.may_have_strayed(held_since) {
             continue;
         }
         match compose::as_of(&mut op.tx, &op.config, op.now, &queued).await {
