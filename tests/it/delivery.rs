@@ -183,11 +183,13 @@ async fn an_outage_with_a_restart_in_it_loses_nothing_and_stops_nothing_else() {
         up.card(&plan).await;
         bridge.send_failed(&down).await;
         assert_eq!(down.entry(&coder.read(&plan).await["delivery"])["state"], "pending");
+        // While the card waits out its back-off. After the restart, a try could be under way.
+        up.tap(ANA, &up.card(&plan).await, "Approve").await;
 
         bridge.stop().await;
         bridge.resume().await;
         up.connected().await;
-        up.tap(ANA, &up.card(&plan).await, "Approve").await;
+        assert!(up.tap_data(ANA, &up.card(&plan).await, &format!("r:{}:1", id(&plan))).await.text.contains("already"));
         assert_eq!(bridge.anyone().get("/readyz").await.status, 503);
         down.up();
         bridge.drain().await;
