@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::bridge::{ANA, Bridge, MINUTE, SECOND, Setup, eventually};
+use crate::bridge::{ANA, Bridge, MINUTE, SECOND, Setup, Side, eventually};
 use crate::fakes::{Call, Fault, Platform};
 
 /// Waits until `/readyz` fails for this reason.
@@ -48,17 +48,21 @@ async fn a_stalled_poll_or_gateway_is_replaced() {
     }
 }
 
+async fn sends_but_is_unready_until_it_hears(bridge: &Bridge, stalled: &Side, platform: &str) {
+    bridge.clock.advance(3 * MINUTE);
+    bridge.agent("coder").notify("Sending works").await;
+    stalled.wait_for_text("Sending works").await;
+    unready(bridge, platform).await;
+    stalled.stop_faults();
+    recovers(bridge).await;
+}
+
 #[tokio::test]
 async fn readiness_rests_on_hearing_and_not_on_sending() {
     let bridge = Setup::new().only(Platform::Telegram).start().await;
     bridge.telegram.fail_next(Call::Listen, 1000, Fault::Stall);
     bridge.telegram.wait_until("the stall", || bridge.telegram.faults_injected() > 0).await;
-    bridge.clock.advance(3 * MINUTE);
-    bridge.agent("coder").notify("Sending works").await;
-    bridge.telegram.wait_for_text("Sending works").await;
-    unready(&bridge, "Telegram").await;
-    bridge.telegram.stop_faults();
-    recovers(&bridge).await;
+    sends_but_is_unready_until_it_hears(&bridge, &bridge.telegram, "Telegram").await;
 }
 
 #[tokio::test]
@@ -69,12 +73,7 @@ async fn readiness_rests_on_discords_heartbeats_and_not_on_sending() {
     bridge.discord.fail_next(Call::Listen, 1000, Fault::Stall);
     bridge.discord.stall_listener();
     in_time(&bridge, "a missed heartbeat", async || bridge.discord.faults_injected() > 0).await;
-    bridge.clock.advance(3 * MINUTE);
-    bridge.agent("coder").notify("Sending works").await;
-    bridge.discord.wait_for_text("Sending works").await;
-    unready(&bridge, "Discord").await;
-    bridge.discord.stop_faults();
-    recovers(&bridge).await;
+    sends_but_is_unready_until_it_hears(&bridge, &bridge.discord, "Discord").await;
 }
 
 #[tokio::test]

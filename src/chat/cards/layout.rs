@@ -54,9 +54,9 @@ impl Layout {
                     Message { text: heading(which.into()).into(), attachment, ..Message::default() }
                 };
                 let mut messages = vec![file("the whole text", "md", &format!("# {title}\n\n{markdown}"))];
-                match card.changes.split(platform, HEADING) {
-                    _ if card.changes.is_empty() => {}
-                    parts if parts.len() == 1 => messages.extend(headed(parts, |_| heading("what changed".into()))),
+                let changes = card.changes.split(platform, HEADING);
+                match changes.len() {
+                    0 | 1 => messages.extend(headed(changes, |_| heading("what changed".into()))),
                     _ => messages.push(file("what changed", "diff", &card.changes.to_plain())),
                 }
                 (messages, "as a file".into())

@@ -84,8 +84,8 @@ impl Lane {
 }
 
 async fn record_copy(op: &mut Op, parcel: &Parcel, composed: &Composed, posted: Posted, held_since: Time) -> Step {
-    let wording = parcel.may_have_strayed(held_since).then(|| composed.wording(parcel)).flatten();
     let Some((request, role)) = composed.owner(parcel) else { return Ok(()) };
+    let wording = parcel.may_have_strayed(held_since).then(|| composed.wording(parcel)).flatten();
     let mut copy = Copy {
         role,
         direct: parcel.spot == Spot::Direct,
