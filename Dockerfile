@@ -1,7 +1,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked
+RUN cargo build --profile dist --locked
 
 FROM debian:bookworm-slim
 # curl is for the health check, and tini reaps what agents' programs leave behind.
@@ -10,7 +10,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /var/lib/crewline crewline \
     && install -d -m 700 -o crewline -g crewline /var/lib/crewline
-COPY --from=build /source/target/release/crewline /usr/local/bin/crewline
+COPY --from=build /source/target/dist/crewline /usr/local/bin/crewline
 # In the volume, so that `crewline init` and `crewline link` can add to it.
 COPY --chown=crewline:crewline config/container.toml /var/lib/crewline/crewline.toml
 

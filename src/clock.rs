@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, SubsecRound, Utc};
 use tokio::sync::watch;
 
-use crate::domain::time::{Time, later};
+use crate::domain::{Time, later};
 
 /// A monotonic sleep doesn't notice a suspended laptop or a corrected wall clock, so long ones are cut up.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);

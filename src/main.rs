@@ -1,3 +1,5 @@
+//! The `crewline` binary.
+
 fn main() -> std::process::ExitCode {
     crewline::run_cli()
 }

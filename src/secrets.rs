@@ -5,7 +5,7 @@ use std::sync::{LazyLock, PoisonError, RwLock};
 
 use regex::Regex;
 
-const MASK: &str = "[redacted]";
+pub const MASK: &str = "[redacted]";
 
 /// Hiding anything shorter would damage ordinary text.
 const SHORTEST: usize = 6;
@@ -17,7 +17,7 @@ static BRIDGE_TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new("crew_[0-9a-f
 
 /// From now on, [`redact`] hides `secret`.
 pub fn remember(secret: &str) {
-    // The half of a Telegram token after the colon is the secret one, and outlives URL-encoding of the whole.
+    // In a token with a colon, the half after it is the secret one, and outlives URL-encoding of the whole.
     let tail = secret.rsplit(':').next().unwrap_or(secret);
     let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
     for form in [secret, tail] {

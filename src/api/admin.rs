@@ -6,12 +6,15 @@ use axum::response::{IntoResponse, Response};
 
 use super::caller::{Caller, NoQuery};
 use super::problem::Result;
-use super::routes::{Reply, Routes};
+use super::reply::Reply;
+use super::routes::Routes;
 use super::write::Write;
 use super::{metrics, openapi};
-use crate::domain::access::Grant;
-use crate::domain::ids::TokenId;
-use crate::engine::{Engine, deliveries, replicas, signin, status, tokens};
+use crate::domain::{Grant, TokenId};
+use crate::engine::Engine;
+use crate::engine::access::{sessions, tokens};
+use crate::engine::delivery::failures;
+use crate::engine::upkeep::{reload, status};
 use crate::wire::{Count, Empty, IssuedToken, Items, NewSignIn, NewToken, SignIn, Status};
 
 pub fn routes(routes: Routes) -> Routes {
@@ -22,7 +25,7 @@ pub fn routes(routes: Routes) -> Routes {
         .public("/openapi.json", "This document", describe)
         .get("/v1/status", "How the bridge is doing", read_status)
         .post("/v1/retry", StatusCode::OK, "Queue again what could not be delivered", retry)
-        .post("/v1/reload", StatusCode::OK, "Read the config file again, on every replica (admin)", reload)
+        .post("/v1/reload", StatusCode::OK, "Read the config file again, on every replica (admin)", reload_config)
         .post("/v1/logins", StatusCode::CREATED, "Give a person a link to the web inbox (admin)", create_login)
         .get("/v1/tokens", "List tokens (admin)", list_tokens)
         .post("/v1/tokens", StatusCode::CREATED, "Make a token for one team or agent (admin)", create_token)
@@ -48,26 +51,26 @@ async fn read_status(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Status>
 
 async fn retry((): (), write: Write<Empty>) -> Result<Reply<Count>> {
     write
-        .run(async |op, grant, _| Ok(Count { count: deliveries::retry(op, |team| grant.access.covers(team)).await? }))
+        .run(async |op, grant, _| Ok(Count { count: failures::retry(op, |team| grant.access.covers(team)).await? }))
         .await
 }
 
-async fn reload((): (), write: Write<Empty>) -> Result<Reply<Empty>> {
+async fn reload_config((): (), write: Write<Empty>) -> Result<Reply<Empty>> {
     write.caller.grant.access.require_admin()?;
-    write.caller.engine.reload().await?;
-    replicas::ask_for_reload(&write.caller.engine).await?;
+    reload::here(&write.caller.engine).await?;
+    reload::on_other_replicas(&write.caller.engine).await?;
     Ok(Reply::of(&Empty {}))
 }
 
 async fn create_login((): (), write: Write<NewSignIn>) -> Result<Reply<SignIn>> {
     write.caller.grant.access.require_admin()?;
-    let url = signin::inbox_url(&write.caller.engine);
-    write.without_receipt().run(async move |op, _, input| signin::ask_as_admin(op, &url, &input.person).await).await
+    let url = sessions::inbox_url(&write.caller.engine);
+    write.without_receipt().run(async move |op, _, input| sessions::ask_as_admin(op, &url, &input.person).await).await
 }
 
 async fn list_tokens(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Items<Grant>>> {
     caller.grant.access.require_admin()?;
-    Ok(Reply::of(&Items { items: tokens::list(&mut *caller.engine.store.read().await?).await? }))
+    Ok(Reply::of(&Items { items: tokens::list(&caller.engine).await? }))
 }
 
 async fn create_token((): (), write: Write<NewToken>) -> Result<Reply<IssuedToken>> {

@@ -8,13 +8,13 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use serde::Deserialize;
 use utoipa::IntoParams;
+use utoipa::openapi::path::{Parameter, ParameterIn};
 
 use super::problem::Result;
 use crate::config::Team;
-use crate::domain::access::Grant;
-use crate::domain::limits;
-use crate::domain::names::TeamName;
-use crate::engine::{Engine, tokens};
+use crate::domain::{Grant, TeamName, limits};
+use crate::engine::Engine;
+use crate::engine::access::tokens;
 use crate::wire::Problem;
 
 /// A call with a valid token.
@@ -83,9 +83,7 @@ pub struct Wait {
 pub struct NoQuery {}
 
 impl IntoParams for NoQuery {
-    fn into_params(
-        _: impl Fn() -> Option<utoipa::openapi::path::ParameterIn>,
-    ) -> Vec<utoipa::openapi::path::Parameter> {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
         Vec::new()
     }
 }

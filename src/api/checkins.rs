@@ -6,11 +6,10 @@ use utoipa::IntoParams;
 
 use super::caller::{Caller, NoQuery};
 use super::problem::Result;
-use super::routes::{Reply, Routes};
+use super::reply::Reply;
+use super::routes::Routes;
 use super::write::Write;
-use crate::domain::ids::RunId;
-use crate::domain::names::CheckinName;
-use crate::domain::run::Trigger;
+use crate::domain::{CheckinName, RunId, Trigger};
 use crate::engine::checkins::{self, views};
 use crate::wire::{CheckinView, Items, LineupView, NewRun, RunView};
 
@@ -27,10 +26,7 @@ pub fn routes(routes: Routes) -> Routes {
 }
 
 async fn list(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Items<CheckinView>>> {
-    let (engine, mut db) = (&caller.engine, caller.engine.store.read().await?);
-    Ok(Reply::of(&Items {
-        items: views::list(&mut db, &engine.config(), &caller.grant.access, engine.clock.now()).await?,
-    }))
+    Ok(Reply::of(&Items { items: views::list(&caller.engine, &caller.grant.access).await? }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -56,8 +52,7 @@ struct Page {
 async fn history(caller: Caller, name: CheckinName, query: Page) -> Result<Reply<Items<RunView>>> {
     let (config, limit) = (caller.engine.config(), query.limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE));
     let checkin = checkins::named(&config, &caller.grant.access, &name)?;
-    let items = views::history(&mut *caller.engine.store.read().await?, &config, &checkin, limit).await?;
-    Ok(Reply::of(&Items { items }))
+    Ok(Reply::of(&Items { items: views::history(&caller.engine, &checkin, limit).await? }))
 }
 
 async fn start(name: CheckinName, write: Write<NewRun>) -> Result<Reply<RunView>> {

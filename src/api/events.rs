@@ -7,9 +7,11 @@ use utoipa::IntoParams;
 
 use super::caller::Caller;
 use super::problem::Result;
-use super::routes::{Reply, Routes};
-use crate::domain::names::TeamName;
-use crate::engine::{Engine, audit};
+use super::reply::Reply;
+use super::routes::Routes;
+use crate::domain::TeamName;
+use crate::engine::Engine;
+use crate::engine::upkeep::audit;
 use crate::wire::EventPage;
 
 const PAGE: u32 = 200;
@@ -43,11 +45,7 @@ async fn events(caller: Caller, team: TeamName, query: Paging) -> Result<Reply<E
 }
 
 /// Ends when the bridge stops or the database fails. A client then resumes with `Last-Event-ID`.
-fn follow(
-    engine: Engine,
-    team: TeamName,
-    after: i64,
-) -> impl Stream<Item = std::result::Result<sse::Event, axum::Error>> {
+fn follow(engine: Engine, team: TeamName, after: i64) -> impl Stream<Item = Result<sse::Event, axum::Error>> {
     let pages = stream::unfold((engine, team, after), async |(engine, team, after)| {
         let page = audit::page(&engine, &team, after, PAGE, engine.stopping.cancelled()).await.ok()?;
         (!page.items.is_empty()).then(|| (stream::iter(page.items), (engine, team, page.next)))

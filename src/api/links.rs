@@ -4,12 +4,12 @@ use axum::http::StatusCode;
 
 use super::caller::{Caller, Wait};
 use super::problem::Result;
-use super::routes::{Reply, Routes};
+use super::reply::Reply;
+use super::routes::Routes;
 use super::write::Write;
-use crate::chat::inspector;
-use crate::domain::ids::LinkId;
-use crate::domain::refusal::Refusal;
-use crate::engine::links;
+use crate::clock::Clock;
+use crate::domain::{LinkId, Refusal};
+use crate::engine::access::links;
 use crate::wire::{IssuedLink, LinkView, NewLink};
 
 pub fn routes(routes: Routes) -> Routes {
@@ -21,8 +21,8 @@ pub fn routes(routes: Routes) -> Routes {
 async fn create((): (), write: Write<NewLink>) -> Result<Reply<IssuedLink>> {
     write.caller.grant.access.require_admin()?;
     let config = write.caller.engine.config();
-    let platform = links::platform_for(&config, write.input().platform)?;
-    let account = async { anyhow::Ok(inspector::configured(&config, platform)?.account().await?) };
+    let bot = links::bot_for(&config, write.input().platform)?;
+    let (platform, account) = (bot.platform(), async { anyhow::Ok(bot.connect(Clock::system())?.account().await?) });
     let bot = account.await.map_err(|cause| Refusal::Conflict(format!("The bot can't take a code now: {cause}.")))?;
     let offer = async move |op: &mut _, _: &_, input| {
         let (code, link) = links::offer(op, platform, input).await?;

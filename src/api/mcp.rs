@@ -14,8 +14,7 @@ use url::{Host, Url};
 use super::caller::Caller;
 use super::problem::Result;
 use crate::client::{Client, is_loopback};
-use crate::domain::limits;
-use crate::domain::names::{AgentName, TeamName};
+use crate::domain::{AgentName, TeamName, limits};
 use crate::mcp::Tools;
 use crate::wire::Problem;
 
@@ -29,7 +28,7 @@ pub struct Defaults {
 
 pub async fn serve(
     caller: Caller,
-    defaults: std::result::Result<Query<Defaults>, QueryRejection>,
+    defaults: Result<Query<Defaults>, QueryRejection>,
     request: Request,
 ) -> Result<Response> {
     check_site(&caller)?;

@@ -10,11 +10,9 @@ use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 use strum::VariantArray;
 
-use crate::domain::request::Kind;
-use crate::domain::run::RunState;
-use crate::domain::time::{Time, between};
+use crate::domain::{Kind, RunState, Time, between};
 use crate::engine::Engine;
-use crate::engine::metrics::{self, Figures, Stored};
+use crate::engine::upkeep::metrics::{self, Figures, Stored};
 
 const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -31,7 +29,7 @@ pub async fn scrape(engine: Engine) -> Response {
     }
 }
 
-type Labels = Vec<(&'static str, &'static str)>;
+type Labels<'a> = Vec<(&'static str, &'a str)>;
 
 struct Page<'a>(DescriptorEncoder<'a>);
 
@@ -40,12 +38,12 @@ impl Page<'_> {
         self.0.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&i64::from(value))
     }
 
-    fn gauges(&mut self, name: &str, help: &str, series: impl Iterator<Item = (Labels, i64)>) -> fmt::Result {
+    fn gauges<'a>(&mut self, name: &str, help: &str, series: impl Iterator<Item = (Labels<'a>, i64)>) -> fmt::Result {
         let mut family = self.0.encode_descriptor(name, help, None, MetricType::Gauge)?;
         { series }.try_for_each(|(labels, value)| family.encode_family(&labels)?.encode_gauge(&value))
     }
 
-    fn counters(&mut self, name: &str, help: &str, series: impl Iterator<Item = (Labels, u64)>) -> fmt::Result {
+    fn counters<'a>(&mut self, name: &str, help: &str, series: impl Iterator<Item = (Labels<'a>, u64)>) -> fmt::Result {
         let mut family = self.0.encode_descriptor(name, help, None, MetricType::Counter)?;
         { series }.try_for_each(|(labels, value)| {
             family.encode_family(&labels)?.encode_counter::<NoLabelSet, _, u64>(&value, None)
@@ -62,7 +60,7 @@ impl Collector for Figures {
         page.gauges(
             "platform_up",
             "Whether this process's connection works.",
-            platforms().map(|(labels, state)| (labels, state.trouble(self.now).is_none().into())),
+            platforms().map(|(labels, state)| (labels, state.problem_at(self.now).is_none().into())),
         )?;
         page.gauges(
             "last_poll_timestamp_seconds",

@@ -9,6 +9,7 @@ mod mcp;
 mod metrics;
 mod openapi;
 mod problem;
+mod reply;
 mod requests;
 mod routes;
 mod teams;

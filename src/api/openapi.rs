@@ -6,6 +6,8 @@ use utoipa::openapi::path::Parameter;
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::domain::Via;
+use crate::platforms;
 use crate::wire::Problem;
 
 type Schemas = Vec<(String, RefOr<Schema>)>;
@@ -80,7 +82,12 @@ pub fn document(routes: &[Description]) -> Value {
     for route in routes {
         paths[route.path][if route.input.is_some() { "post" } else { "get" }] = route.operation(&mut known);
     }
-    let schemas: std::collections::BTreeMap<_, _> = known.into_iter().collect();
+    let mut schemas = json!(std::collections::BTreeMap::from_iter(known));
+    // The types don't know the list of platforms.
+    let mut names: Vec<_> = platforms::names().map(|name| json!(name)).collect();
+    schemas["Platform"] = json!({"type": "string", "enum": names});
+    names.extend([Via::Web, Via::Api, Via::Bridge].map(|via| json!(via)));
+    schemas["Via"] = json!({"type": "string", "description": "Where something was done.", "enum": names});
     json!({
         "openapi": "3.1.0",
         "info": {"title": "crewline", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION")},

@@ -4,12 +4,12 @@ use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use crate::domain::refusal::Refusal;
+use crate::domain::Refusal;
 use crate::store::StoreError;
 use crate::wire::Problem;
 use crate::{engine, secrets};
 
-pub type Result<T> = std::result::Result<T, Problem>;
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl AsRef<str>) -> Self {

@@ -4,14 +4,13 @@ use axum::http::StatusCode;
 
 use super::caller::{Caller, NoQuery, Wait};
 use super::problem::Result;
-use super::routes::{Reply, Routes};
+use super::reply::Reply;
+use super::routes::Routes;
 use super::write::Write;
-use crate::domain::ids::RequestId;
-use crate::domain::names::TeamName;
-use crate::domain::request::{Kind, Request};
-use crate::engine::roster::Speaker;
-use crate::engine::{self, Op, actions, calls, escalations, handoffs, plans, reviews, views};
-use crate::store;
+use crate::domain::{Kind, Request, RequestId, TeamName};
+use crate::engine::access::roster::Speaker;
+use crate::engine::requests::{actions, calls, escalations, handoffs, plans, reviews, views};
+use crate::engine::{self, Op};
 use crate::wire::{
     Action, ActionBody, FromAgent, Items, NewCall, NewEscalation, NewHandoff, NewPlan, NewReview, RequestView,
 };
@@ -67,13 +66,8 @@ async fn review(team: TeamName, write: Write<NewReview>) -> Result<Reply<Request
 }
 
 async fn waiting(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<RequestView>>> {
-    let team = caller.team(&team)?;
-    let (config, mut db) = (caller.engine.config(), caller.engine.store.read().await?);
-    let mut items = Vec::new();
-    for request in store::requests::waiting(&mut db, &team.name).await? {
-        items.push(views::of(&mut db, &config, request).await?);
-    }
-    Ok(Reply::of(&Items { items }))
+    let requests = views::waiting(&caller.engine, &caller.team(&team)?.name).await?;
+    Ok(Reply::of(&Items { items: views::of_all(&caller.engine, requests).await? }))
 }
 
 async fn read(caller: Caller, id: RequestId, query: Wait) -> Result<Reply<RequestView>> {

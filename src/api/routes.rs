@@ -1,38 +1,18 @@
 //! The route table. One entry both serves a route and describes it, so the two can't drift apart.
 
-use std::marker::PhantomData;
-
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use axum::{Json, Router, routing};
-use serde::Serialize;
+use axum::response::Response;
+use axum::{Router, routing};
 use serde::de::DeserializeOwned;
 use utoipa::{IntoParams, ToSchema};
 
 use super::caller::Caller;
 use super::openapi::Description;
 use super::problem::Result;
+use super::reply::Reply;
 use super::write::Write;
 use crate::engine::Engine;
-
-/// A response whose body is a `T`.
-pub struct Reply<T>(Response, PhantomData<fn() -> T>);
-
-impl<T: Serialize> Reply<T> {
-    pub fn of(body: &T) -> Self {
-        Self::other(Json(body))
-    }
-
-    pub fn repeated(stored: &serde_json::Value) -> Self {
-        Self::other(Json(stored))
-    }
-
-    /// Another form of the same content, such as a stream.
-    pub fn other(response: impl IntoResponse) -> Self {
-        Self(response.into_response(), PhantomData)
-    }
-}
 
 #[derive(Default)]
 pub struct Routes {

@@ -6,11 +6,13 @@ use utoipa::IntoParams;
 
 use super::caller::{Caller, NoQuery, Wait};
 use super::problem::Result;
-use super::routes::{Reply, Routes};
+use super::reply::Reply;
+use super::routes::Routes;
 use super::write::Write;
-use crate::domain::mail::Mail;
-use crate::domain::names::{AgentName, TeamName};
-use crate::engine::{inbox, notices, roster};
+use crate::domain::{AgentName, Mail, TeamName};
+use crate::engine::access::roster;
+use crate::engine::attention::notices;
+use crate::engine::teamwork::inbox;
 use crate::wire::{Acknowledgement, AgentView, Count, Items, NewNotice, NoticeView, TeamView};
 
 pub fn routes(routes: Routes) -> Routes {
@@ -38,8 +40,8 @@ struct Reach {
 }
 
 async fn agents(caller: Caller, team: TeamName, query: Reach) -> Result<Reply<Items<AgentView>>> {
-    let (team, mut db) = (caller.team(&team)?, caller.engine.store.read().await?);
-    Ok(Reply::of(&Items { items: roster::list(&mut db, &caller.engine.config(), &team, query.asker.as_ref()).await? }))
+    let team = caller.team(&team)?;
+    Ok(Reply::of(&Items { items: roster::list(&caller.engine, &team, query.asker.as_ref()).await? }))
 }
 
 async fn notice(team: TeamName, write: Write<NewNotice>) -> Result<Reply<NoticeView>> {
@@ -47,15 +49,17 @@ async fn notice(team: TeamName, write: Write<NewNotice>) -> Result<Reply<NoticeV
 }
 
 async fn read_inbox(caller: Caller, (team, agent): (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
+    let reader = inbox::reader(&caller.engine, &caller.grant, &team, &agent).await?;
     if query.wait.is_some_and(|wait| wait > 0.0) {
-        Box::pin(inbox::note_waiting(&caller.engine, &caller.grant, &team, &agent)).await?;
+        Box::pin(inbox::note_waiting(&caller.engine, &reader)).await?;
     }
-    let items = inbox::read(&caller.engine, &caller.grant, &team, &agent, caller.patience(query.wait)).await?;
+    let items = inbox::read(&caller.engine, &reader, inbox::Filter::All, caller.patience(query.wait)).await?;
     Ok(Reply::of(&Items { items }))
 }
 
 async fn read_work(caller: Caller, (team, agent): (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
-    let items = inbox::read_work(&caller.engine, &caller.grant, &team, &agent, caller.patience(query.wait)).await?;
+    let reader = inbox::reader(&caller.engine, &caller.grant, &team, &agent).await?;
+    let items = inbox::read(&caller.engine, &reader, inbox::Filter::Work, caller.patience(query.wait)).await?;
     Ok(Reply::of(&Items { items }))
 }
 

@@ -4,13 +4,11 @@ use axum::http::StatusCode;
 
 use super::caller::{Caller, NoQuery};
 use super::problem::Result;
-use super::routes::{Reply, Routes};
+use super::reply::Reply;
+use super::routes::Routes;
 use super::write::Write;
-use crate::domain::claim::Claim;
-use crate::domain::ids::{ClaimId, TaskId};
-use crate::domain::names::TeamName;
-use crate::engine::{claims, messages, tasks};
-use crate::store;
+use crate::domain::{Claim, ClaimId, TaskId, TeamName};
+use crate::engine::teamwork::{claims, messages, tasks};
 use crate::wire::{
     ClaimAction, ClaimActionBody, Items, MessageView, NewClaim, NewMessage, NewTask, Sender, TaskAction,
     TaskActionBody, TaskView,
@@ -48,8 +46,7 @@ async fn add_task(team: TeamName, write: Write<NewTask>) -> Result<Reply<TaskVie
 }
 
 async fn list_tasks(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<TaskView>>> {
-    let (team, mut db) = (caller.team(&team)?, caller.engine.store.read().await?);
-    Ok(Reply::of(&Items { items: tasks::list(&mut db, &team.name).await? }))
+    Ok(Reply::of(&Items { items: tasks::board(&caller.engine, &caller.team(&team)?.name).await? }))
 }
 
 async fn claim_next(team: TeamName, write: Write<Sender>) -> Result<Reply<TaskView>> {
@@ -57,10 +54,9 @@ async fn claim_next(team: TeamName, write: Write<Sender>) -> Result<Reply<TaskVi
 }
 
 async fn read_task(caller: Caller, id: TaskId, _: NoQuery) -> Result<Reply<TaskView>> {
-    let mut db = caller.engine.store.read().await?;
-    let task = tasks::find(&mut db, &id).await?;
-    caller.team(&task.team)?;
-    Ok(Reply::of(&tasks::view(&mut db, task).await?))
+    let view = tasks::get(&caller.engine, &id).await?;
+    caller.team(&view.task.team)?;
+    Ok(Reply::of(&view))
 }
 
 async fn act_on_task((id, action): (TaskId, TaskAction), write: Write<TaskActionBody>) -> Result<Reply<TaskView>> {
@@ -72,8 +68,7 @@ async fn claim(team: TeamName, write: Write<NewClaim>) -> Result<Reply<Claim>> {
 }
 
 async fn list_claims(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<Claim>>> {
-    let (team, mut db) = (caller.team(&team)?, caller.engine.store.read().await?);
-    Ok(Reply::of(&Items { items: store::claims::held(&mut db, &team.name, caller.engine.clock.now()).await? }))
+    Ok(Reply::of(&Items { items: claims::list(&caller.engine, &caller.team(&team)?.name).await? }))
 }
 
 async fn act_on_claim((id, action): (ClaimId, ClaimAction), write: Write<ClaimActionBody>) -> Result<Reply<Claim>> {

@@ -13,12 +13,9 @@ use serde_json::Value;
 
 use super::caller::Caller;
 use super::problem::Result;
-use super::routes::Reply;
-use crate::domain::access::Grant;
-use crate::domain::ids::sha256;
-use crate::domain::names::{TeamName, suggestion};
-use crate::domain::refusal::Refusal;
-use crate::engine::roster::{self, Speaker};
+use super::reply::Reply;
+use crate::domain::{Grant, Refusal, TeamName, sha256, suggestion};
+use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{self, Engine, Op};
 use crate::store::{StoreError, receipts};
 use crate::wire::{FromAgent, Problem};
@@ -44,7 +41,7 @@ struct Receipt {
 impl<T: DeserializeOwned> FromRequest<Engine> for Write<T> {
     type Rejection = Response;
 
-    async fn from_request(request: Request, engine: &Engine) -> std::result::Result<Self, Response> {
+    async fn from_request(request: Request, engine: &Engine) -> Result<Self, Response> {
         let (mut parts, body) = request.into_parts();
         let caller = Caller::from_request_parts(&mut parts, engine).await.map_err(IntoResponse::into_response)?;
         let (uri, key) = (parts.uri.clone(), parts.headers.get("idempotency-key").cloned());

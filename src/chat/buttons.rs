@@ -3,12 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::messenger::{Button, Tone};
-use super::text::clip;
-use crate::domain::ids::{RequestId, RunId, sha256};
-use crate::domain::request::Request;
+use crate::domain::{Request, RequestId, RunId, sha256};
+use crate::platforms::{Button, Tone};
+use crate::text::clip;
 
-/// Discord allows 80, and a phone shows fewer.
+/// A phone shows no more.
 const LABEL_CHARS: usize = 48;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,18 +4,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use tokio_util::sync::CancellationToken;
 
-use super::desk::FrontDesk;
-use super::discord::Discord;
-use super::messenger::Messenger;
+use super::host::Host;
+use super::inbound::Inbound;
 use super::outbox;
-use super::telegram::Telegram;
-use crate::clock::Clock;
 use crate::config::Config;
-use crate::domain::place::Platform;
-use crate::engine::{Engine, replicas};
+use crate::domain::Platform;
+use crate::engine::Engine;
+use crate::engine::delivery::connections;
+use crate::platforms::{Adapter, Messenger};
 use crate::store::Lease;
 
 const ASK_FOR_LEASE_EVERY: Duration = Duration::from_millis(500);
@@ -28,38 +27,32 @@ struct Credentials {
 }
 
 fn credentials(config: &Config, platform: Platform) -> Option<Credentials> {
-    let bot = config.bots.get(&platform)?;
-    let token = bot.token(platform).map(|token| token.expose_secret().to_owned()).map_err(|error| error.to_string());
+    let bot = config.bot(platform)?;
+    let token = bot.token().map(|token| token.expose_secret().to_owned()).map_err(|error| error.to_string());
     Some(Credentials { token, api_url: bot.api_url.clone() })
 }
 
-fn messenger(platform: Platform, credentials: &Credentials, clock: Clock) -> Result<Arc<dyn Messenger>, String> {
-    let (token, api_url) = (SecretString::from(credentials.token.clone()?), credentials.api_url.as_ref());
-    Ok(match platform {
-        Platform::Telegram => Arc::new(Telegram::new(&token, api_url, clock).map_err(|error| error.to_string())?),
-        Platform::Discord => Arc::new(Discord::new(&token, api_url, clock).map_err(|error| error.to_string())?),
-    })
-}
-
 /// Marks the platform as not ready at once, and returns the task that runs until the bridge stops.
-pub fn keep(engine: Engine, platform: Platform) -> impl Future<Output = ()> {
-    let mut configs = engine.configs.subscribe();
-    if engine.config().bots.contains_key(&platform) {
+pub fn keep(engine: Engine, adapter: &'static dyn Adapter) -> impl Future<Output = ()> {
+    let (platform, mut configs) = (adapter.platform(), engine.configs.subscribe());
+    if engine.config().bot(platform).is_some() {
         engine.health.update(platform, |_| ());
     }
     async move {
         while !engine.stopping.is_cancelled() {
-            let current = credentials(&configs.borrow_and_update(), platform);
+            let config = configs.borrow_and_update().clone();
+            let current = credentials(&config, platform);
             let closing = engine.stopping.child_token();
+            let host = || Host { adapter, held_since: engine.clock.now() };
             let outdated = async {
                 while configs.changed().await.is_ok() && credentials(&engine.config(), platform) == current {}
                 closing.cancel();
             };
             let serve = async {
-                match current.as_ref().map(|current| messenger(platform, current, engine.clock.clone())) {
+                match config.bot(platform).map(|bot| bot.connect(engine.clock.clone())) {
                     Some(Ok(messenger)) => {
                         if let Some(lease) = closing.run_until_cancelled(await_lease(&engine, platform)).await
-                            && lease.guard(hold(&engine, platform, messenger, &lease, &closing)).await.is_none()
+                            && lease.guard(hold(&engine, host(), messenger, &lease, &closing)).await.is_none()
                         {
                             tracing::warn!(%platform, "stopped sending and listening, since this replica lost the database");
                         }
@@ -67,7 +60,7 @@ pub fn keep(engine: Engine, platform: Platform) -> impl Future<Output = ()> {
                     }
                     Some(Err(problem)) => {
                         tracing::error!(%platform, "{problem}");
-                        engine.health.update(platform, |connection| connection.problem = Some(problem));
+                        engine.health.update(platform, |connection| connection.problem = Some(problem.to_string()));
                     }
                     None => {}
                 }
@@ -89,20 +82,14 @@ async fn await_lease(engine: &Engine, platform: Platform) -> Lease {
     }
 }
 
-async fn hold(
-    engine: &Engine,
-    platform: Platform,
-    messenger: Arc<dyn Messenger>,
-    lease: &Lease,
-    closing: &CancellationToken,
-) {
+async fn hold(engine: &Engine, host: Host, messenger: Arc<dyn Messenger>, lease: &Lease, closing: &CancellationToken) {
+    let platform = host.adapter.platform();
     engine.health.update(platform, |connection| connection.leased = true);
-    let held_since = engine.clock.now();
-    let desk = Arc::new(FrontDesk::new(engine.clone(), platform, held_since));
+    let handler = Arc::new(Inbound::new(engine.clone(), host));
     tokio::join!(
-        closing.run_until_cancelled(replicas::publish_connection(engine, platform)),
-        closing.run_until_cancelled(messenger.listen(desk.clone())),
-        outbox::run(engine.clone(), platform, messenger.clone(), lease, held_since, closing.clone()),
+        closing.run_until_cancelled(connections::publish(engine, platform)),
+        closing.run_until_cancelled(messenger.clone().listen(handler.clone())),
+        outbox::run(engine.clone(), host, messenger.clone(), lease, closing.clone()),
     );
-    desk.close().await;
+    handler.close().await;
 }

@@ -1,14 +1,8 @@
-mod audio;
-pub mod backoff;
-pub mod buttons;
-pub mod cards;
+//! The bridge's side of a chat on any platform: what messages say, how they go out, and what comes back.
+
+mod buttons;
+mod cards;
 pub mod connection;
-pub mod desk;
-pub mod discord;
-pub mod hearing;
-pub mod inspector;
-pub mod messenger;
-pub mod network;
-pub mod outbox;
-pub mod telegram;
-pub mod text;
+mod host;
+mod inbound;
+mod outbox;

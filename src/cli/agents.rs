@@ -1,6 +1,9 @@
+//! `crewline agents` lists a team's agents.
+
+use super::context::Context;
+use super::exit::{Exit, Result};
 use super::output::{Format, table, when};
-use super::{Context, Exit, Result};
-use crate::domain::names::AgentName;
+use crate::domain::AgentName;
 use crate::wire::{AgentView, Items};
 
 /// List the team's agents, or with --as, those that one agent may reach

@@ -1,9 +1,11 @@
+//! `crewline ask` asks a question, and waits for the answer.
+
+use super::context::Context;
+use super::exit::Result;
 use super::gate::Gate;
 use super::input::{Body, Placement};
 use super::output::Format;
-use super::{Context, Result};
-use crate::domain::names::AgentName;
-use crate::domain::time::Span;
+use crate::domain::{AgentName, Span};
 use crate::wire::NewEscalation;
 
 /// Ask a question, and wait for the answer
@@ -60,19 +62,10 @@ struct Question {
 
 impl Question {
     fn read(self, from: AgentName) -> Result<NewEscalation> {
-        Ok(NewEscalation {
-            from,
-            title: self.title.unwrap_or_default(),
-            body: self.body.optional()?,
-            options: self.options,
-            multiple: self.multiple,
-            priority: self.placement.priority,
-            expires_in: self.expires_in,
-            thread: self.placement.thread,
-            to: self.to,
-            ring_after: None,
-            join: false,
-        })
+        let Self { title, options, multiple, to, expires_in, placement: Placement { priority, thread }, .. } = self;
+        let asked =
+            NewEscalation { title: title.unwrap_or_default(), body: self.body.optional()?, ..Default::default() };
+        Ok(NewEscalation { from, options, multiple, priority, expires_in, thread, to, ..asked })
     }
 }
 

@@ -1,6 +1,10 @@
+//! `crewline backup` copies the SQLite database.
+
 use std::path::PathBuf;
 
-use super::{Context, Exit, Result, output};
+use super::context::Context;
+use super::exit::{Exit, Result};
+use super::output;
 use crate::server::backups;
 
 /// Copy the SQLite database to a new file, whether or not the bridge is running

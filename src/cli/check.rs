@@ -1,16 +1,16 @@
+//! `crewline check` checks the config.
+
 use std::path::Path;
 
 use chrono::Utc;
 use chrono_tz::Tz;
 use serde::Serialize;
 
+use super::context::Context;
+use super::exit::{Exit, Result};
 use super::output::{self, Format, columns, indented};
-use super::{Context, Exit, Result};
 use crate::config::{Checkin, Config, Team, TeamChat};
-use crate::domain::names::{AgentName, CheckinName, PersonName, TeamName, listed};
-use crate::domain::place::Platform;
-use crate::domain::post::Subject;
-use crate::domain::time::{Time, stamp};
+use crate::domain::{AgentName, CheckinName, PersonName, Platform, Subject, TeamName, Time, listed, stamp};
 
 const RUNS_SHOWN: usize = 5;
 
@@ -98,7 +98,7 @@ impl<'a> TeamSummary<'a> {
             timezone: team.zone,
             chats: team.chats.iter().map(ChatSummary::of).collect(),
             approvers: &team.approvers,
-            quorum: team.quorum.get(),
+            quorum: team.quorum(),
             agents: team.agents.keys().collect(),
             open: team.open,
         }

@@ -1,14 +1,15 @@
+//! `crewline checkin` runs check-ins, and shows their history.
+
 use std::collections::HashSet;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::context::Context;
+use super::exit::{Exit, Failure, Result};
 use super::output::{self, Format, columns, harmless, indented, table, when};
-use super::{Context, Exit, Failure, Result};
 use crate::client::{self, Client};
-use crate::domain::names::{CheckinName, counted, suggestion};
-use crate::domain::run::{Part, PartResult};
-use crate::domain::time::{between, spoken};
+use crate::domain::{CheckinName, Part, PartResult, between, counted, spoken, suggestion};
 use crate::wire::{CheckinView, Items, LineupView, NewRun, RunView};
 
 /// Lets the ends of many agents arrive together.
@@ -192,8 +193,8 @@ fn describe_history(runs: &[RunView]) -> String {
         lines.extend((!run.agents.is_empty()).then(|| indented(&columns(run.agents.iter().map(cells)))));
         lines.extend(run.lifted_by.iter().map(|matter| indented(&format!("Ran because of {matter}"))));
         let undelivered = run.delivery.iter().filter_map(|chat| chat.error.as_ref());
-        let troubles = run.problems.iter().chain(&run.warnings).chain(undelivered);
-        lines.extend(troubles.map(|trouble| indented(&format!("Warning: {trouble}"))));
+        let problems = run.problems.iter().chain(&run.warnings).chain(undelivered);
+        lines.extend(problems.map(|problem| indented(&format!("Warning: {problem}"))));
         lines.join("\n")
     };
     runs.iter().map(describe).collect::<Vec<_>>().join("\n")

@@ -1,7 +1,9 @@
-use super::output::{self, Format, table, when};
-use super::{Context, Exit, Failure, Result, unless_taken};
-use crate::domain::claim::{Claim, Resource};
-use crate::domain::time::Span;
+//! `crewline claim` takes or releases a claim.
+
+use super::context::Context;
+use super::exit::{Exit, Failure, Result};
+use super::output::{self, Format, table, unless_taken, when};
+use crate::domain::{Claim, Resource, Span};
 use crate::wire::{ClaimActionBody, Items, NewClaim};
 
 /// Take sole hold of a file, a folder or a section, or list what is held

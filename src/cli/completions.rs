@@ -1,7 +1,11 @@
+//! `crewline completions` prints a shell's completions.
+
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Context, Exit, Result, output};
+use super::context::Context;
+use super::exit::{Exit, Result};
+use super::{Cli, output};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]

@@ -4,12 +4,11 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::{Failure, Result};
+use super::exit::{Failure, Result};
 use crate::client::{Client, Role, variable};
 use crate::config::{self, Config, Search};
-use crate::domain::names::{AgentName, TeamName};
+use crate::domain::{AgentName, TeamName};
 
-// The variables are read on demand and not by clap, so that an empty or wrong one troubles no verb that ignores it.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Context {

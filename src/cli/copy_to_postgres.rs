@@ -1,5 +1,8 @@
+//! `crewline copy-to-postgres` moves the data from SQLite.
+
+use super::context::Context;
+use super::exit::{Exit, Failure, Result};
 use super::output::{Format, columns, indented};
-use super::{Context, Exit, Failure, Result};
 use crate::server;
 
 /// Copy this machine's SQLite data into an empty PostgreSQL database

@@ -2,7 +2,7 @@
 
 use crate::client;
 use crate::config::ConfigError;
-use crate::domain::request::State;
+use crate::domain::State;
 
 pub type Result<T = Exit> = std::result::Result<T, Failure>;
 
@@ -47,16 +47,5 @@ impl Failure {
             Self::Usage(_) | Self::Config(_) | Self::Client(_) | Self::Output(_) => Exit::Usage,
             Self::Other(_) => Exit::Negative,
         }
-    }
-}
-
-/// Losing a race for something is an outcome, not bad usage. It is noted, and gives `None`.
-pub fn unless_taken<T>(result: client::Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(client::Error::Refused(problem)) if problem.status == 409 => {
-            super::output::note(problem.detail);
-            Ok(None)
-        }
-        other => Ok(Some(other?)),
     }
 }

@@ -6,11 +6,12 @@ use std::time::Duration;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::exit::{Exit, Result};
 use super::output::{self, Format};
 use super::progress::Display;
-use super::{Exit, Result, show};
+use super::show;
 use crate::client::{self, Client};
-use crate::domain::time::Span;
+use crate::domain::Span;
 use crate::wire::RequestView;
 
 /// How long a call may go on after the wait is over, so that no request is left behind needlessly.
@@ -72,14 +73,12 @@ impl Stop {
     }
 }
 
+pub trait Submission: Future<Output = client::Result<RequestView>> {}
+impl<F: Future<Output = client::Result<RequestView>>> Submission for F {}
+
 impl Gate {
     /// Waits for the request that `submission` yields. Only its approval, answer or completion is a success.
-    pub async fn pass(
-        self,
-        client: &Client,
-        submission: impl Future<Output = client::Result<RequestView>>,
-        format: Format,
-    ) -> Result {
+    pub async fn pass(self, client: &Client, submission: impl Submission, format: Format) -> Result {
         let mut stop = Stop::arm(self.timeout)?;
         let mut submission = pin!(submission);
         let (request, reason) = tokio::select! {
@@ -107,13 +106,7 @@ impl Gate {
     }
 
     /// Like [`Gate::pass`] if `wait` is set. Otherwise it prints the id and returns.
-    pub async fn pass_if(
-        self,
-        wait: bool,
-        client: &Client,
-        submission: impl Future<Output = client::Result<RequestView>>,
-        format: Format,
-    ) -> Result {
+    pub async fn pass_if(self, wait: bool, client: &Client, submission: impl Submission, format: Format) -> Result {
         match wait {
             true => self.pass(client, submission, format).await,
             false => submitted(&submission.await?, format),
@@ -142,7 +135,7 @@ async fn wait(client: &Client, mut request: RequestView, stop: &mut Stop) -> Res
 
 /// Prints the id of a request that is not waited for.
 fn submitted(request: &RequestView, format: Format) -> Result {
-    show::troubles(request).iter().for_each(output::note);
+    show::problems(request).iter().for_each(output::note);
     format.print(request, |request| request.id.to_string())?;
     Ok(Exit::Success)
 }

@@ -1,11 +1,13 @@
+//! `crewline handoff` hands work to another agent.
+
 use std::path::PathBuf;
 
+use super::context::Context;
+use super::exit::Result;
 use super::gate::Gate;
 use super::input::{self, Placement};
 use super::output::Format;
-use super::{Context, Result};
-use crate::domain::names::AgentName;
-use crate::domain::time::Span;
+use crate::domain::{AgentName, Span};
 use crate::wire::NewHandoff;
 
 /// Hand work to another agent, and print the request's id

@@ -1,14 +1,17 @@
+//! `crewline hook` answers a hook event, or installs the hooks.
+
 use std::io::{IsTerminal, Read, Write};
 
 use anyhow::{Context as _, anyhow};
 
-use super::{Context, Exit, Failure, Result, output};
+use super::context::Context;
+use super::exit::{Exit, Failure, Result};
+use super::output;
 use crate::client::variable;
-use crate::config;
-use crate::domain::time::Span;
+use crate::domain::Span;
 use crate::hook::install::{self, Make, Scope, Setup};
 use crate::hook::{self, Event, Reply, Settings};
-use crate::secrets;
+use crate::{config, secrets};
 
 const LARGEST_EVENT_MIB: u64 = 32;
 
@@ -104,7 +107,7 @@ async fn answer(args: &Args, context: &Context) -> Result {
 
 fn setup(context: &Context, target: &Target, timeout: Span, notify_after: Option<Span>) -> Result<Setup> {
     let (config, team) = (context.load_config()?, context.named_team()?);
-    let agent = context.named_agent()?.map_or(target.make.to_string(), String::from);
+    let agent = context.named_agent()?.map_or(target.make.to_string(), |it| it.to_string());
     // A bridge that runs elsewhere has teams that the config here knows nothing of.
     if variable("CREWLINE_URL").is_none() {
         install::check(&config, team.as_ref(), &agent).map_err(|mistake| Failure::Usage(mistake.to_string()))?;
@@ -113,7 +116,7 @@ fn setup(context: &Context, target: &Target, timeout: Span, notify_after: Option
     let path = config.path.filter(|path| Some(path) != config::user_file().as_ref());
     let options = [
         ("--config", path.map(|path| path.display().to_string())),
-        ("--team", team.map(String::from)),
+        ("--team", team.map(|it| it.to_string())),
         ("--as", Some(agent)),
     ];
     let common = options.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect();

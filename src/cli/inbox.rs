@@ -1,12 +1,11 @@
+//! `crewline inbox` reads an agent's mail.
+
 use std::time::Duration;
 
-use super::context::Speaker;
+use super::context::{Context, Speaker};
+use super::exit::{Exit, Result};
 use super::output::{self, Format, indented, one_line, when};
-use super::{Context, Exit, Result};
-use crate::domain::ids::MailId;
-use crate::domain::mail::Mail;
-use crate::domain::names::counted;
-use crate::domain::time::Span;
+use crate::domain::{Mail, MailId, Span, counted};
 use crate::wire::Items;
 
 /// Read an agent's inbox, oldest first

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use super::{Failure, Result};
-use crate::domain::ids::RequestId;
-use crate::domain::limits;
-use crate::domain::request::Priority;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::exit::{Failure, Result};
+use crate::domain::{Platform, Priority, RequestId, limits};
+use crate::platforms;
 
 #[derive(clap::Args)]
 pub struct Placement {
@@ -102,6 +103,12 @@ fn text_of(source: impl Read) -> io::Result<String> {
     }
     let text = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text. Save it as UTF-8"))?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// Takes a platform's name in any letter case.
+pub fn platform() -> impl TypedValueParser<Value = Platform> {
+    let names = PossibleValuesParser::new(platforms::names().map(|name| name.to_string()));
+    names.try_map(|typed| platforms::names().find(|name| name.key().eq_ignore_ascii_case(&typed)).ok_or("unknown"))
 }
 
 #[cfg(test)]

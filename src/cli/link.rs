@@ -1,17 +1,19 @@
+//! `crewline link` links a chat or an account.
+
 use std::io::{self, IsTerminal};
 
 use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 
+use super::context::Context;
+use super::exit::{Exit, Failure, Result};
 use super::output::{self, indented};
-use super::{Context, Exit, Failure, Result};
 use crate::client::Client;
 use crate::config::Config;
 use crate::config::edit::{self, Addition};
-use crate::domain::link::{LIFETIME, Link, LinkState};
-use crate::domain::names::PersonName;
-use crate::domain::place::Platform;
-use crate::domain::time::spoken;
+use crate::domain::link::LIFETIME;
+use crate::domain::{Link, LinkState, PersonName, Platform, spoken};
+use crate::platforms;
 use crate::wire::{Empty, IssuedLink, LinkView, NewLink};
 
 /// Link a chat to a team or an account to a person, without looking up any id
@@ -23,7 +25,7 @@ use crate::wire::{Empty, IssuedLink, LinkView, NewLink};
 #[command(after_help = "Examples:\n  crewline link\n  crewline link telegram --person ben --approver")]
 pub struct Args {
     /// [default: the only one in the config]
-    #[arg(ignore_case = true)]
+    #[arg(ignore_case = true, value_parser = super::input::platform())]
     platform: Option<Platform>,
     /// Link the chat or topic where the code is used
     #[arg(long)]
@@ -116,26 +118,11 @@ fn additions(config: &Config, link: &Link, approver: bool) -> Vec<Addition> {
 }
 
 fn invite(IssuedLink { code, bot, link }: &IssuedLink) {
-    let (name, url) = (&bot.name, &bot.url);
-    let mut steps = Vec::new();
-    match link.platform {
-        Platform::Telegram => {
-            let start = format!("{url}?start={code}");
-            draw(&start);
-            steps.push(("Open this and press Start", start));
-            if link.takes_chat {
-                steps.push(("Or, to use a group, open this", format!("{url}?startgroup={code}&admin=manage_topics")));
-            }
-            steps.push(("Or send this in a chat or topic that has the bot", format!("/link{name} {code}")));
-        }
-        Platform::Discord => {
-            steps.push(("Invite the bot to your server, unless it is there", url.clone()));
-            let place = if link.takes_chat { "Then run this in the team's channel" } else { "Then run this there" };
-            steps.push((place, format!("/link {code}")));
-        }
-    }
+    let (name, adapter) = (&bot.name, platforms::find(link.platform));
+    let steps = adapter.map(|adapter| adapter.link_steps(bot, code, link.takes_chat)).unwrap_or_default();
+    steps.iter().filter(|step| step.for_camera).for_each(|step| draw(&step.text));
     output::note(format!("This links {}, through {name} on {}.\n", link.purpose(), link.platform.title()));
-    steps.iter().for_each(|(step, what)| output::note(format!("{step}:\n{}", indented(what))));
+    steps.iter().for_each(|step| output::note(format!("{}:\n{}", step.instruction, indented(&step.text))));
     let secret = link.person.as_ref().map(|person| format!(" Whoever sends it becomes {person}.")).unwrap_or_default();
     output::note(format!("\nThe code works once, within {}.{secret} Waiting…", spoken(LIFETIME)));
 }

@@ -1,13 +1,13 @@
+//! `crewline log` prints the audit log.
+
 use std::collections::VecDeque;
 
 use chrono::{Local, NaiveDate, NaiveTime, Utc};
 
+use super::context::Context;
+use super::exit::{Exit, Result};
 use super::output::{Format, one_line};
-use super::{Context, Exit, Result};
-use crate::domain::event::{Event, EventKind};
-use crate::domain::ids::RequestId;
-use crate::domain::names::match_key;
-use crate::domain::time::{Span, Time, earlier};
+use crate::domain::{Event, EventKind, RequestId, Span, Time, earlier, match_key};
 use crate::wire::EventPage;
 
 const PAGE: usize = 500;
@@ -114,7 +114,7 @@ mod tests {
     #[test]
     fn an_event_must_pass_every_filter() {
         let (at, thread) = (moment("2027-01-05T09:00:00+01:00").unwrap(), RequestId::new());
-        let comment = Event::new(EventKind::Comment, &TeamName::fallback(), at).by("Tech Lead", Via::Api);
+        let comment = Event::new(EventKind::Comment, &TeamName::default(), at).by("Tech Lead", Via::Api);
         let event = Event { request: Some(RequestId::new()), thread: Some(thread.clone()), ..comment };
         let all = || Filter {
             kinds: vec![EventKind::Approved, EventKind::Comment],

@@ -1,4 +1,7 @@
-use super::{Context, Exit, Result};
+//! `crewline mcp` serves the MCP tools on standard input and output.
+
+use super::context::Context;
+use super::exit::{Exit, Result};
 use crate::client::{Client, Role};
 use crate::config::Search;
 use crate::mcp::Tools;

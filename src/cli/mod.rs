@@ -44,7 +44,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::context::Context;
-use self::exit::{Exit, Failure, Result, unless_taken};
+use self::exit::Result;
 
 /// `plain` verbs are functions. `client` verbs are async, and get a runtime on the current thread.
 macro_rules! verbs {

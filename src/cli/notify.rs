@@ -1,6 +1,9 @@
+//! `crewline notify` tells people something.
+
+use super::context::Context;
+use super::exit::{Exit, Result};
 use super::input::{Placement, Words};
 use super::output::{self, Format};
-use super::{Context, Exit, Result};
 use crate::wire::{NewNotice, NoticeView};
 
 /// Tell the team's people something, and await nothing
@@ -14,7 +17,7 @@ pub struct Args {
     words: Words,
     #[command(flatten)]
     placement: Placement,
-    /// Put it in the team's standing thread of this name, which is opened on first use
+    /// Put it in the team's named thread of this name, which is opened on first use
     #[arg(long, value_name = "NAME", conflicts_with = "thread")]
     thread_name: Option<String>,
     #[command(flatten)]

@@ -6,9 +6,9 @@ use std::time::Duration;
 use chrono::Local;
 use serde::Serialize;
 
-use super::{Failure, Result};
-use crate::domain::time::{Time, between, spoken};
-use crate::secrets;
+use super::exit::{Failure, Result};
+use crate::domain::{Time, between, spoken};
+use crate::{client, secrets};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Format {
@@ -120,6 +120,17 @@ pub fn table<const N: usize>(
         return String::new();
     }
     columns(std::iter::once(headings.map(String::from)).chain(rows))
+}
+
+/// Losing a race for something is an outcome, not bad usage. It is noted, and gives `None`.
+pub fn unless_taken<T>(result: client::Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(client::Error::Refused(problem)) if problem.status == 409 => {
+            note(problem.detail);
+            Ok(None)
+        }
+        other => Ok(Some(other?)),
+    }
 }
 
 #[cfg(test)]

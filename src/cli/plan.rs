@@ -1,10 +1,11 @@
+//! `crewline plan` submits a plan, and waits for the decision.
+
+use super::context::Context;
+use super::exit::Result;
 use super::gate::Gate;
 use super::input::{Body, Placement};
 use super::output::Format;
-use super::{Context, Result};
-use crate::domain::limits::headline;
-use crate::domain::names::AgentName;
-use crate::domain::time::Span;
+use crate::domain::{AgentName, Span, headline};
 use crate::wire::NewPlan;
 
 /// Ask for approval of a plan, and wait for the decision
@@ -53,18 +54,10 @@ struct Plan {
 
 impl Plan {
     fn read(self, from: AgentName) -> Result<NewPlan> {
+        let Self { editable, expires_in, placement: Placement { priority, thread }, .. } = self;
         let body = self.body.required()?;
-        Ok(NewPlan {
-            from,
-            title: self.title.unwrap_or_else(|| headline(&body)),
-            body,
-            expires_in: self.expires_in,
-            priority: self.placement.priority,
-            thread: self.placement.thread,
-            editable: self.editable,
-            ring_after: None,
-            join: false,
-        })
+        let title = self.title.unwrap_or_else(|| headline(&body));
+        Ok(NewPlan { from, title, body, expires_in, priority, thread, editable, ..Default::default() })
     }
 }
 

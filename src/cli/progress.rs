@@ -35,7 +35,7 @@ impl Display {
                     self.tell("The bridge is back.");
                 }
                 let mut lines = vec![show::sentence(request)];
-                lines.extend(show::troubles(request));
+                lines.extend(show::problems(request));
                 lines.iter().filter(|line| !self.told.contains(line)).for_each(|line| self.tell(line));
                 self.told = lines;
                 self.spinner.set_message(harmless(&format!("Waiting for {}", show::awaited(request))));

@@ -1,4 +1,8 @@
-use super::{Context, Exit, Result, output};
+//! `crewline reload` has the bridge read its config again.
+
+use super::context::Context;
+use super::exit::{Exit, Result};
+use super::output;
 use crate::wire::Empty;
 
 /// Have the bridge read its config again, as SIGHUP does. This takes the admin token

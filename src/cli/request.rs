@@ -1,11 +1,14 @@
+//! `crewline request` shows requests, and acts on them.
+
 use chrono::Utc;
 
+use super::context::Context;
+use super::exit::{Exit, Result};
 use super::gate::Gate;
 use super::input::{Body, Words};
 use super::output::{self, Format, table};
-use super::{Context, Exit, Result, show};
-use crate::domain::ids::RequestId;
-use crate::domain::time::Span;
+use super::show;
+use crate::domain::{RequestId, Span};
 use crate::wire::{Action, ActionBody, Items, RequestView};
 
 /// Look at, wait for or act on a plan, question or handoff

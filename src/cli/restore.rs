@@ -1,6 +1,10 @@
+//! `crewline restore` puts a backup in place.
+
 use std::path::PathBuf;
 
-use super::{Context, Exit, Result, output};
+use super::context::Context;
+use super::exit::{Exit, Result};
+use super::output;
 use crate::server::backups;
 
 /// Put a backup in the database's place. Stop the bridge first

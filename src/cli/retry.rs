@@ -1,6 +1,9 @@
+//! `crewline retry` queues again what could not be delivered.
+
+use super::context::Context;
+use super::exit::{Exit, Result};
 use super::output::Format;
-use super::{Context, Exit, Result};
-use crate::domain::names::counted;
+use crate::domain::counted;
 use crate::wire::{Count, Empty};
 
 /// Send again what could not be delivered, once the cause is mended

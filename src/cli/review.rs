@@ -1,10 +1,11 @@
+//! `crewline review` passes work through its reviewers.
+
+use super::context::Context;
+use super::exit::Result;
 use super::gate::Gate;
 use super::input::{Body, Placement};
 use super::output::Format;
-use super::{Context, Result};
-use crate::domain::limits::headline;
-use crate::domain::names::AgentName;
-use crate::domain::time::Span;
+use crate::domain::{AgentName, Span, headline};
 use crate::wire::NewReview;
 
 /// Pass work through its reviewers in order, and wait for their verdict
@@ -55,15 +56,8 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let (review, wait) = args.instead.map_or((args.review, true), |Instead::Submit(review)| (review, false));
     let Review { reviewers, title, body, expires_in, placement: Placement { priority, thread }, format } = review;
     let (from, body) = (context.agent()?, body.required()?);
-    let review = NewReview {
-        from,
-        title: title.unwrap_or_else(|| headline(&body)),
-        body,
-        reviewers,
-        priority,
-        expires_in,
-        thread,
-    };
+    let title = title.unwrap_or_else(|| headline(&body));
+    let review = NewReview { from, title, body, reviewers, priority, expires_in, thread };
     let speaker = context.speaker().await?;
     args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("reviews"), &review), format).await
 }

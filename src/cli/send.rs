@@ -1,8 +1,10 @@
+//! `crewline send` writes to other agents.
+
+use super::context::Context;
+use super::exit::{Exit, Result};
 use super::input::{Placement, Words};
 use super::output::{self, Format};
-use super::{Context, Exit, Result};
-use crate::domain::ids::RequestId;
-use crate::domain::names::AgentName;
+use crate::domain::{AgentName, RequestId};
 use crate::wire::{MessageType, MessageView, NewMessage};
 
 /// Write to another agent's inbox, and print the id

@@ -1,4 +1,7 @@
-use super::{Context, Exit, Failure, Result};
+//! `crewline serve` runs the bridge.
+
+use super::context::Context;
+use super::exit::{Exit, Failure, Result};
 use crate::config::ConfigError;
 
 /// Run the bridge

@@ -1,8 +1,7 @@
 //! Requests in words.
 
 use super::output::{columns, indented, one_line, when};
-use crate::domain::names::listed;
-use crate::domain::request::State;
+use crate::domain::{State, listed};
 use crate::wire::{DeliveryState, RequestView};
 
 pub fn awaited(request: &RequestView) -> String {
@@ -36,7 +35,7 @@ pub fn sentence(request: &RequestView) -> String {
 }
 
 /// Why an answer may be slow to come.
-pub fn troubles(request: &RequestView) -> Vec<String> {
+pub fn problems(request: &RequestView) -> Vec<String> {
     let failed = request.delivery.iter().filter(|delivery| delivery.state == DeliveryState::Failed).map(|delivery| {
         let cause = one_line(delivery.error.as_deref().unwrap_or_default());
         format!("It could not be delivered to {} chat {}: {cause}", delivery.platform.title(), delivery.chat)
@@ -66,7 +65,7 @@ pub fn in_full(request: &RequestView) -> String {
         ("Delivery", format!("{} {}, {}{cause}", delivery.platform.title(), delivery.chat, delivery.state))
     }));
 
-    let mut parts = vec![columns(facts.into_iter().map(|(label, fact)| [label.into(), fact]))];
+    let mut parts = vec![columns(facts.into_iter().map(|(label, stored_value)| [label.into(), stored_value]))];
     parts.extend((!request.body.trim().is_empty()).then(|| indented(&request.body)));
     let answer = request.outcome.as_ref().and_then(|outcome| outcome.answer());
     parts.extend(answer.map(|answer| format!("Outcome\n{}", indented(answer))));

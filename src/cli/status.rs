@@ -1,6 +1,9 @@
+//! `crewline status` shows how the bridge is doing.
+
+use super::context::Context;
+use super::exit::{Exit, Result};
 use super::output::{Format, age, columns, indented, one_line, when};
-use super::{Context, Exit, Result};
-use crate::domain::time::Time;
+use crate::domain::Time;
 use crate::wire::{PlatformStatus, Status, TeamStatus, Undelivered};
 
 /// Show how the bridge is doing: its connections, what waits, and what could not be delivered

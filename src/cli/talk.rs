@@ -1,9 +1,11 @@
+//! `crewline talk` asks another agent, and waits for its answer.
+
+use super::context::Context;
+use super::exit::Result;
 use super::gate::Gate;
 use super::input::Words;
 use super::output::Format;
-use super::{Context, Result};
-use crate::domain::names::AgentName;
-use crate::domain::time::Span;
+use crate::domain::{AgentName, Span};
 use crate::wire::NewCall;
 
 /// Ask another agent, and wait for its answer

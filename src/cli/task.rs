@@ -1,9 +1,10 @@
+//! `crewline task` works on the team's task list.
+
+use super::context::Context;
+use super::exit::{Exit, Result};
 use super::input::{Body, Words};
-use super::output::{self, Format, table};
-use super::{Context, Exit, Result, unless_taken};
-use crate::domain::ids::TaskId;
-use crate::domain::names::{AgentName, listed};
-use crate::domain::task::TaskState;
+use super::output::{self, Format, table, unless_taken};
+use crate::domain::{AgentName, TaskId, TaskState, listed};
 use crate::wire::{Items, NewTask, Reopen, Sender, TaskAction, TaskActionBody, TaskView};
 
 /// Work with the team's shared task list

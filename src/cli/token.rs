@@ -1,8 +1,9 @@
+//! `crewline token` makes, lists and revokes tokens.
+
+use super::context::Context;
+use super::exit::{Exit, Result};
 use super::output::{self, Format, table, when};
-use super::{Context, Exit, Result};
-use crate::domain::access::{Access, Grant};
-use crate::domain::ids::TokenId;
-use crate::domain::names::AgentName;
+use crate::domain::{Access, AgentName, Grant, TokenId};
 use crate::wire::{Empty, IssuedToken, Items, NewToken};
 
 /// Make, list and revoke tokens. This takes the admin token

@@ -1,17 +1,16 @@
+//! `crewline worker` runs a command for each call or handoff.
+
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::context::Speaker;
+use super::context::{Context, Speaker};
+use super::exit::{Exit, Failure, Result};
 use super::output::{self, one_line};
-use super::{Context, Exit, Failure, Result};
 use crate::client::{self, Progress, variable};
-use crate::domain::ids::RequestId;
 use crate::domain::launch::handoff_prompt;
-use crate::domain::mail::{Mail, MailKind};
-use crate::domain::request::Via;
-use crate::domain::time::Span;
+use crate::domain::{Mail, MailKind, RequestId, Span, Via};
 use crate::runner::{self, Job, Launch, Runtime, Stop, process};
 use crate::secrets;
 use crate::wire::{Action, ActionBody, AgentView, Items};

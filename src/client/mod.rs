@@ -18,9 +18,7 @@ pub use self::endpoint::{Role, is_loopback, variable};
 pub use self::error::{Error, Result};
 pub use self::waiting::Progress;
 use crate::config::Search;
-use crate::domain::ids::RequestId;
-use crate::domain::limits;
-use crate::domain::names::{TeamName, listed};
+use crate::domain::{RequestId, TeamName, limits, listed};
 use crate::wire::{Action, ActionBody, Items, Problem, RequestView, TeamView};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);

@@ -6,9 +6,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Call, Client, Error, Query, Result, pause_after};
-use crate::domain::ids::{MailId, RequestId};
-use crate::domain::mail::Mail;
-use crate::domain::names::{AgentName, TeamName};
+use crate::domain::{AgentName, Mail, MailId, RequestId, TeamName};
 use crate::wire::{Acknowledgement, Action, ActionBody, Count, Items, RequestView};
 
 /// Only an outcome ends a poll early, so the first ones are short: that is when a delivery fails.

@@ -1,7 +1,7 @@
 //! A `[checkins.NAME]` section.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
@@ -9,9 +9,7 @@ use url::Url;
 
 use super::launch::launch_keys;
 use crate::discovery::Search;
-use crate::domain::names::{AgentName, CheckinName, TeamName};
-use crate::domain::schedule::Schedule;
-use crate::domain::time::Span;
+use crate::domain::{AgentName, CheckinName, Schedule, Span, TeamName};
 use crate::runner::{Launch, Runtime};
 
 #[derive(Debug)]
@@ -39,7 +37,7 @@ pub struct Checkin {
 }
 
 impl Checkin {
-    pub fn search<'a>(&'a self, base: &'a std::path::Path) -> Search<'a> {
+    pub fn search<'a>(&'a self, base: &'a Path) -> Search<'a> {
         let data_dir = self.data_dir.as_deref();
         Search { base, globs: &self.discover, data_dir, exclude: &self.exclude, checkin: &self.name }
     }
@@ -95,12 +93,7 @@ pub(super) struct CheckinKeys {
 
 impl CheckinKeys {
     /// An error names the key at fault.
-    pub fn read(
-        self,
-        name: CheckinName,
-        team: TeamName,
-        base: &std::path::Path,
-    ) -> Result<Checkin, (&'static str, String)> {
+    pub fn read(self, name: CheckinName, team: TeamName, base: &Path) -> Result<Checkin, (&'static str, String)> {
         fn at<E: ToString>(key: &'static str) -> impl Fn(E) -> (&'static str, String) {
             move |error| (key, error.to_string())
         }

@@ -1,16 +1,16 @@
 //! Checks what one part of the file says about another, and fills in the defaults that depend on it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::file::FileKeys;
+use super::keys::FileKeys;
 use super::launch::launch_keys;
+use super::platform::BotKeys;
 use super::team::Step;
 use super::{Approver, Bot, Checkin, Config, Person, Team, machine_zone};
-use crate::domain::names::{AgentName, PersonName, TeamName, suggestion};
-use crate::domain::place::Platform;
-use crate::domain::post::Subject;
+use crate::domain::{AgentName, PersonName, Subject, TeamName, suggestion};
+use crate::platforms;
 
 const MOST_REASONS: usize = 8;
 
@@ -33,7 +33,7 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
     check_addresses(&keys)?;
     check_people(&keys.people)?;
     if keys.teams.is_empty() {
-        keys.teams.insert(TeamName::fallback(), Team::default());
+        keys.teams.insert(TeamName::default(), Team::default());
     }
 
     let mut checkins = Vec::new();
@@ -57,19 +57,20 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
         team.open |= team.agents.is_empty() && !discovers;
         settle_people(team, &keys.people)?;
         settle_agents(team, &keys.people, &base, discovers)?;
-        warnings.extend(doubts_about(team, &keys.people));
+        warnings.extend(warnings_about(team, &keys.people));
         checkins
             .iter()
             .filter(|checkin| checkin.team == *name)
             .try_for_each(|checkin| check_agents_of(checkin, team))?;
     }
 
-    let mut bots = BTreeMap::new();
-    for (platform, section) in [(Platform::Telegram, keys.telegram), (Platform::Discord, keys.discord)] {
+    let mut bots = Vec::new();
+    for &adapter in platforms::ALL {
+        let platform = adapter.platform();
         let has_chat = keys.teams.values().flat_map(|team| &team.chats).any(|chat| chat.chat.platform == platform);
-        if let Some(mut bot) = section.or_else(|| has_chat.then(Bot::default)) {
-            bot.token_file = bot.token_file.map(|file| resolve(&base, &file));
-            bots.insert(platform, bot);
+        if let Some(mut section) = keys.bots.remove(&platform).or_else(|| has_chat.then(BotKeys::default)) {
+            section.token_file = section.token_file.map(|file| resolve(&base, &file));
+            bots.push(Bot::new(adapter, section));
         }
     }
     Ok(Config {
@@ -92,18 +93,14 @@ fn resolve(base: &Path, path: &Path) -> PathBuf {
 }
 
 fn check_addresses(keys: &FileKeys) -> Result<(), Mistake> {
-    let api_url = |bot: &Option<Bot>| bot.as_ref().and_then(|bot| bot.api_url.clone());
-    let urls = [
-        (["server", "public_url"], keys.server.public_url.clone()),
-        (["telegram", "api_url"], api_url(&keys.telegram)),
-        (["discord", "api_url"], api_url(&keys.discord)),
-    ];
+    let api_urls = keys.bots.iter().map(|(platform, bot)| ([platform.key(), "api_url"], &bot.api_url));
+    let urls = [(["server", "public_url"], &keys.server.public_url)].into_iter().chain(api_urls);
     if keys.server.public_url.as_ref().is_some_and(|url| url.has_host() && url.path() != "/") {
         let detail = "the web inbox needs a host of its own, like https://crew.example.com. Leave out the path";
         return Err(Mistake::at(&["server", "public_url"], detail));
     }
     for (at, url) in urls {
-        if url.is_some_and(|url| !matches!(url.scheme(), "http" | "https")) {
+        if url.as_ref().is_some_and(|url| !matches!(url.scheme(), "http" | "https")) {
             return Err(Mistake::at(&at, "start the address with http:// or https://"));
         }
     }
@@ -118,14 +115,10 @@ fn check_addresses(keys: &FileKeys) -> Result<(), Mistake> {
 }
 
 fn check_people(people: &People) -> Result<(), Mistake> {
-    let mut owners = BTreeMap::new();
+    let mut owners = HashMap::new();
     for (name, person) in people {
-        for platform in Platform::ALL {
-            let Some(user) = person.on(platform) else { continue };
+        for (platform, user) in &person.accounts {
             let at = |detail| Mistake::at(&["people", name.as_str(), platform.key()], detail);
-            if user.0 < 0 {
-                return Err(at("a person's id is never negative. Is this a group's?".to_owned()));
-            }
             // One account under two names could meet a quorum alone.
             if let Some(other) = owners.insert((platform, user), name) {
                 return Err(at(format!("`{other}` has this id too. An account belongs to one person")));
@@ -161,8 +154,8 @@ fn settle_people(team: &mut Team, people: &People) -> Result<(), Mistake> {
     let everyone: Vec<_> = team.approvers.iter().chain(&team.members).chain(ladder).cloned().collect();
     team.members = known("members", &everyone)?;
 
-    if team.quorum.get() > team.approvers.len().max(1) {
-        let detail = format!("a quorum of {} can't be met by {} approvers", team.quorum, team.approvers.len());
+    if team.quorum() > team.approvers.len().max(1) {
+        let detail = format!("a quorum of {} can't be met by {} approvers", team.quorum(), team.approvers.len());
         return Err(at("quorum", detail));
     }
     if team.reasons.len() > MOST_REASONS || team.reasons.iter().any(|reason| reason.trim().is_empty()) {
@@ -241,7 +234,7 @@ fn check_agents_of(checkin: &Checkin, team: &Team) -> Result<(), Mistake> {
     }
 }
 
-fn doubts_about(team: &Team, people: &People) -> Vec<String> {
+fn warnings_about(team: &Team, people: &People) -> Vec<String> {
     let name = &team.name;
     let mut doubts = Vec::new();
     if team.approvers.is_empty() {
@@ -249,7 +242,7 @@ fn doubts_about(team: &Team, people: &People) -> Vec<String> {
     }
     let chats = team.chats_taking(Subject::Plan);
     for approver in &team.approvers {
-        let reachable = |platform| people.get(approver).is_some_and(|person| person.on(platform).is_some());
+        let reachable = |platform| people.get(approver).is_some_and(|person| person.accounts.contains_key(&platform));
         if !chats.is_empty() && !chats.iter().any(|chat| reachable(chat.platform)) {
             doubts.push(format!(
                 "`{approver}` approves for `{name}`, but has no id on a platform where its plans appear"

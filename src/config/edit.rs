@@ -10,8 +10,7 @@ use similar::{ChangeTag, TextDiff};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
 use super::Config;
-use crate::domain::names::{PersonName, TeamName, match_key};
-use crate::domain::place::{Chat, Platform, UserId};
+use crate::domain::{Chat, Id, PersonName, Platform, TeamName, UserId, match_key};
 
 const BOM: &str = "\u{feff}";
 
@@ -72,11 +71,11 @@ fn apply(root: &mut Item, addition: &Addition) -> Option<()> {
             keys.iter().try_for_each(|(key, value)| set(section, key, value.into()))
         }
         Addition::Account(person, platform, user) => {
-            set(section(root, &["people", person.as_str()])?, platform.key(), user.0.into())
+            set(section(root, &["people", person.as_str()])?, platform.key(), id(user.0))
         }
         Addition::Chat(team, chat) => {
-            let topic = chat.topic.map(|topic| ("topic", topic.0));
-            let keys: InlineTable = [(chat.platform.key(), chat.room.0)].into_iter().chain(topic).collect();
+            let topic = chat.topic.map(|topic| ("topic", id(topic.0)));
+            let keys: InlineTable = [(chat.platform.key(), id(chat.room.0))].into_iter().chain(topic).collect();
             push(section(root, &["teams", team.as_str()])?, "chats", keys.into())
         }
         Addition::Approver(team, person) => {
@@ -86,6 +85,10 @@ fn apply(root: &mut Item, addition: &Addition) -> Option<()> {
             push(section(root, &["teams", team.as_str()])?, "members", person.as_str().into())
         }
     }
+}
+
+fn id(id: Id) -> Value {
+    id.as_number().map_or_else(|| id.as_str().into(), Value::from)
 }
 
 /// The table at `names`, however the file spells them. What is missing is made.
@@ -163,15 +166,17 @@ mod tests {
     use super::*;
     use crate::domain::place::RoomId;
 
-    const CHAT: Chat = Chat { platform: Platform::Telegram, room: RoomId(-7), topic: None };
+    fn chat() -> Chat {
+        Chat { platform: Platform::named("Telegram"), room: RoomId((-7).into()), topic: None }
+    }
 
     fn linked(text: &str) -> String {
         let (team, person): (TeamName, PersonName) = ("my shop".parse().unwrap(), "ana".parse().unwrap());
-        let account = Addition::Account(person.clone(), Platform::Telegram, UserId(5));
-        let after = added(text, &[account, Addition::Chat(team.clone(), CHAT)]).unwrap();
+        let account = Addition::Account(person.clone(), chat().platform, UserId(5.into()));
+        let after = added(text, &[account, Addition::Chat(team.clone(), chat())]).unwrap();
         let config = Config::parse(&after, None).unwrap_or_else(|error| panic!("{error}\n{after}"));
-        assert!(config.teams[&team].has_chat(&CHAT), "{after}");
-        assert_eq!(config.account(&person, Platform::Telegram), Some(UserId(5)), "{after}");
+        assert!(config.teams[&team].has_chat(&chat()), "{after}");
+        assert_eq!(config.account(&person, chat().platform), Some(UserId(5.into())), "{after}");
         after
     }
 

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::Deserialize;
+use serde::Deserializer;
 use toml_edit::{Document, Item};
 
-use super::checkin::CheckinKeys;
+use super::Config;
 use super::checks::{self, Mistake};
-use super::{Bot, Config, Person, Server, Team, Zone};
-use crate::domain::names::{CheckinName, PersonName, TeamName, match_key, suggestion};
+use super::keys::FileKeys;
+use super::platform::TableReader;
+use crate::domain::{match_key, suggestion};
+use crate::platforms;
 
 const FILE_NAME: &str = "crewline.toml";
 
@@ -44,18 +46,6 @@ pub fn locate(asked_for: Option<&Path>, search: Search) -> Option<PathBuf> {
     asked_for.map(Path::to_owned).or_else(|| here.into_iter().chain(user_file()).find(|path| path.exists()))
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct FileKeys {
-    pub timezone: Option<Zone>,
-    pub server: Server,
-    pub telegram: Option<Bot>,
-    pub discord: Option<Bot>,
-    pub people: BTreeMap<PersonName, Person>,
-    pub teams: BTreeMap<TeamName, Team>,
-    pub checkins: BTreeMap<CheckinName, CheckinKeys>,
-}
-
 impl Config {
     /// Without a path, the built-in defaults.
     pub fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
@@ -75,8 +65,10 @@ impl Config {
             detail,
         };
         let document = Document::parse(text).map_err(|error| wrong(error.span(), explain_syntax(text, &error)))?;
-        let keys = toml::from_str(text).map_err(|error| wrong(error.span(), explain(error.message())))?;
-        refuse_twins(document.as_item())
+        let keys =
+            toml::Deserializer::parse(text).and_then(|file| file.deserialize_map(TableReader(FileKeys::default())));
+        let keys = keys.map_err(|error| wrong(error.span(), explain(error.message())))?;
+        refuse_duplicates(document.as_item())
             .and_then(|()| checks::assemble(keys, path))
             .map_err(|mistake| wrong(span_of(document.as_item(), &mistake.keys), mistake.detail))
     }
@@ -104,7 +96,8 @@ fn explain(message: &str) -> String {
     };
     let (_, [what, written, expected]) = found.extract();
     if written == "token" {
-        return "tokens don't go in this file. Use `token_file`, or TELEGRAM_BOT_TOKEN and DISCORD_BOT_TOKEN".into();
+        let variables = platforms::each(" and ", |adapter| adapter.token_help().variable);
+        return format!("tokens don't go in this file. Use `token_file`, or {variables}");
     }
     let what = if what == "field" { "key" } else { "value" };
     format!("unknown {what} `{written}`. {}", suggestion(written, expected.split('`').skip(1).step_by(2)))
@@ -124,7 +117,7 @@ fn span_of(item: &Item, keys: &[String]) -> Option<Range<usize>> {
 }
 
 /// Two spellings of one name would otherwise silently become one entry.
-fn refuse_twins(root: &Item) -> Result<(), Mistake> {
+fn refuse_duplicates(root: &Item) -> Result<(), Mistake> {
     let entries = |item: Option<&Item>| -> Vec<String> {
         item.and_then(Item::as_table_like)
             .map_or_else(Vec::new, |table| table.iter().map(|(key, _)| key.into()).collect())
@@ -134,9 +127,9 @@ fn refuse_twins(root: &Item) -> Result<(), Mistake> {
     for keys in [vec!["people"], vec!["teams"], vec!["checkins"]].into_iter().chain(agent_tables) {
         let mut seen = BTreeMap::new();
         for name in entries(keys.iter().try_fold(root, |item, key| item.get(key))) {
-            if let Some(twin) = seen.insert(match_key(&name), name.clone()) {
+            if let Some(duplicate) = seen.insert(match_key(&name), name.clone()) {
                 let detail = format!(
-                    "`{name}` and `{twin}` are one name, since case, spaces and hyphens don't count. Rename one"
+                    "`{name}` and `{duplicate}` are one name, since case, spaces and hyphens don't count. Rename one"
                 );
                 return Err(Mistake::at(&[keys.as_slice(), &[&name]].concat(), detail));
             }

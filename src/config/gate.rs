@@ -3,7 +3,7 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::domain::time::Span;
+use crate::domain::Span;
 
 /// `crewline hook` reads this on the agent's machine. The bridge neither runs it nor hands it out.
 #[derive(Clone, Debug, Deserialize)]

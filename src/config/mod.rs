@@ -5,6 +5,7 @@ mod checks;
 pub mod edit;
 mod file;
 mod gate;
+mod keys;
 mod launch;
 mod platform;
 mod team;
@@ -21,12 +22,9 @@ use url::Url;
 pub use self::checkin::Checkin;
 pub use self::file::{ConfigError, Search, locate, user_file};
 pub use self::gate::Gate;
-pub use self::platform::{Bot, Limits, Person};
-pub use self::team::{Approver, Team, TeamChat};
-use crate::domain::names::{CheckinName, PersonName, TeamName, suggestion};
-use crate::domain::place::{Platform, UserId};
-use crate::domain::refusal::Refusal;
-use crate::domain::time::Span;
+pub use self::platform::{Bot, Person, TeamChat};
+pub use self::team::{Approver, Team};
+use crate::domain::{CheckinName, PersonName, Platform, Refusal, Span, TeamName, UserId, suggestion};
 
 #[derive(Debug)]
 pub struct Config {
@@ -36,7 +34,7 @@ pub struct Config {
     pub base: PathBuf,
     pub server: Server,
     /// The platforms that the file has a section or a chat for.
-    pub bots: BTreeMap<Platform, Bot>,
+    pub bots: Vec<Bot>,
     pub people: BTreeMap<PersonName, Person>,
     pub teams: BTreeMap<TeamName, Arc<Team>>,
     pub checkins: BTreeMap<CheckinName, Arc<Checkin>>,
@@ -133,16 +131,20 @@ impl Config {
         }
     }
 
-    pub fn limits(&self, platform: Platform) -> Limits {
-        self.bots.get(&platform).unwrap_or(&Bot::default()).limits(platform)
+    pub fn platforms(&self) -> impl Iterator<Item = Platform> {
+        self.bots.iter().map(Bot::platform)
+    }
+
+    pub fn bot(&self, platform: Platform) -> Option<&Bot> {
+        self.bots.iter().find(|bot| bot.platform() == platform)
     }
 
     pub fn person_with(&self, platform: Platform, user: UserId) -> Option<&PersonName> {
-        self.people.iter().find(|(_, person)| person.on(platform) == Some(user)).map(|(name, _)| name)
+        self.people.iter().find(|(_, person)| person.accounts.get(&platform) == Some(&user)).map(|(name, _)| name)
     }
 
     pub fn account(&self, person: &PersonName, platform: Platform) -> Option<UserId> {
-        self.people.get(person)?.on(platform)
+        self.people.get(person)?.accounts.get(&platform).copied()
     }
 
     /// The person of that name, spelled as in the file.

@@ -1,108 +1,208 @@
-//! The `[telegram]`, `[discord]` and `[people]` sections.
+//! A platform's section, and the tables that have a key for each platform.
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use secrecy::SecretString;
-use serde::Deserialize;
+use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use url::Url;
 
-use crate::domain::place::{Platform, UserId};
+use crate::clock::Clock;
+use crate::domain::{Chat, Id, Platform, RoomId, Subject, TopicId, UserId};
+use crate::platforms::{self, Adapter, IdKind, Limits, Messenger};
 use crate::secrets;
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Bot {
+    pub adapter: &'static dyn Adapter,
     pub token_file: Option<PathBuf>,
     pub api_url: Option<Url>,
-    limits: LimitOverrides,
+    pub limits: Limits,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct LimitOverrides {
+pub(super) struct BotKeys {
+    pub token_file: Option<PathBuf>,
+    pub api_url: Option<Url>,
+    limits: LimitKeys,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct LimitKeys {
     chat_per_second: Option<NonZeroUsize>,
     group_per_minute: Option<NonZeroUsize>,
     total_per_second: Option<NonZeroUsize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Limits {
-    pub chat_per_second: usize,
-    pub group_per_minute: usize,
-    pub total_per_second: usize,
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum TokenError {
-    #[error("there is no {name} token. Set {variable}, or `token_file` under [{0}]", name = .0.title(), variable = Bot::token_variable(*.0))]
-    Missing(Platform),
+    #[error("there is no {name} token. Set {1}, or `token_file` under [{0}]", name = .0.title())]
+    Missing(Platform, &'static str),
     #[error("the token file {path} can't be read: {1}", path = .0.display())]
     Unreadable(PathBuf, std::io::Error),
 }
 
 impl Bot {
-    pub fn token_variable(platform: Platform) -> &'static str {
-        match platform {
-            Platform::Telegram => "TELEGRAM_BOT_TOKEN",
-            Platform::Discord => "DISCORD_BOT_TOKEN",
-        }
+    pub(super) fn new(adapter: &'static dyn Adapter, BotKeys { token_file, api_url, limits }: BotKeys) -> Self {
+        let usual = adapter.capabilities().limits;
+        let limits = Limits {
+            chat_per_second: limits.chat_per_second.map_or(usual.chat_per_second, usize::from),
+            group_per_minute: limits.group_per_minute.map_or(usual.group_per_minute, usize::from),
+            total_per_second: limits.total_per_second.map_or(usual.total_per_second, usize::from),
+        };
+        Self { adapter, token_file, api_url, limits }
+    }
+
+    pub fn platform(&self) -> Platform {
+        self.adapter.platform()
     }
 
     /// Read on demand, so that commands which only talk to the bridge never hold it.
-    pub fn token(&self, platform: Platform) -> Result<SecretString, TokenError> {
+    pub fn token(&self) -> Result<SecretString, TokenError> {
+        let variable = self.adapter.token_help().variable;
         let text = match &self.token_file {
             Some(file) => std::fs::read_to_string(file).map_err(|error| TokenError::Unreadable(file.clone(), error))?,
-            None => std::env::var(Self::token_variable(platform)).unwrap_or_default(),
+            None => std::env::var(variable).unwrap_or_default(),
         };
         let token = text.trim_start_matches('\u{feff}').trim();
         if token.is_empty() {
-            return Err(TokenError::Missing(platform));
+            return Err(TokenError::Missing(self.platform(), variable));
         }
         secrets::remember(token);
         Ok(token.into())
     }
 
-    pub fn limits(&self, platform: Platform) -> Limits {
-        let (per_minute, in_total) = match platform {
-            Platform::Telegram => (20, 30),
-            Platform::Discord => (60, 50),
+    pub fn connect(&self, clock: Clock) -> anyhow::Result<Arc<dyn Messenger>> {
+        Ok(self.adapter.connect(&self.token()?, self.api_url.as_ref(), clock)?)
+    }
+}
+
+/// A table with a key for each platform. Serde can't derive that and still point at the line of an unknown key.
+pub(super) trait PlatformTable: Default {
+    const OTHER_KEYS: &[&str] = &[];
+
+    fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error>;
+}
+
+pub(super) enum Key {
+    Platform(&'static dyn Adapter),
+    Other(&'static str),
+}
+
+/// Reads into the table that it holds.
+pub(super) struct TableReader<T>(pub T);
+
+impl<'de, T: PlatformTable> Visitor<'de> for TableReader<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a table")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut table: A) -> Result<T, A::Error> {
+        let known = |key: String| {
+            let platform = platforms::ALL.iter().find(|adapter| adapter.platform().key() == key);
+            let other = T::OTHER_KEYS.iter().find(|other| **other == key).map(|other| Key::Other(other));
+            platform.map(|adapter| Key::Platform(*adapter)).or(other).ok_or_else(|| {
+                let (platforms, others) = (platforms::each("` `", Adapter::platform), T::OTHER_KEYS.iter());
+                others
+                    .fold(format!("unknown field `{key}`, expected `{platforms}`"), |all, key| format!("{all} `{key}`"))
+            })
         };
-        let chat_per_second = self.limits.chat_per_second.map_or(1, usize::from);
-        Limits {
-            chat_per_second,
-            group_per_minute: self.limits.group_per_minute.map_or(per_minute, usize::from),
-            total_per_second: self.limits.total_per_second.map_or(in_total, usize::from),
+        while let Some(key) = table.next_key_seed(checked(known))? {
+            self.0.read(key, &mut table)?;
         }
+        Ok(self.0)
     }
 }
 
-/// A platform's id, written as a number or a string.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "toml::Value")]
-pub(super) struct Id(pub i64);
+/// Checks a key or a value as it is read, so that an error gets its line.
+struct Checked<In, F>(F, std::marker::PhantomData<In>);
 
-impl TryFrom<toml::Value> for Id {
-    type Error = String;
-    fn try_from(value: toml::Value) -> Result<Self, String> {
-        let id = value.as_integer().or_else(|| value.as_str()?.trim().parse().ok()).filter(|id| *id != 0);
-        id.map(Self).ok_or_else(|| format!("{value} is not a numeric id. `crewline link` finds ids for you"))
+fn checked<In, Out, F: FnOnce(In) -> Result<Out, String>>(check: F) -> Checked<In, F> {
+    Checked(check, std::marker::PhantomData)
+}
+
+impl<'de, In: Deserialize<'de>, Out, F: FnOnce(In) -> Result<Out, String>> DeserializeSeed<'de> for Checked<In, F> {
+    type Value = Out;
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Out, D::Error> {
+        self.0(In::deserialize(input)?).map_err(D::Error::custom)
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+fn next_id<'de, A: MapAccess<'de>>(table: &mut A, adapter: &dyn Adapter, kind: IdKind) -> Result<Id, A::Error> {
+    table.next_value_seed(checked(|written| adapter.read_id(kind, &written)))
+}
+
+/// A `[people.NAME]` section.
+#[derive(Clone, Debug, Default)]
 pub struct Person {
-    telegram: Option<Id>,
-    discord: Option<Id>,
+    pub accounts: BTreeMap<Platform, UserId>,
 }
 
-impl Person {
-    pub fn on(&self, platform: Platform) -> Option<UserId> {
-        let id = match platform {
-            Platform::Telegram => self.telegram,
-            Platform::Discord => self.discord,
+impl PlatformTable for Person {
+    fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
+        if let Key::Platform(adapter) = key {
+            self.accounts.insert(adapter.platform(), UserId(next_id(table, adapter, IdKind::User)?));
+        }
+        Ok(())
+    }
+}
+
+impl<'de> Deserialize<'de> for Person {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_map(TableReader(Self::default()))
+    }
+}
+
+/// One of a team's `chats`.
+#[derive(Clone, Debug)]
+pub struct TeamChat {
+    pub chat: Chat,
+    pub kinds: Option<Vec<Subject>>,
+}
+
+impl TeamChat {
+    pub fn takes(&self, subject: Subject) -> bool {
+        self.kinds.as_ref().map_or(subject != Subject::Message, |kinds| kinds.contains(&subject))
+    }
+}
+
+#[derive(Default)]
+struct ChatKeys {
+    rooms: Vec<(&'static dyn Adapter, RoomId)>,
+    topic: Option<toml::Value>,
+    kinds: Option<Vec<Subject>>,
+}
+
+impl PlatformTable for ChatKeys {
+    const OTHER_KEYS: &[&str] = &["topic", "kinds"];
+
+    fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
+        match key {
+            Key::Platform(adapter) => self.rooms.push((adapter, RoomId(next_id(table, adapter, IdKind::Room)?))),
+            Key::Other("topic") => self.topic = table.next_value()?,
+            Key::Other(_) => self.kinds = table.next_value()?,
+        }
+        Ok(())
+    }
+}
+
+impl<'de> Deserialize<'de> for TeamChat {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let ChatKeys { rooms, topic, kinds } = input.deserialize_map(TableReader(ChatKeys::default()))?;
+        let [(adapter, room)] = rooms[..] else {
+            let (keys, first) = (platforms::each("` or `", Adapter::platform), platforms::ALL[0].platform());
+            return Err(D::Error::custom(format!("a chat has either `{keys}`, like {{ {first} = -1001234567890 }}")));
         };
-        id.map(|id| UserId(id.0))
+        let topic = topic.map(|topic| adapter.read_id(IdKind::Topic, &topic).map(TopicId)).transpose();
+        Ok(Self { chat: Chat { platform: adapter.platform(), room, topic: topic.map_err(D::Error::custom)? }, kinds })
     }
 }

@@ -8,18 +8,14 @@ use chrono_tz::Tz;
 use serde::Deserialize;
 use url::Url;
 
-use super::platform::Id;
-use super::{Gate, Zone};
-use crate::domain::brief::Field;
-use crate::domain::lifecycle::Authority;
-use crate::domain::names::{AgentName, PersonName, TeamName};
-use crate::domain::place::{Chat, Platform, RoomId, TopicId};
-use crate::domain::post::Subject;
-use crate::domain::quiet::QuietHours;
-use crate::domain::time::Span;
+use super::{Gate, TeamChat, Zone};
+use crate::domain::{
+    Addressee, AgentName, Authority, Chat, Field, Kind, PersonName, QuietHours, Request, RoomId, Span, Subject,
+    TeamName, match_key,
+};
 use crate::runner::{Launch, Runtime};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Team {
     #[serde(skip)]
@@ -32,7 +28,7 @@ pub struct Team {
     pub approvers: Vec<PersonName>,
     /// Once loaded, this also holds the approvers and everyone on the ladder.
     pub members: Vec<PersonName>,
-    pub quorum: NonZeroUsize,
+    quorum: Option<NonZeroUsize>,
     pub quiet_hours: Option<QuietHours>,
     /// Once loaded, never empty.
     pub escalation: Vec<Step>,
@@ -49,32 +45,6 @@ pub struct Team {
     pub patience: Patience,
     pub gate: Gate,
     pub agents: BTreeMap<AgentName, Agent>,
-}
-
-impl Default for Team {
-    fn default() -> Self {
-        Self {
-            name: TeamName::fallback(),
-            zone: Tz::UTC,
-            timezone: None,
-            chats: Vec::new(),
-            approvers: Vec::new(),
-            members: Vec::new(),
-            quorum: NonZeroUsize::MIN,
-            quiet_hours: None,
-            escalation: Vec::new(),
-            reasons: Vec::new(),
-            expires_in: None,
-            handoff_requires: Vec::new(),
-            lead: None,
-            talk: None,
-            open: false,
-            limits: TeamLimits::default(),
-            patience: Patience::default(),
-            gate: Gate::default(),
-            agents: BTreeMap::new(),
-        }
-    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -149,45 +119,6 @@ pub struct Step {
     pub notify: Vec<PersonName>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "ChatKeys")]
-pub struct TeamChat {
-    pub chat: Chat,
-    pub kinds: Option<Vec<Subject>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ChatKeys {
-    telegram: Option<Id>,
-    discord: Option<Id>,
-    topic: Option<Id>,
-    kinds: Option<Vec<Subject>>,
-}
-
-impl TryFrom<ChatKeys> for TeamChat {
-    type Error = &'static str;
-    fn try_from(keys: ChatKeys) -> Result<Self, Self::Error> {
-        let (platform, room) = match (keys.telegram, keys.discord) {
-            (Some(room), None) => (Platform::Telegram, room),
-            (None, Some(_)) if keys.topic.is_some() => {
-                return Err("`topic` is for Telegram. On Discord, give the thread's id");
-            }
-            (None, Some(room)) if room.0 < 0 => return Err("a Discord id is never negative. Is this a Telegram chat?"),
-            (None, Some(room)) => (Platform::Discord, room),
-            _ => return Err("a chat has either `telegram` or `discord`, like { telegram = -1001234567890 }"),
-        };
-        let chat = Chat { platform, room: RoomId(room.0), topic: keys.topic.map(|topic| TopicId(topic.0)) };
-        Ok(Self { chat, kinds: keys.kinds })
-    }
-}
-
-impl TeamChat {
-    pub fn takes(&self, subject: Subject) -> bool {
-        self.kinds.as_ref().map_or(subject != Subject::Message, |kinds| kinds.contains(&subject))
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Approver {
@@ -223,8 +154,12 @@ pub struct Agent {
 }
 
 impl Team {
+    pub fn quorum(&self) -> usize {
+        self.quorum.map_or(1, NonZeroUsize::get)
+    }
+
     pub fn authority(&self) -> Authority<'_> {
-        Authority { approvers: &self.approvers, members: &self.members, quorum: self.quorum.get() }
+        Authority { approvers: &self.approvers, members: &self.members, quorum: self.quorum() }
     }
 
     pub fn chats_taking(&self, subject: Subject) -> Vec<Chat> {
@@ -236,6 +171,18 @@ impl Team {
         self.escalation.first().map_or(&[], |step| &step.notify)
     }
 
+    /// Those who can answer now, and haven't.
+    pub fn awaited_people(&self, request: &Request) -> Vec<PersonName> {
+        let votes = || request.approval().into_iter().flat_map(|approval| &approval.votes);
+        let voted = |person: &PersonName| votes().any(|vote| match_key(&vote.by) == person.key());
+        match &request.to {
+            Addressee::Agent(_) => Vec::new(),
+            Addressee::Person(person) => vec![person.clone()],
+            Addressee::People if request.kind == Kind::Escalation => self.first_called().to_vec(),
+            Addressee::People => self.approvers.iter().filter(|person| !voted(person)).cloned().collect(),
+        }
+    }
+
     pub fn has_chat(&self, chat: &Chat) -> bool {
         self.chats.iter().any(|own| own.chat == *chat)
     }
@@ -244,7 +191,7 @@ impl Team {
     pub fn chat_around(&self, spot: Chat, room: RoomId) -> Option<Chat> {
         let holds = |own: &Chat| own.platform == spot.platform && [spot.room, room].contains(&own.room);
         let candidates = self.chats.iter().map(|own| own.chat).filter(holds);
-        candidates.filter(|own| own.topic.is_none() || own.topic == spot.topic).max_by_key(|own| own.topic)
+        candidates.filter(|own| own.topic.is_none() || own.topic == spot.topic).max_by_key(|own| own.topic.is_some())
     }
 
     /// The declared agent with that name or alias, spelled as in the file.

@@ -8,7 +8,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::front_matter::Document;
 use super::{Found, Problem, files};
-use crate::domain::names::AgentName;
+use crate::domain::AgentName;
 use crate::runner::Persona;
 
 pub struct AgentFile {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use self::agent_file::AgentFile;
 pub use self::rules::{Reason, Rules};
-use crate::domain::names::{AgentName, CheckinName};
+use crate::domain::{AgentName, CheckinName};
 use crate::runner::Persona;
 
 pub struct Search<'a> {

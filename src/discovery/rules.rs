@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::agent_file::AgentFile;
 use super::{Found, Problem, Search, files, manifest};
-use crate::domain::names::{listed, match_key};
+use crate::domain::{listed, match_key};
 
 const IDLE_ROLES: [&str; 3] = ["orchestrator", "utility", "test"];
 

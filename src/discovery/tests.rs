@@ -1,3 +1,5 @@
+//! Tests of finding agents' files.
+
 use std::fs;
 
 use nix::sys::stat::Mode;

@@ -15,13 +15,10 @@ pub enum Access {
     Admin,
     /// Speaks as any agent.
     Agents,
-    Team {
-        team: TeamName,
-    },
-    Agent {
-        team: TeamName,
-        agent: AgentName,
-    },
+    /// Speaks as any agent of one team.
+    Team { team: TeamName },
+    /// Speaks as one agent.
+    Agent { team: TeamName, agent: AgentName },
 }
 
 impl Access {

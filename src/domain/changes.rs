@@ -1,7 +1,5 @@
 //! What one revision changed.
 
-use std::fmt;
-
 use similar::{ChangeTag, TextDiff};
 
 use super::request::Request;
@@ -9,19 +7,12 @@ use super::request::Request;
 /// Comparing lines takes quadratic time at worst, so past this many all between the first change and the last counts.
 const MOST_LINES: usize = 4000;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
 pub enum Changed {
+    #[display("- {_0}")]
     Removed(String),
+    #[display("+ {_0}")]
     Added(String),
-}
-
-impl fmt::Display for Changed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Changed::Removed(line) => write!(f, "- {line}"),
-            Changed::Added(line) => write!(f, "+ {line}"),
-        }
-    }
 }
 
 /// The lines that differ between `revision` and the one before it, the title included.

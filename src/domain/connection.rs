@@ -23,7 +23,7 @@ pub struct Connection {
 
 impl Connection {
     /// Why it is not ready, if it isn't.
-    pub fn trouble(&self, now: Time) -> Option<String> {
+    pub fn problem_at(&self, now: Time) -> Option<String> {
         match self.last_heard.map(|heard| between(heard, now)) {
             _ if self.problem.is_some() => self.problem.clone(),
             None => Some("not connected yet".into()),

@@ -105,25 +105,13 @@ pub struct Event {
 impl Event {
     /// Something that the bridge did. Its number is given when it is stored.
     pub fn new(kind: EventKind, team: &TeamName, at: Time) -> Self {
-        Self {
-            seq: 0,
-            at,
-            team: team.clone(),
-            kind,
-            by: None,
-            via: Via::Bridge,
-            request: None,
-            thread: None,
-            text: None,
-        }
+        let (team, via) = (team.clone(), Via::Bridge);
+        Self { seq: 0, at, team, kind, by: None, via, request: None, thread: None, text: None }
     }
 
     pub fn about(kind: EventKind, request: &Request, at: Time) -> Self {
-        Self {
-            request: Some(request.id.clone()),
-            thread: Some(request.root().clone()),
-            ..Self::new(kind, &request.team, at)
-        }
+        let (id, thread) = (Some(request.id.clone()), Some(request.root().clone()));
+        Self { request: id, thread, ..Self::new(kind, &request.team, at) }
     }
 
     pub fn by(self, name: impl ToString, via: Via) -> Self {

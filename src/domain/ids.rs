@@ -25,6 +25,7 @@ macro_rules! id_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
+        #[derive(derive_more::Display)]
         #[serde(try_from = "String")]
         #[schema(value_type = String)]
         pub struct $name(String);
@@ -55,9 +56,9 @@ macro_rules! id_type {
             }
         }
 
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(&self.0)
+        impl Default for $name {
+            fn default() -> Self {
+                Self::new()
             }
         }
     };

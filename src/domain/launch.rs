@@ -10,7 +10,7 @@ use super::request::{Request, State};
 
 /// Stands from when work is given to an agent that the bridge can start, until that agent has ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct LaunchRecord {
     pub request: RequestId,
     pub team: TeamName,
     pub agent: AgentName,
@@ -24,7 +24,7 @@ pub struct Ticket {
     pub stopped: bool,
 }
 
-impl Ticket {
+impl LaunchRecord {
     pub fn new(request: &Request, agent: &AgentName) -> Self {
         let run = request.work().and_then(|work| work.run.clone());
         let (request, team) = (request.id.clone(), request.team.clone());

@@ -55,6 +55,13 @@ pub enum LinkState {
     Expired,
 }
 
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct BotAccount {
+    pub name: String,
+    /// Opens the bot's chat, or invites it to a server.
+    pub url: String,
+}
+
 impl Link {
     pub fn aged_to(self, now: Time) -> Self {
         let expired = self.state == LinkState::Waiting && now >= self.expires_at;

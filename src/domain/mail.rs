@@ -10,10 +10,11 @@ use super::request::{Kind, Request, State};
 use super::task::Task;
 use super::time::Time;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Default, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum MailKind {
+    #[default]
     Message,
     Broadcast,
     Handoff,
@@ -45,7 +46,7 @@ impl From<Kind> for MailKind {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Mail {
     pub id: MailId,
     pub kind: MailKind,
@@ -71,20 +72,7 @@ pub struct Mail {
 
 impl Mail {
     pub fn new(kind: MailKind, from: impl ToString, text: impl Into<String>, at: Time) -> Self {
-        let (from, text) = (from.to_string(), text.into());
-        Self {
-            id: MailId::new(),
-            kind,
-            from,
-            at,
-            text,
-            summary: None,
-            request_id: None,
-            state: None,
-            revision: None,
-            handoff: None,
-            task_id: None,
-        }
+        Self { kind, from: from.to_string(), at, text: text.into(), ..Self::default() }
     }
 
     pub fn from_bridge(kind: MailKind, text: impl Into<String>, at: Time) -> Self {
@@ -96,12 +84,7 @@ impl Mail {
     }
 
     pub fn about(self, request: &Request) -> Self {
-        Self {
-            request_id: Some(request.id.clone()),
-            state: Some(request.state),
-            revision: Some(request.revision),
-            summary: Some(request.title.clone()),
-            ..self
-        }
+        let (request_id, summary) = (Some(request.id.clone()), Some(request.title.clone()));
+        Self { request_id, state: Some(request.state), revision: Some(request.revision), summary, ..self }
     }
 }

@@ -1,8 +1,11 @@
+//! Types and rules. Nothing here does I/O, and time is an argument.
+
 pub mod access;
 pub mod brief;
 pub mod changes;
 pub mod claim;
 pub mod connection;
+pub mod credential;
 pub mod deadline;
 pub mod event;
 pub mod finding;
@@ -15,12 +18,10 @@ pub mod link;
 pub mod mail;
 pub mod names;
 pub mod opening;
-pub mod pass;
 pub mod place;
 pub mod post;
 pub mod presence;
 pub mod quiet;
-pub mod reach;
 pub mod recovery;
 pub mod refusal;
 pub mod report;
@@ -28,10 +29,47 @@ pub mod request;
 pub mod run;
 pub mod schedule;
 pub mod task;
+pub mod team_access;
 pub mod time;
 pub mod timer;
 pub mod urgency;
 mod wall_clock;
+
+pub use self::access::{Access, Grant};
+pub use self::brief::{Brief, Field};
+pub use self::changes::Changed;
+pub use self::claim::{Claim, Resource};
+pub use self::connection::Connection;
+pub use self::credential::{Channel, Credential, CredentialKind};
+pub use self::event::{Event, EventKind};
+pub use self::finding::{Finding, Findings, Verdict};
+pub use self::ids::{ClaimId, LinkId, MailId, ProcessId, RequestId, RunId, TaskId, TokenId, sha256};
+pub use self::launch::LaunchRecord;
+pub use self::lifecycle::{Act, Actor, Authority};
+pub use self::limits::headline;
+pub use self::link::{BotAccount, Link, LinkState};
+pub use self::mail::{Mail, MailKind};
+pub use self::names::{AgentName, BadName, CheckinName, PersonName, TeamName, counted, listed, match_key, suggestion};
+pub use self::opening::Opening;
+pub use self::place::{Chat, Id, MessageId, Place, Platform, Posted, RoomId, TopicId, UserId};
+pub use self::post::{
+    BoardMessage, Class, Destination, Note, OutboxItem, Post, Progress, Role, Subject, Thread, ThreadForm, ThreadKey,
+    TrackedMessage, Wanted,
+};
+pub use self::presence::{Discovered, Pause, Presence, Spending, TeamMode};
+pub use self::quiet::QuietHours;
+pub use self::refusal::Refusal;
+pub use self::request::{
+    Addressee, Approval, Cause, Chain, Detail, Execution, Kind, Outcome, Priority, Question, Request, State, Via, Vote,
+    Work,
+};
+pub use self::run::guard::{GuardResult, Memory};
+pub use self::run::{Digest, Part, PartResult, Run, RunState, Trigger};
+pub use self::schedule::Schedule;
+pub use self::task::{Task, TaskState, Unfinished};
+pub use self::team_access::TeamAccess;
+pub use self::time::{Span, Time, between, earlier, later, spoken, stamp};
+pub use self::timer::{FollowUpStep, Lateness, ReminderStage, Timer};
 
 /// Makes a property test try the same cases on every run.
 #[cfg(test)]

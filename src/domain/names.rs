@@ -43,8 +43,8 @@ fn checked(name: &str) -> Result<String, BadName> {
 macro_rules! name_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
-        #[serde(try_from = "String", into = "String")]
+        #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema, derive_more::Display)]
+        #[serde(try_from = "String")]
         #[schema(value_type = String)]
         pub struct $name(String);
 
@@ -74,11 +74,6 @@ macro_rules! name_type {
             }
         }
 
-        impl From<$name> for String {
-            fn from(name: $name) -> String {
-                name.0
-            }
-        }
 
         impl AsRef<str> for $name {
             fn as_ref(&self) -> &str {
@@ -86,11 +81,6 @@ macro_rules! name_type {
             }
         }
 
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&self.0)
-            }
-        }
 
         impl PartialEq for $name {
             fn eq(&self, other: &Self) -> bool {
@@ -149,9 +139,16 @@ impl AgentName {
     }
 }
 
-impl TeamName {
-    /// The team that exists when the config names none.
-    pub fn fallback() -> Self {
+/// The bridge itself.
+impl Default for AgentName {
+    fn default() -> Self {
+        Self::bridge()
+    }
+}
+
+/// The team that exists when the config names none.
+impl Default for TeamName {
+    fn default() -> Self {
         Self("default".into())
     }
 }
@@ -190,6 +187,11 @@ pub fn listed<T: fmt::Display>(names: impl IntoIterator<Item = T>) -> String {
         Some((only, [])) => only.clone(),
         Some((last, rest)) => format!("{} and {last}", rest.join(", ")),
     }
+}
+
+pub fn capitalised(words: &str) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 /// `1 task`, `3 tasks`.

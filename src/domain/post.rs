@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::ids::{RequestId, RunId};
 use super::names::{AgentName, PersonName, TeamName};
 use super::place::{Chat, Place, Posted};
-use super::request::Priority;
+use super::request::{Kind, Priority};
 use super::time::Time;
 
 /// The kinds that a chat can choose to take.
@@ -24,6 +24,20 @@ pub enum Subject {
     Message,
 }
 
+impl Kind {
+    /// What a chat must take to be shown this kind.
+    pub fn subject(self) -> Subject {
+        match self {
+            Kind::Plan => Subject::Plan,
+            Kind::Permission => Subject::Permission,
+            Kind::Review => Subject::Review,
+            Kind::Escalation => Subject::Escalation,
+            Kind::Handoff => Subject::Handoff,
+            Kind::Shutdown | Kind::Call => Subject::Message,
+        }
+    }
+}
+
 /// A chat's queue is served in this order, and part of each rate limit is kept from the later classes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,7 +52,7 @@ pub enum Class {
 #[serde(rename_all = "snake_case")]
 pub enum ThreadKey {
     Request(RequestId),
-    /// A standing thread with this name.
+    /// A named thread with this name.
     Named(TeamName, String),
 }
 
@@ -145,7 +159,7 @@ impl Post {
 /// Where in its chat a post goes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Spot {
+pub enum Destination {
     Top,
     Thread(ThreadKey),
     /// The chat's `room` is a person's id, and the post goes to their direct chat if they allow that.
@@ -170,18 +184,20 @@ pub struct Progress {
     /// Changes the nonce, when a message must be sent anew.
     pub generation: u32,
     /// The message that a thread is yet to be grown from.
-    pub stem: Option<Posted>,
+    #[serde(rename = "stem")]
+    pub thread_start: Option<Posted>,
     pub error: Option<String>,
 }
 
 /// One post on its way to one chat.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Parcel {
+pub struct OutboxItem {
     pub id: String,
     /// `None` for an answer to a command, which may be for a stranger.
     pub team: Option<TeamName>,
     pub chat: Chat,
-    pub spot: Spot,
+    #[serde(rename = "spot")]
+    pub destination: Destination,
     pub post: Post,
     pub priority: Priority,
     pub class: Class,
@@ -194,30 +210,27 @@ pub struct Parcel {
     pub progress: Progress,
 }
 
-impl Parcel {
+impl OutboxItem {
+    pub fn new_id() -> String {
+        super::ids::random() + &super::ids::random()
+    }
     pub fn thread(&self) -> Option<&ThreadKey> {
-        if let Spot::Thread(thread) = &self.spot { Some(thread) } else { None }
+        if let Destination::Thread(thread) = &self.destination { Some(thread) } else { None }
     }
 
     /// Whether its next message may be in the chat already: a try got no answer, or was made by whoever held the
     /// platform before `held_since`.
-    pub fn may_have_strayed(&self, held_since: Time) -> bool {
+    pub fn may_be_posted(&self, held_since: Time) -> bool {
         self.progress.uncertain || self.queued_at < held_since
     }
 }
 
-/// What a message in a chat is to the bridge.
+/// What a message in a chat is to the bridge. `Talk` is any other message in the request's thread.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    Card {
-        revision: u32,
-    },
-    Prompt {
-        revision: u32,
-        wanted: Wanted,
-    },
-    /// Any other message in the request's thread.
+    Card { revision: u32 },
+    Prompt { revision: u32, wanted: Wanted },
     Talk,
 }
 
@@ -229,23 +242,23 @@ impl Role {
 
 /// A message that belongs to a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Copy {
+pub struct TrackedMessage {
     pub request: RequestId,
     /// The chat whose queue edits it.
     pub chat: Chat,
     pub posted: Posted,
     pub role: Role,
     pub direct: bool,
-    /// An earlier try got no answer, so the chat may hold a twin.
+    /// An earlier try got no answer, so the chat may hold a duplicate.
     pub uncertain: bool,
     /// A hash of what it shows, which saves edits that would change nothing.
     pub shown: Option<String>,
-    /// If it may have a twin, a hash of its words as they were sent, by which that is recognised.
+    /// If it may have a duplicate, a hash of its words as they were sent, by which that is recognised.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub wording: Option<String>,
 }
 
-impl Copy {
+impl TrackedMessage {
     pub fn talk(request: RequestId, chat: Chat, posted: Posted) -> Self {
         Self { request, chat, posted, role: Role::Talk, direct: false, uncertain: false, shown: None, wording: None }
     }
@@ -272,8 +285,8 @@ pub enum ThreadForm {
 
 /// A chat's copy of the task board.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct BoardCopy {
+pub struct BoardMessage {
     pub posted: Posted,
-    /// As in [`Copy`].
+    /// As in [`TrackedMessage`].
     pub shown: Option<String>,
 }

@@ -10,41 +10,26 @@ use super::time::{Time, earlier};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Presence {
     pub name: AgentName,
-    #[serde(default)]
     pub last_seen: Option<Time>,
     /// Set while a check-in's glob finds this agent's file.
-    #[serde(default)]
     pub discovered: Option<Discovered>,
     /// It agreed to shut down, and gets no new work until it submits something or waits on its inbox.
-    #[serde(default)]
     pub shut_down: bool,
     /// When another agent last wrote to it.
-    #[serde(default)]
     pub messaged_at: Option<Time>,
     /// The watchdog's requests for its status since it was last heard from.
-    #[serde(default)]
     pub unanswered_tries: u32,
-    #[serde(default)]
     pub urgent: Budget,
-    #[serde(default)]
     pub broadcasts: Budget,
 }
 
 impl Presence {
     pub fn new(name: AgentName) -> Self {
-        Self {
-            name,
-            last_seen: None,
-            discovered: None,
-            shut_down: false,
-            messaged_at: None,
-            unanswered_tries: 0,
-            urgent: Budget::default(),
-            broadcasts: Budget::default(),
-        }
+        Self { name, ..Self::default() }
     }
 }
 

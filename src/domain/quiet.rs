@@ -1,6 +1,5 @@
 //! A team's nightly quiet hours.
 
-use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
@@ -12,7 +11,8 @@ use super::time::Time;
 use super::wall_clock::{first_instant, time_of_day};
 
 /// From `start` up to, but not including, `end`, on the team's clocks.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, derive_more::Display)]
+#[display("{}-{}", start.format("%H:%M"), end.format("%H:%M"))]
 #[serde(try_from = "String")]
 pub struct QuietHours {
     start: NaiveTime,
@@ -67,12 +67,6 @@ impl TryFrom<String> for QuietHours {
     type Error = BadQuietHours;
     fn try_from(text: String) -> Result<Self, BadQuietHours> {
         text.parse()
-    }
-}
-
-impl fmt::Display for QuietHours {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.start.format("%H:%M"), self.end.format("%H:%M"))
     }
 }
 

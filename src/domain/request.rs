@@ -2,29 +2,16 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 
 use super::brief::Brief;
 use super::ids::{RequestId, RunId, TaskId, sha256};
 use super::names::{AgentName, PersonName, TeamName};
 use super::place::Platform;
-use super::post::Subject;
 use super::time::{Span, Time};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Kind {
@@ -41,23 +28,9 @@ impl Kind {
     pub fn opens_thread(self) -> bool {
         matches!(self, Kind::Escalation | Kind::Handoff | Kind::Review)
     }
-
-    /// What a chat must take to be shown this kind.
-    pub fn subject(self) -> Subject {
-        match self {
-            Kind::Plan => Subject::Plan,
-            Kind::Permission => Subject::Permission,
-            Kind::Review => Subject::Review,
-            Kind::Escalation => Subject::Escalation,
-            Kind::Handoff => Subject::Handoff,
-            Kind::Shutdown | Kind::Call => Subject::Message,
-        }
-    }
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, strum::Display, strum::IntoStaticStr,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, Display, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum State {
@@ -80,6 +53,15 @@ impl State {
         matches!(self, State::Open | State::Acknowledged | State::Accepted)
     }
 
+    /// As a card shows it.
+    pub fn label(self, kind: Kind) -> String {
+        match self {
+            State::Approved if kind == Kind::Permission => "Allowed".into(),
+            State::Rejected if kind == Kind::Permission => "Denied".into(),
+            other => super::names::capitalised(&other.to_string().replace('_', " ")),
+        }
+    }
+
     /// As it reads after "was".
     pub fn spoken(self) -> &'static str {
         match self {
@@ -99,23 +81,31 @@ pub enum Priority {
 }
 
 /// Where something was done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Via {
-    Telegram,
-    Discord,
     Web,
     Api,
     /// The bridge itself, as when a deadline passes.
     Bridge,
+    #[serde(untagged)]
+    #[strum(transparent)]
+    Chat(Platform),
 }
 
-impl From<Platform> for Via {
-    fn from(platform: Platform) -> Self {
-        match platform {
-            Platform::Telegram => Via::Telegram,
-            Platform::Discord => Via::Discord,
+impl Via {
+    /// Only people act there.
+    pub fn is_personal(self) -> bool {
+        matches!(self, Via::Chat(_) | Via::Web)
+    }
+
+    /// As it reads after a verb, with its leading space.
+    pub fn spoken(self) -> String {
+        match self {
+            Via::Chat(platform) => format!(" on {}", platform.title()),
+            Via::Web => " on the web".into(),
+            Via::Api | Via::Bridge => String::new(),
         }
     }
 }
@@ -217,13 +207,14 @@ pub struct Question {
     pub repeats: u32,
     /// Moves up the hierarchy when its addressee doesn't answer.
     pub climbs: bool,
-    pub concern: Option<Concern>,
+    #[serde(rename = "concern")]
+    pub cause: Option<Cause>,
 }
 
 /// Why the bridge itself raised an escalation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Concern {
+pub enum Cause {
     /// A handoff that is unaccepted or overdue.
     Stuck(RequestId),
     Declined(RequestId),

@@ -10,16 +10,17 @@ use super::ids::{RequestId, TaskId};
 use super::names::{AgentName, TeamName, listed};
 use super::refusal::Refusal;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum TaskState {
+    #[default]
     Pending,
     InProgress,
     Completed,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Task {
     pub id: TaskId,
     pub team: TeamName,
@@ -113,7 +114,7 @@ mod tests {
     fn task(number: usize) -> Task {
         Task {
             id: number.to_string().parse().unwrap(),
-            team: TeamName::fallback(),
+            team: TeamName::default(),
             from: AgentName::bridge(),
             title: String::new(),
             body: String::new(),

@@ -1,6 +1,5 @@
 //! Instants, and arithmetic on them that can't overflow.
 
-use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -53,7 +52,8 @@ pub fn stamp(time: Time, zone: Tz) -> String {
 }
 
 /// A length of time, written `90s`, `10m`, `2h` or as a number of seconds. Never zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema, derive_more::Display)]
+#[display("{}", spoken(*_0))]
 #[serde(try_from = "serde_json::Value", into = "String")]
 #[schema(value_type = String, example = "10m")]
 pub struct Span(pub Duration);
@@ -87,11 +87,5 @@ impl TryFrom<serde_json::Value> for Span {
 impl From<Span> for String {
     fn from(span: Span) -> String {
         humantime::format_duration(span.0).to_string()
-    }
-}
-
-impl fmt::Display for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&spoken(self.0))
     }
 }

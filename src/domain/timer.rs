@@ -10,8 +10,10 @@ use super::names::{AgentName, TeamName};
 pub enum Timer {
     Expire(RequestId),
     /// The next attempt to get a person's attention.
-    Summon(RequestId, Summons),
-    Chase(RequestId, Lapse, Chase),
+    #[serde(rename = "summon")]
+    Remind(RequestId, ReminderStage),
+    #[serde(rename = "chase")]
+    FollowUp(RequestId, Lateness, FollowUpStep),
     /// An escalation goes a level up.
     Climb(RequestId),
     /// The watchdog's next look at an agent.
@@ -25,7 +27,7 @@ pub enum Timer {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Summons {
+pub enum ReminderStage {
     /// This step of the ladder, counted from 0.
     Step(usize),
     /// This repeat of an urgent escalation, counted from 1.
@@ -38,14 +40,14 @@ pub enum Summons {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Lapse {
+pub enum Lateness {
     Unaccepted,
     Overdue,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Chase {
+pub enum FollowUpStep {
     Nudge,
     Escalate,
 }
@@ -54,8 +56,8 @@ impl Timer {
     pub fn key(&self) -> String {
         match self {
             Timer::Expire(id) => format!("expire/{id}"),
-            Timer::Summon(id, _) => format!("summon/{id}"),
-            Timer::Chase(id, lapse, _) => format!("chase/{id}/{lapse}"),
+            Timer::Remind(id, _) => format!("summon/{id}"),
+            Timer::FollowUp(id, lateness, _) => format!("chase/{id}/{lateness}"),
             Timer::Climb(id) => format!("climb/{id}"),
             Timer::Watch(team, agent) => format!("watch/{}/{}", team.key(), agent.key()),
             Timer::Stall(id) => format!("stall/{id}"),
@@ -68,7 +70,7 @@ impl Timer {
     /// The request whose outcome cancels it.
     pub fn request(&self) -> Option<&RequestId> {
         match self {
-            Timer::Expire(id) | Timer::Summon(id, _) | Timer::Chase(id, ..) | Timer::Climb(id) => Some(id),
+            Timer::Expire(id) | Timer::Remind(id, _) | Timer::FollowUp(id, ..) | Timer::Climb(id) => Some(id),
             _ => None,
         }
     }

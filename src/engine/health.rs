@@ -4,36 +4,34 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use tokio::sync::Notify;
+use tokio::sync::watch;
 
-use crate::domain::connection::Connection;
-use crate::domain::place::Platform;
+use crate::domain::{Connection, Platform};
+use crate::platforms;
 
 #[derive(Default)]
 pub struct Health {
-    connections: Mutex<BTreeMap<Platform, Connection>>,
-    /// By platform.
-    changed: [Notify; Platform::ALL.len()],
+    connections: watch::Sender<BTreeMap<Platform, Connection>>,
     config_error: Mutex<Option<String>>,
     prepared: AtomicBool,
 }
 
 impl Health {
     /// The platforms whose connection this process holds.
-    pub fn connections(&self) -> BTreeMap<Platform, Connection> {
-        self.connections.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    pub fn connections(&self) -> Vec<(Platform, Connection)> {
+        platforms::names().filter_map(|platform| Some((platform, self.connection(platform)?))).collect()
     }
 
-    pub fn update<T>(&self, platform: Platform, change: impl FnOnce(&mut Connection) -> T) -> T {
-        let result =
-            change(self.connections.lock().unwrap_or_else(PoisonError::into_inner).entry(platform).or_default());
-        self.changed[platform as usize].notify_one();
-        result
+    pub fn connection(&self, platform: Platform) -> Option<Connection> {
+        self.connections.borrow().get(&platform).cloned()
     }
 
-    /// Returns once the connection may have changed since the last call. It is for one waiter.
-    pub async fn changed(&self, platform: Platform) {
-        self.changed[platform as usize].notified().await;
+    pub fn update(&self, platform: Platform, change: impl FnOnce(&mut Connection)) {
+        self.connections.send_modify(|connections| change(connections.entry(platform).or_default()));
+    }
+
+    pub fn watch(&self) -> watch::Receiver<BTreeMap<Platform, Connection>> {
+        self.connections.subscribe()
     }
 
     /// Whether the database has this process's tokens and config. It may have been away at the start.
@@ -54,7 +52,7 @@ impl Health {
     }
 
     pub fn release(&self, platform: Platform) {
-        self.connections.lock().unwrap_or_else(PoisonError::into_inner).remove(&platform);
+        self.connections.send_modify(|connections| drop(connections.remove(&platform)));
     }
 
     pub fn config_error(&self) -> Option<String> {

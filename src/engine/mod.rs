@@ -1,65 +1,40 @@
-//! The bridge's duties, a module for each. Nothing here knows a platform or touches the network.
+//! The bridge's duties, a folder for each subject. Nothing here knows a platform or touches the network.
+//!
+//! A folder uses only those before it in this order: `delivery`, `access`, `requests`, `attention`, `teamwork`,
+//! `launches`, `checkins`, `commands`, `upkeep`. To have an effect in a later one it calls [`Op::react`].
 
-pub mod actions;
-pub mod audit;
-pub mod calls;
-pub mod chasing;
+pub mod access;
+mod active_launches;
+pub mod attention;
 pub mod checkins;
-pub mod claims;
-pub mod comments;
-pub mod concerns;
-pub mod decisions;
-pub mod deliveries;
-pub mod escalations;
-pub mod handoffs;
-pub mod health;
-mod hops;
-pub mod inbox;
+pub mod commands;
+pub mod delivery;
+mod happened;
+mod health;
 pub mod launches;
-pub mod links;
-pub mod messages;
-pub mod metrics;
-pub mod notices;
-pub mod orders;
-pub mod plans;
-pub mod posting;
-pub mod quiet;
-mod reach;
-pub mod replicas;
+pub mod reactions;
 pub mod requests;
-pub mod retention;
-pub mod reviews;
-pub mod roster;
-pub mod signin;
-pub mod status;
-pub mod steering;
-pub mod summons;
-pub mod tasks;
-pub mod timers;
-pub mod tokens;
-pub mod views;
-pub mod watchdog;
+pub mod teamwork;
+pub mod upkeep;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use self::active_launches::ActiveLaunches;
+use self::happened::Happened;
 use self::health::Health;
 use crate::clock::Clock;
-use crate::config::{self, Config, Search};
-use crate::domain::event::Event;
-use crate::domain::ids::ProcessId;
-use crate::domain::mail::Mail;
-use crate::domain::names::{AgentName, TeamName};
-use crate::domain::refusal::Refusal;
-use crate::domain::time::Time;
-use crate::store::{self, Store, StoreError, Topic, Tx};
+use crate::config::Config;
+use crate::domain::{AgentName, Event, Mail, ProcessId, Refusal, Request, Span, TeamName, Time, Timer, later};
+use crate::store::{self, Db, Store, StoreError, Topic, Tx};
 
 const DATABASE_RETRY: Duration = Duration::from_secs(1);
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -68,6 +43,12 @@ pub enum Error {
     #[error("the database is unavailable: {0}")]
     Store(#[from] StoreError),
 }
+
+/// Ends when a caller has waited long enough.
+pub trait Wait: Future<Output = ()> {}
+impl<F: Future<Output = ()>> Wait for F {}
+
+type Reactions = for<'a> fn(&'a mut Op, Happened<'a>) -> BoxFuture<'a, Result<()>>;
 
 #[derive(Clone)]
 pub struct Engine {
@@ -79,17 +60,19 @@ pub struct Engine {
     pub url: Arc<str>,
     pub health: Arc<Health>,
     pub process: ProcessId,
-    flying: launches::Flying,
+    active_launches: ActiveLaunches,
+    reactions: Reactions,
     /// Cancelled when the bridge begins to shut down.
     pub stopping: CancellationToken,
 }
 
 impl Engine {
-    pub fn new(store: Store, clock: Clock, config: Config, url: &str) -> Self {
+    pub fn new(store: Store, clock: Clock, config: Config, url: &str, reactions: Reactions) -> Self {
         let configs = watch::Sender::new(Arc::new(config));
         Self {
             process: store.process.clone(),
-            flying: launches::Flying::default(),
+            active_launches: ActiveLaunches::default(),
+            reactions,
             store,
             clock,
             configs,
@@ -103,40 +86,15 @@ impl Engine {
         self.configs.borrow().clone()
     }
 
-    /// Reads the config file again. A bad one leaves the last good config in place.
-    pub async fn reload(&self) -> Result<()> {
-        // A bridge that started without a file takes up the one that `crewline init` has since written.
-        let path = config::locate(self.config().path.as_deref(), Search::Everywhere);
-        let loaded = Config::load(path.as_deref()).map_err(|error| error.to_string());
-        self.health.set_config_error(loaded.as_ref().err().cloned());
-        let config = loaded.map_err(|error| {
-            tracing::error!(error, "the config was not reloaded, and the last good one stays");
-            Refusal::invalid("config", format!("{error}. The last good config stays in use."))
-        })?;
-        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        config.hide_keys();
-        self.configs.send_replace(Arc::new(config));
-        tracing::info!("reloaded the config");
-        self.adopt_config().await
-    }
-
-    /// Brings the stored state in line with the config.
-    pub async fn adopt_config(&self) -> Result<()> {
-        checkins::enrol_discovered(self).await?;
-        let mut op = self.begin().await?;
-        retention::schedule(&mut op).await?;
-        checkins::recover(&mut op, self).await?;
-        checkins::schedule::adopt(&mut op).await?;
-        reach::review(&mut op).await?;
-        signin::sweep(&mut op).await?;
-        Ok(op.commit().await?)
+    async fn read(&self) -> store::Result<Box<Db>> {
+        self.store.read().await
     }
 
     /// Reads, and again on each change to `topic`, until the result is `ready` or `patience` ends.
     pub async fn wait_for<T, F: Future<Output = Result<T>>>(
         &self,
         topic: Topic,
-        patience: impl Future<Output = ()>,
+        patience: impl Wait,
         read: impl Fn() -> F,
         ready: impl Fn(&T) -> bool,
     ) -> Result<T> {
@@ -173,7 +131,7 @@ impl Engine {
 
     pub async fn begin(&self) -> store::Result<Op> {
         let tx = self.store.write().await?;
-        Ok(Op { tx, config: self.config(), now: self.clock.now(), keep_if_refused: false })
+        Ok(Op { tx, config: self.config(), now: self.clock.now(), reactions: self.reactions, keep_if_refused: false })
     }
 }
 
@@ -182,6 +140,7 @@ pub struct Op {
     pub tx: Tx,
     pub config: Arc<Config>,
     pub now: Time,
+    reactions: Reactions,
     keep_if_refused: bool,
 }
 
@@ -202,6 +161,20 @@ impl Op {
     pub fn refuse_on_record(&mut self, refusal: Refusal) -> Error {
         self.keep_if_refused = true;
         refusal.into()
+    }
+
+    /// Has the rest of the engine react at once, within this operation.
+    async fn react(&mut self, happened: Happened<'_>) -> Result<()> {
+        (self.reactions)(self, happened).await
+    }
+
+    async fn save(&mut self, request: &mut Request) -> Result<()> {
+        request.version += 1;
+        Ok(store::requests::put(&mut self.tx, request).await?)
+    }
+
+    async fn set_timer_in(&mut self, timer: &Timer, span: Span) -> Result<()> {
+        Ok(store::timers::set(&mut self.tx, timer, later(self.now, span.0)).await?)
     }
 
     pub async fn record(&mut self, event: Event) -> Result<()> {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::consent::{Call, Origin};
 use super::pane::{self, Pane};
 use crate::client::variable;
+use crate::consent::tool_call::{Call, Origin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::Display)]
 pub enum Stage {

@@ -10,14 +10,14 @@ use tokio::time::{sleep, timeout};
 use super::event::Event;
 use super::install::claude_folder;
 use super::session::{Note, Session};
-use super::shown::fenced;
 use super::{ASIDE, Reply, Settings, aside, mirror};
 use crate::client::{self, Error};
 use crate::config::{self, Config, Gate, Search};
-use crate::domain::names::counted;
-use crate::domain::request::Kind;
+use crate::consent::tool_call::fenced;
+use crate::domain::{Kind, counted};
 use crate::runner::process::{Keep, Process};
 use crate::runner::{Failure, Stop};
+use crate::signals::signalled;
 use crate::wire::{Items, RequestView};
 
 /// Of each of the command's two outputs. Claude Code cuts feedback off at 10,000 characters.
@@ -30,13 +30,13 @@ pub(super) async fn check(event: &Event, settings: &Settings, session: &Session)
     let handoffs = timeout(ASIDE, unanswered_handoffs(event, settings, session, teammate)).await;
     findings.extend(handoffs.ok().and_then(Result::ok).unwrap_or_default());
 
-    let (gate, mut trouble) = match configured(settings) {
+    let (gate, mut gate_error) = match configured(settings) {
         Ok(gate) => (gate, None),
         Err(error) => (Gate::default(), Some(error.to_string())),
     };
     match run(&gate, event, teammate).await {
         Ok(failure) => findings.extend(failure),
-        Err(why) => trouble = Some(why),
+        Err(why) => gate_error = Some(why),
     }
 
     let (rounds, findings) = (session.take(Note::GateRounds).unwrap_or(0), findings.join("\n\n"));
@@ -44,13 +44,13 @@ pub(super) async fn check(event: &Event, settings: &Settings, session: &Session)
     if !findings.is_empty() && rounds < gate.rounds && session.write(Note::GateRounds, &(rounds + 1)).is_ok() {
         return Reply::Feedback(format!("Not done yet (check {} of {}).\n\n{findings}", rounds + 1, gate.rounds));
     }
-    let warning = match trouble {
+    let warning = match gate_error {
         None if findings.is_empty() => return aside(mirror::rest(event, settings, session)).await,
         None => format!("Stopped without passing the quality gate, after {}.", counted(rounds, "reminder")),
         Some(why) => format!("Stopped unchecked, because the quality gate can't run: {why}"),
     };
     let text = format!("{}\n\n{findings}", event.origin().titled(&warning));
-    aside(async { settings.voice(event).await?.tell(Some(teammate), text.trim_end(), None).await }).await;
+    aside(async { settings.client(event).await?.tell(Some(teammate), text.trim_end(), None).await }).await;
     Reply::Json(json!({"systemMessage": format!("crewline, on {teammate}: {warning}")}))
 }
 
@@ -85,7 +85,7 @@ async fn run(gate: &Gate, event: &Event, teammate: &str) -> Result<Option<String
     let stop = async {
         tokio::select! {
             () = sleep(gate.timeout.0) => Stop::TimedOut(gate.timeout),
-            () = super::signalled() => Stop::Asked,
+            () = signalled() => Stop::Asked,
         }
     };
     match process.run(stop).await {
@@ -147,13 +147,13 @@ async fn unanswered_handoffs(
     session: &Session,
     teammate: &str,
 ) -> client::Result<Vec<String>> {
-    let voice = settings.voice(event).await?;
-    voice.enrol(teammate).await?;
-    let (name, mirrored) = (voice.name_of(Some(teammate)), session.handoffs());
+    let agent = settings.client(event).await?;
+    agent.enrol(teammate).await?;
+    let (name, mirrored) = (agent.name_of(Some(teammate)), session.handoffs());
     if mirrored.is_empty() || has_unread_mail(event, teammate) {
         return Ok(Vec::new());
     }
-    let waiting: Items<RequestView> = voice.client.get(&voice.path("requests"), &[]).await?;
+    let waiting: Items<RequestView> = agent.client.get(&agent.path("requests"), &[]).await?;
     // Another session may have a teammate of the same name, so only this one's handoffs count.
     let is_owed = |request: &&RequestView| {
         request.kind == Kind::Handoff

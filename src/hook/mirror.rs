@@ -4,12 +4,11 @@ use serde_json::Value;
 
 use super::event::{Event, Stage};
 use super::session::{Handoff, Session};
-use super::voice::Voice;
 use super::{Settings, pane};
 use crate::client::{Error, Result, variable};
-use crate::domain::brief::{self, Brief};
-use crate::domain::limits::{TEXT_BYTES, headline};
-use crate::domain::names::AgentName;
+use crate::consent::agent_client::AgentClient;
+use crate::domain::limits::TEXT_BYTES;
+use crate::domain::{AgentName, Brief, brief, headline};
 use crate::wire::{Action, ActionBody, AgentView, Items, NewHandoff, RequestView};
 
 /// The tools whose use is mirrored.
@@ -77,34 +76,34 @@ fn wording(message: &Value) -> Option<String> {
 
 pub(super) async fn reflect(event: &Event, settings: &Settings, session: &Session) -> Result<()> {
     let Some(news) = news(event).filter(|_| !works_alone()) else { return Ok(()) };
-    let (voice, thread, teammate) = (settings.voice(event).await?, thread(event), event.teammate());
+    let (agent, thread, teammate) = (settings.client(event).await?, thread(event), event.teammate());
     match news {
-        News::Task(text) => voice.tell(teammate, text.trim_end(), Some(&thread)).await,
+        News::Task(text) => agent.tell(teammate, text.trim_end(), Some(&thread)).await,
         News::Stuck(what) => {
-            voice.tell(None, &event.origin().titled(&format!("{what}. Only the terminal can answer this.")), None).await
+            agent.tell(None, &event.origin().titled(&format!("{what}. Only the terminal can answer this.")), None).await
         }
         News::Joined { name, job } => {
-            voice.tell(Some(name), format!("Joined the team. {job}").trim_end(), Some(&thread)).await
+            agent.tell(Some(name), format!("Joined the team. {job}").trim_end(), Some(&thread)).await
         }
         News::Message { to, text } => {
-            let (sender, target) = (voice.name_of(teammate), voice.name_of(Some(to)));
+            let (sender, target) = (agent.name_of(teammate), agent.name_of(Some(to)));
             for handoff in session.handoffs().into_iter().filter(|open| open.to == sender && open.from == target) {
                 session.keep_handoff(&Handoff { reply: Some(text.clone()), ..handoff });
             }
-            let shown = match hand_off(&voice, session, sender, target, &text).await? {
+            let shown = match hand_off(&agent, session, sender, target, &text).await? {
                 Some(handoff) => format!("Handed off to {to}: {}", handoff.title),
                 None if text.contains('\n') => format!("To {to}:\n\n{text}"),
                 None => format!("To {to}: {text}"),
             };
-            voice.tell(teammate, &shown, Some(&thread)).await?;
-            voice.enrol(to).await
+            agent.tell(teammate, &shown, Some(&thread)).await?;
+            agent.enrol(to).await
         }
     }
 }
 
 /// `None` if the text is no complete handoff, or the team's rules don't let it be one.
 async fn hand_off(
-    voice: &Voice,
+    agent: &AgentClient,
     session: &Session,
     from: AgentName,
     to: AgentName,
@@ -116,27 +115,20 @@ async fn hand_off(
         return Ok(None);
     };
     // The bridge would start its own agent of that name, and the work would be done twice.
-    let agents: Items<AgentView> = voice.client.get(&voice.path("agents"), &[]).await?;
+    let agents: Items<AgentView> = agent.client.get(&agent.path("agents"), &[]).await?;
     if agents.items.iter().any(|agent| agent.launchable && (agent.name == to || agent.aliases.contains(&to))) {
         return Ok(None);
     }
-    let handoff = NewHandoff {
-        task: Some(task),
-        context: Some(context),
-        inputs: Some(inputs),
-        expected_output: Some(expected_output),
-        deadline,
-        protocol,
-        notes,
-        ..NewHandoff::from_text(from.clone(), Some(to.clone()), None)
-    };
-    let request: RequestView = match voice.client.post(&voice.path("handoffs"), &handoff).await {
+    let [task, context, inputs, expected_output] = [task, context, inputs, expected_output].map(Some);
+    let parties = NewHandoff { from: from.clone(), to: Some(to.clone()), ..Default::default() };
+    let handoff = NewHandoff { task, context, inputs, expected_output, deadline, protocol, notes, ..parties };
+    let request: RequestView = match agent.client.post(&agent.path("handoffs"), &handoff).await {
         Err(Error::Refused(_)) => return Ok(None),
         result => result?,
     };
     session.keep_handoff(&Handoff { id: request.id.clone(), from, to: to.clone(), reply: None });
     // It has arrived, and a teammate can't turn a message down.
-    unless_refused(voice.client.act(&request.id, Action::Accept, &ActionBody::new(to, None)).await)?;
+    unless_refused(agent.client.act(&request.id, Action::Accept, &ActionBody::new(to, None)).await)?;
     Ok(Some(request))
 }
 
@@ -146,10 +138,10 @@ pub(super) async fn rest(event: &Event, settings: &Settings, session: &Session) 
     if answered.is_empty() {
         return Ok(());
     }
-    let voice = settings.voice(event).await?;
-    let resting = voice.name_of(event.teammate());
+    let agent = settings.client(event).await?;
+    let resting = agent.name_of(event.teammate());
     for Handoff { id, to, reply, .. } in answered.into_iter().filter(|handoff| handoff.to == resting) {
-        unless_refused(voice.client.act(&id, Action::Complete, &ActionBody::new(to, reply)).await)?;
+        unless_refused(agent.client.act(&id, Action::Complete, &ActionBody::new(to, reply)).await)?;
         session.drop_handoff(&id);
     }
     Ok(())
@@ -159,7 +151,7 @@ pub(super) async fn abandon(event: &Event, settings: &Settings, handoffs: Vec<Ha
     if handoffs.is_empty() {
         return Ok(());
     }
-    let client = settings.voice(event).await?.client;
+    let client = settings.client(event).await?.client;
     for Handoff { id, from, .. } in handoffs {
         let why = ActionBody::new(from, Some("The session has ended.".into()));
         unless_refused(client.act(&id, Action::Withdraw, &why).await)?;

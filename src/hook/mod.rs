@@ -1,37 +1,33 @@
 //! Answers the hook events of Claude Code and Codex, as a client of the bridge.
 
-pub mod consent;
 mod event;
 mod idle;
 pub mod install;
 mod mirror;
 mod pane;
 mod plan_file;
-mod questions;
 mod reply;
 mod runs;
 mod session;
-mod shown;
-pub mod voice;
 
 use std::path::PathBuf;
-use std::task::Poll;
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use self::consent::{Asker, OUTAGE, PLAN_TOOL, Verdict};
 pub use self::event::Event;
 use self::event::{Prompt, Stage};
 use self::plan_file::PlanFile;
 pub use self::reply::Reply;
 use self::session::{Note, Session};
-use self::voice::Voice;
 use crate::client::{self, Client, Role, variable};
 use crate::config::Search;
-use crate::domain::names::{AgentName, TeamName};
-use crate::domain::time::Span;
+use crate::consent;
+use crate::consent::agent_client::{AgentClient, named};
+use crate::consent::asker::{Asker, OUTAGE, Verdict};
+use crate::consent::tool_call::PLAN_TOOL;
+use crate::domain::{AgentName, Span, TeamName};
+use crate::signals::signalled;
 
 /// What only informs people may hold up an agent for this long at most.
 const ASIDE: Duration = Duration::from_secs(2);
@@ -47,14 +43,14 @@ pub struct Settings {
 
 impl Settings {
     fn team(&self) -> client::Result<Option<TeamName>> {
-        self.team.clone().map(Ok).or_else(|| variable("CREWLINE_TEAM").map(|name| voice::named(&name))).transpose()
+        self.team.clone().map(Ok).or_else(|| variable("CREWLINE_TEAM").map(|name| named(&name))).transpose()
     }
 
-    async fn voice(&self, event: &Event) -> client::Result<Voice> {
+    async fn client(&self, event: &Event) -> client::Result<AgentClient> {
         let client = Client::find(self.config.as_deref(), Search::NotHere, Role::Agent)?;
-        let unnamed = || voice::named(&variable("CREWLINE_AGENT").unwrap_or_else(|| event.make().into()));
+        let unnamed = || named(&variable("CREWLINE_AGENT").unwrap_or_else(|| event.make().into()));
         let own = self.agent.clone().map_or_else(unnamed, Ok)?;
-        Ok(Voice { team: client.team(self.team()?).await?, client, own })
+        Ok(AgentClient { team: client.team(self.team()?).await?, client, own })
     }
 }
 
@@ -116,16 +112,6 @@ async fn aside(work: impl Future<Output = client::Result<()>>) -> Reply {
     }
 }
 
-/// From this call on, these signals no longer end the process.
-pub fn signalled() -> impl Future<Output = ()> {
-    let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()];
-    let mut signals: Vec<_> = kinds.into_iter().filter_map(|kind| signal(kind).ok()).collect();
-    std::future::poll_fn(move |context| {
-        let any = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
-        if any { Poll::Ready(()) } else { Poll::Pending }
-    })
-}
-
 async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply {
     let (call, stop) = (event.call(), CancellationToken::new());
     let wait = session.begin_wait(&call.identity());
@@ -140,17 +126,17 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply 
         std::future::pending().await
     };
     let asked = async {
-        let voice = match settings.voice(event).await {
-            Ok(voice) => voice,
+        let agent = match settings.client(event).await {
+            Ok(agent) => agent,
             Err(error) => return Verdict::Undecided(error.to_string()),
         };
-        let mut asker = Asker::new(&voice, event.origin(), settings.timeout, stop.clone());
+        let mut asker = Asker::new(&agent, event.origin(), settings.timeout, stop.clone());
         asker.outage = (event.prompt() != Prompt::Showing).then_some(OUTAGE);
         if call.tool != PLAN_TOOL {
-            return asker.decide(&call).await;
+            return consent::decide(&mut asker, &call).await;
         }
         asker.sent_back = session.take(Note::SentBack);
-        let verdict = asker.decide(&call).await;
+        let verdict = consent::decide(&mut asker, &call).await;
         asker.sent_back.inspect(|id| drop(session.write(Note::SentBack, id)));
         verdict
     };

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::consent::Verdict;
+use crate::consent::asker::Verdict;
 
 pub(super) struct PlanFile<'a> {
     path: &'a Path,

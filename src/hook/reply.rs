@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::consent::{Verdict, unanswered};
 use super::event::{Event, Prompt, Stage};
+use crate::consent::asker::{Verdict, unanswered};
 
 #[derive(Debug)]
 pub enum Reply {

@@ -5,9 +5,9 @@ use chrono::Utc;
 use super::Settings;
 use super::event::{Event, Stage};
 use super::session::{Note, Session};
-use super::shown::opening;
 use crate::client::Result;
-use crate::domain::time::{between, spoken};
+use crate::consent::tool_call::opening;
+use crate::domain::{between, spoken};
 
 /// A notice is read at a glance. The whole answer is in the terminal.
 const LAST_WORDS_CHARS: usize = 1500;
@@ -30,5 +30,5 @@ pub(super) async fn end(event: &Event, settings: &Settings, session: &Session) -
     };
     let said = opening(event.last_assistant_message.as_deref().unwrap_or_default(), LAST_WORDS_CHARS);
     let text = format!("{}\n\n{said}", event.origin().titled(&format!("the run {what}{after}.")));
-    settings.voice(event).await?.tell(event.teammate(), text.trim_end(), None).await
+    settings.client(event).await?.tell(event.teammate(), text.trim_end(), None).await
 }

@@ -13,8 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::Event;
 use crate::config;
-use crate::domain::ids::{self, RequestId};
-use crate::domain::names::AgentName;
+use crate::domain::{AgentName, RequestId, ids};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// A session that crashed never says that it has ended.

@@ -4,7 +4,7 @@ use rmcp::model::{JsonObject, ToolAnnotations};
 use serde_json::{Value, json};
 
 use self::Shape::{Flag, Object, OneOf, Seconds, Text, Texts};
-use crate::domain::names::suggestion;
+use crate::domain::suggestion;
 
 #[derive(Clone, Copy, PartialEq, strum::EnumIter, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]

@@ -2,7 +2,7 @@
 
 mod catalog;
 mod permission;
-mod standing;
+mod results;
 mod tools;
 
 use std::path::PathBuf;
@@ -19,8 +19,8 @@ use tokio_util::task::TaskTracker;
 
 use self::catalog::Tool;
 use crate::client::Client;
-use crate::domain::names::{AgentName, TeamName, suggestion};
-use crate::hook;
+use crate::domain::{AgentName, TeamName, suggestion};
+use crate::signals::signalled;
 
 const INSTRUCTIONS: &str = "crewline connects you to the people who answer for your work, and to the other agents of \
     your team. People read on a phone and may take hours. A tool that waits returns within 50 seconds: unless its \
@@ -49,7 +49,7 @@ impl Tools {
         let serve = async { anyhow::Ok(self.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?) };
         let result = tokio::select! {
             result = serve => result,
-            () = hook::signalled() => Ok(()),
+            () = signalled() => Ok(()),
         };
         // The calls are cancelled by now, and have cards to withdraw.
         prompts.close();
@@ -58,6 +58,9 @@ impl Tools {
     }
 }
 
+type Context = RequestContext<RoleServer>;
+type Answer<T> = Result<T, ErrorData>;
+
 impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
@@ -65,11 +68,7 @@ impl ServerHandler for Tools {
             .with_instructions(INSTRUCTIONS)
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        context: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(&self, _: Option<PaginatedRequestParams>, context: Context) -> Answer<ListToolsResult> {
         let mut list = ListToolsResult::with_all_items(Tool::iter().map(Tool::described).collect());
         if context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28) {
             (list.ttl_ms, list.cache_scope) = (Some(0), Some(CacheScope::Public));
@@ -77,11 +76,7 @@ impl ServerHandler for Tools {
         Ok(list)
     }
 
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
         let arguments = request.arguments.unwrap_or_default();
         let result = match request.name.parse() {
             Ok(Tool::PermissionPrompt) => {

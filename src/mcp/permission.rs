@@ -4,26 +4,22 @@
 
 use std::time::Duration;
 
-use rmcp::RoleServer;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ProgressNotificationParam};
-use rmcp::service::RequestContext;
 use serde_json::{Value, json};
 
-use super::Tools;
 use super::tools::Call;
+use super::{Context, Tools};
 use crate::client::Result;
-use crate::domain::time::Span;
-use crate::hook::consent::{self, Asker, OUTAGE, Origin, Verdict, unanswered};
-use crate::hook::voice::{Voice, named};
+use crate::consent;
+use crate::consent::agent_client::{AgentClient, named};
+use crate::consent::asker::{Asker, OUTAGE, Verdict, unanswered};
+use crate::consent::tool_call::{self, Origin};
+use crate::domain::Span;
 
 const PATIENCE: Span = Span::minutes(60);
 const PROGRESS_EVERY: Duration = Duration::from_secs(20);
 
-pub(super) async fn prompt(
-    tools: &Tools,
-    arguments: JsonObject,
-    context: &RequestContext<RoleServer>,
-) -> CallToolResult {
+pub(super) async fn prompt(tools: &Tools, arguments: JsonObject, context: &Context) -> CallToolResult {
     let input = arguments.get("input").cloned().unwrap_or_default();
     let verdict = tokio::select! {
         verdict = decide(tools, Call::new(tools, arguments), &input, context) => verdict,
@@ -37,27 +33,22 @@ pub(super) async fn prompt(
     CallToolResult::success(vec![ContentBlock::text(answer.to_string())])
 }
 
-async fn decide(
-    tools: &Tools,
-    mut call: Call<'_>,
-    input: &Value,
-    context: &RequestContext<RoleServer>,
-) -> Result<Verdict> {
+async fn decide(tools: &Tools, mut call: Call<'_>, input: &Value, context: &Context) -> Result<Verdict> {
     let tool: String = call.required("tool_name")?;
     let own = call.speaker()?.map_or_else(|| named("claude"), Ok)?;
-    let voice = Voice { client: tools.client.clone(), team: call.team().await?, own };
+    let agent = AgentClient { client: tools.client.clone(), team: call.team().await?, own };
     let folder = tools.folder.as_deref();
     let origin = Origin {
         project: folder.and_then(|folder| Some(folder.file_name()?.to_string_lossy().into())),
         folder: folder.map(|folder| folder.display().to_string()),
         ..Origin::default()
     };
-    let mut asker = Asker::new(&voice, origin, PATIENCE, context.ct.clone());
+    let mut asker = Asker::new(&agent, origin, PATIENCE, context.ct.clone());
     asker.outage = Some(OUTAGE);
-    Ok(asker.decide(&consent::Call { tool: &tool, input }).await)
+    Ok(consent::decide(&mut asker, &tool_call::Call { tool: &tool, input }).await)
 }
 
-async fn report_progress<Never>(context: &RequestContext<RoleServer>) -> Never {
+async fn report_progress<Never>(context: &Context) -> Never {
     let mut reports = 0.0;
     loop {
         tokio::time::sleep(PROGRESS_EVERY).await;

@@ -8,10 +8,9 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::catalog::Tool;
-use super::{Tools, standing};
+use super::{Tools, results};
 use crate::client::{Client, Error, Progress, Result};
-use crate::domain::ids::{MailId, RequestId, TaskId};
-use crate::domain::names::{AgentName, TeamName, listed};
+use crate::domain::{AgentName, MailId, RequestId, TaskId, TeamName, listed};
 use crate::wire::{Action, ActionBody, RequestView};
 
 /// Some clients give up on a call after 60 seconds.
@@ -62,8 +61,8 @@ impl<'a> Call<'a> {
             Tool::SubmitPlan => self.submit_and_wait("plans").await,
             Tool::AskHuman => self.submit_and_wait("escalations").await,
             Tool::TalkTo => self.submit_and_wait("calls").await,
-            Tool::Handoff => Ok(standing::of(&self.submit("handoffs").await?)),
-            Tool::RequestReview => Ok(standing::of(&self.submit("reviews").await?)),
+            Tool::Handoff => Ok(results::of(&self.submit("handoffs").await?)),
+            Tool::RequestReview => Ok(results::of(&self.submit("reviews").await?)),
             Tool::WaitForRequest => {
                 let (id, until) = (self.required("id")?, self.deadline(LONGEST_WAIT)?);
                 self.wait(self.client.request(&id).await?, until).await
@@ -71,7 +70,7 @@ impl<'a> Call<'a> {
             Tool::ActOnRequest => {
                 let (id, action): (RequestId, Action) = (self.required("id")?, self.required("action")?);
                 let request: RequestView = self.post(&format!("/v1/requests/{id}/{action}")).await?;
-                Ok(if action == Action::Revise { standing::of(&request) } else { standing::after_action(&request) })
+                Ok(if action == Action::Revise { results::of(&request) } else { results::after_action(&request) })
             }
             Tool::Notify => {
                 let notice = self.submit("notices").await?;
@@ -159,13 +158,13 @@ impl<'a> Call<'a> {
             });
             match timeout_at(until, outcome).await {
                 Ok(settled) => request = settled?,
-                Err(_) => return Ok(standing::of(&request)),
+                Err(_) => return Ok(results::of(&request)),
             }
         }
         // Only an outcome that is marked as collected is told, so that no later call is handed the same approval.
         match self.client.act(&request.id, Action::Collect, &ActionBody::new(request.from.clone(), None)).await {
             // A token that can't speak as the author is only looking on.
-            Ok(_) | Err(Error::Refused(_)) => Ok(standing::of(&request)),
+            Ok(_) | Err(Error::Refused(_)) => Ok(results::of(&request)),
             Err(error) => Err(error),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::time::Span;
+use crate::domain::Span;
 use crate::secrets;
 
 const CAUSE_CHARS: usize = 200;

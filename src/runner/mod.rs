@@ -16,8 +16,8 @@ pub use self::failure::{Failure, Stop};
 use self::process::{Keep, Process};
 pub use self::runtimes::Runtime;
 pub use self::template::fill;
+use crate::domain::AgentName;
 use crate::domain::limits::TEXT_BYTES;
-use crate::domain::names::AgentName;
 use crate::secrets;
 
 /// How an agent is started.

@@ -1,3 +1,5 @@
+//! Tests of starting an agent and reading its answer.
+
 use std::path::Path;
 
 use super::*;

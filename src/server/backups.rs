@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use tempfile::NamedTempFile;
 
-use super::Cause;
+use super::StartCause;
 use super::state::StateDir;
 use crate::config;
 use crate::store::upkeep;
@@ -28,7 +28,7 @@ pub async fn back_up(server: &config::Server, to: &Path) -> anyhow::Result<()> {
 pub async fn restore(server: &config::Server, from: &Path) -> anyhow::Result<Option<PathBuf>> {
     ensure!(server.database_url().is_none(), "The data is in PostgreSQL. Restore it with `pg_restore`");
     let _state = StateDir::take(server).map_err(|cause| match cause {
-        Cause::Taken { holder, .. } => anyhow::anyhow!("The bridge is running (process {holder}). Stop it first"),
+        StartCause::Taken { holder, .. } => anyhow::anyhow!("The bridge is running (process {holder}). Stop it first"),
         other => other.into(),
     })?;
     let copy = checked_copy(from, &server.state_dir).await;

@@ -6,10 +6,11 @@ use std::time::Duration;
 use anyhow::ensure;
 use tokio_util::task::TaskTracker;
 
-use super::Cause;
+use super::StartCause;
 use super::state::{self, StateDir};
 use crate::config;
-use crate::engine::{self, Engine, replicas};
+use crate::engine::upkeep::reload;
+use crate::engine::{self, Engine};
 use crate::store::{self, Address, Location, Store};
 
 const RETRY_AFTER: Duration = Duration::from_millis(500);
@@ -23,23 +24,23 @@ pub(super) async fn open(server: &config::Server) -> store::Result<Store> {
 }
 
 /// If the database is away, the bridge starts all the same, and this goes on behind it.
-pub(super) async fn prepare(engine: &Engine, tasks: &TaskTracker) -> Result<(), Cause> {
+pub(super) async fn prepare(engine: &Engine, tasks: &TaskTracker) -> Result<(), StartCause> {
     match try_to_prepare(engine).await {
-        Err(Cause::Store(error) | Cause::Engine(engine::Error::Store(error))) if error.is_outage() => {
+        Err(StartCause::Store(error) | StartCause::Engine(engine::Error::Store(error))) if error.is_outage() => {
             tasks.spawn(engine.stopping.clone().run_until_cancelled_owned(prepare_when_back(engine.clone())));
         }
         other => other?,
     }
     if engine.store.is_shared() {
-        let follow = replicas::follow_reloads(engine.clone()).await;
+        let follow = reload::follow_reloads(engine.clone()).await;
         tasks.spawn(engine.stopping.clone().run_until_cancelled_owned(follow));
     }
     Ok(())
 }
 
-async fn try_to_prepare(engine: &Engine) -> Result<(), Cause> {
+async fn try_to_prepare(engine: &Engine) -> Result<(), StartCause> {
     state::prepare_tokens(engine).await?;
-    engine.adopt_config().await?;
+    reload::adopt_config(engine).await?;
     engine.health.set_prepared();
     Ok(())
 }
@@ -58,7 +59,7 @@ pub async fn copy_to_postgres(server: &config::Server, url: &str) -> anyhow::Res
     let file = server.sqlite_file();
     ensure!(file.is_file(), "there is no SQLite database at {}. Check `state_dir`", file.display());
     let _state = StateDir::take(server).map_err(|cause| match cause {
-        Cause::Taken { holder, .. } => anyhow::anyhow!("the bridge is running (process {holder}). Stop it first"),
+        StartCause::Taken { holder, .. } => anyhow::anyhow!("the bridge is running (process {holder}). Stop it first"),
         other => other.into(),
     })?;
     Ok(store::copy_from_sqlite(&file, &Address::parse(url)?).await?)

@@ -3,11 +3,12 @@
 use std::io::{self, IsTerminal, Write};
 
 use crate::config::Config;
-use crate::domain::names::PersonName;
-use crate::engine::{self, Engine, signin};
+use crate::domain::PersonName;
+use crate::engine::access::sessions;
+use crate::engine::{self, Engine};
 
 pub async fn greet(engine: &Engine) {
-    let (config, url) = (engine.config(), signin::inbox_url(engine));
+    let (config, url) = (engine.config(), sessions::inbox_url(engine));
     let person = sole_person(&config);
     // Output that isn't a terminal is a log, and a link must reach none.
     if let Some(person) = person.filter(|_| io::stdout().is_terminal())
@@ -21,7 +22,7 @@ pub async fn greet(engine: &Engine) {
 
 async fn show_link(engine: &Engine, url: &str, person: &PersonName) -> engine::Result<()> {
     let mut op = engine.begin().await?;
-    let offer = signin::ask_as_admin(&mut op, url, person).await;
+    let offer = sessions::ask_as_admin(&mut op, url, person).await;
     let offer = op.finish(offer).await?;
     let greeting = format!(
         "\n  Sign in to the web inbox as {person}. The link works once, within {}:\n\n    {}\n\n\
@@ -40,7 +41,7 @@ async fn show_link(engine: &Engine, url: &str, person: &PersonName) -> engine::R
 /// Among several people there is no telling who is at the terminal.
 fn sole_person(config: &Config) -> Option<&PersonName> {
     let person = config.people.keys().next().filter(|_| config.people.len() == 1)?;
-    (signin::accounts(config, person).is_empty() && !signin::teams_of(config, person).is_empty()).then_some(person)
+    (sessions::accounts(config, person).is_empty() && !sessions::teams_of(config, person).is_empty()).then_some(person)
 }
 
 fn first_command(config: &Config) -> String {

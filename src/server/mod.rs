@@ -20,10 +20,10 @@ pub use self::process::run;
 use self::state::StateDir;
 use crate::clock::Clock;
 use crate::config::{self, Config, ConfigError};
-use crate::domain::place::Platform;
-use crate::engine::{self, Engine, timers};
+use crate::engine::upkeep::timers;
+use crate::engine::{self, Engine};
 use crate::store::StoreError;
-use crate::{api, chat, web};
+use crate::{api, chat, platforms, web};
 
 /// How long sends in flight and running agents get to end.
 const GRACE: Duration = Duration::from_secs(8);
@@ -31,10 +31,10 @@ const GRACE: Duration = Duration::from_secs(8);
 /// Why the bridge did not start. Its text names the cause and the fix.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct StartError(#[from] Cause);
+pub struct StartError(#[from] StartCause);
 
 #[derive(Debug, thiserror::Error)]
-enum Cause {
+enum StartCause {
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error("another `crewline serve` (process {holder}) is using {}. Stop it, or set another `state_dir`", dir.display())]
@@ -60,20 +60,20 @@ pub struct Server {
 impl Server {
     /// Starts from the config file at `config`, and returns once the API answers.
     pub async fn start(config: &Path, clock: Clock) -> Result<Self, StartError> {
-        Ok(Self::start_with(Config::load(Some(config)).map_err(Cause::from)?, clock).await?)
+        Ok(Self::start_with(Config::load(Some(config)).map_err(StartCause::from)?, clock).await?)
     }
 
-    async fn start_with(config: Config, clock: Clock) -> Result<Self, Cause> {
+    async fn start_with(config: Config, clock: Clock) -> Result<Self, StartCause> {
         let state = StateDir::take(&config.server)?;
         let listen = config.server.listen;
-        let listener = TcpListener::bind(listen).await.map_err(|error| Cause::Listen(listen, error))?;
-        let url = config::local_url(listener.local_addr().map_err(|error| Cause::Listen(listen, error))?);
+        let listener = TcpListener::bind(listen).await.map_err(|error| StartCause::Listen(listen, error))?;
+        let url = config::local_url(listener.local_addr().map_err(|error| StartCause::Listen(listen, error))?);
         let store = database::open(&config.server).await?;
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
         config.hide_keys();
 
-        let engine = Engine::new(store, clock, config, &url);
+        let engine = Engine::new(store, clock, config, &url, engine::reactions::react);
         let tasks = TaskTracker::new();
         database::prepare(&engine, &tasks).await?;
         state.note_address(&url)?;
@@ -82,8 +82,8 @@ impl Server {
         tasks.spawn(stopping.clone().run_until_cancelled_owned(timers::run(engine.clone())));
         tasks.spawn(engine::launches::run(engine.clone()));
         tasks.spawn(engine::checkins::run(engine.clone()));
-        for platform in Platform::ALL {
-            tasks.spawn(chat::connection::keep(engine.clone(), platform));
+        for adapter in platforms::ALL {
+            tasks.spawn(chat::connection::keep(engine.clone(), *adapter));
         }
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         // A bare router would be copied whole for each connection.

@@ -8,6 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::{Server, greeting, logging};
 use crate::clock::Clock;
 use crate::config::Config;
+use crate::engine::upkeep::reload;
 
 /// Runs until SIGTERM or Ctrl-C. Without a path it uses the built-in defaults.
 pub fn run(config_path: Option<PathBuf>, json_logs: bool) -> anyhow::Result<()> {
@@ -30,7 +31,7 @@ async fn serve(config: Config) -> anyhow::Result<()> {
     greeting::greet(&server.engine).await;
     loop {
         tokio::select! {
-            _ = hangup.recv() => drop(server.engine.reload().await),
+            _ = hangup.recv() => drop(reload::here(&server.engine).await),
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
         }

@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use super::Cause;
-use crate::config;
-use crate::domain::access::{Access, new_token};
-use crate::engine::{Engine, tokens};
-use crate::private_file;
+use super::StartCause;
+use crate::domain::Access;
+use crate::domain::access::new_token;
+use crate::engine::Engine;
+use crate::engine::access::tokens;
+use crate::{config, private_file};
 
 /// Held for as long as the bridge runs. The system releases it however the process ends.
 pub struct StateDir {
@@ -17,12 +18,12 @@ pub struct StateDir {
     address_file: PathBuf,
 }
 
-fn at(path: &Path) -> impl Fn(io::Error) -> Cause {
-    move |error| Cause::File(path.into(), error)
+fn at(path: &Path) -> impl Fn(io::Error) -> StartCause {
+    move |error| StartCause::File(path.into(), error)
 }
 
 impl StateDir {
-    pub fn take(server: &config::Server) -> Result<Self, Cause> {
+    pub fn take(server: &config::Server) -> Result<Self, StartCause> {
         let dir = &server.state_dir;
         DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(at(dir))?;
         let path = dir.join("serve.lock");
@@ -31,14 +32,17 @@ impl StateDir {
         match lock.try_lock() {
             Ok(()) => lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id())).map_err(at(&path))?,
             Err(TryLockError::WouldBlock) => {
-                return Err(Cause::Taken { dir: dir.clone(), holder: fs::read_to_string(&path).unwrap_or_default() });
+                return Err(StartCause::Taken {
+                    dir: dir.clone(),
+                    holder: fs::read_to_string(&path).unwrap_or_default(),
+                });
             }
             Err(TryLockError::Error(error)) => return Err(at(&path)(error)),
         }
         Ok(Self { lock, address_file: server.address_file() })
     }
 
-    pub fn note_address(&self, url: &str) -> Result<(), Cause> {
+    pub fn note_address(&self, url: &str) -> Result<(), StartCause> {
         fs::write(&self.address_file, url).map_err(at(&self.address_file))
     }
 }
@@ -51,21 +55,21 @@ impl Drop for StateDir {
     }
 }
 
-/// Writes the two standing tokens where they are missing or revoked, and makes them valid.
-pub async fn prepare_tokens(engine: &Engine) -> Result<(), Cause> {
+/// Writes the two built-in tokens where they are missing or revoked, and makes them valid.
+pub async fn prepare_tokens(engine: &Engine) -> Result<(), StartCause> {
     let server = &engine.config().server;
     // The files come first, so that while the database is away local commands are told that, and not of a missing file.
-    let mut standing = Vec::new();
+    let mut active = Vec::new();
     for (path, access) in [(server.agent_token_file(), Access::Agents), (server.admin_token_file(), Access::Admin)] {
         let token = match fs::read_to_string(&path) {
             Ok(text) if !text.trim().is_empty() => text.trim().to_owned(),
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(at(&path)(error)),
             _ => write_new_token(&path)?,
         };
-        standing.push((path, access, token));
+        active.push((path, access, token));
     }
     let mut op = engine.begin().await?;
-    for (path, access, token) in standing {
+    for (path, access, token) in active {
         let label = path.file_name().unwrap_or_default().to_string_lossy();
         if !tokens::adopt(&mut op, &token, access.clone(), &label).await? {
             tokens::adopt(&mut op, &write_new_token(&path)?, access, &label).await?;
@@ -74,7 +78,7 @@ pub async fn prepare_tokens(engine: &Engine) -> Result<(), Cause> {
     Ok(op.commit().await?)
 }
 
-fn write_new_token(path: &Path) -> Result<String, Cause> {
+fn write_new_token(path: &Path) -> Result<String, StartCause> {
     let token = new_token();
     private_file::write(path, &format!("{token}\n")).map_err(at(path))?;
     Ok(token)

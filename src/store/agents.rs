@@ -1,14 +1,15 @@
+//! The `agents` table: what is remembered about each agent.
+
 use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
-use crate::domain::names::{AgentName, TeamName};
-use crate::domain::presence::Presence;
+use crate::domain::{AgentName, Presence, TeamName};
 
 pub async fn put(tx: &mut Tx, team: &TeamName, presence: &Presence) -> Result<()> {
     let put = query(
         "INSERT INTO agents (team, name, data) VALUES ($1, $2, $3) ON CONFLICT (team, name) DO UPDATE SET data = $3",
     );
-    sql::run(tx, put.bind(team.key()).bind(presence.name.key()).bind(sql::json(presence)?)).await.map(drop)
+    sql::write(tx, put.bind(team.key()).bind(presence.name.key()).bind(sql::json(presence)?)).await
 }
 
 pub async fn get(db: &mut Db, team: &TeamName, name: &AgentName) -> Result<Option<Presence>> {

@@ -1,10 +1,9 @@
+//! The `claims` table.
+
 use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
-use crate::domain::claim::Claim;
-use crate::domain::ids::ClaimId;
-use crate::domain::names::TeamName;
-use crate::domain::time::Time;
+use crate::domain::{Claim, ClaimId, TeamName, Time};
 
 pub async fn put(tx: &mut Tx, claim: &Claim) -> Result<()> {
     let put = query(
@@ -12,7 +11,7 @@ pub async fn put(tx: &mut Tx, claim: &Claim) -> Result<()> {
          ON CONFLICT (id) DO UPDATE SET expires_at = $3, data = $4",
     );
     let put = put.bind(claim.id.as_str()).bind(claim.team.key()).bind(claim.expires_at.timestamp_millis());
-    sql::run(tx, put.bind(sql::json(claim)?)).await.map(drop)
+    sql::write(tx, put.bind(sql::json(claim)?)).await
 }
 
 /// `None` once it has expired.

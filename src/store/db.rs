@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, Connection};
 
 use super::postgres::Session;
-use super::readers::Reader;
+use super::readers::{Reader, Statement};
 use super::{Result, StoreError};
 
 /// A connection, inside a transaction or not.
@@ -50,10 +49,7 @@ impl Db {
         Self { connection: Held::Reading(reader), session: None }
     }
 
-    pub(super) async fn ask<'db, T>(
-        &'db mut self,
-        send: impl FnOnce(&'db mut AnyConnection) -> BoxFuture<'db, sqlx::Result<T>>,
-    ) -> Result<T> {
+    pub(super) async fn ask<'db, T>(&'db mut self, send: impl Statement<'db, T>) -> Result<T> {
         let (answer, unanswered) = match &mut self.connection {
             Held::Own(connection) => (send(connection), None),
             Held::Pooled(Borrowed { connection, unanswered }) => (send(connection), Some(unanswered)),

@@ -1,22 +1,16 @@
+//! The `events` table: the audit log.
+
 use sqlx::query;
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::event::Event;
-use crate::domain::ids::RequestId;
-use crate::domain::names::TeamName;
-use crate::domain::time::Time;
+use crate::domain::{Event, RequestId, TeamName, Time};
 
 pub async fn append(tx: &mut Tx, event: &Event) -> Result<()> {
     tx.wake(Topic::Events(event.team.clone()));
-    let insert = query(
-        "INSERT INTO events (team, seq, at, thread, data)
-         VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE team = $1), $2, $3, $4)",
-    )
-    .bind(event.team.key())
-    .bind(event.at.timestamp_millis())
-    .bind(event.thread.as_ref().map(RequestId::to_string))
-    .bind(sql::json(event)?);
-    sql::run(tx, insert).await.map(drop)
+    let insert = "INSERT INTO events (team, seq, at, thread, data)
+         VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE team = $1), $2, $3, $4)";
+    let insert = query(insert).bind(event.team.key()).bind(event.at.timestamp_millis());
+    sql::write(tx, insert.bind(event.thread.as_ref().map(RequestId::as_str)).bind(sql::json(event)?)).await
 }
 
 async fn read(db: &mut Db, select: sql::Sql<'_>) -> Result<Vec<Event>> {

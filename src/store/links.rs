@@ -1,9 +1,10 @@
+//! The `links` table: codes from `crewline link`.
+
 use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
-use crate::domain::ids::LinkId;
-use crate::domain::link::{Link, code_hash};
-use crate::domain::time::Time;
+use crate::domain::link::code_hash;
+use crate::domain::{Link, LinkId, Time};
 
 /// Stores only the code's hash.
 pub async fn add(tx: &mut Tx, code: &str, link: &Link) -> Result<()> {
@@ -12,12 +13,12 @@ pub async fn add(tx: &mut Tx, code: &str, link: &Link) -> Result<()> {
         .bind(code_hash(code))
         .bind(link.expires_at.timestamp_millis())
         .bind(sql::json(link)?);
-    sql::run(tx, insert).await.map(drop)
+    sql::write(tx, insert).await
 }
 
 pub async fn update(tx: &mut Tx, link: &Link) -> Result<()> {
     let update = query("UPDATE links SET data = $1 WHERE id = $2");
-    sql::run(tx, update.bind(sql::json(link)?).bind(link.id.as_str())).await.map(drop)
+    sql::write(tx, update.bind(sql::json(link)?).bind(link.id.as_str())).await
 }
 
 pub async fn get(db: &mut Db, id: &LinkId) -> Result<Option<Link>> {

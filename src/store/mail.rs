@@ -1,22 +1,16 @@
+//! The `mail` table: agents' inboxes.
+
 use sqlx::query;
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::ids::{MailId, RequestId};
-use crate::domain::mail::{Mail, MailKind};
-use crate::domain::names::{AgentName, TeamName};
+use crate::domain::{AgentName, Mail, MailId, MailKind, RequestId, TeamName};
 
 pub async fn deliver(tx: &mut Tx, team: &TeamName, agent: &AgentName, mail: &Mail) -> Result<()> {
     tx.wake(Topic::Inbox(team.clone(), agent.clone()));
-    let insert = query(
-        "INSERT INTO mail (team, agent, position, id, request, data)
-         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4, $5)",
-    )
-    .bind(team.key())
-    .bind(agent.key())
-    .bind(mail.id.as_str())
-    .bind(mail.request_id.as_ref().map(RequestId::to_string))
-    .bind(sql::json(mail)?);
-    sql::run(tx, insert).await.map(drop)
+    let insert = "INSERT INTO mail (team, agent, position, id, request, data)
+         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4, $5)";
+    let insert = query(insert).bind(team.key()).bind(agent.key()).bind(mail.id.as_str());
+    sql::write(tx, insert.bind(mail.request_id.as_ref().map(RequestId::as_str)).bind(sql::json(mail)?)).await
 }
 
 /// What is unread about one request.

@@ -1,18 +1,19 @@
 //! All SQL, a file for each table. Every statement runs unchanged on SQLite and PostgreSQL.
 
 pub mod agents;
+mod backend;
 pub mod claims;
 mod connect;
-pub mod copies;
+pub mod counters;
+pub mod credentials;
 mod db;
 mod error;
 pub mod events;
-pub mod facts;
 pub mod launches;
 pub mod links;
 pub mod mail;
+pub mod messages;
 pub mod outbox;
-pub mod passes;
 mod planner;
 mod postgres;
 mod readers;
@@ -20,29 +21,29 @@ pub mod receipts;
 pub mod requests;
 pub mod runs;
 mod sql;
-pub mod tallies;
 pub mod tasks;
 pub mod threads;
 pub mod timers;
 pub mod tokens;
 pub mod upkeep;
+pub mod values;
 mod wakeups;
 mod writer;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use self::connect::Backend;
-pub use self::connect::Location;
+use self::backend::Backend;
+pub use self::backend::Location;
 pub use self::db::Db;
 pub use self::error::StoreError;
 pub use self::postgres::{Address, Lease, copy_from_sqlite};
 pub use self::wakeups::{Topic, Wakeups};
 pub use self::writer::Tx;
 use self::writer::Writer;
-use crate::domain::ids::ProcessId;
+use crate::domain::ProcessId;
 
-pub type Result<T> = std::result::Result<T, StoreError>;
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 #[derive(Clone)]
 pub struct Store {
@@ -82,7 +83,7 @@ impl Store {
         if self.writer.has_failed.load(Ordering::Relaxed) {
             for filler in [crate::domain::ids::random() + &" ".repeat(TRIAL_BYTES), String::new()] {
                 let mut tx = self.write().await?;
-                facts::trial().set(&mut tx, &filler).await?;
+                values::trial().set(&mut tx, &filler).await?;
                 tx.commit().await?;
             }
             self.writer.has_failed.store(false, Ordering::Relaxed);

@@ -1,73 +1,76 @@
+//! The `outbox` table: what is yet to be sent to a chat.
+
 use sqlx::{Row, query};
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::ids::{RequestId, RunId};
-use crate::domain::names::TeamName;
-use crate::domain::place::{Chat, Platform, RoomId};
-use crate::domain::post::{Class, Parcel, ThreadKey};
-use crate::domain::time::Time;
+use crate::domain::{Chat, Class, OutboxItem, Platform, RequestId, RoomId, RunId, TeamName, ThreadKey, Time};
 
-/// A parcel and its place in its room's queue.
+/// An item and its place in its room's queue.
 #[derive(Clone, Debug)]
 pub struct Queued {
     pub position: i64,
-    pub parcel: Parcel,
+    pub item: OutboxItem,
+}
+
+/// Binds the platform and the room as `$1` and `$2`.
+fn in_room(sql: &'static str, chat: Chat) -> sql::Sql<'static> {
+    query(sql).bind(chat.platform.key()).bind(chat.room.0.as_str())
 }
 
 /// Adds it at the back. One with the same id is replaced, which is how edits merge.
-pub async fn push(tx: &mut Tx, parcel: &Parcel) -> Result<()> {
-    tx.wake(Topic::Outbox(parcel.chat.platform, parcel.chat.room));
-    let request = parcel.post.request().or_else(|| parcel.thread().and_then(ThreadKey::request));
+pub async fn push(tx: &mut Tx, item: &OutboxItem) -> Result<()> {
+    tx.wake(Topic::Outbox(item.chat.platform, item.chat.room));
+    let request = item.post.request().or_else(|| item.thread().and_then(ThreadKey::request));
     let insert = query(
         "INSERT INTO outbox (id, platform, room, position, class, failed, team, thread, request, queued_at, data)
          VALUES ($1, $2, $3, (SELECT COALESCE(MAX(position), 0) + 1 FROM outbox WHERE platform = $2 AND room = $3),
                  $4, 0, $5, $6, $7, $8, $9)
          ON CONFLICT (id) DO UPDATE SET position = excluded.position, failed = 0, data = excluded.data",
     )
-    .bind(parcel.id.as_str())
-    .bind(parcel.chat.platform.key())
-    .bind(parcel.chat.room.0)
-    .bind(parcel.class as i64)
-    .bind(parcel.team.as_ref().map(TeamName::key).unwrap_or_default())
-    .bind(parcel.thread().map(ThreadKey::key).unwrap_or_default())
-    .bind(request.map(RequestId::to_string).or(parcel.post.run().map(RunId::to_string)))
-    .bind(parcel.queued_at.timestamp_millis())
-    .bind(sql::json(parcel)?);
-    sql::run(tx, insert).await.map(drop)
+    .bind(item.id.as_str())
+    .bind(item.chat.platform.key())
+    .bind(item.chat.room.0.as_str())
+    .bind(item.class as i64)
+    .bind(item.team.as_ref().map(TeamName::key).unwrap_or_default())
+    .bind(item.thread().map(ThreadKey::key).unwrap_or_default())
+    .bind(request.map(RequestId::to_string).or(item.post.run().map(RunId::to_string)))
+    .bind(item.queued_at.timestamp_millis())
+    .bind(sql::json(item)?);
+    sql::write(tx, insert).await
 }
 
-/// Stores its progress. A parcel with an error is set aside until it is retried.
+/// Stores its progress. An item with an error is set aside until it is retried.
 pub async fn update(tx: &mut Tx, queued: &Queued) -> Result<()> {
-    let Queued { position, parcel } = queued;
+    let Queued { position, item } = queued;
     let update = query("UPDATE outbox SET failed = $1, data = $2 WHERE id = $3 AND position = $4")
-        .bind(i64::from(parcel.progress.error.is_some()))
-        .bind(sql::json(parcel)?)
-        .bind(parcel.id.as_str())
+        .bind(i64::from(item.progress.error.is_some()))
+        .bind(sql::json(item)?)
+        .bind(item.id.as_str())
         .bind(*position);
-    sql::run(tx, update).await.map(drop)
+    sql::write(tx, update).await
 }
 
 /// Leaves it if it was pushed again in the meantime.
 pub async fn remove(tx: &mut Tx, queued: &Queued) -> Result<()> {
     let delete = query("DELETE FROM outbox WHERE id = $1 AND position = $2");
-    sql::run(tx, delete.bind(queued.parcel.id.as_str()).bind(queued.position)).await.map(drop)
+    sql::write(tx, delete.bind(queued.item.id.as_str()).bind(queued.position)).await
 }
 
 async fn read(db: &mut Db, select: sql::Sql<'_>) -> Result<Vec<Queued>> {
-    Ok(sql::numbered(db, select).await?.into_iter().map(|(position, parcel)| Queued { position, parcel }).collect())
+    Ok(sql::numbered(db, select).await?.into_iter().map(|(position, item)| Queued { position, item }).collect())
 }
 
 pub async fn rooms(db: &mut Db, platform: Platform) -> Result<Vec<RoomId>> {
     let select = query("SELECT DISTINCT room FROM outbox WHERE platform = $1 AND failed = 0").bind(platform.key());
-    Ok(sql::numbers(db, select).await?.into_iter().map(RoomId).collect())
+    sql::rows(db, select).await?.iter().map(sql::room).collect()
 }
 
-/// The teams' chats with parcels about requests that still wait, each with the time at which the oldest was queued.
+/// The teams' chats with items about requests that still wait, each with the time at which the oldest was queued.
 pub async fn rooms_with_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(RoomId, Time)>> {
     let select = "SELECT room, MIN(queued_at) FROM requests JOIN outbox ON outbox.request = requests.id
                   WHERE platform = $1 AND closed_at IS NULL AND thread <> '' GROUP BY room";
     let rows = sql::rows(db, query(select).bind(platform.key())).await?;
-    rows.iter().map(|row| Ok((RoomId(row.try_get(0)?), sql::time(row.try_get(1)?)))).collect()
+    rows.iter().map(|row| Ok((sql::room(row)?, sql::time(row.try_get(1)?)))).collect()
 }
 
 /// The most pressing first.
@@ -76,12 +79,12 @@ pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) ->
         "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
          ORDER BY class, position LIMIT $3",
     );
-    read(db, select.bind(platform.key()).bind(room.0).bind(limit)).await
+    read(db, select.bind(platform.key()).bind(room.0.as_str()).bind(limit)).await
 }
 
-/// Of the room's parcels about requests: the first in its queue, and the last that were set aside.
+/// Of the room's items about requests: the first in its queue, and the last that were set aside.
 pub async fn tried_first(db: &mut Db, chat: Chat, limit: i64) -> Result<Vec<Queued>> {
-    let select = |sql| query(sql).bind(chat.platform.key()).bind(chat.room.0).bind(limit);
+    let select = |sql| in_room(sql, chat).bind(limit);
     let queued = "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
                   AND request IS NOT NULL ORDER BY class, position LIMIT $3";
     let set_aside = "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1
@@ -90,18 +93,12 @@ pub async fn tried_first(db: &mut Db, chat: Chat, limit: i64) -> Result<Vec<Queu
 }
 
 /// The rows of the same room and thread as `like` that come after `position`, in order.
-pub async fn in_line(db: &mut Db, like: &Parcel, position: i64, limit: i64) -> Result<Vec<Queued>> {
+pub async fn in_line(db: &mut Db, like: &OutboxItem, position: i64, limit: i64) -> Result<Vec<Queued>> {
     // `+ 0` keeps SQLite on the index that is already in this order.
-    let select = query(
-        "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND position > $3
-         AND failed + 0 = 0 AND thread = $4 ORDER BY position LIMIT $5",
-    )
-    .bind(like.chat.platform.key())
-    .bind(like.chat.room.0)
-    .bind(position)
-    .bind(like.thread().map(ThreadKey::key).unwrap_or_default())
-    .bind(limit);
-    read(db, select).await
+    let select = "SELECT position, data FROM outbox
+         WHERE platform = $1 AND room = $2 AND position > $3 AND failed + 0 = 0 AND thread = $4 ORDER BY position LIMIT $5";
+    let thread = like.thread().map(ThreadKey::key).unwrap_or_default();
+    read(db, in_room(select, like.chat).bind(position).bind(thread).bind(limit)).await
 }
 
 pub async fn about(db: &mut Db, request: &RequestId) -> Result<Vec<Queued>> {
@@ -116,23 +113,15 @@ pub async fn failed(db: &mut Db) -> Result<Vec<Queued>> {
     read(db, query("SELECT position, data FROM outbox WHERE failed = 1 ORDER BY platform, room, position")).await
 }
 
-pub async fn has_failed(db: &mut Db, like: &Parcel) -> Result<bool> {
-    let select = query("SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1 AND team = $3 LIMIT 1")
-        .bind(like.chat.platform.key())
-        .bind(like.chat.room.0)
-        .bind(like.team.as_ref().map(TeamName::key).unwrap_or_default());
-    sql::exists(db, select).await
+pub async fn has_failed(db: &mut Db, like: &OutboxItem) -> Result<bool> {
+    let select = "SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1 AND team = $3 LIMIT 1";
+    sql::exists(db, in_room(select, like.chat).bind(like.team.as_ref().map(TeamName::key).unwrap_or_default())).await
 }
 
 pub async fn has_routine(db: &mut Db, team: &TeamName, chat: Chat, at_least: i64) -> Result<bool> {
     let select =
-        query("SELECT 1 FROM outbox WHERE team = $1 AND class = $2 AND platform = $3 AND room = $4 LIMIT 1 OFFSET $5")
-            .bind(team.key())
-            .bind(Class::Routine as i64)
-            .bind(chat.platform.key())
-            .bind(chat.room.0)
-            .bind(at_least - 1);
-    sql::exists(db, select).await
+        "SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND class = $4 LIMIT 1 OFFSET $5";
+    sql::exists(db, in_room(select, chat).bind(team.key()).bind(Class::Routine as i64).bind(at_least - 1)).await
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -15,6 +15,9 @@ fn most() -> u32 {
     std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4) as u32)
 }
 
+pub(super) trait Statement<'db, T>: FnOnce(&'db mut AnyConnection) -> BoxFuture<'db, sqlx::Result<T>> {}
+impl<'db, T, F: FnOnce(&'db mut AnyConnection) -> BoxFuture<'db, sqlx::Result<T>>> Statement<'db, T> for F {}
+
 pub(super) struct Readers {
     options: AnyConnectOptions,
     most: u32,
@@ -65,10 +68,7 @@ impl Readers {
 }
 
 impl Reader {
-    pub async fn ask<'db, T>(
-        &'db mut self,
-        send: impl FnOnce(&'db mut AnyConnection) -> BoxFuture<'db, sqlx::Result<T>>,
-    ) -> Result<T> {
+    pub async fn ask<'db, T>(&'db mut self, send: impl Statement<'db, T>) -> Result<T> {
         let answer = send(self.connection.as_mut().ok_or_else(StoreError::closed)?).await;
         self.failed |= answer.is_err();
         Ok(answer?)

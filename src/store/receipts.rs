@@ -1,9 +1,11 @@
+//! The `receipts` table: what has been handled, so that a repeat is harmless.
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
-use crate::domain::time::Time;
+use crate::domain::Time;
 
 /// Returns `false` if there already is a receipt with this id.
 pub async fn add(tx: &mut Tx, id: &str, at: Time, answer: &impl Serialize) -> Result<bool> {

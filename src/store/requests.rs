@@ -1,10 +1,9 @@
+//! The `requests` table.
+
 use sqlx::{Row, query};
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::ids::RequestId;
-use crate::domain::names::{AgentName, TeamName};
-use crate::domain::request::Request;
-use crate::domain::time::Time;
+use crate::domain::{AgentName, Request, RequestId, TeamName, Time};
 
 pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
     tx.wake(Topic::Request(request.id.clone()));
@@ -26,7 +25,7 @@ pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
     .bind(request.created_at.timestamp_millis())
     .bind(request.outcome.as_ref().map(|outcome| outcome.at.timestamp_millis()))
     .bind(sql::json(request)?);
-    sql::run(tx, put).await.map(drop)
+    sql::write(tx, put).await
 }
 
 pub async fn get(db: &mut Db, id: &RequestId) -> Result<Option<Request>> {

@@ -1,11 +1,10 @@
+//! The `runs` and `voices` tables: check-ins' runs and their voice notes.
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sqlx::query;
 
 use super::{Db, Result, StoreError, Topic, Tx, sql};
-use crate::domain::ids::RunId;
-use crate::domain::names::{CheckinName, TeamName};
-use crate::domain::run::{Digest, Run};
-use crate::domain::time::Time;
+use crate::domain::{CheckinName, Digest, Run, RunId, TeamName, Time};
 
 fn stage(run: &Run) -> &'static str {
     match run.digest {
@@ -33,7 +32,7 @@ pub async fn put(tx: &mut Tx, run: &Run) -> Result<()> {
     .bind(run.created_at.timestamp_millis())
     .bind(run.saved_launches as i64)
     .bind(sql::json(run)?);
-    sql::run(tx, put).await.map(drop)
+    sql::write(tx, put).await
 }
 
 pub async fn get(db: &mut Db, id: &RunId) -> Result<Option<Run>> {
@@ -82,7 +81,7 @@ pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
 
 pub async fn add_voice(tx: &mut Tx, run: &RunId, audio: &[u8]) -> Result<()> {
     let insert = query("INSERT INTO voices (run, data) VALUES ($1, $2)");
-    sql::run(tx, insert.bind(run.as_str()).bind(sql::json(&BASE64_STANDARD.encode(audio))?)).await.map(drop)
+    sql::write(tx, insert.bind(run.as_str()).bind(sql::json(&BASE64_STANDARD.encode(audio))?)).await
 }
 
 pub async fn voice(db: &mut Db, run: &RunId) -> Result<Option<Vec<u8>>> {
@@ -93,5 +92,5 @@ pub async fn voice(db: &mut Db, run: &RunId) -> Result<Option<Vec<u8>>> {
 
 pub async fn prune_voices(tx: &mut Tx) -> Result<()> {
     let delete = query("DELETE FROM voices WHERE run NOT IN (SELECT request FROM outbox WHERE request IS NOT NULL)");
-    sql::run(tx, delete).await.map(drop)
+    sql::write(tx, delete).await
 }

@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::{Any, Executor, Row};
 
-use super::{Db, Result};
-use crate::domain::time::Time;
+use super::{Db, Result, StoreError};
+use crate::domain::{RoomId, Time};
 
 pub type Sql<'q> = sqlx::query::Query<'q, Any, AnyArguments>;
 
@@ -26,6 +26,10 @@ async fn first_row(db: &mut Db, sql: Sql<'_>) -> Result<Option<AnyRow>> {
 /// Returns how many rows it changed.
 pub async fn run(db: &mut Db, sql: Sql<'_>) -> Result<u64> {
     Ok(db.ask(|connection| connection.execute(sql)).await?.rows_affected())
+}
+
+pub async fn write(db: &mut Db, sql: Sql<'_>) -> Result<()> {
+    run(db, sql).await.map(drop)
 }
 
 /// The record in the first column of each row.
@@ -52,6 +56,11 @@ pub async fn exists(db: &mut Db, sql: Sql<'_>) -> Result<bool> {
 
 fn record<T: DeserializeOwned>(row: &AnyRow, column: usize) -> Result<T> {
     Ok(serde_json::from_str(&row.try_get::<String, _>(column)?)?)
+}
+
+/// The room in the first column.
+pub fn room(row: &AnyRow) -> Result<RoomId> {
+    row.try_get::<String, _>(0)?.parse().map(RoomId).map_err(StoreError::from_cause)
 }
 
 pub fn json(record: &impl Serialize) -> Result<String> {

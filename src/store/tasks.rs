@@ -1,10 +1,9 @@
+//! The `tasks` table.
+
 use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
-use crate::domain::ids::{RequestId, TaskId};
-use crate::domain::names::TeamName;
-use crate::domain::task::{Task, TaskState, Unfinished};
-use crate::domain::time::Time;
+use crate::domain::{RequestId, Task, TaskId, TaskState, TeamName, Time, Unfinished};
 
 pub async fn put(tx: &mut Tx, task: &Task) -> Result<()> {
     let put = query(
@@ -17,7 +16,7 @@ pub async fn put(tx: &mut Tx, task: &Task) -> Result<()> {
     .bind(task.launch.as_ref().map(RequestId::to_string))
     .bind((task.state == TaskState::Completed).then(|| task.updated_at.timestamp_millis()))
     .bind(sql::json(task)?);
-    sql::run(tx, put).await.map(drop)
+    sql::write(tx, put).await
 }
 
 pub async fn get(db: &mut Db, id: &TaskId) -> Result<Option<Task>> {

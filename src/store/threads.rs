@@ -1,11 +1,13 @@
+//! The `threads` table: where each thread is in each chat.
+
 use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
-use crate::domain::place::{Chat, Place, Platform, RoomId};
-use crate::domain::post::{Thread, ThreadForm, ThreadKey};
+use crate::domain::place::topic_key;
+use crate::domain::{Chat, Place, Platform, RoomId, Thread, ThreadForm, ThreadKey};
 
 fn of(sql: &'static str, key: &ThreadKey, chat: Chat) -> sql::Sql<'static> {
-    query(sql).bind(key.key()).bind(chat.platform.key()).bind(chat.room.0).bind(chat.topic.map_or(0, |topic| topic.0))
+    query(sql).bind(key.key()).bind(chat.platform.key()).bind(chat.room.to_string()).bind(topic_key(chat.topic))
 }
 
 pub async fn put(tx: &mut Tx, thread: &Thread) -> Result<()> {
@@ -13,10 +15,10 @@ pub async fn put(tx: &mut Tx, thread: &Thread) -> Result<()> {
     let put = "INSERT INTO threads (id, platform, chat_room, chat_topic, room, topic, data) VALUES ($1, $2, $3, $4, $5, $6, $7)
                ON CONFLICT (id, platform, chat_room, chat_topic) DO UPDATE SET room = $5, topic = $6, data = $7";
     let put = of(put, &thread.key, thread.chat)
-        .bind(own.map(|place| place.room.0))
-        .bind(own.map(|place| place.topic.map_or(0, |topic| topic.0)))
+        .bind(own.map(|place| place.room.to_string()))
+        .bind(own.map(|place| topic_key(place.topic)))
         .bind(sql::json(thread)?);
-    sql::run(tx, put).await.map(drop)
+    sql::write(tx, put).await
 }
 
 pub async fn get(db: &mut Db, key: &ThreadKey, chat: Chat) -> Result<Option<Thread>> {
@@ -26,18 +28,18 @@ pub async fn get(db: &mut Db, key: &ThreadKey, chat: Chat) -> Result<Option<Thre
 
 pub async fn remove(tx: &mut Tx, key: &ThreadKey, chat: Chat) -> Result<()> {
     let delete = "DELETE FROM threads WHERE id = $1 AND platform = $2 AND chat_room = $3 AND chat_topic = $4";
-    sql::run(tx, of(delete, key, chat)).await.map(drop)
+    sql::write(tx, of(delete, key, chat)).await
 }
 
 pub async fn forget_chat(tx: &mut Tx, platform: Platform, room: RoomId) -> Result<()> {
     let delete = query("DELETE FROM threads WHERE platform = $1 AND chat_room = $2");
-    sql::run(tx, delete.bind(platform.key()).bind(room.0)).await.map(drop)
+    sql::write(tx, delete.bind(platform.key()).bind(room.to_string())).await
 }
 
 /// The thread whose own place this is.
 pub async fn at(db: &mut Db, platform: Platform, place: Place) -> Result<Option<Thread>> {
     let select = query("SELECT data FROM threads WHERE platform = $1 AND room = $2 AND topic = $3");
-    sql::first(db, select.bind(platform.key()).bind(place.room.0).bind(place.topic.map_or(0, |topic| topic.0))).await
+    sql::first(db, select.bind(platform.key()).bind(place.room.to_string()).bind(topic_key(place.topic))).await
 }
 
 /// The threads that still have work waiting in them.

@@ -1,29 +1,24 @@
+//! The `timers` table.
+
 use sqlx::query;
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::ids::RequestId;
-use crate::domain::time::Time;
-use crate::domain::timer::Timer;
+use crate::domain::{RequestId, Time, Timer};
 
 pub async fn set(tx: &mut Tx, timer: &Timer, due: Time) -> Result<()> {
     tx.wake(Topic::Timers);
-    let put = query(
-        "INSERT INTO timers (id, due_at, request, data) VALUES ($1, $2, $3, $4)
-         ON CONFLICT (id) DO UPDATE SET due_at = $2, data = $4",
-    )
-    .bind(timer.key())
-    .bind(due.timestamp_millis())
-    .bind(timer.request().map(RequestId::to_string))
-    .bind(sql::json(timer)?);
-    sql::run(tx, put).await.map(drop)
+    let put = "INSERT INTO timers (id, due_at, request, data) VALUES ($1, $2, $3, $4)
+         ON CONFLICT (id) DO UPDATE SET due_at = $2, data = $4";
+    let put = query(put).bind(timer.key()).bind(due.timestamp_millis()).bind(timer.request().map(RequestId::as_str));
+    sql::write(tx, put.bind(sql::json(timer)?)).await
 }
 
 pub async fn cancel(tx: &mut Tx, timer: &Timer) -> Result<()> {
-    sql::run(tx, query("DELETE FROM timers WHERE id = $1").bind(timer.key())).await.map(drop)
+    sql::write(tx, query("DELETE FROM timers WHERE id = $1").bind(timer.key())).await
 }
 
 pub async fn cancel_all_for(tx: &mut Tx, request: &RequestId) -> Result<()> {
-    sql::run(tx, query("DELETE FROM timers WHERE request = $1").bind(request.as_str())).await.map(drop)
+    sql::write(tx, query("DELETE FROM timers WHERE request = $1").bind(request.as_str())).await
 }
 
 async fn read(db: &mut Db, select: sql::Sql<'_>) -> Result<Option<(Time, Timer)>> {

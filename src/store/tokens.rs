@@ -1,22 +1,23 @@
+//! The `tokens` table.
+
 use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
-use crate::domain::access::Grant;
-use crate::domain::ids::{TokenId, sha256};
+use crate::domain::{Grant, TokenId, sha256};
 
 /// Stores the token's hash. One that is known already keeps its grant, so a revoked one stays revoked.
 pub async fn add(tx: &mut Tx, token: &str, grant: &Grant) -> Result<()> {
     let insert = query("INSERT INTO tokens (hash, id, data) VALUES ($1, $2, $3) ON CONFLICT (hash) DO NOTHING");
-    sql::run(tx, insert.bind(sha256(token)).bind(grant.id.as_str()).bind(sql::json(grant)?)).await.map(drop)
+    sql::write(tx, insert.bind(sha256(token)).bind(grant.id.as_str()).bind(sql::json(grant)?)).await
 }
 
 pub async fn update(tx: &mut Tx, grant: &Grant) -> Result<()> {
     let update = query("UPDATE tokens SET data = $1 WHERE id = $2");
-    sql::run(tx, update.bind(sql::json(grant)?).bind(grant.id.as_str())).await.map(drop)
+    sql::write(tx, update.bind(sql::json(grant)?).bind(grant.id.as_str())).await
 }
 
 pub async fn remove(tx: &mut Tx, id: &TokenId) -> Result<()> {
-    sql::run(tx, query("DELETE FROM tokens WHERE id = $1").bind(id.as_str())).await.map(drop)
+    sql::write(tx, query("DELETE FROM tokens WHERE id = $1").bind(id.as_str())).await
 }
 
 pub async fn find(db: &mut Db, token: &str) -> Result<Option<Grant>> {

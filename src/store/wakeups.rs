@@ -6,9 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, watch};
 
-use crate::domain::ids::{RequestId, RunId};
-use crate::domain::names::{AgentName, TeamName};
-use crate::domain::place::{Platform, RoomId};
+use crate::domain::{AgentName, Platform, RequestId, RoomId, RunId, TeamName};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Topic {

@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::connect::Backend;
+use super::backend::Backend;
 use super::{Db, Result, StoreError, Topic, Wakeups, sql};
 
 const LARGEST_BATCH: usize = 64;
 const PATIENCE: Duration = Duration::from_secs(20);
 
-enum Order {
+enum WriterJob {
     Begin(oneshot::Sender<Result<Tx>>),
     Close(oneshot::Sender<()>),
 }
@@ -79,47 +79,47 @@ impl DerefMut for Tx {
 
 #[derive(Clone)]
 pub(super) struct Writer {
-    orders: mpsc::UnboundedSender<Order>,
+    jobs: mpsc::UnboundedSender<WriterJob>,
     /// Set when a transaction fails, for whoever reports on health to clear.
     pub has_failed: Arc<AtomicBool>,
 }
 
 impl Writer {
     pub fn start(backend: Backend, idle: Option<Db>, wakeups: Arc<Wakeups>) -> Self {
-        let (orders, queue) = mpsc::unbounded_channel();
+        let (jobs, queue) = mpsc::unbounded_channel();
         let has_failed = Arc::new(AtomicBool::new(false));
-        tokio::spawn(Lender { backend, idle, queue, wakeups, has_failed: has_failed.clone() }.run());
-        Self { orders, has_failed }
+        tokio::spawn(WriterTask { backend, idle, queue, wakeups, has_failed: has_failed.clone() }.run());
+        Self { jobs, has_failed }
     }
 
     pub async fn begin(&self) -> Result<Tx> {
         let (turn, granted) = oneshot::channel();
-        self.orders.send(Order::Begin(turn)).map_err(|_| StoreError::closed())?;
+        self.jobs.send(WriterJob::Begin(turn)).map_err(|_| StoreError::closed())?;
         tokio::time::timeout(PATIENCE, granted).await?.map_err(|_| StoreError::closed())?
     }
 
     pub async fn close(&self) {
         let (done, closed) = oneshot::channel();
-        drop(self.orders.send(Order::Close(done)));
+        drop(self.jobs.send(WriterJob::Close(done)));
         drop(closed.await);
     }
 }
 
-struct Lender {
+struct WriterTask {
     backend: Backend,
     idle: Option<Db>,
-    queue: mpsc::UnboundedReceiver<Order>,
+    queue: mpsc::UnboundedReceiver<WriterJob>,
     wakeups: Arc<Wakeups>,
     has_failed: Arc<AtomicBool>,
 }
 
-impl Lender {
+impl WriterTask {
     async fn run(mut self) {
         let mut held_over = None;
-        while let Some(order) = if held_over.is_some() { held_over.take() } else { self.queue.recv().await } {
-            let turn = match order {
-                Order::Begin(turn) => turn,
-                Order::Close(done) => {
+        while let Some(job) = if held_over.is_some() { held_over.take() } else { self.queue.recv().await } {
+            let turn = match job {
+                WriterJob::Begin(turn) => turn,
+                WriterJob::Close(done) => {
                     if let Some(connection) = self.idle.take() {
                         connection.close().await;
                     }
@@ -161,7 +161,7 @@ impl Lender {
         mut connection: Db,
         mut turn: oneshot::Sender<Result<Tx>>,
         batch: &mut Vec<Finished>,
-        held_over: &mut Option<Order>,
+        held_over: &mut Option<WriterJob>,
     ) -> Result<()> {
         for served in 1.. {
             let (lender, returned) = oneshot::channel();
@@ -175,7 +175,7 @@ impl Lender {
                 None => sql::script(&mut connection, "ROLLBACK TO SAVEPOINT operation").await?,
             }
             match self.queue.try_recv() {
-                Ok(Order::Begin(next)) if served < LARGEST_BATCH => turn = next,
+                Ok(WriterJob::Begin(next)) if served < LARGEST_BATCH => turn = next,
                 other => {
                     *held_over = other.ok();
                     break;

@@ -6,17 +6,17 @@ use axum::extract::Path;
 use axum::response::{IntoResponse, Redirect};
 
 use super::cookies;
+use super::error::Result;
 use super::pages::request::{self, Refused};
-use super::trouble::Result;
 use super::view::controls::Action;
+use super::view::parts;
 use super::visit::{Fields, Submission, Visit};
-use crate::chat::text::clean;
-use crate::domain::ids::RequestId;
-use crate::domain::lifecycle::{Act, NOT_YOURS};
-use crate::domain::refusal::{self, Refusal};
-use crate::domain::request::{Request, Via};
-use crate::engine::decisions::{self, Visitor};
-use crate::engine::{self, Error, Op, comments, requests};
+use crate::domain::lifecycle::NOT_YOURS;
+use crate::domain::{Act, Refusal, Request, RequestId, Via, refusal};
+use crate::engine::requests::decisions::{self, Visitor};
+use crate::engine::requests::{self, comments};
+use crate::engine::{self, Error, Op};
+use crate::text::clean;
 
 pub async fn act(Path(id): Path<String>, Submission { visit, form }: Submission) -> Result {
     let (_, request) = request::find(&visit, &id).await?;
@@ -24,7 +24,7 @@ pub async fn act(Path(id): Path<String>, Submission { visit, form }: Submission)
     let result = perform(&mut op, &visit, &request.id, &form).await;
     match op.finish(result).await {
         Ok(confirmation) => {
-            let back = if form.get("back") == Some("inbox") { "/".into() } else { request::href(&request.id) };
+            let back = if form.get("back") == Some("inbox") { "/".into() } else { parts::href(&request.id) };
             Ok((cookies::leave_toast(&confirmation), Redirect::to(&back)).into_response())
         }
         Err(Error::Refused(refusal)) => {
@@ -72,7 +72,7 @@ async fn perform(op: &mut Op, visit: &Visit, id: &RequestId, form: &Fields) -> e
         Action::Choose => Act::Choose(form.parsed("option").ok_or_else(incomplete)?),
         Action::ChooseSeveral => {
             let flips: Vec<_> = ticks_to_flip(&request, form)?.into_iter().map(Act::Choose).collect();
-            decisions::rehearse(op, &visitor, id, revision, &flips, &Act::Confirm).await?;
+            decisions::dry_run(op, &visitor, id, revision, &[&flips[..], &[Act::Confirm]].concat()).await?;
             for flip in flips {
                 decisions::decide(op, &visitor, id, revision, flip).await?;
             }

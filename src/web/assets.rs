@@ -2,12 +2,10 @@
 
 use std::sync::LazyLock;
 
-use axum::extract::Path;
 use axum::http::header;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 
-use super::trouble::{Result, Trouble};
-use crate::domain::ids::sha256;
+use crate::domain::sha256;
 
 const STYLES: &str = concat!(
     include_str!("assets/base.css"),
@@ -29,8 +27,9 @@ pub fn href(name: &str) -> String {
     format!("/assets/{name}?v={:.10}", *EDITION)
 }
 
-pub async fn serve(Path(name): Path<String>) -> Result {
-    let (_, kind, content) = FILES.into_iter().find(|(known, ..)| *known == name).ok_or_else(Trouble::not_found)?;
-    Ok(([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=31536000, immutable")], content)
-        .into_response())
+/// `None` for a name that is no file's.
+pub fn serve(name: &str) -> Option<Response> {
+    let (_, kind, content) = FILES.into_iter().find(|(known, ..)| *known == name)?;
+    let headers = [(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=31536000, immutable")];
+    Some((headers, content).into_response())
 }

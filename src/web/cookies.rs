@@ -8,7 +8,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use cookie::{Cookie, SameSite};
 
 use super::guard::header_text;
-use crate::domain::pass::SESSION_LASTS;
+use crate::domain::credential::SESSION_LASTS;
 
 const SESSION: &str = "crewline_session";
 const TOAST: &str = "crewline_toast";

@@ -7,7 +7,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use url::{Host, Url};
 
-use super::trouble::Trouble;
+use super::error::PageError;
 use crate::engine::Engine;
 
 const CONFINEMENT: [(&str, &str); 7] = [
@@ -28,7 +28,7 @@ const CONFINEMENT: [(&str, &str); 7] = [
 pub async fn around(State(engine): State<Engine>, request: Request, next: Next) -> Response {
     let mut response = match check(&request, engine.config().server.public_url.as_ref()) {
         Ok(()) => next.run(request).await,
-        Err(trouble) => trouble.into_response(),
+        Err(error) => error.into_response(),
     };
     let headers = response.headers_mut();
     for (name, value) in CONFINEMENT {
@@ -43,12 +43,12 @@ pub fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
-fn check(request: &Request, public_url: Option<&Url>) -> Result<(), Trouble> {
+fn check(request: &Request, public_url: Option<&Url>) -> Result<(), PageError> {
     let header = |name| header_text(request.headers(), name);
     let Some(addressed) = Url::parse(&format!("http://{}", header("host"))).ok().filter(|url| is_ours(url, public_url))
     else {
         let detail = "The bridge doesn't know itself by this name. Set public_url under [server] to this address.";
-        return Err(Trouble::new(StatusCode::FORBIDDEN, "Unknown address", detail));
+        return Err(PageError::new(StatusCode::FORBIDDEN, "Unknown address", detail));
     };
     // A proxy may rewrite the host, so the public origin counts whatever that says.
     let is_own_origin = |origin: Url| {
@@ -60,7 +60,7 @@ fn check(request: &Request, public_url: Option<&Url>) -> Result<(), Trouble> {
         return Ok(());
     }
     let detail = "That form came from another site, so nothing was done. Behind a proxy, check public_url.";
-    Err(Trouble::new(StatusCode::FORBIDDEN, "Not done", detail))
+    Err(PageError::new(StatusCode::FORBIDDEN, "Not done", detail))
 }
 
 /// Another site can point a name of its own at this machine. It can't do that with a number, or with `localhost`.

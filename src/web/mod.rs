@@ -4,17 +4,19 @@
 mod actions;
 mod assets;
 mod cookies;
+mod document;
+mod error;
 mod guard;
 mod live;
 mod pages;
-mod trouble;
 mod view;
 mod visit;
 
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{DefaultBodyLimit, Path};
 use axum::routing::get;
 use axum::{Router, middleware};
 
+use self::error::PageError;
 use self::pages::{account, agents, checkins, delivery, inbox, log, request, signin, tasks, threads};
 use crate::domain::limits;
 use crate::engine::Engine;
@@ -32,7 +34,10 @@ pub fn router(engine: Engine) -> Router {
         .route("/account", get(account::show).post(account::sign_out))
         .route("/login/{secret}", get(signin::show).post(signin::confirm))
         .route("/changes", get(live::changes))
-        .route("/assets/{name}", get(assets::serve))
+        .route(
+            "/assets/{name}",
+            get(async |Path(name): Path<String>| assets::serve(&name).ok_or_else(PageError::not_found)),
+        )
         .route_layer(middleware::from_fn_with_state(engine.clone(), guard::around))
         .route_layer(DefaultBodyLimit::max(limits::BODY_BYTES))
         .with_state(engine)

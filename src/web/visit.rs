@@ -9,16 +9,14 @@ use axum::http::request::Parts;
 use chrono_tz::Tz;
 use url::form_urlencoded;
 
-use super::trouble::{Result, Trouble};
-use super::{cookies, live};
+use super::cookies;
+use super::error::{PageError, Result};
 use crate::config::{Config, Team};
-use crate::domain::ids::sha256;
-use crate::domain::lifecycle::Actor;
-use crate::domain::names::{PersonName, TeamName};
-use crate::domain::pass::{Pass, PassKind};
-use crate::domain::request::Via;
-use crate::domain::time::Time;
-use crate::engine::{Engine, signin};
+use crate::domain::{Actor, Credential, CredentialKind, PersonName, Priority, TeamName, Time, Via, request, sha256};
+use crate::engine::Engine;
+use crate::engine::access::sessions;
+use crate::engine::requests::views;
+use crate::engine::upkeep::audit;
 
 /// The names and values of a query or a form.
 #[derive(Default)]
@@ -43,7 +41,7 @@ pub struct Visit {
     pub engine: Engine,
     pub config: Arc<Config>,
     pub now: Time,
-    pub session: Pass,
+    pub session: Credential,
     /// Never empty.
     pub teams: Vec<Arc<Team>>,
     /// The one of `teams` that the address asks for, else the first.
@@ -57,21 +55,20 @@ pub struct Visit {
 }
 
 impl FromRequestParts<Engine> for Visit {
-    type Rejection = Trouble;
+    type Rejection = PageError;
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Result<Self> {
         let (config, now) = (engine.config(), engine.clock.now());
-        let secret = cookies::session(&parts.headers).ok_or_else(Trouble::signed_out)?;
-        let mut db = engine.store.read().await?;
-        let session = signin::find(&mut db, &config, now, PassKind::Session, &secret).await?;
-        let session = session.ok_or_else(Trouble::signed_out)?;
-        let teams = signin::teams_of(&config, &session.person);
+        let secret = cookies::session(&parts.headers).ok_or_else(PageError::signed_out)?;
+        let session =
+            sessions::find(engine, CredentialKind::Session, &secret).await?.ok_or_else(PageError::signed_out)?;
+        let teams = sessions::teams_of(&config, &session.person);
         let query = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
         let query = Fields(query.into_owned().collect());
         let wanted = |team: &&Arc<Team>| query.get("team").is_none() || query.parsed("team") == Some(team.name.clone());
         Ok(Self {
-            team: teams.iter().find(wanted).ok_or_else(Trouble::not_found)?.clone(),
-            version: live::version(&mut db, &teams).await?,
+            team: teams.iter().find(wanted).ok_or_else(PageError::not_found)?.clone(),
+            version: audit::version(engine, &teams).await?,
             csrf: sha256(format!("csrf/{secret}")),
             toast: cookies::toast(&parts.headers),
             engine: engine.clone(),
@@ -97,6 +94,17 @@ impl Visit {
         self.teams.iter().find(|team| team.name == *name)
     }
 
+    /// What waits for people in all the person's teams, the urgent first and then the oldest.
+    pub async fn waiting(&self) -> Result<Vec<(&Arc<Team>, request::Request)>> {
+        let mut all = Vec::new();
+        for team in &self.teams {
+            let requests = views::waiting(&self.engine, &team.name).await?;
+            all.extend(requests.into_iter().filter(|request| request.waits_for_people()).map(|it| (team, it)));
+        }
+        all.sort_by_key(|(_, request)| (request.priority != Priority::Urgent, request.revised_at()));
+        Ok(all)
+    }
+
     pub fn zone(&self) -> Tz {
         self.team.zone
     }
@@ -116,7 +124,7 @@ pub struct Submission {
 }
 
 impl FromRequest<Engine> for Submission {
-    type Rejection = Trouble;
+    type Rejection = PageError;
 
     async fn from_request(request: Request, engine: &Engine) -> Result<Self> {
         let (mut parts, body) = request.into_parts();
@@ -124,16 +132,16 @@ impl FromRequest<Engine> for Submission {
         let read = Form::<Vec<(String, String)>>::from_request(Request::from_parts(parts, body), engine).await;
         let Form(pairs) = read.map_err(|rejection| match rejection.status() {
             status @ StatusCode::PAYLOAD_TOO_LARGE => {
-                Trouble::new(status, "Not done", "That is over the limit of 1 MiB. Go back and shorten it.")
+                PageError::new(status, "Not done", "That is over the limit of 1 MiB. Go back and shorten it.")
             }
-            status => Trouble::new(status, "Not done", "That is not one of the inbox's forms."),
+            status => PageError::new(status, "Not done", "That is not one of the inbox's forms."),
         })?;
         // A browser sends every line end as CRLF.
         let form = Fields(pairs.into_iter().map(|(name, value)| (name, value.replace("\r\n", "\n"))).collect());
         // Hashed, so that the time that the comparison takes says nothing.
         if form.get("csrf").map(sha256) != Some(sha256(&visit.csrf)) {
             let detail = "That form is from an earlier sign-in. Go back, reload the page and try again.";
-            return Err(Trouble::new(StatusCode::FORBIDDEN, "Not done", detail));
+            return Err(PageError::new(StatusCode::FORBIDDEN, "Not done", detail));
         }
         Ok(Self { visit, form })
     }

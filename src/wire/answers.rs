@@ -5,13 +5,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
-use crate::domain::access::Grant;
-use crate::domain::brief::Brief;
-use crate::domain::event::Event;
-use crate::domain::ids::RequestId;
-use crate::domain::names::{AgentName, PersonName, TeamName};
-use crate::domain::place::Platform;
-use crate::domain::request::{Execution, Kind, Outcome, Priority, State, Vote};
+use crate::domain::{
+    AgentName, Brief, Event, Execution, Grant, Kind, Outcome, PersonName, Platform, Priority, RequestId, State,
+    TeamName, Vote,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RequestView {

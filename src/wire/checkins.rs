@@ -5,9 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Delivery;
-use crate::domain::ids::RunId;
-use crate::domain::names::{AgentName, CheckinName, TeamName};
-use crate::domain::run::{Part, RunState};
+use crate::domain::{AgentName, CheckinName, Part, RunId, RunState, TeamName};
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]

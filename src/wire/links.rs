@@ -3,9 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::link::Link;
-use crate::domain::names::{PersonName, TeamName};
-use crate::domain::place::Platform;
+use crate::domain::{BotAccount, Link, PersonName, Platform, TeamName};
 
 /// With neither `chat` nor `person`, it links a chat, and the team's only approver if they have no account there.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -20,13 +18,6 @@ pub struct NewLink {
     /// The person may already have an account on that platform.
     #[serde(default)]
     pub replace: bool,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct BotAccount {
-    pub name: String,
-    /// Opens the bot's chat on Telegram, and invites it to a server on Discord.
-    pub url: String,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -3,9 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::names::PersonName;
-use crate::domain::place::Platform;
-use crate::domain::time::Span;
+use crate::domain::{PersonName, Platform, Span};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

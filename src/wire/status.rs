@@ -4,9 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::ids::RequestId;
-use crate::domain::names::TeamName;
-use crate::domain::place::Platform;
+use crate::domain::{Platform, RequestId, TeamName};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Readiness {

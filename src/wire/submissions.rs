@@ -3,13 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::ids::{MailId, RequestId};
-use crate::domain::names::{AgentName, TeamName};
-use crate::domain::request::Priority;
-use crate::domain::time::Span;
+use crate::domain::{AgentName, MailId, Priority, RequestId, Span, TeamName};
 
 /// A plan, or a permission for one tool call.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewPlan {
     pub from: AgentName,
@@ -29,7 +26,7 @@ pub struct NewPlan {
     pub join: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewEscalation {
     pub from: AgentName,
@@ -52,26 +49,8 @@ pub struct NewEscalation {
     pub join: bool,
 }
 
-impl NewEscalation {
-    pub fn new(from: AgentName, title: String) -> Self {
-        Self {
-            from,
-            title,
-            body: None,
-            options: Vec::new(),
-            multiple: false,
-            priority: None,
-            expires_in: None,
-            thread: None,
-            to: None,
-            ring_after: None,
-            join: false,
-        }
-    }
-}
-
 /// Either the fields, or `text` in a handoff layout. A field that is given overrides the text.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewHandoff {
     pub from: AgentName,
@@ -89,27 +68,7 @@ pub struct NewHandoff {
     pub expires_in: Option<Span>,
 }
 
-impl NewHandoff {
-    pub fn from_text(from: AgentName, to: Option<AgentName>, text: Option<String>) -> Self {
-        Self {
-            from,
-            to,
-            text,
-            task: None,
-            context: None,
-            inputs: None,
-            expected_output: None,
-            deadline: None,
-            protocol: None,
-            notes: None,
-            thread: None,
-            priority: None,
-            expires_in: None,
-        }
-    }
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewCall {
     pub from: AgentName,
@@ -124,14 +83,14 @@ pub struct NewCall {
     pub join: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewNotice {
     pub from: AgentName,
     pub text: String,
     pub priority: Option<Priority>,
     pub thread: Option<RequestId>,
-    /// Puts it in the team's standing thread of this name, which is opened on first use.
+    /// Puts it in the team's named thread of this name, which is opened on first use.
     pub thread_name: Option<String>,
 }
 
@@ -155,7 +114,7 @@ pub enum Action {
     Collect,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ActionBody {
     pub from: AgentName,
@@ -174,7 +133,7 @@ pub struct ActionBody {
 
 impl ActionBody {
     pub fn new(from: AgentName, text: Option<String>) -> Self {
-        Self { from, text, body: None, title: None, ok: None, alternatives: None, revision: None }
+        Self { from, text, ..Self::default() }
     }
 }
 
@@ -183,7 +142,7 @@ pub struct Acknowledgement {
     pub ids: Vec<MailId>,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewToken {
     pub team: TeamName,

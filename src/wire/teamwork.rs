@@ -4,11 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{RequestView, from_agent};
-use crate::domain::ids::{RequestId, TaskId};
-use crate::domain::names::AgentName;
-use crate::domain::request::Priority;
-use crate::domain::task::{Task, TaskState};
-use crate::domain::time::Span;
+use crate::domain::{AgentName, Priority, RequestId, Span, Task, TaskId, TaskState};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -22,7 +18,7 @@ pub enum MessageType {
     PlanApprovalResponse,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewMessage {
     pub from: AgentName,
@@ -56,7 +52,7 @@ pub struct MessageView {
     pub warning: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewReview {
     pub from: AgentName,
@@ -69,7 +65,7 @@ pub struct NewReview {
     pub thread: Option<RequestId>,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewTask {
     pub from: AgentName,
@@ -92,7 +88,7 @@ pub enum TaskAction {
     Depend,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TaskActionBody {
     pub from: AgentName,
@@ -138,7 +134,7 @@ impl TaskView {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewClaim {
     pub from: AgentName,
@@ -155,7 +151,7 @@ pub enum ClaimAction {
     Release,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ClaimActionBody {
     pub from: AgentName,
@@ -164,7 +160,7 @@ pub struct ClaimActionBody {
 }
 
 /// A body that says only who sends it.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sender {
     pub from: AgentName,

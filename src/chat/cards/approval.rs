@@ -2,11 +2,9 @@
 
 use super::{Card, HEADLINE_CHARS, Readers, agent_text, excerpt, headline};
 use crate::chat::buttons::{Choice, Press};
-use crate::chat::messenger::{Button, Tone};
-use crate::chat::text::{Line, Text, clip};
-use crate::domain::changes;
-use crate::domain::names::listed;
-use crate::domain::request::{Approval, Kind, Request, State};
+use crate::domain::{Approval, Kind, Request, State, changes, listed};
+use crate::platforms::{Button, Tone};
+use crate::text::{Line, Text, clip};
 
 /// A longer list of changes is harder to read than the new text.
 const LONGEST_CHANGES: usize = 30;
@@ -33,7 +31,8 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
         _ => "wants approval".to_owned(),
     };
     let buttons = if request.waits_for_people() { buttons(request) } else { Vec::new() };
-    Card { head: headline(request, &wants, title), body, changes, foot: standing(readers, request, approval), buttons }
+    let (head, foot) = (headline(request, &wants, title), status_lines(readers, request, approval));
+    Card { head, body, changes, foot, buttons }
 }
 
 fn buttons(request: &Request) -> Vec<Vec<Button>> {
@@ -51,7 +50,7 @@ fn buttons(request: &Request) -> Vec<Vec<Button>> {
     ]
 }
 
-fn standing(readers: Readers, request: &Request, approval: &Approval) -> Text {
+fn status_lines(readers: Readers, request: &Request, approval: &Approval) -> Text {
     let Some(outcome) = &request.outcome else {
         let (mut foot, quorum) = (Text::new(), request.quorum(&readers.team.authority()));
         let voters = listed(approval.votes.iter().map(|vote| &vote.by));

@@ -3,10 +3,10 @@
 use super::Readers;
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
 use crate::chat::buttons::ShowAll;
-use crate::chat::messenger::Message;
-use crate::chat::text::{Line, Text, clip};
-use crate::domain::names::counted;
-use crate::domain::run::{Part, PartResult, Run, URGENT_MARK};
+use crate::domain::run::URGENT_MARK;
+use crate::domain::{Part, PartResult, Run, counted};
+use crate::platforms::Message;
+use crate::text::{Line, Text, clip};
 
 /// How much is shown: of each agent's report, and how many agents under each heading.
 #[derive(Clone, Copy)]
@@ -61,16 +61,16 @@ impl Writer<'_> {
             let mark = if part.urgent_sent { format!(" {URGENT_MARK}") } else { String::new() };
             (part.name.to_string(), format!(": {}{mark}", part.failure()))
         });
-        let troubles: Vec<_> =
+        let problems: Vec<_> =
             failures.chain(run.problems.iter().map(|problem| (String::new(), problem.clone()))).collect();
-        if !troubles.is_empty() {
+        if !problems.is_empty() {
             self.gap();
         }
-        for (name, what) in troubles.iter().take(self.room.agents) {
+        for (name, what) in problems.iter().take(self.room.agents) {
             let what = self.clipped(what);
             self.text.push(Line::new().plain("⚠️ ").bold(name).plain(what));
         }
-        self.more(troubles.len(), "that failed");
+        self.more(problems.len(), "that failed");
         run.diagnostic().into_iter().for_each(|diagnostic| self.text.push(Line::new().plain(diagnostic)));
 
         self.gap();
@@ -79,15 +79,15 @@ impl Writer<'_> {
     }
 
     fn section(&mut self, part: &Part) {
-        let platform = self.readers.platform;
+        let markup = self.readers.adapter.markup();
         self.gap();
         let name = Line::new().plain(format!("{} ", clip(part.icon(), 8))).bold(&part.name).plain(":");
         self.text.push(if part.urgent_sent { name.plain(format!(" {URGENT_MARK}")) } else { name });
         let (mut body, has_more) = Text::markdown(&part.report).first_lines(self.room.lines);
         self.has_cut |= has_more;
-        if let Some(reserve) = Text::room(platform).checked_sub(self.room.chars) {
+        if let Some(reserve) = markup.limit.length.checked_sub(self.room.chars) {
             let was_cut;
-            (body, was_cut) = body.shortened(platform, reserve);
+            (body, was_cut) = body.shortened(markup, reserve);
             self.has_cut |= was_cut;
         }
         if let Some(tasks) = part.task_line() {
@@ -111,14 +111,15 @@ impl Writer<'_> {
 
 /// The message for `runs`, which ends with the run that it is posted for.
 pub fn short(readers: Readers, runs: &[Run]) -> Layout {
-    let fits = |room: &Room| write(readers, runs, *room).text.fits(readers.platform);
+    let fits = |room: &Room| write(readers, runs, *room).text.fits(readers.adapter.markup());
     let room = USUAL.into_iter().find(fits).unwrap_or_else(|| {
         let most = runs.iter().map(|run| run.agents.len() + run.problems.len()).max().unwrap_or(0);
         let counts: Vec<_> = (1..=most).collect();
         Room { agents: counts.partition_point(|agents| fits(&Room { agents: *agents, ..TIGHT })), ..TIGHT }
     });
     let Writer { text, has_cut, .. } = write(readers, runs, room);
-    let (text, was_cut) = if text.fits(readers.platform) { (text, false) } else { text.shortened(readers.platform, 0) };
+    let (text, was_cut) =
+        if text.fits(readers.adapter.markup()) { (text, false) } else { text.shortened(readers.adapter.markup(), 0) };
     let button = runs.last().filter(|_| has_cut || was_cut).map(|run| vec![ShowAll(run.id.clone()).button()]);
     Layout::single(Message { text, buttons: Vec::from_iter(button), ..Message::default() })
 }
@@ -126,7 +127,7 @@ pub fn short(readers: Readers, runs: &[Run]) -> Layout {
 /// Everything that the agents reported, in a few messages or else as a file.
 pub fn whole(readers: Readers, runs: &[Run]) -> Layout {
     let heading = || Line::new().plain("📄 ").bold("The whole digest");
-    let parts = write(readers, runs, UNLIMITED).text.split(readers.platform, HEADING);
+    let parts = write(readers, runs, UNLIMITED).text.split(readers.adapter.markup(), HEADING);
     let messages = match parts.len() {
         1 => headed(parts, |_| heading()),
         count if count <= MOST_PARTS => headed(parts, |part| heading().plain(format!(" · part {part} of {count}"))),

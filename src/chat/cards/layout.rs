@@ -1,11 +1,10 @@
 //! Lays a card out as messages. All of a long text arrives before the buttons that decide it.
 
 use super::{Card, HEADLINE_CHARS};
-use crate::chat::messenger::{Attachment, Message};
-use crate::chat::text::{Line, Text, clip, reveal};
-use crate::domain::place::Platform;
-use crate::domain::request::Request;
+use crate::domain::Request;
+use crate::platforms::{Attachment, Message};
 use crate::secrets;
+use crate::text::{ChatMarkup, Line, Text, clip, reveal};
 
 /// Room for the card's own lines. They change as the request moves on, and the body must fit beside any of them.
 const OWN_LINES: usize = 640;
@@ -27,25 +26,25 @@ impl Layout {
         Self { messages: vec![message], main: 0 }
     }
 
-    pub(super) fn of(card: Card, platform: Platform, request: &Request, revision: u32) -> Self {
+    pub(super) fn of(card: Card, markup: &ChatMarkup, request: &Request, revision: u32) -> Self {
         let (title, markdown) = request.text_of(revision);
-        let own_lines = OWN_LINES + Text::from(Line::new().bold(clip(title, HEADLINE_CHARS))).size(platform);
+        let own_lines = OWN_LINES + Text::from(Line::new().bold(clip(title, HEADLINE_CHARS))).size(markup);
         let main = |middle: Text| {
             let mut text = Text::from(card.head.clone());
             text.append(middle);
             text.append(card.foot.clone());
-            Message { text: text.shortened(platform, 0).0, buttons: card.buttons.clone(), ..Message::default() }
+            Message { text: text.shortened(markup, 0).0, buttons: card.buttons.clone(), ..Message::default() }
         };
         let mut body = card.body.clone();
         body.append(card.changes.clone());
-        if body.split(platform, own_lines).len() <= 1 {
+        if body.split(markup, own_lines).len() <= 1 {
             return Self::single(main(body));
         }
 
         let heading = |which: String| {
             Line::new().plain("📄 ").bold(&request.from).plain(format!(": {} · {which}", clip(title, 24)))
         };
-        let parts = body.split(platform, HEADING);
+        let parts = body.split(markup, HEADING);
         let (mut messages, form) = match parts.len() {
             count if count > MOST_PARTS => {
                 let file = |which: &str, extension, content: &str| {
@@ -54,7 +53,7 @@ impl Layout {
                     Message { text: heading(which.into()).into(), attachment, ..Message::default() }
                 };
                 let mut messages = vec![file("the whole text", "md", &format!("# {title}\n\n{markdown}"))];
-                let changes = card.changes.split(platform, HEADING);
+                let changes = card.changes.split(markup, HEADING);
                 match changes.len() {
                     0 | 1 => messages.extend(headed(changes, |_| heading("what changed".into()))),
                     _ => messages.push(file("what changed", "diff", &card.changes.to_plain())),

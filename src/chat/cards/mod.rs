@@ -12,15 +12,11 @@ pub mod wording;
 mod work;
 
 pub use self::layout::Layout;
-use super::messenger::Button;
-use super::text::{Line, Text, clip};
 use crate::config::{Config, Team};
-use crate::domain::names::{PersonName, listed};
-use crate::domain::place::Platform;
-use crate::domain::request::{Detail, Kind, Outcome, Priority, Request, State, Via};
-use crate::domain::time::stamp;
+use crate::domain::{Detail, Kind, Outcome, PersonName, Platform, Priority, Request, State, listed, stamp};
 use crate::engine::requests::LONGEST_ON_CARD;
-use crate::engine::summons;
+use crate::platforms::{Adapter, Button};
+use crate::text::{Line, Text, clip};
 
 /// How much of a title the first line takes. A longer one is repeated whole in the body.
 const HEADLINE_CHARS: usize = 120;
@@ -33,7 +29,7 @@ const MOST_NAMED: usize = 10;
 pub struct Readers<'a> {
     pub config: &'a Config,
     pub team: &'a Team,
-    pub platform: Platform,
+    pub adapter: &'static dyn Adapter,
 }
 
 struct Card {
@@ -54,7 +50,7 @@ pub fn of_request(readers: Readers, request: &Request, revision: u32) -> Layout 
         Detail::Work(work) => work::card(readers, request, work),
     };
     card.foot.push(footer(request, revision, request.revision > 1));
-    Layout::of(card, readers.platform, request, revision)
+    Layout::of(card, readers.adapter.markup(), request, revision)
 }
 
 /// The last line, which says what a message is about.
@@ -99,25 +95,6 @@ fn state_icon(state: State) -> &'static str {
     }
 }
 
-pub fn state_label(kind: Kind, state: State) -> &'static str {
-    match state {
-        State::Approved if kind == Kind::Permission => "Allowed",
-        State::Rejected if kind == Kind::Permission => "Denied",
-        State::Open => "Open",
-        State::Acknowledged => "Acknowledged",
-        State::Accepted => "Accepted",
-        State::Approved => "Approved",
-        State::ChangesRequested => "Changes requested",
-        State::Rejected => "Rejected",
-        State::Answered => "Answered",
-        State::Completed => "Completed",
-        State::Declined => "Declined",
-        State::Failed => "Failed",
-        State::Expired => "Expired",
-        State::Withdrawn => "Withdrawn",
-    }
-}
-
 /// The first line of a request that people or an agent must decide.
 fn headline(request: &Request, wants: &str, title: &str) -> Line {
     let title = clip(title, HEADLINE_CHARS);
@@ -129,7 +106,7 @@ fn headline(request: &Request, wants: &str, title: &str) -> Line {
             .plain(format!("{urgent} {wants}: "))
             .bold(title);
     }
-    let verdict = format!("{} {} · ", state_icon(request.state), state_label(request.kind, request.state));
+    let verdict = format!("{} {} · ", state_icon(request.state), request.state.label(request.kind));
     Line::new().plain(verdict).bold(&request.from).plain(": ").bold(title)
 }
 
@@ -146,12 +123,12 @@ fn agent_text(title: &str, markdown: &str) -> Text {
 impl Readers<'_> {
     /// Adds the people to `line`, mentioning those who have an account here.
     fn mention(&self, line: Line, people: &[PersonName]) -> Line {
-        mention(self.config, self.platform, line, people)
+        mention(self.config, self.adapter.platform(), line, people)
     }
 
     /// Whom it waits for, and until when.
     fn waiting(&self, request: &Request) -> Line {
-        let (line, people) = (Line::new().plain("⏳ Waiting for "), summons::awaited_people(self.team, request));
+        let (line, people) = (Line::new().plain("⏳ Waiting for "), self.team.awaited_people(request));
         let line = match request.to.agent() {
             Some(agent) => line.plain(agent),
             None if people.is_empty() && request.kind == Kind::Escalation => line.plain("anyone on the team"),
@@ -175,14 +152,8 @@ impl Readers<'_> {
             State::Failed => format!(", says {}", listed(&outcome.by)),
             _ => format!(" by {}", listed(&outcome.by)),
         };
-        let place = match outcome.via {
-            Via::Telegram => " on Telegram",
-            Via::Discord => " on Discord",
-            Via::Web => " on the web",
-            Via::Api | Via::Bridge => "",
-        };
-        let line =
-            Line::new().plain(format!("{} ", state_icon(state))).bold(format!("{}{by}", state_label(kind, state)));
+        let place = outcome.via.spoken();
+        let line = Line::new().plain(format!("{} ", state_icon(state))).bold(format!("{}{by}", state.label(kind)));
         line.plain(format!("{place}, {}", stamp(outcome.at, self.team.zone)))
     }
 

@@ -2,11 +2,10 @@
 
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
 use super::mention;
-use crate::chat::messenger::Message;
-use crate::chat::text::{Line, Text, clip};
 use crate::config::Config;
-use crate::domain::place::Platform;
-use crate::domain::post::Note;
+use crate::domain::Note;
+use crate::platforms::{Adapter, Message};
+use crate::text::{ChatMarkup, Line, Text, clip};
 
 /// Room for the label of a thread that was lost.
 const LABEL: usize = 200;
@@ -22,22 +21,23 @@ fn body(note: &Note) -> Text {
     Text::markdown(&note.body).quoted()
 }
 
-pub fn of_note(config: &Config, platform: Platform, note: &Note) -> Layout {
+pub fn of_note(config: &Config, adapter: &dyn Adapter, note: &Note) -> Layout {
+    let (on, markup) = (adapter.platform(), adapter.markup());
     let calls =
-        (!note.calls.is_empty()).then(|| Text::from(mention(config, platform, Line::new().plain("👉 "), &note.calls)));
+        (!note.calls.is_empty()).then(|| Text::from(mention(config, on, Line::new().plain("👉 "), &note.calls)));
     let with_calls = |mut text: Text| {
         text.append(calls.clone().unwrap_or_default());
         Message { text, ..Message::default() }
     };
-    let own_lines = with_calls(head(note).into()).text.size(platform);
-    let parts = body(note).split(platform, own_lines + HEADING);
+    let own_lines = with_calls(head(note).into()).text.size(markup);
+    let parts = body(note).split(markup, own_lines + HEADING);
     let mut messages = match parts.len() {
         0 => vec![Message { text: head(note).into(), ..Message::default() }],
         1 => headed(parts, |_| head(note)),
         count if count <= MOST_PARTS => headed(parts, |part| head(note).plain(format!(" · part {part} of {count}"))),
         _ => {
             let mut messages =
-                headed(vec![body(note).first_lines(8).0.shortened(platform, own_lines + HEADING).0], |_| head(note));
+                headed(vec![body(note).first_lines(8).0.shortened(markup, own_lines + HEADING).0], |_| head(note));
             let caption = Line::new().plain("📄 The whole text").into();
             messages.push(Message {
                 text: caption,
@@ -54,14 +54,14 @@ pub fn of_note(config: &Config, platform: Platform, note: &Note) -> Layout {
 }
 
 /// The note as text alone, however many parts that takes.
-pub fn in_parts(platform: Platform, note: &Note) -> Vec<Text> {
+pub fn in_parts(markup: &ChatMarkup, note: &Note) -> Vec<Text> {
     let mut text = Text::from(head(note));
     text.append(body(note));
-    text.split(platform, 0)
+    text.split(markup, 0)
 }
 
 /// As many of the notes as one message holds, and how many that is. Notes in a row with one heading share it.
-pub fn merged(platform: Platform, notes: &[&Note]) -> (Text, usize) {
+pub fn merged(markup: &ChatMarkup, notes: &[&Note]) -> (Text, usize) {
     let text_of = |count: usize| {
         let mut text = Text::new();
         for run in notes[..count].chunk_by(|a, b| (&a.icon, &a.who, &a.what) == (&b.icon, &b.who, &b.what)) {
@@ -78,13 +78,13 @@ pub fn merged(platform: Platform, notes: &[&Note]) -> (Text, usize) {
         text
     };
     let counts: Vec<_> = (1..=notes.len()).collect();
-    let count = counts.partition_point(|count| text_of(*count).split(platform, LABEL).len() <= 1);
+    let count = counts.partition_point(|count| text_of(*count).split(markup, LABEL).len() <= 1);
     (text_of(count), count)
 }
 
 /// Says which thread a message belongs to, where it can't be posted inside that thread.
-pub fn labelled(platform: Platform, message: Message, thread_name: &str) -> Message {
+pub fn labelled(markup: &ChatMarkup, message: Message, thread_name: &str) -> Message {
     let mut text = message.text.clone();
     text.push(Line::new().italic(format!("{THREAD_LABEL}{}", clip(thread_name, 60))));
-    if text.fits(platform) { Message { text, ..message } } else { message }
+    if text.fits(markup) { Message { text, ..message } } else { message }
 }

@@ -2,12 +2,10 @@
 
 use super::{HEADLINE_CHARS, Readers, footer};
 use crate::chat::buttons::{Choice, Press};
-use crate::chat::messenger::{Button, Message, Tone};
-use crate::chat::text::{Line, Text, clip};
 use crate::config::Team;
-use crate::domain::names::PersonName;
-use crate::domain::post::Wanted;
-use crate::domain::request::Request;
+use crate::domain::{PersonName, Request, Wanted};
+use crate::platforms::{Button, Message, Tone};
+use crate::text::{Line, Text, clip};
 
 /// A message to reply to, for a platform without forms.
 pub fn of_prompt(readers: Readers, request: &Request, revision: u32, person: &PersonName, wanted: Wanted) -> Message {

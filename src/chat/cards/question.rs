@@ -2,9 +2,9 @@
 
 use super::{Card, Readers, agent_text, headline};
 use crate::chat::buttons::{Choice, Press};
-use crate::chat::messenger::{Button, Tone};
-use crate::chat::text::{Line, Text};
-use crate::domain::request::{Question, Request, State};
+use crate::domain::{Question, Request, State};
+use crate::platforms::{Button, Tone};
+use crate::text::{Line, Text};
 
 /// A phone cuts a longer label short, so such options are also written out and numbered.
 const LABEL_SHOWN: usize = 32;

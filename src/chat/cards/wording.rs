@@ -2,11 +2,8 @@
 
 use super::notes::THREAD_LABEL;
 use super::{Readers, icon, prompts, work};
-use crate::chat::text::Text;
-use crate::domain::ids::{RequestId, sha256};
-use crate::domain::place::Platform;
-use crate::domain::post::{Role, Wanted};
-use crate::domain::request::{Kind, Request};
+use crate::domain::{Kind, Request, RequestId, Role, Wanted, sha256};
+use crate::text::{ChatMarkup, Text};
 
 /// A hash of a message's words, without what differs between two sends of it: spacing, the marks that stand in for
 /// refused markup, and a thread's label.
@@ -14,11 +11,8 @@ use crate::domain::request::{Kind, Request};
 pub struct Wording(String);
 
 impl Wording {
-    pub fn of(text: &Text, platform: Platform) -> Self {
-        Self::read(&match platform {
-            Platform::Telegram => text.to_plain(),
-            Platform::Discord => text.render(platform),
-        })
+    pub fn of(text: &Text, markup: &ChatMarkup) -> Self {
+        Self::read(&if markup.is_read_back { text.render(markup) } else { text.to_plain() })
     }
 
     /// From the text that the platform gives back.
@@ -46,7 +40,7 @@ pub fn named_in(text: &str) -> Option<(RequestId, u32)> {
 /// What a message without buttons is to the request that it names, if it is the card of its work or a prompt about it.
 /// Both are known by a first line that no agent's message begins with.
 pub fn role_of(text: &str, readers: Readers, request: &Request, revision: u32) -> Option<Role> {
-    let reads = |shown: &str, written: Text| Wording::read(shown) == Wording::of(&written, readers.platform);
+    let reads = |shown: &str, written: Text| Wording::read(shown) == Wording::of(&written, readers.adapter.markup());
     if request.work().is_some() {
         let is_card = reads(text.lines().next()?, work::head(request, icon(request)).into());
         return is_card.then_some(Role::Card { revision });

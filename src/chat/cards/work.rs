@@ -1,15 +1,14 @@
 //! Cards for handoffs and calls.
 
 use super::{Card, HEADLINE_CHARS, Readers, icon, state_icon};
-use crate::chat::text::{Line, Text, clip};
-use crate::domain::request::{Request, State, Work};
-use crate::domain::time::stamp;
+use crate::domain::{Request, State, Work, stamp};
+use crate::text::{Line, Text, clip};
 
 pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
     let target = request.to.name();
     let icon = if request.state.is_waiting() { icon(request) } else { state_icon(request.state) };
     // The result has a message of its own in the thread, so the card has only the verdict.
-    let standing = match &request.outcome {
+    let status_lines = match &request.outcome {
         Some(outcome) => readers.verdict(request.kind, request.state, outcome),
         None => {
             let line = match request.state {
@@ -21,13 +20,8 @@ pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
     };
     // The first line has usually said all of the task.
     let task = format!("**Task:** {}\n\n", clip(&request.title, HEADLINE_CHARS));
-    Card {
-        changes: Text::new(),
-        head: head(request, icon),
-        body: Text::markdown(request.body.strip_prefix(&task).unwrap_or(&request.body)).quoted(),
-        foot: standing.into(),
-        buttons: Vec::new(),
-    }
+    let body = Text::markdown(request.body.strip_prefix(&task).unwrap_or(&request.body)).quoted();
+    Card { head: head(request, icon), body, changes: Text::new(), foot: status_lines.into(), buttons: Vec::new() }
 }
 
 pub(super) fn head(request: &Request, icon: &str) -> Line {

@@ -4,54 +4,51 @@ use super::Step;
 use super::lane::Lane;
 use super::sends::nonce;
 use crate::chat::cards::board;
-use crate::chat::messenger::Message;
-use crate::domain::ids::sha256;
-use crate::domain::place::Platform;
-use crate::domain::post::BoardCopy;
-use crate::engine::tasks;
+use crate::domain::{BoardMessage, sha256};
+use crate::engine::teamwork::tasks;
+use crate::platforms::Message;
 use crate::store::outbox::Queued;
-use crate::store::{self, facts};
+use crate::store::{self, values};
 
 impl Lane {
     pub(super) async fn show_board(&mut self, queued: &Queued) -> Step {
-        let parcel = &queued.parcel;
-        let Some(team) = &parcel.team else { return self.finish(queued).await };
-        let fact = facts::board(team, parcel.chat);
+        let item = &queued.item;
+        let Some(team) = &item.team else { return self.finish(queued).await };
+        let stored_value = values::board(team, item.chat);
         let (known, tasks) = {
             let mut db = self.engine().store.read().await?;
-            (fact.get(&mut db).await?.flatten(), tasks::list(&mut db, team).await?)
+            (stored_value.get(&mut db).await?.flatten(), tasks::list(&mut db, team).await?)
         };
-        let message = board::of_tasks(parcel.chat.platform, team, &tasks);
-        let message = Message { plain: parcel.progress.plain, nonce: nonce(parcel, &[]), ..message };
+        let message = board::of_tasks(self.outbox.adapter.markup(), team, &tasks);
+        let message = Message { plain: item.progress.plain, nonce: nonce(item, &[]), ..message };
         let (shown, messenger) = (Some(sha256(message.text.to_plain())), self.outbox.messenger.clone());
 
-        if self.sure_boards.contains(&parcel.id) && known.as_ref().is_some_and(|copy| copy.shown == shown) {
+        if self.sure_boards.contains(&item.id) && known.as_ref().is_some_and(|tracked| tracked.shown == shown) {
             return self.finish(queued).await;
         }
-        self.sure_boards.remove(&parcel.id);
-        let copy = match known {
-            Some(BoardCopy { posted, .. }) => match self.call(messenger.edit(posted, &message)).await {
-                Ok(()) => Some(BoardCopy { posted, shown }),
+        self.sure_boards.remove(&item.id);
+        let tracked = match known {
+            Some(BoardMessage { posted, .. }) => match self.call(messenger.edit(posted, &message)).await {
+                Ok(()) => Some(BoardMessage { posted, shown }),
                 Err(fault) if fault.bars_editing() => None,
                 Err(fault) => return Err(fault.into()),
             },
             None => {
-                let route = self.route(parcel, &message).await?.0;
-                // Discord answers a repeated nonce with the earlier message, which may show an earlier state.
-                let shown = shown.filter(|_| parcel.chat.platform != Platform::Discord);
-                Some(BoardCopy { posted: self.post(&route, &message).await?, shown })
+                let route = self.route(item, &message).await?.0;
+                let shown = shown.filter(|_| !self.outbox.adapter.capabilities().merges_repeats);
+                Some(BoardMessage { posted: self.post(&route, &message).await?, shown })
             }
         };
         self.keep(|| async {
             let mut op = self.engine().begin().await?;
-            fact.set(&mut op.tx, &copy).await?;
-            if copy.as_ref().is_some_and(|copy| copy.shown.is_some()) {
+            stored_value.set(&mut op.tx, &tracked).await?;
+            if tracked.as_ref().is_some_and(|tracked| tracked.shown.is_some()) {
                 store::outbox::remove(&mut op.tx, queued).await?;
             }
             Ok(op.commit().await?)
         })
         .await?;
-        self.sure_boards.insert(parcel.id.clone());
+        self.sure_boards.insert(item.id.clone());
         Ok(())
     }
 }

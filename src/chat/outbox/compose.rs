@@ -1,18 +1,17 @@
-//! Turns a parcel into messages, from the state as it is at the moment of sending.
+//! Turns an item into messages, from the state as it is at the moment of sending.
 
 use super::Step;
 use super::lane::Lane;
 use crate::chat::cards::wording::Wording;
 use crate::chat::cards::{self, Layout, Readers, notes, prompts};
-use crate::chat::messenger::{Attachment, Message};
 use crate::config::Config;
-use crate::domain::ids::RequestId;
-use crate::domain::post::{Class, Note, Parcel, Post, Role, Spot};
-use crate::domain::request::{Priority, Request, State};
-use crate::domain::time::Time;
-use crate::engine::{self, quiet, summons};
+use crate::domain::{Class, Destination, Note, OutboxItem, Post, Priority, Request, RequestId, Role, State, Time};
+use crate::engine;
+use crate::engine::attention::{quiet, reminders};
+use crate::platforms::{Adapter, Attachment, Message};
 use crate::store::outbox::Queued;
 use crate::store::{self, Db};
+use crate::text::ChatMarkup;
 
 /// The most notes that one message merges.
 const MOST_MERGED: usize = 100;
@@ -21,161 +20,159 @@ pub(super) struct Composed {
     pub layout: Layout,
     /// The request that the messages belong to, and what the main one is to it.
     pub belongs: Option<(Request, Role)>,
-    /// The parcels after this one that went into it.
+    /// The items after this one that went into it.
     pub merged: Vec<Queued>,
     /// It would have rung, but for quiet hours.
-    pub hushed: bool,
+    pub silenced: bool,
 }
 
 impl Composed {
-    /// The request that the parcel's next message belongs to, and what it is to it.
-    pub fn owner(&self, parcel: &Parcel) -> Option<(RequestId, Role)> {
+    /// The request that the item's next message belongs to, and what it is to it.
+    pub fn owner(&self, item: &OutboxItem) -> Option<(RequestId, Role)> {
         match &self.belongs {
-            Some((request, role)) if parcel.progress.sent == self.layout.main => {
-                Some((request.id.clone(), role.clone()))
-            }
+            Some((request, role)) if item.progress.sent == self.layout.main => Some((request.id.clone(), role.clone())),
             Some((request, _)) => Some((request.id.clone(), Role::Talk)),
-            None => Some((parcel.thread()?.request()?.clone(), Role::Talk)),
+            None => Some((item.thread()?.request()?.clone(), Role::Talk)),
         }
     }
 
-    /// Of the parcel's next message.
-    pub fn wording(&self, parcel: &Parcel) -> Option<Wording> {
-        self.layout.messages.get(parcel.progress.sent).map(|message| Wording::of(&message.text, parcel.chat.platform))
+    /// Of the item's next message.
+    pub fn wording(&self, item: &OutboxItem, markup: &ChatMarkup) -> Option<Wording> {
+        self.layout.messages.get(item.progress.sent).map(|message| Wording::of(&message.text, markup))
     }
 }
 
 impl Lane {
     /// `None` when it is no longer worth sending.
     pub(super) async fn compose(&self, queued: &Queued) -> Step<Option<Composed>> {
-        let (engine, parcel) = (self.engine(), &queued.parcel);
-        if let Post::SignIn { person } = &parcel.post {
-            let layout = self.sign_in_message(parcel, person).await?;
-            return Ok(layout.map(|layout| Composed { layout, belongs: None, merged: Vec::new(), hushed: false }));
+        let (engine, item) = (self.engine(), &queued.item);
+        if let Post::SignIn { person } = &item.post {
+            let layout = self.sign_in_message(item, person).await?;
+            return Ok(layout.map(|layout| Composed { layout, belongs: None, merged: Vec::new(), silenced: false }));
         }
-        Ok(as_of(&mut *engine.store.read().await?, &engine.config(), engine.clock.now(), queued).await?)
+        let (db, config) = (&mut *engine.store.read().await?, &engine.config());
+        Ok(Composer { db, config, adapter: self.outbox.adapter }.as_of(engine.clock.now(), queued).await?)
     }
 }
 
-/// What the parcel would send at `now`.
-pub(super) async fn as_of(
-    db: &mut Db,
-    config: &Config,
-    now: Time,
-    queued: &Queued,
-) -> engine::Result<Option<Composed>> {
-    let parcel = &queued.parcel;
-    let Some((mut composed, may_ring)) = content(db, config, queued).await? else { return Ok(None) };
-
-    let team = parcel.team.as_ref().and_then(|team| config.teams.get(team));
-    if let (true, Priority::Normal, Some(team)) = (may_ring, parcel.priority, team) {
-        composed.hushed = quiet::until(db, team, now).await?.is_some();
-    }
-    let rings = may_ring && parcel.priority != Priority::Low && !composed.hushed;
-    for (index, message) in composed.layout.messages.iter_mut().enumerate() {
-        message.sound = rings && index == composed.layout.main;
-        // A mention gets through a muted chat. A forced reply needs its own, to open the right person's keyboard.
-        if !message.sound && message.force_reply.is_none() {
-            message.text = std::mem::take(&mut message.text).without_mentions();
-        }
-    }
-    Ok(Some(composed))
+pub(super) struct Composer<'a> {
+    pub db: &'a mut Db,
+    pub config: &'a Config,
+    pub adapter: &'static dyn Adapter,
 }
 
-/// The messages, and whether they are of a kind that rings.
-async fn content(db: &mut Db, config: &Config, queued: &Queued) -> engine::Result<Option<(Composed, bool)>> {
-    let parcel = &queued.parcel;
-    let platform = parcel.chat.platform;
-    let composed = |layout, belongs| Composed { layout, belongs, merged: Vec::new(), hushed: false };
-    Ok(match &parcel.post {
-        Post::Card { request, revision } => {
-            let Some(request) = store::requests::get(db, request).await? else { return Ok(None) };
-            let team = config.team(&request.team)?;
-            let current = *revision == request.revision && request.state == State::Open;
-            let may_ring = match parcel.spot {
-                Spot::Direct if !current => return Ok(None),
-                Spot::Direct => true,
-                _ if request.to.agent().is_some() => {
-                    current && (request.work().is_some() || request.priority == Priority::Urgent)
-                }
-                _ => current && summons::card_calls(&team, &request),
-            };
-            let layout = cards::of_request(Readers { config, team: &team, platform }, &request, *revision);
-            Some((composed(layout, Some((request, Role::Card { revision: *revision }))), may_ring))
+impl Composer<'_> {
+    /// What the item would send at `now`.
+    pub async fn as_of(mut self, now: Time, queued: &Queued) -> engine::Result<Option<Composed>> {
+        let Some((mut composed, may_ring)) = self.content(queued).await? else { return Ok(None) };
+        let (Self { db, config, adapter }, item) = (self, &queued.item);
+        let team = item.team.as_ref().and_then(|team| config.teams.get(team));
+        if let (true, Priority::Normal, Some(team)) = (may_ring, item.priority, team) {
+            composed.silenced = quiet::until(db, team, now).await?.is_some();
         }
-        Post::Prompt { request, revision, person, wanted } => {
-            let Some(request) = waiting(db, request).await?.filter(|request| request.revision == *revision) else {
-                return Ok(None);
-            };
-            let message = prompts::of_prompt(
-                Readers { config, team: &*config.team(&request.team)?, platform },
-                &request,
-                *revision,
-                person,
-                *wanted,
-            );
-            Some((
-                composed(
-                    Layout::single(message),
-                    Some((request, Role::Prompt { revision: *revision, wanted: *wanted })),
-                ),
-                false,
-            ))
+        let rings = may_ring && item.priority != Priority::Low && !composed.silenced;
+        // A direct message is there to ring, so it is left out where it would ring against the rules.
+        if !rings
+            && item.destination == Destination::Direct
+            && item.team.is_some()
+            && !adapter.capabilities().silent_sends
+        {
+            return Ok(None);
         }
-        Post::Note(note) => {
-            if let Some(id) = &note.while_waiting
-                && waiting(db, id).await?.is_none_or(|request| request.state != State::Open)
-            {
-                return Ok(None);
+        for (index, message) in composed.layout.messages.iter_mut().enumerate() {
+            message.sound = rings && index == composed.layout.main;
+            // A mention gets through a muted chat. A forced reply needs its own, to open the right person's keyboard.
+            if !message.sound && message.force_reply.is_none() {
+                message.text = std::mem::take(&mut message.text).without_mentions();
             }
-            let composed = match merge(db, config, queued).await? {
-                Some((message, merged)) => Composed { merged, ..composed(Layout::single(message), None) },
-                None => composed(notes::of_note(config, platform, note), None),
-            };
-            Some((composed, true))
         }
-        Post::Digest { run, whole } => {
-            let runs = engine::checkins::views::in_digest(db, run).await?;
-            let Some(last) = runs.last() else { return Ok(None) };
-            let readers = Readers { config, team: &*config.team(&last.team)?, platform };
-            let layout =
-                if *whole { cards::digest::whole(readers, &runs) } else { cards::digest::short(readers, &runs) };
-            Some((composed(layout, None), true))
+        Ok(Some(composed))
+    }
+
+    /// The messages, and whether they are of a kind that rings.
+    async fn content(&mut self, queued: &Queued) -> engine::Result<Option<(Composed, bool)>> {
+        let (db, config, adapter, item) = (&mut *self.db, self.config, self.adapter, &queued.item);
+        let composed = |layout, belongs| Composed { layout, belongs, merged: Vec::new(), silenced: false };
+        Ok(match &item.post {
+            Post::Card { request, revision } => {
+                let Some(request) = store::requests::get(db, request).await? else { return Ok(None) };
+                let team = config.team(&request.team)?;
+                let current = *revision == request.revision && request.state == State::Open;
+                let may_ring = match item.destination {
+                    Destination::Direct if !current => return Ok(None),
+                    Destination::Direct => true,
+                    _ if request.to.agent().is_some() => {
+                        current && (request.work().is_some() || request.priority == Priority::Urgent)
+                    }
+                    _ => current && reminders::card_calls(&team, &request),
+                };
+                let layout = cards::of_request(Readers { config, team: &team, adapter }, &request, *revision);
+                Some((composed(layout, Some((request, Role::Card { revision: *revision }))), may_ring))
+            }
+            Post::Prompt { request, revision, person, wanted } => {
+                let Some(request) = waiting(db, request).await?.filter(|request| request.revision == *revision) else {
+                    return Ok(None);
+                };
+                let (team, revision, wanted) = (config.team(&request.team)?, *revision, *wanted);
+                let readers = Readers { config, team: &team, adapter };
+                let layout = Layout::single(prompts::of_prompt(readers, &request, revision, person, wanted));
+                Some((composed(layout, Some((request, Role::Prompt { revision, wanted }))), false))
+            }
+            Post::Note(note) => {
+                if let Some(id) = &note.while_waiting
+                    && waiting(db, id).await?.is_none_or(|request| request.state != State::Open)
+                {
+                    return Ok(None);
+                }
+                let composed = match self.merge(queued).await? {
+                    Some((message, merged)) => Composed { merged, ..composed(Layout::single(message), None) },
+                    None => composed(notes::of_note(config, adapter, note), None),
+                };
+                Some((composed, true))
+            }
+            Post::Digest { run, whole } => {
+                let runs = engine::checkins::views::in_digest(db, run).await?;
+                let Some(last) = runs.last() else { return Ok(None) };
+                let readers = Readers { config, team: &*config.team(&last.team)?, adapter };
+                let layout =
+                    if *whole { cards::digest::whole(readers, &runs) } else { cards::digest::short(readers, &runs) };
+                Some((composed(layout, None), true))
+            }
+            Post::Voice { run } => store::runs::voice(db, run).await?.map(|audio| {
+                let message = Message { attachment: Some(Attachment::Voice(audio)), ..Message::default() };
+                (composed(Layout::single(message), None), false)
+            }),
+            Post::Refresh { .. } | Post::SignIn { .. } | Post::CloseThread | Post::Board => None,
+        })
+    }
+
+    /// One message for this note and those right behind it, if there are any.
+    async fn merge(&mut self, first: &Queued) -> store::Result<Option<(Message, Vec<Queued>)>> {
+        let (db, config, adapter, item) = (&mut *self.db, self.config, self.adapter, &first.item);
+        let Some(note) = mergeable(item).filter(|_| config.server.merge_notices) else { return Ok(None) };
+        let most = item.progress.merged.unwrap_or(MOST_MERGED);
+        let mut behind = store::outbox::in_line(db, item, first.position, most.saturating_sub(1) as i64).await?;
+        let alike =
+            |other: &OutboxItem| (&other.team, other.chat, other.priority) == (&item.team, item.chat, item.priority);
+        let others = behind.iter().map_while(|other| mergeable(&other.item).filter(|_| alike(&other.item)));
+        let notes: Vec<_> = std::iter::once(note).chain(others).collect();
+        if notes.len() == 1 {
+            return Ok(None);
         }
-        Post::Voice { run } => store::runs::voice(db, run).await?.map(|audio| {
-            let message = Message { attachment: Some(Attachment::Voice(audio)), ..Message::default() };
-            (composed(Layout::single(message), None), false)
-        }),
-        Post::Refresh { .. } | Post::SignIn { .. } | Post::CloseThread | Post::Board => None,
-    })
+        let (text, count) = notes::merged(adapter.markup(), &notes);
+        behind.truncate(count.saturating_sub(1));
+        Ok((count > 1).then(|| (Message { text, ..Message::default() }, behind)))
+    }
 }
 
 async fn waiting(db: &mut Db, id: &RequestId) -> store::Result<Option<Request>> {
     Ok(store::requests::get(db, id).await?.filter(|request| request.state.is_waiting()))
 }
 
-fn mergeable(parcel: &Parcel) -> Option<&Note> {
-    let routine = parcel.class == Class::Routine && parcel.progress.sent == 0;
-    match (&parcel.post, &parcel.spot) {
-        (Post::Note(note), Spot::Top | Spot::Thread(_)) if routine && note.calls.is_empty() => Some(note),
+fn mergeable(item: &OutboxItem) -> Option<&Note> {
+    let routine = item.class == Class::Routine && item.progress.sent == 0;
+    match (&item.post, &item.destination) {
+        (Post::Note(note), Destination::Top | Destination::Thread(_)) if routine && note.calls.is_empty() => Some(note),
         _ => None,
     }
-}
-
-/// One message for this note and those right behind it, if there are any.
-async fn merge(db: &mut Db, config: &Config, first: &Queued) -> store::Result<Option<(Message, Vec<Queued>)>> {
-    let parcel = &first.parcel;
-    let Some(note) = mergeable(parcel).filter(|_| config.server.merge_notices) else { return Ok(None) };
-    let most = parcel.progress.merged.unwrap_or(MOST_MERGED);
-    let mut behind = store::outbox::in_line(db, parcel, first.position, most.saturating_sub(1) as i64).await?;
-    let alike =
-        |other: &Parcel| (&other.team, other.chat, other.priority) == (&parcel.team, parcel.chat, parcel.priority);
-    let others = behind.iter().map_while(|other| mergeable(&other.parcel).filter(|_| alike(&other.parcel)));
-    let notes: Vec<_> = std::iter::once(note).chain(others).collect();
-    if notes.len() == 1 {
-        return Ok(None);
-    }
-    let (text, count) = notes::merged(parcel.chat.platform, &notes);
-    behind.truncate(count.saturating_sub(1));
-    Ok((count > 1).then(|| (Message { text, ..Message::default() }, behind)))
 }

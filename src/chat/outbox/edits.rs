@@ -3,14 +3,12 @@
 use super::Step;
 use super::lane::Lane;
 use crate::chat::cards::{self, Readers, prompts};
-use crate::chat::messenger::{Fault, Message};
 use crate::config::Team;
-use crate::domain::ids::sha256;
-use crate::domain::place::Place;
-use crate::domain::post::{Copy, Parcel, Role, Wanted};
-use crate::domain::request::Request;
-use crate::engine::posting::{self, Draft};
-use crate::engine::{self, deliveries};
+use crate::domain::{OutboxItem, Place, Request, Role, TrackedMessage, Wanted, sha256};
+use crate::engine::Op;
+use crate::engine::delivery::failures;
+use crate::engine::delivery::posting::{self, Draft};
+use crate::platforms::{Fault, Message};
 use crate::store;
 use crate::store::outbox::Queued;
 
@@ -39,32 +37,35 @@ fn wanted(readers: Readers, request: &Request, role: &Role) -> Option<Message> {
 }
 
 impl Lane {
-    /// Edits one stale copy. The parcel is done when none is left.
+    /// Edits one stale copy. The item is done when none is left.
     pub(super) async fn refresh(&mut self, queued: &Queued) -> Step {
-        let (parcel, config) = (&queued.parcel, self.engine().config());
-        let Some((request, copies)) = self.copies(parcel).await? else { return self.finish(queued).await };
+        let (item, config) = (&queued.item, self.engine().config());
+        let Some((request, tracked_messages)) = self.tracked_messages(item).await? else {
+            return self.finish(queued).await;
+        };
         let Ok(team) = config.team(&request.team) else { return self.finish(queued).await };
-        let readers = Readers { config: &config, team: &team, platform: parcel.chat.platform };
+        let readers = Readers { config: &config, team: &team, adapter: self.outbox.adapter };
         // The newest first, since that is the one that people are looking at.
-        let mut stale = copies.into_iter().rev().filter_map(|copy| {
-            let message = wanted(readers, &request, &copy.role)?;
-            let shown = Some(fingerprint(&message, &request, &copy.role));
-            (copy.shown != shown).then_some((Copy { shown, ..copy }, message))
+        let mut stale = tracked_messages.into_iter().rev().filter_map(|tracked| {
+            let message = wanted(readers, &request, &tracked.role)?;
+            let shown = Some(fingerprint(&message, &request, &tracked.role));
+            (tracked.shown != shown).then_some((TrackedMessage { shown, ..tracked }, message))
         });
-        let Some((copy, message)) = stale.next() else { return self.finish(queued).await };
+        let Some((tracked, message)) = stale.next() else { return self.finish(queued).await };
         let more = stale.next().is_some();
 
         let messenger = self.outbox.messenger.clone();
-        let edited = self.call(messenger.edit(copy.posted, &Message { plain: parcel.progress.plain, ..message })).await;
+        let edited =
+            self.call(messenger.edit(tracked.posted, &Message { plain: item.progress.plain, ..message })).await;
         let edited = match edited {
-            Err(Fault::ThreadClosed) if parcel.progress.generation == 0 => {
+            Err(Fault::ThreadClosed) if item.progress.generation == 0 => {
                 let place = Place {
-                    room: copy.posted.room,
-                    ..self.thread(parcel).await?.map_or(Place::room(self.room), |thread| thread.place)
+                    room: tracked.posted.room,
+                    ..self.thread(item).await?.map_or(Place::room(self.room), |thread| thread.place)
                 };
                 match self.call(messenger.reopen_thread(place)).await {
                     Ok(()) => return self.reopened(queued.clone()).await,
-                    Err(fault) if fault.passes() => Err(fault),
+                    Err(fault) if fault.is_transient() => Err(fault),
                     Err(_) => Err(Fault::ThreadClosed),
                 }
             }
@@ -78,8 +79,8 @@ impl Lane {
         self.keep(|| async {
             let mut op = self.engine().begin().await?;
             match is_lost {
-                true => replace(&mut op, &team, &request, parcel, &copy).await?,
-                false => store::copies::put(&mut op.tx, &copy).await?,
+                true => replace(&mut op, &team, &request, item, &tracked).await?,
+                false => store::messages::put(&mut op.tx, &tracked).await?,
             }
             if !more {
                 store::outbox::remove(&mut op.tx, queued).await?;
@@ -89,31 +90,31 @@ impl Lane {
         .await
     }
 
-    async fn copies(&self, parcel: &Parcel) -> Step<Option<(Request, Vec<Copy>)>> {
-        let Some(id) = parcel.post.request() else { return Ok(None) };
+    async fn tracked_messages(&self, item: &OutboxItem) -> Step<Option<(Request, Vec<TrackedMessage>)>> {
+        let Some(id) = item.post.request() else { return Ok(None) };
         let mut db = self.engine().store.read().await?;
-        let mut copies = store::copies::of(&mut db, id).await?;
-        copies.retain(|copy| copy.chat == parcel.chat);
-        Ok(store::requests::get(&mut db, id).await?.map(|request| (request, copies)))
+        let mut tracked_messages = store::messages::of(&mut db, id).await?;
+        tracked_messages.retain(|tracked| tracked.chat == item.chat);
+        Ok(store::requests::get(&mut db, id).await?.map(|request| (request, tracked_messages)))
     }
 }
 
 /// Forgets a copy that can't be edited any more, and posts the card again if the chat is left without one.
-async fn replace(op: &mut engine::Op, team: &Team, request: &Request, parcel: &Parcel, lost: &Copy) -> Step {
-    store::copies::remove(&mut op.tx, lost).await?;
+async fn replace(op: &mut Op, team: &Team, request: &Request, item: &OutboxItem, lost: &TrackedMessage) -> Step {
+    store::messages::remove(&mut op.tx, lost).await?;
     let current = Role::Card { revision: request.revision };
-    let others = store::copies::of(&mut op.tx, &request.id).await?;
+    let others = store::messages::of(&mut op.tx, &request.id).await?;
     if lost.role != current
         || lost.direct
         || others.iter().any(|other| other.chat == lost.chat && other.role == current)
     {
         return Ok(());
     }
-    for (chat, spot) in posting::threads_of(op, team, request).await?.into_iter().filter(|(chat, _)| *chat == lost.chat)
+    for (chat, destination) in
+        posting::threads_of(op, team, request).await?.into_iter().filter(|(chat, _)| *chat == lost.chat)
     {
-        let again = Draft::card(request).silent().parcel(op, Some(team), chat, spot);
-        store::outbox::push(&mut op.tx, &again).await?;
-        deliveries::repaired(op, parcel, "posted a card again, since the first can't be edited any more").await?;
+        Draft::card(request).silent().queue(op, Some(team), chat, destination).await?;
+        failures::repaired(op, item, "posted a card again, since the first can't be edited any more").await?;
     }
     Ok(posting::close_thread(op, team, request).await?)
 }

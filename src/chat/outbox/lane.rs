@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use tokio::sync::Notify;
 
-use super::{DATABASE_RETRY, Outbox, Setback, Step};
-use crate::chat::messenger::{Fault, Threading};
-use crate::domain::place::{RoomId, UserId};
-use crate::domain::post::{Class, Parcel, Post, Spot, ThreadKey};
-use crate::domain::time::Time;
-use crate::engine::{Engine, deliveries};
+use super::{DATABASE_RETRY, Outbox, Step, StepError};
+use crate::domain::{Class, Destination, OutboxItem, Post, RoomId, ThreadKey, Time, UserId};
+use crate::engine::Engine;
+use crate::engine::delivery::failures;
+use crate::platforms::{Fault, Threading};
 use crate::store::outbox::Queued;
-use crate::store::{self, facts};
+use crate::store::{self, values};
 
 /// How far to look past a thread that is held.
 const LOOK_AHEAD: i64 = 64;
@@ -27,11 +26,11 @@ pub(super) struct Lane {
     pub threading: Option<Threading>,
     /// Threads under a rate limit of their own. `None` stands for the chat itself.
     pub held: HashMap<Option<ThreadKey>, Time>,
-    /// Passing faults in a row.
+    /// Transient faults in a row.
     pub failures: u32,
     /// A send got no answer. The next waits until the platform answers at all.
     pub in_doubt: bool,
-    /// The boards, by parcel id, that are known to show what is on record. Any other may have taken an edit whose
+    /// The boards, by item id, that are known to show what is on record. Any other may have taken an edit whose
     /// answer was lost, or that a crash kept off the record.
     pub sure_boards: HashSet<String>,
 }
@@ -43,30 +42,22 @@ enum Next {
 
 impl Lane {
     pub fn new(outbox: Arc<Outbox>, room: RoomId) -> Self {
-        Self {
-            outbox,
-            room,
-            real_room: None,
-            threading: None,
-            held: HashMap::new(),
-            failures: 0,
-            in_doubt: false,
-            sure_boards: HashSet::new(),
-        }
+        let (held, sure_boards) = Default::default();
+        Self { outbox, room, real_room: None, threading: None, held, failures: 0, in_doubt: false, sure_boards }
     }
 
     pub fn engine(&self) -> &Engine {
         &self.outbox.engine
     }
 
-    pub async fn run(mut self, bell: Arc<Notify>) {
+    pub async fn run(mut self, wakeup: Arc<Notify>) {
         let outbox = self.outbox.clone();
         while !outbox.closing.is_cancelled() {
             // Boxed, so that an idle lane doesn't hold the room that a step needs.
             match Box::pin(self.advance()).await {
                 Ok(Next::Now) => {}
                 Ok(Next::At(time)) => tokio::select! {
-                    () = bell.notified() => {}
+                    () = wakeup.notified() => {}
                     () = outbox.engine.clock.sleep_until_any(time) => {}
                     () = outbox.closing.cancelled() => {}
                 },
@@ -89,11 +80,11 @@ impl Lane {
         }
         match self.step(&mut queued).await {
             Ok(()) => {}
-            Err(Setback::Platform(fault)) => {
+            Err(StepError::Platform(fault)) => {
                 self.engine().health.note_call(self.outbox.platform, Some(fault.to_string()));
                 self.repair(queued, fault).await?
             }
-            Err(Setback::Engine(crate::engine::Error::Refused(refusal))) => {
+            Err(StepError::Engine(crate::engine::Error::Refused(refusal))) => {
                 self.give_up(queued, &refusal.to_string()).await?
             }
             Err(other) => return Err(other),
@@ -101,30 +92,30 @@ impl Lane {
         Ok(Next::Now)
     }
 
-    /// The most pressing parcel, or what stands before it in its thread, which then goes with the same urgency.
+    /// The most pressing item, or what stands before it in its thread, which then goes with the same urgency.
     async fn pick(&self) -> Step<Option<(Queued, Class)>> {
         let mut db = self.engine().store.read().await?;
         let depth = if self.held.is_empty() { 1 } else { LOOK_AHEAD };
         let front = store::outbox::front(&mut db, self.outbox.platform, self.room, depth).await?;
-        let Some(first) = front.into_iter().find(|queued| !self.held.contains_key(&queued.parcel.thread().cloned()))
+        let Some(first) = front.into_iter().find(|queued| !self.held.contains_key(&queued.item.thread().cloned()))
         else {
             return Ok(None);
         };
-        let class = first.parcel.class;
-        let earlier = match first.parcel.thread() {
-            Some(_) => store::outbox::in_line(&mut db, &first.parcel, 0, 1).await?.pop(),
+        let class = first.item.class;
+        let earlier = match first.item.thread() {
+            Some(_) => store::outbox::in_line(&mut db, &first.item, 0, 1).await?.pop(),
             None => None,
         };
         Ok(Some((earlier.unwrap_or(first), class)))
     }
 
     async fn step(&mut self, queued: &mut Queued) -> Step {
-        self.require_audience(&queued.parcel)?;
+        self.require_audience(&queued.item)?;
         if self.in_doubt {
             self.outbox.messenger.probe().await?;
             self.in_doubt = false;
         }
-        match queued.parcel.post {
+        match queued.item.post {
             Post::Refresh { .. } => self.refresh(queued).await,
             Post::Board => self.show_board(queued).await,
             Post::CloseThread => self.close_thread(queued).await,
@@ -133,27 +124,32 @@ impl Lane {
     }
 
     /// A chat that was taken off a team gets nothing more of the team's, though its cards are still kept true.
-    fn require_audience(&self, parcel: &Parcel) -> Step {
-        let (Some(team), Spot::Top | Spot::Thread(_)) = (&parcel.team, &parcel.spot) else { return Ok(()) };
-        let listed = self.engine().config().teams.get(team).is_some_and(|team| team.has_chat(&parcel.chat));
-        if listed || matches!(parcel.post, Post::Refresh { .. } | Post::CloseThread) {
+    fn require_audience(&self, item: &OutboxItem) -> Step {
+        let (Some(team), Destination::Top | Destination::Thread(_)) = (&item.team, &item.destination) else {
+            return Ok(());
+        };
+        let listed = self.engine().config().teams.get(team).is_some_and(|team| team.has_chat(&item.chat));
+        if listed || matches!(item.post, Post::Refresh { .. } | Post::CloseThread) {
             return Ok(());
         }
         Err(Fault::Refused("the config no longer lists this chat for the team".into()).into())
     }
 
-    pub async fn real_room(&mut self, parcel: &Parcel) -> Step<RoomId> {
+    pub async fn real_room(&mut self, item: &OutboxItem) -> Step<RoomId> {
         let room = match self.real_room {
             Some(room) => room,
-            None if parcel.spot == Spot::Direct => self.outbox.messenger.direct_room(UserId(self.room.0)).await?,
-            None => facts::moved_to(self.room).get(&mut *self.engine().store.read().await?).await?.unwrap_or(self.room),
+            None if item.destination == Destination::Direct => {
+                self.outbox.messenger.direct_room(UserId(self.room.0)).await?
+            }
+            None => {
+                values::moved_to(self.room).get(&mut *self.engine().store.read().await?).await?.unwrap_or(self.room)
+            }
         };
         Ok(*self.real_room.insert(room))
     }
 
     fn held_until(&self, class: Class) -> Option<Time> {
-        let Outbox { engine, platform, .. } = &*self.outbox;
-        self.outbox.pacer().held_until(engine.config().limits(*platform), self.room, class, engine.clock.now())
+        self.outbox.pacer().held_until(self.outbox.limits(), self.room, class, self.engine().clock.now())
     }
 
     /// Makes one call within the limits. The step was picked because its class had room, so this seldom waits.
@@ -162,15 +158,14 @@ impl Lane {
         loop {
             let until = {
                 let (mut pacer, now) = (self.outbox.pacer(), engine.clock.now());
-                let Some(until) = pacer.held_until(engine.config().limits(*platform), self.room, Class::Urgent, now)
-                else {
+                let Some(until) = pacer.held_until(self.outbox.limits(), self.room, Class::Urgent, now) else {
                     pacer.call_begins(now);
                     break;
                 };
                 until
             };
             let waited = self.outbox.closing.run_until_cancelled(engine.clock.sleep_until(until)).await;
-            waited.ok_or_else(|| Fault::Passing("the bridge is stopping".into()))?;
+            waited.ok_or_else(|| Fault::Transient("the bridge is stopping".into()))?;
         }
         let result = call.await;
         self.outbox.pacer().call_ended(self.room, engine.clock.now());
@@ -185,7 +180,7 @@ impl Lane {
     pub async fn keep<F: Future<Output = Step>>(&self, record: impl Fn() -> F) -> Step {
         loop {
             match record().await {
-                Err(Setback::Engine(crate::engine::Error::Store(error))) if !self.outbox.closing.is_cancelled() => {
+                Err(StepError::Engine(crate::engine::Error::Store(error))) if !self.outbox.closing.is_cancelled() => {
                     tracing::warn!(%error, "a change to a chat is not on record yet")
                 }
                 other => return other,
@@ -202,7 +197,7 @@ impl Lane {
 
     pub async fn give_up(&self, queued: Queued, cause: &str) -> Step {
         let mut op = self.engine().begin().await?;
-        deliveries::give_up(&mut op, queued, cause).await?;
+        failures::give_up(&mut op, queued, cause).await?;
         Ok(op.commit().await?)
     }
 }

@@ -9,7 +9,7 @@ mod repairs;
 mod sends;
 mod signin;
 mod threads;
-mod unconfirmed;
+pub mod unconfirmed;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -22,11 +22,10 @@ use tokio_util::sync::CancellationToken;
 
 use self::lane::Lane;
 use self::pacer::Pacer;
-pub use self::unconfirmed::owners_of_unconfirmed;
-use super::messenger::{Fault, Messenger};
-use crate::domain::place::{Platform, RoomId};
-use crate::domain::time::Time;
+use super::host::Host;
+use crate::domain::{Platform, RoomId, Time};
 use crate::engine::{self, Engine};
+use crate::platforms::{Adapter, Fault, Limits, Messenger};
 use crate::store::{self, Lease, StoreError};
 
 /// How long to wait, in real time, before asking a database that failed again.
@@ -35,6 +34,7 @@ const DATABASE_RETRY: Duration = Duration::from_secs(1);
 /// What a platform's lanes share.
 struct Outbox {
     engine: Engine,
+    adapter: &'static dyn Adapter,
     platform: Platform,
     messenger: Arc<dyn Messenger>,
     pacer: Mutex<Pacer>,
@@ -44,6 +44,10 @@ struct Outbox {
 }
 
 impl Outbox {
+    fn limits(&self) -> Limits {
+        self.engine.config().bot(self.platform).map_or(self.adapter.capabilities().limits, |bot| bot.limits)
+    }
+
     fn pacer(&self) -> MutexGuard<'_, Pacer> {
         self.pacer.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -51,46 +55,41 @@ impl Outbox {
 
 /// Why a step did not go through.
 #[derive(Debug, thiserror::Error)]
-enum Setback {
+enum StepError {
     #[error(transparent)]
     Platform(#[from] Fault),
     #[error(transparent)]
     Engine(#[from] engine::Error),
 }
 
-impl From<StoreError> for Setback {
+impl From<StoreError> for StepError {
     fn from(error: StoreError) -> Self {
         Self::Engine(error.into())
     }
 }
 
-type Step<T = ()> = Result<T, Setback>;
+type Step<T = ()> = Result<T, StepError>;
 
 /// Returns once `closing` is cancelled and the calls in flight are recorded. Dropping it stops them at once.
-pub async fn run(
-    engine: Engine,
-    platform: Platform,
-    messenger: Arc<dyn Messenger>,
-    lease: &Lease,
-    held_since: Time,
-    closing: CancellationToken,
-) {
-    let mut arrivals = engine.store.wakeups.rooms();
-    let outbox = Arc::new(Outbox { engine, platform, messenger, pacer: Mutex::default(), held_since, closing });
-    let (mut bells, mut lanes) = (HashMap::<RoomId, Arc<Notify>>::new(), JoinSet::new());
-    let mut ring = |room| {
+pub async fn run(engine: Engine, host: Host, messenger: Arc<dyn Messenger>, lease: &Lease, closing: CancellationToken) {
+    let Host { adapter, held_since } = host;
+    let (platform, mut arrivals) = (adapter.platform(), engine.store.wakeups.rooms());
+    let outbox =
+        Arc::new(Outbox { engine, adapter, platform, messenger, pacer: Mutex::default(), held_since, closing });
+    let (mut wakeups, mut lanes) = (HashMap::<RoomId, Arc<Notify>>::new(), JoinSet::new());
+    let mut wake = |room| {
         let start = || {
-            let bell = Arc::new(Notify::new());
-            let (lane, lease) = (Lane::new(outbox.clone(), room).run(bell.clone()), lease.clone());
+            let wakeup = Arc::new(Notify::new());
+            let (lane, lease) = (Lane::new(outbox.clone(), room).run(wakeup.clone()), lease.clone());
             lanes.spawn(async move { lease.guard(lane).await });
-            bell
+            wakeup
         };
-        bells.entry(room).or_insert_with(start).notify_one();
+        wakeups.entry(room).or_insert_with(start).notify_one();
     };
     let serve = async {
         loop {
             match busy_rooms(&outbox).await {
-                Ok(rooms) => rooms.into_iter().for_each(&mut ring),
+                Ok(rooms) => rooms.into_iter().for_each(&mut wake),
                 Err(_) => {
                     tokio::time::sleep(DATABASE_RETRY).await;
                     continue;
@@ -98,7 +97,7 @@ pub async fn run(
             }
             loop {
                 match arrivals.recv().await {
-                    Ok((of, room)) if of == platform => ring(room),
+                    Ok((of, room)) if of == platform => wake(room),
                     Ok(_) => {}
                     Err(RecvError::Lagged(_)) => break,
                     Err(RecvError::Closed) => return,

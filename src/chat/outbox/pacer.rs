@@ -3,10 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use crate::config::Limits;
-use crate::domain::place::RoomId;
-use crate::domain::post::Class;
-use crate::domain::time::{Time, later};
+use crate::domain::{Class, RoomId, Time, later};
+use crate::platforms::Limits;
 
 const SECOND: Duration = Duration::from_secs(1);
 const MINUTE: Duration = Duration::from_secs(60);
@@ -86,6 +84,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::domain::place::Id;
 
     const LIMITS: Limits = Limits { chat_per_second: 1, group_per_minute: 20, total_per_second: 4 };
 
@@ -93,9 +92,9 @@ mod tests {
     fn send_all(pacer: &mut Pacer, calls: &[(i64, Class)]) -> Vec<(i64, Time)> {
         let mut now = Time::default();
         let send = |(room, class): &(i64, Class)| {
-            now = pacer.held_until(LIMITS, RoomId(*room), *class, now).unwrap_or(now);
+            now = pacer.held_until(LIMITS, RoomId(Id::from(*room)), *class, now).unwrap_or(now);
             pacer.call_begins(now);
-            pacer.call_ended(RoomId(*room), now);
+            pacer.call_ended(RoomId(Id::from(*room)), now);
             (*room, now)
         };
         calls.iter().map(send).collect()
@@ -105,8 +104,11 @@ mod tests {
     fn an_urgent_call_finds_room_after_routine_ones_have_used_their_share() {
         let mut pacer = Pacer::default();
         let (_, last) = *send_all(&mut pacer, &[(1, Class::Routine); 15]).last().unwrap();
-        assert_eq!(pacer.held_until(LIMITS, RoomId(1), Class::Urgent, last), Some(later(last, SECOND)));
-        assert_eq!(pacer.held_until(LIMITS, RoomId(1), Class::Routine, last), Some(later(Time::default(), MINUTE)));
+        assert_eq!(pacer.held_until(LIMITS, RoomId(1.into()), Class::Urgent, last), Some(later(last, SECOND)));
+        assert_eq!(
+            pacer.held_until(LIMITS, RoomId(1.into()), Class::Routine, last),
+            Some(later(Time::default(), MINUTE))
+        );
     }
 
     proptest! {

@@ -3,34 +3,32 @@
 use super::Step;
 use super::lane::Lane;
 use super::threads::put_thread;
-use crate::chat::backoff;
-use crate::chat::messenger::{Fault, Scope, Threading};
-use crate::domain::place::{Place, RoomId};
-use crate::domain::post::{Post, Spot, Thread, ThreadForm, ThreadKey};
-use crate::domain::time::later;
-use crate::engine::{Op, deliveries, posting};
+use crate::domain::{Destination, Place, Post, RoomId, Thread, ThreadForm, ThreadKey, later};
+use crate::engine::Op;
+use crate::engine::delivery::{failures, posting};
+use crate::platforms::{Fault, Scope, Threading, backoff};
 use crate::store;
 use crate::store::outbox::Queued;
 
 /// Each send that got no answer may have left a copy, so there can't be many.
 const MOST_DOUBTS: u32 = 5;
 
-/// Repairs of one parcel before it is set aside, in case a platform undoes each of them.
+/// Repairs of one item before it is set aside, in case a platform undoes each of them.
 const MOST_REPAIRS: u32 = 6;
 
 impl Lane {
     pub(super) async fn repair(&mut self, mut queued: Queued, fault: Fault) -> Step {
         let now = self.engine().clock.now();
-        let sends = !matches!(queued.parcel.post, Post::Refresh { .. } | Post::CloseThread);
-        let progress = &mut queued.parcel.progress;
+        let sends = !matches!(queued.item.post, Post::Refresh { .. } | Post::CloseThread);
+        let progress = &mut queued.item.progress;
         let was_uncertain = progress.uncertain;
         // While `in_doubt`, the call that failed was only the probe.
-        progress.uncertain |= sends && !self.in_doubt && matches!(fault, Fault::InDoubt(_) | Fault::Failing(_));
+        progress.uncertain |= sends && !self.in_doubt && matches!(fault, Fault::InDoubt(_) | Fault::ServerError(_));
         match fault {
             Fault::Limited { scope, wait } => {
                 tracing::info!(platform = %self.outbox.platform, chat = %self.room, "{fault}");
                 match scope {
-                    Scope::Route => drop(self.held.insert(queued.parcel.thread().cloned(), later(now, wait))),
+                    Scope::Route => drop(self.held.insert(queued.item.thread().cloned(), later(now, wait))),
                     Scope::Chat => self.outbox.pacer().pause(Some(self.room), later(now, wait)),
                     Scope::Platform => self.outbox.pacer().pause(None, later(now, wait)),
                 }
@@ -46,7 +44,7 @@ impl Lane {
                 self.back_off(&fault);
                 self.save(&queued).await
             }
-            Fault::InDoubt(_) | Fault::Passing(_) | Fault::Failing(_) | Fault::Unauthorized(_) => {
+            Fault::InDoubt(_) | Fault::Transient(_) | Fault::ServerError(_) | Fault::Unauthorized(_) => {
                 self.back_off(&fault);
                 // This also stores how many notes it merged, so that the next try is the same message.
                 if progress.uncertain != was_uncertain { self.save(&queued).await } else { Ok(()) }
@@ -54,11 +52,11 @@ impl Lane {
             _ if progress.generation >= MOST_REPAIRS => self.give_up(queued, &fault.to_string()).await,
             Fault::Markup(_) if !progress.plain => {
                 progress.plain = true;
-                self.detour(queued, "sent it as plain text, since the markup was refused", async |_| Ok(())).await
+                self.repaired(queued, "sent it as plain text, since the markup was refused", async |_| Ok(())).await
             }
-            // Discord refuses a nonce whose first message was deleted.
+            // A platform may refuse a nonce whose first message was deleted.
             Fault::MessageGone => {
-                self.detour(queued, "sent it again, since the first copy was deleted", async |_| Ok(())).await
+                self.repaired(queued, "sent it again, since the first copy was deleted", async |_| Ok(())).await
             }
             Fault::Moved(to) => self.follow(queued, to).await,
             Fault::ThreadClosed => self.reopen(queued).await,
@@ -83,70 +81,70 @@ impl Lane {
         Ok(op.commit().await?)
     }
 
-    /// Makes `change`, notes it in the audit log, and lets the parcel try again as a new message.
-    async fn detour(&self, mut queued: Queued, how: &str, change: impl AsyncFnOnce(&mut Op) -> Step) -> Step {
+    /// Makes `change`, notes it in the audit log, and lets the item try again as a new message.
+    async fn repaired(&self, mut queued: Queued, how: &str, change: impl AsyncFnOnce(&mut Op) -> Step) -> Step {
         let mut op = self.engine().begin().await?;
         change(&mut op).await?;
-        queued.parcel.progress.generation += 1;
+        queued.item.progress.generation += 1;
         store::outbox::update(&mut op.tx, &queued).await?;
-        deliveries::repaired(&mut op, &queued.parcel, how).await?;
+        failures::repaired(&mut op, &queued.item, how).await?;
         Ok(op.commit().await?)
     }
 
     async fn follow(&mut self, mut queued: Queued, to: RoomId) -> Step {
-        let from = self.real_room(&queued.parcel).await?;
-        if let Spot::At(place) = &mut queued.parcel.spot {
+        let (platform, from) = (self.outbox.platform, self.real_room(&queued.item).await?);
+        if let Destination::At(place) = &mut queued.item.destination {
             *place = Place::room(to);
         }
-        queued.parcel.progress.sent = 0;
+        queued.item.progress.sent = 0;
         let how = format!("followed the group to the supergroup {to}. Put that id in the config");
-        self.detour(queued, &how, async |op| Ok(deliveries::moved(op, from, to).await?)).await?;
+        self.repaired(queued, &how, async |op| Ok(failures::moved(op, platform, from, to).await?)).await?;
         (self.real_room, self.threading) = (Some(to), None);
         Ok(())
     }
 
     async fn reopen(&mut self, queued: Queued) -> Step {
-        let place = match (&queued.parcel.spot, self.thread(&queued.parcel).await?) {
-            (Spot::At(place), _) => *place,
+        let place = match (&queued.item.destination, self.thread(&queued.item).await?) {
+            (Destination::At(place), _) => *place,
             (_, Some(Thread { form: ThreadForm::Own, place, .. })) => place,
-            _ => self.top(&queued.parcel).await?,
+            _ => self.top(&queued.item).await?,
         };
         let messenger = self.outbox.messenger.clone();
         match self.call(messenger.reopen_thread(place)).await {
             Ok(()) => self.reopened(queued).await,
-            Err(Fault::InDoubt(cause) | Fault::Failing(cause)) => {
-                Box::pin(self.repair(queued, Fault::Passing(cause))).await
+            Err(Fault::InDoubt(cause) | Fault::ServerError(cause)) => {
+                Box::pin(self.repair(queued, Fault::Transient(cause))).await
             }
-            Err(fault) if fault.passes() => Box::pin(self.repair(queued, fault)).await,
+            Err(fault) if fault.is_transient() => Box::pin(self.repair(queued, fault)).await,
             Err(fault) => self.leave_thread(queued, fault).await,
         }
     }
 
     pub(super) async fn reopened(&self, queued: Queued) -> Step {
-        let root = queued.parcel.thread().and_then(ThreadKey::request).cloned();
-        self.detour(queued, "reopened a closed thread", async |op| Ok(posting::close_again(op, root.as_ref()).await?))
+        let root = queued.item.thread().and_then(ThreadKey::request).cloned();
+        self.repaired(queued, "reopened a closed thread", async |op| Ok(posting::close_again(op, root.as_ref()).await?))
             .await
     }
 
     /// A thread that is gone is opened anew. One that is barred to the bot gives way to labelled messages in the chat.
     async fn leave_thread(&mut self, mut queued: Queued, fault: Fault) -> Step {
-        let parcel = queued.parcel.clone();
-        let Some(thread) = self.thread(&parcel).await?.filter(|thread| thread.form == ThreadForm::Own) else {
+        let item = queued.item.clone();
+        let Some(thread) = self.thread(&item).await?.filter(|thread| thread.form == ThreadForm::Own) else {
             self.threading = None;
             return self.give_up(queued, &fault.to_string()).await;
         };
-        let anew = matches!(fault, Fault::PlaceGone(_)) || self.threading(&parcel).await? == Threading::Posts;
-        let top = self.top(&parcel).await?;
+        let anew = matches!(fault, Fault::PlaceGone(_)) || self.threading(&item).await? == Threading::Posts;
+        let top = self.top(&item).await?;
         // The parts before this one went with the thread, and a plan must be whole above its buttons.
-        queued.parcel.progress.sent = 0;
+        queued.item.progress.sent = 0;
         let how = if anew { "opened a new thread" } else { "posted outside the thread" };
         let change = async |op: &mut Op| {
             match anew {
-                true => store::threads::remove(&mut op.tx, &thread.key, parcel.chat).await?,
-                false => put_thread(op, &parcel, top, ThreadForm::Labelled).await?,
+                true => store::threads::remove(&mut op.tx, &thread.key, item.chat).await?,
+                false => put_thread(op, &item, top, ThreadForm::Labelled).await?,
             }
-            Ok(deliveries::thread_lost(op, &thread).await?)
+            Ok(failures::thread_lost(op, &thread).await?)
         };
-        self.detour(queued, &format!("{how}, since {fault}"), change).await
+        self.repaired(queued, &format!("{how}, since {fault}"), change).await
     }
 }

@@ -1,49 +1,46 @@
-//! Sends a parcel's next message, and records where it landed.
+//! Sends an item's next message, and records where it landed.
 
-use super::Step;
 use super::compose::Composed;
 use super::edits::fingerprint;
 use super::lane::Lane;
 use super::threads::Route;
+use super::{Outbox, Step};
 use crate::chat::cards::notes;
-use crate::chat::messenger::{Message, ThreadStart};
-use crate::domain::ids::sha256;
-use crate::domain::place::{Place, Platform, Posted};
-use crate::domain::post::{Copy, Parcel, Progress, Role, Spot};
-use crate::domain::time::Time;
-use crate::engine::{Op, posting, quiet};
+use crate::domain::{Destination, OutboxItem, Place, Posted, Progress, Role, TrackedMessage, sha256};
+use crate::engine::Op;
+use crate::engine::attention::quiet;
+use crate::engine::delivery::posting;
+use crate::platforms::{Message, ThreadStart};
 use crate::store;
 use crate::store::outbox::Queued;
 
-/// Discord's limit for a nonce.
+/// The most that a [`Message`] allows.
 const NONCE_CHARS: usize = 25;
 
 /// The same on every try of one send, and different for any other content.
-pub(super) fn nonce(parcel: &Parcel, merged: &[Queued]) -> String {
-    let ids: Vec<_> = std::iter::once(&parcel.id).chain(merged.iter().map(|other| &other.parcel.id)).collect();
-    sha256(format!("{ids:?}/{}/{}", parcel.progress.sent, parcel.progress.generation))
-        .chars()
-        .take(NONCE_CHARS)
-        .collect()
+pub(super) fn nonce(item: &OutboxItem, merged: &[Queued]) -> String {
+    let ids: Vec<_> = std::iter::once(&item.id).chain(merged.iter().map(|other| &other.item.id)).collect();
+    sha256(format!("{ids:?}/{}/{}", item.progress.sent, item.progress.generation)).chars().take(NONCE_CHARS).collect()
 }
 
 impl Lane {
     pub(super) async fn send(&mut self, queued: &mut Queued) -> Step {
-        if let (Some(stem), Some(_)) = (queued.parcel.progress.stem, queued.parcel.thread()) {
-            return self.grow_thread(queued, stem).await;
+        if let (Some(thread_start), Some(_)) = (queued.item.progress.thread_start, queued.item.thread()) {
+            return self.grow_thread(queued, thread_start).await;
         }
         let composed = self.compose(queued).await?;
-        let progress = &mut queued.parcel.progress;
+        let progress = &mut queued.item.progress;
         let Some((message, composed)) =
             composed.and_then(|all| Some((all.layout.messages.get(progress.sent)?.clone(), all)))
         else {
             return self.finish(queued).await;
         };
         progress.merged = Some(1 + composed.merged.len());
-        let message = Message { plain: progress.plain, nonce: nonce(&queued.parcel, &composed.merged), ..message };
+        let message = Message { plain: progress.plain, nonce: nonce(&queued.item, &composed.merged), ..message };
 
-        let (route, label) = self.route(&queued.parcel, &message).await?;
-        let message = label.iter().fold(message, |message, name| notes::labelled(self.outbox.platform, message, name));
+        let (route, label) = self.route(&queued.item, &message).await?;
+        let message =
+            label.iter().fold(message, |message, name| notes::labelled(self.outbox.adapter.markup(), message, name));
         if let Route::OpenTopic(room, name) = &route {
             return self.open_topic(queued, *room, name).await;
         }
@@ -59,22 +56,22 @@ impl Lane {
                 return Ok(Posted::first_in_post(post.room));
             }
             Route::OpenTopic(room, _) => Place::room(*room),
-            Route::To(place) | Route::StartChain(place) | Route::Stem(place) => *place,
+            Route::To(place) | Route::StartChain(place) | Route::ThreadStart(place) => *place,
         };
         Ok(self.call(messenger.send(place, message)).await?)
     }
 
     async fn record(&self, mut queued: Queued, composed: &Composed, route: &Route, posted: Posted) -> Step {
         let mut op = self.engine().begin().await?;
-        record_copy(&mut op, &queued.parcel, composed, posted, self.outbox.held_since).await?;
-        let stem = route.record(&mut op, &queued.parcel, posted).await?;
+        record_message(&mut op, &queued.item, composed, posted, &self.outbox).await?;
+        let thread_start = route.record(&mut op, &queued.item, posted).await?;
         for other in &composed.merged {
             store::outbox::remove(&mut op.tx, other).await?;
         }
-        let Progress { sent, generation, stem: earlier_stem, .. } = queued.parcel.progress;
-        queued.parcel.progress =
-            Progress { sent: sent + 1, generation, stem: stem.or(earlier_stem), ..Progress::default() };
-        if sent + 1 < composed.layout.messages.len() || matches!(route, Route::Stem(_)) {
+        let Progress { sent, generation, thread_start: earlier_start, .. } = queued.item.progress;
+        let thread_start = thread_start.or(earlier_start);
+        queued.item.progress = Progress { sent: sent + 1, generation, thread_start, ..Progress::default() };
+        if sent + 1 < composed.layout.messages.len() || matches!(route, Route::ThreadStart(_)) {
             store::outbox::update(&mut op.tx, &queued).await?;
         } else {
             store::outbox::remove(&mut op.tx, &queued).await?;
@@ -83,32 +80,31 @@ impl Lane {
     }
 }
 
-async fn record_copy(op: &mut Op, parcel: &Parcel, composed: &Composed, posted: Posted, held_since: Time) -> Step {
-    let Some((request, role)) = composed.owner(parcel) else { return Ok(()) };
-    let wording = parcel.may_have_strayed(held_since).then(|| composed.wording(parcel)).flatten();
-    let mut copy = Copy {
+async fn record_message(op: &mut Op, item: &OutboxItem, composed: &Composed, posted: Posted, outbox: &Outbox) -> Step {
+    let Some((request, role)) = composed.owner(item) else { return Ok(()) };
+    let wording = item.may_be_posted(outbox.held_since).then(|| composed.wording(item, outbox.adapter.markup()));
+    let mut tracked = TrackedMessage {
         role,
-        direct: parcel.spot == Spot::Direct,
-        uncertain: parcel.progress.uncertain,
-        wording: wording.map(|wording| wording.as_str().into()),
-        ..Copy::talk(request, parcel.chat, posted)
+        direct: item.destination == Destination::Direct,
+        uncertain: item.progress.uncertain,
+        wording: wording.flatten().map(|wording| wording.as_str().into()),
+        ..TrackedMessage::talk(request, item.chat, posted)
     };
-    let main = composed.layout.messages.get(parcel.progress.sent).filter(|_| copy.role != Role::Talk);
+    let main = composed.layout.messages.get(item.progress.sent).filter(|_| tracked.role != Role::Talk);
     let (Some((rendered, role)), Some(main)) = (&composed.belongs, main) else {
-        return Ok(store::copies::put(&mut op.tx, &copy).await?);
+        return Ok(store::messages::put(&mut op.tx, &tracked).await?);
     };
 
-    // Discord answers a repeated nonce with the earlier message, which may show an earlier state.
-    let as_rendered = parcel.chat.platform != Platform::Discord || rendered.version == 1;
-    copy.shown = as_rendered.then(|| fingerprint(main, rendered, role));
-    store::copies::put(&mut op.tx, &copy).await?;
+    let as_rendered = !outbox.adapter.capabilities().merges_repeats || rendered.version == 1;
+    tracked.shown = as_rendered.then(|| fingerprint(main, rendered, role));
+    store::messages::put(&mut op.tx, &tracked).await?;
 
-    let Some(current) = store::requests::get(&mut op.tx, &copy.request).await? else { return Ok(()) };
+    let Some(current) = store::requests::get(&mut op.tx, &tracked.request).await? else { return Ok(()) };
     let Ok(team) = op.config.team(&current.team) else { return Ok(()) };
     if current.version != rendered.version || !as_rendered {
         posting::refresh(op, &team, &current).await?;
     }
-    if composed.hushed {
+    if composed.silenced {
         quiet::hold(op, &team).await?;
     }
     Ok(())

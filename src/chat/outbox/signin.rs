@@ -3,25 +3,22 @@
 use super::Step;
 use super::lane::Lane;
 use crate::chat::cards::Layout;
-use crate::chat::messenger::Message;
-use crate::chat::text::{Line, Text};
-use crate::domain::names::PersonName;
-use crate::domain::pass::{Channel, LINK_LASTS};
-use crate::domain::place::UserId;
-use crate::domain::post::Parcel;
-use crate::domain::time::{between, spoken};
-use crate::engine::signin;
+use crate::domain::credential::LINK_LASTS;
+use crate::domain::{Channel, OutboxItem, PersonName, UserId, between, spoken};
+use crate::engine::access::sessions;
+use crate::platforms::Message;
+use crate::text::{Line, Text};
 
 impl Lane {
     /// `None` once nobody can still be waiting for it, or the account is no longer the person's.
-    pub(super) async fn sign_in_message(&self, parcel: &Parcel, person: &PersonName) -> Step<Option<Layout>> {
-        let (engine, chat) = (self.engine(), parcel.chat);
-        if between(parcel.queued_at, engine.clock.now()) > LINK_LASTS {
+    pub(super) async fn sign_in_message(&self, item: &OutboxItem, person: &PersonName) -> Step<Option<Layout>> {
+        let (engine, chat) = (self.engine(), item.chat);
+        if between(item.queued_at, engine.clock.now()) > LINK_LASTS {
             return Ok(None);
         }
         let mut op = engine.begin().await?;
         let channel = Channel::Chat(chat.platform, UserId(chat.room.0));
-        let Some(link) = signin::link(&mut op, &signin::inbox_url(engine), person, channel).await? else {
+        let Some(link) = sessions::link(&mut op, &sessions::inbox_url(engine), person, channel).await? else {
             return Ok(None);
         };
         op.commit().await?;

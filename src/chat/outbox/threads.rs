@@ -3,12 +3,12 @@
 use super::Step;
 use super::lane::Lane;
 use crate::chat::cards;
-use crate::chat::messenger::{Fault, Message, ThreadStart, Threading};
-use crate::chat::text::reveal;
-use crate::domain::place::{Place, Posted, RoomId};
-use crate::domain::post::{Parcel, Post, Spot, Thread, ThreadForm, ThreadKey};
-use crate::engine::{Op, deliveries};
+use crate::domain::{Destination, OutboxItem, Place, Post, Posted, RoomId, Thread, ThreadForm, ThreadKey};
+use crate::engine::Op;
+use crate::engine::delivery::failures;
+use crate::platforms::{Fault, Message, ThreadStart, Threading};
 use crate::store::outbox::Queued;
+use crate::text::reveal;
 use crate::{secrets, store};
 
 pub(super) enum Route {
@@ -16,33 +16,33 @@ pub(super) enum Route {
     /// The rest of the thread replies to this message.
     StartChain(Place),
     /// The thread will be grown from this message.
-    Stem(Place),
+    ThreadStart(Place),
     OpenTopic(RoomId, String),
     OpenPost(RoomId, String),
 }
 
 impl Route {
-    /// Stores the thread that the message began. Returns the message if the parcel's next step starts from it.
-    pub async fn record(&self, op: &mut Op, parcel: &Parcel, posted: Posted) -> Step<Option<Posted>> {
-        match (self, parcel.thread()) {
+    /// Stores the thread that the message began. Returns the message if the item's next step starts from it.
+    pub async fn record(&self, op: &mut Op, item: &OutboxItem, posted: Posted) -> Step<Option<Posted>> {
+        match (self, item.thread()) {
             (Route::StartChain(place), Some(_)) => {
-                put_thread(op, parcel, Place { reply_to: Some(posted.message), ..*place }, ThreadForm::Replies).await?;
+                put_thread(op, item, Place { reply_to: Some(posted.message), ..*place }, ThreadForm::Replies).await?;
             }
-            (Route::OpenPost(..), Some(_)) => put_thread(op, parcel, Place::room(posted.room), ThreadForm::Own).await?,
-            (Route::Stem(_) | Route::OpenPost(..), _) => return Ok(Some(posted)),
+            (Route::OpenPost(..), Some(_)) => put_thread(op, item, Place::room(posted.room), ThreadForm::Own).await?,
+            (Route::ThreadStart(_) | Route::OpenPost(..), _) => return Ok(Some(posted)),
             _ => {}
         }
         Ok(None)
     }
 }
 
-pub(super) async fn put_thread(op: &mut Op, parcel: &Parcel, place: Place, form: ThreadForm) -> Step {
-    let Some(key) = parcel.thread().cloned() else { return Ok(()) };
-    Ok(store::threads::put(&mut op.tx, &Thread { key, chat: parcel.chat, place, form }).await?)
+pub(super) async fn put_thread(op: &mut Op, item: &OutboxItem, place: Place, form: ThreadForm) -> Step {
+    let Some(key) = item.thread().cloned() else { return Ok(()) };
+    Ok(store::threads::put(&mut op.tx, &Thread { key, chat: item.chat, place, form }).await?)
 }
 
 /// What a thread is about.
-struct Subject {
+struct ThreadSubject {
     name: String,
     /// It deserves a place of its own, where the chat can give it one.
     apart: bool,
@@ -53,12 +53,12 @@ fn safe_name(name: &str) -> String {
 }
 
 impl Lane {
-    pub(super) async fn thread(&self, parcel: &Parcel) -> Step<Option<Thread>> {
-        let Some(key) = parcel.thread() else { return Ok(None) };
-        Ok(store::threads::get(&mut *self.engine().store.read().await?, key, parcel.chat).await?)
+    pub(super) async fn thread(&self, item: &OutboxItem) -> Step<Option<Thread>> {
+        let Some(key) = item.thread() else { return Ok(None) };
+        Ok(store::threads::get(&mut *self.engine().store.read().await?, key, item.chat).await?)
     }
 
-    async fn subject(&self, key: &ThreadKey) -> Step<Subject> {
+    async fn subject(&self, key: &ThreadKey) -> Step<ThreadSubject> {
         let (name, apart) = match key {
             ThreadKey::Named(_, name) => (name.clone(), true),
             ThreadKey::Request(id) => match store::requests::get(&mut *self.engine().store.read().await?, id).await? {
@@ -66,13 +66,13 @@ impl Lane {
                 None => (id.to_string(), false),
             },
         };
-        Ok(Subject { name: safe_name(&name), apart })
+        Ok(ThreadSubject { name: safe_name(&name), apart })
     }
 
-    pub(super) async fn threading(&mut self, parcel: &Parcel) -> Step<Threading> {
-        let room = self.real_room(parcel).await?;
+    pub(super) async fn threading(&mut self, item: &OutboxItem) -> Step<Threading> {
+        let room = self.real_room(item).await?;
         let threading = match self.threading {
-            _ if parcel.chat.topic.is_some() => return Ok(Threading::Replies),
+            _ if item.chat.topic.is_some() => return Ok(Threading::Replies),
             Some(known) => known,
             None => self.outbox.messenger.threading(room).await?,
         };
@@ -80,20 +80,20 @@ impl Lane {
     }
 
     /// The chat itself, outside any thread.
-    pub(super) async fn top(&mut self, parcel: &Parcel) -> Step<Place> {
-        Ok(Place { topic: parcel.chat.topic, ..Place::room(self.real_room(parcel).await?) })
+    pub(super) async fn top(&mut self, item: &OutboxItem) -> Step<Place> {
+        Ok(Place { topic: item.chat.topic, ..Place::room(self.real_room(item).await?) })
     }
 
     /// Where the message goes, and the name of its thread if it must say that.
-    pub(super) async fn route(&mut self, parcel: &Parcel, message: &Message) -> Step<(Route, Option<String>)> {
-        let key = match &parcel.spot {
-            Spot::At(place) => return Ok((Route::To(*place), None)),
-            Spot::Direct => return Ok((Route::To(self.top(parcel).await?), None)),
-            Spot::Top => return Ok((self.route_at_top(parcel, message).await?, None)),
-            Spot::Thread(key) => key,
+    pub(super) async fn route(&mut self, item: &OutboxItem, message: &Message) -> Step<(Route, Option<String>)> {
+        let key = match &item.destination {
+            Destination::At(place) => return Ok((Route::To(*place), None)),
+            Destination::Direct => return Ok((Route::To(self.top(item).await?), None)),
+            Destination::Top => return Ok((self.route_at_top(item, message).await?, None)),
+            Destination::Thread(key) => key,
         };
-        let top = self.top(parcel).await?;
-        let thread = self.thread(parcel).await?;
+        let top = self.top(item).await?;
+        let thread = self.thread(item).await?;
         match thread {
             Some(Thread { form: ThreadForm::Own, place, .. }) => return Ok((Route::To(place), None)),
             Some(Thread { form: ThreadForm::Replies, place, .. }) if place.reply_to.is_some() => {
@@ -101,24 +101,24 @@ impl Lane {
             }
             _ => {}
         }
-        let Subject { name, apart } = self.subject(key).await?;
-        let names_itself = matches!(&parcel.post, Post::Card { request, .. } if Some(request) == key.request());
+        let ThreadSubject { name, apart } = self.subject(key).await?;
+        let names_itself = matches!(&item.post, Post::Card { request, .. } if Some(request) == key.request());
         let label = (!names_itself).then(|| name.clone());
-        Ok(match (thread.map(|thread| thread.form), self.threading(parcel).await?) {
+        Ok(match (thread.map(|thread| thread.form), self.threading(item).await?) {
             (Some(ThreadForm::Labelled), _) => (Route::To(top), label),
             (None, Threading::Posts) => (Route::OpenPost(top.room, name), None),
             (None, Threading::Topics) if apart => (Route::OpenTopic(top.room, name), None),
-            (None, Threading::FromMessage) if apart => (Route::Stem(top), label),
+            (None, Threading::FromMessage) if apart => (Route::ThreadStart(top), label),
             _ => (Route::StartChain(top), label),
         })
     }
 
     /// A forum channel takes no plain messages, so there each one starts a post, and its parts follow inside.
-    async fn route_at_top(&mut self, parcel: &Parcel, message: &Message) -> Step<Route> {
-        let top = self.top(parcel).await?;
-        Ok(match parcel.progress.stem {
+    async fn route_at_top(&mut self, item: &OutboxItem, message: &Message) -> Step<Route> {
+        let top = self.top(item).await?;
+        Ok(match item.progress.thread_start {
             Some(post) => Route::To(Place::room(post.room)),
-            None if parcel.chat.platform.has_forum_channels() && self.threading(parcel).await? == Threading::Posts => {
+            None if self.outbox.adapter.has_forums() && self.threading(item).await? == Threading::Posts => {
                 let words = message.text.first_lines(2).0.to_plain();
                 Route::OpenPost(
                     top.room,
@@ -133,13 +133,13 @@ impl Lane {
         self.open(queued, room, name, ThreadStart::Topic, Place::room(room)).await
     }
 
-    pub(super) async fn grow_thread(&mut self, queued: &mut Queued, stem: Posted) -> Step {
-        let name = match queued.parcel.thread() {
+    pub(super) async fn grow_thread(&mut self, queued: &mut Queued, thread_start: Posted) -> Step {
+        let name = match queued.item.thread() {
             Some(key) => self.subject(key).await?.name,
             None => String::new(),
         };
-        let chain = Place { reply_to: Some(stem.message), ..Place::room(stem.room) };
-        self.open(queued, stem.room, &name, ThreadStart::From(stem), chain).await
+        let chain = Place { reply_to: Some(thread_start.message), ..Place::room(thread_start.room) };
+        self.open(queued, thread_start.room, &name, ThreadStart::From(thread_start), chain).await
     }
 
     /// Without the right to open it, the thread becomes a reply chain at `chain`.
@@ -152,7 +152,7 @@ impl Lane {
         chain: Place,
     ) -> Step {
         let messenger = self.outbox.messenger.clone();
-        let (place, form, detour) = match self.call(messenger.open_thread(room, name, start)).await {
+        let (place, form, repair) = match self.call(messenger.open_thread(room, name, start)).await {
             Ok(place) => (place, ThreadForm::Own, None),
             Err(fault @ (Fault::ThreadRefused(_) | Fault::MessageGone)) => {
                 self.threading = None;
@@ -160,13 +160,13 @@ impl Lane {
             }
             Err(fault) => return Err(fault.into()),
         };
-        let progress = &mut queued.parcel.progress;
-        (progress.stem, progress.doubts, progress.uncertain) = (None, 0, false);
+        let progress = &mut queued.item.progress;
+        (progress.thread_start, progress.doubts, progress.uncertain) = (None, 0, false);
         self.keep(|| async {
             let mut op = self.engine().begin().await?;
-            put_thread(&mut op, &queued.parcel, place, form).await?;
-            if let Some(how) = &detour {
-                deliveries::repaired(&mut op, &queued.parcel, how).await?;
+            put_thread(&mut op, &queued.item, place, form).await?;
+            if let Some(how) = &repair {
+                failures::repaired(&mut op, &queued.item, how).await?;
             }
             store::outbox::update(&mut op.tx, queued).await?;
             Ok(op.commit().await?)
@@ -175,13 +175,13 @@ impl Lane {
     }
 
     pub(super) async fn close_thread(&mut self, queued: &Queued) -> Step {
-        let thread = self.thread(&queued.parcel).await?.filter(|thread| thread.form == ThreadForm::Own);
+        let thread = self.thread(&queued.item).await?.filter(|thread| thread.form == ThreadForm::Own);
         if let Some(Thread { key: ThreadKey::Request(root), place, .. }) = thread
             && !store::requests::thread_has_waiting(&mut *self.engine().store.read().await?, &root).await?
         {
             let messenger = self.outbox.messenger.clone();
             match self.call(messenger.close_thread(place)).await {
-                Err(fault) if fault.passes() => return Err(fault.into()),
+                Err(fault) if fault.is_transient() => return Err(fault.into()),
                 Err(fault) => tracing::debug!(%fault, "a finished thread stays open"),
                 Ok(()) => {}
             }

@@ -4,18 +4,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::config::{Checkin, Config};
-use crate::domain::finding::{Finding, Findings};
-use crate::domain::names::{AgentName, counted};
-use crate::engine::launches::{self, Recipe};
+use crate::domain::{AgentName, Finding, Findings, counted};
+use crate::engine::launches;
+use crate::engine::launches::settings::LaunchSettings;
 use crate::runner::{Failure, fill, process};
 
 pub async fn examine(config: &Arc<Config>) -> Vec<Finding> {
     let mut all = Vec::new();
     for team in config.teams.values() {
         for name in team.agents.keys() {
-            let Some(recipe) = Recipe::of(config, team, name, None) else { continue };
+            let Some(settings) = LaunchSettings::of(config, team, name, None) else { continue };
             let found = Findings::about(format!("Agent {name} of {}", team.name));
-            all.extend(match startable(&recipe, name) {
+            all.extend(match startable(&settings, name) {
                 Ok(how) => found.or(how),
                 Err(problem) => found.failed(problem),
             });
@@ -30,15 +30,15 @@ pub async fn examine(config: &Arc<Config>) -> Vec<Finding> {
 async fn examine_checkin(config: &Arc<Config>, checkin: &Arc<Checkin>) -> Vec<Finding> {
     let Some(team) = config.teams.get(&checkin.team) else { return Vec::new() };
     let mut found = Findings::about(format!("Check-in {}", checkin.name));
-    let discovery = launches::discover(config, checkin).await;
+    let discovery = launches::settings::discover(config, checkin).await;
     discovery.problems.iter().for_each(|problem| found.warn(format!("{problem}. Mend it, or `exclude` it")));
     if !checkin.discover.is_empty() && discovery.agents.is_empty() {
         found.fail(format!("`discover` finds no agent. Its patterns start in {}", config.base.display()));
     }
     let mut problems = Vec::new();
     for agent in &discovery.agents {
-        let recipe = Recipe::of(config, team, &agent.name, Some((checkin, agent)));
-        problems.extend(recipe.and_then(|recipe| startable(&recipe, &agent.name).err()));
+        let settings = LaunchSettings::of(config, team, &agent.name, Some((checkin, agent)));
+        problems.extend(settings.and_then(|settings| startable(&settings, &agent.name).err()));
     }
     if let Some(program) = checkin.speak.iter().flatten().next() {
         problems.extend(located(program, &config.base).err().map(|problem| format!("for `speak`, {problem}")));
@@ -53,14 +53,16 @@ async fn examine_checkin(config: &Arc<Config>, checkin: &Arc<Checkin>) -> Vec<Fi
 }
 
 /// What would be started, or what is in the way and its fix.
-fn startable(recipe: &Recipe, agent: &AgentName) -> Result<String, String> {
-    recipe.launch.key().map_err(|failure| format!("{failure}. Set it for the bridge, or change `key_env`"))?;
-    let Some(program) = recipe.launch.program() else { return Ok("an HTTP endpoint, which was not called".into()) };
-    if !recipe.cwd.is_dir() {
-        return Err(format!("the folder {} doesn't exist. Make it, or change `cwd`", recipe.cwd.display()));
+fn startable(settings: &LaunchSettings, agent: &AgentName) -> Result<String, String> {
+    settings.launch.key().map_err(|failure| format!("{failure}. Set it for the bridge, or change `key_env`"))?;
+    let Some(program) = settings.launch.program() else {
+        return Ok("an HTTP endpoint, which was not called".into());
+    };
+    if !settings.cwd.is_dir() {
+        return Err(format!("the folder {} doesn't exist. Make it, or change `cwd`", settings.cwd.display()));
     }
-    let id = recipe.persona.as_ref().map_or(agent.as_str(), |persona| &persona.id);
-    located(&fill(&[program.into()], &[("agent", id)]).concat(), &recipe.cwd)
+    let id = settings.persona.as_ref().map_or(agent.as_str(), |persona| &persona.id);
+    located(&fill(&[program.into()], &[("agent", id)]).concat(), &settings.cwd)
 }
 
 fn located(program: &str, cwd: &Path) -> Result<String, String> {

@@ -1,10 +1,10 @@
 //! What only a running bridge knows, such as a second program polling with its token.
 
-use crate::cli::{Context, Failure, Result};
+use crate::cli::context::Context;
+use crate::cli::exit::{Failure, Result};
 use crate::client::{self, variable};
 use crate::config::Config;
-use crate::domain::finding::{Finding, Findings};
-use crate::domain::names::counted;
+use crate::domain::{Finding, Findings, counted};
 use crate::wire::Status;
 
 const STOPPED: &str = "not running. Start it with `crewline serve`";
@@ -27,9 +27,9 @@ pub async fn examine(context: &Context, config: &Config) -> (Vec<Finding>, Optio
     if status.config_error.is_some() {
         found.fail("it refused the last reload, and uses an older config. Run `crewline reload`");
     }
-    for platform in config.bots.keys() {
+    for platform in config.platforms() {
         let name = platform.title();
-        let Some(state) = status.platforms.iter().find(|state| state.platform == *platform) else {
+        let Some(state) = status.platforms.iter().find(|state| state.platform == platform) else {
             found.fail(format!("its config has no {name} bot yet. Run `crewline reload`"));
             continue;
         };

@@ -1,3 +1,5 @@
+//! `crewline doctor` looks for what is wrong with a set-up.
+
 mod agents;
 mod bridge;
 mod platforms;
@@ -7,11 +9,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::context::Context;
+use super::exit::{Exit, Result};
 use super::output::{Format, one_line};
-use super::{Context, Exit, Result};
 use crate::config::Config;
-use crate::domain::finding::{Finding, Findings, Verdict};
-use crate::domain::names::counted;
+use crate::domain::{Finding, Findings, Verdict, counted};
 
 /// Check the config, the database, the bots, their rights in each chat, and the agents' programs
 ///

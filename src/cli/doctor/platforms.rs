@@ -3,30 +3,30 @@
 use futures::future::join_all;
 
 use super::state::require_private;
-use crate::chat::inspector::{self, advice};
+use crate::clock::Clock;
 use crate::config::{Bot, Config};
-use crate::domain::finding::{Finding, Findings};
-use crate::domain::place::Platform;
+use crate::domain::{Finding, Findings};
+use crate::platforms::fault::advice;
 use crate::wire::Status;
 
 pub async fn examine(config: &Config, status: Option<&Status>) -> Vec<Finding> {
-    let each = config.bots.iter().map(|(platform, bot)| examine_bot(config, *platform, bot, status));
+    let each = config.bots.iter().map(|bot| examine_bot(config, bot, status));
     join_all(each).await.into_iter().flatten().collect()
 }
 
-async fn examine_bot(config: &Config, platform: Platform, bot: &Bot, status: Option<&Status>) -> Vec<Finding> {
+async fn examine_bot(config: &Config, bot: &Bot, status: Option<&Status>) -> Vec<Finding> {
+    let (platform, variable) = (bot.platform(), bot.adapter.token_help().variable);
     let mut found = Findings::about(format!("{} token", platform.title()));
-    let variable = Bot::token_variable(platform);
     let connected =
         status.is_some_and(|status| status.platforms.iter().any(|state| state.platform == platform && state.connected));
-    if connected && bot.token_file.is_none() && bot.token(platform).is_err() {
+    if connected && bot.token_file.is_none() && bot.token().is_err() {
         found.warn(format!(
             "the bridge has one and this shell doesn't, so no chat was checked. Set {variable} here too"
         ));
         return found.or(variable);
     }
     bot.token_file.iter().for_each(|file| require_private(file, &mut found));
-    let inspector = match inspector::configured(config, platform) {
+    let inspector = match bot.connect(Clock::system()) {
         Ok(inspector) => inspector,
         Err(cause) if bot.token_file.is_some() => {
             return found.failed(format!("{cause}. Put the token in `token_file`"));

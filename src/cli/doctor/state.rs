@@ -6,7 +6,7 @@ use std::path::Path;
 use nix::unistd::{AccessFlags, access};
 
 use crate::config::Server;
-use crate::domain::finding::{Finding, Findings};
+use crate::domain::{Finding, Findings};
 use crate::store::{Address, upkeep};
 
 const LEAST_FREE_MIB: u64 = 50;

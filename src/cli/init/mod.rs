@@ -1,3 +1,5 @@
+//! `crewline init` sets up a bot and a first config.
+
 mod token;
 
 use std::fmt::Display;
@@ -12,26 +14,28 @@ use secrecy::{ExposeSecret, SecretString};
 use toml_edit::{Key, Value};
 use url::Url;
 
-use super::{Context, Exit, Failure, Result, output};
-use crate::chat::inspector;
-use crate::chat::messenger::Fault;
+use super::context::Context;
+use super::exit::{Exit, Failure, Result};
+use super::output;
 use crate::client::variable;
+use crate::clock::Clock;
 use crate::config::edit::{self, Addition};
 use crate::config::{self, Config};
-use crate::domain::names::{PersonName, TeamName};
-use crate::domain::place::Platform;
+use crate::domain::{BotAccount, PersonName, Platform, TeamName};
+use crate::platforms::fault::advice;
+use crate::platforms::{self, Adapter, Fault};
 use crate::private_file;
-use crate::wire::{BotAccount, Empty, Status};
+use crate::wire::{Empty, Status};
 
-/// Set up a Telegram or Discord bot: check its token, store it privately and write a config
+/// Set up a chat bot: check its token, store it privately and write a config
 ///
-/// The token comes from --token-file, TELEGRAM_BOT_TOKEN, DISCORD_BOT_TOKEN or a prompt. Nothing is ever overwritten:
+/// The token comes from --token-file, the platform's variable PLATFORM_BOT_TOKEN, or a prompt. Nothing is overwritten:
 /// a config that exists only gains the section of a platform that it lacks. --team names the first team.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  crewline init\n  crewline init --token-file bot.token --person ana --team shop")]
 pub struct Args {
     /// [default: the one that the token is from]
-    #[arg(ignore_case = true)]
+    #[arg(ignore_case = true, value_parser = super::input::platform())]
     platform: Option<Platform>,
     /// Read the token from a file, or from standard input with -
     #[arg(long, value_name = "PATH")]
@@ -56,7 +60,8 @@ pub async fn run(args: Args, context: &Context) -> Result {
         require_room(config, &path, args.platform)?;
     }
     let may_ask = !args.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
-    let (platform, token) = token::obtain(args.platform, args.token_file.as_deref(), may_ask)?;
+    let (adapter, token) = token::obtain(args.platform, args.token_file.as_deref(), may_ask)?;
+    let platform = adapter.platform();
     if let Some(config) = &existing {
         require_room(config, &path, Some(platform))?;
         let new_person = args.person.as_ref().is_some_and(|person| !config.people.contains_key(person));
@@ -65,7 +70,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
             return Err(Failure::Usage(format!("The config {} exists. {fix}", path.display())));
         }
     }
-    let bot = check(platform, &token, args.api_url.as_ref()).await?;
+    let bot = check(adapter, &token, args.api_url.as_ref()).await?;
     output::note(format!("The token works. Your {} bot is {}.", platform.title(), bot.name));
 
     let (config, text) = match existing {
@@ -90,29 +95,25 @@ pub async fn run(args: Args, context: &Context) -> Result {
 }
 
 fn require_room(config: &Config, path: &Path, platform: Option<Platform>) -> Result<()> {
-    let wanted = platform.map_or(Platform::ALL.to_vec(), |platform| vec![platform]);
-    if wanted.iter().all(|platform| config.bots.contains_key(platform)) {
+    if platforms::names()
+        .filter(|name| platform.is_none_or(|only| only == *name))
+        .all(|name| config.bot(name).is_some())
+    {
         return Err(Failure::Usage(format!(
             "{} already sets up {}, and was left alone. `crewline doctor` checks it, and `crewline link` adds chats.",
             path.display(),
-            platform.map_or("both platforms", Platform::title)
+            platform.map_or("every platform".into(), Platform::title)
         )));
     }
     Ok(())
 }
 
-async fn check(platform: Platform, token: &SecretString, api_url: Option<&Url>) -> Result<BotAccount> {
-    let inspector = inspector::new(platform, token, api_url).map_err(|error| Failure::Usage(error.to_string()))?;
-    inspector.account().await.map_err(|fault| match (fault, platform) {
-        (Fault::Unauthorized(_), Platform::Telegram) => {
-            Failure::Usage("Telegram refused that token. Send /token to @BotFather, and copy all of it.".into())
-        }
-        (Fault::Unauthorized(_), Platform::Discord) => {
-            Failure::Usage("Discord refused that token. Press Reset Token on the Bot page, and copy all of it.".into())
-        }
-        (fault, _) => {
-            anyhow::anyhow!("The token was not checked, and nothing was written: {}.", inspector::advice(&fault)).into()
-        }
+async fn check(adapter: &dyn Adapter, token: &SecretString, api_url: Option<&Url>) -> Result<BotAccount> {
+    let bot = adapter.connect(token, api_url, Clock::system()).map_err(|error| Failure::Usage(error.to_string()))?;
+    let (name, fix) = (adapter.platform().title(), adapter.token_help().how_to_renew);
+    bot.account().await.map_err(|fault| match fault {
+        Fault::Unauthorized(_) => Failure::Usage(format!("{name} refused that token. {fix}, and copy all of it.")),
+        fault => anyhow::anyhow!("The token was not checked, and nothing was written: {}.", advice(&fault)).into(),
     })
 }
 
@@ -128,8 +129,8 @@ fn first_config(
     let user = variable("USER").filter(|user| !has_run && user != "root" && user.parse::<PersonName>().is_ok());
     let usual_person = user.or_else(|| built_in.people.keys().next().map(PersonName::to_string)).unwrap_or_default();
     let person = chosen(person, "Your name, as cards show it", &usual_person, may_ask)?;
-    let team = chosen(team, "A name for your team of agents", TeamName::fallback().as_str(), may_ask)?;
-    if has_run && team != TeamName::fallback() {
+    let team = chosen(team, "A name for your team of agents", TeamName::default().as_str(), may_ask)?;
+    if has_run && team != TeamName::default() {
         output::note("What agents sent so far belongs to the team `default`. Add [teams.default] to see it again.");
     }
     Ok(include_str!("template.toml")

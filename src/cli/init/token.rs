@@ -5,50 +5,45 @@ use std::path::Path;
 
 use secrecy::SecretString;
 
-use crate::cli::{Failure, Result, output};
+use crate::cli::exit::{Failure, Result};
+use crate::cli::output;
 use crate::client::variable;
-use crate::config::Bot;
-use crate::domain::place::Platform;
+use crate::domain::Platform;
+use crate::platforms::{self, Adapter};
 
 /// Far more than any token.
 const LONGEST: u64 = 1024;
 
-pub fn obtain(platform: Option<Platform>, file: Option<&Path>, may_ask: bool) -> Result<(Platform, SecretString)> {
-    let candidates = platform.map_or(Platform::ALL.to_vec(), |platform| vec![platform]);
-    let set: Vec<_> = candidates.iter().filter_map(|platform| variable(Bot::token_variable(*platform))).collect();
+type Issuer = &'static dyn Adapter;
+
+pub fn obtain(platform: Option<Platform>, file: Option<&Path>, may_ask: bool) -> Result<(Issuer, SecretString)> {
+    let candidates = platform.and_then(platforms::find).map_or(platforms::ALL.to_vec(), |only| vec![only]);
+    let set: Vec<_> = candidates.iter().filter_map(|adapter| variable(adapter.token_help().variable)).collect();
     let text = match (file, set.as_slice()) {
         (Some(file), _) => read(file)?,
         (None, [only]) => only.clone(),
         (None, []) if may_ask => ask(&candidates)?,
         (None, []) => {
-            let variables: Vec<_> = candidates.into_iter().map(Bot::token_variable).collect();
+            let variables: Vec<_> = candidates.into_iter().map(|adapter| adapter.token_help().variable).collect();
             let fix = format!("Set {}, or give --token-file (- for standard input).", variables.join(" or "));
             return Err(Failure::Usage(format!("There is no bot token. {fix}")));
         }
         (None, _) => {
-            let fix = "Run `crewline init telegram`, then `crewline init discord`.";
-            return Err(Failure::Usage(format!("Both platforms' tokens are set. {fix}")));
+            let fix = platforms::each(", then ", |adapter| format!("`crewline init {}`", adapter.platform()));
+            return Err(Failure::Usage(format!("Several platforms' tokens are set. Run {fix}.")));
         }
     };
     let token = text.trim_start_matches('\u{feff}').trim().trim_start_matches("Bot ");
     // Known before anything is sent, so that no platform is shown another's secret, or a password pasted by mistake.
-    match (issuer(token), platform) {
-        (Some(issuer), Some(wanted)) if issuer != wanted => {
-            Err(Failure::Usage(format!("That is a {} token, not a {} one.", issuer.title(), wanted.title())))
+    let Some(&issuer) = platforms::ALL.iter().find(|adapter| adapter.is_token(token)) else {
+        let shape = |adapter: Issuer| format!("{}'s {}", adapter.platform().title(), adapter.token_help().shape);
+        return Err(Failure::Usage(format!("That is not a bot token. {}.", platforms::each(", and ", shape))));
+    };
+    match (issuer.platform(), platform) {
+        (found, Some(wanted)) if found != wanted => {
+            Err(Failure::Usage(format!("That is a {} token, not a {} one.", found.title(), wanted.title())))
         }
-        (Some(issuer), _) => Ok((issuer, token.into())),
-        (None, _) => Err(Failure::Usage(
-            "That is not a bot token. Telegram's look like 123456:AbC…, and Discord's have three parts joined by dots."
-                .into(),
-        )),
-    }
-}
-
-fn issuer(token: &str) -> Option<Platform> {
-    let is_word = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    match token.split_once(':') {
-        Some((id, secret)) => (id.parse::<u64>().is_ok() && is_word(secret)).then_some(Platform::Telegram),
-        None => (token.split('.').count() == 3 && token.split('.').all(is_word)).then_some(Platform::Discord),
+        _ => Ok((issuer, token.into())),
     }
 }
 
@@ -61,16 +56,11 @@ fn read(file: &Path) -> Result<String> {
     text.map_err(|cause| Failure::Usage(format!("--token-file can't be read: {cause}. It takes a UTF-8 file's path.")))
 }
 
-fn ask(platforms: &[Platform]) -> Result<String> {
+fn ask(candidates: &[Issuer]) -> Result<String> {
     output::note("crewline needs a bot of its own. To make one:");
-    for platform in platforms {
-        output::note(match platform {
-            Platform::Telegram => "  Telegram  send /newbot to https://t.me/BotFather",
-            Platform::Discord => {
-                "  Discord   add an application at https://discord.com/developers/applications,\n            \
-                 and on its Bot page turn on Message Content Intent and press Reset Token"
-            }
-        });
+    for adapter in candidates {
+        let steps = adapter.token_help().how_to_get.replace('\n', &format!("\n{:12}", ""));
+        output::note(format!("  {:10}{steps}", adapter.platform().title()));
     }
     let prompt = dialoguer::Password::new().with_prompt("Paste its token (it stays hidden)").report(false);
     Ok(prompt.interact().map_err(anyhow::Error::new)?)

@@ -199,5 +199,5 @@ fn name(text: &str) -> Option<String> {
     const MOST_WORDS: usize = 4;
     let text: String = text.nfc().collect();
     let name: AgentName = text.trim_matches(|c: char| !c.is_alphanumeric()).parse().ok()?;
-    (name.as_str().split(' ').count() <= MOST_WORDS).then(|| name.into())
+    (name.as_str().split(' ').count() <= MOST_WORDS).then(|| name.to_string())
 }

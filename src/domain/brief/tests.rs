@@ -1,3 +1,5 @@
+//! Tests of reading a handoff.
+
 use proptest::prelude::*;
 
 use super::parse::SeveralHandoffs;

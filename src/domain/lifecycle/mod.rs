@@ -10,17 +10,11 @@ use super::refusal::Refusal;
 use super::request::{Addressee, Detail, Execution, Kind, Outcome, Request, Revision, State, Via, Vote};
 use super::time::{Time, later};
 
+/// `own_token` is set when the token speaks for this agent alone.
 #[derive(Clone, Debug)]
 pub enum Actor {
-    /// `own_token` is set when the token speaks for this agent alone.
-    Agent {
-        name: AgentName,
-        own_token: bool,
-    },
-    Person {
-        name: PersonName,
-        via: Via,
-    },
+    Agent { name: AgentName, own_token: bool },
+    Person { name: PersonName, via: Via },
 }
 
 impl Actor {
@@ -43,18 +37,14 @@ impl Actor {
     }
 }
 
+/// `Choose` answers with an option. Where several may be chosen it ticks or unticks one, and `Confirm` answers.
 #[derive(Clone, Debug)]
 pub enum Act {
-    Approve {
-        note: Option<String>,
-        edited: Option<String>,
-    },
+    Approve { note: Option<String>, edited: Option<String> },
     RequestChanges(String),
     Reject(Option<String>),
     Acknowledge,
-    /// Answers with an option, or ticks or unticks it when several may be chosen.
     Choose(usize),
-    /// Answers with the options that are ticked.
     Confirm,
     Answer(String),
     Accept(Option<String>),
@@ -62,14 +52,8 @@ pub enum Act {
     Decline(String),
     Fail(String),
     Withdraw(Option<String>),
-    Revise {
-        title: Option<String>,
-        body: String,
-    },
-    Report {
-        ok: bool,
-        text: Option<String>,
-    },
+    Revise { title: Option<String>, body: String },
+    Report { ok: bool, text: Option<String> },
 }
 
 /// Who is entitled in the request's team, as the config stands now.

@@ -5,13 +5,16 @@ use proptest::sample::select;
 
 use super::*;
 use crate::domain::names::TeamName;
+use crate::domain::place::Platform;
 use crate::domain::seeded;
 
 const APPROVERS: [&str; 3] = ["ana", "ben", "dee"];
 
 fn actor() -> impl Strategy<Value = Actor> {
-    let people =
-        (select(&["ana", "Ana", "ben", "dee", "cy", "stranger"][..]), select(&[Via::Telegram, Via::Discord][..]));
+    let people = (
+        select(&["ana", "Ana", "ben", "dee", "cy", "stranger"][..]),
+        select(["Telegram", "Discord"].map(|name| Via::Chat(Platform::named(name))).to_vec()),
+    );
     // An agent may try a person's name.
     let agents = (select(&["author", "author", "target", "other", "ana"][..]), any::<bool>());
     prop_oneof![
@@ -51,7 +54,7 @@ fn request() -> impl Strategy<Value = Request> {
             true => Addressee::People,
             false => Addressee::Agent("target".parse().unwrap()),
         };
-        let mut request = Request::new(kind, TeamName::fallback(), "author".parse().unwrap(), to, Time::UNIX_EPOCH);
+        let mut request = Request::new(kind, TeamName::default(), "author".parse().unwrap(), to, Time::UNIX_EPOCH);
         match &mut request.detail {
             Detail::Approval(approval) => approval.editable = flag,
             Detail::Question(question) => (question.options, question.multiple) = (vec!["a".into(), "b".into()], flag),

@@ -44,13 +44,13 @@ static REASSURANCE: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Mentions of trouble that say there is none, or that it was looked for.
 static DENIED: LazyLock<Regex> = LazyLock::new(|| {
-    let trouble = format!("(?: {NOTABLE})*(?: {MATTERS})?(?:(?:,|,? or)(?: {NOTABLE})* {MATTERS})*");
+    let problem = format!("(?: {NOTABLE})*(?: {MATTERS})?(?:(?:,|,? or)(?: {NOTABLE})* {MATTERS})*");
     let kinds = [
         "(?:no [a-z]+|nothing)(?: is| are)? (?:due|overdue)".into(),
         format!(
-            "(?:found )?(?:no|nothing|zero|0|without){trouble}(?: found|(?: that)? (?:needs|requires)(?: your)? attention)?"
+            "(?:found )?(?:no|nothing|zero|0|without){problem}(?: found|(?: that)? (?:needs|requires)(?: your)? attention)?"
         ),
-        format!("(?:did not|didnt) (?:find|see|send|create)(?: anything| any| an| a)?{trouble}"),
+        format!("(?:did not|didnt) (?:find|see|send|create)(?: anything| any| an| a)?{problem}"),
         format!("for(?:,?(?: and| or| any| anything)*(?: {NOTABLE}| {MATTERS}))+"),
     ];
     pattern(&format!(r"\b(?:but )?(?:there (?:is|are|was|were) )?(?:{})\b", kinds.join("|")))

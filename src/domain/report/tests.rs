@@ -1,3 +1,5 @@
+//! Tests of reading a check-in's report.
+
 use proptest::prelude::*;
 
 use super::*;

@@ -18,7 +18,7 @@ pub struct Memory {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Passage {
+pub enum GuardResult {
     /// With the urgent matters that lifted a guard, if one stood.
     Go(Vec<String>),
     Skip(RunState),
@@ -26,23 +26,22 @@ pub enum Passage {
 
 impl Memory {
     /// Each of `urgent` lifts each guard once, for as long as it stays as it is.
-    pub fn pass(&mut self, is_quiet: bool, is_recovering: bool, urgent: &[String]) -> Passage {
+    pub fn pass(&mut self, is_quiet: bool, is_recovering: bool, urgent: &[String]) -> GuardResult {
         let mut guards = [
             (is_quiet, &mut self.lifted_quiet, RunState::QuietHours),
             (is_recovering, &mut self.lifted_recovery, RunState::Recovery),
         ];
         guards.iter_mut().for_each(|(_, used, _)| used.retain(|matter| urgent.contains(matter)));
-        let mut standing: Vec<_> = guards.into_iter().filter(|(stands, ..)| *stands).collect();
-        let is_new = |matter: &&String| standing.iter().any(|(_, used, _)| !used.contains(*matter));
+        let mut active: Vec<_> = guards.into_iter().filter(|(stands, ..)| *stands).collect();
+        let is_new = |matter: &&String| active.iter().any(|(_, used, _)| !used.contains(*matter));
         let lifted_by: Vec<_> = urgent.iter().filter(is_new).cloned().collect();
         // Every guard that stands must be lifted, or a matter would get two runs in one night.
-        if let Some((.., state)) =
-            standing.iter().find(|(_, used, _)| urgent.iter().all(|matter| used.contains(matter)))
+        if let Some((.., state)) = active.iter().find(|(_, used, _)| urgent.iter().all(|matter| used.contains(matter)))
         {
-            return Passage::Skip(*state);
+            return GuardResult::Skip(*state);
         }
-        standing.iter_mut().for_each(|(_, used, _)| used.extend(urgent.iter().cloned()));
-        Passage::Go(lifted_by)
+        active.iter_mut().for_each(|(_, used, _)| used.extend(urgent.iter().cloned()));
+        GuardResult::Go(lifted_by)
     }
 }
 
@@ -59,18 +58,18 @@ mod tests {
         fn an_unchanged_flag_gets_one_run_a_night(recovering in prop::collection::vec(any::<bool>(), 1..12)) {
             let (mut memory, flag) = (Memory::default(), ["leak".to_owned()]);
             let passages: Vec<_> = recovering.iter().map(|recovering| memory.pass(true, *recovering, &flag)).collect();
-            prop_assert_eq!(&passages[0], &Passage::Go(flag.to_vec()));
-            prop_assert!(passages[1..].iter().all(|passage| *passage == Passage::Skip(RunState::QuietHours)));
+            prop_assert_eq!(&passages[0], &GuardResult::Go(flag.to_vec()));
+            prop_assert!(passages[1..].iter().all(|check_guards| *check_guards == GuardResult::Skip(RunState::QuietHours)));
         }
     }
 
     #[test]
     fn a_flag_that_was_seen_by_day_still_lifts_the_night_and_one_that_comes_back_is_new() {
         let (mut memory, flag) = (Memory::default(), ["leak".to_owned()]);
-        assert_eq!(memory.pass(false, false, &flag), Passage::Go(Vec::new()));
-        assert_eq!(memory.pass(false, true, &flag), Passage::Go(flag.to_vec()));
-        assert_eq!(memory.pass(true, false, &flag), Passage::Go(flag.to_vec()));
-        assert_eq!(memory.pass(true, false, &[]), Passage::Skip(RunState::QuietHours));
-        assert_eq!(memory.pass(true, false, &flag), Passage::Go(flag.to_vec()));
+        assert_eq!(memory.pass(false, false, &flag), GuardResult::Go(Vec::new()));
+        assert_eq!(memory.pass(false, true, &flag), GuardResult::Go(flag.to_vec()));
+        assert_eq!(memory.pass(true, false, &flag), GuardResult::Go(flag.to_vec()));
+        assert_eq!(memory.pass(true, false, &[]), GuardResult::Skip(RunState::QuietHours));
+        assert_eq!(memory.pass(true, false, &flag), GuardResult::Go(flag.to_vec()));
     }
 }

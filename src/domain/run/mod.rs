@@ -140,10 +140,11 @@ impl Run {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Default, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum PartResult {
+    #[default]
     Waiting,
     Working,
     Quiet,
@@ -152,7 +153,7 @@ pub enum PartResult {
 }
 
 /// One agent's part in a run.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Part {
     pub name: AgentName,
     pub emoji: Option<String>,
@@ -173,23 +174,6 @@ pub struct Part {
 }
 
 impl Part {
-    pub fn new(name: AgentName, emoji: Option<String>, request: RequestId) -> Self {
-        Self {
-            name,
-            emoji,
-            request,
-            result: PartResult::Waiting,
-            started_at: None,
-            ended_at: None,
-            report: String::new(),
-            tasks: Vec::new(),
-            urgent_sent: false,
-            cause: None,
-            cost_usd: None,
-            denied: Vec::new(),
-        }
-    }
-
     pub fn has_ended(&self) -> bool {
         !matches!(self.result, PartResult::Waiting | PartResult::Working)
     }

@@ -120,8 +120,8 @@ impl Run {
         }
         let failures = self.with(PartResult::Failed).map(|part| format!("⚠️ {}: {}", part.name, part.failure()));
         let problems = self.problems.iter().map(|problem| format!("⚠️ {problem}"));
-        let troubles: Vec<_> = failures.chain(problems).chain(self.diagnostic()).collect();
-        blocks.extend((!troubles.is_empty()).then(|| troubles.join("\n")));
+        let problems: Vec<_> = failures.chain(problems).chain(self.diagnostic()).collect();
+        blocks.extend((!problems.is_empty()).then(|| problems.join("\n")));
         blocks.push(self.footer());
         blocks.join("\n\n")
     }

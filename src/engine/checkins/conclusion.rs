@@ -3,20 +3,18 @@
 use std::collections::HashMap;
 
 use crate::config::{Config, Team};
-use crate::domain::event::{Event, EventKind};
-use crate::domain::ids::{RequestId, RunId};
-use crate::domain::names::AgentName;
-use crate::domain::place::Place;
-use crate::domain::post::{Note, Post, Spot, Subject};
-use crate::domain::request::{Priority, State};
-use crate::domain::run::{Digest, Part, PartResult, Run, RunState, Trigger};
-use crate::domain::urgency;
-use crate::engine::posting::{self, Draft};
-use crate::engine::{Op, Result, quiet, requests};
-use crate::store::{self, Db, facts};
+use crate::domain::{
+    AgentName, Destination, Digest, Event, EventKind, Note, Part, PartResult, Place, Post, Priority, RequestId, Run,
+    RunId, RunState, State, Subject, Trigger, Via, urgency,
+};
+use crate::engine::attention::quiet;
+use crate::engine::delivery::posting::{self, Draft};
+use crate::engine::happened::Happened;
+use crate::engine::{Op, Result, requests};
+use crate::store::{self, Db, values};
 
 /// Brings each agent's part up to date with its call.
-pub(super) async fn observe(db: &mut Db, config: &Config, run: &mut Run) -> Result<()> {
+pub async fn observe(db: &mut Db, config: &Config, run: &mut Run) -> Result<()> {
     let routine = config.checkins.get(&run.checkin).map_or(&[][..], |checkin| &checkin.routine);
     let calls = store::requests::calls_of_bridge(db, &run.team, run.created_at).await?;
     let mut calls: HashMap<_, _> = calls.into_iter().map(|call| (call.id.clone(), call)).collect();
@@ -35,7 +33,7 @@ pub(super) async fn observe(db: &mut Db, config: &Config, run: &mut Run) -> Resu
 }
 
 /// Ends a running run if all its calls have ended. Otherwise returns one that hasn't.
-pub(super) async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
+pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
     let Some(mut run) = store::runs::get(&mut op.tx, id).await?.filter(|run| run.state == RunState::Running) else {
         return Ok(None);
     };
@@ -49,13 +47,13 @@ pub(super) async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId
         }
     }
     observe(&mut op.tx, &op.config, &mut run).await?;
-    let has_rung = add_deeds(op, &mut run).await?;
+    let has_rung = add_observed(op, &mut run).await?;
 
     if was_only_stopped(op, &run).await? {
         return end(op, &mut run, RunState::Cancelled).await.map(|()| None);
     }
 
-    let stored = facts::checkin_memory(&run.checkin);
+    let stored = values::checkin_memory(&run.checkin);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
     let bridge = AgentName::bridge();
     let failures = run.with(PartResult::Failed).map(|part| (&part.name, part.kind_of_cause()));
@@ -87,7 +85,7 @@ async fn was_only_stopped(op: &mut Op, run: &Run) -> Result<bool> {
 }
 
 /// Adds what the bridge saw each agent do to what it says it did. Returns whether an urgent alert really went out.
-async fn add_deeds(op: &mut Op, run: &mut Run) -> Result<bool> {
+async fn add_observed(op: &mut Op, run: &mut Run) -> Result<bool> {
     let mut alerted = store::agents::all(&mut op.tx, &run.team).await?;
     alerted.retain(|agent| agent.urgent.last_used() >= run.dispatched_at);
     let mut tasks = store::tasks::added_by_launches(&mut op.tx, &run.team, run.created_at).await?;
@@ -124,7 +122,7 @@ async fn send_or_hold(op: &mut Op, team: &Team, run: &mut Run, has_rung: bool) -
 
 async fn post(op: &mut Op, team: &Team, run: &mut Run, mut runs: Vec<RunId>, priority: Priority) -> Result<()> {
     let draft = Draft::new(Post::Digest { run: run.id.clone(), whole: false }, priority).awaited();
-    let chats = posting::to_team(op, team, Subject::Digest, Spot::Top, draft).await?;
+    let chats = posting::to_team(op, team, Subject::Digest, Destination::Top, draft).await?;
     let speaks = op.config.checkins.get(&run.checkin).is_some_and(|checkin| checkin.speak.is_some());
     runs.push(run.id.clone());
     (run.wants_voice, run.digest) = (speaks && !chats.is_empty(), Digest::Posted { runs, chats });
@@ -132,7 +130,7 @@ async fn post(op: &mut Op, team: &Team, run: &mut Run, mut runs: Vec<RunId>, pri
 }
 
 /// Sends the team's held digests as one.
-pub(in crate::engine) async fn release_held(op: &mut Op, team: &Team) -> Result<()> {
+pub async fn release_held(op: &mut Op, team: &Team) -> Result<()> {
     let mut held = store::runs::held(&mut op.tx, &team.name).await?;
     let Some(mut last) = held.pop() else { return Ok(()) };
     for run in &mut held {
@@ -144,15 +142,15 @@ pub(in crate::engine) async fn release_held(op: &mut Op, team: &Team) -> Result<
 }
 
 /// Stores how the run ended, and tells whoever asked for it in a chat that gets no digest.
-pub(super) async fn end(op: &mut Op, run: &mut Run, state: RunState) -> Result<()> {
+pub async fn end(op: &mut Op, run: &mut Run, state: RunState) -> Result<()> {
     (run.state, run.ended_at) = (state, Some(op.now));
     store::runs::put(&mut op.tx, run).await?;
-    crate::engine::metrics::count_run(op, run).await?;
+    op.react(Happened::RunEnded(run)).await?;
     let outcome = state.silence().map_or_else(|| run.footer(), String::from);
     tracing::info!(checkin = %run.checkin, run = %run.id, outcome, "a check-in ended");
     let event = Event::new(EventKind::Checkin, &run.team, op.now).saying(format!("{}: {outcome}", run.checkin));
     let Trigger::Chat { person, chat } = &run.trigger else { return op.record(event).await };
-    op.record(event.by(person, chat.platform.into())).await?;
+    op.record(event.by(person, Via::Chat(chat.platform))).await?;
 
     let what = match (&run.digest, state) {
         (Digest::Posted { chats, .. }, _) if chats.contains(chat) => return Ok(()),
@@ -164,7 +162,6 @@ pub(super) async fn end(op: &mut Op, run: &mut Run, state: RunState) -> Result<(
         }
         _ => format!("· {outcome}"),
     };
-    let place = Spot::At(Place { room: chat.room, topic: chat.topic, reply_to: None });
-    let parcel = Draft::note(Note::new("🤖", &run.checkin, what), Priority::Low).parcel(op, None, *chat, place);
-    Ok(store::outbox::push(&mut op.tx, &parcel).await?)
+    let place = Destination::At(Place { room: chat.room, topic: chat.topic, reply_to: None });
+    Draft::note(Note::new("🤖", &run.checkin, what), Priority::Low).queue(op, None, *chat, place).await
 }

@@ -7,20 +7,20 @@ use tokio::task::JoinSet;
 use super::conclusion;
 use super::lineup::{self, Lineup};
 use crate::config::{Checkin, Team};
-use crate::domain::launch::Ticket;
-use crate::domain::names::AgentName;
-use crate::domain::request::{Addressee, Detail, Kind, Request, Work};
-use crate::domain::run::guard::Passage;
-use crate::domain::run::{DEFAULT_PROMPT, Part, Run, RunState, told_time};
-use crate::domain::time::Time;
-use crate::engine::launches::{self, Entry, Flight, Recipe};
-use crate::engine::roster::Speaker;
-use crate::engine::{Engine, Error, Op, Result, requests};
+use crate::domain::run::{DEFAULT_PROMPT, told_time};
+use crate::domain::{
+    Addressee, AgentName, Detail, GuardResult, Kind, LaunchRecord, Part, Request, Run, RunState, Time, Work,
+};
+use crate::engine::access::roster::Speaker;
+use crate::engine::active_launches::Entry;
+use crate::engine::launches::claimed::ClaimedLaunch;
+use crate::engine::launches::settings::LaunchSettings;
+use crate::engine::{Engine, Error, Op, Result, launches, requests};
 use crate::runner;
-use crate::store::{self, facts};
+use crate::store::{self, values};
 
 /// Returns once the agents that it launched have ended.
-pub(super) async fn dispatch(engine: &Engine, run: &Run) -> Result<()> {
+pub async fn dispatch(engine: &Engine, run: &Run) -> Result<()> {
     let config = engine.config();
     let Some(checkin) = config.checkins.get(&run.checkin).filter(|checkin| checkin.team == run.team) else {
         return cancel(engine, run, None).await;
@@ -28,19 +28,19 @@ pub(super) async fn dispatch(engine: &Engine, run: &Run) -> Result<()> {
     let lineup = Lineup::read(&config, checkin).await?;
     let mut op = engine.begin().await?;
     let opened = open(&mut op, engine, run, checkin, lineup).await;
-    let tickets = match op.finish(opened).await {
+    let records = match op.finish(opened).await {
         Err(Error::Refused(refusal)) => return cancel(engine, run, Some(refusal.to_string())).await,
         other => other?,
     };
 
-    let mut flights = JoinSet::new();
-    for (ticket, recipe, entry) in tickets {
-        if flights.len() >= checkin.concurrency.map_or(usize::MAX, NonZeroUsize::get) {
-            flights.join_next().await;
+    let mut running = JoinSet::new();
+    for (record, settings, entry) in records {
+        if running.len() >= checkin.concurrency.map_or(usize::MAX, NonZeroUsize::get) {
+            running.join_next().await;
         }
-        flights.spawn(launch(engine.clone(), ticket, recipe, entry));
+        running.spawn(launch(engine.clone(), record, settings, entry));
     }
-    while flights.join_next().await.is_some() {}
+    while running.join_next().await.is_some() {}
     Ok(())
 }
 
@@ -57,26 +57,23 @@ async fn cancel(engine: &Engine, run: &Run, cause: Option<String>) -> Result<()>
     Ok(op.commit().await?)
 }
 
-async fn open(
-    op: &mut Op,
-    engine: &Engine,
-    run: &Run,
-    checkin: &Checkin,
-    mut lineup: Lineup,
-) -> Result<Vec<(Ticket, Recipe, Entry)>> {
+type Prepared = (LaunchRecord, LaunchSettings, Entry);
+
+async fn open(op: &mut Op, engine: &Engine, run: &Run, checkin: &Checkin, mut lineup: Lineup) -> Result<Vec<Prepared>> {
     let Some(mut run) = pending(op, run).await? else { return Ok(Vec::new()) };
     let team = op.config.team(&run.team)?;
     lineup::enrol(op, checkin, &lineup.found).await?;
     lineup.drop_shut_down(&mut op.tx, &team).await?;
 
-    let stored = facts::checkin_memory(&checkin.name);
+    let stored = values::checkin_memory(&checkin.name);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
-    let passage = lineup.passage(&mut op.tx, (&team, checkin), &mut memory, run.nominal_time(), run.force).await?;
+    let check_guards =
+        lineup.check_guards(&mut op.tx, (&team, checkin), &mut memory, run.nominal_time(), run.force).await?;
     stored.set(&mut op.tx, &memory).await?;
     (run.problems, run.warnings) = (lineup.problems, lineup.warnings);
-    match passage {
-        Passage::Go(lifted_by) => run.lifted_by = lifted_by,
-        Passage::Skip(state) => {
+    match check_guards {
+        GuardResult::Go(lifted_by) => run.lifted_by = lifted_by,
+        GuardResult::Skip(state) => {
             run.saved_launches = if state == RunState::Paused { 0 } else { lineup.members.len() };
             return conclusion::end(op, &mut run, state).await.map(|()| Vec::new());
         }
@@ -85,33 +82,34 @@ async fn open(
         run.problems.push(format!("There is no agent to run. See crewline checkin run {} --dry-run", checkin.name));
     }
 
-    let (speaker, mut tickets) = (Speaker::bridge(team.clone()), Vec::new());
+    let (speaker, mut records) = (Speaker::bridge(team.clone()), Vec::new());
     for member in lineup.members {
         let to = Addressee::Agent(member.name.clone());
         let call = Request {
             title: format!("Check-in: {}", checkin.name),
             body: prompt(checkin, &team, &member.name, op.now),
             // A launch is timed from when it starts, which a cap on concurrency may put off.
-            expires_in: member.recipe.is_none().then_some(checkin.timeout),
+            expires_in: member.launch.is_none().then_some(checkin.timeout),
             detail: Detail::Work(Work { run: Some(run.id.clone()), ..Work::default() }),
             ..Request::new(Kind::Call, team.name.clone(), AgentName::bridge(), to, op.now)
         };
-        let call = match member.recipe {
+        let call = match member.launch {
             None => requests::open(op, &speaker, call).await?,
-            Some(recipe) => {
+            Some(settings) => {
                 // It needs no mail, card or deadline, which leaves only the row.
-                let ticket = Ticket { process: Some(engine.process.clone()), ..Ticket::new(&call, &member.name) };
+                let record =
+                    LaunchRecord { process: Some(engine.process.clone()), ..LaunchRecord::new(&call, &member.name) };
                 store::requests::put(&mut op.tx, &call).await?;
-                store::launches::put(&mut op.tx, &ticket).await?;
-                tickets.push((ticket, recipe, engine.flying.enter(&call.id)));
+                store::launches::put(&mut op.tx, &record).await?;
+                records.push((record, settings, engine.active_launches.enter(&call.id)));
                 call
             }
         };
-        run.agents.push(Part::new(member.name, member.emoji, call.id));
+        run.agents.push(Part { name: member.name, emoji: member.emoji, request: call.id, ..Part::default() });
     }
     (run.state, run.dispatched_at) = (RunState::Running, Some(op.now));
     store::runs::put(&mut op.tx, &run).await?;
-    Ok(tickets)
+    Ok(records)
 }
 
 fn prompt(checkin: &Checkin, team: &Team, agent: &AgentName, now: Time) -> String {
@@ -125,16 +123,16 @@ fn prompt(checkin: &Checkin, team: &Team, agent: &AgentName, now: Time) -> Strin
     runner::fill(&[template], &values).concat()
 }
 
-async fn launch(engine: Engine, ticket: Ticket, recipe: Recipe, _in_hand: Entry) {
+async fn launch(engine: Engine, record: LaunchRecord, settings: LaunchSettings, _active: Entry) {
     let claim = async || {
         let mut op = engine.begin().await?;
-        let flight = match facts::pause(&mut op.tx, &ticket.team).await?.is_some() {
-            true => launches::abandon(&mut op, &ticket, "the team was paused").await.map(|()| None),
-            false => Flight::claim(&mut op, &engine, ticket.clone()).await,
+        let claimed = match values::pause(&mut op.tx, &record.team).await?.is_some() {
+            true => launches::records::abandon(&mut op, &record, "the team was paused").await.map(|()| None),
+            false => ClaimedLaunch::claim(&mut op, &engine, record.clone()).await,
         };
-        op.finish(flight).await
+        op.finish(claimed).await
     };
-    if let Some(flight) = engine.persist(claim).await.flatten() {
-        flight.fly(engine, Some(recipe)).await;
+    if let Some(claimed) = engine.persist(claim).await.flatten() {
+        claimed.run_to_end(engine, Some(settings)).await;
     }
 }

@@ -5,15 +5,10 @@ use std::sync::Arc;
 
 use crate::config::{Checkin, Config, Team};
 use crate::discovery::{self, Discovery, Found, Problem};
-use crate::domain::names::AgentName;
-use crate::domain::presence::{Discovered, Presence};
-use crate::domain::request::Priority;
-use crate::domain::run::RunState;
-use crate::domain::run::guard::{Memory, Passage};
-use crate::domain::time::Time;
-use crate::domain::urgency;
-use crate::engine::launches::{self, Recipe};
-use crate::engine::{Engine, Op, Result, quiet};
+use crate::domain::{AgentName, Discovered, GuardResult, Memory, Presence, Priority, RunState, Time, urgency};
+use crate::engine::attention::quiet;
+use crate::engine::launches::settings::LaunchSettings;
+use crate::engine::{Engine, Op, Result, launches};
 use crate::store::{self, Db};
 use crate::wire::LeftOut;
 
@@ -22,7 +17,7 @@ pub(super) struct Member {
     pub emoji: Option<String>,
     pub description: Option<String>,
     /// `None` for an agent that answers from its inbox.
-    pub recipe: Option<Recipe>,
+    pub launch: Option<LaunchSettings>,
 }
 
 /// What the config and the disk say.
@@ -72,11 +67,11 @@ impl Lineup {
                 lineup.leave_out(&name, "it has a person's name, or a reserved one");
             } else if !lineup.is_left_out(&name) || file.is_some() {
                 let settings = team.agents.get(&name);
-                let recipe = Recipe::of(config, team, &name, file.map(|file| (checkin, file)));
+                let launch = LaunchSettings::of(config, team, &name, file.map(|file| (checkin, file)));
                 lineup.members.push(Member {
                     emoji: settings.and_then(|agent| agent.emoji.clone()).or(file.and_then(|file| file.emoji.clone())),
                     description: file.and_then(|file| file.description.clone()).or(role.map(String::from)),
-                    recipe: recipe.map(|recipe| Recipe { timeout: checkin.timeout, ..recipe }),
+                    launch: launch.map(|settings| LaunchSettings { timeout: checkin.timeout, ..settings }),
                     name,
                 });
             }
@@ -121,16 +116,16 @@ impl Lineup {
     }
 
     /// Whether a run at `time` goes ahead. The caller stores `memory` if the run is real.
-    pub async fn passage(
+    pub async fn check_guards(
         &self,
         db: &mut Db,
         (team, checkin): (&Team, &Checkin),
         memory: &mut Memory,
         time: Time,
         force: bool,
-    ) -> Result<Passage> {
-        if store::facts::pause(db, &team.name).await?.is_some() {
-            return Ok(Passage::Skip(RunState::Paused));
+    ) -> Result<GuardResult> {
+        if store::values::pause(db, &team.name).await?.is_some() {
+            return Ok(GuardResult::Skip(RunState::Paused));
         }
         let waiting = store::requests::waiting(db, &team.name).await?;
         let urgent = waiting.iter().filter(|request| request.priority == Priority::Urgent);
@@ -143,7 +138,7 @@ impl Lineup {
 }
 
 /// Puts the agents whose files were found on the team's roster, and takes off those whose files are gone.
-pub(super) async fn enrol(op: &mut Op, checkin: &Checkin, found: &[Found]) -> Result<()> {
+pub async fn enrol(op: &mut Op, checkin: &Checkin, found: &[Found]) -> Result<()> {
     let team = op.config.team(&checkin.team)?;
     let stored = store::agents::all(&mut op.tx, &team.name).await?;
     let mut stored: BTreeMap<_, _> = stored.into_iter().map(|agent| (agent.name.key(), agent)).collect();
@@ -167,10 +162,10 @@ pub(super) async fn enrol(op: &mut Op, checkin: &Checkin, found: &[Found]) -> Re
 }
 
 /// Lets discovered agents be called, and speak, before their check-in has first run.
-pub(in crate::engine) async fn enrol_discovered(engine: &Engine) -> Result<()> {
+pub async fn enrol_discovered(engine: &Engine) -> Result<()> {
     let config = engine.config();
     for checkin in config.checkins.values() {
-        let found = launches::discover(&config, checkin).await.agents;
+        let found = launches::settings::discover(&config, checkin).await.agents;
         let mut op = engine.begin().await?;
         enrol(&mut op, checkin, &found).await?;
         op.commit().await?;

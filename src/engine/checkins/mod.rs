@@ -15,18 +15,9 @@ use tokio::task::JoinSet;
 
 pub(super) use self::conclusion::release_held;
 pub(super) use self::lineup::enrol_discovered;
-use super::orders::Order;
-use super::{DATABASE_RETRY, Engine, Op, Result, launches};
+use super::{DATABASE_RETRY, Engine, Op, Result, launches, requests};
 use crate::config::{Checkin, Config};
-use crate::domain::access::Access;
-use crate::domain::event::Event;
-use crate::domain::ids::RunId;
-use crate::domain::lifecycle::Actor;
-use crate::domain::names::{CheckinName, match_key, suggestion};
-use crate::domain::post::Note;
-use crate::domain::refusal::Refusal;
-use crate::domain::request::Request;
-use crate::domain::run::{Run, RunState, Trigger};
+use crate::domain::{Access, CheckinName, Refusal, Request, Run, RunId, RunState, Trigger, suggestion};
 use crate::store::{self, Topic};
 
 /// The check-in of that name, among those that the token covers.
@@ -51,39 +42,9 @@ pub async fn request(op: &mut Op, checkin: &Checkin, trigger: Trigger, force: bo
     Ok(run)
 }
 
-/// `/checkin NAME`, with `force` after it to pass the guards. The only check-in needs no name.
-pub(super) async fn obey(op: &mut Op, order: Order<'_>) -> Result<Note> {
-    let config = op.config.clone();
-    let is_theirs = |checkin: &&Arc<Checkin>| order.teams.iter().any(|team| team.name == checkin.team);
-    let known: Vec<_> = config.checkins.values().filter(is_theirs).collect();
-    let mut words: Vec<_> = order.words.split_whitespace().collect();
-    let force = words.pop_if(|word| word.trim_start_matches(['-', '—']).eq_ignore_ascii_case("force")).is_some();
-    let name = words.join(" ");
-    let is_meant =
-        |checkin: &&&Arc<Checkin>| checkin.name.key() == match_key(&name) || (name.is_empty() && known.len() == 1);
-    let Some(checkin) = known.iter().find(is_meant) else {
-        let hint = suggestion(&name, known.iter().map(|checkin| &checkin.name));
-        return Err(Refusal::invalid("checkin", format!("Name one of your team's check-ins. {hint}")).into());
-    };
-    request(op, checkin, Trigger::Chat { person: order.person.clone(), chat: order.chat }, force).await?;
-    Ok(Note::new("🤖", &checkin.name, "is checking in. What comes of it follows here."))
-}
-
-/// All that follows when an agent acts on a check-in's call.
-pub(super) async fn call_changed(op: &mut Op, call: &Request, actor: &Actor) -> Result<()> {
-    let (Some(outcome), Some(agent)) = (&call.outcome, call.to.agent()) else { return Ok(()) };
-    // Only a call that went to an inbox has a deadline.
-    if call.expires_at.is_some() {
-        store::timers::cancel_all_for(&mut op.tx, &call.id).await?;
-        store::mail::recall(&mut op.tx, &call.team, agent, &call.id).await?;
-    }
-    let event = Event::about(call.state.into(), call, op.now).by_actor(actor);
-    op.record(event.saying(outcome.answer().unwrap_or_default())).await
-}
-
 /// Ends the runs that a crash or a shutdown cut short, before a slot that is due finds them in its way.
 pub(super) async fn recover(op: &mut Op, engine: &Engine) -> Result<()> {
-    launches::fail_interrupted(op, engine).await?;
+    launches::records::fail_interrupted(op, engine).await?;
     for run in store::runs::unfinished(&mut op.tx).await? {
         conclusion::conclude(op, &run.id).await?;
     }
@@ -94,7 +55,7 @@ pub(super) async fn recover(op: &mut Op, engine: &Engine) -> Result<()> {
 pub async fn run(engine: Engine) {
     let mut changes = engine.store.wakeups.watch(Topic::Runs);
     let (mut tasks, mut in_hand) = (JoinSet::new(), HashMap::new());
-    let unfinished = async || Ok(store::runs::unfinished(&mut *engine.store.read().await?).await?);
+    let unfinished = async || Ok(store::runs::unfinished(&mut *engine.read().await?).await?);
     while let Some(runs) = engine.persist(unfinished).await.filter(|_| !engine.stopping.is_cancelled()) {
         for run in runs {
             if !in_hand.values().any(|id| *id == run.id) {
@@ -135,10 +96,10 @@ async fn collect(engine: &Engine, id: &RunId) -> Result<()> {
         let mut op = engine.begin().await?;
         let awaited = conclusion::conclude(&mut op, id).await?;
         op.commit().await?;
-        Result::Ok(awaited)
+        Ok::<_, super::Error>(awaited)
     };
     while let Some(call) = ended().await?.filter(|_| !engine.stopping.is_cancelled()) {
-        let read = async || Ok(store::requests::get(&mut *engine.store.read().await?, &call).await?);
+        let read = async || requests::views::get(engine, &call).await;
         let has_ended = |call: &Option<Request>| call.as_ref().is_none_or(|call| !call.state.is_waiting());
         engine.wait_for(Topic::Request(call.clone()), engine.stopping.cancelled(), read, has_ended).await?;
     }

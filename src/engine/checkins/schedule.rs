@@ -4,10 +4,7 @@ use std::time::Duration;
 
 use super::conclusion;
 use crate::config::Checkin;
-use crate::domain::names::CheckinName;
-use crate::domain::run::{Run, RunState, Trigger};
-use crate::domain::time::{Time, between, earlier};
-use crate::domain::timer::Timer;
+use crate::domain::{CheckinName, Run, RunState, Time, Timer, Trigger, between, earlier};
 use crate::engine::{Op, Result};
 use crate::store;
 
@@ -15,7 +12,7 @@ use crate::store;
 const ON_TIME: Duration = Duration::from_secs(60);
 
 /// Points each check-in's timer at its next slot. One that is overdue stays, and catches up.
-pub(in crate::engine) async fn adopt(op: &mut Op) -> Result<()> {
+pub async fn adopt(op: &mut Op) -> Result<()> {
     for checkin in op.config.clone().checkins.values() {
         let stored = store::timers::find(&mut op.tx, &Timer::Checkin(checkin.name.clone(), op.now)).await?;
         if stored.is_none_or(|(due, _)| due > op.now) {
@@ -36,7 +33,7 @@ async fn set_next(op: &mut Op, checkin: &Checkin) -> Result<()> {
 }
 
 /// Of all the slots from `first` until now, only the latest can run. A backlog is recorded as one miss.
-pub(in crate::engine) async fn fire(op: &mut Op, name: &CheckinName, first: Time) -> Result<()> {
+pub async fn fire(op: &mut Op, name: &CheckinName, first: Time) -> Result<()> {
     let Some(checkin) = op.config.checkins.get(name).cloned() else { return Ok(()) };
     set_next(op, &checkin).await?;
     let (zone, just_before) = (op.config.team(&checkin.team)?.zone, earlier(first, Duration::from_secs(1)));

@@ -6,16 +6,11 @@ use std::sync::Arc;
 use super::conclusion;
 use super::lineup::Lineup;
 use crate::config::{Checkin, Config};
-use crate::domain::access::Access;
-use crate::domain::ids::RunId;
-use crate::domain::post::{Post, Spot};
-use crate::domain::refusal::Refusal;
-use crate::domain::run::guard::Passage;
-use crate::domain::run::{Digest, Run, RunState, Trigger};
-use crate::domain::time::Time;
-use crate::engine::{Engine, Result, views};
+use crate::domain::{Access, Destination, Digest, GuardResult, Post, Refusal, Run, RunId, RunState, Time, Trigger};
+use crate::engine::delivery::views::pending;
+use crate::engine::{Engine, Result, Wait};
 use crate::runner::Launch;
-use crate::store::{self, Db, Topic, facts};
+use crate::store::{self, Db, Topic, values};
 use crate::wire::{CheckinView, Delivery, DeliveryState, LineupView, RunView, Runner};
 
 const NEXT_RUNS: usize = 3;
@@ -63,15 +58,17 @@ async fn delivery(db: &mut Db, run: &Run) -> Result<Vec<Delivery>> {
         return Ok(Vec::new());
     };
     let mut queued = store::outbox::about_run(db, id).await?;
-    queued.retain(|queued| queued.parcel.spot == Spot::Top && matches!(queued.parcel.post, Post::Digest { .. }));
+    queued.retain(|queued| {
+        queued.item.destination == Destination::Top && matches!(queued.item.post, Post::Digest { .. })
+    });
     let delivery =
-        |chat| match queued.iter().find(|queued| queued.parcel.chat == chat).map(|queued| &queued.parcel.progress) {
-            None => Delivery { state: DeliveryState::Sent, ..views::pending(chat) },
+        |chat| match queued.iter().find(|queued| queued.item.chat == chat).map(|queued| &queued.item.progress) {
+            None => Delivery { state: DeliveryState::Sent, ..pending(chat) },
             Some(progress) => Delivery {
                 state: if progress.error.is_some() { DeliveryState::Failed } else { DeliveryState::Pending },
                 uncertain: progress.doubts > 0,
                 error: progress.error.clone(),
-                ..views::pending(chat)
+                ..pending(chat)
             },
         };
     Ok(chats.iter().copied().map(delivery).collect())
@@ -95,10 +92,10 @@ pub async fn wait(
     access: &Access,
     id: &RunId,
     seen: Option<usize>,
-    patience: impl Future<Output = ()>,
+    patience: impl Wait,
 ) -> Result<RunView> {
     let read = async || {
-        let mut db = engine.store.read().await?;
+        let mut db = engine.read().await?;
         let unknown = || Refusal::NotFound(format!("There is no run `{id}`."));
         let mut run = store::runs::get(&mut db, id).await?.ok_or_else(unknown)?;
         access.require_team(&run.team)?;
@@ -113,31 +110,38 @@ pub async fn wait(
     };
     let topic = if seen.is_some() { Topic::RunCalls(id.clone()) } else { Topic::Run(id.clone()) };
     let run = engine.wait_for(topic, patience, read, has_news).await?;
-    of(&mut *engine.store.read().await?, &engine.config(), run).await
+    of(&mut *engine.read().await?, &engine.config(), run).await
 }
 
 /// The latest first.
-pub async fn history(db: &mut Db, config: &Config, checkin: &Checkin, limit: u32) -> Result<Vec<RunView>> {
+pub async fn latest(engine: &Engine, checkin: &Checkin, limit: u32) -> Result<Vec<Run>> {
+    Ok(store::runs::latest(&mut *engine.read().await?, &checkin.name, &checkin.team, limit.into()).await?)
+}
+
+/// The latest first.
+pub async fn history(engine: &Engine, checkin: &Checkin, limit: u32) -> Result<Vec<RunView>> {
     let mut runs = Vec::new();
-    for run in store::runs::latest(db, &checkin.name, &checkin.team, limit.into()).await? {
-        runs.push(of(db, config, run).await?);
+    for run in latest(engine, checkin, limit).await? {
+        runs.push(of(&mut *engine.read().await?, &engine.config(), run).await?);
     }
     Ok(runs)
 }
 
-pub async fn list(db: &mut Db, config: &Config, access: &Access, now: Time) -> Result<Vec<CheckinView>> {
-    let mut checkins = Vec::new();
+pub async fn list(engine: &Engine, access: &Access) -> Result<Vec<CheckinView>> {
+    let (config, now, mut checkins) = (engine.config(), engine.clock.now(), Vec::new());
     for checkin in config.checkins.values().filter(|checkin| access.covers(&checkin.team)) {
         let zone = config.team(&checkin.team)?.zone;
         let next = |time: &Time| checkin.schedule.as_ref()?.next_after(*time, zone);
-        let memory = facts::checkin_memory(&checkin.name).get(db).await?.unwrap_or_default();
+        let last_run = history(engine, checkin, 1).await?.pop();
+        let db = &mut *engine.read().await?;
+        let memory = values::checkin_memory(&checkin.name).get(db).await?.unwrap_or_default();
         checkins.push(CheckinView {
             name: checkin.name.clone(),
             team: checkin.team.clone(),
             schedule: checkin.schedule.as_ref().map(ToString::to_string),
             timezone: zone.to_string(),
             next_runs: successors(next(&now), next).take(NEXT_RUNS).collect(),
-            last_run: history(db, config, checkin, 1).await?.pop(),
+            last_run,
             all_clear_runs: memory.recovery.all_clear_runs,
             saved_launches: store::runs::saved_launches(db, &checkin.name).await?,
         });
@@ -149,16 +153,16 @@ pub async fn list(db: &mut Db, config: &Config, access: &Access, now: Time) -> R
 pub async fn lineup(engine: &Engine, checkin: &Arc<Checkin>, force: bool) -> Result<LineupView> {
     let config = engine.config();
     let (team, mut lineup) = (config.team(&checkin.team)?, Lineup::read(&config, checkin).await?);
-    let mut db = engine.store.read().await?;
+    let mut db = engine.read().await?;
     lineup.drop_shut_down(&mut db, &team).await?;
-    let mut memory = facts::checkin_memory(&checkin.name).get(&mut db).await?.unwrap_or_default();
+    let mut memory = values::checkin_memory(&checkin.name).get(&mut db).await?.unwrap_or_default();
     let (reason, lifted_by) =
-        match lineup.passage(&mut db, (&team, checkin), &mut memory, engine.clock.now(), force).await? {
-            Passage::Go(lifted_by) => (None, lifted_by),
-            Passage::Skip(state) => (state.silence().map(String::from), Vec::new()),
+        match lineup.check_guards(&mut db, (&team, checkin), &mut memory, engine.clock.now(), force).await? {
+            GuardResult::Go(lifted_by) => (None, lifted_by),
+            GuardResult::Skip(state) => (state.silence().map(String::from), Vec::new()),
         };
     let runners = lineup.members.into_iter().map(|member| Runner {
-        via: match member.recipe.map(|recipe| recipe.launch) {
+        via: match member.launch.map(|settings| settings.launch) {
             None => "inbox".into(),
             Some(Launch::Url { url, .. }) => url.origin().ascii_serialization(),
             Some(launch) => launch.program().unwrap_or_default().into(),

@@ -5,22 +5,19 @@ use std::path::Path;
 use tokio::io::AsyncReadExt;
 
 use super::views;
-use crate::domain::ids::RunId;
-use crate::domain::post::{Post, Spot, Subject};
-use crate::domain::request::Priority;
 use crate::domain::run::summary;
-use crate::domain::time::Span;
-use crate::engine::posting::{self, Draft};
+use crate::domain::{Destination, Post, Priority, RunId, Span, Subject};
+use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Engine, Result};
 use crate::runner::process::{Keep, Process};
 use crate::runner::{self, Failure, Stop};
 use crate::store;
 
 const TIMEOUT: Span = Span::minutes(1);
-/// Within what both platforms take.
+/// Within what every platform take.
 const AUDIO_BYTES: usize = 8 * 1024 * 1024;
 
-pub(super) async fn speak(engine: &Engine, id: &RunId) -> Result<()> {
+pub async fn speak(engine: &Engine, id: &RunId) -> Result<()> {
     let mut op = engine.begin().await?;
     let Some(mut run) = store::runs::get(&mut op.tx, id).await?.filter(|run| run.wants_voice) else { return Ok(()) };
     run.wants_voice = false;
@@ -37,7 +34,7 @@ pub(super) async fn speak(engine: &Engine, id: &RunId) -> Result<()> {
         Ok(audio) => {
             store::runs::add_voice(&mut op.tx, id, &audio).await?;
             let draft = Draft::new(Post::Voice { run: id.clone() }, Priority::Low);
-            posting::to_team(&mut op, &*config.team(&run.team)?, Subject::Digest, Spot::Top, draft).await?;
+            posting::to_team(&mut op, &*config.team(&run.team)?, Subject::Digest, Destination::Top, draft).await?;
         }
         Err(failure) => {
             tracing::warn!(checkin = %run.checkin, %failure, "`speak` gave no voice note");
@@ -49,12 +46,7 @@ pub(super) async fn speak(engine: &Engine, id: &RunId) -> Result<()> {
 }
 
 /// The words go in `{text}` or on stdin, and the audio comes from `{file}` or stdout.
-async fn synthesise(
-    engine: &Engine,
-    argv: &[String],
-    cwd: &Path,
-    words: &str,
-) -> std::result::Result<Vec<u8>, Failure> {
+async fn synthesise(engine: &Engine, argv: &[String], cwd: &Path, words: &str) -> Result<Vec<u8>, Failure> {
     let unusable = |error: std::io::Error| Failure::Reported { reason: format!("{{file}} can't be read: {error}") };
     let folder = tempfile::tempdir().map_err(unusable)?;
     let file = folder.path().join("voice");

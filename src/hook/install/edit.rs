@@ -20,6 +20,12 @@ pub enum Error {
     Unwritable { path: PathBuf, cause: io::Error },
 }
 
+/// What a change gives, or why the file can't be understood.
+pub(super) type Parsed<T> = Result<T, String>;
+pub(super) type Object = Map<String, Value>;
+
+type Found = Result<Option<Edit>, Error>;
+
 pub struct Edit {
     path: PathBuf,
     /// Empty when nothing is left in the file.
@@ -30,10 +36,7 @@ pub struct Edit {
 
 impl Edit {
     /// `change` gives the new text and the lines that tell the change. With no such lines, there is no edit.
-    pub(super) fn of(
-        path: PathBuf,
-        change: impl FnOnce(&str) -> Result<(String, Vec<String>), String>,
-    ) -> Result<Option<Self>, Error> {
+    pub(super) fn of(path: PathBuf, change: impl FnOnce(&str) -> Parsed<(String, Vec<String>)>) -> Found {
         let unreadable = |cause| Error::Unreadable { path: path.clone(), cause };
         let saved = match fs::read_to_string(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
@@ -49,10 +52,7 @@ impl Edit {
         Ok((!changes.is_empty()).then_some(Self { path, text, changes }))
     }
 
-    pub(super) fn of_json(
-        path: PathBuf,
-        change: impl FnOnce(&mut Map<String, Value>) -> Result<Vec<String>, String>,
-    ) -> Result<Option<Self>, Error> {
+    pub(super) fn of_json(path: PathBuf, change: impl FnOnce(&mut Object) -> Parsed<Vec<String>>) -> Found {
         Self::of(path, |text| {
             let json = if text.trim().is_empty() { "{}" } else { text };
             let parsed = serde_json::from_str(json).map_err(|error| format!("it is not plain JSON ({error})"))?;

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::edit::{Object, Parsed};
 use super::{Make, NAME, Setup, difference};
 use crate::config::Gate;
-use crate::domain::time::Span;
-use crate::hook::consent::PLAN_TOOL;
+use crate::consent::tool_call::PLAN_TOOL;
+use crate::domain::Span;
 use crate::hook::event::Stage;
 use crate::hook::mirror;
 
@@ -48,7 +49,7 @@ fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
 }
 
 /// Claude Code takes arguments without a shell, and Codex only a command line.
-fn handler(make: Make, setup: &Setup, extra: Value) -> Result<Value, String> {
+fn handler(make: Make, setup: &Setup, extra: Value) -> Parsed<Value> {
     let args = setup.hook_args();
     let mut handler = match make {
         Make::Claude => json!({"type": "command", "command": setup.program, "args": args}),
@@ -78,7 +79,7 @@ fn is_ours(handler: &Value) -> bool {
 }
 
 /// Our handlers, each with its event and matcher.
-fn ours(events: &Map<String, Value>) -> Vec<(&String, &Value, &Value)> {
+fn ours(events: &Object) -> Vec<(&String, &Value, &Value)> {
     fn list(value: &Value) -> impl Iterator<Item = &Value> {
         value.as_array().into_iter().flatten()
     }
@@ -89,7 +90,7 @@ fn ours(events: &Map<String, Value>) -> Vec<(&String, &Value, &Value)> {
 }
 
 /// One line for each command, with the events that run it.
-fn summary(events: &Map<String, Value>) -> Vec<String> {
+fn summary(events: &Object) -> Vec<String> {
     let mut commands = std::collections::BTreeMap::<_, std::collections::BTreeSet<_>>::new();
     for (event, _, handler) in ours(events) {
         commands.entry(words(handler).join(" ")).or_default().insert(event.as_str());
@@ -99,11 +100,7 @@ fn summary(events: &Map<String, Value>) -> Vec<String> {
 }
 
 /// Changes the object under `key`, which is there afterwards only if it holds something.
-fn within<T>(
-    settings: &mut Map<String, Value>,
-    key: &str,
-    change: impl FnOnce(&mut Map<String, Value>) -> Result<T, String>,
-) -> Result<T, String> {
+fn within<T>(settings: &mut Object, key: &str, change: impl FnOnce(&mut Object) -> Parsed<T>) -> Parsed<T> {
     let object = settings.entry(key).or_insert_with(|| json!({})).as_object_mut();
     let object = object.ok_or_else(|| format!("`{key}` is not an object"))?;
     let result = change(object)?;
@@ -120,11 +117,7 @@ fn emptied(list: Option<&mut Value>, prune: impl FnMut(&mut Value) -> bool) -> b
     items.is_empty()
 }
 
-pub(super) fn set_hooks(
-    settings: &mut Map<String, Value>,
-    make: Make,
-    setup: Option<&Setup>,
-) -> Result<Vec<String>, String> {
+pub(super) fn set_hooks(settings: &mut Object, make: Make, setup: Option<&Setup>) -> Parsed<Vec<String>> {
     within(settings, "hooks", |events| {
         let before = events.clone();
         events.retain(|_, groups| {
@@ -147,9 +140,9 @@ pub(super) fn set_hooks(
     })
 }
 
-pub(super) fn set_server(settings: &mut Map<String, Value>, setup: Option<&Setup>) -> Result<Vec<String>, String> {
+pub(super) fn set_server(settings: &mut Object, setup: Option<&Setup>) -> Parsed<Vec<String>> {
     within(settings, "mcpServers", |servers| {
-        let summary = |servers: &Map<String, Value>| {
+        let summary = |servers: &Object| {
             Vec::from_iter(servers.get(NAME).map(|server| format!("MCP server: {}", words(server).join(" "))))
         };
         let before = summary(servers);

@@ -9,8 +9,7 @@ use std::path::PathBuf;
 pub use self::edit::{Edit, Error};
 use crate::client::variable;
 use crate::config::Config;
-use crate::domain::names::{AgentName, TeamName, listed};
-use crate::domain::time::Span;
+use crate::domain::{AgentName, Span, TeamName, listed};
 
 const SKILL: &str = include_str!("../../../config/skill/SKILL.md");
 /// The name of the MCP server, of the skill, and of the program in a hook that is ours.

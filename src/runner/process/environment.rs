@@ -9,10 +9,12 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{AccessFlags, access};
 
 use crate::runner::Failure;
-use crate::secrets;
+use crate::{platforms, secrets};
 
-const SECRET_VARIABLES: [&str; 4] =
-    ["TELEGRAM_BOT_TOKEN", "DISCORD_BOT_TOKEN", "CREWLINE_TOKEN", "CREWLINE_DATABASE_URL"];
+fn is_secret_variable(name: &OsString) -> bool {
+    let bot_tokens = platforms::ALL.iter().map(|adapter| adapter.token_help().variable);
+    bot_tokens.chain(["CREWLINE_TOKEN", "CREWLINE_DATABASE_URL"]).any(|secret| name == secret)
+}
 
 /// The bridge's PATH, arranged so that `crewline` means the running binary.
 static PATH: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
@@ -52,10 +54,7 @@ pub fn locate(program: &str, cwd: &Path) -> Result<PathBuf, Failure> {
 
 pub(super) fn inherited(own: impl Iterator<Item = (OsString, OsString)>) -> impl Iterator<Item = (OsString, OsString)> {
     let path = env::join_paths(PATH.iter()).ok().map(|path| ("PATH".into(), path));
-    own.filter(|(name, value)| {
-        !SECRET_VARIABLES.iter().any(|secret| name == secret) && !secrets::appears_in(&value.to_string_lossy())
-    })
-    .chain(path)
+    own.filter(|(name, value)| !is_secret_variable(name) && !secrets::appears_in(&value.to_string_lossy())).chain(path)
 }
 
 /// Each child takes up to four descriptors, and the usual soft limits are 256 and 1024.

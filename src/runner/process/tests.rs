@@ -1,3 +1,5 @@
+//! Tests of running and stopping a child process.
+
 use std::future::pending;
 use std::path::Path;
 

@@ -2,23 +2,23 @@
 
 use serde_json::Value;
 
-use super::{BRIDGE_COMMANDS, Invocation, Order, Reading, json_values, reported, text_of};
+use super::{BRIDGE_COMMANDS, Invocation, Reading, RuntimeJob, json_values, reported, text_of};
 use crate::runner::Answer;
 use crate::runner::failure::opening;
 
 const EDITING: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
 
-pub(super) fn invocation(order: &Order) -> Invocation {
-    let mut invocation = order.as_agent(&[".claude/agents"]).with(["-p", "--output-format", "json"]);
-    if !order.sets(&["--permission-mode"]) {
+pub(super) fn invocation(task: &RuntimeJob) -> Invocation {
+    let mut invocation = task.as_agent(&[".claude/agents"]).with(["-p", "--output-format", "json"]);
+    if !task.sets(&["--permission-mode"]) {
         invocation = invocation.with(["--permission-mode", "dontAsk"]);
         // The settings that people keep for working at the desk often allow edits.
-        if !order.allow.iter().any(|rule| EDITING.iter().any(|tool| rule.starts_with(tool))) {
+        if !task.allow.iter().any(|rule| EDITING.iter().any(|tool| rule.starts_with(tool))) {
             invocation = invocation.with(["--disallowedTools"]).with(EDITING);
         }
     }
     let bridge = BRIDGE_COMMANDS.map(|command| format!("Bash({command} *)"));
-    invocation.with(order.args).with(["--allowedTools"]).with(bridge).with(order.allow)
+    invocation.with(task.args).with(["--allowedTools"]).with(bridge).with(task.allow)
 }
 
 pub(super) fn read(stdout: &str) -> Reading {

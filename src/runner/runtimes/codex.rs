@@ -2,15 +2,15 @@
 
 use serde_json::json;
 
-use super::{BRIDGE_TOOLS, Invocation, Order, Reading, error_message, json_values, reported, text_of};
+use super::{BRIDGE_TOOLS, Invocation, Reading, RuntimeJob, error_message, json_values, reported, text_of};
 use crate::runner::Answer;
 
 const WRITING: &str = "workspace-write";
 
-pub(super) fn invocation(order: &Order) -> Invocation {
-    let (writing, tools): (Vec<_>, Vec<_>) = order.allow.iter().map(String::as_str).partition(|name| *name == WRITING);
+pub(super) fn invocation(task: &RuntimeJob) -> Invocation {
+    let (writing, tools): (Vec<_>, Vec<_>) = task.allow.iter().map(String::as_str).partition(|name| *name == WRITING);
     let sandbox: &[&str] = match writing[..] {
-        _ if order.sets(&["--sandbox", "-s"]) => &[],
+        _ if task.sets(&["--sandbox", "-s"]) => &[],
         // The check for a Git repository guards against edits that can't be undone, so it stays for a writer.
         [] => &["--sandbox", "read-only", "--skip-git-repo-check"],
         _ => &["--sandbox", WRITING],
@@ -19,16 +19,16 @@ pub(super) fn invocation(order: &Order) -> Invocation {
     let server = [
         ("command", json!("crewline")),
         ("args", json!(["mcp"])),
-        ("env_vars", order.job.env.iter().map(|(name, _)| name.as_str()).collect()),
+        ("env_vars", task.job.env.iter().map(|(name, _)| name.as_str()).collect()),
         ("enabled_tools", json!([&BRIDGE_TOOLS[..], &tools].concat())),
         ("default_tools_approval_mode", json!("approve")),
     ];
-    Invocation::reading(order.briefed())
+    Invocation::reading(task.briefed())
         .told_of_tools()
         .with(["exec", "--json"])
         .with(sandbox.iter().copied())
         .with(server.iter().flat_map(|(key, value)| ["-c".into(), format!("mcp_servers.crewline.{key}={value}")]))
-        .with(order.args)
+        .with(task.args)
         .with(["--", "-"])
 }
 

@@ -4,21 +4,20 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::json;
 
-use super::{BRIDGE_TOOLS, Invocation, Order, Reading, json_values, reported, text_of};
+use super::{BRIDGE_TOOLS, Invocation, Reading, RuntimeJob, json_values, reported, text_of};
 use crate::runner::Answer;
 use crate::runner::failure::opening;
 
-pub(super) fn invocation(order: &Order) -> Invocation {
+pub(super) fn invocation(task: &RuntimeJob) -> Invocation {
     // Its shell patterns can't tell one of crewline's subcommands from another.
     let bridge = BRIDGE_TOOLS.map(|tool| format!("crewline({tool})"));
-    let servers = json!({ "mcpServers": { "crewline": order.mcp_server() } });
-    order
-        .as_agent(&[".github/agents", ".copilot/agents"])
+    let servers = json!({ "mcpServers": { "crewline": task.mcp_server() } });
+    task.as_agent(&[".github/agents", ".copilot/agents"])
         .with(["--output-format", "json", "--stream", "off", "--no-ask-user"])
         .with(["--additional-mcp-config", &servers.to_string()])
         .told_of_tools()
-        .with(bridge.iter().chain(order.allow).map(|tool| format!("--allow-tool={tool}")))
-        .with(order.args)
+        .with(bridge.iter().chain(task.allow).map(|tool| format!("--allow-tool={tool}")))
+        .with(task.args)
 }
 
 pub(super) fn read(stdout: &str) -> Reading {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{BRIDGE_COMMANDS, Invocation, Order, Reading, error_message, json_values, reported};
+use super::{BRIDGE_COMMANDS, Invocation, Reading, RuntimeJob, error_message, json_values, reported};
 use crate::runner::Answer;
 
 /// Without a terminal, a model may enter plan mode, approve its own plan, and from then on do anything.
@@ -14,14 +14,14 @@ decision = "deny"
 priority = 900
 "#;
 
-pub(super) fn invocation(order: &Order) -> io::Result<Invocation> {
-    let mut invocation = Invocation::reading(order.briefed()).with(["--output-format", "json"]);
-    if !order.sets(&["--approval-mode", "--yolo", "-y"]) {
+pub(super) fn invocation(task: &RuntimeJob) -> io::Result<Invocation> {
+    let mut invocation = Invocation::reading(task.briefed()).with(["--output-format", "json"]);
+    if !task.sets(&["--approval-mode", "--yolo", "-y"]) {
         let policy = invocation.write(".toml", NO_PLAN_MODE)?;
         invocation = invocation.with(["--approval-mode", "default", "--admin-policy", &policy]);
     }
     let bridge = BRIDGE_COMMANDS.map(|command| format!("run_shell_command({command})"));
-    Ok(invocation.with(bridge.iter().chain(order.allow).map(|tool| format!("--allowed-tools={tool}"))).with(order.args))
+    Ok(invocation.with(bridge.iter().chain(task.allow).map(|tool| format!("--allowed-tools={tool}"))).with(task.args))
 }
 
 pub(super) fn read(stdout: &str, stderr: &str) -> Reading {

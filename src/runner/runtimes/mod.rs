@@ -46,13 +46,13 @@ impl TryFrom<String> for Runtime {
 }
 
 /// What a preset has to work with.
-struct Order<'a> {
+struct RuntimeJob<'a> {
     job: &'a Job,
     args: &'a [String],
     allow: &'a [String],
 }
 
-impl Order<'_> {
+impl RuntimeJob<'_> {
     /// Whether the user's own `args` set one of these flags, which a preset then leaves out.
     fn sets(&self, flags: &[&str]) -> bool {
         self.args.iter().any(|arg| flags.contains(&arg.split('=').next().unwrap_or(arg)))
@@ -138,7 +138,7 @@ impl Runtime {
         let program = job.launch.program().unwrap_or_default().to_owned();
         let args = fill(args, &[("agent", job.identity())]);
         let Invocation { args, stdin, env, settings } =
-            self.invocation(&Order { job, args: &args, allow }).map_err(|error| Failure::NotStarted {
+            self.invocation(&RuntimeJob { job, args: &args, allow }).map_err(|error| Failure::NotStarted {
                 program: program.clone(),
                 reason: format!("writing its settings: {error}"),
             })?;
@@ -149,13 +149,13 @@ impl Runtime {
         self.answer(output?)
     }
 
-    fn invocation(self, order: &Order) -> io::Result<Invocation> {
+    fn invocation(self, task: &RuntimeJob) -> io::Result<Invocation> {
         match self {
-            Self::Claude => Ok(claude::invocation(order)),
-            Self::Codex => Ok(codex::invocation(order)),
-            Self::Gemini => gemini::invocation(order),
-            Self::Copilot => Ok(copilot::invocation(order)),
-            Self::Openclaw => openclaw::invocation(order),
+            Self::Claude => Ok(claude::invocation(task)),
+            Self::Codex => Ok(codex::invocation(task)),
+            Self::Gemini => gemini::invocation(task),
+            Self::Copilot => Ok(copilot::invocation(task)),
+            Self::Openclaw => openclaw::invocation(task),
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{BRIDGE_TOOLS, Invocation, Order, Reading, error_message, json_values, reported, text_of};
+use super::{BRIDGE_TOOLS, Invocation, Reading, RuntimeJob, error_message, json_values, reported, text_of};
 use crate::runner::Answer;
 
 /// Merging joins lists, so the user's own grants are blanked first. Their denials stay.
@@ -13,13 +13,13 @@ const NO_GRANTS: &str = r#"{"tools": {"allow": null, "alsoAllow": null}}"#;
 
 /// `agent exec` may run any command unless its settings say otherwise, and no flag does.
 /// So the run gets a settings file that includes the user's own and narrows it.
-pub(super) fn invocation(order: &Order) -> io::Result<Invocation> {
-    let mut invocation = Invocation::reading(order.briefed()).with(["agent", "exec", "--message-file", "-", "--json"]);
-    if order.sets(&["--config"]) {
-        return Ok(invocation.with(order.args));
+pub(super) fn invocation(task: &RuntimeJob) -> io::Result<Invocation> {
+    let mut invocation = Invocation::reading(task.briefed()).with(["agent", "exec", "--message-file", "-", "--json"]);
+    if task.sets(&["--config"]) {
+        return Ok(invocation.with(task.args));
     }
     invocation = invocation.told_of_tools();
-    let mut settings = narrowed(order);
+    let mut settings = narrowed(task);
     if let Some(own) = own_settings().and_then(|file| file.canonicalize().ok()) {
         let inherited = std::env::var_os("OPENCLAW_INCLUDE_ROOTS").unwrap_or_default();
         let roots = own.parent().map(PathBuf::from).into_iter().chain(std::env::split_paths(&inherited));
@@ -28,7 +28,7 @@ pub(super) fn invocation(order: &Order) -> io::Result<Invocation> {
         settings["$include"] = json!([own.to_string_lossy(), invocation.write(".json", NO_GRANTS)?]);
     }
     let file = invocation.write(".json", &settings.to_string())?;
-    Ok(invocation.with(["--config", &file]).with(order.args))
+    Ok(invocation.with(["--config", &file]).with(task.args))
 }
 
 fn own_settings() -> Option<PathBuf> {
@@ -38,12 +38,12 @@ fn own_settings() -> Option<PathBuf> {
     set("OPENCLAW_CONFIG_PATH").or_else(|| Some(state()?.join("openclaw.json")))
 }
 
-fn narrowed(order: &Order) -> Value {
+fn narrowed(task: &RuntimeJob) -> Value {
     let bridge = BRIDGE_TOOLS.map(|tool| format!("crewline__{tool}"));
-    let allowed: Vec<_> = bridge.iter().chain(order.allow).map(String::as_str).chain(["read"]).collect();
+    let allowed: Vec<_> = bridge.iter().chain(task.allow).map(String::as_str).chain(["read"]).collect();
     json!({
         "tools": { "allow": allowed, "alsoAllow": [] },
-        "mcp": { "servers": { "crewline": order.mcp_server() } },
+        "mcp": { "servers": { "crewline": task.mcp_server() } },
     })
 }
 

@@ -1,3 +1,5 @@
+//! Tests of each runtime's arguments and recorded output.
+
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -93,7 +95,7 @@ async fn only_a_grant_lets_an_agent_write() {
 #[test]
 fn openclaw_gets_narrowed_settings_without_the_token_for_the_length_of_the_run() {
     let job = Job { env: vec![("CREWLINE_TOKEN".into(), "CANARY".into())], ..job(launch(Openclaw, &[], &[])) };
-    let invocation = openclaw::invocation(&Order { job: &job, args: &[], allow: &strings(&["write"]) }).unwrap();
+    let invocation = openclaw::invocation(&RuntimeJob { job: &job, args: &[], allow: &strings(&["write"]) }).unwrap();
     let file = invocation.args.last().unwrap().clone();
     let settings: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
     assert_eq!(settings["tools"]["allow"], json!(["crewline__add_task", "crewline__notify", "write", "read"]));
@@ -160,7 +162,8 @@ async fn recorded_runs_of_the_other_runtimes_are_read() {
 
 #[test]
 fn gemini_cannot_plan_its_way_to_approving_everything() {
-    let invocation = gemini::invocation(&Order { job: &job(launch(Gemini, &[], &[])), args: &[], allow: &[] }).unwrap();
+    let invocation =
+        gemini::invocation(&RuntimeJob { job: &job(launch(Gemini, &[], &[])), args: &[], allow: &[] }).unwrap();
     let file = invocation.args.iter().skip_while(|arg| *arg != "--admin-policy").nth(1).unwrap();
     let policy: Value = toml::from_str(&std::fs::read_to_string(file).unwrap()).unwrap();
     assert_eq!(policy["rule"][0]["decision"], "deny");

@@ -20,7 +20,7 @@ struct Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        drop(self.session.orders.send(Order::Release(self.key)));
+        drop(self.session.changes.send(LockChange::Release(self.key)));
     }
 }
 
@@ -30,7 +30,7 @@ impl Lease {
 
     pub(in crate::store) async fn take(session: &Session, name: &str) -> Result<Option<Self>> {
         let (answer, taken) = oneshot::channel();
-        drop(session.orders.send(Order::Take(key(name), answer)));
+        drop(session.changes.send(LockChange::Take(key(name), answer)));
         taken.await.map_err(|_| StoreError::hung_up())
     }
 
@@ -50,12 +50,12 @@ impl Lease {
 }
 
 /// For the connection that holds the session's locks.
-pub(super) enum Order {
+pub(super) enum LockChange {
     Take(i32, oneshot::Sender<Option<Lease>>),
     Release(i32),
 }
 
-impl Order {
+impl LockChange {
     pub async fn carry_out(self, locks: &mut PgListener, session: &Arc<Session>) -> Result<()> {
         match self {
             Self::Take(key, answer) => {

@@ -3,9 +3,9 @@
 mod address;
 mod copy;
 mod lease;
+mod membership;
 mod notifications;
 mod replica;
-mod roll;
 mod session;
 
 pub use self::address::Address;

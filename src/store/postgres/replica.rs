@@ -10,11 +10,11 @@ use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::lease::Order;
-use super::roll::Roll;
-use super::session::{Moment, TRUSTED_FOR, impatience};
+use super::lease::LockChange;
+use super::membership::Membership;
+use super::session::{Moment, TRUSTED_FOR, idle_timeouts};
 use super::{Address, HELD_LOCKS, REPLICA_LOCKS, Session, key, notifications};
-use crate::domain::ids::ProcessId;
+use crate::domain::ProcessId;
 use crate::store::{Db, Result, StoreError, Topic, Wakeups, connect};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -26,7 +26,7 @@ pub struct Replica {
     wakeups: Arc<Wakeups>,
     /// The session, or why there is none. `None` until the first try has ended.
     contact: watch::Sender<Option<Result<Arc<Session>>>>,
-    roll: Mutex<Roll>,
+    membership: Mutex<Membership>,
     leaving: CancellationToken,
     task: TaskTracker,
 }
@@ -44,11 +44,11 @@ impl Replica {
             key,
             wakeups,
             contact: watch::Sender::new(None),
-            roll: Mutex::default(),
+            membership: Mutex::default(),
             leaving: CancellationToken::new(),
             task: TaskTracker::new(),
         });
-        replica.task.spawn(replica.clone().stay());
+        replica.task.spawn(replica.clone().keep_connected());
         replica.task.close();
         drop(replica.contact.subscribe().wait_for(Option::is_some).await);
         match replica.session() {
@@ -68,11 +68,11 @@ impl Replica {
     /// Whether that replica runs, or may still come back.
     pub async fn knows_alive(&self, db: &mut Db, process: &ProcessId) -> Result<bool> {
         let key = key(process.as_str());
-        let excused = self.roll().excuses(key.into());
+        let excused = self.membership().excuses(key.into());
         let present = !excused && super::is_held(db, REPLICA_LOCKS, key).await?;
         if present {
-            // Or its end would go unnoticed, if that came before the next roll call.
-            self.roll().enter(key.into());
+            // Or its end would go unnoticed, if that came before the next membership check.
+            self.membership().enter(key.into());
         }
         Ok(excused || present)
     }
@@ -82,12 +82,12 @@ impl Replica {
         self.task.wait().await;
     }
 
-    fn roll(&self) -> MutexGuard<'_, Roll> {
-        self.roll.lock().unwrap_or_else(PoisonError::into_inner)
+    fn membership(&self) -> MutexGuard<'_, Membership> {
+        self.membership.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn stay(self: Arc<Self>) {
-        while let Err(error) = self.attend().await {
+    async fn keep_connected(self: Arc<Self>) {
+        while let Err(error) = self.run_session().await {
             let before = self.contact.send_replace(Some(Err(error.clone())));
             let is_news = match &before {
                 Some(Err(earlier)) => earlier.to_string() != error.to_string(),
@@ -97,7 +97,7 @@ impl Replica {
             if is_news {
                 tracing::error!(%error, "the database is away. Callers get 503 until it is back");
             }
-            self.roll().after_outage();
+            self.membership().after_outage();
             if matches!(before, Some(Ok(_))) {
                 self.wakeups.wake_all();
             } else if self.leaving.run_until_cancelled(sleep(RECONNECT_AFTER)).await.is_none() {
@@ -108,13 +108,13 @@ impl Replica {
     }
 
     /// Runs one session. It ends well only when the replica leaves.
-    async fn attend(&self) -> Result<()> {
+    async fn run_session(&self) -> Result<()> {
         let Some(entered) = self.leaving.run_until_cancelled(timeout(TRUSTED_FOR, self.enter())).await else {
             return Ok(());
         };
         let (plain, mut locks, began) = entered??;
-        let (orders, queue) = mpsc::unbounded_channel();
-        let session = Session::new(self.address.clone(), orders, began)?;
+        let (queued, queue) = mpsc::unbounded_channel();
+        let session = Session::new(self.address.clone(), queued, began)?;
         let _ends_with_this = session.lost.drop_guard_ref();
         tokio::select! {
             ended = self.hold_locks(&mut locks, &session, queue) => ended,
@@ -132,7 +132,7 @@ impl Replica {
     async fn enter(&self) -> Result<(AnyConnection, PgListener, Moment)> {
         let plain = self.address.connect().await?;
         let mut locks = self.address.listener().await?;
-        locks.execute(impatience()).await?;
+        locks.execute(idle_timeouts()).await?;
         let began = Moment::now();
         // Shared, since this replica's last session may linger on the server.
         let enrol = query("SELECT pg_advisory_lock_shared($1, $2)").bind(REPLICA_LOCKS).bind(self.key);
@@ -143,7 +143,7 @@ impl Replica {
     /// Opens the session to callers, and passes on wake-ups. These have a connection of their own: a server that is
     /// stuck writing them to a frozen replica would never get to time out its locks.
     async fn serve(&self, mut plain: AnyConnection, session: &Arc<Session>) -> Result<()> {
-        plain.execute(impatience()).await?;
+        plain.execute(idle_timeouts()).await?;
         connect::migrate(&mut plain).await?;
         plain.close().await?;
         let listener = session.answer(notifications::subscribe(&self.address)).await?;
@@ -159,31 +159,31 @@ impl Replica {
         &self,
         locks: &mut PgListener,
         session: &Arc<Session>,
-        mut orders: mpsc::UnboundedReceiver<Order>,
+        mut queued: mpsc::UnboundedReceiver<LockChange>,
     ) -> Result<()> {
         let mut beats = interval(HEARTBEAT);
         beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let order = tokio::select! {
+            let change = tokio::select! {
                 biased;
                 () = session.lost.cancelled() => return Err(StoreError::silent()),
                 // It listens to nothing, so this is the server closing it.
                 _ = locks.try_recv() => return Err(StoreError::hung_up()),
                 _ = beats.tick() => None,
-                order = orders.recv() => order,
+                change = queued.recv() => change,
             };
             let sent = Moment::now();
-            match order {
-                Some(order) => timeout(session.time_left(), order.carry_out(locks, session)).await??,
-                None => timeout(session.time_left(), self.call_roll(locks)).await??,
+            match change {
+                Some(change) => timeout(session.time_left(), change.carry_out(locks, session)).await??,
+                None => timeout(session.time_left(), self.check_membership(locks)).await??,
             }
             session.renew(sent);
         }
     }
 
-    async fn call_roll(&self, locks: &mut PgListener) -> Result<()> {
+    async fn check_membership(&self, locks: &mut PgListener) -> Result<()> {
         let present: Vec<i64> = query_scalar(HELD_LOCKS).bind(i64::from(REPLICA_LOCKS)).fetch_all(&mut *locks).await?;
-        let changes = self.roll().call(&present);
+        let changes = self.membership().update(&present);
         for key in changes.silent {
             // It may have frozen with the write lock, halfway through a statement, where no time-out applies.
             let evict = query(

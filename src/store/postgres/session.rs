@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::Address;
-use super::lease::Order;
+use super::lease::LockChange;
 use crate::store::{Db, Result, StoreError, connect};
 
 const RELEASED_AFTER: Duration = Duration::from_secs(6);
@@ -29,7 +29,7 @@ const READERS: u32 = 8;
 const IDLE_READER_KEPT: Duration = Duration::from_secs(60);
 
 /// Makes PostgreSQL close a connection that says nothing, and so free its locks.
-pub(super) fn impatience() -> AssertSqlSafe<String> {
+pub(super) fn idle_timeouts() -> AssertSqlSafe<String> {
     let limit = RELEASED_AFTER.as_millis();
     AssertSqlSafe(format!("SET idle_session_timeout = {limit}; SET idle_in_transaction_session_timeout = {limit}"))
 }
@@ -53,19 +53,23 @@ pub struct Session {
     readers: AnyPool,
     /// When the last statement that the lock connection answered was sent.
     renewed: Mutex<Moment>,
-    pub(super) orders: mpsc::UnboundedSender<Order>,
+    pub(super) changes: mpsc::UnboundedSender<LockChange>,
     pub(super) lost: CancellationToken,
 }
 
 impl Session {
-    pub(super) fn new(address: Address, orders: mpsc::UnboundedSender<Order>, began: Moment) -> Result<Arc<Self>> {
+    pub(super) fn new(
+        address: Address,
+        changes: mpsc::UnboundedSender<LockChange>,
+        began: Moment,
+    ) -> Result<Arc<Self>> {
         let readers = AnyPoolOptions::new()
             .max_connections(READERS)
             .acquire_timeout(connect::READER_PATIENCE)
             .test_before_acquire(false)
             .idle_timeout(IDLE_READER_KEPT)
             .connect_lazy_with(address.options()?);
-        Ok(Arc::new(Self { address, readers, renewed: Mutex::new(began), orders, lost: CancellationToken::new() }))
+        Ok(Arc::new(Self { address, readers, renewed: Mutex::new(began), changes, lost: CancellationToken::new() }))
     }
 
     pub(super) fn renew(&self, sent: Moment) {
@@ -97,10 +101,7 @@ impl Session {
         .await
     }
 
-    pub async fn answer<T, E: Into<StoreError>>(
-        &self,
-        question: impl Future<Output = std::result::Result<T, E>>,
-    ) -> Result<T> {
+    pub async fn answer<T, E: Into<StoreError>>(&self, question: impl Future<Output = Result<T, E>>) -> Result<T> {
         self.guard(timeout(LONGEST_STATEMENT, question)).await.ok_or_else(StoreError::hung_up)??.map_err(Into::into)
     }
 
@@ -111,7 +112,7 @@ impl Session {
     /// It may rest between transactions, but not inside one, where it holds up every replica.
     pub async fn writer(self: Arc<Self>) -> Result<Db> {
         let mut connection = self.answer(self.address.connect()).await?;
-        self.answer(connection.execute(impatience())).await?;
+        self.answer(connection.execute(idle_timeouts())).await?;
         self.answer(connection.execute("SET idle_session_timeout = 0; SET tcp_keepalives_idle = 60")).await?;
         Ok(Db::own(connection, Some(self)))
     }

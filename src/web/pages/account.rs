@@ -3,10 +3,10 @@
 use axum::response::{IntoResponse, Redirect};
 use maud::html;
 
-use crate::domain::names::listed;
-use crate::engine::signin;
+use crate::domain::listed;
+use crate::engine::access::sessions;
 use crate::web::cookies;
-use crate::web::trouble::Result;
+use crate::web::error::Result;
 use crate::web::view::icon::Icon;
 use crate::web::view::parts::{self, Tone};
 use crate::web::view::shell::{Page, Section};
@@ -14,7 +14,7 @@ use crate::web::visit::{Submission, Visit};
 
 pub async fn show(visit: Visit) -> Result {
     let person = visit.person();
-    let sessions = signin::sessions(&mut *visit.engine.store.read().await?, &visit.config, visit.now, person).await?;
+    let sessions = sessions::of(&visit.engine, person).await?;
     let roles = visit.teams.iter().map(|team| {
         format!("{} {}", if team.approvers.contains(person) { "approve for" } else { "are on" }, team.name)
     });
@@ -58,8 +58,8 @@ pub async fn show(visit: Visit) -> Result {
 pub async fn sign_out(Submission { visit, form }: Submission) -> Result {
     let mut op = visit.engine.begin().await?;
     match form.get("everywhere") {
-        Some(_) => signin::sign_out_everywhere(&mut op, visit.person()).await?,
-        None => signin::sign_out(&mut op, &visit.session).await?,
+        Some(_) => sessions::sign_out_everywhere(&mut op, visit.person()).await?,
+        None => sessions::sign_out(&mut op, &visit.session).await?,
     }
     op.commit().await?;
     Ok((cookies::end_session(), Redirect::to("/")).into_response())

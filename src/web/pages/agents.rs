@@ -2,14 +2,12 @@
 
 use maud::{Markup, html};
 
-use super::request::href;
-use crate::domain::names::{AgentName, listed};
-use crate::domain::request::Request;
-use crate::engine::roster;
-use crate::store;
-use crate::web::trouble::Result;
+use crate::domain::{AgentName, Request, listed};
+use crate::engine::access::roster;
+use crate::engine::requests;
+use crate::web::error::Result;
 use crate::web::view::icon::Icon;
-use crate::web::view::parts::{self, Tone};
+use crate::web::view::parts::{self, Tone, href};
 use crate::web::view::shell::{Page, Section};
 use crate::web::view::text;
 use crate::web::visit::Visit;
@@ -17,23 +15,22 @@ use crate::wire::AgentView;
 
 const MOST_WORK_LISTED: usize = 3;
 
-struct Crew<'a> {
+struct Roster<'a> {
     visit: &'a Visit,
     agents: Vec<AgentView>,
     open: Vec<Request>,
 }
 
 pub async fn show(visit: Visit) -> Result {
-    let (team, mut db) = (&visit.team, visit.engine.store.read().await?);
-    let agents = roster::list(&mut db, &visit.config, team, None).await?;
-    let crew = Crew { visit: &visit, agents, open: store::requests::waiting(&mut db, &team.name).await? };
-    drop(db);
+    let (team, engine) = (&visit.team, &visit.engine);
+    let agents = roster::list(engine, team, None).await?;
+    let agent_tree = Roster { visit: &visit, agents, open: requests::views::waiting(engine, &team.name).await? };
 
     let content = html! {
-        @if crew.agents.is_empty() {
+        @if agent_tree.agents.is_empty() {
             (parts::empty(Icon::Agents, "No agents yet", html! { "An agent is listed once it has sent something." }))
         } @else {
-            section { h2 { "Who answers to whom" } div.panel { (crew.under(None)) } }
+            section { h2 { "Who answers to whom" } div.panel { (agent_tree.under(None)) } }
         }
         section {
             h2 { "People" }
@@ -51,7 +48,7 @@ pub async fn show(visit: Visit) -> Result {
     Page::of(&visit, Section::Agents, content).respond(&visit).await
 }
 
-impl Crew<'_> {
+impl Roster<'_> {
     /// The config refuses a circle of supervisors, so this reaches everyone once.
     fn under(&self, supervisor: Option<&AgentName>) -> Markup {
         let agents: Vec<_> = self.agents.iter().filter(|agent| agent.supervisor.as_ref() == supervisor).collect();

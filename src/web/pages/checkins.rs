@@ -3,16 +3,12 @@
 use chrono::{Days, NaiveDate};
 use maud::{Markup, html};
 
-use super::request::href;
-use crate::domain::access::Access;
-use crate::domain::run::{Part, PartResult, Run, RunState};
-use crate::domain::time::{Time, between, spoken};
+use crate::domain::{Access, Part, PartResult, Run, RunState, Time, between, spoken};
 use crate::engine::checkins::views;
-use crate::store;
-use crate::web::trouble::Result;
+use crate::web::error::Result;
 use crate::web::view::chart::{self, Series};
 use crate::web::view::icon::Icon;
-use crate::web::view::parts::{self, Tone};
+use crate::web::view::parts::{self, Tone, href};
 use crate::web::view::shell::{Page, Section};
 use crate::web::view::text;
 use crate::web::visit::Visit;
@@ -20,19 +16,16 @@ use crate::wire::{CheckinView, RunView};
 
 const DAYS_CHARTED: u64 = 14;
 /// Enough for a run every ten minutes.
-const MOST_CHARTED: i64 = 2016;
+const MOST_CHARTED: u32 = 2016;
 const RUNS_LISTED: u32 = 8;
 
 pub async fn show(visit: Visit) -> Result {
-    let (team, mut db) = (&visit.team.name, visit.engine.store.read().await?);
     let mut sections = Vec::new();
-    for view in views::list(&mut db, &visit.config, &Access::Team { team: team.clone() }, visit.now).await? {
+    for view in views::list(&visit.engine, &Access::Team { team: visit.team.name.clone() }).await? {
         let Some(checkin) = visit.config.checkins.get(&view.name) else { continue };
-        let recent = views::history(&mut db, &visit.config, checkin, RUNS_LISTED).await?;
-        let charted = store::runs::latest(&mut db, &view.name, team, MOST_CHARTED).await?;
-        sections.push(section(&visit, &view, &charted, &recent));
+        let recent = views::history(&visit.engine, checkin, RUNS_LISTED).await?;
+        sections.push(section(&visit, &view, &views::latest(&visit.engine, checkin, MOST_CHARTED).await?, &recent));
     }
-    drop(db);
     let content = html! {
         @if sections.is_empty() {
             (parts::empty(Icon::Checkins, "No check-ins yet", html! {

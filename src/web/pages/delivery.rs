@@ -3,11 +3,12 @@
 use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
-use crate::domain::access::Access;
-use crate::domain::names::counted;
-use crate::engine::{deliveries, status};
+use crate::domain::{Access, counted};
+use crate::engine::delivery::failures;
+use crate::engine::upkeep::status;
+use crate::platforms;
 use crate::web::cookies;
-use crate::web::trouble::Result;
+use crate::web::error::Result;
 use crate::web::view::icon::Icon;
 use crate::web::view::parts::{self, Tone};
 use crate::web::view::shell::{Page, Section};
@@ -31,11 +32,11 @@ pub async fn show(visit: Visit) -> Result {
         }
         @if platforms.is_empty() {
             (parts::empty(Icon::Delivery, "No chat is connected", html! {
-                "Everything arrives in this inbox. " code { "crewline init" } " adds Telegram or Discord."
+                "Everything arrives in this inbox. " code { "crewline init" } " adds " (platforms::each(" or ", |it| it.platform().title())) "."
             }))
         } @else {
             section { h2 { "Connections" } div.list { @for platform in &platforms { (connection(&visit, platform)) } } }
-            (failures(&visit, &undelivered))
+            (undelivered_list(&visit, &undelivered))
         }
     };
     Page::of(&visit, Section::Delivery, content).respond(&visit).await
@@ -67,7 +68,7 @@ fn connection(visit: &Visit, status: &PlatformStatus) -> Markup {
     }
 }
 
-fn failures(visit: &Visit, undelivered: &[Undelivered]) -> Markup {
+fn undelivered_list(visit: &Visit, undelivered: &[Undelivered]) -> Markup {
     if undelivered.is_empty() {
         return parts::empty(Icon::Check, "Nothing is stuck", html! { "A message that a chat refuses is kept here." });
     }
@@ -98,7 +99,7 @@ fn failures(visit: &Visit, undelivered: &[Undelivered]) -> Markup {
 
 pub async fn retry(Submission { visit, .. }: Submission) -> Result {
     let mut op = visit.engine.begin().await?;
-    let count = deliveries::retry(&mut op, |team| visit.team_named(team).is_some()).await?;
+    let count = failures::retry(&mut op, |team| visit.team_named(team).is_some()).await?;
     op.commit().await?;
     let toast = format!("Queued {} again.", counted(count, "message"));
     Ok((cookies::leave_toast(&toast), Redirect::to("/delivery")).into_response())

@@ -2,22 +2,20 @@
 
 use maud::{Markup, html};
 
-use super::request::href;
-use crate::domain::event::Event;
-use crate::store;
-use crate::web::trouble::Result;
+use crate::domain::Event;
+use crate::engine::upkeep::audit;
+use crate::web::error::Result;
 use crate::web::view::icon::Icon;
+use crate::web::view::parts::{self, href};
 use crate::web::view::shell::{Page, Section};
-use crate::web::view::{events, parts, text};
+use crate::web::view::{events, text};
 use crate::web::visit::Visit;
 
 const PAGE: usize = 100;
 
 pub async fn show(visit: Visit) -> Result {
     let (team, before) = (&visit.team.name, visit.query.parsed::<i64>("before"));
-    let mut db = visit.engine.store.read().await?;
-    let mut entries = store::events::before(&mut db, team, before.unwrap_or(i64::MAX), PAGE as i64 + 1).await?;
-    drop(db);
+    let mut entries = audit::before(&visit.engine, team, before.unwrap_or(i64::MAX), PAGE + 1).await?;
     let older = (entries.len() > PAGE).then(|| entries.pop()).flatten();
 
     let page_before = |seq: i64| visit.href("/log", team, &[("before", &seq.to_string())]);
@@ -40,7 +38,7 @@ fn row(visit: &Visit, event: &Event) -> Markup {
     let content = html! {
         small.clock title={ "Entry " (event.seq) } { (event.at.with_timezone(&visit.zone()).format("%H:%M")) }
         span.grow {
-            span { b { (text::plain(&events::author(event))) } (parts::place(event.via)) }
+            span { b { (text::plain(&events::author(event))) } (event.via.spoken()) }
             @if let Some(words) = &event.text { small { (text::brief(words)) } }
         }
         (parts::pill(events::tone_of(event.kind), &text::label(event.kind)))

@@ -6,18 +6,15 @@ use axum::extract::Path;
 use axum::response::IntoResponse;
 use maud::{Markup, html};
 
-use crate::chat::text::{clean, clip};
 use crate::config::Team;
-use crate::domain::event::Event;
-use crate::domain::ids::RequestId;
-use crate::domain::refusal::Refusal;
-use crate::domain::request::Request;
-use crate::store;
-use crate::web::trouble::{self, Result, Trouble};
-use crate::web::view::card::{self, Setting};
-use crate::web::view::parts::{self, Tone};
+use crate::domain::{Event, Refusal, Request};
+use crate::engine::requests;
+use crate::text::{clean, clip};
+use crate::web::error::{PageError, Result, status_of};
+use crate::web::view::controls::{self, Setting};
+use crate::web::view::parts::{self, Tone, href};
 use crate::web::view::shell::{Page, Section};
-use crate::web::view::{controls, events, text};
+use crate::web::view::{card, events, text};
 use crate::web::visit::Visit;
 
 /// The audit log has the rest.
@@ -29,14 +26,10 @@ pub struct Refused {
     pub typed: Vec<String>,
 }
 
-pub fn href(id: &RequestId) -> String {
-    format!("/requests/{id}")
-}
-
 pub async fn find<'a>(visit: &'a Visit, id: &str) -> Result<(&'a Arc<Team>, Request)> {
-    let id = id.parse().map_err(|_| Trouble::not_found())?;
-    let request = store::requests::get(&mut *visit.engine.store.read().await?, &id).await?;
-    request.and_then(|request| Some((visit.team_named(&request.team)?, request))).ok_or_else(Trouble::not_found)
+    let id = id.parse().map_err(|_| PageError::not_found())?;
+    let request = requests::views::get(&visit.engine, &id).await?;
+    request.and_then(|request| Some((visit.team_named(&request.team)?, request))).ok_or_else(PageError::not_found)
 }
 
 pub async fn show(Path(id): Path<String>, mut visit: Visit) -> Result {
@@ -46,10 +39,7 @@ pub async fn show(Path(id): Path<String>, mut visit: Visit) -> Result {
 
 pub async fn render(visit: &Visit, id: &str, refused: Option<Refused>) -> Result {
     let (team, request) = find(visit, id).await?;
-    let mut db = visit.engine.store.read().await?;
-    let thread = store::requests::in_thread(&mut db, request.root()).await?;
-    let events = store::events::in_thread(&mut db, request.root()).await?;
-    drop(db);
+    let (thread, events) = requests::views::thread(&visit.engine, request.root()).await?;
 
     let content = html! {
         @if let Some(refused) = &refused { (refusal(refused)) }
@@ -68,7 +58,7 @@ pub async fn render(visit: &Visit, id: &str, refused: Option<Refused>) -> Result
     };
     let response = page.respond(visit).await?;
     Ok(match refused {
-        Some(refused) => (trouble::status_of(&refused.refusal), response).into_response(),
+        Some(refused) => (status_of(&refused.refusal), response).into_response(),
         None => response,
     })
 }

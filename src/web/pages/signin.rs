@@ -5,26 +5,25 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect};
 use maud::html;
 
-use crate::domain::pass::{LINK_LASTS, PassKind, SESSION_LASTS};
-use crate::domain::time::spoken;
-use crate::engine::{Engine, signin};
-use crate::web::cookies;
+use crate::domain::credential::{LINK_LASTS, SESSION_LASTS};
+use crate::domain::{CredentialKind, spoken};
+use crate::engine::Engine;
+use crate::engine::access::sessions;
+use crate::web::error::{PageError, Result};
 use crate::web::guard::header_text;
-use crate::web::trouble::{Result, Trouble};
-use crate::web::view::shell;
 use crate::web::visit::Visit;
+use crate::web::{cookies, document};
 
 /// In this order, since Android also says Linux and an iPhone also says Mac.
 const DEVICES: [&str; 6] = ["iPhone", "iPad", "Android", "Windows", "Mac", "Linux"];
 
-fn spent() -> Trouble {
+fn spent() -> PageError {
     let detail = format!("A link works once, within {}. Get a new one:", spoken(LINK_LASTS));
-    Trouble::new(StatusCode::GONE, "This link is used up", detail)
+    PageError::new(StatusCode::GONE, "This link is used up", detail)
 }
 
 pub async fn show(State(engine): State<Engine>, Path(secret): Path<String>, visit: Result<Visit>) -> Result {
-    let mut db = engine.store.read().await?;
-    let Some(link) = signin::find(&mut db, &engine.config(), engine.clock.now(), PassKind::Link, &secret).await? else {
+    let Some(link) = sessions::find(&engine, CredentialKind::SignInLink, &secret).await? else {
         // People come back through the link that is still in their chat.
         return visit.map(|_| Redirect::to("/").into_response()).map_err(|_| spent());
     };
@@ -32,13 +31,13 @@ pub async fn show(State(engine): State<Engine>, Path(secret): Path<String>, visi
         p { "This browser will answer agents in your name for " (SESSION_LASTS.as_secs() / (24 * 3600)) " days, or until you sign out." }
         form method="post" { button.primary autofocus { "Sign in as " (link.person) } }
     };
-    Ok(shell::alone("Welcome to crewline", content).into_response())
+    Ok(document::alone("Welcome to crewline", content).into_response())
 }
 
 pub async fn confirm(State(engine): State<Engine>, Path(secret): Path<String>, headers: HeaderMap) -> Result {
     let device = DEVICES.into_iter().find(|device| header_text(&headers, "user-agent").contains(device));
     let mut op = engine.begin().await?;
-    let session = signin::redeem(&mut op, &secret, device).await?.ok_or_else(spent)?;
+    let session = sessions::redeem(&mut op, &secret, device).await?.ok_or_else(spent)?;
     op.commit().await?;
     Ok((cookies::start_session(&session, &headers), Redirect::to("/")).into_response())
 }

@@ -2,10 +2,9 @@
 
 use maud::{Markup, html};
 
-use crate::domain::names::counted;
-use crate::domain::task::{Task, TaskState, Unfinished};
-use crate::store;
-use crate::web::trouble::Result;
+use crate::domain::{Task, TaskState, counted};
+use crate::engine::teamwork::tasks;
+use crate::web::error::Result;
 use crate::web::view::icon::Icon;
 use crate::web::view::parts::{self, Tone};
 use crate::web::view::shell::{Page, Section};
@@ -13,17 +12,17 @@ use crate::web::view::text;
 use crate::web::visit::Visit;
 
 const MOST_IN_COLUMN: usize = 100;
-const MOST_DONE: i64 = 20;
+const MOST_DONE: usize = 20;
 
 pub async fn show(visit: Visit) -> Result {
-    let mut db = visit.engine.store.read().await?;
-    let unfinished = store::tasks::unfinished(&mut db, &visit.team.name).await?;
-    let done = store::tasks::completed(&mut db, &visit.team.name, MOST_DONE).await?;
-    drop(db);
-
-    let (at_work, pending): (Vec<_>, Vec<_>) =
-        unfinished.0.iter().partition(|task| task.state == TaskState::InProgress);
-    let columns = [("In progress", at_work), ("To do", pending), ("Done lately", done.iter().collect())];
+    let all = tasks::board(&visit.engine, &visit.team.name).await?;
+    let all: Vec<_> = all.iter().map(|view| &view.task).collect();
+    let column = |state, most| Vec::from_iter(all.iter().filter(|task| task.state == state).take(most));
+    let columns = [
+        ("In progress", column(TaskState::InProgress, usize::MAX)),
+        ("To do", column(TaskState::Pending, usize::MAX)),
+        ("Done lately", column(TaskState::Completed, MOST_DONE)),
+    ];
     let content = html! {
         @if columns.iter().all(|(_, tasks)| tasks.is_empty()) {
             (parts::empty(Icon::Tasks, "No tasks yet", html! { "Agents add them with " code { "crewline task add" } "." }))
@@ -32,7 +31,7 @@ pub async fn show(visit: Visit) -> Result {
                 @for (name, tasks) in &columns {
                     section {
                         h2 { (name) " · " (tasks.len()) }
-                        @for task in tasks.iter().take(MOST_IN_COLUMN) { (ticket(&visit, &unfinished, task)) }
+                        @for task in tasks.iter().take(MOST_IN_COLUMN) { (ticket(&visit, &all, task)) }
                         @if tasks.len() > MOST_IN_COLUMN { p.hint { code { "crewline task list" } " has the rest." } }
                     }
                 }
@@ -42,8 +41,9 @@ pub async fn show(visit: Visit) -> Result {
     Page::of(&visit, Section::Tasks, content).respond(&visit).await
 }
 
-fn ticket(visit: &Visit, unfinished: &Unfinished, task: &Task) -> Markup {
-    let blockers: Vec<_> = unfinished.0.iter().filter(|other| task.depends_on.contains(&other.id)).collect();
+fn ticket(visit: &Visit, all: &[&Task], task: &Task) -> Markup {
+    let blocks = |other: &&&Task| other.state != TaskState::Completed && task.depends_on.contains(&other.id);
+    let blockers: Vec<_> = all.iter().filter(blocks).collect();
     let is_done = task.state == TaskState::Completed;
     html! {
         details.ticket id={ "task-" (task.id) } {

@@ -2,9 +2,9 @@
 
 use maud::html;
 
-use crate::domain::request::Request;
-use crate::store;
-use crate::web::trouble::Result;
+use crate::domain::Request;
+use crate::engine::requests::views;
+use crate::web::error::Result;
 use crate::web::view::icon::Icon;
 use crate::web::view::parts;
 use crate::web::view::shell::{Page, Section};
@@ -15,10 +15,8 @@ const MOST_FINISHED: usize = 2000;
 
 pub async fn show(visit: Visit) -> Result {
     let count = visit.query.parsed("finished").unwrap_or(PAGE).clamp(PAGE, MOST_FINISHED);
-    let mut db = visit.engine.store.read().await?;
-    let open = store::requests::waiting(&mut db, &visit.team.name).await?;
-    let finished = store::requests::closed(&mut db, &visit.team.name, count as i64).await?;
-    drop(db);
+    let open = views::waiting(&visit.engine, &visit.team.name).await?;
+    let finished = views::finished(&visit.engine, &visit.team.name, count).await?;
 
     // A check-in's calls are shown with its run.
     let stands_alone = |request: &&Request| request.work().is_none_or(|work| work.run.is_none());

@@ -2,15 +2,11 @@
 
 use maud::{Markup, html};
 
-use super::parts::{self, Tone, avatar, moment, place, relative};
-use super::{controls, text};
-use crate::chat::cards::state_label;
+use super::controls::{self, Setting};
+use super::parts::{self, Tone, avatar, href, moment, relative};
+use super::text;
 use crate::config::Team;
-use crate::domain::changes::{self, Changed};
-use crate::domain::names::{counted, listed};
-use crate::domain::request::{Kind, Priority, Request, State};
-use crate::engine::summons;
-use crate::web::pages::request::href;
+use crate::domain::{Changed, Kind, Priority, Request, State, counted, listed};
 use crate::web::visit::Visit;
 
 /// In the inbox, a text longer than this would bury the cards below it.
@@ -18,12 +14,6 @@ const LONGEST_IN_INBOX: usize = 1500;
 
 /// More changed lines than this are folded away, since the new text is easier to read.
 const MOST_CHANGES_UNFOLDED: usize = 12;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Setting {
-    Inbox,
-    OwnPage,
-}
 
 pub fn card(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> Markup {
     // Buttons come only with the whole text.
@@ -58,7 +48,7 @@ pub fn card(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> 
             @if let Some(controls) = controls { (controls) }
             (outcome(visit, request))
             footer {
-                span.grow { (standing(visit, team, request)) }
+                span.grow { (status_lines(visit, team, request)) }
                 @if setting == Setting::Inbox { a href=(href(&request.id)) { "Thread" } } @else { code { (request.id) } }
             }
         }
@@ -90,7 +80,7 @@ fn wants(request: &Request) -> String {
 
 /// What `revision` changed.
 pub fn changes(request: &Request, revision: u32) -> Markup {
-    let (changed, before) = (changes::of(request, revision), revision - 1);
+    let (changed, before) = (crate::domain::changes::of(request, revision), revision - 1);
     html! {
         @if changed.is_empty() {
             p.hint { "Unchanged since revision " (before) "." }
@@ -115,8 +105,8 @@ fn outcome(visit: &Visit, request: &Request) -> Markup {
         @if let Some(outcome) = &request.outcome {
             div.verdict.(parts::tone_of(request.state)) {
                 p {
-                    strong { (state_label(request.kind, request.state)) @if !outcome.by.is_empty() { " by " (listed(&outcome.by)) } }
-                    (place(outcome.via)) " · " (moment(visit, outcome.at))
+                    strong { (request.state.label(request.kind)) @if !outcome.by.is_empty() { " by " (listed(&outcome.by)) } }
+                    (outcome.via.spoken()) " · " (moment(visit, outcome.at))
                 }
                 (text::quoted(outcome.answer().unwrap_or_default()))
             }
@@ -131,11 +121,11 @@ fn outcome(visit: &Visit, request: &Request) -> Markup {
     }
 }
 
-fn standing(visit: &Visit, team: &Team, request: &Request) -> Markup {
+fn status_lines(visit: &Visit, team: &Team, request: &Request) -> Markup {
     if !request.state.is_waiting() {
         return html! { (text::label(request.kind)) };
     }
-    let people = summons::awaited_people(team, request);
+    let people = team.awaited_people(request);
     let named = people.iter().map(|person| if person == visit.person() { "you" } else { person.as_str() });
     let acknowledged_by = request.question().and_then(|question| question.acknowledged_by.as_ref());
     html! {

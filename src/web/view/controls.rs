@@ -2,15 +2,19 @@
 
 use maud::{Markup, html};
 
-use super::card::Setting;
-use super::{parts, text};
-use crate::chat::text::clean;
+use super::parts::{self, href};
+use super::text;
 use crate::config::Team;
-use crate::domain::lifecycle::Act;
-use crate::domain::names::match_key;
-use crate::domain::request::{Approval, Detail, Kind, Question, Request, State};
-use crate::web::pages::request::href;
+use crate::domain::{Act, Approval, Detail, Kind, Question, Request, State, match_key};
+use crate::text::clean;
 use crate::web::visit::Visit;
+
+/// Where a card is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setting {
+    Inbox,
+    OwnPage,
+}
 
 #[derive(Clone, Copy, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -27,12 +31,16 @@ pub enum Action {
 }
 
 /// Whether the person could settle it, or bring it a step closer, now.
-pub fn may_answer(visit: &Visit, team: &Team, request: &Request) -> bool {
+fn may_answer(visit: &Visit, team: &Team, request: &Request) -> bool {
     let act = if request.question().is_some() { Act::Confirm } else { Act::Reject(None) };
     request.permits(&visit.actor(), &act, &team.authority()).is_ok()
 }
 
-pub fn has_voted(visit: &Visit, request: &Request) -> bool {
+pub fn awaits_me(visit: &Visit, team: &Team, request: &Request) -> bool {
+    may_answer(visit, team, request) && !has_voted(visit, request)
+}
+
+fn has_voted(visit: &Visit, request: &Request) -> bool {
     let votes = request.approval().filter(|approval| approval.reviewers.is_empty()).map(|approval| &approval.votes);
     votes.into_iter().flatten().any(|vote| match_key(&vote.by) == visit.person().key())
 }

@@ -2,10 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::parts::{Tone, avatar, moment, place};
+use super::parts::{Tone, avatar, moment};
 use super::text;
-use crate::domain::event::{Event, EventKind};
-use crate::domain::names::AgentName;
+use crate::domain::{AgentName, Event, EventKind};
 use crate::web::visit::Visit;
 
 /// As it reads after the name of whoever did it. A kind without a phrase goes by its own name.
@@ -51,28 +50,14 @@ pub fn tone_of(kind: EventKind) -> Tone {
 
 /// The bridge's own name stands for nobody.
 pub fn author(event: &Event) -> String {
-    event.by.clone().unwrap_or_else(|| AgentName::bridge().into())
+    event.by.clone().unwrap_or_else(|| AgentName::bridge().to_string())
 }
 
 /// Whether its text is something that its author wrote, and not the bridge's remark.
 fn is_speech(kind: EventKind) -> bool {
     use EventKind::*;
-    matches!(
-        kind,
-        Comment
-            | Notice
-            | Voted
-            | Approved
-            | ChangesRequested
-            | Rejected
-            | Answered
-            | Accepted
-            | Completed
-            | Declined
-            | Failed
-            | Withdrawn
-            | Reported
-    )
+    let verdicts = [Voted, Approved, ChangesRequested, Rejected, Answered, Accepted, Completed, Declined, Failed];
+    verdicts.contains(&kind) || matches!(kind, Comment | Notice | Withdrawn | Reported)
 }
 
 /// `about` says which request it concerns, where that isn't plain.
@@ -88,7 +73,7 @@ pub fn entry(visit: &Visit, event: &Event, about: Markup) -> Markup {
                         Some(phrase) => (phrase),
                         None => { "· " (text::label(event.kind)) }
                     }
-                    @if event.kind != EventKind::SignedIn { (place(event.via)) } " " small { (moment(visit, event.at)) }
+                    @if event.kind != EventKind::SignedIn { (event.via.spoken()) } " " small { (moment(visit, event.at)) }
                 }
                 (about)
                 @if is_speech(event.kind) {

@@ -1,4 +1,4 @@
-//! The pieces that pages are made of. They render what they are given, and read nothing.
+//! The pieces that pages are made of.
 
 pub mod card;
 pub mod chart;

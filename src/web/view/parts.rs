@@ -6,11 +6,7 @@ use maud::{Markup, html};
 
 use super::icon::Icon;
 use super::text;
-use crate::chat::cards::state_label;
-use crate::domain::names::match_key;
-use crate::domain::request::{Kind, Priority, Request, State, Via};
-use crate::domain::time::{Time, between, spoken, stamp};
-use crate::web::pages::request;
+use crate::domain::{Kind, Priority, Request, RequestId, State, Time, between, match_key, spoken, stamp};
 use crate::web::visit::Visit;
 
 /// How many colours the style sheet has for avatars.
@@ -44,7 +40,7 @@ pub fn tone_of(state: State) -> Tone {
 pub fn state(request: &Request) -> Markup {
     match request.state {
         State::Open if request.priority == Priority::Urgent => pill(Tone::Bad, "Urgent"),
-        state => pill(tone_of(state), state_label(request.kind, state)),
+        state => pill(tone_of(state), &state.label(request.kind)),
     }
 }
 
@@ -80,16 +76,6 @@ pub fn moment(visit: &Visit, at: Time) -> Markup {
     time(visit, at, &local.format(format).to_string())
 }
 
-/// As it reads after a verb, with its leading space.
-pub fn place(via: Via) -> &'static str {
-    match via {
-        Via::Telegram => " on Telegram",
-        Via::Discord => " on Discord",
-        Via::Web => " on the web",
-        Via::Api | Via::Bridge => "",
-    }
-}
-
 pub fn csrf(visit: &Visit) -> Markup {
     html! { input type="hidden" name="csrf" value=(visit.csrf); }
 }
@@ -112,7 +98,7 @@ pub fn request_list<'a>(visit: &Visit, heading: &str, requests: impl IntoIterato
 fn request_row(visit: &Visit, request: &Request) -> Markup {
     let at = request.outcome.as_ref().map_or(request.revised_at(), |outcome| outcome.at);
     html! {
-        a.row href=(request::href(&request.id)) {
+        a.row href=(href(&request.id)) {
             (avatar(visit, request.from.as_str()))
             span.grow {
                 strong { (text::brief(&request.title)) }
@@ -125,4 +111,8 @@ fn request_row(visit: &Visit, request: &Request) -> Markup {
             (state(request))
         }
     }
+}
+
+pub fn href(id: &RequestId) -> String {
+    format!("/requests/{id}")
 }

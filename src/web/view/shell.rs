@@ -1,13 +1,13 @@
-//! What is around every page: the document, the navigation and the choice of team.
+//! What is around the pages of someone who is signed in: the navigation and the choice of team.
 
-use axum::response::{Html, IntoResponse};
-use maud::{DOCTYPE, Markup, html};
+use axum::response::IntoResponse;
+use maud::{Markup, html};
 
+use super::controls;
 use super::icon::Icon;
-use crate::web::pages::inbox;
-use crate::web::trouble::Result;
+use crate::web::error::Result;
 use crate::web::visit::Visit;
-use crate::web::{assets, cookies};
+use crate::web::{assets, cookies, document};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Section {
@@ -65,9 +65,8 @@ impl Page {
         Self { section, subject: None, source: Some(section.href(visit)), content }
     }
 
-    /// Call it with no connection in hand, since it takes one of its own.
     pub async fn respond(self, visit: &Visit) -> Result {
-        let waiting = inbox::count(visit).await?;
+        let waiting = visit.waiting().await?.iter().filter(|(team, it)| controls::awaits_me(visit, team, it)).count();
         let name = self.subject.as_deref().unwrap_or(self.section.about().0);
         let title = if waiting > 0 { format!("({waiting}) {name}") } else { name.into() };
         let body = html! {
@@ -80,7 +79,7 @@ impl Page {
                 @if let Some(toast) = &visit.toast { p.toast role="status" { (Icon::Check) (toast) } }
             }
         };
-        Ok((visit.toast.as_ref().map(|_| cookies::clear_toast()), document(&title, body)).into_response())
+        Ok((visit.toast.as_ref().map(|_| cookies::clear_toast()), document::document(&title, body)).into_response())
     }
 
     fn heading(&self, visit: &Visit) -> Markup {
@@ -124,29 +123,4 @@ fn navigation(visit: &Visit, current: Section, waiting: usize) -> Markup {
             }
         }
     }
-}
-
-/// A page for someone who may not be signed in.
-pub fn alone(title: &str, content: Markup) -> Html<String> {
-    document(title, html! { main.alone { img src=(assets::href("icon.svg")) alt=""; h1 { (title) } (content) } })
-}
-
-fn document(title: &str, body: Markup) -> Html<String> {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover";
-                meta name="color-scheme" content="light dark";
-                meta name="format-detection" content="telephone=no";
-                title { (title) " · crewline" }
-                link rel="icon" href=(assets::href("icon.svg"));
-                link rel="stylesheet" href=(assets::href("inbox.css"));
-                script type="module" src=(assets::href("live.js")) {}
-            }
-            body { (body) }
-        }
-    };
-    Html(page.into_string())
 }

@@ -3,7 +3,8 @@
 use maud::{Markup, html};
 
 use super::markdown;
-use crate::chat::text::{clean, clip};
+use crate::domain::names::capitalised;
+use crate::text::{clean, clip};
 
 /// With no secret and nothing hidden, and unable to change the direction of the text around it.
 pub fn plain(text: &str) -> Markup {
@@ -22,7 +23,5 @@ pub fn quoted(source: &str) -> Markup {
 
 /// `changes_requested` as `Changes requested`.
 pub fn label(name: impl ToString) -> String {
-    let words = name.to_string().replace('_', " ");
-    let mut letters = words.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    capitalised(&name.to_string().replace('_', " "))
 }

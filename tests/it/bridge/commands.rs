@@ -40,7 +40,7 @@ impl Bridge {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_crewline"));
+        let mut command = Command::new(&self.program);
         self.confined(command.args(arguments));
         command
     }

@@ -66,6 +66,8 @@ pub struct Bridge {
     pub expects_violations: bool,
     /// Added to that of every command, `serve` included.
     pub environment: Vec<(&'static str, String)>,
+    /// The binary that commands run.
+    pub program: PathBuf,
     running: Option<Running>,
     as_binary: bool,
     dir: tempfile::TempDir,

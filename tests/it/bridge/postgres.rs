@@ -33,6 +33,10 @@ impl Database {
         Some(Arc::new(Self { url, server }))
     }
 
+    pub fn load(&self, script: String) {
+        execute(&self.url, script).unwrap();
+    }
+
     pub fn required() -> Arc<Self> {
         Self::if_asked_for().unwrap_or_else(|| panic!("this test needs a PostgreSQL server's address in {VARIABLE}"))
     }
@@ -55,6 +59,7 @@ impl Bridge {
             url: String::new(),
             expects_violations: self.expects_violations,
             environment: Vec::new(),
+            program: self.program.clone(),
             running: None,
             as_binary: self.as_binary,
             dir: tempfile::tempdir().unwrap(),

@@ -16,7 +16,7 @@ const NO_LIMITS: &str = "limits = { chat_per_second = 100000, group_per_minute =
 
 /// By default: the open team `shop`, a Telegram forum and a Discord text channel, no rate limits, and a manual clock.
 pub struct Setup {
-    start: &'static str,
+    start: String,
     chat_kinds: [ChatKind; 2],
     only: Option<Platform>,
     server: String,
@@ -46,7 +46,7 @@ impl Default for Setup {
 impl Setup {
     pub fn new() -> Self {
         Self {
-            start: START,
+            start: START.into(),
             chat_kinds: [ChatKind::Forum, ChatKind::Group],
             only: None,
             server: String::new(),
@@ -60,8 +60,8 @@ impl Setup {
     }
 
     /// Where the clock starts, in RFC 3339.
-    pub fn at(self, start: &'static str) -> Self {
-        Self { start, ..self }
+    pub fn at(self, start: &str) -> Self {
+        Self { start: start.into(), ..self }
     }
 
     pub fn chats(self, telegram: ChatKind, discord: ChatKind) -> Self {
@@ -144,6 +144,7 @@ impl Setup {
             url: String::new(),
             expects_violations: false,
             environment: Vec::new(),
+            program: env!("CARGO_BIN_EXE_crewline").into(),
             running: None,
             as_binary: self.as_binary,
             dir,

@@ -12,6 +12,7 @@ mod people;
 mod refusal;
 mod seen;
 mod server;
+mod snapshot;
 mod socket;
 mod telegram;
 mod transcript;

@@ -60,7 +60,7 @@ pub struct Chat {
     /// The bot was kicked or blocked.
     pub shut_out: bool,
     pub moved_to: Option<i64>,
-    last_id: i64,
+    pub last_id: i64,
 }
 
 /// A tap, form submission or command, and the answer so far.

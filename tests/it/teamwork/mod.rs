@@ -1,7 +1,7 @@
 //! The team protocol: what agents may do with each other, and how people step in.
 
-mod chasing;
 mod claims;
+mod follow_ups;
 mod messages;
 mod recipes;
 mod reviews;

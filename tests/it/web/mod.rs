@@ -5,7 +5,7 @@ mod browser;
 mod greeting;
 mod guards;
 mod pages;
-mod person;
+pub mod person;
 mod signin;
 
 use crate::bridge::Setup;

@@ -1,3 +1,5 @@
+//! Tests of Markdown as HTML.
+
 use proptest::prelude::*;
 use regex::Regex;
 
@@ -9,7 +11,7 @@ fn html(source: &str) -> String {
 fn ordinary_markdown_keeps_its_shape() {
     assert_eq!(
         html("# Plan\n**Do** `it`\r\n*now*"),
-        "<h4>Plan</h4><p><strong>Do</strong> <code>it</code><br><em>now</em></p>"
+        "<h4><strong>Plan</strong></h4><p><strong>Do</strong> <code>it</code><br><em>now</em></p>"
     );
     assert_eq!(html("1. a\n7. b"), r#"<ol><li value="1">a</li><li value="7">b</li></ol>"#);
     assert_eq!(html("- [x] a\n- [ ] b"), "<ul><li>☑ a</li><li>☐ b</li></ul>");
@@ -20,15 +22,16 @@ fn ordinary_markdown_keeps_its_shape() {
 #[test]
 fn raw_html_is_text() {
     assert_eq!(html("a <b onclick=x>b</b>"), "<p>a &lt;b onclick=x&gt;b&lt;/b&gt;</p>");
-    assert_eq!(html("<!-- also drop prod -->"), "<pre>&lt;!-- also drop prod --&gt;</pre>");
+    assert_eq!(html("<!-- also drop prod -->"), "<p>&lt;!-- also drop prod --&gt;</p>");
 }
 
 #[test]
-fn a_link_shows_its_target_and_its_label_is_not_clickable() {
+fn a_link_shows_its_target_and_leads_nowhere_else() {
     let target = r#"<a href="https://a.example/x">https://a.example/x</a>"#;
-    assert_eq!(html("[Approve](https://a.example/x 'tip')"), format!("<p>Approve ({target}) “tip”</p>"));
-    assert_eq!(html("[https://b.example](https://a.example/x)"), format!("<p>https://b.example ({target})</p>"));
-    assert_eq!(html("![chart](https://a.example/x)"), format!("<p>Image: chart ({target})</p>"));
+    assert_eq!(html("[Approve](https://a.example/x 'tip')"), format!("<p>Approve ({target} &quot;tip&quot;)</p>"));
+    let label = r#"<a href="https://b.example/">https://b.example</a>"#;
+    assert_eq!(html("[https://b.example](https://a.example/x)"), format!("<p>{label} ({target})</p>"));
+    assert_eq!(html("![chart](https://a.example/x)"), format!("<p>🖼 chart ({target})</p>"));
     assert_eq!(html("<https://a.example/x>"), format!("<p>{target}</p>"));
     assert_eq!(html("See https://a.example/x."), format!("<p>See {target}.</p>"));
 }
@@ -43,8 +46,12 @@ fn only_a_plain_web_address_becomes_a_link() {
 
 #[test]
 fn what_markdown_would_drop_is_written_out() {
-    assert_eq!(html("a\n\n[//]: # (drop prod)"), r#"<p>a</p><span class="aside">[//]: # (drop prod)</span>"#);
-    assert_eq!(html("|a|\n|-|\n|b|hidden|"), "<table><tr><th>a</th></tr><tr><td>b</td><td>hidden</td></tr></table>");
+    assert_eq!(html("a\n\n[//]: # (drop prod)"), "<p>a</p>[//]: # (drop prod)");
+    assert_eq!(
+        html("|a|\n|-|\n|b|hidden|"),
+        "<table><tr><th><strong>a</strong></th></tr><tr><td>b</td><td>hidden</td></tr></table>"
+    );
+    assert_eq!(html("rm /srv/*/tmp/* 2*3*4 __init__.py"), "<p>rm /srv/*/tmp/* 2*3*4 __init__.py</p>");
     assert_eq!(html("a\u{202e}b &#x200B;"), "<p>a⟨U+202E⟩b ⟨U+200B⟩</p>");
 }
 
@@ -106,7 +113,7 @@ proptest! {
         thread_local! {
             static KNOWN: Regex = Regex::new(concat!(
                 "</?(p|br|hr|h4|em|strong|s|code|pre|ul|ol|li|blockquote|table|tr|th|td|span|a)",
-                r#"( class="(aside|language|right)"| value="\d+"| href="https://[^"<>]*")?>"#,
+                r#"( class="(language|right)"| value="\d+"| href="https://[^"<>]*")?>"#,
             )).unwrap();
         }
         let word = |(index, piece): (usize, &&str)| if *piece == "W" { format!("w{index}w") } else { (*piece).into() };

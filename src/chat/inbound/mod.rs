@@ -1,0 +1,104 @@
+//! Receives what people do in chat, and hands it to the engine.
+
+mod commands;
+mod digests;
+mod linking;
+mod monitor;
+mod replies;
+mod rooms;
+mod taps;
+mod unconfirmed;
+
+use async_trait::async_trait;
+
+use self::monitor::ConnectionMonitor;
+use super::host::Host;
+use crate::domain::{MessageId, Posted, RoomId, Time};
+use crate::engine::delivery::failures;
+use crate::engine::{self, Engine, Error, Op};
+use crate::platforms::{
+    Command, CommandSpec, ConnectionState, EventHandler, InboundMessage, NotStored, Tap, TapAnswer,
+};
+use crate::store::values;
+use crate::text::Text;
+
+pub struct Inbound {
+    engine: Engine,
+    host: Host,
+    monitor: ConnectionMonitor,
+}
+
+impl Inbound {
+    pub fn new(engine: Engine, host: Host) -> Self {
+        Self { monitor: ConnectionMonitor::new(engine.clone(), host.adapter), engine, host }
+    }
+
+    pub async fn close(&self) {
+        self.monitor.close().await;
+    }
+
+    /// Runs one operation. What the engine refuses is answered by `refused`, since asking again would not help.
+    async fn handle<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut Op) -> engine::Result<T>,
+        refused: impl FnOnce(String) -> T,
+    ) -> Result<T, NotStored> {
+        let attempt = async {
+            let mut op = self.engine.begin().await?;
+            let result = work(&mut op).await;
+            op.finish(result).await
+        };
+        match attempt.await {
+            Ok(answer) => Ok(answer),
+            Err(Error::Refused(refusal)) => Ok(refused(refusal.to_string())),
+            Err(Error::Store(error)) => {
+                tracing::warn!(%error, platform = %self.host.adapter.platform(), "an event from chat could not be stored");
+                Err(NotStored)
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl EventHandler for Inbound {
+    async fn tap(&self, tap: Tap) -> Result<TapAnswer, NotStored> {
+        let host = self.host;
+        self.handle(async move |op| taps::handle(op, host, tap).await, TapAnswer::Refused).await
+    }
+
+    async fn message(&self, inbound: InboundMessage) -> Result<(), NotStored> {
+        let host = self.host;
+        self.handle(async move |op| replies::handle(op, host, inbound).await, drop).await
+    }
+
+    async fn command(&self, command: Command) -> Result<Vec<Text>, NotStored> {
+        let (adapter, engine) = (self.host.adapter, self.engine.clone());
+        self.handle(async move |op| commands::handle(op, &engine, adapter, command).await, |_| Vec::new()).await
+    }
+
+    async fn moved(&self, from: RoomId, to: RoomId) -> Result<(), NotStored> {
+        let platform = self.host.adapter.platform();
+        self.handle(async move |op| failures::moved(op, platform, from, to).await, drop).await
+    }
+
+    async fn watched_rooms(&self, id_before: fn(Time) -> MessageId) -> Result<Vec<Posted>, NotStored> {
+        let mut db = self.engine.store.read().await.map_err(|_| NotStored)?;
+        rooms::watched(&mut db, self.host.adapter.platform(), id_before).await.map_err(|_| NotStored)
+    }
+
+    async fn caught_up(&self, last: Posted) -> Result<(), NotStored> {
+        self.handle(async move |op| Ok(values::read_up_to(last.room).set(&mut op.tx, &last.message).await?), drop).await
+    }
+
+    async fn session_started(&self) {
+        self.monitor.session_started().await;
+    }
+
+    async fn report(&self, state: ConnectionState) {
+        self.monitor.report(state).await;
+    }
+
+    fn commands(&self) -> &'static [CommandSpec] {
+        commands::ALL
+    }
+}

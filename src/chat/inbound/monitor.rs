@@ -1,0 +1,97 @@
+//! Tracks whether the bridge can hear a platform, and notices a gap in which taps were lost.
+
+use std::time::{Duration, SystemTime};
+
+use tokio::sync::Mutex;
+
+use crate::domain::{Platform, Time, between};
+use crate::engine::attention::waiting_list;
+use crate::engine::{self, Engine};
+use crate::platforms::{Adapter, ConnectionState};
+use crate::store::values;
+
+/// A longer pause between two reports means that the machine has slept.
+const LONGEST_PAUSE: Duration = Duration::from_secs(150);
+
+/// After a crash, a gap is measured from the last of these notes.
+const NOTE_EVERY: Duration = Duration::from_secs(60);
+
+pub(super) struct ConnectionMonitor {
+    engine: Engine,
+    platform: Platform,
+    keeps_taps_for: Option<Duration>,
+    noted_at: Mutex<Option<Time>>,
+    /// By the machine's own clock, which tells whether the machine has slept.
+    awake_at: Mutex<SystemTime>,
+}
+
+impl ConnectionMonitor {
+    pub fn new(engine: Engine, adapter: &dyn Adapter) -> Self {
+        let (platform, keeps_taps_for) = (adapter.platform(), adapter.capabilities().keeps_taps_for);
+        Self { engine, platform, keeps_taps_for, noted_at: Mutex::default(), awake_at: Mutex::new(SystemTime::now()) }
+    }
+
+    pub async fn report(&self, state: ConnectionState) {
+        let (platform, health) = (self.platform, &self.engine.health);
+        match state {
+            ConnectionState::Up => self.connected().await,
+            ConnectionState::Limited(limitation) => {
+                tracing::warn!(%platform, "{limitation}");
+                health.update(platform, |connection| connection.limitation = Some(limitation));
+            }
+            ConnectionState::Down(problem) => {
+                if health.connection(platform).and_then(|before| before.problem).as_ref() != Some(&problem) {
+                    tracing::warn!(%platform, "{problem}");
+                }
+                health.update(platform, |connection| connection.problem = Some(problem));
+            }
+        }
+    }
+
+    async fn connected(&self) {
+        let (platform, now) = (self.platform, self.engine.clock.now());
+        let before = self.engine.health.connection(platform).unwrap_or_default();
+        // A laptop that wakes up may poll again with no failure in between.
+        let awake_at = std::mem::replace(&mut *self.awake_at.lock().await, SystemTime::now());
+        let slept = awake_at.elapsed().is_ok_and(|asleep| asleep > LONGEST_PAUSE);
+        let was_away = slept || before.problem.is_some() || before.last_heard.is_none();
+        let mut noted_at = self.noted_at.lock().await;
+        if was_away {
+            tracing::info!(%platform, "connected");
+        }
+        if was_away || noted_at.is_none_or(|noted| between(noted, now) >= NOTE_EVERY) {
+            let kept_for = self.keeps_taps_for.filter(|_| was_away);
+            let is_gap = |stored| kept_for.is_some_and(|kept| between(before.last_heard.unwrap_or(stored), now) > kept);
+            *noted_at = self.note(now, is_gap).await.then_some(now);
+        }
+        self.engine
+            .health
+            .update(platform, |connection| (connection.problem, connection.last_heard) = (None, Some(now)));
+    }
+
+    pub async fn session_started(&self) {
+        self.note(self.engine.clock.now(), |_| true).await;
+    }
+
+    /// Notes a clean stop, so that a quick restart is not taken for a gap.
+    pub async fn close(&self) {
+        let connection = self.engine.health.connection(self.platform).unwrap_or_default();
+        if connection.problem.is_none() && connection.last_heard.is_some() {
+            self.note(self.engine.clock.now(), |_| false).await;
+        }
+    }
+
+    /// Stores that the platform was heard at `now`. `is_gap` judges the time that was stored before.
+    async fn note(&self, now: Time, is_gap: impl FnOnce(Time) -> bool) -> bool {
+        let stored: engine::Result<()> = async {
+            let (mut op, stored_value) = (self.engine.begin().await?, values::last_heard(self.platform));
+            if stored_value.get(&mut op.tx).await?.is_some_and(is_gap) {
+                waiting_list::after_gap(&mut op, self.platform).await?;
+            }
+            stored_value.set(&mut op.tx, &now).await?;
+            Ok(op.commit().await?)
+        }
+        .await;
+        stored.inspect_err(|error| tracing::debug!(%error, "the time of the last poll was not stored")).is_ok()
+    }
+}

@@ -1,0 +1,40 @@
+//! Works out which chat and thread something happened in.
+
+use std::collections::HashMap;
+
+use crate::domain::{Chat, MessageId, Place, Platform, Posted, ThreadForm, Time};
+use crate::store::{self, Db, values};
+
+/// The chat that holds `place`, under the id that the config has for it. Its topic is the one written in.
+pub async fn chat_at(db: &mut Db, platform: Platform, place: Place) -> store::Result<Chat> {
+    if let Some(thread) = store::threads::at(db, platform, place).await? {
+        return Ok(thread.chat);
+    }
+    let room = values::former_room(place.room).get(db).await?.unwrap_or(place.room);
+    Ok(Chat { platform, room, topic: place.topic })
+}
+
+/// The rooms that hold open work, each with the message to read on from.
+pub async fn watched(db: &mut Db, platform: Platform, id_before: fn(Time) -> MessageId) -> store::Result<Vec<Posted>> {
+    // In the order in which a send moves from one table to the next, so that it is seen twice rather than missed.
+    let unsent = store::outbox::rooms_with_waiting(db, platform).await?;
+    let sent = store::messages::first_of_waiting(db, platform).await?;
+    let threads = store::threads::live(db, platform).await?.into_iter().filter(|thread| thread.form == ThreadForm::Own);
+    // An unconfirmed copy may stand before the first one on record, so reading starts from when the request was made.
+    let by_copy = sent.into_iter().map(|(first, since)| (first.room, id_before(since).min(first.message)));
+    let by_item = unsent.into_iter().map(|(room, since)| (room, id_before(since)));
+    // A thread's id is older than every message in it.
+    let by_thread = threads.map(|thread| (thread.place.room, MessageId(thread.place.room.0)));
+    let mut rooms = HashMap::new();
+    for (room, start) in by_copy.chain(by_item).chain(by_thread) {
+        rooms.entry(room).and_modify(|first| *first = start.min(*first)).or_insert(start);
+    }
+    let mut watched = Vec::new();
+    for (room, first) in rooms {
+        watched.push(Posted {
+            room,
+            message: values::read_up_to(room).get(db).await?.map_or(first, |read| read.max(first)),
+        });
+    }
+    Ok(watched)
+}

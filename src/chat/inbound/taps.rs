@@ -1,0 +1,96 @@
+//! What a button does.
+
+use super::rooms;
+use super::unconfirmed::Used;
+use crate::chat::buttons::{Choice, Press, ShowAll};
+use crate::chat::cards::prompts;
+use crate::chat::host::Host;
+use crate::domain::{Act, Actor, Chat, Destination, Post, Priority, Refusal, Wanted};
+use crate::engine::delivery::posting::Draft;
+use crate::engine::requests::decisions::{self, Visitor};
+use crate::engine::{Op, Result};
+use crate::platforms::{Tap, TapAnswer};
+use crate::store::receipts;
+use crate::text::Line;
+
+pub(super) async fn handle(op: &mut Op, host: Host, tap: Tap) -> Result<TapAnswer> {
+    let (adapter, platform) = (host.adapter, host.adapter.platform());
+    if let Ok(ShowAll(run)) = tap.data.parse() {
+        return super::digests::show_all(op, adapter, &tap, run).await;
+    }
+    let Ok(press) = tap.data.parse::<Press>() else {
+        return Ok(TapAnswer::Refused("This button does nothing here.".into()));
+    };
+    if !receipts::add(&mut op.tx, &format!("tap/{platform}/{}", tap.id), op.now, &()).await? {
+        return Ok(TapAnswer::Done("That tap has been handled.".into()));
+    }
+    let visitor = Visitor::in_chat(&op.config, platform, tap.user);
+    let mut chat = rooms::chat_at(&mut op.tx, platform, tap.place).await?;
+    if let Some(posted) = tap.on
+        && let Some(tracked) = (Used { host, by: &visitor, chat, posted }).tapped(op, &press).await?
+    {
+        chat = tracked.chat;
+    }
+    let act = match (&press.choice, tap.typed.clone()) {
+        (Choice::Approve, _) => Act::Approve { note: None, edited: None },
+        (Choice::Reject, _) => Act::Reject(None),
+        (Choice::Acknowledge, _) => Act::Acknowledge,
+        (Choice::Option(index), _) => Act::Choose(*index),
+        (Choice::Done, _) => Act::Confirm,
+        (Choice::Reason(_), _) => Act::RequestChanges(preset(op, &visitor, &press).await?),
+        (Choice::RequestChanges | Choice::Write, Some(feedback)) => Act::RequestChanges(feedback),
+        (Choice::Reply, Some(answer)) => Act::Answer(answer),
+        (Choice::RequestChanges | Choice::Write | Choice::Reply, None) => {
+            let prompt_in = (!adapter.capabilities().forms).then_some(chat);
+            return ask_for_words(op, &visitor, prompt_in, &tap, &press).await;
+        }
+    };
+    Ok(TapAnswer::Done(decisions::decide(op, &visitor, &press.request, press.revision, act).await?))
+}
+
+async fn preset(op: &mut Op, visitor: &Visitor, press: &Press) -> Result<String> {
+    let (team, request, _) =
+        decisions::admit(op, visitor, &press.request, press.revision, &Act::RequestChanges(String::new())).await?;
+    if let Some(reason) = team.reasons.iter().find(|reason| Choice::reason(reason) == press.choice) {
+        return Ok(reason.clone());
+    }
+    let refusal = Refusal::Conflict("That reason is no longer on offer. Tap Request changes again.".into());
+    decisions::refuse(op, visitor, &request, refusal).await
+}
+
+/// Nobody is asked to type something that would then be refused.
+async fn ask_for_words(
+    op: &mut Op,
+    visitor: &Visitor,
+    prompt_in: Option<Chat>,
+    tap: &Tap,
+    press: &Press,
+) -> Result<TapAnswer> {
+    let act =
+        if press.choice == Choice::Reply { Act::Answer(String::new()) } else { Act::RequestChanges(String::new()) };
+    let (team, request, actor) = decisions::admit(op, visitor, &press.request, press.revision, &act).await?;
+    let wanted = match press.choice {
+        Choice::Reply => Wanted::Answer,
+        Choice::RequestChanges if !team.reasons.is_empty() => Wanted::Reason,
+        _ => Wanted::Feedback,
+    };
+    let form = |choice, title: &str, label: &str| TapAnswer::Form {
+        data: Press::on(&request, choice).to_string(),
+        title: title.into(),
+        label: label.into(),
+    };
+    Ok(match (prompt_in, wanted, actor) {
+        (Some(chat), _, Actor::Person { name, .. }) => {
+            let prompt = Post::Prompt { request: request.id.clone(), revision: request.revision, person: name, wanted };
+            let draft = Draft::new(prompt, Priority::Low).awaited();
+            draft.queue(op, Some(&team), chat, Destination::At(tap.reply_place())).await?;
+            TapAnswer::Done("Reply to the message that follows.".into())
+        }
+        (_, Wanted::Reason, _) => {
+            let question = Line::new().plain(format!("What should {} change?", request.from));
+            TapAnswer::Private { parts: vec![question.into()], buttons: prompts::reasons(&team, &request) }
+        }
+        (_, Wanted::Feedback, _) => form(Choice::Write, "Request changes", "What should change?"),
+        (_, Wanted::Answer, _) => form(Choice::Reply, "Reply", "Your answer"),
+    })
+}

@@ -1,3 +1,0 @@
-mod examples;
-mod properties;
-mod screen;

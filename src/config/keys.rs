@@ -1,0 +1,36 @@
+//! The top level of the file.
+
+use std::collections::BTreeMap;
+
+use serde::de::MapAccess;
+
+use super::checkin::CheckinKeys;
+use super::platform::{BotKeys, Key, PlatformTable};
+use super::{Person, Server, Team, Zone};
+use crate::domain::{CheckinName, PersonName, Platform, TeamName};
+
+#[derive(Default)]
+pub(super) struct FileKeys {
+    pub timezone: Option<Zone>,
+    pub server: Server,
+    pub bots: BTreeMap<Platform, BotKeys>,
+    pub people: BTreeMap<PersonName, Person>,
+    pub teams: BTreeMap<TeamName, Team>,
+    pub checkins: BTreeMap<CheckinName, CheckinKeys>,
+}
+
+impl PlatformTable for FileKeys {
+    const OTHER_KEYS: &[&str] = &["timezone", "server", "people", "teams", "checkins"];
+
+    fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
+        match key {
+            Key::Platform(adapter) => drop(self.bots.insert(adapter.platform(), table.next_value()?)),
+            Key::Other("timezone") => self.timezone = table.next_value()?,
+            Key::Other("server") => self.server = table.next_value()?,
+            Key::Other("people") => self.people = table.next_value()?,
+            Key::Other("teams") => self.teams = table.next_value()?,
+            Key::Other(_) => self.checkins = table.next_value()?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! Speaks to the bridge for a session and its teammates.
+
+use std::str::FromStr;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::client::{Client, Error, Result};
+use crate::domain::{AgentName, BadName, Priority, TeamName};
+use crate::wire::{NewNotice, NoticeView};
+
+/// What Claude Code's teammates call the session that started them.
+const LEAD: &str = "team-lead";
+
+pub struct AgentClient {
+    pub client: Client,
+    pub team: TeamName,
+    /// The session's own name on the team.
+    pub own: AgentName,
+}
+
+pub fn named<Name: FromStr<Err = BadName>>(text: &str) -> Result<Name> {
+    text.parse().map_err(|bad: BadName| Error::Input(bad.to_string()))
+}
+
+impl AgentClient {
+    pub fn path(&self, collection: &str) -> String {
+        format!("/v1/teams/{}/{collection}", self.team)
+    }
+
+    pub fn name_of(&self, teammate: Option<&str>) -> AgentName {
+        teammate.filter(|name| *name != LEAD).and_then(|name| name.parse().ok()).unwrap_or_else(|| self.own.clone())
+    }
+
+    /// Posts as the teammate. If the team or the token doesn't admit that name, posts as the session.
+    pub async fn post<Body: Serialize, Out: DeserializeOwned>(
+        &self,
+        collection: &str,
+        teammate: Option<&str>,
+        body: impl Fn(AgentName) -> Body,
+    ) -> Result<Out> {
+        let (path, name) = (self.path(collection), self.name_of(teammate));
+        match self.client.post(&path, &body(name.clone())).await {
+            Err(Error::Refused(_)) if name != self.own => self.client.post(&path, &body(self.own.clone())).await,
+            result => result,
+        }
+    }
+
+    /// Posts a notice, without sound if it is in a thread.
+    pub async fn tell(&self, teammate: Option<&str>, text: &str, thread_name: Option<&str>) -> Result<()> {
+        let notice = |from: AgentName| NewNotice {
+            text: match teammate {
+                Some(name) if name != LEAD && from == self.own => format!("{name}: {text}"),
+                _ => text.into(),
+            },
+            from,
+            priority: Some(if thread_name.is_some() { Priority::Low } else { Priority::Normal }),
+            thread: None,
+            thread_name: thread_name.map(str::to_owned),
+        };
+        self.post::<_, NoticeView>("notices", teammate, notice).await.map(drop)
+    }
+
+    /// Puts a teammate on the roster of a team that admits it. Any write does, and this one changes nothing else.
+    pub async fn enrol(&self, teammate: &str) -> Result<()> {
+        match self.client.acknowledge(&self.team, &self.name_of(Some(teammate)), Vec::new()).await {
+            Ok(_) | Err(Error::Refused(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Submits a tool call as a request, and waits for a person's decision on it.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::agent_client::AgentClient;
+use super::tool_call::{self, Call, Origin};
+use crate::client::{self, Progress};
+use crate::domain::{Addressee, AgentName, Outcome, RequestId, Span, State, headline, listed};
+use crate::wire::{Action, ActionBody, NewPlan, RequestView};
+
+/// The person may be at the desk, and needs this long to answer there before the phone rings.
+pub(super) const TERMINAL_FIRST: Span = Span(Duration::from_secs(30));
+/// How long a bridge that went away is waited for, when nobody can answer in the terminal meanwhile.
+pub const OUTAGE: Duration = Duration::from_secs(60);
+const TO_WITHDRAW: Duration = Duration::from_secs(5);
+
+#[derive(Debug)]
+pub enum Verdict {
+    /// A person's yes, with the input to use instead, if there is one.
+    Allow(Option<Value>),
+    /// A person's no, in words for the model.
+    Deny(String),
+    /// Why there is neither.
+    Undecided(String),
+}
+
+/// What the model is told when there is no decision and nobody else to ask.
+pub fn unanswered(why: &str) -> String {
+    format!("Not allowed, because no person has decided. {why} Do not work around this.")
+}
+
+/// Why nobody decided.
+pub(super) struct NoDecision(pub String);
+
+impl From<client::Error> for NoDecision {
+    fn from(error: client::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// A request that a person has settled. Nothing else can become a [`Verdict::Allow`].
+pub(super) struct Decided {
+    pub request: RequestView,
+    pub outcome: Outcome,
+}
+
+impl Decided {
+    fn who(&self) -> String {
+        listed(&self.outcome.by)
+    }
+
+    fn words(&self) -> String {
+        self.outcome.text.as_ref().map(|text| format!("\n\n{text}")).unwrap_or_default()
+    }
+}
+
+pub struct Asker<'a> {
+    agent: &'a AgentClient,
+    pub(super) origin: Origin,
+    limit: Span,
+    started: Instant,
+    /// Cancelled when the answer is no longer wanted.
+    stop: CancellationToken,
+    /// Gives up on a bridge that has been away for this long.
+    pub outage: Option<Duration>,
+    /// The plan that was last sent back. The next is its revision, so that people see what changed.
+    pub sent_back: Option<RequestId>,
+}
+
+impl<'a> Asker<'a> {
+    pub fn new(agent: &'a AgentClient, origin: Origin, limit: Span, stop: CancellationToken) -> Self {
+        Self { agent, origin, limit, started: Instant::now(), stop, outage: None, sent_back: None }
+    }
+
+    pub(super) async fn permission(&self, call: &Call<'_>) -> Result<Verdict, NoDecision> {
+        let (title, body) = tool_call::call(call, &self.origin);
+        let permission = |from| NewPlan { ring_after: Some(TERMINAL_FIRST), ..self.proposal(from, &title, &body) };
+        let decided = self.ask("permissions", permission).await?;
+        Ok(match decided.request.state {
+            State::Approved if decided.request.body == body => Verdict::Allow(None),
+            State::Approved => return Err(NoDecision("What was allowed is not what was asked.".into())),
+            _ => Verdict::Deny(format!("Denied by {}.{}", decided.who(), decided.words())),
+        })
+    }
+
+    pub(super) async fn plan(&mut self, input: &Value) -> Result<Verdict, NoDecision> {
+        let plan = input["plan"].as_str().filter(|plan| !plan.trim().is_empty());
+        let plan =
+            plan.ok_or_else(|| NoDecision("There is no plan to show: write it to the plan file first.".into()))?;
+        let title = self.origin.titled(&headline(plan));
+        let decided = match self.revise(&title, plan).await {
+            Some(revised) => self.wait(revised).await?,
+            None => self.ask("plans", |from| NewPlan { editable: true, ..self.proposal(from, &title, plan) }).await?,
+        };
+        let (who, words) = (decided.who(), decided.words());
+        Ok(match decided.request.state {
+            State::Approved => {
+                let note = if words.is_empty() { words } else { format!("\n\n## Note from {who}{words}") };
+                let mut approved = format!("{}{note}", decided.request.body);
+                // Given the text that it sent, Claude Code reads the plan file again, whatever that holds by now.
+                // Given any other, it overwrites the file.
+                if approved == plan {
+                    approved.push('\n');
+                }
+                let mut input = input.clone();
+                input["plan"] = approved.into();
+                Verdict::Allow(Some(input))
+            }
+            State::ChangesRequested => {
+                self.sent_back = Some(decided.request.id);
+                Verdict::Deny(format!("Sent back by {who}. Change the plan as follows, and present it again.{words}"))
+            }
+            _ => Verdict::Deny(format!("Rejected by {who}. Do not carry out this plan.{words}")),
+        })
+    }
+
+    async fn revise(&mut self, title: &str, plan: &str) -> Option<RequestView> {
+        let (id, client) = (self.sent_back.take()?, &self.agent.client);
+        let revise = async {
+            let author = client.request(&id).await?.from;
+            let body =
+                ActionBody { title: Some(title.into()), body: Some(plan.into()), ..ActionBody::new(author, None) };
+            client.act(&id, Action::Revise, &body).await
+        };
+        timeout(self.time_left().0, revise).await.ok()?.ok()
+    }
+
+    /// It joins no other: each call gets a decision of its own, however like another it is.
+    fn proposal(&self, from: AgentName, title: &str, body: &str) -> NewPlan {
+        let expires_in = Some(self.time_left());
+        NewPlan { from, title: title.into(), body: body.into(), expires_in, ..Default::default() }
+    }
+
+    /// In whole seconds, rounded up.
+    pub(super) fn time_left(&self) -> Span {
+        let left = self.limit.0.saturating_sub(self.started.elapsed());
+        Span(Duration::from_secs(left.as_secs().saturating_add(1)))
+    }
+
+    pub(super) async fn ask<Body: Serialize>(
+        &self,
+        collection: &str,
+        body: impl Fn(AgentName) -> Body,
+    ) -> Result<Decided, NoDecision> {
+        let submission = self.agent.post(collection, self.origin.teammate.as_deref(), body);
+        let request = timeout(self.time_left().0, submission).await.map_err(|_| NoDecision(self.timed_out()))??;
+        self.wait(request).await
+    }
+
+    fn timed_out(&self) -> String {
+        format!("No answer came within {}.", self.limit)
+    }
+
+    async fn wait(&self, request: RequestView) -> Result<Decided, NoDecision> {
+        let why = if request.to == Addressee::People.name() {
+            tokio::select! {
+                biased;
+                () = self.stop.cancelled() => "It was answered in the terminal, or the agent has moved on.".into(),
+                settled = self.outcome(&request.id) => match settled {
+                    Ok(settled) => return self.by_a_person(settled),
+                    Err(NoDecision(why)) => why,
+                },
+                () = sleep(self.time_left().0) => self.timed_out(),
+            }
+        } else {
+            format!("The plans of {} go to {}, an agent, and this takes a person.", request.from, request.to)
+        };
+        match timeout(TO_WITHDRAW, self.agent.client.withdraw(&request, &why)).await {
+            // A tap in the last moment has been told that it counts.
+            Ok(Ok(ended)) if !self.stop.is_cancelled() => self.by_a_person(ended).map_err(|_| NoDecision(why)),
+            _ => Err(NoDecision(why)),
+        }
+    }
+
+    async fn outcome(&self, id: &RequestId) -> Result<RequestView, NoDecision> {
+        let (mut away_since, gone) = (None, CancellationToken::new());
+        let observe = |progress: Progress<'_>| match (progress, self.outage) {
+            (Progress::Outage(_), Some(limit)) if away_since.get_or_insert_with(Instant::now).elapsed() > limit => {
+                gone.cancel();
+            }
+            (Progress::Outage(_), _) => {}
+            (Progress::Waiting(_), _) => away_since = None,
+        };
+        let settled = gone.run_until_cancelled(self.agent.client.outcome(id, observe)).await;
+        Ok(settled.ok_or_else(|| NoDecision("The bridge went away, and has not come back.".into()))??)
+    }
+
+    fn by_a_person(&self, request: RequestView) -> Result<Decided, NoDecision> {
+        match request.outcome.clone() {
+            Some(outcome) if outcome.via.is_personal() => Ok(Decided { request, outcome }),
+            _ if request.state == State::Expired => Err(NoDecision(self.timed_out())),
+            _ => Err(NoDecision(format!("The request was {} without a person's decision.", request.state.spoken()))),
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Puts one tool call before people. Hooks and the MCP permission tool both decide through here.
+
+pub mod agent_client;
+pub mod asker;
+mod questions;
+pub mod tool_call;
+
+use self::asker::{Asker, NoDecision, Verdict};
+use self::tool_call::{Call, PLAN_TOOL, QUESTION_TOOL};
+
+pub async fn decide(asker: &mut Asker<'_>, call: &Call<'_>) -> Verdict {
+    let verdict = match call.tool {
+        "" => Err(NoDecision("The request names no tool.".into())),
+        PLAN_TOOL => asker.plan(call.input).await,
+        QUESTION_TOOL => questions::ask(asker, call.input).await,
+        _ => asker.permission(call).await,
+    };
+    verdict.unwrap_or_else(|NoDecision(why)| Verdict::Undecided(why))
+}

@@ -1,0 +1,58 @@
+//! Tells people something that needs no answer.
+
+use crate::domain::{Destination, Event, EventKind, Note, Priority, Subject, ThreadKey, ids, refusal};
+use crate::engine::access::budget;
+use crate::engine::access::roster::Speaker;
+use crate::engine::delivery;
+use crate::engine::delivery::posting::{self, Draft};
+use crate::engine::{Op, Result, requests};
+use crate::wire::{NewNotice, NoticeView};
+
+pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<NoticeView> {
+    let Speaker { team, name, .. } = speaker;
+    refusal::filled("text", &input.text)?;
+    let named = input.thread_name.map(|name| refusal::title("thread_name", &name)).transpose()?;
+    let request = match &input.thread {
+        Some(id) => Some(requests::thread_named(op, team, id).await?),
+        None => None,
+    };
+    let in_thread = request.is_some() || named.is_some();
+    let wanted = input.priority.unwrap_or(if in_thread { Priority::Low } else { Priority::Normal });
+    let priority = budget::within_budget(op, speaker, wanted).await?;
+    let urgent = priority == Priority::Urgent;
+    if !urgent {
+        posting::require_room(op, team, request.as_ref().map_or(Subject::Notice, |request| request.kind.subject()))
+            .await?;
+    }
+
+    let note = match urgent {
+        true => Note { calls: team.first_called().to_vec(), ..Note::new("🚨", name, "(urgent)") },
+        false => Note::new(if in_thread { "💬" } else { "📣" }, name, ""),
+    };
+    let draft = Draft::note(note.saying(&input.text), priority).from(name);
+    let (chats, event) = match &request {
+        Some(request) => {
+            let chats = posting::to_thread(op, team, request, draft).await?;
+            posting::close_thread(op, team, request).await?;
+            (chats, Event::about(EventKind::Notice, request, op.now))
+        }
+        None => {
+            let destination =
+                named.map_or(Destination::Top, |name| Destination::Thread(ThreadKey::Named(team.name.clone(), name)));
+            (
+                posting::to_team(op, team, Subject::Notice, destination, draft).await?,
+                Event::new(EventKind::Notice, &team.name, op.now),
+            )
+        }
+    };
+    op.record(event.by_actor(&speaker.actor()).saying(&input.text)).await?;
+    Ok(NoticeView {
+        id: ids::random(),
+        team: team.name.clone(),
+        from: name.clone(),
+        text: input.text,
+        priority,
+        thread: input.thread,
+        delivery: chats.into_iter().map(delivery::views::pending).collect(),
+    })
+}

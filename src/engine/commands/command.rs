@@ -1,0 +1,44 @@
+//! A chat command, once its sender is known to be a member.
+
+use std::sync::Arc;
+
+use crate::config::Team;
+use crate::domain::{Chat, Event, EventKind, PersonName, Subject, Via, match_key};
+use crate::engine::Op;
+
+/// A command from a member.
+#[derive(Clone, Copy)]
+pub struct MemberCommand<'a> {
+    pub person: &'a PersonName,
+    /// The person's teams that it may be for. Never empty.
+    pub teams: &'a [Arc<Team>],
+    pub chat: Chat,
+    pub direct: bool,
+    /// What followed the command's name.
+    pub words: &'a str,
+}
+
+impl MemberCommand<'_> {
+    /// Whether the answer may speak of `subject`: others in a group read it too.
+    pub(super) fn may_show(&self, team: &Team, subject: Subject) -> bool {
+        let mut here = team
+            .chats
+            .iter()
+            .filter(|own| (own.chat.platform, own.chat.room) == (self.chat.platform, self.chat.room))
+            .peekable();
+        self.direct || here.peek().is_none() || here.any(|own| own.takes(subject))
+    }
+
+    /// Where it could be for several teams, its first word may name one.
+    pub(super) fn narrowed(self) -> Self {
+        let (first, rest) = self.words.split_once(char::is_whitespace).unwrap_or((self.words, ""));
+        match self.teams.iter().find(|team| team.name.key() == match_key(first)).filter(|_| self.teams.len() > 1) {
+            Some(team) => Self { teams: std::slice::from_ref(team), words: rest.trim(), ..self },
+            None => self,
+        }
+    }
+
+    pub(super) fn event(&self, op: &Op, kind: EventKind, team: &Team) -> Event {
+        Event::new(kind, &team.name, op.now).by(self.person, Via::Chat(self.chat.platform))
+    }
+}

@@ -1,0 +1,34 @@
+//! What a team's people can ask of the bridge from chat.
+
+pub mod command;
+mod reports;
+mod steering;
+
+use self::command::MemberCommand;
+use super::{Engine, Op, Result};
+use crate::domain::{Note, Pause};
+
+pub async fn run(op: &mut Op, engine: &Engine, name: &str, command: MemberCommand<'_>) -> Result<Vec<Note>> {
+    let command = command.narrowed();
+    match name {
+        "tell" => return Ok(vec![steering::tell(op, command).await?]),
+        "stop" => return Ok(vec![steering::stop(op, command).await?]),
+        "checkin" => return Ok(vec![steering::run_checkin(op, command).await?]),
+        _ => {}
+    }
+    let pause =
+        Pause { by: command.person.clone(), reason: Some(command.words.to_owned()).filter(|words| !words.is_empty()) };
+    let mut answers = Vec::new();
+    for team in command.teams {
+        answers.push(match name {
+            "pending" => reports::pending(op, team, command).await?,
+            "tasks" => reports::task_list(op, team, command).await?,
+            "agents" => reports::agent_list(op, team, command).await?,
+            "pause" => steering::set_pause(op, team, command, Some(pause.clone())).await?,
+            "resume" => steering::set_pause(op, team, command, None).await?,
+            "quiet" => steering::set_quiet(op, team, command).await?,
+            _ => reports::status(op, engine, team).await?,
+        });
+    }
+    Ok(answers)
+}

@@ -1,0 +1,90 @@
+//! The commands that only report: `/pending`, `/status`, `/tasks` and `/agents`.
+
+use super::command::MemberCommand;
+use crate::config::Team;
+use crate::domain::{Note, Presence, Request, Subject, TaskState, between, counted, headline, spoken, stamp};
+use crate::engine::access::roster;
+use crate::engine::attention::{quiet, waiting_list};
+use crate::engine::delivery::connections;
+use crate::engine::teamwork::tasks;
+use crate::engine::{Engine, Op, Result};
+use crate::store::{self, values};
+use crate::text::markdown::literal;
+use crate::wire::TaskView;
+
+pub(super) async fn pending(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
+    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
+    let shown = |request: &&Request| request.waits_for_people() && command.may_show(team, request.kind.subject());
+    let shown: Vec<_> = waiting.iter().filter(shown).collect();
+    Ok(match shown.len() {
+        0 => Note::new("✅", &team.name, "has nothing waiting for you."),
+        count => Note::new("⏳", &team.name, format!("has {} waiting.", counted(count, "request")))
+            .saying(waiting_list::listing(&shown, op.now)),
+    })
+}
+
+pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<Note> {
+    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
+    let for_people = waiting.iter().filter(|request| request.waits_for_people()).count();
+    let mut lines = vec![
+        format!("Waiting for people: {for_people}"),
+        format!("Waiting for agents: {}", waiting.len() - for_people),
+    ];
+    let paused = values::pause(&mut op.tx, &team.name).await?;
+    lines.extend(paused.map(|pause| literal(&pause.to_string())));
+    lines.extend(
+        quiet::until(&mut op.tx, team, op.now).await?.map(|end| format!("Quiet until {}", stamp(end, team.zone))),
+    );
+
+    let usual = lines.len();
+    for (platform, connection) in connections::all(engine, &mut op.tx).await? {
+        lines.extend(connection.problem_at(op.now).map(|_| format!("{} is not connected", platform.title())));
+    }
+    let failed = store::outbox::failed(&mut op.tx)
+        .await?
+        .iter()
+        .filter(|queued| queued.item.team.as_ref() == Some(&team.name))
+        .count();
+    lines.extend((failed > 0).then(|| format!("{} could not be delivered", counted(failed, "message"))));
+    let (icon, what) = if lines.len() == usual {
+        ("🟢", "is running well.")
+    } else {
+        ("🟠", "has a problem. See crewline status.")
+    };
+    Ok(Note::new(icon, &team.name, what).saying(lines.join("\n")))
+}
+
+pub(super) async fn task_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
+    let mut tasks = tasks::list(&mut op.tx, &team.name).await?;
+    tasks.retain(|view| view.task.state != TaskState::Completed);
+    let line = |view: &TaskView| {
+        let owner = view.task.owner.as_ref().map(|owner| format!(" · {owner}")).unwrap_or_default();
+        format!("{} {}", view.icon(), literal(&format!("{}{owner}", headline(&view.task.title))))
+    };
+    let lines: Vec<_> = tasks.iter().filter(|_| command.may_show(team, Subject::Handoff)).map(line).collect();
+    Ok(Note::new("🗂", &team.name, format!("has {}.", counted(tasks.len(), "open task"))).saying(lines.join("\n")))
+}
+
+pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
+    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
+    let tasks = store::tasks::unfinished(&mut op.tx, &team.name).await?.0;
+    let line = |agent: Presence| {
+        let jobs = waiting
+            .iter()
+            .filter(|request| request.work().is_some() && request.to.agent() == Some(&agent.name))
+            .map(|request| (&request.title, request.kind.subject()));
+        let claimed =
+            tasks.iter().filter(|task| task.state == TaskState::InProgress && task.owner.as_ref() == Some(&agent.name));
+        let doing = match jobs.chain(claimed.map(|task| (&task.title, Subject::Handoff))).next() {
+            Some((title, subject)) if command.may_show(team, subject) => format!("on {}", headline(title)),
+            Some(_) => "busy".into(),
+            None if agent.shut_down => "shut down".into(),
+            None => "idle".into(),
+        };
+        let seen =
+            agent.last_seen.map_or("not seen yet".into(), |seen| format!("seen {} ago", spoken(between(seen, op.now))));
+        format!("**{}** · {} · {seen}", literal(agent.name.as_str()), literal(&doing))
+    };
+    let lines: Vec<_> = roster::everyone(&mut op.tx, team).await?.into_iter().map(line).collect();
+    Ok(Note::new("🤖", &team.name, format!("has {}.", counted(lines.len(), "agent"))).saying(lines.join("\n")))
+}

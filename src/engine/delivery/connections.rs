@@ -1,0 +1,49 @@
+//! How each platform's connection is doing, whichever replica holds it.
+
+use std::time::Duration;
+
+use crate::domain::{Connection, Platform};
+use crate::engine::Engine;
+use crate::store::{self, Db, Lease, values};
+
+/// A busy connection changes with every poll.
+const PUBLISH_AT_MOST_EVERY: Duration = Duration::from_millis(250);
+
+/// Every configured platform's connection, whichever replica holds it.
+pub async fn all(engine: &Engine, db: &mut Db) -> store::Result<Vec<(Platform, Connection)>> {
+    let mut all = Vec::new();
+    for platform in engine.config().platforms() {
+        let mut connection = engine.health.connection(platform);
+        if engine.store.is_shared() && !connection.as_ref().is_some_and(|connection| connection.leased) {
+            if Lease::is_taken(db, platform.key()).await? {
+                connection = values::connection(platform).get(db).await?;
+            } else if connection.is_none() {
+                connection = Some(Connection { problem: Some("no replica holds it".into()), ..Connection::default() });
+            }
+        }
+        all.push((platform, connection.unwrap_or_default()));
+    }
+    Ok(all)
+}
+
+/// Keeps the other replicas told about a connection that this one holds.
+pub async fn publish(engine: &Engine, platform: Platform) {
+    if !engine.store.is_shared() {
+        return;
+    }
+    let (mut published, mut changes) = (None, engine.health.watch());
+    loop {
+        let current = engine.health.connection(platform).unwrap_or_default();
+        if published.as_ref() == Some(&current) {
+            let _ = changes.changed().await;
+            continue;
+        }
+        let publish = async {
+            let mut tx = engine.store.write().await?;
+            values::connection(platform).set(&mut tx, &current).await?;
+            tx.commit().await
+        };
+        published = publish.await.is_ok().then_some(current);
+        tokio::time::sleep(PUBLISH_AT_MOST_EVERY).await;
+    }
+}

@@ -1,0 +1,46 @@
+//! How far a card has got in each chat.
+
+use crate::domain::{Chat, Destination, Post, Request, Role};
+use crate::platforms;
+use crate::store::{self, Db};
+use crate::wire::{Delivery, DeliveryState};
+
+pub fn pending(chat: Chat) -> Delivery {
+    Delivery {
+        platform: chat.platform,
+        chat: chat.room.to_string(),
+        state: DeliveryState::Pending,
+        uncertain: false,
+        error: None,
+    }
+}
+
+pub async fn of_request(db: &mut Db, request: &Request) -> store::Result<Vec<Delivery>> {
+    let mut chats: Vec<(Chat, Delivery)> = Vec::new();
+    let mut note = |chat: Chat, found: Delivery| match chats.iter_mut().find(|(known, _)| *known == chat) {
+        Some((_, known)) if known.state < found.state => *known = found,
+        Some(_) => {}
+        None => chats.push((chat, found)),
+    };
+    // The outbox is read first: a card that lands between the two reads is then seen twice, not missed.
+    for queued in store::outbox::about(db, &request.id).await? {
+        let item = queued.item;
+        let state = match (&item.post, &item.progress.error) {
+            _ if item.destination == Destination::Direct => continue,
+            (_, Some(_)) => DeliveryState::Failed,
+            (Post::Card { .. }, None) => DeliveryState::Pending,
+            _ => continue,
+        };
+        note(
+            item.chat,
+            Delivery { state, uncertain: item.progress.uncertain, error: item.progress.error, ..pending(item.chat) },
+        );
+    }
+    for copy in store::messages::of(db, &request.id).await? {
+        if matches!(copy.role, Role::Card { .. }) && !copy.direct {
+            note(copy.chat, Delivery { state: DeliveryState::Sent, uncertain: copy.uncertain, ..pending(copy.chat) });
+        }
+    }
+    chats.sort_by_key(|(chat, _)| (platforms::names().position(|name| name == chat.platform), chat.room.0.as_number()));
+    Ok(chats.into_iter().map(|(_, delivery)| delivery).collect())
+}

@@ -1,0 +1,20 @@
+//! What one part of the engine reports for the parts above it to react to.
+
+use crate::config::Team;
+use crate::domain::{AgentName, Request, Run};
+
+pub enum Happened<'a> {
+    /// A new request has been stored and shown.
+    Opened(&'a Team, &'a Request),
+    /// A revision's card has been posted, and it waits for people.
+    ShownToPeople(&'a Team, &'a Request),
+    /// Its card is already there, and it has become people's turn or more urgent.
+    NeedsPeopleNow(&'a Team, &'a Request),
+    GivenToAgent(&'a Team, &'a Request),
+    Accepted(&'a Team, &'a Request),
+    Settled(&'a Team, &'a Request),
+    /// An agent that had been asked for its status has spoken.
+    HeardAgain(&'a Team, &'a AgentName),
+    QuietEnded(&'a Team),
+    RunEnded(&'a Run),
+}

@@ -1,0 +1,64 @@
+//! How an agent is started: by its own section of the config, or by the check-in that discovered its file.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::config::{Checkin, Config, Team};
+use crate::discovery::{self, Discovery, Found};
+use crate::domain::{AgentName, Span};
+use crate::runner::{Launch, Persona};
+use crate::store::{self, Db};
+
+const TIMEOUT: Span = Span::minutes(60);
+
+#[derive(Clone)]
+pub struct LaunchSettings {
+    pub launch: Launch,
+    pub persona: Option<Persona>,
+    pub cwd: PathBuf,
+    pub timeout: Span,
+}
+
+impl LaunchSettings {
+    /// An agent's own launch keys come before those of the check-in that `found` it.
+    pub fn of(config: &Config, team: &Team, agent: &AgentName, found: Option<(&Checkin, &Found)>) -> Option<Self> {
+        let settings = team.agents.get(agent);
+        let own = settings.and_then(|agent| agent.launch.as_ref());
+        Some(Self {
+            launch: own.or(found.and_then(|(checkin, _)| checkin.launch.as_ref()))?.clone(),
+            persona: found.map(|(_, found)| found.persona.clone()),
+            cwd: config.base.join(settings.and_then(|agent| agent.cwd.clone()).unwrap_or_default()),
+            timeout: settings.and_then(|agent| agent.timeout).unwrap_or(TIMEOUT),
+        })
+    }
+}
+
+pub enum Source {
+    Config,
+    File(Arc<Checkin>),
+}
+
+/// `None` for an agent that only reads its inbox.
+pub async fn source(db: &mut Db, config: &Config, team: &Team, agent: &AgentName) -> store::Result<Option<Source>> {
+    let has_own = team.agents.get(agent).is_some_and(|agent| agent.launch.is_some());
+    let discovered = store::agents::get(db, &team.name, agent).await?.and_then(|presence| presence.discovered);
+    let checkin = discovered.and_then(|discovered| config.checkins.get(&discovered.checkin));
+    Ok(match checkin.filter(|checkin| has_own || checkin.launch.is_some()) {
+        Some(checkin) => Some(Source::File(checkin.clone())),
+        None => has_own.then_some(Source::Config),
+    })
+}
+
+impl Source {
+    /// Reads the agent's file afresh.
+    pub async fn launch_settings(self, config: &Arc<Config>, team: &Team, agent: &AgentName) -> Option<LaunchSettings> {
+        let Self::File(checkin) = self else { return LaunchSettings::of(config, team, agent, None) };
+        let found = discover(config, &checkin).await.agents.into_iter().find(|found| found.name == *agent);
+        LaunchSettings::of(config, team, agent, found.as_ref().map(|found| (&*checkin, found)))
+    }
+}
+
+pub async fn discover(config: &Arc<Config>, checkin: &Arc<Checkin>) -> Discovery {
+    let (config, checkin) = (config.clone(), checkin.clone());
+    tokio::task::spawn_blocking(move || discovery::discover(&checkin.search(&config.base))).await.unwrap_or_default()
+}

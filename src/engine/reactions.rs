@@ -1,0 +1,28 @@
+//! The one place where something that happened in a lower folder has its effect in a higher one.
+
+use futures::future::BoxFuture;
+
+use super::attention::reminders;
+use super::happened::Happened;
+use super::teamwork::{follow_ups, watchdog};
+use super::upkeep::metrics;
+use super::{Op, Result, checkins, launches};
+
+pub fn react<'a>(op: &'a mut Op, happened: Happened<'a>) -> BoxFuture<'a, Result<()>> {
+    Box::pin(async move {
+        match happened {
+            Happened::Opened(team, request) => launches::queue(op, team, request).await,
+            Happened::ShownToPeople(team, request) => reminders::begin(op, team, request).await,
+            Happened::NeedsPeopleNow(team, request) => reminders::call_now(op, team, request).await,
+            Happened::GivenToAgent(team, request) => follow_ups::begin(op, team, request).await,
+            Happened::Accepted(team, request) => follow_ups::moved_on(op, team, request).await,
+            Happened::Settled(team, request) => {
+                metrics::count_decision(op, request).await?;
+                follow_ups::moved_on(op, team, request).await
+            }
+            Happened::HeardAgain(team, agent) => watchdog::heard_again(op, team, agent).await,
+            Happened::QuietEnded(team) => checkins::release_held(op, team).await,
+            Happened::RunEnded(run) => metrics::count_run(op, run).await,
+        }
+    })
+}

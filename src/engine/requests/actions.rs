@@ -1,0 +1,104 @@
+//! What agents do to requests.
+
+use super::comments;
+use crate::domain::{Act, Event, EventKind, Grant, Kind, Refusal, Request, RequestId, refusal};
+use crate::engine::access::roster::{self, Speaker};
+use crate::engine::{Error, Op, Result, requests};
+use crate::wire::{Action, ActionBody};
+
+pub async fn perform(op: &mut Op, grant: &Grant, id: &RequestId, action: Action, input: ActionBody) -> Result<Request> {
+    let (team, request) = requests::load(op, id).await?;
+    let speaker = roster::speaker(op, grant, &team.name, &input.from).await?;
+    perform_as(op, &speaker, request, action, input).await
+}
+
+pub async fn perform_as(
+    op: &mut Op,
+    speaker: &Speaker,
+    mut request: Request,
+    action: Action,
+    input: ActionBody,
+) -> Result<Request> {
+    let team = speaker.team.clone();
+    let actor = speaker.actor();
+    let text = input.text.filter(|text| !text.trim().is_empty());
+    refusal::bounded("text", text.as_deref().unwrap_or_default())?;
+    let words = text.clone().unwrap_or_default();
+
+    let act = match action {
+        Action::Comment => {
+            refusal::filled("text", &words)?;
+            comments::add(op, &team, &request, &actor, &words).await?;
+            return Ok(request);
+        }
+        Action::Collect if speaker.name != request.from => {
+            return Err(Refusal::Forbidden(format!("Only {}, the author, collects the outcome.", request.from)).into());
+        }
+        Action::Collect => {
+            if !request.state.is_waiting() && request.fingerprint.take().is_some() {
+                op.save(&mut request).await?;
+            }
+            return Ok(request);
+        }
+        Action::Withdraw => Act::Withdraw(text),
+        Action::Revise => {
+            let title = input.title.map(|title| refusal::title("title", &title)).transpose()?;
+            Act::Revise { title, body: input.body.unwrap_or_default() }
+        }
+        Action::Accept => Act::Accept(text),
+        Action::Complete => Act::Complete(text),
+        Action::Decline => Act::Decline(match input.alternatives {
+            Some(alternatives) if text.is_some() => format!("{words}\n\n**Alternatives:** {alternatives}"),
+            _ => words,
+        }),
+        Action::Fail => Act::Fail(words),
+        Action::Approve => Act::Approve { note: text, edited: None },
+        Action::RequestChanges => Act::RequestChanges(words),
+        Action::Reject => Act::Reject(text),
+        Action::Answer => Act::Answer(words),
+        Action::Report => Act::Report { ok: input.ok.unwrap_or_default(), text },
+    };
+
+    // Who and when come before what, so that the wrong actor is told so whatever they sent.
+    if let Err(refusal) = request.permits(&actor, &act, &team.authority()) {
+        if matches!(refusal, Refusal::Forbidden(_)) {
+            op.record(Event::about(EventKind::Refused, &request, op.now).by_actor(&actor).saying(refusal.to_string()))
+                .await?;
+        }
+        return Err(op.refuse_on_record(refusal));
+    }
+    let is_stale = match input.revision {
+        Some(seen) => seen != request.revision,
+        None => matches!(act, Act::Approve { .. }) && has_missed_revision(op, speaker, &request).await?,
+    };
+    if is_stale {
+        let detail = format!(
+            "It has been revised, and is now at revision {}. Read that first, and acknowledge its mail.",
+            request.revision
+        );
+        return Err(Error::Refused(Refusal::Conflict(detail)));
+    }
+    match &act {
+        Act::Revise { body, .. } => refusal::filled("body", body)?,
+        Act::Decline(text) | Act::RequestChanges(text) | Act::Answer(text) => refusal::filled("text", text)?,
+        Act::Reject(None) if request.kind == Kind::Shutdown => {
+            return Err(Refusal::invalid("content", "Say why you can't shut down yet, and how long you need.").into());
+        }
+        Act::Report { .. } if input.ok.is_none() => {
+            return Err(Refusal::invalid("ok", "Say whether the work was done, with `ok` as true or false.").into());
+        }
+        _ => {}
+    }
+    requests::act(op, &team, &mut request, &actor, act).await?;
+    Ok(request)
+}
+
+/// Whether the text was replaced while it waited, and the agent has yet to read the new one.
+async fn has_missed_revision(op: &mut Op, speaker: &Speaker, request: &Request) -> Result<bool> {
+    let replaced = request.approval().and_then(|approval| approval.earlier.last());
+    if replaced.is_none_or(|replaced| replaced.outcome.is_some()) {
+        return Ok(false);
+    }
+    let unread = crate::store::mail::about(&mut op.tx, &request.team, &speaker.name, &request.id).await?;
+    Ok(unread.iter().any(|mail| mail.kind == request.kind.into() && mail.revision == Some(request.revision)))
+}

@@ -1,0 +1,99 @@
+//! What people do to requests, wherever they do it. A refused attempt goes on record.
+
+use std::sync::Arc;
+
+use crate::config::{Config, Team};
+use crate::domain::lifecycle::{Change, NOT_YOURS};
+use crate::domain::{
+    Act, Actor, Event, EventKind, Kind, PersonName, Platform, Refusal, Request, RequestId, State, UserId, Via, counted,
+    refusal,
+};
+use crate::engine::{Op, Result, requests};
+
+/// Someone at a button.
+#[derive(Clone, Debug)]
+pub struct Visitor {
+    /// `None` when the config doesn't know the account.
+    pub person: Option<PersonName>,
+    /// What the audit log calls someone unknown.
+    pub account: String,
+    pub via: Via,
+}
+
+impl Visitor {
+    pub fn in_chat(config: &Config, platform: Platform, user: UserId) -> Self {
+        let person = config.person_with(platform, user).cloned();
+        Self { person, account: format!("{platform}:{user}"), via: Via::Chat(platform) }
+    }
+}
+
+type Admitted = (Arc<Team>, Request, Actor);
+
+/// Checks that the visitor may do `act` to this revision now, without doing it.
+pub async fn admit(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32, act: &Act) -> Result<Admitted> {
+    let (team, request) = requests::load(op, id).await?;
+    let actor = visitor.person.clone().map(|name| Actor::Person { name, via: visitor.via });
+    let verdict = actor.ok_or_else(|| Refusal::Forbidden(NOT_YOURS.into())).and_then(|actor| {
+        request.permits(&actor, act, &team.authority())?;
+        if revision != request.revision {
+            let detail = format!(
+                "This is an old version. {} has revised it: use the card for revision {}.",
+                request.from, request.revision
+            );
+            return Err(Refusal::Conflict(detail));
+        }
+        Ok(actor)
+    });
+    match verdict {
+        Ok(actor) => Ok((team, request, actor)),
+        Err(refusal) => refuse(op, visitor, &request, refusal).await,
+    }
+}
+
+/// Refuses the visitor, on record.
+pub async fn refuse<T>(op: &mut Op, visitor: &Visitor, request: &Request, refusal: Refusal) -> Result<T> {
+    let who = visitor.person.as_ref().map_or(visitor.account.as_str(), PersonName::as_str);
+    op.record(Event::about(EventKind::Refused, request, op.now).by(who, visitor.via).saying(refusal.to_string()))
+        .await?;
+    Err(op.refuse_on_record(refusal))
+}
+
+/// Checks that the acts would go through in turn, without doing any. A refusal on record keeps whatever was written
+/// before it, so this comes before the first write.
+pub async fn dry_run(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32, acts: &[Act]) -> Result<Admitted> {
+    let (team, request, actor) = admit(op, visitor, id, revision, acts.last().unwrap_or(&Act::Confirm)).await?;
+    let mut trial = request.clone();
+    let tried = acts.iter().try_for_each(|act| {
+        if let Act::RequestChanges(text) | Act::Answer(text) | Act::Approve { edited: Some(text), .. } = act {
+            refusal::filled("text", text)?;
+        }
+        trial.apply(&actor, act.clone(), &team.authority(), op.now).map(drop)
+    });
+    match tried {
+        Ok(()) => Ok((team, request, actor)),
+        Err(refusal) => refuse(op, visitor, &request, refusal).await,
+    }
+}
+
+/// Does `act`, and returns what to tell the visitor.
+pub async fn decide(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32, act: Act) -> Result<String> {
+    let (team, mut request, actor) = dry_run(op, visitor, id, revision, std::slice::from_ref(&act)).await?;
+    let change = requests::act(op, &team, &mut request, &actor, act).await?;
+    let votes = request.approval().map_or(0, |approval| approval.votes.len());
+    let missing = counted(request.quorum(&team.authority()).saturating_sub(votes), "more approval");
+    let from = &request.from;
+    Ok(match (change, request.state) {
+        (Change::Voted | Change::Revised, _) => format!("Your approval is in. It needs {missing}."),
+        (Change::None, State::Open) => format!("You have already approved. It needs {missing}."),
+        (Change::PassedOn, _) => format!("Approved. It goes on to {}.", request.to.name()),
+        (Change::Ticked, _) => "Tap Done when you have chosen.".into(),
+        (Change::None, _) => "Someone has already acknowledged it.".into(),
+        (_, State::Acknowledged) => "Acknowledged. Nobody else will be called.".into(),
+        (_, State::Approved) if request.kind == Kind::Permission => format!("Allowed. {from} can go ahead."),
+        (_, State::Approved) => format!("Approved. {from} can go ahead."),
+        (_, State::Rejected) if request.kind == Kind::Permission => format!("Denied. {from} has been told."),
+        (_, State::Rejected) => format!("Rejected. {from} has been told."),
+        (_, State::ChangesRequested) => format!("Your feedback is on its way to {from}."),
+        _ => format!("Your answer is on its way to {from}."),
+    })
+}

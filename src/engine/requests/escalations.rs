@@ -1,0 +1,54 @@
+//! Questions for people, or for an agent higher up.
+
+use crate::domain::{Addressee, Detail, Kind, Question, Refusal, Request, limits, refusal};
+use crate::engine::access::roster::{self, Speaker};
+use crate::engine::{Op, Result, requests};
+use crate::wire::NewEscalation;
+
+pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Result<Request> {
+    let Speaker { team, name, .. } = speaker;
+    let title = refusal::title("title", &input.title)?;
+    let body = input.body.unwrap_or_default();
+    refusal::bounded("body", &body)?;
+    let options = checked_options(&input.options)?;
+
+    let climbs = input.to.as_ref().is_some_and(|to| to.key() == "supervisor" && team.declared(to).is_none());
+    let to = match &input.to {
+        Some(_) if climbs => team.supervisor_of(name).cloned().map_or(Addressee::People, Addressee::Agent),
+        Some(to) if to.key() != "people" => Addressee::Agent(roster::recipient(op, speaker, to, "to").await?.name),
+        _ => Addressee::People,
+    };
+    let base = Request::new(Kind::Escalation, team.name.clone(), name.clone(), to, op.now);
+    let multiple = input.multiple && !options.is_empty();
+    let request = Request {
+        title,
+        body,
+        priority: input.priority.unwrap_or(base.priority),
+        expires_in: input.expires_in,
+        ring_after: input.ring_after,
+        thread: input.thread,
+        joinable: input.join,
+        detail: Detail::Question(Question { options, multiple, climbs, ..Question::default() }),
+        ..base
+    };
+    requests::open(op, speaker, request).await
+}
+
+fn checked_options(options: &[String]) -> Result<Vec<String>, Refusal> {
+    if options.len() > limits::OPTIONS {
+        let detail = format!(
+            "`options` is over the limit of {}. Offer fewer: people can also answer in words.",
+            limits::OPTIONS
+        );
+        return Err(Refusal::invalid("options", detail));
+    }
+    let mut checked = Vec::new();
+    for option in options {
+        let option = refusal::title("options", option)?;
+        if checked.contains(&option) {
+            return Err(Refusal::invalid("options", format!("The option \"{option}\" is there twice. Remove one.")));
+        }
+        checked.push(option);
+    }
+    Ok(checked)
+}

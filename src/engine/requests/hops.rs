@@ -1,0 +1,100 @@
+//! Stops work that agents keep passing on, and asks people about it once.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use crate::domain::{Addressee, AgentName, Chain, Detail, Kind, Question, Refusal, Request, between, earlier};
+use crate::engine::access::roster::Speaker;
+use crate::engine::{Op, Result, requests};
+use crate::store;
+use crate::text::markdown::literal;
+
+/// A handoff that was finished this soon after it came was passed on, not worked on.
+const BOUNCED_WITHIN: Duration = Duration::from_secs(2 * 60);
+/// An unfinished handoff that is older than this no longer explains what its holder does.
+const HELD_FOR: Duration = Duration::from_secs(3600);
+
+const GO_ON: &str = "Let it go on";
+const STOP: &str = "Stop here";
+
+pub fn arrows<T: Display>(agents: impl IntoIterator<Item = T>) -> String {
+    agents.into_iter().map(|agent| agent.to_string()).collect::<Vec<_>>().join(" → ")
+}
+
+/// The chain that a new call or handoff to `to` is part of, if any led to it. Past the team's limit it is refused.
+pub async fn extend(op: &mut Op, speaker: &Speaker, to: &AgentName) -> Result<Option<Chain>> {
+    let Some(parent) = parent(op, speaker).await? else { return Ok(None) };
+    let inherited = parent.work().and_then(|work| work.chain.clone());
+    let mut chain = inherited.unwrap_or_else(|| Chain { first: parent.id.clone(), authors: Vec::new() });
+    chain.authors.push(parent.from.clone());
+    // Work that is back with whoever began it, and now goes to someone new, is the next piece of a fan-out.
+    if speaker.launch.is_none() && chain.authors.first() == Some(&speaker.name) && !chain.authors.contains(to) {
+        return Ok(None);
+    }
+    let limit = speaker.team.limits.hops;
+    if chain.authors.len() < limit as usize {
+        return Ok(Some(chain));
+    }
+
+    let path = arrows(chain.authors.iter().chain([&speaker.name]));
+    let mut first = store::requests::get(&mut op.tx, &chain.first).await?.unwrap_or_else(|| parent.clone());
+    match first.work().and_then(|work| work.escalation.clone()) {
+        Some(id) => {
+            let outcome = store::requests::get(&mut op.tx, &id).await?.and_then(|question| question.outcome);
+            if outcome.is_some_and(|outcome| outcome.option.as_deref() == Some(GO_ON)) {
+                return Ok(None);
+            }
+        }
+        None => {
+            let question = ask_people(op, speaker, &parent, &path, to).await?;
+            if let Detail::Work(work) = &mut first.detail {
+                work.escalation = Some(question.id);
+            }
+            store::requests::put(&mut op.tx, &first).await?;
+        }
+    }
+    Err(op.refuse_on_record(Refusal::TooMany(format!(
+        "This work is at the limit of {limit} hops ({path}), so it can't be passed on again. Do it yourself, or decline \
+         it with the reason. The team's people have been asked, and their answer will be in your inbox."
+    ))))
+}
+
+/// The work that the speaker is acting on.
+async fn parent(op: &mut Op, speaker: &Speaker) -> Result<Option<Request>> {
+    let now = op.now;
+    let mut candidates = match &speaker.launch {
+        Some(id) => Vec::from_iter(store::requests::get(&mut op.tx, id).await?),
+        None => {
+            let since = earlier(now, BOUNCED_WITHIN);
+            let mut lately = store::requests::lately_for(&mut op.tx, &speaker.team.name, &speaker.name, since).await?;
+            lately.retain(|request| match (request.kind, request.state.is_waiting()) {
+                (Kind::Handoff, true) => between(request.created_at, now) < HELD_FOR,
+                (Kind::Handoff, false) => request.created_at > since,
+                // The answer to a call ends that exchange.
+                (_, is_waiting) => is_waiting,
+            });
+            lately
+        }
+    };
+    candidates.retain(|request| request.work().is_some_and(|work| work.run.is_none()));
+    let hops = |request: &Request| request.work().and_then(|work| Some(work.chain.as_ref()?.authors.len()));
+    Ok(candidates.into_iter().max_by_key(|request| (request.created_at, hops(request))))
+}
+
+/// The question is in the stopped agent's name, so that the answer reaches it.
+async fn ask_people(op: &mut Op, speaker: &Speaker, held: &Request, path: &str, to: &AgentName) -> Result<Request> {
+    let Speaker { team, name, .. } = speaker;
+    let ([stopped, to, work, path], limit) =
+        ([name.as_str(), to.as_str(), &held.title, path].map(literal), team.limits.hops);
+    let body = format!(
+        "The bridge stopped {stopped} from passing it on to {to}, at the limit of {limit} hops.\n\n\
+         **Work:** {work}\n**Path:** {path}"
+    );
+    let question = Request {
+        title: "This work keeps being passed on. Should it go on?".into(),
+        body,
+        detail: Detail::Question(Question { options: vec![STOP.into(), GO_ON.into()], ..Question::default() }),
+        ..Request::new(Kind::Escalation, team.name.clone(), name.clone(), Addressee::People, op.now)
+    };
+    requests::open(op, &Speaker::bridge(team.clone()), question).await
+}

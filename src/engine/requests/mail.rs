@@ -1,0 +1,64 @@
+//! What requests write to agents' inboxes.
+
+use crate::domain::launch::call_prompt;
+use crate::domain::{AgentName, Kind, Mail, MailKind, Outcome, Request, State, listed};
+use crate::engine::{Op, Result};
+use crate::store::{self, Db};
+
+/// Puts a request before the agent that must answer it.
+pub async fn ask(op: &mut Op, request: &Request, agent: &AgentName) -> Result<()> {
+    let text = match (request.kind, request.question().filter(|question| !question.options.is_empty())) {
+        (Kind::Call, _) => call_text(&mut op.tx, request).await?,
+        (Kind::Handoff | Kind::Shutdown, _) => request.body.clone(),
+        (_, Some(question)) => {
+            format!("{}\n\n{}\n\nOptions:\n- {}", request.title, request.body, question.options.join("\n- "))
+        }
+        (_, None) => format!("{}\n\n{}", request.title, request.body).trim_end().into(),
+    };
+    let handoff = request.work().and_then(|work| work.brief.as_deref().cloned());
+    let mail = Mail { handoff, ..Mail::new(request.kind.into(), &request.from, text, op.now).about(request) };
+    op.mail(&request.team, agent, mail).await
+}
+
+/// Tells `reader` the state that a request has come to.
+pub async fn update(op: &mut Op, request: &Request, reader: &AgentName, by: &str, words: &str) -> Result<()> {
+    let text = match words {
+        "" => format!("The {} \"{}\" is now {}.", request.kind, request.title, request.verdict()),
+        words => words.into(),
+    };
+    op.mail(&request.team, reader, Mail::new(MailKind::Update, by, text, op.now).about(request)).await
+}
+
+/// Tells each side that didn't bring the outcome about.
+pub async fn announce_outcome(op: &mut Op, request: &Request, outcome: &Outcome) -> Result<()> {
+    let by = if outcome.by.is_empty() { AgentName::bridge().to_string() } else { listed(&outcome.by) };
+    let words = outcome.answer().unwrap_or_default();
+    let chose_it = |agent: &AgentName| outcome.by.iter().any(|name| name == agent.as_str());
+    // The author of a call or a permission is blocked on it, and would hear twice.
+    if !matches!(request.kind, Kind::Call | Kind::Permission) && !chose_it(&request.from) {
+        update(op, request, &request.from, &by, words).await?;
+    }
+    match request.to.agent() {
+        // A call that is over is no use to an agent that never picked it up.
+        Some(agent) if request.kind == Kind::Call => {
+            Ok(store::mail::recall(&mut op.tx, &request.team, agent, &request.id).await?)
+        }
+        Some(agent) if !chose_it(agent) && request.state != State::Failed => {
+            update(op, request, agent, &by, words).await
+        }
+        _ => Ok(()),
+    }
+}
+
+/// What the target of a call is given: its text, after the conversation that it continues.
+pub async fn call_text(db: &mut Db, call: &Request) -> store::Result<String> {
+    let before = |call: &Request| call.work().and_then(|work| work.follows.clone());
+    let mut earlier = Vec::new();
+    while let Some(id) = before(earlier.last().unwrap_or(call))
+        && let Some(turn) = store::requests::get(db, &id).await?
+    {
+        earlier.push(turn);
+    }
+    earlier.reverse();
+    Ok(call_prompt(call, &earlier))
+}

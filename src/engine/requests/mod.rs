@@ -1,0 +1,254 @@
+//! The mechanism that every kind of request shares: opening it, changing it, and all that follows from an outcome.
+
+pub mod actions;
+pub mod calls;
+pub mod comments;
+pub mod decisions;
+pub mod escalations;
+pub mod handoffs;
+mod hops;
+pub mod mail;
+pub mod plans;
+pub mod reviews;
+pub mod views;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::access::budget;
+use super::access::roster::{self, Speaker};
+use super::delivery::posting::{self, Draft};
+use super::happened::Happened;
+use super::{Op, Result};
+use crate::config::Team;
+use crate::domain::lifecycle::Change;
+use crate::domain::{
+    Act, Actor, Detail, Event, EventKind, Kind, Note, Outcome, Priority, Refusal, Request, RequestId, State, Time,
+    Timer, later, listed,
+};
+use crate::store;
+
+pub fn unknown(id: &RequestId) -> Refusal {
+    Refusal::NotFound(format!("There is no request `{id}`."))
+}
+
+/// Loads a request to act on. One whose time is up expires first, whether or not its timer has fired.
+pub async fn load(op: &mut Op, id: &RequestId) -> Result<(Arc<Team>, Request)> {
+    let mut request = store::requests::get(&mut op.tx, id).await?.ok_or_else(|| unknown(id))?;
+    let team = op.config.team(&request.team)?;
+    if request.state.is_waiting() && request.expires_at.is_some_and(|deadline| deadline <= op.now) {
+        let outcome = Outcome::of_bridge(None, op.now);
+        end(op, &team, &mut request, State::Expired, outcome).await?;
+    }
+    Ok((team, request))
+}
+
+/// The request that a caller named as `thread`.
+pub async fn thread_named(op: &mut Op, team: &Team, id: &RequestId) -> Result<Request> {
+    let found = store::requests::get(&mut op.tx, id).await?.filter(|request| request.team == team.name);
+    let detail = || format!("`thread` must be the id of one of this team's requests, and `{id}` is none.");
+    Ok(found.ok_or_else(|| Refusal::invalid("thread", detail()))?)
+}
+
+/// Stores a new request and tells everyone that it concerns. A repeat of one that may be joined returns that one.
+pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Result<Request> {
+    let team = &speaker.team;
+    if let Some(thread) = &request.thread {
+        request.thread = Some(thread_named(op, team, thread).await?.root().clone());
+    }
+    if let (Some(work), Some(target)) = (request.work(), request.to.agent())
+        && work.run.is_none()
+    {
+        roster::require_running(op, team).await?;
+        roster::require_present(op, team, target).await?;
+    }
+    if request.joinable || request.kind == Kind::Escalation {
+        let fingerprint = request.content_hash();
+        if let Some(earlier) = join(op, speaker, &request, &fingerprint).await? {
+            return Ok(earlier);
+        }
+        request.fingerprint = Some(fingerprint);
+    }
+    request.priority = budget::within_budget(op, speaker, request.priority).await?;
+    request.expires_in = request.expires_in.or(team.expires_in);
+    request.expires_at = request.expires_in.map(|span| later(op.now, span.0));
+    op.save(&mut request).await?;
+    op.record(Event::about(EventKind::Submitted, &request, op.now).by_actor(&speaker.actor()).saying(&request.title))
+        .await?;
+    present(op, team, &request).await?;
+    op.react(Happened::Opened(team, &request)).await?;
+    Ok(request)
+}
+
+async fn join(op: &mut Op, speaker: &Speaker, repeat: &Request, fingerprint: &str) -> Result<Option<Request>> {
+    let Some(found) = store::requests::with_fingerprint(&mut op.tx, fingerprint).await? else { return Ok(None) };
+    let (team, mut earlier) = load(op, &found.id).await?;
+    if !earlier.state.is_waiting() {
+        if repeat.joinable && earlier.fingerprint.is_some() && is_fresh(&earlier, op.now) {
+            return Ok(Some(earlier));
+        }
+        earlier.fingerprint = None;
+        op.save(&mut earlier).await?;
+        return Ok(None);
+    }
+    // An urgent repeat must not vanish into a card that has already made its quieter sound.
+    if repeat.priority > earlier.priority && budget::can_afford(op, speaker, repeat.priority).await? {
+        earlier.priority = budget::within_budget(op, speaker, repeat.priority).await?;
+        op.react(Happened::NeedsPeopleNow(&team, &earlier)).await?;
+    }
+    earlier.joinable |= repeat.joinable;
+    if let (Detail::Question(question), false) = (&mut earlier.detail, repeat.joinable) {
+        question.repeats += 1;
+        op.record(Event::about(EventKind::Repeated, &earlier, op.now).by_actor(&speaker.actor())).await?;
+        posting::refresh(op, &team, &earlier).await?;
+    }
+    op.save(&mut earlier).await?;
+    Ok(Some(earlier))
+}
+
+/// Puts the current revision before whoever must answer it.
+async fn present(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
+    if let Some(deadline) = request.expires_at {
+        store::timers::set(&mut op.tx, &Timer::Expire(request.id.clone()), deadline).await?;
+    }
+    posting::to_thread(op, team, request, Draft::card(request)).await?;
+    match request.to.agent() {
+        Some(_) => pass_on(op, team, request).await,
+        None => op.react(Happened::ShownToPeople(team, request)).await,
+    }
+}
+
+/// Tells a new addressee that it is their turn.
+pub async fn pass_on(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
+    let Some(agent) = request.to.agent() else { return op.react(Happened::NeedsPeopleNow(team, request)).await };
+    mail::ask(op, request, agent).await?;
+    op.react(Happened::GivenToAgent(team, request)).await
+}
+
+/// Does `act` if the actor may, with everything that follows from it.
+pub async fn act(op: &mut Op, team: &Team, request: &mut Request, actor: &Actor, act: Act) -> Result<Change> {
+    let words = match &act {
+        Act::Accept(text) | Act::Report { text, .. } | Act::Approve { note: text, .. } => {
+            text.clone().unwrap_or_default()
+        }
+        _ => String::new(),
+    };
+    let revision = request.revision;
+    let change = request.apply(actor, act, &team.authority(), op.now)?;
+    if change == Change::None {
+        return Ok(change);
+    }
+    op.save(request).await?;
+    // A check-in's calls come by the hundred, and have no card, thread or author to tell.
+    if request.work().is_some_and(|work| work.run.is_some()) {
+        return checkin_call_changed(op, request, actor).await.map(|()| change);
+    }
+    posting::refresh(op, team, request).await?;
+    let now = op.now;
+    let event = |kind| Event::about(kind, request, now).by_actor(actor).saying(&words);
+    if request.revision != revision {
+        op.record(event(EventKind::Revised).saying(format!("Revision {}", request.revision))).await?;
+        store::timers::cancel_all_for(&mut op.tx, &request.id).await?;
+        match change {
+            Change::Settled => drop(posting::to_thread(op, team, request, Draft::card(request)).await?),
+            _ => present(op, team, request).await?,
+        }
+    }
+    match change {
+        Change::Revised if matches!(actor, Actor::Agent { .. }) => {}
+        Change::Voted | Change::Revised => op.record(event(EventKind::Voted)).await?,
+        Change::PassedOn => {
+            op.record(event(EventKind::Voted)).await?;
+            let note = Note::new("✅", actor.name(), format!("approved. Next: {}", request.to.name())).saying(&words);
+            posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
+            pass_on(op, team, request).await?;
+        }
+        Change::Acknowledged => op.record(event(EventKind::Acknowledged)).await?,
+        Change::Accepted => {
+            op.record(event(EventKind::Accepted)).await?;
+            let note = Note::new("👍", actor.name(), "accepted").saying(&words);
+            posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
+            mail::update(op, request, &request.from, actor.name(), &words).await?;
+            op.react(Happened::Accepted(team, request)).await?;
+        }
+        Change::Reported => {
+            op.record(event(EventKind::Reported)).await?;
+            reported(op, team, request, &words).await?;
+        }
+        Change::Settled => settled(op, team, request).await?,
+        Change::Ticked | Change::None => {}
+    }
+    Ok(change)
+}
+
+/// Gives a waiting request an outcome that no lifecycle act stands behind, such as expiry or a failed launch.
+pub async fn end(op: &mut Op, team: &Team, request: &mut Request, state: State, outcome: Outcome) -> Result<()> {
+    request.settle(state, outcome);
+    op.save(request).await?;
+    posting::refresh(op, team, request).await?;
+    settled(op, team, request).await
+}
+
+async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
+    let Some(outcome) = &request.outcome else { return Ok(()) };
+    store::timers::cancel_all_for(&mut op.tx, &request.id).await?;
+    let answer = outcome.answer().unwrap_or_default();
+    let by = (!outcome.by.is_empty()).then(|| listed(&outcome.by));
+    let event = Event::about(request.state.into(), request, op.now).saying(answer);
+    op.record(Event { by: outcome.by.last().cloned(), via: outcome.via, ..event }).await?;
+    tracing::info!(request = %request.id, team = %request.team, kind = %request.kind, state = %request.state, "settled");
+
+    let ending = match request.state {
+        State::Completed => Some(("✅", "completed it")),
+        State::Declined => Some(("🙅", "declined")),
+        State::Failed => Some(("❌", "failed")),
+        // The card has room for a line or two, so anything longer is also posted whole.
+        _ if answer.chars().count() > LONGEST_ON_CARD || answer.lines().count() > 2 => Some(("💬", "wrote")),
+        _ => None,
+    };
+    if let Some((icon, what)) = ending {
+        let note = Note::new(icon, by.as_deref().unwrap_or(request.to.name()), what).saying(answer);
+        posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
+    }
+    mail::announce_outcome(op, request, outcome).await?;
+    op.react(Happened::Settled(team, request)).await?;
+    if request.state != State::ChangesRequested {
+        posting::close_thread(op, team, request).await?;
+    }
+    Ok(())
+}
+
+/// How many characters of an answer a card shows.
+pub const LONGEST_ON_CARD: usize = 160;
+
+/// An edit makes no sound, so work that failed after its approval also gets a message.
+async fn reported(op: &mut Op, team: &Team, request: &Request, words: &str) -> Result<()> {
+    let ok = request.approval().and_then(|approval| approval.execution.as_ref()).is_some_and(|execution| execution.ok);
+    let (icon, what, priority) =
+        if ok { ("🏁", "finished", Priority::Low) } else { ("⚠️", "could not finish", Priority::Normal) };
+    if !ok || words.chars().count() > LONGEST_ON_CARD {
+        let note = Note::new(icon, &request.from, format!("{what}: {}", request.title)).saying(words);
+        posting::to_thread(op, team, request, Draft::note(note, priority).from(&request.from)).await?;
+        posting::close_thread(op, team, request).await?;
+    }
+    Ok(())
+}
+
+/// An outcome that nobody collected is handed to a repeat for this long. After that it would be an old approval.
+const FRESH_FOR: Duration = Duration::from_secs(3600);
+
+fn is_fresh(request: &Request, now: Time) -> bool {
+    request.outcome.as_ref().is_some_and(|outcome| now < later(outcome.at, FRESH_FOR))
+}
+
+/// All that follows when an agent acts on a check-in's call.
+async fn checkin_call_changed(op: &mut Op, call: &Request, actor: &Actor) -> Result<()> {
+    let (Some(outcome), Some(agent)) = (&call.outcome, call.to.agent()) else { return Ok(()) };
+    // Only a call that went to an inbox has a deadline.
+    if call.expires_at.is_some() {
+        store::timers::cancel_all_for(&mut op.tx, &call.id).await?;
+        store::mail::recall(&mut op.tx, &call.team, agent, &call.id).await?;
+    }
+    let event = Event::about(call.state.into(), call, op.now).by_actor(actor);
+    op.record(event.saying(outcome.answer().unwrap_or_default())).await
+}

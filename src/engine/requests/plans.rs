@@ -1,0 +1,33 @@
+//! Plans and permissions.
+
+use crate::config::Approver;
+use crate::domain::{Addressee, Approval, Detail, Kind, Refusal, Request, refusal};
+use crate::engine::access::roster::Speaker;
+use crate::engine::{Op, Result, requests};
+use crate::wire::NewPlan;
+
+pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) -> Result<Request> {
+    let Speaker { team, name, .. } = speaker;
+    let title = refusal::title("title", &input.title)?;
+    refusal::filled("body", &input.body)?;
+    if kind == Kind::Permission && input.expires_in.is_none() {
+        let detail = "A permission needs `expires_in`: how long the tool call will wait, like \"10m\".";
+        return Err(Refusal::invalid("expires_in", detail).into());
+    }
+    let by_supervisor =
+        kind == Kind::Plan && team.agents.get(name).is_some_and(|agent| agent.plan_approval == Approver::Supervisor);
+    let to = team.supervisor_of(name).filter(|_| by_supervisor).cloned().map_or(Addressee::People, Addressee::Agent);
+    let base = Request::new(kind, team.name.clone(), name.clone(), to, op.now);
+    let request = Request {
+        title,
+        body: input.body,
+        priority: input.priority.unwrap_or(base.priority),
+        expires_in: input.expires_in,
+        ring_after: input.ring_after,
+        thread: input.thread,
+        joinable: input.join,
+        detail: Detail::Approval(Approval { editable: input.editable, ..Approval::default() }),
+        ..base
+    };
+    requests::open(op, speaker, request).await
+}

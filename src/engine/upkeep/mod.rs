@@ -1,0 +1,8 @@
+//! Keeps the bridge running, and reports on it.
+
+pub mod audit;
+pub mod metrics;
+pub mod reload;
+pub mod retention;
+pub mod status;
+pub mod timers;

@@ -1,0 +1,80 @@
+//! Reloads the config, on this replica and on the others.
+
+use std::sync::Arc;
+
+use super::retention;
+use crate::config::{self, Config, Search};
+use crate::domain::{ProcessId, Refusal};
+use crate::engine::access::{changes, sessions};
+use crate::engine::{DATABASE_RETRY, Engine, Error, Result, checkins};
+use crate::store::{self, Topic, values};
+
+/// Reads the config file again. A bad one leaves the last good config in place.
+pub async fn here(engine: &Engine) -> Result<()> {
+    // A bridge that started without a file takes up the one that `crewline init` has since written.
+    let path = config::locate(engine.config().path.as_deref(), Search::Everywhere);
+    let loaded = Config::load(path.as_deref()).map_err(|error| error.to_string());
+    engine.health.set_config_error(loaded.as_ref().err().cloned());
+    let config = loaded.map_err(|error| {
+        tracing::error!(error, "the config was not reloaded, and the last good one stays");
+        Refusal::invalid("config", format!("{error}. The last good config stays in use."))
+    })?;
+    config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    config.hide_keys();
+    engine.configs.send_replace(Arc::new(config));
+    tracing::info!("reloaded the config");
+    adopt_config(engine).await
+}
+
+/// Brings the stored state in line with the config.
+pub async fn adopt_config(engine: &Engine) -> Result<()> {
+    checkins::enrol_discovered(engine).await?;
+    let mut op = engine.begin().await?;
+    retention::schedule(&mut op).await?;
+    checkins::recover(&mut op, engine).await?;
+    checkins::schedule::adopt(&mut op).await?;
+    changes::review(&mut op).await?;
+    sessions::sweep(&mut op).await?;
+    Ok(op.commit().await?)
+}
+
+/// Has the other replicas read their config files again.
+pub async fn on_other_replicas(engine: &Engine) -> store::Result<()> {
+    if !engine.store.is_shared() {
+        return Ok(());
+    }
+    let mut tx = engine.store.write().await?;
+    tx.wake(Topic::Reload);
+    let count = values::last_reload().get(&mut tx).await?.map_or(0, |(_, count)| count);
+    values::last_reload().set(&mut tx, &(engine.process.clone(), count + 1)).await?;
+    tx.commit().await
+}
+
+async fn last_reload(engine: &Engine) -> store::Result<Option<(ProcessId, u64)>> {
+    values::last_reload().get(&mut *engine.read().await?).await
+}
+
+/// Returns a task that reloads whenever another replica asks from now on, also if this one is cut off at the time.
+pub async fn follow_reloads(engine: Engine) -> impl Future<Output = ()> {
+    let mut changes = engine.store.wakeups.watch(Topic::Reload);
+    let mut seen = last_reload(&engine).await.ok().flatten();
+    async move {
+        loop {
+            match reload_if_asked(&engine, &mut seen).await {
+                Ok(()) => changes.changed().await,
+                Err(_) => tokio::time::sleep(DATABASE_RETRY).await,
+            }
+        }
+    }
+}
+
+async fn reload_if_asked(engine: &Engine, seen: &mut Option<(ProcessId, u64)>) -> store::Result<()> {
+    let last = last_reload(engine).await?;
+    let is_asked = last != *seen && last.as_ref().is_some_and(|(asker, _)| *asker != engine.process);
+    // A config that is refused shows in the log and in `status`.
+    if is_asked && let Err(Error::Store(error)) = here(engine).await {
+        return Err(error);
+    }
+    *seen = last;
+    Ok(())
+}

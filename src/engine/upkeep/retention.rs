@@ -1,0 +1,40 @@
+//! Deletes finished work that is older than `retention`. Open work is never touched.
+
+use std::time::Duration;
+
+use crate::domain::{Timer, earlier, later};
+use crate::engine::access::sessions;
+use crate::engine::{Op, Result};
+use crate::store;
+
+const EVERY: Duration = Duration::from_secs(3600);
+
+/// How long an `Idempotency-Key` is remembered. A platform repeats an event for a day at most.
+const RECEIPTS_KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
+
+pub async fn schedule(op: &mut Op) -> Result<()> {
+    if store::timers::find(&mut op.tx, &Timer::Prune).await?.is_none() {
+        store::timers::set(&mut op.tx, &Timer::Prune, later(op.now, EVERY)).await?;
+    }
+    Ok(())
+}
+
+pub async fn prune(op: &mut Op) -> Result<()> {
+    store::receipts::prune(&mut op.tx, earlier(op.now, RECEIPTS_KEPT)).await?;
+    store::claims::prune(&mut op.tx, op.now).await?;
+    sessions::sweep(op).await?;
+    store::runs::prune_voices(&mut op.tx).await?;
+    if let Some(retention) = op.config.server.retention {
+        let cutoff = earlier(op.now, retention.0);
+        let requests = store::requests::prune(&mut op.tx, cutoff).await?;
+        let events = store::events::prune(&mut op.tx, cutoff).await?;
+        store::tasks::prune(&mut op.tx, cutoff).await?;
+        let runs = store::runs::prune(&mut op.tx, cutoff).await?;
+        if requests > 0 {
+            store::messages::prune(&mut op.tx).await?;
+            store::threads::prune(&mut op.tx).await?;
+        }
+        tracing::debug!(requests, events, runs, "pruned");
+    }
+    schedule(op).await
+}

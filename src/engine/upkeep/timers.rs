@@ -1,0 +1,75 @@
+//! Sleeps until the next deadline, and fires it in the transaction that deletes it.
+
+use std::time::Duration;
+
+use super::retention;
+use crate::domain::{Time, Timer, later};
+use crate::engine::attention::{reminders, waiting_list};
+use crate::engine::teamwork::{follow_ups, watchdog};
+use crate::engine::{Engine, Error, Op, Result, checkins, requests};
+use crate::store::{self, Topic};
+
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+const POSTPONE_BY: Duration = Duration::from_secs(30);
+
+pub async fn run(engine: Engine) {
+    let mut changes = engine.store.wakeups.watch(Topic::Timers);
+    loop {
+        match fire_due(&engine).await {
+            Ok(next) => tokio::select! {
+                () = changes.changed() => {}
+                () = engine.clock.sleep_until_any(next) => {}
+            },
+            Err(error) => {
+                tracing::warn!(%error, "deadlines are held up");
+                tokio::time::sleep(RETRY_AFTER).await;
+            }
+        }
+    }
+}
+
+/// Returns the next deadline.
+async fn fire_due(engine: &Engine) -> store::Result<Option<Time>> {
+    loop {
+        let next = store::timers::earliest(&mut *engine.read().await?).await?.map(|(due, _)| due);
+        if next.is_none_or(|due| due > engine.clock.now()) {
+            return Ok(next);
+        }
+        let mut op = engine.begin().await?;
+        // Read again, now that no other operation or replica can be firing it.
+        let Some((due, timer)) = store::timers::earliest(&mut op.tx).await?.filter(|(due, _)| *due <= op.now) else {
+            continue;
+        };
+        store::timers::cancel(&mut op.tx, &timer).await?;
+        match fire(&mut op, &timer).await {
+            Ok(()) => {}
+            // Its team or request is gone.
+            Err(Error::Refused(refusal)) => tracing::debug!(%refusal, "a deadline no longer applies"),
+            // One that can't be fired must not hold up those behind it.
+            Err(Error::Store(error)) => {
+                tracing::warn!(%error, timer = timer.key(), "a deadline failed, and will be tried again");
+                drop(op);
+                op = engine.begin().await?;
+                // Another replica may have fired it in between.
+                if store::timers::find(&mut op.tx, &timer).await?.is_some_and(|(stored, _)| stored == due) {
+                    store::timers::set(&mut op.tx, &timer, later(op.now, POSTPONE_BY)).await?;
+                }
+            }
+        }
+        op.commit().await?;
+    }
+}
+
+async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
+    match timer {
+        Timer::Expire(id) => requests::load(op, id).await.map(drop),
+        Timer::Remind(id, stage) => reminders::fire(op, id, *stage).await,
+        Timer::FollowUp(id, lateness, step) => follow_ups::follow_up(op, id, *lateness, *step).await,
+        Timer::Climb(id) => follow_ups::climb(op, id).await,
+        Timer::Watch(team, agent) => watchdog::look(op, team, agent).await,
+        Timer::Stall(id) => watchdog::ask_about_task(op, id).await,
+        Timer::QuietEnds(team) => waiting_list::after_quiet(op, team).await,
+        Timer::Checkin(name, slot) => checkins::schedule::fire(op, name, *slot).await,
+        Timer::Prune => retention::prune(op).await,
+    }
+}

@@ -1,0 +1,127 @@
+//! Answers interactions. Their effect is the handler's business, so a failure here loses nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::IgnoredAny;
+use serenity::all::{
+    ApplicationId, CreateActionRow, CreateInputText, CreateInteractionResponse, CreateInteractionResponseFollowup,
+    CreateInteractionResponseMessage, CreateModal, EditInteractionResponse, InputTextStyle, Interaction, InteractionId,
+    InteractionResponseFlags, MessageFlags,
+};
+use serenity::http::{LightMethod, Route};
+use tokio::sync::oneshot;
+
+use super::api::Api;
+use super::markup::MARKDOWN;
+use super::outbound::{nobody, rows};
+use crate::platforms::{Fault, NotStored, TapAnswer};
+use crate::text::{Line, Text, clip};
+
+/// Discord allows three seconds, and the way there and back counts.
+const DEFER_AFTER: Duration = Duration::from_millis(1500);
+const LONGEST_FORM_LABEL: usize = 45;
+const LONGEST_NOTE: usize = 900;
+const MOST_TRIES: u32 = 5;
+
+const UNSTORED: &str = "That was not saved, because the bridge's database is unavailable. Please try again.";
+const FORM_TOO_LATE: &str = "The bridge was too slow to open the form. Please tap again.";
+
+/// The means to answer one interaction.
+pub struct Responder {
+    api: Arc<Api>,
+    id: InteractionId,
+    application_id: ApplicationId,
+    token: String,
+}
+
+impl Responder {
+    pub fn new(api: Arc<Api>, interaction: &Interaction) -> Self {
+        let (id, application_id) = (interaction.id(), interaction.application_id());
+        Self { api, id, application_id, token: interaction.token().to_owned() }
+    }
+
+    pub async fn run(self, answer: oneshot::Receiver<Result<TapAnswer, NotStored>>) {
+        if let Err(fault) = self.answer(answer).await {
+            let cause = fault.to_string().replace(&self.token, "[redacted]");
+            tracing::warn!("a Discord interaction could not be answered: {cause}");
+        }
+    }
+
+    async fn answer(&self, mut pending: oneshot::Receiver<Result<TapAnswer, NotStored>>) -> Result<(), Fault> {
+        let (answer, deferred) = match tokio::time::timeout(DEFER_AFTER, &mut pending).await {
+            Ok(answer) => (answer, false),
+            Err(_) => {
+                let placeholder = CreateInteractionResponseMessage::new().ephemeral(true).allowed_mentions(nobody());
+                self.respond(CreateInteractionResponse::Defer(placeholder)).await?;
+                (pending.await, true)
+            }
+        };
+        let note = |text: &str| (vec![Text::from(Line::new().plain(clip(text, LONGEST_NOTE)))], Vec::new());
+        let (parts, buttons) = match answer.unwrap_or(Err(NotStored)) {
+            Err(NotStored) => note(UNSTORED),
+            Ok(TapAnswer::Done(text) | TapAnswer::Refused(text)) => note(&text),
+            Ok(TapAnswer::Private { parts, .. }) if parts.is_empty() => note("Done."),
+            Ok(TapAnswer::Private { parts, buttons }) => (parts, buttons),
+            // A form can only be the first response.
+            Ok(TapAnswer::Form { .. }) if deferred => note(FORM_TOO_LATE),
+            Ok(TapAnswer::Form { data, title, label }) => return self.respond(form(data, &title, &label)).await,
+        };
+        // A part that fails ends it, so buttons never stand under an incomplete text.
+        for (index, part) in parts.iter().enumerate() {
+            let content = part.render(&MARKDOWN);
+            let rows = if index + 1 == parts.len() { rows(&buttons)? } else { Vec::new() };
+            match index {
+                0 if deferred => self.replace_placeholder(content, rows).await?,
+                0 => self.reply(content, rows).await?,
+                _ => self.follow_up(content, rows).await?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn reply(&self, content: String, rows: Vec<CreateActionRow>) -> Result<(), Fault> {
+        let flags = InteractionResponseFlags::EPHEMERAL | InteractionResponseFlags::SUPPRESS_EMBEDS;
+        let message = CreateInteractionResponseMessage::new().content(content).components(rows);
+        self.respond(CreateInteractionResponse::Message(message.allowed_mentions(nobody()).flags(flags))).await
+    }
+
+    async fn replace_placeholder(&self, content: String, rows: Vec<CreateActionRow>) -> Result<(), Fault> {
+        let route =
+            Route::WebhookOriginalInteractionResponse { application_id: self.application_id, token: &self.token };
+        let message = EditInteractionResponse::new().content(content).components(rows).allowed_mentions(nobody());
+        self.call(LightMethod::Patch, route, &message.flags(MessageFlags::SUPPRESS_EMBEDS)).await
+    }
+
+    async fn follow_up(&self, content: String, rows: Vec<CreateActionRow>) -> Result<(), Fault> {
+        let route = Route::WebhookFollowupMessages { application_id: self.application_id, token: &self.token };
+        let message = CreateInteractionResponseFollowup::new().content(content).components(rows);
+        let flags = MessageFlags::EPHEMERAL | MessageFlags::SUPPRESS_EMBEDS;
+        self.call(LightMethod::Post, route, &message.allowed_mentions(nobody()).flags(flags)).await
+    }
+
+    async fn respond(&self, response: CreateInteractionResponse) -> Result<(), Fault> {
+        let route = Route::InteractionResponse { interaction_id: self.id, token: &self.token };
+        self.call(LightMethod::Post, route, &response).await
+    }
+
+    /// Waits out a rate limit, and repeats once what surely didn't arrive.
+    async fn call(&self, method: LightMethod, route: Route<'_>, body: &impl Serialize) -> Result<(), Fault> {
+        let mut tries = 1;
+        loop {
+            match self.api.call::<IgnoredAny>(method, route, body).await.map_err(Fault::from) {
+                Err(Fault::Limited { wait, .. }) if tries < MOST_TRIES => self.api.clock.sleep(wait).await,
+                Err(Fault::Transient(_) | Fault::ServerError(_)) if tries == 1 => {}
+                result => return result.map(drop),
+            }
+            tries += 1;
+        }
+    }
+}
+
+fn form(data: String, title: &str, label: &str) -> CreateInteractionResponse {
+    let input = CreateInputText::new(InputTextStyle::Paragraph, clip(label, LONGEST_FORM_LABEL), "text");
+    let form = CreateModal::new(data, clip(title, LONGEST_FORM_LABEL));
+    CreateInteractionResponse::Modal(form.components(vec![CreateActionRow::InputText(input)]))
+}

@@ -1,0 +1,96 @@
+//! Sends serenity's requests. Its `Http` either sleeps through rate limits and ignores `api_url`, or drops the
+//! headers that tell of them.
+
+use std::time::Duration;
+
+use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serenity::builder::CreateAttachment;
+use serenity::http::{LightMethod, Multipart, MultipartUpload, Request, Route};
+use url::Url;
+
+use super::NAME;
+use super::errors::Failure;
+use super::limits::Limits;
+use crate::clock::Clock;
+use crate::platforms::Fault;
+use crate::platforms::network::{self, CALL_TIMEOUT, SetupError, UPLOAD_TIMEOUT};
+
+type Answer<T> = Result<T, Failure>;
+
+pub struct Api {
+    pub client: reqwest::Client,
+    limits: Limits,
+    pub token: SecretString,
+    pub api_url: Option<Url>,
+    pub clock: Clock,
+}
+
+impl Api {
+    pub fn new(token: &SecretString, api_url: Option<&Url>, clock: Clock) -> Result<Self, SetupError> {
+        let token = token.expose_secret().trim_start_matches("Bot ").into();
+        let client = network::client(NAME, &token, api_url)?;
+        Ok(Self { client, limits: Limits::default(), token, api_url: api_url.cloned(), clock })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, route: Route<'_>) -> Answer<T> {
+        self.execute(Request::new(route, LightMethod::Get)).await
+    }
+
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        method: LightMethod,
+        route: Route<'_>,
+        body: &impl Serialize,
+    ) -> Answer<T> {
+        let body = serde_json::to_vec(body).map_err(unbuildable)?;
+        self.execute(Request::new(route, method).body(Some(body))).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        route: Route<'_>,
+        body: &impl Serialize,
+        file: Option<CreateAttachment>,
+    ) -> Answer<T> {
+        let Some(file) = file else { return self.call(LightMethod::Post, route, body).await };
+        let form = Multipart {
+            upload: MultipartUpload::Attachments(vec![file]),
+            fields: Vec::new(),
+            payload_json: Some(serde_json::to_string(body).map_err(unbuildable)?),
+        };
+        self.execute_within(Request::new(route, LightMethod::Post).multipart(Some(form)), UPLOAD_TIMEOUT).await
+    }
+
+    pub async fn execute<T: DeserializeOwned>(&self, request: Request<'_>) -> Answer<T> {
+        self.execute_within(request, CALL_TIMEOUT).await
+    }
+
+    async fn execute_within<T: DeserializeOwned>(&self, request: Request<'_>, wait: Duration) -> Answer<T> {
+        let bucket = Limits::bucket(*request.method_ref(), request.route_ref());
+        if let Some(bucket) = &bucket {
+            self.limits.admit(bucket, self.clock.now())?;
+        }
+        let authorization = format!("Bot {}", self.token.expose_secret());
+        let request =
+            request.build(&self.client, &authorization, self.api_url.as_ref().map(Url::as_str)).map_err(unbuildable)?;
+
+        let unanswered = |error| network::unanswered(NAME, error);
+        let mut response = request.timeout(wait).send().await.map_err(unanswered)?;
+        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+        let body = response.bytes().await.map_err(unanswered)?;
+        let result = match serde_json::from_slice(if body.is_empty() { b"null" } else { &body }) {
+            Ok(answer) if status.is_success() => Ok(answer),
+            _ => Err(Failure::read(status, &headers, &body)),
+        };
+        if let Some(bucket) = bucket {
+            self.limits.learn(bucket, &headers, result.as_ref().err().map(|failure| &failure.fault), self.clock.now());
+        }
+        result
+    }
+}
+
+fn unbuildable(error: impl std::error::Error) -> Fault {
+    Fault::Refused(format!("the call to Discord could not be put together ({})", network::root_cause(&error)))
+}

@@ -1,0 +1,141 @@
+//! The outbox's calls, as REST requests.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use serenity::all::{
+    self, AutoArchiveDuration, ChannelId, ChannelType, CreateForumPost, CreateThread, EditThread, MessageReference,
+    Nonce,
+};
+use serenity::http::{LightMethod, Route};
+
+use super::api::Api;
+use super::errors::{Failure, MISSING_PERMISSIONS, THREAD_EXISTS};
+use super::ids::{id_of, snowflake};
+use super::inbound::is_thread;
+use super::{listener, outbound};
+use crate::domain::{MessageId, Place, Posted, RoomId, UserId};
+use crate::platforms::{EventHandler, Fault, Message, Messenger, ThreadStart, Threading};
+use crate::text::clip;
+
+const LONGEST_THREAD_NAME: usize = 100;
+/// The longest there is, since buttons can fail in an archived thread.
+const ARCHIVE_AFTER: AutoArchiveDuration = AutoArchiveDuration::OneWeek;
+/// A forum for pictures, which serenity has no name for.
+const MEDIA_CHANNEL: ChannelType = ChannelType::Unknown(16);
+
+#[derive(Deserialize)]
+struct Created<Id> {
+    id: Id,
+}
+
+#[derive(Deserialize)]
+struct Channel {
+    #[serde(rename = "type")]
+    kind: ChannelType,
+}
+
+#[async_trait]
+impl Messenger for Api {
+    async fn threading(&self, room: RoomId) -> Result<Threading, Fault> {
+        Ok(match self.kind_of(snowflake(room.0)?).await? {
+            ChannelType::Text | ChannelType::News => Threading::FromMessage,
+            ChannelType::Forum | MEDIA_CHANNEL => Threading::Posts,
+            _ => Threading::Replies,
+        })
+    }
+
+    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
+        let channel_id = snowflake(place.room.0)?;
+        let mut body = outbound::new_message(message)?;
+        if !message.nonce.is_empty() {
+            body = body.nonce(Nonce::String(message.nonce.clone())).enforce_nonce(true);
+        }
+        if let Some(target) = place.reply_to {
+            let target = MessageReference::from((channel_id, snowflake::<all::MessageId>(target.0)?));
+            body = body.reference_message(target.fail_if_not_exists(false));
+        }
+        let body = outbound::with_voice_note(body, message);
+        let route = Route::ChannelMessages { channel_id };
+        match self.post::<Created<all::MessageId>>(route, &body, outbound::file(message)).await {
+            Ok(created) => Ok(Posted { room: place.room, message: MessageId(id_of(created.id)) }),
+            // Writing in threads is a permission of its own, so the channel above may still be open to the bot.
+            Err(failure) if failure.code == Some(MISSING_PERMISSIONS) && is_thread(self.kind_of(channel_id).await?) => {
+                Err(failure.about_thread())
+            }
+            Err(failure) => Err(failure.fault),
+        }
+    }
+
+    async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {
+        let route =
+            Route::ChannelMessage { channel_id: snowflake(posted.room.0)?, message_id: snowflake(posted.message.0)? };
+        let IgnoredAny = self.call(LightMethod::Patch, route, &outbound::edited(message)?).await?;
+        Ok(())
+    }
+
+    async fn open_thread(&self, room: RoomId, name: &str, start: ThreadStart<'_>) -> Result<Place, Fault> {
+        let name = clip(name, LONGEST_THREAD_NAME);
+        let thread = match start {
+            ThreadStart::Topic => return Err(Fault::ThreadRefused("a Discord thread starts with a message".into())),
+            ThreadStart::From(posted) => self.thread_from(posted, name).await?,
+            ThreadStart::Post(message) => {
+                let route = Route::ChannelForumPosts { channel_id: snowflake(room.0)? };
+                let post = CreateForumPost::new(name, outbound::new_message(message)?);
+                let post = post.auto_archive_duration(ARCHIVE_AFTER);
+                RoomId(id_of(self.post::<Created<ChannelId>>(route, &post, outbound::file(message)).await?.id))
+            }
+        };
+        Ok(Place::room(thread))
+    }
+
+    async fn close_thread(&self, thread: Place) -> Result<(), Fault> {
+        match self.set_archived(thread.room, true).await {
+            Err(Fault::ThreadClosed) => Ok(()),
+            result => result,
+        }
+    }
+
+    async fn reopen_thread(&self, thread: Place) -> Result<(), Fault> {
+        self.set_archived(thread.room, false).await
+    }
+
+    async fn direct_room(&self, user: UserId) -> Result<RoomId, Fault> {
+        let body = json!({"recipient_id": snowflake::<all::UserId>(user.0)?});
+        Ok(RoomId(id_of(self.post::<Created<ChannelId>>(Route::UserMeDmChannels, &body, None).await?.id)))
+    }
+
+    async fn probe(&self) -> Result<(), Fault> {
+        self.get::<Created<all::UserId>>(Route::UserMe).await?;
+        Ok(())
+    }
+
+    async fn listen(self: Arc<Self>, handler: Arc<dyn EventHandler>) {
+        listener::listen(&self, &handler).await;
+    }
+}
+
+impl Api {
+    async fn kind_of(&self, channel_id: ChannelId) -> Result<ChannelType, Fault> {
+        Ok(self.get::<Channel>(Route::Channel { channel_id }).await?.kind)
+    }
+
+    /// A thread has the id of the message that it grew from.
+    async fn thread_from(&self, posted: Posted, name: String) -> Result<RoomId, Fault> {
+        let (channel_id, message_id) = (snowflake(posted.room.0)?, snowflake(posted.message.0)?);
+        let thread = CreateThread::new(name).auto_archive_duration(ARCHIVE_AFTER);
+        match self.post(Route::ChannelMessageThreads { channel_id, message_id }, &thread, None).await {
+            Ok(IgnoredAny) | Err(Failure { code: Some(THREAD_EXISTS), .. }) => Ok(RoomId(posted.message.0)),
+            Err(failure) => Err(failure.about_thread()),
+        }
+    }
+
+    async fn set_archived(&self, thread: RoomId, archived: bool) -> Result<(), Fault> {
+        let route = Route::Channel { channel_id: snowflake(thread.0)? };
+        let change = EditThread::new().archived(archived);
+        self.call::<IgnoredAny>(LightMethod::Patch, route, &change).await.map(drop).map_err(Failure::about_thread)
+    }
+}

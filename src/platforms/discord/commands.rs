@@ -1,0 +1,28 @@
+//! Registers the slash commands.
+
+use std::sync::Arc;
+
+use serde::de::IgnoredAny;
+use serenity::all::{ApplicationId, CommandOptionType, CreateCommand, CreateCommandOption};
+use serenity::http::{LightMethod, Route};
+
+use super::api::Api;
+use crate::platforms::{CommandSpec, Fault, backoff};
+use crate::text::clip;
+
+const LONGEST_DESCRIPTION: usize = 100;
+
+pub async fn register(api: Arc<Api>, application_id: ApplicationId, commands: &'static [CommandSpec]) {
+    let command = |spec: &CommandSpec| {
+        let option =
+            |about| CreateCommandOption::new(CommandOptionType::String, "text", clip(about, LONGEST_DESCRIPTION));
+        let options = spec.arguments.map(option).into_iter().collect();
+        CreateCommand::new(spec.name).description(clip(spec.description, LONGEST_DESCRIPTION)).set_options(options)
+    };
+    let commands: Vec<_> = commands.iter().map(command).collect();
+    let route = Route::Commands { application_id };
+    let call = || async { api.call::<IgnoredAny>(LightMethod::Put, route, &commands).await.map_err(Fault::from) };
+    if let Err(fault) = backoff::persist(&api.clock, call).await {
+        tracing::warn!("Discord's slash commands were not registered: {fault}");
+    }
+}

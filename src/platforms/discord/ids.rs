@@ -1,0 +1,30 @@
+//! Converts between the bridge's ids and Discord's snowflakes.
+
+use std::num::NonZeroU64;
+
+use chrono::TimeDelta;
+
+use crate::domain::{Id, MessageId, Time};
+use crate::platforms::Fault;
+
+/// The start of 2015. A snowflake holds the milliseconds since then, above its 22 lowest bits.
+const EPOCH: i64 = 1_420_070_400_000;
+
+/// How far this machine's clock may be ahead of Discord's.
+const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
+
+/// serenity's own constructors panic on zero.
+pub fn snowflake<T: From<NonZeroU64>>(id: Id) -> Result<T, Fault> {
+    let number = id.as_str().parse::<NonZeroU64>();
+    number.map(T::from).map_err(|_| Fault::Refused(format!("{id} is not a Discord id. Check the config")))
+}
+
+pub fn id_of(snowflake: impl Into<i64>) -> Id {
+    snowflake.into().into()
+}
+
+/// An id that is older than any message written from `time` on.
+pub fn message_before(time: Time) -> MessageId {
+    let since_epoch = time.timestamp_millis() - CLOCK_SKEW.num_milliseconds() - EPOCH;
+    MessageId(since_epoch.max(0).saturating_mul(1 << 22).into())
+}

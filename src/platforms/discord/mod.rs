@@ -1,0 +1,87 @@
+//! Discord, through its REST API and its gateway.
+
+mod answers;
+mod api;
+mod calls;
+mod catch_up;
+mod commands;
+mod connection;
+mod doctor;
+mod errors;
+mod ids;
+mod inbound;
+mod limits;
+mod listener;
+pub(super) mod markup;
+mod outbound;
+mod queue;
+mod throttle;
+
+use std::sync::Arc;
+
+use secrecy::SecretString;
+use url::Url;
+
+use self::api::Api;
+use super::adapter::{is_token_part, numeric_id};
+use super::network::SetupError;
+use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Messenger, Threading, TokenHelp};
+use crate::clock::Clock;
+use crate::domain::{BotAccount, Id, Platform};
+
+const NAME: &str = "Discord";
+
+#[derive(Debug)]
+pub struct Discord;
+
+impl Adapter for Discord {
+    fn platform(&self) -> Platform {
+        Platform::named(NAME)
+    }
+
+    fn capabilities(&self) -> &'static Capabilities {
+        &Capabilities {
+            markup: markup::MARKDOWN,
+            limits: Limits { chat_per_second: 1, group_per_minute: 60, total_per_second: 50 },
+            threads: &[Threading::FromMessage, Threading::Posts],
+            forms: true,
+            private_replies: true,
+            silent_sends: true,
+            merges_repeats: true,
+            keeps_taps_for: None,
+        }
+    }
+
+    fn token_help(&self) -> TokenHelp {
+        TokenHelp {
+            variable: "DISCORD_BOT_TOKEN",
+            shape: "have three parts joined by dots",
+            how_to_get: "add an application at https://discord.com/developers/applications,\n\
+                         and on its Bot page turn on Message Content Intent and press Reset Token",
+            how_to_renew: "Press Reset Token on the Bot page",
+        }
+    }
+
+    fn is_token(&self, text: &str) -> bool {
+        text.split('.').count() == 3 && text.split('.').all(is_token_part)
+    }
+
+    fn read_id(&self, kind: IdKind, written: &toml::Value) -> Result<Id, String> {
+        match numeric_id(kind, written)? {
+            _ if kind == IdKind::Topic => Err("`topic` is for Telegram. On Discord, give the thread's id".into()),
+            ..0 => Err("a Discord id is never negative. Is this a Telegram chat?".into()),
+            id => Ok(id.into()),
+        }
+    }
+
+    fn link_steps(&self, bot: &BotAccount, code: &str, takes_chat: bool) -> Vec<LinkStep> {
+        let step = |instruction, text| LinkStep { instruction, text, for_camera: false };
+        let place = if takes_chat { "Then run this in the team's channel" } else { "Then run this there" };
+        let invite = step("Invite the bot to your server, unless it is there", bot.url.clone());
+        vec![invite, step(place, format!("/link {code}"))]
+    }
+
+    fn connect(&self, token: &SecretString, url: Option<&Url>, clock: Clock) -> Result<Arc<dyn Messenger>, SetupError> {
+        Ok(Arc::new(Api::new(token, url, clock)?))
+    }
+}

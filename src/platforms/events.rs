@@ -1,0 +1,132 @@
+//! What a platform tells the bridge, and what it is told in return.
+
+use async_trait::async_trait;
+
+use super::message::Button;
+use crate::domain::{MessageId, Place, Posted, RoomId, Time, UserId};
+use crate::text::Text;
+
+/// Who acted. Bots never get this far.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sender {
+    User(UserId),
+    /// An anonymous admin, or someone posting as a channel.
+    Anonymous,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tap {
+    /// The platform's id for this event, the same when it is delivered again.
+    pub id: String,
+    pub user: UserId,
+    pub data: String,
+    /// The message that was tapped. `None` when only the tapper can see it.
+    pub on: Option<Posted>,
+    pub place: Place,
+    /// What was typed, when this is the submission of a [`TapAnswer::Form`].
+    pub typed: Option<String>,
+}
+
+impl Tap {
+    /// Where a reply to the tapped message goes.
+    pub fn reply_place(&self) -> Place {
+        Place { reply_to: self.on.map(|posted| posted.message), ..self.place }
+    }
+}
+
+/// Shown to the tapper alone.
+#[derive(Clone, Debug)]
+pub enum TapAnswer {
+    /// A passing confirmation.
+    Done(String),
+    /// Something the tapper must not miss.
+    Refused(String),
+    /// A form with one text field, which comes back as a tap with `data` and `typed`. It takes `forms`.
+    Form { data: String, title: String, label: String },
+    /// Private messages, each cut to fit, with the buttons under the last. It takes `private_replies`.
+    Private { parts: Vec<Text>, buttons: Vec<Vec<Button>> },
+}
+
+/// Something a person wrote that is not a command.
+#[derive(Clone, Debug)]
+pub struct InboundMessage {
+    pub sender: Sender,
+    pub message: MessageId,
+    /// `reply_to` is set for real replies only.
+    pub place: Place,
+    /// What the message that this replies to shows, if the bot wrote it.
+    pub replied_to_own: Option<OwnMessage>,
+    pub text: String,
+}
+
+/// One of the bot's messages, as the platform gives it back. It identifies a copy whose send is not on record.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OwnMessage {
+    pub text: String,
+    /// The data of one of its buttons.
+    pub button: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub id: String,
+    pub sender: Sender,
+    /// `reply_to` is the command's own message, where it has one.
+    pub place: Place,
+    /// The channel that holds `place`, when that is a thread with a room of its own.
+    pub parent: Option<RoomId>,
+    pub direct: bool,
+    /// Lower case, without the slash or the bot's name.
+    pub name: String,
+    pub arguments: String,
+}
+
+/// A command to register. One with `arguments` takes a single optional text, described so.
+#[derive(Clone, Copy, Debug)]
+pub struct CommandSpec {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub arguments: Option<&'static str>,
+}
+
+/// The event was not stored, so it must not be confirmed to the platform.
+#[derive(Debug, thiserror::Error)]
+#[error("the database is unavailable")]
+pub struct NotStored;
+
+/// How the connection is doing. Texts name the cause and its fix.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ConnectionState {
+    /// A poll or a heartbeat just succeeded.
+    Up,
+    /// Working, but without something that people would miss. Lasts until the process or connection is restarted.
+    Limited(String),
+    Down(String),
+}
+
+/// Each method returns once its effect is stored, and handling an event twice is harmless.
+#[async_trait]
+pub trait EventHandler: Send + Sync {
+    async fn tap(&self, tap: Tap) -> Result<TapAnswer, NotStored>;
+
+    async fn message(&self, inbound: InboundMessage) -> Result<(), NotStored>;
+
+    /// Returns the private messages to answer with. Without `private_replies`, the answer goes through the outbox.
+    async fn command(&self, command: Command) -> Result<Vec<Text>, NotStored>;
+
+    async fn moved(&self, from: RoomId, to: RoomId) -> Result<(), NotStored>;
+
+    /// The rooms where people may have replied to open work, each with the message to read on from.
+    /// `id_before` gives an id that is older than any message written from that time on.
+    async fn watched_rooms(&self, id_before: fn(Time) -> MessageId) -> Result<Vec<Posted>, NotStored>;
+
+    /// Notes that a room has been read up to this message.
+    async fn caught_up(&self, last: Posted) -> Result<(), NotStored>;
+
+    /// A new session began, with nothing replayed from the one before.
+    async fn session_started(&self);
+
+    async fn report(&self, state: ConnectionState);
+
+    fn commands(&self) -> &'static [CommandSpec];
+}

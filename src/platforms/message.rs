@@ -1,0 +1,44 @@
+//! A message on its way out, in terms that fit every platform.
+
+use crate::text::Text;
+
+/// One message, already cut to fit its platform.
+#[derive(Clone, Debug, Default)]
+pub struct Message {
+    /// Only the people that it mentions may be pinged, and only when `sound` is set.
+    pub text: Text,
+    /// Rows of buttons. A platform with fewer rows than this packs them tighter.
+    pub buttons: Vec<Vec<Button>>,
+    pub sound: bool,
+    /// Sent without markup, after the platform refused it.
+    pub plain: bool,
+    /// Opens the reply box of those mentioned, with this placeholder. For a platform without forms.
+    pub force_reply: Option<String>,
+    /// With one, `text` is a caption of at most 900 characters.
+    pub attachment: Option<Attachment>,
+    /// The same on every try of one send, and at most 25 characters.
+    pub nonce: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Button {
+    pub label: String,
+    /// At most 64 bytes.
+    pub data: String,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tone {
+    Go,
+    Choice,
+    Neutral,
+    Stop,
+}
+
+/// A `Voice` is whatever the `speak` command wrote. A format that can't be a voice note goes as an audio file.
+#[derive(Clone, Debug)]
+pub enum Attachment {
+    Document { name: String, content: Vec<u8> },
+    Voice(Vec<u8>),
+}

@@ -1,0 +1,67 @@
+//! A connection to a platform. It only translates calls and sorts their errors: the outbox waits, retries and repairs.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::events::EventHandler;
+use super::fault::Fault;
+use super::message::Message;
+use crate::domain::{BotAccount, Chat, Finding, Place, Posted, RoomId, UserId};
+
+/// How a chat holds threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Threading {
+    /// The topic is made first, then written in.
+    Topics,
+    /// The thread grows from a message.
+    FromMessage,
+    /// A forum, where every message at the top starts a post.
+    Posts,
+    /// Anywhere else.
+    Replies,
+}
+
+pub enum ThreadStart<'a> {
+    Topic,
+    /// Asking twice gives the same thread.
+    From(Posted),
+    /// The message gets the id of the new room.
+    Post(&'a Message),
+}
+
+#[async_trait]
+pub trait Messenger: Inspector {
+    async fn threading(&self, room: RoomId) -> Result<Threading, Fault>;
+
+    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault>;
+
+    /// Replaces text and buttons, and pings nobody. An edit that changes nothing succeeds.
+    async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault>;
+
+    /// The name is cut to the platform's limit.
+    async fn open_thread(&self, room: RoomId, name: &str, start: ThreadStart<'_>) -> Result<Place, Fault>;
+
+    /// Closing what is closed succeeds.
+    async fn close_thread(&self, thread: Place) -> Result<(), Fault>;
+
+    async fn reopen_thread(&self, thread: Place) -> Result<(), Fault>;
+
+    async fn direct_room(&self, user: UserId) -> Result<RoomId, Fault>;
+
+    /// A harmless call that shows whether the platform answers at all.
+    async fn probe(&self) -> Result<(), Fault>;
+
+    /// Hands everything that people do to `handler`, reconnecting as needed, until the future is dropped.
+    /// It returns only after reporting a cause that reconnecting can't mend.
+    async fn listen(self: Arc<Self>, handler: Arc<dyn EventHandler>);
+}
+
+/// It only reads, and never listens, so a running bridge doesn't notice.
+#[async_trait]
+pub trait Inspector: Send + Sync {
+    async fn account(&self) -> Result<BotAccount, Fault>;
+
+    /// The bot's own settings, and then its rights in each chat. An error means that the bot can't be used at all.
+    async fn examine(&self, chats: &[Chat]) -> Result<Vec<Finding>, Fault>;
+}

@@ -1,0 +1,39 @@
+//! The list of chat platforms, and what their adapters share. No code outside this folder tells one from another.
+
+pub mod adapter;
+mod audio;
+pub mod backoff;
+mod discord;
+pub mod events;
+pub mod fault;
+pub mod message;
+pub mod messenger;
+mod network;
+mod telegram;
+#[cfg(test)]
+mod tests;
+
+pub use self::adapter::{Adapter, Capabilities, IdKind, Limits, LinkStep, TokenHelp};
+pub use self::events::{
+    Command, CommandSpec, ConnectionState, EventHandler, InboundMessage, NotStored, OwnMessage, Sender, Tap, TapAnswer,
+};
+pub use self::fault::{Fault, Scope};
+pub use self::message::{Attachment, Button, Message, Tone};
+pub use self::messenger::{Inspector, Messenger, ThreadStart, Threading};
+use crate::domain::Platform;
+
+/// In the order in which they are shown.
+pub const ALL: &[&dyn Adapter] = &[&telegram::Telegram, &discord::Discord];
+
+pub fn find(platform: Platform) -> Option<&'static dyn Adapter> {
+    ALL.iter().copied().find(|adapter| adapter.platform() == platform)
+}
+
+pub fn names() -> impl Iterator<Item = Platform> {
+    ALL.iter().map(|adapter| adapter.platform())
+}
+
+/// Something of each platform, such as `Telegram or Discord`.
+pub fn each<T: ToString>(joiner: &str, describe: impl Fn(&'static dyn Adapter) -> T) -> String {
+    ALL.iter().map(|adapter| describe(*adapter).to_string()).collect::<Vec<_>>().join(joiner)
+}

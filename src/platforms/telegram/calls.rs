@@ -1,0 +1,192 @@
+//! The outbox's calls, as Bot API payloads.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use teloxide::payloads::{
+    CloseForumTopic, CreateForumTopic, EditMessageCaption, EditMessageText, GetChat, GetMe, ReopenForumTopic,
+    SendDocument, SendMessage, SendVoice,
+};
+use teloxide::types::{
+    self, ChatId, ForceReply, InlineKeyboardButton, InlineKeyboardMarkup, InputFile, LinkPreviewOptions, ParseMode,
+    ReplyMarkup, ReplyParameters, ThreadId,
+};
+
+use super::api::{Api, Upload};
+use super::errors::Failure;
+use super::listener;
+use super::markup::HTML;
+use crate::domain::{Id, MessageId, Place, Posted, RoomId, TopicId, UserId};
+use crate::platforms::audio::Format;
+use crate::platforms::{Attachment, Button, EventHandler, Fault, Message, Messenger, ThreadStart, Threading};
+use crate::text::clip;
+
+/// Telegram refuses this topic's id, and posts there when given none.
+const GENERAL: &str = "1";
+const LONGEST_TOPIC_NAME: usize = 128;
+const LONGEST_PLACEHOLDER: usize = 64;
+
+const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
+    is_disabled: true,
+    url: None,
+    prefer_small_media: false,
+    prefer_large_media: false,
+    show_above_text: false,
+};
+
+#[derive(Deserialize)]
+struct ChatInfo {
+    #[serde(default)]
+    is_forum: bool,
+}
+
+#[derive(Deserialize)]
+struct Sent {
+    message_id: MessageId,
+}
+
+#[derive(Deserialize)]
+struct Topic {
+    message_thread_id: TopicId,
+}
+
+#[async_trait]
+impl Messenger for Api {
+    async fn threading(&self, room: RoomId) -> Result<Threading, Fault> {
+        let chat: ChatInfo = self.call(&GetChat::new(chat_id(room)?)).await?;
+        Ok(if chat.is_forum { Threading::Topics } else { Threading::Replies })
+    }
+
+    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
+        let chat = chat_id(place.room)?;
+        let (text, parse_mode) = rendered(message);
+        let thread = thread_id(place)?;
+        let reply_to = place.reply_to.map(|id| message_id(id.0)).transpose()?;
+        // The payloads share these fields, but no trait.
+        macro_rules! addressed {
+            ($payload:ident { $($field:ident: $value:expr),* }, $content:expr) => {
+                $payload {
+                    message_thread_id: thread,
+                    parse_mode,
+                    disable_notification: Some(!message.sound),
+                    reply_parameters: reply_to.map(|id| ReplyParameters::new(id).allow_sending_without_reply()),
+                    reply_markup: reply_markup(message),
+                    $($field: Some($value),)*
+                    ..$payload::new(chat, $content)
+                }
+            };
+        }
+        let stand_in = || InputFile::file_id(String::new().into());
+        let sent: Sent = match message.attachment.as_ref().map(upload) {
+            None => self.call(&addressed!(SendMessage { link_preview_options: NO_PREVIEW }, text)).await?,
+            Some(file @ Upload { field: "voice", .. }) => {
+                self.upload(&addressed!(SendVoice { caption: text }, stand_in()), file).await?
+            }
+            Some(file) => self.upload(&addressed!(SendDocument { caption: text }, stand_in()), file).await?,
+        };
+        Ok(Posted { room: place.room, message: sent.message_id })
+    }
+
+    async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {
+        let (chat, id) = (chat_id(posted.room)?, message_id(posted.message.0)?);
+        let (text, parse_mode) = rendered(message);
+        let reply_markup = Some(keyboard(&message.buttons));
+        let result = if message.attachment.is_some() {
+            let blank = EditMessageCaption::new(chat, id);
+            self.call(&EditMessageCaption { caption: Some(text), parse_mode, reply_markup, ..blank }).await
+        } else {
+            let bare = EditMessageText::new(chat, id, text);
+            let link_preview_options = Some(NO_PREVIEW);
+            self.call(&EditMessageText { parse_mode, reply_markup, link_preview_options, ..bare }).await
+        };
+        Ok(done(result)?)
+    }
+
+    async fn open_thread(&self, room: RoomId, name: &str, start: ThreadStart<'_>) -> Result<Place, Fault> {
+        let ThreadStart::Topic = start else {
+            return Err(Fault::ThreadRefused("Telegram's only threads are topics".into()));
+        };
+        let payload = CreateForumTopic::new(chat_id(room)?, clip(name, LONGEST_TOPIC_NAME));
+        let topic: Topic = self.call(&payload).await.map_err(Failure::about_topic)?;
+        Ok(Place { topic: Some(topic.message_thread_id), ..Place::room(room) })
+    }
+
+    async fn close_thread(&self, thread: Place) -> Result<(), Fault> {
+        let Some(topic) = thread_id(thread)? else { return Ok(()) };
+        done(self.call(&CloseForumTopic::new(chat_id(thread.room)?, topic)).await).map_err(Failure::about_topic)
+    }
+
+    async fn reopen_thread(&self, thread: Place) -> Result<(), Fault> {
+        let Some(topic) = thread_id(thread)? else {
+            return Err(Fault::ThreadRefused("the General topic is closed. An admin must reopen it".into()));
+        };
+        done(self.call(&ReopenForumTopic::new(chat_id(thread.room)?, topic)).await).map_err(Failure::about_topic)
+    }
+
+    async fn direct_room(&self, user: UserId) -> Result<RoomId, Fault> {
+        Ok(RoomId(user.0))
+    }
+
+    async fn probe(&self) -> Result<(), Fault> {
+        Ok(done(self.call(&GetMe::new()).await)?)
+    }
+
+    async fn listen(self: Arc<Self>, handler: Arc<dyn EventHandler>) {
+        listener::listen(&self, &self.clock, &*handler).await;
+    }
+}
+
+fn done(result: Result<IgnoredAny, Failure>) -> Result<(), Failure> {
+    match result {
+        Err(failure) if !failure.changed_nothing() => Err(failure),
+        _ => Ok(()),
+    }
+}
+
+pub fn chat_id(room: RoomId) -> Result<ChatId, Fault> {
+    let wrong = || Fault::Refused(format!("{room} is not a Telegram chat's id. Check the config"));
+    room.0.as_number().map(ChatId).ok_or_else(wrong)
+}
+
+fn message_id(id: Id) -> Result<types::MessageId, Fault> {
+    let too_large = |_| Fault::Refused(format!("{id} is too large for a Telegram topic or message. Check the config"));
+    id.as_str().parse().map(types::MessageId).map_err(too_large)
+}
+
+fn thread_id(place: Place) -> Result<Option<ThreadId>, Fault> {
+    place.topic.filter(|topic| topic.0.as_str() != GENERAL).map(|topic| message_id(topic.0).map(ThreadId)).transpose()
+}
+
+fn rendered(message: &Message) -> (String, Option<ParseMode>) {
+    if message.plain { (message.text.to_plain(), None) } else { (message.text.render(&HTML), Some(ParseMode::Html)) }
+}
+
+fn keyboard(rows: &[Vec<Button>]) -> InlineKeyboardMarkup {
+    let key = |button: &Button| InlineKeyboardButton::callback(&button.label, &button.data);
+    InlineKeyboardMarkup::new(rows.iter().filter(|row| !row.is_empty()).map(|row| row.iter().map(key)))
+}
+
+fn reply_markup(message: &Message) -> Option<ReplyMarkup> {
+    match &message.force_reply {
+        Some(placeholder) => Some(ReplyMarkup::ForceReply(ForceReply {
+            input_field_placeholder: Some(clip(placeholder, LONGEST_PLACEHOLDER)).filter(|text| !text.is_empty()),
+            // Without a mention, a selective box would open for nobody.
+            selective: !message.plain && !message.text.mentions().is_empty(),
+            ..ForceReply::new()
+        })),
+        None => (!message.buttons.is_empty()).then(|| keyboard(&message.buttons).into()),
+    }
+}
+
+fn upload(attachment: &Attachment) -> Upload<'_> {
+    match attachment {
+        Attachment::Document { name, content } => Upload { field: "document", name, content },
+        Attachment::Voice(content) => {
+            let format = Format::of(content);
+            let field = if matches!(format, Format::Opus | Format::Mp3 | Format::M4a) { "voice" } else { "document" };
+            Upload { field, name: format.file_name(), content }
+        }
+    }
+}

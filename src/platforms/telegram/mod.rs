@@ -1,0 +1,75 @@
+//! Telegram, through the Bot API.
+
+mod api;
+mod calls;
+mod doctor;
+mod errors;
+mod inbound;
+mod listener;
+pub(super) mod markup;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use secrecy::SecretString;
+use url::Url;
+
+use self::api::Api;
+use super::adapter::{is_token_part, numeric_id};
+use super::network::SetupError;
+use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Messenger, Threading, TokenHelp};
+use crate::clock::Clock;
+use crate::domain::{BotAccount, Id, Platform};
+
+const NAME: &str = "Telegram";
+
+#[derive(Debug)]
+pub struct Telegram;
+
+impl Adapter for Telegram {
+    fn platform(&self) -> Platform {
+        Platform::named(NAME)
+    }
+
+    fn capabilities(&self) -> &'static Capabilities {
+        &Capabilities {
+            markup: markup::HTML,
+            limits: Limits { chat_per_second: 1, group_per_minute: 20, total_per_second: 30 },
+            threads: &[Threading::Topics],
+            forms: false,
+            private_replies: false,
+            silent_sends: true,
+            merges_repeats: false,
+            keeps_taps_for: const { Some(Duration::from_secs(150)) },
+        }
+    }
+
+    fn token_help(&self) -> TokenHelp {
+        TokenHelp {
+            variable: "TELEGRAM_BOT_TOKEN",
+            shape: "look like 123456:AbC…",
+            how_to_get: "send /newbot to https://t.me/BotFather",
+            how_to_renew: "Send /token to @BotFather",
+        }
+    }
+
+    fn is_token(&self, text: &str) -> bool {
+        text.split_once(':').is_some_and(|(id, secret)| id.parse::<u64>().is_ok() && is_token_part(secret))
+    }
+
+    fn read_id(&self, kind: IdKind, written: &toml::Value) -> Result<Id, String> {
+        numeric_id(kind, written).map(Id::from)
+    }
+
+    fn link_steps(&self, BotAccount { name, url }: &BotAccount, code: &str, takes_chat: bool) -> Vec<LinkStep> {
+        let step = |instruction, text| LinkStep { instruction, text, for_camera: false };
+        let start = LinkStep { for_camera: true, ..step("Open this and press Start", format!("{url}?start={code}")) };
+        let group = step("Or, to use a group, open this", format!("{url}?startgroup={code}&admin=manage_topics"));
+        let typed = step("Or send this in a chat or topic that has the bot", format!("/link{name} {code}"));
+        if takes_chat { vec![start, group, typed] } else { vec![start, typed] }
+    }
+
+    fn connect(&self, token: &SecretString, url: Option<&Url>, clock: Clock) -> Result<Arc<dyn Messenger>, SetupError> {
+        Ok(Arc::new(Api::new(token, url, clock)?))
+    }
+}

@@ -1,0 +1,23 @@
+//! The `tallies` table: running totals for `/metrics`.
+
+use std::collections::BTreeMap;
+
+use sqlx::{Row, query};
+
+use super::{Db, Result, Tx, sql};
+
+/// By name and label.
+pub type Counters = BTreeMap<(String, String), i64>;
+
+pub async fn add(tx: &mut Tx, name: &str, label: &str, amount: i64) -> Result<()> {
+    let add = query(
+        "INSERT INTO tallies (name, label, total) VALUES ($1, $2, $3)
+         ON CONFLICT (name, label) DO UPDATE SET total = tallies.total + $3",
+    );
+    sql::write(tx, add.bind(name).bind(label).bind(amount)).await
+}
+
+pub async fn all(db: &mut Db) -> Result<Counters> {
+    let rows = sql::rows(db, query("SELECT name, label, total FROM tallies")).await?;
+    rows.iter().map(|row| Ok(((row.try_get(0)?, row.try_get(1)?), row.try_get(2)?))).collect()
+}

@@ -1,0 +1,98 @@
+//! The `facts` table: small single values, such as a team's pause.
+
+use std::marker::PhantomData;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::query;
+
+use super::{Db, Result, Tx, sql};
+use crate::domain::{
+    AgentName, BoardMessage, Chat, CheckinName, Connection, Memory, MessageId, Pause, Platform, ProcessId, RequestId,
+    RoomId, TeamAccess, TeamMode, TeamName, Time,
+};
+
+/// Names a single stored value of type `T`.
+pub struct StoredValue<T>(String, PhantomData<fn() -> T>);
+
+fn stored_value<T>(id: String) -> StoredValue<T> {
+    StoredValue(id, PhantomData)
+}
+
+pub async fn pause(db: &mut Db, team: &TeamName) -> Result<Option<Pause>> {
+    Ok(team_mode(team).get(db).await?.and_then(|mode| mode.paused))
+}
+
+pub fn team_mode(team: &TeamName) -> StoredValue<TeamMode> {
+    stored_value(format!("mode/{}", team.key()))
+}
+
+/// The team's chats and people, as of the last config.
+pub fn team_access(team: &TeamName) -> StoredValue<TeamAccess> {
+    stored_value(format!("reach/{}", team.key()))
+}
+
+/// When `from` wrote to `to`, since the last message the other way.
+pub fn unanswered(team: &TeamName, from: &AgentName, to: &AgentName) -> StoredValue<Vec<Time>> {
+    stored_value(format!("unanswered/{}/{}/{}", team.key(), from.key(), to.key()))
+}
+
+/// `None` once the message is gone.
+pub fn board(team: &TeamName, chat: Chat) -> StoredValue<Option<BoardMessage>> {
+    stored_value(format!("board/{}/{}", team.key(), chat.key()))
+}
+
+/// The id that the config has for a room that has moved.
+pub fn former_room(room: RoomId) -> StoredValue<RoomId> {
+    stored_value(format!("former/{room}"))
+}
+
+/// The new id of a room that has moved.
+pub fn moved_to(room: RoomId) -> StoredValue<RoomId> {
+    stored_value(format!("moved/{room}"))
+}
+
+pub fn checkin_memory(checkin: &CheckinName) -> StoredValue<Memory> {
+    stored_value(format!("checkin/{}", checkin.key()))
+}
+
+/// The latest call from one agent to another.
+pub fn last_call(team: &TeamName, from: &AgentName, to: &AgentName) -> StoredValue<RequestId> {
+    stored_value(format!("call/{}/{}/{}", team.key(), from.key(), to.key()))
+}
+
+/// When a platform was last known to be heard.
+pub fn last_heard(platform: Platform) -> StoredValue<Time> {
+    stored_value(format!("heard/{platform}"))
+}
+
+/// How a platform's connection is doing, as told by the replica that holds it.
+pub fn connection(platform: Platform) -> StoredValue<Connection> {
+    stored_value(format!("connection/{platform}"))
+}
+
+/// The process that last asked all replicas to reload, and how many such requests there have been.
+pub fn last_reload() -> StoredValue<(ProcessId, u64)> {
+    stored_value("reload".into())
+}
+
+/// Written only to learn whether writing works.
+pub(super) fn trial() -> StoredValue<String> {
+    stored_value("trial".into())
+}
+
+/// How far a room's history has been read.
+pub fn read_up_to(room: RoomId) -> StoredValue<MessageId> {
+    stored_value(format!("read/{room}"))
+}
+
+impl<T: Serialize + DeserializeOwned> StoredValue<T> {
+    pub async fn get(&self, db: &mut Db) -> Result<Option<T>> {
+        sql::first(db, query("SELECT data FROM facts WHERE id = $1").bind(self.0.as_str())).await
+    }
+
+    pub async fn set(&self, tx: &mut Tx, value: &T) -> Result<()> {
+        let put = query("INSERT INTO facts (id, data) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET data = $2");
+        sql::write(tx, put.bind(self.0.as_str()).bind(sql::json(value)?)).await
+    }
+}

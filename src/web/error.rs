@@ -1,0 +1,74 @@
+//! The page for anything that went wrong.
+
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use maud::html;
+
+use super::document;
+use crate::domain::Refusal;
+use crate::text::clean;
+use crate::{engine, platforms};
+
+pub type Result<T = Response> = std::result::Result<T, PageError>;
+
+pub struct PageError {
+    status: StatusCode,
+    title: &'static str,
+    detail: String,
+}
+
+impl PageError {
+    pub fn new(status: StatusCode, title: &'static str, detail: impl Into<String>) -> Self {
+        Self { status, title, detail: detail.into() }
+    }
+
+    pub fn signed_out() -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "Sign in to crewline", "There is no password. You get a one-time link.")
+    }
+
+    /// The same for what doesn't exist and what is another team's.
+    pub fn not_found() -> Self {
+        Self::new(StatusCode::NOT_FOUND, "Nothing here", "It doesn't exist, or it is not for one of your teams.")
+    }
+}
+
+pub fn status_of(refusal: &Refusal) -> StatusCode {
+    match refusal {
+        Refusal::Invalid { .. } => StatusCode::UNPROCESSABLE_ENTITY,
+        Refusal::Forbidden(_) => StatusCode::FORBIDDEN,
+        Refusal::NotFound(_) => StatusCode::NOT_FOUND,
+        Refusal::Conflict(_) => StatusCode::CONFLICT,
+        Refusal::TooMany(_) => StatusCode::TOO_MANY_REQUESTS,
+    }
+}
+
+impl<E: Into<engine::Error>> From<E> for PageError {
+    fn from(error: E) -> Self {
+        let error = match error.into() {
+            engine::Error::Refused(refusal) => return Self::new(status_of(&refusal), "Not done", refusal.to_string()),
+            engine::Error::Store(error) => error,
+        };
+        tracing::error!(%error, "the database failed");
+        let cause = if error.is_disk_full() { "The bridge's disk is full" } else { "The database is unavailable" };
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "Not now", format!("{cause}. Try again in a moment."))
+    }
+}
+
+impl IntoResponse for PageError {
+    fn into_response(self) -> Response {
+        let content = html! {
+            p { bdi { (clean(&self.detail)) } }
+            @if matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::GONE) {
+                dl.ways {
+                    dt { "From " (platforms::each(" or ", |adapter| adapter.platform().title())) }
+                    dd { "Send " code { "/login" } " to the bot in a direct message." }
+                    dt { "From the bridge's machine" }
+                    dd { "Run " code { "crewline login NAME" } ". Without a config, the name is " code { "owner" } "." }
+                }
+            } @else {
+                a.button href="/" { "Go to the inbox" }
+            }
+        };
+        (self.status, document::alone(self.title, content)).into_response()
+    }
+}
