@@ -65,7 +65,7 @@ pub fn in_full(request: &RequestView) -> String {
         ("Delivery", format!("{} {}, {}{cause}", delivery.platform.title(), delivery.chat, delivery.state))
     }));
 
-    let mut parts = vec![columns(facts.into_iter().map(|(label, stored_value)| [label.into(), stored_value]))];
+    let mut parts = vec![columns(facts.into_iter().map(|(label, value)| [label.into(), value]))];
     parts.extend((!request.body.trim().is_empty()).then(|| indented(&request.body)));
     let answer = request.outcome.as_ref().and_then(|outcome| outcome.answer());
     parts.extend(answer.map(|answer| format!("Outcome\n{}", indented(answer))));
