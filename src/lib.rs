@@ -14,6 +14,7 @@ mod discovery;
 mod domain;
 mod engine;
 mod hook;
+mod json;
 mod mcp;
 mod platforms;
 mod private_file;

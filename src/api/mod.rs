@@ -4,6 +4,7 @@ mod admin;
 mod caller;
 mod checkins;
 mod events;
+mod files;
 mod links;
 mod mcp;
 mod metrics;
@@ -24,9 +25,18 @@ use crate::domain::limits;
 use crate::engine::Engine;
 
 fn routes() -> Routes {
-    [requests::routes, teams::routes, teamwork::routes, checkins::routes, events::routes, links::routes, admin::routes]
-        .iter()
-        .fold(Routes::default(), |all, add| add(all))
+    [
+        requests::routes,
+        files::routes,
+        teams::routes,
+        teamwork::routes,
+        checkins::routes,
+        events::routes,
+        links::routes,
+        admin::routes,
+    ]
+    .iter()
+    .fold(Routes::default(), |all, add| add(all))
 }
 
 pub fn router(engine: Engine) -> Router {

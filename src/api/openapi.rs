@@ -25,9 +25,24 @@ pub struct Description {
     summary: &'static str,
     status: StatusCode,
     query: fn() -> Vec<Parameter>,
-    input: Option<Describe>,
+    input: Option<Content>,
     /// `None` for the routes that need no token.
-    output: Option<Describe>,
+    output: Option<Content>,
+}
+
+#[derive(Clone, Copy)]
+enum Content {
+    Json(Describe),
+    Bytes,
+}
+
+impl Content {
+    fn described(self, known: &mut Schemas) -> Value {
+        match self {
+            Self::Json(describe) => json!({"application/json": {"schema": describe(known)}}),
+            Self::Bytes => json!({"*/*": {"schema": {"type": "string", "format": "binary"}}}),
+        }
+    }
 }
 
 impl Description {
@@ -36,11 +51,28 @@ impl Description {
     }
 
     pub fn get<Q: IntoParams, Out: ToSchema>(path: &'static str, summary: &'static str) -> Self {
-        Self { query: || Q::into_params(|| None), output: Some(describe::<Out>), ..Self::public(path, summary) }
+        Self {
+            query: || Q::into_params(|| None),
+            output: Some(Content::Json(describe::<Out>)),
+            ..Self::public(path, summary)
+        }
     }
 
     pub fn post<In: ToSchema, Out: ToSchema>(path: &'static str, status: StatusCode, summary: &'static str) -> Self {
-        Self { status, input: Some(describe::<In>), output: Some(describe::<Out>), ..Self::public(path, summary) }
+        Self {
+            status,
+            input: Some(Content::Json(describe::<In>)),
+            output: Some(Content::Json(describe::<Out>)),
+            ..Self::public(path, summary)
+        }
+    }
+
+    pub fn upload<Q: IntoParams, Out: ToSchema>(path: &'static str, summary: &'static str) -> Self {
+        Self { status: StatusCode::CREATED, input: Some(Content::Bytes), ..Self::get::<Q, Out>(path, summary) }
+    }
+
+    pub fn download(path: &'static str, summary: &'static str) -> Self {
+        Self { output: Some(Content::Bytes), ..Self::public(path, summary) }
     }
 
     fn operation(&self, known: &mut Schemas) -> Value {
@@ -48,7 +80,7 @@ impl Description {
         let in_path = self.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         let mut parameters: Vec<_> = in_path.map(|name| text(name, "path")).collect();
         parameters.extend((self.query)().into_iter().map(|parameter| json!(parameter)));
-        parameters.extend(self.input.map(|_| text("Idempotency-Key", "header")));
+        parameters.extend(matches!(self.input, Some(Content::Json(_))).then(|| text("Idempotency-Key", "header")));
 
         let problem = json!({"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}});
         let mut operation = json!({
@@ -61,14 +93,12 @@ impl Description {
         });
         match self.output {
             Some(output) => {
-                operation["responses"][self.status.as_str()]["content"] =
-                    json!({"application/json": {"schema": output(known)}});
+                operation["responses"][self.status.as_str()]["content"] = output.described(known);
             }
             None => operation["security"] = json!([]),
         }
         if let Some(input) = self.input {
-            operation["requestBody"] =
-                json!({"required": true, "content": {"application/json": {"schema": input(known)}}});
+            operation["requestBody"] = json!({"required": true, "content": input.described(known)});
         }
         operation
     }

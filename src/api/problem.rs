@@ -32,6 +32,7 @@ impl From<Refusal> for Problem {
             Refusal::Forbidden(detail) => Self::new(StatusCode::FORBIDDEN, detail),
             Refusal::NotFound(detail) => Self::new(StatusCode::NOT_FOUND, detail),
             Refusal::Conflict(detail) => Self::new(StatusCode::CONFLICT, detail),
+            Refusal::TooLarge(detail) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, detail),
             Refusal::TooMany(detail) => Self::new(StatusCode::TOO_MANY_REQUESTS, detail),
         }
     }

@@ -1,8 +1,10 @@
 //! Submitting requests, acting on them and waiting for them.
 
 use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::IntoParams;
 
-use super::caller::{Caller, NoQuery, Wait};
+use super::caller::{Caller, NoQuery};
 use super::problem::Result;
 use super::reply::Reply;
 use super::routes::Routes;
@@ -70,8 +72,18 @@ async fn waiting(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Ite
     Ok(Reply::of(&Items { items: views::of_all(&caller.engine, requests).await? }))
 }
 
-async fn read(caller: Caller, id: RequestId, query: Wait) -> Result<Reply<RequestView>> {
-    Ok(Reply::of(&views::wait(&caller.engine, &caller.grant.access, &id, caller.patience(query.wait)).await?))
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Watch {
+    /// Seconds to wait for news, at most 300.
+    wait: Option<f64>,
+    /// Also ends the wait when a person's comment has a higher `seq` than this.
+    comments_after: Option<i64>,
+}
+
+async fn read(caller: Caller, id: RequestId, query: Watch) -> Result<Reply<RequestView>> {
+    let patience = caller.patience(query.wait);
+    Ok(Reply::of(&views::wait(&caller.engine, &caller.grant.access, &id, query.comments_after, patience).await?))
 }
 
 async fn act((id, action): (RequestId, Action), write: Write<ActionBody>) -> Result<Reply<RequestView>> {

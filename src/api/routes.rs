@@ -1,5 +1,6 @@
 //! The route table. One entry both serves a route and describes it, so the two can't drift apart.
 
+use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -49,6 +50,34 @@ impl Routes {
         let serve =
             async move |caller, Path(path), Query(query)| handler(caller, path, query).await.map(|reply| reply.0);
         self.add(Description::get::<Q, Out>(path, summary), routing::get(serve))
+    }
+
+    /// A POST of raw bytes.
+    pub fn upload<P, Q, Out, F>(
+        self,
+        path: &'static str,
+        summary: &'static str,
+        handler: fn(Caller, P, Q, Body) -> F,
+    ) -> Self
+    where
+        P: DeserializeOwned + Send + 'static,
+        Q: DeserializeOwned + IntoParams + Send + 'static,
+        Out: ToSchema + 'static,
+        F: Future<Output = Result<Reply<Out>>> + Send + 'static,
+    {
+        let serve = async move |caller, Path(path), Query(query), body| {
+            handler(caller, path, query, body).await.map(|reply| (StatusCode::CREATED, reply.0))
+        };
+        self.add(Description::upload::<Q, Out>(path, summary), routing::post(serve))
+    }
+
+    /// A GET that answers with raw bytes.
+    pub fn download<P, F>(self, path: &'static str, summary: &'static str, handler: fn(Caller, P) -> F) -> Self
+    where
+        P: DeserializeOwned + Send + 'static,
+        F: Future<Output = Result<Response>> + Send + 'static,
+    {
+        self.add(Description::download(path, summary), routing::get(move |caller, Path(path)| handler(caller, path)))
     }
 
     /// A POST that answers with `status`.

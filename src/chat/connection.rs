@@ -89,6 +89,7 @@ async fn hold(engine: &Engine, host: Host, messenger: Arc<dyn Messenger>, lease:
     tokio::join!(
         closing.run_until_cancelled(connections::publish(engine, platform)),
         closing.run_until_cancelled(messenger.clone().listen(handler.clone())),
+        closing.run_until_cancelled(handler.pass_on_waiting(&*messenger)),
         outbox::run(engine.clone(), host, messenger.clone(), lease, closing.clone()),
     );
     handler.close().await;

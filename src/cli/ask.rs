@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::Result;
 use super::gate::Gate;
-use super::input::{Body, Placement};
+use super::input::{Attachments, Body, Placement};
 use super::output::Format;
 use crate::domain::{AgentName, Span};
 use crate::wire::NewEscalation;
@@ -48,6 +48,9 @@ struct Question {
     multiple: bool,
     #[command(flatten)]
     body: Body,
+
+    #[command(flatten)]
+    attachments: Attachments,
     /// Whom to ask: people, supervisor, or an agent [default: people]
     #[arg(long, value_name = "WHOM")]
     to: Option<AgentName>,
@@ -71,7 +74,9 @@ impl Question {
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let (question, wait) = args.instead.map_or((args.question, true), |Instead::Submit(question)| (question, false));
-    let (format, question) = (question.format, question.read(context.agent()?)?);
+    let (format, attachments, mut question) =
+        (question.format, question.attachments.clone(), question.read(context.agent()?)?);
     let speaker = context.speaker().await?;
+    question.files = attachments.upload(&speaker).await?;
     args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("escalations"), &question), format).await
 }

@@ -11,7 +11,7 @@ use super::output::{self, Format};
 use super::progress::Display;
 use super::show;
 use crate::client::{self, Client};
-use crate::domain::Span;
+use crate::domain::{Span, file};
 use crate::wire::RequestView;
 
 /// How long a call may go on after the wait is over, so that no request is left behind needlessly.
@@ -117,6 +117,8 @@ impl Gate {
 /// Returns the request as last seen, and the reason if the wait was cut short.
 async fn wait(client: &Client, mut request: RequestView, stop: &mut Stop) -> Result<(RequestView, Option<String>)> {
     if !request.state.is_waiting() {
+        client.save_answers(&mut request).await;
+        request.comments.iter().map(show::comment).for_each(output::note);
         return Ok((request, None));
     }
     let (id, mut display) = (request.id.clone(), Display::start(&request));
@@ -126,11 +128,13 @@ async fn wait(client: &Client, mut request: RequestView, stop: &mut Stop) -> Res
         }
         display.update(progress);
     });
-    tokio::select! {
+    let (request, reason) = tokio::select! {
         biased;
-        ended = outcome => Ok((ended?, None)),
-        reason = stop.reached() => Ok((request, Some(reason))),
-    }
+        ended = outcome => (ended?, None),
+        reason = stop.reached() => (request, Some(reason)),
+    };
+    display.show_comments(&request);
+    Ok((request, reason))
 }
 
 /// Prints the id of a request that is not waited for.
@@ -151,15 +155,18 @@ fn leave_open(request: &RequestView, why: &str, format: Format) -> Result {
 fn report(request: &RequestView, format: Format) -> Result {
     let exit = Exit::from(request.state);
     let answer = request.outcome.as_ref().and_then(|outcome| outcome.answer()).unwrap_or_default();
-    let edited = request.outcome.as_ref().is_some_and(|outcome| outcome.edited);
-    let (aside, result) = match exit {
-        Exit::Undecided => (answer.to_owned(), ""),
-        _ if edited => {
-            (format!("They edited it first, so follow the text that is printed. {answer}"), request.body.as_str())
+    let (aside, result) = match (exit, request.editor()) {
+        (Exit::Undecided, _) => (answer.to_owned(), ""),
+        (_, Some(editor)) => {
+            (format!("{editor} edited it first, so follow the text that is printed. {answer}"), request.body.as_str())
         }
         _ => (String::new(), answer),
     };
-    output::note(format!("{} {aside}", show::sentence(request)).trim_end());
-    format.print(request, |_| result.into())?;
+    let (said, files) =
+        (format!("{} {aside}", show::sentence(request)), request.outcome.as_ref().map_or(&[][..], |it| &it.files));
+    // A caller that reads only standard output must learn of the files too, but an edited plan is printed alone.
+    let (aside_files, result_files) = if aside.is_empty() { (&[][..], files) } else { (files, &[][..]) };
+    output::note(file::with_paths(said.trim_end(), aside_files));
+    format.print(request, |_| file::with_paths(result, result_files))?;
     Ok(exit)
 }

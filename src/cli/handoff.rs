@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::context::Context;
 use super::exit::Result;
 use super::gate::Gate;
-use super::input::{self, Placement};
+use super::input::{self, Attachments, Placement};
 use super::output::Format;
 use crate::domain::{AgentName, Span};
 use crate::wire::NewHandoff;
@@ -49,6 +49,9 @@ pub struct Args {
     /// Read a written handoff from a file, or from standard input with -
     #[arg(long, short, value_name = "PATH")]
     file: Option<PathBuf>,
+
+    #[command(flatten)]
+    attachments: Attachments,
     /// Let it expire if it is not finished after this long
     #[arg(long, value_name = "DURATION")]
     expires_in: Option<Span>,
@@ -71,7 +74,9 @@ pub async fn run(args: Args, context: &Context) -> Result {
         text if as_fields => text,
         text => Some(input::or_piped(text, "as --task, --context, --inputs and --expected-output, with --file")?),
     };
+    let speaker = context.speaker().await?;
     let handoff = NewHandoff {
+        files: args.attachments.upload(&speaker).await?,
         from,
         to: args.to,
         text,
@@ -86,7 +91,6 @@ pub async fn run(args: Args, context: &Context) -> Result {
         priority: args.placement.priority,
         expires_in: args.expires_in,
     };
-    let speaker = context.speaker().await?;
     let path = speaker.path("handoffs");
     args.gate.pass_if(args.wait, &speaker.client, speaker.client.post(&path, &handoff), args.format).await
 }

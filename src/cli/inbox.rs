@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::context::{Context, Speaker};
 use super::exit::{Exit, Result};
 use super::output::{self, Format, indented, one_line, when};
-use crate::domain::{Mail, MailId, Span, counted};
+use crate::domain::{Mail, MailId, Span, counted, file};
 use crate::wire::Items;
 
 /// Read an agent's inbox, oldest first
@@ -61,6 +61,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         let limit = args.timeout.map_or(Duration::MAX, |limit| limit.0);
         items = tokio::time::timeout(limit, client.next_mail(&team, &name)).await.unwrap_or(Ok(Vec::new()))?;
     }
+    client.save_enclosed(&mut items).await;
     let inbox = Items { items };
     let was_read = format.offer(&inbox, |inbox| inbox.items.iter().map(describe).collect::<Vec<_>>().join("\n\n"))?;
     if inbox.items.is_empty() {
@@ -81,6 +82,6 @@ fn describe(mail: &Mail) -> String {
         _ => lines.extend(summary.map(|summary| format!("Summary: {summary}"))),
     }
     lines.extend(mail.task_id.as_ref().map(|id| format!("Task {id}")));
-    lines.push(indented(&mail.text));
+    lines.push(indented(&file::with_paths(&mail.text, &mail.files)));
     lines.join("\n")
 }

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::context::Speaker;
 use super::exit::{Failure, Result};
-use crate::domain::{Platform, Priority, RequestId, limits};
+use crate::client::{Client, launch_folder};
+use crate::domain::{FileId, Platform, Priority, RequestId, limits};
 use crate::platforms;
 
 #[derive(clap::Args)]
@@ -18,6 +20,31 @@ pub struct Placement {
     /// Put it in the thread of this request
     #[arg(long, value_name = "ID")]
     pub thread: Option<RequestId>,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct Attachments {
+    /// Send a file with it, of up to 20 MiB. Repeat it for each, up to 10
+    #[arg(long = "attach", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+impl Attachments {
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty()
+    }
+
+    pub async fn upload(&self, speaker: &Speaker) -> Result<Vec<FileId>> {
+        Ok(speaker.client.upload(&speaker.team, &self.paths, launch_folder().as_deref()).await?)
+    }
+
+    /// To the team that the request is in.
+    pub async fn upload_for(&self, client: &Client, request: &RequestId) -> Result<Vec<FileId>> {
+        if self.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(client.upload(&client.request(request).await?.team, &self.paths, launch_folder().as_deref()).await?)
+    }
 }
 
 #[derive(clap::Args)]

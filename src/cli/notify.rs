@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::exit::{Exit, Result};
-use super::input::{Placement, Words};
+use super::input::{Attachments, Placement, Words};
 use super::output::{self, Format};
 use crate::wire::{NewNotice, NoticeView};
 
@@ -15,6 +15,9 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     words: Words,
+
+    #[command(flatten)]
+    attachments: Attachments,
     #[command(flatten)]
     placement: Placement,
     /// Put it in the team's named thread of this name, which is opened on first use
@@ -26,14 +29,10 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let Placement { priority, thread } = args.placement;
-    let notice = NewNotice {
-        from: context.agent()?,
-        text: args.words.required()?,
-        priority,
-        thread,
-        thread_name: args.thread_name,
-    };
+    let (from, text) = (context.agent()?, args.words.required()?);
     let speaker = context.speaker().await?;
+    let files = args.attachments.upload(&speaker).await?;
+    let notice = NewNotice { from, text, priority, thread, thread_name: args.thread_name, files };
     let sent: NoticeView = speaker.client.post(&speaker.path("notices"), &notice).await?;
     if priority.is_some_and(|wanted| sent.priority < wanted) {
         output::note(format!("{} has used its budget of urgent items, so this goes out as normal.", sent.from));

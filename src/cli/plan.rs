@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::Result;
 use super::gate::Gate;
-use super::input::{Body, Placement};
+use super::input::{Attachments, Body, Placement};
 use super::output::Format;
 use crate::domain::{AgentName, Span, headline};
 use crate::wire::NewPlan;
@@ -40,6 +40,9 @@ struct Plan {
     title: Option<String>,
     #[command(flatten)]
     body: Body,
+
+    #[command(flatten)]
+    attachments: Attachments,
     /// Let an approver edit the plan. An edited plan is printed, and is the one to follow
     #[arg(long)]
     editable: bool,
@@ -63,7 +66,8 @@ impl Plan {
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let (plan, wait) = args.instead.map_or((args.plan, true), |Instead::Submit(plan)| (plan, false));
-    let (format, plan) = (plan.format, plan.read(context.agent()?)?);
+    let (format, attachments, mut plan) = (plan.format, plan.attachments.clone(), plan.read(context.agent()?)?);
     let speaker = context.speaker().await?;
+    plan.files = attachments.upload(&speaker).await?;
     args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("plans"), &plan), format).await
 }

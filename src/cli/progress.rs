@@ -14,13 +14,15 @@ pub struct Display {
     spinner: ProgressBar,
     told: Vec<String>,
     away: bool,
+    /// The number of the last comment that was shown.
+    last_comment: i64,
 }
 
 impl Display {
     pub fn start(request: &RequestView) -> Self {
         let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}").expect("a valid template");
         let spinner = ProgressBar::new_spinner().with_style(style);
-        let mut display = Self { spinner, told: Vec::new(), away: false };
+        let mut display = Self { spinner, told: Vec::new(), away: false, last_comment: 0 };
         display.update(Progress::Waiting(request));
         if !display.spinner.is_hidden() {
             display.spinner.enable_steady_tick(Duration::from_millis(120));
@@ -40,11 +42,21 @@ impl Display {
                 self.told = lines;
                 self.spinner.set_message(harmless(&format!("Waiting for {}", show::awaited(request))));
             }
+            Progress::Commented(request) => self.show_comments(request),
             Progress::Outage(error) => {
                 if !std::mem::replace(&mut self.away, true) {
                     self.tell(&format!("{error}\nThe request is stored, so the wait goes on."));
                 }
                 self.spinner.set_message("Waiting for the bridge to come back");
+            }
+        }
+    }
+
+    pub fn show_comments(&mut self, request: &RequestView) {
+        for comment in &request.comments {
+            if comment.seq > self.last_comment {
+                self.tell(&show::comment(comment));
+                self.last_comment = comment.seq;
             }
         }
     }

@@ -5,7 +5,7 @@ use chrono::Utc;
 use super::context::Context;
 use super::exit::{Exit, Result};
 use super::gate::Gate;
-use super::input::{Body, Words};
+use super::input::{Attachments, Body, Words};
 use super::output::{self, Format, table};
 use super::show;
 use crate::domain::{RequestId, Span};
@@ -110,6 +110,9 @@ struct Said {
     id: RequestId,
     #[command(flatten)]
     words: Words,
+
+    #[command(flatten)]
+    attachments: Attachments,
 }
 
 #[derive(clap::Args)]
@@ -130,6 +133,9 @@ struct Revision {
     title: Option<String>,
     #[command(flatten)]
     body: Body,
+
+    #[command(flatten)]
+    attachments: Attachments,
     /// Wait for the decision, as `crewline plan` does
     #[arg(long)]
     wait: bool,
@@ -152,9 +158,14 @@ pub async fn run(args: Args, context: &Context) -> Result {
             let client = context.client()?;
             return Gate { timeout, keep: true }.pass(&client, client.request(&id), format).await;
         }
-        Verb::Revise(Revision { id, title, body, wait, gate }) => {
+        Verb::Revise(Revision { id, title, body, attachments, wait, gate }) => {
             let (plain, client) = (plain()?, context.client()?);
-            let body = ActionBody { title, body: Some(body.required()?), ..plain };
+            let body = ActionBody {
+                title,
+                body: Some(body.required()?),
+                files: attachments.upload_for(&client, &id).await?,
+                ..plain
+            };
             return gate.pass_if(wait, &client, client.act(&id, Action::Revise, &body), format).await;
         }
         Verb::Withdraw(said) => (said, Action::Withdraw, plain()?),
@@ -170,10 +181,13 @@ pub async fn run(args: Args, context: &Context) -> Result {
         Verb::Comment(said) => (said, Action::Comment, plain()?),
     };
     let text = match action {
+        Action::Comment if !said.attachments.is_empty() => said.words.optional()?,
         Action::Decline | Action::RequestChanges | Action::Answer | Action::Comment => Some(said.words.required()?),
         _ => said.words.optional()?,
     };
-    let request = context.client()?.act(&said.id, action, &ActionBody { text, ..body }).await?;
+    let client = context.client()?;
+    let files = said.attachments.upload_for(&client, &said.id).await?;
+    let request = client.act(&said.id, action, &ActionBody { text, files, ..body }).await?;
     output::note(match action {
         Action::Comment => format!("The comment is in the thread of {}.", request.id),
         Action::Report => format!("The report is on the plan {}.", request.id),

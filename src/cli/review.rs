@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::Result;
 use super::gate::Gate;
-use super::input::{Body, Placement};
+use super::input::{Attachments, Body, Placement};
 use super::output::Format;
 use crate::domain::{AgentName, Span, headline};
 use crate::wire::NewReview;
@@ -43,6 +43,9 @@ struct Review {
     title: Option<String>,
     #[command(flatten)]
     body: Body,
+
+    #[command(flatten)]
+    attachments: Attachments,
     /// Let it expire if it is not decided after this long
     #[arg(long, value_name = "DURATION")]
     expires_in: Option<Span>,
@@ -54,10 +57,12 @@ struct Review {
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let (review, wait) = args.instead.map_or((args.review, true), |Instead::Submit(review)| (review, false));
-    let Review { reviewers, title, body, expires_in, placement: Placement { priority, thread }, format } = review;
+    let Review { reviewers, title, body, attachments, expires_in, placement: Placement { priority, thread }, format } =
+        review;
     let (from, body) = (context.agent()?, body.required()?);
     let title = title.unwrap_or_else(|| headline(&body));
-    let review = NewReview { from, title, body, reviewers, priority, expires_in, thread };
     let speaker = context.speaker().await?;
+    let files = attachments.upload(&speaker).await?;
+    let review = NewReview { from, title, body, reviewers, priority, expires_in, thread, files };
     args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("reviews"), &review), format).await
 }

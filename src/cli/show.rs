@@ -1,8 +1,8 @@
 //! Requests in words.
 
 use super::output::{columns, indented, one_line, when};
-use crate::domain::{State, listed};
-use crate::wire::{DeliveryState, RequestView};
+use crate::domain::{State, file, listed};
+use crate::wire::{Comment, DeliveryState, RequestView};
 
 pub fn awaited(request: &RequestView) -> String {
     if request.waiting_for.is_empty() { "an answer".into() } else { listed(&request.waiting_for) }
@@ -34,6 +34,10 @@ pub fn sentence(request: &RequestView) -> String {
     format!("The {} {}{revision} {predicate}.", request.kind, request.id)
 }
 
+pub fn comment(comment: &Comment) -> String {
+    format!("{} wrote:\n{}", comment.by, indented(&file::with_paths(&comment.text, &comment.files)))
+}
+
 /// Why an answer may be slow to come.
 pub fn problems(request: &RequestView) -> Vec<String> {
     let failed = request.delivery.iter().filter(|delivery| delivery.state == DeliveryState::Failed).map(|delivery| {
@@ -56,6 +60,8 @@ pub fn in_full(request: &RequestView) -> String {
         None => facts.extend(request.expires_at.map(|deadline| ("Expires", when(deadline)))),
     }
     facts.extend(request.outcome.as_ref().and_then(|outcome| outcome.sha256.clone()).map(|hash| ("SHA-256", hash)));
+    facts.extend(request.editor().map(|editor| ("Edited by", editor.into())));
+    facts.extend(request.files.iter().map(|file| ("File", format!("{} ({})", file.name, file.id))));
     facts.extend(request.thread.as_ref().map(|thread| ("Thread", thread.to_string())));
     facts.extend((request.count > 1).then(|| ("Asked", format!("{} times", request.count))));
     facts.extend(request.options.iter().map(|option| ("Option", option.clone())));
@@ -67,8 +73,9 @@ pub fn in_full(request: &RequestView) -> String {
 
     let mut parts = vec![columns(facts.into_iter().map(|(label, value)| [label.into(), value]))];
     parts.extend((!request.body.trim().is_empty()).then(|| indented(&request.body)));
-    let answer = request.outcome.as_ref().and_then(|outcome| outcome.answer());
-    parts.extend(answer.map(|answer| format!("Outcome\n{}", indented(answer))));
+    parts.extend(request.comments.iter().map(comment));
+    let answer = Some(request.answer()).filter(|answer| !answer.is_empty());
+    parts.extend(answer.map(|answer| format!("Outcome\n{}", indented(&answer))));
     parts.extend(request.execution.as_ref().map(|report| {
         let result = if report.ok { "done" } else { "failed" };
         let text = indented(report.text.as_deref().unwrap_or_default());

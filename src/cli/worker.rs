@@ -10,7 +10,7 @@ use super::exit::{Exit, Failure, Result};
 use super::output::{self, one_line};
 use crate::client::{self, Progress, variable};
 use crate::domain::launch::handoff_prompt;
-use crate::domain::{Mail, MailKind, RequestId, Span, Via};
+use crate::domain::{Mail, MailKind, RequestId, Span, Via, file};
 use crate::runner::{self, Job, Launch, Runtime, Stop, process};
 use crate::secrets;
 use crate::wire::{Action, ActionBody, AgentView, Items};
@@ -76,6 +76,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let mut env = vec![
         ("CREWLINE_TEAM".to_owned(), speaker.team.to_string()),
         ("CREWLINE_AGENT".to_owned(), speaker.name.to_string()),
+        ("CREWLINE_FOLDER".to_owned(), cwd.display().to_string()),
     ];
     if let Some(token) = variable("CREWLINE_TOKEN") {
         secrets::remember(&token);
@@ -134,9 +135,11 @@ impl Worker {
 
     /// Returns whether the command ran.
     async fn take(&self, mail: Option<Mail>) -> Result<bool> {
-        let Some((id, mail)) = mail.and_then(|mail| Some((mail.request_id.clone()?, mail))) else { return Ok(false) };
+        let Some((id, mut mail)) = mail.and_then(|mail| Some((mail.request_id.clone()?, mail))) else {
+            return Ok(false);
+        };
         let Speaker { client, team, name } = &self.speaker;
-        if !self.act(&id, Action::Accept, None).await? {
+        if !self.act(&id, Action::Accept, None, None).await? {
             return Ok(false);
         }
         // Of several workers for one agent, only one takes the item out of the inbox.
@@ -152,11 +155,13 @@ impl Worker {
         job.env.push(("CREWLINE_REQUEST".into(), id.to_string()));
         job.prompt =
             if mail.kind == MailKind::Handoff { handoff_prompt(&mail.from, &id, &mail.text) } else { mail.text };
-        let (action, text, told) = match runner::run(job, self.stop(&id)).await {
-            Ok(answer) => (Action::Complete, answer.text, "completed".to_owned()),
-            Err(failure) => (Action::Fail, failure.to_string(), format!("failed: {failure}")),
+        client.save(mail.files.iter_mut().collect()).await;
+        job.prompt = file::with_paths(&job.prompt, &mail.files);
+        let (action, text, whole, told) = match runner::run(job, self.stop(&id)).await {
+            Ok(answer) => (Action::Complete, answer.text, answer.output, "completed".to_owned()),
+            Err(failure) => (Action::Fail, failure.to_string(), None, format!("failed: {failure}")),
         };
-        let reported = self.act(&id, action, Some(text)).await?;
+        let reported = self.act(&id, action, Some(text), whole).await?;
         output::note(format!("{id}: {}", if reported { &told } else { "it has ended without this worker's answer" }));
         Ok(true)
     }
@@ -190,8 +195,9 @@ impl Worker {
     }
 
     /// Returns whether it took effect. It doesn't once the request has ended.
-    async fn act(&self, id: &RequestId, action: Action, text: Option<String>) -> Result<bool> {
-        let (path, body) = (format!("/v1/requests/{id}/{action}"), ActionBody::new(self.speaker.name.clone(), text));
+    async fn act(&self, id: &RequestId, action: Action, text: Option<String>, output: Option<String>) -> Result<bool> {
+        let path = format!("/v1/requests/{id}/{action}");
+        let body = ActionBody { output, ..ActionBody::new(self.speaker.name.clone(), text) };
         match self.before_stopping(self.speaker.client.insist::<serde_json::Value>(&path, &body)).await {
             Some(Ok(_)) => Ok(true),
             Some(Err(error)) if !error.is_conflict() => Err(error.into()),

@@ -2,9 +2,10 @@
 
 mod endpoint;
 mod error;
+mod files;
 mod waiting;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
@@ -16,6 +17,7 @@ use tokio::time::{Instant, sleep};
 use self::endpoint::{Address, Token};
 pub use self::endpoint::{Role, is_loopback, variable};
 pub use self::error::{Error, Result};
+pub use self::files::launch_folder;
 pub use self::waiting::Progress;
 use crate::config::Search;
 use crate::domain::{RequestId, TeamName, limits, listed};
@@ -43,20 +45,31 @@ pub struct Client {
 struct Call<'a> {
     path: &'a str,
     query: &'a Query<'a>,
-    /// The JSON of a POST, and the key that makes repeating it harmless.
-    post: Option<(Vec<u8>, String)>,
+    /// With one, it is a POST.
+    body: Option<Body>,
     /// How long the bridge may hold its answer back.
     wait: Option<Duration>,
+    /// How much longer than usual it may take.
+    slack: Duration,
+}
+
+enum Body {
+    /// With the key that makes repeating it harmless.
+    Json(Vec<u8>, String),
+    File(PathBuf),
 }
 
 impl<'a> Call<'a> {
+    fn get(path: &'a str, query: &'a Query<'a>, wait: Option<Duration>) -> Self {
+        Self { path, query, body: None, wait, slack: wait.unwrap_or_default() }
+    }
     fn post(path: &'a str, body: &impl Serialize) -> Result<Self> {
         let json = serde_json::to_vec(body).map_err(|error| Error::Input(error.to_string()))?;
         if json.len() > limits::BODY_BYTES {
             return Err(Error::Input("This is over the limit of 1 MiB. Shorten it, or point to a file.".into()));
         }
         let key = hex::encode(rand::random::<[u8; 16]>());
-        Ok(Self { path, query: &[], post: Some((json, key)), wait: None })
+        Ok(Self { body: Some(Body::Json(json, key)), ..Self::get(path, &[], None) })
     }
 }
 
@@ -86,7 +99,7 @@ impl Client {
 
     /// Names and ids may be formatted straight into `path`: their types admit nothing that would end a segment.
     pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &Query<'_>) -> Result<T> {
-        self.persist(&Call { path, query, post: None, wait: None }).await
+        self.persist(&Call::get(path, query, None)).await
     }
 
     /// Takes effect once, however often it has to be sent.
@@ -131,7 +144,7 @@ impl Client {
                 Err(error) if error.is_passing() => error,
                 result => return result,
             };
-            in_doubt |= call.post.is_some() && matches!(error, Error::Unavailable { .. });
+            in_doubt |= matches!(call.body, Some(Body::Json(..))) && matches!(error, Error::Unavailable { .. });
             if started.elapsed() >= if in_doubt { PATIENCE_WHEN_IN_DOUBT } else { PATIENCE_WHEN_ABSENT } {
                 return Err(if in_doubt { Error::InDoubt(Box::new(error)) } else { error });
             }
@@ -141,30 +154,45 @@ impl Client {
     }
 
     async fn attempt<T: DeserializeOwned>(&self, call: &Call<'_>) -> Result<T> {
+        let response = self.send(call).await?;
+        let address = endpoint::shown(response.url());
+        let body = response.bytes().await.map_err(|error| Error::from_transport(address.clone(), error))?;
+        serde_json::from_slice(&body).map_err(|error| Error::NotABridge { address, cause: error.to_string() })
+    }
+
+    /// Returns a success whose body is yet to be read.
+    async fn send(&self, call: &Call<'_>) -> Result<reqwest::Response> {
         let mut url = self.address.current();
         let address = endpoint::shown(&url);
         url.set_path(&format!("{}{}", url.path().trim_end_matches('/'), call.path));
         let mut request = self
             .http
-            .request(if call.post.is_some() { Method::POST } else { Method::GET }, url)
+            .request(if call.body.is_some() { Method::POST } else { Method::GET }, url)
             .header(AUTHORIZATION, self.token.header()?)
             .query(call.query)
-            .timeout(ANSWER_TIMEOUT + call.wait.unwrap_or_default());
+            .timeout(ANSWER_TIMEOUT + call.slack);
         if let Some(wait) = call.wait {
             request = request.query(&[("wait", wait.as_secs())]);
         }
-        if let Some((json, key)) = &call.post {
-            request =
-                request.header(CONTENT_TYPE, "application/json").header("Idempotency-Key", key).body(json.clone());
-        }
+        request = match &call.body {
+            Some(Body::Json(json, key)) => {
+                request.header(CONTENT_TYPE, "application/json").header("Idempotency-Key", key).body(json.clone())
+            }
+            Some(Body::File(path)) => {
+                let unreadable = |error| Error::Input(format!("{} can't be read: {error}.", path.display()));
+                request.body(tokio::fs::File::open(path).await.map_err(unreadable)?)
+            }
+            None => request,
+        };
 
         let lost = |error| Error::from_transport(address.clone(), error);
         let response = request.send().await.map_err(lost)?;
-        let (status, body) = (response.status(), response.bytes().await.map_err(lost)?);
-        if !status.is_success() {
-            return Err(self.refusal(address, status, serde_json::from_slice(&body).ok()));
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
         }
-        serde_json::from_slice(&body).map_err(|error| Error::NotABridge { address, cause: error.to_string() })
+        let body = response.bytes().await.map_err(lost)?;
+        Err(self.refusal(address, status, serde_json::from_slice(&body).ok()))
     }
 
     fn refusal(&self, address: String, status: StatusCode, problem: Option<Problem>) -> Error {

@@ -19,6 +19,8 @@ const BETWEEN_POLLS: Duration = Duration::from_millis(100);
 /// What is learned on the way to an outcome.
 pub enum Progress<'a> {
     Waiting(&'a RequestView),
+    /// It still waits, and has a new comment.
+    Commented(&'a RequestView),
     /// The bridge is away, and is being tried again.
     Outage(&'a Error),
 }
@@ -34,7 +36,7 @@ impl Client {
         let (mut wait, mut failures) = (FIRST_POLL, 0);
         loop {
             let started = Instant::now();
-            let answer = self.attempt(&Call { path, query, post: None, wait: Some(wait) }).await;
+            let answer = self.attempt(&Call::get(path, query, Some(wait))).await;
             if answer.as_ref().is_err_and(|error| !error.is_passing()) || enough(answer.as_ref()) {
                 return answer;
             }
@@ -60,24 +62,43 @@ impl Client {
         }
     }
 
-    /// The request, once it has an outcome.
+    /// The request, once it has an outcome. The files that people sent with it, or on the way, are saved.
     pub async fn outcome(&self, id: &RequestId, mut observe: impl FnMut(Progress<'_>)) -> Result<RequestView> {
-        let settled = |answer: std::result::Result<&RequestView, &Error>| {
-            match answer {
-                Ok(request) if !request.state.is_waiting() => return true,
-                Ok(request) => observe(Progress::Waiting(request)),
-                Err(error) => observe(Progress::Outage(error)),
+        let last_comment = |request: &RequestView| request.comments.last().map_or(0, |comment| comment.seq);
+        let (path, mut seen) = (format!("/v1/requests/{id}"), 0);
+        loop {
+            let has_news = |answer: std::result::Result<&RequestView, &Error>| {
+                match answer {
+                    Ok(request) if !request.state.is_waiting() || last_comment(request) > seen => return true,
+                    Ok(request) => observe(Progress::Waiting(request)),
+                    Err(error) => observe(Progress::Outage(error)),
+                }
+                false
+            };
+            let mut request = self.poll(&path, &[("comments_after", seen.to_string())], has_news).await?;
+            self.save_answers(&mut request).await;
+            if !request.state.is_waiting() {
+                return Ok(request);
             }
-            false
-        };
-        self.poll(&format!("/v1/requests/{id}"), &[], settled).await
+            seen = last_comment(&request);
+            observe(Progress::Commented(&request));
+        }
+    }
+
+    /// Tells the bridge that the author has its outcome.
+    pub async fn collect(&self, request: &RequestView) -> Result<()> {
+        self.act(&request.id, Action::Collect, &ActionBody::new(request.from.clone(), None)).await.map(drop)
     }
 
     /// Withdraws a request as its author. If a decision came first, that is what the returned request shows.
     pub async fn withdraw(&self, request: &RequestView, reason: &str) -> Result<RequestView> {
         let body = ActionBody::new(request.from.clone(), Some(reason.into()));
         match self.act(&request.id, Action::Withdraw, &body).await {
-            Err(error) if error.is_conflict() => self.request(&request.id).await,
+            Err(error) if error.is_conflict() => {
+                let mut decided = self.request(&request.id).await?;
+                self.save_answers(&mut decided).await;
+                Ok(decided)
+            }
             result => result,
         }
     }
@@ -91,6 +112,10 @@ impl Client {
     pub async fn next_mail(&self, team: &TeamName, agent: &AgentName) -> Result<Vec<Mail>> {
         let path = inbox_path(team, agent);
         Ok(self.poll::<Items<Mail>>(&path, &[], |answer| answer.is_ok_and(|mail| !mail.items.is_empty())).await?.items)
+    }
+
+    pub async fn save_enclosed(&self, mail: &mut [Mail]) {
+        self.save(mail.iter_mut().flat_map(|mail| &mut mail.files).collect()).await;
     }
 
     /// Takes mail out of the inbox, and returns how much of it was still there.

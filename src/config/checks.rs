@@ -73,7 +73,9 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
             bots.push(Bot::new(adapter, section));
         }
     }
+    let transcriber = keys.transcription.map(|section| section.read()).transpose();
     Ok(Config {
+        transcriber: transcriber.map_err(|detail| Mistake::at(&["transcription"], detail))?,
         path: path.map(Path::to_owned),
         base,
         server: keys.server,

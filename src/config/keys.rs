@@ -6,6 +6,7 @@ use serde::de::MapAccess;
 
 use super::checkin::CheckinKeys;
 use super::platform::{BotKeys, Key, PlatformTable};
+use super::transcription::TranscriptionKeys;
 use super::{Person, Server, Team, Zone};
 use crate::domain::{CheckinName, PersonName, Platform, TeamName};
 
@@ -13,6 +14,7 @@ use crate::domain::{CheckinName, PersonName, Platform, TeamName};
 pub(super) struct FileKeys {
     pub timezone: Option<Zone>,
     pub server: Server,
+    pub transcription: Option<TranscriptionKeys>,
     pub bots: BTreeMap<Platform, BotKeys>,
     pub people: BTreeMap<PersonName, Person>,
     pub teams: BTreeMap<TeamName, Team>,
@@ -20,13 +22,14 @@ pub(super) struct FileKeys {
 }
 
 impl PlatformTable for FileKeys {
-    const OTHER_KEYS: &[&str] = &["timezone", "server", "people", "teams", "checkins"];
+    const OTHER_KEYS: &[&str] = &["timezone", "server", "people", "teams", "checkins", "transcription"];
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
         match key {
             Key::Platform(adapter) => drop(self.bots.insert(adapter.platform(), table.next_value()?)),
             Key::Other("timezone") => self.timezone = table.next_value()?,
             Key::Other("server") => self.server = table.next_value()?,
+            Key::Other("transcription") => self.transcription = table.next_value()?,
             Key::Other("people") => self.people = table.next_value()?,
             Key::Other("teams") => self.teams = table.next_value()?,
             Key::Other(_) => self.checkins = table.next_value()?,

@@ -9,6 +9,7 @@ mod keys;
 mod launch;
 mod platform;
 mod team;
+mod transcription;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -25,6 +26,10 @@ pub use self::gate::Gate;
 pub use self::platform::{Bot, Person, TeamChat};
 pub use self::team::{Approver, Team};
 use crate::domain::{CheckinName, PersonName, Platform, Refusal, Span, TeamName, UserId, suggestion};
+use crate::runner::Transcriber;
+
+/// In every state folder that a bridge has used.
+pub const LOCK_FILE: &str = "serve.lock";
 
 #[derive(Debug)]
 pub struct Config {
@@ -38,6 +43,7 @@ pub struct Config {
     pub people: BTreeMap<PersonName, Person>,
     pub teams: BTreeMap<TeamName, Arc<Team>>,
     pub checkins: BTreeMap<CheckinName, Arc<Checkin>>,
+    pub transcriber: Option<Transcriber>,
     /// What is allowed, but probably not meant.
     pub warnings: Vec<String>,
 }
@@ -123,6 +129,9 @@ impl Config {
 
     /// Makes the key of every endpoint a secret, before any child could inherit it.
     pub fn hide_keys(&self) {
+        if let Some(Err(missing)) = self.transcriber.as_ref().map(Transcriber::key) {
+            tracing::warn!("{missing}, so voice notes can't be transcribed");
+        }
         let of_agents = self.teams.values().flat_map(|team| team.agents.values()).map(|agent| &agent.launch);
         for launch in of_agents.chain(self.checkins.values().map(|checkin| &checkin.launch)).flatten() {
             if let Err(missing) = launch.key() {

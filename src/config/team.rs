@@ -11,7 +11,7 @@ use url::Url;
 use super::{Gate, TeamChat, Zone};
 use crate::domain::{
     Addressee, AgentName, Authority, Chat, Field, Kind, PersonName, QuietHours, Request, RoomId, Span, Subject,
-    TeamName, match_key,
+    TeamName,
 };
 use crate::runner::{Launch, Runtime};
 
@@ -173,8 +173,7 @@ impl Team {
 
     /// Those who can answer now, and haven't.
     pub fn awaited_people(&self, request: &Request) -> Vec<PersonName> {
-        let votes = || request.approval().into_iter().flat_map(|approval| &approval.votes);
-        let voted = |person: &PersonName| votes().any(|vote| match_key(&vote.by) == person.key());
+        let voted = |person: &PersonName| request.has_vote_of(person, &self.authority());
         match &request.to {
             Addressee::Agent(_) => Vec::new(),
             Addressee::Person(person) => vec![person.clone()],

@@ -57,6 +57,7 @@ impl AgentClient {
             priority: Some(if thread_name.is_some() { Priority::Low } else { Priority::Normal }),
             thread: None,
             thread_name: thread_name.map(str::to_owned),
+            files: Vec::new(),
         };
         self.post::<_, NoticeView>("notices", teammate, notice).await.map(drop)
     }

@@ -1,6 +1,7 @@
 //! Submits a tool call as a request, and waits for a person's decision on it.
 
-use std::time::Duration;
+use super::follow_up::FollowUp;
+use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -54,8 +55,15 @@ impl Decided {
         listed(&self.outcome.by)
     }
 
-    fn words(&self) -> String {
-        self.outcome.text.as_ref().map(|text| format!("\n\n{text}")).unwrap_or_default()
+    /// All that people said about it, each part after a blank line.
+    pub fn words(&self) -> String {
+        let parts = [self.request.answer()].into_iter().chain(self.request.comments.iter().map(ToString::to_string));
+        parts.filter(|part| !part.is_empty()).map(|part| format!("\n\n{part}")).collect()
+    }
+
+    fn awaited_reason(&self) -> Option<FollowUp> {
+        let is_bare = self.request.state == State::Rejected && self.words().is_empty();
+        is_bare.then(|| FollowUp::Reason { request: self.request.id.clone(), denied_at: SystemTime::now() })
     }
 }
 
@@ -70,21 +78,29 @@ pub struct Asker<'a> {
     pub outage: Option<Duration>,
     /// The plan that was last sent back. The next is its revision, so that people see what changed.
     pub sent_back: Option<RequestId>,
+    /// What goes with the verdict that was given.
+    pub follow_up: Option<FollowUp>,
 }
 
 impl<'a> Asker<'a> {
     pub fn new(agent: &'a AgentClient, origin: Origin, limit: Span, stop: CancellationToken) -> Self {
-        Self { agent, origin, limit, started: Instant::now(), stop, outage: None, sent_back: None }
+        Self { agent, origin, limit, started: Instant::now(), stop, outage: None, sent_back: None, follow_up: None }
     }
 
-    pub(super) async fn permission(&self, call: &Call<'_>) -> Result<Verdict, NoDecision> {
+    pub(super) async fn permission(&mut self, call: &Call<'_>) -> Result<Verdict, NoDecision> {
         let (title, body) = tool_call::call(call, &self.origin);
         let permission = |from| NewPlan { ring_after: Some(TERMINAL_FIRST), ..self.proposal(from, &title, &body) };
         let decided = self.ask("permissions", permission).await?;
+        let (who, words) = (decided.who(), decided.words());
+        self.follow_up = decided.awaited_reason();
         Ok(match decided.request.state {
-            State::Approved if decided.request.body == body => Verdict::Allow(None),
+            State::Approved if decided.request.body == body => {
+                let note = format!("{who} allowed the call \"{title}\", and added:{words}");
+                self.follow_up = (!words.is_empty()).then_some(FollowUp::Words(note));
+                Verdict::Allow(None)
+            }
             State::Approved => return Err(NoDecision("What was allowed is not what was asked.".into())),
-            _ => Verdict::Deny(format!("Denied by {}.{}", decided.who(), decided.words())),
+            _ => Verdict::Deny(format!("Denied by {who}.{words}")),
         })
     }
 
@@ -98,6 +114,10 @@ impl<'a> Asker<'a> {
             None => self.ask("plans", |from| NewPlan { editable: true, ..self.proposal(from, &title, plan) }).await?,
         };
         let (who, words) = (decided.who(), decided.words());
+        let edited = |editor| {
+            format!("{editor} edited the plan before it was approved. Follow this text:\n\n{}", decided.request.body)
+        };
+        self.follow_up = decided.request.editor().map(edited).map(FollowUp::Words).or_else(|| decided.awaited_reason());
         Ok(match decided.request.state {
             State::Approved => {
                 let note = if words.is_empty() { words } else { format!("\n\n## Note from {who}{words}") };
@@ -133,7 +153,7 @@ impl<'a> Asker<'a> {
     /// It joins no other: each call gets a decision of its own, however like another it is.
     fn proposal(&self, from: AgentName, title: &str, body: &str) -> NewPlan {
         let expires_in = Some(self.time_left());
-        NewPlan { from, title: title.into(), body: body.into(), expires_in, ..Default::default() }
+        NewPlan { from, title: title.into(), body: body.into(), expires_in, collects: true, ..Default::default() }
     }
 
     /// In whole seconds, rounded up.
@@ -162,7 +182,7 @@ impl<'a> Asker<'a> {
                 biased;
                 () = self.stop.cancelled() => "It was answered in the terminal, or the agent has moved on.".into(),
                 settled = self.outcome(&request.id) => match settled {
-                    Ok(settled) => return self.by_a_person(settled),
+                    Ok(settled) => return self.by_a_person(settled).await,
                     Err(NoDecision(why)) => why,
                 },
                 () = sleep(self.time_left().0) => self.timed_out(),
@@ -172,7 +192,7 @@ impl<'a> Asker<'a> {
         };
         match timeout(TO_WITHDRAW, self.agent.client.withdraw(&request, &why)).await {
             // A tap in the last moment has been told that it counts.
-            Ok(Ok(ended)) if !self.stop.is_cancelled() => self.by_a_person(ended).map_err(|_| NoDecision(why)),
+            Ok(Ok(ended)) if !self.stop.is_cancelled() => self.by_a_person(ended).await.map_err(|_| NoDecision(why)),
             _ => Err(NoDecision(why)),
         }
     }
@@ -184,15 +204,19 @@ impl<'a> Asker<'a> {
                 gone.cancel();
             }
             (Progress::Outage(_), _) => {}
-            (Progress::Waiting(_), _) => away_since = None,
+            (Progress::Waiting(_) | Progress::Commented(_), _) => away_since = None,
         };
         let settled = gone.run_until_cancelled(self.agent.client.outcome(id, observe)).await;
         Ok(settled.ok_or_else(|| NoDecision("The bridge went away, and has not come back.".into()))??)
     }
 
-    fn by_a_person(&self, request: RequestView) -> Result<Decided, NoDecision> {
+    async fn by_a_person(&self, request: RequestView) -> Result<Decided, NoDecision> {
         match request.outcome.clone() {
-            Some(outcome) if outcome.via.is_personal() => Ok(Decided { request, outcome }),
+            Some(outcome) if outcome.via.is_personal() => {
+                // The decision stands without this, and only the card would be wrong.
+                drop(timeout(TO_WITHDRAW, self.agent.client.collect(&request)).await);
+                Ok(Decided { request, outcome })
+            }
             _ if request.state == State::Expired => Err(NoDecision(self.timed_out())),
             _ => Err(NoDecision(format!("The request was {} without a person's decision.", request.state.spoken()))),
         }

@@ -2,6 +2,7 @@
 
 pub mod agent_client;
 pub mod asker;
+pub mod follow_up;
 mod questions;
 pub mod tool_call;
 

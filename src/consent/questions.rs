@@ -37,10 +37,11 @@ pub async fn ask(asker: &Asker<'_>, input: &Value) -> Result<Verdict, NoDecision
             multiple: question.multiple,
             expires_in: Some(asker.time_left()),
             ring_after: Some(TERMINAL_FIRST),
+            collects: true,
             ..Default::default()
         };
         let decided = asker.ask("escalations", escalation).await?;
-        let answer = decided.outcome.answer().filter(|_| decided.request.state == State::Answered);
+        let answer = Some(decided.words().trim_start().to_owned()).filter(|_| decided.request.state == State::Answered);
         let answer = answer.ok_or_else(|| NoDecision("The question was closed without an answer.".into()))?;
         answers.insert(question.question.clone(), answer.into());
     }

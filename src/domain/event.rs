@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::file::FileInfo;
 use super::ids::RequestId;
 use super::lifecycle::Actor;
 use super::names::TeamName;
@@ -64,6 +65,7 @@ pub enum EventKind {
     SignInOffered,
     SignedIn,
     SignedOut,
+    Uncollected,
 }
 
 impl From<State> for EventKind {
@@ -100,13 +102,15 @@ pub struct Event {
     /// The request whose thread this happened in.
     pub thread: Option<RequestId>,
     pub text: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
 }
 
 impl Event {
     /// Something that the bridge did. Its number is given when it is stored.
     pub fn new(kind: EventKind, team: &TeamName, at: Time) -> Self {
         let (team, via) = (team.clone(), Via::Bridge);
-        Self { seq: 0, at, team, kind, by: None, via, request: None, thread: None, text: None }
+        Self { seq: 0, at, team, kind, by: None, via, request: None, thread: None, text: None, files: Vec::new() }
     }
 
     pub fn about(kind: EventKind, request: &Request, at: Time) -> Self {
@@ -120,6 +124,10 @@ impl Event {
 
     pub fn by_actor(self, actor: &Actor) -> Self {
         self.by(actor.name(), actor.via())
+    }
+
+    pub fn with(self, files: &[FileInfo]) -> Self {
+        Self { files: files.to_vec(), ..self }
     }
 
     pub fn saying(self, text: impl Into<String>) -> Self {

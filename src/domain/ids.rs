@@ -96,3 +96,8 @@ id_type!(
     /// One run of `crewline serve`.
     ProcessId
 );
+
+id_type!(
+    /// A file that was sent with a request or a message.
+    FileId
+);

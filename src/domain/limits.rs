@@ -2,6 +2,9 @@
 
 pub const BODY_BYTES: usize = 1024 * 1024;
 pub const TEXT_BYTES: usize = 256 * 1024;
+pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
+/// With one request or message.
+pub const FILES: usize = 10;
 pub const TITLE_CHARS: usize = 300;
 pub const OPTIONS: usize = 10;
 pub const REVIEWERS: usize = 10;

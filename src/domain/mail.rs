@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::brief::Brief;
+use super::file::FileInfo;
 use super::ids::{MailId, RequestId, TaskId};
 use super::request::{Kind, Request, State};
 use super::task::Task;
@@ -68,6 +69,8 @@ pub struct Mail {
     pub handoff: Option<Brief>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task_id: Option<TaskId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
 }
 
 impl Mail {
@@ -77,6 +80,10 @@ impl Mail {
 
     pub fn from_bridge(kind: MailKind, text: impl Into<String>, at: Time) -> Self {
         Self::new(kind, super::names::AgentName::bridge(), text, at)
+    }
+
+    pub fn with(self, files: &[FileInfo]) -> Self {
+        Self { files: files.to_vec(), ..self }
     }
 
     pub fn about_task(self, task: &Task) -> Self {

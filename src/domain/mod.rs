@@ -8,8 +8,10 @@ pub mod connection;
 pub mod credential;
 pub mod deadline;
 pub mod event;
+pub mod file;
 pub mod finding;
 pub mod ids;
+mod incoming;
 pub mod launch;
 pub mod lifecycle;
 pub mod limits;
@@ -18,6 +20,7 @@ pub mod link;
 pub mod mail;
 pub mod names;
 pub mod opening;
+pub mod output;
 pub mod place;
 pub mod post;
 pub mod presence;
@@ -42,8 +45,10 @@ pub use self::claim::{Claim, Resource};
 pub use self::connection::Connection;
 pub use self::credential::{Channel, Credential, CredentialKind};
 pub use self::event::{Event, EventKind};
+pub use self::file::FileInfo;
 pub use self::finding::{Finding, Findings, Verdict};
-pub use self::ids::{ClaimId, LinkId, MailId, ProcessId, RequestId, RunId, TaskId, TokenId, sha256};
+pub use self::ids::{ClaimId, FileId, LinkId, MailId, ProcessId, RequestId, RunId, TaskId, TokenId, sha256};
+pub use self::incoming::{Fragment, Incoming, Purpose, RemoteFile, Reply, SEQUEL_WITHIN, Sequel};
 pub use self::launch::LaunchRecord;
 pub use self::lifecycle::{Act, Actor, Authority};
 pub use self::limits::headline;
@@ -60,8 +65,8 @@ pub use self::presence::{Discovered, Pause, Presence, Spending, TeamMode};
 pub use self::quiet::QuietHours;
 pub use self::refusal::Refusal;
 pub use self::request::{
-    Addressee, Approval, Cause, Chain, Detail, Execution, Kind, Outcome, Priority, Question, Request, State, Via, Vote,
-    Work,
+    Addressee, Approval, Cause, Chain, Collection, Commented, Detail, Execution, Kind, Outcome, Priority, Question,
+    Request, State, Via, Vote, Work,
 };
 pub use self::run::guard::{GuardResult, Memory};
 pub use self::run::{Digest, Part, PartResult, Run, RunState, Trigger};

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::{RequestId, RunId};
+use super::file::FileInfo;
+use super::ids::{FileId, RequestId, RunId};
 use super::names::{AgentName, PersonName, TeamName};
 use super::place::{Chat, Place, Posted};
 use super::request::{Kind, Priority};
@@ -85,11 +86,18 @@ pub struct Note {
     pub calls: Vec<PersonName>,
     /// The note is dropped if this request stops waiting before it is sent.
     pub while_waiting: Option<RequestId>,
+    /// Each follows in a message of its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
 }
 
 impl Note {
     pub fn new(icon: &str, who: impl ToString, what: impl Into<String>) -> Self {
         Self { icon: icon.into(), who: who.to_string(), what: what.into(), ..Self::default() }
+    }
+
+    pub fn with(self, files: &[FileInfo]) -> Self {
+        Self { files: files.to_vec(), ..self }
     }
 
     pub fn saying(self, body: impl Into<String>) -> Self {
@@ -141,6 +149,8 @@ pub enum Post {
     },
     /// The team's task board is stale.
     Board,
+    /// Shows that the message which its destination replies to has reached an agent.
+    Reaction,
 }
 
 impl Post {
@@ -187,6 +197,9 @@ pub struct Progress {
     #[serde(rename = "stem")]
     pub thread_start: Option<Posted>,
     pub error: Option<String>,
+    /// The files that this chat would not take.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refused_files: Vec<FileId>,
 }
 
 /// One post on its way to one chat.
@@ -256,11 +269,28 @@ pub struct TrackedMessage {
     /// If it may have a duplicate, a hash of its words as they were sent, by which that is recognised.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub wording: Option<String>,
+    /// For a card: its chat didn't get all of the request's files, so it can't be approved there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_files: bool,
+    /// For a person's message that was passed on: a hash of what it said, which tells an edit from a repeat.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub said: Option<String>,
 }
 
 impl TrackedMessage {
     pub fn talk(request: RequestId, chat: Chat, posted: Posted) -> Self {
-        Self { request, chat, posted, role: Role::Talk, direct: false, uncertain: false, shown: None, wording: None }
+        Self {
+            request,
+            chat,
+            posted,
+            role: Role::Talk,
+            direct: false,
+            uncertain: false,
+            shown: None,
+            wording: None,
+            lacks_files: false,
+            said: None,
+        }
     }
 }
 

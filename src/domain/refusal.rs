@@ -17,6 +17,8 @@ pub enum Refusal {
     Conflict(String),
     #[error("{0}")]
     TooMany(String),
+    #[error("{0}")]
+    TooLarge(String),
 }
 
 impl Refusal {

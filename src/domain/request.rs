@@ -6,6 +6,7 @@ use strum::{Display, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 
 use super::brief::Brief;
+use super::file::FileInfo;
 use super::ids::{RequestId, RunId, TaskId, sha256};
 use super::names::{AgentName, PersonName, TeamName};
 use super::place::Platform;
@@ -152,6 +153,13 @@ pub struct Outcome {
     /// The approver edited the body, so read it again before acting.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub edited: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edited_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
+    /// All that a launched agent wrote, where `text` leaves out its reasoning or its terminal codes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -169,6 +177,8 @@ pub struct Revision {
     pub body: String,
     pub outcome: Option<Outcome>,
     pub replaced_at: Time,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
 }
 
 /// What the author reported after carrying out an approved plan.
@@ -177,6 +187,8 @@ pub struct Execution {
     pub ok: bool,
     pub text: Option<String>,
     pub at: DateTime<Utc>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
 }
 
 /// The particulars of a plan, permission, review or shutdown.
@@ -191,7 +203,15 @@ pub struct Approval {
     pub editable: bool,
     /// An approver wrote the current revision.
     pub edited: bool,
+    pub edited_by: Option<String>,
     pub execution: Option<Execution>,
+}
+
+impl Approval {
+    /// Who wrote the current revision, if its author didn't.
+    pub fn editor(&self) -> Option<&str> {
+        self.edited.then(|| self.edited_by.as_deref().unwrap_or("an approver"))
+    }
 }
 
 /// The particulars of an escalation.
@@ -287,6 +307,31 @@ pub struct Request {
     /// The author asked to join repeats until it has collected the outcome.
     pub joinable: bool,
     pub detail: Detail,
+    /// Those of the current revision.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
+    /// Set once a person has commented on the author's latest text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commented: Option<Commented>,
+    /// Set if the outcome is of use only to a program that waits for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collection: Option<Collection>,
+}
+
+/// The numbers of the first and the last comment in the audit log.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Commented {
+    pub first: i64,
+    pub last: i64,
+}
+
+/// Whether the author has come for its outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Collection {
+    Expected,
+    Missed,
+    Done,
 }
 
 impl Request {
@@ -318,6 +363,9 @@ impl Request {
             fingerprint: None,
             joinable: false,
             detail,
+            files: Vec::new(),
+            commented: None,
+            collection: None,
         }
     }
 
@@ -345,10 +393,24 @@ impl Request {
             .map_or(self.created_at, |earlier| earlier.replaced_at)
     }
 
+    fn replaced(&self, revision: u32) -> Option<&Revision> {
+        self.approval()?.earlier.get((revision as usize).checked_sub(1)?)
+    }
+
     /// The title and body that `revision` had.
     pub fn text_of(&self, revision: u32) -> (&str, &str) {
-        let earlier = self.approval().and_then(|approval| approval.earlier.get((revision as usize).checked_sub(1)?));
-        earlier.map_or((&self.title, &self.body), |earlier| (&earlier.title, &earlier.body))
+        self.replaced(revision).map_or((&self.title, &self.body), |earlier| (&earlier.title, &earlier.body))
+    }
+
+    pub fn files_of(&self, revision: u32) -> &[FileInfo] {
+        self.replaced(revision).map_or(&self.files, |earlier| &earlier.files)
+    }
+
+    /// People rejected it, and may still say why.
+    pub fn lacks_reason(&self) -> bool {
+        let is_bare =
+            |outcome: &Outcome| outcome.via.is_personal() && outcome.text.is_none() && outcome.files.is_empty();
+        self.state == State::Rejected && self.outcome.as_ref().is_some_and(is_bare)
     }
 
     pub fn waits_for_people(&self) -> bool {
@@ -360,7 +422,9 @@ impl Request {
         let options = self.question().map(|question| &question.options);
         let content =
             (self.kind, self.team.key(), self.from.key(), &self.to, &self.title, &self.body, options, &self.thread);
-        sha256(serde_json::json!(content).to_string())
+        // By content, since a repeat uploads its files again.
+        let files: String = self.files.iter().map(|file| sha256(&file.name) + &file.sha256).collect();
+        sha256(serde_json::json!(content).to_string() + &files)
     }
 
     /// What became of it, such as `approved by ana`.

@@ -19,6 +19,8 @@ pub enum Timer {
     /// The watchdog's next look at an agent.
     Watch(TeamName, AgentName),
     Stall(TaskId),
+    /// By now an author that still waits would have collected its outcome.
+    Collect(RequestId),
     QuietEnds(TeamName),
     /// A check-in's next slot.
     Checkin(super::names::CheckinName, super::time::Time),
@@ -63,6 +65,7 @@ impl Timer {
             Timer::Stall(id) => format!("stall/{id}"),
             Timer::QuietEnds(team) => format!("quiet/{}", team.key()),
             Timer::Checkin(name, _) => format!("checkin/{}", name.key()),
+            Timer::Collect(id) => format!("collect/{id}"),
             Timer::Prune => "prune".into(),
         }
     }
@@ -70,7 +73,11 @@ impl Timer {
     /// The request whose outcome cancels it.
     pub fn request(&self) -> Option<&RequestId> {
         match self {
-            Timer::Expire(id) | Timer::Remind(id, _) | Timer::FollowUp(id, ..) | Timer::Climb(id) => Some(id),
+            Timer::Expire(id)
+            | Timer::Remind(id, _)
+            | Timer::FollowUp(id, ..)
+            | Timer::Climb(id)
+            | Timer::Collect(id) => Some(id),
             _ => None,
         }
     }

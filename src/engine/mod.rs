@@ -9,6 +9,7 @@ pub mod attention;
 pub mod checkins;
 pub mod commands;
 pub mod delivery;
+pub mod files;
 mod happened;
 mod health;
 pub mod launches;
@@ -178,6 +179,10 @@ impl Op {
     }
 
     pub async fn record(&mut self, event: Event) -> Result<()> {
+        // Whatever a file is sent with has an event, so this is where it comes to be kept.
+        for file in &event.files {
+            store::files::note_use(&mut self.tx, &file.id, event.request.as_ref(), self.now).await?;
+        }
         let text = event.text.as_deref().map(|text| crate::secrets::redact(text).into_owned());
         Ok(store::events::append(&mut self.tx, &Event { text, ..event }).await?)
     }

@@ -15,6 +15,7 @@ pub enum Stage {
     PermissionRequest,
     PostToolUse,
     PostToolUseFailure,
+    PostToolBatch,
     UserPromptSubmit,
     Stop,
     StopFailure,
@@ -52,6 +53,7 @@ pub struct Event {
     pub(super) tool_input: Value,
     #[serde(default)]
     pub(super) tool_response: Value,
+    pub(super) tool_use_id: Option<String>,
     pub(super) permission_mode: Option<String>,
     pub(super) agent_id: Option<String>,
     agent_type: Option<String>,
@@ -70,7 +72,7 @@ pub struct Event {
 
 impl Event {
     pub fn parse(text: &str) -> serde_json::Result<Self> {
-        let mut event: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        let mut event: Self = crate::json::parse(text.trim_start_matches('\u{feff}'))?;
         if let Some(Pane { teammate, team, session }) = pane::find() {
             event.agent_id.get_or_insert_with(|| format!("{teammate}@{team}"));
             (event.teammate_name, event.team_name, event.session_id) = (Some(teammate), Some(team), session);
@@ -85,6 +87,11 @@ impl Event {
 
     pub(super) fn call(&self) -> Call<'_> {
         Call { tool: &self.tool_name, input: &self.tool_input }
+    }
+
+    /// Names its agent among those of all sessions.
+    pub(super) fn reader(&self) -> String {
+        format!("{}/{}", self.session_id, self.teammate().or(self.agent_id.as_deref()).unwrap_or_default())
     }
 
     /// It comes from a teammate or a subagent.

@@ -25,6 +25,7 @@ use crate::config::Search;
 use crate::consent;
 use crate::consent::agent_client::{AgentClient, named};
 use crate::consent::asker::{Asker, OUTAGE, Verdict};
+use crate::consent::follow_up::FollowUp;
 use crate::consent::tool_call::PLAN_TOOL;
 use crate::domain::{AgentName, Span, TeamName};
 use crate::signals::signalled;
@@ -55,6 +56,33 @@ impl Settings {
 }
 
 pub async fn handle(event: &Event, settings: &Settings) -> Reply {
+    let reply = react(event, settings).await;
+    // The hooks of the mirrored tools run in the background, where nobody waits for their reply.
+    let is_read = matches!(
+        event.stage,
+        Stage::PostToolUse | Stage::PostToolUseFailure | Stage::PostToolBatch | Stage::UserPromptSubmit
+    ) && !mirror::TOOLS.contains(&event.tool_name.as_str());
+    let words = if is_read { follow_ups(event, settings).await } else { Vec::new() };
+    if words.is_empty() { reply } else { Reply::context(words.join("\n\n"), event) }
+}
+
+/// What people have said that the model has yet to hear.
+async fn follow_ups(event: &Event, settings: &Settings) -> Vec<String> {
+    let (reader, mut words) = (event.reader(), Vec::new());
+    let client = || Client::find(settings.config.as_deref(), Search::NotHere, Role::Agent).ok();
+    let left: Vec<_> =
+        [&reader].into_iter().chain(&event.tool_use_id).flat_map(|reader| FollowUp::take_for(reader)).collect();
+    let deadline = tokio::time::Instant::now() + ASIDE;
+    for follow_up in left.into_iter().filter(|follow_up| !follow_up.is_stale()) {
+        match tokio::time::timeout_at(deadline, follow_up.words(client)).await {
+            Ok(Some(said)) => words.push(said),
+            _ => follow_up.leave_for(&reader),
+        }
+    }
+    words
+}
+
+async fn react(event: &Event, settings: &Settings) -> Reply {
     let session = Session::of(event);
     match event.stage {
         Stage::PermissionRequest => decide(event, settings, &session).await,
@@ -99,7 +127,7 @@ pub async fn handle(event: &Event, settings: &Settings) -> Reply {
             session.forget();
             aside(mirror::abandon(event, settings, handoffs)).await
         }
-        Stage::PreToolUse | Stage::SubagentStop | Stage::Other => Reply::Nothing,
+        Stage::PreToolUse | Stage::PostToolBatch | Stage::SubagentStop | Stage::Other => Reply::Nothing,
     }
 }
 
@@ -132,11 +160,9 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply 
         };
         let mut asker = Asker::new(&agent, event.origin(), settings.timeout, stop.clone());
         asker.outage = (event.prompt() != Prompt::Showing).then_some(OUTAGE);
-        if call.tool != PLAN_TOOL {
-            return consent::decide(&mut asker, &call).await;
-        }
-        asker.sent_back = session.take(Note::SentBack);
+        asker.sent_back = (call.tool == PLAN_TOOL).then(|| session.take(Note::SentBack)).flatten();
         let verdict = consent::decide(&mut asker, &call).await;
+        asker.follow_up.into_iter().for_each(|follow_up| follow_up.leave_for(&event.reader()));
         asker.sent_back.inspect(|id| drop(session.write(Note::SentBack, id)));
         verdict
     };

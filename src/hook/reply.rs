@@ -17,6 +17,12 @@ pub enum Reply {
 }
 
 impl Reply {
+    /// Words for the model, which it reads before its next step.
+    pub(super) fn context(words: String, event: &Event) -> Self {
+        Self::Json(
+            json!({"hookSpecificOutput": {"hookEventName": event.stage.to_string(), "additionalContext": words}}),
+        )
+    }
     pub(super) fn of(verdict: Verdict, event: &Event) -> Self {
         let (behavior, input, message) = match verdict {
             Verdict::Allow(input) => ("allow", input, None),

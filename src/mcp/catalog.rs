@@ -52,6 +52,8 @@ const SPEAKER: [Field; 2] = [
 ];
 const WAIT: Field = ("wait", Seconds, "Seconds to wait for the outcome: 45 by default, and at most");
 const THREAD: Field = ("thread", Text, "The id of a request whose thread this belongs in");
+const FILES: Field =
+    ("files", Texts, "Up to 10 files to attach: paths under your working folder, or over HTTP their ids");
 const EXPIRES_IN: Field = ("expires_in", Text, "Let it expire after this long, like 10m or 2h");
 const PRIORITY: Field = (
     "priority",
@@ -86,7 +88,7 @@ impl Tool {
                 about: "Ask for approval before costly, risky or irreversible work. Start only once `state` is \
                         `approved`. If it is still open, call wait_for_request. Repeating the call joins the same request.",
                 required: &[("title", Text, "One line"), ("body", Text, "The whole plan, in Markdown")],
-                optional: &[("editable", Flag, "Let the approver edit it"), PRIORITY, EXPIRES_IN, THREAD, WAIT],
+                optional: &[("editable", Flag, "Let the approver edit it"), FILES, PRIORITY, EXPIRES_IN, THREAD, WAIT],
             },
             Self::AskHuman => Entry {
                 about: "Ask people a question that blocks you. They tap an option or write an answer. If it is still \
@@ -97,6 +99,7 @@ impl Tool {
                     ("options", Texts, "Up to 10 short answers, shown as buttons"),
                     ("multiple", Flag, "Several options may be chosen"),
                     ("to", Text, "`people` (the default), `supervisor`, or an agent"),
+                    FILES,
                     PRIORITY,
                     EXPIRES_IN,
                     THREAD,
@@ -119,12 +122,13 @@ impl Tool {
                     ("title", Text, "For revise"),
                     ("ok", Flag, "For report: whether the work was done"),
                     ("alternatives", Text, "For decline: what could be done instead"),
+                    FILES,
                 ],
             },
             Self::Notify => Entry {
                 about: "Tell people something that needs no answer. Not for routine progress.",
                 required: &[("text", Text, "Markdown, with the point in the first line")],
-                optional: &[PRIORITY, THREAD],
+                optional: &[FILES, PRIORITY, THREAD],
             },
             Self::Handoff => Entry {
                 about: "Give a piece of work to another agent, which has not seen your conversation. Returns at once. \
@@ -140,6 +144,7 @@ impl Tool {
                     ("deadline", Text, "Like `in 2h` or `Friday 17:00`"),
                     ("protocol", Text, "The procedure to follow"),
                     ("notes", Text, "Anything else"),
+                    FILES,
                     THREAD,
                 ],
             },
@@ -150,7 +155,7 @@ impl Tool {
                     ("body", Text, "What to review and what to look for, in Markdown"),
                     ("reviewers", Texts, "In order: agents, approvers by name, or `people`"),
                 ],
-                optional: &[PRIORITY, EXPIRES_IN, THREAD],
+                optional: &[FILES, PRIORITY, EXPIRES_IN, THREAD],
             },
             Self::SendMessage => Entry {
                 about: "Put a message in another agent's inbox, without waiting. Broadcast only what changes everyone's work.",

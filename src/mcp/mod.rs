@@ -18,9 +18,10 @@ use strum::IntoEnumIterator;
 use tokio_util::task::TaskTracker;
 
 use self::catalog::Tool;
-use crate::client::Client;
+use crate::client::{Client, launch_folder};
 use crate::domain::{AgentName, TeamName, suggestion};
 use crate::signals::signalled;
+use tokio::io::{AsyncBufReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
 const INSTRUCTIONS: &str = "crewline connects you to the people who answer for your work, and to the other agents of \
     your team. People read on a phone and may take hours. A tool that waits returns within 50 seconds: unless its \
@@ -32,7 +33,7 @@ pub struct Tools {
     /// What stands in for the arguments `team` and `from`.
     team: Option<TeamName>,
     agent: Option<AgentName>,
-    /// The agent's folder, where that is known.
+    /// The agent's folder. Over HTTP there is none, and `files` are ids.
     folder: Option<PathBuf>,
     prompts: TaskTracker,
 }
@@ -44,9 +45,11 @@ impl Tools {
 
     /// Serves until the client closes standard input, or a signal comes.
     pub async fn serve_stdio(mut self) -> anyhow::Result<()> {
-        self.folder = std::env::current_dir().ok();
+        self.folder = Some(launch_folder().map_or_else(std::env::current_dir, Ok)?);
+        let (input, mended) = tokio::io::simplex(64 * 1024);
+        tokio::spawn(relay_stdin(mended));
         let prompts = self.prompts.clone();
-        let serve = async { anyhow::Ok(self.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?) };
+        let serve = async { anyhow::Ok(self.serve((input, tokio::io::stdout())).await?.waiting().await.map(drop)?) };
         let result = tokio::select! {
             result = serve => result,
             () = signalled() => Ok(()),
@@ -56,6 +59,15 @@ impl Tools {
         prompts.wait().await;
         result
     }
+}
+
+/// A tool's input may end in half a character, and the call would then never be read.
+async fn relay_stdin(mut to: impl AsyncWrite + Unpin) {
+    let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+    while let Ok(Some(line)) = lines.next_segment().await
+        && to.write_all(&[&crate::json::mended(&line), &b"\n"[..]].concat()).await.is_ok()
+    {}
+    drop(to.shutdown().await);
 }
 
 type Context = RequestContext<RoleServer>;

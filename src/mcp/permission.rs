@@ -45,7 +45,14 @@ async fn decide(tools: &Tools, mut call: Call<'_>, input: &Value, context: &Cont
     };
     let mut asker = Asker::new(&agent, origin, PATIENCE, context.ct.clone());
     asker.outage = Some(OUTAGE);
-    Ok(consent::decide(&mut asker, &tool_call::Call { tool: &tool, input }).await)
+    let verdict = consent::decide(&mut asker, &tool_call::Call { tool: &tool, input }).await;
+    // A call that is denied never runs, so no hook event would name it.
+    if let (Verdict::Allow(_), Some(call_id), Some(follow_up)) =
+        (&verdict, call.take::<String>("tool_use_id")?, asker.follow_up)
+    {
+        follow_up.leave_for(&call_id);
+    }
+    Ok(verdict)
 }
 
 async fn report_progress<Never>(context: &Context) -> Never {

@@ -7,7 +7,8 @@ use crate::wire::{DeliveryState, RequestView};
 
 /// For whoever waits for the outcome.
 pub(super) fn of(request: &RequestView) -> Value {
-    result(request, [advice(request)].into_iter().chain(problems(request)).collect::<Vec<_>>().join(" "))
+    let message = [advice(request)].into_iter().chain(problems(request)).collect::<Vec<_>>().join(" ");
+    result(request, request.comments.iter().fold(message, |message, comment| format!("{message}\n\n{comment}")))
 }
 
 pub(super) fn after_action(request: &RequestView) -> Value {
@@ -30,7 +31,10 @@ fn result(request: &RequestView, message: String) -> Value {
 fn advice(request: &RequestView) -> String {
     let (id, outcome) = (&request.id, request.outcome.as_ref());
     let by = outcome.map(|outcome| listed(&outcome.by)).unwrap_or_default();
-    let words = outcome.and_then(|outcome| outcome.answer()).map(|words| format!("\n\n{words}")).unwrap_or_default();
+    let words = Some(request.answer())
+        .filter(|words| !words.is_empty())
+        .map(|words| format!("\n\n{words}"))
+        .unwrap_or_default();
     let again = format!("Call wait_for_request with id \"{id}\".");
     match request.state {
         State::Open | State::Acknowledged | State::Accepted => match request.kind {
@@ -38,6 +42,11 @@ fn advice(request: &RequestView) -> String {
             Kind::Escalation => format!("Not answered, and not approved yet. Do not assume an answer. {again}"),
             _ => format!("This is not approved yet. Do not start the work. {again}"),
         },
+        State::Approved if let Some(editor) = request.editor() => {
+            format!(
+                "Approved by {by}, as it stands in `body`: {editor} edited it. Follow that, and not your text.{words}"
+            )
+        }
         State::Approved if request.revision > 1 => {
             format!("Approved by {by}, as it stands in `body`. Follow that.{words}")
         }

@@ -11,7 +11,7 @@ use super::catalog::Tool;
 use super::{Tools, results};
 use crate::client::{Client, Error, Progress, Result};
 use crate::domain::{AgentName, MailId, RequestId, TaskId, TeamName, listed};
-use crate::wire::{Action, ActionBody, RequestView};
+use crate::wire::{Action, RequestView};
 
 /// Some clients give up on a call after 60 seconds.
 const LONGEST_CALL: Duration = Duration::from_secs(49);
@@ -69,6 +69,9 @@ impl<'a> Call<'a> {
             }
             Tool::ActOnRequest => {
                 let (id, action): (RequestId, Action) = (self.required("id")?, self.required("action")?);
+                if self.arguments.contains_key("files") {
+                    self.upload(&self.client.request(&id).await?.team).await?;
+                }
                 let request: RequestView = self.post(&format!("/v1/requests/{id}/{action}")).await?;
                 Ok(if action == Action::Revise { results::of(&request) } else { results::after_action(&request) })
             }
@@ -137,8 +140,18 @@ impl<'a> Call<'a> {
     }
 
     async fn submit<T: DeserializeOwned>(&mut self, collection: &str) -> Result<T> {
-        let path = self.path(collection).await?;
-        self.post(&path).await
+        let team = self.team().await?;
+        self.upload(&team).await?;
+        self.post(&format!("/v1/teams/{team}/{collection}")).await
+    }
+
+    /// Puts ids in the place of the paths in `files`.
+    async fn upload(&mut self, team: &TeamName) -> Result<()> {
+        let Some(folder) = self.tools.folder.as_deref() else { return Ok(()) };
+        let Some(paths) = self.take::<Vec<std::path::PathBuf>>("files")? else { return Ok(()) };
+        let paths: Vec<_> = paths.iter().map(|path| folder.join(path)).collect();
+        self.arguments.insert("files".into(), json!(self.client.upload(team, &paths, Some(folder)).await?));
+        Ok(())
     }
 
     async fn submit_and_wait(&mut self, collection: &str) -> Result<Value> {
@@ -152,19 +165,23 @@ impl<'a> Call<'a> {
         if request.state.is_waiting() {
             let id = request.id.clone();
             let outcome = self.client.outcome(&id, |progress| {
-                if let Progress::Waiting(latest) = progress {
+                if let Progress::Waiting(latest) | Progress::Commented(latest) = progress {
                     request = latest.clone();
                 }
             });
             match timeout_at(until, outcome).await {
                 Ok(settled) => request = settled?,
-                Err(_) => return Ok(results::of(&request)),
+                Err(_) => {
+                    self.client.save_answers(&mut request).await;
+                    return Ok(results::of(&request));
+                }
             }
         }
+        self.client.save_answers(&mut request).await;
         // Only an outcome that is marked as collected is told, so that no later call is handed the same approval.
-        match self.client.act(&request.id, Action::Collect, &ActionBody::new(request.from.clone(), None)).await {
+        match self.client.collect(&request).await {
             // A token that can't speak as the author is only looking on.
-            Ok(_) | Err(Error::Refused(_)) => Ok(results::of(&request)),
+            Ok(()) | Err(Error::Refused(_)) => Ok(results::of(&request)),
             Err(error) => Err(error),
         }
     }
@@ -184,6 +201,7 @@ impl<'a> Call<'a> {
             _ => "There is more. Deal with these, then call again with their ids in `ack`.",
         };
         items.truncate(MAIL_AT_ONCE);
+        self.client.save_enclosed(&mut items).await;
         Ok(json!({"message": message, "items": items}))
     }
 

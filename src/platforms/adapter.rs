@@ -46,6 +46,8 @@ pub struct Capabilities {
     pub markup: ChatMarkup,
     /// What the config's `limits` start from.
     pub limits: Limits,
+    /// In bytes, of a file that a bot sends to any chat.
+    pub largest_file: u64,
     /// The kinds of thread that its chats can have, beside reply chains.
     pub threads: &'static [Threading],
     /// A tap can open a form. Otherwise words are asked for in a message, and come as a reply.

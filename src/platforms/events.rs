@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use super::message::Button;
-use crate::domain::{MessageId, Place, Posted, RoomId, Time, UserId};
+use crate::domain::{Fragment, MessageId, Place, Posted, RoomId, Time, UserId};
 use crate::text::Text;
 
 /// Who acted. Bots never get this far.
@@ -25,6 +25,8 @@ pub struct Tap {
     pub place: Place,
     /// What was typed, when this is the submission of a [`TapAnswer::Form`].
     pub typed: Option<String>,
+    /// Its readers can't write there.
+    pub is_read_only: bool,
 }
 
 impl Tap {
@@ -47,16 +49,21 @@ pub enum TapAnswer {
     Private { parts: Vec<Text>, buttons: Vec<Vec<Button>> },
 }
 
-/// Something a person wrote that is not a command.
+/// Something a person sent that is not a command.
 #[derive(Clone, Debug)]
 pub struct InboundMessage {
     pub sender: Sender,
-    pub message: MessageId,
+    /// It is empty if the bot can't read what the message holds.
+    pub fragment: Fragment,
+    /// Tells this edit of the message from its others. `None` for the message as it was first sent.
+    pub edit: Option<String>,
+    /// It is in the sender's direct chat with the bot.
+    pub direct: bool,
+    pub mentions_bot: bool,
     /// `reply_to` is set for real replies only.
     pub place: Place,
     /// What the message that this replies to shows, if the bot wrote it.
     pub replied_to_own: Option<OwnMessage>,
-    pub text: String,
 }
 
 /// One of the bot's messages, as the platform gives it back. It identifies a copy whose send is not on record.
@@ -79,6 +86,14 @@ pub struct Command {
     /// Lower case, without the slash or the bot's name.
     pub name: String,
     pub arguments: String,
+    pub flaw: Option<Flaw>,
+}
+
+/// Why a message that reads as a command can't be carried out.
+#[derive(Clone, Copy, Debug)]
+pub enum Flaw {
+    Edited,
+    HasFiles,
 }
 
 /// A command to register. One with `arguments` takes a single optional text, described so.

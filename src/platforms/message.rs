@@ -1,5 +1,12 @@
 //! A message on its way out, in terms that fit every platform.
 
+use std::sync::Arc;
+
+use futures::stream::BoxStream;
+use reqwest::multipart::Part;
+
+use super::audio::Format;
+use crate::domain::FileInfo;
 use crate::text::Text;
 
 /// One message, already cut to fit its platform.
@@ -16,6 +23,8 @@ pub struct Message {
     pub force_reply: Option<String>,
     /// With one, `text` is a caption of at most 900 characters.
     pub attachment: Option<Attachment>,
+    /// The stored file that it is for. The outbox makes that its `attachment`.
+    pub file: Option<FileInfo>,
     /// The same on every try of one send, and at most 25 characters.
     pub nonce: String,
 }
@@ -41,4 +50,32 @@ pub enum Tone {
 pub enum Attachment {
     Document { name: String, content: Vec<u8> },
     Voice(Vec<u8>),
+    Stored(FileInfo, Content),
+}
+
+/// Reads a file from its start, each time that it is called.
+#[derive(Clone)]
+pub struct Content(pub Arc<dyn Fn() -> BoxStream<'static, std::io::Result<Vec<u8>>> + Send + Sync>);
+
+impl std::fmt::Debug for Content {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Content")
+    }
+}
+
+impl Attachment {
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Document { name, .. } | Self::Stored(FileInfo { name, .. }, _) => name,
+            Self::Voice(audio) => Format::of(audio).file_name(),
+        }
+    }
+
+    pub(super) fn to_part(&self) -> Part {
+        let part = match self {
+            Self::Document { content, .. } | Self::Voice(content) => Part::bytes(content.clone()),
+            Self::Stored(file, content) => Part::stream_with_length(reqwest::Body::wrap_stream(content.0()), file.size),
+        };
+        part.file_name(self.name().to_owned())
+    }
 }

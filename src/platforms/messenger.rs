@@ -9,6 +9,8 @@ use super::fault::Fault;
 use super::message::Message;
 use crate::domain::{BotAccount, Chat, Finding, Place, Posted, RoomId, UserId};
 
+pub type Download = futures::stream::BoxStream<'static, Result<Vec<u8>, Fault>>;
+
 /// How a chat holds threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Threading {
@@ -46,6 +48,12 @@ pub trait Messenger: Inspector {
     async fn close_thread(&self, thread: Place) -> Result<(), Fault>;
 
     async fn reopen_thread(&self, thread: Place) -> Result<(), Fault>;
+
+    /// Puts a small sign of receipt on a person's message.
+    async fn react(&self, posted: Posted) -> Result<(), Fault>;
+
+    /// Fetches a file by the `handle` that the adapter gave it.
+    async fn download(&self, handle: &str) -> Result<Download, Fault>;
 
     async fn direct_room(&self, user: UserId) -> Result<RoomId, Fault>;
 

@@ -9,17 +9,19 @@ pub mod fault;
 pub mod message;
 pub mod messenger;
 mod network;
+mod reading;
 mod telegram;
 #[cfg(test)]
 mod tests;
 
 pub use self::adapter::{Adapter, Capabilities, IdKind, Limits, LinkStep, TokenHelp};
 pub use self::events::{
-    Command, CommandSpec, ConnectionState, EventHandler, InboundMessage, NotStored, OwnMessage, Sender, Tap, TapAnswer,
+    Command, CommandSpec, ConnectionState, EventHandler, Flaw, InboundMessage, NotStored, OwnMessage, Sender, Tap,
+    TapAnswer,
 };
 pub use self::fault::{Fault, Scope};
-pub use self::message::{Attachment, Button, Message, Tone};
-pub use self::messenger::{Inspector, Messenger, ThreadStart, Threading};
+pub use self::message::{Attachment, Button, Content, Message, Tone};
+pub use self::messenger::{Download, Inspector, Messenger, ThreadStart, Threading};
 use crate::domain::Platform;
 
 /// In the order in which they are shown.

@@ -3,12 +3,13 @@
 use std::error::Error;
 use std::time::Duration;
 
+use futures::{StreamExt, TryStreamExt};
 use reqwest::StatusCode;
 use reqwest::redirect::Policy;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::fault::Fault;
+use super::{Download, Fault};
 use crate::secrets;
 use crate::text::clip;
 
@@ -54,6 +55,17 @@ pub fn root_cause(mut error: &dyn Error) -> String {
         error = source;
     }
     quoted(&error.to_string())
+}
+
+pub async fn download(name: &'static str, request: reqwest::RequestBuilder) -> Result<Download, Fault> {
+    let response = request.timeout(UPLOAD_TIMEOUT).send().await.map_err(|error| unanswered(name, error))?;
+    match response.status() {
+        StatusCode::OK => {
+            Ok(response.bytes_stream().map_ok(Vec::from).map_err(|error| unanswered(name, error)).boxed())
+        }
+        StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => Err(Fault::Refused(format!("{name} no longer has it"))),
+        status => Err(unexpected(name, status)),
+    }
 }
 
 /// Only a failure to connect proves that nothing was sent.

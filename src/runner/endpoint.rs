@@ -1,7 +1,8 @@
-//! Asks an OpenAI-compatible chat endpoint.
+//! Asks an OpenAI-compatible endpoint.
 
 use std::error::Error;
 
+use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 use url::{Host, Url};
 
@@ -12,6 +13,17 @@ use super::{Answer, Failure, Job};
 const REPLY_BYTES: usize = 2 * 1024 * 1024;
 
 pub(super) async fn ask(job: &Job, url: &Url, model: Option<&str>) -> Result<Answer, Failure> {
+    let body = post(url, "chat/completions", job.launch.key()?, |request| request.json(&question(job, model))).await?;
+    read(&crate::json::parse(&body).unwrap_or_default()).unwrap_or_else(|| Err(Failure::unreadable(&body)))
+}
+
+/// Returns the body of a successful answer.
+pub(super) async fn post(
+    url: &Url,
+    route: &str,
+    key: Option<String>,
+    fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
+) -> Result<String, Failure> {
     let unreachable = |error: reqwest::Error| {
         // The address may hold a key.
         let error = error.without_url();
@@ -19,8 +31,8 @@ pub(super) async fn ask(job: &Job, url: &Url, model: Option<&str>) -> Result<Ans
         let reason = opening(&root.map(ToString::to_string).unwrap_or_default());
         Failure::Unreachable { host: url[url::Position::BeforeHost..url::Position::AfterPort].into(), reason }
     };
-    let mut request = client(url).map_err(unreachable)?.post(completions(url)).json(&question(job, model));
-    if let Some(key) = job.launch.key()? {
+    let mut request = fill(client(url).map_err(unreachable)?.post(address(url, route)));
+    if let Some(key) = key {
         request = request.bearer_auth(key);
     }
     let mut response = request.send().await.map_err(unreachable)?;
@@ -32,12 +44,12 @@ pub(super) async fn ask(job: &Job, url: &Url, model: Option<&str>) -> Result<Ans
         }
     }
     let body = String::from_utf8_lossy(&body);
-    let reply: Value = serde_json::from_str(&body).unwrap_or_default();
     if !response.status().is_success() {
+        let reply: Value = serde_json::from_str(&body).unwrap_or_default();
         let said = opening(error_message(&reply).unwrap_or(&body));
         return Err(Failure::Http { status: response.status().as_u16(), said });
     }
-    read(&reply).unwrap_or_else(|| Err(Failure::unreadable(&body)))
+    Ok(body.into())
 }
 
 /// The prompt goes to the configured address and nowhere else.
@@ -52,14 +64,14 @@ fn client(url: &Url) -> reqwest::Result<reqwest::Client> {
 }
 
 /// Providers publish a bare host, a base such as `/v1`, or the whole route.
-fn completions(url: &Url) -> Url {
-    let mut route = url.clone();
+fn address(url: &Url, route: &str) -> Url {
+    let mut address = url.clone();
     match url.path().trim_end_matches('/') {
-        "" => route.set_path("/v1/chat/completions"),
-        whole if whole.ends_with("/chat/completions") => {}
-        base => route.set_path(&format!("{base}/chat/completions")),
+        "" => address.set_path(&format!("/v1/{route}")),
+        whole if whole.ends_with(route) => {}
+        base => address.set_path(&format!("{base}/{route}")),
     }
-    route
+    address
 }
 
 fn question(job: &Job, model: Option<&str>) -> Value {
@@ -85,14 +97,8 @@ fn read(reply: &Value) -> Option<Result<Answer, Failure>> {
         Some("length") => Err(Failure::reported("the answer was cut off at the model's token limit")),
         Some("content_filter") => Err(Failure::reported("a content filter withheld the answer")),
         Some("tool_calls") => Err(Failure::reported("the model called a tool instead of answering")),
-        _ => Ok(Answer { cost_usd: reply["usage"]["cost"].as_f64(), ..Answer::saying(without_thoughts(&text)) }),
+        _ => Ok(Answer { cost_usd: reply["usage"]["cost"].as_f64(), ..Answer::saying(text) }),
     })
-}
-
-/// Local reasoning models open with their thoughts, where they try out answers that they then drop.
-fn without_thoughts(text: &str) -> &str {
-    let thoughts = text.trim_start().strip_prefix("<think>").and_then(|rest| rest.split_once("</think>"));
-    thoughts.map_or(text, |(_, answer)| answer)
 }
 
 #[cfg(test)]
@@ -186,7 +192,10 @@ mod tests {
     #[test]
     fn a_base_or_the_whole_route_may_be_given() {
         for given in ["http://models.test/v2/?v=1", "http://models.test/v2/chat/completions?v=1"] {
-            assert_eq!(completions(&given.parse().unwrap()).as_str(), "http://models.test/v2/chat/completions?v=1");
+            assert_eq!(
+                address(&given.parse().unwrap(), "chat/completions").as_str(),
+                "http://models.test/v2/chat/completions?v=1"
+            );
         }
     }
 }

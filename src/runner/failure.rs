@@ -1,8 +1,5 @@
 //! Why a run gave no answer, in words that fit one line of a digest.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Span;
@@ -79,11 +76,11 @@ fn after_colon(detail: &str) -> String {
 
 /// A program's output without secrets, terminal codes or surrounding space.
 pub(super) fn readable(output: &str) -> String {
-    static UNPRINTABLE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|[\p{Cc}\u{feff}--[\n\r\t]]")
-            .expect("a valid pattern")
-    });
-    let text = UNPRINTABLE.replace_all(output, "").replace("\r\n", "\n").replace('\r', "\n");
+    let is_unprintable = |c: char| c == '\u{feff}' || (c.is_control() && !"\n\r\t".contains(c));
+    let text = crate::domain::output::without_terminal_codes(output)
+        .replace(is_unprintable, "")
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     secrets::redact(text.trim()).into_owned()
 }
 

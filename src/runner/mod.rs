@@ -7,6 +7,7 @@ mod runtimes;
 mod template;
 #[cfg(test)]
 mod tests;
+mod transcriber;
 
 use std::path::PathBuf;
 
@@ -16,8 +17,9 @@ pub use self::failure::{Failure, Stop};
 use self::process::{Keep, Process};
 pub use self::runtimes::Runtime;
 pub use self::template::fill;
-use crate::domain::AgentName;
+pub use self::transcriber::Transcriber;
 use crate::domain::limits::TEXT_BYTES;
+use crate::domain::{AgentName, output};
 use crate::secrets;
 
 /// How an agent is started.
@@ -41,16 +43,21 @@ impl Launch {
         }
     }
 
-    /// An endpoint's key. Reading it makes it a secret of the bridge, which no text shows and no child inherits.
     pub fn key(&self) -> Result<Option<String>, Failure> {
-        let Self::Url { key_env: Some(variable), .. } = self else { return Ok(None) };
-        let key = std::env::var(variable).unwrap_or_default().trim().to_owned();
-        if key.is_empty() {
-            return Err(Failure::NoKey { variable: variable.clone() });
-        }
-        secrets::remember(&key);
-        Ok(Some(key))
+        let Self::Url { key_env, .. } = self else { return Ok(None) };
+        key_env.as_deref().map(key_in).transpose()
     }
+}
+
+/// An endpoint's key. Reading it makes it a secret of the bridge, which no text shows and no child inherits.
+fn key_in(variable: &str) -> Result<String, Failure> {
+    let key = std::env::var(variable).unwrap_or_default().trim().to_owned();
+    if key.is_empty() {
+        return Err(Failure::NoKey { variable: variable.into() });
+    }
+    secrets::remember(&key);
+    process::withhold(variable);
+    Ok(key)
 }
 
 /// The agent file behind a discovered agent.
@@ -89,6 +96,8 @@ impl Job {
 pub struct Answer {
     /// Redacted, never blank, and within the limit on a text.
     pub text: String,
+    /// All that it wrote, redacted, if `text` leaves out its reasoning or its terminal codes.
+    pub output: Option<String>,
     pub cost_usd: Option<f64>,
     /// The tools that the agent tried and its runtime refused, where the runtime tells.
     pub denied: Vec<String>,
@@ -100,10 +109,14 @@ impl Answer {
     }
 
     fn checked(self) -> Result<Self, Failure> {
-        let text = failure::readable(&self.text);
+        let text = output::without_reasoning(&failure::readable(&self.text)).to_owned();
+        let whole = secrets::redact(self.text.trim());
+        let is_more =
+            whole.len() <= TEXT_BYTES && (whole.contains('\x1b') || output::without_reasoning(&whole) != whole);
+        let output = is_more.then(|| whole.into_owned());
         match text.len() {
             0 => Err(Failure::Empty),
-            1..=TEXT_BYTES => Ok(Self { text, ..self }),
+            1..=TEXT_BYTES => Ok(Self { text, output, ..self }),
             _ => Err(Failure::TooLong { limit: TEXT_BYTES }),
         }
     }
@@ -117,7 +130,7 @@ pub async fn run(job: Job, stop: impl Future<Output = Stop>) -> Result<Answer, F
             let stdin = if in_arguments { String::new() } else { job.prompt.clone() };
             let argv = fill(argv, &[("prompt", &job.prompt), ("agent", job.identity())]);
             let output = job.process(argv, stdin, Keep::All(TEXT_BYTES)).run(stop).await?;
-            Answer::saying(output.successful()?.text())
+            Answer::saying(String::from_utf8_lossy(&output.successful()?.stdout))
         }
         Launch::Runtime { runtime, args, allow, .. } => runtime.ask(&job, args, allow, stop).await?,
         Launch::Url { url, model, .. } => tokio::select! {

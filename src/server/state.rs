@@ -26,7 +26,7 @@ impl StateDir {
     pub fn take(server: &config::Server) -> Result<Self, StartCause> {
         let dir = &server.state_dir;
         DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(at(dir))?;
-        let path = dir.join("serve.lock");
+        let path = dir.join(config::LOCK_FILE);
         let mut lock =
             OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(&path).map_err(at(&path))?;
         match lock.try_lock() {

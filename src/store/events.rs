@@ -32,6 +32,12 @@ pub async fn in_thread(db: &mut Db, root: &RequestId) -> Result<Vec<Event>> {
     read(db, query("SELECT seq, data FROM events WHERE thread = $1 ORDER BY seq").bind(root.as_str())).await
 }
 
+/// The thread's latest events from number `first` on, the newest first.
+pub async fn latest_in_thread(db: &mut Db, root: &RequestId, first: i64, limit: i64) -> Result<Vec<Event>> {
+    let select = query("SELECT seq, data FROM events WHERE thread = $1 AND seq >= $2 ORDER BY seq DESC LIMIT $3");
+    read(db, select.bind(root.as_str()).bind(first).bind(limit)).await
+}
+
 pub async fn last_seq(db: &mut Db, team: &TeamName) -> Result<i64> {
     let select = query("SELECT COALESCE(MAX(seq), 0) FROM events WHERE team = $1").bind(team.key());
     Ok(sql::numbers(db, select).await?.first().copied().unwrap_or(0))

@@ -9,6 +9,8 @@ pub mod credentials;
 mod db;
 mod error;
 pub mod events;
+pub mod files;
+pub mod incoming;
 pub mod launches;
 pub mod links;
 pub mod mail;

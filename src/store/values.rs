@@ -8,8 +8,8 @@ use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
 use crate::domain::{
-    AgentName, BoardMessage, Chat, CheckinName, Connection, Memory, MessageId, Pause, Platform, ProcessId, RequestId,
-    RoomId, TeamAccess, TeamMode, TeamName, Time,
+    AgentName, BoardMessage, Chat, CheckinName, Connection, Memory, MessageId, Pause, PersonName, Platform, ProcessId,
+    RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
 };
 
 /// Names a single stored value of type `T`.
@@ -30,6 +30,11 @@ pub fn team_mode(team: &TeamName) -> StoredValue<TeamMode> {
 /// The team's chats and people, as of the last config.
 pub fn team_access(team: &TeamName) -> StoredValue<TeamAccess> {
     stored_value(format!("reach/{}", team.key()))
+}
+
+/// The quorum and the approvers that the team's cards were last worded for.
+pub fn team_quorum(team: &TeamName) -> StoredValue<(usize, Vec<PersonName>)> {
+    stored_value(format!("quorum/{}", team.key()))
 }
 
 /// When `from` wrote to `to`, since the last message the other way.

@@ -6,7 +6,8 @@ use std::ops::Range;
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag};
 
 use super::line::{Line, Look, Style};
-use super::visible;
+use super::{emphasis, visible};
+use crate::secrets;
 
 pub enum Node {
     Open(Block),
@@ -54,9 +55,20 @@ pub fn read(source: &str, mut render: impl FnMut(Node)) {
     reader.nodes.into_iter().for_each(render);
 }
 
+/// How [`literal`] starts a character's number. Any other entity is shown as typed, as a backslash is.
+const LITERAL: &str = "&#0000";
+
 /// Markdown that shows `text` as it is.
 pub fn literal(text: &str) -> String {
-    text.chars().flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c])).collect()
+    let in_word =
+        |at: usize| text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric);
+    let escape = |(at, c): (usize, char)| match c {
+        '_' if in_word(at) => c.to_string(),
+        '*' | '_' | '`' | '~' | '[' | '<' | '&' | '\\' | '|' => format!("{LITERAL}{:03};", u32::from(c)),
+        _ if at == 0 && c.is_ascii_punctuation() => format!("{LITERAL}{:03};", u32::from(c)),
+        _ => c.to_string(),
+    };
+    text.char_indices().map(escape).collect()
 }
 
 #[derive(Default)]
@@ -64,6 +76,8 @@ struct Reader<'a> {
     source: &'a str,
     /// How much of the source is accounted for.
     seen: usize,
+    /// Where the last piece of text ended.
+    text_end: usize,
     nodes: Vec<Node>,
     line: Line,
     /// Text in the current style, gathered so that a secret is looked for in all of it at once.
@@ -111,16 +125,35 @@ impl<'a> Reader<'a> {
                     }
                 }
             }
-            Event::Text(text) | Event::InlineMath(text) | Event::DisplayMath(text) | Event::FootnoteReference(text) => {
-                self.write(&text);
+            Event::Text(text) => self.text(&text, range),
+            Event::InlineMath(text) | Event::DisplayMath(text) | Event::FootnoteReference(text) => self.write(&text),
+            Event::SoftBreak | Event::HardBreak => {
+                self.write(if self.source[range].starts_with('\\') { "\\" } else { "" });
+                self.end_line();
             }
-            Event::SoftBreak | Event::HardBreak => self.end_line(),
             Event::Rule => {
                 self.start_block(range.start);
                 self.nodes.push(Node::Rule);
             }
             Event::TaskListMarker(done) => self.nodes.push(Node::Checkbox(if done { "☑ " } else { "☐ " })),
         }
+    }
+
+    /// Keeps what the parser would take out of `\\server\share`, `a\.b` or `x&amp;y`.
+    fn text(&mut self, parsed: &str, range: Range<usize>) {
+        let (source, is_cell_border) =
+            (self.source, parsed.starts_with('|') && self.open.iter().any(|(tag, _)| *tag == Tag::TableCell));
+        if range.start > self.text_end && source[..range.start].ends_with('\\') && !is_cell_border {
+            self.write("\\");
+        }
+        self.text_end = range.end;
+        let typed = &source[range];
+        // One for a hidden character is marked as that.
+        let is_entity = typed.starts_with('&')
+            && typed.ends_with(';')
+            && !parsed.contains('\n')
+            && visible::reveal(parsed) == parsed;
+        self.write(if is_entity && !typed.starts_with(LITERAL) { typed } else { parsed });
     }
 
     fn start(&mut self, tag: &Tag<'a>, range: Range<usize>) -> Option<Block> {
@@ -182,15 +215,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Enters or leaves a style. In `logs/*/old/*`, `2*3*4` or `__init__.py` the marks are the text, and stay.
+    /// Enters or leaves a style, unless its marks are the text.
     fn emphasis(&mut self, tag: &Tag<'a>, range: Range<usize>, step: isize) {
         let (before, span, after) =
             (&self.source[..range.start], &self.source[range.clone()], &self.source[range.end..]);
         let width = if *tag == Tag::Strong || span.starts_with("~~") { 2 } else { 1 };
         let mark = span.get(..width).unwrap_or_default();
-        let joins = |c: char| c.is_ascii_alphanumeric() || c == '/';
-        let in_word = before.ends_with(joins) || after.strip_prefix('.').unwrap_or(after).starts_with(joins);
-        if mark == "~" || (in_word && !matches!(mark, "**" | "~~")) {
+        if emphasis::is_text(mark, before, span.get(width..span.len().saturating_sub(width)).unwrap_or_default(), after)
+        {
             return self.write(mark);
         }
         self.end_run();
@@ -236,6 +268,10 @@ impl<'a> Reader<'a> {
     }
 
     fn end_run(&mut self) {
+        // A backslash must not keep a secret from being found.
+        if self.run.contains('\\') && secrets::appears_in(&self.run.replace('\\', "")) {
+            self.run = self.run.replace('\\', "");
+        }
         if !self.run.is_empty() {
             let style = Style { bold: self.bold > 0, italic: self.italic > 0, struck: self.struck > 0 };
             self.line = take(&mut self.line).with(&take(&mut self.run), Look::Styled(style));

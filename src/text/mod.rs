@@ -2,6 +2,8 @@
 //! rows, which are cut to size before any markup is added, so every part is valid alone.
 
 mod detect;
+mod editable;
+mod emphasis;
 mod line;
 pub mod markdown;
 mod render;
@@ -10,6 +12,7 @@ mod split;
 mod visible;
 
 pub use self::detect::{addresses, usernames};
+pub use self::editable::Editable;
 pub use self::line::{Line, Look, Style};
 pub use self::render::{ChatMarkup, Edge, Size};
 pub use self::visible::{clean, clip, reveal};

@@ -21,9 +21,24 @@ static HIDDEN_OR_NEEDED: LazyLock<Regex> = LazyLock::new(|| {
         | [ [\p{scx=Arab}\p{Syrc}\p{Nkoo}\p{Mong}\x{0900}-\x{0DFF}\p{Tibt}\p{Mymr}\p{Khmr}] -- \p{DI} ]
           [\x{200C}\x{200D}]
         | [\p{Mong} -- \p{DI}] [\x{180B}-\x{180F}]
+        # Scripts without spaces mark where words end, and some ideographs come in variants.
+        | [ [\p{Thai}\p{Laoo}\p{Khmr}\p{Mymr}\p{Tibt}] -- \p{DI} ] \x{200B}
+        | \p{Han} [\x{FE00}-\x{FE02}\x{E0100}-\x{E011F}]
+        # Beside right-to-left words, a direction mark only settles where the punctuation goes.
+        | [ [\p{scx=Hebr}\p{scx=Arab}\p{Syrc}\p{Thaa}\p{Nkoo}] -- \p{DI} ] [\p{P}\x20]{0,2} [\x{200E}\x{200F}\x{061C}]
+        | [\x{200F}\x{061C}] [ [\p{scx=Hebr}\p{scx=Arab}\p{Syrc}\p{Thaa}\p{Nkoo}] -- \p{DI} ] [\x{200C}\x{200D}]?
         | [ [\p{DI}\p{Cc}\p{Zl}\p{Zp}\x{FFF9}-\x{FFFB}\x{13430}-\x{1343F}] -- [\n\t] ]";
     Regex::new(pattern).expect("a valid pattern")
 });
+
+/// Each hidden character, after its place.
+pub(super) fn hidden_in(text: &str) -> impl Iterator<Item = (usize, char)> {
+    HIDDEN_OR_NEEDED.find_iter(text).filter_map(|found| Some((found.start(), found.as_str().parse().ok()?)))
+}
+
+pub(super) fn marker(hidden: char) -> String {
+    format!("⟨U+{:04X}⟩", u32::from(hidden))
+}
 
 /// Writes invisible, control and direction-changing characters as `⟨U+202E⟩`. Line ends and tabs stay.
 pub fn reveal(text: &str) -> Cow<'_, str> {
@@ -31,12 +46,10 @@ pub fn reveal(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     let (mut shown, mut done) = (String::new(), 0);
-    for found in HIDDEN_OR_NEEDED.find_iter(text) {
-        if let Ok(hidden) = found.as_str().parse::<char>() {
-            shown += &text[done..found.start()];
-            shown += &format!("⟨U+{:04X}⟩", u32::from(hidden));
-            done = found.end();
-        }
+    for (at, hidden) in hidden_in(text) {
+        shown += &text[done..at];
+        shown += &marker(hidden);
+        done = at + hidden.len_utf8();
     }
     if done == 0 { Cow::Borrowed(text) } else { Cow::Owned(shown + &text[done..]) }
 }

@@ -1,42 +1,79 @@
-//! What the forms on a request do.
+//! What the form on a request does. All that was typed in it goes with the button that was pressed, or is given back.
 
 use std::collections::BTreeSet;
 
-use axum::extract::Path;
+use axum::extract::{Path, Request as HttpRequest, State};
 use axum::response::{IntoResponse, Redirect};
 
-use super::cookies;
 use super::error::Result;
 use super::pages::request::{self, Refused};
 use super::view::controls::Action;
 use super::view::parts;
-use super::visit::{Fields, Submission, Visit};
+use super::visit::{Fields, Visit};
+use super::{cookies, uploads};
 use crate::domain::lifecycle::NOT_YOURS;
-use crate::domain::{Act, Refusal, Request, RequestId, Via, refusal};
+use crate::domain::{Act, FileInfo, Refusal, Request, RequestId, Via, refusal};
 use crate::engine::requests::decisions::{self, Visitor};
-use crate::engine::requests::{self, comments};
-use crate::engine::{self, Error, Op};
-use crate::text::clean;
+use crate::engine::requests::{self, Step, comments};
+use crate::engine::{self, Engine, Error, Op};
+use crate::text::Editable;
 
-pub async fn act(Path(id): Path<String>, Submission { visit, form }: Submission) -> Result {
-    let (_, request) = request::find(&visit, &id).await?;
-    let mut op = visit.engine.begin().await?;
-    let result = perform(&mut op, &visit, &request.id, &form).await;
-    match op.finish(result).await {
+/// What the form holds beside its button.
+struct Written {
+    text: Option<String>,
+    /// The plan to store, if it was edited.
+    edited: Option<String>,
+    files: Vec<FileInfo>,
+}
+
+pub async fn act(
+    State(engine): State<Engine>,
+    Path(id): Path<String>,
+    visit: Result<Visit>,
+    sent: HttpRequest,
+) -> Result {
+    let found = match visit {
+        Ok(visit) => request::find(&visit, &id).await.map(|(_, request)| request).map(|request| (visit, request)),
+        Err(error) => Err(error),
+    };
+    let owner = found
+        .as_ref()
+        .ok()
+        .map(|(visit, request)| move |form: &Fields| visit.check_form(form).ok().map(|()| request.team.clone()));
+    let (form, files) = uploads::read(&engine, sent, owner).await?;
+    let text = Some(texts(&form, "reason").chain(texts(&form, "text")).collect::<Vec<_>>().join("\n"))
+        .filter(|text| !text.is_empty());
+    let typed =
+        |with_body: bool| texts(&form, "body").filter(|_| with_body).map(Into::into).chain(text.clone()).collect();
+    let (visit, request) = found.map_err(|error| error.giving_back(typed(true)))?;
+
+    // Against the revision that was shown, whatever has come since.
+    let shown = request.text_of(form.parsed("revision").unwrap_or(request.revision)).1;
+    let edited = form.get("body").and_then(|body| Editable::new(shown).edited(body));
+    let typed = typed(edited.is_some());
+    if let Err(error) = visit.check_form(&form) {
+        return Err(error.giving_back(typed));
+    }
+    let done = async {
+        let written = Written { text: text.clone(), edited, files: files? };
+        let mut op = engine.begin().await?;
+        let result = perform(&mut op, &visit, &request.id, &form, written).await;
+        op.finish(result).await
+    };
+    match done.await {
         Ok(confirmation) => {
             let back = if form.get("back") == Some("inbox") { "/".into() } else { parts::href(&request.id) };
             Ok((cookies::leave_toast(&confirmation), Redirect::to(&back)).into_response())
         }
-        Err(Error::Refused(refusal)) => {
-            let typed = ["body", "text"].iter().filter_map(|name| words(&form, name)).collect();
-            request::render(&visit, &id, Some(Refused { refusal, typed })).await
-        }
-        Err(error) => Err(error.into()),
+        Err(Error::Refused(refusal)) => request::render(&visit, &id, Some(Refused { refusal, typed: typed.clone() }))
+            .await
+            .map_err(|error| error.giving_back(typed)),
+        Err(error) => Err(super::error::PageError::from(error).giving_back(typed)),
     }
 }
 
-fn words(form: &Fields, name: &str) -> Option<String> {
-    form.get(name).map(str::trim).filter(|words| !words.is_empty()).map(Into::into)
+fn texts<'a>(form: &'a Fields, name: &'a str) -> impl Iterator<Item = &'a str> {
+    form.all(name).map(str::trim).filter(|words| !words.is_empty())
 }
 
 fn incomplete() -> Refusal {
@@ -44,47 +81,75 @@ fn incomplete() -> Refusal {
 }
 
 /// Returns what to tell the person.
-async fn perform(op: &mut Op, visit: &Visit, id: &RequestId, form: &Fields) -> engine::Result<String> {
+async fn perform(
+    op: &mut Op,
+    visit: &Visit,
+    id: &RequestId,
+    form: &Fields,
+    written: Written,
+) -> engine::Result<String> {
     let (team, request) = requests::load(op, id).await?;
     if !team.members.contains(visit.person()) {
         return Err(Refusal::Forbidden(NOT_YOURS.into()).into());
     }
-    let text = words(form, "text");
+    let Written { text, edited, files } = written;
     refusal::bounded("text", text.as_deref().unwrap_or_default())?;
-    let required = |text: Option<String>| text.ok_or_else(|| Refusal::invalid("text", "Write something first."));
+    let has_content = text.is_some() || !files.is_empty();
+    let required = || {
+        has_content
+            .then(|| text.clone().unwrap_or_default())
+            .ok_or_else(|| Refusal::invalid("text", "Write something first."))
+    };
     let visitor = Visitor { person: Some(visit.person().clone()), account: String::new(), via: Via::Web };
     let revision = form.parsed("revision").ok_or_else(incomplete)?;
+    // An option's button has its number for a value, and so can't name an action too.
+    let action =
+        form.get("action").map_or(Some(Action::Choose), |action| action.parse().ok()).ok_or_else(incomplete)?;
+    if edited.is_some() && !matches!(action, Action::Approve | Action::ApproveEdited) {
+        let detail = "You edited the plan, and only Approve sends an edit. Your version is below.";
+        return Err(Refusal::invalid("body", detail).into());
+    }
 
-    let act = match form.parsed("action").ok_or_else(incomplete)? {
+    let mut acts = match action {
         Action::Comment => {
-            comments::add(op, &team, &request, &visit.actor(), &required(text)?).await?;
+            comments::add(op, &team, &request, &visit.actor(), &required()?, &files).await?;
             return Ok("Your comment is in the thread.".into());
         }
-        Action::Approve => Act::Approve { note: text, edited: None },
-        Action::ApproveEdited => Act::Approve { note: text, edited: edit(&request, required(words(form, "body"))?) },
-        Action::RequestChanges => {
-            let feedback: Vec<_> = form.all("reason").chain(text.as_deref()).collect();
-            Act::RequestChanges(required((!feedback.is_empty()).then(|| feedback.join("\n")))?)
-        }
-        Action::Reject => Act::Reject(text),
-        Action::Acknowledge => Act::Acknowledge,
-        Action::Answer => Act::Answer(required(text)?),
-        Action::Choose => Act::Choose(form.parsed("option").ok_or_else(incomplete)?),
+        Action::Approve | Action::ApproveEdited => vec![Act::Approve { note: text.clone(), edited }],
+        Action::RequestChanges => vec![Act::RequestChanges(required()?)],
+        Action::Reject => vec![Act::Reject(text.clone())],
+        Action::Answer => vec![Act::Answer(with_ticks(&request, form, required()?))],
+        Action::Acknowledge => vec![Act::Acknowledge],
+        Action::Choose => vec![Act::Choose(form.parsed("option").ok_or_else(incomplete)?)],
         Action::ChooseSeveral => {
-            let flips: Vec<_> = ticks_to_flip(&request, form)?.into_iter().map(Act::Choose).collect();
-            decisions::dry_run(op, &visitor, id, revision, &[&flips[..], &[Act::Confirm]].concat()).await?;
-            for flip in flips {
-                decisions::decide(op, &visitor, id, revision, flip).await?;
-            }
-            Act::Confirm
+            ticks_to_flip(&request, form)?.into_iter().map(Act::Choose).chain([Act::Confirm]).collect()
         }
     };
-    decisions::decide(op, &visitor, id, revision, act).await
+    let takes_words = !matches!(action, Action::Acknowledge | Action::Choose | Action::ChooseSeveral);
+    let last = Step {
+        files: if takes_words { files.clone() } else { Vec::new() },
+        ..acts.pop().ok_or_else(incomplete)?.into()
+    };
+    let steps: Vec<_> = acts.into_iter().map(Step::from).chain([last]).collect();
+    if steps.len() > 1 || !takes_words {
+        decisions::dry_run(op, &visitor, id, revision, &steps).await?;
+    }
+    // First, so that whoever waits for the answer has them with it.
+    if has_content && !takes_words {
+        comments::add(op, &team, &request, &visit.actor(), &required()?, &files).await?;
+    }
+    let mut confirmation = String::new();
+    for step in steps {
+        confirmation = decisions::decide(op, &visitor, id, revision, step).await?;
+    }
+    Ok(confirmation)
 }
 
-/// `None` when the text is as it was shown.
-fn edit(request: &Request, body: String) -> Option<String> {
-    (body != clean(&request.body).trim()).then_some(body)
+/// An answer in words, after the options that were ticked beside it.
+fn with_ticks(request: &Request, form: &Fields, words: String) -> String {
+    let option = |index: &str| request.question()?.options.get(index.parse::<usize>().ok()?).cloned();
+    let ticked: Vec<_> = form.all("option").filter_map(option).collect();
+    if ticked.is_empty() { words } else { format!("{}\n\n{words}", ticked.join(", ")).trim_end().into() }
 }
 
 /// The form holds the whole choice, whatever someone has ticked in a chat meanwhile.

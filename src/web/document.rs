@@ -10,6 +10,11 @@ pub fn alone(title: &str, content: Markup) -> Html<String> {
     document(title, html! { main.alone { img src=(assets::href("icon.svg")) alt=""; h1 { (title) } (content) } })
 }
 
+/// Words whose form was not taken.
+pub fn given_back(typed: &[String]) -> Markup {
+    html! { @for words in typed { label { "What you wrote" textarea rows="4" readonly { (words) } } } }
+}
+
 pub fn document(title: &str, body: Markup) -> Html<String> {
     let page = html! {
         (DOCTYPE)

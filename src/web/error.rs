@@ -15,11 +15,35 @@ pub struct PageError {
     status: StatusCode,
     title: &'static str,
     detail: String,
+    /// What the person had written in the form that failed.
+    typed: Vec<String>,
 }
 
 impl PageError {
     pub fn new(status: StatusCode, title: &'static str, detail: impl Into<String>) -> Self {
-        Self { status, title, detail: detail.into() }
+        Self { status, title, detail: detail.into(), typed: Vec::new() }
+    }
+
+    pub fn giving_back(self, typed: Vec<String>) -> Self {
+        if self.status == StatusCode::UNAUTHORIZED {
+            return Self {
+                detail: "Your session has ended, so nothing was done. Sign in again.".into(),
+                typed,
+                ..self
+            };
+        }
+        Self { typed, ..self }
+    }
+
+    pub fn form_too_large() -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "Not done", "That is over the limit of 1 MiB. Go back and shorten it.")
+    }
+
+    pub fn unreadable_form(status: StatusCode) -> Self {
+        match status {
+            StatusCode::PAYLOAD_TOO_LARGE => Self::form_too_large(),
+            _ => Self::new(status, "Not done", "That is not one of the inbox's forms."),
+        }
     }
 
     pub fn signed_out() -> Self {
@@ -38,6 +62,7 @@ pub fn status_of(refusal: &Refusal) -> StatusCode {
         Refusal::Forbidden(_) => StatusCode::FORBIDDEN,
         Refusal::NotFound(_) => StatusCode::NOT_FOUND,
         Refusal::Conflict(_) => StatusCode::CONFLICT,
+        Refusal::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
         Refusal::TooMany(_) => StatusCode::TOO_MANY_REQUESTS,
     }
 }
@@ -58,6 +83,7 @@ impl IntoResponse for PageError {
     fn into_response(self) -> Response {
         let content = html! {
             p { bdi { (clean(&self.detail)) } }
+            (document::given_back(&self.typed))
             @if matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::GONE) {
                 dl.ways {
                     dt { "From " (platforms::each(" or ", |adapter| adapter.platform().title())) }

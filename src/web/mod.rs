@@ -9,6 +9,7 @@ mod error;
 mod guard;
 mod live;
 mod pages;
+mod uploads;
 mod view;
 mod visit;
 
@@ -17,7 +18,7 @@ use axum::routing::get;
 use axum::{Router, middleware};
 
 use self::error::PageError;
-use self::pages::{account, agents, checkins, delivery, inbox, log, request, signin, tasks, threads};
+use self::pages::{account, agents, checkins, delivery, file, inbox, log, request, signin, tasks, threads};
 use crate::domain::limits;
 use crate::engine::Engine;
 
@@ -25,6 +26,7 @@ pub fn router(engine: Engine) -> Router {
     Router::new()
         .route("/", get(inbox::show))
         .route("/requests/{id}", get(request::show).post(actions::act))
+        .route("/files/{id}", get(file::show))
         .route("/threads", get(threads::show))
         .route("/tasks", get(tasks::show))
         .route("/agents", get(agents::show))

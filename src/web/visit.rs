@@ -23,6 +23,19 @@ use crate::engine::upkeep::audit;
 pub struct Fields(Vec<(String, String)>);
 
 impl Fields {
+    pub async fn of_form(request: Request) -> Result<Self> {
+        let read = Form::<Vec<(String, String)>>::from_request(request, &()).await;
+        let mut form = Self::default();
+        for (name, value) in read.map_err(|rejection| PageError::unreadable_form(rejection.status()))?.0 {
+            form.add(name, &value);
+        }
+        Ok(form)
+    }
+
+    /// A browser sends every line end as CRLF.
+    pub fn add(&mut self, name: String, value: &str) {
+        self.0.push((name, value.replace("\r\n", "\n")));
+    }
     pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
         self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
     }
@@ -86,6 +99,15 @@ impl Visit {
         &self.session.person
     }
 
+    pub fn check_form(&self, form: &Fields) -> Result<()> {
+        // Hashed, so that the time that the comparison takes says nothing.
+        if form.get("csrf").map(sha256) != Some(sha256(&self.csrf)) {
+            let detail = "That form is from an earlier sign-in. Go back, reload the page and try again.";
+            return Err(PageError::new(StatusCode::FORBIDDEN, "Not done", detail));
+        }
+        Ok(())
+    }
+
     pub fn actor(&self) -> Actor {
         Actor::Person { name: self.person().clone(), via: Via::Web }
     }
@@ -129,20 +151,8 @@ impl FromRequest<Engine> for Submission {
     async fn from_request(request: Request, engine: &Engine) -> Result<Self> {
         let (mut parts, body) = request.into_parts();
         let visit = Visit::from_request_parts(&mut parts, engine).await?;
-        let read = Form::<Vec<(String, String)>>::from_request(Request::from_parts(parts, body), engine).await;
-        let Form(pairs) = read.map_err(|rejection| match rejection.status() {
-            status @ StatusCode::PAYLOAD_TOO_LARGE => {
-                PageError::new(status, "Not done", "That is over the limit of 1 MiB. Go back and shorten it.")
-            }
-            status => PageError::new(status, "Not done", "That is not one of the inbox's forms."),
-        })?;
-        // A browser sends every line end as CRLF.
-        let form = Fields(pairs.into_iter().map(|(name, value)| (name, value.replace("\r\n", "\n"))).collect());
-        // Hashed, so that the time that the comparison takes says nothing.
-        if form.get("csrf").map(sha256) != Some(sha256(&visit.csrf)) {
-            let detail = "That form is from an earlier sign-in. Go back, reload the page and try again.";
-            return Err(PageError::new(StatusCode::FORBIDDEN, "Not done", detail));
-        }
+        let form = Fields::of_form(Request::from_parts(parts, body)).await?;
+        visit.check_form(&form)?;
         Ok(Self { visit, form })
     }
 }

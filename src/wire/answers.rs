@@ -6,8 +6,8 @@ use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::domain::{
-    AgentName, Brief, Event, Execution, Grant, Kind, Outcome, PersonName, Platform, Priority, RequestId, State,
-    TeamName, Vote,
+    AgentName, Brief, Event, Execution, FileInfo, Grant, Kind, Outcome, PersonName, Platform, Priority, RequestId,
+    State, TeamName, Vote, file,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -48,6 +48,38 @@ pub struct RequestView {
     /// Why the team is paused, if it is and this still waits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paused: Option<String>,
+    /// Those of the current revision.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
+    /// The latest that people wrote in its thread since the author's last text, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub comments: Vec<Comment>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema, derive_more::Display)]
+#[display("{by} wrote: {}", file::with_paths(text, files))]
+pub struct Comment {
+    /// Its number in the audit log.
+    pub seq: i64,
+    pub by: String,
+    pub at: DateTime<Utc>,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
+}
+
+impl RequestView {
+    /// The outcome's answer in one piece, and where its files are.
+    pub fn answer(&self) -> String {
+        let answer = |outcome: &Outcome| file::with_paths(outcome.answer().unwrap_or_default(), &outcome.files);
+        self.outcome.as_ref().map(answer).unwrap_or_default()
+    }
+
+    /// Who edited the text before it was approved.
+    pub fn editor(&self) -> Option<&str> {
+        let outcome = self.outcome.as_ref().filter(|outcome| outcome.edited)?;
+        Some(outcome.edited_by.as_deref().unwrap_or("an approver"))
+    }
 }
 
 /// Other kinds have none of them, so none is required.
@@ -91,6 +123,8 @@ pub struct NoticeView {
     pub priority: Priority,
     pub thread: Option<RequestId>,
     pub delivery: Vec<Delivery>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileInfo>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{AgentName, MailId, Priority, RequestId, Span, TeamName};
+use crate::domain::{AgentName, FileId, MailId, Priority, RequestId, Span, TeamName};
 
 /// A plan, or a permission for one tool call.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -24,6 +24,12 @@ pub struct NewPlan {
     /// Return the same request for a repeat, until its outcome is collected.
     #[serde(default)]
     pub join: bool,
+    /// The author waits for the outcome, and then calls `collect`. If it doesn't, people are told that it has gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub collects: bool,
+    /// Up to 10 ids from `POST /v1/teams/{team}/files`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileId>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -47,6 +53,12 @@ pub struct NewEscalation {
     /// Return the same request for a repeat, until its outcome is collected.
     #[serde(default)]
     pub join: bool,
+    /// The author waits for the outcome, and then calls `collect`. If it doesn't, people are told that it has gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub collects: bool,
+    /// Up to 10 ids from `POST /v1/teams/{team}/files`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileId>,
 }
 
 /// Either the fields, or `text` in a handoff layout. A field that is given overrides the text.
@@ -66,6 +78,9 @@ pub struct NewHandoff {
     pub thread: Option<RequestId>,
     pub priority: Option<Priority>,
     pub expires_in: Option<Span>,
+    /// Up to 10 ids from `POST /v1/teams/{team}/files`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileId>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -92,6 +107,9 @@ pub struct NewNotice {
     pub thread: Option<RequestId>,
     /// Puts it in the team's named thread of this name, which is opened on first use.
     pub thread_name: Option<String>,
+    /// Up to 10 ids from `POST /v1/teams/{team}/files`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, strum::Display)]
@@ -129,6 +147,12 @@ pub struct ActionBody {
     pub alternatives: Option<String>,
     /// Refuses the action if the request has been revised since this revision.
     pub revision: Option<u32>,
+    /// For `complete`: all that the agent wrote, where `text` is only its answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// Up to 10 ids from `POST /v1/teams/{team}/files`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileId>,
 }
 
 impl ActionBody {

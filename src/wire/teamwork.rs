@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{RequestView, from_agent};
-use crate::domain::{AgentName, Priority, RequestId, Span, Task, TaskId, TaskState};
+use crate::domain::{AgentName, FileId, Priority, RequestId, Span, Task, TaskId, TaskState};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -63,6 +63,9 @@ pub struct NewReview {
     pub priority: Option<Priority>,
     pub expires_in: Option<Span>,
     pub thread: Option<RequestId>,
+    /// Up to 10 ids from `POST /v1/teams/{team}/files`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileId>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]

@@ -44,11 +44,11 @@ pub async fn pass(bridge: &Bridge, event: &Value) {
     assert_eq!((ran.exits(0), ran.stderr.as_str()), ("", ""));
 }
 
-async fn reply(hook: Child) -> Value {
+pub async fn reply(hook: Child) -> Value {
     serde_json::from_str(Ran::of(hook).await.exits(0)).unwrap()
 }
 
-async fn decision(hook: Child) -> Value {
+pub async fn decision(hook: Child) -> Value {
     reply(hook).await["hookSpecificOutput"]["decision"].clone()
 }
 

@@ -10,7 +10,7 @@ use tokio::process::{Child, ChildStdout};
 use crate::bridge::{ANA, Bridge, Caller, HOUR, Setup, id};
 use crate::hooks::{open_card, send_back, waiting};
 
-enum Mcp {
+pub enum Mcp {
     Stdio(Box<(Child, Lines<BufReader<ChildStdout>>)>),
     Http(Caller, String),
 }
@@ -24,11 +24,18 @@ fn post(caller: &Caller, path: &str, message: &Value) -> reqwest::RequestBuilder
 }
 
 impl Mcp {
-    /// With nothing but the variables that a launched agent has.
-    async fn stdio(bridge: &Bridge, agent: &str) -> Self {
+    /// With nothing but a home and the variables that a launched agent has.
+    pub async fn stdio(bridge: &Bridge, agent: &str) -> Self {
         let token = bridge.agent(agent).caller.token;
         let env = [("CREWLINE_URL", bridge.url.as_str()), ("CREWLINE_TOKEN", &token), ("CREWLINE_AGENT", agent)];
-        let mut child = bridge.command(&["mcp"]).env_clear().envs(env).stdin(Stdio::piped()).spawn().unwrap();
+        let mut child = bridge
+            .command(&["mcp"])
+            .env_clear()
+            .envs(env)
+            .env("HOME", bridge.path(""))
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let mut mcp = Self::Stdio(Box::new((child, lines)));
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
@@ -37,7 +44,7 @@ impl Mcp {
         mcp
     }
 
-    fn http(bridge: &Bridge, agent: &str) -> Self {
+    pub fn http(bridge: &Bridge, agent: &str) -> Self {
         Self::Http(bridge.agent(agent).caller, format!("/mcp?as={agent}"))
     }
 
@@ -69,17 +76,17 @@ impl Mcp {
         result["content"][0]["text"].as_str().unwrap().parse().unwrap()
     }
 
-    async fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub async fn call(&mut self, tool: &str, arguments: Value) -> Value {
         self.result(tool, arguments, false).await
     }
 
-    async fn error(&mut self, tool: &str, arguments: Value) -> String {
+    pub async fn error(&mut self, tool: &str, arguments: Value) -> String {
         self.result(tool, arguments, true).await["message"].as_str().unwrap().into()
     }
 }
 
 #[track_caller]
-fn says(result: &Value, words: &str) {
+pub fn says(result: &Value, words: &str) {
     assert!(result["message"].as_str().unwrap().contains(words), "{result}");
 }
 

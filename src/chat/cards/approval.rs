@@ -2,14 +2,14 @@
 
 use super::{Card, HEADLINE_CHARS, Readers, agent_text, excerpt, headline};
 use crate::chat::buttons::{Choice, Press};
-use crate::domain::{Approval, Kind, Request, State, changes, listed};
+use crate::domain::{Approval, Kind, Request, State, changes, counted};
 use crate::platforms::{Button, Tone};
 use crate::text::{Line, Text, clip};
 
 /// A longer list of changes is harder to read than the new text.
 const LONGEST_CHANGES: usize = 30;
 
-pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, revision: u32) -> Card {
+pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, revision: u32, has_files: bool) -> Card {
     let (title, markdown) = request.text_of(revision);
     let body = agent_text(title, markdown);
     let changes = if revision > 1 { changes_before(request, revision) } else { Text::new() };
@@ -23,47 +23,53 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
         return Card { head, body, changes, foot, buttons: Vec::new() };
     }
     let wants = match request.kind {
+        _ if let Some(editor) = approval.editor() => format!("wants approval, as edited by {editor}"),
         Kind::Permission => "asks permission".into(),
         Kind::Review => "asks for a review".into(),
         Kind::Shutdown => format!("asks {} to shut down", request.to.name()),
-        _ if approval.edited => "wants approval, as edited by an approver".into(),
         _ if revision > 1 => "wants approval for a revised plan".into(),
         _ => "wants approval".to_owned(),
     };
-    let buttons = if request.waits_for_people() { buttons(request) } else { Vec::new() };
-    let (head, foot) = (headline(request, &wants, title), status_lines(readers, request, approval));
+    let buttons = if request.waits_for_people() { buttons(request, has_files) } else { Vec::new() };
+    let (head, mut foot) = (headline(request, &wants, title), Text::new());
+    match (has_files, request.files.len()) {
+        (false, _) if request.waits_for_people() => foot.push(super::files::lacking(readers, &request.id)),
+        (true, count @ 1..) => foot.push(Line::new().plain(format!("📎 With the {} above", counted(count, "file")))),
+        _ => {}
+    }
+    foot.append(status_lines(readers, request, approval));
     Card { head, body, changes, foot, buttons }
 }
 
-fn buttons(request: &Request) -> Vec<Vec<Button>> {
+fn buttons(request: &Request, may_approve: bool) -> Vec<Vec<Button>> {
     let button = |choice, label, tone| Press::on(request, choice).button(label, tone);
+    let approve = |label| may_approve.then(|| button(Choice::Approve, label, Tone::Go)).into_iter();
     if request.kind == Kind::Permission {
-        return vec![vec![button(Choice::Approve, "Allow", Tone::Go), button(Choice::Reject, "Deny", Tone::Stop)]];
+        return vec![approve("Allow").chain([button(Choice::Reject, "Deny", Tone::Stop)]).collect()];
     }
     // Approve has a row to itself, so that a thumb aimed at Reject can't land on it.
-    vec![
-        vec![button(Choice::Approve, "Approve", Tone::Go)],
-        vec![
-            button(Choice::RequestChanges, "Request changes", Tone::Neutral),
-            button(Choice::Reject, "Reject", Tone::Stop),
-        ],
-    ]
+    let others = vec![
+        button(Choice::RequestChanges, "Request changes", Tone::Neutral),
+        button(Choice::Reject, "Reject", Tone::Stop),
+    ];
+    approve("Approve").map(|approve| vec![approve]).chain([others]).collect()
 }
 
 fn status_lines(readers: Readers, request: &Request, approval: &Approval) -> Text {
     let Some(outcome) = &request.outcome else {
-        let (mut foot, quorum) = (Text::new(), request.quorum(&readers.team.authority()));
-        let voters = listed(approval.votes.iter().map(|vote| &vote.by));
-        let needed = quorum.max(approval.reviewers.len());
-        match approval.votes.len() {
-            0 if needed > 1 => foot.push(Line::new().plain(format!("👥 Needs {needed} approvals"))),
-            0 => {}
-            votes => foot.push(Line::new().plain(format!("👍 Approved so far by {voters} ({votes} of {needed})"))),
-        }
+        let (mut foot, authority) = (Text::new(), readers.team.authority());
+        let icon = if request.votes(&authority).is_empty() { "👥" } else { "👍" };
+        request.tally(&authority).into_iter().for_each(|tally| foot.push(Line::new().plain(format!("{icon} {tally}"))));
         foot.push(readers.waiting(request));
         return foot;
     };
     let mut foot = readers.outcome(request.kind, request.state, outcome);
+    if let Some(editor) = approval.editor() {
+        foot.push(Line::new().plain(format!("✏️ As edited by {editor}")));
+    }
+    if request.lacks_reason() {
+        foot.push(Line::new().plain("💬 To say why, reply to this message"));
+    }
     if let Some(execution) = &approval.execution {
         let (icon, what) = if execution.ok { ("🏁 ", "Done") } else { ("⚠️ ", "Not done") };
         foot.push(Line::new().plain(icon).bold(what).plain(format!(", says {}", request.from)));

@@ -4,6 +4,7 @@
 mod approval;
 pub mod board;
 pub mod digest;
+pub mod files;
 mod layout;
 pub mod notes;
 pub mod prompts;
@@ -13,7 +14,9 @@ mod work;
 
 pub use self::layout::Layout;
 use crate::config::{Config, Team};
-use crate::domain::{Detail, Kind, Outcome, PersonName, Platform, Priority, Request, State, listed, stamp};
+use crate::domain::{
+    Collection, Detail, FileId, Kind, Outcome, PersonName, Platform, Priority, Request, State, counted, listed, stamp,
+};
 use crate::engine::requests::LONGEST_ON_CARD;
 use crate::platforms::{Adapter, Button};
 use crate::text::{Line, Text, clip};
@@ -42,15 +45,30 @@ struct Card {
     buttons: Vec<Vec<Button>>,
 }
 
-/// The messages that show `revision` of a request as things stand.
-pub fn of_request(readers: Readers, request: &Request, revision: u32) -> Layout {
+/// The messages that show `revision` of a request as things stand. The chat would not take the `refused` files.
+pub fn of_request(readers: Readers, request: &Request, revision: u32, refused: &[FileId]) -> Layout {
+    let attached = request.files_of(revision);
+    let has_files = files::all_arrive(readers.adapter, attached, refused);
     let mut card = match &request.detail {
-        Detail::Approval(approval) => approval::card(readers, request, approval, revision),
+        Detail::Approval(approval) => approval::card(readers, request, approval, revision, has_files),
         Detail::Question(question) => question::card(readers, request, question),
         Detail::Work(work) => work::card(readers, request, work),
     };
+    if request.collection == Some(Collection::Missed) && revision == request.revision {
+        card.foot.push(
+            Line::new()
+                .plain("⚠️ ")
+                .bold(format!("{} is no longer waiting", request.from))
+                .plain(", and has not got this answer"),
+        );
+    }
     card.foot.push(footer(request, revision, request.revision > 1));
-    Layout::of(card, readers.adapter.markup(), request, revision)
+    let mut layout = Layout::of(card, readers.adapter.markup(), request, revision);
+    // Like the text, they are above the buttons, and below a handoff's card.
+    let at = if request.work().is_some() { layout.messages.len() } else { layout.main };
+    layout.messages.splice(at..at, files::messages(readers.config, readers.adapter, attached, refused));
+    layout.main += if at == layout.main { attached.len() } else { 0 };
+    layout
 }
 
 /// The last line, which says what a message is about.
@@ -161,6 +179,9 @@ impl Readers<'_> {
     fn outcome(&self, kind: Kind, state: State, outcome: &Outcome) -> Text {
         let mut text = Text::from(self.verdict(kind, state, outcome));
         text.append(excerpt(outcome.answer()));
+        if !outcome.files.is_empty() {
+            text.push(Line::new().plain(format!("📎 With {}", counted(outcome.files.len(), "file"))));
+        }
         text
     }
 }

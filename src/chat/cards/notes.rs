@@ -3,7 +3,7 @@
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
 use super::mention;
 use crate::config::Config;
-use crate::domain::Note;
+use crate::domain::{FileId, Note};
 use crate::platforms::{Adapter, Message};
 use crate::text::{ChatMarkup, Line, Text, clip};
 
@@ -21,7 +21,8 @@ fn body(note: &Note) -> Text {
     Text::markdown(&note.body).quoted()
 }
 
-pub fn of_note(config: &Config, adapter: &dyn Adapter, note: &Note) -> Layout {
+/// The chat would not take the `refused` files.
+pub fn of_note(config: &Config, adapter: &dyn Adapter, note: &Note, refused: &[FileId]) -> Layout {
     let (on, markup) = (adapter.platform(), adapter.markup());
     let calls =
         (!note.calls.is_empty()).then(|| Text::from(mention(config, on, Line::new().plain("👉 "), &note.calls)));
@@ -50,6 +51,7 @@ pub fn of_note(config: &Config, adapter: &dyn Adapter, note: &Note) -> Layout {
     if let Some(first) = messages.first_mut() {
         *first = with_calls(std::mem::take(&mut first.text));
     }
+    messages.extend(super::files::messages(config, adapter, &note.files, refused));
     Layout { messages, main: 0 }
 }
 

@@ -10,7 +10,7 @@ use crate::engine::access::sessions;
 use crate::engine::commands::command::MemberCommand;
 use crate::engine::delivery::posting::Draft;
 use crate::engine::{Engine, Error, Op, Result, commands};
-use crate::platforms::{Adapter, Command, CommandSpec, Sender};
+use crate::platforms::{Adapter, Command, CommandSpec, Flaw, Sender};
 use crate::store::receipts;
 use crate::text::Text;
 
@@ -67,6 +67,15 @@ async fn answer(op: &mut Op, engine: &Engine, chat: Chat, command: &Command, is_
     };
     let teams = person.map(|person| teams_here(op, person, chat, command)).unwrap_or_default();
     let name = command.name.as_str();
+    if let Some(flaw) = command.flaw.filter(|_| !teams.is_empty()) {
+        let why = match flaw {
+            Flaw::Edited => "An edit changes nothing about a command that has run. Send it again.",
+            Flaw::HasFiles => "A command takes no files. Send those as a reply to one of the agent's cards.",
+        };
+        return Ok(vec![Note::new("✋", "Not done.", why)]);
+    } else if command.flaw.is_some() {
+        return Ok(Vec::new());
+    }
     match (name, person) {
         ("link", _) => Ok(vec![linking::answer(op, chat, command).await?]),
         ("start", _) if !command.arguments.is_empty() => Ok(vec![linking::answer(op, chat, command).await?]),

@@ -2,16 +2,23 @@
 
 mod commands;
 mod digests;
+mod downloads;
 mod linking;
 mod monitor;
+mod passing_on;
 mod replies;
 mod rooms;
 mod taps;
+mod unaddressed;
 mod unconfirmed;
+mod waiting;
 
 use async_trait::async_trait;
 
+use tokio::sync::Notify;
+
 use self::monitor::ConnectionMonitor;
+use self::replies::Handled;
 use super::host::Host;
 use crate::domain::{MessageId, Posted, RoomId, Time};
 use crate::engine::delivery::failures;
@@ -22,15 +29,21 @@ use crate::platforms::{
 use crate::store::values;
 use crate::text::Text;
 
+/// A tap waits this often for its sender's reply to be passed on, and other events wait behind it.
+const LOOKS_AT_REPLY: usize = 10;
+const BETWEEN_LOOKS: std::time::Duration = std::time::Duration::from_millis(100);
+
 pub struct Inbound {
     engine: Engine,
     host: Host,
     monitor: ConnectionMonitor,
+    /// Wakes whatever passes on the replies that wait.
+    arrived: Notify,
 }
 
 impl Inbound {
     pub fn new(engine: Engine, host: Host) -> Self {
-        Self { monitor: ConnectionMonitor::new(engine.clone(), host.adapter), engine, host }
+        Self { monitor: ConnectionMonitor::new(engine.clone(), host.adapter), engine, host, arrived: Notify::new() }
     }
 
     pub async fn close(&self) {
@@ -63,12 +76,28 @@ impl Inbound {
 impl EventHandler for Inbound {
     async fn tap(&self, tap: Tap) -> Result<TapAnswer, NotStored> {
         let host = self.host;
-        self.handle(async move |op| taps::handle(op, host, tap).await, TapAnswer::Refused).await
+        for _ in 0..LOOKS_AT_REPLY {
+            let tap = tap.clone();
+            let in_turn = async move |op: &mut Op| match taps::overtakes_reply(op, host, &tap).await? {
+                true => Ok(None),
+                false => taps::handle(op, host, tap).await.map(Some),
+            };
+            match self.handle(in_turn, |refusal| Some(TapAnswer::Refused(refusal))).await? {
+                Some(answer) => return Ok(answer),
+                None => tokio::time::sleep(BETWEEN_LOOKS).await,
+            }
+        }
+        Ok(TapAnswer::Refused("Your reply is still on its way to the agent. Tap again once it has a 👌.".into()))
     }
 
     async fn message(&self, inbound: InboundMessage) -> Result<(), NotStored> {
         let host = self.host;
-        self.handle(async move |op| replies::handle(op, host, inbound).await, drop).await
+        if self.handle(async move |op| replies::handle(op, host, inbound).await, |_| Handled::Now).await?
+            == Handled::Later
+        {
+            self.arrived.notify_one();
+        }
+        Ok(())
     }
 
     async fn command(&self, command: Command) -> Result<Vec<Text>, NotStored> {

@@ -1,60 +1,137 @@
-//! What people write. A reply to a prompt, or to an escalation's card, is an answer. All else in a thread is a comment.
+//! Works out what a person's message is about. Plain words are passed on at once, and the rest waits in `incoming`.
 
-use super::rooms;
+use super::passing_on::{self, Said};
 use super::unconfirmed::Used;
+use super::{rooms, unaddressed};
 use crate::chat::host::Host;
-use crate::domain::{Act, Actor, Destination, Kind, Note, Place, Posted, Priority, Role, TrackedMessage, Via, Wanted};
-use crate::engine::delivery::posting::Draft;
-use crate::engine::requests::decisions::{self, Visitor};
-use crate::engine::requests::{self, comments};
-use crate::engine::{Error, Op, Result};
+use crate::config::Config;
+use crate::domain::{
+    Fragment, Incoming, Note, Place, Posted, Purpose, Refusal, Reply, Role, SEQUEL_WITHIN, TrackedMessage, UserId,
+    file, ids, later, limits,
+};
+use crate::engine::requests::decisions::Visitor;
+use crate::engine::{Op, Result, requests};
 use crate::platforms::{InboundMessage, Sender};
-use crate::store;
+use crate::store::{self, receipts};
 
-const ANONYMOUS: &str =
-    "That was posted anonymously, so it can't count as anyone's answer. Send it under your own name.";
+/// Of one person in one room, and of one message.
+const MOST_WAITING: usize = 64;
 
-pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> Result<()> {
-    let (platform, posted) = (host.adapter.platform(), Posted { room: inbound.place.room, message: inbound.message });
-    if inbound.text.trim().is_empty() || store::messages::find(&mut op.tx, platform, posted).await?.is_some() {
-        return Ok(());
+const NO_TRANSCRIBER: &str = "I can't listen to voice notes, since the config has no [transcription]. Type it instead.";
+const UNREADABLE: &str = "I can't read this message. Send text, a file or a voice note, as a reply to the card.";
+
+#[derive(PartialEq)]
+pub(super) enum Handled {
+    Now,
+    Later,
+}
+
+pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> Result<Handled> {
+    let (platform, fragment) = (host.adapter.platform(), &inbound.fragment);
+    let posted = Posted { room: inbound.place.room, message: fragment.message };
+    let known = store::messages::find(&mut op.tx, platform, posted).await?;
+    if !is_news(op, host, &inbound, known.as_ref()).await? {
+        return Ok(Handled::Now);
     }
-    let visitor = match inbound.sender {
-        Sender::User(user) => Visitor::in_chat(&op.config, platform, user),
-        Sender::Anonymous => Visitor { person: None, account: "an anonymous admin".into(), via: Via::Chat(platform) },
+    let (visitor, user) = match inbound.sender {
+        Sender::User(user) => (Visitor::in_chat(&op.config, platform, user), Some(user)),
+        Sender::Anonymous => (Visitor::anonymous(platform), None),
     };
-    let Some(target) = target(op, host, &visitor, &inbound).await? else { return Ok(()) };
-    // On record, it is handled only once, and a reply to it belongs to the same thread.
-    let said =
-        TrackedMessage { direct: target.direct, ..TrackedMessage::talk(target.request.clone(), target.chat, posted) };
-    store::messages::put(&mut op.tx, &said).await?;
-
-    let (team, request) = requests::load(op, &target.request).await?;
-    let answer = match target.role {
-        Role::Prompt { revision, wanted: Wanted::Answer } => Some((revision, Act::Answer(inbound.text.clone()))),
-        Role::Prompt { revision, .. } => Some((revision, Act::RequestChanges(inbound.text.clone()))),
-        Role::Card { revision } if request.kind == Kind::Escalation && request.state.is_waiting() => {
-            Some((revision, Act::Answer(inbound.text.clone())))
-        }
-        Role::Card { .. } | Role::Talk => None,
+    let mut waiting = match user.filter(|_| visitor.person.is_some()) {
+        Some(user) => store::incoming::of_sender(&mut op.tx, platform, posted.room, user).await?,
+        None => Vec::new(),
     };
-    if let Some((revision, act)) = answer {
-        let refusal = match decisions::decide(op, &visitor, &request.id, revision, act).await {
-            Err(Error::Refused(_)) if inbound.sender == Sender::Anonymous => ANONYMOUS.into(),
-            Err(Error::Refused(refusal)) => refusal.to_string(),
-            other => return other.map(drop),
-        };
-        let draft = Draft::note(Note::new("✋", "Not counted.", refusal), Priority::Low);
-        let reply = Destination::At(Place { reply_to: Some(inbound.message), ..inbound.place });
-        draft.queue(op, Some(&team), target.chat, reply).await?;
+    if let Some(joined) = join(op, &mut waiting, &inbound) {
+        track(op, &joined.reply, posted, Some(fragment.digest())).await?;
+        store::incoming::put(&mut op.tx, joined).await?;
+        return Ok(Handled::Later);
     }
-    // Words that came too late to be the answer still reach the agent.
-    match visitor.person.filter(|person| team.members.contains(person)) {
-        Some(name) => {
-            comments::add(op, &team, &request, &Actor::Person { name, via: visitor.via }, &inbound.text).await
+
+    let corrects = known.as_ref().is_some_and(|known| known.said.is_some());
+    let target = if known.is_some() { known } else { target(op, host, &visitor, &inbound).await? };
+    let Some(target) = target else {
+        return unaddressed::answer(op, host, &visitor, &inbound).await.map(|()| Handled::Now);
+    };
+    // An edit may be of something that was never meant as an answer.
+    let role = if inbound.edit.is_some() { Role::Talk } else { target.role };
+    let place = Place { reply_to: Some(posted.message), ..inbound.place };
+    let reply = Reply { chat: target.chat, place, request: target.request, role, corrects };
+
+    let (team, _) = requests::load(op, &reply.request).await?;
+    let member = user.filter(|_| visitor.person.as_ref().is_some_and(|person| team.members.contains(person)));
+    let obstacle = member.and_then(|_| obstacle(&op.config, fragment, waiting.len()));
+    track(op, &reply, posted, obstacle.is_none().then(|| fragment.digest())).await?;
+    match (member, obstacle) {
+        (_, Some(why)) => passing_on::tell(op, &reply, Note::new("✋", "Not sent.", why)).await?,
+        (Some(user), None) if !fragment.files.is_empty() || fragment.sequel.is_some() || !waiting.is_empty() => {
+            return wait(op, user, reply, inbound).await;
         }
-        None => Ok(()),
+        _ => passing_on::pass_on(op, &visitor, &reply, Said { text: fragment.text.clone(), ..Said::default() }).await?,
     }
+    Ok(Handled::Now)
+}
+
+/// Whether it is neither a repeat nor an edit that changes nothing.
+async fn is_news(op: &mut Op, host: Host, inbound: &InboundMessage, known: Option<&TrackedMessage>) -> Result<bool> {
+    let (Some(edit), Some(known)) = (&inbound.edit, known) else { return Ok(known.is_none()) };
+    let (digest, Posted { room, message }) = (inbound.fragment.digest(), known.posted);
+    let receipt =
+        format!("edit/{}/{room}/{message}/{}", host.adapter.platform(), ids::sha256(format!("{edit}{digest}")));
+    Ok(known.said != Some(digest) && receipts::add(&mut op.tx, &receipt, op.now, &()).await?)
+}
+
+/// On record, it is handled only once, and a reply to it belongs to the same thread.
+pub(super) async fn track(op: &mut Op, reply: &Reply, posted: Posted, said: Option<String>) -> Result<()> {
+    let tracked = TrackedMessage { said, ..TrackedMessage::talk(reply.request.clone(), reply.chat, posted) };
+    Ok(store::messages::put(&mut op.tx, &tracked).await?)
+}
+
+/// Puts it into the waiting reply that it edits or continues, if there is one.
+fn join<'a>(op: &Op, waiting: &'a mut [Incoming], inbound: &InboundMessage) -> Option<&'a Incoming> {
+    let new = &inbound.fragment;
+    if inbound.edit.is_some() {
+        let holder = waiting.iter_mut().find(|it| it.fragments.iter().any(|old| old.message == new.message))?;
+        holder.fragments.iter_mut().filter(|old| old.message == new.message).for_each(|old| *old = new.clone());
+        return Some(holder);
+    }
+    let last = waiting
+        .last_mut()
+        .filter(|last| last.fragments.len() < MOST_WAITING && last.is_continued_by(new, inbound.place))?;
+    last.fragments.push(new.clone());
+    last.due = due(op, &last.fragments);
+    Some(last)
+}
+
+fn due(op: &Op, fragments: &[Fragment]) -> crate::domain::Time {
+    let is_full = fragments.iter().map(|fragment| fragment.files.len()).sum::<usize>() >= limits::FILES;
+    if is_full || fragments.last().is_none_or(|last| last.sequel.is_none()) {
+        op.now
+    } else {
+        later(op.now, SEQUEL_WITHIN)
+    }
+}
+
+/// Why it can't be passed on, where that is known before anything is fetched.
+fn obstacle(config: &Config, fragment: &Fragment, waiting: usize) -> Option<String> {
+    let sizes =
+        fragment.files.iter().try_for_each(|it| file::require_size(&file::name(&it.name), it.size.unwrap_or_default()));
+    match file::require_count(fragment.files.len()).and(sizes) {
+        _ if fragment.is_empty() => Some(UNREADABLE.into()),
+        _ if config.transcriber.is_none() && fragment.files.iter().any(|it| it.purpose == Purpose::Voice) => {
+            Some(NO_TRANSCRIBER.into())
+        }
+        _ if waiting >= MOST_WAITING => {
+            Some("I am still fetching what you sent before. Send it again in a moment.".into())
+        }
+        result => result.err().as_ref().map(Refusal::to_string),
+    }
+}
+
+async fn wait(op: &mut Op, user: UserId, reply: Reply, inbound: InboundMessage) -> Result<Handled> {
+    let (replies_to, fragments) = (inbound.place.reply_to, vec![inbound.fragment]);
+    let incoming = Incoming { id: ids::random(), user, reply, replies_to, due: due(op, &fragments), fragments };
+    store::incoming::put(&mut op.tx, &incoming).await?;
+    Ok(Handled::Later)
 }
 
 /// The bridge's message that it replies to, or else one that stands for the thread that it was written in.
@@ -67,7 +144,7 @@ async fn target(op: &mut Op, host: Host, by: &Visitor, inbound: &InboundMessage)
             return Ok(Some(tracked));
         }
     }
-    let posted = Posted { room: inbound.place.room, message: inbound.message };
+    let posted = Posted { room: inbound.place.room, message: inbound.fragment.message };
     let thread = store::threads::at(&mut op.tx, platform, inbound.place).await?;
     // An unconfirmed forum post is no thread on record, but its first message may have been taken on.
     if thread.is_none() && host.adapter.has_forums() {

@@ -13,6 +13,18 @@ use crate::platforms::{Tap, TapAnswer};
 use crate::store::receipts;
 use crate::text::Line;
 
+const ASKED_DIRECTLY: &str = "Nobody can reply here, so I have asked you in my direct chat. If nothing comes, open that, \
+    press Start, and tap again.";
+
+/// Whether the tapper has sent something about the same request that the agent has yet to get. They meant the two
+/// together, and an agent may read nothing more once it has its answer.
+pub(super) async fn overtakes_reply(op: &mut Op, host: Host, tap: &Tap) -> Result<bool> {
+    let Ok(press) = tap.data.parse::<Press>() else { return Ok(false) };
+    let waiting =
+        crate::store::incoming::of_sender(&mut op.tx, host.adapter.platform(), tap.place.room, tap.user).await?;
+    Ok(waiting.iter().any(|incoming| incoming.reply.request == press.request))
+}
+
 pub(super) async fn handle(op: &mut Op, host: Host, tap: Tap) -> Result<TapAnswer> {
     let (adapter, platform) = (host.adapter, host.adapter.platform());
     if let Ok(ShowAll(run)) = tap.data.parse() {
@@ -30,6 +42,11 @@ pub(super) async fn handle(op: &mut Op, host: Host, tap: Tap) -> Result<TapAnswe
         && let Some(tracked) = (Used { host, by: &visitor, chat, posted }).tapped(op, &press).await?
     {
         chat = tracked.chat;
+        if tracked.lacks_files && press.choice == Choice::Approve {
+            return Ok(TapAnswer::Refused(
+                "Not all of its files are in this chat, so it can't be approved here.".into(),
+            ));
+        }
     }
     let act = match (&press.choice, tap.typed.clone()) {
         (Choice::Approve, _) => Act::Approve { note: None, edited: None },
@@ -45,7 +62,12 @@ pub(super) async fn handle(op: &mut Op, host: Host, tap: Tap) -> Result<TapAnswe
             return ask_for_words(op, &visitor, prompt_in, &tap, &press).await;
         }
     };
-    Ok(TapAnswer::Done(decisions::decide(op, &visitor, &press.request, press.revision, act).await?))
+    let done = decisions::decide(op, &visitor, &press.request, press.revision, act).await?;
+    Ok(TapAnswer::Done(match press.choice {
+        Choice::Reject if tap.is_read_only => format!("{done} To say why, use /tell in my direct chat."),
+        Choice::Reject => format!("{done} To say why, reply to the card."),
+        _ => done,
+    }))
 }
 
 async fn preset(op: &mut Op, visitor: &Visitor, press: &Press) -> Result<String> {
@@ -83,6 +105,10 @@ async fn ask_for_words(
         (Some(chat), _, Actor::Person { name, .. }) => {
             let prompt = Post::Prompt { request: request.id.clone(), revision: request.revision, person: name, wanted };
             let draft = Draft::new(prompt, Priority::Low).awaited();
+            if tap.is_read_only {
+                draft.queue(op, Some(&team), Chat::direct(chat.platform, tap.user), Destination::Direct).await?;
+                return Ok(TapAnswer::Refused(ASKED_DIRECTLY.into()));
+            }
             draft.queue(op, Some(&team), chat, Destination::At(tap.reply_place())).await?;
             TapAnswer::Done("Reply to the message that follows.".into())
         }

@@ -1,7 +1,7 @@
 //! Messages that arrived although their send is not on record: it is still under way, got no answer, or was cut off
 //! by a crash. People can't tell them from any other, so what they do with one must count.
 
-use crate::chat::buttons::Press;
+use crate::chat::buttons::{Choice, Press};
 use crate::chat::cards::Readers;
 use crate::chat::cards::wording::{self, Wording};
 use crate::chat::host::Host;
@@ -46,7 +46,7 @@ impl Used<'_> {
             named => named,
         };
         let Some((request, role)) = owner else { return Ok(None) };
-        self.adopt(op, &request, role).await
+        self.adopt(op, &request, role, false).await
     }
 
     async fn by_button(&self, op: &mut Op, press: &Press) -> Result<Option<TrackedMessage>> {
@@ -56,7 +56,7 @@ impl Used<'_> {
             false if self.host.adapter.capabilities().forms => return Ok(None),
             false => Role::Prompt { revision: press.revision, wanted: Wanted::Reason },
         };
-        self.adopt(op, &press.request, role).await
+        self.adopt(op, &press.request, role, press.choice == Choice::Approve).await
     }
 
     /// Cards and prompts name their request, and so are known however that has moved on since.
@@ -80,7 +80,14 @@ impl Used<'_> {
 
     /// When one of the team's people used it, in a chat that the team's cards go to, it is stored and from then on
     /// kept up to date like any other. A tap's data can be made up, so nobody else gets a message edited.
-    async fn adopt(&self, op: &mut Op, request: &RequestId, role: Role) -> Result<Option<TrackedMessage>> {
+    /// Only a card that `offers_approval` is known to have come with all its files.
+    async fn adopt(
+        &self,
+        op: &mut Op,
+        request: &RequestId,
+        role: Role,
+        offers_approval: bool,
+    ) -> Result<Option<TrackedMessage>> {
         let Some(request) = store::requests::get(&mut op.tx, request).await? else { return Ok(None) };
         if role.revision().is_some_and(|revision| !(1..=request.revision).contains(&revision)) {
             return Ok(None);
@@ -97,7 +104,13 @@ impl Used<'_> {
         let direct = listed.is_none() && account.is_some_and(|user| user.0 == self.posted.room.0);
         let chat = listed.unwrap_or(self.chat);
         let talk = TrackedMessage::talk(request.id.clone(), chat, self.posted);
-        let tracked = TrackedMessage { role, direct, uncertain: true, ..talk };
+        let tracked = TrackedMessage {
+            role,
+            direct,
+            uncertain: true,
+            lacks_files: !offers_approval && !request.files.is_empty(),
+            ..talk
+        };
         if member.is_some() && (listed.is_some() || direct) {
             store::messages::put(&mut op.tx, &tracked).await?;
             posting::refresh(op, &team, &request).await?;

@@ -99,6 +99,10 @@ impl Composer<'_> {
                 let team = config.team(&request.team)?;
                 let current = *revision == request.revision && request.state == State::Open;
                 let may_ring = match item.destination {
+                    // A silent one is there to be answered, and not to call someone who may have acknowledged it.
+                    Destination::Direct if item.priority == Priority::Low && request.state == State::Acknowledged => {
+                        false
+                    }
                     Destination::Direct if !current => return Ok(None),
                     Destination::Direct => true,
                     _ if request.to.agent().is_some() => {
@@ -106,7 +110,12 @@ impl Composer<'_> {
                     }
                     _ => current && reminders::card_calls(&team, &request),
                 };
-                let layout = cards::of_request(Readers { config, team: &team, adapter }, &request, *revision);
+                let layout = cards::of_request(
+                    Readers { config, team: &team, adapter },
+                    &request,
+                    *revision,
+                    &item.progress.refused_files,
+                );
                 Some((composed(layout, Some((request, Role::Card { revision: *revision }))), may_ring))
             }
             Post::Prompt { request, revision, person, wanted } => {
@@ -126,7 +135,7 @@ impl Composer<'_> {
                 }
                 let composed = match self.merge(queued).await? {
                     Some((message, merged)) => Composed { merged, ..composed(Layout::single(message), None) },
-                    None => composed(notes::of_note(config, adapter, note), None),
+                    None => composed(notes::of_note(config, adapter, note, &item.progress.refused_files), None),
                 };
                 Some((composed, true))
             }
@@ -142,7 +151,7 @@ impl Composer<'_> {
                 let message = Message { attachment: Some(Attachment::Voice(audio)), ..Message::default() };
                 (composed(Layout::single(message), None), false)
             }),
-            Post::Refresh { .. } | Post::SignIn { .. } | Post::CloseThread | Post::Board => None,
+            Post::Refresh { .. } | Post::SignIn { .. } | Post::CloseThread | Post::Board | Post::Reaction => None,
         })
     }
 
@@ -172,7 +181,11 @@ async fn waiting(db: &mut Db, id: &RequestId) -> store::Result<Option<Request>> 
 fn mergeable(item: &OutboxItem) -> Option<&Note> {
     let routine = item.class == Class::Routine && item.progress.sent == 0;
     match (&item.post, &item.destination) {
-        (Post::Note(note), Destination::Top | Destination::Thread(_)) if routine && note.calls.is_empty() => Some(note),
+        (Post::Note(note), Destination::Top | Destination::Thread(_))
+            if routine && note.calls.is_empty() && note.files.is_empty() =>
+        {
+            Some(note)
+        }
         _ => None,
     }
 }

@@ -20,10 +20,12 @@ pub(super) fn fingerprint(message: &Message, request: &Request, role: &Role) -> 
 }
 
 /// What the copy should show now. `None` for a message that is never edited.
-fn wanted(readers: Readers, request: &Request, role: &Role) -> Option<Message> {
-    match role {
+fn wanted(readers: Readers, request: &Request, tracked: &TrackedMessage) -> Option<Message> {
+    match &tracked.role {
         Role::Card { revision } => {
-            let layout = cards::of_request(readers, request, *revision);
+            let lacking =
+                request.files_of(*revision).iter().filter(|_| tracked.lacks_files).map(|file| file.id.clone());
+            let layout = cards::of_request(readers, request, *revision, &Vec::from_iter(lacking));
             let card = layout.messages.into_iter().nth(layout.main)?;
             Some(Message { text: card.text.without_mentions(), ..card })
         }
@@ -47,7 +49,7 @@ impl Lane {
         let readers = Readers { config: &config, team: &team, adapter: self.outbox.adapter };
         // The newest first, since that is the one that people are looking at.
         let mut stale = tracked_messages.into_iter().rev().filter_map(|tracked| {
-            let message = wanted(readers, &request, &tracked.role)?;
+            let message = wanted(readers, &request, &tracked)?;
             let shown = Some(fingerprint(&message, &request, &tracked.role));
             (tracked.shown != shown).then_some((TrackedMessage { shown, ..tracked }, message))
         });

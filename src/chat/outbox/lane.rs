@@ -117,6 +117,7 @@ impl Lane {
         }
         match queued.item.post {
             Post::Refresh { .. } => self.refresh(queued).await,
+            Post::Reaction => self.react(queued).await,
             Post::Board => self.show_board(queued).await,
             Post::CloseThread => self.close_thread(queued).await,
             _ => self.send(queued).await,

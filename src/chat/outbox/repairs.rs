@@ -19,7 +19,7 @@ const MOST_REPAIRS: u32 = 6;
 impl Lane {
     pub(super) async fn repair(&mut self, mut queued: Queued, fault: Fault) -> Step {
         let now = self.engine().clock.now();
-        let sends = !matches!(queued.item.post, Post::Refresh { .. } | Post::CloseThread);
+        let sends = !matches!(queued.item.post, Post::Refresh { .. } | Post::CloseThread | Post::Reaction);
         let progress = &mut queued.item.progress;
         let was_uncertain = progress.uncertain;
         // While `in_doubt`, the call that failed was only the probe.
@@ -75,7 +75,7 @@ impl Lane {
         self.outbox.pacer().pause(Some(self.room), until);
     }
 
-    async fn save(&self, queued: &Queued) -> Step {
+    pub(super) async fn save(&self, queued: &Queued) -> Step {
         let mut op = self.engine().begin().await?;
         store::outbox::update(&mut op.tx, queued).await?;
         Ok(op.commit().await?)

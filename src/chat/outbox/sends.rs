@@ -4,15 +4,20 @@ use super::compose::Composed;
 use super::edits::fingerprint;
 use super::lane::Lane;
 use super::threads::Route;
-use super::{Outbox, Step};
-use crate::chat::cards::notes;
+use super::{Outbox, Step, StepError};
+use crate::chat::cards::{self, notes};
 use crate::domain::{Destination, OutboxItem, Place, Posted, Progress, Role, TrackedMessage, sha256};
+use crate::domain::{Note, Post};
 use crate::engine::Op;
 use crate::engine::attention::quiet;
+use crate::engine::delivery::failures;
 use crate::engine::delivery::posting;
+use crate::engine::files;
+use crate::platforms::{Attachment, Content, Fault};
 use crate::platforms::{Message, ThreadStart};
 use crate::store;
 use crate::store::outbox::Queued;
+use std::sync::Arc;
 
 /// The most that a [`Message`] allows.
 const NONCE_CHARS: usize = 25;
@@ -38,14 +43,57 @@ impl Lane {
         progress.merged = Some(1 + composed.merged.len());
         let message = Message { plain: progress.plain, nonce: nonce(&queued.item, &composed.merged), ..message };
 
+        let Some(message) = self.with_file(message.clone()).await? else {
+            return self.without_file(queued, &message, "it is no longer stored").await;
+        };
         let (route, label) = self.route(&queued.item, &message).await?;
         let message =
             label.iter().fold(message, |message, name| notes::labelled(self.outbox.adapter.markup(), message, name));
         if let Route::OpenTopic(room, name) = &route {
             return self.open_topic(queued, *room, name).await;
         }
-        let posted = self.post(&route, &message).await?;
-        self.keep(|| self.record(queued.clone(), &composed, &route, posted)).await
+        match self.post(&route, &message).await {
+            Ok(posted) => self.keep(|| self.record(queued.clone(), &composed, &route, posted)).await,
+            Err(StepError::Platform(Fault::Refused(cause))) if message.file.is_some() => {
+                self.without_file(queued, &message, &cause).await
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// `None` if retention has taken its file meanwhile.
+    async fn with_file(&self, message: Message) -> Step<Option<Message>> {
+        let Some(wanted) = &message.file else { return Ok(Some(message)) };
+        let Some((_, file)) = files::find(self.engine(), &wanted.id).await? else { return Ok(None) };
+        let (engine, stored) = (self.engine().clone(), file.clone());
+        let content = Content(Arc::new(move || files::content(&engine, &stored)));
+        Ok(Some(Message { attachment: Some(Attachment::Stored(file, content)), ..message }))
+    }
+
+    /// Has the message sent again, as words about its file. The rest of the item still goes out.
+    async fn without_file(&self, queued: &mut Queued, message: &Message, cause: &str) -> Step {
+        let Some(file) = &message.file else { return Ok(()) };
+        let mut op = self.engine().begin().await?;
+        queued.item.progress.refused_files.push(file.id.clone());
+        store::outbox::update(&mut op.tx, queued).await?;
+        failures::repaired(&mut op, &queued.item, &format!("left out the file {}, since {cause}", file.name)).await?;
+        Ok(op.commit().await?)
+    }
+
+    /// Where reactions are turned off, a few words are the sign instead.
+    pub(super) async fn react(&mut self, queued: &mut Queued) -> Step {
+        let Destination::At(Place { room, reply_to: Some(message), .. }) = queued.item.destination else {
+            return self.finish(queued).await;
+        };
+        let messenger = self.outbox.messenger.clone();
+        match self.call(messenger.react(Posted { room, message })).await {
+            Err(fault) if fault.is_transient() => Err(fault.into()),
+            Err(Fault::Refused(_)) => {
+                queued.item.post = Post::Note(Note::new("👌", "Passed on.", ""));
+                self.save(queued).await
+            }
+            _ => self.keep(|| self.finish(queued)).await,
+        }
     }
 
     pub(super) async fn post(&mut self, route: &Route, message: &Message) -> Step<Posted> {
@@ -68,9 +116,10 @@ impl Lane {
         for other in &composed.merged {
             store::outbox::remove(&mut op.tx, other).await?;
         }
-        let Progress { sent, generation, thread_start: earlier_start, .. } = queued.item.progress;
+        let Progress { sent, generation, thread_start: earlier_start, refused_files, .. } = queued.item.progress;
         let thread_start = thread_start.or(earlier_start);
-        queued.item.progress = Progress { sent: sent + 1, generation, thread_start, ..Progress::default() };
+        queued.item.progress =
+            Progress { sent: sent + 1, generation, thread_start, refused_files, ..Progress::default() };
         if sent + 1 < composed.layout.messages.len() || matches!(route, Route::ThreadStart(_)) {
             store::outbox::update(&mut op.tx, &queued).await?;
         } else {
@@ -95,6 +144,8 @@ async fn record_message(op: &mut Op, item: &OutboxItem, composed: &Composed, pos
         return Ok(store::messages::put(&mut op.tx, &tracked).await?);
     };
 
+    let attached = role.revision().map_or(&[][..], |revision| rendered.files_of(revision));
+    tracked.lacks_files = !cards::files::all_arrive(outbox.adapter, attached, &item.progress.refused_files);
     let as_rendered = !outbox.adapter.capabilities().merges_repeats || rendered.version == 1;
     tracked.shown = as_rendered.then(|| fingerprint(main, rendered, role));
     store::messages::put(&mut op.tx, &tracked).await?;

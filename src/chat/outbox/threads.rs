@@ -120,10 +120,10 @@ impl Lane {
             Some(post) => Route::To(Place::room(post.room)),
             None if self.outbox.adapter.has_forums() && self.threading(item).await? == Threading::Posts => {
                 let words = message.text.first_lines(2).0.to_plain();
-                Route::OpenPost(
-                    top.room,
-                    words.lines().map(|line| line.trim_start_matches(['>', '│', ' '])).collect::<Vec<_>>().join(" "),
-                )
+                let name =
+                    words.lines().map(|line| line.trim_start_matches(['>', '│', ' '])).collect::<Vec<_>>().join(" ");
+                // Only a voice note has no words of its own.
+                Route::OpenPost(top.room, if name.trim().is_empty() { "🎙 Voice note".into() } else { name })
             }
             None => Route::To(top),
         })

@@ -7,7 +7,7 @@ use crate::config::{Checkin, Config};
 use crate::domain::{AgentName, Finding, Findings, counted};
 use crate::engine::launches;
 use crate::engine::launches::settings::LaunchSettings;
-use crate::runner::{Failure, fill, process};
+use crate::runner::{Failure, Transcriber, fill, process};
 
 pub async fn examine(config: &Arc<Config>) -> Vec<Finding> {
     let mut all = Vec::new();
@@ -24,7 +24,21 @@ pub async fn examine(config: &Arc<Config>) -> Vec<Finding> {
     for checkin in config.checkins.values() {
         all.extend(examine_checkin(config, checkin).await);
     }
+    all.extend(config.transcriber.iter().flat_map(|transcriber| examine_transcriber(config, transcriber)));
     all
+}
+
+fn examine_transcriber(config: &Config, transcriber: &Transcriber) -> Vec<Finding> {
+    let how = match (transcriber, transcriber.key()) {
+        (_, Err(failure)) => Err(format!("{failure}. Set it for the bridge, or change `key_env`")),
+        (Transcriber::Command { argv }, _) => located(argv.first().map_or("", String::as_str), &config.base),
+        (Transcriber::Url { .. }, _) => Ok("an HTTP endpoint, which was not called".into()),
+    };
+    let found = Findings::about("Transcription");
+    match how {
+        Ok(how) => found.or(how),
+        Err(problem) => found.failed(problem),
+    }
 }
 
 async fn examine_checkin(config: &Arc<Config>, checkin: &Arc<Checkin>) -> Vec<Finding> {

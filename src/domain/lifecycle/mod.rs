@@ -5,9 +5,9 @@ mod tests;
 
 use super::ids::sha256;
 use super::limits;
-use super::names::{AgentName, PersonName, listed};
+use super::names::{AgentName, PersonName, listed, match_key};
 use super::refusal::Refusal;
-use super::request::{Addressee, Detail, Execution, Kind, Outcome, Request, Revision, State, Via, Vote};
+use super::request::{Addressee, Collection, Detail, Execution, Kind, Outcome, Request, Revision, State, Via, Vote};
 use super::time::{Time, later};
 
 /// `own_token` is set when the token speaks for this agent alone.
@@ -154,7 +154,11 @@ impl Request {
         let (state, text) = match act {
             Act::Approve { note, edited } => return self.approve(actor, note, edited, authority, now),
             Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) => return self.answer(actor, act, now),
-            Act::Revise { title, body } => return Ok(self.revise(title, body, now)),
+            Act::Revise { title, body } => {
+                self.commented = None;
+                self.collection = self.collection.map(|_| Collection::Expected);
+                return Ok(self.revise(title, body, now));
+            }
             Act::Accept(_) if self.state == State::Accepted => return Ok(Change::None),
             Act::Accept(_) => {
                 self.state = State::Accepted;
@@ -165,11 +169,11 @@ impl Request {
             }
             Act::Report { ok, text } => {
                 if let Detail::Approval(approval) = &mut self.detail {
-                    approval.execution = Some(Execution { ok, text, at: now });
+                    approval.execution = Some(Execution { ok, text, at: now, files: Vec::new() });
                 }
                 return Ok(Change::Reported);
             }
-            Act::RequestChanges(feedback) => (State::ChangesRequested, Some(feedback)),
+            Act::RequestChanges(feedback) => (State::ChangesRequested, Some(feedback).filter(|text| !text.is_empty())),
             Act::Reject(reason) => (State::Rejected, reason),
             Act::Complete(result) => (State::Completed, result),
             Act::Decline(reason) => (State::Declined, Some(reason)),
@@ -194,6 +198,35 @@ impl Request {
         if self.kind == Kind::Plan && self.to == Addressee::People { authority.quorum } else { 1 }
     }
 
+    /// The approvals of the current revision. While it waits, one from someone who is off the list no longer counts.
+    pub fn votes(&self, authority: &Authority) -> Vec<&Vote> {
+        let is_polled = self.kind == Kind::Plan && self.to == Addressee::People && self.state.is_waiting();
+        let counts =
+            |vote: &&Vote| !is_polled || vote.by.parse().is_ok_and(|voter| authority.approvers.contains(&voter));
+        self.approval().into_iter().flat_map(|approval| &approval.votes).filter(counts).collect()
+    }
+
+    /// Whether another approval from this person would change nothing. Once a lowered quorum is met, any settles it.
+    pub fn has_vote_of(&self, person: &PersonName, authority: &Authority) -> bool {
+        let votes = self.votes(authority);
+        self.kind == Kind::Plan
+            && votes.len() < self.quorum(authority)
+            && votes.iter().any(|vote| match_key(&vote.by) == person.key())
+    }
+
+    /// How far its approvals have got, if that needs saying.
+    pub fn tally(&self, authority: &Authority) -> Option<String> {
+        let (votes, needed) = (self.votes(authority), self.quorum(authority).max(self.approval()?.reviewers.len()));
+        let voters = listed(votes.iter().map(|vote| &vote.by));
+        match votes.len() {
+            0 => (needed > 1).then(|| format!("Needs {needed} approvals")),
+            count if count < needed => Some(format!("Approved so far by {voters} ({count} of {needed})")),
+            count => Some(format!(
+                "Approved so far by {voters} ({count} of {needed}). That is enough now: Approve settles it"
+            )),
+        }
+    }
+
     fn approve(
         &mut self,
         actor: &Actor,
@@ -214,21 +247,20 @@ impl Request {
             // An edit is a revision, so that the other approvers' votes never carry over to text they didn't see.
             self.revise(None, body, now);
             if let Detail::Approval(approval) = &mut self.detail {
-                approval.edited = true;
+                (approval.edited, approval.edited_by) = (true, Some(actor.name().into()));
             }
         }
+        let (votes, is_plan) = (self.votes(authority).into_iter().cloned().collect(), self.kind == Kind::Plan);
         let Detail::Approval(approval) = &mut self.detail else { return Ok(Change::None) };
-        let mut repeated = false;
-        if self.kind == Kind::Plan && self.to == Addressee::People {
-            // Someone who has been taken off the list no longer counts.
-            approval.votes.retain(|vote| vote.by.parse().is_ok_and(|voter| authority.approvers.contains(&voter)));
-            repeated = approval
-                .votes
-                .iter()
-                .any(|vote| super::names::match_key(&vote.by) == super::names::match_key(actor.name()));
-        }
-        if !repeated {
-            approval.votes.push(Vote { by: actor.name().into(), via: actor.via(), at: now, note });
+        approval.votes = votes;
+        let own = approval.votes.iter_mut().find(|vote| is_plan && match_key(&vote.by) == match_key(actor.name()));
+        let repeated = own.is_some() && note.is_none();
+        match (own, note) {
+            (None, note) => approval.votes.push(Vote { by: actor.name().into(), via: actor.via(), at: now, note }),
+            (Some(vote), Some(note)) => {
+                vote.note = Some(vote.note.take().map_or(note.clone(), |first| format!("{first}\n\n{note}")))
+            }
+            (Some(_), None) => {}
         }
         if let Some(next) = approval.reviewers.get(approval.votes.len()) {
             self.to = next.clone();
@@ -246,6 +278,7 @@ impl Request {
             by: approval.votes.iter().map(|vote| vote.by.clone()).collect(),
             sha256: Some(sha256(&self.body)),
             edited: approval.edited,
+            edited_by: approval.edited_by.clone(),
             ..Outcome::by(actor, (!notes.is_empty()).then(|| notes.join("\n\n")), now)
         };
         self.settle(State::Approved, outcome);
@@ -260,9 +293,10 @@ impl Request {
             body: std::mem::replace(&mut self.body, body),
             outcome: self.outcome.take(),
             replaced_at: now,
+            files: self.files.clone(),
         });
         approval.votes.clear();
-        approval.edited = false;
+        (approval.edited, approval.edited_by) = (false, None);
         if let Some(first) = approval.reviewers.first() {
             self.to = first.clone();
         }
@@ -304,7 +338,7 @@ impl Request {
             (Act::Answer(text), _) => {
                 let same = |option: &&String| option.to_lowercase() == text.trim().to_lowercase();
                 let option = question.options.iter().find(same).cloned();
-                (Some(text), option)
+                (Some(text).filter(|text| !text.is_empty()), option)
             }
             _ => return Ok(Change::None),
         };
@@ -319,7 +353,18 @@ pub const NOT_YOURS: &str = "Only this team's people can answer here, and you ar
 impl Outcome {
     /// An outcome that nobody chose.
     pub fn of_bridge(text: Option<String>, now: Time) -> Self {
-        Self { by: Vec::new(), via: Via::Bridge, at: now, text, option: None, sha256: None, edited: false }
+        Self {
+            by: Vec::new(),
+            via: Via::Bridge,
+            at: now,
+            text,
+            option: None,
+            sha256: None,
+            edited: false,
+            edited_by: None,
+            files: Vec::new(),
+            output: None,
+        }
     }
 
     pub fn by(actor: &Actor, text: Option<String>, now: Time) -> Self {

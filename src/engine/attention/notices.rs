@@ -1,11 +1,11 @@
 //! Tells people something that needs no answer.
 
-use crate::domain::{Destination, Event, EventKind, Note, Priority, Subject, ThreadKey, ids, refusal};
+use crate::domain::{Destination, Event, EventKind, Note, Priority, Subject, ThreadKey, ids, output, refusal};
 use crate::engine::access::budget;
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery;
 use crate::engine::delivery::posting::{self, Draft};
-use crate::engine::{Op, Result, requests};
+use crate::engine::{Op, Result, files, requests};
 use crate::wire::{NewNotice, NoticeView};
 
 pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<NoticeView> {
@@ -16,6 +16,7 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
         Some(id) => Some(requests::thread_named(op, team, id).await?),
         None => None,
     };
+    let files = files::named(op, &team.name, &input.files).await?;
     let in_thread = request.is_some() || named.is_some();
     let wanted = input.priority.unwrap_or(if in_thread { Priority::Low } else { Priority::Normal });
     let priority = budget::within_budget(op, speaker, wanted).await?;
@@ -29,7 +30,7 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
         true => Note { calls: team.first_called().to_vec(), ..Note::new("🚨", name, "(urgent)") },
         false => Note::new(if in_thread { "💬" } else { "📣" }, name, ""),
     };
-    let draft = Draft::note(note.saying(&input.text), priority).from(name);
+    let draft = Draft::note(note.saying(output::for_people(&input.text)).with(&files), priority).from(name);
     let (chats, event) = match &request {
         Some(request) => {
             let chats = posting::to_thread(op, team, request, draft).await?;
@@ -45,7 +46,7 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
             )
         }
     };
-    op.record(event.by_actor(&speaker.actor()).saying(&input.text)).await?;
+    op.record(event.by_actor(&speaker.actor()).saying(&input.text).with(&files)).await?;
     Ok(NoticeView {
         id: ids::random(),
         team: team.name.clone(),
@@ -53,6 +54,7 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
         text: input.text,
         priority,
         thread: input.thread,
+        files,
         delivery: chats.into_iter().map(delivery::views::pending).collect(),
     })
 }

@@ -124,8 +124,8 @@ pub async fn retry(op: &mut Op, wanted: impl Fn(&TeamName) -> bool) -> Result<us
         let item = &mut queued.item;
         op.record(event(op, EventKind::DeliveryRetried, item, &team.name)).await?;
         if team.has_chat(&item.chat) {
-            let Progress { sent, thread_start, uncertain, .. } = item.progress;
-            item.progress = Progress { sent, thread_start, uncertain, ..Progress::default() };
+            let Progress { sent, thread_start, uncertain, refused_files, .. } = item.progress.clone();
+            item.progress = Progress { sent, thread_start, uncertain, refused_files, ..Progress::default() };
             op.tx.wake(store::Topic::Outbox(item.chat.platform, item.chat.room));
             store::outbox::update(&mut op.tx, &queued).await?;
             retried += 1;

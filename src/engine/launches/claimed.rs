@@ -1,17 +1,24 @@
 //! One launch, from its claim to its outcome.
 
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
+
+use tempfile::TempDir;
 
 use super::records;
 use super::settings::{self, LaunchSettings};
 use crate::config::Team;
 use crate::domain::launch::handoff_prompt;
-use crate::domain::{Act, Actor, Detail, Kind, LaunchRecord, Request, State, Time, Via, later};
+use crate::domain::{Act, Actor, Detail, FileInfo, Kind, LaunchRecord, Request, State, Time, Via, file, later};
 use crate::engine::access::tokens;
 use crate::engine::active_launches::Entry;
-use crate::engine::{DATABASE_RETRY, Engine, Op, Result, requests};
+use crate::engine::requests::Step;
+use crate::engine::{DATABASE_RETRY, Engine, Op, Result, files, requests};
+use crate::private_file::temporary_folder;
 use crate::runner::{self, Answer, Failure, Job, Stop};
 use crate::store::{self, Topic};
+use crate::wire::Comment;
 
 /// A launch that this process has claimed. It has no `Debug`, since it holds the agent's token.
 pub struct ClaimedLaunch {
@@ -19,6 +26,9 @@ pub struct ClaimedLaunch {
     team: Arc<Team>,
     token: String,
     prompt: String,
+    files: Vec<FileInfo>,
+    /// What people wrote in its thread while it waited for its turn.
+    comments: Vec<Comment>,
     started_at: Time,
     _entry: Entry,
 }
@@ -53,6 +63,8 @@ impl ClaimedLaunch {
             team,
             token,
             prompt,
+            comments: requests::comments::from_people(&mut op.tx, &request).await?,
+            files: request.files,
             started_at: op.now,
         }))
     }
@@ -95,9 +107,15 @@ impl ClaimedLaunch {
             ("CREWLINE_TEAM", team.as_str()),
             ("CREWLINE_AGENT", agent.as_str()),
             ("CREWLINE_REQUEST", request.as_str()),
+            ("CREWLINE_FOLDER", &cwd.to_string_lossy()),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-        let job = Job { launch, agent: agent.clone(), persona, prompt: self.prompt.clone(), cwd, env };
+        let unsaved = |error| Failure::NotStarted {
+            program: agent.to_string(),
+            reason: format!("its files can't be saved ({error})"),
+        };
+        let (prompt, _folder) = self.prompt_with_files(engine, &cwd).await.map_err(unsaved)?;
+        let job = Job { launch, agent: agent.clone(), persona, prompt, cwd, env };
         let stop = async {
             tokio::select! {
                 biased;
@@ -108,6 +126,23 @@ impl ClaimedLaunch {
         };
         tracing::debug!(%request, %team, %agent, "launching");
         runner::run(job, stop).await
+    }
+
+    /// The files are saved under the agent's own folder, since a read-only runtime may look nowhere else.
+    async fn prompt_with_files(&self, engine: &Engine, cwd: &Path) -> io::Result<(String, Option<TempDir>)> {
+        let (mut files, mut comments, mut folder) = (self.files.clone(), self.comments.clone(), None);
+        for file in files.iter_mut().chain(comments.iter_mut().flat_map(|comment| &mut comment.files)) {
+            let folder: &TempDir = match &folder {
+                Some(made) => made,
+                None => folder.insert(
+                    temporary_folder(".crewline-", cwd)
+                        .or_else(|_| temporary_folder("crewline-", &std::env::temp_dir()))?,
+                ),
+            };
+            files::save_in(engine, folder.path(), file).await?;
+        }
+        let said: String = comments.iter().map(|comment| format!("\n\n{comment}")).collect();
+        Ok((file::with_paths(&self.prompt, &files) + &said, folder))
     }
 
     /// Ends when the request gets an outcome, or, if the agent gave it that itself, when a person stops it.
@@ -142,7 +177,8 @@ impl ClaimedLaunch {
                 (work.cost_usd, work.denied) = (answer.cost_usd, answer.denied.clone());
             }
             if request.state.is_waiting() {
-                let complete = Act::Complete(Some(answer.text.clone()));
+                let complete =
+                    Step { output: answer.output.clone(), ..Act::Complete(Some(answer.text.clone())).into() };
                 requests::act(&mut op, &team, &mut request, &actor(&self.record), complete).await?;
             } else {
                 store::requests::put(&mut op.tx, &request).await?;

@@ -1,9 +1,9 @@
 //! What agents do to requests.
 
-use super::comments;
+use super::{Step, collection, comments};
 use crate::domain::{Act, Event, EventKind, Grant, Kind, Refusal, Request, RequestId, refusal};
 use crate::engine::access::roster::{self, Speaker};
-use crate::engine::{Error, Op, Result, requests};
+use crate::engine::{Error, Op, Result, files, requests};
 use crate::wire::{Action, ActionBody};
 
 pub async fn perform(op: &mut Op, grant: &Grant, id: &RequestId, action: Action, input: ActionBody) -> Result<Request> {
@@ -25,19 +25,18 @@ pub async fn perform_as(
     refusal::bounded("text", text.as_deref().unwrap_or_default())?;
     let words = text.clone().unwrap_or_default();
 
+    refusal::bounded("output", input.output.as_deref().unwrap_or_default())?;
+    let files = files::named(op, &team.name, &input.files).await?;
     let act = match action {
         Action::Comment => {
-            refusal::filled("text", &words)?;
-            comments::add(op, &team, &request, &actor, &words).await?;
+            comments::add(op, &team, &request, &actor, &words, &files).await?;
             return Ok(request);
         }
         Action::Collect if speaker.name != request.from => {
             return Err(Refusal::Forbidden(format!("Only {}, the author, collects the outcome.", request.from)).into());
         }
         Action::Collect => {
-            if !request.state.is_waiting() && request.fingerprint.take().is_some() {
-                op.save(&mut request).await?;
-            }
+            collection::collected(op, &team, &mut request).await?;
             return Ok(request);
         }
         Action::Withdraw => Act::Withdraw(text),
@@ -89,7 +88,8 @@ pub async fn perform_as(
         }
         _ => {}
     }
-    requests::act(op, &team, &mut request, &actor, act).await?;
+    let output = input.output.filter(|_| action == Action::Complete);
+    requests::act(op, &team, &mut request, &actor, Step { act, files, output }).await?;
     Ok(request)
 }
 

@@ -3,28 +3,77 @@
 use std::collections::BTreeSet;
 
 use crate::config::Team;
-use crate::domain::{Actor, Event, EventKind, Mail, MailKind, Note, Priority, Request, Via, refusal};
+use crate::domain::{
+    Actor, Commented, Event, EventKind, FileInfo, Mail, MailKind, Note, Priority, Request, Via, refusal,
+};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result};
-use crate::store;
+use crate::store::{self, Db};
+use crate::wire::Comment;
 
-pub async fn add(op: &mut Op, team: &Team, request: &Request, actor: &Actor, text: &str) -> Result<()> {
-    refusal::filled("text", text)?;
+/// How far back in a thread a request's view looks for comments. The inbox has them all.
+const EVENTS_SEARCHED: i64 = 100;
+
+pub async fn add(
+    op: &mut Op,
+    team: &Team,
+    request: &Request,
+    actor: &Actor,
+    text: &str,
+    files: &[FileInfo],
+) -> Result<()> {
+    if files.is_empty() {
+        refusal::filled("text", text)?
+    } else {
+        refusal::bounded("text", text)?
+    }
     // What was typed in a chat is there already.
     if !matches!(actor.via(), Via::Chat(_)) {
         posting::require_room(op, team, request.kind.subject()).await?;
-        let draft = Draft::note(Note::new("💬", actor.name(), "").saying(text), Priority::Low);
+        let draft = Draft::note(Note::new("💬", actor.name(), "").saying(text).with(files), Priority::Low);
         let draft = if let Actor::Agent { name, .. } = actor { draft.from(name) } else { draft };
         posting::to_thread(op, team, request, draft).await?;
         posting::close_thread(op, team, request).await?;
     }
-    op.record(Event::about(EventKind::Comment, request, op.now).by_actor(actor).saying(text)).await?;
+    op.record(Event::about(EventKind::Comment, request, op.now).by_actor(actor).saying(text).with(files)).await?;
 
-    let thread = store::requests::in_thread(&mut op.tx, request.root()).await?;
-    let concerned = thread.iter().filter(|other| other.state.is_waiting() || other.id == request.id);
-    let readers: BTreeSet<_> = concerned.flat_map(|other| [Some(&other.from), other.to.agent()]).flatten().collect();
+    let mut concerned = store::requests::in_thread(&mut op.tx, request.root()).await?;
+    concerned.retain(|other| other.state.is_waiting() || other.id == request.id);
+    let readers: BTreeSet<_> =
+        concerned.iter().flat_map(|other| [Some(&other.from), other.to.agent()]).flatten().collect();
     for reader in readers.into_iter().filter(|reader| !matches!(actor, Actor::Agent { name, .. } if name == *reader)) {
-        op.mail(&team.name, reader, Mail::new(MailKind::Comment, actor.name(), text, op.now).about(request)).await?;
+        let mail = Mail::new(MailKind::Comment, actor.name(), text, op.now).about(request).with(files);
+        op.mail(&team.name, reader, mail).await?;
+    }
+    if actor.via().is_personal() {
+        let last = store::events::last_seq(&mut op.tx, &team.name).await?;
+        for mut other in concerned {
+            other.commented = Some(Commented { first: other.commented.map_or(last, |earlier| earlier.first), last });
+            let is_reason = other.lacks_reason();
+            match other.outcome.as_mut().filter(|outcome| is_reason && outcome.by == [actor.name()]) {
+                // A rejection doesn't wait for its reason, so the decider's next words are that.
+                Some(outcome) => {
+                    (outcome.text, outcome.files) = ((!text.is_empty()).then(|| text.into()), files.to_vec());
+                    posting::touch(op, team, &mut other).await?;
+                }
+                None => store::requests::put(&mut op.tx, &other).await?,
+            }
+        }
     }
     Ok(())
+}
+
+/// What people have written in the thread since the author's latest text, oldest first.
+pub async fn from_people(db: &mut Db, request: &Request) -> store::Result<Vec<Comment>> {
+    let Some(Commented { first, last }) = request.commented else { return Ok(Vec::new()) };
+    let mut events = store::events::latest_in_thread(db, request.root(), first, EVENTS_SEARCHED).await?;
+    events.retain(|event| event.kind == EventKind::Comment && event.via.is_personal() && event.seq <= last);
+    let comment = |Event { seq, by, at, text, files, .. }| Comment {
+        seq,
+        by: by.unwrap_or_default(),
+        at,
+        text: text.unwrap_or_default(),
+        files,
+    };
+    Ok(events.into_iter().rev().map(comment).collect())
 }

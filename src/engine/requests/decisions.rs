@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use super::Step;
 use crate::config::{Config, Team};
 use crate::domain::lifecycle::{Change, NOT_YOURS};
 use crate::domain::{
-    Act, Actor, Event, EventKind, Kind, PersonName, Platform, Refusal, Request, RequestId, State, UserId, Via, counted,
-    refusal,
+    Act, Actor, Approval, Event, EventKind, Kind, PersonName, Platform, Refusal, Request, RequestId, State, UserId,
+    Via, counted, refusal,
 };
 use crate::engine::{Op, Result, requests};
 
@@ -21,6 +22,15 @@ pub struct Visitor {
 }
 
 impl Visitor {
+    const ANONYMOUS: &str = "an anonymous admin";
+
+    pub fn anonymous(platform: Platform) -> Self {
+        Self { person: None, account: Self::ANONYMOUS.into(), via: Via::Chat(platform) }
+    }
+
+    pub fn is_anonymous(&self) -> bool {
+        self.account == Self::ANONYMOUS
+    }
     pub fn in_chat(config: &Config, platform: Platform, user: UserId) -> Self {
         let person = config.person_with(platform, user).cloned();
         Self { person, account: format!("{platform}:{user}"), via: Via::Chat(platform) }
@@ -36,10 +46,11 @@ pub async fn admit(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32
     let verdict = actor.ok_or_else(|| Refusal::Forbidden(NOT_YOURS.into())).and_then(|actor| {
         request.permits(&actor, act, &team.authority())?;
         if revision != request.revision {
-            let detail = format!(
-                "This is an old version. {} has revised it: use the card for revision {}.",
-                request.from, request.revision
-            );
+            let cause = match request.approval().and_then(Approval::editor) {
+                Some(editor) => format!("{editor} has edited it"),
+                None => format!("{} has revised it", request.from),
+            };
+            let detail = format!("This is an old version. {cause}: use the card for revision {}.", request.revision);
             return Err(Refusal::Conflict(detail));
         }
         Ok(actor)
@@ -58,28 +69,34 @@ pub async fn refuse<T>(op: &mut Op, visitor: &Visitor, request: &Request, refusa
     Err(op.refuse_on_record(refusal))
 }
 
-/// Checks that the acts would go through in turn, without doing any. A refusal on record keeps whatever was written
+/// Checks that the steps would go through in turn, without doing any. A refusal on record keeps whatever was written
 /// before it, so this comes before the first write.
-pub async fn dry_run(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32, acts: &[Act]) -> Result<Admitted> {
-    let (team, request, actor) = admit(op, visitor, id, revision, acts.last().unwrap_or(&Act::Confirm)).await?;
+pub async fn dry_run(op: &mut Op, by: &Visitor, id: &RequestId, revision: u32, steps: &[Step]) -> Result<Admitted> {
+    let last = steps.last().map_or(&Act::Confirm, |step| &step.act);
+    let (team, request, actor) = admit(op, by, id, revision, last).await?;
     let mut trial = request.clone();
-    let tried = acts.iter().try_for_each(|act| {
-        if let Act::RequestChanges(text) | Act::Answer(text) | Act::Approve { edited: Some(text), .. } = act {
-            refusal::filled("text", text)?;
+    let tried = steps.iter().try_for_each(|Step { act, files, .. }| {
+        match act {
+            Act::RequestChanges(text) | Act::Answer(text) if !files.is_empty() => refusal::bounded("text", text)?,
+            Act::RequestChanges(text) | Act::Answer(text) | Act::Approve { edited: Some(text), .. } => {
+                refusal::filled("text", text)?
+            }
+            _ => {}
         }
         trial.apply(&actor, act.clone(), &team.authority(), op.now).map(drop)
     });
     match tried {
         Ok(()) => Ok((team, request, actor)),
-        Err(refusal) => refuse(op, visitor, &request, refusal).await,
+        Err(refusal) => refuse(op, by, &request, refusal).await,
     }
 }
 
-/// Does `act`, and returns what to tell the visitor.
-pub async fn decide(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32, act: Act) -> Result<String> {
-    let (team, mut request, actor) = dry_run(op, visitor, id, revision, std::slice::from_ref(&act)).await?;
-    let change = requests::act(op, &team, &mut request, &actor, act).await?;
-    let votes = request.approval().map_or(0, |approval| approval.votes.len());
+/// Takes the step, and returns what to tell the visitor.
+pub async fn decide(op: &mut Op, by: &Visitor, id: &RequestId, revision: u32, step: impl Into<Step>) -> Result<String> {
+    let step = step.into();
+    let (team, mut request, actor) = dry_run(op, by, id, revision, std::slice::from_ref(&step)).await?;
+    let change = requests::act(op, &team, &mut request, &actor, step).await?;
+    let votes = request.votes(&team.authority()).len();
     let missing = counted(request.quorum(&team.authority()).saturating_sub(votes), "more approval");
     let from = &request.from;
     Ok(match (change, request.state) {

@@ -1,8 +1,8 @@
 //! Questions for people, or for an agent higher up.
 
-use crate::domain::{Addressee, Detail, Kind, Question, Refusal, Request, limits, refusal};
+use crate::domain::{Addressee, Collection, Detail, Kind, Question, Refusal, Request, limits, refusal};
 use crate::engine::access::roster::{self, Speaker};
-use crate::engine::{Op, Result, requests};
+use crate::engine::{Op, Result, files, requests};
 use crate::wire::NewEscalation;
 
 pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Result<Request> {
@@ -28,6 +28,8 @@ pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Resu
         ring_after: input.ring_after,
         thread: input.thread,
         joinable: input.join,
+        collection: input.collects.then_some(Collection::Expected),
+        files: files::named(op, &team.name, &input.files).await?,
         detail: Detail::Question(Question { options, multiple, climbs, ..Question::default() }),
         ..base
     };

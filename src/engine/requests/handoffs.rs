@@ -9,7 +9,7 @@ use crate::domain::{
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
-use crate::engine::{Op, Result, requests};
+use crate::engine::{Op, Result, files, requests};
 use crate::store;
 use crate::wire::NewHandoff;
 
@@ -55,6 +55,7 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewHandoff) -> Result
         return Err(Refusal::invalid("to", detail).into());
     }
     posting::require_room(op, team, Subject::Handoff).await?;
+    let files = files::named(op, &team.name, &input.files).await?;
     let chain = hops::extend(op, speaker, &target.name).await?;
 
     let due_at = brief.deadline.as_deref().and_then(|written| deadline::understand(written, op.now, team.zone));
@@ -65,6 +66,7 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewHandoff) -> Result
         priority: input.priority.unwrap_or(base.priority),
         expires_in: input.expires_in,
         thread,
+        files,
         detail: Detail::Work(Work { brief: Some(brief.into()), due_at, chain, ..Work::default() }),
         ..base
     };

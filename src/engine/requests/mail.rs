@@ -1,7 +1,7 @@
 //! What requests write to agents' inboxes.
 
 use crate::domain::launch::call_prompt;
-use crate::domain::{AgentName, Kind, Mail, MailKind, Outcome, Request, State, listed};
+use crate::domain::{AgentName, Approval, Kind, Mail, MailKind, Outcome, Request, State, listed};
 use crate::engine::{Op, Result};
 use crate::store::{self, Db};
 
@@ -16,7 +16,10 @@ pub async fn ask(op: &mut Op, request: &Request, agent: &AgentName) -> Result<()
         (_, None) => format!("{}\n\n{}", request.title, request.body).trim_end().into(),
     };
     let handoff = request.work().and_then(|work| work.brief.as_deref().cloned());
-    let mail = Mail { handoff, ..Mail::new(request.kind.into(), &request.from, text, op.now).about(request) };
+    let mail = Mail {
+        handoff,
+        ..Mail::new(request.kind.into(), &request.from, text, op.now).about(request).with(&request.files)
+    };
     op.mail(&request.team, agent, mail).await
 }
 
@@ -26,7 +29,14 @@ pub async fn update(op: &mut Op, request: &Request, reader: &AgentName, by: &str
         "" => format!("The {} \"{}\" is now {}.", request.kind, request.title, request.verdict()),
         words => words.into(),
     };
-    op.mail(&request.team, reader, Mail::new(MailKind::Update, by, text, op.now).about(request)).await
+    let text = match request.approval().and_then(Approval::editor).filter(|_| request.state == State::Approved) {
+        Some(editor) => {
+            format!("{text}\n\n{editor} edited it first. Follow this text, and not yours:\n\n{}", request.body)
+        }
+        None => text,
+    };
+    let files = request.outcome.as_ref().map_or(&[][..], |outcome| &outcome.files);
+    op.mail(&request.team, reader, Mail::new(MailKind::Update, by, text, op.now).about(request).with(files)).await
 }
 
 /// Tells each side that didn't bring the outcome about.
@@ -34,8 +44,10 @@ pub async fn announce_outcome(op: &mut Op, request: &Request, outcome: &Outcome)
     let by = if outcome.by.is_empty() { AgentName::bridge().to_string() } else { listed(&outcome.by) };
     let words = outcome.answer().unwrap_or_default();
     let chose_it = |agent: &AgentName| outcome.by.iter().any(|name| name == agent.as_str());
-    // The author of a call or a permission is blocked on it, and would hear twice.
-    if !matches!(request.kind, Kind::Call | Kind::Permission) && !chose_it(&request.from) {
+    // The author of a call or a permission is blocked on it, and would hear twice. But a bare yes is all that some
+    // agents can take from a permission's answer, so a note with it is mailed too.
+    let has_note = request.state == State::Approved && (outcome.text.is_some() || !outcome.files.is_empty());
+    if (has_note || !matches!(request.kind, Kind::Call | Kind::Permission)) && !chose_it(&request.from) {
         update(op, request, &request.from, &by, words).await?;
     }
     match request.to.agent() {

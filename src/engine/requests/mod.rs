@@ -2,6 +2,7 @@
 
 pub mod actions;
 pub mod calls;
+pub mod collection;
 pub mod comments;
 pub mod decisions;
 pub mod escalations;
@@ -12,6 +13,7 @@ pub mod plans;
 pub mod reviews;
 pub mod views;
 
+use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,9 +24,10 @@ use super::happened::Happened;
 use super::{Op, Result};
 use crate::config::Team;
 use crate::domain::lifecycle::Change;
+use crate::domain::request::Execution;
 use crate::domain::{
-    Act, Actor, Detail, Event, EventKind, Kind, Note, Outcome, Priority, Refusal, Request, RequestId, State, Time,
-    Timer, later, listed,
+    Act, Actor, Approval, Detail, Event, EventKind, FileInfo, Kind, Note, Outcome, Priority, Refusal, Request,
+    RequestId, State, Time, Timer, Via, later, listed,
 };
 use crate::store;
 
@@ -73,8 +76,8 @@ pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Resul
     request.expires_in = request.expires_in.or(team.expires_in);
     request.expires_at = request.expires_in.map(|span| later(op.now, span.0));
     op.save(&mut request).await?;
-    op.record(Event::about(EventKind::Submitted, &request, op.now).by_actor(&speaker.actor()).saying(&request.title))
-        .await?;
+    let event = Event::about(EventKind::Submitted, &request, op.now).by_actor(&speaker.actor());
+    op.record(event.saying(&request.title).with(&request.files)).await?;
     present(op, team, &request).await?;
     op.react(Happened::Opened(team, &request)).await?;
     Ok(request)
@@ -125,29 +128,77 @@ pub async fn pass_on(op: &mut Op, team: &Team, request: &Request) -> Result<()> 
     op.react(Happened::GivenToAgent(team, request)).await
 }
 
-/// Does `act` if the actor may, with everything that follows from it.
-pub async fn act(op: &mut Op, team: &Team, request: &mut Request, actor: &Actor, act: Act) -> Result<Change> {
+/// An act, and what comes with its words.
+#[derive(Clone)]
+pub struct Step {
+    pub act: Act,
+    pub files: Vec<FileInfo>,
+    /// As in [`Outcome`].
+    pub output: Option<String>,
+}
+
+impl From<Act> for Step {
+    fn from(act: Act) -> Self {
+        Self { act, files: Vec::new(), output: None }
+    }
+}
+
+/// Takes the step if the actor may, with everything that follows from it.
+pub async fn act(
+    op: &mut Op,
+    team: &Team,
+    request: &mut Request,
+    actor: &Actor,
+    step: impl Into<Step>,
+) -> Result<Change> {
+    let Step { act, mut files, output } = step.into();
     let words = match &act {
         Act::Accept(text) | Act::Report { text, .. } | Act::Approve { note: text, .. } => {
             text.clone().unwrap_or_default()
         }
         _ => String::new(),
     };
-    let revision = request.revision;
+    let (revision, revises) = (request.revision, matches!(act, Act::Revise { .. }));
     let change = request.apply(actor, act, &team.authority(), op.now)?;
-    if change == Change::None {
-        return Ok(change);
+    match (change, &mut request.outcome, &mut request.detail) {
+        (Change::Settled, Some(outcome), _) => (outcome.files, outcome.output) = (take(&mut files), output),
+        (Change::Reported, _, Detail::Approval(Approval { execution: Some(report), .. })) => {
+            report.files = take(&mut files)
+        }
+        _ if revises => request.files = take(&mut files),
+        _ => {}
     }
+    if change != Change::None {
+        changed(op, team, request, actor, (change, revision), &words).await?;
+    }
+    // A step that ends nothing has no place for files, so they go in the thread.
+    if !files.is_empty() {
+        comments::add(op, team, request, actor, "", &files).await?;
+    }
+    Ok(change)
+}
+
+/// `revision` is the one that it had before the change.
+async fn changed(
+    op: &mut Op,
+    team: &Team,
+    request: &mut Request,
+    actor: &Actor,
+    (change, revision): (Change, u32),
+    words: &str,
+) -> Result<()> {
     op.save(request).await?;
     // A check-in's calls come by the hundred, and have no card, thread or author to tell.
     if request.work().is_some_and(|work| work.run.is_some()) {
-        return checkin_call_changed(op, request, actor).await.map(|()| change);
+        return checkin_call_changed(op, request, actor).await;
     }
     posting::refresh(op, team, request).await?;
     let now = op.now;
-    let event = |kind| Event::about(kind, request, now).by_actor(actor).saying(&words);
+    let event = |kind| Event::about(kind, request, now).by_actor(actor).saying(words);
     if request.revision != revision {
-        op.record(event(EventKind::Revised).saying(format!("Revision {}", request.revision))).await?;
+        let editor = request.approval().and_then(Approval::editor).map(|editor| format!(", edited by {editor}"));
+        let label = format!("Revision {}{}", request.revision, editor.unwrap_or_default());
+        op.record(event(EventKind::Revised).saying(label).with(&request.files)).await?;
         store::timers::cancel_all_for(&mut op.tx, &request.id).await?;
         match change {
             Change::Settled => drop(posting::to_thread(op, team, request, Draft::card(request)).await?),
@@ -159,26 +210,23 @@ pub async fn act(op: &mut Op, team: &Team, request: &mut Request, actor: &Actor,
         Change::Voted | Change::Revised => op.record(event(EventKind::Voted)).await?,
         Change::PassedOn => {
             op.record(event(EventKind::Voted)).await?;
-            let note = Note::new("✅", actor.name(), format!("approved. Next: {}", request.to.name())).saying(&words);
+            let note = Note::new("✅", actor.name(), format!("approved. Next: {}", request.to.name())).saying(words);
             posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
             pass_on(op, team, request).await?;
         }
         Change::Acknowledged => op.record(event(EventKind::Acknowledged)).await?,
         Change::Accepted => {
             op.record(event(EventKind::Accepted)).await?;
-            let note = Note::new("👍", actor.name(), "accepted").saying(&words);
+            let note = Note::new("👍", actor.name(), "accepted").saying(words);
             posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
-            mail::update(op, request, &request.from, actor.name(), &words).await?;
+            mail::update(op, request, &request.from, actor.name(), words).await?;
             op.react(Happened::Accepted(team, request)).await?;
         }
-        Change::Reported => {
-            op.record(event(EventKind::Reported)).await?;
-            reported(op, team, request, &words).await?;
-        }
+        Change::Reported => reported(op, team, request, event(EventKind::Reported)).await?,
         Change::Settled => settled(op, team, request).await?,
         Change::Ticked | Change::None => {}
     }
-    Ok(change)
+    Ok(())
 }
 
 /// Gives a waiting request an outcome that no lifecycle act stands behind, such as expiry or a failed launch.
@@ -192,22 +240,26 @@ pub async fn end(op: &mut Op, team: &Team, request: &mut Request, state: State, 
 async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     let Some(outcome) = &request.outcome else { return Ok(()) };
     store::timers::cancel_all_for(&mut op.tx, &request.id).await?;
+    collection::expect(op, request).await?;
     let answer = outcome.answer().unwrap_or_default();
     let by = (!outcome.by.is_empty()).then(|| listed(&outcome.by));
-    let event = Event::about(request.state.into(), request, op.now).saying(answer);
+    let event = Event::about(request.state.into(), request, op.now).saying(answer).with(&outcome.files);
     op.record(Event { by: outcome.by.last().cloned(), via: outcome.via, ..event }).await?;
     tracing::info!(request = %request.id, team = %request.team, kind = %request.kind, state = %request.state, "settled");
 
+    // What was sent in a chat is there already.
+    let files = if matches!(outcome.via, Via::Chat(_)) { &[] } else { outcome.files.as_slice() };
     let ending = match request.state {
         State::Completed => Some(("✅", "completed it")),
         State::Declined => Some(("🙅", "declined")),
         State::Failed => Some(("❌", "failed")),
         // The card has room for a line or two, so anything longer is also posted whole.
         _ if answer.chars().count() > LONGEST_ON_CARD || answer.lines().count() > 2 => Some(("💬", "wrote")),
+        _ if !files.is_empty() => Some(("💬", "sent")),
         _ => None,
     };
     if let Some((icon, what)) = ending {
-        let note = Note::new(icon, by.as_deref().unwrap_or(request.to.name()), what).saying(answer);
+        let note = Note::new(icon, by.as_deref().unwrap_or(request.to.name()), what).saying(answer).with(files);
         posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
     }
     mail::announce_outcome(op, request, outcome).await?;
@@ -222,12 +274,16 @@ async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
 pub const LONGEST_ON_CARD: usize = 160;
 
 /// An edit makes no sound, so work that failed after its approval also gets a message.
-async fn reported(op: &mut Op, team: &Team, request: &Request, words: &str) -> Result<()> {
-    let ok = request.approval().and_then(|approval| approval.execution.as_ref()).is_some_and(|execution| execution.ok);
+async fn reported(op: &mut Op, team: &Team, request: &Request, event: Event) -> Result<()> {
+    let Some(Execution { ok, text, files, .. }) = request.approval().and_then(|it| it.execution.clone()) else {
+        return Ok(());
+    };
+    op.record(event.with(&files)).await?;
+    let words = text.unwrap_or_default();
     let (icon, what, priority) =
         if ok { ("🏁", "finished", Priority::Low) } else { ("⚠️", "could not finish", Priority::Normal) };
-    if !ok || words.chars().count() > LONGEST_ON_CARD {
-        let note = Note::new(icon, &request.from, format!("{what}: {}", request.title)).saying(words);
+    if !ok || words.chars().count() > LONGEST_ON_CARD || !files.is_empty() {
+        let note = Note::new(icon, &request.from, format!("{what}: {}", request.title)).saying(words).with(&files);
         posting::to_thread(op, team, request, Draft::note(note, priority).from(&request.from)).await?;
         posting::close_thread(op, team, request).await?;
     }
@@ -250,5 +306,5 @@ async fn checkin_call_changed(op: &mut Op, call: &Request, actor: &Actor) -> Res
         store::mail::recall(&mut op.tx, &call.team, agent, &call.id).await?;
     }
     let event = Event::about(call.state.into(), call, op.now).by_actor(actor);
-    op.record(event.saying(outcome.answer().unwrap_or_default())).await
+    op.record(event.saying(outcome.answer().unwrap_or_default()).with(&outcome.files)).await
 }

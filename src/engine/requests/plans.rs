@@ -1,9 +1,11 @@
 //! Plans and permissions.
 
 use crate::config::Approver;
-use crate::domain::{Addressee, Approval, Detail, Kind, Refusal, Request, refusal};
+use crate::domain::{Addressee, Approval, Collection, Detail, Kind, Refusal, Request, refusal};
 use crate::engine::access::roster::Speaker;
-use crate::engine::{Op, Result, requests};
+use crate::engine::delivery::posting;
+use crate::engine::{Op, Result, files, requests};
+use crate::store::{self, values};
 use crate::wire::NewPlan;
 
 pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) -> Result<Request> {
@@ -26,8 +28,26 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) 
         ring_after: input.ring_after,
         thread: input.thread,
         joinable: input.join,
+        collection: input.collects.then_some(Collection::Expected),
+        files: files::named(op, &team.name, &input.files).await?,
         detail: Detail::Approval(Approval { editable: input.editable, ..Approval::default() }),
         ..base
     };
     requests::open(op, speaker, request).await
+}
+
+/// Has the cards of waiting plans show the count that a new config makes.
+pub async fn recount(op: &mut Op) -> Result<()> {
+    for team in op.config.clone().teams.values() {
+        let (stored, now) = (values::team_quorum(&team.name), (team.quorum(), team.approvers.clone()));
+        if stored.get(&mut op.tx).await?.is_some_and(|before| before != now) {
+            for plan in store::requests::waiting(&mut op.tx, &team.name).await? {
+                if plan.kind == Kind::Plan {
+                    posting::refresh(op, team, &plan).await?;
+                }
+            }
+        }
+        stored.set(&mut op.tx, &now).await?;
+    }
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use crate::domain::{Addressee, AgentName, Approval, Detail, Kind, Refusal, Request, limits, listed, refusal};
 use crate::engine::access::roster::{self, Speaker};
-use crate::engine::{Op, Result, requests};
+use crate::engine::{Op, Result, files, requests};
 use crate::wire::NewReview;
 
 pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewReview) -> Result<Request> {
@@ -29,6 +29,7 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewReview) -> Result<
         priority: input.priority.unwrap_or(base.priority),
         expires_in: input.expires_in,
         thread: input.thread,
+        files: files::named(op, &speaker.team.name, &input.files).await?,
         detail: Detail::Approval(Approval { reviewers, ..Approval::default() }),
         ..base
     };

@@ -15,13 +15,18 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
     };
     let pause = if waiting { values::pause(db, &request.team).await? } else { None };
     let (approval, question) = (request.approval(), request.question());
+    let votes = match config.teams.get(&request.team) {
+        Some(team) => request.votes(&team.authority()).into_iter().cloned().collect(),
+        None => approval.map(|approval| approval.votes.clone()).unwrap_or_default(),
+    };
     Ok(RequestView {
+        comments: requests::comments::from_people(db, &request).await?,
         delivery: delivery::views::of_request(db, &request).await?,
         waiting_for,
         paused: pause.map(|pause| pause.to_string()),
         to: request.to.name().into(),
         count: 1 + question.map_or(0, |question| question.repeats),
-        votes: approval.map(|approval| approval.votes.clone()).unwrap_or_default(),
+        votes,
         execution: approval.and_then(|approval| approval.execution.clone()),
         options: question.map(|question| question.options.clone()).unwrap_or_default(),
         acknowledged_by: question.and_then(|question| question.acknowledged_by.clone()),
@@ -39,6 +44,7 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
         created_at: request.created_at,
         expires_at: request.expires_at,
         thread: request.thread,
+        files: request.files,
     })
 }
 
@@ -70,15 +76,23 @@ pub async fn of_all(engine: &Engine, requests: Vec<Request>) -> Result<Vec<Reque
     Ok(views)
 }
 
-/// Answers once there is an outcome, else with the state so far when `patience` ends.
-pub async fn wait(engine: &Engine, access: &Access, id: &RequestId, patience: impl Wait) -> Result<RequestView> {
+/// Answers once there is an outcome, or a comment after the one `seen`, else with the state so far when `patience` ends.
+pub async fn wait(
+    engine: &Engine,
+    access: &Access,
+    id: &RequestId,
+    seen: Option<i64>,
+    patience: impl Wait,
+) -> Result<RequestView> {
     let read = async || {
         let request = get(engine, id).await?.ok_or_else(|| requests::unknown(id))?;
         access.require_team(&request.team)?;
         Ok(request)
     };
-    let request =
-        engine.wait_for(Topic::Request(id.clone()), patience, read, |request| !request.state.is_waiting()).await?;
+    let has_news = |request: &Request| {
+        !request.state.is_waiting() || request.commented.zip(seen).is_some_and(|(comments, seen)| comments.last > seen)
+    };
+    let request = engine.wait_for(Topic::Request(id.clone()), patience, read, has_news).await?;
     // Boxed for the same reason as the reads in `wait_for`.
     Box::pin(async { of(&mut *engine.read().await?, &engine.config(), request).await }).await
 }

@@ -12,6 +12,9 @@ const EVERY: Duration = Duration::from_secs(3600);
 /// How long an `Idempotency-Key` is remembered. A platform repeats an event for a day at most.
 const RECEIPTS_KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
 
+/// How long an upload waits to be sent with something.
+const UNUSED_FILES_KEPT: Duration = Duration::from_secs(24 * 3600);
+
 pub async fn schedule(op: &mut Op) -> Result<()> {
     if store::timers::find(&mut op.tx, &Timer::Prune).await?.is_none() {
         store::timers::set(&mut op.tx, &Timer::Prune, later(op.now, EVERY)).await?;
@@ -30,11 +33,14 @@ pub async fn prune(op: &mut Op) -> Result<()> {
         let events = store::events::prune(&mut op.tx, cutoff).await?;
         store::tasks::prune(&mut op.tx, cutoff).await?;
         let runs = store::runs::prune(&mut op.tx, cutoff).await?;
+        store::files::prune_uses(&mut op.tx, cutoff).await?;
         if requests > 0 {
             store::messages::prune(&mut op.tx).await?;
             store::threads::prune(&mut op.tx).await?;
         }
         tracing::debug!(requests, events, runs, "pruned");
     }
+    let unused_kept = op.config.server.retention.map_or(UNUSED_FILES_KEPT, |kept| kept.0.min(UNUSED_FILES_KEPT));
+    store::files::prune(&mut op.tx, earlier(op.now, unused_kept)).await?;
     schedule(op).await
 }

@@ -70,6 +70,7 @@ async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
         Timer::Stall(id) => watchdog::ask_about_task(op, id).await,
         Timer::QuietEnds(team) => waiting_list::after_quiet(op, team).await,
         Timer::Checkin(name, slot) => checkins::schedule::fire(op, name, *slot).await,
+        Timer::Collect(id) => requests::collection::missed(op, id).await,
         Timer::Prune => retention::prune(op).await,
     }
 }

@@ -43,6 +43,8 @@ fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
             (Stage::SessionEnd, None, brief()),
         ]);
     }
+    // It tells the model what a person said with their yes.
+    hooks.extend((make == Make::Codex).then(|| (Stage::PostToolUse, None, brief())));
     hooks.extend((make == Make::Claude || setup.notify_after.is_some()).then(|| (Stage::Stop, None, brief())));
     hooks.extend(setup.notify_after.map(|_| (Stage::UserPromptSubmit, None, brief())));
     hooks

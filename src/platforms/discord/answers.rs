@@ -7,13 +7,14 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 use serenity::all::{
     ApplicationId, CreateActionRow, CreateInputText, CreateInteractionResponse, CreateInteractionResponseFollowup,
-    CreateInteractionResponseMessage, CreateModal, EditInteractionResponse, InputTextStyle, Interaction, InteractionId,
+    CreateInteractionResponseMessage, CreateModal, EditInteractionResponse, InputTextStyle, InteractionId,
     InteractionResponseFlags, MessageFlags,
 };
 use serenity::http::{LightMethod, Route};
 use tokio::sync::oneshot;
 
 use super::api::Api;
+use super::inbound::Interaction;
 use super::markup::MARKDOWN;
 use super::outbound::{nobody, rows};
 use crate::platforms::{Fault, NotStored, TapAnswer};
@@ -38,8 +39,7 @@ pub struct Responder {
 
 impl Responder {
     pub fn new(api: Arc<Api>, interaction: &Interaction) -> Self {
-        let (id, application_id) = (interaction.id(), interaction.application_id());
-        Self { api, id, application_id, token: interaction.token().to_owned() }
+        Self { api, id: interaction.id, application_id: interaction.application_id, token: interaction.token.clone() }
     }
 
     pub async fn run(self, answer: oneshot::Receiver<Result<TapAnswer, NotStored>>) {

@@ -1,21 +1,21 @@
 //! Sends serenity's requests. Its `Http` either sleeps through rate limits and ignores `api_url`, or drops the
 //! headers that tell of them.
 
-use std::time::Duration;
-
+use reqwest::multipart::Form;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serenity::builder::CreateAttachment;
-use serenity::http::{LightMethod, Multipart, MultipartUpload, Request, Route};
+use serenity::http::{LightMethod, Request, Route};
 use url::Url;
 
 use super::NAME;
 use super::errors::Failure;
 use super::limits::Limits;
 use crate::clock::Clock;
-use crate::platforms::Fault;
 use crate::platforms::network::{self, CALL_TIMEOUT, SetupError, UPLOAD_TIMEOUT};
+use crate::platforms::{Attachment, Download, Fault};
+
+const FILE_HOSTS: [&str; 2] = ["cdn.discordapp.com", "media.discordapp.net"];
 
 type Answer<T> = Result<T, Failure>;
 
@@ -52,22 +52,32 @@ impl Api {
         &self,
         route: Route<'_>,
         body: &impl Serialize,
-        file: Option<CreateAttachment>,
+        file: Option<&Attachment>,
     ) -> Answer<T> {
         let Some(file) = file else { return self.call(LightMethod::Post, route, body).await };
-        let form = Multipart {
-            upload: MultipartUpload::Attachments(vec![file]),
-            fields: Vec::new(),
-            payload_json: Some(serde_json::to_string(body).map_err(unbuildable)?),
+        let payload = serde_json::to_string(body).map_err(unbuildable)?;
+        let form = Form::new().text("payload_json", payload).part("files[0]", file.to_part());
+        self.send(Request::new(route, LightMethod::Post), Some(form)).await
+    }
+
+    /// An attachment's address is signed, so it takes no token. Only Discord's own hosts are asked.
+    pub async fn fetch(&self, address: &str) -> Result<Download, Fault> {
+        let is_discords = |url: &Url| match &self.api_url {
+            Some(api) if api.host() == url.host() => true,
+            _ => url.scheme() == "https" && url.domain().is_some_and(|host| FILE_HOSTS.contains(&host)),
         };
-        self.execute_within(Request::new(route, LightMethod::Post).multipart(Some(form)), UPLOAD_TIMEOUT).await
+        let url = Url::parse(address)
+            .ok()
+            .filter(is_discords)
+            .ok_or_else(|| Fault::Refused("it is not on Discord's servers".into()))?;
+        network::download(NAME, self.client.get(url)).await
     }
 
     pub async fn execute<T: DeserializeOwned>(&self, request: Request<'_>) -> Answer<T> {
-        self.execute_within(request, CALL_TIMEOUT).await
+        self.send(request, None).await
     }
 
-    async fn execute_within<T: DeserializeOwned>(&self, request: Request<'_>, wait: Duration) -> Answer<T> {
+    async fn send<T: DeserializeOwned>(&self, request: Request<'_>, form: Option<Form>) -> Answer<T> {
         let bucket = Limits::bucket(*request.method_ref(), request.route_ref());
         if let Some(bucket) = &bucket {
             self.limits.admit(bucket, self.clock.now())?;
@@ -76,11 +86,20 @@ impl Api {
         let request =
             request.build(&self.client, &authorization, self.api_url.as_ref().map(Url::as_str)).map_err(unbuildable)?;
 
+        let request = match form {
+            None => request.timeout(CALL_TIMEOUT),
+            // serenity's own forms hold a whole file in memory. It has taken this request for one with no body.
+            Some(form) => {
+                let mut bare = request.build().map_err(unbuildable)?;
+                bare.headers_mut().remove(reqwest::header::CONTENT_LENGTH);
+                reqwest::RequestBuilder::from_parts(self.client.clone(), bare).multipart(form).timeout(UPLOAD_TIMEOUT)
+            }
+        };
         let unanswered = |error| network::unanswered(NAME, error);
-        let mut response = request.timeout(wait).send().await.map_err(unanswered)?;
+        let mut response = request.send().await.map_err(unanswered)?;
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
         let body = response.bytes().await.map_err(unanswered)?;
-        let result = match serde_json::from_slice(if body.is_empty() { b"null" } else { &body }) {
+        let result = match crate::json::parse(if body.is_empty() { &b"null"[..] } else { &body }) {
             Ok(answer) if status.is_success() => Ok(answer),
             _ => Err(Failure::read(status, &headers, &body)),
         };

@@ -10,17 +10,20 @@ use serenity::all::{
     self, AutoArchiveDuration, ChannelId, ChannelType, CreateForumPost, CreateThread, EditThread, MessageReference,
     Nonce,
 };
-use serenity::http::{LightMethod, Route};
+use serenity::http::{LightMethod, Request, Route};
 
 use super::api::Api;
-use super::errors::{Failure, MISSING_PERMISSIONS, THREAD_EXISTS};
+use super::errors::{Failure, MISSING_PERMISSIONS, NO_VOICE_MESSAGES, THREAD_EXISTS};
 use super::ids::{id_of, snowflake};
 use super::inbound::is_thread;
 use super::{listener, outbound};
 use crate::domain::{MessageId, Place, Posted, RoomId, UserId};
+use crate::platforms::Download;
 use crate::platforms::{EventHandler, Fault, Message, Messenger, ThreadStart, Threading};
 use crate::text::clip;
 
+/// 👌, as it stands in an address.
+const RECEIVED: &str = "%F0%9F%91%8C";
 const LONGEST_THREAD_NAME: usize = 100;
 /// The longest there is, since buttons can fail in an archived thread.
 const ARCHIVE_AFTER: AutoArchiveDuration = AutoArchiveDuration::OneWeek;
@@ -58,12 +61,21 @@ impl Messenger for Api {
             let target = MessageReference::from((channel_id, snowflake::<all::MessageId>(target.0)?));
             body = body.reference_message(target.fail_if_not_exists(false));
         }
-        let body = outbound::with_voice_note(body, message);
-        let route = Route::ChannelMessages { channel_id };
-        match self.post::<Created<all::MessageId>>(route, &body, outbound::file(message)).await {
+        let (route, file) = (Route::ChannelMessages { channel_id }, message.attachment.as_ref());
+        let mut sent =
+            self.post::<Created<all::MessageId>>(route, &outbound::with_voice_note(body.clone(), message), file).await;
+        if sent.as_ref().is_err_and(|failure| failure.code == Some(NO_VOICE_MESSAGES)) {
+            sent = self.post(route, &body, file).await;
+        }
+        match sent {
             Ok(created) => Ok(Posted { room: place.room, message: MessageId(id_of(created.id)) }),
             // Writing in threads is a permission of its own, so the channel above may still be open to the bot.
-            Err(failure) if failure.code == Some(MISSING_PERMISSIONS) && is_thread(self.kind_of(channel_id).await?) => {
+            // A file needs another permission still, and the words that replace it will tell which one is missing.
+            Err(failure)
+                if failure.code == Some(MISSING_PERMISSIONS)
+                    && message.file.is_none()
+                    && is_thread(self.kind_of(channel_id).await?) =>
+            {
                 Err(failure.about_thread())
             }
             Err(failure) => Err(failure.fault),
@@ -86,7 +98,7 @@ impl Messenger for Api {
                 let route = Route::ChannelForumPosts { channel_id: snowflake(room.0)? };
                 let post = CreateForumPost::new(name, outbound::new_message(message)?);
                 let post = post.auto_archive_duration(ARCHIVE_AFTER);
-                RoomId(id_of(self.post::<Created<ChannelId>>(route, &post, outbound::file(message)).await?.id))
+                RoomId(id_of(self.post::<Created<ChannelId>>(route, &post, message.attachment.as_ref()).await?.id))
             }
         };
         Ok(Place::room(thread))
@@ -101,6 +113,17 @@ impl Messenger for Api {
 
     async fn reopen_thread(&self, thread: Place) -> Result<(), Fault> {
         self.set_archived(thread.room, false).await
+    }
+
+    async fn react(&self, posted: Posted) -> Result<(), Fault> {
+        let (channel_id, message_id) = (snowflake(posted.room.0)?, snowflake(posted.message.0)?);
+        let route = Route::ChannelMessageReactionMe { channel_id, message_id, reaction: RECEIVED };
+        let IgnoredAny = self.execute(Request::new(route, LightMethod::Put)).await?;
+        Ok(())
+    }
+
+    async fn download(&self, handle: &str) -> Result<Download, Fault> {
+        self.fetch(handle).await
     }
 
     async fn direct_room(&self, user: UserId) -> Result<RoomId, Fault> {
@@ -119,6 +142,11 @@ impl Messenger for Api {
 }
 
 impl Api {
+    pub async fn is_direct(&self, room: RoomId) -> bool {
+        let Ok(channel) = snowflake(room.0) else { return false };
+        self.kind_of(channel).await == Ok(ChannelType::Private)
+    }
+
     async fn kind_of(&self, channel_id: ChannelId) -> Result<ChannelType, Fault> {
         Ok(self.get::<Channel>(Route::Channel { channel_id }).await?.kind)
     }

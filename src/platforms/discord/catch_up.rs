@@ -17,6 +17,7 @@ const PAGE: usize = 100;
 
 /// `turns` bounds the requests that all rooms have under way.
 pub async fn read_room(api: &Api, handler: &dyn EventHandler, turns: &Semaphore, me: all::UserId, mut last: Posted) {
+    let direct = tokio::sync::OnceCell::new();
     loop {
         let fetch = || async move {
             let _turn = turns.acquire().await;
@@ -32,7 +33,9 @@ pub async fn read_room(api: &Api, handler: &dyn EventHandler, turns: &Semaphore,
         };
         let full = page.len() >= PAGE;
         for (id, message) in page {
-            if let Some(inbound) = inbound::message(message, me) {
+            if let Some(mut inbound) = inbound::message(&message, me) {
+                // Only the gateway says whether a message is in a server.
+                inbound.direct = *direct.get_or_init(|| api.is_direct(last.room)).await;
                 stored(&api.clock, || handler.message(inbound.clone())).await;
             }
             last.message = id;

@@ -154,7 +154,7 @@ async fn due(clock: &Clock, next_beat: Time, unacknowledged_since: Option<Instan
 async fn read(socket: &mut Socket) -> Result<Frame, End> {
     loop {
         match socket.next().await.transpose()? {
-            Some(Message::Text(text)) => match serde_json::from_str(&text) {
+            Some(Message::Text(text)) => match crate::json::parse(&text) {
                 Ok(frame) => return Ok(frame),
                 Err(error) => tracing::warn!("skipped a frame from Discord's gateway: {error}"),
             },

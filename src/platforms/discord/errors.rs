@@ -12,6 +12,7 @@ use crate::platforms::{Fault, Scope, network};
 
 pub const MISSING_PERMISSIONS: u32 = 50013;
 pub const THREAD_EXISTS: u32 = 160004;
+pub const NO_VOICE_MESSAGES: u32 = 50173;
 const MISSING_ACCESS: u32 = 50001;
 const WRONG_CHANNEL_TYPE: u32 = 50024;
 

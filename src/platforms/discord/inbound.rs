@@ -1,15 +1,26 @@
 //! Turns Discord's messages and interactions into what the handler understands.
 
+use std::num::NonZeroU64;
+
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serenity::all::{
-    self, ActionRow, ActionRowComponent, ButtonKind, ChannelId, ChannelType, CommandInteraction, Interaction,
-    InteractionId, Message, MessageFlags, MessageType, User,
-};
+use serenity::all::{self, ApplicationId, ChannelType, InteractionId, InteractionType, MessageFlags, MessageType};
 
-use super::ids::id_of;
-use crate::domain::{MessageId, Place, Posted, RoomId, UserId};
+use super::content;
+use crate::domain::{Id, MessageId, Place, Posted, RoomId, UserId};
+use crate::platforms::reading::{list, text};
 use crate::platforms::{Command, InboundMessage, OwnMessage, Sender, Tap};
+
+/// What it takes to answer an interaction, and the rest of it as it came.
+#[derive(Deserialize)]
+pub struct Interaction {
+    pub id: InteractionId,
+    pub application_id: ApplicationId,
+    pub token: String,
+    #[serde(flatten)]
+    rest: Value,
+}
 
 /// What a person did that awaits an answer.
 #[derive(Clone, Debug)]
@@ -26,91 +37,84 @@ pub fn is_thread(kind: ChannelType) -> bool {
     matches!(kind, ChannelType::PublicThread | ChannelType::PrivateThread | ChannelType::NewsThread)
 }
 
-/// `None` for bots, notices, and messages whose text is withheld for want of the Message Content intent.
-pub fn message(message: Value, me: all::UserId) -> Option<InboundMessage> {
-    // Most of what arrives is the bot's own, and not worth parsing.
-    if message["author"]["bot"] == true {
-        return None;
-    }
-    let message: Message = parse(message)?;
-    let reply_to = match message.kind {
+fn id(snowflake: &Value) -> Option<Id> {
+    text(snowflake).parse::<NonZeroU64>().ok()?.to_string().parse().ok()
+}
+
+fn person(user: &Value) -> Option<UserId> {
+    id(&user["id"]).filter(|_| user["bot"] != true && user["system"] != true).map(UserId)
+}
+
+/// `None` for bots and for notices of what happened.
+pub fn message(message: &Value, me: all::UserId) -> Option<InboundMessage> {
+    let user = person(&message["author"]).filter(|_| message["webhook_id"].is_null())?;
+    let reply_to = match MessageType::deserialize(&message["type"]).ok()? {
         MessageType::Regular => None,
-        MessageType::InlineReply => message.message_reference.and_then(|reference| reference.message_id),
+        MessageType::InlineReply => id(&message["message_reference"]["message_id"]).map(MessageId),
         _ => return None,
     };
-    // Without the intent, mentioning the bot is the way to be heard.
-    let text = message.content.strip_prefix(&format!("<@{me}>")).unwrap_or(&message.content).trim();
-    if text.is_empty() || message.webhook_id.is_some() || message.author.system {
-        return None;
-    }
-    let replied = message.referenced_message.filter(|replied| replied.author.id == me);
+    let (replied, mention) = (&message["referenced_message"], format!("<@{me}>"));
+    let is_own = reply_to.is_some() && replied["author"]["id"] == me.to_string().as_str();
+    let button = within(&replied["components"], "custom_id");
     Some(InboundMessage {
-        sender: Sender::User(UserId(id_of(message.author.id))),
-        message: MessageId(id_of(message.id)),
-        place: Place { reply_to: reply_to.map(|id| MessageId(id_of(id))), ..place(message.channel_id) },
-        replied_to_own: replied.map(|own| OwnMessage { button: first_button(&own.components), text: own.content }),
-        text: text.to_owned(),
+        sender: Sender::User(user),
+        fragment: content::read(MessageId(id(&message["id"])?), message, &mention),
+        edit: None,
+        direct: message["guild_id"].is_null(),
+        mentions_bot: text(&message["content"]).contains(&mention),
+        place: Place { reply_to, ..Place::room(RoomId(id(&message["channel_id"])?)) },
+        replied_to_own: is_own.then(|| OwnMessage { text: text(&replied["content"]).into(), button }),
     })
+}
+
+/// `None` too when Discord itself changed the message, as when it adds a link's preview.
+pub fn edited(update: &Value, me: all::UserId) -> Option<InboundMessage> {
+    Some(InboundMessage { edit: Some(update["edited_timestamp"].as_str()?.into()), ..message(update, me)? })
 }
 
 pub fn act(interaction: Interaction) -> Option<Act> {
-    match interaction {
-        Interaction::Component(it) => {
-            tap(it.id, &it.user, it.channel_id, Some(&it.message), it.data.custom_id).map(Act::Tap)
-        }
-        Interaction::Modal(it) => {
-            let tap = tap(it.id, &it.user, it.channel_id, it.message.as_deref(), it.data.custom_id)?;
-            Some(Act::Tap(Tap { typed: Some(typed(&it.data.components).unwrap_or_default()), ..tap }))
-        }
-        Interaction::Command(it) => command(it),
-        _ => None,
-    }
-}
-
-fn tap(id: InteractionId, user: &User, channel: ChannelId, on: Option<&Message>, data: String) -> Option<Tap> {
-    let place = place(channel);
-    let public = on.filter(|message| !message.flags.is_some_and(|flags| flags.contains(MessageFlags::EPHEMERAL)));
-    let on = public.map(|message| Posted { room: place.room, message: MessageId(id_of(message.id)) });
-    Some(Tap { id: id.to_string(), user: person(user)?, data, on, place, typed: None })
-}
-
-fn command(it: CommandInteraction) -> Option<Act> {
-    let thread = it.channel.filter(|channel| is_thread(channel.kind));
-    let arguments = it.data.options.iter().find_map(|option| option.value.as_str());
-    Some(Act::Command(Command {
-        id: it.id.to_string(),
-        sender: Sender::User(person(&it.user)?),
-        place: place(it.channel_id),
-        parent: thread.and_then(|thread| thread.parent_id).map(|parent| RoomId(id_of(parent))),
-        direct: it.guild_id.is_none(),
-        name: it.data.name.to_lowercase(),
-        arguments: arguments.unwrap_or_default().trim().to_owned(),
-    }))
-}
-
-/// serenity fills in a default user when an interaction names none.
-fn person(user: &User) -> Option<UserId> {
-    (!user.bot && user.id != all::UserId::default()).then(|| UserId(id_of(user.id)))
-}
-
-fn place(channel: ChannelId) -> Place {
-    Place::room(RoomId(id_of(channel)))
-}
-
-fn first_button(rows: &[ActionRow]) -> Option<String> {
-    rows.iter().flat_map(|row| &row.components).find_map(|component| match component {
-        ActionRowComponent::Button(all::Button { data: ButtonKind::NonLink { custom_id, .. }, .. }) => {
-            Some(custom_id.clone())
-        }
-        _ => None,
+    let (it, data) = (&interaction.rest, &interaction.rest["data"]);
+    let user = person(&it["member"]["user"]).or_else(|| person(&it["user"]))?;
+    let place = Place::room(RoomId(id(&it["channel_id"]).or_else(|| id(&it["channel"]["id"]))?));
+    let public = id(&it["message"]["id"]).filter(|_| !content::has_flag(&it["message"], MessageFlags::EPHEMERAL));
+    let on = public.map(|message| Posted { room: place.room, message: MessageId(message) });
+    let tap = |typed| Tap {
+        id: interaction.id.to_string(),
+        user,
+        data: text(&data["custom_id"]).into(),
+        on,
+        place,
+        typed,
+        is_read_only: false,
+    };
+    Some(match InteractionType::deserialize(&it["type"]).ok()? {
+        InteractionType::Component => Act::Tap(tap(None)),
+        InteractionType::Modal => Act::Tap(tap(Some(within(&data["components"], "value").unwrap_or_default()))),
+        InteractionType::Command => Act::Command(Command {
+            id: interaction.id.to_string(),
+            sender: Sender::User(user),
+            place,
+            parent: id(&it["channel"]["parent_id"])
+                .filter(|_| ChannelType::deserialize(&it["channel"]["type"]).is_ok_and(is_thread))
+                .map(RoomId),
+            direct: it["guild_id"].is_null(),
+            flaw: None,
+            name: text(&data["name"]).to_lowercase(),
+            arguments: list(&data["options"])
+                .iter()
+                .find_map(|option| option["value"].as_str())
+                .unwrap_or_default()
+                .trim()
+                .into(),
+        }),
+        _ => return None,
     })
 }
 
-fn typed(rows: &[ActionRow]) -> Option<String> {
-    rows.iter().flat_map(|row| &row.components).find_map(|component| match component {
-        ActionRowComponent::InputText(input) => input.value.clone(),
-        _ => None,
-    })
+/// The first `field` among the components of these rows, or of these labels.
+fn within(rows: &Value, field: &str) -> Option<String> {
+    let mut components = list(rows).iter().flat_map(|row| list(&row["components"]).iter().chain([&row["component"]]));
+    components.find_map(|component| component[field].as_str()).map(Into::into)
 }
 
 #[cfg(test)]
@@ -152,19 +156,34 @@ mod tests {
         let reference = json!({"message_id": "20", "channel_id": "800"});
         let reply =
             json!({"type": 19, "content": "<@42> go on", "message_reference": reference, "referenced_message": card});
-        let inbound = super::message(message(reply), ME).unwrap();
+        let inbound = super::message(&message(reply), ME).unwrap();
         assert_eq!(inbound.place.reply_to, Some(MessageId(20.into())));
         assert_eq!(inbound.replied_to_own.unwrap().button.as_deref(), Some("a:7"));
-        assert_eq!(inbound.text, "go on");
+        assert_eq!(inbound.fragment.text, "go on");
     }
 
     #[test]
-    fn only_people_with_something_to_say_are_heard() {
-        assert_eq!(super::message(message(json!({})), ME).unwrap().sender, Sender::User(UserId(9001.into())));
+    fn only_people_are_heard() {
+        assert_eq!(super::message(&message(json!({})), ME).unwrap().sender, Sender::User(UserId(9001.into())));
         let bot = json!({"author": {"id": "7", "username": "b", "bot": true}});
-        for fields in [bot, json!({"webhook_id": "7"}), json!({"type": 18}), json!({"content": ""})] {
-            assert!(super::message(message(fields.clone()), ME).is_none(), "{fields}");
+        for fields in [bot, json!({"webhook_id": "7"}), json!({"type": 18})] {
+            assert!(super::message(&message(fields.clone()), ME).is_none(), "{fields}");
         }
+    }
+
+    #[test]
+    fn tags_stickers_polls_and_forwards_are_put_into_words() {
+        let said = |fields| super::message(&message(fields), ME).unwrap().fragment.text;
+        let mentions = json!([{"id": "7", "username": "di"}]);
+        assert_eq!(said(json!({"content": "Ask <@7> <:ok:123>", "mentions": mentions})), "Ask @di :ok:");
+        assert_eq!(said(json!({"content": "", "sticker_items": [{"name": "Wave"}]})), "Wave (a sticker)");
+        let poll = json!({"question": {"text": "When?"}, "answers": [{"poll_media": {"text": "Now"}}]});
+        assert_eq!(said(json!({"content": "", "poll": poll})), "Poll: When?\n- Now");
+        let alert = json!({"message": {"content": "Look", "embeds": [{"title": "Disk", "fields": [{"name": "Free", "value": "1%"}]}]}});
+        assert_eq!(
+            said(json!({"content": "", "message_snapshots": [alert]})),
+            "Forwarded:\n\nLook\n\nDisk\n\nFree: 1%"
+        );
     }
 
     #[test]

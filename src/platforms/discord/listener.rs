@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::inbound::Interaction;
 use serde::Deserialize;
 use serde_json::Value;
-use serenity::all::{self, ApplicationId, GatewayIntents, Interaction};
+use serenity::all::{self, ApplicationId, GatewayIntents};
 use serenity::constants::close_codes::*;
 use serenity::http::Route;
 use tokio::sync::{mpsc, oneshot};
@@ -266,9 +267,8 @@ impl Listener {
     fn dispatch(&mut self, sequence: u64, name: &str, data: Value) -> Result<(), End> {
         let Some(me) = self.session.as_ref().map(|session| session.me) else { return Ok(()) };
         match name {
-            "MESSAGE_CREATE" => {
-                inbound::message(data, me).map_or(Ok(()), |inbound| self.enqueue(Job::Message(inbound)))?
-            }
+            "MESSAGE_CREATE" => inbound::message(&data, me).map_or(Ok(()), |new| self.enqueue(Job::Message(new)))?,
+            "MESSAGE_UPDATE" => inbound::edited(&data, me).map_or(Ok(()), |edit| self.enqueue(Job::Message(edit)))?,
             "INTERACTION_CREATE" => inbound::parse(data).map_or(Ok(()), |interaction| self.interact(interaction))?,
             _ => {}
         }

@@ -6,6 +6,7 @@ mod calls;
 mod catch_up;
 mod commands;
 mod connection;
+mod content;
 mod doctor;
 mod errors;
 mod ids;
@@ -43,6 +44,7 @@ impl Adapter for Discord {
         &Capabilities {
             markup: markup::MARKDOWN,
             limits: Limits { chat_per_second: 1, group_per_minute: 60, total_per_second: 50 },
+            largest_file: 10 << 20,
             threads: &[Threading::FromMessage, Threading::Posts],
             forms: true,
             private_replies: true,

@@ -9,8 +9,7 @@ use serenity::all::{
 
 use super::ids::snowflake;
 use super::markup::MARKDOWN;
-use crate::platforms::audio::{self, Format};
-use crate::platforms::{Attachment, Button, Fault, Message, Tone};
+use crate::platforms::{Attachment, Button, Fault, Message, Tone, audio};
 use crate::text::clip;
 
 const MOST_ROWS: usize = 5;
@@ -32,7 +31,7 @@ pub fn new_message(message: &Message) -> Result<CreateMessage, Fault> {
         .components(rows(&message.buttons)?)
         .allowed_mentions(nobody().users(called))
         .flags(flags)
-        .add_files(message.attachment.iter().map(|attachment| CreateAttachment::bytes([], contents(attachment).0))))
+        .add_files(message.attachment.iter().map(|attachment| CreateAttachment::bytes([], attachment.name()))))
 }
 
 pub fn edited(message: &Message) -> Result<EditMessage, Fault> {
@@ -45,17 +44,6 @@ pub fn edited(message: &Message) -> Result<EditMessage, Fault> {
 
 pub fn nobody() -> CreateAllowedMentions {
     CreateAllowedMentions::new().replied_user(false)
-}
-
-pub fn file(message: &Message) -> Option<CreateAttachment> {
-    message.attachment.as_ref().map(contents).map(|(name, content)| CreateAttachment::bytes(content, name))
-}
-
-fn contents(attachment: &Attachment) -> (&str, &[u8]) {
-    match attachment {
-        Attachment::Document { name, content } => (name, content),
-        Attachment::Voice(content) => (Format::of(content).file_name(), content),
-    }
 }
 
 /// Only Ogg/Opus with neither text nor buttons can be a voice note. Other audio plays as a file.

@@ -1,8 +1,9 @@
 //! Posts teloxide's payloads. Its `Bot` would sleep ten seconds on a server error, discard the error code, and
 //! print the token in `Debug`.
 
+use crate::platforms::{Attachment, Download, Fault};
 use reqwest::RequestBuilder;
-use reqwest::multipart::{Form, Part};
+use reqwest::multipart::Form;
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -18,16 +19,9 @@ use crate::platforms::network::{self, CALL_TIMEOUT, SetupError, UPLOAD_TIMEOUT};
 #[derive(Clone)]
 pub struct Api {
     client: reqwest::Client,
-    /// Ends in the token.
-    base: SecretString,
+    root: String,
+    token: SecretString,
     pub clock: Clock,
-}
-
-pub struct Upload<'a> {
-    /// The payload's field that the file stands in for.
-    pub field: &'static str,
-    pub name: &'a str,
-    pub content: &'a [u8],
 }
 
 #[derive(Deserialize)]
@@ -38,11 +32,7 @@ struct Success<T> {
 impl Api {
     pub fn new(token: &SecretString, api_url: Option<&Url>, clock: Clock) -> Result<Self, SetupError> {
         let root = api_url.map_or("https://api.telegram.org", Url::as_str).trim_end_matches('/');
-        Ok(Self {
-            client: network::client(NAME, token, api_url)?,
-            base: format!("{root}/bot{}", token.expose_secret()).into(),
-            clock,
-        })
+        Ok(Self { client: network::client(NAME, token, api_url)?, root: root.into(), token: token.clone(), clock })
     }
 
     /// The caller names as little of the result as it needs, so that a new field elsewhere can't fail the call.
@@ -51,24 +41,31 @@ impl Api {
         answer(self.post(payload).timeout(timeout).json(payload)).await
     }
 
+    /// `field` is the payload's field that the file stands in for.
     pub async fn upload<T: DeserializeOwned>(
         &self,
         payload: &(impl Payload + Serialize),
-        file: Upload<'_>,
+        field: &'static str,
+        file: &Attachment,
     ) -> Result<T, Failure> {
         let mut form = Form::new();
         if let Ok(Value::Object(fields)) = serde_json::to_value(payload) {
-            for (name, value) in fields.into_iter().filter(|(name, _)| name != file.field) {
+            for (name, value) in fields.into_iter().filter(|(name, _)| name != field) {
                 form = form.text(name, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
             }
         }
-        let form = form.part(file.field, Part::bytes(file.content.to_vec()).file_name(file.name.to_owned()));
-        answer(self.post(payload).timeout(UPLOAD_TIMEOUT).multipart(form)).await
+        answer(self.post(payload).timeout(UPLOAD_TIMEOUT).multipart(form.part(field, file.to_part()))).await
+    }
+
+    /// `path` is what `getFile` gave.
+    pub async fn fetch(&self, path: &str) -> Result<Download, Fault> {
+        network::download(NAME, self.client.get(format!("{}/file/bot{}/{path}", self.root, self.token.expose_secret())))
+            .await
     }
 
     fn post<P: Payload>(&self, _: &P) -> RequestBuilder {
         let (first, rest) = P::NAME.split_at(1);
-        self.client.post(format!("{}/{}{rest}", self.base.expose_secret(), first.to_lowercase()))
+        self.client.post(format!("{}/bot{}/{}{rest}", self.root, self.token.expose_secret(), first.to_lowercase()))
     }
 }
 
@@ -77,7 +74,7 @@ async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Failu
     let response = request.send().await.map_err(unanswered)?;
     let status = response.status();
     let body = response.bytes().await.map_err(unanswered)?;
-    match serde_json::from_slice(&body) {
+    match crate::json::parse(&body) {
         Ok(Success { result }) if status.is_success() => Ok(result),
         _ => Err(Failure::read(status, &body)),
     }

@@ -6,19 +6,20 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use teloxide::payloads::{
-    CloseForumTopic, CreateForumTopic, EditMessageCaption, EditMessageText, GetChat, GetMe, ReopenForumTopic,
-    SendDocument, SendMessage, SendVoice,
+    CloseForumTopic, CreateForumTopic, EditMessageCaption, EditMessageText, GetChat, GetFile, GetMe, ReopenForumTopic,
+    SendDocument, SendMessage, SendPhoto, SendVoice, SetMessageReaction,
 };
 use teloxide::types::{
     self, ChatId, ForceReply, InlineKeyboardButton, InlineKeyboardMarkup, InputFile, LinkPreviewOptions, ParseMode,
-    ReplyMarkup, ReplyParameters, ThreadId,
+    ReactionType, ReplyMarkup, ReplyParameters, ThreadId,
 };
 
-use super::api::{Api, Upload};
+use super::api::Api;
 use super::errors::Failure;
 use super::listener;
 use super::markup::HTML;
 use crate::domain::{Id, MessageId, Place, Posted, RoomId, TopicId, UserId};
+use crate::platforms::Download;
 use crate::platforms::audio::Format;
 use crate::platforms::{Attachment, Button, EventHandler, Fault, Message, Messenger, ThreadStart, Threading};
 use crate::text::clip;
@@ -26,6 +27,9 @@ use crate::text::clip;
 /// Telegram refuses this topic's id, and posts there when given none.
 const GENERAL: &str = "1";
 const LONGEST_TOPIC_NAME: usize = 128;
+const LARGEST_PHOTO: u64 = 10_000_000;
+/// Bots may react only with emoji from a fixed list.
+const RECEIVED: &str = "👌";
 const LONGEST_PLACEHOLDER: usize = 64;
 
 const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
@@ -45,6 +49,11 @@ struct ChatInfo {
 #[derive(Deserialize)]
 struct Sent {
     message_id: MessageId,
+}
+
+#[derive(Deserialize)]
+struct Prepared {
+    file_path: String,
 }
 
 #[derive(Deserialize)]
@@ -78,15 +87,27 @@ impl Messenger for Api {
                 }
             };
         }
-        let stand_in = || InputFile::file_id(String::new().into());
-        let sent: Sent = match message.attachment.as_ref().map(upload) {
-            None => self.call(&addressed!(SendMessage { link_preview_options: NO_PREVIEW }, text)).await?,
-            Some(file @ Upload { field: "voice", .. }) => {
-                self.upload(&addressed!(SendVoice { caption: text }, stand_in()), file).await?
-            }
-            Some(file) => self.upload(&addressed!(SendDocument { caption: text }, stand_in()), file).await?,
+        let posted = |sent: Sent| Posted { room: place.room, message: sent.message_id };
+        let Some(file) = &message.attachment else {
+            return Ok(posted(self.call(&addressed!(SendMessage { link_preview_options: NO_PREVIEW }, text)).await?));
         };
-        Ok(Posted { room: place.room, message: sent.message_id })
+        let stand_in = || InputFile::file_id(String::new().into());
+        let as_medium = match file {
+            Attachment::Voice(audio) if matches!(Format::of(audio), Format::Opus | Format::Mp3 | Format::M4a) => {
+                Some(self.upload(&addressed!(SendVoice { caption: text.clone() }, stand_in()), "voice", file).await)
+            }
+            // A GIF would stop moving.
+            Attachment::Stored(stored, _)
+                if stored.is_picture() && stored.media_type != "image/gif" && stored.size <= LARGEST_PHOTO =>
+            {
+                Some(self.upload(&addressed!(SendPhoto { caption: text.clone() }, stand_in()), "photo", file).await)
+            }
+            _ => None,
+        };
+        Ok(posted(match as_medium.filter(|result| !result.as_ref().is_err_and(Failure::refuses_medium)) {
+            Some(result) => result?,
+            None => self.upload(&addressed!(SendDocument { caption: text }, stand_in()), "document", file).await?,
+        }))
     }
 
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {
@@ -123,6 +144,17 @@ impl Messenger for Api {
             return Err(Fault::ThreadRefused("the General topic is closed. An admin must reopen it".into()));
         };
         done(self.call(&ReopenForumTopic::new(chat_id(thread.room)?, topic)).await).map_err(Failure::about_topic)
+    }
+
+    async fn react(&self, posted: Posted) -> Result<(), Fault> {
+        let bare = SetMessageReaction::new(chat_id(posted.room)?, message_id(posted.message.0)?);
+        let reaction = Some(vec![ReactionType::Emoji { emoji: RECEIVED.into() }]);
+        Ok(done(self.call(&SetMessageReaction { reaction, ..bare }).await)?)
+    }
+
+    async fn download(&self, handle: &str) -> Result<Download, Fault> {
+        let file: Prepared = self.call(&GetFile::new(handle.to_owned().into())).await?;
+        self.fetch(&file.file_path).await
     }
 
     async fn direct_room(&self, user: UserId) -> Result<RoomId, Fault> {
@@ -177,16 +209,5 @@ fn reply_markup(message: &Message) -> Option<ReplyMarkup> {
             ..ForceReply::new()
         })),
         None => (!message.buttons.is_empty()).then(|| keyboard(&message.buttons).into()),
-    }
-}
-
-fn upload(attachment: &Attachment) -> Upload<'_> {
-    match attachment {
-        Attachment::Document { name, content } => Upload { field: "document", name, content },
-        Attachment::Voice(content) => {
-            let format = Format::of(content);
-            let field = if matches!(format, Format::Opus | Format::Mp3 | Format::M4a) { "voice" } else { "document" };
-            Upload { field, name: format.file_name(), content }
-        }
     }
 }

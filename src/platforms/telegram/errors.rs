@@ -52,6 +52,11 @@ impl Failure {
         self.says(&["message is not modified", "topic_not_modified"])
     }
 
+    /// The same bytes may still go as a plain file.
+    pub fn refuses_medium(&self) -> bool {
+        self.says(&["photo", "image_", "voice"])
+    }
+
     /// Missing rights only rule out the topic here, where on a send they rule out the chat.
     pub fn about_topic(self) -> Fault {
         if self.says(&["not enough rights", "chat_admin_required"]) {
@@ -115,11 +120,18 @@ impl Rejection {
             _ if self.says(&["message thread not found", "topic_deleted", "topic_id_invalid"]) => {
                 Fault::PlaceGone("the topic was deleted or never existed. Check any `topic` in the config".into())
             }
+            _ if self.says(&["file is too big"]) => refused("Telegram gives bots no file over 20 MB"),
             _ if self.says(&["topic_closed"]) => Fault::ThreadClosed,
             _ if self.says(&["not a forum", "channel_forum_missing"]) => {
                 Fault::ThreadRefused("the group has no topics. Turn them on in its settings".into())
             }
-            _ if self.says(&["message to edit not found", "message_id_invalid", "message can't be edited"]) => {
+            _ if self.says(&[
+                "message to edit not found",
+                "message to react not found",
+                "message_id_invalid",
+                "message can't be edited",
+            ]) =>
+            {
                 Fault::MessageGone
             }
             _ if self.says(&["chat not found", "chat was deleted", "peer_id_invalid"]) => Fault::PlaceGone(format!(

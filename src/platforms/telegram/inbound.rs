@@ -1,17 +1,25 @@
 //! Turns Telegram's updates into what the handler understands.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
-use teloxide::types::{self, CallbackQuery, InlineKeyboardButtonKind, Message};
 
+use super::content;
 use crate::domain::{Id, MessageId, Place, Posted, RoomId, TopicId, UserId};
-use crate::platforms::{Command, CommandSpec, InboundMessage, OwnMessage, Sender, Tap};
+use crate::platforms::reading::{list, text};
+use crate::platforms::{Command, CommandSpec, Flaw, InboundMessage, OwnMessage, Sender, Tap};
+
+/// The accounts that stand in for an anonymous admin, a channel, and Telegram itself.
+const STAND_INS: [i64; 3] = [1_087_968_824, 136_817_688, 777_000];
+
+/// How the fields start that make a message a notice of something that happened, and not something that was sent.
+const SERVICE_FIELDS: &str = "new_chat_ left_chat_ chat_ delete_chat_ group_chat_ supergroup_ channel_chat_ message_auto_ \
+    pinned_ successful_ refunded_ users_shared gift unique_gift connected_ write_access_ proximity_ boost_ checklist_tasks_ \
+    direct_message_price forum_topic_ general_forum_ giveaway_c managed_bot_ paid_message_ poll_option_ suggested_post_ video_chat_";
 
 /// The bot's own account.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Identity {
-    id: types::UserId,
+    id: i64,
     username: String,
 }
 
@@ -24,82 +32,99 @@ pub enum Update {
 }
 
 /// `None` for whatever the bridge has no use for.
-pub fn translate(mut update: Value, me: &Identity, commands: &[CommandSpec]) -> Option<Update> {
-    drop_entities(&mut update);
-    update.as_object_mut()?.iter_mut().find_map(|(kind, content)| match kind.as_str() {
-        "callback_query" => tap(parse(content.take())?),
-        "message" | "channel_post" => written(&parse(content.take())?, me, commands),
+pub fn translate(update: Value, me: &Identity, commands: &[CommandSpec]) -> Option<Update> {
+    update.as_object()?.iter().find_map(|(kind, content)| match kind.as_str() {
+        "callback_query" => tap(content),
+        "message" | "channel_post" => written(content, me, commands),
+        // A live location is edited at every step that its sender takes.
+        "edited_message" if content["location"].is_null() => match written(content, me, commands)? {
+            Update::Message(inbound) => {
+                Some(Update::Message(InboundMessage { edit: Some(content["edit_date"].to_string()), ..inbound }))
+            }
+            Update::Command(command) => {
+                let id = format!("{}:{}", command.id, content["edit_date"]);
+                Some(Update::Command(Command { id, flaw: Some(Flaw::Edited), ..command }))
+            }
+            _ => None,
+        },
         _ => None,
     })
 }
 
-/// A kind of entity that teloxide doesn't know would cost a message its text.
-fn drop_entities(value: &mut Value) {
-    if let Value::Object(fields) = value {
-        fields.retain(|name, _| !name.ends_with("entities"));
-        fields.values_mut().for_each(drop_entities);
-    }
+fn id(number: &Value) -> Option<Id> {
+    number.as_i64().map(Id::from)
 }
 
-fn parse<T: DeserializeOwned>(content: Value) -> Option<T> {
-    serde_json::from_value(content).inspect_err(|error| tracing::warn!("skipped a Telegram update: {error}")).ok()
-}
-
-fn tap(query: CallbackQuery) -> Option<Update> {
-    let message = query.message.filter(|_| !query.from.is_bot)?;
-    let room = RoomId(message.chat().id.0.into());
+fn tap(query: &Value) -> Option<Update> {
+    let message = query.get("message").filter(|_| query["from"]["is_bot"] != true)?;
+    let room = RoomId(id(&message["chat"]["id"])?);
     Some(Update::Tap(Tap {
-        id: query.id.0,
-        user: user_id(query.from.id)?,
-        data: query.data?,
-        on: Some(Posted { room, message: MessageId(id_of(message.id())) }),
-        place: Place { room, topic: message.regular_message().and_then(topic), reply_to: None },
+        id: query["id"].as_str()?.into(),
+        user: UserId(id(&query["from"]["id"])?),
+        data: query["data"].as_str()?.into(),
+        on: Some(Posted { room, message: MessageId(id(&message["message_id"])?) }),
+        place: Place { room, topic: topic(message), reply_to: None },
         typed: None,
+        is_read_only: message["chat"]["type"] == "channel",
     }))
 }
 
-fn written(message: &Message, me: &Identity, commands: &[CommandSpec]) -> Option<Update> {
-    let room = RoomId(message.chat.id.0.into());
-    if let Some(to) = message.migrate_to_chat_id() {
-        return Some(Update::Moved { from: room, to: RoomId(to.0.into()) });
+fn written(message: &Value, me: &Identity, commands: &[CommandSpec]) -> Option<Update> {
+    let room = RoomId(id(&message["chat"]["id"])?);
+    if let Some(to) = id(&message["migrate_to_chat_id"]) {
+        return Some(Update::Moved { from: room, to: RoomId(to) });
     }
-    if let Some(from) = message.migrate_from_chat_id() {
-        return Some(Update::Moved { from: RoomId(from.0.into()), to: room });
+    if let Some(from) = id(&message["migrate_from_chat_id"]) {
+        return Some(Update::Moved { from: RoomId(from), to: room });
     }
-    let sender = sender(message)?;
-    let text = message.text().or(message.caption())?;
-    let id = MessageId(id_of(message.id));
+    let (sender, own_id) = (sender(message)?, MessageId(id(&message["message_id"])?));
+    let (typed, direct) = (plain_text(message), message["chat"]["type"] == "private");
     let place = |reply_to| Place { room, topic: topic(message), reply_to };
-    // Every plain message in a topic poses as a reply to the topic's creation.
-    let replied = message.reply_to_message().filter(|replied| {
-        replied.forum_topic_created().is_none() && topic(message) != Some(TopicId(id_of(replied.id)))
-    });
 
+    // Every plain message in a topic poses as a reply to the topic's creation.
+    let replied = &message["reply_to_message"];
+    let is_reply = |id: &Id| replied["forum_topic_created"].is_null() && topic(message) != Some(TopicId(*id));
+    let reply_to = id(&replied["message_id"]).filter(is_reply).map(MessageId);
+    let fragment = content::read(own_id, message);
     // A forwarded command was someone else's.
-    if let Some(typed) = Typed::read(text).filter(|_| message.forward_origin().is_none()) {
+    if let Some(typed) = Typed::read(typed).filter(|_| message["forward_origin"].is_null()) {
         if typed.bot.is_some_and(|bot| !bot.eq_ignore_ascii_case(&me.username)) {
             return None;
         }
-        // A reply such as "/tmp is full" is an answer.
-        if replied.is_none() || typed.bot.is_some() || commands.iter().any(|spec| spec.name == typed.name) {
+        // In a reply or a thread, "/tmp is full" is meant for an agent.
+        let is_known = typed.name == "start" || commands.iter().any(|spec| spec.name == typed.name);
+        if is_known || typed.bot.is_some() || (direct && reply_to.is_none()) {
+            let as_typed = content::with_entities(plain_text(message), &message["entities"]);
             return Some(Update::Command(Command {
-                id: format!("{room}:{id}"),
+                id: format!("{room}:{own_id}"),
                 sender,
-                place: place(Some(id)),
+                place: place(Some(own_id)),
                 parent: None,
-                direct: message.chat.is_private(),
+                direct,
                 name: typed.name,
-                arguments: typed.arguments.to_owned(),
+                arguments: Typed::read(&as_typed).map_or(typed.arguments, |marked| marked.arguments).to_owned(),
+                flaw: (!fragment.files.is_empty()).then_some(Flaw::HasFiles),
             }));
         }
     }
+    let is_service = |field: &String| SERVICE_FIELDS.split(' ').any(|start| field.starts_with(start));
+    if fragment.is_empty() && message.as_object()?.keys().any(is_service) {
+        return None;
+    }
+    let is_me = |name: std::ops::Range<usize>| typed[name.start + 1..name.end].eq_ignore_ascii_case(&me.username);
     Some(Update::Message(InboundMessage {
         sender,
-        message: id,
-        place: place(replied.map(|replied| MessageId(id_of(replied.id)))),
-        replied_to_own: replied.and_then(|replied| own_message(replied, me)),
-        text: text.to_owned(),
+        fragment,
+        edit: None,
+        direct,
+        mentions_bot: crate::text::usernames(typed).into_iter().any(is_me),
+        place: place(reply_to),
+        replied_to_own: reply_to.and_then(|_| own_message(replied, me)),
     }))
+}
+
+fn plain_text(message: &Value) -> &str {
+    message["text"].as_str().unwrap_or(text(&message["caption"]))
 }
 
 /// `/name@bot arguments`
@@ -119,40 +144,26 @@ impl<'a> Typed<'a> {
     }
 }
 
-fn sender(message: &Message) -> Option<Sender> {
-    match &message.from {
+fn sender(message: &Value) -> Option<Sender> {
+    match message["from"]["id"].as_i64() {
         // A linked channel's post, copied into the group by Telegram.
-        _ if message.is_automatic_forward() => None,
-        // These come from stand-in accounts that are marked as bots.
-        _ if message.sender_chat.is_some() => Some(Sender::Anonymous),
-        Some(user) if user.is_anonymous() || user.is_channel() || user.is_telegram() => Some(Sender::Anonymous),
-        Some(user) if user.is_bot => None,
-        Some(user) => user_id(user.id).map(Sender::User),
-        None => Some(Sender::Anonymous),
+        _ if message["is_automatic_forward"] == true => None,
+        Some(user) if message["sender_chat"].is_null() && !STAND_INS.contains(&user) => {
+            (message["from"]["is_bot"] != true).then(|| Sender::User(UserId(user.into())))
+        }
+        _ => Some(Sender::Anonymous),
     }
 }
 
-fn user_id(id: types::UserId) -> Option<UserId> {
-    i64::try_from(id.0).ok().map(|id| UserId(id.into()))
-}
-
-fn id_of(message: types::MessageId) -> Id {
-    i64::from(message.0).into()
-}
-
 /// Replies carry a thread id outside topics too, and nothing can be sent to that.
-fn topic(message: &Message) -> Option<TopicId> {
-    message.thread_id.filter(|_| message.is_topic_message).map(|thread| TopicId(id_of(thread.0)))
+fn topic(message: &Value) -> Option<TopicId> {
+    id(&message["message_thread_id"]).filter(|_| message["is_topic_message"] == true).map(TopicId)
 }
 
-fn own_message(message: &Message, me: &Identity) -> Option<OwnMessage> {
-    message.from.as_ref().filter(|author| author.id == me.id)?;
-    let mut buttons = message.reply_markup().into_iter().flat_map(|markup| markup.inline_keyboard.iter().flatten());
-    let button = buttons.find_map(|button| match &button.kind {
-        InlineKeyboardButtonKind::CallbackData(data) => Some(data.clone()),
-        _ => None,
-    });
-    Some(OwnMessage { text: message.text().or(message.caption())?.to_owned(), button })
+fn own_message(message: &Value, me: &Identity) -> Option<OwnMessage> {
+    let mut buttons = list(&message["reply_markup"]["inline_keyboard"]).iter().flat_map(list);
+    let button = buttons.find_map(|button| button["callback_data"].as_str()).map(Into::into);
+    (message["from"]["id"] == me.id).then(|| OwnMessage { text: plain_text(message).into(), button })
 }
 
 #[cfg(test)]
@@ -180,7 +191,7 @@ mod tests {
     }
 
     fn read(kind: &str, content: Value) -> Option<Update> {
-        let me = Identity { id: types::UserId(42), username: "crew_bot".into() };
+        let me = Identity { id: 42, username: "crew_bot".into() };
         let commands = [CommandSpec { name: "status", description: "", arguments: None }];
         translate(json!({"update_id": 1, kind: content}), &me, &commands)
     }
@@ -217,7 +228,7 @@ mod tests {
     #[test]
     fn an_unknown_entity_keeps_the_text() {
         let entities = json!([{"type": "date_time", "offset": 0, "length": 4}]);
-        assert_eq!(inbound(json!({"text": "noon", "entities": entities})).text, "noon");
+        assert_eq!(inbound(json!({"text": "noon", "entities": entities})).fragment.text, "noon");
     }
 
     #[test]
@@ -240,8 +251,11 @@ mod tests {
 
     #[test]
     fn paths_are_not_commands() {
-        assert_eq!(inbound(json!({"text": "/etc/hosts is wrong"})).text, "/etc/hosts is wrong");
-        assert_eq!(inbound(json!({"text": "/tmp is full", "reply_to_message": card(42)})).text, "/tmp is full");
+        assert_eq!(inbound(json!({"text": "/etc/hosts is wrong"})).fragment.text, "/etc/hosts is wrong");
+        assert_eq!(
+            inbound(json!({"text": "/tmp is full", "reply_to_message": card(42)})).fragment.text,
+            "/tmp is full"
+        );
     }
 
     #[test]

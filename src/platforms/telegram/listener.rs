@@ -18,7 +18,8 @@ use crate::platforms::network::LEAST_PATIENCE;
 use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, NotStored, TapAnswer, backoff};
 use crate::text::clip;
 
-const WANTED: [AllowedUpdate; 3] = [AllowedUpdate::Message, AllowedUpdate::ChannelPost, AllowedUpdate::CallbackQuery];
+const WANTED: [AllowedUpdate; 4] =
+    [AllowedUpdate::Message, AllowedUpdate::EditedMessage, AllowedUpdate::ChannelPost, AllowedUpdate::CallbackQuery];
 const POLL_SECONDS: u32 = 25;
 const STALLED_AFTER: Duration = Duration::from_secs(POLL_SECONDS as u64 + 10);
 /// Keeps a server that ignores the poll period from being asked in a tight loop.

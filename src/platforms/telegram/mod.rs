@@ -2,11 +2,13 @@
 
 mod api;
 mod calls;
+mod content;
 mod doctor;
 mod errors;
 mod inbound;
 mod listener;
 pub(super) mod markup;
+mod rich;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,6 +37,7 @@ impl Adapter for Telegram {
         &Capabilities {
             markup: markup::HTML,
             limits: Limits { chat_per_second: 1, group_per_minute: 20, total_per_second: 30 },
+            largest_file: 50_000_000,
             threads: &[Threading::Topics],
             forms: false,
             private_replies: false,

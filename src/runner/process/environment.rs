@@ -1,9 +1,10 @@
 //! What a child inherits from the bridge, and where its program is found.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Once};
+use std::sync::{LazyLock, Once, PoisonError, RwLock};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{AccessFlags, access};
@@ -11,9 +12,17 @@ use nix::unistd::{AccessFlags, access};
 use crate::runner::Failure;
 use crate::{platforms, secrets};
 
+static KEY_VARIABLES: RwLock<BTreeSet<OsString>> = RwLock::new(BTreeSet::new());
+
+/// From now on no child inherits this variable, even if its value is too short to look for elsewhere.
+pub fn withhold(variable: &str) {
+    KEY_VARIABLES.write().unwrap_or_else(PoisonError::into_inner).insert(variable.into());
+}
+
 fn is_secret_variable(name: &OsString) -> bool {
     let bot_tokens = platforms::ALL.iter().map(|adapter| adapter.token_help().variable);
     bot_tokens.chain(["CREWLINE_TOKEN", "CREWLINE_DATABASE_URL"]).any(|secret| name == secret)
+        || KEY_VARIABLES.read().unwrap_or_else(PoisonError::into_inner).contains(name)
 }
 
 /// The bridge's PATH, arranged so that `crewline` means the running binary.

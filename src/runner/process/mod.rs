@@ -17,7 +17,7 @@ use nix::sys::signal::Signal;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-pub use self::environment::locate;
+pub use self::environment::{locate, withhold};
 use self::group::Group;
 use super::failure::{Failure, Stop, last_words, readable};
 

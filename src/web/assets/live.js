@@ -7,6 +7,7 @@ const BUSY_MS = 1200;
 /** The least time between two fetches, however lively the team is. */
 const PACE_MS = 400;
 const RETRY_MS = 3000;
+const DRAFTS = "crewline-drafts";
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -14,6 +15,8 @@ const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const all = (root, selector) => [.../** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll(selector))];
 /** @param {ParentNode} root */
 const fields = (root) => /** @type {HTMLInputElement[]} */ (all(root, "textarea[id], input[id]"));
+/** @param {ParentNode} root */
+const hasChosenFiles = (root) => all(root, "input[type=file]").some((input) => /** @type {HTMLInputElement} */ (input).value);
 /** @param {ParentNode} root */
 const cards = (root) => all(root, "[data-decides]");
 /** @param {ParentNode} root @param {HTMLElement} card */
@@ -41,7 +44,7 @@ function isChanged(field) {
 
 function isWriting() {
   const selecting = getSelection()?.type === "Range";
-  return selecting || fields(main).some((field) => field === document.activeElement || isChanged(field));
+  return selecting || hasChosenFiles(main) || fields(main).some((field) => field === document.activeElement || isChanged(field));
 }
 
 /** Where a card's buttons are on the screen. @param {HTMLElement | undefined} card */
@@ -167,7 +170,7 @@ for (const type of ["pointerdown", "pointerup", "pointercancel", "keydown", "whe
 // Ctrl+Enter sends what is being typed.
 addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target instanceof HTMLTextAreaElement) {
-    event.target.form?.querySelector("button")?.click();
+    event.target.closest(".fields")?.querySelector("button")?.click();
   }
 });
 
@@ -176,7 +179,23 @@ let lastSent = -Infinity;
 addEventListener("submit", (event) => {
   if (performance.now() - lastSent < RETRY_MS) event.preventDefault();
   else lastSent = performance.now();
+  // What was typed on other cards is not sent, so it waits here for the next page.
+  const unsent = fields(document).filter((field) => field.type === "textarea" && field.form !== event.target && isChanged(field));
+  sessionStorage.setItem(DRAFTS, JSON.stringify(unsent.map((field) => [field.id, field.value])));
 });
+
+/** Puts back the words that were typed on other cards of the page before. */
+function restoreDrafts() {
+  /** @type {[string, string][]} */
+  const drafts = JSON.parse(sessionStorage.getItem(DRAFTS) ?? "[]");
+  sessionStorage.removeItem(DRAFTS);
+  for (const [id, value] of drafts) {
+    const field = document.getElementById(id);
+    if (field) Object.assign(field, { value }).closest("details")?.toggleAttribute("open", true);
+    else (main ?? document.querySelector("main")).prepend(keepsake(value));
+  }
+}
+restoreDrafts();
 
 if (main?.dataset.source) {
   byId("update").addEventListener("click", () => {

@@ -4,6 +4,7 @@ pub mod account;
 pub mod agents;
 pub mod checkins;
 pub mod delivery;
+pub mod file;
 pub mod inbox;
 pub mod log;
 pub mod request;

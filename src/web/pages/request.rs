@@ -47,7 +47,7 @@ pub async fn render(visit: &Visit, id: &str, refused: Option<Refused>) -> Result
         (sources(visit, &request))
         (parts::request_list(visit, "Also in this thread", thread.iter().filter(|other| other.id != request.id)))
         (history(visit, &request, &thread, &events))
-        (controls::comment(visit, &request))
+        (controls::comment(visit, team, &request))
     };
     let page = Page {
         section: if request.waits_for_people() { Section::Inbox } else { Section::Threads },
@@ -66,7 +66,7 @@ pub async fn render(visit: &Visit, id: &str, refused: Option<Refused>) -> Result
 fn refusal(refused: &Refused) -> Markup {
     let content = html! {
         p role="alert" { strong { "Not done. " } (text::plain(&refused.refusal.to_string())) }
-        @for words in &refused.typed { label { "What you wrote" textarea rows="4" readonly { (words) } } }
+        (crate::web::document::given_back(&refused.typed))
     };
     parts::banner(Tone::Bad, content)
 }
@@ -89,6 +89,7 @@ fn sources(visit: &Visit, request: &Request) -> Markup {
                         }
                         h3.title { (text::plain(&replaced.title)) }
                         (text::quoted(&replaced.body))
+                        (text::files(&replaced.files))
                         @if revision > 1 { (card::changes(request, revision)) }
                     }
                 }

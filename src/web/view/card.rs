@@ -6,7 +6,7 @@ use super::controls::{self, Setting};
 use super::parts::{self, Tone, avatar, href, moment, relative};
 use super::text;
 use crate::config::Team;
-use crate::domain::{Changed, Kind, Priority, Request, State, counted, listed};
+use crate::domain::{Approval, Changed, Collection, Kind, Priority, Request, State, counted, listed};
 use crate::web::visit::Visit;
 
 /// In the inbox, a text longer than this would bury the cards below it.
@@ -41,6 +41,7 @@ pub fn card(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> 
             }
             @if whole {
                 (text::quoted(&request.body))
+                (text::files(&request.files))
                 @if request.revision > 1 { (changes(request, request.revision)) }
             } @else {
                 a.button.go href=(href(&request.id)) { "Read all " (counted(request.body.split_whitespace().count(), "word")) " and answer" }
@@ -58,8 +59,8 @@ pub fn card(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> 
 fn wants(request: &Request) -> String {
     let to = request.to.name();
     match request.kind {
-        Kind::Plan if request.approval().is_some_and(|approval| approval.edited) => {
-            "has a plan, edited by an approver".into()
+        Kind::Plan if let Some(editor) = request.approval().and_then(Approval::editor) => {
+            format!("has a plan, edited by {editor}")
         }
         Kind::Plan if request.state.is_waiting() => "wants approval".into(),
         Kind::Plan => "wanted approval".into(),
@@ -109,6 +110,13 @@ fn outcome(visit: &Visit, request: &Request) -> Markup {
                     (outcome.via.spoken()) " · " (moment(visit, outcome.at))
                 }
                 (text::quoted(outcome.answer().unwrap_or_default()))
+                (text::files(&outcome.files))
+                @if let Some(output) = &outcome.output {
+                    details id={ "output-" (request.id) } { summary.hint { "All that it wrote" } pre { (crate::text::clean(output)) } }
+                }
+                @if request.collection == Some(Collection::Missed) {
+                    p { strong { (request.from) " is no longer waiting" } ", and has not got this answer." }
+                }
             }
         }
         @if let Some(execution) = request.approval().and_then(|approval| approval.execution.as_ref()) {
@@ -116,6 +124,7 @@ fn outcome(visit: &Visit, request: &Request) -> Markup {
             div.verdict.(tone) {
                 p { strong { (words) } ", says " (request.from) " · " (moment(visit, execution.at)) }
                 (text::quoted(execution.text.as_deref().unwrap_or_default()))
+                (text::files(&execution.files))
             }
         }
     }
@@ -129,15 +138,7 @@ fn status_lines(visit: &Visit, team: &Team, request: &Request) -> Markup {
     let named = people.iter().map(|person| if person == visit.person() { "you" } else { person.as_str() });
     let acknowledged_by = request.question().and_then(|question| question.acknowledged_by.as_ref());
     html! {
-        @if let Some(approval) = request.approval() {
-            @let needed = request.quorum(&team.authority()).max(approval.reviewers.len());
-            @if !approval.votes.is_empty() {
-                "Approved so far by " (listed(approval.votes.iter().map(|vote| &vote.by)))
-                " (" (approval.votes.len()) " of " (needed) ") · "
-            } @else if needed > 1 {
-                "Needs " (needed) " approvals · "
-            }
-        }
+        @if let Some(tally) = request.tally(&team.authority()) { (tally) " · " }
         @match (acknowledged_by, request.to.agent()) {
             (Some(person), _) => { "Acknowledged by " (person) ", not answered yet" }
             (_, Some(agent)) if request.state == State::Accepted => { "Accepted by " (agent) }

@@ -1,12 +1,13 @@
-//! The forms that answer a request. Each names the revision that it was shown with.
+//! The form that answers a request. It names the revision that it was shown with, and it is one form for all of a
+//! card's buttons, so that whatever was typed comes along whichever is pressed.
 
 use maud::{Markup, html};
 
 use super::parts::{self, href};
 use super::text;
 use crate::config::Team;
-use crate::domain::{Act, Approval, Detail, Kind, Question, Request, State, match_key};
-use crate::text::clean;
+use crate::domain::{Act, Approval, Detail, Kind, Question, Request, State};
+use crate::text::Editable;
 use crate::web::visit::Visit;
 
 /// Where a card is shown.
@@ -20,6 +21,7 @@ pub enum Setting {
 #[strum(serialize_all = "snake_case")]
 pub enum Action {
     Approve,
+    /// The same as `Approve`, which takes an edit too.
     ApproveEdited,
     RequestChanges,
     Reject,
@@ -37,12 +39,7 @@ fn may_answer(visit: &Visit, team: &Team, request: &Request) -> bool {
 }
 
 pub fn awaits_me(visit: &Visit, team: &Team, request: &Request) -> bool {
-    may_answer(visit, team, request) && !has_voted(visit, request)
-}
-
-fn has_voted(visit: &Visit, request: &Request) -> bool {
-    let votes = request.approval().filter(|approval| approval.reviewers.is_empty()).map(|approval| &approval.votes);
-    votes.into_iter().flatten().any(|vote| match_key(&vote.by) == visit.person().key())
+    may_answer(visit, team, request) && !request.has_vote_of(visit.person(), &team.authority())
 }
 
 /// `None` when there is nothing that this person may do.
@@ -54,13 +51,22 @@ pub fn of(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> Op
         Detail::Question(question) => forms.question(question),
         Detail::Work(_) => return None,
     };
-    Some(html! { fieldset.controls aria-label="Your answer" { (controls) } })
+    Some(forms.form(html! { fieldset.controls aria-label="Your answer" { (controls) } }))
 }
 
-pub fn comment(visit: &Visit, request: &Request) -> Markup {
+/// Its fields belong to the card's form, where there is one.
+pub fn comment(visit: &Visit, team: &Team, request: &Request) -> Markup {
     let forms = Forms { visit, request, setting: Setting::OwnPage };
-    let field = forms.field(Action::Comment, "A comment reaches the agents, and decides nothing", true);
-    html! { div.composer { (forms.form(Action::Comment, html! { (field) button { "Send comment" } })) } }
+    let (form, id) = (forms.id("form"), forms.id("text-comment"));
+    let fields = html! {
+        div.composer.fields {
+            label for=(id) { "A comment reaches the agents, and decides nothing" }
+            textarea id=(id) form=(form) name="text" rows="3" {}
+            input type="file" form=(form) name="files" multiple aria-label="Files to send with it";
+            button form=(form) name="action" value=(Action::Comment) { "Send comment" }
+        }
+    };
+    if request.work().is_none() && may_answer(visit, team, request) { fields } else { forms.form(fields) }
 }
 
 struct Forms<'a> {
@@ -73,22 +79,22 @@ impl Forms<'_> {
     fn approval(&self, team: &Team, approval: &Approval) -> Markup {
         let is_permission = self.request.kind == Kind::Permission;
         let (approve, reject) = if is_permission { ("Allow", "Deny") } else { ("Approve", "Reject") };
-        let may_approve = !has_voted(self.visit, self.request);
+        let may_approve = !self.request.has_vote_of(self.visit.person(), &team.authority());
         html! {
             // Approve has a row to itself, so that a thumb aimed at Reject can't land on it.
-            @if may_approve { (self.form(Action::Approve, html! { button.go { (approve) } })) }
+            @if may_approve { (button(Action::Approve, "go", approve)) }
             div.folds {
                 @if !is_permission { (self.request_changes(team)) }
                 (self.fold(Action::Reject, reject, "stop", html! {
-                    (self.field(Action::Reject, "Reason (optional)", false))
-                    button.stop { (reject) }
+                    (self.field(Action::Reject, "Reason (optional)"))
+                    (button(Action::Reject, "stop", reject))
                 }))
             }
             @if may_approve {
                 div.folds.minor {
                     (self.fold(Action::Approve, &format!("{approve} with a note"), "", html! {
-                        (self.field(Action::Approve, &format!("Note for {}", self.request.from), true))
-                        button.go { (approve) " with this note" }
+                        (self.field(Action::Approve, &format!("Note for {}", self.request.from)))
+                        (button(Action::Approve, "go", &format!("{approve} with this note")))
                     }))
                     @if approval.editable { (self.edit()) }
                 }
@@ -102,8 +108,9 @@ impl Forms<'_> {
             @for (index, reason) in team.reasons.iter().enumerate() {
                 label.choice { input type="checkbox" id=(self.id(format!("reason{index}"))) name="reason" value=(reason); (reason) }
             }
-            (self.field(Action::RequestChanges, &question, team.reasons.is_empty()))
-            button.primary { "Send feedback" }
+            (self.field(Action::RequestChanges, &question))
+            (attach())
+            (button(Action::RequestChanges, "primary", "Send feedback"))
         };
         self.fold(Action::RequestChanges, "Request changes", "", fields)
     }
@@ -113,37 +120,34 @@ impl Forms<'_> {
         let id = self.id(format!("body{}", self.request.revision));
         let fields = html! {
             label for=(id) { "The plan. " (self.request.from) " will follow your version" }
-            textarea.source id=(id) name="body" rows="12" required { (clean(&self.request.body).trim()) }
-            button.go { "Approve my version" }
+            // After Back, a browser would fill in what it remembers, whatever revision the page has by then.
+            textarea.source id=(id) name="body" rows="12" autocomplete="off" { (Editable::new(&self.request.body).shown()) }
+            (button(Action::ApproveEdited, "go", "Approve my version"))
         };
         self.fold(Action::ApproveEdited, "Edit and approve", "", fields)
     }
 
     fn question(&self, question: &Question) -> Markup {
         let options = question.options.iter().map(|option| text::plain(option)).enumerate();
-        let reply = html! { (self.field(Action::Answer, "Your answer", true)) button.primary { "Send answer" } };
+        let reply = html! { (self.field(Action::Answer, "Your answer")) (attach()) (button(Action::Answer, "primary", "Send answer")) };
         html! {
             @if question.multiple {
-                (self.form(Action::ChooseSeveral, html! {
-                    @for (index, option) in options {
-                        label.choice {
-                            input type="checkbox" id=(self.id(format!("option{index}"))) name="option" value=(index)
-                                checked[question.ticked.contains(&index)];
-                            (option)
-                        }
+                @for (index, option) in options {
+                    label.choice {
+                        input type="checkbox" id=(self.id(format!("option{index}"))) name="option" value=(index)
+                            checked[question.ticked.contains(&index)];
+                        (option)
                     }
-                    button.primary { "Done" }
-                }))
+                }
+                (button(Action::ChooseSeveral, "primary", "Done"))
             } @else if !question.options.is_empty() {
-                (self.form(Action::Choose, html! {
-                    @for (index, option) in options { button.choice name="option" value=(index) { (option) } }
-                }))
+                @for (index, option) in options { button.choice name="option" value=(index) { (option) } }
             } @else {
-                (self.form(Action::Answer, reply.clone()))
+                div.fields { (reply) }
             }
             div.folds {
                 @if self.request.state == State::Open && self.request.waits_for_people() {
-                    (self.form(Action::Acknowledge, html! { button { "Acknowledge" } }))
+                    (button(Action::Acknowledge, "", "Acknowledge"))
                 }
                 @if !question.options.is_empty() { (self.fold(Action::Answer, "Reply", "", reply)) }
             }
@@ -154,11 +158,12 @@ impl Forms<'_> {
         format!("{part}-{}", self.request.id)
     }
 
-    fn form(&self, action: Action, fields: Markup) -> Markup {
+    fn form(&self, fields: Markup) -> Markup {
         html! {
-            form method="post" action=(href(&self.request.id)) {
+            form id=(self.id("form")) method="post" enctype="multipart/form-data" action=(href(&self.request.id)) {
+                // Enter on a checkbox presses a form's first button, which must not be Approve.
+                input type="submit" disabled hidden;
                 (parts::csrf(self.visit))
-                input type="hidden" name="action" value=(action);
                 input type="hidden" name="revision" value=(self.request.revision);
                 @if self.setting == Setting::Inbox { input type="hidden" name="back" value="inbox"; }
                 (fields)
@@ -166,18 +171,26 @@ impl Forms<'_> {
         }
     }
 
-    /// A form that opens on a tap. One of a card's is open at a time.
+    /// Fields that open on a tap. One of a card's is open at a time.
     fn fold(&self, action: Action, label: &str, class: &str, fields: Markup) -> Markup {
         html! {
             details id=(self.id(action)) name=(self.id("forms")) {
                 summary.(class) { (label) }
-                (self.form(action, fields))
+                div.fields { (fields) }
             }
         }
     }
 
-    fn field(&self, action: Action, label: &str, required: bool) -> Markup {
+    fn field(&self, action: Action, label: &str) -> Markup {
         let id = self.id(format!("text-{action}"));
-        html! { label for=(id) { (label) } textarea id=(id) name="text" rows="3" required[required] {} }
+        html! { label for=(id) { (label) } textarea id=(id) name="text" rows="3" {} }
     }
+}
+
+fn button(action: Action, class: &str, label: &str) -> Markup {
+    html! { button.(class) name="action" value=(action) { (label) } }
+}
+
+fn attach() -> Markup {
+    html! { input type="file" name="files" multiple aria-label="Files to send with it"; }
 }

@@ -76,8 +76,12 @@ pub fn entry(visit: &Visit, event: &Event, about: Markup) -> Markup {
                     @if event.kind != EventKind::SignedIn { (event.via.spoken()) } " " small { (moment(visit, event.at)) }
                 }
                 (about)
-                @if is_speech(event.kind) {
+                @if event.kind == EventKind::Notice {
+                    (text::quoted(&crate::domain::output::for_people(words)))
+                    (text::files(&event.files))
+                } @else if is_speech(event.kind) {
                     (text::quoted(words))
+                    (text::files(&event.files))
                 } @else if event.kind != EventKind::Submitted && !words.is_empty() {
                     p.hint { (text::plain(words)) }
                 }

@@ -3,6 +3,8 @@
 use maud::{Markup, html};
 
 use super::markdown;
+use crate::domain::FileInfo;
+use crate::domain::file::spoken_size;
 use crate::domain::names::capitalised;
 use crate::text::{clean, clip};
 
@@ -19,6 +21,23 @@ pub fn brief(text: &str) -> Markup {
 /// Markdown, in a frame that sets it apart from the page and that nothing can be drawn outside of.
 pub fn quoted(source: &str) -> Markup {
     html! { @if !source.trim().is_empty() { div.quoted { (markdown::render(source)) } } }
+}
+
+/// Pictures are shown, and the others are links.
+pub fn files(files: &[FileInfo]) -> Markup {
+    html! {
+        @if !files.is_empty() {
+            ul.files {
+                @for file in files {
+                    @let href = format!("/files/{}", file.id);
+                    li { a href=(href) {
+                        @if file.is_picture() { img src=(href) alt=""; }
+                        span { (plain(&file.name)) " · " (spoken_size(file.size)) }
+                    } }
+                }
+            }
+        }
+    }
 }
 
 /// `changes_requested` as `Changes requested`.

@@ -100,6 +100,18 @@ impl Agent {
         self.post("notices", json!({"text": text})).await.ok()
     }
 
+    pub async fn upload(&self, name: &str, content: &[u8]) -> Answer {
+        let request = self.caller.request(reqwest::Method::POST, "/v1/teams/shop/files");
+        Caller::send(request.query(&[("name", name)]).body(content.to_vec())).await
+    }
+
+    /// The bytes of a file that a request or mail lists.
+    pub async fn download(&self, file: &Value) -> Vec<u8> {
+        let response =
+            self.caller.request(reqwest::Method::GET, &format!("/v1/files/{}", id(file))).send().await.unwrap();
+        response.error_for_status().unwrap().bytes().await.unwrap().into()
+    }
+
     /// A handoff with every required field.
     pub async fn hand_off(&self, to: &str, task: &str) -> Answer {
         let context = "The checkout ships on Friday";

@@ -30,6 +30,9 @@ pub const BEN: i64 = 502;
 pub const CY: i64 = 503;
 pub const STRANGER: i64 = 777;
 
+/// Passes for a picture.
+pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\nthe checkout page";
+
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_secs(60);
 pub const HOUR: Duration = Duration::from_secs(3600);

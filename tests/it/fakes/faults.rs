@@ -22,6 +22,9 @@ pub enum Call {
     /// A `getUpdates`, or a connection to the gateway.
     Listen,
     History,
+    React,
+    /// Of a file that a person sent.
+    Download,
     Other,
 }
 

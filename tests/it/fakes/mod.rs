@@ -24,7 +24,7 @@ use std::sync::Arc;
 use crewline::Clock;
 
 pub use faults::{Call, Fault};
-pub use seen::{ActId, Attachment, Author, Button, Form, Ping, Seen, Spot, Thread, Told, Version, Write};
+pub use seen::{ActId, Attachment, Author, Button, Composed, Form, Ping, Seen, Spot, Thread, Told, Version, Write};
 use socket::Socket;
 use world::{Chat, Core};
 
@@ -53,6 +53,9 @@ pub enum ChatKind {
 pub enum Right {
     Send,
     Attach,
+    React,
+    /// To send voice notes.
+    Speak,
     /// To manage topics on Telegram, and to create threads on Discord.
     Threads,
     /// Discord's Read Message History.
@@ -106,6 +109,16 @@ impl Fake {
     /// Adds a chat under an id that a config file already names.
     pub fn add_chat_as(&self, id: i64, kind: ChatKind) {
         self.core.change(|world| world.chats.insert(id, Chat::new(world.platform, kind, world.chats.len() + 1)));
+    }
+
+    /// Makes a Telegram chat a channel, in which readers can tap and can't write.
+    pub fn make_channel(&self, room: i64) {
+        self.core.change(|world| world.chat(room).is_channel = true);
+    }
+
+    /// Adds these fields to every Discord user who acts from now on.
+    pub fn decorate_users(&self, fields: serde_json::Value) {
+        self.core.change(|world| world.user_fields = fields);
     }
 
     /// Stops enforcing rate limits. An injected 429 still holds.

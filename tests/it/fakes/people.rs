@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::world::{ActKind, Progress, World};
-use super::{ActId, Author, BOT_NAME, Fake, Platform, Seen, Spot, Thread, Told, discord, telegram};
+use super::{ActId, Author, BOT_NAME, Composed, Fake, Platform, Seen, Spot, Thread, Told, discord, telegram};
 
 /// How long a silent acknowledgement on Discord is given to grow into an answer.
 const FOLLOW_UP: Duration = Duration::from_secs(2);
@@ -15,6 +15,26 @@ impl Fake {
 
     pub fn reply(&self, author: impl Into<Author>, to: &Seen, text: &str) -> Seen {
         self.core.change(|world| world.write(author.into(), to.spot(), Some(to.id), text))
+    }
+
+    pub fn send(&self, user: i64, spot: impl Into<Spot>, composed: Composed) -> Seen {
+        self.core.change(|world| world.compose(user.into(), spot.into(), None, composed))
+    }
+
+    pub fn reply_with(&self, user: i64, to: &Seen, composed: Composed) -> Seen {
+        self.core.change(|world| world.compose(user.into(), to.spot(), Some(to.id), composed))
+    }
+
+    /// A person changes the text of their own message.
+    pub fn correct(&self, message: &Seen, text: &str) {
+        self.core.change(|world| {
+            let position = world.positions[&(message.room, message.id)];
+            world.edit(position, text.into(), text.into(), Vec::new());
+            match world.platform {
+                Platform::Telegram => telegram::announce_edit(world, position),
+                Platform::Discord => discord::announce_edit(world, position),
+            }
+        });
     }
 
     /// A person starts a topic or a thread.
@@ -113,8 +133,14 @@ impl Fake {
 
 impl World {
     fn write(&mut self, author: Author, spot: Spot, reply_to: Option<i64>, text: &str) -> Seen {
+        self.compose(author, spot, reply_to, Composed::default().saying(text))
+    }
+
+    fn compose(&mut self, author: Author, spot: Spot, reply_to: Option<i64>, composed: Composed) -> Seen {
+        let Composed { text, attachment, fields } = composed;
+        assert!(!self.chat(spot.room).is_channel, "readers can't write in a channel");
         assert!(spot.thread.is_none() || self.thread(spot).is_some(), "nobody can write in the missing {spot:?}");
-        let message = Seen { reply_to, text: text.to_owned(), markup: text.to_owned(), ..self.draft(spot, author) };
+        let message = Seen { reply_to, markup: text.clone(), text, attachment, fields, ..self.draft(spot, author) };
         let position = self.post(message.clone());
         match self.platform {
             Platform::Telegram => telegram::announce_message(self, &message),

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use chrono::{DateTime, Utc};
+use serde_json::Value;
 
 use super::Call;
 
@@ -45,6 +46,51 @@ pub struct Attachment {
     pub name: String,
     pub content: Vec<u8>,
     pub voice: bool,
+    /// The app shows it, where it would only name another file.
+    pub picture: bool,
+}
+
+/// What a person sends.
+#[derive(Clone, Debug, Default)]
+pub struct Composed {
+    pub text: String,
+    pub attachment: Option<Attachment>,
+    /// More fields of the platform's message object. A null takes one away.
+    pub fields: Value,
+}
+
+impl Composed {
+    pub fn file(name: &str, content: &[u8]) -> Self {
+        let attachment = Attachment { name: name.into(), content: content.into(), voice: false, picture: false };
+        Self { attachment: Some(attachment), ..Self::default() }
+    }
+
+    pub fn photo(content: &[u8]) -> Self {
+        let attachment = Self::file("image.png", content).attachment.map(|file| Attachment { picture: true, ..file });
+        Self { attachment, ..Self::default() }
+    }
+
+    pub fn voice(content: &[u8]) -> Self {
+        let attachment =
+            Self::file("voice-message.ogg", content).attachment.map(|file| Attachment { voice: true, ..file });
+        Self { attachment, ..Self::default() }
+    }
+
+    pub fn saying(self, text: &str) -> Self {
+        Self { text: text.into(), ..self }
+    }
+
+    pub fn with(self, fields: Value) -> Self {
+        Self { fields, ..self }
+    }
+}
+
+/// Puts `fields` over those of `object`.
+pub(super) fn overlay(object: &mut Value, fields: &Value) {
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        object[name] = value.clone();
+    }
+    object.as_object_mut().unwrap().retain(|name, _| !fields.get(name).is_some_and(Value::is_null));
 }
 
 /// A message as it was when this copy was taken.
@@ -68,6 +114,10 @@ pub struct Seen {
     pub link_previews: bool,
     pub force_reply: bool,
     pub attachment: Option<Attachment>,
+    /// The bot's reactions to it.
+    pub reactions: Vec<String>,
+    /// As in [`Composed`].
+    pub fields: Value,
     /// What each edit replaced, oldest first.
     pub earlier: Vec<Version>,
     pub deleted: bool,

@@ -32,6 +32,7 @@ async fn answer(State(core): State<Arc<Core>>, request: Request) -> Response {
         }
     };
     let (call, room) = match core.platform {
+        _ if asked.path.starts_with("/file/") || asked.path.starts_with("/attachments/") => (Call::Download, 0),
         Platform::Telegram => telegram::classify(&asked),
         Platform::Discord if upgrade.is_some() => (Call::Listen, 0),
         Platform::Discord => discord::classify(&asked),
@@ -67,6 +68,7 @@ async fn answer(State(core): State<Arc<Core>>, request: Request) -> Response {
         None | Some(Fault::LostReply | Fault::ErrorAfterAccepting | Fault::SlowReply(_)) => match upgrade {
             Some(_) if asked.in_doubt => return hang_up(),
             Some(upgrade) => return upgrade.on_upgrade(|socket| discord::converse(core, socket)),
+            None if call == Call::Download => return download(&core, &asked),
             None => perform(&core, &asked, call, room).await,
         },
     };
@@ -88,6 +90,18 @@ async fn answer(State(core): State<Arc<Core>>, request: Request) -> Response {
         _ if result.as_ref().is_err_and(Refusal::is_dropped) => hang_up(),
         Platform::Telegram => telegram::respond(result),
         Platform::Discord => discord::respond(&core.world(), call, room, result),
+    }
+}
+
+/// Telegram's address holds the token. Discord's is on another host, which must not be sent the token.
+fn download(core: &Core, asked: &Asked) -> Response {
+    let is_allowed = match core.platform {
+        Platform::Telegram => asked.path.starts_with(&format!("/file/bot{}/", telegram::TOKEN)),
+        Platform::Discord => asked.authorization.is_empty(),
+    };
+    match core.world().file(asked.path.rsplit('/').next().unwrap_or("")).filter(|_| is_allowed) {
+        Some(content) => content.to_vec().into_response(),
+        None => StatusCode::NOT_FOUND.into_response(),
     }
 }
 

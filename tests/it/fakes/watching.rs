@@ -108,6 +108,16 @@ impl Fake {
         self.wait_some("a matching edit", || Some(self.current(message)).filter(&wanted)).await
     }
 
+    /// Returns once the bot has reacted to a person's message.
+    pub async fn reacted_to(&self, message: &Seen) {
+        self.wait_until("a reaction", || !self.current(message).reactions.is_empty()).await;
+    }
+
+    /// The bot's reply to a person's message.
+    pub async fn reply_to(&self, message: &Seen) -> Seen {
+        self.wait_for(|seen| seen.room == message.room && seen.reply_to == Some(message.id)).await
+    }
+
     pub async fn wait_until(&self, what: &str, mut holds: impl FnMut() -> bool) {
         self.wait_some(what, || holds().then_some(())).await;
     }

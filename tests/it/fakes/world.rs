@@ -46,6 +46,7 @@ pub struct World {
     /// An answer to a tap is never too late.
     pub patient: bool,
     pub reads_everything: bool,
+    pub user_fields: Value,
     pub faults: Faults,
     pub limits: Limits,
     pub updates: telegram::Updates,
@@ -59,6 +60,7 @@ pub struct Chat {
     pub rights: HashSet<Right>,
     /// The bot was kicked or blocked.
     pub shut_out: bool,
+    pub is_channel: bool,
     pub moved_to: Option<i64>,
     pub last_id: i64,
 }
@@ -118,6 +120,7 @@ impl Core {
             token_revoked: false,
             patient: false,
             reads_everything: platform == Platform::Discord,
+            user_fields: Value::Null,
             faults: Faults::default(),
             limits: Limits::default(),
             updates: telegram::Updates::default(),
@@ -141,7 +144,7 @@ impl Core {
 
 impl Chat {
     pub fn new(platform: Platform, kind: ChatKind, number: usize) -> Self {
-        let mut rights = HashSet::from([Right::Send, Right::Attach, Right::History]);
+        let mut rights = HashSet::from([Right::Send, Right::Attach, Right::React, Right::Speak, Right::History]);
         match (platform, kind) {
             (Platform::Telegram, ChatKind::Forum) => rights.extend([Right::Threads, Right::Moderate]),
             (Platform::Telegram, _) => {}
@@ -153,7 +156,7 @@ impl Chat {
             ChatKind::Direct(user) => format!("direct-{user}"),
         };
         // Id 1 is the General topic's.
-        Self { kind, name, rights, shut_out: false, moved_to: None, last_id: 1 }
+        Self { kind, name, rights, shut_out: false, is_channel: false, moved_to: None, last_id: 1 }
     }
 
     pub fn allows(&self, right: Right) -> bool {
@@ -212,6 +215,13 @@ impl World {
         self.positions.get(&(room, id)).copied().filter(|&position| !self.messages[position].deleted)
     }
 
+    /// The bytes behind a file's id, which is `ROOM_MESSAGE`. With `_small` it is a photo's thumbnail.
+    pub fn file(&self, id: &str) -> Option<&[u8]> {
+        let mut parts = id.split('_');
+        let message = &self.messages[self.find(parts.next()?.parse().ok()?, parts.next()?.parse().ok()?)?];
+        Some(if parts.next().is_some() { b"thumbnail" } else { &message.attachment.as_ref()?.content })
+    }
+
     /// An empty message with a fresh id.
     pub fn draft(&mut self, spot: Spot, author: Author) -> Seen {
         Seen {
@@ -228,6 +238,8 @@ impl World {
             link_previews: true,
             force_reply: false,
             attachment: None,
+            reactions: Vec::new(),
+            fields: Value::Null,
             earlier: Vec::new(),
             deleted: false,
             only_for: None,

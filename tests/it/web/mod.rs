@@ -2,6 +2,7 @@
 
 mod answers;
 mod browser;
+mod forms;
 mod greeting;
 mod guards;
 mod pages;

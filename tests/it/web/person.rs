@@ -58,21 +58,33 @@ impl Page {
         self
     }
 
-    /// The first form with this button.
+    /// What a browser sends for the first button with this label, before anything is typed.
     #[track_caller]
     pub fn form(&self, button: &str) -> Form {
-        let mut forms = captures(r#"(?s)<form [^>]*action="([^"]*)">(.*?)</form>"#, &self.html).into_iter();
-        let has_button = |[_, form]: &[String; 2]| {
-            captures("<button[^>]*>(?:<bdi>)?([^<]*)", form).iter().any(|[label]| label == button)
+        let is_it = |[_, label]: &[String; 2]| label == button;
+        let pressed = |html: &str| captures("<button([^>]*)>(?:<bdi>)?([^<]*)", html).into_iter().find(is_it);
+        let Some([attributes, _]) = pressed(&self.html) else { panic!("no button {button:?} in {}", self.text()) };
+        let owner = captures(r#" form="([^"]*)""#, &attributes).pop().map(|[id]| format!(r#"id="{id}""#));
+        let mut forms = captures(r#"(?s)<form ([^>]*)action="([^"]*)">(.*?)</form>"#, &self.html).into_iter();
+        let holds_it = |[tag, _, form]: &[String; 3]| {
+            owner.as_ref().map_or_else(|| pressed(form).is_some(), |id| tag.contains(id))
         };
-        let Some([path, form]) = forms.find(has_button) else { panic!("no button {button:?} in {}", self.text()) };
-        let hidden = captures(r#"<input type="hidden" name="([^"]*)" value="([^"]*)""#, &form);
-        Form { path, fields: hidden.into_iter().map(Into::into).collect() }
+        let [_, path, form] = forms.find(holds_it).expect("a form for the button");
+        let mut fields = captures(r#"<input type="hidden" name="([^"]*)" value="([^"]*)""#, &form);
+        fields.extend(captures(r#" name="([^"]*)" value="([^"]*)""#, &attributes));
+        let editor = captures(r#"<textarea [^>]*name="(body)"[^>]*>([^<]*)"#, &form).into_iter();
+        let unescaped =
+            |text: &str| text.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&amp;", "&");
+        fields.extend(editor.map(|[name, text]| [name, unescaped(&text).replace('\n', "\r\n")]));
+        Form { path, fields: fields.into_iter().map(Into::into).collect() }
     }
 }
 
 impl Form {
+    /// Replaces the editor's text and the value of an option's button. Any other field is added.
     pub fn with(mut self, name: &str, value: &str) -> Self {
+        let is_single = name == "body" || (name == "option" && self.fields.iter().all(|(field, _)| field != "action"));
+        self.fields.retain(|(field, _)| field != name || !is_single);
         self.fields.push((name.into(), value.into()));
         self
     }

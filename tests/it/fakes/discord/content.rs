@@ -27,6 +27,8 @@ pub fn compose(world: &mut World, asked: &Asked, body: &Value, spot: Spot) -> Re
     let empty = markup.is_empty() && buttons.is_empty() && attachment.is_none();
     require(!empty, || Refusal::new(400, 50006, "Cannot send an empty message").blamed())?;
     require(attachment.is_none() || world.chat(spot.room).allows(Right::Attach), missing_permissions)?;
+    let may_speak = !has_flag(body, VOICE) || world.chat(spot.room).allows(Right::Speak);
+    require(may_speak, || Refusal::new(400, 50173, "You cannot send voice messages in this channel"))?;
     Ok(Seen {
         text: markdown::visible(&markup),
         pinged: pings(world, body, &markup)?,
@@ -91,7 +93,8 @@ fn attachment(asked: &Asked, body: &Value) -> Result<Option<Attachment>, Refusal
     let described = about["duration_secs"].is_number() && about["waveform"].is_string();
     let whole = described && text(&body["content"]).is_empty();
     require(!voice || whole, || invalid_form("a voice message has a duration, a waveform and no content"))?;
-    Ok(Some(Attachment { voice, ..file.clone() }))
+    let picture = [".png", ".jpg", ".jpeg", ".gif", ".webp"].iter().any(|extension| file.name.ends_with(extension));
+    Ok(Some(Attachment { voice, picture, ..file.clone() }))
 }
 
 fn pings(world: &mut World, body: &Value, markup: &str) -> Result<Vec<Ping>, Refusal> {

@@ -73,7 +73,26 @@ pub fn publish(world: &mut World, message: Seen) -> Value {
     objects::message(world, &world.messages[position], true)
 }
 
+pub fn react(world: &mut World, channel: i64, id: i64, emoji: &str) -> Result<Value, Refusal> {
+    let spot = channels::reach(world, channel)?;
+    let position = find(world, spot, id).ok_or_else(unknown_message)?;
+    let emoji = percent_encoding::percent_decode_str(emoji).decode_utf8_lossy().into_owned();
+    require(!emoji.is_ascii(), || Refusal::new(400, 10014, "Unknown Emoji").blamed())?;
+    require(world.chats[&spot.room].allows(Right::React), missing_permissions)?;
+    require(world.thread(spot).is_none_or(|thread| !thread.closed), channels::archived)?;
+    world.messages[position].reactions = vec![emoji];
+    Ok(Value::Null)
+}
+
 pub fn announce_message(world: &mut World, position: usize) {
+    announce(world, position, "MESSAGE_CREATE");
+}
+
+pub fn announce_edit(world: &mut World, position: usize) {
+    announce(world, position, "MESSAGE_UPDATE");
+}
+
+fn announce(world: &mut World, position: usize, name: &'static str) {
     let message = &world.messages[position];
     if let Some(thread) = message.thread.and_then(|id| world.threads.get_mut(&(message.room, id))) {
         thread.closed = false;
@@ -95,7 +114,7 @@ pub fn announce_message(world: &mut World, position: usize) {
         object.to_string()
     };
     let event = Event {
-        name: "MESSAGE_CREATE",
+        name,
         intent: if chat.is_direct() { DIRECT_MESSAGES } else { GUILD_MESSAGES },
         data: object(true),
         without_content: (message.author != Author::Bot).then(|| object(false)),

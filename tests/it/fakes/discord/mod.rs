@@ -22,7 +22,7 @@ use super::world::World;
 use super::{Author, BOT_ID, Call};
 pub use gateway::{Gateway, converse};
 pub use interactions::{announce_command, announce_submission, announce_tap};
-pub use messages::announce_message;
+pub use messages::{announce_edit, announce_message};
 
 pub const TOKEN: &str = "NDI0Mg.CANARY.discord-token-0123456789abcdef";
 const GUILD_ID: i64 = 600_000_000_000_000_001;
@@ -83,6 +83,7 @@ pub fn classify(asked: &Asked) -> (Call, i64) {
         ("PATCH", ["channels", channel, "messages", _]) => (Call::Edit, id(channel)),
         ("POST", ["channels", channel, .., "threads"]) => (Call::OpenThread, id(channel)),
         ("PATCH", ["channels", channel]) => (Call::ChangeThread, id(channel)),
+        ("PUT", ["channels", channel, "messages", _, "reactions", ..]) => (Call::React, id(channel)),
         (_, ["interactions" | "webhooks", ..]) => (Call::Answer, 0),
         (_, ["channels", channel, ..]) => (Call::Other, id(channel)),
         _ => (Call::Other, 0),
@@ -108,6 +109,9 @@ pub fn perform(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
         }
         ("PUT", ["channels", channel, "thread-members", user]) => channels::add_member(world, id(channel), id(user)),
         ("POST", ["channels", channel, "messages"]) => messages::send(world, asked, id(channel)),
+        ("PUT", ["channels", channel, "messages", message, "reactions", emoji, "@me"]) => {
+            messages::react(world, id(channel), id(message), emoji)
+        }
         ("GET", ["channels", channel, "messages"]) => messages::history(world, asked, id(channel)),
         ("PATCH", ["channels", channel, "messages", message]) => messages::edit(world, asked, id(channel), id(message)),
         ("PUT", ["applications", app, "commands"] | ["applications", app, "guilds", _, "commands"])

@@ -47,7 +47,9 @@ fn user_by_id(id: i64) -> Value {
 
 pub fn member(world: &World, id: i64) -> Value {
     let roles = Vec::from_iter((id == BOT_ID).then(|| BOT_ROLE.to_string()));
-    json!({"user": user_by_id(id), "roles": roles, "joined_at": world.now(), "deaf": false, "mute": false, "flags": 0})
+    let mut user = user_by_id(id);
+    user.as_object_mut().unwrap().extend(world.user_fields.as_object().cloned().unwrap_or_default());
+    json!({"user": user, "roles": roles, "joined_at": world.now(), "deaf": false, "mute": false, "flags": 0})
 }
 
 pub fn application(world: &World) -> Value {
@@ -100,24 +102,24 @@ pub fn channel(world: &World, spot: Spot) -> Value {
 
 /// Without the Message Content intent, a message that isn't meant for the bot comes empty.
 pub fn message(world: &World, seen: &Seen, with_content: bool) -> Value {
-    let mut message = without_reply(seen);
+    let mut message = without_reply(world, seen);
     let replied = seen.reply_to.and_then(|id| world.find(seen.room, id)).map(|position| &world.messages[position]);
     if let Some(id) = seen.reply_to {
         message["type"] = 19.into();
         message["message_reference"] = json!({"message_id": id.to_string(), "channel_id": channel_id(seen.spot())});
-        message["referenced_message"] = replied.map(without_reply).into();
+        message["referenced_message"] = replied.map(|replied| without_reply(world, replied)).into();
     }
     let for_the_bot = seen.author == Author::Bot
         || world.chats[&seen.room].is_direct()
         || seen.markup.contains(&format!("<@{BOT_ID}>"))
         || replied.is_some_and(|replied| replied.author == Author::Bot);
     if !with_content && !for_the_bot {
-        message["content"] = "".into();
+        (message["content"], message["attachments"]) = ("".into(), json!([]));
     }
     message
 }
 
-fn without_reply(seen: &Seen) -> Value {
+fn without_reply(world: &World, seen: &Seen) -> Value {
     let rows = seen.buttons.iter().map(|row| {
         let buttons = row.iter().map(|it| json!({"type": 2, "style": 2, "label": it.label, "custom_id": it.data}));
         json!({"type": 1, "components": buttons.collect::<Value>()})
@@ -127,7 +129,8 @@ fn without_reply(seen: &Seen) -> Value {
         _ => None,
     });
     let attachments = seen.attachment.iter().map(|file| {
-        json!({"id": seen.id.to_string(), "filename": file.name, "size": file.content.len(), "url": "", "proxy_url": ""})
+        let url = format!("http://{}/attachments/{}_{}?ex=1&hm=signature", world.address, seen.room, seen.id);
+        json!({"id": seen.id.to_string(), "filename": file.name, "size": file.content.len(), "url": url, "proxy_url": url})
     });
     let mut message = json!({
         "id": seen.id.to_string(), "channel_id": channel_id(seen.spot()), "type": 0, "author": user(seen.author),
@@ -136,6 +139,11 @@ fn without_reply(seen: &Seen) -> Value {
         "attachments": attachments.collect::<Value>(), "components": rows.collect::<Value>(),
         "flags": if seen.only_for.is_some() { EPHEMERAL } else { 0 },
     });
+    if seen.attachment.as_ref().is_some_and(|file| file.voice) {
+        message["flags"] = VOICE.into();
+    }
+    message["edited_timestamp"] = json!((!seen.earlier.is_empty()).then(|| world.now()));
+    super::super::seen::overlay(&mut message, &seen.fields);
     if seen.author == Author::Anonymous {
         message["webhook_id"] = message["author"]["id"].clone();
     }

@@ -17,6 +17,28 @@ pub enum Kind {
     Text,
     File,
     Voice,
+    Photo,
+}
+
+/// Some of the emoji that a bot may react with. ✅ is not one.
+const REACTIONS: [&str; 5] = ["👍", "👌", "👀", "✍", "🤝"];
+
+pub fn react(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
+    let room = chats::reach(world, asked)?;
+    let position = asked.number("message_id").and_then(|id| world.find(room, id));
+    let position = position.ok_or_else(|| bad("message to react not found"))?;
+    let emoji = text(&asked.nested("reaction")[0]["emoji"]).to_owned();
+    require(REACTIONS.contains(&emoji.as_str()), || wrong("REACTION_INVALID"))?;
+    require(world.chats[&room].allows(Right::React), || bad("REACTION_INVALID"))?;
+    world.messages[position].reactions = vec![emoji];
+    Ok(true.into())
+}
+
+pub fn prepare_file(world: &World, asked: &Asked) -> Result<Value, Refusal> {
+    let id = asked.text("file_id");
+    let size = world.file(id).ok_or_else(|| bad("invalid file_id"))?.len();
+    require(size <= 20 << 20, || bad("file is too big"))?;
+    Ok(serde_json::json!({"file_id": id, "file_unique_id": id, "file_size": size, "file_path": format!("files/{id}")}))
 }
 
 pub fn send(world: &mut World, asked: &Asked, kind: Kind) -> Result<Value, Refusal> {
@@ -119,7 +141,11 @@ fn attachment(world: &World, asked: &Asked, room: i64, kind: Kind) -> Result<Att
     require(!file.content.is_empty(), || wrong("file must be non-empty"))?;
     require(file.content.len() <= 50_000_000, || Refusal::new(413, 0, "Request Entity Too Large").blamed())?;
     require(world.chats[&room].allows(Right::Attach), || bad("not enough rights to send documents to the chat"))?;
-    Ok(Attachment { voice: kind == Kind::Voice, ..file.clone() })
+    require(kind != Kind::Voice || world.chats[&room].allows(Right::Speak), || bad("VOICE_MESSAGES_FORBIDDEN"))?;
+    require(kind != Kind::Photo || file.content.len() <= 10 << 20, || wrong("file is too big for a photo"))?;
+    // A real one would be decoded. Here a picture is sound if it is more than its signature.
+    require(kind != Kind::Photo || file.content.len() > 8, || bad("IMAGE_PROCESS_FAILED"))?;
+    Ok(Attachment { voice: kind == Kind::Voice, picture: kind == Kind::Photo, ..file.clone() })
 }
 
 fn reply_target(world: &World, asked: &Asked, room: i64) -> Result<Option<i64>, Refusal> {

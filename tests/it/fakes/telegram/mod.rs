@@ -16,7 +16,7 @@ use super::Call;
 use super::asked::{Asked, length, list, text};
 use super::refusal::{Refusal, require};
 use super::world::{Progress, World};
-pub use updates::{Updates, announce_message, announce_migration, announce_tap, poll, second_poller};
+pub use updates::{Updates, announce_edit, announce_message, announce_migration, announce_tap, poll, second_poller};
 
 pub const TOKEN: &str = "4242:CANARY-telegram-token-0123456789abc";
 const TAP_ANSWER_TIME: TimeDelta = TimeDelta::seconds(15);
@@ -41,7 +41,8 @@ pub fn has_token(asked: &Asked) -> bool {
 
 pub fn classify(asked: &Asked) -> (Call, i64) {
     let call = match method(asked).as_str() {
-        "sendmessage" | "senddocument" | "sendvoice" | "sendaudio" => Call::Send,
+        "sendmessage" | "senddocument" | "sendvoice" | "sendaudio" | "sendphoto" => Call::Send,
+        "setmessagereaction" => Call::React,
         "editmessagetext" | "editmessagecaption" | "editmessagereplymarkup" => Call::Edit,
         "createforumtopic" => Call::OpenThread,
         "closeforumtopic" | "reopenforumtopic" => Call::ChangeThread,
@@ -62,6 +63,9 @@ pub fn perform(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
         "reopenforumtopic" => chats::set_topic_closed(world, asked, false),
         "sendmessage" => messages::send(world, asked, messages::Kind::Text),
         "senddocument" | "sendaudio" => messages::send(world, asked, messages::Kind::File),
+        "sendphoto" => messages::send(world, asked, messages::Kind::Photo),
+        "setmessagereaction" => messages::react(world, asked),
+        "getfile" => messages::prepare_file(world, asked),
         "sendvoice" => messages::send(world, asked, messages::Kind::Voice),
         "editmessagetext" => messages::edit(world, asked, Some(messages::Kind::Text)),
         "editmessagecaption" => messages::edit(world, asked, Some(messages::Kind::File)),

@@ -39,6 +39,7 @@ pub fn me(world: &World) -> Value {
 pub fn chat(world: &World, room: i64) -> Value {
     let chat = &world.chats[&room];
     match chat.kind {
+        _ if chat.is_channel => json!({"id": room, "type": "channel", "title": chat.name}),
         ChatKind::Direct(user) => json!({"id": room, "type": "private", "first_name": format!("user{user}")}),
         ChatKind::BasicGroup => json!({"id": room, "type": "group", "title": chat.name}),
         ChatKind::Group => json!({"id": room, "type": "supergroup", "title": chat.name}),
@@ -85,13 +86,19 @@ fn without_reply(world: &World, seen: &Seen) -> Value {
         message["is_topic_message"] = true.into();
     }
     if let Some(file) = &seen.attachment {
-        let mut media = json!({"file_id": "file", "file_unique_id": "file", "file_size": file.content.len()});
+        let id = format!("{}_{}", seen.room, seen.id);
+        let mut media = json!({"file_id": id, "file_unique_id": id, "file_size": file.content.len()});
         if file.voice {
             (media["duration"], media["mime_type"]) = (1.into(), "audio/ogg".into());
+            message["voice"] = media;
+        } else if file.picture {
+            let small = |width: u32| json!({"file_id": format!("{id}_small"), "file_unique_id": "s", "width": width, "height": 90});
+            (media["width"], media["height"]) = (1280.into(), 720.into());
+            message["photo"] = json!([small(160), media, small(320)]);
         } else {
             media["file_name"] = file.name.as_str().into();
+            message["document"] = media;
         }
-        message[if file.voice { "voice" } else { "document" }] = media;
         message["caption"] = seen.text.as_str().into();
     } else {
         message["text"] = seen.text.as_str().into();
@@ -105,5 +112,6 @@ fn without_reply(world: &World, seen: &Seen) -> Value {
         });
         message["reply_markup"] = json!({"inline_keyboard": rows.collect::<Value>()});
     }
+    super::super::seen::overlay(&mut message, &seen.fields);
     message
 }

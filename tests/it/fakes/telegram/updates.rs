@@ -186,6 +186,14 @@ pub fn announce_message(world: &mut World, message: &Seen) {
     }
 }
 
+pub fn announce_edit(world: &mut World, position: usize) {
+    let mut message = objects::message(world, &world.messages[position]);
+    message["edit_date"] = world.now().timestamp().into();
+    if bot_hears(world, &world.messages[position]) {
+        world.updates.push("edited_message", message, world.clock.now());
+    }
+}
+
 /// Telegram keeps bots from each other, but this passes them on, so that a guard against them can be tested.
 fn bot_hears(world: &World, message: &Seen) -> bool {
     let chat = &world.chats[&message.room];

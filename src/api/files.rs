@@ -1,0 +1,59 @@
+//! Uploading and downloading files, as raw bytes.
+
+use axum::body::Body;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures::TryStreamExt;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::caller::Caller;
+use super::problem::Result;
+use super::reply::Reply;
+use super::routes::Routes;
+use crate::domain::{FileId, FileInfo, Refusal, TeamName};
+use crate::engine::files::{self, Upload};
+use crate::wire::Problem;
+
+pub fn routes(routes: Routes) -> Routes {
+    routes.upload("/v1/teams/{team}/files", "Store a file of up to 20 MiB, to name in `files`", upload).download(
+        "/v1/files/{id}",
+        "Read a file's bytes",
+        download,
+    )
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Naming {
+    /// What people see it as, like `shot.png`. It is required.
+    name: Option<String>,
+}
+
+async fn upload(caller: Caller, team: TeamName, query: Naming, body: Body) -> Result<Reply<FileInfo>> {
+    let team = caller.team(&team)?;
+    let name = query.name.filter(|name| !name.trim().is_empty());
+    let name = name.ok_or_else(|| Refusal::invalid("name", "Name the file in the address, like ?name=shot.png."))?;
+    let mut upload = Upload::begin(&caller.engine, &team.name, &name, caller.header("content-length").parse().ok())?;
+    let mut chunks = body
+        .into_data_stream()
+        .map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "The upload broke off. Send it again."));
+    while let Some(chunk) = chunks.try_next().await? {
+        upload.write(&chunk).await?;
+    }
+    Ok(Reply::of(&upload.finish().await?))
+}
+
+async fn download(caller: Caller, id: FileId) -> Result<Response> {
+    let found = files::find(&caller.engine, &id).await?;
+    let (team, file) = found.ok_or_else(|| Refusal::NotFound(format!("There is no file `{id}`.")))?;
+    caller.grant.access.require_team(&team)?;
+    let headers = [
+        (header::CONTENT_TYPE, file.media_type.clone()),
+        (header::CONTENT_LENGTH, file.size.to_string()),
+        (header::CONTENT_DISPOSITION, file.disposition()),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff".into()),
+        (header::CONTENT_SECURITY_POLICY, "sandbox".into()),
+    ];
+    Ok((headers, Body::from_stream(files::content(&caller.engine, &file))).into_response())
+}

@@ -1,0 +1,123 @@
+//! What a person sent in chat, on its way to an agent.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{RequestId, sha256};
+use super::place::{Chat, MessageId, Place, UserId};
+use super::post::Role;
+use super::time::{Time, between, later};
+use std::time::Duration;
+
+/// An app sends the parts of a long text, or of an album, well within this of each other.
+pub const SEQUEL_WITHIN: Duration = Duration::from_secs(2);
+
+/// One message of a chat app. A long text or an album comes as several.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fragment {
+    pub message: MessageId,
+    /// Markdown, with whatever else the message shows put into words.
+    pub text: String,
+    pub files: Vec<RemoteFile>,
+    pub sequel: Option<Sequel>,
+    /// By the platform's clock, where sequels are possible. It may be long before the bridge gets it.
+    pub sent_at: Option<Time>,
+}
+
+impl Fragment {
+    pub fn is_empty(&self) -> bool {
+        self.text.trim().is_empty() && self.files.is_empty()
+    }
+
+    /// Differs after an edit that changes what it says.
+    pub fn digest(&self) -> String {
+        let files: Vec<_> = self.files.iter().map(|file| (&file.name, file.size)).collect();
+        sha256(format!("{}{files:?}", self.text))
+    }
+}
+
+/// What the app may be about to send with a message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sequel {
+    /// The rest of a text that was cut at the limit. `gap` stands for what the cut took out.
+    Text {
+        gap: String,
+    },
+    Album(String),
+}
+
+/// A file that the platform holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RemoteFile {
+    /// What its adapter needs to fetch it.
+    pub handle: String,
+    pub name: String,
+    pub size: Option<u64>,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Attachment,
+    Voice,
+    /// The app made it from a text that was too long for a message.
+    Text,
+}
+
+/// Where a person's message stands, and what it is about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub chat: Chat,
+    /// `reply_to` is the message itself, so that the bridge's answer stands under it.
+    pub place: Place,
+    pub request: RequestId,
+    /// What the message that it replies to is to the request.
+    pub role: Role,
+    /// It is an edit of something that the agent already has.
+    pub corrects: bool,
+}
+
+/// A reply that waits for its next fragment, for its files, or behind another that does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Incoming {
+    pub id: String,
+    pub user: UserId,
+    pub reply: Reply,
+    /// The message that its first fragment replies to.
+    pub replies_to: Option<MessageId>,
+    pub fragments: Vec<Fragment>,
+    /// Until then another fragment may join it.
+    pub due: Time,
+}
+
+impl Incoming {
+    pub fn is_continued_by(&self, next: &Fragment, place: Place) -> bool {
+        let Some(last) = self.fragments.last() else { return false };
+        let is_prompt = last.sent_at.zip(next.sent_at).is_none_or(|(last, next)| between(last, next) <= SEQUEL_WITHIN);
+        let follows = match &last.sequel {
+            Some(Sequel::Text { .. }) => next.files.is_empty() && is_prompt,
+            Some(album) => next.sequel.as_ref() == Some(album),
+            None => false,
+        };
+        // A reply to something else is a message of its own, however soon it comes.
+        let is_same_place =
+            place.topic == self.reply.place.topic && (place.reply_to.is_none() || place.reply_to == self.replies_to);
+        follows && is_same_place
+    }
+
+    /// When to pass it on. A sequel may have been sent while nobody was listening, before `listening_since`.
+    pub fn ready_at(&self, listening_since: Time) -> Time {
+        let is_open = self.fragments.last().is_some_and(|last| last.sequel.is_some());
+        if is_open { self.due.max(later(listening_since, SEQUEL_WITHIN)) } else { self.due }
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for fragment in self.fragments.iter().filter(|fragment| !fragment.text.is_empty()) {
+            text += &fragment.text;
+            text += if let Some(Sequel::Text { gap }) = &fragment.sequel { gap } else { "\n\n" };
+        }
+        text.trim_end().into()
+    }
+}

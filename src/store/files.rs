@@ -1,0 +1,62 @@
+//! The `files`, `file_chunks` and `file_uses` tables. The bytes are in the database so that backups, copies and
+//! replicas have them too.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sqlx::{Row, query};
+
+use super::{Db, Result, StoreError, Tx, sql};
+use crate::domain::{FileId, FileInfo, RequestId, TeamName, Time};
+
+/// `file` is `None` until the upload is whole.
+pub async fn put(tx: &mut Tx, id: &FileId, team: &TeamName, at: Time, file: Option<&FileInfo>) -> Result<()> {
+    let put = "INSERT INTO files (id, team, created_at, data) VALUES ($1, $2, $3, $4)
+         ON CONFLICT (id) DO UPDATE SET created_at = $3, data = $4";
+    let record = sql::json(&file.map(|file| (team, file)))?;
+    sql::write(tx, query(put).bind(id.as_str()).bind(team.key()).bind(at.timestamp_millis()).bind(record)).await
+}
+
+pub async fn get(db: &mut Db, id: &FileId) -> Result<Option<(TeamName, FileInfo)>> {
+    Ok(sql::first(db, query("SELECT data FROM files WHERE id = $1").bind(id.as_str())).await?.flatten())
+}
+
+pub async fn add_chunk(tx: &mut Tx, id: &FileId, position: i64, bytes: &[u8]) -> Result<()> {
+    let insert = query("INSERT INTO file_chunks (file, position, data) VALUES ($1, $2, $3)");
+    sql::write(tx, insert.bind(id.as_str()).bind(position).bind(BASE64_STANDARD.encode(bytes))).await
+}
+
+pub async fn chunk(db: &mut Db, id: &FileId, position: i64) -> Result<Vec<u8>> {
+    let select = query("SELECT data FROM file_chunks WHERE file = $1 AND position = $2");
+    let row = sql::rows(db, select.bind(id.as_str()).bind(position)).await?.pop();
+    let row = row.ok_or_else(|| StoreError::from_cause("the file has been deleted"))?;
+    BASE64_STANDARD.decode(row.try_get::<String, _>(0)?).map_err(StoreError::from_cause)
+}
+
+pub async fn remove(tx: &mut Tx, id: &FileId) -> Result<()> {
+    sql::write(tx, query("DELETE FROM file_chunks WHERE file = $1").bind(id.as_str())).await?;
+    sql::write(tx, query("DELETE FROM files WHERE id = $1").bind(id.as_str())).await
+}
+
+pub async fn note_use(tx: &mut Tx, id: &FileId, request: Option<&RequestId>, at: Time) -> Result<()> {
+    let put = query(
+        "INSERT INTO file_uses (file, request, at) VALUES ($1, $2, $3) ON CONFLICT (file, request) DO UPDATE SET at = $3",
+    );
+    sql::write(tx, put.bind(id.as_str()).bind(request.map_or("", RequestId::as_str)).bind(at.timestamp_millis())).await
+}
+
+/// Forgets the uses before `cutoff`, unless their request or unread mail about it is still there.
+pub async fn prune_uses(tx: &mut Tx, cutoff: Time) -> Result<()> {
+    let delete =
+        "DELETE FROM file_uses WHERE at < $1 AND NOT EXISTS (SELECT 1 FROM requests WHERE id = file_uses.request)
+         AND request NOT IN (SELECT request FROM mail WHERE request IS NOT NULL)";
+    sql::write(tx, query(delete).bind(cutoff.timestamp_millis())).await
+}
+
+/// Deletes the files from before `cutoff` that nothing uses.
+pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<()> {
+    let chunks = "DELETE FROM file_chunks WHERE file IN
+         (SELECT id FROM files WHERE created_at < $1 AND NOT EXISTS (SELECT 1 FROM file_uses WHERE file = files.id))";
+    let files =
+        "DELETE FROM files WHERE created_at < $1 AND NOT EXISTS (SELECT 1 FROM file_uses WHERE file = files.id)";
+    sql::write(tx, query(chunks).bind(cutoff.timestamp_millis())).await?;
+    sql::write(tx, query(files).bind(cutoff.timestamp_millis())).await
+}
