@@ -154,18 +154,18 @@ fn cells(part: &Part) -> [String; 5] {
 
 /// What the run found and, apart from that, whether its digest has arrived.
 fn outcome(run: &RunView) -> String {
-    let mut facts = vec![match &run.reason {
+    let mut details = vec![match &run.reason {
         Some(reason) => reason.clone(),
         None if run.state.is_going() => "Running".into(),
         None => format!("{}/{} had updates", count(run, PartResult::News), run.agents.len()),
     }];
     let numbers = [(count(run, PartResult::Failed), "failed"), (run.saved_launches, "not launched")];
-    facts.extend(numbers.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
-    facts.extend(run.late.then(|| "late".into()));
-    facts.extend(run.held.then(|| "digest held for the morning".into()));
-    facts.extend(run.delivery.iter().map(|chat| format!("{} {}", chat.platform.title(), chat.state)));
-    facts.extend(run.cost_usd.is_some().then(|| dollars(run.cost_usd)));
-    facts.join(" · ")
+    details.extend(numbers.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
+    details.extend(run.late.then(|| "late".into()));
+    details.extend(run.held.then(|| "digest held for the morning".into()));
+    details.extend(run.delivery.iter().map(|chat| format!("{} {}", chat.platform.title(), chat.state)));
+    details.extend(run.cost_usd.is_some().then(|| dollars(run.cost_usd)));
+    details.join(" · ")
 }
 
 fn describe_list(checkins: &[CheckinView]) -> String {

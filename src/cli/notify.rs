@@ -20,7 +20,7 @@ pub struct Args {
     attachments: Attachments,
     #[command(flatten)]
     placement: Placement,
-    /// Put it in the team's named thread of this name, which is opened on first use
+    /// Put it in the team's lasting thread of this name, which is opened on first use
     #[arg(long, value_name = "NAME", conflicts_with = "thread")]
     thread_name: Option<String>,
     #[command(flatten)]

@@ -9,7 +9,7 @@ pub fn awaited(request: &RequestView) -> String {
 }
 
 /// Where it stands: `waiting for ana`, `approved by ben`.
-pub fn standing(request: &RequestView) -> String {
+pub fn state_text(request: &RequestView) -> String {
     let state = request.state.spoken();
     match (&request.outcome, &request.acknowledged_by) {
         (Some(outcome), _) if outcome.by.is_empty() => state.into(),
@@ -29,7 +29,7 @@ pub fn sentence(request: &RequestView) -> String {
     let revision = if request.revision > 1 { format!(" (revision {})", request.revision) } else { String::new() };
     let predicate = match request.state {
         State::Expired | State::Failed => format!("has {}", request.state),
-        state => format!("{} {}", if state.is_waiting() { "is" } else { "was" }, standing(request)),
+        state => format!("{} {}", if state.is_waiting() { "is" } else { "was" }, state_text(request)),
     };
     format!("The {} {}{revision} {predicate}.", request.kind, request.id)
 }
@@ -48,30 +48,30 @@ pub fn problems(request: &RequestView) -> Vec<String> {
 }
 
 pub fn in_full(request: &RequestView) -> String {
-    let mut facts = vec![
+    let mut rows = vec![
         ("Title", request.title.clone()),
         ("Request", format!("{} {}, revision {}", request.kind, request.id, request.revision)),
         ("From", format!("{} in {}, to {}", request.from, request.team, request.to)),
-        ("State", standing(request)),
+        ("State", state_text(request)),
         ("Created", when(request.created_at)),
     ];
     match &request.outcome {
-        Some(outcome) => facts.push(("Ended", format!("{}, via {}", when(outcome.at), outcome.via))),
-        None => facts.extend(request.expires_at.map(|deadline| ("Expires", when(deadline)))),
+        Some(outcome) => rows.push(("Ended", format!("{}, via {}", when(outcome.at), outcome.via))),
+        None => rows.extend(request.expires_at.map(|deadline| ("Expires", when(deadline)))),
     }
-    facts.extend(request.outcome.as_ref().and_then(|outcome| outcome.sha256.clone()).map(|hash| ("SHA-256", hash)));
-    facts.extend(request.editor().map(|editor| ("Edited by", editor.into())));
-    facts.extend(request.files.iter().map(|file| ("File", format!("{} ({})", file.name, file.id))));
-    facts.extend(request.thread.as_ref().map(|thread| ("Thread", thread.to_string())));
-    facts.extend((request.count > 1).then(|| ("Asked", format!("{} times", request.count))));
-    facts.extend(request.options.iter().map(|option| ("Option", option.clone())));
-    facts.extend(request.paused.clone().map(|pause| ("Paused", pause)));
-    facts.extend(request.delivery.iter().map(|delivery| {
+    rows.extend(request.outcome.as_ref().and_then(|outcome| outcome.sha256.clone()).map(|hash| ("SHA-256", hash)));
+    rows.extend(request.editor().map(|editor| ("Edited by", editor.into())));
+    rows.extend(request.files.iter().map(|file| ("File", format!("{} ({})", file.name, file.id))));
+    rows.extend(request.thread.as_ref().map(|thread| ("Thread", thread.to_string())));
+    rows.extend((request.count > 1).then(|| ("Asked", format!("{} times", request.count))));
+    rows.extend(request.options.iter().map(|option| ("Option", option.clone())));
+    rows.extend(request.paused.clone().map(|pause| ("Paused", pause)));
+    rows.extend(request.delivery.iter().map(|delivery| {
         let cause = delivery.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
         ("Delivery", format!("{} {}, {}{cause}", delivery.platform.title(), delivery.chat, delivery.state))
     }));
 
-    let mut parts = vec![columns(facts.into_iter().map(|(label, value)| [label.into(), value]))];
+    let mut parts = vec![columns(rows.into_iter().map(|(label, value)| [label.into(), value]))];
     parts.extend((!request.body.trim().is_empty()).then(|| indented(&request.body)));
     parts.extend(request.comments.iter().map(comment));
     let answer = Some(request.answer()).filter(|answer| !answer.is_empty());

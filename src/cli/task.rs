@@ -113,7 +113,7 @@ pub async fn run(Args { verb, format }: Args, context: &Context) -> Result {
         Verb::Depend { id, on } => (id, TaskAction::Depend, TaskActionBody { depends_on: on, ..from(None)? }),
     };
     let view: TaskView = context.client()?.post(&format!("/v1/tasks/{id}/{action}"), &body).await?;
-    output::note(format!("Task {id} is now {}.", standing(&view)));
+    output::note(format!("Task {id} is now {}.", state_text(&view)));
     format.print(&view, |_| String::new())?;
     Ok(Exit::Success)
 }
@@ -140,7 +140,7 @@ async fn list(context: &Context, all: bool, format: Format) -> Result {
     tasks.items.retain(|view| all || view.task.state != TaskState::Completed);
     let row = |view: &TaskView| {
         let owner = view.task.owner.as_ref().map_or("-".into(), ToString::to_string);
-        [view.task.id.to_string(), standing(view), owner, view.task.title.clone()]
+        [view.task.id.to_string(), state_text(view), owner, view.task.title.clone()]
     };
     format.print(&tasks, |tasks| {
         table(["ID", "STATE", "OWNER", "TITLE"], tasks.items.iter().map(row), "No task is open.")
@@ -148,7 +148,7 @@ async fn list(context: &Context, all: bool, format: Format) -> Result {
     Ok(Exit::Success)
 }
 
-fn standing(view: &TaskView) -> String {
+fn state_text(view: &TaskView) -> String {
     match view.blocked_by.as_slice() {
         blockers @ [_, ..] if view.task.state == TaskState::Pending => format!("blocked by {}", listed(blockers)),
         _ => view.task.state.to_string(),
@@ -159,7 +159,7 @@ fn describe(view: &TaskView) -> String {
     let task = &view.task;
     let owner = task.owner.as_ref().map(|owner| format!(", owned by {owner}")).unwrap_or_default();
     let mut lines =
-        vec![format!("{}: {}", task.id, task.title), format!("From {}, {}{owner}", task.from, standing(view))];
+        vec![format!("{}: {}", task.id, task.title), format!("From {}, {}{owner}", task.from, state_text(view))];
     for (label, text) in
         [("Details", Some(&task.body)), ("Result", task.result.as_ref()), ("Setback", task.setback.as_ref())]
     {

@@ -141,7 +141,7 @@ impl Client {
         let (started, mut in_doubt, mut failures) = (Instant::now(), false, 0);
         loop {
             let error = match self.attempt(call).await {
-                Err(error) if error.is_passing() => error,
+                Err(error) if error.is_transient() => error,
                 result => return result,
             };
             in_doubt |= matches!(call.body, Some(Body::Json(..))) && matches!(error, Error::Unavailable { .. });

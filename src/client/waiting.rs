@@ -37,7 +37,7 @@ impl Client {
         loop {
             let started = Instant::now();
             let answer = self.attempt(&Call::get(path, query, Some(wait))).await;
-            if answer.as_ref().is_err_and(|error| !error.is_passing()) || enough(answer.as_ref()) {
+            if answer.as_ref().is_err_and(|error| !error.is_transient()) || enough(answer.as_ref()) {
                 return answer;
             }
             if answer.is_ok() {
@@ -55,7 +55,7 @@ impl Client {
         let (call, mut failures) = (Call::post(path, body)?, 0);
         loop {
             match self.attempt(&call).await {
-                Err(error) if error.is_passing() => sleep(pause_after(failures)).await,
+                Err(error) if error.is_transient() => sleep(pause_after(failures)).await,
                 result => return result,
             }
             failures = failures.saturating_add(1);

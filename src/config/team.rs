@@ -186,11 +186,11 @@ impl Team {
         self.chats.iter().any(|own| own.chat == *chat)
     }
 
-    /// The team's chat that holds `spot`. `room` is another id that its room may be listed under.
-    pub fn chat_around(&self, spot: Chat, room: RoomId) -> Option<Chat> {
-        let holds = |own: &Chat| own.platform == spot.platform && [spot.room, room].contains(&own.room);
+    /// The team's chat that holds `chat`. `room` is another id that its room may be listed under.
+    pub fn chat_around(&self, chat: Chat, room: RoomId) -> Option<Chat> {
+        let holds = |own: &Chat| own.platform == chat.platform && [chat.room, room].contains(&own.room);
         let candidates = self.chats.iter().map(|own| own.chat).filter(holds);
-        candidates.filter(|own| own.topic.is_none() || own.topic == spot.topic).max_by_key(|own| own.topic.is_some())
+        candidates.filter(|own| own.topic.is_none() || own.topic == chat.topic).max_by_key(|own| own.topic.is_some())
     }
 
     /// The declared agent with that name or alias, spelled as in the file.

@@ -53,7 +53,7 @@ pub enum Class {
 #[serde(rename_all = "snake_case")]
 pub enum ThreadKey {
     Request(RequestId),
-    /// A named thread with this name.
+    /// A lasting thread, by its name.
     Named(TeamName, String),
 }
 

@@ -14,7 +14,7 @@ pub enum Happened<'a> {
     Accepted(&'a Team, &'a Request),
     Settled(&'a Team, &'a Request),
     /// An agent that had been asked for its status has spoken.
-    HeardAgain(&'a Team, &'a AgentName),
+    SeenAgain(&'a Team, &'a AgentName),
     QuietEnded(&'a Team),
     RunEnded(&'a Run),
 }

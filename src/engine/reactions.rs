@@ -20,7 +20,7 @@ pub fn react<'a>(op: &'a mut Op, happened: Happened<'a>) -> BoxFuture<'a, Result
                 metrics::count_decision(op, request).await?;
                 follow_ups::moved_on(op, team, request).await
             }
-            Happened::HeardAgain(team, agent) => watchdog::heard_again(op, team, agent).await,
+            Happened::SeenAgain(team, agent) => watchdog::seen_again(op, team, agent).await,
             Happened::QuietEnded(team) => checkins::release_held(op, team).await,
             Happened::RunEnded(run) => metrics::count_run(op, run).await,
         }

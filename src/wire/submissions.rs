@@ -105,7 +105,7 @@ pub struct NewNotice {
     pub text: String,
     pub priority: Option<Priority>,
     pub thread: Option<RequestId>,
-    /// Puts it in the team's named thread of this name, which is opened on first use.
+    /// Puts it in the team's lasting thread of this name, which is opened on first use.
     pub thread_name: Option<String>,
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

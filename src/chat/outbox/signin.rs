@@ -18,7 +18,7 @@ impl Lane {
         }
         let mut op = engine.begin().await?;
         let channel = Channel::Chat(chat.platform, UserId(chat.room.0));
-        let Some(link) = sessions::link(&mut op, &sessions::inbox_url(engine), person, channel).await? else {
+        let Some(link) = sessions::sign_in_url(&mut op, &sessions::inbox_url(engine), person, channel).await? else {
             return Ok(None);
         };
         op.commit().await?;

@@ -29,10 +29,13 @@ use crate::wire::{Empty, Status};
 
 /// Set up a chat bot: check its token, store it privately and write a config
 ///
-/// The token comes from --token-file, the platform's variable PLATFORM_BOT_TOKEN, or a prompt. Nothing is overwritten:
-/// a config that exists only gains the section of a platform that it lacks. --team names the first team.
+/// The token comes from --token-file, the platform's environment variable, or a prompt. Nothing is overwritten: a
+/// config that exists only gains the section of a platform that it lacks. --team names the first team.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  crewline init\n  crewline init --token-file bot.token --person ana --team shop")]
+#[command(after_help = format!(
+    "The variables are {}.\n\nExamples:\n  crewline init\n  crewline init --token-file bot.token --person ana --team shop",
+    platforms::each(" and ", |adapter| adapter.token_help().variable)
+))]
 pub struct Args {
     /// [default: the one that the token is from]
     #[arg(ignore_case = true, value_parser = super::input::platform())]

@@ -113,7 +113,7 @@ pub fn is_reassuring(line: &str) -> bool {
 }
 
 pub fn is_alarming(line: &str) -> bool {
-    let is_trouble =
+    let is_problem =
         |sentence: String| !ALL_CLEAR.is_match(&sentence) && ALARM.is_match(&DENIED.replace_all(&sentence, " "));
-    line.contains(['🚨', '🔴', '⚠', '❌', '❗', '🔥']) || sentences(line).any(is_trouble)
+    line.contains(['🚨', '🔴', '⚠', '❌', '❗', '🔥']) || sentences(line).any(is_problem)
 }

@@ -57,9 +57,9 @@ mod tests {
         #[test]
         fn an_unchanged_flag_gets_one_run_a_night(recovering in prop::collection::vec(any::<bool>(), 1..12)) {
             let (mut memory, flag) = (Memory::default(), ["leak".to_owned()]);
-            let passages: Vec<_> = recovering.iter().map(|recovering| memory.pass(true, *recovering, &flag)).collect();
-            prop_assert_eq!(&passages[0], &GuardResult::Go(flag.to_vec()));
-            prop_assert!(passages[1..].iter().all(|check_guards| *check_guards == GuardResult::Skip(RunState::QuietHours)));
+            let results: Vec<_> = recovering.iter().map(|recovering| memory.pass(true, *recovering, &flag)).collect();
+            prop_assert_eq!(&results[0], &GuardResult::Go(flag.to_vec()));
+            prop_assert!(results[1..].iter().all(|result| *result == GuardResult::Skip(RunState::QuietHours)));
         }
     }
 

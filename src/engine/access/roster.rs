@@ -101,7 +101,7 @@ pub async fn speaker(op: &mut Op, grant: &Grant, team: &TeamName, from: &AgentNa
             .await?;
     }
     if was_asked {
-        op.react(Happened::HeardAgain(&speaker.team, &speaker.name)).await?;
+        op.react(Happened::SeenAgain(&speaker.team, &speaker.name)).await?;
     }
     Ok(speaker)
 }

@@ -82,7 +82,12 @@ async fn issue(
 }
 
 /// A new link to hand over at `channel`, unless it may not go there.
-pub async fn link(op: &mut Op, inbox_url: &str, person: &PersonName, channel: Channel) -> Result<Option<String>> {
+pub async fn sign_in_url(
+    op: &mut Op,
+    inbox_url: &str,
+    person: &PersonName,
+    channel: Channel,
+) -> Result<Option<String>> {
     if !may_get_link_at(&op.config, person, channel) {
         return Ok(None);
     }
@@ -125,7 +130,7 @@ pub async fn ask_as_admin(op: &mut Op, inbox_url: &str, name: &PersonName) -> Re
         let detail = format!("`{person}` is on no team. Add them to a team's `approvers` or `members`.");
         return Err(Refusal::invalid("person", detail).into());
     }
-    let url = link(op, inbox_url, person, Channel::Terminal).await?;
+    let url = sign_in_url(op, inbox_url, person, Channel::Terminal).await?;
     let mut sent_to = Vec::new();
     for (platform, user) in accounts(&config, person) {
         post(op, person, platform, user).await?;

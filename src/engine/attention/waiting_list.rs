@@ -43,8 +43,11 @@ async fn list_waiting(op: &mut Op, team: &Team, only: Option<Platform>, heading:
         let mut shown = Vec::new();
         for request in waiting.iter().filter(|request| chat.takes(request.kind.subject())) {
             // Nobody can have tapped a card that hasn't arrived.
-            let copies = if only.is_some() { Some(store::messages::of(&mut op.tx, &request.id).await?) } else { None };
-            if copies.is_none_or(|copies| copies.iter().any(|copy| copy.chat == chat.chat)) {
+            let tracked_messages =
+                if only.is_some() { Some(store::messages::of(&mut op.tx, &request.id).await?) } else { None };
+            if tracked_messages
+                .is_none_or(|tracked_messages| tracked_messages.iter().any(|tracked| tracked.chat == chat.chat))
+            {
                 shown.push(request);
             }
         }

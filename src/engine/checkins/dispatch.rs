@@ -67,11 +67,10 @@ async fn open(op: &mut Op, engine: &Engine, run: &Run, checkin: &Checkin, mut li
 
     let stored = values::checkin_memory(&checkin.name);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
-    let check_guards =
-        lineup.check_guards(&mut op.tx, (&team, checkin), &mut memory, run.nominal_time(), run.force).await?;
+    let guarded = lineup.check_guards(&mut op.tx, (&team, checkin), &mut memory, run.nominal_time(), run.force).await?;
     stored.set(&mut op.tx, &memory).await?;
     (run.problems, run.warnings) = (lineup.problems, lineup.warnings);
-    match check_guards {
+    match guarded {
         GuardResult::Go(lifted_by) => run.lifted_by = lifted_by,
         GuardResult::Skip(state) => {
             run.saved_launches = if state == RunState::Paused { 0 } else { lineup.members.len() };

@@ -14,7 +14,7 @@ use crate::runner::{self, Failure, Stop};
 use crate::store;
 
 const TIMEOUT: Span = Span::minutes(1);
-/// Within what every platform take.
+/// Within what every platform takes.
 const AUDIO_BYTES: usize = 8 * 1024 * 1024;
 
 pub async fn speak(engine: &Engine, id: &RunId) -> Result<()> {

@@ -161,17 +161,17 @@ pub async fn to_people(op: &mut Op, team: Option<&Team>, people: &[PersonName], 
 
 /// Marks every copy of the card as stale. A copy that is still on its way checks for itself when it lands.
 pub async fn refresh(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    let copies = store::messages::of(&mut op.tx, &request.id).await?;
+    let tracked_messages = store::messages::of(&mut op.tx, &request.id).await?;
     let post = Post::Refresh { request: request.id.clone() };
     let draft = Draft { post, priority: Priority::Low, sender: None, ..Draft::card(request) };
-    for copy in copies.iter().filter(|copy| matches!(copy.role, Role::Card { .. })) {
-        let to = if copy.direct {
+    for tracked in tracked_messages.iter().filter(|tracked| matches!(tracked.role, Role::Card { .. })) {
+        let to = if tracked.direct {
             Destination::Direct
         } else {
             Destination::Thread(ThreadKey::Request(request.root().clone()))
         };
-        let id = format!("refresh/{}/{}", request.id, copy.chat.key());
-        let item = OutboxItem { id, ..draft.item(op, Some(team), copy.chat, to) };
+        let id = format!("refresh/{}/{}", request.id, tracked.chat.key());
+        let item = OutboxItem { id, ..draft.item(op, Some(team), tracked.chat, to) };
         store::outbox::push(&mut op.tx, &item).await?;
     }
     Ok(())

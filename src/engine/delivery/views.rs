@@ -36,9 +36,12 @@ pub async fn of_request(db: &mut Db, request: &Request) -> store::Result<Vec<Del
             Delivery { state, uncertain: item.progress.uncertain, error: item.progress.error, ..pending(item.chat) },
         );
     }
-    for copy in store::messages::of(db, &request.id).await? {
-        if matches!(copy.role, Role::Card { .. }) && !copy.direct {
-            note(copy.chat, Delivery { state: DeliveryState::Sent, uncertain: copy.uncertain, ..pending(copy.chat) });
+    for tracked in store::messages::of(db, &request.id).await? {
+        if matches!(tracked.role, Role::Card { .. }) && !tracked.direct {
+            note(
+                tracked.chat,
+                Delivery { state: DeliveryState::Sent, uncertain: tracked.uncertain, ..pending(tracked.chat) },
+            );
         }
     }
     chats.sort_by_key(|(chat, _)| (platforms::names().position(|name| name == chat.platform), chat.room.0.as_number()));

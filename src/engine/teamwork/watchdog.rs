@@ -121,13 +121,13 @@ pub async fn look(op: &mut Op, team: &TeamName, agent: &AgentName) -> Result<()>
 }
 
 /// An agent that had been asked for its status has spoken.
-pub async fn heard_again(op: &mut Op, team: &Team, agent: &AgentName) -> Result<()> {
+pub async fn seen_again(op: &mut Op, team: &Team, agent: &AgentName) -> Result<()> {
     auto_escalations::resolve(op, team, Cause::Silent(agent.clone()), format!("{agent} has been heard from again."))
         .await?;
     look_again(op, team, agent, op.now).await
 }
 
-/// A silent agent is no concern once its work has been ended or given to another.
+/// A silent agent needs no escalation once its work has been ended or given to another.
 pub async fn relieved(op: &mut Op, team: &Team, agent: &AgentName) -> Result<()> {
     let presence = store::agents::get(&mut op.tx, &team.name, agent).await?;
     if presence.is_some_and(|presence| presence.unanswered_tries > TRIES)

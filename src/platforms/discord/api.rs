@@ -10,7 +10,7 @@ use url::Url;
 
 use super::NAME;
 use super::errors::Failure;
-use super::limits::Limits;
+use super::limits::RateLimiter;
 use crate::clock::Clock;
 use crate::platforms::network::{self, CALL_TIMEOUT, SetupError, UPLOAD_TIMEOUT};
 use crate::platforms::{Attachment, Download, Fault};
@@ -21,7 +21,7 @@ type Answer<T> = Result<T, Failure>;
 
 pub struct Api {
     pub client: reqwest::Client,
-    limits: Limits,
+    limits: RateLimiter,
     pub token: SecretString,
     pub api_url: Option<Url>,
     pub clock: Clock,
@@ -31,7 +31,7 @@ impl Api {
     pub fn new(token: &SecretString, api_url: Option<&Url>, clock: Clock) -> Result<Self, SetupError> {
         let token = token.expose_secret().trim_start_matches("Bot ").into();
         let client = network::client(NAME, &token, api_url)?;
-        Ok(Self { client, limits: Limits::default(), token, api_url: api_url.cloned(), clock })
+        Ok(Self { client, limits: RateLimiter::default(), token, api_url: api_url.cloned(), clock })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, route: Route<'_>) -> Answer<T> {
@@ -78,7 +78,7 @@ impl Api {
     }
 
     async fn send<T: DeserializeOwned>(&self, request: Request<'_>, form: Option<Form>) -> Answer<T> {
-        let bucket = Limits::bucket(*request.method_ref(), request.route_ref());
+        let bucket = RateLimiter::bucket(*request.method_ref(), request.route_ref());
         if let Some(bucket) = &bucket {
             self.limits.admit(bucket, self.clock.now())?;
         }

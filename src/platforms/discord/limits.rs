@@ -19,11 +19,11 @@ pub enum Bucket {
 }
 
 #[derive(Default)]
-pub struct Limits {
+pub struct RateLimiter {
     empty_until: Mutex<HashMap<Bucket, Time>>,
 }
 
-impl Limits {
+impl RateLimiter {
     /// `None` for answers to an interaction, which are limited apart from the bot and from each other.
     pub fn bucket(method: LightMethod, route: &Route<'_>) -> Option<Bucket> {
         match route {
@@ -75,7 +75,7 @@ mod tests {
     const WAIT: Duration = Duration::from_millis(2500);
 
     fn sending_to(channel: u64) -> Bucket {
-        Limits::bucket(LightMethod::Post, &Route::ChannelMessages { channel_id: channel.into() }).unwrap()
+        RateLimiter::bucket(LightMethod::Post, &Route::ChannelMessages { channel_id: channel.into() }).unwrap()
     }
 
     #[test]
@@ -83,7 +83,7 @@ mod tests {
         let mut headers = HeaderMap::new();
         headers.insert("x-ratelimit-remaining", "0".parse().unwrap());
         headers.insert("x-ratelimit-reset-after", "2.5".parse().unwrap());
-        let limits = Limits::default();
+        let limits = RateLimiter::default();
         limits.learn(sending_to(1), &headers, None, NOW);
         assert_eq!(limits.admit(&sending_to(1), NOW), Err(Fault::Limited { scope: Scope::Route, wait: WAIT }));
         assert_eq!(limits.admit(&sending_to(2), NOW), Ok(()));
@@ -93,7 +93,7 @@ mod tests {
     #[test]
     fn a_global_limit_holds_back_every_channel() {
         let global = Fault::Limited { scope: Scope::Platform, wait: WAIT };
-        let limits = Limits::default();
+        let limits = RateLimiter::default();
         limits.learn(sending_to(1), &HeaderMap::new(), Some(&global), NOW);
         assert_eq!(limits.admit(&sending_to(2), NOW), Err(global));
     }
