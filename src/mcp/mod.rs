@@ -46,7 +46,7 @@ impl Tools {
     /// Serves until the client closes standard input, or a signal comes.
     pub async fn serve_stdio(mut self) -> anyhow::Result<()> {
         self.folder = Some(launch_folder().map_or_else(std::env::current_dir, Ok)?);
-        let (input, mended) = tokio::io::simplex(64 * 1024);
+        let (input, mended) = tokio::io::duplex(64 * 1024);
         tokio::spawn(relay_stdin(mended));
         let prompts = self.prompts.clone();
         let serve = async { anyhow::Ok(self.serve((input, tokio::io::stdout())).await?.waiting().await.map(drop)?) };

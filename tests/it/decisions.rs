@@ -201,7 +201,7 @@ async fn every_way_of_waiting_tells_of_an_edit_and_gives_the_new_text() {
 
     let hook = start(&bridge, &recorded("permission-request.exit-plan-mode")).await;
     edit("Add checkout").await;
-    assert_eq!(decision(hook).await["updatedInput"]["plan"], "Keep the tables\n");
+    assert_eq!(decision(hook).await["updatedInput"]["plan"], "Keep the tables");
     let after = changed("permission-request.exit-plan-mode", json!({"hook_event_name": "PostToolUse"}));
     assert!(context_after(&bridge, &after).await.starts_with("dee edited the plan"));
 }

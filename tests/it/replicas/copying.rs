@@ -22,6 +22,8 @@ async fn open_requests_their_buttons_deadlines_mail_and_tokens_come_along() {
     let question = coder.ask("Which cache?", &["Redis", "In memory"]).await;
     let hurried = coder.post("plans", json!({"title": "Hurry", "body": "1. Now", "expires_in": "5m"})).await.ok();
     bridge.agent("tester").notify("Here").await;
+    let log_file = "A line of the build log\n".repeat(20_000).into_bytes();
+    let file = coder.upload("build.log", &log_file).await.ok();
     // Together they are more than one batch.
     for number in 0..6 {
         let body = format!("{number} {}", "word ".repeat(50_000));
@@ -41,6 +43,7 @@ async fn open_requests_their_buttons_deadlines_mail_and_tokens_come_along() {
     std::fs::remove_file(bridge.path("state/crewline.db")).unwrap();
     bridge.restart().await;
     assert!((log(&bridge).await, coder.read(&plan).await, bridge.agent("tester").inbox().await) == before);
+    assert!(coder.download(&file).await == log_file);
     bridge.telegram.tap(ANA, &bridge.telegram.wait_for_text("Add checkout").await, "Approve").await;
     assert_eq!(coder.outcome(&plan).await["state"], "approved");
     bridge.discord.wait_for_text("Approved by ana").await;
