@@ -65,8 +65,7 @@ impl Caller {
 
     /// Ends after `seconds`, or when the bridge stops. It follows the real time, since the caller's time-out does.
     pub async fn patience(&self, seconds: Option<f64>) {
-        let seconds = seconds.unwrap_or_default().min(limits::LONGEST_WAIT_SECONDS as f64);
-        if let Some(wait) = Duration::try_from_secs_f64(seconds).ok().filter(|wait| !wait.is_zero()) {
+        if let Some(wait) = wait_time(seconds) {
             let _ = tokio::time::timeout(wait, self.engine.stopping.cancelled()).await;
         }
     }
@@ -86,4 +85,9 @@ impl IntoParams for NoQuery {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
         Vec::new()
     }
+}
+
+/// `None` for a caller that won't wait at all.
+pub fn wait_time(seconds: Option<f64>) -> Option<Duration> {
+    Duration::try_from_secs_f64(seconds?.min(limits::LONGEST_WAIT_SECONDS as f64)).ok().filter(|wait| !wait.is_zero())
 }

@@ -3,6 +3,7 @@
 mod admin;
 mod caller;
 mod checkins;
+mod conversations;
 mod events;
 mod files;
 mod links;
@@ -30,6 +31,7 @@ fn routes() -> Routes {
         files::routes,
         teams::routes,
         teamwork::routes,
+        conversations::routes,
         checkins::routes,
         events::routes,
         links::routes,

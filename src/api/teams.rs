@@ -48,19 +48,25 @@ async fn notice(team: TeamName, write: Write<NewNotice>) -> Result<Reply<NoticeV
     write.speak(team, notices::send).await
 }
 
-async fn read_inbox(caller: Caller, (team, agent): (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
-    let reader = inbox::reader(&caller.engine, &caller.grant, &team, &agent).await?;
-    if query.wait.is_some_and(|wait| wait > 0.0) {
-        Box::pin(inbox::note_waiting(&caller.engine, &reader)).await?;
-    }
-    let items = inbox::read(&caller.engine, &reader, inbox::Filter::All, caller.patience(query.wait)).await?;
-    Ok(Reply::of(&Items { items }))
+async fn read_inbox(caller: Caller, owner: (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
+    read_mail(caller, owner, inbox::Filter::All, query).await
 }
 
-async fn read_work(caller: Caller, (team, agent): (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
+async fn read_work(caller: Caller, owner: (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
+    read_mail(caller, owner, inbox::Filter::Work, query).await
+}
+
+async fn read_mail(
+    caller: Caller,
+    (team, agent): (TeamName, AgentName),
+    filter: inbox::Filter,
+    query: Wait,
+) -> Result<Reply<Items<Mail>>> {
     let reader = inbox::reader(&caller.engine, &caller.grant, &team, &agent).await?;
-    let items = inbox::read(&caller.engine, &reader, inbox::Filter::Work, caller.patience(query.wait)).await?;
-    Ok(Reply::of(&Items { items }))
+    if let Some(wait) = super::caller::wait_time(query.wait) {
+        Box::pin(inbox::note_waiting(&caller.engine, &reader, filter, wait)).await?;
+    }
+    Ok(Reply::of(&Items { items: inbox::read(&caller.engine, &reader, filter, caller.patience(query.wait)).await? }))
 }
 
 async fn acknowledge((team, agent): (TeamName, AgentName), write: Write<Acknowledgement>) -> Result<Reply<Count>> {

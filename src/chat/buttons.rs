@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::domain::{Request, RequestId, RunId, sha256};
+use crate::domain::{Offer, Request, RequestId, RunId, sha256};
 use crate::platforms::{Button, Tone};
 use crate::text::clip;
 
@@ -13,6 +13,9 @@ const LABEL_CHARS: usize = 48;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {
     Approve,
+    /// Approves, with the request's session rule.
+    Grant,
+    Stop,
     Reject,
     RequestChanges,
     /// Feedback in the person's own words.
@@ -28,6 +31,10 @@ pub enum Choice {
 impl Choice {
     pub fn reason(text: &str) -> Self {
         Self::Reason(sha256(text).chars().take(12).collect())
+    }
+
+    pub fn approves(&self) -> bool {
+        matches!(self, Self::Approve | Self::Grant)
     }
 
     /// Whether it stands on the card itself, rather than on a follow-up question.
@@ -58,6 +65,8 @@ impl fmt::Display for Press {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (letter, detail) = match &self.choice {
             Choice::Approve => ('a', String::new()),
+            Choice::Grant => ('f', String::new()),
+            Choice::Stop => ('s', String::new()),
             Choice::Reject => ('r', String::new()),
             Choice::RequestChanges => ('c', String::new()),
             Choice::Write => ('w', String::new()),
@@ -81,6 +90,8 @@ impl FromStr for Press {
         let [letter, request, revision, detail @ ..] = parts.as_slice() else { return Err(UnknownButton) };
         let choice = match (*letter, detail) {
             ("a", []) => Choice::Approve,
+            ("f", []) => Choice::Grant,
+            ("s", []) => Choice::Stop,
             ("r", []) => Choice::Reject,
             ("c", []) => Choice::RequestChanges,
             ("w", []) => Choice::Write,
@@ -109,6 +120,33 @@ impl FromStr for ShowAll {
     type Err = UnknownButton;
     fn from_str(data: &str) -> Result<Self, UnknownButton> {
         data.strip_prefix("g:").and_then(|run| run.parse().ok()).map(Self).ok_or(UnknownButton)
+    }
+}
+
+/// Sends the words of an offer to the recipient at this place in it.
+pub struct SendTo {
+    pub offer: String,
+    pub index: usize,
+}
+
+impl SendTo {
+    pub fn buttons(offer: &Offer) -> Vec<Vec<Button>> {
+        let button = |(index, label): (usize, &String)| Button {
+            label: clip(label, LABEL_CHARS),
+            data: format!("t:{}:{index}", offer.id),
+            tone: Tone::Choice,
+        };
+        offer.labels.iter().enumerate().map(|labelled| vec![button(labelled)]).collect()
+    }
+}
+
+impl FromStr for SendTo {
+    type Err = UnknownButton;
+
+    fn from_str(data: &str) -> Result<Self, UnknownButton> {
+        let (offer, index) = data.strip_prefix("t:").and_then(|rest| rest.split_once(':')).ok_or(UnknownButton)?;
+        let offer = Some(offer).filter(|offer| offer.chars().all(|c| c.is_ascii_hexdigit())).ok_or(UnknownButton)?;
+        Ok(Self { offer: offer.into(), index: index.parse().map_err(|_| UnknownButton)? })
     }
 }
 

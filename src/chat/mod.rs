@@ -5,4 +5,5 @@ mod cards;
 pub mod connection;
 mod host;
 mod inbound;
+mod origins;
 mod outbox;

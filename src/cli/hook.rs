@@ -8,7 +8,8 @@ use super::context::Context;
 use super::exit::{Exit, Failure, Result};
 use super::output;
 use crate::client::variable;
-use crate::domain::Span;
+use crate::domain::{PersonName, Span};
+use crate::hook::Desk;
 use crate::hook::install::{self, Make, Scope, Setup};
 use crate::hook::{self, Event, Reply, Settings};
 use crate::{config, secrets};
@@ -31,11 +32,35 @@ pub struct Args {
     /// Tell people when a run that took this long has finished, and when any run has failed
     #[arg(long, value_name = "DURATION")]
     notify_after: Option<Span>,
+    /// Show this session to people, and post its last message once nobody has typed for this long, or never with `off`
+    #[arg(long, value_name = "DURATION")]
+    idle_after: Option<IdleAfter>,
+    /// The approver who may steer this session, in a team that has several
+    #[arg(long, value_name = "NAME", requires = "idle_after")]
+    person: Option<PersonName>,
+    /// Standard input holds a report for the bridge, and no event
+    #[arg(long, hide = true)]
+    report: bool,
+}
+
+#[derive(Clone, Copy)]
+struct IdleAfter(Option<Span>);
+
+impl std::str::FromStr for IdleAfter {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        if text.trim().eq_ignore_ascii_case("off") {
+            Ok(Self(None))
+        } else {
+            text.parse().map(Some).map(Self).map_err(|bad| format!("{bad}, or `off`"))
+        }
+    }
 }
 
 #[derive(clap::Subcommand)]
 enum Instead {
-    /// Add the hooks, the MCP server and the skill to an agent's settings, and keep all else there
+    /// Add the hooks, the MCP server, the skill and Claude Code's mod to an agent's settings, and keep all else there
     #[command(after_help = "Example:\n  crewline hook install claude --team shop --notify-after 10m")]
     Install {
         #[command(flatten)]
@@ -46,6 +71,12 @@ enum Instead {
         /// Tell people when a run that took this long has finished, and when any run has failed
         #[arg(long, value_name = "DURATION")]
         notify_after: Option<Span>,
+        /// Post a session's last message once nobody has typed at the desk for this long, or never with `off`
+        #[arg(long, value_name = "DURATION", default_value = "1m")]
+        idle_after: IdleAfter,
+        /// The approver who may steer these sessions from the phone. A team's only approver needs no naming
+        #[arg(long, value_name = "NAME")]
+        person: Option<PersonName>,
     },
     /// Take out what `install` added
     #[command(after_help = "Example:\n  crewline hook uninstall codex --project")]
@@ -69,9 +100,10 @@ pub async fn run(args: Args, context: &Context) -> Result {
     match args.instead {
         None => answer(&args, context).await,
         Some(Instead::Uninstall(target)) => change(&target, None),
-        Some(Instead::Install { target, timeout, notify_after }) => {
-            change(&target, Some(&setup(context, &target, timeout, notify_after)?))
-        }
+        Some(Instead::Install { target, timeout, notify_after, idle_after, person }) => change(
+            &target,
+            Some(&setup(context, &target, timeout, notify_after, Desk { idle_after: idle_after.0, person })?),
+        ),
     }
 }
 
@@ -85,14 +117,20 @@ async fn answer(args: &Args, context: &Context) -> Result {
     if input.limit() == 0 {
         return Err(anyhow!("The hook event is over the limit of {LARGEST_EVENT_MIB} MiB.").into());
     }
-    let event = Event::parse(&text).context("Standard input holds no hook event")?;
+
     let settings = Settings {
         config: context.named_config(),
         team: context.team.clone(),
         agent: context.speaker.clone(),
         timeout: args.timeout,
         notify_after: args.notify_after,
+        desk: args.idle_after.map(|idle_after| Desk { idle_after: idle_after.0, person: args.person.clone() }),
     };
+    if args.report {
+        hook::deliver(&settings, serde_json::from_str(&text).context("Standard input holds no report")?).await?;
+        return Ok(Exit::Success);
+    }
+    let event = Event::parse(&text).context("Standard input holds no hook event")?;
     match hook::handle(&event, &settings).await {
         Reply::Nothing => {}
         Reply::Json(json) => writeln!(std::io::stdout(), "{json}").context("The reply can't be written")?,
@@ -105,12 +143,16 @@ async fn answer(args: &Args, context: &Context) -> Result {
     Ok(Exit::Success)
 }
 
-fn setup(context: &Context, target: &Target, timeout: Span, notify_after: Option<Span>) -> Result<Setup> {
+fn setup(context: &Context, target: &Target, timeout: Span, notify_after: Option<Span>, desk: Desk) -> Result<Setup> {
     let (config, team) = (context.load_config()?, context.named_team()?);
     let agent = context.named_agent()?.map_or(target.make.to_string(), |it| it.to_string());
     // A bridge that runs elsewhere has teams that the config here knows nothing of.
     if variable("CREWLINE_URL").is_none() {
-        install::check(&config, team.as_ref(), &agent).map_err(|mistake| Failure::Usage(mistake.to_string()))?;
+        let has_steerer = install::check(&config, team.as_ref(), &agent, desk.person.as_ref())
+            .map_err(|mistake| Failure::Usage(mistake.to_string()))?;
+        if !has_steerer && target.make == Make::Claude {
+            output::note("Steering is off, since the team has no single approver. To turn it on, add --person NAME.");
+        }
     }
     let program = std::env::current_exe().context("This program's own path is unknown")?;
     let path = config.path.filter(|path| Some(path) != config::user_file().as_ref());
@@ -120,7 +162,7 @@ fn setup(context: &Context, target: &Target, timeout: Span, notify_after: Option
         ("--as", Some(agent)),
     ];
     let common = options.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect();
-    Ok(Setup { program: program.display().to_string(), common, timeout, notify_after })
+    Ok(Setup { program: program.display().to_string(), common, timeout, notify_after, desk })
 }
 
 fn change(target: &Target, setup: Option<&Setup>) -> Result {

@@ -18,6 +18,7 @@ mod inbox;
 mod init;
 mod input;
 mod link;
+mod listen;
 mod log;
 mod login;
 mod mcp;
@@ -88,6 +89,7 @@ verbs! {
         Checkin => checkin,
         Worker => worker,
         Hook => hook,
+        Listen => listen,
         Mcp => mcp,
         Status => status,
         Log => log,

@@ -56,7 +56,7 @@ impl Error {
     }
 
     /// A bridge that is starting or restarting fails in these ways.
-    pub(super) fn is_transient(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::NoToken { cause, .. } => cause.kind() == std::io::ErrorKind::NotFound,
             other => matches!(other, Self::Unreachable { .. } | Self::Unavailable { .. }),

@@ -82,6 +82,7 @@ pub(super) struct CheckinKeys {
     recovery: RecoveryKeys,
     speak: Option<Vec<String>>,
     command: Option<Vec<String>>,
+    acp: Option<Vec<String>>,
     runtime: Option<Runtime>,
     args: Vec<String>,
     allow: Vec<String>,

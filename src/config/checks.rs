@@ -252,11 +252,6 @@ fn warnings_about(team: &Team, people: &People) -> Vec<String> {
         }
     }
     for (agent, settings) in &team.agents {
-        let decider = team.supervisor_of(agent).filter(|_| settings.plan_approval == Approver::Supervisor);
-        if let Some(decider) = decider.filter(|decider| team.agents.get(decider).is_some_and(|it| it.launch.is_some()))
-        {
-            doubts.push(format!("in `{name}`, `{decider}` decides `{agent}`'s plans, but a plan doesn't launch it: it must read its inbox"));
-        }
         for peer in settings.peers.iter().filter(|peer| !team.lists_as_peer(peer, agent)) {
             doubts
                 .push(format!("in `{name}`, `{agent}` lists `{peer}` as a peer, but `{peer}` doesn't list `{agent}`"));

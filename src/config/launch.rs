@@ -6,6 +6,7 @@ use crate::runner::{Launch, Runtime};
 
 pub(super) struct LaunchKeys<'a> {
     pub command: &'a Option<Vec<String>>,
+    pub acp: &'a Option<Vec<String>>,
     pub runtime: Option<Runtime>,
     pub args: &'a [String],
     pub allow: &'a [String],
@@ -20,6 +21,7 @@ macro_rules! launch_keys {
     ($section:expr) => {
         $crate::config::launch::LaunchKeys {
             command: &$section.command,
+            acp: &$section.acp,
             runtime: $section.runtime,
             args: &$section.args,
             allow: &$section.allow,
@@ -41,6 +43,13 @@ impl LaunchKeys<'_> {
             return Err("`model` and `key_env` go with `url`. Give a runtime its model through `args`");
         }
         Ok(Some(match (self.command, self.runtime, self.url) {
+            (None, None, None) if let Some(argv) = self.acp => match argv.is_empty() {
+                true => return Err("`acp` is empty. Put the program first"),
+                false => Launch::Acp { argv: argv.clone() },
+            },
+            _ if self.acp.is_some() => {
+                return Err("`acp` starts the agent itself, so it goes without `command`, `runtime` and `url`");
+            }
             (None, None, None) => return Ok(None),
             (Some(argv), None, None) if argv.is_empty() => return Err("`command` is empty. Put the program first"),
             (Some(argv), None, None) => Launch::Command { argv: argv.clone() },

@@ -137,13 +137,14 @@ pub struct Agent {
     pub peers: Vec<AgentName>,
     pub plan_approval: Approver,
     pub cwd: Option<PathBuf>,
-    /// For a launch by a handoff or by `talk`.
+    /// For any launch but a check-in's.
     pub timeout: Option<Span>,
     /// How many such launches run at once.
     pub concurrency: Option<NonZeroUsize>,
     #[serde(skip)]
     pub launch: Option<Launch>,
     pub(super) command: Option<Vec<String>>,
+    pub(super) acp: Option<Vec<String>>,
     pub(super) runtime: Option<Runtime>,
     pub(super) args: Vec<String>,
     pub(super) allow: Vec<String>,

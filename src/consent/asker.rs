@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::agent_client::AgentClient;
-use super::tool_call::{self, Call, Origin};
 use crate::client::{self, Progress};
+use crate::domain::tool_call::{self, Call, Origin};
 use crate::domain::{Addressee, AgentName, Outcome, RequestId, Span, State, headline, listed};
 use crate::wire::{Action, ActionBody, NewPlan, RequestView};
 
@@ -55,10 +55,8 @@ impl Decided {
         listed(&self.outcome.by)
     }
 
-    /// All that people said about it, each part after a blank line.
     pub fn words(&self) -> String {
-        let parts = [self.request.answer()].into_iter().chain(self.request.comments.iter().map(ToString::to_string));
-        parts.filter(|part| !part.is_empty()).map(|part| format!("\n\n{part}")).collect()
+        self.request.words()
     }
 
     fn awaited_reason(&self) -> Option<FollowUp> {
@@ -80,11 +78,28 @@ pub struct Asker<'a> {
     pub sent_back: Option<RequestId>,
     /// What goes with the verdict that was given.
     pub follow_up: Option<FollowUp>,
+    pub thread: Option<RequestId>,
+    /// What people may also allow for the session.
+    pub session_rule: Option<String>,
+    /// They did.
+    pub is_granted: bool,
 }
 
 impl<'a> Asker<'a> {
     pub fn new(agent: &'a AgentClient, origin: Origin, limit: Span, stop: CancellationToken) -> Self {
-        Self { agent, origin, limit, started: Instant::now(), stop, outage: None, sent_back: None, follow_up: None }
+        Self {
+            agent,
+            origin,
+            limit,
+            started: Instant::now(),
+            stop,
+            outage: None,
+            sent_back: None,
+            follow_up: None,
+            thread: None,
+            session_rule: None,
+            is_granted: false,
+        }
     }
 
     pub(super) async fn permission(&mut self, call: &Call<'_>) -> Result<Verdict, NoDecision> {
@@ -92,6 +107,7 @@ impl<'a> Asker<'a> {
         let permission = |from| NewPlan { ring_after: Some(TERMINAL_FIRST), ..self.proposal(from, &title, &body) };
         let decided = self.ask("permissions", permission).await?;
         let (who, words) = (decided.who(), decided.words());
+        self.is_granted = self.session_rule.is_some() && decided.outcome.granted == self.session_rule;
         self.follow_up = decided.awaited_reason();
         Ok(match decided.request.state {
             State::Approved if decided.request.body == body => {
@@ -114,6 +130,7 @@ impl<'a> Asker<'a> {
             None => self.ask("plans", |from| NewPlan { editable: true, ..self.proposal(from, &title, plan) }).await?,
         };
         let (who, words) = (decided.who(), decided.words());
+        self.is_granted = self.session_rule.is_some() && decided.outcome.granted == self.session_rule;
         let edited = |editor| {
             format!("{editor} edited the plan before it was approved. Follow this text:\n\n{}", decided.request.body)
         };
@@ -153,7 +170,17 @@ impl<'a> Asker<'a> {
     /// It joins no other: each call gets a decision of its own, however like another it is.
     fn proposal(&self, from: AgentName, title: &str, body: &str) -> NewPlan {
         let expires_in = Some(self.time_left());
-        NewPlan { from, title: title.into(), body: body.into(), expires_in, collects: true, ..Default::default() }
+        let (thread, session_rule) = (self.thread.clone(), self.session_rule.clone());
+        NewPlan {
+            from,
+            title: title.into(),
+            body: body.into(),
+            expires_in,
+            thread,
+            session_rule,
+            collects: true,
+            ..Default::default()
+        }
     }
 
     /// In whole seconds, rounded up.

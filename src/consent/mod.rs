@@ -4,10 +4,9 @@ pub mod agent_client;
 pub mod asker;
 pub mod follow_up;
 mod questions;
-pub mod tool_call;
 
 use self::asker::{Asker, NoDecision, Verdict};
-use self::tool_call::{Call, PLAN_TOOL, QUESTION_TOOL};
+use crate::domain::tool_call::{Call, PLAN_TOOL, QUESTION_TOOL};
 
 pub async fn decide(asker: &mut Asker<'_>, call: &Call<'_>) -> Verdict {
     let verdict = match call.tool {

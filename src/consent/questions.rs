@@ -38,6 +38,7 @@ pub async fn ask(asker: &Asker<'_>, input: &Value) -> Result<Verdict, NoDecision
             expires_in: Some(asker.time_left()),
             ring_after: Some(TERMINAL_FIRST),
             collects: true,
+            thread: asker.thread.clone(),
             ..Default::default()
         };
         let decided = asker.ask("escalations", escalation).await?;

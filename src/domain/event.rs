@@ -66,6 +66,12 @@ pub enum EventKind {
     SignedIn,
     SignedOut,
     Uncollected,
+    /// A person's turn in a conversation.
+    Asked,
+    /// A rule was allowed for the rest of an agent's session.
+    Granted,
+    /// Such a rule let a tool call through.
+    AllowedByRule,
 }
 
 impl From<State> for EventKind {

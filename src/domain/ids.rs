@@ -101,3 +101,15 @@ id_type!(
     /// A file that was sent with a request or a message.
     FileId
 );
+
+id_type!(
+    /// An agent's interactive session at someone's desk.
+    SessionId
+);
+
+impl SessionId {
+    /// From the id that the agent's program gave it, whatever shape that has.
+    pub fn of(own_id: &str) -> Self {
+        Self(sha256(own_id).chars().take(32).collect())
+    }
+}

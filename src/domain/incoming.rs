@@ -6,6 +6,7 @@ use super::ids::{RequestId, sha256};
 use super::place::{Chat, MessageId, Place, UserId};
 use super::post::Role;
 use super::time::{Time, between, later};
+use super::{AgentName, RunId, TeamName};
 use std::time::Duration;
 
 /// An app sends the parts of a long text, or of an album, well within this of each other.
@@ -71,11 +72,46 @@ pub struct Reply {
     pub chat: Chat,
     /// `reply_to` is the message itself, so that the bridge's answer stands under it.
     pub place: Place,
-    pub request: RequestId,
-    /// What the message that it replies to is to the request.
-    pub role: Role,
+    /// It is in the person's direct chat with the bot.
+    pub direct: bool,
+    pub about: About,
     /// It is an edit of something that the agent already has.
     pub corrects: bool,
+}
+
+impl Reply {
+    pub fn request(&self) -> Option<&RequestId> {
+        if let About::Request(id, _) = &self.about { Some(id) } else { None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum About {
+    /// With what the message that it replies to is to the request.
+    Request(RequestId, Role),
+    Agent(Recipient),
+    /// The person is yet to be asked which of these it is for.
+    Undecided(Vec<Recipient>),
+}
+
+/// An agent, or a session at a desk, that a person's words may be for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recipient {
+    pub team: TeamName,
+    pub name: AgentName,
+    /// Its own words that they reply to.
+    pub context: Option<String>,
+    /// The conversation that they would continue.
+    pub conversation: Option<RequestId>,
+}
+
+/// Whose words a message shows, where it belongs to no request.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Notes(TeamName, Vec<(AgentName, String)>),
+    Digest(RunId),
 }
 
 /// A reply that waits for its next fragment, for its files, or behind another that does.

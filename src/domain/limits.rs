@@ -6,6 +6,12 @@ pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
 /// With one request or message.
 pub const FILES: usize = 10;
 pub const TITLE_CHARS: usize = 300;
+/// Of a rule that a card offers to allow for a session.
+pub const RULE_CHARS: usize = 500;
+/// For each conversation.
+pub const QUEUED_TURNS: usize = 20;
+/// People's comments that go into one prompt.
+pub const PROMPT_COMMENTS: usize = 20;
 pub const OPTIONS: usize = 10;
 pub const REVIEWERS: usize = 10;
 pub const DEPENDENCIES: usize = 100;

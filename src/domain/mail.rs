@@ -47,7 +47,7 @@ impl From<Kind> for MailKind {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Mail {
     pub id: MailId,
     pub kind: MailKind,
@@ -69,6 +69,12 @@ pub struct Mail {
     pub handoff: Option<Brief>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task_id: Option<TaskId>,
+    /// Where a person wrote it. Nothing that an agent sends has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<super::Via>,
+    /// The conversation with people that it is part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<RequestId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileInfo>,
 }
@@ -80,6 +86,15 @@ impl Mail {
 
     pub fn from_bridge(kind: MailKind, text: impl Into<String>, at: Time) -> Self {
         Self::new(kind, super::names::AgentName::bridge(), text, at)
+    }
+
+    pub fn by(actor: &super::Actor, kind: MailKind, text: impl Into<String>, at: Time) -> Self {
+        Self { via: Some(actor.via()).filter(|via| via.is_personal()), ..Self::new(kind, actor.name(), text, at) }
+    }
+
+    /// Whether a launched agent, which may never read its inbox, is to be told of it in a prompt.
+    pub fn is_for_prompt(&self) -> bool {
+        self.via.is_some() && self.conversation.is_none()
     }
 
     pub fn with(self, files: &[FileInfo]) -> Self {

@@ -5,8 +5,10 @@ pub mod brief;
 pub mod changes;
 pub mod claim;
 pub mod connection;
+pub mod conversation;
 pub mod credential;
 pub mod deadline;
+pub mod desk;
 pub mod event;
 pub mod file;
 pub mod finding;
@@ -35,6 +37,8 @@ pub mod task;
 pub mod team_access;
 pub mod time;
 pub mod timer;
+pub mod tool_call;
+pub mod turn_prompt;
 pub mod urgency;
 mod wall_clock;
 
@@ -43,12 +47,16 @@ pub use self::brief::{Brief, Field};
 pub use self::changes::Changed;
 pub use self::claim::{Claim, Resource};
 pub use self::connection::Connection;
+pub use self::conversation::{AgentSession, Conversation, Standing, Turn};
 pub use self::credential::{Channel, Credential, CredentialKind};
+pub use self::desk::{DeskSession, SessionEvent, SessionState};
 pub use self::event::{Event, EventKind};
 pub use self::file::FileInfo;
 pub use self::finding::{Finding, Findings, Verdict};
-pub use self::ids::{ClaimId, FileId, LinkId, MailId, ProcessId, RequestId, RunId, TaskId, TokenId, sha256};
-pub use self::incoming::{Fragment, Incoming, Purpose, RemoteFile, Reply, SEQUEL_WITHIN, Sequel};
+pub use self::ids::{ClaimId, FileId, LinkId, MailId, ProcessId, RequestId, RunId, SessionId, TaskId, TokenId, sha256};
+pub use self::incoming::{
+    About, Fragment, Incoming, Origin, Purpose, Recipient, RemoteFile, Reply, SEQUEL_WITHIN, Sequel,
+};
 pub use self::launch::LaunchRecord;
 pub use self::lifecycle::{Act, Actor, Authority};
 pub use self::limits::headline;
@@ -58,8 +66,8 @@ pub use self::names::{AgentName, BadName, CheckinName, PersonName, TeamName, cou
 pub use self::opening::Opening;
 pub use self::place::{Chat, Id, MessageId, Place, Platform, Posted, RoomId, TopicId, UserId};
 pub use self::post::{
-    BoardMessage, Class, Destination, Note, OutboxItem, Post, Progress, Role, Subject, Thread, ThreadForm, ThreadKey,
-    TrackedMessage, Wanted,
+    BoardMessage, Class, Destination, Note, Offer, OutboxItem, Post, Progress, Role, Subject, Thread, ThreadForm,
+    ThreadKey, TrackedMessage, Wanted,
 };
 pub use self::presence::{Discovered, Pause, Presence, Spending, TeamMode};
 pub use self::quiet::QuietHours;
@@ -75,6 +83,7 @@ pub use self::task::{Task, TaskState, Unfinished};
 pub use self::team_access::TeamAccess;
 pub use self::time::{Span, Time, between, earlier, later, spoken, stamp};
 pub use self::timer::{FollowUpStep, Lateness, ReminderStage, Timer};
+pub use self::turn_prompt::TurnPrompt;
 
 /// Makes a property test try the same cases on every run.
 #[cfg(test)]

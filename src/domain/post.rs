@@ -71,7 +71,7 @@ impl ThreadKey {
     }
 }
 
-/// A message with no buttons, which is never edited.
+/// A message that is never edited.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Note {
@@ -89,6 +89,15 @@ pub struct Note {
     /// Each follows in a message of its own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offer: Option<Offer>,
+}
+
+/// Asks by buttons which agent a person's words are for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offer {
+    pub id: String,
+    pub labels: Vec<String>,
 }
 
 impl Note {
@@ -219,6 +228,9 @@ pub struct OutboxItem {
     /// What the chats were chosen by, and all that were.
     pub audience: Option<(Subject, Vec<Chat>)>,
     pub queued_at: Time,
+    /// Its chat is someone's direct chat with the bot, which the config doesn't list.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unlisted: bool,
     #[serde(default)]
     pub progress: Progress,
 }

@@ -15,6 +15,8 @@ const HOUR: Duration = Duration::from_secs(3600);
 pub struct Presence {
     pub name: AgentName,
     pub last_seen: Option<Time>,
+    /// It waits on its inbox, and is expected to until then.
+    pub listening_until: Option<Time>,
     /// Set while a check-in's glob finds this agent's file.
     pub discovered: Option<Discovered>,
     /// It agreed to shut down, and gets no new work until it submits something or waits on its inbox.
@@ -28,6 +30,10 @@ pub struct Presence {
 }
 
 impl Presence {
+    pub fn is_listening(&self, now: Time) -> bool {
+        self.listening_until.is_some_and(|end| end > now)
+    }
+
     pub fn new(name: AgentName) -> Self {
         Self { name, ..Self::default() }
     }

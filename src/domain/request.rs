@@ -25,12 +25,6 @@ pub enum Kind {
     Call,
 }
 
-impl Kind {
-    pub fn opens_thread(self) -> bool {
-        matches!(self, Kind::Escalation | Kind::Handoff | Kind::Review)
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, Display, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -160,6 +154,9 @@ pub struct Outcome {
     /// All that a launched agent wrote, where `text` leaves out its reasoning or its terminal codes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// What was also allowed, for the rest of the author's session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub granted: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -168,6 +165,9 @@ pub struct Vote {
     pub via: Via,
     pub at: DateTime<Utc>,
     pub note: Option<String>,
+    /// The voter also allowed the request's session rule.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub grants: bool,
 }
 
 /// A revision that was replaced.
@@ -205,6 +205,9 @@ pub struct Approval {
     pub edited: bool,
     pub edited_by: Option<String>,
     pub execution: Option<Execution>,
+    /// What approvers may also allow, for the rest of the author's session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_rule: Option<String>,
 }
 
 impl Approval {
@@ -262,6 +265,9 @@ pub struct Work {
     pub cost_usd: Option<f64>,
     /// The tools that the launched agent tried and its runtime refused.
     pub denied: Vec<String>,
+    /// Set if it is a person's, whose name is then the request's `from`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<Box<super::Turn>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -373,6 +379,15 @@ impl Request {
         if let Detail::Approval(approval) = &self.detail { Some(approval) } else { None }
     }
 
+    pub fn session_rule(&self) -> Option<&str> {
+        self.approval()?.session_rule.as_deref()
+    }
+
+    /// The words on the button that approves it together with its session rule.
+    pub fn grant_label(&self) -> &'static str {
+        if self.kind == Kind::Permission { "Allow for this session" } else { "Approve and accept edits" }
+    }
+
     pub fn question(&self) -> Option<&Question> {
         if let Detail::Question(question) = &self.detail { Some(question) } else { None }
     }
@@ -413,6 +428,11 @@ impl Request {
         self.state == State::Rejected && self.outcome.as_ref().is_some_and(is_bare)
     }
 
+    /// Whether it deserves a place of its own, where a chat can give it one.
+    pub fn opens_thread(&self) -> bool {
+        matches!(self.kind, Kind::Escalation | Kind::Handoff | Kind::Review) || self.turn().is_some()
+    }
+
     pub fn waits_for_people(&self) -> bool {
         self.state.is_waiting() && self.to.agent().is_none()
     }
@@ -424,7 +444,8 @@ impl Request {
             (self.kind, self.team.key(), self.from.key(), &self.to, &self.title, &self.body, options, &self.thread);
         // By content, since a repeat uploads its files again.
         let files: String = self.files.iter().map(|file| sha256(&file.name) + &file.sha256).collect();
-        sha256(serde_json::json!(content).to_string() + &files)
+        let rule = self.session_rule().map(sha256).unwrap_or_default();
+        sha256(serde_json::json!(content).to_string() + &files + &rule)
     }
 
     /// What became of it, such as `approved by ana`.

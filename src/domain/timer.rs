@@ -22,6 +22,10 @@ pub enum Timer {
     /// By now an author that still waits would have collected its outcome.
     Collect(RequestId),
     QuietEnds(TeamName),
+    /// A turn's card is brought up to date.
+    Progress(RequestId),
+    /// Nobody at the desk has answered a session's last message.
+    Unattended(TeamName, super::SessionId),
     /// A check-in's next slot.
     Checkin(super::names::CheckinName, super::time::Time),
     Prune,
@@ -67,6 +71,8 @@ impl Timer {
             Timer::Checkin(name, _) => format!("checkin/{}", name.key()),
             Timer::Collect(id) => format!("collect/{id}"),
             Timer::Prune => "prune".into(),
+            Timer::Progress(id) => format!("progress/{id}"),
+            Timer::Unattended(team, session) => format!("unattended/{}/{session}", team.key()),
         }
     }
 
@@ -77,6 +83,7 @@ impl Timer {
             | Timer::Remind(id, _)
             | Timer::FollowUp(id, ..)
             | Timer::Climb(id)
+            | Timer::Progress(id)
             | Timer::Collect(id) => Some(id),
             _ => None,
         }

@@ -1,11 +1,11 @@
 //! What one part of the engine reports for the parts above it to react to.
 
 use crate::config::Team;
-use crate::domain::{AgentName, Request, Run};
+use crate::domain::{AgentName, Request, RequestId, Run};
 
 pub enum Happened<'a> {
-    /// A new request has been stored and shown.
-    Opened(&'a Team, &'a Request),
+    /// An agent has taken a person's turn out of its inbox.
+    TurnRead(&'a Team, &'a RequestId),
     /// A revision's card has been posted, and it waits for people.
     ShownToPeople(&'a Team, &'a Request),
     /// Its card is already there, and it has become people's turn or more urgent.

@@ -1,13 +1,14 @@
 //! The bridge's duties, a folder for each subject. Nothing here knows a platform or touches the network.
 //!
 //! A folder uses only those before it in this order: `delivery`, `access`, `requests`, `attention`, `teamwork`,
-//! `launches`, `checkins`, `commands`, `upkeep`. To have an effect in a later one it calls [`Op::react`].
+//! `conversations`, `launches`, `checkins`, `commands`, `upkeep`. To have an effect in a later one it calls [`Op::react`].
 
 pub mod access;
 mod active_launches;
 pub mod attention;
 pub mod checkins;
 pub mod commands;
+pub mod conversations;
 pub mod delivery;
 pub mod files;
 mod happened;
@@ -31,6 +32,7 @@ use self::health::Health;
 use crate::clock::Clock;
 use crate::config::Config;
 use crate::domain::{AgentName, Event, Mail, ProcessId, Refusal, Request, Span, TeamName, Time, Timer, later};
+use crate::runner::IdleAgents;
 use crate::store::{self, Db, Store, StoreError, Topic, Tx};
 
 const DATABASE_RETRY: Duration = Duration::from_secs(1);
@@ -62,6 +64,8 @@ pub struct Engine {
     pub health: Arc<Health>,
     pub process: ProcessId,
     active_launches: ActiveLaunches,
+    /// The agents' processes that wait for their conversation's next turn.
+    idle_agents: IdleAgents,
     reactions: Reactions,
     /// Cancelled when the bridge begins to shut down.
     pub stopping: CancellationToken,
@@ -73,6 +77,7 @@ impl Engine {
         Self {
             process: store.process.clone(),
             active_launches: ActiveLaunches::default(),
+            idle_agents: IdleAgents::default(),
             reactions,
             store,
             clock,
@@ -174,6 +179,14 @@ impl Op {
         Ok(store::requests::put(&mut self.tx, request).await?)
     }
 
+    /// Has open web pages look again, for a change that is no event.
+    async fn note_progress(&mut self, team: &TeamName) -> Result<()> {
+        let stored = store::values::progress_count(team);
+        let count = stored.get(&mut self.tx).await?.unwrap_or_default();
+        self.tx.wake(Topic::Events(team.clone()));
+        Ok(stored.set(&mut self.tx, &(count + 1)).await?)
+    }
+
     async fn set_timer_in(&mut self, timer: &Timer, span: Span) -> Result<()> {
         Ok(store::timers::set(&mut self.tx, timer, later(self.now, span.0)).await?)
     }
@@ -188,8 +201,8 @@ impl Op {
     }
 
     pub async fn mail(&mut self, team: &TeamName, to: &AgentName, mail: Mail) -> Result<()> {
-        // The bridge is the author of some requests, and has no inbox.
-        if *to != AgentName::bridge() {
+        // The bridge and people are the authors of some requests, and have no inbox.
+        if *to != AgentName::bridge() && self.config.person_named(to.as_str()).is_none() {
             store::mail::deliver(&mut self.tx, team, to, &mail).await?;
         }
         Ok(())

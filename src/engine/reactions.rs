@@ -8,16 +8,25 @@ use super::teamwork::{follow_ups, watchdog};
 use super::upkeep::metrics;
 use super::{Op, Result, checkins, launches};
 
+use super::conversations;
+
 pub fn react<'a>(op: &'a mut Op, happened: Happened<'a>) -> BoxFuture<'a, Result<()>> {
     Box::pin(async move {
         match happened {
-            Happened::Opened(team, request) => launches::queue(op, team, request).await,
+            Happened::TurnRead(team, id) => conversations::queue::read(op, team, id).await,
             Happened::ShownToPeople(team, request) => reminders::begin(op, team, request).await,
             Happened::NeedsPeopleNow(team, request) => reminders::call_now(op, team, request).await,
-            Happened::GivenToAgent(team, request) => follow_ups::begin(op, team, request).await,
-            Happened::Accepted(team, request) => follow_ups::moved_on(op, team, request).await,
+            Happened::GivenToAgent(team, request) => {
+                launches::queue(op, team, request).await?;
+                follow_ups::begin(op, team, request).await
+            }
+            Happened::Accepted(team, request) => {
+                conversations::progress::began(op, request).await?;
+                follow_ups::moved_on(op, team, request).await
+            }
             Happened::Settled(team, request) => {
                 metrics::count_decision(op, request).await?;
+                conversations::endings::settled(op, team, request).await?;
                 follow_ups::moved_on(op, team, request).await
             }
             Happened::SeenAgain(team, agent) => watchdog::seen_again(op, team, agent).await,

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::pane::{self, Pane};
 use crate::client::variable;
-use crate::consent::tool_call::{Call, Origin};
+use crate::domain::tool_call::{Call, Origin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::Display)]
 pub enum Stage {
@@ -23,8 +23,13 @@ pub enum Stage {
     TaskCreated,
     TaskCompleted,
     TeammateIdle,
+    SessionStart,
     SessionEnd,
     Notification,
+    /// From crewline's mod, since no hook fires when a turn is cut short at the desk.
+    TurnInterrupted,
+    /// From the mod too, once it has stopped a turn.
+    TurnStopped,
     #[serde(other)]
     Other,
 }
@@ -54,6 +59,10 @@ pub struct Event {
     #[serde(default)]
     pub(super) tool_response: Value,
     pub(super) tool_use_id: Option<String>,
+    #[serde(default)]
+    pub(super) permission_suggestions: Value,
+    #[serde(default)]
+    pub(super) prompt: Value,
     pub(super) permission_mode: Option<String>,
     pub(super) agent_id: Option<String>,
     agent_type: Option<String>,
@@ -82,7 +91,15 @@ impl Event {
 
     /// The agent's name when the settings give none.
     pub(super) fn make(&self) -> &'static str {
-        if self.turn_id.is_some() { "codex" } else { "claude" }
+        if self.is_codex() { "codex" } else { "claude" }
+    }
+
+    pub(super) fn is_codex(&self) -> bool {
+        self.turn_id.is_some()
+    }
+
+    pub(super) fn project(&self) -> PathBuf {
+        variable("CLAUDE_PROJECT_DIR").map_or_else(|| self.cwd.clone(), PathBuf::from)
     }
 
     pub(super) fn call(&self) -> Call<'_> {
@@ -115,9 +132,8 @@ impl Event {
     }
 
     pub(super) fn origin(&self) -> Origin {
-        let root = variable("CLAUDE_PROJECT_DIR").map_or_else(|| self.cwd.clone(), PathBuf::from);
         Origin {
-            project: root.file_name().map(|name| name.to_string_lossy().into()),
+            project: self.project().file_name().map(|name| name.to_string_lossy().into()),
             folder: Some(self.cwd.display().to_string()).filter(|folder| !folder.is_empty()),
             session: Some(self.short_session()),
             teammate: self.teammate().map(str::to_owned),
@@ -128,7 +144,7 @@ impl Event {
         match self.stage {
             // A teammate's plan that is left undecided is approved by its lead, with no question to anyone.
             Stage::PreToolUse => Prompt::Absent,
-            _ if self.turn_id.is_some() => Prompt::Next,
+            _ if self.is_codex() => Prompt::Next,
             // The event of `claude -p` is the same as any other.
             _ if variable("CLAUDE_CODE_ENTRYPOINT").as_deref() == Some("sdk-cli") => Prompt::Absent,
             _ if self.is_delegate() => Prompt::Next,

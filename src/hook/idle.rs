@@ -13,7 +13,7 @@ use super::session::{Note, Session};
 use super::{ASIDE, Reply, Settings, aside, mirror};
 use crate::client::{self, Error};
 use crate::config::{self, Config, Gate, Search};
-use crate::consent::tool_call::fenced;
+use crate::domain::tool_call::fenced;
 use crate::domain::{Kind, counted};
 use crate::runner::process::{Keep, Process};
 use crate::runner::{Failure, Stop};

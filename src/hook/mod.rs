@@ -1,6 +1,8 @@
 //! Answers the hook events of Claude Code and Codex, as a client of the bridge.
 
+mod desk;
 mod event;
+mod grant;
 mod idle;
 pub mod install;
 mod mirror;
@@ -15,6 +17,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+pub use self::desk::{Desk, deliver};
 pub use self::event::Event;
 use self::event::{Prompt, Stage};
 use self::plan_file::PlanFile;
@@ -26,8 +29,8 @@ use crate::consent;
 use crate::consent::agent_client::{AgentClient, named};
 use crate::consent::asker::{Asker, OUTAGE, Verdict};
 use crate::consent::follow_up::FollowUp;
-use crate::consent::tool_call::PLAN_TOOL;
-use crate::domain::{AgentName, Span, TeamName};
+use crate::domain::tool_call::PLAN_TOOL;
+use crate::domain::{AgentName, SessionEvent, Span, TeamName};
 use crate::signals::signalled;
 
 /// What only informs people may hold up an agent for this long at most.
@@ -40,17 +43,31 @@ pub struct Settings {
     pub agent: Option<AgentName>,
     pub timeout: Span,
     pub notify_after: Option<Span>,
+    /// Without it, the bridge is told of no session.
+    pub desk: Option<Desk>,
 }
 
 impl Settings {
+    /// For finding the bridge as the hooks do, and nothing else.
+    pub fn only_for(config: Option<PathBuf>, team: Option<TeamName>) -> Self {
+        Self { config, team, agent: None, timeout: Span(ASIDE), notify_after: None, desk: None }
+    }
+
     fn team(&self) -> client::Result<Option<TeamName>> {
         self.team.clone().map(Ok).or_else(|| variable("CREWLINE_TEAM").map(|name| named(&name))).transpose()
     }
 
-    async fn client(&self, event: &Event) -> client::Result<AgentClient> {
-        let client = Client::find(self.config.as_deref(), Search::NotHere, Role::Agent)?;
+    fn own_name(&self, event: &Event) -> client::Result<AgentName> {
         let unnamed = || named(&variable("CREWLINE_AGENT").unwrap_or_else(|| event.make().into()));
-        let own = self.agent.clone().map_or_else(unnamed, Ok)?;
+        self.agent.clone().map_or_else(unnamed, Ok)
+    }
+
+    async fn client(&self, event: &Event) -> client::Result<AgentClient> {
+        self.client_as(self.own_name(event)?).await
+    }
+
+    pub async fn client_as(&self, own: AgentName) -> client::Result<AgentClient> {
+        let client = Client::find(self.config.as_deref(), Search::NotHere, Role::Agent)?;
         Ok(AgentClient { team: client.team(self.team()?).await?, client, own })
     }
 }
@@ -84,7 +101,12 @@ async fn follow_ups(event: &Event, settings: &Settings) -> Vec<String> {
 
 async fn react(event: &Event, settings: &Settings) -> Reply {
     let session = Session::of(event);
+    desk::observe(event, settings, &session);
     match event.stage {
+        // A second card would come of it.
+        Stage::PermissionRequest | Stage::PreToolUse if variable(crate::runner::PROMPTS_VARIABLE).is_some() => {
+            Reply::Nothing
+        }
         Stage::PermissionRequest => decide(event, settings, &session).await,
         Stage::PreToolUse if event.tool_name == PLAN_TOOL => {
             session.end_waits_for(PLAN_TOOL);
@@ -127,7 +149,13 @@ async fn react(event: &Event, settings: &Settings) -> Reply {
             session.forget();
             aside(mirror::abandon(event, settings, handoffs)).await
         }
-        Stage::PreToolUse | Stage::PostToolBatch | Stage::SubagentStop | Stage::Other => Reply::Nothing,
+        Stage::TurnInterrupted | Stage::TurnStopped => {
+            session.end_waits();
+            Reply::Nothing
+        }
+        Stage::SessionStart | Stage::PreToolUse | Stage::PostToolBatch | Stage::SubagentStop | Stage::Other => {
+            Reply::Nothing
+        }
     }
 }
 
@@ -144,7 +172,7 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply 
     let (call, stop) = (event.call(), CancellationToken::new());
     let wait = session.begin_wait(&call.identity());
     let plan_file = (event.stage == Stage::PreToolUse).then(|| PlanFile::of(call.input));
-    let signalled = signalled();
+    let (signalled, grant, mut is_granted) = (signalled(), grant::offered(event), false);
     let moved_on = async {
         tokio::select! {
             () = signalled => {}
@@ -161,7 +189,10 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply 
         let mut asker = Asker::new(&agent, event.origin(), settings.timeout, stop.clone());
         asker.outage = (event.prompt() != Prompt::Showing).then_some(OUTAGE);
         asker.sent_back = (call.tool == PLAN_TOOL).then(|| session.take(Note::SentBack)).flatten();
+        asker.thread = desk::block(event, settings, session, &agent).await;
+        asker.session_rule = grant.as_ref().map(|grant| grant.shown.clone());
         let verdict = consent::decide(&mut asker, &call).await;
+        is_granted = asker.is_granted;
         asker.follow_up.into_iter().for_each(|follow_up| follow_up.leave_for(&event.reader()));
         asker.sent_back.inspect(|id| drop(session.write(Note::SentBack, id)));
         verdict
@@ -170,9 +201,14 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply 
         verdict = asked => verdict,
         never = moved_on => never,
     };
+    // Without a decision its prompt is still up in the terminal, unless that is what ended the wait.
+    if !matches!(verdict, Verdict::Undecided(_)) || stop.is_cancelled() || event.prompt() == Prompt::Absent {
+        desk::hand_over(event, settings, SessionEvent::Unblocked);
+    }
+    let granted = grant.filter(|_| is_granted).map(|grant| grant.update);
     match verdict {
         // The terminal has answered, and needs to hear no more.
         Verdict::Undecided(_) if stop.is_cancelled() && event.prompt() != Prompt::Absent => Reply::Nothing,
-        verdict => Reply::of(if let Some(file) = plan_file { file.pin(verdict) } else { verdict }, event),
+        verdict => Reply::of(if let Some(file) = plan_file { file.pin(verdict) } else { verdict }, granted, event),
     }
 }

@@ -23,7 +23,8 @@ impl Reply {
             json!({"hookSpecificOutput": {"hookEventName": event.stage.to_string(), "additionalContext": words}}),
         )
     }
-    pub(super) fn of(verdict: Verdict, event: &Event) -> Self {
+    /// `granted` holds the rules that were allowed with it.
+    pub(super) fn of(verdict: Verdict, granted: Option<Value>, event: &Event) -> Self {
         let (behavior, input, message) = match verdict {
             Verdict::Allow(input) => ("allow", input, None),
             Verdict::Deny(message) => ("deny", None, Some(message)),
@@ -37,7 +38,12 @@ impl Reply {
             _ => ("behavior", "message"),
         };
         // Codex refuses a reply that so much as has the key `updatedInput`.
-        let fields = [(verb, Some(behavior.into())), (reason, message.map(Value::from)), ("updatedInput", input)];
+        let fields = [
+            (verb, Some(behavior.into())),
+            (reason, message.map(Value::from)),
+            ("updatedInput", input),
+            ("updatedPermissions", granted.filter(|_| behavior == "allow")),
+        ];
         let decision: Value = fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
         let mut output = if event.stage == Stage::PreToolUse { decision } else { json!({"decision": decision}) };
         output["hookEventName"] = event.stage.to_string().into();

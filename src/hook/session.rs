@@ -26,6 +26,8 @@ pub enum Note {
     SentBack,
     RunStarted,
     GateRounds,
+    /// The call that the bridge was told it waits on.
+    Blocked,
 }
 
 /// A message between teammates that became a handoff.

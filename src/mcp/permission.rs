@@ -13,8 +13,8 @@ use crate::client::Result;
 use crate::consent;
 use crate::consent::agent_client::{AgentClient, named};
 use crate::consent::asker::{Asker, OUTAGE, Verdict, unanswered};
-use crate::consent::tool_call::{self, Origin};
 use crate::domain::Span;
+use crate::domain::tool_call::{self, Origin};
 
 const PATIENCE: Span = Span::minutes(60);
 const PROGRESS_EVERY: Duration = Duration::from_secs(20);

@@ -4,6 +4,7 @@ mod endpoint;
 mod failure;
 pub mod process;
 mod runtimes;
+mod session;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -16,10 +17,13 @@ use url::Url;
 pub use self::failure::{Failure, Stop};
 use self::process::{Keep, Process};
 pub use self::runtimes::Runtime;
+pub use self::session::{
+    Decision, Host, IdleAgents, KEPT_IDLE, LiveSession, PROMPTS_VARIABLE, Permission, Progress, converse,
+};
 pub use self::template::fill;
 pub use self::transcriber::Transcriber;
 use crate::domain::limits::TEXT_BYTES;
-use crate::domain::{AgentName, output};
+use crate::domain::{AgentName, TurnPrompt, output};
 use crate::secrets;
 
 /// How an agent is started.
@@ -29,6 +33,8 @@ pub enum Launch {
     Command { argv: Vec<String> },
     /// A known agent CLI. `allow` grants more than reading, in that CLI's own words.
     Runtime { runtime: Runtime, args: Vec<String>, allow: Vec<String>, program: Option<String> },
+    /// A program that speaks the Agent Client Protocol.
+    Acp { argv: Vec<String> },
     /// An OpenAI-compatible chat endpoint.
     Url { url: Url, model: Option<String>, key_env: Option<String> },
 }
@@ -37,7 +43,7 @@ impl Launch {
     /// The program that must be installed. [`process::locate`] says whether it is.
     pub fn program(&self) -> Option<&str> {
         match self {
-            Self::Command { argv } => argv.first().map(String::as_str),
+            Self::Command { argv } | Self::Acp { argv } => argv.first().map(String::as_str),
             Self::Runtime { runtime, program, .. } => Some(program.as_deref().unwrap_or(runtime.into())),
             Self::Url { .. } => None,
         }
@@ -70,7 +76,7 @@ pub struct Persona {
     pub instructions: String,
 }
 
-/// One fresh run of one agent. It has no `Debug`, since `env` holds the agent's token.
+/// One run of one agent. It has no `Debug`, since `env` holds the agent's token.
 #[derive(Clone)]
 pub struct Job {
     pub launch: Launch,
@@ -79,9 +85,25 @@ pub struct Job {
     pub prompt: String,
     pub cwd: PathBuf,
     pub env: Vec<(String, String)>,
+    /// Set for a person's turn. `prompt` then has the whole conversation, for an agent that doesn't remember it.
+    pub turn: Option<TurnPrompt>,
+    /// It is asked to decide on a plan or a review.
+    pub decides: bool,
 }
 
 impl Job {
+    pub fn new(launch: Launch, agent: AgentName, cwd: PathBuf) -> Self {
+        Self { launch, agent, persona: None, prompt: String::new(), cwd, env: Vec::new(), turn: None, decides: false }
+    }
+
+    /// The prompt, after the agent file's instructions if there are any.
+    fn briefed(&self) -> String {
+        match self.persona.as_ref().filter(|persona| !persona.instructions.is_empty()) {
+            Some(persona) => format!("{}\n\n---\n\n{}", persona.instructions, self.prompt),
+            None => self.prompt.clone(),
+        }
+    }
+
     /// What `{agent}` stands for.
     fn identity(&self) -> &str {
         self.persona.as_ref().map_or(self.agent.as_str(), |persona| &persona.id)
@@ -116,14 +138,14 @@ impl Answer {
         let output = is_more.then(|| whole.into_owned());
         match text.len() {
             0 => Err(Failure::Empty),
-            1..=TEXT_BYTES => Ok(Self { text, output, ..self }),
+            1..=TEXT_BYTES => Ok(Self { text, output: self.output.or(output), ..self }),
             _ => Err(Failure::TooLong { limit: TEXT_BYTES }),
         }
     }
 }
 
-/// Runs the job until it answers, fails, or `stop` completes.
-pub async fn run(job: Job, stop: impl Future<Output = Stop>) -> Result<Answer, Failure> {
+/// Runs a job that asks nothing on its way, until it answers, fails, or `stop` completes.
+async fn run(job: Job, stop: impl Future<Output = Stop>) -> Result<Answer, Failure> {
     let answer = match &job.launch {
         Launch::Command { argv } => {
             let in_arguments = argv.iter().any(|argument| argument.contains("{prompt}"));
@@ -133,6 +155,7 @@ pub async fn run(job: Job, stop: impl Future<Output = Stop>) -> Result<Answer, F
             Answer::saying(String::from_utf8_lossy(&output.successful()?.stdout))
         }
         Launch::Runtime { runtime, args, allow, .. } => runtime.ask(&job, args, allow, stop).await?,
+        Launch::Acp { .. } => return Err(Failure::reported("an ACP agent needs a session")),
         Launch::Url { url, model, .. } => tokio::select! {
             biased;
             stop = stop => return Err(stop.into()),

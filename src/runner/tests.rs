@@ -16,7 +16,7 @@ pub fn script(folder: &Path, name: &str, text: &str) {
 
 pub fn job(launch: Launch) -> Job {
     let (agent, prompt) = ("cook".parse().unwrap(), "Any news?".into());
-    Job { launch, agent, persona: None, prompt, cwd: std::env::temp_dir(), env: Vec::new() }
+    Job { prompt, ..Job::new(launch, agent, std::env::temp_dir()) }
 }
 
 pub fn persona(file: &str) -> Option<Persona> {

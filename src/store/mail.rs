@@ -7,10 +7,11 @@ use crate::domain::{AgentName, Mail, MailId, MailKind, RequestId, TeamName};
 
 pub async fn deliver(tx: &mut Tx, team: &TeamName, agent: &AgentName, mail: &Mail) -> Result<()> {
     tx.wake(Topic::Inbox(team.clone(), agent.clone()));
-    let insert = "INSERT INTO mail (team, agent, position, id, request, data)
-         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4, $5)";
+    let insert = "INSERT INTO mail (team, agent, position, id, request, data, for_prompt)
+         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4, $5, $6)";
     let insert = query(insert).bind(team.key()).bind(agent.key()).bind(mail.id.as_str());
-    sql::write(tx, insert.bind(mail.request_id.as_ref().map(RequestId::as_str)).bind(sql::json(mail)?)).await
+    let insert = insert.bind(mail.request_id.as_ref().map(RequestId::as_str)).bind(sql::json(mail)?);
+    sql::write(tx, insert.bind(i64::from(mail.is_for_prompt()))).await
 }
 
 /// What is unread about one request.
@@ -45,8 +46,15 @@ pub async fn about_waiting(db: &mut Db, team: &TeamName, agent: &AgentName) -> R
     sql::all(db, select.bind(team.key()).bind(agent.key())).await
 }
 
-/// Returns whether it was there.
-pub async fn acknowledge(tx: &mut Tx, team: &TeamName, agent: &AgentName, id: &MailId) -> Result<bool> {
-    let delete = query("DELETE FROM mail WHERE id = $1 AND team = $2 AND agent = $3");
-    Ok(sql::run(tx, delete.bind(id.as_str()).bind(team.key()).bind(agent.key())).await? > 0)
+/// What people wrote that a launched agent is yet to be told, oldest first.
+pub async fn for_prompt(db: &mut Db, team: &TeamName, agent: &AgentName, limit: usize) -> Result<Vec<Mail>> {
+    let select =
+        query("SELECT data FROM mail WHERE team = $1 AND agent = $2 AND for_prompt = 1 ORDER BY position LIMIT $3");
+    sql::all(db, select.bind(team.key()).bind(agent.key()).bind(limit as i64)).await
+}
+
+/// Returns it, if it was there.
+pub async fn acknowledge(tx: &mut Tx, team: &TeamName, agent: &AgentName, id: &MailId) -> Result<Option<Mail>> {
+    let delete = query("DELETE FROM mail WHERE id = $1 AND team = $2 AND agent = $3 RETURNING data");
+    Ok(sql::all(tx, delete.bind(id.as_str()).bind(team.key()).bind(agent.key())).await?.pop())
 }

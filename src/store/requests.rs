@@ -115,6 +115,12 @@ pub async fn in_thread(db: &mut Db, root: &RequestId) -> Result<Vec<Request>> {
     sql::all(db, query("SELECT data FROM requests WHERE root = $1 ORDER BY created_at, id").bind(root.as_str())).await
 }
 
+/// Oldest first.
+pub async fn waiting_in_thread(db: &mut Db, root: &RequestId) -> Result<Vec<Request>> {
+    let select = query("SELECT data FROM requests WHERE root = $1 AND closed_at IS NULL ORDER BY created_at, id");
+    sql::all(db, select.bind(root.as_str())).await
+}
+
 pub async fn thread_has_waiting(db: &mut Db, root: &RequestId) -> Result<bool> {
     sql::exists(db, query("SELECT 1 FROM requests WHERE root = $1 AND closed_at IS NULL LIMIT 1").bind(root.as_str()))
         .await

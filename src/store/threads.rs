@@ -4,7 +4,7 @@ use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
 use crate::domain::place::topic_key;
-use crate::domain::{Chat, Place, Platform, RoomId, Thread, ThreadForm, ThreadKey};
+use crate::domain::{Chat, Place, Platform, RoomId, Thread, ThreadForm, ThreadKey, Time};
 
 fn of(sql: &'static str, key: &ThreadKey, chat: Chat) -> sql::Sql<'static> {
     query(sql).bind(key.key()).bind(chat.platform.key()).bind(chat.room.to_string()).bind(topic_key(chat.topic))
@@ -48,6 +48,15 @@ pub async fn live(db: &mut Db, platform: Platform) -> Result<Vec<Thread>> {
         "SELECT data FROM threads WHERE platform = $1 AND id IN (SELECT root FROM requests WHERE closed_at IS NULL)",
     );
     sql::all(db, select.bind(platform.key())).await
+}
+
+/// Those of the latest conversations since `since`, in which a person may write at any time.
+pub async fn of_conversations(db: &mut Db, platform: Platform, since: Time, limit: i64) -> Result<Vec<Thread>> {
+    let select = query(
+        "SELECT data FROM threads WHERE platform = $1
+         AND id IN (SELECT id FROM conversations WHERE active_at >= $2 ORDER BY active_at DESC LIMIT $3)",
+    );
+    sql::all(db, select.bind(platform.key()).bind(since.timestamp_millis()).bind(limit)).await
 }
 
 /// Named threads, whose keys have a slash, belong to no request and stay.

@@ -66,6 +66,16 @@ pub fn last_call(team: &TeamName, from: &AgentName, to: &AgentName) -> StoredVal
     stored_value(format!("call/{}/{}/{}", team.key(), from.key(), to.key()))
 }
 
+/// The latest conversation in a person's direct chat.
+pub fn last_conversation(chat: Chat) -> StoredValue<RequestId> {
+    stored_value(format!("conversation/{}", chat.key()))
+}
+
+/// Goes up when something that open web pages show has changed without an event.
+pub fn progress_count(team: &TeamName) -> StoredValue<u64> {
+    stored_value(format!("progress/{}", team.key()))
+}
+
 /// When a platform was last known to be heard.
 pub fn last_heard(platform: Platform) -> StoredValue<Time> {
     stored_value(format!("heard/{platform}"))

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, watch};
 
-use crate::domain::{AgentName, Platform, RequestId, RoomId, RunId, TeamName};
+use crate::domain::{AgentName, Platform, RequestId, RoomId, RunId, SessionId, TeamName};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Topic {
@@ -17,6 +17,11 @@ pub enum Topic {
     Timers,
     Reload,
     Launches,
+    /// A person wants the launch for this request ended.
+    Stop(RequestId),
+    Conversation(RequestId),
+    /// A session at a desk, or its conversation.
+    Desk(SessionId),
     Runs,
     Run(RunId),
     /// The run, or any of its calls.

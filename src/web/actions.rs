@@ -18,6 +18,8 @@ use crate::engine::requests::{self, Step, comments};
 use crate::engine::{self, Engine, Error, Op};
 use crate::text::Editable;
 
+use crate::engine::conversations;
+
 /// What the form holds beside its button.
 struct Written {
     text: Option<String>,
@@ -62,7 +64,11 @@ pub async fn act(
     };
     match done.await {
         Ok(confirmation) => {
-            let back = if form.get("back") == Some("inbox") { "/".into() } else { parts::href(&request.id) };
+            let back = match form.get("back") {
+                Some("inbox") => "/".into(),
+                Some("thread") => parts::href(request.root()),
+                _ => parts::href(&request.id),
+            };
             Ok((cookies::leave_toast(&confirmation), Redirect::to(&back)).into_response())
         }
         Err(Error::Refused(refusal)) => request::render(&visit, &id, Some(Refused { refusal, typed: typed.clone() }))
@@ -105,7 +111,7 @@ async fn perform(
     // An option's button has its number for a value, and so can't name an action too.
     let action =
         form.get("action").map_or(Some(Action::Choose), |action| action.parse().ok()).ok_or_else(incomplete)?;
-    if edited.is_some() && !matches!(action, Action::Approve | Action::ApproveEdited) {
+    if edited.is_some() && !matches!(action, Action::Approve | Action::ApproveEdited | Action::Grant) {
         let detail = "You edited the plan, and only Approve sends an edit. Your version is below.";
         return Err(Refusal::invalid("body", detail).into());
     }
@@ -115,7 +121,14 @@ async fn perform(
             comments::add(op, &team, &request, &visit.actor(), &required()?, &files).await?;
             return Ok("Your comment is in the thread.".into());
         }
-        Action::Approve | Action::ApproveEdited => vec![Act::Approve { note: text.clone(), edited }],
+        Action::Say => {
+            let turn = conversations::reply_in(op, &team, &request, visit.words(required()?, files)).await?;
+            return Ok(turn.turn_status().map(|(_, status)| format!("{status}.")).unwrap_or_default());
+        }
+        Action::Stop => vec![Act::Stop],
+        Action::Approve | Action::ApproveEdited | Action::Grant => {
+            vec![Act::Approve { note: text.clone(), edited, grants: matches!(action, Action::Grant) }]
+        }
         Action::RequestChanges => vec![Act::RequestChanges(required()?)],
         Action::Reject => vec![Act::Reject(text.clone())],
         Action::Answer => vec![Act::Answer(with_ticks(&request, form, required()?))],

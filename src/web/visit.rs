@@ -12,11 +12,15 @@ use url::form_urlencoded;
 use super::cookies;
 use super::error::{PageError, Result};
 use crate::config::{Config, Team};
-use crate::domain::{Actor, Credential, CredentialKind, PersonName, Priority, TeamName, Time, Via, request, sha256};
+use crate::domain::{
+    Actor, Credential, CredentialKind, FileInfo, PersonName, Priority, TeamName, Time, Via, request, sha256,
+};
 use crate::engine::Engine;
 use crate::engine::access::sessions;
 use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
+
+use crate::engine::conversations::{SpokenIn, Words};
 
 /// The names and values of a query or a form.
 #[derive(Default)]
@@ -110,6 +114,17 @@ impl Visit {
 
     pub fn actor(&self) -> Actor {
         Actor::Person { name: self.person().clone(), via: Via::Web }
+    }
+
+    pub fn words(&self, text: String, files: Vec<FileInfo>) -> Words {
+        Words {
+            person: self.person().clone(),
+            via: Via::Web,
+            spoken_in: SpokenIn::Elsewhere,
+            text,
+            files,
+            context: None,
+        }
     }
 
     pub fn team_named(&self, name: &TeamName) -> Option<&Arc<Team>> {

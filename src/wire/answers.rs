@@ -137,6 +137,9 @@ pub struct AgentView {
     /// The bridge can start it.
     pub launchable: bool,
     pub shut_down: bool,
+    /// It waits on its inbox, as a worker does.
+    #[serde(default)]
+    pub listening: bool,
     pub last_seen: Option<DateTime<Utc>>,
 }
 

@@ -2,6 +2,7 @@
 
 mod answers;
 mod checkins;
+mod conversations;
 mod links;
 mod signin;
 mod status;
@@ -14,6 +15,7 @@ use utoipa::{PartialSchema, ToSchema};
 
 pub use self::answers::*;
 pub use self::checkins::*;
+pub use self::conversations::*;
 pub use self::links::*;
 pub use self::signin::*;
 pub use self::status::*;

@@ -19,6 +19,9 @@ pub struct NewPlan {
     /// The agent reads the body again after approval, so an approver may edit it.
     #[serde(default)]
     pub editable: bool,
+    /// What approvers may also allow for the rest of the author's session. If they do, it is the outcome's `granted`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session_rule: Option<String>,
     /// Post it without sound, and ring only if it still waits after this long.
     pub ring_after: Option<Span>,
     /// Return the same request for a repeat, until its outcome is collected.

@@ -7,6 +7,7 @@ mod calls;
 mod cards;
 mod checkins;
 mod config;
+mod conversations;
 mod crash;
 mod decisions;
 mod delivery;

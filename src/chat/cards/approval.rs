@@ -12,7 +12,11 @@ const LONGEST_CHANGES: usize = 30;
 pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, revision: u32, has_files: bool) -> Card {
     let (title, markdown) = request.text_of(revision);
     let body = agent_text(title, markdown);
-    let changes = if revision > 1 { changes_before(request, revision) } else { Text::new() };
+    let mut changes = if revision > 1 { changes_before(request, revision) } else { Text::new() };
+    if let Some(rule) = &approval.session_rule {
+        changes.push(Line::new().plain(format!("🔓 {} also allows:", request.grant_label())));
+        changes.append(Text::verbatim(rule, None));
+    }
     if let Some(replaced) = approval.earlier.get((revision as usize).wrapping_sub(1)) {
         let head =
             Line::new().plain("🔁 Replaced · ").bold(&request.from).plain(": ").bold(clip(title, HEADLINE_CHARS));
@@ -44,15 +48,20 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
 fn buttons(request: &Request, may_approve: bool) -> Vec<Vec<Button>> {
     let button = |choice, label, tone| Press::on(request, choice).button(label, tone);
     let approve = |label| may_approve.then(|| button(Choice::Approve, label, Tone::Go)).into_iter();
+    let grant = request
+        .session_rule()
+        .filter(|_| may_approve)
+        .map(|_| vec![button(Choice::Grant, request.grant_label(), Tone::Choice)]);
     if request.kind == Kind::Permission {
-        return vec![approve("Allow").chain([button(Choice::Reject, "Deny", Tone::Stop)]).collect()];
+        let usual = approve("Allow").chain([button(Choice::Reject, "Deny", Tone::Stop)]).collect();
+        return [usual].into_iter().chain(grant).collect();
     }
     // Approve has a row to itself, so that a thumb aimed at Reject can't land on it.
     let others = vec![
         button(Choice::RequestChanges, "Request changes", Tone::Neutral),
         button(Choice::Reject, "Reject", Tone::Stop),
     ];
-    approve("Approve").map(|approve| vec![approve]).chain([others]).collect()
+    approve("Approve").map(|approve| vec![approve]).chain(grant).chain([others]).collect()
 }
 
 fn status_lines(readers: Readers, request: &Request, approval: &Approval) -> Text {
@@ -66,6 +75,9 @@ fn status_lines(readers: Readers, request: &Request, approval: &Approval) -> Tex
     let mut foot = readers.outcome(request.kind, request.state, outcome);
     if let Some(editor) = approval.editor() {
         foot.push(Line::new().plain(format!("✏️ As edited by {editor}")));
+    }
+    if outcome.granted.is_some() {
+        foot.push(Line::new().plain("🔓 With that rule, for this session"));
     }
     if request.lacks_reason() {
         foot.push(Line::new().plain("💬 To say why, reply to this message"));

@@ -9,13 +9,15 @@ mod layout;
 pub mod notes;
 pub mod prompts;
 mod question;
+mod turn;
 pub mod wording;
 mod work;
 
 pub use self::layout::Layout;
 use crate::config::{Config, Team};
 use crate::domain::{
-    Collection, Detail, FileId, Kind, Outcome, PersonName, Platform, Priority, Request, State, counted, listed, stamp,
+    Collection, Detail, FileId, Kind, Outcome, PersonName, Platform, Priority, Request, Standing, State, Work, counted,
+    listed, stamp,
 };
 use crate::engine::requests::LONGEST_ON_CARD;
 use crate::platforms::{Adapter, Button};
@@ -47,11 +49,13 @@ struct Card {
 
 /// The messages that show `revision` of a request as things stand. The chat would not take the `refused` files.
 pub fn of_request(readers: Readers, request: &Request, revision: u32, refused: &[FileId]) -> Layout {
-    let attached = request.files_of(revision);
+    // A person's own files are not sent back to them.
+    let attached = if request.turn().is_some() { &[] } else { request.files_of(revision) };
     let has_files = files::all_arrive(readers.adapter, attached, refused);
     let mut card = match &request.detail {
         Detail::Approval(approval) => approval::card(readers, request, approval, revision, has_files),
         Detail::Question(question) => question::card(readers, request, question),
+        Detail::Work(Work { turn: Some(turn), .. }) => turn::card(readers, request, turn),
         Detail::Work(work) => work::card(readers, request, work),
     };
     if request.collection == Some(Collection::Missed) && revision == request.revision {
@@ -81,6 +85,9 @@ fn footer(request: &Request, revision: u32, names_revision: bool) -> Line {
 pub fn thread_name(request: &Request) -> String {
     let Request { from, title, .. } = request;
     match request.kind {
+        Kind::Call if request.turn().is_some_and(|turn| turn.standing == Standing::Opening) => {
+            format!("{} {title}", icon(request))
+        }
         Kind::Handoff | Kind::Call => format!("{} {from} → {}: {title}", icon(request), request.to.name()),
         _ => format!("{} {from}: {title}", icon(request)),
     }
@@ -95,6 +102,13 @@ fn icon(request: &Request) -> &'static str {
         Kind::Shutdown => "🌙",
         Kind::Escalation => "🙋",
         Kind::Handoff => "🤝",
+        Kind::Call if let Some(turn) = request.turn() => {
+            if turn.standing == Standing::Opening {
+                "🖥"
+            } else {
+                "💬"
+            }
+        }
         Kind::Call => "📞",
     }
 }

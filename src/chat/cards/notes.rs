@@ -1,7 +1,8 @@
-//! Messages without buttons: notices, updates in a thread, and what the bridge has to say.
+//! Messages that are never edited: notices, updates in a thread, and what the bridge has to say.
 
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
 use super::mention;
+use crate::chat::buttons::SendTo;
 use crate::config::Config;
 use crate::domain::{FileId, Note};
 use crate::platforms::{Adapter, Message};
@@ -50,6 +51,9 @@ pub fn of_note(config: &Config, adapter: &dyn Adapter, note: &Note, refused: &[F
     };
     if let Some(first) = messages.first_mut() {
         *first = with_calls(std::mem::take(&mut first.text));
+    }
+    if let Some((last, offer)) = messages.last_mut().zip(note.offer.as_ref()) {
+        last.buttons = SendTo::buttons(offer);
     }
     messages.extend(super::files::messages(config, adapter, &note.files, refused));
     Layout { messages, main: 0 }

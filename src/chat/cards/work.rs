@@ -1,7 +1,7 @@
 //! Cards for handoffs and calls.
 
 use super::{Card, HEADLINE_CHARS, Readers, icon, state_icon};
-use crate::domain::{Request, State, Work, stamp};
+use crate::domain::{Request, Standing, State, Work, stamp};
 use crate::text::{Line, Text, clip};
 
 pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
@@ -25,6 +25,12 @@ pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
 }
 
 pub(super) fn head(request: &Request, icon: &str) -> Line {
+    if request.turn().is_some_and(|turn| turn.standing == Standing::Opening) {
+        return Line::new()
+            .plain(format!("{icon} "))
+            .bold(request.to.name())
+            .plain(format!(" · {}", clip(&request.title, HEADLINE_CHARS)));
+    }
     let parties = Line::new().plain(format!("{icon} ")).bold(format!("{} → {}", request.from, request.to.name()));
     parties.plain(": ").plain(clip(&request.title, HEADLINE_CHARS))
 }

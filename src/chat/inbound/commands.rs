@@ -23,8 +23,10 @@ pub(super) const ALL: &[CommandSpec] = &[
     spec("status", "How the team and the bridge are doing", None),
     spec("tasks", "The team's open tasks", None),
     spec("agents", "Who is doing what", None),
-    spec("tell", "Write to an agent", Some("The agent, then what to say")),
-    spec("stop", "End an agent's work at once", Some("An agent, or all")),
+    spec("sessions", "What the sessions at desks are doing", None),
+    spec("ask", "Start a conversation with an agent", Some("The agent or session, then what to ask")),
+    spec("tell", "Leave a message in an agent's inbox", Some("The agent, then what to say")),
+    spec("stop", "End an agent's work at once", Some("An agent, a session, or all")),
     spec("pause", "Start no new work", Some("Why")),
     spec("resume", "Go on after a pause", Some("The team, if you have several")),
     spec("quiet", "Only urgent things ring for a while", Some("How long, like 2h, or off")),
@@ -70,7 +72,7 @@ async fn answer(op: &mut Op, engine: &Engine, chat: Chat, command: &Command, is_
     if let Some(flaw) = command.flaw.filter(|_| !teams.is_empty()) {
         let why = match flaw {
             Flaw::Edited => "An edit changes nothing about a command that has run. Send it again.",
-            Flaw::HasFiles => "A command takes no files. Send those as a reply to one of the agent's cards.",
+            Flaw::HasFiles => "A command takes no files. Send those as a reply to one of the agent's messages.",
         };
         return Ok(vec![Note::new("✋", "Not done.", why)]);
     } else if command.flaw.is_some() {
@@ -92,8 +94,14 @@ async fn answer(op: &mut Op, engine: &Engine, chat: Chat, command: &Command, is_
             Ok(is_private.then(|| Note::new("🔑", "Your link follows.", "")).into_iter().collect())
         }
         (_, Some(person)) if !teams.is_empty() => {
-            let from_member =
-                MemberCommand { person, teams: &teams, chat, direct: command.direct, words: command.arguments.trim() };
+            let from_member = MemberCommand {
+                person,
+                teams: &teams,
+                chat,
+                around: command.parent.unwrap_or(command.place.room),
+                direct: command.direct,
+                words: command.arguments.trim(),
+            };
             commands::run(op, engine, name, from_member).await
         }
         _ => Ok(vec![Note::new("✋", "Not done.", NOT_A_MEMBER)]),

@@ -6,7 +6,7 @@ use std::path::Path;
 use futures::TryStreamExt;
 
 use super::passing_on::Said;
-use crate::domain::{FileInfo, Incoming, Purpose, RemoteFile, Span, TeamName, file, limits};
+use crate::domain::{About, FileInfo, Incoming, Purpose, RemoteFile, Span, TeamName, file, limits};
 use crate::engine::files::{self, Upload};
 use crate::engine::{self, Engine, requests};
 use crate::platforms::{Fault, Messenger, backoff};
@@ -28,13 +28,19 @@ pub(super) enum Unfetched {
 }
 
 pub(super) async fn fetch(engine: &Engine, messenger: &dyn Messenger, incoming: &Incoming) -> Result<Said, Unfetched> {
-    let (id, remote) =
-        (&incoming.reply.request, Vec::from_iter(incoming.fragments.iter().flat_map(|fragment| &fragment.files)));
-    let request = requests::views::get(engine, id).await?.ok_or_else(|| engine::Error::from(requests::unknown(id)))?;
+    let team = match &incoming.reply.about {
+        About::Request(id, _) => {
+            requests::views::get(engine, id).await?.ok_or_else(|| engine::Error::from(requests::unknown(id)))?.team
+        }
+        About::Agent(recipient) => recipient.team.clone(),
+        // Files belong to a team, so they are fetched once it is known.
+        About::Undecided(_) => return Ok(Said::default()),
+    };
+    let remote = Vec::from_iter(incoming.fragments.iter().flat_map(|fragment| &fragment.files));
     file::require_count(remote.len()).map_err(engine::Error::from)?;
     let (mut texts, mut files, mut heard) = (vec![incoming.text()], Vec::new(), Vec::new());
     for wanted in remote {
-        let file = store_patiently(engine, messenger, &request.team, wanted).await?;
+        let file = store_patiently(engine, messenger, &team, wanted).await?;
         match wanted.purpose {
             Purpose::Text if let Some(text) = as_text(engine, &file).await => {
                 texts.push(text);

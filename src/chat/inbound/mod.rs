@@ -20,6 +20,7 @@ use tokio::sync::Notify;
 use self::monitor::ConnectionMonitor;
 use self::replies::Handled;
 use super::host::Host;
+use crate::chat::buttons::SendTo;
 use crate::domain::{MessageId, Posted, RoomId, Time};
 use crate::engine::delivery::failures;
 use crate::engine::{self, Engine, Error, Op};
@@ -75,7 +76,7 @@ impl Inbound {
 #[async_trait]
 impl EventHandler for Inbound {
     async fn tap(&self, tap: Tap) -> Result<TapAnswer, NotStored> {
-        let host = self.host;
+        let (host, tap_sends_words) = (self.host, tap.data.parse::<SendTo>().is_ok());
         for _ in 0..LOOKS_AT_REPLY {
             let tap = tap.clone();
             let in_turn = async move |op: &mut Op| match taps::overtakes_reply(op, host, &tap).await? {
@@ -83,7 +84,12 @@ impl EventHandler for Inbound {
                 false => taps::handle(op, host, tap).await.map(Some),
             };
             match self.handle(in_turn, |refusal| Some(TapAnswer::Refused(refusal))).await? {
-                Some(answer) => return Ok(answer),
+                Some(answer) => {
+                    if tap_sends_words {
+                        self.arrived.notify_one();
+                    }
+                    return Ok(answer);
+                }
                 None => tokio::time::sleep(BETWEEN_LOOKS).await,
             }
         }
@@ -112,7 +118,9 @@ impl EventHandler for Inbound {
 
     async fn watched_rooms(&self, id_before: fn(Time) -> MessageId) -> Result<Vec<Posted>, NotStored> {
         let mut db = self.engine.store.read().await.map_err(|_| NotStored)?;
-        rooms::watched(&mut db, self.host.adapter.platform(), id_before).await.map_err(|_| NotStored)
+        rooms::watched(&mut db, self.host.adapter.platform(), id_before, self.engine.clock.now())
+            .await
+            .map_err(|_| NotStored)
     }
 
     async fn caught_up(&self, last: Posted) -> Result<(), NotStored> {

@@ -1,12 +1,20 @@
 //! Hands a person's reply to the agent, and shows them that it arrived or why it didn't. A reply to a prompt, or to an
 //! escalation's card, is an answer. All else is a comment, so words never approve.
 
-use crate::domain::{Act, Actor, Destination, FileInfo, Kind, Note, Post, Priority, Reply, Request, Role, Wanted};
+use crate::config::Team;
+use crate::domain::lifecycle::NOT_YOURS;
+use crate::domain::{
+    About, Act, AgentName, Chat, Conversation, Destination, FileInfo, Kind, Note, PersonName, Post, Priority,
+    Recipient, Refusal, Reply, Request, RequestId, Role, Standing, Via, Wanted,
+};
 use crate::engine::delivery::posting::Draft;
 use crate::engine::requests::decisions::{self, Visitor};
 use crate::engine::requests::{self, Step, comments};
 use crate::engine::{Error, Op, Result};
+use crate::store;
 use crate::text::markdown::literal;
+
+use crate::engine::conversations::{self, SpokenIn, Words};
 
 const ANONYMOUS: &str =
     "That was posted anonymously, so it can't count as anyone's answer. Send it under your own name.";
@@ -19,19 +27,80 @@ pub(super) struct Said {
     pub heard: Option<String>,
 }
 
-pub(super) async fn pass_on(op: &mut Op, by: &Visitor, reply: &Reply, said: Said) -> Result<()> {
+/// Returns the thread that the words have opened, if they have.
+pub(super) async fn pass_on(op: &mut Op, by: &Visitor, reply: &Reply, said: Said) -> Result<Option<RequestId>> {
     if let Some(heard) = &said.heard {
         tell(op, reply, Note::new("🎙", "I heard:", "").saying(literal(heard))).await?;
     }
-    match deliver(op, by, reply, said).await {
-        Err(Error::Refused(refusal)) => tell(op, reply, Note::new("✋", "Not sent.", refusal.to_string())).await,
+    let delivered = match (&reply.about, &by.person) {
+        (About::Request(id, role), _) => deliver(op, by, reply, (id, role), said).await.map(|()| None),
+        (About::Agent(recipient), Some(person)) => start(op, person, reply, recipient, said).await,
+        _ => Ok(None),
+    };
+    match delivered {
+        Err(Error::Refused(refusal)) => {
+            tell(op, reply, Note::new("✋", "Not sent.", refusal.to_string())).await.map(|()| None)
+        }
         other => other,
     }
 }
 
-async fn deliver(op: &mut Op, by: &Visitor, reply: &Reply, Said { text, files, .. }: Said) -> Result<()> {
-    let (team, request) = requests::load(op, &reply.request).await?;
-    if let Some((revision, act)) = as_answer(&reply.role, &request, &text) {
+fn words(team: &Team, person: &PersonName, reply: &Reply, text: String, files: Vec<FileInfo>) -> Words {
+    // A card's copy in a direct chat goes by its person's id, which need not be the room's.
+    let is_listed = team.chat_around(reply.chat, reply.place.room).is_some();
+    let chat = if reply.direct && !is_listed { Chat { room: reply.place.room, ..reply.chat } } else { reply.chat };
+    let spoken_in = SpokenIn::chat(team, chat, reply.place.room, reply.direct);
+    Words { person: person.clone(), via: Via::Chat(reply.chat.platform), spoken_in, text, files, context: None }
+}
+
+async fn start(
+    op: &mut Op,
+    person: &PersonName,
+    reply: &Reply,
+    to: &Recipient,
+    said: Said,
+) -> Result<Option<RequestId>> {
+    let team = op.config.team(&to.team)?;
+    if !team.members.contains(person) {
+        return Err(Refusal::Forbidden(NOT_YOURS.into()).into());
+    }
+    let words = Words { context: to.context.clone(), ..words(&team, person, reply, said.text, said.files) };
+    match conversations::start(op, &team, &to.name, words.clone()).await {
+        Ok(turn) => show_turn(op, reply, &turn).await.map(|()| Some(turn.root().clone())),
+        Err(Error::Refused(why @ (Refusal::Forbidden(_) | Refusal::Conflict(_)))) => {
+            conversations::leave_comment(op, &team, &to.name, &words).await?;
+            tell_of_comment(op, reply, &why).await.map(|()| None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// The reaction says that the words have reached the agent. Where they haven't yet, the turn's card says why.
+async fn show_turn(op: &mut Op, reply: &Reply, turn: &Request) -> Result<()> {
+    if turn.turn().is_some_and(|turn| matches!(turn.standing, Standing::Starting | Standing::Offered)) {
+        show_receipt(op, reply).await?;
+    }
+    Ok(())
+}
+
+async fn tell_of_comment(op: &mut Op, reply: &Reply, why: &Refusal) -> Result<()> {
+    tell(op, reply, Note::new("💬", "Kept as a comment, which starts nothing.", why.to_string())).await
+}
+
+/// Whoever waits for a card's answer reads what is said of it there, and a hook also comes back for the reason of a no.
+fn is_about_card(request: &Request, conversation: &Conversation) -> bool {
+    request.turn().is_none() && (request.state.is_waiting() || (request.lacks_reason() && conversation.desk.is_some()))
+}
+
+async fn deliver(
+    op: &mut Op,
+    by: &Visitor,
+    reply: &Reply,
+    (id, role): (&RequestId, &Role),
+    Said { text, files, .. }: Said,
+) -> Result<()> {
+    let (team, request) = requests::load(op, id).await?;
+    if let Some((revision, act)) = as_answer(role, &request, &text) {
         let refusal =
             match decisions::decide(op, by, &request.id, revision, Step { files: files.clone(), ..act.into() }).await {
                 Ok(_) => return show_receipt(op, reply).await,
@@ -48,8 +117,30 @@ async fn deliver(op: &mut Op, by: &Visitor, reply: &Reply, Said { text, files, .
     } else {
         text
     };
-    comments::add(op, &team, &request, &Actor::Person { name, via: by.via }, &text, &files).await?;
+    let words = words(&team, &name, reply, text, files);
+    let conversation = store::conversations::around(&mut op.tx, &request).await?;
+    if let Some(conversation) = conversation.filter(|conversation| !is_about_card(&request, conversation)) {
+        let (_, first) = requests::load(op, &conversation.id).await?;
+        return match conversations::go_on(op, &team, conversation, words.clone()).await {
+            Ok(turn) => show_turn(op, reply, &turn).await,
+            Err(Error::Refused(why @ (Refusal::Forbidden(_) | Refusal::Conflict(_)))) => {
+                comments::add(op, &team, &first, &words.actor(), &words.text, &words.files).await?;
+                tell_of_comment(op, reply, &why).await
+            }
+            Err(error) => Err(error),
+        };
+    }
+    let readers = comments::add(op, &team, &request, &words.actor(), &words.text, &words.files).await?;
     if !reply.corrects {
+        // An author that waits for its answer gets comments with that.
+        let is_launched = |agent: &&AgentName| {
+            team.agents.get(*agent).is_some_and(|it| it.launch.is_some())
+                && !(request.state.is_waiting() && **agent == request.from)
+        };
+        if let Some(agent) = readers.iter().find(is_launched) {
+            let what = format!("{agent} has it in its inbox and its next prompt. To start it now, use /ask.");
+            tell(op, reply, Note::new("📥", "Queued as a comment.", what)).await?;
+        }
         return show_receipt(op, reply).await;
     }
     let what = format!("Your first version was already delivered, so {} gets this as a correction.", request.from);

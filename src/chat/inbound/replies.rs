@@ -6,8 +6,8 @@ use super::{rooms, unaddressed};
 use crate::chat::host::Host;
 use crate::config::Config;
 use crate::domain::{
-    Fragment, Incoming, Note, Place, Posted, Purpose, Refusal, Reply, Role, SEQUEL_WITHIN, TrackedMessage, UserId,
-    file, ids, later, limits,
+    About, Fragment, Incoming, Note, Place, Posted, Purpose, Refusal, Reply, Role, SEQUEL_WITHIN, TrackedMessage,
+    UserId, file, ids, later, limits,
 };
 use crate::engine::requests::decisions::Visitor;
 use crate::engine::{Op, Result, requests};
@@ -49,24 +49,36 @@ pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> 
 
     let corrects = known.as_ref().is_some_and(|known| known.said.is_some());
     let target = if known.is_some() { known } else { target(op, host, &visitor, &inbound).await? };
-    let Some(target) = target else {
-        return unaddressed::answer(op, host, &visitor, &inbound).await.map(|()| Handled::Now);
+    let (chat, about, member) = match (target, &visitor.person) {
+        (Some(target), person) => {
+            let (team, _) = requests::load(op, &target.request).await?;
+            // An edit may be of something that was never meant as an answer.
+            let role = if inbound.edit.is_some() { Role::Talk } else { target.role };
+            let member = user.filter(|_| person.as_ref().is_some_and(|person| team.members.contains(person)));
+            (target.chat, About::Request(target.request, role), member)
+        }
+        (None, Some(person)) => {
+            let chat = rooms::chat_at(&mut op.tx, platform, inbound.place).await?;
+            let Some(about) = unaddressed::about(op, host, person, chat, &inbound).await? else {
+                return Ok(Handled::Now);
+            };
+            (chat, about, user)
+        }
+        (None, None) => return Ok(Handled::Now),
     };
-    // An edit may be of something that was never meant as an answer.
-    let role = if inbound.edit.is_some() { Role::Talk } else { target.role };
     let place = Place { reply_to: Some(posted.message), ..inbound.place };
-    let reply = Reply { chat: target.chat, place, request: target.request, role, corrects };
-
-    let (team, _) = requests::load(op, &reply.request).await?;
-    let member = user.filter(|_| visitor.person.as_ref().is_some_and(|person| team.members.contains(person)));
+    let reply = Reply { chat, place, direct: inbound.direct, about, corrects };
+    let is_plain = fragment.files.is_empty() && fragment.sequel.is_none() && reply.request().is_some();
     let obstacle = member.and_then(|_| obstacle(&op.config, fragment, waiting.len()));
     track(op, &reply, posted, obstacle.is_none().then(|| fragment.digest())).await?;
     match (member, obstacle) {
         (_, Some(why)) => passing_on::tell(op, &reply, Note::new("✋", "Not sent.", why)).await?,
-        (Some(user), None) if !fragment.files.is_empty() || fragment.sequel.is_some() || !waiting.is_empty() => {
+        (Some(user), None) if !is_plain || !waiting.is_empty() => {
             return wait(op, user, reply, inbound).await;
         }
-        _ => passing_on::pass_on(op, &visitor, &reply, Said { text: fragment.text.clone(), ..Said::default() }).await?,
+        _ => drop(
+            passing_on::pass_on(op, &visitor, &reply, Said { text: fragment.text.clone(), ..Said::default() }).await?,
+        ),
     }
     Ok(Handled::Now)
 }
@@ -82,7 +94,8 @@ async fn is_news(op: &mut Op, host: Host, inbound: &InboundMessage, known: Optio
 
 /// On record, it is handled only once, and a reply to it belongs to the same thread.
 pub(super) async fn track(op: &mut Op, reply: &Reply, posted: Posted, said: Option<String>) -> Result<()> {
-    let tracked = TrackedMessage { said, ..TrackedMessage::talk(reply.request.clone(), reply.chat, posted) };
+    let Some(request) = reply.request() else { return Ok(()) };
+    let tracked = TrackedMessage { said, ..TrackedMessage::talk(request.clone(), reply.chat, posted) };
     Ok(store::messages::put(&mut op.tx, &tracked).await?)
 }
 

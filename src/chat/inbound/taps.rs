@@ -22,13 +22,16 @@ pub(super) async fn overtakes_reply(op: &mut Op, host: Host, tap: &Tap) -> Resul
     let Ok(press) = tap.data.parse::<Press>() else { return Ok(false) };
     let waiting =
         crate::store::incoming::of_sender(&mut op.tx, host.adapter.platform(), tap.place.room, tap.user).await?;
-    Ok(waiting.iter().any(|incoming| incoming.reply.request == press.request))
+    Ok(waiting.iter().any(|incoming| incoming.reply.request() == Some(&press.request) && press.choice != Choice::Stop))
 }
 
 pub(super) async fn handle(op: &mut Op, host: Host, tap: Tap) -> Result<TapAnswer> {
     let (adapter, platform) = (host.adapter, host.adapter.platform());
     if let Ok(ShowAll(run)) = tap.data.parse() {
         return super::digests::show_all(op, adapter, &tap, run).await;
+    }
+    if let Ok(choice) = tap.data.parse() {
+        return super::unaddressed::choose(op, host, &tap, choice).await;
     }
     let Ok(press) = tap.data.parse::<Press>() else {
         return Ok(TapAnswer::Refused("This button does nothing here.".into()));
@@ -42,14 +45,17 @@ pub(super) async fn handle(op: &mut Op, host: Host, tap: Tap) -> Result<TapAnswe
         && let Some(tracked) = (Used { host, by: &visitor, chat, posted }).tapped(op, &press).await?
     {
         chat = tracked.chat;
-        if tracked.lacks_files && press.choice == Choice::Approve {
+        if tracked.lacks_files && press.choice.approves() {
             return Ok(TapAnswer::Refused(
                 "Not all of its files are in this chat, so it can't be approved here.".into(),
             ));
         }
     }
     let act = match (&press.choice, tap.typed.clone()) {
-        (Choice::Approve, _) => Act::Approve { note: None, edited: None },
+        (Choice::Approve | Choice::Grant, _) => {
+            Act::Approve { note: None, edited: None, grants: press.choice == Choice::Grant }
+        }
+        (Choice::Stop, _) => Act::Stop,
         (Choice::Reject, _) => Act::Reject(None),
         (Choice::Acknowledge, _) => Act::Acknowledge,
         (Choice::Option(index), _) => Act::Choose(*index),

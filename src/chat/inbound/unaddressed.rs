@@ -1,40 +1,129 @@
-//! Answers a member who speaks to the bot about no request. Their words are never taken for an answer by guess.
+//! What a member says to the bot about no request. It goes to the agent whose words it replies to, or else the person
+//! is asked whom it is for. It is never taken for an answer by guess.
 
-use super::rooms;
+use crate::chat::buttons::SendTo;
 use crate::chat::host::Host;
-use crate::domain::{Act, Actor, Chat, Destination, Note, Place, Priority, Request, Sequel, ids};
-use crate::engine::access::sessions;
+use crate::chat::origins;
+use crate::config::Team;
+use crate::domain::{
+    About, Act, Actor, Chat, Destination, Incoming, Note, Offer, PersonName, Posted, Priority, Recipient, Request,
+    Role, SessionState, Via, ids,
+};
+use crate::engine::access::{roster, sessions};
 use crate::engine::attention::waiting_list;
+use crate::engine::conversations::desk;
 use crate::engine::delivery::posting::Draft;
-use crate::engine::requests::decisions::Visitor;
 use crate::engine::{Op, Result};
-use crate::platforms::{InboundMessage, Sender};
-use crate::store::{self, receipts};
+use crate::platforms::{InboundMessage, Tap, TapAnswer};
+use crate::store::{self, receipts, values};
 
 /// More would bury the list.
 const MOST_CARDS: usize = 3;
-const TELL: &str = "To write to an agent, use /tell with its name.";
+const MOST_OFFERED: usize = 10;
 
-pub(super) async fn answer(op: &mut Op, host: Host, by: &Visitor, inbound: &InboundMessage) -> Result<()> {
-    let platform = host.adapter.platform();
-    let (Some(person), Sender::User(user)) = (&by.person, inbound.sender) else { return Ok(()) };
+/// `None` for ordinary talk in a group, and for a message that has been handled.
+pub(super) async fn about(
+    op: &mut Op,
+    host: Host,
+    person: &PersonName,
+    chat: Chat,
+    inbound: &InboundMessage,
+) -> Result<Option<About>> {
+    let (platform, place, fragment) = (host.adapter.platform(), inbound.place, &inbound.fragment);
     let teams = sessions::teams_of(&op.config, person);
-    let in_thread = store::threads::at(&mut op.tx, platform, inbound.place).await?.is_some();
-    if teams.is_empty() || !(inbound.direct || inbound.mentions_bot || inbound.replied_to_own.is_some() || in_thread) {
-        return Ok(());
-    }
-    // An album is answered once.
-    let message = match &inbound.fragment.sequel {
-        Some(Sequel::Album(album)) => ids::sha256(album),
-        _ => inbound.fragment.message.to_string(),
+    let is_post = place.reply_to.is_none() && host.adapter.has_forums();
+    let replied_to = place
+        .reply_to
+        .map(|message| Posted { room: place.room, message })
+        .or(is_post.then(|| Posted::first_in_post(place.room)));
+    let mut speakers = match replied_to {
+        Some(posted) => origins::recipients(op, platform, posted, &fragment.text).await?,
+        None => Vec::new(),
     };
-    if !receipts::add(&mut op.tx, &format!("message/{platform}/{}/{message}", inbound.place.room), op.now, &()).await? {
-        return Ok(());
+    speakers.retain(|speaker| teams.iter().any(|team| team.name == speaker.team));
+    let in_thread = store::threads::at(&mut op.tx, platform, place).await?.is_some();
+    let is_for_bot = inbound.direct || inbound.mentions_bot || inbound.replied_to_own.is_some() || in_thread;
+    let receipt = format!("message/{platform}/{}/{}/{}", place.room, fragment.message, fragment.digest());
+    if teams.is_empty()
+        || (speakers.is_empty() && !is_for_bot)
+        || !receipts::add(&mut op.tx, &receipt, op.now, &()).await?
+    {
+        return Ok(None);
     }
+    let mut recipients = Vec::new();
+    for speaker in speakers {
+        let sessions = desk::meant_by(op, &*op.config.team(&speaker.team)?, &speaker.name).await?;
+        let names = if sessions.is_empty() {
+            vec![speaker.name.clone()]
+        } else {
+            sessions.into_iter().map(|session| session.name).collect()
+        };
+        recipients.extend(names.into_iter().map(|name| Recipient { name, ..speaker.clone() }));
+    }
+    if let [only] = recipients.as_slice() {
+        return Ok(Some(About::Agent(only.clone())));
+    }
+    if recipients.is_empty() && inbound.direct {
+        for team in &teams {
+            recipients.extend(anyone(op, team, person, chat).await?);
+        }
+    }
+    recipients.truncate(MOST_OFFERED);
+    Ok(Some(About::Undecided(recipients)))
+}
+
+/// The last conversation in this chat, the sessions that the person can steer, and then the team's agents.
+async fn anyone(op: &mut Op, team: &Team, person: &PersonName, chat: Chat) -> Result<Vec<Recipient>> {
+    let named = |name| Recipient { team: team.name.clone(), name, context: None, conversation: None };
+    let last = match values::last_conversation(Chat { topic: None, ..chat }).get(&mut op.tx).await? {
+        Some(id) => store::conversations::get(&mut op.tx, &id)
+            .await?
+            .filter(|last| last.team == team.name && last.desk.is_none()),
+        None => None,
+    };
+    let mut sessions = desk::listed(&mut op.tx, team, op.now).await?;
+    sessions.retain(|session| session.state != SessionState::Offline);
+    let mut agents = roster::everyone(&mut op.tx, team).await?;
+    agents.retain(|agent| {
+        team.agents.get(&agent.name).is_some_and(|it| it.launch.is_some())
+            || sessions.iter().all(|it| it.agent != agent.name)
+    });
+    agents.sort_by_key(|agent| std::cmp::Reverse((team.agents.contains_key(&agent.name), agent.last_seen)));
+    sessions.retain(|session| session.listening && session.steerer.as_ref() == Some(person));
+    let last = last.map(|last| Recipient { conversation: Some(last.id), ..named(last.agent) });
+    let names = sessions.into_iter().map(|session| session.name).chain(agents.into_iter().map(|agent| agent.name));
+    Ok(last.into_iter().chain(names.map(named)).collect())
+}
+
+/// Holds the words that an offer is for, or nothing once they have been sent.
+fn offer_key(id: &str) -> String {
+    format!("offer/{id}")
+}
+
+/// Keeps the words, and asks whom they are for. An edit changes the words that are kept.
+pub(super) async fn offer(
+    op: &mut Op,
+    person: &PersonName,
+    incoming: &Incoming,
+    recipients: &[Recipient],
+) -> Result<()> {
+    let (reply, platform) = (&incoming.reply, incoming.reply.chat.platform);
+    let id: String = ids::sha256(format!("{platform}/{:?}", reply.place)).chars().take(24).collect();
+    if let Some(kept) = receipts::find::<Option<Incoming>>(&mut op.tx, &offer_key(&id)).await? {
+        let edit = |mut kept: Incoming| {
+            kept.fragments.splice(..1.min(kept.fragments.len()), incoming.fragments.clone());
+            kept
+        };
+        return Ok(receipts::put(&mut op.tx, &offer_key(&id), op.now, &kept.map(edit)).await?);
+    }
+    receipts::put(&mut op.tx, &offer_key(&id), op.now, &Some(incoming)).await?;
 
     // A group may not be meant to see all that waits.
-    let (actor, mut waiting) = (Actor::Person { name: person.clone(), via: by.via }, Vec::new());
-    for team in teams.iter().filter(|_| inbound.direct) {
+    let is_reply = recipients.iter().any(|recipient| recipient.context.is_some());
+    let (teams, actor) =
+        (sessions::teams_of(&op.config, person), Actor::Person { name: person.clone(), via: Via::Chat(platform) });
+    let mut waiting = Vec::new();
+    for team in teams.iter().filter(|_| reply.direct && !is_reply) {
         let may_answer = |request: &Request| {
             let act = if request.question().is_some() { Act::Confirm } else { Act::Reject(None) };
             request.waits_for_people() && request.permits(&actor, &act, &team.authority()).is_ok()
@@ -48,19 +137,49 @@ pub(super) async fn answer(op: &mut Op, host: Host, by: &Visitor, inbound: &Inbo
         );
     }
     waiting.sort_by_key(|(_, request)| std::cmp::Reverse(request.revised_at()));
-    let what = match (inbound.direct, waiting.len()) {
-        (true, 0) => format!("Nothing waits for you. {TELL}"),
-        (true, _) => format!("To answer something that waits, reply to its card below. {TELL}"),
-        (false, _) => format!("To answer something, reply to its card: /pending lists them. {TELL}"),
+    let hint = match (reply.direct, waiting.len()) {
+        _ if is_reply => "",
+        (true, 0) => "Nothing waits for you. ",
+        (true, _) => "To answer something that waits, reply to its card below. ",
+        (false, _) => "To answer something, reply to its card: /pending lists them. ",
     };
+    let how = if recipients.is_empty() {
+        "To write to an agent, use /ask or /tell with its name."
+    } else {
+        "Tap the agent that it is for."
+    };
+    let label = |recipient: &Recipient| {
+        let team = if teams.len() > 1 { format!("{}: ", recipient.team) } else { String::new() };
+        format!("{}{team}{}", if recipient.conversation.is_some() { "Go on with " } else { "" }, recipient.name)
+    };
+    let offer = (!recipients.is_empty()).then(|| Offer { id, labels: recipients.iter().map(label).collect() });
     let listing = waiting_list::listing(&waiting.iter().map(|(_, request)| request).collect::<Vec<_>>(), op.now);
-    let note = Draft::note(Note::new("✋", "Not sent to any agent.", what).saying(listing), Priority::Low).awaited();
-    let own = Chat::direct(platform, user);
-    let chat = if inbound.direct { own } else { rooms::chat_at(&mut op.tx, platform, inbound.place).await? };
-    note.queue(op, None, chat, Destination::At(Place { reply_to: Some(inbound.fragment.message), ..inbound.place }))
-        .await?;
+    let note = Note { offer, ..Note::new("✋", "Not sent to any agent.", format!("{hint}{how}")).saying(listing) };
+    let own = Chat::direct(platform, incoming.user);
+    let chat = if reply.direct { own } else { reply.chat };
+    Draft::note(note, Priority::Low).awaited().queue(op, None, chat, Destination::At(reply.place)).await?;
     for (team, request) in waiting.iter().take(MOST_CARDS).rev() {
         Draft::card(request).silent().queue(op, Some(team), own, Destination::Direct).await?;
     }
     Ok(())
+}
+
+/// Sends the words that were kept on their way, once.
+pub(super) async fn choose(op: &mut Op, host: Host, tap: &Tap, SendTo { offer, index }: SendTo) -> Result<TapAnswer> {
+    let mut incoming = match receipts::find::<Option<Incoming>>(&mut op.tx, &offer_key(&offer)).await? {
+        Some(Some(kept)) if (kept.user, kept.reply.chat.platform) == (tap.user, host.adapter.platform()) => kept,
+        Some(Some(_)) => return Ok(TapAnswer::Refused("Only the one who wrote that can send it.".into())),
+        Some(None) => return Ok(TapAnswer::Refused("That has been sent already.".into())),
+        None => return Ok(TapAnswer::Refused("That message is no longer kept. Send it again.".into())),
+    };
+    let recipients = if let About::Undecided(recipients) = &incoming.reply.about { recipients.as_slice() } else { &[] };
+    let Some(recipient) = recipients.get(index).cloned() else {
+        return Ok(TapAnswer::Refused("This button does nothing here.".into()));
+    };
+    let answer = TapAnswer::Done(format!("It is on its way to {}.", recipient.name));
+    incoming.reply.about =
+        recipient.conversation.clone().map_or(About::Agent(recipient), |id| About::Request(id, Role::Talk));
+    store::incoming::put(&mut op.tx, &incoming).await?;
+    receipts::put(&mut op.tx, &offer_key(&offer), op.now, &None::<Incoming>).await?;
+    Ok(answer)
 }

@@ -1,7 +1,7 @@
 //! Messages that arrived although their send is not on record: it is still under way, got no answer, or was cut off
 //! by a crash. People can't tell them from any other, so what they do with one must count.
 
-use crate::chat::buttons::{Choice, Press};
+use crate::chat::buttons::Press;
 use crate::chat::cards::Readers;
 use crate::chat::cards::wording::{self, Wording};
 use crate::chat::host::Host;
@@ -56,7 +56,7 @@ impl Used<'_> {
             false if self.host.adapter.capabilities().forms => return Ok(None),
             false => Role::Prompt { revision: press.revision, wanted: Wanted::Reason },
         };
-        self.adopt(op, &press.request, role, press.choice == Choice::Approve).await
+        self.adopt(op, &press.request, role, press.choice.approves()).await
     }
 
     /// Cards and prompts name their request, and so are known however that has moved on since.

@@ -9,7 +9,8 @@ use futures::stream::FuturesUnordered;
 use super::downloads::{self, Unfetched};
 use super::passing_on::{self, Said};
 use super::{Inbound, replies};
-use crate::domain::{Incoming, Note, Posted};
+use crate::domain::Reply;
+use crate::domain::{About, Incoming, Note, Posted, Role};
 use crate::engine::requests::decisions::Visitor;
 use crate::engine::{self, Engine};
 use crate::platforms::Messenger;
@@ -81,10 +82,19 @@ async fn conclude(engine: &Engine, incoming: &Incoming, said: Result<Said, Strin
         return Ok(());
     }
     store::incoming::remove(&mut op.tx, &incoming.id).await?;
+    let sender = Visitor::in_chat(&op.config, reply.chat.platform, incoming.user);
     match said {
+        _ if let (About::Undecided(recipients), Some(person)) = (&reply.about, &sender.person) => {
+            super::unaddressed::offer(&mut op, person, incoming, recipients).await?;
+        }
         Ok(said) => {
-            let sender = Visitor::in_chat(&op.config, reply.chat.platform, incoming.user);
-            passing_on::pass_on(&mut op, &sender, reply, said).await?;
+            let opened = passing_on::pass_on(&mut op, &sender, reply, said).await?;
+            let reply = opened
+                .map_or(reply.clone(), |thread| Reply { about: About::Request(thread, Role::Talk), ..reply.clone() });
+            for fragment in &incoming.fragments {
+                let posted = Posted { room: reply.place.room, message: fragment.message };
+                replies::track(&mut op, &reply, posted, Some(fragment.digest())).await?;
+            }
         }
         Err(why) => {
             for fragment in &incoming.fragments {

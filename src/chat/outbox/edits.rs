@@ -115,7 +115,8 @@ async fn replace(op: &mut Op, team: &Team, request: &Request, item: &OutboxItem,
     for (chat, destination) in
         posting::threads_of(op, team, request).await?.into_iter().filter(|(chat, _)| *chat == lost.chat)
     {
-        Draft::card(request).silent().queue(op, Some(team), chat, destination).await?;
+        let card = Draft::card(request).silent().item(op, Some(team), chat, destination);
+        store::outbox::push(&mut op.tx, &OutboxItem { is_unlisted: !team.has_chat(&chat), ..card }).await?;
         failures::repaired(op, item, "posted a card again, since the first can't be edited any more").await?;
     }
     Ok(posting::close_thread(op, team, request).await?)

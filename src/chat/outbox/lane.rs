@@ -130,7 +130,7 @@ impl Lane {
             return Ok(());
         };
         let listed = self.engine().config().teams.get(team).is_some_and(|team| team.has_chat(&item.chat));
-        if listed || matches!(item.post, Post::Refresh { .. } | Post::CloseThread) {
+        if listed || item.is_unlisted || matches!(item.post, Post::Refresh { .. } | Post::CloseThread) {
             return Ok(());
         }
         Err(Fault::Refused("the config no longer lists this chat for the team".into()).into())

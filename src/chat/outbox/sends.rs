@@ -19,6 +19,8 @@ use crate::store;
 use crate::store::outbox::Queued;
 use std::sync::Arc;
 
+use crate::chat::origins;
+
 /// The most that a [`Message`] allows.
 const NONCE_CHARS: usize = 25;
 
@@ -130,7 +132,9 @@ impl Lane {
 }
 
 async fn record_message(op: &mut Op, item: &OutboxItem, composed: &Composed, posted: Posted, outbox: &Outbox) -> Step {
-    let Some((request, role)) = composed.owner(item) else { return Ok(()) };
+    let Some((request, role)) = composed.owner(item) else {
+        return Ok(origins::record(op, item, &composed.merged, posted).await?);
+    };
     let wording = item.may_be_posted(outbox.held_since).then(|| composed.wording(item, outbox.adapter.markup()));
     let mut tracked = TrackedMessage {
         role,

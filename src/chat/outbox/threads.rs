@@ -62,7 +62,7 @@ impl Lane {
         let (name, apart) = match key {
             ThreadKey::Named(_, name) => (name.clone(), true),
             ThreadKey::Request(id) => match store::requests::get(&mut *self.engine().store.read().await?, id).await? {
-                Some(request) => (cards::thread_name(&request), request.kind.opens_thread()),
+                Some(request) => (cards::thread_name(&request), request.opens_thread()),
                 None => (id.to_string(), false),
             },
         };

@@ -2,6 +2,7 @@
 
 mod agents;
 mod bridge;
+mod desk;
 mod platforms;
 mod state;
 
@@ -49,7 +50,11 @@ async fn examine(context: &Context, config: Arc<Config>) -> Vec<Finding> {
         platforms::examine(&config, status.as_ref()),
         agents::examine(&config)
     );
-    [file(&config), state::folder(&config.server), database, running, platforms, agents].into_iter().flatten().collect()
+    let desk = desk::examine(context, &config, status.is_some()).await;
+    [file(&config), state::folder(&config.server), database, running, platforms, agents, desk]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn file(config: &Config) -> Vec<Finding> {

@@ -40,7 +40,14 @@ impl Actor {
 /// `Choose` answers with an option. Where several may be chosen it ticks or unticks one, and `Confirm` answers.
 #[derive(Clone, Debug)]
 pub enum Act {
-    Approve { note: Option<String>, edited: Option<String> },
+    /// With `grants`, the request's session rule is allowed too.
+    Approve {
+        note: Option<String>,
+        edited: Option<String>,
+        grants: bool,
+    },
+    /// A person ends an agent's work.
+    Stop,
     RequestChanges(String),
     Reject(Option<String>),
     Acknowledge,
@@ -52,8 +59,14 @@ pub enum Act {
     Decline(String),
     Fail(String),
     Withdraw(Option<String>),
-    Revise { title: Option<String>, body: String },
-    Report { ok: bool, text: Option<String> },
+    Revise {
+        title: Option<String>,
+        body: String,
+    },
+    Report {
+        ok: bool,
+        text: Option<String>,
+    },
 }
 
 /// Who is entitled in the request's team, as the config stands now.
@@ -104,11 +117,13 @@ impl Request {
     fn check_actor(&self, actor: &Actor, act: &Act, authority: &Authority) -> Result<(), Refusal> {
         let kind = self.kind;
         let fits_kind = match act {
+            Act::Approve { grants: true, .. } => self.session_rule().is_some(),
             Act::Approve { .. } | Act::Reject(_) => self.approval().is_some(),
             Act::RequestChanges(_) | Act::Revise { .. } => matches!(kind, Kind::Plan | Kind::Review),
             Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) => kind == Kind::Escalation,
             Act::Accept(_) | Act::Complete(_) | Act::Decline(_) | Act::Fail(_) => self.work().is_some(),
             Act::Report { .. } => kind == Kind::Plan,
+            Act::Stop => self.work().is_some(),
             Act::Withdraw(_) => true,
         };
         let forbidden = |detail: String| Err(Refusal::Forbidden(detail));
@@ -131,6 +146,7 @@ impl Request {
                 forbidden(format!("This {kind} is for people to decide. No token can do it for them."))
             }
             (_, Actor::Person { name, .. }, _) if !authority.members.contains(name) => forbidden(NOT_YOURS.into()),
+            (Act::Stop, Actor::Person { .. }, _) => Ok(()),
             (_, Actor::Person { .. }, _) if kind == Kind::Escalation => Ok(()),
             (_, Actor::Person { name, .. }, Addressee::People) if authority.approvers.contains(name) => Ok(()),
             (_, Actor::Person { name, .. }, Addressee::Person(reviewer))
@@ -152,7 +168,11 @@ impl Request {
     pub fn apply(&mut self, actor: &Actor, act: Act, authority: &Authority, now: Time) -> Result<Change, Refusal> {
         self.permits(actor, &act, authority)?;
         let (state, text) = match act {
-            Act::Approve { note, edited } => return self.approve(actor, note, edited, authority, now),
+            Act::Approve { note, edited, grants } => {
+                let vote = Vote { by: actor.name().into(), via: actor.via(), at: now, note, grants };
+                return self.approve(actor, vote, edited, authority);
+            }
+            Act::Stop => (State::Withdrawn, Some(format!("{} stopped this work. Don't start it again.", actor.name()))),
             Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) => return self.answer(actor, act, now),
             Act::Revise { title, body } => {
                 self.commented = None;
@@ -230,11 +250,11 @@ impl Request {
     fn approve(
         &mut self,
         actor: &Actor,
-        note: Option<String>,
+        vote: Vote,
         edited: Option<String>,
         authority: &Authority,
-        now: Time,
     ) -> Result<Change, Refusal> {
+        let now = vote.at;
         let quorum = self.quorum(authority);
         let edited = edited.filter(|body| *body != self.body);
         let was_edited = edited.is_some();
@@ -254,13 +274,13 @@ impl Request {
         let Detail::Approval(approval) = &mut self.detail else { return Ok(Change::None) };
         approval.votes = votes;
         let own = approval.votes.iter_mut().find(|vote| is_plan && match_key(&vote.by) == match_key(actor.name()));
-        let repeated = own.is_some() && note.is_none();
-        match (own, note) {
-            (None, note) => approval.votes.push(Vote { by: actor.name().into(), via: actor.via(), at: now, note }),
-            (Some(vote), Some(note)) => {
-                vote.note = Some(vote.note.take().map_or(note.clone(), |first| format!("{first}\n\n{note}")))
+        let repeated = own.is_some() && vote.note.is_none();
+        match own {
+            None => approval.votes.push(vote),
+            Some(first) => {
+                let notes = [first.note.take(), vote.note].into_iter().flatten();
+                (first.note, first.grants) = (notes.reduce(|first, next| format!("{first}\n\n{next}")), vote.grants);
             }
-            (Some(_), None) => {}
         }
         if let Some(next) = approval.reviewers.get(approval.votes.len()) {
             self.to = next.clone();
@@ -279,6 +299,7 @@ impl Request {
             sha256: Some(sha256(&self.body)),
             edited: approval.edited,
             edited_by: approval.edited_by.clone(),
+            granted: approval.session_rule.clone().filter(|_| approval.votes.iter().all(|vote| vote.grants)),
             ..Outcome::by(actor, (!notes.is_empty()).then(|| notes.join("\n\n")), now)
         };
         self.settle(State::Approved, outcome);
@@ -364,6 +385,7 @@ impl Outcome {
             edited_by: None,
             files: Vec::new(),
             output: None,
+            granted: None,
         }
     }
 

@@ -40,7 +40,7 @@ fn act() -> impl Strategy<Value = Act> {
         Act::Report { ok: true, text: None },
     ];
     prop_oneof![
-        4 => proptest::option::weighted(0.2, "[ab]").prop_map(|edited| Act::Approve { note: None, edited }),
+        4 => proptest::option::weighted(0.2, "[ab]").prop_map(|edited| Act::Approve { note: None, edited, grants: false }),
         1 => "[ab]".prop_map(|body| Act::Revise { title: None, body }),
         3 => select(others),
     ]

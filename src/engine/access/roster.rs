@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use crate::config::{Config, Team};
 use crate::domain::{
-    Actor, AgentName, Grant, Pause, Presence, Refusal, RequestId, TeamName, later, listed, suggestion,
+    Access, Actor, AgentName, Grant, LaunchRecord, Pause, Presence, Refusal, RequestId, TeamName, later, listed,
+    suggestion,
 };
 use crate::engine::happened::Happened;
 use crate::engine::{Engine, Op, Result};
@@ -31,6 +32,21 @@ impl Speaker {
     /// The bridge itself, as the author of a request.
     pub fn bridge(team: Arc<Team>) -> Self {
         Self { team, name: AgentName::bridge(), own_token: false, had_shut_down: false, launch: None }
+    }
+
+    /// An agent that the bridge has launched, with its own token.
+    pub fn launched(team: Arc<Team>, record: &LaunchRecord) -> Self {
+        Self {
+            team,
+            name: record.agent.clone(),
+            own_token: true,
+            had_shut_down: false,
+            launch: Some(record.request.clone()),
+        }
+    }
+
+    pub fn access(&self) -> Access {
+        Access::Agent { team: self.team.name.clone(), agent: self.name.clone() }
     }
 
     pub fn actor(&self) -> Actor {
@@ -192,6 +208,7 @@ pub async fn list(engine: &Engine, team: &Team, reachable_by: Option<&AgentName>
             peers: settings.map(|agent| agent.peers.clone()).unwrap_or_default(),
             launchable: settings.is_some_and(|agent| agent.launch.is_some())
                 || started_by_checkin.is_some_and(|checkin| checkin.launch.is_some()),
+            listening: presence.is_listening(engine.clock.now()),
             shut_down: presence.shut_down,
             last_seen: presence.last_seen,
             name: presence.name,

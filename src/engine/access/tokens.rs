@@ -28,10 +28,13 @@ pub async fn issue(op: &mut Op, input: NewToken) -> Result<IssuedToken> {
     Ok(IssuedToken { token, grant })
 }
 
-/// A token for the launched agent alone, and its id.
-pub async fn for_launch(op: &mut Op, record: &LaunchRecord) -> Result<(TokenId, String)> {
+/// A token for the launched agent alone, and its id. A process that is `kept` from an earlier turn has its secret already.
+pub async fn for_launch(op: &mut Op, record: &LaunchRecord, kept: Option<&str>) -> Result<(TokenId, String)> {
     let access = Access::Agent { team: record.team.clone(), agent: record.agent.clone() };
-    let (token, grant) = (new_token(), Grant { launch: Some(record.request.clone()), ..grant(op, access, "launch") });
+    let (token, grant) = (
+        kept.map_or_else(new_token, Into::into),
+        Grant { launch: Some(record.request.clone()), ..grant(op, access, "launch") },
+    );
     store::tokens::add(&mut op.tx, &token, &grant).await?;
     Ok((grant.id, token))
 }

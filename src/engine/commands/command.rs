@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::config::Team;
-use crate::domain::{Chat, Event, EventKind, PersonName, Subject, Via, match_key};
+use crate::domain::{Actor, Chat, Event, EventKind, PersonName, RoomId, Subject, Via, match_key};
 use crate::engine::Op;
 
 /// A command from a member.
@@ -13,6 +13,8 @@ pub struct MemberCommand<'a> {
     /// The person's teams that it may be for. Never empty.
     pub teams: &'a [Arc<Team>],
     pub chat: Chat,
+    /// Another id that the chat's room may be listed under.
+    pub around: RoomId,
     pub direct: bool,
     /// What followed the command's name.
     pub words: &'a str,
@@ -36,6 +38,10 @@ impl MemberCommand<'_> {
             Some(team) => Self { teams: std::slice::from_ref(team), words: rest.trim(), ..self },
             None => self,
         }
+    }
+
+    pub(super) fn actor(&self) -> Actor {
+        Actor::Person { name: self.person.clone(), via: Via::Chat(self.chat.platform) }
     }
 
     pub(super) fn event(&self, op: &Op, kind: EventKind, team: &Team) -> Event {

@@ -1,5 +1,6 @@
 //! What a team's people can ask of the bridge from chat.
 
+mod agents;
 pub mod command;
 mod reports;
 mod steering;
@@ -11,8 +12,9 @@ use crate::domain::{Note, Pause};
 pub async fn run(op: &mut Op, engine: &Engine, name: &str, command: MemberCommand<'_>) -> Result<Vec<Note>> {
     let command = command.narrowed();
     match name {
-        "tell" => return Ok(vec![steering::tell(op, command).await?]),
-        "stop" => return Ok(vec![steering::stop(op, command).await?]),
+        "ask" => return Ok(vec![agents::ask(op, command).await?]),
+        "tell" => return Ok(vec![agents::tell(op, command).await?]),
+        "stop" => return Ok(vec![agents::stop(op, command).await?]),
         "checkin" => return Ok(vec![steering::run_checkin(op, command).await?]),
         _ => {}
     }
@@ -24,6 +26,7 @@ pub async fn run(op: &mut Op, engine: &Engine, name: &str, command: MemberComman
             "pending" => reports::pending(op, team, command).await?,
             "tasks" => reports::task_list(op, team, command).await?,
             "agents" => reports::agent_list(op, team, command).await?,
+            "sessions" => reports::session_list(op, team, command).await?,
             "pause" => steering::set_pause(op, team, command, Some(pause.clone())).await?,
             "resume" => steering::set_pause(op, team, command, None).await?,
             "quiet" => steering::set_quiet(op, team, command).await?,

@@ -1,8 +1,10 @@
-//! The commands that only report: `/pending`, `/status`, `/tasks` and `/agents`.
+//! The commands that only report: `/pending`, `/status`, `/tasks`, `/agents` and `/sessions`.
 
 use super::command::MemberCommand;
 use crate::config::Team;
-use crate::domain::{Note, Presence, Request, Subject, TaskState, between, counted, headline, spoken, stamp};
+use crate::domain::{
+    Note, Presence, Request, SessionState, Subject, TaskState, between, counted, headline, spoken, stamp,
+};
 use crate::engine::access::roster;
 use crate::engine::attention::{quiet, waiting_list};
 use crate::engine::delivery::connections;
@@ -10,7 +12,7 @@ use crate::engine::teamwork::tasks;
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, values};
 use crate::text::markdown::literal;
-use crate::wire::TaskView;
+use crate::wire::{SessionView, TaskView};
 
 pub(super) async fn pending(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
     let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
@@ -79,6 +81,7 @@ pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<
             Some((title, subject)) if command.may_show(team, subject) => format!("on {}", headline(title)),
             Some(_) => "busy".into(),
             None if agent.shut_down => "shut down".into(),
+            None if agent.is_listening(op.now) => "waiting for work".into(),
             None => "idle".into(),
         };
         let seen =
@@ -87,4 +90,22 @@ pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<
     };
     let lines: Vec<_> = roster::everyone(&mut op.tx, team).await?.into_iter().map(line).collect();
     Ok(Note::new("🤖", &team.name, format!("has {}.", counted(lines.len(), "agent"))).saying(lines.join("\n")))
+}
+
+pub(super) async fn session_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
+    let sessions = crate::engine::conversations::desk::listed(&mut op.tx, team, op.now).await?;
+    let line = |session: &SessionView| {
+        let mut parts = vec![session.state.to_string()];
+        if command.may_show(team, Subject::Notice) {
+            parts.extend([session.folder.clone(), session.doing()]);
+        }
+        parts.extend((session.state != SessionState::Offline && !session.listening).then(|| "can't be steered".into()));
+        parts.retain(|part| !part.is_empty());
+        format!("**{}** · {}", literal(session.name.as_str()), literal(&parts.join(" · ")))
+    };
+    let lines: Vec<_> = sessions.iter().map(line).collect();
+    Ok(match lines.len() {
+        0 => Note::new("🖥", &team.name, "has no sessions. They are listed after crewline hook install."),
+        count => Note::new("🖥", &team.name, format!("has {}.", counted(count, "session"))).saying(lines.join("\n")),
+    })
 }

@@ -2,8 +2,8 @@
 
 use crate::config::Team;
 use crate::domain::{
-    AgentName, Chat, Class, Destination, Note, OutboxItem, PersonName, Post, Priority, Progress, Refusal, Request,
-    RequestId, Role, Subject, ThreadKey, limits,
+    AgentName, Chat, Class, Conversation, Destination, Note, OutboxItem, PersonName, Post, Priority, Progress, Refusal,
+    Request, RequestId, Role, Subject, ThreadKey, limits,
 };
 use crate::engine::{Op, Result};
 use crate::store;
@@ -68,6 +68,7 @@ impl Draft {
             sender: self.sender.clone(),
             audience: None,
             queued_at: op.now,
+            is_unlisted: false,
             progress: Progress::default(),
         }
     }
@@ -95,7 +96,12 @@ type Targets = Vec<(Chat, Destination)>;
 async fn push_all(op: &mut Op, team: &Team, subject: Subject, targets: Targets, draft: &Draft) -> Result<Vec<Chat>> {
     let chats: Vec<_> = targets.iter().map(|(chat, _)| *chat).collect();
     for (chat, to) in targets {
-        let item = OutboxItem { audience: Some((subject, chats.clone())), ..draft.item(op, Some(team), chat, to) };
+        let is_unlisted = !team.has_chat(&chat);
+        let item = OutboxItem {
+            is_unlisted,
+            audience: (!is_unlisted).then(|| (subject, chats.clone())),
+            ..draft.item(op, Some(team), chat, to)
+        };
         store::outbox::push(&mut op.tx, &item).await?;
     }
     Ok(chats)
@@ -122,6 +128,9 @@ pub async fn threads_of(op: &mut Op, team: &Team, request: &Request) -> Result<T
     if request.work().is_some_and(|work| work.run.is_some()) {
         return Ok(Vec::new());
     }
+    if let Some(conversation) = store::conversations::around(&mut op.tx, request).await? {
+        return Ok(in_conversation(team, &conversation, request));
+    }
     let root = match &request.thread {
         Some(root) => store::requests::get(&mut op.tx, root).await?,
         None => None,
@@ -133,6 +142,20 @@ pub async fn threads_of(op: &mut Op, team: &Team, request: &Request) -> Result<T
         (chat.chat, Destination::Thread(ThreadKey::Request(owner.id.clone())))
     };
     Ok(chats.map(thread_in).collect())
+}
+
+/// A turn is shown only where its conversation is. Any other request also gets a thread of its own in the other chats.
+fn in_conversation(team: &Team, conversation: &Conversation, request: &Request) -> Targets {
+    let thread = |id: &RequestId| Destination::Thread(ThreadKey::Request(id.clone()));
+    let listed = team.chats.iter().filter_map(|chat| {
+        let is_there =
+            conversation.chats.contains(&chat.chat) || (conversation.is_team_wide && chat.takes(Subject::Notice));
+        let is_shown = if request.turn().is_some() { is_there } else { chat.takes(request.kind.subject()) };
+        is_shown.then(|| (chat.chat, thread(if is_there { &conversation.id } else { &request.id })))
+    });
+    let direct =
+        conversation.direct_chats.iter().filter(|(person, chat)| team.members.contains(person) && !team.has_chat(chat));
+    listed.chain(direct.map(|(_, chat)| (*chat, thread(&conversation.id)))).collect()
 }
 
 /// Posts wherever the request is shown, and returns those chats.
@@ -187,9 +210,11 @@ pub async fn refresh_board(op: &mut Op, team: &Team) -> Result<()> {
     Ok(())
 }
 
-/// Closes the request's thread, unless work still waits in it.
+/// Closes the request's thread, unless work still waits in it or people may go on talking there.
 pub async fn close_thread(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    if !store::requests::thread_has_waiting(&mut op.tx, request.root()).await? {
+    if !store::requests::thread_has_waiting(&mut op.tx, request.root()).await?
+        && store::conversations::around(&mut op.tx, request).await?.is_none()
+    {
         for (chat, to) in threads_of(op, team, request).await? {
             Draft::new(Post::CloseThread, Priority::Low).queue(op, Some(team), chat, to).await?;
         }

@@ -1,24 +1,26 @@
 //! One launch, from its claim to its outcome.
 
-use std::io;
-use std::path::Path;
-use std::sync::Arc;
-
-use tempfile::TempDir;
+use std::sync::{Arc, OnceLock};
 
 use super::records;
 use super::settings::{self, LaunchSettings};
 use crate::config::Team;
 use crate::domain::launch::handoff_prompt;
-use crate::domain::{Act, Actor, Detail, FileInfo, Kind, LaunchRecord, Request, State, Time, Via, file, later};
+use crate::domain::{
+    Act, Actor, Detail, FileInfo, Kind, LaunchRecord, Mail, MailKind, Request, State, Time, TurnPrompt, Via, file,
+    later, limits,
+};
 use crate::engine::access::tokens;
 use crate::engine::active_launches::Entry;
 use crate::engine::requests::Step;
-use crate::engine::{DATABASE_RETRY, Engine, Op, Result, files, requests};
-use crate::private_file::temporary_folder;
+use crate::engine::{DATABASE_RETRY, Engine, Op, Result, requests};
 use crate::runner::{self, Answer, Failure, Job, Stop};
 use crate::store::{self, Topic};
-use crate::wire::Comment;
+
+use super::host::BridgeHost;
+use crate::domain::launch::{decision_prompt, with_comments};
+use crate::engine::conversations::endings;
+use crate::runner::LiveSession;
 
 /// A launch that this process has claimed. It has no `Debug`, since it holds the agent's token.
 pub struct ClaimedLaunch {
@@ -27,8 +29,12 @@ pub struct ClaimedLaunch {
     token: String,
     prompt: String,
     files: Vec<FileInfo>,
-    /// What people wrote in its thread while it waited for its turn.
-    comments: Vec<Comment>,
+    /// What people have commented that the agent is yet to be told.
+    comments: Vec<Mail>,
+    turn: Option<TurnPrompt>,
+    /// The process that had the conversation's last turn.
+    session: Option<LiveSession>,
+    decides: bool,
     started_at: Time,
     _entry: Entry,
 }
@@ -40,7 +46,9 @@ fn actor(record: &LaunchRecord) -> Actor {
 impl ClaimedLaunch {
     /// Accepts the work in the agent's name. Work that has ended, or was taken from the inbox, loses its record.
     pub async fn claim(op: &mut Op, engine: &Engine, mut record: LaunchRecord) -> Result<Option<Self>> {
-        let open = records::request_of(op, &record).await?.filter(|(_, request)| request.state == State::Open);
+        let open = records::request_of(op, &record)
+            .await?
+            .filter(|(_, request)| request.state == State::Open && records::is_awaited(&record, request));
         let Some((team, mut request)) = open else {
             match store::launches::get(&mut op.tx, &record.request).await?.filter(|stored| stored.token.is_some()) {
                 // An earlier try was stored, although its commit seemed to fail.
@@ -49,39 +57,65 @@ impl ClaimedLaunch {
             }
             return Ok(None);
         };
-        requests::act(op, &team, &mut request, &actor(&record), Act::Accept(None)).await?;
-        let (id, token) = tokens::for_launch(op, &record).await?;
+        let decides = request.work().is_none();
+        if !decides {
+            requests::act(op, &team, &mut request, &actor(&record), Act::Accept(None)).await?;
+        }
+        let turn = match request.turn() {
+            Some(_) => Some(requests::turns::prompt(&mut op.tx, &request).await?),
+            None => None,
+        };
+        let session = turn.as_ref().and_then(|turn| engine.idle_agents.take(turn));
+        let (id, token) =
+            tokens::for_launch(op, &record, session.as_ref().and_then(|kept| kept.variable("CREWLINE_TOKEN"))).await?;
         (record.process, record.token) = (Some(engine.process.clone()), Some(id));
         store::launches::put(&mut op.tx, &record).await?;
-        let prompt = match request.kind {
-            Kind::Handoff => handoff_prompt(request.from.as_str(), &request.id, &request.body),
-            _ => requests::mail::call_text(&mut op.tx, &request).await?,
+        let prompt = match (&turn, request.kind) {
+            (Some(turn), _) => turn.history.clone() + &turn.text,
+            (_, Kind::Handoff) => handoff_prompt(request.from.as_str(), &request.id, &request.body),
+            (_, Kind::Call) => requests::mail::call_text(&mut op.tx, &request).await?,
+            _ => decision_prompt(&request),
         };
+        let mut comments = match record.run {
+            Some(_) => Vec::new(),
+            None => store::mail::for_prompt(&mut op.tx, &record.team, &record.agent, limits::PROMPT_COMMENTS).await?,
+        };
+        comments.retain(|mail| mail.kind == MailKind::Comment);
+        let files = turn.as_ref().map_or(request.files, |turn| turn.files.clone());
+        let _entry = engine.active_launches.enter(&record.request);
         Ok(Some(Self {
-            _entry: engine.active_launches.enter(&record.request),
             record,
             team,
             token,
             prompt,
-            comments: requests::comments::from_people(&mut op.tx, &request).await?,
-            files: request.files,
+            files,
+            comments,
+            turn,
+            session,
+            decides,
             started_at: op.now,
+            _entry,
         }))
     }
 
     /// Runs the agent and records what came of it. Without settings, it takes the agent's usual one.
-    pub async fn run_to_end(self, engine: Engine, settings: Option<LaunchSettings>) {
+    pub async fn run_to_end(mut self, engine: Engine, settings: Option<LaunchSettings>) {
         let settings = match settings {
             None => self.usual_settings(&engine).await,
             given => given,
         };
+        let mut session = self.session.take();
         let result = match settings {
-            Some(settings) => self.run(&engine, settings).await,
+            Some(settings) => self.run(&engine, settings, &mut session).await,
             None => Err(Failure::NotStarted {
                 program: self.record.agent.to_string(),
                 reason: "its agent file or its launch keys are gone".into(),
             }),
         };
+        if let Some((session, turn)) = session.zip(self.turn.as_ref()) {
+            let (clock, end) = (engine.clock.clone(), later(engine.clock.now(), runner::KEPT_IDLE));
+            engine.idle_agents.keep(turn, session, async move { clock.sleep_until(end).await });
+        }
         // The work is done. Forgetting its answer would waste it, so this outlasts a database that is away.
         while let Err(error) = self.record_result(&engine, &result).await {
             tracing::warn!(%error, request = %self.record.request, "the end of a launch is not on record yet");
@@ -98,7 +132,12 @@ impl ClaimedLaunch {
         source.launch_settings(&config, &self.team, agent).await
     }
 
-    async fn run(&self, engine: &Engine, settings: LaunchSettings) -> Result<Answer, Failure> {
+    async fn run(
+        &self,
+        engine: &Engine,
+        settings: LaunchSettings,
+        session: &mut Option<LiveSession>,
+    ) -> Result<Answer, Failure> {
         let LaunchRecord { request, team, agent, .. } = &self.record;
         let LaunchSettings { launch, persona, cwd, timeout } = settings;
         let env = [
@@ -114,8 +153,16 @@ impl ClaimedLaunch {
             program: agent.to_string(),
             reason: format!("its files can't be saved ({error})"),
         };
-        let (prompt, _folder) = self.prompt_with_files(engine, &cwd).await.map_err(unsaved)?;
-        let job = Job { launch, agent: agent.clone(), persona, prompt, cwd, env };
+        let host =
+            BridgeHost { engine, team: &self.team, record: &self.record, cwd: &cwd, timeout, folder: OnceLock::new() };
+        let mut files: Vec<_> =
+            self.files.iter().chain(self.comments.iter().flat_map(|mail| &mail.files)).cloned().collect();
+        host.save(&mut files).await.map_err(unsaved)?;
+        let prompt = file::with_paths(&with_comments(&self.prompt, &self.comments), &files);
+        let turn =
+            self.turn.clone().map(|turn| TurnPrompt { text: with_comments(&turn.text, &self.comments), files, ..turn });
+        let job =
+            Job { persona, prompt, env, turn, decides: self.decides, ..Job::new(launch, agent.clone(), cwd.clone()) };
         let stop = async {
             tokio::select! {
                 biased;
@@ -125,46 +172,48 @@ impl ClaimedLaunch {
             }
         };
         tracing::debug!(%request, %team, %agent, "launching");
-        runner::run(job, stop).await
+        runner::converse(job, &host, session, stop).await
     }
 
-    /// The files are saved under the agent's own folder, since a read-only runtime may look nowhere else.
-    async fn prompt_with_files(&self, engine: &Engine, cwd: &Path) -> io::Result<(String, Option<TempDir>)> {
-        let (mut files, mut comments, mut folder) = (self.files.clone(), self.comments.clone(), None);
-        for file in files.iter_mut().chain(comments.iter_mut().flat_map(|comment| &mut comment.files)) {
-            let folder: &TempDir = match &folder {
-                Some(made) => made,
-                None => folder.insert(
-                    temporary_folder(".crewline-", cwd)
-                        .or_else(|_| temporary_folder("crewline-", &std::env::temp_dir()))?,
-                ),
-            };
-            files::save_in(engine, folder.path(), file).await?;
-        }
-        let said: String = comments.iter().map(|comment| format!("\n\n{comment}")).collect();
-        Ok((file::with_paths(&self.prompt, &files) + &said, folder))
-    }
-
-    /// Ends when the request gets an outcome, or, if the agent gave it that itself, when a person stops it.
+    /// Ends when the work is no longer wanted, or, if the agent finished it itself, when a person stops it.
     async fn called_off(&self, engine: &Engine) {
         let LaunchRecord { request: id, agent, .. } = &self.record;
         let read = async || requests::views::get(engine, id).await;
-        let has_ended = |request: &Option<Request>| request.as_ref().is_none_or(|request| !request.state.is_waiting());
+        let has_ended = |request: &Option<Request>| {
+            request.as_ref().is_none_or(|request| !records::is_awaited(&self.record, request))
+        };
         let wait = async || engine.wait_for(Topic::Request(id.clone()), std::future::pending(), read, has_ended).await;
-        let outcome = engine.persist(wait).await.flatten().and_then(|request| request.outcome);
-        if outcome.is_some_and(|outcome| outcome.via == Via::Api && outcome.by == [agent.as_str()]) {
-            let read = async || Ok(store::launches::get(&mut *engine.read().await?, id).await?);
-            let is_stopped = |record: &Option<LaunchRecord>| record.as_ref().is_none_or(|record| record.stopped);
-            engine
-                .persist(async || {
-                    engine.wait_for(Topic::Request(id.clone()), std::future::pending(), read, is_stopped).await
-                })
-                .await;
+        let is_own_doing = |request: Request| match request.outcome {
+            Some(outcome) => outcome.via == Via::Api && outcome.by.last().is_some_and(|by| by == agent.as_str()),
+            None => Some(request.revision) == self.record.revision,
+        };
+        let ended_by_others = async {
+            if engine.persist(wait).await.flatten().is_some_and(is_own_doing) {
+                std::future::pending().await
+            }
+        };
+        let read = async || Ok(store::launches::get(&mut *engine.read().await?, id).await?);
+        let is_stopped = |record: &Option<LaunchRecord>| record.as_ref().is_none_or(|record| record.stopped);
+        let stopped = async || engine.wait_for(Topic::Stop(id.clone()), std::future::pending(), read, is_stopped).await;
+        tokio::select! {
+            () = ended_by_others => {}
+            _ = engine.persist(stopped) => {}
         }
+    }
+
+    /// Those that it asked for in its work's thread have nobody waiting for them any more.
+    async fn withdraw_permissions(&self, op: &mut Op) -> Result<()> {
+        if self.record.run.is_none()
+            && let Some((team, request)) = records::request_of(op, &self.record).await?
+        {
+            endings::withdraw_permissions(op, &team, request.root(), &self.record.agent).await?;
+        }
+        Ok(())
     }
 
     async fn record_result(&self, engine: &Engine, result: &Result<Answer, Failure>) -> Result<()> {
         let mut op = engine.begin().await?;
+        self.withdraw_permissions(&mut op).await?;
         let answer = match result {
             Ok(answer) => answer,
             Err(failure) => {
@@ -172,6 +221,13 @@ impl ClaimedLaunch {
                 return Ok(op.commit().await?);
             }
         };
+        for mail in &self.comments {
+            store::mail::acknowledge(&mut op.tx, &self.record.team, &self.record.agent, &mail.id).await?;
+        }
+        if self.decides {
+            records::end_decision(&mut op, &self.record, &answer.text).await?;
+            return Ok(op.commit().await?);
+        }
         if let Some((team, mut request)) = records::request_of(&mut op, &self.record).await? {
             if let Detail::Work(work) = &mut request.detail {
                 (work.cost_usd, work.denied) = (answer.cost_usd, answer.denied.clone());

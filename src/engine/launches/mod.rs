@@ -1,6 +1,7 @@
-//! Starts the agents that calls and handoffs are for. A record is claimed in a transaction, so a launch happens once.
+//! Starts the agents that requests are for. A record is claimed in a transaction, so a launch happens once.
 
 pub(super) mod claimed;
+mod host;
 pub(super) mod records;
 pub mod settings;
 
@@ -12,15 +13,17 @@ use tokio_util::task::TaskTracker;
 use self::claimed::ClaimedLaunch;
 use super::{DATABASE_RETRY, Engine, Op, Result};
 use crate::config::Team;
-use crate::domain::{AgentName, LaunchRecord, Request, TeamName};
+use crate::domain::{AgentName, Kind, LaunchRecord, Request, TeamName};
 use crate::store::{self, Topic, values};
 
 /// Gives new work a record, if its target can be launched. A check-in sees to its own calls.
 pub(super) async fn queue(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    let Some(agent) = request.to.agent().filter(|_| request.work().is_some_and(|work| work.run.is_none())) else {
-        return Ok(());
-    };
-    if settings::source(&mut op.tx, &op.config, team, agent).await?.is_some() {
+    let launches = request.work().map_or(matches!(request.kind, Kind::Plan | Kind::Review), |work| work.run.is_none());
+    let Some(agent) = request.to.agent().filter(|_| launches) else { return Ok(()) };
+    // A request has one record, so its next reviewer or revision is queued when the running launch ends.
+    let is_running =
+        store::launches::get(&mut op.tx, &request.id).await?.is_some_and(|record| record.process.is_some());
+    if !is_running && settings::source(&mut op.tx, &op.config, team, agent).await?.is_some() {
         store::launches::put(&mut op.tx, &LaunchRecord::new(request, agent)).await?;
     }
     Ok(())
@@ -50,6 +53,7 @@ pub async fn run(engine: Engine) {
     }
     running.close();
     running.wait().await;
+    engine.idle_agents.close().await;
 }
 
 async fn claim_due(engine: &Engine) -> Result<Vec<ClaimedLaunch>> {
@@ -59,6 +63,7 @@ async fn claim_due(engine: &Engine) -> Result<Vec<ClaimedLaunch>> {
     records.retain(|record| record.run.is_none());
     let (running, waiting): (Vec<_>, Vec<_>) = records.into_iter().partition(|record| record.process.is_some());
     let mut busy: HashMap<(TeamName, AgentName), usize> = HashMap::new();
+    let in_conversation: Vec<_> = running.iter().filter_map(|record| record.conversation.clone()).collect();
     for record in running {
         *busy.entry((record.team, record.agent)).or_default() += 1;
     }
@@ -69,6 +74,7 @@ async fn claim_due(engine: &Engine) -> Result<Vec<ClaimedLaunch>> {
         let most = settings.and_then(|agent| agent.concurrency).map_or(1, NonZeroUsize::get);
         let busy = busy.entry((record.team.clone(), record.agent.clone())).or_default();
         if *busy < most
+            && record.conversation.as_ref().is_none_or(|id| !in_conversation.contains(id))
             && values::pause(&mut op.tx, &record.team).await?.is_none()
             && let Some(launch) = ClaimedLaunch::claim(&mut op, engine, record).await?
         {

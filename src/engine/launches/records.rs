@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use crate::config::Team;
-use crate::domain::{LaunchRecord, Outcome, Request, State};
+use crate::domain::{Event, EventKind, LaunchRecord, Mail, MailKind, Note, Outcome, Priority, Request, State};
+use crate::engine::delivery::posting;
+use crate::engine::delivery::posting::Draft;
+use crate::engine::teamwork::watchdog;
 use crate::engine::{Engine, Error, Op, Result, requests};
 use crate::store;
 
@@ -24,23 +27,60 @@ pub async fn fail_interrupted(op: &mut Op, engine: &Engine) -> Result<()> {
     Ok(())
 }
 
-/// Ends a launch that will give no answer, and fails its request.
+/// Ends a launch that will give no answer, and fails its work.
 pub async fn abandon(op: &mut Op, record: &LaunchRecord, cause: &str) -> Result<()> {
-    if let Some((team, mut request)) = request_of(op, record).await?
-        && request.state.is_waiting()
-    {
-        requests::end(op, &team, &mut request, State::Failed, Outcome::of_bridge(Some(cause.into()), op.now)).await?;
+    match request_of(op, record).await? {
+        Some((team, mut request)) if request.state.is_waiting() && request.work().is_some() => {
+            requests::end(op, &team, &mut request, State::Failed, Outcome::of_bridge(Some(cause.into()), op.now))
+                .await?;
+            discard(op, record).await
+        }
+        _ => end_decision(op, record, cause).await,
     }
-    discard(op, record).await
+}
+
+/// Whether the request still waits for the decision that the launch is for.
+pub fn is_awaited(record: &LaunchRecord, request: &Request) -> bool {
+    request.state.is_waiting()
+        && request.to.agent() == Some(&record.agent)
+        && record.revision.is_none_or(|seen| seen == request.revision)
+}
+
+/// Ends a launch for a plan or a review. Whatever the agent `said`, only its own act decides.
+pub async fn end_decision(op: &mut Op, record: &LaunchRecord, said: &str) -> Result<()> {
+    let Some((team, request)) = request_of(op, record).await?.filter(|(_, request)| request.state.is_waiting()) else {
+        return discard(op, record).await;
+    };
+    // Its mail stays, for an agent that also reads its inbox.
+    forget(op, record).await?;
+    if !is_awaited(record, &request) {
+        return super::queue(op, &team, &request).await;
+    }
+    let what = format!("ended without deciding on this {}, which still waits", request.kind);
+    let text = format!("{} {what}.\n\n{said}", record.agent);
+    op.record(Event::about(EventKind::Comment, &request, op.now).saying(&text)).await?;
+    op.mail(&team.name, &request.from, Mail::from_bridge(MailKind::Notice, text, op.now).about(&request)).await?;
+    posting::to_thread(
+        op,
+        &team,
+        &request,
+        Draft::note(Note::new("⚠️", &record.agent, what).saying(said), Priority::Low),
+    )
+    .await?;
+    watchdog::follow_request(op, &team, &request).await
 }
 
 pub async fn discard(op: &mut Op, record: &LaunchRecord) -> Result<()> {
-    if let Some(token) = &record.token {
-        store::tokens::remove(&mut op.tx, token).await?;
-    }
     if record.token.is_some() && record.run.is_none() {
         // The agent had the work as its prompt, and may never read its inbox.
         store::mail::recall(&mut op.tx, &record.team, &record.agent, &record.request).await?;
+    }
+    forget(op, record).await
+}
+
+async fn forget(op: &mut Op, record: &LaunchRecord) -> Result<()> {
+    if let Some(token) = &record.token {
+        store::tokens::remove(&mut op.tx, token).await?;
     }
     Ok(store::launches::remove(&mut op.tx, record).await?)
 }

@@ -51,7 +51,7 @@ pub async fn perform_as(
             _ => words,
         }),
         Action::Fail => Act::Fail(words),
-        Action::Approve => Act::Approve { note: text, edited: None },
+        Action::Approve => Act::Approve { note: text, edited: None, grants: false },
         Action::RequestChanges => Act::RequestChanges(words),
         Action::Reject => Act::Reject(text),
         Action::Answer => Act::Answer(words),
@@ -66,7 +66,12 @@ pub async fn perform_as(
         }
         return Err(op.refuse_on_record(refusal));
     }
-    let is_stale = match input.revision {
+    // An agent that was launched to decide has read the revision in its prompt.
+    let launch = match speaker.launch.as_ref().filter(|id| **id == request.id) {
+        Some(id) => crate::store::launches::get(&mut op.tx, id).await?,
+        None => None,
+    };
+    let is_stale = match input.revision.or(launch.and_then(|record| record.revision)) {
         Some(seen) => seen != request.revision,
         None => matches!(act, Act::Approve { .. }) && has_missed_revision(op, speaker, &request).await?,
     };

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::config::Team;
 use crate::domain::{
-    Actor, Commented, Event, EventKind, FileInfo, Mail, MailKind, Note, Priority, Request, Via, refusal,
+    Actor, AgentName, Cause, Commented, Event, EventKind, FileInfo, Mail, MailId, MailKind, Note, Priority, Request,
+    Via, limits, refusal,
 };
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result};
@@ -14,6 +15,7 @@ use crate::wire::Comment;
 /// How far back in a thread a request's view looks for comments. The inbox has them all.
 const EVENTS_SEARCHED: i64 = 100;
 
+/// Returns the agents that it was mailed to.
 pub async fn add(
     op: &mut Op,
     team: &Team,
@@ -21,7 +23,7 @@ pub async fn add(
     actor: &Actor,
     text: &str,
     files: &[FileInfo],
-) -> Result<()> {
+) -> Result<BTreeSet<AgentName>> {
     if files.is_empty() {
         refusal::filled("text", text)?
     } else {
@@ -37,15 +39,32 @@ pub async fn add(
     }
     op.record(Event::about(EventKind::Comment, request, op.now).by_actor(actor).saying(text).with(files)).await?;
 
-    let mut concerned = store::requests::in_thread(&mut op.tx, request.root()).await?;
-    concerned.retain(|other| other.state.is_waiting() || other.id == request.id);
-    let readers: BTreeSet<_> =
-        concerned.iter().flat_map(|other| [Some(&other.from), other.to.agent()]).flatten().collect();
-    for reader in readers.into_iter().filter(|reader| !matches!(actor, Actor::Agent { name, .. } if name == *reader)) {
-        let mail = Mail::new(MailKind::Comment, actor.name(), text, op.now).about(request).with(files);
-        op.mail(&team.name, reader, mail).await?;
+    let mut concerned = store::requests::waiting_in_thread(&mut op.tx, request.root()).await?;
+    concerned.retain(|other| other.id != request.id);
+    concerned.extend(store::requests::get(&mut op.tx, &request.id).await?);
+    let mut readers = BTreeSet::new();
+    for other in &concerned {
+        readers.extend([Some(&other.from), other.to.agent()].into_iter().flatten().cloned());
+        if let Some(cause) = other.question().and_then(|question| question.cause.as_ref()) {
+            readers.extend(concerned_by(op, team, cause).await?);
+        }
+    }
+    readers.retain(|reader| !matches!(actor, Actor::Agent { name, .. } if name == reader));
+    let conversation = store::conversations::around(&mut op.tx, request).await?;
+    let mail = Mail::by(actor, MailKind::Comment, text, op.now).about(request).with(files);
+    let mail = Mail { conversation: conversation.as_ref().map(|conversation| conversation.id.clone()), ..mail };
+    for reader in &readers {
+        op.mail(&team.name, reader, Mail { id: MailId::new(), ..mail.clone() }).await?;
     }
     if actor.via().is_personal() {
+        // One on a card is for whoever waits for that card's answer, who reads it there.
+        if let Some(mut conversation) = conversation.filter(|_| request.turn().is_some()) {
+            if conversation.comments.len() >= limits::PROMPT_COMMENTS {
+                conversation.comments.remove(0);
+            }
+            conversation.comments.push(mail);
+            store::conversations::put(&mut op.tx, &conversation).await?;
+        }
         let last = store::events::last_seq(&mut op.tx, &team.name).await?;
         for mut other in concerned {
             other.commented = Some(Commented { first: other.commented.map_or(last, |earlier| earlier.first), last });
@@ -60,7 +79,19 @@ pub async fn add(
             }
         }
     }
-    Ok(())
+    Ok(readers)
+}
+
+/// The agents that can act on one of the bridge's own questions.
+pub async fn concerned_by(op: &mut Op, team: &Team, cause: &Cause) -> Result<Vec<AgentName>> {
+    let agents = match cause {
+        Cause::Stuck(id) | Cause::Declined(id) => {
+            store::requests::get(&mut op.tx, id).await?.map(|handoff| [handoff.to.agent().cloned(), Some(handoff.from)])
+        }
+        Cause::Silent(agent) => Some([Some(agent.clone()), team.supervisor_of(agent).cloned()]),
+        Cause::Task(id) => store::tasks::get(&mut op.tx, id).await?.map(|task| [Some(task.from), task.owner]),
+    };
+    Ok(agents.into_iter().flatten().flatten().collect())
 }
 
 /// What people have written in the thread since the author's latest text, oldest first.

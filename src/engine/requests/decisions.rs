@@ -106,6 +106,10 @@ pub async fn decide(op: &mut Op, by: &Visitor, id: &RequestId, revision: u32, st
         (Change::Ticked, _) => "Tap Done when you have chosen.".into(),
         (Change::None, _) => "Someone has already acknowledged it.".into(),
         (_, State::Acknowledged) => "Acknowledged. Nobody else will be called.".into(),
+        (_, State::Withdrawn) => "Stopped.".into(),
+        (_, State::Approved) if request.outcome.as_ref().is_some_and(|outcome| outcome.granted.is_some()) => {
+            format!("Done. {from} can go ahead, and has that rule for this session.")
+        }
         (_, State::Approved) if request.kind == Kind::Permission => format!("Allowed. {from} can go ahead."),
         (_, State::Approved) => format!("Approved. {from} can go ahead."),
         (_, State::Rejected) if request.kind == Kind::Permission => format!("Denied. {from} has been told."),

@@ -5,8 +5,19 @@ use crate::domain::{AgentName, Approval, Kind, Mail, MailKind, Outcome, Request,
 use crate::engine::{Op, Result};
 use crate::store::{self, Db};
 
+use super::turns;
+
 /// Puts a request before the agent that must answer it.
 pub async fn ask(op: &mut Op, request: &Request, agent: &AgentName) -> Result<()> {
+    if let Some(turn) = request.turn() {
+        let prompt = turns::prompt(&mut op.tx, request).await?;
+        let is_bare = prompt.history.is_empty() && turn.context.is_none() && turn.comments.is_empty();
+        let text = if is_bare { request.body.clone() } else { prompt.history + &prompt.text };
+        let mail = Mail::new(MailKind::Call, &request.from, text, op.now).about(request).with(&prompt.files);
+        return op
+            .mail(&request.team, agent, Mail { via: Some(turn.via), conversation: Some(prompt.conversation), ..mail })
+            .await;
+    }
     let text = match (request.kind, request.question().filter(|question| !question.options.is_empty())) {
         (Kind::Call, _) => call_text(&mut op.tx, request).await?,
         (Kind::Handoff | Kind::Shutdown, _) => request.body.clone(),

@@ -11,6 +11,7 @@ mod hops;
 pub mod mail;
 pub mod plans;
 pub mod reviews;
+pub mod turns;
 pub mod views;
 
 use std::mem::take;
@@ -58,6 +59,9 @@ pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Resul
     let team = &speaker.team;
     if let Some(thread) = &request.thread {
         request.thread = Some(thread_named(op, team, thread).await?.root().clone());
+    } else if let Some(launch) = speaker.launch.as_ref().filter(|_| request.waits_for_people()) {
+        // The person who gave the agent its turn is reading that thread.
+        request.thread = store::launches::get(&mut op.tx, launch).await?.and_then(|record| record.conversation);
     }
     if let (Some(work), Some(target)) = (request.work(), request.to.agent())
         && work.run.is_none()
@@ -79,7 +83,7 @@ pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Resul
     let event = Event::about(EventKind::Submitted, &request, op.now).by_actor(&speaker.actor());
     op.record(event.saying(&request.title).with(&request.files)).await?;
     present(op, team, &request).await?;
-    op.react(Happened::Opened(team, &request)).await?;
+
     Ok(request)
 }
 
@@ -217,8 +221,11 @@ async fn changed(
         Change::Acknowledged => op.record(event(EventKind::Acknowledged)).await?,
         Change::Accepted => {
             op.record(event(EventKind::Accepted)).await?;
-            let note = Note::new("👍", actor.name(), "accepted").saying(words);
-            posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
+            // A turn's card says so itself.
+            if request.turn().is_none() || !words.is_empty() {
+                let note = Note::new("👍", actor.name(), "accepted").saying(words);
+                posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
+            }
             mail::update(op, request, &request.from, actor.name(), words).await?;
             op.react(Happened::Accepted(team, request)).await?;
         }
@@ -245,11 +252,16 @@ async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     let by = (!outcome.by.is_empty()).then(|| listed(&outcome.by));
     let event = Event::about(request.state.into(), request, op.now).saying(answer).with(&outcome.files);
     op.record(Event { by: outcome.by.last().cloned(), via: outcome.via, ..event }).await?;
+    if let Some(rule) = &outcome.granted {
+        let event = Event::about(EventKind::Granted, request, op.now).by(listed(&outcome.by), outcome.via);
+        op.record(event.saying(rule)).await?;
+    }
     tracing::info!(request = %request.id, team = %request.team, kind = %request.kind, state = %request.state, "settled");
 
     // What was sent in a chat is there already.
     let files = if matches!(outcome.via, Via::Chat(_)) { &[] } else { outcome.files.as_slice() };
     let ending = match request.state {
+        _ if request.turn().is_some() => None,
         State::Completed => Some(("✅", "completed it")),
         State::Declined => Some(("🙅", "declined")),
         State::Failed => Some(("❌", "failed")),

@@ -1,7 +1,7 @@
 //! Plans and permissions.
 
 use crate::config::Approver;
-use crate::domain::{Addressee, Approval, Collection, Detail, Kind, Refusal, Request, refusal};
+use crate::domain::{Addressee, Approval, Collection, Detail, Kind, Refusal, Request, limits, refusal};
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery::posting;
 use crate::engine::{Op, Result, files, requests};
@@ -15,6 +15,17 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) 
     if kind == Kind::Permission && input.expires_in.is_none() {
         let detail = "A permission needs `expires_in`: how long the tool call will wait, like \"10m\".";
         return Err(Refusal::invalid("expires_in", detail).into());
+    }
+    if input
+        .session_rule
+        .as_ref()
+        .is_some_and(|rule| rule.trim().is_empty() || rule.chars().count() > limits::RULE_CHARS)
+    {
+        let detail = format!(
+            "`session_rule` must have from 1 to {} characters, all of which the card shows.",
+            limits::RULE_CHARS
+        );
+        return Err(Refusal::invalid("session_rule", detail).into());
     }
     let by_supervisor =
         kind == Kind::Plan && team.agents.get(name).is_some_and(|agent| agent.plan_approval == Approver::Supervisor);
@@ -30,7 +41,11 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) 
         joinable: input.join,
         collection: input.collects.then_some(Collection::Expected),
         files: files::named(op, &team.name, &input.files).await?,
-        detail: Detail::Approval(Approval { editable: input.editable, ..Approval::default() }),
+        detail: Detail::Approval(Approval {
+            editable: input.editable,
+            session_rule: input.session_rule,
+            ..Approval::default()
+        }),
         ..base
     };
     requests::open(op, speaker, request).await

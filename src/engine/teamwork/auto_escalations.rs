@@ -65,23 +65,17 @@ pub async fn answered(op: &mut Op, team: &Team, request: &Request) -> Result<()>
     let (Some(cause), Some(outcome), State::Answered) = (cause_of(request), &request.outcome, request.state) else {
         return Ok(());
     };
-    let readers = match cause {
-        Cause::Stuck(id) | Cause::Declined(id) => {
-            let Some(mut handoff) = store::requests::get(&mut op.tx, id).await? else { return Ok(()) };
-            if outcome.option.as_deref() == Some(CALL_IT_OFF) && handoff.state.is_waiting() {
-                let called_off = Outcome { text: None, option: None, ..outcome.clone() };
-                return requests::end(op, team, &mut handoff, State::Withdrawn, called_off).await;
-            }
-            keep_waiting(op, team, &handoff).await?;
-            vec![Some(handoff.from.clone()), handoff.to.agent().cloned()]
+    if let Cause::Stuck(id) | Cause::Declined(id) = cause {
+        let Some(mut handoff) = store::requests::get(&mut op.tx, id).await? else { return Ok(()) };
+        if outcome.option.as_deref() == Some(CALL_IT_OFF) && handoff.state.is_waiting() {
+            let called_off = Outcome { text: None, option: None, ..outcome.clone() };
+            return requests::end(op, team, &mut handoff, State::Withdrawn, called_off).await;
         }
-        Cause::Silent(agent) => vec![Some(agent.clone()), team.supervisor_of(agent).cloned()],
-        Cause::Task(id) => {
-            store::tasks::get(&mut op.tx, id).await?.map(|task| vec![Some(task.from), task.owner]).unwrap_or_default()
-        }
-    };
+        keep_waiting(op, team, &handoff).await?;
+    }
+    let readers = requests::comments::concerned_by(op, team, cause).await?;
     let (by, text) = (listed(&outcome.by), format!("{}\n\n{}", request.title, outcome.answer().unwrap_or_default()));
-    for reader in readers.into_iter().flatten().filter(|reader| reader.as_str() != by) {
+    for reader in readers.into_iter().filter(|reader| reader.as_str() != by) {
         op.mail(&team.name, &reader, Mail::new(MailKind::Update, &by, &text, op.now).about(request)).await?;
     }
     Ok(())

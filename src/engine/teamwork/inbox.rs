@@ -1,11 +1,16 @@
 //! Reads and empties agents' inboxes.
 
-use crate::domain::{AgentName, Grant, Mail, MailId, MailKind, TeamName};
+use std::time::Duration;
+
+use crate::domain::{AgentName, Grant, Mail, MailId, MailKind, TeamName, later};
 use crate::engine::access::roster::{self, Speaker};
+use crate::engine::happened::Happened;
 use crate::engine::{Engine, Op, Result, Wait};
 use crate::store::{self, Topic};
 
 const PAGE: i64 = 500;
+/// An agent still counts as listening for this long after a wait has ended, which also saves a write for each wait.
+const BETWEEN_WAITS: Duration = Duration::from_secs(30);
 
 pub async fn reader(engine: &Engine, grant: &Grant, team: &TeamName, agent: &AgentName) -> Result<Speaker> {
     let mut db = engine.read().await?;
@@ -37,11 +42,20 @@ pub async fn read(engine: &Engine, reader: &Speaker, filter: Filter, patience: i
     engine.wait_for(Topic::Inbox(team.clone(), agent.clone()), patience, read, |mail| !mail.is_empty()).await
 }
 
-/// An agent that waits for work has returned, if it had shut down.
-pub async fn note_waiting(engine: &Engine, speaker: &Speaker) -> Result<()> {
-    if speaker.had_shut_down {
+/// Notes that the agent waits for up to `wait`. One that had shut down has returned if it waits for all of its mail.
+pub async fn note_waiting(engine: &Engine, speaker: &Speaker, filter: Filter, wait: Duration) -> Result<()> {
+    let (team, agent, end) = (&speaker.team.name, &speaker.name, later(engine.clock.now(), wait));
+    let known = store::agents::get(&mut *engine.read().await?, team, agent).await?.and_then(|it| it.listening_until);
+    let returns = speaker.had_shut_down && filter == Filter::All;
+    if returns || known.is_none_or(|known| known <= end) {
         let mut op = engine.begin().await?;
-        roster::note_return(&mut op, speaker).await?;
+        let now = op.now;
+        roster::update(&mut op, team, agent, |presence| {
+            presence.shut_down &= !returns;
+            presence.listening_until = Some(later(end, BETWEEN_WAITS));
+            presence.last_seen = presence.last_seen.max((filter == Filter::Work).then_some(now));
+        })
+        .await?;
         op.commit().await?;
     }
     Ok(())
@@ -51,7 +65,13 @@ pub async fn note_waiting(engine: &Engine, speaker: &Speaker) -> Result<()> {
 pub async fn acknowledge(op: &mut Op, speaker: &Speaker, ids: &[MailId]) -> Result<usize> {
     let mut removed = 0;
     for id in ids {
-        removed += usize::from(store::mail::acknowledge(&mut op.tx, &speaker.team.name, &speaker.name, id).await?);
+        let Some(mail) = store::mail::acknowledge(&mut op.tx, &speaker.team.name, &speaker.name, id).await? else {
+            continue;
+        };
+        if let (MailKind::Call, Some(_), Some(turn)) = (mail.kind, &mail.conversation, &mail.request_id) {
+            op.react(Happened::TurnRead(&speaker.team, turn)).await?;
+        }
+        removed += 1;
     }
     Ok(removed)
 }

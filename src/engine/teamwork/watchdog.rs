@@ -52,7 +52,8 @@ fn is_held(request: &Request) -> bool {
     match request.kind {
         Kind::Handoff => request.state == State::Accepted,
         Kind::Escalation => request.question().is_some_and(|question| !question.climbs),
-        Kind::Plan | Kind::Review | Kind::Call => true,
+        // A turn's card tells its person how it stands.
+        Kind::Plan | Kind::Review | Kind::Call => request.turn().is_none(),
         Kind::Permission | Kind::Shutdown => false,
     }
 }

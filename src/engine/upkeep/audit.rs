@@ -24,11 +24,12 @@ pub async fn before(engine: &Engine, team: &TeamName, seq: i64, limit: usize) ->
     Ok(store::events::before(&mut *engine.read().await?, team, seq, limit as i64).await?)
 }
 
-/// Differs after any event in these teams.
+/// Differs after any event or progress in these teams.
 pub async fn version(engine: &Engine, teams: &[Arc<Team>]) -> Result<String> {
     let (mut db, mut numbers) = (engine.read().await?, Vec::new());
     for team in teams {
-        numbers.push(store::events::last_seq(&mut db, &team.name).await?.to_string());
+        let progress = store::values::progress_count(&team.name).get(&mut db).await?.unwrap_or_default();
+        numbers.push((store::events::last_seq(&mut db, &team.name).await?.unsigned_abs() + progress).to_string());
     }
     Ok(numbers.join("-"))
 }

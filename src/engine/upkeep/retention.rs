@@ -12,6 +12,8 @@ const EVERY: Duration = Duration::from_secs(3600);
 /// How long an `Idempotency-Key` is remembered. A platform repeats an event for a day at most.
 const RECEIPTS_KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
 
+/// One that is resumed after this long gets a new name and thread.
+const DESK_SESSIONS_KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
 /// How long an upload waits to be sent with something.
 const UNUSED_FILES_KEPT: Duration = Duration::from_secs(24 * 3600);
 
@@ -26,6 +28,7 @@ pub async fn prune(op: &mut Op) -> Result<()> {
     store::receipts::prune(&mut op.tx, earlier(op.now, RECEIPTS_KEPT)).await?;
     store::claims::prune(&mut op.tx, op.now).await?;
     sessions::sweep(op).await?;
+    store::desk_sessions::prune(&mut op.tx, earlier(op.now, DESK_SESSIONS_KEPT)).await?;
     store::runs::prune_voices(&mut op.tx).await?;
     if let Some(retention) = op.config.server.retention {
         let cutoff = earlier(op.now, retention.0);
@@ -37,6 +40,7 @@ pub async fn prune(op: &mut Op) -> Result<()> {
         if requests > 0 {
             store::messages::prune(&mut op.tx).await?;
             store::threads::prune(&mut op.tx).await?;
+            store::conversations::prune(&mut op.tx, cutoff).await?;
         }
         tracing::debug!(requests, events, runs, "pruned");
     }

@@ -71,6 +71,8 @@ async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
         Timer::QuietEnds(team) => waiting_list::after_quiet(op, team).await,
         Timer::Checkin(name, slot) => checkins::schedule::fire(op, name, *slot).await,
         Timer::Collect(id) => requests::collection::missed(op, id).await,
+        Timer::Progress(id) => crate::engine::conversations::progress::tick(op, id).await,
+        Timer::Unattended(team, id) => crate::engine::conversations::desk::unattended(op, team, id).await,
         Timer::Prune => retention::prune(op).await,
     }
 }

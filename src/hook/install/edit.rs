@@ -79,8 +79,11 @@ impl Edit {
         let folder = path.parent().unwrap_or(Path::new("/"));
         if self.text.is_empty() && !self.path.is_symlink() {
             fs::remove_file(&path)?;
-            if folder.ends_with(Path::new("skills").join(super::NAME)) {
-                drop(fs::remove_dir(folder));
+            let own = Path::new("skills").join(super::NAME);
+            for emptied in
+                folder.ancestors().take_while(|folder| folder.ancestors().take(2).any(|above| above.ends_with(&own)))
+            {
+                drop(fs::remove_dir(emptied));
             }
             return Ok(());
         }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::edit::{Object, Parsed};
 use super::{Make, NAME, Setup, difference};
 use crate::config::Gate;
-use crate::consent::tool_call::PLAN_TOOL;
 use crate::domain::Span;
+use crate::domain::tool_call::PLAN_TOOL;
 use crate::hook::event::Stage;
 use crate::hook::mirror;
 
@@ -34,7 +34,13 @@ fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
             (Stage::PostToolUse, Some(format!("^(?!({mirrored})$)")), brief()),
             (Stage::PostToolUse, Some(mirrored), background()),
             (Stage::PostToolUseFailure, None, brief()),
-            (Stage::Notification, Some(mirror::PANE_PROMPT.into()), background()),
+            // It only shows people what the session is on.
+            (Stage::PreToolUse, Some(format!("^(?!{PLAN_TOOL}$)")), background()),
+            (
+                Stage::Notification,
+                Some(format!("{}|{}", mirror::PANE_PROMPT, crate::hook::desk::IDLE_PROMPT)),
+                background(),
+            ),
             (Stage::TaskCreated, None, background()),
             (Stage::TaskCompleted, None, background()),
             (Stage::TeammateIdle, None, json!({"timeout": outlast(Gate::LONGEST)})),
@@ -45,8 +51,7 @@ fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
     }
     // It tells the model what a person said with their yes.
     hooks.extend((make == Make::Codex).then(|| (Stage::PostToolUse, None, brief())));
-    hooks.extend((make == Make::Claude || setup.notify_after.is_some()).then(|| (Stage::Stop, None, brief())));
-    hooks.extend(setup.notify_after.map(|_| (Stage::UserPromptSubmit, None, brief())));
+    hooks.extend([Stage::Stop, Stage::UserPromptSubmit, Stage::SessionStart].map(|stage| (stage, None, brief())));
     hooks
 }
 
@@ -89,6 +94,11 @@ fn ours(events: &Object) -> Vec<(&String, &Value, &Value)> {
     let handlers =
         groups.flat_map(|(event, group)| list(&group["hooks"]).map(move |it| (event, &group["matcher"], it)));
     handlers.filter(|(_, _, handler)| is_ours(handler)).collect()
+}
+
+/// The words of our hook's command, if the settings have it.
+pub(super) fn installed_command(settings: &Value) -> Option<Vec<String>> {
+    ours(settings["hooks"].as_object()?).first().map(|(_, _, handler)| words(handler))
 }
 
 /// One line for each command, with the events that run it.

@@ -3,13 +3,17 @@
 mod codex_server;
 mod edit;
 mod entries;
+mod mod_files;
+mod obstacles;
 
 use std::path::PathBuf;
 
 pub use self::edit::{Edit, Error};
+pub use self::obstacles::to_steering;
 use crate::client::variable;
 use crate::config::Config;
-use crate::domain::{AgentName, Span, TeamName, listed};
+use crate::domain::{AgentName, PersonName, Span, TeamName, listed, suggestion};
+use crate::hook::desk::Desk;
 
 const SKILL: &str = include_str!("../../../config/skill/SKILL.md");
 /// The name of the MCP server, of the skill, and of the program in a hook that is ours.
@@ -35,6 +39,7 @@ pub struct Setup {
     pub common: Vec<String>,
     pub timeout: Span,
     pub notify_after: Option<Span>,
+    pub desk: Desk,
 }
 
 impl Setup {
@@ -42,15 +47,29 @@ impl Setup {
         [&["mcp".into()], self.common.as_slice()].concat()
     }
 
+    fn person_args(&self) -> impl Iterator<Item = String> {
+        self.desk.person.iter().flat_map(|person| ["--person".into(), person.to_string()])
+    }
+
+    fn listen_args(&self) -> Vec<String> {
+        ["listen".into()].into_iter().chain(self.person_args()).chain(self.common.iter().cloned()).collect()
+    }
+
     fn hook_args(&self) -> Vec<String> {
         let notify = self.notify_after.into_iter().flat_map(|span| ["--notify-after".into(), span.to_string()]);
         let own = ["hook".into(), "--timeout".into(), self.timeout.to_string()];
-        own.into_iter().chain(notify).chain(self.common.iter().cloned()).collect()
+        let idle = ["--idle-after".into(), self.desk.idle_after.map_or("off".into(), String::from)];
+        own.into_iter().chain(notify).chain(idle).chain(self.person_args()).chain(self.common.iter().cloned()).collect()
     }
 }
 
-/// Finds now what would otherwise fail at the first permission request.
-pub fn check(config: &Config, team: Option<&TeamName>, agent: &str) -> anyhow::Result<()> {
+/// Finds now what would otherwise fail at the first permission request. Returns whether anyone could steer.
+pub fn check(
+    config: &Config,
+    team: Option<&TeamName>,
+    agent: &str,
+    person: Option<&PersonName>,
+) -> anyhow::Result<bool> {
     let team = match (team, config.teams.keys().collect::<Vec<_>>().as_slice()) {
         (Some(team), _) | (None, &[team]) => config.team(team)?,
         (None, teams) => anyhow::bail!("The config has the teams {}. Choose one with --team.", listed(teams)),
@@ -60,7 +79,14 @@ pub fn check(config: &Config, team: Option<&TeamName>, agent: &str) -> anyhow::R
         "Team `{0}` has no agent `{agent}`. Name one of its agents with --as, or add [teams.{0}.agents.{agent}].",
         team.name
     );
-    Ok(())
+    if let Some(person) = person.filter(|person| !team.approvers.contains(person)) {
+        anyhow::bail!(
+            "--person must be one of the approvers of `{}`, and {person} is not. {}",
+            team.name,
+            suggestion(person.as_str(), &team.approvers)
+        );
+    }
+    Ok(person.is_some() || team.approvers.len() == 1)
 }
 
 fn folder(variable_name: &str, in_home: &str) -> Option<PathBuf> {
@@ -97,12 +123,20 @@ pub fn edits(make: Make, scope: Scope, setup: Option<&Setup>) -> Result<Vec<Edit
             Make::Claude => Edit::of_json(server, |settings| entries::set_server(settings, setup))?,
             Make::Codex => Edit::of(server, |text| codex_server::set(text, setup))?,
         },
-        Edit::of(skills.join("skills").join(NAME).join("SKILL.md"), |text| {
-            let (wanted, sign) = if setup.is_some() { (SKILL, '+') } else { ("", '-') };
-            Ok((wanted.into(), Vec::from_iter((text != wanted).then(|| format!("{sign} the skill")))))
-        })?,
     ];
-    Ok(edits.into_iter().flatten().collect())
+    let (mut edits, folder) = (Vec::from_iter(edits.into_iter().flatten()), skills.join("skills").join(NAME));
+    let skill = (folder.join("SKILL.md"), setup.map_or("", |_| SKILL).to_owned(), "the skill");
+    let of_mod = mod_files::files(&folder, setup)
+        .into_iter()
+        .filter(|_| make == Make::Claude)
+        .map(|(path, text)| (path, text, "the mod"));
+    for (path, wanted, what) in of_mod.chain([skill]) {
+        let sign = if setup.is_some() { '+' } else { '-' };
+        edits.extend(Edit::of(path, |text| {
+            Ok((wanted.clone(), Vec::from_iter((text != wanted).then(|| format!("{sign} {what}")))))
+        })?);
+    }
+    Ok(edits)
 }
 
 /// The lines that tell a change: what is no longer there, and what is new.

@@ -2,6 +2,7 @@
 
 mod environment;
 mod group;
+mod pipe;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +20,7 @@ use tokio::process::Command;
 
 pub use self::environment::{locate, withhold};
 use self::group::Group;
+pub(super) use self::pipe::Pipe;
 use super::failure::{Failure, Stop, last_words, readable};
 
 const STDERR_BYTES: usize = 16 * 1024;

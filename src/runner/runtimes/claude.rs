@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::{BRIDGE_COMMANDS, Invocation, Reading, RuntimeJob, json_values, reported, text_of};
-use crate::runner::Answer;
+use super::{Invocation, Reading, RuntimeJob, json_values, reported, text_of};
 use crate::runner::failure::opening;
+use crate::runner::{Answer, Failure, Job, fill};
 
 const EDITING: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
 
@@ -17,8 +17,37 @@ pub(super) fn invocation(task: &RuntimeJob) -> Invocation {
             invocation = invocation.with(["--disallowedTools"]).with(EDITING);
         }
     }
-    let bridge = BRIDGE_COMMANDS.map(|command| format!("Bash({command} *)"));
+    with_allowed(invocation, task)
+}
+
+fn with_allowed(invocation: Invocation, task: &RuntimeJob) -> Invocation {
+    let bridge = task.bridge_commands().map(|command| format!("Bash({command} *)"));
     invocation.with(task.args).with(["--allowedTools"]).with(bridge).with(task.allow)
+}
+
+/// The arguments and the first prompt of a session that takes many turns, and sends its permission prompts to us.
+pub fn conversing(job: &Job, args: &[String], allow: &[String], resumed: Option<&str>) -> (Vec<String>, String) {
+    let task = &RuntimeJob { job, args: &fill(args, &[("agent", job.identity())]), allow };
+    let streams = [
+        "-p",
+        "--verbose",
+        "--input-format",
+        "stream-json",
+        "--output-format",
+        "stream-json",
+        "--replay-user-messages",
+    ];
+    let asking = ["--permission-mode", "default"].into_iter().filter(|_| !task.sets(&["--permission-mode"]));
+    let invocation = task
+        .as_agent(&[".claude/agents"])
+        .with(streams)
+        .with(asking)
+        .with(["--permission-prompt-tool", "stdio"])
+        // Without these it puts its questions and plans in its answer, which the person can reply to.
+        .with(["--disallowedTools", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode"])
+        .with(resumed.map(|id| format!("--resume={id}")));
+    let Invocation { args, stdin, .. } = with_allowed(invocation, task);
+    (args, stdin)
 }
 
 pub(super) fn read(stdout: &str) -> Reading {
@@ -27,7 +56,10 @@ pub(super) fn read(stdout: &str) -> Reading {
         Value::Array(messages) => messages,
         message => vec![message],
     });
-    let result = messages.filter(|message| message["type"] == "result").last()?;
+    read_result(&messages.filter(|message| message["type"] == "result").last()?)
+}
+
+pub fn read_result(result: &Value) -> Option<Result<Answer, Failure>> {
     let text = text_of(&result["result"]);
     // An API error has the subtype `success`.
     if result["is_error"] == true || result["subtype"] != "success" {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{BRIDGE_TOOLS, Invocation, Reading, RuntimeJob, error_message, json_values, reported, text_of};
+use super::{Invocation, Reading, RuntimeJob, error_message, json_values, reported, text_of};
 use crate::runner::Answer;
 
 const WRITING: &str = "workspace-write";
@@ -20,7 +20,7 @@ pub(super) fn invocation(task: &RuntimeJob) -> Invocation {
         ("command", json!("crewline")),
         ("args", json!(["mcp"])),
         ("env_vars", task.job.env.iter().map(|(name, _)| name.as_str()).collect()),
-        ("enabled_tools", json!([&BRIDGE_TOOLS[..], &tools].concat())),
+        ("enabled_tools", json!([task.bridge_tools().collect(), tools].concat())),
         ("default_tools_approval_mode", json!("approve")),
     ];
     Invocation::reading(task.briefed())

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::json;
 
-use super::{BRIDGE_TOOLS, Invocation, Reading, RuntimeJob, json_values, reported, text_of};
+use super::{Invocation, Reading, RuntimeJob, json_values, reported, text_of};
 use crate::runner::Answer;
 use crate::runner::failure::opening;
 
 pub(super) fn invocation(task: &RuntimeJob) -> Invocation {
     // Its shell patterns can't tell one of crewline's subcommands from another.
-    let bridge = BRIDGE_TOOLS.map(|tool| format!("crewline({tool})"));
+    let bridge = task.bridge_tools().map(|tool| format!("crewline({tool})")).collect::<Vec<_>>();
     let servers = json!({ "mcpServers": { "crewline": task.mcp_server() } });
     task.as_agent(&[".github/agents", ".copilot/agents"])
         .with(["--output-format", "json", "--stream", "off", "--no-ask-user"])

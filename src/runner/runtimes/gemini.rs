@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{BRIDGE_COMMANDS, Invocation, Reading, RuntimeJob, error_message, json_values, reported};
+use super::{Invocation, Reading, RuntimeJob, error_message, json_values, reported};
 use crate::runner::Answer;
 
 /// Without a terminal, a model may enter plan mode, approve its own plan, and from then on do anything.
@@ -20,7 +20,7 @@ pub(super) fn invocation(task: &RuntimeJob) -> io::Result<Invocation> {
         let policy = invocation.write(".toml", NO_PLAN_MODE)?;
         invocation = invocation.with(["--approval-mode", "default", "--admin-policy", &policy]);
     }
-    let bridge = BRIDGE_COMMANDS.map(|command| format!("run_shell_command({command})"));
+    let bridge = task.bridge_commands().map(|command| format!("run_shell_command({command})")).collect::<Vec<_>>();
     Ok(invocation.with(bridge.iter().chain(task.allow).map(|tool| format!("--allowed-tools={tool}"))).with(task.args))
 }
 

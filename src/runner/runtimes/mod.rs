@@ -1,6 +1,6 @@
 //! Presets for agent CLIs. Each may read, add a task and notify people, and does more only where `allow` says so.
 
-mod claude;
+pub(super) mod claude;
 mod codex;
 mod copilot;
 mod gemini;
@@ -58,12 +58,16 @@ impl RuntimeJob<'_> {
         self.args.iter().any(|arg| flags.contains(&arg.split('=').next().unwrap_or(arg)))
     }
 
-    /// The prompt, after the agent file's instructions if there are any.
+    fn bridge_commands(&self) -> impl Iterator<Item = &'static str> {
+        BRIDGE_COMMANDS.into_iter().chain(self.job.decides.then_some("crewline request"))
+    }
+
+    fn bridge_tools(&self) -> impl Iterator<Item = &'static str> {
+        BRIDGE_TOOLS.into_iter().chain(self.job.decides.then_some("act_on_request"))
+    }
+
     fn briefed(&self) -> String {
-        match self.job.persona.as_ref().filter(|persona| !persona.instructions.is_empty()) {
-            Some(persona) => format!("{}\n\n---\n\n{}", persona.instructions, self.job.prompt),
-            None => self.job.prompt.clone(),
-        }
+        self.job.briefed()
     }
 
     /// How to start `crewline mcp`. Its variables are references, so the token is in no file or argument.

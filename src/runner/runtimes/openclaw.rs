@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{BRIDGE_TOOLS, Invocation, Reading, RuntimeJob, error_message, json_values, reported, text_of};
+use super::{Invocation, Reading, RuntimeJob, error_message, json_values, reported, text_of};
 use crate::runner::Answer;
 
 /// Merging joins lists, so the user's own grants are blanked first. Their denials stay.
@@ -39,7 +39,7 @@ fn own_settings() -> Option<PathBuf> {
 }
 
 fn narrowed(task: &RuntimeJob) -> Value {
-    let bridge = BRIDGE_TOOLS.map(|tool| format!("crewline__{tool}"));
+    let bridge = task.bridge_tools().map(|tool| format!("crewline__{tool}")).collect::<Vec<_>>();
     let allowed: Vec<_> = bridge.iter().chain(task.allow).map(String::as_str).chain(["read"]).collect();
     json!({
         "tools": { "allow": allowed, "alsoAllow": [] },

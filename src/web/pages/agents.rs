@@ -1,8 +1,9 @@
-//! A team's agents: who answers to whom, what each is busy with, and when it was last heard from.
+//! A team's agents and their sessions: who answers to whom, what each is busy with, and when it was last heard from.
 
+use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
-use crate::domain::{AgentName, Request, listed};
+use crate::domain::{AgentName, Refusal, Request, SessionState, listed};
 use crate::engine::access::roster;
 use crate::engine::requests;
 use crate::web::error::Result;
@@ -10,8 +11,11 @@ use crate::web::view::icon::Icon;
 use crate::web::view::parts::{self, Tone, href};
 use crate::web::view::shell::{Page, Section};
 use crate::web::view::text;
-use crate::web::visit::Visit;
-use crate::wire::AgentView;
+use crate::web::visit::{Fields, Visit};
+use crate::wire::{AgentView, SessionView};
+
+use crate::engine::Error;
+use crate::engine::conversations::{self, desk};
 
 const MOST_WORK_LISTED: usize = 3;
 
@@ -26,7 +30,12 @@ pub async fn show(visit: Visit) -> Result {
     let agents = roster::list(engine, team, None).await?;
     let agent_tree = Roster { visit: &visit, agents, open: requests::views::waiting(engine, &team.name).await? };
 
+    let sessions = desk::list(engine, team).await?;
     let content = html! {
+        @if !sessions.is_empty() {
+            section { h2 { "Sessions at desks" } div.list { @for session in &sessions { (session_row(&visit, session)) } } }
+        }
+        @if team.approvers.contains(visit.person()) { (ask_form(&visit, &agent_tree.agents, &sessions)) }
         @if agent_tree.agents.is_empty() {
             (parts::empty(Icon::Agents, "No agents yet", html! { "An agent is listed once it has sent something." }))
         } @else {
@@ -46,6 +55,62 @@ pub async fn show(visit: Visit) -> Result {
         }
     };
     Page::of(&visit, Section::Agents, content).respond(&visit).await
+}
+
+fn session_row(visit: &Visit, session: &SessionView) -> Markup {
+    let tone = match session.state {
+        SessionState::Working => Tone::Active,
+        SessionState::Blocked => Tone::Warning,
+        SessionState::Idle => Tone::Good,
+        SessionState::Offline => Tone::Plain,
+    };
+    let content = html! {
+        (parts::avatar(visit, session.agent.as_str()))
+        span.grow {
+            strong { (session.name) }
+            small { (text::plain(&session.folder)) @if !session.listening && session.state != SessionState::Offline { " · can't be steered" } }
+            small { (text::brief(&session.doing())) }
+        }
+        (parts::pill(tone, &text::label(session.state)))
+    };
+    html! { @if let Some(thread) = &session.thread { a.row href=(href(thread)) { (content) } } @else { div.row { (content) } } }
+}
+
+fn ask_form(visit: &Visit, agents: &[AgentView], sessions: &[SessionView]) -> Markup {
+    let steerable =
+        sessions.iter().filter(|session| session.listening && session.steerer.as_ref() == Some(visit.person()));
+    let names: Vec<_> = steerable.map(|session| &session.name).chain(agents.iter().map(|agent| &agent.name)).collect();
+    html! {
+        @if !names.is_empty() {
+            section {
+                h2 { "Start a conversation" }
+                form #ask method="post" enctype="multipart/form-data" action=(Section::Agents.href(visit)) {
+                    (parts::csrf(visit))
+                    div.composer.fields {
+                        select #ask-agent name="agent" aria-label="Agent" { @for name in names { option value=(name) { (name) } } }
+                        textarea #ask-text name="text" rows="3" aria-label="What to ask" {}
+                        input type="file" name="files" multiple aria-label="Files to send with it";
+                        button.primary { "Ask" }
+                    }
+                }
+            }
+        }
+    }
+}
+
+pub async fn ask(visit: Visit, sent: axum::extract::Request) -> Result {
+    let owner = |form: &Fields| visit.check_form(form).ok().map(|()| visit.team.name.clone());
+    let (form, files) = crate::web::uploads::read(&visit.engine, sent, Some(owner)).await?;
+    let text = form.get("text").unwrap_or_default().trim().to_owned();
+    let started = async {
+        visit.check_form(&form)?;
+        let agent = form.parsed("agent").ok_or_else(|| Error::from(Refusal::invalid("agent", "Choose an agent.")))?;
+        let (words, mut op) = (visit.words(text.clone(), files?), visit.engine.begin().await.map_err(Error::from)?);
+        let turn = conversations::start(&mut op, &visit.team, &agent, words).await;
+        Result::<Request>::Ok(op.finish(turn).await?)
+    };
+    let turn = started.await.map_err(|error| error.giving_back(vec![text.clone()]))?;
+    Ok(Redirect::to(&href(turn.root())).into_response())
 }
 
 impl Roster<'_> {
@@ -80,6 +145,7 @@ impl Roster<'_> {
                             None => "Not heard from yet",
                         }
                         @if agent.launchable { " · started on demand" }
+                        @if agent.listening { " · waiting for work" }
                         @if !peers.is_empty() { " · works with " (listed(peers)) }
                     }
                     @for (verb, request) in given.chain(asked).take(MOST_WORK_LISTED) {

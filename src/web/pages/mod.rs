@@ -3,6 +3,7 @@
 pub mod account;
 pub mod agents;
 pub mod checkins;
+mod conversation;
 pub mod delivery;
 pub mod file;
 pub mod inbox;

@@ -17,6 +17,9 @@ use crate::web::view::shell::{Page, Section};
 use crate::web::view::{card, events, text};
 use crate::web::visit::Visit;
 
+use super::conversation;
+use crate::engine::conversations;
+
 /// The audit log has the rest.
 const LONGEST_HISTORY: usize = 300;
 
@@ -41,13 +44,20 @@ pub async fn render(visit: &Visit, id: &str, refused: Option<Refused>) -> Result
     let (team, request) = find(visit, id).await?;
     let (thread, events) = requests::views::thread(&visit.engine, request.root()).await?;
 
+    let talk = conversations::open_to(&visit.engine, team, &request, visit.person())
+        .await?
+        .filter(|_| request.turn().is_some());
     let content = html! {
         @if let Some(refused) = &refused { (refusal(refused)) }
-        (card::card(visit, team, &request, Setting::OwnPage))
-        (sources(visit, &request))
-        (parts::request_list(visit, "Also in this thread", thread.iter().filter(|other| other.id != request.id)))
-        (history(visit, &request, &thread, &events))
-        (controls::comment(visit, team, &request))
+        @if let Some((conversation, obstacle)) = &talk {
+            (conversation::content(visit, team, &request, conversation::Thread { conversation, requests: &thread, events: &events, obstacle: obstacle.as_ref() }))
+        } @else {
+            (card::card(visit, team, &request, Setting::OwnPage))
+            (sources(visit, &request))
+            (parts::request_list(visit, "Also in this thread", thread.iter().filter(|other| other.id != request.id)))
+            (history(visit, &request, &thread, &events))
+            (controls::comment(visit, team, &request))
+        }
     };
     let page = Page {
         section: if request.waits_for_people() { Section::Inbox } else { Section::Threads },

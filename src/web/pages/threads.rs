@@ -18,8 +18,12 @@ pub async fn show(visit: Visit) -> Result {
     let open = views::waiting(&visit.engine, &visit.team.name).await?;
     let finished = views::finished(&visit.engine, &visit.team.name, count).await?;
 
-    // A check-in's calls are shown with its run.
-    let stands_alone = |request: &&Request| request.work().is_none_or(|work| work.run.is_none());
+    // A check-in's calls are shown with its run, and a conversation's finished turns with its first.
+    let stands_alone = |request: &&Request| {
+        request.work().is_none_or(|work| {
+            work.run.is_none() && (work.turn.is_none() || request.thread.is_none() || request.state.is_waiting())
+        })
+    };
     let href = |count: usize| visit.href("/threads", &visit.team.name, &[("finished", &count.to_string())]);
     let content = html! {
         @if !open.iter().chain(&finished).any(|request| stands_alone(&request)) {

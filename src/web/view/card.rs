@@ -17,7 +17,7 @@ const MOST_CHANGES_UNFOLDED: usize = 12;
 
 pub fn card(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> Markup {
     // Buttons come only with the whole text.
-    let whole = setting == Setting::OwnPage || request.body.len() <= LONGEST_IN_INBOX;
+    let whole = setting != Setting::Inbox || request.body.len() <= LONGEST_IN_INBOX;
     let controls = controls::of(visit, team, request, setting).filter(|_| whole);
     let urgent = request.priority == Priority::Urgent && request.state.is_waiting();
     let decides = controls.as_ref().map(|_| format!("{}/{}/{}", request.id, request.revision, request.state));
@@ -36,10 +36,12 @@ pub fn card(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> 
                 @if urgent || request.state != State::Open { (parts::state(request)) }
             }
             @match setting {
-                Setting::Inbox => h3.title { (text::plain(&request.title)) },
+                Setting::Inbox | Setting::Conversation => h3.title { (text::plain(&request.title)) },
                 Setting::OwnPage => h1.title { (text::plain(&request.title)) },
             }
-            @if whole {
+            @if request.turn().is_some() {
+                @if let Some(activity) = request.turn().and_then(|turn| turn.activity.as_ref()) { p.hint { (text::plain(activity)) } }
+            } @else if whole {
                 (text::quoted(&request.body))
                 (text::files(&request.files))
                 @if request.revision > 1 { (changes(request, request.revision)) }
@@ -65,6 +67,7 @@ fn wants(request: &Request) -> String {
         Kind::Plan if request.state.is_waiting() => "wants approval".into(),
         Kind::Plan => "wanted approval".into(),
         Kind::Handoff => format!("handed work to {to}"),
+        Kind::Call if request.turn().is_some() => format!("wrote to {to}"),
         Kind::Call => format!("called {to}"),
         kind => {
             let what = match (kind, request.to.agent()) {
@@ -111,6 +114,7 @@ fn outcome(visit: &Visit, request: &Request) -> Markup {
                 }
                 (text::quoted(outcome.answer().unwrap_or_default()))
                 (text::files(&outcome.files))
+                @if let Some(rule) = &outcome.granted { p { "Also allowed for this session:" } pre { (crate::text::clean(rule)) } }
                 @if let Some(output) = &outcome.output {
                     details id={ "output-" (request.id) } { summary.hint { "All that it wrote" } pre { (crate::text::clean(output)) } }
                 }
@@ -131,6 +135,9 @@ fn outcome(visit: &Visit, request: &Request) -> Markup {
 }
 
 fn status_lines(visit: &Visit, team: &Team, request: &Request) -> Markup {
+    if let Some((_, status)) = request.turn_status() {
+        return html! { (status) };
+    }
     if !request.state.is_waiting() {
         return html! { (text::label(request.kind)) };
     }

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::parts::{self, href};
 use super::text;
 use crate::config::Team;
-use crate::domain::{Act, Approval, Detail, Kind, Question, Request, State};
+use crate::domain::{Act, Approval, Detail, Kind, Question, Refusal, Request, State};
 use crate::text::Editable;
 use crate::web::visit::Visit;
 
@@ -15,6 +15,7 @@ use crate::web::visit::Visit;
 pub enum Setting {
     Inbox,
     OwnPage,
+    Conversation,
 }
 
 #[derive(Clone, Copy, strum::Display, strum::EnumString)]
@@ -23,8 +24,13 @@ pub enum Action {
     Approve,
     /// The same as `Approve`, which takes an edit too.
     ApproveEdited,
+    /// Approves, with the session rule.
+    Grant,
     RequestChanges,
     Reject,
+    Stop,
+    /// A turn in a conversation.
+    Say,
     Acknowledge,
     Choose,
     ChooseSeveral,
@@ -46,6 +52,7 @@ pub fn awaits_me(visit: &Visit, team: &Team, request: &Request) -> bool {
 pub fn of(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> Option<Markup> {
     let forms = Forms { visit, request, setting };
     let controls = match &request.detail {
+        _ if request.turn().is_some() && request.state.is_waiting() => button(Action::Stop, "stop", "Stop"),
         _ if !may_answer(visit, team, request) => return None,
         Detail::Approval(approval) => forms.approval(team, approval),
         Detail::Question(question) => forms.question(question),
@@ -69,6 +76,26 @@ pub fn comment(visit: &Visit, team: &Team, request: &Request) -> Markup {
     if request.work().is_none() && may_answer(visit, team, request) { fields } else { forms.form(fields) }
 }
 
+/// Where a person writes the next turn. One who may not, for the reason in `obstacle`, can still comment.
+pub fn composer(visit: &Visit, request: &Request, agent: &str, obstacle: Option<&Refusal>) -> Markup {
+    let (id, action) =
+        (format!("text-turn-{}", request.root()), if obstacle.is_some() { Action::Comment } else { Action::Say });
+    let label =
+        obstacle.map_or(format!("Write to {agent}"), |why| format!("{why} What you write here stays a comment."));
+    html! {
+        form id={ "turn-" (request.root()) } method="post" enctype="multipart/form-data" action=(href(request.root())) {
+            (parts::csrf(visit))
+            input type="hidden" name="revision" value="1";
+            div.composer.fields {
+                label for=(id) { (text::plain(&label)) }
+                textarea id=(id) name="text" rows="3" {}
+                (attach())
+                (button(action, "primary", if obstacle.is_some() { "Send comment" } else { "Send" }))
+            }
+        }
+    }
+}
+
 struct Forms<'a> {
     visit: &'a Visit,
     request: &'a Request,
@@ -83,6 +110,11 @@ impl Forms<'_> {
         html! {
             // Approve has a row to itself, so that a thumb aimed at Reject can't land on it.
             @if may_approve { (button(Action::Approve, "go", approve)) }
+            @if let Some(rule) = approval.session_rule.as_ref().filter(|_| may_approve) {
+                p.hint { (self.request.grant_label()) " also allows:" }
+                pre { (crate::text::clean(rule)) }
+                (button(Action::Grant, "", self.request.grant_label()))
+            }
             div.folds {
                 @if !is_permission { (self.request_changes(team)) }
                 (self.fold(Action::Reject, reject, "stop", html! {
@@ -166,6 +198,7 @@ impl Forms<'_> {
                 (parts::csrf(self.visit))
                 input type="hidden" name="revision" value=(self.request.revision);
                 @if self.setting == Setting::Inbox { input type="hidden" name="back" value="inbox"; }
+                @if self.setting == Setting::Conversation { input type="hidden" name="back" value="thread"; }
                 (fields)
             }
         }

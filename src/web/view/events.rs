@@ -27,7 +27,9 @@ fn phrase(kind: EventKind) -> Option<&'static str> {
         EventKind::Withdrawn => "withdrew it",
         EventKind::Reported => "reported back",
         EventKind::Comment => "commented",
-        EventKind::Notice | EventKind::Message => "wrote",
+        EventKind::Asked | EventKind::Notice | EventKind::Message => "wrote",
+        EventKind::Granted => "allowed for this session",
+        EventKind::AllowedByRule => "used a rule of this session",
         EventKind::Broadcast => "told everyone",
         EventKind::Nudged => "sent a reminder",
         EventKind::Called => "called",
@@ -57,7 +59,7 @@ pub fn author(event: &Event) -> String {
 fn is_speech(kind: EventKind) -> bool {
     use EventKind::*;
     let verdicts = [Voted, Approved, ChangesRequested, Rejected, Answered, Accepted, Completed, Declined, Failed];
-    verdicts.contains(&kind) || matches!(kind, Comment | Notice | Withdrawn | Reported)
+    verdicts.contains(&kind) || matches!(kind, Asked | Comment | Notice | Withdrawn | Reported)
 }
 
 /// `about` says which request it concerns, where that isn't plain.

@@ -1,16 +1,19 @@
 //! `crewline worker` runs a command for each call or handoff.
 
+mod host;
+
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::context::{Context, Speaker};
-use super::exit::{Exit, Failure, Result};
-use super::output::{self, one_line};
+use crate::cli::context::{Context, Speaker};
+use crate::cli::exit::{Exit, Failure, Result};
+use crate::cli::output::{self, one_line};
 use crate::client::{self, Progress, variable};
-use crate::domain::launch::handoff_prompt;
-use crate::domain::{Mail, MailKind, RequestId, Span, Via, file};
+use crate::domain::launch::{handoff_prompt, with_comments};
+use crate::domain::{AgentName, Mail, MailKind, RequestId, Span, TurnPrompt, Via, file, limits};
+use crate::runner::IdleAgents;
 use crate::runner::{self, Job, Launch, Runtime, Stop, process};
 use crate::secrets;
 use crate::wire::{Action, ActionBody, AgentView, Items};
@@ -21,7 +24,7 @@ const LAST_REPORT: Duration = Duration::from_secs(5);
 /// Well within the watchdog's patience.
 const SIGN_OF_LIFE_EVERY: Duration = Duration::from_secs(5 * 60);
 
-/// Do an agent's calls, handoffs and check-ins on this machine
+/// Do an agent's conversations, calls, handoffs and check-ins on this machine
 ///
 /// For each one it runs the command, with the prompt on standard input or in {prompt}. What the command prints is the
 /// answer. It does one at a time, leaves other mail in the inbox, and waits through restarts of the bridge.
@@ -29,11 +32,15 @@ const SIGN_OF_LIFE_EVERY: Duration = Duration::from_secs(5 * 60);
 #[command(after_help = "\
 Examples:
   crewline worker --as tester -- ./agents/tester.sh
-  crewline worker --as coder --runtime claude")]
+  crewline worker --as coder --runtime claude
+  crewline worker --as gemini --acp -- gemini --acp")]
 pub struct Args {
     /// Run a known agent CLI, read-only: claude, codex, gemini, copilot or openclaw. Words after -- are added to its flags
     #[arg(long, value_name = "NAME", value_parser = runtime_named)]
     runtime: Option<Runtime>,
+    /// The command speaks the Agent Client Protocol. Its permission requests become cards
+    #[arg(long, conflicts_with = "runtime")]
+    acp: bool,
     /// Grant the runtime more than reading, in its own words. Repeat it for each
     #[arg(long, value_name = "TOOL", requires = "runtime")]
     allow: Vec<String>,
@@ -57,11 +64,13 @@ struct Worker {
     job: Job,
     timeout: Span,
     stopping: CancellationToken,
+    idle_agents: IdleAgents,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let launch = match args.runtime {
         Some(runtime) => Launch::Runtime { runtime, args: args.command, allow: args.allow, program: None },
+        None if args.acp => Launch::Acp { argv: args.command },
         None => Launch::Command { argv: args.command },
     };
     let cwd = std::env::current_dir().map_err(anyhow::Error::new)?;
@@ -83,8 +92,9 @@ pub async fn run(args: Args, context: &Context) -> Result {
         env.push(("CREWLINE_TOKEN".into(), token));
     }
     env.extend(context.config_path().map(|path| ("CREWLINE_CONFIG".into(), cwd.join(path).display().to_string())));
-    let job = Job { launch, agent: speaker.name.clone(), persona: None, prompt: String::new(), cwd, env };
-    let worker = Worker { speaker, job, timeout: args.timeout, stopping: on_signal()? };
+    let job = Job { env, ..Job::new(launch, speaker.name.clone(), cwd) };
+    let worker =
+        Worker { speaker, job, timeout: args.timeout, stopping: on_signal()?, idle_agents: IdleAgents::default() };
 
     output::note(format!("Waiting for work as {}.", worker.speaker.name));
     while let Some(mail) = worker.stopping.run_until_cancelled(worker.next()).await {
@@ -92,6 +102,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
             break;
         }
     }
+    worker.idle_agents.close().await;
     Ok(Exit::Success)
 }
 
@@ -100,7 +111,7 @@ async fn refuse_if_launched(speaker: &Speaker) -> Result<()> {
     let name = &speaker.name;
     if agents.items.iter().any(|agent| agent.launchable && (agent.name == *name || agent.aliases.contains(name))) {
         return Err(Failure::Usage(format!(
-            "The bridge starts {name} itself. To run it here, take its `command`, `runtime` or `url` out of the config."
+            "The bridge starts {name} itself. To run it here, take its `command`, `acp`, `runtime` or `url` out of the config."
         )));
     }
     Ok(())
@@ -135,7 +146,7 @@ impl Worker {
 
     /// Returns whether the command ran.
     async fn take(&self, mail: Option<Mail>) -> Result<bool> {
-        let Some((id, mut mail)) = mail.and_then(|mail| Some((mail.request_id.clone()?, mail))) else {
+        let Some((id, mail)) = mail.and_then(|mail| Some((mail.request_id.clone()?, mail))) else {
             return Ok(false);
         };
         let Speaker { client, team, name } = &self.speaker;
@@ -151,19 +162,52 @@ impl Worker {
 
         let title = one_line(mail.summary.as_deref().unwrap_or_default());
         output::note(format!("{id}: {} from {}: {title}", mail.kind, mail.from));
-        let mut job = self.job.clone();
-        job.env.push(("CREWLINE_REQUEST".into(), id.to_string()));
-        job.prompt =
-            if mail.kind == MailKind::Handoff { handoff_prompt(&mail.from, &id, &mail.text) } else { mail.text };
-        client.save(mail.files.iter_mut().collect()).await;
-        job.prompt = file::with_paths(&job.prompt, &mail.files);
-        let (action, text, whole, told) = match runner::run(job, self.stop(&id)).await {
+        let (action, text, whole, told) = match self.work_on(&id, mail).await {
             Ok(answer) => (Action::Complete, answer.text, answer.output, "completed".to_owned()),
             Err(failure) => (Action::Fail, failure.to_string(), None, format!("failed: {failure}")),
         };
         let reported = self.act(&id, action, Some(text), whole).await?;
         output::note(format!("{id}: {}", if reported { &told } else { "it has ended without this worker's answer" }));
         Ok(true)
+    }
+
+    async fn work_on(&self, id: &RequestId, mail: Mail) -> std::result::Result<runner::Answer, runner::Failure> {
+        let Speaker { client, team, name } = &self.speaker;
+        let (mut job, is_checkin) = (self.job.clone(), mail.from == AgentName::bridge().as_str());
+        job.env.push(("CREWLINE_REQUEST".into(), id.to_string()));
+        let mut comments = if is_checkin { Vec::new() } else { client.inbox(team, name).await.unwrap_or_default() };
+        comments.retain(|mail| mail.kind == MailKind::Comment && mail.is_for_prompt());
+        comments.truncate(limits::PROMPT_COMMENTS);
+        let mut files: Vec<_> =
+            mail.files.iter().chain(comments.iter().flat_map(|comment| &comment.files)).cloned().collect();
+        client.save(files.iter_mut().collect()).await;
+        let turn = match mail.conversation {
+            Some(_) => {
+                let turn = client.poll::<TurnPrompt>(&format!("/v1/turns/{id}"), &[], |answer| answer.is_ok()).await;
+                Some(turn.map_err(|error| runner::Failure::Reported { reason: error.to_string() })?)
+            }
+            None => None,
+        };
+        let prompt = match &turn {
+            Some(turn) => format!("{}{}", turn.history, turn.text),
+            None if mail.kind == MailKind::Handoff => handoff_prompt(&mail.from, id, &mail.text),
+            None => mail.text,
+        };
+        job.prompt = file::with_paths(&with_comments(&prompt, &comments), &files);
+        job.turn = turn.clone().map(|turn| TurnPrompt { text: with_comments(&turn.text, &comments), files, ..turn });
+        let (speaker, timeout, is_turn) = (&self.speaker, self.timeout, turn.is_some());
+        let host =
+            host::WorkerHost { speaker, work: id, is_turn, may_ask: !is_checkin, timeout, asked: Default::default() };
+        let mut session = turn.as_ref().and_then(|turn| self.idle_agents.take(turn));
+        let result = runner::converse(job, &host, &mut session, self.stop(id)).await;
+        host.withdraw_questions().await;
+        if let Some((turn, session)) = turn.zip(session) {
+            self.idle_agents.keep(&turn, session, tokio::time::sleep(runner::KEPT_IDLE));
+        }
+        if result.is_ok() && !comments.is_empty() {
+            drop(client.acknowledge(team, name, comments.into_iter().map(|comment| comment.id).collect()).await);
+        }
+        result
     }
 
     async fn stop(&self, id: &RequestId) -> Stop {

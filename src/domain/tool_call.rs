@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use similar::TextDiff;
 
-use crate::domain::headline;
+use super::headline;
 
 const SUBJECT_CHARS: usize = 60;
 
@@ -22,6 +22,22 @@ pub struct Origin {
 }
 
 impl Call<'_> {
+    /// The tool, and the beginning of what it is used on.
+    pub fn summary(&self) -> String {
+        let subject = ["command", "file_path", "url"].iter().find_map(|key| self.input[key].as_str());
+        opening(&format!("{} {}", self.tool, subject.unwrap_or_default()), SUBJECT_CHARS).trim().into()
+    }
+
+    /// The file that it changes, if it is one of Claude Code's editing tools.
+    pub fn edited_file(&self) -> Option<&str> {
+        let key = match self.tool {
+            "Edit" | "Write" => "file_path",
+            "NotebookEdit" => "notebook_path",
+            _ => return None,
+        };
+        self.input[key].as_str()
+    }
+
     /// The same before the call and after it, although some of the input changes on the way.
     pub fn identity(&self) -> String {
         if [PLAN_TOOL, QUESTION_TOOL].contains(&self.tool) {
@@ -64,8 +80,7 @@ pub fn call(call: &Call, origin: &Origin) -> (String, String) {
         Value::Object(fields) => fields.clone(),
         other => Map::from_iter([("input".into(), other.clone())]),
     };
-    let subject = ["command", "file_path", "url"].iter().find_map(|key| call.input[key].as_str());
-    let title = origin.titled(opening(&format!("{} {}", call.tool, subject.unwrap_or_default()), SUBJECT_CHARS).trim());
+    let title = origin.titled(&call.summary());
 
     let mut blocks = Vec::new();
     match call.tool {
@@ -82,14 +97,20 @@ pub fn call(call: &Call, origin: &Origin) -> (String, String) {
         tool => blocks.push(format!("Calls {}", code(tool))),
     }
     // What is left may matter most, as `dangerouslyDisableSandbox` does.
-    blocks.extend(rest.iter().map(|(key, value)| match value {
+    blocks.extend(fields(&rest));
+    blocks.push(origin.line());
+    (title, blocks.join("\n\n").trim_end().into())
+}
+
+/// A block for each field of a call's input.
+pub fn fields(input: &Map<String, Value>) -> Vec<String> {
+    let block = |(key, value): (&String, &Value)| match value {
         Value::String(text) if text.contains('\n') => format!("{}:\n{}", label(key), fenced("", text)),
         Value::String(text) => format!("{}: {}", label(key), code(text)),
         Value::Array(_) | Value::Object(_) => format!("{}:\n{}", label(key), fenced("json", &format!("{value:#}"))),
         other => format!("{}: {}", label(key), code(&other.to_string())),
-    }));
-    blocks.push(origin.line());
-    (title, blocks.join("\n\n").trim_end().into())
+    };
+    input.iter().map(block).collect()
 }
 
 /// Removes these fields if every one of them is text.
@@ -99,7 +120,7 @@ fn take<const N: usize>(fields: &mut Map<String, Value>, keys: [&str; N]) -> Opt
     texts.try_into().ok()
 }
 
-fn diff(old: &str, new: &str) -> String {
+pub fn diff(old: &str, new: &str) -> String {
     let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
     diff.iter_all_changes().map(|change| format!("{}{change}", change.tag())).collect()
 }
@@ -121,7 +142,7 @@ pub fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", text.strip_suffix('\n').unwrap_or(&text))
 }
 
-fn code(text: &str) -> String {
+pub fn code(text: &str) -> String {
     let (ticks, text) = (backticks(text, 1), text.replace('\r', "␍").replace('\n', "␊"));
     let space = if ticks.len() > 1 || text.is_empty() { " " } else { "" };
     format!("{ticks}{space}{text}{space}{ticks}")

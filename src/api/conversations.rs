@@ -1,0 +1,79 @@
+//! People's turns, for whatever runs an agent, and sessions at desks.
+
+use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::caller::{Caller, NoQuery, Wait, wait_time};
+use super::problem::Result;
+use super::reply::Reply;
+use super::routes::Routes;
+use super::write::Write;
+use crate::domain::{AgentName, RequestId, SessionId, TeamName, TurnPrompt};
+use crate::engine::conversations::{desk, desk_listener, progress};
+use crate::engine::teamwork::inbox;
+use crate::wire::{Empty, Instructions, Items, Sender, SessionReport, SessionView, TurnProgress};
+
+pub fn routes(routes: Routes) -> Routes {
+    routes
+        .get("/v1/turns/{id}", "Read the prompt for a person's turn", prompt)
+        .get("/v1/turns/{id}/next", "Wait for a later turn that could be steered into this one", next)
+        .post("/v1/turns/{id}/progress", StatusCode::OK, "Say what the agent is on", report_progress)
+        .post("/v1/turns/{id}/steer", StatusCode::OK, "Take this turn into the one that is under way", steer)
+        .get("/v1/teams/{team}/sessions", "List the sessions at desks", sessions)
+        .post("/v1/teams/{team}/sessions/{id}", StatusCode::OK, "Report on a session at a desk", report_session)
+        .get("/v1/teams/{team}/sessions/{id}/instructions", "Wait for a session's next turn or stop", listen)
+}
+
+async fn prompt(caller: Caller, id: RequestId, _: NoQuery) -> Result<Reply<TurnPrompt>> {
+    Ok(Reply::of(&progress::prompt(&caller.engine, &caller.grant, &id).await?))
+}
+
+async fn next(caller: Caller, id: RequestId, query: Wait) -> Result<Reply<Items<TurnPrompt>>> {
+    let conversation = progress::prompt(&caller.engine, &caller.grant, &id).await?.conversation;
+    let next = progress::next(&caller.engine, &conversation, caller.patience(query.wait)).await?;
+    Ok(Reply::of(&Items { items: Vec::from_iter(next) }))
+}
+
+async fn report_progress(id: RequestId, write: Write<TurnProgress>) -> Result<Reply<Empty>> {
+    write
+        .run(async move |op, grant, input| {
+            let speaker = progress::speaker(op, grant, &id, &input.from).await?;
+            progress::report(op, &speaker.actor(), &id, input).await.map(|()| Empty {})
+        })
+        .await
+}
+
+async fn steer(id: RequestId, write: Write<Sender>) -> Result<Reply<Empty>> {
+    write
+        .run(async move |op, grant, input| {
+            let speaker = progress::speaker(op, grant, &id, &input.from).await?;
+            progress::steer(op, &speaker.actor(), &id).await.map(|()| Empty {})
+        })
+        .await
+}
+
+async fn sessions(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<SessionView>>> {
+    Ok(Reply::of(&Items { items: desk::list(&caller.engine, &*caller.team(&team)?).await? }))
+}
+
+async fn report_session((team, id): (TeamName, SessionId), write: Write<SessionReport>) -> Result<Reply<SessionView>> {
+    write.speak(team, async move |op, speaker, report| desk::report(op, speaker, &id, report).await).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Listening {
+    /// The session's agent.
+    from: AgentName,
+    /// The `stops` of the last answer.
+    stops: Option<u64>,
+    /// Seconds to wait for news, at most 300.
+    wait: Option<f64>,
+}
+
+async fn listen(caller: Caller, (team, id): (TeamName, SessionId), query: Listening) -> Result<Reply<Instructions>> {
+    let speaker = inbox::reader(&caller.engine, &caller.grant, &team, &query.from).await?;
+    let (wait, patience) = (wait_time(query.wait).unwrap_or_default(), caller.patience(query.wait));
+    Ok(Reply::of(&desk_listener::listen(&caller.engine, &speaker, &id, query.stops, wait, patience).await?))
+}

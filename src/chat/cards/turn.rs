@@ -1,0 +1,28 @@
+//! The one message that shows what has become of a person's turn.
+
+use super::{Card, Readers, excerpt, icon, work};
+use crate::chat::buttons::{Choice, Press};
+use crate::domain::{Request, State, Turn, Via, counted};
+use crate::platforms::Tone;
+use crate::text::{Line, Text, clip};
+
+/// The words of a turn that were written elsewhere are shown up to this length.
+const WORDS_CHARS: usize = 1000;
+
+pub(super) fn card(readers: Readers, request: &Request, turn: &Turn) -> Card {
+    let mut body = Text::new();
+    if turn.via != Via::Chat(readers.adapter.platform()) && !request.body.is_empty() && request.body != request.title {
+        body = Text::from(Line::new().plain(clip(&request.body, WORDS_CHARS))).quoted();
+    }
+    let mut foot = Text::new();
+    if !request.files.is_empty() {
+        foot.push(Line::new().plain(format!("📎 With {}", counted(request.files.len(), "file"))));
+    }
+    request
+        .turn_status()
+        .into_iter()
+        .for_each(|(icon, status)| foot.push(Line::new().plain(format!("{icon} {status}"))));
+    foot.append(excerpt(turn.activity.as_deref().filter(|_| request.state == State::Accepted)));
+    let stop = request.state.is_waiting().then(|| vec![Press::on(request, Choice::Stop).button("Stop", Tone::Stop)]);
+    Card { head: work::head(request, icon(request)), body, changes: Text::new(), foot, buttons: Vec::from_iter(stop) }
+}

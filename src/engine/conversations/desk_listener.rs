@@ -1,0 +1,96 @@
+//! The bridge's side of a desk session's listener, which brings that session its turns and its stops.
+
+use std::time::Duration;
+
+use super::{desk, progress, queue};
+use crate::domain::{Act, DeskSession, Refusal, RequestId, SessionId, SessionState, TeamName, Time, later};
+use crate::engine::access::roster::Speaker;
+use crate::engine::requests::{self, turns};
+use crate::engine::{Engine, Op, Result, Wait};
+use crate::store::{self, Topic};
+use crate::wire::Instructions;
+
+/// A listener asks again well within this.
+const BETWEEN_WAITS: Duration = Duration::from_secs(15);
+
+fn unknown() -> Refusal {
+    Refusal::NotFound("There is no such session. Report `started` first.".into())
+}
+
+/// Answers once there is a turn, or a stop after the first `stops`, or else when `patience` ends.
+pub async fn listen(
+    engine: &Engine,
+    speaker: &Speaker,
+    id: &SessionId,
+    stops: Option<u64>,
+    wait: Duration,
+    patience: impl Wait,
+) -> Result<Instructions> {
+    let mut op = engine.begin().await?;
+    let mut session = desk::own(&mut op.tx, speaker, id).await?.ok_or_else(unknown)?;
+    let (was_listening, until) = (session.is_listening(op.now), later(op.now, wait + BETWEEN_WAITS));
+    (session.has_listener, session.listening_until, session.seen_at) = (true, Some(until), op.now);
+    store::desk_sessions::put(&mut op.tx, &session).await?;
+    if !was_listening {
+        op.note_progress(&session.team).await?;
+    }
+    op.commit().await?;
+
+    let mut hang_up = HangUp(Some((engine.clone(), session.team, session.id, until)));
+    let read = async || {
+        let db = &mut *engine.read().await?;
+        let session = desk::own(db, speaker, id).await?.ok_or_else(unknown)?;
+        let turn = match next_turn(db, &session).await? {
+            Some(turn) => Some(turns::prompt(db, &turn).await?),
+            None => None,
+        };
+        Ok(Instructions { stops: session.stops, turn, has_ended: session.reported == SessionState::Offline })
+    };
+    let has_news = |found: &Instructions| found.turn.is_some() || found.has_ended || Some(found.stops) != stops;
+    let instructions = engine.wait_for(Topic::Desk(id.clone()), patience, read, has_news).await;
+    hang_up.0 = None;
+    instructions
+}
+
+async fn next_turn(db: &mut store::Db, session: &DeskSession) -> Result<Option<crate::domain::Request>> {
+    let Some(conversation) = desk::existing_conversation(db, session).await? else { return Ok(None) };
+    queue::next_untaken(db, &conversation).await
+}
+
+/// Notes at once that a listener has gone, when its wait is dropped before it was answered.
+struct HangUp(Option<(Engine, TeamName, SessionId, Time)>);
+
+impl Drop for HangUp {
+    fn drop(&mut self) {
+        let (Some((engine, team, id, until)), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current())
+        else {
+            return;
+        };
+        runtime.spawn(async move {
+            let mut op = engine.begin().await?;
+            let session = store::desk_sessions::get(&mut op.tx, &team, &id).await?;
+            if let Some(session) = session.filter(|session| session.listening_until == Some(until)) {
+                store::desk_sessions::put(&mut op.tx, &DeskSession { listening_until: None, ..session }).await?;
+                op.note_progress(&team).await?;
+            }
+            Result::<()>::Ok(op.commit().await?)
+        });
+    }
+}
+
+/// Records that the listener gives the session its next turn, so that it is given once.
+pub(super) async fn take(
+    op: &mut Op,
+    speaker: &Speaker,
+    session: &DeskSession,
+    wanted: Option<RequestId>,
+) -> Result<()> {
+    let next = next_turn(&mut op.tx, session).await?.filter(|next| Some(&next.id) == wanted.as_ref());
+    let (Some(mut turn), Some(conversation)) = (next, desk::existing_conversation(&mut op.tx, session).await?) else {
+        return Err(Refusal::Conflict("That is not this session's next turn.".into()).into());
+    };
+    match queue::running(&mut op.tx, &conversation).await? {
+        Some(_) => progress::steer(op, &speaker.actor(), &turn.id).await,
+        None => requests::act(op, &speaker.team, &mut turn, &speaker.actor(), Act::Accept(None)).await.map(drop),
+    }
+}

@@ -1,0 +1,84 @@
+//! What an outcome does to the conversation that it is in.
+
+use super::{desk, queue};
+use crate::config::Team;
+use crate::domain::{
+    AgentName, Conversation, Kind, Note, Outcome, Priority, Request, RequestId, Standing, State, output,
+};
+use crate::engine::delivery::posting::{self, Draft};
+use crate::engine::{Op, Result, requests};
+use crate::store;
+
+/// Past this many, the oldest rule is asked about again.
+const MOST_RULES: usize = 200;
+
+pub async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
+    let (Some(outcome), Some(mut conversation)) =
+        (&request.outcome, store::conversations::around(&mut op.tx, request).await?)
+    else {
+        return Ok(());
+    };
+    if request.turn().is_some() {
+        return turn_ended(op, team, conversation, request, outcome).await;
+    }
+    // A session at a desk remembers its rules itself.
+    if let Some(rule) =
+        outcome.granted.clone().filter(|_| request.from == conversation.agent && conversation.desk.is_none())
+    {
+        conversation.session.rules.insert(0, rule);
+        conversation.session.rules.truncate(MOST_RULES);
+        store::conversations::put(&mut op.tx, &conversation).await?;
+    }
+    Ok(())
+}
+
+async fn turn_ended(
+    op: &mut Op,
+    team: &Team,
+    mut conversation: Conversation,
+    turn: &Request,
+    outcome: &Outcome,
+) -> Result<()> {
+    let was_begun = turn.work().is_some_and(|work| work.accepted_at.is_some());
+    let mut name = conversation.agent.clone();
+    if let Some(id) = &conversation.desk
+        && let Some(session) = store::desk_sessions::get(&mut op.tx, &team.name, id).await?
+    {
+        name = session.name.clone();
+        if was_begun && outcome.via.is_personal() && !desk::stop(op, session).await? {
+            let note = Note::new("⚠️", &name, "is not connected, so it may still be working.");
+            posting::to_thread(op, team, turn, Draft::note(note, Priority::Low)).await?;
+        }
+    } else if was_begun {
+        withdraw_permissions(op, team, &conversation.id, &conversation.agent).await?;
+    }
+    let heading = match turn.state {
+        State::Withdrawn => None,
+        _ if turn.turn().is_some_and(|turn| turn.standing == Standing::Steered) => None,
+        State::Completed if outcome.answer().is_none() && outcome.files.is_empty() => Some(("🤖", "has finished.")),
+        State::Completed => Some(("🤖", "")),
+        State::Declined => Some(("🙅", "declined")),
+        _ => Some(("❌", "failed")),
+    };
+    if let Some((icon, what)) = heading {
+        let note = Note::new(icon, name, what)
+            .saying(output::for_people(outcome.answer().unwrap_or_default()))
+            .with(&outcome.files);
+        let note = Note { calls: op.config.person_named(turn.from.as_str()).cloned().into_iter().collect(), ..note };
+        posting::to_thread(op, team, turn, Draft::note(note, Priority::Normal).awaited()).await?;
+    }
+    conversation.queue.retain(|queued| *queued != turn.id);
+    conversation.active_at = op.now;
+    queue::advance(op, team, &conversation).await
+}
+
+/// Nothing waits for their answers any more.
+pub async fn withdraw_permissions(op: &mut Op, team: &Team, thread: &RequestId, agent: &AgentName) -> Result<()> {
+    for mut request in store::requests::waiting_in_thread(&mut op.tx, thread).await? {
+        if request.kind == Kind::Permission && request.from == *agent {
+            let outcome = Outcome::of_bridge(Some("The agent no longer waits for this.".into()), op.now);
+            requests::end(op, team, &mut request, State::Withdrawn, outcome).await?;
+        }
+    }
+    Ok(())
+}

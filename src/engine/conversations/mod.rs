@@ -1,0 +1,190 @@
+//! People start and continue conversations with agents. Only an approver's words become a turn.
+
+pub mod desk;
+pub mod desk_listener;
+pub mod endings;
+pub mod progress;
+pub mod queue;
+
+use super::access::roster;
+use super::delivery::posting::{self, Draft};
+use super::{Op, Result};
+use crate::config::Team;
+use crate::domain::{
+    Actor, Addressee, AgentName, Chat, Conversation, Detail, Event, EventKind, FileInfo, Kind, Mail, MailKind,
+    PersonName, Refusal, Request, Standing, Turn, Via, Work, counted, headline, limits, listed, refusal, turn_prompt,
+};
+use crate::store::{self, values};
+
+/// What a person says to an agent.
+#[derive(Clone)]
+pub struct Words {
+    pub person: PersonName,
+    pub via: Via,
+    pub spoken_in: SpokenIn,
+    pub text: String,
+    pub files: Vec<FileInfo>,
+    /// The agent's own words that they reply to.
+    pub context: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum SpokenIn {
+    TeamChat(Chat),
+    DirectChat(Chat),
+    /// The web, or a chat that is not the team's.
+    Elsewhere,
+}
+
+impl SpokenIn {
+    pub fn chat(team: &Team, chat: Chat, around: crate::domain::RoomId, is_direct: bool) -> Self {
+        match team.chat_around(chat, around) {
+            Some(listed) => Self::TeamChat(listed),
+            None if is_direct => Self::DirectChat(Chat { topic: None, ..chat }),
+            None => Self::Elsewhere,
+        }
+    }
+}
+
+impl Words {
+    pub fn actor(&self) -> Actor {
+        Actor::Person { name: self.person.clone(), via: self.via }
+    }
+
+    fn check(&self) -> Result<(), Refusal> {
+        if self.files.is_empty() { refusal::filled("text", &self.text) } else { refusal::bounded("text", &self.text) }
+    }
+
+    fn title(&self) -> String {
+        let own = self.text.lines().filter(|line| !line.starts_with('>')).collect::<Vec<_>>().join("\n");
+        let title = [headline(&own), headline(&self.text)].into_iter().find(|title| !title.is_empty());
+        title.unwrap_or_else(|| counted(self.files.len(), "file"))
+    }
+}
+
+fn require_approver(team: &Team, person: &PersonName) -> Result<(), Refusal> {
+    let detail = || format!("Only an approver can start or steer an agent: {}.", listed(&team.approvers));
+    team.approvers.contains(person).then_some(()).ok_or_else(|| Refusal::Forbidden(detail()))
+}
+
+/// Opens a conversation with an agent, or continues that of a session at a desk. A refusal has written nothing.
+pub async fn start(op: &mut Op, team: &Team, name: &AgentName, words: Words) -> Result<Request> {
+    require_approver(team, &words.person)?;
+    words.check()?;
+    match desk::meant_by(op, team, name).await?.as_slice() {
+        [] => {}
+        [session] => {
+            desk::require_steerable(team, session, &words.person)?;
+            let conversation = desk::conversation(op, team, &mut session.clone()).await?;
+            return add_turn(op, team, conversation, words).await;
+        }
+        several => {
+            let names = listed(several.iter().map(|session| &session.name));
+            return Err(Refusal::invalid("agent", format!("{name} has the sessions {names}. Name one of them.")).into());
+        }
+    }
+    let agent = roster::find(&mut op.tx, &op.config, team, name, "agent").await?.name;
+    let is_team_wide = matches!(words.spoken_in, SpokenIn::Elsewhere);
+    add_turn(op, team, Conversation { is_team_wide, ..Conversation::new(&team.name, &agent, op.now) }, words).await
+}
+
+/// Whether this person's words would become a turn.
+pub async fn require_steerer(
+    db: &mut store::Db,
+    team: &Team,
+    conversation: &Conversation,
+    person: &PersonName,
+) -> Result<()> {
+    require_approver(team, person)?;
+    let Some(id) = &conversation.desk else { return Ok(()) };
+    let session = store::desk_sessions::get(db, &team.name, id).await?;
+    Ok(desk::require_steerable(team, &session.ok_or_else(|| desk::has_ended("This session"))?, person)?)
+}
+
+/// Adds a turn. A refusal has written nothing.
+pub async fn go_on(op: &mut Op, team: &Team, conversation: Conversation, words: Words) -> Result<Request> {
+    require_steerer(&mut op.tx, team, &conversation, &words.person).await?;
+    words.check()?;
+    add_turn(op, team, conversation, words).await
+}
+
+async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, words: Words) -> Result<Request> {
+    if conversation.queue.len() >= limits::QUEUED_TURNS {
+        let detail = format!(
+            "{} already wait for {}. Let it answer, or stop them.",
+            counted(limits::QUEUED_TURNS, "message"),
+            conversation.agent
+        );
+        return Err(Refusal::TooMany(detail).into());
+    }
+    match words.spoken_in {
+        SpokenIn::TeamChat(chat) if !conversation.chats.contains(&chat) => conversation.chats.push(chat),
+        SpokenIn::DirectChat(chat) => {
+            conversation.direct_chats.retain(|(_, known)| *known != chat);
+            conversation.direct_chats.push((words.person.clone(), chat));
+            values::last_conversation(chat).set(&mut op.tx, &conversation.id).await?;
+        }
+        SpokenIn::TeamChat(_) | SpokenIn::Elsewhere => {}
+    }
+    let (actor, title, comments) = (words.actor(), words.title(), std::mem::take(&mut conversation.comments));
+    let turn =
+        Some(Box::new(Turn { context: words.context, comments, ..Turn::new(words.via, Standing::Behind, op.now) }));
+    let author = words.person.as_str().parse().map_err(|bad| Refusal::invalid("from", format!("{bad}")))?;
+    let mut request = Request {
+        title,
+        body: words.text,
+        files: words.files,
+        detail: Detail::Work(Work { follows: conversation.last_turn.clone(), turn, ..Work::default() }),
+        ..Request::new(Kind::Call, team.name.clone(), author, Addressee::Agent(conversation.agent.clone()), op.now)
+    };
+    match conversation.last_turn.is_some() || conversation.desk.is_some() {
+        true => request.thread = Some(conversation.id.clone()),
+        false => request.id = conversation.id.clone(),
+    }
+    conversation.queue.push(request.id.clone());
+    (conversation.last_turn, conversation.active_at) = (Some(request.id.clone()), op.now);
+    op.save(&mut request).await?;
+    op.record(
+        Event::about(EventKind::Asked, &request, op.now).by_actor(&actor).saying(&request.body).with(&request.files),
+    )
+    .await?;
+    queue::advance(op, team, &conversation).await?;
+    posting::to_thread(op, team, &request, Draft::card(&request).awaited()).await?;
+    Ok(store::requests::get(&mut op.tx, &request.id).await?.unwrap_or(request))
+}
+
+/// Mails words that could not become a turn, to the agent or to that of the session.
+pub async fn leave_comment(op: &mut Op, team: &Team, name: &AgentName, words: &Words) -> Result<()> {
+    words.check()?;
+    let agent = match desk::meant_by(op, team, name).await?.pop() {
+        Some(session) => session.agent,
+        None => roster::find(&mut op.tx, &op.config, team, name, "agent").await?.name,
+    };
+    let text =
+        words.context.iter().map(|context| turn_prompt::quoted(context) + "\n").collect::<String>() + &words.text;
+    op.mail(&team.name, &agent, Mail::by(&words.actor(), MailKind::Comment, text, op.now).with(&words.files)).await?;
+    let event = Event::new(EventKind::Message, &team.name, op.now).by_actor(&words.actor()).with(&words.files);
+    op.record(event.saying(format!("{} → {agent}: {}", words.person, words.text))).await
+}
+
+/// The conversation whose thread the request is in, and why this person can't add a turn to it, if they can't.
+pub async fn open_to(
+    engine: &super::Engine,
+    team: &Team,
+    request: &Request,
+    person: &PersonName,
+) -> Result<Option<(Conversation, Option<Refusal>)>> {
+    let db = &mut *engine.read().await?;
+    let Some(conversation) = store::conversations::around(db, request).await? else { return Ok(None) };
+    match require_steerer(db, team, &conversation, person).await {
+        Err(super::Error::Refused(refusal)) => Ok(Some((conversation, Some(refusal)))),
+        checked => checked.map(|()| Some((conversation, None))),
+    }
+}
+
+/// Adds a turn to the conversation whose thread the request is in.
+pub async fn reply_in(op: &mut Op, team: &Team, request: &Request, words: Words) -> Result<Request> {
+    let conversation = store::conversations::around(&mut op.tx, request).await?;
+    go_on(op, team, conversation.ok_or_else(|| Refusal::Conflict("This thread is no conversation.".into()))?, words)
+        .await
+}

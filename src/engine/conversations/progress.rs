@@ -1,0 +1,153 @@
+//! A turn while the agent works on it: what its card shows, and the words that are steered into it.
+
+use std::time::Duration;
+
+use super::queue;
+use crate::config::Team;
+use crate::domain::{
+    Act, Actor, AgentSession, Event, EventKind, Grant, Refusal, Request, RequestId, Span, Standing, State, Timer,
+    TurnPrompt, between, headline, later,
+};
+use crate::engine::access::roster::{self, Speaker};
+use crate::engine::delivery::posting;
+use crate::engine::requests::{self, turns};
+use crate::engine::{Engine, Op, Result, Wait};
+use crate::store::{self, Topic, values};
+use crate::wire::TurnProgress;
+
+/// A new activity is shown this soon at first. Edits get rarer as the turn goes on, since a chat takes few in a minute.
+const SHORTEST_GAP: Duration = Duration::from_secs(3);
+const FIRST_TICK: Duration = Duration::from_secs(15);
+const LONGEST_GAP: Duration = Duration::from_secs(60);
+const SESSION_ID_BYTES: usize = 200;
+
+fn gap(request: &Request, now: crate::domain::Time, shortest: Duration) -> Duration {
+    let worked = request.work().and_then(|work| work.accepted_at).map(|began| between(began, now)).unwrap_or_default();
+    (worked / 4).clamp(shortest, LONGEST_GAP)
+}
+
+pub async fn began(op: &mut Op, request: &Request) -> Result<()> {
+    let Some(mut conversation) =
+        store::conversations::around(&mut op.tx, request).await?.filter(|_| request.turn().is_some())
+    else {
+        return Ok(());
+    };
+    conversation.session.turns += 1;
+    store::conversations::put(&mut op.tx, &conversation).await?;
+    op.set_timer_in(&Timer::Progress(request.id.clone()), Span(FIRST_TICK)).await
+}
+
+pub async fn tick(op: &mut Op, id: &RequestId) -> Result<()> {
+    let (team, mut request) = requests::load(op, id).await?;
+    let (is_working, is_paused) =
+        (request.state == State::Accepted, values::pause(&mut op.tx, &team.name).await?.is_some());
+    let held = match request.to.agent().filter(|_| !is_working) {
+        Some(agent) => store::requests::waiting_for(&mut op.tx, &team.name, agent).await?,
+        None => Vec::new(),
+    };
+    let Some(turn) = request.turn_mut() else { return Ok(()) };
+    turn.standing = match turn.standing {
+        _ if is_working => turn.standing,
+        Standing::Starting | Standing::Offered if is_paused => Standing::Paused,
+        Standing::Offered if !turn.is_handed_over || held.iter().all(|other| other.state != State::Accepted) => {
+            Standing::Away
+        }
+        Standing::Starting | Standing::Offered => Standing::Busy,
+        other => other,
+    };
+    show(op, &team, &mut request).await
+}
+
+async fn show(op: &mut Op, team: &Team, request: &mut Request) -> Result<()> {
+    request.turn_mut().into_iter().for_each(|turn| turn.shown_at = op.now);
+    posting::touch(op, team, request).await?;
+    if request.state == State::Accepted {
+        op.set_timer_in(&Timer::Progress(request.id.clone()), Span(gap(request, op.now, FIRST_TICK))).await?;
+    }
+    op.note_progress(&team.name).await
+}
+
+pub async fn set_activity(op: &mut Op, team: &Team, request: &mut Request, activity: Option<String>) -> Result<()> {
+    let gap = gap(request, op.now, SHORTEST_GAP);
+    let Some(turn) = request.turn_mut().filter(|turn| turn.activity != activity) else { return Ok(()) };
+    let due = if turn.activity.is_none() { op.now } else { later(turn.shown_at, gap) };
+    turn.activity = activity;
+    if due <= op.now {
+        return show(op, team, request).await;
+    }
+    store::requests::put(&mut op.tx, request).await?;
+    Ok(store::timers::set(&mut op.tx, &Timer::Progress(request.id.clone()), due).await?)
+}
+
+/// A turn that is for this agent, and still waits.
+async fn own_turn(
+    op: &mut Op,
+    actor: &Actor,
+    id: &RequestId,
+) -> Result<(std::sync::Arc<Team>, Request, crate::domain::Conversation)> {
+    let (team, request) = requests::load(op, id).await?;
+    request.permits(actor, &Act::Accept(None), &team.authority())?;
+    let conversation = store::conversations::around(&mut op.tx, &request).await?.filter(|_| request.turn().is_some());
+    Ok((team, request, conversation.ok_or_else(|| Refusal::Conflict(format!("`{id}` is not a person's turn.")))?))
+}
+
+/// Who the caller is, in the team of the turn.
+pub async fn speaker(op: &mut Op, grant: &Grant, id: &RequestId, from: &crate::domain::AgentName) -> Result<Speaker> {
+    let request = store::requests::get(&mut op.tx, id).await?.ok_or_else(|| requests::unknown(id))?;
+    roster::speaker(op, grant, &request.team, from).await
+}
+
+pub async fn report(op: &mut Op, actor: &Actor, id: &RequestId, progress: TurnProgress) -> Result<()> {
+    let (team, mut request, mut conversation) = own_turn(op, actor, id).await?;
+    if progress.session.as_ref().is_some_and(|id| id.len() > SESSION_ID_BYTES) {
+        return Err(
+            Refusal::invalid("session", format!("`session` is over the limit of {SESSION_ID_BYTES} bytes.")).into()
+        );
+    }
+    if progress.session.is_some() && progress.session != conversation.session.id {
+        conversation.session = AgentSession { id: progress.session, rules: Vec::new(), ..conversation.session };
+        store::conversations::put(&mut op.tx, &conversation).await?;
+    }
+    let Some(activity) = progress.activity.map(|activity| headline(&crate::secrets::redact(&activity))) else {
+        return Ok(());
+    };
+    if let Some(rule) = progress.allowed_by.filter(|rule| conversation.session.rules.contains(rule)) {
+        let event = Event::about(EventKind::AllowedByRule, &request, op.now).by_actor(actor);
+        op.record(event.saying(format!("{activity}\n{rule}"))).await?;
+    }
+    set_activity(op, &team, &mut request, Some(activity)).await
+}
+
+/// Takes the next turn into the one that the agent is working on, whose answer then stands for both.
+pub async fn steer(op: &mut Op, actor: &Actor, id: &RequestId) -> Result<()> {
+    let (team, mut request, conversation) = own_turn(op, actor, id).await?;
+    let is_next = queue::next_untaken(&mut op.tx, &conversation).await?.is_some_and(|next| next.id == *id);
+    if !is_next || queue::running(&mut op.tx, &conversation).await?.is_none() {
+        return Err(Refusal::Conflict(
+            "Only the next turn can be steered in, and only while another is under way.".into(),
+        )
+        .into());
+    }
+    request.turn_mut().into_iter().for_each(|turn| turn.standing = Standing::Steered);
+    requests::act(op, &team, &mut request, actor, Act::Complete(None)).await.map(drop)
+}
+
+pub async fn prompt(engine: &Engine, grant: &Grant, id: &RequestId) -> Result<TurnPrompt> {
+    let db = &mut *engine.read().await?;
+    let request = store::requests::get(db, id).await?.ok_or_else(|| requests::unknown(id))?;
+    grant.access.require_team(&request.team)?;
+    turns::prompt(db, &request).await
+}
+
+/// The turn that could be steered in. With none, waits for one until `patience` ends.
+pub async fn next(engine: &Engine, conversation: &RequestId, patience: impl Wait) -> Result<Option<TurnPrompt>> {
+    let read = async || {
+        let db = &mut *engine.read().await?;
+        let Some(conversation) = store::conversations::get(db, conversation).await? else { return Ok(None) };
+        match queue::next_untaken(db, &conversation).await? {
+            Some(turn) => turns::prompt(db, &turn).await.map(Some),
+            None => Ok(None),
+        }
+    };
+    engine.wait_for(Topic::Conversation(conversation.clone()), patience, read, Option::is_some).await
+}

@@ -1,0 +1,100 @@
+//! Gives an agent its conversation's turns one at a time, in order.
+
+use crate::config::Team;
+use crate::domain::{Conversation, Request, RequestId, Span, Standing, State, Timer};
+use crate::engine::delivery::posting;
+use crate::engine::{Op, Result, requests};
+use crate::store::{self, Db, values};
+
+/// An agent that is there takes a turn well within this.
+const TO_TAKE: Span = Span(std::time::Duration::from_secs(5));
+
+/// Stores the conversation, hands over its first turn if that is due, and has each card say what it waits for.
+pub async fn advance(op: &mut Op, team: &Team, conversation: &Conversation) -> Result<()> {
+    store::conversations::put(&mut op.tx, conversation).await?;
+    let is_paused = values::pause(&mut op.tx, &team.name).await?.is_some();
+    for (place, id) in conversation.queue.iter().enumerate() {
+        let Some(mut request) = store::requests::get(&mut op.tx, id).await?.filter(is_untaken) else { continue };
+        let is_handed_over = !is_paused && place == 0 && conversation.desk.is_none();
+        let standing = match &conversation.desk {
+            _ if is_paused => Standing::Paused,
+            Some(id) => match store::desk_sessions::get(&mut op.tx, &team.name, id).await? {
+                Some(session) if session.is_listening(op.now) => Standing::Offered,
+                _ => Standing::Away,
+            },
+            None if is_handed_over => hand_over(op, team, &request, conversation).await?,
+            None => Standing::Behind,
+        };
+        if let Some(turn) = request.turn_mut().filter(|turn| turn.standing != standing) {
+            (turn.standing, turn.is_handed_over) = (standing, is_handed_over);
+            posting::touch(op, team, &mut request).await?;
+            if matches!(standing, Standing::Starting | Standing::Offered) {
+                op.set_timer_in(&Timer::Progress(id.clone()), TO_TAKE).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn is_untaken(request: &Request) -> bool {
+    request.state == State::Open && request.turn().is_some_and(|turn| !turn.is_handed_over)
+}
+
+async fn hand_over(op: &mut Op, team: &Team, turn: &Request, conversation: &Conversation) -> Result<Standing> {
+    requests::pass_on(op, team, turn).await?;
+    if store::launches::get(&mut op.tx, &turn.id).await?.is_some() {
+        return Ok(Standing::Starting);
+    }
+    Ok(match store::agents::get(&mut op.tx, &team.name, &conversation.agent).await? {
+        Some(agent) if agent.is_listening(op.now) => Standing::Offered,
+        Some(agent) if agent.last_seen.or(agent.listening_until).is_some() => Standing::Away,
+        _ => Standing::Unheard,
+    })
+}
+
+/// The first turn that could be steered into the one that the agent is working on.
+pub async fn next_untaken(db: &mut Db, conversation: &Conversation) -> Result<Option<Request>> {
+    if values::pause(db, &conversation.team).await?.is_none() {
+        for id in &conversation.queue {
+            if let Some(request) = store::requests::get(db, id).await?.filter(is_untaken) {
+                return Ok(Some(request));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// The turn that the agent is working on.
+pub async fn running(db: &mut Db, conversation: &Conversation) -> Result<Option<Request>> {
+    let Some(first) = conversation.queue.first() else { return Ok(None) };
+    Ok(store::requests::get(db, first).await?.filter(|request| request.state == State::Accepted))
+}
+
+/// An agent that reads a turn without accepting it may never answer, so the next one doesn't wait for that.
+pub async fn read(op: &mut Op, team: &Team, id: &RequestId) -> Result<()> {
+    let Some(mut request) = store::requests::get(&mut op.tx, id).await?.filter(|it| it.state == State::Open) else {
+        return Ok(());
+    };
+    let is_launched = store::launches::get(&mut op.tx, id).await?.is_some();
+    let Some(mut conversation) = store::conversations::around(&mut op.tx, &request).await?.filter(|_| !is_launched)
+    else {
+        return Ok(());
+    };
+    request.turn_mut().into_iter().for_each(|turn| turn.standing = Standing::Read);
+    posting::touch(op, team, &mut request).await?;
+    op.note_progress(&team.name).await?;
+    conversation.queue.retain(|queued| queued != id);
+    advance(op, team, &conversation).await
+}
+
+/// Holds or releases the team's turns, after a pause has begun or ended.
+pub async fn advance_all(op: &mut Op, team: &Team) -> Result<()> {
+    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
+    let roots: std::collections::HashSet<_> = waiting.iter().filter(|it| is_untaken(it)).map(Request::root).collect();
+    for root in roots {
+        if let Some(conversation) = store::conversations::get(&mut op.tx, root).await? {
+            advance(op, team, &conversation).await?;
+        }
+    }
+    Ok(())
+}

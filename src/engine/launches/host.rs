@@ -1,0 +1,105 @@
+//! What a running agent's session asks of the bridge that launched it.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use tempfile::TempDir;
+
+use crate::config::Team;
+use crate::domain::{Actor, FileInfo, Kind, LaunchRecord, Span, TurnPrompt};
+use crate::engine::access::roster::Speaker;
+use crate::engine::conversations::progress;
+use crate::engine::requests::{plans, views};
+use crate::engine::{Engine, files};
+use crate::private_file::temporary_folder;
+use crate::runner::{Decision, Host, Permission, Progress};
+use crate::wire::{NewPlan, TurnProgress};
+
+pub struct BridgeHost<'a> {
+    pub engine: &'a Engine,
+    pub team: &'a Arc<Team>,
+    pub record: &'a LaunchRecord,
+    pub cwd: &'a Path,
+    pub timeout: Span,
+    /// Deleted when the launch is over.
+    pub folder: OnceLock<TempDir>,
+}
+
+impl BridgeHost<'_> {
+    /// They are saved under the agent's own folder, since a read-only runtime may look nowhere else.
+    pub async fn save(&self, files: &mut [FileInfo]) -> std::io::Result<()> {
+        for file in files {
+            let folder = match self.folder.get() {
+                Some(made) => made,
+                None => {
+                    let made = temporary_folder(".crewline-", self.cwd)
+                        .or_else(|_| temporary_folder("crewline-", &std::env::temp_dir()))?;
+                    self.folder.get_or_init(|| made)
+                }
+            };
+            files::save_in(self.engine, folder.path(), file).await?;
+        }
+        Ok(())
+    }
+
+    fn actor(&self) -> Actor {
+        Actor::Agent { name: self.record.agent.clone(), own_token: true }
+    }
+}
+
+#[async_trait]
+impl Host for BridgeHost<'_> {
+    async fn report(&self, progress: Progress) {
+        if self.record.conversation.is_some() {
+            let progress = TurnProgress::of(&self.record.agent, progress);
+            let attempt = async || {
+                let mut op = self.engine.begin().await?;
+                let reported = progress::report(&mut op, &self.actor(), &self.record.request, progress.clone()).await;
+                op.finish(reported).await
+            };
+            self.engine.persist(attempt).await;
+        }
+    }
+
+    async fn ask(&self, permission: &Permission) -> Option<Decision> {
+        if self.record.run.is_some() {
+            return None;
+        }
+        let (engine, speaker) = (self.engine, Speaker::launched(self.team.clone(), self.record));
+        let submit = async || {
+            let input = NewPlan::asking(&speaker.name, permission, &self.record.request, self.timeout);
+            let mut op = engine.begin().await?;
+            let submitted = plans::submit(&mut op, &speaker, Kind::Permission, input).await;
+            op.finish(submitted).await
+        };
+        let (id, access) = (engine.persist(submit).await?.id, speaker.access());
+        let mut request =
+            engine.persist(async || views::wait(engine, &access, &id, None, std::future::pending()).await).await?;
+        for files in request
+            .outcome
+            .iter_mut()
+            .map(|outcome| &mut outcome.files)
+            .chain(request.comments.iter_mut().map(|it| &mut it.files))
+        {
+            drop(self.save(files).await);
+        }
+        request.decision(permission)
+    }
+
+    async fn next_turn(&self) -> Option<TurnPrompt> {
+        let conversation = self.record.conversation.as_ref()?;
+        self.engine.persist(async || progress::next(self.engine, conversation, std::future::pending()).await).await?
+    }
+
+    async fn take(&self, turn: &mut TurnPrompt) -> bool {
+        // A file that can't be saved is still named, with its address.
+        drop(self.save(&mut turn.files).await);
+        let attempt = async || {
+            let mut op = self.engine.begin().await?;
+            let steered = progress::steer(&mut op, &self.actor(), &turn.id).await;
+            op.finish(steered).await
+        };
+        self.engine.persist(attempt).await.is_some()
+    }
+}

@@ -1,0 +1,51 @@
+//! Why Claude Code's sessions on this machine could not be steered, as far as its settings show.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{Make, NAME, Scope, entries, mod_files, places};
+
+const MANAGED: [&str; 2] =
+    ["/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"];
+
+fn settings(path: &Path) -> Value {
+    let text = std::fs::read_to_string(path).unwrap_or_default();
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
+}
+
+/// Each with its fix. `None` where the hooks aren't installed.
+pub fn to_steering(has_one_approver: bool) -> Option<Vec<String>> {
+    let scopes: Vec<_> =
+        [Scope::Project, Scope::User].into_iter().filter_map(|scope| places(Make::Claude, scope)).collect();
+    let (words, skills) =
+        scopes.iter().find_map(|[hooks, _, skills]| Some((entries::installed_command(&settings(hooks))?, skills)))?;
+    let mut obstacles = Vec::new();
+    if !skills.join("skills").join(NAME).join(mod_files::SCRIPT).exists() {
+        obstacles
+            .push("the mod that steers sessions is not installed. Run `crewline hook install claude` again".into());
+    }
+    if !has_one_approver && !words.iter().any(|word| word == "--person") {
+        obstacles.push(
+            "steering is off, since the team has no single approver. Run `crewline hook install claude --person NAME`"
+                .into(),
+        );
+    }
+    let files = scopes
+        .iter()
+        .map(|[hooks, ..]| hooks.clone())
+        .chain([".claude/settings.json"].into_iter().chain(MANAGED).map(PathBuf::from));
+    for path in files {
+        let found = settings(&path);
+        for key in ["disableAllHooks", "allowManagedHooksOnly", "allowManagedModsOnly"]
+            .into_iter()
+            .filter(|key| found[key] == true)
+        {
+            obstacles.push(format!(
+                "`{key}` in {} blocks mods, so sessions can't be steered. Have it taken out",
+                path.display()
+            ));
+        }
+    }
+    Some(obstacles)
+}

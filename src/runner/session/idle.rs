@@ -1,0 +1,56 @@
+//! Keeps agents' processes between the turns of their conversations, for a while.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio_util::task::AbortOnDropHandle;
+
+use super::LiveSession;
+use crate::domain::{RequestId, TurnPrompt};
+
+pub const KEPT_IDLE: Duration = Duration::from_secs(10 * 60);
+/// Each may take hundreds of megabytes.
+const MOST_KEPT: usize = 4;
+
+struct Idle {
+    conversation: RequestId,
+    turns: u32,
+    session: LiveSession,
+    _expiry: AbortOnDropHandle<()>,
+}
+
+/// A process that is dropped from here is ended.
+#[derive(Clone, Default)]
+pub struct IdleAgents(Arc<Mutex<Vec<Idle>>>);
+
+impl IdleAgents {
+    fn all(&self) -> MutexGuard<'_, Vec<Idle>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn remove(&self, conversation: &RequestId) -> Option<Idle> {
+        self.all().extract_if(.., |idle| idle.conversation == *conversation).last()
+    }
+
+    /// A process that has missed a turn, which another replica or worker had, is of no use.
+    pub fn take(&self, turn: &TurnPrompt) -> Option<LiveSession> {
+        self.remove(&turn.conversation).filter(|idle| idle.turns + 1 == turn.session.turns).map(|idle| idle.session)
+    }
+
+    /// Keeps the process that had `turn` until `expiry` ends.
+    pub fn keep(&self, turn: &TurnPrompt, session: LiveSession, expiry: impl Future<Output = ()> + Send + 'static) {
+        let (agents, conversation, mut all) = (self.clone(), turn.conversation.clone(), self.all());
+        let expiry = tokio::spawn(async move {
+            expiry.await;
+            drop(agents.remove(&conversation));
+        });
+        let (conversation, turns) = (turn.conversation.clone(), turn.session.turns);
+        all.insert(0, Idle { conversation, turns, session, _expiry: AbortOnDropHandle::new(expiry) });
+        all.truncate(MOST_KEPT);
+    }
+
+    pub async fn close(&self) {
+        let all = std::mem::take(&mut *self.all());
+        futures::future::join_all(all.into_iter().map(|idle| idle.session.pipe.close())).await;
+    }
+}

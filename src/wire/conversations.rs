@@ -1,0 +1,115 @@
+//! What runs a person's turn, and a session at a desk, tell the bridge and are told by it.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::domain::turn_prompt::quoted;
+use crate::domain::{AgentName, PersonName, RequestId, SessionEvent, SessionState, Span, State, TurnPrompt, listed};
+use crate::runner::{Decision, Permission, Progress};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TurnProgress {
+    pub from: AgentName,
+    /// What the agent is on.
+    pub activity: Option<String>,
+    /// The program's own name for its session. A new one starts with no rules.
+    pub session: Option<String>,
+    /// The session's rule that let `activity` through.
+    pub allowed_by: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SessionReport {
+    pub from: AgentName,
+    pub event: SessionEvent,
+    /// By the desk's clock.
+    pub at: DateTime<Utc>,
+    pub folder: String,
+    /// The approver who may steer it, in a team that has several.
+    pub person: Option<PersonName>,
+    /// The prompt, the tool call or the last message.
+    pub text: Option<String>,
+    /// For `finished` and `failed`: post `text` unless a prompt follows within this long.
+    pub idle_after: Option<Span>,
+    /// For `took`.
+    pub turn: Option<RequestId>,
+}
+
+super::submissions::from_agent!(TurnProgress, SessionReport);
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SessionView {
+    pub name: AgentName,
+    pub agent: AgentName,
+    pub folder: String,
+    pub state: SessionState,
+    /// The first line of its latest prompt.
+    pub task: Option<String>,
+    pub activity: Option<String>,
+    /// Its listener is connected.
+    pub listening: bool,
+    /// Who may steer it while that is so.
+    pub steerer: Option<PersonName>,
+    pub thread: Option<RequestId>,
+    pub seen_at: DateTime<Utc>,
+}
+
+impl SessionView {
+    /// What it is on, in one line.
+    pub fn doing(&self) -> String {
+        [&self.task, &self.activity].into_iter().flatten().cloned().collect::<Vec<_>>().join(" · ")
+    }
+}
+
+/// What a session's listener is to do.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Instructions {
+    /// Stop the session's turn when this goes up.
+    pub stops: u64,
+    /// Report `took`, and then give it to the session.
+    pub turn: Option<TurnPrompt>,
+    pub has_ended: bool,
+}
+
+impl TurnProgress {
+    pub fn of(agent: &AgentName, progress: Progress) -> Self {
+        let Progress { activity, session, allowed_by } = progress;
+        Self { from: agent.clone(), activity, session, allowed_by }
+    }
+}
+
+impl super::NewPlan {
+    /// The card for a permission that an agent asks for while it works on `work`.
+    pub fn asking(agent: &AgentName, permission: &Permission, work: &RequestId, patience: Span) -> Self {
+        let Permission { title, body, rule } = permission.clone();
+        let (expires_in, thread) = (Some(patience), Some(work.clone()));
+        Self { from: agent.clone(), title, body, session_rule: rule, expires_in, thread, ..Self::default() }
+    }
+}
+
+impl super::RequestView {
+    /// All that people said about it, each part after a blank line.
+    pub fn words(&self) -> String {
+        let parts = [self.answer()].into_iter().chain(self.comments.iter().map(ToString::to_string));
+        parts.filter(|part| !part.is_empty()).map(|part| format!("\n\n{part}")).collect()
+    }
+
+    /// `None` unless a person decided, and on exactly what was asked.
+    pub fn decision(&self, asked: &Permission) -> Option<Decision> {
+        let outcome = self.outcome.as_ref().filter(|outcome| outcome.via.is_personal() && self.body == asked.body)?;
+        let (is_allowed, words) = (self.state == State::Approved, self.words());
+        let verb = if is_allowed { "allowed" } else { "denied" };
+        let note = (!words.is_empty()).then(|| {
+            format!(
+                "{} {verb} {:?}. What was said with that:\n{}",
+                listed(&outcome.by),
+                asked.title,
+                quoted(words.trim())
+            )
+        });
+        Some(Decision { is_allowed, grants: outcome.granted.is_some() && outcome.granted == asked.rule, note })
+    }
+}

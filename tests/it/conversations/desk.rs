@@ -1,0 +1,208 @@
+//! Interactive sessions, through their hooks and their listener.
+
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout};
+
+use crate::bridge::{ANA, BEN, Bridge, CY, MINUTE, Ran, SECOND, Setup, eventually};
+use crate::hooks::{changed, open_card, reply, start_with};
+use crate::web::person::Person;
+
+struct Session {
+    id: &'static str,
+    name: String,
+    options: Vec<&'static str>,
+    listener: Option<(Child, Lines<BufReader<ChildStdout>>)>,
+}
+
+async fn listed(bridge: &Bridge) -> Vec<Value> {
+    bridge.admin().get("/v1/teams/shop/sessions").await.items()
+}
+
+impl Session {
+    async fn open(bridge: &Bridge, id: &'static str, person: Option<&'static str>) -> Self {
+        let name = format!("shop-{}", listed(bridge).await.len() + 1);
+        let options =
+            ["--as", "claude"].into_iter().chain(person.into_iter().flat_map(|person| ["--person", person])).collect();
+        let session = Self { id, name, options, listener: None };
+        session.event(bridge, json!({"hook_event_name": "SessionStart"}), "idle").await;
+        session
+    }
+
+    async fn hook(&self, bridge: &Bridge, fixture: &str, mut fields: Value) -> Child {
+        fields["session_id"] = json!(self.id);
+        start_with(bridge, &changed(fixture, fields), &[&self.options[..], &["--idle-after", "1m"]].concat(), &[]).await
+    }
+
+    /// Returns once the session is listed in `state`.
+    async fn event(&self, bridge: &Bridge, fields: Value, state: &str) {
+        let ran = Ran::of(self.hook(bridge, "stop", fields).await).await;
+        assert_eq!((ran.exits(0), ran.stderr.as_str()), ("", ""));
+        self.becomes(bridge, "state", json!(state)).await;
+    }
+
+    async fn becomes(&self, bridge: &Bridge, field: &str, value: Value) {
+        let is_it = |session: &Value| session["name"] == self.name && session[field] == value;
+        eventually(&format!("{field} {value}"), async || listed(bridge).await.into_iter().find(is_it)).await;
+    }
+
+    async fn typed(&self, bridge: &Bridge, prompt: &str) {
+        self.event(bridge, json!({"hook_event_name": "UserPromptSubmit", "prompt": prompt}), "working").await;
+    }
+
+    async fn finished(&self, bridge: &Bridge, message: &str) {
+        self.event(bridge, json!({"last_assistant_message": message}), "idle").await;
+    }
+
+    async fn listen(&mut self, bridge: &Bridge) {
+        let mut command = bridge.command(&[&["listen", "--session", self.id], &self.options[..]].concat());
+        let mut child =
+            command.env("CREWLINE_CONFIG", bridge.path("crewline.toml")).stderr(Stdio::inherit()).spawn().unwrap();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        self.listener = Some((child, lines));
+        self.becomes(bridge, "listening", json!(true)).await;
+    }
+
+    async fn hears(&mut self) -> Value {
+        let line = tokio::time::timeout(MINUTE, self.listener.as_mut().unwrap().1.next_line()).await;
+        line.expect("the listener said nothing")
+            .unwrap()
+            .map_or(Value::Null, |line| serde_json::from_str(&line).unwrap())
+    }
+}
+
+#[tokio::test]
+async fn a_last_message_is_posted_only_if_nobody_types_and_each_reply_wakes_its_own_session() {
+    let mut bridge = Setup::new().team("approvers = ['ana']").start().await;
+    let side = bridge.telegram.clone();
+    let (mut first, mut second) =
+        (Session::open(&bridge, "one", None).await, Session::open(&bridge, "two", None).await);
+    first.typed(&bridge, "Fix the cart").await;
+    first.finished(&bridge, "Seen at the desk").await;
+    bridge.pass(59 * SECOND).await;
+    first.typed(&bridge, "Go on").await;
+    bridge.pass(5 * MINUTE).await;
+    assert_eq!(side.messages().len(), 0);
+    first.finished(&bridge, "Shall I open the PR?").await;
+    second.typed(&bridge, "Write the docs").await;
+    second.finished(&bridge, "Which language?").await;
+    bridge.pass(MINUTE).await;
+    let (pr, docs) = (side.wait_for_text("Shall I open the PR?").await, side.wait_for_text("Which language?").await);
+    assert!(pr.sound && pr.thread.is_some() && pr.thread != docs.thread, "{pr:#?}");
+
+    first.listen(&bridge).await;
+    second.listen(&bridge).await;
+    bridge.restart().await;
+    side.reply(ANA, &docs, "French");
+    side.reply(ANA, &pr, "Yes, open the PR");
+    assert_eq!(first.hears().await, json!({"text": "Message from ana:\nYes, open the PR"}));
+    assert_eq!(second.hears().await, json!({"text": "Message from ana:\nFrench"}));
+    side.reply(ANA, &pr, "As a draft");
+    assert_eq!(first.hears().await["text"], "Message from ana:\nAs a draft");
+    side.turn("As a draft", "while it works").await;
+    first.finished(&bridge, "Opened").await;
+    assert_eq!(side.wait_for_text("Opened").await.thread, pr.thread);
+    let list = side.command(CY, side.room, "/sessions").await.text;
+    assert!(list.contains("shop-1 · idle") && list.contains("shop-2 · working · /home/ana/shop · French"), "{list}");
+    assert!(side.command(ANA, side.room, "/ask claude Hello").await.text.contains("shop-"));
+    assert_eq!(side.saying("Seen at the desk").len(), 0);
+}
+
+#[tokio::test]
+async fn stop_reaches_a_session_whoever_began_its_turn() {
+    let bridge = Setup::new().team("approvers = ['ana']").start().await;
+    let (side, mut session) = (&bridge.discord, Session::open(&bridge, "one", None).await);
+    session.typed(&bridge, "Run the suite").await;
+    assert!(side.command(CY, side.room, "/stop claude").await.text.contains("only its terminal can stop it"));
+    session.listen(&bridge).await;
+    assert!(side.command(CY, side.room, "/stop claude").await.text.contains("Stopped 1 job"));
+    assert_eq!(session.hears().await, json!({"stop": true}));
+    session.event(&bridge, json!({"hook_event_name": "TurnStopped"}), "idle").await;
+
+    side.command(ANA, side.room, "/ask shop-1 Only the fast ones").await;
+    assert!(session.hears().await["text"].as_str().unwrap().starts_with("Your last turn was stopped"));
+    let call = json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "cargo test"}});
+    session.event(&bridge, call, "working").await;
+    side.tap(CY, &side.turn("Only the fast ones", "Bash cargo test").await, "Stop").await;
+    assert_eq!(session.hears().await, json!({"stop": true}));
+}
+
+#[tokio::test]
+async fn one_person_steers_and_only_through_a_listener() {
+    let bridge = Bridge::start().await;
+    let side = &bridge.telegram;
+    let (mut unnamed, mut session) =
+        (Session::open(&bridge, "one", None).await, Session::open(&bridge, "two", Some("ben")).await);
+    unnamed.listen(&bridge).await;
+    assert!(side.command(ANA, side.room, "/ask shop-1 Go").await.text.contains("Steering is off"));
+    assert!(side.command(BEN, side.room, "/ask shop-2 Go").await.text.contains("Nobody is listening"));
+    assert!(bridge.run("doctor").await.stdout.contains("shop-2 has no listener"));
+    session.listen(&bridge).await;
+    assert!(side.command(ANA, side.room, "/ask shop-2 Go").await.text.contains("Only ben can steer"));
+
+    session.listener = None;
+    session.becomes(&bridge, "state", json!("offline")).await;
+    side.command(BEN, side.room, "/ask shop-2 When you are back").await;
+    let card = side.turn("When you are back", "Queued until claude is back").await;
+    assert!(side.reply_to(&side.reply(ANA, &card, "From ana")).await.text.contains("Kept as a comment"));
+    bridge.agent("tester").post("calls", json!({"to": "claude", "text": "From an agent"})).await.ok();
+    session.listen(&bridge).await;
+    assert_eq!(session.hears().await["text"], "Message from ben:\nWhen you are back");
+
+    session.event(&bridge, json!({"hook_event_name": "SessionEnd"}), "offline").await;
+    assert_eq!(session.hears().await, Value::Null);
+    side.wait_for_text("closed at the desk").await;
+    assert!(side.reply_to(&side.reply(BEN, &card, "Hello?")).await.text.contains("nobody is listening"));
+}
+
+#[tokio::test]
+async fn a_session_stays_blocked_after_its_card_has_expired_and_its_cards_are_in_its_thread() {
+    let bridge = Setup::new().toml("[people.dee]").team("members = ['dee']").start().await;
+    let (side, session) = (&bridge.telegram, Session::open(&bridge, "one", None).await);
+    let hook = session.hook(&bridge, "permission-request.bash", json!({})).await;
+    let card = open_card(side, "touch made.txt").await;
+    assert!(side.thread_of(&card).unwrap().name.contains("shop-1 in /home/ana/shop"));
+    bridge.pass(10 * MINUTE).await;
+    assert!(reply(hook).await["systemMessage"].is_string());
+    Person::named(&bridge, "dee").await.open("/sessions").await.says("Bash touch made.txt Blocked");
+    Ran::of(session.hook(&bridge, "post-tool-use.bash", json!({"tool_input": {"command": "touch made.txt"}})).await)
+        .await
+        .exits(0);
+    session.becomes(&bridge, "state", json!("working")).await;
+    assert!(!side.thread_of(&card).unwrap().closed);
+}
+
+#[tokio::test]
+async fn the_hooks_stand_aside_in_an_agent_whose_prompts_already_come_to_the_bridge() {
+    let bridge = Bridge::start().await;
+    let event = crate::hooks::recorded("permission-request.bash");
+    let hook = start_with(
+        &bridge,
+        &event,
+        &["--idle-after", "1m"],
+        &[("CREWLINE_RELAYS_PROMPTS", "1"), ("CREWLINE_REQUEST", "x")],
+    )
+    .await;
+    assert_eq!(Ran::of(hook).await.exits(0), "");
+    assert!(crate::hooks::waiting(&bridge).await.is_empty() && listed(&bridge).await.is_empty());
+}
+
+#[tokio::test]
+async fn install_writes_the_mod_and_doctor_says_what_keeps_it_from_steering() {
+    let bridge = Bridge::start().await;
+    assert!(bridge.run("hook install --person cy").await.stderr.contains("must be one of the approvers"));
+    assert!(bridge.run("hook install").await.stderr.contains("Steering is off"));
+    assert!(bridge.run("doctor").await.stdout.contains("--person NAME"));
+    bridge.run("hook install --person ana --idle-after OFF").await.exits(0);
+    assert!(bridge.read(".claude/skills/crewline/hooks/register.js").contains(r#""listen","--person","ana""#));
+    assert!(bridge.run("doctor").await.stdout.contains("Sessions at the desk: can be steered"));
+    bridge.write(
+        ".claude/settings.json",
+        &bridge.read(".claude/settings.json").replacen('{', r#"{"disableAllHooks": true,"#, 1),
+    );
+    assert!(bridge.run("doctor").await.stdout.contains("`disableAllHooks`"));
+    bridge.run("hook uninstall").await.exits(0);
+    assert!(!bridge.path(".claude/skills/crewline").exists());
+}
