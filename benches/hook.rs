@@ -16,7 +16,7 @@ fn time(home: &Path, event: Option<&str>) -> Duration {
     let mut command = Command::new(env!("CARGO_BIN_EXE_crewline"));
     match event {
         Some(name) => {
-            command.args(["hook", "--timeout", "1h", "--as", "claude"]).stdin(fixture(name).expect("a fixture"))
+            command.args(["hook", "--timeout", "1h", "--idle-after", "1m", "--as", "claude"]).stdin(fixture(name).expect("a fixture"))
         }
         None => command.arg("--version").stdin(Stdio::null()),
     };
@@ -24,7 +24,9 @@ fn time(home: &Path, event: Option<&str>) -> Duration {
     let started = Instant::now();
     let output = command.output().expect("crewline starts");
     let took = started.elapsed();
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    // Its report goes on in the background, and must not be timed as part of the next command.
+std::thread::sleep(Duration::from_millis(20));
+assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
     took
 }
 

@@ -52,7 +52,7 @@ async fn installing_keeps_the_rest_can_be_repeated_and_can_be_undone() {
 
         bridge.run("hook install --timeout 2h").await.exits(0);
         let hooks = &json_in(&bridge, SETTINGS)["hooks"];
-        assert_eq!((hooks["Stop"].as_array().unwrap().len(), &hooks["UserPromptSubmit"]), (2, &Value::Null));
+        assert_eq!((hooks["Stop"].as_array().unwrap().len(), hooks.to_string().contains("--notify-after")), (2, false));
         assert_eq!(hooks["PermissionRequest"][0]["hooks"][0]["timeout"], 7260);
 
         assert!(bridge.run("hook uninstall claude").await.exits(0).contains("- hooks"));

@@ -218,11 +218,9 @@ async fn words_in_the_direct_chat_answer_nothing_and_bring_what_waits() {
 }
 
 #[tokio::test]
-async fn a_reply_to_a_notice_is_answered_and_ordinary_talk_is_not() {
+async fn a_reply_to_the_bot_is_answered_and_ordinary_talk_is_not() {
     let bridge = Bridge::start().await;
-    bridge.agent("coder").notify("Version 2 is live").await;
-    for side in bridge.sides() {
-        let notice = side.wait_for_text("Version 2").await;
+    bridge.discord.command(ANA, bridge.discord.room, "/pause").await; for side in bridge.sides() { let notice = side.wait_for_text("paused shop").await;
         side.say(ANA, side.room, "Lunch?");
         side.reply(STRANGER, &notice, "Who are you?");
         assert!(side.reply_to(&side.reply(ANA, &notice, "Roll it back")).await.text.contains("/tell"));

@@ -12,11 +12,11 @@ fn lead(does: &str) -> Setup {
     Setup::new()
         .team("talk = 'anyone'")
         .toml(agents)
-        .file("lead.sh", "#!/bin/sh\ncat > prompt\necho $$ >> started\n. ./does\n")
+        .file("lead.sh", "#!/bin/sh\ntrap '' TERM\ncat > prompt\necho $$ >> started\n. ./does\n")
         .file("does", does)
 }
 
-const APPROVE: &str = "crewline request approve $CREWLINE_REQUEST";
+const APPROVE: &str = concat!("'", env!("CARGO_BIN_EXE_crewline"), "' request approve $CREWLINE_REQUEST");
 
 #[tokio::test]
 async fn its_output_and_exit_status_approve_nothing() {
@@ -40,7 +40,7 @@ async fn its_output_and_exit_status_approve_nothing() {
 #[tokio::test]
 async fn a_launch_approves_only_the_revision_that_it_was_given() {
     let does = format!(
-        "trap '' TERM; until [ -e go ]; do sleep 0.02; done; grep -q Drop prompt && exit; {APPROVE} 2> refusal"
+        "grep -q Drop prompt && exit; until [ -e go ]; do sleep 0.02; done; {APPROVE} 2> refusal"
     );
     let bridge = lead(&does).start().await;
     let coder = bridge.agent("coder");
@@ -58,6 +58,7 @@ async fn a_launch_approves_only_the_revision_that_it_was_given() {
     bridge.write("go", "");
     started(&bridge, 2).await;
     eventually("the second prompt", async || bridge.read("prompt").contains("revision 2").then_some(())).await;
+    assert!(bridge.read("refusal").contains("has been revised"));
     assert_eq!(coder.read(&plan).await["state"], "open");
 }
 
