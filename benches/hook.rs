@@ -15,9 +15,9 @@ fn time(home: &Path, event: Option<&str>) -> Duration {
     let fixture = |name| File::open(format!("{}/tests/fixtures/hooks/{name}.json", env!("CARGO_MANIFEST_DIR")));
     let mut command = Command::new(env!("CARGO_BIN_EXE_crewline"));
     match event {
-        Some(name) => {
-            command.args(["hook", "--timeout", "1h", "--idle-after", "1m", "--as", "claude"]).stdin(fixture(name).expect("a fixture"))
-        }
+        Some(name) => command
+            .args(["hook", "--timeout", "1h", "--idle-after", "1m", "--as", "claude"])
+            .stdin(fixture(name).expect("a fixture")),
         None => command.arg("--version").stdin(Stdio::null()),
     };
     command.env_clear().env("HOME", home);
@@ -25,8 +25,8 @@ fn time(home: &Path, event: Option<&str>) -> Duration {
     let output = command.output().expect("crewline starts");
     let took = started.elapsed();
     // Its report goes on in the background, and must not be timed as part of the next command.
-std::thread::sleep(Duration::from_millis(20));
-assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    std::thread::sleep(Duration::from_millis(20));
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
     took
 }
 

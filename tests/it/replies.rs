@@ -220,7 +220,9 @@ async fn words_in_the_direct_chat_answer_nothing_and_bring_what_waits() {
 #[tokio::test]
 async fn a_reply_to_the_bot_is_answered_and_ordinary_talk_is_not() {
     let bridge = Bridge::start().await;
-    bridge.discord.command(ANA, bridge.discord.room, "/pause").await; for side in bridge.sides() { let notice = side.wait_for_text("paused shop").await;
+    bridge.discord.command(ANA, bridge.discord.room, "/pause").await;
+    for side in bridge.sides() {
+        let notice = side.wait_for_text("paused shop").await;
         side.say(ANA, side.room, "Lunch?");
         side.reply(STRANGER, &notice, "Who are you?");
         assert!(side.reply_to(&side.reply(ANA, &notice, "Roll it back")).await.text.contains("/tell"));

@@ -216,8 +216,8 @@ async fn the_same_words_said_again_elsewhere_make_no_stray() {
         bridge.settle().await;
     }
     side.reply(ANA, &side.saying("Shall I go on?")[0], "Yes");
-let mail = coder.take_mail().await;
-assert!(mail.iter().all(|mail| mail["kind"] == "call" && mail["request_id"] != plan["id"]), "{mail:#?}");
+    let mail = coder.take_mail().await;
+    assert!(mail.iter().all(|mail| mail["kind"] == "call" && mail["request_id"] != plan["id"]), "{mail:#?}");
 }
 
 #[tokio::test]
@@ -314,7 +314,7 @@ async fn a_stray_handoff_card_takes_a_comment_and_catches_up_after_the_work_has_
 
         side.reply(ANA, &side.wait_for_text("📣").await, "Not about the handoff");
         assert_eq!(tester.take_mail().await[0]["kind"], "call");
-side.reply(ANA, &stray, "Try an empty cart");
+        side.reply(ANA, &stray, "Try an empty cart");
         assert_eq!(tester.take_mail().await[0]["text"], "Try an empty cart");
         side.shows(&stray, "Accepted by tester").await;
     }

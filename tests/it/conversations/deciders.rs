@@ -39,9 +39,7 @@ async fn its_output_and_exit_status_approve_nothing() {
 
 #[tokio::test]
 async fn a_launch_approves_only_the_revision_that_it_was_given() {
-    let does = format!(
-        "grep -q Drop prompt && exit; until [ -e go ]; do sleep 0.02; done; {APPROVE} 2> refusal"
-    );
+    let does = format!("grep -q Drop prompt && exit; until [ -e go ]; do sleep 0.02; done; {APPROVE} 2> refusal");
     let bridge = lead(&does).start().await;
     let coder = bridge.agent("coder");
     let plan = coder.plan("Tidy", "1. Add a comment").await;
