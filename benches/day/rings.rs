@@ -11,7 +11,7 @@ use crate::script::{Item, Kind, at};
 
 const BUNDLE: Duration = Duration::from_secs(120);
 /// The ordinary rings of all three people on this day, when every copy of a message rang and nothing was bundled.
-const WITHOUT_THE_RULES: usize = 0;
+const WITHOUT_THE_RULES: usize = 468;
 
 /// Each cause, and the words that its messages are known by. The first that fits counts.
 const CAUSES: [(&str, &str); 7] = [

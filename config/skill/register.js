@@ -8,6 +8,7 @@ const STOPPING_MS = 5000;
 /**
  * @typedef {object} Turn
  * @property {string} [id] Set while a turn runs.
+ * @property {boolean} starting Words were given to an idle session, whose turn has no id yet.
  * @property {boolean} stopping
  * @property {string[]} leftRunning The commands that an abort has moved to the background.
  */
@@ -38,6 +39,7 @@ async function listen($, turn) {
  */
 async function obey($, turn, { stop, text }) {
   const complain = (/** @type {unknown} */ why) => $.ui.log(`crewline: ${why}`);
+  for (let waited = 0; stop && turn.starting && waited < STOPPING_MS; waited += 50) await $.clock.sleep(50);
   if (stop && turn.id) {
     turn.stopping = true;
     $.turn.abort({ turnId: turn.id }).catch(complain);
@@ -45,6 +47,7 @@ async function obey($, turn, { stop, text }) {
   if (!text) return;
   // Words that join a turn as it is aborted would be lost with it.
   for (let waited = 0; turn.stopping && waited < STOPPING_MS; waited += 50) await $.clock.sleep(50);
+  turn.starting = !turn.id;
   $.prompt.submit({ text, asUser: true, wait: false }).catch(complain);
 }
 
@@ -62,7 +65,7 @@ async function report($, name, cwd) {
 /** @param {(...parts: any[]) => void} on */
 export function register(on) {
   /** @type {Turn} */
-  const turn = { stopping: false, leftRunning: [] };
+  const turn = { starting: false, stopping: false, leftRunning: [] };
   let folder = "";
 
   on("session.start", (/** @type {any} */ $, /** @type {any} */ event, /** @type {Function} */ next) => {
@@ -74,7 +77,7 @@ export function register(on) {
   });
 
   on("turn.start", (/** @type {any} */ $, /** @type {any} */ event, /** @type {Function} */ next) => {
-    if (!event.agentId) turn.id = event.turnId;
+    if (!event.agentId) Object.assign(turn, { id: event.turnId, starting: false });
     return next(event);
   });
 

@@ -47,6 +47,13 @@ impl Conversation {
             active_at: now,
         }
     }
+
+    /// Keeps the latest, in the order that they were written.
+    pub fn keep_comments(&mut self, comments: impl IntoIterator<Item = Mail>) {
+        self.comments.extend(comments);
+        self.comments.sort_by_key(|comment| comment.at);
+        self.comments.drain(..self.comments.len().saturating_sub(super::limits::PROMPT_COMMENTS));
+    }
 }
 
 /// What lets an agent's program go on where it left off.
@@ -74,6 +81,8 @@ pub struct Turn {
     pub activity: Option<String>,
     /// When its card was last brought up to date.
     pub shown_at: Time,
+    /// When it fails, unless whatever runs it is heard from.
+    pub lapses_at: Option<Time>,
 }
 
 impl Turn {
@@ -86,6 +95,7 @@ impl Turn {
             comments: Vec::new(),
             activity: None,
             shown_at: now,
+            lapses_at: None,
         }
     }
 }

@@ -51,6 +51,7 @@ impl LaunchRecord {
 }
 
 pub fn handoff_prompt(from: &str, id: &RequestId, brief: &str) -> String {
+    let brief = as_agents(from, brief);
     format!(
         "{from} has handed this work to you (request {id}).\n\n{brief}\n\n\
          Do the work now. Your reply goes to {from} as the result."
@@ -79,28 +80,29 @@ pub fn with_comments(prompt: &str, comments: &[Mail]) -> String {
 }
 
 /// An agent's words, set apart if they look like a person's.
-fn as_agents(call: &Request) -> String {
-    match turn_prompt::is_from_person(&call.body) {
-        true => format!("{}, an agent and not a person, wrote:\n{}", call.from, turn_prompt::quoted(&call.body)),
-        false => call.body.clone(),
+fn as_agents(from: &str, text: &str) -> String {
+    match turn_prompt::imitates_person(text) {
+        true => format!("{from}, an agent and not a person, wrote:\n{}", turn_prompt::quoted(text)),
+        false => text.into(),
     }
 }
 
 /// A call's text, after the `earlier` calls of its conversation and their answers, oldest first.
 pub fn call_prompt(call: &Request, earlier: &[Request]) -> String {
+    let text_of = |call: &Request| as_agents(call.from.as_str(), &call.body);
     if earlier.is_empty() {
-        return as_agents(call);
+        return text_of(call);
     }
     let (from, to) = (&call.from, call.to.name());
     let mut prompt = format!("You are {to}, and this continues your conversation with {from}.\n");
     for turn in earlier {
         let words = turn.outcome.as_ref().and_then(|outcome| outcome.answer()).unwrap_or_default();
-        let _ = write!(prompt, "\n## {from} wrote\n\n{}\n\n", as_agents(turn));
+        let _ = write!(prompt, "\n## {from} wrote\n\n{}\n\n", text_of(turn));
         let _ = match turn.state {
             State::Completed => writeln!(prompt, "## You answered\n\n{words}"),
             state if state.is_waiting() => writeln!(prompt, "## That has no answer yet"),
             state => writeln!(prompt, "## That call ended as {state}\n\n{words}"),
         };
     }
-    format!("{prompt}\n## {from} writes now\n\n{}", as_agents(call))
+    format!("{prompt}\n## {from} writes now\n\n{}", text_of(call))
 }

@@ -9,6 +9,7 @@ use super::{AgentSession, FileInfo, Mail, Request, RequestId, Standing, State, T
 
 /// How a person's words begin, wherever an agent reads them in a prompt.
 const FROM_PERSON: &str = "Message from ";
+const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct TurnPrompt {
@@ -27,10 +28,18 @@ pub fn is_from_person(prompt: &str) -> bool {
     prompt.lines().any(|line| line.starts_with(FROM_PERSON))
 }
 
+/// Whether a model might take one of its lines for the start of a person's words.
+pub fn imitates_person(text: &str) -> bool {
+    let is_heading = |line: &str| {
+        let mut words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        FROM_PERSON.split_whitespace().all(|own| words.next().is_some_and(|word| word.eq_ignore_ascii_case(own)))
+    };
+    text.split(LINE_BREAKS).any(is_heading)
+}
+
 /// No line of it can pass for one of the prompt's own.
 pub fn quoted(text: &str) -> String {
-    let lines = text.trim_end().split(['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}']);
-    lines.map(|line| format!("> {line}\n")).collect()
+    text.trim_end().split(LINE_BREAKS).map(|line| format!("> {line}\n")).collect()
 }
 
 /// What a person wrote without starting a turn.

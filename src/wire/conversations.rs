@@ -18,6 +18,8 @@ pub struct TurnProgress {
     pub session: Option<String>,
     /// The session's rule that let `activity` through.
     pub allowed_by: Option<String>,
+    /// The turn fails unless this is reported again within so long.
+    pub alive_for: Option<Span>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -77,7 +79,7 @@ pub struct Instructions {
 impl TurnProgress {
     pub fn of(agent: &AgentName, progress: Progress) -> Self {
         let Progress { activity, session, allowed_by } = progress;
-        Self { from: agent.clone(), activity, session, allowed_by }
+        Self { from: agent.clone(), activity, session, allowed_by, alive_for: None }
     }
 }
 
@@ -93,14 +95,20 @@ impl super::NewPlan {
 impl super::RequestView {
     /// All that people said about it, each part after a blank line.
     pub fn words(&self) -> String {
-        let parts = [self.answer()].into_iter().chain(self.comments.iter().map(ToString::to_string));
+        self.words_by(|_| true)
+    }
+
+    fn words_by(&self, is_wanted: impl Fn(&String) -> bool) -> String {
+        let comments = self.comments.iter().filter(|comment| is_wanted(&comment.by));
+        let parts = [self.answer()].into_iter().chain(comments.map(ToString::to_string));
         parts.filter(|part| !part.is_empty()).map(|part| format!("\n\n{part}")).collect()
     }
 
     /// `None` unless a person decided, and on exactly what was asked.
     pub fn decision(&self, asked: &Permission) -> Option<Decision> {
         let outcome = self.outcome.as_ref().filter(|outcome| outcome.via.is_personal() && self.body == asked.body)?;
-        let (is_allowed, words) = (self.state == State::Approved, self.words());
+        // The note becomes a prompt, which an onlooker's comment must not.
+        let (is_allowed, words) = (self.state == State::Approved, self.words_by(|by| outcome.by.contains(by)));
         let verb = if is_allowed { "allowed" } else { "denied" };
         let note = (!words.is_empty()).then(|| {
             format!(

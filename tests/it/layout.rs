@@ -29,12 +29,13 @@ fn named_after(prefix: &str, text: &str) -> Vec<String> {
 
 #[test]
 fn a_folder_uses_only_those_above_it() {
+    let comment = Regex::new("//.*").unwrap();
     for (within, prefix, heading) in [("", "crate", "| In `src/` |"), ("engine/", "engine", "| In `src/engine/` |")] {
         let order = folders_under(heading);
         for (path, text) in sources() {
             let Some((folder, _)) = path.strip_prefix(within).and_then(|rest| rest.split_once('/')) else { continue };
             let rank = order.iter().position(|known| *known == folder).expect("every folder is in the guide");
-            let mut used = named_after(prefix, &Regex::new("//.*").unwrap().replace_all(&text, ""));
+            let mut used = named_after(prefix, &comment.replace_all(&text, ""));
             if path == format!("{within}{folder}/mod.rs") {
                 used.extend(named_after("super", &text));
             }
@@ -46,10 +47,11 @@ fn a_folder_uses_only_those_above_it() {
 
 #[test]
 fn only_an_adapter_knows_its_platform_and_the_web_knows_no_store() {
+    let prose = Regex::new(r"(?m)^//!.*|after_help = .*").unwrap();
     let platform = Regex::new("(?i)telegram|discord|teloxide|serenity").unwrap();
     for (path, text) in sources() {
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        let code = Regex::new(r"(?m)^//!.*|after_help = .*").unwrap().replace_all(code, "");
+        let code = prose.replace_all(code, "");
         let is_exempt = path.starts_with("platforms/") || path.ends_with("tests.rs");
         assert!(is_exempt || !platform.is_match(&code), "{path} names a platform");
         assert!(!path.starts_with("web/") || !code.contains("store::") && !code.contains(".store"), "in {path}");

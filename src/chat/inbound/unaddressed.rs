@@ -50,9 +50,11 @@ pub(super) async fn about(
     {
         return Ok(None);
     }
-    let mut recipients = Vec::new();
+    let (mut recipients, mut is_certain) = (Vec::new(), true);
     for speaker in speakers {
         let sessions = desk::meant_by(op, &*op.config.team(&speaker.team)?, &speaker.name).await?;
+        // A notice doesn't say which session sent it, and that one may have ended since.
+        is_certain &= sessions.iter().all(|session| session.name == speaker.name);
         let names = if sessions.is_empty() {
             vec![speaker.name.clone()]
         } else {
@@ -60,7 +62,7 @@ pub(super) async fn about(
         };
         recipients.extend(names.into_iter().map(|name| Recipient { name, ..speaker.clone() }));
     }
-    if let [only] = recipients.as_slice() {
+    if let ([only], true) = (recipients.as_slice(), is_certain) {
         return Ok(Some(About::Agent(only.clone())));
     }
     if recipients.is_empty() && inbound.direct {

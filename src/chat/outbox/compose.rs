@@ -51,7 +51,7 @@ impl Lane {
             return Ok(layout.map(|layout| Composed { layout, belongs: None, merged: Vec::new(), silenced: false }));
         }
         let (db, config) = (&mut *engine.store.read().await?, &engine.config());
-        Ok(Composer { db, config, adapter: self.outbox.adapter }.as_of(engine.clock.now(), queued).await?)
+        Ok(Composer { db, config, adapter: self.outbox.adapter }.compose(engine.clock.now(), queued).await?)
     }
 }
 
@@ -63,7 +63,7 @@ pub(super) struct Composer<'a> {
 
 impl Composer<'_> {
     /// What the item would send at `now`.
-    pub async fn as_of(mut self, now: Time, queued: &Queued) -> engine::Result<Option<Composed>> {
+    pub async fn compose(mut self, now: Time, queued: &Queued) -> engine::Result<Option<Composed>> {
         let Some((mut composed, may_ring)) = self.content(queued).await? else { return Ok(None) };
         let (Self { db, config, adapter }, item) = (self, &queued.item);
         let team = item.team.as_ref().and_then(|team| config.teams.get(team));

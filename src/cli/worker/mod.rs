@@ -16,13 +16,13 @@ use crate::domain::{AgentName, Mail, MailKind, RequestId, Span, TurnPrompt, Via,
 use crate::runner::IdleAgents;
 use crate::runner::{self, Job, Launch, Runtime, Stop, process};
 use crate::secrets;
-use crate::wire::{Action, ActionBody, AgentView, Items};
+use crate::wire::{Action, ActionBody, AgentView, Items, TurnProgress};
 
 /// How long a worker that was told to stop goes on trying to report its last result.
 const LAST_REPORT: Duration = Duration::from_secs(5);
 
-/// Well within the watchdog's patience.
-const SIGN_OF_LIFE_EVERY: Duration = Duration::from_secs(5 * 60);
+/// Well within the watchdog's patience, and that of a person who waits for an answer.
+const SIGN_OF_LIFE_EVERY: Duration = Duration::from_secs(60);
 
 /// Do an agent's conversations, calls, handoffs and check-ins on this machine
 ///
@@ -199,7 +199,7 @@ impl Worker {
         let host =
             host::WorkerHost { speaker, work: id, is_turn, may_ask: !is_checkin, timeout, asked: Default::default() };
         let mut session = turn.as_ref().and_then(|turn| self.idle_agents.take(turn));
-        let result = runner::converse(job, &host, &mut session, self.stop(id)).await;
+        let result = runner::converse(job, &host, &mut session, self.stop(id, is_turn)).await;
         host.withdraw_questions().await;
         if let Some((turn, session)) = turn.zip(session) {
             self.idle_agents.keep(&turn, session, tokio::time::sleep(runner::KEPT_IDLE));
@@ -210,7 +210,7 @@ impl Worker {
         result
     }
 
-    async fn stop(&self, id: &RequestId) -> Stop {
+    async fn stop(&self, id: &RequestId, is_turn: bool) -> Stop {
         let called_off = async {
             let ended = self.speaker.client.outcome(id, |_: Progress<'_>| {}).await;
             // An agent that ends its own request is left to finish.
@@ -225,14 +225,22 @@ impl Worker {
             () = self.stopping.cancelled() => Stop::Shutdown,
             () = tokio::time::sleep(self.timeout.0) => Stop::TimedOut(self.timeout),
             () = called_off => Stop::Asked,
-            never = self.show_life() => never,
+            never = self.show_life(is_turn.then_some(id)) => never,
         }
     }
 
     /// A busy worker reads no mail, so it can't answer the watchdog.
-    async fn show_life(&self) -> Stop {
+    async fn show_life(&self, turn: Option<&RequestId>) -> Stop {
         let Speaker { client, team, name } = &self.speaker;
+        let alive = TurnProgress {
+            from: name.clone(),
+            alive_for: Some(Span(5 * SIGN_OF_LIFE_EVERY)),
+            ..TurnProgress::default()
+        };
         loop {
+            if let Some(id) = turn {
+                drop(client.insist::<crate::wire::Empty>(&format!("/v1/turns/{id}/progress"), &alive).await);
+            }
             tokio::time::sleep(SIGN_OF_LIFE_EVERY).await;
             drop(client.acknowledge(team, name, Vec::new()).await);
         }

@@ -194,6 +194,11 @@ pub async fn report(op: &mut Op, speaker: &Speaker, id: &SessionId, report: Sess
                 (false, None) => session.unsaid = None,
             }
         }
+        // The next words from the phone overtook this answer, and have had their turn since.
+        (SessionEvent::Finished, None) if report.at < session.took_at && said.is_some() => {
+            let note = Note::new("🤖", &session.name, "").saying(output::for_people(&text));
+            post(op, team, &mut session, Draft::note(note, Priority::Low), &text).await?;
+        }
         (SessionEvent::Interrupted, Some(mut turn)) => {
             requests::end(op, team, &mut turn, State::Withdrawn, Outcome::of_bridge(None, op.now)).await?;
             session.is_awaited = false;
@@ -238,19 +243,18 @@ pub async fn unattended(op: &mut Op, team: &TeamName, id: &SessionId) -> Result<
 /// Posts the session's last message in its thread.
 async fn say(op: &mut Op, team: &Team, session: &mut DeskSession) -> Result<()> {
     let Some(text) = session.unsaid.take() else { return Ok(()) };
-    let conversation = Conversation { active_at: op.now, ..conversation(op, team, session).await? };
-    store::conversations::put(&mut op.tx, &conversation).await?;
-    let (_, opening) = requests::load(op, &conversation.id).await?;
     let steerer = session.steerer(&team.approvers);
     let what = if steerer.is_some() && session.is_listening(op.now) { "is idle. Reply to go on." } else { "is idle." };
     let note = Note { calls: steerer.cloned().into_iter().collect(), ..Note::new("🤖", &session.name, what) };
-    posting::to_thread(
-        op,
-        team,
-        &opening,
-        Draft::note(note.saying(output::for_people(&text)), Priority::Normal).awaited(),
-    )
-    .await?;
+    let draft = Draft::note(note.saying(output::for_people(&text)), Priority::Normal);
+    post(op, team, session, draft, &text).await
+}
+
+async fn post(op: &mut Op, team: &Team, session: &mut DeskSession, draft: Draft, text: &str) -> Result<()> {
+    let conversation = Conversation { active_at: op.now, ..conversation(op, team, session).await? };
+    store::conversations::put(&mut op.tx, &conversation).await?;
+    let (_, opening) = requests::load(op, &conversation.id).await?;
+    posting::to_thread(op, team, &opening, draft.awaited()).await?;
     op.record(Event::about(EventKind::Notice, &opening, op.now).by(&session.name, Via::Api).saying(text)).await
 }
 

@@ -3,7 +3,7 @@
 use super::{desk, queue};
 use crate::config::Team;
 use crate::domain::{
-    AgentName, Conversation, Kind, Note, Outcome, Priority, Request, RequestId, Standing, State, output,
+    AgentName, Conversation, Kind, Note, Outcome, Priority, Request, RequestId, Standing, State, Turn, output,
 };
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result, requests};
@@ -66,6 +66,10 @@ async fn turn_ended(
             .with(&outcome.files);
         let note = Note { calls: op.config.person_named(turn.from.as_str()).cloned().into_iter().collect(), ..note };
         posting::to_thread(op, team, turn, Draft::note(note, Priority::Normal).awaited()).await?;
+    }
+    let was_seen = |turn: &Turn| was_begun || matches!(turn.standing, Standing::Steered | Standing::Read);
+    if let Some(unseen) = turn.turn().filter(|it| !was_seen(it) && turn.state != State::Completed) {
+        conversation.keep_comments(unseen.comments.clone());
     }
     conversation.queue.retain(|queued| *queued != turn.id);
     conversation.active_at = op.now;

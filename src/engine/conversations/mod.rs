@@ -127,6 +127,9 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
         SpokenIn::TeamChat(_) | SpokenIn::Elsewhere => {}
     }
     let (actor, title, comments) = (words.actor(), words.title(), std::mem::take(&mut conversation.comments));
+    for comment in &comments {
+        store::mail::acknowledge(&mut op.tx, &team.name, &conversation.agent, &comment.id).await?;
+    }
     let turn =
         Some(Box::new(Turn { context: words.context, comments, ..Turn::new(words.via, Standing::Behind, op.now) }));
     let author = words.person.as_str().parse().map_err(|bad| Refusal::invalid("from", format!("{bad}")))?;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::queue;
 use crate::config::Team;
 use crate::domain::{
-    Act, Actor, AgentSession, Event, EventKind, Grant, Refusal, Request, RequestId, Span, Standing, State, Timer,
-    TurnPrompt, between, headline, later,
+    Act, Actor, AgentSession, Event, EventKind, Grant, Outcome, Refusal, Request, RequestId, SessionState, Span,
+    Standing, State, Timer, TurnPrompt, between, headline, later,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
@@ -19,6 +19,8 @@ use crate::wire::TurnProgress;
 const SHORTEST_GAP: Duration = Duration::from_secs(3);
 const FIRST_TICK: Duration = Duration::from_secs(15);
 const LONGEST_GAP: Duration = Duration::from_secs(60);
+/// For whatever runs a turn to be heard from again, after it or the bridge was away.
+const GRACE: Duration = Duration::from_secs(3 * 60);
 const SESSION_ID_BYTES: usize = 200;
 
 fn gap(request: &Request, now: crate::domain::Time, shortest: Duration) -> Duration {
@@ -41,6 +43,11 @@ pub async fn tick(op: &mut Op, id: &RequestId) -> Result<()> {
     let (team, mut request) = requests::load(op, id).await?;
     let (is_working, is_paused) =
         (request.state == State::Accepted, values::pause(&mut op.tx, &team.name).await?.is_some());
+    if is_working && has_lapsed(op, &mut request).await? {
+        let outcome =
+            Outcome::of_bridge(Some("It is no longer heard from, so what came of this is not known.".into()), op.now);
+        return requests::end(op, &team, &mut request, State::Failed, outcome).await;
+    }
     let held = match request.to.agent().filter(|_| !is_working) {
         Some(agent) => store::requests::waiting_for(&mut op.tx, &team.name, agent).await?,
         None => Vec::new(),
@@ -56,6 +63,23 @@ pub async fn tick(op: &mut Op, id: &RequestId) -> Result<()> {
         other => other,
     };
     show(op, &team, &mut request).await
+}
+
+/// Whether its worker has gone, or its session at a desk has gone or come to rest without an answer.
+async fn has_lapsed(op: &mut Op, request: &mut Request) -> Result<bool> {
+    let desk = store::conversations::around(&mut op.tx, request).await?.and_then(|conversation| conversation.desk);
+    let (team, after_grace) = (request.team.clone(), later(op.now, GRACE));
+    let Some(turn) = request.turn_mut() else { return Ok(false) };
+    if let Some(id) = desk {
+        let state = store::desk_sessions::get(&mut op.tx, &team, &id).await?.map(|session| session.state(op.now));
+        let is_at_it = matches!(state, Some(SessionState::Working | SessionState::Blocked));
+        turn.lapses_at = turn.lapses_at.or(Some(after_grace)).filter(|_| !is_at_it);
+    }
+    // The bridge itself was away, and could hear nothing.
+    if between(turn.shown_at, op.now) > 2 * LONGEST_GAP {
+        turn.lapses_at = turn.lapses_at.map(|end| end.max(after_grace));
+    }
+    Ok(turn.lapses_at.is_some_and(|end| end <= op.now))
 }
 
 async fn show(op: &mut Op, team: &Team, request: &mut Request) -> Result<()> {
@@ -108,6 +132,10 @@ pub async fn report(op: &mut Op, actor: &Actor, id: &RequestId, progress: TurnPr
         conversation.session = AgentSession { id: progress.session, rules: Vec::new(), ..conversation.session };
         store::conversations::put(&mut op.tx, &conversation).await?;
     }
+    if let Some((span, turn)) = progress.alive_for.zip(request.turn_mut()) {
+        turn.lapses_at = Some(later(op.now, span.0));
+        store::requests::put(&mut op.tx, &request).await?;
+    }
     let Some(activity) = progress.activity.map(|activity| headline(&crate::secrets::redact(&activity))) else {
         return Ok(());
     };
@@ -145,8 +173,10 @@ pub async fn next(engine: &Engine, conversation: &RequestId, patience: impl Wait
         let db = &mut *engine.read().await?;
         let Some(conversation) = store::conversations::get(db, conversation).await? else { return Ok(None) };
         match queue::next_untaken(db, &conversation).await? {
-            Some(turn) => turns::prompt(db, &turn).await.map(Some),
-            None => Ok(None),
+            Some(turn) if queue::running(db, &conversation).await?.is_some() => {
+                turns::prompt(db, &turn).await.map(Some)
+            }
+            _ => Ok(None),
         }
     };
     engine.wait_for(Topic::Conversation(conversation.clone()), patience, read, Option::is_some).await

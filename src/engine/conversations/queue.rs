@@ -3,7 +3,7 @@
 use crate::config::Team;
 use crate::domain::{Conversation, Request, RequestId, Span, Standing, State, Timer};
 use crate::engine::delivery::posting;
-use crate::engine::{Op, Result, requests};
+use crate::engine::{AgentName, Op, Result, requests};
 use crate::store::{self, Db, values};
 
 /// An agent that is there takes a turn well within this.
@@ -42,10 +42,14 @@ fn is_untaken(request: &Request) -> bool {
 
 async fn hand_over(op: &mut Op, team: &Team, turn: &Request, conversation: &Conversation) -> Result<Standing> {
     requests::pass_on(op, team, turn).await?;
+    standing_with_agent(op, team, turn, &conversation.agent).await
+}
+
+async fn standing_with_agent(op: &mut Op, team: &Team, turn: &Request, agent: &AgentName) -> Result<Standing> {
     if store::launches::get(&mut op.tx, &turn.id).await?.is_some() {
         return Ok(Standing::Starting);
     }
-    Ok(match store::agents::get(&mut op.tx, &team.name, &conversation.agent).await? {
+    Ok(match store::agents::get(&mut op.tx, &team.name, agent).await? {
         Some(agent) if agent.is_listening(op.now) => Standing::Offered,
         Some(agent) if agent.last_seen.or(agent.listening_until).is_some() => Standing::Away,
         _ => Standing::Unheard,
@@ -90,6 +94,15 @@ pub async fn read(op: &mut Op, team: &Team, id: &RequestId) -> Result<()> {
 /// Holds or releases the team's turns, after a pause has begun or ended.
 pub async fn advance_all(op: &mut Op, team: &Team) -> Result<()> {
     let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
+    for mut request in waiting.iter().filter(|it| it.state == State::Open).cloned() {
+        let was_held = request.turn().is_some_and(|turn| turn.is_handed_over && turn.standing == Standing::Paused);
+        if let Some(agent) = request.to.agent().filter(|_| was_held) {
+            let standing = standing_with_agent(op, team, &request, agent).await?;
+            request.turn_mut().into_iter().for_each(|turn| turn.standing = standing);
+            posting::touch(op, team, &mut request).await?;
+            op.set_timer_in(&Timer::Progress(request.id.clone()), TO_TAKE).await?;
+        }
+    }
     let roots: std::collections::HashSet<_> = waiting.iter().filter(|it| is_untaken(it)).map(Request::root).collect();
     for root in roots {
         if let Some(conversation) = store::conversations::get(&mut op.tx, root).await? {

@@ -172,7 +172,11 @@ impl ClaimedLaunch {
             }
         };
         tracing::debug!(%request, %team, %agent, "launching");
-        runner::converse(job, &host, session, stop).await
+        let answer = runner::converse(job, &host, session, stop).await;
+        if let Some(session) = session {
+            session.folders.extend(host.folder.into_inner());
+        }
+        answer
     }
 
     /// Ends when the work is no longer wanted, or, if the agent finished it itself, when a person stops it.

@@ -22,7 +22,7 @@ pub struct BridgeHost<'a> {
     pub record: &'a LaunchRecord,
     pub cwd: &'a Path,
     pub timeout: Span,
-    /// Deleted when the launch is over.
+    /// Deleted when the agent's process has ended.
     pub folder: OnceLock<TempDir>,
 }
 

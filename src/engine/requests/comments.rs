@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::config::Team;
 use crate::domain::{
-    Actor, AgentName, Cause, Commented, Event, EventKind, FileInfo, Mail, MailId, MailKind, Note, Priority, Request,
-    Via, limits, refusal,
+    Actor, AgentName, Cause, Commented, Conversation, Event, EventKind, FileInfo, Mail, MailId, MailKind, Note,
+    Priority, Request, Via, refusal,
 };
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result};
@@ -54,15 +54,17 @@ pub async fn add(
     let mail = Mail::by(actor, MailKind::Comment, text, op.now).about(request).with(files);
     let mail = Mail { conversation: conversation.as_ref().map(|conversation| conversation.id.clone()), ..mail };
     for reader in &readers {
-        op.mail(&team.name, reader, Mail { id: MailId::new(), ..mail.clone() }).await?;
+        // The conversation's copy shares this id, so that the turn which carries it can take it out of the inbox.
+        let is_carried = conversation.as_ref().is_some_and(|conversation| conversation.agent == *reader);
+        let id = if is_carried { mail.id.clone() } else { MailId::new() };
+        op.mail(&team.name, reader, Mail { id, ..mail.clone() }).await?;
     }
     if actor.via().is_personal() {
-        // One on a card is for whoever waits for that card's answer, who reads it there.
-        if let Some(mut conversation) = conversation.filter(|_| request.turn().is_some()) {
-            if conversation.comments.len() >= limits::PROMPT_COMMENTS {
-                conversation.comments.remove(0);
-            }
-            conversation.comments.push(mail);
+        // On a card, an approver's goes with the decision, and a session at a desk gets everyone's that way.
+        let is_approver = team.approvers.iter().any(|approver| approver.as_str() == actor.name());
+        let waits_for_turn = |it: &Conversation| request.turn().is_some() || (!is_approver && it.desk.is_none());
+        if let Some(mut conversation) = conversation.filter(waits_for_turn) {
+            conversation.keep_comments([mail]);
             store::conversations::put(&mut op.tx, &conversation).await?;
         }
         let last = store::events::last_seq(&mut op.tx, &team.name).await?;

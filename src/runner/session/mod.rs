@@ -105,6 +105,8 @@ pub struct LiveSession {
     protocol: Box<dyn Protocol>,
     started_as: (Launch, PathBuf),
     env: Vec<(String, String)>,
+    /// They hold the files of earlier turns, whose paths the agent remembers.
+    pub folders: Vec<tempfile::TempDir>,
 }
 
 impl LiveSession {
@@ -131,7 +133,13 @@ impl LiveSession {
         process.env.extend(job.turn.as_ref().map(|turn| ("CREWLINE_REQUEST".into(), turn.conversation.to_string())));
         let mut pipe = process.start()?;
         let goes_on = protocol.open(&mut pipe, known).await?;
-        let session = Self { pipe, protocol, started_as: (job.launch.clone(), job.cwd.clone()), env: job.env.clone() };
+        let session = Self {
+            pipe,
+            protocol,
+            started_as: (job.launch.clone(), job.cwd.clone()),
+            env: job.env.clone(),
+            folders: Vec::new(),
+        };
         Ok((session, (!goes_on).then_some(first_prompt)))
     }
 

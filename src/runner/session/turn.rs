@@ -182,8 +182,11 @@ impl Turn<'_> {
             Done::Found(_) => {}
             Done::Taken(prompt) => {
                 self.is_taking = false;
-                prompt.into_iter().for_each(|prompt| self.say(prompt));
-                self.look_for_words();
+                // After a refusal, further words wait for their own turn.
+                if let Some(prompt) = prompt {
+                    self.say(prompt);
+                    self.look_for_words();
+                }
             }
             Done::Decided(asked, ..) if !self.unanswered.contains(&asked) => {}
             Done::Decided(asked, permission, decision) => {

@@ -206,3 +206,20 @@ async fn install_writes_the_mod_and_doctor_says_what_keeps_it_from_steering() {
     bridge.run("hook uninstall").await.exits(0);
     assert!(!bridge.path(".claude/skills/crewline").exists());
 }
+
+#[tokio::test]
+async fn a_turn_whose_session_has_gone_without_a_word_fails_and_a_late_answer_still_comes() {
+    let bridge = Setup::new().team("approvers = ['ana']").start().await;
+    let (side, mut session) = (&bridge.telegram, Session::open(&bridge, "one", None).await);
+    session.listen(&bridge).await;
+    side.command(ANA, side.room, "/ask shop-1 Run the suite").await;
+    session.hears().await;
+    session.listener = None;
+    session.becomes(&bridge, "state", json!("offline")).await;
+    for _ in 0..5 {
+        bridge.pass(MINUTE).await;
+    }
+    assert!(side.wait_for_text("no longer heard from").await.sound);
+    Ran::of(session.hook(&bridge, "stop", json!({"last_assistant_message": "All green"})).await).await.exits(0);
+    side.wait_for_text("All green").await;
+}

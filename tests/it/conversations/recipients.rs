@@ -23,11 +23,9 @@ async fn a_reply_to_a_notice_goes_to_its_agent_with_the_notice() {
 
 #[tokio::test]
 async fn a_reply_to_a_digest_goes_to_the_quoted_agent_or_the_only_one_with_news_or_else_asks() {
-    let script = format!(
-        "#!/bin/sh\ncat > prompt\nif grep -q '^Message from' prompt; then echo \"$CREWLINE_AGENT got it\"; else cat \"$CREWLINE_AGENT.news\"; fi\n"
-    );
+    let script = "#!/bin/sh\ncat > prompt\nif grep -q '^Message from' prompt; then echo \"$CREWLINE_AGENT got it\"; else cat \"$CREWLINE_AGENT.news\"; fi\n";
     let agents = "[teams.shop.agents.bills]\ncommand = ['./agent.sh']\n[teams.shop.agents.garden]\ncommand = ['./agent.sh']\n[checkins.rounds]\nteam = 'shop'";
-    let setup = Setup::new().toml(agents).file("agent.sh", &script).file("bills.news", "The **water bill** is due.");
+    let setup = Setup::new().toml(agents).file("agent.sh", script).file("bills.news", "The **water bill** is due.");
     let bridge = setup.file("garden.news", "The roses need cutting.").start().await;
     bridge.run("checkin run rounds").await.exits(0);
     let (telegram, discord) = (&bridge.telegram, &bridge.discord);
