@@ -16,6 +16,6 @@ CREATE TABLE desk_sessions (
 );
 CREATE INDEX desk_sessions_by_activity ON desk_sessions (team, seen_at);
 
--- 1 for what a person wrote outside any conversation, which goes into a launched agent's next prompt.
+-- What a person wrote outside any conversation goes into a prompt: 1 into any, and 2 only into a check-in's.
 ALTER TABLE mail ADD COLUMN for_prompt BIGINT NOT NULL DEFAULT 0;
-CREATE INDEX mail_for_prompt ON mail (team, agent, position) WHERE for_prompt = 1;
+CREATE INDEX mail_for_prompt ON mail (team, agent, position) WHERE for_prompt > 0;

@@ -148,7 +148,8 @@ fn dollars(cost: Option<f64>) -> String {
 fn cells(part: &Part) -> [String; 5] {
     let time = part.started_at.zip(part.ended_at).map_or("-".into(), |(start, end)| spoken(between(start, end)));
     let denied = (!part.denied.is_empty()).then(|| format!("(was denied {})", part.denied.join(", ")));
-    let detail: Vec<_> = part.cause.iter().map(|cause| format!("({cause})")).chain(denied).collect();
+    let detail: Vec<_> =
+        part.cause.iter().chain(&part.remark()).map(|cause| format!("({cause})")).chain(denied).collect();
     [part.name.to_string(), part.result.to_string(), time, dollars(part.cost_usd), detail.join(" ")]
 }
 

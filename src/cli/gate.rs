@@ -93,7 +93,7 @@ impl Gate {
         };
         match reason.filter(|_| request.state.is_waiting()) {
             None => report(&request, format),
-            Some(reason) if self.keep => leave_open(&request, &reason, format),
+            Some(reason) if self.keep || request.outlives_run => leave_open(&request, &reason, format),
             Some(reason) => match stop.grace(client.withdraw(&request, &reason)).await {
                 Some(Ok(ended)) => report(&ended, format),
                 failed => {

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
@@ -9,6 +10,7 @@ use url::Url;
 
 use super::launch::launch_keys;
 use crate::discovery::Search;
+use crate::domain::time::SpanOrOff;
 use crate::domain::{AgentName, CheckinName, Schedule, Span, TeamName};
 use crate::runner::{Launch, Runtime};
 
@@ -34,6 +36,12 @@ pub struct Checkin {
     pub urgent_pattern: Option<Regex>,
     pub recovery: RecoveryKeys,
     pub speak: Option<Vec<String>>,
+    /// For how long an agent's unchanged news is not repeated.
+    pub repeat_after: Duration,
+    pub title: Option<String>,
+    /// There is a digest even when all is clear.
+    pub always: bool,
+    pub lines: Option<usize>,
 }
 
 impl Checkin {
@@ -81,6 +89,10 @@ pub(super) struct CheckinKeys {
     urgent_pattern: Option<String>,
     recovery: RecoveryKeys,
     speak: Option<Vec<String>>,
+    repeat_after: Option<SpanOrOff>,
+    title: Option<String>,
+    always: bool,
+    lines: Option<NonZeroUsize>,
     command: Option<Vec<String>>,
     acp: Option<Vec<String>>,
     runtime: Option<Runtime>,
@@ -132,7 +144,15 @@ impl CheckinKeys {
             prompt: self.prompt,
             routine: routine.collect::<Result<_, _>>().map_err(at("routine"))?,
             urgent_pattern: self.urgent_pattern.as_deref().map(Regex::new).transpose().map_err(at("urgent_pattern"))?,
-            recovery: self.recovery,
+            recovery: if self.always { RecoveryKeys { after: 0, ..self.recovery } } else { self.recovery },
+            repeat_after: if self.always {
+                Duration::ZERO
+            } else {
+                self.repeat_after.map_or(Span::minutes(24 * 60).0, |span| span.0)
+            },
+            title: self.title.map(|title| crate::domain::headline(&title)).filter(|title| !title.is_empty()),
+            always: self.always,
+            lines: self.lines.map(usize::from),
             speak: self.speak,
         })
     }

@@ -242,6 +242,13 @@ fn warnings_about(team: &Team, people: &People) -> Vec<String> {
     if team.approvers.is_empty() {
         doubts.push(format!("team `{name}` has no approvers, so nobody can approve its plans"));
     }
+    for (member, person) in people.iter().filter(|(member, _)| team.members.contains(member)) {
+        if let Some(platform) = person.prefer.filter(|platform| !person.accounts.contains_key(platform)) {
+            doubts.push(format!(
+                "`{member}` of `{name}` prefers {platform}, but has no id there, and so is rung elsewhere"
+            ));
+        }
+    }
     let chats = team.chats_taking(Subject::Plan);
     for approver in &team.approvers {
         let reachable = |platform| people.get(approver).is_some_and(|person| person.accounts.contains_key(&platform));

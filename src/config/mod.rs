@@ -25,7 +25,7 @@ pub use self::file::{ConfigError, Search, locate, user_file};
 pub use self::gate::Gate;
 pub use self::platform::{Bot, Person, TeamChat};
 pub use self::team::{Approver, Team};
-use crate::domain::{CheckinName, PersonName, Platform, Refusal, Span, TeamName, UserId, suggestion};
+use crate::domain::{Chat, CheckinName, PersonName, Platform, Refusal, Span, TeamName, UserId, distinct, suggestion};
 use crate::runner::Transcriber;
 
 /// In every state folder that a bridge has used.
@@ -154,6 +154,26 @@ impl Config {
 
     pub fn account(&self, person: &PersonName, platform: Platform) -> Option<UserId> {
         self.people.get(person)?.accounts.get(&platform).copied()
+    }
+
+    /// The platforms in use where the person has an account: the one that they prefer, and then as the team's chats are listed.
+    pub fn platforms_of(&self, team: &Team, person: &PersonName) -> Vec<Platform> {
+        let preferred = self.people.get(person).and_then(|person| person.prefer);
+        let all = preferred.into_iter().chain(team.chats.iter().map(|chat| chat.chat.platform)).chain(self.platforms());
+        distinct(all.filter(|platform| self.bot(*platform).is_some() && self.account(person, *platform).is_some()))
+    }
+
+    pub fn direct_chat(&self, person: &PersonName, platform: Platform) -> Option<Chat> {
+        Some(Chat::direct(platform, self.account(person, platform)?))
+    }
+
+    /// Whose direct chat it is, if it goes by a person's id.
+    pub fn owner_of(&self, chat: Chat) -> Option<&PersonName> {
+        self.person_with(chat.platform, UserId(chat.room.0))
+    }
+
+    pub fn zone_of(&self, team: &Team, person: &PersonName) -> Tz {
+        self.people.get(person).and_then(|person| person.zone).unwrap_or(team.zone)
     }
 
     /// The person of that name, spelled as in the file.

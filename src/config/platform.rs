@@ -6,13 +6,14 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use chrono_tz::Tz;
 use secrecy::SecretString;
 use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
 use crate::clock::Clock;
-use crate::domain::{Chat, Id, Platform, RoomId, Subject, TopicId, UserId};
+use crate::domain::{Chat, Id, Platform, QuietHours, RoomId, Subject, TopicId, UserId};
 use crate::platforms::{self, Adapter, IdKind, Limits, Messenger};
 use crate::secrets;
 
@@ -145,12 +146,28 @@ fn next_id<'de, A: MapAccess<'de>>(table: &mut A, adapter: &dyn Adapter, kind: I
 #[derive(Clone, Debug, Default)]
 pub struct Person {
     pub accounts: BTreeMap<Platform, UserId>,
+    /// Where they are rung.
+    pub prefer: Option<Platform>,
+    pub zone: Option<Tz>,
+    /// In place of their teams'.
+    pub quiet_hours: Option<QuietHours>,
 }
 
 impl PlatformTable for Person {
+    const OTHER_KEYS: &[&str] = &["prefer", "timezone", "quiet_hours"];
+
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
-        if let Key::Platform(adapter) = key {
-            self.accounts.insert(adapter.platform(), UserId(next_id(table, adapter, IdKind::User)?));
+        let platform = |name: String| {
+            let found = platforms::names().find(|platform| platform.key().eq_ignore_ascii_case(name.trim()));
+            found.ok_or_else(|| format!("`prefer` is `{}`", platforms::each("` or `", Adapter::platform)))
+        };
+        match key {
+            Key::Platform(adapter) => {
+                self.accounts.extend([(adapter.platform(), UserId(next_id(table, adapter, IdKind::User)?))])
+            }
+            Key::Other("prefer") => self.prefer = Some(table.next_value_seed(checked(platform))?),
+            Key::Other("timezone") => self.zone = Some(table.next_value::<super::Zone>()?.0),
+            Key::Other(_) => self.quiet_hours = table.next_value()?,
         }
         Ok(())
     }

@@ -9,9 +9,10 @@ use serde::Deserialize;
 use url::Url;
 
 use super::{Gate, TeamChat, Zone};
+use crate::domain::time::SpanOrOff;
 use crate::domain::{
-    Addressee, AgentName, Authority, Chat, Field, Kind, PersonName, QuietHours, Request, RoomId, Span, Subject,
-    TeamName,
+    Addressee, AgentName, Authority, Chat, Field, Kind, ListEntry, Matter, PersonName, QuietHours, Request, RoomId,
+    Span, Subject, TeamName,
 };
 use crate::runner::{Launch, Runtime};
 
@@ -29,7 +30,7 @@ pub struct Team {
     /// Once loaded, this also holds the approvers and everyone on the ladder.
     pub members: Vec<PersonName>,
     quorum: Option<NonZeroUsize>,
-    pub quiet_hours: Option<QuietHours>,
+    pub quiet_hours: QuietHours,
     /// Once loaded, never empty.
     pub escalation: Vec<Step>,
     /// Ready-made feedback for Request changes.
@@ -88,6 +89,8 @@ pub struct Patience {
     /// For a task in progress, before its owner is asked about it.
     pub task: Span,
     pub storm: Span,
+    /// After a ring, for further ordinary things to gather.
+    pub bundle: SpanOrOff,
 }
 
 impl Default for Patience {
@@ -100,6 +103,7 @@ impl Default for Patience {
             silence: Span::minutes(30),
             task: Span::minutes(60),
             storm: Span::minutes(10),
+            bundle: SpanOrOff(Span::minutes(2).0),
         }
     }
 }
@@ -180,6 +184,15 @@ impl Team {
             Addressee::Person(person) => vec![person.clone()],
             Addressee::People if request.kind == Kind::Escalation => self.first_called().to_vec(),
             Addressee::People => self.approvers.iter().filter(|person| !voted(person)).cloned().collect(),
+        }
+    }
+
+    /// The chats that are shown a request, outside any conversation.
+    pub fn entry_for(&self, request: &Request, people: Vec<PersonName>) -> ListEntry {
+        ListEntry {
+            matter: Matter::Request(request.id.clone()),
+            people,
+            chats: self.chats_taking(request.kind.subject()),
         }
     }
 

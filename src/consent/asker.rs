@@ -217,6 +217,9 @@ impl<'a> Asker<'a> {
         } else {
             format!("The plans of {} go to {}, an agent, and this takes a person.", request.from, request.to)
         };
+        if request.outlives_run {
+            return Err(NoDecision(why));
+        }
         match timeout(TO_WITHDRAW, self.agent.client.withdraw(&request, &why)).await {
             // A tap in the last moment has been told that it counts.
             Ok(Ok(ended)) if !self.stop.is_cancelled() => self.by_a_person(ended).await.map_err(|_| NoDecision(why)),

@@ -85,6 +85,10 @@ id_type!(
     ClaimId
 );
 id_type!(
+    /// One call for people's attention, on whichever routes it takes.
+    CallId
+);
+id_type!(
     /// One run of a check-in.
     RunId
 );

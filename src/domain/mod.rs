@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod brief;
+pub mod call_list;
 pub mod changes;
 pub mod claim;
 pub mod connection;
@@ -31,6 +32,7 @@ pub mod recovery;
 pub mod refusal;
 pub mod report;
 pub mod request;
+pub mod ring;
 pub mod run;
 pub mod schedule;
 pub mod task;
@@ -44,6 +46,7 @@ mod wall_clock;
 
 pub use self::access::{Access, Grant};
 pub use self::brief::{Brief, Field};
+pub use self::call_list::{Attention, Bundle, CallList, Fallback, ListEntry, Matter, Occasion, distinct};
 pub use self::changes::Changed;
 pub use self::claim::{Claim, Resource};
 pub use self::connection::Connection;
@@ -53,7 +56,9 @@ pub use self::desk::{DeskSession, SessionEvent, SessionState};
 pub use self::event::{Event, EventKind};
 pub use self::file::FileInfo;
 pub use self::finding::{Finding, Findings, Verdict};
-pub use self::ids::{ClaimId, FileId, LinkId, MailId, ProcessId, RequestId, RunId, SessionId, TaskId, TokenId, sha256};
+pub use self::ids::{
+    CallId, ClaimId, FileId, LinkId, MailId, ProcessId, RequestId, RunId, SessionId, TaskId, TokenId, sha256,
+};
 pub use self::incoming::{
     About, Fragment, Incoming, Origin, Purpose, Recipient, RemoteFile, Reply, SEQUEL_WITHIN, Sequel,
 };
@@ -66,7 +71,7 @@ pub use self::names::{AgentName, BadName, CheckinName, PersonName, TeamName, cou
 pub use self::opening::Opening;
 pub use self::place::{Chat, Id, MessageId, Place, Platform, Posted, RoomId, TopicId, UserId};
 pub use self::post::{
-    BoardMessage, Class, Destination, Note, Offer, OutboxItem, Post, Progress, Role, Subject, Thread, ThreadForm,
+    BoardMessage, Class, Destination, Note, Offer, OutboxItem, Post, Progress, Ring, Role, Subject, Thread, ThreadForm,
     ThreadKey, TrackedMessage, Wanted,
 };
 pub use self::presence::{Discovered, Pause, Presence, Spending, TeamMode};

@@ -136,6 +136,7 @@ pub enum Post {
         request: RequestId,
     },
     Note(Note),
+    List(super::CallList),
     /// Asks a person for words, where the platform has no forms.
     Prompt {
         request: RequestId,
@@ -211,6 +212,23 @@ pub struct Progress {
     pub refused_files: Vec<FileId>,
 }
 
+/// Whether one chat's copy of a post is the one that rings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ring {
+    /// As loud as every other copy.
+    #[default]
+    ByPriority,
+    Silent,
+    For {
+        call: super::CallId,
+        /// Without any, it is for whoever is in the chat.
+        people: Vec<PersonName>,
+        /// The call is also for people whom this copy doesn't ring, so it must say whom it does.
+        is_partial: bool,
+    },
+}
+
 /// One post on its way to one chat.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OutboxItem {
@@ -231,6 +249,8 @@ pub struct OutboxItem {
     /// Its chat is someone's direct chat with the bot, which the config doesn't list.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unlisted: bool,
+    #[serde(default)]
+    pub ring: Ring,
     #[serde(default)]
     pub progress: Progress,
 }

@@ -232,6 +232,9 @@ pub struct Question {
     pub climbs: bool,
     #[serde(rename = "concern")]
     pub cause: Option<Cause>,
+    /// The check-in's call during which it was last asked. It outlives that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_in: Option<RequestId>,
 }
 
 /// Why the bridge itself raised an escalation.
@@ -390,6 +393,10 @@ impl Request {
 
     pub fn question(&self) -> Option<&Question> {
         if let Detail::Question(question) = &self.detail { Some(question) } else { None }
+    }
+
+    pub fn asked_in(&self) -> Option<&RequestId> {
+        self.question()?.asked_in.as_ref()
     }
 
     pub fn work(&self) -> Option<&Work> {

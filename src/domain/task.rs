@@ -92,6 +92,11 @@ pub fn leads_to(tasks: &[Task], task: &TaskId, other: &TaskId) -> bool {
 }
 
 impl Task {
+    /// The agent holds it or added it.
+    pub fn is_of(&self, agent: &AgentName) -> bool {
+        self.from == *agent || self.owner.as_ref() == Some(agent)
+    }
+
     /// Only the agent at work on it can say how it went.
     pub fn require_held_by(&self, agent: &AgentName) -> Result<(), Refusal> {
         match (&self.owner, self.state) {

@@ -84,6 +84,23 @@ impl TryFrom<serde_json::Value> for Span {
     }
 }
 
+/// A length of time that the config may also give as `"off"` or zero.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+pub struct SpanOrOff(pub Duration);
+
+impl TryFrom<serde_json::Value> for SpanOrOff {
+    type Error = String;
+
+    fn try_from(value: serde_json::Value) -> Result<Self, String> {
+        let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_lowercase());
+        match matches!(text.as_str(), "off" | "0") || humantime::parse_duration(&text) == Ok(Duration::ZERO) {
+            true => Ok(Self(Duration::ZERO)),
+            false => text.parse().map(|Span(span)| Self(span)).map_err(|bad| format!("{bad}, or \"off\"")),
+        }
+    }
+}
+
 impl From<Span> for String {
     fn from(span: Span) -> String {
         humantime::format_duration(span.0).to_string()

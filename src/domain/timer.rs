@@ -22,6 +22,11 @@ pub enum Timer {
     /// By now an author that still waits would have collected its outcome.
     Collect(RequestId),
     QuietEnds(TeamName),
+    /// The quiet time of someone who has their own is over.
+    Wakes(TeamName, super::PersonName),
+    Bundle(TeamName),
+    /// The outbox item with this id should have rung by now. The second part is missing only to look one up.
+    Reroute(String, Option<Box<super::Fallback>>),
     /// A turn's card is brought up to date.
     Progress(RequestId),
     /// Nobody at the desk has answered a session's last message.
@@ -71,6 +76,9 @@ impl Timer {
             Timer::Checkin(name, _) => format!("checkin/{}", name.key()),
             Timer::Collect(id) => format!("collect/{id}"),
             Timer::Prune => "prune".into(),
+            Timer::Wakes(team, person) => format!("quiet/{}/{}", team.key(), person.key()),
+            Timer::Bundle(team) => format!("bundle/{}", team.key()),
+            Timer::Reroute(item, _) => format!("reroute/{item}"),
             Timer::Progress(id) => format!("progress/{id}"),
             Timer::Unattended(team, session) => format!("unattended/{}/{session}", team.key()),
         }

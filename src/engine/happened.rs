@@ -6,8 +6,8 @@ use crate::domain::{AgentName, Request, RequestId, Run};
 pub enum Happened<'a> {
     /// An agent has taken a person's turn out of its inbox.
     TurnRead(&'a Team, &'a RequestId),
-    /// A revision's card has been posted, and it waits for people.
-    ShownToPeople(&'a Team, &'a Request),
+    /// A new revision waits for people, who are yet to be shown it.
+    ForPeople(&'a Team, &'a Request),
     /// Its card is already there, and it has become people's turn or more urgent.
     NeedsPeopleNow(&'a Team, &'a Request),
     GivenToAgent(&'a Team, &'a Request),

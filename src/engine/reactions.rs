@@ -14,7 +14,7 @@ pub fn react<'a>(op: &'a mut Op, happened: Happened<'a>) -> BoxFuture<'a, Result
     Box::pin(async move {
         match happened {
             Happened::TurnRead(team, id) => conversations::queue::read(op, team, id).await,
-            Happened::ShownToPeople(team, request) => reminders::begin(op, team, request).await,
+            Happened::ForPeople(team, request) => reminders::begin(op, team, request).await,
             Happened::NeedsPeopleNow(team, request) => reminders::call_now(op, team, request).await,
             Happened::GivenToAgent(team, request) => {
                 launches::queue(op, team, request).await?;

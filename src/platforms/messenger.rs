@@ -11,6 +11,9 @@ use crate::domain::{BotAccount, Chat, Finding, Place, Posted, RoomId, UserId};
 
 pub type Download = futures::stream::BoxStream<'static, Result<Vec<u8>, Fault>>;
 
+/// Gives the address that opens a message.
+pub type Links = Arc<dyn Fn(Posted) -> String + Send + Sync>;
+
 /// How a chat holds threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Threading {
@@ -35,6 +38,9 @@ pub enum ThreadStart<'a> {
 #[async_trait]
 pub trait Messenger: Inspector {
     async fn threading(&self, room: RoomId) -> Result<Threading, Fault>;
+
+    /// For the messages of a chat and its threads. `None` if they have no addresses.
+    async fn links(&self, room: RoomId) -> Result<Option<Links>, Fault>;
 
     async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault>;
 

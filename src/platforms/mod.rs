@@ -21,7 +21,7 @@ pub use self::events::{
 };
 pub use self::fault::{Fault, Scope};
 pub use self::message::{Attachment, Button, Content, Message, Tone};
-pub use self::messenger::{Download, Inspector, Messenger, ThreadStart, Threading};
+pub use self::messenger::{Download, Inspector, Links, Messenger, ThreadStart, Threading};
 use crate::domain::Platform;
 
 /// In the order in which they are shown.

@@ -5,13 +5,22 @@ use sqlx::query;
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{AgentName, Mail, MailId, MailKind, RequestId, TeamName};
 
+/// The values of `for_prompt`. Each takes in those below it.
+const COMMENTS: i64 = 1;
+const ALL_FROM_PEOPLE: i64 = 2;
+
 pub async fn deliver(tx: &mut Tx, team: &TeamName, agent: &AgentName, mail: &Mail) -> Result<()> {
     tx.wake(Topic::Inbox(team.clone(), agent.clone()));
+    let for_prompt = match mail.kind {
+        _ if !mail.is_for_prompt() => 0,
+        MailKind::Comment => COMMENTS,
+        _ => ALL_FROM_PEOPLE,
+    };
     let insert = "INSERT INTO mail (team, agent, position, id, request, data, for_prompt)
          VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4, $5, $6)";
     let insert = query(insert).bind(team.key()).bind(agent.key()).bind(mail.id.as_str());
     let insert = insert.bind(mail.request_id.as_ref().map(RequestId::as_str)).bind(sql::json(mail)?);
-    sql::write(tx, insert.bind(i64::from(mail.is_for_prompt()))).await
+    sql::write(tx, insert.bind(for_prompt)).await
 }
 
 /// What is unread about one request.
@@ -46,11 +55,21 @@ pub async fn about_waiting(db: &mut Db, team: &TeamName, agent: &AgentName) -> R
     sql::all(db, select.bind(team.key()).bind(agent.key())).await
 }
 
-/// What people wrote that a launched agent is yet to be told, oldest first.
-pub async fn for_prompt(db: &mut Db, team: &TeamName, agent: &AgentName, limit: usize) -> Result<Vec<Mail>> {
-    let select =
-        query("SELECT data FROM mail WHERE team = $1 AND agent = $2 AND for_prompt = 1 ORDER BY position LIMIT $3");
-    sql::all(db, select.bind(team.key()).bind(agent.key()).bind(limit as i64)).await
+/// People's comments that a launched agent is yet to be told, oldest first.
+pub async fn comments(db: &mut Db, team: &TeamName, agent: &AgentName, limit: usize) -> Result<Vec<Mail>> {
+    for_prompt(db, team, agent, COMMENTS, limit).await
+}
+
+/// Those, and their messages and answers.
+pub async fn from_people(db: &mut Db, team: &TeamName, agent: &AgentName, limit: usize) -> Result<Vec<Mail>> {
+    for_prompt(db, team, agent, ALL_FROM_PEOPLE, limit).await
+}
+
+async fn for_prompt(db: &mut Db, team: &TeamName, agent: &AgentName, which: i64, limit: usize) -> Result<Vec<Mail>> {
+    let select = query(
+        "SELECT data FROM mail WHERE team = $1 AND agent = $2 AND for_prompt > 0 AND for_prompt <= $3 ORDER BY position LIMIT $4",
+    );
+    sql::all(db, select.bind(team.key()).bind(agent.key()).bind(which).bind(limit as i64)).await
 }
 
 /// Returns it, if it was there.

@@ -3,7 +3,7 @@
 use sqlx::query;
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::{RequestId, Time, Timer};
+use crate::domain::{RequestId, TeamName, Time, Timer};
 
 pub async fn set(tx: &mut Tx, timer: &Timer, due: Time) -> Result<()> {
     tx.wake(Topic::Timers);
@@ -32,4 +32,12 @@ pub async fn earliest(db: &mut Db) -> Result<Option<(Time, Timer)>> {
 /// The stored timer with the same key.
 pub async fn find(db: &mut Db, timer: &Timer) -> Result<Option<(Time, Timer)>> {
     read(db, query("SELECT due_at, data FROM timers WHERE id = $1").bind(timer.key())).await
+}
+
+/// Those of the team's waiting requests that are due by `time`, the earliest first.
+pub async fn of_waiting(db: &mut Db, team: &TeamName, time: Time) -> Result<Vec<Timer>> {
+    let select =
+        "SELECT data FROM timers WHERE request IN (SELECT id FROM requests WHERE team = $1 AND closed_at IS NULL)
+         AND due_at + 0 <= $2 ORDER BY due_at + 0, id";
+    sql::all(db, query(select).bind(team.key()).bind(time.timestamp_millis())).await
 }

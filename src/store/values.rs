@@ -8,8 +8,8 @@ use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
 use crate::domain::{
-    AgentName, BoardMessage, Chat, CheckinName, Connection, Memory, MessageId, Pause, PersonName, Platform, ProcessId,
-    RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
+    AgentName, Attention, BoardMessage, Bundle, Chat, CheckinName, Connection, Memory, MessageId, Pause, PersonName,
+    Platform, ProcessId, RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
 };
 
 /// Names a single stored value of type `T`.
@@ -25,6 +25,14 @@ pub async fn pause(db: &mut Db, team: &TeamName) -> Result<Option<Pause>> {
 
 pub fn team_mode(team: &TeamName) -> StoredValue<TeamMode> {
     stored_value(format!("mode/{}", team.key()))
+}
+
+pub fn attention(person: &PersonName) -> StoredValue<Attention> {
+    stored_value(format!("attention/{}", person.key()))
+}
+
+pub fn bundle(team: &TeamName) -> StoredValue<Bundle> {
+    stored_value(format!("bundle/{}", team.key()))
 }
 
 /// The team's chats and people, as of the last config.

@@ -92,10 +92,17 @@ impl Line {
         line
     }
 
-    pub(super) fn without_mentions(&self) -> Line {
+    pub(super) fn mentioning_only(&self, users: &[UserId]) -> Line {
         let mut line = Line::new();
         for (text, look) in self.spans() {
-            line.extend(text, if matches!(look, Look::Mention(_)) { &Look::Styled(Style::PLAIN) } else { look });
+            line.extend(
+                text,
+                if matches!(look, Look::Mention(user) if !users.contains(user)) {
+                    &Look::Styled(Style::PLAIN)
+                } else {
+                    look
+                },
+            );
         }
         line
     }

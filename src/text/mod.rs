@@ -122,9 +122,13 @@ impl Text {
     }
 
     /// The names stay, and a text that fitted still fits.
-    pub fn without_mentions(mut self) -> Text {
+    pub fn without_mentions(self) -> Text {
+        self.mentioning_only(&[])
+    }
+
+    pub fn mentioning_only(mut self, users: &[UserId]) -> Text {
         for row in &mut self.rows {
-            row.line = row.line.without_mentions();
+            row.line = row.line.mentioning_only(users);
         }
         self
     }

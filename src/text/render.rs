@@ -64,7 +64,7 @@ impl Size {
         if !row.line.spans().any(|(_, look)| matches!(look, Look::Mention(_))) {
             return cost;
         }
-        let other = of_form(&Row { line: row.line.without_mentions(), ..*row });
+        let other = of_form(&Row { line: row.line.mentioning_only(&[]), ..*row });
         Self {
             length: cost.length.max(other.length),
             bytes: cost.bytes.max(other.bytes),

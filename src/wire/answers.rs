@@ -54,6 +54,9 @@ pub struct RequestView {
     /// The latest that people wrote in its thread since the author's last text, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub comments: Vec<Comment>,
+    /// It was asked in a check-in, and should stay open when its author stops waiting.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outlives_run: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema, derive_more::Display)]

@@ -169,7 +169,7 @@ async fn server_errors_are_retried_without_end_and_ever_more_slowly() {
     bridge.agent("coder").notify("Worth the wait").await;
     bridge.drain().await;
     for side in bridge.sides() {
-        assert!(matches!(&side.saying("Worth the wait")[..], [notice] if notice.at > start + 25 * SECOND));
+        assert!(matches!(&side.saying("coder\nWorth the wait")[..], [notice] if notice.at > start + 25 * SECOND));
     }
 }
 

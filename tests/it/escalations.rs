@@ -13,7 +13,7 @@ async fn an_option_answers_it_and_its_thread_closes() {
         let question = coder.ask("Which cache?", &["Redis", "In memory"]).await;
         let card = side.card(&question).await;
         assert_eq!(card.labels(), ["Redis", "In memory", "Acknowledge", "Reply"]);
-        assert!(card.sound && card.pings(ANA) && card.pings(BEN));
+        assert_eq!(card.sound && card.pings(ANA) && card.pings(BEN), side.is_first());
         side.thread(&card).await;
         assert_eq!(side.thread_of(&card).unwrap().name, "🙋 coder: Which cache?");
 

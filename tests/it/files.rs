@@ -88,7 +88,7 @@ async fn a_plans_picture_is_above_its_buttons_and_belongs_to_its_revision_and_id
             first.attachment.as_ref().is_some_and(|file| file.picture && file.content == PNG) && !first.sound,
             "{first:?}"
         );
-        assert!(card.button("Approve").is_some() && card.sound);
+        assert!(card.button("Approve").is_some() && card.sound == side.is_first());
     }
     assert_eq!(plan_with(&bridge, "New page", "shot.png", PNG).await["id"], plan["id"]);
     assert_ne!(plan_with(&bridge, "New page", "shot.png", b"other").await["id"], plan["id"]);

@@ -22,7 +22,7 @@ async fn a_long_plan_arrives_whole_before_its_buttons() {
         let card = side.card(&plan).await;
         let mut parts = side.messages();
         assert_eq!(parts.pop().unwrap().id, card.id);
-        assert!(card.button("Approve").is_some() && card.sound);
+        assert!(card.button("Approve").is_some() && card.sound == side.is_first());
         assert!(parts.len() > 1 && parts.iter().all(|part| part.buttons.is_empty() && !part.sound));
         let shown: Vec<_> = parts.iter().flat_map(|part| part.text.lines().skip(1)).collect();
         assert_eq!(shown, body.lines().collect::<Vec<_>>());
@@ -141,10 +141,14 @@ async fn quoted_mentions_ping_nobody() {
     let coder = bridge.agent("coder");
     let ticket = "@everyone @here <@&9001> <@777> @someone_else [hi](tg://user?id=777)";
     coder.notify(ticket).await;
+    bridge.pass(crate::bridge::HOUR).await;
     let plan = coder.plan(ticket, ticket).await;
     for side in bridge.sides() {
         assert_eq!(side.wait_for_text("📣").await.pinged, []);
-        assert_eq!(side.card(&plan).await.pinged, [crate::fakes::Ping::User(ANA)]);
+        assert_eq!(
+            side.card(&plan).await.pinged,
+            Vec::from_iter(side.is_first().then_some(crate::fakes::Ping::User(ANA)))
+        );
     }
     coder.act(&plan, "withdraw", json!({"text": ticket})).await.ok();
     bridge.settle().await;

@@ -105,7 +105,7 @@ async fn a_handoff_that_nobody_accepts_reaches_people() {
     bridge.pass(31 * MINUTE).await;
     for side in bridge.sides() {
         let question = side.wait_for(|message| message.button("Call it off").is_some()).await;
-        assert!(question.pings(ANA));
+        assert_eq!(question.pings(ANA), side.is_first());
         assert_eq!(question.spot(), side.thread(&side.card(&handoff).await).await);
     }
 }

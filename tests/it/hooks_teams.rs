@@ -185,6 +185,7 @@ async fn a_teammate_in_its_own_pane_is_known_by_its_process_and_gated_even_if_no
     }
 
     let stuck = json!({"notification_type": "worker_permission_prompt", "message": "scout needs permission for Bash"});
+    bridge.pass(crate::bridge::HOUR).await;
     pass(&bridge, &changed("notification.permission-prompt", stuck)).await;
     assert!(bridge.telegram.wait_for_text("scout needs permission for Bash. Only the terminal").await.sound);
 }

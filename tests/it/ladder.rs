@@ -29,10 +29,13 @@ async fn each_step_calls_its_people_anew_and_directly_across_a_restart() {
     bridge.pass(MINUTE).await;
     bridge.restart().await;
     bridge.pass(20 * MINUTE).await;
+    assert_eq!(
+        bridge.sides().map(|side| rings(&side, start)),
+        [vec![(0, vec![ANA]), (10, vec![BEN]), (15, vec![CY])], vec![]]
+    );
     for (side, direct) in bridge.sides().iter().zip(direct) {
-        assert_eq!(rings(side, start), [(0, vec![ANA]), (10, vec![BEN]), (15, vec![CY])]);
         let written = side.messages_in(direct);
-        assert!(matches!(&written[..], [card] if card.sound && (card.at - start).num_minutes() == 10), "{written:#?}");
+        assert!(matches!(&written[..], [card] if !card.sound && (card.at - start).num_minutes() == 10), "{written:#?}");
         assert_eq!(side.entry(&coder.read(&question).await["delivery"])["state"], "sent");
     }
     assert_eq!(
@@ -106,7 +109,6 @@ async fn a_repeat_that_has_become_urgent_rings_again() {
     bridge.pass(MINUTE).await;
     assert_eq!(urgent(&coder, "The disk is full").await["id"], question["id"]);
     bridge.settle().await;
-    for side in bridge.sides() {
-        assert_eq!(rings(&side, start), [(0, vec![ANA, BEN]), (1, vec![ANA, BEN])]);
-    }
+    assert_eq!(rings(&bridge.telegram, start), [(0, vec![ANA, BEN]), (1, vec![ANA, BEN])]);
+    assert_eq!(rings(&bridge.discord, start), [(1, vec![ANA, BEN])]);
 }

@@ -36,6 +36,7 @@ mod process;
 mod quiet_hours;
 mod replicas;
 mod replies;
+mod rings;
 mod secrets;
 mod shown;
 mod teamwork;

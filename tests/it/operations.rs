@@ -70,7 +70,7 @@ async fn metrics_show_an_outage() {
     for side in bridge.sides() {
         side.down().await;
     }
-    bridge.agent("coder").notify("Done").await;
+    bridge.agent("coder").post("notices", serde_json::json!({"text": "Done", "priority": "low"})).await.ok();
     bridge.clock.advance(3 * MINUTE);
     for platform in ["telegram", "discord"] {
         let failed = async || {

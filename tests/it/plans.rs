@@ -16,7 +16,8 @@ async fn an_approver_approves_and_every_copy_shows_it() {
         let plan = coder.plan("Add checkout", body).await;
         let card = side.card(&plan).await;
         assert_eq!(card.labels(), ["Approve", "Request changes", "Reject"]);
-        assert!(card.pings(ANA) && card.pings(BEN) && !card.pings(CY) && card.sound && !card.link_previews);
+        assert_eq!(card.pinged_users(), if side.is_first() { vec![ANA, BEN] } else { vec![] });
+        assert!(card.sound == side.is_first() && !card.link_previews);
 
         let (told, plan) = tokio::join!(side.tap(ANA, &card, "Approve"), coder.outcome(&plan));
         assert_eq!(told.text, "Approved. coder can go ahead.");
@@ -162,7 +163,7 @@ async fn feedback_reaches_the_agent_once_and_its_revision_shows_what_changed() {
         let revised = coder.act(&plan, "revise", json!({"body": "Back up\nRehearse the rollback"})).await.ok();
         assert!(revised["outcome"].is_null());
         let card = side.card(&revised).await;
-        assert!(card.text.contains("- Drop the column\n+ Rehearse the rollback") && card.pings(ANA), "{card:#?}");
+        assert!(card.text.contains("- Drop the column\n+ Rehearse the rollback"), "{card:#?}");
         side.tap(BEN, &card, "Approve").await;
         let hash = hex::encode(Sha256::digest("Back up\nRehearse the rollback"));
         assert_eq!(coder.outcome(&plan).await["outcome"]["sha256"], hash);
@@ -343,7 +344,8 @@ async fn reminders_come_at_growing_intervals_to_those_who_have_not_voted() {
     for side in bridge.sides() {
         let reminders = side.saying("has waited");
         assert_eq!(reminders.iter().map(|it| (it.at - start).num_minutes()).collect::<Vec<_>>(), [30, 90, 210]);
-        assert!(reminders.iter().all(|it| it.sound && it.pings(BEN) && !it.pings(ANA)));
+        let rung: Vec<_> = reminders.iter().map(|it| it.sound && it.pinged_users() == [BEN]).collect();
+        assert_eq!(rung, [!side.is_first(), side.is_first(), !side.is_first()]);
         assert_eq!(side.sent(), 4, "time that passes while all is well is no gap in hearing");
     }
 }

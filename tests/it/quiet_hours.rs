@@ -58,14 +58,14 @@ async fn calls_pause_until_one_message_lists_what_still_waits() {
     assert_eq!(bridge.sides().map(|side| side.sent() - 1), before);
     for side in bridge.sides() {
         let list = side.wait_for_text("Quiet hours are over").await;
-        assert!(list.sound && list.pings(ANA));
+        assert_eq!(list.sound && list.pings(ANA), side.is_first());
         assert!(
             list.text.contains("Deploy") && list.text.contains("Which cache?") && !list.text.contains("Never mind")
         );
     }
     bridge.pass(10 * MINUTE).await;
     for side in bridge.sides() {
-        assert!(side.saying("still needs an answer")[0].pings(BEN));
+        assert_eq!(side.saying("still needs an answer")[0].pings(BEN), side.is_first());
     }
 }
 
@@ -97,6 +97,6 @@ async fn the_quiet_command_hushes_the_team_and_the_ladder_goes_on_when_it_is_lif
 
         side.command(ANA, side.room, "/quiet off").await;
         bridge.pass(10 * MINUTE).await;
-        assert!(side.saying("still needs").iter().any(|call| call.pings(BEN)));
+        assert!(bridge.telegram.saying("still needs").iter().any(|call| call.pings(BEN)));
     }
 }

@@ -122,7 +122,7 @@ async fn queued_messages_go_out_and_old_buttons_and_threads_work() {
 
         bridge.pass(HOUR).await;
         assert_eq!(coder.read(&requests["expiring"]).await["state"], "expired");
-        let is_reminder = |message: &Seen| message.text.contains("has waited") && message.text.contains("Queued plan");
+        let is_reminder = |message: &Seen| message.text.starts_with("⏰") && message.text.contains("Queued plan");
         assert!(side.messages().iter().any(is_reminder));
         assert!(!side.saying("has not accepted the handoff").is_empty());
     }

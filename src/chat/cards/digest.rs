@@ -1,5 +1,7 @@
 //! A check-in's digest. It is always one message, however many agents report, and a button shows what was cut.
 
+use std::iter::successors;
+
 use super::Readers;
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
 use crate::chat::buttons::ShowAll;
@@ -20,8 +22,8 @@ const fn room(lines: usize, chars: usize) -> Room {
     Room { lines, chars, agents: usize::MAX }
 }
 
-/// Tried in turn, before any agent is left out.
-const USUAL: [Room; 3] = [room(4, 600), room(2, 240), TIGHT];
+const USUAL_LINES: usize = 4;
+const CHARS_IN_LINE: usize = 150;
 const TIGHT: Room = room(1, 100);
 const UNLIMITED: Room = room(usize::MAX, usize::MAX);
 
@@ -50,13 +52,18 @@ impl Writer<'_> {
     fn run(&mut self, run: &Run) {
         self.gap();
         let dateline = format!(" {}", run.dateline(self.readers.team.zone));
-        self.text.push(Line::new().plain("🤖 ").bold("Agent Check-In").plain(dateline));
+        self.text.push(Line::new().plain("🤖 ").bold(clip(run.heading(), 100)).plain(dateline));
 
         let mut news: Vec<_> = run.with(PartResult::News).collect();
         news.sort_by_key(|part| !part.urgent_sent);
         news.iter().take(self.room.agents).for_each(|part| self.section(part));
         self.more(news.len(), "with updates");
 
+        for (part, question) in run.asking().take(self.room.agents) {
+            let what = self.clipped(&format!(": waiting for an answer ({question})"));
+            self.gap();
+            self.text.push(Line::new().plain("⏳ ").bold(&part.name).plain(what));
+        }
         let failures = run.with(PartResult::Failed).map(|part| {
             let mark = if part.urgent_sent { format!(" {URGENT_MARK}") } else { String::new() };
             (part.name.to_string(), format!(": {}{mark}", part.failure()))
@@ -112,11 +119,17 @@ impl Writer<'_> {
 /// The message for `runs`, which ends with the run that it is posted for.
 pub fn short(readers: Readers, runs: &[Run]) -> Layout {
     let fits = |room: &Room| write(readers, runs, *room).text.fits(readers.adapter.markup());
-    let room = USUAL.into_iter().find(fits).unwrap_or_else(|| {
-        let most = runs.iter().map(|run| run.agents.len() + run.problems.len()).max().unwrap_or(0);
-        let counts: Vec<_> = (1..=most).collect();
-        Room { agents: counts.partition_point(|agents| fits(&Room { agents: *agents, ..TIGHT })), ..TIGHT }
-    });
+    let most = runs.iter().map(|run| run.lines.unwrap_or(USUAL_LINES)).max().unwrap_or(USUAL_LINES);
+    // Tried in turn, before any agent is left out.
+    let halved = successors(Some(most), |lines| Some(lines / 2)).take_while(|lines| *lines > 1 || *lines == most);
+    let room =
+        halved.map(|lines| room(lines, lines.saturating_mul(CHARS_IN_LINE))).chain([TIGHT]).find(fits).unwrap_or_else(
+            || {
+                let most = runs.iter().map(|run| run.agents.len() + run.problems.len()).max().unwrap_or(0);
+                let counts: Vec<_> = (1..=most).collect();
+                Room { agents: counts.partition_point(|agents| fits(&Room { agents: *agents, ..TIGHT })), ..TIGHT }
+            },
+        );
     let Writer { text, has_cut, .. } = write(readers, runs, room);
     let (text, was_cut) =
         if text.fits(readers.adapter.markup()) { (text, false) } else { text.shortened(readers.adapter.markup(), 0) };

@@ -6,6 +6,7 @@ pub mod board;
 pub mod digest;
 pub mod files;
 mod layout;
+pub mod list;
 pub mod notes;
 pub mod prompts;
 mod question;
@@ -16,8 +17,8 @@ mod work;
 pub use self::layout::Layout;
 use crate::config::{Config, Team};
 use crate::domain::{
-    Collection, Detail, FileId, Kind, Outcome, PersonName, Platform, Priority, Request, Standing, State, Work, counted,
-    listed, stamp,
+    Collection, Destination, Detail, FileId, Kind, OutboxItem, Outcome, PersonName, Platform, Priority, Request,
+    Standing, State, Work, counted, listed, stamp,
 };
 use crate::engine::requests::LONGEST_ON_CARD;
 use crate::platforms::{Adapter, Button};
@@ -35,6 +36,8 @@ pub struct Readers<'a> {
     pub config: &'a Config,
     pub team: &'a Team,
     pub adapter: &'static dyn Adapter,
+    /// Set in a direct message.
+    reader: Option<&'a PersonName>,
 }
 
 struct Card {
@@ -152,7 +155,16 @@ fn agent_text(title: &str, markdown: &str) -> Text {
     text.quoted()
 }
 
-impl Readers<'_> {
+impl<'a> Readers<'a> {
+    pub fn new(config: &'a Config, team: &'a Team, adapter: &'static dyn Adapter) -> Self {
+        Self { config, team, adapter, reader: None }
+    }
+
+    /// Those of the item's chat.
+    pub fn of(self, item: &OutboxItem) -> Self {
+        Self { reader: self.config.owner_of(item.chat).filter(|_| item.destination == Destination::Direct), ..self }
+    }
+
     /// Adds the people to `line`, mentioning those who have an account here.
     fn mention(&self, line: Line, people: &[PersonName]) -> Line {
         mention(self.config, self.adapter.platform(), line, people)
@@ -160,7 +172,12 @@ impl Readers<'_> {
 
     /// Whom it waits for, and until when.
     fn waiting(&self, request: &Request) -> Line {
-        let (line, people) = (Line::new().plain("⏳ Waiting for "), self.team.awaited_people(request));
+        let (line, mut people) = (Line::new().plain("⏳ Waiting for "), self.team.awaited_people(request));
+        // A later step of the ladder has called them.
+        if let Some(reader) = self.reader.filter(|reader| request.kind == Kind::Escalation && !people.contains(reader))
+        {
+            people = vec![reader.clone()];
+        }
         let line = match request.to.agent() {
             Some(agent) => line.plain(agent),
             None if people.is_empty() && request.kind == Kind::Escalation => line.plain("anyone on the team"),
@@ -198,6 +215,11 @@ impl Readers<'_> {
         }
         text
     }
+}
+
+/// The line that says whom a message calls.
+pub fn calling(config: &Config, platform: Platform, people: &[PersonName]) -> Line {
+    mention(config, platform, Line::new().plain("👉 "), people)
 }
 
 fn mention(config: &Config, platform: Platform, mut line: Line, people: &[PersonName]) -> Line {

@@ -1,7 +1,6 @@
 //! Messages that are never edited: notices, updates in a thread, and what the bridge has to say.
 
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
-use super::mention;
 use crate::chat::buttons::SendTo;
 use crate::config::Config;
 use crate::domain::{FileId, Note};
@@ -25,8 +24,7 @@ fn body(note: &Note) -> Text {
 /// The chat would not take the `refused` files.
 pub fn of_note(config: &Config, adapter: &dyn Adapter, note: &Note, refused: &[FileId]) -> Layout {
     let (on, markup) = (adapter.platform(), adapter.markup());
-    let calls =
-        (!note.calls.is_empty()).then(|| Text::from(mention(config, on, Line::new().plain("👉 "), &note.calls)));
+    let calls = (!note.calls.is_empty()).then(|| Text::from(super::calling(config, on, &note.calls)));
     let with_calls = |mut text: Text| {
         text.append(calls.clone().unwrap_or_default());
         Message { text, ..Message::default() }

@@ -29,7 +29,11 @@ pub(super) const ALL: &[CommandSpec] = &[
     spec("stop", "End an agent's work at once", Some("An agent, a session, or all")),
     spec("pause", "Start no new work", Some("Why")),
     spec("resume", "Go on after a pause", Some("The team, if you have several")),
-    spec("quiet", "Only urgent things ring for a while", Some("How long, like 2h, or off")),
+    spec(
+        "quiet",
+        "Only urgent things ring for a while: the team, or in a direct chat you",
+        Some("How long, like 2h, or off"),
+    ),
     spec("link", "Use a code from crewline link", Some("The code")),
     spec("login", "Sign in to the web inbox", None),
     spec("checkin", "Run a check-in now", Some("Its name, and force to pass quiet hours")),

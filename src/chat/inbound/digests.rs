@@ -19,7 +19,7 @@ pub(super) async fn show_all(op: &mut Op, adapter: &'static dyn Adapter, tap: &T
         return Err(Refusal::Forbidden("Only this team's people can read the rest.".into()).into());
     }
     if adapter.capabilities().private_replies {
-        let messages = digest::whole(Readers { config: &op.config, team: &team, adapter }, &runs).messages;
+        let messages = digest::whole(Readers::new(&op.config, &team, adapter), &runs).messages;
         if messages.iter().all(|message| message.attachment.is_none()) {
             let parts = messages.into_iter().map(|message| message.text).collect();
             return Ok(TapAnswer::Private { parts, buttons: Vec::new() });

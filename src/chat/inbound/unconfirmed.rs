@@ -64,7 +64,7 @@ impl Used<'_> {
         let Some((id, revision)) = wording::named_in(text) else { return Ok(None) };
         let Some(request) = store::requests::get(&mut op.tx, &id).await? else { return Ok(None) };
         let Ok(team) = op.config.team(&request.team) else { return Ok(None) };
-        let readers = Readers { config: &op.config, team: &team, adapter: self.host.adapter };
+        let readers = Readers::new(&op.config, &team, self.host.adapter);
         Ok(wording::role_of(text, readers, &request, revision).map(|role| (id, role)))
     }
 

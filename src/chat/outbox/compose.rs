@@ -7,8 +7,10 @@ use crate::chat::cards::{self, Layout, Readers, notes, prompts};
 use crate::config::Config;
 use crate::domain::{Class, Destination, Note, OutboxItem, Post, Priority, Request, RequestId, Role, State, Time};
 use crate::engine;
-use crate::engine::attention::{quiet, reminders};
-use crate::platforms::{Adapter, Attachment, Message};
+use crate::engine::attention::reminders;
+use crate::engine::delivery::rings;
+use crate::engine::delivery::rings::Sound;
+use crate::platforms::{Adapter, Attachment, Links, Message};
 use crate::store::outbox::Queued;
 use crate::store::{self, Db};
 use crate::text::ChatMarkup;
@@ -22,8 +24,6 @@ pub(super) struct Composed {
     pub belongs: Option<(Request, Role)>,
     /// The items after this one that went into it.
     pub merged: Vec<Queued>,
-    /// It would have rung, but for quiet hours.
-    pub silenced: bool,
 }
 
 impl Composed {
@@ -44,14 +44,15 @@ impl Composed {
 
 impl Lane {
     /// `None` when it is no longer worth sending.
-    pub(super) async fn compose(&self, queued: &Queued) -> Step<Option<Composed>> {
+    pub(super) async fn compose(&mut self, queued: &Queued) -> Step<Option<Composed>> {
+        let links = if matches!(queued.item.post, Post::List(_)) { self.links(&queued.item).await? } else { None };
         let (engine, item) = (self.engine(), &queued.item);
         if let Post::SignIn { person } = &item.post {
             let layout = self.sign_in_message(item, person).await?;
-            return Ok(layout.map(|layout| Composed { layout, belongs: None, merged: Vec::new(), silenced: false }));
+            return Ok(layout.map(|layout| Composed { layout, belongs: None, merged: Vec::new() }));
         }
         let (db, config) = (&mut *engine.store.read().await?, &engine.config());
-        Ok(Composer { db, config, adapter: self.outbox.adapter }.compose(engine.clock.now(), queued).await?)
+        Ok(Composer { db, config, adapter: self.outbox.adapter, links }.compose(engine.clock.now(), queued).await?)
     }
 }
 
@@ -59,40 +60,64 @@ pub(super) struct Composer<'a> {
     pub db: &'a mut Db,
     pub config: &'a Config,
     pub adapter: &'static dyn Adapter,
+    pub links: Option<Links>,
 }
 
 impl Composer<'_> {
     /// What the item would send at `now`.
     pub async fn compose(mut self, now: Time, queued: &Queued) -> engine::Result<Option<Composed>> {
-        let Some((mut composed, may_ring)) = self.content(queued).await? else { return Ok(None) };
-        let (Self { db, config, adapter }, item) = (self, &queued.item);
-        let team = item.team.as_ref().and_then(|team| config.teams.get(team));
-        if let (true, Priority::Normal, Some(team)) = (may_ring, item.priority, team) {
-            composed.silenced = quiet::until(db, team, now).await?.is_some();
-        }
-        let rings = may_ring && item.priority != Priority::Low && !composed.silenced;
+        let item = &queued.item;
+        let mut sound = rings::sound(self.db, self.config, item, now).await?;
+        let mut composed = if let Post::List(list) = &item.post {
+            let Some(layout) = self.list(item, list, &mut sound, now).await? else { return Ok(None) };
+            Composed { layout, belongs: None, merged: Vec::new() }
+        } else {
+            let Some((composed, may_ring)) = self.content(queued).await? else { return Ok(None) };
+            for other in &composed.merged {
+                sound = sound.and(rings::sound(self.db, self.config, &other.item, now).await?);
+            }
+            sound = if may_ring { sound } else { Sound::None };
+            composed
+        };
         // A direct message is there to ring, so it is left out where it would ring against the rules.
-        if !rings
+        if sound == Sound::None
             && item.destination == Destination::Direct
             && item.team.is_some()
-            && !adapter.capabilities().silent_sends
+            && !self.adapter.capabilities().silent_sends
         {
             return Ok(None);
         }
         for (index, message) in composed.layout.messages.iter_mut().enumerate() {
-            message.sound = rings && index == composed.layout.main;
-            // A mention gets through a muted chat. A forced reply needs its own, to open the right person's keyboard.
-            if !message.sound && message.force_reply.is_none() {
-                message.text = std::mem::take(&mut message.text).without_mentions();
-            }
+            self.give_sound(message, if index == composed.layout.main { &sound } else { &Sound::None }, item);
         }
         Ok(Some(composed))
+    }
+
+    /// A mention gets through a muted chat, so only those who are rung keep theirs.
+    fn give_sound(&self, message: &mut Message, sound: &Sound, item: &OutboxItem) {
+        let (text, platform) = (std::mem::take(&mut message.text), self.adapter.platform());
+        message.sound = *sound != Sound::None;
+        message.text = match sound {
+            Sound::Everyone => text,
+            // A forced reply needs its own, to open the right person's keyboard.
+            Sound::None if message.force_reply.is_some() => text,
+            Sound::None => text.without_mentions(),
+            Sound::For { people, is_partial } => {
+                let mut named = text.clone();
+                named.push(cards::calling(self.config, platform, people));
+                let is_alone = item.destination == Destination::Direct || self.config.owner_of(item.chat).is_some();
+                let is_unclear =
+                    *is_partial && !is_alone && text.mentions().is_empty() && !matches!(item.post, Post::Card { .. });
+                let users: Vec<_> = people.iter().filter_map(|person| self.config.account(person, platform)).collect();
+                if is_unclear && named.fits(self.adapter.markup()) { named } else { text }.mentioning_only(&users)
+            }
+        };
     }
 
     /// The messages, and whether they are of a kind that rings.
     async fn content(&mut self, queued: &Queued) -> engine::Result<Option<(Composed, bool)>> {
         let (db, config, adapter, item) = (&mut *self.db, self.config, self.adapter, &queued.item);
-        let composed = |layout, belongs| Composed { layout, belongs, merged: Vec::new(), silenced: false };
+        let composed = |layout, belongs| Composed { layout, belongs, merged: Vec::new() };
         Ok(match &item.post {
             Post::Card { request, revision } => {
                 let Some(request) = store::requests::get(db, request).await? else { return Ok(None) };
@@ -111,7 +136,7 @@ impl Composer<'_> {
                     _ => current && reminders::card_calls(&team, &request),
                 };
                 let layout = cards::of_request(
-                    Readers { config, team: &team, adapter },
+                    Readers::new(config, &team, adapter).of(item),
                     &request,
                     *revision,
                     &item.progress.refused_files,
@@ -123,7 +148,7 @@ impl Composer<'_> {
                     return Ok(None);
                 };
                 let (team, revision, wanted) = (config.team(&request.team)?, *revision, *wanted);
-                let readers = Readers { config, team: &team, adapter };
+                let readers = Readers::new(config, &team, adapter).of(item);
                 let layout = Layout::single(prompts::of_prompt(readers, &request, revision, person, wanted));
                 Some((composed(layout, Some((request, Role::Prompt { revision, wanted }))), false))
             }
@@ -142,7 +167,8 @@ impl Composer<'_> {
             Post::Digest { run, whole } => {
                 let runs = engine::checkins::views::in_digest(db, run).await?;
                 let Some(last) = runs.last() else { return Ok(None) };
-                let readers = Readers { config, team: &*config.team(&last.team)?, adapter };
+                let team = config.team(&last.team)?;
+                let readers = Readers::new(config, &team, adapter);
                 let layout =
                     if *whole { cards::digest::whole(readers, &runs) } else { cards::digest::short(readers, &runs) };
                 Some((composed(layout, None), true))
@@ -151,7 +177,12 @@ impl Composer<'_> {
                 let message = Message { attachment: Some(Attachment::Voice(audio)), ..Message::default() };
                 (composed(Layout::single(message), None), false)
             }),
-            Post::Refresh { .. } | Post::SignIn { .. } | Post::CloseThread | Post::Board | Post::Reaction => None,
+            Post::List(_)
+            | Post::Refresh { .. }
+            | Post::SignIn { .. }
+            | Post::CloseThread
+            | Post::Board
+            | Post::Reaction => None,
         })
     }
 

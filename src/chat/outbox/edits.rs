@@ -46,7 +46,7 @@ impl Lane {
             return self.finish(queued).await;
         };
         let Ok(team) = config.team(&request.team) else { return self.finish(queued).await };
-        let readers = Readers { config: &config, team: &team, adapter: self.outbox.adapter };
+        let readers = Readers::new(&config, &team, self.outbox.adapter).of(item);
         // The newest first, since that is the one that people are looking at.
         let mut stale = tracked_messages.into_iter().rev().filter_map(|tracked| {
             let message = wanted(readers, &request, &tracked)?;
@@ -112,11 +112,8 @@ async fn replace(op: &mut Op, team: &Team, request: &Request, item: &OutboxItem,
     {
         return Ok(());
     }
-    for (chat, destination) in
-        posting::threads_of(op, team, request).await?.into_iter().filter(|(chat, _)| *chat == lost.chat)
-    {
-        let card = Draft::card(request).silent().item(op, Some(team), chat, destination);
-        store::outbox::push(&mut op.tx, &OutboxItem { is_unlisted: !team.has_chat(&chat), ..card }).await?;
+    for target in posting::threads_of(op, team, request).await?.into_iter().filter(|target| target.chat == lost.chat) {
+        target.queue(op, team, &Draft::card(request).silent()).await?;
         failures::repaired(op, item, "posted a card again, since the first can't be edited any more").await?;
     }
     Ok(posting::close_thread(op, team, request).await?)

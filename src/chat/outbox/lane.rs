@@ -10,7 +10,7 @@ use super::{DATABASE_RETRY, Outbox, Step, StepError};
 use crate::domain::{Class, Destination, OutboxItem, Post, RoomId, ThreadKey, Time, UserId};
 use crate::engine::Engine;
 use crate::engine::delivery::failures;
-use crate::platforms::{Fault, Threading};
+use crate::platforms::{Fault, Links, Threading};
 use crate::store::outbox::Queued;
 use crate::store::{self, values};
 
@@ -24,6 +24,7 @@ pub(super) struct Lane {
     /// Where it really is, once that is known: a group may have moved, and a direct chat has an id of its own.
     pub real_room: Option<RoomId>,
     pub threading: Option<Threading>,
+    pub links: Option<Links>,
     /// Threads under a rate limit of their own. `None` stands for the chat itself.
     pub held: HashMap<Option<ThreadKey>, Time>,
     /// Transient faults in a row.
@@ -43,7 +44,17 @@ enum Next {
 impl Lane {
     pub fn new(outbox: Arc<Outbox>, room: RoomId) -> Self {
         let (held, sure_boards) = Default::default();
-        Self { outbox, room, real_room: None, threading: None, held, failures: 0, in_doubt: false, sure_boards }
+        Self {
+            outbox,
+            room,
+            real_room: None,
+            threading: None,
+            links: None,
+            held,
+            failures: 0,
+            in_doubt: false,
+            sure_boards,
+        }
     }
 
     pub fn engine(&self) -> &Engine {

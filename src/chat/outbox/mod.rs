@@ -4,6 +4,7 @@ mod board;
 mod compose;
 mod edits;
 mod lane;
+mod lists;
 mod pacer;
 mod repairs;
 mod sends;

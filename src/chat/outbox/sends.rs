@@ -9,9 +9,8 @@ use crate::chat::cards::{self, notes};
 use crate::domain::{Destination, OutboxItem, Place, Posted, Progress, Role, TrackedMessage, sha256};
 use crate::domain::{Note, Post};
 use crate::engine::Op;
-use crate::engine::attention::quiet;
-use crate::engine::delivery::failures;
 use crate::engine::delivery::posting;
+use crate::engine::delivery::{failures, rings};
 use crate::engine::files;
 use crate::platforms::{Attachment, Content, Fault};
 use crate::platforms::{Message, ThreadStart};
@@ -115,7 +114,11 @@ impl Lane {
         let mut op = self.engine().begin().await?;
         record_message(&mut op, &queued.item, composed, posted, &self.outbox).await?;
         let thread_start = route.record(&mut op, &queued.item, posted).await?;
+        if queued.item.progress.sent == composed.layout.main {
+            rings::arrived(&mut op, &queued.item).await?;
+        }
         for other in &composed.merged {
+            rings::arrived(&mut op, &other.item).await?;
             store::outbox::remove(&mut op.tx, other).await?;
         }
         let Progress { sent, generation, thread_start: earlier_start, refused_files, .. } = queued.item.progress;
@@ -159,8 +162,6 @@ async fn record_message(op: &mut Op, item: &OutboxItem, composed: &Composed, pos
     if current.version != rendered.version || !as_rendered {
         posting::refresh(op, &team, &current).await?;
     }
-    if composed.silenced {
-        quiet::hold(op, &team).await?;
-    }
+
     Ok(())
 }

@@ -18,7 +18,7 @@ pub async fn owners(op: &mut Op, host: Host, chat: Chat, wording: &Wording) -> R
         if !queued.item.may_be_posted(held_since) {
             continue;
         }
-        match (Composer { db: &mut op.tx, config: &op.config, adapter }).compose(op.now, &queued).await {
+        match (Composer { db: &mut op.tx, config: &op.config, adapter, links: None }).compose(op.now, &queued).await {
             Ok(Some(composed)) if composed.wording(&queued.item, adapter.markup()).as_ref() == Some(wording) => {
                 owners.extend(composed.owner(&queued.item));
             }

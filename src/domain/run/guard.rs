@@ -1,10 +1,11 @@
 //! What keeps a run from launching anything, and what lets it past.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::RunState;
+use crate::domain::AgentName;
 use crate::domain::recovery::Recovery;
 
 /// What a check-in remembers between runs.
@@ -12,6 +13,7 @@ use crate::domain::recovery::Recovery;
 #[serde(default)]
 pub struct Memory {
     pub recovery: Recovery,
+    pub reports: BTreeMap<AgentName, super::last_report::LastReport>,
     /// The urgent matters that have already lifted each guard.
     lifted_quiet: BTreeSet<String>,
     lifted_recovery: BTreeSet<String>,

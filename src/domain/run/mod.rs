@@ -1,7 +1,10 @@
 //! One run of a check-in: who was asked, what each said, and what became of the digest.
 
 pub mod guard;
+pub mod last_report;
 mod wording;
+
+use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use regex::Regex;
@@ -15,6 +18,7 @@ use super::place::Chat;
 use super::report::{Report, Verdict};
 use super::request::{Request, State};
 use super::time::Time;
+use crate::domain::MailId;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr, strum::VariantArray,
@@ -98,6 +102,15 @@ pub struct Run {
     pub digest: Digest,
     /// Its voice note is yet to be made.
     pub wants_voice: bool,
+    /// In place of the usual heading.
+    #[serde(default)]
+    pub title: Option<String>,
+    /// How many lines the digest gives each agent.
+    #[serde(default)]
+    pub lines: Option<usize>,
+    /// The mail in each agent's prompt, which is read once that agent has succeeded.
+    #[serde(default)]
+    pub carried: BTreeMap<AgentName, Vec<MailId>>,
 }
 
 impl Run {
@@ -119,6 +132,9 @@ impl Run {
             saved_launches: 0,
             digest: Digest::None,
             wants_voice: false,
+            title: None,
+            lines: None,
+            carried: BTreeMap::new(),
         }
     }
 
@@ -133,6 +149,11 @@ impl Run {
     /// The time that recovery mode goes by. A slot is exact, so that a schedule of 90 minutes is never "under 90".
     pub fn nominal_time(&self) -> Time {
         self.slot().filter(|_| !self.is_late()).unwrap_or(self.created_at)
+    }
+
+    /// The agents that gave no report, since they wait for people's answer.
+    pub fn asking(&self) -> impl Iterator<Item = (&Part, &String)> {
+        self.with(PartResult::Waiting).filter_map(|part| Some((part, part.question.as_ref()?)))
     }
 
     pub fn with(&self, result: PartResult) -> impl Iterator<Item = &Part> {
@@ -171,11 +192,17 @@ pub struct Part {
     pub cost_usd: Option<f64>,
     /// The tools that it tried and its runtime refused.
     pub denied: Vec<String>,
+    /// Its report is quiet because people were told the same at this time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unchanged_since: Option<DateTime<Utc>>,
+    /// What it has asked people, who are yet to answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
 }
 
 impl Part {
     pub fn has_ended(&self) -> bool {
-        !matches!(self.result, PartResult::Waiting | PartResult::Working)
+        !matches!(self.result, PartResult::Waiting | PartResult::Working) || self.question.is_some()
     }
 
     pub fn fail(&mut self, cause: &str) {

@@ -12,6 +12,8 @@ pub const DEFAULT_PROMPT: &str = "\
 This is a check-in. It is now {time}.
 Judge every date by that time: call something upcoming only if it is still ahead.
 
+{memory}
+
 Look over what you are responsible for, and find what has changed or needs attention.
 - Make a task of anything that someone should act on, with `crewline task add \"TITLE\"` or your add_task tool.
 - Only if it can't wait for the digest, alert people with `crewline notify --priority urgent \"TEXT\"` or your notify tool.
@@ -20,7 +22,7 @@ Reply with these four labels and nothing else. Leave out whatever is routine.
 STATUS: updates, or nothing
 URGENT_SENT: yes, or no
 TASKS_CREATED: their titles, or none
-REPORT: at most four short bullets, or All clear.";
+REPORT: at most {lines} short bullets, or All clear.";
 
 pub const URGENT_MARK: &str = "(⚡ urgent alert sent)";
 
@@ -65,6 +67,12 @@ impl Part {
         self.cause.as_deref().and_then(|cause| cause.split(": ").next()).unwrap_or_default()
     }
 
+    /// Why it has no news, if that is not plain.
+    pub fn remark(&self) -> Option<String> {
+        let unchanged = self.unchanged_since.map(|_| "its news is unchanged".to_owned());
+        self.question.as_ref().map(|question| format!("waits for an answer to \"{question}\"")).or(unchanged)
+    }
+
     pub fn task_line(&self) -> Option<String> {
         let label = if self.tasks.len() == 1 { "Task".into() } else { counted(self.tasks.len(), "task") };
         (!self.tasks.is_empty()).then(|| format!("📌 {label} created: {}", self.tasks.join("; ")))
@@ -72,7 +80,24 @@ impl Part {
 }
 
 impl Run {
-    /// What follows `🤖 Agent Check-In`.
+    pub fn heading(&self) -> &str {
+        self.title.as_deref().unwrap_or("Agent Check-In")
+    }
+
+    /// Why people heard nothing, if they didn't.
+    pub fn silence(&self) -> Option<&'static str> {
+        match self.state {
+            RunState::AllClear if self.agents.iter().any(|part| part.unchanged_since.is_some()) => {
+                Some("No activity — only news that was already reported")
+            }
+            RunState::AllClear if self.asking().next().is_some() => {
+                Some("No activity — a question waits for an answer")
+            }
+            state => state.silence(),
+        }
+    }
+
+    /// What follows the heading.
     pub fn dateline(&self, zone: Tz) -> String {
         let at = self.dispatched_at.unwrap_or(self.created_at).with_timezone(&zone).format("%A, %-d %B %H:%M");
         match self.slot().filter(|_| self.is_late()) {
@@ -101,17 +126,21 @@ impl Run {
         let (total, news) = (self.agents.len(), self.with(PartResult::News).count());
         match self.with(PartResult::Failed).count() {
             _ if total == 0 => "⚠️ No agent checked in.".into(),
+            0 if let asking @ 1.. = self.asking().count() => format!(
+                "⏳ {}/{total} agents checked in. {news}/{total} had updates. {asking} waiting for an answer.",
+                total - asking
+            ),
             0 => format!("✅ All agents checked in. {news}/{total} had updates."),
             failed => format!(
                 "⚠️ {}/{total} agents checked in. {news}/{total} had updates. {failed} failed, to be tried again next cycle.",
-                total - failed
+                total - failed - self.asking().count()
             ),
         }
     }
 
     /// The whole digest, as plain text.
     pub fn written_out(&self, zone: Tz) -> String {
-        let mut blocks = vec![format!("🤖 Agent Check-In {}", self.dateline(zone))];
+        let mut blocks = vec![format!("🤖 {} {}", self.heading(), self.dateline(zone))];
         for part in self.with(PartResult::News) {
             let mark = if part.urgent_sent { format!(" {URGENT_MARK}") } else { String::new() };
             let lines = part.report.lines().map(String::from).chain(part.task_line());
@@ -120,7 +149,9 @@ impl Run {
         }
         let failures = self.with(PartResult::Failed).map(|part| format!("⚠️ {}: {}", part.name, part.failure()));
         let problems = self.problems.iter().map(|problem| format!("⚠️ {problem}"));
-        let problems: Vec<_> = failures.chain(problems).chain(self.diagnostic()).collect();
+        let asking =
+            self.asking().map(|(part, question)| format!("⏳ {}: waiting for an answer ({question})", part.name));
+        let problems: Vec<_> = asking.chain(failures).chain(problems).chain(self.diagnostic()).collect();
         blocks.extend((!problems.is_empty()).then(|| problems.join("\n")));
         blocks.push(self.footer());
         blocks.join("\n\n")
@@ -133,6 +164,7 @@ pub fn summary(runs: &[Run]) -> String {
     let agents = |result| with(result).map(|part| &part.name).collect::<std::collections::BTreeSet<_>>().len();
     let has = |count| format!("{} {} updates", counted(count, "agent"), if count == 1 { "has" } else { "have" });
     let counts = match (agents(PartResult::News), agents(PartResult::Failed)) {
+        (0, 0) if runs.iter().all(|run| run.problems.is_empty()) => "All is clear".into(),
         (0, 0) => "The check-in has a problem".into(),
         (news, 0) => has(news),
         (0, failed) => format!("{} failed to check in", counted(failed, "agent")),

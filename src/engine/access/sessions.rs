@@ -173,7 +173,9 @@ pub async fn redeem(op: &mut Op, secret: &str, device: Option<&str>) -> Result<O
         posting::announce(op, team, note.clone(), priority).await?;
     }
     if teams.iter().all(|team| team.chats.is_empty()) {
-        posting::to_people(op, None, std::slice::from_ref(person), Draft::note(note, priority)).await?;
+        for chat in posting::direct_chats(&op.config, std::slice::from_ref(person)) {
+            Draft::note(note.clone(), priority).queue(op, None, chat, Destination::Direct).await?;
+        }
     }
     Ok(Some(session))
 }

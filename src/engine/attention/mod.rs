@@ -1,6 +1,6 @@
-//! When people's phones ring: notices, reminders and quiet hours.
+//! Calls for people's attention: notices, reminders, and lists of what waits.
 
 pub mod notices;
-pub mod quiet;
+
 pub mod reminders;
 pub mod waiting_list;

@@ -1,18 +1,22 @@
 //! Gets a person's attention: the escalation ladder, urgent repeats and reminders. An edit never notifies, so
 //! each is a new message.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::quiet;
 use crate::config::Team;
+use crate::domain::ring::Timing;
 use crate::domain::{
-    Event, EventKind, Kind, Note, PersonName, Priority, ReminderStage, Request, RequestId, State, Time, Timer, between,
-    later, listed, spoken,
+    CallList, Event, EventKind, Kind, Note, Occasion, PersonName, Priority, ReminderStage, Request, RequestId, State,
+    Time, Timer, between, later, listed, spoken,
 };
 use crate::engine::delivery::posting::{self, Draft};
+use crate::engine::delivery::quiet;
 use crate::engine::{Op, Result, requests};
 use crate::store;
 
+/// A reminder comes up to this much early, to be in one list with another.
+const CLOSE_TOGETHER: Duration = Duration::from_secs(5 * 60);
 const LONGEST_REMINDER_GAP: Duration = Duration::from_secs(24 * 3600);
 
 /// Whether the card itself is the first call. Otherwise it is posted silently.
@@ -47,7 +51,7 @@ fn following(team: &Team, request: &Request, done: ReminderStage) -> ReminderSta
     }
 }
 
-fn people_for(team: &Team, request: &Request, stage: ReminderStage) -> Vec<PersonName> {
+pub(super) fn people_for(team: &Team, request: &Request, stage: ReminderStage) -> Vec<PersonName> {
     match stage {
         _ if request.kind != Kind::Escalation => team.awaited_people(request),
         ReminderStage::Step(step) => team.escalation.get(step).map(|step| step.notify.clone()).unwrap_or_default(),
@@ -78,50 +82,87 @@ pub async fn resume(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     Ok(())
 }
 
-/// Starts the sequence for a request whose card has just been posted.
+/// Posts the card, and starts the sequence.
 pub async fn begin(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    let silenced = quiet::hold(op, team).await?.is_some() && request.priority != Priority::Urgent;
+    let first = ReminderStage::Step(0);
     if !card_calls(team, request) {
-        return schedule(op, team, request, ReminderStage::Step(0)).await;
+        posting::to_thread(op, team, request, Draft::card(request)).await?;
+        return schedule(op, team, request, first).await;
     }
-    if !silenced {
-        write_directly(op, team, request, team.first_called()).await?;
-    }
-    schedule(op, team, request, following(team, request, ReminderStage::Step(0))).await
+    let people = people_for(team, request, first);
+    let direct = written_to(op, team, request, &people).await?;
+    posting::to_thread_and_people(op, team, request, Draft::card(request).calling(&people, request), &direct).await?;
+    schedule(op, team, request, following(team, request, first)).await
 }
 
 /// Starts the sequence with a new message, for a request whose card is already there.
 pub async fn call_now(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    remind(op, team, request, ReminderStage::Step(0)).await
+    match prepare(op, team, request.clone(), ReminderStage::Step(0)).await? {
+        Some(call) => send(op, team, call).await,
+        None => Ok(()),
+    }
 }
 
 pub async fn fire(op: &mut Op, id: &RequestId, stage: ReminderStage) -> Result<()> {
-    let (team, mut request) = requests::load(op, id).await?;
-    if request.state == State::Open && matches!(stage, ReminderStage::Reminder(_)) {
-        posting::touch(op, &team, &mut request).await?;
+    let (team, request) = requests::load(op, id).await?;
+    let mut calls = Vec::from_iter(prepare(op, &team, request, stage).await?);
+    if matches!(stage, ReminderStage::Reminder(_)) && !calls.is_empty() {
+        let close = team.patience.bundle.0.max(CLOSE_TOGETHER).min(team.patience.reminder.0 / 2);
+        for timer in store::timers::of_waiting(&mut op.tx, &team.name, later(op.now, close)).await? {
+            if let Timer::Remind(other, stage @ ReminderStage::Reminder(_)) = &timer {
+                store::timers::cancel(&mut op.tx, &timer).await?;
+                let (_, request) = requests::load(op, other).await?;
+                calls.extend(prepare(op, &team, request, *stage).await?);
+            }
+        }
     }
-    remind(op, &team, &request, stage).await
+    match <[Call; 1]>::try_from(calls) {
+        Ok([only]) => send(op, &team, only).await,
+        Err(calls) => send_as_list(op, &team, calls).await,
+    }
 }
 
-async fn remind(op: &mut Op, team: &Team, request: &Request, stage: ReminderStage) -> Result<()> {
+/// A stage that is on record, and whose message is yet to be posted.
+struct Call {
+    request: Request,
+    stage: ReminderStage,
+    priority: Priority,
+    people: Vec<PersonName>,
+}
+
+/// Records the stage and schedules the next. `None` if it is needless, or is put off since everyone is quiet.
+async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: ReminderStage) -> Result<Option<Call>> {
     if request.state != State::Open || !request.waits_for_people() {
-        return Ok(());
+        return Ok(None);
     }
     let is_reminder = matches!(stage, ReminderStage::Reminder(_));
+    if is_reminder {
+        posting::touch(op, team, &mut request).await?;
+    }
     let priority = match request.priority {
         // It has rung as often as it may.
         Priority::Urgent if is_reminder && request.kind == Kind::Escalation => Priority::Low,
         Priority::Urgent if is_reminder => Priority::Normal,
         priority => priority,
     };
+    // A ladder climbs past those who are quiet, as long as anyone on it is not.
+    let callable = people_for(team, &request, ReminderStage::Reminder(1));
     if priority != Priority::Urgent
-        && let Some(morning) = quiet::hold(op, team).await?
+        && let Some(morning) = quiet::until_any(op, team, &callable).await?
     {
-        let due = after_quiet(team, request, stage, morning);
-        return Ok(store::timers::set(&mut op.tx, &Timer::Remind(request.id.clone(), stage), due).await?);
+        quiet::expect_morning(op, team).await?;
+        let due = after_quiet(team, &request, stage, morning);
+        store::timers::set(&mut op.tx, &Timer::Remind(request.id.clone(), stage), due).await?;
+        return Ok(None);
     }
+    let people = people_for(team, &request, stage);
+    let kind = if is_reminder { EventKind::Reminded } else { EventKind::Called };
+    op.record(Event::about(kind, &request, op.now).saying(listed(&people))).await?;
+    schedule(op, team, &request, following(team, &request, stage)).await?;
+    Ok(Some(Call { request, stage, priority, people }))
+}
 
-    let people = people_for(team, request, stage);
+async fn send(op: &mut Op, team: &Team, Call { request, stage, priority, people }: Call) -> Result<()> {
     let wanted = match request.kind {
         Kind::Escalation => "an answer",
         Kind::Review => "a review",
@@ -140,18 +181,36 @@ async fn remind(op: &mut Op, team: &Team, request: &Request, stage: ReminderStag
         while_waiting: Some(request.id.clone()),
         ..Note::new(icon, &request.from, format!("{what}: {}", request.title))
     };
-    posting::to_thread(op, team, request, Draft::note(note, priority).awaited()).await?;
-    if !is_reminder {
-        write_directly(op, team, request, &people).await?;
-    }
-    let kind = if is_reminder { EventKind::Reminded } else { EventKind::Called };
-    op.record(Event::about(kind, request, op.now).saying(listed(&people))).await?;
-    schedule(op, team, request, following(team, request, stage)).await
+    let draft = Draft::note(note, priority).awaited().calling(&people, &request);
+    let is_on_ladder = request.kind == Kind::Escalation && request.ring_after.is_none();
+    let (draft, direct) = match stage {
+        ReminderStage::Reminder(nth) => (draft.as_reminder(nth), Vec::new()),
+        ReminderStage::Step(0) if !is_on_ladder => (draft, written_to(op, team, &request, &people).await?),
+        _ => (draft.timed(Timing::Prompt), written_to(op, team, &request, &people).await?),
+    };
+    posting::to_thread_and_people(op, team, &request, draft, &direct).await
 }
 
-async fn write_directly(op: &mut Op, team: &Team, request: &Request, people: &[PersonName]) -> Result<()> {
-    if request.kind == Kind::Escalation && request.priority != Priority::Low {
-        posting::to_people(op, Some(team), people, Draft::card(request)).await?;
+async fn send_as_list(op: &mut Op, team: &Team, mut calls: Vec<Call>) -> Result<()> {
+    calls.sort_by_key(|call| (Reverse(call.priority), call.request.revised_at()));
+    let Some(&Call { priority, stage: ReminderStage::Reminder(nth), .. }) = calls.first() else { return Ok(()) };
+    let entry = |call: Call| {
+        team.entry_for(&call.request, if call.priority == Priority::Low { Vec::new() } else { call.people })
+    };
+    let list = CallList::of(Occasion::Reminder, calls.into_iter().map(entry));
+    let people = list.people();
+    posting::to_chats_of_list(op, team, Draft::list(list, people, priority).as_reminder(nth)).await
+}
+
+/// Those of `people` who also get the card in their direct chat.
+async fn written_to(op: &mut Op, team: &Team, request: &Request, people: &[PersonName]) -> Result<Vec<PersonName>> {
+    let mut written = Vec::new();
+    for person in people.iter().filter(|_| request.kind == Kind::Escalation && request.priority != Priority::Low) {
+        if request.priority == Priority::Urgent
+            || quiet::until_for(&mut op.tx, &op.config, team, person, op.now).await?.is_none()
+        {
+            written.push(person.clone());
+        }
     }
-    Ok(())
+    Ok(written)
 }

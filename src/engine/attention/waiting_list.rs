@@ -1,76 +1,124 @@
-//! The list of what still waits, which people get after quiet hours and after a gap in the connection.
+//! The list of what still waits, which people get after the bundle time, quiet hours or a gap in the connection.
 
-use super::{quiet, reminders};
+use super::reminders;
 use crate::config::Team;
 use crate::domain::{
-    Destination, Note, PersonName, Platform, Priority, Request, TeamName, Time, between, counted, spoken,
+    CallList, Kind, ListEntry, Matter, Occasion, PersonName, Platform, Priority, ReminderStage, Request, State,
+    TeamName, Time, Timer, between, headline, spoken,
 };
 use crate::engine::delivery::posting::Draft;
+use crate::engine::delivery::{posting, quiet, rings};
 use crate::engine::happened::Happened;
 use crate::engine::{Op, Result};
 use crate::store;
+use crate::store::{Db, values};
 use crate::text::markdown::literal;
 
 const LISTED: usize = 30;
 
-pub async fn after_quiet(op: &mut Op, team: &TeamName) -> Result<()> {
+/// The quiet time of the team is over, or with `own` that of one person. Others whose own ends now share the list.
+pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>) -> Result<()> {
     let team = op.config.team(team)?;
-    if quiet::hold(op, &team).await?.is_some() {
-        return Ok(());
+    let team_wakes = own.is_none() && quiet::hold(op, &team).await?.is_none();
+    if team_wakes {
+        op.react(Happened::QuietEnded(&team)).await?;
     }
-    op.react(Happened::QuietEnded(&team)).await?;
-    for request in store::requests::waiting(&mut op.tx, &team.name).await?.iter().filter(|it| it.waits_for_people()) {
-        reminders::resume(op, &team, request).await?;
+    let mut woken = Vec::new();
+    for person in &team.members {
+        let timer = Timer::Wakes(team.name.clone(), person.clone());
+        let is_due = store::timers::find(&mut op.tx, &timer).await?.is_some_and(|(due, _)| due <= op.now);
+        if is_due {
+            store::timers::cancel(&mut op.tx, &timer).await?;
+        }
+        let has_ended = is_due || own == Some(person) || (team_wakes && !quiet::has_own(op, person).await?);
+        if has_ended && quiet::until_for(&mut op.tx, &op.config, &team, person, op.now).await?.is_none() {
+            woken.push(person.clone());
+        }
+    }
+    let mut waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
+    waiting.retain(Request::waits_for_people);
+    if !waiting.is_empty() {
         quiet::expect_morning(op, &team).await?;
     }
-    list_waiting(op, &team, None, ("🌅", "Quiet hours are over.")).await
+    let (mut list, mut priority) = (CallList::of(Occasion::Morning, []), Priority::Low);
+    for request in &waiting {
+        let awaited = team.awaited_people(request);
+        let callable = reminders::people_for(&team, request, ReminderStage::Reminder(1));
+        if callable.iter().any(|person| woken.contains(person)) || (callable.is_empty() && team_wakes) {
+            reminders::resume(op, &team, request).await?;
+        }
+        let people: Vec<_> = awaited.iter().filter(|person| woken.contains(person)).cloned().collect();
+        if !people.is_empty() || (awaited.is_empty() && team_wakes) {
+            list.add(team.entry_for(request, people));
+            priority = priority.max(request.priority.min(Priority::Normal));
+        }
+    }
+    let people = list.people();
+    posting::to_chats_of_list(op, &team, Draft::list(list, people, priority)).await
 }
 
 /// Buttons tapped while the bridge could not hear are lost, so people are shown what to tap again.
 pub async fn after_gap(op: &mut Op, platform: Platform) -> Result<()> {
     for team in op.config.clone().teams.values() {
-        list_waiting(op, team, Some(platform), ("🔌", "The bridge was away, and may have missed a tap.")).await?;
-    }
-    Ok(())
-}
-
-/// Posts one message to each chat, naming only what that chat was shown. The one for `only` one platform is silent.
-async fn list_waiting(op: &mut Op, team: &Team, only: Option<Platform>, heading: (&str, &str)) -> Result<()> {
-    let priority = if only.is_some() { Priority::Low } else { Priority::Normal };
-    let mut waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
-    waiting.retain(Request::waits_for_people);
-    for chat in team.chats.iter().filter(|chat| only.is_none_or(|platform| platform == chat.chat.platform)) {
-        let mut shown = Vec::new();
-        for request in waiting.iter().filter(|request| chat.takes(request.kind.subject())) {
+        let mut list = CallList::of(Occasion::Gap, []);
+        for request in store::requests::waiting(&mut op.tx, &team.name).await?.iter().filter(|it| it.waits_for_people())
+        {
             // Nobody can have tapped a card that hasn't arrived.
-            let tracked_messages =
-                if only.is_some() { Some(store::messages::of(&mut op.tx, &request.id).await?) } else { None };
-            if tracked_messages
-                .is_none_or(|tracked_messages| tracked_messages.iter().any(|tracked| tracked.chat == chat.chat))
-            {
-                shown.push(request);
+            let posted = store::messages::of(&mut op.tx, &request.id).await?;
+            let mut entry = team.entry_for(request, team.awaited_people(request));
+            entry.chats.retain(|chat| chat.platform == platform && posted.iter().any(|tracked| tracked.chat == *chat));
+            if !entry.chats.is_empty() {
+                list.add(entry);
             }
         }
-        let Some(loudest) = shown.iter().map(|request| request.priority).max() else { continue };
-        let awaited: Vec<PersonName> = shown.iter().flat_map(|request| team.awaited_people(request)).collect();
-        let note = Note {
-            calls: team.members.iter().filter(|person| awaited.contains(person)).cloned().collect(),
-            ..Note::new(heading.0, format!("{} still waiting.", counted(shown.len(), "request")), heading.1)
-        };
-        let draft = Draft::note(note.saying(listing(&shown, op.now)), priority.min(loudest)).awaited();
-        draft.queue(op, Some(team), chat.chat, Destination::Top).await?;
+        posting::to_chats_of_list(op, team, Draft::list(list, Vec::new(), Priority::Low)).await?;
     }
     Ok(())
 }
 
-/// A Markdown list of requests, with how long each has waited.
+/// Rings for what arrived silently during the bundle time, if any of it still matters.
+pub async fn after_bundle(op: &mut Op, team: &TeamName) -> Result<()> {
+    let team = op.config.team(team)?;
+    let mut bundle = values::bundle(&team.name).get(&mut op.tx).await?.unwrap_or_default();
+    let (ready, mut list) = bundle.take_due(op.now);
+    rings::keep_bundle(op, &team, &bundle).await?;
+    let current = current(&mut op.tx, &team, &list).await?.into_iter().map(|(entry, _)| entry);
+    let (live, all) = (current.filter(|entry| !entry.people.is_empty()).collect::<Vec<_>>(), list.entries);
+    // What there was no room to keep may still wait.
+    list.entries = if live.is_empty() && list.more > 0 { all } else { live };
+    let people = if list.more > 0 { ready } else { list.people() };
+    posting::to_chats_of_list(op, &team, Draft::list(list, people, Priority::Normal)).await
+}
+
+/// The entries that still matter, each with its request and with only those who can still act on it.
+pub async fn current(db: &mut Db, team: &Team, list: &CallList) -> Result<Vec<(ListEntry, Option<Request>)>> {
+    let mut current = Vec::new();
+    for mut entry in list.entries.iter().cloned() {
+        let Matter::Request(id) = &entry.matter else {
+            current.push((entry, None));
+            continue;
+        };
+        let Some(request) = store::requests::get(db, id).await?.filter(Request::waits_for_people) else { continue };
+        // Whoever has acknowledged a question has called the others off, until the next morning.
+        if request.state == State::Open || matches!(list.occasion, Occasion::Morning | Occasion::Gap) {
+            let awaited = team.awaited_people(&request);
+            entry.people.retain(|person| request.kind == Kind::Escalation || awaited.contains(person));
+            current.push((entry, Some(request)));
+        }
+    }
+    Ok(current)
+}
+
+/// One request in a list, with how long it has waited.
+pub fn line(request: &Request, now: Time) -> String {
+    let waited = spoken(between(request.revised_at(), now));
+    format!("{} from {}, {waited}: {}", request.kind, request.from, headline(&request.title))
+}
+
+/// A Markdown list of requests.
 pub fn listing(requests: &[&Request], now: Time) -> String {
-    let line = |request: &&Request| {
-        let waited = spoken(between(request.revised_at(), now));
-        let title = crate::domain::limits::headline(&request.title);
-        format!("- {} from {}, {waited}: {}", request.kind, literal(request.from.as_str()), literal(&title))
-    };
-    let mut lines: Vec<_> = requests.iter().take(LISTED).map(line).collect();
+    let mut lines: Vec<_> =
+        requests.iter().take(LISTED).map(|request| format!("- {}", literal(&line(request, now)))).collect();
     lines.extend((requests.len() > LISTED).then(|| format!("- and {} more", requests.len() - LISTED)));
     lines.join("\n")
 }

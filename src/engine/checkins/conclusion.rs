@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 
-use crate::config::{Config, Team};
+use crate::config::{Checkin, Config, Team};
+use crate::domain::ring::Timing;
+use crate::domain::run::summary;
 use crate::domain::{
-    AgentName, Destination, Digest, Event, EventKind, Note, Part, PartResult, Place, Post, Priority, RequestId, Run,
-    RunId, RunState, State, Subject, Trigger, Via, urgency,
+    AgentName, Destination, Digest, Event, EventKind, Memory, Note, Part, PartResult, Place, Post, Priority, RequestId,
+    Run, RunId, RunState, State, Subject, Trigger, Via, headline, urgency,
 };
-use crate::engine::attention::quiet;
 use crate::engine::delivery::posting::{self, Draft};
+use crate::engine::delivery::quiet;
 use crate::engine::happened::Happened;
-use crate::engine::{Op, Result, requests};
+use crate::engine::{Op, Request, Result, requests};
 use crate::store::{self, Db, values};
 
 /// Brings each agent's part up to date with its call.
@@ -40,14 +42,16 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
     let Ok(team) = op.config.team(&run.team) else {
         return end(op, &mut run, RunState::Cancelled).await.map(|()| None);
     };
-    for call in store::requests::waiting(&mut op.tx, &team.name).await? {
+    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
+    for call in &waiting {
         let is_ours = call.work().is_some_and(|work| work.run.as_ref() == Some(id));
         if is_ours && requests::load(op, &call.id).await?.1.state.is_waiting() {
-            return Ok(Some(call.id));
+            return Ok(Some(call.id.clone()));
         }
     }
     observe(&mut op.tx, &op.config, &mut run).await?;
-    let has_rung = add_observed(op, &mut run).await?;
+    let with_new_tasks = add_tasks(op, &mut run).await?;
+    let has_rung = add_alerts(op, &mut run).await?;
 
     if was_only_stopped(op, &run).await? {
         return end(op, &mut run, RunState::Cancelled).await.map(|()| None);
@@ -55,12 +59,17 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
 
     let stored = values::checkin_memory(&run.checkin);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
+    add_questions(&mut run, &waiting);
+    acknowledge_mail(op, &mut run).await?;
+    let checkin = op.config.checkins.get(&run.checkin).cloned();
+    remember(&mut run, &mut memory, checkin.as_deref(), &with_new_tasks);
     let bridge = AgentName::bridge();
     let failures = run.with(PartResult::Failed).map(|part| (&part.name, part.kind_of_cause()));
     let failures: Vec<_> = failures.chain(run.problems.iter().map(|problem| (&bridge, problem.as_str()))).collect();
     let (has_failures, has_news) = (!failures.is_empty(), run.with(PartResult::News).next().is_some());
     let state = match memory.recovery.record(run.nominal_time(), has_news, failures) {
         true => RunState::Reported,
+        false if checkin.is_some_and(|checkin| checkin.always) => RunState::Reported,
         false if has_failures => RunState::KnownFailures,
         false => RunState::AllClear,
     };
@@ -84,31 +93,81 @@ async fn was_only_stopped(op: &mut Op, run: &Run) -> Result<bool> {
     Ok(stopped && run.problems.is_empty())
 }
 
-/// Adds what the bridge saw each agent do to what it says it did. Returns whether an urgent alert really went out.
-async fn add_observed(op: &mut Op, run: &mut Run) -> Result<bool> {
-    let mut alerted = store::agents::all(&mut op.tx, &run.team).await?;
-    alerted.retain(|agent| agent.urgent.last_used() >= run.dispatched_at);
-    let mut tasks = store::tasks::added_by_launches(&mut op.tx, &run.team, run.created_at).await?;
-    let mut has_rung = false;
+/// Puts the tasks that the bridge saw agents add in place of those that they name. Returns those agents.
+async fn add_tasks(op: &mut Op, run: &mut Run) -> Result<Vec<AgentName>> {
+    let (mut tasks, mut agents) =
+        (store::tasks::added_by_launches(&mut op.tx, &run.team, run.created_at).await?, Vec::new());
     for part in &mut run.agents {
         let added: Vec<_> = tasks.extract_if(.., |task| task.launch.as_ref() == Some(&part.request)).collect();
         if !added.is_empty() {
+            agents.push(part.name.clone());
             part.tasks = added.into_iter().map(|task| task.title).collect();
             if part.result == PartResult::Quiet {
                 part.result = PartResult::News;
             }
         }
-        if alerted.iter().any(|agent| agent.name == part.name) {
-            (part.urgent_sent, has_rung) = (true, true);
-        }
+    }
+    Ok(agents)
+}
+
+/// Marks the agents whose urgent alert really went out, and returns whether there are any.
+async fn add_alerts(op: &mut Op, run: &mut Run) -> Result<bool> {
+    let mut alerted = store::agents::all(&mut op.tx, &run.team).await?;
+    alerted.retain(|agent| agent.urgent.last_used() >= run.dispatched_at);
+    let mut has_rung = false;
+    for part in run.agents.iter_mut().filter(|part| alerted.iter().any(|agent| agent.name == part.name)) {
+        (part.urgent_sent, has_rung) = (true, true);
     }
     Ok(has_rung)
 }
 
+/// An agent that came to no report because people haven't answered it has not failed.
+fn add_questions(run: &mut Run, waiting: &[Request]) {
+    for part in &mut run.agents {
+        let question = waiting.iter().find(|request| request.asked_in() == Some(&part.request));
+        part.question = question.map(|question| headline(&question.title));
+        if part.question.is_some() && part.result == PartResult::Failed {
+            (part.result, part.cause) = (PartResult::Waiting, None);
+        }
+    }
+}
+
+async fn acknowledge_mail(op: &mut Op, run: &mut Run) -> Result<()> {
+    let mut carried = std::mem::take(&mut run.carried);
+    for part in run.with(PartResult::News).chain(run.with(PartResult::Quiet)) {
+        for id in carried.remove(&part.name).unwrap_or_default() {
+            store::mail::acknowledge(&mut op.tx, &run.team, &part.name, &id).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Keeps each agent's report, and in a scheduled run makes those quiet that only repeat themselves.
+fn remember(run: &mut Run, memory: &mut Memory, checkin: Option<&Checkin>, with_new_tasks: &[AgentName]) {
+    let (now, mut earlier) = (run.nominal_time(), std::mem::take(&mut memory.reports));
+    let within = checkin.filter(|_| run.slot().is_some()).map(|checkin| checkin.repeat_after).unwrap_or_default();
+    for part in &mut run.agents {
+        let mut last = earlier.remove(&part.name).unwrap_or_default();
+        if part.result == PartResult::News && !is_alarming(part, checkin) && !with_new_tasks.contains(&part.name) {
+            part.unchanged_since = last.told_of(part, now, within);
+        }
+        if part.unchanged_since.is_some() {
+            part.result = PartResult::Quiet;
+            part.tasks.clear();
+        }
+        last.take_in(part, now);
+        memory.reports.insert(part.name.clone(), last);
+    }
+}
+
+fn is_alarming(part: &Part, checkin: Option<&Checkin>) -> bool {
+    part.urgent_sent
+        || !urgency::flags(&part.report, checkin.and_then(|checkin| checkin.urgent_pattern.as_ref())).is_empty()
+}
+
 async fn send_or_hold(op: &mut Op, team: &Team, run: &mut Run, has_rung: bool) -> Result<()> {
-    let pattern = op.config.checkins.get(&run.checkin).and_then(|checkin| checkin.urgent_pattern.as_ref());
-    let is_alarming = |part: &Part| part.urgent_sent || !urgency::flags(&part.report, pattern).is_empty();
-    let is_urgent = !run.lifted_by.is_empty() || run.with(PartResult::News).any(is_alarming);
+    let checkin = op.config.checkins.get(&run.checkin).map(AsRef::as_ref);
+    let is_urgent = !run.lifted_by.is_empty() || run.with(PartResult::News).any(|part| is_alarming(part, checkin));
     let priority = match quiet::until(&mut op.tx, team, op.now).await? {
         Some(_) if is_urgent && !has_rung => Priority::Urgent,
         Some(_) if !is_urgent && !matches!(run.trigger, Trigger::Chat { .. }) => {
@@ -122,6 +181,12 @@ async fn send_or_hold(op: &mut Op, team: &Team, run: &mut Run, has_rung: bool) -
 
 async fn post(op: &mut Op, team: &Team, run: &mut Run, mut runs: Vec<RunId>, priority: Priority) -> Result<()> {
     let draft = Draft::new(Post::Digest { run: run.id.clone(), whole: false }, priority).awaited();
+    let timing = if matches!(run.trigger, Trigger::Chat { .. }) { Timing::Answer } else { Timing::Ordinary };
+    let draft = draft.timed(timing).listed_as(format!(
+        "🤖 The digest of {}: {}",
+        run.checkin,
+        headline(&summary(std::slice::from_ref(run)))
+    ));
     let chats = posting::to_team(op, team, Subject::Digest, Destination::Top, draft).await?;
     let speaks = op.config.checkins.get(&run.checkin).is_some_and(|checkin| checkin.speak.is_some());
     runs.push(run.id.clone());
@@ -146,7 +211,7 @@ pub async fn end(op: &mut Op, run: &mut Run, state: RunState) -> Result<()> {
     (run.state, run.ended_at) = (state, Some(op.now));
     store::runs::put(&mut op.tx, run).await?;
     op.react(Happened::RunEnded(run)).await?;
-    let outcome = state.silence().map_or_else(|| run.footer(), String::from);
+    let outcome = run.silence().map_or_else(|| run.footer(), String::from);
     tracing::info!(checkin = %run.checkin, run = %run.id, outcome, "a check-in ended");
     let event = Event::new(EventKind::Checkin, &run.team, op.now).saying(format!("{}: {outcome}", run.checkin));
     let Trigger::Chat { person, chat } = &run.trigger else { return op.record(event).await };

@@ -7,9 +7,10 @@ use tokio::task::JoinSet;
 use super::conclusion;
 use super::lineup::{self, Lineup};
 use crate::config::{Checkin, Team};
+use crate::domain::run::last_report::recollection;
 use crate::domain::run::{DEFAULT_PROMPT, told_time};
 use crate::domain::{
-    Addressee, AgentName, Detail, GuardResult, Kind, LaunchRecord, Part, Request, Run, RunState, Time, Work,
+    Addressee, AgentName, Detail, GuardResult, Kind, LaunchRecord, Part, Request, Run, RunState, Time, Work, limits,
 };
 use crate::engine::access::roster::Speaker;
 use crate::engine::active_launches::Entry;
@@ -82,11 +83,20 @@ async fn open(op: &mut Op, engine: &Engine, run: &Run, checkin: &Checkin, mut li
     }
 
     let (speaker, mut records) = (Speaker::bridge(team.clone()), Vec::new());
+    (run.title, run.lines) = (checkin.title.clone(), checkin.lines);
+    let unfinished = store::tasks::unfinished(&mut op.tx, &team.name).await?;
     for member in lineup.members {
+        let mail = store::mail::from_people(&mut op.tx, &team.name, &member.name, limits::PROMPT_COMMENTS).await?;
+        let tasks: Vec<_> = unfinished.0.iter().filter(|task| task.is_of(&member.name)).collect();
+        let (recalled, carried) = recollection(memory.reports.get(&member.name), &tasks, &mail, team.zone);
+        if !carried.is_empty() {
+            run.carried.insert(member.name.clone(), carried.iter().map(|mail| mail.id.clone()).collect());
+        }
         let to = Addressee::Agent(member.name.clone());
         let call = Request {
             title: format!("Check-in: {}", checkin.name),
-            body: prompt(checkin, &team, &member.name, op.now),
+            body: prompt(checkin, &team, &member.name, &recalled, op.now),
+            files: carried.iter().flat_map(|mail| &mail.files).cloned().collect(),
             // A launch is timed from when it starts, which a cap on concurrency may put off.
             expires_in: member.launch.is_none().then_some(checkin.timeout),
             detail: Detail::Work(Work { run: Some(run.id.clone()), ..Work::default() }),
@@ -111,14 +121,25 @@ async fn open(op: &mut Op, engine: &Engine, run: &Run, checkin: &Checkin, mut li
     Ok(records)
 }
 
-fn prompt(checkin: &Checkin, team: &Team, agent: &AgentName, now: Time) -> String {
+fn prompt(checkin: &Checkin, team: &Team, agent: &AgentName, memory: &str, now: Time) -> String {
     let template = match checkin.prompt.as_deref().unwrap_or(DEFAULT_PROMPT) {
         timed if timed.contains("{time}") => timed.to_owned(),
         untimed => format!("It is now {{time}}.\n\n{untimed}"),
     };
-    let time = told_time(now, team.zone);
-    let values =
-        [("time", &*time), ("agent", agent.as_str()), ("team", team.name.as_str()), ("checkin", checkin.name.as_str())];
+    let template = match (template.contains("{memory}"), memory.is_empty()) {
+        (true, true) => template.replace("{memory}\n\n", ""),
+        (false, false) => format!("{}\n\n{{memory}}", template.trim_end()),
+        _ => template,
+    };
+    let (time, lines) = (told_time(now, team.zone), checkin.lines.map_or("four".into(), |lines| lines.to_string()));
+    let values = [
+        ("time", &*time),
+        ("agent", agent.as_str()),
+        ("team", team.name.as_str()),
+        ("checkin", checkin.name.as_str()),
+        ("lines", &lines),
+        ("memory", memory),
+    ];
     runner::fill(&[template], &values).concat()
 }
 

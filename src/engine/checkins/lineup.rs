@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::config::{Checkin, Config, Team};
 use crate::discovery::{self, Discovery, Found, Problem};
 use crate::domain::{AgentName, Discovered, GuardResult, Memory, Presence, Priority, RunState, Time, urgency};
-use crate::engine::attention::quiet;
+use crate::engine::delivery::quiet;
 use crate::engine::launches::settings::LaunchSettings;
 use crate::engine::{Engine, Op, Result, launches};
 use crate::store::{self, Db};

@@ -24,7 +24,7 @@ pub async fn of(db: &mut Db, config: &Config, mut run: Run) -> Result<RunView> {
         delivery: delivery(db, &run).await?,
         held: run.digest == Digest::Held,
         digest: (run.state == RunState::Reported).then(|| run.written_out(zone)),
-        reason: run.state.silence().map(String::from),
+        reason: run.silence().map(String::from),
         cost_usd: run.agents.iter().filter_map(|part| part.cost_usd).reduce(|sum, cost| sum + cost),
         slot: run.slot(),
         late: run.is_late(),

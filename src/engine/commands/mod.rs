@@ -16,6 +16,7 @@ pub async fn run(op: &mut Op, engine: &Engine, name: &str, command: MemberComman
         "tell" => return Ok(vec![agents::tell(op, command).await?]),
         "stop" => return Ok(vec![agents::stop(op, command).await?]),
         "checkin" => return Ok(vec![steering::run_checkin(op, command).await?]),
+        "quiet" if steering::is_own_chat(command) => return Ok(vec![steering::set_own_quiet(op, command).await?]),
         _ => {}
     }
     let pause =

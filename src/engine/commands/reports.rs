@@ -6,8 +6,9 @@ use crate::domain::{
     Note, Presence, Request, SessionState, Subject, TaskState, between, counted, headline, spoken, stamp,
 };
 use crate::engine::access::roster;
-use crate::engine::attention::{quiet, waiting_list};
+use crate::engine::attention::waiting_list;
 use crate::engine::delivery::connections;
+use crate::engine::delivery::quiet;
 use crate::engine::teamwork::tasks;
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, values};

@@ -1,17 +1,20 @@
-//! The commands that change something for a whole team: `/pause`, `/resume`, `/quiet` and `/checkin`.
+//! The commands that change how a team works or rings: `/pause`, `/resume`, `/quiet` and `/checkin`.
 
 use std::sync::Arc;
+
+use chrono_tz::Tz;
 
 use super::command::MemberCommand;
 use crate::config::{Checkin, Team};
 use crate::domain::{
-    EventKind, Mail, MailKind, Note, Pause, Priority, Refusal, Span, Timer, Trigger, later, match_key, stamp,
-    suggestion,
+    Destination, EventKind, Mail, MailKind, Note, Pause, PersonName, Priority, Refusal, Span, Timer, Trigger, later,
+    match_key, stamp, suggestion,
 };
-use crate::engine::access::roster;
-use crate::engine::attention::quiet;
+use crate::engine::access::{roster, sessions};
 use crate::engine::delivery::posting;
-use crate::engine::{Op, Result, checkins};
+use crate::engine::delivery::posting::Draft;
+use crate::engine::delivery::quiet;
+use crate::engine::{Op, Result, Time, checkins};
 use crate::store::{self, values};
 
 /// Pauses the team, or with `None` lets it go on.
@@ -47,32 +50,83 @@ pub async fn set_pause(op: &mut Op, team: &Team, command: MemberCommand<'_>, pau
     Ok(Note::new(icon, &team.name, state_now))
 }
 
+/// `None` for `off`.
+fn quiet_until(op: &Op, command: MemberCommand<'_>) -> Result<Option<Time>, Refusal> {
+    if command.words.eq_ignore_ascii_case("off") {
+        return Ok(None);
+    }
+    let span: Span = command
+        .words
+        .parse()
+        .map_err(|_| Refusal::invalid("quiet", "Say how long, like `/quiet 2h`, or `/quiet off`."))?;
+    Ok(Some(later(op.now, span.0)))
+}
+
+fn quiet_note(who: impl ToString, end: Option<Time>, zone: Tz) -> Note {
+    match end {
+        Some(end) => Note::new("🔕", who, format!("is quiet until {}. Only urgent things ring.", stamp(end, zone))),
+        None => Note::new("🔔", who, "rings as usual."),
+    }
+}
+
+/// A direct chat is the person's own, unless it is the chat of teams that have nobody else.
+pub(super) fn is_own_chat(command: MemberCommand<'_>) -> bool {
+    let is_the_teams =
+        |team: &Arc<Team>| team.members.len() == 1 && team.chat_around(command.chat, command.around).is_some();
+    command.direct && !command.teams.iter().all(is_the_teams)
+}
+
+/// Marks the new end of the person's quiet time, or that it has ended early.
+async fn move_morning(op: &mut Op, team: &Team, person: &PersonName, was_quiet: bool) -> Result<Option<Time>> {
+    let end = quiet::until_for(&mut op.tx, &op.config, team, person, op.now).await?;
+    if end.is_some() || was_quiet {
+        store::timers::set(&mut op.tx, &Timer::Wakes(team.name.clone(), person.clone()), end.unwrap_or(op.now)).await?;
+    }
+    Ok(end)
+}
+
+pub(super) async fn set_own_quiet(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
+    let (person, stored) = (command.person, values::attention(command.person));
+    let mut attention = stored.get(&mut op.tx).await?.unwrap_or_default();
+    let was_quiet = attention.quiet_until > Some(op.now);
+    attention.quiet_until = quiet_until(op, command)?;
+    stored.set(&mut op.tx, &attention).await?;
+    let mut ends = Vec::new();
+    for team in sessions::teams_of(&op.config, person) {
+        op.record(
+            command.event(op, EventKind::Quieted, &team).saying(format!("{}, for {person} alone", command.words)),
+        )
+        .await?;
+        ends.push(move_morning(op, &team, person, was_quiet).await?);
+    }
+    let note = quiet_note("Your phone", ends.into_iter().min().flatten(), op.config.zone_of(&command.teams[0], person));
+    Ok(if attention.quiet_until.is_some() { note.saying("Everyone else is rung as usual.") } else { note })
+}
+
 pub(super) async fn set_quiet(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
-    let span = match command.words.to_lowercase().as_str() {
-        "off" => None,
-        words => Some(
-            words
-                .parse::<Span>()
-                .map_err(|_| Refusal::invalid("quiet", "Say how long, like `/quiet 2h`, or `/quiet off`."))?,
-        ),
-    };
     let stored_value = values::team_mode(&team.name);
     let mut mode = stored_value.get(&mut op.tx).await?.unwrap_or_default();
-    let was_quiet = mode.quiet_until.is_some_and(|end| end > op.now);
-    mode.quiet_until = span.map(|span| later(op.now, span.0));
+    let was_quiet = mode.quiet_until > Some(op.now);
+    mode.quiet_until = quiet_until(op, command)?;
     stored_value.set(&mut op.tx, &mode).await?;
     op.record(command.event(op, EventKind::Quieted, team).saying(command.words)).await?;
-    Ok(match quiet::hold(op, team).await? {
-        Some(end) => {
-            Note::new("🔕", &team.name, format!("is quiet until {}. Only urgent things ring.", stamp(end, team.zone)))
+    let end = quiet::hold(op, team).await?;
+    if was_quiet && end.is_none() {
+        store::timers::set(&mut op.tx, &Timer::QuietEnds(team.name.clone()), op.now).await?;
+    }
+    for person in &team.members {
+        if quiet::has_own(op, person).await? {
+            move_morning(op, team, person, was_quiet).await?;
         }
-        None => {
-            if was_quiet {
-                store::timers::set(&mut op.tx, &Timer::QuietEnds(team.name.clone()), op.now).await?;
-            }
-            Note::new("🔔", &team.name, "rings as usual.")
-        }
-    })
+    }
+    let note = quiet_note(&team.name, end, team.zone);
+    let news = Note { what: format!("{} {} asked for that.", note.what, command.person), ..note.clone() };
+    let here = team.chat_around(command.chat, command.around);
+    for other in team.chats.iter().filter(|other| Some(other.chat) != here && (was_quiet || mode.quiet_until.is_some()))
+    {
+        Draft::note(news.clone(), Priority::Low).queue(op, Some(team), other.chat, Destination::Top).await?;
+    }
+    Ok(note)
 }
 
 /// `/checkin NAME`, with `force` after it to pass the guards. The only check-in needs no name.

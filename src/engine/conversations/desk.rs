@@ -2,6 +2,7 @@
 
 use super::{progress, queue};
 use crate::config::Team;
+use crate::domain::ring::Timing;
 use crate::domain::{
     Act, Addressee, AgentName, Conversation, DeskSession, Detail, Event, EventKind, Kind, Note, Outcome, PersonName,
     Priority, Refusal, Request, SessionEvent, SessionId, SessionState, Standing, State, TeamName, Time, Timer, Turn,
@@ -189,7 +190,7 @@ pub async fn report(op: &mut Op, speaker: &Speaker, id: &SessionId, report: Sess
             session.unsaid =
                 if event == SessionEvent::Failed { Some(format!("The turn failed. {text}")) } else { said };
             match (std::mem::take(&mut session.is_awaited), report.idle_after) {
-                (true, _) => say(op, team, &mut session).await?,
+                (true, _) => say(op, team, &mut session, Timing::Answer).await?,
                 (false, Some(wait)) => op.set_timer_in(&Timer::Unattended(team.name.clone(), id.clone()), wait).await?,
                 (false, None) => session.unsaid = None,
             }
@@ -234,19 +235,19 @@ async fn fail_turns(op: &mut Op, team: &Team, conversation: Option<Conversation>
 pub async fn unattended(op: &mut Op, team: &TeamName, id: &SessionId) -> Result<()> {
     let Some(mut session) = store::desk_sessions::get(&mut op.tx, team, id).await? else { return Ok(()) };
     if session.reported == SessionState::Idle {
-        say(op, &*op.config.team(team)?, &mut session).await?;
+        say(op, &*op.config.team(team)?, &mut session, Timing::Ordinary).await?;
         store::desk_sessions::put(&mut op.tx, &session).await?;
     }
     Ok(())
 }
 
 /// Posts the session's last message in its thread.
-async fn say(op: &mut Op, team: &Team, session: &mut DeskSession) -> Result<()> {
+async fn say(op: &mut Op, team: &Team, session: &mut DeskSession, timing: Timing) -> Result<()> {
     let Some(text) = session.unsaid.take() else { return Ok(()) };
     let steerer = session.steerer(&team.approvers);
     let what = if steerer.is_some() && session.is_listening(op.now) { "is idle. Reply to go on." } else { "is idle." };
     let note = Note { calls: steerer.cloned().into_iter().collect(), ..Note::new("🤖", &session.name, what) };
-    let draft = Draft::note(note.saying(output::for_people(&text)), Priority::Normal);
+    let draft = Draft::note(note.saying(output::for_people(&text)), Priority::Normal).timed(timing);
     post(op, team, session, draft, &text).await
 }
 

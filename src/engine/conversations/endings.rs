@@ -2,6 +2,7 @@
 
 use super::{desk, queue};
 use crate::config::Team;
+use crate::domain::ring::Timing;
 use crate::domain::{
     AgentName, Conversation, Kind, Note, Outcome, Priority, Request, RequestId, Standing, State, Turn, output,
 };
@@ -65,7 +66,7 @@ async fn turn_ended(
             .saying(output::for_people(outcome.answer().unwrap_or_default()))
             .with(&outcome.files);
         let note = Note { calls: op.config.person_named(turn.from.as_str()).cloned().into_iter().collect(), ..note };
-        posting::to_thread(op, team, turn, Draft::note(note, Priority::Normal).awaited()).await?;
+        posting::to_thread(op, team, turn, Draft::note(note, Priority::Normal).awaited().timed(Timing::Answer)).await?;
     }
     let was_seen = |turn: &Turn| was_begun || matches!(turn.standing, Standing::Steered | Standing::Read);
     if let Some(unseen) = turn.turn().filter(|it| !was_seen(it) && turn.state != State::Completed) {

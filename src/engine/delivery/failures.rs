@@ -59,6 +59,7 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
     if let Some(team) = &item.team {
         op.record(event(op, EventKind::DeliveryFailed, &item, team).saying(format!("{chat}: {cause}"))).await?;
     }
+    super::rings::reroute_now(op, &item).await?;
     // A direct message is an extra, and a prompt or an answer to a command is stale by the time anyone could retry.
     let team = item.team.as_ref().and_then(|team| op.config.team(team).ok());
     let (Some(team), Destination::Top | Destination::Thread(_)) = (team, &item.destination) else {

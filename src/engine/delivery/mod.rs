@@ -3,4 +3,6 @@
 pub mod connections;
 pub mod failures;
 pub mod posting;
+pub mod quiet;
+pub mod rings;
 pub mod views;

@@ -7,8 +7,7 @@ use super::settings::{self, LaunchSettings};
 use crate::config::Team;
 use crate::domain::launch::handoff_prompt;
 use crate::domain::{
-    Act, Actor, Detail, FileInfo, Kind, LaunchRecord, Mail, MailKind, Request, State, Time, TurnPrompt, Via, file,
-    later, limits,
+    Act, Actor, Detail, FileInfo, Kind, LaunchRecord, Mail, Request, State, Time, TurnPrompt, Via, file, later, limits,
 };
 use crate::engine::access::tokens;
 use crate::engine::active_launches::Entry;
@@ -76,11 +75,11 @@ impl ClaimedLaunch {
             (_, Kind::Call) => requests::mail::call_text(&mut op.tx, &request).await?,
             _ => decision_prompt(&request),
         };
-        let mut comments = match record.run {
+        let comments = match record.run {
             Some(_) => Vec::new(),
-            None => store::mail::for_prompt(&mut op.tx, &record.team, &record.agent, limits::PROMPT_COMMENTS).await?,
+            None => store::mail::comments(&mut op.tx, &record.team, &record.agent, limits::PROMPT_COMMENTS).await?,
         };
-        comments.retain(|mail| mail.kind == MailKind::Comment);
+
         let files = turn.as_ref().map_or(request.files, |turn| turn.files.clone());
         let _entry = engine.active_launches.enter(&record.request);
         Ok(Some(Self {

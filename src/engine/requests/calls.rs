@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::{hops, mail};
-use crate::domain::{Addressee, AgentName, Detail, Kind, Refusal, Request, Subject, Work, limits, refusal};
+use crate::domain::{Addressee, AgentName, Detail, Kind, Refusal, Request, RequestId, Subject, Work, limits, refusal};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
 use crate::engine::{Op, Result, requests};
@@ -61,4 +61,13 @@ fn waits_on<'a>(waiting: &'a [Request], start: &'a AgentName, end: &AgentName) -
         paths.extend(callees.remove(last).into_iter().flatten().map(|next| [&path[..], &[next]].concat()));
     }
     None
+}
+
+/// The check-in's call that the speaker is working on.
+pub async fn checkin_of(op: &mut Op, speaker: &Speaker) -> Result<Option<RequestId>> {
+    let calls = match &speaker.launch {
+        Some(launch) => Vec::from_iter(store::requests::get(&mut op.tx, launch).await?),
+        None => store::requests::waiting_for(&mut op.tx, &speaker.team.name, &speaker.name).await?,
+    };
+    Ok(calls.into_iter().find(|call| call.work().is_some_and(|work| work.run.is_some())).map(|call| call.id))
 }

@@ -18,6 +18,7 @@ pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Resu
         Some(to) if to.key() != "people" => Addressee::Agent(roster::recipient(op, speaker, to, "to").await?.name),
         _ => Addressee::People,
     };
+    let asked_in = if to.agent().is_none() { super::calls::checkin_of(op, speaker).await? } else { None };
     let base = Request::new(Kind::Escalation, team.name.clone(), name.clone(), to, op.now);
     let multiple = input.multiple && !options.is_empty();
     let request = Request {
@@ -28,9 +29,9 @@ pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Resu
         ring_after: input.ring_after,
         thread: input.thread,
         joinable: input.join,
-        collection: input.collects.then_some(Collection::Expected),
+        collection: (input.collects && asked_in.is_none()).then_some(Collection::Expected),
         files: files::named(op, &team.name, &input.files).await?,
-        detail: Detail::Question(Question { options, multiple, climbs, ..Question::default() }),
+        detail: Detail::Question(Question { options, multiple, climbs, asked_in, ..Question::default() }),
         ..base
     };
     requests::open(op, speaker, request).await

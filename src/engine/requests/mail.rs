@@ -47,7 +47,15 @@ pub async fn update(op: &mut Op, request: &Request, reader: &AgentName, by: &str
         None => text,
     };
     let files = request.outcome.as_ref().map_or(&[][..], |outcome| &outcome.files);
-    op.mail(&request.team, reader, Mail::new(MailKind::Update, by, text, op.now).about(request).with(files)).await
+    // The run that asked may be over, so the next is told.
+    let via =
+        request.asked_in().and(request.outcome.as_ref()).map(|outcome| outcome.via).filter(|via| via.is_personal());
+    op.mail(
+        &request.team,
+        reader,
+        Mail { via, ..Mail::new(MailKind::Update, by, text, op.now).about(request).with(files) },
+    )
+    .await
 }
 
 /// Tells each side that didn't bring the outcome about.

@@ -104,6 +104,9 @@ async fn join(op: &mut Op, speaker: &Speaker, repeat: &Request, fingerprint: &st
         op.react(Happened::NeedsPeopleNow(&team, &earlier)).await?;
     }
     earlier.joinable |= repeat.joinable;
+    if let (Detail::Question(question), Some(run)) = (&mut earlier.detail, repeat.asked_in()) {
+        question.asked_in = Some(run.clone());
+    }
     if let (Detail::Question(question), false) = (&mut earlier.detail, repeat.joinable) {
         question.repeats += 1;
         op.record(Event::about(EventKind::Repeated, &earlier, op.now).by_actor(&speaker.actor())).await?;
@@ -118,11 +121,11 @@ async fn present(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     if let Some(deadline) = request.expires_at {
         store::timers::set(&mut op.tx, &Timer::Expire(request.id.clone()), deadline).await?;
     }
-    posting::to_thread(op, team, request, Draft::card(request)).await?;
-    match request.to.agent() {
-        Some(_) => pass_on(op, team, request).await,
-        None => op.react(Happened::ShownToPeople(team, request)).await,
+    if request.to.agent().is_none() {
+        return op.react(Happened::ForPeople(team, request)).await;
     }
+    posting::to_thread(op, team, request, Draft::card(request)).await?;
+    pass_on(op, team, request).await
 }
 
 /// Tells a new addressee that it is their turn.

@@ -22,6 +22,7 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
     Ok(RequestView {
         comments: requests::comments::from_people(db, &request).await?,
         delivery: delivery::views::of_request(db, &request).await?,
+        outlives_run: request.asked_in().is_some(),
         waiting_for,
         paused: pause.map(|pause| pause.to_string()),
         to: request.to.name().into(),

@@ -8,6 +8,7 @@ use crate::domain::{
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
+use crate::engine::requests::calls;
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, Db};
 use crate::wire::{NewTask, Reopen, Sender, TaskAction, TaskActionBody as Input, TaskView};
@@ -59,7 +60,16 @@ pub async fn add(op: &mut Op, speaker: &Speaker, input: NewTask) -> Result<TaskV
         }
         None => None,
     };
-    if store::tasks::unfinished(&mut op.tx, &team.name).await?.0.len() >= limits::UNFINISHED_TASKS {
+    let (title, unfinished) =
+        (refusal::title("title", &input.title)?, store::tasks::unfinished(&mut op.tx, &team.name).await?);
+    let words = |title: &str| title.split_whitespace().map(str::to_lowercase).collect::<Vec<_>>();
+    // An agent that starts afresh at each check-in finds the same thing to do each time.
+    if let Some(twin) = unfinished.0.iter().find(|task| task.is_of(name) && words(&task.title) == words(&title))
+        && calls::checkin_of(op, speaker).await?.is_some()
+    {
+        return view(&mut op.tx, twin.clone()).await;
+    }
+    if unfinished.0.len() >= limits::UNFINISHED_TASKS {
         let detail =
             format!("The team is at the limit of {} unfinished tasks. Complete some first.", limits::UNFINISHED_TASKS);
         return Err(Refusal::TooMany(detail).into());
@@ -67,7 +77,7 @@ pub async fn add(op: &mut Op, speaker: &Speaker, input: NewTask) -> Result<TaskV
     let mut task = Task {
         team: team.name.clone(),
         from: name.clone(),
-        title: refusal::title("title", &input.title)?,
+        title,
         body,
         owner,
         created_at: op.now,

@@ -1,8 +1,8 @@
 //! Whether the bridge is ready, and the fuller picture for those with a token.
 
 use crate::domain::{Access, ThreadKey};
-use crate::engine::attention::quiet;
 use crate::engine::delivery::connections;
+use crate::engine::delivery::quiet;
 use crate::engine::{Engine, Result};
 use crate::store::{self, values};
 use crate::wire::{PlatformStatus, Readiness, Status, TeamStatus, Undelivered};

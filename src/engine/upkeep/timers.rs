@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::retention;
 use crate::domain::{Time, Timer, later};
 use crate::engine::attention::{reminders, waiting_list};
+use crate::engine::delivery::rings;
 use crate::engine::teamwork::{follow_ups, watchdog};
 use crate::engine::{Engine, Error, Op, Result, checkins, requests};
 use crate::store::{self, Topic};
@@ -68,7 +69,11 @@ async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
         Timer::Climb(id) => follow_ups::climb(op, id).await,
         Timer::Watch(team, agent) => watchdog::look(op, team, agent).await,
         Timer::Stall(id) => watchdog::ask_about_task(op, id).await,
-        Timer::QuietEnds(team) => waiting_list::after_quiet(op, team).await,
+        Timer::QuietEnds(team) => waiting_list::after_quiet(op, team, None).await,
+        Timer::Wakes(team, person) => waiting_list::after_quiet(op, team, Some(person)).await,
+        Timer::Bundle(team) => waiting_list::after_bundle(op, team).await,
+        Timer::Reroute(_, Some(fallback)) => rings::reroute(op, fallback).await,
+        Timer::Reroute(_, None) => Ok(()),
         Timer::Checkin(name, slot) => checkins::schedule::fire(op, name, *slot).await,
         Timer::Collect(id) => requests::collection::missed(op, id).await,
         Timer::Progress(id) => crate::engine::conversations::progress::tick(op, id).await,

@@ -18,7 +18,7 @@ use super::ids::{id_of, snowflake};
 use super::inbound::is_thread;
 use super::{listener, outbound};
 use crate::domain::{MessageId, Place, Posted, RoomId, UserId};
-use crate::platforms::Download;
+use crate::platforms::{Download, Links};
 use crate::platforms::{EventHandler, Fault, Message, Messenger, ThreadStart, Threading};
 use crate::text::clip;
 
@@ -39,6 +39,7 @@ struct Created<Id> {
 struct Channel {
     #[serde(rename = "type")]
     kind: ChannelType,
+    guild_id: Option<all::GuildId>,
 }
 
 #[async_trait]
@@ -49,6 +50,14 @@ impl Messenger for Api {
             ChannelType::Forum | MEDIA_CHANNEL => Threading::Posts,
             _ => Threading::Replies,
         })
+    }
+
+    async fn links(&self, room: RoomId) -> Result<Option<Links>, Fault> {
+        let channel: Channel = self.get(Route::Channel { channel_id: snowflake(room.0)? }).await?;
+        let guild = channel.guild_id.map_or("@me".into(), |guild| guild.to_string());
+        Ok(Some(Arc::new(move |Posted { room, message }| {
+            format!("https://discord.com/channels/{guild}/{room}/{message}")
+        })))
     }
 
     async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {

@@ -19,9 +19,9 @@ use super::errors::Failure;
 use super::listener;
 use super::markup::HTML;
 use crate::domain::{Id, MessageId, Place, Posted, RoomId, TopicId, UserId};
-use crate::platforms::Download;
 use crate::platforms::audio::Format;
 use crate::platforms::{Attachment, Button, EventHandler, Fault, Message, Messenger, ThreadStart, Threading};
+use crate::platforms::{Download, Links};
 use crate::text::clip;
 
 /// Telegram refuses this topic's id, and posts there when given none.
@@ -66,6 +66,13 @@ impl Messenger for Api {
     async fn threading(&self, room: RoomId) -> Result<Threading, Fault> {
         let chat: ChatInfo = self.call(&GetChat::new(chat_id(room)?)).await?;
         Ok(if chat.is_forum { Threading::Topics } else { Threading::Replies })
+    }
+
+    async fn links(&self, room: RoomId) -> Result<Option<Links>, Fault> {
+        // Only a supergroup has them.
+        let group = room.0.as_number().map(|id| -1_000_000_000_000 - id).filter(|group| *group > 0);
+        Ok(group
+            .map(|group| Arc::new(move |posted: Posted| format!("https://t.me/c/{group}/{}", posted.message)) as Links))
     }
 
     async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {

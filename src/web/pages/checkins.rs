@@ -131,6 +131,7 @@ fn agent(visit: &Visit, run: &RunView, part: &Part) -> Markup {
                 (parts::pill(tone, result))
             }
             (chart::span(share(start), share(end), tone))
+            @if let Some(remark) = part.remark() { p.hint { (text::plain(&crate::domain::names::capitalised(&remark))) } }
             (text::quoted(&part.report))
             @for task in &part.tasks { p.hint { "New task: " (text::plain(task)) } }
             @if let Some(cause) = &part.cause { p.hint { (text::plain(cause)) } }

@@ -11,6 +11,11 @@ impl Side {
         if self.is_telegram() { "telegram" } else { "discord" }
     }
 
+    /// Whether people are rung here, when they prefer nothing else.
+    pub fn is_first(&self) -> bool {
+        self.is_telegram()
+    }
+
     pub fn is_telegram(&self) -> bool {
         self.platform() == Platform::Telegram
     }

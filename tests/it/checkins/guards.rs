@@ -102,7 +102,7 @@ async fn recovery_slows_an_hourly_schedule_through_restarts_and_never_stops_it()
         }
     }
     let [clear, skipped, news] = ["all_clear", "recovery", "reported"];
-    assert_eq!(states(&bridge).await, [clear, clear, clear, skipped, clear, skipped, news, news, news]);
+    assert_eq!(states(&bridge).await, [clear, clear, clear, skipped, clear, skipped, news, clear, clear]);
     assert_eq!(launches(&bridge), 7);
 }
 

@@ -3,6 +3,7 @@
 mod digests;
 mod guards;
 mod lineups;
+mod memory;
 mod schedules;
 
 use serde_json::{Value, json};
@@ -66,7 +67,6 @@ async fn digests(bridge: &Bridge) -> Vec<Seen> {
     let is_digest = |message: &Seen| message.text.contains("Agent Check-In");
     let [telegram, discord] =
         bridge.sides().map(|side| side.messages().into_iter().filter(is_digest).collect::<Vec<_>>());
-    let sounds = |digests: &[Seen]| digests.iter().map(|digest| digest.sound).collect::<Vec<_>>();
-    assert_eq!(sounds(&telegram), sounds(&discord));
+    assert_eq!(telegram.len(), discord.len());
     telegram
 }

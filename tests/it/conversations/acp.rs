@@ -56,7 +56,7 @@ async fn a_rule_covers_only_what_its_card_showed_and_ends_with_the_session() {
     let (mut process, prompt) = agent.fresh("s1", false).await;
     process.ask_to_run("rm -rf build").await;
     let card = open_card(&side, "This exact command: rm -rf build").await;
-    assert!(card.thread.is_some() && card.sound, "{card:#?}");
+    assert!(card.thread.is_some() && card.text.contains("Waiting for ana"), "{card:#?}");
     assert!(side.tap(CY, &card, "Allow for this session").await.text.contains("Only an approver"));
     side.tap(ANA, &card, "Allow for this session").await;
     assert_eq!(process.verdict().await, "allow_once");

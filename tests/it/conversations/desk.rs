@@ -90,7 +90,7 @@ async fn a_last_message_is_posted_only_if_nobody_types_and_each_reply_wakes_its_
     second.finished(&bridge, "Which language?").await;
     bridge.pass(MINUTE).await;
     let (pr, docs) = (side.wait_for_text("Shall I open the PR?").await, side.wait_for_text("Which language?").await);
-    assert!(pr.sound && pr.thread.is_some() && pr.thread != docs.thread, "{pr:#?}");
+    assert!(pr.sound != docs.sound && pr.thread.is_some() && pr.thread != docs.thread, "{pr:#?}");
 
     first.listen(&bridge).await;
     second.listen(&bridge).await;

@@ -238,7 +238,8 @@ async fn a_turn_fails_when_its_worker_stops_showing_life_but_not_for_the_bridges
     let turn = waiting_turn(&bridge).await;
     coder.act(&turn, "accept", json!({})).await.ok();
     coder.post(&format!("/v1/turns/{}/progress", id(&turn)), json!({"alive_for": "5m"})).await.ok();
-    bridge.pass(30 * MINUTE).await;
+    bridge.clock.advance(30 * MINUTE);
+    bridge.settle().await;
     assert_eq!(coder.read(&turn).await["state"], "accepted");
     for _ in 0..3 {
         bridge.pass(MINUTE).await;

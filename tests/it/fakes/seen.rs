@@ -198,6 +198,10 @@ impl Seen {
         all().find(|button| button.label == label).or_else(|| all().find(|button| button.label.contains(label)))
     }
 
+    pub fn pinged_users(&self) -> Vec<i64> {
+        self.pinged.iter().filter_map(|ping| if let Ping::User(user) = ping { Some(*user) } else { None }).collect()
+    }
+
     pub fn pings(&self, user: i64) -> bool {
         self.pinged.contains(&Ping::User(user))
     }

@@ -16,7 +16,10 @@ async fn an_unaccepted_handoff_is_nudged_then_escalated_and_can_be_called_off() 
     bridge.pass(15 * MINUTE).await;
     for side in bridge.sides() {
         let question = side.wait_for(|message| message.button("Call it off").is_some()).await;
-        assert!(question.text.contains("tester has not accepted the handoff after 30m") && question.pings(ANA));
+        assert!(
+            question.text.contains("tester has not accepted the handoff after 30m")
+                && question.pings(ANA) == side.is_first()
+        );
         assert!(question.thread.is_some(), "it is asked in the handoff's thread");
     }
     let question = bridge.discord.wait_for(|message| message.button("Call it off").is_some()).await;
@@ -89,7 +92,7 @@ async fn without_a_lead_a_decline_goes_to_people() {
     let handoff = bridge.agent("coder").hand_off("tester", "Load-test it").await.ok();
     bridge.agent("tester").act(&handoff, "decline", json!({"text": "I have no rig"})).await.ok();
     for side in bridge.sides() {
-        assert!(side.wait_for_text("What now?").await.pings(ANA));
+        assert!(side.wait_for_text("What now?").await.text.contains("Waiting for "));
     }
 }
 
@@ -112,7 +115,7 @@ async fn an_escalation_climbs_a_level_for_each_time_out_and_ends_with_people() {
     bridge.restart().await;
     bridge.pass(10 * MINUTE).await;
     for side in bridge.sides() {
-        assert!(side.wait_for_text("needs an answer: Which port?").await.pings(ANA));
+        assert!(side.wait_for_text("needs an answer: Which port?").await.pings(ANA) == side.is_first());
     }
     bridge.agent("manager").act(&question, "answer", json!({"text": "80"})).await.refused(403);
     let card = bridge.telegram.wait_for(|message| message.button("443").is_some()).await;

@@ -18,7 +18,7 @@ async fn a_review_passes_through_agents_and_people_in_order() {
         tester.act(&review, "approve", json!({})).await.ok();
 
         let card = side.wait_for(|message| message.text.contains(&title) && message.button("Approve").is_some()).await;
-        assert!(side.wait_for_text(&format!("needs a review: {title}")).await.pings(BEN));
+        assert!(side.wait_for_text(&format!("needs a review: {title}")).await.text.contains("👉 ben"));
         assert_eq!(side.tap(ANA, &card, "Approve").await.text, "This review is for ben to answer.");
         assert!(manager.inbox().await.is_empty());
         side.tap(BEN, &card, "Approve").await;

@@ -52,7 +52,7 @@ async fn a_silent_agent_is_asked_twice_before_people_are_and_its_return_ends_tha
     }
     bridge.pass(30 * MINUTE).await;
     for side in bridge.sides() {
-        assert!(side.wait_for_text("tester has been silent for 1h 30m").await.pings(ANA));
+        assert!(side.wait_for_text("tester has been silent for 1h 30m").await.pings(ANA) == side.is_first());
     }
     bridge.pass(3 * HOUR).await;
     assert_eq!((tester.inbox().await.len(), waiting_for_people(&bridge).await.len()), (2, 1));

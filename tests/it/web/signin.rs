@@ -103,7 +103,7 @@ async fn every_sign_in_is_announced_and_audited() {
     Page::of(phone).await.is(303);
     for side in bridge.sides() {
         let note = side.wait_for_text("dee signed in to the web inbox on iPhone").await;
-        assert!(note.sound && note.text.contains("the command line"), "{note:?}");
+        assert!(note.sound == side.is_first() && note.text.contains("the command line"), "{note:?}");
     }
     assert_eq!(bridge.events("sign_in_offered").await[0]["text"], "For dee, shown on the command line");
     assert_eq!(bridge.events("signed_in").await[0]["by"], "dee");

@@ -1,0 +1,83 @@
+//! Composes a list from what still waits at the moment of sending.
+
+use super::Step;
+use super::compose::Composer;
+use super::lane::Lane;
+use crate::chat::cards::list::Row;
+use crate::chat::cards::{self, Layout, Readers};
+use crate::domain::{
+    CallList, Destination, Matter, Occasion, OutboxItem, Request, Role, Time, TrackedMessage, distinct,
+};
+use crate::engine::attention::waiting_list;
+use crate::engine::delivery::rings::Sound;
+use crate::platforms::Links;
+use crate::{engine, store};
+
+impl Lane {
+    /// A list is worth sending without links, so a refusal to give them is no fault.
+    pub(super) async fn links(&mut self, item: &OutboxItem) -> Step<Option<Links>> {
+        if self.links.is_none() && item.destination != Destination::Direct {
+            let room = self.real_room(item).await?;
+            self.links = match self.outbox.messenger.links(room).await {
+                Err(fault) if fault.is_transient() => return Err(fault.into()),
+                found => found.ok().flatten(),
+            };
+        }
+        Ok(self.links.clone())
+    }
+}
+
+impl Composer<'_> {
+    /// What of the list this chat may hear of and still matters. Its sound is only for those who can act on that.
+    pub(super) async fn list(
+        &mut self,
+        item: &OutboxItem,
+        list: &CallList,
+        sound: &mut Sound,
+        now: Time,
+    ) -> engine::Result<Option<Layout>> {
+        let Some(team) = item.team.as_ref().and_then(|team| self.config.teams.get(team)) else { return Ok(None) };
+        let readers = Readers::new(self.config, team, self.adapter);
+        let (mut rows, mut people, mut more) = (Vec::new(), Vec::new(), list.more);
+        let reader = self.config.owner_of(item.chat).filter(|_| item.destination == Destination::Direct);
+        for (entry, request) in waiting_list::current(self.db, team, list).await? {
+            if !entry.chats.contains(&item.chat) && reader.is_none_or(|reader| !entry.people.contains(reader)) {
+                more += usize::from(list.occasion == Occasion::Bundle);
+                continue;
+            }
+            people.extend(entry.people);
+            rows.extend(match (entry.matter, request) {
+                (_, Some(request)) => {
+                    let link = self.link_to_card(item, &request).await?;
+                    Some(Row { words: waiting_list::line(&request, now), link, is_request: true })
+                }
+                (Matter::News(words), None) => Some(Row { words, link: None, is_request: false }),
+                (Matter::Request(_), None) => None,
+            });
+        }
+        if let Sound::For { people: rung, .. } = sound {
+            rung.retain(|person| people.contains(person) || list.more > 0);
+            people = rung.clone();
+            if people.is_empty() {
+                *sound = Sound::None;
+            }
+        }
+        let is_only_for_sound = matches!(list.occasion, Occasion::Bundle | Occasion::Rerouted(_));
+        if rows.len() + list.more == 0 || (is_only_for_sound && *sound == Sound::None) {
+            return Ok(None);
+        }
+        let mut message = cards::list::message(readers, list.occasion, &rows, more);
+        if !people.is_empty() && rows.iter().any(|row| row.is_request) {
+            message.text.push(cards::calling(self.config, self.adapter.platform(), &distinct(people)));
+        }
+        Ok(Some(Layout::single(message)))
+    }
+
+    async fn link_to_card(&mut self, item: &OutboxItem, request: &Request) -> store::Result<Option<String>> {
+        let Some(links) = &self.links else { return Ok(None) };
+        let is_card = |tracked: &TrackedMessage| {
+            tracked.chat == item.chat && tracked.role == Role::Card { revision: request.revision }
+        };
+        Ok(store::messages::of(self.db, &request.id).await?.into_iter().rfind(is_card).map(|card| links(card.posted)))
+    }
+}

@@ -1,0 +1,131 @@
+//! One message that calls people to several things, and what is stored until it is due.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Chat, PersonName, Platform, RequestId, Time};
+
+/// No message has room for more.
+const MOST_ENTRIES: usize = 50;
+
+/// What a call is about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Matter {
+    /// It counts only while it waits.
+    Request(RequestId),
+    /// One line for something that needs no answer.
+    News(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ListEntry {
+    pub matter: Matter,
+    pub people: Vec<PersonName>,
+    /// Those that were shown it. No other group hears of it.
+    pub chats: Vec<Chat>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Occasion {
+    #[default]
+    Bundle,
+    Reminder,
+    Morning,
+    /// The bridge could not hear taps for a while.
+    Gap,
+    /// The copy that was to ring is stuck on this platform.
+    Rerouted(Platform),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CallList {
+    pub occasion: Occasion,
+    pub entries: Vec<ListEntry>,
+    /// How many entries there was no room for.
+    pub more: usize,
+}
+
+impl CallList {
+    pub fn of(occasion: Occasion, entries: impl IntoIterator<Item = ListEntry>) -> Self {
+        let mut list = Self { occasion, ..Self::default() };
+        entries.into_iter().for_each(|entry| list.add(entry));
+        list
+    }
+
+    pub fn add(&mut self, entry: ListEntry) {
+        let is_same = |known: &ListEntry| matches!(entry.matter, Matter::Request(_)) && *known == entry;
+        match self.entries.len() {
+            _ if self.entries.iter().any(is_same) => {}
+            MOST_ENTRIES.. => self.more += 1,
+            _ => self.entries.push(entry),
+        }
+    }
+
+    /// Each person once.
+    pub fn people(&self) -> Vec<PersonName> {
+        distinct(self.entries.iter().flat_map(|entry| &entry.people).cloned())
+    }
+
+    /// Each chat once.
+    pub fn chats(&self) -> Vec<Chat> {
+        distinct(self.entries.iter().flat_map(|entry| &entry.chats).copied())
+    }
+
+    pub fn people_in(&self, chat: Chat) -> Vec<PersonName> {
+        let shown = self.entries.iter().filter(|entry| entry.chats.contains(&chat));
+        distinct(shown.flat_map(|entry| &entry.people).cloned())
+    }
+}
+
+pub fn distinct<T: PartialEq>(all: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut found = Vec::new();
+    for one in all {
+        if !found.contains(&one) {
+            found.push(one);
+        }
+    }
+    found
+}
+
+/// What has reached a team's people silently, since they had just been rung.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Bundle {
+    pub list: CallList,
+    pub due: BTreeMap<PersonName, Time>,
+}
+
+impl Bundle {
+    /// Takes out the people whose time is up, and what is for them.
+    pub fn take_due(&mut self, now: Time) -> (Vec<PersonName>, CallList) {
+        let ready: Vec<_> = self.due.extract_if(.., |_, due| *due <= now).map(|(person, _)| person).collect();
+        let mut list = CallList { more: self.list.more, ..CallList::default() };
+        for entry in &mut self.list.entries {
+            let people: Vec<_> = entry.people.extract_if(.., |person| ready.contains(person)).collect();
+            list.entries.extend((!people.is_empty()).then(|| ListEntry { people, ..entry.clone() }));
+        }
+        self.list.entries.retain(|entry| !entry.people.is_empty());
+        self.list.more *= usize::from(!self.due.is_empty());
+        (ready, list)
+    }
+}
+
+/// What rings in place of a copy that doesn't arrive.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fallback {
+    pub call: super::ids::CallId,
+    pub team: super::TeamName,
+    pub list: CallList,
+    /// Each person's chats that are yet to be tried. `None` stands for whoever is there.
+    pub routes: Vec<(Option<PersonName>, Vec<Chat>)>,
+}
+
+/// What the bridge keeps about one person's phone, across their teams.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attention {
+    pub rung_at: Option<Time>,
+    pub quiet_until: Option<Time>,
+}
