@@ -4,6 +4,7 @@
 //! bridge inside another process, as its own tests do.
 
 mod api;
+mod callbacks;
 mod chat;
 mod cli;
 mod client;

@@ -13,7 +13,6 @@ use super::{metrics, openapi};
 use crate::domain::{Grant, TokenId};
 use crate::engine::Engine;
 use crate::engine::access::{sessions, tokens};
-use crate::engine::delivery::failures;
 use crate::engine::upkeep::{reload, status};
 use crate::wire::{Count, Empty, IssuedToken, Items, NewSignIn, NewToken, SignIn, Status};
 
@@ -51,7 +50,7 @@ async fn read_status(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Status>
 
 async fn retry((): (), write: Write<Empty>) -> Result<Reply<Count>> {
     write
-        .run(async |op, grant, _| Ok(Count { count: failures::retry(op, |team| grant.access.covers(team)).await? }))
+        .run(async |op, grant, _| Ok(Count { count: status::retry(op, |team| grant.access.covers(team)).await? }))
         .await
 }
 

@@ -42,7 +42,7 @@ async fn send(team: TeamName, write: Write<NewMessage>) -> Result<Reply<MessageV
 }
 
 async fn add_task(team: TeamName, write: Write<NewTask>) -> Result<Reply<TaskView>> {
-    write.speak(team, tasks::add).await
+    write.speak(team, tasks::agents::add).await
 }
 
 async fn list_tasks(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<TaskView>>> {
@@ -50,7 +50,7 @@ async fn list_tasks(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<
 }
 
 async fn claim_next(team: TeamName, write: Write<Sender>) -> Result<Reply<TaskView>> {
-    write.speak(team, tasks::claim_next).await
+    write.speak(team, tasks::agents::claim_next).await
 }
 
 async fn read_task(caller: Caller, id: TaskId, _: NoQuery) -> Result<Reply<TaskView>> {
@@ -60,7 +60,7 @@ async fn read_task(caller: Caller, id: TaskId, _: NoQuery) -> Result<Reply<TaskV
 }
 
 async fn act_on_task((id, action): (TaskId, TaskAction), write: Write<TaskActionBody>) -> Result<Reply<TaskView>> {
-    write.run(async move |op, grant, input| tasks::perform(op, grant, &id, action, input).await).await
+    write.run(async move |op, grant, input| tasks::agents::perform(op, grant, &id, action, input).await).await
 }
 
 async fn claim(team: TeamName, write: Write<NewClaim>) -> Result<Reply<Claim>> {

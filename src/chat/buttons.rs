@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::domain::{Offer, Request, RequestId, RunId, sha256};
+use crate::domain::task::TaskMove;
+use crate::domain::{Note, Offer, Request, RequestId, RunId, TaskId, sha256};
 use crate::platforms::{Button, Tone};
 use crate::text::clip;
 
@@ -120,6 +121,31 @@ impl FromStr for ShowAll {
     type Err = UnknownButton;
     fn from_str(data: &str) -> Result<Self, UnknownButton> {
         data.strip_prefix("g:").and_then(|run| run.parse().ok()).map(Self).ok_or(UnknownButton)
+    }
+}
+
+pub struct TaskPress(pub TaskMove, pub TaskId);
+
+impl TaskPress {
+    pub fn buttons(note: &Note) -> Vec<Vec<Button>> {
+        let row = |(index, (id, moves)): (usize, &(TaskId, Vec<TaskMove>))| {
+            let button = |wanted: &TaskMove| Button {
+                label: if note.numbers_tasks { format!("{wanted} {}", index + 1) } else { wanted.to_string() },
+                data: format!("u:{wanted}:{id}"),
+                tone: if *wanted == TaskMove::Done { Tone::Go } else { Tone::Neutral },
+            };
+            moves.iter().map(button).collect::<Vec<_>>()
+        };
+        note.tasks.iter().enumerate().map(row).filter(|row| !row.is_empty()).collect()
+    }
+}
+
+impl FromStr for TaskPress {
+    type Err = UnknownButton;
+
+    fn from_str(data: &str) -> Result<Self, UnknownButton> {
+        let (wanted, id) = data.strip_prefix("u:").and_then(|rest| rest.split_once(':')).ok_or(UnknownButton)?;
+        Ok(Self(wanted.parse().map_err(|_| UnknownButton)?, id.parse().map_err(|_| UnknownButton)?))
     }
 }
 

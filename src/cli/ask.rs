@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::Result;
 use super::gate::Gate;
-use super::input::{Attachments, Body, Placement};
+use super::input::{Attachments, Body, Callback, Placement};
 use super::output::Format;
 use crate::domain::{AgentName, Span};
 use crate::wire::NewEscalation;
@@ -51,7 +51,7 @@ struct Question {
 
     #[command(flatten)]
     attachments: Attachments,
-    /// Whom to ask: people, supervisor, or an agent [default: people]
+    /// Whom to ask: people, one person, a rota, supervisor, or an agent [default: people]
     #[arg(long, value_name = "WHOM")]
     to: Option<AgentName>,
     /// Let it expire if nobody has answered after this long
@@ -60,14 +60,22 @@ struct Question {
     #[command(flatten)]
     placement: Placement,
     #[command(flatten)]
+    callback: Callback,
+    #[command(flatten)]
     format: Format,
 }
 
 impl Question {
     fn read(self, from: AgentName) -> Result<NewEscalation> {
         let Self { title, options, multiple, to, expires_in, placement: Placement { priority, thread }, .. } = self;
-        let asked =
-            NewEscalation { title: title.unwrap_or_default(), body: self.body.optional()?, ..Default::default() };
+        let Callback { metadata, callback_url } = self.callback;
+        let asked = NewEscalation {
+            metadata,
+            callback_url,
+            title: title.unwrap_or_default(),
+            body: self.body.optional()?,
+            ..Default::default()
+        };
         Ok(NewEscalation { from, options, multiple, priority, expires_in, thread, to, ..asked })
     }
 }

@@ -10,7 +10,9 @@ use super::context::Context;
 use super::exit::{Exit, Result};
 use super::output::{self, Format, columns, indented};
 use crate::config::{Checkin, Config, Team, TeamChat};
-use crate::domain::{AgentName, CheckinName, PersonName, Platform, Subject, TeamName, Time, listed, stamp};
+use crate::domain::{
+    AgentName, Availability, CheckinName, PersonName, Platform, Rota, RotaName, Subject, TeamName, Time, listed, stamp,
+};
 
 const RUNS_SHOWN: usize = 5;
 
@@ -30,6 +32,7 @@ struct Summary<'a> {
     listen: String,
     state_dir: String,
     teams: Vec<TeamSummary<'a>>,
+    rotas: Vec<RotaSummary<'a>>,
     checkins: Vec<CheckinSummary<'a>>,
     warnings: &'a [String],
 }
@@ -61,6 +64,20 @@ struct CheckinSummary<'a> {
     next_runs: Vec<Time>,
 }
 
+#[derive(Serialize)]
+struct RotaSummary<'a> {
+    name: &'a RotaName,
+    timezone: Tz,
+    on_call: Option<PersonName>,
+    next_handovers: Vec<Handover>,
+}
+
+#[derive(Serialize)]
+struct Handover {
+    at: Time,
+    person: PersonName,
+}
+
 pub fn run(args: Args, context: &Context) -> Result {
     let config = context.load_config()?;
     let shown = |path: &Path| path.display().to_string();
@@ -70,6 +87,7 @@ pub fn run(args: Args, context: &Context) -> Result {
         state_dir: shown(&config.server.state_dir),
         teams: config.teams.values().map(|team| TeamSummary::of(team)).collect(),
         checkins: config.checkins.values().map(|checkin| CheckinSummary::of(checkin, &config)).collect(),
+        rotas: config.rotas.iter().map(|rota| RotaSummary::of(rota)).collect(),
         warnings: &config.warnings,
     };
     args.format.print(&summary, Summary::describe)?;
@@ -87,7 +105,12 @@ impl Summary<'_> {
             format!("{verdict}\nThe bridge listens on {} and keeps its state in {}.", self.listen, self.state_dir);
         let teams = self.teams.iter().map(TeamSummary::describe);
         let checkins = self.checkins.iter().map(CheckinSummary::describe);
-        std::iter::once(server).chain(teams).chain(checkins).collect::<Vec<_>>().join("\n\n")
+        std::iter::once(server)
+            .chain(teams)
+            .chain(self.rotas.iter().map(RotaSummary::describe))
+            .chain(checkins)
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 }
 
@@ -154,5 +177,27 @@ impl<'a> CheckinSummary<'a> {
         }
         let runs: Vec<_> = self.next_runs.iter().map(|run| stamp(*run, self.timezone)).collect();
         format!("{heading} runs next at ({})\n{}", self.timezone, indented(&runs.join("\n")))
+    }
+}
+
+impl<'a> RotaSummary<'a> {
+    /// As scheduled. Absences and stand-ins are known only to the bridge.
+    fn of(rota: &'a Rota) -> Self {
+        let (everyone, now) = (Availability::default(), Utc::now());
+        let times = std::iter::successors(rota.next_handover(now), |time| rota.next_handover(*time)).take(RUNS_SHOWN);
+        let next_handovers =
+            times.filter_map(|at| Some(Handover { at, person: everyone.on_call(rota, at)?.clone() })).collect();
+        Self { name: &rota.name, timezone: rota.zone, on_call: everyone.on_call(rota, now).cloned(), next_handovers }
+    }
+
+    fn describe(&self) -> String {
+        let rows = self.next_handovers.iter().map(|next| [stamp(next.at, self.timezone), next.person.to_string()]);
+        format!(
+            "Rota {} has {} on call, and hands over at ({})\n{}",
+            self.name,
+            listed(&self.on_call),
+            self.timezone,
+            indented(&columns(rows))
+        )
     }
 }

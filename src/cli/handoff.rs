@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::context::Context;
 use super::exit::Result;
 use super::gate::Gate;
-use super::input::{self, Attachments, Placement};
+use super::input::{self, Attachments, Callback, Placement};
 use super::output::Format;
 use crate::domain::{AgentName, Span};
 use crate::wire::NewHandoff;
@@ -57,6 +57,8 @@ pub struct Args {
     expires_in: Option<Span>,
     #[command(flatten)]
     placement: Placement,
+    #[command(flatten)]
+    callback: Callback,
     /// Wait for the outcome, and print the result instead of the id
     #[arg(long)]
     wait: bool,
@@ -90,6 +92,8 @@ pub async fn run(args: Args, context: &Context) -> Result {
         thread: args.placement.thread,
         priority: args.placement.priority,
         expires_in: args.expires_in,
+        metadata: args.callback.metadata,
+        callback_url: args.callback.callback_url,
     };
     let path = speaker.path("handoffs");
     args.gate.pass_if(args.wait, &speaker.client, speaker.client.post(&path, &handoff), args.format).await

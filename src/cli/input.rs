@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::context::Speaker;
 use super::exit::{Failure, Result};
 use crate::client::{Client, launch_folder};
-use crate::domain::{FileId, Platform, Priority, RequestId, limits};
+use crate::domain::{CallbackUrl, FileId, Metadata, Platform, Priority, RequestId, limits};
 use crate::platforms;
 
 #[derive(clap::Args)]
@@ -20,6 +20,16 @@ pub struct Placement {
     /// Put it in the thread of this request
     #[arg(long, value_name = "ID")]
     pub thread: Option<RequestId>,
+}
+
+#[derive(clap::Args)]
+pub struct Callback {
+    /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Metadata>(text))]
+    pub metadata: Option<Metadata>,
+    /// Post each outcome to this address, which must lie under one of the team's `callbacks`
+    #[arg(long, value_name = "URL", value_parser = |text: &str| CallbackUrl::try_from(text.to_owned()))]
+    pub callback_url: Option<CallbackUrl>,
 }
 
 #[derive(Clone, clap::Args)]

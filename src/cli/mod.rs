@@ -38,6 +38,7 @@ mod status;
 mod talk;
 mod task;
 mod token;
+mod unlink;
 mod worker;
 
 use std::process::ExitCode;
@@ -98,6 +99,7 @@ verbs! {
         Token => token,
         Init => init,
         Link => link,
+        Unlink => unlink,
         Doctor => doctor,
         Reload => reload,
         Backup => backup,

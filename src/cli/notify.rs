@@ -4,6 +4,7 @@ use super::context::Context;
 use super::exit::{Exit, Result};
 use super::input::{Attachments, Placement, Words};
 use super::output::{self, Format};
+use crate::domain::AgentName;
 use crate::wire::{NewNotice, NoticeView};
 
 /// Tell the team's people something, and await nothing
@@ -23,6 +24,9 @@ pub struct Args {
     /// Put it in the team's lasting thread of this name, which is opened on first use
     #[arg(long, value_name = "NAME", conflicts_with = "thread")]
     thread_name: Option<String>,
+    /// Ring only this person, or whoever is on call for this rota
+    #[arg(long, value_name = "WHOM")]
+    to: Option<AgentName>,
     #[command(flatten)]
     format: Format,
 }
@@ -32,7 +36,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let (from, text) = (context.agent()?, args.words.required()?);
     let speaker = context.speaker().await?;
     let files = args.attachments.upload(&speaker).await?;
-    let notice = NewNotice { from, text, priority, thread, thread_name: args.thread_name, files };
+    let notice = NewNotice { from, text, priority, thread, thread_name: args.thread_name, to: args.to, files };
     let sent: NoticeView = speaker.client.post(&speaker.path("notices"), &notice).await?;
     if priority.is_some_and(|wanted| sent.priority < wanted) {
         output::note(format!("{} has used its budget of urgent items, so this goes out as normal.", sent.from));

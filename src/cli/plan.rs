@@ -3,9 +3,9 @@
 use super::context::Context;
 use super::exit::Result;
 use super::gate::Gate;
-use super::input::{Attachments, Body, Placement};
+use super::input::{Attachments, Body, Callback, Placement};
 use super::output::Format;
-use crate::domain::{AgentName, Span, headline};
+use crate::domain::{AgentName, PersonName, Span, headline};
 use crate::wire::NewPlan;
 
 /// Ask for approval of a plan, and wait for the decision
@@ -49,8 +49,19 @@ struct Plan {
     /// Let it expire if nobody has decided after this long
     #[arg(long, value_name = "DURATION")]
     expires_in: Option<Span>,
+    /// Let only this one of the team's approvers approve. Repeat it for more
+    #[arg(long = "approver", visible_alias = "approvers", value_name = "NAME", value_delimiter = ',')]
+    approvers: Option<Vec<PersonName>>,
+    /// How many must approve, if that is to be more than usual
+    #[arg(long, value_name = "COUNT")]
+    quorum: Option<usize>,
+    /// A person who may not approve it
+    #[arg(long, value_name = "NAME")]
+    requested_by: Option<PersonName>,
     #[command(flatten)]
     placement: Placement,
+    #[command(flatten)]
+    callback: Callback,
     #[command(flatten)]
     format: Format,
 }
@@ -58,9 +69,24 @@ struct Plan {
 impl Plan {
     fn read(self, from: AgentName) -> Result<NewPlan> {
         let Self { editable, expires_in, placement: Placement { priority, thread }, .. } = self;
+        let Self { approvers, quorum, requested_by, callback: Callback { metadata, callback_url }, .. } = self;
         let body = self.body.required()?;
         let title = self.title.unwrap_or_else(|| headline(&body));
-        Ok(NewPlan { from, title, body, expires_in, priority, thread, editable, ..Default::default() })
+        Ok(NewPlan {
+            from,
+            title,
+            body,
+            expires_in,
+            priority,
+            thread,
+            editable,
+            approvers,
+            quorum,
+            requested_by,
+            metadata,
+            callback_url,
+            ..Default::default()
+        })
     }
 }
 

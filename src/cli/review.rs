@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::Result;
 use super::gate::Gate;
-use super::input::{Attachments, Body, Placement};
+use super::input::{Attachments, Body, Callback, Placement};
 use super::output::Format;
 use crate::domain::{AgentName, Span, headline};
 use crate::wire::NewReview;
@@ -52,17 +52,29 @@ struct Review {
     #[command(flatten)]
     placement: Placement,
     #[command(flatten)]
+    callback: Callback,
+    #[command(flatten)]
     format: Format,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let (review, wait) = args.instead.map_or((args.review, true), |Instead::Submit(review)| (review, false));
-    let Review { reviewers, title, body, attachments, expires_in, placement: Placement { priority, thread }, format } =
-        review;
+    let Review {
+        reviewers,
+        title,
+        body,
+        attachments,
+        expires_in,
+        placement: Placement { priority, thread },
+        callback,
+        format,
+    } = review;
+    let Callback { metadata, callback_url } = callback;
     let (from, body) = (context.agent()?, body.required()?);
     let title = title.unwrap_or_else(|| headline(&body));
     let speaker = context.speaker().await?;
     let files = attachments.upload(&speaker).await?;
-    let review = NewReview { from, title, body, reviewers, priority, expires_in, thread, files };
+    let review =
+        NewReview { from, title, body, reviewers, priority, expires_in, thread, files, metadata, callback_url };
     args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("reviews"), &review), format).await
 }

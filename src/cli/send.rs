@@ -38,6 +38,8 @@ pub struct Args {
     #[command(flatten)]
     placement: Placement,
     #[command(flatten)]
+    callback: super::input::Callback,
+    #[command(flatten)]
     format: Format,
 }
 
@@ -47,6 +49,8 @@ pub async fn run(args: Args, context: &Context) -> Result {
         _ => args.words.optional()?,
     };
     let message = NewMessage {
+        metadata: args.callback.metadata,
+        callback_url: args.callback.callback_url,
         from: context.agent()?,
         kind: args.kind,
         recipient: args.to,

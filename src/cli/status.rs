@@ -4,7 +4,7 @@ use super::context::Context;
 use super::exit::{Exit, Result};
 use super::output::{Format, age, columns, indented, one_line, when};
 use crate::domain::Time;
-use crate::wire::{PlatformStatus, Status, TeamStatus, Undelivered};
+use crate::wire::{CallbackStatus, PlatformStatus, Status, TeamStatus, Undelivered};
 
 /// Show how the bridge is doing: its connections, what waits, and what could not be delivered
 ///
@@ -57,6 +57,13 @@ fn team(team: &TeamStatus) -> String {
         vec![format!("{} waiting for people, {} for agents", team.waiting_for_people, team.waiting_for_agents)];
     lines.extend(team.quiet_until.map(|end| format!("Quiet until {}", when(end))));
     lines.extend(team.paused.as_deref().map(|pause| format!("Paused: {}", one_line(pause))));
+    if let Some(CallbackStatus { pending, failed, since, origin, error }) = &team.callbacks {
+        let advice = if *failed > 0 { ". Mend the cause, then run `crewline retry`" } else { "" };
+        lines.push(format!("Callbacks: {pending} being tried, {failed} failed{advice}"));
+        lines.extend(
+            error.iter().map(|error| format!("The one to {origin} from {}: {}", when(*since), one_line(error))),
+        );
+    }
     format!("Team {}\n{}", team.name, indented(&lines.join("\n")))
 }
 

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::Result;
 use super::gate::Gate;
-use super::input::Words;
+use super::input::{Callback, Words};
 use super::output::Format;
 use crate::domain::{AgentName, Span};
 use crate::wire::NewCall;
@@ -30,15 +30,33 @@ pub struct Args {
     #[arg(long, value_name = "DURATION")]
     expires_in: Option<Span>,
     #[command(flatten)]
+    callback: Callback,
+    #[command(flatten)]
     gate: Gate,
     #[command(flatten)]
     format: Format,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let Args { to, words, continue_conversation, expires_in, gate, format } = args;
-    let call =
-        NewCall { from: context.agent()?, to, text: words.required()?, continue_conversation, expires_in, join: false };
+    let Args {
+        to,
+        words,
+        continue_conversation,
+        expires_in,
+        callback: Callback { metadata, callback_url },
+        gate,
+        format,
+    } = args;
+    let call = NewCall {
+        from: context.agent()?,
+        to,
+        text: words.required()?,
+        continue_conversation,
+        expires_in,
+        join: false,
+        metadata,
+        callback_url,
+    };
     let speaker = context.speaker().await?;
     gate.pass(&speaker.client, speaker.client.post(&speaker.path("calls"), &call), format).await
 }

@@ -31,9 +31,12 @@ enum Verb {
         title_flag: Option<String>,
         #[command(flatten)]
         body: Body,
-        /// The one agent that may claim it
-        #[arg(long, value_name = "AGENT")]
+        /// The one agent that may claim it, or the person who is to do it
+        #[arg(long, value_name = "NAME")]
         owner: Option<AgentName>,
+        /// Like "Friday 17:00", 2d or 2027-01-08
+        #[arg(long, value_name = "WHEN")]
+        due: Option<String>,
         /// A task that must be completed first. Repeat it for more
         #[arg(long, value_name = "ID", value_delimiter = ',')]
         depends_on: Vec<TaskId>,
@@ -92,9 +95,9 @@ enum Verb {
 pub async fn run(Args { verb, format }: Args, context: &Context) -> Result {
     let from = |text| Result::Ok(TaskActionBody::new(context.agent()?, text));
     let (id, action, body) = match verb {
-        Verb::Add { title, title_flag, body, owner, depends_on } => {
+        Verb::Add { title, title_flag, body, owner, due, depends_on } => {
             let title = title.or(title_flag).unwrap_or_default();
-            let task = NewTask { from: context.agent()?, title, body: body.optional()?, owner, depends_on };
+            let task = NewTask { from: context.agent()?, title, body: body.optional()?, owner, due, depends_on };
             let speaker = context.speaker().await?;
             return print_id(&speaker.client.post(&speaker.path("tasks"), &task).await?, format);
         }
@@ -137,7 +140,7 @@ async fn list(context: &Context, all: bool, format: Format) -> Result {
     let client = context.client()?;
     let team = context.team(&client).await?;
     let mut tasks: Items<TaskView> = client.get(&format!("/v1/teams/{team}/tasks"), &[]).await?;
-    tasks.items.retain(|view| all || view.task.state != TaskState::Completed);
+    tasks.items.retain(|view| all || !view.task.state.is_finished());
     let row = |view: &TaskView| {
         let owner = view.task.owner.as_ref().map_or("-".into(), ToString::to_string);
         [view.task.id.to_string(), state_text(view), owner, view.task.title.clone()]
@@ -160,6 +163,7 @@ fn describe(view: &TaskView) -> String {
     let owner = task.owner.as_ref().map(|owner| format!(", owned by {owner}")).unwrap_or_default();
     let mut lines =
         vec![format!("{}: {}", task.id, task.title), format!("From {}, {}{owner}", task.from, state_text(view))];
+    lines.extend(task.due.map(|due| format!("Due {}", output::when(due))));
     for (label, text) in
         [("Details", Some(&task.body)), ("Result", task.result.as_ref()), ("Setback", task.setback.as_ref())]
     {

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::Step;
 use super::keys::FileKeys;
 use super::launch::launch_keys;
 use super::platform::BotKeys;
-use super::team::Step;
 use super::{Approver, Bot, Checkin, Config, Person, Team, machine_zone};
-use crate::domain::{AgentName, PersonName, Subject, TeamName, suggestion};
+use crate::domain::{AgentName, PersonName, Rota, Subject, TeamName, suggestion};
 use crate::platforms;
 
 const MOST_REASONS: usize = 8;
@@ -49,12 +49,15 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
     }
 
     let zone = keys.timezone.map_or_else(machine_zone, |zone| zone.0);
+    let rotas = keys.rotas.into_iter().map(|(name, section)| section.read(name, &keys.people, zone).map(Arc::new));
+    let rotas = rotas.collect::<Result<Vec<_>, _>>()?;
     let mut warnings = Vec::new();
     for (name, team) in &mut keys.teams {
         team.name = name.clone();
         team.zone = team.timezone.map_or(zone, |zone| zone.0);
         let discovers = checkins.iter().any(|checkin| checkin.team == *name && !checkin.discover.is_empty());
         team.open |= team.agents.is_empty() && !discovers;
+        take_rotas(team, &rotas)?;
         settle_people(team, &keys.people)?;
         settle_agents(team, &keys.people, &base, discovers)?;
         warnings.extend(warnings_about(team, &keys.people));
@@ -62,6 +65,18 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
             .iter()
             .filter(|checkin| checkin.team == *name)
             .try_for_each(|checkin| check_agents_of(checkin, team))?;
+    }
+
+    for rota in &rotas {
+        if keys.teams.values().all(|team| team.rota(rota.name.as_str()).is_none()) {
+            let has_all = |team: &&mut Team| rota.people.iter().all(|person| team.members.contains(person));
+            if keys.teams.values_mut().filter(has_all).map(|team| team.rotas.push(rota.clone())).count() == 0 {
+                warnings.push(format!(
+                    "no team uses the rota `{}`. Name it in a team's `escalation` or `members`",
+                    rota.name
+                ));
+            }
+        }
     }
 
     let mut bots = Vec::new();
@@ -81,6 +96,7 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
         server: keys.server,
         bots,
         people: keys.people,
+        rotas,
         teams: keys.teams.into_iter().map(|(name, team)| (name, Arc::new(team))).collect(),
         checkins: checkins.into_iter().map(|checkin| (checkin.name.clone(), Arc::new(checkin))).collect(),
         warnings,
@@ -130,6 +146,26 @@ fn check_people(people: &People) -> Result<(), Mistake> {
     Ok(())
 }
 
+/// Takes the rotas' names out of the team's lists of people, and makes their people members.
+fn take_rotas(team: &mut Team, rotas: &[Arc<Rota>]) -> Result<(), Mistake> {
+    let take = |names: &mut Vec<PersonName>| -> Vec<Arc<Rota>> {
+        let is_named = |rota: &&Arc<Rota>| names.extract_if(.., |name| name.key() == rota.name.key()).count() > 0;
+        rotas.iter().filter(is_named).cloned().collect()
+    };
+    team.escalation.iter_mut().for_each(|step| step.rotas = take(&mut step.notify));
+    let named =
+        [take(&mut team.members), team.escalation.iter().flat_map(|step| step.rotas.clone()).collect()].concat();
+    team.rotas = rotas.iter().filter(|rota| named.iter().any(|named| named.name == rota.name)).cloned().collect();
+    team.members.extend(team.rotas.iter().flat_map(|rota| rota.people.clone()));
+    match rotas.iter().find(|rota| rota.name.as_str().parse().is_ok_and(|name| team.declared(&name).is_some())) {
+        Some(rota) => Err(Mistake::at(
+            &["rotas", rota.name.as_str()],
+            format!("`{}` is an agent's name. Rename the rota", rota.name),
+        )),
+        None => Ok(()),
+    }
+}
+
 fn settle_people(team: &mut Team, people: &People) -> Result<(), Mistake> {
     let team_name = team.name.clone();
     let at = |key, detail: String| Mistake::at(&["teams", team_name.as_str(), key], detail);
@@ -150,7 +186,7 @@ fn settle_people(team: &mut Team, people: &People) -> Result<(), Mistake> {
         step.notify = known("escalation", &step.notify)?;
     }
     if team.escalation.is_empty() {
-        team.escalation.push(Step { after: None, notify: team.approvers.clone() });
+        team.escalation.push(Step { notify: team.approvers.clone(), ..Step::default() });
     }
     let ladder = team.escalation.iter().flat_map(|step| &step.notify);
     let everyone: Vec<_> = team.approvers.iter().chain(&team.members).chain(ladder).cloned().collect();

@@ -124,7 +124,7 @@ fn refuse_duplicates(root: &Item) -> Result<(), Mistake> {
     };
     let teams = entries(root.get("teams"));
     let agent_tables = teams.iter().map(|team| vec!["teams", team, "agents"]);
-    for keys in [vec!["people"], vec!["teams"], vec!["checkins"]].into_iter().chain(agent_tables) {
+    for keys in [vec!["people"], vec!["rotas"], vec!["teams"], vec!["checkins"]].into_iter().chain(agent_tables) {
         let mut seen = BTreeMap::new();
         for name in entries(keys.iter().try_fold(root, |item, key| item.get(key))) {
             if let Some(duplicate) = seen.insert(match_key(&name), name.clone()) {

@@ -8,7 +8,7 @@ use super::checkin::CheckinKeys;
 use super::platform::{BotKeys, Key, PlatformTable};
 use super::transcription::TranscriptionKeys;
 use super::{Person, Server, Team, Zone};
-use crate::domain::{CheckinName, PersonName, Platform, TeamName};
+use crate::domain::{CheckinName, PersonName, Platform, RotaName, TeamName};
 
 #[derive(Default)]
 pub(super) struct FileKeys {
@@ -17,12 +17,13 @@ pub(super) struct FileKeys {
     pub transcription: Option<TranscriptionKeys>,
     pub bots: BTreeMap<Platform, BotKeys>,
     pub people: BTreeMap<PersonName, Person>,
+    pub rotas: BTreeMap<RotaName, super::rota::RotaKeys>,
     pub teams: BTreeMap<TeamName, Team>,
     pub checkins: BTreeMap<CheckinName, CheckinKeys>,
 }
 
 impl PlatformTable for FileKeys {
-    const OTHER_KEYS: &[&str] = &["timezone", "server", "people", "teams", "checkins", "transcription"];
+    const OTHER_KEYS: &[&str] = &["timezone", "server", "people", "rotas", "teams", "checkins", "transcription"];
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
         match key {
@@ -31,6 +32,7 @@ impl PlatformTable for FileKeys {
             Key::Other("server") => self.server = table.next_value()?,
             Key::Other("transcription") => self.transcription = table.next_value()?,
             Key::Other("people") => self.people = table.next_value()?,
+            Key::Other("rotas") => self.rotas = table.next_value()?,
             Key::Other("teams") => self.teams = table.next_value()?,
             Key::Other(_) => self.checkins = table.next_value()?,
         }

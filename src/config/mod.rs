@@ -6,8 +6,10 @@ pub mod edit;
 mod file;
 mod gate;
 mod keys;
+mod ladder;
 mod launch;
 mod platform;
+mod rota;
 mod team;
 mod transcription;
 
@@ -23,9 +25,12 @@ use url::Url;
 pub use self::checkin::Checkin;
 pub use self::file::{ConfigError, Search, locate, user_file};
 pub use self::gate::Gate;
+pub use self::ladder::{Ladder, Step};
 pub use self::platform::{Bot, Person, TeamChat};
 pub use self::team::{Approver, Team};
-use crate::domain::{Chat, CheckinName, PersonName, Platform, Refusal, Span, TeamName, UserId, distinct, suggestion};
+use crate::domain::{
+    Chat, CheckinName, PersonName, Platform, Refusal, Rota, Span, TeamName, UserId, distinct, suggestion,
+};
 use crate::runner::Transcriber;
 
 /// In every state folder that a bridge has used.
@@ -41,6 +46,7 @@ pub struct Config {
     /// The platforms that the file has a section or a chat for.
     pub bots: Vec<Bot>,
     pub people: BTreeMap<PersonName, Person>,
+    pub rotas: Vec<Arc<Rota>>,
     pub teams: BTreeMap<TeamName, Arc<Team>>,
     pub checkins: BTreeMap<CheckinName, Arc<Checkin>>,
     pub transcriber: Option<Transcriber>,
@@ -97,6 +103,10 @@ impl Server {
 
     pub fn agent_token_file(&self) -> PathBuf {
         self.state_dir.join("agent.token")
+    }
+
+    pub fn callback_secret_file(&self) -> PathBuf {
+        self.state_dir.join("callback.secret")
     }
 
     pub fn admin_token_file(&self) -> PathBuf {

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use chrono_tz::Tz;
 use serde::Deserialize;
 use url::Url;
 
+use super::Step;
 use super::{Gate, TeamChat, Zone};
 use crate::domain::time::SpanOrOff;
 use crate::domain::{
-    Addressee, AgentName, Authority, Chat, Field, Kind, ListEntry, Matter, PersonName, QuietHours, Request, RoomId,
+    AgentName, Authority, CallbackUrl, Chat, Field, ListEntry, Matter, PersonName, QuietHours, Request, RoomId, Rota,
     Span, Subject, TeamName,
 };
 use crate::runner::{Launch, Runtime};
@@ -33,6 +35,11 @@ pub struct Team {
     pub quiet_hours: QuietHours,
     /// Once loaded, never empty.
     pub escalation: Vec<Step>,
+    /// Those that its `escalation` or `members` name, and any that no team names and whose people are all members.
+    #[serde(skip)]
+    pub rotas: Vec<Arc<Rota>>,
+    /// What a request's `callback_url` must lie under.
+    pub callbacks: Vec<CallbackUrl>,
     /// Ready-made feedback for Request changes.
     pub reasons: Vec<String>,
     pub expires_in: Option<Span>,
@@ -80,6 +87,8 @@ pub struct Patience {
     /// Before the first reminder. Each later one waits twice as long.
     pub reminder: Span,
     pub urgent_repeat: Span,
+    /// For an answer to an urgent escalation that someone has acknowledged.
+    pub acknowledged: Span,
     /// For a handoff to be accepted, and again after the nudge.
     pub handoff: Span,
     /// For each supervisor to answer an escalation.
@@ -98,6 +107,7 @@ impl Default for Patience {
         Self {
             reminder: Span::minutes(30),
             urgent_repeat: Span::minutes(5),
+            acknowledged: Span::minutes(30),
             handoff: Span::minutes(15),
             supervisor: Span::minutes(10),
             silence: Span::minutes(30),
@@ -113,14 +123,6 @@ impl Default for Patience {
 pub enum Talk {
     Related,
     Anyone,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Step {
-    /// Counts from the step before.
-    pub after: Option<Span>,
-    pub notify: Vec<PersonName>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -159,6 +161,11 @@ pub struct Agent {
 }
 
 impl Team {
+    /// One with nobody and nothing, which is what remains of a team that has left the config.
+    pub fn empty(name: TeamName) -> Self {
+        Self { name, ..Self::default() }
+    }
+
     pub fn quorum(&self) -> usize {
         self.quorum.map_or(1, NonZeroUsize::get)
     }
@@ -169,22 +176,6 @@ impl Team {
 
     pub fn chats_taking(&self, subject: Subject) -> Vec<Chat> {
         self.chats.iter().filter(|chat| chat.takes(subject)).map(|chat| chat.chat).collect()
-    }
-
-    /// The people on the ladder's first step.
-    pub fn first_called(&self) -> &[PersonName] {
-        self.escalation.first().map_or(&[], |step| &step.notify)
-    }
-
-    /// Those who can answer now, and haven't.
-    pub fn awaited_people(&self, request: &Request) -> Vec<PersonName> {
-        let voted = |person: &PersonName| request.has_vote_of(person, &self.authority());
-        match &request.to {
-            Addressee::Agent(_) => Vec::new(),
-            Addressee::Person(person) => vec![person.clone()],
-            Addressee::People if request.kind == Kind::Escalation => self.first_called().to_vec(),
-            Addressee::People => self.approvers.iter().filter(|person| !voted(person)).cloned().collect(),
-        }
     }
 
     /// The chats that are shown a request, outside any conversation.

@@ -49,6 +49,7 @@ impl AgentClient {
     /// Posts a notice, without sound if it is in a thread.
     pub async fn tell(&self, teammate: Option<&str>, text: &str, thread_name: Option<&str>) -> Result<()> {
         let notice = |from: AgentName| NewNotice {
+            to: None,
             text: match teammate {
                 Some(name) if name != LEAD && from == self.own => format!("{name}: {text}"),
                 _ => text.into(),

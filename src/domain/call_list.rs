@@ -17,6 +17,8 @@ pub enum Matter {
     Request(RequestId),
     /// One line for something that needs no answer.
     News(String),
+    /// It is due, and counts until it is finished.
+    Task(super::TaskId),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,7 +58,7 @@ impl CallList {
     }
 
     pub fn add(&mut self, entry: ListEntry) {
-        let is_same = |known: &ListEntry| matches!(entry.matter, Matter::Request(_)) && *known == entry;
+        let is_same = |known: &ListEntry| !matches!(entry.matter, Matter::News(_)) && *known == entry;
         match self.entries.len() {
             _ if self.entries.iter().any(is_same) => {}
             MOST_ENTRIES.. => self.more += 1,

@@ -72,6 +72,11 @@ pub enum EventKind {
     Granted,
     /// Such a rule let a tool call through.
     AllowedByRule,
+    /// A person, an approver or a chat was taken off the team.
+    Unlinked,
+    Away,
+    OnCall,
+    TaskDropped,
 }
 
 impl From<State> for EventKind {

@@ -12,6 +12,8 @@ pub const RULE_CHARS: usize = 500;
 pub const QUEUED_TURNS: usize = 20;
 /// People's comments that go into one prompt.
 pub const PROMPT_COMMENTS: usize = 20;
+/// As JSON without spaces.
+pub const METADATA_BYTES: usize = 4096;
 pub const OPTIONS: usize = 10;
 pub const REVIEWERS: usize = 10;
 pub const DEPENDENCIES: usize = 100;

@@ -77,6 +77,10 @@ pub struct Mail {
     pub conversation: Option<RequestId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileInfo>,
+    /// The request's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<super::Metadata>,
 }
 
 impl Mail {
@@ -107,6 +111,7 @@ impl Mail {
 
     pub fn about(self, request: &Request) -> Self {
         let (request_id, summary) = (Some(request.id.clone()), Some(request.title.clone()));
-        Self { request_id, state: Some(request.state), revision: Some(request.revision), summary, ..self }
+        let (state, revision, metadata) = (Some(request.state), Some(request.revision), request.metadata.clone());
+        Self { request_id, state, revision, summary, metadata, ..self }
     }
 }

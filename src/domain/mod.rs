@@ -3,6 +3,7 @@
 pub mod access;
 pub mod brief;
 pub mod call_list;
+pub mod callback;
 pub mod changes;
 pub mod claim;
 pub mod connection;
@@ -33,6 +34,8 @@ pub mod refusal;
 pub mod report;
 pub mod request;
 pub mod ring;
+pub mod rota;
+mod rules;
 pub mod run;
 pub mod schedule;
 pub mod task;
@@ -47,6 +50,7 @@ mod wall_clock;
 pub use self::access::{Access, Grant};
 pub use self::brief::{Brief, Field};
 pub use self::call_list::{Attention, Bundle, CallList, Fallback, ListEntry, Matter, Occasion, distinct};
+pub use self::callback::{Callback, CallbackState, CallbackUrl};
 pub use self::changes::Changed;
 pub use self::claim::{Claim, Resource};
 pub use self::connection::Connection;
@@ -67,7 +71,9 @@ pub use self::lifecycle::{Act, Actor, Authority};
 pub use self::limits::headline;
 pub use self::link::{BotAccount, Link, LinkState};
 pub use self::mail::{Mail, MailKind};
-pub use self::names::{AgentName, BadName, CheckinName, PersonName, TeamName, counted, listed, match_key, suggestion};
+pub use self::names::{
+    AgentName, BadName, CheckinName, PersonName, RotaName, TeamName, counted, listed, match_key, suggestion,
+};
 pub use self::opening::Opening;
 pub use self::place::{Chat, Id, MessageId, Place, Platform, Posted, RoomId, TopicId, UserId};
 pub use self::post::{
@@ -78,9 +84,11 @@ pub use self::presence::{Discovered, Pause, Presence, Spending, TeamMode};
 pub use self::quiet::QuietHours;
 pub use self::refusal::Refusal;
 pub use self::request::{
-    Addressee, Approval, Cause, Chain, Collection, Commented, Detail, Execution, Kind, Outcome, Priority, Question,
-    Request, State, Via, Vote, Work,
+    Addressee, Approval, Cause, Chain, Collection, Commented, Detail, Execution, Kind, Metadata, Outcome, Priority,
+    Question, Request, State, Via, Vote, Work,
 };
+pub use self::rota::{Availability, Cover, Rota};
+pub use self::rules::Rules;
 pub use self::run::guard::{GuardResult, Memory};
 pub use self::run::{Digest, Part, PartResult, Run, RunState, Trigger};
 pub use self::schedule::Schedule;

@@ -1,4 +1,4 @@
-//! Names of teams, agents, people and check-ins. They match without regard to case, spaces or hyphens.
+//! Names of teams, agents, people, rotas and check-ins. They match without regard to case, spaces or hyphens.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -126,6 +126,18 @@ name_type!(
     /// A check-in's name.
     CheckinName
 );
+
+name_type!(
+    /// A rota's name.
+    RotaName
+);
+
+/// A person may add or own what an agent can.
+impl From<&PersonName> for AgentName {
+    fn from(person: &PersonName) -> Self {
+        Self(person.0.clone())
+    }
+}
 
 impl AgentName {
     /// The sender of what the bridge itself writes to agents.

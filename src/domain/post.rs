@@ -91,6 +91,12 @@ pub struct Note {
     pub files: Vec<FileInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offer: Option<Offer>,
+    /// The buttons of `tasks` are numbered from 1, as the lines of its body are.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub numbers_tasks: bool,
+    /// Each gets a row of buttons.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<(super::TaskId, Vec<super::task::TaskMove>)>,
 }
 
 /// Asks by buttons which agent a person's words are for.

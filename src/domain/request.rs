@@ -11,6 +11,7 @@ use super::ids::{RequestId, RunId, TaskId, sha256};
 use super::names::{AgentName, PersonName, TeamName};
 use super::place::Platform;
 use super::time::{Span, Time};
+use super::{CallbackUrl, Rules};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "snake_case")]
@@ -111,6 +112,7 @@ impl Via {
 pub enum Addressee {
     People,
     Person(PersonName),
+    Rota(super::RotaName),
     Agent(AgentName),
 }
 
@@ -118,7 +120,7 @@ impl Addressee {
     pub fn agent(&self) -> Option<&AgentName> {
         match self {
             Addressee::Agent(agent) => Some(agent),
-            Addressee::People | Addressee::Person(_) => None,
+            Addressee::People | Addressee::Person(_) | Addressee::Rota(_) => None,
         }
     }
 
@@ -126,6 +128,7 @@ impl Addressee {
         match self {
             Addressee::People => "people",
             Addressee::Person(person) => person.as_str(),
+            Addressee::Rota(rota) => rota.as_str(),
             Addressee::Agent(agent) => agent.as_str(),
         }
     }
@@ -208,6 +211,8 @@ pub struct Approval {
     /// What approvers may also allow, for the rest of the author's session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_rule: Option<String>,
+    #[serde(skip_serializing_if = "Rules::is_empty")]
+    pub rules: Rules,
 }
 
 impl Approval {
@@ -235,6 +240,9 @@ pub struct Question {
     /// The check-in's call during which it was last asked. It outlives that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asked_in: Option<RequestId>,
+    /// Those on the ladder's first step, as rotas and absences last made it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub called: Vec<PersonName>,
 }
 
 /// Why the bridge itself raised an escalation.
@@ -325,7 +333,15 @@ pub struct Request {
     /// Set if the outcome is of use only to a program that waits for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub collection: Option<Collection>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Metadata>,
+    /// Where each outcome is posted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub callback_url: Option<CallbackUrl>,
 }
+
+/// The author's own data, which the bridge hands back and never reads.
+pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
 /// The numbers of the first and the last comment in the audit log.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -375,11 +391,17 @@ impl Request {
             files: Vec::new(),
             commented: None,
             collection: None,
+            metadata: None,
+            callback_url: None,
         }
     }
 
     pub fn approval(&self) -> Option<&Approval> {
         if let Detail::Approval(approval) = &self.detail { Some(approval) } else { None }
+    }
+
+    pub fn rules(&self) -> Option<&Rules> {
+        self.approval().map(|approval| &approval.rules).filter(|rules| !rules.is_empty())
     }
 
     pub fn session_rule(&self) -> Option<&str> {
@@ -452,7 +474,11 @@ impl Request {
         // By content, since a repeat uploads its files again.
         let files: String = self.files.iter().map(|file| sha256(&file.name) + &file.sha256).collect();
         let rule = self.session_rule().map(sha256).unwrap_or_default();
-        sha256(serde_json::json!(content).to_string() + &files + &rule)
+        // Left out where there are none, so that a fingerprint from before they existed still matches.
+        let mut extras = serde_json::json!((self.rules(), &self.metadata, &self.callback_url));
+        extras.sort_all_objects();
+        let extras = if extras == serde_json::json!([null, null, null]) { String::new() } else { extras.to_string() };
+        sha256(serde_json::json!(content).to_string() + &files + &rule + &extras)
     }
 
     /// What became of it, such as `approved by ana`.

@@ -18,6 +18,23 @@ pub enum TaskState {
     Pending,
     InProgress,
     Completed,
+    /// A person has decided that it won't be done.
+    Dropped,
+}
+
+impl TaskState {
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Completed | Self::Dropped)
+    }
+}
+
+/// What a person does to a task.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskMove {
+    Done,
+    Take,
+    Drop,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -28,7 +45,7 @@ pub struct Task {
     pub title: String,
     pub body: String,
     pub state: TaskState,
-    /// The agent that it is assigned to, or that claimed it.
+    /// The agent or person that it is assigned to, or that claimed it.
     pub owner: Option<AgentName>,
     pub depends_on: Vec<TaskId>,
     /// What its owner said on completing it.
@@ -42,9 +59,11 @@ pub struct Task {
     /// The request whose launch added it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub launch: Option<RequestId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<DateTime<Utc>>,
 }
 
-/// A team's tasks that are not completed, oldest first. A dependency that is not among them is done.
+/// A team's tasks that are not finished, oldest first. A dependency that is not among them is done.
 pub struct Unfinished(pub Vec<Task>);
 
 impl Unfinished {
@@ -67,7 +86,7 @@ impl Unfinished {
         let instead = "Take the next free one with `crewline task claim --next`.";
         let conflict = |what: String| Err(Refusal::Conflict(format!("Task {id} {what}. {instead}")));
         match (task.state, &task.owner) {
-            (TaskState::Completed, _) => conflict("is completed".into()),
+            (state @ (TaskState::Completed | TaskState::Dropped), _) => conflict(format!("is {state}")),
             (TaskState::InProgress, owner) => conflict(format!("is already claimed by {}", listed(owner))),
             (TaskState::Pending, Some(owner)) if owner != agent => conflict(format!("is assigned to {owner}")),
             (TaskState::Pending, _) => match self.blockers(task).as_slice() {
@@ -105,7 +124,7 @@ impl Task {
             }
             (_, TaskState::InProgress) => Ok(()),
             (_, TaskState::Pending) => Err(Refusal::Conflict(format!("Task {} is pending. Claim it first.", self.id))),
-            (_, TaskState::Completed) => Err(Refusal::Conflict(format!("Task {} is completed.", self.id))),
+            (_, state) => Err(Refusal::Conflict(format!("Task {} is {state}.", self.id))),
         }
     }
 }
@@ -118,6 +137,7 @@ mod tests {
 
     fn task(number: usize) -> Task {
         Task {
+            due: None,
             id: number.to_string().parse().unwrap(),
             team: TeamName::default(),
             from: AgentName::bridge(),

@@ -39,6 +39,9 @@ pub enum Change {
         platform: Platform,
         former: UserId,
     },
+    ChatRemoved(Chat),
+    ApproverRemoved(PersonName),
+    MemberRemoved(PersonName),
 }
 
 impl Change {
@@ -46,8 +49,13 @@ impl Change {
     pub fn person(&self) -> Option<&PersonName> {
         match self {
             Self::Account { person, .. } | Self::AccountRemoved { person, .. } => Some(person),
-            Self::Chat(_) | Self::Approver(_) | Self::LowerQuorum(_) => None,
+            Self::ApproverRemoved(person) | Self::MemberRemoved(person) => Some(person),
+            Self::Chat(_) | Self::ChatRemoved(_) | Self::Approver(_) | Self::LowerQuorum(_) => None,
         }
+    }
+
+    pub fn is_removal(&self) -> bool {
+        matches!(self, Self::ChatRemoved(_) | Self::ApproverRemoved(_) | Self::MemberRemoved(_))
     }
 
     pub fn ousts_an_account(&self) -> bool {
@@ -80,6 +88,11 @@ impl TeamAccess {
         changes.extend(approvers.cloned().map(Change::Approver));
         changes.extend((self.quorum < before.quorum).then_some(Change::LowerQuorum(self.quorum)));
         changes.extend(self.chats.iter().filter(|chat| !before.chats.contains(chat)).copied().map(Change::Chat));
+        let demoted = before.approvers.iter().filter(|person| !self.approvers.contains(person));
+        changes.extend(demoted.cloned().map(Change::ApproverRemoved));
+        let gone = before.accounts.keys().filter(|person| !self.accounts.contains_key(person));
+        changes.extend(gone.cloned().map(Change::MemberRemoved));
+        changes.extend(before.chats.iter().filter(|chat| !self.chats.contains(chat)).copied().map(Change::ChatRemoved));
         changes
     }
 
@@ -97,6 +110,9 @@ impl fmt::Display for Change {
         match self {
             Self::Chat(chat) => write!(f, "{chat} now gets the team's cards."),
             Self::Approver(person) => write!(f, "{person} may now approve."),
+            Self::ChatRemoved(chat) => write!(f, "{chat} no longer gets the team's cards."),
+            Self::ApproverRemoved(person) => write!(f, "{person} may no longer approve."),
+            Self::MemberRemoved(person) => write!(f, "{person} is no longer on the team."),
             Self::LowerQuorum(quorum) => write!(f, "A plan now needs only {}.", counted(*quorum, "approval")),
             Self::AccountRemoved { person, platform, former } => {
                 write!(f, "{} account {former} no longer answers as {person}.", platform.title())

@@ -19,6 +19,9 @@ pub enum Timer {
     /// The watchdog's next look at an agent.
     Watch(TeamName, AgentName),
     Stall(TaskId),
+    TaskDue(TaskId),
+    /// Someone else may come on call.
+    Handover,
     /// By now an author that still waits would have collected its outcome.
     Collect(RequestId),
     QuietEnds(TeamName),
@@ -45,6 +48,8 @@ pub enum ReminderStage {
     Repeat(u32),
     /// This reminder, counted from 1.
     Reminder(u32),
+    /// An urgent escalation was acknowledged, and this step of the ladder would have been next.
+    Unanswered(usize),
 }
 
 /// What is wrong with a handoff.
@@ -76,6 +81,8 @@ impl Timer {
             Timer::Checkin(name, _) => format!("checkin/{}", name.key()),
             Timer::Collect(id) => format!("collect/{id}"),
             Timer::Prune => "prune".into(),
+            Timer::Handover => "handover".into(),
+            Timer::TaskDue(id) => format!("due/{id}"),
             Timer::Wakes(team, person) => format!("quiet/{}/{}", team.key(), person.key()),
             Timer::Bundle(team) => format!("bundle/{}", team.key()),
             Timer::Reroute(item, _) => format!("reroute/{item}"),

@@ -1,7 +1,7 @@
 //! What one part of the engine reports for the parts above it to react to.
 
 use crate::config::Team;
-use crate::domain::{AgentName, Request, RequestId, Run};
+use crate::domain::{AgentName, PersonName, Request, RequestId, Run};
 
 pub enum Happened<'a> {
     /// An agent has taken a person's turn out of its inbox.
@@ -10,6 +10,9 @@ pub enum Happened<'a> {
     ForPeople(&'a Team, &'a Request),
     /// Its card is already there, and it has become people's turn or more urgent.
     NeedsPeopleNow(&'a Team, &'a Request),
+    Acknowledged(&'a Team, &'a Request),
+    /// A person is no longer on the team.
+    Left(&'a Team, &'a PersonName),
     GivenToAgent(&'a Team, &'a Request),
     Accepted(&'a Team, &'a Request),
     Settled(&'a Team, &'a Request),

@@ -31,7 +31,9 @@ use self::happened::Happened;
 use self::health::Health;
 use crate::clock::Clock;
 use crate::config::Config;
-use crate::domain::{AgentName, Event, Mail, ProcessId, Refusal, Request, Span, TeamName, Time, Timer, later};
+use crate::domain::{
+    AgentName, Availability, Event, Mail, ProcessId, Refusal, Request, Span, TeamName, Time, Timer, later,
+};
 use crate::runner::IdleAgents;
 use crate::store::{self, Db, Store, StoreError, Topic, Tx};
 
@@ -121,7 +123,7 @@ impl Engine {
     }
 
     /// Tries until the database lets it through. `None` if it is refused, or the bridge stops first.
-    async fn persist<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Option<T> {
+    pub async fn persist<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Option<T> {
         loop {
             match attempt().await {
                 Ok(done) => return Some(done),
@@ -177,6 +179,10 @@ impl Op {
     async fn save(&mut self, request: &mut Request) -> Result<()> {
         request.version += 1;
         Ok(store::requests::put(&mut self.tx, request).await?)
+    }
+
+    async fn availability(&mut self) -> Result<Availability> {
+        Ok(store::values::availability().get(&mut self.tx).await?.unwrap_or_default())
     }
 
     /// Has open web pages look again, for a change that is no event.

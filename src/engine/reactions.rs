@@ -9,6 +9,7 @@ use super::upkeep::metrics;
 use super::{Op, Result, checkins, launches};
 
 use super::conversations;
+use crate::engine::teamwork::tasks;
 
 pub fn react<'a>(op: &'a mut Op, happened: Happened<'a>) -> BoxFuture<'a, Result<()>> {
     Box::pin(async move {
@@ -16,6 +17,8 @@ pub fn react<'a>(op: &'a mut Op, happened: Happened<'a>) -> BoxFuture<'a, Result
             Happened::TurnRead(team, id) => conversations::queue::read(op, team, id).await,
             Happened::ForPeople(team, request) => reminders::begin(op, team, request).await,
             Happened::NeedsPeopleNow(team, request) => reminders::call_now(op, team, request).await,
+            Happened::Acknowledged(team, request) => reminders::acknowledged(op, team, request).await,
+            Happened::Left(team, person) => tasks::people::release_all(op, team, person).await,
             Happened::GivenToAgent(team, request) => {
                 launches::queue(op, team, request).await?;
                 follow_ups::begin(op, team, request).await

@@ -3,7 +3,7 @@
 use rmcp::model::{JsonObject, ToolAnnotations};
 use serde_json::{Value, json};
 
-use self::Shape::{Flag, Object, OneOf, Seconds, Text, Texts};
+use self::Shape::{Count, Flag, Object, OneOf, Seconds, Text, Texts};
 use crate::domain::suggestion;
 
 #[derive(Clone, Copy, PartialEq, strum::EnumIter, strum::EnumString, strum::IntoStaticStr)]
@@ -32,6 +32,7 @@ enum Shape {
     Text,
     Texts,
     Flag,
+    Count,
     Seconds,
     Object,
     OneOf(&'static [&'static str]),
@@ -54,6 +55,8 @@ const WAIT: Field = ("wait", Seconds, "Seconds to wait for the outcome: 45 by de
 const THREAD: Field = ("thread", Text, "The id of a request whose thread this belongs in");
 const FILES: Field =
     ("files", Texts, "Up to 10 files to attach: paths under your working folder, or over HTTP their ids");
+const METADATA: Field = ("metadata", Object, "Your own data, up to 4 KiB. It comes back with the request");
+const CALLBACK: Field = ("callback_url", Text, "Where to post the outcome. Only if you were given an address");
 const EXPIRES_IN: Field = ("expires_in", Text, "Let it expire after this long, like 10m or 2h");
 const PRIORITY: Field = (
     "priority",
@@ -88,7 +91,19 @@ impl Tool {
                 about: "Ask for approval before costly, risky or irreversible work. Start only once `state` is \
                         `approved`. If it is still open, call wait_for_request. Repeating the call joins the same request.",
                 required: &[("title", Text, "One line"), ("body", Text, "The whole plan, in Markdown")],
-                optional: &[("editable", Flag, "Let the approver edit it"), FILES, PRIORITY, EXPIRES_IN, THREAD, WAIT],
+                optional: &[
+                    ("editable", Flag, "Let the approver edit it"),
+                    ("approvers", Texts, "Only these of the team's approvers may approve"),
+                    ("quorum", Count, "How many must approve, if more than usual"),
+                    ("requested_by", Text, "The person who asked for this, and so may not approve it"),
+                    FILES,
+                    PRIORITY,
+                    EXPIRES_IN,
+                    METADATA,
+                    CALLBACK,
+                    THREAD,
+                    WAIT,
+                ],
             },
             Self::AskHuman => Entry {
                 about: "Ask people a question that blocks you. They tap an option or write an answer. If it is still \
@@ -98,10 +113,12 @@ impl Tool {
                     ("body", Text, "What they need to know to answer, and what you recommend"),
                     ("options", Texts, "Up to 10 short answers, shown as buttons"),
                     ("multiple", Flag, "Several options may be chosen"),
-                    ("to", Text, "`people` (the default), `supervisor`, or an agent"),
+                    ("to", Text, "`people` (the default), one person, a rota, `supervisor`, or an agent"),
                     FILES,
                     PRIORITY,
                     EXPIRES_IN,
+                    METADATA,
+                    CALLBACK,
                     THREAD,
                     WAIT,
                 ],
@@ -128,7 +145,7 @@ impl Tool {
             Self::Notify => Entry {
                 about: "Tell people something that needs no answer. Not for routine progress.",
                 required: &[("text", Text, "Markdown, with the point in the first line")],
-                optional: &[FILES, PRIORITY, THREAD],
+                optional: &[("to", Text, "One person or a rota, who alone is rung"), FILES, PRIORITY, THREAD],
             },
             Self::Handoff => Entry {
                 about: "Give a piece of work to another agent, which has not seen your conversation. Returns at once. \
@@ -145,6 +162,8 @@ impl Tool {
                     ("protocol", Text, "The procedure to follow"),
                     ("notes", Text, "Anything else"),
                     FILES,
+                    METADATA,
+                    CALLBACK,
                     THREAD,
                 ],
             },
@@ -155,7 +174,7 @@ impl Tool {
                     ("body", Text, "What to review and what to look for, in Markdown"),
                     ("reviewers", Texts, "In order: agents, approvers by name, or `people`"),
                 ],
-                optional: &[FILES, PRIORITY, EXPIRES_IN, THREAD],
+                optional: &[FILES, PRIORITY, EXPIRES_IN, METADATA, CALLBACK, THREAD],
             },
             Self::SendMessage => Entry {
                 about: "Put a message in another agent's inbox, without waiting. Broadcast only what changes everyone's work.",
@@ -186,6 +205,8 @@ impl Tool {
                 optional: &[
                     ("continue_conversation", Flag, "Give it your last conversation with it too"),
                     EXPIRES_IN,
+                    METADATA,
+                    CALLBACK,
                     WAIT,
                 ],
             },
@@ -197,7 +218,8 @@ impl Tool {
                 required: &[("title", Text, "One line")],
                 optional: &[
                     ("body", Text, "The details, in Markdown"),
-                    ("owner", Text, "The only agent that may claim it"),
+                    ("owner", Text, "The only agent that may claim it, or the person who is to do it"),
+                    ("due", Text, "Like `2d` or `Friday 17:00`"),
                     ("depends_on", Texts, "The ids of tasks that must be completed first"),
                 ],
             },
@@ -239,6 +261,7 @@ impl Tool {
                 Text => json!({"type": "string"}),
                 Texts => json!({"type": "array", "items": {"type": "string"}}),
                 Flag => json!({"type": "boolean"}),
+                Count => json!({"type": "integer", "minimum": 1}),
                 Seconds => json!({"type": "number", "minimum": 0}),
                 Object => json!({"type": "object"}),
                 OneOf(values) => json!({"type": "string", "enum": values}),

@@ -21,6 +21,9 @@ fn result(request: &RequestView, message: String) -> Value {
         "message": message, "id": id, "kind": kind, "state": state, "title": title, "revision": revision,
         "outcome": outcome, "waiting_for": waiting_for,
     });
+    if let Some(metadata) = &request.metadata {
+        result["metadata"] = json!(metadata);
+    }
     // After a revision, the text that was approved may not be the one that the caller has.
     if *state == State::Approved && *revision > 1 {
         result["body"] = request.body.as_str().into();

@@ -52,7 +52,7 @@ fn with_message(message: &str, answer: Value) -> Value {
 impl<'a> Call<'a> {
     pub fn new(tools: &'a Tools, mut arguments: JsonObject) -> Self {
         // Some models fill in every optional argument, with nothing.
-        arguments.retain(|_, value| !value.is_null() && value != "");
+        arguments.retain(|name, value| !value.is_null() && value != "" && (name != "approvers" || *value != json!([])));
         Self { tools, client: &tools.client, arguments, started: Instant::now() }
     }
 

@@ -2,9 +2,8 @@
 
 use async_trait::async_trait;
 
-use super::message::Button;
 use crate::domain::{Fragment, MessageId, Place, Posted, RoomId, Time, UserId};
-use crate::text::Text;
+use crate::platforms::Message;
 
 /// Who acted. Bots never get this far.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,8 +44,8 @@ pub enum TapAnswer {
     Refused(String),
     /// A form with one text field, which comes back as a tap with `data` and `typed`. It takes `forms`.
     Form { data: String, title: String, label: String },
-    /// Private messages, each cut to fit, with the buttons under the last. It takes `private_replies`.
-    Private { parts: Vec<Text>, buttons: Vec<Vec<Button>> },
+    /// Private messages, of which only the text and the buttons count. It takes `private_replies`.
+    Private(Vec<Message>),
 }
 
 /// Something a person sent that is not a command.
@@ -127,7 +126,7 @@ pub trait EventHandler: Send + Sync {
     async fn message(&self, inbound: InboundMessage) -> Result<(), NotStored>;
 
     /// Returns the private messages to answer with. Without `private_replies`, the answer goes through the outbox.
-    async fn command(&self, command: Command) -> Result<Vec<Text>, NotStored>;
+    async fn command(&self, command: Command) -> Result<Vec<Message>, NotStored>;
 
     async fn moved(&self, from: RoomId, to: RoomId) -> Result<(), NotStored>;
 

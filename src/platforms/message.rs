@@ -29,6 +29,12 @@ pub struct Message {
     pub nonce: String,
 }
 
+impl From<Text> for Message {
+    fn from(text: Text) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Button {
     pub label: String,

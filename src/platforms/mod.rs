@@ -24,6 +24,8 @@ pub use self::message::{Attachment, Button, Content, Message, Tone};
 pub use self::messenger::{Download, Inspector, Links, Messenger, ThreadStart, Threading};
 use crate::domain::Platform;
 
+pub use self::network::root_cause;
+
 /// In the order in which they are shown.
 pub const ALL: &[&dyn Adapter] = &[&telegram::Telegram, &discord::Discord];
 

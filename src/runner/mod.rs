@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use url::Url;
 
 pub use self::failure::{Failure, Stop};
+pub use self::process::withhold;
 use self::process::{Keep, Process};
 pub use self::runtimes::Runtime;
 pub use self::session::{

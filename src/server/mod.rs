@@ -23,7 +23,7 @@ use crate::config::{self, Config, ConfigError};
 use crate::engine::upkeep::timers;
 use crate::engine::{self, Engine};
 use crate::store::StoreError;
-use crate::{api, chat, platforms, web};
+use crate::{api, callbacks, chat, platforms, web};
 
 /// How long sends in flight and running agents get to end.
 const GRACE: Duration = Duration::from_secs(8);
@@ -43,6 +43,8 @@ enum StartCause {
     File(PathBuf, std::io::Error),
     #[error("can't listen on {0}: {1}. Set another address with `listen` under [server]")]
     Listen(SocketAddr, std::io::Error),
+    #[error(transparent)]
+    CallbackSecret(#[from] callbacks::BadSecret),
     #[error("the database can't be opened: {0}")]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -65,6 +67,7 @@ impl Server {
 
     async fn start_with(config: Config, clock: Clock) -> Result<Self, StartCause> {
         let state = StateDir::take(&config.server)?;
+        let signer = callbacks::Signer::load(&config.server.callback_secret_file())?;
         let listen = config.server.listen;
         let listener = TcpListener::bind(listen).await.map_err(|error| StartCause::Listen(listen, error))?;
         let url = config::local_url(listener.local_addr().map_err(|error| StartCause::Listen(listen, error))?);
@@ -80,6 +83,7 @@ impl Server {
 
         let stopping = engine.stopping.clone();
         tasks.spawn(stopping.clone().run_until_cancelled_owned(timers::run(engine.clone())));
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(callbacks::run(engine.clone(), signer)));
         tasks.spawn(engine::launches::run(engine.clone()));
         tasks.spawn(engine::checkins::run(engine.clone()));
         for adapter in platforms::ALL {

@@ -2,6 +2,7 @@
 
 pub mod agents;
 mod backend;
+pub mod callbacks;
 pub mod claims;
 mod connect;
 pub mod conversations;

@@ -133,7 +133,8 @@ pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
          AND NOT EXISTS (SELECT 1 FROM requests AS kin
                          WHERE kin.root = requests.root AND (kin.closed_at IS NULL OR kin.closed_at >= $1))
          AND id NOT IN (SELECT request FROM outbox WHERE request IS NOT NULL)
-         AND root NOT IN (SELECT thread FROM outbox)",
+         AND root NOT IN (SELECT thread FROM outbox)
+         AND NOT EXISTS (SELECT 1 FROM callbacks WHERE request = requests.id AND state <> 'sent')",
     );
     sql::run(tx, delete.bind(cutoff.timestamp_millis())).await
 }

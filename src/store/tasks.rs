@@ -3,19 +3,21 @@
 use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
-use crate::domain::{RequestId, Task, TaskId, TaskState, TeamName, Time, Unfinished};
+use crate::domain::{PersonName, RequestId, Task, TaskId, TeamName, Time, Unfinished};
 
 pub async fn put(tx: &mut Tx, task: &Task) -> Result<()> {
     let put = query(
-        "INSERT INTO tasks (id, team, position, launch, completed_at, data)
-         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM tasks WHERE team = $2), $3, $4, $5)
-         ON CONFLICT (id) DO UPDATE SET completed_at = $4, data = $5",
+        "INSERT INTO tasks (id, team, position, launch, completed_at, data, due_for, due_at)
+         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM tasks WHERE team = $2), $3, $4, $5, $6, $7)
+         ON CONFLICT (id) DO UPDATE SET completed_at = $4, data = $5, due_for = $6, due_at = $7",
     )
     .bind(task.id.as_str())
     .bind(task.team.key())
     .bind(task.launch.as_ref().map(RequestId::to_string))
-    .bind((task.state == TaskState::Completed).then(|| task.updated_at.timestamp_millis()))
-    .bind(sql::json(task)?);
+    .bind(task.state.is_finished().then(|| task.updated_at.timestamp_millis()))
+    .bind(sql::json(task)?)
+    .bind(task.due.and(task.owner.as_ref()).filter(|_| !task.state.is_finished()).map(|owner| owner.key()))
+    .bind(task.due.map(|due| due.timestamp_millis()));
     sql::write(tx, put).await
 }
 
@@ -32,7 +34,14 @@ pub async fn unfinished(db: &mut Db, team: &TeamName) -> Result<Unfinished> {
     sql::all(db, select.bind(team.key())).await.map(Unfinished)
 }
 
-/// The latest to be completed, first.
+/// The person's unfinished tasks that are due, the longest overdue first.
+pub async fn due(db: &mut Db, team: &TeamName, owner: &PersonName, now: Time, limit: i64) -> Result<Vec<Task>> {
+    let select =
+        query("SELECT data FROM tasks WHERE team = $1 AND due_for = $2 AND due_at <= $3 ORDER BY due_at LIMIT $4");
+    sql::all(db, select.bind(team.key()).bind(owner.key()).bind(now.timestamp_millis()).bind(limit)).await
+}
+
+/// The latest to be completed or dropped, first.
 pub async fn completed(db: &mut Db, team: &TeamName, limit: i64) -> Result<Vec<Task>> {
     let select = query(
         "SELECT data FROM tasks WHERE team = $1 AND completed_at IS NOT NULL

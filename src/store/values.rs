@@ -8,8 +8,8 @@ use sqlx::query;
 
 use super::{Db, Result, Tx, sql};
 use crate::domain::{
-    AgentName, Attention, BoardMessage, Bundle, Chat, CheckinName, Connection, Memory, MessageId, Pause, PersonName,
-    Platform, ProcessId, RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
+    AgentName, Attention, Availability, BoardMessage, Bundle, Chat, CheckinName, Connection, Memory, MessageId, Pause,
+    PersonName, Platform, ProcessId, RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
 };
 
 /// Names a single stored value of type `T`.
@@ -29,6 +29,20 @@ pub fn team_mode(team: &TeamName) -> StoredValue<TeamMode> {
 
 pub fn attention(person: &PersonName) -> StoredValue<Attention> {
     stored_value(format!("attention/{}", person.key()))
+}
+
+pub fn availability() -> StoredValue<Availability> {
+    stored_value("availability".into())
+}
+
+/// The teams of the last config.
+pub fn teams() -> StoredValue<Vec<TeamName>> {
+    stored_value("teams".into())
+}
+
+/// What replicas sign callbacks with, unless they are given a secret.
+pub fn callback_secret() -> StoredValue<String> {
+    stored_value("callback-secret".into())
 }
 
 pub fn bundle(team: &TeamName) -> StoredValue<Bundle> {

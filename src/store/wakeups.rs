@@ -16,6 +16,7 @@ pub enum Topic {
     Outbox(Platform, RoomId),
     Timers,
     Reload,
+    Callbacks,
     Launches,
     /// A person wants the launch for this request ended.
     Stop(RequestId),

@@ -6,8 +6,8 @@ use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::domain::{
-    AgentName, Brief, Event, Execution, FileInfo, Grant, Kind, Outcome, PersonName, Platform, Priority, RequestId,
-    State, TeamName, Vote, file,
+    AgentName, Brief, Event, Execution, FileInfo, Grant, Kind, Metadata, Outcome, PersonName, Platform, Priority,
+    RequestId, Rules, State, TeamName, Vote, file,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -16,7 +16,7 @@ pub struct RequestView {
     pub kind: Kind,
     pub team: TeamName,
     pub from: AgentName,
-    /// `people`, or the one agent or person that it is addressed to.
+    /// `people`, or the one agent, person or rota that it is addressed to.
     pub to: String,
     pub title: String,
     pub body: String,
@@ -57,6 +57,11 @@ pub struct RequestView {
     /// It was asked in a check-in, and should stay open when its author stops waiting.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub outlives_run: bool,
+    #[serde(flatten)]
+    pub rules: Rules,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<Metadata>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema, derive_more::Display)]
@@ -103,7 +108,7 @@ pub enum DeliveryState {
     Failed,
 }
 
-/// How far something has got in one chat.
+/// How far something has got in one chat. For a callback, `platform` is `callback` and `chat` is the receiver's origin.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Delivery {
     pub platform: Platform,

@@ -52,6 +52,20 @@ pub struct TeamStatus {
     pub waiting_for_agents: usize,
     pub quiet_until: Option<DateTime<Utc>>,
     pub paused: Option<String>,
+    /// Absent when every callback has arrived.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub callbacks: Option<CallbackStatus>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct CallbackStatus {
+    pub pending: i64,
+    /// They are kept until they are retried.
+    pub failed: i64,
+    /// This and the rest are about the oldest that failed, or else the oldest that is pending.
+    pub since: DateTime<Utc>,
+    pub origin: String,
+    pub error: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

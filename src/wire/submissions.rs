@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{AgentName, FileId, MailId, Priority, RequestId, Span, TeamName};
+use crate::domain::{
+    AgentName, CallbackUrl, FileId, MailId, Metadata, PersonName, Priority, RequestId, Span, TeamName,
+};
 
 /// A plan, or a permission for one tool call.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -22,6 +24,15 @@ pub struct NewPlan {
     /// What approvers may also allow for the rest of the author's session. If they do, it is the outcome's `granted`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session_rule: Option<String>,
+    /// Only these of the team's approvers may approve it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approvers: Option<Vec<PersonName>>,
+    /// How many must approve. It can't be lower than it would have been.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quorum: Option<usize>,
+    /// A person who may not approve it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requested_by: Option<PersonName>,
     /// Post it without sound, and ring only if it still waits after this long.
     pub ring_after: Option<Span>,
     /// Return the same request for a repeat, until its outcome is collected.
@@ -33,6 +44,14 @@ pub struct NewPlan {
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileId>,
+    /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<Metadata>,
+    /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub callback_url: Option<CallbackUrl>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -49,7 +68,7 @@ pub struct NewEscalation {
     pub priority: Option<Priority>,
     pub expires_in: Option<Span>,
     pub thread: Option<RequestId>,
-    /// `people` (the default), `supervisor`, or an agent.
+    /// `people` (the default), one person, a rota, `supervisor`, or an agent.
     pub to: Option<AgentName>,
     /// Post it without sound, and ring only if it still waits after this long.
     pub ring_after: Option<Span>,
@@ -62,6 +81,14 @@ pub struct NewEscalation {
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileId>,
+    /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<Metadata>,
+    /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub callback_url: Option<CallbackUrl>,
 }
 
 /// Either the fields, or `text` in a handoff layout. A field that is given overrides the text.
@@ -84,6 +111,14 @@ pub struct NewHandoff {
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileId>,
+    /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<Metadata>,
+    /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub callback_url: Option<CallbackUrl>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -99,6 +134,14 @@ pub struct NewCall {
     /// Return the same request for a repeat, until its outcome is collected.
     #[serde(default)]
     pub join: bool,
+    /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<Metadata>,
+    /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub callback_url: Option<CallbackUrl>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -110,6 +153,9 @@ pub struct NewNotice {
     pub thread: Option<RequestId>,
     /// Puts it in the team's lasting thread of this name, which is opened on first use.
     pub thread_name: Option<String>,
+    /// One person or a rota, who alone is rung.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<AgentName>,
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileId>,

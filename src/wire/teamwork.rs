@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{RequestView, from_agent};
-use crate::domain::{AgentName, FileId, Priority, RequestId, Span, Task, TaskId, TaskState};
+use crate::domain::{AgentName, CallbackUrl, FileId, Metadata, Priority, RequestId, Span, Task, TaskId, TaskState};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +35,14 @@ pub struct NewMessage {
     pub approve: Option<bool>,
     pub priority: Option<Priority>,
     pub thread: Option<RequestId>,
+    /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<Metadata>,
+    /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub callback_url: Option<CallbackUrl>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -66,6 +74,14 @@ pub struct NewReview {
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileId>,
+    /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub metadata: Option<Metadata>,
+    /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub callback_url: Option<CallbackUrl>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -74,8 +90,11 @@ pub struct NewTask {
     pub from: AgentName,
     pub title: String,
     pub body: Option<String>,
-    /// Only this agent can claim it.
+    /// The only agent that can claim it, or the person who is to do it.
     pub owner: Option<AgentName>,
+    /// Like `2027-01-08T17:00:00Z`, `2d` or `Friday 17:00`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<String>,
     #[serde(default)]
     pub depends_on: Vec<TaskId>,
 }
@@ -129,6 +148,7 @@ impl TaskView {
     pub fn icon(&self) -> &'static str {
         match self.task.state {
             TaskState::Completed => "✅",
+            TaskState::Dropped => "🗑",
             TaskState::InProgress => "🔧",
             TaskState::Pending if !self.blocked_by.is_empty() => "🔒",
             TaskState::Pending if self.task.setback.is_some() => "🔁",

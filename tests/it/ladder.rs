@@ -57,7 +57,7 @@ async fn acknowledging_on_either_platform_stops_both_and_leaves_it_to_be_answere
         let question = urgent(&coder, "The site is down").await;
         bridge.pass(11 * MINUTE).await;
         side.tap(BEN, &side.card(&question).await, "Acknowledge").await;
-        bridge.pass(2 * HOUR).await;
+        bridge.pass(29 * MINUTE).await;
         for side in bridge.sides() {
             assert_eq!(rings(&side, start).len(), 2);
             assert_eq!(side.shows(&side.card(&question).await, "Acknowledged by ben").await.labels(), ["Reply"]);

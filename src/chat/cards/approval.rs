@@ -13,6 +13,9 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
     let (title, markdown) = request.text_of(revision);
     let body = agent_text(title, markdown);
     let mut changes = if revision > 1 { changes_before(request, revision) } else { Text::new() };
+    if let Some(rules) = approval.rules.spoken() {
+        changes.push(Line::new().plain(format!("🛡 {rules}")));
+    }
     if let Some(rule) = &approval.session_rule {
         changes.push(Line::new().plain(format!("🔓 {} also allows:", request.grant_label())));
         changes.append(Text::verbatim(rule, None));

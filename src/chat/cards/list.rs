@@ -11,13 +11,27 @@ const FOR_NAMES: usize = 300;
 pub struct Row {
     pub words: String,
     pub link: Option<String>,
-    pub is_request: bool,
+    pub kind: RowKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum RowKind {
+    Request,
+    Task,
+    News,
 }
 
 /// `more` counts what has no row.
 pub fn message(readers: Readers, occasion: Occasion, rows: &[Row], more: usize) -> Message {
-    let (requests, all) = (rows.iter().filter(|row| row.is_request).count(), rows.len() + more);
-    let waiting = format!("{} still waiting.", counted(all, "request"));
+    let count_of = |kind| rows.iter().filter(|row| row.kind == kind).count();
+    let (requests, tasks, all) = (count_of(RowKind::Request), count_of(RowKind::Task), rows.len() + more);
+    let waiting = match (all - tasks, tasks) {
+        (requests, 0) => format!("{} still waiting.", counted(requests, "request")),
+        (0, tasks) => format!("{} due.", counted(tasks, "task")),
+        (requests, tasks) => {
+            format!("{} still waiting, and {} due.", counted(requests, "request"), counted(tasks, "task"))
+        }
+    };
     let (icon, lead, rest) = match occasion {
         Occasion::Bundle => ("📬", format!("{all} more came in."), String::new()),
         Occasion::Reminder => ("⏰", waiting, String::new()),

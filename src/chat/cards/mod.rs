@@ -181,6 +181,9 @@ impl<'a> Readers<'a> {
         let line = match request.to.agent() {
             Some(agent) => line.plain(agent),
             None if people.is_empty() && request.kind == Kind::Escalation => line.plain("anyone on the team"),
+            None if people.is_empty() && request.rules().is_some() => {
+                line.plain("an approver, but its rules leave none")
+            }
             None if people.is_empty() => line.plain("an approver, but this team has none"),
             None => self.mention(line, &people),
         };

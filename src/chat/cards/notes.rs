@@ -1,7 +1,7 @@
 //! Messages that are never edited: notices, updates in a thread, and what the bridge has to say.
 
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
-use crate::chat::buttons::SendTo;
+use crate::chat::buttons::{SendTo, TaskPress};
 use crate::config::Config;
 use crate::domain::{FileId, Note};
 use crate::platforms::{Adapter, Message};
@@ -50,18 +50,24 @@ pub fn of_note(config: &Config, adapter: &dyn Adapter, note: &Note, refused: &[F
     if let Some(first) = messages.first_mut() {
         *first = with_calls(std::mem::take(&mut first.text));
     }
-    if let Some((last, offer)) = messages.last_mut().zip(note.offer.as_ref()) {
-        last.buttons = SendTo::buttons(offer);
-    }
+    add_buttons(&mut messages, note);
     messages.extend(super::files::messages(config, adapter, &note.files, refused));
     Layout { messages, main: 0 }
 }
 
-/// The note as text alone, however many parts that takes.
-pub fn in_parts(markup: &ChatMarkup, note: &Note) -> Vec<Text> {
+fn add_buttons(messages: &mut [Message], note: &Note) {
+    if let Some(last) = messages.last_mut() {
+        last.buttons = note.offer.as_ref().map_or_else(|| TaskPress::buttons(note), SendTo::buttons);
+    }
+}
+
+/// The note without any file, however many parts that takes.
+pub fn in_parts(markup: &ChatMarkup, note: &Note) -> Vec<Message> {
     let mut text = Text::from(head(note));
     text.append(body(note));
-    text.split(markup, 0)
+    let mut messages: Vec<_> = text.split(markup, 0).into_iter().map(Message::from).collect();
+    add_buttons(&mut messages, note);
+    messages
 }
 
 /// As many of the notes as one message holds, and how many that is. Notes in a row with one heading share it.

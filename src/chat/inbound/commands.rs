@@ -10,9 +10,8 @@ use crate::engine::access::sessions;
 use crate::engine::commands::command::MemberCommand;
 use crate::engine::delivery::posting::Draft;
 use crate::engine::{Engine, Error, Op, Result, commands};
-use crate::platforms::{Adapter, Command, CommandSpec, Flaw, Sender};
+use crate::platforms::{Adapter, Command, CommandSpec, Flaw, Message, Sender};
 use crate::store::receipts;
-use crate::text::Text;
 
 const fn spec(name: &'static str, description: &'static str, arguments: Option<&'static str>) -> CommandSpec {
     CommandSpec { name, description, arguments }
@@ -22,6 +21,10 @@ pub(super) const ALL: &[CommandSpec] = &[
     spec("pending", "What waits for an answer", None),
     spec("status", "How the team and the bridge are doing", None),
     spec("tasks", "The team's open tasks", None),
+    spec("task", "Add a task", Some("What is to be done, and perhaps when it is due")),
+    spec("done", "Finish a task", Some("Its id, and perhaps the result")),
+    spec("oncall", "Who is on call, or have someone stand in", Some("A person and how long, like ben 2d, or off")),
+    spec("away", "Don't call me for a while", Some("How long, like 3d, or off")),
     spec("agents", "Who is doing what", None),
     spec("sessions", "What the sessions at desks are doing", None),
     spec("ask", "Start a conversation with an agent", Some("The agent or session, then what to ask")),
@@ -46,7 +49,12 @@ const NOT_A_MEMBER: &str =
     "This command is for a team's people, in their own chat. /whoami shows who the bridge takes you for.";
 
 /// Where the answer can't be shown to the asker alone, it is a silent reply.
-pub(super) async fn handle(op: &mut Op, engine: &Engine, adapter: &dyn Adapter, command: Command) -> Result<Vec<Text>> {
+pub(super) async fn handle(
+    op: &mut Op,
+    engine: &Engine,
+    adapter: &dyn Adapter,
+    command: Command,
+) -> Result<Vec<Message>> {
     let (platform, place, is_private) = (adapter.platform(), command.place, adapter.capabilities().private_replies);
     if !receipts::add(&mut op.tx, &format!("command/{platform}/{}", command.id), op.now, &()).await? {
         return Ok(Vec::new());

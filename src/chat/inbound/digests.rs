@@ -21,8 +21,7 @@ pub(super) async fn show_all(op: &mut Op, adapter: &'static dyn Adapter, tap: &T
     if adapter.capabilities().private_replies {
         let messages = digest::whole(Readers::new(&op.config, &team, adapter), &runs).messages;
         if messages.iter().all(|message| message.attachment.is_none()) {
-            let parts = messages.into_iter().map(|message| message.text).collect();
-            return Ok(TapAnswer::Private { parts, buttons: Vec::new() });
+            return Ok(TapAnswer::Private(messages));
         }
     }
     if receipts::add(&mut op.tx, &format!("tap/{platform}/{}", tap.id), op.now, &()).await? {

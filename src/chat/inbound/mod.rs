@@ -25,10 +25,9 @@ use crate::domain::{MessageId, Posted, RoomId, Time};
 use crate::engine::delivery::failures;
 use crate::engine::{self, Engine, Error, Op};
 use crate::platforms::{
-    Command, CommandSpec, ConnectionState, EventHandler, InboundMessage, NotStored, Tap, TapAnswer,
+    Command, CommandSpec, ConnectionState, EventHandler, InboundMessage, Message, NotStored, Tap, TapAnswer,
 };
 use crate::store::values;
-use crate::text::Text;
 
 /// A tap waits this often for its sender's reply to be passed on, and other events wait behind it.
 const LOOKS_AT_REPLY: usize = 10;
@@ -106,7 +105,7 @@ impl EventHandler for Inbound {
         Ok(())
     }
 
-    async fn command(&self, command: Command) -> Result<Vec<Text>, NotStored> {
+    async fn command(&self, command: Command) -> Result<Vec<Message>, NotStored> {
         let (adapter, engine) = (self.host.adapter, self.engine.clone());
         self.handle(async move |op| commands::handle(op, &engine, adapter, command).await, |_| Vec::new()).await
     }

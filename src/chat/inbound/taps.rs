@@ -2,16 +2,17 @@
 
 use super::rooms;
 use super::unconfirmed::Used;
-use crate::chat::buttons::{Choice, Press, ShowAll};
+use crate::chat::buttons::{Choice, Press, ShowAll, TaskPress};
 use crate::chat::cards::prompts;
 use crate::chat::host::Host;
 use crate::domain::{Act, Actor, Chat, Destination, Post, Priority, Refusal, Wanted};
 use crate::engine::delivery::posting::Draft;
 use crate::engine::requests::decisions::{self, Visitor};
+use crate::engine::teamwork::tasks::people;
 use crate::engine::{Op, Result};
-use crate::platforms::{Tap, TapAnswer};
+use crate::platforms::{Message, Tap, TapAnswer};
 use crate::store::receipts;
-use crate::text::Line;
+use crate::text::{Line, Text};
 
 const ASKED_DIRECTLY: &str = "Nobody can reply here, so I have asked you in my direct chat. If nothing comes, open that, \
     press Start, and tap again.";
@@ -33,13 +34,18 @@ pub(super) async fn handle(op: &mut Op, host: Host, tap: Tap) -> Result<TapAnswe
     if let Ok(choice) = tap.data.parse() {
         return super::unaddressed::choose(op, host, &tap, choice).await;
     }
-    let Ok(press) = tap.data.parse::<Press>() else {
-        return Ok(TapAnswer::Refused("This button does nothing here.".into()));
-    };
-    if !receipts::add(&mut op.tx, &format!("tap/{platform}/{}", tap.id), op.now, &()).await? {
+    let (press, on_task) = (tap.data.parse::<Press>(), tap.data.parse::<TaskPress>());
+    if (press.is_ok() || on_task.is_ok())
+        && !receipts::add(&mut op.tx, &format!("tap/{platform}/{}", tap.id), op.now, &()).await?
+    {
         return Ok(TapAnswer::Done("That tap has been handled.".into()));
     }
     let visitor = Visitor::in_chat(&op.config, platform, tap.user);
+    if let Ok(TaskPress(wanted, id)) = on_task {
+        let person = visitor.person.ok_or_else(|| Refusal::Forbidden(crate::domain::lifecycle::NOT_YOURS.into()))?;
+        return Ok(TapAnswer::Done(people::perform(op, &person, visitor.via, &id, wanted, "").await?));
+    }
+    let Ok(press) = press else { return Ok(TapAnswer::Refused("This button does nothing here.".into())) };
     let mut chat = rooms::chat_at(&mut op.tx, platform, tap.place).await?;
     if let Some(posted) = tap.on
         && let Some(tracked) = (Used { host, by: &visitor, chat, posted }).tapped(op, &press).await?
@@ -120,7 +126,10 @@ async fn ask_for_words(
         }
         (_, Wanted::Reason, _) => {
             let question = Line::new().plain(format!("What should {} change?", request.from));
-            TapAnswer::Private { parts: vec![question.into()], buttons: prompts::reasons(&team, &request) }
+            TapAnswer::Private(vec![Message {
+                buttons: prompts::reasons(&team, &request),
+                ..Text::from(question).into()
+            }])
         }
         (_, Wanted::Feedback, _) => form(Choice::Write, "Request changes", "What should change?"),
         (_, Wanted::Answer, _) => form(Choice::Reply, "Reply", "Your answer"),

@@ -213,7 +213,7 @@ fn mergeable(item: &OutboxItem) -> Option<&Note> {
     let routine = item.class == Class::Routine && item.progress.sent == 0;
     match (&item.post, &item.destination) {
         (Post::Note(note), Destination::Top | Destination::Thread(_))
-            if routine && note.calls.is_empty() && note.files.is_empty() =>
+            if routine && note.calls.is_empty() && note.files.is_empty() && note.tasks.is_empty() =>
         {
             Some(note)
         }

@@ -3,12 +3,11 @@
 use super::Step;
 use super::compose::Composer;
 use super::lane::Lane;
-use crate::chat::cards::list::Row;
+use crate::chat::cards::list::{Row, RowKind};
 use crate::chat::cards::{self, Layout, Readers};
-use crate::domain::{
-    CallList, Destination, Matter, Occasion, OutboxItem, Request, Role, Time, TrackedMessage, distinct,
-};
+use crate::domain::{CallList, Destination, Occasion, OutboxItem, Request, Role, Time, TrackedMessage, distinct};
 use crate::engine::attention::waiting_list;
+use crate::engine::attention::waiting_list::Listed;
 use crate::engine::delivery::rings::Sound;
 use crate::platforms::Links;
 use crate::{engine, store};
@@ -40,19 +39,22 @@ impl Composer<'_> {
         let readers = Readers::new(self.config, team, self.adapter);
         let (mut rows, mut people, mut more) = (Vec::new(), Vec::new(), list.more);
         let reader = self.config.owner_of(item.chat).filter(|_| item.destination == Destination::Direct);
-        for (entry, request) in waiting_list::current(self.db, team, list).await? {
+        for (entry, listed) in waiting_list::current(self.db, team, list).await? {
             if !entry.chats.contains(&item.chat) && reader.is_none_or(|reader| !entry.people.contains(reader)) {
                 more += usize::from(list.occasion == Occasion::Bundle);
                 continue;
             }
-            people.extend(entry.people);
-            rows.extend(match (entry.matter, request) {
-                (_, Some(request)) => {
+            // A task only goes along, and is no reason to ring.
+            people.extend(entry.people.into_iter().filter(|_| !matches!(listed, Listed::Task(_))));
+            rows.push(match listed {
+                Listed::Request(request) => {
                     let link = self.link_to_card(item, &request).await?;
-                    Some(Row { words: waiting_list::line(&request, now), link, is_request: true })
+                    Row { words: waiting_list::line(&request, now), link, kind: RowKind::Request }
                 }
-                (Matter::News(words), None) => Some(Row { words, link: None, is_request: false }),
-                (Matter::Request(_), None) => None,
+                Listed::Task(task) => {
+                    Row { words: waiting_list::task_line(&task, team.zone), link: None, kind: RowKind::Task }
+                }
+                Listed::News(words) => Row { words, link: None, kind: RowKind::News },
             });
         }
         if let Sound::For { people: rung, .. } = sound {
@@ -67,7 +69,7 @@ impl Composer<'_> {
             return Ok(None);
         }
         let mut message = cards::list::message(readers, list.occasion, &rows, more);
-        if !people.is_empty() && rows.iter().any(|row| row.is_request) {
+        if !people.is_empty() && rows.iter().any(|row| row.kind == RowKind::Request) {
             message.text.push(cards::calling(self.config, self.adapter.platform(), &distinct(people)));
         }
         Ok(Some(Layout::single(message)))

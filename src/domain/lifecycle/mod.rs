@@ -142,13 +142,16 @@ impl Request {
                 }
                 Ok(())
             }
-            (_, Actor::Agent { .. }, Addressee::People | Addressee::Person(_)) => {
+            (_, Actor::Agent { .. }, Addressee::People | Addressee::Person(_) | Addressee::Rota(_)) => {
                 forbidden(format!("This {kind} is for people to decide. No token can do it for them."))
             }
             (_, Actor::Person { name, .. }, _) if !authority.members.contains(name) => forbidden(NOT_YOURS.into()),
             (Act::Stop, Actor::Person { .. }, _) => Ok(()),
             (_, Actor::Person { .. }, _) if kind == Kind::Escalation => Ok(()),
-            (_, Actor::Person { name, .. }, Addressee::People) if authority.approvers.contains(name) => Ok(()),
+            (_, Actor::Person { name, .. }, Addressee::People) if authority.approvers.contains(name) => {
+                let rules = self.rules().filter(|_| matches!(act, Act::Approve { .. }));
+                rules.and_then(|rules| rules.objection(name)).map_or(Ok(()), forbidden)
+            }
             (_, Actor::Person { name, .. }, Addressee::Person(reviewer))
                 if name == reviewer && authority.approvers.contains(name) =>
             {
@@ -215,21 +218,31 @@ impl Request {
 
     /// How many people must approve.
     pub fn quorum(&self, authority: &Authority) -> usize {
-        if self.kind == Kind::Plan && self.to == Addressee::People { authority.quorum } else { 1 }
+        let usual = if self.kind == Kind::Plan && self.to == Addressee::People { authority.quorum } else { 1 };
+        self.rules().and_then(|rules| rules.quorum).map_or(usual, |own| own.max(usual))
+    }
+
+    /// Whether this person's approval would count.
+    pub fn is_for(&self, person: &PersonName, authority: &Authority) -> bool {
+        authority.approvers.contains(person) && self.rules().is_none_or(|rules| rules.objection(person).is_none())
+    }
+
+    /// Its approvals are counted by person, and not taken from reviewers in turn.
+    pub fn is_polled(&self) -> bool {
+        matches!(self.kind, Kind::Plan | Kind::Permission)
     }
 
     /// The approvals of the current revision. While it waits, one from someone who is off the list no longer counts.
     pub fn votes(&self, authority: &Authority) -> Vec<&Vote> {
-        let is_polled = self.kind == Kind::Plan && self.to == Addressee::People && self.state.is_waiting();
-        let counts =
-            |vote: &&Vote| !is_polled || vote.by.parse().is_ok_and(|voter| authority.approvers.contains(&voter));
+        let is_polled = self.is_polled() && self.to == Addressee::People && self.state.is_waiting();
+        let counts = |vote: &&Vote| !is_polled || vote.by.parse().is_ok_and(|voter| self.is_for(&voter, authority));
         self.approval().into_iter().flat_map(|approval| &approval.votes).filter(counts).collect()
     }
 
     /// Whether another approval from this person would change nothing. Once a lowered quorum is met, any settles it.
     pub fn has_vote_of(&self, person: &PersonName, authority: &Authority) -> bool {
         let votes = self.votes(authority);
-        self.kind == Kind::Plan
+        self.is_polled()
             && votes.len() < self.quorum(authority)
             && votes.iter().any(|vote| match_key(&vote.by) == person.key())
     }
@@ -270,10 +283,10 @@ impl Request {
                 (approval.edited, approval.edited_by) = (true, Some(actor.name().into()));
             }
         }
-        let (votes, is_plan) = (self.votes(authority).into_iter().cloned().collect(), self.kind == Kind::Plan);
+        let (votes, is_polled) = (self.votes(authority).into_iter().cloned().collect(), self.is_polled());
         let Detail::Approval(approval) = &mut self.detail else { return Ok(Change::None) };
         approval.votes = votes;
-        let own = approval.votes.iter_mut().find(|vote| is_plan && match_key(&vote.by) == match_key(actor.name()));
+        let own = approval.votes.iter_mut().find(|vote| is_polled && match_key(&vote.by) == match_key(actor.name()));
         let repeated = own.is_some() && vote.note.is_none();
         match own {
             None => approval.votes.push(vote),

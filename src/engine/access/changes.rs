@@ -1,10 +1,11 @@
-//! Announces and audits every new account, approver and chat. It compares the config with what the database last
-//! saw, so an edit by hand and a restart are noticed just as `crewline link` is.
+//! Announces and audits each account, approver and chat that comes or goes. It compares the config with what the
+//! database last saw, so an edit by hand and a restart are noticed just as `crewline link` and `unlink` are.
 
 use crate::config::{Config, Team};
 use crate::domain::team_access::Change;
 use crate::domain::{Chat, Destination, Event, EventKind, Note, PersonName, Place, Priority, Subject, TeamAccess};
 use crate::engine::delivery::posting::Draft;
+use crate::engine::happened::Happened;
 use crate::engine::{Op, Result};
 use crate::platforms;
 use crate::store::values;
@@ -22,11 +23,15 @@ fn access_of(config: &Config, team: &Team) -> TeamAccess {
 
 pub async fn review(op: &mut Op) -> Result<()> {
     let config = op.config.clone();
-    for team in config.teams.values() {
+    let known = values::teams().get(&mut op.tx).await?.unwrap_or_default();
+    values::teams().set(&mut op.tx, &config.teams.keys().cloned().collect()).await?;
+    let gone: Vec<_> = known.into_iter().filter(|name| !config.teams.contains_key(name)).map(Team::empty).collect();
+    for team in config.teams.values().map(|team| &**team).chain(&gone) {
         let (stored_value, now) = (values::team_access(&team.name), access_of(&config, team));
         // A new team has nobody to tell.
         let before = stored_value.get(&mut op.tx).await?.unwrap_or_else(|| now.clone());
-        let changes = now.changes_since(&before, &Vec::from_iter(platforms::names()));
+        let mut changes = now.changes_since(&before, &Vec::from_iter(platforms::names()));
+        changes.retain(|change| change.is_removal() || config.teams.contains_key(&team.name));
         if !changes.is_empty() {
             report(op, team, &before, &changes).await?;
         }
@@ -37,9 +42,16 @@ pub async fn review(op: &mut Op) -> Result<()> {
 
 async fn report(op: &mut Op, team: &Team, before: &TeamAccess, changes: &[Change]) -> Result<()> {
     let lines: Vec<_> = changes.iter().map(Change::to_string).collect();
-    for line in &lines {
+    for (change, line) in changes.iter().zip(&lines) {
         tracing::info!(team = %team.name, "{line}");
-        op.record(Event::new(EventKind::Linked, &team.name, op.now).saying(line)).await?;
+        let kind = if change.is_removal() { EventKind::Unlinked } else { EventKind::Linked };
+        op.record(Event::new(kind, &team.name, op.now).saying(line)).await?;
+        // A team's work waits for it, in case it left the config by mistake.
+        if let Change::MemberRemoved(person) = change
+            && op.config.teams.contains_key(&team.name)
+        {
+            op.react(Happened::Left(team, person)).await?;
+        }
     }
     let replaces = changes.iter().any(Change::ousts_an_account);
     let (icon, what, priority) = match replaces {

@@ -1,6 +1,7 @@
-//! Calls for people's attention: notices, reminders, and lists of what waits.
+//! Calls for people's attention: who is on call, notices, reminders, and lists of what waits.
 
 pub mod notices;
 
+pub mod on_call;
 pub mod reminders;
 pub mod waiting_list;

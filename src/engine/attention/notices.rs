@@ -1,10 +1,14 @@
 //! Tells people something that needs no answer.
 
-use crate::domain::{Destination, Event, EventKind, Note, Priority, Subject, ThreadKey, ids, output, refusal};
+use crate::domain::{
+    Addressee, Destination, Event, EventKind, Note, PersonName, Priority, Refusal, Subject, ThreadKey, ids, output,
+    refusal, suggestion,
+};
 use crate::engine::access::budget;
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery;
 use crate::engine::delivery::posting::{self, Draft};
+use crate::engine::requests::escalations;
 use crate::engine::{Op, Result, files, requests};
 use crate::wire::{NewNotice, NoticeView};
 
@@ -18,7 +22,8 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
     };
     let files = files::named(op, &team.name, &input.files).await?;
     let in_thread = request.is_some() || named.is_some();
-    let wanted = input.priority.unwrap_or(if in_thread { Priority::Low } else { Priority::Normal });
+    let wanted =
+        input.priority.unwrap_or(if in_thread && input.to.is_none() { Priority::Low } else { Priority::Normal });
     let priority = budget::within_budget(op, speaker, wanted).await?;
     let urgent = priority == Priority::Urgent;
     if !urgent {
@@ -26,9 +31,24 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
             .await?;
     }
 
+    let to = match input.to.filter(|to| to.key() != "people") {
+        Some(to) => Some(escalations::person_or_rota(op, team, &to)?.ok_or_else(|| {
+            let known =
+                team.members.iter().map(PersonName::as_str).chain(team.rotas.iter().map(|rota| rota.name.as_str()));
+            Refusal::invalid(
+                "to",
+                format!("`to` is one of the team's people or rotas. {}", suggestion(to.as_str(), known)),
+            )
+        })?),
+        None => urgent.then_some(Addressee::People),
+    };
+    let calls = match to {
+        Some(to) => team.ladder(&to, &op.availability().await?, op.now).first_called(),
+        None => Vec::new(),
+    };
     let note = match urgent {
-        true => Note { calls: team.first_called().to_vec(), ..Note::new("🚨", name, "(urgent)") },
-        false => Note::new(if in_thread { "💬" } else { "📣" }, name, ""),
+        true => Note { calls, ..Note::new("🚨", name, "(urgent)") },
+        false => Note { calls, ..Note::new(if in_thread { "💬" } else { "📣" }, name, "") },
     };
     let draft = Draft::note(note.saying(output::for_people(&input.text)).with(&files), priority).from(name);
     let (chats, event) = match &request {

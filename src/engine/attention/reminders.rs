@@ -4,12 +4,13 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use crate::config::Team;
+use crate::config::{Ladder, Team};
 use crate::domain::ring::Timing;
 use crate::domain::{
-    CallList, Event, EventKind, Kind, Note, Occasion, PersonName, Priority, ReminderStage, Request, RequestId, State,
-    Time, Timer, between, later, listed, spoken,
+    Availability, CallList, Detail, Event, EventKind, Kind, ListEntry, Note, Occasion, PersonName, Priority,
+    ReminderStage, Request, RequestId, Span, State, Time, Timer, between, distinct, later, listed, spoken,
 };
+use crate::engine::attention::waiting_list;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
 use crate::engine::{Op, Result, requests};
@@ -32,6 +33,7 @@ fn gap_before(team: &Team, request: &Request, stage: ReminderStage) -> Duration 
             request.ring_after.filter(|_| step == 0).or(on_ladder).map_or(Duration::ZERO, |span| span.0)
         }
         ReminderStage::Repeat(_) => team.patience.urgent_repeat.0,
+        ReminderStage::Unanswered(_) => team.patience.acknowledged.0,
         ReminderStage::Reminder(nth) => {
             let first = team.patience.reminder.0;
             first.saturating_mul(2u32.saturating_pow(nth - 1)).min(LONGEST_REMINDER_GAP.max(first))
@@ -39,26 +41,56 @@ fn gap_before(team: &Team, request: &Request, stage: ReminderStage) -> Duration 
     }
 }
 
-fn following(team: &Team, request: &Request, done: ReminderStage) -> ReminderStage {
-    let escalation = request.kind == Kind::Escalation;
-    let repeats = if escalation && request.priority == Priority::Urgent { team.limits.urgent_repeats } else { 0 };
-    match done {
-        ReminderStage::Step(step) if escalation && step + 1 < team.escalation.len() => ReminderStage::Step(step + 1),
-        ReminderStage::Step(_) if repeats > 0 => ReminderStage::Repeat(1),
-        ReminderStage::Repeat(nth) if nth < repeats => ReminderStage::Repeat(nth + 1),
-        ReminderStage::Step(_) | ReminderStage::Repeat(_) => ReminderStage::Reminder(1),
-        ReminderStage::Reminder(nth) => ReminderStage::Reminder(nth.saturating_add(1)),
-    }
+/// Whom a request calls at one moment.
+pub(super) struct Callees<'a> {
+    team: &'a Team,
+    request: &'a Request,
+    /// That of anything but an escalation has one step.
+    ladder: Ladder,
 }
 
-pub(super) fn people_for(team: &Team, request: &Request, stage: ReminderStage) -> Vec<PersonName> {
-    match stage {
-        _ if request.kind != Kind::Escalation => team.awaited_people(request),
-        ReminderStage::Step(step) => team.escalation.get(step).map(|step| step.notify.clone()).unwrap_or_default(),
-        ReminderStage::Repeat(_) | ReminderStage::Reminder(_) => {
-            let on_ladder = |person: &&PersonName| team.escalation.iter().any(|step| step.notify.contains(person));
-            team.members.iter().filter(on_ladder).cloned().collect()
+impl<'a> Callees<'a> {
+    pub(super) fn of(team: &'a Team, request: &'a Request, availability: &Availability, now: Time) -> Self {
+        let ladder = match request.kind {
+            Kind::Escalation => team.ladder(&request.to, availability, now),
+            _ => Ladder(vec![team.people_to_call(request, availability, now)]),
+        };
+        Self { team, request, ladder }
+    }
+
+    /// A step with nobody on it gives way to the next at once. `None` if no later one has anybody.
+    fn staffed(&self, stage: ReminderStage) -> Option<ReminderStage> {
+        match stage {
+            ReminderStage::Step(step) => {
+                self.ladder.next_from(step).or((step == 0).then_some(0)).map(ReminderStage::Step)
+            }
+            other => Some(other),
         }
+    }
+
+    fn following(&self, done: ReminderStage) -> ReminderStage {
+        let is_urgent = self.request.kind == Kind::Escalation && self.request.priority == Priority::Urgent;
+        let repeats = if is_urgent { self.team.limits.urgent_repeats } else { 0 };
+        match done {
+            ReminderStage::Step(step) if step + 1 < self.ladder.0.len() => ReminderStage::Step(step + 1),
+            ReminderStage::Unanswered(next) if next < self.ladder.0.len() => ReminderStage::Step(next),
+            ReminderStage::Step(_) | ReminderStage::Unanswered(_) if repeats > 0 => ReminderStage::Repeat(1),
+            ReminderStage::Repeat(nth) if nth < repeats => ReminderStage::Repeat(nth + 1),
+            ReminderStage::Reminder(nth) => ReminderStage::Reminder(nth.saturating_add(1)),
+            _ => ReminderStage::Reminder(1),
+        }
+    }
+
+    fn at(&self, stage: ReminderStage) -> Vec<PersonName> {
+        match stage {
+            ReminderStage::Step(step) => self.ladder.0.get(step).cloned().unwrap_or_default(),
+            _ => self.all(),
+        }
+    }
+
+    pub(super) fn all(&self) -> Vec<PersonName> {
+        let is_on_ladder = |person: &&PersonName| self.ladder.0.iter().any(|step| step.contains(person));
+        self.team.members.iter().filter(is_on_ladder).cloned().collect()
     }
 }
 
@@ -89,23 +121,64 @@ pub async fn begin(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
         posting::to_thread(op, team, request, Draft::card(request)).await?;
         return schedule(op, team, request, first).await;
     }
-    let people = people_for(team, request, first);
+    let callees = Callees::of(team, request, &op.availability().await?, op.now);
+    let first = callees.staffed(first).unwrap_or(first);
+    let people = callees.at(first);
     let direct = written_to(op, team, request, &people).await?;
     posting::to_thread_and_people(op, team, request, Draft::card(request).calling(&people, request), &direct).await?;
-    schedule(op, team, request, following(team, request, first)).await
+    schedule(op, team, request, callees.following(first)).await
 }
 
 /// Starts the sequence with a new message, for a request whose card is already there.
 pub async fn call_now(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
+    if request.state == State::Acknowledged {
+        return acknowledged(op, team, request).await;
+    }
     match prepare(op, team, request.clone(), ReminderStage::Step(0)).await? {
         Some(call) => send(op, team, call).await,
         None => Ok(()),
     }
 }
 
+/// An acknowledgement stops the calls. For an urgent escalation it only puts them off.
+pub async fn acknowledged(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
+    if request.priority != Priority::Urgent {
+        return Ok(());
+    }
+    let next = match store::timers::find(&mut op.tx, &Timer::Remind(request.id.clone(), ReminderStage::Step(0))).await?
+    {
+        Some((_, Timer::Remind(_, ReminderStage::Step(step)))) => step,
+        _ => team.escalation.len(),
+    };
+    schedule(op, team, request, ReminderStage::Unanswered(next)).await
+}
+
+/// Opens it again, so that the next person can acknowledge it, and rings the one who did.
+async fn unanswered(op: &mut Op, team: &Team, mut request: Request, stage: ReminderStage) -> Result<()> {
+    let (Detail::Question(question), State::Acknowledged) = (&mut request.detail, request.state) else { return Ok(()) };
+    let person = question.acknowledged_by.take().filter(|person| team.members.contains(person));
+    request.state = State::Open;
+    posting::touch(op, team, &mut request).await?;
+    let availability = op.availability().await?;
+    let (people, next) = (
+        availability.present(person.as_slice(), op.now),
+        Callees::of(team, &request, &availability, op.now).following(stage),
+    );
+    if people.is_empty() {
+        return op.set_timer_in(&Timer::Remind(request.id.clone(), next), Span(Duration::ZERO)).await;
+    }
+    op.record(Event::about(EventKind::Called, &request, op.now).saying(listed(&people))).await?;
+    schedule(op, team, &request, next).await?;
+    send(op, team, Call { priority: request.priority, request, stage, is_first: false, people }).await
+}
+
 pub async fn fire(op: &mut Op, id: &RequestId, stage: ReminderStage) -> Result<()> {
     let (team, request) = requests::load(op, id).await?;
+    if matches!(stage, ReminderStage::Unanswered(_)) {
+        return unanswered(op, &team, request, stage).await;
+    }
     let mut calls = Vec::from_iter(prepare(op, &team, request, stage).await?);
+    let mut tasks = Vec::new();
     if matches!(stage, ReminderStage::Reminder(_)) && !calls.is_empty() {
         let close = team.patience.bundle.0.max(CLOSE_TOGETHER).min(team.patience.reminder.0 / 2);
         for timer in store::timers::of_waiting(&mut op.tx, &team.name, later(op.now, close)).await? {
@@ -115,10 +188,12 @@ pub async fn fire(op: &mut Op, id: &RequestId, stage: ReminderStage) -> Result<(
                 calls.extend(prepare(op, &team, request, *stage).await?);
             }
         }
+        let rung = calls.iter().filter(|call| call.priority != Priority::Low).flat_map(|call| call.people.clone());
+        tasks = waiting_list::due_tasks(op, &team, &distinct(rung)).await?;
     }
-    match <[Call; 1]>::try_from(calls) {
-        Ok([only]) => send(op, &team, only).await,
-        Err(calls) => send_as_list(op, &team, calls).await,
+    match calls.pop_if(|_| tasks.is_empty()) {
+        Some(only) if calls.is_empty() => send(op, &team, only).await,
+        last => send_as_list(op, &team, calls.into_iter().chain(last).collect(), tasks).await,
     }
 }
 
@@ -126,6 +201,8 @@ pub async fn fire(op: &mut Op, id: &RequestId, stage: ReminderStage) -> Result<(
 struct Call {
     request: Request,
     stage: ReminderStage,
+    /// Nobody has been called for it yet.
+    is_first: bool,
     priority: Priority,
     people: Vec<PersonName>,
 }
@@ -136,7 +213,7 @@ async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: Reminder
         return Ok(None);
     }
     let is_reminder = matches!(stage, ReminderStage::Reminder(_));
-    if is_reminder {
+    if requests::note_called(op, team, &mut request).await? || is_reminder {
         posting::touch(op, team, &mut request).await?;
     }
     let priority = match request.priority {
@@ -146,7 +223,8 @@ async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: Reminder
         priority => priority,
     };
     // A ladder climbs past those who are quiet, as long as anyone on it is not.
-    let callable = people_for(team, &request, ReminderStage::Reminder(1));
+    let callees = Callees::of(team, &request, &op.availability().await?, op.now);
+    let callable = callees.all();
     if priority != Priority::Urgent
         && let Some(morning) = quiet::until_any(op, team, &callable).await?
     {
@@ -155,14 +233,20 @@ async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: Reminder
         store::timers::set(&mut op.tx, &Timer::Remind(request.id.clone(), stage), due).await?;
         return Ok(None);
     }
-    let people = people_for(team, &request, stage);
+    let is_first = stage == ReminderStage::Step(0);
+    let Some(stage) = callees.staffed(stage) else {
+        return schedule(op, team, &request, callees.following(ReminderStage::Step(callees.ladder.0.len())))
+            .await
+            .map(|()| None);
+    };
+    let people = callees.at(stage);
     let kind = if is_reminder { EventKind::Reminded } else { EventKind::Called };
     op.record(Event::about(kind, &request, op.now).saying(listed(&people))).await?;
-    schedule(op, team, &request, following(team, &request, stage)).await?;
-    Ok(Some(Call { request, stage, priority, people }))
+    schedule(op, team, &request, callees.following(stage)).await?;
+    Ok(Some(Call { request, stage, is_first, priority, people }))
 }
 
-async fn send(op: &mut Op, team: &Team, Call { request, stage, priority, people }: Call) -> Result<()> {
+async fn send(op: &mut Op, team: &Team, Call { request, stage, is_first, priority, people }: Call) -> Result<()> {
     let wanted = match request.kind {
         Kind::Escalation => "an answer",
         Kind::Review => "a review",
@@ -170,7 +254,10 @@ async fn send(op: &mut Op, team: &Team, Call { request, stage, priority, people 
         _ => "approval",
     };
     let (icon, what) = match stage {
-        ReminderStage::Step(0) => ("🔔", format!("needs {wanted}")),
+        _ if is_first => ("🔔", format!("needs {wanted}")),
+        ReminderStage::Unanswered(_) => {
+            ("🚨", format!("still needs {wanted}, {} after the acknowledgement", team.patience.acknowledged))
+        }
         ReminderStage::Reminder(_) => {
             ("⏰", format!("has waited {} for {wanted}", spoken(between(request.revised_at(), op.now))))
         }
@@ -185,19 +272,19 @@ async fn send(op: &mut Op, team: &Team, Call { request, stage, priority, people 
     let is_on_ladder = request.kind == Kind::Escalation && request.ring_after.is_none();
     let (draft, direct) = match stage {
         ReminderStage::Reminder(nth) => (draft.as_reminder(nth), Vec::new()),
-        ReminderStage::Step(0) if !is_on_ladder => (draft, written_to(op, team, &request, &people).await?),
+        _ if is_first && !is_on_ladder => (draft, written_to(op, team, &request, &people).await?),
         _ => (draft.timed(Timing::Prompt), written_to(op, team, &request, &people).await?),
     };
     posting::to_thread_and_people(op, team, &request, draft, &direct).await
 }
 
-async fn send_as_list(op: &mut Op, team: &Team, mut calls: Vec<Call>) -> Result<()> {
+async fn send_as_list(op: &mut Op, team: &Team, mut calls: Vec<Call>, tasks: Vec<ListEntry>) -> Result<()> {
     calls.sort_by_key(|call| (Reverse(call.priority), call.request.revised_at()));
     let Some(&Call { priority, stage: ReminderStage::Reminder(nth), .. }) = calls.first() else { return Ok(()) };
     let entry = |call: Call| {
         team.entry_for(&call.request, if call.priority == Priority::Low { Vec::new() } else { call.people })
     };
-    let list = CallList::of(Occasion::Reminder, calls.into_iter().map(entry));
+    let list = CallList::of(Occasion::Reminder, calls.into_iter().map(entry).chain(tasks));
     let people = list.people();
     posting::to_chats_of_list(op, team, Draft::list(list, people, priority).as_reminder(nth)).await
 }

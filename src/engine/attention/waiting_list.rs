@@ -1,10 +1,12 @@
 //! The list of what still waits, which people get after the bundle time, quiet hours or a gap in the connection.
 
+use chrono_tz::Tz;
+
 use super::reminders;
 use crate::config::Team;
 use crate::domain::{
-    CallList, Kind, ListEntry, Matter, Occasion, PersonName, Platform, Priority, ReminderStage, Request, State,
-    TeamName, Time, Timer, between, headline, spoken,
+    CallList, Kind, ListEntry, Matter, Occasion, PersonName, Platform, Priority, Request, State, Subject, Task,
+    TeamName, Time, Timer, between, headline, spoken, stamp,
 };
 use crate::engine::delivery::posting::Draft;
 use crate::engine::delivery::{posting, quiet, rings};
@@ -15,6 +17,29 @@ use crate::store::{Db, values};
 use crate::text::markdown::literal;
 
 const LISTED: usize = 30;
+/// For each person.
+const TASKS_LISTED: i64 = 5;
+
+/// What an entry of a list stands for now.
+pub enum Listed {
+    Request(Box<Request>),
+    Task(Box<Task>),
+    News(String),
+}
+
+/// The tasks of these people that are due. They are listed with requests, and never ring by themselves.
+pub async fn due_tasks(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Vec<ListEntry>> {
+    let mut entries = Vec::new();
+    for person in people {
+        let tasks = store::tasks::due(&mut op.tx, &team.name, person, op.now, TASKS_LISTED).await?;
+        entries.extend(tasks.into_iter().map(|task| ListEntry {
+            matter: Matter::Task(task.id),
+            people: vec![person.clone()],
+            chats: team.chats_taking(Subject::Handoff),
+        }));
+    }
+    Ok(entries)
+}
 
 /// The quiet time of the team is over, or with `own` that of one person. Others whose own ends now share the list.
 pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>) -> Result<()> {
@@ -41,9 +66,10 @@ pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>)
         quiet::expect_morning(op, &team).await?;
     }
     let (mut list, mut priority) = (CallList::of(Occasion::Morning, []), Priority::Low);
+    let availability = op.availability().await?;
     for request in &waiting {
-        let awaited = team.awaited_people(request);
-        let callable = reminders::people_for(&team, request, ReminderStage::Reminder(1));
+        let awaited = team.people_to_call(request, &availability, op.now);
+        let callable = reminders::Callees::of(&team, request, &availability, op.now).all();
         if callable.iter().any(|person| woken.contains(person)) || (callable.is_empty() && team_wakes) {
             reminders::resume(op, &team, request).await?;
         }
@@ -54,6 +80,7 @@ pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>)
         }
     }
     let people = list.people();
+    due_tasks(op, &team, &people).await?.into_iter().for_each(|entry| list.add(entry));
     posting::to_chats_of_list(op, &team, Draft::list(list, people, priority)).await
 }
 
@@ -90,20 +117,28 @@ pub async fn after_bundle(op: &mut Op, team: &TeamName) -> Result<()> {
     posting::to_chats_of_list(op, &team, Draft::list(list, people, Priority::Normal)).await
 }
 
-/// The entries that still matter, each with its request and with only those who can still act on it.
-pub async fn current(db: &mut Db, team: &Team, list: &CallList) -> Result<Vec<(ListEntry, Option<Request>)>> {
+/// The entries that still matter, each with only those who can still act on it.
+pub async fn current(db: &mut Db, team: &Team, list: &CallList) -> Result<Vec<(ListEntry, Listed)>> {
     let mut current = Vec::new();
     for mut entry in list.entries.iter().cloned() {
-        let Matter::Request(id) = &entry.matter else {
-            current.push((entry, None));
-            continue;
+        let id = match &entry.matter {
+            Matter::Request(id) => id,
+            Matter::News(words) => {
+                current.push((entry.clone(), Listed::News(words.clone())));
+                continue;
+            }
+            Matter::Task(id) => {
+                let task = store::tasks::get(db, id).await?.filter(|task| !task.state.is_finished());
+                current.extend(task.map(|task| (entry, Listed::Task(task.into()))));
+                continue;
+            }
         };
         let Some(request) = store::requests::get(db, id).await?.filter(Request::waits_for_people) else { continue };
         // Whoever has acknowledged a question has called the others off, until the next morning.
         if request.state == State::Open || matches!(list.occasion, Occasion::Morning | Occasion::Gap) {
             let awaited = team.awaited_people(&request);
             entry.people.retain(|person| request.kind == Kind::Escalation || awaited.contains(person));
-            current.push((entry, Some(request)));
+            current.push((entry, Listed::Request(request.into())));
         }
     }
     Ok(current)
@@ -113,6 +148,12 @@ pub async fn current(db: &mut Db, team: &Team, list: &CallList) -> Result<Vec<(L
 pub fn line(request: &Request, now: Time) -> String {
     let waited = spoken(between(request.revised_at(), now));
     format!("{} from {}, {waited}: {}", request.kind, request.from, headline(&request.title))
+}
+
+pub fn task_line(task: &Task, zone: Tz) -> String {
+    let owner = task.owner.as_ref().map(|owner| format!(" for {owner}")).unwrap_or_default();
+    let due = task.due.map(|due| format!(", due {}", stamp(due, zone))).unwrap_or_default();
+    format!("task {}{owner}{due}: {}", task.id, headline(&task.title))
 }
 
 /// A Markdown list of requests.

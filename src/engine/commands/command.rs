@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crate::config::Team;
-use crate::domain::{Actor, Chat, Event, EventKind, PersonName, RoomId, Subject, Via, match_key};
+use crate::domain::{
+    Actor, Chat, Event, EventKind, PersonName, Refusal, RoomId, Span, Subject, Time, Via, later, listed, match_key,
+};
 use crate::engine::Op;
 
 /// A command from a member.
@@ -38,6 +40,28 @@ impl MemberCommand<'_> {
             Some(team) => Self { teams: std::slice::from_ref(team), words: rest.trim(), ..self },
             None => self,
         }
+    }
+
+    pub(super) fn only_team(&self, name: &str) -> Result<&Team, Refusal> {
+        match self.teams {
+            [only] => Ok(only),
+            several => {
+                let names = listed(several.iter().map(|team| &team.name));
+                Err(Refusal::invalid(
+                    "team",
+                    format!("This could be for {names}. Put the team first, like `/{name} {} …`.", several[0].name),
+                ))
+            }
+        }
+    }
+
+    /// For the command `name`, whose words are a length of time like `example`. `None` for `off`.
+    pub(super) fn end_of_spell(&self, name: &str, example: &str, now: Time) -> Result<Option<Time>, Refusal> {
+        if self.words.eq_ignore_ascii_case("off") {
+            return Ok(None);
+        }
+        let unclear = |_| Refusal::invalid(name, format!("Say how long, like `/{name} {example}`, or `/{name} off`."));
+        Ok(Some(later(now, self.words.parse::<Span>().map_err(unclear)?.0)))
     }
 
     pub(super) fn actor(&self) -> Actor {

@@ -2,8 +2,10 @@
 
 mod agents;
 pub mod command;
+mod on_call;
 mod reports;
 mod steering;
+mod tasks;
 
 use self::command::MemberCommand;
 use super::{Engine, Op, Result};
@@ -15,6 +17,10 @@ pub async fn run(op: &mut Op, engine: &Engine, name: &str, command: MemberComman
         "ask" => return Ok(vec![agents::ask(op, command).await?]),
         "tell" => return Ok(vec![agents::tell(op, command).await?]),
         "stop" => return Ok(vec![agents::stop(op, command).await?]),
+        "task" => return Ok(vec![tasks::add(op, command).await?]),
+        "done" => return Ok(vec![tasks::done(op, command).await?]),
+        "away" => return Ok(vec![on_call::away(op, command).await?]),
+        "oncall" => return on_call::oncall(op, command).await,
         "checkin" => return Ok(vec![steering::run_checkin(op, command).await?]),
         "quiet" if steering::is_own_chat(command) => return Ok(vec![steering::set_own_quiet(op, command).await?]),
         _ => {}
@@ -25,7 +31,7 @@ pub async fn run(op: &mut Op, engine: &Engine, name: &str, command: MemberComman
     for team in command.teams {
         answers.push(match name {
             "pending" => reports::pending(op, team, command).await?,
-            "tasks" => reports::task_list(op, team, command).await?,
+            "tasks" => tasks::list(op, team, command).await?,
             "agents" => reports::agent_list(op, team, command).await?,
             "sessions" => reports::session_list(op, team, command).await?,
             "pause" => steering::set_pause(op, team, command, Some(pause.clone())).await?,

@@ -1,4 +1,4 @@
-//! The commands that only report: `/pending`, `/status`, `/tasks`, `/agents` and `/sessions`.
+//! The commands that only report: `/pending`, `/status`, `/agents` and `/sessions`.
 
 use super::command::MemberCommand;
 use crate::config::Team;
@@ -9,11 +9,10 @@ use crate::engine::access::roster;
 use crate::engine::attention::waiting_list;
 use crate::engine::delivery::connections;
 use crate::engine::delivery::quiet;
-use crate::engine::teamwork::tasks;
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, values};
 use crate::text::markdown::literal;
-use crate::wire::{SessionView, TaskView};
+use crate::wire::SessionView;
 
 pub(super) async fn pending(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
     let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
@@ -49,23 +48,14 @@ pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<
         .filter(|queued| queued.item.team.as_ref() == Some(&team.name))
         .count();
     lines.extend((failed > 0).then(|| format!("{} could not be delivered", counted(failed, "message"))));
+    let callbacks = store::callbacks::count(&mut op.tx, &team.name, "failed").await? as usize;
+    lines.extend((callbacks > 0).then(|| format!("{} could not be delivered", counted(callbacks, "callback"))));
     let (icon, what) = if lines.len() == usual {
         ("🟢", "is running well.")
     } else {
         ("🟠", "has a problem. See crewline status.")
     };
     Ok(Note::new(icon, &team.name, what).saying(lines.join("\n")))
-}
-
-pub(super) async fn task_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
-    let mut tasks = tasks::list(&mut op.tx, &team.name).await?;
-    tasks.retain(|view| view.task.state != TaskState::Completed);
-    let line = |view: &TaskView| {
-        let owner = view.task.owner.as_ref().map(|owner| format!(" · {owner}")).unwrap_or_default();
-        format!("{} {}", view.icon(), literal(&format!("{}{owner}", headline(&view.task.title))))
-    };
-    let lines: Vec<_> = tasks.iter().filter(|_| command.may_show(team, Subject::Handoff)).map(line).collect();
-    Ok(Note::new("🗂", &team.name, format!("has {}.", counted(tasks.len(), "open task"))).saying(lines.join("\n")))
 }
 
 pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {

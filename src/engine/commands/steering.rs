@@ -7,8 +7,8 @@ use chrono_tz::Tz;
 use super::command::MemberCommand;
 use crate::config::{Checkin, Team};
 use crate::domain::{
-    Destination, EventKind, Mail, MailKind, Note, Pause, PersonName, Priority, Refusal, Span, Timer, Trigger, later,
-    match_key, stamp, suggestion,
+    Destination, EventKind, Mail, MailKind, Note, Pause, PersonName, Priority, Refusal, Timer, Trigger, match_key,
+    stamp, suggestion,
 };
 use crate::engine::access::{roster, sessions};
 use crate::engine::delivery::posting;
@@ -50,18 +50,6 @@ pub async fn set_pause(op: &mut Op, team: &Team, command: MemberCommand<'_>, pau
     Ok(Note::new(icon, &team.name, state_now))
 }
 
-/// `None` for `off`.
-fn quiet_until(op: &Op, command: MemberCommand<'_>) -> Result<Option<Time>, Refusal> {
-    if command.words.eq_ignore_ascii_case("off") {
-        return Ok(None);
-    }
-    let span: Span = command
-        .words
-        .parse()
-        .map_err(|_| Refusal::invalid("quiet", "Say how long, like `/quiet 2h`, or `/quiet off`."))?;
-    Ok(Some(later(op.now, span.0)))
-}
-
 fn quiet_note(who: impl ToString, end: Option<Time>, zone: Tz) -> Note {
     match end {
         Some(end) => Note::new("🔕", who, format!("is quiet until {}. Only urgent things ring.", stamp(end, zone))),
@@ -89,7 +77,7 @@ pub(super) async fn set_own_quiet(op: &mut Op, command: MemberCommand<'_>) -> Re
     let (person, stored) = (command.person, values::attention(command.person));
     let mut attention = stored.get(&mut op.tx).await?.unwrap_or_default();
     let was_quiet = attention.quiet_until > Some(op.now);
-    attention.quiet_until = quiet_until(op, command)?;
+    attention.quiet_until = command.end_of_spell("quiet", "2h", op.now)?;
     stored.set(&mut op.tx, &attention).await?;
     let mut ends = Vec::new();
     for team in sessions::teams_of(&op.config, person) {
@@ -107,7 +95,7 @@ pub(super) async fn set_quiet(op: &mut Op, team: &Team, command: MemberCommand<'
     let stored_value = values::team_mode(&team.name);
     let mut mode = stored_value.get(&mut op.tx).await?.unwrap_or_default();
     let was_quiet = mode.quiet_until > Some(op.now);
-    mode.quiet_until = quiet_until(op, command)?;
+    mode.quiet_until = command.end_of_spell("quiet", "2h", op.now)?;
     stored_value.set(&mut op.tx, &mode).await?;
     op.record(command.event(op, EventKind::Quieted, team).saying(command.words)).await?;
     let end = quiet::hold(op, team).await?;

@@ -4,7 +4,7 @@ use crate::config::Team;
 use crate::domain::ring::Timing;
 use crate::domain::{
     AgentName, CallList, Chat, Class, Conversation, Destination, Matter, Note, Occasion, OutboxItem, PersonName, Post,
-    Priority, Progress, Refusal, Request, RequestId, Ring, Role, Subject, ThreadKey, headline, limits,
+    Priority, Progress, Refusal, Request, RequestId, Ring, Role, Subject, ThreadKey, distinct, headline, limits,
 };
 use crate::engine::delivery::rings;
 use crate::engine::{Config, Op, Result, Time};
@@ -231,14 +231,24 @@ pub async fn to_team(op: &mut Op, team: &Team, subject: Subject, to: Destination
 
 /// Tells the team's people something from the bridge itself. A chat that takes no notices hears it only if none does.
 pub async fn announce(op: &mut Op, team: &Team, note: Note, priority: Priority) -> Result<()> {
+    announce_in(op, team, note, priority, Vec::new()).await
+}
+
+/// Like [`announce`], but it rings one person, who also gets it in their direct chats.
+pub async fn announce_to(op: &mut Op, team: &Team, note: Note, person: &PersonName) -> Result<()> {
+    let calls = vec![person.clone()];
+    let direct = direct_chats(&op.config, &calls);
+    announce_in(op, team, Note { calls, ..note }, Priority::Normal, direct).await
+}
+
+async fn announce_in(op: &mut Op, team: &Team, note: Note, priority: Priority, direct: Vec<Chat>) -> Result<()> {
     let mut chats = team.chats_taking(Subject::Notice);
     if chats.is_empty() {
         chats = team.chats.iter().map(|chat| chat.chat).collect();
     }
-    let targets = chats.into_iter().map(|chat| Target::top(team, chat)).collect();
-    push_all(op, team, Subject::Notice, targets, &Draft::note(note, priority).awaited().timed(Timing::Prompt))
-        .await
-        .map(drop)
+    let targets = distinct(chats.into_iter().chain(direct)).into_iter().map(|chat| Target::top(team, chat)).collect();
+    let draft = Draft::note(note, priority).awaited().timed(Timing::Prompt);
+    push_all(op, team, Subject::Notice, targets, &draft).await.map(drop)
 }
 
 /// The chats that show a request, each with the thread that it has there.

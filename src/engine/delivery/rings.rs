@@ -27,6 +27,13 @@ pub(super) async fn assign(
     targets: &[Target],
     items: &mut [OutboxItem],
 ) -> Result<()> {
+    if let (Priority::Urgent, Callees::People(people)) = (draft.priority, &draft.callees)
+        && !people.is_empty()
+    {
+        // Every copy rings, but a card also names those who are away.
+        let ring = Ring::For { call: CallId::new(), people: people.clone(), is_partial: false };
+        items.iter_mut().for_each(|item| item.ring = ring.clone());
+    }
     if draft.priority != Priority::Normal {
         return Ok(());
     }
@@ -34,7 +41,7 @@ pub(super) async fn assign(
     let people = match &draft.callees {
         Callees::Nobody => return Ok(()),
         Callees::People(people) if !people.is_empty() => people,
-        Callees::People(_) | Callees::Everyone => &team.members,
+        Callees::People(_) | Callees::Everyone => &op.availability().await?.callable(&team.members, op.now),
     };
     let config = op.config.clone();
     let chats: Vec<_> = targets.iter().map(|target| target.listed_as(&config)).collect();
@@ -49,6 +56,9 @@ pub(super) async fn assign(
     };
     let verdicts = call.decide(&callees(op, team, people).await?, &routes);
     let reachable = verdicts.iter().filter(|verdict| **verdict != Verdict::Unreachable).count();
+    // Those who are away hear a group's sound too, so a call for all the others says whom it is for.
+    let reachable =
+        if draft.callees == Callees::Everyone { reachable + team.members.len() - people.len() } else { reachable };
     let list = match (&draft.post, &draft.matter) {
         (Post::List(list), _) => list.clone(),
         (_, matter) => {
@@ -200,7 +210,7 @@ fn called(people: &[PersonName]) -> impl Iterator<Item = Option<&PersonName>> {
 
 /// Notes that the item has arrived, so that no other route rings for it.
 pub async fn arrived(op: &mut Op, item: &OutboxItem) -> Result<()> {
-    let Ring::For { call, people, .. } = &item.ring else { return Ok(()) };
+    let (Ring::For { call, people, .. }, Priority::Normal) = (&item.ring, item.priority) else { return Ok(()) };
     for person in called(people) {
         receipts::add(&mut op.tx, &receipt(call, person), op.now, &()).await?;
     }
@@ -240,6 +250,9 @@ pub async fn sound(db: &mut Db, config: &Config, item: &OutboxItem, now: Time) -
     let team = item.team.as_ref().and_then(|team| config.teams.get(team));
     let (team, call, people, is_partial) = match (item.priority, &item.ring, team) {
         (Priority::Low, ..) | (_, Ring::Silent, _) => return Ok(Sound::None),
+        (Priority::Urgent, Ring::For { people, .. }, _) => {
+            return Ok(Sound::For { people: people.clone(), is_partial: false });
+        }
         (Priority::Urgent, ..) | (.., None) => return Ok(Sound::Everyone),
         (_, Ring::ByPriority, Some(team)) => (team, None, &[][..], false),
         (_, Ring::For { call, people, is_partial }, Some(team)) => (team, Some(call), people.as_slice(), *is_partial),

@@ -1,6 +1,6 @@
 //! How far a card has got in each chat.
 
-use crate::domain::{Chat, Destination, Post, Request, Role};
+use crate::domain::{Callback, CallbackState, Chat, Destination, Platform, Post, Request, Role};
 use crate::platforms;
 use crate::store::{self, Db};
 use crate::wire::{Delivery, DeliveryState};
@@ -45,5 +45,24 @@ pub async fn of_request(db: &mut Db, request: &Request) -> store::Result<Vec<Del
         }
     }
     chats.sort_by_key(|(chat, _)| (platforms::names().position(|name| name == chat.platform), chat.room.0.as_number()));
-    Ok(chats.into_iter().map(|(_, delivery)| delivery).collect())
+    let mut all: Vec<_> = chats.into_iter().map(|(_, delivery)| delivery).collect();
+    if request.callback_url.is_some() {
+        all.extend(store::callbacks::of(db, &request.id).await?.into_iter().map(of_callback));
+    }
+    Ok(all)
+}
+
+fn of_callback(callback: Callback) -> Delivery {
+    let state = match callback.state {
+        CallbackState::Due(_) => DeliveryState::Pending,
+        CallbackState::Sent => DeliveryState::Sent,
+        CallbackState::Failed => DeliveryState::Failed,
+    };
+    Delivery {
+        platform: Platform::named("callback"),
+        chat: callback.url.origin(),
+        state,
+        uncertain: false,
+        error: callback.error,
+    }
 }

@@ -33,6 +33,8 @@ pub async fn place(op: &mut Op, speaker: &Speaker, input: NewCall) -> Result<Req
         body: input.text,
         expires_in: input.expires_in,
         joinable: input.join,
+        metadata: input.metadata,
+        callback_url: input.callback_url,
         detail: Detail::Work(Work { chain, follows, ..Work::default() }),
         ..Request::new(Kind::Call, team.name.clone(), name.clone(), Addressee::Agent(to), op.now)
     };

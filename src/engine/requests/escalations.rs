@@ -1,6 +1,9 @@
 //! Questions for people, or for an agent higher up.
 
-use crate::domain::{Addressee, Collection, Detail, Kind, Question, Refusal, Request, limits, refusal};
+use crate::config::Team;
+use crate::domain::{
+    Addressee, AgentName, Collection, Detail, Kind, Question, Refusal, Request, limits, listed, refusal,
+};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{Op, Result, files, requests};
 use crate::wire::NewEscalation;
@@ -15,6 +18,7 @@ pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Resu
     let climbs = input.to.as_ref().is_some_and(|to| to.key() == "supervisor" && team.declared(to).is_none());
     let to = match &input.to {
         Some(_) if climbs => team.supervisor_of(name).cloned().map_or(Addressee::People, Addressee::Agent),
+        Some(to) if let Some(addressee) = person_or_rota(op, team, to)? => addressee,
         Some(to) if to.key() != "people" => Addressee::Agent(roster::recipient(op, speaker, to, "to").await?.name),
         _ => Addressee::People,
     };
@@ -29,12 +33,28 @@ pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Resu
         ring_after: input.ring_after,
         thread: input.thread,
         joinable: input.join,
+        metadata: input.metadata,
+        callback_url: input.callback_url,
         collection: (input.collects && asked_in.is_none()).then_some(Collection::Expected),
         files: files::named(op, &team.name, &input.files).await?,
         detail: Detail::Question(Question { options, multiple, climbs, asked_in, ..Question::default() }),
         ..base
     };
     requests::open(op, speaker, request).await
+}
+
+/// `None` if the name is neither.
+pub fn person_or_rota(op: &Op, team: &Team, name: &AgentName) -> Result<Option<Addressee>, Refusal> {
+    let is_rota = op.config.rotas.iter().any(|rota| rota.name.key() == name.key());
+    match (op.config.person_named(name.as_str()), team.rota(name.as_str())) {
+        (Some(person), _) if team.members.contains(person) => Ok(Some(Addressee::Person(person.clone()))),
+        (_, Some(rota)) => Ok(Some(Addressee::Rota(rota.name.clone()))),
+        (None, None) if !is_rota => Ok(None),
+        _ => Err(Refusal::invalid(
+            "to",
+            format!("`{name}` is not on this team. Its people are {}.", listed(&team.members)),
+        )),
+    }
 }
 
 fn checked_options(options: &[String]) -> Result<Vec<String>, Refusal> {

@@ -65,6 +65,8 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewHandoff) -> Result
         body: brief.to_markdown(),
         priority: input.priority.unwrap_or(base.priority),
         expires_in: input.expires_in,
+        metadata: input.metadata,
+        callback_url: input.callback_url,
         thread,
         files,
         detail: Detail::Work(Work { brief: Some(brief.into()), due_at, chain, ..Work::default() }),

@@ -1,6 +1,7 @@
 //! The mechanism that every kind of request shares: opening it, changing it, and all that follows from an outcome.
 
 pub mod actions;
+pub mod callbacks;
 pub mod calls;
 pub mod collection;
 pub mod comments;
@@ -57,6 +58,7 @@ pub async fn thread_named(op: &mut Op, team: &Team, id: &RequestId) -> Result<Re
 /// Stores a new request and tells everyone that it concerns. A repeat of one that may be joined returns that one.
 pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Result<Request> {
     let team = &speaker.team;
+    callbacks::check(team, &request)?;
     if let Some(thread) = &request.thread {
         request.thread = Some(thread_named(op, team, thread).await?.root().clone());
     } else if let Some(launch) = speaker.launch.as_ref().filter(|_| request.waits_for_people()) {
@@ -77,6 +79,7 @@ pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Resul
         request.fingerprint = Some(fingerprint);
     }
     request.priority = budget::within_budget(op, speaker, request.priority).await?;
+    note_called(op, team, &mut request).await?;
     request.expires_in = request.expires_in.or(team.expires_in);
     request.expires_at = request.expires_in.map(|span| later(op.now, span.0));
     op.save(&mut request).await?;
@@ -85,6 +88,20 @@ pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Resul
     present(op, team, &request).await?;
 
     Ok(request)
+}
+
+/// Notes whom an escalation waits for, as rotas and absences stand now. Returns whether that has changed.
+pub async fn note_called(op: &mut Op, team: &Team, request: &mut Request) -> Result<bool> {
+    if request.kind != Kind::Escalation || !request.waits_for_people() {
+        return Ok(false);
+    }
+    let (before, called) =
+        (team.awaited_people(request), team.people_to_call(request, &op.availability().await?, op.now));
+    let has_changed = before != called;
+    if let Detail::Question(question) = &mut request.detail {
+        question.called = called;
+    }
+    Ok(has_changed)
 }
 
 async fn join(op: &mut Op, speaker: &Speaker, repeat: &Request, fingerprint: &str) -> Result<Option<Request>> {
@@ -221,7 +238,10 @@ async fn changed(
             posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
             pass_on(op, team, request).await?;
         }
-        Change::Acknowledged => op.record(event(EventKind::Acknowledged)).await?,
+        Change::Acknowledged => {
+            op.record(event(EventKind::Acknowledged)).await?;
+            op.react(Happened::Acknowledged(team, request)).await?;
+        }
         Change::Accepted => {
             op.record(event(EventKind::Accepted)).await?;
             // A turn's card says so itself.
@@ -278,6 +298,7 @@ async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
         posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
     }
     mail::announce_outcome(op, request, outcome).await?;
+    callbacks::queue(op, request).await?;
     op.react(Happened::Settled(team, request)).await?;
     if request.state != State::ChangesRequested {
         posting::close_thread(op, team, request).await?;

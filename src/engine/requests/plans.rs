@@ -1,7 +1,11 @@
 //! Plans and permissions.
 
+use std::collections::BTreeSet;
+
 use crate::config::Approver;
-use crate::domain::{Addressee, Approval, Collection, Detail, Kind, Refusal, Request, limits, refusal};
+use crate::domain::{
+    Addressee, Approval, Collection, Detail, Kind, PersonName, Refusal, Request, Rules, limits, refusal, suggestion,
+};
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery::posting;
 use crate::engine::{Op, Result, files, requests};
@@ -31,6 +35,21 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) 
         kind == Kind::Plan && team.agents.get(name).is_some_and(|agent| agent.plan_approval == Approver::Supervisor);
     let to = team.supervisor_of(name).filter(|_| by_supervisor).cloned().map_or(Addressee::People, Addressee::Agent);
     let base = Request::new(kind, team.name.clone(), name.clone(), to, op.now);
+    let rules = Rules {
+        approvers: input
+            .approvers
+            .map(|names| names.iter().map(|name| person(op, "approvers", name)).collect::<Result<BTreeSet<_>, _>>())
+            .transpose()?
+            .map(Vec::from_iter),
+        quorum: input.quorum,
+        requested_by: input.requested_by.map(|name| person(op, "requested_by", &name)).transpose()?,
+    };
+    if let Some(supervisor) = base.to.agent().filter(|_| !rules.is_empty()) {
+        let detail =
+            format!("{supervisor} decides {name}'s plans, so rules about people can't be met. Leave them out.");
+        return Err(Refusal::invalid("approvers", detail).into());
+    }
+    rules.check(&team.authority(), base.quorum(&team.authority()))?;
     let request = Request {
         title,
         body: input.body,
@@ -39,16 +58,25 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) 
         ring_after: input.ring_after,
         thread: input.thread,
         joinable: input.join,
+        metadata: input.metadata,
+        callback_url: input.callback_url,
         collection: input.collects.then_some(Collection::Expected),
         files: files::named(op, &team.name, &input.files).await?,
         detail: Detail::Approval(Approval {
             editable: input.editable,
             session_rule: input.session_rule,
+            rules,
             ..Approval::default()
         }),
         ..base
     };
     requests::open(op, speaker, request).await
+}
+
+/// A misspelt name must not leave its owner free to approve.
+fn person(op: &Op, field: &str, name: &PersonName) -> Result<PersonName, Refusal> {
+    let unknown = || format!("There is no person `{name}`. {}", suggestion(name.as_str(), op.config.people.keys()));
+    op.config.person_named(name.as_str()).cloned().ok_or_else(|| Refusal::invalid(field, unknown()))
 }
 
 /// Has the cards of waiting plans show the count that a new config makes.
@@ -57,7 +85,7 @@ pub async fn recount(op: &mut Op) -> Result<()> {
         let (stored, now) = (values::team_quorum(&team.name), (team.quorum(), team.approvers.clone()));
         if stored.get(&mut op.tx).await?.is_some_and(|before| before != now) {
             for plan in store::requests::waiting(&mut op.tx, &team.name).await? {
-                if plan.kind == Kind::Plan {
+                if plan.is_polled() {
                     posting::refresh(op, team, &plan).await?;
                 }
             }

@@ -29,6 +29,8 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewReview) -> Result<
         priority: input.priority.unwrap_or(base.priority),
         expires_in: input.expires_in,
         thread: input.thread,
+        metadata: input.metadata,
+        callback_url: input.callback_url,
         files: files::named(op, &speaker.team.name, &input.files).await?,
         detail: Detail::Approval(Approval { reviewers, ..Approval::default() }),
         ..base

@@ -23,6 +23,7 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
         comments: requests::comments::from_people(db, &request).await?,
         delivery: delivery::views::of_request(db, &request).await?,
         outlives_run: request.asked_in().is_some(),
+        rules: request.rules().cloned().unwrap_or_default(),
         waiting_for,
         paused: pause.map(|pause| pause.to_string()),
         to: request.to.name().into(),
@@ -46,6 +47,7 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
         expires_at: request.expires_at,
         thread: request.thread,
         files: request.files,
+        metadata: request.metadata,
     })
 }
 

@@ -18,7 +18,7 @@ enum Sent {
 }
 
 pub async fn send(op: &mut Op, speaker: &Speaker, input: NewMessage) -> Result<MessageView> {
-    let kind = input.kind;
+    let (kind, is_for_request) = (input.kind, input.metadata.is_some() || input.callback_url.is_some());
     let sent = match kind {
         MessageType::Message => message(op, speaker, &input).await?,
         MessageType::Broadcast => broadcast(op, speaker, &input).await?,
@@ -26,6 +26,10 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewMessage) -> Result<M
         MessageType::ShutdownResponse => Sent::Request(respond(op, speaker, Kind::Shutdown, input).await?.into()),
         MessageType::PlanApprovalResponse => Sent::Request(respond(op, speaker, Kind::Plan, input).await?.into()),
     };
+    if is_for_request && !matches!(&sent, Sent::Request(request) if request.from == speaker.name) {
+        let detail = "`metadata` and `callback_url` go with a new request, and this message is none.";
+        return Err(Refusal::invalid("callback_url", detail).into());
+    }
     let from = speaker.name.clone();
     Ok(match sent {
         Sent::Mail { id, recipients, warning } => {
@@ -85,6 +89,7 @@ async fn as_request(
     opening: &Opening<'_>,
 ) -> Result<Result<Request, String>> {
     let (from, to, priority, thread) = (speaker.name.clone(), to.clone(), input.priority, input.thread.clone());
+    let (metadata, callback_url) = (input.metadata.clone(), input.callback_url.clone());
     let title = limits::headline(opening.rest);
     let body = opening.rest.strip_prefix(&title).unwrap_or(opening.rest).trim().to_owned();
     Ok(Ok(match opening.kind {
@@ -94,7 +99,17 @@ async fn as_request(
             let context =
                 brief.task.split_once("\n\n").filter(|_| brief.context.is_empty()).map(|(summary, _)| summary.into());
             let text = Some(content.into());
-            let handoff = NewHandoff { from, to: Some(to), text, context, priority, thread, ..Default::default() };
+            let handoff = NewHandoff {
+                from,
+                to: Some(to),
+                text,
+                context,
+                priority,
+                thread,
+                metadata,
+                callback_url,
+                ..Default::default()
+            };
             match handoffs::submit(op, speaker, handoff).await {
                 Err(Error::Refused(Refusal::Invalid { fields, detail })) if handoffs::are_lacking(&fields) => {
                     return Ok(Err(detail));
@@ -105,12 +120,23 @@ async fn as_request(
         _ if title.is_empty() => return Ok(Err("It lacks a subject: say after the colon what it is about.".into())),
         Kind::Escalation => {
             let (body, to) = (Some(body), Some(to));
-            let escalation = NewEscalation { from, title, body, priority, thread, to, ..Default::default() };
+            let escalation =
+                NewEscalation { from, title, body, priority, thread, to, metadata, callback_url, ..Default::default() };
             escalations::raise(op, speaker, escalation).await?
         }
         _ => {
             let body = if body.is_empty() { title.clone() } else { body };
-            let review = NewReview { from, title, body, reviewers: vec![to], priority, thread, ..Default::default() };
+            let review = NewReview {
+                from,
+                title,
+                body,
+                reviewers: vec![to],
+                priority,
+                thread,
+                metadata,
+                callback_url,
+                ..Default::default()
+            };
             reviews::submit(op, speaker, review).await?
         }
     }))
@@ -182,7 +208,13 @@ async fn ask_to_shut_down(op: &mut Op, speaker: &Speaker, input: NewMessage) -> 
     refusal::bounded("content", &body)?;
     let base =
         Request::new(Kind::Shutdown, speaker.team.name.clone(), speaker.name.clone(), Addressee::Agent(target), op.now);
-    requests::open(op, speaker, Request { title: limits::headline(&body), body, thread: input.thread, ..base }).await
+    let NewMessage { thread, metadata, callback_url, .. } = input;
+    requests::open(
+        op,
+        speaker,
+        Request { title: limits::headline(&body), body, thread, metadata, callback_url, ..base },
+    )
+    .await
 }
 
 /// A plan that is turned down with feedback can be revised. Without any, it is rejected.

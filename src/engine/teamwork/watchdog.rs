@@ -34,14 +34,14 @@ pub async fn follow_request(op: &mut Op, team: &Team, request: &Request) -> Resu
 
 pub async fn follow_task(op: &mut Op, team: &Team, task: &Task) -> Result<()> {
     let stall = Timer::Stall(task.id.clone());
-    match (&task.owner, task.state) {
+    match (task.owner.as_ref().filter(|owner| op.config.person_named(owner.as_str()).is_none()), task.state) {
         (Some(owner), TaskState::InProgress) => {
             store::timers::set(&mut op.tx, &stall, later(op.now, team.patience.task.0)).await?;
             watch(op, team, owner).await
         }
         (Some(owner), TaskState::Pending) => watch(op, team, owner).await,
-        (_, TaskState::Completed) if task.failures > 0 => {
-            auto_escalations::resolve(op, team, Cause::Task(task.id.clone()), "The task is now completed.".into()).await
+        (_, state) if state.is_finished() && task.failures > 0 => {
+            auto_escalations::resolve(op, team, Cause::Task(task.id.clone()), format!("The task is now {state}.")).await
         }
         _ => Ok(()),
     }

@@ -6,6 +6,7 @@ use super::retention;
 use crate::config::{self, Config, Search};
 use crate::domain::{ProcessId, Refusal};
 use crate::engine::access::{changes, sessions};
+use crate::engine::attention::on_call;
 use crate::engine::{DATABASE_RETRY, Engine, Error, Result, checkins, requests};
 use crate::store::{self, Topic, values};
 
@@ -34,6 +35,7 @@ pub async fn adopt_config(engine: &Engine) -> Result<()> {
     checkins::recover(&mut op, engine).await?;
     checkins::schedule::adopt(&mut op).await?;
     changes::review(&mut op).await?;
+    on_call::review(&mut op).await?;
     requests::plans::recount(&mut op).await?;
     sessions::sweep(&mut op).await?;
     Ok(op.commit().await?)

@@ -40,6 +40,7 @@ pub async fn prune(op: &mut Op) -> Result<()> {
         if requests > 0 {
             store::messages::prune(&mut op.tx).await?;
             store::threads::prune(&mut op.tx).await?;
+            store::callbacks::prune(&mut op.tx).await?;
             store::conversations::prune(&mut op.tx, cutoff).await?;
         }
         tracing::debug!(requests, events, runs, "pruned");

@@ -1,9 +1,10 @@
 //! Whether the bridge is ready, and the fuller picture for those with a token.
 
-use crate::domain::{Access, ThreadKey};
-use crate::engine::delivery::connections;
+use crate::domain::{Access, TeamName, ThreadKey};
 use crate::engine::delivery::quiet;
-use crate::engine::{Engine, Result};
+use crate::engine::delivery::{connections, failures};
+use crate::engine::requests::callbacks;
+use crate::engine::{Engine, Op, Result};
 use crate::store::{self, values};
 use crate::wire::{PlatformStatus, Readiness, Status, TeamStatus, Undelivered};
 
@@ -58,6 +59,7 @@ pub async fn status(engine: &Engine, access: &Access) -> Result<Status> {
         let waiting_for_people = waiting.iter().filter(|request| request.waits_for_people()).count();
         teams.push(TeamStatus {
             name: team.name.clone(),
+            callbacks: callbacks::status(&mut db, &team.name).await?,
             waiting_for_people,
             waiting_for_agents: waiting.len() - waiting_for_people,
             quiet_until: quiet::until(&mut db, team, now).await?,
@@ -86,4 +88,13 @@ pub async fn status(engine: &Engine, access: &Access) -> Result<Status> {
         database_problem,
         config_error: engine.health.config_error(),
     })
+}
+
+/// Queues again all that could not be delivered for the wanted teams, and returns how much that is.
+pub async fn retry(op: &mut Op, wanted: impl Fn(&TeamName) -> bool) -> Result<usize> {
+    let mut count = failures::retry(op, &wanted).await?;
+    for team in op.config.clone().teams.keys().filter(|team| wanted(team)) {
+        count += callbacks::retry(op, team).await?;
+    }
+    Ok(count)
 }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::retention;
 use crate::domain::{Time, Timer, later};
-use crate::engine::attention::{reminders, waiting_list};
+use crate::engine::attention::{on_call, reminders, waiting_list};
 use crate::engine::delivery::rings;
-use crate::engine::teamwork::{follow_ups, watchdog};
+use crate::engine::teamwork::{follow_ups, tasks, watchdog};
 use crate::engine::{Engine, Error, Op, Result, checkins, requests};
 use crate::store::{self, Topic};
 
@@ -78,6 +78,8 @@ async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
         Timer::Collect(id) => requests::collection::missed(op, id).await,
         Timer::Progress(id) => crate::engine::conversations::progress::tick(op, id).await,
         Timer::Unattended(team, id) => crate::engine::conversations::desk::unattended(op, team, id).await,
+        Timer::Handover => on_call::review(op).await,
+        Timer::TaskDue(id) => tasks::people::fell_due(op, id).await,
         Timer::Prune => retention::prune(op).await,
     }
 }

@@ -17,7 +17,7 @@ use super::api::Api;
 use super::inbound::Interaction;
 use super::markup::MARKDOWN;
 use super::outbound::{nobody, rows};
-use crate::platforms::{Fault, NotStored, TapAnswer};
+use crate::platforms::{Fault, Message, NotStored, TapAnswer};
 use crate::text::{Line, Text, clip};
 
 /// Discord allows three seconds, and the way there and back counts.
@@ -58,20 +58,19 @@ impl Responder {
                 (pending.await, true)
             }
         };
-        let note = |text: &str| (vec![Text::from(Line::new().plain(clip(text, LONGEST_NOTE)))], Vec::new());
-        let (parts, buttons) = match answer.unwrap_or(Err(NotStored)) {
+        let note = |text: &str| vec![Message::from(Text::from(Line::new().plain(clip(text, LONGEST_NOTE))))];
+        let parts = match answer.unwrap_or(Err(NotStored)) {
             Err(NotStored) => note(UNSTORED),
             Ok(TapAnswer::Done(text) | TapAnswer::Refused(text)) => note(&text),
-            Ok(TapAnswer::Private { parts, .. }) if parts.is_empty() => note("Done."),
-            Ok(TapAnswer::Private { parts, buttons }) => (parts, buttons),
+            Ok(TapAnswer::Private(parts)) if parts.is_empty() => note("Done."),
+            Ok(TapAnswer::Private(parts)) => parts,
             // A form can only be the first response.
             Ok(TapAnswer::Form { .. }) if deferred => note(FORM_TOO_LATE),
             Ok(TapAnswer::Form { data, title, label }) => return self.respond(form(data, &title, &label)).await,
         };
         // A part that fails ends it, so buttons never stand under an incomplete text.
         for (index, part) in parts.iter().enumerate() {
-            let content = part.render(&MARKDOWN);
-            let rows = if index + 1 == parts.len() { rows(&buttons)? } else { Vec::new() };
+            let (content, rows) = (part.text.render(&MARKDOWN), rows(&part.buttons)?);
             match index {
                 0 if deferred => self.replace_placeholder(content, rows).await?,
                 0 => self.reply(content, rows).await?,

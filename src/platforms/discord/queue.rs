@@ -54,8 +54,7 @@ impl Worker<'_> {
             // Not retried: the person is waiting, and is told to try again.
             Job::Act(Act::Tap(tap), answer) => drop(answer.send(self.handler.tap(tap).await)),
             Job::Act(Act::Command(command), answer) => {
-                let parts = self.handler.command(command).await;
-                drop(answer.send(parts.map(|parts| TapAnswer::Private { parts, buttons: Vec::new() })));
+                drop(answer.send(self.handler.command(command).await.map(TapAnswer::Private)));
             }
             Job::NewSession { me } => self.catch_up(me).await,
         }

@@ -165,7 +165,7 @@ async fn answer_tap(api: Api, id: String, answer: TapAnswer) {
     let (text, alert) = match answer {
         TapAnswer::Done(text) => (Some(text), false),
         TapAnswer::Refused(text) => (Some(text), true),
-        TapAnswer::Form { .. } | TapAnswer::Private { .. } => (None, false),
+        TapAnswer::Form { .. } | TapAnswer::Private(_) => (None, false),
     };
     let text = text.map(|text| clip(&text, LONGEST_TAP_ANSWER));
     let payload = AnswerCallbackQuery { text, show_alert: Some(alert), ..AnswerCallbackQuery::new(id.into()) };

@@ -3,8 +3,10 @@
 use axum::response::{IntoResponse, Redirect};
 use maud::html;
 
-use crate::domain::listed;
+use crate::domain::{Refusal, Span, later, listed};
+use crate::engine::Error;
 use crate::engine::access::sessions;
+use crate::engine::attention::on_call;
 use crate::web::cookies;
 use crate::web::error::Result;
 use crate::web::view::icon::Icon;
@@ -18,6 +20,7 @@ pub async fn show(visit: Visit) -> Result {
     let roles = visit.teams.iter().map(|team| {
         format!("{} {}", if team.approvers.contains(person) { "approve for" } else { "are on" }, team.name)
     });
+    let away_until = on_call::current(&visit.engine).await?.away_until(person, visit.now);
     let content = html! {
         div.list {
             div.row {
@@ -29,6 +32,20 @@ pub async fn show(visit: Visit) -> Result {
             @for section in Section::OTHERS {
                 @let (name, _, icon) = section.about();
                 a.row href=(section.href(&visit)) { (icon) span.grow { strong { (name) } } (Icon::Chevron) }
+            }
+        }
+        section {
+            h2 { "Away" }
+            form.composer.fields method="post" action="/away" {
+                (parts::csrf(&visit))
+                @if let Some(end) = away_until {
+                    p { "You are away until " (parts::moment(&visit, end)) ". You are not called, and may still answer." }
+                    button.primary name="for" value="off" { "I am back" }
+                } @else {
+                    label for="away-for" { "While you are away you are not called. For how long?" }
+                    input #away-for name="for" required placeholder="3d";
+                    button { "Set away" }
+                }
             }
         }
         section {
@@ -53,6 +70,23 @@ pub async fn show(visit: Visit) -> Result {
         p.hint.colophon { "crewline " (env!("CARGO_PKG_VERSION")) " · times are in " (visit.zone().name()) }
     };
     Page::of(&visit, Section::Account, content).respond(&visit).await
+}
+
+pub async fn set_away(Submission { visit, form }: Submission) -> Result {
+    let until = match form.get("for") {
+        Some("off") => None,
+        _ => Some(later(
+            visit.now,
+            form.parsed::<Span>("for")
+                .ok_or_else(|| Error::from(Refusal::invalid("for", "Say how long, like 3d or 8h.")))?
+                .0,
+        )),
+    };
+    let mut op = visit.engine.begin().await?;
+    on_call::set_away(&mut op, &visit.actor(), visit.person(), until).await?;
+    op.commit().await?;
+    let toast = if until.is_some() { "You won't be called." } else { "You are called as usual." };
+    Ok((cookies::leave_toast(toast), Redirect::to("/account")).into_response())
 }
 
 pub async fn sign_out(Submission { visit, form }: Submission) -> Result {

@@ -15,6 +15,7 @@ use crate::web::visit::{Fields, Visit};
 use crate::wire::{AgentView, SessionView};
 
 use crate::engine::Error;
+use crate::engine::attention::on_call;
 use crate::engine::conversations::{self, desk};
 
 const MOST_WORK_LISTED: usize = 3;
@@ -30,7 +31,7 @@ pub async fn show(visit: Visit) -> Result {
     let agents = roster::list(engine, team, None).await?;
     let agent_tree = Roster { visit: &visit, agents, open: requests::views::waiting(engine, &team.name).await? };
 
-    let sessions = desk::list(engine, team).await?;
+    let (sessions, availability) = (desk::list(engine, team).await?, on_call::current(engine).await?);
     let content = html! {
         @if !sessions.is_empty() {
             section { h2 { "Sessions at desks" } div.list { @for session in &sessions { (session_row(&visit, session)) } } }
@@ -47,7 +48,13 @@ pub async fn show(visit: Visit) -> Result {
                 @for person in &team.members {
                     div.row {
                         (parts::avatar(&visit, person.as_str()))
-                        span.grow { strong { (person) } }
+                        span.grow {
+                            strong { (person) }
+                            @if let Some(end) = availability.away_until(person, visit.now) { small { "Away until " (parts::moment(&visit, end)) } }
+                            @for rota in team.rotas.iter().filter(|rota| availability.on_call(rota, visit.now) == Some(person)) {
+                                small { "On call for " (rota.name) }
+                            }
+                        }
                         (parts::pill(Tone::Plain, if team.approvers.contains(person) { "Approver" } else { "Member" }))
                     }
                 }

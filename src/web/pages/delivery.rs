@@ -4,7 +4,6 @@ use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
 use crate::domain::{Access, counted};
-use crate::engine::delivery::failures;
 use crate::engine::upkeep::status;
 use crate::platforms;
 use crate::web::cookies;
@@ -14,13 +13,14 @@ use crate::web::view::parts::{self, Tone};
 use crate::web::view::shell::{Page, Section};
 use crate::web::view::text;
 use crate::web::visit::{Submission, Visit};
-use crate::wire::{PlatformStatus, Undelivered};
+use crate::wire::{CallbackStatus, PlatformStatus, Undelivered};
 
 pub async fn show(visit: Visit) -> Result {
-    let (mut platforms, mut undelivered) = (Vec::new(), Vec::new());
+    let (mut platforms, mut undelivered, mut callbacks) = (Vec::new(), Vec::new(), Vec::new());
     for team in &visit.teams {
         let status = status::status(&visit.engine, &Access::Team { team: team.name.clone() }).await?;
         platforms = status.platforms;
+        callbacks.extend(status.teams.into_iter().filter_map(|team| team.callbacks));
         undelivered.extend(status.undelivered);
     }
     let content = html! {
@@ -38,6 +38,7 @@ pub async fn show(visit: Visit) -> Result {
             section { h2 { "Connections" } div.list { @for platform in &platforms { (connection(&visit, platform)) } } }
             (undelivered_list(&visit, &undelivered))
         }
+        @for status in &callbacks { (callback_list(&visit, status)) }
     };
     Page::of(&visit, Section::Delivery, content).respond(&visit).await
 }
@@ -68,6 +69,33 @@ fn connection(visit: &Visit, status: &PlatformStatus) -> Markup {
     }
 }
 
+fn callback_list(visit: &Visit, status: &CallbackStatus) -> Markup {
+    html! {
+        section {
+            h2 { "Callbacks" }
+            div.list { div.row {
+                span.grow {
+                    strong { (status.origin) }
+                    @if let Some(error) = &status.error { span { (text::plain(error)) } }
+                    small { (status.pending) " being tried · the oldest since " (parts::moment(visit, status.since)) }
+                }
+                @if status.failed > 0 { (parts::pill(Tone::Bad, &format!("{} failed", status.failed))) }
+            } }
+            @if status.failed > 0 { (retry_form(visit)) }
+        }
+    }
+}
+
+fn retry_form(visit: &Visit) -> Markup {
+    html! {
+        form.stack method="post" action="/delivery" {
+            (parts::csrf(visit))
+            p.hint { "They are kept. Mend the cause, then send them again." }
+            button.primary { "Retry" }
+        }
+    }
+}
+
 fn undelivered_list(visit: &Visit, undelivered: &[Undelivered]) -> Markup {
     if undelivered.is_empty() {
         return parts::empty(Icon::Check, "Nothing is stuck", html! { "A message that a chat refuses is kept here." });
@@ -88,18 +116,14 @@ fn undelivered_list(visit: &Visit, undelivered: &[Undelivered]) -> Markup {
                     }
                 }
             }
-            form.stack method="post" action="/delivery" {
-                (parts::csrf(visit))
-                p.hint { "They are kept. Mend the cause, then send them again." }
-                button.primary { "Retry" }
-            }
+            (retry_form(visit))
         }
     }
 }
 
 pub async fn retry(Submission { visit, .. }: Submission) -> Result {
     let mut op = visit.engine.begin().await?;
-    let count = failures::retry(&mut op, |team| visit.team_named(team).is_some()).await?;
+    let count = status::retry(&mut op, |team| visit.team_named(team).is_some()).await?;
     op.commit().await?;
     let toast = format!("Queued {} again.", counted(count, "message"));
     Ok((cookies::leave_toast(&toast), Redirect::to("/delivery")).into_response())

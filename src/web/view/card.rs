@@ -6,7 +6,7 @@ use super::controls::{self, Setting};
 use super::parts::{self, Tone, avatar, href, moment, relative};
 use super::text;
 use crate::config::Team;
-use crate::domain::{Approval, Changed, Collection, Kind, Priority, Request, State, counted, listed};
+use crate::domain::{Approval, Changed, Collection, Kind, Priority, Request, Rules, State, counted, listed};
 use crate::web::visit::Visit;
 
 /// In the inbox, a text longer than this would bury the cards below it.
@@ -48,6 +48,7 @@ pub fn card(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> 
             } @else {
                 a.button.go href=(href(&request.id)) { "Read all " (counted(request.body.split_whitespace().count(), "word")) " and answer" }
             }
+            @if let Some(rules) = request.rules().and_then(Rules::spoken) { p.hint { (rules) "." } }
             @if let Some(controls) = controls { (controls) }
             (outcome(visit, request))
             footer {
@@ -152,6 +153,7 @@ fn status_lines(visit: &Visit, team: &Team, request: &Request) -> Markup {
             (_, Some(agent)) => { "Waiting for " (agent) }
             _ if !people.is_empty() => { "Waiting for " (listed(named)) }
             _ if request.kind == Kind::Escalation => "Waiting for anyone on the team",
+            _ if request.rules().is_some() => "Waiting for an approver, but its rules leave none",
             _ => "Waiting for an approver, but this team has none",
         }
         @if let Some(question) = request.question().filter(|question| question.repeats > 0) {

@@ -45,7 +45,8 @@ fn may_answer(visit: &Visit, team: &Team, request: &Request) -> bool {
 }
 
 pub fn awaits_me(visit: &Visit, team: &Team, request: &Request) -> bool {
-    may_answer(visit, team, request) && !request.has_vote_of(visit.person(), &team.authority())
+    let is_barred = request.rules().is_some_and(|rules| rules.objection(visit.person()).is_some());
+    may_answer(visit, team, request) && !is_barred && !request.has_vote_of(visit.person(), &team.authority())
 }
 
 /// `None` when there is nothing that this person may do.
@@ -106,7 +107,7 @@ impl Forms<'_> {
     fn approval(&self, team: &Team, approval: &Approval) -> Markup {
         let is_permission = self.request.kind == Kind::Permission;
         let (approve, reject) = if is_permission { ("Allow", "Deny") } else { ("Approve", "Reject") };
-        let may_approve = !self.request.has_vote_of(self.visit.person(), &team.authority());
+        let may_approve = awaits_me(self.visit, team, self.request);
         html! {
             // Approve has a row to itself, so that a thumb aimed at Reject can't land on it.
             @if may_approve { (button(Action::Approve, "go", approve)) }

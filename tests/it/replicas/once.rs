@@ -192,3 +192,18 @@ async fn a_claim_whose_commit_went_unanswered_is_not_left_waiting_for_ever() {
     assert_eq!(bridge.agent("coder").outcome(&call).await["state"], "failed");
     assert_eq!(tester.starts(), 0);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn replicas_sign_callbacks_with_one_secret() {
+    let receiver = crate::callbacks::Receiver::answering(Some(200)).await;
+    let mut first = Setup::new().postgres().binary().team(&receiver.allowed()).start().await;
+    receiver.withdrawn_plan(&first).await;
+    let secret = first.read("state/callback.secret");
+    assert!(receiver.post(0).await.is_signed_with(&secret));
+    let second = first.start_replica().await;
+    first.stop().await;
+    receiver.withdrawn_plan(&second).await;
+    assert!(receiver.post(1).await.is_signed_with(&secret));
+    assert_eq!(second.read("state/callback.secret"), secret);
+}

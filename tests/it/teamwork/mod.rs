@@ -3,6 +3,7 @@
 mod claims;
 mod follow_ups;
 mod messages;
+mod people_tasks;
 mod recipes;
 mod reviews;
 mod steering;

@@ -8,6 +8,7 @@ mod guards;
 mod pages;
 pub mod person;
 mod signin;
+mod teamwork;
 
 use crate::bridge::Setup;
 

@@ -48,7 +48,7 @@ async fn the_board_sorts_tasks_by_state_and_names_what_blocks_them() {
     }
     let board = Person::named(&bridge, "dee").await.open("/tasks").await;
     board.says("In progress · 1 API C coder").says("Done lately · 1 Schema");
-    board.says("To do · 1 Screens Unassigned · just now Blocked Waits for API Added by");
+    board.says("To do · 1 Screens Unassigned · just now Blocked Waits for API");
 }
 
 #[tokio::test]

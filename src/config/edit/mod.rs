@@ -1,4 +1,6 @@
-//! Adds to the config file, and leaves the rest of it as its owner wrote it.
+//! Changes the config file, and leaves the rest of it as its owner wrote it.
+
+mod removal;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -23,15 +25,37 @@ pub enum Addition {
     Member(TeamName, PersonName),
 }
 
-/// Replaces the file in one step, and only with a valid config. `choose` sees the file as it is by then.
+/// `choose` sees the file as it is by then.
 pub fn add(path: &Path, choose: impl FnOnce(&Config) -> Vec<Addition>) -> anyhow::Result<()> {
+    rewrite(path, |text, config| added(text, &choose(config)))
+}
+
+pub fn remove_person(path: &Path, person: &PersonName) -> anyhow::Result<()> {
+    rewrite(path, |text, config| removed(text, config, person))
+}
+
+/// The config that [`remove_person`] would leave.
+pub fn without_person(path: &Path, person: &PersonName) -> anyhow::Result<Config> {
+    let text = fs::read_to_string(path)?;
+    Ok(Config::parse(&removed(&text, &Config::parse(&text, Some(path))?, person)?, Some(path))?)
+}
+
+fn removed(text: &str, config: &Config, person: &PersonName) -> anyhow::Result<String> {
+    edited(text, |root| {
+        removal::remove(root, config, person);
+        Some(())
+    })
+}
+
+/// Replaces the file in one step, and only with a valid config.
+fn rewrite(path: &Path, change: impl FnOnce(&str, &Config) -> anyhow::Result<String>) -> anyhow::Result<()> {
     let unwritable = || format!("{} can't be changed", path.display());
     let file = fs::canonicalize(path).with_context(unwritable)?;
     // The folder is locked, since the file is about to be another.
     let folder = File::open(file.parent().unwrap_or(&file)).with_context(unwritable)?;
     folder.lock().with_context(unwritable)?;
     let before = fs::read_to_string(&file).with_context(unwritable)?;
-    let after = added(&before, &choose(&Config::parse(&before, Some(path))?))?;
+    let after = change(&before, &Config::parse(&before, Some(path))?)?;
     Config::parse(&after, Some(path)).context("the change would spoil the config, so it was not made")?;
     replace(&file, &after).with_context(unwritable)
 }
@@ -56,11 +80,13 @@ fn replace(file: &Path, text: &str) -> io::Result<()> {
 }
 
 pub fn added(text: &str, additions: &[Addition]) -> anyhow::Result<String> {
+    edited(text, |root| additions.iter().try_for_each(|addition| apply(root, addition)))
+}
+
+fn edited(text: &str, change: impl FnOnce(&mut Item) -> Option<()>) -> anyhow::Result<String> {
     let (bom, text) = text.strip_prefix(BOM).map_or(("", text), |rest| (BOM, rest));
     let mut document: DocumentMut = text.replace("\r\n", "\n").parse()?;
-    for addition in additions {
-        apply(document.as_item_mut(), addition).context("the config has another shape than expected")?;
-    }
+    change(document.as_item_mut()).context("the config has another shape than expected")?;
     Ok(format!("{bom}{}", with_line_endings_of(text, &document.to_string())))
 }
 

@@ -1,0 +1,90 @@
+//! Whom a team calls, once rotas and absences are taken into account.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::Team;
+use crate::domain::{Addressee, Availability, Kind, PersonName, Request, Rota, Span, Time, distinct, match_key};
+
+/// One step of a team's `escalation`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    /// Counts from the step before.
+    pub after: Option<Span>,
+    /// Once loaded, the rotas among them have moved to `rotas`.
+    pub notify: Vec<PersonName>,
+    #[serde(skip)]
+    pub rotas: Vec<Arc<Rota>>,
+}
+
+/// The people on each step at one moment. A step may have nobody.
+pub struct Ladder(pub Vec<Vec<PersonName>>);
+
+impl Ladder {
+    /// The first step from `step` on that has somebody.
+    pub fn next_from(&self, step: usize) -> Option<usize> {
+        (step..self.0.len()).find(|step| !self.0[*step].is_empty())
+    }
+
+    pub fn first_called(&self) -> Vec<PersonName> {
+        self.next_from(0).map(|step| self.0[step].clone()).unwrap_or_default()
+    }
+}
+
+impl Team {
+    pub fn rota(&self, name: &str) -> Option<&Arc<Rota>> {
+        self.rotas.iter().find(|rota| rota.name.key() == match_key(name))
+    }
+
+    /// The ladder for something that is addressed `to` them. A person or a rota is a ladder of one step, and while they
+    /// are away the team's stands in.
+    pub fn ladder(&self, to: &Addressee, availability: &Availability, now: Time) -> Ladder {
+        let on_call = |rota: &Arc<Rota>| availability.on_call(rota, now).cloned();
+        let addressed = match to {
+            Addressee::Person(person) => Some(person.clone())
+                .filter(|person| self.members.contains(person) && availability.away_until(person, now).is_none()),
+            Addressee::Rota(name) => self.rota(name.as_str()).and_then(on_call),
+            Addressee::People | Addressee::Agent(_) => None,
+        };
+        if let Some(person) = addressed {
+            return Ladder(vec![vec![person]]);
+        }
+        let people = |step: &Step| {
+            distinct(step.rotas.iter().filter_map(on_call).chain(availability.present(&step.notify, now)))
+        };
+        let ladder = Ladder(self.escalation.iter().map(people).collect());
+        let names_anyone = self.escalation.iter().any(|step| !step.notify.is_empty() || !step.rotas.is_empty());
+        if names_anyone && ladder.next_from(0).is_none() { Ladder(vec![self.members.clone()]) } else { ladder }
+    }
+
+    /// Those who can answer now, and haven't.
+    pub fn awaited_people(&self, request: &Request) -> Vec<PersonName> {
+        let authority = self.authority();
+        let called = request.question().into_iter().flat_map(|question| &question.called);
+        let called: Vec<_> = called.filter(|person| self.members.contains(person)).cloned().collect();
+        match &request.to {
+            Addressee::Agent(_) => Vec::new(),
+            _ if !called.is_empty() => called,
+            _ if request.kind == Kind::Escalation => {
+                self.ladder(&request.to, &Availability::default(), request.created_at).first_called()
+            }
+            Addressee::Person(person) => vec![person.clone()],
+            Addressee::People | Addressee::Rota(_) => {
+                let is_awaited = |person: &&PersonName| {
+                    request.is_for(person, &authority) && !request.has_vote_of(person, &authority)
+                };
+                self.approvers.iter().filter(is_awaited).cloned().collect()
+            }
+        }
+    }
+
+    /// Those of them who are called first, as things stand at `now`.
+    pub fn people_to_call(&self, request: &Request, availability: &Availability, now: Time) -> Vec<PersonName> {
+        match request.kind {
+            Kind::Escalation => self.ladder(&request.to, availability, now).first_called(),
+            _ => availability.callable(&self.awaited_people(request), now),
+        }
+    }
+}

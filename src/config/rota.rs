@@ -1,0 +1,51 @@
+//! A `[rotas.NAME]` section.
+
+use std::collections::BTreeMap;
+
+use chrono_tz::Tz;
+use serde::Deserialize;
+
+use super::checks::Mistake;
+use super::{Person, Zone};
+use crate::domain::{PersonName, Rota, RotaName, Span, rota, suggestion};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RotaKeys {
+    people: Vec<PersonName>,
+    every: Span,
+    /// A string, or TOML's own form of a date and time.
+    from: toml::Value,
+    timezone: Option<Zone>,
+}
+
+impl RotaKeys {
+    pub fn read(self, name: RotaName, known: &BTreeMap<PersonName, Person>, zone: Tz) -> Result<Rota, Mistake> {
+        let at = |key, detail: String| Mistake::at(&["rotas", name.as_str(), key], detail);
+        if known.keys().any(|person| person.key() == name.key())
+            || ["people", "supervisor", "off"].contains(&name.key().as_str())
+        {
+            return Err(Mistake::at(
+                &["rotas", name.as_str()],
+                format!("`{name}` is a person's name or a reserved word. Rename the rota"),
+            ));
+        }
+        let spelled = |person: &PersonName| {
+            let unknown =
+                || format!("there is no [people.{person}] section. {}", suggestion(person.as_str(), known.keys()));
+            known.get_key_value(person).map(|(person, _)| person.clone()).ok_or_else(|| at("people", unknown()))
+        };
+        let people = self.people.iter().map(spelled).collect::<Result<Vec<_>, _>>()?;
+        if people.is_empty() {
+            return Err(at("people", "a rota needs at least one person".into()));
+        }
+        if self.every.0.subsec_nanos() > 0 {
+            return Err(at("every", "give whole seconds or more, like \"7d\"".into()));
+        }
+        let written = self.from.as_str().map_or_else(|| self.from.to_string(), Into::into);
+        let unreadable =
+            || at("from", "write the first handover like \"2027-01-04 09:00\". Its zone goes in `timezone`".into());
+        let from = rota::start(&written).ok_or_else(unreadable)?;
+        Ok(Rota { name, people, every: self.every, from, zone: self.timezone.map_or(zone, |own| own.0) })
+    }
+}

@@ -1,0 +1,120 @@
+//! The commands that say who can be called: `/oncall` and `/away`.
+
+use std::sync::Arc;
+
+use super::command::MemberCommand;
+use crate::domain::{
+    Availability, Cover, Note, PersonName, Refusal, Rota, Span, later, listed, match_key, stamp, suggestion,
+};
+use crate::engine::attention::on_call;
+use crate::engine::{Op, Result};
+use crate::text::markdown::literal;
+
+pub(super) async fn away(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
+    let until = match command.words {
+        "" => op.availability().await?.away_until(command.person, op.now),
+        _ => {
+            let until = command.end_of_spell("away", "3d", op.now)?;
+            on_call::set_away(op, &command.actor(), command.person, until).await?;
+            until
+        }
+    };
+    Ok(match until {
+        Some(end) => Note::new(
+            "🌴",
+            "You",
+            format!("are away until {}.", stamp(end, op.config.zone_of(&command.teams[0], command.person))),
+        )
+        .saying("You are not called, and may still answer. `/away off` brings you back."),
+        None => Note::new("👋", "You", "are here, and are called as usual.")
+            .saying("`/away 3d` keeps calls from you for three days."),
+    })
+}
+
+/// `/oncall`, `/oncall ben 2d` or `/oncall off`. Where there are several rotas, the name of one comes first.
+pub(super) async fn oncall(op: &mut Op, command: MemberCommand<'_>) -> Result<Vec<Note>> {
+    let config = op.config.clone();
+    let is_theirs = |rota: &&Arc<Rota>| command.teams.iter().any(|team| team.rota(rota.name.as_str()).is_some());
+    let all: Vec<_> = config.rotas.iter().filter(is_theirs).collect();
+    let named = splits(command.words)
+        .find_map(|(name, rest)| Some((vec![*all.iter().find(|rota| rota.name.key() == match_key(name))?], rest)));
+    let (rotas, words) = named.unwrap_or((all, command.words));
+    match rotas.as_slice() {
+        [] => return Ok(vec![Note::new("📟", "There is no rota.", "A [rotas.NAME] section in the config makes one.")]),
+        _ if words.is_empty() => {}
+        [rota] => {
+            let cover = if words.eq_ignore_ascii_case("off") {
+                None
+            } else {
+                Some(cover(op, command.person, rota, words).await?)
+            };
+            on_call::set_cover(op, &command.actor(), rota, cover).await?;
+        }
+        [first, ..] => {
+            let names = listed(rotas.iter().map(|rota| &rota.name));
+            return Err(Refusal::invalid(
+                "rota",
+                format!("There are the rotas {names}. Put one first, like `/oncall {} {words}`.", first.name),
+            )
+            .into());
+        }
+    }
+    let availability = op.availability().await?;
+    Ok(rotas.iter().map(|rota| report(op, command, rota, &availability)).collect())
+}
+
+/// Each way to cut the words into a name, which may have spaces, and the rest. The longest name comes first.
+fn splits(words: &str) -> impl Iterator<Item = (&str, &str)> {
+    let ends = words.rmatch_indices(char::is_whitespace).map(|(at, _)| at);
+    [words.len()]
+        .into_iter()
+        .chain(ends)
+        .filter(|end| *end <= 256)
+        .map(|end| (words[..end].trim_start_matches('@'), words[end..].trim()))
+}
+
+async fn cover(op: &mut Op, asker: &PersonName, rota: &Rota, words: &str) -> Result<Cover> {
+    let (availability, config) = (op.availability().await?, op.config.clone());
+    let wrong = |detail: String| Refusal::invalid("oncall", detail);
+    let users = || config.teams.values().filter(|team| team.rota(rota.name.as_str()).is_some());
+    let candidates = || config.people.keys().filter(|person| users().all(|team| team.members.contains(person)));
+    let meant = |name: &str| {
+        candidates()
+            .find(|person| person.key() == match_key(name) || (name.eq_ignore_ascii_case("me") && *person == asker))
+    };
+    let (person, length) = splits(words).find_map(|(name, rest)| Some((meant(name)?, rest))).ok_or_else(|| {
+        let hint = suggestion(words.split_whitespace().next().unwrap_or_default(), candidates());
+        wrong(format!("Name someone on the team, and say for how long, like `/oncall {asker} 2d`. {hint}"))
+    })?;
+    if let Some(end) = availability.away_until(person, op.now) {
+        return Err(wrong(format!(
+            "{person} is away until {}. They can come back with `/away off`.",
+            stamp(end, rota.zone)
+        ))
+        .into());
+    }
+    let until = match length.trim_start_matches("for ") {
+        "" => rota.next_handover(op.now),
+        length => length.parse().ok().map(|Span(length)| later(op.now, length)),
+    };
+    Ok(Cover {
+        person: person.clone(),
+        until: until.ok_or_else(|| wrong(format!("Say for how long, like `/oncall {person} 2d`.")))?,
+    })
+}
+
+fn report(op: &Op, command: MemberCommand<'_>, rota: &Rota, availability: &Availability) -> Note {
+    let zone = op.config.zone_of(&command.teams[0], command.person);
+    let next =
+        availability.next_change(rota, op.now).map(|(time, next)| format!("Next: {next}, from {}", stamp(time, zone)));
+    let cover = availability
+        .cover(rota, op.now)
+        .map(|cover| format!("Standing in until {}, or until /oncall off", stamp(cover.until, zone)));
+    let away =
+        |person| Some(format!("{person} is away until {}", stamp(availability.away_until(person, op.now)?, zone)));
+    let people = crate::domain::distinct(&rota.people);
+    let lines: Vec<_> =
+        cover.into_iter().chain(next).chain(people.into_iter().filter_map(away)).map(|line| literal(&line)).collect();
+    let who = availability.on_call(rota, op.now).map_or("Nobody", PersonName::as_str);
+    Note::new("📟", who, format!("is on call for {}.", rota.name)).saying(lines.join("\n"))
+}

@@ -1,0 +1,78 @@
+//! The commands for the task list: `/tasks`, `/task` and `/done`.
+
+use super::command::MemberCommand;
+use crate::config::Team;
+use crate::domain::task::TaskMove;
+use crate::domain::{Note, Refusal, Subject, Via, counted, deadline, headline, stamp};
+use crate::engine::teamwork::tasks::{self, people};
+use crate::engine::{Op, Result};
+use crate::text::markdown::literal;
+use crate::wire::{NewTask, TaskView};
+
+/// No message has room for more rows of buttons.
+const WITH_BUTTONS: usize = 5;
+const LISTED: usize = 50;
+
+pub(super) async fn list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
+    let mut all = tasks::list(&mut op.tx, &team.name).await?;
+    all.retain(|view| !view.task.state.is_finished());
+    let note = Note::new("🗂", &team.name, format!("has {}.", counted(all.len(), "open task")));
+    if !command.may_show(team, Subject::Handoff) {
+        return Ok(note);
+    }
+    let (me, zone) = (Some(command.person.into()), op.config.zone_of(team, command.person));
+    let moves = |view: &TaskView| people::moves(&op.config, team, &view.task, command.person);
+    all.sort_by_cached_key(|view| {
+        (view.task.owner != me, !moves(view).contains(&TaskMove::Done), view.task.due.is_none(), view.task.due)
+    });
+
+    let rows = all.iter().map(|view| (view.task.id.clone(), moves(view))).take(WITH_BUTTONS);
+    let rows: Vec<_> = rows.take_while(|(_, moves)| moves.contains(&TaskMove::Done)).collect();
+    let line = |(index, view): (usize, &TaskView)| {
+        let number = if index < rows.len() { format!("**{}** ", index + 1) } else { String::new() };
+        let owner = view.task.owner.as_ref().map(|owner| format!(" · {owner}")).unwrap_or_default();
+        let due = view.task.due.map(|due| format!(" · due {}", stamp(due, zone))).unwrap_or_default();
+        format!(
+            "{number}{} {}{due} · `{}`",
+            view.icon(),
+            literal(&format!("{}{owner}", headline(&view.task.title))),
+            view.task.id
+        )
+    };
+    let mut lines: Vec<_> = all.iter().take(LISTED).enumerate().map(line).collect();
+    lines.extend((all.len() > LISTED).then(|| format!("… and {} more, in the web inbox", all.len() - LISTED)));
+    Ok(Note { tasks: rows, numbers_tasks: true, ..note.saying(lines.join("\n")) })
+}
+
+/// `/task Pay the bill`, or `/task Pay the bill due Friday`.
+pub(super) async fn add(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
+    let team = command.only_team("task")?;
+    if command.words.is_empty() {
+        return Err(
+            Refusal::invalid("title", "Say what is to be done, like `/task Renew the domain due Friday`.").into()
+        );
+    }
+    let (first, body) = command.words.split_once('\n').unwrap_or((command.words, ""));
+    let dated = first.rsplit_once(" due ").filter(|(_, due)| deadline::understand(due, op.now, team.zone).is_some());
+    let (title, due) = dated.map_or((first, None), |(title, due)| (title.trim_end_matches(','), Some(due.into())));
+    let input = NewTask {
+        from: command.person.into(),
+        title: title.into(),
+        body: Some(body.trim().into()),
+        due,
+        ..NewTask::default()
+    };
+    let task = people::add(op, team, Via::Chat(command.chat.platform), input).await?;
+    Ok(people::note_about(op, team, &task, Note::new("📌", &team.name, "has a new task.")))
+}
+
+/// `/done ID`, with any words after it as the result.
+pub(super) async fn done(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
+    let (id, result) = command.words.split_once(char::is_whitespace).unwrap_or((command.words, ""));
+    let id = id
+        .trim_matches(['`', '#'])
+        .parse()
+        .map_err(|_| Refusal::invalid("id", "Give the task's id, like `/done k7m2q9xd4f`. /tasks shows the ids."))?;
+    people::perform(op, command.person, Via::Chat(command.chat.platform), &id, TaskMove::Done, result).await?;
+    Ok(Note::new("✅", format!("Task {id}"), "is done."))
+}

@@ -1,0 +1,136 @@
+//! What people do to tasks, and how they hear of their own. No task rings.
+
+use super::{Editor, find, member};
+use crate::config::{Config, Team};
+use crate::domain::lifecycle::NOT_YOURS;
+use crate::domain::task::TaskMove;
+use crate::domain::{
+    Actor, AgentName, Destination, EventKind, Mail, MailKind, Note, PersonName, Priority, Refusal, Span, Subject, Task,
+    TaskId, TaskState, Timer, Via, headline, refusal, stamp,
+};
+use crate::engine::access::roster::Speaker;
+use crate::engine::delivery::posting::{self, Draft};
+use crate::engine::teamwork::watchdog;
+use crate::engine::{Op, Result};
+use crate::store;
+use crate::text::markdown::literal;
+use crate::wire::NewTask;
+
+/// The first repeat of a task that is overdue. Each later one waits as long as it has been overdue by then.
+const SHOWN_AGAIN: Span = Span::minutes(24 * 60);
+
+/// `input.from` is the person, and `input.owner` can only be one.
+pub async fn add(op: &mut Op, team: &Team, via: Via, input: NewTask) -> Result<Task> {
+    let actor = Actor::Person { name: member(team, input.from.as_str())?.clone(), via };
+    let owner = input.owner.as_ref().map(|owner| member(team, owner.as_str())).transpose()?.map(Into::into);
+    Ok(Editor { team, actor }.add(op, NewTask { owner, ..input }, None).await?.task)
+}
+
+/// Why the person can't do that to the task now. A person may finish another's task, but none that an agent holds.
+fn objection(config: &Config, team: &Team, task: &Task, person: &PersonName, wanted: TaskMove) -> Option<Refusal> {
+    let agent = task.owner.as_ref().filter(|owner| config.person_named(owner.as_str()).is_none());
+    Some(match (wanted, agent, &task.owner) {
+        _ if !team.members.contains(person) => Refusal::Forbidden(NOT_YOURS.into()),
+        _ if task.state.is_finished() => Refusal::Conflict(format!("That task is {} already.", task.state)),
+        (TaskMove::Drop, Some(_), _) if team.approvers.contains(person) => return None,
+        (_, Some(agent), _) => Refusal::Conflict(format!("That task is {agent}'s. An approver can drop it.")),
+        (TaskMove::Take, _, Some(owner)) if task.state == TaskState::InProgress => {
+            Refusal::Conflict(format!("{owner} has taken that task already."))
+        }
+        _ => return None,
+    })
+}
+
+pub fn moves(config: &Config, team: &Team, task: &Task, person: &PersonName) -> Vec<TaskMove> {
+    let is_open = |wanted: &TaskMove| objection(config, team, task, person, *wanted).is_none();
+    [TaskMove::Done, TaskMove::Take, TaskMove::Drop].into_iter().filter(is_open).collect()
+}
+
+/// Returns what to tell the person.
+pub async fn perform(
+    op: &mut Op,
+    person: &PersonName,
+    via: Via,
+    id: &TaskId,
+    wanted: TaskMove,
+    words: &str,
+) -> Result<String> {
+    refusal::bounded("text", words)?;
+    let unknown = || Refusal::NotFound(format!("There is no task `{id}`. /tasks shows the ids."));
+    let mut task = store::tasks::get(&mut op.tx, id).await?.ok_or_else(unknown)?;
+    let team = op.config.team(&task.team).map_err(|_| unknown())?;
+    if let Some(refusal) = objection(&op.config, &team, &task, person, wanted) {
+        return Err(refusal.into());
+    }
+    let editor = Editor { team: &team, actor: Actor::Person { name: person.clone(), via } };
+    let (title, result) = (headline(&task.title), Some(words.trim().to_owned()).filter(|words| !words.is_empty()));
+    Ok(match wanted {
+        TaskMove::Take => {
+            (task.state, task.owner) = (TaskState::InProgress, Some(person.into()));
+            editor.save(op, &mut task, EventKind::TaskClaimed).await?;
+            format!("It is yours: {title}")
+        }
+        TaskMove::Done => {
+            task.owner = Some(person.into());
+            editor.finish(op, &mut task, TaskState::Completed, result).await?;
+            format!("Done: {title}")
+        }
+        TaskMove::Drop => {
+            editor.finish(op, &mut task, TaskState::Dropped, result).await?;
+            if let Some(owner) = task.owner.as_ref().filter(|owner| **owner != task.from) {
+                editor
+                    .tell(op, owner, &task, format!("Task {id} is dropped, so stop work on it: {}", task.title))
+                    .await?;
+            }
+            if let Some(owner) = &task.owner {
+                watchdog::relieved(op, &team, owner).await?;
+            }
+            format!("Dropped: {title}")
+        }
+    })
+}
+
+/// Gives `note` the task's text and its buttons.
+pub fn note_about(op: &Op, team: &Team, task: &Task, note: Note) -> Note {
+    let owner = task.owner.as_ref().and_then(|owner| op.config.person_named(owner.as_str()));
+    let zone = owner.map_or(team.zone, |owner| op.config.zone_of(team, owner));
+    let due = task.due.map(|due| format!(" · due {}", stamp(due, zone))).unwrap_or_default();
+    let moves = owner.or(team.members.first()).map(|person| moves(&op.config, team, task, person));
+    let body = format!("**{}**{due} · `{}`\n\n{}", literal(&task.title), task.id, task.body);
+    Note { tasks: vec![(task.id.clone(), moves.unwrap_or_default())], ..note.saying(body.trim_end()) }
+}
+
+/// Silently, wherever the task board is.
+pub(super) async fn post(op: &mut Op, team: &Team, note: Note) -> Result<()> {
+    posting::to_team(op, team, Subject::Handoff, Destination::Top, Draft::note(note, Priority::Low)).await.map(drop)
+}
+
+pub async fn fell_due(op: &mut Op, id: &TaskId) -> Result<()> {
+    let task = find(&mut op.tx, id).await?;
+    let (team, Some(due)) = (op.config.team(&task.team)?, task.due) else { return Ok(()) };
+    op.set_timer_in(&Timer::TaskDue(id.clone()), Span(crate::domain::between(due, op.now).max(SHOWN_AGAIN.0))).await?;
+    match &task.owner {
+        Some(agent) if op.config.person_named(agent.as_str()).is_none() => {
+            let text = format!("Task {id} is due: {}", task.title);
+            op.mail(&team.name, agent, Mail::from_bridge(MailKind::StatusRequest, text, op.now).about_task(&task)).await
+        }
+        owner => {
+            let note =
+                Note::new("⏰", owner.as_ref().map_or(team.name.as_str(), AgentName::as_str), "has a task that is due");
+            let note = note_about(op, &team, &task, note);
+            post(op, &team, note).await
+        }
+    }
+}
+
+/// Puts back the tasks of someone who has left.
+pub async fn release_all(op: &mut Op, team: &Team, person: &PersonName) -> Result<()> {
+    let (bridge, owner) = (Speaker::bridge(op.config.team(&team.name)?), Some(AgentName::from(person)));
+    for mut task in
+        store::tasks::unfinished(&mut op.tx, &team.name).await?.0.into_iter().filter(|task| task.owner == owner)
+    {
+        (task.state, task.owner) = (TaskState::Pending, None);
+        Editor::from(&bridge).save(op, &mut task, EventKind::TaskReleased).await?;
+    }
+    Ok(())
+}
