@@ -4,7 +4,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use secrecy::ExposeSecret;
 use tokio_util::sync::CancellationToken;
 
 use super::host::Host;
@@ -14,22 +13,15 @@ use crate::config::Config;
 use crate::domain::Platform;
 use crate::engine::Engine;
 use crate::engine::delivery::connections;
+use crate::platforms::Settings;
 use crate::platforms::{Adapter, Messenger};
 use crate::store::Lease;
 
 const ASK_FOR_LEASE_EVERY: Duration = Duration::from_millis(500);
 
-/// What a connection is made from. A reload that changes none of it leaves the connection alone.
-#[derive(PartialEq)]
-struct Credentials {
-    token: Result<String, String>,
-    api_url: Option<url::Url>,
-}
-
-fn credentials(config: &Config, platform: Platform) -> Option<Credentials> {
-    let bot = config.bot(platform)?;
-    let token = bot.token().map(|token| token.expose_secret().to_owned()).map_err(|error| error.to_string());
-    Some(Credentials { token, api_url: bot.api_url.clone() })
+/// A reload that changes none of this leaves the connection alone.
+fn settings(config: &Config, platform: Platform) -> Option<Result<Settings, String>> {
+    Some(config.bot(platform)?.settings().map_err(|error| error.to_string()))
 }
 
 /// Marks the platform as not ready at once, and returns the task that runs until the bridge stops.
@@ -41,11 +33,11 @@ pub fn keep(engine: Engine, adapter: &'static dyn Adapter) -> impl Future<Output
     async move {
         while !engine.stopping.is_cancelled() {
             let config = configs.borrow_and_update().clone();
-            let current = credentials(&config, platform);
+            let current = settings(&config, platform);
             let closing = engine.stopping.child_token();
             let host = || Host { adapter, held_since: engine.clock.now() };
             let outdated = async {
-                while configs.changed().await.is_ok() && credentials(&engine.config(), platform) == current {}
+                while configs.changed().await.is_ok() && settings(&engine.config(), platform) == current {}
                 closing.cancel();
             };
             let serve = async {
@@ -85,11 +77,11 @@ async fn await_lease(engine: &Engine, platform: Platform) -> Lease {
 async fn hold(engine: &Engine, host: Host, messenger: Arc<dyn Messenger>, lease: &Lease, closing: &CancellationToken) {
     let platform = host.adapter.platform();
     engine.health.update(platform, |connection| connection.leased = true);
-    let handler = Arc::new(Inbound::new(engine.clone(), host));
+    let handler = Arc::new(Inbound::new(engine.clone(), host, messenger.clone()));
     tokio::join!(
         closing.run_until_cancelled(connections::publish(engine, platform)),
         closing.run_until_cancelled(messenger.clone().listen(handler.clone())),
-        closing.run_until_cancelled(handler.pass_on_waiting(&*messenger)),
+        closing.run_until_cancelled(handler.pass_on_waiting()),
         outbox::run(engine.clone(), host, messenger.clone(), lease, closing.clone()),
     );
     handler.close().await;

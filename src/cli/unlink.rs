@@ -102,7 +102,9 @@ fn effects(before: &Config, after: &Config, person: &PersonName) -> Vec<String> 
         }
         let is_alone_on =
             |step: &&crate::config::Step| step.rotas.is_empty() && step.notify == std::slice::from_ref(person);
-        for (index, _) in was.escalation.iter().enumerate().filter(|(_, step)| is_alone_on(step)) {
+        // A team with no ladder of its own has one step of its approvers.
+        let has_ladder = was.escalation.len() > 1 || was.escalation.iter().any(|step| step.notify != was.approvers);
+        for (index, _) in was.escalation.iter().enumerate().filter(|(_, step)| has_ladder && is_alone_on(step)) {
             effects.push(format!("Step {} of team {name}'s ladder has nobody, and is taken out.", index + 1));
         }
         for gone in was.chats.iter().filter(|chat| !team.has_chat(&chat.chat)) {
@@ -118,6 +120,8 @@ fn effects(before: &Config, after: &Config, person: &PersonName) -> Vec<String> 
 }
 
 async fn open_work(client: &Client, config: &Config, person: &PersonName) -> Result<Vec<String>> {
+    // Someone on no team has no work to ask about, and the bridge may still be down.
+    client.get::<serde_json::Value>("/v1/status", &[]).await?;
     let mut effects = Vec::new();
     for team in config.teams.values().filter(|team| team.members.contains(person)) {
         let requests: Items<RequestView> = client.get(&format!("/v1/teams/{}/requests", team.name), &[]).await?;

@@ -84,7 +84,7 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
         let platform = adapter.platform();
         let has_chat = keys.teams.values().flat_map(|team| &team.chats).any(|chat| chat.chat.platform == platform);
         if let Some(mut section) = keys.bots.remove(&platform).or_else(|| has_chat.then(BotKeys::default)) {
-            section.token_file = section.token_file.map(|file| resolve(&base, &file));
+            section.token_files.values_mut().for_each(|file| *file = resolve(&base, file));
             bots.push(Bot::new(adapter, section));
         }
     }

@@ -95,9 +95,9 @@ fn explain(message: &str) -> String {
         return format!("{message}{}", if list { ". Write a list, like [\"one\", \"two\"]" } else { "" });
     };
     let (_, [what, written, expected]) = found.extract();
-    if written == "token" {
-        let variables = platforms::each(" and ", |adapter| adapter.token_help().variable);
-        return format!("tokens don't go in this file. Use `token_file`, or {variables}");
+    if written.ends_with("token") {
+        let variables = crate::domain::listed(platforms::token_variables());
+        return format!("tokens don't go in this file. Use `token_file`, or the variables {variables}");
     }
     let what = if what == "field" { "key" } else { "value" };
     format!("unknown {what} `{written}`. {}", suggestion(written, expected.split('`').skip(1).step_by(2)))

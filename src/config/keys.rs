@@ -8,6 +8,7 @@ use super::checkin::CheckinKeys;
 use super::platform::{BotKeys, Key, PlatformTable};
 use super::transcription::TranscriptionKeys;
 use super::{Person, Server, Team, Zone};
+use crate::config::platform::BotSection;
 use crate::domain::{CheckinName, PersonName, Platform, RotaName, TeamName};
 
 #[derive(Default)]
@@ -27,7 +28,9 @@ impl PlatformTable for FileKeys {
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
         match key {
-            Key::Platform(adapter) => drop(self.bots.insert(adapter.platform(), table.next_value()?)),
+            Key::Platform(adapter) => {
+                drop(self.bots.insert(adapter.platform(), table.next_value_seed(BotSection(adapter))?))
+            }
             Key::Other("timezone") => self.timezone = table.next_value()?,
             Key::Other("server") => self.server = table.next_value()?,
             Key::Other("transcription") => self.transcription = table.next_value()?,

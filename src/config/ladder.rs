@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::Team;
-use crate::domain::{Addressee, Availability, Kind, PersonName, Request, Rota, Span, Time, distinct, match_key};
+use crate::domain::{
+    Addressee, Availability, Kind, PersonName, Priority, Request, Rota, Span, Time, distinct, match_key,
+};
 
 /// One step of a team's `escalation`.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -38,25 +40,41 @@ impl Team {
         self.rotas.iter().find(|rota| rota.name.key() == match_key(name))
     }
 
-    /// The ladder for something that is addressed `to` them. A person or a rota is a ladder of one step, and while they
-    /// are away the team's stands in.
-    pub fn ladder(&self, to: &Addressee, availability: &Availability, now: Time) -> Ladder {
+    /// How long the ladder for something that is addressed `to` them waits before `step`.
+    pub fn wait_before(&self, to: &Addressee, step: usize) -> Option<Span> {
+        match (to, step) {
+            (Addressee::People | Addressee::Agent(_), _) => self.escalation.get(step)?.after,
+            (_, 0) => None,
+            (_, 1) => self.escalation.first()?.after.or(Some(self.patience.urgent_repeat)),
+            _ => self.escalation.get(step - 1)?.after,
+        }
+    }
+
+    /// A person or a rota that is addressed is a step before the team's own. Those follow while the addressee is away,
+    /// or if the call is urgent.
+    pub fn ladder(&self, to: &Addressee, priority: Priority, availability: &Availability, now: Time) -> Ladder {
         let on_call = |rota: &Arc<Rota>| availability.on_call(rota, now).cloned();
         let addressed = match to {
-            Addressee::Person(person) => Some(person.clone())
-                .filter(|person| self.members.contains(person) && availability.away_until(person, now).is_none()),
-            Addressee::Rota(name) => self.rota(name.as_str()).and_then(on_call),
+            Addressee::Person(person) if self.members.contains(person) => {
+                Some(availability.present(std::slice::from_ref(person), now))
+            }
+            Addressee::Person(_) => Some(Vec::new()),
+            Addressee::Rota(name) => Some(Vec::from_iter(self.rota(name.as_str()).and_then(on_call))),
             Addressee::People | Addressee::Agent(_) => None,
         };
-        if let Some(person) = addressed {
-            return Ladder(vec![vec![person]]);
+        if priority != Priority::Urgent && addressed.as_ref().is_some_and(|people| !people.is_empty()) {
+            return Ladder(Vec::from_iter(addressed));
         }
         let people = |step: &Step| {
             distinct(step.rotas.iter().filter_map(on_call).chain(availability.present(&step.notify, now)))
         };
-        let ladder = Ladder(self.escalation.iter().map(people).collect());
+        let ladder = Ladder(addressed.into_iter().chain(self.escalation.iter().map(people)).collect());
         let names_anyone = self.escalation.iter().any(|step| !step.notify.is_empty() || !step.rotas.is_empty());
-        if names_anyone && ladder.next_from(0).is_none() { Ladder(vec![self.members.clone()]) } else { ladder }
+        if names_anyone && ladder.next_from(0).is_none() {
+            Ladder(vec![availability.callable(&self.members, now)])
+        } else {
+            ladder
+        }
     }
 
     /// Those who can answer now, and haven't.
@@ -68,7 +86,7 @@ impl Team {
             Addressee::Agent(_) => Vec::new(),
             _ if !called.is_empty() => called,
             _ if request.kind == Kind::Escalation => {
-                self.ladder(&request.to, &Availability::default(), request.created_at).first_called()
+                self.ladder(&request.to, request.priority, &Availability::default(), request.created_at).first_called()
             }
             Addressee::Person(person) => vec![person.clone()],
             Addressee::People | Addressee::Rota(_) => {
@@ -83,7 +101,7 @@ impl Team {
     /// Those of them who are called first, as things stand at `now`.
     pub fn people_to_call(&self, request: &Request, availability: &Availability, now: Time) -> Vec<PersonName> {
         match request.kind {
-            Kind::Escalation => self.ladder(&request.to, availability, now).first_called(),
+            Kind::Escalation => self.ladder(&request.to, request.priority, availability, now).first_called(),
             _ => availability.callable(&self.awaited_people(request), now),
         }
     }

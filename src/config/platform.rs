@@ -14,23 +14,86 @@ use url::Url;
 
 use crate::clock::Clock;
 use crate::domain::{Chat, Id, Platform, QuietHours, RoomId, Subject, TopicId, UserId};
-use crate::platforms::{self, Adapter, IdKind, Limits, Messenger};
+use crate::platforms::Settings;
+use crate::platforms::{self, Adapter, IdKind, Limits, Messenger, TokenKind};
 use crate::secrets;
 
 #[derive(Clone, Debug)]
 pub struct Bot {
     pub adapter: &'static dyn Adapter,
-    pub token_file: Option<PathBuf>,
+    /// By their keys.
+    pub token_files: BTreeMap<&'static str, PathBuf>,
     pub api_url: Option<Url>,
+    proxy: Option<Proxy>,
     pub limits: Limits,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+/// It may hold a password.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Proxy(Url);
+
+impl TryFrom<String> for Proxy {
+    type Error = &'static str;
+
+    fn try_from(address: String) -> Result<Self, Self::Error> {
+        let is_proxy = |url: &Url| url.has_host() && ["socks5h", "socks5", "http", "https"].contains(&url.scheme());
+        let url = Url::parse(address.trim()).ok().filter(is_proxy);
+        let url = url.ok_or("write `proxy` like \"socks5h://127.0.0.1:1080\" or \"http://proxy.example.com:3128\"")?;
+        url.password().into_iter().for_each(secrets::remember);
+        Ok(Self(url))
+    }
+}
+
+impl fmt::Debug for Proxy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.host_str().unwrap_or_default())
+    }
+}
+
+#[derive(Default)]
 pub(super) struct BotKeys {
-    pub token_file: Option<PathBuf>,
+    pub token_files: BTreeMap<&'static str, PathBuf>,
     pub api_url: Option<Url>,
+    proxy: Option<Proxy>,
     limits: LimitKeys,
+}
+
+/// Reads a platform's section, which has a key for each of its tokens.
+pub(super) struct BotSection(pub &'static dyn Adapter);
+
+impl<'de> DeserializeSeed<'de> for BotSection {
+    type Value = BotKeys;
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<BotKeys, D::Error> {
+        input.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for BotSection {
+    type Value = BotKeys;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a table")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<BotKeys, A::Error> {
+        let all: Vec<_> = self.0.tokens().iter().map(|kind| kind.key).chain(["api_url", "proxy", "limits"]).collect();
+        let known = |key: String| {
+            let found = all.iter().copied().find(|known| *known == key);
+            found.ok_or_else(|| format!("unknown field `{key}`, expected `{}`", all.join("` `")))
+        };
+        let mut keys = BotKeys::default();
+        while let Some(key) = table.next_key_seed(checked(known))? {
+            match key {
+                "api_url" => keys.api_url = table.next_value()?,
+                "proxy" => keys.proxy = table.next_value()?,
+                "limits" => keys.limits = table.next_value()?,
+                token => drop(keys.token_files.insert(token, table.next_value()?)),
+            }
+        }
+        Ok(keys)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -43,21 +106,21 @@ struct LimitKeys {
 
 #[derive(Debug, thiserror::Error)]
 pub enum TokenError {
-    #[error("there is no {name} token. Set {1}, or `token_file` under [{0}]", name = .0.title())]
-    Missing(Platform, &'static str),
+    #[error("there is no {} {name}. Set {variable}, or `{key}` under [{platform}]", platform.title())]
+    Missing { platform: Platform, name: &'static str, variable: &'static str, key: &'static str },
     #[error("the token file {path} can't be read: {1}", path = .0.display())]
     Unreadable(PathBuf, std::io::Error),
 }
 
 impl Bot {
-    pub(super) fn new(adapter: &'static dyn Adapter, BotKeys { token_file, api_url, limits }: BotKeys) -> Self {
+    pub(super) fn new(adapter: &'static dyn Adapter, BotKeys { token_files, api_url, proxy, limits }: BotKeys) -> Self {
         let usual = adapter.capabilities().limits;
         let limits = Limits {
             chat_per_second: limits.chat_per_second.map_or(usual.chat_per_second, usize::from),
             group_per_minute: limits.group_per_minute.map_or(usual.group_per_minute, usize::from),
             total_per_second: limits.total_per_second.map_or(usual.total_per_second, usize::from),
         };
-        Self { adapter, token_file, api_url, limits }
+        Self { adapter, token_files, api_url, proxy, limits }
     }
 
     pub fn platform(&self) -> Platform {
@@ -65,22 +128,26 @@ impl Bot {
     }
 
     /// Read on demand, so that commands which only talk to the bridge never hold it.
-    pub fn token(&self) -> Result<SecretString, TokenError> {
-        let variable = self.adapter.token_help().variable;
-        let text = match &self.token_file {
+    pub fn settings(&self) -> Result<Settings, TokenError> {
+        let tokens = self.adapter.tokens().iter().map(|kind| self.token(kind)).collect::<Result<_, _>>()?;
+        Ok(Settings { tokens, api_url: self.api_url.clone(), proxy: self.proxy.clone().map(|proxy| proxy.0) })
+    }
+
+    fn token(&self, &TokenKind { name, variable, key, .. }: &TokenKind) -> Result<SecretString, TokenError> {
+        let text = match self.token_files.get(key) {
             Some(file) => std::fs::read_to_string(file).map_err(|error| TokenError::Unreadable(file.clone(), error))?,
             None => std::env::var(variable).unwrap_or_default(),
         };
         let token = text.trim_start_matches('\u{feff}').trim();
         if token.is_empty() {
-            return Err(TokenError::Missing(self.platform(), variable));
+            return Err(TokenError::Missing { platform: self.platform(), name, variable, key });
         }
         secrets::remember(token);
         Ok(token.into())
     }
 
     pub fn connect(&self, clock: Clock) -> anyhow::Result<Arc<dyn Messenger>> {
-        Ok(self.adapter.connect(&self.token()?, self.api_url.as_ref(), clock)?)
+        Ok(self.adapter.connect(&self.settings()?, clock)?)
     }
 }
 

@@ -91,6 +91,9 @@ pub struct Note {
     pub files: Vec<FileInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offer: Option<Offer>,
+    /// The one person who needs to see it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub only_for: Option<super::UserId>,
     /// The buttons of `tasks` are numbered from 1, as the lines of its body are.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub numbers_tasks: bool,
@@ -99,7 +102,7 @@ pub struct Note {
     pub tasks: Vec<(super::TaskId, Vec<super::task::TaskMove>)>,
 }
 
-/// Asks by buttons which agent a person's words are for.
+/// Asks by buttons what is to become of a person's words.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Offer {
     pub id: String,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use super::messenger::{Messenger, Threading};
@@ -18,10 +18,13 @@ pub trait Adapter: Sync + std::fmt::Debug {
 
     fn capabilities(&self) -> &'static Capabilities;
 
-    fn token_help(&self) -> TokenHelp;
+    /// Those that it needs. The first is the bot's own.
+    fn tokens(&self) -> &'static [TokenKind];
 
-    /// Whether the text has the shape of one of its bot tokens.
-    fn is_token(&self, text: &str) -> bool;
+    /// What `crewline init` shows before it asks for the tokens, if making the bot takes more than a sentence.
+    fn setup_steps(&self) -> Vec<LinkStep> {
+        Vec::new()
+    }
 
     /// Checks an id in the config. An error says what is wrong with it.
     fn read_id(&self, kind: IdKind, written: &toml::Value) -> Result<Id, String>;
@@ -30,7 +33,7 @@ pub trait Adapter: Sync + std::fmt::Debug {
     fn link_steps(&self, bot: &BotAccount, code: &str, takes_chat: bool) -> Vec<LinkStep>;
 
     /// Makes no call yet.
-    fn connect(&self, token: &SecretString, url: Option<&Url>, clock: Clock) -> Result<Arc<dyn Messenger>, SetupError>;
+    fn connect(&self, settings: &Settings, clock: Clock) -> Result<Arc<dyn Messenger>, SetupError>;
 
     fn has_forums(&self) -> bool {
         self.capabilities().threads.contains(&Threading::Posts)
@@ -54,7 +57,11 @@ pub struct Capabilities {
     pub forms: bool,
     /// A tap or a command can be answered with messages that only its sender sees.
     pub private_replies: bool,
-    /// A message can be sent without a notification.
+    /// A reply names the message that it answers. Otherwise it names only its thread, and so is never an answer by itself.
+    pub exact_replies: bool,
+    /// What people type before a command's name.
+    pub command_prefix: &'static str,
+    /// A message can be sent without a notification. Otherwise only a mention or a direct message notifies.
     pub silent_sends: bool,
     /// A send that repeats a nonce gets the earlier message, which may show an earlier state.
     pub merges_repeats: bool,
@@ -70,10 +77,31 @@ pub struct Limits {
     pub total_per_second: usize,
 }
 
-pub struct TokenHelp {
+/// What a connection is made from.
+#[derive(Clone)]
+pub struct Settings {
+    /// One for each of the adapter's [`Adapter::tokens`].
+    pub tokens: Vec<SecretString>,
+    pub api_url: Option<Url>,
+    pub proxy: Option<Url>,
+}
+
+impl PartialEq for Settings {
+    fn eq(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|settings| settings.tokens.iter().map(ExposeSecret::expose_secret));
+        own.eq(others) && (&self.api_url, &self.proxy) == (&other.api_url, &other.proxy)
+    }
+}
+
+pub struct TokenKind {
+    /// Such as `bot token`.
+    pub name: &'static str,
+    /// The config key that names its file.
+    pub key: &'static str,
+    pub is_shaped: fn(&str) -> bool,
     /// The environment variable that may hold the token.
     pub variable: &'static str,
-    /// Completes "Its tokens …".
+    /// Completes "Its bot tokens …".
     pub shape: &'static str,
     pub how_to_get: &'static str,
     /// For a token that the platform has refused.

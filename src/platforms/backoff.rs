@@ -9,6 +9,9 @@ use crate::clock::Clock;
 const FIRST: Duration = Duration::from_millis(500);
 const LONGEST: Duration = Duration::from_secs(30);
 
+/// A platform can refuse a good token during an outage, and may ban an address that keeps offering a bad one.
+pub const AFTER_REFUSED_TOKEN: Duration = LONGEST;
+
 /// Doubles with each failure in a row. Up to a fifth is taken off at random, so that retries spread out.
 pub fn after(failures: u32) -> Duration {
     let full = FIRST.saturating_mul(2u32.saturating_pow(failures.saturating_sub(1))).min(LONGEST);

@@ -103,6 +103,23 @@ pub struct CommandSpec {
     pub arguments: Option<&'static str>,
 }
 
+/// A room in which people may have written while nobody was listening.
+#[derive(Clone, Copy, Debug)]
+pub struct Watched {
+    pub room: RoomId,
+    /// No open work there is older.
+    pub since: MessageId,
+    /// Nothing before this was missed.
+    pub read_up_to: Option<MessageId>,
+}
+
+impl Watched {
+    /// The message to read on from.
+    pub fn start(&self) -> Posted {
+        Posted { room: self.room, message: self.read_up_to.map_or(self.since, |read| read.max(self.since)) }
+    }
+}
+
 /// The event was not stored, so it must not be confirmed to the platform.
 #[derive(Debug, thiserror::Error)]
 #[error("the database is unavailable")]
@@ -130,9 +147,12 @@ pub trait EventHandler: Send + Sync {
 
     async fn moved(&self, from: RoomId, to: RoomId) -> Result<(), NotStored>;
 
-    /// The rooms where people may have replied to open work, each with the message to read on from.
+    /// The rooms where people may have replied to open work.
     /// `id_before` gives an id that is older than any message written from that time on.
-    async fn watched_rooms(&self, id_before: fn(Time) -> MessageId) -> Result<Vec<Posted>, NotStored>;
+    async fn watched_rooms(&self, id_before: fn(Time) -> MessageId) -> Result<Vec<Watched>, NotStored>;
+
+    /// Whether a reply to this message can be placed without knowing what it shows.
+    async fn is_on_record(&self, posted: Posted) -> Result<bool, NotStored>;
 
     /// Notes that a room has been read up to this message.
     async fn caught_up(&self, last: Posted) -> Result<(), NotStored>;

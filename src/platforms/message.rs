@@ -6,7 +6,7 @@ use futures::stream::BoxStream;
 use reqwest::multipart::Part;
 
 use super::audio::Format;
-use crate::domain::FileInfo;
+use crate::domain::{FileInfo, Time, UserId};
 use crate::text::Text;
 
 /// One message, already cut to fit its platform.
@@ -27,6 +27,12 @@ pub struct Message {
     pub file: Option<FileInfo>,
     /// The same on every try of one send, and at most 25 characters.
     pub nonce: String,
+    /// An earlier try with this nonce may have arrived, at this time or later.
+    pub tried_since: Option<Time>,
+    /// Where threads are folded away, it is also shown in the chat itself.
+    pub prominent: bool,
+    /// The one person who needs to see it, where a message can be shown to one alone.
+    pub only_for: Option<UserId>,
 }
 
 impl From<Text> for Message {
@@ -77,11 +83,16 @@ impl Attachment {
         }
     }
 
+    /// Its content, and how many bytes that is.
+    pub(super) fn to_body(&self) -> (reqwest::Body, u64) {
+        match self {
+            Self::Document { content, .. } | Self::Voice(content) => (content.clone().into(), content.len() as u64),
+            Self::Stored(file, content) => (reqwest::Body::wrap_stream(content.0()), file.size),
+        }
+    }
+
     pub(super) fn to_part(&self) -> Part {
-        let part = match self {
-            Self::Document { content, .. } | Self::Voice(content) => Part::bytes(content.clone()),
-            Self::Stored(file, content) => Part::stream_with_length(reqwest::Body::wrap_stream(content.0()), file.size),
-        };
-        part.file_name(self.name().to_owned())
+        let (body, length) = self.to_body();
+        Part::stream_with_length(body, length).file_name(self.name().to_owned())
     }
 }

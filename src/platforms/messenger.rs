@@ -7,7 +7,8 @@ use async_trait::async_trait;
 use super::events::EventHandler;
 use super::fault::Fault;
 use super::message::Message;
-use crate::domain::{BotAccount, Chat, Finding, Place, Posted, RoomId, UserId};
+use crate::domain::{BotAccount, Chat, Finding, Findings, Place, Posted, RoomId, UserId};
+use crate::platforms::fault::advice;
 
 pub type Download = futures::stream::BoxStream<'static, Result<Vec<u8>, Fault>>;
 
@@ -71,11 +72,22 @@ pub trait Messenger: Inspector {
     async fn listen(self: Arc<Self>, handler: Arc<dyn EventHandler>);
 }
 
-/// It only reads, and never listens, so a running bridge doesn't notice.
+/// It changes nothing, so a running bridge doesn't notice.
 #[async_trait]
 pub trait Inspector: Send + Sync {
     async fn account(&self) -> Result<BotAccount, Fault>;
 
-    /// The bot's own settings, and then its rights in each chat. An error means that the bot can't be used at all.
-    async fn examine(&self, chats: &[Chat]) -> Result<Vec<Finding>, Fault>;
+    /// The bot's own settings. An error means that it can't be used at all. `is_listening` says whether our bridge is connected.
+    async fn examine_bot(&self, is_listening: bool) -> Result<Vec<Finding>, Fault>;
+
+    /// Adds what is wrong with the bot's rights in the chat to `found`, and returns a few words on what the chat is.
+    async fn examine_chat(&self, chat: Chat, found: &mut Findings) -> Result<String, Fault>;
+
+    async fn findings_in(&self, chat: Chat) -> Vec<Finding> {
+        let mut found = Findings::about(chat);
+        match self.examine_chat(chat, &mut found).await {
+            Ok(summary) => found.or(summary),
+            Err(fault) => found.failed(advice(&fault)),
+        }
+    }
 }

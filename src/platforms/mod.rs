@@ -10,14 +10,16 @@ pub mod message;
 pub mod messenger;
 mod network;
 mod reading;
+mod slack;
 mod telegram;
 #[cfg(test)]
 mod tests;
+mod websocket;
 
-pub use self::adapter::{Adapter, Capabilities, IdKind, Limits, LinkStep, TokenHelp};
+pub use self::adapter::{Adapter, Capabilities, IdKind, Limits, LinkStep, Settings, TokenKind};
 pub use self::events::{
     Command, CommandSpec, ConnectionState, EventHandler, Flaw, InboundMessage, NotStored, OwnMessage, Sender, Tap,
-    TapAnswer,
+    TapAnswer, Watched,
 };
 pub use self::fault::{Fault, Scope};
 pub use self::message::{Attachment, Button, Content, Message, Tone};
@@ -27,7 +29,7 @@ use crate::domain::Platform;
 pub use self::network::root_cause;
 
 /// In the order in which they are shown.
-pub const ALL: &[&dyn Adapter] = &[&telegram::Telegram, &discord::Discord];
+pub const ALL: &[&dyn Adapter] = &[&telegram::Telegram, &discord::Discord, &slack::Slack];
 
 pub fn find(platform: Platform) -> Option<&'static dyn Adapter> {
     ALL.iter().copied().find(|adapter| adapter.platform() == platform)
@@ -35,6 +37,11 @@ pub fn find(platform: Platform) -> Option<&'static dyn Adapter> {
 
 pub fn names() -> impl Iterator<Item = Platform> {
     ALL.iter().map(|adapter| adapter.platform())
+}
+
+/// The environment variables that hold tokens.
+pub fn token_variables() -> impl Iterator<Item = &'static str> {
+    ALL.iter().flat_map(|adapter| adapter.tokens()).map(|kind| kind.variable)
 }
 
 /// Something of each platform, such as `Telegram or Discord`.

@@ -6,10 +6,11 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt};
 use reqwest::StatusCode;
 use reqwest::redirect::Policy;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use url::Url;
 
 use super::{Download, Fault};
+use crate::platforms::Settings;
 use crate::secrets;
 use crate::text::clip;
 
@@ -26,23 +27,28 @@ pub enum SetupError {
     Token(&'static str),
     #[error("`api_url` under [{}] must start with http:// or https://", .0.to_lowercase())]
     ApiUrl(&'static str),
+    #[error("{0}")]
+    Mistake(&'static str),
     #[error("no HTTP client could be set up: {0}")]
     Client(#[from] reqwest::Error),
 }
 
 /// With an `api_url`, neither a redirect nor a proxy from the environment takes traffic elsewhere.
-pub fn client(name: &'static str, token: &SecretString, api_url: Option<&Url>) -> Result<reqwest::Client, SetupError> {
-    let token = token.expose_secret();
-    if !token.chars().all(|c| c.is_ascii_graphic() && !"/\\?#".contains(c)) {
-        return Err(SetupError::Token(name));
+pub fn client(name: &'static str, settings: &Settings) -> Result<reqwest::Client, SetupError> {
+    for token in settings.tokens.iter().map(|token| token.expose_secret().trim_start_matches("Bot ")) {
+        if !token.chars().all(|c| c.is_ascii_graphic() && !"/\\?#".contains(c)) {
+            return Err(SetupError::Token(name));
+        }
+        secrets::remember(token);
     }
-    secrets::remember(token);
     let builder = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(Policy::none());
-    match api_url.map(Url::scheme) {
-        None => Ok(builder.build()?),
-        Some("http" | "https") => Ok(builder.no_proxy().build()?),
-        Some(_) => Err(SetupError::ApiUrl(name)),
-    }
+    let builder = match (settings.api_url.as_ref().map(Url::scheme), &settings.proxy) {
+        (None | Some("http" | "https"), Some(proxy)) => builder.proxy(reqwest::Proxy::all(proxy.clone())?),
+        (None, None) => builder,
+        (Some("http" | "https"), None) => builder.no_proxy(),
+        (Some(_), _) => return Err(SetupError::ApiUrl(name)),
+    };
+    Ok(builder.build()?)
 }
 
 /// Makes the other side's words fit to pass on.
@@ -58,7 +64,10 @@ pub fn root_cause(mut error: &dyn Error) -> String {
 }
 
 pub async fn download(name: &'static str, request: reqwest::RequestBuilder) -> Result<Download, Fault> {
-    let response = request.timeout(UPLOAD_TIMEOUT).send().await.map_err(|error| unanswered(name, error))?;
+    content_of(name, request.timeout(UPLOAD_TIMEOUT).send().await.map_err(|error| unanswered(name, error))?)
+}
+
+pub fn content_of(name: &'static str, response: reqwest::Response) -> Result<Download, Fault> {
     match response.status() {
         StatusCode::OK => {
             Ok(response.bytes_stream().map_ok(Vec::from).map_err(|error| unanswered(name, error)).boxed())
@@ -76,7 +85,9 @@ pub fn unanswered(name: &str, error: reqwest::Error) -> Fault {
     if error.is_builder() {
         Fault::Refused(format!("the call to {name} could not be put together ({cause})"))
     } else if error.is_connect() {
-        Fault::Transient(format!("{name} can't be reached ({cause}). Check the network, and `api_url` if it is set"))
+        Fault::Transient(format!(
+            "{name} can't be reached ({cause}). Check the network, and `api_url` or `proxy` if they are set"
+        ))
     } else {
         Fault::InDoubt(format!("{name} did not answer ({cause})"))
     }
@@ -103,7 +114,8 @@ mod tests {
 
     async fn fault_at(address: std::net::SocketAddr) -> Fault {
         let url = Url::parse(&format!("http://{address}/bot7:NOT-REMEMBERED/getMe")).unwrap();
-        let client = client("Telegram", &"1:other-token".into(), Some(&url)).unwrap();
+        let settings = Settings { tokens: vec!["1:other-token".into()], api_url: Some(url.clone()), proxy: None };
+        let client = client("Telegram", &settings).unwrap();
         unanswered("Telegram", client.get(url).send().await.unwrap_err())
     }
 

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Span;
+use crate::domain::run::{EMPTY_OUTPUT, TIMED_OUT};
 use crate::secrets;
 
 const CAUSE_CHARS: usize = 200;
@@ -11,7 +12,7 @@ const CAUSE_CHARS: usize = 200;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
-    #[error("timed out after {0}")]
+    #[error("{TIMED_OUT} {0}")]
     TimedOut(Span),
     #[error("stopped by a shutdown")]
     Shutdown,
@@ -31,7 +32,7 @@ pub enum Failure {
     Exit { code: i32, said: String },
     #[error("killed by {signal}{}", after_colon(said))]
     Killed { signal: String, said: String },
-    #[error("empty output")]
+    #[error("{EMPTY_OUTPUT}")]
     Empty,
     #[error("more than {} KiB of output", limit / 1024)]
     TooLong { limit: usize },

@@ -65,6 +65,8 @@ pub fn literal(text: &str) -> String {
     let escape = |(at, c): (usize, char)| match c {
         '_' if in_word(at) => c.to_string(),
         '*' | '_' | '`' | '~' | '[' | '<' | '&' | '\\' | '|' => format!("{LITERAL}{:03};", u32::from(c)),
+        // It could be taken for one of the bridge's commands.
+        '/' if text[..at].ends_with([' ', '\n']) => format!("{LITERAL}{:03};", u32::from(c)),
         _ if at == 0 && c.is_ascii_punctuation() => format!("{LITERAL}{:03};", u32::from(c)),
         _ => c.to_string(),
     };

@@ -105,6 +105,14 @@ impl Text {
         lines.collect::<Vec<_>>().join("\n")
     }
 
+    /// Runs of rows that are one paragraph, quote or code block, for a platform that takes structure and not markup.
+    pub fn blocks(&self) -> impl Iterator<Item = &[Row]> {
+        self.shown().chunk_by(|row, next| match (row.code, next.code) {
+            (None, None) => row.quoted == next.quoted,
+            _ => same_code_block(row, next),
+        })
+    }
+
     /// For a message sent without markup. Quoted lines start with `> `, and a word joiner keeps an `@name` inert.
     pub fn to_plain(&self) -> String {
         self.shown().iter().map(plain).collect::<Vec<_>>().join("\n")

@@ -10,8 +10,8 @@ use crate::handoffs::{GOOD, ROSTER};
 /// Collects what is new or changed in both chats, scene by scene.
 #[derive(Default)]
 struct Album {
-    pages: [String; 2],
-    shown: [Vec<String>; 2],
+    pages: [String; 3],
+    shown: [Vec<String>; 3],
 }
 
 fn picture(message: &Seen) -> String {

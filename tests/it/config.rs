@@ -51,7 +51,7 @@ async fn check_prints_the_chats_of_a_file_as_windows_saves_it() {
 
 #[tokio::test]
 async fn either_platform_works_without_the_other() {
-    for (at, platform) in [Platform::Telegram, Platform::Discord].into_iter().enumerate() {
+    for (at, platform) in Platform::ALL.into_iter().enumerate() {
         let bridge = Setup::new().only(platform).start().await;
         let (coder, side) = (bridge.agent("coder"), &bridge.sides()[at]);
         let question = coder.ask("Which cache?", &["Redis"]).await;

@@ -84,7 +84,7 @@ async fn urgency_does_not_reorder_a_thread() {
 
 #[tokio::test]
 async fn a_429_pauses_its_chat_alone_and_sending_resumes_at_the_same_part() {
-    for at in [0, 1] {
+    for at in 0..Platform::ALL.len() {
         let bridge = Setup::new().rate_limited().toml("[teams.lab]").start().await;
         let side = &bridge.sides()[at];
         let lab = side.add_chat(ChatKind::Group);
@@ -175,9 +175,10 @@ async fn server_errors_are_retried_without_end_and_ever_more_slowly() {
 
 #[tokio::test]
 async fn an_outage_with_a_restart_in_it_loses_nothing_and_stops_nothing_else() {
-    for at in [0, 1] {
+    for at in 0..Platform::ALL.len() {
         let mut bridge = Bridge::start().await;
-        let (coder, down, up) = (bridge.agent("coder"), bridge.sides()[at].clone(), bridge.sides()[1 - at].clone());
+        let (coder, down, up) =
+            (bridge.agent("coder"), bridge.sides()[at].clone(), bridge.sides()[usize::from(at == 0)].clone());
         down.down().await;
         let plan = coder.plan("P7", "x").await;
         up.card(&plan).await;
@@ -200,9 +201,9 @@ async fn an_outage_with_a_restart_in_it_loses_nothing_and_stops_nothing_else() {
 
 #[tokio::test]
 async fn what_cannot_be_delivered_is_kept_told_once_and_retried() {
-    for at in [0, 1] {
+    for at in 0..Platform::ALL.len() {
         let bridge = Setup::new().server("merge_notices = false").start().await;
-        let (coder, dead, alive) = (bridge.agent("coder"), &bridge.sides()[at], &bridge.sides()[1 - at]);
+        let (coder, dead, alive) = (bridge.agent("coder"), &bridge.sides()[at], &bridge.sides()[usize::from(at == 0)]);
         dead.kick(dead.room);
         let plan = coder.plan("P7", "x").await;
         bridge.settle().await;
@@ -254,7 +255,7 @@ async fn a_retry_after_the_chat_id_is_corrected_goes_to_the_right_chat() {
     bridge.reload().await.ok();
     bridge.admin().post("/v1/retry", json!({})).await.ok();
     bridge.settle().await;
-    assert_eq!(bridge.sides().map(|side| side.saying(id(&plan)).len()), [1, 1]);
+    assert_eq!(bridge.sides().map(|side| side.saying(id(&plan)).len()), [1; 3]);
 }
 
 #[tokio::test]

@@ -53,7 +53,7 @@ async fn a_running_bridge_keeps_its_connections() {
 #[tokio::test]
 async fn a_missing_right_is_named() {
     let bridge = stopped(Setup::new());
-    let [telegram, discord] = bridge.sides();
+    let [telegram, discord, _] = bridge.sides();
     for (side, right, subject, fix) in [
         (&telegram, Right::Threads, "Telegram chat", "Manage Topics"),
         (&discord, Right::Threads, "Discord chat", "Create Public Threads"),

@@ -1,6 +1,7 @@
 //! The fakes are strict, and real clients understand them.
 
 mod discord;
+mod slack;
 mod telegram;
 
 use std::time::Duration;
@@ -30,13 +31,19 @@ async fn send(client: &reqwest::Client, fake: &Fake, room: i64) -> reqwest::Resu
             .post(format!("{}/api/v10/channels/{room}/messages", fake.url()))
             .header("authorization", format!("Bot {}", fake.token()))
             .json(&json!({"content": "hello"})),
+        Platform::Slack => client
+            .post(format!("{}/api/chat.postMessage", fake.url()))
+            .bearer_auth(fake.token())
+            .form(&[("channel", format!("C{room}").as_str()), ("text", "hello")]),
     };
     request.send().await
 }
 
 #[tokio::test]
 async fn a_flood_earns_a_429_until_the_clock_moves() {
-    for (platform, allowed, wait) in [(Platform::Telegram, 1, "1"), (Platform::Discord, 5, "5")] {
+    for (platform, allowed, wait) in
+        [(Platform::Telegram, 1, "1"), (Platform::Discord, 5, "5"), (Platform::Slack, 1, "1")]
+    {
         let ((fake, clock), client) = (start(platform), client());
         let room = fake.add_chat(ChatKind::Group);
         for _ in 0..allowed {
@@ -53,7 +60,7 @@ async fn a_flood_earns_a_429_until_the_clock_moves() {
 
 #[tokio::test]
 async fn faults_strike_as_scripted() {
-    for platform in [Platform::Telegram, Platform::Discord] {
+    for platform in Platform::ALL {
         let ((fake, _), client) = (start(platform), client());
         let room = fake.add_chat(ChatKind::Group);
         let send = || send(&client, &fake, room);
@@ -80,7 +87,8 @@ async fn faults_strike_as_scripted() {
         fake.up();
 
         fake.revoke_token(true);
-        assert_eq!(send().await.unwrap().status(), 401);
+        let refused = send().await.unwrap();
+        assert!(refused.status() == 401 || refused.text().await.unwrap().contains("invalid_auth"));
         fake.revoke_token(false);
 
         fake.fail_next(Call::Send, 1, Fault::RateLimit(Duration::from_secs(45)));

@@ -78,12 +78,13 @@ async fn an_agent_cannot_write_the_lines_of_the_card() {
     let plan = bridge.agent("coder").plan(&format!("Deploy\n{forged}"), &body).await;
     for side in bridge.sides() {
         let markup = side.card(&plan).await.markup;
-        let (_, below) = markup.split_once('\n').unwrap();
+        let (_, below) = markup.split_once(if side.is_slack() { "\\n" } else { "\n" }).unwrap();
         let unquoted: String = match side.platform() {
             Platform::Telegram => {
                 below.split("<blockquote").map(|it| it.rsplit("</blockquote>").next().unwrap()).collect()
             }
             Platform::Discord => below.lines().filter(|line| !line.starts_with("> ")).collect(),
+            Platform::Slack => below.split("\"rich_text_").filter(|part| part.starts_with("section")).collect(),
         };
         assert!(below.contains(forged) && unquoted.contains("Waiting for") && !unquoted.contains(forged), "{markup}");
     }

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::bridge::{ANA, Bridge, Ran, Setup, Side};
 use crate::fakes::{ChatKind, Platform};
-use crate::link::{Linking, key};
+use crate::link::Linking;
 
 const CONFIG: &str = ".config/crewline/crewline.toml";
 
@@ -36,7 +36,7 @@ async fn init_serve_and_link_lead_to_an_approval_without_any_id() {
         let mut home = empty_home();
         let side = home.sides().into_iter().find(|side| side.platform() == platform).unwrap();
         init(&home, &side, "--person 'Ana B.' --team shop", &format!("\u{feff}{}\r\n", side.token())).await.exits(0);
-        let token_file = home.path(&format!(".local/state/crewline/{}.token", key(&side)));
+        let token_file = home.path(&format!(".local/state/crewline/{}.token", side.name()));
         assert_eq!(token_file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
         assert!(home.read(CONFIG).contains("quiet_hours = \"22:00-06:00\"") && !home.read(CONFIG).contains("CANARY"));
         serve(&mut home).await;
@@ -62,7 +62,7 @@ async fn init_serve_and_link_lead_to_an_approval_without_any_id() {
 #[tokio::test]
 async fn a_second_platform_is_added_to_a_running_bridge_and_nothing_is_overwritten() {
     let mut home = empty_home();
-    let [telegram, discord] = home.sides();
+    let [telegram, discord, _] = home.sides();
     let mut from_variable = home.command(&["init", "--api-url", &telegram.url()]);
     Ran::of(from_variable.env("TELEGRAM_BOT_TOKEN", telegram.token()).spawn().unwrap()).await.exits(0);
     serve(&mut home).await;
@@ -85,7 +85,7 @@ async fn a_second_platform_is_added_to_a_running_bridge_and_nothing_is_overwritt
 #[tokio::test]
 async fn a_token_that_does_not_check_out_leaves_no_file() {
     let home = empty_home();
-    let [telegram, discord] = home.sides();
+    let [telegram, discord, _] = home.sides();
     for (side, arguments, token, code, cause) in [
         (&telegram, "", "4242:CANARY-mistyped", 2, "Telegram refused that token"),
         (&discord, "", "NDI0Mg.CANARY.mistyped", 2, "Discord refused that token"),

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use crate::bridge::{ANA, Agent, BEN, Bridge, CY, HOUR, MINUTE, Setup, Side};
-use crate::fakes::ChatKind;
+use crate::fakes::{ChatKind, Platform};
 
 const LADDER: &str =
     r#"escalation = [{ notify = ["ana"] }, { after = "10m", notify = ["ben"] }, { after = "5m", notify = ["cy"] }]"#;
@@ -31,9 +31,10 @@ async fn each_step_calls_its_people_anew_and_directly_across_a_restart() {
     bridge.pass(20 * MINUTE).await;
     assert_eq!(
         bridge.sides().map(|side| rings(&side, start)),
-        [vec![(0, vec![ANA]), (10, vec![BEN]), (15, vec![CY])], vec![]]
+        [vec![(0, vec![ANA]), (10, vec![BEN]), (15, vec![CY])], vec![], vec![]]
     );
-    for (side, direct) in bridge.sides().iter().zip(direct) {
+    assert!(bridge.slack.messages_in(direct[2]).is_empty(), "a direct message on Slack would ring");
+    for (side, direct) in bridge.sides_but_slack().iter().zip(direct) {
         let written = side.messages_in(direct);
         assert!(matches!(&written[..], [card] if !card.sound && (card.at - start).num_minutes() == 10), "{written:#?}");
         assert_eq!(side.entry(&coder.read(&question).await["delivery"])["state"], "sent");
@@ -51,7 +52,7 @@ async fn each_step_calls_its_people_anew_and_directly_across_a_restart() {
 
 #[tokio::test]
 async fn acknowledging_on_either_platform_stops_both_and_leaves_it_to_be_answered() {
-    for at in [0, 1] {
+    for at in 0..Platform::ALL.len() {
         let bridge = Setup::new().team(LADDER).start().await;
         let (coder, start, side) = (bridge.agent("coder"), bridge.clock.now(), &bridge.sides()[at]);
         let question = urgent(&coder, "The site is down").await;

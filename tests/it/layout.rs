@@ -48,7 +48,7 @@ fn a_folder_uses_only_those_above_it() {
 #[test]
 fn only_an_adapter_knows_its_platform_and_the_web_knows_no_store() {
     let prose = Regex::new(r"(?m)^//!.*|after_help = .*").unwrap();
-    let platform = Regex::new("(?i)telegram|discord|teloxide|serenity").unwrap();
+    let platform = Regex::new("(?i)telegram|discord|slack|teloxide|serenity").unwrap();
     for (path, text) in sources() {
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
         let code = prose.replace_all(code, "");

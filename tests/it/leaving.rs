@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::bridge::{BEN, Setup, id};
+use crate::bridge::{BEN, HOUR, Setup, id};
 use crate::fakes::ChatKind;
 
 #[tokio::test]
@@ -30,6 +30,10 @@ async fn unlink_says_what_breaks_and_then_removes_the_person_everywhere() {
             && after.contains("[\r\n  \"cy\",\r\n]"),
         "{after}"
     );
+    let told = ci.take_mail().await;
+    assert!(told.iter().any(|mail| mail["text"].as_str().unwrap().contains("can no longer be approved")), "{told:#?}");
+    bridge.pass(2 * HOUR).await;
+    assert_eq!(bridge.events("reminded").await.len(), 0);
     let audited: Vec<_> = bridge.events("unlinked").await.into_iter().map(|event| event["text"].clone()).collect();
     assert_eq!(audited, ["ben may no longer approve.", "ben is no longer on the team."]);
     for (side, direct) in bridge.sides().iter().zip(direct) {
@@ -64,4 +68,16 @@ async fn a_chat_or_a_team_that_is_edited_out_is_told_after_a_restart() {
     bridge.edit_config("[teams.shop]\nchats = [", "[teams.other]\n# [");
     bridge.restart().await;
     bridge.telegram.wait_for_text("ana is no longer on the team").await;
+}
+
+#[tokio::test]
+async fn unlink_leaves_other_peoples_comments_where_they_were() {
+    let bridge = Setup::new().prepare();
+    let team = |people| format!("[people.ana]\n\n[teams.shop]\napprovers = [\n  \"ana\", # leads\n{people}]\n");
+    bridge.write(
+        "crewline.toml",
+        &format!("# Our bridge\n\n# Until May\n[people.ben]\n\n{}", team("  \"ben\", # new\n")),
+    );
+    bridge.run("unlink --person ben").await.exits(0);
+    assert_eq!(bridge.read("crewline.toml"), format!("# Our bridge\n\n{}", team("")));
 }

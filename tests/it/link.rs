@@ -22,7 +22,7 @@ impl Linking {
         while !shown.contains("Waiting") {
             assert_ne!(stderr.read_line(&mut shown).await.unwrap(), 0, "no code came:\n{shown}");
         }
-        let command = shown.lines().find(|line| line.trim().starts_with("/link")).unwrap();
+        let command = shown.lines().find(|line| line.trim().starts_with('/') && line.contains("link ")).unwrap();
         Self { code: command.split_whitespace().last().unwrap().into(), shown, child, stderr }
     }
 
@@ -38,12 +38,8 @@ impl Linking {
     }
 }
 
-pub fn key(side: &Side) -> String {
-    format!("{:?}", side.platform()).to_lowercase()
-}
-
 async fn code_for(bridge: &Bridge, side: &Side) -> String {
-    let issued = bridge.admin().post("/v1/links", json!({"team": "shop", "platform": key(side)})).await.ok();
+    let issued = bridge.admin().post("/v1/links", json!({"team": "shop", "platform": side.name()})).await.ok();
     issued["code"].as_str().unwrap().into()
 }
 
@@ -57,18 +53,21 @@ async fn a_linked_chat_gets_the_next_card_and_the_file_is_otherwise_as_it_was() 
     bridge.write("crewline.toml", &format!("\u{feff}# Ours\n{}", bridge.read("crewline.toml")).replace('\n', "\r\n"));
     for side in bridge.sides() {
         let (before, room) = (bridge.read("crewline.toml"), side.add_chat(ChatKind::Group));
-        let linking = Linking::start(&bridge, &key(&side)).await;
+        let linking = Linking::start(&bridge, side.name()).await;
         let told = side.command(STRANGER, room, &format!("/link {}", linking.code.to_uppercase())).await;
         assert!(told.text.contains("Code accepted"), "{told:?}");
         assert!(linking.end().await.exits(0).starts_with("Linked a chat for team shop"));
-        assert_eq!(bridge.read("crewline.toml"), before.replace("}]", &format!("}}, {{ {} = {room} }}]", key(&side))));
+        assert_eq!(
+            bridge.read("crewline.toml"),
+            before.replace("}]", &format!("}}, {{ {} = {} }}]", side.name(), side.written_room(room)))
+        );
 
         bridge.agent("coder").plan(&format!("Ship to {room}"), "Now").await;
         side.wait_for(|seen| seen.room == room && seen.text.contains("Ship to")).await;
         side.wait_for(|seen| seen.room == side.room && seen.text.contains(&format!("{room} now gets"))).await;
     }
     for kind in ["link_offered", "link_used", "linked"] {
-        assert_eq!(bridge.events(kind).await.len(), 2, "{kind}");
+        assert_eq!(bridge.events(kind).await.len(), 3, "{kind}");
     }
 }
 
@@ -78,12 +77,12 @@ async fn a_telegram_topic_is_linked_as_such_and_a_discord_post_stands_for_its_fo
     for side in bridge.sides() {
         let room = side.add_chat(ChatKind::Forum);
         let thread = side.start_thread(room, "Agents");
-        let linking = Linking::start(&bridge, &key(&side)).await;
+        let linking = Linking::start(&bridge, side.name()).await;
         side.command(ANA, &thread, &format!("/link {}", linking.code)).await;
         linking.end().await.exits(0);
         let expected = match side.platform() {
             Platform::Telegram => format!("{{ telegram = {room}, topic = {} }}", thread.id),
-            Platform::Discord => format!("{{ discord = {room} }}"),
+            _ => format!("{{ {} = {} }}", side.name(), side.written_room(room)),
         };
         assert!(bridge.read("crewline.toml").contains(&expected), "{}", bridge.read("crewline.toml"));
     }
@@ -94,7 +93,7 @@ async fn a_new_person_is_a_member_until_made_an_approver() {
     let bridge = Bridge::start().await;
     let plan = bridge.agent("coder").plan("Add checkout", "Soon").await;
     for (side, flag) in bridge.sides().into_iter().zip(["", "--approver"]) {
-        let linking = Linking::start(&bridge, &format!("{} --person 'Dee Dee' {flag}", key(&side))).await;
+        let linking = Linking::start(&bridge, &format!("{} --person 'Dee Dee' {flag}", side.name())).await;
         linking.used_by(&side, STRANGER, side.room).await.exits(0);
         assert!(side.command(STRANGER, side.room, "/whoami").await.text.contains("You are Dee Dee"));
         side.tap(STRANGER, &side.wait_for_text("Add checkout").await, "Approve").await;
@@ -113,13 +112,19 @@ async fn replacing_an_account_takes_a_flag_and_rings_the_old_one_at_night() {
     let bridge = Setup::new().team("quiet_hours = '00:00-23:59'").start().await;
     for side in bridge.sides() {
         let direct = side.add_chat(ChatKind::Direct(ANA));
-        let arguments = format!("{} --person ana", key(&side));
+        let arguments = format!("{} --person ana", side.name());
         let refused = bridge.run(&format!("link {arguments}")).await;
         assert!(refused.exits(2).is_empty() && refused.stderr.contains("--replace"), "{refused:?}");
 
         let linking = Linking::start(&bridge, &format!("{arguments} --replace")).await;
         linking.used_by(&side, STRANGER, side.room).await.exits(0);
-        let alert = format!("{:?} account 777 now answers as ana, in place of 501", side.platform());
+        let alert = format!(
+            "{:?} account {} now answers as ana, in place of {}",
+            side.platform(),
+            side.written_user(STRANGER),
+            side.written_user(ANA)
+        )
+        .replace('"', "");
         for room in [direct, side.room] {
             assert!(side.wait_for(|seen| seen.room == room && seen.text.contains(&alert)).await.sound);
         }
@@ -149,7 +154,7 @@ async fn an_edit_by_hand_can_not_hide_behind_a_restart_two_steps_or_a_new_chat()
 #[tokio::test]
 async fn a_code_works_once_on_its_own_platform_for_ten_minutes_and_is_not_stored() {
     let mut bridge = Setup::new().sqlite().start().await;
-    let [telegram, discord] = bridge.sides();
+    let [telegram, discord, _] = bridge.sides();
     let code = code_for(&bridge, &telegram).await;
     let try_on = async |side: &Side, code: &str| side.command(CY, side.room, &format!("/link {code}")).await.text;
     assert!(try_on(&discord, &code).await.contains("wrong, used or out of date"));

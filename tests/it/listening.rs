@@ -148,7 +148,7 @@ async fn after_a_gap_that_loses_taps_one_quiet_list_says_what_still_waits() {
         assert!(list.text.contains("Deploy") && !list.sound && list.pinged.is_empty());
     }
     bridge.pass(5 * MINUTE).await;
-    assert_eq!(bridge.sides().map(|side| side.sent()), [2, 2]);
+    assert_eq!(bridge.sides().map(|side| side.sent()), [2; 3]);
     assert_eq!(coder.read(&plan).await["state"], "open");
 }
 
@@ -187,9 +187,9 @@ async fn a_webhook_is_explained_and_left_alone() {
 
 #[tokio::test]
 async fn a_wrong_token_is_explained_and_what_waited_goes_out_once_it_is_mended() {
-    for at in [0, 1] {
+    for at in 0..Platform::ALL.len() {
         let mut bridge = Setup::new().prepare();
-        let (wrong, right) = (bridge.sides()[at].clone(), bridge.sides()[1 - at].clone());
+        let (wrong, right) = (bridge.sides()[at].clone(), bridge.sides()[usize::from(at == 0)].clone());
         let file = format!("{}.token", wrong.name());
         bridge.write(&file, "42:WRONG-TOKEN");
         bridge.resume().await;

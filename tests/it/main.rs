@@ -43,6 +43,7 @@ mod rings;
 mod rules;
 mod secrets;
 mod shown;
+mod slack;
 mod teamwork;
 mod threads;
 mod unconfirmed;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::bridge::{ANA, Agent, BEN, Bridge, CY, HOUR, MINUTE, STRANGER, Setup, Side};
-use crate::fakes::ChatKind;
+use crate::fakes::{ChatKind, Platform};
 
 /// The tests start on Tuesday the 5th at 09:00.
 const ROTA: &str = "[rotas.oncall]\npeople = [\"ana\", \"Ben\"]\nevery = \"7d\"\nfrom = \"2026-12-30 09:00\"";
@@ -48,7 +48,7 @@ async fn a_rota_calls_whoever_is_on_when_the_step_fires_and_tells_who_comes_on()
 
 #[tokio::test]
 async fn someone_stands_in_until_the_time_is_up_or_it_is_called_off() {
-    for at in [0, 1] {
+    for at in 0..Platform::ALL.len() {
         let bridge = with_rota().await;
         let (coder, side) = (bridge.agent("coder"), &bridge.sides()[at]);
         let on_call = async |title| {
@@ -78,7 +78,7 @@ async fn someone_stands_in_until_the_time_is_up_or_it_is_called_off() {
 #[tokio::test]
 async fn those_who_are_away_are_passed_over_but_somebody_is_always_called() {
     let bridge = with_rota().await;
-    let (coder, [telegram, discord]) = (bridge.agent("coder"), bridge.sides());
+    let (coder, [telegram, discord, _]) = (bridge.agent("coder"), bridge.sides());
     let called_for = async |title| {
         let question = page(&coder, title).await;
         bridge.settle().await;
@@ -171,4 +171,28 @@ async fn a_mistake_in_a_rota_names_its_cause() {
     }
     bridge.edit_config("\"2026-12-30 09:00\"", "2026-12-30 09:00:00");
     bridge.reload().await.ok();
+}
+
+#[tokio::test]
+async fn an_urgent_call_to_one_person_climbs_on_to_the_teams_ladder() {
+    let bridge = with_rota().await;
+    let page = json!({"title": "Down", "priority": "urgent", "to": "ben"});
+    bridge.agent("coder").post("escalations", page).await.ok();
+    bridge.pass(16 * MINUTE).await;
+    assert_eq!(rung(&bridge.telegram, "Down"), [[BEN], [ANA], [CY]]);
+}
+
+#[tokio::test]
+async fn going_away_passes_an_open_page_on_and_ends_the_wait_for_a_bundle() {
+    let bridge = with_rota().await;
+    let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
+    let down = page(&coder, "Down").await;
+    for title in ["First", "Second"] {
+        coder.post("plans", json!({"title": title, "body": "Now", "approvers": ["ana"]})).await.ok();
+    }
+    side.command(ANA, side.room, "/away 1d").await;
+    bridge.pass(3 * MINUTE).await;
+    assert_eq!(rung(side, "Down"), [[ANA], [BEN]]);
+    assert_eq!(rung(side, "Second"), Vec::<Vec<i64>>::new());
+    assert!(side.tap(BEN, &side.card(&down).await, "Acknowledge").await.text.contains("in 30m, you are rung again"));
 }

@@ -67,7 +67,7 @@ async fn an_empty_list_of_approvers_means_nobody() {
 #[tokio::test]
 async fn of_taps_that_race_one_decides_and_the_rest_are_told_its_verdict() {
     let bridge = Bridge::start().await;
-    let (coder, [telegram, discord]) = (bridge.agent("coder"), bridge.sides());
+    let (coder, [telegram, discord, _]) = (bridge.agent("coder"), bridge.sides());
     let plan = coder.plan("Rotate the keys", "Tonight").await;
     let (here, there) = (telegram.card(&plan).await, discord.card(&plan).await);
     let told = tokio::join!(
@@ -239,7 +239,7 @@ async fn preset_reasons_stand_beside_free_text() {
 #[tokio::test]
 async fn a_quorum_counts_people_and_starts_again_with_each_revision() {
     let bridge = Setup::new().team("quorum = 2").start().await;
-    let (coder, [telegram, discord]) = (bridge.agent("coder"), bridge.sides());
+    let (coder, [telegram, discord, _]) = (bridge.agent("coder"), bridge.sides());
     let plan = coder.plan("Deploy", "Version 1").await;
     let (here, there) = (telegram.card(&plan).await, discord.card(&plan).await);
     assert_eq!(telegram.tap(ANA, &here, "Approve").await.text, "Your approval is in. It needs 1 more approval.");

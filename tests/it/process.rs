@@ -42,7 +42,7 @@ async fn a_team_works_through_a_day_and_a_kill() {
         setup = setup.toml(&format!("[teams.shop.agents.{agent}]\ncommand = [\"./report\", \"{news}\"]"));
     }
     let mut bridge = setup.start().await;
-    let [telegram, discord] = bridge.sides();
+    let [telegram, discord, _] = bridge.sides();
 
     let handoff = bridge.run("handoff --as manager --file handoff.md").await.exits(0).to_owned();
     bridge.run(&format!("request accept {handoff} --as technical-lead 'Starting now'")).await.exits(0);

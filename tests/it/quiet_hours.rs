@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::bridge::{ANA, BEN, HOUR, MINUTE, STRANGER, Setup};
-use crate::fakes::ChatKind;
+use crate::fakes::{ChatKind, Platform};
 
 const LADDER: &str = r#"escalation = [{ notify = ["ana"] }, { after = "10m", notify = ["ben"] }]"#;
 
@@ -84,7 +84,7 @@ async fn a_request_from_the_day_before_is_listed_though_no_reminder_fell_in_the_
 
 #[tokio::test]
 async fn the_quiet_command_hushes_the_team_and_the_ladder_goes_on_when_it_is_lifted() {
-    for at in [0, 1] {
+    for at in 0..Platform::ALL.len() {
         let bridge = Setup::new().team(LADDER).start().await;
         let side = &bridge.sides()[at];
         assert!(side.command(STRANGER, side.room, "/quiet 8h").await.text.contains("Not done"));

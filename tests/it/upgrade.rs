@@ -24,7 +24,7 @@ fn setup() -> Setup {
 
 fn prepare(setup: Setup) -> Bridge {
     let bridge = setup.prepare();
-    for side in bridge.sides() {
+    for side in bridge.sides_but_slack() {
         side.add_chat(ChatKind::Direct(ANA));
         side.add_chat(ChatKind::Direct(BEN));
     }
@@ -42,7 +42,7 @@ fn upgraded(release: &str) -> Upgraded {
     let read = |name| std::fs::read(folder(release).join(name)).unwrap();
     let record: Value = serde_json::from_slice(&read("record.json")).unwrap();
     let bridge = prepare(setup().at(record["stopped_at"].as_str().unwrap()));
-    bridge.sides().iter().for_each(|side| side.restore(&record[side.name()]));
+    bridge.sides_but_slack().iter().for_each(|side| side.restore(&record[side.name()]));
     bridge.write("state/crewline.db", "");
     match &bridge.database {
         Some(database) => database.load(String::from_utf8(read("postgres.sql")).unwrap()),
@@ -66,7 +66,7 @@ fn holds(now: &Value, before: &Value) -> bool {
 async fn every_stored_thing_reads_as_it_did() {
     for release in RELEASED {
         let Upgraded { mut bridge, record } = upgraded(release);
-        for side in bridge.sides() {
+        for side in bridge.sides_but_slack() {
             side.down().await;
         }
         bridge.resume().await;
@@ -76,7 +76,7 @@ async fn every_stored_thing_reads_as_it_did() {
             assert!(holds(&now, before), "{path} gave {now:#}, and before {before:#}");
         }
         let status = bridge.status().await;
-        for side in bridge.sides() {
+        for side in bridge.sides_but_slack() {
             assert_eq!(side.entry(&status["platforms"])["pending"], side.entry(&record["platforms"])["pending"]);
         }
         bridge.holding(record["token"].as_str().unwrap()).get("/v1/teams/shop/tasks").await.ok();
@@ -94,7 +94,7 @@ async fn queued_messages_go_out_and_old_buttons_and_threads_work() {
         let Upgraded { mut bridge, record } = upgraded(release);
         bridge.launch().await;
         bridge.settle().await;
-        let (side, coder, requests) = (&bridge.sides()[platform], bridge.agent("coder"), &record["requests"]);
+        let (side, coder, requests) = (&bridge.sides_but_slack()[platform], bridge.agent("coder"), &record["requests"]);
 
         assert_eq!(side.saying("Sent during the outage").len(), 1);
         side.card(&requests["queued"]).await;
@@ -104,7 +104,7 @@ async fn queued_messages_go_out_and_old_buttons_and_threads_work() {
 
         side.tap(ANA, &side.card(&requests["plan"]).await, "Approve").await;
         assert_eq!(coder.outcome(&requests["plan"]).await["outcome"]["via"], side.name());
-        for side in bridge.sides() {
+        for side in bridge.sides_but_slack() {
             side.shows(&side.card(&requests["plan"]).await, "Approved by ana").await;
             assert_eq!(side.saying(id(&requests["plan"])).len(), 1, "the card was edited, not posted again");
         }
@@ -157,7 +157,7 @@ async fn write_fixture() {
     let (own, dee) = (bridge.agent_with_own_token("coder").await, Person::named(&bridge, "dee").await);
     bridge.settle().await;
 
-    for side in bridge.sides() {
+    for side in bridge.sides_but_slack() {
         side.down().await;
     }
     coder.notify("Sent during the outage").await;
@@ -175,7 +175,7 @@ async fn write_fixture() {
     record["platforms"] = bridge.status().await["platforms"].take();
     bridge.stop().await;
     record["stopped_at"] = json!(bridge.clock.now());
-    bridge.sides().iter().for_each(|side| record[side.name()] = side.snapshot());
+    bridge.sides_but_slack().iter().for_each(|side| record[side.name()] = side.snapshot());
 
     let (to, postgres) = (folder(&variable("CREWLINE_RELEASE")), Database::required());
     std::fs::create_dir_all(&to).unwrap();

@@ -1,15 +1,16 @@
 //! The one message that shows a team's tasks.
 
+use crate::chat::cards::spelling::spelled;
 use crate::domain::{Task, TaskState, TeamName};
-use crate::platforms::Message;
-use crate::text::{ChatMarkup, Line, Text, clip};
+use crate::platforms::{Adapter, Message};
+use crate::text::{Line, Text, clip};
 use crate::wire::TaskView;
 
 const UNFINISHED_SHOWN: usize = 15;
 const COMPLETED_SHOWN: usize = 3;
 const TITLE_CHARS: usize = 60;
 
-pub fn of_tasks(markup: &ChatMarkup, team: &TeamName, tasks: &[TaskView]) -> Message {
+pub fn of_tasks(adapter: &dyn Adapter, team: &TeamName, tasks: &[TaskView]) -> Message {
     let in_state = |state| tasks.iter().filter(move |view| view.task.state == state);
     let (working, pending) = (in_state(TaskState::InProgress).count(), in_state(TaskState::Pending).count());
     let summary = match working + pending {
@@ -20,10 +21,13 @@ pub fn of_tasks(markup: &ChatMarkup, team: &TeamName, tasks: &[TaskView]) -> Mes
     let unfinished = in_state(TaskState::InProgress).chain(in_state(TaskState::Pending));
     unfinished.take(UNFINISHED_SHOWN).for_each(|view| text.push(line(view)));
     if working + pending > UNFINISHED_SHOWN {
-        text.push(Line::new().italic(format!("and {} more: /tasks lists them", working + pending - UNFINISHED_SHOWN)));
+        text.push(Line::new().italic(spelled(
+            adapter,
+            &format!("and {} more: /tasks lists them", working + pending - UNFINISHED_SHOWN),
+        )));
     }
     in_state(TaskState::Completed).take(COMPLETED_SHOWN).for_each(|view| text.push(line(view)));
-    Message { text: text.shortened(markup, 0).0, ..Message::default() }
+    Message { text: text.shortened(adapter.markup(), 0).0, ..Message::default() }
 }
 
 fn line(view: &TaskView) -> Line {

@@ -1,6 +1,7 @@
 //! A message for each file: the file itself, or why this chat doesn't have it.
 
 use super::Readers;
+use crate::chat::cards::spelling::spelled;
 use crate::config::Config;
 use crate::domain::file::spoken_size;
 use crate::domain::{FileId, FileInfo};
@@ -26,7 +27,9 @@ pub(super) fn messages(config: &Config, adapter: &dyn Adapter, files: &[FileInfo
             true => return Message { text: caption.into(), file: Some(file.clone()), ..Message::default() },
         };
         let mut text = Text::from(caption);
-        text.push(Line::new().plain(format!("{why} Open it {}", on_the_web(config, &format!("/files/{}", file.id)))));
+        text.push(
+            Line::new().plain(format!("{why} Open it {}", on_the_web(config, adapter, &format!("/files/{}", file.id)))),
+        );
         Message { text, ..Message::default() }
     };
     files.iter().map(message).collect()
@@ -34,13 +37,13 @@ pub(super) fn messages(config: &Config, adapter: &dyn Adapter, files: &[FileInfo
 
 /// What a card says where it can't be approved.
 pub(super) fn lacking(readers: Readers, request: &crate::domain::RequestId) -> Line {
-    let place = on_the_web(readers.config, &format!("/requests/{request}"));
+    let place = on_the_web(readers.config, readers.adapter, &format!("/requests/{request}"));
     Line::new().plain(format!("📎 Not all of its files are here. To approve it, open it {place}"))
 }
 
-fn on_the_web(config: &Config, path: &str) -> String {
+fn on_the_web(config: &Config, adapter: &dyn Adapter, path: &str) -> String {
     match config.server.public_url.as_ref().and_then(|url| url.join(path).ok()) {
         Some(url) => format!("at {url}"),
-        None => "in the web inbox (send me /login).".into(),
+        None => spelled(adapter, "in the web inbox (send me /login)."),
     }
 }

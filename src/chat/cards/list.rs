@@ -1,6 +1,7 @@
 //! The one message that lists several things, each with a link to its card.
 
 use super::Readers;
+use crate::chat::cards::spelling::spelled;
 use crate::domain::{Occasion, counted};
 use crate::platforms::Message;
 use crate::text::{Line, Text};
@@ -52,7 +53,7 @@ pub fn message(readers: Readers, occasion: Occasion, rows: &[Row], more: usize) 
         text.append(body.quoted());
         if count < all {
             let hint = if requests > 0 { ". /pending lists what waits." } else { "." };
-            text.push(Line::new().italic(format!("… and {} more{hint}", all - count)));
+            text.push(Line::new().italic(spelled(readers.adapter, &format!("… and {} more{hint}", all - count))));
         }
         text
     };

@@ -10,6 +10,7 @@ pub mod list;
 pub mod notes;
 pub mod prompts;
 mod question;
+pub mod spelling;
 mod turn;
 pub mod wording;
 mod work;

@@ -52,6 +52,7 @@ pub fn of_note(config: &Config, adapter: &dyn Adapter, note: &Note, refused: &[F
     }
     add_buttons(&mut messages, note);
     messages.extend(super::files::messages(config, adapter, &note.files, refused));
+    messages.iter_mut().for_each(|message| message.only_for = note.only_for);
     Layout { messages, main: 0 }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Card, Readers, excerpt, icon, work};
 use crate::chat::buttons::{Choice, Press};
+use crate::chat::cards::spelling::spelled;
 use crate::domain::{Request, State, Turn, Via, counted};
 use crate::platforms::Tone;
 use crate::text::{Line, Text, clip};
@@ -21,7 +22,7 @@ pub(super) fn card(readers: Readers, request: &Request, turn: &Turn) -> Card {
     request
         .turn_status()
         .into_iter()
-        .for_each(|(icon, status)| foot.push(Line::new().plain(format!("{icon} {status}"))));
+        .for_each(|(icon, status)| foot.push(Line::new().plain(spelled(readers.adapter, &format!("{icon} {status}")))));
     foot.append(excerpt(turn.activity.as_deref().filter(|_| request.state == State::Accepted)));
     let stop = request.state.is_waiting().then(|| vec![Press::on(request, Choice::Stop).button("Stop", Tone::Stop)]);
     Card { head: work::head(request, icon(request)), body, changes: Text::new(), foot, buttons: Vec::from_iter(stop) }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{linking, rooms};
 use crate::chat::cards::notes;
+use crate::chat::cards::spelling::spelled_note;
 use crate::config::Team;
 use crate::domain::{Chat, Destination, Note, PersonName, Priority, listed};
 use crate::engine::access::sessions;
@@ -54,18 +55,22 @@ pub(super) async fn handle(
     engine: &Engine,
     adapter: &dyn Adapter,
     command: Command,
+    obstacle: Option<String>,
 ) -> Result<Vec<Message>> {
     let (platform, place, is_private) = (adapter.platform(), command.place, adapter.capabilities().private_replies);
     if !receipts::add(&mut op.tx, &format!("command/{platform}/{}", command.id), op.now, &()).await? {
         return Ok(Vec::new());
     }
     let chat = rooms::chat_at(&mut op.tx, platform, place).await?;
-    let answers = match answer(op, engine, chat, &command, is_private).await {
+    let answers = match answer(op, engine, chat, &command, is_private, obstacle).await {
         Err(Error::Refused(refusal)) => vec![Note::new("✋", "Not done.", "").saying(refusal.to_string())],
         other => other?,
     };
     if is_private {
-        return Ok(answers.iter().flat_map(|note| notes::in_parts(adapter.markup(), note)).collect());
+        return Ok(answers
+            .iter()
+            .flat_map(|note| notes::in_parts(adapter.markup(), &spelled_note(adapter, note)))
+            .collect());
     }
     for note in answers {
         Draft::note(note, Priority::Low).queue(op, None, chat, Destination::At(place)).await?;
@@ -73,7 +78,14 @@ pub(super) async fn handle(
     Ok(Vec::new())
 }
 
-async fn answer(op: &mut Op, engine: &Engine, chat: Chat, command: &Command, is_private: bool) -> Result<Vec<Note>> {
+async fn answer(
+    op: &mut Op,
+    engine: &Engine,
+    chat: Chat,
+    command: &Command,
+    is_private: bool,
+    obstacle: Option<String>,
+) -> Result<Vec<Note>> {
     let config = op.config.clone();
     let person = match command.sender {
         Sender::User(user) => config.person_with(chat.platform, user),
@@ -91,12 +103,15 @@ async fn answer(op: &mut Op, engine: &Engine, chat: Chat, command: &Command, is_
         return Ok(Vec::new());
     }
     match (name, person) {
-        ("link", _) => Ok(vec![linking::answer(op, chat, command).await?]),
-        ("start", _) if !command.arguments.is_empty() => Ok(vec![linking::answer(op, chat, command).await?]),
+        ("link" | "start", _) if name == "link" || !command.arguments.is_empty() => {
+            Ok(vec![linking::answer(op, chat, command, obstacle).await?])
+        }
         ("help" | "start", _) => Ok(vec![help()]),
         ("whoami", _) => Ok(vec![whoami(chat, command, person, &teams)]),
         // In a group it may be meant for another bot.
-        _ if !ALL.iter().any(|spec| spec.name == name) => Ok(command.direct.then(help).into_iter().collect()),
+        _ if !ALL.iter().any(|spec| spec.name == name) => {
+            Ok((command.direct || is_private).then(help).into_iter().collect())
+        }
         ("login", Some(_)) if !teams.is_empty() && !command.direct => {
             Ok(vec![Note::new("🔑", "Not here.", "Send /login to me in a direct message.")])
         }

@@ -1,5 +1,6 @@
 //! Receives what people do in chat, and hands it to the engine.
 
+mod answer_offers;
 mod commands;
 mod digests;
 mod downloads;
@@ -13,6 +14,8 @@ mod unaddressed;
 mod unconfirmed;
 mod waiting;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use tokio::sync::Notify;
@@ -21,13 +24,15 @@ use self::monitor::ConnectionMonitor;
 use self::replies::Handled;
 use super::host::Host;
 use crate::chat::buttons::SendTo;
+use crate::chat::cards::spelling::spelled;
 use crate::domain::{MessageId, Posted, RoomId, Time};
 use crate::engine::delivery::failures;
 use crate::engine::{self, Engine, Error, Op};
 use crate::platforms::{
-    Command, CommandSpec, ConnectionState, EventHandler, InboundMessage, Message, NotStored, Tap, TapAnswer,
+    Command, CommandSpec, ConnectionState, EventHandler, InboundMessage, Message, Messenger, NotStored, Tap, TapAnswer,
+    Watched,
 };
-use crate::store::values;
+use crate::store::{self, values};
 
 /// A tap waits this often for its sender's reply to be passed on, and other events wait behind it.
 const LOOKS_AT_REPLY: usize = 10;
@@ -36,14 +41,21 @@ const BETWEEN_LOOKS: std::time::Duration = std::time::Duration::from_millis(100)
 pub struct Inbound {
     engine: Engine,
     host: Host,
+    messenger: Arc<dyn Messenger>,
     monitor: ConnectionMonitor,
     /// Wakes whatever passes on the replies that wait.
     arrived: Notify,
 }
 
 impl Inbound {
-    pub fn new(engine: Engine, host: Host) -> Self {
-        Self { monitor: ConnectionMonitor::new(engine.clone(), host.adapter), engine, host, arrived: Notify::new() }
+    pub fn new(engine: Engine, host: Host, messenger: Arc<dyn Messenger>) -> Self {
+        Self {
+            monitor: ConnectionMonitor::new(engine.clone(), host.adapter),
+            engine,
+            host,
+            messenger,
+            arrived: Notify::new(),
+        }
     }
 
     pub async fn close(&self) {
@@ -82,7 +94,7 @@ impl EventHandler for Inbound {
                 true => Ok(None),
                 false => taps::handle(op, host, tap).await.map(Some),
             };
-            match self.handle(in_turn, |refusal| Some(TapAnswer::Refused(refusal))).await? {
+            match self.handle(in_turn, |refusal| Some(TapAnswer::Refused(spelled(host.adapter, &refusal)))).await? {
                 Some(answer) => {
                     if tap_sends_words {
                         self.arrived.notify_one();
@@ -107,7 +119,9 @@ impl EventHandler for Inbound {
 
     async fn command(&self, command: Command) -> Result<Vec<Message>, NotStored> {
         let (adapter, engine) = (self.host.adapter, self.engine.clone());
-        self.handle(async move |op| commands::handle(op, &engine, adapter, command).await, |_| Vec::new()).await
+        let obstacle = linking::obstacle(&engine, &*self.messenger, adapter, &command).await;
+        self.handle(async move |op| commands::handle(op, &engine, adapter, command, obstacle).await, |_| Vec::new())
+            .await
     }
 
     async fn moved(&self, from: RoomId, to: RoomId) -> Result<(), NotStored> {
@@ -115,11 +129,16 @@ impl EventHandler for Inbound {
         self.handle(async move |op| failures::moved(op, platform, from, to).await, drop).await
     }
 
-    async fn watched_rooms(&self, id_before: fn(Time) -> MessageId) -> Result<Vec<Posted>, NotStored> {
+    async fn watched_rooms(&self, id_before: fn(Time) -> MessageId) -> Result<Vec<Watched>, NotStored> {
         let mut db = self.engine.store.read().await.map_err(|_| NotStored)?;
         rooms::watched(&mut db, self.host.adapter.platform(), id_before, self.engine.clock.now())
             .await
             .map_err(|_| NotStored)
+    }
+
+    async fn is_on_record(&self, posted: Posted) -> Result<bool, NotStored> {
+        let (mut db, platform) = (self.engine.store.read().await.map_err(|_| NotStored)?, self.host.adapter.platform());
+        Ok(store::messages::find(&mut db, platform, posted).await.map_err(|_| NotStored)?.is_some())
     }
 
     async fn caught_up(&self, last: Posted) -> Result<(), NotStored> {

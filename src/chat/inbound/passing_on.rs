@@ -16,6 +16,7 @@ use crate::text::markdown::literal;
 
 use crate::engine::conversations::{self, SpokenIn, Words};
 
+pub(super) const CORRECTION: &str = "Correction. I edited one of my earlier messages, and that one now reads:\n\n";
 const ANONYMOUS: &str =
     "That was posted anonymously, so it can't count as anyone's answer. Send it under your own name.";
 
@@ -112,11 +113,7 @@ async fn deliver(
     }
     // Words that came too late to be the answer still reach the agent.
     let Some(name) = by.person.clone().filter(|person| team.members.contains(person)) else { return Ok(()) };
-    let text = if reply.corrects {
-        format!("Correction. I edited one of my earlier messages, and that one now reads:\n\n{text}")
-    } else {
-        text
-    };
+    let text = if reply.corrects { format!("{CORRECTION}{text}") } else { text };
     let words = words(&team, &name, reply, text, files);
     let conversation = store::conversations::around(&mut op.tx, &request).await?;
     if let Some(conversation) = conversation.filter(|conversation| !is_about_card(&request, conversation)) {
@@ -131,13 +128,14 @@ async fn deliver(
         };
     }
     let readers = comments::add(op, &team, &request, &words.actor(), &words.text, &words.files).await?;
+    let is_offered = super::answer_offers::make(op, &team, &request, reply, &words).await?;
     if !reply.corrects {
         // An author that waits for its answer gets comments with that.
         let is_launched = |agent: &&AgentName| {
             team.agents.get(*agent).is_some_and(|it| it.launch.is_some())
                 && !(request.state.is_waiting() && **agent == request.from)
         };
-        if let Some(agent) = readers.iter().find(is_launched) {
+        if let Some(agent) = readers.iter().find(is_launched).filter(|_| !is_offered) {
             let what = format!("{agent} has it in its inbox and its next prompt. To start it now, use /ask.");
             tell(op, reply, Note::new("📥", "Queued as a comment.", what)).await?;
         }

@@ -53,7 +53,11 @@ pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> 
         (Some(target), person) => {
             let (team, _) = requests::load(op, &target.request).await?;
             // An edit may be of something that was never meant as an answer.
-            let role = if inbound.edit.is_some() { Role::Talk } else { target.role };
+            let role = if inbound.edit.is_some() || !host.adapter.capabilities().exact_replies {
+                Role::Talk
+            } else {
+                target.role
+            };
             let member = user.filter(|_| person.as_ref().is_some_and(|person| team.members.contains(person)));
             (target.chat, About::Request(target.request, role), member)
         }

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::domain::{Chat, MessageId, Place, Platform, Posted, Thread, ThreadForm, Time, earlier};
+use crate::domain::{Chat, MessageId, Place, Platform, Thread, ThreadForm, Time, earlier};
+use crate::platforms::Watched;
 use crate::store::{self, Db, values};
 
 /// The chat that holds `place`, under the id that the config has for it. Its topic is the one written in.
@@ -18,37 +19,34 @@ pub async fn chat_at(db: &mut Db, platform: Platform, place: Place) -> store::Re
 const CONVERSATIONS_SINCE: std::time::Duration = std::time::Duration::from_secs(7 * 24 * 3600);
 const CONVERSATIONS_READ: i64 = 30;
 
-/// The rooms that hold open work or a recent conversation, each with the message to read on from.
+/// The rooms that hold open work or a recent conversation.
 pub async fn watched(
     db: &mut Db,
     platform: Platform,
     id_before: fn(Time) -> MessageId,
     now: Time,
-) -> store::Result<Vec<Posted>> {
+) -> store::Result<Vec<Watched>> {
     // In the order in which a send moves from one table to the next, so that it is seen twice rather than missed.
     let unsent = store::outbox::rooms_with_waiting(db, platform).await?;
     let sent = store::messages::first_of_waiting(db, platform).await?;
-    let threads = store::threads::live(db, platform).await?.into_iter().filter(|thread| thread.form == ThreadForm::Own);
+    let mut threads = store::threads::live(db, platform).await?;
+    threads.extend(
+        store::threads::of_conversations(db, platform, earlier(now, CONVERSATIONS_SINCE), CONVERSATIONS_READ).await?,
+    );
     // An unconfirmed copy may stand before the first one on record, so reading starts from when the request was made.
     let by_copy = sent.into_iter().map(|(first, since)| (first.room, id_before(since).min(first.message)));
     let by_item = unsent.into_iter().map(|(room, since)| (room, id_before(since)));
     // A thread's id is older than every message in it.
-    let by_thread = threads.map(|thread| (thread.place.room, MessageId(thread.place.room.0)));
-    let talked =
-        store::threads::of_conversations(db, platform, earlier(now, CONVERSATIONS_SINCE), CONVERSATIONS_READ).await?;
-    let by_conversation = talked.into_iter().filter_map(|Thread { place, form, .. }| {
+    let by_thread = threads.into_iter().filter_map(|Thread { place, form, .. }| {
         Some((place.room, place.reply_to.or((form == ThreadForm::Own).then_some(MessageId(place.room.0)))?))
     });
     let mut rooms = HashMap::new();
-    for (room, start) in by_copy.chain(by_item).chain(by_thread).chain(by_conversation) {
+    for (room, start) in by_copy.chain(by_item).chain(by_thread) {
         rooms.entry(room).and_modify(|first| *first = start.min(*first)).or_insert(start);
     }
     let mut watched = Vec::new();
-    for (room, first) in rooms {
-        watched.push(Posted {
-            room,
-            message: values::read_up_to(room).get(db).await?.map_or(first, |read| read.max(first)),
-        });
+    for (room, since) in rooms {
+        watched.push(Watched { room, since, read_up_to: values::read_up_to(room).get(db).await? });
     }
     Ok(watched)
 }

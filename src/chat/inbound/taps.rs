@@ -32,7 +32,10 @@ pub(super) async fn handle(op: &mut Op, host: Host, tap: Tap) -> Result<TapAnswe
         return super::digests::show_all(op, adapter, &tap, run).await;
     }
     if let Ok(choice) = tap.data.parse() {
-        return super::unaddressed::choose(op, host, &tap, choice).await;
+        return match super::answer_offers::take(op, host, &tap, &choice).await? {
+            Some(answer) => Ok(answer),
+            None => super::unaddressed::choose(op, host, &tap, choice).await,
+        };
     }
     let (press, on_task) = (tap.data.parse::<Press>(), tap.data.parse::<TaskPress>());
     if (press.is_ok() || on_task.is_ok())

@@ -13,7 +13,6 @@ use crate::domain::Reply;
 use crate::domain::{About, Incoming, Note, Posted, Role};
 use crate::engine::requests::decisions::Visitor;
 use crate::engine::{self, Engine};
-use crate::platforms::Messenger;
 use crate::store;
 
 /// Each may run a transcriber.
@@ -23,7 +22,7 @@ const DATABASE_RETRY: Duration = Duration::from_secs(1);
 
 impl Inbound {
     /// Runs for as long as this process holds the platform.
-    pub async fn pass_on_waiting(&self, messenger: &dyn Messenger) {
+    pub async fn pass_on_waiting(&self) {
         let (mut running, mut ids) = (FuturesUnordered::new(), HashSet::new());
         loop {
             let next = async {
@@ -48,7 +47,7 @@ impl Inbound {
                 next.unwrap_or_default().into_iter().partition(|incoming| ready_at(incoming) <= now);
             for incoming in due {
                 if ids.len() < MOST_AT_ONCE && ids.insert(incoming.id.clone()) {
-                    running.push(self.pass_on(messenger, incoming));
+                    running.push(self.pass_on(incoming));
                 }
             }
             tokio::select! {
@@ -61,8 +60,8 @@ impl Inbound {
     }
 
     /// Returns its id. If it is still stored after this, it is tried again.
-    async fn pass_on(&self, messenger: &dyn Messenger, incoming: Incoming) -> String {
-        let stored = match downloads::fetch(&self.engine, messenger, &incoming).await {
+    async fn pass_on(&self, incoming: Incoming) -> String {
+        let stored = match downloads::fetch(&self.engine, &*self.messenger, &incoming).await {
             Ok(said) => conclude(&self.engine, &incoming, Ok(said)).await,
             Err(Unfetched::Engine(engine::Error::Store(error))) => Err(error.into()),
             Err(why) => conclude(&self.engine, &incoming, Err(why.to_string())).await,

@@ -19,7 +19,7 @@ impl Lane {
             let mut db = self.engine().store.read().await?;
             (stored_value.get(&mut db).await?.flatten(), tasks::list(&mut db, team).await?)
         };
-        let message = board::of_tasks(self.outbox.adapter.markup(), team, &tasks);
+        let message = board::of_tasks(self.outbox.adapter, team, &tasks);
         let message = Message { plain: item.progress.plain, nonce: nonce(item, &[]), ..message };
         let (shown, messenger) = (Some(sha256(message.text.to_plain())), self.outbox.messenger.clone());
 
@@ -36,7 +36,7 @@ impl Lane {
             None => {
                 let route = self.route(item, &message).await?.0;
                 let shown = shown.filter(|_| !self.outbox.adapter.capabilities().merges_repeats);
-                Some(BoardMessage { posted: self.post(&route, &message).await?, shown })
+                Some(BoardMessage { posted: self.post(item, &route, message).await?, shown })
             }
         };
         self.keep(|| async {

@@ -2,6 +2,7 @@
 
 use super::Step;
 use super::lane::Lane;
+use crate::chat::cards::spelling::spelled_note;
 use crate::chat::cards::wording::Wording;
 use crate::chat::cards::{self, Layout, Readers, notes, prompts};
 use crate::config::Config;
@@ -83,14 +84,33 @@ impl Composer<'_> {
         if sound == Sound::None
             && item.destination == Destination::Direct
             && item.team.is_some()
+            && item.priority != Priority::Low
             && !self.adapter.capabilities().silent_sends
         {
             return Ok(None);
         }
+        let is_for_people =
+            matches!(&composed.belongs, Some((request, Role::Card { .. })) if request.waits_for_people());
+        let sound = self.audible(sound, item, now).await?;
         for (index, message) in composed.layout.messages.iter_mut().enumerate() {
+            message.prominent = is_for_people;
             self.give_sound(message, if index == composed.layout.main { &sound } else { &Sound::None }, item);
         }
         Ok(Some(composed))
+    }
+
+    /// Where only a mention rings, a sound for everyone is one for each of the team's people who is not away.
+    async fn audible(&mut self, sound: Sound, item: &OutboxItem, now: Time) -> engine::Result<Sound> {
+        let team = item.team.as_ref().and_then(|team| self.config.teams.get(team));
+        Ok(match (sound, team, &item.post) {
+            (sound, ..) if self.adapter.capabilities().silent_sends => sound,
+            (sound, _, Post::Note(note)) if !note.calls.is_empty() => sound,
+            (Sound::Everyone, Some(team), _) => {
+                let availability = store::values::availability().get(self.db).await?.unwrap_or_default();
+                Sound::For { people: availability.callable(&team.members, now), is_partial: false }
+            }
+            (sound, ..) => sound,
+        })
     }
 
     /// A mention gets through a muted chat, so only those who are rung keep theirs.
@@ -106,9 +126,12 @@ impl Composer<'_> {
                 let mut named = text.clone();
                 named.push(cards::calling(self.config, platform, people));
                 let is_alone = item.destination == Destination::Direct || self.config.owner_of(item.chat).is_some();
-                let is_unclear =
-                    *is_partial && !is_alone && text.mentions().is_empty() && !matches!(item.post, Post::Card { .. });
                 let users: Vec<_> = people.iter().filter_map(|person| self.config.account(person, platform)).collect();
+                let is_unclear = !is_alone
+                    && match self.adapter.capabilities().silent_sends {
+                        true => *is_partial && text.mentions().is_empty() && !matches!(item.post, Post::Card { .. }),
+                        false => users.iter().any(|user| !text.mentions().contains(user)),
+                    };
                 if is_unclear && named.fits(self.adapter.markup()) { named } else { text }.mentioning_only(&users)
             }
         };
@@ -160,6 +183,9 @@ impl Composer<'_> {
                 }
                 let composed = match self.merge(queued).await? {
                     Some((message, merged)) => Composed { merged, ..composed(Layout::single(message), None) },
+                    None if item.team.is_none() => {
+                        composed(notes::of_note(config, adapter, &spelled_note(adapter, note), &[]), None)
+                    }
                     None => composed(notes::of_note(config, adapter, note, &item.progress.refused_files), None),
                 };
                 Some((composed, true))

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use tokio::sync::Notify;
 
 use super::{DATABASE_RETRY, Outbox, Step, StepError};
-use crate::domain::{Class, Destination, OutboxItem, Post, RoomId, ThreadKey, Time, UserId};
+use crate::clock::Uptime;
+use crate::domain::{Class, Destination, OutboxItem, Post, RoomId, ThreadKey, UserId};
 use crate::engine::Engine;
 use crate::engine::delivery::failures;
 use crate::platforms::{Fault, Links, Threading};
@@ -26,7 +27,9 @@ pub(super) struct Lane {
     pub threading: Option<Threading>,
     pub links: Option<Links>,
     /// Threads under a rate limit of their own. `None` stands for the chat itself.
-    pub held: HashMap<Option<ThreadKey>, Time>,
+    pub held: HashMap<Option<ThreadKey>, Uptime>,
+    /// How many messages it has sent.
+    pub posted: i64,
     /// Transient faults in a row.
     pub failures: u32,
     /// A send got no answer. The next waits until the platform answers at all.
@@ -38,7 +41,7 @@ pub(super) struct Lane {
 
 enum Next {
     Now,
-    At(Option<Time>),
+    At(Option<Uptime>),
 }
 
 impl Lane {
@@ -51,6 +54,7 @@ impl Lane {
             threading: None,
             links: None,
             held,
+            posted: 0,
             failures: 0,
             in_doubt: false,
             sure_boards,
@@ -81,7 +85,7 @@ impl Lane {
     }
 
     async fn advance(&mut self) -> Step<Next> {
-        let now = self.engine().clock.now();
+        let now = self.engine().clock.uptime();
         self.held.retain(|_, until| *until > now);
         let Some((mut queued, class)) = self.pick().await? else {
             return Ok(Next::At(self.held.values().min().copied()));
@@ -160,8 +164,8 @@ impl Lane {
         Ok(*self.real_room.insert(room))
     }
 
-    fn held_until(&self, class: Class) -> Option<Time> {
-        self.outbox.pacer().held_until(self.outbox.limits(), self.room, class, self.engine().clock.now())
+    fn held_until(&self, class: Class) -> Option<Uptime> {
+        self.outbox.pacer().held_until(self.outbox.limits(), self.room, class, self.engine().clock.uptime())
     }
 
     /// Makes one call within the limits. The step was picked because its class had room, so this seldom waits.
@@ -169,7 +173,7 @@ impl Lane {
         let Outbox { engine, platform, .. } = &*self.outbox;
         loop {
             let until = {
-                let (mut pacer, now) = (self.outbox.pacer(), engine.clock.now());
+                let (mut pacer, now) = (self.outbox.pacer(), engine.clock.uptime());
                 let Some(until) = pacer.held_until(self.outbox.limits(), self.room, Class::Urgent, now) else {
                     pacer.call_begins(now);
                     break;
@@ -180,7 +184,7 @@ impl Lane {
             waited.ok_or_else(|| Fault::Transient("the bridge is stopping".into()))?;
         }
         let result = call.await;
-        self.outbox.pacer().call_ended(self.room, engine.clock.now());
+        self.outbox.pacer().call_ended(self.room, engine.clock.uptime());
         if result.is_ok() {
             self.failures = 0;
             engine.health.note_call(*platform, None);

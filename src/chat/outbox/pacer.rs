@@ -3,7 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use crate::domain::{Class, RoomId, Time, later};
+use crate::clock::Uptime;
+use crate::domain::{Class, RoomId};
 use crate::platforms::Limits;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -14,10 +15,10 @@ const SECOND_WITH_MARGIN: Duration = Duration::from_millis(1100);
 
 /// The calls that still count against one limit, each as the time when it no longer does.
 #[derive(Default)]
-struct Window(VecDeque<Time>);
+struct Window(VecDeque<Uptime>);
 
 impl Window {
-    fn opens_at(&self, limit: usize, class: Class) -> Option<Time> {
+    fn opens_at(&self, limit: usize, class: Class) -> Option<Uptime> {
         let share = match class {
             Class::Urgent => limit,
             Class::Awaited => limit - limit / 10,
@@ -26,9 +27,9 @@ impl Window {
         self.0.get(self.0.len().checked_sub(share)?).copied()
     }
 
-    fn add(&mut self, now: Time, span: Duration) {
+    fn add(&mut self, now: Uptime, span: Duration) {
         while self.0.pop_front_if(|end| *end <= now).is_some() {}
-        self.0.push_back(later(now, span));
+        self.0.push_back(now + span);
     }
 }
 
@@ -36,19 +37,19 @@ impl Window {
 struct Room {
     second: Window,
     minute: Window,
-    paused_until: Option<Time>,
+    paused_until: Option<Uptime>,
 }
 
 #[derive(Default)]
 pub struct Pacer {
     total: Window,
-    paused_until: Option<Time>,
+    paused_until: Option<Uptime>,
     rooms: HashMap<RoomId, Room>,
 }
 
 impl Pacer {
     /// When a call of this class may go out, if not now.
-    pub fn held_until(&self, limits: Limits, room: RoomId, class: Class, now: Time) -> Option<Time> {
+    pub fn held_until(&self, limits: Limits, room: RoomId, class: Class, now: Uptime) -> Option<Uptime> {
         let in_room = self.rooms.get(&room).into_iter().flat_map(|room| {
             let (second, minute) = (&room.second, &room.minute);
             [
@@ -61,19 +62,19 @@ impl Pacer {
         in_room.chain(everywhere).flatten().max().filter(|until| *until > now)
     }
 
-    pub fn call_begins(&mut self, now: Time) {
+    pub fn call_begins(&mut self, now: Uptime) {
         self.total.add(now, SECOND_WITH_MARGIN);
     }
 
     /// A room's calls count from their end, which is never before the platform saw them.
-    pub fn call_ended(&mut self, room: RoomId, now: Time) {
+    pub fn call_ended(&mut self, room: RoomId, now: Uptime) {
         let room = self.rooms.entry(room).or_default();
         room.second.add(now, SECOND);
         room.minute.add(now, MINUTE);
     }
 
     /// Holds one room, or without one the whole platform.
-    pub fn pause(&mut self, room: Option<RoomId>, until: Time) {
+    pub fn pause(&mut self, room: Option<RoomId>, until: Uptime) {
         let paused = room.map_or(&mut self.paused_until, |room| &mut self.rooms.entry(room).or_default().paused_until);
         *paused = Some(until).max(*paused);
     }
@@ -89,8 +90,8 @@ mod tests {
     const LIMITS: Limits = Limits { chat_per_second: 1, group_per_minute: 20, total_per_second: 4 };
 
     /// Sends each call as early as it may go, and returns when that was.
-    fn send_all(pacer: &mut Pacer, calls: &[(i64, Class)]) -> Vec<(i64, Time)> {
-        let mut now = Time::default();
+    fn send_all(pacer: &mut Pacer, calls: &[(i64, Class)]) -> Vec<(i64, Uptime)> {
+        let mut now = Uptime::default();
         let send = |(room, class): &(i64, Class)| {
             now = pacer.held_until(LIMITS, RoomId(Id::from(*room)), *class, now).unwrap_or(now);
             pacer.call_begins(now);
@@ -104,11 +105,8 @@ mod tests {
     fn an_urgent_call_finds_room_after_routine_ones_have_used_their_share() {
         let mut pacer = Pacer::default();
         let (_, last) = *send_all(&mut pacer, &[(1, Class::Routine); 15]).last().unwrap();
-        assert_eq!(pacer.held_until(LIMITS, RoomId(1.into()), Class::Urgent, last), Some(later(last, SECOND)));
-        assert_eq!(
-            pacer.held_until(LIMITS, RoomId(1.into()), Class::Routine, last),
-            Some(later(Time::default(), MINUTE))
-        );
+        assert_eq!(pacer.held_until(LIMITS, RoomId(1.into()), Class::Urgent, last), Some(last + SECOND));
+        assert_eq!(pacer.held_until(LIMITS, RoomId(1.into()), Class::Routine, last), Some(Uptime::default() + MINUTE));
     }
 
     proptest! {
@@ -121,7 +119,7 @@ mod tests {
             let sent = send_all(&mut Pacer::default(), &calls);
             for (room, start) in &sent {
                 let within = |span, only: Option<i64>| {
-                    sent.iter().filter(|(r, at)| only.is_none_or(|only| only == *r) && (*start..later(*start, span)).contains(at)).count()
+                    sent.iter().filter(|(r, at)| only.is_none_or(|only| only == *r) && (*start..*start + span).contains(at)).count()
                 };
                 prop_assert!(within(SECOND, Some(*room)) <= 1 && within(MINUTE, Some(*room)) <= 20 && within(SECOND, None) <= 4);
             }

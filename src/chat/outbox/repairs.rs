@@ -3,7 +3,7 @@
 use super::Step;
 use super::lane::Lane;
 use super::threads::put_thread;
-use crate::domain::{Destination, Place, Post, RoomId, Thread, ThreadForm, ThreadKey, later};
+use crate::domain::{Destination, Place, Post, RoomId, Thread, ThreadForm, ThreadKey};
 use crate::engine::Op;
 use crate::engine::delivery::{failures, posting};
 use crate::platforms::{Fault, Scope, Threading, backoff};
@@ -18,7 +18,7 @@ const MOST_REPAIRS: u32 = 6;
 
 impl Lane {
     pub(super) async fn repair(&mut self, mut queued: Queued, fault: Fault) -> Step {
-        let now = self.engine().clock.now();
+        let now = self.engine().clock.uptime();
         let sends = !matches!(queued.item.post, Post::Refresh { .. } | Post::CloseThread | Post::Reaction);
         let progress = &mut queued.item.progress;
         let was_uncertain = progress.uncertain;
@@ -28,9 +28,9 @@ impl Lane {
             Fault::Limited { scope, wait } => {
                 tracing::info!(platform = %self.outbox.platform, chat = %self.room, "{fault}");
                 match scope {
-                    Scope::Route => drop(self.held.insert(queued.item.thread().cloned(), later(now, wait))),
-                    Scope::Chat => self.outbox.pacer().pause(Some(self.room), later(now, wait)),
-                    Scope::Platform => self.outbox.pacer().pause(None, later(now, wait)),
+                    Scope::Route => drop(self.held.insert(queued.item.thread().cloned(), now + wait)),
+                    Scope::Chat => self.outbox.pacer().pause(Some(self.room), now + wait),
+                    Scope::Platform => self.outbox.pacer().pause(None, now + wait),
                 }
                 Ok(())
             }
@@ -71,7 +71,7 @@ impl Lane {
             tracing::warn!(platform = %self.outbox.platform, chat = %self.room, tries = self.failures, "will try again: {fault}");
         }
         self.engine().health.update(self.outbox.platform, |connection| connection.send_error = Some(fault.to_string()));
-        let until = later(self.engine().clock.now(), backoff::after(self.failures));
+        let until = self.engine().clock.uptime() + backoff::after(self.failures);
         self.outbox.pacer().pause(Some(self.room), until);
     }
 

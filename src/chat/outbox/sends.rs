@@ -53,7 +53,7 @@ impl Lane {
         if let Route::OpenTopic(room, name) = &route {
             return self.open_topic(queued, *room, name).await;
         }
-        match self.post(&route, &message).await {
+        match self.post(&queued.item, &route, message.clone()).await {
             Ok(posted) => self.keep(|| self.record(queued.clone(), &composed, &route, posted)).await,
             Err(StepError::Platform(Fault::Refused(cause))) if message.file.is_some() => {
                 self.without_file(queued, &message, &cause).await
@@ -97,7 +97,13 @@ impl Lane {
         }
     }
 
-    pub(super) async fn post(&mut self, route: &Route, message: &Message) -> Step<Posted> {
+    pub(super) async fn post(&mut self, item: &OutboxItem, route: &Route, message: Message) -> Step<Posted> {
+        let was_first_in_line =
+            item.may_be_posted(self.outbox.held_since) && self.posted < super::unconfirmed::MOST_COMPARED;
+        let message = &Message {
+            tried_since: (item.progress.uncertain || was_first_in_line).then_some(item.queued_at),
+            ..message
+        };
         let messenger = self.outbox.messenger.clone();
         let place = match route {
             Route::OpenPost(room, name) => {
@@ -107,7 +113,9 @@ impl Lane {
             Route::OpenTopic(room, _) => Place::room(*room),
             Route::To(place) | Route::StartChain(place) | Route::ThreadStart(place) => *place,
         };
-        Ok(self.call(messenger.send(place, message)).await?)
+        let posted = self.call(messenger.send(place, message)).await?;
+        self.posted += 1;
+        Ok(posted)
     }
 
     async fn record(&self, mut queued: Queued, composed: &Composed, route: &Route, posted: Posted) -> Step {

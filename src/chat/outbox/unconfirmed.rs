@@ -8,7 +8,7 @@ use crate::engine::{Error, Op, Result};
 use crate::store;
 
 /// Such an item was first in its queue, though a few more pressing ones may have come since.
-const MOST_COMPARED: i64 = 16;
+pub(super) const MOST_COMPARED: i64 = 16;
 
 /// For each item that may have left a message with this wording: its request, and what the message is to that.
 pub async fn owners(op: &mut Op, host: Host, chat: Chat, wording: &Wording) -> Result<Vec<(RequestId, Role)>> {

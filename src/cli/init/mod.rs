@@ -21,7 +21,8 @@ use crate::client::variable;
 use crate::clock::Clock;
 use crate::config::edit::{self, Addition};
 use crate::config::{self, Config};
-use crate::domain::{BotAccount, PersonName, Platform, TeamName};
+use crate::domain::{BotAccount, PersonName, Platform, TeamName, listed};
+use crate::platforms::Settings;
 use crate::platforms::fault::advice;
 use crate::platforms::{self, Adapter, Fault};
 use crate::private_file;
@@ -34,13 +35,13 @@ use crate::wire::{Empty, Status};
 #[derive(clap::Args)]
 #[command(after_help = format!(
     "The variables are {}.\n\nExamples:\n  crewline init\n  crewline init --token-file bot.token --person ana --team shop",
-    platforms::each(" and ", |adapter| adapter.token_help().variable)
+    listed(platforms::token_variables())
 ))]
 pub struct Args {
     /// [default: the one that the token is from]
     #[arg(ignore_case = true, value_parser = super::input::platform())]
     platform: Option<Platform>,
-    /// Read the token from a file, or from standard input with -
+    /// Read the token from a file, or from standard input with -. Where there are two, each has a line
     #[arg(long, value_name = "PATH")]
     token_file: Option<PathBuf>,
     /// Your name, as cards show it [default: your user name]
@@ -52,6 +53,9 @@ pub struct Args {
     /// Use this address in place of the platform's own, as for a self-hosted Bot API server
     #[arg(long, value_name = "URL")]
     api_url: Option<Url>,
+    /// Reach the platform through this proxy, like socks5h://127.0.0.1:1080
+    #[arg(long, value_name = "URL")]
+    proxy: Option<Url>,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
@@ -63,7 +67,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         require_room(config, &path, args.platform)?;
     }
     let may_ask = !args.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
-    let (adapter, token) = token::obtain(args.platform, args.token_file.as_deref(), may_ask)?;
+    let (adapter, tokens) = token::obtain(args.platform, args.token_file.as_deref(), may_ask)?;
     let platform = adapter.platform();
     if let Some(config) = &existing {
         require_room(config, &path, Some(platform))?;
@@ -73,7 +77,8 @@ pub async fn run(args: Args, context: &Context) -> Result {
             return Err(Failure::Usage(format!("The config {} exists. {fix}", path.display())));
         }
     }
-    let bot = check(adapter, &token, args.api_url.as_ref()).await?;
+    let settings = Settings { tokens, api_url: args.api_url, proxy: args.proxy };
+    let bot = check(adapter, &settings).await?;
     output::note(format!("The token works. Your {} bot is {}.", platform.title(), bot.name));
 
     let (config, text) = match existing {
@@ -83,16 +88,22 @@ pub async fn run(args: Args, context: &Context) -> Result {
             (Config::parse(&text, Some(&path))?, Some(text))
         }
     };
-    let token_file = store_token(&config.server.state_dir, platform, &token)?;
-    let mut keys = vec![("token_file", from_home(&token_file))];
-    keys.extend(args.api_url.map(|url| ("api_url", url.to_string())));
+    let (mut keys, mut report) = (Vec::new(), format!("Config: {}", path.display()));
+    for (kind, token) in adapter.tokens().iter().zip(&settings.tokens) {
+        let file = config.server.state_dir.join(format!("{platform}.{}", kind.key.trim_end_matches("_file")));
+        store_token(&file, token)?;
+        keys.push((kind.key, from_home(&file)));
+        report += &format!("\nToken:  {}", file.display());
+    }
+    keys.extend(settings.api_url.map(|url| ("api_url", url.to_string())));
+    keys.extend(settings.proxy.map(|url| ("proxy", url.to_string())));
     let section = Addition::Bot(platform, keys);
     match text {
         Some(text) => create(&path, &edit::added(&text, &[section])?)
             .with_context(|| format!("{} can't be written", path.display()))?,
         None => edit::add(&path, |_| vec![section])?,
     }
-    output::print(&format!("Config: {}\nToken:  {}", path.display(), token_file.display()))?;
+    output::print(&report)?;
     next_steps(context, &config, platform).await;
     Ok(Exit::Success)
 }
@@ -111,9 +122,9 @@ fn require_room(config: &Config, path: &Path, platform: Option<Platform>) -> Res
     Ok(())
 }
 
-async fn check(adapter: &dyn Adapter, token: &SecretString, api_url: Option<&Url>) -> Result<BotAccount> {
-    let bot = adapter.connect(token, api_url, Clock::system()).map_err(|error| Failure::Usage(error.to_string()))?;
-    let (name, fix) = (adapter.platform().title(), adapter.token_help().how_to_renew);
+async fn check(adapter: &dyn Adapter, settings: &Settings) -> Result<BotAccount> {
+    let bot = adapter.connect(settings, Clock::system()).map_err(|error| Failure::Usage(error.to_string()))?;
+    let (name, fix) = (adapter.platform().title(), adapter.tokens()[0].how_to_renew);
     bot.account().await.map_err(|fault| match fault {
         Fault::Unauthorized(_) => Failure::Usage(format!("{name} refused that token. {fix}, and copy all of it.")),
         fault => anyhow::anyhow!("The token was not checked, and nothing was written: {}.", advice(&fault)).into(),
@@ -157,15 +168,14 @@ fn chosen<T: FromStr<Err: Display>>(given: Option<T>, question: &str, usual: &st
 }
 
 /// In the state folder, since the config's folder is where agents run, and is often a repository.
-fn store_token(state_dir: &Path, platform: Platform, token: &SecretString) -> Result<PathBuf> {
-    let file = state_dir.join(format!("{platform}.token"));
-    if fs::read_to_string(&file).is_ok_and(|kept| kept.trim() != token.expose_secret()) {
+fn store_token(file: &Path, token: &SecretString) -> Result<()> {
+    if fs::read_to_string(file).is_ok_and(|kept| kept.trim() != token.expose_secret()) {
         return Err(Failure::Usage(format!("{} holds another token. Move it away first.", file.display())));
     }
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(state_dir);
-    made.and_then(|()| private_file::write(&file, &format!("{}\n", token.expose_secret())))
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap_or(file));
+    made.and_then(|()| private_file::write(file, &format!("{}\n", token.expose_secret())))
         .with_context(|| format!("{} can't be written", file.display()))?;
-    Ok(file)
+    Ok(())
 }
 
 fn create(path: &Path, text: &str) -> io::Result<()> {

@@ -41,10 +41,11 @@ pub fn without_person(path: &Path, person: &PersonName) -> anyhow::Result<Config
 }
 
 fn removed(text: &str, config: &Config, person: &PersonName) -> anyhow::Result<String> {
-    edited(text, |root| {
+    let edited = edited(text, |root| {
         removal::remove(root, config, person);
         Some(())
-    })
+    })?;
+    Ok(removal::with_heading_of(text, edited))
 }
 
 /// Replaces the file in one step, and only with a valid config.

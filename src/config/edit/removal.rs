@@ -46,6 +46,18 @@ pub(super) fn remove(root: &mut Item, config: &Config, person: &PersonName) {
     }
 }
 
+/// The comments that open a file belong to its first table, and would go with that.
+pub(super) fn with_heading_of(original: &str, edited: String) -> String {
+    let is_blank = |line: &&str| line.trim_start_matches(super::BOM).trim().is_empty();
+    let is_remark = |line: &&str| is_blank(line) || line.trim_start_matches([' ', '\u{feff}']).starts_with('#');
+    let opening: Vec<_> = original.split_inclusive('\n').take_while(is_remark).collect();
+    let heading = opening[..opening.iter().rposition(is_blank).map_or(0, |last| last + 1)].concat();
+    match edited.starts_with(&heading) {
+        true => edited,
+        false => heading + edited.trim_start_matches([' ', '\r', '\n', '\u{feff}']),
+    }
+}
+
 fn table<'a>(root: &'a mut Item, key: &str) -> Option<&'a mut dyn TableLike> {
     root.as_table_like_mut()?.get_mut(key)?.as_table_like_mut()
 }
@@ -75,7 +87,14 @@ fn retain(list: Option<&mut Item>, keep_value: impl Fn(&Value) -> bool, keep_tab
             // What stands before an item is the spacing and the comment of the one before it, so the next inherits that.
             while let Some(at) = { values.iter().position(|value| !keep_value(value)) } {
                 let prefix = values.remove(at).decor().prefix().cloned().unwrap_or_default();
-                values.get_mut(at).into_iter().for_each(|next| next.decor_mut().set_prefix(prefix.clone()));
+                match (values.get_mut(at), prefix.as_str().and_then(|prefix| prefix.rsplit_once('\n'))) {
+                    (Some(next), _) => next.decor_mut().set_prefix(prefix),
+                    (None, Some((comment, _))) => {
+                        let closing = values.trailing().as_str().and_then(|end| end.rsplit_once('\n'));
+                        values.set_trailing(format!("{comment}\n{}", closing.map_or("", |(_, indent)| indent)));
+                    }
+                    (None, None) => {}
+                }
             }
         }
         _ => {}

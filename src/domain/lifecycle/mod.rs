@@ -227,6 +227,12 @@ impl Request {
         authority.approvers.contains(person) && self.rules().is_none_or(|rules| rules.objection(person).is_none())
     }
 
+    /// `false` once too few are left of those whom its own rules let approve.
+    pub fn can_meet_rules(&self, authority: &Authority) -> bool {
+        let eligible = authority.approvers.iter().filter(|person| self.is_for(person, authority));
+        self.rules().is_none() || eligible.count() >= self.quorum(authority)
+    }
+
     /// Its approvals are counted by person, and not taken from reviewers in turn.
     pub fn is_polled(&self) -> bool {
         matches!(self.kind, Kind::Plan | Kind::Permission)

@@ -20,6 +20,10 @@ use super::request::{Request, State};
 use super::time::Time;
 use crate::domain::MailId;
 
+/// How two causes of a failed call read, whether the bridge or a worker ran it.
+pub const TIMED_OUT: &str = "timed out after";
+pub const EMPTY_OUTPUT: &str = "empty output";
+
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr, strum::VariantArray,
 )]
@@ -209,6 +213,11 @@ impl Part {
         (self.result, self.cause) = (PartResult::Failed, Some(super::limits::headline(cause)));
     }
 
+    /// Whether it failed only by saying nothing in time, as an agent does that waits for an answer.
+    pub fn stayed_silent(&self) -> bool {
+        self.cause.as_ref().is_some_and(|cause| cause.starts_with(TIMED_OUT) || cause == EMPTY_OUTPUT)
+    }
+
     /// Takes in how its call stands.
     pub fn observe(&mut self, call: &Request, routine: &[Regex]) {
         if let Some(work) = call.work() {
@@ -220,9 +229,7 @@ impl Part {
             (State::Open, _) => self.result = PartResult::Waiting,
             (state, _) if state.is_waiting() => self.result = PartResult::Working,
             (State::Completed, _) => self.read(Report::read(words, routine)),
-            (State::Expired, Some(limit)) if self.started_at.is_some() => {
-                self.fail(&format!("timed out after {limit}"))
-            }
+            (State::Expired, Some(limit)) if self.started_at.is_some() => self.fail(&format!("{TIMED_OUT} {limit}")),
             (State::Expired, Some(limit)) => self.fail(&format!("did not pick up the call within {limit}")),
             (State::Failed, _) if !words.is_empty() => self.fail(words),
             (state, _) => self.fail(format!("{state}: {words}").trim_end_matches([':', ' '])),
@@ -231,7 +238,7 @@ impl Part {
 
     fn read(&mut self, report: Report) {
         match report.verdict {
-            Verdict::Empty => self.fail("empty output"),
+            Verdict::Empty => self.fail(EMPTY_OUTPUT),
             Verdict::Quiet => self.result = PartResult::Quiet,
             Verdict::News => self.result = PartResult::News,
         }

@@ -69,8 +69,15 @@ fn linkable(config: &Config, name: PersonName, platform: Platform, replace: bool
     Ok(name)
 }
 
-/// Takes a code that `sender` wrote in `chat`. A right one is spent even if it is refused, since others may have read it.
-pub async fn redeem(op: &mut Op, code: &str, chat: Chat, sender: Option<UserId>) -> Result<Link> {
+/// Takes a code that `sender` wrote in `chat`, where the bot may have met an `obstacle`. A right one is spent even if it
+/// is refused, since others may have read it.
+pub async fn redeem(
+    op: &mut Op,
+    code: &str,
+    chat: Chat,
+    sender: Option<UserId>,
+    obstacle: Option<String>,
+) -> Result<Link> {
     let account = format!("{}:{}", chat.platform, sender.map_or("anonymous".into(), |user| user.to_string()));
     let period = op.now.timestamp().unsigned_abs() / LIFETIME.as_secs();
     let guess = |number: u32| format!("guess/{account}/{period}/{number}");
@@ -87,7 +94,9 @@ pub async fn redeem(op: &mut Op, code: &str, chat: Chat, sender: Option<UserId>)
         let detail = "That code is wrong, used or out of date. `crewline link` makes a new one.";
         return Err(op.refuse_on_record(Refusal::NotFound(detail.into())));
     };
-    let (state, said) = match objection(&op.config, &link, sender) {
+    let obstacle =
+        obstacle.map(|cause| format!("Cards would fail in that chat: {cause}. Then link it with a new code."));
+    let (state, said) = match objection(&op.config, &link, sender).or(obstacle) {
         Some(reason) => (LinkState::Refused { reason: reason.clone() }, reason),
         None => {
             let user = sender.filter(|_| link.person.is_some());

@@ -43,7 +43,7 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
         None => urgent.then_some(Addressee::People),
     };
     let calls = match to {
-        Some(to) => team.ladder(&to, &op.availability().await?, op.now).first_called(),
+        Some(to) => team.ladder(&to, priority, &op.availability().await?, op.now).first_called(),
         None => Vec::new(),
     };
     let note = match urgent {

@@ -75,7 +75,11 @@ async fn update(op: &mut Op, mut availability: Availability) -> Result<()> {
         Some(next) => store::timers::set(&mut op.tx, &Timer::Handover, next).await?,
         None => store::timers::cancel(&mut op.tx, &Timer::Handover).await?,
     }
-    Ok(values::availability().set(&mut op.tx, &availability).await?)
+    values::availability().set(&mut op.tx, &availability).await?;
+    for team in config.teams.values() {
+        super::reminders::follow_absences(op, team).await?;
+    }
+    Ok(())
 }
 
 async fn hand_over(

@@ -28,8 +28,7 @@ pub fn card_calls(team: &Team, request: &Request) -> bool {
 fn gap_before(team: &Team, request: &Request, stage: ReminderStage) -> Duration {
     match stage {
         ReminderStage::Step(step) => {
-            let on_ladder =
-                team.escalation.get(step).filter(|_| request.kind == Kind::Escalation).and_then(|step| step.after);
+            let on_ladder = team.wait_before(&request.to, step).filter(|_| request.kind == Kind::Escalation);
             request.ring_after.filter(|_| step == 0).or(on_ladder).map_or(Duration::ZERO, |span| span.0)
         }
         ReminderStage::Repeat(_) => team.patience.urgent_repeat.0,
@@ -52,7 +51,7 @@ pub(super) struct Callees<'a> {
 impl<'a> Callees<'a> {
     pub(super) fn of(team: &'a Team, request: &'a Request, availability: &Availability, now: Time) -> Self {
         let ladder = match request.kind {
-            Kind::Escalation => team.ladder(&request.to, availability, now),
+            Kind::Escalation => team.ladder(&request.to, request.priority, availability, now),
             _ => Ladder(vec![team.people_to_call(request, availability, now)]),
         };
         Self { team, request, ladder }
@@ -140,6 +139,20 @@ pub async fn call_now(op: &mut Op, team: &Team, request: &Request) -> Result<()>
     }
 }
 
+/// Calls anew for each urgent question whose first callees have all gone off call since.
+pub async fn follow_absences(op: &mut Op, team: &Team) -> Result<()> {
+    let availability = op.availability().await?;
+    for request in store::requests::waiting(&mut op.tx, &team.name).await? {
+        let is_page =
+            request.kind == Kind::Escalation && request.priority == Priority::Urgent && request.state == State::Open;
+        let (before, now) = (team.awaited_people(&request), team.people_to_call(&request, &availability, op.now));
+        if is_page && !before.is_empty() && !before.iter().any(|person| now.contains(person)) {
+            call_now(op, team, &request).await?;
+        }
+    }
+    Ok(())
+}
+
 /// An acknowledgement stops the calls. For an urgent escalation it only puts them off.
 pub async fn acknowledged(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     if request.priority != Priority::Urgent {
@@ -148,7 +161,7 @@ pub async fn acknowledged(op: &mut Op, team: &Team, request: &Request) -> Result
     let next = match store::timers::find(&mut op.tx, &Timer::Remind(request.id.clone(), ReminderStage::Step(0))).await?
     {
         Some((_, Timer::Remind(_, ReminderStage::Step(step)))) => step,
-        _ => team.escalation.len(),
+        _ => Callees::of(team, request, &op.availability().await?, op.now).ladder.0.len(),
     };
     schedule(op, team, request, ReminderStage::Unanswered(next)).await
 }
@@ -211,6 +224,10 @@ struct Call {
 async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: ReminderStage) -> Result<Option<Call>> {
     if request.state != State::Open || !request.waits_for_people() {
         return Ok(None);
+    }
+    // The config may yet bring its approvers back.
+    if !request.can_meet_rules(&team.authority()) {
+        return schedule(op, team, &request, ReminderStage::Reminder(1)).await.map(|()| None);
     }
     let is_reminder = matches!(stage, ReminderStage::Reminder(_));
     if requests::note_called(op, team, &mut request).await? || is_reminder {

@@ -107,7 +107,10 @@ pub async fn after_gap(op: &mut Op, platform: Platform) -> Result<()> {
 pub async fn after_bundle(op: &mut Op, team: &TeamName) -> Result<()> {
     let team = op.config.team(team)?;
     let mut bundle = values::bundle(&team.name).get(&mut op.tx).await?.unwrap_or_default();
-    let (ready, mut list) = bundle.take_due(op.now);
+    let (mut ready, mut list) = bundle.take_due(op.now);
+    let callable = op.availability().await?.callable(&team.members, op.now);
+    ready.retain(|person| callable.contains(person));
+    list.entries.iter_mut().for_each(|entry| entry.people.retain(|person| callable.contains(person)));
     rings::keep_bundle(op, &team, &bundle).await?;
     let current = current(&mut op.tx, &team, &list).await?.into_iter().map(|(entry, _)| entry);
     let (live, all) = (current.filter(|entry| !entry.people.is_empty()).collect::<Vec<_>>(), list.entries);

@@ -126,7 +126,7 @@ fn add_questions(run: &mut Run, waiting: &[Request]) {
     for part in &mut run.agents {
         let question = waiting.iter().find(|request| request.asked_in() == Some(&part.request));
         part.question = question.map(|question| headline(&question.title));
-        if part.question.is_some() && part.result == PartResult::Failed {
+        if part.question.is_some() && part.stayed_silent() {
             (part.result, part.cause) = (PartResult::Waiting, None);
         }
     }

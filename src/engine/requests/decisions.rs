@@ -6,9 +6,10 @@ use super::Step;
 use crate::config::{Config, Team};
 use crate::domain::lifecycle::{Change, NOT_YOURS};
 use crate::domain::{
-    Act, Actor, Approval, Event, EventKind, Kind, PersonName, Platform, Refusal, Request, RequestId, State, UserId,
-    Via, counted, refusal,
+    Act, Actor, Approval, Event, EventKind, Kind, PersonName, Platform, Priority, Refusal, Request, RequestId, State,
+    UserId, Via, counted, refusal,
 };
+
 use crate::engine::{Op, Result, requests};
 
 /// Someone at a button.
@@ -105,6 +106,9 @@ pub async fn decide(op: &mut Op, by: &Visitor, id: &RequestId, revision: u32, st
         (Change::PassedOn, _) => format!("Approved. It goes on to {}.", request.to.name()),
         (Change::Ticked, _) => "Tap Done when you have chosen.".into(),
         (Change::None, _) => "Someone has already acknowledged it.".into(),
+        (_, State::Acknowledged) if request.priority == Priority::Urgent => {
+            format!("Acknowledged. If it has no answer in {}, you are rung again.", team.patience.acknowledged)
+        }
         (_, State::Acknowledged) => "Acknowledged. Nobody else will be called.".into(),
         (_, State::Withdrawn) => "Stopped.".into(),
         (_, State::Approved) if request.outcome.as_ref().is_some_and(|outcome| outcome.granted.is_some()) => {

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::config::Approver;
+use crate::config::{Approver, Team};
 use crate::domain::{
-    Addressee, Approval, Collection, Detail, Kind, PersonName, Refusal, Request, Rules, limits, refusal, suggestion,
+    Addressee, Approval, Collection, Detail, Kind, Mail, MailKind, Note, PersonName, Priority, Refusal, Request, Rules,
+    limits, refusal, suggestion,
 };
 use crate::engine::access::roster::Speaker;
-use crate::engine::delivery::posting;
+use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result, files, requests};
 use crate::store::{self, values};
 use crate::wire::NewPlan;
@@ -88,9 +89,20 @@ pub async fn recount(op: &mut Op) -> Result<()> {
                 if plan.is_polled() {
                     posting::refresh(op, team, &plan).await?;
                 }
+                if !plan.can_meet_rules(&team.authority()) {
+                    tell_of_unmet_rules(op, team, &plan).await?;
+                }
             }
         }
         stored.set(&mut op.tx, &now).await?;
     }
     Ok(())
+}
+
+async fn tell_of_unmet_rules(op: &mut Op, team: &Team, plan: &Request) -> Result<()> {
+    let what = "can no longer be approved, since too few of the people whom its rules name are approvers";
+    let text = format!("The {} \"{}\" {what}. Withdraw it, and submit it with other rules.", plan.kind, plan.title);
+    op.mail(&team.name, &plan.from, Mail::from_bridge(MailKind::Notice, text, op.now).about(plan)).await?;
+    let note = Note::new("⚠️", format!("This {}", plan.kind), format!("{what}."));
+    posting::to_thread(op, team, plan, Draft::note(note, Priority::Low)).await.map(drop)
 }

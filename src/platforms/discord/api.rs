@@ -12,6 +12,7 @@ use super::NAME;
 use super::errors::Failure;
 use super::limits::RateLimiter;
 use crate::clock::Clock;
+use crate::platforms::Settings;
 use crate::platforms::network::{self, CALL_TIMEOUT, SetupError, UPLOAD_TIMEOUT};
 use crate::platforms::{Attachment, Download, Fault};
 
@@ -28,10 +29,10 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn new(token: &SecretString, api_url: Option<&Url>, clock: Clock) -> Result<Self, SetupError> {
-        let token = token.expose_secret().trim_start_matches("Bot ").into();
-        let client = network::client(NAME, &token, api_url)?;
-        Ok(Self { client, limits: RateLimiter::default(), token, api_url: api_url.cloned(), clock })
+    pub fn new(settings: &Settings, clock: Clock) -> Result<Self, SetupError> {
+        let token = settings.tokens[0].expose_secret().trim_start_matches("Bot ").into();
+        let (client, api_url) = (network::client(NAME, settings)?, settings.api_url.clone());
+        Ok(Self { client, limits: RateLimiter::default(), token, api_url, clock })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, route: Route<'_>) -> Answer<T> {
@@ -80,7 +81,7 @@ impl Api {
     async fn send<T: DeserializeOwned>(&self, request: Request<'_>, form: Option<Form>) -> Answer<T> {
         let bucket = RateLimiter::bucket(*request.method_ref(), request.route_ref());
         if let Some(bucket) = &bucket {
-            self.limits.admit(bucket, self.clock.now())?;
+            self.limits.admit(bucket, self.clock.uptime())?;
         }
         let authorization = format!("Bot {}", self.token.expose_secret());
         let request =
@@ -104,7 +105,12 @@ impl Api {
             _ => Err(Failure::read(status, &headers, &body)),
         };
         if let Some(bucket) = bucket {
-            self.limits.learn(bucket, &headers, result.as_ref().err().map(|failure| &failure.fault), self.clock.now());
+            self.limits.learn(
+                bucket,
+                &headers,
+                result.as_ref().err().map(|failure| &failure.fault),
+                self.clock.uptime(),
+            );
         }
         result
     }

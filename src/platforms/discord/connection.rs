@@ -3,35 +3,23 @@
 use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
-use reqwest::header::{CONNECTION, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
-use reqwest::{StatusCode, Upgraded};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use serenity::all::GatewayIntents;
 use serenity::constants::{GATEWAY_VERSION, Opcode};
-use tokio::time::{Instant, sleep_until, timeout};
-use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::handshake::client::generate_key;
-use tokio_tungstenite::tungstenite::protocol::Role;
+use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::{Error, Message};
 use url::Url;
 
 use crate::clock::Clock;
-use crate::domain::{Time, later};
-use crate::platforms::network::{self, LEAST_PATIENCE};
-
-const TIMEOUT: Duration = Duration::from_secs(15);
-
-type Socket = WebSocketStream<Upgraded>;
+use crate::platforms::network::{self};
+use crate::platforms::websocket::{self, Heartbeat, Socket, TIMEOUT};
 
 /// Dropping it sends no close frame, which leaves the session open to a resume.
 pub struct Connection {
     socket: Socket,
-    clock: Clock,
-    interval: Duration,
-    next_beat: Time,
-    unacknowledged_since: Option<Instant>,
+    heartbeat: Heartbeat,
 }
 
 pub enum Event {
@@ -61,15 +49,14 @@ impl Connection {
         url.set_query(Some(&format!("v={GATEWAY_VERSION}&encoding=json")));
         let ungreeted = || End::Lost("it sent no greeting".into());
         let greeting = async {
-            let mut socket = upgrade(client, &url).await?;
+            let mut socket = websocket::open(client, &url).await.map_err(End::Lost)?;
             read(&mut socket).await.map(|hello| (socket, hello))
         };
         let (socket, hello) = timeout(TIMEOUT, greeting).await.map_err(|_| ungreeted())??;
         let interval = hello.d["heartbeat_interval"].as_u64().filter(|interval| *interval > 0).ok_or_else(ungreeted)?;
         let interval = Duration::from_millis(interval);
         // Discord asks for a random first wait, so that bots which reconnect together don't beat together.
-        let next_beat = later(clock.now(), interval.mul_f64(rand::random()));
-        Ok(Self { socket, clock: clock.clone(), interval, next_beat, unacknowledged_since: None })
+        Ok(Self { socket, heartbeat: Heartbeat::new(clock, interval.mul_f64(rand::random()), interval) })
     }
 
     pub async fn identify(&mut self, token: &SecretString, intents: GatewayIntents) -> Result<(), End> {
@@ -88,10 +75,8 @@ impl Connection {
             let frame = tokio::select! {
                 biased;
                 frame = read(&mut self.socket) => frame?,
-                () = due(&self.clock, self.next_beat, self.unacknowledged_since) => {
-                    if self.unacknowledged_since.is_some() {
-                        return Err(End::Lost("heartbeats go unanswered".into()));
-                    }
+                due = self.heartbeat.due() => {
+                    due.map_err(|silent| End::Lost(silent.to_string()))?;
                     self.beat(sequence).await?;
                     continue;
                 }
@@ -101,7 +86,7 @@ impl Connection {
                     return Ok(Event::Dispatch { sequence, name, data });
                 }
                 Frame { op: Opcode::HeartbeatAck, .. } => {
-                    self.unacknowledged_since = None;
+                    self.heartbeat.answered();
                     return Ok(Event::Acknowledged);
                 }
                 Frame { op: Opcode::Heartbeat, .. } => self.beat(sequence).await?,
@@ -113,41 +98,13 @@ impl Connection {
     }
 
     async fn beat(&mut self, sequence: Option<u64>) -> Result<(), End> {
-        self.next_beat = later(self.clock.now(), self.interval);
-        self.unacknowledged_since.get_or_insert_with(Instant::now);
+        self.heartbeat.sent();
         self.send(Opcode::Heartbeat, json!(sequence)).await
     }
 
     async fn send(&mut self, op: Opcode, data: Value) -> Result<(), End> {
         let frame = Message::Text(json!({"op": op, "d": data}).to_string());
         Ok(timeout(TIMEOUT, self.socket.send(frame)).await.map_err(|_| End::Lost("it takes no data".into()))??)
-    }
-}
-
-/// Connects through the HTTP client. tungstenite's own TLS is an old rustls, which accepts forged certificates.
-async fn upgrade(client: &reqwest::Client, gateway: &Url) -> Result<Socket, End> {
-    let lost = |error: reqwest::Error| End::Lost(network::root_cause(&error));
-    let request = client.get(gateway.as_str().replacen("ws", "http", 1)).version(reqwest::Version::HTTP_11);
-    let request = request.header(CONNECTION, "Upgrade").header(UPGRADE, "websocket");
-    let response = request
-        .header(SEC_WEBSOCKET_VERSION, "13")
-        .header(SEC_WEBSOCKET_KEY, generate_key())
-        .send()
-        .await
-        .map_err(lost)?;
-    if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-        return Err(End::Lost(format!("it answered {}", response.status())));
-    }
-    Ok(Socket::from_raw_socket(response.upgrade().await.map_err(lost)?, Role::Client, None).await)
-}
-
-/// Ends when the next beat is due, or when the last one has gone unanswered for too long.
-async fn due(clock: &Clock, next_beat: Time, unacknowledged_since: Option<Instant>) {
-    let Some(sent) = unacknowledged_since else { return clock.sleep_until(next_beat).await };
-    sleep_until(sent + LEAST_PATIENCE).await;
-    tokio::select! {
-        () = clock.sleep_until(next_beat) => {}
-        () = sleep_until(sent + TIMEOUT) => {}
     }
 }
 

@@ -9,7 +9,6 @@ use super::api::Api;
 use super::ids::snowflake;
 use super::inbound::is_thread;
 use crate::domain::{BotAccount, Chat, Finding, Findings, listed};
-use crate::platforms::fault::advice;
 use crate::platforms::{Fault, Inspector};
 
 /// Under the names that Discord's settings give them.
@@ -80,9 +79,8 @@ impl Inspector for Api {
         Ok(BotAccount { name, url })
     }
 
-    async fn examine(&self, chats: &[Chat]) -> Result<Vec<Finding>, Fault> {
+    async fn examine_bot(&self, _: bool) -> Result<Vec<Finding>, Fault> {
         let application: Application = self.get(Route::Oauth2ApplicationCurrent).await?;
-        let me: Me = self.get(Route::UserMe).await?;
         let mut bot = Findings::about("Discord bot");
         let content = ApplicationFlags::GATEWAY_MESSAGE_CONTENT | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
         if !application.flags.unwrap_or_default().intersects(content) {
@@ -97,20 +95,11 @@ impl Inspector for Api {
                  General Information page of the Developer Portal",
             );
         }
-        let mut all = bot.or(format!("{}, with the Message Content intent", application.name));
-        for chat in chats {
-            let mut found = Findings::about(chat);
-            all.extend(match self.examine_chat(me.id, *chat, &mut found).await {
-                Ok(summary) => found.or(summary),
-                Err(fault) => found.failed(advice(&fault)),
-            });
-        }
-        Ok(all)
+        Ok(bot.or(format!("{}, with the Message Content intent", application.name)))
     }
-}
 
-impl Api {
-    async fn examine_chat(&self, me: UserId, chat: Chat, found: &mut Findings) -> Result<String, Fault> {
+    async fn examine_chat(&self, chat: Chat, found: &mut Findings) -> Result<String, Fault> {
+        let Me { id: me } = self.get(Route::UserMe).await?;
         let mut channel: Channel = self.get(Route::Channel { channel_id: snowflake(chat.room.0)? }).await?;
         let Some(guild_id) = channel.guild_id else { return Ok("a direct chat, with threads as reply chains".into()) };
         if let Some(channel_id) = channel.parent_id.filter(|_| is_thread(channel.kind)) {

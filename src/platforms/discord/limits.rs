@@ -8,7 +8,7 @@ use reqwest::Method;
 use reqwest::header::HeaderMap;
 use serenity::http::{LightMethod, RatelimitingBucket, Route};
 
-use crate::domain::{Time, between, later};
+use crate::clock::Uptime;
 use crate::platforms::{Fault, Scope};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,7 +20,7 @@ pub enum Bucket {
 
 #[derive(Default)]
 pub struct RateLimiter {
-    empty_until: Mutex<HashMap<Bucket, Time>>,
+    empty_until: Mutex<HashMap<Bucket, Uptime>>,
 }
 
 impl RateLimiter {
@@ -34,17 +34,17 @@ impl RateLimiter {
         }
     }
 
-    pub fn admit(&self, bucket: &Bucket, now: Time) -> Result<(), Fault> {
+    pub fn admit(&self, bucket: &Bucket, now: Uptime) -> Result<(), Fault> {
         let empty_until = self.lock();
         for (bucket, scope) in [(&Bucket::Global, Scope::Platform), (bucket, Scope::Route)] {
             if let Some(until) = empty_until.get(bucket).filter(|until| **until > now) {
-                return Err(Fault::Limited { scope, wait: between(now, *until) });
+                return Err(Fault::Limited { scope, wait: *until - now });
             }
         }
         Ok(())
     }
 
-    pub fn learn(&self, bucket: Bucket, headers: &HeaderMap, fault: Option<&Fault>, now: Time) {
+    pub fn learn(&self, bucket: Bucket, headers: &HeaderMap, fault: Option<&Fault>, now: Uptime) {
         let used_up = headers.get("x-ratelimit-remaining").is_some_and(|left| left == "0");
         let (bucket, wait) = match (fault, seconds(headers, "x-ratelimit-reset-after")) {
             (Some(Fault::Limited { scope: Scope::Platform, wait }), _) => (Bucket::Global, *wait),
@@ -55,10 +55,10 @@ impl RateLimiter {
         let mut empty_until = self.lock();
         empty_until.retain(|_, until| *until > now);
         let until = empty_until.entry(bucket).or_insert(now);
-        *until = later(now, wait).max(*until);
+        *until = (now + wait).max(*until);
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<Bucket, Time>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<Bucket, Uptime>> {
         self.empty_until.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -71,7 +71,6 @@ pub fn seconds(headers: &HeaderMap, name: &str) -> Option<Duration> {
 mod tests {
     use super::*;
 
-    const NOW: Time = Time::UNIX_EPOCH;
     const WAIT: Duration = Duration::from_millis(2500);
 
     fn sending_to(channel: u64) -> Bucket {
@@ -84,17 +83,20 @@ mod tests {
         headers.insert("x-ratelimit-remaining", "0".parse().unwrap());
         headers.insert("x-ratelimit-reset-after", "2.5".parse().unwrap());
         let limits = RateLimiter::default();
-        limits.learn(sending_to(1), &headers, None, NOW);
-        assert_eq!(limits.admit(&sending_to(1), NOW), Err(Fault::Limited { scope: Scope::Route, wait: WAIT }));
-        assert_eq!(limits.admit(&sending_to(2), NOW), Ok(()));
-        assert_eq!(limits.admit(&sending_to(1), later(NOW, WAIT)), Ok(()));
+        limits.learn(sending_to(1), &headers, None, Uptime::default());
+        assert_eq!(
+            limits.admit(&sending_to(1), Uptime::default()),
+            Err(Fault::Limited { scope: Scope::Route, wait: WAIT })
+        );
+        assert_eq!(limits.admit(&sending_to(2), Uptime::default()), Ok(()));
+        assert_eq!(limits.admit(&sending_to(1), Uptime::default() + WAIT), Ok(()));
     }
 
     #[test]
     fn a_global_limit_holds_back_every_channel() {
         let global = Fault::Limited { scope: Scope::Platform, wait: WAIT };
         let limits = RateLimiter::default();
-        limits.learn(sending_to(1), &HeaderMap::new(), Some(&global), NOW);
-        assert_eq!(limits.admit(&sending_to(2), NOW), Err(global));
+        limits.learn(sending_to(1), &HeaderMap::new(), Some(&global), Uptime::default());
+        assert_eq!(limits.admit(&sending_to(2), Uptime::default()), Err(global));
     }
 }

@@ -22,7 +22,7 @@ use super::errors::WRONG_TOKEN;
 use super::inbound;
 use super::queue::{self, Job};
 use super::throttle::Throttle;
-use crate::domain::{Time, spoken};
+use crate::domain::spoken;
 use crate::platforms::network::CALL_TIMEOUT;
 use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, backoff};
 
@@ -123,18 +123,19 @@ impl Listener {
             let resuming = self.session.is_some();
             let Err(error) = self.connect().await;
             let cause = match error {
-                SessionError::Rest(Fault::Unauthorized(cause)) => return self.report(ConnectionState::Down(cause)),
+                SessionError::Rest(Fault::Unauthorized(cause)) => {
+                    self.pause(cause, backoff::AFTER_REFUSED_TOKEN).await;
+                    continue;
+                }
                 SessionError::Rest(Fault::Limited { wait, .. }) => {
-                    self.report(ConnectionState::Down(format!(
-                        "Discord has rate limited the bot for {}",
-                        spoken(wait)
-                    )));
-                    self.api.clock.sleep(wait).await;
+                    self.pause(format!("Discord has rate limited the bot for {}", spoken(wait)), wait).await;
                     continue;
                 }
                 SessionError::Rest(fault) => fault.to_string(),
                 SessionError::Gateway(End::Closed(AUTHENTICATION_FAILED)) => {
-                    return self.report(ConnectionState::Down(WRONG_TOKEN.into()));
+                    self.session = None;
+                    self.pause(WRONG_TOKEN.into(), backoff::AFTER_REFUSED_TOKEN).await;
+                    continue;
                 }
                 SessionError::Gateway(End::Closed(DISALLOWED_GATEWAY_INTENTS))
                     if self.intents.contains(GatewayIntents::MESSAGE_CONTENT) =>
@@ -169,8 +170,7 @@ impl Listener {
             };
             // A single dropped connection is routine, and the retry follows at once.
             if self.failures > 0 {
-                self.report(ConnectionState::Down(cause));
-                self.api.clock.sleep(backoff::after(self.failures)).await;
+                self.pause(cause, backoff::after(self.failures)).await;
             }
             self.failures = self.failures.saturating_add(1);
         }
@@ -205,14 +205,20 @@ impl Listener {
         }
     }
 
+    async fn pause(&self, cause: String, wait: Duration) {
+        let end = self.api.clock.uptime() + wait;
+        self.report(ConnectionState::Down(cause));
+        self.api.clock.sleep_until(end).await;
+    }
+
     async fn await_turn(&mut self) {
-        let login = self.session.is_none().then(|| self.logins.next());
-        let turn = self.connections.next().max(login.unwrap_or(Time::UNIX_EPOCH));
-        if turn > self.api.clock.now() {
+        let login = self.session.is_none().then(|| self.logins.wait(&self.api.clock));
+        let wait = self.connections.wait(&self.api.clock).max(login.unwrap_or_default());
+        if !wait.is_zero() {
             self.report(ConnectionState::Down(
                 "Discord's gateway keeps ending the connection, so the next try is put off".into(),
             ));
-            self.api.clock.sleep_until(turn).await;
+            self.api.clock.sleep(wait).await;
         }
         self.connections.spend(&self.api.clock);
     }

@@ -20,15 +20,13 @@ mod throttle;
 
 use std::sync::Arc;
 
-use secrecy::SecretString;
-use url::Url;
-
 use self::api::Api;
 use super::adapter::{is_token_part, numeric_id};
 use super::network::SetupError;
-use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Messenger, Threading, TokenHelp};
+use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Messenger, Settings, Threading};
 use crate::clock::Clock;
 use crate::domain::{BotAccount, Id, Platform};
+use crate::platforms::TokenKind;
 
 const NAME: &str = "Discord";
 
@@ -48,24 +46,25 @@ impl Adapter for Discord {
             threads: &[Threading::FromMessage, Threading::Posts],
             forms: true,
             private_replies: true,
+            exact_replies: true,
+            command_prefix: "/",
             silent_sends: true,
             merges_repeats: true,
             keeps_taps_for: None,
         }
     }
 
-    fn token_help(&self) -> TokenHelp {
-        TokenHelp {
+    fn tokens(&self) -> &'static [TokenKind] {
+        &[TokenKind {
+            name: "bot token",
+            key: "token_file",
+            is_shaped: |text| text.split('.').count() == 3 && text.split('.').all(is_token_part),
             variable: "DISCORD_BOT_TOKEN",
             shape: "have three parts joined by dots",
             how_to_get: "add an application at https://discord.com/developers/applications,\n\
                          and on its Bot page turn on Message Content Intent and press Reset Token",
             how_to_renew: "Press Reset Token on the Bot page",
-        }
-    }
-
-    fn is_token(&self, text: &str) -> bool {
-        text.split('.').count() == 3 && text.split('.').all(is_token_part)
+        }]
     }
 
     fn read_id(&self, kind: IdKind, written: &toml::Value) -> Result<Id, String> {
@@ -83,7 +82,7 @@ impl Adapter for Discord {
         vec![invite, step(place, format!("/link {code}"))]
     }
 
-    fn connect(&self, token: &SecretString, url: Option<&Url>, clock: Clock) -> Result<Arc<dyn Messenger>, SetupError> {
-        Ok(Arc::new(Api::new(token, url, clock)?))
+    fn connect(&self, settings: &Settings, clock: Clock) -> Result<Arc<dyn Messenger>, SetupError> {
+        Ok(Arc::new(Api::new(settings, clock)?))
     }
 }

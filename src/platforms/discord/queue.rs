@@ -13,7 +13,7 @@ use super::ids::message_before;
 use super::inbound::Act;
 use crate::domain::RoomId;
 use crate::platforms::backoff::stored;
-use crate::platforms::{EventHandler, InboundMessage, NotStored, TapAnswer};
+use crate::platforms::{EventHandler, InboundMessage, NotStored, TapAnswer, Watched};
 
 const ROOMS_READ_AT_ONCE: usize = 4;
 
@@ -69,7 +69,7 @@ impl Worker<'_> {
             self.release(room).await;
         }
         let turns = Arc::new(Semaphore::new(ROOMS_READ_AT_ONCE));
-        for last in rooms {
+        for last in rooms.iter().map(Watched::start) {
             self.held.entry(last.room).or_default();
             let (api, handler, turns) = (self.api.clone(), self.handler.clone(), turns.clone());
             self.readers.spawn(async move {

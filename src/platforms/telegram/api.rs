@@ -1,6 +1,7 @@
 //! Posts teloxide's payloads. Its `Bot` would sleep ten seconds on a server error, discard the error code, and
 //! print the token in `Debug`.
 
+use crate::platforms::Settings;
 use crate::platforms::{Attachment, Download, Fault};
 use reqwest::RequestBuilder;
 use reqwest::multipart::Form;
@@ -30,9 +31,14 @@ struct Success<T> {
 }
 
 impl Api {
-    pub fn new(token: &SecretString, api_url: Option<&Url>, clock: Clock) -> Result<Self, SetupError> {
-        let root = api_url.map_or("https://api.telegram.org", Url::as_str).trim_end_matches('/');
-        Ok(Self { client: network::client(NAME, token, api_url)?, root: root.into(), token: token.clone(), clock })
+    pub fn new(settings: &Settings, clock: Clock) -> Result<Self, SetupError> {
+        let root = settings.api_url.as_ref().map_or("https://api.telegram.org", Url::as_str).trim_end_matches('/');
+        Ok(Self {
+            client: network::client(NAME, settings)?,
+            root: root.into(),
+            token: settings.tokens[0].clone(),
+            clock,
+        })
     }
 
     /// The caller names as little of the result as it needs, so that a new field elsewhere can't fail the call.

@@ -8,7 +8,6 @@ use teloxide::types::UserId;
 use super::api::Api;
 use super::calls::chat_id;
 use crate::domain::{BotAccount, Chat, Finding, Findings};
-use crate::platforms::fault::advice;
 use crate::platforms::{Fault, Inspector};
 
 #[derive(Deserialize)]
@@ -58,7 +57,7 @@ impl Inspector for Api {
         Ok(BotAccount { url: format!("https://t.me/{username}"), name: format!("@{username}") })
     }
 
-    async fn examine(&self, chats: &[Chat]) -> Result<Vec<Finding>, Fault> {
+    async fn examine_bot(&self, _: bool) -> Result<Vec<Finding>, Fault> {
         let me: Me = self.call(&GetMe::new()).await?;
         let mut bot = Findings::about("Telegram bot");
         // Its address is left out, since those often hold a secret.
@@ -68,27 +67,25 @@ impl Inspector for Api {
                  https://api.telegram.org/bot<TOKEN>/deleteWebhook. Otherwise give crewline a bot of its own",
             );
         }
-        let mut all = bot.or(format!("@{}, with no webhook", me.username));
-        for chat in chats {
-            let mut found = Findings::about(chat);
-            let mut result = self.examine_chat(&me, *chat, &mut found).await;
-            if let Err(Fault::Moved(room)) = result {
+        Ok(bot.or(format!("@{}, with no webhook", me.username)))
+    }
+
+    async fn examine_chat(&self, chat: Chat, found: &mut Findings) -> Result<String, Fault> {
+        let me: Me = self.call(&GetMe::new()).await?;
+        match self.examine_room(&me, chat, found).await {
+            Err(Fault::Moved(room)) => {
                 found.warn(format!(
                     "it became the supergroup {room}, which the bridge follows. Put that id in the config"
                 ));
-                result = self.examine_chat(&me, Chat { room, ..*chat }, &mut found).await;
+                self.examine_room(&me, Chat { room, ..chat }, found).await
             }
-            all.extend(match result {
-                Ok(summary) => found.or(summary),
-                Err(fault) => found.failed(advice(&fault)),
-            });
+            result => result,
         }
-        Ok(all)
     }
 }
 
 impl Api {
-    async fn examine_chat(&self, me: &Me, chat: Chat, found: &mut Findings) -> Result<String, Fault> {
+    async fn examine_room(&self, me: &Me, chat: Chat, found: &mut Findings) -> Result<String, Fault> {
         let room: Room = self.call(&GetChat::new(chat_id(chat.room)?)).await?;
         if room.kind == "private" {
             return Ok("a direct chat, with threads as reply chains".into());

@@ -13,7 +13,6 @@ use super::api::Api;
 use super::errors::Failure;
 use super::inbound::{Identity, Update, translate};
 use crate::clock::Clock;
-use crate::domain::later;
 use crate::platforms::network::LEAST_PATIENCE;
 use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, NotStored, TapAnswer, backoff};
 use crate::text::clip;
@@ -53,7 +52,7 @@ pub async fn listen(api: &Api, clock: &Clock, handler: &dyn EventHandler) {
     let mut rival = false;
     let mut failures = 0;
     loop {
-        let started = clock.now();
+        let started = clock.uptime();
         let result = poller.round(healthy).await;
         let was_healthy = std::mem::replace(&mut healthy, result.is_ok());
         let fault = match result {
@@ -73,7 +72,10 @@ pub async fn listen(api: &Api, clock: &Clock, handler: &dyn EventHandler) {
                 Fault::Transient(format!("{NotStored}, so taps and replies are left with Telegram"))
             }
             Err(PollError::Failed(failure)) if failure.has_code(401) => {
-                return handler.report(ConnectionState::Down(Fault::from(failure).to_string())).await;
+                let next_try = clock.uptime() + backoff::AFTER_REFUSED_TOKEN;
+                handler.report(ConnectionState::Down(Fault::from(failure).to_string())).await;
+                clock.sleep_until(next_try).await;
+                continue;
             }
             Err(PollError::Failed(failure)) => {
                 rival = failure.has_code(409);
@@ -87,7 +89,7 @@ pub async fn listen(api: &Api, clock: &Clock, handler: &dyn EventHandler) {
         match fault {
             Fault::Limited { wait, .. } => clock.sleep(wait).await,
             _ if failures == 0 => {}
-            _ => clock.sleep_until(later(started, backoff::after(failures))).await,
+            _ => clock.sleep_until(started + backoff::after(failures)).await,
         }
         failures = failures.saturating_add(1);
     }
@@ -131,7 +133,7 @@ impl Poller<'_> {
             timeout: Some(if wait { POLL_SECONDS } else { 0 }),
             allowed_updates: Some(WANTED.into()),
         };
-        let deadline = later(self.clock.now(), STALLED_AFTER);
+        let deadline = self.clock.uptime() + STALLED_AFTER;
         let stalled = async {
             if !wait {
                 tokio::time::sleep(LEAST_PATIENCE).await;

@@ -13,15 +13,13 @@ mod rich;
 use std::sync::Arc;
 use std::time::Duration;
 
-use secrecy::SecretString;
-use url::Url;
-
 use self::api::Api;
 use super::adapter::{is_token_part, numeric_id};
 use super::network::SetupError;
-use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Messenger, Threading, TokenHelp};
+use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Messenger, Settings, Threading};
 use crate::clock::Clock;
 use crate::domain::{BotAccount, Id, Platform};
+use crate::platforms::TokenKind;
 
 const NAME: &str = "Telegram";
 
@@ -41,23 +39,26 @@ impl Adapter for Telegram {
             threads: &[Threading::Topics],
             forms: false,
             private_replies: false,
+            exact_replies: true,
+            command_prefix: "/",
             silent_sends: true,
             merges_repeats: false,
             keeps_taps_for: const { Some(Duration::from_secs(150)) },
         }
     }
 
-    fn token_help(&self) -> TokenHelp {
-        TokenHelp {
+    fn tokens(&self) -> &'static [TokenKind] {
+        &[TokenKind {
+            name: "bot token",
+            key: "token_file",
+            is_shaped: |text| {
+                text.split_once(':').is_some_and(|(id, secret)| id.parse::<u64>().is_ok() && is_token_part(secret))
+            },
             variable: "TELEGRAM_BOT_TOKEN",
             shape: "look like 123456:AbC…",
             how_to_get: "send /newbot to https://t.me/BotFather",
             how_to_renew: "Send /token to @BotFather",
-        }
-    }
-
-    fn is_token(&self, text: &str) -> bool {
-        text.split_once(':').is_some_and(|(id, secret)| id.parse::<u64>().is_ok() && is_token_part(secret))
+        }]
     }
 
     fn read_id(&self, kind: IdKind, written: &toml::Value) -> Result<Id, String> {
@@ -72,7 +73,7 @@ impl Adapter for Telegram {
         if takes_chat { vec![start, group, typed] } else { vec![start, typed] }
     }
 
-    fn connect(&self, token: &SecretString, url: Option<&Url>, clock: Clock) -> Result<Arc<dyn Messenger>, SetupError> {
-        Ok(Arc::new(Api::new(token, url, clock)?))
+    fn connect(&self, settings: &Settings, clock: Clock) -> Result<Arc<dyn Messenger>, SetupError> {
+        Ok(Arc::new(Api::new(settings, clock)?))
     }
 }

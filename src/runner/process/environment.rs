@@ -20,8 +20,7 @@ pub fn withhold(variable: &str) {
 }
 
 fn is_secret_variable(name: &OsString) -> bool {
-    let bot_tokens = platforms::ALL.iter().map(|adapter| adapter.token_help().variable);
-    bot_tokens.chain(["CREWLINE_TOKEN", "CREWLINE_DATABASE_URL"]).any(|secret| name == secret)
+    platforms::token_variables().chain(["CREWLINE_TOKEN", "CREWLINE_DATABASE_URL"]).any(|secret| name == secret)
         || KEY_VARIABLES.read().unwrap_or_else(PoisonError::into_inner).contains(name)
 }
 

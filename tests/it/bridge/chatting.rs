@@ -1,14 +1,18 @@
-//! What people look for and do in the team's chat, alike on both platforms.
+//! What people look for and do in the team's chat, alike on every platform.
 
 use serde_json::Value;
 
 use super::{Side, id};
-use crate::fakes::{Platform, Seen, Spot, Told};
+use crate::fakes::{Composed, Platform, Seen, Spot, Told};
 
 impl Side {
     /// As the API spells it.
     pub fn name(&self) -> &'static str {
-        if self.is_telegram() { "telegram" } else { "discord" }
+        match self.platform() {
+            Platform::Telegram => "telegram",
+            Platform::Discord => "discord",
+            Platform::Slack => "slack",
+        }
     }
 
     /// Whether people are rung here, when they prefer nothing else.
@@ -18,6 +22,25 @@ impl Side {
 
     pub fn is_telegram(&self) -> bool {
         self.platform() == Platform::Telegram
+    }
+
+    pub fn is_slack(&self) -> bool {
+        self.platform() == Platform::Slack
+    }
+
+    /// Answers in words. On Slack those are a comment until their writer takes up the offer to make them the answer.
+    pub async fn answer(&self, user: i64, card: &Seen, words: &str) -> Seen {
+        self.answer_with(user, card, Composed::default().saying(words)).await
+    }
+
+    pub async fn answer_with(&self, user: i64, card: &Seen, composed: Composed) -> Seen {
+        let said = self.reply_with(user, card, composed);
+        if self.is_slack() {
+            let is_offer = |seen: &Seen| seen.id > said.id && seen.only_for == Some(user) && !seen.buttons.is_empty();
+            let offer = self.wait_some("an offer", || self.everything().into_iter().find(is_offer)).await;
+            self.tap(user, &offer, offer.labels()[0]).await;
+        }
+        said
     }
 
     /// The first card for this revision of the request, once it is in the team's chat.
@@ -42,8 +65,10 @@ impl Side {
         Spot::from(&self.wait_some("a thread", || self.thread_of(card)).await)
     }
 
+    /// Slack's threads don't close.
     pub async fn closed(&self, card: &Seen) {
-        self.wait_until("the thread to close", || self.thread_of(card).is_some_and(|thread| thread.closed)).await;
+        let is_closed = || self.is_slack() || self.thread_of(card).is_some_and(|thread| thread.closed);
+        self.wait_until("the thread to close", is_closed).await;
     }
 
     /// Taps a button that asks for words, and gives them.
@@ -56,7 +81,7 @@ impl Side {
     pub async fn ask_to_type(&self, user: i64, card: &Seen, label: &str) -> Told {
         let newest = self.messages_in(card.room).last().map(|message| message.id);
         let mut told = self.tap(user, card, label).await;
-        // On a loaded machine the bridge may miss Discord's moment for a form.
+        // On a loaded machine the bridge may miss the moment for a form.
         while told.text.contains("Please tap again") {
             told = self.tap(user, card, label).await;
         }
@@ -70,7 +95,7 @@ impl Side {
     pub async fn type_in(&self, user: i64, asked: &Told, words: &str) {
         match self.platform() {
             Platform::Telegram => drop(self.reply(user, &asked.messages[0], words)),
-            Platform::Discord => drop(self.submit(asked, words).await),
+            Platform::Discord | Platform::Slack => drop(self.submit(asked, words).await),
         }
     }
 

@@ -1,4 +1,4 @@
-//! A running bridge with both platforms faked. Tests speak to it as agents and people would.
+//! A running bridge with every platform faked. Tests speak to it as agents and people would.
 
 mod calls;
 mod chatting;
@@ -23,7 +23,7 @@ pub use self::postgres::Database;
 pub use self::setup::Setup;
 use crate::fakes::Fake;
 
-/// Approvers of the team `shop`. Everyone has the same id on both platforms.
+/// Approvers of the team `shop`. Everyone has the same number on every platform.
 pub const ANA: i64 = 501;
 pub const BEN: i64 = 502;
 /// A member who may not approve.
@@ -38,7 +38,7 @@ pub const MINUTE: Duration = Duration::from_secs(60);
 pub const HOUR: Duration = Duration::from_secs(3600);
 
 /// Real time, and only ever spent by a failing test.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(12);
 
 /// One platform, and the team's chat on it.
 #[derive(Clone)]
@@ -63,6 +63,7 @@ pub struct Bridge {
     pub clock: Clock,
     pub telegram: Side,
     pub discord: Side,
+    pub slack: Side,
     /// The same across restarts.
     pub url: String,
     /// Dropping the bridge fails the test if a fake was sent something that a correct client would not send.
@@ -97,7 +98,12 @@ impl Bridge {
         Setup::new().start().await
     }
 
-    pub fn sides(&self) -> [Side; 2] {
+    pub fn sides(&self) -> [Side; 3] {
+        [self.telegram.clone(), self.discord.clone(), self.slack.clone()]
+    }
+
+    /// For what Slack lacks: threads with a name that can close, and replies that name their message.
+    pub fn sides_but_slack(&self) -> [Side; 2] {
         [self.telegram.clone(), self.discord.clone()]
     }
 
@@ -190,7 +196,7 @@ impl Bridge {
     pub async fn ready(&self) {
         eventually("/readyz", async || (self.anyone().get("/readyz").await.status == 200).then_some(())).await;
         for platform in self.status().await["platforms"].as_array().unwrap() {
-            (if platform["platform"] == "telegram" { &self.telegram } else { &self.discord }).connected().await;
+            self.sides().iter().find(|side| platform["platform"] == side.name()).unwrap().connected().await;
         }
     }
 

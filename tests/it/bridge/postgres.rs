@@ -56,6 +56,7 @@ impl Bridge {
             clock: self.clock.clone(),
             telegram: self.telegram.clone(),
             discord: self.discord.clone(),
+            slack: self.slack.clone(),
             url: String::new(),
             expects_violations: self.expects_violations,
             environment: Vec::new(),

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use crewline::Clock;
 
 use super::{ANA, BEN, Bridge, CY, Database, Side};
-use crate::fakes::{ChatKind, Fake, Platform};
+use crate::fakes::{ChatKind, Fake, Platform, SLACK_APP_TOKEN};
 
 /// Tuesday 09:00 in the config's zone, America/Chicago.
 const START: &str = "2027-01-05T15:00:00Z";
 
 const NO_LIMITS: &str = "limits = { chat_per_second = 100000, group_per_minute = 100000, total_per_second = 100000 }";
 
-/// By default: the open team `shop`, a Telegram forum and a Discord text channel, no rate limits, and a manual clock.
+/// By default: the open team `shop`, a Telegram forum and a channel on each of the others, no rate limits, and a manual clock.
 pub struct Setup {
     start: String,
     chat_kinds: [ChatKind; 2],
@@ -68,7 +68,7 @@ impl Setup {
         Self { chat_kinds: [telegram, discord], ..self }
     }
 
-    /// Leaves the other platform out of the config.
+    /// Leaves the other platforms out of the config.
     pub fn only(self, platform: Platform) -> Self {
         Self { only: Some(platform), ..self }
     }
@@ -79,7 +79,7 @@ impl Setup {
     }
 
     /// Keys for `[teams.shop]`, which replace the usual `chats`, `approvers` and `members`.
-    /// Here and in [`Setup::toml`], `$TELEGRAM` and `$DISCORD` stand for the ids of the two chats.
+    /// Here and in [`Setup::toml`], `$TELEGRAM`, `$DISCORD` and `$SLACK` stand for the chats' ids.
     pub fn team(self, keys: &str) -> Self {
         Self { team: format!("{}\n{keys}", self.team), ..self }
     }
@@ -136,11 +136,12 @@ impl Setup {
         };
         let (telegram, discord) =
             (side(Platform::Telegram, self.chat_kinds[0]), side(Platform::Discord, self.chat_kinds[1]));
-        let dir = tempfile::tempdir().unwrap();
+        let (slack, dir) = (side(Platform::Slack, ChatKind::Group), tempfile::tempdir().unwrap());
         let bridge = Bridge {
             clock,
             telegram,
             discord,
+            slack,
             url: String::new(),
             expects_violations: false,
             environment: Vec::new(),
@@ -165,14 +166,18 @@ impl Setup {
         }
         let mut chats = Vec::new();
         for side in bridge.sides().iter().filter(|side| self.only.is_none_or(|only| only == side.platform())) {
-            let name = format!("{:?}", side.platform()).to_lowercase();
+            let name = side.name();
             let limits = if self.limited { "" } else { NO_LIMITS };
             bridge.write(&format!("{name}.token"), side.token());
             config += &format!("\n[{name}]\ntoken_file = \"{name}.token\"\napi_url = \"{}\"\n{limits}\n", side.url());
-            chats.push(format!("{{ {name} = {} }}", side.room));
+            if side.is_slack() {
+                bridge.write("slack.app_token", SLACK_APP_TOKEN);
+                config += "app_token_file = \"slack.app_token\"\n";
+            }
+            chats.push(format!("{{ {name} = {} }}", side.written_room(side.room)));
         }
         for (name, id) in [("ana", ANA), ("ben", BEN), ("cy", CY)] {
-            config += &format!("\n[people.{name}]\ntelegram = {id}\ndiscord = {id}\n");
+            config += &format!("\n[people.{name}]\ntelegram = {id}\ndiscord = {id}\nslack = \"U{id}\"\n");
         }
         config += "\n[teams.shop]\n";
         for (key, usual) in
@@ -183,8 +188,9 @@ impl Setup {
             }
         }
         let config = format!("{config}{}\n{}\n", self.team, self.rest);
-        config
-            .replace("$TELEGRAM", &bridge.telegram.room.to_string())
-            .replace("$DISCORD", &bridge.discord.room.to_string())
+        let fill = |config: String, side: &Side| {
+            config.replace(&format!("${}", side.name().to_uppercase()), &side.written_room(side.room))
+        };
+        bridge.sides().iter().fold(config, fill)
     }
 }

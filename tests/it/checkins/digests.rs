@@ -59,7 +59,7 @@ async fn quiet_agents_and_routine_lines_send_nothing_and_the_run_is_recorded() {
     let bridge = rounds("routine = ['^repos stable']", &agents).start().await;
     assert_eq!(bridge.run("checkin run rounds").await.exits(0), "No activity");
     bridge.settle().await;
-    assert_eq!(bridge.sides().map(|side| side.sent()), [0, 0]);
+    assert_eq!(bridge.sides().map(|side| side.sent()), [0; 3]);
     assert_eq!(history(&bridge).await[0]["state"], "all_clear");
 
     let prompt = bridge.read("a.prompt");
@@ -107,7 +107,7 @@ async fn what_was_cut_is_one_tap_away_for_members_only() {
 
         let told = side.tap(CY, &digest, "Show all").await;
         match side.platform() {
-            Platform::Discord => assert!(told.text.contains("item 6")),
+            Platform::Discord | Platform::Slack => assert!(told.text.contains("item 6")),
             Platform::Telegram => assert!(!side.wait_for_text("item 6").await.sound),
         }
     }
@@ -136,9 +136,9 @@ async fn a_digest_of_many_agents_is_one_message_with_true_counts() {
 
 #[tokio::test]
 async fn a_digest_outlasts_an_outage_and_a_restart_without_a_second_launch() {
-    for at in [0, 1] {
+    for at in 0..Platform::ALL.len() {
         let mut bridge = rounds("", &[("a", "echo 'The build is red'")]).start().await;
-        let (down, up) = (bridge.sides()[at].clone(), bridge.sides()[1 - at].clone());
+        let (down, up) = (bridge.sides()[at].clone(), bridge.sides()[usize::from(at == 0)].clone());
         down.down().await;
         let run = run(&bridge).await;
         assert_eq!((&run["state"], &down.entry(&run["delivery"])["state"]), (&json!("reported"), &json!("pending")));
@@ -190,7 +190,7 @@ async fn a_speak_command_that_hangs_does_not_hold_the_digest() {
 
 #[tokio::test]
 async fn a_member_runs_a_check_in_from_chat_and_hears_even_of_silence() {
-    for index in 0..2 {
+    for index in 0..Platform::ALL.len() {
         let bridge = rounds("", &[("a", QUIET)]).start().await;
         let side = &bridge.sides()[index];
         assert!(side.command(STRANGER, side.room, "/checkin rounds").await.text.contains("for a team's people"));

@@ -100,3 +100,11 @@ async fn a_briefing_has_its_title_and_its_lines_and_always_comes() {
     assert!(briefings[1].text.contains("Meeting 7") && !briefings[1].text.contains("Meeting 8"));
     assert!(bridge.read("diary.prompt").contains("at most 7 short bullets"));
 }
+
+#[tokio::test]
+async fn an_agent_that_asks_and_then_crashes_has_failed() {
+    let says = format!("'{CREWLINE}' ask submit 'Renew the lease?' >&2; exit 3");
+    let bridge = rounds("", &[("flat", &says)]).start().await;
+    let part = run(&bridge).await["agents"][0].clone();
+    assert_eq!((&part["result"], &part["question"]), (&json!("failed"), &json!("Renew the lease?")));
+}

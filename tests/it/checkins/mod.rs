@@ -61,12 +61,12 @@ fn launches(bridge: &Bridge) -> usize {
     bridge.read("launches").lines().count()
 }
 
-/// Every digest that has been posted. Both platforms must have as many.
+/// Every digest that has been posted. Each platform must have as many.
 async fn digests(bridge: &Bridge) -> Vec<Seen> {
     bridge.settle().await;
     let is_digest = |message: &Seen| message.text.contains("Agent Check-In");
-    let [telegram, discord] =
+    let [telegram, discord, slack] =
         bridge.sides().map(|side| side.messages().into_iter().filter(is_digest).collect::<Vec<_>>());
-    assert_eq!(telegram.len(), discord.len());
+    assert_eq!([discord.len(), slack.len()], [telegram.len(); 2]);
     telegram
 }

@@ -18,7 +18,7 @@ const FIRST_WAIT: Duration = Duration::from_secs(2);
 /// The cards that have arrived, as they first looked.
 #[derive(Default)]
 pub struct Cards {
-    read: RefCell<[usize; 2]>,
+    read: RefCell<[usize; 3]>,
     by_request: RefCell<HashMap<String, Vec<(Platform, Seen)>>>,
 }
 

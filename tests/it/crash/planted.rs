@@ -19,6 +19,10 @@ const FAULTS: &[(Rule, &str, Plant)] = &[
         let id = approved(record).0;
         record.screens[1].messages.retain(|message| card_of(message) != Some(&id));
     }),
+    (Rule::Delivered, "Slack lacks the card", |record| {
+        let id = approved(record).0;
+        record.screens[2].messages.retain(|message| card_of(message) != Some(&id));
+    }),
     (Rule::Delivered, "lacks the digest", |record| add_run(record, "reported", "news")),
     (Rule::Delivered, "lost its agent's report", |record| add_run(record, "all_clear", "quiet")),
     (Rule::Delivered, "author of", |record| record.mail.retain(|mail| mail.reader != "planner")),

@@ -11,9 +11,9 @@ use super::Size;
 use super::people::Cards;
 use super::record::{Record, Screen};
 use crate::bridge::{Bridge, Setup};
-use crate::fakes::{ChatKind, Fake};
+use crate::fakes::{ChatKind, Fake, Platform};
 
-/// Each has a chat on both platforms. The first also has the check-ins.
+/// Each has a chat on every platform. The first also has the check-ins.
 pub const TEAMS: [&str; 4] = ["shop", "lab", "ops", "docs"];
 
 /// Real time, and only ever spent by a failing run.
@@ -41,8 +41,8 @@ recovery = { after = 0 }
 
 pub struct Stage {
     pub size: Size,
-    pub fakes: [Fake; 2],
-    rooms: [Vec<i64>; 2],
+    pub fakes: [Fake; 3],
+    rooms: [Vec<i64>; 3],
     pub token: String,
     /// Where each replica listens, while it does.
     pub urls: RefCell<Vec<Option<String>>>,
@@ -66,11 +66,14 @@ impl Stage {
 
         let (mut config, mut rooms) = (first.read("crewline.toml"), first.sides().map(|side| vec![side.room]));
         for (team, kind) in TEAMS[1..].iter().zip([ChatKind::Group, ChatKind::Forum].into_iter().cycle()) {
-            let (telegram, discord) = (first.telegram.add_chat(kind), first.discord.add_chat(ChatKind::Group));
-            config += &format!("\n[teams.{team}]\nchats = [{{ telegram = {telegram} }}, {{ discord = {discord} }}]\n");
+            let mut chats = Vec::new();
+            for (side, rooms) in first.sides().iter().zip(&mut rooms) {
+                let room = side.add_chat(if side.is_telegram() { kind } else { ChatKind::Group });
+                chats.push(format!("{{ {} = {} }}", side.name(), side.written_room(room)));
+                rooms.push(room);
+            }
+            config += &format!("\n[teams.{team}]\nchats = [{}]\n", chats.join(", "));
             config += &format!("approvers = [\"ana\", \"ben\"]\nmembers = [\"cy\"]\n{}", AGENTS.replace("TEAM", team));
-            rooms[0].push(telegram);
-            rooms[1].push(discord);
         }
         first.write("crewline.toml", &config);
         // The checker judges these.
@@ -110,7 +113,8 @@ impl Stage {
         let mut record = self.record.into_inner();
         for (fake, rooms) in self.fakes.iter().zip(self.rooms) {
             let platform = fake.platform();
-            for tap in record.taps.iter_mut().filter(|tap| tap.platform == platform) {
+            // Nothing ties Slack's private answers to the taps that they are for.
+            for tap in record.taps.iter_mut().filter(|tap| tap.platform == platform && platform != Platform::Slack) {
                 tap.answer = fake.answer_to(tap.act).map(|told| told.text);
             }
             let (messages, threads, writes) = (fake.messages(), fake.threads(), fake.writes());

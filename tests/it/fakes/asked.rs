@@ -40,6 +40,9 @@ impl Asked {
             Some("application/json") => asked.fields = serde_json::from_slice(&body)?,
             Some("application/x-www-form-urlencoded") => asked.add_pairs(&body),
             Some("multipart/form-data") => asked.add_parts(Request::from_parts(parts, body.into())).await?,
+            Some("application/octet-stream") => {
+                asked.files.push(Attachment { name: String::new(), content: body.into(), voice: false, picture: false })
+            }
             other => anyhow::bail!("a body of type {other:?}"),
         }
         asked.add_pairs(query.as_bytes());
@@ -97,7 +100,7 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Both platforms count code points.
+/// The platforms count code points.
 pub fn length(text: &str) -> usize {
     text.chars().count()
 }

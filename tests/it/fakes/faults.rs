@@ -17,9 +17,9 @@ pub enum Call {
     OpenThread,
     /// Closing, reopening or renaming one.
     ChangeThread,
-    /// Any answer to a tap, and to a Discord command.
+    /// Any private answer to a tap or a command.
     Answer,
-    /// A `getUpdates`, or a connection to the gateway.
+    /// A `getUpdates`, or a new WebSocket.
     Listen,
     History,
     React,

@@ -1,4 +1,4 @@
-//! Rate limits. Neither platform publishes its real thresholds, so these are the customary figures.
+//! Rate limits. No platform publishes all its real thresholds, so these are the customary figures.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
@@ -45,6 +45,9 @@ fn rules(platform: Platform, call: Call, room: i64) -> Vec<Rule> {
         (Platform::Telegram, Call::Send) => vec![here(1, 1), overall(30)],
         (Platform::Telegram, Call::Edit | Call::OpenThread) if group => vec![here(20, 60)],
         (Platform::Telegram, _) => vec![],
+        (Platform::Slack, Call::Send) => vec![here(1, 1)],
+        (Platform::Slack, Call::Edit | Call::History) => vec![here(50, 60)],
+        (Platform::Slack, _) => vec![],
         (Platform::Discord, Call::Other) => vec![overall(50)],
         (Platform::Discord, _) => vec![here(5, 5), overall(50)],
     }

@@ -6,6 +6,7 @@ use super::{Call, ChatKind, Fake, Fault, Platform, Right, Seen, Spot, Thread, se
 impl Fake {
     /// Cuts every connection and refuses new ones. People can still act.
     pub async fn down(&self) {
+        self.core.change(|world| world.slack.sockets.close());
         self.socket.stop().await;
     }
 
@@ -18,6 +19,7 @@ impl Fake {
         match self.platform() {
             Platform::Telegram => self.fail_next(Call::Listen, 1, Fault::Stall),
             Platform::Discord => self.core.change(|world| world.gateway.stall()),
+            Platform::Slack => self.core.change(|world| world.slack.sockets.stall()),
         }
     }
 
@@ -29,6 +31,20 @@ impl Fake {
     /// Delivers the latest message, tap or command once more, under the same id.
     pub fn repeat_last_event(&self) {
         self.core.change(World::repeat_last_event);
+    }
+
+    /// Slack warns its sockets that they are about to close, as it does every few hours.
+    pub fn retire_sockets(&self) {
+        self.core.change(|world| world.slack.sockets.warn());
+    }
+
+    pub fn close_oldest_socket(&self) {
+        self.core.change(|world| world.slack.sockets.close_oldest());
+    }
+
+    /// Leaves a scope out of those that Slack says the app has.
+    pub fn withhold_scope(&self, scope: &'static str) {
+        self.core.change(|world| world.slack.missing_scopes.push(scope));
     }
 
     /// Another program polls Telegram once, which fails the poll that is waiting.
@@ -48,6 +64,7 @@ impl Fake {
             if revoked {
                 world.updates.end_poll();
                 world.gateway.close(4004, false);
+                world.slack.sockets.close();
             }
         });
     }
@@ -60,7 +77,11 @@ impl Fake {
     pub fn delete_thread(&self, thread: impl Into<Spot>) {
         let spot = thread.into();
         self.core.change(|world| {
-            spot.thread.and_then(|id| world.threads.remove(&(spot.room, id))).expect("there is no such thread");
+            if world.platform == Platform::Slack {
+                world.messages[world.positions[&(spot.room, spot.thread.unwrap())]].deleted = true;
+            } else {
+                spot.thread.and_then(|id| world.threads.remove(&(spot.room, id))).expect("there is no such thread");
+            }
             for &position in world.by_spot.get(&spot).into_iter().flatten() {
                 world.messages[position].deleted = true;
             }
@@ -118,6 +139,7 @@ impl World {
         match self.platform {
             Platform::Telegram => self.updates.break_poll(),
             Platform::Discord => self.gateway.close(if resumable { 4000 } else { 4009 }, resumable),
+            Platform::Slack => self.slack.sockets.close(),
         }
     }
 
@@ -126,6 +148,7 @@ impl World {
         match self.platform {
             Platform::Telegram => self.updates.repeat_last(),
             Platform::Discord => self.gateway.repeat_last(),
+            Platform::Slack => self.slack.sockets.repeat_last(),
         }
     }
 }

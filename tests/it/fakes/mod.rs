@@ -1,4 +1,4 @@
-//! Strict loopback stand-ins for Telegram and Discord, behind one face.
+//! Strict loopback stand-ins for Telegram, Discord and Slack, behind one face.
 //!
 //! A [`Fake`] is set up here, watched in `watching`, used by `people` and broken in `mishaps` and `faults`.
 //! The platforms' time rules follow the [`Clock`]. Benchmarks include this folder too, so it needs nothing else.
@@ -12,6 +12,7 @@ mod people;
 mod refusal;
 mod seen;
 mod server;
+mod slack;
 mod snapshot;
 mod socket;
 mod telegram;
@@ -28,6 +29,8 @@ pub use seen::{ActId, Attachment, Author, Button, Composed, Form, Ping, Seen, Sp
 use socket::Socket;
 use world::{Chat, Core};
 
+pub use slack::APP_TOKEN as SLACK_APP_TOKEN;
+
 pub const BOT_ID: i64 = 4242;
 pub const BOT_NAME: &str = "crewline_bot";
 
@@ -35,13 +38,18 @@ pub const BOT_NAME: &str = "crewline_bot";
 pub enum Platform {
     Telegram,
     Discord,
+    Slack,
+}
+
+impl Platform {
+    pub const ALL: [Self; 3] = [Self::Telegram, Self::Discord, Self::Slack];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChatKind {
-    /// A Telegram supergroup without topics, where the bot is a plain member, or a Discord text channel.
+    /// A Telegram supergroup without topics, where the bot is a plain member, or else a text channel.
     Group,
-    /// A Telegram group that can still become a supergroup. On Discord, a text channel.
+    /// A Telegram group that can still become a supergroup. Elsewhere, a text channel.
     BasicGroup,
     /// A Telegram forum, where the bot is an admin who manages topics, or a Discord forum.
     Forum,
@@ -94,7 +102,18 @@ impl Fake {
         match self.platform() {
             Platform::Telegram => telegram::TOKEN,
             Platform::Discord => discord::TOKEN,
+            Platform::Slack => slack::TOKEN,
         }
+    }
+
+    /// A person's id, as the config has it.
+    pub fn written_user(&self, user: i64) -> String {
+        if self.platform() == Platform::Slack { format!("{:?}", slack::user_id(user)) } else { user.to_string() }
+    }
+
+    /// A chat's id, as the config has it.
+    pub fn written_room(&self, room: i64) -> String {
+        if self.platform() == Platform::Slack { format!("{:?}", slack::channel_id(room)) } else { room.to_string() }
     }
 
     /// Returns the chat's id, which is the same in every run. Direct messages are refused until their chat is added.
@@ -116,7 +135,7 @@ impl Fake {
         self.core.change(|world| world.chat(room).is_channel = true);
     }
 
-    /// Adds these fields to every Discord user who acts from now on.
+    /// Adds these fields to every Discord or Slack user who taps from now on.
     pub fn decorate_users(&self, fields: serde_json::Value) {
         self.core.change(|world| world.user_fields = fields);
     }

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::world::{ActKind, Progress, World};
-use super::{ActId, Author, BOT_NAME, Composed, Fake, Platform, Seen, Spot, Thread, Told, discord, telegram};
+use super::{ActId, Author, BOT_NAME, Composed, Fake, Platform, Seen, Spot, Thread, Told, discord, slack, telegram};
 
-/// How long a silent acknowledgement on Discord is given to grow into an answer.
+/// How long a silent acknowledgement is given to grow into an answer.
 const FOLLOW_UP: Duration = Duration::from_secs(2);
 
 impl Fake {
@@ -33,6 +33,7 @@ impl Fake {
             match world.platform {
                 Platform::Telegram => telegram::announce_edit(world, position),
                 Platform::Discord => discord::announce_edit(world, position),
+                Platform::Slack => slack::announce_edit(world, position),
             }
         });
     }
@@ -67,6 +68,7 @@ impl Fake {
             match world.platform {
                 Platform::Telegram => telegram::announce_tap(world, act, data),
                 Platform::Discord => discord::announce_tap(world, act, data),
+                Platform::Slack => slack::announce_tap(world, act, data),
             }
             act
         })
@@ -78,7 +80,12 @@ impl Fake {
         let act = self.core.change(|world| {
             let tap = &world.acts[told.act.0];
             let act = world.begin_act(ActKind::Submission, tap.user, tap.spot, tap.on);
-            discord::announce_submission(world, act, form, typed);
+            let announce = if world.platform == Platform::Slack {
+                slack::announce_submission
+            } else {
+                discord::announce_submission
+            };
+            announce(world, act, form, typed);
             act
         });
         self.told(act).await
@@ -102,6 +109,8 @@ impl Fake {
             let act = world.begin_act(ActKind::Command, user, spot, None);
             if world.platform == Platform::Discord {
                 discord::announce_command(world, act, name, arguments);
+            } else if world.platform == Platform::Slack {
+                slack::announce_command(world, act, line);
             } else {
                 let suffix = if world.chat(spot.room).is_direct() { String::new() } else { format!("@{BOT_NAME}") };
                 let said = world.write(user.into(), spot, None, format!("/{name}{suffix} {arguments}").trim_end());
@@ -139,12 +148,20 @@ impl World {
     fn compose(&mut self, author: Author, spot: Spot, reply_to: Option<i64>, composed: Composed) -> Seen {
         let Composed { text, attachment, fields } = composed;
         assert!(!self.chat(spot.room).is_channel, "readers can't write in a channel");
-        assert!(spot.thread.is_none() || self.thread(spot).is_some(), "nobody can write in the missing {spot:?}");
+        // A Slack reply goes into the thread of what it answers, and says no more than that.
+        let (spot, reply_to) = if self.platform == Platform::Slack {
+            let thread = spot.thread.or(reply_to);
+            (Spot { thread, ..spot }, thread)
+        } else {
+            assert!(spot.thread.is_none() || self.thread(spot).is_some(), "nobody can write in the missing {spot:?}");
+            (spot, reply_to)
+        };
         let message = Seen { reply_to, markup: text.clone(), text, attachment, fields, ..self.draft(spot, author) };
         let position = self.post(message.clone());
         match self.platform {
             Platform::Telegram => telegram::announce_message(self, &message),
             Platform::Discord => discord::announce_message(self, position),
+            Platform::Slack => slack::announce_message(self, position),
         }
         message
     }

@@ -1,4 +1,4 @@
-//! What people see, in terms that fit both platforms.
+//! What people see, in terms that fit every platform.
 
 use std::time::Instant;
 
@@ -174,7 +174,7 @@ pub struct Told {
     pub form: Option<Form>,
 }
 
-/// A Discord modal with one text field.
+/// A modal with one text field.
 #[derive(Clone, Debug)]
 pub struct Form {
     pub title: String,

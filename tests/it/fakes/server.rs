@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::asked::Asked;
 use super::refusal::{Refusal, require};
 use super::world::Core;
-use super::{Call, Fault, Platform, Write, discord, telegram};
+use super::{Call, Fault, Platform, Write, discord, slack, telegram};
 
 pub fn router(core: Arc<Core>) -> Router {
     Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(core)
@@ -32,10 +32,13 @@ async fn answer(State(core): State<Arc<Core>>, request: Request) -> Response {
         }
     };
     let (call, room) = match core.platform {
-        _ if asked.path.starts_with("/file/") || asked.path.starts_with("/attachments/") => (Call::Download, 0),
+        _ if ["/file/", "/attachments/", "/files-pri/"].iter().any(|start| asked.path.starts_with(start)) => {
+            (Call::Download, 0)
+        }
+        _ if upgrade.is_some() => (Call::Listen, 0),
         Platform::Telegram => telegram::classify(&asked),
-        Platform::Discord if upgrade.is_some() => (Call::Listen, 0),
         Platform::Discord => discord::classify(&asked),
+        Platform::Slack => slack::classify(&asked),
     };
     let (fault, era) = core.change(|world| (world.fault_for(call), world.faults.era));
     let server_error = || Refusal::new(500, 0, "Internal Server Error: restart");
@@ -64,9 +67,13 @@ async fn answer(State(core): State<Arc<Core>>, request: Request) -> Response {
         Some(Fault::MarkupRefusal) => Err(match core.platform {
             Platform::Telegram => telegram::bad("can't parse entities: Unclosed start tag at byte offset 0"),
             Platform::Discord => Refusal::new(400, 50035, "Invalid Form Body"),
+            Platform::Slack => slack::error("invalid_blocks"),
         }),
         None | Some(Fault::LostReply | Fault::ErrorAfterAccepting | Fault::SlowReply(_)) => match upgrade {
             Some(_) if asked.in_doubt => return hang_up(),
+            Some(upgrade) if core.platform == Platform::Slack => {
+                return upgrade.on_upgrade(|socket| slack::converse(core, socket));
+            }
             Some(upgrade) => return upgrade.on_upgrade(|socket| discord::converse(core, socket)),
             None if call == Call::Download => return download(&core, &asked),
             None => perform(&core, &asked, call, room).await,
@@ -90,6 +97,7 @@ async fn answer(State(core): State<Arc<Core>>, request: Request) -> Response {
         _ if result.as_ref().is_err_and(Refusal::is_dropped) => hang_up(),
         Platform::Telegram => telegram::respond(result),
         Platform::Discord => discord::respond(&core.world(), call, room, result),
+        Platform::Slack => slack::respond(&core.world(), result),
     }
 }
 
@@ -98,6 +106,8 @@ fn download(core: &Core, asked: &Asked) -> Response {
     let is_allowed = match core.platform {
         Platform::Telegram => asked.path.starts_with(&format!("/file/bot{}/", telegram::TOKEN)),
         Platform::Discord => asked.authorization.is_empty(),
+        Platform::Slack if asked.authorization.ends_with(slack::TOKEN) => true,
+        Platform::Slack => return Html("<h1>Sign in</h1>").into_response(),
     };
     match core.world().file(asked.path.rsplit('/').next().unwrap_or("")).filter(|_| is_allowed) {
         Some(content) => content.to_vec().into_response(),
@@ -111,6 +121,7 @@ async fn perform(core: &Core, asked: &Asked, call: Call, room: i64) -> Result<Va
         let authorized = match core.platform {
             Platform::Telegram => telegram::has_token(asked) && !world.token_revoked,
             Platform::Discord => discord::is_open(asked) || discord::has_token(asked) && !world.token_revoked,
+            Platform::Slack => slack::is_authorized(world, asked),
         };
         require(authorized, || Refusal::new(401, 0, "Unauthorized"))?;
         world.limits.admit(core.platform, call, room, world.clock.now())?;
@@ -122,6 +133,7 @@ async fn perform(core: &Core, asked: &Asked, call: Call, room: i64) -> Result<Va
         let answer = match core.platform {
             Platform::Telegram => telegram::perform(world, asked)?,
             Platform::Discord => discord::perform(world, asked)?,
+            Platform::Slack => slack::perform(world, asked)?,
         };
         if matches!(call, Call::Send | Call::Edit | Call::OpenThread | Call::ChangeThread) {
             let parent = world.ledger.parents.get(&room).copied();

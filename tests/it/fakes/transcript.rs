@@ -2,6 +2,7 @@
 
 use super::world::World;
 use super::{Author, Fake, Ping, Seen};
+use crate::fakes::Platform;
 
 impl Fake {
     pub fn transcript(&self) -> String {
@@ -24,6 +25,7 @@ fn entry(world: &World, message: &Seen, number: usize) -> String {
     };
     let thread = match message.thread.map(|id| world.threads.get(&(message.room, id))) {
         Some(Some(thread)) => format!(" > {}{}", thread.name, if thread.closed { " [closed]" } else { "" }),
+        Some(None) if world.platform == Platform::Slack => " > a thread".to_owned(),
         Some(None) => " > [deleted]".to_owned(),
         None => String::new(),
     };

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::asked::text;
 use super::{Call, Fake, Platform, Seen, Spot, Thread, Write};
+use crate::fakes::Author;
 
 /// Real time, and only ever spent by a failing test.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(12);
 
 impl Fake {
     /// The bot's messages that everyone in their chat can see, oldest first.
@@ -52,8 +53,12 @@ impl Fake {
         self.core.world().threads.values().cloned().collect()
     }
 
-    /// The thread that a message is in, or that grew from it.
+    /// The thread that a message is in, or that grew from it. On Slack every message has one, which has no name.
     pub fn thread_of(&self, message: &Seen) -> Option<Thread> {
+        if self.platform() == Platform::Slack {
+            let (id, room) = (message.thread.unwrap_or(message.id), message.room);
+            return Some(Thread { id, room, name: String::new(), closed: false, locked: false, members: Vec::new() });
+        }
         self.core.world().threads.get(&(message.room, message.thread.unwrap_or(message.id))).cloned()
     }
 
@@ -73,15 +78,20 @@ impl Fake {
         self.core.world().calls.get(&call).copied().unwrap_or(0)
     }
 
-    /// Whether a poll is waiting, or a gateway session is connected.
+    /// Whether a poll is waiting, or a socket is connected.
     pub fn is_connected(&self) -> bool {
         let world = self.core.world();
-        world.updates.is_polled() || world.gateway.is_connected()
+        world.updates.is_polled() || world.gateway.is_connected() || world.slack.sockets.working() > 0
     }
 
-    /// Whether the bot has confirmed every Telegram update. Discord has no confirmations, so there it always has.
+    pub fn slack_sockets(&self) -> usize {
+        self.core.world().slack.sockets.working()
+    }
+
+    /// Whether the bot has confirmed every event. Discord has no confirmations, so there it always has.
     pub fn all_confirmed(&self) -> bool {
-        self.core.world().updates.is_empty()
+        let world = self.core.world();
+        world.updates.is_empty() && world.slack.sockets.all_acknowledged()
     }
 
     pub async fn connected(&self) {
@@ -113,8 +123,13 @@ impl Fake {
         self.wait_until("a reaction", || !self.current(message).reactions.is_empty()).await;
     }
 
-    /// The bot's reply to a person's message.
+    /// The bot's reply to a person's message. On Slack that is the next in its thread, which may be for them alone.
     pub async fn reply_to(&self, message: &Seen) -> Seen {
+        if self.platform() == Platform::Slack {
+            let thread = self.thread_of(message).map(|thread| thread.id);
+            let is_next = |seen: &Seen| seen.author == Author::Bot && seen.thread == thread && seen.id > message.id;
+            return self.wait_some("a reply", || self.everything().into_iter().find(is_next)).await;
+        }
         self.wait_for(|seen| seen.room == message.room && seen.reply_to == Some(message.id)).await
     }
 

@@ -14,7 +14,7 @@ use super::asked::Asked;
 use super::faults::Faults;
 use super::limits::Limits;
 use super::{ActId, Author, Button, Call, ChatKind, Form, Platform, Right, Seen, Spot, Thread, Told, Version, Write};
-use super::{discord, telegram};
+use super::{discord, slack, telegram};
 
 pub struct Core {
     pub platform: Platform,
@@ -52,6 +52,7 @@ pub struct World {
     pub updates: telegram::Updates,
     pub gateway: discord::Gateway,
     pub ledger: discord::Ledger,
+    pub slack: slack::Workspace,
 }
 
 pub struct Chat {
@@ -94,7 +95,7 @@ pub enum Progress {
     Thinking {
         ephemeral: bool,
     },
-    /// Discord took a silent acknowledgement, which an answer may follow.
+    /// The platform took a silent acknowledgement, which an answer may follow.
     Acknowledged,
     Answered,
 }
@@ -126,6 +127,7 @@ impl Core {
             updates: telegram::Updates::default(),
             gateway: discord::Gateway::default(),
             ledger: discord::Ledger::default(),
+            slack: slack::Workspace::default(),
         };
         Self { platform, world: Mutex::new(world), changed: watch::Sender::new(()) }
     }
@@ -148,7 +150,7 @@ impl Chat {
         match (platform, kind) {
             (Platform::Telegram, ChatKind::Forum) => rights.extend([Right::Threads, Right::Moderate]),
             (Platform::Telegram, _) => {}
-            (Platform::Discord, _) => rights.extend([Right::Threads]),
+            (Platform::Discord | Platform::Slack, _) => rights.extend([Right::Threads]),
         }
         let name = match kind {
             ChatKind::Group | ChatKind::BasicGroup => format!("group-{number}"),
@@ -181,6 +183,8 @@ impl World {
             (Platform::Telegram, _) => -1_001_000_000_000 - number,
             (Platform::Discord, ChatKind::Direct(user)) => 700_000_000_000_000_000_i64.saturating_add(user),
             (Platform::Discord, _) => 800_000_000_000_000_000 + number,
+            (Platform::Slack, ChatKind::Direct(user)) => slack::DIRECT + user,
+            (Platform::Slack, _) => 600_000 + number,
         }
     }
 
@@ -192,7 +196,7 @@ impl World {
         self.threads.get_mut(&(spot.room, spot.thread?))
     }
 
-    /// Telegram counts within each chat. Discord's ids are unique, and tell the time.
+    /// Telegram counts within each chat. The others' ids are unique, and tell the time.
     pub fn next_id(&mut self, room: i64) -> i64 {
         match self.platform {
             Platform::Telegram => {
@@ -200,6 +204,10 @@ impl World {
                 self.chat(room).last_id
             }
             Platform::Discord => self.ledger.snowflake(self.clock.now()),
+            Platform::Slack => {
+                self.slack.last_ts = self.now().timestamp_micros().max(self.slack.last_ts + 1);
+                self.slack.last_ts
+            }
         }
     }
 

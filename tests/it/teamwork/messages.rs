@@ -28,7 +28,7 @@ async fn mail_is_ordered_survives_a_restart_and_stays_until_acknowledged() {
     assert_eq!(tester.take_mail().await.iter().map(text).collect::<Vec<_>>(), ["one", "two"]);
     assert!(tester.inbox().await.is_empty());
     bridge.settle().await;
-    assert_eq!(bridge.sides().map(|side| side.sent()), [0, 0], "a chat takes no messages unless it asks to");
+    assert_eq!(bridge.sides().map(|side| side.sent()), [0; 3], "a chat takes no messages unless it asks to");
 }
 
 #[tokio::test]

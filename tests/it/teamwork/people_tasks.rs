@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::bridge::{ANA, BEN, Bridge, CY, HOUR, MINUTE, STRANGER, id};
+use crate::fakes::Platform;
 
 async fn read(bridge: &Bridge, task: &Value) -> Value {
     bridge.admin().get(&format!("/v1/tasks/{}", id(task))).await.ok()
@@ -10,7 +11,7 @@ async fn read(bridge: &Bridge, task: &Value) -> Value {
 
 #[tokio::test]
 async fn a_person_finishes_an_agents_task_which_frees_the_next() {
-    for at in [0, 1] {
+    for at in 0..Platform::ALL.len() {
         let bridge = Bridge::start().await;
         let (lead, coder, side) = (bridge.agent("lead"), bridge.agent("coder"), &bridge.sides()[at]);
         let sign =
@@ -37,7 +38,7 @@ async fn a_person_finishes_an_agents_task_which_frees_the_next() {
 
 #[tokio::test]
 async fn people_add_take_and_drop_tasks_in_chat() {
-    for at in [0, 1] {
+    for at in 0..Platform::ALL.len() {
         let bridge = Bridge::start().await;
         let (coder, side) = (bridge.agent("coder"), &bridge.sides()[at]);
         let held = coder.post("tasks", json!({"title": "Refactor", "owner": "coder"})).await.ok();

@@ -162,5 +162,5 @@ async fn stopping_a_check_in_sends_no_digest_of_failures() {
         "cancelled"
     );
     bridge.settle().await;
-    assert_eq!(bridge.sides().map(|side| side.sent()), [0, 0]);
+    assert_eq!(bridge.sides().map(|side| side.sent()), [0; 3]);
 }

@@ -1,0 +1,81 @@
+//! Where a reply names only its thread, words there settle nothing. Their writer is asked in private whether they are
+//! the answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::passing_on;
+use crate::chat::buttons::SendTo;
+use crate::chat::host::Host;
+use crate::config::Team;
+use crate::domain::{Act, FileInfo, Kind, Note, Offer, Reply, Request, RequestId, UserId, headline, ids};
+use crate::engine::conversations::Words;
+use crate::engine::requests::Step;
+use crate::engine::requests::decisions::{self, Visitor};
+use crate::engine::{Op, Result};
+use crate::platforms::{self, Tap, TapAnswer};
+use crate::store::{self, receipts};
+use crate::text::markdown::literal;
+
+/// The words, and the revision that was open when they were written.
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    user: UserId,
+    request: RequestId,
+    kind: Kind,
+    revision: u32,
+    text: String,
+    files: Vec<FileInfo>,
+}
+
+fn key(offer: &str) -> String {
+    format!("answer/{offer}")
+}
+
+fn act(kind: Kind, text: String) -> Act {
+    if kind == Kind::Escalation { Act::Answer(text) } else { Act::RequestChanges(text) }
+}
+
+/// The offer is for the latest request in the thread that the writer could settle with words. Returns whether there is one.
+pub(super) async fn make(op: &mut Op, team: &Team, about: &Request, reply: &Reply, words: &Words) -> Result<bool> {
+    let platform = reply.chat.platform;
+    let needs_offer = platforms::find(platform).is_some_and(|adapter| !adapter.capabilities().exact_replies);
+    let Some(user) = op.config.account(&words.person, platform).filter(|_| needs_offer) else { return Ok(false) };
+    let id: String = ids::sha256(format!("answer/{platform}/{:?}", reply.place)).chars().take(24).collect();
+    if reply.corrects {
+        // The button stays, and must not send what the person has taken back.
+        let kept = receipts::find::<Kept>(&mut op.tx, &key(&id)).await?;
+        let text = words.text.strip_prefix(passing_on::CORRECTION).unwrap_or(&words.text).into();
+        if let Some(kept) = kept {
+            receipts::put(&mut op.tx, &key(&id), op.now, &Kept { text, files: words.files.clone(), ..kept }).await?;
+        }
+        return Ok(false);
+    }
+    let may_settle = |request: &Request| {
+        request.permits(&words.actor(), &act(request.kind, String::new()), &team.authority()).is_ok()
+    };
+    let waiting = store::requests::waiting_in_thread(&mut op.tx, about.root()).await?;
+    let Some(request) = waiting.into_iter().rfind(may_settle) else { return Ok(false) };
+
+    let Request { kind, revision, .. } = request;
+    let (label, title) = (
+        if kind == Kind::Escalation { "Make it my answer" } else { "Request these changes" },
+        headline(&request.title),
+    );
+    let kept = Kept { user, request: request.id, kind, revision, text: words.text.clone(), files: words.files.clone() };
+    receipts::put(&mut op.tx, &key(&id), op.now, &kept).await?;
+    let note = Note::new("💬", "Sent as a comment.", format!("This {kind} still waits:")).saying(literal(&title));
+    let offer = Some(Offer { id, labels: vec![label.into()] });
+    passing_on::tell(op, reply, Note { offer, only_for: Some(user), ..note }).await.map(|()| true)
+}
+
+/// `None` if the button is of another kind of offer.
+pub(super) async fn take(op: &mut Op, host: Host, tap: &Tap, choice: &SendTo) -> Result<Option<TapAnswer>> {
+    let Some(kept) = receipts::find::<Kept>(&mut op.tx, &key(&choice.offer)).await? else { return Ok(None) };
+    if kept.user != tap.user {
+        return Ok(Some(TapAnswer::Refused("Only the one who wrote that can send it.".into())));
+    }
+    let (by, step) =
+        (Visitor::in_chat(&op.config, host.adapter.platform(), tap.user), Step::from(act(kept.kind, kept.text)));
+    let done = decisions::decide(op, &by, &kept.request, kept.revision, Step { files: kept.files, ..step }).await?;
+    Ok(Some(TapAnswer::Done(done)))
+}

@@ -1,0 +1,180 @@
+//! The outbox's calls, as Web API methods. A thread is a chain of replies to its first message.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use reqwest::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+
+use super::api::Api;
+use super::catch_up::History;
+use super::errors::Failure;
+use super::{NAME, blocks, ids, listener};
+use crate::domain::{MessageId, Place, Posted, RoomId, Time, UserId};
+use crate::platforms::network::{self, UPLOAD_TIMEOUT};
+use crate::platforms::reading::text;
+use crate::platforms::{Attachment, Download, EventHandler, Fault, Links, Message, Messenger, ThreadStart, Threading};
+use crate::text::Line;
+
+/// How far a send that got no answer is looked for, in pages of history.
+const PAGES_SEARCHED: usize = 5;
+
+/// A reply must name the thread's first message, and never another reply.
+pub fn thread_of(place: Place) -> Option<MessageId> {
+    place.topic.map(|root| MessageId(root.0)).or(place.reply_to)
+}
+
+fn unreadable() -> Fault {
+    network::unexpected(NAME, reqwest::StatusCode::OK)
+}
+
+#[async_trait]
+impl Messenger for Api {
+    async fn threading(&self, _: RoomId) -> Result<Threading, Fault> {
+        Ok(Threading::Replies)
+    }
+
+    async fn links(&self, _: RoomId) -> Result<Option<Links>, Fault> {
+        let workspace = self.identity().await?.workspace.clone();
+        Ok(Some(Arc::new(move |Posted { room, message }| {
+            format!("{workspace}archives/{room}/p{}", message.to_string().replace('.', ""))
+        })))
+    }
+
+    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
+        let (room, thread) = (place.room, thread_of(place));
+        let sent = match self.send_in(room, thread, message).await {
+            Err(failure) if thread.is_some() && failure.is_about_thread() => self.send_in(room, None, message).await,
+            sent => sent,
+        };
+        Ok(Posted { room, message: sent? })
+    }
+
+    async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {
+        let mut fields = blocks::fields(message);
+        (fields["channel"], fields["ts"]) = (json!(posted.room), json!(posted.message));
+        Ok(self.call("chat.update", &fields).await.map(drop)?)
+    }
+
+    async fn open_thread(&self, _: RoomId, _: &str, _: ThreadStart<'_>) -> Result<Place, Fault> {
+        Err(Fault::ThreadRefused("a Slack thread begins with its first reply".into()))
+    }
+
+    async fn close_thread(&self, _: Place) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    async fn reopen_thread(&self, _: Place) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    async fn react(&self, Posted { room, message }: Posted) -> Result<(), Fault> {
+        match self.call("reactions.add", &json!({"channel": room, "timestamp": message, "name": "ok_hand"})).await {
+            Err(failure) if failure.error != "already_reacted" => Err(failure.fault),
+            _ => Ok(()),
+        }
+    }
+
+    async fn download(&self, handle: &str) -> Result<Download, Fault> {
+        let request = self.client.get(self.own_address(handle)?).bearer_auth(self.bot_token.expose_secret());
+        let response =
+            request.timeout(UPLOAD_TIMEOUT).send().await.map_err(|error| network::unanswered(NAME, error))?;
+        // Without access it answers with its sign-in page. A file that is itself a page comes as an attachment.
+        let is_page =
+            response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
+        let is_sign_in =
+            is_page && response.status().is_success() && !response.headers().contains_key(CONTENT_DISPOSITION);
+        if is_sign_in || response.status().is_redirection() {
+            return Err(Fault::Refused(
+                "Slack does not let the bot read it. The app needs the scope files:read".into(),
+            ));
+        }
+        network::content_of(NAME, response)
+    }
+
+    async fn direct_room(&self, user: UserId) -> Result<RoomId, Fault> {
+        let opened = self.call("conversations.open", &json!({"users": user})).await?;
+        ids::of(&opened["channel"]["id"]).map(RoomId).ok_or_else(unreadable)
+    }
+
+    async fn probe(&self) -> Result<(), Fault> {
+        Ok(self.call("auth.test", &json!({})).await.map(drop)?)
+    }
+
+    async fn listen(self: Arc<Self>, handler: Arc<dyn EventHandler>) {
+        listener::listen(&self, &handler).await;
+    }
+}
+
+impl Api {
+    async fn send_in(&self, room: RoomId, thread: Option<MessageId>, message: &Message) -> Result<MessageId, Failure> {
+        if let Some(since) = message.tried_since.filter(|_| message.only_for.is_none())
+            && let Some(earlier) = self.find(room, thread, since, &message.nonce).await?
+        {
+            return Ok(earlier);
+        }
+        let mut message = message.clone();
+        // An upload has no id and takes no metadata, so the words that follow it are the proof that it arrived.
+        if let Some(file) = &message.attachment {
+            self.upload(room, thread, file).await?;
+            if message.text.is_empty() {
+                message.text = Line::new().plain(format!("📎 {}", file.name())).into();
+            }
+        }
+        let mut fields = blocks::fields(&message);
+        (fields["channel"], fields["thread_ts"]) = (json!(room), json!(thread));
+        if let Some(user) = message.only_for {
+            fields["user"] = json!(user);
+            let sent = self.call("chat.postEphemeral", &fields).await?;
+            return Ok(MessageId(ids::of(&sent["message_ts"]).ok_or_else(unreadable)?));
+        }
+        fields["metadata"] = json!({"event_type": "crewline_post", "event_payload": {"nonce": message.nonce}});
+        fields["reply_broadcast"] = json!(thread.map(|_| message.prominent));
+        (fields["unfurl_links"], fields["unfurl_media"]) = (false.into(), false.into());
+        Ok(ids::ts_of(&self.call("chat.postMessage", &fields).await?).ok_or_else(unreadable)?)
+    }
+
+    /// The message that an earlier try left. Where history can't be read, a second copy is better than none.
+    async fn find(
+        &self,
+        room: RoomId,
+        thread: Option<MessageId>,
+        since: Time,
+        nonce: &str,
+    ) -> Result<Option<MessageId>, Fault> {
+        let me = json!(self.identity().await?.user);
+        let is_it = |message: &&Value| message["user"] == me && message["metadata"]["event_payload"]["nonce"] == nonce;
+        let mut history = History::new(room, thread, ids::message_before(since));
+        for _ in 0..PAGES_SEARCHED {
+            match history.next_page(self).await {
+                Ok(Some(page)) => {
+                    if let Some(found) = page.iter().find(is_it) {
+                        return Ok(ids::ts_of(found));
+                    }
+                }
+                // Nothing was sent this time, so it adds no doubt.
+                Err(Fault::InDoubt(cause) | Fault::ServerError(cause)) => return Err(Fault::Transient(cause)),
+                Err(fault) if fault.is_transient() => return Err(fault),
+                Ok(None) | Err(_) => break,
+            }
+        }
+        Ok(None)
+    }
+
+    async fn upload(&self, room: RoomId, thread: Option<MessageId>, file: &Attachment) -> Result<(), Failure> {
+        let (body, length) = file.to_body();
+        let slot = self.call("files.getUploadURLExternal", &json!({"filename": file.name(), "length": length})).await?;
+        let request = self.client.post(self.own_address(text(&slot["upload_url"]))?).timeout(UPLOAD_TIMEOUT);
+        let request =
+            request.header(CONTENT_TYPE, "application/octet-stream").header(CONTENT_LENGTH, length).body(body);
+        let status = request.send().await.map_err(|error| network::unanswered(NAME, error))?.status();
+        if !status.is_success() {
+            return Err(network::unexpected(NAME, status).into());
+        }
+        let files = json!([{"id": slot["file_id"], "title": file.name()}]);
+        self.call("files.completeUploadExternal", &json!({"files": files, "channel_id": room, "thread_ts": thread}))
+            .await
+            .map(drop)
+    }
+}
