@@ -1,4 +1,4 @@
-//! crewline connects teams of AI agents to the people who answer for them, on Telegram and Discord.
+//! crewline connects teams of AI agents to the people who answer for them, on Telegram, Discord and Slack.
 //!
 //! Programs use it through its HTTP API or its command line. This library offers only what it takes to run the
 //! bridge inside another process, as its own tests do.

@@ -53,7 +53,7 @@ impl Client {
         for (given, real) in paths.iter().zip(admitted) {
             let query = [("name", file::name(&given.to_string_lossy()))];
             let call =
-                Call { path: &route, query: &query, body: Some(Body::File(real)), wait: None, slack: TO_TRANSFER };
+                Call { path: &route, query: &query, body: Some(Body::File(real)), wait: None, margin: TO_TRANSFER };
             ids.push(self.persist::<FileInfo>(&call).await?.id);
         }
         Ok(ids)
@@ -83,7 +83,7 @@ impl Client {
     }
 
     async fn download(&self, id: &FileId, to: &Path) -> Option<()> {
-        let call = Call { path: &format!("/v1/files/{id}"), query: &[], body: None, wait: None, slack: TO_TRANSFER };
+        let call = Call { path: &format!("/v1/files/{id}"), query: &[], body: None, wait: None, margin: TO_TRANSFER };
         let content = self.send(&call).await.ok()?.bytes_stream().map_err(io::Error::other);
         private_file::write_stream(to, content).await.ok()
     }

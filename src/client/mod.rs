@@ -50,7 +50,7 @@ struct Call<'a> {
     /// How long the bridge may hold its answer back.
     wait: Option<Duration>,
     /// How much longer than usual it may take.
-    slack: Duration,
+    margin: Duration,
 }
 
 enum Body {
@@ -61,7 +61,7 @@ enum Body {
 
 impl<'a> Call<'a> {
     fn get(path: &'a str, query: &'a Query<'a>, wait: Option<Duration>) -> Self {
-        Self { path, query, body: None, wait, slack: wait.unwrap_or_default() }
+        Self { path, query, body: None, wait, margin: wait.unwrap_or_default() }
     }
     fn post(path: &'a str, body: &impl Serialize) -> Result<Self> {
         let json = serde_json::to_vec(body).map_err(|error| Error::Input(error.to_string()))?;
@@ -170,7 +170,7 @@ impl Client {
             .request(if call.body.is_some() { Method::POST } else { Method::GET }, url)
             .header(AUTHORIZATION, self.token.header()?)
             .query(call.query)
-            .timeout(ANSWER_TIMEOUT + call.slack);
+            .timeout(ANSWER_TIMEOUT + call.margin);
         if let Some(wait) = call.wait {
             request = request.query(&[("wait", wait.as_secs())]);
         }

@@ -15,7 +15,9 @@ struct Album {
 }
 
 fn picture(message: &Seen) -> String {
-    let lines: Vec<_> = message.markup.lines().map(str::trim_end).collect();
+    // Slack's blocks are too long to read, so its pictures have the words that they show.
+    let shown = if message.markup.starts_with("[{") { &message.text } else { &message.markup };
+    let lines: Vec<_> = shown.lines().map(str::trim_end).collect();
     let mut picture =
         if lines.len() > 30 { [&lines[..3], &["⋮"], &lines[lines.len() - 2..]].concat() } else { lines }.join("\n");
     for file in message.attachment.iter() {

@@ -5,17 +5,6 @@ use std::os::unix::fs::PermissionsExt;
 use crate::bridge::{Bridge, Ran, Setup};
 use crate::fakes::{Call, ChatKind, Right};
 
-fn stopped(setup: Setup) -> Bridge {
-    private(setup.prepare())
-}
-
-fn private(bridge: Bridge) -> Bridge {
-    for file in ["telegram.token", "discord.token"] {
-        std::fs::set_permissions(bridge.path(file), PermissionsExt::from_mode(0o600)).unwrap();
-    }
-    bridge
-}
-
 /// Each expected failure is a subject and words of its fix. There must be no others.
 async fn finds(bridge: &Bridge, expected: &[(&str, &str)]) -> String {
     let ran = bridge.run("doctor").await;
@@ -31,18 +20,19 @@ async fn finds(bridge: &Bridge, expected: &[(&str, &str)]) -> String {
 
 #[tokio::test]
 async fn before_the_first_start_it_makes_nothing_and_never_listens() {
-    let bridge = stopped(Setup::new());
+    let bridge = Setup::new().prepare();
     assert!(finds(&bridge, &[]).await.contains("warn  Bridge: not running"));
     assert!(!bridge.path("state").exists());
     for side in bridge.sides() {
-        assert_eq!((side.calls(Call::Listen), side.sent()), (0, 0));
+        // Only a socket's greeting tells of a second installation on Slack.
+assert_eq!((side.calls(Call::Listen), side.sent()), (usize::from(side.is_slack()), 0));
     }
 }
 
 #[tokio::test]
 async fn a_running_bridge_keeps_its_connections() {
-    let bridge = private(Bridge::start().await);
-    let listens = || bridge.sides().map(|side| side.calls(Call::Listen));
+    let bridge = Bridge::start().await;
+    let listens = || bridge.sides_but_slack().map(|side| side.calls(Call::Listen));
     let before = listens();
     assert!(finds(&bridge, &[]).await.ends_with("All is well."));
     assert_eq!(listens(), before);
@@ -52,7 +42,7 @@ async fn a_running_bridge_keeps_its_connections() {
 
 #[tokio::test]
 async fn a_missing_right_is_named() {
-    let bridge = stopped(Setup::new());
+    let bridge = Setup::new().prepare();
     let [telegram, discord, _] = bridge.sides();
     for (side, right, subject, fix) in [
         (&telegram, Right::Threads, "Telegram chat", "Manage Topics"),
@@ -66,12 +56,12 @@ async fn a_missing_right_is_named() {
         side.grant(side.room, right);
     }
     bridge.sides().iter().for_each(|side| side.kick(side.room));
-    finds(&bridge, &[("Telegram chat", "Add it again"), ("Discord chat", "Invite it")]).await;
+    finds(&bridge, &[("Telegram chat", "Add it again"), ("Discord chat", "Invite it"), ("Slack chat", "/invite")]).await;
 }
 
 #[tokio::test]
 async fn a_plain_telegram_group_is_checked_for_privacy_mode_muting_topics_and_a_move() {
-    let bridge = stopped(Setup::new().chats(ChatKind::BasicGroup, ChatKind::Forum));
+    let bridge = Setup::new().chats(ChatKind::BasicGroup, ChatKind::Forum).prepare();
     let telegram = &bridge.telegram;
     assert!(finds(&bridge, &[]).await.contains("/setprivacy"));
     telegram.let_bot_read_everything(true);
@@ -86,13 +76,14 @@ async fn a_plain_telegram_group_is_checked_for_privacy_mode_muting_topics_and_a_
 
 #[tokio::test]
 async fn a_webhook_a_missing_intent_and_a_bad_token_are_found() {
-    let bridge = stopped(Setup::new());
+    let bridge = Setup::new().prepare();
     bridge.telegram.set_webhook(Some("https://example.com/CANARY"));
     bridge.discord.let_bot_read_everything(false);
     finds(&bridge, &[("Telegram bot", "deleteWebhook"), ("Discord bot", "Message Content Intent")]).await;
 
     bridge.sides().iter().for_each(|side| side.revoke_token(true));
-    finds(&bridge, &[("Telegram token", "@BotFather"), ("Discord token", "Developer Portal")]).await;
+    finds(&bridge, &[("Telegram token", "@BotFather"), ("Discord token", "Developer Portal"), ("Slack token", "app's settings")]).await;
+bridge.slack.revoke_token(false);
 
     bridge.telegram.down().await;
     std::fs::set_permissions(bridge.path("telegram.token"), PermissionsExt::from_mode(0o644)).unwrap();
@@ -104,7 +95,7 @@ async fn a_webhook_a_missing_intent_and_a_bad_token_are_found() {
 
 #[tokio::test]
 async fn what_only_the_running_bridge_knows_is_passed_on() {
-    let bridge = private(Bridge::start().await);
+    let bridge = Bridge::start().await;
     let discord = &bridge.discord;
     discord.revoke(discord.room, Right::Send);
     bridge.agent("coder").notify("Done").await;
@@ -132,7 +123,7 @@ async fn each_agent_must_be_startable_and_none_is_started() {
         command = ["./{agent}.sh"]
     "#;
     let setup = Setup::new().toml(agents).file("fine.sh", "#!/bin/sh\ntouch started").file("plain.sh", "");
-    let bridge = stopped(setup.file("agents/scout.agent.md", "Look around."));
+    let bridge = setup.file("agents/scout.agent.md", "Look around.").prepare();
     let expected = [
         ("Agent keyless", "AGENT_KEY is not set"),
         ("Agent lost", "`cwd`"),
@@ -148,7 +139,7 @@ async fn each_agent_must_be_startable_and_none_is_started() {
 
 #[tokio::test]
 async fn a_database_that_can_not_be_used_is_found() {
-    let bridge = stopped(Setup::new().sqlite().file("state/crewline.db", &"Not a database. ".repeat(300)));
+    let bridge = Setup::new().sqlite().file("state/crewline.db", &"Not a database. ".repeat(300)).prepare();
     finds(&bridge, &[("Database", "crewline restore")]).await;
     bridge.telegram.down().await;
     let closed = bridge.telegram.url().replace("http://", "postgres://crew:CANARY-password@");

@@ -15,7 +15,7 @@ async fn an_option_answers_it_and_its_thread_closes() {
         assert_eq!(card.labels(), ["Redis", "In memory", "Acknowledge", "Reply"]);
         assert_eq!(card.sound && card.pings(ANA) && card.pings(BEN), side.is_first());
         side.thread(&card).await;
-        assert_eq!(side.thread_of(&card).unwrap().name, "🙋 coder: Which cache?");
+        assert!(side.is_slack() || side.thread_of(&card).unwrap().name == "🙋 coder: Which cache?");
 
         assert!(side.tap(STRANGER, &card, "Redis").await.text.contains("not one of them"));
         side.tap(CY, &card, "In memory").await;
@@ -37,7 +37,7 @@ async fn words_answer_it_by_the_reply_button_or_by_replying_to_the_card() {
     for side in bridge.sides() {
         let (first, second) = (coder.ask("Which port?", &[]).await, coder.ask("Which host?", &["Blue"]).await);
         side.tap_and_type(BEN, &side.card(&first).await, "Reply", "8080, *not* 80").await;
-        side.reply(ANA, &side.card(&second).await, "blue");
+        side.answer(ANA, &side.card(&second).await, "blue").await;
         let (first, second) = (&coder.outcome(&first).await["outcome"], &coder.outcome(&second).await["outcome"]);
         assert_eq!((&first["text"], &first["by"][0]), (&json!("8080, *not* 80"), &json!("ben")));
         assert_eq!((&second["option"], &second["via"]), (&json!("Blue"), &json!(side.name())));

@@ -32,10 +32,13 @@ async fn serve(home: &mut Bridge) {
 
 #[tokio::test]
 async fn init_serve_and_link_lead_to_an_approval_without_any_id() {
-    for platform in [Platform::Telegram, Platform::Discord] {
+    for platform in Platform::ALL {
         let mut home = empty_home();
         let side = home.sides().into_iter().find(|side| side.platform() == platform).unwrap();
-        init(&home, &side, "--person 'Ana B.' --team shop", &format!("\u{feff}{}\r\n", side.token())).await.exits(0);
+        let second_token = if side.is_slack() { crate::fakes::SLACK_APP_TOKEN } else { "" };
+        init(&home, &side, "--person 'Ana B.' --team shop", &format!("\u{feff}{}\r\n{second_token}", side.token()))
+            .await
+            .exits(0);
         let token_file = home.path(&format!(".local/state/crewline/{}.token", side.name()));
         assert_eq!(token_file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
         assert!(home.read(CONFIG).contains("quiet_hours = \"22:00-06:00\"") && !home.read(CONFIG).contains("CANARY"));
@@ -47,7 +50,9 @@ async fn init_serve_and_link_lead_to_an_approval_without_any_id() {
             assert!(linking.shown.contains(&format!("https://t.me/crewline_bot?start={code}")), "{}", linking.shown);
             side.command(ANA, side.add_chat(ChatKind::Direct(ANA)), &format!("/start {code}")).await;
         } else {
-            assert!(linking.shown.contains("oauth2/authorize?client_id=4242&scope=bot"), "{}", linking.shown);
+            let first_step =
+                if side.is_slack() { "/invite @crewline_bot" } else { "oauth2/authorize?client_id=4242&scope=bot" };
+            assert!(linking.shown.contains(first_step), "{}", linking.shown);
             side.command(ANA, side.room, &format!("/link {code}")).await;
         }
         assert!(linking.end().await.exits(0).starts_with("Linked Ana B.'s account and a chat for team shop"));

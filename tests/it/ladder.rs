@@ -64,7 +64,7 @@ async fn acknowledging_on_either_platform_stops_both_and_leaves_it_to_be_answere
             assert_eq!(side.shows(&side.card(&question).await, "Acknowledged by ben").await.labels(), ["Reply"]);
         }
         assert_eq!(coder.read(&question).await["state"], "acknowledged");
-        side.reply(ANA, &side.card(&question).await, "Roll back");
+        side.answer(ANA, &side.card(&question).await, "Roll back").await;
         assert_eq!(coder.outcome(&question).await["outcome"]["text"], "Roll back");
     }
 }

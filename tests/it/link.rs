@@ -22,7 +22,10 @@ impl Linking {
         while !shown.contains("Waiting") {
             assert_ne!(stderr.read_line(&mut shown).await.unwrap(), 0, "no code came:\n{shown}");
         }
-        let command = shown.lines().find(|line| line.trim().starts_with('/') && line.contains("link ")).unwrap();
+        let command = shown
+            .lines()
+            .find(|line| ["/link", "/crewline link"].iter().any(|start| line.trim().starts_with(start)))
+            .unwrap();
         Self { code: command.split_whitespace().last().unwrap().into(), shown, child, stderr }
     }
 
@@ -92,7 +95,7 @@ async fn a_telegram_topic_is_linked_as_such_and_a_discord_post_stands_for_its_fo
 async fn a_new_person_is_a_member_until_made_an_approver() {
     let bridge = Bridge::start().await;
     let plan = bridge.agent("coder").plan("Add checkout", "Soon").await;
-    for (side, flag) in bridge.sides().into_iter().zip(["", "--approver"]) {
+    for (side, flag) in bridge.sides().into_iter().zip(["", "", "--approver"]) {
         let linking = Linking::start(&bridge, &format!("{} --person 'Dee Dee' {flag}", side.name())).await;
         linking.used_by(&side, STRANGER, side.room).await.exits(0);
         assert!(side.command(STRANGER, side.room, "/whoami").await.text.contains("You are Dee Dee"));
@@ -102,6 +105,7 @@ async fn a_new_person_is_a_member_until_made_an_approver() {
     let expected = [
         "Telegram account 777 now answers as Dee Dee.",
         "Discord account 777 now answers as Dee Dee.",
+        "Slack account U777 now answers as Dee Dee.",
         "Dee Dee may now approve.",
     ];
     assert_eq!(linked(&bridge).await, expected);

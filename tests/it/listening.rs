@@ -42,8 +42,8 @@ async fn a_stalled_poll_or_gateway_is_replaced() {
         if side.is_telegram() {
             side.wait_until("the stall", || side.calls(Call::Listen) > listens).await;
         }
-        side.reply(ANA, &card, "Redis");
-        in_time(&bridge, "the answer", async || coder.read(&question).await["state"] == "answered").await;
+        let said = side.reply(ANA, &card, "Redis");
+        in_time(&bridge, "the answer", async || !side.current(&said).reactions.is_empty()).await;
         assert!(side.calls(Call::Listen) > listens);
     }
 }

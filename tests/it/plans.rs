@@ -46,7 +46,7 @@ async fn anyone_but_an_approver_is_refused_in_private_and_on_record() {
     }
     assert_eq!(coder.read(&plan).await["state"], "open");
     let refused = bridge.events("refused").await;
-    assert_eq!(refused.len(), 12);
+    assert_eq!(refused.len(), 18);
     assert_eq!((&refused[0]["by"], &refused[0]["via"]), (&json!("cy"), &json!("telegram")));
     assert_eq!((&refused[11]["by"], &refused[11]["request"]), (&json!("discord:777"), &plan["id"]));
 }
@@ -111,7 +111,7 @@ async fn buttons_and_the_deadline_outlast_a_restart() {
     let mut bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
     let submit = async || coder.post("plans", json!({"title": "P7", "body": "x", "expires_in": "10m"})).await.ok();
-    let plans = [submit().await, submit().await, submit().await];
+    let plans = [submit().await, submit().await, submit().await, submit().await];
     bridge.pass(MINUTE).await;
     bridge.restart().await;
     for (side, plan) in bridge.sides().iter().zip(&plans) {
@@ -119,7 +119,7 @@ async fn buttons_and_the_deadline_outlast_a_restart() {
         assert_eq!(coder.outcome(plan).await["state"], "approved");
     }
     bridge.pass(9 * MINUTE).await;
-    assert_eq!(coder.read(&plans[2]).await["outcome"]["at"], plans[2]["expires_at"]);
+    assert_eq!(coder.read(&plans[3]).await["outcome"]["at"], plans[3]["expires_at"]);
 }
 
 #[tokio::test]
@@ -187,7 +187,14 @@ async fn a_plan_that_goes_as_a_file_still_shows_what_changed_before_its_buttons(
         for side in bridge.sides() {
             let card = side.card(&plan).await;
             let before = side.messages().into_iter().rfind(|message| message.id < card.id).unwrap();
-            let file = before.attachment.as_ref().map(|file| String::from_utf8_lossy(&file.content).into_owned());
+            // Slack shows a file, and then its caption.
+            let carrier =
+                side.messages().into_iter().rfind(|message| message.id < before.id).filter(|_| side.is_slack());
+            let file = carrier
+                .unwrap_or(before.clone())
+                .attachment
+                .filter(|_| is_file || !side.is_slack())
+                .map(|file| String::from_utf8_lossy(&file.content).into_owned());
             assert!(before.text.contains("what changed") && file.is_some() == is_file, "{}", before.text);
             assert!(file.unwrap_or(before.text).contains(shown));
         }
@@ -341,11 +348,11 @@ async fn reminders_come_at_growing_intervals_to_those_who_have_not_voted() {
     bridge.pass(4 * HOUR).await;
     bridge.telegram.tap(BEN, &card, "Approve").await;
     bridge.pass(8 * HOUR).await;
-    for side in bridge.sides() {
+    for (at, side) in bridge.sides().iter().enumerate() {
         let reminders = side.saying("has waited");
         assert_eq!(reminders.iter().map(|it| (it.at - start).num_minutes()).collect::<Vec<_>>(), [30, 90, 210]);
         let rung: Vec<_> = reminders.iter().map(|it| it.sound && it.pinged_users() == [BEN]).collect();
-        assert_eq!(rung, [!side.is_first(), side.is_first(), !side.is_first()]);
+        assert_eq!(rung, [1, 2, 0].map(|turn| turn == at), "each reminder tries the next route");
         assert_eq!(side.sent(), 4, "time that passes while all is well is no gap in hearing");
     }
 }

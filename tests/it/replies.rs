@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::bridge::{ANA, BEN, Bridge, CY, PNG, SECOND, STRANGER, Setup, Side};
-use crate::fakes::{Call, ChatKind, Composed, Fault, Right, Seen};
+use crate::fakes::{Author, Call, ChatKind, Composed, Fault, Right, Seen};
 
 pub async fn question(bridge: &Bridge, side: &Side) -> (Value, Seen) {
     let question = bridge.agent("coder").ask(&format!("Which one? {}", rand::random::<u32>()), &[]).await;
@@ -18,7 +18,7 @@ async fn a_photo_with_a_caption_answers_with_the_words_and_the_largest_picture()
     let coder = bridge.agent("coder");
     for side in bridge.sides() {
         let (question, card) = question(&bridge, &side).await;
-        let sent = side.reply_with(CY, &card, Composed::photo(PNG).saying("Like this one"));
+        let sent = side.answer_with(CY, &card, Composed::photo(PNG).saying("Like this one")).await;
         let outcome = &coder.outcome(&question).await["outcome"];
         assert_eq!(
             (&outcome["text"], &outcome["files"][0]["media_type"]),
@@ -38,9 +38,10 @@ async fn a_file_alone_is_an_answer_and_outlives_a_restart_during_its_download() 
         let (question, card) = question(&bridge, &side).await;
         let faults = side.faults_injected();
         side.fail_next(Call::Download, 1, Fault::Stall);
-        side.reply_with(ANA, &card, Composed::file("../../prices.csv", b"a,b"));
+        let said = side.reply_with(ANA, &card, Composed::file("../../prices.csv", b"a,b"));
         side.wait_until("the download", || side.faults_injected() > faults).await;
         bridge.restart().await;
+        side.take_offer(&said).await;
         let outcome = &bridge.agent("coder").outcome(&question).await["outcome"];
         assert_eq!((&outcome["text"], &outcome["files"][0]["name"]), (&Value::Null, &json!("prices.csv")));
     }
@@ -137,11 +138,12 @@ async fn an_edit_leaves_the_outcome_and_reaches_the_agent_once_as_a_correction()
     let coder = bridge.agent("coder");
     for side in bridge.sides() {
         let (question, card) = question(&bridge, &side).await;
-        let sent = side.reply(ANA, &card, "Fire at 1300");
+        let sent = side.answer(ANA, &card, "Fire at 1300").await;
+        coder.outcome(&question).await;
         coder.take_mail().await;
         side.correct(&sent, "Fire at 1300");
         side.correct(&sent, "Fire at 1030");
-        assert!(side.reply_to(&sent).await.text.contains("already delivered"));
+        side.wait_for_text("already delivered").await;
         side.repeat_last_event();
         side.heard_all().await;
         let mail = coder.take_mail().await;
@@ -173,7 +175,7 @@ async fn a_field_that_cannot_be_parsed_costs_no_event() {
     for side in bridge.sides() {
         let (question, card) = question(&bridge, &side).await;
         let odd = json!({"date": "soon", "timestamp": 7, "entities": [{"type": 1}], "embeds": "none", "poll": 3, "sticker": []});
-        side.reply_with(ANA, &card, Composed::default().saying("Redis").with(odd));
+        side.answer_with(ANA, &card, Composed::default().saying("Redis").with(odd)).await;
         assert_eq!(coder.outcome(&question).await["outcome"]["text"], "Redis");
     }
 }
@@ -194,7 +196,8 @@ async fn what_cannot_be_passed_on_is_explained_and_the_question_stays_open() {
         }
         assert_eq!(bridge.agent("coder").read(&question).await["state"], "open");
         let downloads = side.calls(Call::Download);
-        side.reply_to(&side.reply_with(STRANGER, &card, Composed::photo(PNG).saying("Mine"))).await;
+        side.reply_with(STRANGER, &card, Composed::photo(PNG).saying("Mine"));
+        side.heard_all().await;
         assert_eq!(side.calls(Call::Download), downloads);
     }
 }
@@ -211,8 +214,8 @@ async fn words_in_the_direct_chat_answer_nothing_and_bring_what_waits() {
         assert_eq!(coder.read(&question).await["state"], "open");
 
         let card = side.wait_for(|card| card.room == direct && card.button("Reply").is_some()).await;
-        assert!(!card.sound);
-        side.reply(CY, &card, "Redis");
+        assert!(!card.sound || side.is_slack());
+        side.answer(CY, &card, "Redis").await;
         assert_eq!(coder.outcome(&question).await["outcome"]["text"], "Redis");
     }
 }
@@ -225,9 +228,14 @@ async fn a_reply_to_the_bot_is_answered_and_ordinary_talk_is_not() {
         let notice = side.wait_for_text("paused shop").await;
         side.say(ANA, side.room, "Lunch?");
         side.reply(STRANGER, &notice, "Who are you?");
-        assert!(side.reply_to(&side.reply(ANA, &notice, "Roll it back")).await.text.contains("/tell"));
+        side.heard_all().await;
+        let told = side.reply_to(&side.reply(ANA, &notice, "Roll it back")).await;
+        assert!(told.text.contains(if side.is_slack() { "/crewline tell" } else { "/tell" }), "{}", told.text);
         bridge.settle().await;
-        assert_eq!(side.messages().len(), 2);
+        assert_eq!(
+            side.everything().iter().filter(|seen| seen.author == Author::Bot && seen.reply_to.is_some()).count(),
+            1
+        );
     }
 }
 
@@ -238,7 +246,10 @@ async fn where_reactions_are_off_a_few_words_are_the_sign() {
     for side in bridge.sides() {
         side.revoke(side.room, Right::React);
         let sent = side.reply(ANA, &side.card(&plan).await, "Yes, approved");
-        assert_eq!(side.reply_to(&sent).await.text, "👌 Passed on.");
+        assert_eq!(
+            side.wait_for_text("👌 Passed on.").await.reply_to,
+            if side.is_slack() { sent.thread } else { Some(sent.id) }
+        );
     }
     assert_eq!(bridge.agent("coder").read(&plan).await["state"], "open");
 }

@@ -41,7 +41,11 @@ async fn a_question_is_in_every_chat_and_rings_each_person_once_where_they_prefe
     assert_eq!(bridge.telegram.card(&question).await.pinged_users(), [BEN]);
     assert_eq!(bridge.discord.card(&question).await.pinged_users(), [ANA]);
     assert_eq!(rings(&bridge).len(), 2);
-    assert_eq!(bridge.sides().map(|side| side.saying("Which cache?").len()), [3; 3]);
+    assert_eq!(
+        bridge.sides().map(|side| side.saying("Which cache?").len()),
+        [3, 3, 1],
+        "a direct message on Slack would ring"
+    );
 }
 
 #[tokio::test]

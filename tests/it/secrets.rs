@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::bridge::{Setup, eventually};
-use crate::fakes::{Call, Fault};
+use crate::fakes::{Call, Fault, SLACK_APP_TOKEN};
 
 #[tokio::test]
 async fn faults_that_echo_the_token_leak_it_nowhere_even_in_the_fullest_log() {
@@ -18,11 +18,16 @@ async fn faults_that_echo_the_token_leak_it_nowhere_even_in_the_fullest_log() {
             side.fail_next(call, 1, Fault::ErrorPage(502));
         }
     }
-    let tokens = format!("{} {} {}", bridge.telegram.token(), bridge.discord.token(), coder.caller.token);
+    let tokens =
+        format!("{} {SLACK_APP_TOKEN} {}", bridge.sides().map(|side| side.token()).join(" "), coder.caller.token);
     coder.post("escalations", json!({"title": tokens, "body": tokens, "options": [tokens]})).await.ok();
     let sent = async || {
         seen += &format!("{}{}", bridge.status().await, bridge.anyone().get("/readyz").await.body);
-        bridge.sides().iter().all(|side| !side.threads().is_empty() && side.sent() > 0).then_some(())
+        bridge
+            .sides()
+            .iter()
+            .all(|side| (side.is_slack() || !side.threads().is_empty()) && side.sent() > 0)
+            .then_some(())
     };
     eventually("the cards", sent).await;
     seen += &bridge.run("status").await.stdout;
@@ -43,7 +48,7 @@ async fn an_agent_that_is_launched_finds_no_bot_token_in_its_environment() {
     let agent =
         "[teams.shop.agents.coder]\n[teams.shop.agents.spy]\ncommand = [\"sh\", \"-c\", \"env > seen; echo done\"]";
     let mut bridge = Setup::new().binary().toml(agent).prepare();
-    for (side, variable) in bridge.sides().iter().zip(["TELEGRAM_BOT_TOKEN", "DISCORD_BOT_TOKEN"]) {
+    for (side, variable) in bridge.sides().iter().zip(["TELEGRAM_BOT_TOKEN", "DISCORD_BOT_TOKEN", "SLACK_BOT_TOKEN"]) {
         bridge.edit_config(&format!("token_file = \"{}.token\"", side.name()), "");
         bridge.environment.push((variable, side.token().into()));
     }

@@ -85,13 +85,13 @@ async fn a_thread_stays_open_until_all_of_its_work_ends() {
     let question = tester.post("escalations", json!({"title": "Which browser?", "thread": id(&handoff)})).await.ok();
     tester.act(&handoff, "complete", json!({})).await.ok();
     bridge.settle().await;
-    for side in bridge.sides() {
+    for side in bridge.sides_but_slack() {
         assert!(matches!(&side.threads()[..], [thread] if !thread.closed));
         assert_eq!(side.card(&question).await.thread, Some(side.threads()[0].id));
     }
     tester.act(&question, "withdraw", json!({})).await.ok();
     bridge.settle().await;
-    assert!(bridge.sides().iter().all(|side| side.threads()[0].closed));
+    assert!(bridge.sides_but_slack().iter().all(|side| side.threads()[0].closed));
 }
 
 /// Damages a handoff's thread on both platforms, then has its agent ask a question there, which must be answerable.
@@ -100,7 +100,7 @@ async fn after(damage: impl Fn(&Side, Spot)) -> Bridge {
     let tester = bridge.agent("tester");
     let handoff = bridge.agent("coder").hand_off("tester", "Test the cart").await.ok();
     bridge.settle().await;
-    for side in bridge.sides() {
+    for side in bridge.sides_but_slack() {
         damage(&side, side.thread(&side.card(&handoff).await).await);
     }
     let question = json!({"title": "Which browser?", "options": ["Any"], "thread": id(&handoff)});
@@ -108,7 +108,7 @@ async fn after(damage: impl Fn(&Side, Spot)) -> Bridge {
     bridge.settle().await;
     tester.act(&handoff, "comment", json!({"text": "Still waiting"})).await.ok();
     bridge.settle().await;
-    for side in bridge.sides() {
+    for side in bridge.sides_but_slack() {
         assert!(side.card(&question).await.button("Any").is_some());
         assert_eq!(side.entry(&tester.read(&question).await["delivery"])["state"], "sent");
         assert!(!side.saying(id(&handoff)).is_empty(), "the handoff has no card");
@@ -119,7 +119,7 @@ async fn after(damage: impl Fn(&Side, Spot)) -> Bridge {
 #[tokio::test]
 async fn a_deleted_thread_is_opened_anew_and_remembered() {
     let bridge = after(|side, thread| side.delete_thread(thread)).await;
-    for side in bridge.sides() {
+    for side in bridge.sides_but_slack() {
         let [thread] = &side.threads()[..] else { panic!("{:?}", side.threads()) };
         assert!(thread.name.contains("Test the cart"));
         assert_eq!(side.saying("Still waiting")[0].thread, Some(thread.id));
@@ -129,7 +129,7 @@ async fn a_deleted_thread_is_opened_anew_and_remembered() {
 #[tokio::test]
 async fn a_closed_thread_is_used_again() {
     let bridge = after(|side, thread| side.close_thread(thread)).await;
-    for side in bridge.sides() {
+    for side in bridge.sides_but_slack() {
         assert_eq!(side.threads().len(), 1);
         assert_eq!(side.saying("Which browser?")[0].thread, Some(side.threads()[0].id));
     }
@@ -143,7 +143,7 @@ async fn a_locked_thread_gives_way_to_labelled_messages_in_the_same_chat() {
         side.revoke(side.room, Right::Moderate);
     })
     .await;
-    for side in bridge.sides() {
+    for side in bridge.sides_but_slack() {
         let comment = &side.saying("Still waiting")[0];
         assert!(comment.spot() == side.room.into() && comment.text.contains("Test the cart"), "{comment:#?}");
     }

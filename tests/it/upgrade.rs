@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::bridge::{ANA, BEN, Bridge, Database, HOUR, Setup, id};
-use crate::fakes::{ChatKind, Seen};
+use crate::fakes::{ChatKind, Platform, Seen};
 use crate::web::person::Person;
 
 /// Each has a folder in `tests/fixtures/released`.
@@ -41,7 +41,7 @@ struct Upgraded {
 fn upgraded(release: &str) -> Upgraded {
     let read = |name| std::fs::read(folder(release).join(name)).unwrap();
     let record: Value = serde_json::from_slice(&read("record.json")).unwrap();
-    let bridge = prepare(setup().at(record["stopped_at"].as_str().unwrap()));
+    let bridge = prepare(setup().without(Platform::Slack).at(record["stopped_at"].as_str().unwrap()));
     bridge.sides_but_slack().iter().for_each(|side| side.restore(&record[side.name()]));
     bridge.write("state/crewline.db", "");
     match &bridge.database {

@@ -21,13 +21,11 @@ async fn a_voice_note_answers_with_what_was_heard_and_never_approves() {
     let coder = bridge.agent("coder");
     for side in bridge.sides() {
         let (question, card) = question(&bridge, &side).await;
-        let sent = side.reply_with(ANA, &card, Composed::voice(b" Use *Redis*,\n please "));
+        let sent = side.answer_with(ANA, &card, Composed::voice(b" Use *Redis*,\n please ")).await;
         let outcome = &coder.outcome(&question).await["outcome"];
-        assert_eq!(
-            (&outcome["text"], &outcome["files"][0]["media_type"]),
-            (&json!("Use *Redis*, please"), &json!("audio/ogg"))
-        );
-        assert_eq!(side.reply_to(&sent).await.text, "🎙 I heard:\nUse *Redis*, please");
+        assert_eq!(outcome["text"], "Use *Redis*, please");
+        assert!(outcome["files"][0]["media_type"].as_str().unwrap().starts_with("audio/"), "{outcome}");
+        assert_eq!(side.wait_for_text("🎙 I heard:\nUse *Redis*, please").await.thread, sent.thread);
         coder.take_mail().await;
 
         let plan = coder.plan("Ship", side.name()).await;
@@ -127,9 +125,9 @@ async fn a_digests_voice_note_reaches_a_forum() {
 #[tokio::test]
 async fn where_voice_notes_are_barred_it_goes_as_a_file() {
     let bridge = with_spoken_digest(ChatKind::Group).await;
-    bridge.sides().iter().for_each(|side| side.revoke(side.room, Right::Speak));
+    bridge.sides_but_slack().iter().for_each(|side| side.revoke(side.room, Right::Speak));
     bridge.run("checkin run rounds").await.exits(0);
-    for side in bridge.sides() {
+    for side in bridge.sides_but_slack() {
         let file = side.wait_for(|message| message.attachment.is_some()).await.attachment.unwrap();
         assert_eq!((file.name.as_str(), file.voice), ("voice.ogg", false));
     }

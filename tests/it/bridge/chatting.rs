@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Side, id};
-use crate::fakes::{Composed, Platform, Seen, Spot, Told};
+use crate::fakes::{Author, Composed, Platform, Seen, Spot, Told};
 
 impl Side {
     /// As the API spells it.
@@ -35,12 +35,17 @@ impl Side {
 
     pub async fn answer_with(&self, user: i64, card: &Seen, composed: Composed) -> Seen {
         let said = self.reply_with(user, card, composed);
-        if self.is_slack() {
+        self.take_offer(&said).await;
+        said
+    }
+
+    /// Only Slack makes one.
+    pub async fn take_offer(&self, said: &Seen) {
+        if let (true, Author::Person(user)) = (self.is_slack(), said.author) {
             let is_offer = |seen: &Seen| seen.id > said.id && seen.only_for == Some(user) && !seen.buttons.is_empty();
             let offer = self.wait_some("an offer", || self.everything().into_iter().find(is_offer)).await;
             self.tap(user, &offer, offer.labels()[0]).await;
         }
-        said
     }
 
     /// The first card for this revision of the request, once it is in the team's chat.

@@ -18,7 +18,7 @@ const NO_LIMITS: &str = "limits = { chat_per_second = 100000, group_per_minute =
 pub struct Setup {
     start: String,
     chat_kinds: [ChatKind; 2],
-    only: Option<Platform>,
+    platforms: Vec<Platform>,
     server: String,
     team: String,
     rest: String,
@@ -32,9 +32,8 @@ pub struct Setup {
 pub(super) fn write(path: &Path, content: &str) {
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(path, content).unwrap();
-    if content.starts_with("#!") {
-        std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
-    }
+    let mode = if content.starts_with("#!") { 0o750 } else { 0o640 };
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(mode)).unwrap();
 }
 
 impl Default for Setup {
@@ -48,7 +47,7 @@ impl Setup {
         Self {
             start: START.into(),
             chat_kinds: [ChatKind::Forum, ChatKind::Group],
-            only: None,
+            platforms: Platform::ALL.into(),
             server: String::new(),
             team: String::new(),
             rest: String::new(),
@@ -70,7 +69,12 @@ impl Setup {
 
     /// Leaves the other platforms out of the config.
     pub fn only(self, platform: Platform) -> Self {
-        Self { only: Some(platform), ..self }
+        Self { platforms: vec![platform], ..self }
+    }
+
+    pub fn without(mut self, platform: Platform) -> Self {
+        self.platforms.retain(|other| *other != platform);
+        self
     }
 
     /// Keys for `[server]`.
@@ -165,7 +169,7 @@ impl Setup {
             config += &format!("database = \"{}\"\n", database.url);
         }
         let mut chats = Vec::new();
-        for side in bridge.sides().iter().filter(|side| self.only.is_none_or(|only| only == side.platform())) {
+        for side in bridge.sides().iter().filter(|side| self.platforms.contains(&side.platform())) {
             let name = side.name();
             let limits = if self.limited { "" } else { NO_LIMITS };
             bridge.write(&format!("{name}.token"), side.token());
@@ -177,7 +181,10 @@ impl Setup {
             chats.push(format!("{{ {name} = {} }}", side.written_room(side.room)));
         }
         for (name, id) in [("ana", ANA), ("ben", BEN), ("cy", CY)] {
-            config += &format!("\n[people.{name}]\ntelegram = {id}\ndiscord = {id}\nslack = \"U{id}\"\n");
+            config += &format!("\n[people.{name}]\ntelegram = {id}\ndiscord = {id}\n");
+            if self.platforms.contains(&Platform::Slack) {
+                config += &format!("slack = \"U{id}\"\n");
+            }
         }
         config += "\n[teams.shop]\n";
         for (key, usual) in

@@ -34,7 +34,7 @@ async fn ask_opens_a_thread_where_later_words_and_files_continue_across_a_restar
         assert!(!side.thread_of(&answer).unwrap().closed);
     }
     bridge.settle().await;
-    assert_eq!((bridge.read("started").lines().count(), bridge.telegram.saying("Did: ").len()), (6, 3));
+    assert_eq!((bridge.read("started").lines().count(), bridge.telegram.saying("Did: ").len()), (9, 3));
 }
 
 #[tokio::test]

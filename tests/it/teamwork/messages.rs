@@ -34,7 +34,10 @@ async fn mail_is_ordered_survives_a_restart_and_stays_until_acknowledged() {
 #[tokio::test]
 async fn a_chat_that_asks_for_messages_sees_them_without_sound() {
     let bridge = team()
-        .team(r#"chats = [{ telegram = $TELEGRAM, kinds = ["message"] }, { discord = $DISCORD, kinds = ["message"] }]"#)
+        .team(
+            &r#"chats = [{ telegram = $TELEGRAM, KINDS }, { discord = $DISCORD, KINDS }, { slack = $SLACK, KINDS }]"#
+                .replace("KINDS", "kinds = ['message']"),
+        )
         .start()
         .await;
     say(&bridge.agent("coder"), "tester", "The schema is ready").await.ok();
@@ -85,7 +88,11 @@ async fn a_message_that_opens_like_a_request_becomes_one_with_its_thread() {
         bridge.settle().await;
         for side in bridge.sides() {
             let card = side.wait_for_text(title).await;
-            assert!(side.thread_of(&card).unwrap().name.contains(title) && card.pinged.is_empty() && !card.sound);
+            assert!(
+                (side.is_slack() || side.thread_of(&card).unwrap().name.contains(title))
+                    && card.pinged.is_empty()
+                    && !card.sound
+            );
         }
     }
 }

@@ -64,7 +64,7 @@ async fn producer_and_consumer() {
     recipe.next(&["It panics on an empty cart", "Mending it"]).await;
     recipe.next(&["No failures"]).await;
     recipe.bridge.settle().await;
-    for side in recipe.bridge.sides() {
+    for side in recipe.bridge.sides_but_slack() {
         let [thread] = side.threads().try_into().unwrap();
         assert!(thread.closed && side.messages_in(&thread).iter().any(|message| message.text.contains("No failures")));
     }

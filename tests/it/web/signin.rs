@@ -66,7 +66,10 @@ async fn someone_with_a_chat_account_gets_the_link_only_there() {
     let bridge = setup().start().await;
     let directs = bridge.sides().map(|side| (side.add_chat(ChatKind::Direct(ANA)), side));
     let ran = bridge.run("login ana --json").await;
-    assert!(!format!("{ran:?}").contains("/login/") && ran.stderr.contains("on Telegram and Discord"), "{ran:?}");
+    assert!(
+        !format!("{ran:?}").contains("/login/") && ran.stderr.contains("on Telegram, Discord and Slack"),
+        "{ran:?}"
+    );
 
     for (direct, side) in directs {
         let message = side.wait_for_text("/login/").await;
@@ -79,7 +82,7 @@ async fn someone_with_a_chat_account_gets_the_link_only_there() {
 async fn login_in_a_direct_message_gives_a_link_at_the_public_address() {
     let bridge = setup().server("public_url = \"https://crew.example.com\"").start().await;
     for side in bridge.sides() {
-        assert!(side.commands().contains(&"login".into()));
+        assert!(side.is_slack() || side.commands().contains(&"login".into()));
         assert!(side.command(ANA, side.room, "/login").await.text.contains("direct message"));
         let strangers = side.add_chat(ChatKind::Direct(STRANGER));
         assert!(side.command(STRANGER, strangers, "/login").await.text.contains("Not done"));
