@@ -14,7 +14,7 @@ use crate::domain::{Grant, TokenId};
 use crate::engine::Engine;
 use crate::engine::access::{sessions, tokens};
 use crate::engine::upkeep::{reload, status};
-use crate::wire::{Count, Empty, IssuedToken, Items, NewSignIn, NewToken, SignIn, Status};
+use crate::wire::{Empty, IssuedToken, Items, NewSignIn, NewToken, Retried, Retry, SignIn, Status};
 
 pub fn routes(routes: Routes) -> Routes {
     routes
@@ -48,9 +48,14 @@ async fn read_status(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Status>
     Ok(Reply::of(&status::status(&caller.engine, &caller.grant.access).await?))
 }
 
-async fn retry((): (), write: Write<Empty>) -> Result<Reply<Count>> {
+async fn retry((): (), write: Write<Retry>) -> Result<Reply<Retried>> {
     write
-        .run(async |op, grant, _| Ok(Count { count: status::retry(op, |team| grant.access.covers(team)).await? }))
+        .run(async |op, grant, input| {
+            if input.drop {
+                grant.access.require_admin()?;
+            }
+            status::retry(op, |team| grant.access.covers(team), input, None).await
+        })
         .await
 }
 

@@ -12,6 +12,7 @@ mod metrics;
 mod openapi;
 mod problem;
 mod reply;
+mod request_list;
 mod requests;
 mod routes;
 mod teams;
@@ -44,6 +45,8 @@ fn routes() -> Routes {
 pub fn router(engine: Engine) -> Router {
     routes()
         .into_router()
+        // Any other address is the web inbox's.
+        .route("/v1/{*unknown}", axum::routing::any(async || axum::http::StatusCode::NOT_FOUND))
         .layer(DefaultBodyLimit::max(limits::BODY_BYTES))
         .layer(middleware::map_response(problem::from_rejection))
         // Its errors are JSON-RPC, and must reach the client as they are.

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::caller::{Caller, NoQuery};
+use super::caller::Caller;
 use super::problem::Result;
 use super::reply::Reply;
 use super::routes::Routes;
@@ -13,9 +13,7 @@ use crate::domain::{Kind, Request, RequestId, TeamName};
 use crate::engine::access::roster::Speaker;
 use crate::engine::requests::{actions, calls, escalations, handoffs, plans, reviews, views};
 use crate::engine::{self, Op};
-use crate::wire::{
-    Action, ActionBody, FromAgent, Items, NewCall, NewEscalation, NewHandoff, NewPlan, NewReview, RequestView,
-};
+use crate::wire::{Action, ActionBody, FromAgent, NewCall, NewEscalation, NewHandoff, NewPlan, NewReview, RequestView};
 
 pub fn routes(routes: Routes) -> Routes {
     routes
@@ -25,7 +23,11 @@ pub fn routes(routes: Routes) -> Routes {
         .post("/v1/teams/{team}/handoffs", StatusCode::CREATED, "Hand work to another agent", handoff)
         .post("/v1/teams/{team}/calls", StatusCode::CREATED, "Ask another agent", call)
         .post("/v1/teams/{team}/reviews", StatusCode::CREATED, "Pass work through its reviewers in order", review)
-        .get("/v1/teams/{team}/requests", "List the requests that wait, oldest first", waiting)
+        .get(
+            "/v1/teams/{team}/requests",
+            "List requests, oldest first: by default all that wait",
+            super::request_list::list,
+        )
         .get("/v1/requests/{id}", "Read a request, or wait for its outcome", read)
         .post("/v1/requests/{id}/{action}", StatusCode::OK, "Act on a request", act)
 }
@@ -65,11 +67,6 @@ async fn call(team: TeamName, write: Write<NewCall>) -> Result<Reply<RequestView
 
 async fn review(team: TeamName, write: Write<NewReview>) -> Result<Reply<RequestView>> {
     submit(team, write, reviews::submit).await
-}
-
-async fn waiting(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<RequestView>>> {
-    let requests = views::waiting(&caller.engine, &caller.team(&team)?.name).await?;
-    Ok(Reply::of(&Items { items: views::of_all(&caller.engine, requests).await? }))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -83,8 +83,9 @@ impl Question {
 pub async fn run(args: Args, context: &Context) -> Result {
     let (question, wait) = args.instead.map_or((args.question, true), |Instead::Submit(question)| (question, false));
     let (format, attachments, mut question) =
-        (question.format, question.attachments.clone(), question.read(context.agent()?)?);
-    let speaker = context.speaker().await?;
+        (question.format, question.attachments.clone(), question.read(AgentName::default())?);
+    let speaker = context.speaker_or_script().await?;
+    question.from = speaker.name.clone();
     question.files = attachments.upload(&speaker).await?;
     args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("escalations"), &question), format).await
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::exit::{Failure, Result};
+use crate::cli::exit::Exit;
 use crate::client::{Client, Role, variable};
 use crate::config::{self, Config, Search};
 use crate::domain::{AgentName, TeamName};
@@ -18,7 +19,7 @@ pub struct Context {
     /// The team [default: $CREWLINE_TEAM, or the only team]
     #[arg(long, global = true)]
     pub team: Option<TeamName>,
-    /// The agent that speaks [default: $CREWLINE_AGENT]
+    /// The agent that speaks [default: $CREWLINE_AGENT. In an open team, plan, ask and notify fall back on `script`]
     #[arg(long = "as", global = true, value_name = "AGENT")]
     pub speaker: Option<AgentName>,
 }
@@ -76,6 +77,25 @@ impl Context {
     pub fn agent(&self) -> Result<AgentName> {
         let missing = || Failure::Usage("Say which agent speaks, with --as AGENT or CREWLINE_AGENT.".into());
         self.named_agent()?.ok_or_else(missing)
+    }
+
+    /// Like [`Context::speaker`], but in an open team a script needs no name.
+    pub async fn speaker_or_script(&self) -> Result<Speaker> {
+        let Err(unnamed) = self.agent() else { return self.speaker().await };
+        let (None, Ok(name)) = (self.named_agent()?, "script".parse::<AgentName>()) else { return Err(unnamed) };
+        let client = self.client()?;
+        let speaker = Speaker { team: self.team(&client).await?, client, name };
+        // Only a team that would admit it can say whom it may reach.
+        match speaker
+            .client
+            .get::<serde_json::Value>(&speaker.path("agents"), &[("for", speaker.name.to_string())])
+            .await
+            .map_err(Failure::from)
+        {
+            Ok(_) => Ok(speaker),
+            Err(failure) if matches!(failure.exit(), Exit::Usage) => Err(unnamed),
+            Err(failure) => Err(failure),
+        }
     }
 
     pub async fn speaker(&self) -> Result<Speaker> {

@@ -154,7 +154,12 @@ fn setup(context: &Context, target: &Target, timeout: Span, notify_after: Option
             output::note("Steering is off, since the team has no single approver. To turn it on, add --person NAME.");
         }
     }
-    let program = std::env::current_exe().context("This program's own path is unknown")?;
+    let program = install::program::own_path().context("This program's own path is unknown")?;
+    if target.make == Make::Claude
+        && let Some(warning) = install::program::claude_is_too_old()
+    {
+        output::note(warning);
+    }
     let path = config.path.filter(|path| Some(path) != config::user_file().as_ref());
     let options = [
         ("--config", path.map(|path| path.display().to_string())),

@@ -9,10 +9,12 @@ mod claim;
 mod completions;
 mod context;
 mod copy_to_postgres;
+mod demo;
 mod doctor;
 mod exit;
 mod gate;
 mod handoff;
+mod help;
 mod hook;
 mod inbox;
 mod init;
@@ -28,6 +30,7 @@ mod plan;
 mod progress;
 mod reload;
 mod request;
+mod request_list;
 mod restore;
 mod retry;
 mod review;
@@ -43,7 +46,7 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::context::Context;
 use self::exit::Result;
@@ -98,6 +101,7 @@ verbs! {
         Login => login,
         Token => token,
         Init => init,
+        Demo => demo,
         Link => link,
         Unlink => unlink,
         Doctor => doctor,
@@ -131,7 +135,8 @@ struct Cli {
 }
 
 pub fn run() -> ExitCode {
-    let Cli { verb, context } = Cli::parse();
+    let matches = help::grouped(Cli::command()).get_matches();
+    let Cli { verb, context } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let exit = verb.run(&context).unwrap_or_else(|failure| {
         output::note(format!("crewline: {failure}"));
         failure.exit()

@@ -33,8 +33,8 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let Placement { priority, thread } = args.placement;
-    let (from, text) = (context.agent()?, args.words.required()?);
-    let speaker = context.speaker().await?;
+    let (text, speaker) = (args.words.required()?, context.speaker_or_script().await?);
+    let from = speaker.name.clone();
     let files = args.attachments.upload(&speaker).await?;
     let notice = NewNotice { from, text, priority, thread, thread_name: args.thread_name, to: args.to, files };
     let sent: NoticeView = speaker.client.post(&speaker.path("notices"), &notice).await?;

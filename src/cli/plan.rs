@@ -92,8 +92,9 @@ impl Plan {
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let (plan, wait) = args.instead.map_or((args.plan, true), |Instead::Submit(plan)| (plan, false));
-    let (format, attachments, mut plan) = (plan.format, plan.attachments.clone(), plan.read(context.agent()?)?);
-    let speaker = context.speaker().await?;
+    let (format, attachments, mut plan) = (plan.format, plan.attachments.clone(), plan.read(AgentName::default())?);
+    let speaker = context.speaker_or_script().await?;
+    plan.from = speaker.name.clone();
     plan.files = attachments.upload(&speaker).await?;
     args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("plans"), &plan), format).await
 }

@@ -1,15 +1,13 @@
 //! `crewline request` shows requests, and acts on them.
 
-use chrono::Utc;
-
 use super::context::Context;
 use super::exit::{Exit, Result};
 use super::gate::Gate;
 use super::input::{Attachments, Body, Words};
-use super::output::{self, Format, table};
+use super::output::{self, Format};
 use super::show;
 use crate::domain::{RequestId, Span};
-use crate::wire::{Action, ActionBody, Items, RequestView};
+use crate::wire::{Action, ActionBody};
 
 /// Look at, wait for or act on a plan, question or handoff
 ///
@@ -32,9 +30,11 @@ enum Verb {
         /// The request's id
         id: RequestId,
     },
-    /// List the requests that wait, in every team unless one is named
-    #[command(after_help = "Example:\n  crewline request list --team shop")]
-    List,
+    /// List or search requests: by default those that wait, in every team unless one is named
+    #[command(
+        after_help = "Examples:\n  crewline request list --team shop\n  crewline request list migration --state approved --person ana"
+    )]
+    List(super::request_list::Args),
     /// Wait for the outcome, print it, and exit with its status. This never withdraws the request
     #[command(after_help = "Example:\n  crewline request wait k7m2q9xd4f --timeout 10m && ./migrate.sh")]
     Wait {
@@ -153,7 +153,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
             format.print(&context.client()?.request(&id).await?, show::in_full)?;
             return Ok(Exit::Success);
         }
-        Verb::List => return list(context, format).await,
+        Verb::List(args) => return super::request_list::run(args, context, format).await,
         Verb::Wait { id, timeout } => {
             let client = context.client()?;
             return Gate { timeout, keep: true }.pass(&client, client.request(&id), format).await;
@@ -194,32 +194,5 @@ pub async fn run(args: Args, context: &Context) -> Result {
         _ => show::sentence(&request),
     });
     format.print(&request, |_| String::new())?;
-    Ok(Exit::Success)
-}
-
-async fn list(context: &Context, format: Format) -> Result {
-    let client = context.client()?;
-    let teams = match context.named_team()? {
-        Some(team) => vec![team],
-        None => client.teams().await?,
-    };
-    let mut items = Vec::new();
-    for team in teams {
-        items.extend(client.get::<Items<RequestView>>(&format!("/v1/teams/{team}/requests"), &[]).await?.items);
-    }
-    let row = |request: &RequestView| {
-        [
-            request.id.to_string(),
-            request.team.to_string(),
-            request.kind.to_string(),
-            request.state.to_string(),
-            request.from.to_string(),
-            show::awaited(request),
-            output::age(request.created_at, Utc::now()),
-            request.title.clone(),
-        ]
-    };
-    let headings = ["ID", "TEAM", "KIND", "STATE", "FROM", "WAITS FOR", "AGE", "TITLE"];
-    format.print(&Items { items }, |list| table(headings, list.items.iter().map(row), "Nothing waits."))?;
     Ok(Exit::Success)
 }

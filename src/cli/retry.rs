@@ -3,8 +3,7 @@
 use super::context::Context;
 use super::exit::{Exit, Result};
 use super::output::Format;
-use crate::domain::counted;
-use crate::wire::{Count, Empty};
+use crate::wire::{Retried, Retry};
 
 /// Send again what could not be delivered, once the cause is mended
 ///
@@ -12,15 +11,16 @@ use crate::wire::{Count, Empty};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  crewline retry")]
 pub struct Args {
+    /// Delete those messages instead. It takes the admin token
+    #[arg(long)]
+    drop: bool,
     #[command(flatten)]
     format: Format,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let retried: Count = context.client()?.post("/v1/retry", &Empty {}).await?;
-    args.format.print(&retried, |retried| match retried.count {
-        0 => "No delivery has failed.".into(),
-        count => format!("Queued {} again. `crewline status` shows how it goes.", counted(count, "message")),
-    })?;
+    let client = if args.drop { context.admin_client()? } else { context.client()? };
+    let retried: Retried = client.post("/v1/retry", &Retry { drop: args.drop }).await?;
+    args.format.print(&retried, ToString::to_string)?;
     Ok(Exit::Success)
 }

@@ -3,12 +3,12 @@
 use super::context::Context;
 use super::exit::{Exit, Result};
 use super::output::{Format, age, columns, indented, one_line, when};
-use crate::domain::Time;
-use crate::wire::{CallbackStatus, PlatformStatus, Status, TeamStatus, Undelivered};
+use crate::domain::{Time, counted};
+use crate::wire::{CallbackStatus, FailingChat, PlatformStatus, Status, TeamStatus, Undelivered};
 
 /// Show how the bridge is doing: its connections, what waits, and what could not be delivered
 ///
-/// It shows every team that the token covers. Exits 1 if the bridge runs but is not ready, and 4 if it can't be reached.
+/// It shows every team that the token covers. Exits 1 if the bridge is not ready or has dropped messages, and 4 if it can't be reached.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  crewline status")]
 pub struct Args {
@@ -19,7 +19,11 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result {
     let status: Status = context.client()?.get("/v1/status", &[]).await?;
     args.format.print(&status, describe)?;
-    Ok(if status.ready { Exit::Success } else { Exit::Negative })
+    Ok(if status.ready && status.failing_chats.iter().all(|chat| chat.dropped == 0) {
+        Exit::Success
+    } else {
+        Exit::Negative
+    })
 }
 
 fn describe(status: &Status) -> String {
@@ -33,6 +37,7 @@ fn describe(status: &Status) -> String {
     );
     parts.extend(status.platforms.iter().map(|found| platform(found, status.now)));
     parts.extend(status.teams.iter().map(team));
+    parts.extend(status.failing_chats.iter().map(failing));
     if !status.undelivered.is_empty() {
         let rows = columns(status.undelivered.iter().map(undelivered));
         parts.push(format!("Not delivered. Mend the cause, then run `crewline retry`.\n{}", indented(&rows)));
@@ -65,6 +70,19 @@ fn team(team: &TeamStatus) -> String {
         );
     }
     format!("Team {}\n{}", team.name, indented(&lines.join("\n")))
+}
+
+fn failing(chat: &FailingChat) -> String {
+    let mut lines = vec![format!("{} kept for a retry", counted(chat.failed, "message"))];
+    lines.extend(
+        (chat.dropped > 0)
+            .then(|| format!("{} dropped, since it was too far behind", counted(chat.dropped, "routine message"))),
+    );
+    lines.extend(
+        (!chat.is_listed)
+            .then(|| "It has left the config. Add a chat and retry, or run `crewline retry --drop`".into()),
+    );
+    format!("{} chat {} of team {}\n{}", chat.platform.title(), chat.chat, chat.team, indented(&lines.join("\n")))
 }
 
 fn undelivered(item: &Undelivered) -> [String; 4] {

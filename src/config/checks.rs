@@ -8,7 +8,7 @@ use super::Step;
 use super::keys::FileKeys;
 use super::launch::launch_keys;
 use super::platform::BotKeys;
-use super::{Approver, Bot, Checkin, Config, Person, Team, machine_zone};
+use super::{Approver, Bot, Checkin, Config, Person, Team};
 use crate::domain::{AgentName, PersonName, Rota, Subject, TeamName, suggestion};
 use crate::platforms;
 
@@ -48,10 +48,10 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
         checkins.push(section.read(name.clone(), team.clone(), &base).map_err(|(key, detail)| at(key, detail))?);
     }
 
-    let zone = keys.timezone.map_or_else(machine_zone, |zone| zone.0);
+    let mut warnings = Vec::new();
+    let zone = keys.timezone.map_or_else(|| super::zone::of_machine(&mut warnings), |zone| zone.0);
     let rotas = keys.rotas.into_iter().map(|(name, section)| section.read(name, &keys.people, zone).map(Arc::new));
     let rotas = rotas.collect::<Result<Vec<_>, _>>()?;
-    let mut warnings = Vec::new();
     for (name, team) in &mut keys.teams {
         team.name = name.clone();
         team.zone = team.timezone.map_or(zone, |zone| zone.0);

@@ -12,6 +12,7 @@ mod platform;
 mod rota;
 mod team;
 mod transcription;
+mod zone;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -28,6 +29,7 @@ pub use self::gate::Gate;
 pub use self::ladder::{Ladder, Step};
 pub use self::platform::{Bot, Person, TeamChat};
 pub use self::team::{Approver, Team};
+pub use self::zone::Zone;
 use crate::domain::{
     Chat, CheckinName, PersonName, Platform, Refusal, Rota, Span, TeamName, UserId, distinct, suggestion,
 };
@@ -59,6 +61,7 @@ pub struct Config {
 pub struct Server {
     pub listen: SocketAddr,
     pub state_dir: PathBuf,
+    #[serde(deserialize_with = "public_address")]
     pub public_url: Option<Url>,
     database: Option<String>,
     /// How long finished work is kept. For ever, without it.
@@ -70,9 +73,7 @@ impl Default for Server {
     fn default() -> Self {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 7433).into(),
-            state_dir: dirs::state_dir()
-                .or_else(dirs::data_local_dir)
-                .map_or("state".into(), |dir| dir.join("crewline")),
+            state_dir: file::own_folder("XDG_STATE_HOME", ".local/state").unwrap_or_else(|| "state".into()),
             public_url: None,
             database: None,
             retention: None,
@@ -192,22 +193,12 @@ impl Config {
     }
 }
 
-fn machine_zone() -> Tz {
-    let named = std::env::var("TZ").ok().and_then(|zone| zone.trim_start_matches(':').parse().ok());
-    named.or_else(|| iana_time_zone::get_timezone().ok()?.parse().ok()).unwrap_or(Tz::UTC)
-}
-
-/// A time zone, whose error suggests the one that was meant.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "String")]
-struct Zone(Tz);
-
-impl TryFrom<String> for Zone {
-    type Error = String;
-    fn try_from(name: String) -> Result<Self, String> {
-        Tz::from_str_insensitive(&name.trim().replace(' ', "_")).map(Self).map_err(|_| {
-            let nearest = crate::domain::names::nearest(&name, chrono_tz::TZ_VARIANTS.map(Tz::name));
-            format!("there is no time zone `{name}`. Did you mean `{}`?", nearest.first().unwrap_or(&"UTC"))
-        })
-    }
+fn public_address<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {
+    let written = String::deserialize(from)?;
+    let parsed = if written.contains("://") {
+        written.parse().map_err(|error: url::ParseError| error.to_string())
+    } else {
+        Err(format!("start it with https://, like \"https://{written}\""))
+    };
+    parsed.map(Some).map_err(serde::de::Error::custom)
 }

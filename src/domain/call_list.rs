@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Chat, PersonName, Platform, RequestId, Time};
 
 /// No message has room for more.
-const MOST_ENTRIES: usize = 50;
+pub const MOST_ENTRIES: usize = 50;
 
 /// What a call is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

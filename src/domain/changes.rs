@@ -13,27 +13,58 @@ pub enum Changed {
     Removed(String),
     #[display("+ {_0}")]
     Added(String),
+    /// A line that stays, shown for its neighbours' sake.
+    #[display("  {_0}")]
+    Same(String),
+    #[display("…")]
+    Skipped,
 }
 
 /// The lines that differ between `revision` and the one before it, the title included.
 pub fn of(request: &Request, revision: u32) -> Vec<Changed> {
+    let mut lines = between(request, revision.saturating_sub(1), revision);
+    lines.retain(Changed::is_change);
+    lines
+}
+
+impl Changed {
+    pub fn is_change(&self) -> bool {
+        matches!(self, Self::Removed(_) | Self::Added(_))
+    }
+}
+
+/// What differs between two revisions, with the lines around each change.
+pub fn between(request: &Request, from: u32, to: u32) -> Vec<Changed> {
+    const CONTEXT: usize = 2;
+    let all = every_line(request, from, to);
+    let is_near =
+        |at: usize| all[at.saturating_sub(CONTEXT)..all.len().min(at + CONTEXT + 1)].iter().any(Changed::is_change);
+    let mut shown: Vec<_> =
+        all.iter().enumerate().map(|(at, line)| if is_near(at) { line.clone() } else { Changed::Skipped }).collect();
+    shown.dedup_by(|a, b| *a == Changed::Skipped && a == b);
+    shown
+}
+
+fn every_line(request: &Request, from: u32, to: u32) -> Vec<Changed> {
     let lines = |revision| {
         let (title, body) = request.text_of(revision);
         std::iter::once(title).chain(body.lines()).filter(|line| !line.trim().is_empty()).collect::<Vec<_>>()
     };
-    let (old, new) = (lines(revision.saturating_sub(1)), lines(revision));
-    let same_start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
-    let (old, new) = (&old[same_start..], &new[same_start..]);
-    let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-    let (old, new) = (&old[..old.len() - same_end], &new[..new.len() - same_end]);
-    if old.len() + new.len() > MOST_LINES {
-        let removed = old.iter().map(|&line| Changed::Removed(line.into()));
-        return removed.chain(new.iter().map(|&line| Changed::Added(line.into()))).collect();
-    }
-    let changes = |change: similar::Change<&str>| match change.tag() {
-        ChangeTag::Equal => None,
-        ChangeTag::Delete => Some(Changed::Removed(change.value().into())),
-        ChangeTag::Insert => Some(Changed::Added(change.value().into())),
+    let (old, new) = (lines(from), lines(to));
+    let start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(old, new)| old == new).count();
+    let (removed, added) = (&old[start..old.len() - end], &new[start..new.len() - end]);
+    let each =
+        |lines: &[&str], kind: fn(String) -> Changed| Vec::from_iter(lines.iter().map(|&line| kind(line.into())));
+    let middle = if removed.len() + added.len() > MOST_LINES {
+        [each(removed, Changed::Removed), each(added, Changed::Added)].concat()
+    } else {
+        let line = |change: similar::Change<&str>| match change.tag() {
+            ChangeTag::Equal => Changed::Same(change.value().into()),
+            ChangeTag::Delete => Changed::Removed(change.value().into()),
+            ChangeTag::Insert => Changed::Added(change.value().into()),
+        };
+        TextDiff::from_slices(removed, added).iter_all_changes().map(line).collect()
     };
-    TextDiff::from_slices(old, new).iter_all_changes().filter_map(changes).collect()
+    [each(&old[..start], Changed::Same), middle, each(&old[old.len() - end..], Changed::Same)].concat()
 }

@@ -1,5 +1,6 @@
 //! How the bridge's connection to a platform is doing.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,8 @@ pub struct Connection {
     pub problem: Option<String>,
     pub limitation: Option<String>,
     pub send_error: Option<String>,
+    /// The same for each room, so that a team hears only of its own.
+    pub room_errors: BTreeMap<String, String>,
     pub send_errors: u64,
 }
 

@@ -17,6 +17,8 @@ pub enum CredentialKind {
     #[serde(rename = "link")]
     SignInLink,
     Session,
+    /// A link that has just been used. It works again only in the same browser, for a double tap.
+    UsedLink,
 }
 
 /// Where a link was handed over, which is all that vouches for whoever holds it.
@@ -48,4 +50,7 @@ pub struct Credential {
     pub device: Option<String>,
     pub created_at: Time,
     pub expires_at: Time,
+    /// For a used link: hashes of the browser's mark, and of the session that it got.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub used_by: Option<(String, String)>,
 }

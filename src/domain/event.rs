@@ -77,6 +77,7 @@ pub enum EventKind {
     Away,
     OnCall,
     TaskDropped,
+    DeliveryDropped,
 }
 
 impl From<State> for EventKind {

@@ -35,3 +35,6 @@ pub fn headline(text: &str) -> String {
         None => line.to_owned(),
     }
 }
+
+/// A page of mail or events ends with the item that takes it past this.
+pub const PAGE_BYTES: usize = 2 << 20;

@@ -38,6 +38,8 @@ pub mod rota;
 mod rules;
 pub mod run;
 pub mod schedule;
+pub mod selection;
+pub mod summary;
 pub mod task;
 pub mod team_access;
 pub mod time;

@@ -72,7 +72,7 @@ impl Unfinished {
     }
 
     pub fn blockers(&self, task: &Task) -> Vec<TaskId> {
-        task.depends_on.iter().filter(|id| self.get(id).is_some()).cloned().collect()
+        task.depends_on.iter().filter(|id| !task.state.is_finished() && self.get(id).is_some()).cloned().collect()
     }
 
     /// The oldest that is assigned to the agent, else the oldest that is nobody's.

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use tokio::sync::watch;
 
-use crate::domain::{Connection, Platform};
+use crate::domain::{Connection, Platform, RoomId};
 use crate::platforms;
 
 #[derive(Default)]
@@ -44,9 +44,11 @@ impl Health {
     }
 
     /// Notes how a call to the platform went.
-    pub fn note_call(&self, platform: Platform, error: Option<String>) {
+    pub fn note_call(&self, platform: Platform, room: RoomId, error: Option<String>) {
         self.update(platform, |connection| {
             connection.send_errors += u64::from(error.is_some());
+            connection.room_errors.remove(&room.to_string());
+            connection.room_errors.extend(error.clone().map(|error| (room.to_string(), error)));
             connection.send_error = error;
         });
     }

@@ -101,7 +101,7 @@ impl ServerHandler for Tools {
             }
             Err(_) => {
                 let hint = suggestion(&request.name, Tool::iter().map(Tool::name));
-                Err(format!("There is no tool `{}`. {hint}", request.name))
+                return Err(ErrorData::invalid_params(format!("There is no tool `{}`. {hint}", request.name), None));
             }
         };
         let failed = |why: String| CallToolResult::structured_error(json!({"message": crate::secrets::redact(&why)}));

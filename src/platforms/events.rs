@@ -101,6 +101,8 @@ pub struct CommandSpec {
     pub name: &'static str,
     pub description: &'static str,
     pub arguments: Option<&'static str>,
+    /// It means nothing without them.
+    pub needs_arguments: bool,
 }
 
 /// A room in which people may have written while nobody was listening.

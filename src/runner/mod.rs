@@ -6,11 +6,24 @@ pub mod process;
 mod runtimes;
 mod session;
 mod template;
+/// Counts only the time for which the machine is awake.
+pub async fn time_out(clock: Clock, started: Uptime, limit: Span) -> Stop {
+    const MOMENT: Duration = Duration::from_millis(500);
+    let end = started + limit.0;
+    clock.sleep_until(end).await;
+    // A process that was stopped for a while wakes late, and has yet to read what its agent wrote meanwhile.
+    if clock.uptime() - end > MOMENT {
+        tokio::time::sleep(MOMENT).await;
+    }
+    Stop::TimedOut(limit)
+}
+
 #[cfg(test)]
 mod tests;
 mod transcriber;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use url::Url;
 
@@ -23,9 +36,10 @@ pub use self::session::{
 };
 pub use self::template::fill;
 pub use self::transcriber::Transcriber;
+use crate::clock::Uptime;
 use crate::domain::limits::TEXT_BYTES;
-use crate::domain::{AgentName, TurnPrompt, output};
-use crate::secrets;
+use crate::domain::{AgentName, Span, TurnPrompt, output};
+use crate::{Clock, secrets};
 
 /// How an agent is started.
 #[derive(Clone, Debug, PartialEq)]

@@ -3,6 +3,7 @@
 pub mod backups;
 mod database;
 mod greeting;
+mod http;
 mod logging;
 mod process;
 mod state;
@@ -11,7 +12,6 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
@@ -89,11 +89,8 @@ impl Server {
         for adapter in platforms::ALL {
             tasks.spawn(chat::connection::keep(engine.clone(), *adapter));
         }
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        // A bare router would be copied whole for each connection.
-        let routes = web::router(engine.clone()).merge(api::router(engine.clone())).into_make_service();
-        let http = axum::serve(listener, routes).with_graceful_shutdown(stopping.cancelled_owned());
-        tasks.spawn(http.into_future());
+        let routes = web::router(engine.clone()).merge(api::router(engine.clone()));
+        tasks.spawn(http::serve(listener, routes, stopping));
         tasks.close();
         Ok(Self { engine, url, tasks, state })
     }

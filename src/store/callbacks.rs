@@ -58,11 +58,3 @@ pub async fn count(db: &mut Db, team: &TeamName, state: &'static str) -> Result<
     let select = query("SELECT COUNT(*) FROM callbacks WHERE team = $1 AND state = $2");
     Ok(sql::numbers(db, select.bind(team.key()).bind(state)).await?.first().copied().unwrap_or(0))
 }
-
-pub async fn prune(tx: &mut Tx) -> Result<()> {
-    sql::write(
-        tx,
-        query("DELETE FROM callbacks WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = callbacks.request)"),
-    )
-    .await
-}

@@ -28,5 +28,7 @@ pub(super) async fn sqlite_writer(file: &Path) -> Result<AnyConnection> {
     let mut connection = sqlite_options(file)?.connect().await?;
     // What a savepoint would undo is never needed after a crash, so it needs no temporary file.
     connection.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY").await?;
+    // A plain fsync on macOS leaves the data in the drive's cache. Other systems ignore this.
+    connection.execute("PRAGMA fullfsync = ON").await?;
     Ok(connection)
 }

@@ -3,7 +3,7 @@
 use sqlx::query;
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::{Conversation, Request, RequestId, Time};
+use crate::domain::{Conversation, Request, RequestId};
 
 pub async fn put(tx: &mut Tx, conversation: &Conversation) -> Result<()> {
     tx.wake(conversation.desk.clone().map_or(Topic::Conversation(conversation.id.clone()), Topic::Desk));
@@ -22,9 +22,4 @@ pub async fn get(db: &mut Db, id: &RequestId) -> Result<Option<Conversation>> {
 /// The one whose thread the request is in.
 pub async fn around(db: &mut Db, request: &Request) -> Result<Option<Conversation>> {
     if request.thread.is_none() && request.turn().is_none() { Ok(None) } else { get(db, request.root()).await }
-}
-
-pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
-    let delete = "DELETE FROM conversations WHERE active_at < $1 AND NOT EXISTS (SELECT 1 FROM requests WHERE root = conversations.id)";
-    sql::run(tx, query(delete).bind(cutoff.timestamp_millis())).await
 }

@@ -12,7 +12,11 @@ pub async fn add(tx: &mut Tx, credential: &Credential) -> Result<()> {
 }
 
 pub async fn find(db: &mut Db, secret: &str) -> Result<Option<Credential>> {
-    sql::first(db, query("SELECT data FROM passes WHERE hash = $1").bind(sha256(secret))).await
+    with_hash(db, &sha256(secret)).await
+}
+
+pub async fn with_hash(db: &mut Db, hash: &str) -> Result<Option<Credential>> {
+    sql::first(db, query("SELECT data FROM passes WHERE hash = $1").bind(hash)).await
 }
 
 pub async fn of(db: &mut Db, person: &PersonName) -> Result<Vec<Credential>> {

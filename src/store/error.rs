@@ -7,6 +7,17 @@ use crate::secrets;
 /// The beginnings of PostgreSQL's codes for a lost connection, too many connections, and a server on its way up or down.
 const OUTAGE_CODES: [&str; 3] = ["08", "53300", "57P"];
 
+/// What sqlx reports like an outage, although waiting won't mend it: words of the error, and what to do.
+const MISTAKES: [(&str, &str); 4] = [
+    ("extra_float_digits", "PgBouncer needs `ignore_startup_parameters = extra_float_digits` in pgbouncer.ini"),
+    (
+        "CaUsedAsEndEntity",
+        "the server's certificate is an authority's own. Make a self-signed one with `-addext basicConstraints=critical,CA:FALSE`",
+    ),
+    ("invalid peer certificate", "the server's certificate was refused. Check `sslrootcert`, and the host name"),
+    ("unsupported startup parameter", "a connection pooler refuses a parameter. Take it out of the address"),
+];
+
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{cause}")]
 pub struct StoreError {
@@ -48,6 +59,10 @@ impl StoreError {
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
         let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
+        let text = error.to_string();
+        if let Some((_, fix)) = MISTAKES.iter().find(|(sign, _)| text.contains(sign)) {
+            return Self::from_cause(format_args!("{fix} ({text})"));
+        }
         let outage = matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut)
             || OUTAGE_CODES.iter().any(|start| code.starts_with(start));
         let said = error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().to_owned());

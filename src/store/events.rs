@@ -1,9 +1,12 @@
 //! The `events` table: the audit log.
 
-use sqlx::query;
+use sqlx::{Row, query};
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::{Event, RequestId, TeamName, Time};
+use crate::domain::limits::PAGE_BYTES;
+use crate::domain::selection::EventFilter;
+use crate::domain::{Event, RequestId, TeamName};
+use crate::store::conditions::Conditions;
 
 pub async fn append(tx: &mut Tx, event: &Event) -> Result<()> {
     tx.wake(Topic::Events(event.team.clone()));
@@ -14,7 +17,7 @@ pub async fn append(tx: &mut Tx, event: &Event) -> Result<()> {
 }
 
 async fn read(db: &mut Db, select: sql::Sql<'_>) -> Result<Vec<Event>> {
-    Ok(sql::numbered(db, select).await?.into_iter().map(|(seq, event)| Event { seq, ..event }).collect())
+    Ok(sql::page(db, select).await?.into_iter().map(|(seq, event)| Event { seq, ..event }).collect())
 }
 
 pub async fn after(db: &mut Db, team: &TeamName, seq: i64, limit: i64) -> Result<Vec<Event>> {
@@ -23,13 +26,37 @@ pub async fn after(db: &mut Db, team: &TeamName, seq: i64, limit: i64) -> Result
 }
 
 /// The newest first.
-pub async fn before(db: &mut Db, team: &TeamName, seq: i64, limit: i64) -> Result<Vec<Event>> {
-    let select = query("SELECT seq, data FROM events WHERE team = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3");
-    read(db, select.bind(team.key()).bind(seq).bind(limit)).await
-}
-
-pub async fn in_thread(db: &mut Db, root: &RequestId) -> Result<Vec<Event>> {
-    read(db, query("SELECT seq, data FROM events WHERE thread = $1 ORDER BY seq").bind(root.as_str())).await
+pub async fn before(
+    db: &mut Db,
+    team: &TeamName,
+    filter: &EventFilter,
+    mut seq: i64,
+    limit: usize,
+) -> Result<Vec<Event>> {
+    const BATCH: usize = 200;
+    let (mut found, mut bytes) = (Vec::new(), 0);
+    loop {
+        let mut all = Conditions::default();
+        all.add("team = ?", team.key());
+        all.add("seq < ?", seq);
+        filter.thread.iter().for_each(|root| all.add("thread = ?", root.as_str()));
+        filter.kind.iter().for_each(|kind| all.add("data LIKE ?", format!("%\"kind\":\"{kind}\"%")));
+        filter.terms.words().chain(filter.by.as_deref()).for_each(|word| all.may_hold("data", word));
+        let mut read = 0;
+        sql::scan(db, all.query("SELECT seq, data FROM events", &format!("ORDER BY seq DESC LIMIT {BATCH}")), |row| {
+            (seq, read) = (row.try_get(0)?, read + 1);
+            let event = Event { seq, ..sql::record(row, 1)? };
+            if filter.matches(&event) {
+                bytes += event.text.as_ref().map_or(0, String::len);
+                found.push(event);
+            }
+            Ok(found.len() < limit && bytes < PAGE_BYTES)
+        })
+        .await?;
+        if read < BATCH || found.len() >= limit || bytes >= PAGE_BYTES {
+            return Ok(found);
+        }
+    }
 }
 
 /// The thread's latest events from number `first` on, the newest first.
@@ -41,14 +68,4 @@ pub async fn latest_in_thread(db: &mut Db, root: &RequestId, first: i64, limit: 
 pub async fn last_seq(db: &mut Db, team: &TeamName) -> Result<i64> {
     let select = query("SELECT COALESCE(MAX(seq), 0) FROM events WHERE team = $1").bind(team.key());
     Ok(sql::numbers(db, select).await?.first().copied().unwrap_or(0))
-}
-
-/// Keeps the history of requests that still exist, and each team's last event, which carries the numbering on.
-pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
-    let delete = query(
-        "DELETE FROM events WHERE at < $1
-         AND (thread IS NULL OR NOT EXISTS (SELECT 1 FROM requests WHERE root = events.thread))
-         AND seq < (SELECT MAX(seq) FROM events AS later WHERE later.team = events.team)",
-    );
-    sql::run(tx, delete.bind(cutoff.timestamp_millis())).await
 }

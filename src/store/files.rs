@@ -42,21 +42,3 @@ pub async fn note_use(tx: &mut Tx, id: &FileId, request: Option<&RequestId>, at:
     );
     sql::write(tx, put.bind(id.as_str()).bind(request.map_or("", RequestId::as_str)).bind(at.timestamp_millis())).await
 }
-
-/// Forgets the uses before `cutoff`, unless their request or unread mail about it is still there.
-pub async fn prune_uses(tx: &mut Tx, cutoff: Time) -> Result<()> {
-    let delete =
-        "DELETE FROM file_uses WHERE at < $1 AND NOT EXISTS (SELECT 1 FROM requests WHERE id = file_uses.request)
-         AND request NOT IN (SELECT request FROM mail WHERE request IS NOT NULL)";
-    sql::write(tx, query(delete).bind(cutoff.timestamp_millis())).await
-}
-
-/// Deletes the files from before `cutoff` that nothing uses.
-pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<()> {
-    let chunks = "DELETE FROM file_chunks WHERE file IN
-         (SELECT id FROM files WHERE created_at < $1 AND NOT EXISTS (SELECT 1 FROM file_uses WHERE file = files.id))";
-    let files =
-        "DELETE FROM files WHERE created_at < $1 AND NOT EXISTS (SELECT 1 FROM file_uses WHERE file = files.id)";
-    sql::write(tx, query(chunks).bind(cutoff.timestamp_millis())).await?;
-    sql::write(tx, query(files).bind(cutoff.timestamp_millis())).await
-}

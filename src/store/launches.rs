@@ -1,9 +1,9 @@
 //! The `launches` table: agents that are to be started, or are running.
 
-use sqlx::query;
+use sqlx::{Row, query};
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::{LaunchRecord, RequestId};
+use crate::domain::{AgentName, LaunchRecord, RequestId, TeamName};
 
 /// A check-in starts its own agents, so its records are no news to the launcher.
 fn wake(tx: &mut Tx, record: &LaunchRecord) {
@@ -15,14 +15,15 @@ fn wake(tx: &mut Tx, record: &LaunchRecord) {
 pub async fn put(tx: &mut Tx, record: &LaunchRecord) -> Result<()> {
     wake(tx, record);
     let put = query(
-        "INSERT INTO launches (request, position, process, run, data)
-         VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM launches), $2, $3, $4)
-         ON CONFLICT (request) DO UPDATE SET process = $2, data = $4",
+        "INSERT INTO launches (request, position, process, run, data, queue)
+         VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM launches), $2, $3, $4, $5)
+         ON CONFLICT (request) DO UPDATE SET process = $2, data = $4, queue = $5",
     )
     .bind(record.request.as_str())
     .bind(record.process.as_ref().map(ToString::to_string))
     .bind(record.run.as_ref().map(ToString::to_string))
-    .bind(sql::json(record)?);
+    .bind(sql::json(record)?)
+    .bind(queue(&record.team, &record.agent));
     sql::write(tx, put).await
 }
 
@@ -35,7 +36,36 @@ pub async fn get(db: &mut Db, request: &RequestId) -> Result<Option<LaunchRecord
     sql::first(db, query("SELECT data FROM launches WHERE request = $1").bind(request.as_str())).await
 }
 
-/// Oldest first.
-pub async fn all(db: &mut Db) -> Result<Vec<LaunchRecord>> {
-    sql::all(db, query("SELECT data FROM launches ORDER BY position")).await
+fn queue(team: &TeamName, agent: &AgentName) -> String {
+    format!("{}/{}", team.key(), agent.key())
+}
+
+/// Those that a process has claimed, oldest first.
+pub async fn running(db: &mut Db) -> Result<Vec<LaunchRecord>> {
+    sql::all(db, query("SELECT data FROM launches WHERE process IS NOT NULL ORDER BY position")).await
+}
+
+/// Each agent that has launches waiting. It reads one record for each, however many there are.
+pub async fn queues(db: &mut Db) -> Result<Vec<(TeamName, AgentName)>> {
+    let (mut queues, mut last) = (Vec::new(), String::new());
+    loop {
+        let select = query(
+            "SELECT queue, data FROM launches WHERE process IS NULL AND queue > $1 ORDER BY queue, position LIMIT 1",
+        );
+        let Some(row) = sql::rows(db, select.bind(last)).await?.pop() else { return Ok(queues) };
+        let record: LaunchRecord = sql::record(&row, 1)?;
+        queues.push((record.team, record.agent));
+        last = row.try_get(0)?;
+    }
+}
+
+/// The first that waits in an agent's queue behind `position`, with its own.
+pub async fn next(
+    db: &mut Db,
+    team: &TeamName,
+    agent: &AgentName,
+    position: i64,
+) -> Result<Option<(i64, LaunchRecord)>> {
+    let select = "SELECT position, data FROM launches WHERE process IS NULL AND queue = $1 AND position > $2 ORDER BY position LIMIT 1";
+    Ok(sql::numbered(db, query(select).bind(queue(team, agent)).bind(position)).await?.pop())
 }

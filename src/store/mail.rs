@@ -41,18 +41,12 @@ pub async fn recall(tx: &mut Tx, team: &TeamName, agent: &AgentName, request: &R
 
 /// Oldest first.
 pub async fn unread(db: &mut Db, team: &TeamName, agent: &AgentName, limit: i64) -> Result<Vec<Mail>> {
-    let select = query("SELECT data FROM mail WHERE team = $1 AND agent = $2 ORDER BY position LIMIT $3");
-    sql::all(db, select.bind(team.key()).bind(agent.key()).bind(limit)).await
-}
-
-/// What is unread about the requests that wait for this agent, oldest first.
-pub async fn about_waiting(db: &mut Db, team: &TeamName, agent: &AgentName) -> Result<Vec<Mail>> {
-    let select = query(
-        "SELECT data FROM mail WHERE team = $1 AND agent = $2
-         AND request IN (SELECT id FROM requests WHERE team = $1 AND closed_at IS NULL AND target = $2)
-         ORDER BY position",
-    );
-    sql::all(db, select.bind(team.key()).bind(agent.key())).await
+    let select = query("SELECT position, data FROM mail WHERE team = $1 AND agent = $2 ORDER BY position LIMIT $3");
+    Ok(sql::page(db, select.bind(team.key()).bind(agent.key()).bind(limit))
+        .await?
+        .into_iter()
+        .map(|(_, mail)| mail)
+        .collect())
 }
 
 /// People's comments that a launched agent is yet to be told, oldest first.

@@ -53,7 +53,3 @@ pub async fn first_of_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(Po
     };
     sql::rows(db, query(select).bind(platform.key())).await?.iter().map(read).collect()
 }
-
-pub async fn prune(tx: &mut Tx) -> Result<u64> {
-    sql::run(tx, query("DELETE FROM copies WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = copies.request)")).await
-}

@@ -4,6 +4,7 @@ pub mod agents;
 mod backend;
 pub mod callbacks;
 pub mod claims;
+mod conditions;
 mod connect;
 pub mod conversations;
 pub mod counters;
@@ -26,6 +27,7 @@ pub mod receipts;
 pub mod requests;
 pub mod runs;
 mod sql;
+pub mod sweeps;
 pub mod tasks;
 pub mod threads;
 pub mod timers;
@@ -37,6 +39,8 @@ mod writer;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use self::backend::Backend;
 pub use self::backend::Location;
@@ -54,6 +58,8 @@ pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 pub struct Store {
     backend: Backend,
     writer: Writer,
+    /// Long reads take turns, so that they never hold every connection.
+    long_reads: Arc<Semaphore>,
     pub wakeups: Arc<Wakeups>,
     /// This process, as other replicas know it.
     pub process: ProcessId,
@@ -64,11 +70,23 @@ impl Store {
     pub async fn open(location: Location) -> Result<Self> {
         let (wakeups, process) = (Arc::new(Wakeups::default()), ProcessId::new());
         let (backend, connection) = Backend::open(location, &process, &wakeups).await?;
-        Ok(Self { writer: Writer::start(backend.clone(), connection, wakeups.clone()), backend, wakeups, process })
+        Ok(Self {
+            writer: Writer::start(backend.clone(), connection, wakeups.clone()),
+            long_reads: Arc::new(Semaphore::new(1)),
+            backend,
+            wakeups,
+            process,
+        })
     }
 
     pub async fn read(&self) -> Result<Box<Db>> {
         self.backend.reader().await.map(Box::new)
+    }
+
+    /// For a list or a search.
+    pub async fn read_at_length(&self) -> Result<(Box<Db>, SemaphorePermit<'_>)> {
+        let turn = self.long_reads.acquire().await.map_err(|_| StoreError::closed())?;
+        Ok((self.read().await?, turn))
     }
 
     /// Waits for its turn: one operation writes at a time, across all replicas. Never hold it across a network call.

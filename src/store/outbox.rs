@@ -1,9 +1,11 @@
 //! The `outbox` table: what is yet to be sent to a chat.
 
+use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::{Chat, Class, OutboxItem, Platform, RequestId, RoomId, RunId, TeamName, ThreadKey, Time};
+use crate::domain::{Chat, Class, OutboxItem, Platform, Progress, RequestId, RoomId, RunId, TeamName, ThreadKey, Time};
+use crate::store::conditions::Conditions;
 
 /// An item and its place in its room's queue.
 #[derive(Clone, Debug)]
@@ -57,7 +59,16 @@ pub async fn remove(tx: &mut Tx, queued: &Queued) -> Result<()> {
 }
 
 async fn read(db: &mut Db, select: sql::Sql<'_>) -> Result<Vec<Queued>> {
-    Ok(sql::numbered(db, select).await?.into_iter().map(|(position, item)| Queued { position, item }).collect())
+    let queued = |row: &AnyRow| {
+        let mut item: OutboxItem = sql::record(row, 2)?;
+        // A retry clears only the column, so that it takes one statement however many have failed.
+        if item.progress.error.is_some() && row.try_get::<i64, _>(1)? == 0 {
+            let Progress { sent, thread_start, uncertain, refused_files, .. } = item.progress;
+            item.progress = Progress { sent, thread_start, uncertain, refused_files, ..Progress::default() };
+        }
+        Ok(Queued { position: row.try_get(0)?, item })
+    };
+    sql::rows(db, select).await?.iter().map(queued).collect()
 }
 
 pub async fn rooms(db: &mut Db, platform: Platform) -> Result<Vec<RoomId>> {
@@ -76,7 +87,7 @@ pub async fn rooms_with_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(
 /// The most pressing first.
 pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) -> Result<Vec<Queued>> {
     let select = query(
-        "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
+        "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
          ORDER BY class, position LIMIT $3",
     );
     read(db, select.bind(platform.key()).bind(room.0.as_str()).bind(limit)).await
@@ -85,32 +96,78 @@ pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) ->
 /// Of the room's items about requests: the first in its queue, and the last that were set aside.
 pub async fn tried_first(db: &mut Db, chat: Chat, limit: i64) -> Result<Vec<Queued>> {
     let select = |sql| in_room(sql, chat).bind(limit);
-    let queued = "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
+    let queued = "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
                   AND request IS NOT NULL ORDER BY class, position LIMIT $3";
-    let set_aside = "SELECT position, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1
+    let set_aside = "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1
                      AND request IS NOT NULL ORDER BY position DESC LIMIT $3";
     Ok([read(db, select(queued)).await?, read(db, select(set_aside)).await?].concat())
 }
 
 /// The rows of the same room and thread as `like` that come after `position`, in order.
 pub async fn in_line(db: &mut Db, like: &OutboxItem, position: i64, limit: i64) -> Result<Vec<Queued>> {
-    // `+ 0` keeps SQLite on the index that is already in this order.
-    let select = "SELECT position, data FROM outbox
-         WHERE platform = $1 AND room = $2 AND position > $3 AND failed + 0 = 0 AND thread = $4 ORDER BY position LIMIT $5";
+    let select = match like.thread() {
+        Some(_) => {
+            "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND position > $3
+             AND failed + 0 = 0 AND thread = $4 AND thread <> '' ORDER BY position LIMIT $5"
+        }
+        // `+ 0` keeps SQLite on the index that is already in this order.
+        None => {
+            "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND position > $3
+             AND failed + 0 = 0 AND thread = $4 ORDER BY position LIMIT $5"
+        }
+    };
     let thread = like.thread().map(ThreadKey::key).unwrap_or_default();
     read(db, in_room(select, like.chat).bind(position).bind(thread).bind(limit)).await
 }
 
 pub async fn about(db: &mut Db, request: &RequestId) -> Result<Vec<Queued>> {
-    read(db, query("SELECT position, data FROM outbox WHERE request = $1").bind(request.as_str())).await
+    read(db, query("SELECT position, failed, data FROM outbox WHERE request = $1").bind(request.as_str())).await
 }
 
 pub async fn about_run(db: &mut Db, run: &RunId) -> Result<Vec<Queued>> {
-    read(db, query("SELECT position, data FROM outbox WHERE request = $1").bind(run.as_str())).await
+    read(db, query("SELECT position, failed, data FROM outbox WHERE request = $1").bind(run.as_str())).await
 }
 
-pub async fn failed(db: &mut Db) -> Result<Vec<Queued>> {
-    read(db, query("SELECT position, data FROM outbox WHERE failed = 1 ORDER BY platform, room, position")).await
+pub async fn discard(tx: &mut Tx, id: &str) -> Result<()> {
+    sql::write(tx, query("DELETE FROM outbox WHERE id = $1").bind(id)).await
+}
+
+/// What is set aside for one team in one room.
+pub struct Failures {
+    pub count: usize,
+    pub since: Time,
+    pub latest: OutboxItem,
+}
+
+pub async fn failures(db: &mut Db, team: &TeamName) -> Result<Vec<Failures>> {
+    let select = "SELECT (SELECT data FROM outbox WHERE platform = rooms.platform AND room = rooms.room AND position = rooms.last), total, since
+         FROM (SELECT platform, room, MAX(position) AS last, COUNT(*) AS total, MIN(queued_at) AS since
+             FROM outbox WHERE team = $1 AND failed = 1 GROUP BY platform, room) AS rooms ORDER BY since";
+    let failures = |row: &AnyRow| {
+        Ok(Failures {
+            latest: sql::record(row, 0)?,
+            count: row.try_get::<i64, _>(1)? as usize,
+            since: sql::time(row.try_get(2)?),
+        })
+    };
+    sql::rows(db, query(select).bind(team.key())).await?.iter().map(failures).collect()
+}
+
+/// The team's items that are set aside in the chat's room, oldest first, from behind `position`.
+pub async fn failed(db: &mut Db, team: &TeamName, chat: Chat, position: i64, limit: usize) -> Result<Vec<Queued>> {
+    let select = "SELECT position, failed, data FROM outbox
+         WHERE platform = $1 AND room = $2 AND team = $3 AND failed = 1 AND position > $4 ORDER BY position LIMIT $5";
+    read(db, in_room(select, chat).bind(team.key()).bind(position).bind(limit as i64)).await
+}
+
+pub async fn retry(tx: &mut Tx, team: &TeamName, chat: Chat) -> Result<()> {
+    tx.wake(Topic::Outbox(chat.platform, chat.room));
+    let update = "UPDATE outbox SET failed = 0 WHERE platform = $1 AND room = $2 AND team = $3 AND failed = 1";
+    sql::write(tx, in_room(update, chat).bind(team.key())).await
+}
+
+pub async fn drop_failed(tx: &mut Tx, team: &TeamName) -> Result<usize> {
+    Ok(sql::run(tx, query("DELETE FROM outbox WHERE team = $1 AND failed = 1").bind(team.key())).await? as usize)
 }
 
 pub async fn has_failed(db: &mut Db, like: &OutboxItem) -> Result<bool> {
@@ -118,10 +175,23 @@ pub async fn has_failed(db: &mut Db, like: &OutboxItem) -> Result<bool> {
     sql::exists(db, in_room(select, like.chat).bind(like.team.as_ref().map(TeamName::key).unwrap_or_default())).await
 }
 
-pub async fn has_routine(db: &mut Db, team: &TeamName, chat: Chat, at_least: i64) -> Result<bool> {
-    let select =
-        "SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND class = $4 LIMIT 1 OFFSET $5";
-    sql::exists(db, in_room(select, chat).bind(team.key()).bind(Class::Routine as i64).bind(at_least - 1)).await
+/// The position of the team's routine item that is the `limit`th from the back, if the room has that many.
+pub async fn routine_beyond(db: &mut Db, team: &TeamName, chat: Chat, limit: i64) -> Result<Option<i64>> {
+    // A queue whose ends are closer than that is not counted.
+    let select = "SELECT position FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND class = $4
+         AND $5 <= (SELECT MAX(position) FROM outbox WHERE platform = $1 AND room = $2)
+             - (SELECT MIN(position) FROM outbox WHERE platform = $1 AND room = $2)
+         ORDER BY position DESC LIMIT 1 OFFSET $5";
+    Ok(sql::numbers(db, in_room(select, chat).bind(team.key()).bind(Class::Routine as i64).bind(limit - 1))
+        .await?
+        .pop())
+}
+
+/// Deletes the team's routine items up to `position`, but none that belongs to a request for people. Returns how many.
+pub async fn drop_routine(tx: &mut Tx, team: &TeamName, chat: Chat, position: i64) -> Result<usize> {
+    let delete = "DELETE FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND class = $4 AND position <= $5
+         AND NOT EXISTS (SELECT 1 FROM requests WHERE id = outbox.request AND kind NOT IN ('handoff', 'call', 'shutdown'))";
+    Ok(sql::run(tx, in_room(delete, chat).bind(team.key()).bind(Class::Routine as i64).bind(position)).await? as usize)
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -131,10 +201,17 @@ pub struct Depth {
     pub oldest_pending: Option<Time>,
 }
 
-pub async fn depth(db: &mut Db, platform: Platform) -> Result<Depth> {
-    let select = query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox WHERE platform = $1 GROUP BY failed");
+/// Without `teams`, of everything.
+pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&[TeamName]>) -> Result<Depth> {
+    let mut all = Conditions::default();
+    all.add("platform = ?", platform.key());
+    if let Some(teams) = teams {
+        let names: Vec<_> = teams.iter().map(|team| all.bind(team.key())).chain(["NULL".into()]).collect();
+        all.plain(format!("team IN ({})", names.join(", ")));
+    }
+    let select = all.query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed");
     let mut depth = Depth::default();
-    for row in sql::rows(db, select.bind(platform.key())).await? {
+    for row in sql::rows(db, select).await? {
         match row.try_get::<i64, _>(0)? {
             0 => (depth.pending, depth.oldest_pending) = (row.try_get(1)?, Some(sql::time(row.try_get(2)?))),
             _ => depth.failed = row.try_get(1)?,

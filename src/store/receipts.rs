@@ -17,10 +17,6 @@ pub async fn find<T: DeserializeOwned>(db: &mut Db, id: &str) -> Result<Option<T
     sql::first(db, query("SELECT data FROM receipts WHERE id = $1").bind(id)).await
 }
 
-pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
-    sql::run(tx, query("DELETE FROM receipts WHERE at < $1").bind(cutoff.timestamp_millis())).await
-}
-
 /// Like [`add`], but replaces what an earlier one holds.
 pub async fn put(tx: &mut Tx, id: &str, at: Time, content: &impl Serialize) -> Result<()> {
     let put = query("INSERT INTO receipts (id, at, data) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET data = $3");

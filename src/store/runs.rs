@@ -5,6 +5,7 @@ use sqlx::query;
 
 use super::{Db, Result, StoreError, Topic, Tx, sql};
 use crate::domain::{CheckinName, Digest, Run, RunId, TeamName, Time};
+use crate::store::conditions::Conditions;
 
 fn stage(run: &Run) -> &'static str {
     match run.digest {
@@ -59,24 +60,33 @@ pub async fn held(db: &mut Db, team: &TeamName) -> Result<Vec<Run>> {
     sql::all(db, select.bind(team.key())).await
 }
 
-/// The latest first.
-pub async fn latest(db: &mut Db, checkin: &CheckinName, team: &TeamName, limit: i64) -> Result<Vec<Run>> {
-    let select = query("SELECT data FROM runs WHERE checkin = $1 AND team = $2 ORDER BY position DESC LIMIT $3");
-    sql::all(db, select.bind(checkin.key()).bind(team.key()).bind(limit)).await
+/// The latest first, from the one that follows `after`.
+pub async fn latest(
+    db: &mut Db,
+    checkin: &CheckinName,
+    team: &TeamName,
+    after: Option<&RunId>,
+    limit: i64,
+) -> Result<Vec<Run>> {
+    let mut all = Conditions::default();
+    all.add("checkin = ?", checkin.key());
+    all.add("team = ?", team.key());
+    after.iter().for_each(|id| all.add("position < (SELECT position FROM runs WHERE id = ?)", id.as_str()));
+    let order = format!("ORDER BY position DESC LIMIT {}", all.bind(limit));
+    sql::all(db, all.query("SELECT data FROM runs", &order)).await
+}
+
+/// Hands over each run from `since` on, without keeping them.
+pub async fn each_since(db: &mut Db, team: &TeamName, since: Time, mut take: impl FnMut(Run) + Send) -> Result<()> {
+    let select = query("SELECT data FROM runs WHERE created_at >= $1 AND team = $2")
+        .bind(since.timestamp_millis())
+        .bind(team.key());
+    sql::scan(db, select, |row| sql::record(row, 0).map(&mut take).map(|()| true)).await
 }
 
 pub async fn saved_launches(db: &mut Db, checkin: &CheckinName) -> Result<i64> {
     let select = query("SELECT CAST(COALESCE(SUM(saved_launches), 0) AS BIGINT) FROM runs WHERE checkin = $1");
     Ok(sql::numbers(db, select.bind(checkin.key())).await?.first().copied().unwrap_or(0))
-}
-
-/// Keeps a team's runs while any of its digests is left to deliver.
-pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
-    let delete = query(
-        "DELETE FROM runs WHERE stage = 'done' AND created_at < $1
-         AND team NOT IN (SELECT sent.team FROM runs AS sent JOIN outbox ON outbox.request = sent.id)",
-    );
-    sql::run(tx, delete.bind(cutoff.timestamp_millis())).await
 }
 
 pub async fn add_voice(tx: &mut Tx, run: &RunId, audio: &[u8]) -> Result<()> {

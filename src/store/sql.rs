@@ -1,11 +1,13 @@
 //! Runs a statement and decodes what it returns.
 
+use futures::TryStreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::{Any, Executor, Row};
 
 use super::{Db, Result, StoreError};
+use crate::domain::limits::PAGE_BYTES;
 use crate::domain::{RoomId, Time};
 
 pub type Sql<'q> = sqlx::query::Query<'q, Any, AnyArguments>;
@@ -54,8 +56,40 @@ pub async fn exists(db: &mut Db, sql: Sql<'_>) -> Result<bool> {
     Ok(first_row(db, sql).await?.is_some())
 }
 
-fn record<T: DeserializeOwned>(row: &AnyRow, column: usize) -> Result<T> {
-    Ok(serde_json::from_str(&row.try_get::<String, _>(column)?)?)
+pub async fn count(db: &mut Db, sql: Sql<'_>) -> Result<usize> {
+    Ok(numbers(db, sql).await?.first().map_or(0, |count| *count as usize))
+}
+
+/// Hands over one row at a time, for as long as `take` wants more.
+pub async fn scan(db: &mut Db, sql: Sql<'_>, mut take: impl FnMut(&AnyRow) -> Result<bool> + Send) -> Result<()> {
+    db.ask(|connection| {
+        Box::pin(async move {
+            let mut rows = connection.fetch(sql);
+            while let Some(row) = rows.try_next().await? {
+                if let done @ (Ok(false) | Err(_)) = take(&row) {
+                    return Ok(done.map(drop));
+                }
+            }
+            Ok(Ok(()))
+        })
+    })
+    .await?
+}
+
+/// Like [`numbered`], but it ends early once it holds [`PAGE_BYTES`].
+pub async fn page<T: DeserializeOwned + Send>(db: &mut Db, sql: Sql<'_>) -> Result<Vec<(i64, T)>> {
+    let (mut page, mut bytes) = (Vec::new(), 0);
+    scan(db, sql, |row| {
+        bytes += row.try_get::<&str, _>(1)?.len();
+        page.push((row.try_get(0)?, record(row, 1)?));
+        Ok(bytes < PAGE_BYTES)
+    })
+    .await?;
+    Ok(page)
+}
+
+pub fn record<T: DeserializeOwned>(row: &AnyRow, column: usize) -> Result<T> {
+    Ok(serde_json::from_str(row.try_get(column)?)?)
 }
 
 /// The room in the first column.

@@ -53,18 +53,8 @@ pub async fn completed(db: &mut Db, team: &TeamName, limit: i64) -> Result<Vec<T
 /// The tasks that were added during the team's launches whose requests ended since `since`.
 pub async fn added_by_launches(db: &mut Db, team: &TeamName, since: Time) -> Result<Vec<Task>> {
     let select = query(
-        "SELECT data FROM tasks WHERE launch IN (SELECT id FROM requests WHERE team = $1 AND closed_at >= $2)
+        "SELECT data FROM tasks WHERE launch IN (SELECT id FROM requests WHERE closed_at >= $2 AND team || '' = $1)
          ORDER BY position",
     );
     sql::all(db, select.bind(team.key()).bind(since.timestamp_millis())).await
-}
-
-/// Deletes what was completed before `cutoff`, unless an unfinished task still needs its result.
-pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
-    let delete = query(
-        "DELETE FROM tasks WHERE completed_at < $1 AND NOT EXISTS (
-             SELECT 1 FROM tasks AS later
-             WHERE later.team = tasks.team AND later.completed_at IS NULL AND later.data LIKE '%' || tasks.id || '%')",
-    );
-    sql::run(tx, delete.bind(cutoff.timestamp_millis())).await
 }

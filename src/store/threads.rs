@@ -58,10 +58,3 @@ pub async fn of_conversations(db: &mut Db, platform: Platform, since: Time, limi
     );
     sql::all(db, select.bind(platform.key()).bind(since.timestamp_millis()).bind(limit)).await
 }
-
-/// Named threads, whose keys have a slash, belong to no request and stay.
-pub async fn prune(tx: &mut Tx) -> Result<u64> {
-    let delete =
-        "DELETE FROM threads WHERE id NOT LIKE '%/%' AND NOT EXISTS (SELECT 1 FROM requests WHERE root = threads.id)";
-    sql::run(tx, query(delete)).await
-}

@@ -4,11 +4,12 @@ use sqlx::query;
 
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{RequestId, TeamName, Time, Timer};
+use crate::store::conditions::Conditions;
 
 pub async fn set(tx: &mut Tx, timer: &Timer, due: Time) -> Result<()> {
     tx.wake(Topic::Timers);
     let put = "INSERT INTO timers (id, due_at, request, data) VALUES ($1, $2, $3, $4)
-         ON CONFLICT (id) DO UPDATE SET due_at = $2, data = $4";
+         ON CONFLICT (id) DO UPDATE SET due_at = $2, data = $4, held_for = NULL";
     let put = query(put).bind(timer.key()).bind(due.timestamp_millis()).bind(timer.request().map(RequestId::as_str));
     sql::write(tx, put.bind(sql::json(timer)?)).await
 }
@@ -26,7 +27,14 @@ async fn read(db: &mut Db, select: sql::Sql<'_>) -> Result<Option<(Time, Timer)>
 }
 
 pub async fn earliest(db: &mut Db) -> Result<Option<(Time, Timer)>> {
-    read(db, query("SELECT due_at, data FROM timers ORDER BY due_at, id LIMIT 1")).await
+    read(db, query("SELECT due_at, data FROM timers WHERE held_for IS NULL ORDER BY due_at, id LIMIT 1")).await
+}
+
+/// Of the team's requests.
+pub async fn earliest_of(db: &mut Db, team: &TeamName) -> Result<Option<(Time, Timer)>> {
+    let select = "SELECT due_at, data FROM timers WHERE held_for IS NULL
+         AND (SELECT team FROM requests WHERE id = timers.request) = $1 ORDER BY due_at, id LIMIT 1";
+    read(db, query(select).bind(team.key())).await
 }
 
 /// The stored timer with the same key.
@@ -34,10 +42,37 @@ pub async fn find(db: &mut Db, timer: &Timer) -> Result<Option<(Time, Timer)>> {
     read(db, query("SELECT due_at, data FROM timers WHERE id = $1").bind(timer.key())).await
 }
 
-/// Those of the team's waiting requests that are due by `time`, the earliest first.
-pub async fn of_waiting(db: &mut Db, team: &TeamName, time: Time) -> Result<Vec<Timer>> {
-    let select =
-        "SELECT data FROM timers WHERE request IN (SELECT id FROM requests WHERE team = $1 AND closed_at IS NULL)
-         AND due_at + 0 <= $2 ORDER BY due_at + 0, id";
-    sql::all(db, query(select).bind(team.key()).bind(time.timestamp_millis())).await
+/// Keeps it from firing until [`release`].
+pub async fn hold(tx: &mut Tx, timer: &Timer, due: Time, team: &TeamName) -> Result<()> {
+    set(tx, timer, due).await?;
+    sql::write(tx, query("UPDATE timers SET held_for = $1 WHERE id = $2").bind(team.key()).bind(timer.key())).await
+}
+
+pub async fn release(tx: &mut Tx, team: &TeamName) -> Result<()> {
+    tx.wake(Topic::Timers);
+    sql::write(tx, query("UPDATE timers SET held_for = NULL WHERE held_for = $1").bind(team.key())).await
+}
+
+/// The team's timers at [`crate::domain::ReminderStage::Reminder`] that are due by `time`.
+fn reminders_due(team: &TeamName, time: Time) -> Conditions {
+    let mut all = Conditions::default();
+    all.add("held_for IS NULL AND due_at <= ?", time.timestamp_millis());
+    all.add("data LIKE '%{\"reminder\":%' AND (SELECT team FROM requests WHERE id = timers.request) = ?", team.key());
+    all
+}
+
+/// The earliest first.
+pub async fn reminders(db: &mut Db, team: &TeamName, time: Time, limit: usize) -> Result<Vec<Timer>> {
+    sql::all(
+        db,
+        reminders_due(team, time).query("SELECT data FROM timers", &format!("ORDER BY due_at, id LIMIT {limit}")),
+    )
+    .await
+}
+
+/// Returns how many there were.
+pub async fn put_off_reminders(tx: &mut Tx, team: &TeamName, time: Time, until: Time) -> Result<usize> {
+    let mut all = reminders_due(team, time);
+    let update = format!("UPDATE timers SET due_at = {}", all.bind(until.timestamp_millis()));
+    Ok(sql::run(tx, all.query(&update, "")).await? as usize)
 }

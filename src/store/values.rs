@@ -49,6 +49,16 @@ pub fn bundle(team: &TeamName) -> StoredValue<Bundle> {
     stored_value(format!("bundle/{}", team.key()))
 }
 
+/// How many routine copies each of the team's chats has lost, since it was too far behind.
+pub fn dropped(team: &TeamName) -> StoredValue<Vec<(Platform, RoomId, usize)>> {
+    stored_value(format!("dropped/{}", team.key()))
+}
+
+/// Where the sweep for old data goes on.
+pub fn sweep() -> StoredValue<Option<(super::sweeps::Table, Time)>> {
+    stored_value("sweep".into())
+}
+
 /// The team's chats and people, as of the last config.
 pub fn team_access(team: &TeamName) -> StoredValue<TeamAccess> {
     stored_value(format!("reach/{}", team.key()))

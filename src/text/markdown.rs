@@ -45,6 +45,9 @@ pub enum Block {
 pub fn read(source: &str, mut render: impl FnMut(Node)) {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let source = &visible::clean(source);
+    if source.lines().any(|line| nesting(line) > DEEPEST) {
+        return render(Node::Code { language: String::new(), source: source.to_string() });
+    }
     let mut reader = Reader { source, ..Reader::default() };
     for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
         reader.event(event, range);
@@ -53,6 +56,16 @@ pub fn read(source: &str, mut render: impl FnMut(Node)) {
     reader.definitions_before(source.len());
     reader.end_line();
     reader.nodes.into_iter().for_each(render);
+}
+
+/// Text that nests deeper is shown as it was typed. Nobody writes that, and each level costs memory.
+const DEEPEST: usize = 64;
+
+/// At least as many as the lists and quotes that a line opens.
+fn nesting(line: &str) -> usize {
+    let marks = line.split(|c: char| !c.is_ascii_digit() && !" \t>-*+.)".contains(c)).next().unwrap_or_default();
+    marks.matches('>').count()
+        + marks.split([' ', '\t', '>']).filter(|mark| mark.ends_with(['-', '*', '+', '.', ')'])).count()
 }
 
 /// How [`literal`] starts a character's number. Any other entity is shown as typed, as a backslash is.

@@ -17,6 +17,7 @@ use crate::engine::requests::decisions::{self, Visitor};
 use crate::engine::requests::{self, Step, comments};
 use crate::engine::{self, Engine, Error, Op};
 use crate::text::Editable;
+use crate::web::PageError;
 
 use crate::engine::conversations;
 
@@ -47,10 +48,13 @@ pub async fn act(
         .filter(|text| !text.is_empty());
     let typed =
         |with_body: bool| texts(&form, "body").filter(|_| with_body).map(Into::into).chain(text.clone()).collect();
-    let (visit, request) = found.map_err(|error| error.giving_back(typed(true)))?;
+    let (visit, mut request) = found.map_err(|error| error.giving_back(typed(true)))?;
+    let revision = form.parsed("revision").unwrap_or(request.revision);
+    let added = requests::views::add_revisions(&engine, &mut request, revision..=revision).await;
+    added.map_err(|error| PageError::from(error).giving_back(typed(true)))?;
 
     // Against the revision that was shown, whatever has come since.
-    let shown = request.text_of(form.parsed("revision").unwrap_or(request.revision)).1;
+    let shown = request.text_of(revision).1;
     let edited = form.get("body").and_then(|body| Editable::new(shown).edited(body));
     let typed = typed(edited.is_some());
     if let Err(error) = visit.check_form(&form) {

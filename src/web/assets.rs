@@ -15,10 +15,12 @@ const STYLES: &str = concat!(
 );
 
 /// The name, the type and the content.
-const FILES: [(&str, &str, &str); 3] = [
-    ("inbox.css", "text/css; charset=utf-8", STYLES),
-    ("live.js", "text/javascript; charset=utf-8", include_str!("assets/live.js")),
-    ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
+const FILES: [(&str, &str, &[u8]); 5] = [
+    ("inbox.css", "text/css; charset=utf-8", STYLES.as_bytes()),
+    ("live.js", "text/javascript; charset=utf-8", include_bytes!("assets/live.js")),
+    ("icon.svg", "image/svg+xml", include_bytes!("assets/icon.svg")),
+    ("icon.png", "image/png", include_bytes!("assets/icon.png")),
+    ("manifest.json", "application/manifest+json", include_bytes!("assets/manifest.json")),
 ];
 
 /// The address changes with the content, so a browser may keep a file for good.

@@ -8,9 +8,11 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use cookie::{Cookie, SameSite};
 
 use super::guard::header_text;
-use crate::domain::credential::SESSION_LASTS;
+use crate::domain::access::new_token;
+use crate::domain::credential::{LINK_LASTS, SESSION_LASTS};
 
 const SESSION: &str = "crewline_session";
+const BROWSER: &str = "crewline_browser";
 const TOAST: &str = "crewline_toast";
 const TOAST_LASTS: Duration = Duration::from_secs(30);
 
@@ -34,6 +36,15 @@ pub fn session(headers: &HeaderMap) -> Option<String> {
 /// The bridge itself speaks plain HTTP, so only the sign-in form's origin tells that the browser uses HTTPS.
 pub fn start_session(secret: &str, form: &HeaderMap) -> SetCookie {
     set(SESSION, secret, SESSION_LASTS, header_text(form, "origin").starts_with("https://"))
+}
+
+/// A random mark that the sign-in page gives a browser, by which a second tap on its button is known to be the same one's.
+pub fn browser(headers: &HeaderMap) -> Option<String> {
+    read(headers, BROWSER)
+}
+
+pub fn mark_browser(headers: &HeaderMap) -> SetCookie {
+    set(BROWSER, &browser(headers).unwrap_or_else(new_token), LINK_LASTS, false)
 }
 
 pub fn end_session() -> SetCookie {

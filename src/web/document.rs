@@ -26,6 +26,8 @@ pub fn document(title: &str, body: Markup) -> Html<String> {
                 meta name="format-detection" content="telephone=no";
                 title { (title) " · crewline" }
                 link rel="icon" href=(assets::href("icon.svg"));
+                link rel="apple-touch-icon" href=(assets::href("icon.png"));
+                link rel="manifest" href=(assets::href("manifest.json"));
                 link rel="stylesheet" href=(assets::href("inbox.css"));
                 script type="module" src=(assets::href("live.js")) {}
             }

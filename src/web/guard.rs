@@ -13,7 +13,7 @@ use crate::engine::Engine;
 const CONFINEMENT: [(&str, &str); 7] = [
     (
         "content-security-policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; manifest-src 'self'; \
          form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     ),
     ("x-content-type-options", "nosniff"),
@@ -47,7 +47,13 @@ fn check(request: &Request, public_url: Option<&Url>) -> Result<(), PageError> {
     let header = |name| header_text(request.headers(), name);
     let Some(addressed) = Url::parse(&format!("http://{}", header("host"))).ok().filter(|url| is_ours(url, public_url))
     else {
-        let detail = "The bridge doesn't know itself by this name. Set public_url under [server] to this address.";
+        let detail = match public_url {
+            None => "The bridge doesn't know itself by this name. Set public_url under [server] to this address.",
+            Some(_) => {
+                "The name that reached the bridge is not the one in public_url. If a proxy is in front, it must pass the \
+                 Host header on. In nginx that is: proxy_set_header Host $host;"
+            }
+        };
         return Err(PageError::new(StatusCode::FORBIDDEN, "Unknown address", detail));
     };
     // A proxy may rewrite the host, so the public origin counts whatever that says.

@@ -14,11 +14,13 @@ mod view;
 mod visit;
 
 use axum::extract::{DefaultBodyLimit, Path};
+use axum::http::Uri;
+use axum::response::Redirect;
 use axum::routing::get;
 use axum::{Router, middleware};
 
 use self::error::PageError;
-use self::pages::{account, agents, checkins, delivery, file, inbox, log, request, signin, tasks, threads};
+use self::pages::{account, agents, checkins, delivery, file, inbox, log, request, run, signin, tasks, threads};
 use crate::domain::limits;
 use crate::engine::Engine;
 
@@ -33,6 +35,7 @@ pub fn router(engine: Engine) -> Router {
         .route("/agents", get(agents::show).post(agents::ask))
         .route("/sessions", get(agents::show))
         .route("/checkins", get(checkins::show))
+        .route("/runs/{id}", get(run::show))
         .route("/log", get(log::show))
         .route("/delivery", get(delivery::show).post(delivery::retry))
         .route("/account", get(account::show).post(account::sign_out))
@@ -42,7 +45,25 @@ pub fn router(engine: Engine) -> Router {
             "/assets/{name}",
             get(async |Path(name): Path<String>| assets::serve(&name).ok_or_else(PageError::not_found)),
         )
-        .route_layer(middleware::from_fn_with_state(engine.clone(), guard::around))
+        .fallback(wrong_address)
+        .layer(middleware::from_fn_with_state(engine.clone(), guard::around))
         .route_layer(DefaultBodyLimit::max(limits::BODY_BYTES))
         .with_state(engine)
+}
+
+/// Leads from what people guess, or what an app adds to a link, to the page that they mean.
+async fn wrong_address(uri: Uri, visit: error::Result<visit::Visit>) -> error::Result<Redirect> {
+    let path = uri.path().trim_end_matches('/');
+    // Nothing else is passed on, so that this can't lead to another site.
+    let is_plain = path
+        .split('/')
+        .skip(1)
+        .all(|part| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)));
+    match path {
+        "/inbox" | "/login" => visit.map(|_| Redirect::to("/")),
+        _ if is_plain && path != uri.path() && !path.is_empty() => {
+            Ok(Redirect::to(&uri.query().iter().fold(path.into(), |path: String, query| format!("{path}?{query}"))))
+        }
+        _ => Err(PageError::not_found()),
+    }
 }

@@ -7,14 +7,16 @@ use axum::extract::{Form, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use chrono_tz::Tz;
+use serde::de::DeserializeOwned;
 use url::form_urlencoded;
 
 use super::cookies;
 use super::error::{PageError, Result};
+use crate::domain::summary::Group;
+use tokio::sync::OnceCell;
+
 use crate::config::{Config, Team};
-use crate::domain::{
-    Actor, Credential, CredentialKind, FileInfo, PersonName, Priority, TeamName, Time, Via, request, sha256,
-};
+use crate::domain::{Actor, Credential, CredentialKind, FileInfo, PersonName, TeamName, Time, Via, sha256};
 use crate::engine::Engine;
 use crate::engine::access::sessions;
 use crate::engine::requests::views;
@@ -48,6 +50,19 @@ impl Fields {
         self.all(name).next()
     }
 
+    /// A filter of a list. It is `None` when it is left empty, and refused when it is wrong.
+    pub fn filter<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let Some(value) = self.get(name).map(str::trim).filter(|value| !value.is_empty()) else { return Ok(None) };
+        let wrong = |_| {
+            PageError::new(
+                StatusCode::UNPROCESSABLE_ENTITY,
+                "No such filter",
+                format!("The address has a wrong `{name}`."),
+            )
+        };
+        serde_json::from_value(value.into()).map(Some).map_err(wrong)
+    }
+
     pub fn parsed<T: FromStr>(&self, name: &str) -> Option<T> {
         self.get(name)?.parse().ok()
     }
@@ -69,6 +84,7 @@ pub struct Visit {
     /// Read before anything that the page shows, so that a change in between is not missed.
     pub version: String,
     pub toast: Option<String>,
+    waiting: OnceCell<Vec<Group>>,
 }
 
 impl FromRequestParts<Engine> for Visit {
@@ -89,6 +105,7 @@ impl FromRequestParts<Engine> for Visit {
             csrf: sha256(format!("csrf/{secret}")),
             toast: cookies::toast(&parts.headers),
             engine: engine.clone(),
+            waiting: OnceCell::new(),
             config,
             now,
             session,
@@ -131,19 +148,32 @@ impl Visit {
         self.teams.iter().find(|team| team.name == *name)
     }
 
-    /// What waits for people in all the person's teams, the urgent first and then the oldest.
-    pub async fn waiting(&self) -> Result<Vec<(&Arc<Team>, request::Request)>> {
-        let mut all = Vec::new();
-        for team in &self.teams {
-            let requests = views::waiting(&self.engine, &team.name).await?;
-            all.extend(requests.into_iter().filter(|request| request.waits_for_people()).map(|it| (team, it)));
-        }
-        all.sort_by_key(|(_, request)| (request.priority != Priority::Urgent, request.revised_at()));
-        Ok(all)
+    /// What waits for people, in all the person's teams.
+    pub async fn waiting(&self) -> Result<&[Group]> {
+        let read = async || {
+            let mut all = Vec::new();
+            for team in &self.teams {
+                all.extend(views::groups(&self.engine, &team.name).await?);
+            }
+            Result::<_>::Ok(all)
+        };
+        Ok(self.waiting.get_or_try_init(read).await?)
+    }
+
+    /// This page's address, with `changed` in place of the fields of those names. An empty value takes one out.
+    pub fn href_with(&self, path: &str, changed: &[(&str, &str)]) -> String {
+        let is_kept = |name: &str| name != "team" && changed.iter().all(|(other, _)| *other != name);
+        let kept =
+            self.query.0.iter().map(|(name, value)| (name.as_str(), value.as_str())).filter(|(name, _)| is_kept(name));
+        self.href(
+            path,
+            &self.team.name,
+            &Vec::from_iter(kept.chain(changed.iter().copied()).filter(|(_, value)| !value.is_empty())),
+        )
     }
 
     pub fn zone(&self) -> Tz {
-        self.team.zone
+        self.config.zone_of(&self.team, self.person())
     }
 
     /// The address of a page that shows one team.

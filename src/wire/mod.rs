@@ -20,8 +20,18 @@ pub use self::links::*;
 pub use self::signin::*;
 pub use self::status::*;
 use self::submissions::from_agent;
+
 pub use self::submissions::*;
 pub use self::teamwork::*;
+use crate::domain::RequestId;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct RequestPage {
+    pub items: Vec<RequestView>,
+    /// Pass it as `after` for the next page. It is absent on the last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<RequestId>,
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Items<T> {

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{Platform, RequestId, TeamName};
+use crate::domain::{Platform, RequestId, TeamName, counted};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Readiness {
@@ -20,7 +20,10 @@ pub struct Status {
     pub ready: bool,
     pub platforms: Vec<PlatformStatus>,
     pub teams: Vec<TeamStatus>,
-    /// Messages that could not be delivered, and are kept until they are retried.
+    /// Each chat that has refused messages, or has lost some.
+    #[serde(default)]
+    pub failing_chats: Vec<FailingChat>,
+    /// The first 100 messages that could not be delivered. They are kept until they are retried.
     pub undelivered: Vec<Undelivered>,
     pub next_deadline: Option<DateTime<Utc>>,
     /// Why nothing can be stored, though it can be read.
@@ -76,4 +79,58 @@ pub struct Undelivered {
     pub request: Option<RequestId>,
     pub since: DateTime<Utc>,
     pub error: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct FailingChat {
+    pub team: TeamName,
+    pub platform: Platform,
+    pub chat: String,
+    /// The messages that are kept until they are retried.
+    pub failed: usize,
+    /// The routine messages that were deleted since the last retry, because the chat was too far behind.
+    pub dropped: usize,
+    pub since: Option<DateTime<Utc>>,
+    /// Why the latest failed.
+    pub error: Option<String>,
+    /// The config still has this chat for the team.
+    pub is_listed: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Retry {
+    /// Delete the messages that failed, in place of sending them again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub drop: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Retried {
+    /// How many were queued again.
+    pub count: usize,
+    /// How many go on waiting, since their chat has left the config and no new one has taken its place.
+    pub without_chat: usize,
+    pub dropped: usize,
+}
+
+impl std::fmt::Display for Retried {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let parts = [
+            (self.count, "Queued {} again."),
+            (
+                self.without_chat,
+                "Kept {} for a chat that has left the config. Add a chat to the team and retry, or drop them.",
+            ),
+            (self.dropped, "Dropped {}."),
+        ];
+        let said = parts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, words)| words.replace("{}", &counted(*count, "message")));
+        out.write_str(
+            &said.reduce(|all, next| format!("{all} {next}")).unwrap_or_else(|| "No delivery has failed.".into()),
+        )
+    }
 }

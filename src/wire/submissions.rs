@@ -185,6 +185,9 @@ pub enum Action {
 #[serde(deny_unknown_fields)]
 pub struct ActionBody {
     pub from: AgentName,
+    /// For `accept`: refuse if it has been accepted already, so that only one of an agent's workers gets it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exclusive: bool,
     pub text: Option<String>,
     /// For `revise`.
     pub body: Option<String>,

@@ -41,7 +41,15 @@ pub async fn started(bridge: &Bridge, count: usize) -> Vec<Pid> {
 
 pub async fn gone(child: Pid) {
     // Where nothing reaps orphans, a dead one stays listed.
-    let is_zombie = || std::fs::read_to_string(format!("/proc/{child}/stat")).is_ok_and(|stat| stat.contains(") Z"));
+    let is_zombie = || {
+        std::process::Command::new("ps")
+            .args(["-o", "stat=", "-p", &child.to_string()])
+            .output()
+            .unwrap()
+            .stdout
+            .trim_ascii()
+            .starts_with(b"Z")
+    };
     eventually("a process to end", async || (kill(child, None).is_err() || is_zombie()).then_some(())).await;
 }
 

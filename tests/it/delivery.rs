@@ -108,7 +108,9 @@ async fn a_429_pauses_its_chat_alone_and_sending_resumes_at_the_same_part() {
         bridge.send_failed(side).await;
         coder.post("/v1/teams/lab/notices", json!({"text": "Elsewhere"})).await.ok();
         // Slack's limit holds for the whole workspace.
-if !side.is_slack() { side.wait_for_text("Elsewhere").await; }
+        if !side.is_slack() {
+            side.wait_for_text("Elsewhere").await;
+        }
 
         bridge.drain().await;
         let parts = side.messages_in(side.room);

@@ -25,7 +25,7 @@ async fn before_the_first_start_it_makes_nothing_and_never_listens() {
     assert!(!bridge.path("state").exists());
     for side in bridge.sides() {
         // Only a socket's greeting tells of a second installation on Slack.
-assert_eq!((side.calls(Call::Listen), side.sent()), (usize::from(side.is_slack()), 0));
+        assert_eq!((side.calls(Call::Listen), side.sent()), (usize::from(side.is_slack()), 0));
     }
 }
 
@@ -56,7 +56,8 @@ async fn a_missing_right_is_named() {
         side.grant(side.room, right);
     }
     bridge.sides().iter().for_each(|side| side.kick(side.room));
-    finds(&bridge, &[("Telegram chat", "Add it again"), ("Discord chat", "Invite it"), ("Slack chat", "/invite")]).await;
+    finds(&bridge, &[("Telegram chat", "Add it again"), ("Discord chat", "Invite it"), ("Slack chat", "/invite")])
+        .await;
 }
 
 #[tokio::test]
@@ -82,8 +83,12 @@ async fn a_webhook_a_missing_intent_and_a_bad_token_are_found() {
     finds(&bridge, &[("Telegram bot", "deleteWebhook"), ("Discord bot", "Message Content Intent")]).await;
 
     bridge.sides().iter().for_each(|side| side.revoke_token(true));
-    finds(&bridge, &[("Telegram token", "@BotFather"), ("Discord token", "Developer Portal"), ("Slack token", "app's settings")]).await;
-bridge.slack.revoke_token(false);
+    finds(
+        &bridge,
+        &[("Telegram token", "@BotFather"), ("Discord token", "Developer Portal"), ("Slack token", "app's settings")],
+    )
+    .await;
+    bridge.slack.revoke_token(false);
 
     bridge.telegram.down().await;
     std::fs::set_permissions(bridge.path("telegram.token"), PermissionsExt::from_mode(0o644)).unwrap();

@@ -210,6 +210,9 @@ async fn without_the_message_content_intent_buttons_and_forms_carry_on() {
     let mut bridge = Setup::new().prepare();
     bridge.discord.let_bot_read_everything(false);
     bridge.resume().await;
+    let began = bridge.clock.now();
+    in_time(&bridge, "a second Identify", async || bridge.discord.is_connected()).await;
+    assert!((bridge.clock.now() - began).num_seconds() >= 5);
     bridge.ready().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.discord);
     let question = coder.ask("Which cache?", &[]).await;

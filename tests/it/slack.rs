@@ -231,3 +231,18 @@ async fn a_token_that_is_refused_for_a_while_works_again() {
     bridge.clock.advance(MINUTE);
     bridge.ready().await;
 }
+
+#[tokio::test]
+async fn a_caption_that_is_rate_limited_does_not_share_its_file_again() {
+    let (bridge, slack) = start().await;
+    let coder = bridge.agent("coder");
+    let file = coder.upload("notes.txt", b"a list").await.ok();
+    slack.fail_next(Call::Send, 2, Fault::SlowReply(std::time::Duration::ZERO));
+    slack.fail_next(Call::Send, 1, Fault::RateLimit(SECOND));
+    coder.post("notices", json!({"text": "See @types/node", "files": [id(&file)]})).await.ok();
+    bridge.drain().await;
+    assert_eq!(
+        (slack.faults_injected(), slack.messages().iter().filter(|seen| seen.attachment.is_some()).count()),
+        (3, 1)
+    );
+}

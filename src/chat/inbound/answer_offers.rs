@@ -63,7 +63,9 @@ pub(super) async fn make(op: &mut Op, team: &Team, about: &Request, reply: &Repl
     );
     let kept = Kept { user, request: request.id, kind, revision, text: words.text.clone(), files: words.files.clone() };
     receipts::put(&mut op.tx, &key(&id), op.now, &kept).await?;
-    let note = Note::new("💬", "Sent as a comment.", format!("This {kind} still waits:")).saying(literal(&title));
+    // A thread may hold several offers, so each shows the words that it would send.
+    let note = Note::new("💬", "Sent as a comment.", format!("This {kind} still waits: {title}"))
+        .saying(literal(&headline(&words.text)));
     let offer = Some(Offer { id, labels: vec![label.into()] });
     passing_on::tell(op, reply, Note { offer, only_for: Some(user), ..note }).await.map(|()| true)
 }

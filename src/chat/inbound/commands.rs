@@ -15,7 +15,7 @@ use crate::platforms::{Adapter, Command, CommandSpec, Flaw, Message, Sender};
 use crate::store::receipts;
 
 const fn spec(name: &'static str, description: &'static str, arguments: Option<&'static str>) -> CommandSpec {
-    CommandSpec { name, description, arguments }
+    CommandSpec { name, description, arguments, needs_arguments: false }
 }
 
 pub(super) const ALL: &[CommandSpec] = &[
@@ -38,7 +38,7 @@ pub(super) const ALL: &[CommandSpec] = &[
         "Only urgent things ring for a while: the team, or in a direct chat you",
         Some("How long, like 2h, or off"),
     ),
-    spec("link", "Use a code from crewline link", Some("The code")),
+    CommandSpec { needs_arguments: true, ..spec("link", "Use a code from crewline link", Some("The code")) },
     spec("login", "Sign in to the web inbox", None),
     spec("checkin", "Run a check-in now", Some("Its name, and force to pass quiet hours")),
     spec("whoami", "Who the bridge takes you for", None),

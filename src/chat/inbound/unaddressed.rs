@@ -5,6 +5,7 @@ use crate::chat::buttons::SendTo;
 use crate::chat::host::Host;
 use crate::chat::origins;
 use crate::config::Team;
+use crate::domain::selection::{Order, Selection};
 use crate::domain::{
     About, Act, Actor, Chat, Destination, Incoming, Note, Offer, PersonName, Posted, Priority, Recipient, Request,
     Role, SessionState, Via, ids,
@@ -124,21 +125,30 @@ pub(super) async fn offer(
     let is_reply = recipients.iter().any(|recipient| recipient.context.is_some());
     let (teams, actor) =
         (sessions::teams_of(&op.config, person), Actor::Person { name: person.clone(), via: Via::Chat(platform) });
-    let mut waiting = Vec::new();
+
+    let mut groups = Vec::new();
     for team in teams.iter().filter(|_| reply.direct && !is_reply) {
         let may_answer = |request: &Request| {
             let act = if request.question().is_some() { Act::Confirm } else { Act::Reject(None) };
             request.waits_for_people() && request.permits(&actor, &act, &team.authority()).is_ok()
         };
-        waiting.extend(
-            store::requests::waiting(&mut op.tx, &team.name)
+        groups.extend(
+            store::requests::groups(&mut op.tx, &team.name)
                 .await?
                 .into_iter()
-                .filter(may_answer)
-                .map(|request| (team, request)),
+                .filter(|group| may_answer(&group.oldest)),
         );
     }
-    waiting.sort_by_key(|(_, request)| std::cmp::Reverse(request.revised_at()));
+    let mut waiting = Vec::new();
+    for group in &groups {
+        let newest = Selection {
+            audience: Some(group.audience),
+            order: Order::Newest,
+            ..Selection::for_people(&group.oldest.team)
+        };
+        waiting.extend(store::requests::summaries(&mut op.tx, &newest, waiting_list::LISTED).await?);
+    }
+    waiting.sort_by_key(|request| std::cmp::Reverse(request.revised_at()));
     let hint = match (reply.direct, waiting.len()) {
         _ if is_reply => "",
         (true, 0) => "Nothing waits for you. ",
@@ -155,13 +165,14 @@ pub(super) async fn offer(
         format!("{}{team}{}", if recipient.conversation.is_some() { "Go on with " } else { "" }, recipient.name)
     };
     let offer = (!recipients.is_empty()).then(|| Offer { id, labels: recipients.iter().map(label).collect() });
-    let listing = waiting_list::listing(&waiting.iter().map(|(_, request)| request).collect::<Vec<_>>(), op.now);
+    let listing = waiting_list::listing(&waiting, crate::domain::summary::total(&groups), op.now);
     let note = Note { offer, ..Note::new("✋", "Not sent to any agent.", format!("{hint}{how}")).saying(listing) };
     let own = Chat::direct(platform, incoming.user);
     let chat = if reply.direct { own } else { reply.chat };
     Draft::note(note, Priority::Low).awaited().queue(op, None, chat, Destination::At(reply.place)).await?;
-    for (team, request) in waiting.iter().take(MOST_CARDS).rev() {
-        Draft::card(request).silent().queue(op, Some(team), own, Destination::Direct).await?;
+    for request in waiting.iter().take(MOST_CARDS).rev() {
+        let team = op.config.team(&request.team)?;
+        Draft::card(request).silent().queue(op, Some(&team), own, Destination::Direct).await?;
     }
     Ok(())
 }

@@ -143,7 +143,8 @@ impl Composer<'_> {
         let composed = |layout, belongs| Composed { layout, belongs, merged: Vec::new() };
         Ok(match &item.post {
             Post::Card { request, revision } => {
-                let Some(request) = store::requests::get(db, request).await? else { return Ok(None) };
+                let Some(mut request) = store::requests::get(db, request).await? else { return Ok(None) };
+                store::requests::add_revisions(db, &mut request, revision.saturating_sub(1)..=*revision).await?;
                 let team = config.team(&request.team)?;
                 let current = *revision == request.revision && request.state == State::Open;
                 let may_ring = match item.destination {

@@ -97,7 +97,9 @@ impl Lane {
         let mut db = self.engine().store.read().await?;
         let mut tracked_messages = store::messages::of(&mut db, id).await?;
         tracked_messages.retain(|tracked| tracked.chat == item.chat);
-        Ok(store::requests::get(&mut db, id).await?.map(|request| (request, tracked_messages)))
+        let Some(mut request) = store::requests::get(&mut db, id).await? else { return Ok(None) };
+        store::requests::add_revisions(&mut db, &mut request, 1..=u32::MAX).await?;
+        Ok(Some((request, tracked_messages)))
     }
 }
 

@@ -96,7 +96,7 @@ impl Lane {
         match self.step(&mut queued).await {
             Ok(()) => {}
             Err(StepError::Platform(fault)) => {
-                self.engine().health.note_call(self.outbox.platform, Some(fault.to_string()));
+                self.engine().health.note_call(self.outbox.platform, self.room, Some(fault.to_string()));
                 self.repair(queued, fault).await?
             }
             Err(StepError::Engine(crate::engine::Error::Refused(refusal))) => {
@@ -187,7 +187,7 @@ impl Lane {
         self.outbox.pacer().call_ended(self.room, engine.clock.uptime());
         if result.is_ok() {
             self.failures = 0;
-            engine.health.note_call(*platform, None);
+            engine.health.note_call(*platform, self.room, None);
         }
         result
     }

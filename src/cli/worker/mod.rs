@@ -15,8 +15,8 @@ use crate::domain::launch::{handoff_prompt, with_comments};
 use crate::domain::{AgentName, Mail, MailKind, RequestId, Span, TurnPrompt, Via, file, limits};
 use crate::runner::IdleAgents;
 use crate::runner::{self, Job, Launch, Runtime, Stop, process};
-use crate::secrets;
 use crate::wire::{Action, ActionBody, AgentView, Items, TurnProgress};
+use crate::{Clock, secrets};
 
 /// How long a worker that was told to stop goes on trying to report its last result.
 const LAST_REPORT: Duration = Duration::from_secs(5);
@@ -153,12 +153,8 @@ impl Worker {
         if !self.act(&id, Action::Accept, None, None).await? {
             return Ok(false);
         }
-        // Of several workers for one agent, only one takes the item out of the inbox.
         let (path, ack) = (format!("/v1/teams/{team}/agents/{name}/inbox/ack"), serde_json::json!({"ids": [mail.id]}));
-        let taken = self.before_stopping(client.insist::<crate::wire::Count>(&path, &ack)).await.transpose()?;
-        if taken.is_none_or(|taken| taken.count == 0) {
-            return Ok(false);
-        }
+        self.before_stopping(client.insist::<crate::wire::Count>(&path, &ack)).await.transpose()?;
 
         let title = one_line(mail.summary.as_deref().unwrap_or_default());
         output::note(format!("{id}: {} from {}: {title}", mail.kind, mail.from));
@@ -223,7 +219,7 @@ impl Worker {
         };
         tokio::select! {
             () = self.stopping.cancelled() => Stop::Shutdown,
-            () = tokio::time::sleep(self.timeout.0) => Stop::TimedOut(self.timeout),
+            timed_out = runner::time_out(Clock::system(), Clock::system().uptime(), self.timeout) => timed_out,
             () = called_off => Stop::Asked,
             never = self.show_life(is_turn.then_some(id)) => never,
         }
@@ -249,7 +245,11 @@ impl Worker {
     /// Returns whether it took effect. It doesn't once the request has ended.
     async fn act(&self, id: &RequestId, action: Action, text: Option<String>, output: Option<String>) -> Result<bool> {
         let path = format!("/v1/requests/{id}/{action}");
-        let body = ActionBody { output, ..ActionBody::new(self.speaker.name.clone(), text) };
+        let body = ActionBody {
+            output,
+            exclusive: action == Action::Accept,
+            ..ActionBody::new(self.speaker.name.clone(), text)
+        };
         match self.before_stopping(self.speaker.client.insist::<serde_json::Value>(&path, &body)).await {
             Some(Ok(_)) => Ok(true),
             Some(Err(error)) if !error.is_conflict() => Err(error.into()),

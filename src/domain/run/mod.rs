@@ -90,6 +90,9 @@ pub struct Run {
     pub team: TeamName,
     pub trigger: Trigger,
     pub force: bool,
+    /// It is cancelled because a person stopped its agents.
+    #[serde(default)]
+    pub was_stopped: bool,
     pub state: RunState,
     pub created_at: Time,
     /// The time that every agent was given.
@@ -125,6 +128,7 @@ impl Run {
             team: team.clone(),
             trigger,
             force: false,
+            was_stopped: false,
             state: RunState::Pending,
             created_at: now,
             dispatched_at: None,

@@ -93,6 +93,7 @@ impl Run {
             RunState::AllClear if self.asking().next().is_some() => {
                 Some("No activity — a question waits for an answer")
             }
+            RunState::Cancelled if self.was_stopped => Some("Stopped by a person"),
             state => state.silence(),
         }
     }

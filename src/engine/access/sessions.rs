@@ -2,6 +2,7 @@
 //! gets a link only there, and every sign-in is announced.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::config::{Config, Team};
 use crate::domain::access::new_token;
@@ -14,6 +15,9 @@ use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Engine, Op, Result};
 use crate::store;
 use crate::wire::SignIn;
+
+/// How long a used link works again in the browser that used it.
+const DOUBLE_TAP: Duration = Duration::from_secs(10);
 
 pub fn teams_of(config: &Config, person: &PersonName) -> Vec<Arc<Team>> {
     config.teams.values().filter(|team| team.members.contains(person)).cloned().collect()
@@ -75,6 +79,7 @@ async fn issue(
         channel,
         device: device.map(Into::into),
         created_at: op.now,
+        used_by: None,
         expires_at: later(op.now, if kind == CredentialKind::SignInLink { LINK_LASTS } else { SESSION_LASTS }),
     };
     store::credentials::add(&mut op.tx, &credential).await?;
@@ -115,7 +120,7 @@ async fn post(op: &mut Op, person: &PersonName, platform: Platform, user: UserId
 pub async fn ask_in_chat(op: &mut Op, person: &PersonName, platform: Platform) -> Result<()> {
     let Some(user) = op.config.account(person, platform) else { return Ok(()) };
     post(op, person, platform, user).await?;
-    let text = format!("For {person}, sent to {}", platform.title());
+    let text = format!("For {person}, asked for on {}", platform.title());
     record(op, EventKind::SignInOffered, person, Via::Chat(platform), &text).await
 }
 
@@ -138,23 +143,52 @@ pub async fn ask_as_admin(op: &mut Op, inbox_url: &str, name: &PersonName) -> Re
     }
     let how = match url {
         Some(_) => "shown on the command line".into(),
-        None => format!("sent to {}", crate::domain::names::listed(sent_to.iter().map(|platform| platform.title()))),
+        None => format!("queued for {}", crate::domain::names::listed(sent_to.iter().map(|platform| platform.title()))),
     };
     record(op, EventKind::SignInOffered, person, Via::Api, &format!("For {person}, {how}")).await?;
     Ok(SignIn { person: person.clone(), url, sent_to, expires_in: Span(LINK_LASTS) })
 }
 
-/// Trades a link for a session, once. Returns the session's secret.
-pub async fn redeem(op: &mut Op, secret: &str, device: Option<&str>) -> Result<Option<String>> {
-    let is_good = |credential: &Credential| {
-        credential.kind == CredentialKind::SignInLink && is_valid(credential, &op.config, op.now)
-    };
+/// What a browser brings to its sign-in.
+pub struct Browser<'a> {
+    pub device: Option<&'a str>,
+    /// Random, and its own.
+    pub mark: Option<String>,
+    /// The secret of the session that it had until now.
+    pub session: Option<String>,
+}
+
+/// Trades a link for a session, which replaces the browser's last. Returns the session's secret.
+pub async fn redeem(op: &mut Op, secret: &str, browser: Browser<'_>) -> Result<Option<String>> {
+    let Browser { device, mark, session: before } = browser;
+    let is_good = |link: &Credential| link.kind != CredentialKind::Session && is_valid(link, &op.config, op.now);
     let Some(link) = store::credentials::find(&mut op.tx, secret).await?.filter(is_good) else { return Ok(None) };
-    if !store::credentials::remove(&mut op.tx, &link).await? {
-        return Ok(None);
+    let mark = mark.map(sha256);
+    if let Some((first_mark, first_session)) = &link.used_by {
+        let first = store::credentials::with_hash(&mut op.tx, first_session).await?;
+        let Some(first) = first.filter(|_| mark.as_ref() == Some(first_mark)) else { return Ok(None) };
+        store::credentials::remove(&mut op.tx, &first).await?;
+    }
+    if let Some(before) = store::credentials::find(&mut op.tx, &before.unwrap_or_default())
+        .await?
+        .filter(|it| it.kind == CredentialKind::Session)
+    {
+        sign_out(op, &before).await?;
     }
     let Credential { person, channel, .. } = &link;
     let session = issue(op, CredentialKind::Session, person, *channel, device).await?;
+    store::credentials::remove(&mut op.tx, &link).await?;
+    if let Some(mark) = mark {
+        let (used_by, expires_at) = (Some((mark, sha256(&session))), link.expires_at.min(later(op.now, DOUBLE_TAP)));
+        store::credentials::add(
+            &mut op.tx,
+            &Credential { kind: CredentialKind::UsedLink, used_by, expires_at, ..link.clone() },
+        )
+        .await?;
+    }
+    if link.used_by.is_some() {
+        return Ok(Some(session));
+    }
 
     let on_device = device.map(|device| format!(" on {device}")).unwrap_or_default();
     let how = format!(

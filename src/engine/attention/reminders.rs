@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::config::{Ladder, Team};
 use crate::domain::ring::Timing;
+use crate::domain::summary::Summary;
 use crate::domain::{
     Availability, CallList, Detail, Event, EventKind, Kind, ListEntry, Note, Occasion, PersonName, Priority,
     ReminderStage, Request, RequestId, Span, State, Time, Timer, between, distinct, later, listed, spoken,
@@ -18,6 +19,8 @@ use crate::store;
 
 /// A reminder comes up to this much early, to be in one list with another.
 const CLOSE_TOGETHER: Duration = Duration::from_secs(5 * 60);
+/// Beyond these, a list only counts the reminders that are due, and they wait for its next round.
+const MOST_GATHERED: usize = 100;
 const LONGEST_REMINDER_GAP: Duration = Duration::from_secs(24 * 3600);
 
 /// Whether the card itself is the first call. Otherwise it is posted silently.
@@ -142,12 +145,15 @@ pub async fn call_now(op: &mut Op, team: &Team, request: &Request) -> Result<()>
 /// Calls anew for each urgent question whose first callees have all gone off call since.
 pub async fn follow_absences(op: &mut Op, team: &Team) -> Result<()> {
     let availability = op.availability().await?;
-    for request in store::requests::waiting(&mut op.tx, &team.name).await? {
-        let is_page =
-            request.kind == Kind::Escalation && request.priority == Priority::Urgent && request.state == State::Open;
-        let (before, now) = (team.awaited_people(&request), team.people_to_call(&request, &availability, op.now));
+    for group in store::requests::groups(&mut op.tx, &team.name).await? {
+        let like = &group.oldest;
+        let is_page = like.kind == Kind::Escalation && like.priority == Priority::Urgent && like.state == State::Open;
+        let (before, now) = (team.awaited_people(like), team.people_to_call(like, &availability, op.now));
         if is_page && !before.is_empty() && !before.iter().any(|person| now.contains(person)) {
-            call_now(op, team, &request).await?;
+            let mut pages = group.cursor();
+            while let Some(request) = pages.next_whole(&mut op.tx).await? {
+                call_now(op, team, &request).await?;
+            }
         }
     }
     Ok(())
@@ -182,7 +188,7 @@ async fn unanswered(op: &mut Op, team: &Team, mut request: Request, stage: Remin
     }
     op.record(Event::about(EventKind::Called, &request, op.now).saying(listed(&people))).await?;
     schedule(op, team, &request, next).await?;
-    send(op, team, Call { priority: request.priority, request, stage, is_first: false, people }).await
+    send(op, team, Call { priority: request.priority, request: request.into(), stage, is_first: false, people }).await
 }
 
 pub async fn fire(op: &mut Op, id: &RequestId, stage: ReminderStage) -> Result<()> {
@@ -191,28 +197,31 @@ pub async fn fire(op: &mut Op, id: &RequestId, stage: ReminderStage) -> Result<(
         return unanswered(op, &team, request, stage).await;
     }
     let mut calls = Vec::from_iter(prepare(op, &team, request, stage).await?);
-    let mut tasks = Vec::new();
-    if matches!(stage, ReminderStage::Reminder(_)) && !calls.is_empty() {
+    let (mut tasks, mut more) = (Vec::new(), 0);
+    if let (ReminderStage::Reminder(nth), Some(first)) = (stage, calls.first()) {
+        let next_round =
+            later(op.now, gap_before(&team, &first.request, ReminderStage::Reminder(nth.saturating_add(1))));
         let close = team.patience.bundle.0.max(CLOSE_TOGETHER).min(team.patience.reminder.0 / 2);
-        for timer in store::timers::of_waiting(&mut op.tx, &team.name, later(op.now, close)).await? {
-            if let Timer::Remind(other, stage @ ReminderStage::Reminder(_)) = &timer {
+        for timer in store::timers::reminders(&mut op.tx, &team.name, later(op.now, close), MOST_GATHERED).await? {
+            if let Timer::Remind(other, stage) = &timer {
                 store::timers::cancel(&mut op.tx, &timer).await?;
                 let (_, request) = requests::load(op, other).await?;
                 calls.extend(prepare(op, &team, request, *stage).await?);
             }
         }
+        more = store::timers::put_off_reminders(&mut op.tx, &team.name, later(op.now, close), next_round).await?;
         let rung = calls.iter().filter(|call| call.priority != Priority::Low).flat_map(|call| call.people.clone());
         tasks = waiting_list::due_tasks(op, &team, &distinct(rung)).await?;
     }
     match calls.pop_if(|_| tasks.is_empty()) {
         Some(only) if calls.is_empty() => send(op, &team, only).await,
-        last => send_as_list(op, &team, calls.into_iter().chain(last).collect(), tasks).await,
+        last => send_as_list(op, &team, calls.into_iter().chain(last).collect(), tasks, more).await,
     }
 }
 
 /// A stage that is on record, and whose message is yet to be posted.
 struct Call {
-    request: Request,
+    request: Summary,
     stage: ReminderStage,
     /// Nobody has been called for it yet.
     is_first: bool,
@@ -260,7 +269,7 @@ async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: Reminder
     let kind = if is_reminder { EventKind::Reminded } else { EventKind::Called };
     op.record(Event::about(kind, &request, op.now).saying(listed(&people))).await?;
     schedule(op, team, &request, callees.following(stage)).await?;
-    Ok(Some(Call { request, stage, is_first, priority, people }))
+    Ok(Some(Call { request: request.into(), stage, is_first, priority, people }))
 }
 
 async fn send(op: &mut Op, team: &Team, Call { request, stage, is_first, priority, people }: Call) -> Result<()> {
@@ -295,13 +304,20 @@ async fn send(op: &mut Op, team: &Team, Call { request, stage, is_first, priorit
     posting::to_thread_and_people(op, team, &request, draft, &direct).await
 }
 
-async fn send_as_list(op: &mut Op, team: &Team, mut calls: Vec<Call>, tasks: Vec<ListEntry>) -> Result<()> {
+async fn send_as_list(
+    op: &mut Op,
+    team: &Team,
+    mut calls: Vec<Call>,
+    tasks: Vec<ListEntry>,
+    more: usize,
+) -> Result<()> {
     calls.sort_by_key(|call| (Reverse(call.priority), call.request.revised_at()));
     let Some(&Call { priority, stage: ReminderStage::Reminder(nth), .. }) = calls.first() else { return Ok(()) };
     let entry = |call: Call| {
         team.entry_for(&call.request, if call.priority == Priority::Low { Vec::new() } else { call.people })
     };
-    let list = CallList::of(Occasion::Reminder, calls.into_iter().map(entry).chain(tasks));
+    let mut list = CallList::of(Occasion::Reminder, calls.into_iter().map(entry).chain(tasks));
+    list.more += more;
     let people = list.people();
     posting::to_chats_of_list(op, team, Draft::list(list, people, priority).as_reminder(nth)).await
 }

@@ -4,9 +4,11 @@ use chrono_tz::Tz;
 
 use super::reminders;
 use crate::config::Team;
+use crate::domain::call_list::MOST_ENTRIES;
+use crate::domain::summary::{Summary, total};
 use crate::domain::{
     CallList, Kind, ListEntry, Matter, Occasion, PersonName, Platform, Priority, Request, State, Subject, Task,
-    TeamName, Time, Timer, between, headline, spoken, stamp,
+    TeamName, Time, Timer, between, distinct, headline, spoken, stamp,
 };
 use crate::engine::delivery::posting::Draft;
 use crate::engine::delivery::{posting, quiet, rings};
@@ -16,13 +18,13 @@ use crate::store;
 use crate::store::{Db, values};
 use crate::text::markdown::literal;
 
-const LISTED: usize = 30;
+pub const LISTED: usize = 30;
 /// For each person.
 const TASKS_LISTED: i64 = 5;
 
 /// What an entry of a list stands for now.
 pub enum Listed {
-    Request(Box<Request>),
+    Request(Box<Summary>),
     Task(Box<Task>),
     News(String),
 }
@@ -60,26 +62,37 @@ pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>)
             woken.push(person.clone());
         }
     }
-    let mut waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
-    waiting.retain(Request::waits_for_people);
+    let waiting = store::requests::groups(&mut op.tx, &team.name).await?;
     if !waiting.is_empty() {
         quiet::expect_morning(op, &team).await?;
     }
-    let (mut list, mut priority) = (CallList::of(Occasion::Morning, []), Priority::Low);
     let availability = op.availability().await?;
-    for request in &waiting {
-        let awaited = team.people_to_call(request, &availability, op.now);
-        let callable = reminders::Callees::of(&team, request, &availability, op.now).all();
+    let (mut listed, mut called) = (Vec::new(), Vec::new());
+    for group in waiting {
+        let awaited = team.people_to_call(&group.oldest, &availability, op.now);
+        let callable = reminders::Callees::of(&team, &group.oldest, &availability, op.now).all();
         if callable.iter().any(|person| woken.contains(person)) || (callable.is_empty() && team_wakes) {
-            reminders::resume(op, &team, request).await?;
+            let mut requests = group.cursor();
+            while let Some(request) = requests.next(&mut op.tx).await? {
+                reminders::resume(op, &team, &request).await?;
+            }
         }
         let people: Vec<_> = awaited.iter().filter(|person| woken.contains(person)).cloned().collect();
         if !people.is_empty() || (awaited.is_empty() && team_wakes) {
-            list.add(team.entry_for(request, people));
-            priority = priority.max(request.priority.min(Priority::Normal));
+            called.extend(people);
+            listed.push(group);
         }
     }
-    let people = list.people();
+    let priority =
+        listed.iter().map(|group| group.oldest.priority.min(Priority::Normal)).max().unwrap_or(Priority::Low);
+    let oldest = store::requests::oldest_in(&mut op.tx, &listed, MOST_ENTRIES).await?;
+    let entry = |request: &Summary| {
+        let awaited = team.people_to_call(request, &availability, op.now);
+        team.entry_for(request, awaited.into_iter().filter(|person| woken.contains(person)).collect())
+    };
+    let mut list = CallList::of(Occasion::Morning, oldest.iter().map(entry));
+    list.more = total(&listed).saturating_sub(oldest.len());
+    let people = distinct(called);
     due_tasks(op, &team, &people).await?.into_iter().for_each(|entry| list.add(entry));
     posting::to_chats_of_list(op, &team, Draft::list(list, people, priority)).await
 }
@@ -88,8 +101,10 @@ pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>)
 pub async fn after_gap(op: &mut Op, platform: Platform) -> Result<()> {
     for team in op.config.clone().teams.values() {
         let mut list = CallList::of(Occasion::Gap, []);
-        for request in store::requests::waiting(&mut op.tx, &team.name).await?.iter().filter(|it| it.waits_for_people())
-        {
+        let groups = store::requests::groups(&mut op.tx, &team.name).await?;
+        let oldest = store::requests::oldest_in(&mut op.tx, &groups, MOST_ENTRIES).await?;
+        list.more = total(&groups).saturating_sub(oldest.len());
+        for request in &oldest {
             // Nobody can have tapped a card that hasn't arrived.
             let posted = store::messages::of(&mut op.tx, &request.id).await?;
             let mut entry = team.entry_for(request, team.awaited_people(request));
@@ -136,7 +151,9 @@ pub async fn current(db: &mut Db, team: &Team, list: &CallList) -> Result<Vec<(L
                 continue;
             }
         };
-        let Some(request) = store::requests::get(db, id).await?.filter(Request::waits_for_people) else { continue };
+        let Some(request) = store::requests::summary(db, id).await?.filter(|request| request.waits_for_people()) else {
+            continue;
+        };
         // Whoever has acknowledged a question has called the others off, until the next morning.
         if request.state == State::Open || matches!(list.occasion, Occasion::Morning | Occasion::Gap) {
             let awaited = team.awaited_people(&request);
@@ -159,10 +176,10 @@ pub fn task_line(task: &Task, zone: Tz) -> String {
     format!("task {}{owner}{due}: {}", task.id, headline(&task.title))
 }
 
-/// A Markdown list of requests.
-pub fn listing(requests: &[&Request], now: Time) -> String {
+/// A Markdown list of the first few requests out of `total`.
+pub fn listing(requests: &[Summary], total: usize, now: Time) -> String {
     let mut lines: Vec<_> =
         requests.iter().take(LISTED).map(|request| format!("- {}", literal(&line(request, now)))).collect();
-    lines.extend((requests.len() > LISTED).then(|| format!("- and {} more", requests.len() - LISTED)));
+    lines.extend((total > lines.len()).then(|| format!("- and {} more", total - lines.len())));
     lines.join("\n")
 }

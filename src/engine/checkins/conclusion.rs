@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use crate::config::{Checkin, Config, Team};
 use crate::domain::ring::Timing;
 use crate::domain::run::summary;
+use crate::domain::selection::Selection;
+use crate::domain::summary::Reference;
 use crate::domain::{
     AgentName, Destination, Digest, Event, EventKind, Memory, Note, Part, PartResult, Place, Post, Priority, RequestId,
     Run, RunId, RunState, State, Subject, Trigger, Via, headline, urgency,
@@ -12,7 +14,7 @@ use crate::domain::{
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
 use crate::engine::happened::Happened;
-use crate::engine::{Op, Request, Result, requests};
+use crate::engine::{Op, Result, requests};
 use crate::store::{self, Db, values};
 
 /// Brings each agent's part up to date with its call.
@@ -42,10 +44,11 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
     let Ok(team) = op.config.team(&run.team) else {
         return end(op, &mut run, RunState::Cancelled).await.map(|()| None);
     };
-    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
-    for call in &waiting {
-        let is_ours = call.work().is_some_and(|work| work.run.as_ref() == Some(id));
-        if is_ours && requests::load(op, &call.id).await?.1.state.is_waiting() {
+    // One whose time is up expires as it is loaded.
+    while let Some(call) =
+        store::requests::first(&mut op.tx, &Selection::referring_to(&team.name, Reference::Run(id.clone()))).await?
+    {
+        if requests::load(op, &call.id).await?.1.state.is_waiting() {
             return Ok(Some(call.id.clone()));
         }
     }
@@ -54,12 +57,13 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
     let has_rung = add_alerts(op, &mut run).await?;
 
     if was_only_stopped(op, &run).await? {
+        run.was_stopped = true;
         return end(op, &mut run, RunState::Cancelled).await.map(|()| None);
     }
 
     let stored = values::checkin_memory(&run.checkin);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
-    add_questions(&mut run, &waiting);
+    add_questions(op, &mut run).await?;
     acknowledge_mail(op, &mut run).await?;
     let checkin = op.config.checkins.get(&run.checkin).cloned();
     remember(&mut run, &mut memory, checkin.as_deref(), &with_new_tasks);
@@ -122,14 +126,15 @@ async fn add_alerts(op: &mut Op, run: &mut Run) -> Result<bool> {
 }
 
 /// An agent that came to no report because people haven't answered it has not failed.
-fn add_questions(run: &mut Run, waiting: &[Request]) {
+async fn add_questions(op: &mut Op, run: &mut Run) -> Result<()> {
     for part in &mut run.agents {
-        let question = waiting.iter().find(|request| request.asked_in() == Some(&part.request));
-        part.question = question.map(|question| headline(&question.title));
+        let asked = Selection::referring_to(&run.team, Reference::AskedIn(part.request.clone()));
+        part.question = store::requests::first(&mut op.tx, &asked).await?.map(|question| headline(&question.title));
         if part.question.is_some() && part.stayed_silent() {
             (part.result, part.cause) = (PartResult::Waiting, None);
         }
     }
+    Ok(())
 }
 
 async fn acknowledge_mail(op: &mut Op, run: &mut Run) -> Result<()> {

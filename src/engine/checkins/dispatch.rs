@@ -118,6 +118,9 @@ async fn open(op: &mut Op, engine: &Engine, run: &Run, checkin: &Checkin, mut li
     }
     (run.state, run.dispatched_at) = (RunState::Running, Some(op.now));
     store::runs::put(&mut op.tx, &run).await?;
+    // The other replicas must know that this one holds launches, or they would not miss it.
+    op.tx.wake(store::Topic::Launches);
+    op.note_progress(&team.name).await?;
     Ok(records)
 }
 

@@ -5,12 +5,16 @@ use std::sync::Arc;
 
 use crate::config::{Checkin, Config, Team};
 use crate::discovery::{self, Discovery, Found, Problem};
-use crate::domain::{AgentName, Discovered, GuardResult, Memory, Presence, Priority, RunState, Time, urgency};
+use crate::domain::selection::{Order, Selection};
+use crate::domain::{AgentName, Discovered, GuardResult, Memory, Presence, RunState, Time, urgency};
 use crate::engine::delivery::quiet;
 use crate::engine::launches::settings::LaunchSettings;
 use crate::engine::{Engine, Op, Result, launches};
 use crate::store::{self, Db};
 use crate::wire::LeftOut;
+
+/// Only the latest urgent requests can lift a guard.
+const MOST_URGENT: usize = 100;
 
 pub(super) struct Member {
     pub name: AgentName,
@@ -127,9 +131,9 @@ impl Lineup {
         if store::values::pause(db, &team.name).await?.is_some() {
             return Ok(GuardResult::Skip(RunState::Paused));
         }
-        let waiting = store::requests::waiting(db, &team.name).await?;
-        let urgent = waiting.iter().filter(|request| request.priority == Priority::Urgent);
-        let urgent = urgent.map(|request| format!("{} {}: {}", request.kind, request.id, request.title));
+        let urgent = Selection { only_urgent: true, order: Order::Newest, ..Selection::of(&team.name) };
+        let urgent = store::requests::summaries(db, &urgent, MOST_URGENT).await?;
+        let urgent = urgent.iter().rev().map(|request| format!("{} {}: {}", request.kind, request.id, request.title));
         let urgent: Vec<_> = self.flags.iter().cloned().chain(urgent).collect();
         let is_quiet = !force && quiet::until(db, team, time).await?.is_some();
         let is_recovering = !force && memory.recovery.skips(time, checkin.recovery.after, checkin.recovery.within);

@@ -39,6 +39,7 @@ pub async fn request(op: &mut Op, checkin: &Checkin, trigger: Trigger, force: bo
     }
     let run = Run { force, ..Run::new(&checkin.name, &checkin.team, trigger, op.now) };
     store::runs::put(&mut op.tx, &run).await?;
+    op.note_progress(&run.team).await?;
     Ok(run)
 }
 

@@ -8,7 +8,7 @@ use super::lineup::Lineup;
 use crate::config::{Checkin, Config};
 use crate::domain::{Access, Destination, Digest, GuardResult, Post, Refusal, Run, RunId, RunState, Time, Trigger};
 use crate::engine::delivery::views::pending;
-use crate::engine::{Engine, Result, Wait};
+use crate::engine::{Engine, Result, TeamName, Wait};
 use crate::runner::Launch;
 use crate::store::{self, Db, Topic, values};
 use crate::wire::{CheckinView, Delivery, DeliveryState, LineupView, RunView, Runner};
@@ -113,15 +113,31 @@ pub async fn wait(
     of(&mut *engine.read().await?, &engine.config(), run).await
 }
 
-/// The latest first.
-pub async fn latest(engine: &Engine, checkin: &Checkin, limit: u32) -> Result<Vec<Run>> {
-    Ok(store::runs::latest(&mut *engine.read().await?, &checkin.name, &checkin.team, limit.into()).await?)
+/// The latest first, from the one that follows `after`.
+pub async fn latest(engine: &Engine, checkin: &Checkin, after: Option<&RunId>, limit: u32) -> Result<Vec<Run>> {
+    Ok(store::runs::latest(&mut *engine.read().await?, &checkin.name, &checkin.team, after, limit.into()).await?)
+}
+
+/// Hands over each of the team's runs from `since` on.
+pub async fn each_since(engine: &Engine, team: &TeamName, since: Time, take: impl FnMut(Run) + Send) -> Result<()> {
+    let (mut db, _turn) = engine.store.read_at_length().await?;
+    Ok(store::runs::each_since(&mut db, team, since, take).await?)
+}
+
+/// With each agent's part as it stands now.
+pub async fn get(engine: &Engine, id: &RunId) -> Result<Option<Run>> {
+    let mut db = engine.read().await?;
+    let mut run = store::runs::get(&mut db, id).await?;
+    if let Some(run) = run.as_mut().filter(|run| run.state == RunState::Running) {
+        conclusion::observe(&mut db, &engine.config(), run).await?;
+    }
+    Ok(run)
 }
 
 /// The latest first.
 pub async fn history(engine: &Engine, checkin: &Checkin, limit: u32) -> Result<Vec<RunView>> {
     let mut runs = Vec::new();
-    for run in latest(engine, checkin, limit).await? {
+    for run in latest(engine, checkin, None, limit).await? {
         runs.push(of(&mut *engine.read().await?, &engine.config(), run).await?);
     }
     Ok(runs)

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use super::command::MemberCommand;
 use crate::config::Team;
+use crate::domain::selection::Selection;
 use crate::domain::{
-    Act, AgentName, EventKind, LaunchRecord, Mail, MailKind, Note, Refusal, Request, SessionState, State, Via, counted,
-    refusal, suggestion,
+    Act, AgentName, EventKind, Kind, LaunchRecord, Mail, MailKind, Note, Refusal, Request, SessionState, State, Via,
+    counted, refusal, suggestion,
 };
 use crate::engine::access::roster;
 use crate::engine::{Op, Result, requests};
+use crate::store::requests::Cursor;
 use crate::store::{self};
 
 use crate::engine::conversations::{self, SpokenIn, Words, desk};
@@ -98,11 +100,25 @@ pub(super) async fn stop(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
     let whom = only.as_ref().map_or("all", AgentName::as_str);
     for team in teams {
         op.record(command.event(op, EventKind::Stopped, &team).saying(whom)).await?;
-        for record in store::launches::all(&mut op.tx).await? {
+        let (mut records, mut position) = (store::launches::running(&mut op.tx).await?, 0);
+        for (_, agent) in store::launches::queues(&mut op.tx)
+            .await?
+            .iter()
+            .filter(|(of, agent)| *of == team.name && only.as_ref().is_none_or(|only| only == agent))
+        {
+            while let Some((place, record)) = store::launches::next(&mut op.tx, &team.name, agent, position).await? {
+                position = place;
+                records.push(record);
+            }
+            position = 0;
+        }
+        for record in records {
             if record.team == team.name && only.as_ref().is_none_or(|agent| record.agent == *agent) {
                 op.tx.wake(store::Topic::Stop(record.request.clone()));
                 stopped += usize::from(
-                    store::requests::get(&mut op.tx, &record.request).await?.is_some_and(|it| it.approval().is_some()),
+                    store::requests::summary(&mut op.tx, &record.request)
+                        .await?
+                        .is_some_and(|it| it.approval().is_some()),
                 );
                 store::launches::put(&mut op.tx, &LaunchRecord { stopped: true, ..record }).await?;
             }
@@ -112,15 +128,16 @@ pub(super) async fn stop(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
         sessions.retain(|session| is_meant(&session.agent) || is_meant(&session.name));
         let in_session =
             |request: &Request| sessions.iter().any(|session| session.conversation.as_ref() == Some(request.root()));
-        let mut held = store::requests::waiting(&mut op.tx, &team.name).await?;
-        held.retain(|request| {
-            request.work().is_some() && (request.to.agent().is_some_and(is_meant) || in_session(request))
-        });
-        for request in &held {
+        let mut work = Cursor::over(Selection::of(&team.name).of_kinds(&[Kind::Handoff, Kind::Call]));
+        let mut held = Vec::new();
+        while let Some(request) = work.next(&mut op.tx).await? {
+            if request.to.agent().is_some_and(is_meant) || in_session(&request) {
+                held.push((request.id.clone(), request.state, request.root().clone()));
+            }
+        }
+        for (id, ..) in &held {
             // Ending one turn changes the next.
-            if let Some(mut request) =
-                store::requests::get(&mut op.tx, &request.id).await?.filter(|it| it.state.is_waiting())
-            {
+            if let Some(mut request) = store::requests::get(&mut op.tx, id).await?.filter(|it| it.state.is_waiting()) {
                 requests::act(op, &team, &mut request, &actor, Act::Stop).await?;
                 stopped += 1;
             }
@@ -128,7 +145,7 @@ pub(super) async fn stop(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
         for session in sessions {
             let had_turn = held
                 .iter()
-                .any(|turn| turn.state == State::Accepted && session.conversation.as_ref() == Some(turn.root()));
+                .any(|(_, state, root)| *state == State::Accepted && session.conversation.as_ref() == Some(root));
             if !had_turn && matches!(session.state(op.now), SessionState::Working | SessionState::Blocked) {
                 let name = session.name.clone();
                 if desk::stop(op, session).await? { stopped += 1 } else { out_of_reach.push(name) }

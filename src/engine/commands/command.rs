@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::config::Team;
 use crate::domain::{
     Actor, Chat, Event, EventKind, PersonName, Refusal, RoomId, Span, Subject, Time, Via, later, listed, match_key,
+    suggestion,
 };
 use crate::engine::Op;
 
@@ -39,6 +40,26 @@ impl MemberCommand<'_> {
         match self.teams.iter().find(|team| team.name.key() == match_key(first)).filter(|_| self.teams.len() > 1) {
             Some(team) => Self { teams: std::slice::from_ref(team), words: rest.trim(), ..self },
             None => self,
+        }
+    }
+
+    /// For a command that acts on each of its teams, where a mistyped name would have it act on all. `all` means all.
+    pub(super) fn without_typo(self, name: &str, takes_reason: bool) -> Result<Self, Refusal> {
+        let (first, rest) = self.words.split_once(char::is_whitespace).unwrap_or((self.words, ""));
+        let is_close = |team: &Arc<Team>| {
+            strsim::damerau_levenshtein(&match_key(first), &team.name.key()) <= 1 + team.name.key().len() / 6
+        };
+        match self.teams {
+            [_] => Ok(self),
+            _ if first.is_empty() || first.eq_ignore_ascii_case("all") => Ok(Self { words: rest.trim(), ..self }),
+            teams if takes_reason && !teams.iter().any(is_close) => Ok(self),
+            teams => {
+                let hint = suggestion(first, teams.iter().map(|team| &team.name));
+                Err(Refusal::invalid(
+                    "team",
+                    format!("There is no team `{first}` here. {hint} For every team, use `/{name} all`."),
+                ))
+            }
         }
     }
 

@@ -12,7 +12,10 @@ use super::{Engine, Op, Result};
 use crate::domain::{Note, Pause};
 
 pub async fn run(op: &mut Op, engine: &Engine, name: &str, command: MemberCommand<'_>) -> Result<Vec<Note>> {
-    let command = command.narrowed();
+    let command = match name {
+        "pause" | "resume" => command.narrowed().without_typo(name, name == "pause")?,
+        _ => command.narrowed(),
+    };
     match name {
         "ask" => return Ok(vec![agents::ask(op, command).await?]),
         "tell" => return Ok(vec![agents::tell(op, command).await?]),

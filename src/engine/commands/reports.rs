@@ -2,36 +2,34 @@
 
 use super::command::MemberCommand;
 use crate::config::Team;
+use crate::domain::selection::Selection;
+use crate::domain::summary::Summary;
 use crate::domain::{
-    Note, Presence, Request, SessionState, Subject, TaskState, between, counted, headline, spoken, stamp,
+    Kind, Note, Presence, SessionState, Subject, TaskState, between, counted, headline, spoken, stamp,
 };
 use crate::engine::access::roster;
 use crate::engine::attention::waiting_list;
-use crate::engine::delivery::connections;
 use crate::engine::delivery::quiet;
+use crate::engine::delivery::{connections, failures};
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, values};
 use crate::text::markdown::literal;
 use crate::wire::SessionView;
 
 pub(super) async fn pending(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
-    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
-    let shown = |request: &&Request| request.waits_for_people() && command.may_show(team, request.kind.subject());
-    let shown: Vec<_> = waiting.iter().filter(shown).collect();
-    Ok(match shown.len() {
+    let mut groups = store::requests::groups(&mut op.tx, &team.name).await?;
+    groups.retain(|group| command.may_show(team, group.oldest.kind.subject()));
+    let shown = store::requests::oldest_in(&mut op.tx, &groups, waiting_list::LISTED).await?;
+    Ok(match crate::domain::summary::total(&groups) {
         0 => Note::new("✅", &team.name, "has nothing waiting for you."),
         count => Note::new("⏳", &team.name, format!("has {} waiting.", counted(count, "request")))
-            .saying(waiting_list::listing(&shown, op.now)),
+            .saying(waiting_list::listing(&shown, count, op.now)),
     })
 }
 
 pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<Note> {
-    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
-    let for_people = waiting.iter().filter(|request| request.waits_for_people()).count();
-    let mut lines = vec![
-        format!("Waiting for people: {for_people}"),
-        format!("Waiting for agents: {}", waiting.len() - for_people),
-    ];
+    let (for_people, for_agents) = crate::engine::requests::views::waiting_counts(&mut op.tx, &team.name).await?;
+    let mut lines = vec![format!("Waiting for people: {for_people}"), format!("Waiting for agents: {for_agents}")];
     let paused = values::pause(&mut op.tx, &team.name).await?;
     lines.extend(paused.map(|pause| literal(&pause.to_string())));
     lines.extend(
@@ -42,11 +40,7 @@ pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<
     for (platform, connection) in connections::all(engine, &mut op.tx).await? {
         lines.extend(connection.problem_at(op.now).map(|_| format!("{} is not connected", platform.title())));
     }
-    let failed = store::outbox::failed(&mut op.tx)
-        .await?
-        .iter()
-        .filter(|queued| queued.item.team.as_ref() == Some(&team.name))
-        .count();
+    let failed: usize = failures::chats(&mut op.tx, team).await?.iter().map(|chat| chat.failed + chat.dropped).sum();
     lines.extend((failed > 0).then(|| format!("{} could not be delivered", counted(failed, "message"))));
     let callbacks = store::callbacks::count(&mut op.tx, &team.name, "failed").await? as usize;
     lines.extend((callbacks > 0).then(|| format!("{} could not be delivered", counted(callbacks, "callback"))));
@@ -59,13 +53,9 @@ pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<
 }
 
 pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
-    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
     let tasks = store::tasks::unfinished(&mut op.tx, &team.name).await?.0;
-    let line = |agent: Presence| {
-        let jobs = waiting
-            .iter()
-            .filter(|request| request.work().is_some() && request.to.agent() == Some(&agent.name))
-            .map(|request| (&request.title, request.kind.subject()));
+    let line = |agent: Presence, job: Option<Summary>| {
+        let jobs = job.iter().map(|request| (&request.title, request.kind.subject()));
         let claimed =
             tasks.iter().filter(|task| task.state == TaskState::InProgress && task.owner.as_ref() == Some(&agent.name));
         let doing = match jobs.chain(claimed.map(|task| (&task.title, Subject::Handoff))).next() {
@@ -79,7 +69,11 @@ pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<
             agent.last_seen.map_or("not seen yet".into(), |seen| format!("seen {} ago", spoken(between(seen, op.now))));
         format!("**{}** · {} · {seen}", literal(agent.name.as_str()), literal(&doing))
     };
-    let lines: Vec<_> = roster::everyone(&mut op.tx, team).await?.into_iter().map(line).collect();
+    let mut lines = Vec::new();
+    for agent in roster::everyone(&mut op.tx, team).await? {
+        let work = Selection::for_agent(&team.name, &agent.name).of_kinds(&[Kind::Handoff, Kind::Call]);
+        lines.push(line(agent, store::requests::first(&mut op.tx, &work).await?));
+    }
     Ok(Note::new("🤖", &team.name, format!("has {}.", counted(lines.len(), "agent"))).saying(lines.join("\n")))
 }
 

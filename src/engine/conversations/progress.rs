@@ -11,6 +11,7 @@ use crate::domain::{
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
 use crate::engine::requests::{self, turns};
+use crate::engine::teamwork::workload;
 use crate::engine::{Engine, Op, Result, Wait};
 use crate::store::{self, Topic, values};
 use crate::wire::TurnProgress;
@@ -48,17 +49,15 @@ pub async fn tick(op: &mut Op, id: &RequestId) -> Result<()> {
             Outcome::of_bridge(Some("It is no longer heard from, so what came of this is not known.".into()), op.now);
         return requests::end(op, &team, &mut request, State::Failed, outcome).await;
     }
-    let held = match request.to.agent().filter(|_| !is_working) {
-        Some(agent) => store::requests::waiting_for(&mut op.tx, &team.name, agent).await?,
-        None => Vec::new(),
+    let is_busy = match request.to.agent().filter(|_| !is_working) {
+        Some(agent) => workload::is_busy(&mut op.tx, &team.name, agent).await?,
+        None => false,
     };
     let Some(turn) = request.turn_mut() else { return Ok(()) };
     turn.standing = match turn.standing {
         _ if is_working => turn.standing,
         Standing::Starting | Standing::Offered if is_paused => Standing::Paused,
-        Standing::Offered if !turn.is_handed_over || held.iter().all(|other| other.state != State::Accepted) => {
-            Standing::Away
-        }
+        Standing::Offered if !turn.is_handed_over || !is_busy => Standing::Away,
         Standing::Starting | Standing::Offered => Standing::Busy,
         other => other,
     };

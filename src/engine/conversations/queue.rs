@@ -1,9 +1,14 @@
 //! Gives an agent its conversation's turns one at a time, in order.
 
+use std::collections::HashSet;
+
 use crate::config::Team;
+use crate::domain::selection::Selection;
+use crate::domain::summary::Reference;
 use crate::domain::{Conversation, Request, RequestId, Span, Standing, State, Timer};
 use crate::engine::delivery::posting;
 use crate::engine::{AgentName, Op, Result, requests};
+use crate::store::requests::Cursor;
 use crate::store::{self, Db, values};
 
 /// An agent that is there takes a turn well within this.
@@ -93,8 +98,10 @@ pub async fn read(op: &mut Op, team: &Team, id: &RequestId) -> Result<()> {
 
 /// Holds or releases the team's turns, after a pause has begun or ended.
 pub async fn advance_all(op: &mut Op, team: &Team) -> Result<()> {
-    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
-    for mut request in waiting.iter().filter(|it| it.state == State::Open).cloned() {
+    let mut turns = Cursor::over(Selection::referring_to(&team.name, Reference::Turn).in_state(State::Open));
+    let mut roots = HashSet::new();
+    while let Some(mut request) = turns.next_whole(&mut op.tx).await? {
+        roots.extend(is_untaken(&request).then(|| request.root().clone()));
         let was_held = request.turn().is_some_and(|turn| turn.is_handed_over && turn.standing == Standing::Paused);
         if let Some(agent) = request.to.agent().filter(|_| was_held) {
             let standing = standing_with_agent(op, team, &request, agent).await?;
@@ -103,8 +110,7 @@ pub async fn advance_all(op: &mut Op, team: &Team) -> Result<()> {
             op.set_timer_in(&Timer::Progress(request.id.clone()), TO_TAKE).await?;
         }
     }
-    let roots: std::collections::HashSet<_> = waiting.iter().filter(|it| is_untaken(it)).map(Request::root).collect();
-    for root in roots {
+    for root in &roots {
         if let Some(conversation) = store::conversations::get(&mut op.tx, root).await? {
             advance(op, team, &conversation).await?;
         }

@@ -1,14 +1,19 @@
 //! What can't be delivered is kept, told once, and can be retried.
 
 use super::posting::{self, Draft};
-use crate::config::TeamChat;
+use crate::config::{Team, TeamChat};
+use crate::domain::selection::Selection;
 use crate::domain::{
-    AgentName, Destination, Event, EventKind, Mail, MailKind, Note, OutboxItem, Platform, Post, Priority, Progress,
-    RoomId, TeamName, Thread, ThreadKey, Via,
+    Actor, AgentName, Chat, Destination, Event, EventKind, Mail, MailKind, Note, OutboxItem, Platform, Post, Priority,
+    Progress, RoomId, TeamName, Thread, ThreadKey, Via, counted,
 };
 use crate::engine::{Engine, Op, Result};
-use crate::store::outbox::Queued;
-use crate::store::{self, values};
+use crate::store::outbox::{Failures, Queued};
+use crate::store::requests::Cursor;
+use crate::store::{self, Db, values};
+use crate::wire::{FailingChat, Retried, Undelivered};
+
+const REDIRECTED_AT_ONCE: usize = 100;
 
 fn event(op: &Op, kind: EventKind, item: &OutboxItem, team: &TeamName) -> Event {
     let thread = item.thread().and_then(ThreadKey::request).cloned();
@@ -27,9 +32,7 @@ pub async fn repaired(op: &mut Op, item: &OutboxItem, how: &str) -> Result<()> {
 /// The cards in a lost thread may have gone with it.
 pub async fn thread_lost(op: &mut Op, thread: &Thread) -> Result<()> {
     let Some(root) = thread.key.request() else { return Ok(()) };
-    for mut request in
-        store::requests::in_thread(&mut op.tx, root).await?.into_iter().filter(|request| request.state.is_waiting())
-    {
+    for mut request in store::requests::waiting_in_thread(&mut op.tx, root).await? {
         posting::touch(op, &*op.config.team(&request.team)?, &mut request).await?;
     }
     Ok(())
@@ -45,7 +48,8 @@ pub async fn moved(op: &mut Op, platform: Platform, from: RoomId, to: RoomId) ->
     store::threads::forget_chat(&mut op.tx, platform, from).await?;
     let is_here = |chat: &TeamChat| (chat.chat.platform, chat.chat.room) == (platform, from);
     for team in op.config.clone().teams.values().filter(|team| team.chats.iter().any(is_here)) {
-        for mut request in store::requests::waiting(&mut op.tx, &team.name).await? {
+        let mut waiting = Cursor::over(Selection::of(&team.name));
+        while let Some(mut request) = waiting.next_whole(&mut op.tx).await? {
             posting::touch(op, team, &mut request).await?;
         }
     }
@@ -59,16 +63,22 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
     if let Some(team) = &item.team {
         op.record(event(op, EventKind::DeliveryFailed, &item, team).saying(format!("{chat}: {cause}"))).await?;
     }
+    if let Post::SignIn { person } = &item.post {
+        for team in op.config.clone().teams.values().filter(|team| team.members.contains(person)) {
+            let what = format!("The sign-in link for {person} did not reach {}: {cause}", item.chat.platform.title());
+            op.record(event(op, EventKind::DeliveryFailed, &item, &team.name).saying(what)).await?;
+        }
+    }
     super::rings::reroute_now(op, &item).await?;
     // A direct message is an extra, and a prompt or an answer to a command is stale by the time anyone could retry.
-    let team = item.team.as_ref().and_then(|team| op.config.team(team).ok());
-    let (Some(team), Destination::Top | Destination::Thread(_)) = (team, &item.destination) else {
+    let (Some(team), Destination::Top | Destination::Thread(_)) = (&item.team, &item.destination) else {
         return Ok(store::outbox::remove(&mut op.tx, &queued).await?);
     };
     let already_told = store::outbox::has_failed(&mut op.tx, &item).await?;
     queued.item.progress.error = Some(cause.into());
     store::outbox::update(&mut op.tx, &queued).await?;
 
+    let Ok(team) = op.config.team(team) else { return Ok(()) };
     let advice = "The messages are kept. Once that is mended, run `crewline retry`.";
     if let Some(sender) = &item.sender
         && (is_news_to(op, &team.name, sender, &item, cause).await? || !already_told)
@@ -88,7 +98,10 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
         let note = Note::new("⚠️", format!("Messages can't reach {chat}"), "").saying(format!("{cause}\n\n{advice}"));
         let draft = Draft::note(note, Priority::Normal).awaited();
         for other in team.chats.iter().map(|chat| chat.chat).filter(|other| *other != item.chat) {
-            let warning = draft.item(op, Some(&team), other, Destination::Top);
+            let warning = OutboxItem {
+                id: warning_id(&team.name, item.chat, other),
+                ..draft.item(op, Some(&team), other, Destination::Top)
+            };
             if !store::outbox::has_failed(&mut op.tx, &warning).await? {
                 store::outbox::push(&mut op.tx, &warning).await?;
             }
@@ -107,40 +120,140 @@ async fn is_news_to(op: &mut Op, team: &TeamName, sender: &AgentName, item: &Out
     Ok(store::receipts::add(&mut op.tx, &receipt, op.now, &()).await?)
 }
 
-/// How many messages of the wanted teams are set aside.
-pub async fn count(engine: &Engine, wanted: impl Fn(&TeamName) -> bool) -> Result<usize> {
-    let failed = store::outbox::failed(&mut *engine.read().await?).await?;
-    Ok(failed.iter().filter(|queued| queued.item.team.as_ref().is_some_and(&wanted)).count())
+fn warning_id(team: &TeamName, about: Chat, to: Chat) -> String {
+    format!("warning/{}/{}/{}/{}", team.key(), about.platform, about.room, to.key())
 }
 
-/// Queues again what was set aside, and returns how many messages that is.
-pub async fn retry(op: &mut Op, wanted: impl Fn(&TeamName) -> bool) -> Result<usize> {
-    let mut retried = 0;
-    for mut queued in store::outbox::failed(&mut op.tx).await? {
-        let Some(team) =
-            queued.item.team.as_ref().filter(|team| wanted(team)).and_then(|team| op.config.team(team).ok())
-        else {
-            continue;
-        };
-        let item = &mut queued.item;
-        op.record(event(op, EventKind::DeliveryRetried, item, &team.name)).await?;
-        if team.has_chat(&item.chat) {
-            let Progress { sent, thread_start, uncertain, refused_files, .. } = item.progress.clone();
-            item.progress = Progress { sent, thread_start, uncertain, refused_files, ..Progress::default() };
-            op.tx.wake(store::Topic::Outbox(item.chat.platform, item.chat.room));
-            store::outbox::update(&mut op.tx, &queued).await?;
-            retried += 1;
-            continue;
-        }
-        // The chat's id was wrong and has been corrected: it goes to the team's chats that never had it.
-        let (subject, audience) = item.audience.clone().unzip();
-        let chats = subject.map(|subject| team.chats_taking(subject)).unwrap_or_default();
-        for chat in chats.into_iter().filter(|chat| !audience.iter().flatten().any(|had| had == chat)) {
-            let moved = OutboxItem { id: OutboxItem::new_id(), chat, progress: Progress::default(), ..item.clone() };
-            store::outbox::push(&mut op.tx, &moved).await?;
-            retried += 1;
-        }
-        store::outbox::remove(&mut op.tx, &queued).await?;
+/// The chats that have refused the team's messages, or have lost some for being too far behind.
+pub async fn chats(db: &mut Db, team: &Team) -> store::Result<Vec<FailingChat>> {
+    let chat = |platform, room: RoomId| FailingChat {
+        team: team.name.clone(),
+        platform,
+        chat: room.to_string(),
+        failed: 0,
+        dropped: 0,
+        since: None,
+        error: None,
+        is_listed: team.chats.iter().any(|own| (own.chat.platform, own.chat.room) == (platform, room)),
+    };
+    let mut chats = Vec::new();
+    for Failures { count, since, latest } in store::outbox::failures(db, &team.name).await? {
+        chats.push(FailingChat {
+            failed: count,
+            since: Some(since),
+            error: latest.progress.error,
+            ..chat(latest.chat.platform, latest.chat.room)
+        });
     }
-    Ok(retried)
+    for (platform, room, dropped) in values::dropped(&team.name).get(db).await?.unwrap_or_default() {
+        match chats.iter_mut().find(|known| known.platform == platform && known.chat == room.to_string()) {
+            Some(known) => known.dropped = dropped,
+            None => chats.push(FailingChat { dropped, ..chat(platform, room) }),
+        }
+    }
+    Ok(chats)
+}
+
+pub async fn of_team(engine: &Engine, team: &Team) -> Result<Vec<FailingChat>> {
+    Ok(chats(&mut *engine.read().await?, team).await?)
+}
+
+/// What is set aside for one of those chats, oldest first, each with its place in that order.
+pub async fn messages(db: &mut Db, failing: &FailingChat, after: i64, limit: usize) -> Result<Vec<(i64, Undelivered)>> {
+    let Ok(room) = failing.chat.parse().map(RoomId) else { return Ok(Vec::new()) };
+    let undelivered = |Queued { position, item }| {
+        (
+            position,
+            Undelivered {
+                request: item.post.request().or(item.thread().and_then(ThreadKey::request)).cloned(),
+                team: item.team,
+                platform: failing.platform,
+                chat: failing.chat.clone(),
+                since: item.queued_at,
+                error: item.progress.error.unwrap_or_default(),
+            },
+        )
+    };
+    let chat = Chat { platform: failing.platform, room, topic: None };
+    Ok(store::outbox::failed(db, &failing.team, chat, after, limit).await?.into_iter().map(undelivered).collect())
+}
+
+pub async fn page(engine: &Engine, failing: &FailingChat, after: i64, limit: usize) -> Result<Vec<(i64, Undelivered)>> {
+    messages(&mut *engine.read().await?, failing, after, limit).await
+}
+
+/// Takes back the warnings that have not gone out, and forgets the count of what was lost.
+async fn start_afresh(op: &mut Op, team: &Team) -> Result<()> {
+    for Failures { latest, .. } in store::outbox::failures(&mut op.tx, &team.name).await? {
+        for other in &team.chats {
+            store::outbox::discard(&mut op.tx, &warning_id(&team.name, latest.chat, other.chat)).await?;
+        }
+    }
+    op.note_progress(&team.name).await?;
+    Ok(values::dropped(&team.name).set(&mut op.tx, &Vec::new()).await?)
+}
+
+fn by(event: Event, person: Option<&Actor>) -> Event {
+    person.into_iter().fold(event, Event::by_actor)
+}
+
+/// Queues again what was set aside, and adds that to the `tally`.
+pub async fn retry(op: &mut Op, team: &Team, person: Option<&Actor>, tally: &mut Retried) -> Result<()> {
+    start_afresh(op, team).await?;
+    for Failures { count, latest, .. } in store::outbox::failures(&mut op.tx, &team.name).await? {
+        let chat = latest.chat;
+        let queued = if latest.is_unlisted || team.has_chat(&chat) {
+            store::outbox::retry(&mut op.tx, &team.name, chat).await.map(|()| count)?
+        } else {
+            redirect(op, team, chat).await?
+        };
+        (tally.count, tally.without_chat) = (tally.count + queued, tally.without_chat + count - queued);
+        if queued > 0 {
+            let what = format!("{} for {} chat {}", counted(queued, "message"), chat.platform.title(), chat.room);
+            op.record(by(Event::new(EventKind::DeliveryRetried, &team.name, op.now).saying(what), person)).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives the items of a chat that has left the config to the team's chats that never had them, as when an id was
+/// corrected. Those that have no such chat go on waiting for one. Returns how many it gave.
+async fn redirect(op: &mut Op, team: &Team, gone: Chat) -> Result<usize> {
+    let (mut position, mut redirected) = (0, 0);
+    while let batch = store::outbox::failed(&mut op.tx, &team.name, gone, position, REDIRECTED_AT_ONCE).await?
+        && !batch.is_empty()
+    {
+        for queued in batch {
+            position = queued.position;
+            let (subject, had) = queued.item.audience.clone().unzip();
+            let mut chats = subject.map(|subject| team.chats_taking(subject)).unwrap_or_default();
+            chats.retain(|chat| !had.iter().flatten().any(|had| had == chat));
+            for &chat in &chats {
+                let moved =
+                    OutboxItem { id: OutboxItem::new_id(), chat, progress: Progress::default(), ..queued.item.clone() };
+                store::outbox::push(&mut op.tx, &moved).await?;
+            }
+            // An edit, or the closing of a thread, means nothing in another chat.
+            let is_upkeep = matches!(queued.item.post, Post::Refresh { .. } | Post::CloseThread | Post::Board);
+            if !chats.is_empty() || is_upkeep {
+                store::outbox::remove(&mut op.tx, &queued).await?;
+                redirected += 1;
+            }
+        }
+    }
+    Ok(redirected)
+}
+
+/// Deletes what was set aside, and returns how many messages that is.
+pub async fn drop_all(op: &mut Op, team: &Team, person: Option<&Actor>) -> Result<usize> {
+    start_afresh(op, team).await?;
+    let dropped = store::outbox::drop_failed(&mut op.tx, &team.name).await?;
+    if dropped > 0 {
+        op.record(by(
+            Event::new(EventKind::DeliveryDropped, &team.name, op.now).saying(counted(dropped, "message")),
+            person,
+        ))
+        .await?;
+    }
+    Ok(dropped)
 }

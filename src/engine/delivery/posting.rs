@@ -134,20 +134,34 @@ impl Draft {
     }
 }
 
-/// Refuses more routine work for a chat that is too far behind.
+/// Refuses more routine work when every chat that would show it is too far behind. While one keeps up, the others
+/// lose their oldest routine copies instead.
 pub async fn require_room(op: &mut Op, team: &Team, subject: Subject) -> Result<()> {
-    for chat in team.chats_taking(subject) {
-        if store::outbox::has_routine(&mut op.tx, &team.name, chat, limits::ROUTINE_BACKLOG).await? {
-            return Err(Refusal::TooMany(format!(
-                "Team `{}` is at the limit of 10,000 undelivered routine items on {}. Send fewer, or see `crewline status` \
-                 for why they are stuck. Plans, escalations and urgent notices still go through.",
-                team.name,
-                chat.platform.title()
-            ))
-            .into());
+    let (chats, mut full) = (team.chats_taking(subject), Vec::new());
+    for chat in &chats {
+        let beyond = store::outbox::routine_beyond(&mut op.tx, &team.name, *chat, limits::ROUTINE_BACKLOG).await?;
+        full.extend(beyond.map(|position| (*chat, position)));
+    }
+    let Some((first, _)) = full.first() else { return Ok(()) };
+    if full.len() == chats.len() {
+        return Err(Refusal::TooMany(format!(
+            "Team `{}` is at the limit of 10,000 undelivered routine items on {}. Send fewer, or see `crewline status` \
+             for why they are stuck. Plans, escalations and urgent notices still go through.",
+            team.name,
+            first.platform.title()
+        ))
+        .into());
+    }
+    let stored = store::values::dropped(&team.name);
+    let mut dropped = stored.get(&mut op.tx).await?.unwrap_or_default();
+    for (chat, position) in full {
+        let count = store::outbox::drop_routine(&mut op.tx, &team.name, chat, position).await?;
+        match dropped.iter_mut().find(|(platform, room, _)| (*platform, *room) == (chat.platform, chat.room)) {
+            Some((.., total)) => *total += count,
+            None => dropped.extend((count > 0).then_some((chat.platform, chat.room, count))),
         }
     }
-    Ok(())
+    Ok(stored.set(&mut op.tx, &dropped).await?)
 }
 
 /// A chat, and where in it a post goes.

@@ -4,12 +4,13 @@ use std::sync::{Arc, OnceLock};
 
 use super::records;
 use super::settings::{self, LaunchSettings};
+use crate::clock::Uptime;
 use crate::config::Team;
 use crate::domain::launch::handoff_prompt;
 use crate::domain::{
-    Act, Actor, Detail, FileInfo, Kind, LaunchRecord, Mail, Request, State, Time, TurnPrompt, Via, file, later, limits,
+    Act, Actor, Detail, FileInfo, Kind, LaunchRecord, Mail, Request, State, TurnPrompt, Via, file, limits,
 };
-use crate::engine::access::tokens;
+use crate::engine::access::{roster, tokens};
 use crate::engine::active_launches::Entry;
 use crate::engine::requests::Step;
 use crate::engine::{DATABASE_RETRY, Engine, Op, Result, requests};
@@ -34,7 +35,7 @@ pub struct ClaimedLaunch {
     /// The process that had the conversation's last turn.
     session: Option<LiveSession>,
     decides: bool,
-    started_at: Time,
+    started_at: Uptime,
     _entry: Entry,
 }
 
@@ -92,7 +93,7 @@ impl ClaimedLaunch {
             turn,
             session,
             decides,
-            started_at: op.now,
+            started_at: engine.clock.uptime(),
             _entry,
         }))
     }
@@ -112,7 +113,7 @@ impl ClaimedLaunch {
             }),
         };
         if let Some((session, turn)) = session.zip(self.turn.as_ref()) {
-            let (clock, end) = (engine.clock.clone(), later(engine.clock.now(), runner::KEPT_IDLE));
+            let (clock, end) = (engine.clock.clone(), engine.clock.uptime() + runner::KEPT_IDLE);
             engine.idle_agents.keep(turn, session, async move { clock.sleep_until(end).await });
         }
         // The work is done. Forgetting its answer would waste it, so this outlasts a database that is away.
@@ -166,7 +167,7 @@ impl ClaimedLaunch {
             tokio::select! {
                 biased;
                 () = engine.stopping.cancelled() => Stop::Shutdown,
-                () = engine.clock.sleep_until(later(self.started_at, timeout.0)) => Stop::TimedOut(timeout),
+                timed_out = runner::time_out(engine.clock.clone(), self.started_at, timeout) => timed_out,
                 () = self.called_off(engine) => Stop::Asked,
             }
         };
@@ -224,6 +225,8 @@ impl ClaimedLaunch {
                 return Ok(op.commit().await?);
             }
         };
+        let now = op.now;
+        roster::update(&mut op, &self.record.team, &self.record.agent, |agent| agent.last_seen = Some(now)).await?;
         for mail in &self.comments {
             store::mail::acknowledge(&mut op.tx, &self.record.team, &self.record.agent, &mail.id).await?;
         }

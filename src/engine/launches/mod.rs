@@ -5,7 +5,6 @@ mod host;
 pub(super) mod records;
 pub mod settings;
 
-use std::collections::HashMap;
 use std::num::NonZeroUsize;
 
 use tokio_util::task::TaskTracker;
@@ -13,7 +12,7 @@ use tokio_util::task::TaskTracker;
 use self::claimed::ClaimedLaunch;
 use super::{DATABASE_RETRY, Engine, Op, Result};
 use crate::config::Team;
-use crate::domain::{AgentName, Kind, LaunchRecord, Request, TeamName};
+use crate::domain::{Kind, LaunchRecord, Request};
 use crate::store::{self, Topic, values};
 
 /// Gives new work a record, if its target can be launched. A check-in sees to its own calls.
@@ -59,27 +58,25 @@ pub async fn run(engine: Engine) {
 async fn claim_due(engine: &Engine) -> Result<Vec<ClaimedLaunch>> {
     let mut op = engine.begin().await?;
     records::fail_interrupted(&mut op, engine).await?;
-    let mut records = store::launches::all(&mut op.tx).await?;
-    records.retain(|record| record.run.is_none());
-    let (running, waiting): (Vec<_>, Vec<_>) = records.into_iter().partition(|record| record.process.is_some());
-    let mut busy: HashMap<(TeamName, AgentName), usize> = HashMap::new();
-    let in_conversation: Vec<_> = running.iter().filter_map(|record| record.conversation.clone()).collect();
-    for record in running {
-        *busy.entry((record.team, record.agent)).or_default() += 1;
-    }
-
+    let running = store::launches::running(&mut op.tx).await?;
     let mut claimed = Vec::new();
-    for record in waiting {
-        let settings = op.config.teams.get(&record.team).and_then(|team| team.agents.get(&record.agent));
-        let most = settings.and_then(|agent| agent.concurrency).map_or(1, NonZeroUsize::get);
-        let busy = busy.entry((record.team.clone(), record.agent.clone())).or_default();
-        if *busy < most
-            && record.conversation.as_ref().is_none_or(|id| !in_conversation.contains(id))
-            && values::pause(&mut op.tx, &record.team).await?.is_none()
-            && let Some(launch) = ClaimedLaunch::claim(&mut op, engine, record).await?
+    for (team, agent) in store::launches::queues(&mut op.tx).await? {
+        // The launches of a team that has left the config wait for it.
+        let Ok(team) = op.config.team(&team) else { continue };
+        let most = team.agents.get(&agent).and_then(|agent| agent.concurrency).map_or(1, NonZeroUsize::get);
+        let is_own = |record: &&LaunchRecord| record.run.is_none() && record.team == team.name && record.agent == agent;
+        let (mut busy, mut position) = (running.iter().filter(is_own).count(), 0);
+        while busy < most
+            && values::pause(&mut op.tx, &team.name).await?.is_none()
+            && let Some((place, record)) = store::launches::next(&mut op.tx, &team.name, &agent, position).await?
         {
-            *busy += 1;
-            claimed.push(launch);
+            position = place;
+            let is_behind =
+                record.conversation.is_some() && running.iter().any(|other| other.conversation == record.conversation);
+            if !is_behind && let Some(launch) = ClaimedLaunch::claim(&mut op, engine, record).await? {
+                busy += 1;
+                claimed.push(launch);
+            }
         }
     }
     op.commit().await?;

@@ -14,13 +14,13 @@ pub const INTERRUPTED: &str = "interrupted when the bridge went down, and not ru
 
 /// Work that a dead process had claimed may be half done, so it fails and is never run again.
 pub async fn fail_interrupted(op: &mut Op, engine: &Engine) -> Result<()> {
-    for record in store::launches::all(&mut op.tx).await? {
+    for record in store::launches::running(&mut op.tx).await? {
         let is_seen_to = match &record.process {
             Some(process) if *process == engine.process => engine.active_launches.contains(&record.request),
             Some(process) => engine.store.is_alive(&mut op.tx, process).await?,
             None => true,
         };
-        if !is_seen_to {
+        if !is_seen_to && op.config.teams.contains_key(&record.team) {
             abandon(op, &record, INTERRUPTED).await?;
         }
     }

@@ -3,6 +3,7 @@
 use super::{Step, collection, comments};
 use crate::domain::{Act, Event, EventKind, Grant, Kind, Refusal, Request, RequestId, refusal};
 use crate::engine::access::roster::{self, Speaker};
+use crate::engine::requests::State;
 use crate::engine::{Error, Op, Result, files, requests};
 use crate::wire::{Action, ActionBody};
 
@@ -65,6 +66,9 @@ pub async fn perform_as(
                 .await?;
         }
         return Err(op.refuse_on_record(refusal));
+    }
+    if input.exclusive && request.state == State::Accepted {
+        return Err(Refusal::Conflict("It has been accepted already.".into()).into());
     }
     // An agent that was launched to decide has read the revision in its prompt.
     let launch = match speaker.launch.as_ref().filter(|id| **id == request.id) {

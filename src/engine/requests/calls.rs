@@ -1,12 +1,12 @@
 //! One agent asks another, and waits for the answer.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 
 use super::{hops, mail};
 use crate::domain::{Addressee, AgentName, Detail, Kind, Refusal, Request, RequestId, Subject, Work, limits, refusal};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
-use crate::engine::{Op, Result, requests};
+use crate::engine::{Op, Result, TeamName, requests};
 use crate::store::{self, values};
 use crate::wire::NewCall;
 
@@ -14,8 +14,7 @@ pub async fn place(op: &mut Op, speaker: &Speaker, input: NewCall) -> Result<Req
     let Speaker { team, name, .. } = speaker;
     refusal::filled("text", &input.text)?;
     let to = roster::recipient(op, speaker, &input.to, "to").await?.name;
-    let waiting = store::requests::waiting(&mut op.tx, &team.name).await?;
-    if let Some(chain) = waits_on(&waiting, &to, name) {
+    if let Some(chain) = waits_on(op, &team.name, &to, name).await? {
         return Err(Refusal::Conflict(format!(
             "This call would deadlock: `{to}` is waiting for `{name}` ({}). Put your question in your answer, or \
              finish the call that you hold first.",
@@ -48,28 +47,28 @@ pub async fn place(op: &mut Op, speaker: &Speaker, input: NewCall) -> Result<Req
 }
 
 /// The agents from `start` to `end`, if each is waiting on a call to the next.
-fn waits_on<'a>(waiting: &'a [Request], start: &'a AgentName, end: &AgentName) -> Option<Vec<&'a AgentName>> {
-    let mut callees: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for call in waiting.iter().filter(|request| request.kind == Kind::Call) {
-        callees.entry(&call.from).or_default().extend(call.to.agent());
-    }
-    let mut paths = VecDeque::from([vec![start]]);
-    while let Some(path) = paths.pop_front() {
-        let last = *path.last()?;
-        if last == end {
-            return Some(path);
+async fn waits_on(op: &mut Op, team: &TeamName, start: &AgentName, end: &AgentName) -> Result<Option<Vec<AgentName>>> {
+    let (mut paths, mut followed) = (VecDeque::from([(Vec::new(), start.clone())]), BTreeSet::new());
+    while let Some((mut path, last)) = paths.pop_front() {
+        path.push(last.clone());
+        if last == *end {
+            return Ok(Some(path));
         }
-        // Taking them out means that no agent is followed twice.
-        paths.extend(callees.remove(last).into_iter().flatten().map(|next| [&path[..], &[next]].concat()));
+        if followed.insert(last.clone()) {
+            let callees = store::requests::callees(&mut op.tx, team, &last).await?;
+            paths.extend(callees.into_iter().map(|next| (path.clone(), next)));
+        }
     }
-    None
+    Ok(None)
 }
 
 /// The check-in's call that the speaker is working on.
 pub async fn checkin_of(op: &mut Op, speaker: &Speaker) -> Result<Option<RequestId>> {
-    let calls = match &speaker.launch {
-        Some(launch) => Vec::from_iter(store::requests::get(&mut op.tx, launch).await?),
-        None => store::requests::waiting_for(&mut op.tx, &speaker.team.name, &speaker.name).await?,
+    let call = match &speaker.launch {
+        Some(launch) => store::requests::summary(&mut op.tx, launch).await?,
+        None => {
+            store::requests::call_between(&mut op.tx, &speaker.team.name, &AgentName::bridge(), &speaker.name).await?
+        }
     };
-    Ok(calls.into_iter().find(|call| call.work().is_some_and(|work| work.run.is_some())).map(|call| call.id))
+    Ok(call.filter(|call| call.work().is_some_and(|work| work.run.is_some())).map(|call| call.id.clone()))
 }

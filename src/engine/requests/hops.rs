@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use crate::domain::selection::{Order, Selection, Stage};
+use crate::domain::summary::Summary;
 use crate::domain::{Addressee, AgentName, Chain, Detail, Kind, Question, Refusal, Request, between, earlier};
 use crate::engine::access::roster::Speaker;
 use crate::engine::{Op, Result, requests};
@@ -14,6 +16,8 @@ const BOUNCED_WITHIN: Duration = Duration::from_secs(2 * 60);
 /// An unfinished handoff that is older than this no longer explains what its holder does.
 const HELD_FOR: Duration = Duration::from_secs(3600);
 
+/// How many of an agent's latest requests are considered as the reason for what it does.
+const CANDIDATES: usize = 20;
 const GO_ON: &str = "Let it go on";
 const STOP: &str = "Stop here";
 
@@ -37,7 +41,11 @@ pub async fn extend(op: &mut Op, speaker: &Speaker, to: &AgentName) -> Result<Op
     }
 
     let path = arrows(chain.authors.iter().chain([&speaker.name]));
-    let mut first = store::requests::get(&mut op.tx, &chain.first).await?.unwrap_or_else(|| parent.clone());
+    let mut first = store::requests::get(&mut op.tx, &chain.first).await?;
+    if first.is_none() {
+        first = store::requests::get(&mut op.tx, &parent.id).await?;
+    }
+    let mut first = first.ok_or_else(|| requests::unknown(&parent.id))?;
     match first.work().and_then(|work| work.escalation.clone()) {
         Some(id) => {
             let outcome = store::requests::get(&mut op.tx, &id).await?.and_then(|question| question.outcome);
@@ -60,13 +68,18 @@ pub async fn extend(op: &mut Op, speaker: &Speaker, to: &AgentName) -> Result<Op
 }
 
 /// The work that the speaker is acting on.
-async fn parent(op: &mut Op, speaker: &Speaker) -> Result<Option<Request>> {
+async fn parent(op: &mut Op, speaker: &Speaker) -> Result<Option<Summary>> {
     let now = op.now;
     let mut candidates = match &speaker.launch {
-        Some(id) => Vec::from_iter(store::requests::get(&mut op.tx, id).await?),
+        Some(id) => Vec::from_iter(store::requests::summary(&mut op.tx, id).await?),
         None => {
             let since = earlier(now, BOUNCED_WITHIN);
-            let mut lately = store::requests::lately_for(&mut op.tx, &speaker.team.name, &speaker.name, since).await?;
+            let waiting = Selection { order: Order::Newest, ..Selection::for_agent(&speaker.team.name, &speaker.name) };
+            let ended = Selection { stage: Stage::Finished, order: Order::LatestEnded, ..waiting.clone() };
+            let mut lately =
+                store::requests::summaries(&mut op.tx, &waiting.of_kinds(&[Kind::Handoff, Kind::Call]), CANDIDATES)
+                    .await?;
+            lately.extend(store::requests::summaries(&mut op.tx, &ended, CANDIDATES).await?);
             lately.retain(|request| match (request.kind, request.state.is_waiting()) {
                 (Kind::Handoff, true) => between(request.created_at, now) < HELD_FOR,
                 (Kind::Handoff, false) => request.created_at > since,

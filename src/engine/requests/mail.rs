@@ -2,24 +2,27 @@
 
 use crate::domain::launch::call_prompt;
 use crate::domain::{AgentName, Approval, Kind, Mail, MailKind, Outcome, Request, State, listed};
-use crate::engine::{Op, Result};
+use crate::engine::{Op, Result, Time};
 use crate::store::{self, Db};
 
 use super::turns;
 
 /// Puts a request before the agent that must answer it.
 pub async fn ask(op: &mut Op, request: &Request, agent: &AgentName) -> Result<()> {
+    let mail = asking(&mut op.tx, request, op.now).await?;
+    op.mail(&request.team, agent, mail).await
+}
+
+pub async fn asking(db: &mut Db, request: &Request, now: Time) -> Result<Mail> {
     if let Some(turn) = request.turn() {
-        let prompt = turns::prompt(&mut op.tx, request).await?;
+        let prompt = turns::prompt(db, request).await?;
         let is_bare = prompt.history.is_empty() && turn.context.is_none() && turn.comments.is_empty();
         let text = if is_bare { request.body.clone() } else { prompt.history + &prompt.text };
-        let mail = Mail::new(MailKind::Call, &request.from, text, op.now).about(request).with(&prompt.files);
-        return op
-            .mail(&request.team, agent, Mail { via: Some(turn.via), conversation: Some(prompt.conversation), ..mail })
-            .await;
+        let mail = Mail::new(MailKind::Call, &request.from, text, now).about(request).with(&prompt.files);
+        return Ok(Mail { via: Some(turn.via), conversation: Some(prompt.conversation), ..mail });
     }
     let text = match (request.kind, request.question().filter(|question| !question.options.is_empty())) {
-        (Kind::Call, _) => call_text(&mut op.tx, request).await?,
+        (Kind::Call, _) => call_text(db, request).await?,
         (Kind::Handoff | Kind::Shutdown, _) => request.body.clone(),
         (_, Some(question)) => {
             format!("{}\n\n{}\n\nOptions:\n- {}", request.title, request.body, question.options.join("\n- "))
@@ -27,11 +30,7 @@ pub async fn ask(op: &mut Op, request: &Request, agent: &AgentName) -> Result<()
         (_, None) => format!("{}\n\n{}", request.title, request.body).trim_end().into(),
     };
     let handoff = request.work().and_then(|work| work.brief.as_deref().cloned());
-    let mail = Mail {
-        handoff,
-        ..Mail::new(request.kind.into(), &request.from, text, op.now).about(request).with(&request.files)
-    };
-    op.mail(&request.team, agent, mail).await
+    Ok(Mail { handoff, ..Mail::new(request.kind.into(), &request.from, text, now).about(request).with(&request.files) })
 }
 
 /// Tells `reader` the state that a request has come to.

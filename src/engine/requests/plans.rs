@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::config::{Approver, Team};
+use crate::domain::selection::Selection;
 use crate::domain::{
     Addressee, Approval, Collection, Detail, Kind, Mail, MailKind, Note, PersonName, Priority, Refusal, Request, Rules,
     limits, refusal, suggestion,
@@ -10,7 +11,8 @@ use crate::domain::{
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result, files, requests};
-use crate::store::{self, values};
+use crate::store::requests::Cursor;
+use crate::store::values;
 use crate::wire::NewPlan;
 
 pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) -> Result<Request> {
@@ -85,7 +87,8 @@ pub async fn recount(op: &mut Op) -> Result<()> {
     for team in op.config.clone().teams.values() {
         let (stored, now) = (values::team_quorum(&team.name), (team.quorum(), team.approvers.clone()));
         if stored.get(&mut op.tx).await?.is_some_and(|before| before != now) {
-            for plan in store::requests::waiting(&mut op.tx, &team.name).await? {
+            let mut waiting = Cursor::over(Selection::for_people(&team.name));
+            while let Some(plan) = waiting.next(&mut op.tx).await? {
                 if plan.is_polled() {
                     posting::refresh(op, team, &plan).await?;
                 }

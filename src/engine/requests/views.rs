@@ -1,8 +1,12 @@
 //! The queries about requests that the API and the web share, and the wait for an outcome.
 
+use std::ops::RangeInclusive;
+
 use crate::config::Config;
+use crate::domain::selection::{EventFilter, Order, Selection, Stage, Target};
+use crate::domain::summary::{Group, Summary};
 use crate::domain::{Access, Event, Request, RequestId, TeamName};
-use crate::engine::{Engine, Result, Wait, delivery, requests};
+use crate::engine::{Engine, Refusal, Result, Wait, delivery, requests};
 use crate::store::{self, Db, Topic, values};
 use crate::wire::RequestView;
 
@@ -55,28 +59,88 @@ pub async fn get(engine: &Engine, id: &RequestId) -> Result<Option<Request>> {
     Ok(store::requests::get(&mut *engine.read().await?, id).await?)
 }
 
-/// Oldest first.
-pub async fn waiting(engine: &Engine, team: &TeamName) -> Result<Vec<Request>> {
-    Ok(store::requests::waiting(&mut *engine.read().await?, team).await?)
+pub async fn summary(engine: &Engine, id: &RequestId) -> Result<Option<Summary>> {
+    Ok(store::requests::summary(&mut *engine.read().await?, id).await?)
 }
 
-/// The latest to end, first.
-pub async fn finished(engine: &Engine, team: &TeamName, limit: usize) -> Result<Vec<Request>> {
-    Ok(store::requests::closed(&mut *engine.read().await?, team, limit as i64).await?)
+/// Reads the bodies of those revisions that have been replaced.
+pub async fn add_revisions(engine: &Engine, request: &mut Request, wanted: RangeInclusive<u32>) -> Result<()> {
+    Ok(store::requests::add_revisions(&mut *engine.read().await?, request, wanted).await?)
 }
 
-/// The requests and the events of a thread, oldest first.
-pub async fn thread(engine: &Engine, root: &RequestId) -> Result<(Vec<Request>, Vec<Event>)> {
-    let mut db = engine.read().await?;
-    Ok((store::requests::in_thread(&mut db, root).await?, store::events::in_thread(&mut db, root).await?))
+/// With the body of the revision before, so that a card can say what has changed.
+pub async fn for_card(engine: &Engine, id: &RequestId) -> Result<Option<Request>> {
+    let Some(mut request) = get(engine, id).await? else { return Ok(None) };
+    let before = request.revision - 1;
+    add_revisions(engine, &mut request, before..=before).await?;
+    Ok(Some(request))
 }
 
-pub async fn of_all(engine: &Engine, requests: Vec<Request>) -> Result<Vec<RequestView>> {
-    let (config, mut db, mut views) = (engine.config(), engine.read().await?, Vec::new());
-    for request in requests {
-        views.push(of(&mut db, &config, request).await?);
+/// For people, and for agents.
+pub async fn waiting_counts(db: &mut Db, team: &TeamName) -> Result<(usize, usize)> {
+    let for_agents = Selection { to: Some(Target::AnyAgent), ..Selection::of(team) };
+    Ok((
+        store::requests::count(db, &Selection::for_people(team)).await?,
+        store::requests::count(db, &for_agents).await?,
+    ))
+}
+
+/// What waits for people.
+pub async fn groups(engine: &Engine, team: &TeamName) -> Result<Vec<Group>> {
+    Ok(store::requests::groups(&mut *engine.read().await?, team).await?)
+}
+
+pub async fn oldest_in(engine: &Engine, groups: &[Group], limit: usize) -> Result<Vec<Summary>> {
+    Ok(store::requests::oldest_in(&mut *engine.read().await?, groups, limit).await?)
+}
+
+/// Has the selection begin behind this request.
+pub async fn go_past(engine: &Engine, selection: &mut Selection, id: &RequestId) -> Result<()> {
+    let gone =
+        || Refusal::invalid("after", "`after` must be the id of one of this team's requests. Start the list again.");
+    let last = summary(engine, id).await?.filter(|last| last.team == selection.team).ok_or_else(gone)?;
+    selection.go_past(&last);
+    Ok(())
+}
+
+/// Also returns whether more follow.
+pub async fn page(engine: &Engine, selection: &Selection, limit: usize) -> Result<(Vec<Summary>, bool)> {
+    let (mut db, _turn) = engine.store.read_at_length().await?;
+    let mut page = store::requests::summaries(&mut db, selection, limit + 1).await?;
+    let has_more = page.len() > limit;
+    page.truncate(limit);
+    Ok((page, has_more))
+}
+
+/// `None` if it has left that stage since it was listed.
+pub async fn listed(engine: &Engine, id: &RequestId, stage: Stage) -> Result<Option<RequestView>> {
+    let (mut db, _turn) = engine.store.read_at_length().await?;
+    match store::requests::get(&mut db, id).await?.filter(|request| stage.holds(request.state)) {
+        Some(request) => of(&mut db, &engine.config(), request).await.map(Some),
+        None => Ok(None),
     }
-    Ok(views)
+}
+
+/// The end of a thread, oldest first.
+pub struct Thread {
+    pub requests: Vec<Summary>,
+    pub events: Vec<Event>,
+    /// There are earlier ones.
+    pub is_cut: bool,
+}
+
+pub async fn thread(engine: &Engine, request: &Request, limit: usize) -> Result<Thread> {
+    let (mut db, root, team) = (engine.read().await?, request.root(), &request.team);
+    let latest =
+        Selection { thread: Some(root.clone()), stage: Stage::Any, order: Order::Newest, ..Selection::of(team) };
+    let mut requests = store::requests::summaries(&mut db, &latest, limit).await?;
+    let mut events = store::events::latest_in_thread(&mut db, root, 0, limit as i64).await?;
+    let filter = EventFilter { thread: Some(root.clone()), ..EventFilter::default() };
+    let is_cut =
+        !store::events::before(&mut db, team, &filter, events.last().map_or(0, |first| first.seq), 1).await?.is_empty();
+    requests.reverse();
+    events.reverse();
+    Ok(Thread { requests, events, is_cut })
 }
 
 /// Answers once there is an outcome, or a comment after the one `seen`, else with the state so far when `patience` ends.

@@ -2,12 +2,15 @@
 //! the agents that can act on it.
 
 use crate::config::Team;
+use crate::domain::selection::Selection;
+use crate::domain::summary::Reference;
 use crate::domain::{
     Addressee, AgentName, Cause, Detail, FollowUpStep, Kind, Lateness, Mail, MailKind, Outcome, Question, Request,
     Span, State, Timer, between, listed,
 };
 use crate::engine::access::roster::Speaker;
 use crate::engine::{Op, Result, requests};
+use crate::store::requests::Cursor;
 use crate::store::{self, receipts};
 
 const KEEP_WAITING: &str = "Keep waiting";
@@ -41,16 +44,10 @@ fn cause_of(request: &Request) -> Option<&Cause> {
 
 /// The escalation about `cause` that still waits, if one does.
 pub async fn waiting(op: &mut Op, team: &Team, cause: &Cause) -> Result<Option<Request>> {
-    let candidates = match cause {
-        Cause::Stuck(id) | Cause::Declined(id) => {
-            let Some(subject) = store::requests::get(&mut op.tx, id).await? else { return Ok(None) };
-            store::requests::in_thread(&mut op.tx, subject.root()).await?
-        }
-        Cause::Silent(_) | Cause::Task(_) => {
-            store::requests::waiting_from(&mut op.tx, &team.name, &AgentName::bridge()).await?
-        }
-    };
-    Ok(candidates.into_iter().find(|request| request.state.is_waiting() && cause_of(request) == Some(cause)))
+    Cursor::over(Selection::referring_to(&team.name, Reference::Cause(cause.clone())))
+        .next_whole(&mut op.tx)
+        .await
+        .map_err(Into::into)
 }
 
 /// Withdraws the escalation about `cause`, if one still waits.

@@ -3,6 +3,7 @@
 
 use super::{auto_escalations, watchdog};
 use crate::config::Team;
+use crate::domain::selection::Selection;
 use crate::domain::{
     Addressee, AgentName, Cause, Event, EventKind, FollowUpStep, Kind, Lateness, Mail, MailKind, Note, Priority,
     Request, RequestId, State, Timer, between, headline, spoken,
@@ -11,6 +12,7 @@ use crate::engine::access::roster;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result, requests};
 use crate::store;
+use crate::store::requests::Cursor;
 
 /// Starts the clocks for a request that has just been put before an agent.
 pub async fn begin(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
@@ -20,10 +22,12 @@ pub async fn begin(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     }
     if request.kind == Kind::Handoff {
         if let Some(root) = &request.thread {
-            let thread = store::requests::in_thread(&mut op.tx, root).await?;
-            for declined in thread.into_iter().filter(|other| other.state == State::Declined) {
+            let mut thread = Cursor::over(
+                Selection { thread: Some(root.clone()), ..Selection::of(&team.name) }.in_state(State::Declined),
+            );
+            while let Some(declined) = thread.next(&mut op.tx).await? {
                 let why = format!("It has been handed to {}.", request.to.name());
-                auto_escalations::resolve(op, team, Cause::Declined(declined.id), why).await?;
+                auto_escalations::resolve(op, team, Cause::Declined(declined.id.clone()), why).await?;
             }
         }
         if let Some(due) = request.work().and_then(|work| work.due_at) {
@@ -105,8 +109,7 @@ pub async fn follow_up(op: &mut Op, id: &RequestId, lateness: Lateness, step: Fo
 
 /// A target that is busy with other work is still nudged, but that is no reason to call people.
 async fn waits_its_turn(op: &mut Op, handoff: &Request, target: &AgentName, step: FollowUpStep) -> Result<bool> {
-    let held = store::requests::waiting_for(&mut op.tx, &handoff.team, target).await?;
-    let is_busy = held.iter().any(|other| other.state == State::Accepted);
+    let is_busy = super::workload::is_busy(&mut op.tx, &handoff.team, target).await?;
     Ok((is_busy && step == FollowUpStep::Escalate) || store::launches::get(&mut op.tx, &handoff.id).await?.is_some())
 }
 

@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
-use crate::domain::{AgentName, Grant, Mail, MailId, MailKind, TeamName, later};
+use crate::domain::selection::Selection;
+use crate::domain::{AgentName, Grant, Kind, Mail, MailId, MailKind, State, TeamName, later, limits};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::happened::Happened;
+use crate::engine::requests;
 use crate::engine::{Engine, Op, Result, Wait};
-use crate::store::{self, Topic};
+use crate::store::{self, Db, Topic};
 
 const PAGE: i64 = 500;
+const WORK_PAGE: usize = 20;
+const WORK_LOOKED_AT: usize = 100;
 /// An agent still counts as listening for this long after a wait has ended, which also saves a write for each wait.
 const BETWEEN_WAITS: Duration = Duration::from_secs(30);
 
@@ -21,7 +25,7 @@ pub async fn reader(engine: &Engine, grant: &Grant, team: &TeamName, agent: &Age
 #[derive(Clone, Copy, PartialEq)]
 pub enum Filter {
     All,
-    /// The calls and handoffs that still wait. There are none while the team is paused.
+    /// The calls and handoffs that nobody has accepted, whether or not their mail is unread. There are none while the team is paused.
     Work,
 }
 
@@ -36,10 +40,35 @@ pub async fn read(engine: &Engine, reader: &Speaker, filter: Filter, patience: i
         if store::values::pause(&mut db, team).await?.is_some() {
             return Ok(Vec::new());
         }
-        let mail = store::mail::about_waiting(&mut db, team, agent).await?.into_iter();
-        Ok(mail.filter(|mail| matches!(mail.kind, MailKind::Call | MailKind::Handoff)).take(PAGE as usize).collect())
+        Box::pin(work(&mut db, team, agent)).await
     };
     engine.wait_for(Topic::Inbox(team.clone(), agent.clone()), patience, read, |mail| !mail.is_empty()).await
+}
+
+async fn work(db: &mut Db, team: &TeamName, agent: &AgentName) -> Result<Vec<Mail>> {
+    let open = Selection::for_agent(team, agent).of_kinds(&[Kind::Call, Kind::Handoff]).in_state(State::Open);
+    let (mut page, mut bytes) = (Vec::new(), 0);
+    for summary in store::requests::summaries(db, &open, WORK_LOOKED_AT).await? {
+        if page.len() == WORK_PAGE || bytes >= limits::PAGE_BYTES {
+            break;
+        }
+        // The rest wait behind an earlier turn, or are for a session at a desk.
+        if summary.turn().is_some_and(|turn| !turn.is_handed_over) {
+            continue;
+        }
+        let mut unread = store::mail::about(db, team, agent, &summary.id)
+            .await?
+            .into_iter()
+            .find(|mail| mail.kind == summary.kind.into());
+        if unread.is_none()
+            && let Some(request) = store::requests::get(db, &summary.id).await?
+        {
+            unread = Some(requests::mail::asking(db, &request, request.created_at).await?);
+        }
+        bytes += unread.as_ref().map_or(0, |mail| mail.text.len());
+        page.extend(unread);
+    }
+    Ok(page)
 }
 
 /// Notes that the agent waits for up to `wait`. One that had shut down has returned if it waits for all of its mail.

@@ -7,3 +7,4 @@ pub mod inbox;
 pub mod messages;
 pub mod tasks;
 pub mod watchdog;
+pub mod workload;

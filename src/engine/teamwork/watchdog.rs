@@ -2,6 +2,7 @@
 
 use super::auto_escalations;
 use crate::config::Team;
+use crate::domain::selection::Selection;
 use crate::domain::{
     Addressee, AgentName, Cause, Event, EventKind, Kind, Mail, MailKind, Request, State, Task, TaskId, TaskState,
     TeamName, Time, Timer, between, headline, later, listed, spoken,
@@ -11,6 +12,8 @@ use crate::engine::{Op, Result};
 use crate::store;
 
 const TRIES: u32 = 2;
+/// How many of an agent's oldest requests are looked at.
+const EXAMINED: usize = 50;
 
 async fn look_again(op: &mut Op, team: &Team, agent: &AgentName, from: Time) -> Result<()> {
     let timer = Timer::Watch(team.name.clone(), agent.clone());
@@ -59,22 +62,28 @@ fn is_held(request: &Request) -> bool {
 }
 
 async fn held_work(op: &mut Op, team: &Team, agent: &AgentName) -> Result<Vec<String>> {
-    // A launch has a time-out of its own, as has a check-in.
-    let records = store::launches::all(&mut op.tx).await?;
-    let is_timed = |request: &Request| {
-        records.iter().any(|record| record.request == request.id)
-            || request.work().is_some_and(|work| work.run.is_some())
-    };
-    let requests = store::requests::waiting_for(&mut op.tx, &team.name, agent).await?;
-    let requests = requests.iter().filter(|request| is_held(request) && !is_timed(request));
+    let (given, mut requests) = (Selection::for_agent(&team.name, agent), Vec::new());
+    let to_answer = given.clone().of_kinds(&[Kind::Escalation, Kind::Plan, Kind::Review, Kind::Call]);
+    for selection in [given.of_kinds(&[Kind::Handoff]).in_state(State::Accepted), to_answer] {
+        for request in store::requests::summaries(&mut op.tx, &selection, EXAMINED).await? {
+            // A launch has a time-out of its own, as has a check-in.
+            if is_held(&request)
+                && request.work().is_none_or(|work| work.run.is_none())
+                && store::launches::get(&mut op.tx, &request.id).await?.is_none()
+            {
+                requests.push(request);
+            }
+        }
+    }
     let unfinished = store::tasks::unfinished(&mut op.tx, &team.name).await?;
     // Nobody else can claim a task that was assigned to it. One that it set itself is only a note to self.
     let is_due = |task: &Task| {
         task.state == TaskState::InProgress || (task.from != *agent && unfinished.blockers(task).is_empty())
     };
     let tasks = unfinished.0.iter().filter(|task| task.owner.as_ref() == Some(agent) && is_due(task));
-    let requests =
-        requests.map(|request| format!("the {} \"{}\" ({})", request.kind, headline(&request.title), request.id));
+    let requests = requests
+        .iter()
+        .map(|request| format!("the {} \"{}\" ({})", request.kind, headline(&request.title), request.id));
     Ok(requests
         .chain(tasks.map(|task| format!("the task \"{}\" ({})", headline(&task.title), task.id)))
         .take(10)
@@ -93,8 +102,9 @@ pub async fn look(op: &mut Op, team: &TeamName, agent: &AgentName) -> Result<()>
     if let Some(recent) = recent.filter(|recent| between(*recent, op.now) < team.patience.silence.0) {
         return look_again(op, &team, agent, recent).await;
     }
-    let own_requests = store::requests::waiting_from(&mut op.tx, &team.name, agent).await?;
-    let awaits_an_answer = own_requests.iter().any(|request| !matches!(request.kind, Kind::Handoff | Kind::Shutdown));
+    let blocking = [Kind::Plan, Kind::Permission, Kind::Review, Kind::Escalation, Kind::Call];
+    let asked = Selection { from: Some(agent.clone()), ..Selection::of(&team.name) }.of_kinds(&blocking);
+    let awaits_an_answer = store::requests::first(&mut op.tx, &asked).await?.is_some();
     if awaits_an_answer || store::values::pause(&mut op.tx, &team.name).await?.is_some() {
         return look_again(op, &team, agent, op.now).await;
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::config::Team;
+use crate::domain::selection::EventFilter;
 use crate::domain::{Event, TeamName};
 use crate::engine::{Engine, Result, Wait};
 use crate::store::{self, Topic};
@@ -20,8 +21,15 @@ pub async fn page(engine: &Engine, team: &TeamName, after: i64, limit: u32, pati
 }
 
 /// The newest first.
-pub async fn before(engine: &Engine, team: &TeamName, seq: i64, limit: usize) -> Result<Vec<Event>> {
-    Ok(store::events::before(&mut *engine.read().await?, team, seq, limit as i64).await?)
+pub async fn before(
+    engine: &Engine,
+    team: &TeamName,
+    filter: &EventFilter,
+    seq: i64,
+    limit: usize,
+) -> Result<Vec<Event>> {
+    let (mut db, _turn) = engine.store.read_at_length().await?;
+    Ok(store::events::before(&mut db, team, filter, seq, limit).await?)
 }
 
 /// Differs after any event or progress in these teams.

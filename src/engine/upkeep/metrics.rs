@@ -86,7 +86,7 @@ async fn stored(engine: &Engine) -> store::Result<Stored> {
     let mut db = engine.read().await?;
     let mut outbox = Vec::new();
     for platform in engine.config().platforms() {
-        outbox.push((platform, store::outbox::depth(&mut db, platform).await?));
+        outbox.push((platform, store::outbox::depth(&mut db, platform, None).await?));
     }
     Ok(Stored { open: store::requests::backlog(&mut db).await?, outbox, counters: counters::all(&mut db).await? })
 }

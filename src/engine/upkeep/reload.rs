@@ -29,8 +29,12 @@ pub async fn here(engine: &Engine) -> Result<()> {
 
 /// Brings the stored state in line with the config.
 pub async fn adopt_config(engine: &Engine) -> Result<()> {
+    store::requests::upgrade(&engine.store).await?;
     checkins::enrol_discovered(engine).await?;
     let mut op = engine.begin().await?;
+    for team in op.config.clone().teams.keys() {
+        store::timers::release(&mut op.tx, team).await?;
+    }
     retention::schedule(&mut op).await?;
     checkins::recover(&mut op, engine).await?;
     checkins::schedule::adopt(&mut op).await?;

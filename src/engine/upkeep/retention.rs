@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use crate::domain::{Timer, earlier, later};
 use crate::engine::access::sessions;
-use crate::engine::{Op, Result};
-use crate::store;
+use crate::engine::{Op, Result, Time};
+use crate::store::sweeps::{self, Table};
+use crate::store::{self, values};
+use strum::VariantArray;
 
 const EVERY: Duration = Duration::from_secs(3600);
 
@@ -24,28 +26,31 @@ pub async fn schedule(op: &mut Op) -> Result<()> {
     Ok(())
 }
 
+/// Takes one small step, and has the timer fire again at once until the sweep is through.
 pub async fn prune(op: &mut Op) -> Result<()> {
-    store::receipts::prune(&mut op.tx, earlier(op.now, RECEIPTS_KEPT)).await?;
-    store::claims::prune(&mut op.tx, op.now).await?;
-    sessions::sweep(op).await?;
-    store::desk_sessions::prune(&mut op.tx, earlier(op.now, DESK_SESSIONS_KEPT)).await?;
-    store::runs::prune_voices(&mut op.tx).await?;
-    if let Some(retention) = op.config.server.retention {
-        let cutoff = earlier(op.now, retention.0);
-        let requests = store::requests::prune(&mut op.tx, cutoff).await?;
-        let events = store::events::prune(&mut op.tx, cutoff).await?;
-        store::tasks::prune(&mut op.tx, cutoff).await?;
-        let runs = store::runs::prune(&mut op.tx, cutoff).await?;
-        store::files::prune_uses(&mut op.tx, cutoff).await?;
-        if requests > 0 {
-            store::messages::prune(&mut op.tx).await?;
-            store::threads::prune(&mut op.tx).await?;
-            store::callbacks::prune(&mut op.tx).await?;
-            store::conversations::prune(&mut op.tx, cutoff).await?;
-        }
-        tracing::debug!(requests, events, runs, "pruned");
-    }
-    let unused_kept = op.config.server.retention.map_or(UNUSED_FILES_KEPT, |kept| kept.0.min(UNUSED_FILES_KEPT));
-    store::files::prune(&mut op.tx, earlier(op.now, unused_kept)).await?;
-    schedule(op).await
+    let Some((table, from)) = values::sweep().get(&mut op.tx).await?.flatten() else {
+        store::claims::prune(&mut op.tx, op.now).await?;
+        sessions::sweep(op).await?;
+        store::desk_sessions::prune(&mut op.tx, earlier(op.now, DESK_SESSIONS_KEPT)).await?;
+        store::runs::prune_voices(&mut op.tx).await?;
+        return go_on(op, Some((Table::VARIANTS[0], Time::UNIX_EPOCH))).await;
+    };
+    let retention = op.config.server.retention.map(|kept| kept.0);
+    let kept = match table {
+        Table::Receipts => Some(RECEIPTS_KEPT),
+        Table::Files => Some(retention.map_or(UNUSED_FILES_KEPT, |kept| kept.min(UNUSED_FILES_KEPT))),
+        _ => retention,
+    };
+    let rest = match kept {
+        Some(kept) => sweeps::step(&mut op.tx, table, from, earlier(op.now, kept)).await?,
+        None => None,
+    };
+    let next_table = Table::VARIANTS.iter().skip_while(|other| **other != table).nth(1);
+    go_on(op, rest.map(|from| (table, from)).or(next_table.map(|next| (*next, Time::UNIX_EPOCH)))).await
+}
+
+async fn go_on(op: &mut Op, place: Option<(Table, Time)>) -> Result<()> {
+    values::sweep().set(&mut op.tx, &place).await?;
+    Ok(store::timers::set(&mut op.tx, &Timer::Prune, if place.is_some() { op.now } else { later(op.now, EVERY) })
+        .await?)
 }

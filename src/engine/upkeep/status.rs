@@ -1,12 +1,14 @@
 //! Whether the bridge is ready, and the fuller picture for those with a token.
 
-use crate::domain::{Access, TeamName, ThreadKey};
+use crate::config::Team;
+use crate::domain::{Access, Actor, TeamName};
 use crate::engine::delivery::quiet;
 use crate::engine::delivery::{connections, failures};
+use crate::engine::requests;
 use crate::engine::requests::callbacks;
-use crate::engine::{Engine, Op, Result};
-use crate::store::{self, values};
-use crate::wire::{PlatformStatus, Readiness, Status, TeamStatus, Undelivered};
+use crate::engine::{Engine, Op, Result, Time};
+use crate::store::{self, Db, values};
+use crate::wire::{PlatformStatus, Readiness, Retried, Retry, Status, TeamStatus};
 
 const UNDELIVERED_LISTED: usize = 100;
 
@@ -29,72 +31,102 @@ pub async fn readiness(engine: &Engine) -> Readiness {
 }
 
 pub async fn status(engine: &Engine, access: &Access) -> Result<Status> {
-    let (config, now) = (engine.config(), engine.clock.now());
-    let database_problem = database_problem(engine).await;
+    match access {
+        Access::Admin | Access::Agents => of(engine, None).await,
+        Access::Team { team } | Access::Agent { team, .. } => of(engine, Some(std::slice::from_ref(team))).await,
+    }
+}
+
+/// With `only`, nothing in it tells of any other team.
+pub async fn of(engine: &Engine, only: Option<&[TeamName]>) -> Result<Status> {
+    let (config, now, database_problem) = (engine.config(), engine.clock.now(), database_problem(engine).await);
+    let shown: Vec<_> =
+        config.teams.values().filter(|team| only.is_none_or(|only| only.contains(&team.name))).collect();
     let mut db = engine.read().await?;
     let connections = connections::all(engine, &mut db).await?;
     // Read before the outbox, so that a deadline which fires in between shows in one or the other.
-    let next_deadline = store::timers::earliest(&mut db).await?.map(|(due, _)| due);
+    let next_deadline = next_deadline(&mut db, only).await?;
 
     let mut platforms = Vec::new();
     for (platform, connection) in connections {
-        let depth = store::outbox::depth(&mut db, platform).await?;
-        let problem = connection.problem_at(now);
+        let (depth, problem) = (store::outbox::depth(&mut db, platform, only).await?, connection.problem_at(now));
+        let own_chats = shown.iter().flat_map(|team| &team.chats).filter(|own| own.chat.platform == platform);
+        let own_error =
+            own_chats.filter_map(|own| connection.room_errors.get(&own.chat.room.to_string())).next().cloned();
         platforms.push(PlatformStatus {
             platform,
             connected: problem.is_none(),
             last_heard: connection.last_heard,
             problem,
             limitation: connection.limitation,
-            send_error: connection.send_error,
+            send_error: if only.is_some() { own_error } else { connection.send_error },
             pending: depth.pending,
             failed: depth.failed,
             oldest_pending: depth.oldest_pending,
         });
     }
 
-    let mut teams = Vec::new();
-    for team in config.teams.values().filter(|team| access.covers(&team.name)) {
-        let waiting = store::requests::waiting(&mut db, &team.name).await?;
-        let waiting_for_people = waiting.iter().filter(|request| request.waits_for_people()).count();
-        teams.push(TeamStatus {
-            name: team.name.clone(),
-            callbacks: callbacks::status(&mut db, &team.name).await?,
-            waiting_for_people,
-            waiting_for_agents: waiting.len() - waiting_for_people,
-            quiet_until: quiet::until(&mut db, team, now).await?,
-            paused: values::pause(&mut db, &team.name).await?.map(|pause| pause.to_string()),
-        });
+    let (mut teams, mut failing_chats, mut undelivered) = (Vec::new(), Vec::new(), Vec::new());
+    for team in shown {
+        teams.push(team_status(&mut db, team, now).await?);
+        failing_chats.extend(failures::chats(&mut db, team).await?);
     }
-
-    let failed = store::outbox::failed(&mut db).await?.into_iter().map(|queued| queued.item);
-    let undelivered =
-        failed.filter(|item| item.team.as_ref().is_some_and(|team| access.covers(team))).map(|item| Undelivered {
-            request: item.post.request().or(item.thread().and_then(ThreadKey::request)).cloned(),
-            team: item.team,
-            platform: item.chat.platform,
-            chat: item.chat.room.to_string(),
-            since: item.queued_at,
-            error: item.progress.error.unwrap_or_default(),
-        });
+    for chat in &failing_chats {
+        let messages = failures::messages(&mut db, chat, 0, UNDELIVERED_LISTED - undelivered.len()).await?;
+        undelivered.extend(messages.into_iter().map(|(_, message)| message));
+    }
+    let told =
+        |error| if only.is_some() { "The config has a mistake. `crewline check` shows it.".into() } else { error };
     Ok(Status {
         version: env!("CARGO_PKG_VERSION").into(),
         now,
         ready: database_problem.is_none() && platforms.iter().all(|platform| platform.connected),
         platforms,
         teams,
-        undelivered: undelivered.take(UNDELIVERED_LISTED).collect(),
+        failing_chats,
+        undelivered,
         next_deadline,
         database_problem,
-        config_error: engine.health.config_error(),
+        config_error: engine.health.config_error().map(told),
     })
 }
 
-/// Queues again all that could not be delivered for the wanted teams, and returns how much that is.
-pub async fn retry(op: &mut Op, wanted: impl Fn(&TeamName) -> bool) -> Result<usize> {
-    let mut count = failures::retry(op, &wanted).await?;
-    for team in op.config.clone().teams.keys().filter(|team| wanted(team)) {
-        count += callbacks::retry(op, team).await?;
+async fn next_deadline(db: &mut Db, only: Option<&[TeamName]>) -> Result<Option<Time>> {
+    let Some(teams) = only else { return Ok(store::timers::earliest(db).await?.map(|(due, _)| due)) };
+    let mut deadlines = Vec::new();
+    for team in teams {
+        deadlines.extend(store::timers::earliest_of(db, team).await?.map(|(due, _)| due));
     }
-    Ok(count)
+    Ok(deadlines.into_iter().min())
+}
+
+async fn team_status(db: &mut Db, team: &Team, now: Time) -> Result<TeamStatus> {
+    let (waiting_for_people, waiting_for_agents) = requests::views::waiting_counts(db, &team.name).await?;
+    Ok(TeamStatus {
+        name: team.name.clone(),
+        callbacks: callbacks::status(db, &team.name).await?,
+        waiting_for_people,
+        waiting_for_agents,
+        quiet_until: quiet::until(db, team, now).await?,
+        paused: values::pause(db, &team.name).await?.map(|pause| pause.to_string()),
+    })
+}
+
+/// Queues again, or drops, all that could not be delivered for the wanted teams.
+pub async fn retry(
+    op: &mut Op,
+    wanted: impl Fn(&TeamName) -> bool,
+    input: Retry,
+    person: Option<&Actor>,
+) -> Result<Retried> {
+    let mut tally = Retried::default();
+    for team in op.config.clone().teams.values().filter(|team| wanted(&team.name)) {
+        if input.drop {
+            tally.dropped += failures::drop_all(op, team, person).await?;
+        } else {
+            failures::retry(op, team, person, &mut tally).await?;
+            tally.count += callbacks::retry(op, &team.name).await?;
+        }
+    }
+    Ok(tally)
 }

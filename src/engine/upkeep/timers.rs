@@ -7,7 +7,7 @@ use crate::domain::{Time, Timer, later};
 use crate::engine::attention::{on_call, reminders, waiting_list};
 use crate::engine::delivery::rings;
 use crate::engine::teamwork::{follow_ups, tasks, watchdog};
-use crate::engine::{Engine, Error, Op, Result, checkins, requests};
+use crate::engine::{Engine, Error, Op, Result, TeamName, checkins, requests};
 use crate::store::{self, Topic};
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -44,8 +44,13 @@ async fn fire_due(engine: &Engine) -> store::Result<Option<Time>> {
         store::timers::cancel(&mut op.tx, &timer).await?;
         match fire(&mut op, &timer).await {
             Ok(()) => {}
-            // Its team or request is gone.
-            Err(Error::Refused(refusal)) => tracing::debug!(%refusal, "a deadline no longer applies"),
+            Err(Error::Refused(refusal)) => match team_of(&mut op, &timer).await? {
+                // It may have been renamed by mistake.
+                Some(team) if !op.config.teams.contains_key(&team) => {
+                    store::timers::hold(&mut op.tx, &timer, due, &team).await?
+                }
+                _ => tracing::debug!(%refusal, "a deadline no longer applies"),
+            },
             // One that can't be fired must not hold up those behind it.
             Err(Error::Store(error)) => {
                 tracing::warn!(%error, timer = timer.key(), "a deadline failed, and will be tried again");
@@ -59,6 +64,22 @@ async fn fire_due(engine: &Engine) -> store::Result<Option<Time>> {
         }
         op.commit().await?;
     }
+}
+
+async fn team_of(op: &mut Op, timer: &Timer) -> store::Result<Option<TeamName>> {
+    Ok(match (timer, timer.request()) {
+        (_, Some(id)) => store::requests::summary(&mut op.tx, id).await?.map(|request| request.team.clone()),
+        (Timer::Stall(id) | Timer::TaskDue(id), _) => store::tasks::get(&mut op.tx, id).await?.map(|task| task.team),
+        (
+            Timer::Watch(team, _)
+            | Timer::QuietEnds(team)
+            | Timer::Wakes(team, _)
+            | Timer::Bundle(team)
+            | Timer::Unattended(team, _),
+            _,
+        ) => Some(team.clone()),
+        _ => None,
+    })
 }
 
 async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {

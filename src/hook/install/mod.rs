@@ -5,6 +5,7 @@ mod edit;
 mod entries;
 mod mod_files;
 mod obstacles;
+pub mod program;
 
 use std::path::PathBuf;
 

@@ -14,8 +14,10 @@ const LONGEST_DESCRIPTION: usize = 100;
 
 pub async fn register(api: Arc<Api>, application_id: ApplicationId, commands: &'static [CommandSpec]) {
     let command = |spec: &CommandSpec| {
-        let option =
-            |about| CreateCommandOption::new(CommandOptionType::String, "text", clip(about, LONGEST_DESCRIPTION));
+        let option = |about| {
+            CreateCommandOption::new(CommandOptionType::String, "text", clip(about, LONGEST_DESCRIPTION))
+                .required(spec.needs_arguments)
+        };
         let options = spec.arguments.map(option).into_iter().collect();
         CreateCommand::new(spec.name).description(clip(spec.description, LONGEST_DESCRIPTION)).set_options(options)
     };

@@ -117,6 +117,22 @@ fn within(rows: &Value, field: &str) -> Option<String> {
     components.find_map(|component| component[field].as_str()).map(Into::into)
 }
 
+/// The app makes a command only of what is picked from its menu, and a code is usually pasted with its `/link`.
+pub fn pasted_link(inbound: &InboundMessage) -> Option<Command> {
+    let code = inbound.fragment.text.trim().strip_prefix("/link ")?.trim().trim_start_matches("text:").trim();
+    let (message, is_code) = (inbound.fragment.message, !code.contains(char::is_whitespace));
+    (is_code && inbound.edit.is_none()).then(|| Command {
+        id: message.to_string(),
+        sender: inbound.sender,
+        place: Place { reply_to: Some(message), ..inbound.place },
+        parent: None,
+        direct: inbound.direct,
+        name: "link".into(),
+        arguments: code.into(),
+        flaw: None,
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -26,6 +26,8 @@ use crate::domain::spoken;
 use crate::platforms::network::CALL_TIMEOUT;
 use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, backoff};
 
+/// Discord allows one Identify in this long.
+const BETWEEN_IDENTIFIES: Duration = Duration::from_secs(5);
 const INTENTS: GatewayIntents = GatewayIntents::GUILDS
     .union(GatewayIntents::GUILD_MESSAGES)
     .union(GatewayIntents::DIRECT_MESSAGES)
@@ -143,6 +145,7 @@ impl Listener {
                     self.intents.remove(GatewayIntents::MESSAGE_CONTENT);
                     self.session = None;
                     self.report(ConnectionState::Limited(NO_MESSAGE_CONTENT.into()));
+                    self.api.clock.sleep(BETWEEN_IDENTIFIES).await;
                     continue;
                 }
                 SessionError::Gateway(End::Closed(code @ 4010..=4014)) => {

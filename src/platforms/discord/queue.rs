@@ -12,8 +12,9 @@ use super::catch_up;
 use super::ids::message_before;
 use super::inbound::Act;
 use crate::domain::RoomId;
+use crate::platforms::Messenger;
 use crate::platforms::backoff::stored;
-use crate::platforms::{EventHandler, InboundMessage, NotStored, TapAnswer, Watched};
+use crate::platforms::{EventHandler, InboundMessage, Message, NotStored, TapAnswer, Watched};
 
 const ROOMS_READ_AT_ONCE: usize = 4;
 
@@ -86,6 +87,17 @@ impl Worker<'_> {
     }
 
     async fn hand_over(&self, inbound: InboundMessage) {
-        stored(&self.api.clock, || self.handler.message(inbound.clone())).await;
+        let Some(command) = super::inbound::pasted_link(&inbound) else {
+            return stored(&self.api.clock, || self.handler.message(inbound.clone())).await;
+        };
+        let (place, parts) = (command.place, stored(&self.api.clock, || self.handler.command(command.clone())).await);
+        // Only an interaction can be answered in private.
+        for part in parts {
+            if let Err(fault) =
+                Messenger::send(&**self.api, place, &Message { nonce: command.id.clone(), ..part }).await
+            {
+                tracing::warn!("a pasted /link was not answered: {fault}");
+            }
+        }
     }
 }

@@ -15,7 +15,7 @@ use super::errors::Failure;
 use super::{APP_TOKEN_PREFIX, BOT_TOKEN_PREFIX, NAME, ids};
 use crate::Clock;
 use crate::clock::Uptime;
-use crate::domain::UserId;
+use crate::domain::{RoomId, UserId};
 use crate::platforms::network::{self, CALL_TIMEOUT, SetupError};
 use crate::platforms::reading::text;
 use crate::platforms::{Fault, Scope, Settings};
@@ -35,6 +35,8 @@ pub struct Api {
     /// Slack limits each method by itself, for the whole workspace.
     limited_until: Mutex<HashMap<&'static str, Uptime>>,
     identity: OnceCell<Identity>,
+    /// By room, the nonce of the last post whose file was shared. A retry of its caption must not share it again.
+    pub shared: Mutex<HashMap<RoomId, String>>,
 }
 
 pub struct Identity {
@@ -62,6 +64,7 @@ impl Api {
             clock,
             limited_until: Mutex::default(),
             identity: OnceCell::new(),
+            shared: Mutex::default(),
         })
     }
 

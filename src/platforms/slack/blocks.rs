@@ -44,7 +44,9 @@ pub fn plain(text: &str) -> Value {
 
 /// What a notification shows. It is mrkdwn, and a mention may count only there.
 fn preview(message: &Message) -> String {
-    let words = clip(&message.text.first_lines(2).0.to_plain(), LONGEST_PREVIEW);
+    // The joiner that keeps a name from pinging is put back afterwards, since `clip` would spell it out.
+    let words = clip(&message.text.first_lines(2).0.to_plain().replace('\u{2060}', ""), LONGEST_PREVIEW)
+        .replace('@', "@\u{2060}");
     let words = words.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     message.text.mentions().iter().fold(words, |words, user| format!("{words} <@{user}>"))
 }

@@ -1,6 +1,6 @@
 //! The outbox's calls, as Web API methods. A thread is a chain of replies to its first message.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use async_trait::async_trait;
 use reqwest::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
@@ -117,7 +117,11 @@ impl Api {
         let mut message = message.clone();
         // An upload has no id and takes no metadata, so the words that follow it are the proof that it arrived.
         if let Some(file) = &message.attachment {
-            self.upload(room, thread, file).await?;
+            let shared = || self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+            if shared().get(&room) != Some(&message.nonce) {
+                self.upload(room, thread, file).await?;
+                shared().insert(room, message.nonce.clone());
+            }
             if message.text.is_empty() {
                 message.text = Line::new().plain(format!("📎 {}", file.name())).into();
             }

@@ -192,7 +192,7 @@ mod tests {
 
     fn read(kind: &str, content: Value) -> Option<Update> {
         let me = Identity { id: 42, username: "crew_bot".into() };
-        let commands = [CommandSpec { name: "status", description: "", arguments: None }];
+        let commands = [CommandSpec { name: "status", description: "", arguments: None, needs_arguments: false }];
         translate(json!({"update_id": 1, kind: content}), &me, &commands)
     }
 

@@ -10,6 +10,8 @@ use nix::unistd::Pid;
 use tokio::process::Child;
 use tokio::runtime::Handle;
 
+use super::guard;
+
 /// From TERM to KILL. This is the machine's time and not the bridge's clock, since processes live in it.
 const GRACE: Duration = Duration::from_secs(2);
 const AFTER_KILL: Duration = Duration::from_millis(500);
@@ -21,6 +23,7 @@ impl Group {
     /// `leader` must have been started in a new group.
     pub fn led_by(leader: Child) -> Self {
         let id = leader.id().and_then(|id| id.try_into().ok()).map(Pid::from_raw);
+        id.into_iter().for_each(guard::watch);
         Self(Some(Members { leader, id }))
     }
 
@@ -59,7 +62,7 @@ impl Members {
                 break;
             }
         }
-        self.id = None;
+        self.id.take().into_iter().for_each(guard::forget);
     }
 
     async fn all_gone(&mut self) {
@@ -77,7 +80,7 @@ impl Members {
 
     /// With `None`, only finds out whether anyone is left.
     fn signal(&mut self, signal: Option<Signal>) {
-        self.id = self.id.filter(|id| killpg(*id, signal).is_ok());
+        self.id.take_if(|id| killpg(*id, signal).is_err()).into_iter().for_each(guard::forget);
     }
 }
 
@@ -85,5 +88,6 @@ impl Members {
 impl Drop for Members {
     fn drop(&mut self) {
         self.signal(Some(Signal::SIGKILL));
+        self.id.into_iter().for_each(guard::forget);
     }
 }

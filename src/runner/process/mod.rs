@@ -2,6 +2,7 @@
 
 mod environment;
 mod group;
+mod guard;
 mod pipe;
 #[cfg(test)]
 mod tests;

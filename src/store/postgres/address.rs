@@ -29,7 +29,9 @@ impl Address {
         }
         url.query_pairs().filter(|(key, _)| key == "password").for_each(|(_, password)| secrets::remember(&password));
         std::env::var("PGPASSWORD").iter().for_each(|password| secrets::remember(password));
-        Ok(Self(url))
+        let translated =
+            super::parameters::translate(url, |name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+        translated.map(Self).map_err(|mistake| StoreError::from_cause(format_args!("its address: {mistake}")))
     }
 
     /// Its connections show under `name` in `pg_stat_activity`.

@@ -5,6 +5,7 @@ mod copy;
 mod lease;
 mod membership;
 mod notifications;
+mod parameters;
 mod replica;
 mod session;
 

@@ -7,6 +7,9 @@ const BUSY_MS = 1200;
 /** The least time between two fetches, however lively the team is. */
 const PACE_MS = 400;
 const RETRY_MS = 3000;
+/** For a page whose changes the bridge doesn't announce. */
+const POLL_MS = 1500;
+const LANDMARKS = "[data-decides], [data-entry], a.row, details[id]";
 const DRAFTS = "crewline-drafts";
 
 /** @param {string} id */
@@ -78,6 +81,24 @@ function identity(control) {
   return [control.closest("[data-decides]")?.getAttribute("data-decides"), control.getAttribute("href"), control.textContent].join();
 }
 
+/** What the person is reading, and how far from the top of the window. At the top of the page, new things may come into view. */
+function landmarks() {
+  const marks = scrollY > 0 ? all(main, LANDMARKS).map((mark) => ({ name: nameOf(mark), y: mark.getBoundingClientRect().top })) : [];
+  return marks.filter(({ y }) => y < innerHeight).sort((a, b) => Math.abs(a.y) - Math.abs(b.y));
+}
+
+/** @param {HTMLElement} mark */
+function nameOf(mark) {
+  return mark.dataset.decides ?? mark.dataset.entry ?? (mark.id || mark.getAttribute("href"));
+}
+
+/** Scrolls so that the first landmark that is still there stays where it was. @param {HTMLElement} next @param {ReturnType<typeof landmarks>} marks */
+function keepInView(next, marks) {
+  const now = new Map(all(next, LANDMARKS).map((mark) => [nameOf(mark), mark]));
+  const kept = marks.find(({ name }) => now.has(name));
+  if (kept) scrollBy(0, now.get(kept.name).getBoundingClientRect().top - kept.y);
+}
+
 /**
  * Tries the new version in place of the old, within one frame.
  * @param {HTMLElement} fresh
@@ -87,7 +108,7 @@ function identity(control) {
 function swap(fresh, asked) {
   const next = /** @type {HTMLElement} */ (fresh.cloneNode(true));
   const [held, top, focused] = [cards(main), scrollY, document.activeElement];
-  const places = held.map(layout);
+  const [places, marks, sideways] = [held.map(layout), landmarks(), all(main, ".scrolls").map((table) => table.scrollLeft)];
   carryOver(next);
   // Of the folds that share a name only one can be open, and for a moment both versions are in the document.
   const named = all(main, "details[name]").map((fold) => ({ fold, name: fold.getAttribute("name") ?? "" }));
@@ -95,6 +116,8 @@ function swap(fresh, asked) {
   main.before(next);
   main.hidden = true;
   scrollTo(0, top);
+  keepInView(next, marks);
+  all(next, ".scrolls").forEach((table, index) => (table.scrollLeft = sideways[index] ?? 0));
   if (!asked && held.some((card, index) => layout(twinOf(next, card)) !== places[index])) {
     main.hidden = false;
     next.remove();
@@ -120,6 +143,8 @@ function offer(fresh) {
 /** @param {Document} page */
 async function take(page) {
   const fresh = /** @type {HTMLElement} */ (page.getElementById("content"));
+  // Someone has signed in anew in another tab, and the name and the forms here are the old session's.
+  if (fresh.dataset.session !== main.dataset.session) return isWriting() ? undefined : location.reload();
   document.title = page.title;
   byId("waiting").textContent = page.getElementById("waiting")?.textContent ?? "";
   for (const card of cards(main).filter((card) => !twinOf(fresh, card))) {
@@ -149,7 +174,7 @@ async function follow(source) {
     const leaving = new AbortController();
     document.addEventListener("visibilitychange", () => leaving.abort(), { signal: leaving.signal });
     try {
-      await get(`/changes?since=${version}`, leaving.signal);
+      await ("polls" in main.dataset ? pause(POLL_MS) : get(`/changes?since=${version}`, leaving.signal));
       const page = new DOMParser().parseFromString(await get(source, leaving.signal), "text/html");
       version = page.getElementById("content")?.dataset.version;
       byId("offline").hidden = true;

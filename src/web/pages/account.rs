@@ -64,7 +64,8 @@ pub async fn show(visit: Visit) -> Result {
             form.stack method="post" action="/account" {
                 (parts::csrf(&visit))
                 button { "Sign out" }
-                @if sessions.len() > 1 { button.stop name="everywhere" value="yes" { "Sign out everywhere" } }
+                button.stop name="everywhere" value="yes" { "Sign out everywhere" }
+                p.hint { "Signing out everywhere also ends any sign-in link that you have not used." }
             }
         }
         p.hint.colophon { "crewline " (env!("CARGO_PKG_VERSION")) " · times are in " (visit.zone().name()) }

@@ -1,18 +1,21 @@
 //! A team's agents and their sessions: who answers to whom, what each is busy with, and when it was last heard from.
 
+use std::collections::BTreeMap;
+
 use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
 use crate::domain::{AgentName, Refusal, Request, SessionState, listed};
 use crate::engine::access::roster;
-use crate::engine::requests;
+use crate::engine::teamwork::tasks;
+use crate::engine::teamwork::workload::{self, Trouble, Workload};
 use crate::web::error::Result;
 use crate::web::view::icon::Icon;
 use crate::web::view::parts::{self, Tone, href};
 use crate::web::view::shell::{Page, Section};
 use crate::web::view::text;
 use crate::web::visit::{Fields, Visit};
-use crate::wire::{AgentView, SessionView};
+use crate::wire::{AgentView, SessionView, TaskView};
 
 use crate::engine::Error;
 use crate::engine::attention::on_call;
@@ -23,15 +26,26 @@ const MOST_WORK_LISTED: usize = 3;
 struct Roster<'a> {
     visit: &'a Visit,
     agents: Vec<AgentView>,
-    open: Vec<Request>,
+    workloads: BTreeMap<AgentName, Workload>,
+    tasks: Vec<TaskView>,
+    sessions: &'a [SessionView],
 }
 
 pub async fn show(visit: Visit) -> Result {
     let (team, engine) = (&visit.team, &visit.engine);
     let agents = roster::list(engine, team, None).await?;
-    let agent_tree = Roster { visit: &visit, agents, open: requests::views::waiting(engine, &team.name).await? };
-
     let (sessions, availability) = (desk::list(engine, team).await?, on_call::current(engine).await?);
+    let mut workloads = BTreeMap::new();
+    for agent in &agents {
+        workloads.insert(agent.name.clone(), workload::of(engine, team, &agent.name).await?);
+    }
+    let agent_tree = Roster {
+        visit: &visit,
+        agents,
+        workloads,
+        tasks: tasks::board(engine, &team.name).await?,
+        sessions: &sessions,
+    };
     let content = html! {
         @if !sessions.is_empty() {
             section { h2 { "Sessions at desks" } div.list { @for session in &sessions { (session_row(&visit, session)) } } }
@@ -133,8 +147,17 @@ impl Roster<'_> {
 
     fn describe(&self, agent: &AgentView) -> Markup {
         let (visit, name) = (self.visit, &agent.name);
-        let given = self.open.iter().filter(|request| request.to.agent() == Some(name)).map(|request| ("Has", request));
-        let asked = self.open.iter().filter(|request| request.from == *name).map(|request| ("Waits on", request));
+        let Workload { given, asked, total, troubles } = &self.workloads[name];
+        let (given, asked) =
+            (given.iter().map(|request| ("Has", request)), asked.iter().map(|request| ("Waits on", request)));
+        let tasks: Vec<_> = self
+            .tasks
+            .iter()
+            .map(|view| &view.task)
+            .filter(|task| task.owner.as_ref() == Some(name) && !task.state.is_finished())
+            .collect();
+        let is_task_overdue = !troubles.contains(&Trouble::Overdue)
+            && tasks.iter().any(|task| task.due.is_some_and(|due| due <= visit.now));
         let peers: Vec<_> = agent.peers.iter().filter(|peer| visit.team.lists_as_peer(peer, name)).collect();
         html! {
             div.agent {
@@ -144,6 +167,9 @@ impl Roster<'_> {
                         strong { (name) } " "
                         @if visit.team.lead.as_ref() == Some(name) { (parts::pill(Tone::Active, "Lead")) " " }
                         @if agent.shut_down { (parts::pill(Tone::Plain, "Shut down")) }
+                        @for trouble in troubles.iter().chain(is_task_overdue.then_some(&Trouble::Overdue)) {
+                            " " (parts::pill(Tone::Bad, &trouble.to_string()))
+                        }
                     }
                     @if let Some(role) = &agent.role { p { (text::plain(role)) } }
                     small {
@@ -157,6 +183,18 @@ impl Roster<'_> {
                     }
                     @for (verb, request) in given.chain(asked).take(MOST_WORK_LISTED) {
                         a.about href=(href(&request.id)) { span { (verb) } " " (text::brief(&request.title)) }
+                    }
+                    @if *total > MOST_WORK_LISTED {
+                        a.about href=(visit.href("/threads", &visit.team.name, &[("agent", name.as_str()), ("state", "waiting")])) {
+                            "All " (total) " open requests"
+                        }
+                    }
+                    @for task in tasks.iter().take(MOST_WORK_LISTED) {
+                        a.about href=(Section::Tasks.href(visit)) { span { "Task" } " " (text::brief(&task.title)) }
+                    }
+                    @if tasks.len() > MOST_WORK_LISTED { a.about href=(Section::Tasks.href(visit)) { "All " (tasks.len()) " tasks" } }
+                    @for session in self.sessions.iter().filter(|session| session.agent == *name && session.state != SessionState::Offline) {
+                        small.about { "Session " (session.name) " · " (session.state) }
                     }
                 }
             }

@@ -1,43 +1,62 @@
-//! A team's check-ins: what their runs came to, day by day, and a timeline of each recent run.
+//! A team's check-ins: what their runs came to, day by day, and the runs themselves.
 
-use chrono::{Days, NaiveDate};
+use std::collections::HashMap;
+
+use chrono::{Days, NaiveDate, TimeDelta};
 use maud::{Markup, html};
 
-use crate::domain::{Access, Part, PartResult, Run, RunState, Time, between, spoken};
+use super::run::{self, Ending};
+use crate::domain::names::CheckinName;
+use crate::domain::{Access, Run};
 use crate::engine::checkins::views;
 use crate::web::error::Result;
 use crate::web::view::chart::{self, Series};
 use crate::web::view::icon::Icon;
-use crate::web::view::parts::{self, Tone, href};
+use crate::web::view::parts::{self, Tone};
 use crate::web::view::shell::{Page, Section};
-use crate::web::view::text;
 use crate::web::visit::Visit;
-use crate::wire::{CheckinView, RunView};
+use crate::wire::CheckinView;
 
 const DAYS_CHARTED: u64 = 14;
-/// Enough for a run every ten minutes.
-const MOST_CHARTED: u32 = 2016;
-const RUNS_LISTED: u32 = 8;
+const RUNS_LISTED: usize = 8;
+/// When one check-in is paged through.
+const PAGE: usize = 50;
+
+/// The runs that ended one way, and the launches that they saved.
+type Counts = HashMap<(CheckinName, NaiveDate, Ending), (usize, usize)>;
 
 pub async fn show(visit: Visit) -> Result {
-    let mut sections = Vec::new();
-    for view in views::list(&visit.engine, &Access::Team { team: visit.team.name.clone() }).await? {
-        let Some(checkin) = visit.config.checkins.get(&view.name) else { continue };
-        let recent = views::history(&visit.engine, checkin, RUNS_LISTED).await?;
-        sections.push(section(&visit, &view, &views::latest(&visit.engine, checkin, MOST_CHARTED).await?, &recent));
+    let (engine, zone, mut counts) = (&visit.engine, visit.zone(), Counts::new());
+    let count = |run: Run| {
+        let day = run.nominal_time().with_timezone(&zone).date_naive();
+        let (runs, saved) = counts.entry((run.checkin.clone(), day, Ending::of(&run))).or_default();
+        (*runs, *saved) = (*runs + 1, *saved + run.saved_launches);
+    };
+    views::each_since(engine, &visit.team.name, visit.now - TimeDelta::days(DAYS_CHARTED as i64 + 1), count).await?;
+
+    let (only, after) = (visit.query.filter::<CheckinName>("checkin")?, visit.query.filter("after")?);
+    let (length, mut sections) = (if only.is_some() { PAGE } else { RUNS_LISTED }, Vec::new());
+    for view in views::list(engine, &Access::Team { team: visit.team.name.clone() }).await? {
+        let Some(checkin) =
+            visit.config.checkins.get(&view.name).filter(|it| only.as_ref().is_none_or(|only| *only == it.name))
+        else {
+            continue;
+        };
+        let runs = views::latest(engine, checkin, after.as_ref(), length as u32 + 1).await?;
+        sections.push(section(&visit, &view, &counts, &runs[..runs.len().min(length)], runs.len() > length));
     }
     let content = html! {
         @if sections.is_empty() {
-            (parts::empty(Icon::Checkins, "No check-ins yet", html! {
-                "A " code { "[checkins.NAME]" } " section in the config asks agents for news on a schedule."
-            }))
+            (parts::empty(Icon::Checkins, "No check-ins yet", html! { "A " code { "[checkins.NAME]" } " section in the config asks agents for news on a schedule." }))
         }
         @for section in sections { (section) }
     };
-    Page::of(&visit, Section::Checkins, content).respond(&visit).await
+    Page { source: Some(visit.href_with("/checkins", &[])), ..Page::of(&visit, Section::Checkins, content) }
+        .respond(&visit)
+        .await
 }
 
-fn section(visit: &Visit, checkin: &CheckinView, charted: &[Run], recent: &[RunView]) -> Markup {
+fn section(visit: &Visit, checkin: &CheckinView, counts: &Counts, runs: &[Run], has_more: bool) -> Markup {
     html! {
         section {
             div.panel.rounds {
@@ -48,93 +67,34 @@ fn section(visit: &Visit, checkin: &CheckinView, charted: &[Run], recent: &[RunV
                         @if let Some(next) = checkin.next_runs.first() { " · next " (parts::moment(visit, *next)) }
                     }
                 }
-                @if charted.is_empty() { p.hint { "It has not run yet." } } @else { (charts(visit, charted)) }
+                @if checkin.last_run.is_none() { p.hint { "It has not run yet." } } @else { (charts(visit, &checkin.name, counts)) }
             }
-            @if !recent.is_empty() {
-                div.list { @for (index, view) in recent.iter().enumerate() { (run(visit, view, index == 0)) } }
+            @if !runs.is_empty() {
+                div.list { @for run in runs { a.row href={ "/runs/" (run.id) } { (run::heading(visit, run)) } } }
+            }
+            @if let Some(last) = runs.last().filter(|_| has_more) {
+                a.button href=(visit.href_with("/checkins", &[("checkin", checkin.name.as_str()), ("after", last.id.as_str())])) { "Older runs" }
             }
         }
     }
 }
 
-fn charts(visit: &Visit, runs: &[Run]) -> Markup {
-    let day_of = |time: Time| time.with_timezone(&visit.zone()).date_naive();
-    let days: Vec<NaiveDate> =
-        (0..DAYS_CHARTED).rev().filter_map(|ago| day_of(visit.now).checked_sub_days(Days::new(ago))).collect();
-    let series = |name: &'static str, tone: Tone, count: fn(&Run) -> usize| {
-        let on = |day: &NaiveDate| runs.iter().filter(|run| day_of(run.created_at) == *day).map(count).sum::<usize>();
+fn charts(visit: &Visit, checkin: &CheckinName, counts: &Counts) -> Markup {
+    let today = visit.now.with_timezone(&visit.zone()).date_naive();
+    let days: Vec<_> = (0..DAYS_CHARTED).rev().filter_map(|ago| today.checked_sub_days(Days::new(ago))).collect();
+    let series = |name, tone, ending, pick: fn((usize, usize)) -> usize| {
+        let on = |day: &NaiveDate| counts.get(&(checkin.clone(), *day, ending)).copied().map_or(0, pick);
         Series { name, tone, counts: days.iter().map(on).collect() }
     };
     let labels: Vec<_> = days.iter().map(|day| day.format("%-d %b").to_string()).collect();
-    let outcomes = [
-        series("with news", Tone::Active, |run| usize::from(run.state == RunState::Reported)),
-        series("silent", Tone::Good, |run| usize::from(is_silent(run.state))),
-        series("skipped", Tone::Plain, |run| usize::from(is_skipped(run.state))),
+    let endings = [
+        ("failed", Ending::Failed),
+        ("with news", Ending::News),
+        ("silent", Ending::AllClear),
+        ("skipped", Ending::Skipped),
     ];
-    let saved = [series("launches saved", Tone::Warning, |run| run.saved_launches)];
-    html! { (chart::columns(&labels, &outcomes)) (chart::columns(&labels, &saved)) }
-}
-
-fn is_silent(state: RunState) -> bool {
-    matches!(state, RunState::AllClear | RunState::KnownFailures)
-}
-
-fn is_skipped(state: RunState) -> bool {
-    !(state.is_going() || state == RunState::Reported || is_silent(state))
-}
-
-fn run(visit: &Visit, run: &RunView, unfolded: bool) -> Markup {
-    let (tone, outcome) = match run.state {
-        RunState::Reported => (Tone::Active, "News"),
-        RunState::AllClear => (Tone::Good, "All clear"),
-        RunState::KnownFailures => (Tone::Warning, "Known failures"),
-        state if state.is_going() => (Tone::Active, "Running"),
-        _ => (Tone::Plain, "Skipped"),
-    };
     html! {
-        details.drawer id={ "run-" (run.id) } open[unfolded] {
-            summary {
-                span.grow {
-                    strong { (parts::moment(visit, run.created_at)) }
-                    small {
-                        "Started by " (run.started_by)
-                        @if run.late { " · late" }
-                        @if let Some(cost) = run.cost_usd { (format!(" · ${cost:.2}")) }
-                    }
-                }
-                (parts::pill(tone, outcome))
-            }
-            @if let Some(reason) = &run.reason { p.hint { (reason) } }
-            @if run.held { p.hint { "Its digest waits for quiet hours to end." } }
-            @for remark in run.problems.iter().chain(&run.warnings) { p.hint { (text::plain(remark)) } }
-            @for part in &run.agents { (agent(visit, run, part)) }
-        }
-    }
-}
-
-fn agent(visit: &Visit, run: &RunView, part: &Part) -> Markup {
-    let (tone, result) = match part.result {
-        PartResult::Waiting => (Tone::Plain, "Waiting"),
-        PartResult::Working => (Tone::Active, "Working"),
-        PartResult::Quiet => (Tone::Good, "Quiet"),
-        PartResult::News => (Tone::Active, "News"),
-        PartResult::Failed => (Tone::Bad, "Failed"),
-    };
-    let (start, end) = (part.started_at.unwrap_or(run.created_at), part.ended_at.unwrap_or(visit.now));
-    let whole = between(run.created_at, run.ended_at.unwrap_or(visit.now)).as_secs_f64().max(0.001);
-    let share = |time: Time| (between(run.created_at, time).as_secs_f64() / whole).min(1.0);
-    html! {
-        div.part {
-            p {
-                a href=(href(&part.request)) { (part.name) }
-                small.grow { @if part.ended_at.is_some() { (spoken(between(start, end))) } }
-                (parts::pill(tone, result))
-            }
-            (chart::span(share(start), share(end), tone))
-            @if let Some(remark) = part.remark() { p.hint { (text::plain(&crate::domain::names::capitalised(&remark))) } }
-            (text::quoted(&part.report))
-            @for task in &part.tasks { p.hint { "New task: " (text::plain(task)) } }
-            @if let Some(cause) = &part.cause { p.hint { (text::plain(cause)) } }
-        }
+        (chart::columns(&labels, &endings.map(|(name, ending)| series(name, ending.tone(), ending, |(runs, _)| runs))))
+        (chart::columns(&labels, &[series("launches saved", Tone::Warning, Ending::Skipped, |(_, saved)| saved)]))
     }
 }

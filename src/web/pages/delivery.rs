@@ -3,7 +3,9 @@
 use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
-use crate::domain::{Access, counted};
+use crate::domain::{TeamName, counted};
+use crate::engine::delivery::failures;
+use crate::engine::requests::views;
 use crate::engine::upkeep::status;
 use crate::platforms;
 use crate::web::cookies;
@@ -13,17 +15,22 @@ use crate::web::view::parts::{self, Tone};
 use crate::web::view::shell::{Page, Section};
 use crate::web::view::text;
 use crate::web::visit::{Submission, Visit};
-use crate::wire::{CallbackStatus, PlatformStatus, Undelivered};
+use crate::wire::{CallbackStatus, FailingChat, PlatformStatus, Retry, Status};
+
+const PAGE: usize = 50;
 
 pub async fn show(visit: Visit) -> Result {
-    let (mut platforms, mut undelivered, mut callbacks) = (Vec::new(), Vec::new(), Vec::new());
-    for team in &visit.teams {
-        let status = status::status(&visit.engine, &Access::Team { team: team.name.clone() }).await?;
-        platforms = status.platforms;
-        callbacks.extend(status.teams.into_iter().filter_map(|team| team.callbacks));
-        undelivered.extend(status.undelivered);
-    }
+    let teams: Vec<_> = visit.teams.iter().map(|team| team.name.clone()).collect();
+    let Status { platforms, failing_chats, teams, .. } = status::of(&visit.engine, Some(&teams)).await?;
+    let callbacks: Vec<_> = teams.into_iter().filter_map(|team| team.callbacks).collect();
+    let is_well =
+        |platform: &PlatformStatus| platform.connected && platform.send_error.is_none() && platform.pending == 0;
+    let is_calm = failing_chats.is_empty() && callbacks.is_empty() && platforms.iter().all(is_well);
+    let opened =
+        failing_chats.iter().find(|chat| visit.query.get("chat") == Some(&chat.chat) && chat.team == visit.team.name);
     let content = html! {
+        @if !failing_chats.is_empty() { (chat_list(&visit, &failing_chats)) }
+        @if let Some(chat) = opened { (message_list(&visit, chat).await?) }
         // What is wrong with the file may concern other teams.
         @if visit.engine.health.config_error().is_some() {
             (parts::banner(Tone::Warning, html! {
@@ -36,11 +43,13 @@ pub async fn show(visit: Visit) -> Result {
             }))
         } @else {
             section { h2 { "Connections" } div.list { @for platform in &platforms { (connection(&visit, platform)) } } }
-            (undelivered_list(&visit, &undelivered))
+            @if is_calm { (parts::empty(Icon::Check, "Nothing is stuck", html! { "A message that a chat refuses is kept here." })) }
         }
         @for status in &callbacks { (callback_list(&visit, status)) }
     };
-    Page::of(&visit, Section::Delivery, content).respond(&visit).await
+    Page { source: Some(visit.href_with("/delivery", &[])), ..Page::of(&visit, Section::Delivery, content) }
+        .respond(&visit)
+        .await
 }
 
 fn connection(visit: &Visit, status: &PlatformStatus) -> Markup {
@@ -81,50 +90,78 @@ fn callback_list(visit: &Visit, status: &CallbackStatus) -> Markup {
                 }
                 @if status.failed > 0 { (parts::pill(Tone::Bad, &format!("{} failed", status.failed))) }
             } }
-            @if status.failed > 0 { (retry_form(visit)) }
+            @if status.failed > 0 { (retry_form(visit, false)) }
         }
     }
 }
 
-fn retry_form(visit: &Visit) -> Markup {
+fn retry_form(visit: &Visit, may_drop: bool) -> Markup {
     html! {
         form.stack method="post" action="/delivery" {
             (parts::csrf(visit))
             p.hint { "They are kept. Mend the cause, then send them again." }
             button.primary { "Retry" }
+            @if may_drop { button.stop name="drop" value="yes" { "Drop them" } }
         }
     }
 }
 
-fn undelivered_list(visit: &Visit, undelivered: &[Undelivered]) -> Markup {
-    if undelivered.is_empty() {
-        return parts::empty(Icon::Check, "Nothing is stuck", html! { "A message that a chat refuses is kept here." });
-    }
+fn may_drop(visit: &Visit, team: &TeamName) -> bool {
+    visit.team_named(team).is_some_and(|team| team.approvers.is_empty() || team.approvers.contains(visit.person()))
+}
+
+fn chat_list(visit: &Visit, chats: &[FailingChat]) -> Markup {
     html! {
         section {
             h2 { "Not delivered" }
             div.list {
-                @for alike in undelivered.chunk_by(|a, b| (&a.team, &a.chat, &a.error) == (&b.team, &b.chat, &b.error)) {
-                    @let first = &alike[0];
-                    div.row {
+                @for chat in chats {
+                    a.row href=(visit.href("/delivery", &chat.team, &[("chat", &chat.chat)])) {
                         span.grow {
-                            strong { (first.platform.title()) " chat " (first.chat) }
-                            span { (text::plain(&first.error)) }
-                            small { @if let Some(team) = &first.team { (team) " · " } "since " (parts::moment(visit, first.since)) }
+                            strong { (chat.platform.title()) " chat " (chat.chat) }
+                            @if let Some(error) = &chat.error { span { (text::plain(error)) } }
+                            @if !chat.is_listed { span { "It has left the config. Its messages wait for a new chat, unless they are dropped." } }
+                            @if chat.dropped > 0 { span { (counted(chat.dropped, "routine message")) " had to be dropped, since it was too far behind." } }
+                            small { (chat.team) @if let Some(since) = chat.since { " · since " (parts::moment(visit, since)) } }
                         }
-                        (parts::pill(Tone::Bad, &counted(alike.len(), "message")))
+                        (parts::pill(Tone::Bad, &counted(chat.failed + chat.dropped, "message")))
                     }
                 }
             }
-            (retry_form(visit))
+            (retry_form(visit, chats.iter().any(|chat| may_drop(visit, &chat.team))))
         }
     }
 }
 
-pub async fn retry(Submission { visit, .. }: Submission) -> Result {
-    let mut op = visit.engine.begin().await?;
-    let count = status::retry(&mut op, |team| visit.team_named(team).is_some()).await?;
+async fn message_list(visit: &Visit, chat: &FailingChat) -> Result<Markup> {
+    let mut messages = failures::page(&visit.engine, chat, visit.query.parsed("after").unwrap_or(0), PAGE + 1).await?;
+    let has_more = messages.len() > PAGE;
+    messages.truncate(PAGE);
+    Ok(html! {
+        section {
+            h2 { "Kept for chat " (chat.chat) }
+            div.list {
+                @for (_, message) in &messages {
+                    @let request = match &message.request { Some(id) => views::summary(&visit.engine, id).await?, None => None };
+                    div.row {
+                        span.grow {
+                            @if let Some(request) = request { a href=(parts::href(&request.id)) { (text::brief(&request.title)) } } @else { span { "A message" } }
+                            small { (parts::moment(visit, message.since)) " · " (text::brief(&message.error)) }
+                        }
+                    }
+                }
+            }
+            @if let Some((last, _)) = messages.last().filter(|_| has_more) {
+                a.button href=(visit.href_with("/delivery", &[("after", &last.to_string())])) { "Later messages" }
+            }
+        }
+    })
+}
+
+pub async fn retry(Submission { visit, form }: Submission) -> Result {
+    let (drop, mut op) = (form.get("drop").is_some(), visit.engine.begin().await?);
+    let wanted = |team: &TeamName| if drop { may_drop(&visit, team) } else { visit.team_named(team).is_some() };
+    let toast = status::retry(&mut op, wanted, Retry { drop }, Some(&visit.actor())).await?.to_string();
     op.commit().await?;
-    let toast = format!("Queued {} again.", counted(count, "message"));
     Ok((cookies::leave_toast(&toast), Redirect::to("/delivery")).into_response())
 }

@@ -1,8 +1,14 @@
 //! A team's audit log, the newest first.
 
+use std::collections::HashMap;
+
+use clap::ValueEnum;
 use maud::{Markup, html};
 
-use crate::domain::Event;
+use crate::domain::selection::EventFilter;
+use crate::domain::{Event, EventKind, RequestId};
+use crate::engine::access::roster;
+use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
 use crate::web::error::Result;
 use crate::web::view::icon::Icon;
@@ -13,40 +19,101 @@ use crate::web::visit::Visit;
 
 const PAGE: usize = 100;
 
-pub async fn show(visit: Visit) -> Result {
-    let (team, before) = (&visit.team.name, visit.query.parsed::<i64>("before"));
-    let mut entries = audit::before(&visit.engine, team, before.unwrap_or(i64::MAX), PAGE + 1).await?;
-    let older = (entries.len() > PAGE).then(|| entries.pop()).flatten();
+type Titles = HashMap<RequestId, String>;
 
-    let page_before = |seq: i64| visit.href("/log", team, &[("before", &seq.to_string())]);
+pub async fn show(visit: Visit) -> Result {
+    let (engine, team, query) = (&visit.engine, &visit.team.name, &visit.query);
+    let terms = query.get("q").unwrap_or_default().parse()?;
+    let filter =
+        EventFilter { kind: query.filter("kind")?, by: query.filter("by")?, thread: query.filter("thread")?, terms };
+    let entries = audit::before(engine, team, &filter, query.parsed("before").unwrap_or(i64::MAX), PAGE).await?;
+    let oldest = entries.last().map_or(0, |oldest| oldest.seq);
+    let has_older = !audit::before(engine, team, &filter, oldest, 1).await?.is_empty();
+    let mut titles = Titles::new();
+    for id in entries.iter().filter_map(subject) {
+        if !titles.contains_key(id)
+            && let Some(request) = views::summary(engine, id).await?
+        {
+            titles.insert(id.clone(), request.title.clone());
+        }
+    }
+
     let day = |event: &Event| event.at.with_timezone(&visit.zone()).format("%A %-d %B %Y").to_string();
     let content = html! {
-        @if entries.is_empty() { (parts::empty(Icon::Log, "Nothing on record", html! { "There are no entries this old." })) }
+        (parts::search(&visit, "/log", "Search what was said", filters(&visit).await?))
+        p.hint { "Times are in " (visit.zone().name()) "." @if filter.thread.is_some() { " Only one thread is shown." } }
+        @if entries.is_empty() { (parts::empty(Icon::Log, "Nothing on record", html! { "No entry matches." })) }
         @for entries in entries.chunk_by(|a, b| day(a) == day(b)) {
             section {
-                h2 { @if let Some(first) = entries.first() { (day(first)) } }
-                div.list { @for event in entries { (row(&visit, event)) } }
+                h2 { (day(&entries[0])) }
+                div.list {
+                    @for run in entries.chunk_by(|a, b| is_delivery(a) && is_delivery(b)) { (rows(&visit, run, &titles)) }
+                }
             }
         }
-        @if let Some(older) = older { a.button href=(page_before(older.seq + 1)) { "Older entries" } }
+        @if has_older { a.button href=(visit.href_with("/log", &[("before", &oldest.to_string())])) { "Older entries" } }
     };
-    let page = Page::of(&visit, Section::Log, content);
-    Page { source: before.map(page_before).or(page.source), ..page }.respond(&visit).await
+    Page { source: Some(visit.href_with("/log", &[])), ..Page::of(&visit, Section::Log, content) }.respond(&visit).await
 }
 
-fn row(visit: &Visit, event: &Event) -> Markup {
+fn subject(event: &Event) -> Option<&RequestId> {
+    event.request.as_ref().or(event.thread.as_ref())
+}
+
+/// A retry is a person's or an admin's doing, and so keeps its own row.
+fn is_delivery(event: &Event) -> bool {
+    matches!(event.kind, EventKind::DeliveryFailed | EventKind::DeliveryRepaired)
+}
+
+async fn filters(visit: &Visit) -> Result<Markup> {
+    let mut kinds: Vec<_> =
+        EventKind::value_variants().iter().map(|kind| (kind.to_string(), text::label(kind))).collect();
+    kinds.sort();
+    let agents = roster::list(&visit.engine, &visit.team, None).await?.into_iter().map(|agent| agent.name.to_string());
+    let names = visit.team.members.iter().map(ToString::to_string).chain(agents);
+    Ok(html! {
+        (parts::filter(visit, "kind", "Any kind", kinds))
+        (parts::filter(visit, "by", "By anyone", names.map(|name| (name.clone(), name))))
+    })
+}
+
+/// Several are folded into one.
+fn rows(visit: &Visit, run: &[Event], titles: &Titles) -> Markup {
+    let [latest, .., first] = run else { return html! { @for event in run { (row(visit, event, titles)) } } };
+    let worst = run.iter().find(|event| event.kind == EventKind::DeliveryFailed).unwrap_or(latest);
+    html! {
+        details.drawer id={ "entries-" (first.seq) } {
+            summary {
+                (clock(visit, latest))
+                span.grow { b { (run.len()) " delivery events" } small { (text::brief(worst.text.as_deref().unwrap_or_default())) } }
+                (parts::pill(events::tone_of(worst.kind), &text::label(worst.kind)))
+            }
+            @for event in run { (row(visit, event, titles)) }
+        }
+    }
+}
+
+fn clock(visit: &Visit, event: &Event) -> Markup {
+    html! { small.clock title={ "Entry " (event.seq) } { (event.at.with_timezone(&visit.zone()).format("%H:%M")) } }
+}
+
+fn row(visit: &Visit, event: &Event, titles: &Titles) -> Markup {
+    let about = subject(event).and_then(|id| titles.get_key_value(id));
     let content = html! {
-        small.clock title={ "Entry " (event.seq) } { (event.at.with_timezone(&visit.zone()).format("%H:%M")) }
+        (clock(visit, event))
         span.grow {
             span { b { (text::plain(&events::author(event))) } (event.via.spoken()) }
-            @if let Some(words) = &event.text { small { (text::brief(words)) } }
+            @if let Some((_, title)) = about { span { (text::brief(title)) } }
+            @if let Some(words) = event.text.as_ref().filter(|words| about.is_none_or(|(_, title)| title != *words)) {
+                small { (text::gist(words)) }
+            }
         }
         (parts::pill(events::tone_of(event.kind), &text::label(event.kind)))
     };
     html! {
-        @match &event.request {
-            Some(id) => a.row href=(href(id)) { (content) },
-            None => div.row { (content) },
+        @match about {
+            Some((id, _)) => a.row href=(href(id)) data-entry=(event.seq) { (content) },
+            None => div.row data-entry=(event.seq) { (content) },
         }
     }
 }

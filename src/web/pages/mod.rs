@@ -9,6 +9,7 @@ pub mod file;
 pub mod inbox;
 pub mod log;
 pub mod request;
+pub mod run;
 pub mod signin;
 pub mod tasks;
 pub mod threads;

@@ -9,6 +9,7 @@ use maud::{Markup, html};
 use crate::config::Team;
 use crate::domain::{Event, Refusal, Request};
 use crate::engine::requests;
+use crate::engine::requests::views::Thread;
 use crate::text::{clean, clip};
 use crate::web::error::{PageError, Result, status_of};
 use crate::web::view::controls::{self, Setting};
@@ -41,8 +42,13 @@ pub async fn show(Path(id): Path<String>, mut visit: Visit) -> Result {
 }
 
 pub async fn render(visit: &Visit, id: &str, refused: Option<Refused>) -> Result {
-    let (team, request) = find(visit, id).await?;
-    let (thread, events) = requests::views::thread(&visit.engine, request.root()).await?;
+    let (team, mut request) = find(visit, id).await?;
+    let chosen = |name| visit.query.parsed(name).filter(|revision| (1..=request.revision).contains(revision));
+    let compared = chosen("from").zip(chosen("to"));
+    for revision in compared.into_iter().flat_map(<[u32; 2]>::from).chain([request.revision - 1]) {
+        requests::views::add_revisions(&visit.engine, &mut request, revision..=revision).await?;
+    }
+    let thread = requests::views::thread(&visit.engine, &request, LONGEST_HISTORY).await?;
 
     let talk = conversations::open_to(&visit.engine, team, &request, visit.person())
         .await?
@@ -50,12 +56,13 @@ pub async fn render(visit: &Visit, id: &str, refused: Option<Refused>) -> Result
     let content = html! {
         @if let Some(refused) = &refused { (refusal(refused)) }
         @if let Some((conversation, obstacle)) = &talk {
-            (conversation::content(visit, team, &request, conversation::Thread { conversation, requests: &thread, events: &events, obstacle: obstacle.as_ref() }))
+            (conversation::content(visit, team, &request, &thread, conversation, obstacle.as_ref()).await?)
         } @else {
             (card::card(visit, team, &request, Setting::OwnPage))
-            (sources(visit, &request))
-            (parts::request_list(visit, "Also in this thread", thread.iter().filter(|other| other.id != request.id)))
-            (history(visit, &request, &thread, &events))
+            (source(&request))
+            (revisions(visit, &request, compared))
+            (parts::request_list(visit, "Also in this thread", thread.requests.iter().filter(|other| other.id != request.id)))
+            (history(visit, &request, &thread))
             (controls::comment(visit, team, &request))
         }
     };
@@ -63,7 +70,7 @@ pub async fn render(visit: &Visit, id: &str, refused: Option<Refused>) -> Result
         section: if request.waits_for_people() { Section::Inbox } else { Section::Threads },
         subject: Some(clip(&request.title, 80)),
         // An update would take away the only copy of what was typed.
-        source: refused.is_none().then(|| href(&request.id)),
+        source: refused.is_none().then(|| visit.href_with(&href(&request.id), &[])),
         content,
     };
     let response = page.respond(visit).await?;
@@ -81,26 +88,40 @@ fn refusal(refused: &Refused) -> Markup {
     parts::banner(Tone::Bad, content)
 }
 
-/// The text as the agent sent it, and the revisions before it.
-fn sources(visit: &Visit, request: &Request) -> Markup {
-    let earlier = request.approval().map(|approval| approval.earlier.as_slice()).unwrap_or_default();
+/// The text as the agent sent it.
+fn source(request: &Request) -> Markup {
     html! {
         @if !request.body.trim().is_empty() {
-            div.list {
-                details.drawer #source {
-                    summary { span.grow { "Markdown source" } }
-                    pre { (clean(&request.body)) }
-                }
-                @for (revision, replaced) in (1..request.revision).zip(earlier).rev() {
-                    details.drawer id={ "revision-" (revision) } {
-                        summary {
-                            span.grow { "Revision " (revision) }
-                            small { "replaced " (parts::relative(visit, replaced.replaced_at)) }
+            div.list { details.drawer #source { summary { span.grow { "Markdown source" } } pre { (clean(&request.body)) } } }
+        }
+    }
+}
+
+/// The earlier of two `compared` revisions is also shown whole.
+fn revisions(visit: &Visit, request: &Request, compared: Option<(u32, u32)>) -> Markup {
+    let (from, to) = compared.unwrap_or((request.revision - 1, request.revision));
+    let choice = |name: &str, chosen: u32| {
+        html! {
+            select name=(name) aria-label={ "Compare " (name) } {
+                @for revision in 1..=request.revision { option value=(revision) selected[revision == chosen] { (text::label(name)) " revision " (revision) } }
+            }
+        }
+    };
+    let replaced = compared.and_then(|_| request.approval()?.earlier.get(from as usize - 1));
+    html! {
+        @if request.revision > 1 {
+            section #revisions {
+                h2 { "Revisions" }
+                form.filters action={ (href(&request.id)) "#revisions" } { (choice("from", from)) (choice("to", to)) button { "Compare" } }
+                @if compared.is_some() { div.panel { (card::changes(request, from, to, true)) } }
+                @if let Some(replaced) = replaced {
+                    div.list {
+                        details.drawer id={ "revision-" (from) } {
+                            summary { span.grow { "Revision " (from) } small { "replaced " (parts::relative(visit, replaced.replaced_at)) } }
+                            h3.title { (text::plain(&replaced.title)) }
+                            (text::quoted(&replaced.body))
+                            (text::files(&replaced.files))
                         }
-                        h3.title { (text::plain(&replaced.title)) }
-                        (text::quoted(&replaced.body))
-                        (text::files(&replaced.files))
-                        @if revision > 1 { (card::changes(request, revision)) }
                     }
                 }
             }
@@ -108,17 +129,27 @@ fn sources(visit: &Visit, request: &Request) -> Markup {
     }
 }
 
-fn history(visit: &Visit, request: &Request, thread: &[Request], events: &[Event]) -> Markup {
-    let left_out = events.len().saturating_sub(LONGEST_HISTORY);
+/// Says that a thread's history begins earlier, if it does.
+pub fn earlier_entries(visit: &Visit, request: &Request, thread: &Thread) -> Markup {
+    let before = thread.events.first().filter(|_| thread.is_cut).map(|first| first.seq.to_string());
+    html! {
+        @if let Some(before) = before {
+            a.button href=(visit.href("/log", &request.team, &[("thread", request.root().as_str()), ("before", &before)])) { "Earlier entries" }
+        }
+    }
+}
+
+fn history(visit: &Visit, request: &Request, thread: &Thread) -> Markup {
     let about = |event: &Event| {
-        let other = thread.iter().find(|other| Some(&other.id) == event.request.as_ref() && other.id != request.id);
+        let other =
+            thread.requests.iter().find(|other| Some(&other.id) == event.request.as_ref() && other.id != request.id);
         html! { @if let Some(other) = other { a.about href=(href(&other.id)) { (text::brief(&other.title)) } } }
     };
     html! {
         section {
             h2 { "History" }
-            @if left_out > 0 { p.hint { "The audit log has the first " (left_out) " entries." } }
-            ol.history { @for event in events.iter().skip(left_out) { (events::entry(visit, event, about(event))) } }
+            (earlier_entries(visit, request, thread))
+            ol.history { @for event in &thread.events { (events::entry(visit, event, about(event))) } }
         }
     }
 }

@@ -8,7 +8,7 @@ use maud::html;
 use crate::domain::credential::{LINK_LASTS, SESSION_LASTS};
 use crate::domain::{CredentialKind, spoken};
 use crate::engine::Engine;
-use crate::engine::access::sessions;
+use crate::engine::access::sessions::{self, Browser};
 use crate::web::error::{PageError, Result};
 use crate::web::guard::header_text;
 use crate::web::visit::Visit;
@@ -22,22 +22,38 @@ fn spent() -> PageError {
     PageError::new(StatusCode::GONE, "This link is used up", detail)
 }
 
-pub async fn show(State(engine): State<Engine>, Path(secret): Path<String>, visit: Result<Visit>) -> Result {
+pub async fn show(
+    State(engine): State<Engine>,
+    Path(secret): Path<String>,
+    headers: HeaderMap,
+    visit: Result<Visit>,
+) -> Result {
     let Some(link) = sessions::find(&engine, CredentialKind::SignInLink, &secret).await? else {
         // People come back through the link that is still in their chat.
-        return visit.map(|_| Redirect::to("/").into_response()).map_err(|_| spent());
+        let toast = format!("That link is used up. You are signed in as {}.", visit.map_err(|_| spent())?.person());
+        return Ok((cookies::leave_toast(&toast), Redirect::to("/")).into_response());
     };
+    let other = visit.ok().map(|visit| visit.session.person).filter(|person| *person != link.person);
     let content = html! {
+        @if let Some(other) = other {
+            p role="alert" { strong { "You are signed in as " (other) "." } " This link is for " (link.person) ", and signs " (other) " out here." }
+        }
         p { "This browser will answer agents in your name for " (SESSION_LASTS.as_secs() / (24 * 3600)) " days, or until you sign out." }
         form method="post" { button.primary autofocus { "Sign in as " (link.person) } }
     };
-    Ok(document::alone("Welcome to crewline", content).into_response())
+    Ok((cookies::mark_browser(&headers), document::alone("Welcome to crewline", content)).into_response())
 }
 
 pub async fn confirm(State(engine): State<Engine>, Path(secret): Path<String>, headers: HeaderMap) -> Result {
     let device = DEVICES.into_iter().find(|device| header_text(&headers, "user-agent").contains(device));
     let mut op = engine.begin().await?;
-    let session = sessions::redeem(&mut op, &secret, device).await?.ok_or_else(spent)?;
+    let session = sessions::redeem(
+        &mut op,
+        &secret,
+        Browser { device, mark: cookies::browser(&headers), session: cookies::session(&headers) },
+    )
+    .await?
+    .ok_or_else(spent)?;
     op.commit().await?;
     Ok((cookies::start_session(&session, &headers), Redirect::to("/")).into_response())
 }

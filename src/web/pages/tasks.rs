@@ -15,7 +15,6 @@ use crate::web::view::text;
 use crate::web::visit::{Submission, Visit};
 use crate::wire::NewTask;
 
-const MOST_IN_COLUMN: usize = 100;
 const MOST_DONE: usize = 20;
 
 pub async fn show(visit: Visit) -> Result {
@@ -36,8 +35,7 @@ pub async fn show(visit: Visit) -> Result {
                 @for (name, tasks) in &columns {
                     section {
                         h2 { (name) " · " (tasks.len()) }
-                        @for task in tasks.iter().take(MOST_IN_COLUMN) { (ticket(&visit, &all, task)) }
-                        @if tasks.len() > MOST_IN_COLUMN { p.hint { code { "crewline task list" } " has the rest." } }
+                        @for task in tasks.iter(){ (ticket(&visit, &all, task)) }
                     }
                 }
             }

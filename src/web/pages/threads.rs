@@ -1,37 +1,78 @@
-//! A team's requests, open and finished.
+//! A team's requests, the newest first, with a search and filters.
 
-use maud::html;
+use maud::{Markup, html};
+use strum::VariantArray;
 
-use crate::domain::Request;
+use crate::domain::selection::{Order, Selection, Stage};
+use crate::domain::{Kind, State};
+use crate::engine::access::roster;
 use crate::engine::requests::views;
 use crate::web::error::Result;
 use crate::web::view::icon::Icon;
-use crate::web::view::parts;
 use crate::web::view::shell::{Page, Section};
+use crate::web::view::{parts, text};
 use crate::web::visit::Visit;
 
 const PAGE: usize = 50;
-const MOST_FINISHED: usize = 2000;
 
 pub async fn show(visit: Visit) -> Result {
-    let count = visit.query.parsed("finished").unwrap_or(PAGE).clamp(PAGE, MOST_FINISHED);
-    let open = views::waiting(&visit.engine, &visit.team.name).await?;
-    let finished = views::finished(&visit.engine, &visit.team.name, count).await?;
-
-    // A check-in's calls are shown with its run, and a conversation's finished turns with its first.
-    let stands_alone = |request: &&Request| {
-        request.work().is_none_or(|work| {
-            work.run.is_none() && (work.turn.is_none() || request.thread.is_none() || request.state.is_waiting())
-        })
+    let query = &visit.query;
+    let (words, state) = (query.filter::<String>("q")?, query.filter::<String>("state")?);
+    let mut selection = Selection {
+        kinds: Vec::from_iter(query.filter("kind")?),
+        agent: query.filter("agent")?,
+        person: query.filter("person")?,
+        terms: words.as_deref().unwrap_or_default().parse()?,
+        only_alone: words.is_none(),
+        order: Order::Newest,
+        ..Selection::of(&visit.team.name)
     };
-    let href = |count: usize| visit.href("/threads", &visit.team.name, &[("finished", &count.to_string())]);
+    if let Some(id) = query.filter("after")? {
+        views::go_past(&visit.engine, &mut selection, &id).await?;
+    }
+    let mut lists = Vec::new();
+    for state in state.as_deref().map_or(vec!["waiting", "finished"], |only| vec![only]) {
+        lists.extend(list(&visit, &selection, state).await?);
+    }
+    let is_filtered = ["q", "kind", "state", "agent", "person"]
+        .iter()
+        .any(|name| query.get(name).is_some_and(|value| !value.is_empty()));
     let content = html! {
-        @if !open.iter().chain(&finished).any(|request| stands_alone(&request)) {
-            (parts::empty(Icon::Threads, "No threads yet", html! { "Every plan, question, handoff and review gets one." }))
+        (parts::search(&visit, "/threads", "Search titles and text", filters(&visit).await?))
+        @match (lists.is_empty(), is_filtered) {
+            (true, true) => (parts::empty(Icon::Threads, "Nothing matches", html! { "Try fewer words, or fewer filters." })),
+            (true, false) => (parts::empty(Icon::Threads, "No threads yet", html! { "Every plan, question, handoff and review gets one." })),
+            (false, _) => @for list in lists { (list) },
         }
-        (parts::request_list(&visit, "Open", open.iter().rev().filter(stands_alone)))
-        (parts::request_list(&visit, "Finished", finished.iter().filter(stands_alone)))
-        @if finished.len() == count && count < MOST_FINISHED { a.button href=(href(count * 2)) { "Show more" } }
     };
-    Page { source: Some(href(count)), ..Page::of(&visit, Section::Threads, content) }.respond(&visit).await
+    Page { source: Some(visit.href_with("/threads", &[])), ..Page::of(&visit, Section::Threads, content) }
+        .respond(&visit)
+        .await
+}
+
+/// `None` if it is empty.
+async fn list(visit: &Visit, selection: &Selection, state: &str) -> Result<Option<Markup>> {
+    let stage = state.parse()?;
+    let (requests, has_more) = views::page(&visit.engine, &Selection { stage, ..selection.clone() }, PAGE).await?;
+    let heading = if stage == Stage::Waiting { "Open".into() } else { text::label(state) };
+    Ok(requests.last().map(|last| html! {
+        (parts::request_list(visit, &heading, &requests))
+        @if has_more {
+            a.button href=(visit.href_with("/threads", &[("state", state), ("after", last.id.as_str())])) { "Older " (heading.to_lowercase()) " threads" }
+        }
+    }))
+}
+
+async fn filters(visit: &Visit) -> Result<Markup> {
+    let labelled = |value: String| (value.clone(), text::label(value));
+    let named = |name: String| (name.clone(), name);
+    let states =
+        ["waiting", "finished"].map(String::from).into_iter().chain(State::VARIANTS.iter().map(State::to_string));
+    let agents = roster::list(&visit.engine, &visit.team, None).await?;
+    Ok(html! {
+        (parts::filter(visit, "kind", "Any kind", Kind::VARIANTS.iter().map(Kind::to_string).map(labelled)))
+        (parts::filter(visit, "state", "Any state", states.map(labelled)))
+        (parts::filter(visit, "agent", "Any agent", agents.iter().map(|agent| named(agent.name.to_string()))))
+        (parts::filter(visit, "person", "Anyone", visit.team.members.iter().map(|person| named(person.to_string()))))
+    })
 }

@@ -6,23 +6,33 @@ use super::controls::{self, Setting};
 use super::parts::{self, Tone, avatar, href, moment, relative};
 use super::text;
 use crate::config::Team;
+use crate::domain::summary::Summary;
 use crate::domain::{Approval, Changed, Collection, Kind, Priority, Request, Rules, State, counted, listed};
 use crate::web::visit::Visit;
 
 /// In the inbox, a text longer than this would bury the cards below it.
-const LONGEST_IN_INBOX: usize = 1500;
+pub const LONGEST_IN_INBOX: usize = 1500;
 
 /// More changed lines than this are folded away, since the new text is easier to read.
 const MOST_CHANGES_UNFOLDED: usize = 12;
 
+/// It needs the body of the revision before the current one.
 pub fn card(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> Markup {
-    // Buttons come only with the whole text.
-    let whole = setting != Setting::Inbox || request.body.len() <= LONGEST_IN_INBOX;
-    let controls = controls::of(visit, team, request, setting).filter(|_| whole);
+    with_text(visit, team, request, setting, None)
+}
+
+/// For the inbox: a link in place of the text. Buttons come only with the whole text.
+pub fn teaser(visit: &Visit, team: &Team, request: &Summary) -> Markup {
+    with_text(visit, team, request, Setting::Inbox, Some(request.body_words))
+}
+
+fn with_text(visit: &Visit, team: &Team, request: &Request, setting: Setting, words_left_out: Option<usize>) -> Markup {
+    let controls = controls::of(visit, team, request, setting).filter(|_| words_left_out.is_none());
+    let expiring = parts::expires_soon(visit, request).is_some();
     let urgent = request.priority == Priority::Urgent && request.state.is_waiting();
     let decides = controls.as_ref().map(|_| format!("{}/{}/{}", request.id, request.revision, request.state));
     html! {
-        article.card.urgent[urgent] data-decides=[decides] {
+        article.card.urgent[urgent].expiring[expiring] data-decides=[decides] {
             header {
                 (avatar(visit, request.from.as_str()))
                 span.grow {
@@ -33,20 +43,20 @@ pub fn card(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> 
                         (relative(visit, request.revised_at()))
                     }
                 }
-                @if urgent || request.state != State::Open { (parts::state(request)) }
+                @if urgent || expiring || request.state != State::Open { (parts::state(visit, request)) }
             }
             @match setting {
-                Setting::Inbox | Setting::Conversation => h3.title { (text::plain(&request.title)) },
+                Setting::Inbox | Setting::Conversation => h2.title { (text::plain(&request.title)) },
                 Setting::OwnPage => h1.title { (text::plain(&request.title)) },
             }
             @if request.turn().is_some() {
                 @if let Some(activity) = request.turn().and_then(|turn| turn.activity.as_ref()) { p.hint { (text::plain(activity)) } }
-            } @else if whole {
+            } @else if let Some(words) = words_left_out {
+                a.button.go href=(href(&request.id)) { "Read all " (counted(words, "word")) " and answer" }
+            } @else {
                 (text::quoted(&request.body))
                 (text::files(&request.files))
-                @if request.revision > 1 { (changes(request, request.revision)) }
-            } @else {
-                a.button.go href=(href(&request.id)) { "Read all " (counted(request.body.split_whitespace().count(), "word")) " and answer" }
+                @if request.revision > 1 { (changes(request, request.revision - 1, request.revision, false)) }
             }
             @if let Some(rules) = request.rules().and_then(Rules::spoken) { p.hint { (rules) "." } }
             @if let Some(controls) = controls { (controls) }
@@ -83,20 +93,23 @@ fn wants(request: &Request) -> String {
     }
 }
 
-/// What `revision` changed.
-pub fn changes(request: &Request, revision: u32) -> Markup {
-    let (changed, before) = (crate::domain::changes::of(request, revision), revision - 1);
+/// What differs between two revisions. A long list is folded away, unless it was `asked_for`.
+pub fn changes(request: &Request, from: u32, to: u32, asked_for: bool) -> Markup {
+    let lines = crate::domain::changes::between(request, from, to);
+    let count = lines.iter().filter(|line| line.is_change()).count();
     html! {
-        @if changed.is_empty() {
-            p.hint { "Unchanged since revision " (before) "." }
+        @if count == 0 {
+            p.hint { "Unchanged since revision " (from) "." }
         } @else {
-            details.changes id={ "changes-" (request.id) "-" (revision) } open[changed.len() <= MOST_CHANGES_UNFOLDED] {
-                summary { "Changes since revision " (before) }
+            details.changes id={ "changes-" (request.id) @if asked_for { "-asked" } "-" (to) } open[asked_for || count <= MOST_CHANGES_UNFOLDED] {
+                summary { @if asked_for { "From revision " (from) " to " (to) } @else { "Changes since revision " (from) } }
                 div.diff {
-                    @for line in &changed {
+                    @for line in &lines {
                         @match line {
                             Changed::Removed(line) => del { (text::plain(line)) },
                             Changed::Added(line) => ins { (text::plain(line)) },
+                            Changed::Same(line) => span { (text::plain(line)) },
+                            Changed::Skipped => span { "…" },
                         }
                     }
                 }

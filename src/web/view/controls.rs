@@ -6,6 +6,7 @@ use maud::{Markup, html};
 use super::parts::{self, href};
 use super::text;
 use crate::config::Team;
+use crate::domain::summary::Group;
 use crate::domain::{Act, Approval, Detail, Kind, Question, Refusal, Request, State};
 use crate::text::Editable;
 use crate::web::visit::Visit;
@@ -44,7 +45,11 @@ fn may_answer(visit: &Visit, team: &Team, request: &Request) -> bool {
     request.permits(&visit.actor(), &act, &team.authority()).is_ok()
 }
 
-pub fn awaits_me(visit: &Visit, team: &Team, request: &Request) -> bool {
+pub fn is_mine(visit: &Visit, group: &Group) -> bool {
+    visit.team_named(&group.oldest.team).is_some_and(|team| awaits_me(visit, team, &group.oldest))
+}
+
+fn awaits_me(visit: &Visit, team: &Team, request: &Request) -> bool {
     let is_barred = request.rules().is_some_and(|rules| rules.objection(visit.person()).is_some());
     may_answer(visit, team, request) && !is_barred && !request.has_vote_of(visit.person(), &team.authority())
 }

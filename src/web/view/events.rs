@@ -66,7 +66,7 @@ fn is_speech(kind: EventKind) -> bool {
 pub fn entry(visit: &Visit, event: &Event, about: Markup) -> Markup {
     let (who, words) = (author(event), event.text.as_deref().unwrap_or_default());
     html! {
-        li {
+        li data-entry=(event.seq) {
             (avatar(visit, &who))
             div.grow {
                 p {
@@ -81,6 +81,9 @@ pub fn entry(visit: &Visit, event: &Event, about: Markup) -> Markup {
                 @if event.kind == EventKind::Notice {
                     (text::quoted(&crate::domain::output::for_people(words)))
                     (text::files(&event.files))
+                } @else if let (EventKind::Message | EventKind::Broadcast, Some((route, said))) = (event.kind, words.split_once(": ")) {
+                    @if event.kind == EventKind::Message { p.hint { (text::plain(route)) } }
+                    (text::quoted(said))
                 } @else if is_speech(event.kind) {
                     (text::quoted(words))
                     (text::files(&event.files))

@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::icon::Icon;
 use super::text;
+use crate::domain::summary::Summary;
 use crate::domain::{Kind, Priority, Request, RequestId, State, Time, between, match_key, spoken, stamp};
 use crate::web::visit::Visit;
 
@@ -37,10 +38,50 @@ pub fn tone_of(state: State) -> Tone {
     }
 }
 
-pub fn state(request: &Request) -> Markup {
-    match request.state {
-        State::Open if request.priority == Priority::Urgent => pill(Tone::Bad, "Urgent"),
-        state => pill(tone_of(state), &state.label(request.kind)),
+/// A request that waits with less than this left stands out.
+const SOON: Duration = Duration::from_secs(15 * 60);
+
+pub fn expires_soon(visit: &Visit, request: &Request) -> Option<Time> {
+    request.expires_at.filter(|deadline| request.state.is_waiting() && between(visit.now, *deadline) <= SOON)
+}
+
+pub fn state(visit: &Visit, request: &Request) -> Markup {
+    let is_urgent = request.priority == Priority::Urgent && request.state.is_waiting();
+    let deadline = expires_soon(visit, request);
+    html! {
+        span.pills {
+            @if is_urgent { (pill(Tone::Bad, "Urgent")) }
+            @if let Some(deadline) = deadline { span.pill.warning { "Expires " (relative(visit, deadline)) } }
+            @if request.state != State::Open || !is_urgent && deadline.is_none() {
+                (pill(tone_of(request.state), &request.state.label(request.kind)))
+            }
+        }
+    }
+}
+
+/// One of a list's filters. Each choice is its value in the address, and its label.
+pub fn filter(visit: &Visit, name: &str, any: &str, choices: impl IntoIterator<Item = (String, String)>) -> Markup {
+    let (chosen, mut choices) = (visit.query.get(name).unwrap_or_default(), Vec::from_iter(choices));
+    if !chosen.is_empty() && choices.iter().all(|(value, _)| value != chosen) {
+        choices.push((chosen.into(), chosen.into()));
+    }
+    html! {
+        select name=(name) aria-label=(text::label(name)) {
+            option value="" { (any) }
+            @for (value, label) in choices { option value=(value) selected[value == chosen] { (label) } }
+        }
+    }
+}
+
+/// A search field and `filters`, which all end up in the address.
+pub fn search(visit: &Visit, path: &str, hint: &str, filters: Markup) -> Markup {
+    html! {
+        form.filters role="search" action=(path) {
+            @if visit.teams.len() > 1 { input type="hidden" name="team" value=(visit.team.name); }
+            input #search name="q" value=[visit.query.get("q")] placeholder=(hint) aria-label=(hint) enterkeyhint="search";
+            (filters)
+            button { "Search" }
+        }
     }
 }
 
@@ -90,7 +131,7 @@ pub fn banner(tone: Tone, content: Markup) -> Markup {
 }
 
 /// A list of requests under a heading, or nothing.
-pub fn request_list<'a>(visit: &Visit, heading: &str, requests: impl IntoIterator<Item = &'a Request>) -> Markup {
+pub fn request_list<'a>(visit: &Visit, heading: &str, requests: impl IntoIterator<Item = &'a Summary>) -> Markup {
     let rows: Vec<_> = requests.into_iter().map(|request| request_row(visit, request)).collect();
     html! { @if !rows.is_empty() { section { h2 { (heading) } div.list { @for row in rows { (row) } } } } }
 }
@@ -108,7 +149,7 @@ fn request_row(visit: &Visit, request: &Request) -> Markup {
                     " · " (request.kind) " · " (relative(visit, at))
                 }
             }
-            (state(request))
+            (state(visit, request))
         }
     }
 }

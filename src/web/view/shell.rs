@@ -66,13 +66,21 @@ impl Page {
     }
 
     pub async fn respond(self, visit: &Visit) -> Result {
-        let waiting = visit.waiting().await?.iter().filter(|(team, it)| controls::awaits_me(visit, team, it)).count();
+        let waiting = visit
+            .waiting()
+            .await?
+            .iter()
+            .filter(|group| controls::is_mine(visit, group))
+            .map(|group| group.count)
+            .sum();
+        // Sends and connections change without an event.
+        let polls = self.section == Section::Delivery;
         let name = self.subject.as_deref().unwrap_or(self.section.about().0);
         let title = if waiting > 0 { format!("({waiting}) {name}") } else { name.into() };
         let body = html! {
             a.skip href="#content" { "Skip to the content" }
             (navigation(visit, self.section, waiting))
-            main #content data-source=[&self.source] data-version=(visit.version) { (self.heading(visit)) (self.content) }
+            main #content data-source=[&self.source] data-version=(visit.version) data-session=(visit.csrf[..8]) data-polls[polls] { (self.heading(visit)) (self.content) }
             div.notices aria-live="polite" {
                 button #update type="button" hidden { "Something changed · Show" }
                 p #offline hidden { "Can't reach the bridge. Trying again…" }
@@ -108,7 +116,7 @@ fn navigation(visit: &Visit, current: Section, waiting: usize) -> Markup {
             a class=[class] href=(section.href(visit)) aria-current=[(section == current).then_some("page")] {
                 (section.about().2)
                 span { (label) }
-                @if section == Section::Inbox { b #waiting aria-label="waiting" { @if waiting > 0 { (waiting) } } }
+                @if section == Section::Inbox { b #waiting { @if waiting > 0 { (waiting) } } }
             }
         }
     };

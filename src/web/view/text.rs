@@ -6,6 +6,7 @@ use super::markdown;
 use crate::domain::FileInfo;
 use crate::domain::file::spoken_size;
 use crate::domain::names::capitalised;
+use crate::text::markdown::Node;
 use crate::text::{clean, clip};
 
 /// With no secret and nothing hidden, and unable to change the direction of the text around it.
@@ -16,6 +17,18 @@ pub fn plain(text: &str) -> Markup {
 /// The beginning, on one line.
 pub fn brief(text: &str) -> Markup {
     html! { bdi { (clip(text, 200)) } }
+}
+
+/// The beginning of Markdown, as its words on one line.
+pub fn gist(source: &str) -> Markup {
+    let mut words = Vec::new();
+    crate::text::markdown::read(&source[..source.floor_char_boundary(2000)], |node| match node {
+        Node::Line(line) => words.push(line.text().to_owned()),
+        Node::Cells(cells) => words.extend(cells.iter().map(|cell| cell.text().to_owned())),
+        Node::Code { source, .. } => words.push(source),
+        _ => {}
+    });
+    brief(&words.join(" "))
 }
 
 /// Markdown, in a frame that sets it apart from the page and that nothing can be drawn outside of.

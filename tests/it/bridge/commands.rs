@@ -35,7 +35,14 @@ impl Bridge {
     /// Runs in the config's folder, which is also its home, with nothing of the tester's environment but `PATH`.
     pub fn confined<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command.current_dir(self.dir.path()).kill_on_drop(true);
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.dir.path());
+        // The tester's own Claude Code is never started.
+        let path = std::env::var_os("PATH").unwrap();
+        let path = std::env::join_paths(
+            std::env::split_paths(&path)
+                .filter(|folder| folder.ends_with("usr/bin") || !folder.join("claude").exists()),
+        )
+        .unwrap();
+        command.env_clear().env("PATH", path).env("HOME", self.dir.path());
         command.envs(self.environment.clone()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped())
     }
 

@@ -49,6 +49,19 @@ impl Drop for Database {
 }
 
 impl Bridge {
+    /// Runs a statement on the database of a bridge that is stopped, for a state that would take too long to reach.
+    pub async fn change_database(&self, statement: &'static str) {
+        match &self.database {
+            Some(database) => database.load(statement.into()),
+            None => {
+                let mut file =
+                    sqlx::SqliteConnection::connect(self.path("state/crewline.db").to_str().unwrap()).await.unwrap();
+                file.execute(statement).await.unwrap();
+                file.close().await.unwrap();
+            }
+        }
+    }
+
     /// Another replica, with the same config, files, clock and platforms, and a state folder of its own.
     /// [`Bridge::launch`] starts it.
     pub fn prepare_replica(&self) -> Self {

@@ -37,14 +37,13 @@ impl Asked {
         let query = parts.uri.query().unwrap_or("").to_owned();
         match header(header::CONTENT_TYPE).split(';').next() {
             _ if body.is_empty() => {}
-// Slack takes an upload's bytes whatever type they claim, and its own SDK relies on that.
-_ if asked.path.starts_with("/upload/") => asked.files.push(Attachment { name: String::new(), content: body.into(), voice: false, picture: false }),
+            // Slack takes an upload's bytes whatever type they claim, and its own SDK relies on that.
+            _ if asked.path.starts_with("/upload/") => {
+                asked.files.push(Attachment { name: String::new(), content: body.into(), voice: false, picture: false })
+            }
             Some("application/json") => asked.fields = serde_json::from_slice(&body)?,
             Some("application/x-www-form-urlencoded") => asked.add_pairs(&body),
             Some("multipart/form-data") => asked.add_parts(Request::from_parts(parts, body.into())).await?,
-            Some("application/octet-stream") => {
-                asked.files.push(Attachment { name: String::new(), content: body.into(), voice: false, picture: false })
-            }
             other => anyhow::bail!("a body of type {other:?}"),
         }
         asked.add_pairs(query.as_bytes());

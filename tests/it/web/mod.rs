@@ -2,6 +2,7 @@
 
 mod answers;
 mod browser;
+mod finding;
 mod forms;
 mod greeting;
 mod guards;

@@ -34,7 +34,8 @@ impl Writer {
         let markup = match node {
             Node::Open(block) => self.open(block),
             Node::Close(_) => {
-                PreEscaped(self.open.pop().flatten().map(|name| format!("</{name}>")).unwrap_or_default())
+                let closed = |name| if name == "table" { "</table></div>".into() } else { format!("</{name}>") };
+                PreEscaped(self.open.pop().flatten().map(closed).unwrap_or_default())
             }
             Node::Line(words) => html! { @if after_line { br; } (line(&words)) },
             Node::Cells(cells) => self.row(&cells),
@@ -61,6 +62,7 @@ impl Writer {
             Block::Heading => Some("h4"),
             Block::Table { right_aligned } => {
                 (self.right_aligned, self.at_table_head) = (right_aligned, true);
+                self.html += r#"<div class="scrolls" tabindex="0">"#;
                 Some("table")
             }
         };
@@ -74,7 +76,7 @@ impl Writer {
             tr {
                 @for (column, cell) in cells.iter().enumerate() {
                     @let class = (self.right_aligned.get(column) == Some(&true)).then_some("right");
-                    @if is_head { th class=[class] { (line(cell)) } } @else { td class=[class] { (line(cell)) } }
+                    @if is_head { th class=[class] { span { (line(cell)) } } } @else { td class=[class] { span { (line(cell)) } } }
                 }
             }
         }

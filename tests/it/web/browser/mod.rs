@@ -1,6 +1,7 @@
-//! These need `chromium` and `chromedriver`: `cargo test --test it web::browser -- --ignored`.
+//! These need `chromium`, `chromedriver`, `firefox-esr` and axe-core: `cargo test --test it web::browser -- --ignored`.
 
 mod chromium;
+mod firefox;
 mod tour;
 
 use serde_json::json;
@@ -141,4 +142,27 @@ async fn a_page_rides_out_a_restart_and_closes_on_someone_who_is_removed() {
     bridge.edit_config("\"dee\", ", "");
     bridge.reload().await.ok();
     browser.sees("Sign in to crewline").await;
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn an_update_keeps_the_readers_place_and_an_old_tab_follows_a_new_sign_in() {
+    let bridge = setup().start().await;
+    let coder = bridge.agent("coder");
+    for nth in 0..40 {
+        coder.notify(&format!("Notice {nth}")).await;
+    }
+    let browser = signed_in(&bridge, "dee").await;
+    browser.open("/log").await;
+    browser.eval("scrollTo(0, 1200)").await;
+    let place = async || {
+        browser.eval("Math.round(document.querySelector('[data-entry=\"20\"]').getBoundingClientRect().top)").await
+    };
+    let before = place().await;
+    coder.notify("One more").await;
+    browser.sees("One more").await;
+    assert_eq!(place().await, before);
+
+    browser.eval(&format!("void fetch('{}', {{method: 'POST'}})", link_path(&link_for(&bridge, "eve").await))).await;
+    browser.wait_until("document.querySelector('nav .last').textContent.includes('eve')").await;
 }

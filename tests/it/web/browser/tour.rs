@@ -29,6 +29,8 @@ team = "shop"
 agents = ["ops", "writer"]
 "#;
 
+const AXE_FINDINGS: &str = "axe.run().then(found => found.violations.map(rule => [rule.id, rule.nodes[0].html, rule.nodes[0].failureSummary]))";
+
 const PLAN: &str = "\
 1. Copy `orders_2024` to cold storage
 2. Check that the row counts match
@@ -113,15 +115,18 @@ async fn busy_day(bridge: &Bridge) -> [(&'static str, Value); 2] {
 async fn inspect(browser: &Chromium, name: &str, path: &str) {
     browser.open(path).await;
     browser.eval("document.getAnimations().forEach(animation => animation.finish())").await;
+    let axe = std::env::var("CREWLINE_TEST_AXE").expect("CREWLINE_TEST_AXE must name axe-core's axe.min.js");
+    browser.devtools("Runtime.evaluate", json!({"expression": std::fs::read_to_string(axe).unwrap()})).await;
     for (device, size) in [("phone", PHONE), ("desktop", DESKTOP)] {
         for scheme in ["light", "dark"] {
             browser.look(size, scheme).await;
             let sticks_out = format!(
-                "[...document.querySelectorAll('main *:not(.about *)')]
+                "[...document.querySelectorAll('main *:not(.about *, .scrolls *)')]
                     .filter(part => part.getBoundingClientRect().right > {}).map(part => part.outerHTML)",
                 size.0
             );
             assert_eq!(browser.eval(&sticks_out).await, json!([]), "{name} on a {device}");
+            assert_eq!(browser.eval(AXE_FINDINGS).await, json!([]), "{name} on a {device}, {scheme}");
             if let Some(folder) = std::env::var_os("CREWLINE_SCREENSHOTS") {
                 let file = |suffix| std::path::Path::new(&folder).join(format!("{name}-{device}-{scheme}{suffix}.png"));
                 std::fs::write(file(""), browser.screenshot().await).unwrap();
@@ -141,6 +146,8 @@ async fn every_page_fits_the_screen_and_raises_no_complaint() {
     inspect(&browser, "link", &link_path(&link_for(&bridge, "dee").await)).await;
     inspect(&browser, "empty", "/").await;
     week_of_check_ins(&bridge).await;
+    let runs = bridge.admin().get("/v1/checkins/rounds/runs").await.items();
+    inspect(&browser, "run", &format!("/runs/{}", id(&runs[0]))).await;
     for (name, request) in busy_day(&bridge).await {
         inspect(&browser, name, &path_of(&request)).await;
     }

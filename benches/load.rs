@@ -1,0 +1,231 @@
+//! What everyday actions cost as one team's work piles up. docs/performance.md has the method.
+//!
+//! `cargo bench --bench load -- open` or `-- finished` runs one half. With `CREWLINE_TEST_POSTGRES` it runs there.
+
+#[path = "../tests/it/bridge/mod.rs"]
+pub mod bridge;
+#[path = "../tests/it/fakes/mod.rs"]
+pub mod fakes;
+
+use std::time::{Duration, Instant};
+
+use futures::{StreamExt, stream};
+use reqwest::{Client, RequestBuilder};
+use serde_json::{Value, json};
+
+use self::bridge::{ANA, Bridge, Setup, id};
+use self::fakes::Platform;
+
+const ROUNDS: usize = 100;
+const CALLERS: usize = 16;
+/// Its chat takes no cards, so that sending them is no part of a measure.
+const TEAM: &str =
+    "approvers = ['ana', 'dee']\ntalk = 'anyone'\nchats = [{ telegram = $TELEGRAM, kinds = ['digest'] }]";
+const AGENTS: &str =
+    "[people.dee]\n[teams.shop.agents]\ncoder = {}\ntester = {}\nquick = { command = ['echo', 'Done'] }";
+const ACTIONS: [&str; 7] =
+    ["A call", "/status in chat", "The web inbox", "A page of the list", "A handoff", "A launch", "Start-up"];
+
+/// A bridge, and one client that keeps its connections.
+struct Subject {
+    bridge: Bridge,
+    client: Client,
+    token: String,
+}
+
+#[tokio::main]
+async fn main() {
+    let skips = |other: &str| std::env::args().any(|argument| argument == other);
+    if !skips("finished") {
+        open_work().await;
+    }
+    if !skips("open") {
+        finished_work().await;
+    }
+}
+
+async fn open_work() {
+    let long = "A step of the plan, thirty long\n".repeat(60_000 / 32);
+    let (mut columns, mut memory) = (Vec::new(), Vec::new());
+    for (count, body, revisions) in
+        [(100, "Ship it", 1), (10_000, "Ship it", 1), (100, &long[..], 50), (10_000, &long[..], 1)]
+    {
+        let mut subject = Subject::start().await;
+        stream::iter(0..count).map(|nth| subject.open(nth, body, revisions)).buffer_unordered(CALLERS).count().await;
+        subject.bridge.restart().await;
+        let (costs, peak) = subject.costs().await;
+        columns.push(costs);
+        memory.push(format!("{peak:.0}"));
+        if (count, revisions, body.len()) == (10_000, 1, 7) {
+            let alone = subject.submit_p99().await;
+            let list = async || loop {
+                subject.send(subject.get("/v1/teams/shop/requests")).await;
+            };
+            let beside = tokio::select! { p99 = subject.submit_p99() => p99, _ = async { tokio::join!(list(), list()) } => unreachable!() };
+            println!(
+                "Submit, p99: {alone:.1} ms alone, {beside:.1} ms beside two listing clients, ratio {:.1} (at most 3)\n",
+                beside / alone
+            );
+        }
+    }
+    println!(
+        "| CPU time, ms | 100 open | 10,000 | Ratio | 100 of 60 KB, 50 revisions | 10,000 of 60 KB | Ratio |\n|---|--:|--:|--:|--:|--:|--:|"
+    );
+    for (row, action) in ACTIONS.iter().enumerate() {
+        let [few, many, few_long, many_long] = [0, 1, 2, 3].map(|column| columns[column][row]);
+        println!(
+            "| {action} | {few:.1} | {many:.1} | {:.2} | {few_long:.1} | {many_long:.1} | {:.2} |",
+            many / few,
+            many_long / few_long
+        );
+    }
+    println!("| Peak memory, MiB | {} | | {} | |\n", memory[..2].join(" | "), memory[2..].join(" | "));
+}
+
+async fn finished_work() {
+    let mut subject = Subject::start().await;
+    let finish = async |nth| {
+        let body = format!(
+            "Move the orders of region {nth} to the new table. Перенести заказы. {}",
+            "Then check the counts. ".repeat(20)
+        );
+        let plan = subject
+            .post("teams/shop/plans", json!({"from": "coder", "title": format!("Plan {nth}"), "body": body}))
+            .await;
+        subject.post(&format!("requests/{}/withdraw", id(&plan)), json!({"from": "coder"})).await;
+    };
+    stream::iter(0..100_000).map(finish).buffer_unordered(4 * CALLERS).count().await;
+    for words in ["unheard", "НЕСЛЫХАННО", "orders"] {
+        let began = Instant::now();
+        subject.send(subject.get(&format!("/v1/teams/shop/requests?state=all&limit=50&q={words}"))).await;
+        println!("A search of 100,000 for \"{words}\": {:.0?} (under 1 s)", began.elapsed());
+    }
+    let alone = subject.submit_p99().await;
+    let search = async {
+        loop {
+            subject.send(subject.get("/v1/teams/shop/requests?state=all&q=unheard")).await;
+        }
+    };
+    let searching = tokio::select! { p99 = subject.submit_p99() => p99, () = search => unreachable!() };
+
+    subject.bridge.stop().await;
+    subject.bridge.edit_config("[server]", "[server]\nretention = '1s'");
+    subject.bridge.change_database("UPDATE timers SET due_at = 0 WHERE id = 'prune'").await;
+    subject.bridge.resume().await;
+    let sweeping = subject.submit_p99().await;
+    let left = subject.send(subject.get("/v1/teams/shop/requests?state=finished&limit=1")).await;
+    assert!(left.contains("withdrawn"), "the sweep ended before the measure did");
+    for (what, p99) in [("a search", searching), ("a sweep", sweeping)] {
+        println!("Submit, p99: {alone:.1} ms alone, {p99:.1} ms beside {what}, ratio {:.1} (at most 3)", p99 / alone);
+    }
+}
+
+impl Subject {
+    async fn start() -> Self {
+        let mut bridge = Setup::new().binary().only(Platform::Telegram).team(TEAM).toml(AGENTS).prepare();
+        if let Some(program) = std::env::var_os("CREWLINE_BENCH_PROGRAM") {
+            bridge.program = program.into();
+        }
+        bridge.launch().await;
+        let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
+        Self { token: bridge.admin().token, bridge, client }
+    }
+
+    fn get(&self, path: &str) -> RequestBuilder {
+        self.client.get(format!("{}{path}", self.bridge.url))
+    }
+
+    async fn send(&self, request: RequestBuilder) -> String {
+        let response = request.bearer_auth(&self.token).send().await.unwrap();
+        let (status, text) = (response.status(), response.text().await.unwrap());
+        assert!(status.is_success(), "{status}: {text}");
+        text
+    }
+
+    async fn post(&self, route: &str, body: Value) -> Value {
+        serde_json::from_str(&self.send(self.client.post(format!("{}/v1/{route}", self.bridge.url)).json(&body)).await)
+            .unwrap()
+    }
+
+    async fn hand_off(&self, to: &str, context: &str) -> Value {
+        let brief = json!({"from": "coder", "to": to, "task": "Test it", "context": context, "inputs": "src", "expected_output": "A report"});
+        self.post("teams/shop/handoffs", brief).await
+    }
+
+    /// Half are plans. The rest are handoffs and calls between the same two agents that are measured.
+    async fn open(&self, nth: usize, body: &str, revisions: usize) {
+        match nth % 4 {
+            0 if revisions == 1 => drop(self.hand_off("tester", body).await),
+            1 if revisions == 1 => {
+                drop(self.post("teams/shop/calls", json!({"from": "coder", "to": "tester", "text": body})).await)
+            }
+            _ => {
+                let plan = self
+                    .post("teams/shop/plans", json!({"from": "coder", "title": format!("Plan {nth}"), "body": body}))
+                    .await;
+                for revision in 1..revisions {
+                    self.post(
+                        &format!("requests/{}/revise", id(&plan)),
+                        json!({"from": "coder", "body": format!("{body}{revision}")}),
+                    )
+                    .await;
+                }
+            }
+        }
+    }
+
+    /// Of all its threads, in milliseconds.
+    fn cpu_time(&self) -> f64 {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.bridge.pid())).unwrap();
+        let times = threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+        times.map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6).sum()
+    }
+
+    async fn cost(&self, action: impl AsyncFn()) -> f64 {
+        action().await;
+        let before = self.cpu_time();
+        for _ in 0..ROUNDS {
+            action().await;
+        }
+        (self.cpu_time() - before) / ROUNDS as f64
+    }
+
+    /// One for each of [`ACTIONS`], and the peak memory in MiB.
+    async fn costs(&self) -> ([f64; 7], f64) {
+        let (start_up, telegram) = (self.cpu_time(), &self.bridge.telegram);
+        let link = self.post("logins", json!({"person": "dee"})).await;
+        let signed_in = self.client.post(link["url"].as_str().unwrap()).send().await.unwrap();
+        let cookie = signed_in.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+        let status = self.cost(async || drop(telegram.command(ANA, telegram.room, "/status").await)).await;
+        let inbox = self.cost(async || drop(self.send(self.get("/").header("cookie", cookie)).await)).await;
+        let page = self.cost(async || drop(self.send(self.get("/v1/teams/shop/requests?limit=50")).await)).await;
+        let call = self
+            .cost(async || {
+                drop(self.post("teams/shop/calls", json!({"from": "coder", "to": "tester", "text": "Ready?"})).await)
+            })
+            .await;
+        let handoff = self.cost(async || drop(self.hand_off("tester", "Soon").await)).await;
+        let launch = async || {
+            drop(
+                self.send(self.get(&format!("/v1/requests/{}?wait=60", id(&self.hand_off("quick", "Now").await))))
+                    .await,
+            )
+        };
+        let costs = [call, status, inbox, page, handoff, self.cost(launch).await, start_up];
+
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.bridge.pid())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        (costs, peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0)
+    }
+
+    async fn submit_p99(&self) -> f64 {
+        let mut times = Vec::new();
+        for _ in 0..1000 {
+            let began = Instant::now();
+            self.post("teams/shop/plans", json!({"from": "tester", "title": "One more", "body": "Ship it"})).await;
+            times.push(began.elapsed());
+        }
+        times.sort_unstable();
+        times[990].as_secs_f64() * 1000.0
+    }
+}

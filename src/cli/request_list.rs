@@ -1,0 +1,78 @@
+//! `crewline request list` lists and searches requests.
+
+use chrono::Utc;
+
+use super::context::Context;
+use super::exit::{Exit, Result};
+use super::output::{self, Format, table};
+use super::show;
+use crate::domain::{AgentName, Kind, PersonName, RequestId};
+use crate::wire::{Items, RequestPage, RequestView};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Words that must all be in its title, text or answer. A search covers finished requests too
+    words: Vec<String>,
+    /// waiting, finished, all, or one state such as approved
+    #[arg(long)]
+    state: Option<String>,
+    #[arg(long, ignore_case = true)]
+    kind: Option<Kind>,
+    /// Only those that this agent wrote
+    #[arg(long, value_name = "NAME")]
+    from: Option<AgentName>,
+    /// Only those that this agent wrote or was given
+    #[arg(long, value_name = "NAME")]
+    agent: Option<AgentName>,
+    /// Only those that this person wrote, was asked by name, or acted on
+    #[arg(long, value_name = "NAME")]
+    person: Option<PersonName>,
+    /// Show at most this many of each team
+    #[arg(long, value_name = "COUNT")]
+    limit: Option<usize>,
+    /// Go on behind this request
+    #[arg(long, value_name = "ID")]
+    after: Option<RequestId>,
+}
+
+pub async fn run(args: Args, context: &Context, format: Format) -> Result {
+    let (client, words) = (context.client()?, (!args.words.is_empty()).then(|| args.words.join(" ")));
+    let teams = match (context.named_team()?, &args.after) {
+        (Some(team), _) => vec![team],
+        (None, Some(id)) => vec![client.request(id).await?.team],
+        (None, None) => client.teams().await?,
+    };
+    let query = [
+        ("state", args.state.or(words.as_ref().map(|_| "all".into()))),
+        ("q", words),
+        ("kind", args.kind.map(|kind| kind.to_string())),
+        ("from", args.from.map(|name| name.to_string())),
+        ("agent", args.agent.map(|name| name.to_string())),
+        ("person", args.person.map(|name| name.to_string())),
+        ("limit", args.limit.map(|limit| limit.to_string())),
+        ("after", args.after.map(|id| id.to_string())),
+    ];
+    let query: Vec<_> = query.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+    let mut items = Vec::new();
+    for team in teams {
+        let page: RequestPage = client.get(&format!("/v1/teams/{team}/requests"), &query).await?;
+        page.next.iter().for_each(|next| output::note(format!("Team {team} has more. Go on with --after {next}")));
+        items.extend(page.items);
+    }
+    let row = |request: &RequestView| {
+        [
+            request.id.to_string(),
+            request.team.to_string(),
+            request.kind.to_string(),
+            request.state.to_string(),
+            request.from.to_string(),
+            show::awaited(request),
+            output::age(request.created_at, Utc::now()),
+            request.title.clone(),
+        ]
+    };
+    let headings = ["ID", "TEAM", "KIND", "STATE", "FROM", "WAITS FOR", "AGE", "TITLE"];
+    let none = if query.is_empty() { "Nothing waits." } else { "Nothing matches." };
+    format.print(&Items { items }, |list| table(headings, list.items.iter().map(row), none))?;
+    Ok(Exit::Success)
+}

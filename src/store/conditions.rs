@@ -1,0 +1,57 @@
+//! Puts a `WHERE` clause together. Whatever comes from outside is bound, and never written into it.
+
+use sqlx::AssertSqlSafe;
+
+use super::sql::Sql;
+
+#[derive(derive_more::From)]
+pub(super) enum Value {
+    #[from(String, &str)]
+    Text(String),
+    #[from]
+    Number(i64),
+}
+
+#[derive(Default)]
+pub(super) struct Conditions {
+    all: Vec<String>,
+    values: Vec<Value>,
+}
+
+impl Conditions {
+    pub fn plain(&mut self, condition: impl Into<String>) {
+        self.all.push(condition.into());
+    }
+
+    /// Returns the value's placeholder.
+    pub fn bind(&mut self, value: impl Into<Value>) -> String {
+        self.values.push(value.into());
+        format!("${}", self.values.len())
+    }
+
+    /// Each `?` stands for the value.
+    pub fn add(&mut self, condition: &'static str, value: impl Into<Value>) {
+        let placeholder = self.bind(value);
+        self.plain(condition.replace('?', &placeholder));
+    }
+
+    /// Keeps at least the rows whose JSON holds `text` in any letter case. SQL knows the case of ASCII alone, so this
+    /// asks for the longest stretch without another cased letter, and the caller checks what comes back.
+    pub fn may_hold(&mut self, column: &'static str, text: &str) {
+        let is_unsure =
+            |c: char| !c.is_ascii() && (c.is_lowercase() || c.is_uppercase()) || matches!(c, '"' | '\\' | ..' ');
+        if let Some(stretch) = text.split(is_unsure).filter(|part| !part.is_empty()).max_by_key(|part| part.len()) {
+            let escaped = stretch.to_ascii_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
+            let pattern = self.bind(format!("%{escaped}%"));
+            self.plain(format!("LOWER({column}) LIKE {pattern} ESCAPE '!'"));
+        }
+    }
+
+    pub fn query(self, head: &str, tail: &str) -> Sql<'static> {
+        let query = sqlx::query(AssertSqlSafe(format!("{head} WHERE {} {tail}", self.all.join(" AND "))));
+        self.values.into_iter().fold(query, |query, value| match value {
+            Value::Text(text) => query.bind(text),
+            Value::Number(number) => query.bind(number),
+        })
+    }
+}

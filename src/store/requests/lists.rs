@@ -1,0 +1,225 @@
+//! Lists and counts of requests. They read summaries, and only a search reads the texts.
+
+use sqlx::{Row, query};
+
+use crate::domain::selection::{Order, Selection, Stage, Target};
+use crate::domain::summary::{Audience, Group, Summary};
+use crate::domain::{AgentName, Priority, Request, TeamName, Time};
+use crate::store::conditions::Conditions;
+use crate::store::{Db, Result, StoreError, sql};
+
+/// The rows that one statement of a search or a [`Cursor`] reads.
+const BATCH: usize = 500;
+
+/// Our own words are written out, since a partial index serves only a condition that the planner can see.
+fn conditions(selection: &Selection) -> Conditions {
+    let Selection { team, stage, kinds, from, to, agent, person, terms, reference, audience, thread, .. } = selection;
+    let mut all = Conditions::default();
+    match thread {
+        Some(root) => all.add("root = ?", root.as_str()),
+        None => all.add("team = ?", team.key()),
+    }
+    match stage {
+        Stage::Waiting => all.plain("closed_at IS NULL"),
+        Stage::Finished => all.plain("closed_at IS NOT NULL"),
+        Stage::In(state) if state.is_waiting() => all.plain(format!("closed_at IS NULL AND state = '{state}'")),
+        Stage::In(state) => all.plain(format!("state = '{state}'")),
+        Stage::Any => {}
+    }
+    if !kinds.is_empty() {
+        all.plain(format!("kind IN ({})", Vec::from_iter(kinds.iter().map(|kind| format!("'{kind}'"))).join(", ")));
+    }
+    match to {
+        Some(Target::People) => all.plain("target = ''"),
+        Some(Target::AnyAgent) => all.plain("target <> ''"),
+        Some(Target::Agent(agent)) => all.add("target = ? AND target <> ''", agent.key()),
+        None => {}
+    }
+    from.iter().for_each(|from| all.add("author = ?", from.key()));
+    agent.iter().for_each(|agent| all.add("(author = ? OR target = ?)", agent.key()));
+    reference.iter().for_each(|reference| all.add("reference = ?", reference.key()));
+    audience.iter().for_each(|audience| all.add("audience = ?", audience.0));
+    person.iter().for_each(|person| all.may_hold("summary", person.as_str()));
+    terms.words().for_each(|word| all.may_hold("data", word));
+    for (condition, applies) in [("urgent = 1", selection.only_urgent), ("stands_alone = 1", selection.only_alone)] {
+        if applies {
+            all.plain(condition);
+        }
+    }
+    all
+}
+
+/// The columns are the time that orders it, its id, and `record`.
+fn select(selection: &Selection, record: &str, limit: usize) -> sql::Sql<'static> {
+    let (time, beyond, direction) = match selection.order {
+        Order::Oldest => ("created_at", '>', "ASC"),
+        Order::Newest => ("created_at", '<', "DESC"),
+        Order::LatestEnded => ("closed_at", '<', "DESC"),
+    };
+    let mut all = conditions(selection);
+    if let Some((at, id)) = &selection.after {
+        let (at, id) = (all.bind(at.timestamp_millis()), all.bind(id.as_str()));
+        all.plain(format!("({time}, id) {beyond} ({at}, {id})"));
+    }
+    let order = format!("ORDER BY {time} {direction}, id {direction} LIMIT {}", all.bind(limit as i64));
+    all.query(&format!("SELECT {time}, id, {record} FROM requests"), &order)
+}
+
+pub async fn summaries(db: &mut Db, selection: &Selection, limit: usize) -> Result<Vec<Summary>> {
+    if selection.person.is_some() || selection.terms.words().next().is_some() {
+        return search(db, selection.clone(), limit).await;
+    }
+    sql::rows(db, select(selection, "summary", limit)).await?.iter().map(|row| sql::record(row, 2)).collect()
+}
+
+async fn search(db: &mut Db, mut selection: Selection, limit: usize) -> Result<Vec<Summary>> {
+    let mut found = Vec::new();
+    loop {
+        let (mut read, mut last) = (0, None);
+        sql::scan(db, select(&selection, "data", BATCH), |row| {
+            read += 1;
+            if read == BATCH {
+                last = Some((
+                    sql::time(row.try_get(0)?),
+                    row.try_get::<&str, _>(1)?.parse().map_err(StoreError::from_cause)?,
+                ));
+            }
+            if selection.terms.may_be_in(row.try_get(2)?) {
+                let request: Request = sql::record(row, 2)?;
+                found.extend(selection.matches(&request).then(|| Summary::from(request)));
+            }
+            Ok(found.len() < limit)
+        })
+        .await?;
+        if last.is_none() || found.len() >= limit {
+            return Ok(found);
+        }
+        selection.after = last;
+    }
+}
+
+pub async fn first(db: &mut Db, selection: &Selection) -> Result<Option<Summary>> {
+    Ok(summaries(db, selection, 1).await?.pop())
+}
+
+/// It goes by the columns alone, so not by words or a person.
+pub async fn count(db: &mut Db, selection: &Selection) -> Result<usize> {
+    sql::count(db, conditions(selection).query("SELECT COUNT(*) FROM requests", "")).await
+}
+
+/// Goes through a selection of any size, for work that concerns each request in it.
+pub struct Cursor {
+    rest: Option<Selection>,
+    batch: std::vec::IntoIter<Summary>,
+}
+
+impl Cursor {
+    pub fn over(selection: Selection) -> Self {
+        Self { rest: Some(selection), batch: Vec::new().into_iter() }
+    }
+
+    pub async fn next(&mut self, db: &mut Db) -> Result<Option<Summary>> {
+        if let Some(mut rest) = self.rest.take_if(|_| self.batch.len() == 0) {
+            let batch = summaries(db, &rest, BATCH).await?;
+            if let Some(last) = batch.get(BATCH - 1) {
+                rest.go_past(last);
+                self.rest = Some(rest);
+            }
+            self.batch = batch.into_iter();
+        }
+        Ok(self.batch.next())
+    }
+
+    /// Each as it is when its turn comes, if it is still at the stage that was asked for.
+    pub async fn next_whole(&mut self, db: &mut Db) -> Result<Option<Request>> {
+        while let Some(summary) = self.next(db).await? {
+            let found = super::get(db, &summary.id).await?;
+            if let Some(request) = found.filter(|now| now.state.is_waiting() == summary.state.is_waiting()) {
+                return Ok(Some(request));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn members(team: &TeamName, audience: Audience) -> Selection {
+    Selection { audience: Some(audience), ..Selection::for_people(team) }
+}
+
+impl Group {
+    pub fn cursor(&self) -> Cursor {
+        Cursor::over(members(&self.oldest.team, self.audience))
+    }
+}
+
+/// What waits for people.
+pub async fn groups(db: &mut Db, team: &TeamName) -> Result<Vec<Group>> {
+    let select =
+        conditions(&Selection::for_people(team)).query("SELECT audience, COUNT(*) FROM requests", "GROUP BY audience");
+    let mut groups = Vec::new();
+    for row in sql::rows(db, select).await? {
+        let (audience, count) = (Audience(row.try_get(0)?), row.try_get::<i64, _>(1)? as usize);
+        groups.extend(first(db, &members(team, audience)).await?.map(|oldest| Group { audience, count, oldest }));
+    }
+    groups.sort_by_key(|group| (group.oldest.priority != Priority::Urgent, group.oldest.created_at));
+    Ok(groups)
+}
+
+/// The urgent first, and then those that have waited longest.
+pub async fn oldest_in(db: &mut Db, groups: &[Group], limit: usize) -> Result<Vec<Summary>> {
+    let mut all = Vec::new();
+    for group in groups {
+        all.extend(summaries(db, &members(&group.oldest.team, group.audience), limit).await?);
+        all.sort_by_key(|request| (request.priority != Priority::Urgent, request.revised_at()));
+        all.truncate(limit);
+    }
+    Ok(all)
+}
+
+const CALLS: &str =
+    "SELECT summary FROM requests WHERE team = $1 AND closed_at IS NULL AND kind = 'call' AND author = $2";
+
+/// One that waits.
+pub async fn call_between(db: &mut Db, team: &TeamName, from: &AgentName, to: &AgentName) -> Result<Option<Summary>> {
+    let select = query(sqlx::AssertSqlSafe(format!("{CALLS} AND target = $3 LIMIT 1")));
+    sql::first(db, select.bind(team.key()).bind(from.key()).bind(to.key())).await
+}
+
+/// Each agent that `from` waits on in a call. It reads one call for each, however many there are.
+pub async fn callees(db: &mut Db, team: &TeamName, from: &AgentName) -> Result<Vec<AgentName>> {
+    let mut callees = Vec::new();
+    loop {
+        let select = query(sqlx::AssertSqlSafe(format!("{CALLS} AND target > $3 ORDER BY target LIMIT 1")));
+        let select =
+            select.bind(team.key()).bind(from.key()).bind(callees.last().map(AgentName::key).unwrap_or_default());
+        match sql::first::<Summary>(db, select).await?.and_then(|call| call.to.agent().cloned()) {
+            Some(callee) => callees.push(callee),
+            None => return Ok(callees),
+        }
+    }
+}
+
+/// The waiting requests of one kind, over all teams.
+#[derive(Debug)]
+pub struct Backlog {
+    pub kind: String,
+    pub for_people: bool,
+    pub count: i64,
+    pub oldest: Time,
+}
+
+pub async fn backlog(db: &mut Db) -> Result<Vec<Backlog>> {
+    let select = query(
+        "SELECT kind, CASE WHEN target = '' THEN 'people' ELSE 'agent' END, COUNT(*), MIN(created_at)
+         FROM requests WHERE closed_at IS NULL GROUP BY 1, 2",
+    );
+    let backlog = |row: &sqlx::any::AnyRow| {
+        Ok(Backlog {
+            kind: row.try_get(0)?,
+            for_people: row.try_get::<String, _>(1)? == "people",
+            count: row.try_get(2)?,
+            oldest: sql::time(row.try_get(3)?),
+        })
+    };
+    sql::rows(db, select).await?.iter().map(backlog).collect()
+}

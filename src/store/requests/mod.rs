@@ -1,0 +1,122 @@
+//! The `requests` and `revisions` tables, one request at a time. `lists.rs` has the questions about many.
+
+mod lists;
+
+use std::ops::RangeInclusive;
+
+use sqlx::query;
+
+pub use self::lists::{Backlog, Cursor, backlog, call_between, callees, count, first, groups, oldest_in, summaries};
+use super::{Db, Result, Store, Topic, Tx, sql};
+use crate::domain::summary::Summary;
+use crate::domain::{AgentName, Detail, Priority, Request, RequestId, TeamName, Time};
+
+const UPGRADED_AT_ONCE: i64 = 500;
+
+pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
+    tx.wake(Topic::Request(request.id.clone()));
+    if let Some(run) = request.work().and_then(|work| work.run.clone()).filter(|_| request.outcome.is_some()) {
+        tx.wake(Topic::RunCalls(run));
+    }
+    let mut request = request.clone();
+    put_revisions(tx, &mut request).await?;
+    let put = query(
+        "INSERT INTO requests (id, team, kind, author, target, root, fingerprint, created_at, closed_at,
+             state, urgent, stands_alone, audience, reference, data, summary)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+         ON CONFLICT (id) DO UPDATE SET target = $5, fingerprint = $7, closed_at = $9,
+             state = $10, urgent = $11, stands_alone = $12, audience = $13, reference = $14, data = $15, summary = $16",
+    )
+    .bind(request.id.to_string())
+    .bind(request.team.key())
+    .bind(request.kind.to_string())
+    .bind(request.from.key())
+    .bind(request.to.agent().map(AgentName::key).unwrap_or_default())
+    .bind(request.root().to_string())
+    .bind(request.fingerprint.clone())
+    .bind(request.created_at.timestamp_millis())
+    .bind(request.outcome.as_ref().map(|outcome| outcome.at.timestamp_millis()))
+    .bind(request.state.to_string())
+    .bind(i64::from(request.priority == Priority::Urgent))
+    .bind(i64::from(request.stands_alone()))
+    .bind(request.audience().0)
+    .bind(request.reference().filter(|_| request.state.is_waiting()).map(|reference| reference.key()))
+    .bind(sql::json(&request)?);
+    sql::write(tx, put.bind(sql::json(&Summary::from(request))?)).await
+}
+
+/// Moves the bodies of replaced revisions to their own table. They never change.
+async fn put_revisions(tx: &mut Tx, request: &mut Request) -> Result<()> {
+    let Detail::Approval(approval) = &mut request.detail else { return Ok(()) };
+    for (number, replaced) in (1_i64..).zip(&mut approval.earlier).filter(|(_, replaced)| !replaced.body.is_empty()) {
+        let insert =
+            query("INSERT INTO revisions (request, revision, data) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
+        let body = sql::json(&std::mem::take(&mut replaced.body))?;
+        sql::write(tx, insert.bind(request.id.as_str()).bind(number).bind(body)).await?;
+    }
+    Ok(())
+}
+
+/// The bodies of its replaced revisions are empty until [`add_revisions`] reads them.
+pub async fn get(db: &mut Db, id: &RequestId) -> Result<Option<Request>> {
+    sql::first(db, query("SELECT data FROM requests WHERE id = $1").bind(id.as_str())).await
+}
+
+pub async fn summary(db: &mut Db, id: &RequestId) -> Result<Option<Summary>> {
+    sql::first(db, query("SELECT summary FROM requests WHERE id = $1").bind(id.as_str())).await
+}
+
+pub async fn add_revisions(db: &mut Db, request: &mut Request, wanted: RangeInclusive<u32>) -> Result<()> {
+    let (Detail::Approval(approval), 2..) = (&mut request.detail, request.revision) else { return Ok(()) };
+    let select = query("SELECT revision, data FROM revisions WHERE request = $1 AND revision BETWEEN $2 AND $3");
+    let select = select.bind(request.id.as_str()).bind(i64::from(*wanted.start())).bind(i64::from(*wanted.end()));
+    for (number, body) in sql::numbered(db, select).await? {
+        if let Some(replaced) = approval.earlier.get_mut(number as usize - 1) {
+            replaced.body = body;
+        }
+    }
+    Ok(())
+}
+
+pub async fn with_fingerprint(db: &mut Db, fingerprint: &str) -> Result<Option<Summary>> {
+    let select = query("SELECT summary FROM requests WHERE fingerprint = $1 ORDER BY created_at DESC LIMIT 1");
+    sql::first(db, select.bind(fingerprint)).await
+}
+
+/// The bridge's own calls that wait, or that ended since `since`.
+pub async fn calls_of_bridge(db: &mut Db, team: &TeamName, since: Time) -> Result<Vec<Request>> {
+    let select = query(
+        "SELECT data FROM requests WHERE team = $1 AND closed_at IS NULL AND kind = 'call' AND author = $2
+         UNION ALL SELECT data FROM requests WHERE closed_at >= $3 AND team || '' = $1 AND kind = 'call' AND author = $2",
+    );
+    sql::all(db, select.bind(team.key()).bind(AgentName::bridge().key()).bind(since.timestamp_millis())).await
+}
+
+/// Oldest first.
+pub async fn waiting_in_thread(db: &mut Db, root: &RequestId) -> Result<Vec<Request>> {
+    let select = query("SELECT data FROM requests WHERE root = $1 AND closed_at IS NULL ORDER BY created_at, id");
+    sql::all(db, select.bind(root.as_str())).await
+}
+
+pub async fn thread_has_waiting(db: &mut Db, root: &RequestId) -> Result<bool> {
+    sql::exists(db, query("SELECT 1 FROM requests WHERE root = $1 AND closed_at IS NULL LIMIT 1").bind(root.as_str()))
+        .await
+}
+
+/// Stores again each request that an earlier release wrote, which fills in the columns that it didn't have.
+pub async fn upgrade(store: &Store) -> Result<()> {
+    loop {
+        let mut tx = store.write().await?;
+        let select = query("SELECT '\"' || id || '\"' FROM requests WHERE summary = '' ORDER BY id LIMIT $1");
+        let ids: Vec<RequestId> = sql::all(&mut tx, select.bind(UPGRADED_AT_ONCE)).await?;
+        if ids.is_empty() {
+            return Ok(());
+        }
+        for id in ids {
+            if let Some(request) = get(&mut tx, &id).await? {
+                put(&mut tx, &request).await?;
+            }
+        }
+        tx.commit().await?;
+    }
+}
