@@ -21,8 +21,8 @@ jobs:
       - run: .ci/package
       - name: Start the binary from the archive
         run: |
-          tar -xzf target/packages/*.tar.gz -C "$RUNNER_TEMP"
-          "$RUNNER_TEMP"/crewline-*/crewline --version
+          tar -xzf target/packages/*.tar.gz -C "$RUNNER_TEMP" --strip-components 1
+          "$RUNNER_TEMP/crewline" --version
       - uses: actions/upload-artifact@v4
         with:
           name: crewline-${{ matrix.runner }}

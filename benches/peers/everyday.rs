@@ -13,14 +13,13 @@ use crate::table::{Row, Target};
 const ROUNDS: usize = 1000;
 const PAUSE: Duration = Duration::from_millis(1);
 
-/// How many items the inbox and the pending list hold.
+/// How many items the inbox holds.
 const LISTED: usize = 20;
 
 #[derive(Clone, Copy)]
 enum Call {
     Submit,
     Inbox,
-    PendingList,
 }
 
 impl Call {
@@ -28,7 +27,6 @@ impl Call {
         match self {
             Self::Submit => "submit",
             Self::Inbox => "inbox",
-            Self::PendingList => "pending list",
         }
     }
 
@@ -36,7 +34,6 @@ impl Call {
         let list = match self {
             Self::Submit => return crewline.submit(0, &unique_text()).await,
             Self::Inbox => crewline.get("/v1/teams/team0/agents/reader/inbox").await?,
-            Self::PendingList => crewline.get("/v1/teams/team0/requests").await?,
         };
         ensure!(list["items"].as_array().map(Vec::len) == Some(LISTED), "the {} is wrong: {list}", self.name());
         Ok(())
@@ -50,11 +47,11 @@ pub async fn open_plan(crewline: &Running, team: &str, from: &str, title: &str) 
     Ok(plan["id"].as_str().context("the plan has no id")?.into())
 }
 
-/// Gives the inbox and the pending list their items.
+/// Gives the inbox its items.
 pub async fn prepare(crewline: &Running) -> Result<()> {
     for index in 0..LISTED {
         let from = format!("writer{index}");
-        open_plan(crewline, "team0", &from, &unique_text()).await?;
+
         let message = json!({"from": from, "recipient": "reader", "content": unique_text()});
         crewline.post("/v1/teams/team0/messages", message).await?;
     }
@@ -64,7 +61,7 @@ pub async fn prepare(crewline: &Running) -> Result<()> {
 /// A row for each call. Each bridge comes with its name in the table.
 pub async fn compare(loaded: (&Running, &str), twin: (&Running, &'static str), target: Target) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
-    for call in [Call::Submit, Call::Inbox, Call::PendingList] {
+    for call in [Call::Submit, Call::Inbox] {
         let mut times = <[Samples; 2]>::default();
         for round in 0..ROUNDS {
             for side in [round % 2, 1 - round % 2] {

@@ -18,8 +18,9 @@ const MULTIPLY: [&str; 4] = [
     "CREATE TEMP TABLE clones AS
      WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < $2)
      SELECT n, lower(hex(randomblob(8))) AS id FROM numbers",
-    "INSERT INTO requests (id, team, kind, author, root, created_at, closed_at, data)
-     SELECT c.id, team, kind, author, c.id, created_at - n, closed_at - n, replace(data, $1, c.id)
+    "INSERT INTO requests (id, team, kind, author, target, root, created_at, closed_at, state, summary, data)
+     SELECT c.id, team, kind, author, target, c.id, created_at - n, closed_at - n, state,
+            replace(summary, $1, c.id), replace(data, $1, c.id)
      FROM clones AS c, requests WHERE requests.id = $1",
     "INSERT INTO events (team, seq, at, thread, data)
      SELECT team, (SELECT MAX(seq) FROM events WHERE team = 'team0') + row_number() OVER (ORDER BY n, seq), at, c.id,

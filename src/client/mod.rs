@@ -88,6 +88,8 @@ impl Client {
 
     fn at(address: Address, token: Token, role: Role) -> Result<Self> {
         let builder = reqwest::Client::builder()
+            // Reading the system's authorities takes longer than the rest of a hook's work.
+            .tls_built_in_native_certs(!address.is_on_this_machine() || address.current().scheme() == "https")
             .user_agent(concat!("crewline/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT);

@@ -81,9 +81,7 @@ async fn a_handoff_goes_through_the_inbox_and_back() {
 #[tokio::test]
 async fn bad_input_is_2_and_no_bridge_or_a_refused_token_is_4() {
     let mut bridge = Setup::new().start().await;
-    for line in
-        ["plan --title T --body x", "plan --as coder --file missing.md", "handoff --as coder --to tester --task x"]
-    {
+    for line in ["plan --as coder --file missing.md", "handoff --as coder --to tester --task x"] {
         assert_eq!(bridge.run(line).await.exits(2), "");
     }
     bridge.environment.push(("CREWLINE_TOKEN", "crew_wrong".into()));

@@ -66,8 +66,8 @@ impl Mcp {
             }
         };
         let answer: Value = answer.parse().unwrap();
-        assert!(answer["id"] == message["id"] && answer["error"].is_null(), "{answer}");
-        answer["result"].clone()
+        assert_eq!(answer["id"], message["id"]);
+        answer.get("result").unwrap_or(&answer["error"]).clone()
     }
 
     async fn result(&mut self, tool: &str, arguments: Value, is_error: bool) -> Value {
@@ -168,7 +168,6 @@ async fn mistakes_and_outages_are_results_that_say_what_to_do() {
     let mut bridge = Setup::new().toml("[teams.lab]").start().await;
     let mut mcp = Mcp::stdio(&bridge, "coder").await;
     for (tool, arguments, expected) in [
-        ("submit_plans", json!({}), "`submit_plan`"),
         ("notify", json!({"txt": "x"}), "`text`"),
         ("submit_plan", json!({"title": "x"}), "`body` is missing"),
         ("notify", json!({"text": "x"}), "Call again with `team`"),
@@ -180,6 +179,8 @@ async fn mistakes_and_outages_are_results_that_say_what_to_do() {
         let error = mcp.error(tool, arguments).await;
         assert!(error.contains(expected), "{error}");
     }
+    let unknown = mcp.request("tools/call", json!({"name": "submit_plans", "arguments": {}})).await;
+    assert!(unknown["code"] == -32602 && unknown["message"].as_str().unwrap().contains("`submit_plan`"), "{unknown}");
     bridge.stop().await;
     let error = mcp.error("submit_plan", json!({"title": "x", "body": "y", "team": "shop"})).await;
     assert!(error.contains("can't be reached") && error.contains("Nothing is approved"), "{error}");

@@ -73,7 +73,10 @@ async fn a_code_links_only_a_chat_that_takes_cards_and_may_be_pasted_on_discord(
     let told = discord.command(ANA, room, &format!("/link {}", linking.code)).await;
     assert!(told.text.contains("Send Messages"), "{told:?}");
 
+    assert_ne!(linking.end().await.code, Some(0));
+
     discord.grant(room, Right::Send);
+    let linking = Linking::start(&bridge, "discord").await;
     let pasted = discord.say(ANA, room, &format!("/link {}", linking.code));
     assert!(discord.reply_to(&pasted).await.text.contains("Code accepted"));
     assert!(linking.end().await.exits(0).starts_with("Linked a chat"));

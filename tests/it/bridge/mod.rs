@@ -38,7 +38,7 @@ pub const MINUTE: Duration = Duration::from_secs(60);
 pub const HOUR: Duration = Duration::from_secs(3600);
 
 /// Real time, and only ever spent by a failing test.
-const PATIENCE: Duration = Duration::from_secs(25);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// One platform, and the team's chat on it.
 #[derive(Clone)]

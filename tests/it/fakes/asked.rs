@@ -80,7 +80,7 @@ impl Asked {
     }
 
     pub fn flag(&self, key: &str) -> bool {
-        self.fields[key] == true || self.text(key).eq_ignore_ascii_case("true")
+        self.fields[key] == true || self.text(key) == "1" || self.text(key).eq_ignore_ascii_case("true")
     }
 
     /// An object or a list, which forms carry as JSON in a string.

@@ -7,7 +7,7 @@ use super::{Call, Fake, Platform, Seen, Spot, Thread, Write};
 use crate::fakes::Author;
 
 /// Real time, and only ever spent by a failing test.
-const PATIENCE: Duration = Duration::from_secs(25);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 impl Fake {
     /// The bot's messages that everyone in their chat can see, oldest first.

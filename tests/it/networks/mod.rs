@@ -127,6 +127,7 @@ async fn a_postgres_address_verifies_as_psql_does_and_a_mistake_ends_the_start()
         ("sslrootcert=system".into(), false, "certificate was refused"),
         ("sslmode=require&sslrootcert=authority.pem".into(), false, "certificate was refused"),
         ("sslmode=requier".into(), false, "requier"),
+        ("sslmode=disable&gssencmode=require".into(), false, "gssencmode"),
     ] {
         let mut bridge = Setup::new().postgres().binary().prepare();
         nginx::make_certificates(&bridge);

@@ -85,7 +85,7 @@ async fn a_form_decides_only_the_revision_that_it_was_shown_with() {
     coder.act(&plan, "revise", json!({"body": "List the backups\nDrop production"})).await.ok();
 
     let refused = dee.send(first.form("Approve with this note").with("text", "My careful note")).await;
-    refused.is(409).says("old version").says("My careful note").says("Revision 1");
+    refused.is(409).says("old version").says("My careful note").says("From revision 1");
     assert!(refused.html.contains("<del><bdi>Drop staging</bdi></del><ins><bdi>Drop production</bdi></ins>"));
     assert_eq!(coder.read(&plan).await["state"], "open");
     dee.send(refused.form("Approve")).await;

@@ -75,9 +75,11 @@ async fn a_check_in_shows_its_runs_its_agents_and_what_quiet_hours_saved() {
         let run = bridge.admin().post("/v1/checkins/rounds/runs", json!({"force": force})).await.ok();
         bridge.admin().get(&format!("/v1/runs/{}?wait=60", id(&run))).await.ok();
     }
-    let page = Person::named(&bridge, "dee").await.open("/checkins").await;
-    page.says("1 with news 0 silent 1 skipped").says("2 launches saved");
-    page.says("coder 0s News The disk is 90% full.").says("tester 0s Quiet").says("Skipped No activity — quiet hours");
+    let dee = Person::named(&bridge, "dee").await;
+    let page = dee.open("/checkins").await;
+    page.says("1 with news 0 silent 1 skipped").says("2 launches saved").says("No activity — quiet hours Skipped");
+    let [newest] = captures(r#"href="(/runs/[^"]+)""#, &page.html).remove(0);
+    dee.open(&newest).await.says("coder 0s News The disk is 90% full.").says("tester 0s Quiet");
     Person::named(&bridge, "gus").await.open("/checkins").await.says("No check-ins yet").omits("rounds");
 }
 
@@ -123,7 +125,7 @@ async fn what_a_chat_refused_is_shown_and_retried_by_its_own_team_alone() {
     gus.open("/delivery").await.says("Nothing is stuck");
     let mut borrowed = gus.open("/account").await.form("Sign out");
     borrowed.path = "/delivery".into();
-    gus.send(borrowed).await.says("Queued 0 messages");
+    gus.send(borrowed).await.says("No delivery has failed");
     dee.send(page.form("Retry")).await.says("Queued 1 message again");
     bridge.telegram.wait_for_text("The build is green").await;
 }

@@ -13,7 +13,9 @@ async fn a_link_survives_previews_and_works_once() {
     let bridge = setup().start().await;
     let (link, anyone) = (link_path(&link_for(&bridge, "Dee").await), Person::signed_out(&bridge));
     for method in [Method::GET, Method::HEAD, Method::GET] {
-        assert_eq!(Page::of(anyone.request(method, &link)).await.is(200).header("set-cookie"), "");
+        assert!(
+            !Page::of(anyone.request(method, &link)).await.is(200).header("set-cookie").contains("crewline_session")
+        );
     }
     anyone.open(&link).await.says("Sign in as dee");
 

@@ -58,8 +58,8 @@ impl Writer {
             Block::Item(_) => Some("li"),
             Block::Quote => Some("blockquote"),
             Block::Paragraph => Some("p"),
-            // The page keeps the larger headings to itself.
-            Block::Heading => Some("h4"),
+            // Its words are bold already. An agent's headings stay out of the outline that a screen reader moves by.
+Block::Heading => Some("p"),
             Block::Table { right_aligned } => {
                 (self.right_aligned, self.at_table_head) = (right_aligned, true);
                 self.html += r#"<div class="scrolls" tabindex="0">"#;

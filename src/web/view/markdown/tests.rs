@@ -11,7 +11,7 @@ fn html(source: &str) -> String {
 fn ordinary_markdown_keeps_its_shape() {
     assert_eq!(
         html("# Plan\n**Do** `it`\r\n*now*"),
-        "<h4><strong>Plan</strong></h4><p><strong>Do</strong> <code>it</code><br><em>now</em></p>"
+        "<p><strong>Plan</strong></p><p><strong>Do</strong> <code>it</code><br><em>now</em></p>"
     );
     assert_eq!(html("1. a\n7. b"), r#"<ol><li value="1">a</li><li value="7">b</li></ol>"#);
     assert_eq!(html("- [x] a\n- [ ] b"), "<ul><li>☑ a</li><li>☐ b</li></ul>");
@@ -49,7 +49,10 @@ fn what_markdown_would_drop_is_written_out() {
     assert_eq!(html("a\n\n[//]: # (drop prod)"), "<p>a</p>[//]: # (drop prod)");
     assert_eq!(
         html("|a|\n|-|\n|b|hidden|"),
-        "<table><tr><th><strong>a</strong></th></tr><tr><td>b</td><td>hidden</td></tr></table>"
+        concat!(
+            r#"<div class="scrolls" tabindex="0"><table><tr><th><span><strong>a</strong></span></th></tr>"#,
+            "<tr><td><span>b</span></td><td><span>hidden</span></td></tr></table></div>"
+        )
     );
     assert_eq!(html("rm /srv/*/tmp/* 2*3*4 __init__.py"), "<p>rm /srv/*/tmp/* 2*3*4 __init__.py</p>");
     assert_eq!(html("a\u{202e}b &#x200B;"), "<p>a⟨U+202E⟩b ⟨U+200B⟩</p>");
@@ -62,7 +65,8 @@ fn a_token_is_redacted_even_when_an_escape_breaks_it_up() {
 
 #[test]
 fn nesting_stops_before_the_words_are_pushed_off_the_screen() {
-    assert_eq!(html(&format!("{}deep", ">".repeat(5000))).matches("<blockquote>").count(), super::DEEPEST);
+    assert_eq!(html(&format!("{}deep", ">".repeat(60))).matches("<blockquote>").count(), super::DEEPEST);
+    assert_eq!(html(&format!("{}deep", ">".repeat(5000))), format!("<pre>{}deep</pre>", "&gt;".repeat(5000)));
 }
 
 const PIECES: &[&str] = &[
@@ -112,8 +116,8 @@ proptest! {
     ) {
         thread_local! {
             static KNOWN: Regex = Regex::new(concat!(
-                "</?(p|br|hr|h4|em|strong|s|code|pre|ul|ol|li|blockquote|table|tr|th|td|span|a)",
-                r#"( class="(language|right)"| value="\d+"| href="https://[^"<>]*")?>"#,
+                "</?(p|br|hr|em|strong|s|code|pre|ul|ol|li|blockquote|table|tr|th|td|span|a|div)",
+                r#"( class="(language|right)"| class="scrolls" tabindex="0"| value="\d+"| href="https://[^"<>]*")?>"#,
             )).unwrap();
         }
         let word = |(index, piece): (usize, &&str)| if *piece == "W" { format!("w{index}w") } else { (*piece).into() };

@@ -45,7 +45,7 @@ impl Sockets {
         self.unacknowledged.is_empty()
     }
 
-    pub(super) fn awaits(&self, act: usize) -> bool {
+    pub fn awaits(&self, act: usize) -> bool {
         self.unacknowledged.values().any(|envelope| envelope.act == Some(act))
     }
 

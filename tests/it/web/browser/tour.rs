@@ -112,7 +112,9 @@ async fn busy_day(bridge: &Bridge) -> [(&'static str, Value); 2] {
     [("plan", revised), ("handoff", handoff)]
 }
 
-async fn inspect(browser: &Chromium, name: &str, path: &str) {
+/// Returns what is wrong with the page.
+async fn inspect(browser: &Chromium, name: &str, path: &str) -> Vec<String> {
+let mut complaints = Vec::new();
     browser.open(path).await;
     browser.eval("document.getAnimations().forEach(animation => animation.finish())").await;
     let axe = std::env::var("CREWLINE_TEST_AXE").expect("CREWLINE_TEST_AXE must name axe-core's axe.min.js");
@@ -125,8 +127,10 @@ async fn inspect(browser: &Chromium, name: &str, path: &str) {
                     .filter(part => part.getBoundingClientRect().right > {}).map(part => part.outerHTML)",
                 size.0
             );
-            assert_eq!(browser.eval(&sticks_out).await, json!([]), "{name} on a {device}");
-            assert_eq!(browser.eval(AXE_FINDINGS).await, json!([]), "{name} on a {device}, {scheme}");
+            for check in [&sticks_out, AXE_FINDINGS] {
+let found = browser.eval(check).await;
+complaints.extend((found != json!([])).then(|| format!("{name} on a {device}, {scheme}: {found}")));
+}
             if let Some(folder) = std::env::var_os("CREWLINE_SCREENSHOTS") {
                 let file = |suffix| std::path::Path::new(&folder).join(format!("{name}-{device}-{scheme}{suffix}.png"));
                 std::fs::write(file(""), browser.screenshot().await).unwrap();
@@ -136,6 +140,7 @@ async fn inspect(browser: &Chromium, name: &str, path: &str) {
             }
         }
     }
+complaints
 }
 
 #[tokio::test]
@@ -143,25 +148,27 @@ async fn inspect(browser: &Chromium, name: &str, path: &str) {
 async fn every_page_fits_the_screen_and_raises_no_complaint() {
     let bridge = Setup::new().team(TEAM).toml(AGENTS).start().await;
     let browser = signed_in(&bridge, "dee").await;
-    inspect(&browser, "link", &link_path(&link_for(&bridge, "dee").await)).await;
-    inspect(&browser, "empty", "/").await;
+    let mut found = Vec::new();
+    found.extend(inspect(&browser, "link", &link_path(&link_for(&bridge, "dee").await)).await);
+    found.extend(inspect(&browser, "empty", "/").await);
     week_of_check_ins(&bridge).await;
     let runs = bridge.admin().get("/v1/checkins/rounds/runs").await.items();
-    inspect(&browser, "run", &format!("/runs/{}", id(&runs[0]))).await;
+    found.extend(inspect(&browser, "run", &format!("/runs/{}", id(&runs[0]))).await);
     for (name, request) in busy_day(&bridge).await {
-        inspect(&browser, name, &path_of(&request)).await;
+        found.extend(inspect(&browser, name, &path_of(&request)).await);
     }
-    inspect(&browser, "inbox", "/").await;
+    found.extend(inspect(&browser, "inbox", "/").await);
 
     bridge.discord.kick(bridge.discord.room);
     let awkward =
         format!("{0}\n\n`{0}`\n\n|{1}\n|{2}\n|{1}", "x".repeat(200), "wide cell|".repeat(30), "-|".repeat(30));
     let awkward = bridge.agent("ops").plan(&"y".repeat(100), &awkward).await;
-    inspect(&browser, "awkward", &path_of(&awkward)).await;
+    found.extend(inspect(&browser, "awkward", &path_of(&awkward)).await);
     bridge.agent("ops").act(&awkward, "withdraw", json!({})).await.ok();
     bridge.settle().await;
     for name in ["threads", "tasks", "agents", "checkins", "log", "delivery", "account"] {
-        inspect(&browser, name, &format!("/{name}")).await;
+        found.extend(inspect(&browser, name, &format!("/{name}")).await);
     }
+    assert!(found.is_empty(), "{found:#?}");
     assert_eq!(browser.complaints().await, json!([]));
 }
