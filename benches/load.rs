@@ -7,7 +7,7 @@ pub mod bridge;
 #[path = "../tests/it/fakes/mod.rs"]
 pub mod fakes;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures::{StreamExt, stream};
 use reqwest::{Client, RequestBuilder};

@@ -18,6 +18,8 @@ CREATE TABLE new_requests (
     stands_alone BIGINT NOT NULL DEFAULT 1,
     -- The same for requests that the same people can act on.
     audience BIGINT NOT NULL DEFAULT 0,
+    -- When it expires, if it is for people, or else when its work is due.
+    due_at BIGINT,
     -- What else it is looked up by while it waits.
     reference TEXT,
     -- The request without its texts.
@@ -41,6 +43,7 @@ CREATE INDEX requests_from_agent ON requests (team, author, created_at, id) WHER
 CREATE INDEX requests_calls ON requests (team, kind, author, target) WHERE closed_at IS NULL AND kind = 'call';
 CREATE INDEX requests_accepted ON requests (team, state, target, created_at, id) WHERE state = 'accepted';
 CREATE INDEX requests_urgent ON requests (team, urgent, created_at, id) WHERE closed_at IS NULL AND urgent = 1;
+CREATE INDEX requests_due ON requests (team, target, due_at, id) WHERE closed_at IS NULL AND due_at IS NOT NULL;
 CREATE INDEX requests_by_reference ON requests (team, reference, created_at, id) WHERE reference IS NOT NULL;
 
 CREATE INDEX requests_closed ON requests (closed_at) WHERE closed_at IS NOT NULL;

@@ -30,7 +30,7 @@ pub struct Query {
     from: Option<AgentName>,
     /// The author or the target.
     agent: Option<AgentName>,
-    /// Someone who wrote it, was asked by name, or acted on it.
+    /// Someone who wrote it, was asked by name, decided or acknowledged it.
     person: Option<PersonName>,
     /// Words that must all be in its title, text or answer, in any letter case.
     q: Option<String>,

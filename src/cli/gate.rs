@@ -27,6 +27,9 @@ pub struct Gate {
     pub keep: bool,
 }
 
+/// `timeout` signals a command and then its group. A repeat this soon is not a person who insists.
+const SAME_SIGNAL: Duration = Duration::from_millis(250);
+
 /// The ways in which a wait ends early. Once this exists, Ctrl-C and SIGTERM no longer end the process.
 struct Stop {
     interrupt: Signal,
@@ -66,10 +69,17 @@ impl Stop {
 
     /// Lets a call finish, unless it takes long or another signal comes.
     async fn grace<T>(&mut self, call: impl Future<Output = T>) -> Option<T> {
+        let began = Instant::now();
+        let insisted = async {
+            self.signalled().await;
+            while began.elapsed() < SAME_SIGNAL {
+                self.signalled().await;
+            }
+        };
         tokio::select! {
-            finished = timeout(GRACE, call) => finished.ok(),
-            () = self.signalled() => None,
-        }
+        finished = timeout(GRACE, call) => finished.ok(),
+        () = insisted => None,
+                }
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Args {
     /// Only those that this agent wrote or was given
     #[arg(long, value_name = "NAME")]
     agent: Option<AgentName>,
-    /// Only those that this person wrote, was asked by name, or acted on
+    /// Only those that this person wrote, was asked by name, decided or acknowledged
     #[arg(long, value_name = "NAME")]
     person: Option<PersonName>,
     /// Show at most this many of each team

@@ -113,6 +113,9 @@ pub struct Event {
     pub request: Option<RequestId>,
     /// The request whose thread this happened in.
     pub thread: Option<RequestId>,
+    /// The run of a check-in that this is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<super::RunId>,
     pub text: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileInfo>,
@@ -122,7 +125,19 @@ impl Event {
     /// Something that the bridge did. Its number is given when it is stored.
     pub fn new(kind: EventKind, team: &TeamName, at: Time) -> Self {
         let (team, via) = (team.clone(), Via::Bridge);
-        Self { seq: 0, at, team, kind, by: None, via, request: None, thread: None, text: None, files: Vec::new() }
+        Self {
+            seq: 0,
+            at,
+            team,
+            kind,
+            by: None,
+            via,
+            request: None,
+            thread: None,
+            run: None,
+            text: None,
+            files: Vec::new(),
+        }
     }
 
     pub fn about(kind: EventKind, request: &Request, at: Time) -> Self {

@@ -25,6 +25,7 @@ pub struct Presence {
     pub messaged_at: Option<Time>,
     /// The watchdog's requests for its status since it was last heard from.
     pub unanswered_tries: u32,
+    pub last_launch_failed: bool,
     pub urgent: Budget,
     pub broadcasts: Budget,
 }

@@ -61,6 +61,8 @@ pub enum Order {
     Oldest,
     Newest,
     LatestEnded,
+    /// Only those that expire by this time, if they are for people, or whose work is due by then. The soonest is first.
+    DueBy(Time),
 }
 
 /// Each field that is set narrows it.
@@ -133,7 +135,9 @@ impl Selection {
 
 #[derive(Clone, Debug, Default)]
 pub struct EventFilter {
-    pub kind: Option<EventKind>,
+    pub kinds: Vec<EventKind>,
+    /// How many of the team's latest events are looked through.
+    pub among_latest: Option<i64>,
     /// An agent or a person.
     pub by: Option<String>,
     pub thread: Option<RequestId>,
@@ -142,7 +146,7 @@ pub struct EventFilter {
 
 impl EventFilter {
     pub fn matches(&self, event: &Event) -> bool {
-        self.kind.is_none_or(|kind| kind == event.kind)
+        (self.kinds.is_empty() || self.kinds.contains(&event.kind))
             && self.by.as_deref().is_none_or(|by| event.by.as_deref().map(match_key) == Some(match_key(by)))
             && self.terms.are_in(&[event.text.as_deref().unwrap_or_default()])
     }

@@ -40,7 +40,14 @@ pub async fn before(
         all.add("team = ?", team.key());
         all.add("seq < ?", seq);
         filter.thread.iter().for_each(|root| all.add("thread = ?", root.as_str()));
-        filter.kind.iter().for_each(|kind| all.add("data LIKE ?", format!("%\"kind\":\"{kind}\"%")));
+        if !filter.kinds.is_empty() {
+            let kinds = Vec::from_iter(filter.kinds.iter().map(|kind| format!("data LIKE '%\"kind\":\"{kind}\"%'")));
+            all.plain(format!("({})", kinds.join(" OR ")));
+        }
+        if let Some(count) = filter.among_latest {
+            let team = all.bind(team.key());
+            all.plain(format!("seq > (SELECT MAX(seq) FROM events WHERE team = {team}) - {count}"));
+        }
         filter.terms.words().chain(filter.by.as_deref()).for_each(|word| all.may_hold("data", word));
         let mut read = 0;
         sql::scan(db, all.query("SELECT seq, data FROM events", &format!("ORDER BY seq DESC LIMIT {BATCH}")), |row| {

@@ -42,12 +42,12 @@ pub async fn due(db: &mut Db, team: &TeamName, owner: &PersonName, now: Time, li
 }
 
 /// The latest to be completed or dropped, first.
-pub async fn completed(db: &mut Db, team: &TeamName, limit: i64) -> Result<Vec<Task>> {
+pub async fn completed(db: &mut Db, team: &TeamName, skipped: i64, limit: i64) -> Result<Vec<Task>> {
     let select = query(
         "SELECT data FROM tasks WHERE team = $1 AND completed_at IS NOT NULL
-         ORDER BY completed_at DESC, position DESC LIMIT $2",
+         ORDER BY completed_at DESC, position DESC LIMIT $2 OFFSET $3",
     );
-    sql::all(db, select.bind(team.key()).bind(limit)).await
+    sql::all(db, select.bind(team.key()).bind(limit).bind(skipped)).await
 }
 
 /// The tasks that were added during the team's launches whose requests ended since `since`.

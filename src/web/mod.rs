@@ -46,6 +46,7 @@ pub fn router(engine: Engine) -> Router {
             get(async |Path(name): Path<String>| assets::serve(&name).ok_or_else(PageError::not_found)),
         )
         .fallback(wrong_address)
+        .method_not_allowed_fallback(async || PageError::not_found())
         .layer(middleware::from_fn_with_state(engine.clone(), guard::around))
         .route_layer(DefaultBodyLimit::max(limits::BODY_BYTES))
         .with_state(engine)

@@ -77,6 +77,9 @@ pub struct Undelivered {
     pub platform: Platform,
     pub chat: String,
     pub request: Option<RequestId>,
+    /// How it begins, or what kind of message it is. A card has `request` instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<String>,
     pub since: DateTime<Utc>,
     pub error: String,
 }

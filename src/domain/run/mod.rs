@@ -167,6 +167,11 @@ impl Run {
     pub fn with(&self, result: PartResult) -> impl Iterator<Item = &Part> {
         self.agents.iter().filter(move |part| part.result == result)
     }
+
+    /// Those that failed without being stopped.
+    pub fn failures(&self) -> impl Iterator<Item = &Part> {
+        self.with(PartResult::Failed).filter(|part| !part.was_stopped)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Default, Serialize, Deserialize, ToSchema, strum::Display)]
@@ -206,6 +211,9 @@ pub struct Part {
     /// What it has asked people, who are yet to answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<String>,
+    /// It failed only because a person stopped it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_stopped: bool,
 }
 
 impl Part {
@@ -227,6 +235,7 @@ impl Part {
         if let Some(work) = call.work() {
             (self.started_at, self.cost_usd, self.denied) = (work.accepted_at, work.cost_usd, work.denied.clone());
         }
+        self.was_stopped = call.state == State::Withdrawn;
         self.ended_at = call.outcome.as_ref().map(|outcome| outcome.at);
         let words = call.outcome.as_ref().and_then(|outcome| outcome.answer()).unwrap_or_default();
         match (call.state, call.expires_in) {
@@ -235,6 +244,7 @@ impl Part {
             (State::Completed, _) => self.read(Report::read(words, routine)),
             (State::Expired, Some(limit)) if self.started_at.is_some() => self.fail(&format!("{TIMED_OUT} {limit}")),
             (State::Expired, Some(limit)) => self.fail(&format!("did not pick up the call within {limit}")),
+            (State::Withdrawn, _) => self.fail("stopped by a person"),
             (State::Failed, _) if !words.is_empty() => self.fail(words),
             (state, _) => self.fail(format!("{state}: {words}").trim_end_matches([':', ' '])),
         }

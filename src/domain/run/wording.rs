@@ -59,6 +59,9 @@ impl Part {
 
     /// What follows the name on a failure's line.
     pub fn failure(&self) -> String {
+        if self.was_stopped {
+            return "stopped by a person".into();
+        }
         format!("check-in failed ({})", self.cause.as_deref().unwrap_or_default())
     }
 
@@ -108,7 +111,7 @@ impl Run {
     }
 
     pub fn diagnostic(&self) -> Option<String> {
-        let causes: Vec<_> = self.with(PartResult::Failed).map(Part::kind_of_cause).collect();
+        let causes: Vec<_> = self.failures().map(Part::kind_of_cause).collect();
         let times = |cause: &&str| causes.iter().filter(|other| *other == cause).count();
         let commonest = causes.iter().copied().max_by_key(times).filter(|_| causes.len() >= MANY_FAILURES)?;
         let pattern = match times(&commonest) {
@@ -125,8 +128,13 @@ impl Run {
 
     pub fn footer(&self) -> String {
         let (total, news) = (self.agents.len(), self.with(PartResult::News).count());
-        match self.with(PartResult::Failed).count() {
+        let stopped = self.agents.iter().filter(|part| part.was_stopped).count();
+        match self.failures().count() {
             _ if total == 0 => "⚠️ No agent checked in.".into(),
+            0 if stopped > 0 => format!(
+                "⏹ {}/{total} agents checked in. {news}/{total} had updates. {stopped} stopped.",
+                total - stopped - self.asking().count()
+            ),
             0 if let asking @ 1.. = self.asking().count() => format!(
                 "⏳ {}/{total} agents checked in. {news}/{total} had updates. {asking} waiting for an answer.",
                 total - asking
@@ -134,7 +142,7 @@ impl Run {
             0 => format!("✅ All agents checked in. {news}/{total} had updates."),
             failed => format!(
                 "⚠️ {}/{total} agents checked in. {news}/{total} had updates. {failed} failed, to be tried again next cycle.",
-                total - failed - self.asking().count()
+                total - failed - stopped - self.asking().count()
             ),
         }
     }

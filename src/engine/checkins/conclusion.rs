@@ -9,7 +9,7 @@ use crate::domain::selection::Selection;
 use crate::domain::summary::Reference;
 use crate::domain::{
     AgentName, Destination, Digest, Event, EventKind, Memory, Note, Part, PartResult, Place, Post, Priority, RequestId,
-    Run, RunId, RunState, State, Subject, Trigger, Via, headline, urgency,
+    Run, RunId, RunState, Subject, Trigger, Via, headline, urgency,
 };
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
@@ -56,7 +56,7 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
     let with_new_tasks = add_tasks(op, &mut run).await?;
     let has_rung = add_alerts(op, &mut run).await?;
 
-    if was_only_stopped(op, &run).await? {
+    if was_only_stopped(&run) {
         run.was_stopped = true;
         return end(op, &mut run, RunState::Cancelled).await.map(|()| None);
     }
@@ -68,7 +68,7 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
     let checkin = op.config.checkins.get(&run.checkin).cloned();
     remember(&mut run, &mut memory, checkin.as_deref(), &with_new_tasks);
     let bridge = AgentName::bridge();
-    let failures = run.with(PartResult::Failed).map(|part| (&part.name, part.kind_of_cause()));
+    let failures = run.failures().map(|part| (&part.name, part.kind_of_cause()));
     let failures: Vec<_> = failures.chain(run.problems.iter().map(|problem| (&bridge, problem.as_str()))).collect();
     let (has_failures, has_news) = (!failures.is_empty(), run.with(PartResult::News).next().is_some());
     let state = match memory.recovery.record(run.nominal_time(), has_news, failures) {
@@ -85,16 +85,9 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
 }
 
 /// Whether all that the digest would say is that a person stopped the agents.
-async fn was_only_stopped(op: &mut Op, run: &Run) -> Result<bool> {
-    let mut stopped = false;
-    for part in run.agents.iter().filter(|part| part.result != PartResult::Quiet) {
-        stopped =
-            store::requests::get(&mut op.tx, &part.request).await?.is_some_and(|call| call.state == State::Withdrawn);
-        if !stopped {
-            break;
-        }
-    }
-    Ok(stopped && run.problems.is_empty())
+fn was_only_stopped(run: &Run) -> bool {
+    let mut not_quiet = run.agents.iter().filter(|part| part.result != PartResult::Quiet).peekable();
+    not_quiet.peek().is_some() && not_quiet.all(|part| part.was_stopped) && run.problems.is_empty()
 }
 
 /// Puts the tasks that the bridge saw agents add in place of those that they name. Returns those agents.
@@ -218,7 +211,8 @@ pub async fn end(op: &mut Op, run: &mut Run, state: RunState) -> Result<()> {
     op.react(Happened::RunEnded(run)).await?;
     let outcome = run.silence().map_or_else(|| run.footer(), String::from);
     tracing::info!(checkin = %run.checkin, run = %run.id, outcome, "a check-in ended");
-    let event = Event::new(EventKind::Checkin, &run.team, op.now).saying(format!("{}: {outcome}", run.checkin));
+    let event = Event { run: Some(run.id.clone()), ..Event::new(EventKind::Checkin, &run.team, op.now) }
+        .saying(format!("{}: {outcome}", run.checkin));
     let Trigger::Chat { person, chat } = &run.trigger else { return op.record(event).await };
     op.record(event.by(person, Via::Chat(chat.platform))).await?;
 

@@ -37,9 +37,7 @@ pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<
     );
 
     let usual = lines.len();
-    for (platform, connection) in connections::all(engine, &mut op.tx).await? {
-        lines.extend(connection.problem_at(op.now).map(|_| format!("{} is not connected", platform.title())));
-    }
+    lines.extend(connections::outages(engine, &mut op.tx, team).await?);
     let failed: usize = failures::chats(&mut op.tx, team).await?.iter().map(|chat| chat.failed + chat.dropped).sum();
     lines.extend((failed > 0).then(|| format!("{} could not be delivered", counted(failed, "message"))));
     let callbacks = store::callbacks::count(&mut op.tx, &team.name, "failed").await? as usize;

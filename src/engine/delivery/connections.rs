@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::config::Team;
 use crate::domain::{Connection, Platform};
 use crate::engine::Engine;
 use crate::store::{self, Db, Lease, values};
@@ -46,4 +47,22 @@ pub async fn publish(engine: &Engine, platform: Platform) {
         published = publish.await.is_ok().then_some(current);
         tokio::time::sleep(PUBLISH_AT_MOST_EVERY).await;
     }
+}
+
+/// What keeps messages from the team's own chats just now, in words for its people.
+pub async fn outages(engine: &Engine, db: &mut Db, team: &Team) -> store::Result<Vec<String>> {
+    let mut outages = Vec::new();
+    for (platform, connection) in all(engine, db).await? {
+        let mut own_chats = team.chats.iter().filter(|own| own.chat.platform == platform);
+        if connection.problem_at(engine.clock.now()).is_some() {
+            outages.push(format!("{} is not connected", platform.title()));
+        } else if own_chats.any(|own| connection.room_errors.contains_key(&own.chat.room.to_string())) {
+            outages.push(format!("The last message to a {} chat did not go through", platform.title()));
+        }
+    }
+    Ok(outages)
+}
+
+pub async fn outages_of(engine: &Engine, team: &Team) -> store::Result<Vec<String>> {
+    outages(engine, &mut *engine.read().await?, team).await
 }

@@ -5,7 +5,7 @@ use crate::config::{Team, TeamChat};
 use crate::domain::selection::Selection;
 use crate::domain::{
     Actor, AgentName, Chat, Destination, Event, EventKind, Mail, MailKind, Note, OutboxItem, Platform, Post, Priority,
-    Progress, RoomId, TeamName, Thread, ThreadKey, Via, counted,
+    Progress, RoomId, TeamName, Thread, ThreadKey, Via, counted, headline,
 };
 use crate::engine::{Engine, Op, Result};
 use crate::store::outbox::{Failures, Queued};
@@ -165,6 +165,15 @@ pub async fn messages(db: &mut Db, failing: &FailingChat, after: i64, limit: usi
         (
             position,
             Undelivered {
+                about: match &item.post {
+                    Post::Note(note) => {
+                        Some(headline(format!("{} {} {}", note.who, note.what, headline(&note.body)).trim()))
+                    }
+                    Post::Digest { .. } | Post::Voice { .. } => Some("A check-in's digest".into()),
+                    Post::List(_) => Some("A list of what waits".into()),
+                    Post::Board => Some("The task board".into()),
+                    _ => None,
+                },
                 request: item.post.request().or(item.thread().and_then(ThreadKey::request)).cloned(),
                 team: item.team,
                 platform: failing.platform,

@@ -221,12 +221,20 @@ impl ClaimedLaunch {
         let answer = match result {
             Ok(answer) => answer,
             Err(failure) => {
+                let has_failed = !matches!(failure, Failure::Stopped { why: Stop::Asked | Stop::Shutdown });
+                roster::update(&mut op, &self.record.team, &self.record.agent, |agent| {
+                    agent.last_launch_failed = has_failed
+                })
+                .await?;
                 records::abandon(&mut op, &self.record, &failure.to_string()).await?;
                 return Ok(op.commit().await?);
             }
         };
         let now = op.now;
-        roster::update(&mut op, &self.record.team, &self.record.agent, |agent| agent.last_seen = Some(now)).await?;
+        roster::update(&mut op, &self.record.team, &self.record.agent, |agent| {
+            (agent.last_seen, agent.last_launch_failed) = (Some(now), false)
+        })
+        .await?;
         for mail in &self.comments {
             store::mail::acknowledge(&mut op.tx, &self.record.team, &self.record.agent, &mail.id).await?;
         }

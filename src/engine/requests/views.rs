@@ -1,12 +1,14 @@
 //! The queries about requests that the API and the web share, and the wait for an outcome.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use crate::config::Config;
 use crate::domain::selection::{EventFilter, Order, Selection, Stage, Target};
 use crate::domain::summary::{Group, Summary};
 use crate::domain::{Access, Event, Request, RequestId, TeamName};
-use crate::engine::{Engine, Refusal, Result, Wait, delivery, requests};
+use crate::engine::requests::Priority;
+use crate::engine::{Engine, Refusal, Result, Time, Wait, delivery, requests};
 use crate::store::{self, Db, Topic, values};
 use crate::wire::RequestView;
 
@@ -90,8 +92,25 @@ pub async fn groups(engine: &Engine, team: &TeamName) -> Result<Vec<Group>> {
     Ok(store::requests::groups(&mut *engine.read().await?, team).await?)
 }
 
-pub async fn oldest_in(engine: &Engine, groups: &[Group], limit: usize) -> Result<Vec<Summary>> {
-    Ok(store::requests::oldest_in(&mut *engine.read().await?, groups, limit).await?)
+/// The urgent first, then those that expire by `soon`, and then those that have waited longest.
+pub async fn most_pressing(engine: &Engine, groups: &[Group], soon: Time, limit: usize) -> Result<Vec<Summary>> {
+    let db = &mut *engine.read().await?;
+    let mut all = store::requests::oldest_in(db, groups, limit).await?;
+    for group in groups {
+        let expiring = Selection {
+            audience: Some(group.audience),
+            order: Order::DueBy(soon),
+            ..Selection::for_people(&group.oldest.team)
+        };
+        all.extend(store::requests::summaries(db, &expiring, limit).await?);
+    }
+    all.sort_by_key(|request| {
+        let deadline = request.expires_at.filter(|deadline| *deadline <= soon);
+        (request.priority != Priority::Urgent, deadline.is_none(), deadline, request.revised_at())
+    });
+    let mut listed = HashSet::new();
+    all.retain(|request| listed.len() < limit && listed.insert(request.id.clone()));
+    Ok(all)
 }
 
 /// Has the selection begin behind this request.
@@ -106,7 +125,10 @@ pub async fn go_past(engine: &Engine, selection: &mut Selection, id: &RequestId)
 /// Also returns whether more follow.
 pub async fn page(engine: &Engine, selection: &Selection, limit: usize) -> Result<(Vec<Summary>, bool)> {
     let (mut db, _turn) = engine.store.read_at_length().await?;
-    let mut page = store::requests::summaries(&mut db, selection, limit + 1).await?;
+    // Stored records hold a name as the config spells it.
+    let person =
+        selection.person.as_ref().map(|typed| engine.config().person_named(typed.as_str()).unwrap_or(typed).clone());
+    let mut page = store::requests::summaries(&mut db, &Selection { person, ..selection.clone() }, limit + 1).await?;
     let has_more = page.len() > limit;
     page.truncate(limit);
     Ok((page, has_more))

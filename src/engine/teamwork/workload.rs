@@ -1,14 +1,14 @@
 //! What one agent holds and waits on, and whether it is in trouble with that.
 
 use crate::config::Team;
-use crate::domain::selection::Selection;
+use crate::domain::selection::{Order, Selection};
 use crate::domain::summary::Summary;
 use crate::domain::{AgentName, Kind, State, TeamName, between};
 use crate::engine::{Engine, Result};
 use crate::store::{self, Db};
 
-/// How many of the oldest are looked at for trouble.
-const EXAMINED: usize = 20;
+/// How many of the oldest are listed.
+const LISTED: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum Trouble {
@@ -18,6 +18,8 @@ pub enum Trouble {
     Overdue,
     /// It has left a handoff unaccepted, although it works on nothing else.
     Stuck,
+    #[strum(to_string = "Last launch failed")]
+    Failing,
 }
 
 pub struct Workload {
@@ -37,26 +39,26 @@ pub async fn of(engine: &Engine, team: &Team, agent: &AgentName) -> Result<Workl
     let (db, now) = (&mut *engine.read().await?, engine.clock.now());
     let (for_it, from_it) =
         (Selection::for_agent(&team.name, agent), Selection { from: Some(agent.clone()), ..Selection::of(&team.name) });
-    let mut given = store::requests::summaries(db, &for_it.clone().in_state(State::Accepted), EXAMINED).await?;
+    let mut given = store::requests::summaries(db, &for_it.clone().in_state(State::Accepted), LISTED).await?;
     let is_busy = !given.is_empty();
-    given.extend(store::requests::summaries(db, &for_it.clone().in_state(State::Open), EXAMINED).await?);
+    given.extend(store::requests::summaries(db, &for_it.clone().in_state(State::Open), LISTED).await?);
 
-    let is_silent =
-        store::agents::get(db, &team.name, agent).await?.is_some_and(|presence| presence.unanswered_tries > 0);
+    let presence = store::agents::get(db, &team.name, agent).await?.unwrap_or_default();
     let is_overdue =
-        given.iter().any(|request| request.work().and_then(|work| work.due_at).is_some_and(|due| due <= now));
-    let is_left = |request: &Summary| {
-        request.kind == Kind::Handoff && between(request.created_at, now) >= team.patience.handoff.0
-    };
+        store::requests::first(db, &Selection { order: Order::DueBy(now), ..for_it.clone() }).await?.is_some();
+    let unaccepted =
+        store::requests::first(db, &for_it.clone().in_state(State::Open).of_kinds(&[Kind::Handoff])).await?;
+    let is_left = unaccepted.is_some_and(|oldest| between(oldest.created_at, now) >= team.patience.handoff.0);
     let troubles = [
-        (Trouble::Silent, is_silent),
+        (Trouble::Failing, presence.last_launch_failed),
+        (Trouble::Silent, presence.unanswered_tries > 0),
         (Trouble::Overdue, is_overdue),
-        (Trouble::Stuck, !is_busy && given.iter().any(is_left)),
+        (Trouble::Stuck, !is_busy && is_left),
     ];
     Ok(Workload {
         troubles: troubles.into_iter().filter_map(|(trouble, applies)| applies.then_some(trouble)).collect(),
         total: store::requests::count(db, &for_it).await? + store::requests::count(db, &from_it).await?,
-        asked: store::requests::summaries(db, &from_it, EXAMINED).await?,
+        asked: store::requests::summaries(db, &from_it, LISTED).await?,
         given,
     })
 }

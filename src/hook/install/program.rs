@@ -16,6 +16,12 @@ pub fn own_path() -> io::Result<PathBuf> {
     let on_path =
         env::split_paths(&folders).filter(|folder| folder.is_absolute()).map(|folder| folder.join(super::NAME));
     let as_typed = std::path::absolute(&called).ok().filter(|_| called.components().count() > 1);
+    // A path through `..` would last only as long as the folder that it was typed in.
+    let as_typed =
+        as_typed.and_then(|path| match path.components().any(|part| part == std::path::Component::ParentDir) {
+            true => Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)),
+            false => Some(path),
+        });
     Ok(as_typed
         .into_iter()
         .chain(on_path)

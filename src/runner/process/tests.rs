@@ -4,7 +4,7 @@ use std::future::pending;
 use std::path::Path;
 
 use nix::sys::stat::Mode;
-use nix::unistd::{Pid, mkfifo};
+use nix::unistd::mkfifo;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::unix::pipe;
@@ -96,7 +96,8 @@ async fn a_daemon_that_left_the_group_cannot_hold_the_run_open() {
     let folder = tempfile::tempdir().unwrap();
     let script = "setsid sh -c 'echo $$; : >up; exec sleep 120' & until [ -e up ]; do :; done";
     let daemon = shell(script, folder.path()).run(pending()).await.unwrap().text().parse().unwrap();
-    nix::sys::signal::kill(Pid::from_raw(daemon), Signal::SIGKILL).expect("the run ended before the daemon");
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(daemon), Signal::SIGKILL)
+        .expect("the run ended before the daemon");
 }
 
 #[tokio::test]

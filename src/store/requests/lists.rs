@@ -55,8 +55,12 @@ fn select(selection: &Selection, record: &str, limit: usize) -> sql::Sql<'static
         Order::Oldest => ("created_at", '>', "ASC"),
         Order::Newest => ("created_at", '<', "DESC"),
         Order::LatestEnded => ("closed_at", '<', "DESC"),
+        Order::DueBy(_) => ("due_at", '>', "ASC"),
     };
     let mut all = conditions(selection);
+    if let Order::DueBy(time) = selection.order {
+        all.add("due_at <= ?", time.timestamp_millis());
+    }
     if let Some((at, id)) = &selection.after {
         let (at, id) = (all.bind(at.timestamp_millis()), all.bind(id.as_str()));
         all.plain(format!("({time}, id) {beyond} ({at}, {id})"));

@@ -18,14 +18,17 @@ pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
     if let Some(run) = request.work().and_then(|work| work.run.clone()).filter(|_| request.outcome.is_some()) {
         tx.wake(Topic::RunCalls(run));
     }
+    let due =
+        if request.to.agent().is_some() { request.work().and_then(|work| work.due_at) } else { request.expires_at };
     let mut request = request.clone();
     put_revisions(tx, &mut request).await?;
     let put = query(
         "INSERT INTO requests (id, team, kind, author, target, root, fingerprint, created_at, closed_at,
-             state, urgent, stands_alone, audience, reference, data, summary)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+             state, urgent, stands_alone, audience, reference, due_at, data, summary)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
          ON CONFLICT (id) DO UPDATE SET target = $5, fingerprint = $7, closed_at = $9,
-             state = $10, urgent = $11, stands_alone = $12, audience = $13, reference = $14, data = $15, summary = $16",
+             state = $10, urgent = $11, stands_alone = $12, audience = $13, reference = $14,
+             due_at = $15, data = $16, summary = $17",
     )
     .bind(request.id.to_string())
     .bind(request.team.key())
@@ -41,6 +44,7 @@ pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
     .bind(i64::from(request.stands_alone()))
     .bind(request.audience().0)
     .bind(request.reference().filter(|_| request.state.is_waiting()).map(|reference| reference.key()))
+    .bind(due.map(|due| due.timestamp_millis()))
     .bind(sql::json(&request)?);
     sql::write(tx, put.bind(sql::json(&Summary::from(request))?)).await
 }

@@ -9,6 +9,7 @@ use super::run::{self, Ending};
 use crate::domain::names::CheckinName;
 use crate::domain::{Access, Run};
 use crate::engine::checkins::views;
+use crate::web::PageError;
 use crate::web::error::Result;
 use crate::web::view::chart::{self, Series};
 use crate::web::view::icon::Icon;
@@ -44,6 +45,9 @@ pub async fn show(visit: Visit) -> Result {
         };
         let runs = views::latest(engine, checkin, after.as_ref(), length as u32 + 1).await?;
         sections.push(section(&visit, &view, &counts, &runs[..runs.len().min(length)], runs.len() > length));
+    }
+    if only.is_some() && sections.is_empty() {
+        return Err(PageError::not_found());
     }
     let content = html! {
         @if sections.is_empty() {

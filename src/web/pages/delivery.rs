@@ -145,7 +145,8 @@ async fn message_list(visit: &Visit, chat: &FailingChat) -> Result<Markup> {
                     @let request = match &message.request { Some(id) => views::summary(&visit.engine, id).await?, None => None };
                     div.row {
                         span.grow {
-                            @if let Some(request) = request { a href=(parts::href(&request.id)) { (text::brief(&request.title)) } } @else { span { "A message" } }
+                            @if let Some(request) = request { a href=(parts::href(&request.id)) { (text::brief(&request.title)) } }
+                            @if let Some(about) = &message.about { span { (text::brief(about)) } }
                             small { (parts::moment(visit, message.since)) " · " (text::brief(&message.error)) }
                         }
                     }

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use maud::{Markup, html};
 
 use crate::domain::selection::{EventFilter, Order, Selection, Stage};
-use crate::domain::summary::total;
-use crate::domain::{Event, EventKind, counted};
+use crate::domain::{EventKind, TeamName, counted, later};
 use crate::engine::access::roster;
+use crate::engine::delivery::connections;
 use crate::engine::delivery::failures;
 use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
@@ -19,6 +19,7 @@ use crate::web::view::parts::{self, Tone};
 use crate::web::view::shell::{Page, Section};
 use crate::web::view::{events, text};
 use crate::web::visit::Visit;
+use std::collections::BTreeSet;
 
 /// The rest are listed, and get their cards as these are answered.
 const MOST_CARDS: usize = 20;
@@ -27,7 +28,9 @@ const MOST_RECENT: usize = 5;
 /// Threads has the rest.
 const MOST_LISTED: usize = 20;
 /// How far back in a team's log its news is looked for.
-const NEWS_AMONG: usize = 50;
+const NEWS_AMONG: i64 = 1000;
+/// What a chat would have been told. A team may have none.
+const NEWS: [EventKind; 4] = [EventKind::Notice, EventKind::Broadcast, EventKind::SignedIn, EventKind::Linked];
 
 pub async fn show(visit: Visit) -> Result {
     let content = content(&visit).await?;
@@ -38,9 +41,14 @@ async fn content(visit: &Visit) -> Result<Markup> {
     let engine = &visit.engine;
     let (my_groups, other_groups): (Vec<_>, Vec<_>) =
         visit.waiting().await?.iter().cloned().partition(|group| controls::is_mine(visit, group));
-    let mine = views::oldest_in(engine, &my_groups, MOST_CARDS + MOST_LISTED).await?;
-    let others = views::oldest_in(engine, &other_groups, MOST_LISTED).await?;
-    let left_out = total(visit.waiting().await?).saturating_sub(mine.len() + others.len());
+    let soon = later(visit.now, parts::SOON);
+    let mine = views::most_pressing(engine, &my_groups, soon, MOST_CARDS + MOST_LISTED).await?;
+    let others = views::most_pressing(engine, &other_groups, soon, MOST_LISTED).await?;
+    let left_out = |team: &TeamName| {
+        let groups = my_groups.iter().chain(&other_groups).filter(|group| group.oldest.team == *team);
+        let shown = mine.iter().chain(&others).filter(|request| request.team == *team).count();
+        groups.map(|group| group.count).sum::<usize>().saturating_sub(shown)
+    };
     let mut cards = Vec::new();
     for summary in mine.iter().take(MOST_CARDS) {
         let Some(team) = visit.team_named(&summary.team) else { continue };
@@ -56,12 +64,8 @@ async fn content(visit: &Visit) -> Result<Markup> {
         let ended =
             Selection { stage: Stage::Finished, order: Order::LatestEnded, ..Selection::for_people(&team.name) };
         settled.extend(views::page(engine, &ended, MOST_RECENT).await?.0);
-        news.extend(
-            audit::before(engine, &team.name, &EventFilter::default(), i64::MAX, NEWS_AMONG)
-                .await?
-                .into_iter()
-                .filter(is_news),
-        );
+        let filter = EventFilter { kinds: NEWS.into(), among_latest: Some(NEWS_AMONG), ..EventFilter::default() };
+        news.extend(audit::before(engine, &team.name, &filter, i64::MAX, MOST_RECENT).await?);
     }
     settled.sort_by_key(|request| Reverse(request.outcome.as_ref().map(|outcome| outcome.at)));
     news.sort_by_key(|event| Reverse(event.at));
@@ -80,8 +84,12 @@ async fn content(visit: &Visit) -> Result<Markup> {
         }
         (parts::request_list(visit, "Also waiting for you", mine.iter().skip(MOST_CARDS)))
         (parts::request_list(visit, "Waiting for others", &others))
-        @if left_out > 0 {
-            a.button href=(visit.href("/threads", &visit.team.name, &[("state", "waiting")])) { (left_out) " more wait in Threads" }
+        @for team in &visit.teams {
+            @if let count @ 1.. = left_out(&team.name) {
+                a.button href=(visit.href("/threads", &team.name, &[("state", "waiting")])) {
+                    (count) " more wait in Threads" @if visit.teams.len() > 1 { " of " (team.name) }
+                }
+            }
         }
         (parts::request_list(visit, "Settled lately", settled.iter().take(MOST_RECENT)))
         @if !news.is_empty() {
@@ -94,24 +102,23 @@ async fn content(visit: &Visit) -> Result<Markup> {
                         }))
                     }
                 }
+                a.button href=(visit.href("/log", &news[0].team, &[("kind", "notice")])) { "All notices" }
             }
         }
     })
 }
 
-/// What a chat would have been told. A team may have none.
-fn is_news(event: &Event) -> bool {
-    matches!(event.kind, EventKind::Notice | EventKind::Broadcast | EventKind::SignedIn | EventKind::Linked)
-}
-
 async fn warnings(visit: &Visit) -> Result<Markup> {
-    let mut undelivered = 0;
+    let (mut undelivered, mut outages) = (0, BTreeSet::new());
     for team in &visit.teams {
+        outages.extend(connections::outages_of(&visit.engine, team).await?);
         undelivered +=
             failures::of_team(&visit.engine, team).await?.iter().map(|chat| chat.failed + chat.dropped).sum::<usize>();
     }
     Ok(html! {
-        @if undelivered > 0 {
+        @if undelivered == 0 {
+            @for outage in outages { (parts::banner(Tone::Warning, html! { (outage) ". " a href="/delivery" { "See why" } })) }
+        } @else {
             (parts::banner(Tone::Bad, html! {
                 (counted(undelivered, "message")) " did not reach a chat. " a href="/delivery" { "See why" }
             }))

@@ -5,13 +5,17 @@ use std::collections::HashMap;
 use clap::ValueEnum;
 use maud::{Markup, html};
 
+use super::run::Ending;
+use crate::domain::RunId;
 use crate::domain::selection::EventFilter;
 use crate::domain::{Event, EventKind, RequestId};
 use crate::engine::access::roster;
+use crate::engine::checkins;
 use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
 use crate::web::error::Result;
 use crate::web::view::icon::Icon;
+use crate::web::view::parts::Tone;
 use crate::web::view::parts::{self, href};
 use crate::web::view::shell::{Page, Section};
 use crate::web::view::{events, text};
@@ -19,22 +23,35 @@ use crate::web::visit::Visit;
 
 const PAGE: usize = 100;
 
-type Titles = HashMap<RequestId, String>;
+/// What the entries on a page are about.
+#[derive(Default)]
+struct Subjects {
+    titles: HashMap<RequestId, String>,
+    endings: HashMap<RunId, Ending>,
+}
 
 pub async fn show(visit: Visit) -> Result {
     let (engine, team, query) = (&visit.engine, &visit.team.name, &visit.query);
     let terms = query.get("q").unwrap_or_default().parse()?;
-    let filter =
-        EventFilter { kind: query.filter("kind")?, by: query.filter("by")?, thread: query.filter("thread")?, terms };
+    let filter = EventFilter {
+        kinds: Vec::from_iter(query.filter("kind")?),
+        by: query.filter("by")?,
+        thread: query.filter("thread")?,
+        terms,
+        among_latest: None,
+    };
     let entries = audit::before(engine, team, &filter, query.parsed("before").unwrap_or(i64::MAX), PAGE).await?;
     let oldest = entries.last().map_or(0, |oldest| oldest.seq);
     let has_older = !audit::before(engine, team, &filter, oldest, 1).await?.is_empty();
-    let mut titles = Titles::new();
+    let mut subjects = Subjects::default();
+    for id in entries.iter().flat_map(|event| &event.run) {
+        subjects.endings.extend(checkins::views::get(engine, id).await?.map(|run| (id.clone(), Ending::of(&run))));
+    }
     for id in entries.iter().filter_map(subject) {
-        if !titles.contains_key(id)
+        if !subjects.titles.contains_key(id)
             && let Some(request) = views::summary(engine, id).await?
         {
-            titles.insert(id.clone(), request.title.clone());
+            subjects.titles.insert(id.clone(), request.title.clone());
         }
     }
 
@@ -47,7 +64,7 @@ pub async fn show(visit: Visit) -> Result {
             section {
                 h2 { (day(&entries[0])) }
                 div.list {
-                    @for run in entries.chunk_by(|a, b| is_delivery(a) && is_delivery(b)) { (rows(&visit, run, &titles)) }
+                    @for run in entries.chunk_by(|a, b| is_delivery(a) && is_delivery(b)) { (rows(&visit, run, &subjects)) }
                 }
             }
         }
@@ -78,8 +95,8 @@ async fn filters(visit: &Visit) -> Result<Markup> {
 }
 
 /// Several are folded into one.
-fn rows(visit: &Visit, run: &[Event], titles: &Titles) -> Markup {
-    let [latest, .., first] = run else { return html! { @for event in run { (row(visit, event, titles)) } } };
+fn rows(visit: &Visit, run: &[Event], subjects: &Subjects) -> Markup {
+    let [latest, .., first] = run else { return html! { @for event in run { (row(visit, event, subjects)) } } };
     let worst = run.iter().find(|event| event.kind == EventKind::DeliveryFailed).unwrap_or(latest);
     html! {
         details.drawer id={ "entries-" (first.seq) } {
@@ -88,7 +105,7 @@ fn rows(visit: &Visit, run: &[Event], titles: &Titles) -> Markup {
                 span.grow { b { (run.len()) " delivery events" } small { (text::brief(worst.text.as_deref().unwrap_or_default())) } }
                 (parts::pill(events::tone_of(worst.kind), &text::label(worst.kind)))
             }
-            @for event in run { (row(visit, event, titles)) }
+            @for event in run { (row(visit, event, subjects)) }
         }
     }
 }
@@ -97,8 +114,10 @@ fn clock(visit: &Visit, event: &Event) -> Markup {
     html! { small.clock title={ "Entry " (event.seq) } { (event.at.with_timezone(&visit.zone()).format("%H:%M")) } }
 }
 
-fn row(visit: &Visit, event: &Event, titles: &Titles) -> Markup {
-    let about = subject(event).and_then(|id| titles.get_key_value(id));
+fn row(visit: &Visit, event: &Event, subjects: &Subjects) -> Markup {
+    let about = subject(event).and_then(|id| subjects.titles.get_key_value(id));
+    let run = event.run.as_ref().and_then(|id| subjects.endings.get_key_value(id));
+    let link = about.map(|(id, _)| href(id)).or(run.map(|(id, _)| format!("/runs/{id}")));
     let content = html! {
         (clock(visit, event))
         span.grow {
@@ -108,11 +127,14 @@ fn row(visit: &Visit, event: &Event, titles: &Titles) -> Markup {
                 small { (text::gist(words)) }
             }
         }
-        (parts::pill(events::tone_of(event.kind), &text::label(event.kind)))
+        @match run {
+            Some((_, Ending::Failed)) => (parts::pill(Tone::Bad, "Check-in failed")),
+            _ => (parts::pill(events::tone_of(event.kind), &text::label(event.kind))),
+        }
     };
     html! {
-        @match about {
-            Some((id, _)) => a.row href=(href(id)) data-entry=(event.seq) { (content) },
+        @match link {
+            Some(link) => a.row href=(link) data-entry=(event.seq) { (content) },
             None => div.row data-entry=(event.seq) { (content) },
         }
     }

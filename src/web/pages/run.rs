@@ -25,7 +25,7 @@ pub enum Ending {
 
 impl Ending {
     pub fn of(run: &Run) -> Self {
-        let has_failure = run.with(PartResult::Failed).next().is_some() || !run.problems.is_empty();
+        let has_failure = run.failures().next().is_some() || !run.problems.is_empty();
         match run.state {
             state if state.is_going() => Self::Running,
             RunState::KnownFailures => Self::Failed,
@@ -106,6 +106,7 @@ fn agent(visit: &Visit, run: &Run, part: &Part, report: &str) -> Markup {
         PartResult::Working => (Tone::Active, "Working"),
         PartResult::Quiet => (Tone::Good, "Quiet"),
         PartResult::News => (Tone::Active, "News"),
+        PartResult::Failed if part.was_stopped => (Tone::Plain, "Stopped"),
         PartResult::Failed => (Tone::Bad, "Failed"),
     };
     let (start, end) = (part.started_at.unwrap_or(run.created_at), part.ended_at.unwrap_or(visit.now));

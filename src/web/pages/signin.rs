@@ -29,9 +29,7 @@ pub async fn show(
     visit: Result<Visit>,
 ) -> Result {
     let Some(link) = sessions::find(&engine, CredentialKind::SignInLink, &secret).await? else {
-        // People come back through the link that is still in their chat.
-        let toast = format!("That link is used up. You are signed in as {}.", visit.map_err(|_| spent())?.person());
-        return Ok((cookies::leave_toast(&toast), Redirect::to("/")).into_response());
+        return used_up(visit);
     };
     let other = visit.ok().map(|visit| visit.session.person).filter(|person| *person != link.person);
     let content = html! {
@@ -44,7 +42,12 @@ pub async fn show(
     Ok((cookies::mark_browser(&headers), document::alone("Welcome to crewline", content)).into_response())
 }
 
-pub async fn confirm(State(engine): State<Engine>, Path(secret): Path<String>, headers: HeaderMap) -> Result {
+pub async fn confirm(
+    State(engine): State<Engine>,
+    Path(secret): Path<String>,
+    headers: HeaderMap,
+    visit: Result<Visit>,
+) -> Result {
     let device = DEVICES.into_iter().find(|device| header_text(&headers, "user-agent").contains(device));
     let mut op = engine.begin().await?;
     let session = sessions::redeem(
@@ -52,8 +55,14 @@ pub async fn confirm(State(engine): State<Engine>, Path(secret): Path<String>, h
         &secret,
         Browser { device, mark: cookies::browser(&headers), session: cookies::session(&headers) },
     )
-    .await?
-    .ok_or_else(spent)?;
+    .await?;
+    let Some(session) = session else { return used_up(visit) };
     op.commit().await?;
     Ok((cookies::start_session(&session, &headers), Redirect::to("/")).into_response())
+}
+
+/// People come back through the link that is still in their chat.
+fn used_up(visit: Result<Visit>) -> Result {
+    let toast = format!("That link is used up. You are signed in as {}.", visit.map_err(|_| spent())?.person());
+    Ok((cookies::leave_toast(&toast), Redirect::to("/")).into_response())
 }

@@ -20,12 +20,15 @@ const MOST_DONE: usize = 20;
 pub async fn show(visit: Visit) -> Result {
     let all = tasks::board(&visit.engine, &visit.team.name).await?;
     let all: Vec<_> = all.iter().map(|view| &view.task).collect();
-    let column = |states: &[_], most| Vec::from_iter(all.iter().filter(|task| states.contains(&task.state)).take(most));
+    let skipped: u32 = visit.query.parsed("after").unwrap_or(0);
+    let done = tasks::finished(&visit.engine, &visit.team.name, skipped, MOST_DONE + 1).await?;
+    let column = |state| Vec::from_iter(all.iter().copied().filter(|task| task.state == state));
     let columns = [
-        ("In progress", column(&[TaskState::InProgress], usize::MAX)),
-        ("To do", column(&[TaskState::Pending], usize::MAX)),
-        ("Done lately", column(&[TaskState::Completed, TaskState::Dropped], MOST_DONE)),
+        ("In progress", column(TaskState::InProgress)),
+        ("To do", column(TaskState::Pending)),
+        (if skipped == 0 { "Done lately" } else { "Done earlier" }, Vec::from_iter(done.iter().take(MOST_DONE))),
     ];
+    let older = skipped.saturating_add(MOST_DONE as u32).to_string();
     let content = html! {
         (add_form(&visit))
         @if columns.iter().all(|(_, tasks)| tasks.is_empty()) {
@@ -39,9 +42,12 @@ pub async fn show(visit: Visit) -> Result {
                     }
                 }
             }
+            @if done.len() > MOST_DONE { a.button href=(visit.href_with("/tasks", &[("after", &older)])) { "Tasks done earlier" } }
         }
     };
-    Page::of(&visit, Section::Tasks, content).respond(&visit).await
+    Page { source: Some(visit.href_with("/tasks", &[])), ..Page::of(&visit, Section::Tasks, content) }
+        .respond(&visit)
+        .await
 }
 
 fn add_form(visit: &Visit) -> Markup {

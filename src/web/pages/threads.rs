@@ -18,12 +18,16 @@ const PAGE: usize = 50;
 pub async fn show(visit: Visit) -> Result {
     let query = &visit.query;
     let (words, state) = (query.filter::<String>("q")?, query.filter::<String>("state")?);
+    // The two halves of the plain list are paged by `state`.
+    let is_filtered = state.as_deref().is_some_and(|state| !["waiting", "finished"].contains(&state))
+        || ["q", "kind", "agent", "person"].iter().any(|name| query.get(name).is_some_and(|value| !value.is_empty()));
     let mut selection = Selection {
         kinds: Vec::from_iter(query.filter("kind")?),
         agent: query.filter("agent")?,
         person: query.filter("person")?,
         terms: words.as_deref().unwrap_or_default().parse()?,
-        only_alone: words.is_none(),
+        // A check-in's calls would fill the plain list.
+        only_alone: !is_filtered,
         order: Order::Newest,
         ..Selection::of(&visit.team.name)
     };
@@ -34,12 +38,10 @@ pub async fn show(visit: Visit) -> Result {
     for state in state.as_deref().map_or(vec!["waiting", "finished"], |only| vec![only]) {
         lists.extend(list(&visit, &selection, state).await?);
     }
-    let is_filtered = ["q", "kind", "state", "agent", "person"]
-        .iter()
-        .any(|name| query.get(name).is_some_and(|value| !value.is_empty()));
+
     let content = html! {
         (parts::search(&visit, "/threads", "Search titles and text", filters(&visit).await?))
-        @match (lists.is_empty(), is_filtered) {
+        @match (lists.is_empty(), is_filtered || state.is_some()) {
             (true, true) => (parts::empty(Icon::Threads, "Nothing matches", html! { "Try fewer words, or fewer filters." })),
             (true, false) => (parts::empty(Icon::Threads, "No threads yet", html! { "Every plan, question, handoff and review gets one." })),
             (false, _) => @for list in lists { (list) },

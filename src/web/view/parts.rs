@@ -39,7 +39,7 @@ pub fn tone_of(state: State) -> Tone {
 }
 
 /// A request that waits with less than this left stands out.
-const SOON: Duration = Duration::from_secs(15 * 60);
+pub const SOON: Duration = Duration::from_secs(15 * 60);
 
 pub fn expires_soon(visit: &Visit, request: &Request) -> Option<Time> {
     request.expires_at.filter(|deadline| request.state.is_waiting() && between(visit.now, *deadline) <= SOON)

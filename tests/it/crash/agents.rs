@@ -12,25 +12,46 @@ use super::stage::{PATIENCE, Stage, TEAMS, pause};
 use crate::bridge::{Answer, id};
 
 impl Stage {
-    /// Asks any replica, until one gives an answer that isn't 503.
     async fn ask(&self, method: Method, path: &str, write: Option<(&str, &Value)>) -> Answer {
+        let body = |request: reqwest::RequestBuilder| match write {
+            Some((key, body)) => request.header("Idempotency-Key", key).json(body),
+            None => request,
+        };
+        let (status, text) = self.exchange(method, path, body).await;
+        Answer { status, body: serde_json::from_str(&text).unwrap() }
+    }
+
+    pub async fn upload(&self, team: usize, content: &str) -> Value {
+        let path = format!("/v1/teams/{}/files?name=notes.txt", TEAMS[team]);
+        serde_json::from_str(&self.exchange(Method::POST, &path, |request| request.body(content.to_owned())).await.1)
+            .unwrap()
+    }
+
+    pub async fn download(&self, file: &Value) -> String {
+        self.exchange(Method::GET, &format!("/v1/files/{}", id(file)), |request| request).await.1
+    }
+
+    /// Asks any replica, until one gives an answer that isn't 503.
+    async fn exchange(
+        &self,
+        method: Method,
+        path: &str,
+        fill: impl Fn(reqwest::RequestBuilder) -> reqwest::RequestBuilder,
+    ) -> (u16, String) {
         let end = Instant::now() + 2 * PATIENCE;
         loop {
             let url = self.urls.borrow().iter().flatten().choose(&mut rand::rng()).cloned();
             if let Some(url) = url {
                 let request =
                     self.client.request(method.clone(), url + path).bearer_auth(&self.token).timeout(PATIENCE);
-                let request = write
-                    .iter()
-                    .fold(request, |request, (key, body)| request.header("Idempotency-Key", *key).json(body));
-                if let Ok(response) = request.send().await
+                if let Ok(response) = fill(request).send().await
                     && let status = response.status().as_u16()
                     && status != 503
-                    && let Ok(body) = response.json().await
+                    && let Ok(body) = response.text().await
                 {
-                    return Answer { status, body };
+                    return (status, body);
                 }
-                self.record.borrow_mut().retries += u64::from(write.is_some());
+                self.record.borrow_mut().retries += u64::from(method == Method::POST);
             }
             assert!(Instant::now() < end, "the bridge never answered {method} {path}");
             pause(100).await;
@@ -108,10 +129,11 @@ impl Agent<'_> {
 
     /// Creates a request, and returns its id.
     pub async fn submit(self, route: &str, body: Value) -> Option<String> {
-        let submitted = Instant::now();
+        let (submitted, wants_callback) = (Instant::now(), body["callback_url"].is_string());
         let made = self.create(route, body).await?;
         let (to, expires_at) = (made["to"].as_str()?.into(), Deserialize::deserialize(&made["expires_at"]).unwrap());
-        let request = Request { team: self.team, to, submitted, expires_at, endings: Vec::new(), last: None };
+        let request =
+            Request { team: self.team, to, submitted, expires_at, endings: Vec::new(), last: None, wants_callback };
         self.stage.record.borrow_mut().requests.insert(id(&made).into(), request);
         Some(id(&made).into())
     }

@@ -22,8 +22,15 @@ pub struct Cards {
     by_request: RefCell<HashMap<String, Vec<(Platform, Seen)>>>,
 }
 
+impl Cards {
+    /// How many of the platform's messages have been looked through.
+    pub fn read_on(&self, platform: Platform) -> usize {
+        self.read.borrow()[platform as usize]
+    }
+}
+
 impl Stage {
-    fn fake(&self, platform: Platform) -> &Fake {
+    pub fn fake(&self, platform: Platform) -> &Fake {
         &self.fakes[platform as usize]
     }
 

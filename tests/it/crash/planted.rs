@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::checker::{Rule, check, repeats};
-use super::record::{Call, Ending, Kill, Part, Record, Request, Run, card_of, marks};
+use super::record::{Call, Callback, Ending, Kill, Part, Record, Request, Run, card_of, marks};
 use crate::bridge::STRANGER;
 use crate::fakes::{self, Seen, Write};
 
@@ -35,6 +35,16 @@ const FAULTS: &[(Rule, &str, Plant)] = &[
         (earlier.user, earlier.platform) = (crate::bridge::ANA, fakes::Platform::Telegram);
         earlier.label = if was_approved { "Reject" } else { "Approve" };
         record.taps.insert(0, earlier);
+    }),
+    (Rule::Delivered, "Slack lacks §", |record| record.screens[2].messages.retain(|seen| seen.attachment.is_none())),
+    (Rule::Delivered, "never reached its agent", |record| record.mail.retain(|mail| mail.kind != "call")),
+    (Rule::Delivered, "overtook", |record| record.mail.reverse()),
+    (Rule::Delivered, "had the files", |record| record.turns.iter_mut().for_each(|turn| turn.files.1.clear())),
+    (Rule::NoRepeat, "handed over 2 times", |record| record.mail.extend(record.mail.clone())),
+    (Rule::Delivered, "had no callback", |record| record.callbacks.clear()),
+    (Rule::OneOutcome, "its callbacks are", |record| record.callbacks[0].ending.state = "expired".into()),
+    (Rule::NoRepeat, "under another id", |record| {
+        record.callbacks.push(Callback { id: "other".into(), ..record.callbacks[0].clone() });
     }),
     (Rule::OnlyAccepted, "shows §", |record| call(record, "notices").status = 409),
     (Rule::OnlyAccepted, "nobody knows", |record| drop(record.requests.pop_first())),

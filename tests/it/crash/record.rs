@@ -25,6 +25,10 @@ pub struct Record {
     pub mail: Vec<Mail>,
     /// The request of each start of an agent's program, as the program wrote it down.
     pub launches: Vec<String>,
+    /// What people said to agents, in the order said.
+    pub turns: Vec<Turn>,
+    /// Each POST that the bridge made to a `callback_url`.
+    pub callbacks: Vec<Callback>,
     pub kills: Vec<Kill>,
     pub screens: Vec<Screen>,
 }
@@ -61,6 +65,23 @@ pub struct Request {
     pub endings: Vec<Ending>,
     /// What its author read when everything was over.
     pub last: Option<Ending>,
+    pub wants_callback: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Turn {
+    pub mark: String,
+    /// The mark of the turn that it follows.
+    pub after: Option<String>,
+    /// What the person attached, and what the agent downloaded.
+    pub files: (Vec<String>, Vec<String>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Callback {
+    pub id: String,
+    pub request: String,
+    pub ending: Ending,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -126,6 +147,9 @@ pub struct Mail {
     pub kind: String,
     pub request_id: Option<String>,
     pub state: Option<String>,
+    pub text: String,
+    #[serde(default)]
+    pub files: Vec<serde_json::Value>,
 }
 
 #[derive(Clone, Copy, Debug)]

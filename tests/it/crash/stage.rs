@@ -9,9 +9,11 @@ use rand::rngs::StdRng;
 
 use super::Size;
 use super::people::Cards;
-use super::record::{Record, Screen};
+use super::record::{Callback, Ending, Record, Screen};
 use crate::bridge::{Bridge, Setup};
+use crate::callbacks::Receiver;
 use crate::fakes::{ChatKind, Fake, Platform};
+use serde::Deserialize;
 
 /// Each has a chat on every platform. The first also has the check-ins.
 pub const TEAMS: [&str; 4] = ["shop", "lab", "ops", "docs"];
@@ -42,12 +44,13 @@ recovery = { after = 0 }
 pub struct Stage {
     pub size: Size,
     pub fakes: [Fake; 3],
-    rooms: [Vec<i64>; 3],
+    pub rooms: [Vec<i64>; 3],
     pub token: String,
     /// Where each replica listens, while it does.
     pub urls: RefCell<Vec<Option<String>>>,
     pub client: reqwest::Client,
     pub cards: Cards,
+    pub receiver: Receiver,
     pub record: RefCell<Record>,
     /// The killer has stopped, and so have the faults.
     pub calm: Cell<bool>,
@@ -61,7 +64,12 @@ impl Stage {
             "#!/bin/sh\necho $CREWLINE_REQUEST >> '{}'\nsleep 0.05\necho \"Found a broken link §$CREWLINE_REQUEST\"\n",
             launch_log.path().display()
         );
-        let setup = Setup::new().binary().file("agent.sh", &script).toml(&AGENTS.replace("TEAM", TEAMS[0]));
+        let receiver = Receiver::answering(Some(204)).await;
+        let setup = Setup::new()
+            .binary()
+            .team(&receiver.allowed())
+            .file("agent.sh", &script)
+            .toml(&AGENTS.replace("TEAM", TEAMS[0]));
         let mut first = if size.replicas > 1 { setup.postgres() } else { setup }.toml(CHECKINS).prepare();
 
         let (mut config, mut rooms) = (first.read("crewline.toml"), first.sides().map(|side| vec![side.room]));
@@ -73,6 +81,7 @@ impl Stage {
                 rooms.push(room);
             }
             config += &format!("\n[teams.{team}]\nchats = [{}]\n", chats.join(", "));
+            config += &format!("{}\n", receiver.allowed());
             config += &format!("approvers = [\"ana\", \"ben\"]\nmembers = [\"cy\"]\n{}", AGENTS.replace("TEAM", team));
         }
         first.write("crewline.toml", &config);
@@ -93,6 +102,7 @@ impl Stage {
             urls: RefCell::new(bridges.iter().map(|bridge| Some(bridge.url.clone())).collect()),
             client: reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).build().unwrap(),
             cards: Cards::default(),
+            receiver,
             record: RefCell::default(),
             calm: Cell::new(false),
             launch_log,
@@ -111,6 +121,11 @@ impl Stage {
 
     pub fn into_record(self) -> Record {
         let mut record = self.record.into_inner();
+        for post in self.receiver.posts() {
+            let (id, data) = (post.header("webhook-id").into(), &post.json()["data"]);
+            let (request, ending) = (crate::bridge::id(data).into(), Ending::deserialize(data).unwrap());
+            record.callbacks.push(Callback { id, request, ending });
+        }
         for (fake, rooms) in self.fakes.iter().zip(self.rooms) {
             let platform = fake.platform();
             // Nothing ties Slack's private answers to the taps that they are for.

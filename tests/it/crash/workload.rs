@@ -11,9 +11,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::agents::Agent;
-use super::record::Task;
+use super::record::{Task, Turn, marks};
 use super::stage::{PATIENCE, Stage, TEAMS, pause, watch};
 use crate::bridge::{ANA, BEN, CY, STRANGER, id};
+use crate::fakes::{Composed, Platform};
 
 const STORIES_AT_ONCE: usize = 24;
 
@@ -75,7 +76,8 @@ async fn await_empty_outbox(stage: &Stage) {
     let (mut least, mut since) = (u64::MAX, Instant::now());
     while least > 0 && since.elapsed() < PATIENCE {
         let status = stage.get("/v1/status").await.ok();
-        let pending = status["platforms"].as_array().unwrap().iter().map(|it| it["pending"].as_u64().unwrap()).sum();
+        let queues = status["platforms"].as_array().unwrap().iter().chain(status.get("callbacks"));
+        let pending = queues.filter_map(|queue| queue["pending"].as_u64()).sum();
         if pending < least {
             (least, since) = (pending, Instant::now());
         }
@@ -92,14 +94,16 @@ struct Story<'a> {
 
 impl<'a> Story<'a> {
     async fn tell(self) -> Option<()> {
-        match self.number % 12 {
+        match self.number % 14 {
+            12 => self.plan_with_file_and_callback().await,
+            13 => self.conversation().await,
             0 | 4 | 8 => self.contested_plan().await,
             1 => self.plan_with_one_tap().await,
             5 => self.plan_that_runs_out().await,
             2 | 9 => self.handoff().await,
             6 => self.launch().await,
             3 | 10 => self.task().await,
-            7 if self.number % 48 == 7 => self.checkin().await,
+            7 if self.number % 56 == 7 => self.checkin().await,
             _ => self.notices().await,
         }
     }
@@ -141,6 +145,67 @@ impl<'a> Story<'a> {
     async fn plan_with_one_tap(mut self) -> Option<()> {
         let plan = self.plan(None).await?;
         tokio::join!(self.stage.tap_once_on_telegram(&plan, BEN, "Approve"), self.stage.await_outcome(&plan));
+        Some(())
+    }
+
+    /// The file's mark is in the metadata too, which no chat shows, so that the call accounts for it.
+    async fn plan_with_file_and_callback(mut self) -> Option<()> {
+        let file = self.stage.upload(self.team, &self.marked("f")).await;
+        let plan = json!({
+        "title": format!("Plan {}", self.number), "body": self.marked("b"), "files": [id(&file)],
+        "metadata": {"file": self.marked("f")}, "callback_url": format!("{}/hooks/", self.stage.receiver.url),
+        });
+        let plan = self.agent("planner").submit("plans", plan).await?;
+        tokio::join!(self.person(&plan, ANA), self.stage.await_outcome(&plan));
+        Some(())
+    }
+
+    /// It is held on Telegram, which keeps a command until the bot confirms it. The second turn has a file.
+    async fn conversation(self) -> Option<()> {
+        let (stage, telegram) = (self.stage, self.stage.fake(Platform::Telegram));
+        let (room, file) = (stage.rooms[0][self.team], self.marked("f"));
+        let [first, second] = ["t", "u"].map(|which| format!("§{}x{which}", self.number));
+        let note = |mark: &String, after, files| {
+            let mut record = stage.record.borrow_mut();
+            record.turns.push(Turn { mark: mark.clone(), after, files: (files, Vec::new()) });
+            record.operations += 1;
+            record.turns.len() - 1
+        };
+        let (opening, read) = (note(&first, None, Vec::new()), stage.cards.read_on(Platform::Telegram));
+        telegram.start_command(ANA, room, &format!("/ask worker Look at {first}"));
+        let card = || {
+            telegram
+                .everything_after(read)
+                .into_iter()
+                .find(|seen| seen.text.starts_with("💬") && seen.text.contains(&first))
+        };
+        let card = watch(PATIENCE, card).await?;
+        let reply = note(&second, Some(first.clone()), vec![file.clone()]);
+        telegram.reply_with(
+            ANA,
+            &card,
+            Composed::file("notes.txt", file.as_bytes()).saying(&format!("And at {second}")),
+        );
+
+        for (turn, mark) in [(opening, &first), (reply, &second)] {
+            let mail = || {
+                stage
+                    .record
+                    .borrow()
+                    .mail
+                    .iter()
+                    .rev()
+                    .take(2000)
+                    .find(|mail| mail.kind == "call" && marks(&mail.text).last() == Some(mark))
+                    .cloned()
+            };
+            let mail = watch(PATIENCE, mail).await?;
+            let files = join_all(mail.files.iter().map(|file| stage.download(file))).await;
+            stage.record.borrow_mut().turns[turn].files.1 = files;
+            self.agent("worker")
+                .act(&format!("requests/{}", mail.request_id?), "complete", Some(format!("Done {mark}a")))
+                .await;
+        }
         Some(())
     }
 

@@ -121,6 +121,26 @@ async fn a_check_in_ends_although_a_commit_of_its_launch_went_unanswered() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn another_replica_concludes_a_check_in_whose_replica_died_as_it_started_it() {
+    let tester = Tester::new();
+    let mut dying = tester.setup().toml(ROUNDS).binary().prepare();
+    let mut other = dying.prepare_replica();
+    let proxy = dying.behind_proxy().await;
+    dying.launch().await;
+    other.launch().await;
+    proxy.fall_silent_after(&["INSERT INTO runs", "COMMIT"]);
+    let _command = dying.spawn("checkin run rounds");
+    proxy.fallen_silent().await;
+    dying.kill().await;
+    proxy.set(Network::Closed);
+    tester.let_go();
+    let run = eventually("the run", async || other.admin().get(RUNS).await.items().pop()).await;
+    ended(&other, &run).await;
+    assert!(tester.starts() <= 1);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn each_launch_happens_once() {
     let tester = Tester::new();
     tester.let_go();

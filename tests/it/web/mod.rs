@@ -10,6 +10,7 @@ mod pages;
 pub mod person;
 mod signin;
 mod teamwork;
+mod trouble;
 
 use crate::bridge::Setup;
 

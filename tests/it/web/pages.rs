@@ -120,6 +120,7 @@ async fn what_a_chat_refused_is_shown_and_retried_by_its_own_team_alone() {
     dee.open("/").await.says("1 message did not reach a chat");
     let page = dee.open("/delivery").await;
     page.says(&format!("Telegram chat {}", bridge.telegram.room));
+    dee.open(&format!("/delivery?chat={}", bridge.telegram.room)).await.says("The build is green");
 
     bridge.telegram.readmit(bridge.telegram.room);
     gus.open("/delivery").await.says("Nothing is stuck");

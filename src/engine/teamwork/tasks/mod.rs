@@ -45,7 +45,7 @@ async fn view(db: &mut Db, task: Task) -> Result<TaskView> {
 /// The unfinished tasks, oldest first, and then the latest to be completed.
 pub async fn list(db: &mut Db, team: &TeamName) -> store::Result<Vec<TaskView>> {
     let (unfinished, completed) =
-        (store::tasks::unfinished(db, team).await?, store::tasks::completed(db, team, COMPLETED_LISTED).await?);
+        (store::tasks::unfinished(db, team).await?, store::tasks::completed(db, team, 0, COMPLETED_LISTED).await?);
     let view = |task: &Task| TaskView { blocked_by: unfinished.blockers(task), task: task.clone() };
     Ok(unfinished.0.iter().chain(&completed).map(view).collect())
 }
@@ -209,4 +209,9 @@ impl Editor<'_> {
         }
         op.mail(&task.team, owner, Mail::new(MailKind::Task, self.actor.name(), text, op.now).about_task(task)).await
     }
+}
+
+/// The latest first.
+pub async fn finished(engine: &Engine, team: &TeamName, skipped: u32, limit: usize) -> Result<Vec<Task>> {
+    Ok(store::tasks::completed(&mut *engine.read().await?, team, skipped.into(), limit as i64).await?)
 }

@@ -59,7 +59,7 @@ impl Writer {
             Block::Quote => Some("blockquote"),
             Block::Paragraph => Some("p"),
             // Its words are bold already. An agent's headings stay out of the outline that a screen reader moves by.
-Block::Heading => Some("p"),
+            Block::Heading => Some("p"),
             Block::Table { right_aligned } => {
                 (self.right_aligned, self.at_table_head) = (right_aligned, true);
                 self.html += r#"<div class="scrolls" tabindex="0">"#;

@@ -14,7 +14,12 @@ const BOARD: &str = "Tasks of";
 fn copies(screen: &Screen) -> HashMap<(i64, &str), Vec<&Seen>> {
     grouped(screen.messages.iter().flat_map(|message| {
         let board = message.text.contains(BOARD).then_some(BOARD);
-        marks(&message.text).chain(card_of(message)).chain(board).map(move |what| ((message.room, what), message))
+        let file = message.attachment.iter().flat_map(|file| marks(str::from_utf8(&file.content).unwrap()));
+        marks(&message.text)
+            .chain(file)
+            .chain(card_of(message))
+            .chain(board)
+            .map(move |what| ((message.room, what), message))
     }))
 }
 
@@ -54,7 +59,10 @@ fn check_delivery(
 ) {
     let platform = screen.platform;
     let is_shown = |team: usize, what: &str| copies.contains_key(&(screen.rooms[team], what));
-    for call in &record.calls {
+    // A conversation is shown only where it is held.
+    let turns: HashSet<_> =
+        record.mail.iter().filter(|mail| mail.kind == "call").flat_map(|mail| &mail.request_id).collect();
+    for call in record.calls.iter().filter(|call| platform == Platform::Telegram || !turns.contains(&call.subject)) {
         for mark in &call.marks {
             match is_shown(call.team, mark) {
                 true => require!(findings, OnlyAccepted, call.succeeded(), "{platform:?} shows {mark} of {call:?}"),

@@ -1,6 +1,8 @@
 //! Holds a record against what the bridge promises.
 
+mod callbacks;
 mod chats;
+mod conversations;
 mod requests;
 mod work;
 
@@ -39,6 +41,8 @@ pub fn check(record: &Record) -> Findings {
     let mut findings = Findings::new();
     requests::check(record, &mut findings);
     work::check(record, &mut findings);
+    conversations::check(record, &mut findings);
+    callbacks::check(record, &mut findings);
     record.screens.iter().for_each(|screen| chats::check(record, screen, &mut findings));
     findings
 }
@@ -69,12 +73,14 @@ pub fn figures(record: &Record) -> String {
     let mut endings: Vec<_> = grouped(endings).iter().map(|(state, all)| format!("{} {state}", all.len())).collect();
     endings.sort();
     let mut figures = format!(
-        "{} kills, {operations} operations, {retries} retries, {} taps, {} tasks, {} check-in runs, {} launches\n{} requests: {}",
+        "{} kills, {operations} operations, {retries} retries, {} taps, {} tasks, {} check-in runs, {} launches, {} turns, {} callbacks\n{} requests: {}",
         record.kills.len(),
         record.taps.len(),
         record.tasks.len(),
         record.runs.len(),
         record.launches.len(),
+        record.turns.len(),
+        record.callbacks.len(),
         record.requests.len(),
         endings.join(", "),
     );

@@ -114,7 +114,7 @@ async fn busy_day(bridge: &Bridge) -> [(&'static str, Value); 2] {
 
 /// Returns what is wrong with the page.
 async fn inspect(browser: &Chromium, name: &str, path: &str) -> Vec<String> {
-let mut complaints = Vec::new();
+    let mut complaints = Vec::new();
     browser.open(path).await;
     browser.eval("document.getAnimations().forEach(animation => animation.finish())").await;
     let axe = std::env::var("CREWLINE_TEST_AXE").expect("CREWLINE_TEST_AXE must name axe-core's axe.min.js");
@@ -128,9 +128,9 @@ let mut complaints = Vec::new();
                 size.0
             );
             for check in [&sticks_out, AXE_FINDINGS] {
-let found = browser.eval(check).await;
-complaints.extend((found != json!([])).then(|| format!("{name} on a {device}, {scheme}: {found}")));
-}
+                let found = browser.eval(check).await;
+                complaints.extend((found != json!([])).then(|| format!("{name} on a {device}, {scheme}: {found}")));
+            }
             if let Some(folder) = std::env::var_os("CREWLINE_SCREENSHOTS") {
                 let file = |suffix| std::path::Path::new(&folder).join(format!("{name}-{device}-{scheme}{suffix}.png"));
                 std::fs::write(file(""), browser.screenshot().await).unwrap();
@@ -140,7 +140,7 @@ complaints.extend((found != json!([])).then(|| format!("{name} on a {device}, {s
             }
         }
     }
-complaints
+    complaints
 }
 
 #[tokio::test]
