@@ -36,7 +36,7 @@ pub enum Failure {
     Client(#[from] client::Error),
     #[error("The output can't be written: {0}")]
     Output(std::io::Error),
-    #[error("{0:#}")]
+    #[error("{}", with_causes(.0))]
     Other(#[from] anyhow::Error),
 }
 
@@ -48,4 +48,10 @@ impl Failure {
             Self::Other(_) => Exit::Negative,
         }
     }
+}
+
+/// Leaves out a cause that the error before it has quoted.
+fn with_causes(error: &anyhow::Error) -> String {
+    let add = |said: String, cause: String| if said.contains(&cause) { said } else { format!("{said}: {cause}") };
+    error.chain().map(ToString::to_string).reduce(add).unwrap_or_default()
 }

@@ -66,7 +66,7 @@ pub async fn run(args: Args, context: &Context, format: Format) -> Result {
             request.kind.to_string(),
             request.state.to_string(),
             request.from.to_string(),
-            show::awaited(request),
+            if request.state.is_waiting() { show::awaited(request) } else { String::new() },
             output::age(request.created_at, Utc::now()),
             request.title.clone(),
         ]

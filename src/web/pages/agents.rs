@@ -109,7 +109,7 @@ fn ask_form(visit: &Visit, agents: &[AgentView], sessions: &[SessionView]) -> Ma
                     (parts::csrf(visit))
                     div.composer.fields {
                         select #ask-agent name="agent" aria-label="Agent" { @for name in names { option value=(name) { (name) } } }
-                        textarea #ask-text name="text" rows="3" aria-label="What to ask" {}
+                        textarea #ask-text name="text" rows="3" aria-label="What to ask" placeholder="What should it do?" {}
                         input type="file" name="files" multiple aria-label="Files to send with it";
                         button.primary { "Ask" }
                     }

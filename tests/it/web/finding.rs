@@ -53,7 +53,7 @@ async fn every_refusing_chat_is_counted_and_the_banner_can_be_cleared_without_bo
     let page = dee.open("/delivery").await;
     page.says("Telegram chat").says("Discord chat");
     let first = dee.open(&format!("/delivery?chat={}", bridge.discord.room)).await;
-    dee.open(&link(&first, "Later messages")).await.says("A message").omits("Later messages");
+    dee.open(&link(&first, "Later messages")).await.says("Notice 55").omits("Later messages");
     dee.open("/log").await.says("delivery events");
 
     bridge.telegram.readmit(bridge.telegram.room);

@@ -30,7 +30,7 @@ async fn a_session_is_no_token_and_no_link() {
     let secret = dee.cookie.split_once('=').unwrap().1;
     dee.open("/v1/status").await.is(401);
     bridge.holding(secret).get("/v1/status").await.refused(401);
-    Page::of(dee.request(Method::POST, &format!("/login/{secret}"))).await.is(410);
+    Page::of(Person::signed_out(&bridge).request(Method::POST, &format!("/login/{secret}"))).await.is(410);
     assert!(bridge.admin().get("/v1/nothing").await.refused(404).contains("/openapi.json"));
 }
 
