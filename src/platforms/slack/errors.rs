@@ -21,6 +21,7 @@ impl Failure {
             "service_unavailable" | "request_timeout" | "team_added_to_org" | "org_login_required" => {
                 Fault::Transient(format!("Slack asks for a pause ({error})"))
             }
+            "file_upload_failed" => Fault::Transient("Slack lost the file's content".into()),
             "internal_error" | "fatal_error" => Fault::ServerError(format!("Slack is having trouble ({error})")),
             "invalid_auth"
             | "not_authed"

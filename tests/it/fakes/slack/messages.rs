@@ -104,6 +104,8 @@ pub fn share(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
     let number = text(&files[0]["id"]).strip_prefix('F').and_then(|number| number.parse::<usize>().ok());
     let slot = number.and_then(|number| world.slack.uploads.get_mut(number)?.take());
     let (file, length) = slot.ok_or_else(|| wrong("file_not_found", ""))?;
+    // An injected fault may have lost the content.
+    require(!file.content.is_empty(), || error("file_upload_failed"))?;
     require(file.content.len() == length, || wrong("file_upload_failed", "the length differs"))?;
     let (text, sound) = (asked.text("initial_comment").into(), world.chat(spot.room).is_direct());
     let message = Seen {
