@@ -68,7 +68,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
     edit::remove_person(file, person)?;
     output::print(&format!("Removed {person} from {}.", file.display()))?;
     match bridge {
-        Some((client, _)) => drop(client.post::<Empty>("/v1/reload", &Empty {}).await?),
+        Some((client, _)) => client.post("/v1/reload", &Empty {}).await.map(|Empty {}| ())?,
         None => output::note("That takes effect at the bridge's next start or `crewline reload`."),
     }
     Ok(Exit::Success)

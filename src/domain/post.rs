@@ -135,6 +135,7 @@ pub enum Wanted {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "notes are the commonest posts, so a box would save nothing")]
 pub enum Post {
     Card {
         request: RequestId,

@@ -126,7 +126,7 @@ async fn what_was_written_during_an_outage_arrives_once_and_in_order() {
     bridge.clock.advance(60 * MINUTE);
     (0..250).for_each(|nth| drop(slack.say(CY, slack.room, &format!("chatter {nth}"))));
     let words = Vec::from_iter((0..120).map(|nth| format!("thought {nth}")));
-    let last = words.iter().map(|words| slack.reply(CY, &card, words)).last().unwrap();
+    let last = Vec::from_iter(words.iter().map(|words| slack.reply(CY, &card, words))).pop().unwrap();
     slack.fail_next(Call::History, 1, Fault::ServerError);
     bridge.resume().await;
     slack.reacted_to(&last).await;

@@ -297,7 +297,7 @@ async fn send(op: &mut Op, team: &Team, Call { request, stage, is_first, priorit
     let draft = Draft::note(note, priority).awaited().calling(&people, &request);
     let is_on_ladder = request.kind == Kind::Escalation && request.ring_after.is_none();
     let (draft, direct) = match stage {
-        ReminderStage::Reminder(nth) => (draft.as_reminder(nth), Vec::new()),
+        ReminderStage::Reminder(nth) => (draft.for_reminder(nth), Vec::new()),
         _ if is_first && !is_on_ladder => (draft, written_to(op, team, &request, &people).await?),
         _ => (draft.timed(Timing::Prompt), written_to(op, team, &request, &people).await?),
     };
@@ -319,7 +319,7 @@ async fn send_as_list(
     let mut list = CallList::of(Occasion::Reminder, calls.into_iter().map(entry).chain(tasks));
     list.more += more;
     let people = list.people();
-    posting::to_chats_of_list(op, team, Draft::list(list, people, priority).as_reminder(nth)).await
+    posting::to_chats_of_list(op, team, Draft::list(list, people, priority).for_reminder(nth)).await
 }
 
 /// Those of `people` who also get the card in their direct chat.

@@ -87,7 +87,7 @@ impl Draft {
         Self { timing, ..self }
     }
 
-    pub fn as_reminder(self, nth: u32) -> Self {
+    pub fn for_reminder(self, nth: u32) -> Self {
         Self { attempt: nth, ..self.timed(Timing::Prompt) }
     }
 

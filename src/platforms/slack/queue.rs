@@ -21,6 +21,7 @@ const LOOK_UP_WITHIN: Duration = Duration::from_millis(1500);
 /// In each room. The rest are not acknowledged, and so come again.
 const MOST_HELD: usize = 1000;
 
+#[expect(clippy::large_enum_variant, reason = "nearly every job is an envelope")]
 pub enum Job {
     /// With the bot's own id.
     Envelope(Envelope, UserId),

@@ -61,8 +61,9 @@ async fn a_timer_fires_once() {
     first.pass(12 * MINUTE).await;
     assert_eq!(coder.read(&question).await["state"], "expired");
     for side in first.sides() {
-        assert_eq!(side.messages().iter().filter(|seen| seen.pings(BEN)).count(), 1);
+        assert_eq!(side.messages().iter().filter(|seen| seen.text.contains("still needs an answer")).count(), 1);
     }
+    assert_eq!(first.telegram.messages().iter().filter(|seen| seen.pings(BEN)).count(), 1);
     assert_eq!(coder.inbox().await.len(), 1);
 }
 
@@ -71,7 +72,7 @@ async fn a_timer_fires_once() {
 async fn each_slot_of_a_schedule_runs_once() {
     let tester = Tester::new();
     tester.let_go();
-    let first = tester.setup().toml(&format!("{ROUNDS}schedule = \"0 * * * *\"")).start().await;
+    let first = tester.setup().toml(&format!("{ROUNDS}schedule = \"0 * * * *\"\nrepeat_after = \"off\"")).start().await;
     let others = [first.start_replica().await, first.start_replica().await];
     for slot in 1..=3 {
         first.clock.advance(HOUR);

@@ -105,7 +105,7 @@ pub fn post_ephemeral(world: &mut World, asked: &Asked) -> Result<Value, Refusal
         progress => progress == Progress::Acknowledged,
     };
     let recent = (world.acts.len().saturating_sub(50)..world.acts.len()).filter(is_theirs);
-    let act = recent.clone().find(awaits).or(recent.last());
+    let act = recent.clone().find(awaits).or(recent.max());
     let id = show(world, act, user, spot, &asked.nested("blocks"), asked.text("text"))?;
     Ok(json!({"message_ts": ts(id)}))
 }
