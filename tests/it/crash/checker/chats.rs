@@ -15,7 +15,10 @@ fn copies(screen: &Screen) -> HashMap<(i64, &str), Vec<&Seen>> {
     grouped(screen.messages.iter().flat_map(|message| {
         let board = message.text.contains(BOARD).then_some(BOARD);
         let file = message.attachment.iter().flat_map(|file| marks(str::from_utf8(&file.content).unwrap()));
-        marks(&message.text)
+        // A list of what came in quotes digests that were sent before.
+        let own_lines = message.text.lines().filter(|line| !line.starts_with("• 🤖"));
+        own_lines
+            .flat_map(marks)
             .chain(file)
             .chain(card_of(message))
             .chain(board)
