@@ -47,8 +47,8 @@ def act(state: State) -> State:
     return {}
 
 
-builder = StateGraph(State).add_sequence([draft, ask, wait]).add_node(act)
-builder.add_edge(START, "draft")
+builder = StateGraph(State).add_node(draft).add_node(ask).add_node(wait).add_node(act)
+builder.add_edge(START, "draft").add_edge("draft", "ask").add_edge("ask", "wait")
 builder.add_conditional_edges("wait", lambda state: "act" if state["approved"] else END)
 graph = builder.compile(checkpointer=SqliteSaver(sqlite3.connect("langgraph-runs.db", check_same_thread=False)))
 
