@@ -36,15 +36,31 @@ struct Subject {
 #[tokio::main]
 async fn main() {
     let skips = |other: &str| std::env::args().any(|argument| argument == other);
+    let mut misses = Misses::default();
     if !skips("finished") {
-        open_work().await;
+        open_work(&mut misses).await;
     }
     if !skips("open") {
-        finished_work().await;
+        finished_work(&mut misses).await;
+    }
+    assert!(misses.0.is_empty(), "targets were missed: {:#?}", misses.0);
+}
+
+#[derive(Default)]
+struct Misses(Vec<String>);
+
+impl Misses {
+    fn check(&mut self, what: &str, figure: f64, most: f64) {
+        self.0.extend((figure > most).then(|| format!("{what}: {figure:.2}, and may be {most}")));
+    }
+
+    fn check_submits(&mut self, load: &str, alone: f64, beside: f64) {
+        println!("Submit, p99: {alone:.1} ms alone, {beside:.1} ms beside {load}, ratio {:.1}", beside / alone);
+        self.check(&format!("A submit beside {load}"), beside / alone, 3.0);
     }
 }
 
-async fn open_work() {
+async fn open_work(misses: &mut Misses) {
     let long = "A step of the plan, thirty long\n".repeat(60_000 / 32);
     let (mut columns, mut memory) = (Vec::new(), Vec::new());
     for (count, body, revisions) in
@@ -55,6 +71,7 @@ async fn open_work() {
         subject.bridge.restart().await;
         let (costs, peak) = subject.costs().await;
         columns.push(costs);
+        misses.check("Peak memory, MiB", peak, 64.0);
         memory.push(format!("{peak:.0}"));
         if (count, revisions, body.len()) == (10_000, 1, 7) {
             let alone = subject.submit_p99().await;
@@ -62,10 +79,7 @@ async fn open_work() {
                 subject.send(subject.get("/v1/teams/shop/requests")).await;
             };
             let beside = tokio::select! { p99 = subject.submit_p99() => p99, _ = async { tokio::join!(list(), list()) } => unreachable!() };
-            println!(
-                "Submit, p99: {alone:.1} ms alone, {beside:.1} ms beside two listing clients, ratio {:.1} (at most 3)\n",
-                beside / alone
-            );
+            misses.check_submits("two listing clients", alone, beside);
         }
     }
     println!(
@@ -73,6 +87,7 @@ async fn open_work() {
     );
     for (row, action) in ACTIONS.iter().enumerate() {
         let [few, many, few_long, many_long] = [0, 1, 2, 3].map(|column| columns[column][row]);
+        misses.check(action, (many / few).max(many_long / few_long), 1.5);
         println!(
             "| {action} | {few:.1} | {many:.1} | {:.2} | {few_long:.1} | {many_long:.1} | {:.2} |",
             many / few,
@@ -82,7 +97,7 @@ async fn open_work() {
     println!("| Peak memory, MiB | {} | | {} | |\n", memory[..2].join(" | "), memory[2..].join(" | "));
 }
 
-async fn finished_work() {
+async fn finished_work(misses: &mut Misses) {
     let mut subject = Subject::start().await;
     let finish = async |nth| {
         let body = format!(
@@ -98,7 +113,8 @@ async fn finished_work() {
     for words in ["unheard", "НЕСЛЫХАННО", "orders"] {
         let began = Instant::now();
         subject.send(subject.get(&format!("/v1/teams/shop/requests?state=all&limit=50&q={words}"))).await;
-        println!("A search of 100,000 for \"{words}\": {:.0?} (under 1 s)", began.elapsed());
+        println!("A search of 100,000 for \"{words}\": {:.0?}", began.elapsed());
+        misses.check("A search, in seconds", began.elapsed().as_secs_f64(), 1.0);
     }
     let alone = subject.submit_p99().await;
     let search = async {
@@ -115,18 +131,13 @@ async fn finished_work() {
     let sweeping = subject.submit_p99().await;
     let left = subject.send(subject.get("/v1/teams/shop/requests?state=finished&limit=1")).await;
     assert!(left.contains("withdrawn"), "the sweep ended before the measure did");
-    for (what, p99) in [("a search", searching), ("a sweep", sweeping)] {
-        println!("Submit, p99: {alone:.1} ms alone, {p99:.1} ms beside {what}, ratio {:.1} (at most 3)", p99 / alone);
-    }
+    misses.check_submits("a search", alone, searching);
+    misses.check_submits("a sweep", alone, sweeping);
 }
 
 impl Subject {
     async fn start() -> Self {
-        let mut bridge = Setup::new().binary().only(Platform::Telegram).team(TEAM).toml(AGENTS).prepare();
-        if let Some(program) = std::env::var_os("CREWLINE_BENCH_PROGRAM") {
-            bridge.program = program.into();
-        }
-        bridge.launch().await;
+        let bridge = Setup::new().binary().only(Platform::Telegram).team(TEAM).toml(AGENTS).start().await;
         let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
         Self { token: bridge.admin().token, bridge, client }
     }

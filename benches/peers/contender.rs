@@ -45,8 +45,7 @@ impl Contender {
     }
 
     pub async fn start(self, stage: &Stage) -> Result<Running> {
-        // Under target/, since the system's temporary folder may be in memory, where a flush costs nothing.
-        let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+        let dir = tempfile::tempdir_in(stage.folder)?;
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
         let mut command = match self {
             Self::Crewline => setups::crewline(stage, dir.path(), address)?,

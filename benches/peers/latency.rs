@@ -18,7 +18,27 @@ const TAP_EVERY: usize = 5;
 const PAUSE: Duration = Duration::from_millis(3);
 
 pub async fn measure() -> Result<Vec<Row>> {
-    let stage = Stage::new(1);
+    let (arrivals, taps) = sample(Stage::new(1)).await?;
+    let outbound = (arrivals[Contender::Crewline as usize].median(), "submit to arrival");
+    let tap = Row::ratio("Tap to woken agent, p50 ms", taps.median(), outbound, Target::AtMost(2.0));
+    Ok(rows("Submit to arrival", &arrivals, Target::AtMost(1.0)).chain([tap]).collect())
+}
+
+/// The difference from [`measure`] is what the flush to disk costs.
+pub async fn measure_in_memory() -> Result<Vec<Row>> {
+    let (arrivals, _) = sample(Stage::new(1).in_memory()).await?;
+    Ok(rows("The same in memory-backed storage", &arrivals, Target::AtMost(0.8)).collect())
+}
+
+fn rows(name: &str, arrivals: &Each<Samples>, target: Target) -> impl Iterator<Item = Row> {
+    [50, 99].into_iter().map(move |percent| {
+        let figures = arrivals.each_ref().map(|times| times.percentile(percent));
+        Row::beside_peers(&format!("{name}, p{percent} ms"), figures, target)
+    })
+}
+
+/// The times of arrivals, and of taps.
+async fn sample(stage: Stage) -> Result<(Each<Samples>, Samples)> {
     let running = Contender::start_all(&stage).await?;
     let (mut arrivals, mut taps) = <(Each<Samples>, Samples)>::default();
     for round in 0..WARM_UP + ROUNDS {
@@ -35,12 +55,7 @@ pub async fn measure() -> Result<Vec<Row>> {
         }
     }
     stage.require_no_violations()?;
-    let row = |percent| {
-        let figures = arrivals.each_ref().map(|times| times.percentile(percent));
-        Row::beside_peers(&format!("Submit to arrival, p{percent} ms"), figures, Target::AtMost(1.0))
-    };
-    let outbound = (arrivals[Contender::Crewline as usize].median(), "submit to arrival");
-    Ok(vec![row(50), row(99), Row::ratio("Tap to woken agent, p50 ms", taps.median(), outbound, Target::AtMost(2.0))])
+    Ok((arrivals, taps))
 }
 
 async fn submit_to_arrival(stage: &Stage, running: &Running) -> Result<Duration> {

@@ -18,8 +18,10 @@ mod start;
 mod table;
 mod waiters;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
+
+use self::table::Row;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Measure {
@@ -29,6 +31,8 @@ enum Measure {
     Start,
     /// Submit to arrival, and tap to woken agent
     Latency,
+    /// Submit to arrival, with the database in memory-backed storage
+    InMemory,
     /// Throughput, and the memory that it leaves
     Burst,
     /// 10,000 agents waiting at once
@@ -58,11 +62,13 @@ async fn main() -> Result<()> {
             Measure::Idle => idle::measure().await?,
             Measure::Start => start::measure().await?,
             Measure::Latency => latency::measure().await?,
+            Measure::InMemory => latency::measure_in_memory().await?,
             Measure::Burst => burst::measure().await?,
             Measure::Waiters => waiters::measure().await?,
             Measure::History => history::measure().await?,
         });
     }
     table::print(&rows);
+    ensure!(rows.iter().all(Row::is_met), "a target was missed");
     Ok(())
 }

@@ -30,7 +30,8 @@ pub fn crewline(stage: &Stage, dir: &Path, listen: SocketAddr) -> Result<Command
         add_team(&format!("team{index}"), "telegram", *chat);
     }
     fs::write(dir.join("crewline.toml"), config)?;
-    let mut command = Command::new(env!("CARGO_BIN_EXE_crewline"));
+    let program = std::env::var_os("CREWLINE_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_crewline").into());
+    let mut command = Command::new(program);
     command.args(["serve", "--config", "crewline.toml"]).current_dir(dir);
     Ok(command)
 }

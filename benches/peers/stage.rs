@@ -14,6 +14,8 @@ pub struct Stage {
     pub discord: Fake,
     /// Telegram groups. Callers name one by its index.
     pub chats: Vec<i64>,
+    /// Where the contenders keep their state.
+    pub folder: &'static str,
 }
 
 impl Stage {
@@ -25,7 +27,12 @@ impl Stage {
         });
         let chats = (0..chats).map(|_| telegram.add_chat(ChatKind::Group)).collect();
         telegram.add_chat(ChatKind::Direct(APPROVER));
-        Self { telegram, discord, chats }
+        // Under target/, since the system's temporary folder may be in memory, where a flush costs nothing.
+        Self { telegram, discord, chats, folder: env!("CARGO_TARGET_TMPDIR") }
+    }
+
+    pub fn in_memory(self) -> Self {
+        Self { folder: "/dev/shm", ..self }
     }
 
     /// When the request that carried `text` reached the fake.

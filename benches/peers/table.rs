@@ -53,6 +53,10 @@ impl Row {
         Self { name: name.into(), ours, base: None, relay: None, target }
     }
 
+    pub fn is_met(&self) -> bool {
+        self.target.is_met_by(self.ours / self.base.map_or(1.0, |(base, _)| base))
+    }
+
     fn cells(&self) -> [String; 7] {
         let ratio = self.base.map(|(base, _)| self.ours / base);
         [
@@ -62,7 +66,7 @@ impl Row {
             self.relay.map(figure).unwrap_or_default(),
             ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default(),
             self.target.to_string(),
-            if self.target.is_met_by(ratio.unwrap_or(self.ours)) { "yes" } else { "NO" }.into(),
+            if self.is_met() { "yes" } else { "NO" }.into(),
         ]
     }
 }

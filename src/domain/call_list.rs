@@ -29,6 +29,13 @@ pub struct ListEntry {
     pub chats: Vec<Chat>,
 }
 
+impl ListEntry {
+    /// The same news twice is two things that happened.
+    pub fn is_listed_once(&self) -> bool {
+        !matches!(self.matter, Matter::News(_))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Occasion {
@@ -58,9 +65,8 @@ impl CallList {
     }
 
     pub fn add(&mut self, entry: ListEntry) {
-        let is_same = |known: &ListEntry| !matches!(entry.matter, Matter::News(_)) && *known == entry;
         match self.entries.len() {
-            _ if self.entries.iter().any(is_same) => {}
+            _ if entry.is_listed_once() && self.entries.contains(&entry) => {}
             MOST_ENTRIES.. => self.more += 1,
             _ => self.entries.push(entry),
         }
@@ -94,22 +100,31 @@ pub fn distinct<T: PartialEq>(all: impl IntoIterator<Item = T>) -> Vec<T> {
 
 /// What has reached a team's people silently, since they had just been rung.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Bundle {
-    pub list: CallList,
+    /// How many entries are stored beside this.
+    pub kept: usize,
+    /// How many there was no room for.
+    pub more: usize,
     pub due: BTreeMap<PersonName, Time>,
 }
 
 impl Bundle {
-    /// Takes out the people whose time is up, and what is for them.
-    pub fn take_due(&mut self, now: Time) -> (Vec<PersonName>, CallList) {
+    pub fn next_due(&self) -> Option<Time> {
+        self.due.values().min().copied()
+    }
+
+    /// Takes out the people whose time is up, and those of its `entries` that are for them.
+    pub fn take_due(&mut self, entries: &mut Vec<ListEntry>, now: Time) -> (Vec<PersonName>, CallList) {
         let ready: Vec<_> = self.due.extract_if(.., |_, due| *due <= now).map(|(person, _)| person).collect();
-        let mut list = CallList { more: self.list.more, ..CallList::default() };
-        for entry in &mut self.list.entries {
+        let mut list = CallList { more: self.more, ..CallList::default() };
+        for entry in entries.iter_mut() {
             let people: Vec<_> = entry.people.extract_if(.., |person| ready.contains(person)).collect();
             list.entries.extend((!people.is_empty()).then(|| ListEntry { people, ..entry.clone() }));
         }
-        self.list.entries.retain(|entry| !entry.people.is_empty());
-        self.list.more *= usize::from(!self.due.is_empty());
+        entries.retain(|entry| !entry.people.is_empty());
+        self.kept = entries.len();
+        self.more *= usize::from(!self.due.is_empty());
         (ready, list)
     }
 }

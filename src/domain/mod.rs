@@ -11,6 +11,7 @@ pub mod conversation;
 pub mod credential;
 pub mod deadline;
 pub mod desk;
+pub mod detail;
 pub mod event;
 pub mod file;
 pub mod finding;
@@ -59,6 +60,7 @@ pub use self::connection::Connection;
 pub use self::conversation::{AgentSession, Conversation, Standing, Turn};
 pub use self::credential::{Channel, Credential, CredentialKind};
 pub use self::desk::{DeskSession, SessionEvent, SessionState};
+pub use self::detail::{Approval, Cause, Chain, Detail, Execution, Question, Vote, Work};
 pub use self::event::{Event, EventKind};
 pub use self::file::FileInfo;
 pub use self::finding::{Finding, Findings, Verdict};
@@ -85,10 +87,7 @@ pub use self::post::{
 pub use self::presence::{Discovered, Pause, Presence, Spending, TeamMode};
 pub use self::quiet::QuietHours;
 pub use self::refusal::Refusal;
-pub use self::request::{
-    Addressee, Approval, Cause, Chain, Collection, Commented, Detail, Execution, Kind, Metadata, Outcome, Priority,
-    Question, Request, State, Via, Vote, Work,
-};
+pub use self::request::{Addressee, Collection, Commented, Kind, Metadata, Outcome, Priority, Request, State, Via};
 pub use self::rota::{Availability, Cover, Rota};
 pub use self::rules::Rules;
 pub use self::run::guard::{GuardResult, Memory};

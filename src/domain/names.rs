@@ -19,17 +19,30 @@ pub struct BadName(String);
 
 /// What is left of a name once case, spaces, hyphens and the way accents are encoded are set aside.
 pub fn match_key(name: &str) -> String {
-    // Every lookup in a map of names comes here, and most names need no Unicode tables.
-    if name.is_ascii() {
-        let mut key = name.to_ascii_lowercase();
-        key.retain(|c| !c.is_whitespace() && c != '-');
-        return key;
+    match name.is_ascii() {
+        true => ascii_key(name).collect(),
+        false => name.nfc().filter(counts).flat_map(char::to_lowercase).collect(),
     }
-    name.nfc().filter(|c| !c.is_whitespace() && *c != '-').flat_map(char::to_lowercase).collect()
+}
+
+fn counts(letter: &char) -> bool {
+    !letter.is_whitespace() && *letter != '-'
+}
+
+fn ascii_key(name: &str) -> impl Iterator<Item = char> {
+    name.bytes().map(|byte| char::from(byte.to_ascii_lowercase())).filter(counts)
+}
+
+/// Every lookup in a map of names comes here, and most names need neither Unicode tables nor a copy.
+fn compare_keys(one: &str, other: &str) -> Ordering {
+    match one.is_ascii() && other.is_ascii() {
+        true => ascii_key(one).cmp(ascii_key(other)),
+        false => match_key(one).cmp(&match_key(other)),
+    }
 }
 
 fn checked(name: &str) -> Result<String, BadName> {
-    let text: String = name.trim().nfc().collect();
+    let text: String = if name.is_ascii() { name.trim().into() } else { name.trim().nfc().collect() };
     let allowed =
         |c: char| c.is_alphanumeric() || unicode_normalization::char::is_combining_mark(c) || " -_.'&".contains(c);
     // A leading hyphen would turn `{agent}` in a command into a flag.
@@ -92,7 +105,7 @@ macro_rules! name_type {
 
         impl Ord for $name {
             fn cmp(&self, other: &Self) -> Ordering {
-                if self.0 == other.0 { Ordering::Equal } else { self.key().cmp(&other.key()) }
+                compare_keys(&self.0, &other.0)
             }
         }
 

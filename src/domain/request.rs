@@ -5,13 +5,14 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 
-use super::brief::Brief;
+use super::detail::{Approval, Detail, Question, Work};
 use super::file::FileInfo;
-use super::ids::{RequestId, RunId, TaskId, sha256};
+use super::ids::{RequestId, sha256};
 use super::names::{AgentName, PersonName, TeamName};
 use super::place::Platform;
 use super::time::{Span, Time};
 use super::{CallbackUrl, Rules};
+use crate::domain::detail::Revision;
 
 #[derive(
     Clone,
@@ -175,141 +176,6 @@ pub struct Outcome {
     /// What was also allowed, for the rest of the author's session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub granted: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Vote {
-    pub by: String,
-    pub via: Via,
-    pub at: DateTime<Utc>,
-    pub note: Option<String>,
-    /// The voter also allowed the request's session rule.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub grants: bool,
-}
-
-/// A revision that was replaced.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Revision {
-    pub title: String,
-    /// It is stored apart, and is empty until it is asked for.
-    pub body: String,
-    pub outcome: Option<Outcome>,
-    pub replaced_at: Time,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub files: Vec<FileInfo>,
-}
-
-/// What the author reported after carrying out an approved plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Execution {
-    pub ok: bool,
-    pub text: Option<String>,
-    pub at: DateTime<Utc>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub files: Vec<FileInfo>,
-}
-
-/// The particulars of a plan, permission, review or shutdown.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Approval {
-    /// For the current revision only.
-    pub votes: Vec<Vote>,
-    /// Revision `n` is at index `n - 1`.
-    pub earlier: Vec<Revision>,
-    pub reviewers: Vec<Addressee>,
-    pub editable: bool,
-    /// An approver wrote the current revision.
-    pub edited: bool,
-    pub edited_by: Option<String>,
-    pub execution: Option<Execution>,
-    /// What approvers may also allow, for the rest of the author's session.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub session_rule: Option<String>,
-    #[serde(skip_serializing_if = "Rules::is_empty")]
-    pub rules: Rules,
-}
-
-impl Approval {
-    /// Who wrote the current revision, if its author didn't.
-    pub fn editor(&self) -> Option<&str> {
-        self.edited.then(|| self.edited_by.as_deref().unwrap_or("an approver"))
-    }
-}
-
-/// The particulars of an escalation.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Question {
-    pub options: Vec<String>,
-    pub multiple: bool,
-    /// The options ticked so far, when several may be.
-    pub ticked: Vec<usize>,
-    pub acknowledged_by: Option<PersonName>,
-    /// How many more times it was asked while waiting.
-    pub repeats: u32,
-    /// Moves up the hierarchy when its addressee doesn't answer.
-    pub climbs: bool,
-    #[serde(rename = "concern")]
-    pub cause: Option<Cause>,
-    /// The check-in's call during which it was last asked. It outlives that.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub asked_in: Option<RequestId>,
-    /// Those on the ladder's first step, as rotas and absences last made it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub called: Vec<PersonName>,
-}
-
-/// Why the bridge itself raised an escalation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    /// A handoff that is unaccepted or overdue.
-    Stuck(RequestId),
-    Declined(RequestId),
-    Silent(AgentName),
-    /// A task that keeps failing.
-    Task(TaskId),
-}
-
-/// The particulars of a handoff or call.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Work {
-    pub brief: Option<Box<Brief>>,
-    /// The deadline, where its wording could be understood.
-    pub due_at: Option<Time>,
-    pub accepted_at: Option<Time>,
-    /// The handoffs and calls that led to this one.
-    pub chain: Option<Chain>,
-    /// The question that people were asked when the chain that this one began hit the hop limit.
-    pub escalation: Option<RequestId>,
-    /// The check-in run that this call is part of.
-    pub run: Option<RunId>,
-    /// The call before this one in its conversation.
-    pub follows: Option<RequestId>,
-    pub cost_usd: Option<f64>,
-    /// The tools that the launched agent tried and its runtime refused.
-    pub denied: Vec<String>,
-    /// Set if it is a person's, whose name is then the request's `from`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub turn: Option<Box<super::Turn>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Chain {
-    pub first: RequestId,
-    /// One for each hop, oldest first.
-    pub authors: Vec<AgentName>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Detail {
-    Approval(Approval),
-    Question(Question),
-    Work(Work),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

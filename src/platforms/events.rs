@@ -1,6 +1,7 @@
 //! What a platform tells the bridge, and what it is told in return.
 
 use async_trait::async_trait;
+use tokio::sync::mpsc;
 
 use crate::domain::{Fragment, MessageId, Place, Posted, RoomId, Time, UserId};
 use crate::platforms::Message;
@@ -165,4 +166,11 @@ pub trait EventHandler: Send + Sync {
     async fn report(&self, state: ConnectionState);
 
     fn commands(&self) -> &'static [CommandSpec];
+}
+
+/// Passes states on in order, for a listener that can't wait for the database.
+pub(super) async fn report_each(handler: &dyn EventHandler, mut states: mpsc::UnboundedReceiver<ConnectionState>) {
+    while let Some(state) = states.recv().await {
+        handler.report(state).await;
+    }
 }

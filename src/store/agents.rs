@@ -1,7 +1,6 @@
 //! The `agents` table: what is remembered about each agent.
 
-use sqlx::query;
-
+use super::statement::query;
 use super::{Db, Result, Tx, sql};
 use crate::domain::{AgentName, Presence, TeamName};
 

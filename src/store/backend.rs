@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::connect::{migrate, sqlite_options, sqlite_writer};
+use sqlx::Connection;
+
 use super::postgres::{Address, Replica};
-use super::readers::Readers;
-use super::{Db, Result, Topic, Wakeups, sql};
+use super::sqlite::{self, Readers};
+use super::{Db, Result, Topic, Wakeups, connect};
 use crate::domain::ProcessId;
 
 pub enum Location {
@@ -25,10 +26,11 @@ impl Backend {
     pub async fn open(location: Location, process: &ProcessId, wakeups: &Arc<Wakeups>) -> Result<(Self, Option<Db>)> {
         match location {
             Location::Sqlite(file) => {
-                let mut connection = sqlite_writer(&file).await?;
-                migrate(&mut connection).await?;
-                let readers = Readers::new(sqlite_options(&file)?);
-                Ok((Self::Sqlite { file: file.into(), readers }, Some(Db::own(connection, None))))
+                let writer = Db::new(sqlite::Connection::writer(&file)?);
+                let mut migrator = connect::sqlite(&file, "rw").await?;
+                connect::migrate(&mut migrator).await?;
+                migrator.close().await?;
+                Ok((Self::Sqlite { readers: Readers::new(&file), file: file.into() }, Some(writer)))
             }
             Location::Postgres(address) => {
                 Ok((Self::Postgres(Replica::join(address, process, wakeups.clone()).await?), None))
@@ -45,23 +47,15 @@ impl Backend {
 
     pub async fn reader(&self) -> Result<Db> {
         match self {
-            Self::Sqlite { readers, .. } => Ok(Db::reading(readers.lend().await?)),
+            Self::Sqlite { readers, .. } => Ok(Db::new(readers.lend().await?)),
             Self::Postgres(replica) => Box::pin(replica.session()?.reader()).await,
         }
     }
 
     pub async fn writer(&self) -> Result<Db> {
         match self {
-            Self::Sqlite { file, .. } => Ok(Db::own(sqlite_writer(file).await?, None)),
+            Self::Sqlite { file, .. } => Ok(Db::new(sqlite::Connection::writer(file)?)),
             Self::Postgres(replica) => replica.session()?.writer().await,
-        }
-    }
-
-    /// Starts a transaction that no other writer can overlap.
-    pub async fn begin(&self, db: &mut Db) -> Result<()> {
-        match self {
-            Self::Sqlite { .. } => sql::script(db, "BEGIN IMMEDIATE").await,
-            Self::Postgres(_) => sql::script(db, super::postgres::BEGIN).await,
         }
     }
 
@@ -69,14 +63,14 @@ impl Backend {
     pub async fn commit(&self, db: &mut Db, topics: &[Topic], wakeups: &Wakeups) -> Result<()> {
         match self {
             Self::Sqlite { .. } => {
-                sql::script(db, "COMMIT").await?;
+                db.commit().await?;
                 topics.iter().for_each(|topic| wakeups.wake(topic));
                 Ok(())
             }
             Self::Postgres(_) => {
                 super::postgres::announce(db, topics).await?;
                 // If only the answer was lost, a launch may be claimed that nobody is going to start.
-                sql::script(db, "COMMIT").await.inspect_err(|_| wakeups.wake(&Topic::Launches))
+                db.commit().await.inspect_err(|_| wakeups.wake(&Topic::Launches))
             }
         }
     }

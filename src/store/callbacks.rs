@@ -1,7 +1,6 @@
 //! The `callbacks` table.
 
-use sqlx::{Row, query};
-
+use super::statement::query;
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{Callback, CallbackState, RequestId, TeamName, Time};
 
@@ -38,8 +37,9 @@ pub async fn origins(db: &mut Db) -> Result<Vec<(String, Time)>> {
             "SELECT origin, due_at FROM callbacks WHERE due_at IS NOT NULL AND origin > $1 ORDER BY origin, due_at LIMIT 1",
         );
         let after = origins.last().map(|(origin, _)| origin.clone()).unwrap_or_default();
-        let Some(row) = sql::rows(db, select.bind(after)).await?.pop() else { return Ok(origins) };
-        origins.push((row.try_get(0)?, sql::time(row.try_get(1)?)));
+        let next = sql::rows(db, select.bind(after), |row| Ok((row.text(0)?.into(), sql::time(row.number(1)?))));
+        let Some(next) = next.await?.pop() else { return Ok(origins) };
+        origins.push(next);
     }
 }
 

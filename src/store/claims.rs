@@ -1,7 +1,6 @@
 //! The `claims` table.
 
-use sqlx::query;
-
+use super::statement::query;
 use super::{Db, Result, Tx, sql};
 use crate::domain::{Claim, ClaimId, TeamName, Time};
 
@@ -26,6 +25,6 @@ pub async fn held(db: &mut Db, team: &TeamName, now: Time) -> Result<Vec<Claim>>
     sql::all(db, select.bind(team.key()).bind(now.timestamp_millis())).await
 }
 
-pub async fn prune(tx: &mut Tx, now: Time) -> Result<u64> {
+pub async fn prune(tx: &mut Tx, now: Time) -> Result<usize> {
     sql::run(tx, query("DELETE FROM claims WHERE expires_at <= $1").bind(now.timestamp_millis())).await
 }

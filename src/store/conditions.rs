@@ -1,16 +1,6 @@
 //! Puts a `WHERE` clause together. Whatever comes from outside is bound, and never written into it.
 
-use sqlx::AssertSqlSafe;
-
-use super::sql::Sql;
-
-#[derive(derive_more::From)]
-pub(super) enum Value {
-    #[from(String, &str)]
-    Text(String),
-    #[from]
-    Number(i64),
-}
+use super::statement::{Statement, Value};
 
 #[derive(Default)]
 pub(super) struct Conditions {
@@ -47,11 +37,7 @@ impl Conditions {
         }
     }
 
-    pub fn query(self, head: &str, tail: &str) -> Sql<'static> {
-        let query = sqlx::query(AssertSqlSafe(format!("{head} WHERE {} {tail}", self.all.join(" AND "))));
-        self.values.into_iter().fold(query, |query, value| match value {
-            Value::Text(text) => query.bind(text),
-            Value::Number(number) => query.bind(number),
-        })
+    pub fn query(self, head: &str, tail: &str) -> Statement {
+        Statement { text: format!("{head} WHERE {} {tail}", self.all.join(" AND ")).into(), values: self.values }
     }
 }

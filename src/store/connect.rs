@@ -1,10 +1,10 @@
-//! Opens SQLite, and brings the schema of either database up to date.
+//! Brings the schema of either database up to date.
 
 use std::path::Path;
 use std::time::Duration;
 
 use sqlx::any::AnyConnectOptions;
-use sqlx::{AnyConnection, ConnectOptions, Executor};
+use sqlx::{AnyConnection, ConnectOptions};
 
 use super::{Result, StoreError};
 
@@ -15,20 +15,11 @@ pub(super) async fn migrate(connection: &mut AnyConnection) -> Result<()> {
     Ok(sqlx::migrate!().run_direct(None, connection, false).await?)
 }
 
-pub(super) fn sqlite_options(file: &Path) -> Result<AnyConnectOptions> {
+/// For work on the whole file, which it never creates. `mode` is SQLite's.
+pub(super) async fn sqlite(file: &Path, mode: &str) -> Result<AnyConnection> {
     sqlx::any::install_default_drivers();
-    super::planner::keep_stable();
-    let url = url::Url::from_file_path(file)
-        .map_err(|()| StoreError::from_cause("the state folder's path is not absolute"))?;
-    Ok(format!("sqlite://{}?mode=rwc", url.path()).parse::<AnyConnectOptions>()?.disable_statement_logging())
-}
-
-/// A connection whose commits are durable.
-pub(super) async fn sqlite_writer(file: &Path) -> Result<AnyConnection> {
-    let mut connection = sqlite_options(file)?.connect().await?;
-    // What a savepoint would undo is never needed after a crash, so it needs no temporary file.
-    connection.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY").await?;
-    // A plain fsync on macOS leaves the data in the drive's cache. Other systems ignore this.
-    connection.execute("PRAGMA fullfsync = ON").await?;
-    Ok(connection)
+    let url = std::path::absolute(file).ok().and_then(|file| url::Url::from_file_path(file).ok());
+    let url = url.ok_or_else(|| StoreError::from_cause("its path is empty"))?;
+    let options: AnyConnectOptions = format!("sqlite://{}?mode={mode}", url.path()).parse()?;
+    Ok(options.disable_statement_logging().connect().await?)
 }

@@ -1,7 +1,6 @@
 //! The `conversations` table.
 
-use sqlx::query;
-
+use super::statement::query;
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{Conversation, Request, RequestId};
 

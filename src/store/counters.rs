@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sqlx::{Row, query};
-
+use super::statement::query;
 use super::{Db, Result, Tx, sql};
 
 /// By name and label.
@@ -18,6 +17,7 @@ pub async fn add(tx: &mut Tx, name: &str, label: &str, amount: i64) -> Result<()
 }
 
 pub async fn all(db: &mut Db) -> Result<Counters> {
-    let rows = sql::rows(db, query("SELECT name, label, total FROM tallies")).await?;
-    rows.iter().map(|row| Ok(((row.try_get(0)?, row.try_get(1)?), row.try_get(2)?))).collect()
+    let select = query("SELECT name, label, total FROM tallies");
+    let rows = sql::rows(db, select, |row| Ok(((row.text(0)?.into(), row.text(1)?.into()), row.number(2)?)));
+    Ok(rows.await?.into_iter().collect())
 }

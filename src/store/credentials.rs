@@ -1,7 +1,6 @@
 //! The `passes` table: the web inbox's sign-in links and sessions.
 
-use sqlx::query;
-
+use super::statement::query;
 use super::{Db, Result, Tx, sql};
 use crate::domain::{Credential, PersonName, sha256};
 

@@ -1,72 +1,91 @@
-//! A connection whose statements end when the database is lost, rather than wait for TCP to notice.
+//! A connection to either database.
 
-use std::sync::Arc;
+use tokio::task::coop::consume_budget;
 
-use sqlx::pool::PoolConnection;
-use sqlx::{Any, AnyConnection, Connection};
-
-use super::postgres::Session;
-use super::readers::{Reader, Statement};
-use super::{Result, StoreError};
+use super::statement::{Statement, TakeRow};
+use super::{Result, postgres, sqlite};
 
 /// A connection, inside a transaction or not.
 pub struct Db {
-    connection: Held,
-    /// `None` on SQLite, which can't go silent.
-    session: Option<Arc<Session>>,
+    held: Held,
+    /// Its statements may take long, which on SQLite must not hold up the thread's other tasks.
+    is_slow: bool,
 }
 
-enum Held {
-    Own(AnyConnection),
-    Pooled(Borrowed),
-    Reading(Reader),
+#[derive(derive_more::From)]
+pub(super) enum Held {
+    SqliteWriter(sqlite::Connection),
+    SqliteReader(sqlite::Reader),
+    Postgres(postgres::Connection),
 }
 
-struct Borrowed {
-    connection: PoolConnection<Any>,
-    unanswered: bool,
+enum Driver<'a> {
+    Sqlite(&'a mut sqlite::Connection),
+    Postgres(&'a mut postgres::Connection),
 }
 
-impl Drop for Borrowed {
-    fn drop(&mut self) {
-        // The pool would wait for ever to hear from a silent one.
-        if self.unanswered {
-            self.connection.close_on_drop();
-        }
-    }
-}
-
+// PostgreSQL's futures are boxed, so that they don't add to the size of every caller's.
 impl Db {
-    pub(super) fn own(connection: AnyConnection, session: Option<Arc<Session>>) -> Self {
-        Self { connection: Held::Own(connection), session }
+    pub(super) fn new(connection: impl Into<Held>) -> Self {
+        Self { held: connection.into(), is_slow: false }
     }
 
-    pub(super) fn pooled(connection: PoolConnection<Any>, session: Arc<Session>) -> Self {
-        Self { connection: Held::Pooled(Borrowed { connection, unanswered: false }), session: Some(session) }
+    pub(super) fn for_slow_statements(self) -> Self {
+        Self { is_slow: true, ..self }
     }
 
-    pub(super) fn reading(reader: Reader) -> Self {
-        Self { connection: Held::Reading(reader), session: None }
-    }
-
-    pub(super) async fn ask<'db, T>(&'db mut self, send: impl Statement<'db, T>) -> Result<T> {
-        let (answer, unanswered) = match &mut self.connection {
-            Held::Own(connection) => (send(connection), None),
-            Held::Pooled(Borrowed { connection, unanswered }) => (send(connection), Some(unanswered)),
-            Held::Reading(reader) => return reader.ask(send).await,
-        };
-        let Some(session) = &self.session else { return Ok(answer.await?) };
-        let answer = Box::pin(session.answer(answer)).await;
-        if let Some(unanswered) = unanswered {
-            *unanswered |= answer.as_ref().is_err_and(StoreError::is_outage);
+    async fn driver(&mut self) -> Driver<'_> {
+        // SQLite never makes a task wait, so one with many statements would keep its thread.
+        consume_budget().await;
+        match &mut self.held {
+            Held::SqliteWriter(connection) => Driver::Sqlite(connection),
+            Held::SqliteReader(reader) => Driver::Sqlite(reader.connection()),
+            Held::Postgres(connection) => Driver::Postgres(connection),
         }
-        answer
+    }
+
+    /// Starts a transaction that no other writer can overlap.
+    pub(super) async fn begin(&mut self) -> Result<()> {
+        match self.driver().await {
+            Driver::Sqlite(connection) => connection.begin().await,
+            Driver::Postgres(connection) => connection.script(postgres::BEGIN).await,
+        }
+    }
+
+    pub(super) async fn commit(&mut self) -> Result<()> {
+        match self.driver().await {
+            Driver::Sqlite(connection) => sqlite::blocking(|| connection.script("COMMIT")),
+            Driver::Postgres(connection) => connection.script("COMMIT").await,
+        }
+    }
+
+    /// Statements without parameters.
+    pub(super) async fn script(&mut self, script: &'static str) -> Result<()> {
+        match self.driver().await {
+            Driver::Sqlite(connection) => connection.script(script),
+            Driver::Postgres(connection) => connection.script(script).await,
+        }
+    }
+
+    /// Returns how many rows it changed.
+    pub(super) async fn execute(&mut self, statement: Statement) -> Result<usize> {
+        match self.driver().await {
+            Driver::Sqlite(connection) => connection.execute(&statement),
+            Driver::Postgres(connection) => Box::pin(connection.execute(statement)).await,
+        }
+    }
+
+    pub(super) async fn scan(&mut self, statement: Statement, take: TakeRow<'_>) -> Result<()> {
+        let is_slow = self.is_slow;
+        match self.driver().await {
+            Driver::Sqlite(connection) if is_slow => sqlite::blocking(|| connection.scan(&statement, take)),
+            Driver::Sqlite(connection) => connection.scan(&statement, take),
+            Driver::Postgres(connection) => Box::pin(connection.scan(statement, take)).await,
+        }
     }
 
     /// SQLite folds its log into the main file as the last connection closes.
-    pub(super) async fn close(self) {
-        if let (Held::Own(connection), None) = (self.connection, self.session) {
-            drop(connection.close().await);
-        }
+    pub(super) fn close(self) {
+        sqlite::blocking(|| drop(self));
     }
 }

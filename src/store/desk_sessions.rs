@@ -1,7 +1,6 @@
 //! The `desk_sessions` table.
 
-use sqlx::query;
-
+use super::statement::query;
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{DeskSession, SessionId, TeamName, Time};
 
@@ -32,6 +31,6 @@ pub async fn latest(db: &mut Db, team: &TeamName) -> Result<Vec<DeskSession>> {
     sql::all(db, select.bind(team.key()).bind(LATEST)).await
 }
 
-pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
+pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<usize> {
     sql::run(tx, query("DELETE FROM desk_sessions WHERE seen_at < $1").bind(cutoff.timestamp_millis())).await
 }

@@ -1,7 +1,6 @@
 //! The `events` table: the audit log.
 
-use sqlx::{Row, query};
-
+use super::statement::{Statement, query};
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::limits::PAGE_BYTES;
 use crate::domain::selection::EventFilter;
@@ -16,7 +15,7 @@ pub async fn append(tx: &mut Tx, event: &Event) -> Result<()> {
     sql::write(tx, insert.bind(event.thread.as_ref().map(RequestId::as_str)).bind(sql::json(event)?)).await
 }
 
-async fn read(db: &mut Db, select: sql::Sql<'_>) -> Result<Vec<Event>> {
+async fn read(db: &mut Db, select: Statement) -> Result<Vec<Event>> {
     Ok(sql::page(db, select).await?.into_iter().map(|(seq, event)| Event { seq, ..event }).collect())
 }
 
@@ -51,7 +50,7 @@ pub async fn before(
         filter.terms.words().chain(filter.by.as_deref()).for_each(|word| all.may_hold("data", word));
         let mut read = 0;
         sql::scan(db, all.query("SELECT seq, data FROM events", &format!("ORDER BY seq DESC LIMIT {BATCH}")), |row| {
-            (seq, read) = (row.try_get(0)?, read + 1);
+            (seq, read) = (row.number(0)?, read + 1);
             let event = Event { seq, ..sql::record(row, 1)? };
             if filter.matches(&event) {
                 bytes += event.text.as_ref().map_or(0, String::len);

@@ -2,8 +2,8 @@
 //! replicas have them too.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use sqlx::{Row, query};
 
+use super::statement::query;
 use super::{Db, Result, StoreError, Tx, sql};
 use crate::domain::{FileId, FileInfo, RequestId, TeamName, Time};
 
@@ -26,9 +26,9 @@ pub async fn add_chunk(tx: &mut Tx, id: &FileId, position: i64, bytes: &[u8]) ->
 
 pub async fn chunk(db: &mut Db, id: &FileId, position: i64) -> Result<Vec<u8>> {
     let select = query("SELECT data FROM file_chunks WHERE file = $1 AND position = $2");
-    let row = sql::rows(db, select.bind(id.as_str()).bind(position)).await?.pop();
-    let row = row.ok_or_else(|| StoreError::from_cause("the file has been deleted"))?;
-    BASE64_STANDARD.decode(row.try_get::<String, _>(0)?).map_err(StoreError::from_cause)
+    let select = select.bind(id.as_str()).bind(position);
+    let chunks = sql::rows(db, select, |row| BASE64_STANDARD.decode(row.text(0)?).map_err(StoreError::from_cause));
+    chunks.await?.pop().ok_or_else(|| StoreError::from_cause("the file has been deleted"))
 }
 
 pub async fn remove(tx: &mut Tx, id: &FileId) -> Result<()> {

@@ -1,7 +1,6 @@
 //! The `incoming` table: what people sent that has yet to be passed on.
 
-use sqlx::query;
-
+use super::statement::query;
 use super::{Db, Result, Tx, sql};
 use crate::domain::{Incoming, Platform, RoomId, UserId};
 

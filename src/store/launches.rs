@@ -1,7 +1,6 @@
 //! The `launches` table: agents that are to be started, or are running.
 
-use sqlx::{Row, query};
-
+use super::statement::query;
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{AgentName, LaunchRecord, RequestId, TeamName};
 
@@ -52,10 +51,11 @@ pub async fn queues(db: &mut Db) -> Result<Vec<(TeamName, AgentName)>> {
         let select = query(
             "SELECT queue, data FROM launches WHERE process IS NULL AND queue > $1 ORDER BY queue, position LIMIT 1",
         );
-        let Some(row) = sql::rows(db, select.bind(last)).await?.pop() else { return Ok(queues) };
-        let record: LaunchRecord = sql::record(&row, 1)?;
+        let next =
+            sql::rows(db, select.bind(last), |row| Ok((row.text(0)?.into(), sql::record::<LaunchRecord>(row, 1)?)));
+        let Some((queue, record)) = next.await?.pop() else { return Ok(queues) };
         queues.push((record.team, record.agent));
-        last = row.try_get(0)?;
+        last = queue;
     }
 }
 

@@ -1,7 +1,6 @@
 //! The `links` table: codes from `crewline link`.
 
-use sqlx::query;
-
+use super::statement::query;
 use super::{Db, Result, Tx, sql};
 use crate::domain::link::code_hash;
 use crate::domain::{Link, LinkId, Time};
@@ -29,6 +28,6 @@ pub async fn with_code(db: &mut Db, code: &str) -> Result<Option<Link>> {
     sql::first(db, query("SELECT data FROM links WHERE hash = $1").bind(code_hash(code))).await
 }
 
-pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<u64> {
+pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<usize> {
     sql::run(tx, query("DELETE FROM links WHERE expires_at < $1").bind(cutoff.timestamp_millis())).await
 }

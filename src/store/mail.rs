@@ -1,7 +1,6 @@
 //! The `mail` table: agents' inboxes.
 
-use sqlx::query;
-
+use super::statement::query;
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{AgentName, Mail, MailId, MailKind, RequestId, TeamName};
 

@@ -1,15 +1,13 @@
 //! The `copies` table: the messages in chats that belong to a request.
 
-use sqlx::any::AnyRow;
-use sqlx::{Row, query};
-
+use super::statement::{Row, Statement, query};
 use super::{Db, Result, StoreError, Tx, sql};
 use crate::domain::{MessageId, Platform, Posted, RequestId, Time, TrackedMessage};
 
 /// The `message` column starts with this many digits for the id's length, so that it sorts as ids do.
 const LENGTH_DIGITS: usize = 3;
 
-fn at(sql: &'static str, platform: Platform, Posted { room, message }: Posted) -> sql::Sql<'static> {
+fn at(sql: &'static str, platform: Platform, Posted { room, message }: Posted) -> Statement {
     let sortable = format!("{}{message}", 100 + message.0.as_str().len());
     query(sql).bind(platform.key()).bind(room.0.as_str()).bind(sortable)
 }
@@ -47,9 +45,9 @@ pub async fn of(db: &mut Db, request: &RequestId) -> Result<Vec<TrackedMessage>>
 pub async fn first_of_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(Posted, Time)>> {
     let select = "SELECT room, MIN(message), MIN(created_at) FROM requests JOIN copies ON copies.request = requests.id
                   WHERE platform = $1 AND closed_at IS NULL GROUP BY room";
-    let read = |row: &AnyRow| {
-        let message = row.try_get::<String, _>(1)?.split_off(LENGTH_DIGITS).parse().map_err(StoreError::from_cause)?;
-        Ok((Posted { room: sql::room(row)?, message: MessageId(message) }, sql::time(row.try_get(2)?)))
+    let read = |row: &dyn Row| {
+        let message = row.text(1)?.get(LENGTH_DIGITS..).unwrap_or_default().parse().map_err(StoreError::from_cause)?;
+        Ok((Posted { room: sql::room(row)?, message: MessageId(message) }, sql::time(row.number(2)?)))
     };
-    sql::rows(db, query(select).bind(platform.key())).await?.iter().map(read).collect()
+    sql::rows(db, query(select).bind(platform.key()), read).await
 }

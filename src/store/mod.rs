@@ -2,6 +2,7 @@
 
 pub mod agents;
 mod backend;
+pub mod bundles;
 pub mod callbacks;
 pub mod claims;
 mod conditions;
@@ -20,13 +21,15 @@ pub mod links;
 pub mod mail;
 pub mod messages;
 pub mod outbox;
-mod planner;
+
 mod postgres;
-mod readers;
+
 pub mod receipts;
 pub mod requests;
 pub mod runs;
 mod sql;
+mod sqlite;
+mod statement;
 pub mod sweeps;
 pub mod tasks;
 pub mod threads;
@@ -86,7 +89,7 @@ impl Store {
     /// For a list or a search.
     pub async fn read_at_length(&self) -> Result<(Box<Db>, SemaphorePermit<'_>)> {
         let turn = self.long_reads.acquire().await.map_err(|_| StoreError::closed())?;
-        Ok((self.read().await?, turn))
+        Ok((Box::new(self.backend.reader().await?.for_slow_statements()), turn))
     }
 
     /// Waits for its turn: one operation writes at a time, across all replicas. Never hold it across a network call.
@@ -95,7 +98,7 @@ impl Store {
     }
 
     pub async fn ping(&self) -> Result<()> {
-        sql::run(&mut *self.read().await?, sqlx::query("SELECT 1 FROM facts LIMIT 1")).await.map(drop)
+        sql::exists(&mut *self.read().await?, statement::query("SELECT 1 FROM facts LIMIT 1")).await.map(drop)
     }
 
     /// Reads go on working on a full disk. So after a write has failed, this tries one, until one goes through.

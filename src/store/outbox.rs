@@ -1,8 +1,6 @@
 //! The `outbox` table: what is yet to be sent to a chat.
 
-use sqlx::any::AnyRow;
-use sqlx::{Row, query};
-
+use super::statement::{Row, Statement, query};
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{Chat, Class, OutboxItem, Platform, Progress, RequestId, RoomId, RunId, TeamName, ThreadKey, Time};
 use crate::store::conditions::Conditions;
@@ -15,7 +13,7 @@ pub struct Queued {
 }
 
 /// Binds the platform and the room as `$1` and `$2`.
-fn in_room(sql: &'static str, chat: Chat) -> sql::Sql<'static> {
+fn in_room(sql: &'static str, chat: Chat) -> Statement {
     query(sql).bind(chat.platform.key()).bind(chat.room.0.as_str())
 }
 
@@ -58,30 +56,29 @@ pub async fn remove(tx: &mut Tx, queued: &Queued) -> Result<()> {
     sql::write(tx, delete.bind(queued.item.id.as_str()).bind(queued.position)).await
 }
 
-async fn read(db: &mut Db, select: sql::Sql<'_>) -> Result<Vec<Queued>> {
-    let queued = |row: &AnyRow| {
+async fn read(db: &mut Db, select: Statement) -> Result<Vec<Queued>> {
+    let queued = |row: &dyn Row| {
         let mut item: OutboxItem = sql::record(row, 2)?;
         // A retry clears only the column, so that it takes one statement however many have failed.
-        if item.progress.error.is_some() && row.try_get::<i64, _>(1)? == 0 {
+        if item.progress.error.is_some() && row.number(1)? == 0 {
             let Progress { sent, thread_start, uncertain, refused_files, .. } = item.progress;
             item.progress = Progress { sent, thread_start, uncertain, refused_files, ..Progress::default() };
         }
-        Ok(Queued { position: row.try_get(0)?, item })
+        Ok(Queued { position: row.number(0)?, item })
     };
-    sql::rows(db, select).await?.iter().map(queued).collect()
+    sql::rows(db, select, queued).await
 }
 
 pub async fn rooms(db: &mut Db, platform: Platform) -> Result<Vec<RoomId>> {
     let select = query("SELECT DISTINCT room FROM outbox WHERE platform = $1 AND failed = 0").bind(platform.key());
-    sql::rows(db, select).await?.iter().map(sql::room).collect()
+    sql::rows(db, select, sql::room).await
 }
 
 /// The teams' chats with items about requests that still wait, each with the time at which the oldest was queued.
 pub async fn rooms_with_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(RoomId, Time)>> {
     let select = "SELECT room, MIN(queued_at) FROM requests JOIN outbox ON outbox.request = requests.id
                   WHERE platform = $1 AND closed_at IS NULL AND thread <> '' GROUP BY room";
-    let rows = sql::rows(db, query(select).bind(platform.key())).await?;
-    rows.iter().map(|row| Ok((sql::room(row)?, sql::time(row.try_get(1)?)))).collect()
+    sql::rows(db, query(select).bind(platform.key()), |row| Ok((sql::room(row)?, sql::time(row.number(1)?)))).await
 }
 
 /// The most pressing first.
@@ -143,14 +140,10 @@ pub async fn failures(db: &mut Db, team: &TeamName) -> Result<Vec<Failures>> {
     let select = "SELECT (SELECT data FROM outbox WHERE platform = rooms.platform AND room = rooms.room AND position = rooms.last), total, since
          FROM (SELECT platform, room, MAX(position) AS last, COUNT(*) AS total, MIN(queued_at) AS since
              FROM outbox WHERE team = $1 AND failed = 1 GROUP BY platform, room) AS rooms ORDER BY since";
-    let failures = |row: &AnyRow| {
-        Ok(Failures {
-            latest: sql::record(row, 0)?,
-            count: row.try_get::<i64, _>(1)? as usize,
-            since: sql::time(row.try_get(2)?),
-        })
+    let failures = |row: &dyn Row| {
+        Ok(Failures { latest: sql::record(row, 0)?, count: row.number(1)? as usize, since: sql::time(row.number(2)?) })
     };
-    sql::rows(db, query(select).bind(team.key())).await?.iter().map(failures).collect()
+    sql::rows(db, query(select).bind(team.key()), failures).await
 }
 
 /// The team's items that are set aside in the chat's room, oldest first, from behind `position`.
@@ -167,7 +160,7 @@ pub async fn retry(tx: &mut Tx, team: &TeamName, chat: Chat) -> Result<()> {
 }
 
 pub async fn drop_failed(tx: &mut Tx, team: &TeamName) -> Result<usize> {
-    Ok(sql::run(tx, query("DELETE FROM outbox WHERE team = $1 AND failed = 1").bind(team.key())).await? as usize)
+    sql::run(tx, query("DELETE FROM outbox WHERE team = $1 AND failed = 1").bind(team.key())).await
 }
 
 pub async fn has_failed(db: &mut Db, like: &OutboxItem) -> Result<bool> {
@@ -191,7 +184,7 @@ pub async fn routine_beyond(db: &mut Db, team: &TeamName, chat: Chat, limit: i64
 pub async fn drop_routine(tx: &mut Tx, team: &TeamName, chat: Chat, position: i64) -> Result<usize> {
     let delete = "DELETE FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND class = $4 AND position <= $5
          AND NOT EXISTS (SELECT 1 FROM requests WHERE id = outbox.request AND kind NOT IN ('handoff', 'call', 'shutdown'))";
-    Ok(sql::run(tx, in_room(delete, chat).bind(team.key()).bind(Class::Routine as i64).bind(position)).await? as usize)
+    sql::run(tx, in_room(delete, chat).bind(team.key()).bind(Class::Routine as i64).bind(position)).await
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -211,10 +204,12 @@ pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&[TeamName]>) 
     }
     let select = all.query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed");
     let mut depth = Depth::default();
-    for row in sql::rows(db, select).await? {
-        match row.try_get::<i64, _>(0)? {
-            0 => (depth.pending, depth.oldest_pending) = (row.try_get(1)?, Some(sql::time(row.try_get(2)?))),
-            _ => depth.failed = row.try_get(1)?,
+    for (failed, count, oldest) in
+        sql::rows(db, select, |row| Ok((row.number(0)?, row.number(1)?, row.number(2)?))).await?
+    {
+        match failed {
+            0 => (depth.pending, depth.oldest_pending) = (count, Some(sql::time(oldest))),
+            _ => depth.failed = count,
         }
     }
     Ok(depth)

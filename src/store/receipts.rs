@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::query;
 
+use super::statement::query;
 use super::{Db, Result, Tx, sql};
 use crate::domain::Time;
 
@@ -13,7 +13,7 @@ pub async fn add(tx: &mut Tx, id: &str, at: Time, answer: &impl Serialize) -> Re
     Ok(sql::run(tx, insert.bind(id).bind(at.timestamp_millis()).bind(sql::json(answer)?)).await? > 0)
 }
 
-pub async fn find<T: DeserializeOwned>(db: &mut Db, id: &str) -> Result<Option<T>> {
+pub async fn find<T: DeserializeOwned + Send>(db: &mut Db, id: &str) -> Result<Option<T>> {
     sql::first(db, query("SELECT data FROM receipts WHERE id = $1").bind(id)).await
 }
 

@@ -1,8 +1,8 @@
 //! The `runs` and `voices` tables: check-ins' runs and their voice notes.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use sqlx::query;
 
+use super::statement::query;
 use super::{Db, Result, StoreError, Topic, Tx, sql};
 use crate::domain::{CheckinName, Digest, Run, RunId, TeamName, Time};
 use crate::store::conditions::Conditions;

@@ -1,8 +1,8 @@
 //! Deletes old rows a few at a time, so that no writer waits long.
 
 use serde::{Deserialize, Serialize};
-use sqlx::{AssertSqlSafe, query};
 
+use super::statement::query;
 use super::{Result, Tx, sql};
 use crate::domain::Time;
 
@@ -100,7 +100,7 @@ pub async fn step(tx: &mut Tx, table: Table, from: Time, cutoff: Time) -> Result
     let Sweep { table, time, step, condition, dependents } = table.sweep();
     let (from, cutoff) = (from.timestamp_millis(), cutoff.timestamp_millis());
     let next = format!("SELECT {time} FROM {table} WHERE {time} >= $1 AND {time} < $2 ORDER BY {time} LIMIT {step}");
-    let times = sql::numbers(tx, query(AssertSqlSafe(next)).bind(from).bind(cutoff)).await?;
+    let times = sql::numbers(tx, query(next).bind(from).bind(cutoff)).await?;
     let Some(&last) = times.last() else { return Ok(None) };
 
     let old = format!("FROM {table} WHERE {time} BETWEEN $1 AND $2 AND $2 < $3 AND {condition}");
@@ -108,7 +108,7 @@ pub async fn step(tx: &mut Tx, table: Table, from: Time, cutoff: Time) -> Result
         .iter()
         .map(|(other, column, ours)| format!("DELETE FROM {other} WHERE {column} IN (SELECT {ours} {old})"));
     for delete in Vec::from_iter(others.chain([format!("DELETE {old}")])) {
-        sql::write(tx, query(AssertSqlSafe(delete)).bind(from).bind(last).bind(cutoff)).await?;
+        sql::write(tx, query(delete).bind(from).bind(last).bind(cutoff)).await?;
     }
     Ok((times.len() as i64 == step).then(|| sql::time(last + 1)))
 }

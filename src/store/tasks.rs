@@ -1,7 +1,6 @@
 //! The `tasks` table.
 
-use sqlx::query;
-
+use super::statement::query;
 use super::{Db, Result, Tx, sql};
 use crate::domain::{PersonName, RequestId, Task, TaskId, TeamName, Time, Unfinished};
 

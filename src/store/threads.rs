@@ -1,12 +1,11 @@
 //! The `threads` table: where each thread is in each chat.
 
-use sqlx::query;
-
+use super::statement::{Statement, query};
 use super::{Db, Result, Tx, sql};
 use crate::domain::place::topic_key;
 use crate::domain::{Chat, Place, Platform, RoomId, Thread, ThreadForm, ThreadKey, Time};
 
-fn of(sql: &'static str, key: &ThreadKey, chat: Chat) -> sql::Sql<'static> {
+fn of(sql: &'static str, key: &ThreadKey, chat: Chat) -> Statement {
     query(sql).bind(key.key()).bind(chat.platform.key()).bind(chat.room.to_string()).bind(topic_key(chat.topic))
 }
 

@@ -1,7 +1,6 @@
 //! The `timers` table.
 
-use sqlx::query;
-
+use super::statement::{Statement, query};
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{RequestId, TeamName, Time, Timer};
 use crate::store::conditions::Conditions;
@@ -22,7 +21,7 @@ pub async fn cancel_all_for(tx: &mut Tx, request: &RequestId) -> Result<()> {
     sql::write(tx, query("DELETE FROM timers WHERE request = $1").bind(request.as_str())).await
 }
 
-async fn read(db: &mut Db, select: sql::Sql<'_>) -> Result<Option<(Time, Timer)>> {
+async fn read(db: &mut Db, select: Statement) -> Result<Option<(Time, Timer)>> {
     Ok(sql::numbered(db, select).await?.pop().map(|(due, timer)| (sql::time(due), timer)))
 }
 
@@ -74,5 +73,5 @@ pub async fn reminders(db: &mut Db, team: &TeamName, time: Time, limit: usize) -
 pub async fn put_off_reminders(tx: &mut Tx, team: &TeamName, time: Time, until: Time) -> Result<usize> {
     let mut all = reminders_due(team, time);
     let update = format!("UPDATE timers SET due_at = {}", all.bind(until.timestamp_millis()));
-    Ok(sql::run(tx, all.query(&update, "")).await? as usize)
+    sql::run(tx, all.query(&update, "")).await
 }

@@ -1,7 +1,6 @@
 //! The `tokens` table.
 
-use sqlx::query;
-
+use super::statement::query;
 use super::{Db, Result, Tx, sql};
 use crate::domain::{Grant, TokenId, sha256};
 

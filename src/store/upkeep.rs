@@ -3,27 +3,17 @@
 use std::path::Path;
 use std::time::Duration;
 
-use sqlx::any::AnyConnectOptions;
 use sqlx::migrate::MigrateError;
-use sqlx::{AnyConnection, ConnectOptions, Connection, query, query_scalar};
+use sqlx::{AnyConnection, Connection, query, query_scalar};
 use tokio::time::timeout;
 
-use super::{Address, Result, StoreError};
+use super::{Address, Result, StoreError, connect};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 
-/// Never creates the file. `mode` is SQLite's.
-async fn open(file: &Path, mode: &str) -> Result<AnyConnection> {
-    sqlx::any::install_default_drivers();
-    let url = std::path::absolute(file).ok().and_then(|file| url::Url::from_file_path(file).ok());
-    let url = url.ok_or_else(|| StoreError::from_cause("its path is empty"))?;
-    let options: AnyConnectOptions = format!("sqlite://{}?mode={mode}", url.path()).parse()?;
-    Ok(options.disable_statement_logging().connect().await?)
-}
-
 /// Reads every page. It fails for a file that is damaged, is not crewline's, or is from a newer version.
 pub async fn check_sqlite(file: &Path) -> Result<()> {
-    let mut connection = open(file, "ro").await?;
+    let mut connection = connect::sqlite(file, "ro").await?;
     let verdict: String = query_scalar("PRAGMA quick_check(1)").fetch_one(&mut connection).await?;
     if verdict != "ok" {
         return Err(StoreError::from_cause(format_args!("it is damaged ({})", verdict.replace('\n', " "))));
@@ -62,7 +52,7 @@ async fn require_known_schema(mut connection: AnyConnection) -> Result<()> {
 
 /// Writes one consistent snapshot into the empty file `to`. Writers go on meanwhile.
 pub async fn snapshot(file: &Path, to: &Path) -> Result<()> {
-    let mut connection = open(file, "ro").await?;
+    let mut connection = connect::sqlite(file, "ro").await?;
     let to = to.to_str().ok_or_else(|| StoreError::from_cause("the path is not UTF-8"))?;
     query("VACUUM INTO $1").bind(to).execute(&mut connection).await?;
     Ok(connection.close().await?)

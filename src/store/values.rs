@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::query;
 
+use super::statement::query;
 use super::{Db, Result, Tx, sql};
 use crate::domain::{
     AgentName, Attention, Availability, BoardMessage, Bundle, Chat, CheckinName, Connection, Memory, MessageId, Pause,
@@ -133,7 +133,7 @@ pub fn read_up_to(room: RoomId) -> StoredValue<MessageId> {
     stored_value(format!("read/{room}"))
 }
 
-impl<T: Serialize + DeserializeOwned> StoredValue<T> {
+impl<T: Serialize + DeserializeOwned + Send> StoredValue<T> {
     pub async fn get(&self, db: &mut Db) -> Result<Option<T>> {
         sql::first(db, query("SELECT data FROM facts WHERE id = $1").bind(self.0.as_str())).await
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 
 use super::backend::Backend;
-use super::{Db, Result, StoreError, Topic, Wakeups, sql};
+use super::{Db, Result, StoreError, Topic, Wakeups};
 
 const LARGEST_BATCH: usize = 64;
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -121,7 +121,7 @@ impl WriterTask {
                 WriterJob::Begin(turn) => turn,
                 WriterJob::Close(done) => {
                     if let Some(connection) = self.idle.take() {
-                        connection.close().await;
+                        connection.close();
                     }
                     let _ = done.send(());
                     return;
@@ -146,12 +146,12 @@ impl WriterTask {
 
     async fn begin(&mut self) -> Result<Db> {
         if let Some(mut connection) = self.idle.take()
-            && self.backend.begin(&mut connection).await.is_ok()
+            && connection.begin().await.is_ok()
         {
             return Ok(connection);
         }
         let mut connection = self.backend.writer().await?;
-        self.backend.begin(&mut connection).await?;
+        connection.begin().await?;
         Ok(connection)
     }
 
@@ -172,7 +172,7 @@ impl WriterTask {
                 Some(finished) => batch.push(finished),
                 // The first operation has no savepoint, since there is nothing before it to keep.
                 None if batch.is_empty() => break,
-                None => sql::script(&mut connection, "ROLLBACK TO SAVEPOINT operation").await?,
+                None => connection.script("ROLLBACK TO SAVEPOINT operation").await?,
             }
             match self.queue.try_recv() {
                 Ok(WriterJob::Begin(next)) if served < LARGEST_BATCH => turn = next,
@@ -183,10 +183,10 @@ impl WriterTask {
             }
             // Savepoints that pile up each cost something at every later write.
             let mark = if served == 1 { "SAVEPOINT operation" } else { "RELEASE operation; SAVEPOINT operation" };
-            sql::script(&mut connection, mark).await?;
+            connection.script(mark).await?;
         }
         if batch.is_empty() {
-            sql::script(&mut connection, "ROLLBACK").await?;
+            connection.script("ROLLBACK").await?;
         } else {
             let topics: Vec<_> = batch.iter_mut().flat_map(|finished| std::mem::take(&mut finished.topics)).collect();
             self.backend.commit(&mut connection, &topics, &self.wakeups).await?;

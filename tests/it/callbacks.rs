@@ -148,9 +148,7 @@ async fn it_is_retried_under_one_id_through_a_restart_and_is_kept_when_given_up(
 async fn a_receiver_that_hangs_holds_up_no_other() {
     let (slow, quick) = (Receiver::answering(None).await, Receiver::answering(Some(200)).await);
     let bridge = Setup::new().team(&format!("callbacks = [\"{}\", \"{}\"]", slow.url, quick.url)).start().await;
-    for _ in 0..40 {
-        slow.withdrawn_plan(&bridge).await;
-    }
+    futures::future::join_all((0..40).map(|_| slow.withdrawn_plan(&bridge))).await;
     slow.post(31).await;
     let plan = quick.withdrawn_plan(&bridge).await;
     delivery(&bridge, &plan, |it| it["state"] == "sent").await;

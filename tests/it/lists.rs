@@ -89,3 +89,29 @@ async fn a_sweep_takes_all_that_is_old_in_steps_and_leaves_what_waits() {
     assert_eq!(titles(&bridge, "state=all").await, ["Open"]);
     assert!(matches!(&bridge.events("submitted").await[..], [only] if only["request"] == id(&open)));
 }
+
+#[tokio::test]
+async fn the_counts_follow_every_change_to_what_waits() {
+    let bridge = Bridge::start().await;
+    let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
+    let counts = async || {
+        let team = &bridge.status().await["teams"][0];
+        ["waiting_for_people", "waiting_for_agents"].map(|name| team[name].as_u64().unwrap())
+    };
+    let (plan, other) = (coder.plan("One", "x").await, coder.plan("Two", "x").await);
+    let handoff = coder.hand_off("tester", "Test it").await.ok();
+    assert_eq!(counts().await, [2, 1]);
+
+    tester.act(&handoff, "accept", json!({})).await.ok();
+    coder.act(&other, "revise", json!({"body": "y"})).await.ok();
+    assert_eq!(counts().await, [2, 1]);
+
+    let card = bridge.telegram.card(&plan).await;
+    bridge.telegram.tap(ANA, &card, "Approve").await;
+    tester.act(&handoff, "complete", json!({"text": "Done"})).await.ok();
+    assert_eq!(counts().await, [1, 0]);
+
+    coder.act(&plan, "withdraw", json!({})).await.refused(409);
+    coder.act(&other, "withdraw", json!({})).await.ok();
+    assert_eq!(counts().await, [0, 0]);
+}

@@ -6,6 +6,7 @@ use futures::{StreamExt, stream};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::json;
+use sqlx::{Connection, Executor, SqliteConnection};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -195,4 +196,22 @@ async fn connections_that_say_nothing_give_way_and_waits_are_refused_near_the_li
     waits[269].read_to_string(&mut answer).await.unwrap();
     assert!(answer.starts_with("HTTP/1.1 503") && answer.contains("ulimit"), "{answer}");
     coder.notify("Still heard").await;
+}
+
+#[tokio::test]
+async fn another_program_that_locks_the_database_delays_writes_and_nothing_else() {
+    let bridge = Setup::new().sqlite().start().await;
+    let coder = bridge.agent("coder");
+    let plan = coder.plan("Add checkout", "1. Ship it").await;
+    bridge.settle().await;
+    let mut other = SqliteConnection::connect(bridge.path("state/crewline.db").to_str().unwrap()).await.unwrap();
+    other.execute("BEGIN IMMEDIATE").await.unwrap();
+    let read_and_unlock = async {
+        for _ in 0..10 {
+            assert_eq!(coder.read(&plan).await["state"], "open");
+        }
+        other.execute("ROLLBACK").await.unwrap();
+    };
+    tokio::join!(coder.notify("Held up"), read_and_unlock);
+    bridge.telegram.wait_for_text("Held up").await;
 }

@@ -233,6 +233,37 @@ async fn a_token_that_is_refused_for_a_while_works_again() {
 }
 
 #[tokio::test]
+async fn a_file_is_not_shared_again_when_another_overtakes_its_caption() {
+    let (bridge, slack) = start().await;
+    let coder = bridge.agent("coder");
+    let (first, second) = (coder.upload("a.txt", b"one").await.ok(), coder.upload("b.txt", b"two").await.ok());
+    slack.fail_next(Call::Send, 2, Fault::SlowReply(std::time::Duration::ZERO));
+    slack.fail_next(Call::Send, 1, Fault::RateLimit(SECOND));
+    coder.post("notices", json!({"text": "Routine", "files": [id(&first)]})).await.ok();
+    slack.wait_until("the caption's refusal", || slack.faults_injected() == 3).await;
+    coder.post("notices", json!({"text": "Fire", "priority": "urgent", "files": [id(&second)]})).await.ok();
+    bridge.drain().await;
+    let shared: Vec<_> = slack.messages().into_iter().filter_map(|seen| Some(seen.attachment?.name)).collect();
+    assert_eq!(shared, ["a.txt", "b.txt"]);
+}
+
+#[tokio::test]
+async fn a_post_in_flight_at_a_crash_is_found_behind_many_more_pressing_ones() {
+    let mut bridge = Setup::new().only(Platform::Slack).binary().start().await;
+    let (coder, slack) = (bridge.agent("coder"), bridge.slack.clone());
+    slack.fail_next(Call::Send, 1, Fault::SlowReply(MINUTE));
+    coder.notify("The build is green").await;
+    slack.wait_for_text("The build is green").await;
+    for nth in 0..20 {
+        coder.plan(&format!("Plan {nth}"), "1. Ship it").await;
+    }
+    bridge.kill().await;
+    bridge.resume().await;
+    bridge.settle().await;
+    assert_eq!((slack.saying("Ship it").len(), slack.saying("The build is green").len()), (20, 1));
+}
+
+#[tokio::test]
 async fn a_caption_that_is_rate_limited_does_not_share_its_file_again() {
     let (bridge, slack) = start().await;
     let coder = bridge.agent("coder");

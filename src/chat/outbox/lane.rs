@@ -1,7 +1,7 @@
 //! One room's queue: what goes next, and when. Each step makes one call, so an urgent post never waits behind
 //! the rest of a long one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use tokio::sync::Notify;
@@ -28,8 +28,8 @@ pub(super) struct Lane {
     pub links: Option<Links>,
     /// Threads under a rate limit of their own. `None` stands for the chat itself.
     pub held: HashMap<Option<ThreadKey>, Uptime>,
-    /// How many messages it has sent.
-    pub posted: i64,
+    /// How many messages of each class it has sent.
+    pub posted: BTreeMap<Class, i64>,
     /// Transient faults in a row.
     pub failures: u32,
     /// A send got no answer. The next waits until the platform answers at all.
@@ -54,7 +54,7 @@ impl Lane {
             threading: None,
             links: None,
             held,
-            posted: 0,
+            posted: BTreeMap::new(),
             failures: 0,
             in_doubt: false,
             sure_boards,

@@ -98,8 +98,9 @@ impl Lane {
     }
 
     pub(super) async fn post(&mut self, item: &OutboxItem, route: &Route, message: Message) -> Step<Posted> {
-        let was_first_in_line =
-            item.may_be_posted(self.outbox.held_since) && self.posted < super::unconfirmed::MOST_COMPARED;
+        // Any number of more pressing items may have come while it was on its way.
+        let ahead = self.posted.get(&item.class).copied().unwrap_or_default();
+        let was_first_in_line = item.may_be_posted(self.outbox.held_since) && ahead < super::unconfirmed::MOST_COMPARED;
         let message = &Message {
             tried_since: (item.progress.uncertain || was_first_in_line).then_some(item.queued_at),
             ..message
@@ -114,7 +115,7 @@ impl Lane {
             Route::To(place) | Route::StartChain(place) | Route::ThreadStart(place) => *place,
         };
         let posted = self.call(messenger.send(place, message)).await?;
-        self.posted += 1;
+        self.posted.insert(item.class, ahead + 1);
         Ok(posted)
     }
 

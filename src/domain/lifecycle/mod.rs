@@ -3,11 +3,12 @@
 #[cfg(test)]
 mod tests;
 
+use super::detail::{Detail, Execution, Revision, Vote};
 use super::ids::sha256;
 use super::limits;
 use super::names::{AgentName, PersonName, listed, match_key};
 use super::refusal::Refusal;
-use super::request::{Addressee, Collection, Detail, Execution, Kind, Outcome, Request, Revision, State, Via, Vote};
+use super::request::{Addressee, Collection, Kind, Outcome, Request, State, Via};
 use super::time::{Time, later};
 
 /// `own_token` is set when the token speaks for this agent alone.

@@ -10,12 +10,13 @@ use crate::domain::{
     CallList, Kind, ListEntry, Matter, Occasion, PersonName, Platform, Priority, Request, State, Subject, Task,
     TeamName, Time, Timer, between, distinct, headline, spoken, stamp,
 };
+use crate::engine::delivery::bundles;
 use crate::engine::delivery::posting::Draft;
-use crate::engine::delivery::{posting, quiet, rings};
+use crate::engine::delivery::{posting, quiet};
 use crate::engine::happened::Happened;
 use crate::engine::{Op, Result};
 use crate::store;
-use crate::store::{Db, values};
+use crate::store::Db;
 use crate::text::markdown::literal;
 
 pub const LISTED: usize = 30;
@@ -121,12 +122,11 @@ pub async fn after_gap(op: &mut Op, platform: Platform) -> Result<()> {
 /// Rings for what arrived silently during the bundle time, if any of it still matters.
 pub async fn after_bundle(op: &mut Op, team: &TeamName) -> Result<()> {
     let team = op.config.team(team)?;
-    let mut bundle = values::bundle(&team.name).get(&mut op.tx).await?.unwrap_or_default();
-    let (mut ready, mut list) = bundle.take_due(op.now);
+    let (mut ready, mut list) = bundles::take_due(op, &team.name).await?;
     let callable = op.availability().await?.callable(&team.members, op.now);
     ready.retain(|person| callable.contains(person));
     list.entries.iter_mut().for_each(|entry| entry.people.retain(|person| callable.contains(person)));
-    rings::keep_bundle(op, &team, &bundle).await?;
+
     let current = current(&mut op.tx, &team, &list).await?.into_iter().map(|(entry, _)| entry);
     let (live, all) = (current.filter(|entry| !entry.people.is_empty()).collect::<Vec<_>>(), list.entries);
     // What there was no room to keep may still wait.

@@ -49,14 +49,19 @@ pub async fn publish(engine: &Engine, platform: Platform) {
     }
 }
 
+/// Why the last call to one of the team's own chats failed, if it did.
+pub fn send_error<'a>(team: &Team, platform: Platform, connection: &'a Connection) -> Option<&'a String> {
+    let mut own_chats = team.chats.iter().filter(|own| own.chat.platform == platform);
+    own_chats.find_map(|own| connection.room_errors.get(&own.chat.room.to_string()))
+}
+
 /// What keeps messages from the team's own chats just now, in words for its people.
 pub async fn outages(engine: &Engine, db: &mut Db, team: &Team) -> store::Result<Vec<String>> {
     let mut outages = Vec::new();
     for (platform, connection) in all(engine, db).await? {
-        let mut own_chats = team.chats.iter().filter(|own| own.chat.platform == platform);
         if connection.problem_at(engine.clock.now()).is_some() {
             outages.push(format!("{} is not connected", platform.title()));
-        } else if own_chats.any(|own| connection.room_errors.contains_key(&own.chat.room.to_string())) {
+        } else if send_error(team, platform, &connection).is_some() {
             outages.push(format!("The last message to a {} chat did not go through", platform.title()));
         }
     }

@@ -1,5 +1,6 @@
 //! Puts posts in the outbox, and keeps track of what became of them.
 
+pub mod bundles;
 pub mod connections;
 pub mod failures;
 pub mod posting;

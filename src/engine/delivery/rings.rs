@@ -1,14 +1,14 @@
-//! Carries out the ring rule: marks the copies that ring, keeps what must wait, and falls back on another route.
+//! Carries out the ring rule: marks the copies that ring, and falls back on another route.
 
 use std::time::Duration;
 
 use super::posting::{Callees, Draft, Target};
-use super::quiet;
+use super::{bundles, quiet};
 use crate::config::{Config, Team};
 use crate::domain::ring::{self, Call, Callee, Route, Setting, Timing, Verdict};
 use crate::domain::{
-    Attention, Bundle, CallId, CallList, Chat, Destination, Fallback, ListEntry, Matter, Occasion, OutboxItem,
-    PersonName, Post, Priority, Ring, Span, Time, Timer, distinct,
+    Attention, CallId, CallList, Chat, Destination, Fallback, ListEntry, Matter, Occasion, OutboxItem, PersonName,
+    Post, Priority, Ring, Span, Time, Timer, distinct,
 };
 use crate::engine::{Op, Result};
 use crate::store::{self, Db, receipts, values};
@@ -110,7 +110,7 @@ pub(super) async fn assign(
         )
         .await?;
     }
-    bundle(op, team, list, waiting).await
+    bundles::add(op, &team.name, list, waiting).await
 }
 
 fn route(config: &Config, team: &Team, draft: &Draft, target: &Target) -> Route {
@@ -148,27 +148,6 @@ async fn ring_with(op: &mut Op, item: &mut OutboxItem, mut fallback: Fallback, i
         op.set_timer_in(&Timer::Reroute(item.id.clone(), Some(Box::new(fallback))), TO_ARRIVE).await?;
     }
     Ok(())
-}
-
-async fn bundle(op: &mut Op, team: &Team, list: CallList, waiting: Vec<(PersonName, Time)>) -> Result<()> {
-    if waiting.is_empty() {
-        return Ok(());
-    }
-    let stored = values::bundle(&team.name);
-    let mut bundle = stored.get(&mut op.tx).await?.unwrap_or_default();
-    let people: Vec<_> = waiting.iter().map(|(person, _)| person.clone()).collect();
-    list.entries.into_iter().for_each(|entry| bundle.list.add(ListEntry { people: people.clone(), ..entry }));
-    for (person, end) in waiting {
-        bundle.due.entry(person).or_insert(end);
-    }
-    keep_bundle(op, team, &bundle).await
-}
-
-pub async fn keep_bundle(op: &mut Op, team: &Team, bundle: &Bundle) -> Result<()> {
-    if let Some(due) = bundle.due.values().min() {
-        store::timers::set(&mut op.tx, &Timer::Bundle(team.name.clone()), *due).await?;
-    }
-    Ok(values::bundle(&team.name).set(&mut op.tx, bundle).await?)
 }
 
 /// Rings each person on their next route.

@@ -26,10 +26,10 @@ use super::happened::Happened;
 use super::{Op, Result};
 use crate::config::Team;
 use crate::domain::lifecycle::Change;
-use crate::domain::request::Execution;
+
 use crate::domain::{
-    Act, Actor, Approval, Detail, Event, EventKind, FileInfo, Kind, Note, Outcome, Priority, Refusal, Request,
-    RequestId, State, Time, Timer, Via, later, listed,
+    Act, Actor, Approval, Detail, Event, EventKind, Execution, FileInfo, Kind, Note, Outcome, Priority, Refusal,
+    Request, RequestId, State, Time, Timer, Via, later, listed,
 };
 use crate::store;
 

@@ -80,10 +80,9 @@ pub async fn for_card(engine: &Engine, id: &RequestId) -> Result<Option<Request>
 
 /// For people, and for agents.
 pub async fn waiting_counts(db: &mut Db, team: &TeamName) -> Result<(usize, usize)> {
-    let for_agents = Selection { to: Some(Target::AnyAgent), ..Selection::of(team) };
     Ok((
-        store::requests::count(db, &Selection::for_people(team)).await?,
-        store::requests::count(db, &for_agents).await?,
+        store::requests::waiting_for(db, team, &Target::People).await?,
+        store::requests::waiting_for(db, team, &Target::AnyAgent).await?,
     ))
 }
 

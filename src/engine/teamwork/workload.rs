@@ -1,7 +1,7 @@
 //! What one agent holds and waits on, and whether it is in trouble with that.
 
 use crate::config::Team;
-use crate::domain::selection::{Order, Selection};
+use crate::domain::selection::{Order, Selection, Target};
 use crate::domain::summary::Summary;
 use crate::domain::{AgentName, Kind, State, TeamName, between};
 use crate::engine::{Engine, Result};
@@ -57,7 +57,8 @@ pub async fn of(engine: &Engine, team: &Team, agent: &AgentName) -> Result<Workl
     ];
     Ok(Workload {
         troubles: troubles.into_iter().filter_map(|(trouble, applies)| applies.then_some(trouble)).collect(),
-        total: store::requests::count(db, &for_it).await? + store::requests::count(db, &from_it).await?,
+        total: store::requests::waiting_for(db, &team.name, &Target::Agent(agent.clone())).await?
+            + store::requests::waiting_from(db, &team.name, agent).await?,
         asked: store::requests::summaries(db, &from_it, LISTED).await?,
         given,
     })

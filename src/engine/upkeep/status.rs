@@ -50,9 +50,7 @@ pub async fn of(engine: &Engine, only: Option<&[TeamName]>) -> Result<Status> {
     let mut platforms = Vec::new();
     for (platform, connection) in connections {
         let (depth, problem) = (store::outbox::depth(&mut db, platform, only).await?, connection.problem_at(now));
-        let own_chats = shown.iter().flat_map(|team| &team.chats).filter(|own| own.chat.platform == platform);
-        let own_error =
-            own_chats.filter_map(|own| connection.room_errors.get(&own.chat.room.to_string())).next().cloned();
+        let own_error = shown.iter().find_map(|team| connections::send_error(team, platform, &connection)).cloned();
         platforms.push(PlatformStatus {
             platform,
             connected: problem.is_none(),

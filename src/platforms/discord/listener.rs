@@ -24,7 +24,7 @@ use super::queue::{self, Job};
 use super::throttle::Throttle;
 use crate::domain::spoken;
 use crate::platforms::network::CALL_TIMEOUT;
-use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, backoff};
+use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, backoff, events};
 
 /// Discord allows one Identify in this long.
 const BETWEEN_IDENTIFIES: Duration = Duration::from_secs(5);
@@ -97,7 +97,7 @@ struct Listener {
 
 pub async fn listen(api: &Arc<Api>, handler: &Arc<dyn EventHandler>) {
     let (jobs, queued) = mpsc::channel(LONGEST_QUEUE);
-    let (states, mut reports) = mpsc::unbounded_channel();
+    let (states, reports) = mpsc::unbounded_channel();
     let listener = Listener {
         api: api.clone(),
         jobs,
@@ -111,12 +111,7 @@ pub async fn listen(api: &Arc<Api>, handler: &Arc<dyn EventHandler>) {
         // At most 730 a day, of the 1,000 allowed.
         logins: Throttle::new(10, Duration::from_secs(120)),
     };
-    let reporting = async {
-        while let Some(state) = reports.recv().await {
-            handler.report(state).await;
-        }
-    };
-    tokio::join!(listener.run(), queue::work(api, handler, queued), reporting);
+    tokio::join!(listener.run(), queue::work(api, handler, queued), events::report_each(&**handler, reports));
 }
 
 impl Listener {

@@ -1,6 +1,7 @@
 //! Calls the Web API. Everything goes as a form, since several methods take no JSON.
 
 use std::collections::HashMap;
+use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use super::errors::Failure;
 use super::{APP_TOKEN_PREFIX, BOT_TOKEN_PREFIX, NAME, ids};
 use crate::Clock;
 use crate::clock::Uptime;
-use crate::domain::{RoomId, UserId};
+use crate::domain::UserId;
 use crate::platforms::network::{self, CALL_TIMEOUT, SetupError};
 use crate::platforms::reading::text;
 use crate::platforms::{Fault, Scope, Settings};
@@ -35,8 +36,8 @@ pub struct Api {
     /// Slack limits each method by itself, for the whole workspace.
     limited_until: Mutex<HashMap<&'static str, Uptime>>,
     identity: OnceCell<Identity>,
-    /// By room, the nonce of the last post whose file was shared. A retry of its caption must not share it again.
-    pub shared: Mutex<HashMap<RoomId, String>>,
+    /// The nonces of posts whose file is shared and whose caption is not. A retry must not share the file again.
+    pub shared: Mutex<HashSet<String>>,
 }
 
 pub struct Identity {

@@ -1,6 +1,7 @@
 //! The outbox's calls, as Web API methods. A thread is a chain of replies to its first message.
 
-use std::sync::{Arc, PoisonError};
+use std::collections::HashSet;
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use reqwest::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
@@ -48,7 +49,9 @@ impl Messenger for Api {
             Err(failure) if thread.is_some() && failure.is_about_thread() => self.send_in(room, None, message).await,
             sent => sent,
         };
-        Ok(Posted { room, message: sent? })
+        let posted = Posted { room, message: sent? };
+        self.shared().remove(&message.nonce);
+        Ok(posted)
     }
 
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {
@@ -108,6 +111,10 @@ impl Messenger for Api {
 }
 
 impl Api {
+    fn shared(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     async fn send_in(&self, room: RoomId, thread: Option<MessageId>, message: &Message) -> Result<MessageId, Failure> {
         if let Some(since) = message.tried_since.filter(|_| message.only_for.is_none())
             && let Some(earlier) = self.find(room, thread, since, &message.nonce).await?
@@ -117,10 +124,9 @@ impl Api {
         let mut message = message.clone();
         // An upload has no id and takes no metadata, so the words that follow it are the proof that it arrived.
         if let Some(file) = &message.attachment {
-            let shared = || self.shared.lock().unwrap_or_else(PoisonError::into_inner);
-            if shared().get(&room) != Some(&message.nonce) {
+            if !self.shared().contains(&message.nonce) {
                 self.upload(room, thread, file).await?;
-                shared().insert(room, message.nonce.clone());
+                self.shared().insert(message.nonce.clone());
             }
             if message.text.is_empty() {
                 message.text = Line::new().plain(format!("📎 {}", file.name())).into();

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use super::api::Api;
 use super::queue::{self, Job};
 use super::socket::{Event, Socket};
-use crate::platforms::{ConnectionState, EventHandler, Fault, backoff};
+use crate::platforms::{ConnectionState, EventHandler, Fault, backoff, events};
 
 const LONGEST_QUEUE: usize = 10_000;
 /// Slack closes a socket about ten seconds after its warning.
@@ -28,14 +28,9 @@ struct Listener {
 }
 
 pub async fn listen(api: &Arc<Api>, handler: &Arc<dyn EventHandler>) {
-    let ((jobs, queued), (states, mut reports)) = (mpsc::channel(LONGEST_QUEUE), mpsc::unbounded_channel());
+    let ((jobs, queued), (states, reports)) = (mpsc::channel(LONGEST_QUEUE), mpsc::unbounded_channel());
     let listener = Listener { api: api.clone(), jobs, states, draining: JoinSet::new(), failures: 0, short_lives: 0 };
-    let reporting = async {
-        while let Some(state) = reports.recv().await {
-            handler.report(state).await;
-        }
-    };
-    tokio::join!(listener.run(), queue::work(api, handler, queued), reporting);
+    tokio::join!(listener.run(), queue::work(api, handler, queued), events::report_each(&**handler, reports));
 }
 
 impl Listener {

@@ -33,7 +33,7 @@ impl From<sqlx::Error> for CopyError {
 /// Returns each table's name and how many rows it has.
 pub async fn copy_from_sqlite(file: &Path, address: &Address) -> Result<BTreeMap<String, u64>, CopyError> {
     let mut target = timeout(CONNECT_PATIENCE, address.connect()).await.map_err(StoreError::from)??;
-    let mut source = connect::sqlite_writer(file).await?;
+    let mut source = connect::sqlite(file, "rw").await?;
     connect::migrate(&mut source).await?;
     connect::migrate(&mut target).await?;
 

@@ -1,6 +1,7 @@
 //! Makes several processes one bridge, with PostgreSQL's advisory locks, session time-outs and `NOTIFY`.
 
 mod address;
+mod connection;
 mod copy;
 mod lease;
 mod membership;
@@ -10,11 +11,13 @@ mod replica;
 mod session;
 
 pub use self::address::Address;
+pub(super) use self::connection::Connection;
 pub use self::copy::copy_from_sqlite;
 pub use self::lease::Lease;
 pub(super) use self::notifications::announce;
 pub(super) use self::replica::Replica;
-pub(super) use self::session::Session;
+use self::session::Session;
+use super::statement::query;
 
 // Advisory locks have two keys. The first says what kind of lock it is: "crew" in ASCII, and the numbers after it.
 const LEASE_LOCKS: i32 = 0x6372_6578;
@@ -36,5 +39,5 @@ fn key(name: &str) -> i32 {
 }
 
 async fn is_held(db: &mut super::Db, kind: i32, key: i32) -> super::Result<bool> {
-    Ok(super::sql::numbers(db, sqlx::query(HELD_LOCKS).bind(i64::from(kind))).await?.contains(&key.into()))
+    Ok(super::sql::numbers(db, query(HELD_LOCKS).bind(i64::from(kind))).await?.contains(&key.into()))
 }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use sqlx::Executor;
 use sqlx::postgres::PgListener;
-use sqlx::{Executor, query};
 use tokio::time::{interval, timeout};
 
 use super::Address;
 use super::session::TRUSTED_FOR;
+use crate::store::statement::query;
 use crate::store::{Db, Result, StoreError, Topic, Wakeups, sql};
 
 const CHANNEL: &str = "crewline";

@@ -1,11 +1,10 @@
 //! Lists and counts of requests. They read summaries, and only a search reads the texts.
 
-use sqlx::{Row, query};
-
 use crate::domain::selection::{Order, Selection, Stage, Target};
 use crate::domain::summary::{Audience, Group, Summary};
 use crate::domain::{AgentName, Priority, Request, TeamName, Time};
 use crate::store::conditions::Conditions;
+use crate::store::statement::{Row, Statement, query};
 use crate::store::{Db, Result, StoreError, sql};
 
 /// The rows that one statement of a search or a [`Cursor`] reads.
@@ -29,12 +28,7 @@ fn conditions(selection: &Selection) -> Conditions {
     if !kinds.is_empty() {
         all.plain(format!("kind IN ({})", Vec::from_iter(kinds.iter().map(|kind| format!("'{kind}'"))).join(", ")));
     }
-    match to {
-        Some(Target::People) => all.plain("target = ''"),
-        Some(Target::AnyAgent) => all.plain("target <> ''"),
-        Some(Target::Agent(agent)) => all.add("target = ? AND target <> ''", agent.key()),
-        None => {}
-    }
+    to.iter().for_each(|target| addressed_to(&mut all, target));
     from.iter().for_each(|from| all.add("author = ?", from.key()));
     agent.iter().for_each(|agent| all.add("(author = ? OR target = ?)", agent.key()));
     reference.iter().for_each(|reference| all.add("reference = ?", reference.key()));
@@ -49,8 +43,16 @@ fn conditions(selection: &Selection) -> Conditions {
     all
 }
 
+pub(super) fn addressed_to(all: &mut Conditions, target: &Target) {
+    match target {
+        Target::People => all.plain("target = ''"),
+        Target::AnyAgent => all.plain("target <> ''"),
+        Target::Agent(agent) => all.add("target = ? AND target <> ''", agent.key()),
+    }
+}
+
 /// The columns are the time that orders it, its id, and `record`.
-fn select(selection: &Selection, record: &str, limit: usize) -> sql::Sql<'static> {
+fn select(selection: &Selection, record: &str, limit: usize) -> Statement {
     let (time, beyond, direction) = match selection.order {
         Order::Oldest => ("created_at", '>', "ASC"),
         Order::Newest => ("created_at", '<', "DESC"),
@@ -73,7 +75,7 @@ pub async fn summaries(db: &mut Db, selection: &Selection, limit: usize) -> Resu
     if selection.person.is_some() || selection.terms.words().next().is_some() {
         return search(db, selection.clone(), limit).await;
     }
-    sql::rows(db, select(selection, "summary", limit)).await?.iter().map(|row| sql::record(row, 2)).collect()
+    sql::rows(db, select(selection, "summary", limit), |row| sql::record(row, 2)).await
 }
 
 async fn search(db: &mut Db, mut selection: Selection, limit: usize) -> Result<Vec<Summary>> {
@@ -83,12 +85,9 @@ async fn search(db: &mut Db, mut selection: Selection, limit: usize) -> Result<V
         sql::scan(db, select(&selection, "data", BATCH), |row| {
             read += 1;
             if read == BATCH {
-                last = Some((
-                    sql::time(row.try_get(0)?),
-                    row.try_get::<&str, _>(1)?.parse().map_err(StoreError::from_cause)?,
-                ));
+                last = Some((sql::time(row.number(0)?), row.text(1)?.parse().map_err(StoreError::from_cause)?));
             }
-            if selection.terms.may_be_in(row.try_get(2)?) {
+            if selection.terms.may_be_in(row.text(2)?) {
                 let request: Request = sql::record(row, 2)?;
                 found.extend(selection.matches(&request).then(|| Summary::from(request)));
             }
@@ -104,11 +103,6 @@ async fn search(db: &mut Db, mut selection: Selection, limit: usize) -> Result<V
 
 pub async fn first(db: &mut Db, selection: &Selection) -> Result<Option<Summary>> {
     Ok(summaries(db, selection, 1).await?.pop())
-}
-
-/// It goes by the columns alone, so not by words or a person.
-pub async fn count(db: &mut Db, selection: &Selection) -> Result<usize> {
-    sql::count(db, conditions(selection).query("SELECT COUNT(*) FROM requests", "")).await
 }
 
 /// Goes through a selection of any size, for work that concerns each request in it.
@@ -158,11 +152,8 @@ impl Group {
 
 /// What waits for people.
 pub async fn groups(db: &mut Db, team: &TeamName) -> Result<Vec<Group>> {
-    let select =
-        conditions(&Selection::for_people(team)).query("SELECT audience, COUNT(*) FROM requests", "GROUP BY audience");
     let mut groups = Vec::new();
-    for row in sql::rows(db, select).await? {
-        let (audience, count) = (Audience(row.try_get(0)?), row.try_get::<i64, _>(1)? as usize);
+    for (audience, count) in super::counts::by_audience(db, team).await? {
         groups.extend(first(db, &members(team, audience)).await?.map(|oldest| Group { audience, count, oldest }));
     }
     groups.sort_by_key(|group| (group.oldest.priority != Priority::Urgent, group.oldest.created_at));
@@ -185,7 +176,7 @@ const CALLS: &str =
 
 /// One that waits.
 pub async fn call_between(db: &mut Db, team: &TeamName, from: &AgentName, to: &AgentName) -> Result<Option<Summary>> {
-    let select = query(sqlx::AssertSqlSafe(format!("{CALLS} AND target = $3 LIMIT 1")));
+    let select = query(format!("{CALLS} AND target = $3 LIMIT 1"));
     sql::first(db, select.bind(team.key()).bind(from.key()).bind(to.key())).await
 }
 
@@ -193,7 +184,7 @@ pub async fn call_between(db: &mut Db, team: &TeamName, from: &AgentName, to: &A
 pub async fn callees(db: &mut Db, team: &TeamName, from: &AgentName) -> Result<Vec<AgentName>> {
     let mut callees = Vec::new();
     loop {
-        let select = query(sqlx::AssertSqlSafe(format!("{CALLS} AND target > $3 ORDER BY target LIMIT 1")));
+        let select = query(format!("{CALLS} AND target > $3 ORDER BY target LIMIT 1"));
         let select =
             select.bind(team.key()).bind(from.key()).bind(callees.last().map(AgentName::key).unwrap_or_default());
         match sql::first::<Summary>(db, select).await?.and_then(|call| call.to.agent().cloned()) {
@@ -217,13 +208,13 @@ pub async fn backlog(db: &mut Db) -> Result<Vec<Backlog>> {
         "SELECT kind, CASE WHEN target = '' THEN 'people' ELSE 'agent' END, COUNT(*), MIN(created_at)
          FROM requests WHERE closed_at IS NULL GROUP BY 1, 2",
     );
-    let backlog = |row: &sqlx::any::AnyRow| {
+    let backlog = |row: &dyn Row| {
         Ok(Backlog {
-            kind: row.try_get(0)?,
-            for_people: row.try_get::<String, _>(1)? == "people",
-            count: row.try_get(2)?,
-            oldest: sql::time(row.try_get(3)?),
+            kind: row.text(0)?.into(),
+            for_people: row.text(1)? == "people",
+            count: row.number(2)?,
+            oldest: sql::time(row.number(3)?),
         })
     };
-    sql::rows(db, select).await?.iter().map(backlog).collect()
+    sql::rows(db, select, backlog).await
 }

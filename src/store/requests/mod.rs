@@ -1,12 +1,13 @@
 //! The `requests` and `revisions` tables, one request at a time. `lists.rs` has the questions about many.
 
+mod counts;
 mod lists;
 
 use std::ops::RangeInclusive;
 
-use sqlx::query;
-
-pub use self::lists::{Backlog, Cursor, backlog, call_between, callees, count, first, groups, oldest_in, summaries};
+pub use self::counts::{waiting_for, waiting_from};
+pub use self::lists::{Backlog, Cursor, backlog, call_between, callees, first, groups, oldest_in, summaries};
+use super::statement::query;
 use super::{Db, Result, Store, Topic, Tx, sql};
 use crate::domain::summary::Summary;
 use crate::domain::{AgentName, Detail, Priority, Request, RequestId, TeamName, Time};
@@ -22,6 +23,8 @@ pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
         if request.to.agent().is_some() { request.work().and_then(|work| work.due_at) } else { request.expires_at };
     let mut request = request.clone();
     put_revisions(tx, &mut request).await?;
+    let audience = request.audience();
+    counts::follow(tx, &request, audience).await?;
     let put = query(
         "INSERT INTO requests (id, team, kind, author, target, root, fingerprint, created_at, closed_at,
              state, urgent, stands_alone, audience, reference, due_at, data, summary)
@@ -42,7 +45,7 @@ pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
     .bind(request.state.to_string())
     .bind(i64::from(request.priority == Priority::Urgent))
     .bind(i64::from(request.stands_alone()))
-    .bind(request.audience().0)
+    .bind(audience.0)
     .bind(request.reference().filter(|_| request.state.is_waiting()).map(|reference| reference.key()))
     .bind(due.map(|due| due.timestamp_millis()))
     .bind(sql::json(&request)?);

@@ -149,7 +149,7 @@ impl Setup {
             url: String::new(),
             expects_violations: false,
             environment: Vec::new(),
-            program: env!("CARGO_BIN_EXE_crewline").into(),
+            program: std::env::var_os("CREWLINE_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_crewline").into()).into(),
             running: None,
             as_binary: self.as_binary,
             dir,

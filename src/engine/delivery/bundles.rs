@@ -1,0 +1,55 @@
+//! Keeps what reaches people silently just after a ring, until their time is up.
+
+use crate::domain::call_list::MOST_ENTRIES;
+use crate::domain::{Bundle, CallList, ListEntry, PersonName, TeamName, Time, Timer};
+use crate::engine::{Op, Result};
+use crate::store::{self, values};
+
+/// `waiting` has each person, and when their time is up.
+pub(super) async fn add(op: &mut Op, team: &TeamName, list: CallList, waiting: Vec<(PersonName, Time)>) -> Result<()> {
+    if waiting.is_empty() {
+        return Ok(());
+    }
+    let mut bundle = values::bundle(team).get(&mut op.tx).await?.unwrap_or_default();
+    let people: Vec<_> = waiting.iter().map(|(person, _)| person.clone()).collect();
+    for entry in list.entries {
+        keep(op, team, &mut bundle, &ListEntry { people: people.clone(), ..entry }).await?;
+    }
+    let due_before = bundle.next_due();
+    for (person, end) in waiting {
+        bundle.due.entry(person).or_insert(end);
+    }
+    save(op, team, &bundle, due_before).await
+}
+
+/// Takes out the people whose time is up, and what is for them.
+pub async fn take_due(op: &mut Op, team: &TeamName) -> Result<(Vec<PersonName>, CallList)> {
+    let mut bundle = values::bundle(team).get(&mut op.tx).await?.unwrap_or_default();
+    let mut entries = store::bundles::take(&mut op.tx, team).await?;
+    let taken = bundle.take_due(&mut entries, op.now);
+    for (position, entry) in entries.iter().enumerate() {
+        store::bundles::add(&mut op.tx, team, position, entry).await?;
+    }
+    save(op, team, &bundle, None).await?;
+    Ok(taken)
+}
+
+async fn keep(op: &mut Op, team: &TeamName, bundle: &mut Bundle, entry: &ListEntry) -> Result<()> {
+    if entry.is_listed_once() && store::bundles::has(&mut op.tx, team, entry).await? {
+        return Ok(());
+    }
+    if bundle.kept < MOST_ENTRIES {
+        store::bundles::add(&mut op.tx, team, bundle.kept, entry).await?;
+        bundle.kept += 1;
+    } else {
+        bundle.more += 1;
+    }
+    Ok(())
+}
+
+async fn save(op: &mut Op, team: &TeamName, bundle: &Bundle, timer_at: Option<Time>) -> Result<()> {
+    if let Some(due) = bundle.next_due().filter(|due| Some(*due) != timer_at) {
+        store::timers::set(&mut op.tx, &Timer::Bundle(team.clone()), due).await?;
+    }
+    Ok(values::bundle(team).set(&mut op.tx, bundle).await?)
+}

@@ -1,0 +1,60 @@
+//! The `waiting_counts` table, which follows every change to a request so that counting visits none.
+
+use crate::domain::selection::Target;
+use crate::domain::summary::Audience;
+use crate::domain::{AgentName, Request, TeamName};
+use crate::store::conditions::Conditions;
+use crate::store::statement::query;
+use crate::store::{Db, Result, Tx, sql};
+
+/// Call it before the request is stored.
+pub(super) async fn follow(tx: &mut Tx, request: &Request, audience: Audience) -> Result<()> {
+    let select = query("SELECT target, audience FROM requests WHERE id = $1 AND closed_at IS NULL");
+    let before = sql::rows(tx, select.bind(request.id.as_str()), |row| Ok((row.text(0)?.to_owned(), row.number(1)?)))
+        .await?
+        .pop();
+    let target = request.to.agent().map(AgentName::key).unwrap_or_default();
+    let after = request.outcome.is_none().then_some((target, audience.0));
+    if before == after {
+        return Ok(());
+    }
+    let row = |text, (target, audience): &(String, i64)| {
+        query(text).bind(request.team.key()).bind(target.as_str()).bind(*audience).bind(request.from.key())
+    };
+    let add = "INSERT INTO waiting_counts (team, target, audience, author, total) VALUES ($1, $2, $3, $4, $5)
+         ON CONFLICT (team, target, audience, author) DO UPDATE SET total = waiting_counts.total + $5";
+    if let Some(before) = &before {
+        sql::write(tx, row(add, before).bind(-1)).await?;
+        let delete = "DELETE FROM waiting_counts WHERE team = $1 AND target = $2 AND audience = $3 AND author = $4 AND total = 0";
+        sql::write(tx, row(delete, before)).await?;
+    }
+    if let Some(after) = &after {
+        sql::write(tx, row(add, after).bind(1)).await?;
+    }
+    Ok(())
+}
+
+pub async fn waiting_for(db: &mut Db, team: &TeamName, target: &Target) -> Result<usize> {
+    let mut all = Conditions::default();
+    super::lists::addressed_to(&mut all, target);
+    total(db, team, all).await
+}
+
+pub async fn waiting_from(db: &mut Db, team: &TeamName, author: &AgentName) -> Result<usize> {
+    let mut all = Conditions::default();
+    all.add("author = ?", author.key());
+    total(db, team, all).await
+}
+
+async fn total(db: &mut Db, team: &TeamName, mut all: Conditions) -> Result<usize> {
+    all.add("team = ?", team.key());
+    sql::count(db, all.query("SELECT CAST(COALESCE(SUM(total), 0) AS BIGINT) FROM waiting_counts", "")).await
+}
+
+/// Of what waits for people.
+pub(super) async fn by_audience(db: &mut Db, team: &TeamName) -> Result<Vec<(Audience, usize)>> {
+    let select = query(
+        "SELECT audience, CAST(SUM(total) AS BIGINT) FROM waiting_counts WHERE team = $1 AND target = '' GROUP BY audience",
+    );
+    sql::rows(db, select.bind(team.key()), |row| Ok((Audience(row.number(0)?), row.number(1)? as usize))).await
+}
