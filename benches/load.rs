@@ -7,6 +7,7 @@ pub mod bridge;
 #[path = "../tests/it/fakes/mod.rs"]
 pub mod fakes;
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
@@ -185,10 +186,17 @@ impl Subject {
         }
     }
 
-    /// Of all its threads, in milliseconds.
+    /// In milliseconds, of all its threads and of the PostgreSQL processes that serve it.
     fn cpu_time(&self) -> f64 {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", self.bridge.pid())).unwrap();
-        let times = threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+        let list = |folder: String| std::fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path());
+        let serves_it = |process: &PathBuf| {
+            let title = std::fs::read_to_string(process.join("cmdline")).unwrap_or_default();
+            let names_it =
+                self.bridge.database.as_ref().is_some_and(|database| title.contains(&database.url.path()[1..]));
+            names_it && !title.contains("autovacuum")
+        };
+        let threads = list(format!("/proc/{}/task", self.bridge.pid())).chain(list("/proc".into()).filter(serves_it));
+        let times = threads.filter_map(|thread| std::fs::read_to_string(thread.join("schedstat")).ok());
         times.map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6).sum()
     }
 

@@ -80,6 +80,13 @@ pub enum EventKind {
     DeliveryDropped,
 }
 
+impl EventKind {
+    /// What a chat would have been told. The web inbox lists these, since a team may have no chat.
+    pub fn is_news(self) -> bool {
+        matches!(self, Self::Notice | Self::Broadcast | Self::SignedIn | Self::Linked)
+    }
+}
+
 impl From<State> for EventKind {
     fn from(state: State) -> Self {
         match state {

@@ -136,8 +136,7 @@ impl Selection {
 #[derive(Clone, Debug, Default)]
 pub struct EventFilter {
     pub kinds: Vec<EventKind>,
-    /// How many of the team's latest events are looked through.
-    pub among_latest: Option<i64>,
+
     /// An agent or a person.
     pub by: Option<String>,
     pub thread: Option<RequestId>,

@@ -9,9 +9,10 @@ use crate::store::conditions::Conditions;
 
 pub async fn append(tx: &mut Tx, event: &Event) -> Result<()> {
     tx.wake(Topic::Events(event.team.clone()));
-    let insert = "INSERT INTO events (team, seq, at, thread, data)
-         VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE team = $1), $2, $3, $4)";
-    let insert = query(insert).bind(event.team.key()).bind(event.at.timestamp_millis());
+    let insert = "INSERT INTO events (team, seq, at, is_news, thread, data)
+         VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE team = $1), $2, $3, $4, $5)";
+    let insert =
+        query(insert).bind(event.team.key()).bind(event.at.timestamp_millis()).bind(i64::from(event.kind.is_news()));
     sql::write(tx, insert.bind(event.thread.as_ref().map(RequestId::as_str)).bind(sql::json(event)?)).await
 }
 
@@ -43,10 +44,7 @@ pub async fn before(
             let kinds = Vec::from_iter(filter.kinds.iter().map(|kind| format!("data LIKE '%\"kind\":\"{kind}\"%'")));
             all.plain(format!("({})", kinds.join(" OR ")));
         }
-        if let Some(count) = filter.among_latest {
-            let team = all.bind(team.key());
-            all.plain(format!("seq > (SELECT MAX(seq) FROM events WHERE team = {team}) - {count}"));
-        }
+
         filter.terms.words().chain(filter.by.as_deref()).for_each(|word| all.may_hold("data", word));
         let mut read = 0;
         sql::scan(db, all.query("SELECT seq, data FROM events", &format!("ORDER BY seq DESC LIMIT {BATCH}")), |row| {
@@ -63,6 +61,12 @@ pub async fn before(
             return Ok(found);
         }
     }
+}
+
+/// The newest first.
+pub async fn news(db: &mut Db, team: &TeamName, limit: usize) -> Result<Vec<Event>> {
+    let select = query("SELECT seq, data FROM events WHERE team = $1 AND is_news = 1 ORDER BY seq DESC LIMIT $2");
+    read(db, select.bind(team.key()).bind(limit as i64)).await
 }
 
 /// The thread's latest events from number `first` on, the newest first.

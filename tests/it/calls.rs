@@ -241,7 +241,7 @@ async fn a_launch_that_a_crash_interrupted_fails_and_is_not_run_again() {
     let request = call(&manager, "coder", "One").await.ok();
     let child = started(&bridge, 1).await[0];
     bridge.kill().await;
-    nix::sys::signal::killpg(nix::unistd::getpgid(Some(child)).unwrap(), Signal::SIGKILL).unwrap();
+    gone(child).await;
 
     bridge.resume().await;
     assert!(words(&manager.outcome(&request).await).starts_with("interrupted"));

@@ -48,3 +48,8 @@ pub fn next_event(engine: &Engine, teams: &[Arc<Team>]) -> impl Future<Output = 
         teams.iter().map(|team| engine.store.wakeups.watch(Topic::Events(team.name.clone()))).collect();
     async move { drop(futures::future::select_all(watches.iter_mut().map(|watch| Box::pin(watch.changed()))).await) }
 }
+
+/// The newest first.
+pub async fn news(engine: &Engine, team: &TeamName, limit: usize) -> Result<Vec<Event>> {
+    Ok(store::events::news(&mut *engine.read().await?, team, limit).await?)
+}

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use maud::{Markup, html};
 
-use crate::domain::selection::{EventFilter, Order, Selection, Stage};
-use crate::domain::{EventKind, TeamName, counted, later};
+use crate::domain::selection::{Order, Selection, Stage};
+use crate::domain::{TeamName, counted, later};
 use crate::engine::access::roster;
 use crate::engine::delivery::connections;
 use crate::engine::delivery::failures;
@@ -27,10 +27,6 @@ const MOST_RECENT: usize = 5;
 
 /// Threads has the rest.
 const MOST_LISTED: usize = 20;
-/// How far back in a team's log its news is looked for.
-const NEWS_AMONG: i64 = 1000;
-/// What a chat would have been told. A team may have none.
-const NEWS: [EventKind; 4] = [EventKind::Notice, EventKind::Broadcast, EventKind::SignedIn, EventKind::Linked];
 
 pub async fn show(visit: Visit) -> Result {
     let content = content(&visit).await?;
@@ -64,8 +60,7 @@ async fn content(visit: &Visit) -> Result<Markup> {
         let ended =
             Selection { stage: Stage::Finished, order: Order::LatestEnded, ..Selection::for_people(&team.name) };
         settled.extend(views::page(engine, &ended, MOST_RECENT).await?.0);
-        let filter = EventFilter { kinds: NEWS.into(), among_latest: Some(NEWS_AMONG), ..EventFilter::default() };
-        news.extend(audit::before(engine, &team.name, &filter, i64::MAX, MOST_RECENT).await?);
+        news.extend(audit::news(engine, &team.name, MOST_RECENT).await?);
     }
     settled.sort_by_key(|request| Reverse(request.outcome.as_ref().map(|outcome| outcome.at)));
     news.sort_by_key(|event| Reverse(event.at));

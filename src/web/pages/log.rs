@@ -38,7 +38,6 @@ pub async fn show(visit: Visit) -> Result {
         by: query.filter("by")?,
         thread: query.filter("thread")?,
         terms,
-        among_latest: None,
     };
     let entries = audit::before(engine, team, &filter, query.parsed("before").unwrap_or(i64::MAX), PAGE).await?;
     let oldest = entries.last().map_or(0, |oldest| oldest.seq);

@@ -58,8 +58,9 @@ async fn kill(stage: &Stage, deed: impl Future<Output = ()>) {
     let signalled = Instant::now();
     deed.await;
     // The fakes run on this thread, and each pause lets them take one more step with what the process had sent.
+    // It is a task, so that it waits its turn behind theirs however busy the machine is.
     for _ in 0..5 {
-        pause(1).await;
+        tokio::spawn(pause(1)).await.unwrap();
     }
     stage.record.borrow_mut().kills.push(Kill { signalled, over: Instant::now() });
 }

@@ -76,7 +76,8 @@ async fn await_empty_outbox(stage: &Stage) {
     let (mut least, mut since) = (u64::MAX, Instant::now());
     while least > 0 && since.elapsed() < PATIENCE {
         let status = stage.get("/v1/status").await.ok();
-        let queues = status["platforms"].as_array().unwrap().iter().chain(status.get("callbacks"));
+        let callbacks = status["teams"].as_array().unwrap().iter().filter_map(|team| team.get("callbacks"));
+        let queues = status["platforms"].as_array().unwrap().iter().chain(callbacks);
         let pending = queues.filter_map(|queue| queue["pending"].as_u64()).sum();
         if pending < least {
             (least, since) = (pending, Instant::now());

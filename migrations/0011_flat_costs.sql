@@ -17,3 +17,9 @@ CREATE TABLE bundle_entries (
     data TEXT NOT NULL,
     PRIMARY KEY (team, position)
 );
+
+-- 1 for what the web inbox lists as news.
+ALTER TABLE events ADD COLUMN is_news BIGINT NOT NULL DEFAULT 0;
+UPDATE events SET is_news = 1 WHERE data LIKE '%"kind":"notice"%' OR data LIKE '%"kind":"broadcast"%'
+    OR data LIKE '%"kind":"signed_in"%' OR data LIKE '%"kind":"linked"%';
+CREATE INDEX events_news ON events (team, is_news, seq) WHERE is_news = 1;
