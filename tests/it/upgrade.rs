@@ -79,10 +79,14 @@ async fn every_stored_thing_reads_as_it_did() {
         for side in bridge.sides_but_slack() {
             assert_eq!(side.entry(&status["platforms"])["pending"], side.entry(&record["platforms"])["pending"]);
         }
+        let counted =
+            ["waiting_for_people", "waiting_for_agents"].map(|name| status["teams"][0][name].as_u64().unwrap());
+        let waiting = bridge.admin().get("/v1/teams/shop/requests").await.items();
+        assert_eq!(counted.iter().sum::<u64>(), waiting.len() as u64);
         bridge.holding(record["token"].as_str().unwrap()).get("/v1/teams/shop/tasks").await.ok();
         let mut dee = Person::signed_out(&bridge);
         dee.cookie = record["cookie"].as_str().unwrap().into();
-        dee.open("/").await.is(200).says("Which region?");
+        dee.open("/").await.is(200).says("Which region?").says("All notices");
         let metrics = bridge.anyone().get("/metrics").await.body;
         assert!(metrics.as_str().unwrap().contains("crewline_decision_seconds_count{kind=\"plan\"} 1"), "{metrics}");
     }
