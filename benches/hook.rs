@@ -13,7 +13,8 @@ const EVENTS: [&str; 4] = ["pre-tool-use.bash", "pre-tool-use.exit-plan-mode", "
 
 fn time(home: &Path, event: Option<&str>) -> Duration {
     let fixture = |name| File::open(format!("{}/tests/fixtures/hooks/{name}.json", env!("CARGO_MANIFEST_DIR")));
-    let mut command = Command::new(env!("CARGO_BIN_EXE_crewline"));
+    let mut command =
+        Command::new(std::env::var_os("CREWLINE_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_crewline").into()));
     match event {
         Some(name) => command
             .args(["hook", "--timeout", "1h", "--idle-after", "1m", "--as", "claude"])

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sqlx::Connection;
+use sqlx::{Connection, Executor};
 
 use super::postgres::{Address, Replica};
 use super::sqlite::{self, Readers};
@@ -28,6 +28,8 @@ impl Backend {
             Location::Sqlite(file) => {
                 let writer = Db::new(sqlite::Connection::writer(&file)?);
                 let mut migrator = connect::sqlite(&file, "rw").await?;
+                // There may be no temporary folder to sort a new index in.
+                migrator.execute("PRAGMA temp_store = MEMORY").await?;
                 connect::migrate(&mut migrator).await?;
                 migrator.close().await?;
                 Ok((Self::Sqlite { readers: Readers::new(&file), file: file.into() }, Some(writer)))

@@ -1,6 +1,6 @@
 //! Puts a `WHERE` clause together. Whatever comes from outside is bound, and never written into it.
 
-use super::statement::{Statement, Value};
+use super::statement::{Statement, Value, query};
 
 #[derive(Default)]
 pub(super) struct Conditions {
@@ -38,6 +38,6 @@ impl Conditions {
     }
 
     pub fn query(self, head: &str, tail: &str) -> Statement {
-        Statement { text: format!("{head} WHERE {} {tail}", self.all.join(" AND ")).into(), values: self.values }
+        Statement { values: self.values, ..query(format!("{head} WHERE {} {tail}", self.all.join(" AND "))) }
     }
 }

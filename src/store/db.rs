@@ -8,7 +8,7 @@ use super::{Result, postgres, sqlite};
 /// A connection, inside a transaction or not.
 pub struct Db {
     held: Held,
-    /// Its statements may take long, which on SQLite must not hold up the thread's other tasks.
+    /// Every read counts as [`Statement::slow`].
     is_slow: bool,
 }
 
@@ -70,13 +70,14 @@ impl Db {
     /// Returns how many rows it changed.
     pub(super) async fn execute(&mut self, statement: Statement) -> Result<usize> {
         match self.driver().await {
+            Driver::Sqlite(connection) if statement.is_slow => sqlite::blocking(|| connection.execute(&statement)),
             Driver::Sqlite(connection) => connection.execute(&statement),
             Driver::Postgres(connection) => Box::pin(connection.execute(statement)).await,
         }
     }
 
     pub(super) async fn scan(&mut self, statement: Statement, take: TakeRow<'_>) -> Result<()> {
-        let is_slow = self.is_slow;
+        let is_slow = self.is_slow || statement.is_slow;
         match self.driver().await {
             Driver::Sqlite(connection) if is_slow => sqlite::blocking(|| connection.scan(&statement, take)),
             Driver::Sqlite(connection) => connection.scan(&statement, take),

@@ -49,5 +49,5 @@ pub async fn first_of_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(Po
         let message = row.text(1)?.get(LENGTH_DIGITS..).unwrap_or_default().parse().map_err(StoreError::from_cause)?;
         Ok((Posted { room: sql::room(row)?, message: MessageId(message) }, sql::time(row.number(2)?)))
     };
-    sql::rows(db, query(select).bind(platform.key()), read).await
+    sql::rows(db, query(select).bind(platform.key()).slow(), read).await
 }

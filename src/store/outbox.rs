@@ -78,7 +78,8 @@ pub async fn rooms(db: &mut Db, platform: Platform) -> Result<Vec<RoomId>> {
 pub async fn rooms_with_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(RoomId, Time)>> {
     let select = "SELECT room, MIN(queued_at) FROM requests JOIN outbox ON outbox.request = requests.id
                   WHERE platform = $1 AND closed_at IS NULL AND thread <> '' GROUP BY room";
-    sql::rows(db, query(select).bind(platform.key()), |row| Ok((sql::room(row)?, sql::time(row.number(1)?)))).await
+    sql::rows(db, query(select).bind(platform.key()).slow(), |row| Ok((sql::room(row)?, sql::time(row.number(1)?))))
+        .await
 }
 
 /// The most pressing first.
@@ -156,11 +157,11 @@ pub async fn failed(db: &mut Db, team: &TeamName, chat: Chat, position: i64, lim
 pub async fn retry(tx: &mut Tx, team: &TeamName, chat: Chat) -> Result<()> {
     tx.wake(Topic::Outbox(chat.platform, chat.room));
     let update = "UPDATE outbox SET failed = 0 WHERE platform = $1 AND room = $2 AND team = $3 AND failed = 1";
-    sql::write(tx, in_room(update, chat).bind(team.key())).await
+    sql::write(tx, in_room(update, chat).bind(team.key()).slow()).await
 }
 
 pub async fn drop_failed(tx: &mut Tx, team: &TeamName) -> Result<usize> {
-    sql::run(tx, query("DELETE FROM outbox WHERE team = $1 AND failed = 1").bind(team.key())).await
+    sql::run(tx, query("DELETE FROM outbox WHERE team = $1 AND failed = 1").bind(team.key()).slow()).await
 }
 
 pub async fn has_failed(db: &mut Db, like: &OutboxItem) -> Result<bool> {
@@ -202,7 +203,7 @@ pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&[TeamName]>) 
         let names: Vec<_> = teams.iter().map(|team| all.bind(team.key())).chain(["NULL".into()]).collect();
         all.plain(format!("team IN ({})", names.join(", ")));
     }
-    let select = all.query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed");
+    let select = all.query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed").slow();
     let mut depth = Depth::default();
     for (failed, count, oldest) in
         sql::rows(db, select, |row| Ok((row.number(0)?, row.number(1)?, row.number(2)?))).await?

@@ -46,7 +46,7 @@ pub async fn live(db: &mut Db, platform: Platform) -> Result<Vec<Thread>> {
     let select = query(
         "SELECT data FROM threads WHERE platform = $1 AND id IN (SELECT root FROM requests WHERE closed_at IS NULL)",
     );
-    sql::all(db, select.bind(platform.key())).await
+    sql::all(db, select.bind(platform.key()).slow()).await
 }
 
 /// Those of the latest conversations since `since`, in which a person may write at any time.

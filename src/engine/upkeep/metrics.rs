@@ -83,7 +83,7 @@ pub async fn figures(engine: &Engine) -> Figures {
 }
 
 async fn stored(engine: &Engine) -> store::Result<Stored> {
-    let (mut db, _turn) = engine.store.read_at_length().await?;
+    let mut db = engine.read().await?;
     let mut outbox = Vec::new();
     for platform in engine.config().platforms() {
         outbox.push((platform, store::outbox::depth(&mut db, platform, None).await?));

@@ -79,7 +79,7 @@ impl Connection {
     }
 }
 
-fn bound(Statement { text, values }: Statement) -> Query<'static, Any, AnyArguments> {
+fn bound(Statement { text, values, .. }: Statement) -> Query<'static, Any, AnyArguments> {
     values.into_iter().fold(sqlx::query(AssertSqlSafe(text.into_owned())), |query, value| match value {
         Value::Text(text) => query.bind(text),
         Value::Number(number) => query.bind(number),

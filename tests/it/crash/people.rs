@@ -65,11 +65,12 @@ impl Stage {
             if random.random_ratio(1, 20) {
                 self.fake(copy.0).repeat_last_event();
             }
-            // Each wait is twice as long, or the taps alone would swamp a slow machine.
+            // The waits grow, or the taps alone would swamp a slow machine. They stop growing, since Discord and Slack
+// drop a tap while the bridge is away, and in a long run that is most of the time.
             let answer = || {
                 acts.iter().filter_map(|(fake, act)| fake.answer_to(*act)).find(|told| !told.text.contains("try again"))
             };
-            if watch(FIRST_WAIT * (1 << (acts.len() - 1)), answer).await.is_some() || Instant::now() > end {
+            if watch(FIRST_WAIT * (1 << (acts.len() - 1).min(3)), answer).await.is_some() || Instant::now() > end {
                 return;
             }
         }

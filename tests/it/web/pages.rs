@@ -22,18 +22,18 @@ async fn the_inbox_has_the_urgent_first_then_the_oldest_and_the_news() {
 
 #[tokio::test]
 async fn news_is_found_behind_any_amount_of_other_history() {
-let mut bridge = setup().start().await;
-let coder = bridge.agent("coder");
-let dee = Person::named(&bridge, "dee").await;
-coder.notify("The build is green").await;
-coder.plan("Add checkout", "1. Ship it").await;
-bridge.stop().await;
-let copies = "INSERT INTO events (team, seq, at, thread, data)
+    let mut bridge = setup().start().await;
+    let coder = bridge.agent("coder");
+    let dee = Person::named(&bridge, "dee").await;
+    coder.notify("The build is green").await;
+    coder.plan("Add checkout", "1. Ship it").await;
+    bridge.stop().await;
+    let copies = "INSERT INTO events (team, seq, at, thread, data)
         WITH RECURSIVE numbers (n) AS (SELECT 100 UNION ALL SELECT n + 1 FROM numbers WHERE n < 3000)
         SELECT team, n, at, thread, data FROM numbers, events WHERE data LIKE '%\"submitted\"%'";
-bridge.change_database(copies).await;
-bridge.resume().await;
-dee.open("/").await.says("The build is green");
+    bridge.change_database(copies).await;
+    bridge.resume().await;
+    dee.open("/").await.says("The build is green");
 }
 
 #[tokio::test]
