@@ -1,10 +1,15 @@
 //! The route table. One entry both serves a route and describes it, so the two can't drift apart.
 
+use std::sync::Arc;
+
+use axum::Router;
 use axum::body::Body;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query, Request, State};
+use axum::handler::Handler;
 use axum::http::StatusCode;
 use axum::response::Response;
-use axum::{Router, routing};
+use axum::routing::{self, MethodFilter};
+use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use utoipa::{IntoParams, ToSchema};
 
@@ -14,6 +19,8 @@ use super::problem::Result;
 use super::reply::Reply;
 use super::write::Write;
 use crate::engine::Engine;
+
+type BoxedHandler = Arc<dyn Fn(Request, Engine) -> BoxFuture<'static, Response> + Send + Sync>;
 
 #[derive(Default)]
 pub struct Routes {
@@ -26,8 +33,15 @@ impl Routes {
         self.router
     }
 
-    fn add(mut self, description: Description, handler: routing::MethodRouter<Engine>) -> Self {
-        self.router = self.router.route(description.path, handler);
+    /// axum's own code is then compiled once, and not for each route.
+    fn add<T: 'static>(self, description: Description, method: MethodFilter, handler: impl Handler<T, Engine>) -> Self {
+        let boxed: BoxedHandler = Arc::new(move |request, engine| Box::pin(handler.clone().call(request, engine)));
+        self.add_boxed(description, method, boxed)
+    }
+
+    fn add_boxed(mut self, description: Description, method: MethodFilter, handler: BoxedHandler) -> Self {
+        let serve = move |State(engine), request| handler(request, engine);
+        self.router = self.router.route(description.path, routing::on(method, serve));
         self.descriptions.push(description);
         self
     }
@@ -37,7 +51,7 @@ impl Routes {
     where
         F: Future<Output = Response> + Send + 'static,
     {
-        self.add(Description::public(path, summary), routing::get(move |State(engine)| handler(engine)))
+        self.add(Description::public(path, summary), MethodFilter::GET, move |State(engine)| handler(engine))
     }
 
     pub fn get<P, Q, Out, F>(self, path: &'static str, summary: &'static str, handler: fn(Caller, P, Q) -> F) -> Self
@@ -49,7 +63,7 @@ impl Routes {
     {
         let serve =
             async move |caller, Path(path), Query(query)| handler(caller, path, query).await.map(|reply| reply.0);
-        self.add(Description::get::<Q, Out>(path, summary), routing::get(serve))
+        self.add(Description::get::<Q, Out>(path, summary), MethodFilter::GET, serve)
     }
 
     /// A POST of raw bytes.
@@ -68,7 +82,7 @@ impl Routes {
         let serve = async move |caller, Path(path), Query(query), body| {
             handler(caller, path, query, body).await.map(|reply| (StatusCode::CREATED, reply.0))
         };
-        self.add(Description::upload::<Q, Out>(path, summary), routing::post(serve))
+        self.add(Description::upload::<Q, Out>(path, summary), MethodFilter::POST, serve)
     }
 
     /// A GET that answers with raw bytes.
@@ -77,7 +91,9 @@ impl Routes {
         P: DeserializeOwned + Send + 'static,
         F: Future<Output = Result<Response>> + Send + 'static,
     {
-        self.add(Description::download(path, summary), routing::get(move |caller, Path(path)| handler(caller, path)))
+        self.add(Description::download(path, summary), MethodFilter::GET, move |caller, Path(path)| {
+            handler(caller, path)
+        })
     }
 
     /// A POST that answers with `status`.
@@ -95,6 +111,6 @@ impl Routes {
         F: Future<Output = Result<Reply<Out>>> + Send + 'static,
     {
         let serve = async move |Path(path), write| handler(path, write).await.map(|reply| (status, reply.0));
-        self.add(Description::post::<In, Out>(path, status, summary), routing::post(serve))
+        self.add(Description::post::<In, Out>(path, status, summary), MethodFilter::POST, serve)
     }
 }

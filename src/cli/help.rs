@@ -18,7 +18,8 @@ pub fn grouped(all: Command) -> Command {
         let members =
             names.iter().filter_map(|name| all.find_subcommand(name)).map(|member| member.clone().display_order(0));
         let members = members.enumerate().map(|(place, member)| member.display_order(place));
-        let list = Command::new("crewline").subcommands(members).disable_help_subcommand(true).max_term_width(100);
+        let mut list = Command::new("crewline").subcommands(members).disable_help_subcommand(true).max_term_width(100);
+        list.build();
         format!("{heading}:\n{}\n", list.help_template("{subcommands}").render_help())
     };
     let groups: String = GROUPS.iter().map(group).collect();

@@ -46,6 +46,7 @@ mod worker;
 
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::context::Context;
@@ -54,7 +55,9 @@ use self::exit::Result;
 /// `plain` verbs are functions. `client` verbs are async, and get a runtime on the current thread.
 macro_rules! verbs {
     (plain { $($Plain:ident => $plain:ident,)* } client { $($Client:ident => $client:ident,)* }) => {
+        // A verb's arguments are built only when it is the one that runs.
         #[derive(Subcommand)]
+        #[command(defer = true)]
         enum Verb {
             $($Plain(Box<$plain::Args>),)*
             $($Client(Box<$client::Args>),)*
@@ -135,7 +138,13 @@ struct Cli {
 }
 
 pub fn run() -> ExitCode {
-    let matches = help::grouped(Cli::command()).get_matches();
+    let matches = Cli::command().try_get_matches().unwrap_or_else(|error| match error.kind() {
+        // Laying out the help takes longer than most hooks, so it waits until it is asked for.
+        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand | ErrorKind::MissingSubcommand => {
+            help::grouped(Cli::command()).get_matches()
+        }
+        _ => error.exit(),
+    });
     let Cli { verb, context } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let exit = verb.run(&context).unwrap_or_else(|failure| {
         output::note(format!("crewline: {failure}"));
@@ -165,7 +174,8 @@ mod tests {
 
     #[test]
     fn every_verb_has_an_example_and_every_example_parses() {
-        let cli = Cli::command();
+        let mut cli = Cli::command().disable_help_subcommand(true);
+        cli.build();
         for verb in leaves(&cli) {
             let help = verb.get_after_help().map(ToString::to_string).unwrap_or_default().replace("\\\n", "");
             let examples: Vec<_> =

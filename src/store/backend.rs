@@ -26,13 +26,14 @@ impl Backend {
     pub async fn open(location: Location, process: &ProcessId, wakeups: &Arc<Wakeups>) -> Result<(Self, Option<Db>)> {
         match location {
             Location::Sqlite(file) => {
-                let writer = Db::new(sqlite::Connection::writer(&file)?);
+                let readers = Readers::new(&file);
+                let writer = Db::new(sqlite::Connection::writer(&file, readers.shared.clone())?);
                 let mut migrator = connect::sqlite(&file, "rw").await?;
                 // There may be no temporary folder to sort a new index in.
                 migrator.execute("PRAGMA temp_store = MEMORY").await?;
                 connect::migrate(&mut migrator).await?;
                 migrator.close().await?;
-                Ok((Self::Sqlite { readers: Readers::new(&file), file: file.into() }, Some(writer)))
+                Ok((Self::Sqlite { readers, file: file.into() }, Some(writer)))
             }
             Location::Postgres(address) => {
                 Ok((Self::Postgres(Replica::join(address, process, wakeups.clone()).await?), None))
@@ -56,7 +57,7 @@ impl Backend {
 
     pub async fn writer(&self) -> Result<Db> {
         match self {
-            Self::Sqlite { file, .. } => Ok(Db::new(sqlite::Connection::writer(file)?)),
+            Self::Sqlite { file, readers } => Ok(Db::new(sqlite::Connection::writer(file, readers.shared.clone())?)),
             Self::Postgres(replica) => replica.session()?.writer().await,
         }
     }

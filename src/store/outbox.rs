@@ -17,9 +17,17 @@ fn in_room(sql: &'static str, chat: Chat) -> Statement {
     query(sql).bind(chat.platform.key()).bind(chat.room.0.as_str())
 }
 
+/// Whatever changes a row that has not failed, or makes one, calls this.
+fn note_change(tx: &Tx, chat: Chat) {
+    tx.fronts().inspect(|fronts| fronts.withdraw(chat.platform, chat.room));
+}
+
 /// Adds it at the back. One with the same id is replaced, which is how edits merge.
 pub async fn push(tx: &mut Tx, item: &OutboxItem) -> Result<()> {
     tx.wake(Topic::Outbox(item.chat.platform, item.chat.room));
+    note_change(tx, item.chat);
+    let any = "SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 LIMIT 1";
+    let is_alone = tx.fronts().is_some() && !sql::exists(tx, in_room(any, item.chat)).await?;
     let request = item.post.request().or_else(|| item.thread().and_then(ThreadKey::request));
     let insert = query(
         "INSERT INTO outbox (id, platform, room, position, class, failed, team, thread, request, queued_at, data)
@@ -36,12 +44,15 @@ pub async fn push(tx: &mut Tx, item: &OutboxItem) -> Result<()> {
     .bind(request.map(RequestId::to_string).or(item.post.run().map(RunId::to_string)))
     .bind(item.queued_at.timestamp_millis())
     .bind(sql::json(item)?);
-    sql::write(tx, insert).await
+    sql::write(tx, insert).await?;
+    tx.fronts().filter(|_| is_alone).inspect(|fronts| fronts.offer(item.clone()));
+    Ok(())
 }
 
 /// Stores its progress. An item with an error is set aside until it is retried.
 pub async fn update(tx: &mut Tx, queued: &Queued) -> Result<()> {
     let Queued { position, item } = queued;
+    note_change(tx, item.chat);
     let update = query("UPDATE outbox SET failed = $1, data = $2 WHERE id = $3 AND position = $4")
         .bind(i64::from(item.progress.error.is_some()))
         .bind(sql::json(item)?)
@@ -52,6 +63,7 @@ pub async fn update(tx: &mut Tx, queued: &Queued) -> Result<()> {
 
 /// Leaves it if it was pushed again in the meantime.
 pub async fn remove(tx: &mut Tx, queued: &Queued) -> Result<()> {
+    note_change(tx, queued.item.chat);
     let delete = query("DELETE FROM outbox WHERE id = $1 AND position = $2");
     sql::write(tx, delete.bind(queued.item.id.as_str()).bind(queued.position)).await
 }
@@ -84,6 +96,9 @@ pub async fn rooms_with_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(
 
 /// The most pressing first.
 pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) -> Result<Vec<Queued>> {
+    if let Some(item) = db.fronts().and_then(|fronts| fronts.take(platform, room)) {
+        return Ok(vec![Queued { position: 1, item }]);
+    }
     let select = query(
         "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
          ORDER BY class, position LIMIT $3",
@@ -126,7 +141,8 @@ pub async fn about_run(db: &mut Db, run: &RunId) -> Result<Vec<Queued>> {
     read(db, query("SELECT position, failed, data FROM outbox WHERE request = $1").bind(run.as_str())).await
 }
 
-pub async fn discard(tx: &mut Tx, id: &str) -> Result<()> {
+pub async fn discard(tx: &mut Tx, chat: Chat, id: &str) -> Result<()> {
+    note_change(tx, chat);
     sql::write(tx, query("DELETE FROM outbox WHERE id = $1").bind(id)).await
 }
 
@@ -156,6 +172,7 @@ pub async fn failed(db: &mut Db, team: &TeamName, chat: Chat, position: i64, lim
 
 pub async fn retry(tx: &mut Tx, team: &TeamName, chat: Chat) -> Result<()> {
     tx.wake(Topic::Outbox(chat.platform, chat.room));
+    note_change(tx, chat);
     let update = "UPDATE outbox SET failed = 0 WHERE platform = $1 AND room = $2 AND team = $3 AND failed = 1";
     sql::write(tx, in_room(update, chat).bind(team.key()).slow()).await
 }
@@ -183,6 +200,7 @@ pub async fn routine_beyond(db: &mut Db, team: &TeamName, chat: Chat, limit: i64
 
 /// Deletes the team's routine items up to `position`, but none that belongs to a request for people. Returns how many.
 pub async fn drop_routine(tx: &mut Tx, team: &TeamName, chat: Chat, position: i64) -> Result<usize> {
+    note_change(tx, chat);
     let delete = "DELETE FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND class = $4 AND position <= $5
          AND NOT EXISTS (SELECT 1 FROM requests WHERE id = outbox.request AND kind NOT IN ('handoff', 'call', 'shutdown'))";
     sql::run(tx, in_room(delete, chat).bind(team.key()).bind(Class::Routine as i64).bind(position)).await
@@ -214,4 +232,61 @@ pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&[TeamName]>) 
         }
     }
     Ok(depth)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::seq::IndexedRandom;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+    use crate::domain::{Destination, Post, Priority, Ring};
+    use crate::store::{Location, Store};
+
+    #[tokio::test]
+    async fn an_item_that_is_handed_over_is_the_front_of_the_stored_queue() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(Location::Sqlite(folder.path().join("crewline.db"))).await.unwrap();
+        let chat = Chat { platform: Platform::named("Telegram"), room: RoomId(1.into()), topic: None };
+        let (mut random, mut handed_over) = (StdRng::seed_from_u64(1), 0);
+        for _ in 0..400 {
+            let mut item = OutboxItem {
+                id: random.random_range(0..2).to_string(),
+                team: None,
+                chat,
+                destination: Destination::Top,
+                post: Post::Board,
+                priority: Priority::Low,
+                class: *[Class::Urgent, Class::Routine].choose(&mut random).unwrap(),
+                sender: None,
+                audience: None,
+                queued_at: Time::default(),
+                is_unlisted: false,
+                ring: Ring::Silent,
+                progress: Progress::default(),
+            };
+            let mut tx = store.write().await.unwrap();
+            match random.random_range(0..5) {
+                0 | 1 => push(&mut tx, &item).await.unwrap(),
+                2 => discard(&mut tx, chat, &item.id).await.unwrap(),
+                3 => remove(&mut tx, &Queued { position: 1, item }).await.unwrap(),
+                _ => {
+                    item.progress.sent += 1;
+                    update(&mut tx, &Queued { position: 1, item }).await.unwrap()
+                }
+            }
+            if random.random_ratio(4, 5) {
+                tx.commit().await.unwrap();
+            }
+            if random.random_ratio(1, 2) {
+                let mut db = store.read().await.unwrap();
+                let Some(item) = db.fronts().unwrap().take(chat.platform, chat.room) else { continue };
+                let stored = front(&mut db, chat.platform, chat.room, 2).await.unwrap();
+                assert_eq!(Vec::from_iter(stored.into_iter().map(|row| (row.position, row.item))), [(1, item)]);
+                handed_over += 1;
+            }
+        }
+        assert!(handed_over > 3);
+    }
 }

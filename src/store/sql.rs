@@ -41,6 +41,11 @@ pub async fn first<T: DeserializeOwned + Send>(db: &mut Db, sql: Statement) -> R
     Ok(all(db, sql).await?.into_iter().next())
 }
 
+/// Like [`first`], through [`Db::cached`].
+pub async fn cached<T: DeserializeOwned>(db: &mut Db, key: &str, sql: Statement) -> Result<Option<T>> {
+    Ok(db.cached(key, sql).await?.map(|data| serde_json::from_str(&data)).transpose()?)
+}
+
 /// Rows of a number and a record.
 pub async fn numbered<T: DeserializeOwned + Send>(db: &mut Db, sql: Statement) -> Result<Vec<(i64, T)>> {
     rows(db, sql, |row| Ok((row.number(0)?, record(row, 1)?))).await

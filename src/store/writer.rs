@@ -163,35 +163,73 @@ impl WriterTask {
         batch: &mut Vec<Finished>,
         held_over: &mut Option<WriterJob>,
     ) -> Result<()> {
-        for served in 1.. {
+        loop {
             let (lender, returned) = oneshot::channel();
             drop(turn.send(Ok(Tx { loan: Some((connection, lender)), topics: Vec::new() })));
             let finished;
             (connection, finished) = returned.await.map_err(|_| StoreError::closed())?;
-            match finished {
-                Some(finished) => batch.push(finished),
-                // The first operation has no savepoint, since there is nothing before it to keep.
-                None if batch.is_empty() => break,
-                None => connection.script("ROLLBACK TO SAVEPOINT operation").await?,
-            }
+            let Some(finished) = finished else {
+                if !batch.is_empty() {
+                    connection.undo_operation().await?;
+                }
+                break;
+            };
+            batch.push(finished);
             match self.queue.try_recv() {
-                Ok(WriterJob::Begin(next)) if served < LARGEST_BATCH => turn = next,
+                Ok(WriterJob::Begin(next)) if batch.len() < LARGEST_BATCH && connection.has_room() => turn = next,
                 other => {
                     *held_over = other.ok();
                     break;
                 }
             }
-            // Savepoints that pile up each cost something at every later write.
-            let mark = if served == 1 { "SAVEPOINT operation" } else { "RELEASE operation; SAVEPOINT operation" };
-            connection.script(mark).await?;
+            connection.next_operation(batch.len()).await?;
         }
         if batch.is_empty() {
-            connection.script("ROLLBACK").await?;
+            connection.roll_back().await?;
         } else {
             let topics: Vec<_> = batch.iter_mut().flat_map(|finished| std::mem::take(&mut finished.topics)).collect();
             self.backend.commit(&mut connection, &topics, &self.wakeups).await?;
         }
         self.idle = Some(connection);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::future::join_all;
+    use rand::rngs::StdRng;
+    use rand::{Rng, SeedableRng};
+
+    use crate::domain::Time;
+    use crate::store::{Location, Store, receipts, values};
+
+    #[tokio::test]
+    async fn of_operations_that_share_a_commit_exactly_those_that_were_dropped_are_undone() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = &Store::open(Location::Sqlite(folder.path().join("crewline.db"))).await.unwrap();
+        let mut random = StdRng::seed_from_u64(1);
+        // Whether it commits, and how much it writes. Some write more than the redo log holds.
+        let size = |random: &mut StdRng| if random.random_ratio(1, 25) { 1_100_000 } else { 10 };
+        let script: Vec<_> = (0..300).map(|_| (random.random_ratio(4, 5), size(&mut random))).collect();
+
+        let operations = script.iter().enumerate().map(|(index, (commits, size))| async move {
+            let mut tx = store.write().await.unwrap();
+            receipts::add(&mut tx, &index.to_string(), Time::default(), &" ".repeat(*size)).await.unwrap();
+            let earlier = values::trial().get(&mut tx).await.unwrap().unwrap_or_default();
+            values::trial().set(&mut tx, &format!("{earlier}{index} ")).await.unwrap();
+            if *commits {
+                tx.commit().await.unwrap();
+            }
+        });
+        join_all(operations).await;
+
+        let mut db = store.read().await.unwrap();
+        let stored = values::trial().get(&mut db).await.unwrap().unwrap();
+        for (index, (commits, _)) in script.iter().enumerate() {
+            let id = index.to_string();
+            assert_eq!(receipts::find::<String>(&mut db, &id).await.unwrap().is_some(), *commits, "{index}");
+            assert_eq!(stored.split(' ').filter(|done| *done == id).count(), usize::from(*commits), "{index}");
+        }
     }
 }

@@ -192,8 +192,12 @@ async fn connections_that_say_nothing_give_way_and_waits_are_refused_near_the_li
     let wait =
         format!("GET {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\n\r\n", coder.caller.token);
     let mut waits: Vec<_> = stream::iter(0..270).then(|_| connect(wait.clone())).collect().await;
-    let mut answer = String::new();
-    waits[269].read_to_string(&mut answer).await.unwrap();
+    let answers = waits.iter_mut().map(async |wait| {
+        let mut answer = String::new();
+        wait.read_to_string(&mut answer).await.map(|_| answer)
+    });
+    // Which ones are refused depends on the order in which the bridge gets to them.
+    let answer = futures::future::select_ok(answers.map(Box::pin)).await.unwrap().0;
     assert!(answer.starts_with("HTTP/1.1 503") && answer.contains("ulimit"), "{answer}");
     coder.notify("Still heard").await;
 }

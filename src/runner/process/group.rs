@@ -20,10 +20,9 @@ const POLL: Duration = Duration::from_millis(20);
 pub(super) struct Group(Option<Members>);
 
 impl Group {
-    /// `leader` must have been started in a new group.
+    /// `leader` must have been started by [`guard::spawn`].
     pub fn led_by(leader: Child) -> Self {
         let id = leader.id().and_then(|id| id.try_into().ok()).map(Pid::from_raw);
-        id.into_iter().for_each(guard::watch);
         Self(Some(Members { leader, id }))
     }
 

@@ -25,19 +25,24 @@ for id in $groups; do kill -s KILL -- "-$id"; done
 
 static GUARD: Mutex<Option<Child>> = Mutex::new(None);
 
-pub fn watch(group: Pid) {
-    tell('+', group);
+/// Starts `command`, which leads a new group. The shell is started first, since a crash meanwhile would leave the
+/// group unwatched.
+pub fn spawn(command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
+    tell("");
+    let leader = command.spawn()?;
+    leader.id().inspect(|group| tell(&format!("+ {group}")));
+    Ok(leader)
 }
 
 /// The system may give an empty group's number to another.
 pub fn forget(group: Pid) {
-    tell('-', group);
+    tell(&format!("- {group}"));
 }
 
-fn tell(change: char, group: Pid) {
+fn tell(line: &str) {
     let mut guard = GUARD.lock().unwrap_or_else(PoisonError::into_inner);
     let told = guard.take().map_or_else(start, Ok).and_then(|shell| {
-        shell.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?.write_all(format!("{change} {group}\n").as_bytes())?;
+        shell.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?.write_all(format!("{line}\n").as_bytes())?;
         Ok(shell)
     });
     *guard = told.inspect_err(|error| tracing::warn!(%error, "agents would outlive a crash of this process")).ok();

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rusqlite::OpenFlags;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Connection, blocking};
+use super::{Connection, Shared, blocking};
 use crate::store::connect::READER_PATIENCE;
 use crate::store::{Result, StoreError};
 
@@ -17,6 +17,7 @@ fn most() -> u32 {
 
 pub(in crate::store) struct Readers {
     file: PathBuf,
+    pub shared: Arc<Shared>,
     most: u32,
     turns: Arc<Semaphore>,
     /// The last to come back goes out first, so a quiet bridge needs only one.
@@ -27,7 +28,7 @@ pub(in crate::store) struct Readers {
 pub(in crate::store) struct Reader {
     /// Present until it is dropped.
     connection: Option<Connection>,
-    readers: Arc<Readers>,
+    pub readers: Arc<Readers>,
     _turn: OwnedSemaphorePermit,
 }
 
@@ -36,6 +37,7 @@ impl Readers {
         let most = most();
         Arc::new(Self {
             file: file.into(),
+            shared: Arc::default(),
             most,
             turns: Arc::new(Semaphore::new(most as usize)),
             idle: Mutex::default(),
@@ -46,7 +48,8 @@ impl Readers {
         let turn = tokio::time::timeout(READER_PATIENCE, self.turns.clone().acquire_owned()).await?;
         let turn = turn.map_err(|_| StoreError::closed())?;
         let idle = self.idle().pop();
-        let connection = idle.map_or_else(|| Connection::open(&self.file, OpenFlags::SQLITE_OPEN_READ_WRITE), Ok)?;
+        let open = || Connection::open(&self.file, OpenFlags::SQLITE_OPEN_READ_WRITE, self.shared.clone());
+        let connection = idle.map_or_else(open, Ok)?;
         Ok(Reader { connection: Some(connection), readers: self.clone(), _turn: turn })
     }
 

@@ -66,7 +66,7 @@ impl Stage {
                 self.fake(copy.0).repeat_last_event();
             }
             // The waits grow, or the taps alone would swamp a slow machine. They stop growing, since Discord and Slack
-// drop a tap while the bridge is away, and in a long run that is most of the time.
+            // drop a tap while the bridge is away, and in a long run that is most of the time.
             let answer = || {
                 acts.iter().filter_map(|(fake, act)| fake.answer_to(*act)).find(|told| !told.text.contains("try again"))
             };
