@@ -1,5 +1,7 @@
 //! An app written with Bolt, Slack's own SDK, holds a conversation with the fake.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 use tokio::process::Command;
 
@@ -35,7 +37,9 @@ async fn bolt_understands_it() {
     fake.retire_sockets();
     fake.wait_until("a new socket", || fake.calls(crate::fakes::Call::Listen) > 1 && fake.slack_sockets() == 1).await;
     let act = fake.start_command(ANA, room, "history");
-    assert_eq!(fake.told_when(act, |told| told.messages.len() == 2).await.text, "Looking\nnonce n1, 3 in its thread");
+    // Bolt sends the two from different threads, in either order.
+    let told = fake.told_when(act, |told| told.messages.len() == 2).await.text;
+    assert_eq!(told.lines().collect::<BTreeSet<_>>(), ["Looking", "nonce n1, 3 in its thread"].into());
     assert_eq!(fake.violations(), [""; 0]);
 }
 
