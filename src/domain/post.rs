@@ -220,6 +220,9 @@ pub struct Progress {
     /// The files that this chat would not take.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub refused_files: Vec<FileId>,
+    /// The nonce of the message whose file has gone ahead of its caption.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared: Option<String>,
 }
 
 /// Whether one chat's copy of a post is the one that rings.

@@ -51,6 +51,8 @@ pub struct Capabilities {
     pub limits: Limits,
     /// In bytes, of a file that a bot sends to any chat.
     pub largest_file: u64,
+    /// A file and its caption are one message. Otherwise the file goes first, through [`Messenger::share`].
+    pub captions: bool,
     /// The kinds of thread that its chats can have, beside reply chains.
     pub threads: &'static [Threading],
     /// A tap can open a form. Otherwise words are asked for in a message, and come as a reply.

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use super::events::EventHandler;
 use super::fault::Fault;
-use super::message::Message;
+use super::message::{Attachment, Message};
 use crate::domain::{BotAccount, Chat, Finding, Findings, Place, Posted, RoomId, UserId};
 use crate::platforms::fault::advice;
 
@@ -44,6 +44,11 @@ pub trait Messenger: Inspector {
     async fn links(&self, room: RoomId) -> Result<Option<Links>, Fault>;
 
     async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault>;
+
+    /// Only for a platform without `captions`, whose [`Messenger::send`] then leaves the file out.
+    async fn share(&self, _: Place, _: &Attachment) -> Result<(), Fault> {
+        Err(Fault::Refused("a file can't be sent by itself".into()))
+    }
 
     /// Replaces text and buttons, and pings nobody. An edit that changes nothing succeeds.
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault>;

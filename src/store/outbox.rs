@@ -73,8 +73,8 @@ async fn read(db: &mut Db, select: Statement) -> Result<Vec<Queued>> {
         let mut item: OutboxItem = sql::record(row, 2)?;
         // A retry clears only the column, so that it takes one statement however many have failed.
         if item.progress.error.is_some() && row.number(1)? == 0 {
-            let Progress { sent, thread_start, uncertain, refused_files, .. } = item.progress;
-            item.progress = Progress { sent, thread_start, uncertain, refused_files, ..Progress::default() };
+            let Progress { sent, thread_start, uncertain, refused_files, shared, .. } = item.progress;
+            item.progress = Progress { sent, thread_start, uncertain, refused_files, shared, ..Progress::default() };
         }
         Ok(Queued { position: row.number(0)?, item })
     };

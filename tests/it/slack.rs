@@ -264,13 +264,17 @@ async fn a_post_in_flight_at_a_crash_is_found_behind_many_more_pressing_ones() {
 }
 
 #[tokio::test]
-async fn a_caption_that_is_rate_limited_does_not_share_its_file_again() {
-    let (bridge, slack) = start().await;
+async fn a_caption_that_is_rate_limited_until_after_a_restart_does_not_share_its_file_again() {
+    let (mut bridge, slack) = start().await;
     let coder = bridge.agent("coder");
     let file = coder.upload("notes.txt", b"a list").await.ok();
     slack.fail_next(Call::Send, 2, Fault::SlowReply(std::time::Duration::ZERO));
     slack.fail_next(Call::Send, 1, Fault::RateLimit(SECOND));
     coder.post("notices", json!({"text": "See @types/node", "files": [id(&file)]})).await.ok();
+    slack.wait_until("the caption's refusal", || slack.faults_injected() == 3).await;
+    bridge.stop().await;
+    bridge.clock.advance(SECOND);
+    bridge.resume().await;
     bridge.drain().await;
     assert_eq!(
         (slack.faults_injected(), slack.messages().iter().filter(|seen| seen.attachment.is_some()).count()),

@@ -53,13 +53,31 @@ impl Lane {
         if let Route::OpenTopic(room, name) = &route {
             return self.open_topic(queued, *room, name).await;
         }
-        match self.post(&queued.item, &route, message.clone()).await {
-            Ok(posted) => self.keep(|| self.record(queued.clone(), &composed, &route, posted)).await,
+        let goes_ahead = !self.outbox.adapter.capabilities().captions
+            && queued.item.progress.shared.as_ref() != Some(&message.nonce);
+        let sent = match (&message.attachment, &route) {
+            (Some(file), Route::To(place) | Route::StartChain(place) | Route::ThreadStart(place)) if goes_ahead => {
+                self.share(queued, *place, file, &message.nonce).await
+            }
+            _ => match self.post(&queued.item, &route, message.clone()).await {
+                Ok(posted) => self.keep(|| self.record(queued.clone(), &composed, &route, posted)).await,
+                Err(error) => Err(error),
+            },
+        };
+        match sent {
             Err(StepError::Platform(Fault::Refused(cause))) if message.file.is_some() => {
                 self.without_file(queued, &message, &cause).await
             }
-            Err(error) => Err(error),
+            sent => sent,
         }
+    }
+
+    /// A step of its own, so that the file isn't sent again however long its caption is held up.
+    async fn share(&mut self, queued: &mut Queued, place: Place, file: &Attachment, nonce: &str) -> Step {
+        let messenger = self.outbox.messenger.clone();
+        self.call(messenger.share(place, file)).await?;
+        queued.item.progress.shared = Some(nonce.into());
+        self.keep(|| self.save(queued)).await
     }
 
     /// `None` if retention has taken its file meanwhile.

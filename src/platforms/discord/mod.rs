@@ -43,6 +43,7 @@ impl Adapter for Discord {
             markup: markup::MARKDOWN,
             limits: Limits { chat_per_second: 1, group_per_minute: 60, total_per_second: 50 },
             largest_file: 10 << 20,
+            captions: true,
             threads: &[Threading::FromMessage, Threading::Posts],
             forms: true,
             private_replies: true,

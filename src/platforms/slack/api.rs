@@ -1,7 +1,6 @@
 //! Calls the Web API. Everything goes as a form, since several methods take no JSON.
 
 use std::collections::HashMap;
-use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -36,8 +35,6 @@ pub struct Api {
     /// Slack limits each method by itself, for the whole workspace.
     limited_until: Mutex<HashMap<&'static str, Uptime>>,
     identity: OnceCell<Identity>,
-    /// The nonces of posts whose file is shared and whose caption is not. A retry must not share the file again.
-    pub shared: Mutex<HashSet<String>>,
 }
 
 pub struct Identity {
@@ -65,7 +62,6 @@ impl Api {
             clock,
             limited_until: Mutex::default(),
             identity: OnceCell::new(),
-            shared: Mutex::default(),
         })
     }
 

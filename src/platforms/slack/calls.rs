@@ -1,7 +1,6 @@
 //! The outbox's calls, as Web API methods. A thread is a chain of replies to its first message.
 
-use std::collections::HashSet;
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use reqwest::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
@@ -49,9 +48,15 @@ impl Messenger for Api {
             Err(failure) if thread.is_some() && failure.is_about_thread() => self.send_in(room, None, message).await,
             sent => sent,
         };
-        let posted = Posted { room, message: sent? };
-        self.shared().remove(&message.nonce);
-        Ok(posted)
+        Ok(Posted { room, message: sent? })
+    }
+
+    async fn share(&self, place: Place, file: &Attachment) -> Result<(), Fault> {
+        let (room, thread) = (place.room, thread_of(place));
+        Ok(match self.upload(room, thread, file).await {
+            Err(failure) if thread.is_some() && failure.is_about_thread() => self.upload(room, None, file).await,
+            shared => shared,
+        }?)
     }
 
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {
@@ -111,10 +116,6 @@ impl Messenger for Api {
 }
 
 impl Api {
-    fn shared(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     async fn send_in(&self, room: RoomId, thread: Option<MessageId>, message: &Message) -> Result<MessageId, Failure> {
         if let Some(since) = message.tried_since.filter(|_| message.only_for.is_none())
             && let Some(earlier) = self.find(room, thread, since, &message.nonce).await?
@@ -122,15 +123,9 @@ impl Api {
             return Ok(earlier);
         }
         let mut message = message.clone();
-        // An upload has no id and takes no metadata, so the words that follow it are the proof that it arrived.
-        if let Some(file) = &message.attachment {
-            if !self.shared().contains(&message.nonce) {
-                self.upload(room, thread, file).await?;
-                self.shared().insert(message.nonce.clone());
-            }
-            if message.text.is_empty() {
-                message.text = Line::new().plain(format!("📎 {}", file.name())).into();
-            }
+        // An upload has no id, so replies and edits need words that stand for it.
+        if let Some(file) = message.attachment.as_ref().filter(|_| message.text.is_empty()) {
+            message.text = Line::new().plain(format!("📎 {}", file.name())).into();
         }
         let mut fields = blocks::fields(&message);
         (fields["channel"], fields["thread_ts"]) = (json!(room), json!(thread));

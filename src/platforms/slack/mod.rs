@@ -42,6 +42,7 @@ impl Adapter for Slack {
             markup: blocks::RICH_TEXT,
             limits: Limits { chat_per_second: 1, group_per_minute: 50, total_per_second: 10 },
             largest_file: 1_000_000_000,
+            captions: false,
             threads: &[],
             forms: true,
             private_replies: true,

@@ -36,6 +36,7 @@ impl Adapter for Telegram {
             markup: markup::HTML,
             limits: Limits { chat_per_second: 1, group_per_minute: 20, total_per_second: 30 },
             largest_file: 50_000_000,
+            captions: true,
             threads: &[Threading::Topics],
             forms: false,
             private_replies: false,

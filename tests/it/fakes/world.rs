@@ -302,8 +302,8 @@ impl World {
         let texts: Vec<&str> = messages.iter().map(|message| message.text.as_str()).collect();
         let text = act.toast.clone() + &texts.join("\n");
         let told = Told { act: id, text, alert: act.alert, messages, form: act.form.clone() };
-        // On Slack a private message about something else may come before this act is acknowledged.
+        // On Slack a private message about something else may come while this act is on its way, or was lost.
         let is_handled = matches!(act.progress, Progress::Acknowledged | Progress::Answered);
-        (is_handled && !self.slack.sockets.awaits(id.0)).then_some(told)
+        (is_handled && (self.platform != Platform::Slack || self.slack.sockets.has_taken(id.0))).then_some(told)
     }
 }

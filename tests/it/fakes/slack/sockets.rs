@@ -1,6 +1,6 @@
 //! Socket Mode. It takes the worst case: what happens while no socket is open is never delivered.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use axum::extract::ws::{Message, WebSocket};
@@ -16,6 +16,8 @@ pub struct Sockets {
     connections: BTreeMap<usize, Connection>,
     /// By envelope id.
     unacknowledged: BTreeMap<i64, Envelope>,
+    /// The taps and commands that the bot has taken.
+    taken: BTreeSet<usize>,
     opened: usize,
     sent: i64,
     last: Option<Envelope>,
@@ -47,6 +49,10 @@ impl Sockets {
 
     pub fn awaits(&self, act: usize) -> bool {
         self.unacknowledged.values().any(|envelope| envelope.act == Some(act))
+    }
+
+    pub fn has_taken(&self, act: usize) -> bool {
+        self.taken.contains(&act) && !self.awaits(act)
     }
 
     pub fn stall(&mut self) {
@@ -154,7 +160,9 @@ fn receive(world: &mut World, frame: &str) {
     let Some(id) = number(&parsed["envelope_id"]).filter(|id| *id <= sockets.sent) else {
         return world.violations.push(format!("a frame that acknowledges nothing: {frame}"));
     };
-    if let Some(act) = sockets.unacknowledged.remove(&id).and_then(|envelope| envelope.act)
+    let act = sockets.unacknowledged.remove(&id).and_then(|envelope| envelope.act);
+    sockets.taken.extend(act);
+    if let Some(act) = act
         && let Err(refusal) = interactions::acknowledged(world, act, &parsed["payload"])
     {
         world.violations.push(refusal.text);
