@@ -31,6 +31,8 @@ impl Backend {
                 let mut migrator = connect::sqlite(&file, "rw").await?;
                 // There may be no temporary folder to sort a new index in.
                 migrator.execute("PRAGMA temp_store = MEMORY").await?;
+                // A migration that a power cut undoes just runs again, and the first write after it flushes both.
+                migrator.execute("PRAGMA synchronous = NORMAL").await?;
                 connect::migrate(&mut migrator).await?;
                 migrator.close().await?;
                 Ok((Self::Sqlite { readers, file: file.into() }, Some(writer)))
