@@ -4,12 +4,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::host::Host;
 use super::inbound::Inbound;
 use super::outbox;
-use crate::config::Config;
+use crate::clock::Clock;
+use crate::config::{Bot, Config};
 use crate::domain::Platform;
 use crate::engine::Engine;
 use crate::engine::delivery::connections;
@@ -20,28 +22,54 @@ use crate::store::Lease;
 const ASK_FOR_LEASE_EVERY: Duration = Duration::from_millis(500);
 
 /// A reload that changes none of this leaves the connection alone.
-fn settings(config: &Config, platform: Platform) -> Option<Result<Settings, String>> {
-    Some(config.bot(platform)?.settings().map_err(|error| error.to_string()))
+fn settings(bot: Option<&Bot>) -> Option<Result<Settings, String>> {
+    Some(bot?.settings().map_err(|error| error.to_string()))
+}
+
+/// A platform's client, and the settings that it was made with.
+pub struct Client {
+    settings: Option<Result<Settings, String>>,
+    messenger: Option<Result<Arc<dyn Messenger>, String>>,
+}
+
+impl Client {
+    fn new(bot: Option<&Bot>, clock: Clock) -> Self {
+        Self {
+            settings: settings(bot),
+            messenger: bot.map(|bot| bot.connect(clock).map_err(|error| error.to_string())),
+        }
+    }
+
+    /// Making one reads the system's certificates, which need not wait for the database to open.
+    pub fn in_background(config: &Config, adapter: &dyn Adapter, clock: &Clock) -> JoinHandle<Self> {
+        let (bot, clock) = (config.bot(adapter.platform()).cloned(), clock.clone());
+        tokio::spawn(async move { Self::new(bot.as_ref(), clock) })
+    }
 }
 
 /// Marks the platform as not ready at once, and returns the task that runs until the bridge stops.
-pub fn keep(engine: Engine, adapter: &'static dyn Adapter) -> impl Future<Output = ()> {
+pub fn keep(engine: Engine, adapter: &'static dyn Adapter, first: JoinHandle<Client>) -> impl Future<Output = ()> {
     let (platform, mut configs) = (adapter.platform(), engine.configs.subscribe());
     if engine.config().bot(platform).is_some() {
         engine.health.update(platform, |_| ());
     }
     async move {
+        let mut first = first.await.ok();
         while !engine.stopping.is_cancelled() {
             let config = configs.borrow_and_update().clone();
-            let current = settings(&config, platform);
+            let bot = config.bot(platform);
+            let Client { settings: current, messenger } = first
+                .take()
+                .filter(|client| client.settings == settings(bot))
+                .unwrap_or_else(|| Client::new(bot, engine.clock.clone()));
             let closing = engine.stopping.child_token();
             let host = || Host { adapter, held_since: engine.clock.now() };
             let outdated = async {
-                while configs.changed().await.is_ok() && settings(&engine.config(), platform) == current {}
+                while configs.changed().await.is_ok() && settings(engine.config().bot(platform)) == current {}
                 closing.cancel();
             };
             let serve = async {
-                match config.bot(platform).map(|bot| bot.connect(engine.clock.clone())) {
+                match messenger {
                     Some(Ok(messenger)) => {
                         if let Some(lease) = closing.run_until_cancelled(await_lease(&engine, platform)).await
                             && lease.guard(hold(&engine, host(), messenger, &lease, &closing)).await.is_none()
@@ -52,7 +80,7 @@ pub fn keep(engine: Engine, adapter: &'static dyn Adapter) -> impl Future<Output
                     }
                     Some(Err(problem)) => {
                         tracing::error!(%platform, "{problem}");
-                        engine.health.update(platform, |connection| connection.problem = Some(problem.to_string()));
+                        engine.health.update(platform, |connection| connection.problem = Some(problem));
                     }
                     None => {}
                 }
