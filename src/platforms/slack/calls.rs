@@ -29,6 +29,18 @@ fn unreadable() -> Fault {
     network::unexpected(NAME, reqwest::StatusCode::OK)
 }
 
+/// Tries again outside a thread that is lost.
+async fn in_thread_or_chat<T, F: Future<Output = Result<T, Failure>>>(
+    place: Place,
+    call: impl Fn(Option<MessageId>) -> F,
+) -> Result<T, Failure> {
+    let thread = thread_of(place);
+    match call(thread).await {
+        Err(failure) if thread.is_some() && failure.is_about_thread() => call(None).await,
+        done => done,
+    }
+}
+
 #[async_trait]
 impl Messenger for Api {
     async fn threading(&self, _: RoomId) -> Result<Threading, Fault> {
@@ -43,20 +55,12 @@ impl Messenger for Api {
     }
 
     async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
-        let (room, thread) = (place.room, thread_of(place));
-        let sent = match self.send_in(room, thread, message).await {
-            Err(failure) if thread.is_some() && failure.is_about_thread() => self.send_in(room, None, message).await,
-            sent => sent,
-        };
-        Ok(Posted { room, message: sent? })
+        let message = in_thread_or_chat(place, |thread| self.send_in(place.room, thread, message)).await?;
+        Ok(Posted { room: place.room, message })
     }
 
     async fn share(&self, place: Place, file: &Attachment) -> Result<(), Fault> {
-        let (room, thread) = (place.room, thread_of(place));
-        Ok(match self.upload(room, thread, file).await {
-            Err(failure) if thread.is_some() && failure.is_about_thread() => self.upload(room, None, file).await,
-            shared => shared,
-        }?)
+        Ok(in_thread_or_chat(place, |thread| self.upload(place.room, thread, file)).await?)
     }
 
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {

@@ -28,6 +28,7 @@ static GUARD: Mutex<Option<Child>> = Mutex::new(None);
 /// Starts `command`, which leads a new group. The shell is started first, since a crash meanwhile would leave the
 /// group unwatched.
 pub fn spawn(command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
+    // An empty line starts the shell, or finds that it has died and must be started by the next.
     tell("");
     let leader = command.spawn()?;
     leader.id().inspect(|group| tell(&format!("+ {group}")));
