@@ -9,7 +9,7 @@ pub fn without_terminal_codes(output: &str) -> Cow<'_, str> {
     static CODE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|\x1b\([0-B]").expect("a valid pattern")
     });
-    CODE.replace_all(output, "")
+    if output.contains('\x1b') { CODE.replace_all(output, "") } else { output.into() }
 }
 
 /// A reasoning model tries out answers before `</think>`. The opening tag is often in its prompt, and not repeated.

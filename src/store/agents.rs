@@ -9,11 +9,11 @@ fn cache_key(team: &TeamName, name: &AgentName) -> String {
 }
 
 pub async fn put(tx: &mut Tx, team: &TeamName, presence: &Presence) -> Result<()> {
-    tx.uncache(&cache_key(team, &presence.name));
     let put = query(
         "INSERT INTO agents (team, name, data) VALUES ($1, $2, $3) ON CONFLICT (team, name) DO UPDATE SET data = $3",
     );
-    sql::write(tx, put.bind(team.key()).bind(presence.name.key()).bind(sql::json(presence)?)).await
+    sql::put_cached(tx, &cache_key(team, &presence.name), put.bind(team.key()).bind(presence.name.key()), presence)
+        .await
 }
 
 pub async fn get(db: &mut Db, team: &TeamName, name: &AgentName) -> Result<Option<Presence>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sqlx::{Connection, Executor};
 
 use super::postgres::{Address, Replica};
-use super::sqlite::{self, Readers};
+use super::sqlite::{self, Readers, ShortQueues};
 use super::{Db, Result, Topic, Wakeups, connect};
 use crate::domain::ProcessId;
 
@@ -27,7 +27,7 @@ impl Backend {
         match location {
             Location::Sqlite(file) => {
                 let readers = Readers::new(&file);
-                let writer = Db::new(sqlite::Connection::writer(&file, readers.shared.clone())?);
+                let writer = Db::new(sqlite::Writer::open(&file, readers.shared.clone())?);
                 let mut migrator = connect::sqlite(&file, "rw").await?;
                 // There may be no temporary folder to sort a new index in.
                 migrator.execute("PRAGMA temp_store = MEMORY").await?;
@@ -50,16 +50,23 @@ impl Backend {
         }
     }
 
+    pub fn short_queues(&self) -> Option<&ShortQueues> {
+        match self {
+            Self::Sqlite { readers, .. } => Some(&readers.shared.short_queues),
+            Self::Postgres(_) => None,
+        }
+    }
+
     pub async fn reader(&self) -> Result<Db> {
         match self {
-            Self::Sqlite { readers, .. } => Ok(Db::new(readers.lend().await?)),
+            Self::Sqlite { readers, .. } => Ok(Db::new(readers.reader())),
             Self::Postgres(replica) => Box::pin(replica.session()?.reader()).await,
         }
     }
 
     pub async fn writer(&self) -> Result<Db> {
         match self {
-            Self::Sqlite { file, readers } => Ok(Db::new(sqlite::Connection::writer(file, readers.shared.clone())?)),
+            Self::Sqlite { file, readers } => Ok(Db::new(sqlite::Writer::open(file, readers.shared.clone())?)),
             Self::Postgres(replica) => replica.session()?.writer().await,
         }
     }

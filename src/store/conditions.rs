@@ -25,6 +25,12 @@ impl Conditions {
         self.plain(condition.replace('?', &placeholder));
     }
 
+    pub fn one_of(&mut self, column: &'static str, values: impl IntoIterator<Item = String>) {
+        // PostgreSQL refuses an empty list.
+        let list: Vec<_> = values.into_iter().map(|value| self.bind(value)).chain(["NULL".into()]).collect();
+        self.plain(format!("{column} IN ({})", list.join(", ")));
+    }
+
     /// Keeps at least the rows whose JSON holds `text` in any letter case. SQL knows the case of ASCII alone, so this
     /// asks for the longest stretch without another cased letter, and the caller checks what comes back.
     pub fn may_hold(&mut self, column: &'static str, text: &str) {

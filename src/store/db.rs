@@ -3,66 +3,87 @@
 use tokio::task::coop::consume_budget;
 
 use super::statement::{Statement, TakeRow};
-use super::{Result, postgres, sqlite};
+use super::{Commit, Result, StoreError, postgres, sqlite};
 
 /// A connection, inside a transaction or not.
 pub struct Db {
     held: Held,
     /// Every read counts as [`Statement::slow`].
     is_slow: bool,
+    /// Its statements wait for this.
+    after: Option<Commit>,
 }
 
 #[derive(derive_more::From)]
 pub(super) enum Held {
-    SqliteWriter(sqlite::Connection),
+    SqliteWriter(sqlite::Writer),
     SqliteReader(sqlite::Reader),
     Postgres(postgres::Connection),
 }
 
-enum Driver<'a> {
-    Sqlite(&'a mut sqlite::Connection),
+enum Writer<'a> {
+    Sqlite(&'a mut sqlite::Writer),
     Postgres(&'a mut postgres::Connection),
 }
 
 // PostgreSQL's futures are boxed, so that they don't add to the size of every caller's.
 impl Db {
     pub(super) fn new(connection: impl Into<Held>) -> Self {
-        Self { held: connection.into(), is_slow: false }
+        Self { held: connection.into(), is_slow: false, after: None }
     }
 
     pub(super) fn for_slow_statements(self) -> Self {
         Self { is_slow: true, ..self }
     }
 
-    async fn driver(&mut self) -> Driver<'_> {
+    pub(super) fn after(self, commit: Option<Commit>) -> Self {
+        Self { after: commit, ..self }
+    }
+
+    async fn held(&mut self) -> &mut Held {
         // SQLite never makes a task wait, so one with many statements would keep its thread.
         consume_budget().await;
-        match &mut self.held {
-            Held::SqliteWriter(connection) => Driver::Sqlite(connection),
-            Held::SqliteReader(reader) => Driver::Sqlite(reader.connection()),
-            Held::Postgres(connection) => Driver::Postgres(connection),
+        if let Some(commit) = &self.after {
+            Box::pin(commit.stored()).await;
+        }
+        &mut self.held
+    }
+
+    async fn writer(&mut self) -> Result<Writer<'_>> {
+        match self.held().await {
+            Held::SqliteWriter(connection) => Ok(Writer::Sqlite(connection)),
+            Held::SqliteReader(_) => Err(StoreError::from_cause("a reader was asked to write")),
+            Held::Postgres(connection) => Ok(Writer::Postgres(connection)),
         }
     }
 
     /// Starts a transaction that no other writer can overlap.
     pub(super) async fn begin(&mut self) -> Result<()> {
-        match self.driver().await {
-            Driver::Sqlite(connection) => connection.begin().await,
-            Driver::Postgres(connection) => connection.script(postgres::BEGIN).await,
+        match self.writer().await? {
+            Writer::Sqlite(connection) => connection.begin().await,
+            Writer::Postgres(connection) => connection.script(postgres::BEGIN).await,
+        }
+    }
+
+    /// Like [`Db::begin`], if that takes no waiting. Returns whether it began.
+    pub(super) fn begin_at_once(&mut self) -> bool {
+        match &mut self.held {
+            Held::SqliteWriter(connection) => connection.try_to_begin().is_ok(),
+            Held::SqliteReader(_) | Held::Postgres(_) => false,
         }
     }
 
     pub(super) async fn commit(&mut self) -> Result<()> {
-        match self.driver().await {
-            Driver::Sqlite(connection) => connection.commit(),
-            Driver::Postgres(connection) => connection.script("COMMIT").await,
+        match self.writer().await? {
+            Writer::Sqlite(connection) => connection.commit(),
+            Writer::Postgres(connection) => connection.script("COMMIT").await,
         }
     }
 
     pub(super) async fn roll_back(&mut self) -> Result<()> {
-        match self.driver().await {
-            Driver::Sqlite(connection) => connection.roll_back(),
-            Driver::Postgres(connection) => connection.script("ROLLBACK").await,
+        match self.writer().await? {
+            Writer::Sqlite(connection) => connection.roll_back(),
+            Writer::Postgres(connection) => connection.script("ROLLBACK").await,
         }
     }
 
@@ -73,69 +94,61 @@ impl Db {
 
     /// Sets apart what follows from the `done` operations that the transaction holds.
     pub(super) async fn next_operation(&mut self, done: usize) -> Result<()> {
-        match self.driver().await {
-            Driver::Sqlite(connection) => connection.next_operation(),
-            Driver::Postgres(connection) if done == 1 => connection.script("SAVEPOINT operation").await?,
+        match self.writer().await? {
+            Writer::Sqlite(connection) => connection.next_operation(),
+            Writer::Postgres(connection) if done == 1 => connection.script("SAVEPOINT operation").await?,
             // Savepoints that pile up each cost something at every later write.
-            Driver::Postgres(connection) => connection.script("RELEASE operation; SAVEPOINT operation").await?,
+            Writer::Postgres(connection) => connection.script("RELEASE operation; SAVEPOINT operation").await?,
         }
         Ok(())
     }
 
     /// Undoes all since [`Db::next_operation`]. Only the commit may follow.
     pub(super) async fn undo_operation(&mut self) -> Result<()> {
-        match self.driver().await {
-            Driver::Sqlite(connection) => connection.undo_operation(),
-            Driver::Postgres(connection) => connection.script("ROLLBACK TO SAVEPOINT operation").await,
+        match self.writer().await? {
+            Writer::Sqlite(connection) => connection.undo_operation(),
+            Writer::Postgres(connection) => connection.script("ROLLBACK TO SAVEPOINT operation").await,
         }
     }
 
-    /// The text of the one row that `select` finds. Whatever writes that row must call [`Db::uncache`] with the same key.
-    pub(super) async fn cached(&mut self, key: &str, select: Statement) -> Result<sqlite::Data> {
-        if let Driver::Sqlite(connection) = self.driver().await {
-            return connection.cached(key, &select);
-        }
-        let mut data = None;
-        self.scan(select, &mut |row| {
-            data = Some(row.text(0)?.into());
-            Ok(true)
-        })
-        .await?;
-        Ok(data)
+    pub(super) fn cache(&self) -> Option<&sqlite::Cache> {
+        self.shared().map(|shared| &shared.cache)
     }
 
     pub(super) fn uncache(&self, key: &str) {
-        self.shared().inspect(|shared| shared.cache.note_write(key));
+        self.cache().inspect(|cache| cache.note_write(key, None));
+    }
+
+    pub(super) fn short_queues(&self) -> Option<&sqlite::ShortQueues> {
+        self.shared().map(|shared| &shared.short_queues)
     }
 
     /// `None` on PostgreSQL, where another replica may change any row.
-    pub(super) fn fronts(&self) -> Option<&sqlite::Fronts> {
-        self.shared().map(|shared| &shared.fronts)
-    }
-
     fn shared(&self) -> Option<&sqlite::Shared> {
         match &self.held {
             Held::SqliteWriter(connection) => Some(&connection.shared),
-            Held::SqliteReader(reader) => Some(&reader.readers.shared),
+            Held::SqliteReader(reader) => Some(reader.shared()),
             Held::Postgres(_) => None,
         }
     }
 
     /// Returns how many rows it changed.
     pub(super) async fn execute(&mut self, statement: Statement) -> Result<usize> {
-        match self.driver().await {
-            Driver::Sqlite(connection) if statement.is_slow => sqlite::blocking(|| connection.execute(statement)),
-            Driver::Sqlite(connection) => connection.execute(statement),
-            Driver::Postgres(connection) => Box::pin(connection.execute(statement)).await,
+        match self.writer().await? {
+            Writer::Sqlite(connection) => sqlite::blocking_if(statement.is_slow, || connection.execute(statement)),
+            Writer::Postgres(connection) => Box::pin(connection.execute(statement)).await,
         }
     }
 
     pub(super) async fn scan(&mut self, statement: Statement, take: TakeRow<'_>) -> Result<()> {
         let is_slow = self.is_slow || statement.is_slow;
-        match self.driver().await {
-            Driver::Sqlite(connection) if is_slow => sqlite::blocking(|| connection.scan(statement, take)),
-            Driver::Sqlite(connection) => connection.scan(statement, take),
-            Driver::Postgres(connection) => Box::pin(connection.scan(statement, take)).await,
+        match self.held().await {
+            Held::SqliteWriter(connection) => sqlite::blocking_if(is_slow, || connection.scan(statement, take)),
+            Held::SqliteReader(reader) => {
+                let connection = reader.connection().await?;
+                sqlite::blocking_if(is_slow, || connection.scan(&statement, take))
+            }
+            Held::Postgres(connection) => Box::pin(connection.scan(statement, take)).await,
         }
     }
 

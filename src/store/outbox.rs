@@ -1,7 +1,9 @@
 //! The `outbox` table: what is yet to be sent to a chat.
 
+use std::sync::Arc;
+
 use super::statement::{Row, Statement, query};
-use super::{Db, Result, Topic, Tx, sql};
+use super::{Db, Result, ShortQueue, Store, Topic, Tx, sql};
 use crate::domain::{Chat, Class, OutboxItem, Platform, Progress, RequestId, RoomId, RunId, TeamName, ThreadKey, Time};
 use crate::store::conditions::Conditions;
 
@@ -12,22 +14,43 @@ pub struct Queued {
     pub item: OutboxItem,
 }
 
+impl Queued {
+    /// As the only item in its queue.
+    pub fn alone(item: &OutboxItem) -> Self {
+        Self { position: 1, item: item.clone() }
+    }
+}
+
 /// Binds the platform and the room as `$1` and `$2`.
 fn in_room(sql: &'static str, chat: Chat) -> Statement {
     query(sql).bind(chat.platform.key()).bind(chat.room.0.as_str())
 }
 
-/// Whatever changes a row that has not failed, or makes one, calls this.
-fn note_change(tx: &Tx, chat: Chat) {
-    tx.fronts().inspect(|fronts| fronts.withdraw(chat.platform, chat.room));
+/// The room's queue, if it is known without asking to hold at most one item. Its commit may still be under way.
+pub fn short_queue(store: &Store, platform: Platform, room: RoomId) -> Option<ShortQueue> {
+    store.backend.short_queues()?.get((platform, room))
+}
+
+fn known_queue(db: &Db, chat: Chat) -> Option<ShortQueue> {
+    db.short_queues()?.get((chat.platform, chat.room))
+}
+
+/// Runs a statement that changes the room's queue. Returns how many rows it changed.
+async fn change(tx: &mut Tx, chat: Chat, statement: Statement) -> Result<usize> {
+    let room = (chat.platform, chat.room);
+    tx.short_queues().inspect(|queues| queues.forget(room));
+    tx.short_queues.retain(|(other, _)| *other != room);
+    sql::run(tx, statement).await
 }
 
 /// Adds it at the back. One with the same id is replaced, which is how edits merge.
 pub async fn push(tx: &mut Tx, item: &OutboxItem) -> Result<()> {
     tx.wake(Topic::Outbox(item.chat.platform, item.chat.room));
-    note_change(tx, item.chat);
     let any = "SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 LIMIT 1";
-    let is_alone = tx.fronts().is_some() && !sql::exists(tx, in_room(any, item.chat)).await?;
+    let is_alone = match known_queue(tx, item.chat) {
+        Some(queue) => queue.item.is_none(),
+        None => tx.short_queues().is_some() && !sql::exists(tx, in_room(any, item.chat)).await?,
+    };
     let request = item.post.request().or_else(|| item.thread().and_then(ThreadKey::request));
     let insert = query(
         "INSERT INTO outbox (id, platform, room, position, class, failed, team, thread, request, queued_at, data)
@@ -44,28 +67,31 @@ pub async fn push(tx: &mut Tx, item: &OutboxItem) -> Result<()> {
     .bind(request.map(RequestId::to_string).or(item.post.run().map(RunId::to_string)))
     .bind(item.queued_at.timestamp_millis())
     .bind(sql::json(item)?);
-    sql::write(tx, insert).await?;
-    tx.fronts().filter(|_| is_alone).inspect(|fronts| fronts.offer(item.clone()));
+    change(tx, item.chat, insert).await?;
+    tx.short_queues.extend(is_alone.then(|| ((item.chat.platform, item.chat.room), Some(Arc::new(item.clone())))));
     Ok(())
 }
 
 /// Stores its progress. An item with an error is set aside until it is retried.
 pub async fn update(tx: &mut Tx, queued: &Queued) -> Result<()> {
     let Queued { position, item } = queued;
-    note_change(tx, item.chat);
     let update = query("UPDATE outbox SET failed = $1, data = $2 WHERE id = $3 AND position = $4")
         .bind(i64::from(item.progress.error.is_some()))
         .bind(sql::json(item)?)
         .bind(item.id.as_str())
         .bind(*position);
-    sql::write(tx, update).await
+    change(tx, item.chat, update).await.map(drop)
 }
 
 /// Leaves it if it was pushed again in the meantime.
 pub async fn remove(tx: &mut Tx, queued: &Queued) -> Result<()> {
-    note_change(tx, queued.item.chat);
-    let delete = query("DELETE FROM outbox WHERE id = $1 AND position = $2");
-    sql::write(tx, delete.bind(queued.item.id.as_str()).bind(queued.position)).await
+    let Queued { position, item } = queued;
+    let was_short = known_queue(tx, item.chat).is_some();
+    let delete = query("DELETE FROM outbox WHERE id = $1 AND position = $2").bind(item.id.as_str()).bind(*position);
+    if change(tx, item.chat, delete).await? == 1 && was_short {
+        tx.short_queues.push(((item.chat.platform, item.chat.room), None));
+    }
+    Ok(())
 }
 
 async fn read(db: &mut Db, select: Statement) -> Result<Vec<Queued>> {
@@ -96,9 +122,6 @@ pub async fn rooms_with_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(
 
 /// The most pressing first.
 pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) -> Result<Vec<Queued>> {
-    if let Some(item) = db.fronts().and_then(|fronts| fronts.take(platform, room)) {
-        return Ok(vec![Queued { position: 1, item }]);
-    }
     let select = query(
         "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
          ORDER BY class, position LIMIT $3",
@@ -118,6 +141,9 @@ pub async fn tried_first(db: &mut Db, chat: Chat, limit: i64) -> Result<Vec<Queu
 
 /// The rows of the same room and thread as `like` that come after `position`, in order.
 pub async fn in_line(db: &mut Db, like: &OutboxItem, position: i64, limit: i64) -> Result<Vec<Queued>> {
+    if position >= 1 && known_queue(db, like.chat).is_some() {
+        return Ok(Vec::new());
+    }
     let select = match like.thread() {
         Some(_) => {
             "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND position > $3
@@ -142,8 +168,7 @@ pub async fn about_run(db: &mut Db, run: &RunId) -> Result<Vec<Queued>> {
 }
 
 pub async fn discard(tx: &mut Tx, chat: Chat, id: &str) -> Result<()> {
-    note_change(tx, chat);
-    sql::write(tx, query("DELETE FROM outbox WHERE id = $1").bind(id)).await
+    change(tx, chat, query("DELETE FROM outbox WHERE id = $1").bind(id)).await.map(drop)
 }
 
 /// What is set aside for one team in one room.
@@ -172,11 +197,11 @@ pub async fn failed(db: &mut Db, team: &TeamName, chat: Chat, position: i64, lim
 
 pub async fn retry(tx: &mut Tx, team: &TeamName, chat: Chat) -> Result<()> {
     tx.wake(Topic::Outbox(chat.platform, chat.room));
-    note_change(tx, chat);
     let update = "UPDATE outbox SET failed = 0 WHERE platform = $1 AND room = $2 AND team = $3 AND failed = 1";
-    sql::write(tx, in_room(update, chat).bind(team.key()).slow()).await
+    change(tx, chat, in_room(update, chat).bind(team.key()).slow()).await.map(drop)
 }
 
+/// It needs no [`change`], since a queue that is kept in memory holds no failed item.
 pub async fn drop_failed(tx: &mut Tx, team: &TeamName) -> Result<usize> {
     sql::run(tx, query("DELETE FROM outbox WHERE team = $1 AND failed = 1").bind(team.key()).slow()).await
 }
@@ -188,6 +213,9 @@ pub async fn has_failed(db: &mut Db, like: &OutboxItem) -> Result<bool> {
 
 /// The position of the team's routine item that is the `limit`th from the back, if the room has that many.
 pub async fn routine_beyond(db: &mut Db, team: &TeamName, chat: Chat, limit: i64) -> Result<Option<i64>> {
+    if known_queue(db, chat).is_some() {
+        return Ok(None);
+    }
     // A queue whose ends are closer than that is not counted.
     let select = "SELECT position FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND class = $4
          AND $5 <= (SELECT MAX(position) FROM outbox WHERE platform = $1 AND room = $2)
@@ -200,10 +228,9 @@ pub async fn routine_beyond(db: &mut Db, team: &TeamName, chat: Chat, limit: i64
 
 /// Deletes the team's routine items up to `position`, but none that belongs to a request for people. Returns how many.
 pub async fn drop_routine(tx: &mut Tx, team: &TeamName, chat: Chat, position: i64) -> Result<usize> {
-    note_change(tx, chat);
     let delete = "DELETE FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND class = $4 AND position <= $5
          AND NOT EXISTS (SELECT 1 FROM requests WHERE id = outbox.request AND kind NOT IN ('handoff', 'call', 'shutdown'))";
-    sql::run(tx, in_room(delete, chat).bind(team.key()).bind(Class::Routine as i64).bind(position)).await
+    change(tx, chat, in_room(delete, chat).bind(team.key()).bind(Class::Routine as i64).bind(position)).await
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -217,10 +244,7 @@ pub struct Depth {
 pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&[TeamName]>) -> Result<Depth> {
     let mut all = Conditions::default();
     all.add("platform = ?", platform.key());
-    if let Some(teams) = teams {
-        let names: Vec<_> = teams.iter().map(|team| all.bind(team.key())).chain(["NULL".into()]).collect();
-        all.plain(format!("team IN ({})", names.join(", ")));
-    }
+    teams.iter().for_each(|teams| all.one_of("team", teams.iter().map(TeamName::key)));
     let select = all.query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed").slow();
     let mut depth = Depth::default();
     for (failed, count, oldest) in
@@ -236,57 +260,71 @@ pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&[TeamName]>) 
 
 #[cfg(test)]
 mod tests {
+    use futures::future::join_all;
     use rand::rngs::StdRng;
     use rand::seq::IndexedRandom;
     use rand::{Rng, SeedableRng};
 
     use super::*;
     use crate::domain::{Destination, Post, Priority, Ring};
-    use crate::store::{Location, Store};
+    use crate::store::Location;
+
+    async fn change_at_random(tx: &mut Tx, chat: Chat, random: &mut StdRng) -> Result<()> {
+        let team: TeamName = "shop".parse().unwrap();
+        let mut item = OutboxItem {
+            id: random.random_range(0..2).to_string(),
+            team: Some(team.clone()),
+            chat,
+            destination: Destination::Top,
+            post: Post::Board,
+            priority: Priority::Low,
+            class: *[Class::Urgent, Class::Routine].choose(random).unwrap(),
+            sender: None,
+            audience: None,
+            queued_at: Time::default(),
+            is_unlisted: false,
+            ring: Ring::Silent,
+            progress: Progress::default(),
+        };
+        match random.random_range(0..12) {
+            0..=2 => push(tx, &item).await,
+            3 | 4 => discard(tx, chat, &item.id).await,
+            5..=7 => remove(tx, &Queued::alone(&item)).await,
+            8 => {
+                item.progress.error = Some("refused".into());
+                update(tx, &Queued::alone(&item)).await
+            }
+            9 => retry(tx, &team, chat).await,
+            10 => drop_failed(tx, &team).await.map(drop),
+            _ => drop_routine(tx, &team, chat, 1).await.map(drop),
+        }
+    }
 
     #[tokio::test]
-    async fn an_item_that_is_handed_over_is_the_front_of_the_stored_queue() {
+    async fn a_queue_that_is_kept_in_memory_is_the_stored_one() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(Location::Sqlite(folder.path().join("crewline.db"))).await.unwrap();
+        let store = &Store::open(Location::Sqlite(folder.path().join("crewline.db"))).await.unwrap();
         let chat = Chat { platform: Platform::named("Telegram"), room: RoomId(1.into()), topic: None };
-        let (mut random, mut handed_over) = (StdRng::seed_from_u64(1), 0);
-        for _ in 0..400 {
-            let mut item = OutboxItem {
-                id: random.random_range(0..2).to_string(),
-                team: None,
-                chat,
-                destination: Destination::Top,
-                post: Post::Board,
-                priority: Priority::Low,
-                class: *[Class::Urgent, Class::Routine].choose(&mut random).unwrap(),
-                sender: None,
-                audience: None,
-                queued_at: Time::default(),
-                is_unlisted: false,
-                ring: Ring::Silent,
-                progress: Progress::default(),
-            };
-            let mut tx = store.write().await.unwrap();
-            match random.random_range(0..5) {
-                0 | 1 => push(&mut tx, &item).await.unwrap(),
-                2 => discard(&mut tx, chat, &item.id).await.unwrap(),
-                3 => remove(&mut tx, &Queued { position: 1, item }).await.unwrap(),
-                _ => {
-                    item.progress.sent += 1;
-                    update(&mut tx, &Queued { position: 1, item }).await.unwrap()
+        let (mut random, mut times_known) = (StdRng::seed_from_u64(1), [0, 0]);
+        for _ in 0..1500 {
+            let batch = (0..random.random_range(1..3)).map(|_| StdRng::from_rng(&mut random));
+            join_all(Vec::from_iter(batch).into_iter().map(async |mut random| {
+                let mut tx = store.write().await.unwrap();
+                for _ in 0..random.random_range(1..3) {
+                    change_at_random(&mut tx, chat, &mut random).await.unwrap();
                 }
-            }
-            if random.random_ratio(4, 5) {
-                tx.commit().await.unwrap();
-            }
-            if random.random_ratio(1, 2) {
-                let mut db = store.read().await.unwrap();
-                let Some(item) = db.fronts().unwrap().take(chat.platform, chat.room) else { continue };
-                let stored = front(&mut db, chat.platform, chat.room, 2).await.unwrap();
-                assert_eq!(Vec::from_iter(stored.into_iter().map(|row| (row.position, row.item))), [(1, item)]);
-                handed_over += 1;
-            }
+                if random.random_ratio(4, 5) {
+                    tx.commit().await.unwrap();
+                }
+            }))
+            .await;
+            let Some(known) = short_queue(store, chat.platform, chat.room) else { continue };
+            let all = query("SELECT position, failed, data FROM outbox");
+            let stored = read(&mut store.read().await.unwrap(), all).await.unwrap();
+            let stored = Vec::from_iter(stored.iter().map(|row| (row.position, &row.item)));
+            assert_eq!(stored, Vec::from_iter(known.item.as_deref().map(|item| (1, item))));
+            times_known[stored.len()] += 1;
         }
-        assert!(handed_over > 3);
+        assert!(times_known.iter().all(|times| *times > 3), "{times_known:?}");
     }
 }

@@ -133,14 +133,13 @@ pub fn read_up_to(room: RoomId) -> StoredValue<MessageId> {
     stored_value(format!("read/{room}"))
 }
 
-impl<T: Serialize + DeserializeOwned + Send> StoredValue<T> {
+impl<T: Serialize + DeserializeOwned + Clone + Send + 'static> StoredValue<T> {
     pub async fn get(&self, db: &mut Db) -> Result<Option<T>> {
         sql::cached(db, &self.0, query("SELECT data FROM facts WHERE id = $1").bind(self.0.as_str())).await
     }
 
     pub async fn set(&self, tx: &mut Tx, value: &T) -> Result<()> {
-        tx.uncache(&self.0);
         let put = query("INSERT INTO facts (id, data) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET data = $2");
-        sql::write(tx, put.bind(self.0.as_str()).bind(sql::json(value)?)).await
+        sql::put_cached(tx, &self.0, put.bind(self.0.as_str()), value).await
     }
 }

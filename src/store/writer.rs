@@ -1,15 +1,15 @@
 //! The one writer. It lends its connection to operations in turn, and commits all that were waiting together,
 //! so that they share one flush to disk.
 
-use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 
 use super::backend::Backend;
-use super::{Db, Result, StoreError, Topic, Wakeups};
+use super::tx::{Finished, Lender, Returned};
+use super::{Db, Result, StoreError, Tx, Wakeups};
 
 const LARGEST_BATCH: usize = 64;
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -19,83 +19,47 @@ enum WriterJob {
     Close(oneshot::Sender<()>),
 }
 
-/// An operation that asks to be committed.
-struct Finished {
-    topics: Vec<Topic>,
-    committed: oneshot::Sender<Result<()>>,
+/// What callers share with the writer's task.
+struct Shared {
+    lender: Arc<Lender>,
+    /// The connection while no operation waits. The next takes it from here, which saves it a trip to the task and back.
+    unused: Mutex<Option<Db>>,
+    has_failed: AtomicBool,
 }
 
-/// Takes the connection back, with the operation if it is to be committed.
-type Return = oneshot::Sender<(Db, Option<Finished>)>;
-
-/// One operation's transaction. Dropping it undoes it.
-pub struct Tx {
-    /// Present until the transaction ends.
-    loan: Option<(Db, Return)>,
-    topics: Vec<Topic>,
-}
-
-impl Tx {
-    /// Wakes whoever watches `topic`, once this has been committed.
-    pub fn wake(&mut self, topic: Topic) {
-        if !self.topics.contains(&topic) {
-            self.topics.push(topic);
-        }
-    }
-
-    /// Returns once the changes are on disk.
-    pub async fn commit(mut self) -> Result<()> {
-        let (committed, verdict) = oneshot::channel();
-        let topics = std::mem::take(&mut self.topics);
-        self.give_back(Some(Finished { topics, committed }));
-        verdict.await.map_err(|_| StoreError::closed())?
-    }
-
-    fn give_back(&mut self, finished: Option<Finished>) {
-        if let Some((connection, lender)) = self.loan.take() {
-            drop(lender.send((connection, finished)));
-        }
-    }
-}
-
-impl Drop for Tx {
-    fn drop(&mut self) {
-        self.give_back(None);
-    }
-}
-
-impl Deref for Tx {
-    type Target = Db;
-    fn deref(&self) -> &Db {
-        &self.loan.as_ref().expect("only commit and drop end the loan").0
-    }
-}
-
-impl DerefMut for Tx {
-    fn deref_mut(&mut self) -> &mut Db {
-        &mut self.loan.as_mut().expect("only commit and drop end the loan").0
+impl Shared {
+    fn unused(&self) -> MutexGuard<'_, Option<Db>> {
+        self.unused.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 #[derive(Clone)]
 pub(super) struct Writer {
     jobs: mpsc::UnboundedSender<WriterJob>,
-    /// Set when a transaction fails, for whoever reports on health to clear.
-    pub has_failed: Arc<AtomicBool>,
+    shared: Arc<Shared>,
 }
 
 impl Writer {
     pub fn start(backend: Backend, idle: Option<Db>, wakeups: Arc<Wakeups>) -> Self {
-        let (jobs, queue) = mpsc::unbounded_channel();
-        let has_failed = Arc::new(AtomicBool::new(false));
-        tokio::spawn(WriterTask { backend, idle, queue, wakeups, has_failed: has_failed.clone() }.run());
-        Self { jobs, has_failed }
+        let ((jobs, queue), (returns, returned)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let lender = Arc::new(Lender { returns, wakeups });
+        let shared = Arc::new(Shared { lender, unused: Mutex::default(), has_failed: AtomicBool::new(false) });
+        tokio::spawn(WriterTask { backend, idle, queue, held_over: None, returned, shared: shared.clone() }.run());
+        Self { jobs, shared }
     }
 
     pub async fn begin(&self) -> Result<Tx> {
+        if let Some(connection) = self.shared.unused().take_if(Db::begin_at_once) {
+            return Ok(Tx::new(connection, &self.shared.lender));
+        }
         let (turn, granted) = oneshot::channel();
         self.jobs.send(WriterJob::Begin(turn)).map_err(|_| StoreError::closed())?;
         tokio::time::timeout(PATIENCE, granted).await?.map_err(|_| StoreError::closed())?
+    }
+
+    /// Set when a transaction fails, for whoever reports on health to clear.
+    pub fn has_failed(&self) -> &AtomicBool {
+        &self.shared.has_failed
     }
 
     pub async fn close(&self) {
@@ -109,39 +73,64 @@ struct WriterTask {
     backend: Backend,
     idle: Option<Db>,
     queue: mpsc::UnboundedReceiver<WriterJob>,
-    wakeups: Arc<Wakeups>,
-    has_failed: Arc<AtomicBool>,
+    /// It has left the queue, and goes before what is still there.
+    held_over: Option<WriterJob>,
+    returned: mpsc::UnboundedReceiver<Returned>,
+    shared: Arc<Shared>,
 }
 
 impl WriterTask {
     async fn run(mut self) {
-        let mut held_over = None;
-        while let Some(job) = if held_over.is_some() { held_over.take() } else { self.queue.recv().await } {
-            let turn = match job {
-                WriterJob::Begin(turn) => turn,
-                WriterJob::Close(done) => {
-                    if let Some(connection) = self.idle.take() {
-                        connection.close();
-                    }
-                    let _ = done.send(());
-                    return;
-                }
-            };
-            let connection = match self.begin().await {
-                Ok(connection) => connection,
-                Err(error) => {
-                    self.has_failed.store(true, Ordering::Relaxed);
-                    drop(turn.send(Err(error)));
-                    continue;
-                }
-            };
+        while let Some(first) = self.first_of_batch().await {
             let mut batch = Vec::new();
-            let verdict = self.lend(connection, turn, &mut batch, &mut held_over).await;
-            self.has_failed.fetch_or(verdict.is_err(), Ordering::Relaxed);
-            for finished in batch {
-                drop(finished.committed.send(verdict.clone()));
+            let outcome = self.run_batch(first, &mut batch).await;
+            self.shared.has_failed.fetch_or(outcome.is_err(), Ordering::Relaxed);
+            batch.into_iter().for_each(|finished| finished.answer.give(outcome.clone()));
+        }
+    }
+
+    /// `None` once the store is closed or gone.
+    async fn first_of_batch(&mut self) -> Option<Returned> {
+        loop {
+            if let Some(returned) = self.wait_for_job().await {
+                return Some(returned);
+            }
+            match self.held_over.take()? {
+                WriterJob::Begin(turn) => match self.begin().await {
+                    Ok(connection) => return Some(self.lend(connection, turn).await),
+                    Err(error) => {
+                        self.shared.has_failed.store(true, Ordering::Relaxed);
+                        drop(turn.send(Err(error)));
+                    }
+                },
+                WriterJob::Close(done) => {
+                    self.idle.take().into_iter().for_each(Db::close);
+                    let _ = done.send(());
+                    return None;
+                }
             }
         }
+    }
+
+    /// Leaves the next job in `held_over`. If an operation takes the unused connection first, it returns that one.
+    async fn wait_for_job(&mut self) -> Option<Returned> {
+        self.held_over = self.waiting_job();
+        if self.held_over.is_some() {
+            return None;
+        }
+        let was_left = self.idle.is_some();
+        *self.shared.unused() = self.idle.take();
+        self.held_over = tokio::select! {
+            biased;
+            returned = self.returned.recv() => return returned,
+            job = self.queue.recv() => job,
+        };
+        self.idle = self.shared.unused().take();
+        if was_left && self.idle.is_none() { self.returned.recv().await } else { None }
+    }
+
+    fn waiting_job(&mut self) -> Option<WriterJob> {
+        self.held_over.take().or_else(|| self.queue.try_recv().ok())
     }
 
     async fn begin(&mut self) -> Result<Db> {
@@ -155,40 +144,37 @@ impl WriterTask {
         Ok(connection)
     }
 
-    /// Runs one batch. After an error the connection is dropped, which undoes all of it.
-    async fn lend(
-        &mut self,
-        mut connection: Db,
-        mut turn: oneshot::Sender<Result<Tx>>,
-        batch: &mut Vec<Finished>,
-        held_over: &mut Option<WriterJob>,
-    ) -> Result<()> {
+    async fn lend(&mut self, connection: Db, turn: oneshot::Sender<Result<Tx>>) -> Returned {
+        drop(turn.send(Ok(Tx::new(connection, &self.shared.lender))));
+        self.returned.recv().await.expect("the task holds a sender itself")
+    }
+
+    /// After an error the connection is dropped, which undoes the whole batch.
+    async fn run_batch(&mut self, first: Returned, batch: &mut Vec<Finished>) -> Result<()> {
+        let (mut connection, mut finished) = first;
         loop {
-            let (lender, returned) = oneshot::channel();
-            drop(turn.send(Ok(Tx { loan: Some((connection, lender)), topics: Vec::new() })));
-            let finished;
-            (connection, finished) = returned.await.map_err(|_| StoreError::closed())?;
-            let Some(finished) = finished else {
+            let Some(operation) = finished else {
                 if !batch.is_empty() {
                     connection.undo_operation().await?;
                 }
                 break;
             };
-            batch.push(finished);
-            match self.queue.try_recv() {
-                Ok(WriterJob::Begin(next)) if batch.len() < LARGEST_BATCH && connection.has_room() => turn = next,
+            batch.push(operation);
+            let turn = match self.waiting_job() {
+                Some(WriterJob::Begin(turn)) if batch.len() < LARGEST_BATCH && connection.has_room() => turn,
                 other => {
-                    *held_over = other.ok();
+                    self.held_over = other;
                     break;
                 }
-            }
+            };
             connection.next_operation(batch.len()).await?;
+            (connection, finished) = self.lend(connection, turn).await;
         }
         if batch.is_empty() {
             connection.roll_back().await?;
         } else {
             let topics: Vec<_> = batch.iter_mut().flat_map(|finished| std::mem::take(&mut finished.topics)).collect();
-            self.backend.commit(&mut connection, &topics, &self.wakeups).await?;
+            self.backend.commit(&mut connection, &topics, &self.shared.lender.wakeups).await?;
         }
         self.idle = Some(connection);
         Ok(())

@@ -16,8 +16,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::Notify;
 use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{Notify, Semaphore};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -39,6 +39,8 @@ struct Outbox {
     platform: Platform,
     messenger: Arc<dyn Messenger>,
     pacer: Mutex<Pacer>,
+    /// Held by the lane that works ahead of a commit. Several would all count on the same room in the pacer.
+    lead: Semaphore,
     held_since: Time,
     /// Lanes finish the call that they are making, and end.
     closing: CancellationToken,
@@ -75,8 +77,8 @@ type Step<T = ()> = Result<T, StepError>;
 pub async fn run(engine: Engine, host: Host, messenger: Arc<dyn Messenger>, lease: &Lease, closing: CancellationToken) {
     let Host { adapter, held_since } = host;
     let (platform, mut arrivals) = (adapter.platform(), engine.store.wakeups.rooms());
-    let outbox =
-        Arc::new(Outbox { engine, adapter, platform, messenger, pacer: Mutex::default(), held_since, closing });
+    let (pacer, lead) = (Mutex::default(), Semaphore::new(1));
+    let outbox = Arc::new(Outbox { engine, adapter, platform, messenger, pacer, lead, held_since, closing });
     let (mut wakeups, mut lanes) = (HashMap::<RoomId, Arc<Notify>>::new(), JoinSet::new());
     let mut wake = |room| {
         let start = || {

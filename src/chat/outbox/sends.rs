@@ -53,16 +53,9 @@ impl Lane {
         if let Route::OpenTopic(room, name) = &route {
             return self.open_topic(queued, *room, name).await;
         }
-        let goes_ahead = !self.outbox.adapter.capabilities().captions
-            && queued.item.progress.shared.as_ref() != Some(&message.nonce);
-        let sent = match (&message.attachment, &route) {
-            (Some(file), Route::To(place) | Route::StartChain(place) | Route::ThreadStart(place)) if goes_ahead => {
-                self.share(queued, *place, file, &message.nonce).await
-            }
-            _ => match self.post(&queued.item, &route, message.clone()).await {
-                Ok(posted) => self.keep(|| self.record(queued.clone(), &composed, &route, posted)).await,
-                Err(error) => Err(error),
-            },
+        let sent = match self.file_to_share(&queued.item, &route, &message) {
+            Some((place, file)) => self.share(queued, place, file, &message.nonce).await,
+            None => self.post_on_record(queued, &composed, &route, message.clone()).await,
         };
         match sent {
             Err(StepError::Platform(Fault::Refused(cause))) if message.file.is_some() => {
@@ -70,6 +63,24 @@ impl Lane {
             }
             sent => sent,
         }
+    }
+
+    async fn post_on_record(&mut self, queued: &Queued, composed: &Composed, route: &Route, message: Message) -> Step {
+        let posted = self.post(&queued.item, route, message).await?;
+        self.keep(|| self.record(queued.clone(), composed, route, posted)).await
+    }
+
+    /// Where a file can have no caption, it goes ahead of its message.
+    fn file_to_share<'m>(
+        &self,
+        item: &OutboxItem,
+        route: &Route,
+        message: &'m Message,
+    ) -> Option<(Place, &'m Attachment)> {
+        let (Route::To(place) | Route::StartChain(place) | Route::ThreadStart(place)) = route else { return None };
+        let goes_ahead =
+            !self.outbox.adapter.capabilities().captions && item.progress.shared.as_ref() != Some(&message.nonce);
+        Some((*place, message.attachment.as_ref().filter(|_| goes_ahead)?))
     }
 
     /// A step of its own, so that the file isn't sent again however long its caption is held up.

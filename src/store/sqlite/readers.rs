@@ -24,12 +24,10 @@ pub(in crate::store) struct Readers {
     idle: Mutex<Vec<Connection>>,
 }
 
-/// Goes back when dropped.
+/// Takes a connection at its first statement, since many reads end in the cache. That goes back when this is dropped.
 pub(in crate::store) struct Reader {
-    /// Present until it is dropped.
-    connection: Option<Connection>,
-    pub readers: Arc<Readers>,
-    _turn: OwnedSemaphorePermit,
+    readers: Arc<Readers>,
+    lent: Option<(Connection, OwnedSemaphorePermit)>,
 }
 
 impl Readers {
@@ -44,13 +42,16 @@ impl Readers {
         })
     }
 
-    pub async fn lend(self: &Arc<Self>) -> Result<Reader> {
+    pub fn reader(self: &Arc<Self>) -> Reader {
+        Reader { readers: self.clone(), lent: None }
+    }
+
+    async fn lend(&self) -> Result<(Connection, OwnedSemaphorePermit)> {
         let turn = tokio::time::timeout(READER_PATIENCE, self.turns.clone().acquire_owned()).await?;
         let turn = turn.map_err(|_| StoreError::closed())?;
         let idle = self.idle().pop();
-        let open = || Connection::open(&self.file, OpenFlags::SQLITE_OPEN_READ_WRITE, self.shared.clone());
-        let connection = idle.map_or_else(open, Ok)?;
-        Ok(Reader { connection: Some(connection), readers: self.clone(), _turn: turn })
+        let open = || Connection::open(&self.file, OpenFlags::SQLITE_OPEN_READ_WRITE);
+        Ok((idle.map_or_else(open, Ok)?, turn))
     }
 
     /// Waits for those that are out.
@@ -66,13 +67,22 @@ impl Readers {
 }
 
 impl Reader {
-    pub fn connection(&mut self) -> &mut Connection {
-        self.connection.as_mut().expect("only drop takes it")
+    pub fn shared(&self) -> &Shared {
+        &self.readers.shared
+    }
+
+    pub async fn connection(&mut self) -> Result<&mut Connection> {
+        Ok(match &mut self.lent {
+            Some((connection, _)) => connection,
+            lent => &mut lent.insert(Box::pin(self.readers.lend()).await?).0,
+        })
     }
 }
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        self.readers.idle().extend(self.connection.take());
+        if let Some((connection, _turn)) = self.lent.take() {
+            self.readers.idle().push(connection);
+        }
     }
 }

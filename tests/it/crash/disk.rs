@@ -108,3 +108,26 @@ async fn it_opens_one_topic() {
     let brief = json!({"to": "tester", "task": "Queued", "context": "a", "inputs": "b", "expected_output": "c"});
     fills_up_with_queued("handoffs", brief, Call::OpenThread).await;
 }
+
+#[tokio::test]
+async fn no_chat_is_shown_a_notice_that_could_not_be_stored() {
+    let mut bridge = Setup::new().sqlite().binary().prepare();
+    let disk = Disk::under(&bridge);
+    bridge.launch().await;
+    let coder = bridge.agent("coder");
+    for round in 0..10 {
+        coder.notify(&format!("Stored {round}")).await;
+        bridge.settle().await;
+        disk.set_full(&bridge, true);
+        // A small disk takes a few more, in the room that the log already has.
+        let refused = eventually("a refusal", async || {
+            let text = format!("Refused {}", rand::random::<u64>());
+            (coder.post("notices", json!({"text": text, "priority": "low"})).await.status == 503).then_some(text)
+        })
+        .await;
+        disk.set_full(&bridge, false);
+        eventually("/readyz", async || (bridge.anyone().get("/readyz").await.status == 200).then_some(())).await;
+        bridge.settle().await;
+        assert!(bridge.sides().iter().flat_map(|side| side.messages()).all(|seen| !seen.text.contains(&refused)));
+    }
+}
