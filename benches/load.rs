@@ -108,9 +108,10 @@ async fn finished_work(misses: &mut Misses) {
         let plan = subject
             .post("teams/shop/plans", json!({"from": "coder", "title": format!("Plan {nth}"), "body": body}))
             .await;
-        subject.post(&format!("requests/{}/withdraw", id(&plan)), json!({"from": "coder"})).await;
+        subject.post(&format!("requests/{}/withdraw", id(&plan)), json!({"from": "coder"})).await
     };
-    stream::iter(0..100_000).map(finish).buffer_unordered(4 * CALLERS).count().await;
+    stream::iter(1..100_000).map(&finish).buffer_unordered(4 * CALLERS).count().await;
+    let swept_last = finish(100_000).await;
     for words in ["unheard", "НЕСЛЫХАННО", "orders"] {
         let began = Instant::now();
         subject.send(subject.get(&format!("/v1/teams/shop/requests?state=all&limit=50&q={words}"))).await;
@@ -130,8 +131,10 @@ async fn finished_work(misses: &mut Misses) {
     subject.bridge.change_database("UPDATE timers SET due_at = 0 WHERE id = 'prune'").await;
     subject.bridge.resume().await;
     let sweeping = subject.submit_p99().await;
-    let left = subject.send(subject.get("/v1/teams/shop/requests?state=finished&limit=1")).await;
-    assert!(left.contains("withdrawn"), "the sweep ended before the measure did");
+    let left = subject.get(&format!("/v1/requests/{}", id(&swept_last))).bearer_auth(&subject.token).send().await;
+    assert!(left.unwrap().status().is_success(), "the sweep ended before the measure did");
+    let oldest = subject.send(subject.get("/v1/teams/shop/requests?state=finished&limit=100")).await;
+    assert!(!oldest.contains("\"Plan 1\""), "the sweep had not begun");
     misses.check_submits("a search", alone, searching);
     misses.check_submits("a sweep", alone, sweeping);
 }

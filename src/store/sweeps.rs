@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::conditions::Conditions;
 use super::statement::query;
 use super::{Result, Tx, sql};
 use crate::domain::Time;
@@ -103,12 +104,24 @@ pub async fn step(tx: &mut Tx, table: Table, from: Time, cutoff: Time) -> Result
     let times = sql::numbers(tx, query(next).bind(from).bind(cutoff)).await?;
     let Some(&last) = times.last() else { return Ok(None) };
 
-    let old = format!("FROM {table} WHERE {time} BETWEEN $1 AND $2 AND $2 < $3 AND {condition}");
-    let others = dependents
-        .iter()
-        .map(|(other, column, ours)| format!("DELETE FROM {other} WHERE {column} IN (SELECT {ours} {old})"));
-    for delete in Vec::from_iter(others.chain([format!("DELETE {old}")])) {
-        sql::write(tx, query(delete).bind(from).bind(last).bind(cutoff)).await?;
+    let ours = Vec::from_iter(dependents.iter().map(|(.., ours)| *ours)).join(", ");
+    let returning = if ours.is_empty() { ours } else { format!("RETURNING {ours}") };
+    let delete = format!("DELETE FROM {table} WHERE {time} BETWEEN $1 AND $2 AND $2 < $3 AND {condition} {returning}");
+    let mut keys = vec![Vec::new(); dependents.len()];
+    sql::scan(tx, query(delete).bind(from).bind(last).bind(cutoff), |row| {
+        for (column, keys) in keys.iter_mut().enumerate() {
+            keys.push(row.text(column)?.to_owned());
+        }
+        Ok(true)
+    })
+    .await?;
+    // By their keys, since PostgreSQL takes longer to plan the condition than to run it.
+    for ((other, column, _), keys) in dependents.iter().zip(keys) {
+        for some in keys.chunks(step as usize) {
+            let mut all = Conditions::default();
+            all.one_of(column, some.iter().cloned());
+            sql::write(tx, all.query(&format!("DELETE FROM {other}"), "")).await?;
+        }
     }
     Ok((times.len() as i64 == step).then(|| sql::time(last + 1)))
 }
