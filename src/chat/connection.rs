@@ -4,14 +4,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::host::Host;
 use super::inbound::Inbound;
 use super::outbox;
-use crate::clock::Clock;
-use crate::config::{Bot, Config};
+use crate::config::Config;
 use crate::domain::Platform;
 use crate::engine::Engine;
 use crate::engine::delivery::connections;
@@ -22,54 +20,28 @@ use crate::store::Lease;
 const ASK_FOR_LEASE_EVERY: Duration = Duration::from_millis(500);
 
 /// A reload that changes none of this leaves the connection alone.
-fn settings(bot: Option<&Bot>) -> Option<Result<Settings, String>> {
-    Some(bot?.settings().map_err(|error| error.to_string()))
-}
-
-/// A platform's client, and the settings that it was made with.
-pub struct Client {
-    settings: Option<Result<Settings, String>>,
-    messenger: Option<Result<Arc<dyn Messenger>, String>>,
-}
-
-impl Client {
-    fn new(bot: Option<&Bot>, clock: Clock) -> Self {
-        Self {
-            settings: settings(bot),
-            messenger: bot.map(|bot| bot.connect(clock).map_err(|error| error.to_string())),
-        }
-    }
-
-    /// Making one reads the system's certificates, which need not wait for the database to open.
-    pub fn in_background(config: &Config, adapter: &dyn Adapter, clock: &Clock) -> JoinHandle<Self> {
-        let (bot, clock) = (config.bot(adapter.platform()).cloned(), clock.clone());
-        tokio::spawn(async move { Self::new(bot.as_ref(), clock) })
-    }
+fn settings(config: &Config, platform: Platform) -> Option<Result<Settings, String>> {
+    Some(config.bot(platform)?.settings().map_err(|error| error.to_string()))
 }
 
 /// Marks the platform as not ready at once, and returns the task that runs until the bridge stops.
-pub fn keep(engine: Engine, adapter: &'static dyn Adapter, first: JoinHandle<Client>) -> impl Future<Output = ()> {
+pub fn keep(engine: Engine, adapter: &'static dyn Adapter) -> impl Future<Output = ()> {
     let (platform, mut configs) = (adapter.platform(), engine.configs.subscribe());
     if engine.config().bot(platform).is_some() {
         engine.health.update(platform, |_| ());
     }
     async move {
-        let mut first = first.await.ok();
         while !engine.stopping.is_cancelled() {
             let config = configs.borrow_and_update().clone();
-            let bot = config.bot(platform);
-            let Client { settings: current, messenger } = first
-                .take()
-                .filter(|client| client.settings == settings(bot))
-                .unwrap_or_else(|| Client::new(bot, engine.clock.clone()));
+            let current = settings(&config, platform);
             let closing = engine.stopping.child_token();
             let host = || Host { adapter, held_since: engine.clock.now() };
             let outdated = async {
-                while configs.changed().await.is_ok() && settings(engine.config().bot(platform)) == current {}
+                while configs.changed().await.is_ok() && settings(&engine.config(), platform) == current {}
                 closing.cancel();
             };
             let serve = async {
-                match messenger {
+                match config.bot(platform).map(|bot| bot.connect(engine.clock.clone())) {
                     Some(Ok(messenger)) => {
                         if let Some(lease) = closing.run_until_cancelled(await_lease(&engine, platform)).await
                             && lease.guard(hold(&engine, host(), messenger, &lease, &closing)).await.is_none()
@@ -80,7 +52,7 @@ pub fn keep(engine: Engine, adapter: &'static dyn Adapter, first: JoinHandle<Cli
                     }
                     Some(Err(problem)) => {
                         tracing::error!(%platform, "{problem}");
-                        engine.health.update(platform, |connection| connection.problem = Some(problem));
+                        engine.health.update(platform, |connection| connection.problem = Some(problem.to_string()));
                     }
                     None => {}
                 }

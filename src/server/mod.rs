@@ -18,7 +18,6 @@ use tokio_util::task::TaskTracker;
 pub use self::database::copy_to_postgres;
 pub use self::process::run;
 use self::state::StateDir;
-use crate::chat::connection::Client;
 use crate::clock::Clock;
 use crate::config::{self, Config, ConfigError};
 use crate::engine::upkeep::timers;
@@ -72,8 +71,6 @@ impl Server {
         let listen = config.server.listen;
         let listener = TcpListener::bind(listen).await.map_err(|error| StartCause::Listen(listen, error))?;
         let url = config::local_url(listener.local_addr().map_err(|error| StartCause::Listen(listen, error))?);
-        let clients =
-            Vec::from_iter(platforms::ALL.iter().map(|adapter| Client::in_background(&config, *adapter, &clock)));
         let store = database::open(&config.server).await?;
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
@@ -89,8 +86,8 @@ impl Server {
         tasks.spawn(stopping.clone().run_until_cancelled_owned(callbacks::run(engine.clone(), signer)));
         tasks.spawn(engine::launches::run(engine.clone()));
         tasks.spawn(engine::checkins::run(engine.clone()));
-        for (adapter, client) in platforms::ALL.iter().zip(clients) {
-            tasks.spawn(chat::connection::keep(engine.clone(), *adapter, client));
+        for adapter in platforms::ALL {
+            tasks.spawn(chat::connection::keep(engine.clone(), *adapter));
         }
         let routes = web::router(engine.clone()).merge(api::router(engine.clone()));
         tasks.spawn(http::serve(listener, routes, stopping));
