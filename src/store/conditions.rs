@@ -5,6 +5,8 @@ use super::statement::{Statement, Value, query};
 #[derive(Default)]
 pub(super) struct Conditions {
     all: Vec<String>,
+    /// Conditions on texts, which no index serves. See [`Conditions::sifted`].
+    on_text: Vec<String>,
     values: Vec<Value>,
 }
 
@@ -31,7 +33,20 @@ impl Conditions {
         self.plain(format!("{column} IN ({})", list.join(", ")));
     }
 
-    /// Keeps at least the rows whose JSON holds `text` in any letter case. SQL knows the case of ASCII alone, so this
+    pub fn on_text(&mut self, condition: String) {
+        self.on_text.push(condition);
+    }
+
+    /// Selects `column`, or an empty text for a row that fails a condition on its text. Such a row still counts
+    /// towards the `LIMIT`. In the `WHERE`, these conditions would have PostgreSQL read the whole table for each batch.
+    pub fn sifted(&self, column: &str) -> String {
+        match self.on_text.is_empty() {
+            true => column.into(),
+            false => format!("CASE WHEN {} THEN {column} ELSE '' END", self.on_text.join(" AND ")),
+        }
+    }
+
+    /// Passes at least the rows whose JSON holds `text` in any letter case. SQL knows the case of ASCII alone, so this
     /// asks for the longest stretch without another cased letter, and the caller checks what comes back.
     pub fn may_hold(&mut self, column: &'static str, text: &str) {
         let is_unsure =
@@ -39,7 +54,7 @@ impl Conditions {
         if let Some(stretch) = text.split(is_unsure).filter(|part| !part.is_empty()).max_by_key(|part| part.len()) {
             let escaped = stretch.to_ascii_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
             let pattern = self.bind(format!("%{escaped}%"));
-            self.plain(format!("LOWER({column}) LIKE {pattern} ESCAPE '!'"));
+            self.on_text(format!("LOWER({column}) LIKE {pattern} ESCAPE '!'"));
         }
     }
 

@@ -33,7 +33,7 @@ pub async fn before(
     mut seq: i64,
     limit: usize,
 ) -> Result<Vec<Event>> {
-    const BATCH: usize = 200;
+    const BATCH: usize = 500;
     let (mut found, mut bytes) = (Vec::new(), 0);
     loop {
         let mut all = Conditions::default();
@@ -42,13 +42,16 @@ pub async fn before(
         filter.thread.iter().for_each(|root| all.add("thread = ?", root.as_str()));
         if !filter.kinds.is_empty() {
             let kinds = Vec::from_iter(filter.kinds.iter().map(|kind| format!("data LIKE '%\"kind\":\"{kind}\"%'")));
-            all.plain(format!("({})", kinds.join(" OR ")));
+            all.on_text(format!("({})", kinds.join(" OR ")));
         }
 
         filter.terms.words().chain(filter.by.as_deref()).for_each(|word| all.may_hold("data", word));
-        let mut read = 0;
-        sql::scan(db, all.query("SELECT seq, data FROM events", &format!("ORDER BY seq DESC LIMIT {BATCH}")), |row| {
+        let (head, mut read) = (format!("SELECT seq, {} FROM events", all.sifted("data")), 0);
+        sql::scan(db, all.query(&head, &format!("ORDER BY seq DESC LIMIT {BATCH}")), |row| {
             (seq, read) = (row.number(0)?, read + 1);
+            if row.text(1)?.is_empty() {
+                return Ok(true);
+            }
             let event = Event { seq, ..sql::record(row, 1)? };
             if filter.matches(&event) {
                 bytes += event.text.as_ref().map_or(0, String::len);

@@ -68,7 +68,8 @@ fn select(selection: &Selection, record: &str, limit: usize) -> Statement {
         all.plain(format!("({time}, id) {beyond} ({at}, {id})"));
     }
     let order = format!("ORDER BY {time} {direction}, id {direction} LIMIT {}", all.bind(limit as i64));
-    all.query(&format!("SELECT {time}, id, {record} FROM requests"), &order)
+    let head = format!("SELECT {time}, id, {} FROM requests", all.sifted(record));
+    all.query(&head, &order)
 }
 
 pub async fn summaries(db: &mut Db, selection: &Selection, limit: usize) -> Result<Vec<Summary>> {
@@ -87,7 +88,8 @@ async fn search(db: &mut Db, mut selection: Selection, limit: usize) -> Result<V
             if read == BATCH {
                 last = Some((sql::time(row.number(0)?), row.text(1)?.parse().map_err(StoreError::from_cause)?));
             }
-            if selection.terms.may_be_in(row.text(2)?) {
+            let data = row.text(2)?;
+            if !data.is_empty() && selection.terms.may_be_in(data) {
                 let request: Request = sql::record(row, 2)?;
                 found.extend(selection.matches(&request).then(|| Summary::from(request)));
             }
