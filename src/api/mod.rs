@@ -19,12 +19,15 @@ mod teams;
 mod teamwork;
 mod write;
 
-use axum::extract::DefaultBodyLimit;
-use axum::{Router, middleware};
+use axum::Router;
+use axum::http::StatusCode;
 
 use self::routes::Routes;
-use crate::domain::limits;
 use crate::engine::Engine;
+use crate::wire::Problem;
+
+const NO_ROUTE: &str = "There is no such route. /openapi.json lists them.";
+const WRONG_METHOD: &str = "This route doesn't take that method. /openapi.json has the right one.";
 
 fn routes() -> Routes {
     [
@@ -46,9 +49,8 @@ pub fn router(engine: Engine) -> Router {
     routes()
         .into_router()
         // Any other address is the web inbox's.
-        .route("/v1/{*unknown}", axum::routing::any(async || axum::http::StatusCode::NOT_FOUND))
-        .layer(DefaultBodyLimit::max(limits::BODY_BYTES))
-        .layer(middleware::map_response(problem::from_rejection))
+        .route("/v1/{*unknown}", axum::routing::any(async || Problem::new(StatusCode::NOT_FOUND, NO_ROUTE)))
+        .method_not_allowed_fallback(async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, WRONG_METHOD))
         // Its errors are JSON-RPC, and must reach the client as they are.
         .route("/mcp", axum::routing::any(mcp::serve))
         .with_state(engine)

@@ -75,10 +75,6 @@ pub async fn from_rejection(response: Response) -> Response {
     }
     let said = axum::body::to_bytes(response.into_body(), 4096).await.unwrap_or_default();
     let detail = match status {
-        StatusCode::NOT_FOUND => "There is no such route. /openapi.json lists them.".into(),
-        StatusCode::METHOD_NOT_ALLOWED => {
-            "This route doesn't take that method. /openapi.json has the right one.".into()
-        }
         StatusCode::PAYLOAD_TOO_LARGE => "The body is over the limit of 1 MiB. Shorten it, or point to a file.".into(),
         _ => String::from_utf8_lossy(&said),
     };

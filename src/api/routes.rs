@@ -9,13 +9,14 @@ use axum::handler::Handler;
 use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::{self, MethodFilter};
+use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use utoipa::{IntoParams, ToSchema};
 
 use super::caller::Caller;
 use super::openapi::Description;
-use super::problem::Result;
+use super::problem::{self, Result};
 use super::reply::Reply;
 use super::write::Write;
 use crate::engine::Engine;
@@ -40,7 +41,8 @@ impl Routes {
     }
 
     fn add_boxed(mut self, description: Description, method: MethodFilter, handler: BoxedHandler) -> Self {
-        let serve = move |State(engine), request| handler(request, engine);
+        // Done here and not in a layer, which axum would clone and box for every call.
+        let serve = move |State(engine), request| handler(request, engine).then(problem::from_rejection);
         self.router = self.router.route(description.path, routing::on(method, serve));
         self.descriptions.push(description);
         self

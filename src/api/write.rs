@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use regex::Regex;
@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::caller::Caller;
 use super::problem::Result;
 use super::reply::Reply;
-use crate::domain::{Grant, Refusal, TeamName, sha256, suggestion};
+use crate::domain::{Grant, Refusal, TeamName, limits, sha256, suggestion};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{self, Engine, Op};
 use crate::store::{StoreError, receipts};
@@ -45,7 +45,9 @@ impl<T: DeserializeOwned> FromRequest<Engine> for Write<T> {
         let (mut parts, body) = request.into_parts();
         let caller = Caller::from_request_parts(&mut parts, engine).await.map_err(IntoResponse::into_response)?;
         let (uri, key) = (parts.uri.clone(), parts.headers.get("idempotency-key").cloned());
-        let bytes = Bytes::from_request(Request::from_parts(parts, body), engine).await;
+        let mut request = Request::from_parts(parts, body);
+        DefaultBodyLimit::max(limits::BODY_BYTES).apply(&mut request);
+        let bytes = Bytes::from_request(request, engine).await;
         let mut body = json(&bytes.map_err(IntoResponse::into_response)?).map_err(IntoResponse::into_response)?;
         let key = key.filter(|key| !key.is_empty()).map(|key| {
             body.sort_all_objects();
