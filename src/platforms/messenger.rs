@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 
 use super::events::EventHandler;
 use super::fault::Fault;
@@ -43,7 +44,8 @@ pub trait Messenger: Inspector {
     /// For the messages of a chat and its threads. `None` if they have no addresses.
     async fn links(&self, room: RoomId) -> Result<Option<Links>, Fault>;
 
-    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault>;
+    /// It may put the call together at once, but sends nothing until it is awaited.
+    fn send<'a>(&'a self, place: Place, message: &'a Message) -> BoxFuture<'a, Result<Posted, Fault>>;
 
     /// Only for a platform without `captions`, whose [`Messenger::send`] then leaves the file out.
     async fn share(&self, _: Place, _: &Attachment) -> Result<(), Fault> {

@@ -30,13 +30,21 @@ pub struct Tx {
     connection: Option<Db>,
     lender: Arc<Lender>,
     topics: Vec<Topic>,
+    /// Only then is there a thread to spare for a lane to work ahead on.
+    found_writer_idle: bool,
     /// The rooms that it leaves with one item in their queue, or none.
     pub(super) short_queues: Vec<(Room, Option<Arc<OutboxItem>>)>,
 }
 
 impl Tx {
     pub(super) fn new(connection: Db, lender: &Arc<Lender>) -> Self {
-        Self { connection: Some(connection), lender: lender.clone(), topics: Vec::new(), short_queues: Vec::new() }
+        let (topics, short_queues) = Default::default();
+        Self { connection: Some(connection), lender: lender.clone(), topics, found_writer_idle: false, short_queues }
+    }
+
+    pub(super) fn on_idle_writer(mut self) -> Self {
+        self.found_writer_idle = true;
+        self
     }
 
     /// Wakes whoever watches `topic`, once this has been committed.
@@ -61,7 +69,7 @@ impl Tx {
         for (room, item) in changed {
             let has_work = item.is_some();
             queues.set(room, ShortQueue { item, commit: commit.clone() });
-            if has_work {
+            if has_work && self.found_writer_idle {
                 self.lender.wakeups.wake(&Topic::Outbox(room.0, room.1));
             }
         }

@@ -50,7 +50,7 @@ impl Writer {
 
     pub async fn begin(&self) -> Result<Tx> {
         if let Some(connection) = self.shared.unused().take_if(Db::begin_at_once) {
-            return Ok(Tx::new(connection, &self.shared.lender));
+            return Ok(Tx::new(connection, &self.shared.lender).on_idle_writer());
         }
         let (turn, granted) = oneshot::channel();
         self.jobs.send(WriterJob::Begin(turn)).map_err(|_| StoreError::closed())?;

@@ -100,7 +100,11 @@ pub async fn run(engine: Engine, host: Host, messenger: Arc<dyn Messenger>, leas
             }
             loop {
                 match arrivals.recv().await {
-                    Ok((of, room)) if of == platform => wake(room),
+                    Ok((of, room)) if of == platform => {
+                        wake(room);
+                        // In a burst, lanes then start as threads fall free, and not ahead of the callers that wait.
+                        tokio::task::yield_now().await;
+                    }
                     Ok(_) => {}
                     Err(RecvError::Lagged(_)) => break,
                     Err(RecvError::Closed) => return,

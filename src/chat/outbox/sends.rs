@@ -7,7 +7,7 @@ use super::threads::Route;
 use super::{Outbox, Step, StepError};
 use crate::chat::cards::{self, notes};
 use crate::domain::{Destination, OutboxItem, Place, Posted, Progress, Role, TrackedMessage, sha256};
-use crate::domain::{Note, Post};
+use crate::domain::{FileId, Note, Post, Time};
 use crate::engine::Op;
 use crate::engine::delivery::posting;
 use crate::engine::delivery::{failures, rings};
@@ -42,20 +42,23 @@ impl Lane {
             return self.finish(queued).await;
         };
         progress.merged = Some(1 + composed.merged.len());
-        let message = Message { plain: progress.plain, nonce: nonce(&queued.item, &composed.merged), ..message };
-
-        let Some(message) = self.with_file(message.clone()).await? else {
-            return self.without_file(queued, &message, "it is no longer stored").await;
-        };
+        let mut message = Message { plain: progress.plain, nonce: nonce(&queued.item, &composed.merged), ..message };
+        if let Some(wanted) = &message.file {
+            let Some(attachment) = self.stored_file(&wanted.id).await? else {
+                return self.without_file(queued, &message, "it is no longer stored").await;
+            };
+            message.attachment = Some(attachment);
+        }
         let (route, label) = self.route(&queued.item, &message).await?;
-        let message =
+        let mut message =
             label.iter().fold(message, |message, name| notes::labelled(self.outbox.adapter.markup(), message, name));
         if let Route::OpenTopic(room, name) = &route {
             return self.open_topic(queued, *room, name).await;
         }
+        message.tried_since = self.tried_since(&queued.item);
         let sent = match self.file_to_share(&queued.item, &route, &message) {
             Some((place, file)) => self.share(queued, place, file, &message.nonce).await,
-            None => self.post_on_record(queued, &composed, &route, message.clone()).await,
+            None => self.post_on_record(queued, &composed, &route, &message).await,
         };
         match sent {
             Err(StepError::Platform(Fault::Refused(cause))) if message.file.is_some() => {
@@ -65,7 +68,7 @@ impl Lane {
         }
     }
 
-    async fn post_on_record(&mut self, queued: &Queued, composed: &Composed, route: &Route, message: Message) -> Step {
+    async fn post_on_record(&mut self, queued: &Queued, composed: &Composed, route: &Route, message: &Message) -> Step {
         let posted = self.post(&queued.item, route, message).await?;
         self.keep(|| self.record(queued.clone(), composed, route, posted)).await
     }
@@ -92,12 +95,10 @@ impl Lane {
     }
 
     /// `None` if retention has taken its file meanwhile.
-    async fn with_file(&self, message: Message) -> Step<Option<Message>> {
-        let Some(wanted) = &message.file else { return Ok(Some(message)) };
-        let Some((_, file)) = files::find(self.engine(), &wanted.id).await? else { return Ok(None) };
+    async fn stored_file(&self, id: &FileId) -> Step<Option<Attachment>> {
+        let Some((_, file)) = files::find(self.engine(), id).await? else { return Ok(None) };
         let (engine, stored) = (self.engine().clone(), file.clone());
-        let content = Content(Arc::new(move || files::content(&engine, &stored)));
-        Ok(Some(Message { attachment: Some(Attachment::Stored(file, content)), ..message }))
+        Ok(Some(Attachment::Stored(file, Content(Arc::new(move || files::content(&engine, &stored))))))
     }
 
     /// Has the message sent again, as words about its file. The rest of the item still goes out.
@@ -126,14 +127,15 @@ impl Lane {
         }
     }
 
-    pub(super) async fn post(&mut self, item: &OutboxItem, route: &Route, message: Message) -> Step<Posted> {
+    /// Set if an earlier try may have left a copy.
+    pub(super) fn tried_since(&self, item: &OutboxItem) -> Option<Time> {
         // Any number of more pressing items may have come while it was on its way.
         let ahead = self.posted.get(&item.class).copied().unwrap_or_default();
         let was_first_in_line = item.may_be_posted(self.outbox.held_since) && ahead < super::unconfirmed::MOST_COMPARED;
-        let message = &Message {
-            tried_since: (item.progress.uncertain || was_first_in_line).then_some(item.queued_at),
-            ..message
-        };
+        (item.progress.uncertain || was_first_in_line).then_some(item.queued_at)
+    }
+
+    pub(super) async fn post(&mut self, item: &OutboxItem, route: &Route, message: &Message) -> Step<Posted> {
         let messenger = self.outbox.messenger.clone();
         let place = match route {
             Route::OpenPost(room, name) => {
@@ -144,7 +146,7 @@ impl Lane {
             Route::To(place) | Route::StartChain(place) | Route::ThreadStart(place) => *place,
         };
         let posted = self.call(messenger.send(place, message)).await?;
-        self.posted.insert(item.class, ahead + 1);
+        *self.posted.entry(item.class).or_default() += 1;
         Ok(posted)
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -60,35 +61,8 @@ impl Messenger for Api {
         })))
     }
 
-    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
-        let channel_id = snowflake(place.room.0)?;
-        let mut body = outbound::new_message(message)?;
-        if !message.nonce.is_empty() {
-            body = body.nonce(Nonce::String(message.nonce.clone())).enforce_nonce(true);
-        }
-        if let Some(target) = place.reply_to {
-            let target = MessageReference::from((channel_id, snowflake::<all::MessageId>(target.0)?));
-            body = body.reference_message(target.fail_if_not_exists(false));
-        }
-        let (route, file) = (Route::ChannelMessages { channel_id }, message.attachment.as_ref());
-        let mut sent =
-            self.post::<Created<all::MessageId>>(route, &outbound::with_voice_note(body.clone(), message), file).await;
-        if sent.as_ref().is_err_and(|failure| failure.code == Some(NO_VOICE_MESSAGES)) {
-            sent = self.post(route, &body, file).await;
-        }
-        match sent {
-            Ok(created) => Ok(Posted { room: place.room, message: MessageId(id_of(created.id)) }),
-            // Writing in threads is a permission of its own, so the channel above may still be open to the bot.
-            // A file needs another permission still, and the words that replace it will tell which one is missing.
-            Err(failure)
-                if failure.code == Some(MISSING_PERMISSIONS)
-                    && message.file.is_none()
-                    && is_thread(self.kind_of(channel_id).await?) =>
-            {
-                Err(failure.about_thread())
-            }
-            Err(failure) => Err(failure.fault),
-        }
+    fn send<'a>(&'a self, place: Place, message: &'a Message) -> BoxFuture<'a, Result<Posted, Fault>> {
+        Box::pin(self.create_message(place, message))
     }
 
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {
@@ -151,6 +125,37 @@ impl Messenger for Api {
 }
 
 impl Api {
+    async fn create_message(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
+        let channel_id = snowflake(place.room.0)?;
+        let mut body = outbound::new_message(message)?;
+        if !message.nonce.is_empty() {
+            body = body.nonce(Nonce::String(message.nonce.clone())).enforce_nonce(true);
+        }
+        if let Some(target) = place.reply_to {
+            let target = MessageReference::from((channel_id, snowflake::<all::MessageId>(target.0)?));
+            body = body.reference_message(target.fail_if_not_exists(false));
+        }
+        let (route, file) = (Route::ChannelMessages { channel_id }, message.attachment.as_ref());
+        let mut sent =
+            self.post::<Created<all::MessageId>>(route, &outbound::with_voice_note(body.clone(), message), file).await;
+        if sent.as_ref().is_err_and(|failure| failure.code == Some(NO_VOICE_MESSAGES)) {
+            sent = self.post(route, &body, file).await;
+        }
+        match sent {
+            Ok(created) => Ok(Posted { room: place.room, message: MessageId(id_of(created.id)) }),
+            // Writing in threads is a permission of its own, so the channel above may still be open to the bot.
+            // A file needs another permission still, and the words that replace it will tell which one is missing.
+            Err(failure)
+                if failure.code == Some(MISSING_PERMISSIONS)
+                    && message.file.is_none()
+                    && is_thread(self.kind_of(channel_id).await?) =>
+            {
+                Err(failure.about_thread())
+            }
+            Err(failure) => Err(failure.fault),
+        }
+    }
+
     pub async fn is_direct(&self, room: RoomId) -> bool {
         let Ok(channel) = snowflake(room.0) else { return false };
         self.kind_of(channel).await == Ok(ChannelType::Private)

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 use reqwest::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
@@ -54,9 +55,11 @@ impl Messenger for Api {
         })))
     }
 
-    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
-        let message = in_thread_or_chat(place, |thread| self.send_in(place.room, thread, message)).await?;
-        Ok(Posted { room: place.room, message })
+    fn send<'a>(&'a self, place: Place, message: &'a Message) -> BoxFuture<'a, Result<Posted, Fault>> {
+        Box::pin(async move {
+            let message = in_thread_or_chat(place, |thread| self.send_in(place.room, thread, message)).await?;
+            Ok(Posted { room: place.room, message })
+        })
     }
 
     async fn share(&self, place: Place, file: &Attachment) -> Result<(), Fault> {

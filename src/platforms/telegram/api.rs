@@ -43,8 +43,12 @@ impl Api {
 
     /// The caller names as little of the result as it needs, so that a new field elsewhere can't fail the call.
     pub async fn call<T: DeserializeOwned>(&self, payload: &(impl Payload + Serialize)) -> Result<T, Failure> {
-        let timeout = CALL_TIMEOUT + payload.timeout_hint().unwrap_or_default();
-        answer(self.post(payload).timeout(timeout).json(payload)).await
+        answer(self.request(payload)).await
+    }
+
+    /// For [`answer`].
+    pub fn request(&self, payload: &(impl Payload + Serialize)) -> RequestBuilder {
+        self.post(payload).timeout(CALL_TIMEOUT + payload.timeout_hint().unwrap_or_default()).json(payload)
     }
 
     /// `field` is the payload's field that the file stands in for.
@@ -75,7 +79,7 @@ impl Api {
     }
 }
 
-async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Failure> {
+pub async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Failure> {
     let unanswered = |error| Failure::Other(network::unanswered(NAME, error));
     let response = request.send().await.map_err(unanswered)?;
     let status = response.status();

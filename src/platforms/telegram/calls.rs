@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
+use reqwest::RequestBuilder;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use teloxide::payloads::{
@@ -14,7 +16,7 @@ use teloxide::types::{
     ReactionType, ReplyMarkup, ReplyParameters, ThreadId,
 };
 
-use super::api::Api;
+use super::api::{Api, answer};
 use super::errors::Failure;
 use super::listener;
 use super::markup::HTML;
@@ -61,6 +63,62 @@ struct Topic {
     message_thread_id: TopicId,
 }
 
+/// The payloads that send a message share these fields, but no trait.
+macro_rules! addressed {
+    ($payload:ident { $field:ident: $value:expr }, $content:expr, $place:expr, $message:expr) => {
+        $payload {
+            message_thread_id: thread_id($place)?,
+            parse_mode: parse_mode($message),
+            disable_notification: Some(!$message.sound),
+            reply_parameters: reply_parameters($place)?,
+            reply_markup: reply_markup($message),
+            $field: Some($value),
+            ..$payload::new(chat_id($place.room)?, $content)
+        }
+    };
+}
+
+impl Api {
+    fn text_request(&self, place: Place, message: &Message) -> Result<RequestBuilder, Fault> {
+        Ok(self.request(&addressed!(
+            SendMessage { link_preview_options: NO_PREVIEW },
+            rendered(message),
+            place,
+            message
+        )))
+    }
+
+    async fn send_file(&self, place: Place, message: &Message, file: &Attachment) -> Result<Sent, Fault> {
+        let stand_in = || InputFile::file_id(String::new().into());
+        macro_rules! upload_as {
+            ($payload:ident, $field:literal) => {
+                self.upload(
+                    &addressed!($payload { caption: rendered(message) }, stand_in(), place, message),
+                    $field,
+                    file,
+                )
+                .await
+            };
+        }
+        let as_medium = match file {
+            Attachment::Voice(audio) if matches!(Format::of(audio), Format::Opus | Format::Mp3 | Format::M4a) => {
+                Some(upload_as!(SendVoice, "voice"))
+            }
+            // A GIF would stop moving.
+            Attachment::Stored(stored, _)
+                if stored.is_picture() && stored.media_type != "image/gif" && stored.size <= LARGEST_PHOTO =>
+            {
+                Some(upload_as!(SendPhoto, "photo"))
+            }
+            _ => None,
+        };
+        Ok(match as_medium.filter(|result| !result.as_ref().is_err_and(Failure::refuses_medium)) {
+            Some(result) => result?,
+            None => upload_as!(SendDocument, "document")?,
+        })
+    }
+}
+
 #[async_trait]
 impl Messenger for Api {
     async fn threading(&self, room: RoomId) -> Result<Threading, Fault> {
@@ -75,51 +133,20 @@ impl Messenger for Api {
             .map(|group| Arc::new(move |posted: Posted| format!("https://t.me/c/{group}/{}", posted.message)) as Links))
     }
 
-    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
-        let chat = chat_id(place.room)?;
-        let (text, parse_mode) = rendered(message);
-        let thread = thread_id(place)?;
-        let reply_to = place.reply_to.map(|id| message_id(id.0)).transpose()?;
-        // The payloads share these fields, but no trait.
-        macro_rules! addressed {
-            ($payload:ident { $($field:ident: $value:expr),* }, $content:expr) => {
-                $payload {
-                    message_thread_id: thread,
-                    parse_mode,
-                    disable_notification: Some(!message.sound),
-                    reply_parameters: reply_to.map(|id| ReplyParameters::new(id).allow_sending_without_reply()),
-                    reply_markup: reply_markup(message),
-                    $($field: Some($value),)*
-                    ..$payload::new(chat, $content)
-                }
-            };
+    fn send<'a>(&'a self, place: Place, message: &'a Message) -> BoxFuture<'a, Result<Posted, Fault>> {
+        let posted = move |sent: Sent| Posted { room: place.room, message: sent.message_id };
+        match &message.attachment {
+            Some(file) => Box::pin(async move { self.send_file(place, message, file).await.map(posted) }),
+            None => {
+                let request = self.text_request(place, message);
+                Box::pin(async move { Ok(posted(answer(request?).await?)) })
+            }
         }
-        let posted = |sent: Sent| Posted { room: place.room, message: sent.message_id };
-        let Some(file) = &message.attachment else {
-            return Ok(posted(self.call(&addressed!(SendMessage { link_preview_options: NO_PREVIEW }, text)).await?));
-        };
-        let stand_in = || InputFile::file_id(String::new().into());
-        let as_medium = match file {
-            Attachment::Voice(audio) if matches!(Format::of(audio), Format::Opus | Format::Mp3 | Format::M4a) => {
-                Some(self.upload(&addressed!(SendVoice { caption: text.clone() }, stand_in()), "voice", file).await)
-            }
-            // A GIF would stop moving.
-            Attachment::Stored(stored, _)
-                if stored.is_picture() && stored.media_type != "image/gif" && stored.size <= LARGEST_PHOTO =>
-            {
-                Some(self.upload(&addressed!(SendPhoto { caption: text.clone() }, stand_in()), "photo", file).await)
-            }
-            _ => None,
-        };
-        Ok(posted(match as_medium.filter(|result| !result.as_ref().is_err_and(Failure::refuses_medium)) {
-            Some(result) => result?,
-            None => self.upload(&addressed!(SendDocument { caption: text }, stand_in()), "document", file).await?,
-        }))
     }
 
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {
         let (chat, id) = (chat_id(posted.room)?, message_id(posted.message.0)?);
-        let (text, parse_mode) = rendered(message);
+        let (text, parse_mode) = (rendered(message), parse_mode(message));
         let reply_markup = Some(keyboard(&message.buttons));
         let result = if message.attachment.is_some() {
             let blank = EditMessageCaption::new(chat, id);
@@ -198,8 +225,17 @@ fn thread_id(place: Place) -> Result<Option<ThreadId>, Fault> {
     place.topic.filter(|topic| topic.0.as_str() != GENERAL).map(|topic| message_id(topic.0).map(ThreadId)).transpose()
 }
 
-fn rendered(message: &Message) -> (String, Option<ParseMode>) {
-    if message.plain { (message.text.to_plain(), None) } else { (message.text.render(&HTML), Some(ParseMode::Html)) }
+fn reply_parameters(place: Place) -> Result<Option<ReplyParameters>, Fault> {
+    let reply_to = place.reply_to.map(|id| message_id(id.0)).transpose()?;
+    Ok(reply_to.map(|id| ReplyParameters::new(id).allow_sending_without_reply()))
+}
+
+fn rendered(message: &Message) -> String {
+    if message.plain { message.text.to_plain() } else { message.text.render(&HTML) }
+}
+
+fn parse_mode(message: &Message) -> Option<ParseMode> {
+    (!message.plain).then_some(ParseMode::Html)
 }
 
 fn keyboard(rows: &[Vec<Button>]) -> InlineKeyboardMarkup {
