@@ -67,7 +67,7 @@ macro_rules! verbs {
             fn run(self, context: &Context) -> Result {
                 match self {
                     $(Self::$Plain(args) => $plain::run(*args, context),)*
-                    $(Self::$Client(args) => block_on($client::run(*args, context)),)*
+                    $(Self::$Client(args) => block_on(Box::pin($client::run(*args, context))),)*
                 }
             }
         }
@@ -153,7 +153,7 @@ pub fn run() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn block_on(verb: impl Future<Output = Result>) -> Result {
+fn block_on(verb: futures::future::LocalBoxFuture<'_, Result>) -> Result {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(anyhow::Error::new)?;
     let result = runtime.block_on(verb);
     // Dropping it would wait for a name lookup that has already been given up on.

@@ -1,6 +1,6 @@
 //! What one revision changed.
 
-use similar::{ChangeTag, TextDiff};
+use similar::{Algorithm, ChangeTag};
 
 use super::request::Request;
 
@@ -64,7 +64,7 @@ fn every_line(request: &Request, from: u32, to: u32) -> Vec<Changed> {
             ChangeTag::Delete => Changed::Removed(change.value().into()),
             ChangeTag::Insert => Changed::Added(change.value().into()),
         };
-        TextDiff::from_slices(removed, added).iter_all_changes().map(line).collect()
+        super::diff::of_pieces(Algorithm::Myers, removed, added).into_iter().map(line).collect()
     };
     [each(&old[..start], Changed::Same), middle, each(&old[old.len() - end..], Changed::Same)].concat()
 }

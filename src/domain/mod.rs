@@ -12,6 +12,7 @@ pub mod credential;
 pub mod deadline;
 pub mod desk;
 pub mod detail;
+pub mod diff;
 pub mod event;
 pub mod file;
 pub mod finding;

@@ -1,7 +1,6 @@
 //! A tool call as Markdown. All of its input is there, and none of it can act as markup.
 
 use serde_json::{Map, Value};
-use similar::TextDiff;
 
 use super::headline;
 
@@ -121,8 +120,7 @@ fn take<const N: usize>(fields: &mut Map<String, Value>, keys: [&str; N]) -> Opt
 }
 
 pub fn diff(old: &str, new: &str) -> String {
-    let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
-    diff.iter_all_changes().map(|change| format!("{}{change}", change.tag())).collect()
+    super::diff::of_lines(old, new).iter().map(|change| format!("{}{change}", change.tag())).collect()
 }
 
 fn label(key: &str) -> String {

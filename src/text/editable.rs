@@ -3,16 +3,13 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 use regex::Regex;
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use similar::{Algorithm, ChangeTag};
 
 use super::visible::{hidden_in, marker};
+use crate::domain::diff;
 use crate::secrets;
-
-/// Past this, a text that was rewritten throughout is compared more coarsely.
-const LONGEST_COMPARISON: Duration = Duration::from_secs(1);
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\[redacted( [0-9]+)?\]|⟨U\+[0-9A-F]{4,6}⟩|\r\n|[[:alnum:]]+|(?s:.)").expect("a valid pattern")
@@ -71,13 +68,12 @@ impl<'a> Editable<'a> {
         // A marker that the text itself spells out stands for nothing.
         moved
             .extend(self.tokens.iter().filter(|(shown, stored)| shown == stored).map(|(_, stored)| (*stored, *stored)));
-        for change in
-            capture_diff_slices_deadline(Algorithm::Patience, &old, &new, Some(Instant::now() + LONGEST_COMPARISON))
-        {
-            match change.as_tag_tuple() {
-                (DiffTag::Equal, kept, _) => stored.extend(self.tokens[kept].iter().map(|(_, stored)| *stored)),
-                (_, _, written) => stored.extend(new[written].iter().map(|token| *moved.get(token).unwrap_or(token))),
-            }
+        for change in diff::of_pieces(Algorithm::Patience, &old, &new) {
+            stored += match (change.tag(), change.old_index()) {
+                (ChangeTag::Delete, _) => "",
+                (_, Some(kept)) => self.tokens[kept].1,
+                (_, None) => moved.get(change.value()).copied().unwrap_or(change.value()),
+            };
         }
         Some(stored)
     }

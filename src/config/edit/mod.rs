@@ -8,7 +8,7 @@ use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::Path;
 
 use anyhow::Context;
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
 use super::Config;
@@ -179,8 +179,8 @@ fn with_line_endings_of(original: &str, edited: &str) -> String {
     let lines: Vec<_> = original.split_inclusive('\n').collect();
     let ending = if lines.first().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" };
     let plain = original.replace("\r\n", "\n");
-    let diff = TextDiff::from_lines(plain.as_str(), edited);
-    let kept = diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Delete);
+    let kept =
+        crate::domain::diff::of_lines(&plain, edited).into_iter().filter(|change| change.tag() != ChangeTag::Delete);
     kept.map(|change| match change.old_index().and_then(|index| lines.get(index)) {
         Some(line) => (*line).to_owned(),
         None => change.value().replace('\n', ending),
