@@ -1,7 +1,5 @@
 //! Each slot fires once, whatever the clocks and the bridge do.
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::getpgid;
 use serde_json::json;
 
 use super::{QUIET, digests, ended, history, launches, rounds, start, states};
@@ -121,7 +119,7 @@ async fn a_run_that_a_crash_interrupted_is_reported_and_not_run_again() {
     let child = started(&bridge, 1).await[0];
     bridge.admin().get(&format!("/v1/runs/{}?wait=60&seen=0", run["id"].as_str().unwrap())).await.ok();
     bridge.kill().await;
-    killpg(getpgid(Some(child)).unwrap(), Signal::SIGKILL).unwrap();
+    gone(child).await;
 
     bridge.resume().await;
     for side in bridge.sides() {
