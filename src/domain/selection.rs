@@ -153,7 +153,15 @@ impl EventFilter {
 
 /// Words that must all occur, as they were typed but in any letter case.
 #[derive(Clone, Debug, Default)]
-pub struct SearchTerms(Vec<(String, Regex)>);
+pub struct SearchTerms(Vec<Term>);
+
+#[derive(Clone, Debug)]
+struct Term {
+    word: String,
+    in_text: Regex,
+    /// JSON spells some characters otherwise.
+    in_json: Regex,
+}
 
 impl FromStr for SearchTerms {
     type Err = Refusal;
@@ -163,9 +171,11 @@ impl FromStr for SearchTerms {
         if typed.chars().nth(LONGEST_SEARCH).is_some() {
             return Err(too_long());
         }
+        let pattern =
+            |text: &str| RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().map_err(|_| too_long());
         let term = |word: &str| {
-            let pattern = RegexBuilder::new(&regex::escape(word)).case_insensitive(true).build();
-            Ok((word.to_owned(), pattern.map_err(|_| too_long())?))
+            let quoted = serde_json::Value::from(word).to_string();
+            Ok(Term { word: word.into(), in_text: pattern(word)?, in_json: pattern(&quoted[1..quoted.len() - 1])? })
         };
         typed.split_whitespace().map(term).collect::<Result<_, _>>().map(Self)
     }
@@ -173,17 +183,15 @@ impl FromStr for SearchTerms {
 
 impl SearchTerms {
     pub fn words(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(word, _)| word.as_str())
+        self.0.iter().map(|term| term.word.as_str())
     }
 
     pub fn are_in(&self, texts: &[&str]) -> bool {
-        self.0.iter().all(|(_, pattern)| texts.iter().any(|text| pattern.is_match(text)))
+        self.0.iter().all(|term| texts.iter().any(|text| term.in_text.is_match(text)))
     }
 
-    /// Whether a record with this JSON could match, which saves parsing most. JSON spells some characters otherwise.
+    /// Whether a record with this JSON could match, which saves parsing most.
     pub fn may_be_in(&self, json: &str) -> bool {
-        self.0
-            .iter()
-            .all(|(word, pattern)| word.contains(|c: char| matches!(c, '"' | '\\' | ..' ')) || pattern.is_match(json))
+        self.0.iter().all(|term| term.in_json.is_match(json))
     }
 }

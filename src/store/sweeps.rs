@@ -38,7 +38,7 @@ impl Table {
             Self::Receipts => of("receipts", "at", "TRUE"),
             // A request stays while its thread has live work, or something is left to deliver.
             Self::Requests => Sweep {
-                step: 20,
+                step: 10,
                 dependents: &[
                     ("copies", "request", "id"),
                     ("revisions", "request", "id"),

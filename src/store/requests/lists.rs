@@ -12,7 +12,7 @@ const BATCH: usize = 500;
 
 /// Our own words are written out, since a partial index serves only a condition that the planner can see.
 fn conditions(selection: &Selection) -> Conditions {
-    let Selection { team, stage, kinds, from, to, agent, person, terms, reference, audience, thread, .. } = selection;
+    let Selection { team, stage, kinds, from, to, agent, person, reference, audience, thread, .. } = selection;
     let mut all = Conditions::default();
     match thread {
         Some(root) => all.add("root = ?", root.as_str()),
@@ -34,7 +34,6 @@ fn conditions(selection: &Selection) -> Conditions {
     reference.iter().for_each(|reference| all.add("reference = ?", reference.key()));
     audience.iter().for_each(|audience| all.add("audience = ?", audience.0));
     person.iter().for_each(|person| all.may_hold("summary", person.as_str()));
-    terms.words().for_each(|word| all.may_hold("data", word));
     for (condition, applies) in [("urgent = 1", selection.only_urgent), ("stands_alone = 1", selection.only_alone)] {
         if applies {
             all.plain(condition);
@@ -79,6 +78,7 @@ pub async fn summaries(db: &mut Db, selection: &Selection, limit: usize) -> Resu
     sql::rows(db, select(selection, "summary", limit), |row| sql::record(row, 2)).await
 }
 
+/// The words are looked for here, which is faster than either database's `LIKE`.
 async fn search(db: &mut Db, mut selection: Selection, limit: usize) -> Result<Vec<Summary>> {
     let mut found = Vec::new();
     loop {

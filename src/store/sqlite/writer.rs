@@ -38,8 +38,6 @@ impl Writer {
             sqlite.pragma_update(None, "fullfsync", true)?;
             // What undoes a failed statement is never needed after a crash, so it needs no temporary file.
             sqlite.pragma_update(None, "temp_store", "MEMORY")?;
-            // Each checkpoint costs writers three flushes, so they are made a quarter as often as by default.
-            sqlite.pragma_update(None, "wal_autocheckpoint", 4000)?;
             // SQLite would wait for a lock by putting the thread to sleep.
             sqlite.busy_timeout(Duration::ZERO)?;
             // A read opens the log, which other connections then leave in place as they close.
