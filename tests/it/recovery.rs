@@ -219,3 +219,27 @@ async fn another_program_that_locks_the_database_delays_writes_and_nothing_else(
     tokio::join!(coder.notify("Held up"), read_and_unlock);
     bridge.telegram.wait_for_text("Held up").await;
 }
+
+#[tokio::test]
+async fn telegram_is_heard_again_after_it_refused_the_token_for_a_while() {
+    let mut bridge = Setup::new().only(Platform::Telegram).start().await;
+    bridge.expects_violations = true;
+    let (coder, telegram) = (bridge.agent("coder"), &bridge.telegram);
+    let plan = coder.plan("Add checkout", "1. Ship it").await;
+    let card = telegram.wait_for_text("Add checkout").await;
+    bridge.settle().await;
+
+    telegram.revoke_token(true);
+    telegram.drop_listener(false);
+    let refusal = async || {
+        bridge.clock.advance(SECOND);
+        bridge.status().await["platforms"][0]["problem"].as_str()?.contains("@BotFather").then_some(())
+    };
+    eventually("the refusal", refusal).await;
+    telegram.revoke_token(false);
+    bridge.clock.advance(MINUTE);
+    bridge.ready().await;
+
+    telegram.tap(ANA, &card, "Approve").await;
+    assert_eq!(coder.outcome(&plan).await["state"], "approved");
+}
