@@ -8,6 +8,7 @@ mod gate;
 mod keys;
 mod ladder;
 mod launch;
+mod limits;
 mod platform;
 mod rota;
 mod team;
