@@ -64,9 +64,25 @@ pub struct Approval {
     pub session_rule: Option<String>,
     #[serde(skip_serializing_if = "Rules::is_empty")]
     pub rules: Rules,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<PermissionOption>,
+}
+
+/// One of the answers that a permission's author offers in its own words.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PermissionOption {
+    pub label: String,
+    /// Choosing it allows the call, and choosing any other denies it.
+    pub allows: bool,
 }
 
 impl Approval {
+    /// Whether options take the place of Allow, or with `false` of Deny.
+    pub fn has_option_that(&self, allows: bool) -> bool {
+        self.options.iter().any(|option| option.allows == allows)
+    }
+
     /// Who wrote the current revision, if its author didn't.
     pub fn editor(&self) -> Option<&str> {
         self.edited.then(|| self.edited_by.as_deref().unwrap_or("an approver"))

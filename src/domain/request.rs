@@ -295,6 +295,15 @@ impl Request {
         if self.kind == Kind::Permission { "Allow for this session" } else { "Approve and accept edits" }
     }
 
+    /// The options of a question or a permission.
+    pub fn option_labels(&self) -> Vec<String> {
+        match &self.detail {
+            Detail::Approval(approval) => approval.options.iter().map(|option| option.label.clone()).collect(),
+            Detail::Question(question) => question.options.clone(),
+            Detail::Work(_) => Vec::new(),
+        }
+    }
+
     pub fn question(&self) -> Option<&Question> {
         if let Detail::Question(question) = &self.detail { Some(question) } else { None }
     }
@@ -360,7 +369,9 @@ impl Request {
         let mut extras = serde_json::json!((self.rules(), &self.metadata, &self.callback_url));
         extras.sort_all_objects();
         let extras = if extras == serde_json::json!([null, null, null]) { String::new() } else { extras.to_string() };
-        sha256(serde_json::json!(content).to_string() + &files + &rule + &extras)
+        let offered = self.approval().into_iter().flat_map(|approval| &approval.options);
+        let offered: String = offered.map(|option| serde_json::json!(option).to_string()).collect();
+        sha256(serde_json::json!(content).to_string() + &files + &rule + &extras + &offered)
     }
 
     /// What became of it, such as `approved by ana`.

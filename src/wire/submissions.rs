@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::detail::PermissionOption;
 use crate::domain::{
     AgentName, CallbackUrl, FileId, MailId, Metadata, PersonName, Priority, RequestId, Span, TeamName,
 };
@@ -24,6 +25,9 @@ pub struct NewPlan {
     /// What approvers may also allow for the rest of the author's session. If they do, it is the outcome's `granted`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session_rule: Option<String>,
+    /// For a permission: up to 10 buttons in place of Allow or Deny. The one that is chosen is the outcome's `option`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<PermissionOption>,
     /// Only these of the team's approvers may approve it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approvers: Option<Vec<PersonName>>,

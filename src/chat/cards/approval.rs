@@ -11,7 +11,8 @@ const LONGEST_CHANGES: usize = 30;
 
 pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, revision: u32, has_files: bool) -> Card {
     let (title, markdown) = request.text_of(revision);
-    let body = agent_text(title, markdown);
+    let mut body = agent_text(title, markdown);
+    let labels = super::question::option_labels(request, &mut body);
     let mut changes = if revision > 1 { changes_before(request, revision) } else { Text::new() };
     if let Some(rules) = approval.rules.spoken() {
         changes.push(Line::new().plain(format!("🛡 {rules}")));
@@ -37,7 +38,7 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
         _ if revision > 1 => "wants approval for a revised plan".into(),
         _ => "wants approval".to_owned(),
     };
-    let buttons = if request.waits_for_people() { buttons(request, has_files) } else { Vec::new() };
+    let buttons = if request.waits_for_people() { buttons(request, approval, &labels, has_files) } else { Vec::new() };
     let (head, mut foot) = (headline(request, &wants, title), Text::new());
     match (has_files, request.files.len()) {
         (false, _) if request.waits_for_people() => foot.push(super::files::lacking(readers, &request.id)),
@@ -48,7 +49,7 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
     Card { head, body, changes, foot, buttons }
 }
 
-fn buttons(request: &Request, may_approve: bool) -> Vec<Vec<Button>> {
+fn buttons(request: &Request, approval: &Approval, labels: &[String], may_approve: bool) -> Vec<Vec<Button>> {
     let button = |choice, label, tone| Press::on(request, choice).button(label, tone);
     let approve = |label| may_approve.then(|| button(Choice::Approve, label, Tone::Go)).into_iter();
     let grant = request
@@ -56,8 +57,15 @@ fn buttons(request: &Request, may_approve: bool) -> Vec<Vec<Button>> {
         .filter(|_| may_approve)
         .map(|_| vec![button(Choice::Grant, request.grant_label(), Tone::Choice)]);
     if request.kind == Kind::Permission {
-        let usual = approve("Allow").chain([button(Choice::Reject, "Deny", Tone::Stop)]).collect();
-        return [usual].into_iter().chain(grant).collect();
+        let offered = approval.options.iter().zip(labels).enumerate();
+        let options =
+            offered.filter(|(_, (option, _))| may_approve || !option.allows).map(|(index, (option, label))| {
+                vec![button(Choice::Option(index), label, if option.allows { Tone::Choice } else { Tone::Stop })]
+            });
+        let allow = approve("Allow").filter(|_| !approval.has_option_that(true));
+        let deny = (!approval.has_option_that(false)).then(|| button(Choice::Reject, "Deny", Tone::Stop));
+        let usual: Vec<_> = allow.chain(deny).collect();
+        return options.chain((!usual.is_empty()).then_some(usual)).chain(grant).collect();
     }
     // Approve has a row to itself, so that a thumb aimed at Reject can't land on it.
     let others = vec![

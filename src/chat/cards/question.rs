@@ -12,20 +12,24 @@ const LABEL_SHOWN: usize = 32;
 /// Labels this short fit side by side.
 const HALF_ROW: usize = 14;
 
+/// The labels of the request's options. Any that a phone would cut short are added to `body`.
+pub(super) fn option_labels(request: &Request, body: &mut Text) -> Vec<String> {
+    let options = request.option_labels();
+    if options.iter().all(|option| option.chars().count() <= LABEL_SHOWN) {
+        return options;
+    }
+    let labels: Vec<_> = options.iter().zip(1..).map(|(option, number)| format!("{number}. {option}")).collect();
+    let mut listed = Text::new();
+    labels.iter().for_each(|label| listed.push(Line::new().plain(label)));
+    body.push(Line::new().plain("Options"));
+    body.append(listed.quoted());
+    labels
+}
+
 pub(super) fn card(readers: Readers, request: &Request, question: &Question) -> Card {
     let mut body = agent_text(&request.title, &request.body);
+    let labels = option_labels(request, &mut body);
     let longest = question.options.iter().map(|option| option.chars().count()).max().unwrap_or_default();
-    let label = |(index, option): (usize, &String)| match longest > LABEL_SHOWN {
-        true => format!("{}. {option}", index + 1),
-        false => option.clone(),
-    };
-    let labels: Vec<_> = question.options.iter().enumerate().map(label).collect();
-    if longest > LABEL_SHOWN {
-        let mut options = Text::new();
-        labels.iter().for_each(|label| options.push(Line::new().plain(label)));
-        body.push(Line::new().plain("Options"));
-        body.append(options.quoted());
-    }
 
     let mut foot = Text::new();
     if question.repeats > 0 {

@@ -97,7 +97,10 @@ pub enum Change {
 impl Request {
     /// Checks the actor first and the state second, so that a stranger learns nothing about the state.
     pub fn permits(&self, actor: &Actor, act: &Act, authority: &Authority) -> Result<(), Refusal> {
-        self.check_actor(actor, act, authority)?;
+        match self.option_chosen(act) {
+            Some((_, verdict)) => self.check_actor(actor, &verdict, authority)?,
+            None => self.check_actor(actor, act, authority)?,
+        }
         let wrong_state = |detail: String| Err(Refusal::Conflict(detail));
         match act {
             Act::Report { .. } if self.state != State::Approved => wrong_state(format!(
@@ -111,8 +114,19 @@ impl Request {
             Act::Revise { .. } if self.state == State::ChangesRequested => Ok(()),
             _ if self.state == State::Expired => wrong_state(format!("This {} has expired.", self.kind)),
             _ if !self.state.is_waiting() => wrong_state(format!("This {} was already {}.", self.kind, self.verdict())),
+            Act::Approve { grants: false, .. } if self.approval().is_some_and(|it| it.has_option_that(true)) => {
+                wrong_state("Choose one of its options.".into())
+            }
             _ => Ok(()),
         }
+    }
+
+    /// The option of a permission that `act` chooses, and the verdict that it stands for.
+    fn option_chosen(&self, act: &Act) -> Option<(String, Act)> {
+        let Act::Choose(index) = act else { return None };
+        let option = self.approval()?.options.get(*index)?;
+        let allow = Act::Approve { note: None, edited: None, grants: false };
+        Some((option.label.clone(), if option.allows { allow } else { Act::Reject(None) }))
     }
 
     fn check_actor(&self, actor: &Actor, act: &Act, authority: &Authority) -> Result<(), Refusal> {
@@ -171,6 +185,13 @@ impl Request {
 
     pub fn apply(&mut self, actor: &Actor, act: Act, authority: &Authority, now: Time) -> Result<Change, Refusal> {
         self.permits(actor, &act, authority)?;
+        let Some((label, verdict)) = self.option_chosen(&act) else { return self.perform(actor, act, authority, now) };
+        let change = self.perform(actor, verdict, authority, now)?;
+        self.outcome.iter_mut().for_each(|outcome| outcome.option = Some(label.clone()));
+        Ok(change)
+    }
+
+    fn perform(&mut self, actor: &Actor, act: Act, authority: &Authority, now: Time) -> Result<Change, Refusal> {
         let (state, text) = match act {
             Act::Approve { note, edited, grants } => {
                 let vote = Vote { by: actor.name().into(), via: actor.via(), at: now, note, grants };

@@ -57,7 +57,7 @@ pub fn person_or_rota(op: &Op, team: &Team, name: &AgentName) -> Result<Option<A
     }
 }
 
-fn checked_options(options: &[String]) -> Result<Vec<String>, Refusal> {
+pub(super) fn checked_options(options: &[String]) -> Result<Vec<String>, Refusal> {
     if options.len() > limits::OPTIONS {
         let detail = format!(
             "`options` is over the limit of {}. Offer fewer: people can also answer in words.",

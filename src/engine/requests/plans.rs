@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::config::{Approver, Team};
+use crate::domain::detail::PermissionOption;
 use crate::domain::selection::Selection;
 use crate::domain::{
     Addressee, Approval, Collection, Detail, Kind, Mail, MailKind, Note, PersonName, Priority, Refusal, Request, Rules,
@@ -34,6 +35,12 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) 
         );
         return Err(Refusal::invalid("session_rule", detail).into());
     }
+    if !input.options.is_empty() && (kind != Kind::Permission || input.quorum.is_some_and(|quorum| quorum > 1)) {
+        return Err(Refusal::invalid("options", "Only a permission that one person decides takes `options`.").into());
+    }
+    let labels = Vec::from_iter(input.options.iter().map(|option| option.label.clone()));
+    let options = super::escalations::checked_options(&labels)?.into_iter().zip(input.options);
+    let options = options.map(|(label, option)| PermissionOption { label, ..option }).collect();
     let by_supervisor =
         kind == Kind::Plan && team.agents.get(name).is_some_and(|agent| agent.plan_approval == Approver::Supervisor);
     let to = team.supervisor_of(name).filter(|_| by_supervisor).cloned().map_or(Addressee::People, Addressee::Agent);
@@ -69,6 +76,7 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) 
             editable: input.editable,
             session_rule: input.session_rule,
             rules,
+            options,
             ..Approval::default()
         }),
         ..base

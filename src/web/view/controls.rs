@@ -113,9 +113,13 @@ impl Forms<'_> {
         let is_permission = self.request.kind == Kind::Permission;
         let (approve, reject) = if is_permission { ("Allow", "Deny") } else { ("Approve", "Reject") };
         let may_approve = awaits_me(self.visit, team, self.request);
+        let takes_plain_yes = may_approve && !approval.has_option_that(true);
         html! {
+            @for (index, option) in approval.options.iter().enumerate().filter(|(_, it)| may_approve || !it.allows) {
+                button.choice name="option" value=(index) { (text::plain(&option.label)) }
+            }
             // Approve has a row to itself, so that a thumb aimed at Reject can't land on it.
-            @if may_approve { (button(Action::Approve, "go", approve)) }
+            @if takes_plain_yes { (button(Action::Approve, "go", approve)) }
             @if let Some(rule) = approval.session_rule.as_ref().filter(|_| may_approve) {
                 p.hint { (self.request.grant_label()) " also allows:" }
                 pre { (crate::text::clean(rule)) }
@@ -128,7 +132,7 @@ impl Forms<'_> {
                     (button(Action::Reject, "stop", reject))
                 }))
             }
-            @if may_approve {
+            @if takes_plain_yes {
                 div.folds.minor {
                     (self.fold(Action::Approve, &format!("{approve} with a note"), "", html! {
                         (self.field(Action::Approve, &format!("Note for {}", self.request.from)))
