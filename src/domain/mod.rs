@@ -21,7 +21,7 @@ mod incoming;
 pub mod launch;
 pub mod lifecycle;
 pub mod limits;
-mod lines;
+pub mod lines;
 pub mod link;
 pub mod mail;
 pub mod names;

@@ -36,7 +36,7 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
         count: 1 + question.map_or(0, |question| question.repeats),
         votes,
         execution: approval.and_then(|approval| approval.execution.clone()),
-        options: question.map(|question| question.options.clone()).unwrap_or_default(),
+        options: request.option_labels(),
         acknowledged_by: question.and_then(|question| question.acknowledged_by.clone()),
         handoff: request.work().and_then(|work| work.brief.as_deref().cloned()),
         id: request.id,
