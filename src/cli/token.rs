@@ -57,8 +57,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         }
         Verb::List => {
             let grants: Items<Grant> = client.get("/v1/tokens", &[]).await?;
-            let headings = ["ID", "SPEAKS AS", "STATE", "CREATED", "LABEL"];
-            format.print(&grants, |grants| table(headings, grants.items.iter().map(row), "There are no tokens."))?;
+            format.print(&grants, |grants| listing(&grants.items))?;
         }
         Verb::Revoke { id } => {
             let grant: Grant = client.post(&format!("/v1/tokens/{id}/revoke"), &Empty {}).await?;
@@ -67,6 +66,10 @@ pub async fn run(args: Args, context: &Context) -> Result {
         }
     }
     Ok(Exit::Success)
+}
+
+pub(super) fn listing(grants: &[Grant]) -> String {
+    table(["ID", "SPEAKS AS", "STATE", "CREATED", "LABEL"], grants.iter().map(row), "There are no tokens.")
 }
 
 fn scope(grant: &Grant) -> String {

@@ -10,7 +10,9 @@ use tempfile::NamedTempFile;
 use super::StartCause;
 use super::state::StateDir;
 use crate::config;
-use crate::store::upkeep;
+use crate::domain::Grant;
+use crate::store::revocations::Present;
+use crate::store::{StoreError, upkeep};
 
 /// Never replaces a file, and leaves none unless the copy is whole.
 pub async fn back_up(server: &config::Server, to: &Path) -> anyhow::Result<()> {
@@ -24,20 +26,34 @@ pub async fn back_up(server: &config::Server, to: &Path) -> anyhow::Result<()> {
     File::open(folder).and_then(|folder| folder.sync_all()).with_context(failed)
 }
 
-/// Returns the folder that now holds the database that was there, if one was.
-pub async fn restore(server: &config::Server, from: &Path) -> anyhow::Result<Option<PathBuf>> {
+pub struct Restored {
+    /// The folder that now holds the database that was there, if one was.
+    pub aside: Option<PathBuf>,
+    /// Why that database could not tell what has been revoked.
+    pub unreadable: Option<StoreError>,
+    /// Valid tokens that may have been revoked since the backup.
+    pub in_doubt: Vec<Grant>,
+}
+
+pub async fn restore(server: &config::Server, from: &Path) -> anyhow::Result<Restored> {
     ensure!(server.database_url().is_none(), "The data is in PostgreSQL. Restore it with `pg_restore`");
     let _state = StateDir::take(server).map_err(|cause| match cause {
         StartCause::Taken { holder, .. } => anyhow::anyhow!("The bridge is running (process {holder}). Stop it first"),
         other => other.into(),
     })?;
-    let copy = checked_copy(from, &server.state_dir).await;
-    let copy = copy.with_context(|| format!("{} can't be restored, so nothing was changed", from.display()))?;
+    let failed = || format!("{} can't be restored, so nothing was changed", from.display());
+    let copy = checked_copy(from, &server.state_dir).await.with_context(failed)?;
     let file = server.sqlite_file();
+    let (present, unreadable) = match Present::read(&file).await {
+        Ok(present) => (present, None),
+        Err(error) => (Present::default(), Some(error)),
+    };
+    let in_doubt = present.carry_over_to(copy.path()).await.with_context(failed)?;
+    copy.as_file().sync_all().with_context(failed)?;
     let aside = set_aside(&file, &server.state_dir).context("The present database can't be moved aside")?;
     copy.persist(&file)?;
     File::open(&server.state_dir)?.sync_all()?;
-    Ok(aside)
+    Ok(Restored { aside, unreadable, in_doubt })
 }
 
 async fn checked_copy(file: &Path, folder: &Path) -> anyhow::Result<NamedTempFile> {

@@ -27,6 +27,7 @@ mod postgres;
 
 pub mod receipts;
 pub mod requests;
+pub mod revocations;
 pub mod runs;
 mod sql;
 mod sqlite;

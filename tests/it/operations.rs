@@ -1,5 +1,7 @@
 //! Metrics, backup and restore.
 
+mod restoring;
+
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
