@@ -3,9 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::BoxError;
+use axum::body::{Body, Bytes};
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use futures::future::BoxFuture;
+use futures::{FutureExt, Stream, TryStreamExt};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa::openapi::path::{Parameter, ParameterIn};
@@ -13,9 +17,12 @@ use utoipa::openapi::path::{Parameter, ParameterIn};
 use super::problem::Result;
 use crate::config::Team;
 use crate::domain::{Grant, TeamName, limits};
-use crate::engine::Engine;
 use crate::engine::access::tokens;
+use crate::engine::{self, Engine};
 use crate::wire::Problem;
+
+const NO_TOKEN: &str =
+    "Send `Authorization: Bearer TOKEN`. There is a token in agent.token, in the bridge's state folder.";
 
 /// A call with a valid token.
 pub struct Caller {
@@ -33,18 +40,23 @@ impl FromRequestParts<Engine> for Caller {
             Some((name.clone(), HeaderValue::from_bytes(value.as_bytes()).ok()?))
         };
         let headers: HeaderMap = parts.headers.iter().filter_map(copy).collect();
-        let refused = |detail| Problem::new(StatusCode::UNAUTHORIZED, detail);
-        let credentials = text_of(&headers, "authorization").split_once(' ');
-        let (_, token) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(|| {
-            refused(
-                "Send `Authorization: Bearer TOKEN`. There is a token in agent.token, in the bridge's state folder.",
-            )
-        })?;
-        let grant = Box::pin(tokens::authenticate(engine, token.trim())).await?;
-        let grant =
-            grant.ok_or_else(|| refused("This token is unknown or revoked. `crewline token create` makes one."))?;
+        let token = bearer(&headers).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, NO_TOKEN))?;
+        let grant = authenticate(engine, token).await?;
         Ok(Self { engine: engine.clone(), grant, headers })
     }
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = text_of(headers, "authorization").split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+async fn authenticate(engine: &Engine, token: &str) -> Result<Grant> {
+    Box::pin(tokens::authenticate(engine, token)).await?.ok_or_else(bad_token)
+}
+
+fn bad_token() -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, "This token is unknown or revoked. `crewline token create` makes one.")
 }
 
 fn text_of<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
@@ -63,11 +75,56 @@ impl Caller {
         Ok(self.engine.config().team(name)?)
     }
 
-    /// Ends after `seconds`, or when the bridge stops. It follows the real time, since the caller's time-out does.
+    pub fn token(&self) -> &str {
+        bearer(&self.headers).unwrap_or_default()
+    }
+
+    /// Checks the token again. A caller can make a call last for as long as it likes, and may be revoked meanwhile.
+    pub async fn confirm(&self) -> Result<()> {
+        authenticate(&self.engine, self.token()).await.map(drop)
+    }
+
+    /// Ends after `seconds`, or when the bridge stops.
     pub async fn patience(&self, seconds: Option<f64>) {
         if let Some(wait) = wait_time(seconds) {
             let _ = tokio::time::timeout(wait, self.engine.stopping.cancelled()).await;
         }
+    }
+
+    /// Runs `read` with a patience that ends after `seconds`, or when the bridge stops. It follows the real time, since
+    /// the caller's time-out does.
+    pub async fn wait<T, F: Future<Output = engine::Result<T>>>(
+        &self,
+        seconds: Option<f64>,
+        read: impl FnOnce(BoxFuture<'static, ()>) -> F,
+    ) -> Result<T> {
+        let Some(time) = wait_time(seconds) else { return Ok(read(Box::pin(async {})).await?) };
+        let patience = tokio::time::timeout(time, self.engine.stopping.clone().cancelled_owned());
+        self.while_valid(read(Box::pin(patience.map(drop)))).await
+    }
+
+    /// Gives up on `read` as soon as the token ends.
+    pub async fn while_valid<T>(&self, read: impl Future<Output = engine::Result<T>>) -> Result<T> {
+        let found = tokio::select! {
+            found = read => found?,
+            ended = tokens::ended(&self.engine, &self.grant.id, self.token()) => {
+                return Err(ended.map_or_else(Problem::from, |()| bad_token()));
+            }
+        };
+        // News can overtake the word that the token has ended.
+        self.confirm().await.map(|()| found)
+    }
+
+    /// A body that breaks off once the token has ended.
+    pub fn streamed<T: Into<Bytes> + Send + 'static, E: Into<BoxError> + 'static>(
+        self,
+        pieces: impl Stream<Item = Result<T, E>> + Send + 'static,
+    ) -> Body {
+        let caller = Arc::new(self);
+        Body::from_stream(pieces.map_err(Into::<BoxError>::into).and_then(move |piece| {
+            let caller = caller.clone();
+            async move { caller.confirm().await.map(|()| piece).map_err(|problem| problem.detail.into()) }
+        }))
     }
 }
 

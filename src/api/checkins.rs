@@ -75,6 +75,6 @@ struct Progress {
 }
 
 async fn read(caller: Caller, id: RunId, query: Progress) -> Result<Reply<RunView>> {
-    let patience = caller.patience(query.wait);
-    Ok(Reply::of(&views::wait(&caller.engine, &caller.grant.access, &id, query.seen, patience).await?))
+    let read = |patience| views::wait(&caller.engine, &caller.grant.access, &id, query.seen, patience);
+    Ok(Reply::of(&caller.wait(query.wait, read).await?))
 }

@@ -31,7 +31,7 @@ async fn prompt(caller: Caller, id: RequestId, _: NoQuery) -> Result<Reply<TurnP
 
 async fn next(caller: Caller, id: RequestId, query: Wait) -> Result<Reply<Items<TurnPrompt>>> {
     let conversation = progress::prompt(&caller.engine, &caller.grant, &id).await?.conversation;
-    let next = progress::next(&caller.engine, &conversation, caller.patience(query.wait)).await?;
+    let next = caller.wait(query.wait, |patience| progress::next(&caller.engine, &conversation, patience)).await?;
     Ok(Reply::of(&Items { items: Vec::from_iter(next) }))
 }
 
@@ -74,6 +74,7 @@ struct Listening {
 
 async fn listen(caller: Caller, (team, id): (TeamName, SessionId), query: Listening) -> Result<Reply<Instructions>> {
     let speaker = inbox::reader(&caller.engine, &caller.grant, &team, &query.from).await?;
-    let (wait, patience) = (wait_time(query.wait).unwrap_or_default(), caller.patience(query.wait));
-    Ok(Reply::of(&desk_listener::listen(&caller.engine, &speaker, &id, query.stops, wait, patience).await?))
+    let wait = wait_time(query.wait).unwrap_or_default();
+    let read = |patience| desk_listener::listen(&caller.engine, &speaker, &id, query.stops, wait, patience);
+    Ok(Reply::of(&caller.wait(query.wait, read).await?))
 }

@@ -10,7 +10,6 @@ use super::problem::Result;
 use super::reply::Reply;
 use super::routes::Routes;
 use crate::domain::TeamName;
-use crate::engine::Engine;
 use crate::engine::upkeep::audit;
 use crate::wire::EventPage;
 
@@ -38,17 +37,20 @@ async fn events(caller: Caller, team: TeamName, query: Paging) -> Result<Reply<E
     let after = query.after.unwrap_or_default();
     if caller.header("accept").contains("text/event-stream") {
         let after = caller.header("last-event-id").parse().unwrap_or(after);
-        return Ok(Reply::other(Sse::new(follow(caller.engine, team, after)).keep_alive(KeepAlive::default())));
+        return Ok(Reply::other(Sse::new(follow(caller, team, after)).keep_alive(KeepAlive::default())));
     }
     let limit = query.limit.unwrap_or(PAGE).clamp(1, LARGEST_PAGE);
-    Ok(Reply::of(&audit::page(&caller.engine, &team, after, limit, caller.patience(query.wait)).await?))
+    Ok(Reply::of(
+        &caller.wait(query.wait, |patience| audit::page(&caller.engine, &team, after, limit, patience)).await?,
+    ))
 }
 
-/// Ends when the bridge stops or the database fails. A client then resumes with `Last-Event-ID`.
-fn follow(engine: Engine, team: TeamName, after: i64) -> impl Stream<Item = Result<sse::Event, axum::Error>> {
-    let pages = stream::unfold((engine, team, after), async |(engine, team, after)| {
-        let page = audit::page(&engine, &team, after, PAGE, engine.stopping.cancelled()).await.ok()?;
-        (!page.items.is_empty()).then(|| (stream::iter(page.items), (engine, team, page.next)))
+/// Ends with the token, and when the bridge stops or the database fails. A client resumes with `Last-Event-ID`.
+fn follow(caller: Caller, team: TeamName, after: i64) -> impl Stream<Item = Result<sse::Event, axum::Error>> {
+    let pages = stream::unfold((caller, team, after), async |(caller, team, after)| {
+        let read = audit::page(&caller.engine, &team, after, PAGE, caller.engine.stopping.cancelled());
+        let page = caller.while_valid(read).await.ok()?;
+        (!page.items.is_empty()).then(|| (stream::iter(page.items), (caller, team, page.next)))
     });
     pages.flatten().map(|event| sse::Event::default().id(event.seq.to_string()).json_data(event))
 }

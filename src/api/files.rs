@@ -41,6 +41,7 @@ async fn upload(caller: Caller, team: TeamName, query: Naming, body: Body) -> Re
     while let Some(chunk) = chunks.try_next().await? {
         upload.write(&chunk).await?;
     }
+    caller.confirm().await?;
     Ok(Reply::of(&upload.finish().await?))
 }
 
@@ -54,6 +55,8 @@ async fn download(caller: Caller, id: FileId) -> Result<Response> {
         (header::CONTENT_DISPOSITION, file.disposition()),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff".into()),
         (header::CONTENT_SECURITY_POLICY, "sandbox".into()),
+        (header::CACHE_CONTROL, "no-store".into()),
     ];
-    Ok((headers, Body::from_stream(files::content(&caller.engine, &file))).into_response())
+    let content = files::content(&caller.engine, &file);
+    Ok((headers, caller.streamed(content)).into_response())
 }

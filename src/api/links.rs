@@ -33,5 +33,5 @@ async fn create((): (), write: Write<NewLink>) -> Result<Reply<IssuedLink>> {
 
 async fn read(caller: Caller, id: LinkId, query: Wait) -> Result<Reply<LinkView>> {
     caller.grant.access.require_admin()?;
-    Ok(Reply::of(&links::watch(&caller.engine, &id, caller.patience(query.wait)).await?))
+    Ok(Reply::of(&caller.wait(query.wait, |patience| links::watch(&caller.engine, &id, patience)).await?))
 }

@@ -2,19 +2,22 @@
 
 use std::sync::Arc;
 
+use axum::body::{Body, to_bytes};
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, Request};
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
+use futures::TryStreamExt;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 use url::{Host, Url};
 
 use super::caller::Caller;
-use super::problem::Result;
+use super::problem::{Result, TOO_LARGE};
 use crate::client::{Client, is_loopback};
 use crate::domain::{AgentName, TeamName, limits};
+use crate::json;
 use crate::mcp::Tools;
 use crate::wire::Problem;
 
@@ -33,8 +36,7 @@ pub async fn serve(
 ) -> Result<Response> {
     check_site(&caller)?;
     let Query(defaults) = defaults.map_err(|error| Problem::new(error.status(), error.body_text()))?;
-    let token = caller.header("authorization").split_once(' ').unwrap_or_default().1;
-    let client = Client::given(&caller.engine.url, token)
+    let client = Client::given(&caller.engine.url, caller.token())
         .map_err(|error| Problem::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()))?;
     let tools = Tools::new(client, defaults.team, defaults.agent.or_else(|| caller.grant.access.agent().cloned()));
 
@@ -42,11 +44,18 @@ pub async fn serve(
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .disable_allowed_hosts()
-        .with_max_request_body_bytes(limits::BODY_BYTES)
+        // The limit is applied below, before the numbers are wrapped.
+        .with_max_request_body_bytes(usize::MAX)
         .with_cancellation_token(caller.engine.stopping.child_token());
     let service =
         StreamableHttpService::new(move || Ok(tools.clone()), Arc::new(NeverSessionManager::default()), config);
-    Ok(service.handle(request).await.into_response())
+    let (parts, body) = request.into_parts();
+    let message =
+        to_bytes(body, limits::BODY_BYTES).await.map_err(|_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, TOO_LARGE))?;
+    let answer = service.handle(Request::from_parts(parts, Body::from(json::mcp_input(&message)))).await;
+    // Each piece of it is a whole message.
+    Ok(answer
+        .map(|body| Body::from_stream(Body::new(body).into_data_stream().map_ok(|piece| json::mcp_output(&piece)))))
 }
 
 /// Keeps out web pages, also those whose name has been pointed at this machine. An IP address can't be.

@@ -11,6 +11,8 @@ use crate::{engine, secrets};
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
+pub const TOO_LARGE: &str = "The body is over the limit of 1 MiB. Shorten it, or point to a file.";
+
 impl Problem {
     pub fn new(status: StatusCode, detail: impl AsRef<str>) -> Self {
         Self {
@@ -75,7 +77,7 @@ pub async fn from_rejection(response: Response) -> Response {
     }
     let said = axum::body::to_bytes(response.into_body(), 4096).await.unwrap_or_default();
     let detail = match status {
-        StatusCode::PAYLOAD_TOO_LARGE => "The body is over the limit of 1 MiB. Shorten it, or point to a file.".into(),
+        StatusCode::PAYLOAD_TOO_LARGE => TOO_LARGE.into(),
         _ => String::from_utf8_lossy(&said),
     };
     Problem::new(status, detail).into_response()

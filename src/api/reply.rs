@@ -14,7 +14,7 @@ impl<T: Serialize> Reply<T> {
         Self::other(Json(body))
     }
 
-    pub fn repeated(stored: &serde_json::Value) -> Self {
+    pub fn repeated(stored: &serde_json::value::RawValue) -> Self {
         Self::other(Json(stored))
     }
 

@@ -1,6 +1,5 @@
 //! Lists a team's requests. The answer is streamed, so that it holds one request at a time however many there are.
 
-use axum::body::Body;
 use axum::http::header;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
@@ -14,6 +13,7 @@ use crate::domain::summary::Summary;
 use crate::domain::{AgentName, Kind, PersonName, Refusal, RequestId, TeamName};
 use crate::engine::requests::views;
 use crate::engine::{self, Engine};
+use crate::store::StoreError;
 use crate::wire::RequestPage;
 
 const LONGEST_PAGE: usize = 1000;
@@ -57,7 +57,7 @@ pub async fn list(caller: Caller, team: TeamName, query: Query) -> Result<Reply<
     if let Some(id) = after {
         views::go_past(&caller.engine, &mut selection, &id).await?;
     }
-    let (engine, stage) = (caller.engine, selection.stage);
+    let (engine, stage) = (caller.engine.clone(), selection.stage);
     let (first, has_more) = views::page(&engine, &selection, limit.unwrap_or(BATCH)).await?;
     let next = first.last().filter(|_| has_more && limit.is_some()).map(|last| format!(r#","next":"{}""#, last.id));
 
@@ -67,10 +67,13 @@ pub async fn list(caller: Caller, team: TeamName, query: Query) -> Result<Reply<
             let engine = engine.clone();
             async move { views::listed(&engine, &id, stage).await }
         })
-        .map(move |view| Ok(format!("{}{}", std::mem::replace(&mut before, ","), serde_json::json!(view?))));
+        .map(move |view| {
+            let view = serde_json::to_string(&view?).map_err(StoreError::from)?;
+            Ok(format!("{}{view}", std::mem::replace(&mut before, ",")))
+        });
     let piece = |text: String| stream::iter([Ok::<_, engine::Error>(text)]);
     let body = piece(r#"{"items":["#.into()).chain(items).chain(piece(format!("]{}}}", next.unwrap_or_default())));
-    Ok(Reply::other(([(header::CONTENT_TYPE, "application/json")], Body::from_stream(body))))
+    Ok(Reply::other(([(header::CONTENT_TYPE, "application/json")], caller.streamed(body))))
 }
 
 /// Those of `first`, and with `goes_on` of every later page.

@@ -79,8 +79,8 @@ struct Watch {
 }
 
 async fn read(caller: Caller, id: RequestId, query: Watch) -> Result<Reply<RequestView>> {
-    let patience = caller.patience(query.wait);
-    Ok(Reply::of(&views::wait(&caller.engine, &caller.grant.access, &id, query.comments_after, patience).await?))
+    let read = |patience| views::wait(&caller.engine, &caller.grant.access, &id, query.comments_after, patience);
+    Ok(Reply::of(&caller.wait(query.wait, read).await?))
 }
 
 async fn act((id, action): (RequestId, Action), write: Write<ActionBody>) -> Result<Reply<RequestView>> {

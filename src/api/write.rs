@@ -10,6 +10,7 @@ use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::caller::Caller;
 use super::problem::Result;
@@ -17,6 +18,7 @@ use super::reply::Reply;
 use crate::domain::{Grant, Refusal, TeamName, limits, sha256, suggestion};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{self, Engine, Op};
+use crate::json;
 use crate::store::{StoreError, receipts};
 use crate::wire::{FromAgent, Problem};
 
@@ -35,7 +37,7 @@ struct Key {
 #[derive(Serialize, Deserialize)]
 struct Receipt {
     content: String,
-    answer: Value,
+    answer: Box<RawValue>,
 }
 
 impl<T: DeserializeOwned> FromRequest<Engine> for Write<T> {
@@ -48,13 +50,11 @@ impl<T: DeserializeOwned> FromRequest<Engine> for Write<T> {
         let mut request = Request::from_parts(parts, body);
         DefaultBodyLimit::max(limits::BODY_BYTES).apply(&mut request);
         let bytes = Bytes::from_request(request, engine).await;
-        let mut body = json(&bytes.map_err(IntoResponse::into_response)?).map_err(IntoResponse::into_response)?;
-        let key = key.filter(|key| !key.is_empty()).map(|key| {
-            body.sort_all_objects();
-            Key {
-                receipt_id: format!("key/{}/{}", caller.grant.access.scope_key(), sha256(key)),
-                content: sha256(format!("{} {body}", uri.path())),
-            }
+        caller.confirm().await.map_err(IntoResponse::into_response)?;
+        let body = parse(&bytes.map_err(IntoResponse::into_response)?).map_err(IntoResponse::into_response)?;
+        let key = key.filter(|key| !key.is_empty()).map(|key| Key {
+            receipt_id: format!("key/{}/{}", caller.grant.access.scope_key(), sha256(key)),
+            content: sha256(format!("{} {}", uri.path(), json::canonical(body.clone()))),
         });
         let input =
             serde_path_to_error::deserialize(body).map_err(|error| Problem::from(explain(&error)).into_response())?;
@@ -62,10 +62,10 @@ impl<T: DeserializeOwned> FromRequest<Engine> for Write<T> {
     }
 }
 
-fn json(bytes: &[u8]) -> Result<Value> {
+fn parse(bytes: &[u8]) -> Result<Value> {
     match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii() {
         [] => Ok(Value::Object(Default::default())),
-        bytes => crate::json::parse(bytes)
+        bytes => json::parse_exact(bytes, &["metadata"])
             .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("The body is not JSON: {error}."))),
     }
 }
@@ -108,8 +108,7 @@ impl<T> Write<T> {
         }
         let result = change(&mut op, &self.caller.grant, self.input).await;
         if let (Some(key), Ok(answer)) = (self.key, &result) {
-            let receipt =
-                Receipt { content: key.content, answer: serde_json::to_value(answer).map_err(StoreError::from)? };
+            let receipt = Receipt { content: key.content, answer: to_raw_value(answer).map_err(StoreError::from)? };
             receipts::add(&mut op.tx, &key.receipt_id, op.now, &receipt).await?;
         }
         Ok(Reply::of(&op.finish(result).await?))

@@ -67,7 +67,9 @@ pub fn in_full(request: &RequestView) -> String {
     rows.extend(request.options.iter().map(|option| ("Option", option.clone())));
     rows.extend(request.rules.spoken().map(|rules| ("Rules", rules)));
     rows.extend(request.rules.quorum.map(|quorum| ("Quorum", quorum.to_string())));
-    rows.extend(request.metadata.as_ref().map(|metadata| ("Metadata", serde_json::json!(metadata).to_string())));
+    rows.extend(
+        request.metadata.as_ref().map(|metadata| ("Metadata", serde_json::to_string(metadata).unwrap_or_default())),
+    );
     rows.extend(request.paused.clone().map(|pause| ("Paused", pause)));
     rows.extend(request.delivery.iter().map(|delivery| {
         let cause = delivery.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();

@@ -21,6 +21,7 @@ pub use self::files::launch_folder;
 pub use self::waiting::Progress;
 use crate::config::Search;
 use crate::domain::{RequestId, TeamName, limits, listed};
+use crate::json;
 use crate::wire::{Action, ActionBody, Items, Problem, RequestView, TeamView};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -64,7 +65,8 @@ impl<'a> Call<'a> {
         Self { path, query, body: None, wait, margin: wait.unwrap_or_default() }
     }
     fn post(path: &'a str, body: &impl Serialize) -> Result<Self> {
-        let json = serde_json::to_vec(body).map_err(|error| Error::Input(error.to_string()))?;
+        let json = serde_json::to_string(body).map_err(|error| Error::Input(error.to_string()))?;
+        let json = json::unwrapped(&json).into_owned().into_bytes();
         if json.len() > limits::BODY_BYTES {
             return Err(Error::Input("This is over the limit of 1 MiB. Shorten it, or point to a file.".into()));
         }

@@ -1,7 +1,7 @@
 //! The `tokens` table.
 
 use super::statement::{Statement, query};
-use super::{Db, Result, Tx, sql};
+use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{Grant, TokenId, sha256};
 
 fn cache_key(hash: &str) -> String {
@@ -22,11 +22,13 @@ pub async fn add(tx: &mut Tx, token: &str, grant: &Grant) -> Result<()> {
 }
 
 pub async fn update(tx: &mut Tx, grant: &Grant) -> Result<()> {
+    tx.wake(Topic::Token(grant.id.clone()));
     let update = query("UPDATE tokens SET data = $1 WHERE id = $2 RETURNING hash");
     change(tx, update.bind(sql::json(grant)?).bind(grant.id.as_str())).await
 }
 
 pub async fn remove(tx: &mut Tx, id: &TokenId) -> Result<()> {
+    tx.wake(Topic::Token(id.clone()));
     change(tx, query("DELETE FROM tokens WHERE id = $1 RETURNING hash").bind(id.as_str())).await
 }
 

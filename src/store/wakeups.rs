@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, watch};
 
-use crate::domain::{AgentName, Platform, RequestId, RoomId, RunId, SessionId, TeamName};
+use crate::domain::{AgentName, Platform, RequestId, RoomId, RunId, SessionId, TeamName, TokenId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Topic {
@@ -16,6 +16,8 @@ pub enum Topic {
     Outbox(Platform, RoomId),
     Timers,
     Reload,
+    /// It was revoked, or its launch has ended.
+    Token(TokenId),
     Callbacks,
     Launches,
     /// A person wants the launch for this request ended.

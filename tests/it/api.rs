@@ -1,5 +1,7 @@
 //! Errors, limits, idempotency and tokens.
 
+pub mod revoking;
+
 use std::os::unix::fs::PermissionsExt;
 
 use reqwest::Method;

@@ -5,7 +5,7 @@ use crate::domain::access::new_token;
 use crate::domain::{Access, Grant, LaunchRecord, Refusal, TokenId, refusal};
 use crate::engine::{Engine, Op, Result};
 use crate::secrets;
-use crate::store::{self, StoreError};
+use crate::store::{self, StoreError, Topic};
 use crate::wire::{IssuedToken, NewToken};
 
 fn grant(op: &Op, access: Access, label: &str) -> Grant {
@@ -72,4 +72,10 @@ pub async fn authenticate(engine: &Engine, token: &str) -> store::Result<Option<
         return Err(StoreError::outage("the database has been away since the start"));
     }
     Ok(store::tokens::find(&mut *engine.read().await?, token).await?.filter(|grant| !grant.revoked))
+}
+
+/// Returns once the token, whose id is `id`, is no longer valid, whichever replica ends it.
+pub async fn ended(engine: &Engine, id: &TokenId, token: &str) -> Result<()> {
+    let is_valid = async || Ok(authenticate(engine, token).await?.is_some());
+    engine.wait_for(Topic::Token(id.clone()), std::future::pending(), is_valid, |valid| !valid).await.map(drop)
 }

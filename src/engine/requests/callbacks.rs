@@ -8,7 +8,8 @@ use crate::domain::{
     Callback, CallbackState, Event, EventKind, Mail, MailKind, OutboxItem, Refusal, Request, TeamName, later, limits,
 };
 use crate::engine::{Op, Result};
-use crate::store::{self, Db, StoreError, Topic};
+use crate::json;
+use crate::store::{self, Db, Topic};
 use crate::wire::CallbackStatus;
 
 /// Longer than a try may take. A try that a crash cuts short is repeated after this long.
@@ -25,7 +26,7 @@ pub(super) fn check(team: &Team, request: &Request) -> Result<(), Refusal> {
     if request
         .metadata
         .as_ref()
-        .is_some_and(|metadata| serde_json::json!(metadata).to_string().len() > limits::METADATA_BYTES)
+        .is_some_and(|metadata| serde_json::to_vec(metadata).is_ok_and(|json| json.len() > limits::METADATA_BYTES))
     {
         return Err(Refusal::invalid(
             "metadata",
@@ -38,13 +39,13 @@ pub(super) fn check(team: &Team, request: &Request) -> Result<(), Refusal> {
 pub(super) async fn queue(op: &mut Op, request: &Request) -> Result<()> {
     let Some(url) = request.callback_url.clone() else { return Ok(()) };
     let data = views::of(&mut op.tx, &op.config, request.clone()).await?;
-    let body = serde_json::json!({"type": "request.settled", "timestamp": op.now, "data": data});
+    let body = serde_json::json!({"type": "request.settled", "timestamp": op.now, "data": json::to_value(&data)});
     let callback = Callback {
         id: format!("msg_{}", OutboxItem::new_id()),
         team: request.team.clone(),
         request: request.id.clone(),
         url,
-        body: serde_json::to_string(&body).map_err(StoreError::from)?,
+        body: json::unwrapped(&body.to_string()).into_owned(),
         queued_at: op.now,
         tries: 0,
         state: CallbackState::Due(op.now),
