@@ -19,6 +19,8 @@ pub enum CredentialKind {
     Session,
     /// A link that has just been used. It works again only in the same browser, for a double tap.
     UsedLink,
+    /// The right to a link, while the message that will carry it is queued. Nobody is given its secret.
+    QueuedLink,
 }
 
 /// Where a link was handed over, which is all that vouches for whoever holds it.

@@ -99,7 +99,8 @@ impl Connections {
 
 fn is_wait(request: &Request<Incoming>) -> bool {
     let mut query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-    matches!(request.uri().path(), "/changes" | "/mcp") || query.any(|(name, value)| name == "wait" && value != "0")
+    let path = request.uri().path();
+    path == "/mcp" || path.ends_with("/changes") || query.any(|(name, value)| name == "wait" && value != "0")
 }
 
 fn crowded() -> Response {

@@ -42,7 +42,7 @@ pub async fn act(
     let owner = found
         .as_ref()
         .ok()
-        .map(|(visit, request)| move |form: &Fields| visit.check_form(form).ok().map(|()| request.team.clone()));
+        .map(|(visit, request)| move |form: &Fields| visit.is_own(form).then(|| request.team.clone()));
     let (form, files) = uploads::read(&engine, sent, owner).await?;
     let text = Some(texts(&form, "reason").chain(texts(&form, "text")).collect::<Vec<_>>().join("\n"))
         .filter(|text| !text.is_empty());
@@ -57,7 +57,7 @@ pub async fn act(
     let shown = request.text_of(revision).1;
     let edited = form.get("body").and_then(|body| Editable::new(shown).edited(body));
     let typed = typed(edited.is_some());
-    if let Err(error) = visit.check_form(&form) {
+    if let Err(error) = visit.check_form(&form).await {
         return Err(error.giving_back(typed));
     }
     let done = async {

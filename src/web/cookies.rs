@@ -1,64 +1,96 @@
-//! The session's cookie, and the one that carries a confirmation across a redirect.
+//! The session's cookie, those that help with signing in, and the one that carries a confirmation across a redirect.
 
 use std::time::Duration;
 
+use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, header};
+use axum::response::AppendHeaders;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use cookie::{Cookie, SameSite};
+use url::Url;
 
 use super::guard::header_text;
+use super::scope::{self, Scope};
 use crate::domain::access::new_token;
 use crate::domain::credential::{LINK_LASTS, SESSION_LASTS};
+use crate::domain::sha256;
 
 const SESSION: &str = "crewline_session";
 const BROWSER: &str = "crewline_browser";
 const TOAST: &str = "crewline_toast";
 const TOAST_LASTS: Duration = Duration::from_secs(30);
+/// Sign-in links are in no scope, so other servers can come by the cookies for this path. They open nothing.
+const SIGN_IN: &str = "/login";
 
-type SetCookie = [(HeaderName, String); 1];
+type SetCookie = (HeaderName, String);
 
-fn read(headers: &HeaderMap, name: &str) -> Option<String> {
+fn read(headers: &HeaderMap, name: &str) -> impl Iterator<Item = String> {
     let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
-    lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == name).map(|found| found.value().into())
+    let named = lines.flat_map(Cookie::split_parse).flatten().filter(move |cookie| cookie.name() == name);
+    named.map(|found| found.value().into())
 }
 
-fn set(name: &str, value: &str, lasts: Duration, secure: bool) -> SetCookie {
+fn set(name: &str, value: &str, path: &str, lasts: Duration, secure: bool) -> SetCookie {
     // Strict would show a link from a chat app as signed out, and Lax is enough where no GET changes anything.
-    let cookie = Cookie::build((name, value)).path("/").http_only(true).same_site(SameSite::Lax).secure(secure);
-    [(header::SET_COOKIE, cookie.max_age(lasts.try_into().unwrap_or_default()).to_string())]
+    let cookie = Cookie::build((name, value)).path(path).http_only(true).same_site(SameSite::Lax).secure(secure);
+    (header::SET_COOKIE, cookie.max_age(lasts.try_into().unwrap_or_default()).to_string())
 }
 
-pub fn session(headers: &HeaderMap) -> Option<String> {
-    read(headers, SESSION)
+/// Any server on the host can add cookies of this name, so within a scope only that scope's session counts.
+pub fn session(headers: &HeaderMap, scope: Option<&Scope>) -> Option<String> {
+    read(headers, SESSION).find(|secret| scope.is_none_or(|scope| *scope == Scope::of(secret)))
 }
 
-/// The bridge itself speaks plain HTTP, so only the sign-in form's origin tells that the browser uses HTTPS.
-pub fn start_session(secret: &str, form: &HeaderMap) -> SetCookie {
-    set(SESSION, secret, SESSION_LASTS, header_text(form, "origin").starts_with("https://"))
+/// Also returns the address of the session's inbox.
+pub fn start_session(secret: &str, form: &HeaderMap) -> (AppendHeaders<[SetCookie; 2]>, String) {
+    // The bridge itself speaks plain HTTP, so only the sign-in form's origin tells that the browser uses HTTPS.
+    let origin = Url::parse(header_text(form, "origin")).ok();
+    let secure = origin.as_ref().is_some_and(|origin| origin.scheme() == "https");
+    let home =
+        if origin.is_some_and(|it| scope::has_own_host(&it)) { "/".into() } else { format!("{}/", Scope::of(secret)) };
+    let last = set(&last_session_name(form), &sha256(secret), SIGN_IN, SESSION_LASTS, secure);
+    (AppendHeaders([set(SESSION, secret, &home, SESSION_LASTS, secure), last]), home)
+}
+
+pub fn move_session(secret: &str, to: &Scope) -> AppendHeaders<[SetCookie; 2]> {
+    let [ended] = end_session();
+    AppendHeaders([set(SESSION, secret, &format!("{to}/"), SESSION_LASTS, false), ended])
+}
+
+pub fn end_session() -> [SetCookie; 1] {
+    [set(SESSION, "", "/", Duration::ZERO, false)]
+}
+
+/// The hash of the session that the browser was last given, which the next sign-in replaces.
+pub fn last_session(headers: &HeaderMap) -> Option<String> {
+    let hash = read(headers, &last_session_name(headers)).next();
+    session(headers, None).map(sha256).or(hash.filter(|hash| hash.bytes().all(|digit| digit.is_ascii_hexdigit())))
+}
+
+/// Each bridge on the host has its own.
+fn last_session_name(headers: &HeaderMap) -> String {
+    let port = header_text(headers, "host").parse::<Authority>().ok().and_then(|host| host.port_u16());
+    format!("crewline_last_{}", port.unwrap_or_default())
 }
 
 /// A random mark that the sign-in page gives a browser, by which a second tap on its button is known to be the same one's.
 pub fn browser(headers: &HeaderMap) -> Option<String> {
-    read(headers, BROWSER)
+    read(headers, BROWSER).next()
 }
 
-pub fn mark_browser(headers: &HeaderMap) -> SetCookie {
-    set(BROWSER, &browser(headers).unwrap_or_else(new_token), LINK_LASTS, false)
-}
-
-pub fn end_session() -> SetCookie {
-    set(SESSION, "", Duration::ZERO, false)
+pub fn mark_browser(headers: &HeaderMap) -> [SetCookie; 1] {
+    [set(BROWSER, &browser(headers).unwrap_or_else(new_token), SIGN_IN, LINK_LASTS, false)]
 }
 
 pub fn toast(headers: &HeaderMap) -> Option<String> {
-    String::from_utf8(BASE64.decode(read(headers, TOAST)?).ok()?).ok()
+    String::from_utf8(BASE64.decode(read(headers, TOAST).next()?).ok()?).ok()
 }
 
-pub fn leave_toast(text: &str) -> SetCookie {
-    set(TOAST, &BASE64.encode(text), TOAST_LASTS, false)
+pub fn leave_toast(text: &str) -> [SetCookie; 1] {
+    [set(TOAST, &BASE64.encode(text), "/", TOAST_LASTS, false)]
 }
 
-pub fn clear_toast() -> SetCookie {
-    set(TOAST, "", Duration::ZERO, false)
+pub fn clear_toast() -> [SetCookie; 1] {
+    [set(TOAST, "", "/", Duration::ZERO, false)]
 }

@@ -25,6 +25,7 @@ pub fn document(title: &str, body: Markup) -> Html<String> {
                 meta name="color-scheme" content="light dark";
                 meta name="format-detection" content="telephone=no";
                 title { (title) " · crewline" }
+                link rel="home" href="/";
                 link rel="icon" href=(assets::href("icon.svg"));
                 link rel="apple-touch-icon" href=(assets::href("icon.png"));
                 link rel="manifest" href=(assets::href("manifest.json"));

@@ -17,11 +17,17 @@ pub struct PageError {
     detail: String,
     /// What the person had written in the form that failed.
     typed: Vec<String>,
+    /// The browser may have a session in another scope, and should ask for the same page there.
+    forwards: bool,
 }
 
 impl PageError {
     pub fn new(status: StatusCode, title: &'static str, detail: impl Into<String>) -> Self {
-        Self { status, title, detail: detail.into(), typed: Vec::new() }
+        Self { status, title, detail: detail.into(), typed: Vec::new(), forwards: false }
+    }
+
+    pub fn forwarding(self, forwards: bool) -> Self {
+        Self { forwards, ..self }
     }
 
     pub fn giving_back(self, typed: Vec<String>) -> Self {
@@ -85,6 +91,9 @@ impl IntoResponse for PageError {
             p { bdi { (clean(&self.detail)) } }
             (document::given_back(&self.typed))
             @if matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::GONE) {
+                @if self.forwards {
+                    noscript #forwards { p { "Signed in already? Without JavaScript, use the address that signing in led to." } }
+                }
                 dl.ways {
                     dt { "From " (platforms::each(" or ", |adapter| adapter.platform().title())) }
                     dd { "Send " code { "/login" } " to the bot in a direct message." }

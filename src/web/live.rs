@@ -23,6 +23,7 @@ pub async fn changes(visit: Visit) -> Result<String> {
             _ = configs.changed() => {}
             _ = tokio::time::timeout(LONGEST_WAIT, engine.stopping.cancelled()) => {}
         }
+        visit.confirm().await?;
     }
     Ok(current().await?)
 }

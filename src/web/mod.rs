@@ -9,6 +9,7 @@ mod error;
 mod guard;
 mod live;
 mod pages;
+mod scope;
 mod uploads;
 mod view;
 mod visit;
@@ -25,7 +26,7 @@ use crate::domain::limits;
 use crate::engine::Engine;
 
 pub fn router(engine: Engine) -> Router {
-    Router::new()
+    let pages = Router::new()
         .route("/", get(inbox::show))
         .route("/requests/{id}", get(request::show).post(actions::act))
         .route("/files/{id}", get(file::show))
@@ -47,9 +48,11 @@ pub fn router(engine: Engine) -> Router {
         )
         .fallback(wrong_address)
         .method_not_allowed_fallback(async || PageError::not_found())
+        .layer(middleware::from_fn_with_state(engine.clone(), scope::around))
         .layer(middleware::from_fn_with_state(engine.clone(), guard::around))
         .route_layer(DefaultBodyLimit::max(limits::BODY_BYTES))
-        .with_state(engine)
+        .with_state(engine);
+    Router::new().fallback_service(pages).layer(middleware::map_request(scope::take_off))
 }
 
 /// Leads from what people guess, or what an app adds to a link, to the page that they mean.

@@ -92,9 +92,9 @@ impl FromRequestParts<Engine> for Visit {
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Result<Self> {
         let (config, now) = (engine.config(), engine.clock.now());
-        let secret = cookies::session(&parts.headers).ok_or_else(PageError::signed_out)?;
-        let session =
-            sessions::find(engine, CredentialKind::Session, &secret).await?.ok_or_else(PageError::signed_out)?;
+        let signed_out = || PageError::signed_out().forwarding(parts.method.is_safe());
+        let secret = cookies::session(&parts.headers, parts.extensions.get()).ok_or_else(signed_out)?;
+        let session = sessions::find(engine, CredentialKind::Session, &secret).await?.ok_or_else(signed_out)?;
         let teams = sessions::teams_of(&config, &session.person);
         let query = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
         let query = Fields(query.into_owned().collect());
@@ -120,13 +120,22 @@ impl Visit {
         &self.session.person
     }
 
-    pub fn check_form(&self, form: &Fields) -> Result<()> {
+    /// Checks the session again, after a wait or a form that may have taken any time to arrive.
+    pub async fn confirm(&self) -> Result<()> {
+        sessions::with_hash(&self.engine, &self.session.hash).await?.map(drop).ok_or_else(PageError::signed_out)
+    }
+
+    pub fn is_own(&self, form: &Fields) -> bool {
         // Hashed, so that the time that the comparison takes says nothing.
-        if form.get("csrf").map(sha256) != Some(sha256(&self.csrf)) {
+        form.get("csrf").map(sha256) == Some(sha256(&self.csrf))
+    }
+
+    pub async fn check_form(&self, form: &Fields) -> Result<()> {
+        if !self.is_own(form) {
             let detail = "That form is from an earlier sign-in. Go back, reload the page and try again.";
             return Err(PageError::new(StatusCode::FORBIDDEN, "Not done", detail));
         }
-        Ok(())
+        self.confirm().await
     }
 
     pub fn actor(&self) -> Actor {
@@ -197,7 +206,7 @@ impl FromRequest<Engine> for Submission {
         let (mut parts, body) = request.into_parts();
         let visit = Visit::from_request_parts(&mut parts, engine).await?;
         let form = Fields::of_form(Request::from_parts(parts, body)).await?;
-        visit.check_form(&form)?;
+        visit.check_form(&form).await?;
         Ok(Self { visit, form })
     }
 }

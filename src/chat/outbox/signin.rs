@@ -4,21 +4,19 @@ use super::Step;
 use super::lane::Lane;
 use crate::chat::cards::Layout;
 use crate::domain::credential::LINK_LASTS;
-use crate::domain::{Channel, OutboxItem, PersonName, UserId, between, spoken};
+use crate::domain::{Channel, OutboxItem, PersonName, UserId, spoken};
 use crate::engine::access::sessions;
 use crate::platforms::Message;
 use crate::text::{Line, Text};
 
 impl Lane {
-    /// `None` once nobody can still be waiting for it, or the account is no longer the person's.
+    /// `None` once nobody can still be waiting for it, they have signed out everywhere, or the account is no longer the person's.
     pub(super) async fn sign_in_message(&self, item: &OutboxItem, person: &PersonName) -> Step<Option<Layout>> {
         let (engine, chat) = (self.engine(), item.chat);
-        if between(item.queued_at, engine.clock.now()) > LINK_LASTS {
-            return Ok(None);
-        }
         let mut op = engine.begin().await?;
         let channel = Channel::Chat(chat.platform, UserId(chat.room.0));
-        let Some(link) = sessions::sign_in_url(&mut op, &sessions::inbox_url(engine), person, channel).await? else {
+        let inbox = sessions::inbox_url(engine);
+        let Some(link) = sessions::queued_url(&mut op, &inbox, person, channel, item.queued_at).await? else {
             return Ok(None);
         };
         op.commit().await?;

@@ -53,6 +53,12 @@ pub async fn find(engine: &Engine, kind: CredentialKind, secret: &str) -> Result
     Ok(found.filter(|credential| credential.kind == kind && is_valid(credential, &engine.config(), engine.clock.now())))
 }
 
+/// The session with this hash, if it is still good.
+pub async fn with_hash(engine: &Engine, hash: &str) -> Result<Option<Credential>> {
+    let found = store::credentials::with_hash(&mut *engine.read().await?, hash).await?;
+    Ok(found.filter(|it| it.kind == CredentialKind::Session && is_valid(it, &engine.config(), engine.clock.now())))
+}
+
 /// The newest first.
 pub async fn of(engine: &Engine, person: &PersonName) -> Result<Vec<Credential>> {
     let (config, now) = (&engine.config(), engine.clock.now());
@@ -80,23 +86,36 @@ async fn issue(
         device: device.map(Into::into),
         created_at: op.now,
         used_by: None,
-        expires_at: later(op.now, if kind == CredentialKind::SignInLink { LINK_LASTS } else { SESSION_LASTS }),
+        expires_at: later(op.now, if kind == CredentialKind::Session { SESSION_LASTS } else { LINK_LASTS }),
     };
     store::credentials::add(&mut op.tx, &credential).await?;
     Ok(secret)
 }
 
 /// A new link to hand over at `channel`, unless it may not go there.
-pub async fn sign_in_url(
-    op: &mut Op,
-    inbox_url: &str,
-    person: &PersonName,
-    channel: Channel,
-) -> Result<Option<String>> {
+async fn sign_in_url(op: &mut Op, inbox_url: &str, person: &PersonName, channel: Channel) -> Result<Option<String>> {
     if !may_get_link_at(&op.config, person, channel) {
         return Ok(None);
     }
     Ok(Some(format!("{inbox_url}/login/{}", issue(op, CredentialKind::SignInLink, person, channel, None).await?)))
+}
+
+/// The link for a message that was queued at `queued_at`, unless it has waited too long or been cancelled.
+pub async fn queued_url(
+    op: &mut Op,
+    inbox_url: &str,
+    person: &PersonName,
+    channel: Channel,
+    queued_at: Time,
+) -> Result<Option<String>> {
+    let is_for_it = |right: &Credential| {
+        (right.kind, right.channel, right.created_at) == (CredentialKind::QueuedLink, channel, queued_at)
+            && op.now < right.expires_at
+    };
+    if !store::credentials::of(&mut op.tx, person).await?.iter().any(is_for_it) {
+        return Ok(None);
+    }
+    sign_in_url(op, inbox_url, person, channel).await
 }
 
 /// Writes to the audit log of each of the person's teams.
@@ -111,6 +130,7 @@ async fn record(op: &mut Op, kind: EventKind, person: &PersonName, via: Via, tex
 
 /// The link is made only when the message is sent, so that the outbox holds no secret.
 async fn post(op: &mut Op, person: &PersonName, platform: Platform, user: UserId) -> Result<()> {
+    issue(op, CredentialKind::QueuedLink, person, Channel::Chat(platform, user), None).await?;
     let chat = Chat::direct(platform, user);
     let draft = Draft::new(Post::SignIn { person: person.clone() }, Priority::Normal).awaited();
     draft.queue(op, None, chat, Destination::Direct).await
@@ -154,14 +174,16 @@ pub struct Browser<'a> {
     pub device: Option<&'a str>,
     /// Random, and its own.
     pub mark: Option<String>,
-    /// The secret of the session that it had until now.
+    /// The hash of the session that it had until now.
     pub session: Option<String>,
 }
 
 /// Trades a link for a session, which replaces the browser's last. Returns the session's secret.
 pub async fn redeem(op: &mut Op, secret: &str, browser: Browser<'_>) -> Result<Option<String>> {
     let Browser { device, mark, session: before } = browser;
-    let is_good = |link: &Credential| link.kind != CredentialKind::Session && is_valid(link, &op.config, op.now);
+    let is_good = |link: &Credential| {
+        matches!(link.kind, CredentialKind::SignInLink | CredentialKind::UsedLink) && is_valid(link, &op.config, op.now)
+    };
     let Some(link) = store::credentials::find(&mut op.tx, secret).await?.filter(is_good) else { return Ok(None) };
     let mark = mark.map(sha256);
     if let Some((first_mark, first_session)) = &link.used_by {
@@ -169,7 +191,7 @@ pub async fn redeem(op: &mut Op, secret: &str, browser: Browser<'_>) -> Result<O
         let Some(first) = first.filter(|_| mark.as_ref() == Some(first_mark)) else { return Ok(None) };
         store::credentials::remove(&mut op.tx, &first).await?;
     }
-    if let Some(before) = store::credentials::find(&mut op.tx, &before.unwrap_or_default())
+    if let Some(before) = store::credentials::with_hash(&mut op.tx, &before.unwrap_or_default())
         .await?
         .filter(|it| it.kind == CredentialKind::Session)
     {
@@ -219,7 +241,7 @@ pub async fn sign_out(op: &mut Op, session: &Credential) -> Result<()> {
     record(op, EventKind::SignedOut, &session.person, Via::Web, "").await
 }
 
-/// Ends the person's sessions, and the links that they haven't used.
+/// Ends the person's sessions, and the links that they haven't used or are yet to get.
 pub async fn sign_out_everywhere(op: &mut Op, person: &PersonName) -> Result<()> {
     for credential in store::credentials::of(&mut op.tx, person).await? {
         store::credentials::remove(&mut op.tx, &credential).await?;

@@ -11,6 +11,7 @@ const RETRY_MS = 3000;
 const POLL_MS = 1500;
 const LANDMARKS = "[data-decides], [data-entry], a.row, details[id]";
 const DRAFTS = "crewline-drafts";
+const HOME = "crewline-home";
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -27,6 +28,8 @@ const twinOf = (root, card) => cards(root).find((other) => other.dataset.decides
 /** @param {number} ms @returns {Promise<void>} */
 const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 
+/** The path that this page's links are under. It is the session's secret scope, if it has one. */
+const home = all(document, "link[rel=home]")[0].getAttribute("href");
 let main = byId("content");
 /** What the server sent for `main`, before anyone touched it. */
 let shown = main ? essence(main) : "";
@@ -174,7 +177,7 @@ async function follow(source) {
     const leaving = new AbortController();
     document.addEventListener("visibilitychange", () => leaving.abort(), { signal: leaving.signal });
     try {
-      await ("polls" in main.dataset ? pause(POLL_MS) : get(`/changes?since=${version}`, leaving.signal));
+      await ("polls" in main.dataset ? pause(POLL_MS) : get(`${home}changes?since=${version}`, leaving.signal));
       const page = new DOMParser().parseFromString(await get(source, leaving.signal), "text/html");
       version = page.getElementById("content")?.dataset.version;
       byId("offline").hidden = true;
@@ -219,6 +222,18 @@ function restoreDrafts() {
     if (field) Object.assign(field, { value }).closest("details")?.toggleAttribute("open", true);
     else (main ?? document.querySelector("main")).prepend(keepsake(value));
   }
+}
+
+/** Goes to the same page in the browser's latest session. Unlike a cookie, this storage is closed to other ports. */
+function forward() {
+  const latest = localStorage.getItem(HOME) ?? home;
+  if (latest !== home) location.replace(location.origin + latest + location.href.slice((location.origin + home).length));
+}
+
+if (main) localStorage.setItem(HOME, home);
+if (byId("forwards")) {
+  addEventListener("storage", forward);
+  forward();
 }
 restoreDrafts();
 

@@ -120,11 +120,11 @@ fn ask_form(visit: &Visit, agents: &[AgentView], sessions: &[SessionView]) -> Ma
 }
 
 pub async fn ask(visit: Visit, sent: axum::extract::Request) -> Result {
-    let owner = |form: &Fields| visit.check_form(form).ok().map(|()| visit.team.name.clone());
+    let owner = |form: &Fields| visit.is_own(form).then(|| visit.team.name.clone());
     let (form, files) = crate::web::uploads::read(&visit.engine, sent, Some(owner)).await?;
     let text = form.get("text").unwrap_or_default().trim().to_owned();
     let started = async {
-        visit.check_form(&form)?;
+        visit.check_form(&form).await?;
         let agent = form.parsed("agent").ok_or_else(|| Error::from(Refusal::invalid("agent", "Choose an agent.")))?;
         let (words, mut op) = (visit.words(text.clone(), files?), visit.engine.begin().await.map_err(Error::from)?);
         let turn = conversations::start(&mut op, &visit.team, &agent, words).await;

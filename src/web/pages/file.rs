@@ -17,8 +17,6 @@ pub async fn show(Path(id): Path<String>, visit: Visit) -> Result {
         (header::CONTENT_TYPE, if file.is_picture() { file.media_type.clone() } else { UNKNOWN_TYPE.into() }),
         (header::CONTENT_LENGTH, file.size.to_string()),
         (header::CONTENT_DISPOSITION, file.disposition()),
-        // A live page is fetched again at every change, and its pictures need not be.
-        (header::CACHE_CONTROL, "private, max-age=600".into()),
     ];
     Ok((headers, Body::from_stream(files::content(&visit.engine, &file))).into_response())
 }

@@ -29,9 +29,10 @@ pub async fn show(
     visit: Result<Visit>,
 ) -> Result {
     let Some(link) = sessions::find(&engine, CredentialKind::SignInLink, &secret).await? else {
-        return used_up(visit);
+        return used_up(visit).map_err(|error| error.forwarding(true));
     };
-    let other = visit.ok().map(|visit| visit.session.person).filter(|person| *person != link.person);
+    let last = sessions::with_hash(&engine, &cookies::last_session(&headers).unwrap_or_default()).await?;
+    let other = last.map(|session| session.person).filter(|person| *person != link.person);
     let content = html! {
         @if let Some(other) = other {
             p role="alert" { strong { "You are signed in as " (other) "." } " This link is for " (link.person) ", and signs " (other) " out here." }
@@ -53,12 +54,13 @@ pub async fn confirm(
     let session = sessions::redeem(
         &mut op,
         &secret,
-        Browser { device, mark: cookies::browser(&headers), session: cookies::session(&headers) },
+        Browser { device, mark: cookies::browser(&headers), session: cookies::last_session(&headers) },
     )
     .await?;
     let Some(session) = session else { return used_up(visit) };
     op.commit().await?;
-    Ok((cookies::start_session(&session, &headers), Redirect::to("/")).into_response())
+    let (cookies, home) = cookies::start_session(&session, &headers);
+    Ok((cookies, Redirect::to(&home)).into_response())
 }
 
 /// People come back through the link that is still in their chat.

@@ -8,6 +8,7 @@ mod greeting;
 mod guards;
 mod pages;
 pub mod person;
+mod scope;
 mod signin;
 mod teamwork;
 mod trouble;

@@ -114,11 +114,13 @@ pub fn link_path(text: &str) -> String {
 pub struct Person {
     url: String,
     pub cookie: String,
+    /// The path that the session's pages are under. Addresses are given, and pages read, without it.
+    pub scope: String,
 }
 
 impl Person {
     pub fn signed_out(bridge: &Bridge) -> Self {
-        Self { url: bridge.url.clone(), cookie: String::new() }
+        Self { url: bridge.url.clone(), cookie: String::new(), scope: String::new() }
     }
 
     pub async fn named(bridge: &Bridge, name: &str) -> Self {
@@ -128,17 +130,24 @@ impl Person {
     pub async fn with_link(bridge: &Bridge, link: &str) -> Self {
         let person = Self::signed_out(bridge);
         let page = Page::of(person.request(Method::POST, &link_path(link))).await;
-        Self { cookie: page.is(303).header("set-cookie").split(';').next().unwrap().into(), ..person }
+        let cookie = page.is(303).header("set-cookie").split(';').next().unwrap().into();
+        Self { cookie, scope: page.header("location").trim_end_matches('/').into(), ..person }
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let client = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false);
         let client = client.redirect(reqwest::redirect::Policy::none()).build().unwrap();
-        client.request(method, format!("{}{path}", self.url)).header("cookie", &self.cookie)
+        let scope = if path.starts_with("/s/") || path.starts_with("/v1/") { "" } else { &self.scope };
+        client.request(method, format!("{}{scope}{path}", self.url)).header("cookie", &self.cookie)
     }
 
     pub async fn open(&self, path: &str) -> Page {
-        Page::of(self.request(Method::GET, path)).await
+        let mut page = Page::of(self.request(Method::GET, path)).await;
+        page.html = page.html.replace(&self.scope, "");
+        if let Some(plain) = page.header("location").strip_prefix(&self.scope) {
+            page.headers.insert("location", plain.parse().unwrap());
+        }
+        page
     }
 
     pub async fn read(&self, request: &Value) -> Page {

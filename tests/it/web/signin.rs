@@ -3,9 +3,10 @@
 use reqwest::Method;
 use serde_json::json;
 
-use super::person::{Page, Person, link_for, link_path};
+use super::person::{Page, Person, captures, link_for, link_path};
 use super::setup;
-use crate::bridge::{ANA, HOUR, MINUTE, STRANGER, Setup};
+use crate::api::revoking::{ended, held, stalling};
+use crate::bridge::{ANA, HOUR, MINUTE, PNG, SECOND, STRANGER, Setup, id};
 use crate::fakes::{Call, ChatKind, Fault};
 
 #[tokio::test]
@@ -182,6 +183,56 @@ async fn signing_out_ends_one_session_or_all() {
     tablet.open("/").await.is(401);
     eve.open("/").await.is(200);
     assert_eq!(bridge.events("signed_out").await.len(), 2);
+}
+
+#[tokio::test]
+async fn signing_out_everywhere_cancels_a_queued_link_but_not_the_next() {
+    let bridge = setup().start().await;
+    let (side, direct) = (&bridge.telegram, bridge.telegram.add_chat(ChatKind::Direct(ANA)));
+    side.start_command(ANA, direct, "/login");
+    let ana = Person::with_link(&bridge, &side.wait_for_text("/login/").await.text).await;
+    let links = || side.everything().into_iter().filter(|message| message.text.contains("/login/")).collect::<Vec<_>>();
+    bridge.settle().await;
+
+    side.down().await;
+    bridge.run("login ana").await.exits(0);
+    bridge.send_failed(side).await;
+    ana.send(ana.open("/account").await.form("Sign out everywhere")).await.is(401);
+    bridge.clock.advance(SECOND);
+    bridge.run("login ana").await.exits(0);
+    side.up();
+    bridge.drain().await;
+    assert_eq!(links().len(), 2);
+    Person::with_link(&bridge, &links()[1].text).await.open("/").await.is(200);
+}
+
+#[tokio::test]
+async fn an_ended_session_hears_no_more_and_its_unfinished_form_does_nothing() {
+    let bridge = setup().start().await;
+    let plan = bridge.agent("coder").plan("Drop the tables", "All of them").await;
+    let (stolen, own) = (Person::named(&bridge, "dee").await, Person::named(&bridge, "dee").await);
+    let page = stolen.read(&plan).await;
+    let [version] = captures(r#"data-version="([^"]*)""#, &page.html).pop().unwrap();
+    let live = held(Page::of(stolen.request(Method::GET, &format!("/changes?since={version}")))).await;
+    let approve = page.form("Approve");
+    let (go_on, body) =
+        stalling(url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&approve.fields).finish());
+    let form = stolen.request(Method::POST, &approve.path).header("content-type", "application/x-www-form-urlencoded");
+    let form = held(Page::of(form.body(body))).await;
+
+    own.send(own.open("/account").await.form("Sign out everywhere")).await;
+    ended(live).await.is(401);
+    go_on.send(()).unwrap();
+    ended(form).await.is(401).says("Your session has ended");
+    assert_eq!(bridge.agent("coder").read(&plan).await["state"], "open");
+}
+
+#[tokio::test]
+async fn a_browser_is_told_to_keep_no_file() {
+    let bridge = setup().start().await;
+    let file = bridge.agent("coder").upload("shot.png", PNG).await.ok();
+    let page = Person::named(&bridge, "dee").await.open(&format!("/files/{}", id(&file))).await;
+    assert_eq!(page.is(200).header("cache-control"), "no-store");
 }
 
 #[tokio::test]

@@ -76,8 +76,26 @@ impl Chromium {
         self.devtools("Emulation.setEmulatedMedia", media).await;
     }
 
+    pub async fn visit(&self, url: &str) {
+        self.call("/url", json!({"url": url})).await.unwrap();
+    }
+
+    /// Opens one of the bridge's pages as a link on the present page would, within its scope.
     pub async fn open(&self, path: &str) {
-        self.call("/url", json!({"url": format!("{}{path}", self.bridge_url)})).await.unwrap();
+        let home = self.eval("document.querySelector('link[rel=home]')?.href.slice(0, -1)").await;
+        let base = home.as_str().filter(|_| !path.starts_with("/login/")).unwrap_or(&self.bridge_url);
+        self.visit(&format!("{base}{path}")).await;
+    }
+
+    /// Returns the handle of the tab that it leaves.
+    pub async fn new_tab(&self) -> Value {
+        let left = self.devtools("Target.getTargetInfo", json!({})).await["targetInfo"]["targetId"].take();
+        self.switch_to(&self.call("/window/new", json!({"type": "tab"})).await.unwrap()["handle"]).await;
+        left
+    }
+
+    pub async fn switch_to(&self, tab: &Value) {
+        self.call("/window", json!({"handle": tab})).await.unwrap();
     }
 
     async fn try_eval(&self, expression: &str) -> Result<Value, Value> {

@@ -6,20 +6,20 @@ use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 
 use crate::bridge::{Bridge, eventually};
-use crate::web::person::{link_for, link_path};
+use crate::web::person::link_for;
 use crate::web::setup;
 
 /// Without names it can reach nothing but loopback.
 const PREFERENCES: &str =
     r#"user_pref("marionette.port", 0); user_pref("network.dns.disabled", true); user_pref("network.proxy.type", 0);"#;
 
-struct Firefox {
+pub struct Firefox {
     connection: BufReader<TcpStream>,
     _process: Child,
 }
 
 impl Firefox {
-    async fn start(bridge: &Bridge) -> Self {
+    pub async fn start(bridge: &Bridge) -> Self {
         bridge.write("firefox/user.js", PREFERENCES);
         let mut command = Command::new("firefox-esr");
         bridge
@@ -67,7 +67,16 @@ impl Firefox {
         .await;
     }
 
-    async fn tap(&mut self, label: &str) {
+    pub async fn visit(&mut self, url: &str) {
+        // It reports an error if a script sends the page on before it has loaded.
+        self.call("Navigate", json!({"url": url})).await;
+    }
+
+    pub async fn eval(&mut self, expression: &str) -> Value {
+        self.call("ExecuteScript", json!({"script": format!("return {expression}"), "args": []})).await.unwrap()
+    }
+
+    pub async fn tap(&mut self, label: &str) {
         self.act(
             &format!("//*[self::button or self::summary or self::a][normalize-space()='{label}']"),
             "ElementClick",
@@ -76,7 +85,7 @@ impl Firefox {
         .await;
     }
 
-    async fn sees(&mut self, words: &str) {
+    pub async fn sees(&mut self, words: &str) {
         let script = json!({"script": "return document.body.innerText.includes(arguments[0])", "args": [words]});
         eventually(words, async || {
             self.call("ExecuteScript", script.clone()).await.filter(|is_shown| *is_shown == true)
@@ -90,10 +99,7 @@ impl Firefox {
 async fn signing_in_deciding_answering_and_searching_work() {
     let bridge = setup().start().await;
     let (coder, mut firefox) = (bridge.agent("coder"), Firefox::start(&bridge).await);
-    firefox
-        .call("Navigate", json!({"url": bridge.url.clone() + &link_path(&link_for(&bridge, "dee").await)}))
-        .await
-        .unwrap();
+    firefox.visit(&link_for(&bridge, "dee").await).await;
     firefox.tap("Sign in as dee").await;
     firefox.sees("Nothing waits for you").await;
 

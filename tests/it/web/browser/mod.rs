@@ -2,6 +2,7 @@
 
 mod chromium;
 mod firefox;
+mod neighbours;
 mod tour;
 
 use serde_json::json;
@@ -163,6 +164,10 @@ async fn an_update_keeps_the_readers_place_and_an_old_tab_follows_a_new_sign_in(
     browser.sees("One more").await;
     assert_eq!(place().await, before);
 
-    browser.eval(&format!("void fetch('{}', {{method: 'POST'}})", link_path(&link_for(&bridge, "eve").await))).await;
+    let old_tab = browser.new_tab().await;
+    browser.open(&link_path(&link_for(&bridge, "eve").await)).await;
+    browser.tap("Sign in as eve").await;
+    browser.sees("Threads").await;
+    browser.switch_to(&old_tab).await;
     browser.wait_until("document.querySelector('nav .last').textContent.includes('eve')").await;
 }
