@@ -80,7 +80,7 @@ async fn hold(engine: &Engine, host: Host, messenger: Arc<dyn Messenger>, lease:
     let handler = Arc::new(Inbound::new(engine.clone(), host, messenger.clone()));
     tokio::join!(
         closing.run_until_cancelled(connections::publish(engine, platform)),
-        closing.run_until_cancelled(messenger.clone().listen(handler.clone())),
+        closing.run_until_cancelled(handler.clone().listen()),
         closing.run_until_cancelled(handler.pass_on_waiting()),
         outbox::run(engine.clone(), host, messenger.clone(), lease, closing.clone()),
     );

@@ -20,7 +20,7 @@ pub struct Fragment {
     pub text: String,
     pub files: Vec<RemoteFile>,
     pub sequel: Option<Sequel>,
-    /// By the platform's clock, where sequels are possible. It may be long before the bridge gets it.
+    /// By the platform's clock. It may be long before the bridge gets it.
     pub sent_at: Option<Time>,
 }
 
@@ -77,6 +77,9 @@ pub struct Reply {
     pub about: About,
     /// It is an edit of something that the agent already has.
     pub corrects: bool,
+    /// By the platform's clock.
+    #[serde(default)]
+    pub written_at: Option<Time>,
 }
 
 impl Reply {

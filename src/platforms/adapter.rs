@@ -69,6 +69,8 @@ pub struct Capabilities {
     pub merges_repeats: bool,
     /// How long a tap waits to be fetched. `None` where only a new session loses taps.
     pub keeps_taps_for: Option<Duration>,
+    /// How long a message waits to be fetched. `None` where missed ones are read from history.
+    pub keeps_messages_for: Option<Duration>,
 }
 
 /// How many calls may be made.

@@ -19,12 +19,19 @@ pub fn after(failures: u32) -> Duration {
 }
 
 /// Repeats a call that is safe to repeat, for as long as waiting can help.
-pub async fn persist<T, F>(clock: &Clock, mut call: impl FnMut() -> F) -> Result<T, Fault>
+pub async fn persist<T, F>(clock: &Clock, call: impl FnMut() -> F) -> Result<T, Fault>
+where
+    F: Future<Output = Result<T, Fault>>,
+{
+    try_up_to(u32::MAX, clock, call).await
+}
+
+pub async fn try_up_to<T, F>(tries: u32, clock: &Clock, mut call: impl FnMut() -> F) -> Result<T, Fault>
 where
     F: Future<Output = Result<T, Fault>>,
 {
     let mut failures = 0u32;
-    loop {
+    for _ in 1..tries {
         match call().await {
             Err(Fault::Limited { wait, .. }) => clock.sleep(wait).await,
             Err(Fault::Transient(_) | Fault::ServerError(_) | Fault::InDoubt(_)) => {
@@ -36,6 +43,7 @@ where
             result => return result,
         }
     }
+    call().await
 }
 
 /// Asks until the event is stored, for a platform that offers nothing twice.

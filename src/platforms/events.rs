@@ -3,8 +3,9 @@
 use async_trait::async_trait;
 use tokio::sync::mpsc;
 
-use crate::domain::{Fragment, MessageId, Place, Posted, RoomId, Time, UserId};
-use crate::platforms::Message;
+use crate::domain::connection::{Written, WrittenIn};
+use crate::domain::{Fragment, Place, Posted, RoomId, Time, UserId};
+use crate::platforms::{Fault, Message};
 
 /// Who acted. Bots never get this far.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,8 +56,8 @@ pub struct InboundMessage {
     pub sender: Sender,
     /// It is empty if the bot can't read what the message holds.
     pub fragment: Fragment,
-    /// Tells this edit of the message from its others. `None` for the message as it was first sent.
-    pub edit: Option<String>,
+    /// By the platform's clock. `None` for the message as it was first sent.
+    pub edited_at: Option<Time>,
     /// It is in the sender's direct chat with the bot.
     pub direct: bool,
     pub mentions_bot: bool,
@@ -64,6 +65,25 @@ pub struct InboundMessage {
     pub place: Place,
     /// What the message that this replies to shows, if the bot wrote it.
     pub replied_to_own: Option<OwnMessage>,
+    /// The channel that holds `place`, when that is a thread with a room of its own.
+    pub parent: Option<RoomId>,
+    /// The bot opened the topic, thread or post that it is in.
+    pub in_own_thread: bool,
+}
+
+impl InboundMessage {
+    pub fn posted(&self) -> Posted {
+        Posted { room: self.place.room, message: self.fragment.message }
+    }
+
+    /// A thread or a direct chat may be a chat in its own right, which `is_chat` says.
+    pub fn written_in(&self, is_chat: impl FnOnce(RoomId) -> bool) -> WrittenIn {
+        match self.sender {
+            _ if is_chat(self.place.room) => WrittenIn::Room(self.place.room),
+            Sender::User(user) if self.direct => WrittenIn::Direct(user),
+            _ => WrittenIn::Room(self.parent.unwrap_or(self.place.room)),
+        }
+    }
 }
 
 /// One of the bot's messages, as the platform gives it back. It identifies a copy whose send is not on record.
@@ -106,21 +126,15 @@ pub struct CommandSpec {
     pub needs_arguments: bool,
 }
 
-/// A room in which people may have written while nobody was listening.
-#[derive(Clone, Copy, Debug)]
-pub struct Watched {
-    pub room: RoomId,
-    /// No open work there is older.
-    pub since: MessageId,
-    /// Nothing before this was missed.
-    pub read_up_to: Option<MessageId>,
-}
-
-impl Watched {
-    /// The message to read on from.
-    pub fn start(&self) -> Posted {
-        Posted { room: self.room, message: self.read_up_to.map_or(self.since, |read| read.max(self.since)) }
-    }
+/// A chat in which people may have written while nobody was listening.
+#[derive(Clone, Debug)]
+pub struct Missed {
+    pub chat: WrittenIn,
+    pub since: Time,
+    /// When the oldest of its threads with open work began.
+    pub open_since: Option<Time>,
+    /// What people last wrote to the bot there, newest first. They may have edited it.
+    pub written: Vec<Written>,
 }
 
 /// The event was not stored, so it must not be confirmed to the platform.
@@ -150,18 +164,20 @@ pub trait EventHandler: Send + Sync {
 
     async fn moved(&self, from: RoomId, to: RoomId) -> Result<(), NotStored>;
 
-    /// The rooms where people may have replied to open work.
-    /// `id_before` gives an id that is older than any message written from that time on.
-    async fn watched_rooms(&self, id_before: fn(Time) -> MessageId) -> Result<Vec<Watched>, NotStored>;
-
     /// Whether a reply to this message can be placed without knowing what it shows.
     async fn is_on_record(&self, posted: Posted) -> Result<bool, NotStored>;
 
-    /// Notes that a room has been read up to this message.
-    async fn caught_up(&self, last: Posted) -> Result<(), NotStored>;
+    /// A new session began, with nothing replayed from the one before. Each of these chats is to be read.
+    async fn session_started(&self) -> Result<Vec<Missed>, NotStored>;
 
-    /// A new session began, with nothing replayed from the one before.
-    async fn session_started(&self);
+    /// The chat has been read, though only up to a limit unless it `is_whole`.
+    async fn caught_up(&self, chat: WrittenIn, is_whole: bool) -> Result<(), NotStored>;
+
+    /// Returns whether to try again later.
+    async fn cannot_read(&self, chat: WrittenIn, fault: &Fault) -> Result<bool, NotStored>;
+
+    /// Each message that this session brought before that time is stored, or waits for its chat to be read.
+    async fn heard_until(&self, time: Time);
 
     async fn report(&self, state: ConnectionState);
 

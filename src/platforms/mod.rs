@@ -6,11 +6,14 @@ pub mod backoff;
 mod discord;
 pub mod events;
 pub mod fault;
+mod history;
 pub mod message;
 pub mod messenger;
 mod network;
+mod queue;
 mod reading;
 mod slack;
+mod tasks;
 mod telegram;
 #[cfg(test)]
 mod tests;
@@ -18,8 +21,8 @@ mod websocket;
 
 pub use self::adapter::{Adapter, Capabilities, IdKind, Limits, LinkStep, Settings, TokenKind};
 pub use self::events::{
-    Command, CommandSpec, ConnectionState, EventHandler, Flaw, InboundMessage, NotStored, OwnMessage, Sender, Tap,
-    TapAnswer, Watched,
+    Command, CommandSpec, ConnectionState, EventHandler, Flaw, InboundMessage, Missed, NotStored, OwnMessage, Sender,
+    Tap, TapAnswer,
 };
 pub use self::fault::{Fault, Scope};
 pub use self::message::{Attachment, Button, Content, Message, Tone};

@@ -1,12 +1,13 @@
 //! The `copies` table: the messages in chats that belong to a request.
 
-use super::statement::{Row, Statement, query};
-use super::{Db, Result, StoreError, Tx, sql};
-use crate::domain::{MessageId, Platform, Posted, RequestId, Time, TrackedMessage};
+pub mod heard;
+pub mod listening;
 
-/// The `message` column starts with this many digits for the id's length, so that it sorts as ids do.
-const LENGTH_DIGITS: usize = 3;
+use super::statement::{Statement, query};
+use super::{Db, Result, Tx, sql};
+use crate::domain::{Platform, Posted, RequestId, TrackedMessage};
 
+/// The `message` column starts with three digits for the id's length, so that it sorts as ids do.
 fn at(sql: &'static str, platform: Platform, Posted { room, message }: Posted) -> Statement {
     let sortable = format!("{}{message}", 100 + message.0.as_str().len());
     query(sql).bind(platform.key()).bind(room.0.as_str()).bind(sortable)
@@ -39,15 +40,4 @@ pub async fn after(db: &mut Db, platform: Platform, posted: Posted, limit: i64) 
 pub async fn of(db: &mut Db, request: &RequestId) -> Result<Vec<TrackedMessage>> {
     sql::all(db, query("SELECT data FROM copies WHERE request = $1 ORDER BY platform, message").bind(request.as_str()))
         .await
-}
-
-/// In each room, the first message of a request that still waits, and when the oldest such request was made.
-pub async fn first_of_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(Posted, Time)>> {
-    let select = "SELECT room, MIN(message), MIN(created_at) FROM requests JOIN copies ON copies.request = requests.id
-                  WHERE platform = $1 AND closed_at IS NULL GROUP BY room";
-    let read = |row: &dyn Row| {
-        let message = row.text(1)?.get(LENGTH_DIGITS..).unwrap_or_default().parse().map_err(StoreError::from_cause)?;
-        Ok((Posted { room: sql::room(row)?, message: MessageId(message) }, sql::time(row.number(2)?)))
-    };
-    sql::rows(db, query(select).bind(platform.key()).slow(), read).await
 }

@@ -41,19 +41,11 @@ pub async fn at(db: &mut Db, platform: Platform, place: Place) -> Result<Option<
     sql::first(db, select.bind(platform.key()).bind(place.room.to_string()).bind(topic_key(place.topic))).await
 }
 
-/// The threads that still have work waiting in them.
-pub async fn live(db: &mut Db, platform: Platform) -> Result<Vec<Thread>> {
-    let select = query(
-        "SELECT data FROM threads WHERE platform = $1 AND id IN (SELECT root FROM requests WHERE closed_at IS NULL)",
-    );
-    sql::all(db, select.bind(platform.key()).slow()).await
-}
-
-/// Those of the latest conversations since `since`, in which a person may write at any time.
-pub async fn of_conversations(db: &mut Db, platform: Platform, since: Time, limit: i64) -> Result<Vec<Thread>> {
-    let select = query(
-        "SELECT data FROM threads WHERE platform = $1
-         AND id IN (SELECT id FROM conversations WHERE active_at >= $2 ORDER BY active_at DESC LIMIT $3)",
-    );
-    sql::all(db, select.bind(platform.key()).bind(since.timestamp_millis()).bind(limit)).await
+/// Each chat that has work waiting in it, and when the oldest such thread began.
+pub async fn chats_with_open_work(db: &mut Db, platform: Platform) -> Result<Vec<(RoomId, Time)>> {
+    let select = "SELECT chat_room, MIN(created_at) FROM threads JOIN requests ON requests.id = threads.id
+                  WHERE platform = $1 AND threads.id IN (SELECT root FROM requests WHERE closed_at IS NULL)
+                  GROUP BY chat_room";
+    let select = query(select).bind(platform.key()).slow();
+    sql::rows(db, select, |row| Ok((sql::room(row)?, sql::time(row.number(1)?)))).await
 }

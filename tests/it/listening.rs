@@ -1,5 +1,7 @@
 //! Staying connected, catching up, and saying why not.
 
+mod gaps;
+
 use std::time::Duration;
 
 use crate::bridge::{ANA, Bridge, MINUTE, SECOND, Setup, Side, eventually};

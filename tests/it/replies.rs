@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::bridge::{ANA, BEN, Bridge, CY, PNG, SECOND, STRANGER, Setup, Side};
+use crate::bridge::{ANA, BEN, Bridge, CY, HOUR, PNG, SECOND, STRANGER, Setup, Side};
 use crate::fakes::{Author, Call, ChatKind, Composed, Fault, Right, Seen};
 
 pub async fn question(bridge: &Bridge, side: &Side) -> (Value, Seen) {
@@ -293,4 +293,55 @@ async fn what_only_looks_like_a_command_or_cannot_be_one_is_not_lost() {
     let with_photo = side.send(ANA, side.room, Composed::photo(PNG).saying("/tell coder fix this"));
     assert!(side.reply_to(&with_photo).await.text.contains("takes no files"));
     assert!(coder.inbox().await.is_empty());
+}
+
+#[tokio::test]
+async fn words_in_a_thread_that_the_bridge_has_forgotten_are_answered() {
+    let mut bridge = Setup::new().server("retention = '1h'").start().await;
+    let (asked, _) = question(&bridge, &bridge.telegram).await;
+    bridge.agent("coder").act(&asked, "withdraw", json!({})).await.ok();
+    bridge.pass(3 * HOUR).await;
+    bridge.restart().await;
+    for side in bridge.sides() {
+        let thread = side.thread(&side.card(&asked).await).await;
+        assert!(side.reply_to(&side.say(ANA, thread, "Redis")).await.text.contains("Not sent to any agent"));
+    }
+}
+
+#[tokio::test]
+async fn a_comment_that_no_agent_may_get_is_answered() {
+    let mut bridge = Setup::new().toml("[teams.lab]\napprovers = ['cy']").team("members = []").start().await;
+    let (plan, side) = (bridge.agent("coder").plan("Ship", "Today").await, bridge.telegram.clone());
+    let card = side.card(&plan).await;
+    assert!(side.reply_to(&side.reply(CY, &card, "Not today")).await.text.contains("not one of them"));
+    assert!(side.reply_to(&side.reply(Author::Anonymous, &card, "Not today")).await.text.contains("anonymously"));
+    assert!(bridge.agent("coder").inbox().await.is_empty());
+
+    bridge.edit_config("[teams.shop]", "[teams.store]");
+    bridge.restart().await;
+    assert!(side.reply_to(&side.reply(ANA, &card, "Not today")).await.text.contains("Not sent"));
+}
+
+#[tokio::test]
+async fn a_mistyped_command_and_a_reply_from_another_topic_are_answered() {
+    let bridge = Bridge::start().await;
+    let side = &bridge.telegram;
+    assert!(side.command(ANA, side.room, "/tel coder stop").await.text.contains("/tell"));
+    let quoting = json!({"external_reply": {"origin": {"type": "user", "sender_user": {"id": crate::fakes::BOT_ID}}}});
+    let said = side.send(ANA, side.room, Composed::default().saying("Not this").with(quoting));
+    assert!(side.reply_to(&said).await.text.contains("Not sent to any agent"));
+}
+
+#[tokio::test]
+async fn an_edit_of_words_that_were_left_as_a_comment_is_offered_again() {
+    let bridge = Bridge::start().await;
+    let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
+    coder.notify("Hello").await;
+    let said = side.say(CY, side.add_chat(ChatKind::Direct(CY)), "Ship at 1300");
+    let offer = side.reply_to(&said).await;
+    side.tap(CY, &offer, "coder").await;
+    assert_eq!(coder.take_mail().await[0]["text"], "Ship at 1300");
+    side.correct(&said, "Ship at 1030");
+    side.tap(CY, &side.wait_for(|again| again.id > offer.id && again.button("coder").is_some()).await, "coder").await;
+    assert_eq!(coder.take_mail().await[0]["text"], "Ship at 1030");
 }

@@ -93,7 +93,7 @@ async fn answer(
     };
     let teams = person.map(|person| teams_here(op, person, chat, command)).unwrap_or_default();
     let name = command.name.as_str();
-    if let Some(flaw) = command.flaw.filter(|_| !teams.is_empty()) {
+    if let Some(flaw) = command.flaw.filter(|_| person.is_some()) {
         let why = match flaw {
             Flaw::Edited => "An edit changes nothing about a command that has run. Send it again.",
             Flaw::HasFiles => "A command takes no files. Send those as a reply to one of the agent's messages.",
@@ -108,9 +108,8 @@ async fn answer(
         }
         ("help" | "start", _) => Ok(vec![help()]),
         ("whoami", _) => Ok(vec![whoami(chat, command, person, &teams)]),
-        // In a group it may be meant for another bot.
         _ if !ALL.iter().any(|spec| spec.name == name) => {
-            Ok((command.direct || is_private).then(help).into_iter().collect())
+            Ok((command.direct || is_private || person.is_some()).then(help).into_iter().collect())
         }
         ("login", Some(_)) if !teams.is_empty() && !command.direct => {
             Ok(vec![Note::new("🔑", "Not here.", "Send /login to me in a direct message.")])

@@ -4,6 +4,7 @@ mod answer_offers;
 mod commands;
 mod digests;
 mod downloads;
+mod gaps;
 mod linking;
 mod monitor;
 mod passing_on;
@@ -25,14 +26,16 @@ use self::replies::Handled;
 use super::host::Host;
 use crate::chat::buttons::SendTo;
 use crate::chat::cards::spelling::spelled;
-use crate::domain::{MessageId, Posted, RoomId, Time};
+use crate::domain::connection::WrittenIn;
+use crate::domain::{Posted, RoomId, Time};
 use crate::engine::delivery::failures;
 use crate::engine::{self, Engine, Error, Op};
+use crate::platforms::backoff::stored;
 use crate::platforms::{
-    Command, CommandSpec, ConnectionState, EventHandler, InboundMessage, Message, Messenger, NotStored, Tap, TapAnswer,
-    Watched,
+    Command, CommandSpec, ConnectionState, EventHandler, Fault, InboundMessage, Message, Messenger, Missed, NotStored,
+    Tap, TapAnswer,
 };
-use crate::store::{self, values};
+use crate::store;
 
 /// A tap waits this often for its sender's reply to be passed on, and other events wait behind it.
 const LOOKS_AT_REPLY: usize = 10;
@@ -49,13 +52,14 @@ pub struct Inbound {
 
 impl Inbound {
     pub fn new(engine: Engine, host: Host, messenger: Arc<dyn Messenger>) -> Self {
-        Self {
-            monitor: ConnectionMonitor::new(engine.clone(), host.adapter),
-            engine,
-            host,
-            messenger,
-            arrived: Notify::new(),
-        }
+        Self { monitor: ConnectionMonitor::new(engine.clone(), host), engine, host, messenger, arrived: Notify::new() }
+    }
+
+    /// Runs for as long as this process holds the platform.
+    pub async fn listen(self: Arc<Self>) {
+        let host = self.host;
+        stored(&self.engine.clock, || self.handle(async move |op| gaps::prepare(op, host).await, drop)).await;
+        self.messenger.clone().listen(self).await;
     }
 
     pub async fn close(&self) {
@@ -108,11 +112,11 @@ impl EventHandler for Inbound {
     }
 
     async fn message(&self, inbound: InboundMessage) -> Result<(), NotStored> {
-        let host = self.host;
-        if self.handle(async move |op| replies::handle(op, host, inbound).await, |_| Handled::Now).await?
-            == Handled::Later
-        {
-            self.arrived.notify_one();
+        let (host, first) = (self.host, inbound.clone());
+        match self.handle(async move |op| replies::handle(op, host, first).await.map(Ok), Err).await? {
+            Ok(Handled::Now) => {}
+            Ok(Handled::Later) => self.arrived.notify_one(),
+            Err(why) => self.handle(async move |op| replies::refuse(op, host, &inbound, why).await, drop).await?,
         }
         Ok(())
     }
@@ -129,24 +133,39 @@ impl EventHandler for Inbound {
         self.handle(async move |op| failures::moved(op, platform, from, to).await, drop).await
     }
 
-    async fn watched_rooms(&self, id_before: fn(Time) -> MessageId) -> Result<Vec<Watched>, NotStored> {
-        let mut db = self.engine.store.read().await.map_err(|_| NotStored)?;
-        rooms::watched(&mut db, self.host.adapter.platform(), id_before, self.engine.clock.now())
-            .await
-            .map_err(|_| NotStored)
-    }
-
     async fn is_on_record(&self, posted: Posted) -> Result<bool, NotStored> {
         let (mut db, platform) = (self.engine.store.read().await.map_err(|_| NotStored)?, self.host.adapter.platform());
         Ok(store::messages::find(&mut db, platform, posted).await.map_err(|_| NotStored)?.is_some())
     }
 
-    async fn caught_up(&self, last: Posted) -> Result<(), NotStored> {
-        self.handle(async move |op| Ok(values::read_up_to(last.room).set(&mut op.tx, &last.message).await?), drop).await
+    async fn session_started(&self) -> Result<Vec<Missed>, NotStored> {
+        let host = self.host;
+        self.monitor.session_started().await;
+        let missed = self.handle(async move |op| gaps::open(op, host).await, |_| Vec::new()).await?;
+        // The last session's readers may have been stopped between storing a reply and saying so.
+        self.arrived.notify_one();
+        Ok(missed)
     }
 
-    async fn session_started(&self) {
-        self.monitor.session_started().await;
+    async fn caught_up(&self, chat: WrittenIn, is_whole: bool) -> Result<(), NotStored> {
+        let host = self.host;
+        self.handle(async move |op| gaps::close(op, host, chat, is_whole).await, drop).await
+    }
+
+    async fn cannot_read(&self, chat: WrittenIn, fault: &Fault) -> Result<bool, NotStored> {
+        let (host, fault) = (self.host, fault.clone());
+        // The outage is reported already, and its end may bring a session that can read everything.
+        let is_down = self.engine.health.connection(host.adapter.platform()).is_some_and(|it| it.problem.is_some());
+        if is_down && fault.is_transient() {
+            return Ok(true);
+        }
+        self.handle(async move |op| gaps::cannot_read(op, host, chat, &fault).await, |_| true).await
+    }
+
+    async fn heard_until(&self, time: Time) {
+        let host = self.host;
+        // If it is not stored, the next gap only begins a little earlier.
+        drop(self.handle(async move |op| gaps::heard_until(op, host, time).await, drop).await);
     }
 
     async fn report(&self, state: ConnectionState) {

@@ -1,13 +1,15 @@
-//! Tracks whether the bridge can hear a platform, and notices a gap in which taps were lost.
+//! Tracks whether the bridge can hear a platform, and notices a gap in which taps or messages were lost.
 
 use std::time::{Duration, SystemTime};
 
 use tokio::sync::Mutex;
 
+use super::gaps;
+use crate::chat::host::Host;
 use crate::domain::{Platform, Time, between};
 use crate::engine::attention::waiting_list;
 use crate::engine::{self, Engine};
-use crate::platforms::{Adapter, ConnectionState};
+use crate::platforms::ConnectionState;
 use crate::store::values;
 
 /// A longer pause between two reports means that the machine has slept.
@@ -16,19 +18,28 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(150);
 /// After a crash, a gap is measured from the last of these notes.
 const NOTE_EVERY: Duration = Duration::from_secs(60);
 
+/// What came before a sign of life.
+#[derive(Clone, Copy, PartialEq)]
+enum Absence {
+    None,
+    /// Without a time, since the one that is stored.
+    Since(Option<Time>),
+    NewSession,
+}
+
 pub(super) struct ConnectionMonitor {
     engine: Engine,
     platform: Platform,
-    keeps_taps_for: Option<Duration>,
+    host: Host,
     noted_at: Mutex<Option<Time>>,
     /// By the machine's own clock, which tells whether the machine has slept.
     awake_at: Mutex<SystemTime>,
 }
 
 impl ConnectionMonitor {
-    pub fn new(engine: Engine, adapter: &dyn Adapter) -> Self {
-        let (platform, keeps_taps_for) = (adapter.platform(), adapter.capabilities().keeps_taps_for);
-        Self { engine, platform, keeps_taps_for, noted_at: Mutex::default(), awake_at: Mutex::new(SystemTime::now()) }
+    pub fn new(engine: Engine, host: Host) -> Self {
+        let platform = host.adapter.platform();
+        Self { engine, platform, host, noted_at: Mutex::default(), awake_at: Mutex::new(SystemTime::now()) }
     }
 
     pub async fn report(&self, state: ConnectionState) {
@@ -60,9 +71,8 @@ impl ConnectionMonitor {
             tracing::info!(%platform, "connected");
         }
         if was_away || noted_at.is_none_or(|noted| between(noted, now) >= NOTE_EVERY) {
-            let kept_for = self.keeps_taps_for.filter(|_| was_away);
-            let is_gap = |stored| kept_for.is_some_and(|kept| between(before.last_heard.unwrap_or(stored), now) > kept);
-            *noted_at = self.note(now, is_gap).await.then_some(now);
+            let absence = if was_away { Absence::Since(before.last_heard) } else { Absence::None };
+            *noted_at = self.note(now, absence).await.then_some(now);
         }
         self.engine
             .health
@@ -70,24 +80,35 @@ impl ConnectionMonitor {
     }
 
     pub async fn session_started(&self) {
-        self.note(self.engine.clock.now(), |_| true).await;
+        if self.host.adapter.capabilities().keeps_taps_for.is_none() {
+            self.note(self.engine.clock.now(), Absence::NewSession).await;
+        }
     }
 
     /// Notes a clean stop, so that a quick restart is not taken for a gap.
     pub async fn close(&self) {
         let connection = self.engine.health.connection(self.platform).unwrap_or_default();
         if connection.problem.is_none() && connection.last_heard.is_some() {
-            self.note(self.engine.clock.now(), |_| false).await;
+            self.note(self.engine.clock.now(), Absence::None).await;
         }
     }
 
-    /// Stores that the platform was heard at `now`. `is_gap` judges the time that was stored before.
-    async fn note(&self, now: Time, is_gap: impl FnOnce(Time) -> bool) -> bool {
+    /// Stores that the platform was heard at `now`, and tells people what its absence has cost.
+    async fn note(&self, now: Time, absence: Absence) -> bool {
+        let can = self.host.adapter.capabilities();
         let stored: engine::Result<()> = async {
             let (mut op, stored_value) = (self.engine.begin().await?, values::last_heard(self.platform));
-            if stored_value.get(&mut op.tx).await?.is_some_and(is_gap) {
-                waiting_list::after_gap(&mut op, self.platform).await?;
+            if let Some(stored) = stored_value.get(&mut op.tx).await? {
+                let since = if let Absence::Since(heard) = absence { heard.unwrap_or(stored) } else { now };
+                let outlasts = |kept: &Duration| between(since, now) > *kept;
+                if absence == Absence::NewSession || can.keeps_taps_for.as_ref().is_some_and(outlasts) {
+                    waiting_list::after_gap(&mut op, self.platform).await?;
+                }
+                if let Some(kept_for) = can.keeps_messages_for.filter(outlasts) {
+                    gaps::outlasted(&mut op, self.host, since, kept_for).await?;
+                }
             }
+            gaps::tidy(&mut op, self.host).await?;
             stored_value.set(&mut op.tx, &now).await?;
             Ok(op.commit().await?)
         }

@@ -5,7 +5,7 @@ use crate::config::Team;
 use crate::domain::lifecycle::NOT_YOURS;
 use crate::domain::{
     About, Act, AgentName, Chat, Conversation, Destination, FileInfo, Kind, Note, PersonName, Post, Priority,
-    Recipient, Refusal, Reply, Request, RequestId, Role, Standing, Via, Wanted,
+    Recipient, Refusal, Reply, Request, RequestId, Role, Standing, Via, Wanted, between,
 };
 use crate::engine::delivery::posting::Draft;
 use crate::engine::requests::decisions::{self, Visitor};
@@ -17,8 +17,9 @@ use crate::text::markdown::literal;
 use crate::engine::conversations::{self, SpokenIn, Words};
 
 pub(super) const CORRECTION: &str = "Correction. I edited one of my earlier messages, and that one now reads:\n\n";
-const ANONYMOUS: &str =
-    "That was posted anonymously, so it can't count as anyone's answer. Send it under your own name.";
+pub(super) const ANONYMOUS: &str = "That was posted anonymously, so no agent gets it. Send it under your own name.";
+/// Words that took longer to arrive were held up, whatever the platform's clock is off by.
+const HELD_UP_AFTER: std::time::Duration = std::time::Duration::from_secs(60);
 
 #[derive(Clone, Default)]
 pub(super) struct Said {
@@ -101,7 +102,9 @@ async fn deliver(
     Said { text, files, .. }: Said,
 ) -> Result<()> {
     let (team, request) = requests::load(op, id).await?;
-    if let Some((revision, act)) = as_answer(role, &request, &text) {
+    let answer = as_answer(role, &request, &text);
+    let is_told = answer.is_some();
+    if let Some((revision, act)) = answer {
         let refusal =
             match decisions::decide(op, by, &request.id, revision, Step { files: files.clone(), ..act.into() }).await {
                 Ok(_) => return show_receipt(op, reply).await,
@@ -112,7 +115,13 @@ async fn deliver(
         tell(op, reply, Note::new("✋", "Not counted.", refusal)).await?;
     }
     // Words that came too late to be the answer still reach the agent.
-    let Some(name) = by.person.clone().filter(|person| team.members.contains(person)) else { return Ok(()) };
+    let name = match by.person.clone() {
+        Some(name) if team.members.contains(&name) => name,
+        _ if is_told => return Ok(()),
+        Some(_) => return Err(Refusal::Forbidden(NOT_YOURS.into()).into()),
+        None if by.is_anonymous() => return Err(Refusal::Forbidden(ANONYMOUS.into()).into()),
+        None => return Ok(()),
+    };
     let text = if reply.corrects { format!("{CORRECTION}{text}") } else { text };
     let words = words(&team, &name, reply, text, files);
     let conversation = store::conversations::around(&mut op.tx, &request).await?;
@@ -139,10 +148,26 @@ async fn deliver(
             let what = format!("{agent} has it in its inbox and its next prompt. To start it now, use /ask.");
             tell(op, reply, Note::new("📥", "Queued as a comment.", what)).await?;
         }
+        if !is_told && was_overtaken(op, &request, reply) {
+            let (kind, state) = (request.kind, request.state.label(request.kind).to_lowercase());
+            let what = format!(
+                "It reached me after this {kind} had ended ({state}), so {} has it as a comment.",
+                request.from
+            );
+            tell(op, reply, Note::new("⌛", "Too late to count.", what)).await?;
+        }
         return show_receipt(op, reply).await;
     }
     let what = format!("Your first version was already delivered, so {} gets this as a correction.", request.from);
     tell(op, reply, Note::new("✏️", "Edit passed on.", what)).await
+}
+
+/// Whether the request was settled while the words, which were written before that, could not reach the bridge.
+fn was_overtaken(op: &Op, request: &Request, reply: &Reply) -> bool {
+    let (Some(outcome), Some(written)) = (&request.outcome, reply.written_at) else { return false };
+    request.work().is_none()
+        && written.timestamp() <= outcome.at.timestamp()
+        && between(written, op.now) >= HELD_UP_AFTER
 }
 
 fn as_answer(role: &Role, request: &Request, text: &str) -> Option<(u32, Act)> {

@@ -5,14 +5,16 @@ use super::unconfirmed::Used;
 use super::{rooms, unaddressed};
 use crate::chat::host::Host;
 use crate::config::Config;
+use crate::domain::connection::{HeardMessage, Written};
 use crate::domain::{
-    About, Fragment, Incoming, Note, Place, Posted, Purpose, Refusal, Reply, Role, SEQUEL_WITHIN, TrackedMessage,
+    About, Chat, Fragment, Incoming, Note, Place, Posted, Purpose, Refusal, Reply, Role, SEQUEL_WITHIN, TrackedMessage,
     UserId, file, ids, later, limits,
 };
 use crate::engine::requests::decisions::Visitor;
 use crate::engine::{Op, Result, requests};
 use crate::platforms::{InboundMessage, Sender};
-use crate::store::{self, receipts};
+use crate::store;
+use crate::store::messages::heard;
 
 /// Of one person in one room, and of one message.
 const MOST_WAITING: usize = 64;
@@ -28,9 +30,10 @@ pub(super) enum Handled {
 
 pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> Result<Handled> {
     let (platform, fragment) = (host.adapter.platform(), &inbound.fragment);
-    let posted = Posted { room: inbound.place.room, message: fragment.message };
+    let posted = inbound.posted();
     let known = store::messages::find(&mut op.tx, platform, posted).await?;
-    if !is_news(op, host, &inbound, known.as_ref()).await? {
+    let heard = heard::find(&mut op.tx, platform, posted).await?;
+    if !is_news(&inbound, heard.as_ref(), known.as_ref()) {
         return Ok(Handled::Now);
     }
     let (visitor, user) = match inbound.sender {
@@ -42,6 +45,7 @@ pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> 
         None => Vec::new(),
     };
     if let Some(joined) = join(op, &mut waiting, &inbound) {
+        note_heard(op, host, &inbound, heard).await?;
         track(op, &joined.reply, posted, Some(fragment.digest())).await?;
         store::incoming::put(&mut op.tx, joined).await?;
         return Ok(Handled::Later);
@@ -53,7 +57,7 @@ pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> 
         (Some(target), person) => {
             let (team, _) = requests::load(op, &target.request).await?;
             // An edit may be of something that was never meant as an answer.
-            let role = if inbound.edit.is_some() || !host.adapter.capabilities().exact_replies {
+            let role = if inbound.edited_at.is_some() || !host.adapter.capabilities().exact_replies {
                 Role::Talk
             } else {
                 target.role
@@ -68,10 +72,13 @@ pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> 
             };
             (chat, about, user)
         }
+        (None, None) if visitor.is_anonymous() && unaddressed::is_for_bot(&inbound) => {
+            return refuse(op, host, &inbound, passing_on::ANONYMOUS.into()).await.map(|()| Handled::Now);
+        }
         (None, None) => return Ok(Handled::Now),
     };
-    let place = Place { reply_to: Some(posted.message), ..inbound.place };
-    let reply = Reply { chat, place, direct: inbound.direct, about, corrects };
+    note_heard(op, host, &inbound, heard).await?;
+    let reply = Reply { corrects, ..reply_to(&inbound, chat, about) };
     let is_plain = fragment.files.is_empty() && fragment.sequel.is_none() && reply.request().is_some();
     let obstacle = member.and_then(|_| obstacle(&op.config, fragment, waiting.len()));
     track(op, &reply, posted, obstacle.is_none().then(|| fragment.digest())).await?;
@@ -87,16 +94,42 @@ pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> 
     Ok(Handled::Now)
 }
 
-/// Whether it is neither a repeat nor an edit that changes nothing.
-async fn is_news(op: &mut Op, host: Host, inbound: &InboundMessage, known: Option<&TrackedMessage>) -> Result<bool> {
-    let (Some(edit), Some(known)) = (&inbound.edit, known) else { return Ok(known.is_none()) };
-    let (digest, Posted { room, message }) = (inbound.fragment.digest(), known.posted);
-    let receipt =
-        format!("edit/{}/{room}/{message}/{}", host.adapter.platform(), ids::sha256(format!("{edit}{digest}")));
-    Ok(known.said != Some(digest) && receipts::add(&mut op.tx, &receipt, op.now, &()).await?)
+/// Tells the sender of a message that the engine would not take, unless they are a stranger.
+pub(super) async fn refuse(op: &mut Op, host: Host, inbound: &InboundMessage, why: String) -> Result<()> {
+    let platform = host.adapter.platform();
+    if matches!(inbound.sender, Sender::User(user) if op.config.person_with(platform, user).is_none()) {
+        return Ok(());
+    }
+    note_heard(op, host, inbound, None).await?;
+    let reply =
+        reply_to(inbound, rooms::chat_at(&mut op.tx, platform, inbound.place).await?, About::Undecided(Vec::new()));
+    passing_on::tell(op, &reply, Note::new("✋", "Not sent.", why)).await
 }
 
-/// On record, it is handled only once, and a reply to it belongs to the same thread.
+fn reply_to(inbound: &InboundMessage, chat: Chat, about: About) -> Reply {
+    let place = Place { reply_to: Some(inbound.fragment.message), ..inbound.place };
+    Reply { chat, place, direct: inbound.direct, about, corrects: false, written_at: inbound.fragment.sent_at }
+}
+
+/// Whether it is neither a repeat nor an edit that changes nothing. Either record may outlast the other.
+fn is_news(inbound: &InboundMessage, heard: Option<&HeardMessage>, known: Option<&TrackedMessage>) -> bool {
+    match (inbound.edited_at, heard) {
+        (None, _) => heard.is_none() && known.is_none(),
+        (Some(edited_at), Some(heard)) => heard.is_changed_by(edited_at, &inbound.fragment.digest()),
+        (Some(_), None) => known.is_none_or(|known| known.said != Some(inbound.fragment.digest())),
+    }
+}
+
+async fn note_heard(op: &mut Op, host: Host, inbound: &InboundMessage, before: Option<HeardMessage>) -> Result<()> {
+    let (platform, posted @ Posted { room, message }) = (host.adapter.platform(), inbound.posted());
+    let mut listed = op.config.teams.values().flat_map(|team| &team.chats);
+    let chat = inbound.written_in(|room| listed.any(|own| (own.chat.platform, own.chat.room) == (platform, room)));
+    let written = Written { chat, room, topic: inbound.place.topic, message };
+    let heard = before.unwrap_or_default().now_says(written, inbound.edited_at, inbound.fragment.digest());
+    Ok(heard::put(&mut op.tx, platform, posted, op.now, &heard).await?)
+}
+
+/// On record, a reply to it belongs to the same thread, and an edit of it is a correction.
 pub(super) async fn track(op: &mut Op, reply: &Reply, posted: Posted, said: Option<String>) -> Result<()> {
     let Some(request) = reply.request() else { return Ok(()) };
     let tracked = TrackedMessage { said, ..TrackedMessage::talk(request.clone(), reply.chat, posted) };
@@ -106,7 +139,7 @@ pub(super) async fn track(op: &mut Op, reply: &Reply, posted: Posted, said: Opti
 /// Puts it into the waiting reply that it edits or continues, if there is one.
 fn join<'a>(op: &Op, waiting: &'a mut [Incoming], inbound: &InboundMessage) -> Option<&'a Incoming> {
     let new = &inbound.fragment;
-    if inbound.edit.is_some() {
+    if inbound.edited_at.is_some() {
         let holder = waiting.iter_mut().find(|it| it.fragments.iter().any(|old| old.message == new.message))?;
         holder.fragments.iter_mut().filter(|old| old.message == new.message).for_each(|old| *old = new.clone());
         return Some(holder);
@@ -161,7 +194,7 @@ async fn target(op: &mut Op, host: Host, by: &Visitor, inbound: &InboundMessage)
             return Ok(Some(tracked));
         }
     }
-    let posted = Posted { room: inbound.place.room, message: inbound.fragment.message };
+    let posted = inbound.posted();
     let thread = store::threads::at(&mut op.tx, platform, inbound.place).await?;
     // An unconfirmed forum post is no thread on record, but its first message may have been taken on.
     if thread.is_none() && host.adapter.has_forums() {

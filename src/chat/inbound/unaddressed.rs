@@ -22,7 +22,11 @@ use crate::store::{self, receipts, values};
 const MOST_CARDS: usize = 3;
 const MOST_OFFERED: usize = 10;
 
-/// `None` for ordinary talk in a group, and for a message that has been handled.
+pub(super) fn is_for_bot(inbound: &InboundMessage) -> bool {
+    inbound.direct || inbound.mentions_bot || inbound.replied_to_own.is_some() || inbound.in_own_thread
+}
+
+/// `None` for ordinary talk in a group.
 pub(super) async fn about(
     op: &mut Op,
     host: Host,
@@ -43,12 +47,7 @@ pub(super) async fn about(
     };
     speakers.retain(|speaker| teams.iter().any(|team| team.name == speaker.team));
     let in_thread = store::threads::at(&mut op.tx, platform, place).await?.is_some();
-    let is_for_bot = inbound.direct || inbound.mentions_bot || inbound.replied_to_own.is_some() || in_thread;
-    let receipt = format!("message/{platform}/{}/{}/{}", place.room, fragment.message, fragment.digest());
-    if teams.is_empty()
-        || (speakers.is_empty() && !is_for_bot)
-        || !receipts::add(&mut op.tx, &receipt, op.now, &()).await?
-    {
+    if teams.is_empty() || (speakers.is_empty() && !in_thread && !is_for_bot(inbound)) {
         return Ok(None);
     }
     let (mut recipients, mut is_certain) = (Vec::new(), true);
@@ -103,7 +102,8 @@ fn offer_key(id: &str) -> String {
     format!("offer/{id}")
 }
 
-/// Keeps the words, and asks whom they are for. An edit changes the words that are kept.
+/// Keeps the words, and asks whom they are for. An edit changes the words that are kept, or asks anew if they
+/// have been sent.
 pub(super) async fn offer(
     op: &mut Op,
     person: &PersonName,
@@ -112,12 +112,9 @@ pub(super) async fn offer(
 ) -> Result<()> {
     let (reply, platform) = (&incoming.reply, incoming.reply.chat.platform);
     let id: String = ids::sha256(format!("{platform}/{:?}", reply.place)).chars().take(24).collect();
-    if let Some(kept) = receipts::find::<Option<Incoming>>(&mut op.tx, &offer_key(&id)).await? {
-        let edit = |mut kept: Incoming| {
-            kept.fragments.splice(..1.min(kept.fragments.len()), incoming.fragments.clone());
-            kept
-        };
-        return Ok(receipts::put(&mut op.tx, &offer_key(&id), op.now, &kept.map(edit)).await?);
+    if let Some(mut kept) = receipts::find::<Option<Incoming>>(&mut op.tx, &offer_key(&id)).await?.flatten() {
+        kept.fragments.splice(..1.min(kept.fragments.len()), incoming.fragments.clone());
+        return Ok(receipts::put(&mut op.tx, &offer_key(&id), op.now, &Some(kept)).await?);
     }
     receipts::put(&mut op.tx, &offer_key(&id), op.now, &Some(incoming)).await?;
 

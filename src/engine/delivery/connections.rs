@@ -22,7 +22,11 @@ pub async fn all(engine: &Engine, db: &mut Db) -> store::Result<Vec<(Platform, C
                 connection = Some(Connection { problem: Some("no replica holds it".into()), ..Connection::default() });
             }
         }
-        all.push((platform, connection.unwrap_or_default()));
+        let mut connection = connection.unwrap_or_default();
+        let missed = store::messages::listening::get(db, platform).await?.limitation();
+        connection.limitation =
+            connection.limitation.into_iter().chain(missed).reduce(|one, other| format!("{one}. {other}"));
+        all.push((platform, connection));
     }
     Ok(all)
 }

@@ -1,6 +1,8 @@
 //! Sends serenity's requests. Its `Http` either sleeps through rate limits and ignores `api_url`, or drops the
 //! headers that tell of them.
 
+use std::sync::OnceLock;
+
 use reqwest::multipart::Form;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
@@ -9,6 +11,7 @@ use serenity::http::{LightMethod, Request, Route};
 use url::Url;
 
 use super::NAME;
+use super::channels::Channels;
 use super::errors::Failure;
 use super::limits::RateLimiter;
 use crate::clock::Clock;
@@ -26,13 +29,17 @@ pub struct Api {
     pub token: SecretString,
     pub api_url: Option<Url>,
     pub clock: Clock,
+    /// Known from the first session on.
+    pub me: OnceLock<serenity::all::UserId>,
+    pub channels: Channels,
 }
 
 impl Api {
     pub fn new(settings: &Settings, clock: Clock) -> Result<Self, SetupError> {
         let token = settings.tokens[0].expose_secret().trim_start_matches("Bot ").into();
         let (client, api_url) = (network::client(NAME, settings)?, settings.api_url.clone());
-        Ok(Self { client, limits: RateLimiter::default(), token, api_url, clock })
+        let (limits, me, channels) = Default::default();
+        Ok(Self { client, limits, token, api_url, clock, me, channels })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, route: Route<'_>) -> Answer<T> {

@@ -8,15 +8,13 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use serenity::all::{
-    self, AutoArchiveDuration, ChannelId, ChannelType, CreateForumPost, CreateThread, EditThread, MessageReference,
-    Nonce,
+    self, AutoArchiveDuration, ChannelId, CreateForumPost, CreateThread, EditThread, MessageReference, Nonce,
 };
 use serenity::http::{LightMethod, Request, Route};
 
 use super::api::Api;
 use super::errors::{Failure, MISSING_PERMISSIONS, NO_VOICE_MESSAGES, THREAD_EXISTS};
 use super::ids::{id_of, snowflake};
-use super::inbound::is_thread;
 use super::{listener, outbound};
 use crate::domain::{MessageId, Place, Posted, RoomId, UserId};
 use crate::platforms::{Download, Links};
@@ -28,34 +26,26 @@ const RECEIVED: &str = "%F0%9F%91%8C";
 const LONGEST_THREAD_NAME: usize = 100;
 /// The longest there is, since buttons can fail in an archived thread.
 const ARCHIVE_AFTER: AutoArchiveDuration = AutoArchiveDuration::OneWeek;
-/// A forum for pictures, which serenity has no name for.
-const MEDIA_CHANNEL: ChannelType = ChannelType::Unknown(16);
+/// A reply takes Read Message History.
+const CANNOT_REPLY: u32 = 160002;
 
 #[derive(Deserialize)]
 struct Created<Id> {
     id: Id,
 }
 
-#[derive(Deserialize)]
-struct Channel {
-    #[serde(rename = "type")]
-    kind: ChannelType,
-    guild_id: Option<all::GuildId>,
-}
-
 #[async_trait]
 impl Messenger for Api {
     async fn threading(&self, room: RoomId) -> Result<Threading, Fault> {
-        Ok(match self.kind_of(snowflake(room.0)?).await? {
-            ChannelType::Text | ChannelType::News => Threading::FromMessage,
-            ChannelType::Forum | MEDIA_CHANNEL => Threading::Posts,
+        Ok(match self.channel(room).await? {
+            channel if channel.takes_threads() => Threading::FromMessage,
+            channel if channel.is_forum() => Threading::Posts,
             _ => Threading::Replies,
         })
     }
 
     async fn links(&self, room: RoomId) -> Result<Option<Links>, Fault> {
-        let channel: Channel = self.get(Route::Channel { channel_id: snowflake(room.0)? }).await?;
-        let guild = channel.guild_id.map_or("@me".into(), |guild| guild.to_string());
+        let guild = self.channel(room).await?.guild_id.map_or("@me".into(), |guild| guild.to_string());
         Ok(Some(Arc::new(move |Posted { room, message }| {
             format!("https://discord.com/channels/{guild}/{room}/{message}")
         })))
@@ -143,26 +133,20 @@ impl Api {
         }
         match sent {
             Ok(created) => Ok(Posted { room: place.room, message: MessageId(id_of(created.id)) }),
+            Err(Failure { code: Some(CANNOT_REPLY), .. }) if place.reply_to.is_some() => {
+                Box::pin(self.create_message(Place { reply_to: None, ..place }, message)).await
+            }
             // Writing in threads is a permission of its own, so the channel above may still be open to the bot.
             // A file needs another permission still, and the words that replace it will tell which one is missing.
             Err(failure)
                 if failure.code == Some(MISSING_PERMISSIONS)
                     && message.file.is_none()
-                    && is_thread(self.kind_of(channel_id).await?) =>
+                    && self.channel(place.room).await?.parent().is_some() =>
             {
                 Err(failure.about_thread())
             }
             Err(failure) => Err(failure.fault),
         }
-    }
-
-    pub async fn is_direct(&self, room: RoomId) -> bool {
-        let Ok(channel) = snowflake(room.0) else { return false };
-        self.kind_of(channel).await == Ok(ChannelType::Private)
-    }
-
-    async fn kind_of(&self, channel_id: ChannelId) -> Result<ChannelType, Fault> {
-        Ok(self.get::<Channel>(Route::Channel { channel_id }).await?.kind)
     }
 
     /// A thread has the id of the message that it grew from.

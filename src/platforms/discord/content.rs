@@ -27,7 +27,7 @@ pub fn read(id: MessageId, message: &Value, mention: &str) -> Fragment {
         said.push(joined(parts.into_iter().chain(embeds), "\n\n"));
         files.extend(files_in(forwarded));
     }
-    Fragment { message: id, text: joined(said, "\n\n"), files, sequel: None, sent_at: None }
+    Fragment { message: id, text: joined(said, "\n\n"), files, sequel: None, sent_at: super::ids::time_of(id) }
 }
 
 fn shown(typed: &str, message: &Value) -> String {

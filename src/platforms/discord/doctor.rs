@@ -8,7 +8,7 @@ use serenity::http::Route;
 use super::api::Api;
 use super::ids::snowflake;
 use super::inbound::is_thread;
-use crate::domain::{BotAccount, Chat, Finding, Findings, listed};
+use crate::domain::{BotAccount, Chat, Finding, Findings, RoomId, listed};
 use crate::platforms::{Fault, Inspector};
 
 /// Under the names that Discord's settings give them.
@@ -100,15 +100,8 @@ impl Inspector for Api {
 
     async fn examine_chat(&self, chat: Chat, found: &mut Findings) -> Result<String, Fault> {
         let Me { id: me } = self.get(Route::UserMe).await?;
-        let mut channel: Channel = self.get(Route::Channel { channel_id: snowflake(chat.room.0)? }).await?;
-        let Some(guild_id) = channel.guild_id else { return Ok("a direct chat, with threads as reply chains".into()) };
-        if let Some(channel_id) = channel.parent_id.filter(|_| is_thread(channel.kind)) {
-            let parent: Channel = self.get(Route::Channel { channel_id }).await?;
-            channel.permission_overwrites = parent.permission_overwrites;
-        }
-        let roles: Vec<Role> = self.get(Route::GuildRoles { guild_id }).await?;
-        let member: Member = self.get(Route::GuildMember { guild_id, user_id: me }).await?;
-        let held = rights(guild_id, me, &member, &roles, &channel.permission_overwrites);
+        let (channel, held) = self.rights_in(chat.room, me).await?;
+        let Some(held) = held else { return Ok("a direct chat, with threads as reply chains".into()) };
 
         let (threads, needless) = match channel.kind {
             ChannelType::Category => {
@@ -134,6 +127,32 @@ impl Inspector for Api {
             );
         }
         Ok(format!("#{}, with {threads}", channel.name.unwrap_or_default()))
+    }
+}
+
+impl Api {
+    pub async fn require_history(&self, room: RoomId) -> Result<(), Fault> {
+        let Some(&me) = self.me.get() else { return Ok(()) };
+        match self.rights_in(room, me).await?.1 {
+            Some(held) if !held.read_message_history() => Err(Fault::Refused(
+                "the bot lacks Read Message History. Allow that for its role under Edit Channel, Permissions".into(),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// A direct chat has no rights.
+    async fn rights_in(&self, room: RoomId, me: UserId) -> Result<(Channel, Option<Permissions>), Fault> {
+        let mut channel: Channel = self.get(Route::Channel { channel_id: snowflake(room.0)? }).await?;
+        let Some(guild_id) = channel.guild_id else { return Ok((channel, None)) };
+        if let Some(channel_id) = channel.parent_id.filter(|_| is_thread(channel.kind)) {
+            let parent: Channel = self.get(Route::Channel { channel_id }).await?;
+            channel.permission_overwrites = parent.permission_overwrites;
+        }
+        let roles: Vec<Role> = self.get(Route::GuildRoles { guild_id }).await?;
+        let member: Member = self.get(Route::GuildMember { guild_id, user_id: me }).await?;
+        let held = rights(guild_id, me, &member, &roles, &channel.permission_overwrites);
+        Ok((channel, Some(held)))
     }
 }
 

@@ -2,16 +2,12 @@
 
 use std::num::NonZeroU64;
 
-use chrono::TimeDelta;
-
-use crate::domain::{Id, MessageId, Time};
+use crate::domain::{Id, MessageId, Time, earlier};
 use crate::platforms::Fault;
+use crate::platforms::history::CLOCK_SKEW;
 
 /// The start of 2015. A snowflake holds the milliseconds since then, above its 22 lowest bits.
 const EPOCH: i64 = 1_420_070_400_000;
-
-/// How far this machine's clock may be ahead of Discord's.
-const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
 
 /// serenity's own constructors panic on zero.
 pub fn snowflake<T: From<NonZeroU64>>(id: Id) -> Result<T, Fault> {
@@ -25,6 +21,14 @@ pub fn id_of(snowflake: impl Into<i64>) -> Id {
 
 /// An id that is older than any message written from `time` on.
 pub fn message_before(time: Time) -> MessageId {
-    let since_epoch = time.timestamp_millis() - CLOCK_SKEW.num_milliseconds() - EPOCH;
+    let since_epoch = earlier(time, CLOCK_SKEW).timestamp_millis() - EPOCH;
     MessageId(since_epoch.max(0).saturating_mul(1 << 22).into())
+}
+
+pub fn just_before(message: MessageId) -> MessageId {
+    message.0.as_number().map_or(message, |number| MessageId((number - 1).into()))
+}
+
+pub fn time_of(message: MessageId) -> Option<Time> {
+    Time::from_timestamp_millis((message.0.as_number()? >> 22) + EPOCH)
 }

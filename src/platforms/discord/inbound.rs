@@ -37,7 +37,7 @@ pub fn is_thread(kind: ChannelType) -> bool {
     matches!(kind, ChannelType::PublicThread | ChannelType::PrivateThread | ChannelType::NewsThread)
 }
 
-fn id(snowflake: &Value) -> Option<Id> {
+pub fn id(snowflake: &Value) -> Option<Id> {
     text(snowflake).parse::<NonZeroU64>().ok()?.to_string().parse().ok()
 }
 
@@ -59,17 +59,19 @@ pub fn message(message: &Value, me: all::UserId) -> Option<InboundMessage> {
     Some(InboundMessage {
         sender: Sender::User(user),
         fragment: content::read(MessageId(id(&message["id"])?), message, &mention),
-        edit: None,
+        edited_at: text(&message["edited_timestamp"]).parse().ok(),
         direct: message["guild_id"].is_null(),
-        mentions_bot: text(&message["content"]).contains(&mention),
+        mentions_bot: text(&message["content"]).replace("<@!", "<@").contains(&mention),
         place: Place { reply_to, ..Place::room(RoomId(id(&message["channel_id"])?)) },
         replied_to_own: is_own.then(|| OwnMessage { text: text(&replied["content"]).into(), button }),
+        parent: None,
+        in_own_thread: false,
     })
 }
 
 /// `None` too when Discord itself changed the message, as when it adds a link's preview.
 pub fn edited(update: &Value, me: all::UserId) -> Option<InboundMessage> {
-    Some(InboundMessage { edit: Some(update["edited_timestamp"].as_str()?.into()), ..message(update, me)? })
+    message(update, me).filter(|changed| changed.edited_at.is_some())
 }
 
 pub fn act(interaction: Interaction) -> Option<Act> {
@@ -121,11 +123,11 @@ fn within(rows: &Value, field: &str) -> Option<String> {
 pub fn pasted_link(inbound: &InboundMessage) -> Option<Command> {
     let code = inbound.fragment.text.trim().strip_prefix("/link ")?.trim().trim_start_matches("text:").trim();
     let (message, is_code) = (inbound.fragment.message, !code.contains(char::is_whitespace));
-    (is_code && inbound.edit.is_none()).then(|| Command {
+    (is_code && inbound.edited_at.is_none()).then(|| Command {
         id: message.to_string(),
         sender: inbound.sender,
         place: Place { reply_to: Some(message), ..inbound.place },
-        parent: None,
+        parent: inbound.parent,
         direct: inbound.direct,
         name: "link".into(),
         arguments: code.into(),

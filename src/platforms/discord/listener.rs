@@ -1,5 +1,6 @@
 //! Keeps a gateway session alive across connections, and queues what it brings.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,11 +21,12 @@ use super::commands::register;
 use super::connection::{Connection, End, Event};
 use super::errors::WRONG_TOKEN;
 use super::inbound;
-use super::queue::{self, Job};
 use super::throttle::Throttle;
 use crate::domain::spoken;
 use crate::platforms::network::CALL_TIMEOUT;
-use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, backoff, events};
+use crate::platforms::queue::{self, LONGEST_QUEUE, Source};
+use crate::platforms::reading::text;
+use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, backoff, events, tasks};
 
 /// Discord allows one Identify in this long.
 const BETWEEN_IDENTIFIES: Duration = Duration::from_secs(5);
@@ -36,11 +38,12 @@ const INTENTS: GatewayIntents = GatewayIntents::GUILDS
 const NO_MESSAGE_CONTENT: &str = "Discord withholds what people type, though buttons, forms and commands work. Turn on \
                                   Message Content Intent on the Bot page of the Developer Portal, and restart";
 
-const LONGEST_QUEUE: usize = 10_000;
 /// Discord resets the token when a day's logins run out, so this many are left unused.
 const SPARE_LOGINS: u64 = 10;
 /// After this many failures in a row, the session's own address is given up for the general one.
 const RESUME_URL_TRIES: u32 = 4;
+
+type Job = queue::Job<<Api as Source>::Act>;
 
 #[derive(Deserialize)]
 struct Gateway {
@@ -73,6 +76,8 @@ struct Session {
     me: all::UserId,
     /// The last dispatch that was queued.
     sequence: u64,
+    /// The servers that have an outage of their own, and send no events while it lasts.
+    unavailable: HashSet<String>,
 }
 
 #[derive(derive_more::From)]
@@ -111,7 +116,11 @@ pub async fn listen(api: &Arc<Api>, handler: &Arc<dyn EventHandler>) {
         // At most 730 a day, of the 1,000 allowed.
         logins: Throttle::new(10, Duration::from_secs(120)),
     };
-    tokio::join!(listener.run(), queue::work(api, handler, queued), events::report_each(&**handler, reports));
+    tokio::join!(
+        listener.run(),
+        queue::work(api.clone(), handler.clone(), &api.clock, queued),
+        events::report_each(&**handler, reports)
+    );
 }
 
 impl Listener {
@@ -196,8 +205,14 @@ impl Listener {
             self.report(ConnectionState::Limited(NO_MESSAGE_CONTENT.into()));
         }
         loop {
+            tasks::reap(&mut self.background);
             match connection.next(self.sequence()).await? {
-                Event::Acknowledged => self.report(ConnectionState::Up),
+                Event::Acknowledged => {
+                    self.report(ConnectionState::Up);
+                    if self.session.as_ref().is_some_and(|session| session.unavailable.is_empty()) {
+                        self.enqueue(Job::Alive(self.api.clock.now()))?;
+                    }
+                }
                 Event::Dispatch { sequence, name, data } => self.dispatch(sequence, &name, data)?,
             }
         }
@@ -257,11 +272,12 @@ impl Listener {
 
     fn begin(&mut self, ready: Ready, sequence: u64, gateway: &Url) -> Result<(), End> {
         let me = ready.user.id;
-        self.enqueue(Job::NewSession { me })?;
+        self.api.me.get_or_init(|| me);
+        self.enqueue(Job::NewSession)?;
         // With an `api_url`, the only gateway is the one that it named.
         let elsewhere = self.api.api_url.is_some() && ready.resume_gateway_url.origin() != gateway.origin();
         let url = if elsewhere { gateway.clone() } else { ready.resume_gateway_url };
-        self.session = Some(Session { id: ready.session_id, url, me, sequence });
+        self.session = Some(Session { id: ready.session_id, url, me, sequence, unavailable: HashSet::new() });
         if let Some(commands) = self.commands.take() {
             self.background.spawn(register(self.api.clone(), ready.application.id, commands));
         }
@@ -270,14 +286,23 @@ impl Listener {
 
     fn dispatch(&mut self, sequence: u64, name: &str, data: Value) -> Result<(), End> {
         let Some(me) = self.session.as_ref().map(|session| session.me) else { return Ok(()) };
+        let (guild, queued) = (text(&data["id"]).to_owned(), |inbound| Job::Message(Box::new(inbound), None));
+        let was_unavailable = self.session.as_ref().is_some_and(|session| session.unavailable.contains(&guild));
+        let is_unavailable = data["unavailable"] == true;
         match name {
-            "MESSAGE_CREATE" => inbound::message(&data, me).map_or(Ok(()), |new| self.enqueue(Job::Message(new)))?,
-            "MESSAGE_UPDATE" => inbound::edited(&data, me).map_or(Ok(()), |edit| self.enqueue(Job::Message(edit)))?,
+            "GUILD_CREATE" if was_unavailable && !is_unavailable => self.enqueue(Job::NewSession)?,
+            "MESSAGE_CREATE" => inbound::message(&data, me).map_or(Ok(()), |new| self.enqueue(queued(new)))?,
+            "MESSAGE_UPDATE" => inbound::edited(&data, me).map_or(Ok(()), |edit| self.enqueue(queued(edit)))?,
             "INTERACTION_CREATE" => inbound::parse(data).map_or(Ok(()), |interaction| self.interact(interaction))?,
             _ => {}
         }
         if let Some(session) = &mut self.session {
             session.sequence = sequence;
+            match name {
+                "GUILD_DELETE" if is_unavailable => drop(session.unavailable.insert(guild)),
+                "GUILD_CREATE" | "GUILD_DELETE" if !is_unavailable => drop(session.unavailable.remove(&guild)),
+                _ => {}
+            }
         }
         Ok(())
     }
@@ -287,8 +312,7 @@ impl Listener {
         let responder = Responder::new(self.api.clone(), &interaction);
         let Some(act) = inbound::act(interaction) else { return Ok(()) };
         let (answer, pending) = oneshot::channel();
-        self.enqueue(Job::Act(act, answer))?;
-        while self.background.try_join_next().is_some() {}
+        self.enqueue(Job::Act((act, answer)))?;
         self.background.spawn(responder.run(pending));
         Ok(())
     }

@@ -3,19 +3,20 @@
 mod answers;
 mod api;
 mod calls;
-mod catch_up;
+mod channels;
 mod commands;
 mod connection;
 mod content;
 mod doctor;
 mod errors;
+mod history;
 mod ids;
 mod inbound;
 mod limits;
 mod listener;
 pub(super) mod markup;
 mod outbound;
-mod queue;
+mod source;
 mod throttle;
 
 use std::sync::Arc;
@@ -52,6 +53,7 @@ impl Adapter for Discord {
             silent_sends: true,
             merges_repeats: true,
             keeps_taps_for: None,
+            keeps_messages_for: None,
         }
     }
 

@@ -9,8 +9,8 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::api::Api;
-use super::catch_up::History;
 use super::errors::Failure;
+use super::history::History;
 use super::{NAME, blocks, ids, listener};
 use crate::domain::{MessageId, Place, Posted, RoomId, Time, UserId};
 use crate::platforms::network::{self, UPLOAD_TIMEOUT};
@@ -157,7 +157,7 @@ impl Api {
     ) -> Result<Option<MessageId>, Fault> {
         let me = json!(self.identity().await?.user);
         let is_it = |message: &&Value| message["user"] == me && message["metadata"]["event_payload"]["nonce"] == nonce;
-        let mut history = History::new(room, thread, ids::message_before(since));
+        let mut history = History::new(room, thread, Some(ids::message_before(since)));
         for _ in 0..PAGES_SEARCHED {
             match history.next_page(self).await {
                 Ok(Some(page)) => {

@@ -22,7 +22,13 @@ pub fn read(id: MessageId, message: &Value, me: UserId) -> Fragment {
         said.extend(list(&attached["blocks"]).iter().map(table));
     }
     said.extend(list(&message["blocks"]).iter().map(table));
-    Fragment { message: id, text: joined(said, "\n\n"), files, sequel: None, sent_at: None }
+    Fragment {
+        message: id,
+        text: joined(said, "\n\n"),
+        files,
+        sequel: None,
+        sent_at: super::ids::time_of(&message["ts"]),
+    }
 }
 
 /// The text as it was typed. A link keeps its target beside its label.

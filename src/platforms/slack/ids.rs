@@ -1,13 +1,10 @@
 //! Slack's ids. A message's is its `ts`: the seconds since 1970, with six decimals.
 
-use chrono::TimeDelta;
 use serde_json::Value;
 
-use crate::domain::{Id, MessageId, Time};
+use crate::domain::{Id, MessageId, Time, earlier};
 use crate::platforms::IdKind;
-
-/// How far this machine's clock may be ahead of Slack's.
-const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
+use crate::platforms::history::CLOCK_SKEW;
 
 pub fn read(kind: IdKind, written: &toml::Value) -> Result<Id, String> {
     let (letters, example) = match kind {
@@ -32,8 +29,12 @@ pub fn ts_of(message: &Value) -> Option<MessageId> {
     of(&message["ts"]).map(MessageId)
 }
 
+pub fn time_of(ts: &Value) -> Option<Time> {
+    Time::from_timestamp_micros(ts.as_str()?.replace('.', "").parse().ok()?)
+}
+
 /// An id that is older than any message written from `time` on.
 pub fn message_before(time: Time) -> MessageId {
-    let seconds = (time - CLOCK_SKEW).timestamp().max(0);
+    let seconds = earlier(time, CLOCK_SKEW).timestamp().max(0);
     MessageId(format!("{seconds}.000000").parse().expect("a timestamp has at most 27 characters"))
 }

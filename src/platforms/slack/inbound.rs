@@ -31,7 +31,7 @@ pub fn event(event: &Value, me: UserId) -> Option<InboundMessage> {
             let mut changed = event["message"].as_object().cloned()?;
             changed.insert("channel".into(), event["channel"].clone());
             // It also fires when Slack adds a preview, or counts a reply.
-            message(&changed.into(), me).filter(|changed| changed.edit.is_some())
+            message(&changed.into(), me).filter(|changed| changed.edited_at.is_some())
         }
         ("message", _) => message(event, me),
         _ => None,
@@ -46,11 +46,13 @@ pub fn message(message: &Value, me: UserId) -> Option<InboundMessage> {
     Some(InboundMessage {
         sender: Sender::User(user),
         fragment: content::read(ts, message, me),
-        edit: message["edited"]["ts"].as_str().map(Into::into),
+        edited_at: ids::time_of(&message["edited"]["ts"]),
         direct: is_direct(room),
         mentions_bot: text(&message["text"]).contains(&format!("<@{me}>")),
         place: Place { room, topic: root.map(TopicId), reply_to: root.map(MessageId) },
         replied_to_own: is_own.then(|| own_message(&Value::Null)),
+        parent: None,
+        in_own_thread: is_own,
     })
 }
 

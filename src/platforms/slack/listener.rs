@@ -8,11 +8,11 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::api::Api;
-use super::queue::{self, Job};
-use super::socket::{Event, Socket};
-use crate::platforms::{ConnectionState, EventHandler, Fault, backoff, events};
+use super::socket::{Envelope, Event, Socket};
+use super::source;
+use crate::platforms::queue::{self, Job, LONGEST_QUEUE};
+use crate::platforms::{ConnectionState, EventHandler, Fault, backoff, events, tasks};
 
-const LONGEST_QUEUE: usize = 10_000;
 /// Slack closes a socket about ten seconds after its warning.
 const LONGEST_DRAIN: Duration = Duration::from_secs(30);
 /// This many sockets may end before their first pong, and still be replaced at once.
@@ -20,7 +20,7 @@ const SHORT_LIVES: u32 = 10;
 
 struct Listener {
     api: Arc<Api>,
-    jobs: mpsc::Sender<Job>,
+    jobs: mpsc::Sender<Job<Envelope>>,
     states: mpsc::UnboundedSender<ConnectionState>,
     draining: JoinSet<()>,
     failures: u32,
@@ -30,7 +30,11 @@ struct Listener {
 pub async fn listen(api: &Arc<Api>, handler: &Arc<dyn EventHandler>) {
     let ((jobs, queued), (states, reports)) = (mpsc::channel(LONGEST_QUEUE), mpsc::unbounded_channel());
     let listener = Listener { api: api.clone(), jobs, states, draining: JoinSet::new(), failures: 0, short_lives: 0 };
-    tokio::join!(listener.run(), queue::work(api, handler, queued), events::report_each(&**handler, reports));
+    tokio::join!(
+        listener.run(),
+        queue::work(api.clone(), handler.clone(), &api.clock, queued),
+        events::report_each(&**handler, reports)
+    );
 }
 
 impl Listener {
@@ -60,20 +64,22 @@ impl Listener {
     async fn serve(&mut self) -> Result<(), Fault> {
         let me = self.api.identity().await?.user;
         let mut socket = Socket::open(&self.api).await?;
-        while self.draining.try_join_next().is_some() {}
+        tasks::reap(&mut self.draining);
         if socket.connections > 1 + self.draining.len() as u64 {
             tracing::warn!(
                 "this Slack app has other connections, which get a share of its events. See `crewline doctor`"
             );
         }
         (self.failures, self.short_lives) = (0, self.short_lives.saturating_add(1));
-        self.enqueue(Job::CatchUp)?;
+        self.enqueue(Job::NewSession)?;
         self.report(ConnectionState::Up);
         loop {
             match socket.next().await? {
-                Event::Envelope(envelope) => self.enqueue(Job::Envelope(envelope, me))?,
+                Event::Envelope(envelope) => self.enqueue(source::job(envelope, me))?,
                 Event::Pong => {
                     self.short_lives = 0;
+                    tasks::reap(&mut self.draining);
+                    self.enqueue(Job::Alive(self.api.clock.now()))?;
                     self.report(ConnectionState::Up);
                 }
                 Event::Retiring => break,
@@ -83,7 +89,7 @@ impl Listener {
         let drain = async move {
             while let Ok(event) = socket.next().await {
                 if let Event::Envelope(envelope) = event {
-                    drop(jobs.try_send(Job::Envelope(envelope, me)));
+                    drop(jobs.try_send(source::job(envelope, me)));
                 }
             }
         };
@@ -92,7 +98,7 @@ impl Listener {
     }
 
     /// An event that finds no room ends the connection, and catching up brings it again.
-    fn enqueue(&self, job: Job) -> Result<(), Fault> {
+    fn enqueue(&self, job: Job<Envelope>) -> Result<(), Fault> {
         self.jobs.try_send(job).map_err(|_| Fault::Transient("the database has fallen too far behind Slack".into()))
     }
 

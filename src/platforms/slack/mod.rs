@@ -4,16 +4,16 @@ mod answers;
 mod api;
 mod blocks;
 mod calls;
-mod catch_up;
 mod content;
 mod doctor;
 mod errors;
+mod history;
 mod ids;
 mod inbound;
 mod listener;
 mod manifest;
-mod queue;
 mod socket;
+mod source;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -52,6 +52,7 @@ impl Adapter for Slack {
             merges_repeats: true,
             // It keeps none, but whoever taps during a short break is told so and taps again.
             keeps_taps_for: const { Some(Duration::from_secs(150)) },
+            keeps_messages_for: None,
         }
     }
 

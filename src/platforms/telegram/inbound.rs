@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::content;
-use crate::domain::{Id, MessageId, Place, Posted, RoomId, TopicId, UserId};
+use crate::domain::{Id, MessageId, Place, Posted, RoomId, Time, TopicId, UserId};
 use crate::platforms::reading::{list, text};
 use crate::platforms::{Command, CommandSpec, Flaw, InboundMessage, OwnMessage, Sender, Tap};
 
@@ -39,7 +39,8 @@ pub fn translate(update: Value, me: &Identity, commands: &[CommandSpec]) -> Opti
         // A live location is edited at every step that its sender takes.
         "edited_message" if content["location"].is_null() => match written(content, me, commands)? {
             Update::Message(inbound) => {
-                Some(Update::Message(InboundMessage { edit: Some(content["edit_date"].to_string()), ..inbound }))
+                let edited_at = content["edit_date"].as_i64().and_then(|seconds| Time::from_timestamp(seconds, 0));
+                Some(Update::Message(InboundMessage { edited_at: Some(edited_at.unwrap_or_default()), ..inbound }))
             }
             Update::Command(command) => {
                 let id = format!("{}:{}", command.id, content["edit_date"]);
@@ -112,14 +113,18 @@ fn written(message: &Value, me: &Identity, commands: &[CommandSpec]) -> Option<U
         return None;
     }
     let is_me = |name: std::ops::Range<usize>| typed[name.start + 1..name.end].eq_ignore_ascii_case(&me.username);
+    // A reply from another topic or chat doesn't come with its message.
+    let quotes_bot = message["external_reply"]["origin"]["sender_user"]["id"] == me.id;
     Some(Update::Message(InboundMessage {
         sender,
         fragment,
-        edit: None,
+        edited_at: None,
         direct,
-        mentions_bot: crate::text::usernames(typed).into_iter().any(is_me),
+        mentions_bot: quotes_bot || crate::text::usernames(typed).into_iter().any(is_me),
         place: place(reply_to),
         replied_to_own: reply_to.and_then(|_| own_message(replied, me)),
+        parent: None,
+        in_own_thread: !replied["forum_topic_created"].is_null() && replied["from"]["id"] == me.id,
     }))
 }
 

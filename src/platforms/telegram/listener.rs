@@ -14,7 +14,7 @@ use super::errors::Failure;
 use super::inbound::{Identity, Update, translate};
 use crate::clock::Clock;
 use crate::platforms::network::LEAST_PATIENCE;
-use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, NotStored, TapAnswer, backoff};
+use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, NotStored, TapAnswer, backoff, tasks};
 use crate::text::clip;
 
 const WANTED: [AllowedUpdate; 4] =
@@ -97,7 +97,7 @@ pub async fn listen(api: &Api, clock: &Clock, handler: &dyn EventHandler) {
 
 impl Poller<'_> {
     async fn round(&mut self, wait: bool) -> Result<(), PollError> {
-        while self.background.try_join_next().is_some() {}
+        tasks::reap(&mut self.background);
         let identity = self.identify().await.map_err(PollError::Failed)?;
         let started = Instant::now();
         let updates = self.poll(wait).await?;

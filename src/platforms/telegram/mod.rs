@@ -45,6 +45,7 @@ impl Adapter for Telegram {
             silent_sends: true,
             merges_repeats: false,
             keeps_taps_for: const { Some(Duration::from_secs(150)) },
+            keeps_messages_for: const { Some(Duration::from_secs(24 * 3600)) },
         }
     }
 

@@ -1,11 +1,12 @@
 //! Channels, threads and forum posts.
 
-use serde_json::Value;
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::{Value, json};
 
 use super::super::asked::{Asked, length};
 use super::super::refusal::{Refusal, require};
 use super::super::world::{Chat, World};
-use super::super::{ChatKind, Right, Spot, Thread};
+use super::super::{ChatKind, Right, Seen, Spot, Thread};
 use super::{content, invalid_form, messages, missing_permissions, objects, unknown_message};
 
 fn wrong_type() -> Refusal {
@@ -33,11 +34,56 @@ pub fn reach(world: &World, channel: i64) -> Result<Spot, Refusal> {
 
 /// Opening always works. Someone who takes no direct messages refuses the first one.
 pub fn open_direct(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
-    let kind = ChatKind::Direct(asked.number("recipient_id").ok_or_else(|| invalid_form("recipient_id"))?);
-    let (room, mut refusing) = (world.chat_id(kind), Chat::new(world.platform, kind, 0));
-    refusing.shut_out = true;
-    world.chats.entry(room).or_insert(refusing);
-    Ok(objects::channel(world, room.into()))
+    let person = asked.number("recipient_id").ok_or_else(|| invalid_form("recipient_id"))?;
+    let room = world.chat_id(ChatKind::Direct(person));
+    world.ledger.opened.insert(room, person);
+    Ok(json!({"id": room.to_string(), "type": 1, "recipients": [objects::user(person.into())]}))
+}
+
+/// It is no chat of the world's until the bot writes there, so that reading doesn't change which ids later chats get.
+pub fn is_only_opened(world: &World, room: i64) -> bool {
+    world.ledger.opened.contains_key(&room) && !world.chats.contains_key(&room)
+}
+
+pub fn add_if_only_opened(world: &mut World, room: i64) {
+    if is_only_opened(world, room) {
+        let chat = Chat::new(world.platform, ChatKind::Direct(world.ledger.opened[&room]), 0);
+        world.chats.insert(room, Chat { shut_out: true, ..chat });
+    }
+}
+
+pub fn active_threads(world: &World) -> Value {
+    let active = world.threads.values().filter(|thread| !thread.closed && !world.chats[&thread.room].shut_out);
+    json!({"threads": active.map(|thread| objects::channel(world, thread.into())).collect::<Value>(), "members": []})
+}
+
+/// The last to be archived comes first.
+pub fn archived_threads(world: &World, asked: &Asked, channel: i64) -> Result<Value, Refusal> {
+    let spot = reach(world, channel)?;
+    require(spot.thread.is_none() && !world.chats[&spot.room].is_direct(), wrong_type)?;
+    require(world.chats[&spot.room].allows(Right::History), || Refusal::new(403, 50001, "Missing Access"))?;
+    let limit = asked.number("limit").unwrap_or(50) as usize;
+    require((2..=100).contains(&limit), || invalid_form("limit must be 2 to 100"))?;
+    let before = match asked.text("before") {
+        "" => DateTime::<Utc>::MAX_UTC,
+        written => written.parse().map_err(|_| invalid_form("before is no time"))?,
+    };
+    let mut archived = Vec::from_iter(world.threads.values().filter(|thread| thread.room == channel && thread.closed));
+    archived.retain(|thread| archived_at(world, thread) < before);
+    archived.sort_by_key(|thread| std::cmp::Reverse(archived_at(world, thread)));
+    let page = archived.iter().take(limit).map(|&thread| objects::channel(world, thread.into()));
+    Ok(json!({"threads": page.collect::<Value>(), "members": [], "has_more": archived.len() > limit}))
+}
+
+pub fn last_message(world: &World, spot: Spot) -> Option<&Seen> {
+    world.by_spot.get(&spot)?.iter().map(|&position| &world.messages[position]).rfind(|it| it.only_for.is_none())
+}
+
+/// A test archives a thread as of its last message. No two are archived in the same microsecond.
+pub fn archived_at(world: &World, thread: &Thread) -> DateTime<Utc> {
+    let by_bot = world.ledger.own_threads.get(&thread.id).copied().flatten();
+    let time = by_bot.max(last_message(world, thread.into()).map(|last| last.at)).unwrap_or_default();
+    time + TimeDelta::microseconds(thread.id % (1 << 22))
 }
 
 fn thread_name(asked: &Asked) -> Result<String, Refusal> {
@@ -56,6 +102,7 @@ pub fn open_thread(world: &mut World, asked: &Asked, channel: i64, message: i64)
     messages::find(world, spot, message).ok_or_else(unknown_message)?;
     let exists = world.threads.contains_key(&(channel, message));
     require(!exists, || Refusal::new(400, 160_004, "A thread has already been created for this message"))?;
+    world.ledger.own_threads.insert(message, None);
     let thread = world.open_thread(channel, message, name);
     Ok(objects::channel(world, (&thread).into()))
 }
@@ -67,6 +114,7 @@ pub fn open_post(world: &mut World, asked: &Asked, channel: i64) -> Result<Value
     require(chat.allows(Right::Send), missing_permissions)?;
     let mut message = content::compose(world, asked, &asked.fields["message"], spot)?;
     message.thread = Some(message.id);
+    world.ledger.own_threads.insert(message.id, None);
     let thread = world.open_thread(channel, message.id, name);
     let mut post = objects::channel(world, (&thread).into());
     post["message"] = messages::publish(world, message);
@@ -89,7 +137,8 @@ pub fn change_thread(world: &mut World, asked: &Asked, channel: i64) -> Result<V
         thread.name = thread_name(asked)?;
     }
     (thread.closed, thread.locked) = (archive.unwrap_or(thread.closed), lock.unwrap_or(thread.locked));
-    let spot = Spot::from(&*thread);
+    let (spot, now) = (Spot::from(&*thread), world.now());
+    world.ledger.own_threads.entry(channel).and_modify(|archived| *archived = Some(now));
     Ok(objects::channel(world, spot))
 }
 

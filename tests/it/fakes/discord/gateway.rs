@@ -11,9 +11,10 @@ use tokio::sync::mpsc;
 
 use super::super::asked::text;
 use super::super::world::{Core, World};
-use super::super::{Author, BOT_ID};
+use super::super::{Author, BOT_ID, Fake};
 use super::{GUILD_ID, TOKEN, objects};
 
+const GUILDS: u64 = 1;
 pub const GUILD_MESSAGES: u64 = 1 << 9;
 pub const DIRECT_MESSAGES: u64 = 1 << 12;
 const MESSAGE_CONTENT: u64 = 1 << 15;
@@ -124,6 +125,18 @@ impl Gateway {
 
     fn signal(&self, connection: usize, op: u8, data: Value) {
         self.send(connection, Message::text(json!({"op": op, "d": data, "s": null, "t": null}).to_string()));
+    }
+}
+
+impl Fake {
+    /// An outage of the Discord server alone. The session goes on, and never gets what happened there meanwhile.
+    pub fn set_guild_down(&self, is_down: bool) {
+        self.core.change(|world| {
+            world.ledger.is_guild_down = is_down;
+            let name = if is_down { "GUILD_DELETE" } else { "GUILD_CREATE" };
+            let data = json!({"id": GUILD_ID.to_string(), "unavailable": is_down}).to_string();
+            world.gateway.dispatch(Event { name, intent: GUILDS, data, without_content: None }, false);
+        });
     }
 }
 

@@ -89,6 +89,7 @@ pub fn announce_message(world: &mut World, position: usize) {
 }
 
 pub fn announce_edit(world: &mut World, position: usize) {
+    world.ledger.edits.insert(position, world.clock.now());
     announce(world, position, "MESSAGE_UPDATE");
 }
 
@@ -103,7 +104,7 @@ fn announce(world: &mut World, position: usize, name: &'static str) {
         }
     }
     let chat = &world.chats[&message.room];
-    if chat.shut_out {
+    if chat.shut_out || world.ledger.is_guild_down && !chat.is_direct() {
         return;
     }
     let object = |with_content| {

@@ -37,6 +37,14 @@ pub struct Ledger {
     nonces: HashMap<String, usize>,
     /// By interaction id.
     acts: HashMap<i64, usize>,
+    /// The threads that the bot opened, and when it last archived each.
+    own_threads: HashMap<i64, Option<DateTime<Utc>>>,
+    /// By position, when each person's message was last edited.
+    edits: HashMap<usize, DateTime<Utc>>,
+    /// The person of each direct chat that the bot has opened.
+    opened: HashMap<i64, i64>,
+    /// The server has an outage, and sends no events.
+    is_guild_down: bool,
     last_id: i64,
 }
 
@@ -93,6 +101,10 @@ pub fn classify(asked: &Asked) -> (Call, i64) {
 /// A null result stands for an empty response.
 pub fn perform(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
     let ours = |guild: &str| id(guild) == GUILD_ID;
+    match classify(asked) {
+        (Call::History, room) if channels::is_only_opened(world, room) => return Ok(json!([])),
+        (_, room) => channels::add_if_only_opened(world, room),
+    }
     match (asked.verb.as_str(), &segments(asked)[..]) {
         ("GET", ["gateway"] | ["gateway", "bot"]) => Ok(gateway::describe(world)),
         ("GET", ["users", "@me"]) => Ok(objects::user(Author::Bot)),
@@ -100,6 +112,10 @@ pub fn perform(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
         ("GET", ["guilds", guild]) if ours(guild) => Ok(objects::guild()),
         ("GET", ["guilds", guild, "roles"]) if ours(guild) => Ok(objects::roles()),
         ("GET", ["guilds", guild, "members", user]) if ours(guild) => Ok(objects::member(world, id(user))),
+        ("GET", ["guilds", guild, "threads", "active"]) if ours(guild) => Ok(channels::active_threads(world)),
+        ("GET", ["channels", channel, "threads", "archived", "public"]) => {
+            channels::archived_threads(world, asked, id(channel))
+        }
         ("POST", ["users", "@me", "channels"]) => channels::open_direct(world, asked),
         ("GET", ["channels", channel]) => channels::reach(world, id(channel)).map(|at| objects::channel(world, at)),
         ("PATCH", ["channels", channel]) => channels::change_thread(world, asked, id(channel)),

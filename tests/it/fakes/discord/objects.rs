@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::super::world::World;
 use super::super::{Author, BOT_ID, BOT_NAME, ChatKind, Ping, Right, Seen, Spot};
-use super::GUILD_ID;
+use super::{GUILD_ID, channels};
 
 pub const EPHEMERAL: i64 = 1 << 6;
 pub const NO_EMBEDS: i64 = 1 << 2;
@@ -84,8 +84,12 @@ pub fn channel(world: &World, spot: Spot) -> Value {
     if let Some(thread) = spot.thread.and_then(|id| world.threads.get(&(spot.room, id))) {
         return json!({
             "id": id, "type": 11, "guild_id": GUILD_ID.to_string(), "parent_id": spot.room.to_string(),
-            "name": thread.name,
-            "thread_metadata": {"archived": thread.closed, "locked": thread.locked, "auto_archive_duration": 10080},
+            "name": thread.name, "owner_id": if world.ledger.own_threads.contains_key(&thread.id) { BOT_ID } else { 1 }.to_string(),
+            "last_message_id": channels::last_message(world, spot).map(|last| last.id.to_string()),
+            "thread_metadata": {
+                "archived": thread.closed, "locked": thread.locked, "auto_archive_duration": 10080,
+                "archive_timestamp": channels::archived_at(world, thread),
+            },
         });
     }
     if let ChatKind::Direct(person) = chat.kind {
@@ -142,7 +146,8 @@ fn without_reply(world: &World, seen: &Seen) -> Value {
     if seen.attachment.as_ref().is_some_and(|file| file.voice) {
         message["flags"] = VOICE.into();
     }
-    message["edited_timestamp"] = json!((!seen.earlier.is_empty()).then(|| world.now()));
+    let edited = world.positions.get(&(seen.room, seen.id)).and_then(|position| world.ledger.edits.get(position));
+    message["edited_timestamp"] = json!(edited.copied().or((!seen.earlier.is_empty()).then(|| world.now())));
     super::super::seen::overlay(&mut message, &seen.fields);
     if seen.author == Author::Anonymous {
         message["webhook_id"] = message["author"]["id"].clone();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{channel_id, error, reach, read_ts, ts, user_id};
+use super::{DIRECT, channel_id, error, reach, read_id, read_ts, ts, user_id};
 use crate::fakes::asked::Asked;
 use crate::fakes::refusal::{Refusal, require};
 use crate::fakes::seen::overlay;
@@ -86,7 +86,9 @@ fn announce(world: &mut World, position: usize, mut event: Value) {
 }
 
 fn readable(world: &mut World, asked: &Asked) -> Result<i64, Refusal> {
-    let room = reach(world, asked.text("channel"))?;
+    // A direct chat that takes no messages can still be read.
+    let direct = read_id(asked.text("channel")).filter(|room| *room > DIRECT);
+    let room = direct.map_or_else(|| reach(world, asked.text("channel")), Ok)?;
     require(world.chat(room).allows(Right::History), || error("missing_scope channels:history")).map(|()| room)
 }
 

@@ -98,6 +98,17 @@ pub fn classify(asked: &Asked) -> (Call, i64) {
 
 pub fn perform(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
     let last_part = || asked.path.rsplit('/').next().and_then(|part| part.parse().ok());
+    // It is no chat of the world's until the bot writes there, so that reading doesn't change which ids later chats get.
+    if let (call, room) = classify(asked)
+        && room > DIRECT
+        && !world.chats.contains_key(&room)
+    {
+        if call == Call::History {
+            return Ok(json!({"messages": [], "has_more": false}));
+        }
+        let chat = Chat::new(world.platform, ChatKind::Direct(room - DIRECT), 0);
+        world.chats.insert(room, Chat { shut_out: true, ..chat });
+    }
     match method(asked) {
         "auth.test" => Ok(json!({
             "url": "https://shop.slack.com/", "team": "Shop", "team_id": "T1",
@@ -154,9 +165,7 @@ fn reach(world: &World, channel: &str) -> Result<i64, Refusal> {
 }
 
 /// As on the other platforms, a direct chat that the test has not added takes no message.
-fn open_direct(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
+fn open_direct(world: &World, asked: &Asked) -> Result<Value, Refusal> {
     let kind = ChatKind::Direct(read_id(asked.text("users")).ok_or_else(|| error("user_not_found"))?);
-    let (room, refusing) = (world.chat_id(kind), Chat { shut_out: true, ..Chat::new(world.platform, kind, 0) });
-    world.chats.entry(room).or_insert(refusing);
-    Ok(json!({"channel": {"id": channel_id(room)}}))
+    Ok(json!({"channel": {"id": channel_id(world.chat_id(kind))}}))
 }

@@ -89,6 +89,7 @@ pub fn create_topic(world: &mut World, asked: &Asked) -> Result<Value, Refusal> 
     let name: String = asked.text("name").trim().chars().take(128).collect();
     require(!name.is_empty(), || wrong("name must be non-empty"))?;
     let id = world.next_id(room);
+    world.updates.own_topics.push((room, id));
     Ok(objects::topic(&world.open_thread(room, id, name)))
 }
 

@@ -66,7 +66,8 @@ pub fn message(world: &World, seen: &Seen) -> Value {
         }
     } else if let Some(topic) = seen.thread.and_then(|id| world.threads.get(&(seen.room, id))) {
         // A plain message in a topic seems to reply to the topic's creation.
-        let mut creation = envelope(world, seen.room, topic.id, Author::Bot);
+        let creator = if world.updates.own_topics.contains(&(seen.room, topic.id)) { Author::Bot } else { seen.author };
+        let mut creation = envelope(world, seen.room, topic.id, creator);
         creation["message_thread_id"] = topic.id.into();
         creation["is_topic_message"] = true.into();
         creation["forum_topic_created"] = json!({"name": topic.name, "icon_color": TOPIC_COLOR});

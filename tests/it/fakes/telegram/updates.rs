@@ -23,6 +23,8 @@ pub struct Updates {
     pub webhook: Option<String>,
     /// By chat and message id, so that a reply counts as the answer.
     pub commands: HashMap<(i64, i64), ActId>,
+    /// By chat and id, those that the bot created.
+    pub own_topics: Vec<(i64, i64)>,
     queue: VecDeque<Update>,
     last: Option<Update>,
     repeat: Option<Value>,
