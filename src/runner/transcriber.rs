@@ -1,7 +1,9 @@
 //! Turns a recording into words, with a program or an OpenAI-compatible endpoint.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use reqwest::multipart::Form;
 use url::Url;
 
@@ -49,10 +51,7 @@ impl Transcriber {
                 words = self.ask(url, model.clone(), audio) => words?,
             },
         };
-        // Speech has no line ends: those are where the model's windows met.
-        Some(words.split_whitespace().collect::<Vec<_>>().join(" "))
-            .filter(|words| !words.is_empty())
-            .ok_or(Failure::Empty)
+        speech(&words)
     }
 
     async fn ask(&self, url: &Url, model: Option<String>, audio: &Path) -> Result<String, Failure> {
@@ -62,4 +61,21 @@ impl Transcriber {
         let reply: serde_json::Value = crate::json::parse(&body).unwrap_or_default();
         reply["text"].as_str().map(readable).ok_or_else(|| Failure::unreadable(&body))
     }
+}
+
+/// Where a model hears no speech, it describes the sound: `[BLANK_AUDIO]`, `(wind blowing)`, `*sighs*` or `♪`.
+fn speech(transcript: &str) -> Result<String, Failure> {
+    static DESCRIPTION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[[^\]]*\]|\([^)]*\)|（[^）]*）|\*[^*]*\*|♪[^♪]*♪").expect("a valid pattern"));
+    // Among words, only these are surely not the speaker's.
+    static SILENCE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)\[ *(?:blank_audio|silence|no speech) *\]").expect("a valid pattern"));
+    if transcript.trim().is_empty() {
+        return Err(Failure::Empty);
+    }
+    if !DESCRIPTION.replace_all(transcript, "").contains(char::is_alphanumeric) {
+        return Err(Failure::reported("no speech was heard in it"));
+    }
+    // Speech has no line ends: those are where the model's windows met.
+    Ok(SILENCE.replace_all(transcript, " ").split_whitespace().collect::<Vec<_>>().join(" "))
 }

@@ -21,7 +21,7 @@ async fn a_voice_note_answers_with_what_was_heard_and_never_approves() {
     let coder = bridge.agent("coder");
     for side in bridge.sides() {
         let (question, card) = question(&bridge, &side).await;
-        let sent = side.answer_with(ANA, &card, Composed::voice(b" Use *Redis*,\n please ")).await;
+        let sent = side.answer_with(ANA, &card, Composed::voice(b" Use *Redis*,\n please [BLANK_AUDIO]")).await;
         let outcome = &coder.outcome(&question).await["outcome"];
         assert_eq!(outcome["text"], "Use *Redis*, please");
         assert!(outcome["files"][0]["media_type"].as_str().unwrap().starts_with("audio/"), "{outcome}");
@@ -41,6 +41,8 @@ async fn without_words_the_person_is_told_and_the_question_stays_open() {
         (Setup::new(), "has no [transcription]"),
         (hearing_with("echo 'no model' >&2; exit 3"), "exit 3: no model"),
         (hearing_with("true"), "empty output"),
+        (hearing_with("echo; echo ' [BLANK_AUDIO]'"), "no speech"),
+        (hearing_with("echo '[00:00:00.000 --> 00:00:02.000]  (wind blowing) *sighs* ♪ .'"), "no speech"),
     ] {
         let bridge = setup.start().await;
         for side in bridge.sides() {
