@@ -7,6 +7,7 @@ use chrono::Local;
 use serde::Serialize;
 
 use super::exit::{Failure, Result};
+use crate::domain::output::without_colours;
 use crate::domain::{Time, between, spoken};
 use crate::{client, secrets};
 
@@ -74,7 +75,7 @@ pub fn harmless(text: &str) -> String {
 }
 
 pub fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    without_colours(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Sets someone's text in from the margin, where it can't pass for this program's own lines.

@@ -33,6 +33,12 @@ pub struct Revision {
     pub replaced_at: Time,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileInfo>,
+    /// They no longer count, and are kept for their notes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub votes: Vec<Vote>,
+    /// An approver replaced it, and not its author.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replaced_by_edit: bool,
 }
 
 /// What the author reported after carrying out an approved plan.

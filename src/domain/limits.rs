@@ -24,12 +24,13 @@ pub const REVISIONS: u32 = 50;
 pub const ROUTINE_BACKLOG: i64 = 10_000;
 pub const LONGEST_WAIT_SECONDS: u64 = 300;
 
-/// The first line of `text` that says something, cut to serve as a title.
+/// The first line of `text` that says something, cut to serve as a title. It keeps its sign, unless it is a heading.
 pub fn headline(text: &str) -> String {
     const CHARS: usize = 120;
-    let line =
-        text.lines().map(|line| line.trim_start_matches(['#', '-', '>', ' ']).trim()).find(|line| !line.is_empty());
-    let line = line.unwrap_or_default();
+    let text = super::output::without_colours(text);
+    let says_something = |line: &&str| !line.trim_matches(['#', '-', '>', ' ']).is_empty();
+    let line = text.lines().map(str::trim).find(says_something).unwrap_or_default();
+    let line = super::lines::heading(line).unwrap_or(line);
     match line.char_indices().nth(CHARS) {
         Some((cut, _)) => format!("{}…", line[..cut].trim_end()),
         None => line.to_owned(),

@@ -40,6 +40,17 @@ pub fn in_code(lines: &[&str]) -> Vec<bool> {
     code
 }
 
+/// The words of a heading. `None` for what reads like a line of code that is commented out.
+pub fn heading(line: &str) -> Option<&str> {
+    let level = line.len() - line.trim_start_matches('#').len();
+    let words = line[level..].strip_prefix(' ').filter(|_| (1..=6).contains(&level))?.trim();
+    let is_flag = |word: &str| word.starts_with('-') && word.contains(char::is_alphabetic);
+    let is_code = words.contains(['=', ';', '{', '}', '$', '|'])
+        || words.split(' ').any(is_flag)
+        || (level == 1 && words.starts_with(|c: char| c.is_ascii_lowercase() || "-+./".contains(c)));
+    (!is_code && !words.is_empty()).then_some(words)
+}
+
 /// `---` and its like.
 pub fn is_rule(line: &str) -> bool {
     let line = line.trim();

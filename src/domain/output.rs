@@ -1,9 +1,17 @@
-//! What people are meant to read of a program's output. Never applied to anything that is decided on.
+//! What people are meant to read of a program's output. Of a text that is decided on, only colours are left out.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+/// Without the codes that only set a colour or a weight, as `tput` and `grep` also write them. One that moves the
+/// cursor or erases stays, since it changes what a terminal shows.
+pub fn without_colours(output: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?:\x1b\(B)?\x1b\[[0-9;:]*m(?:\x1b\[K)?").expect("a valid pattern"));
+    if output.contains('\x1b') { COLOUR.replace_all(output, "") } else { output.into() }
+}
 
 pub fn without_terminal_codes(output: &str) -> Cow<'_, str> {
     static CODE: LazyLock<Regex> = LazyLock::new(|| {

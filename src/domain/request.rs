@@ -328,7 +328,7 @@ impl Request {
             .map_or(self.created_at, |earlier| earlier.replaced_at)
     }
 
-    fn replaced(&self, revision: u32) -> Option<&Revision> {
+    pub(super) fn replaced(&self, revision: u32) -> Option<&Revision> {
         self.approval()?.earlier.get((revision as usize).checked_sub(1)?)
     }
 

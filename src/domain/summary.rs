@@ -35,7 +35,9 @@ impl From<Request> for Summary {
             Detail::Approval(approval) => {
                 // The last one tells when the current revision came.
                 approval.earlier = Vec::from_iter(approval.earlier.pop());
-                approval.earlier.iter_mut().for_each(|last| (last.body, last.outcome, last.files) = Default::default());
+                if let Some(last) = approval.earlier.last_mut() {
+                    (last.body, last.outcome, last.files, last.votes) = Default::default();
+                }
                 approval.votes.iter_mut().for_each(|vote| vote.note = None);
                 approval.execution = None;
             }

@@ -1,8 +1,8 @@
-//! Tells emphasis from the same marks in a path, a pattern or a name, where they are the text.
+//! Tells emphasis and code from the same marks in a path, a pattern, a name or a command, where they are the text.
 
-/// After one of these on a line, `*word*` is a pattern and `_word_` a name.
-const COMMANDS: &str =
-    "$ cat cd chmod chown cp del find git grep ln ls mkdir mv rg rm rmdir rsync scp tar touch unlink";
+/// After one of these on a line, `*word*` is a pattern, `_word_` a name, and what is in backticks is run.
+const COMMANDS: &str = "$ = && cat cd chmod chown cp curl del docker echo eval exec find git grep kill kubectl ln ls \
+    mkdir mv rg rm rmdir rsync scp ssh sudo tar touch unlink xargs";
 
 /// How far back on its line a command is looked for.
 const LOOK_BACK: usize = 20;
@@ -14,7 +14,9 @@ pub(super) fn is_text(mark: &str, before: &str, inner: &str, after: &str) -> boo
         (before.ends_with(joins), after.strip_prefix('.').unwrap_or(after).starts_with(joins));
     match mark {
         "~" => true,
-        "~~" => false,
+        // Code, an address and a name are drawn in a look of their own, with no line through them.
+        "~~" => inner.contains(['`', '@']) || inner.contains("://"),
+        "`" => before.ends_with(['=', '$']) || follows_command(before),
         "**" => {
             let is_pattern = inner.starts_with('/') && (inner.ends_with('/') || before.ends_with('/'));
             is_pattern || (starts_in_word && ends_in_word)
@@ -22,7 +24,7 @@ pub(super) fn is_text(mark: &str, before: &str, inner: &str, after: &str) -> boo
         _ => {
             let is_name = mark == "__" && !inner.contains(' ');
             let is_pattern = inner.starts_with(['.', '/', '-']) || inner.ends_with(['/', '-']);
-            starts_in_word || ends_in_word || is_name || is_pattern || follows_command(before)
+            starts_in_word || ends_in_word || before.ends_with('=') || is_name || is_pattern || follows_command(before)
         }
     }
 }
@@ -30,6 +32,6 @@ pub(super) fn is_text(mark: &str, before: &str, inner: &str, after: &str) -> boo
 fn follows_command(before: &str) -> bool {
     let is_flag = |word: &str| word.starts_with('-') && word.trim_start_matches('-').starts_with(char::is_alphabetic);
     let start = before.floor_char_boundary(before.len().saturating_sub(20 * LOOK_BACK));
-    let mut words = before[start..].rsplit('\n').next().unwrap_or_default().rsplit(' ').take(LOOK_BACK);
+    let mut words = before[start..].rsplit(' ').take(LOOK_BACK);
     words.any(|word| is_flag(word) || COMMANDS.split(' ').any(|command| command == word))
 }

@@ -30,6 +30,7 @@ pub struct Style {
 
 impl Style {
     pub const PLAIN: Style = Style { bold: false, italic: false, struck: false };
+    pub const BOLD: Style = Style { bold: true, ..Style::PLAIN };
 }
 
 impl Line {
@@ -42,7 +43,7 @@ impl Line {
     }
 
     pub fn bold(self, text: impl AsRef<str>) -> Self {
-        self.with(text.as_ref(), Look::Styled(Style { bold: true, ..Style::PLAIN }))
+        self.with(text.as_ref(), Look::Styled(Style::BOLD))
     }
 
     pub fn italic(self, text: impl AsRef<str>) -> Self {

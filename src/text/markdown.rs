@@ -1,307 +1,222 @@
-//! Reads Markdown, the same way for every surface. What a usual reader would drop or tuck away is written out.
+//! Reads an agent's text, the same way for every surface.
+//!
+//! Two texts that mean different things must never look the same. So each line is shown as it was typed, with its
+//! indentation and its sign, and a mark is taken away only where a look takes its place: a style, a table or a code
+//! block. Whatever is not recognised as one of those stays.
 
-use std::mem::take;
-use std::ops::Range;
+use std::sync::LazyLock;
 
-use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag};
+use regex::Regex;
 
-use super::line::{Line, Look, Style};
-use super::{emphasis, visible};
-use crate::secrets;
+use super::inline;
+pub use super::inline::literal;
+use super::line::{Line, Style};
+use super::output::{self, Format};
+use super::visible::{clean, exact};
+use crate::domain::{Kind, lines};
+
+/// How much of a text is markup.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Syntax {
+    Markdown,
+    /// Only its fences. The rest may be run as it stands, where a backtick or a colour code is part of the command.
+    Exact,
+}
+
+impl Syntax {
+    pub fn of(kind: Kind) -> Self {
+        if kind == Kind::Permission { Self::Exact } else { Self::Markdown }
+    }
+
+    /// The source, with no secret and nothing hidden.
+    pub fn clean(self, source: &str) -> String {
+        match self {
+            Self::Markdown => clean(source),
+            Self::Exact => exact(source),
+        }
+    }
+}
 
 pub enum Node {
-    Open(Block),
-    Close(Block),
-    Line(Line),
-    /// A table's row. The first is its head.
-    Cells(Vec<Line>),
+    Line {
+        /// The indentation, and the signs or the number before the words.
+        lead: String,
+        words: Line,
+    },
+    Table {
+        right_aligned: Vec<bool>,
+        /// The first is the head.
+        rows: Vec<Vec<Line>>,
+    },
     Code {
-        language: String,
+        /// What follows the opening fence.
+        label: String,
+        format: Format,
         source: String,
     },
-    /// The mark of a task list's item.
-    Checkbox(&'static str),
-    Rule,
-    /// A blank line in the source.
+    /// A blank line.
     Gap,
 }
 
-#[derive(Clone)]
-pub enum Block {
-    Paragraph,
-    Heading,
-    Quote,
-    List {
-        numbered: bool,
-    },
-    /// An item keeps the number that it was given, since the text may refer to it.
-    Item(Option<String>),
-    Table {
-        right_aligned: Vec<bool>,
-    },
+static LEAD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^[ \t]*(?:(?:[-+*•]|[0-9]{1,9}[.)])[ \t]+|>[ \t]*)*").expect("a valid pattern"));
+static TABLE_RULE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\|? *:?-+:? *(?:\| *:?-+:? *)*\|? *$").expect("a valid pattern"));
+
+/// Hands each node to `render`, in order. None holds a secret or a hidden character.
+pub fn read(source: &str, syntax: Syntax, render: impl FnMut(Node)) {
+    let source = syntax.clean(source);
+    let may_be_output = syntax == Syntax::Exact || !inline::has_literal(&source);
+    let mut reader = Reader { syntax, render, may_be_output, in_list: false };
+    let all: Vec<&str> = source.lines().collect();
+    let mut rest = &all[..];
+    while !rest.is_empty() {
+        rest = reader.unfenced(rest);
+        rest = reader.fenced(rest);
+    }
 }
 
-/// Hands each node to `render`, in order. No line holds a secret or a hidden character.
-pub fn read(source: &str, mut render: impl FnMut(Node)) {
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let source = &visible::clean(source);
-    if source.lines().any(|line| nesting(line) > DEEPEST) {
-        return render(Node::Code { language: String::new(), source: source.to_string() });
-    }
-    let mut reader = Reader { source, ..Reader::default() };
-    for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
-        reader.event(event, range);
-        reader.nodes.drain(..).for_each(&mut render);
-    }
-    reader.definitions_before(source.len());
-    reader.end_line();
-    reader.nodes.into_iter().for_each(render);
+struct Reader<Render> {
+    syntax: Syntax,
+    render: Render,
+    /// `false` for a text that the bridge has put together.
+    may_be_output: bool,
+    /// The last line at the margin was a list's item, so what is indented belongs to that.
+    in_list: bool,
 }
 
-/// Text that nests deeper is shown as it was typed. Nobody writes that, and each level costs memory.
-const DEEPEST: usize = 64;
-
-/// At least as many as the lists and quotes that a line opens.
-fn nesting(line: &str) -> usize {
-    let marks = line.split(|c: char| !c.is_ascii_digit() && !" \t>-*+.)".contains(c)).next().unwrap_or_default();
-    marks.matches('>').count()
-        + marks.split([' ', '\t', '>']).filter(|mark| mark.ends_with(['-', '*', '+', '.', ')'])).count()
-}
-
-/// How [`literal`] starts a character's number. Any other entity is shown as typed, as a backslash is.
-const LITERAL: &str = "&#0000";
-
-/// Markdown that shows `text` as it is.
-pub fn literal(text: &str) -> String {
-    let in_word =
-        |at: usize| text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric);
-    let escape = |(at, c): (usize, char)| match c {
-        '_' if in_word(at) => c.to_string(),
-        '*' | '_' | '`' | '~' | '[' | '<' | '&' | '\\' | '|' => format!("{LITERAL}{:03};", u32::from(c)),
-        // It could be taken for one of the bridge's commands.
-        '/' if text[..at].ends_with([' ', '\n']) => format!("{LITERAL}{:03};", u32::from(c)),
-        _ if at == 0 && c.is_ascii_punctuation() => format!("{LITERAL}{:03};", u32::from(c)),
-        _ => c.to_string(),
-    };
-    text.char_indices().map(escape).collect()
-}
-
-#[derive(Default)]
-struct Reader<'a> {
-    source: &'a str,
-    /// How much of the source is accounted for.
-    seen: usize,
-    /// Where the last piece of text ended.
-    text_end: usize,
-    nodes: Vec<Node>,
-    line: Line,
-    /// Text in the current style, gathered so that a secret is looked for in all of it at once.
-    run: String,
-    open: Vec<(Tag<'a>, Option<Block>)>,
-    bold: usize,
-    italic: usize,
-    struck: usize,
-    code: String,
-    /// The table's cells in this row so far, and where the last one ended.
-    cells: Vec<Line>,
-    cell_end: usize,
-}
-
-impl<'a> Reader<'a> {
-    fn event(&mut self, event: Event<'a>, range: Range<usize>) {
-        self.definitions_before(if matches!(event, Event::End(_)) { range.end } else { range.start });
-        if matches!(event, Event::Start(Tag::Link { .. } | Tag::Image { .. } | Tag::CodeBlock(_) | Tag::Table(_)))
-            || !matches!(event, Event::Start(_))
-        {
-            self.seen = self.seen.max(range.end);
+impl<Render: FnMut(Node)> Reader<Render> {
+    /// Reads up to a fence, and returns the lines from there on.
+    fn unfenced<'a>(&mut self, all: &'a [&'a str]) -> &'a [&'a str] {
+        let (text, rest) = split_before(all, |line| lines::fence(line).is_some());
+        // A tool call's fields, one to a line, would pass for YAML.
+        let is_meant = |format: &Format| self.syntax == Syntax::Markdown || *format != Format::Yaml;
+        if let Some(format) = output::format(text).filter(is_meant).filter(|_| self.may_be_output) {
+            // An indented fence is part of the file that the output shows.
+            let (text, rest) = split_before(all, |line| lines::indent(line) == 0 && lines::fence(line).is_some());
+            self.code("", format, text);
+            return rest;
         }
-        match event {
-            Event::Start(tag) => {
-                let block = self.start(&tag, range);
-                self.nodes.extend(block.clone().map(Node::Open));
-                self.open.push((tag, block));
-            }
-            Event::End(_) => {
-                if let Some((tag, block)) = self.open.pop() {
-                    self.end(&tag, range);
-                    self.nodes.extend(block.map(Node::Close));
-                }
-            }
-            Event::Text(text) if matches!(self.open.last(), Some((Tag::CodeBlock(_), _))) => self.code += &text,
-            Event::Code(code) => {
-                self.end_run();
-                self.line = take(&mut self.line).code(&*code);
-            }
-            Event::Html(html) | Event::InlineHtml(html) => {
-                for line in html.split_inclusive('\n') {
-                    self.write(line.trim_end_matches('\n'));
-                    if line.ends_with('\n') {
-                        self.end_line();
-                    }
-                }
-            }
-            Event::Text(text) => self.text(&text, range),
-            Event::InlineMath(text) | Event::DisplayMath(text) | Event::FootnoteReference(text) => self.write(&text),
-            Event::SoftBreak | Event::HardBreak => {
-                self.write(if self.source[range].starts_with('\\') { "\\" } else { "" });
-                self.end_line();
-            }
-            Event::Rule => {
-                self.start_block(range.start);
-                self.nodes.push(Node::Rule);
-            }
-            Event::TaskListMarker(done) => self.nodes.push(Node::Checkbox(if done { "☑ " } else { "☐ " })),
+        for paragraph in text.chunk_by(|line, next| is_blank(line) == is_blank(next)) {
+            self.paragraph(paragraph);
         }
+        rest
     }
 
-    /// Keeps what the parser would take out of `\\server\share`, `a\.b` or `x&amp;y`.
-    fn text(&mut self, parsed: &str, range: Range<usize>) {
-        let (source, is_cell_border) =
-            (self.source, parsed.starts_with('|') && self.open.iter().any(|(tag, _)| *tag == Tag::TableCell));
-        if range.start > self.text_end && source[..range.start].ends_with('\\') && !is_cell_border {
-            self.write("\\");
+    /// Reads the block that the first line opens, and returns the lines after it.
+    fn fenced<'a>(&mut self, all: &'a [&'a str]) -> &'a [&'a str] {
+        let Some((opening, after)) = all.split_first() else { return all };
+        let (fence, depth) = (lines::fence(opening).unwrap_or_default(), lines::indent(opening));
+        // One that is set in further may be a line of a diff.
+        let (inside, rest) = split_before(after, |line| lines::closes(line, fence) && lines::indent(line) <= depth);
+        let (whole, after) = all.split_at(all.len().min(inside.len() + 2));
+        if rest.is_empty() || inside.iter().all(|line| is_blank(line)) {
+            self.code("", Format::Other, whole);
+            return after;
         }
-        self.text_end = range.end;
-        let typed = &source[range];
-        // One for a hidden character is marked as that.
-        let is_entity = typed.starts_with('&')
-            && typed.ends_with(';')
-            && !parsed.contains('\n')
-            && visible::reveal(parsed) == parsed;
-        self.write(if is_entity && !typed.starts_with(LITERAL) { typed } else { parsed });
+        let (margin, label) = (&opening[..depth], opening.trim_start()[fence.len()..].trim());
+        let without_margin = |line: &&'a str| line.strip_prefix(margin).or(is_blank(line).then_some(""));
+        let inside = inside.iter().map(without_margin).collect::<Option<Vec<_>>>().unwrap_or(inside.to_vec());
+        self.code(label, Format::named(label).or_else(|| output::format(&inside)).unwrap_or(Format::Other), &inside);
+        after
     }
 
-    fn start(&mut self, tag: &Tag<'a>, range: Range<usize>) -> Option<Block> {
-        match tag {
-            Tag::Emphasis | Tag::Strong | Tag::Strikethrough => self.emphasis(tag, range.clone(), 1),
-            Tag::Image { .. } => self.write("🖼 "),
-            Tag::Link { .. } | Tag::TableCell | Tag::TableRow | Tag::TableHead => {}
-            _ => self.start_block(range.start),
+    fn paragraph(&mut self, paragraph: &[&str]) {
+        if paragraph.iter().all(|line| is_blank(line)) {
+            return (self.render)(Node::Gap);
         }
-        self.bold += usize::from(matches!(tag, Tag::TableHead | Tag::Heading { .. }));
-        Some(match tag {
-            Tag::Paragraph | Tag::HtmlBlock => Block::Paragraph,
-            Tag::Heading { .. } => Block::Heading,
-            Tag::BlockQuote(_) => Block::Quote,
-            Tag::List(first) => Block::List { numbered: first.is_some() },
-            Tag::Item => Block::Item(self.number_at(range.start)),
-            Tag::Table(columns) => {
-                Block::Table { right_aligned: columns.iter().map(|column| *column == Alignment::Right).collect() }
-            }
-            _ => return None,
-        })
+        let typed =
+            output::excerpt(paragraph).or_else(|| self.is_indented_code(paragraph).then_some((0, Format::Other)));
+        let (start, format) = typed.filter(|_| self.may_be_output).unwrap_or((paragraph.len(), Format::Other));
+        let (mut prose, code) = paragraph.split_at(start);
+        while let Some((line, rest)) = prose.split_first() {
+            prose = self.table(prose).unwrap_or_else(|| {
+                self.line(line, paragraph.len() == 1);
+                rest
+            });
+        }
+        self.code("", format, code);
     }
 
-    fn end(&mut self, tag: &Tag<'a>, range: Range<usize>) {
-        match tag {
-            Tag::Emphasis | Tag::Strong | Tag::Strikethrough => self.emphasis(tag, range, -1),
-            Tag::Link { link_type: LinkType::Autolink | LinkType::Email, .. } => {}
-            Tag::Link { dest_url, title, .. } | Tag::Image { dest_url, title, .. } => {
-                let label_is_target = self.source[range].starts_with(&format!("[{dest_url}]"));
-                if !title.is_empty() {
-                    self.write(&format!(" ({dest_url} \"{title}\")"));
-                } else if !label_is_target {
-                    self.write(&format!(" ({dest_url})"));
-                }
+    /// Whether it has indentation that no list explains.
+    fn is_indented_code(&mut self, paragraph: &[&str]) -> bool {
+        let mut found = false;
+        for line in paragraph {
+            match (lines::indent(line), lines::is_bullet(line)) {
+                (0, is_item) | (1..4, is_item @ true) => self.in_list = is_item,
+                _ => found |= !self.in_list && (line.starts_with("  ") || line.starts_with('\t')),
             }
-            Tag::TableCell => {
-                self.end_cell();
-                self.cell_end = range.end;
-            }
-            Tag::TableRow | Tag::TableHead => {
-                let overflow = self.source.get(self.cell_end..range.end).unwrap_or_default();
-                let overflow = overflow.trim_matches(|c: char| c == '|' || c.is_whitespace());
-                if !overflow.is_empty() {
-                    self.write(overflow);
-                    self.end_cell();
-                }
-                self.nodes.push(Node::Cells(take(&mut self.cells)));
-                self.bold -= usize::from(*tag == Tag::TableHead);
-            }
-            Tag::Heading { .. } => {
-                self.end_line();
-                self.bold -= 1;
-            }
-            Tag::CodeBlock(kind) => {
-                let language = if let CodeBlockKind::Fenced(info) = kind { info.trim() } else { "" };
-                self.nodes.push(Node::Code { language: language.into(), source: take(&mut self.code) });
-            }
-            _ => self.end_line(),
         }
+        found
     }
 
-    /// Enters or leaves a style, unless its marks are the text.
-    fn emphasis(&mut self, tag: &Tag<'a>, range: Range<usize>, step: isize) {
-        let (before, span, after) =
-            (&self.source[..range.start], &self.source[range.clone()], &self.source[range.end..]);
-        let width = if *tag == Tag::Strong || span.starts_with("~~") { 2 } else { 1 };
-        let mark = span.get(..width).unwrap_or_default();
-        if emphasis::is_text(mark, before, span.get(width..span.len().saturating_sub(width)).unwrap_or_default(), after)
-        {
-            return self.write(mark);
-        }
-        self.end_run();
-        let depth = match tag {
-            Tag::Strong => &mut self.bold,
-            Tag::Emphasis => &mut self.italic,
-            _ => &mut self.struck,
+    fn line(&mut self, line: &str, stands_alone: bool) {
+        let (lead, words) = match lines::heading(line) {
+            _ if self.syntax == Syntax::Exact => (String::new(), Line::new().plain(line)),
+            // Next to other lines, one `#` may as well begin a comment.
+            Some(words) if stands_alone || line.starts_with("##") => (String::new(), inline::read(words, Style::BOLD)),
+            Some(_) => (String::new(), inline::read(line, Style::BOLD)),
+            None => {
+                let (lead, words) = line.split_at(lead_length(line));
+                let tick = |(typed, drawn)| Some((drawn, words.strip_prefix(typed)?));
+                let ticked = [("[ ] ", "☐ "), ("[x] ", "☑ ")].into_iter().find_map(tick);
+                let (tick, words) = ticked.filter(|_| lines::is_bullet(line)).unwrap_or(("", words));
+                (format!("{lead}{tick}"), inline::read(words, Style::PLAIN))
+            }
         };
-        *depth = depth.saturating_add_signed(step);
+        (self.render)(Node::Line { lead, words });
     }
 
-    fn number_at(&self, start: usize) -> Option<String> {
-        let digits = self.source.bytes().skip(start).skip_while(|byte| !byte.is_ascii_digit());
-        matches!(self.open.last(), Some((Tag::List(Some(_)), _)))
-            .then(|| digits.take_while(u8::is_ascii_digit).map(char::from).collect())
+    /// Reads the table that begins here, if one does, and returns the lines after it.
+    fn table<'a>(&mut self, all: &'a [&'a str]) -> Option<&'a [&'a str]> {
+        let [head, rule, body @ ..] = all else { return None };
+        if self.syntax == Syntax::Exact || !rule.contains('|') || !TABLE_RULE.is_match(rule) {
+            return None;
+        }
+        let right_aligned: Vec<_> =
+            cells(rule).iter().map(|cell| cell.starts_with('-') && cell.ends_with(':')).collect();
+        // In a row with too many cells, some `|` is no border.
+        let is_row =
+            |line: &str| line.contains('|') && lead_length(line) == 0 && cells(line).len() <= right_aligned.len();
+        if !is_row(head) {
+            return None;
+        }
+        let (body, rest) = split_before(body, |line| !is_row(line));
+        let row = |line: &str, style| cells(line).iter().map(|cell| inline::read(cell, style)).collect();
+        let rows =
+            [row(head, Style::BOLD)].into_iter().chain(body.iter().map(|line| row(line, Style::PLAIN))).collect();
+        (self.render)(Node::Table { right_aligned, rows });
+        Some(rest)
     }
 
-    /// The parser reports no reference definition, so they are found in what it passed over.
-    fn definitions_before(&mut self, end: usize) {
-        let passed = self.source.get(self.seen..end).unwrap_or_default();
-        let Some(first) = passed.find('[').filter(|_| passed.contains("]:")) else {
-            return self.seen = self.seen.max(end);
-        };
-        self.start_block(self.seen + first);
-        self.seen = end;
-        for line in passed[first..].lines() {
-            self.write(line.trim_start_matches(['>', ' ']));
-            self.end_line();
+    fn code(&mut self, label: &str, format: Format, all: &[&str]) {
+        let Some(last) = all.iter().rposition(|line| !is_blank(line)) else { return };
+        let (before, shown) = split_before(&all[..=last], |line| !is_blank(line));
+        if !before.is_empty() {
+            (self.render)(Node::Gap);
+        }
+        (self.render)(Node::Code { label: label.into(), format, source: shown.join("\n") });
+        if last + 1 < all.len() {
+            (self.render)(Node::Gap);
         }
     }
+}
 
-    /// Keeps a blank line where the source has one.
-    fn start_block(&mut self, start: usize) {
-        self.end_line();
-        let space = self.source.as_bytes()[..start].iter().rev().take(80).take_while(|byte| b" \t\n>".contains(byte));
-        if space.filter(|byte| **byte == b'\n').count() > 1 {
-            self.nodes.push(Node::Gap);
-        }
-    }
+fn split_before<'a>(all: &'a [&'a str], is_it: impl Fn(&str) -> bool) -> (&'a [&'a str], &'a [&'a str]) {
+    all.split_at(all.iter().position(|line| is_it(line)).unwrap_or(all.len()))
+}
 
-    fn write(&mut self, text: &str) {
-        self.run += text;
-    }
+fn is_blank(line: &str) -> bool {
+    line.trim().is_empty()
+}
 
-    fn end_run(&mut self) {
-        // A backslash must not keep a secret from being found.
-        if self.run.contains('\\') && secrets::appears_in(&self.run.replace('\\', "")) {
-            self.run = self.run.replace('\\', "");
-        }
-        if !self.run.is_empty() {
-            let style = Style { bold: self.bold > 0, italic: self.italic > 0, struck: self.struck > 0 };
-            self.line = take(&mut self.line).with(&take(&mut self.run), Look::Styled(style));
-        }
-    }
+fn lead_length(line: &str) -> usize {
+    LEAD.find(line).map_or(0, |lead| lead.end())
+}
 
-    fn end_line(&mut self) {
-        self.end_run();
-        if !self.line.text().is_empty() {
-            self.nodes.push(Node::Line(take(&mut self.line)));
-        }
-    }
-
-    fn end_cell(&mut self) {
-        self.end_run();
-        self.cells.push(take(&mut self.line));
-    }
+fn cells(row: &str) -> Vec<String> {
+    // No line holds a line end, so one can stand in for the pipes that are no borders.
+    let row = row.trim().replace("\\|", "\n");
+    let inner = row.strip_prefix('|').unwrap_or(&row);
+    inner.strip_suffix('|').unwrap_or(inner).split('|').map(|cell| cell.replace('\n', "|").trim().into()).collect()
 }

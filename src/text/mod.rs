@@ -4,8 +4,10 @@
 mod detect;
 mod editable;
 mod emphasis;
+mod inline;
 mod line;
 pub mod markdown;
+mod output;
 mod render;
 mod rows;
 mod split;
@@ -14,12 +16,11 @@ mod visible;
 pub use self::detect::{addresses, usernames};
 pub use self::editable::Editable;
 pub use self::line::{Line, Look, Style};
-pub use self::render::{ChatMarkup, Edge, Size};
-pub use self::visible::{clean, clip, reveal};
+pub use self::markdown::Syntax;
+pub use self::output::{Format, Sign};
+pub use self::render::{ChatMarkup, Edge, Size, without_tabs};
+pub use self::visible::{clean, clip, exact, reveal};
 use crate::domain::UserId;
-
-/// Chat apps don't nest quotes, so an inner one is drawn.
-const INNER_QUOTE: &str = "│ ";
 
 /// A fence that names one of these is highlighted. Any other name could carry a message, so it is written out.
 const LANGUAGES: &str = "bash c cpp cs csharp css diff dockerfile go html ini java javascript js json jsx kotlin \
@@ -59,7 +60,7 @@ impl Text {
         Self::default()
     }
 
-    /// A code block.
+    /// A code block, in which a colour code is marked like any hidden character.
     pub fn verbatim(source: &str, language: Option<&str>) -> Self {
         let mut text = Self::new();
         let label = language.unwrap_or_default().trim();
@@ -67,7 +68,7 @@ impl Text {
         if language.is_none() && !label.is_empty() {
             text.push(Line::new().italic(label));
         }
-        let source = visible::clean(source);
+        let source = visible::exact(source);
         let lines: Vec<&str> = source.trim_end().lines().skip_while(|line| line.trim().is_empty()).collect();
         text.rows.extend(lines.iter().enumerate().map(|(index, line)| Row {
             line: Line::new().plain(line),
@@ -89,9 +90,6 @@ impl Text {
     /// A block quote that nothing inside can break out of.
     pub fn quoted(mut self) -> Text {
         for row in &mut self.rows {
-            if row.quoted && row.code.is_none() {
-                row.line = Line::new().plain(INNER_QUOTE).join(&row.line);
-            }
             row.quoted = true;
         }
         self

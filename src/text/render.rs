@@ -3,7 +3,7 @@
 use std::ops::Add;
 
 use super::detect::usernames;
-use super::line::Look;
+use super::line::{Look, Style};
 use super::{Row, Text};
 
 /// How a platform writes text, and how much of it one message holds.
@@ -113,7 +113,8 @@ impl Text {
         })
     }
 
-    /// For a message sent without markup. Quoted lines start with `> `, and a word joiner keeps an `@name` inert.
+    /// For a message sent without markup. Quotes, code and struck words are marked as in Markdown, and a word joiner
+    /// keeps an `@name` inert.
     pub fn to_plain(&self) -> String {
         self.shown().iter().map(plain).collect::<Vec<_>>().join("\n")
     }
@@ -137,8 +138,21 @@ impl Text {
     }
 }
 
+/// For where a tab would shrink to one space, and so lose its indentation.
+pub fn without_tabs(text: &str) -> String {
+    text.replace('\t', "        ")
+}
+
 fn plain(row: &Row) -> String {
-    let mut line = format!("{}{}", if row.quoted { "> " } else { "" }, row.line.text());
+    let mut line = String::from(if row.quoted { "> " } else { "" });
+    for (text, look) in row.line.spans() {
+        let mark = match look {
+            Look::Code => "`",
+            Look::Styled(Style { struck: true, .. }) => "~~",
+            Look::Styled(_) | Look::Mention(_) => "",
+        };
+        line.extend([mark, &without_tabs(text), mark]);
+    }
     for name in usernames(&line).iter().rev() {
         line.insert(name.start + 1, '\u{2060}');
     }

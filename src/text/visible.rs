@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::domain::output::without_colours;
 use crate::secrets;
 
 /// A match of one character is a hidden one. A longer match is a sequence that needs its invisible part.
@@ -40,8 +41,13 @@ pub(super) fn marker(hidden: char) -> String {
     format!("⟨U+{:04X}⟩", u32::from(hidden))
 }
 
+/// Leaves out colour codes, and marks every other hidden character.
+pub fn reveal(text: &str) -> String {
+    mark_hidden(&without_colours(text)).into_owned()
+}
+
 /// Writes invisible, control and direction-changing characters as `⟨U+202E⟩`. Line ends and tabs stay.
-pub fn reveal(text: &str) -> Cow<'_, str> {
+fn mark_hidden(text: &str) -> Cow<'_, str> {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
         return Cow::Borrowed(text);
     }
@@ -70,12 +76,18 @@ pub fn clip(text: &str, max_chars: usize) -> String {
     format!("{}…", kept.trim_end())
 }
 
-/// A file's text with plain line ends, no secret and nothing hidden.
+/// A file's text with plain line ends, no colour codes, no secret and nothing hidden.
 pub fn clean(text: &str) -> String {
+    exact(&without_colours(text))
+}
+
+/// Like [`clean`], for what will be run. A shell reads the `;` in a colour code, so those are marked too.
+pub fn exact(text: &str) -> String {
     let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
-    reveal(&secrets::redact(text)).replace("\r\n", "\n")
+    mark_hidden(&secrets::redact(text)).replace("\r\n", "\n")
 }
 
 pub(super) fn clean_line(text: &str) -> String {
-    reveal(&secrets::redact(text).replace("\r\n", " ").replace(['\r', '\n'], " ")).into_owned()
+    let line = secrets::redact(&without_colours(text)).replace("\r\n", " ").replace(['\r', '\n'], " ");
+    mark_hidden(&line).into_owned()
 }

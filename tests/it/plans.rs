@@ -1,11 +1,14 @@
 //! Plans, from submission to verdict.
 
+mod votes;
+
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::bridge::{ANA, BEN, Bridge, CY, HOUR, MINUTE, STRANGER, Setup, id};
 use crate::fakes::{Call, Fault};
 use crate::formats::long_plan;
+use crate::web::person::Person;
 
 #[tokio::test]
 async fn an_approver_approves_and_every_copy_shows_it() {
@@ -168,6 +171,42 @@ async fn feedback_reaches_the_agent_once_and_its_revision_shows_what_changed() {
         let hash = hex::encode(Sha256::digest("Back up\nRehearse the rollback"));
         assert_eq!(coder.outcome(&plan).await["outcome"]["sha256"], hash);
         coder.take_mail().await;
+    }
+}
+
+#[tokio::test]
+async fn a_revision_says_which_files_changed() {
+    let bridge = Setup::new().team("members = ['dee']").toml("[people.dee]").start().await;
+    let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
+    let with_files = async |body: &str, files: &[(&str, &str)]| {
+        let mut ids = Vec::new();
+        for (name, content) in files {
+            ids.push(coder.upload(name, content.as_bytes()).await.ok()["id"].clone());
+        }
+        json!({"title": "Patch", "body": body, "files": ids})
+    };
+    let first = with_files("Apply it", &[("cart.patch", "+ fee"), ("same.txt", "a"), ("old.txt", "b")]).await;
+    let plan = coder.post("plans", first).await.ok();
+    let files = [("same.txt", "a"), ("cart.patch", "- fee"), ("new.txt", "b")];
+    for (body, files, said) in [
+        (
+            "Apply it",
+            &files[..],
+            &["with other files", "Changed: cart.patch", "Added: new.txt", "Removed: old.txt"][..],
+        ),
+        ("Apply it", &files, &["Unchanged since revision 2"]),
+        ("Apply it now", &files[..2], &["Apply it now", "Removed: new.txt"]),
+    ] {
+        bridge.pass(MINUTE).await;
+        let plan = coder.act(&plan, "revise", with_files(body, files).await).await.ok();
+        let mut shown = vec![dee.read(&plan).await.text()];
+        for side in bridge.sides() {
+            shown.push(side.card(&plan).await.text);
+        }
+        for text in shown {
+            assert!(said.iter().all(|words| text.contains(words)) && !text.contains(": same.txt"), "{text}");
+            assert_eq!(text.contains("Unchanged"), plan["revision"] == 3, "{text}");
+        }
     }
 }
 

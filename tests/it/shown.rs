@@ -1,6 +1,10 @@
 //! Text reads as it was written, on every surface.
 
-use serde_json::json;
+mod signs;
+mod terminal;
+
+use regex::Regex;
+use serde_json::{Value, json};
 
 use crate::bridge::{Bridge, Setup};
 use crate::hooks::{changed, open_card};
@@ -8,6 +12,30 @@ use crate::web::person::Person;
 
 fn with_dee() -> Setup {
     Setup::new().team("members = ['dee']").toml("[people.dee]")
+}
+
+/// The lines that each surface shows of the newest request's body, without the blank ones.
+async fn body_everywhere(bridge: &Bridge, person: &Person, request: &Value) -> Vec<(&'static str, Vec<String>)> {
+    let lines = |text: &str| text.lines().filter(|line| !line.trim().is_empty()).map(Into::into).collect::<Vec<_>>();
+    let html = person.read(request).await.html;
+    let frame = Regex::new(r#"(?s)<div class="quoted.*?<footer"#).unwrap().find(&html).unwrap().as_str();
+    let frame = frame.trim_end_matches("<footer").replace("</p>", "\n");
+    let words = Regex::new(r#"<span class="language">[^<]*|<[^>]*>"#).unwrap().replace_all(&frame, "");
+    let words = words.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&amp;", "&");
+    let mut surfaces = vec![("the web", lines(&words))];
+    for side in bridge.sides() {
+        let card = side.card(request).await;
+        let before = side.messages().into_iter().rev().skip_while(|message| message.id != card.id).skip(1);
+        let mut parts: Vec<_> = before.take_while(|message| message.text.starts_with("📄")).collect();
+        parts.reverse();
+        parts.push(card);
+        let is_own = |line: &String| line.starts_with(['📋', '🔐', '📄', '⏳']) || line.starts_with("shop · ");
+        surfaces.push((
+            side.name(),
+            parts.iter().flat_map(|part| lines(&part.text)).filter(|line| !is_own(line)).collect(),
+        ));
+    }
+    surfaces
 }
 
 #[tokio::test]
@@ -58,7 +86,7 @@ async fn a_notice_is_read_without_its_colours_and_stored_whole_and_a_plan_loses_
     for side in bridge.sides() {
         assert!(side.wait_for_text("📣").await.text.ends_with("\nTests failed"));
         let card = side.card(&plan).await.text;
-        assert!(card.contains("Drop it all") && card.contains("⟨U+001B⟩[31m"), "{card}");
+        assert!(card.contains("Drop it all") && card.contains("Tests failed"), "{card}");
     }
     Person::named(&bridge, "dee").await.open("/").await.says("Tests failed");
     assert_eq!(bridge.events("notice").await[0]["text"], text);

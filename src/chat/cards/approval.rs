@@ -1,6 +1,6 @@
 //! Cards for plans, permissions, reviews and shutdowns.
 
-use super::{Card, HEADLINE_CHARS, Readers, agent_text, excerpt, headline};
+use super::{Card, HEADLINE_CHARS, Readers, agent_text, beginning, excerpt, headline};
 use crate::chat::buttons::{Choice, Press};
 use crate::domain::{Approval, Kind, Request, State, changes, counted};
 use crate::platforms::{Button, Tone};
@@ -11,7 +11,7 @@ const LONGEST_CHANGES: usize = 30;
 
 pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, revision: u32, has_files: bool) -> Card {
     let (title, markdown) = request.text_of(revision);
-    let mut body = agent_text(title, markdown);
+    let mut body = agent_text(request.kind, title, markdown);
     let labels = super::question::option_labels(request, &mut body);
     let mut changes = if revision > 1 { changes_before(request, revision) } else { Text::new() };
     if let Some(rules) = approval.rules.spoken() {
@@ -25,8 +25,9 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
         let head =
             Line::new().plain("🔁 Replaced · ").bold(&request.from).plain(": ").bold(clip(title, HEADLINE_CHARS));
         let feedback =
-            replaced.outcome.as_ref().map(|outcome| readers.outcome(request.kind, State::ChangesRequested, outcome));
+            replaced.outcome.as_ref().map(|outcome| readers.outcome(request, State::ChangesRequested, outcome));
         let mut foot = feedback.unwrap_or_default();
+        foot.append(vote_notes(request, revision));
         foot.push(Line::new().plain(format!("🔁 Replaced by revision {}", revision + 1)));
         return Card { head, body, changes, foot, buttons: Vec::new() };
     }
@@ -80,10 +81,12 @@ fn status_lines(readers: Readers, request: &Request, approval: &Approval) -> Tex
         let (mut foot, authority) = (Text::new(), readers.team.authority());
         let icon = if request.votes(&authority).is_empty() { "👥" } else { "👍" };
         request.tally(&authority).into_iter().for_each(|tally| foot.push(Line::new().plain(format!("{icon} {tally}"))));
+        foot.append(vote_notes(request, request.revision));
         foot.push(readers.waiting(request));
         return foot;
     };
-    let mut foot = readers.outcome(request.kind, request.state, outcome);
+    let mut foot = readers.outcome(request, request.state, outcome);
+    foot.append(vote_notes(request, request.revision));
     if let Some(editor) = approval.editor() {
         foot.push(Line::new().plain(format!("✏️ As edited by {editor}")));
     }
@@ -101,11 +104,24 @@ fn status_lines(readers: Readers, request: &Request, approval: &Approval) -> Tex
     foot
 }
 
+fn vote_notes(request: &Request, revision: u32) -> Text {
+    let (mut text, notes) = (Text::new(), request.vote_notes(revision));
+    let (shown, left_out) = notes.split_at(notes.partition_point(|note| note.room > 0));
+    for note in shown {
+        text.push(Line::new().plain(format!("💬 {}:", note.author())));
+        text.append(beginning(note.words, note.room));
+    }
+    if !left_out.is_empty() {
+        text.push(Line::new().plain(format!("💬 And {}, posted apart", counted(left_out.len(), "more note"))));
+    }
+    text
+}
+
 fn changes_before(request: &Request, revision: u32) -> Text {
     let changed = changes::of(request, revision);
     let since = format!("since revision {}", revision - 1);
-    match changed.len() {
-        0 => Line::new().plain(format!("🔁 Unchanged {since}")).into(),
+    let mut text: Text = match changed.len() {
+        0 => Line::new().plain(format!("🔁 {}", changes::sameness(request, revision - 1, revision))).into(),
         lines if lines > LONGEST_CHANGES => {
             Line::new().plain(format!("🔁 {lines} lines changed {since}: read it anew")).into()
         }
@@ -115,5 +131,9 @@ fn changes_before(request: &Request, revision: u32) -> Text {
             text.append(Text::verbatim(&lines.join("\n"), Some("diff")));
             text
         }
+    };
+    for (change, name) in changes::files(request, revision - 1, revision) {
+        text.push(Line::new().plain(format!("📎 {change}: ")).code(name));
     }
+    text
 }

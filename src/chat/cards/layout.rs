@@ -3,8 +3,7 @@
 use super::{Card, HEADLINE_CHARS};
 use crate::domain::Request;
 use crate::platforms::{Attachment, Message};
-use crate::secrets;
-use crate::text::{ChatMarkup, Line, Text, clip, reveal};
+use crate::text::{ChatMarkup, Line, Syntax, Text, clean, clip};
 
 /// Room for the card's own lines. They change as the request moves on, and the body must fit beside any of them.
 const OWN_LINES: usize = 640;
@@ -52,7 +51,8 @@ impl Layout {
                     let attachment = Some(document(name, content));
                     Message { text: heading(which.into()).into(), attachment, ..Message::default() }
                 };
-                let mut messages = vec![file("the whole text", "md", &format!("# {title}\n\n{markdown}"))];
+                let whole = format!("# {}\n\n{}", clean(title), Syntax::of(request.kind).clean(markdown));
+                let mut messages = vec![file("the whole text", "md", &whole)];
                 let changes = card.changes.split(markup, HEADING);
                 match changes.len() {
                     0 | 1 => messages.extend(headed(changes, |_| heading("what changed".into()))),
@@ -82,6 +82,5 @@ pub(super) fn headed(parts: Vec<Text>, heading: impl Fn(usize) -> Line) -> Vec<M
 
 /// A file hides no more than a message does.
 pub(super) fn document(name: String, markdown: &str) -> Attachment {
-    let lines: Vec<_> = markdown.lines().map(reveal).collect();
-    Attachment::Document { name, content: secrets::redact(&lines.join("\n")).as_bytes().to_vec() }
+    Attachment::Document { name, content: clean(markdown).trim_end_matches('\n').into() }
 }

@@ -19,11 +19,11 @@ pub use self::layout::Layout;
 use crate::config::{Config, Team};
 use crate::domain::{
     Collection, Destination, Detail, FileId, Kind, OutboxItem, Outcome, PersonName, Platform, Priority, Request,
-    Standing, State, Work, counted, listed, stamp,
+    Standing, State, Work, counted, stamp,
 };
 use crate::engine::requests::LONGEST_ON_CARD;
 use crate::platforms::{Adapter, Button};
-use crate::text::{Line, Text, clip};
+use crate::text::{Line, Syntax, Text, clip};
 
 /// How much of a title the first line takes. A longer one is repeated whole in the body.
 const HEADLINE_CHARS: usize = 120;
@@ -146,13 +146,13 @@ fn headline(request: &Request, wants: &str, title: &str) -> Line {
     Line::new().plain(verdict).bold(&request.from).plain(": ").bold(title)
 }
 
-/// An agent's Markdown, after its title if the first line had to cut that.
-fn agent_text(title: &str, markdown: &str) -> Text {
+/// An agent's text, after its title if the first line had to cut that.
+fn agent_text(kind: Kind, title: &str, body: &str) -> Text {
     let mut text = Text::new();
-    if clip(title, HEADLINE_CHARS) != title {
+    if clip(title, HEADLINE_CHARS) != clip(title, usize::MAX) {
         text.push(Line::new().bold(title));
     }
-    text.append(Text::markdown(markdown));
+    text.append(Text::read(body, Syntax::of(kind)));
     text.quoted()
 }
 
@@ -199,21 +199,24 @@ impl<'a> Readers<'a> {
     }
 
     /// Who decided what, where and when.
-    fn verdict(&self, kind: Kind, state: State, outcome: &Outcome) -> Line {
+    fn verdict(&self, request: &Request, state: State, outcome: &Outcome) -> Line {
+        let (who, place) = request.deciders(state, outcome);
         let by = match state {
             _ if outcome.by.is_empty() => String::new(),
-            State::Failed => format!(", says {}", listed(&outcome.by)),
-            _ => format!(" by {}", listed(&outcome.by)),
+            State::Failed => format!(", says {who}"),
+            _ => format!(" by {who}"),
         };
-        let place = outcome.via.spoken();
-        let line = Line::new().plain(format!("{} ", state_icon(state))).bold(format!("{}{by}", state.label(kind)));
+        let verdict = format!("{}{by}", state.label(request.kind));
+        let line = Line::new().plain(format!("{} ", state_icon(state))).bold(verdict);
         line.plain(format!("{place}, {}", stamp(outcome.at, self.team.zone)))
     }
 
     /// The verdict, and the beginning of what was said with it.
-    fn outcome(&self, kind: Kind, state: State, outcome: &Outcome) -> Text {
-        let mut text = Text::from(self.verdict(kind, state, outcome));
-        text.append(excerpt(outcome.answer()));
+    fn outcome(&self, request: &Request, state: State, outcome: &Outcome) -> Text {
+        let mut text = Text::from(self.verdict(request, state, outcome));
+        if state != State::Approved || !request.outcome_joins_notes() {
+            text.append(excerpt(outcome.answer()));
+        }
         if !outcome.files.is_empty() {
             text.push(Line::new().plain(format!("📎 With {}", counted(outcome.files.len(), "file"))));
         }
@@ -244,6 +247,11 @@ fn mention(config: &Config, platform: Platform, mut line: Line, people: &[Person
 }
 
 fn excerpt(words: Option<&str>) -> Text {
-    let words = words.filter(|words| !words.trim().is_empty());
-    words.map(|words| Text::from(Line::new().plain(clip(words, LONGEST_ON_CARD))).quoted()).unwrap_or_default()
+    words.map(|words| beginning(words, LONGEST_ON_CARD)).unwrap_or_default()
+}
+
+/// A quote of one line.
+fn beginning(words: &str, chars: usize) -> Text {
+    let line = clip(words, chars);
+    if line.is_empty() { Text::new() } else { Text::from(Line::new().plain(line)).quoted() }
 }

@@ -27,7 +27,7 @@ pub(super) fn option_labels(request: &Request, body: &mut Text) -> Vec<String> {
 }
 
 pub(super) fn card(readers: Readers, request: &Request, question: &Question) -> Card {
-    let mut body = agent_text(&request.title, &request.body);
+    let mut body = agent_text(request.kind, &request.title, &request.body);
     let labels = option_labels(request, &mut body);
     let longest = question.options.iter().map(|option| option.chars().count()).max().unwrap_or_default();
 
@@ -36,7 +36,7 @@ pub(super) fn card(readers: Readers, request: &Request, question: &Question) -> 
         foot.push(Line::new().plain(format!("🔁 Asked {} times", question.repeats + 1)));
     }
     match (&request.outcome, &question.acknowledged_by) {
-        (Some(outcome), _) => foot.append(readers.outcome(request.kind, request.state, outcome)),
+        (Some(outcome), _) => foot.append(readers.outcome(request, request.state, outcome)),
         (None, Some(person)) => {
             let line = Line::new().plain("👀 ").bold(format!("Acknowledged by {person}")).plain(", not answered yet");
             foot.push(readers.with_expiry(line, request));

@@ -18,7 +18,9 @@ impl Wording {
     /// From the text that the platform gives back.
     pub fn read(text: &str) -> Self {
         let characters = unlabelled(text).flat_map(str::chars);
-        Self(sha256(characters.filter(|c| !c.is_whitespace() && !matches!(c, '>' | '\u{2060}')).collect::<String>()))
+        Self(sha256(
+            characters.filter(|c| !c.is_whitespace() && !matches!(c, '>' | '`' | '~' | '\u{2060}')).collect::<String>(),
+        ))
     }
 
     pub fn as_str(&self) -> &str {

@@ -9,7 +9,7 @@ pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
     let icon = if request.state.is_waiting() { icon(request) } else { state_icon(request.state) };
     // The result has a message of its own in the thread, so the card has only the verdict.
     let status_lines = match &request.outcome {
-        Some(outcome) => readers.verdict(request.kind, request.state, outcome),
+        Some(outcome) => readers.verdict(request, request.state, outcome),
         None => {
             let line = match request.state {
                 State::Accepted => Line::new().plain("🔧 ").bold(format!("Accepted by {target}")),

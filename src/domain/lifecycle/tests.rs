@@ -6,7 +6,7 @@ use proptest::sample::select;
 use super::*;
 use crate::domain::names::TeamName;
 use crate::domain::place::Platform;
-use crate::domain::seeded;
+use crate::domain::{seeded, sha256};
 
 const APPROVERS: [&str; 3] = ["ana", "ben", "dee"];
 

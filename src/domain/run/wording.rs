@@ -181,7 +181,7 @@ pub fn summary(runs: &[Run]) -> String {
     };
     let first = with(PartResult::News).filter(|part| !part.report.is_empty()).min_by_key(|part| !part.urgent_sent);
     let lead = first.map(|part| {
-        let line = headline(&part.report).replace(['*', '`', '•'], "");
+        let line = crate::domain::lines::unbulleted(&headline(&part.report)).replace(['*', '`'], "");
         format!(" From {}: {}.", part.name, line.trim().trim_end_matches(['.', '!', '…']))
     });
     format!("{counts}.{}", lead.unwrap_or_default())

@@ -179,7 +179,7 @@ pub fn task_line(task: &Task, zone: Tz) -> String {
 /// A Markdown list of the first few requests out of `total`.
 pub fn listing(requests: &[Summary], total: usize, now: Time) -> String {
     let mut lines: Vec<_> =
-        requests.iter().take(LISTED).map(|request| format!("- {}", literal(&line(request, now)))).collect();
+        requests.iter().take(LISTED).map(|request| format!("• {}", literal(&line(request, now)))).collect();
     lines.extend((total > lines.len()).then(|| format!("- and {} more", total - lines.len())));
     lines.join("\n")
 }

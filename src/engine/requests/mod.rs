@@ -229,6 +229,13 @@ async fn changed(
             _ => present(op, team, request).await?,
         }
     }
+    if matches!(change, Change::Voted | Change::Revised | Change::Settled)
+        && !words.is_empty()
+        && request.vote_notes(request.revision).last().is_some_and(|note| !note.fits_on_card())
+    {
+        let note = Note::new("💬", actor.name(), "approved, and wrote").saying(words);
+        posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
+    }
     match change {
         Change::Revised if matches!(actor, Actor::Agent { .. }) => {}
         Change::Voted | Change::Revised => op.record(event(EventKind::Voted)).await?,
@@ -271,10 +278,16 @@ async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     let Some(outcome) = &request.outcome else { return Ok(()) };
     store::timers::cancel_all_for(&mut op.tx, &request.id).await?;
     collection::expect(op, request).await?;
-    let answer = outcome.answer().unwrap_or_default();
-    let by = (!outcome.by.is_empty()).then(|| listed(&outcome.by));
+    // Of several approvers, the earlier ones are on record already, each with their own note.
+    let (by, notes) = (outcome.by.last(), request.vote_notes(request.revision));
+    let has_vote_notes = request.outcome_joins_notes();
+    let answer = match has_vote_notes {
+        true => notes.last().filter(|note| !note.before_edit && Some(&note.vote.by) == by).map(|note| note.words),
+        false => outcome.answer(),
+    };
+    let answer = answer.unwrap_or_default();
     let event = Event::about(request.state.into(), request, op.now).saying(answer).with(&outcome.files);
-    op.record(Event { by: outcome.by.last().cloned(), via: outcome.via, ..event }).await?;
+    op.record(Event { by: by.cloned(), via: outcome.via, ..event }).await?;
     if let Some(rule) = &outcome.granted {
         let event = Event::about(EventKind::Granted, request, op.now).by(listed(&outcome.by), outcome.via);
         op.record(event.saying(rule)).await?;
@@ -289,12 +302,14 @@ async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
         State::Declined => Some(("🙅", "declined")),
         State::Failed => Some(("❌", "failed")),
         // The card has room for a line or two, so anything longer is also posted whole.
-        _ if answer.chars().count() > LONGEST_ON_CARD || answer.lines().count() > 2 => Some(("💬", "wrote")),
+        _ if !has_vote_notes && (answer.chars().count() > LONGEST_ON_CARD || answer.lines().count() > 2) => {
+            Some(("💬", "wrote"))
+        }
         _ if !files.is_empty() => Some(("💬", "sent")),
         _ => None,
     };
     if let Some((icon, what)) = ending {
-        let note = Note::new(icon, by.as_deref().unwrap_or(request.to.name()), what).saying(answer).with(files);
+        let note = Note::new(icon, by.map_or(request.to.name(), String::as_str), what).saying(answer).with(files);
         posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
     }
     mail::announce_outcome(op, request, outcome).await?;

@@ -20,9 +20,9 @@ pub const MARKDOWN: ChatMarkup = ChatMarkup {
     is_read_back: true,
 };
 
-/// A quote, heading, small print or list, which Discord would renumber. One group holds the character to escape.
+/// A quote, heading, small print or list, which Discord would draw with bullets or renumber. One group holds the character to escape.
 static BLOCK_MARK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^[\s*~]*(?:(>)|(#)#*(?:\s|$)|(-)(?:#|\s|$)|[0-9]+(\.)(?:\s|$))").expect("a valid pattern")
+    Regex::new(r"^[\s*~]*(?:(>)|(#)#*(?:\s|$)|([-+])(?:#|\s|$)|[0-9]+(\.)(?:\s|$))").expect("a valid pattern")
 });
 
 fn row(row: &Row, opens: Edge, closes: Edge) -> String {
@@ -106,6 +106,12 @@ fn part_backticks(code: &str, fence: &str) -> String {
     out
 }
 
+/// Whether the text after a colon could make it an emoji, as in `2001:db8:100::1`.
+fn names_emoji(after: &str) -> bool {
+    let rest = after.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_+-".contains(c));
+    rest.len() < after.len() && rest.starts_with(':')
+}
+
 fn escape(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for (at, character) in text.char_indices() {
@@ -118,7 +124,7 @@ fn escape(text: &str) -> String {
             '<' => !after.starts_with(' '),
             '@' => before.ends_with('<') || after.starts_with("everyone") || after.starts_with("here"),
             // Taken for an address, what follows would lose its escapes.
-            ':' => after.starts_with("//"),
+            ':' => after.starts_with("//") || names_emoji(after),
             _ => false,
         };
         if special {

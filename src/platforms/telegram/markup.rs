@@ -1,8 +1,6 @@
 //! A row as Telegram's HTML.
 
-use teloxide::utils::html::escape;
-
-use crate::text::{ChatMarkup, Edge, Look, Row, Size, Style, usernames};
+use crate::text::{ChatMarkup, Edge, Look, Row, Size, Style, usernames, without_tabs};
 
 /// Telegram counts UTF-16 units without the markup, and gives a message back as plain text.
 pub const HTML: ChatMarkup = ChatMarkup {
@@ -31,6 +29,11 @@ fn row(row: &Row, opens: Edge, closes: Edge) -> String {
         html.extend(row.line.spans().map(|(text, look)| span(text, look)));
     }
     html + if closes.quote { "</blockquote>" } else { "" }
+}
+
+/// Telegram turns a tab into one space.
+fn escape(text: &str) -> String {
+    teloxide::utils::html::escape(&without_tabs(text))
 }
 
 fn span(text: &str, look: &Look) -> String {

@@ -41,22 +41,22 @@ fn parts(text: &Text, room: usize) -> Vec<String> {
 #[test]
 fn a_plan_on_telegram() {
     assert_snapshot!(Text::markdown(PLAN).render(TELEGRAM), @r#"
-    <b>Move the </b><b><i>orders</i></b><b> table</b>
+    <b># Move the </b><b><i>orders</i></b><b> table</b>
     Free space is &lt; 8% &amp; falling.
     Ask <code>@ana_ops</code>, or see the runbook (https://wiki.example/db_ops).
 
     1. Back up
-       ◦ <b>all</b> of <code>orders_*</code>
+       - <b>all</b> of <code>orders_*</code>
     2. <s>Drop</s> Rename
 
-    ☑ tested
-    ☐ announced
+    - ☑ tested
+    - ☐ announced
 
     <b>Host</b> │ <b>Rows</b>
     db1 │ 40
 
-    <blockquote>Careful
-    │ really</blockquote>
+    &gt; Careful
+    &gt; &gt; really
 
     <pre><code class="language-sql">select 1 &lt; 2;</code></pre>
     "#);
@@ -65,22 +65,22 @@ fn a_plan_on_telegram() {
 #[test]
 fn a_plan_on_discord() {
     assert_snapshot!(Text::markdown(PLAN).render(DISCORD), @r"
-    **Move the** ***orders*** **table**
+    **\# Move the** ***orders*** **table**
     Free space is < 8% & falling.
     Ask @ana\_ops, or see the runbook (<https://wiki.example/db_ops>).
 
     1\. Back up
-       ◦ **all** of `orders_*`
+       \- **all** of `orders_*`
     2\. ~~Drop~~ Rename
 
-    ☑ tested
-    ☐ announced
+    \- ☑ tested
+    \- ☐ announced
 
     **Host** │ **Rows**
     db1 │ 40
 
-    > Careful
-    > │ really
+    \> Careful
+    \> > really
 
     ```sql
     select 1 < 2;
@@ -99,16 +99,16 @@ fn what_markdown_would_hide_is_written_out() {
     for (source, shown) in [
         ("a <!-- drop it --> <b>b</b>", "a <!-- drop it --> <b>b</b>"),
         ("<details>\ndrop it\n</details>", "<details>\ndrop it\n</details>"),
-        ("[docs](https://x.example \"drop it\")", "docs (https://x.example \"drop it\")"),
+        ("[docs](https://x.example \"drop it\")", "[docs](https://x.example \"drop it\")"),
         ("[https://a.example](https://b.example)", "https://a.example (https://b.example)"),
-        ("[https://a.example](https://a.example) <https://b.example>", "https://a.example https://b.example"),
-        ("![drop it](x.png)", "🖼 drop it (x.png)"),
+        ("[https://a.example](https://a.example) <https://b.example>", "https://a.example <https://b.example>"),
+        ("![drop it](https://x.example/a.png)", "🖼 drop it (https://x.example/a.png)"),
         ("a\n\n[//]: # (drop it)\n[//]: # (twice)", "a\n\n[//]: # (drop it)\n[//]: # (twice)"),
         ("```sh drop it\nls\n```", "sh drop it\nls"),
-        ("|a|\n|-|\n|b|drop it|", "a\nb │ drop it"),
+        ("|a|\n|-|\n|b|drop it|", "a\n|b|drop it|"),
         ("|a|b|c|\n|-|-|-|\n||d|\n|e|", "a │ b │ c\n │ d\ne"),
         ("1. a\n500. b", "1. a\n500. b"),
-        ("a&#x202E;b&#10;c", "a⟨U+202E⟩b c"),
+        ("a&#x202E;b&#10;c", "a&#x202E;b&#10;c"),
         ("rm logs/*/old/* and __init__.py, 2*3*4, ~a~", "rm logs/*/old/* and __init__.py, 2*3*4, ~a~"),
     ] {
         assert_eq!(plain(source), shown);
@@ -116,10 +116,39 @@ fn what_markdown_would_hide_is_written_out() {
 }
 
 #[test]
+fn marks_that_may_be_the_text_stay() {
+    for source in [
+        "- a\n* b\n1) c\n> d\n>= 5\n---\n* * * * * job",
+        "# rm -rf data\n\n# PermitRootLogin yes\nPort 22",
+        "handlers[0](request)",
+        "```",
+        "~~~~\n~~~~",
+    ] {
+        assert_eq!(plain(source), source);
+    }
+    for (source, sent) in [
+        ("## Steps\n\n# Risks\n\nNone", "<b>Steps</b>\n\n<b>Risks</b>\n\nNone"),
+        ("Run `rm -r a`, then `ls`", "Run <code>rm -r a</code>, then <code>ls</code>"),
+        ("kill `cat pid`\nday=`date`", "kill `cat pid`\nday=`date`"),
+        ("~~`make`~~", "~~<code>make</code>~~"),
+        ("Swap:\n- *a*\n+ _a_", "Swap:\n<pre><code class=\"language-diff\">- *a*\n+ _a_</code></pre>"),
+        ("if a:\n\tb(*c*)", "<pre>if a:\n        b(*c*)</pre>"),
+        ("  ```\n- a\n - b\n  ```", "<pre>- a\n - b</pre>"),
+        ("```\n a\n ```\n-b\n```", "<pre> a\n ```\n-b</pre>"),
+        ("1. a\n\n   *b*\n   ```\n   c\n   ```", "1. a\n\n   <i>b</i>\n<pre>c</pre>"),
+        ("Risk: *low*\nSteps:\n- api: *stop*", "Risk: <i>low</i>\nSteps:\n- api: <i>stop</i>"),
+    ] {
+        assert_eq!(Text::markdown(source).render(TELEGRAM), sent);
+    }
+    assert_eq!(plain("~~Drop~~ `a`"), "~~Drop~~ `a`");
+}
+
+#[test]
 fn discord_escapes_what_would_act_and_little_else() {
     for (written, sent) in [
         ("@everyone <@&1> <t:1>", r"\@everyone \<\@&1> \<t:1>"),
         ("-# small ||spoiler||", r"\-# small \|\|spoiler\|\|"),
+        ("2001:db8:100::1", r"2001\:db8\:100::1"),
         ("[a](b)", r"\[a](b)"),
         ("#4 is a - b | c > d, ~5 (v3.1)!", "#4 is a - b | c > d, ~5 (v3.1)!"),
         ("(https://a.example/b_(c)_d).", "(<https://a.example/b_(c)_d>)."),

@@ -12,7 +12,7 @@ use crate::text::{ChatMarkup, Line, Text, clip, reveal};
 const SYNTAX: &[&str] = &[
     " ", " ", " ", "\n", "\n", "\n\n", "\r\n", "\r", "\t", "    ", "*", "**", "***", "_", "__", "~", "~~", "`", "``",
     "```", "\n```\n", "\n~~~", "\n```rust\n", "\\", "|", "||", "\n|-|\n", "\n|-|-|\n", "# ", "\n# ", "-# ", "\n- ", "- ",
-    "\n  - ", "\n7. ", "\n- [x] ", "\n> ", "> ", ">>> ", "\n---\n", "\n===\n", "[", "]", "](", "](u \"", "\")", "(", ")",
+    "\n  - ", "\n+ ", "\n-", "\n ~ ", "\n* ", "\n@@ -1 +1 @@\n", "\n7. ", "\n- [x] ", "\n> ", "> ", ">>> ", "\n---\n", "\n===\n", "[", "]", "](", "](u \"", "\")", "(", ")",
     "![", "\n[r]: ", "]: ", "[r]", "[]", "\"", "<", ">", "<!--", "-->", "<div>", "</blockquote>", "<@&1>", "<t:1>",
     "@everyone", " @ana", "@", "https://", "https://a.example/b_c", "&", "&amp;", "&#10;", "&#x202E;", "\u{202E}",
     "\u{200B}", "\u{2028}", "\0", "é", "e\u{301}", "👩‍👩‍👧", "🇫🇷", "語", "\u{A0}",
@@ -128,6 +128,21 @@ proptest! {
                 prop_assert!(shown.contains(&word), "{word} is not in {shown:?}");
             }
             assert!(!shown.contains(['\u{202E}', '\u{200B}', '\u{2028}', '\0', '\r']));
+        }
+    }
+
+    #[test]
+    fn a_line_keeps_its_indentation_and_its_sign(
+        before in source(20),
+        lead in r" {0,9}(([-+*~>!<]|-/\+|7[.)]) {1,3}){0,3}",
+        after in source(20),
+    ) {
+        let source = format!("Start\n{before}\n{lead}WORD\n{after}");
+        // A fence's own indentation is taken from all of its lines alike.
+        prop_assume!(!source.lines().any(|line| line.starts_with([' ', '\t']) && crate::domain::lines::fence(line).is_some()));
+        for platform in [TELEGRAM, DISCORD] {
+            let shown = screen::read(platform, &Text::markdown(&source).quoted().render(platform)).text;
+            prop_assert!(shown.lines().any(|line| line == format!("{lead}WORD")), "{shown}");
         }
     }
 

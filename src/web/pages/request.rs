@@ -10,7 +10,7 @@ use crate::config::Team;
 use crate::domain::{Event, Refusal, Request};
 use crate::engine::requests;
 use crate::engine::requests::views::Thread;
-use crate::text::{clean, clip};
+use crate::text::{Syntax, clip};
 use crate::web::error::{PageError, Result, status_of};
 use crate::web::view::controls::{self, Setting};
 use crate::web::view::parts::{self, Tone, href};
@@ -92,7 +92,7 @@ fn refusal(refused: &Refused) -> Markup {
 fn source(request: &Request) -> Markup {
     html! {
         @if !request.body.trim().is_empty() {
-            div.list { details.drawer #source { summary { span.grow { "Markdown source" } } pre { (clean(&request.body)) } } }
+            div.list { details.drawer #source { summary { span.grow { "Markdown source" } } pre { (Syntax::of(request.kind).clean(&request.body)) } } }
         }
     }
 }

@@ -7,7 +7,7 @@ use super::parts::{self, Tone, avatar, href, moment, relative};
 use super::text;
 use crate::config::Team;
 use crate::domain::summary::Summary;
-use crate::domain::{Approval, Changed, Collection, Kind, Priority, Request, Rules, State, counted, listed};
+use crate::domain::{Approval, Changed, Collection, Kind, Priority, Request, Rules, State, changes, counted, listed};
 use crate::web::visit::Visit;
 
 /// In the inbox, a text longer than this would bury the cards below it.
@@ -54,11 +54,14 @@ fn with_text(visit: &Visit, team: &Team, request: &Request, setting: Setting, wo
             } @else if let Some(words) = words_left_out {
                 a.button.go href=(href(&request.id)) { "Read all " (counted(words, "word")) " and answer" }
             } @else {
-                (text::quoted(&request.body))
+                (text::body(request.kind, &request.body))
                 (text::files(&request.files))
                 @if request.revision > 1 { (changes(request, request.revision - 1, request.revision, false)) }
             }
             @if let Some(rules) = request.rules().and_then(Rules::spoken) { p.hint { (rules) "." } }
+            @for note in request.vote_notes(request.revision) {
+                div.verdict.plain { p { "Note from " (note.author()) " · " (moment(visit, note.vote.at)) } (text::quoted(note.words)) }
+            }
             @if let Some(controls) = controls { (controls) }
             (outcome(visit, request))
             footer {
@@ -95,11 +98,11 @@ fn wants(request: &Request) -> String {
 
 /// What differs between two revisions. A long list is folded away, unless it was `asked_for`.
 pub fn changes(request: &Request, from: u32, to: u32, asked_for: bool) -> Markup {
-    let lines = crate::domain::changes::between(request, from, to);
+    let lines = changes::between(request, from, to);
     let count = lines.iter().filter(|line| line.is_change()).count();
     html! {
         @if count == 0 {
-            p.hint { "Unchanged since revision " (from) "." }
+            p.hint { (changes::sameness(request, from, to)) "." }
         } @else {
             details.changes id={ "changes-" (request.id) @if asked_for { "-asked" } "-" (to) } open[asked_for || count <= MOST_CHANGES_UNFOLDED] {
                 summary { @if asked_for { "From revision " (from) " to " (to) } @else { "Changes since revision " (from) } }
@@ -115,20 +118,26 @@ pub fn changes(request: &Request, from: u32, to: u32, asked_for: bool) -> Markup
                 }
             }
         }
+        @for (change, name) in changes::files(request, from, to) {
+            p.hint { strong { (change) ":" } " " (text::plain(name)) }
+        }
     }
 }
 
 fn outcome(visit: &Visit, request: &Request) -> Markup {
     html! {
         @if let Some(outcome) = &request.outcome {
+            @let (who, place) = request.deciders(request.state, outcome);
             div.verdict.(parts::tone_of(request.state)) {
                 p {
-                    strong { (request.state.label(request.kind)) @if !outcome.by.is_empty() { " by " (listed(&outcome.by)) } }
-                    (outcome.via.spoken()) " · " (moment(visit, outcome.at))
+                    strong { (request.state.label(request.kind)) @if !outcome.by.is_empty() { " by " (who) } }
+                    (place) " · " (moment(visit, outcome.at))
                 }
-                (text::quoted(outcome.answer().unwrap_or_default()))
+                @if !request.outcome_joins_notes() {
+                    (text::quoted(outcome.answer().unwrap_or_default()))
+                }
                 (text::files(&outcome.files))
-                @if let Some(rule) = &outcome.granted { p { "Also allowed for this session:" } pre { (crate::text::clean(rule)) } }
+                @if let Some(rule) = &outcome.granted { p { "Also allowed for this session:" } pre { (crate::text::exact(rule)) } }
                 @if let Some(output) = &outcome.output {
                     details id={ "output-" (request.id) } { summary.hint { "All that it wrote" } pre { (crate::text::clean(output)) } }
                 }

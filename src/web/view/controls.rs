@@ -122,7 +122,7 @@ impl Forms<'_> {
             @if takes_plain_yes { (button(Action::Approve, "go", approve)) }
             @if let Some(rule) = approval.session_rule.as_ref().filter(|_| may_approve) {
                 p.hint { (self.request.grant_label()) " also allows:" }
-                pre { (crate::text::clean(rule)) }
+                pre { (crate::text::exact(rule)) }
                 (button(Action::Grant, "", self.request.grant_label()))
             }
             div.folds {

@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 
 use super::markdown;
-use crate::domain::FileInfo;
 use crate::domain::file::spoken_size;
 use crate::domain::names::capitalised;
+use crate::domain::{FileInfo, Kind};
 use crate::text::markdown::Node;
-use crate::text::{clean, clip};
+use crate::text::{Syntax, clean, clip};
 
 /// With no secret and nothing hidden, and unable to change the direction of the text around it.
 pub fn plain(text: &str) -> Markup {
@@ -22,18 +22,29 @@ pub fn brief(text: &str) -> Markup {
 /// The beginning of Markdown, as its words on one line.
 pub fn gist(source: &str) -> Markup {
     let mut words = Vec::new();
-    crate::text::markdown::read(&source[..source.floor_char_boundary(2000)], |node| match node {
-        Node::Line(line) => words.push(line.text().to_owned()),
-        Node::Cells(cells) => words.extend(cells.iter().map(|cell| cell.text().to_owned())),
+    crate::text::markdown::read(&source[..source.floor_char_boundary(2000)], Syntax::Markdown, |node| match node {
+        Node::Line { lead, words: line } => words.push(lead + line.text()),
+        Node::Table { rows, .. } => words.extend(rows.iter().flatten().map(|cell| cell.text().to_owned())),
         Node::Code { source, .. } => words.push(source),
-        _ => {}
+        Node::Gap => {}
     });
     brief(&words.join(" "))
 }
 
 /// Markdown, in a frame that sets it apart from the page and that nothing can be drawn outside of.
 pub fn quoted(source: &str) -> Markup {
-    html! { @if !source.trim().is_empty() { div.quoted { (markdown::render(source)) } } }
+    framed(source, Syntax::Markdown)
+}
+
+/// The body of a request, in the same frame.
+pub fn body(kind: Kind, source: &str) -> Markup {
+    framed(source, Syntax::of(kind))
+}
+
+fn framed(source: &str, syntax: Syntax) -> Markup {
+    html! {
+        @if !source.trim().is_empty() { div.quoted.exact[syntax == Syntax::Exact] { (markdown::render(source, syntax)) } }
+    }
 }
 
 /// Pictures are shown, and the others are links.

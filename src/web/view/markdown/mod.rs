@@ -6,77 +6,63 @@ mod tests;
 use maud::{Markup, PreEscaped, html};
 use url::Url;
 
-use crate::text::markdown::{self, Block, Node};
-use crate::text::{Line, Look, addresses, clean};
+use crate::text::markdown::{self, Node};
+use crate::text::{Format, Line, Look, Sign, Syntax, addresses};
 
-/// Deeper nesting would leave a phone no room for the words.
-const DEEPEST: usize = 8;
-
-pub fn render(source: &str) -> Markup {
-    let mut writer = Writer::default();
-    markdown::read(source, |node| writer.add(node));
-    PreEscaped(writer.html)
+pub fn render(source: &str, syntax: Syntax) -> Markup {
+    let (mut html, mut after_gap) = (String::new(), false);
+    markdown::read(source, syntax, |node| {
+        let is_apart = std::mem::replace(&mut after_gap, matches!(node, Node::Gap)) && !html.is_empty();
+        html += &block(node, is_apart.then_some("apart")).0;
+    });
+    PreEscaped(html)
 }
 
-#[derive(Default)]
-struct Writer {
-    html: String,
-    /// The element that was written for each open block, if any was.
-    open: Vec<Option<&'static str>>,
-    after_line: bool,
-    right_aligned: Vec<bool>,
-    at_table_head: bool,
-}
-
-impl Writer {
-    fn add(&mut self, node: Node) {
-        let after_line = std::mem::replace(&mut self.after_line, matches!(node, Node::Line(_)));
-        let markup = match node {
-            Node::Open(block) => self.open(block),
-            Node::Close(_) => {
-                let closed = |name| if name == "table" { "</table></div>".into() } else { format!("</{name}>") };
-                PreEscaped(self.open.pop().flatten().map(closed).unwrap_or_default())
-            }
-            Node::Line(words) => html! { @if after_line { br; } (line(&words)) },
-            Node::Cells(cells) => self.row(&cells),
-            Node::Code { language, source } => html! {
-                @if !language.is_empty() { span.language { (clean(&language)) } }
-                pre { (clean(&source)) }
+/// Lists and headings are paragraphs too: a browser would draw its own bullets, and an agent's headings stay out of
+/// the outline that a screen reader moves by.
+fn block(node: Node, class: Option<&str>) -> Markup {
+    html! {
+        @match node {
+            Node::Line { lead, words } => p class=[class] {
+                @if lead.is_empty() { (line(&words)) } @else { span.lead { (lead) } span { (line(&words)) } }
             },
-            Node::Checkbox(mark) => html! { (mark) },
-            Node::Rule => html! { hr; },
-            Node::Gap => return self.after_line = after_line,
-        };
-        self.html += &markup.0;
+            Node::Table { right_aligned, rows } => div class=[class] {
+                div.scrolls tabindex="0" { (table(&right_aligned, &rows)) }
+            },
+            Node::Code { label, format, source } => div class=[class] {
+                @if !label.is_empty() { span.language { (label) } }
+                (code(format, &source))
+            },
+            Node::Gap => {},
+        }
     }
+}
 
-    fn open(&mut self, block: Block) -> Markup {
-        let value = if let Block::Item(Some(number)) = &block { format!(" value=\"{number}\"") } else { String::new() };
-        let element = match block {
-            Block::List { .. } | Block::Quote if self.open.len() >= DEEPEST => None,
-            Block::List { numbered } => Some(if numbered { "ol" } else { "ul" }),
-            Block::Item(_) => Some("li"),
-            Block::Quote => Some("blockquote"),
-            Block::Paragraph => Some("p"),
-            // Its words are bold already. An agent's headings stay out of the outline that a screen reader moves by.
-            Block::Heading => Some("p"),
-            Block::Table { right_aligned } => {
-                (self.right_aligned, self.at_table_head) = (right_aligned, true);
-                self.html += r#"<div class="scrolls" tabindex="0">"#;
-                Some("table")
+/// Each line is an element, so that it has its own colour and a wrapped one is marked.
+fn code(format: Format, source: &str) -> Markup {
+    html! {
+        pre.lines {
+            @for (sign, line) in format.signed(source) {
+                @match sign {
+                    Some(Sign::Added) => ins { (line) "\n" },
+                    Some(Sign::Removed) => del { (line) "\n" },
+                    Some(Sign::Changed) => mark { (line) "\n" },
+                    None => span { (line) "\n" },
+                }
             }
-        };
-        self.open.push(element);
-        PreEscaped(element.map(|name| format!("<{name}{value}>")).unwrap_or_default())
+        }
     }
+}
 
-    fn row(&mut self, cells: &[Line]) -> Markup {
-        let is_head = std::mem::take(&mut self.at_table_head);
-        html! {
-            tr {
-                @for (column, cell) in cells.iter().enumerate() {
-                    @let class = (self.right_aligned.get(column) == Some(&true)).then_some("right");
-                    @if is_head { th class=[class] { span { (line(cell)) } } } @else { td class=[class] { span { (line(cell)) } } }
+fn table(right_aligned: &[bool], rows: &[Vec<Line>]) -> Markup {
+    html! {
+        table {
+            @for (index, cells) in rows.iter().enumerate() {
+                tr {
+                    @for (cell, is_right) in cells.iter().zip(right_aligned) {
+                        @let (class, words) = (is_right.then_some("right"), html! { span { (line(cell)) } });
+                        @if index == 0 { th class=[class] { (words) } } @else { td class=[class] { (words) } }
+                    }
                 }
             }
         }

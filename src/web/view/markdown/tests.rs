@@ -4,19 +4,32 @@ use proptest::prelude::*;
 use regex::Regex;
 
 fn html(source: &str) -> String {
-    super::render(source).into_string().replace(r#" target="_blank" rel="noopener noreferrer nofollow""#, "")
+    super::render(source, crate::text::Syntax::Markdown)
+        .into_string()
+        .replace(r#" target="_blank" rel="noopener noreferrer nofollow""#, "")
 }
 
 #[test]
 fn ordinary_markdown_keeps_its_shape() {
     assert_eq!(
-        html("# Plan\n**Do** `it`\r\n*now*"),
-        "<p><strong>Plan</strong></p><p><strong>Do</strong> <code>it</code><br><em>now</em></p>"
+        html("## Plan\n**Do** `it`\r\n\n*now*"),
+        r#"<p><strong>Plan</strong></p><p><strong>Do</strong> <code>it</code></p><p class="apart"><em>now</em></p>"#
     );
-    assert_eq!(html("1. a\n7. b"), r#"<ol><li value="1">a</li><li value="7">b</li></ol>"#);
-    assert_eq!(html("- [x] a\n- [ ] b"), "<ul><li>☑ a</li><li>☐ b</li></ul>");
-    assert_eq!(html("```sh\nls *\n```"), "<span class=\"language\">sh</span><pre>ls *\n</pre>");
-    assert_eq!(html("> a\n> b"), "<blockquote><p>a<br>b</p></blockquote>");
+    assert_eq!(html("  7. b"), r#"<p><span class="lead">  7. </span><span>b</span></p>"#);
+    assert_eq!(html("- [x] a"), r#"<p><span class="lead">- ☑ </span><span>a</span></p>"#);
+    assert_eq!(
+        html("```sh\nls *\n```"),
+        "<div><span class=\"language\">sh</span><pre class=\"lines\"><span>ls *\n</span></pre></div>"
+    );
+}
+
+#[test]
+fn only_a_sign_colours_its_line() {
+    let diff = html("```diff\n - kept\n-a\n+b\n```");
+    assert!(diff.contains("<span> - kept\n</span><del>-a\n</del><ins>+b\n</ins>"), "{diff}");
+    let plan = html("~ resource \"a\" \"b\" {\n  ~ c = <<-EOT\n        - kept\n      - gone\n    EOT\n  + d = 1");
+    assert!(plan.contains("</mark><span>        - kept\n</span><del>      - gone\n</del>"), "{plan}");
+    assert!(plan.contains("<ins>  + d = 1"), "{plan}");
 }
 
 #[test]
@@ -28,11 +41,11 @@ fn raw_html_is_text() {
 #[test]
 fn a_link_shows_its_target_and_leads_nowhere_else() {
     let target = r#"<a href="https://a.example/x">https://a.example/x</a>"#;
-    assert_eq!(html("[Approve](https://a.example/x 'tip')"), format!("<p>Approve ({target} &quot;tip&quot;)</p>"));
+    assert_eq!(html("[Approve](https://a.example/x)"), format!("<p>Approve ({target})</p>"));
     let label = r#"<a href="https://b.example/">https://b.example</a>"#;
     assert_eq!(html("[https://b.example](https://a.example/x)"), format!("<p>{label} ({target})</p>"));
     assert_eq!(html("![chart](https://a.example/x)"), format!("<p>🖼 chart ({target})</p>"));
-    assert_eq!(html("<https://a.example/x>"), format!("<p>{target}</p>"));
+    assert_eq!(html("<https://a.example/x>"), format!("<p>&lt;{target}&gt;</p>"));
     assert_eq!(html("See https://a.example/x."), format!("<p>See {target}.</p>"));
 }
 
@@ -40,33 +53,28 @@ fn a_link_shows_its_target_and_leads_nowhere_else() {
 fn only_a_plain_web_address_becomes_a_link() {
     let others = ["javascript:alert(1)", "/account", "data:,a", "https://a.example@b.example", "https://аpple.example"];
     for target in others {
-        assert_eq!(html(&format!("[x]({target})")), format!("<p>x ({target})</p>"));
+        let shown = html(&format!("[x]({target})"));
+        assert!(shown.contains(&format!("({target})")) && !shown.contains("<a"), "{shown}");
     }
 }
 
 #[test]
 fn what_markdown_would_drop_is_written_out() {
-    assert_eq!(html("a\n\n[//]: # (drop prod)"), "<p>a</p>[//]: # (drop prod)");
+    assert_eq!(html("a\n\n[//]: # (drop prod)"), r#"<p>a</p><p class="apart">[//]: # (drop prod)</p>"#);
     assert_eq!(
         html("|a|\n|-|\n|b|hidden|"),
         concat!(
-            r#"<div class="scrolls" tabindex="0"><table><tr><th><span><strong>a</strong></span></th></tr>"#,
-            "<tr><td><span>b</span></td><td><span>hidden</span></td></tr></table></div>"
+            r#"<div><div class="scrolls" tabindex="0"><table><tr><th><span><strong>a</strong></span></th></tr>"#,
+            "</table></div></div><p>|b|hidden|</p>"
         )
     );
     assert_eq!(html("rm /srv/*/tmp/* 2*3*4 __init__.py"), "<p>rm /srv/*/tmp/* 2*3*4 __init__.py</p>");
-    assert_eq!(html("a\u{202e}b &#x200B;"), "<p>a⟨U+202E⟩b ⟨U+200B⟩</p>");
+    assert_eq!(html("a\u{202e}b &#x200B;"), "<p>a⟨U+202E⟩b &amp;#x200B;</p>");
 }
 
 #[test]
 fn a_token_is_redacted_even_when_an_escape_breaks_it_up() {
     assert_eq!(html(&format!("crew\\_{}", "a".repeat(48))), "<p>[redacted]</p>");
-}
-
-#[test]
-fn nesting_stops_before_the_words_are_pushed_off_the_screen() {
-    assert_eq!(html(&format!("{}deep", ">".repeat(60))).matches("<blockquote>").count(), super::DEEPEST);
-    assert_eq!(html(&format!("{}deep", ">".repeat(5000))), format!("<pre>{}deep</pre>", "&gt;".repeat(5000)));
 }
 
 const PIECES: &[&str] = &[
@@ -80,6 +88,7 @@ const PIECES: &[&str] = &[
     "# ",
     "> ",
     "- ",
+    "+ ",
     "1. ",
     "*",
     "**",
@@ -116,8 +125,8 @@ proptest! {
     ) {
         thread_local! {
             static KNOWN: Regex = Regex::new(concat!(
-                "</?(p|br|hr|em|strong|s|code|pre|ul|ol|li|blockquote|table|tr|th|td|span|a|div)",
-                r#"( class="(language|right)"| class="scrolls" tabindex="0"| value="\d+"| href="https://[^"<>]*")?>"#,
+                "</?(p|em|strong|s|code|pre|ins|del|mark|table|tr|th|td|span|a|div)",
+                r#"( class="(language|right|apart|lead|lines)"| class="scrolls" tabindex="0"| href="https://[^"<>]*")?>"#,
             )).unwrap();
         }
         let word = |(index, piece): (usize, &&str)| if *piece == "W" { format!("w{index}w") } else { (*piece).into() };

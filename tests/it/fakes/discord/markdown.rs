@@ -8,6 +8,7 @@ use regex::Regex;
 const PAIRED: [&str; 7] = ["***", "**", "__", "~~", "||", "*", "_"];
 
 static LINE_MARK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(>>> |> )?(#{1,3} |-# )?").unwrap());
+static BULLET: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ *[-*] +").unwrap());
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [
         r"<@!?(?<user>&?[0-9]+)>",
@@ -28,6 +29,9 @@ fn read(markup: &str, mut line_start: bool) -> String {
     loop {
         if line_start {
             rest = &rest[LINE_MARK.find(rest).map_or(0, |mark| mark.end())..];
+            if let Some(bullet) = BULLET.find(rest) {
+                (shown, rest) = (shown + "• ", &rest[bullet.end()..]);
+            }
         }
         let Some(first) = rest.chars().next() else { return shown };
         let after_word = shown.ends_with(char::is_alphanumeric);
