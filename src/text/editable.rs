@@ -9,21 +9,40 @@ use similar::{Algorithm, ChangeTag};
 
 use super::visible::{hidden_in, marker};
 use crate::domain::diff;
+use crate::domain::output::without_colours;
 use crate::secrets;
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\[redacted( [0-9]+)?\]|⟨U\+[0-9A-F]{4,6}⟩|\r\n|[[:alnum:]]+|(?s:.)").expect("a valid pattern")
 });
 
-pub struct Editable<'a> {
+/// Colour codes are not shown, and an edited text is stored without them.
+pub struct Editable<'a>(Cow<'a, str>);
+
+impl<'a> Editable<'a> {
+    pub fn new(stored: &'a str) -> Self {
+        Self(without_colours(stored))
+    }
+
+    pub fn shown(&self) -> String {
+        Tokens::new(&self.0).shown()
+    }
+
+    /// What to store for the editor's content. `None` if that is as it was shown.
+    pub fn edited(&self, typed: &str) -> Option<String> {
+        Tokens::new(&self.0).edited(typed)
+    }
+}
+
+struct Tokens<'a> {
     /// The blank space before the text, which an editor doesn't show.
     margin: &'a str,
     /// Each token as it is shown, and as it is stored.
     tokens: Vec<(Cow<'a, str>, &'a str)>,
 }
 
-impl<'a> Editable<'a> {
-    pub fn new(stored: &'a str) -> Self {
+impl<'a> Tokens<'a> {
+    fn new(stored: &'a str) -> Self {
         let is_margin = |c: char| c.is_ascii_whitespace() || c == '\u{feff}';
         let start = stored.len() - stored.trim_start_matches(is_margin).len();
         let text = stored[start..].trim_end_matches(|c: char| c.is_ascii_whitespace());
@@ -51,12 +70,11 @@ impl<'a> Editable<'a> {
         }
     }
 
-    pub fn shown(&self) -> String {
+    fn shown(&self) -> String {
         self.tokens.iter().map(|(shown, _)| &**shown).collect()
     }
 
-    /// What to store for the editor's content. `None` if that is as it was shown.
-    pub fn edited(&self, typed: &str) -> Option<String> {
+    fn edited(&self, typed: &str) -> Option<String> {
         let typed = typed.trim_ascii();
         if typed == self.shown() {
             return None;
@@ -94,6 +112,13 @@ mod tests {
         assert_eq!(editable.edited(&editable.shown()), None);
         let edited = editable.edited("new=[redacted 2]\nrm -i a⟨U+200B⟩b c\nold=[redacted]");
         assert_eq!(edited, Some(format!("new={second}\nrm -i a\u{200b}b c\nold={first}")));
+    }
+
+    #[test]
+    fn colours_are_no_part_of_the_text() {
+        let editable = Editable::new("\x1b[31m- a\x1b[0m");
+        assert_eq!((editable.shown().as_str(), editable.edited("- a")), ("- a", None));
+        assert_eq!(editable.edited("- b").unwrap(), "- b");
     }
 
     proptest! {

@@ -7,6 +7,9 @@ const COMMANDS: &str = "$ = && cat cd chmod chown cp curl del docker echo eval e
 /// How far back on its line a command is looked for.
 const LOOK_BACK: usize = 20;
 
+/// Strikes can nest, and looking through each of any length would take quadratic time.
+const LONGEST_STRUCK: usize = 1000;
+
 /// Whether `mark` must be shown, where Markdown would make a style of the `inner` text between two of it.
 pub(super) fn is_text(mark: &str, before: &str, inner: &str, after: &str) -> bool {
     let joins = |c: char| c.is_ascii_alphanumeric() || c == '/' || c == '\\';
@@ -15,7 +18,7 @@ pub(super) fn is_text(mark: &str, before: &str, inner: &str, after: &str) -> boo
     match mark {
         "~" => true,
         // Code, an address and a name are drawn in a look of their own, with no line through them.
-        "~~" => inner.contains(['`', '@']) || inner.contains("://"),
+        "~~" => inner.len() > LONGEST_STRUCK || inner.contains(['`', '@']) || inner.contains("://"),
         "`" => before.ends_with(['=', '$']) || follows_command(before),
         "**" => {
             let is_pattern = inner.starts_with('/') && (inner.ends_with('/') || before.ends_with('/'));

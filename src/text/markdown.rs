@@ -125,8 +125,9 @@ impl<Render: FnMut(Node)> Reader<Render> {
         if paragraph.iter().all(|line| is_blank(line)) {
             return (self.render)(Node::Gap);
         }
-        let typed =
-            output::excerpt(paragraph).or_else(|| self.is_indented_code(paragraph).then_some((0, Format::Other)));
+        let is_caption = |line: &str| line.starts_with("**") || line.starts_with("##");
+        let indented = (split_before(paragraph, |line| !is_caption(line)).0.len(), Format::Other);
+        let typed = output::excerpt(paragraph).or(self.is_indented_code(paragraph).then_some(indented));
         let (start, format) = typed.filter(|_| self.may_be_output).unwrap_or((paragraph.len(), Format::Other));
         let (mut prose, code) = paragraph.split_at(start);
         while let Some((line, rest)) = prose.split_first() {

@@ -42,7 +42,7 @@ static YAML_KEY: LazyLock<Regex> =
 pub(super) fn format(lines: &[&str]) -> Option<Format> {
     let told = |line: &&str| TELLTALES.iter().find(|(_, telltale)| telltale.is_match(line)).map(|(format, _)| *format);
     let is_signed = |line: &str| line.starts_with(['-', '+']) && line.trim_end().len() > 1;
-    // A summary may quote one such line, where a sentence is all that it is.
+    // A sentence may quote one telltale line. Output has more to it.
     let has_detail =
         lines.iter().any(|line| line.starts_with(['<', '>', '#']) || is_signed(line.trim_start()) || indent(line) > 0);
     lines.iter().find_map(told).filter(|_| has_detail).or_else(|| is_yaml(lines).then_some(Format::Yaml))
@@ -59,9 +59,9 @@ fn is_yaml(lines: &[&str]) -> bool {
         if is_key && (line.trim_start().starts_with(char::is_lowercase) || (is_nested && opens_map)) {
             telling_keys += if is_nested { 2 } else { 1 };
         }
-        opens_map = is_key && line.trim_end().ends_with(':');
         // A list under a key, as in `hosts:`, is nested too.
-        telling_keys += usize::from(opens_map && line.starts_with(char::is_lowercase));
+        telling_keys += usize::from(opens_map && telling_keys > 0 && line.trim_start().starts_with("- "));
+        opens_map = is_key && line.trim_end().ends_with(':');
     }
     telling_keys >= 2
 }

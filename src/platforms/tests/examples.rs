@@ -136,6 +136,9 @@ fn marks_that_may_be_the_text_stay() {
         ("  ```\n- a\n - b\n  ```", "<pre>- a\n - b</pre>"),
         ("```\n a\n ```\n-b\n```", "<pre> a\n ```\n-b</pre>"),
         ("1. a\n\n   *b*\n   ```\n   c\n   ```", "1. a\n\n   <i>b</i>\n<pre>c</pre>"),
+        ("```\na\n```\nor:\n```\nb\n```", "<pre>a</pre>\nor:\n<pre>b</pre>"),
+        ("hosts:\n- a\n- *b*", "<pre>hosts:\n- a\n- *b*</pre>"),
+        ("**Then**\n  a = 1", "<b>Then</b>\n<pre>  a = 1</pre>"),
         ("Risk: *low*\nSteps:\n- api: *stop*", "Risk: <i>low</i>\nSteps:\n- api: <i>stop</i>"),
     ] {
         assert_eq!(Text::markdown(source).render(TELEGRAM), sent);
