@@ -101,7 +101,6 @@ pub fn canonical(mut value: Value) -> String {
 
 /// A JSON object that is written as it was read. Never pass it through `json!`, which rounds: use [`to_value`].
 #[derive(Clone, Debug, PartialEq)]
-#[allow(dead_code)]
 pub struct Object(Map<String, Value>);
 
 impl Serialize for Object {

@@ -13,6 +13,7 @@ use super::place::Platform;
 use super::time::{Span, Time};
 use super::{CallbackUrl, Rules};
 use crate::domain::detail::Revision;
+use crate::json;
 
 #[derive(
     Clone,
@@ -223,7 +224,7 @@ pub struct Request {
 }
 
 /// The author's own data, which the bridge hands back and never reads.
-pub type Metadata = serde_json::Map<String, serde_json::Value>;
+pub type Metadata = json::Object;
 
 /// The numbers of the first and the last comment in the audit log.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -366,9 +367,9 @@ impl Request {
         let files: String = self.files.iter().map(|file| sha256(&file.name) + &file.sha256).collect();
         let rule = self.session_rule().map(sha256).unwrap_or_default();
         // Left out where there are none, so that a fingerprint from before they existed still matches.
-        let mut extras = serde_json::json!((self.rules(), &self.metadata, &self.callback_url));
-        extras.sort_all_objects();
-        let extras = if extras == serde_json::json!([null, null, null]) { String::new() } else { extras.to_string() };
+        let extras = json::to_value(&(self.rules(), &self.metadata, &self.callback_url));
+        let extras =
+            if extras == serde_json::json!([null, null, null]) { String::new() } else { json::canonical(extras) };
         let offered = self.approval().into_iter().flat_map(|approval| &approval.options);
         let offered: String = offered.map(|option| serde_json::json!(option).to_string()).collect();
         sha256(serde_json::json!(content).to_string() + &files + &rule + &extras + &offered)
