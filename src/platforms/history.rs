@@ -89,7 +89,9 @@ impl<S: Source> Reader<S> {
             };
             attempts += 1;
             let next_attempt = clock.uptime() + pause;
-            let is_reported = !fault.is_transient() || attempts >= ATTEMPTS_BEFORE_REPORT;
+            // While the whole platform fails, a note would arrive only when everything can be read again.
+            let is_reported =
+                !fault.is_transient() || (attempts >= ATTEMPTS_BEFORE_REPORT && self.source.probe().await.is_ok());
             if is_reported && !stored(clock, || self.handler.cannot_read(missed.chat, &fault)).await {
                 return true;
             }

@@ -345,3 +345,13 @@ async fn an_edit_of_words_that_were_left_as_a_comment_is_offered_again() {
     side.tap(CY, &side.wait_for(|again| again.id > offer.id && again.button("coder").is_some()).await, "coder").await;
     assert_eq!(coder.take_mail().await[0]["text"], "Ship at 1030");
 }
+
+#[tokio::test]
+async fn a_mention_of_the_bots_own_role_is_one_of_the_bot() {
+    let bridge = Bridge::start().await;
+    let side = &bridge.discord;
+    side.say(ANA, side.room, "<@&77> lunch?");
+    let said = side.say(ANA, side.room, &format!("{} stop the deploy", side.role_mention()));
+    assert!(side.reply_to(&said).await.text.contains("Not sent to any agent"));
+    assert_eq!(side.sent(), 1);
+}

@@ -143,9 +143,12 @@ fn teams_in(config: &Config, platform: Platform, chat: WrittenIn) -> impl Iterat
 
 /// Where every direct message rings, the note waits for the end of quiet time.
 async fn would_wake(op: &mut Op, host: Host, chat: WrittenIn) -> Result<bool> {
-    if matches!(chat, WrittenIn::Direct(_)) && !host.adapter.capabilities().silent_sends {
-        for team in teams_in(&op.config.clone(), host.adapter.platform(), chat) {
-            if quiet::until(&mut op.tx, team, op.now).await?.is_some() {
+    let (platform, config) = (host.adapter.platform(), op.config.clone());
+    if let (WrittenIn::Direct(user), false) = (chat, host.adapter.capabilities().silent_sends)
+        && let Some(person) = config.person_with(platform, user)
+    {
+        for team in teams_in(&config, platform, chat) {
+            if quiet::until_for(&mut op.tx, &config, team, person, op.now).await?.is_some() {
                 return Ok(true);
             }
         }

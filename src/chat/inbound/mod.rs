@@ -154,11 +154,6 @@ impl EventHandler for Inbound {
 
     async fn cannot_read(&self, chat: WrittenIn, fault: &Fault) -> Result<bool, NotStored> {
         let (host, fault) = (self.host, fault.clone());
-        // The outage is reported already, and its end may bring a session that can read everything.
-        let is_down = self.engine.health.connection(host.adapter.platform()).is_some_and(|it| it.problem.is_some());
-        if is_down && fault.is_transient() {
-            return Ok(true);
-        }
         self.handle(async move |op| gaps::cannot_read(op, host, chat, &fault).await, |_| true).await
     }
 

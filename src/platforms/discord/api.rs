@@ -11,7 +11,7 @@ use serenity::http::{LightMethod, Request, Route};
 use url::Url;
 
 use super::NAME;
-use super::channels::Channels;
+use super::channels::Known;
 use super::errors::Failure;
 use super::limits::RateLimiter;
 use crate::clock::Clock;
@@ -31,15 +31,15 @@ pub struct Api {
     pub clock: Clock,
     /// Known from the first session on.
     pub me: OnceLock<serenity::all::UserId>,
-    pub channels: Channels,
+    pub known: Known,
 }
 
 impl Api {
     pub fn new(settings: &Settings, clock: Clock) -> Result<Self, SetupError> {
         let token = settings.tokens[0].expose_secret().trim_start_matches("Bot ").into();
         let (client, api_url) = (network::client(NAME, settings)?, settings.api_url.clone());
-        let (limits, me, channels) = Default::default();
-        Ok(Self { client, limits, token, api_url, clock, me, channels })
+        let (limits, me, known) = Default::default();
+        Ok(Self { client, limits, token, api_url, clock, me, known })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, route: Route<'_>) -> Answer<T> {

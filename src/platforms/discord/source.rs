@@ -42,7 +42,10 @@ impl Source for Api {
         }
     }
 
-    async fn hand_over(&self, handler: &dyn EventHandler, inbound: InboundMessage) {
+    async fn hand_over(&self, handler: &dyn EventHandler, mut inbound: InboundMessage) {
+        if !inbound.mentions_bot && inbound.fragment.text.contains("<@&") {
+            inbound.mentions_bot = timeout(LOOK_UP_WITHIN, self.mentions_own_role(&inbound)).await == Ok(Ok(true));
+        }
         let Some(command) = inbound::pasted_link(&inbound) else {
             return stored(&self.clock, || handler.message(inbound.clone())).await;
         };

@@ -184,7 +184,12 @@ async fn a_gap_of_many_pages_is_read_in_order_although_the_bridge_stops_halfway(
 }
 
 #[tokio::test]
-async fn a_restart_after_eight_days_answers_nothing_again() {
+async fn a_restart_after_many_days_answers_nothing_again() {
+    answers_nothing_again_after(8 * DAY).await;
+    answers_nothing_again_after(40 * DAY).await;
+}
+
+async fn answers_nothing_again_after(absence: Duration) {
     let mut bridge = Setup::new().server("retention = '1d'").start().await;
     let coder = bridge.agent("coder");
     let (ended, open) = (coder.plan("Ended", "x").await, coder.plan("Open", "x").await);
@@ -200,7 +205,7 @@ async fn a_restart_after_eight_days_answers_nothing_again() {
     let before = bridge.sides().map(|side| answers(&side));
 
     bridge.stop().await;
-    bridge.clock.advance(8 * DAY);
+    bridge.clock.advance(absence);
     // Old records are swept before history is read.
     bridge.sides().iter().for_each(|side| side.fail_next(Call::History, 1000, Fault::Stall));
     bridge.restart().await;
@@ -263,6 +268,19 @@ async fn history_that_keeps_failing_is_reported_and_holds_up_no_new_message() {
         in_time(&bridge, "another try", async || limitation(&bridge, &side).await.is_none()).await;
         assert_eq!(words_for(&bridge, "coder", 2).await, ["New", "Missed"]);
     }
+}
+
+#[tokio::test]
+async fn a_direct_chat_that_would_ring_is_told_after_quiet_hours() {
+    let mut bridge = Setup::new().only(Platform::Slack).team("quiet_hours = '08:00-10:00'").start().await;
+    let side = bridge.slack.clone();
+    side.revoke(side.add_chat(ChatKind::Direct(ANA)), Right::History);
+    bridge.restart().await;
+    eventually("the refusal", async || limitation(&bridge, &side).await).await;
+    bridge.settle().await;
+    assert_eq!(side.sent(), 0);
+    bridge.clock.advance(HOUR);
+    in_time(&bridge, "the note", async || side.saying(MISSED).len() == 1).await;
 }
 
 #[tokio::test]

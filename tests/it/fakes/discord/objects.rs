@@ -23,6 +23,13 @@ const PERMISSIONS: [(Right, u64); 5] = [
     (Right::Threads, 1 << 35),
 ];
 
+impl super::super::Fake {
+    /// How a person mentions the role that Discord made for the bot.
+    pub fn role_mention(&self) -> String {
+        format!("<@&{BOT_ROLE}>")
+    }
+}
+
 pub fn channel_id(spot: Spot) -> String {
     spot.thread.unwrap_or(spot.room).to_string()
 }
@@ -64,7 +71,7 @@ pub fn roles() -> Value {
         json!({
             "id": id.to_string(), "name": name, "permissions": permissions.to_string(), "position": id - GUILD_ID,
             "color": 0, "colors": {"primary_color": 0}, "hoist": false, "managed": id == BOT_ROLE,
-            "mentionable": false, "flags": 0,
+            "mentionable": false, "flags": 0, "tags": (id == BOT_ROLE).then(|| json!({"bot_id": BOT_ID.to_string()})),
         })
     };
     json!([role(GUILD_ID, "@everyone", 0), role(BOT_ROLE, BOT_NAME, INVITED_WITH)])
