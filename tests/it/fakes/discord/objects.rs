@@ -68,10 +68,11 @@ pub fn application(world: &World) -> Value {
 
 pub fn roles() -> Value {
     let role = |id: i64, name: &str, permissions: u64| {
+        let tags = if id == BOT_ROLE { json!({"bot_id": BOT_ID.to_string()}) } else { json!({}) };
         json!({
             "id": id.to_string(), "name": name, "permissions": permissions.to_string(), "position": id - GUILD_ID,
             "color": 0, "colors": {"primary_color": 0}, "hoist": false, "managed": id == BOT_ROLE,
-            "mentionable": false, "flags": 0, "tags": (id == BOT_ROLE).then(|| json!({"bot_id": BOT_ID.to_string()})),
+            "mentionable": false, "flags": 0, "tags": tags,
         })
     };
     json!([role(GUILD_ID, "@everyone", 0), role(BOT_ROLE, BOT_NAME, INVITED_WITH)])
