@@ -160,6 +160,7 @@ fn setup(context: &Context, target: &Target, timeout: Span, notify_after: Option
     {
         output::note(warning);
     }
+    let bridge_files = config.bridge_files(&config.base);
     let path = config.path.filter(|path| Some(path) != config::user_file().as_ref());
     let options = [
         ("--config", path.map(|path| path.display().to_string())),
@@ -167,7 +168,7 @@ fn setup(context: &Context, target: &Target, timeout: Span, notify_after: Option
         ("--as", Some(agent)),
     ];
     let common = options.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect();
-    Ok(Setup { program: program.display().to_string(), common, timeout, notify_after, desk })
+    Ok(Setup { program: program.display().to_string(), common, timeout, notify_after, desk, bridge_files })
 }
 
 fn change(target: &Target, setup: Option<&Setup>) -> Result {

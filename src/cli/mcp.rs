@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::{Exit, Result};
 use crate::client::{Client, Role};
-use crate::config::Search;
+use crate::config::{self, Search};
 use crate::mcp::Tools;
 
 /// Serve the bridge's tools to an MCP client, on standard input and output
@@ -15,6 +15,7 @@ pub struct Args {}
 
 pub async fn run(_: Args, context: &Context) -> Result {
     let client = Client::find(context.named_config().as_deref(), Search::NotHere, Role::Agent)?;
-    Tools::new(client, context.named_team()?, context.named_agent()?).serve_stdio().await?;
+    let config = config::locate(context.named_config().as_deref(), Search::NotHere);
+    Tools::new(client, context.named_team()?, context.named_agent()?).serve_stdio(config).await?;
     Ok(Exit::Success)
 }

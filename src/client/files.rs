@@ -8,6 +8,7 @@ use futures::TryStreamExt;
 
 use super::endpoint::Address;
 use super::{Body, Call, Client, Error, Result, variable};
+use crate::domain::tool_call::Card;
 use crate::domain::{FileId, FileInfo, Refusal, TeamName, file};
 use crate::wire::RequestView;
 use crate::{config, private_file};
@@ -57,6 +58,16 @@ impl Client {
             ids.push(self.persist::<FileInfo>(&call).await?.id);
         }
         Ok(ids)
+    }
+
+    /// Uploads the file that goes with a tool call's card, if it has one.
+    pub async fn upload_call(&self, team: &TeamName, card: &Card) -> Result<Vec<FileId>> {
+        let Some(text) = &card.file else { return Ok(Vec::new()) };
+        let unwritten = |error| Error::Input(format!("The call can't be written to a file: {error}."));
+        let folder = private_file::temporary_folder("crewline-", &std::env::temp_dir()).map_err(unwritten)?;
+        let path = folder.path().join(Card::FILE_NAME);
+        private_file::write(&path, text).map_err(unwritten)?;
+        self.upload(team, &[path], None).await
     }
 
     /// Saves the files that came with the outcome and the comments, and notes their paths.

@@ -95,6 +95,7 @@ pub(super) struct CheckinKeys {
     lines: Option<NonZeroUsize>,
     command: Option<Vec<String>>,
     acp: Option<Vec<String>>,
+    mode: Option<String>,
     runtime: Option<Runtime>,
     args: Vec<String>,
     allow: Vec<String>,

@@ -1,12 +1,16 @@
-//! The keys that say how an agent is started, which agents and check-ins share.
+//! The keys that say how an agent is started, which agents and check-ins share, and the files that it is kept from.
+
+use std::path::Path;
 
 use url::Url;
 
-use crate::runner::{Launch, Runtime};
+use super::{Config, Server, user_file};
+use crate::runner::{BridgeFiles, Launch, Runtime};
 
 pub(super) struct LaunchKeys<'a> {
     pub command: &'a Option<Vec<String>>,
     pub acp: &'a Option<Vec<String>>,
+    pub mode: &'a Option<String>,
     pub runtime: Option<Runtime>,
     pub args: &'a [String],
     pub allow: &'a [String],
@@ -22,6 +26,7 @@ macro_rules! launch_keys {
         $crate::config::launch::LaunchKeys {
             command: &$section.command,
             acp: &$section.acp,
+            mode: &$section.mode,
             runtime: $section.runtime,
             args: &$section.args,
             allow: &$section.allow,
@@ -42,10 +47,14 @@ impl LaunchKeys<'_> {
         if self.url.is_none() && (self.model.is_some() || self.key_env.is_some()) {
             return Err("`model` and `key_env` go with `url`. Give a runtime its model through `args`");
         }
+        if self.acp.is_none() && self.mode.is_some() {
+            return Err("`mode` goes with `acp`. Give a runtime its mode through `args`");
+        }
+        self.runtime.map_or(Ok(()), |runtime| runtime.check_allowed(self.allow))?;
         Ok(Some(match (self.command, self.runtime, self.url) {
             (None, None, None) if let Some(argv) = self.acp => match argv.is_empty() {
                 true => return Err("`acp` is empty. Put the program first"),
-                false => Launch::Acp { argv: argv.clone() },
+                false => Launch::Acp { argv: argv.clone(), mode: self.mode.clone() },
             },
             _ if self.acp.is_some() => {
                 return Err("`acp` starts the agent itself, so it goes without `command`, `runtime` and `url`");
@@ -65,4 +74,24 @@ impl LaunchKeys<'_> {
             _ => return Err("keep only one of `command`, `runtime` and `url`"),
         }))
     }
+}
+
+impl Config {
+    /// For an agent that works in `folder`. Where that lies in the state folder, only the files there are kept from it.
+    pub fn bridge_files(&self, folder: &Path) -> BridgeFiles {
+        let server = &self.server;
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+        let is_shared = [folder, &self.base].iter().any(|used| real(used).starts_with(real(&server.state_dir)));
+        let own = [server.admin_token_file(), server.agent_token_file(), server.callback_secret_file()];
+        let database = ["db", "db-wal", "db-shm"].map(|extension| server.sqlite_file().with_extension(extension));
+        let of_bots = self.bots.iter().flat_map(|bot| bot.token_files.values().cloned());
+        let files = own.into_iter().chain(database).chain(of_bots).collect();
+        BridgeFiles::new((!is_shared).then(|| server.state_dir.clone()), files, self.path.clone().or_else(user_file))
+    }
+}
+
+/// For a program that must go on although the config at `path` is wrong.
+pub fn bridge_files(path: Option<&Path>, folder: &Path) -> BridgeFiles {
+    let usual = |_| BridgeFiles::new(Some(Server::default().state_dir), Vec::new(), path.map(Into::into));
+    Config::load(path).map_or_else(usual, |config| config.bridge_files(folder))
 }

@@ -88,6 +88,7 @@ pub struct Agent {
     pub launch: Option<Launch>,
     pub(super) command: Option<Vec<String>>,
     pub(super) acp: Option<Vec<String>>,
+    pub(super) mode: Option<String>,
     pub(super) runtime: Option<Runtime>,
     pub(super) args: Vec<String>,
     pub(super) allow: Vec<String>,

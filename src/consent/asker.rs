@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::agent_client::AgentClient;
 use crate::client::{self, Progress};
-use crate::domain::tool_call::{self, Call, Origin};
+use crate::domain::tool_call::{Origin, ToolCall};
 use crate::domain::{Addressee, AgentName, Outcome, RequestId, Span, State, headline, listed};
 use crate::wire::{Action, ActionBody, NewPlan, RequestView};
 
@@ -102,9 +102,12 @@ impl<'a> Asker<'a> {
         }
     }
 
-    pub(super) async fn permission(&mut self, call: &Call<'_>) -> Result<Verdict, NoDecision> {
-        let (title, body) = tool_call::call(call, &self.origin);
-        let permission = |from| NewPlan { ring_after: Some(TERMINAL_FIRST), ..self.proposal(from, &title, &body) };
+    pub(super) async fn permission(&mut self, call: &ToolCall) -> Result<Verdict, NoDecision> {
+        let card = call.card(&self.origin);
+        let upload = timeout(self.time_left().0, self.agent.client.upload_call(&self.agent.team, &card));
+        let files = upload.await.map_err(|_| NoDecision(self.timed_out()))??;
+        let (title, body, ring_after) = (card.title, card.body, Some(TERMINAL_FIRST));
+        let permission = |from| NewPlan { ring_after, files: files.clone(), ..self.proposal(from, &title, &body) };
         let decided = self.ask("permissions", permission).await?;
         let (who, words) = (decided.who(), decided.words());
         self.is_granted = self.session_rule.is_some() && decided.outcome.granted == self.session_rule;

@@ -6,13 +6,13 @@ pub mod follow_up;
 mod questions;
 
 use self::asker::{Asker, NoDecision, Verdict};
-use crate::domain::tool_call::{Call, PLAN_TOOL, QUESTION_TOOL};
+use crate::domain::tool_call::{PLAN_TOOL, QUESTION_TOOL, ToolCall};
 
-pub async fn decide(asker: &mut Asker<'_>, call: &Call<'_>) -> Verdict {
-    let verdict = match call.tool {
+pub async fn decide(asker: &mut Asker<'_>, call: &ToolCall) -> Verdict {
+    let verdict = match call.tool.as_str() {
         "" => Err(NoDecision("The request names no tool.".into())),
-        PLAN_TOOL => asker.plan(call.input).await,
-        QUESTION_TOOL => questions::ask(asker, call.input).await,
+        PLAN_TOOL => asker.plan(&call.input).await,
+        QUESTION_TOOL => questions::ask(asker, &call.input).await,
         _ => asker.permission(call).await,
     };
     verdict.unwrap_or_else(|NoDecision(why)| Verdict::Undecided(why))

@@ -28,7 +28,7 @@ pub async fn ask(asker: &Asker<'_>, input: &Value) -> Result<Verdict, NoDecision
     let mut answers = Map::new();
     for (index, question) in questions.iter().enumerate() {
         let place = (questions.len() > 1).then(|| format!("Question {} of {}.", index + 1, questions.len()));
-        let body = [question.details(), place.unwrap_or_default(), asker.origin.line()];
+        let body = [question.details(), place.unwrap_or_default(), asker.origin.markdown()];
         let escalation = |from| NewEscalation {
             from,
             title: asker.origin.titled(&headline(&question.question)),

@@ -65,8 +65,6 @@ pub(super) fn observe(event: &Event, settings: &Settings, session: &Session) {
         Stage::SessionStart => SessionEvent::Started,
         Stage::UserPromptSubmit => SessionEvent::Prompted,
         Stage::PreToolUse => SessionEvent::Working,
-        // Its hooks can't run in the background, so it has none before each call.
-        Stage::PostToolUse if event.is_codex() => SessionEvent::Working,
         Stage::Stop => SessionEvent::Finished,
         Stage::StopFailure => SessionEvent::Failed,
         Stage::TurnInterrupted => SessionEvent::Interrupted,

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::pane::{self, Pane};
 use crate::client::variable;
-use crate::domain::tool_call::{Call, Origin};
+use crate::domain::tool_call::{Origin, ToolCall};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::Display)]
 pub enum Stage {
@@ -102,8 +102,8 @@ impl Event {
         variable("CLAUDE_PROJECT_DIR").map_or_else(|| self.cwd.clone(), PathBuf::from)
     }
 
-    pub(super) fn call(&self) -> Call<'_> {
-        Call { tool: &self.tool_name, input: &self.tool_input }
+    pub(super) fn call(&self) -> ToolCall {
+        ToolCall::named(&self.tool_name, &self.tool_input)
     }
 
     /// Names its agent among those of all sessions.
@@ -142,7 +142,7 @@ impl Event {
 
     pub(super) fn prompt(&self) -> Prompt {
         match self.stage {
-            // A teammate's plan that is left undecided is approved by its lead, with no question to anyone.
+            // Left undecided, the call may run with no question to anyone, and a teammate's plan is approved by its lead.
             Stage::PreToolUse => Prompt::Absent,
             _ if self.is_codex() => Prompt::Next,
             // The event of `claude -p` is the same as any other.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::event::{Event, Stage};
 use crate::domain::limits::RULE_CHARS;
-use crate::domain::tool_call::PLAN_TOOL;
+use crate::domain::tool_call::{PLAN_TOOL, Purpose, ToolCall};
 
 pub(super) struct Grant {
     pub shown: String,
@@ -15,7 +15,7 @@ pub(super) struct Grant {
     pub update: Value,
 }
 
-pub(super) fn offered(event: &Event) -> Option<Grant> {
+pub(super) fn offered(event: &Event, call: &ToolCall) -> Option<Grant> {
     // Codex takes a reply with rules for no answer at all.
     if event.stage != Stage::PermissionRequest || event.is_codex() {
         return None;
@@ -28,6 +28,9 @@ pub(super) fn offered(event: &Event) -> Option<Grant> {
             update: json!([{"type": "setMode", "mode": "acceptEdits", "destination": "session"}]),
         });
     }
+    if call.names_bridge {
+        return None;
+    }
     // It suggests nothing where it would ask whatever the rules say.
     let suggestions = event.permission_suggestions.as_array().filter(|suggestions| !suggestions.is_empty())?;
     let allowing = suggestions.iter().filter(|it| it["type"] == "addRules" && it["behavior"] == "allow");
@@ -36,7 +39,7 @@ pub(super) fn offered(event: &Event) -> Option<Grant> {
         .filter_map(|rule| Some((rule["toolName"].as_str()?, rule["ruleContent"].as_str().map(Into::into))))
         .collect();
     if rules.is_empty() {
-        rules.push(own_rule(event)?);
+        rules.push(own_rule(event, call)?);
     }
     let written = |(tool, content): &(&str, Option<String>)| {
         content.as_ref().map_or(tool.to_string(), |content| format!("{tool}({content})"))
@@ -50,8 +53,8 @@ pub(super) fn offered(event: &Event) -> Option<Grant> {
 }
 
 /// Where it suggests only a whole mode: this exact command, or edits in the project.
-fn own_rule(event: &Event) -> Option<(&'static str, Option<String>)> {
-    if let Some(file) = event.call().edited_file() {
+fn own_rule(event: &Event, call: &ToolCall) -> Option<(&'static str, Option<String>)> {
+    if let Some(file) = call.files().next().filter(|_| call.purpose == Purpose::Edit) {
         let project = event.project();
         let is_plain =
             |part: Component| matches!(part, Component::Normal(name) if !name.to_string_lossy().starts_with('.'));

@@ -3,6 +3,7 @@
 mod desk;
 mod event;
 mod grant;
+mod guard;
 mod idle;
 pub mod install;
 mod mirror;
@@ -24,13 +25,14 @@ use self::plan_file::PlanFile;
 pub use self::reply::Reply;
 use self::session::{Note, Session};
 use crate::client::{self, Client, Role, variable};
-use crate::config::Search;
+use crate::config::{self, Search};
 use crate::consent;
 use crate::consent::agent_client::{AgentClient, named};
 use crate::consent::asker::{Asker, OUTAGE, Verdict};
 use crate::consent::follow_up::FollowUp;
 use crate::domain::tool_call::PLAN_TOOL;
 use crate::domain::{AgentName, SessionEvent, Span, TeamName};
+use crate::runner::{BridgeFiles, examine};
 use crate::signals::signalled;
 
 /// What only informs people may hold up an agent for this long at most.
@@ -60,6 +62,10 @@ impl Settings {
     fn own_name(&self, event: &Event) -> client::Result<AgentName> {
         let unnamed = || named(&variable("CREWLINE_AGENT").unwrap_or_else(|| event.make().into()));
         self.agent.clone().map_or_else(unnamed, Ok)
+    }
+
+    fn bridge_files(&self, event: &Event) -> BridgeFiles {
+        config::bridge_files(config::locate(self.config.as_deref(), Search::NotHere).as_deref(), &event.project())
     }
 
     async fn client(&self, event: &Event) -> client::Result<AgentClient> {
@@ -103,6 +109,10 @@ async fn react(event: &Event, settings: &Settings) -> Reply {
     let session = Session::of(event);
     desk::observe(event, settings, &session);
     match event.stage {
+        Stage::PreToolUse if guard::holds(event, settings) => match guard::is_prompted_for(event) {
+            true => guard::demand_prompt(),
+            false => decide(event, settings, &session).await,
+        },
         // A second card would come of it.
         Stage::PermissionRequest | Stage::PreToolUse if variable(crate::runner::PROMPTS_VARIABLE).is_some() => {
             Reply::Nothing
@@ -169,10 +179,10 @@ async fn aside(work: impl Future<Output = client::Result<()>>) -> Reply {
 }
 
 async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply {
-    let (call, stop) = (event.call(), CancellationToken::new());
+    let (call, stop) = (examine(event.call(), &event.cwd, &settings.bridge_files(event)), CancellationToken::new());
     let wait = session.begin_wait(&call.identity());
-    let plan_file = (event.stage == Stage::PreToolUse).then(|| PlanFile::of(call.input));
-    let (signalled, grant, mut is_granted) = (signalled(), grant::offered(event), false);
+    let plan_file = (event.stage == Stage::PreToolUse && call.tool == PLAN_TOOL).then(|| PlanFile::of(&call.input));
+    let (signalled, grant, mut is_granted) = (signalled(), grant::offered(event, &call), false);
     let moved_on = async {
         tokio::select! {
             () = signalled => {}

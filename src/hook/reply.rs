@@ -26,6 +26,8 @@ impl Reply {
     /// `granted` holds the rules that were allowed with it.
     pub(super) fn of(verdict: Verdict, granted: Option<Value>, event: &Event) -> Self {
         let (behavior, input, message) = match verdict {
+            // Before a call, Codex takes only a denial.
+            Verdict::Allow(_) if event.stage == Stage::PreToolUse && event.is_codex() => return Self::Nothing,
             Verdict::Allow(input) => ("allow", input, None),
             Verdict::Deny(message) => ("deny", None, Some(message)),
             Verdict::Undecided(why) if event.prompt() == Prompt::Absent => ("deny", None, Some(unanswered(&why))),

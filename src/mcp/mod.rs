@@ -20,6 +20,7 @@ use tokio_util::task::TaskTracker;
 use self::catalog::Tool;
 use crate::client::{Client, launch_folder};
 use crate::domain::{AgentName, TeamName, suggestion};
+use crate::runner::BridgeFiles;
 use crate::signals::signalled;
 use tokio::io::{AsyncBufReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
@@ -35,17 +36,19 @@ pub struct Tools {
     agent: Option<AgentName>,
     /// The agent's folder. Over HTTP there is none, and `files` are ids.
     folder: Option<PathBuf>,
+    bridge_files: BridgeFiles,
     prompts: TaskTracker,
 }
 
 impl Tools {
     pub fn new(client: Client, team: Option<TeamName>, agent: Option<AgentName>) -> Self {
-        Self { client, team, agent, folder: None, prompts: TaskTracker::new() }
+        Self { client, team, agent, folder: None, bridge_files: BridgeFiles::default(), prompts: TaskTracker::new() }
     }
 
     /// Serves until the client closes standard input, or a signal comes.
-    pub async fn serve_stdio(mut self) -> anyhow::Result<()> {
-        self.folder = Some(launch_folder().map_or_else(std::env::current_dir, Ok)?);
+    pub async fn serve_stdio(mut self, config: Option<PathBuf>) -> anyhow::Result<()> {
+        let folder = self.folder.insert(launch_folder().map_or_else(std::env::current_dir, Ok)?);
+        self.bridge_files = crate::config::bridge_files(config.as_deref(), folder);
         let (input, mended) = tokio::io::duplex(64 * 1024);
         tokio::spawn(relay_stdin(mended));
         let prompts = self.prompts.clone();

@@ -14,7 +14,8 @@ use crate::consent;
 use crate::consent::agent_client::{AgentClient, named};
 use crate::consent::asker::{Asker, OUTAGE, Verdict, unanswered};
 use crate::domain::Span;
-use crate::domain::tool_call::{self, Origin};
+use crate::domain::tool_call::{Origin, ToolCall};
+use crate::runner::examine;
 
 const PATIENCE: Span = Span::minutes(60);
 const PROGRESS_EVERY: Duration = Duration::from_secs(20);
@@ -45,7 +46,13 @@ async fn decide(tools: &Tools, mut call: Call<'_>, input: &Value, context: &Cont
     };
     let mut asker = Asker::new(&agent, origin, PATIENCE, context.ct.clone());
     asker.outage = Some(OUTAGE);
-    let verdict = consent::decide(&mut asker, &tool_call::Call { tool: &tool, input }).await;
+    let mut asked = ToolCall::named(&tool, input);
+    // Over HTTP the files are on another machine, and a caller must not be shown this one's.
+    match folder {
+        Some(folder) => asked = examine(asked, folder, &tools.bridge_files),
+        None => asked.names_bridge = tools.bridge_files.are_named_in(&asked, "/".as_ref()),
+    }
+    let verdict = consent::decide(&mut asker, &asked).await;
     // A call that is denied never runs, so no hook event would name it.
     if let (Verdict::Allow(_), Some(call_id), Some(follow_up)) =
         (&verdict, call.take::<String>("tool_use_id")?, asker.follow_up)

@@ -1,6 +1,8 @@
 //! Start an agent, bound it, read its answer.
 
+mod bridge_files;
 mod endpoint;
+mod examine;
 mod failure;
 pub mod process;
 mod runtimes;
@@ -27,12 +29,15 @@ use std::time::Duration;
 
 use url::Url;
 
+pub use self::bridge_files::BridgeFiles;
+pub use self::examine::examine;
 pub use self::failure::{Failure, Stop};
 pub use self::process::withhold;
 use self::process::{Keep, Process};
 pub use self::runtimes::Runtime;
+pub use self::runtimes::claude_settings::denials as claude_denials;
 pub use self::session::{
-    Decision, Host, IdleAgents, KEPT_IDLE, LiveSession, PROMPTS_VARIABLE, Permission, Progress, converse,
+    Decision, Host, IdleAgents, KEPT_IDLE, LiveSession, PROMPTS_VARIABLE, Permission, Progress, Undecided, converse,
 };
 pub use self::template::fill;
 pub use self::transcriber::Transcriber;
@@ -48,8 +53,8 @@ pub enum Launch {
     Command { argv: Vec<String> },
     /// A known agent CLI. `allow` grants more than reading, in that CLI's own words.
     Runtime { runtime: Runtime, args: Vec<String>, allow: Vec<String>, program: Option<String> },
-    /// A program that speaks the Agent Client Protocol.
-    Acp { argv: Vec<String> },
+    /// A program that speaks the Agent Client Protocol. Without a `mode`, it is put in one where it asks.
+    Acp { argv: Vec<String>, mode: Option<String> },
     /// An OpenAI-compatible chat endpoint.
     Url { url: Url, model: Option<String>, key_env: Option<String> },
 }
@@ -58,7 +63,7 @@ impl Launch {
     /// The program that must be installed. [`process::locate`] says whether it is.
     pub fn program(&self) -> Option<&str> {
         match self {
-            Self::Command { argv } | Self::Acp { argv } => argv.first().map(String::as_str),
+            Self::Command { argv } | Self::Acp { argv, .. } => argv.first().map(String::as_str),
             Self::Runtime { runtime, program, .. } => Some(program.as_deref().unwrap_or(runtime.into())),
             Self::Url { .. } => None,
         }
@@ -104,11 +109,22 @@ pub struct Job {
     pub turn: Option<TurnPrompt>,
     /// It is asked to decide on a plan or a review.
     pub decides: bool,
+    pub bridge_files: BridgeFiles,
 }
 
 impl Job {
     pub fn new(launch: Launch, agent: AgentName, cwd: PathBuf) -> Self {
-        Self { launch, agent, persona: None, prompt: String::new(), cwd, env: Vec::new(), turn: None, decides: false }
+        Self {
+            launch,
+            agent,
+            persona: None,
+            prompt: String::new(),
+            cwd,
+            env: Vec::new(),
+            turn: None,
+            decides: false,
+            bridge_files: BridgeFiles::default(),
+        }
     }
 
     /// The prompt, after the agent file's instructions if there are any.

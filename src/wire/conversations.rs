@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::turn_prompt::quoted;
-use crate::domain::{AgentName, PersonName, RequestId, SessionEvent, SessionState, Span, State, TurnPrompt, listed};
-use crate::runner::{Decision, Permission, Progress};
+use crate::domain::{
+    AgentName, Kind, PersonName, RequestId, SessionEvent, SessionState, Span, State, TurnPrompt, listed,
+};
+use crate::runner::{Decision, Permission, Progress, Undecided};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -86,9 +88,18 @@ impl TurnProgress {
 impl super::NewPlan {
     /// The card for a permission that an agent asks for while it works on `work`.
     pub fn asking(agent: &AgentName, permission: &Permission, work: &RequestId, patience: Span) -> Self {
-        let Permission { title, body, rule } = permission.clone();
+        let Permission { card, options, rule } = permission;
+        let (title, body, options, session_rule) =
+            (card.title.clone(), card.body.clone(), options.clone(), rule.clone());
         let (expires_in, thread) = (Some(patience), Some(work.clone()));
-        Self { from: agent.clone(), title, body, session_rule: rule, expires_in, thread, ..Self::default() }
+        Self { from: agent.clone(), title, body, options, session_rule, expires_in, thread, ..Self::default() }
+    }
+}
+
+impl super::NewNotice {
+    /// For the thread of the `work` that the agent is on.
+    pub fn about(agent: &AgentName, text: String, work: &RequestId) -> Self {
+        Self { from: agent.clone(), text, thread: Some(work.clone()), ..Self::default() }
     }
 }
 
@@ -100,13 +111,18 @@ impl super::RequestView {
 
     fn words_by(&self, is_wanted: impl Fn(&String) -> bool) -> String {
         let comments = self.comments.iter().filter(|comment| is_wanted(&comment.by));
-        let parts = [self.answer()].into_iter().chain(comments.map(ToString::to_string));
+        // The agent hears of a permission's option through its own protocol.
+        let is_chosen = self.kind == Kind::Permission && self.outcome.as_ref().is_some_and(|it| it.option.is_some());
+        let parts = (!is_chosen).then(|| self.answer()).into_iter().chain(comments.map(ToString::to_string));
         parts.filter(|part| !part.is_empty()).map(|part| format!("\n\n{part}")).collect()
     }
 
-    /// `None` unless a person decided, and on exactly what was asked.
-    pub fn decision(&self, asked: &Permission) -> Option<Decision> {
-        let outcome = self.outcome.as_ref().filter(|outcome| outcome.via.is_personal() && self.body == asked.body)?;
+    /// There is one only if a person decided, and on exactly what was asked.
+    pub fn decision(&self, asked: &Permission) -> Result<Decision, Undecided> {
+        let outcome = self.outcome.as_ref().filter(|outcome| outcome.via.is_personal()).ok_or(Undecided::Ended)?;
+        if self.state == State::Approved && self.body != asked.card.body {
+            return Err(Undecided::Because("What was allowed is not what was asked.".into()));
+        }
         // The note becomes a prompt, which an onlooker's comment must not.
         let (is_allowed, words) = (self.state == State::Approved, self.words_by(|by| outcome.by.contains(by)));
         let verb = if is_allowed { "allowed" } else { "denied" };
@@ -114,10 +130,11 @@ impl super::RequestView {
             format!(
                 "{} {verb} {:?}. What was said with that:\n{}",
                 listed(&outcome.by),
-                asked.title,
+                asked.card.title,
                 quoted(words.trim())
             )
         });
-        Some(Decision { is_allowed, grants: outcome.granted.is_some() && outcome.granted == asked.rule, note })
+        let grants = outcome.granted.is_some() && outcome.granted == asked.rule;
+        Ok(Decision { is_allowed, grants, option: outcome.option.clone(), note })
     }
 }

@@ -97,7 +97,7 @@ async fn a_permission_is_silent_for_half_a_minute_and_an_approver_allows_it() {
 }
 
 #[tokio::test]
-async fn the_card_has_all_of_the_call_and_one_too_long_to_show_gets_no_card() {
+async fn the_card_has_all_of_the_call_and_one_too_long_to_show_comes_as_a_file() {
     let bridge = Bridge::start().await;
     let command = "echo '```'\n<b>rm</b> -rf *a* [x](y)";
     let input = json!({"command": command, "dangerouslyDisableSandbox": true});
@@ -106,8 +106,28 @@ async fn the_card_has_all_of_the_call_and_one_too_long_to_show_gets_no_card() {
     assert!(card.text.contains("dangerouslyDisableSandbox: true"), "{}", card.text);
 
     let long = changed("permission-request.bash", json!({"tool_input": {"command": "x".repeat(300_000)}}));
-    assert!(left_to_the_terminal(start(&bridge, &long).await).await.contains("limit"));
-    assert_eq!(waiting(&bridge).await.len(), 1);
+    let hook = start(&bridge, &long).await;
+    let card = open_card(&bridge.telegram, "All of it is in call.txt").await;
+    assert!(card.text.contains("With the 1 file above"), "{}", card.text);
+    bridge.telegram.tap(ANA, &card, "Allow").await;
+    assert_eq!(decision(hook).await["behavior"], "allow");
+}
+
+#[tokio::test]
+async fn an_edit_shows_the_lines_around_it_unless_they_may_be_secret() {
+    let text = "fn total() {\n    let fee = 5;\n    CANARY\n}\n";
+    let bridge = Setup::new().file("shop/cart.rs", text).file("shop/.env", text).file("shop/prod.tfvars", text);
+    let bridge = bridge.start().await;
+    for name in ["cart.rs", ".env", "prod.tfvars"] {
+        let path = bridge.path(&format!("shop/{name}"));
+        let input = json!({"file_path": path, "old_string": "= 5", "new_string": "= 0", "replace_all": false});
+        let edit = json!({"cwd": bridge.path("shop"), "tool_name": "Edit", "tool_input": input});
+        let _hook = start(&bridge, &changed("permission-request.bash", edit)).await;
+        let card = open_card(&bridge.telegram, &format!("Edits {}", path.display())).await.text;
+        let placed = "@@ line 1 @@\n fn total() {\n-    let fee = 5;\n+    let fee = 0;\n     CANARY\n }";
+        assert!(card.contains(if name == "cart.rs" { placed } else { "-= 5\n+= 0" }), "{card}");
+        assert_eq!((card.contains("CANARY"), card.contains("replace_all")), (name == "cart.rs", false));
+    }
 }
 
 #[tokio::test]

@@ -64,6 +64,27 @@ async fn installing_keeps_the_rest_can_be_repeated_and_can_be_undone() {
 }
 
 #[tokio::test]
+async fn the_bridges_files_are_denied_wherever_they_move_and_the_users_own_rules_stay() {
+    let bridge = Setup::new().prepare();
+    let rule = |tool: &str, path: &str| format!("{tool}(/{})", bridge.path(path).display());
+    let own = json!({"permissions": {"deny": ["WebFetch", rule("Edit", "crewline.toml")]}});
+    std::fs::create_dir(bridge.path(".claude")).unwrap();
+    bridge.write(SETTINGS, &own.to_string());
+    let denied = || json_in(&bridge, SETTINGS)["permissions"]["deny"].as_array().unwrap().clone();
+    let is_denied = |path| ["Read", "Edit"].iter().all(|tool| denied().contains(&json!(rule(tool, path))));
+
+    assert!(bridge.run("hook install claude").await.exits(0).contains("+ deny: Read("));
+    assert!(is_denied("state/**"));
+    assert_eq!(json_in(&bridge, SETTINGS)["hooks"]["PreToolUse"][1]["hooks"][0].get("async"), None);
+    // A state folder that holds the project can't be denied whole.
+    bridge.write("crewline.toml", &bridge.read("crewline.toml").replace("\"state\"", "\".\""));
+    bridge.run("hook install claude").await.exits(0);
+    assert!(is_denied("admin.token") && !is_denied("state/**") && !is_denied("**"));
+    bridge.run("hook uninstall claude").await.exits(0);
+    assert_eq!(json_in(&bridge, SETTINGS), own);
+}
+
+#[tokio::test]
 async fn the_installed_command_works_from_another_folder_and_holds_no_token() {
     let bridge = Setup::new().file("repo/event.json", &recorded("permission-request.bash").to_string()).start().await;
     let token = bridge.agent("coder").caller.token;

@@ -5,15 +5,15 @@ use tokio::sync::Mutex;
 
 use crate::cli::context::Speaker;
 use crate::domain::{RequestId, Span, TurnPrompt};
-use crate::runner::{Decision, Host, Permission, Progress};
-use crate::wire::{Empty, Items, NewPlan, RequestView, Sender, TurnProgress};
+use crate::runner::{Decision, Host, Permission, Progress, Undecided};
+use crate::wire::{Empty, Items, NewNotice, NewPlan, NoticeView, RequestView, Sender, TurnProgress};
 
 pub struct WorkerHost<'a> {
     pub speaker: &'a Speaker,
     pub work: &'a RequestId,
     pub is_turn: bool,
-    /// A check-in asks nobody.
-    pub may_ask: bool,
+    /// A check-in has none, and asks nobody.
+    pub has_thread: bool,
     pub timeout: Span,
     pub asked: Mutex<Vec<RequestView>>,
 }
@@ -37,12 +37,26 @@ impl Host for WorkerHost<'_> {
         }
     }
 
-    async fn ask(&self, permission: &Permission) -> Option<Decision> {
-        let input = self.may_ask.then(|| NewPlan::asking(&self.speaker.name, permission, self.work, self.timeout))?;
-        let request: RequestView = self.speaker.client.insist(&self.speaker.path("permissions"), &input).await.ok()?;
+    async fn tell(&self, text: String) {
+        if self.has_thread {
+            let notice = NewNotice::about(&self.speaker.name, text, self.work);
+            drop(self.speaker.client.insist::<NoticeView>(&self.speaker.path("notices"), &notice).await);
+        }
+    }
+
+    async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided> {
+        if !self.has_thread {
+            return Err(Undecided::in_check_in());
+        }
+        let Speaker { client, team, name } = self.speaker;
+        let files = client.upload_call(team, &permission.card).await.map_err(Undecided::not_posted)?;
+        let input = NewPlan { files, ..NewPlan::asking(name, permission, self.work, self.timeout) };
+        let request: RequestView =
+            client.insist(&self.speaker.path("permissions"), &input).await.map_err(Undecided::not_posted)?;
         let id = request.id.clone();
         self.asked.lock().await.push(request);
-        let settled = self.speaker.client.outcome(&id, |_| {}).await.ok()?;
+        let unread = |error| Undecided::Because(format!("Its outcome could not be read. {error}"));
+        let settled = client.outcome(&id, |_| {}).await.map_err(unread)?;
         self.asked.lock().await.retain(|request| request.id != id);
         settled.decision(permission)
     }

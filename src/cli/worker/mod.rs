@@ -16,7 +16,7 @@ use crate::domain::{AgentName, Mail, MailKind, RequestId, Span, TurnPrompt, Via,
 use crate::runner::IdleAgents;
 use crate::runner::{self, Job, Launch, Runtime, Stop, process};
 use crate::wire::{Action, ActionBody, AgentView, Items, TurnProgress};
-use crate::{Clock, secrets};
+use crate::{Clock, config, secrets};
 
 /// How long a worker that was told to stop goes on trying to report its last result.
 const LAST_REPORT: Duration = Duration::from_secs(5);
@@ -41,6 +41,9 @@ pub struct Args {
     /// The command speaks the Agent Client Protocol. Its permission requests become cards
     #[arg(long, conflicts_with = "runtime")]
     acp: bool,
+    /// Put the ACP agent in this mode [default: one in which it asks first]
+    #[arg(long, value_name = "NAME", requires = "acp")]
+    mode: Option<String>,
     /// Grant the runtime more than reading, in its own words. Repeat it for each
     #[arg(long, value_name = "TOOL", requires = "runtime")]
     allow: Vec<String>,
@@ -68,9 +71,12 @@ struct Worker {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
+    if let Some(Err(mistake)) = args.runtime.map(|runtime| runtime.check_allowed(&args.allow)) {
+        return Err(Failure::Usage(format!("--allow can't be used: {mistake}.")));
+    }
     let launch = match args.runtime {
         Some(runtime) => Launch::Runtime { runtime, args: args.command, allow: args.allow, program: None },
-        None if args.acp => Launch::Acp { argv: args.command },
+        None if args.acp => Launch::Acp { argv: args.command, mode: args.mode },
         None => Launch::Command { argv: args.command },
     };
     let cwd = std::env::current_dir().map_err(anyhow::Error::new)?;
@@ -92,7 +98,8 @@ pub async fn run(args: Args, context: &Context) -> Result {
         env.push(("CREWLINE_TOKEN".into(), token));
     }
     env.extend(context.config_path().map(|path| ("CREWLINE_CONFIG".into(), cwd.join(path).display().to_string())));
-    let job = Job { env, ..Job::new(launch, speaker.name.clone(), cwd) };
+    let bridge_files = config::bridge_files(context.config_path().as_deref(), &cwd);
+    let job = Job { env, bridge_files, ..Job::new(launch, speaker.name.clone(), cwd) };
     let worker =
         Worker { speaker, job, timeout: args.timeout, stopping: on_signal()?, idle_agents: IdleAgents::default() };
 
@@ -192,8 +199,14 @@ impl Worker {
         job.prompt = file::with_paths(&with_comments(&prompt, &comments), &files);
         job.turn = turn.clone().map(|turn| TurnPrompt { text: with_comments(&turn.text, &comments), files, ..turn });
         let (speaker, timeout, is_turn) = (&self.speaker, self.timeout, turn.is_some());
-        let host =
-            host::WorkerHost { speaker, work: id, is_turn, may_ask: !is_checkin, timeout, asked: Default::default() };
+        let host = host::WorkerHost {
+            speaker,
+            work: id,
+            is_turn,
+            has_thread: !is_checkin,
+            timeout,
+            asked: Default::default(),
+        };
         let mut session = turn.as_ref().and_then(|turn| self.idle_agents.take(turn));
         let result = runner::converse(job, &host, &mut session, self.stop(id, is_turn)).await;
         host.withdraw_questions().await;

@@ -161,8 +161,9 @@ impl ClaimedLaunch {
         let prompt = file::with_paths(&with_comments(&self.prompt, &self.comments), &files);
         let turn =
             self.turn.clone().map(|turn| TurnPrompt { text: with_comments(&turn.text, &self.comments), files, ..turn });
+        let (decides, bridge_files) = (self.decides, engine.config().bridge_files(&cwd));
         let job =
-            Job { persona, prompt, env, turn, decides: self.decides, ..Job::new(launch, agent.clone(), cwd.clone()) };
+            Job { persona, prompt, env, turn, decides, bridge_files, ..Job::new(launch, agent.clone(), cwd.clone()) };
         let stop = async {
             tokio::select! {
                 biased;

@@ -7,14 +7,17 @@ use async_trait::async_trait;
 use tempfile::TempDir;
 
 use crate::config::Team;
-use crate::domain::{Actor, FileInfo, Kind, LaunchRecord, Span, TurnPrompt};
+use crate::domain::tool_call::Card;
+use crate::domain::{Actor, FileInfo, Kind, LaunchRecord, Request, Span, TurnPrompt};
 use crate::engine::access::roster::Speaker;
+use crate::engine::attention::notices;
 use crate::engine::conversations::progress;
+use crate::engine::files::Upload;
 use crate::engine::requests::{plans, views};
-use crate::engine::{Engine, files};
+use crate::engine::{self, Engine, Error, files};
 use crate::private_file::temporary_folder;
-use crate::runner::{Decision, Host, Permission, Progress};
-use crate::wire::{NewPlan, TurnProgress};
+use crate::runner::{Decision, Host, Permission, Progress, Undecided};
+use crate::wire::{NewNotice, NewPlan, TurnProgress};
 
 pub struct BridgeHost<'a> {
     pub engine: &'a Engine,
@@ -43,6 +46,22 @@ impl BridgeHost<'_> {
         Ok(())
     }
 
+    async fn submit(&self, permission: &Permission) -> engine::Result<Request> {
+        let mut input = NewPlan::asking(&self.record.agent, permission, &self.record.request, self.timeout);
+        if let Some(text) = &permission.card.file {
+            let mut upload = Upload::begin(self.engine, &self.team.name, Card::FILE_NAME, Some(text.len() as u64))?;
+            upload.write(text.as_bytes()).await?;
+            input.files.push(upload.finish().await?.id);
+        }
+        let mut op = self.engine.begin().await?;
+        let submitted = plans::submit(&mut op, &self.speaker(), Kind::Permission, input).await;
+        op.finish(submitted).await
+    }
+
+    fn speaker(&self) -> Speaker {
+        Speaker::launched(self.team.clone(), self.record)
+    }
+
     fn actor(&self) -> Actor {
         Actor::Agent { name: self.record.agent.clone(), own_token: true }
     }
@@ -62,20 +81,30 @@ impl Host for BridgeHost<'_> {
         }
     }
 
-    async fn ask(&self, permission: &Permission) -> Option<Decision> {
-        if self.record.run.is_some() {
-            return None;
+    async fn tell(&self, text: String) {
+        if self.record.run.is_none() {
+            let send = async || {
+                let input = NewNotice::about(&self.record.agent, text.clone(), &self.record.request);
+                let mut op = self.engine.begin().await?;
+                let sent = notices::send(&mut op, &self.speaker(), input).await;
+                op.finish(sent).await
+            };
+            self.engine.persist(send).await;
         }
-        let (engine, speaker) = (self.engine, Speaker::launched(self.team.clone(), self.record));
-        let submit = async || {
-            let input = NewPlan::asking(&speaker.name, permission, &self.record.request, self.timeout);
-            let mut op = engine.begin().await?;
-            let submitted = plans::submit(&mut op, &speaker, Kind::Permission, input).await;
-            op.finish(submitted).await
+    }
+
+    async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided> {
+        if self.record.run.is_some() {
+            return Err(Undecided::in_check_in());
+        }
+        let (engine, access) = (self.engine, self.speaker().access());
+        let submit = async || match self.submit(permission).await {
+            Err(Error::Refused(refusal)) => Ok(Err(Undecided::not_posted(refusal))),
+            submitted => submitted.map(Ok),
         };
-        let (id, access) = (engine.persist(submit).await?.id, speaker.access());
-        let mut request =
-            engine.persist(async || views::wait(engine, &access, &id, None, std::future::pending()).await).await?;
+        let id = engine.persist(submit).await.ok_or(Undecided::Ended)??.id;
+        let settled = engine.persist(async || views::wait(engine, &access, &id, None, std::future::pending()).await);
+        let mut request = settled.await.ok_or(Undecided::Ended)?;
         for files in request
             .outcome
             .iter_mut()

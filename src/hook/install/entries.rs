@@ -20,7 +20,8 @@ const BRIEF_SECONDS: u64 = 10;
 fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
     let outlast = |span: Span| span.0.as_secs().saturating_add(MARGIN_SECONDS);
     let (brief, background) = (|| json!({"timeout": BRIEF_SECONDS}), || json!({"async": true}));
-    let mut hooks = vec![(Stage::PermissionRequest, None, json!({"timeout": outlast(setup.timeout)}))];
+    let waiting = || json!({"timeout": outlast(setup.timeout)});
+    let mut hooks = vec![(Stage::PermissionRequest, None, waiting())];
     if make == Make::Claude {
         let mirrored = mirror::TOOLS.join("|");
         hooks.extend([
@@ -34,8 +35,7 @@ fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
             (Stage::PostToolUse, Some(format!("^(?!({mirrored})$)")), brief()),
             (Stage::PostToolUse, Some(mirrored), background()),
             (Stage::PostToolUseFailure, None, brief()),
-            // It only shows people what the session is on.
-            (Stage::PreToolUse, Some(format!("^(?!{PLAN_TOOL}$)")), background()),
+            (Stage::PreToolUse, Some(format!("^(?!{PLAN_TOOL}$)")), waiting()),
             (
                 Stage::Notification,
                 Some(format!("{}|{}", mirror::PANE_PROMPT, crate::hook::desk::IDLE_PROMPT)),
@@ -49,8 +49,10 @@ fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
             (Stage::SessionEnd, None, brief()),
         ]);
     }
-    // It tells the model what a person said with their yes.
-    hooks.extend((make == Make::Codex).then(|| (Stage::PostToolUse, None, brief())));
+    if make == Make::Codex {
+        // The second tells the model what a person said with their yes.
+        hooks.extend([(Stage::PreToolUse, None, waiting()), (Stage::PostToolUse, None, brief())]);
+    }
     hooks.extend([Stage::Stop, Stage::UserPromptSubmit, Stage::SessionStart].map(|stage| (stage, None, brief())));
     hooks
 }
@@ -149,6 +151,28 @@ pub(super) fn set_hooks(settings: &mut Object, make: Make, setup: Option<&Setup>
         }
         let changes = difference(&summary(&before), &summary(events));
         Ok(if changes.is_empty() { vec!["~ hooks: their matchers and time-outs are set anew".into()] } else { changes })
+    })
+}
+
+/// Puts `wanted` among Claude Code's deny rules in place of those that were `added` before. A rule that the user had
+/// already stays theirs.
+pub(super) fn set_denials(settings: &mut Object, added: &mut Vec<String>, wanted: &[String]) -> Parsed<Vec<String>> {
+    if added.is_empty() && wanted.is_empty() {
+        return Ok(Vec::new());
+    }
+    within(settings, "permissions", |permissions| {
+        let rules = permissions.entry("deny").or_insert_with(|| json!([])).as_array_mut();
+        let rules = rules.ok_or("`permissions.deny` is not a list")?;
+        let lines = |rules: &[Value]| rules.iter().filter_map(|it| Some(format!("deny: {}", it.as_str()?))).collect();
+        let before: Vec<_> = lines(rules);
+        rules.retain(|rule| !added.iter().any(|ours| rule == ours));
+        *added = wanted.iter().filter(|ours| !rules.iter().any(|rule| rule == *ours)).cloned().collect();
+        rules.extend(added.iter().map(|rule| json!(rule)));
+        let changes = difference(&before, &lines(rules));
+        if rules.is_empty() {
+            permissions.shift_remove("deny");
+        }
+        Ok(changes)
     })
 }
 

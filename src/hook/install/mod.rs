@@ -15,10 +15,13 @@ use crate::client::variable;
 use crate::config::Config;
 use crate::domain::{AgentName, PersonName, Span, TeamName, listed, suggestion};
 use crate::hook::desk::Desk;
+use crate::runner::{BridgeFiles, claude_denials};
 
 const SKILL: &str = include_str!("../../../config/skill/SKILL.md");
 /// The name of the MCP server, of the skill, and of the program in a hook that is ours.
 const NAME: &str = "crewline";
+/// Beside the skill. Nothing in the settings tells the deny rules that we added from the user's own.
+const ADDED_RULES: &str = "deny-rules.txt";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -41,6 +44,7 @@ pub struct Setup {
     pub timeout: Span,
     pub notify_after: Option<Span>,
     pub desk: Desk,
+    pub bridge_files: BridgeFiles,
 }
 
 impl Setup {
@@ -118,20 +122,29 @@ fn places(make: Make, scope: Scope) -> Option<[PathBuf; 3]> {
 /// Without a `setup`, the changes that uninstall.
 pub fn edits(make: Make, scope: Scope, setup: Option<&Setup>) -> Result<Vec<Edit>, Error> {
     let [hooks, server, skills] = places(make, scope).ok_or(Error::NoHome)?;
+    let folder = skills.join("skills").join(NAME);
+    let wanted = setup.filter(|_| make == Make::Claude).map(|it| claude_denials(&it.bridge_files)).unwrap_or_default();
+    let record = std::fs::read_to_string(folder.join(ADDED_RULES)).unwrap_or_default();
+    let mut added: Vec<_> = record.lines().map(String::from).collect();
     let edits = [
-        Edit::of_json(hooks, |settings| entries::set_hooks(settings, make, setup))?,
+        Edit::of_json(hooks, |settings| {
+            Ok([entries::set_hooks(settings, make, setup)?, entries::set_denials(settings, &mut added, &wanted)?]
+                .concat())
+        })?,
         match make {
             Make::Claude => Edit::of_json(server, |settings| entries::set_server(settings, setup))?,
             Make::Codex => Edit::of(server, |text| codex_server::set(text, setup))?,
         },
     ];
-    let (mut edits, folder) = (Vec::from_iter(edits.into_iter().flatten()), skills.join("skills").join(NAME));
+    let mut edits = Vec::from_iter(edits.into_iter().flatten());
+    let record =
+        (folder.join(ADDED_RULES), added.iter().map(|rule| format!("{rule}\n")).collect(), "the list of deny rules");
     let skill = (folder.join("SKILL.md"), setup.map_or("", |_| SKILL).to_owned(), "the skill");
     let of_mod = mod_files::files(&folder, setup)
         .into_iter()
         .filter(|_| make == Make::Claude)
         .map(|(path, text)| (path, text, "the mod"));
-    for (path, wanted, what) in of_mod.chain([skill]) {
+    for (path, wanted, what) in of_mod.chain([record, skill]) {
         let sign = if setup.is_some() { '+' } else { '-' };
         edits.extend(Edit::of(path, |text| {
             Ok((wanted.clone(), Vec::from_iter((text != wanted).then(|| format!("{sign} {what}")))))

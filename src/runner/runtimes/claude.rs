@@ -1,14 +1,16 @@
 //! Claude Code. `allow` takes its permission rules, such as `Edit` or `Bash(git log *)`.
 
+use std::io;
+
 use serde_json::Value;
 
-use super::{Invocation, Reading, RuntimeJob, json_values, reported, text_of};
+use super::{Invocation, Reading, RuntimeJob, claude_settings, json_values, reported, text_of, unprepared};
 use crate::runner::failure::opening;
 use crate::runner::{Answer, Failure, Job, fill};
 
 const EDITING: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
 
-pub(super) fn invocation(task: &RuntimeJob) -> Invocation {
+pub(super) fn invocation(task: &RuntimeJob) -> io::Result<Invocation> {
     let mut invocation = task.as_agent(&[".claude/agents"]).with(["-p", "--output-format", "json"]);
     if !task.sets(&["--permission-mode"]) {
         invocation = invocation.with(["--permission-mode", "dontAsk"]);
@@ -17,16 +19,16 @@ pub(super) fn invocation(task: &RuntimeJob) -> Invocation {
             invocation = invocation.with(["--disallowedTools"]).with(EDITING);
         }
     }
-    with_allowed(invocation, task)
-}
-
-fn with_allowed(invocation: Invocation, task: &RuntimeJob) -> Invocation {
-    let bridge = task.bridge_commands().map(|command| format!("Bash({command} *)"));
-    invocation.with(task.args).with(["--allowedTools"]).with(bridge).with(task.allow)
+    claude_settings::add(invocation, task)
 }
 
 /// The arguments and the first prompt of a session that takes many turns, and sends its permission prompts to us.
-pub fn conversing(job: &Job, args: &[String], allow: &[String], resumed: Option<&str>) -> (Vec<String>, String) {
+pub(in crate::runner) fn conversing(
+    job: &Job,
+    args: &[String],
+    allow: &[String],
+    resumed: Option<&str>,
+) -> Result<Invocation, Failure> {
     let task = &RuntimeJob { job, args: &fill(args, &[("agent", job.identity())]), allow };
     let streams = [
         "-p",
@@ -46,8 +48,7 @@ pub fn conversing(job: &Job, args: &[String], allow: &[String], resumed: Option<
         // Without these it puts its questions and plans in its answer, which the person can reply to.
         .with(["--disallowedTools", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode"])
         .with(resumed.map(|id| format!("--resume={id}")));
-    let Invocation { args, stdin, .. } = with_allowed(invocation, task);
-    (args, stdin)
+    claude_settings::add(invocation, task).map_err(|error| unprepared(job, &error))
 }
 
 pub(super) fn read(stdout: &str) -> Reading {

@@ -12,11 +12,17 @@ pub(super) fn invocation(task: &RuntimeJob) -> Invocation {
     // Its shell patterns can't tell one of crewline's subcommands from another.
     let bridge = task.bridge_tools().map(|tool| format!("crewline({tool})")).collect::<Vec<_>>();
     let servers = json!({ "mcpServers": { "crewline": task.mcp_server() } });
+    let files = &task.job.bridge_files;
+    // A search is held to the rule for the folder, and any other tool to that for its files.
+    let secrets = files.secrets().cloned().chain(files.secret_folders.iter().map(|folder| folder.join("**")));
+    let denied = secrets.flat_map(|path| [("read", path.clone()), ("write", path)]);
+    let denied = denied.chain(files.configs.iter().map(|path| ("write", path.clone())));
     task.as_agent(&[".github/agents", ".copilot/agents"])
         .with(["--output-format", "json", "--stream", "off", "--no-ask-user"])
         .with(["--additional-mcp-config", &servers.to_string()])
         .told_of_tools()
         .with(bridge.iter().chain(task.allow).map(|tool| format!("--allow-tool={tool}")))
+        .with(denied.map(|(tool, path)| format!("--deny-tool={tool}({})", path.display())))
         .with(task.args)
 }
 

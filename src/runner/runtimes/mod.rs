@@ -1,6 +1,7 @@
 //! Presets for agent CLIs. Each may read, add a task and notify people, and does more only where `allow` says so.
 
 pub(super) mod claude;
+pub(super) mod claude_settings;
 mod codex;
 mod copilot;
 mod gemini;
@@ -92,12 +93,12 @@ impl RuntimeJob<'_> {
 
 /// Every preset takes its prompt on stdin, where no length limit applies and `ps` doesn't show it.
 #[derive(Default)]
-struct Invocation {
-    args: Vec<String>,
-    stdin: String,
+pub(super) struct Invocation {
+    pub args: Vec<String>,
+    pub stdin: String,
     env: Vec<(String, String)>,
     /// Deleted when the run is over.
-    settings: Vec<TempPath>,
+    pub settings: Vec<TempPath>,
 }
 
 impl Invocation {
@@ -131,7 +132,27 @@ impl Invocation {
 /// `None` when the output is not in the runtime's form.
 type Reading = Option<Result<Answer, Failure>>;
 
+fn unprepared(job: &Job, error: &io::Error) -> Failure {
+    let program = job.launch.program().unwrap_or_default().into();
+    Failure::NotStarted { program, reason: format!("preparing its settings: {error}") }
+}
+
 impl Runtime {
+    /// Refuses an entry of `allow` that the runtime would cut into several, of which one might allow anything.
+    pub fn check_allowed(self, allow: &[String]) -> Result<(), &'static str> {
+        let is_cut = |rule: &String| match self {
+            Self::Gemini => rule.split_once('(').is_some_and(|(_, inside)| inside.contains(',')),
+            Self::Copilot => rule.split_once(')').is_some_and(|(_, rest)| rest.contains(',')),
+            Self::Claude | Self::Codex | Self::Openclaw => false,
+        };
+        match allow.iter().any(is_cut) {
+            true => Err(
+                "this runtime would cut an `allow` entry at its comma. List each rule by itself, and end it before any comma",
+            ),
+            false => Ok(()),
+        }
+    }
+
     pub(super) async fn ask(
         self,
         job: &Job,
@@ -142,10 +163,7 @@ impl Runtime {
         let program = job.launch.program().unwrap_or_default().to_owned();
         let args = fill(args, &[("agent", job.identity())]);
         let Invocation { args, stdin, env, settings } =
-            self.invocation(&RuntimeJob { job, args: &args, allow }).map_err(|error| Failure::NotStarted {
-                program: program.clone(),
-                reason: format!("writing its settings: {error}"),
-            })?;
+            self.invocation(&RuntimeJob { job, args: &args, allow }).map_err(|error| unprepared(job, &error))?;
         let mut process = job.process([vec![program], args].concat(), stdin, Keep::All(STDOUT_BYTES));
         process.env.extend(env);
         let output = process.run(stop).await;
@@ -155,7 +173,7 @@ impl Runtime {
 
     fn invocation(self, task: &RuntimeJob) -> io::Result<Invocation> {
         match self {
-            Self::Claude => Ok(claude::invocation(task)),
+            Self::Claude => claude::invocation(task),
             Self::Codex => Ok(codex::invocation(task)),
             Self::Gemini => gemini::invocation(task),
             Self::Copilot => Ok(copilot::invocation(task)),

@@ -7,7 +7,7 @@ use super::Runtime::*;
 use super::*;
 use crate::domain::seeded;
 use crate::runner::tests::{answer, job, persona, script, strings};
-use crate::runner::{Launch, run};
+use crate::runner::{BridgeFiles, Launch, run};
 
 const ALL: [Runtime; 5] = [Claude, Codex, Gemini, Copilot, Openclaw];
 
@@ -81,15 +81,70 @@ async fn no_preset_lifts_a_safeguard_or_shows_the_prompt_or_token_in_its_argumen
 async fn only_a_grant_lets_an_agent_write() {
     let args = async |runtime, args, allow| given(job(launch(runtime, args, allow))).await.0;
     assert!(args(Claude, &[], &[]).await.contains("dontAsk --disallowedTools Edit Write"));
-    assert!(
-        args(Claude, &[], &["Edit"])
-            .await
-            .ends_with("dontAsk --allowedTools Bash(crewline task add *) Bash(crewline notify *) Edit")
-    );
+    assert!(args(Claude, &[], &["Edit"]).await.contains("dontAsk --settings"));
     assert!(args(Codex, &[], &["handoff"]).await.contains(r#"enabled_tools=["add_task","notify","handoff"]"#));
-    assert!(args(Codex, &[], &[]).await.contains("--sandbox read-only"));
-    assert!(args(Codex, &[], &["workspace-write"]).await.contains("--sandbox workspace-write -c"));
+    assert!(args(Codex, &[], &[]).await.contains(r#"extends = ":read-only""#));
+    assert!(args(Codex, &[], &["workspace-write"]).await.contains(r#"extends = ":workspace""#));
     assert!(!args(Codex, &["--sandbox=workspace-write"], &[]).await.contains("read-only"));
+}
+
+fn file_after(flag: &str, invocation: &Invocation) -> String {
+    std::fs::read_to_string(invocation.args.iter().skip_while(|arg| *arg != flag).nth(1).unwrap()).unwrap()
+}
+
+#[test]
+fn claude_gets_each_rule_whole_and_keeps_the_users_own_settings() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("own")).unwrap();
+    let own = json!({"model": "opus", "permissions": {"deny": ["Read(/keys)"]}});
+    std::fs::write(folder.path().join("own/s.json"), format!("\u{feff}{own}")).unwrap();
+    let (job, root) = (Job { cwd: folder.path().into(), ..job(launch(Claude, &[], &[])) }, folder.path().display());
+    let allow = strings(&[r#"Bash(echo "x) Bash (y")"#, "Edit(/src/**)", "Bash(/bin/ls)"]);
+    for (args, base) in [(["--settings", "own/s.json"], "/own"), (["-v", &format!("--settings={own}")], "")] {
+        let invocation = claude::invocation(&RuntimeJob { job: &job, args: &strings(&args), allow: &allow }).unwrap();
+        assert_eq!(invocation.args.join(" ").matches("--settings").count(), 1);
+        assert!(!invocation.args.iter().any(|arg| arg.contains("Bash")));
+        let settings: Value = file_after("--settings", &invocation).parse().unwrap();
+        let rules = json!([allow[0], format!("Edit(/{root}/src/**)"), allow[2]]);
+        assert_eq!(json!(settings["permissions"]["allow"].as_array().unwrap()[2..]), rules);
+        assert_eq!(settings["permissions"]["deny"], json!([format!("Read(/{root}{base}/keys)")]));
+        assert_eq!(settings["model"], "opus");
+    }
+}
+
+#[test]
+fn a_rule_that_a_runtime_would_cut_at_a_comma_is_refused() {
+    let is_taken = |runtime: Runtime, rule| runtime.check_allowed(&strings(&[rule])).is_ok();
+    assert!(!is_taken(Gemini, "run_shell_command(echo a,run_shell_command,b)") && is_taken(Gemini, "write_file"));
+    assert!(!is_taken(Copilot, "shell(echo (x),shell,(y))") && is_taken(Copilot, "shell(cut -d,)"));
+}
+
+#[test]
+fn the_runtimes_are_kept_from_the_bridges_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().canonicalize().unwrap();
+    let [state, config] = ["state", "team.toml"].map(|name| root.join(name));
+    std::fs::create_dir(&state).and_then(|()| std::fs::write(&config, "")).unwrap();
+    let bridge_files = BridgeFiles::new(Some(state.clone()), Vec::new(), Some(config.clone()));
+    let job = Job { cwd: root, bridge_files, ..job(launch(Claude, &[], &[])) };
+    let of = |runtime: Runtime| runtime.invocation(&RuntimeJob { job: &job, args: &[], allow: &[] }).unwrap();
+    let (state, config) = (state.display(), config.display());
+
+    let rules = &file_after("--settings", &of(Claude)).parse::<Value>().unwrap()["permissions"];
+    let denied = [format!("Read(/{state}/**)"), format!("Edit(/{state}/**)"), format!("Edit(/{config})")];
+    assert_eq!((&rules["deny"], &rules["ask"][0]), (&json!(denied), &json!("Bash(crewline login *)")));
+    let codex = of(Codex).args.join(" ");
+    assert!(codex.contains(&format!(r#""{state}" = "deny", "{config}" = "read""#)) && !codex.contains("--sandbox"));
+    for rule in [format!("read({state})"), format!("read({state}/**)"), format!("write({config})")] {
+        assert!(of(Copilot).args.contains(&format!("--deny-tool={rule}")), "{rule}");
+    }
+    let policy: Value = toml::from_str(&file_after("--admin-policy", &of(Gemini))).unwrap();
+    let denies = |rule: usize, path: &str| {
+        let pattern = regex::Regex::new(policy["rule"][rule]["argsPattern"].as_str().unwrap()).unwrap();
+        pattern.is_match(&json!({"file_path": path}).to_string())
+    };
+    assert!(denies(0, "./state/admin.token") && denies(0, &state.to_string()) && denies(1, "team.toml"));
+    assert!(!denies(0, "src/state/mod.rs") && !denies(0, "states") && !denies(0, "team.toml"));
 }
 
 #[test]
@@ -164,8 +219,7 @@ async fn recorded_runs_of_the_other_runtimes_are_read() {
 fn gemini_cannot_plan_its_way_to_approving_everything() {
     let invocation =
         gemini::invocation(&RuntimeJob { job: &job(launch(Gemini, &[], &[])), args: &[], allow: &[] }).unwrap();
-    let file = invocation.args.iter().skip_while(|arg| *arg != "--admin-policy").nth(1).unwrap();
-    let policy: Value = toml::from_str(&std::fs::read_to_string(file).unwrap()).unwrap();
+    let policy: Value = toml::from_str(&file_after("--admin-policy", &invocation)).unwrap();
     assert_eq!(policy["rule"][0]["decision"], "deny");
     assert_eq!(policy["rule"][0]["toolName"], json!(["enter_plan_mode", "exit_plan_mode"]));
 }

@@ -1,37 +1,33 @@
 //! Claude Code's headless stream, which takes many turns and sends us its permission prompts.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::{Event, Permission, Prompt, Protocol, Reply, rules};
-use crate::domain::tool_call::{self, Call, Origin};
+use super::{BY_SETTINGS, Event, Prompt, Protocol, Replies, denial};
+use crate::domain::tool_call::ToolCall;
 use crate::runner::process::Pipe;
 use crate::runner::runtimes::claude::read_result;
 use crate::runner::{Answer, Failure};
 
 #[derive(Default)]
 pub(super) struct Claude {
-    folder: PathBuf,
     session: Option<String>,
     /// The last message that we sent, until it is echoed. A turn that ends before that has not read it.
     unread: Option<String>,
+    /// The calls that it has asked about, and those whose denial has been told.
+    known_calls: HashSet<String>,
     answers: Vec<String>,
 }
 
 impl Claude {
-    pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.into(), ..Self::default() }
-    }
-
-    fn permission(&self, call: &Call) -> Permission {
-        let (title, body) = tool_call::call(call, &Origin::default());
-        let rule = match (call.tool, call.edited_file()) {
-            ("Bash", _) => rules::exact_command(call.input["command"].as_str().unwrap_or_default(), call.input),
-            (_, file) => rules::edits(&self.folder, file.as_slice()),
-        };
-        Permission { title, body, rule }
+    /// The calls that its own rules denied, with no question to us.
+    fn unasked_denials(&mut self, result: &Value) -> Option<String> {
+        let denials = result["permission_denials"].as_array().into_iter().flatten();
+        let unasked = denials.filter(|denied| self.known_calls.insert(denied["tool_use_id"].to_string()));
+        let calls: Vec<_> = unasked.map(|denied| call_in(denied, "tool_name", "tool_input").summary()).collect();
+        (!calls.is_empty()).then(|| denial(&calls.join("\n"), BY_SETTINGS))
     }
 
     fn ended(&mut self, result: &Value) -> Event {
@@ -39,12 +35,27 @@ impl Claude {
             Ok(answer) => answer,
             failed => return Event::Ended(failed),
         };
-        self.answers.push(answer.text);
+        let denials = self.unasked_denials(result);
+        self.answers.extend([answer.text].into_iter().chain(denials));
         match self.unread {
             Some(_) => Event::Nothing,
             None => Event::Ended(Ok(Answer::saying(std::mem::take(&mut self.answers).join("\n\n")))),
         }
     }
+}
+
+fn call_in(message: &Value, tool: &str, input: &str) -> ToolCall {
+    ToolCall::named(message[tool].as_str().unwrap_or_default(), &message[input])
+}
+
+fn replies(asked: &Value) -> Replies {
+    let reply = |decision: Value| {
+        let response = json!({"subtype": "success", "request_id": asked["request_id"], "response": decision});
+        json!({"type": "control_response", "response": response})
+    };
+    let allow = reply(json!({"behavior": "allow", "updatedInput": asked["request"]["input"]}));
+    let deny = reply(json!({"behavior": "deny", "message": "This was not allowed. Do not work around that."}));
+    Replies { allow: Some(allow), cancel: deny.clone(), deny, options: Vec::new() }
 }
 
 fn control(pipe: &Pipe, subtype: &str) {
@@ -82,17 +93,6 @@ impl Protocol for Claude {
         pipe.send(&json!({"type": "user", "uuid": self.unread.insert(random_uuid()), "message": message}));
     }
 
-    fn reply(&self, pipe: &Pipe, asked: &Value, reply: Reply) {
-        let decision = match reply {
-            Reply::Allow => json!({"behavior": "allow", "updatedInput": asked["request"]["input"]}),
-            Reply::Deny | Reply::Cancel => {
-                json!({"behavior": "deny", "message": "This was not allowed. Do not work around that."})
-            }
-        };
-        let response = json!({"subtype": "success", "request_id": asked["request_id"], "response": decision});
-        pipe.send(&json!({"type": "control_response", "response": response}));
-    }
-
     fn cancel(&mut self, pipe: &Pipe) {
         self.unread = None;
         control(pipe, "interrupt");
@@ -109,17 +109,11 @@ impl Protocol for Claude {
                     .into_iter()
                     .flatten()
                     .rfind(|block| block["type"] == "tool_use");
-                let summary = used.map(|block| {
-                    Call { tool: block["name"].as_str().unwrap_or_default(), input: &block["input"] }.summary()
-                });
-                return summary.map_or(Event::Nothing, Event::Doing);
+                return used.map_or(Event::Nothing, |block| Event::Doing(call_in(block, "name", "input").summary()));
             }
             "control_request" if request["subtype"] == "can_use_tool" => {
-                let permission = self.permission(&Call {
-                    tool: request["tool_name"].as_str().unwrap_or_default(),
-                    input: &request["input"],
-                });
-                return Event::Asks(message, permission);
+                self.known_calls.insert(request["tool_use_id"].to_string());
+                return Event::Asks(Box::new(call_in(request, "tool_name", "input")), replies(&message));
             }
             "control_request" => {
                 let response =

@@ -1,7 +1,6 @@
 //! Runs a turn in an agent that keeps a session: one that speaks ACP, or Claude Code in a person's conversation.
 
 mod acp;
-mod acp_permission;
 mod claude;
 mod idle;
 mod rules;
@@ -16,6 +15,8 @@ use serde_json::Value;
 pub use self::idle::{IdleAgents, KEPT_IDLE};
 use super::process::{Keep, Pipe};
 use super::{Answer, Failure, Job, Launch, Runtime, Stop};
+use crate::domain::detail::PermissionOption;
+use crate::domain::tool_call::{Card, ToolCall, fenced};
 use crate::domain::{FileInfo, TurnPrompt, file};
 
 /// Tells crewline's hooks that the agent's permission prompts already come to the bridge.
@@ -25,8 +26,10 @@ pub const PROMPTS_VARIABLE: &str = "CREWLINE_RELAYS_PROMPTS";
 #[async_trait]
 pub trait Host: Sync {
     async fn report(&self, progress: Progress);
-    /// Puts it before people. `None` if nobody decides.
-    async fn ask(&self, permission: &Permission) -> Option<Decision>;
+    /// Posts a notice in the work's thread. A check-in has none.
+    async fn tell(&self, text: String);
+    /// Puts it before people.
+    async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided>;
     /// Waits for a turn that could be steered in. It may be dropped at any time.
     async fn next_turn(&self) -> Option<TurnPrompt>;
     /// Saves the turn's files, and returns whether it is now on record as steered in.
@@ -42,9 +45,9 @@ pub struct Progress {
 
 #[derive(Clone)]
 pub struct Permission {
-    pub title: String,
-    /// Markdown.
-    pub body: String,
+    pub card: Card,
+    /// The agent's own answers, where Allow and Deny would not say enough.
+    pub options: Vec<PermissionOption>,
     /// What people may allow for the session. A later call with the same rule is then not asked about.
     pub rule: Option<String>,
 }
@@ -52,9 +55,35 @@ pub struct Permission {
 pub struct Decision {
     pub is_allowed: bool,
     pub grants: bool,
+    /// The label of the option that was chosen.
+    pub option: Option<String>,
     /// What was said with it, for the agent.
     pub note: Option<String>,
 }
+
+pub enum Undecided {
+    /// Its card expired or was withdrawn, and says so.
+    Ended,
+    /// For a reason that people have yet to be told.
+    Because(String),
+}
+
+impl Undecided {
+    pub fn in_check_in() -> Self {
+        Self::Because("A check-in asks nobody.".into())
+    }
+
+    pub fn not_posted(cause: impl std::fmt::Display) -> Self {
+        Self::Because(format!("Its card could not be posted. {cause}"))
+    }
+}
+
+/// The notice for a call that no person denied.
+fn denial(call: &str, why: &str) -> String {
+    format!("⚠️ A call was denied, and no person decided that. {why}\n{}", fenced("", call))
+}
+
+const BY_SETTINGS: &str = "The agent's settings don't allow it.";
 
 #[derive(Clone)]
 struct Prompt {
@@ -72,16 +101,23 @@ impl Prompt {
 enum Event {
     Nothing,
     Doing(String),
-    /// With what the protocol needs to answer.
-    Asks(Value, Permission),
+    Tells(String),
+    Asks(Box<ToolCall>, Replies),
+    /// It has had its answer, and nobody was asked.
+    Denied {
+        call: String,
+        why: String,
+    },
     Ended(Result<Answer, Failure>),
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Reply {
-    Allow,
-    Deny,
-    Cancel,
+/// The messages that answer a request for permission.
+struct Replies {
+    /// `None` where a plain yes would not say what is allowed.
+    allow: Option<Value>,
+    deny: Value,
+    cancel: Value,
+    options: Vec<(PermissionOption, Value)>,
 }
 
 /// One way to talk to an agent.
@@ -91,10 +127,13 @@ trait Protocol: Send + Sync {
     async fn open(&mut self, pipe: &mut Pipe, known: Option<&str>) -> Result<bool, Failure>;
     fn session(&self) -> Option<&str>;
     fn can_steer(&self) -> bool;
+    /// What people must know before the agent gets its first prompt.
+    fn warning(&self) -> Option<String> {
+        None
+    }
     /// Begins a turn, or adds to the one under way. An agent that can't be steered gets it afterwards, and
     /// [`Event::Ended`] comes only when it has answered all.
     fn say(&mut self, pipe: &Pipe, prompt: Prompt);
-    fn reply(&self, pipe: &Pipe, asked: &Value, reply: Reply);
     fn cancel(&mut self, pipe: &Pipe);
     fn read(&mut self, pipe: &Pipe, message: Value) -> Event;
 }
@@ -105,6 +144,7 @@ pub struct LiveSession {
     protocol: Box<dyn Protocol>,
     started_as: (Launch, PathBuf),
     env: Vec<(String, String)>,
+    _settings: Vec<tempfile::TempPath>,
     /// They hold the files of earlier turns, whose paths the agent remembers.
     pub folders: Vec<tempfile::TempDir>,
 }
@@ -115,15 +155,18 @@ impl LiveSession {
     }
 
     /// Also returns the first prompt, unless the session that was `known` goes on.
-    async fn start(job: &Job, known: Option<&str>) -> Result<(Self, Option<String>), Failure> {
+    async fn start(job: &Job, host: &dyn Host, known: Option<&str>) -> Result<(Self, Option<String>), Failure> {
+        let mut settings = Vec::new();
         let (argv, first_prompt, mut protocol): (_, _, Box<dyn Protocol>) = match &job.launch {
             Launch::Runtime { args, allow, .. } => {
-                let (args, prompt) = super::runtimes::claude::conversing(job, args, allow, known);
-                let argv = job.launch.program().map(String::from).into_iter().chain(args).collect();
-                (argv, prompt, Box::new(claude::Claude::new(&job.cwd)))
+                let invocation = super::runtimes::claude::conversing(job, args, allow, known)?;
+                let argv = job.launch.program().map(String::from).into_iter().chain(invocation.args).collect();
+                settings = invocation.settings;
+                (argv, invocation.stdin, Box::<claude::Claude>::default())
             }
-            Launch::Acp { argv } => {
-                (super::fill(argv, &[("agent", job.identity())]), job.briefed(), Box::new(acp::Acp::new(&job.cwd)))
+            Launch::Acp { argv, mode } => {
+                let protocol = Box::new(acp::Acp::new(&job.cwd, mode.clone()));
+                (super::fill(argv, &[("agent", job.identity())]), job.briefed(), protocol)
             }
             Launch::Command { .. } | Launch::Url { .. } => return Err(Failure::reported("it keeps no session")),
         };
@@ -133,30 +176,34 @@ impl LiveSession {
         process.env.extend(job.turn.as_ref().map(|turn| ("CREWLINE_REQUEST".into(), turn.conversation.to_string())));
         let mut pipe = process.start()?;
         let goes_on = protocol.open(&mut pipe, known).await?;
+        if let Some(warning) = protocol.warning() {
+            host.tell(warning).await;
+        }
         let session = Self {
             pipe,
             protocol,
             started_as: (job.launch.clone(), job.cwd.clone()),
             env: job.env.clone(),
+            _settings: settings,
             folders: Vec::new(),
         };
         Ok((session, (!goes_on).then_some(first_prompt)))
     }
 
     /// A session that can't be loaded gives way to a new one, which is told the conversation so far.
-    async fn for_job(job: &Job, kept: Option<Self>) -> Result<(Self, Option<String>), Failure> {
+    async fn for_job(job: &Job, host: &dyn Host, kept: Option<Self>) -> Result<(Self, Option<String>), Failure> {
         if let Some(mut kept) = kept.filter(|kept| kept.started_as == (job.launch.clone(), job.cwd.clone()))
             && kept.pipe.is_alive()
         {
             return Ok((kept, None));
         }
         if let Some(known) = job.turn.as_ref().and_then(|turn| turn.session.id.as_deref()) {
-            match Self::start(job, Some(known)).await {
+            match Self::start(job, host, Some(known)).await {
                 Ok(started) => return Ok(started),
                 Err(failure) => tracing::info!(%failure, agent = %job.agent, "a session could not be loaded"),
             }
         }
-        Self::start(job, None).await
+        Self::start(job, host, None).await
     }
 }
 
@@ -171,17 +218,23 @@ pub async fn converse(
     match &job.launch {
         Launch::Acp { .. } => {}
         Launch::Runtime { runtime: Runtime::Claude, .. } if job.turn.is_some() => {}
-        _ => return super::run(job, stop).await,
+        _ => {
+            let answer = super::run(job, stop).await?;
+            if !answer.denied.is_empty() {
+                host.tell(denial(&answer.denied.join("\n"), BY_SETTINGS)).await;
+            }
+            return Ok(answer);
+        }
     }
     let (mut session, first_prompt) = tokio::select! {
         biased;
         why = &mut stop => return Err(why.into()),
-        started = LiveSession::for_job(&job, earlier) => started?,
+        started = LiveSession::for_job(&job, host, earlier) => started?,
     };
     let mut prompt = job.turn.as_ref().map_or(Prompt { text: String::new(), files: Vec::new() }, Prompt::of);
     let remembered = job.turn.as_ref().map(|turn| turn.session.clone()).filter(|_| first_prompt.is_none());
     prompt.text = first_prompt.unwrap_or(prompt.text);
-    let answer = turn::run(&mut session, host, prompt, remembered.unwrap_or_default(), stop).await;
+    let answer = turn::run(&mut session, &job, host, prompt, remembered.unwrap_or_default(), stop).await;
     match &answer {
         Ok(_) if job.turn.is_some() => *kept = Some(session),
         // Some agents leave a command running when their turn is cancelled.

@@ -2,51 +2,83 @@
 
 use std::path::{Component, Path};
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use crate::domain::limits::RULE_CHARS;
+use crate::domain::tool_call::{Purpose, ToolCall};
+use crate::runner::bridge_files::real_path;
 
-/// What a model says about a command, which changes nothing about it.
-const REMARKS: [&str; 5] = ["command", "description", "timeout", "call_id", "turn_id"];
+/// What follows a command in its rule.
+const WITH: &str = "\nwith ";
+/// These say what an edit does within its file. Any other argument might name a second one.
+const WITHIN_FILE: [&str; 6] =
+    ["new_source", "cell_id", "cell_type", "edit_mode", "allow_multiple", "expected_replacements"];
 
-/// `input` may hold more that matters, such as the folder that it runs in.
-pub fn exact_command(command: &str, input: &Value) -> Option<String> {
-    let mut rest: Value = input
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| !REMARKS.contains(&key.as_str()))
-        .map(|(key, value)| (key, value.clone()))
-        .collect();
-    rest.sort_all_objects();
-    let rest =
-        if rest.as_object().is_some_and(|rest| !rest.is_empty()) { format!("\nwith {rest}") } else { String::new() };
-    shown_whole(format!("This exact command: {command}{rest}")).filter(|_| !command.trim().is_empty())
+pub fn covering(call: &ToolCall, folder: &Path) -> Option<String> {
+    let rule = match call.purpose {
+        _ if call.names_bridge => None,
+        Purpose::Command => exact_command(call),
+        Purpose::Edit => edits(call, folder),
+        Purpose::Other => None,
+    }?;
+    (rule.chars().count() <= RULE_CHARS && crate::secrets::redact(&rule) == rule.as_str()).then_some(rule)
 }
 
-pub fn edits(folder: &Path, paths: &[&str]) -> Option<String> {
+fn exact_command(call: &ToolCall) -> Option<String> {
+    let copy = |(key, value): (&String, &Value)| (key.clone(), value.clone());
+    // Where it isn't known which part is the command, any might be. A title alone may be the same for all.
+    let (heading, subject, input): (_, _, Map<_, _>) = match &call.command {
+        Some(command) => ("This exact command", command, call.arguments().map(copy).collect()),
+        None if call.details.is_empty() => return None,
+        None => ("This exact call", call.title.as_ref()?, call.fields.clone()),
+    };
+    let is_news = |text: &&String| {
+        text.trim_matches('`') != subject && (call.command.is_none() || call.input["description"] != **text)
+    };
+    let details: Vec<_> = call.details.iter().filter(is_news).map(|text| without_description(text)).collect();
+    let parts = [
+        ("tool", json!(Some(&call.tool).filter(|tool| !["", "Bash"].contains(&tool.as_str())))),
+        ("title", json!(call.title.as_ref().filter(is_news))),
+        ("input", json!(input)),
+        ("details", json!(details)),
+        ("paths", json!(call.paths)),
+    ];
+    let told = parts.into_iter().filter(|(_, part)| ![Value::Null, json!({}), json!([])].contains(part));
+    let line = |(name, mut part): (&str, Value)| {
+        part.sort_all_objects();
+        format!("{WITH}{name} {part}")
+    };
+    let rest: String = told.map(line).collect();
+    (!subject.contains(WITH) && call.edits.is_empty()).then(|| format!("{heading}: {subject}{rest}"))
+}
+
+/// Gemini CLI writes the folder in brackets, and then what the model says of the command.
+fn without_description(detail: &str) -> &str {
+    let is_that = detail.starts_with("[current working directory ") && detail.matches(']').count() == 1;
+    detail.find("] (").filter(|_| is_that && detail.ends_with(')')).map_or(detail, |end| &detail[..=end])
+}
+
+fn edits(call: &ToolCall, folder: &Path) -> Option<String> {
     let folder = folder.canonicalize().ok()?;
-    let covers = !paths.is_empty() && paths.iter().all(|path| is_plain_file_under(&folder, &folder.join(path)));
-    shown_whole(format!("Edits under {}, except to hidden files and folders", folder.display())).filter(|_| covers)
-}
-
-fn shown_whole(rule: String) -> Option<String> {
-    Some(rule).filter(|rule| rule.chars().count() <= RULE_CHARS && crate::secrets::redact(rule) == rule.as_str())
+    let covers = call.details.is_empty()
+        && call.arguments().all(|(key, _)| WITHIN_FILE.contains(&key.as_str()))
+        && call.files().next().is_some()
+        && call.files().all(|path| is_plain_file_under(&folder, &folder.join(path)));
+    covers.then(|| format!("Edits under {}, except to hidden files and folders", folder.display()))
 }
 
 /// Hidden ones hold Git's hooks and the agents' own settings, so an edit there could allow anything.
 fn is_plain_file_under(folder: &Path, path: &Path) -> bool {
-    let Some(existing) = path.ancestors().find(|part| part.symlink_metadata().is_ok()) else { return false };
-    let real = existing.canonicalize().ok().zip(path.strip_prefix(existing).ok()).map(|(real, rest)| real.join(rest));
-    let is_plain =
-        |part: Component| matches!(part, Component::Normal(name) if !name.to_string_lossy().starts_with('.'));
-    !path.starts_with(folder.join("~"))
-        && real.is_some_and(|real| real.strip_prefix(folder).is_ok_and(|inside| inside.components().all(is_plain)))
+    let is_plain = |part: Component| {
+        // A shell or the agent may expand these, or read them as an address.
+        matches!(part, Component::Normal(name) if name.to_str().is_some_and(|name| !name.starts_with(['.', '~']) && !name.ends_with(':')))
+    };
+    real_path(path).is_some_and(|real| real.strip_prefix(folder).is_ok_and(|inside| inside.components().all(is_plain)))
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -55,21 +87,46 @@ mod tests {
         let (folder, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         std::os::unix::fs::symlink(outside.path(), folder.path().join("out")).unwrap();
         std::os::unix::fs::symlink(outside.path().join("missing"), folder.path().join("dangling")).unwrap();
-        let inside = folder.path().join("src/new.rs");
-        assert!(edits(folder.path(), &["a.txt", inside.to_str().unwrap()]).is_some());
-        for path in
-            ["../a", "new/../../a", "out/a", "dangling", ".git/hooks/pre-commit", "src/.env", "/etc/hosts", "~/a"]
-        {
-            assert_eq!(edits(folder.path(), &["a.txt", path]), None, "{path}");
+        let rule = |paths: &[&str]| {
+            let paths = paths.iter().map(ToString::to_string).collect();
+            covering(&ToolCall { purpose: Purpose::Edit, paths, ..ToolCall::default() }, folder.path())
+        };
+        assert!(rule(&["a.txt", folder.path().join("src/new.rs").to_str().unwrap()]).is_some());
+        for path in ["../a", "new/../../a", "out/a", "dangling", ".git/config", "src/.env", "/a", "~/a", "file:///a"] {
+            assert_eq!(rule(&["a.txt", path]), None, "{path}");
         }
-        assert_eq!(edits(folder.path(), &[]), None);
+        assert_eq!(rule(&[]), None);
     }
 
     #[test]
     fn a_command_is_the_same_whatever_is_said_of_it_but_not_wherever_it_runs() {
-        let rule = |input| exact_command("rm -rf build", &input).unwrap();
-        assert_eq!(rule(json!({"description": "Tidy"})), "This exact command: rm -rf build");
-        assert_ne!(rule(json!({"cwd": "/"})), rule(json!({})));
-        assert_eq!(exact_command(&"x".repeat(RULE_CHARS), &json!({})), None);
+        let rule = |input| exact_command(&ToolCall::named("Bash", &input)).unwrap();
+        assert_eq!(rule(json!({"command": "make", "description": "Build"})), "This exact command: make");
+        assert_eq!(
+            rule(json!({"command": "make", "cwd": "/"})),
+            "This exact command: make\nwith input {\"cwd\":\"/\"}"
+        );
+        let long = ToolCall::named("Bash", &json!({"command": "x".repeat(RULE_CHARS)}));
+        assert_eq!(covering(&long, Path::new("/")), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::domain::seeded())]
+
+        #[test]
+        fn calls_that_differ_in_any_part_share_no_rule(
+            parts in prop::array::uniform5("[ab]"),
+            (changed, other) in (0..5usize, r#"(a|b|\nwith |input |"|\{\}){1,4}"#),
+            key in "command|cmd",
+        ) {
+            let rule = |[subject, cwd, title, detail, path]: [String; 5]| {
+                let call = ToolCall::new("", Purpose::Command, &json!({key.clone(): subject, "cwd": cwd}));
+                exact_command(&ToolCall { title: Some(title), details: vec![detail], paths: vec![path], ..call })
+            };
+            let mut second = parts.clone();
+            second[changed] = other;
+            prop_assert!(rule(parts.clone()).is_some());
+            prop_assert_eq!(rule(parts.clone()) == rule(second.clone()), parts == second);
+        }
     }
 }

@@ -1,30 +1,35 @@
 //! One turn of a session: its activity, its permissions, the words that are steered in, and its stop.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{Decision, Event, Host, LiveSession, Permission, Progress, Prompt, Protocol, Reply};
+use super::{
+    Decision, Event, Host, LiveSession, Permission, Progress, Prompt, Protocol, Replies, Undecided, denial, rules,
+};
+use crate::domain::tool_call::{Origin, ToolCall};
 use crate::domain::{AgentSession, TurnPrompt};
 use crate::runner::process::Pipe;
-use crate::runner::{Answer, Failure, Stop};
+use crate::runner::{Answer, Failure, Job, Stop, examine};
 
 /// For an agent to end its running command and save its session.
 const TO_CANCEL: Duration = Duration::from_secs(3);
 /// An agent may name many activities in a second. The last of them is reported.
 const BETWEEN_REPORTS: Duration = Duration::from_secs(1);
-/// Further ones are denied.
+/// Further ones wait until one of these is decided.
 const MOST_ASKED_AT_ONCE: usize = 16;
+/// With this many waiting, no more is read from the agent.
+const MOST_QUEUED: usize = 1024;
 
 /// What the host has finished.
 enum Done {
-    Decided(Value, Permission, Option<Decision>),
+    Decided(u64, Box<Permission>, Result<Decision, Undecided>),
     Reported,
+    Told,
     /// Not taken yet.
     Found(Option<TurnPrompt>),
     Taken(Option<Prompt>),
@@ -33,15 +38,21 @@ enum Done {
 struct Turn<'a> {
     pipe: &'a mut Pipe,
     protocol: &'a mut dyn Protocol,
+    job: &'a Job,
     host: &'a dyn Host,
     known: AgentSession,
     /// These are polled together, since one may hold the database while another waits for it.
     calls: FuturesUnordered<BoxFuture<'a, Done>>,
-    unanswered: Vec<Value>,
+    /// The requests that have a card, by their number.
+    unanswered: BTreeMap<u64, Replies>,
+    asked: u64,
+    queued: VecDeque<(Box<ToolCall>, Replies)>,
+    untold: VecDeque<String>,
     unreported: VecDeque<Progress>,
     /// The host is recording something, which the turn must not end without.
     is_reporting: bool,
     is_taking: bool,
+    is_telling: bool,
     next_report: Instant,
     denied: Vec<String>,
     /// Kept until it is sure that no words are on their way in.
@@ -51,6 +62,7 @@ struct Turn<'a> {
 
 pub(super) async fn run(
     session: &mut LiveSession,
+    job: &Job,
     host: &dyn Host,
     prompt: Prompt,
     known: AgentSession,
@@ -59,13 +71,18 @@ pub(super) async fn run(
     let mut turn = Turn {
         pipe: &mut session.pipe,
         protocol: &mut *session.protocol,
+        job,
         host,
         known,
         calls: FuturesUnordered::new(),
-        unanswered: Vec::new(),
+        unanswered: BTreeMap::new(),
+        asked: 0,
+        queued: VecDeque::new(),
+        untold: VecDeque::new(),
         unreported: VecDeque::new(),
         is_reporting: false,
         is_taking: false,
+        is_telling: false,
         next_report: Instant::now(),
         denied: Vec::new(),
         answers: Vec::new(),
@@ -97,6 +114,13 @@ impl Turn<'_> {
     async fn finish(&mut self) -> Result<Answer, Failure> {
         loop {
             self.note_session();
+            self.ask_queued();
+            if !self.is_telling
+                && let Some(text) = self.untold.pop_front()
+            {
+                self.is_telling = true;
+                self.calls.push(self.host.tell(text).map(|()| Done::Told).boxed());
+            }
             if !self.is_working {
                 self.unreported.retain(|progress| !progress.is_activity_alone());
             }
@@ -109,7 +133,7 @@ impl Turn<'_> {
                 (self.is_reporting, self.next_report) = (true, Instant::now() + BETWEEN_REPORTS);
                 self.calls.push(self.host.report(progress).map(|()| Done::Reported).boxed());
             }
-            if !(self.is_working || self.is_reporting || self.is_taking) {
+            if !(self.is_working || self.is_reporting || self.is_taking || self.is_telling) {
                 let text = self.answers.iter().map(|answer| answer.text.as_str()).collect::<Vec<_>>().join("\n\n");
                 return Ok(Answer {
                     text,
@@ -121,7 +145,7 @@ impl Turn<'_> {
                 biased;
                 Some(done) = self.calls.next() => self.take_in(done),
                 () = tokio::time::sleep_until(self.next_report), if !self.is_reporting && !self.unreported.is_empty() => {}
-                message = self.pipe.receive(), if self.is_working => {
+                message = self.pipe.receive(), if self.is_working && self.queued.len() < MOST_QUEUED => {
                     let event = self.protocol.read(self.pipe, message?);
                     self.handle(event)?;
                 }
@@ -146,21 +170,9 @@ impl Turn<'_> {
         match event {
             Event::Nothing => {}
             Event::Doing(what) => self.report(Progress { activity: Some(what), ..Progress::default() }),
-            Event::Asks(asked, Permission { title, rule: Some(rule), .. }) if self.known.rules.contains(&rule) => {
-                self.report(Progress { activity: Some(title), allowed_by: Some(rule), session: None });
-                self.protocol.reply(self.pipe, &asked, Reply::Allow);
-            }
-            Event::Asks(asked, _) if self.unanswered.len() >= MOST_ASKED_AT_ONCE => {
-                self.protocol.reply(self.pipe, &asked, Reply::Deny)
-            }
-            Event::Asks(asked, permission) => {
-                let host = self.host;
-                self.unanswered.push(asked.clone());
-                self.calls.push(Box::pin(async move {
-                    let decision = host.ask(&permission).await;
-                    Done::Decided(asked, permission, decision)
-                }));
-            }
+            Event::Tells(text) => self.untold.push_back(text),
+            Event::Asks(call, replies) => self.queued.push_back((call, replies)),
+            Event::Denied { call, why } => self.note_denial(call, &why),
             Event::Ended(answer) => {
                 self.cancel_questions();
                 self.answers.push(answer?);
@@ -170,9 +182,64 @@ impl Turn<'_> {
         Ok(())
     }
 
+    /// A rule that was granted while a call waited covers it too.
+    fn ask_queued(&mut self) {
+        while self.unanswered.len() < MOST_ASKED_AT_ONCE
+            && let Some((call, replies)) = self.queued.pop_front()
+        {
+            let call = examine(*call, &self.job.cwd, &self.job.bridge_files);
+            let rule = rules::covering(&call, &self.job.cwd).filter(|_| replies.allow.is_some());
+            match (&replies.allow, rule) {
+                (Some(allow), Some(rule)) if self.known.rules.contains(&rule) => {
+                    self.report(Progress { activity: Some(call.summary()), allowed_by: Some(rule), session: None });
+                    self.pipe.send(allow);
+                }
+                (None, _) if !replies.options.iter().any(|(option, _)| option.allows) => {
+                    self.pipe.send(&replies.deny);
+                    self.note_denial(call.summary(), "The agent offered no way to allow it.");
+                }
+                (_, rule) => {
+                    let options = replies.options.iter().map(|(option, _)| option.clone()).collect();
+                    let permission = Box::new(Permission { card: call.card(&Origin::default()), options, rule });
+                    self.asked += 1;
+                    let (host, number) = (self.host, self.asked);
+                    self.unanswered.insert(number, replies);
+                    self.calls.push(Box::pin(async move {
+                        let decision = host.ask(&permission).await;
+                        Done::Decided(number, permission, decision)
+                    }));
+                }
+            }
+        }
+    }
+
+    fn note_denial(&mut self, call: String, why: &str) {
+        self.untold.push_back(denial(&call, why));
+        self.denied.push(call);
+    }
+
+    fn answer(&mut self, replies: &Replies, permission: Permission, decision: Result<Decision, Undecided>) {
+        let Decision { is_allowed, grants, option, note } = match decision {
+            Ok(decision) => decision,
+            Err(undecided) => {
+                match undecided {
+                    Undecided::Ended => self.denied.push(permission.card.title),
+                    Undecided::Because(why) => self.note_denial(permission.card.title, &why),
+                }
+                return self.pipe.send(&replies.deny);
+            }
+        };
+        self.known.rules.extend(permission.rule.filter(|_| grants));
+        // First, so that an agent which can be steered reads it with the call's result.
+        note.into_iter().for_each(|text| self.say(Prompt { text, files: Vec::new() }));
+        let chosen = replies.options.iter().find(|(it, _)| Some(&it.label) == option.as_ref()).map(|(_, reply)| reply);
+        self.pipe.send(chosen.or(replies.allow.as_ref().filter(|_| is_allowed)).unwrap_or(&replies.deny));
+    }
+
     fn take_in(&mut self, done: Done) {
         match done {
             Done::Reported => self.is_reporting = false,
+            Done::Told => self.is_telling = false,
             Done::Found(Some(mut turn)) if self.is_working => {
                 let host = self.host;
                 self.is_taking = true;
@@ -188,24 +255,18 @@ impl Turn<'_> {
                     self.look_for_words();
                 }
             }
-            Done::Decided(asked, ..) if !self.unanswered.contains(&asked) => {}
-            Done::Decided(asked, permission, decision) => {
-                self.unanswered.retain(|other| *other != asked);
-                let Some(Decision { is_allowed, grants, note }) = decision else {
-                    self.denied.push(permission.title);
-                    return self.protocol.reply(self.pipe, &asked, Reply::Deny);
-                };
-                self.known.rules.extend(permission.rule.filter(|_| grants));
-                // First, so that an agent which can be steered reads it with the call's result.
-                note.into_iter().for_each(|text| self.say(Prompt { text, files: Vec::new() }));
-                self.protocol.reply(self.pipe, &asked, if is_allowed { Reply::Allow } else { Reply::Deny });
+            Done::Decided(number, permission, decision) => {
+                if let Some(replies) = self.unanswered.remove(&number) {
+                    self.answer(&replies, *permission, decision);
+                }
             }
         }
     }
 
     /// Some agents don't end a cancelled turn while one of its questions is open.
     fn cancel_questions(&mut self) {
-        self.unanswered.drain(..).for_each(|asked| self.protocol.reply(self.pipe, &asked, Reply::Cancel));
+        let queued = self.queued.drain(..).map(|(_, replies)| replies);
+        std::mem::take(&mut self.unanswered).into_values().chain(queued).for_each(|open| self.pipe.send(&open.cancel));
     }
 
     async fn cancel(&mut self) {
@@ -216,9 +277,9 @@ impl Turn<'_> {
             && let Ok(message) = self.pipe.receive().await
         {
             match self.protocol.read(self.pipe, message) {
-                Event::Asks(asked, _) => self.protocol.reply(self.pipe, &asked, Reply::Cancel),
+                Event::Asks(_, replies) => self.pipe.send(&replies.cancel),
                 Event::Ended(_) => break,
-                Event::Nothing | Event::Doing(_) => {}
+                Event::Nothing | Event::Doing(_) | Event::Tells(_) | Event::Denied { .. } => {}
             }
         }
     }

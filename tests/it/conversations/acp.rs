@@ -7,7 +7,7 @@ use crate::bridge::{ANA, Bridge, CY, MINUTE, PNG, Setup};
 use crate::fakes::Composed;
 use crate::hooks::open_card;
 
-async fn launched(more: &str) -> (Bridge, AcpAgent) {
+pub(super) async fn launched(more: &str) -> (Bridge, AcpAgent) {
     let agent = AcpAgent::new().await;
     let setup =
         Setup::new().toml("[teams.shop.agents.gem]\nacp = ['./acp.sh']").toml(more).file("acp.sh", &agent.program());

@@ -56,6 +56,15 @@ impl AcpAgent {
         (process, prompt)
     }
 
+    /// A process whose new session has these `modes` or `configOptions`.
+    pub async fn offering(&self, mut session: Value) -> Process {
+        let mut process = self.process(false).await;
+        let request = process.expect("session/new").await;
+        (process.session, session["sessionId"]) = ("s1".into(), json!("s1"));
+        process.result(&request, session).await;
+        process
+    }
+
     /// A process that loads the session, with its old replies, and its first prompt.
     pub async fn loaded(&self, session: &str) -> (Process, Value) {
         let mut process = self.process(false).await;
@@ -123,13 +132,23 @@ impl Process {
     }
 
     /// The request itself only names the call.
-    pub async fn ask(&mut self, mut call: Value) {
+    pub async fn ask(&mut self, call: Value) {
+        let kinds = ["allow_always", "allow_once", "reject_once"];
+        self.ask_with(call, json!({}), &kinds.map(|kind| (kind, kind))).await;
+    }
+
+    /// Tells of the call, and then asks about it with `again`. Each option has a name and a kind.
+    pub async fn ask_with(&mut self, mut call: Value, mut again: Value, options: &[(&str, &str)]) {
         (call["sessionUpdate"], call["toolCallId"]) = (json!("tool_call"), json!(format!("call-{}", self.next_id)));
-        let named = json!({"toolCallId": call["toolCallId"]});
+        again["toolCallId"] = call["toolCallId"].clone();
         self.update(call).await;
-        let options = ["allow_always", "allow_once", "reject_once"]
-            .map(|kind| json!({"optionId": format!("id-{kind}"), "name": kind, "kind": kind}));
-        let params = json!({"sessionId": self.session, "toolCall": named, "options": options});
+        let option =
+            |(name, kind): &(&str, &str)| json!({"optionId": format!("id-{name}"), "name": name, "kind": kind});
+        let options: Value = options.iter().map(option).collect();
+        self.request_permission(json!({"sessionId": self.session, "toolCall": again, "options": options})).await;
+    }
+
+    pub async fn request_permission(&mut self, params: Value) {
         self.send(json!({"id": self.next_id, "method": "session/request_permission", "params": params})).await;
         self.next_id += 1;
     }
@@ -138,7 +157,7 @@ impl Process {
         self.ask(json!({"kind": "execute", "title": command, "rawInput": {"command": command}})).await;
     }
 
-    /// The chosen option's kind, or `cancelled`.
+    /// The chosen option's name, or `cancelled`.
     pub async fn verdict(&mut self) -> String {
         let message = self.receive().await.expect("it ended before its answer");
         assert_eq!(message["id"], self.next_id - 1, "{message}");

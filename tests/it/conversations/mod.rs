@@ -2,6 +2,9 @@
 
 mod acp;
 mod acp_agent;
+mod acp_modes;
+mod acp_permissions;
+mod bridge_files;
 mod deciders;
 mod desk;
 mod grants;
