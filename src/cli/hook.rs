@@ -133,7 +133,8 @@ async fn answer(args: &Args, context: &Context) -> Result {
     let event = Event::parse(&text).context("Standard input holds no hook event")?;
     match hook::handle(&event, &settings).await {
         Reply::Nothing => {}
-        Reply::Json(json) => writeln!(std::io::stdout(), "{json}").context("The reply can't be written")?,
+        Reply::Json(json) => writeln!(std::io::stdout(), "{}", crate::json::unwrapped(&json.to_string()))
+            .context("The reply can't be written")?,
         Reply::Remark(remark) => output::note(format!("crewline: {remark}")),
         Reply::Feedback(feedback) => {
             output::note(feedback);

@@ -81,7 +81,7 @@ pub struct Event {
 
 impl Event {
     pub fn parse(text: &str) -> serde_json::Result<Self> {
-        let mut event: Self = crate::json::parse(text.trim_start_matches('\u{feff}'))?;
+        let mut event: Self = crate::json::parse_exact(text.trim_start_matches('\u{feff}'), &["tool_input"])?;
         if let Some(Pane { teammate, team, session }) = pane::find() {
             event.agent_id.get_or_insert_with(|| format!("{teammate}@{team}"));
             (event.teammate_name, event.team_name, event.session_id) = (Some(teammate), Some(team), session);

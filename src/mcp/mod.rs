@@ -20,9 +20,10 @@ use tokio_util::task::TaskTracker;
 use self::catalog::Tool;
 use crate::client::{Client, launch_folder};
 use crate::domain::{AgentName, TeamName, suggestion};
+use crate::json;
 use crate::runner::BridgeFiles;
 use crate::signals::signalled;
-use tokio::io::{AsyncBufReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 
 const INSTRUCTIONS: &str = "crewline connects you to the people who answer for your work, and to the other agents of \
     your team. People read on a phone and may take hours. A tool that waits returns within 50 seconds: unless its \
@@ -49,10 +50,15 @@ impl Tools {
     pub async fn serve_stdio(mut self, config: Option<PathBuf>) -> anyhow::Result<()> {
         let folder = self.folder.insert(launch_folder().map_or_else(std::env::current_dir, Ok)?);
         self.bridge_files = crate::config::bridge_files(config.as_deref(), folder);
-        let (input, mended) = tokio::io::duplex(64 * 1024);
-        tokio::spawn(relay_stdin(mended));
+        let ((input, from_client), (output, to_client)) = (tokio::io::duplex(64 * 1024), tokio::io::duplex(64 * 1024));
+        tokio::spawn(relay(tokio::io::stdin(), from_client, json::mcp_input));
+        let written = tokio::spawn(relay(to_client, tokio::io::stdout(), json::mcp_output));
         let prompts = self.prompts.clone();
-        let serve = async { anyhow::Ok(self.serve((input, tokio::io::stdout())).await?.waiting().await.map(drop)?) };
+        let serve = async {
+            let served = async { anyhow::Ok(self.serve((input, output)).await?.waiting().await.map(drop)?) }.await;
+            written.await?;
+            served
+        };
         let result = tokio::select! {
             result = serve => result,
             () = signalled() => Ok(()),
@@ -64,11 +70,12 @@ impl Tools {
     }
 }
 
-/// A tool's input may end in half a character, and the call would then never be read.
-async fn relay_stdin(mut to: impl AsyncWrite + Unpin) {
-    let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+/// Passes each line on as `change` makes it.
+async fn relay(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin, change: fn(&[u8]) -> Vec<u8>) {
+    let mut lines = BufReader::new(from).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await
-        && to.write_all(&[&crate::json::mended(&line), &b"\n"[..]].concat()).await.is_ok()
+        && to.write_all(&[&change(&line), &b"\n"[..]].concat()).await.is_ok()
+        && to.flush().await.is_ok()
     {}
     drop(to.shutdown().await);
 }

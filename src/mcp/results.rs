@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::domain::{Kind, State, listed};
+use crate::json;
 use crate::wire::{DeliveryState, RequestView};
 
 /// For whoever waits for the outcome.
@@ -22,7 +23,7 @@ fn result(request: &RequestView, message: String) -> Value {
         "outcome": outcome, "waiting_for": waiting_for,
     });
     if let Some(metadata) = &request.metadata {
-        result["metadata"] = json!(metadata);
+        result["metadata"] = json::to_value(metadata);
     }
     // After a revision, the text that was approved may not be the one that the caller has.
     if *state == State::Approved && *revision > 1 {

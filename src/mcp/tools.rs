@@ -11,7 +11,8 @@ use super::catalog::Tool;
 use super::{Tools, results};
 use crate::client::{Client, Error, Progress, Result};
 use crate::domain::{AgentName, MailId, RequestId, TaskId, TeamName, listed};
-use crate::wire::{Action, RequestView};
+use crate::json;
+use crate::wire::{Action, MessageView, RequestView};
 
 /// Some clients give up on a call after 60 seconds.
 const LONGEST_CALL: Duration = Duration::from_secs(49);
@@ -79,7 +80,7 @@ impl<'a> Call<'a> {
                 let notice = self.submit("notices").await?;
                 Ok(with_message("People will be told. No answer will come.", notice))
             }
-            Tool::SendMessage => self.submit("messages").await,
+            Tool::SendMessage => Ok(json::to_value(&self.submit::<MessageView>("messages").await?)),
             Tool::ReadInbox => self.read_inbox().await,
             Tool::ListAgents => {
                 let asker = Vec::from_iter(self.speaker()?.map(|name| ("for", name.to_string())));
@@ -202,7 +203,7 @@ impl<'a> Call<'a> {
         };
         items.truncate(MAIL_AT_ONCE);
         self.client.save_enclosed(&mut items).await;
-        Ok(json!({"message": message, "items": items}))
+        Ok(json!({"message": message, "items": json::to_value(&items)}))
     }
 
     async fn claim(&mut self) -> Result<Value> {

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{FileEdit, Purpose, ToolCall};
 use crate::domain::limits::TEXT_BYTES;
 use crate::domain::{distinct, headline, sha256};
+use crate::json;
 
 const NAMES_BRIDGE: &str =
     "⚠️ It names the bridge's own files or commands, with which an agent can approve its own work.";
@@ -55,7 +56,8 @@ impl ToolCall {
             let warning = self.names_bridge.then(|| NAMES_BRIDGE.to_owned());
             warning.into_iter().chain(blocks).chain([origin.line(on_one_line)]).collect::<Vec<_>>().join("\n\n")
         };
-        let (title, whole) = (origin.titled(&self.summary()), framed(self.blocks()).trim_end().to_owned());
+        let (title, whole) =
+            (origin.titled(&self.summary()), json::unwrapped(framed(self.blocks()).trim_end()).into_owned());
         if whole.len() <= TEXT_BYTES {
             return Card { title, body: whole, file: None };
         }

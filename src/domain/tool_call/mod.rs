@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 pub use self::card::{Card, Origin, fenced};
 pub use self::edit::{FileEdit, Replacement};
+use crate::json;
 
 pub const PLAN_TOOL: &str = "ExitPlanMode";
 pub const QUESTION_TOOL: &str = "AskUserQuestion";
@@ -93,7 +94,7 @@ impl ToolCall {
         }
         let named = ["command", "file_path", "url"].iter().find_map(|key| self.input[key].as_str());
         let subject = self.command.as_deref().or(named).or(self.files().next());
-        opening(&format!("{} {}", self.tool, subject.unwrap_or_default()), SUBJECT_CHARS).trim().into()
+        opening(&format!("{} {}", self.tool, json::unwrapped(subject.unwrap_or_default())), SUBJECT_CHARS).trim().into()
     }
 
     /// The same before the call and after it, although some of the input changes on the way.
@@ -101,17 +102,15 @@ impl ToolCall {
         if [PLAN_TOOL, QUESTION_TOOL].contains(&self.tool.as_str()) {
             return self.tool.clone();
         }
-        let mut subject =
-            ["command", "file_path"].iter().find_map(|key| self.input.get(key)).unwrap_or(&self.input).clone();
-        subject.sort_all_objects();
-        format!("{} {subject}", self.tool)
+        let subject = ["command", "file_path"].iter().find_map(|key| self.input.get(key)).unwrap_or(&self.input);
+        format!("{} {}", self.tool, json::canonical(subject.clone()))
     }
 }
 
 /// From a line, or from a list of words in which a number is a word too.
 fn command_line(command: &Value) -> Option<String> {
     let word = |word: &Value| match word {
-        Value::String(text) => Some(text.clone()),
+        Value::String(text) => Some(json::unwrapped(text).into()),
         Value::Number(_) | Value::Bool(_) => Some(word.to_string()),
         _ => None,
     };

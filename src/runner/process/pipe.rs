@@ -54,10 +54,13 @@ impl Process {
     }
 }
 
+/// Where Claude Code and ACP put a call's input, which people see and the agent gets back.
+const TOOL_INPUTS: [&str; 3] = ["request.input", "params.toolCall.rawInput", "params.update.rawInput"];
+
 impl Pipe {
     /// A program that has gone shows in [`Pipe::receive`].
     pub fn send(&self, message: &Value) {
-        drop(self.input.send(format!("{message}\n")));
+        drop(self.input.send(format!("{}\n", crate::json::unwrapped(&message.to_string()))));
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -81,7 +84,7 @@ impl Pipe {
                 Ok(_) if self.line.len() >= LINE_BYTES => {}
                 Ok(_) => {
                     if let Ok(message @ Value::Object(_)) =
-                        crate::json::parse(std::mem::take(&mut self.line).as_slice())
+                        crate::json::parse_exact(std::mem::take(&mut self.line), &TOOL_INPUTS)
                     {
                         return Ok(message);
                     }

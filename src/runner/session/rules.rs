@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::domain::limits::RULE_CHARS;
 use crate::domain::tool_call::{Purpose, ToolCall};
+use crate::json;
 use crate::runner::bridge_files::real_path;
 
 /// What follows a command in its rule.
@@ -44,11 +45,8 @@ fn exact_command(call: &ToolCall) -> Option<String> {
         ("paths", json!(call.paths)),
     ];
     let told = parts.into_iter().filter(|(_, part)| ![Value::Null, json!({}), json!([])].contains(part));
-    let line = |(name, mut part): (&str, Value)| {
-        part.sort_all_objects();
-        format!("{WITH}{name} {part}")
-    };
-    let rest: String = told.map(line).collect();
+    let rest: String = told.map(|(name, part)| format!("{WITH}{name} {}", json::canonical(part))).collect();
+    let subject = json::unwrapped(subject);
     (!subject.contains(WITH) && call.edits.is_empty()).then(|| format!("{heading}: {subject}{rest}"))
 }
 

@@ -134,9 +134,7 @@ async fn a_long_call_comes_as_a_file_and_a_denial_that_nobody_made_is_told() {
         side.command(ANA, side.room, &format!("/ask {name} Work")).await;
         let (mut process, _) = agent.fresh(name, false).await;
         let command = format!("echo {} by {name}", "x".repeat(300_000));
-        process
-            .ask(json!({"kind": "execute", "title": "Long one", "rawInput": {"command": command}}))
-            .await;
+        process.ask(json!({"kind": "execute", "title": "Long one", "rawInput": {"command": command}})).await;
         let card = open_card(side, "All of it is in call.txt").await;
         let file = side.messages().into_iter().filter_map(|message| message.attachment).next_back().unwrap();
         assert!(String::from_utf8_lossy(&file.content).contains(&command));
