@@ -1,6 +1,7 @@
 //! Submits a tool call as a request, and waits for a person's decision on it.
 
 use super::follow_up::FollowUp;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
@@ -12,12 +13,14 @@ use super::agent_client::AgentClient;
 use crate::client::{self, Progress};
 use crate::domain::tool_call::{Origin, ToolCall};
 use crate::domain::{Addressee, AgentName, Outcome, RequestId, Span, State, headline, listed};
+use crate::runner::denial;
 use crate::wire::{Action, ActionBody, NewPlan, RequestView};
 
 /// The person may be at the desk, and needs this long to answer there before the phone rings.
 pub(super) const TERMINAL_FIRST: Span = Span(Duration::from_secs(30));
 /// How long a bridge that went away is waited for, when nobody can answer in the terminal meanwhile.
 pub const OUTAGE: Duration = Duration::from_secs(60);
+const TO_TELL: Duration = Duration::from_secs(2);
 const TO_WITHDRAW: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
@@ -74,6 +77,9 @@ pub struct Asker<'a> {
     stop: CancellationToken,
     /// Gives up on a bridge that has been away for this long.
     pub outage: Option<Duration>,
+    /// Nobody can be asked after this, so without a decision the call is denied.
+    pub is_final: bool,
+    has_card: AtomicBool,
     /// The plan that was last sent back. The next is its revision, so that people see what changed.
     pub sent_back: Option<RequestId>,
     /// What goes with the verdict that was given.
@@ -94,6 +100,8 @@ impl<'a> Asker<'a> {
             started: Instant::now(),
             stop,
             outage: None,
+            is_final: false,
+            has_card: AtomicBool::new(false),
             sent_back: None,
             follow_up: None,
             thread: None,
@@ -206,8 +214,17 @@ impl<'a> Asker<'a> {
         format!("No answer came within {}.", self.limit)
     }
 
+    /// A card shows how it ended. Without one, people need a notice, if the bridge will take that.
+    pub(super) async fn tell_if_denied(&self, call: &ToolCall, why: &str) {
+        if self.is_final && !self.has_card.load(Ordering::Relaxed) {
+            let text = denial(&self.origin.titled(&call.summary()), why);
+            drop(timeout(TO_TELL, self.agent.tell(self.origin.teammate.as_deref(), &text, None)).await);
+        }
+    }
+
     async fn wait(&self, request: RequestView) -> Result<Decided, NoDecision> {
         let why = if request.to == Addressee::People.name() {
+            self.has_card.store(true, Ordering::Relaxed);
             tokio::select! {
                 biased;
                 () = self.stop.cancelled() => "It was answered in the terminal, or the agent has moved on.".into(),

@@ -15,5 +15,8 @@ pub async fn decide(asker: &mut Asker<'_>, call: &ToolCall) -> Verdict {
         QUESTION_TOOL => questions::ask(asker, &call.input).await,
         _ => asker.permission(call).await,
     };
+    if let Err(NoDecision(why)) = &verdict {
+        asker.tell_if_denied(call, why).await;
+    }
     verdict.unwrap_or_else(|NoDecision(why)| Verdict::Undecided(why))
 }

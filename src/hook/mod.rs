@@ -198,6 +198,7 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply 
         };
         let mut asker = Asker::new(&agent, event.origin(), settings.timeout, stop.clone());
         asker.outage = (event.prompt() != Prompt::Showing).then_some(OUTAGE);
+        asker.is_final = event.prompt() == Prompt::Absent;
         asker.sent_back = (call.tool == PLAN_TOOL).then(|| session.take(Note::SentBack)).flatten();
         asker.thread = desk::block(event, settings, session, &agent).await;
         asker.session_rule = grant.as_ref().map(|grant| grant.shown.clone());

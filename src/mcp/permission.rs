@@ -45,7 +45,7 @@ async fn decide(tools: &Tools, mut call: Call<'_>, input: &Value, context: &Cont
         ..Origin::default()
     };
     let mut asker = Asker::new(&agent, origin, PATIENCE, context.ct.clone());
-    asker.outage = Some(OUTAGE);
+    (asker.outage, asker.is_final) = (Some(OUTAGE), true);
     let mut asked = ToolCall::named(&tool, input);
     // Over HTTP the files are on another machine, and a caller must not be shown this one's.
     match folder {

@@ -38,6 +38,7 @@ pub use self::runtimes::Runtime;
 pub use self::runtimes::claude_settings::denials as claude_denials;
 pub use self::session::{
     Decision, Host, IdleAgents, KEPT_IDLE, LiveSession, PROMPTS_VARIABLE, Permission, Progress, Undecided, converse,
+    denial,
 };
 pub use self::template::fill;
 pub use self::transcriber::Transcriber;

@@ -114,6 +114,18 @@ async fn the_card_has_all_of_the_call_and_one_too_long_to_show_comes_as_a_file()
 }
 
 #[tokio::test]
+async fn people_hear_of_a_call_that_is_denied_because_it_could_not_be_shown() {
+    let bridge = Bridge::start().await;
+    let token = bridge.read("state/agent.token");
+    let command = format!("echo {} {token}", "x".repeat(300_000));
+    let event = changed("permission-request.bash", json!({"tool_input": {"command": command}}));
+    left_to_the_terminal(start(&bridge, &event).await).await;
+    assert_eq!(decision(start_with(&bridge, &event, &[], HEADLESS).await).await["behavior"], "deny");
+    assert!(bridge.telegram.wait_for_text("no person decided").await.text.contains("holds one of the bridge's tokens"));
+    assert_eq!(bridge.events("notice").await.len(), 1);
+}
+
+#[tokio::test]
 async fn an_edit_shows_the_lines_around_it_unless_they_may_be_secret() {
     let text = "fn total() {\n    let fee = 5;\n    CANARY\n}\n";
     let bridge = Setup::new().file("shop/cart.rs", text).file("shop/.env", text).file("shop/prod.tfvars", text);

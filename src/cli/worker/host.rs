@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use tokio::sync::Mutex;
 
 use crate::cli::context::Speaker;
+use crate::cli::output;
 use crate::domain::{RequestId, Span, TurnPrompt};
 use crate::runner::{Decision, Host, Permission, Progress, Undecided};
 use crate::wire::{Empty, Items, NewNotice, NewPlan, NoticeView, RequestView, Sender, TurnProgress};
@@ -38,10 +39,11 @@ impl Host for WorkerHost<'_> {
     }
 
     async fn tell(&self, text: String) {
-        if self.has_thread {
-            let notice = NewNotice::about(&self.speaker.name, text, self.work);
-            drop(self.speaker.client.insist::<NoticeView>(&self.speaker.path("notices"), &notice).await);
+        if !self.has_thread {
+            return output::note(format!("{}: {}", self.work, output::one_line(&text.replace('\n', " "))));
         }
+        let notice = NewNotice::about(&self.speaker.name, text, self.work);
+        drop(self.speaker.client.insist::<NoticeView>(&self.speaker.path("notices"), &notice).await);
     }
 
     async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided> {

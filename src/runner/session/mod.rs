@@ -79,7 +79,7 @@ impl Undecided {
 }
 
 /// The notice for a call that no person denied.
-fn denial(call: &str, why: &str) -> String {
+pub fn denial(call: &str, why: &str) -> String {
     format!("⚠️ A call was denied, and no person decided that. {why}\n{}", fenced("", call))
 }
 

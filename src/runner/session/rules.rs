@@ -36,7 +36,7 @@ fn exact_command(call: &ToolCall) -> Option<String> {
     let is_news = |text: &&String| {
         text.trim_matches('`') != subject && (call.command.is_none() || call.input["description"] != **text)
     };
-    let details: Vec<_> = call.details.iter().filter(is_news).map(|text| without_description(text)).collect();
+    let details: Vec<_> = call.details.iter().map(|text| without_description(text)).collect();
     let parts = [
         ("tool", json!(Some(&call.tool).filter(|tool| !["", "Bash"].contains(&tool.as_str())))),
         ("title", json!(call.title.as_ref().filter(is_news))),

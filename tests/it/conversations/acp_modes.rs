@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::acp::launched;
-use crate::bridge::ANA;
+use crate::bridge::{ANA, Setup};
 
 const WARNING: &str = "may act without asking";
 
@@ -16,7 +16,7 @@ fn config_options(current: &str) -> Value {
     let values = ["auto", "default"].map(|value| json!({"value": value, "name": value}));
     let select = |id: &str, category: &str, options: Value| json!({"id": id, "name": id, "category": category, "type": "select", "currentValue": current, "options": options});
     let grouped = json!([{"group": "all", "name": "All", "options": values}]);
-    json!({"configOptions": [select("model", "model", json!(values)), select("approval", "mode", grouped)]})
+    json!({"configOptions": [select("collaboration_mode", "other", json!(values)), select("approval", "mode", grouped)]})
 }
 
 #[tokio::test]
@@ -72,4 +72,15 @@ async fn a_mode_that_the_agent_lacks_fails_the_turn_and_names_the_others() {
     bridge.telegram.command(ANA, bridge.telegram.room, "/ask remote Hello").await;
     let _process = agent.offering(modes("auto", &["auto", "default"])).await;
     assert!(bridge.telegram.wait_for_text("has no mode").await.text.contains("auto and default"));
+}
+
+#[tokio::test]
+async fn launch_keys_that_would_not_do_what_they_say_are_refused() {
+    for (keys, why) in [
+        ("runtime = 'claude'\nmode = 'plan'", "`mode` goes with `acp`"),
+        ("runtime = 'gemini'\nallow = ['run_shell_command(echo a,run_shell_command,b)']", "at its comma"),
+    ] {
+        let ran = Setup::new().toml(&format!("[teams.shop.agents.coder]\n{keys}")).prepare().run("check").await;
+        assert!(ran.code == Some(2) && ran.stderr.contains(why), "{ran:?}");
+    }
 }

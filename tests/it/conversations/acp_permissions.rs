@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::acp::launched;
 use super::acp_agent::Process;
-use crate::bridge::{ANA, Bridge, CY, Side, eventually};
+use crate::bridge::{ANA, Bridge, CY, Setup, Side, eventually};
 use crate::fakes::Seen;
 use crate::hooks::waiting;
+use crate::web::person::Person;
 
 const USUAL: &[(&str, &str)] = &[("Allow", "allow_once"), ("Reject", "reject_once")];
 const GRANT: &str = "Allow for this session";
@@ -159,9 +160,50 @@ async fn a_long_call_comes_as_a_file_and_a_denial_that_nobody_made_is_told() {
 #[tokio::test]
 async fn what_a_runtime_denied_during_a_call_is_told_in_its_thread() {
     let result = include_str!("../../fixtures/claude/result.tool-denied.json");
-    let setup = crate::bridge::Setup::new().team("open = true").file("result.json", result);
+    let setup = Setup::new().team("open = true").file("result.json", result);
     let setup = setup.toml("[teams.shop.agents.coder]\nruntime = 'claude'\nprogram = './cli'");
     let bridge = setup.file("cli", "#!/bin/sh\ncat result.json\n").start().await;
     bridge.run("talk --as lead coder Build").await.exits(0);
     assert!(bridge.events("notice").await[0]["text"].as_str().unwrap().contains("Bash"));
+}
+
+#[tokio::test]
+async fn in_a_conversation_claude_codes_own_denials_are_told_and_a_persons_are_not() {
+    let asks =
+        json!({"subtype": "can_use_tool", "tool_name": "Bash", "input": {"command": "make a"}, "tool_use_id": "1"});
+    let denial =
+        |id: &str, command: &str| json!({"tool_name": "Bash", "tool_use_id": id, "tool_input": {"command": command}});
+    let denials = [denial("1", "make a"), denial("2", "make b")];
+    let (asks, result) = (
+        json!({"type": "control_request", "request_id": "r", "request": asks}),
+        json!({"type": "result", "subtype": "success", "result": "I gave up", "permission_denials": denials}),
+    );
+    let cli = format!("#!/bin/sh\nhead -n 1\necho '{asks}'\nread -r verdict\necho '{result}'\ncat\n");
+    let setup = Setup::new().toml("[teams.shop.agents.coder]\nruntime = 'claude'\nprogram = './cli'");
+    let bridge = setup.file("cli", &cli).start().await;
+    bridge.telegram.command(ANA, bridge.telegram.room, "/ask coder Build").await;
+    bridge.telegram.tap(ANA, &open_card(&bridge.telegram, "make a").await, "Deny").await;
+    let answer = bridge.telegram.wait_for_text("I gave up").await.text;
+    assert!(
+        answer.contains("no person decided") && answer.contains("make b") && !answer.contains("make a"),
+        "{answer}"
+    );
+}
+
+#[tokio::test]
+async fn on_the_web_an_option_is_held_to_the_requests_rules_like_any_approval() {
+    let bridge = Setup::new().team("approvers = ['dee', 'eve']").toml("[people.dee]\n[people.eve]").start().await;
+    let coder = bridge.agent("coder");
+    let options = json!([{"label": "Staging", "allows": true}, {"label": "Neither", "allows": false}]);
+    let mut asked = json!({"title": "Wipe", "body": "Which?", "expires_in": "1h", "options": options, "quorum": 2});
+    assert!(coder.post("permissions", asked.clone()).await.refused(422).contains("one person decides"));
+    (asked["quorum"], asked["requested_by"]) = (json!(1), json!("eve"));
+    let permission = coder.post("permissions", asked).await.ok();
+
+    let (dee, eve) = (Person::named(&bridge, "dee").await, Person::named(&bridge, "eve").await);
+    eve.read(&permission).await.omits("Staging");
+    eve.press(&permission, "Neither", &[("option", "0")]).await.says("someone else must approve");
+    dee.press(&permission, "Staging", &[("option", "0")]).await;
+    let settled = coder.outcome(&permission).await;
+    assert_eq!((&settled["state"], &settled["outcome"]["option"]), (&json!("approved"), &json!("Staging")));
 }

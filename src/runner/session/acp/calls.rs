@@ -111,7 +111,8 @@ impl Known {
                 // We offer no terminal, so this is only a number.
                 ToolCallContent::Terminal(_) => {}
                 ToolCallContent::Content(acp::Content { content: ContentBlock::Text(text), .. }) => {
-                    call.details.extend(Some(text.text).filter(|text| !text.trim().is_empty()));
+                    let is_news = |text: &String| !text.trim().is_empty() && call.input["description"] != *text;
+                    call.details.extend(Some(text.text).filter(is_news));
                 }
                 other => call.details.push(format!("{:#}", serde_json::json!(other))),
             }

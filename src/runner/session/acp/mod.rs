@@ -109,10 +109,8 @@ impl Acp {
         let request = SetSessionConfigOptionRequest::new(self.session_id(), option, mode.as_str());
         let result = self.call(pipe, "session/set_config_option", json!(request)).await?;
         // It answers with the mode that it is really in.
-        if let Some(modes) =
-            read_as(result).ok().and_then(|set: SetSessionConfigOptionResponse| Modes::among(&set.config_options))
-        {
-            self.modes = modes;
+        if let Ok(SetSessionConfigOptionResponse { config_options, .. }) = read_as(result) {
+            self.modes.follow(&config_options);
         }
         Ok(())
     }
@@ -162,9 +160,7 @@ impl Acp {
                 self.said += &chunk.text
             }
             Some(SessionUpdate::CurrentModeUpdate(now)) => self.modes.current = Some(now.current_mode_id.to_string()),
-            Some(SessionUpdate::ConfigOptionUpdate(now)) if let Some(modes) = Modes::among(&now.config_options) => {
-                self.modes = modes
-            }
+            Some(SessionUpdate::ConfigOptionUpdate(now)) => self.modes.follow(&now.config_options),
             _ => {}
         }
         self.modes.warning().filter(|warning| Some(warning) != warned.as_ref()).map_or(Event::Nothing, Event::Tells)

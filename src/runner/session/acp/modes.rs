@@ -15,6 +15,8 @@ const PASSIVE: [&str; 2] = ["plan", "chat"];
 /// In Cursor's `ask` it may do nothing at all, so only `agent` lets it work.
 const CURSOR: [&str; 3] = ["agent", "plan", "ask"];
 
+const USUAL_OPTION: &str = "mode";
+
 #[derive(Default)]
 pub(super) struct Modes {
     /// The config option that holds the mode. Without one, it is set with `session/set_mode`.
@@ -25,33 +27,44 @@ pub(super) struct Modes {
 }
 
 impl Modes {
-    /// The protocol is replacing `modes` with config options, so those come first.
+    /// An agent may have several things that it calls a mode. The likeliest comes first, and the protocol is replacing
+    /// `modes` with config options.
     pub fn of(modes: Option<SessionModeState>, options: &[SessionConfigOption]) -> Self {
-        let listed = |state: SessionModeState| Self {
+        let listed = modes.map(|state| Self {
             option: None,
             offered: state.available_modes.into_iter().map(|mode| (mode.id.to_string(), mode.name)).collect(),
             current: Some(state.current_mode_id.to_string()),
+        });
+        let among = |is_it: fn(&SessionConfigOption) -> bool| {
+            options.iter().filter(move |it| is_it(it)).filter_map(Self::in_option)
         };
-        Self::among(options).or(modes.map(listed)).unwrap_or_default()
+        // A list of modes may leave out the one that asks, which a config option then has.
+        let (listed, lacking): (Vec<_>, Vec<_>) = listed.into_iter().partition(|modes| modes.usual().is_some());
+        let mut found = among(|option| &*option.id.0 == USUAL_OPTION)
+            .chain(listed)
+            .chain(among(|option| option.category == Some(SessionConfigOptionCategory::Mode)))
+            .chain(lacking)
+            .chain(among(|option| option.category.is_none() && option.id.0.to_lowercase().ends_with("mode")));
+        found.next().unwrap_or_default()
     }
 
-    pub fn among(options: &[SessionConfigOption]) -> Option<Self> {
-        let read = |option: &SessionConfigOption| {
-            let SessionConfigKind::Select(select) = &option.kind else { return None };
-            let values: Vec<_> = match &select.options {
-                SessionConfigSelectOptions::Ungrouped(values) => values.iter().collect(),
-                SessionConfigSelectOptions::Grouped(groups) => groups.iter().flat_map(|group| &group.options).collect(),
-                _ => Vec::new(),
-            };
-            let offered = values.iter().map(|value| (value.value.to_string(), value.name.clone())).collect();
-            Some(Self { option: Some(option.id.clone()), offered, current: Some(select.current_value.to_string()) })
+    fn in_option(option: &SessionConfigOption) -> Option<Self> {
+        let SessionConfigKind::Select(select) = &option.kind else { return None };
+        let values: Vec<_> = match &select.options {
+            SessionConfigSelectOptions::Ungrouped(values) => values.iter().collect(),
+            SessionConfigSelectOptions::Grouped(groups) => groups.iter().flat_map(|group| &group.options).collect(),
+            _ => Vec::new(),
         };
-        // The category is optional, and several options may have it.
-        let is_mode = |option: &&SessionConfigOption| {
-            option.category == Some(SessionConfigOptionCategory::Mode)
-                || option.id.to_string().to_lowercase().ends_with("mode")
-        };
-        options.iter().filter(is_mode).filter_map(read).min_by_key(|modes| modes.usual().is_none())
+        let offered = values.iter().map(|value| (value.value.to_string(), value.name.clone())).collect();
+        Some(Self { option: Some(option.id.clone()), offered, current: Some(select.current_value.to_string()) })
+    }
+
+    /// Takes in the config options as they are now.
+    pub fn follow(&mut self, options: &[SessionConfigOption]) {
+        let own = self.option.as_ref().map_or(USUAL_OPTION, |id| &id.0);
+        if let Some(now) = options.iter().find(|option| &*option.id.0 == own).and_then(Self::in_option) {
+            *self = now;
+        }
     }
 
     fn find(&self, wanted: &str) -> Option<&str> {
