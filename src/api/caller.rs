@@ -84,13 +84,6 @@ impl Caller {
         authenticate(&self.engine, self.token()).await.map(drop)
     }
 
-    /// Ends after `seconds`, or when the bridge stops.
-    pub async fn patience(&self, seconds: Option<f64>) {
-        if let Some(wait) = wait_time(seconds) {
-            let _ = tokio::time::timeout(wait, self.engine.stopping.cancelled()).await;
-        }
-    }
-
     /// Runs `read` with a patience that ends after `seconds`, or when the bridge stops. It follows the real time, since
     /// the caller's time-out does.
     pub async fn wait<T, F: Future<Output = engine::Result<T>>>(

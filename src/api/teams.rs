@@ -9,17 +9,19 @@ use super::problem::Result;
 use super::reply::Reply;
 use super::routes::Routes;
 use super::write::Write;
-use crate::domain::{AgentName, Mail, TeamName};
+use crate::domain::{AgentName, CallId, Mail, TeamName};
 use crate::engine::access::roster;
 use crate::engine::attention::notices;
+use crate::engine::delivery::unreached;
 use crate::engine::teamwork::inbox;
-use crate::wire::{Acknowledgement, AgentView, Count, Items, NewNotice, NoticeView, TeamView};
+use crate::wire::{Acknowledgement, AgentView, Count, Items, NewNotice, NoticeView, RingView, TeamView};
 
 pub fn routes(routes: Routes) -> Routes {
     routes
         .get("/v1/teams", "List the teams that this token is for", teams)
         .get("/v1/teams/{team}/agents", "List a team's agents", agents)
         .post("/v1/teams/{team}/notices", StatusCode::CREATED, "Tell people something", notice)
+        .get("/v1/teams/{team}/notices/{id}/ring", "Learn whether an urgent notice has rung anyone", ring)
         .get("/v1/teams/{team}/agents/{agent}/inbox", "Read an agent's mail, oldest first", read_inbox)
         .get("/v1/teams/{team}/agents/{agent}/work", "Read only the calls and handoffs in an inbox", read_work)
         .post("/v1/teams/{team}/agents/{agent}/inbox/ack", StatusCode::OK, "Take mail out of an inbox", acknowledge)
@@ -48,6 +50,12 @@ async fn notice(team: TeamName, write: Write<NewNotice>) -> Result<Reply<NoticeV
     write.speak(team, notices::send).await
 }
 
+async fn ring(caller: Caller, (team, id): (TeamName, CallId), query: Wait) -> Result<Reply<RingView>> {
+    let team = caller.team(&team)?;
+    let state = caller.wait(query.wait, |patience| unreached::wait(&caller.engine, &team.name, &id, patience)).await?;
+    Ok(Reply::of(&RingView { state }))
+}
+
 async fn read_inbox(caller: Caller, owner: (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
     read_mail(caller, owner, inbox::Filter::All, query).await
 }
@@ -66,7 +74,8 @@ async fn read_mail(
     if let Some(wait) = super::caller::wait_time(query.wait) {
         Box::pin(inbox::note_waiting(&caller.engine, &reader, filter, wait)).await?;
     }
-    Ok(Reply::of(&Items { items: inbox::read(&caller.engine, &reader, filter, caller.patience(query.wait)).await? }))
+    let items = caller.wait(query.wait, |patience| inbox::read(&caller.engine, &reader, filter, patience)).await?;
+    Ok(Reply::of(&Items { items }))
 }
 
 async fn acknowledge((team, agent): (TeamName, AgentName), write: Write<Acknowledgement>) -> Result<Reply<Count>> {

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 pub use self::signer::{BadSecret, Signer};
 use crate::domain::{Callback, Time};
 use crate::engine::requests::callbacks::{self, Failure};
-use crate::engine::{self, Engine};
+use crate::engine::{self, Duty, Engine};
 use crate::store::{self, Topic};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -30,7 +30,7 @@ struct Sender {
     under_way: HashMap<String, String>,
 }
 
-pub async fn run(engine: Engine, signer: Signer) {
+pub async fn run(engine: Engine, signer: Arc<Signer>) {
     let Some(signer) = engine.persist(|| signer.shared(&engine)).await else { return };
     let mut changes = engine.store.wakeups.watch(Topic::Callbacks);
     let mut sender =
@@ -72,7 +72,10 @@ impl Sender {
             let claimed = callbacks::claim(&mut op, &origin, room).await;
             for callback in op.finish(claimed).await? {
                 if self.under_way.insert(callback.id.clone(), origin.clone()).is_none() {
-                    self.tries.spawn(try_once(self.engine.clone(), client.clone(), self.signer.clone(), callback));
+                    let (engine, id) = (self.engine.clone(), callback.id.clone());
+                    let once = try_once(engine.clone(), client.clone(), self.signer.clone(), callback);
+                    self.tries
+                        .spawn(async move { engine.contain(Duty::Callbacks, Box::pin(once)).await.unwrap_or(id) });
                 }
             }
         }

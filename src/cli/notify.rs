@@ -4,10 +4,16 @@ use super::context::Context;
 use super::exit::{Exit, Result};
 use super::input::{Attachments, Placement, Words};
 use super::output::{self, Format};
-use crate::domain::AgentName;
-use crate::wire::{NewNotice, NoticeView};
+use crate::client::Client;
+use crate::domain::{AgentName, Priority};
+use crate::wire::{NewNotice, NoticeView, RingState, RingView};
 
-/// Tell the team's people something, and await nothing
+/// The bridge knows within ten.
+const RING_SECONDS: u32 = 15;
+
+/// Tell the team's people something, and await no answer
+///
+/// With `--priority urgent` it returns once someone has been rung, and exits 1 if nobody can be.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -38,12 +44,29 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let files = args.attachments.upload(&speaker).await?;
     let notice = NewNotice { from, text, priority, thread, thread_name: args.thread_name, to: args.to, files };
     let sent: NoticeView = speaker.client.post(&speaker.path("notices"), &notice).await?;
-    if priority.is_some_and(|wanted| sent.priority < wanted) {
-        output::note(format!("{} has used its budget of urgent items, so this goes out as normal.", sent.from));
-    }
-    if sent.delivery.is_empty() {
+    args.format.print(&sent, |_| String::new())?;
+    if let Some(time) = sent.rings_at {
+        let limit = format!("{} is past its hourly limit of urgent items", sent.from);
+        output::note(format!("{limit}, so this rings together with others at {}.", output::when(time)));
+    } else if sent.priority == Priority::Urgent {
+        return Ok(await_ring(&speaker.client, &speaker.path(&format!("notices/{}/ring", sent.id))).await);
+    } else if sent.delivery.is_empty() {
         output::note(format!("It is in the log, but no chat of team {} takes it.", sent.team));
     }
-    args.format.print(&sent, |_| String::new())?;
     Ok(Exit::Success)
+}
+
+/// A script reads no mail, so this is where it learns that an emergency rang nobody.
+async fn await_ring(client: &Client, path: &str) -> Exit {
+    match client.get(path, &[("wait", RING_SECONDS.to_string())]).await {
+        Ok(RingView { state: RingState::Rang }) => Exit::Success,
+        Ok(RingView { state: RingState::Nobody }) => {
+            output::note("It is stored, but has reached nobody. `crewline status` says why.");
+            Exit::Negative
+        }
+        Ok(RingView { state: RingState::Pending }) | Err(_) => {
+            output::note("It is stored, and is not yet known to have rung anyone. `crewline status` will tell.");
+            Exit::Success
+        }
+    }
 }

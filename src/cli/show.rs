@@ -44,7 +44,11 @@ pub fn problems(request: &RequestView) -> Vec<String> {
         let cause = one_line(delivery.error.as_deref().unwrap_or_default());
         format!("It could not be delivered to {} chat {}: {cause}", delivery.platform.title(), delivery.chat)
     });
-    failed.chain(request.paused.iter().map(|pause| format!("The team is paused: {}", one_line(pause)))).collect()
+    let unreached = request.reached_nobody.then(|| "It has reached nobody. `crewline status` says why.".into());
+    failed
+        .chain(unreached)
+        .chain(request.paused.iter().map(|pause| format!("The team is paused: {}", one_line(pause))))
+        .collect()
 }
 
 pub fn in_full(request: &RequestView) -> String {

@@ -8,7 +8,7 @@ use crate::wire::{CallbackStatus, FailingChat, PlatformStatus, Status, TeamStatu
 
 /// Show how the bridge is doing: its connections, what waits, and what could not be delivered
 ///
-/// It shows every team that the token covers. Exits 1 if the bridge is not ready or has dropped messages, and 4 if it can't be reached.
+/// It shows every team that the token covers. Exits 1 if the bridge is not ready, has dropped messages or has something that reached nobody, and 4 if it can't be reached.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  crewline status")]
 pub struct Args {
@@ -19,7 +19,7 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result {
     let status: Status = context.client()?.get("/v1/status", &[]).await?;
     args.format.print(&status, describe)?;
-    Ok(if status.ready && status.failing_chats.iter().all(|chat| chat.dropped == 0) {
+    Ok(if status.ready && status.unreached.is_empty() && status.failing_chats.iter().all(|chat| chat.dropped == 0) {
         Exit::Success
     } else {
         Exit::Negative
@@ -35,6 +35,12 @@ fn describe(status: &Status) -> String {
     parts.extend(
         status.config_error.as_ref().map(|error| format!("The last good config is in use.\n{}", indented(error))),
     );
+    parts.extend(status.panics.iter().map(|panic| format!("Background work was begun again.\n{}", indented(panic))));
+    if !status.unreached.is_empty() {
+        let rows = status.unreached.iter().map(|it| [when(it.since), it.team.to_string(), one_line(&it.about)]);
+        let advice = "Mend a chat and run `crewline retry`, or pass it on yourself and run `crewline retry --drop`.";
+        parts.push(format!("This has reached nobody. {advice}\n{}", indented(&columns(rows))));
+    }
     parts.extend(status.platforms.iter().map(|found| platform(found, status.now)));
     parts.extend(status.teams.iter().map(team));
     parts.extend(status.failing_chats.iter().map(failing));

@@ -40,9 +40,10 @@ impl Team {
         self.rotas.iter().find(|rota| rota.name.key() == match_key(name))
     }
 
-    /// How long the ladder for something that is addressed `to` them waits before `step`.
-    pub fn wait_before(&self, to: &Addressee, step: usize) -> Option<Span> {
-        match (to, step) {
+    /// How long the escalation's ladder waits before `step`. An emergency's first step never waits.
+    pub fn wait_before(&self, escalation: &Request, step: usize) -> Option<Span> {
+        match (&escalation.to, step) {
+            (_, 0) if escalation.priority == Priority::Urgent => None,
             (Addressee::People | Addressee::Agent(_), _) => self.escalation.get(step)?.after,
             (_, 0) => None,
             (_, 1) => self.escalation.first()?.after.or(Some(self.patience.urgent_repeat)),

@@ -9,7 +9,8 @@ use crate::domain::time::SpanOrOff;
 #[serde(default, deny_unknown_fields)]
 pub struct TeamLimits {
     pub urgent_per_hour: usize,
-    pub urgent_repeats: u32,
+    /// Without it, an urgent escalation goes on until someone acknowledges it.
+    pub urgent_repeats: Option<u32>,
     pub broadcasts_per_hour: usize,
     /// Messages in a row from one agent to another, within `patience.storm`, that get no answer.
     pub unanswered_messages: usize,
@@ -21,7 +22,7 @@ impl Default for TeamLimits {
     fn default() -> Self {
         Self {
             urgent_per_hour: 6,
-            urgent_repeats: 5,
+            urgent_repeats: None,
             broadcasts_per_hour: 3,
             unanswered_messages: 10,
             hops: 8,

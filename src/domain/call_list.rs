@@ -34,6 +34,14 @@ impl ListEntry {
     pub fn is_listed_once(&self) -> bool {
         !matches!(self.matter, Matter::News(_))
     }
+
+    pub fn request(&self) -> Option<&RequestId> {
+        if let Matter::Request(id) = &self.matter { Some(id) } else { None }
+    }
+
+    pub fn add_people(&mut self, people: &[PersonName]) {
+        self.people = distinct(self.people.iter().chain(people).cloned());
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,6 +55,10 @@ pub enum Occasion {
     Gap,
     /// The copy that was to ring is stuck on this platform.
     Rerouted(Platform),
+    /// Urgent items from senders that are past their hourly limit.
+    Gathered,
+    /// Something urgent has not rung those whom it is for.
+    Unreached,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -70,6 +82,10 @@ impl CallList {
             MOST_ENTRIES.. => self.more += 1,
             _ => self.entries.push(entry),
         }
+    }
+
+    pub fn has_requests(&self) -> bool {
+        self.entries.iter().any(|entry| entry.request().is_some())
     }
 
     /// Each person once.
@@ -114,9 +130,14 @@ impl Bundle {
         self.due.values().min().copied()
     }
 
-    /// Takes out the people whose time is up, and those of its `entries` that are for them.
-    pub fn take_due(&mut self, entries: &mut Vec<ListEntry>, now: Time) -> (Vec<PersonName>, CallList) {
-        let ready: Vec<_> = self.due.extract_if(.., |_, due| *due <= now).map(|(person, _)| person).collect();
+    /// Takes out the people who are `leaving`, and those of its `entries` that are for them.
+    pub fn take(
+        &mut self,
+        entries: &mut Vec<ListEntry>,
+        leaving: impl Fn(&PersonName, Time) -> bool,
+    ) -> (Vec<PersonName>, CallList) {
+        let ready: Vec<_> =
+            self.due.extract_if(.., |person, due| leaving(person, *due)).map(|(name, _)| name).collect();
         let mut list = CallList { more: self.more, ..CallList::default() };
         for entry in entries.iter_mut() {
             let people: Vec<_> = entry.people.extract_if(.., |person| ready.contains(person)).collect();
@@ -129,14 +150,11 @@ impl Bundle {
     }
 }
 
-/// What rings in place of a copy that doesn't arrive.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fallback {
-    pub call: super::ids::CallId,
-    pub team: super::TeamName,
+/// The urgent items that wait for their shared ring.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gathered {
     pub list: CallList,
-    /// Each person's chats that are yet to be tried. `None` stands for whoever is there.
-    pub routes: Vec<(Option<PersonName>, Vec<Chat>)>,
+    pub senders: Vec<super::AgentName>,
 }
 
 /// What the bridge keeps about one person's phone, across their teams.

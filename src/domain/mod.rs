@@ -14,6 +14,7 @@ pub mod desk;
 pub mod detail;
 pub mod diff;
 pub mod event;
+pub mod fallback;
 pub mod file;
 pub mod finding;
 pub mod ids;
@@ -53,7 +54,7 @@ mod wall_clock;
 
 pub use self::access::{Access, Grant};
 pub use self::brief::{Brief, Field};
-pub use self::call_list::{Attention, Bundle, CallList, Fallback, ListEntry, Matter, Occasion, distinct};
+pub use self::call_list::{Attention, Bundle, CallList, Gathered, ListEntry, Matter, Occasion, distinct};
 pub use self::callback::{Callback, CallbackState, CallbackUrl};
 pub use self::changes::Changed;
 pub use self::claim::{Claim, Resource};
@@ -63,6 +64,7 @@ pub use self::credential::{Channel, Credential, CredentialKind};
 pub use self::desk::{DeskSession, SessionEvent, SessionState};
 pub use self::detail::{Approval, Cause, Chain, Detail, Execution, Question, Vote, Work};
 pub use self::event::{Event, EventKind};
+pub use self::fallback::Fallback;
 pub use self::file::FileInfo;
 pub use self::finding::{Finding, Findings, Verdict};
 pub use self::ids::{

@@ -178,6 +178,15 @@ impl Post {
         if let Post::Digest { run, .. } | Post::Voice { run } = self { Some(run) } else { None }
     }
 
+    pub fn list(&self) -> Option<&super::CallList> {
+        if let Post::List(list) = self { Some(list) } else { None }
+    }
+
+    /// The request that a note calls people to.
+    pub fn while_waiting(&self) -> Option<&RequestId> {
+        if let Post::Note(note) = self { note.while_waiting.as_ref() } else { None }
+    }
+
     pub fn request(&self) -> Option<&RequestId> {
         match self {
             Post::Card { request, .. } | Post::Refresh { request } | Post::Prompt { request, .. } => Some(request),
@@ -237,8 +246,9 @@ pub enum Ring {
         call: super::CallId,
         /// Without any, it is for whoever is in the chat.
         people: Vec<PersonName>,
-        /// The call is also for people whom this copy doesn't ring, so it must say whom it does.
-        is_partial: bool,
+        /// As in [`super::fallback::Attempt`].
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_spare: bool,
     },
 }
 
@@ -264,6 +274,9 @@ pub struct OutboxItem {
     pub is_unlisted: bool,
     #[serde(default)]
     pub ring: Ring,
+    /// As in [`TrackedMessage`].
+    #[serde(default)]
+    pub reposts: u32,
     #[serde(default)]
     pub progress: Progress,
 }
@@ -272,6 +285,16 @@ impl OutboxItem {
     pub fn new_id() -> String {
         super::ids::random() + &super::ids::random()
     }
+
+    /// The id of an item that a later one with the same `key` replaces.
+    pub fn id_for(key: &str, chat: Chat) -> String {
+        format!("{key}/{}", chat.key())
+    }
+
+    pub fn is_spare(&self) -> bool {
+        matches!(self.ring, Ring::For { is_spare: true, .. })
+    }
+
     pub fn thread(&self) -> Option<&ThreadKey> {
         if let Destination::Thread(thread) = &self.destination { Some(thread) } else { None }
     }
@@ -320,6 +343,9 @@ pub struct TrackedMessage {
     /// For a person's message that was passed on: a hash of what it said, which tells an edit from a repeat.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub said: Option<String>,
+    /// For a card: how many copies before it have vanished from this chat.
+    #[serde(default)]
+    pub reposts: u32,
 }
 
 impl TrackedMessage {
@@ -335,6 +361,7 @@ impl TrackedMessage {
             wording: None,
             lacks_files: false,
             said: None,
+            reposts: 0,
         }
     }
 }

@@ -200,6 +200,9 @@ pub struct Request {
     pub expires_at: Option<Time>,
     /// Posted silently, and rung after this long.
     pub ring_after: Option<Span>,
+    /// It is urgent, and its author was past the hourly limit, so it shares its rings with others.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_gathered: bool,
     /// The request whose thread this one is in, when that is another's.
     pub thread: Option<RequestId>,
     /// Lets a repeated submission find this request. Cleared when that may no longer happen.
@@ -267,6 +270,7 @@ impl Request {
             expires_in: None,
             expires_at: None,
             ring_after: None,
+            is_gathered: false,
             thread: None,
             fingerprint: None,
             joinable: false,

@@ -13,9 +13,10 @@ pub enum Timing {
     Prompt,
     /// The person has asked for it and holds their phone, so it neither waits nor makes anything else wait.
     Answer,
+    /// It rings on all of a person's routes at once, and in quiet time too.
+    Urgent,
 }
 
-/// A call that is not urgent. An urgent one rings in every copy.
 #[derive(Clone, Copy, Debug)]
 pub struct Call {
     pub now: Time,
@@ -24,7 +25,7 @@ pub struct Call {
     pub expires_at: Option<Time>,
     /// How many reminders there have been, this one included. Each tries the next route.
     pub attempt: u32,
-    /// It mentions nobody, so its sound reaches everyone in a chat alike.
+    /// It is for the whole team, so it waits while anyone's bundle time runs.
     pub is_for_all: bool,
 }
 
@@ -67,7 +68,8 @@ pub enum Verdict {
 }
 
 impl Callee {
-    fn routes(&self, all: &[Route]) -> Vec<usize> {
+    /// The indices of those on which they can be rung, the best first.
+    pub fn routes(&self, all: &[Route]) -> Vec<usize> {
         let rank = |(index, route): (usize, &Route)| {
             let preference = self.platforms.iter().position(|platform| *platform == route.platform)?;
             let is_reader = route.readers.as_ref().is_none_or(|readers| readers.contains(&self.name));
@@ -89,7 +91,8 @@ impl Call {
     /// A verdict for each of `people`, in their order.
     pub fn decide(&self, people: &[Callee], routes: &[Route]) -> Vec<Verdict> {
         let mut own: Vec<_> = people.iter().map(|person| person.routes(routes)).collect();
-        let is_called = |person: &Callee, own: &[usize]| !person.is_quiet && !own.is_empty();
+        let is_quiet = |person: &Callee| person.is_quiet && self.timing != Timing::Urgent;
+        let is_called = |person: &Callee, own: &[usize]| !is_quiet(person) && !own.is_empty();
         // Someone with no account may still be in the group.
         if !people.iter().zip(&own).any(|(person, own)| is_called(person, own)) {
             own.iter_mut().for_each(|own| *own = team_chats(routes));
@@ -97,7 +100,7 @@ impl Call {
         let called = people.iter().zip(&own).filter(|(person, own)| is_called(person, own));
         let joint_wait = called.filter_map(|(person, _)| self.wait_of(person)).max().filter(|_| self.is_for_all);
         let verdict = |(person, mut own): (&Callee, Vec<usize>)| match joint_wait.or(self.wait_of(person)) {
-            _ if person.is_quiet => Verdict::Quiet,
+            _ if is_quiet(person) => Verdict::Quiet,
             _ if own.is_empty() => Verdict::Unreachable,
             Some(end) => Verdict::Bundle(end),
             None => {
@@ -189,6 +192,14 @@ mod tests {
                     }
                     _ => {}
                 }
+            }
+        }
+
+        #[test]
+        fn an_urgent_call_rings_everyone_who_has_a_route_at_once(call in calls(), people in people(), routes in routes()) {
+            for (person, verdict) in people.iter().zip(Call { timing: Timing::Urgent, attempt: 0, ..call }.decide(&people, &routes)) {
+                let own = person.routes(&routes);
+                prop_assert!(own.is_empty() || verdict == Verdict::Ring(own));
             }
         }
 

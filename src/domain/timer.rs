@@ -28,8 +28,10 @@ pub enum Timer {
     /// The quiet time of someone who has their own is over.
     Wakes(TeamName, super::PersonName),
     Bundle(TeamName),
-    /// The outbox item with this id should have rung by now. The second part is missing only to look one up.
+    /// The call with this id should have rung by now. The second part is missing only to look one up.
     Reroute(String, Option<Box<super::Fallback>>),
+    /// The team's next gathered ring.
+    Gathered(TeamName, Box<super::Gathered>),
     /// A turn's card is brought up to date.
     Progress(RequestId),
     /// Nobody at the desk has answered a session's last message.
@@ -85,7 +87,8 @@ impl Timer {
             Timer::TaskDue(id) => format!("due/{id}"),
             Timer::Wakes(team, person) => format!("quiet/{}/{}", team.key(), person.key()),
             Timer::Bundle(team) => format!("bundle/{}", team.key()),
-            Timer::Reroute(item, _) => format!("reroute/{item}"),
+            Timer::Reroute(call, _) => format!("reroute/{call}"),
+            Timer::Gathered(team, _) => format!("gathered/{}", team.key()),
             Timer::Progress(id) => format!("progress/{id}"),
             Timer::Unattended(team, session) => format!("unattended/{}/{session}", team.key()),
         }

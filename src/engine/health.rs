@@ -6,7 +6,8 @@ use std::sync::{Mutex, PoisonError};
 
 use tokio::sync::watch;
 
-use crate::domain::{Connection, Platform, RoomId};
+use super::Duty;
+use crate::domain::{Connection, Platform, RoomId, Time};
 use crate::platforms;
 
 #[derive(Default)]
@@ -14,6 +15,8 @@ pub struct Health {
     connections: watch::Sender<BTreeMap<Platform, Connection>>,
     config_error: Mutex<Option<String>>,
     prepared: AtomicBool,
+    /// When each duty last panicked.
+    panics: watch::Sender<BTreeMap<Duty, Time>>,
 }
 
 impl Health {
@@ -55,6 +58,14 @@ impl Health {
 
     pub fn release(&self, platform: Platform) {
         self.connections.send_modify(|connections| drop(connections.remove(&platform)));
+    }
+
+    pub fn note_panic(&self, duty: Duty, now: Time) {
+        self.panics.send_modify(|panics| panics.extend([(duty, now)]));
+    }
+
+    pub fn panics(&self) -> BTreeMap<Duty, Time> {
+        self.panics.borrow().clone()
     }
 
     pub fn config_error(&self) -> Option<String> {

@@ -16,6 +16,7 @@ mod health;
 pub mod launches;
 pub mod reactions;
 pub mod requests;
+mod supervision;
 pub mod teamwork;
 pub mod upkeep;
 
@@ -29,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 use self::active_launches::ActiveLaunches;
 use self::happened::Happened;
 use self::health::Health;
+pub use self::supervision::Duty;
 use crate::clock::Clock;
 use crate::config::Config;
 use crate::domain::{

@@ -10,6 +10,7 @@ mod state;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
@@ -21,7 +22,7 @@ use self::state::StateDir;
 use crate::clock::Clock;
 use crate::config::{self, Config, ConfigError};
 use crate::engine::upkeep::timers;
-use crate::engine::{self, Engine};
+use crate::engine::{self, Duty, Engine};
 use crate::store::StoreError;
 use crate::{api, callbacks, chat, platforms, web};
 
@@ -82,12 +83,14 @@ impl Server {
         state.note_address(&url)?;
 
         let stopping = engine.stopping.clone();
-        tasks.spawn(stopping.clone().run_until_cancelled_owned(timers::run(engine.clone())));
-        tasks.spawn(stopping.clone().run_until_cancelled_owned(callbacks::run(engine.clone(), signer)));
-        tasks.spawn(engine::launches::run(engine.clone()));
-        tasks.spawn(engine::checkins::run(engine.clone()));
-        for adapter in platforms::ALL {
-            tasks.spawn(chat::connection::keep(engine.clone(), *adapter));
+        let (timers, signer) = (engine.supervise(Duty::Deadlines, timers::run), Arc::new(signer));
+        let callbacks = engine.supervise(Duty::Callbacks, move |engine| callbacks::run(engine, signer.clone()));
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(timers));
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(callbacks));
+        tasks.spawn(engine.supervise(Duty::Launches, engine::launches::run));
+        tasks.spawn(engine.supervise(Duty::Checkins, engine::checkins::run));
+        for &adapter in platforms::ALL {
+            tasks.spawn(engine.supervise(Duty::Listening, move |engine| chat::connection::keep(engine, adapter)));
         }
         let routes = web::router(engine.clone()).merge(api::router(engine.clone()));
         tasks.spawn(http::serve(listener, routes, stopping));

@@ -112,14 +112,6 @@ pub async fn rooms(db: &mut Db, platform: Platform) -> Result<Vec<RoomId>> {
     sql::rows(db, select, sql::room).await
 }
 
-/// The teams' chats with items about requests that still wait, each with the time at which the oldest was queued.
-pub async fn rooms_with_waiting(db: &mut Db, platform: Platform) -> Result<Vec<(RoomId, Time)>> {
-    let select = "SELECT room, MIN(queued_at) FROM requests JOIN outbox ON outbox.request = requests.id
-                  WHERE platform = $1 AND closed_at IS NULL AND thread <> '' GROUP BY room";
-    sql::rows(db, query(select).bind(platform.key()).slow(), |row| Ok((sql::room(row)?, sql::time(row.number(1)?))))
-        .await
-}
-
 /// The most pressing first.
 pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) -> Result<Vec<Queued>> {
     let select = query(
@@ -159,8 +151,18 @@ pub async fn in_line(db: &mut Db, like: &OutboxItem, position: i64, limit: i64) 
     read(db, in_room(select, like.chat).bind(position).bind(thread).bind(limit)).await
 }
 
+pub async fn find(db: &mut Db, id: &str) -> Result<Option<Queued>> {
+    Ok(read(db, query("SELECT position, failed, data FROM outbox WHERE id = $1").bind(id)).await?.pop())
+}
+
 pub async fn about(db: &mut Db, request: &RequestId) -> Result<Vec<Queued>> {
     read(db, query("SELECT position, failed, data FROM outbox WHERE request = $1").bind(request.as_str())).await
+}
+
+/// Whether a direct chat has anything about the request on its way, which there can only be its card.
+pub async fn has_card(db: &mut Db, request: &RequestId, chat: Chat) -> Result<bool> {
+    let select = "SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 AND request = $3 LIMIT 1";
+    sql::exists(db, in_room(select, chat).bind(request.as_str())).await
 }
 
 pub async fn about_run(db: &mut Db, run: &RunId) -> Result<Vec<Queued>> {
@@ -284,6 +286,7 @@ mod tests {
             queued_at: Time::default(),
             is_unlisted: false,
             ring: Ring::Silent,
+            reposts: 0,
             progress: Progress::default(),
         };
         match random.random_range(0..12) {

@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use super::statement::query;
 use super::{Db, Result, Tx, sql};
 use crate::domain::{
-    AgentName, Attention, Availability, BoardMessage, Bundle, Chat, CheckinName, Connection, Memory, MessageId, Pause,
-    PersonName, Platform, ProcessId, RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
+    AgentName, Attention, Availability, BoardMessage, Bundle, Chat, CheckinName, Connection, Memory, Pause, PersonName,
+    Platform, ProcessId, RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
 };
 
 /// Names a single stored value of type `T`.
@@ -47,6 +47,16 @@ pub fn callback_secret() -> StoredValue<String> {
 
 pub fn bundle(team: &TeamName) -> StoredValue<Bundle> {
     stored_value(format!("bundle/{}", team.key()))
+}
+
+/// The team's calls that have rung nobody, oldest first.
+pub fn unreached(team: &TeamName) -> StoredValue<Vec<crate::domain::Fallback>> {
+    stored_value(format!("unreached/{}", team.key()))
+}
+
+/// When something urgent last rang one of the team's people.
+pub fn urgent_ring(team: &TeamName) -> StoredValue<Time> {
+    stored_value(format!("urgent-ring/{}", team.key()))
 }
 
 /// How many routine copies each of the team's chats has lost, since it was too far behind.
@@ -126,11 +136,6 @@ pub fn last_reload() -> StoredValue<(ProcessId, u64)> {
 /// Written only to learn whether writing works.
 pub(super) fn trial() -> StoredValue<String> {
     stored_value("trial".into())
-}
-
-/// How far a room's history has been read.
-pub fn read_up_to(room: RoomId) -> StoredValue<MessageId> {
-    stored_value(format!("read/{room}"))
 }
 
 impl<T: Serialize + DeserializeOwned + Clone + Send + 'static> StoredValue<T> {

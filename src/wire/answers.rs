@@ -25,6 +25,9 @@ pub struct RequestView {
     pub state: State,
     pub outcome: Option<Outcome>,
     pub delivery: Vec<Delivery>,
+    /// No route to any person has worked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reached_nobody: bool,
     /// Who can answer now.
     pub waiting_for: Vec<String>,
     pub created_at: DateTime<Utc>,
@@ -127,12 +130,28 @@ pub struct NoticeView {
     pub team: TeamName,
     pub from: AgentName,
     pub text: String,
-    /// Lower than was asked for once the agent's urgent budget is spent.
     pub priority: Priority,
+    /// When it rings, if it is urgent and its sender is past the hourly limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rings_at: Option<DateTime<Utc>>,
     pub thread: Option<RequestId>,
     pub delivery: Vec<Delivery>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileInfo>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RingState {
+    Pending,
+    Rang,
+    /// No route to any person has worked. It still rings if one comes back.
+    Nobody,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct RingView {
+    pub state: RingState,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

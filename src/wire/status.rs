@@ -25,9 +25,15 @@ pub struct Status {
     pub failing_chats: Vec<FailingChat>,
     /// The first 100 messages that could not be delivered. They are kept until they are retried.
     pub undelivered: Vec<Undelivered>,
+    /// What has rung nobody on any route, from the latest 50 such calls of each team.
+    #[serde(default)]
+    pub unreached: Vec<Unreached>,
     pub next_deadline: Option<DateTime<Utc>>,
     /// Why nothing can be stored, though it can be read.
     pub database_problem: Option<String>,
+    /// The background work that a bug has interrupted since the start. It was begun again.
+    #[serde(default)]
+    pub panics: Vec<String>,
     /// Why the last reload was refused.
     pub config_error: Option<String>,
 }
@@ -84,6 +90,15 @@ pub struct Undelivered {
     pub error: String,
 }
 
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Unreached {
+    pub team: TeamName,
+    /// Who sent it, and how it begins.
+    pub about: String,
+    pub request: Option<RequestId>,
+    pub since: DateTime<Utc>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct FailingChat {
     pub team: TeamName,
@@ -116,6 +131,8 @@ pub struct Retried {
     /// How many go on waiting, since their chat has left the config and no new one has taken its place.
     pub without_chat: usize,
     pub dropped: usize,
+    /// How many calls that had reached nobody are tried again.
+    pub unreached: usize,
 }
 
 impl std::fmt::Display for Retried {
@@ -127,6 +144,7 @@ impl std::fmt::Display for Retried {
                 "Kept {} for a chat that has left the config. Add a chat to the team and retry, or drop them.",
             ),
             (self.dropped, "Dropped {}."),
+            (self.unreached, "Ringing again for {} that had reached nobody."),
         ];
         let said = parts
             .iter()

@@ -68,7 +68,7 @@ async fn a_full_queue_refuses_routine_items_and_nothing_else() {
 }
 
 #[tokio::test]
-async fn urgency_does_not_reorder_a_thread() {
+async fn a_thread_keeps_its_order_for_all_but_what_is_urgent() {
     let bridge = Setup::new().rate_limited().start().await;
     let coder = bridge.agent("coder");
     let handoff = coder.hand_off("tester", "Test the cart").await.ok();
@@ -77,8 +77,8 @@ async fn urgency_does_not_reorder_a_thread() {
     }
     bridge.drain().await;
     for side in bridge.sides() {
-        assert_eq!(side.messages()[0].id, side.card(&handoff).await.id);
-        assert_eq!(lines_starting(&side.messages(), "Update"), ["Update 1", "Update 2", "Update 3"]);
+        assert!(side.card(&handoff).await.id < side.saying("Update 1")[0].id);
+        assert_eq!(lines_starting(&side.messages(), "Update"), ["Update 3", "Update 1", "Update 2"]);
     }
 }
 
@@ -160,7 +160,8 @@ async fn sends_that_are_never_confirmed_are_bounded() {
     bridge.telegram.fail_next(Call::Send, 50, Fault::LostReply);
     let plan = bridge.agent("coder").plan("P7", "x").await;
     bridge.drain().await;
-    assert_eq!(bridge.telegram.sent(), 5);
+    assert_eq!(bridge.telegram.saying(id(&plan)).len(), 5);
+    assert_eq!(bridge.telegram.sent(), 10, "the ring in its place is bounded too");
     assert_eq!(bridge.agent("coder").read(&plan).await["delivery"][0]["state"], "failed");
 }
 
@@ -247,9 +248,9 @@ async fn a_sender_hears_again_of_another_cause_an_urgent_notice_and_on_another_d
     side.fail_next(Call::Send, 5, Fault::LostReply);
     assert_eq!(told_after("normal").await, 1);
     side.kick(side.room);
-    assert_eq!([told_after("normal").await, told_after("normal").await, told_after("urgent").await], [2, 2, 3]);
+    assert_eq!([told_after("normal").await, told_after("normal").await, told_after("urgent").await], [2, 2, 4]);
     bridge.clock.advance(24 * HOUR);
-    assert_eq!(told_after("normal").await, 4);
+    assert_eq!(told_after("normal").await, 5);
 }
 
 #[tokio::test]

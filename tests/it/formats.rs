@@ -99,8 +99,11 @@ async fn a_long_notice_is_split_through_bold_and_code_without_loss() {
     bridge.settle().await;
     for side in bridge.sides() {
         let parts = side.messages();
-        let shown: Vec<_> =
-            parts.iter().flat_map(|it| it.text.lines().skip(1)).flat_map(str::split_whitespace).collect();
+        let shown: Vec<_> = parts
+            .iter()
+            .flat_map(|it| it.text.lines().skip(1).filter(|line| !line.starts_with('👉')))
+            .flat_map(str::split_whitespace)
+            .collect();
         assert!(parts.len() > 1);
         assert_eq!(shown.join(" "), [&bold[..], &code].concat().join(" "));
     }
@@ -145,7 +148,8 @@ async fn quoted_mentions_ping_nobody() {
     bridge.pass(crate::bridge::HOUR).await;
     let plan = coder.plan(ticket, ticket).await;
     for side in bridge.sides() {
-        assert_eq!(side.wait_for_text("📣").await.pinged, []);
+        let members = [ANA, crate::bridge::CY].map(crate::fakes::Ping::User);
+        assert_eq!(side.wait_for_text("📣").await.pinged, members[..if side.is_first() { 2 } else { 0 }]);
         assert_eq!(
             side.card(&plan).await.pinged,
             Vec::from_iter(side.is_first().then_some(crate::fakes::Ping::User(ANA)))

@@ -70,8 +70,8 @@ async fn acknowledging_on_either_platform_stops_both_and_leaves_it_to_be_answere
 }
 
 #[tokio::test]
-async fn an_urgent_one_repeats_five_times_after_the_last_step() {
-    let bridge = Setup::new().team(LADDER).start().await;
+async fn an_urgent_one_repeats_no_more_than_the_config_says() {
+    let bridge = Setup::new().team(LADDER).team("limits = { urgent_repeats = 5 }").start().await;
     let start = bridge.clock.now();
     urgent(&bridge.agent("coder"), "The site is down").await;
     bridge.pass(3 * HOUR).await;
@@ -82,24 +82,18 @@ async fn an_urgent_one_repeats_five_times_after_the_last_step() {
 }
 
 #[tokio::test]
-async fn past_its_budget_an_agent_is_not_urgent_and_everyone_is_told_once() {
-    let bridge = Bridge::start().await;
-    let coder = bridge.agent("coder");
-    let alarm = async |agent: &Agent| {
-        agent.post("notices", json!({"text": "Fire", "priority": "urgent"})).await.ok()["priority"].clone()
-    };
-    for _ in 0..6 {
-        assert_eq!(alarm(&coder).await, "urgent");
-    }
-    assert_eq!(alarm(&coder).await, "normal");
-    assert_eq!(urgent(&coder, "More fire").await["priority"], "normal");
-    assert_eq!(alarm(&bridge.agent("tester")).await, "urgent");
-    bridge.pass(HOUR + MINUTE).await;
-    assert_eq!(alarm(&coder).await, "urgent");
-    assert_eq!(coder.inbox().await.len(), 1);
+async fn an_urgent_one_goes_on_all_night_for_the_whole_team_until_it_is_acknowledged() {
+    let ladder = "escalation = [{ notify = ['ana'] }]\nquiet_hours = '08:00-20:00'";
+    let bridge = Setup::new().team(ladder).start().await;
+    let (start, question) = (bridge.clock.now(), urgent(&bridge.agent("coder"), "The site is down").await);
+    bridge.pass(5 * HOUR).await;
+    let widened = [15, 35, 75, 135, 195, 255].map(|minute| (minute, vec![ANA, BEN, CY]));
     for side in bridge.sides() {
-        assert_eq!(side.saying("budget of 6 urgent items").len(), 1);
+        assert_eq!(rings(&side, start), [&[(0, vec![ANA]), (5, vec![ANA])][..], &widened].concat());
     }
+    bridge.slack.tap(CY, &bridge.slack.card(&question).await, "Acknowledge").await;
+    bridge.pass(29 * MINUTE).await;
+    assert_eq!(rings(&bridge.telegram, start).len(), 8);
 }
 
 #[tokio::test]

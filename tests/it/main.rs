@@ -1,11 +1,13 @@
 //! Integration tests: the real server, through its public API, against strict fakes of the platforms.
 
+mod absences;
 mod api;
 mod audit;
 pub mod bridge;
 mod callbacks;
 mod calls;
 mod cards;
+mod checker;
 mod checkins;
 mod config;
 mod conversations;
@@ -13,6 +15,7 @@ mod crash;
 mod decisions;
 mod delivery;
 mod doctor;
+mod emergencies;
 mod escalations;
 mod examples;
 pub mod fakes;
@@ -47,7 +50,10 @@ mod rings;
 mod rules;
 mod secrets;
 mod shown;
+mod simulation;
 mod slack;
+mod stubborn_faults;
+mod supervision;
 mod teamwork;
 mod threads;
 mod unconfirmed;

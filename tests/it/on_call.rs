@@ -193,6 +193,6 @@ async fn going_away_passes_an_open_page_on_and_ends_the_wait_for_a_bundle() {
     side.command(ANA, side.room, "/away 1d").await;
     bridge.pass(3 * MINUTE).await;
     assert_eq!(rung(side, "Down"), [[ANA], [BEN]]);
-    assert_eq!(rung(side, "Second"), Vec::<Vec<i64>>::new());
+    assert_eq!(rung(side, "Second"), [[ANA]], "nobody else may approve it");
     assert!(side.tap(BEN, &side.card(&down).await, "Acknowledge").await.text.contains("in 30m, you are rung again"));
 }

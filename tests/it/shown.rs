@@ -84,7 +84,7 @@ async fn a_notice_is_read_without_its_colours_and_stored_whole_and_a_plan_loses_
     coder.notify(text).await;
     let plan = coder.plan("Fix", &format!("Drop it all\n</think>\n{text}")).await;
     for side in bridge.sides() {
-        assert!(side.wait_for_text("📣").await.text.ends_with("\nTests failed"));
+        assert_eq!(side.wait_for_text("📣").await.text.lines().nth(1), Some("Tests failed"));
         let card = side.card(&plan).await.text;
         assert!(card.contains("Drop it all") && card.contains("Tests failed"), "{card}");
     }

@@ -38,6 +38,12 @@ pub fn message(readers: Readers, occasion: Occasion, rows: &[Row], more: usize) 
         Occasion::Reminder => ("⏰", waiting, String::new()),
         Occasion::Morning => ("🌅", waiting, " Quiet hours are over.".into()),
         Occasion::Gap => ("🔌", waiting, " The bridge was away, and may have missed a tap.".into()),
+        Occasion::Gathered => ("🚨", format!("{}.", counted(all, "more urgent item")), String::new()),
+        Occasion::Unreached if rows.is_empty() => {
+            let line = Line::new().plain("🚨 ").bold("Something urgent has reached nobody.");
+            return Text::from(line.plain(" This chat is not shown it. See the web inbox.")).into();
+        }
+        Occasion::Unreached => ("🚨", "This has reached nobody yet.".into(), String::new()),
         Occasion::Rerouted(platform) => {
             let lead = if requests > 0 { "This waits for you." } else { "This is for you." };
             ("🔔", lead.into(), format!(" It could not be delivered on {}.", platform.title()))

@@ -29,7 +29,7 @@ use crate::text::{Line, Syntax, Text, clip};
 const HEADLINE_CHARS: usize = 120;
 
 /// More names than this are counted instead.
-const MOST_NAMED: usize = 10;
+pub const MOST_NAMED: usize = 10;
 
 /// Whom a card is rendered for.
 #[derive(Clone, Copy)]

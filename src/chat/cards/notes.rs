@@ -7,8 +7,8 @@ use crate::domain::{FileId, Note};
 use crate::platforms::{Adapter, Message};
 use crate::text::{ChatMarkup, Line, Text, clip};
 
-/// Room for the label of a thread that was lost.
-const LABEL: usize = 200;
+/// Room for the people whom it rings, and for the label of a thread that was lost.
+const LABEL: usize = 500;
 
 pub(super) const THREAD_LABEL: &str = "In the thread ";
 

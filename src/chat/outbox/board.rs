@@ -1,12 +1,13 @@
 //! Keeps a chat's one task board up to date, and posts it anew if it is gone.
 
 use super::Step;
+use super::edits::{KEEPS_VANISHING, MOST_REPOSTS};
 use super::lane::Lane;
 use super::sends::nonce;
 use crate::chat::cards::board;
 use crate::domain::{BoardMessage, sha256};
 use crate::engine::teamwork::tasks;
-use crate::platforms::Message;
+use crate::platforms::{Fault, Message};
 use crate::store::outbox::Queued;
 use crate::store::{self, values};
 
@@ -30,6 +31,9 @@ impl Lane {
         let tracked = match known {
             Some(BoardMessage { posted, .. }) => match self.call(messenger.edit(posted, &message)).await {
                 Ok(()) => Some(BoardMessage { posted, shown }),
+                Err(fault) if fault.bars_editing() && item.progress.generation >= MOST_REPOSTS => {
+                    return Err(Fault::Refused(KEEPS_VANISHING.into()).into());
+                }
                 Err(fault) if fault.bars_editing() => None,
                 Err(fault) => return Err(fault.into()),
             },
@@ -43,8 +47,14 @@ impl Lane {
         self.keep(|| async {
             let mut op = self.engine().begin().await?;
             stored_value.set(&mut op.tx, &tracked).await?;
-            if tracked.as_ref().is_some_and(|tracked| tracked.shown.is_some()) {
-                store::outbox::remove(&mut op.tx, queued).await?;
+            match &tracked {
+                Some(BoardMessage { shown: Some(_), .. }) => store::outbox::remove(&mut op.tx, queued).await?,
+                Some(_) => {}
+                None => {
+                    let mut again = queued.clone();
+                    again.item.progress.generation += 1;
+                    store::outbox::update(&mut op.tx, &again).await?;
+                }
             }
             Ok(op.commit().await?)
         })

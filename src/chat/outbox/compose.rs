@@ -2,15 +2,14 @@
 
 use super::Step;
 use super::lane::Lane;
+use super::mentions::Mentions;
 use crate::chat::cards::spelling::spelled_note;
 use crate::chat::cards::wording::Wording;
 use crate::chat::cards::{self, Layout, Readers, notes, prompts};
 use crate::config::Config;
 use crate::domain::{Class, Destination, Note, OutboxItem, Post, Priority, Request, RequestId, Role, State, Time};
 use crate::engine;
-use crate::engine::attention::reminders;
-use crate::engine::delivery::rings;
-use crate::engine::delivery::rings::Sound;
+use crate::engine::delivery::sounds::{self, Sound};
 use crate::platforms::{Adapter, Attachment, Links, Message};
 use crate::store::outbox::Queued;
 use crate::store::{self, Db};
@@ -68,73 +67,31 @@ impl Composer<'_> {
     /// What the item would send at `now`.
     pub async fn compose(mut self, now: Time, queued: &Queued) -> engine::Result<Option<Composed>> {
         let item = &queued.item;
-        let mut sound = rings::sound(self.db, self.config, item, now).await?;
+        let mut sound = sounds::of(self.db, self.config, item, now).await?;
         let mut composed = if let Post::List(list) = &item.post {
             let Some(layout) = self.list(item, list, &mut sound, now).await? else { return Ok(None) };
             Composed { layout, belongs: None, merged: Vec::new() }
         } else {
             let Some((composed, may_ring)) = self.content(queued).await? else { return Ok(None) };
             for other in &composed.merged {
-                sound = sound.and(rings::sound(self.db, self.config, &other.item, now).await?);
+                sound = sound.and(sounds::of(self.db, self.config, &other.item, now).await?);
             }
             sound = if may_ring { sound } else { Sound::None };
             composed
         };
         // A direct message is there to ring, so it is left out where it would ring against the rules.
-        if sound == Sound::None
-            && item.destination == Destination::Direct
+        let would_ring = item.destination == Destination::Direct
             && item.team.is_some()
             && item.priority != Priority::Low
-            && !self.adapter.capabilities().silent_sends
-        {
+            && !self.adapter.capabilities().silent_sends;
+        if sound == Sound::None && item.progress.sent == 0 && (would_ring || item.is_spare()) {
             return Ok(None);
         }
         let is_for_people =
             matches!(&composed.belongs, Some((request, Role::Card { .. })) if request.waits_for_people());
-        let sound = self.audible(sound, item, now).await?;
-        for (index, message) in composed.layout.messages.iter_mut().enumerate() {
-            message.prominent = is_for_people;
-            self.give_sound(message, if index == composed.layout.main { &sound } else { &Sound::None }, item);
-        }
+        composed.layout.messages.iter_mut().for_each(|message| message.prominent = is_for_people);
+        Mentions { config: self.config, adapter: self.adapter, item }.give(&mut composed.layout, &sound);
         Ok(Some(composed))
-    }
-
-    /// Where only a mention rings, a sound for everyone is one for each of the team's people who is not away.
-    async fn audible(&mut self, sound: Sound, item: &OutboxItem, now: Time) -> engine::Result<Sound> {
-        let team = item.team.as_ref().and_then(|team| self.config.teams.get(team));
-        Ok(match (sound, team, &item.post) {
-            (sound, ..) if self.adapter.capabilities().silent_sends => sound,
-            (sound, _, Post::Note(note)) if !note.calls.is_empty() => sound,
-            (Sound::Everyone, Some(team), _) => {
-                let availability = store::values::availability().get(self.db).await?.unwrap_or_default();
-                Sound::For { people: availability.callable(&team.members, now), is_partial: false }
-            }
-            (sound, ..) => sound,
-        })
-    }
-
-    /// A mention gets through a muted chat, so only those who are rung keep theirs.
-    fn give_sound(&self, message: &mut Message, sound: &Sound, item: &OutboxItem) {
-        let (text, platform) = (std::mem::take(&mut message.text), self.adapter.platform());
-        message.sound = *sound != Sound::None;
-        message.text = match sound {
-            Sound::Everyone => text,
-            // A forced reply needs its own, to open the right person's keyboard.
-            Sound::None if message.force_reply.is_some() => text,
-            Sound::None => text.without_mentions(),
-            Sound::For { people, is_partial } => {
-                let mut named = text.clone();
-                named.push(cards::calling(self.config, platform, people));
-                let is_alone = item.destination == Destination::Direct || self.config.owner_of(item.chat).is_some();
-                let users: Vec<_> = people.iter().filter_map(|person| self.config.account(person, platform)).collect();
-                let is_unclear = !is_alone
-                    && match self.adapter.capabilities().silent_sends {
-                        true => *is_partial && text.mentions().is_empty() && !matches!(item.post, Post::Card { .. }),
-                        false => users.iter().any(|user| !text.mentions().contains(user)),
-                    };
-                if is_unclear && named.fits(self.adapter.markup()) { named } else { text }.mentioning_only(&users)
-            }
-        };
     }
 
     /// The messages, and whether they are of a kind that rings.
@@ -152,12 +109,8 @@ impl Composer<'_> {
                     Destination::Direct if item.priority == Priority::Low && request.state == State::Acknowledged => {
                         false
                     }
-                    Destination::Direct if !current => return Ok(None),
-                    Destination::Direct => true,
-                    _ if request.to.agent().is_some() => {
-                        current && (request.work().is_some() || request.priority == Priority::Urgent)
-                    }
-                    _ => current && reminders::card_calls(&team, &request),
+                    Destination::Direct if !current && item.progress.sent == 0 => return Ok(None),
+                    _ => current,
                 };
                 let layout = cards::of_request(
                     Readers::new(config, &team, adapter).of(item),

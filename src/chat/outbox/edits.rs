@@ -4,13 +4,18 @@ use super::Step;
 use super::lane::Lane;
 use crate::chat::cards::{self, Readers, prompts};
 use crate::config::Team;
-use crate::domain::{OutboxItem, Place, Request, Role, TrackedMessage, Wanted, sha256};
+use crate::domain::{Destination, OutboxItem, Place, Request, Role, TrackedMessage, Wanted, sha256};
 use crate::engine::Op;
 use crate::engine::delivery::failures;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::platforms::{Fault, Message};
 use crate::store;
 use crate::store::outbox::Queued;
+
+/// Of a card or a board, in one chat.
+pub(super) const MOST_REPOSTS: u32 = 3;
+pub(super) const KEEPS_VANISHING: &str =
+    "it was deleted each time that it was posted. If a moderation bot does that, exempt this bot from it";
 
 /// Stands for what a message shows. The current card's also changes with the request's version, so that saving a
 /// request is enough to learn whether its card still exists.
@@ -114,9 +119,23 @@ async fn replace(op: &mut Op, team: &Team, request: &Request, item: &OutboxItem,
     {
         return Ok(());
     }
+    let draft = Draft::card(request).silent();
     for target in posting::threads_of(op, team, request).await?.into_iter().filter(|target| target.chat == lost.chat) {
-        target.queue(op, team, &Draft::card(request).silent()).await?;
-        failures::repaired(op, item, "posted a card again, since the first can't be edited any more").await?;
+        let card = OutboxItem { reposts: lost.reposts + 1, ..target.item(op, team, &draft) };
+        if lost.reposts < MOST_REPOSTS {
+            store::outbox::push(&mut op.tx, &card).await?;
+            failures::repaired(op, item, "posted a card again, since the first can't be edited any more").await?;
+            continue;
+        }
+        failures::set_aside(op, card, KEEPS_VANISHING).await?;
+        // The people whom it waits for need its buttons somewhere.
+        let awaited = if request.waits_for_people() { team.awaited_people(request) } else { Vec::new() };
+        for chat in posting::direct_chats(&op.config, &awaited) {
+            if chat.platform == lost.chat.platform && chat != lost.chat && others.iter().all(|other| other.chat != chat)
+            {
+                draft.queue(op, Some(team), chat, Destination::Direct).await?;
+            }
+        }
     }
     Ok(posting::close_thread(op, team, request).await?)
 }

@@ -7,17 +7,16 @@ use std::sync::Arc;
 use futures::FutureExt;
 use tokio::sync::Notify;
 
+use super::order::Pick;
+use super::retries::Retries;
 use super::{DATABASE_RETRY, Outbox, Step, StepError};
 use crate::clock::Uptime;
 use crate::domain::{Class, Destination, OutboxItem, Post, RoomId, ThreadKey, UserId};
-use crate::engine::Engine;
 use crate::engine::delivery::failures;
+use crate::engine::{Duty, Engine};
 use crate::platforms::{Fault, Links, Threading};
 use crate::store::outbox::Queued;
 use crate::store::{self, Commit, ShortQueue, values};
-
-/// How far to look past a thread that is held.
-const LOOK_AHEAD: i64 = 64;
 
 pub(super) struct Lane {
     pub outbox: Arc<Outbox>,
@@ -33,8 +32,7 @@ pub(super) struct Lane {
     pub held: HashMap<Option<ThreadKey>, Uptime>,
     /// How many messages of each class it has sent.
     pub posted: BTreeMap<Class, i64>,
-    /// Transient faults in a row.
-    pub failures: u32,
+    pub retries: Retries,
     /// A send got no answer. The next waits until the platform answers at all.
     pub in_doubt: bool,
     /// The boards, by item id, that are known to show what is on record. Any other may have taken an edit whose
@@ -59,7 +57,7 @@ impl Lane {
             links: None,
             held,
             posted: BTreeMap::new(),
-            failures: 0,
+            retries: Retries::default(),
             in_doubt: false,
             sure_boards,
         }
@@ -94,12 +92,13 @@ impl Lane {
         let short = store::outbox::short_queue(&self.engine.store, self.outbox.platform, self.room);
         match short.filter(|_| self.held.is_empty()) {
             Some(ShortQueue { item: None, commit }) => {
+                self.retries.queue_emptied();
                 Ok(commit.outcome().await.map_or(Next::Now, |()| Next::At(None)))
             }
             Some(ShortQueue { item: Some(item), commit }) => self.take_up_early(&item, commit).await,
-            None => match self.pick().boxed().await? {
-                Some((queued, class)) => self.take_up(queued, class).boxed().await,
-                None => Ok(Next::At(self.held.values().min().copied())),
+            None => match self.pick(now).boxed().await? {
+                Pick::Item(queued, class) => self.take_up(*queued, class).boxed().await,
+                Pick::Nothing(until) => Ok(Next::At(until)),
             },
         }
     }
@@ -118,11 +117,23 @@ impl Lane {
     }
 
     async fn take_up(&mut self, mut queued: Queued, class: Class) -> Step<Next> {
-        if let Some(until) = self.held_until(class) {
+        let engine = self.outbox.engine.clone();
+        if let Some(until) = self.held_until(class).max(self.retries.wait(&queued.item, engine.clock.uptime())) {
             return Ok(Next::At(Some(until)));
         }
-        match self.step(&mut queued).await {
-            Ok(()) => {}
+        // Merged notes would all fail for the one among them that the platform can't take.
+        if self.retries.is_suspect(&queued.item) || self.retries.has_suspects() && queued.item.progress.merged.is_none()
+        {
+            queued.item.progress.merged = Some(1);
+        }
+        let Some(result) = engine.contain(Duty::Sending, self.step(&mut queued).boxed()).await else {
+            return self
+                .give_up(queued, "the bridge failed while sending it. Its log has the cause")
+                .await
+                .map(|()| Next::Now);
+        };
+        match result {
+            Ok(()) => self.retries.step_succeeded(&queued.item),
             Err(StepError::Platform(fault)) => {
                 self.engine().health.note_call(self.outbox.platform, self.room, Some(fault.to_string()));
                 self.repair(queued, fault).await?
@@ -133,23 +144,6 @@ impl Lane {
             Err(other) => return Err(other),
         }
         Ok(Next::Now)
-    }
-
-    /// The most pressing item, or what stands before it in its thread, which then goes with the same urgency.
-    async fn pick(&self) -> Step<Option<(Queued, Class)>> {
-        let mut db = self.engine().store.read().await?;
-        let depth = if self.held.is_empty() { 1 } else { LOOK_AHEAD };
-        let front = store::outbox::front(&mut db, self.outbox.platform, self.room, depth).await?;
-        let Some(first) = front.into_iter().find(|queued| !self.held.contains_key(&queued.item.thread().cloned()))
-        else {
-            return Ok(None);
-        };
-        let class = first.item.class;
-        let earlier = match first.item.thread() {
-            Some(_) => store::outbox::in_line(&mut db, &first.item, 0, 1).await?.pop(),
-            None => None,
-        };
-        Ok(Some((earlier.unwrap_or(first), class)))
     }
 
     async fn step(&mut self, queued: &mut Queued) -> Step {
@@ -213,9 +207,12 @@ impl Lane {
             waited.ok_or_else(|| Fault::Transient("the bridge is stopping".into()))?;
         }
         let result = call.await;
-        self.outbox.pacer().call_ended(self.room, engine.clock.uptime());
+        // Tries that reach nothing must not use up the minute in which the platform comes back.
+        if !matches!(result, Err(Fault::Transient(_))) {
+            self.outbox.pacer().call_ended(self.room, engine.clock.uptime());
+        }
         if result.is_ok() {
-            self.failures = 0;
+            self.retries.call_succeeded();
             engine.health.note_call(*platform, self.room, None);
         }
         result
@@ -240,7 +237,8 @@ impl Lane {
         Ok(op.commit().await?)
     }
 
-    pub async fn give_up(&self, queued: Queued, cause: &str) -> Step {
+    pub async fn give_up(&mut self, queued: Queued, cause: &str) -> Step {
+        self.retries.forget(&queued.item);
         let mut op = self.engine().begin().await?;
         failures::give_up(&mut op, queued, cause).await?;
         Ok(op.commit().await?)

@@ -5,10 +5,12 @@ use super::compose::Composer;
 use super::lane::Lane;
 use crate::chat::cards::list::{Row, RowKind};
 use crate::chat::cards::{self, Layout, Readers};
-use crate::domain::{CallList, Destination, Occasion, OutboxItem, Request, Role, Time, TrackedMessage, distinct};
+use crate::domain::{
+    CallList, Destination, Occasion, OutboxItem, Priority, Request, Role, Time, TrackedMessage, distinct,
+};
 use crate::engine::attention::waiting_list;
 use crate::engine::attention::waiting_list::Listed;
-use crate::engine::delivery::rings::Sound;
+use crate::engine::delivery::sounds::Sound;
 use crate::platforms::Links;
 use crate::{engine, store};
 
@@ -39,9 +41,10 @@ impl Composer<'_> {
         let readers = Readers::new(self.config, team, self.adapter);
         let (mut rows, mut people, mut more) = (Vec::new(), Vec::new(), list.more);
         let reader = self.config.owner_of(item.chat).filter(|_| item.destination == Destination::Direct);
+        let is_urgent = item.priority == Priority::Urgent;
         for (entry, listed) in waiting_list::current(self.db, team, list).await? {
-            if !entry.chats.contains(&item.chat) && reader.is_none_or(|reader| !entry.people.contains(reader)) {
-                more += usize::from(list.occasion == Occasion::Bundle);
+            if !entry.chats.contains(&item.chat) && !reader.is_some_and(|it| is_urgent || entry.people.contains(it)) {
+                more += usize::from(is_urgent || list.occasion == Occasion::Bundle);
                 continue;
             }
             // A task only goes along, and is no reason to ring.
@@ -57,15 +60,15 @@ impl Composer<'_> {
                 Listed::News(words) => Row { words, link: None, kind: RowKind::News },
             });
         }
-        if let Sound::For { people: rung, .. } = sound {
-            rung.retain(|person| people.contains(person) || list.more > 0);
+        if let Sound::For(rung) = sound {
+            rung.retain(|person| is_urgent || people.contains(person) || list.more > 0);
             people = rung.clone();
             if people.is_empty() {
                 *sound = Sound::None;
             }
         }
-        let is_only_for_sound = matches!(list.occasion, Occasion::Bundle | Occasion::Rerouted(_));
-        if rows.len() + list.more == 0 || (is_only_for_sound && *sound == Sound::None) {
+        let is_only_for_sound = matches!(list.occasion, Occasion::Bundle | Occasion::Rerouted(_) | Occasion::Unreached);
+        if rows.len() + if is_urgent { more } else { list.more } == 0 || (is_only_for_sound && *sound == Sound::None) {
             return Ok(None);
         }
         let mut message = cards::list::message(readers, list.occasion, &rows, more);

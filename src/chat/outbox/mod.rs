@@ -5,14 +5,18 @@ mod compose;
 mod edits;
 mod lane;
 mod lists;
+mod mentions;
+mod order;
 mod pacer;
 mod repairs;
+mod retries;
 mod sends;
 mod signin;
 mod threads;
 pub mod unconfirmed;
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -25,7 +29,7 @@ use self::lane::Lane;
 use self::pacer::Pacer;
 use super::host::Host;
 use crate::domain::{Platform, RoomId, Time};
-use crate::engine::{self, Engine};
+use crate::engine::{self, Duty, Engine};
 use crate::platforms::{Adapter, Fault, Limits, Messenger};
 use crate::store::{self, Lease, StoreError};
 
@@ -42,6 +46,8 @@ struct Outbox {
     /// Held by the lane that works ahead of a commit. Several would all count on the same room in the pacer.
     lead: Semaphore,
     held_since: Time,
+    /// How many messages the platform has taken, which shows that it is not down.
+    taken: AtomicU64,
     /// Lanes finish the call that they are making, and end.
     closing: CancellationToken,
 }
@@ -77,13 +83,16 @@ type Step<T = ()> = Result<T, StepError>;
 pub async fn run(engine: Engine, host: Host, messenger: Arc<dyn Messenger>, lease: &Lease, closing: CancellationToken) {
     let Host { adapter, held_since } = host;
     let (platform, mut arrivals) = (adapter.platform(), engine.store.wakeups.rooms());
-    let (pacer, lead) = (Mutex::default(), Semaphore::new(1));
-    let outbox = Arc::new(Outbox { engine, adapter, platform, messenger, pacer, lead, held_since, closing });
+    let (pacer, lead, taken) = (Mutex::default(), Semaphore::new(1), AtomicU64::new(0));
+    let outbox = Arc::new(Outbox { engine, adapter, platform, messenger, pacer, lead, held_since, taken, closing });
     let (mut wakeups, mut lanes) = (HashMap::<RoomId, Arc<Notify>>::new(), JoinSet::new());
     let mut wake = |room| {
         let start = || {
             let wakeup = Arc::new(Notify::new());
-            let (lane, lease) = (Lane::new(outbox.clone(), room).run(wakeup.clone()), lease.clone());
+            let (shared, own_wakeup, lease) = (outbox.clone(), wakeup.clone(), lease.clone());
+            let lane = outbox
+                .engine
+                .supervise(Duty::Sending, move |_| Lane::new(shared.clone(), room).run(own_wakeup.clone()));
             lanes.spawn(async move { lease.guard(lane).await });
             wakeup
         };

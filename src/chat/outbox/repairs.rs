@@ -1,12 +1,15 @@
 //! What to do about each fault. A repair may change where in a chat something goes, never who can read it.
 
+use std::sync::atomic::Ordering;
+
 use super::Step;
 use super::lane::Lane;
+use super::retries::MOST_SINGLED_OUT;
 use super::threads::put_thread;
-use crate::domain::{Destination, Place, Post, RoomId, Thread, ThreadForm, ThreadKey};
+use crate::domain::{Destination, OutboxItem, Place, Post, RoomId, Thread, ThreadForm, ThreadKey};
 use crate::engine::Op;
 use crate::engine::delivery::{failures, posting};
-use crate::platforms::{Fault, Scope, Threading, backoff};
+use crate::platforms::{Fault, Scope, Threading};
 use crate::store;
 use crate::store::outbox::Queued;
 
@@ -41,13 +44,17 @@ impl Lane {
             Fault::InDoubt(_) if sends && !self.in_doubt => {
                 progress.doubts += 1;
                 self.in_doubt = true;
-                self.back_off(&fault);
+                self.back_off(&queued.item, &fault);
                 self.save(&queued).await
             }
             Fault::InDoubt(_) | Fault::Transient(_) | Fault::ServerError(_) | Fault::Unauthorized(_) => {
-                self.back_off(&fault);
+                if self.back_off(&queued.item, &fault) {
+                    let cause =
+                        format!("it failed {MOST_SINGLED_OUT} times while other messages went through: {fault}");
+                    return self.give_up(queued, &cause).await;
+                }
                 // This also stores how many notes it merged, so that the next try is the same message.
-                if progress.uncertain != was_uncertain { self.save(&queued).await } else { Ok(()) }
+                if queued.item.progress.uncertain != was_uncertain { self.save(&queued).await } else { Ok(()) }
             }
             _ if progress.generation >= MOST_REPAIRS => self.give_up(queued, &fault.to_string()).await,
             Fault::Markup(_) if !progress.plain => {
@@ -65,14 +72,20 @@ impl Lane {
         }
     }
 
-    fn back_off(&mut self, fault: &Fault) {
-        self.failures = self.failures.saturating_add(1);
-        if self.failures.is_power_of_two() {
-            tracing::warn!(platform = %self.outbox.platform, chat = %self.room, tries = self.failures, "will try again: {fault}");
+    /// Returns whether the item has had all its tries.
+    fn back_off(&mut self, item: &OutboxItem, fault: &Fault) -> bool {
+        let (now, taken) = (self.engine().clock.uptime(), self.outbox.taken.load(Ordering::Relaxed));
+        let is_spent = match fault {
+            Fault::ServerError(_) if !self.in_doubt => self.retries.met_server_error(item, taken, now),
+            _ => {
+                self.retries.failed(item, now);
+                false
+            }
+        };
+        if self.retries.failures.is_power_of_two() {
+            tracing::warn!(platform = %self.outbox.platform, chat = %self.room, tries = self.retries.failures, "will try again: {fault}");
         }
-        self.engine().health.update(self.outbox.platform, |connection| connection.send_error = Some(fault.to_string()));
-        let until = self.engine().clock.uptime() + backoff::after(self.failures);
-        self.outbox.pacer().pause(Some(self.room), until);
+        is_spent
     }
 
     pub(super) async fn save(&self, queued: &Queued) -> Step {
@@ -129,7 +142,18 @@ impl Lane {
     /// A thread that is gone is opened anew. One that is barred to the bot gives way to labelled messages in the chat.
     async fn leave_thread(&mut self, mut queued: Queued, fault: Fault) -> Step {
         let item = queued.item.clone();
-        let Some(thread) = self.thread(&item).await?.filter(|thread| thread.form == ThreadForm::Own) else {
+        let is_barred = matches!(fault, Fault::ThreadRefused(_));
+        if let (Destination::At(place @ Place { reply_to: Some(_), .. }), true) =
+            (&mut queued.item.destination, is_barred)
+        {
+            *place = Place { topic: item.chat.topic, ..Place::room(place.room) };
+            return self
+                .repaired(queued, &format!("answered outside the thread, since {fault}"), async |_| Ok(()))
+                .await;
+        }
+        let can_leave =
+            |thread: &Thread| thread.form == ThreadForm::Own || thread.form == ThreadForm::Replies && is_barred;
+        let Some(thread) = self.thread(&item).await?.filter(can_leave) else {
             self.threading = None;
             return self.give_up(queued, &fault.to_string()).await;
         };

@@ -6,17 +6,18 @@ use super::lane::Lane;
 use super::threads::Route;
 use super::{Outbox, Step, StepError};
 use crate::chat::cards::{self, notes};
+use crate::domain::{Class, FileId, Note, Post, Ring, Time};
 use crate::domain::{Destination, OutboxItem, Place, Posted, Progress, Role, TrackedMessage, sha256};
-use crate::domain::{FileId, Note, Post, Time};
 use crate::engine::Op;
 use crate::engine::delivery::posting;
-use crate::engine::delivery::{failures, rings};
+use crate::engine::delivery::{failures, fallbacks};
 use crate::engine::files;
 use crate::platforms::{Attachment, Content, Fault};
 use crate::platforms::{Message, ThreadStart};
 use crate::store;
 use crate::store::outbox::Queued;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use crate::chat::origins;
 
@@ -26,7 +27,10 @@ const NONCE_CHARS: usize = 25;
 /// The same on every try of one send, and different for any other content.
 pub(super) fn nonce(item: &OutboxItem, merged: &[Queued]) -> String {
     let ids: Vec<_> = std::iter::once(&item.id).chain(merged.iter().map(|other| &other.item.id)).collect();
-    sha256(format!("{ids:?}/{}/{}", item.progress.sent, item.progress.generation)).chars().take(NONCE_CHARS).collect()
+    // Repeats of an urgent call have one id, so that each replaces the last.
+    let call = if let (Ring::For { call, .. }, Class::Urgent) = (&item.ring, item.class) { call.as_str() } else { "" };
+    let Progress { sent, generation, .. } = item.progress;
+    sha256(format!("{ids:?}/{sent}/{generation}{call}")).chars().take(NONCE_CHARS).collect()
 }
 
 impl Lane {
@@ -39,7 +43,10 @@ impl Lane {
         let Some((message, composed)) =
             composed.and_then(|all| Some((all.layout.messages.get(progress.sent)?.clone(), all)))
         else {
-            return self.finish(queued).await;
+            let mut op = self.engine().begin().await?;
+            fallbacks::arrived(&mut op, &queued.item, false).await?;
+            store::outbox::remove(&mut op.tx, queued).await?;
+            return Ok(op.commit().await?);
         };
         progress.merged = Some(1 + composed.merged.len());
         let mut message = Message { plain: progress.plain, nonce: nonce(&queued.item, &composed.merged), ..message };
@@ -140,12 +147,14 @@ impl Lane {
         let place = match route {
             Route::OpenPost(room, name) => {
                 let post = self.call(messenger.open_thread(*room, name, ThreadStart::Post(message))).await?;
+                self.outbox.taken.fetch_add(1, Ordering::Relaxed);
                 return Ok(Posted::first_in_post(post.room));
             }
             Route::OpenTopic(room, _) => Place::room(*room),
             Route::To(place) | Route::StartChain(place) | Route::ThreadStart(place) => *place,
         };
         let posted = self.call(messenger.send(place, message)).await?;
+        self.outbox.taken.fetch_add(1, Ordering::Relaxed);
         *self.posted.entry(item.class).or_default() += 1;
         Ok(posted)
     }
@@ -154,11 +163,13 @@ impl Lane {
         let mut op = self.engine().begin().await?;
         record_message(&mut op, &queued.item, composed, posted, &self.outbox).await?;
         let thread_start = route.record(&mut op, &queued.item, posted).await?;
-        if queued.item.progress.sent == composed.layout.main {
-            rings::arrived(&mut op, &queued.item).await?;
+        let (messages, sent) = (&composed.layout.messages, queued.item.progress.sent);
+        let has_rung = messages.get(sent).is_some_and(|message| message.sound);
+        if has_rung || sent == composed.layout.main && messages.iter().all(|message| !message.sound) {
+            fallbacks::arrived(&mut op, &queued.item, has_rung).await?;
         }
         for other in &composed.merged {
-            rings::arrived(&mut op, &other.item).await?;
+            fallbacks::arrived(&mut op, &other.item, has_rung).await?;
             store::outbox::remove(&mut op.tx, other).await?;
         }
         let Progress { sent, generation, thread_start: earlier_start, refused_files, .. } = queued.item.progress;
@@ -183,6 +194,7 @@ async fn record_message(op: &mut Op, item: &OutboxItem, composed: &Composed, pos
         role,
         direct: item.destination == Destination::Direct,
         uncertain: item.progress.uncertain,
+        reposts: item.reposts,
         wording: wording.flatten().map(|wording| wording.as_str().into()),
         ..TrackedMessage::talk(request, item.chat, posted)
     };

@@ -1,5 +1,6 @@
 //! Calls for people's attention: who is on call, notices, reminders, and lists of what waits.
 
+mod absences;
 pub mod notices;
 
 pub mod on_call;

@@ -1,13 +1,13 @@
 //! Tells people something that needs no answer.
 
 use crate::domain::{
-    Addressee, Destination, Event, EventKind, Note, PersonName, Priority, Refusal, Subject, ThreadKey, ids, output,
-    refusal, suggestion,
+    Destination, Event, EventKind, Note, PersonName, Priority, Refusal, Subject, ThreadKey, headline, output, refusal,
+    suggestion,
 };
 use crate::engine::access::budget;
 use crate::engine::access::roster::Speaker;
-use crate::engine::delivery;
 use crate::engine::delivery::posting::{self, Draft};
+use crate::engine::delivery::{self, gathering};
 use crate::engine::requests::escalations;
 use crate::engine::{Op, Result, files, requests};
 use crate::wire::{NewNotice, NoticeView};
@@ -22,11 +22,11 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
     };
     let files = files::named(op, &team.name, &input.files).await?;
     let in_thread = request.is_some() || named.is_some();
-    let wanted =
+    let priority =
         input.priority.unwrap_or(if in_thread && input.to.is_none() { Priority::Low } else { Priority::Normal });
-    let priority = budget::within_budget(op, speaker, wanted).await?;
-    let urgent = priority == Priority::Urgent;
-    if !urgent {
+    let (urgent, is_gathered) = (priority == Priority::Urgent, budget::is_exceeded(op, speaker, priority).await?);
+    let next_ring = if is_gathered { gathering::next(&mut op.tx, &team.name).await? } else { None };
+    if !urgent || next_ring.is_some() {
         posting::require_room(op, team, request.as_ref().map_or(Subject::Notice, |request| request.kind.subject()))
             .await?;
     }
@@ -40,7 +40,7 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
                 format!("`to` is one of the team's people or rotas. {}", suggestion(to.as_str(), known)),
             )
         })?),
-        None => urgent.then_some(Addressee::People),
+        None => None,
     };
     let calls = match to {
         Some(to) => team.ladder(&to, priority, &op.availability().await?, op.now).first_called(),
@@ -50,7 +50,13 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
         true => Note { calls, ..Note::new("🚨", name, "(urgent)") },
         false => Note { calls, ..Note::new(if in_thread { "💬" } else { "📣" }, name, "") },
     };
-    let draft = Draft::note(note.saying(output::for_people(&input.text)).with(&files), priority).from(name);
+    let draft = Draft::note(note.saying(output::for_people(&input.text)).with(&files), priority)
+        .from(name)
+        .gathered(is_gathered);
+    // A list of emergencies says at its top that they are urgent.
+    let draft =
+        if urgent { draft.listed_as(format!("{name}: {}", headline(&output::for_people(&input.text)))) } else { draft };
+    let id = draft.call.to_string();
     let (chats, event) = match &request {
         Some(request) => {
             let chats = posting::to_thread(op, team, request, draft).await?;
@@ -68,11 +74,12 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
     };
     op.record(event.by_actor(&speaker.actor()).saying(&input.text).with(&files)).await?;
     Ok(NoticeView {
-        id: ids::random(),
+        id,
         team: team.name.clone(),
         from: name.clone(),
         text: input.text,
         priority,
+        rings_at: next_ring.map(|(due, _)| due),
         thread: input.thread,
         files,
         delivery: chats.into_iter().map(delivery::views::pending).collect(),

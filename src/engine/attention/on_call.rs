@@ -27,7 +27,7 @@ pub async fn set_away(op: &mut Op, actor: &Actor, person: &PersonName, until: Op
         posting::announce(op, &team, Note::new(if until.is_some() { "🌴" } else { "👋" }, person, what), Priority::Low)
             .await?;
     }
-    update(op, availability).await
+    update(op, availability, until.map(|_| person)).await
 }
 
 /// `None` gives the rota back to its schedule.
@@ -42,16 +42,16 @@ pub async fn set_cover(op: &mut Op, actor: &Actor, rota: &Rota, cover: Option<Co
     }
     availability.covers.remove(&rota.name);
     availability.covers.extend(cover.map(|cover| (rota.name.clone(), cover)));
-    update(op, availability).await
+    update(op, availability, None).await
 }
 
 /// For a new config, and for the moment of a handover.
 pub async fn review(op: &mut Op) -> Result<()> {
     let availability = op.availability().await?;
-    update(op, availability).await
+    update(op, availability, None).await
 }
 
-async fn update(op: &mut Op, mut availability: Availability) -> Result<()> {
+async fn update(op: &mut Op, mut availability: Availability, leaving: Option<&PersonName>) -> Result<()> {
     let (config, now) = (op.config.clone(), op.now);
     let users = |rota: &str| {
         config.teams.values().filter(|team| team.rota(rota).is_some()).map(|team| &**team).collect::<Vec<_>>()
@@ -77,7 +77,7 @@ async fn update(op: &mut Op, mut availability: Availability) -> Result<()> {
     }
     values::availability().set(&mut op.tx, &availability).await?;
     for team in config.teams.values() {
-        super::reminders::follow_absences(op, team).await?;
+        super::absences::follow(op, team, leaving).await?;
     }
     Ok(())
 }

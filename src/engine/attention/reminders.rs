@@ -21,26 +21,29 @@ use crate::store;
 const CLOSE_TOGETHER: Duration = Duration::from_secs(5 * 60);
 /// Beyond these, a list only counts the reminders that are due, and they wait for its next round.
 const MOST_GATHERED: usize = 100;
+const LONGEST_REPEAT_GAP: Duration = Duration::from_secs(3600);
 const LONGEST_REMINDER_GAP: Duration = Duration::from_secs(24 * 3600);
 
 /// Whether the card itself is the first call. Otherwise it is posted silently.
-pub fn card_calls(team: &Team, request: &Request) -> bool {
+fn card_calls(team: &Team, request: &Request) -> bool {
     request.waits_for_people() && gap_before(team, request, ReminderStage::Step(0)).is_zero()
 }
 
 fn gap_before(team: &Team, request: &Request, stage: ReminderStage) -> Duration {
     match stage {
         ReminderStage::Step(step) => {
-            let on_ladder = team.wait_before(&request.to, step).filter(|_| request.kind == Kind::Escalation);
+            let on_ladder = team.wait_before(request, step).filter(|_| request.kind == Kind::Escalation);
             request.ring_after.filter(|_| step == 0).or(on_ladder).map_or(Duration::ZERO, |span| span.0)
         }
-        ReminderStage::Repeat(_) => team.patience.urgent_repeat.0,
+        ReminderStage::Repeat(_) if team.limits.urgent_repeats.is_some() => team.patience.urgent_repeat.0,
+        ReminderStage::Repeat(nth) => doubled(team.patience.urgent_repeat, nth, LONGEST_REPEAT_GAP),
         ReminderStage::Unanswered(_) => team.patience.acknowledged.0,
-        ReminderStage::Reminder(nth) => {
-            let first = team.patience.reminder.0;
-            first.saturating_mul(2u32.saturating_pow(nth - 1)).min(LONGEST_REMINDER_GAP.max(first))
-        }
+        ReminderStage::Reminder(nth) => doubled(team.patience.reminder, nth, LONGEST_REMINDER_GAP),
     }
+}
+
+fn doubled(Span(first): Span, nth: u32, longest: Duration) -> Duration {
+    first.saturating_mul(2u32.saturating_pow(nth.saturating_sub(1))).min(longest.max(first))
 }
 
 /// Whom a request calls at one moment.
@@ -49,6 +52,7 @@ pub(super) struct Callees<'a> {
     request: &'a Request,
     /// That of anything but an escalation has one step.
     ladder: Ladder,
+    whole_team: Vec<PersonName>,
 }
 
 impl<'a> Callees<'a> {
@@ -57,7 +61,7 @@ impl<'a> Callees<'a> {
             Kind::Escalation => team.ladder(&request.to, request.priority, availability, now),
             _ => Ladder(vec![team.people_to_call(request, availability, now)]),
         };
-        Self { team, request, ladder }
+        Self { team, request, ladder, whole_team: availability.callable(&team.members, now) }
     }
 
     /// A step with nobody on it gives way to the next at once. `None` if no later one has anybody.
@@ -72,12 +76,14 @@ impl<'a> Callees<'a> {
 
     fn following(&self, done: ReminderStage) -> ReminderStage {
         let is_urgent = self.request.kind == Kind::Escalation && self.request.priority == Priority::Urgent;
-        let repeats = if is_urgent { self.team.limits.urgent_repeats } else { 0 };
+        let repeats = if is_urgent { self.team.limits.urgent_repeats.unwrap_or(u32::MAX) } else { 0 };
         match done {
             ReminderStage::Step(step) if step + 1 < self.ladder.0.len() => ReminderStage::Step(step + 1),
             ReminderStage::Unanswered(next) if next < self.ladder.0.len() => ReminderStage::Step(next),
             ReminderStage::Step(_) | ReminderStage::Unanswered(_) if repeats > 0 => ReminderStage::Repeat(1),
             ReminderStage::Repeat(nth) if nth < repeats => ReminderStage::Repeat(nth + 1),
+            // The limit that ended its repeats has been lifted.
+            ReminderStage::Reminder(_) if repeats == u32::MAX => ReminderStage::Repeat(1),
             ReminderStage::Reminder(nth) => ReminderStage::Reminder(nth.saturating_add(1)),
             _ => ReminderStage::Reminder(1),
         }
@@ -86,6 +92,7 @@ impl<'a> Callees<'a> {
     fn at(&self, stage: ReminderStage) -> Vec<PersonName> {
         match stage {
             ReminderStage::Step(step) => self.ladder.0.get(step).cloned().unwrap_or_default(),
+            ReminderStage::Repeat(2..) if self.team.limits.urgent_repeats.is_none() => self.whole_team.clone(),
             _ => self.all(),
         }
     }
@@ -125,9 +132,8 @@ pub async fn begin(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     }
     let callees = Callees::of(team, request, &op.availability().await?, op.now);
     let first = callees.staffed(first).unwrap_or(first);
-    let people = callees.at(first);
-    let direct = written_to(op, team, request, &people).await?;
-    posting::to_thread_and_people(op, team, request, Draft::card(request).calling(&people, request), &direct).await?;
+    let card = Draft::card(request).calling(&callees.at(first), request);
+    posting::to_thread(op, team, request, card.personal(request.kind == Kind::Escalation)).await?;
     schedule(op, team, request, callees.following(first)).await
 }
 
@@ -142,21 +148,15 @@ pub async fn call_now(op: &mut Op, team: &Team, request: &Request) -> Result<()>
     }
 }
 
-/// Calls anew for each urgent question whose first callees have all gone off call since.
-pub async fn follow_absences(op: &mut Op, team: &Team) -> Result<()> {
-    let availability = op.availability().await?;
-    for group in store::requests::groups(&mut op.tx, &team.name).await? {
-        let like = &group.oldest;
-        let is_page = like.kind == Kind::Escalation && like.priority == Priority::Urgent && like.state == State::Open;
-        let (before, now) = (team.awaited_people(like), team.people_to_call(like, &availability, op.now));
-        if is_page && !before.is_empty() && !before.iter().any(|person| now.contains(person)) {
-            let mut pages = group.cursor();
-            while let Some(request) = pages.next_whole(&mut op.tx).await? {
-                call_now(op, team, &request).await?;
-            }
-        }
+/// Starts an escalation's ladder again for other people, who are rung once however many such there are.
+pub(super) async fn call_others(op: &mut Op, team: &Team, mut request: Request) -> Result<()> {
+    if request.state == State::Acknowledged {
+        reopen(op, team, &mut request).await?;
     }
-    Ok(())
+    match prepare(op, team, request, ReminderStage::Step(0)).await? {
+        Some(call) => send(op, team, Call { may_wait: true, ..call }).await,
+        None => Ok(()),
+    }
 }
 
 /// An acknowledgement stops the calls. For an urgent escalation it only puts them off.
@@ -172,23 +172,29 @@ pub async fn acknowledged(op: &mut Op, team: &Team, request: &Request) -> Result
     schedule(op, team, request, ReminderStage::Unanswered(next)).await
 }
 
-/// Opens it again, so that the next person can acknowledge it, and rings the one who did.
-async fn unanswered(op: &mut Op, team: &Team, mut request: Request, stage: ReminderStage) -> Result<()> {
-    let (Detail::Question(question), State::Acknowledged) = (&mut request.detail, request.state) else { return Ok(()) };
+/// Takes back the acknowledgement, so that the next person can give one. Returns whose it was.
+async fn reopen(op: &mut Op, team: &Team, request: &mut Request) -> Result<Option<PersonName>> {
+    let Detail::Question(question) = &mut request.detail else { return Ok(None) };
     let person = question.acknowledged_by.take().filter(|person| team.members.contains(person));
     request.state = State::Open;
-    posting::touch(op, team, &mut request).await?;
-    let availability = op.availability().await?;
-    let (people, next) = (
-        availability.present(person.as_slice(), op.now),
-        Callees::of(team, &request, &availability, op.now).following(stage),
-    );
-    if people.is_empty() {
-        return op.set_timer_in(&Timer::Remind(request.id.clone(), next), Span(Duration::ZERO)).await;
+    posting::touch(op, team, request).await.map(|()| person)
+}
+
+/// Rings the one who acknowledged it, and whoever has come on call since it was first rung for.
+async fn unanswered(op: &mut Op, team: &Team, mut request: Request, stage: ReminderStage) -> Result<()> {
+    if request.state != State::Acknowledged {
+        return Ok(());
     }
+    let (before, availability) = (team.awaited_people(&request), op.availability().await?);
+    requests::note_called(op, team, &mut request).await?;
+    let mut people = availability.present(reopen(op, team, &mut request).await?.as_slice(), op.now);
+    let mut on_call = team.people_to_call(&request, &availability, op.now);
+    on_call.retain(|person| people.is_empty() || !before.contains(person) && !people.contains(person));
+    people.extend(on_call);
     op.record(Event::about(EventKind::Called, &request, op.now).saying(listed(&people))).await?;
-    schedule(op, team, &request, next).await?;
-    send(op, team, Call { priority: request.priority, request: request.into(), stage, is_first: false, people }).await
+    schedule(op, team, &request, Callees::of(team, &request, &availability, op.now).following(stage)).await?;
+    let (priority, request) = (request.priority, request.into());
+    send(op, team, Call { request, stage, is_first: false, may_wait: false, priority, people }).await
 }
 
 pub async fn fire(op: &mut Op, id: &RequestId, stage: ReminderStage) -> Result<()> {
@@ -225,6 +231,8 @@ struct Call {
     stage: ReminderStage,
     /// Nobody has been called for it yet.
     is_first: bool,
+    /// It joins a bundle, if its people have just been rung.
+    may_wait: bool,
     priority: Priority,
     people: Vec<PersonName>,
 }
@@ -269,25 +277,28 @@ async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: Reminder
     let kind = if is_reminder { EventKind::Reminded } else { EventKind::Called };
     op.record(Event::about(kind, &request, op.now).saying(listed(&people))).await?;
     schedule(op, team, &request, callees.following(stage)).await?;
-    Ok(Some(Call { request: request.into(), stage, is_first, priority, people }))
+    let may_wait = is_first && (request.kind != Kind::Escalation || request.ring_after.is_some());
+    Ok(Some(Call { request: request.into(), stage, is_first, may_wait, priority, people }))
 }
 
-async fn send(op: &mut Op, team: &Team, Call { request, stage, is_first, priority, people }: Call) -> Result<()> {
+async fn send(op: &mut Op, team: &Team, call: Call) -> Result<()> {
+    let Call { request, stage, is_first, may_wait, priority, people } = call;
     let wanted = match request.kind {
         Kind::Escalation => "an answer",
         Kind::Review => "a review",
         Kind::Permission => "permission",
         _ => "approval",
     };
+    let bell = if priority == Priority::Urgent { "🚨" } else { "🔔" };
     let (icon, what) = match stage {
-        _ if is_first => ("🔔", format!("needs {wanted}")),
+        _ if is_first => (bell, format!("needs {wanted}")),
         ReminderStage::Unanswered(_) => {
             ("🚨", format!("still needs {wanted}, {} after the acknowledgement", team.patience.acknowledged))
         }
         ReminderStage::Reminder(_) => {
             ("⏰", format!("has waited {} for {wanted}", spoken(between(request.revised_at(), op.now))))
         }
-        _ => (if priority == Priority::Urgent { "🚨" } else { "🔔" }, format!("still needs {wanted}")),
+        _ => (bell, format!("still needs {wanted}")),
     };
     let note = Note {
         calls: people.clone(),
@@ -295,13 +306,16 @@ async fn send(op: &mut Op, team: &Team, Call { request, stage, is_first, priorit
         ..Note::new(icon, &request.from, format!("{what}: {}", request.title))
     };
     let draft = Draft::note(note, priority).awaited().calling(&people, &request);
-    let is_on_ladder = request.kind == Kind::Escalation && request.ring_after.is_none();
-    let (draft, direct) = match stage {
-        ReminderStage::Reminder(nth) => (draft.for_reminder(nth), Vec::new()),
-        _ if is_first && !is_on_ladder => (draft, written_to(op, team, &request, &people).await?),
-        _ => (draft.timed(Timing::Prompt), written_to(op, team, &request, &people).await?),
+    let draft = match stage {
+        ReminderStage::Reminder(nth) => draft.for_reminder(nth),
+        // A chat that is down for the night gets one repeat, and not each of them.
+        ReminderStage::Repeat(_) => draft.replacing(format!("repeat/{}", request.id)),
+        _ => {
+            let timing = if may_wait { Timing::Ordinary } else { Timing::Prompt };
+            draft.timed(timing).personal(request.kind == Kind::Escalation)
+        }
     };
-    posting::to_thread_and_people(op, team, &request, draft, &direct).await
+    posting::to_thread(op, team, &request, draft).await.map(drop)
 }
 
 async fn send_as_list(
@@ -320,17 +334,4 @@ async fn send_as_list(
     list.more += more;
     let people = list.people();
     posting::to_chats_of_list(op, team, Draft::list(list, people, priority).for_reminder(nth)).await
-}
-
-/// Those of `people` who also get the card in their direct chat.
-async fn written_to(op: &mut Op, team: &Team, request: &Request, people: &[PersonName]) -> Result<Vec<PersonName>> {
-    let mut written = Vec::new();
-    for person in people.iter().filter(|_| request.kind == Kind::Escalation && request.priority != Priority::Low) {
-        if request.priority == Priority::Urgent
-            || quiet::until_for(&mut op.tx, &op.config, team, person, op.now).await?.is_none()
-        {
-            written.push(person.clone());
-        }
-    }
-    Ok(written)
 }

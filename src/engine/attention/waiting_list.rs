@@ -122,11 +122,7 @@ pub async fn after_gap(op: &mut Op, platform: Platform) -> Result<()> {
 /// Rings for what arrived silently during the bundle time, if any of it still matters.
 pub async fn after_bundle(op: &mut Op, team: &TeamName) -> Result<()> {
     let team = op.config.team(team)?;
-    let (mut ready, mut list) = bundles::take_due(op, &team.name).await?;
-    let callable = op.availability().await?.callable(&team.members, op.now);
-    ready.retain(|person| callable.contains(person));
-    list.entries.iter_mut().for_each(|entry| entry.people.retain(|person| callable.contains(person)));
-
+    let (ready, mut list) = bundles::take_due(op, &team.name).await?;
     let current = current(&mut op.tx, &team, &list).await?.into_iter().map(|(entry, _)| entry);
     let (live, all) = (current.filter(|entry| !entry.people.is_empty()).collect::<Vec<_>>(), list.entries);
     // What there was no room to keep may still wait.

@@ -39,7 +39,8 @@ pub async fn dispatch(engine: &Engine, run: &Run) -> Result<()> {
         if running.len() >= checkin.concurrency.map_or(usize::MAX, NonZeroUsize::get) {
             running.join_next().await;
         }
-        running.spawn(launch(engine.clone(), record, settings, entry));
+        let (own, work) = (engine.clone(), Box::pin(launch(engine.clone(), record, settings, entry)));
+        running.spawn(async move { own.contain_launch(work).await });
     }
     while running.join_next().await.is_some() {}
     Ok(())

@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 
 pub(super) use self::conclusion::release_held;
 pub(super) use self::lineup::enrol_discovered;
-use super::{DATABASE_RETRY, Engine, Op, Result, launches, requests};
+use super::{DATABASE_RETRY, Duty, Engine, Op, Result, launches, requests};
 use crate::config::{Checkin, Config};
 use crate::domain::{Access, CheckinName, Refusal, Request, Run, RunId, RunState, Trigger, suggestion};
 use crate::store::{self, Topic};
@@ -61,13 +61,15 @@ pub async fn run(engine: Engine) {
         for run in runs {
             if !in_hand.values().any(|id| *id == run.id) {
                 let id = run.id.clone();
-                in_hand.insert(tasks.spawn(advance(engine.clone(), run)).id(), id);
+                let (own, work) = (engine.clone(), Box::pin(advance(engine.clone(), run)));
+                let task = tasks.spawn(async move { own.contain_and_pause(Duty::Checkins, work).await });
+                in_hand.insert(task.id(), id);
             }
         }
         tokio::select! {
             () = changes.changed() => {}
             Some(ended) = tasks.join_next_with_id() => {
-                in_hand.remove(&ended.map_or_else(|error| error.id(), |(task, ())| task));
+                in_hand.remove(&ended.map_or_else(|error| error.id(), |(task, _)| task));
             }
             () = engine.stopping.cancelled() => {}
         }

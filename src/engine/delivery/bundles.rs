@@ -24,14 +24,31 @@ pub(super) async fn add(op: &mut Op, team: &TeamName, list: CallList, waiting: V
 
 /// Takes out the people whose time is up, and what is for them.
 pub async fn take_due(op: &mut Op, team: &TeamName) -> Result<(Vec<PersonName>, CallList)> {
+    let now = op.now;
+    take(op, team, |_, due| due <= now).await.map(|(people, list, _)| (people, list))
+}
+
+/// Takes the person out, and returns what was waiting for them alone.
+pub async fn take_only_for(op: &mut Op, team: &TeamName, person: &PersonName) -> Result<Vec<ListEntry>> {
+    let (_, mut list, others) = take(op, team, |other, _| other == person).await?;
+    list.entries.retain(|entry| others.iter().all(|other| other.matter != entry.matter));
+    Ok(list.entries)
+}
+
+/// Also returns the entries that remain.
+async fn take(
+    op: &mut Op,
+    team: &TeamName,
+    leaving: impl Fn(&PersonName, Time) -> bool,
+) -> Result<(Vec<PersonName>, CallList, Vec<ListEntry>)> {
     let mut bundle = values::bundle(team).get(&mut op.tx).await?.unwrap_or_default();
     let mut entries = store::bundles::take(&mut op.tx, team).await?;
-    let taken = bundle.take_due(&mut entries, op.now);
+    let (people, list) = bundle.take(&mut entries, leaving);
     for (position, entry) in entries.iter().enumerate() {
         store::bundles::add(&mut op.tx, team, position, entry).await?;
     }
     save(op, team, &bundle, None).await?;
-    Ok(taken)
+    Ok((people, list, entries))
 }
 
 async fn keep(op: &mut Op, team: &TeamName, bundle: &mut Bundle, entry: &ListEntry) -> Result<()> {

@@ -1,6 +1,7 @@
 //! What can't be delivered is kept, told once, and can be retried.
 
 use super::posting::{self, Draft};
+use super::{fallbacks, unreached};
 use crate::config::{Team, TeamChat};
 use crate::domain::selection::Selection;
 use crate::domain::{
@@ -56,6 +57,15 @@ pub async fn moved(op: &mut Op, platform: Platform, from: RoomId, to: RoomId) ->
     Ok(())
 }
 
+/// For an item that is not worth a try until someone has mended the cause.
+pub async fn set_aside(op: &mut Op, item: OutboxItem, cause: &str) -> Result<()> {
+    store::outbox::push(&mut op.tx, &item).await?;
+    match store::outbox::find(&mut op.tx, &item.id).await? {
+        Some(queued) => give_up(op, queued, cause).await,
+        None => Ok(()),
+    }
+}
+
 pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()> {
     let item = queued.item.clone();
     let chat = format!("{} chat {}", item.chat.platform.title(), item.chat.room);
@@ -69,14 +79,18 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
             op.record(event(op, EventKind::DeliveryFailed, &item, &team.name).saying(what)).await?;
         }
     }
-    super::rings::reroute_now(op, &item).await?;
-    // A direct message is an extra, and a prompt or an answer to a command is stale by the time anyone could retry.
-    let (Some(team), Destination::Top | Destination::Thread(_)) = (&item.team, &item.destination) else {
-        return Ok(store::outbox::remove(&mut op.tx, &queued).await?);
+    // A direct message or a spare ring is an extra, and a prompt or an answer to a command is stale by the time anyone
+    // could retry.
+    let (Some(team), Destination::Top | Destination::Thread(_), false) =
+        (&item.team, &item.destination, item.is_spare())
+    else {
+        store::outbox::remove(&mut op.tx, &queued).await?;
+        return fallbacks::refused(op, &item).await;
     };
     let already_told = store::outbox::has_failed(&mut op.tx, &item).await?;
     queued.item.progress.error = Some(cause.into());
     store::outbox::update(&mut op.tx, &queued).await?;
+    fallbacks::refused(op, &item).await?;
 
     let Ok(team) = op.config.team(team) else { return Ok(()) };
     let advice = "The messages are kept. Once that is mended, run `crewline retry`.";
@@ -209,6 +223,7 @@ fn by(event: Event, person: Option<&Actor>) -> Event {
 /// Queues again what was set aside, and adds that to the `tally`.
 pub async fn retry(op: &mut Op, team: &Team, person: Option<&Actor>, tally: &mut Retried) -> Result<()> {
     start_afresh(op, team).await?;
+    tally.unreached += unreached::retry(op, &team.name, None).await?;
     for Failures { count, latest, .. } in store::outbox::failures(&mut op.tx, &team.name).await? {
         let chat = latest.chat;
         let queued = if latest.is_unlisted || team.has_chat(&chat) {
@@ -256,7 +271,8 @@ async fn redirect(op: &mut Op, team: &Team, gone: Chat) -> Result<usize> {
 /// Deletes what was set aside, and returns how many messages that is.
 pub async fn drop_all(op: &mut Op, team: &Team, person: Option<&Actor>) -> Result<usize> {
     start_afresh(op, team).await?;
-    let dropped = store::outbox::drop_failed(&mut op.tx, &team.name).await?;
+    let dropped =
+        store::outbox::drop_failed(&mut op.tx, &team.name).await? + unreached::drop_all(op, &team.name).await?;
     if dropped > 0 {
         op.record(by(
             Event::new(EventKind::DeliveryDropped, &team.name, op.now).saying(counted(dropped, "message")),

@@ -2,8 +2,14 @@
 
 pub mod bundles;
 pub mod connections;
+mod draft;
 pub mod failures;
+pub mod fallbacks;
+pub mod gathering;
 pub mod posting;
 pub mod quiet;
-pub mod rings;
+mod rings;
+pub mod sounds;
+mod targets;
+pub mod unreached;
 pub mod views;

@@ -1,95 +1,191 @@
-//! Carries out the ring rule: marks the copies that ring, and falls back on another route.
+//! The one path from a post to a phone. Every kind takes it: whom it calls, on which routes, and which copies ring.
 
-use std::time::Duration;
+use futures::future::BoxFuture;
 
-use super::posting::{Callees, Draft, Target};
-use super::{bundles, quiet};
+use super::draft::{Callees, Draft};
+use super::targets::{Target, direct_chats};
+use super::{bundles, fallbacks, gathering, quiet};
 use crate::config::{Config, Team};
+use crate::domain::fallback::Scope;
 use crate::domain::ring::{self, Call, Callee, Route, Setting, Timing, Verdict};
 use crate::domain::{
-    Attention, CallId, CallList, Chat, Destination, Fallback, ListEntry, Matter, Occasion, OutboxItem, PersonName,
-    Post, Priority, Ring, Span, Time, Timer, distinct,
+    Addressee, Attention, CallList, Chat, Destination, Fallback, ListEntry, Occasion, PersonName, Post, Priority, Ring,
+    Subject, distinct,
 };
 use crate::engine::{Op, Result};
-use crate::store::{self, Db, receipts, values};
+use crate::store::values;
 
-/// For the copy that rings to arrive.
-const TO_ARRIVE: Span = Span(Duration::from_secs(30));
+/// Queues a copy for each of the `targets`, and for the direct chats that the call needs. Returns the targets' chats,
+/// which were chosen by `subject`.
+///
+/// It is boxed since most operations lead here, and each would otherwise hold the room that this needs.
+pub(super) fn post<'a>(
+    op: &'a mut Op,
+    team: &'a Team,
+    subject: Option<Subject>,
+    targets: Vec<Target>,
+    draft: Draft,
+) -> BoxFuture<'a, Result<Vec<Chat>>> {
+    Box::pin(queue_copies(op, team, subject, targets, draft))
+}
 
-/// Each person that one copy rings, or `None` for whoever is there, and their other chats.
-type Rung = Vec<(Option<PersonName>, Vec<Chat>)>;
+async fn queue_copies(
+    op: &mut Op,
+    team: &Team,
+    subject: Option<Subject>,
+    mut targets: Vec<Target>,
+    mut draft: Draft,
+) -> Result<Vec<Chat>> {
+    let (chosen, config) = (Vec::from_iter(targets.iter().map(|target| target.chat)), op.config.clone());
+    let mut people = called(op, team, &draft).await?;
+    if let Some(called) = people.as_ref().filter(|_| draft.priority == Priority::Urgent && draft.is_gathered)
+        && gathering::holds(op, team, as_list(&config, &draft, called, &targets), &draft.senders).await?
+    {
+        // The gathered ring says all that a repeat would.
+        if draft.post.while_waiting().is_some() {
+            return Ok(chosen);
+        }
+        (draft, people) = (draft.silent(), None);
+    }
+    let mut fallback = None;
+    if let Some(people) = &people {
+        let written = written_to(op, team, &draft, people, &targets).await?;
+        add_direct_chats(&config, &mut targets, &written);
+        fallback = Some(assign(op, team, &draft, people, &targets).await?);
+    }
+    for (index, target) in targets.iter().enumerate() {
+        let mut item = target.item(op, team, &draft);
+        item.ring = fallback.as_ref().map_or(Ring::Silent, |call| ring_in(call, target.listed_as(&config)));
+        if index < chosen.len() {
+            item.audience = subject.filter(|_| !item.is_unlisted).map(|subject| (subject, chosen.clone()));
+        } else if let Some(card) = &draft.card {
+            item.post = card.clone();
+        }
+        // A bundle says nothing new, so it goes only where it rings.
+        if item.ring != Ring::Silent || !matches!(item.post, Post::List(CallList { occasion: Occasion::Bundle, .. })) {
+            fallbacks::push(op, team, &item).await?;
+        }
+    }
+    if let Some(fallback) = fallback {
+        fallbacks::begin(op, team, fallback).await?;
+    }
+    Ok(chosen)
+}
 
-/// Sets the `ring` of each of the `items`, which are the draft's copies for the `targets`.
-pub(super) async fn assign(
+/// `None` if it rings nobody. Without any people, it is for whoever is in the team's chat.
+async fn called(op: &mut Op, team: &Team, draft: &Draft) -> Result<Option<Vec<PersonName>>> {
+    if draft.priority == Priority::Low || draft.callees == Callees::Nobody {
+        return Ok(None);
+    }
+    let (availability, is_urgent) = (op.availability().await?, draft.priority == Priority::Urgent);
+    let mut people = if let Callees::People(people) = &draft.callees { people.clone() } else { Vec::new() };
+    if people.is_empty() && is_urgent {
+        people = team.ladder(&Addressee::People, draft.priority, &availability, op.now).first_called();
+    }
+    if people.is_empty() {
+        people = availability.callable(&team.members, op.now);
+    }
+    // Those with no account at all are on the web, where nothing rings, so others are called with them.
+    let (config, list) = (op.config.clone(), as_list(&op.config, draft, &people, &[]));
+    let has_account = |person: &PersonName| !config.platforms_of(team, person).is_empty();
+    if !people.iter().any(has_account) {
+        let mut others = fallbacks::who_can_act(op, team, &list, is_urgent).await?;
+        others.retain(has_account);
+        people.extend(if is_urgent {
+            availability.callable(&others, op.now)
+        } else {
+            availability.present(&others, op.now)
+        });
+    }
+    Ok(Some(people))
+}
+
+/// What stands for the draft where it is not shown whole.
+fn as_list(config: &Config, draft: &Draft, people: &[PersonName], targets: &[Target]) -> CallList {
+    if let Some(list) = draft.post.list() {
+        return list.clone();
+    }
+    let chats = targets.iter().map(|target| target.listed_as(config)).collect();
+    CallList::of(
+        Occasion::Bundle,
+        draft.matter.clone().map(|matter| ListEntry { matter, people: people.into(), chats }),
+    )
+}
+
+/// Those of `people` who get a direct message: all for something urgent, and for a request whoever sees it nowhere else.
+async fn written_to(
     op: &mut Op,
     team: &Team,
     draft: &Draft,
+    people: &[PersonName],
     targets: &[Target],
-    items: &mut [OutboxItem],
-) -> Result<()> {
-    if let (Priority::Urgent, Callees::People(people)) = (draft.priority, &draft.callees)
-        && !people.is_empty()
-    {
-        // Every copy rings, but a card also names those who are away.
-        let ring = Ring::For { call: CallId::new(), people: people.clone(), is_partial: false };
-        items.iter_mut().for_each(|item| item.ring = ring.clone());
+) -> Result<Vec<PersonName>> {
+    if draft.priority == Priority::Urgent {
+        return Ok(people.into());
     }
-    if draft.priority != Priority::Normal {
-        return Ok(());
+    if !as_list(&op.config, draft, people, &[]).has_requests() {
+        return Ok(Vec::new());
     }
-    items.iter_mut().for_each(|item| item.ring = Ring::Silent);
-    let people = match &draft.callees {
-        Callees::Nobody => return Ok(()),
-        Callees::People(people) if !people.is_empty() => people,
-        Callees::People(_) | Callees::Everyone => &op.availability().await?.callable(&team.members, op.now),
-    };
+    let routes = routes(&op.config, team, draft.post.list(), targets);
+    let is_written = |person: &Callee| person.routes(&routes).is_empty() || draft.is_personal && !person.is_quiet;
+    Ok(callees(op, team, people).await?.into_iter().filter(is_written).map(|person| person.name).collect())
+}
+
+/// Where a direct chat shows it anyway, it needs no second copy.
+pub(super) fn add_direct_chats(config: &Config, targets: &mut Vec<Target>, people: &[PersonName]) {
+    let shown: Vec<_> = targets.iter().map(|target| target.listed_as(config)).collect();
+    let direct = direct_chats(config, people).into_iter().filter(|chat| !shown.contains(chat));
+    targets.extend(direct.map(|chat| Target::new(chat, Destination::Direct)));
+}
+
+/// Applies the ring rule. What it returns says whom each chat rings, and what follows if that fails.
+async fn assign(
+    op: &mut Op,
+    team: &Team,
+    draft: &Draft,
+    people: &[PersonName],
+    targets: &[Target],
+) -> Result<Fallback> {
     let config = op.config.clone();
-    let chats: Vec<_> = targets.iter().map(|target| target.listed_as(&config)).collect();
-    let routes: Vec<_> = targets.iter().map(|target| route(&config, team, draft, target)).collect();
+    let list = as_list(&config, draft, people, targets);
+    let is_urgent = draft.priority == Priority::Urgent;
+    let mut fallback = Fallback {
+        call: draft.call.clone(),
+        team: team.name.clone(),
+        // News that is not urgent is not worth a direct message.
+        direct: draft.card.clone().or((is_urgent && draft.post.list().is_none()).then(|| draft.post.clone())),
+        list,
+        routes: Vec::new(),
+        attempts: Vec::new(),
+        scope: Scope::Called,
+        is_urgent,
+        has_rung: false,
+        senders: draft.senders.clone(),
+        since: op.now,
+    };
     let call = Call {
         now: op.now,
-        timing: draft.timing,
+        timing: if is_urgent { Timing::Urgent } else { draft.timing },
         bundle: team.patience.bundle.0,
         expires_at: draft.expires_at,
         attempt: draft.attempt,
         is_for_all: draft.callees == Callees::Everyone,
     };
-    let verdicts = call.decide(&callees(op, team, people).await?, &routes);
-    let reachable = verdicts.iter().filter(|verdict| **verdict != Verdict::Unreachable).count();
-    // Those who are away hear a group's sound too, so a call for all the others says whom it is for.
-    let reachable =
-        if draft.callees == Callees::Everyone { reachable + team.members.len() - people.len() } else { reachable };
-    let list = match (&draft.post, &draft.matter) {
-        (Post::List(list), _) => list.clone(),
-        (_, matter) => {
-            let entry = matter.clone().map(|matter| ListEntry { matter, people: people.clone(), chats: chats.clone() });
-            CallList::of(Occasion::Bundle, entry)
-        }
-    };
-
-    let mut rung = vec![Rung::new(); items.len()];
-    let mut ring_at = |person: Option<&PersonName>, own: &[usize]| {
-        let Some((first, others)) = own.split_first() else { return };
-        // News is not worth a direct message.
-        let has_requests = list.entries.iter().any(|entry| matches!(entry.matter, Matter::Request(_)));
-        let direct = person.filter(|_| has_requests).into_iter().flat_map(|person| {
-            config.platforms_of(team, person).into_iter().filter_map(|platform| config.direct_chat(person, platform))
-        });
-        let mut spare =
-            distinct(others.iter().map(|index| chats[*index]).chain(direct).filter(|chat| *chat != chats[*first]));
-        // When one chat is stuck, its whole platform often is.
-        spare.sort_by_key(|chat| chat.platform == chats[*first].platform);
-        rung[*first].push((person.cloned(), spare));
-    };
-    if people.is_empty() && quiet::until(&mut op.tx, team, op.now).await?.is_none() {
-        ring_at(None, &ring::team_chats(&routes));
+    let routes = routes(&config, team, draft.post.list().filter(|_| !is_urgent), targets);
+    let chats = |own: &[usize]| Vec::from_iter(own.iter().map(|index| targets[*index].listed_as(&config)));
+    if people.is_empty() && (is_urgent || quiet::until(&mut op.tx, team, op.now).await?.is_none()) {
+        fallback.add(None, &chats(&ring::team_chats(&routes)));
     }
     let mut waiting = Vec::new();
-    for (person, verdict) in people.iter().zip(verdicts) {
+    for (person, verdict) in people.iter().zip(call.decide(&callees(op, team, people).await?, &routes)) {
         match verdict {
             Verdict::Ring(own) => {
-                ring_at(Some(person), &own);
-                if draft.timing != Timing::Answer {
+                let mut own = chats(&own);
+                if fallback.list.has_requests() {
+                    own = distinct(own.into_iter().chain(direct_chats(&config, std::slice::from_ref(person))));
+                }
+                fallback.add(Some(person), &in_order_of_trial(own));
+                if matches!(call.timing, Timing::Ordinary | Timing::Prompt) {
                     let stored = values::attention(person);
                     let attention = stored.get(&mut op.tx).await?.unwrap_or_default();
                     stored.set(&mut op.tx, &Attention { rung_at: Some(op.now), ..attention }).await?;
@@ -99,32 +195,40 @@ pub(super) async fn assign(
             Verdict::Quiet | Verdict::Unreachable => {}
         }
     }
-    let call = CallId::new();
-    for (item, routes) in items.iter_mut().zip(rung).filter(|(_, routes)| !routes.is_empty()) {
-        let is_partial = routes.len() < reachable;
-        ring_with(
-            op,
-            item,
-            Fallback { call: call.clone(), team: team.name.clone(), list: list.clone(), routes },
-            is_partial,
-        )
-        .await?;
+    bundles::add(op, &team.name, fallback.list.clone(), waiting).await?;
+    Ok(fallback)
+}
+
+/// When one chat is stuck its whole platform often is, so after the first come those on other platforms.
+pub(super) fn in_order_of_trial(mut chats: Vec<Chat>) -> Vec<Chat> {
+    if let Some((first, others)) = chats.split_first_mut() {
+        others.sort_by_key(|chat| chat.platform == first.platform);
     }
-    bundles::add(op, &team.name, list, waiting).await
+    chats
 }
 
-fn route(config: &Config, team: &Team, draft: &Draft, target: &Target) -> Route {
-    let owner = target.owner.as_ref().or(config.owner_of(target.chat));
-    let listed = if let Post::List(list) = &draft.post { Some(list.people_in(target.chat)) } else { None };
-    let setting = match target.destination {
-        Destination::Direct => Setting::DirectMessage,
-        _ if team.has_chat(&target.chat) => Setting::TeamChat,
-        _ => Setting::Conversation,
+fn ring_in(fallback: &Fallback, chat: Chat) -> Ring {
+    let here: Vec<_> = fallback.attempts.iter().filter(|attempt| attempt.chat == chat).collect();
+    let people = here.iter().filter_map(|attempt| attempt.person.clone()).collect();
+    if here.is_empty() { Ring::Silent } else { Ring::For { call: fallback.call.clone(), people, is_spare: false } }
+}
+
+/// With a `list`, a group calls only the people of the entries that it is shown.
+pub(super) fn routes(config: &Config, team: &Team, list: Option<&CallList>, targets: &[Target]) -> Vec<Route> {
+    let route = |target: &Target| {
+        let owner = target.owner.as_ref().or(config.owner_of(target.chat));
+        let listed = list.map(|list| list.people_in(target.chat));
+        let setting = match target.destination {
+            Destination::Direct => Setting::DirectMessage,
+            _ if team.has_chat(&target.chat) => Setting::TeamChat,
+            _ => Setting::Conversation,
+        };
+        Route { platform: target.chat.platform, setting, readers: owner.map(|owner| vec![owner.clone()]).or(listed) }
     };
-    Route { platform: target.chat.platform, setting, readers: owner.map(|owner| vec![owner.clone()]).or(listed) }
+    targets.iter().map(route).collect()
 }
 
-async fn callees(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Vec<Callee>> {
+pub(super) async fn callees(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Vec<Callee>> {
     let mut callees = Vec::new();
     for person in people {
         callees.push(Callee {
@@ -135,123 +239,4 @@ async fn callees(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Vec<
         });
     }
     Ok(callees)
-}
-
-async fn ring_with(op: &mut Op, item: &mut OutboxItem, mut fallback: Fallback, is_partial: bool) -> Result<()> {
-    let people = fallback.routes.iter().filter_map(|(person, _)| person.clone()).collect();
-    item.ring = Ring::For { call: fallback.call.clone(), people, is_partial };
-    fallback.routes.retain(|(_, chats)| !chats.is_empty());
-    if !matches!(item.post, Post::List(_)) {
-        fallback.list.occasion = Occasion::Rerouted(item.chat.platform);
-    }
-    if !fallback.routes.is_empty() {
-        op.set_timer_in(&Timer::Reroute(item.id.clone(), Some(Box::new(fallback))), TO_ARRIVE).await?;
-    }
-    Ok(())
-}
-
-/// Rings each person on their next route.
-pub async fn reroute(op: &mut Op, fallback: &Fallback) -> Result<()> {
-    let team = op.config.team(&fallback.team)?;
-    let draft = Draft::new(Post::List(fallback.list.clone()), Priority::Normal).awaited();
-    let mut routes = fallback.routes.clone();
-    // The config may have changed since.
-    let is_known = |chat: &Chat| {
-        team.has_chat(chat) || op.config.owner_of(*chat).is_some_and(|owner| team.members.contains(owner))
-    };
-    routes.iter_mut().for_each(|(_, chats)| chats.retain(is_known));
-    for chat in distinct(routes.iter().filter_map(|(_, chats)| chats.first().copied())) {
-        let here = routes.iter().filter(|(_, chats)| chats.first() == Some(&chat));
-        let routes = here.map(|(person, chats)| (person.clone(), chats[1..].to_vec())).collect();
-        let mut item = draft.item(op, Some(&team), chat, Target::top(&team, chat).destination);
-        ring_with(op, &mut item, Fallback { routes, ..fallback.clone() }, true).await?;
-        store::outbox::push(&mut op.tx, &item).await?;
-    }
-    Ok(())
-}
-
-/// The item will not arrive, so there is nothing to wait for.
-pub(super) async fn reroute_now(op: &mut Op, item: &OutboxItem) -> Result<()> {
-    if let Some((_, timer)) = store::timers::find(&mut op.tx, &Timer::Reroute(item.id.clone(), None)).await? {
-        store::timers::set(&mut op.tx, &timer, op.now).await?;
-    }
-    Ok(())
-}
-
-fn receipt(call: &CallId, person: Option<&PersonName>) -> String {
-    format!("rung/{}/{}", call.as_str(), person.map(PersonName::key).unwrap_or_default())
-}
-
-/// Those who are called by a copy, each as in [`Rung`].
-fn called(people: &[PersonName]) -> impl Iterator<Item = Option<&PersonName>> {
-    people.iter().map(Some).chain(people.is_empty().then_some(None))
-}
-
-/// Notes that the item has arrived, so that no other route rings for it.
-pub async fn arrived(op: &mut Op, item: &OutboxItem) -> Result<()> {
-    let (Ring::For { call, people, .. }, Priority::Normal) = (&item.ring, item.priority) else { return Ok(()) };
-    for person in called(people) {
-        receipts::add(&mut op.tx, &receipt(call, person), op.now, &()).await?;
-    }
-    Ok(store::timers::cancel(&mut op.tx, &Timer::Reroute(item.id.clone(), None)).await?)
-}
-
-/// Whom a message rings as it is sent.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Sound {
-    None,
-    /// With the mentions that it has.
-    Everyone,
-    For {
-        people: Vec<PersonName>,
-        is_partial: bool,
-    },
-}
-
-impl Sound {
-    /// For one message that stands for two.
-    pub fn and(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::For { people, is_partial }, Self::For { people: others, is_partial: is_other_partial }) => {
-                Self::For {
-                    people: distinct(people.into_iter().chain(others)),
-                    is_partial: is_partial && is_other_partial,
-                }
-            }
-            (Self::None, sound) | (sound, Self::None) => sound,
-            _ => Self::Everyone,
-        }
-    }
-}
-
-/// An item may be late, so this leaves out whoever has been rung by another route or has gone quiet since.
-pub async fn sound(db: &mut Db, config: &Config, item: &OutboxItem, now: Time) -> Result<Sound> {
-    let team = item.team.as_ref().and_then(|team| config.teams.get(team));
-    let (team, call, people, is_partial) = match (item.priority, &item.ring, team) {
-        (Priority::Low, ..) | (_, Ring::Silent, _) => return Ok(Sound::None),
-        (Priority::Urgent, Ring::For { people, .. }, _) => {
-            return Ok(Sound::For { people: people.clone(), is_partial: false });
-        }
-        (Priority::Urgent, ..) | (.., None) => return Ok(Sound::Everyone),
-        (_, Ring::ByPriority, Some(team)) => (team, None, &[][..], false),
-        (_, Ring::For { call, people, is_partial }, Some(team)) => (team, Some(call), people.as_slice(), *is_partial),
-    };
-    let mut left = Vec::new();
-    for person in called(people) {
-        let quiet = match person {
-            Some(person) => quiet::until_for(db, config, team, person, now).await?,
-            None => quiet::until(db, team, now).await?,
-        };
-        let was_rung = match call {
-            Some(call) => receipts::find::<()>(db, &receipt(call, person)).await?.is_some(),
-            None => false,
-        };
-        left.extend((quiet.is_none() && !was_rung).then(|| person.cloned()));
-    }
-    let is_partial = is_partial || left.len() < people.len();
-    Ok(match left.into_iter().collect::<Option<Vec<_>>>() {
-        None => Sound::Everyone,
-        Some(people) if people.is_empty() => Sound::None,
-        Some(people) => Sound::For { people, is_partial },
-    })
 }

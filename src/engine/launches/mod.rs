@@ -36,7 +36,9 @@ pub async fn run(engine: Engine) {
         match claim_due(&engine).await {
             Ok(claimed) => {
                 for launch in claimed {
-                    running.spawn(launch.run_to_end(engine.clone(), None));
+                    let own = engine.clone();
+                    running
+                        .spawn(async move { own.contain_launch(Box::pin(launch.run_to_end(own.clone(), None))).await });
                 }
                 tokio::select! {
                     () = changes.changed() => {}

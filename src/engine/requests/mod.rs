@@ -78,7 +78,7 @@ pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Resul
         }
         request.fingerprint = Some(fingerprint);
     }
-    request.priority = budget::within_budget(op, speaker, request.priority).await?;
+    request.is_gathered = budget::is_exceeded(op, speaker, request.priority).await?;
     note_called(op, team, &mut request).await?;
     request.expires_in = request.expires_in.or(team.expires_in);
     request.expires_at = request.expires_in.map(|span| later(op.now, span.0));
@@ -116,8 +116,9 @@ async fn join(op: &mut Op, speaker: &Speaker, repeat: &Request, fingerprint: &st
         return Ok(None);
     }
     // An urgent repeat must not vanish into a card that has already made its quieter sound.
-    if repeat.priority > earlier.priority && budget::can_afford(op, speaker, repeat.priority).await? {
-        earlier.priority = budget::within_budget(op, speaker, repeat.priority).await?;
+    if repeat.priority > earlier.priority {
+        earlier.priority = repeat.priority;
+        earlier.is_gathered = budget::is_exceeded(op, speaker, repeat.priority).await?;
         op.react(Happened::NeedsPeopleNow(&team, &earlier)).await?;
     }
     earlier.joinable |= repeat.joinable;

@@ -28,6 +28,7 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
     Ok(RequestView {
         comments: requests::comments::from_people(db, &request).await?,
         delivery: delivery::views::of_request(db, &request).await?,
+        reached_nobody: delivery::unreached::includes(db, &request).await?,
         outlives_run: request.asked_in().is_some(),
         rules: request.rules().cloned().unwrap_or_default(),
         waiting_for,

@@ -196,7 +196,10 @@ async fn show(op: &mut Op, speaker: &Speaker, note: Note, priority: Priority, ma
     let event = Event { thread: root.clone(), ..Event::new(kind, &team.name, op.now) };
     op.record(event.by_actor(&speaker.actor()).saying(format!("{}: {}", note.who, mail.text))).await?;
     posting::require_room(op, team, subject).await?;
-    let draft = Draft::note(note.saying(&mail.text), budget::within_budget(op, speaker, priority).await?);
+    let draft =
+        Draft::note(note.saying(&mail.text), priority).gathered(budget::is_exceeded(op, speaker, priority).await?);
+    // The agents have their mail either way, so only an emergency's failure is news to its sender.
+    let draft = if priority == Priority::Urgent { draft.from(&speaker.name) } else { draft };
     let destination = root.clone().map_or(Destination::Top, |root| Destination::Thread(ThreadKey::Request(root)));
     posting::to_team(op, team, subject, destination, draft).await?;
     posting::close_again(op, root.as_ref()).await

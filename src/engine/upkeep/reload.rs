@@ -7,7 +7,7 @@ use crate::config::{self, Config, Search};
 use crate::domain::{ProcessId, Refusal};
 use crate::engine::access::{changes, sessions};
 use crate::engine::attention::on_call;
-use crate::engine::{DATABASE_RETRY, Engine, Error, Result, checkins, requests};
+use crate::engine::{DATABASE_RETRY, Duty, Engine, Error, Result, checkins, requests};
 use crate::store::{self, Topic, values};
 
 /// Reads the config file again. A bad one leaves the last good config in place.
@@ -67,9 +67,9 @@ pub async fn follow_reloads(engine: Engine) -> impl Future<Output = ()> {
     let mut seen = last_reload(&engine).await.ok().flatten();
     async move {
         loop {
-            match reload_if_asked(&engine, &mut seen).await {
-                Ok(()) => changes.changed().await,
-                Err(_) => tokio::time::sleep(DATABASE_RETRY).await,
+            match engine.contain(Duty::Reloads, Box::pin(reload_if_asked(&engine, &mut seen))).await {
+                Some(Ok(())) => changes.changed().await,
+                Some(Err(_)) | None => tokio::time::sleep(DATABASE_RETRY).await,
             }
         }
     }

@@ -1,9 +1,11 @@
 //! Whether the bridge is ready, and the fuller picture for those with a token.
 
+use std::time::Duration;
+
 use crate::config::Team;
-use crate::domain::{Access, Actor, TeamName};
+use crate::domain::{Access, Actor, TeamName, earlier};
 use crate::engine::delivery::quiet;
-use crate::engine::delivery::{connections, failures};
+use crate::engine::delivery::{connections, failures, unreached};
 use crate::engine::requests;
 use crate::engine::requests::callbacks;
 use crate::engine::{Engine, Op, Result, Time};
@@ -11,6 +13,8 @@ use crate::store::{self, Db, values};
 use crate::wire::{PlatformStatus, Readiness, Retried, Retry, Status, TeamStatus};
 
 const UNDELIVERED_LISTED: usize = 100;
+/// Long enough for a probe to see it. Work that panics on every try keeps the bridge unready.
+const UNREADY_AFTER_PANIC: Duration = Duration::from_secs(60);
 
 async fn database_problem(engine: &Engine) -> Option<String> {
     match engine.store.check().await {
@@ -20,8 +24,25 @@ async fn database_problem(engine: &Engine) -> Option<String> {
     }
 }
 
+/// Each background duty that has panicked since `after`.
+fn panics(engine: &Engine, after: Time) -> Vec<String> {
+    let recent = engine.health.panics().into_iter().filter(|(_, at)| *at > after);
+    let say = |(duty, at): (_, Time)| {
+        format!(
+            "{duty}: a bug interrupted this at {}. The log has the cause, so please report it",
+            at.format("%F %T UTC")
+        )
+    };
+    recent.map(say).collect()
+}
+
+fn recent_panics(engine: &Engine) -> Vec<String> {
+    panics(engine, earlier(engine.clock.now(), UNREADY_AFTER_PANIC))
+}
+
 pub async fn readiness(engine: &Engine) -> Readiness {
     let mut problems = Vec::from_iter(database_problem(engine).await);
+    problems.extend(recent_panics(engine));
     for (platform, connection) in engine.health.connections() {
         problems.extend(
             connection.problem_at(engine.clock.now()).map(|problem| format!("{}: {problem}", platform.title())),
@@ -64,9 +85,11 @@ pub async fn of(engine: &Engine, only: Option<&[TeamName]>) -> Result<Status> {
         });
     }
 
-    let (mut teams, mut failing_chats, mut undelivered) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut teams, mut failing_chats, mut undelivered, mut unreached) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for team in shown {
         teams.push(team_status(&mut db, team, now).await?);
+        unreached.extend(unreached::of_team(&mut db, &team.name).await?);
         failing_chats.extend(failures::chats(&mut db, team).await?);
     }
     for chat in &failing_chats {
@@ -78,13 +101,17 @@ pub async fn of(engine: &Engine, only: Option<&[TeamName]>) -> Result<Status> {
     Ok(Status {
         version: env!("CARGO_PKG_VERSION").into(),
         now,
-        ready: database_problem.is_none() && platforms.iter().all(|platform| platform.connected),
+        ready: database_problem.is_none()
+            && recent_panics(engine).is_empty()
+            && platforms.iter().all(|platform| platform.connected),
         platforms,
         teams,
         failing_chats,
         undelivered,
+        unreached,
         next_deadline,
         database_problem,
+        panics: panics(engine, Time::default()),
         config_error: engine.health.config_error().map(told),
     })
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::retention;
 use crate::domain::{Time, Timer, later};
 use crate::engine::attention::{on_call, reminders, waiting_list};
-use crate::engine::delivery::rings;
+use crate::engine::delivery::{fallbacks, gathering};
 use crate::engine::teamwork::{follow_ups, tasks, watchdog};
-use crate::engine::{Engine, Error, Op, Result, TeamName, checkins, requests};
+use crate::engine::{Duty, Engine, Error, Op, Result, TeamName, checkins, requests};
 use crate::store::{self, Topic};
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -42,9 +42,9 @@ async fn fire_due(engine: &Engine) -> store::Result<Option<Time>> {
             continue;
         };
         store::timers::cancel(&mut op.tx, &timer).await?;
-        match fire(&mut op, &timer).await {
-            Ok(()) => {}
-            Err(Error::Refused(refusal)) => match team_of(&mut op, &timer).await? {
+        match engine.contain(Duty::Deadlines, Box::pin(fire(&mut op, &timer))).await {
+            Some(Ok(())) => {}
+            Some(Err(Error::Refused(refusal))) => match team_of(&mut op, &timer).await? {
                 // It may have been renamed by mistake.
                 Some(team) if !op.config.teams.contains_key(&team) => {
                     store::timers::hold(&mut op.tx, &timer, due, &team).await?
@@ -52,8 +52,9 @@ async fn fire_due(engine: &Engine) -> store::Result<Option<Time>> {
                 _ => tracing::debug!(%refusal, "a deadline no longer applies"),
             },
             // One that can't be fired must not hold up those behind it.
-            Err(Error::Store(error)) => {
-                tracing::warn!(%error, timer = timer.key(), "a deadline failed, and will be tried again");
+            failed @ (Some(Err(Error::Store(_))) | None) => {
+                let error = failed.and_then(Result::err).map(|error| error.to_string());
+                tracing::warn!(error, timer = timer.key(), "a deadline failed, and will be tried again");
                 drop(op);
                 op = engine.begin().await?;
                 // Another replica may have fired it in between.
@@ -75,6 +76,7 @@ async fn team_of(op: &mut Op, timer: &Timer) -> store::Result<Option<TeamName>> 
             | Timer::QuietEnds(team)
             | Timer::Wakes(team, _)
             | Timer::Bundle(team)
+            | Timer::Gathered(team, _)
             | Timer::Unattended(team, _),
             _,
         ) => Some(team.clone()),
@@ -93,7 +95,8 @@ async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
         Timer::QuietEnds(team) => waiting_list::after_quiet(op, team, None).await,
         Timer::Wakes(team, person) => waiting_list::after_quiet(op, team, Some(person)).await,
         Timer::Bundle(team) => waiting_list::after_bundle(op, team).await,
-        Timer::Reroute(_, Some(fallback)) => rings::reroute(op, fallback).await,
+        Timer::Reroute(_, Some(fallback)) => fallbacks::overdue(op, (**fallback).clone()).await,
+        Timer::Gathered(team, gathered) => gathering::ring(op, team, (**gathered).clone()).await,
         Timer::Reroute(_, None) => Ok(()),
         Timer::Checkin(name, slot) => checkins::schedule::fire(op, name, *slot).await,
         Timer::Collect(id) => requests::collection::missed(op, id).await,

@@ -30,18 +30,6 @@ fn unreadable() -> Fault {
     network::unexpected(NAME, reqwest::StatusCode::OK)
 }
 
-/// Tries again outside a thread that is lost.
-async fn in_thread_or_chat<T, F: Future<Output = Result<T, Failure>>>(
-    place: Place,
-    call: impl Fn(Option<MessageId>) -> F,
-) -> Result<T, Failure> {
-    let thread = thread_of(place);
-    match call(thread).await {
-        Err(failure) if thread.is_some() && failure.is_about_thread() => call(None).await,
-        done => done,
-    }
-}
-
 #[async_trait]
 impl Messenger for Api {
     async fn threading(&self, _: RoomId) -> Result<Threading, Fault> {
@@ -57,13 +45,13 @@ impl Messenger for Api {
 
     fn send<'a>(&'a self, place: Place, message: &'a Message) -> BoxFuture<'a, Result<Posted, Fault>> {
         Box::pin(async move {
-            let message = in_thread_or_chat(place, |thread| self.send_in(place.room, thread, message)).await?;
+            let message = self.send_in(place.room, thread_of(place), message).await?;
             Ok(Posted { room: place.room, message })
         })
     }
 
     async fn share(&self, place: Place, file: &Attachment) -> Result<(), Fault> {
-        Ok(in_thread_or_chat(place, |thread| self.upload(place.room, thread, file)).await?)
+        Ok(self.upload(place.room, thread_of(place), file).await?)
     }
 
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {

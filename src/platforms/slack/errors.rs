@@ -49,6 +49,13 @@ impl Failure {
             "user_not_found" | "user_disabled" => {
                 refused("Slack knows no such active person. Check the id in the config")
             }
+            "thread_not_found"
+            | "invalid_thread_ts"
+            | "cannot_reply_to_message"
+            | "restricted_action_thread_locked"
+            | "restricted_action_non_threadable_channel" => {
+                Fault::ThreadRefused(format!("the thread is gone, or takes no replies ({error})"))
+            }
             _ if error.starts_with("restricted_action") => {
                 refused("an admin has limited who may post here. Allow the bot to post")
             }
@@ -58,14 +65,7 @@ impl Failure {
     }
 
     pub fn is_about_thread(&self) -> bool {
-        matches!(
-            self.error.as_str(),
-            "thread_not_found"
-                | "invalid_thread_ts"
-                | "cannot_reply_to_message"
-                | "restricted_action_thread_locked"
-                | "restricted_action_non_threadable_channel"
-        )
+        matches!(self.fault, Fault::ThreadRefused(_))
     }
 }
 

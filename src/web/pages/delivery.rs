@@ -15,20 +15,24 @@ use crate::web::view::parts::{self, Tone};
 use crate::web::view::shell::{Page, Section};
 use crate::web::view::text;
 use crate::web::visit::{Submission, Visit};
-use crate::wire::{CallbackStatus, FailingChat, PlatformStatus, Retry, Status};
+use crate::wire::{CallbackStatus, FailingChat, PlatformStatus, Retry, Status, Unreached};
 
 const PAGE: usize = 50;
 
 pub async fn show(visit: Visit) -> Result {
     let teams: Vec<_> = visit.teams.iter().map(|team| team.name.clone()).collect();
-    let Status { platforms, failing_chats, teams, .. } = status::of(&visit.engine, Some(&teams)).await?;
+    let Status { platforms, failing_chats, teams, unreached, panics, .. } =
+        status::of(&visit.engine, Some(&teams)).await?;
     let callbacks: Vec<_> = teams.into_iter().filter_map(|team| team.callbacks).collect();
     let is_well =
         |platform: &PlatformStatus| platform.connected && platform.send_error.is_none() && platform.pending == 0;
-    let is_calm = failing_chats.is_empty() && callbacks.is_empty() && platforms.iter().all(is_well);
+    let is_calm =
+        failing_chats.is_empty() && unreached.is_empty() && callbacks.is_empty() && platforms.iter().all(is_well);
     let opened =
         failing_chats.iter().find(|chat| visit.query.get("chat") == Some(&chat.chat) && chat.team == visit.team.name);
     let content = html! {
+        @for panic in &panics { (parts::banner(Tone::Warning, text::plain(panic))) }
+        @if !unreached.is_empty() { (unreached_list(&visit, &unreached, failing_chats.is_empty())) }
         @if !failing_chats.is_empty() { (chat_list(&visit, &failing_chats)) }
         @if let Some(chat) = opened { (message_list(&visit, chat).await?) }
         // What is wrong with the file may concern other teams.
@@ -74,6 +78,26 @@ fn connection(visit: &Visit, status: &PlatformStatus) -> Markup {
                 }
             }
             (parts::pill(tone, words))
+        }
+    }
+}
+
+fn unreached_list(visit: &Visit, items: &[Unreached], has_form: bool) -> Markup {
+    html! {
+        section {
+            h2 { "Reached nobody" }
+            div.list {
+                @for item in items {
+                    div.row { span.grow {
+                        @match &item.request {
+                            Some(id) => { a href=(parts::href(id)) { (text::brief(&item.about)) } }
+                            None => { span { (text::brief(&item.about)) } }
+                        }
+                        small { (item.team) " · " (parts::moment(visit, item.since)) }
+                    } }
+                }
+            }
+            @if has_form { (retry_form(visit, items.iter().any(|item| may_drop(visit, &item.team)))) }
         }
     }
 }

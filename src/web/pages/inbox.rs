@@ -8,7 +8,7 @@ use crate::domain::selection::{Order, Selection, Stage};
 use crate::domain::{TeamName, counted, later};
 use crate::engine::access::roster;
 use crate::engine::delivery::connections;
-use crate::engine::delivery::failures;
+use crate::engine::delivery::{failures, unreached};
 use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
 use crate::web::error::Result;
@@ -104,13 +104,17 @@ async fn content(visit: &Visit) -> Result<Markup> {
 }
 
 async fn warnings(visit: &Visit) -> Result<Markup> {
-    let (mut undelivered, mut outages) = (0, BTreeSet::new());
+    let (mut undelivered, mut unrung, mut outages) = (0, 0, BTreeSet::new());
     for team in &visit.teams {
+        unrung += unreached::count(&visit.engine, &team.name).await?;
         outages.extend(connections::outages_of(&visit.engine, team).await?);
         undelivered +=
             failures::of_team(&visit.engine, team).await?.iter().map(|chat| chat.failed + chat.dropped).sum::<usize>();
     }
     Ok(html! {
+        @if unrung > 0 {
+            (parts::banner(Tone::Bad, html! { (counted(unrung, "item")) " rang nobody's phone. " a href="/delivery" { "See which" } }))
+        }
         @if undelivered == 0 {
             @for outage in outages { (parts::banner(Tone::Warning, html! { (outage) ". " a href="/delivery" { "See why" } })) }
         } @else {

@@ -28,6 +28,8 @@ pub const ANA: i64 = 501;
 pub const BEN: i64 = 502;
 /// A member who may not approve.
 pub const CY: i64 = 503;
+/// Another, who is on the team only where a test says so.
+pub const DEE: i64 = 504;
 pub const STRANGER: i64 = 777;
 
 /// Passes for a picture.
@@ -219,6 +221,12 @@ impl Bridge {
     /// Waits, with the clock standing still, until all that is due has been sent. Use it to show that nothing else is.
     pub async fn settle(&self) {
         eventually("the outbox to empty", async || (self.outlook().await.1 == 0).then_some(())).await;
+    }
+
+    /// Moves the clock, and waits only for what falls due. For a time when a platform is down.
+    pub async fn fire_deadlines_after(&self, time: Duration) {
+        self.clock.advance(time);
+        self.outlook().await;
     }
 
     /// Returns once the bridge has noted why a send failed, and so has begun its wait.

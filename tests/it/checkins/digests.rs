@@ -43,7 +43,7 @@ async fn news_and_failures_make_one_digest() {
     assert_eq!(run["agents"][6]["ended_at"], "2027-01-05T15:03:00Z");
     for side in bridge.sides() {
         let digest = side.wait_for_text("Agent Check-In").await;
-        assert!(digest.pinged.is_empty());
+        assert_eq!(digest.pinged.len(), if side.is_first() { 3 } else { 0 });
         insta::assert_snapshot!(format!("digest on {:?}", side.platform()), digest.text);
     }
 }

@@ -7,9 +7,9 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::record::{Call, Ending, Mail, Request, Run, marks};
 use super::stage::{PATIENCE, Stage, TEAMS, pause};
 use crate::bridge::{Answer, id};
+use crate::checker::record::{Call, Ending, Mail, Request, Run, marks};
 
 impl Stage {
     async fn ask(&self, method: Method, path: &str, write: Option<(&str, &Value)>) -> Answer {
@@ -132,8 +132,17 @@ impl Agent<'_> {
         let (submitted, wants_callback) = (Instant::now(), body["callback_url"].is_string());
         let made = self.create(route, body).await?;
         let (to, expires_at) = (made["to"].as_str()?.into(), Deserialize::deserialize(&made["expires_at"]).unwrap());
-        let request =
-            Request { team: self.team, to, submitted, expires_at, endings: Vec::new(), last: None, wants_callback };
+        let request = Request {
+            team: self.team,
+            from: self.name,
+            to,
+            submitted,
+            expires_at,
+            endings: Vec::new(),
+            last: None,
+            wants_callback,
+            is_mailed: true,
+        };
         self.stage.record.borrow_mut().requests.insert(id(&made).into(), request);
         Some(id(&made).into())
     }

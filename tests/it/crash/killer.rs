@@ -6,9 +6,9 @@ use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 
-use super::record::Kill;
 use super::stage::{PATIENCE, Stage, pause, watch};
 use crate::bridge::Bridge;
+use crate::checker::record::Kill;
 use crate::fakes::{Call, Fault};
 
 /// The share of calls to a platform that fail.

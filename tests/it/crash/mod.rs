@@ -3,14 +3,11 @@
 
 mod agents;
 mod cases;
-mod checker;
 #[cfg(target_os = "linux")]
 mod disk;
-mod doubt;
 mod killer;
 mod people;
 mod planted;
-mod record;
 mod stage;
 mod workload;
 
@@ -20,6 +17,7 @@ use std::time::Instant;
 use futures::FutureExt;
 
 use self::stage::Stage;
+use crate::checker;
 
 #[derive(Clone, Copy, Debug)]
 struct Size {

@@ -8,9 +8,9 @@ use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 
-use super::record::{Tap, card_of};
 use super::stage::{PATIENCE, Stage, watch};
 use crate::bridge::ANA;
+use crate::checker::record::{Tap, card_of};
 use crate::fakes::{ActId, Fake, Platform, Seen};
 
 const FIRST_WAIT: Duration = Duration::from_secs(2);
@@ -49,7 +49,7 @@ impl Stage {
 
     fn tap(&self, request: &str, user: i64, label: &'static str, (platform, card): &(Platform, Seen)) -> ActId {
         let (act, on) = (self.fake(*platform).start_tap(user, card, label), (card.room, card.id));
-        let tap = Tap { request: request.into(), user, label, platform: *platform, on, act, answer: None };
+        let tap = Tap { request: request.into(), user, label, platform: *platform, on, act: Some(act), answer: None };
         self.record.borrow_mut().taps.push(tap);
         act
     }

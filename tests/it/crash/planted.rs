@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::checker::{Rule, check, repeats};
-use super::record::{Call, Callback, Ending, Kill, Part, Record, Request, Run, card_of, marks};
 use crate::bridge::STRANGER;
+use crate::checker::record::{Call, Callback, Ending, Kill, Part, Record, Request, Run, card_of, marks};
+use crate::checker::{Rule, check, repeats};
 use crate::fakes::{self, Seen, Write};
 
 type Plant = fn(&mut Record);

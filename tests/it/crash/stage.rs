@@ -9,9 +9,9 @@ use rand::rngs::StdRng;
 
 use super::Size;
 use super::people::Cards;
-use super::record::{Callback, Ending, Record, Screen};
 use crate::bridge::{Bridge, Setup};
 use crate::callbacks::Receiver;
+use crate::checker::record::{Callback, Ending, Record, Screen};
 use crate::fakes::{ChatKind, Fake, Platform};
 use serde::Deserialize;
 
@@ -130,7 +130,7 @@ impl Stage {
             let platform = fake.platform();
             // Nothing ties Slack's private answers to the taps that they are for.
             for tap in record.taps.iter_mut().filter(|tap| tap.platform == platform && platform != Platform::Slack) {
-                tap.answer = fake.answer_to(tap.act).map(|told| told.text);
+                tap.answer = tap.act.and_then(|act| fake.answer_to(act)).map(|told| told.text);
             }
             let (messages, threads, writes) = (fake.messages(), fake.threads(), fake.writes());
             let (faults, violations) = (fake.faults_injected(), fake.violations());

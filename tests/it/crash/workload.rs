@@ -11,9 +11,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::agents::Agent;
-use super::record::{Task, Turn, marks};
 use super::stage::{PATIENCE, Stage, TEAMS, pause, watch};
 use crate::bridge::{ANA, BEN, CY, STRANGER, id};
+use crate::checker::record::{Task, Turn, marks};
 use crate::fakes::{Composed, Platform};
 
 const STORIES_AT_ONCE: usize = 24;

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
+use super::asked::Asked;
 use super::world::World;
 use super::{Fake, Platform};
 
@@ -52,8 +54,27 @@ pub enum Fault {
     SlowReply(Duration),
 }
 
+/// A fault that strikes every write that matches, until it is lifted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LastingFault {
+    /// With its threads.
+    pub room: Option<i64>,
+    pub containing: &'static str,
+    pub fault: Fault,
+}
+
+/// A call to post, edit or react, or to open or close a thread.
+#[derive(Clone, Copy, Debug)]
+pub struct Attempt {
+    pub at: DateTime<Utc>,
+    pub room: i64,
+    pub was_struck: bool,
+}
+
 #[derive(Default)]
 pub struct Faults {
+    lasting: Vec<LastingFault>,
+    attempts: Vec<Attempt>,
     script: Vec<(Call, usize, Fault)>,
     chance: Option<(StdRng, f64)>,
     /// Rises when stalled calls are let go.
@@ -78,6 +99,20 @@ impl World {
         self.faults.injected += 1;
         self.faults.repeats_possible |= call == Call::Answer;
         Some(fault)
+    }
+
+    /// Notes a write, and picks the lasting fault that strikes it.
+    pub fn lasting_fault_for(&mut self, call: Call, room: i64, asked: &Asked) -> Option<Fault> {
+        if !matches!(call, Call::Send | Call::Edit | Call::OpenThread | Call::ChangeThread | Call::React) {
+            return None;
+        }
+        let room = self.ledger.parents.get(&room).copied().unwrap_or(room);
+        let strikes = |lasting: &&LastingFault| {
+            lasting.room.is_none_or(|only| only == room) && asked.fields.to_string().contains(lasting.containing)
+        };
+        let fault = self.faults.lasting.iter().find(strikes).map(|lasting| lasting.fault);
+        self.faults.attempts.push(Attempt { at: self.now(), room, was_struck: fault.is_some() });
+        fault
     }
 
     fn random_fault(&mut self) -> Option<Fault> {
@@ -114,6 +149,26 @@ impl Fake {
                 world.updates.end_poll();
             }
         });
+    }
+
+    pub fn keep_failing(&self, fault: LastingFault) {
+        self.core.change(|world| world.faults.lasting.push(fault));
+    }
+
+    pub fn lift(&self, fault: &LastingFault) {
+        self.core.change(|world| {
+            let position = world.faults.lasting.iter().position(|other| other == fault);
+            world.faults.lasting.remove(position.expect("there is no such fault"));
+        });
+    }
+
+    pub fn attempts(&self) -> Vec<Attempt> {
+        self.core.world().faults.attempts.clone()
+    }
+
+    /// Rises with every call of any kind.
+    pub fn activity(&self) -> usize {
+        self.core.world().calls.values().sum()
     }
 
     /// Strikes this share of all calls with a passing fault. Half of those also repeat an event or drop the listener.

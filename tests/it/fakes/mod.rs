@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use crewline::Clock;
 
-pub use faults::{Call, Fault};
+pub use faults::{Attempt, Call, Fault, LastingFault};
 pub use seen::{ActId, Attachment, Author, Button, Composed, Form, Ping, Seen, Spot, Thread, Told, Version, Write};
 use socket::Socket;
 use world::{Chat, Core};

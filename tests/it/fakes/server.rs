@@ -40,7 +40,8 @@ async fn answer(State(core): State<Arc<Core>>, request: Request) -> Response {
         Platform::Discord => discord::classify(&asked),
         Platform::Slack => slack::classify(&asked),
     };
-    let (fault, era) = core.change(|world| (world.fault_for(call), world.faults.era));
+    let (fault, era) =
+        core.change(|world| (world.fault_for(call).or(world.lasting_fault_for(call, room, &asked)), world.faults.era));
     let server_error = || Refusal::new(500, 0, "Internal Server Error: restart");
     asked.in_doubt = matches!(fault, Some(Fault::LostReply | Fault::ErrorAfterAccepting));
 

@@ -58,6 +58,7 @@ impl Call {
 #[derive(Clone, Debug)]
 pub struct Request {
     pub team: usize,
+    pub from: &'static str,
     pub to: String,
     pub submitted: Instant,
     pub expires_at: Option<DateTime<Utc>>,
@@ -66,6 +67,8 @@ pub struct Request {
     /// What its author read when everything was over.
     pub last: Option<Ending>,
     pub wants_callback: bool,
+    /// Its outcome comes as mail too. A permission's author is waiting for it anyway.
+    pub is_mailed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -135,7 +138,8 @@ pub struct Tap {
     pub platform: Platform,
     /// The chat and the message.
     pub on: (i64, i64),
-    pub act: ActId,
+    /// Set where its answer is to be checked.
+    pub act: Option<ActId>,
     pub answer: Option<String>,
 }
 
@@ -145,6 +149,7 @@ pub struct Mail {
     pub reader: &'static str,
     pub id: String,
     pub kind: String,
+    pub at: DateTime<Utc>,
     pub request_id: Option<String>,
     pub state: Option<String>,
     pub text: String,

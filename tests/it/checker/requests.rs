@@ -1,17 +1,25 @@
 //! Each request ended once, by the hand of someone entitled, and its author heard of it.
 
-use super::super::record::{Call, Ending, Record, Request, Tap};
+use super::record::{Call, Ending, Record, Request, Tap};
 use super::{Findings, group, grouped, require};
-use crate::bridge::{ANA, BEN};
+use crate::bridge::{ANA, BEN, CY, DEE};
 use crate::fakes::Platform;
 
-fn approver(user: i64) -> Option<&'static str> {
-    [(ANA, "ana"), (BEN, "ben")].into_iter().find_map(|(id, name)| (id == user).then_some(name))
+/// The tapper's name, if they may make that tap. Any member may answer a question.
+fn entitled(tap: &Tap) -> Option<&'static str> {
+    let people = [(ANA, "ana"), (BEN, "ben"), (CY, "cy"), (DEE, "dee")];
+    let count = if wish(tap) == "answered" { people.len() } else { 2 };
+    people.into_iter().take(count).find_map(|(id, name)| (id == tap.user).then_some(name))
 }
 
-/// The state that a tap asks for.
+/// The state that a tap asks for. Words in reply to a card count as one.
 fn wish(tap: &Tap) -> &'static str {
-    if tap.label == "Approve" { "approved" } else { "rejected" }
+    match tap.label {
+        "Approve" | "Allow" => "approved",
+        "Reject" | "Deny" => "rejected",
+        "Feedback" => "changes_requested",
+        _ => "answered",
+    }
 }
 
 /// The state that a call asks for, if it ends a request.
@@ -26,7 +34,7 @@ fn aim(call: &Call) -> Option<&'static str> {
 }
 
 fn explains(tap: &Tap, Ending { state, outcome }: &Ending) -> bool {
-    approver(tap.user).is_some_and(|name| outcome.by == [name])
+    entitled(tap).is_some_and(|name| outcome.by == [name])
         && wish(tap) == state
         && format!("{:?}", tap.platform).eq_ignore_ascii_case(&outcome.via)
 }
@@ -35,7 +43,7 @@ fn is_entitled(record: &Record, id: &str, request: &Request, ending: &Ending, ta
     let Ending { state, outcome } = ending;
     let did = |agent: &str| outcome.by == [agent] && won.iter().any(|call| call.agent == agent);
     match (request.to.as_str(), state.as_str()) {
-        (_, "withdrawn") => did("planner"),
+        (_, "withdrawn") => did(request.from),
         (_, "expired") => outcome.by.is_empty() && request.expires_at.is_some_and(|deadline| deadline <= outcome.at),
         ("people", _) => taps.iter().any(|tap| explains(tap, ending)),
         ("builder", "completed") => outcome.by == ["builder"] && record.launches.iter().any(|launch| launch == id),
@@ -62,8 +70,8 @@ pub fn check(record: &Record, findings: &mut Findings) {
         let Ending { state, outcome } = ending;
         let endings = &request.endings;
         require!(findings, OneOutcome, endings.iter().all(|seen| seen == ending), "{id} was seen as {endings:?}");
-        let entitled = is_entitled(record, id, request, ending, taps, won);
-        require!(findings, Entitled, entitled, "{id} is {ending:?} after {taps:?} and {won:?}");
+        let was_entitled = is_entitled(record, id, request, ending, taps, won);
+        require!(findings, Entitled, was_entitled, "{id} is {ending:?} after {taps:?} and {won:?}");
 
         let says_decided = |text: &String| text.ends_with("can go ahead.") || text.ends_with("has been told.");
         let thanked: Vec<_> = taps.iter().filter(|tap| tap.answer.as_ref().is_some_and(says_decided)).collect();
@@ -75,13 +83,18 @@ pub fn check(record: &Record, findings: &mut Findings) {
             agree && once,
             "{id} is {state}, but {thanked:?} and {won:?} were told they won"
         );
-        let first = taps.iter().find(|tap| tap.platform == Platform::Telegram && approver(tap.user).is_some());
+        let first = taps.iter().find(|tap| tap.platform == Platform::Telegram && entitled(tap).is_some());
         let in_order = outcome.via != "telegram" || first.is_none_or(|tap| explains(tap, ending));
         require!(findings, Delivered, in_order, "{id} is {ending:?}, so Telegram's {first:?} was lost");
 
-        let news = mail.iter().filter(|mail| mail.reader == "planner" && mail.kind == "update");
+        let news = mail.iter().filter(|mail| mail.reader == request.from && mail.kind == "update");
         let news: Vec<_> = news.filter_map(|mail| mail.state.as_ref()).filter(|state| *state != "accepted").collect();
-        require!(findings, Delivered, !news.is_empty() || state == "withdrawn", "the author of {id} got no mail");
+        require!(
+            findings,
+            Delivered,
+            !news.is_empty() || state == "withdrawn" || !request.is_mailed,
+            "the author of {id} got no mail"
+        );
         require!(findings, OneOutcome, news.is_empty() || news == [state], "the author of {id} was told {news:?}");
         let briefs = mail.iter().filter(|mail| mail.kind == "handoff").count();
         require!(findings, Delivered, briefs > 0 || request.to != "worker", "the target of {id} got no mail");

@@ -1,6 +1,6 @@
 //! Each outcome that asked for a callback was posted, truly and under one id.
 
-use super::super::record::Record;
+use super::record::Record;
 use super::{Findings, group, grouped, require};
 
 pub fn check(record: &Record, findings: &mut Findings) {

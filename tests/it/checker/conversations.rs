@@ -1,6 +1,6 @@
 //! Each turn reached its agent once, in order, and with its files whole.
 
-use super::super::record::{Record, Turn, marks};
+use super::record::{Record, Turn, marks};
 use super::{Findings, group, grouped, require};
 
 pub fn check(record: &Record, findings: &mut Findings) {

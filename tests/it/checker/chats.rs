@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::super::doubt::Doubt;
-use super::super::record::{Ending, Record, Screen, answer_mark, card_of, marks};
+use super::doubt::Doubt;
+use super::record::{Ending, Record, Screen, answer_mark, card_of, marks};
 use super::{Findings, group, grouped, require};
 use crate::bridge::STRANGER;
 use crate::fakes::{Call, Platform, Seen};
@@ -47,6 +47,10 @@ pub fn check(record: &Record, screen: &Screen, findings: &mut Findings) {
     check_delivery(record, screen, &copies, findings);
     check_repeats(record, screen, findings);
     check_cards(record, screen, &copies, findings);
+    check_calls(screen, findings);
+}
+
+pub fn check_calls(screen: &Screen, findings: &mut Findings) {
     for violation in &screen.violations {
         // A new process can't know that its forerunner had answered a tap, or had been told to wait.
         let is_forgivable = violation.contains("query is too old") || violation.starts_with("429");

@@ -1,17 +1,25 @@
-//! Holds a record against what the bridge promises.
+//! Holds a record against what the bridge promises, for the crash test and the simulation.
 
+mod bounds;
 mod callbacks;
 mod chats;
 mod conversations;
+mod doubt;
+mod emergencies;
+pub mod record;
+mod replies;
 mod requests;
+pub mod timeline;
+mod waiting;
 mod work;
 
 use std::collections::HashMap;
 use std::hash::Hash;
 
 pub use self::chats::{repeats, shows_outcome};
-use super::doubt::Doubt;
-use super::record::{Record, card_of};
+use self::doubt::Doubt;
+use self::record::{Record, card_of};
+use self::timeline::Timeline;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
@@ -33,6 +41,14 @@ pub enum Rule {
     NoRepeat,
     /// The platforms got no call that a correct client would not make.
     WellFormed,
+    /// An urgent item rang a person at once, or was reported, and an urgent escalation went on.
+    Emergency,
+    /// What waited for people rang someone who could act on it.
+    Rung,
+    /// What a member wrote reached its agent, or they were told that it didn't.
+    Heard,
+    /// No fault caused calls without end, or held up unrelated items.
+    Bounded,
 }
 
 pub type Findings = Vec<(Rule, String)>;
@@ -44,6 +60,18 @@ pub fn check(record: &Record) -> Findings {
     conversations::check(record, &mut findings);
     callbacks::check(record, &mut findings);
     record.screens.iter().for_each(|screen| chats::check(record, screen, &mut findings));
+    findings
+}
+
+/// For a run on the injected clock, in which it is known what worked when.
+pub fn check_simulated(record: &Record, timeline: &Timeline) -> Findings {
+    let mut findings = Findings::new();
+    requests::check(record, &mut findings);
+    record.screens.iter().for_each(|screen| chats::check_calls(screen, &mut findings));
+    emergencies::check(record, timeline, &mut findings);
+    waiting::check(record, timeline, &mut findings);
+    replies::check(record, timeline, &mut findings);
+    bounds::check(record, timeline, &mut findings);
     findings
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::super::record::Record;
+use super::record::Record;
 use super::{Findings, group, grouped, require};
 
 pub fn check(record: &Record, findings: &mut Findings) {

@@ -1,0 +1,69 @@
+//! Gives a post its sound. In a group that is a mention too, since people set their apps to hear of nothing else.
+
+use crate::chat::cards::{self, Layout};
+use crate::config::Config;
+use crate::domain::{Destination, OutboxItem, PersonName, Post, Priority, UserId};
+use crate::engine::delivery::sounds::Sound;
+use crate::platforms::{Adapter, Message};
+use crate::text::Text;
+
+pub(super) struct Mentions<'a> {
+    pub config: &'a Config,
+    pub adapter: &'static dyn Adapter,
+    pub item: &'a OutboxItem,
+}
+
+impl Mentions<'_> {
+    /// The main message rings. So does the first of something urgent, which can't wait for all its parts.
+    pub fn give(&self, layout: &mut Layout, sound: &Sound) {
+        let mut overflow = None;
+        for (index, message) in layout.messages.iter_mut().enumerate() {
+            let rings = index == layout.main || index == 0 && self.item.priority == Priority::Urgent;
+            match if rings { sound } else { &Sound::None } {
+                Sound::None => silence(message),
+                Sound::Everyone => message.sound = true,
+                Sound::For(people) if self.ring(message, people, index == layout.main) => {}
+                Sound::For(people) => {
+                    silence(message);
+                    overflow = overflow.or((index == layout.main).then_some(people));
+                }
+            }
+        }
+        if let Some(people) = overflow {
+            let mut message = Message::default();
+            self.ring(&mut message, people, false);
+            layout.messages.push(message);
+        }
+    }
+
+    /// Returns `false` if the message has no room for their names.
+    fn ring(&self, message: &mut Message, people: &[PersonName], is_main: bool) -> bool {
+        let platform = self.adapter.platform();
+        let account = |person: &PersonName| self.config.account(person, platform);
+        let users: Vec<UserId> = people.iter().filter_map(account).collect();
+        let (mut text, mentioned) = (message.text.clone(), message.text.mentions());
+        let is_group = self.item.destination != Destination::Direct
+            && !self.item.is_unlisted
+            && self.config.owner_of(self.item.chat).is_none();
+        let is_missing =
+            |person: &&PersonName| is_group && account(person).is_some_and(|user| !mentioned.contains(&user));
+        let missing: Vec<_> = people.iter().filter(is_missing).cloned().collect();
+        // A card is known by its last line.
+        let footer = text.rows.pop_if(|_| is_main && matches!(self.item.post, Post::Card { .. }));
+        missing.chunks(cards::MOST_NAMED).for_each(|names| text.push(cards::calling(self.config, platform, names)));
+        text.rows.extend(footer);
+        let fits = missing.is_empty() || message.text.is_empty() || text.fits(self.adapter.markup());
+        if fits {
+            (message.text, message.sound) = (text.mentioning_only(&users), true);
+        }
+        fits
+    }
+}
+
+/// A mention gets through a muted chat, so only a forced reply keeps its own, to open the right person's keyboard.
+fn silence(message: &mut Message) {
+    message.sound = false;
+    if message.force_reply.is_none() {
+        message.text = std::mem::replace(&mut message.text, Text::new()).without_mentions();
+    }
+}

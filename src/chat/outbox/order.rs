@@ -1,0 +1,90 @@
+//! Which of a room's items goes next.
+
+use std::collections::HashSet;
+
+use super::Step;
+use super::lane::Lane;
+use crate::clock::Uptime;
+use crate::domain::Class;
+use crate::store::outbox::Queued;
+use crate::store::{self, Db};
+
+/// How far to look past items that are held or keep failing.
+const LOOK_AHEAD: i64 = 64;
+/// The same, past items that merely wait their turn.
+const SHORT_LOOK: i64 = 16;
+
+pub(super) enum Pick {
+    /// With the class whose share of the limits it may use.
+    Item(Box<Queued>, Class),
+    /// Until that time, or until something is queued.
+    Nothing(Option<Uptime>),
+}
+
+impl Lane {
+    /// The most pressing item. One that is not urgent keeps its place in its thread, and what stands before it there
+    /// goes with the same urgency, once nothing else as pressing is ready.
+    pub(super) async fn pick(&mut self, now: Uptime) -> Step<Pick> {
+        let db = &mut *self.engine().store.read().await?;
+        let (platform, is_clear) = (self.outbox.platform, self.held.is_empty() && !self.retries.any_tried());
+        let mut front = store::outbox::front(db, platform, self.room, if is_clear { 1 } else { LOOK_AHEAD }).await?;
+        let Some(first) = front.first() else {
+            self.retries.queue_emptied();
+            return Ok(Pick::Nothing(None));
+        };
+        if is_clear && !has_rung(first) && self.ahead_of(db, first).await?.is_none() {
+            return Ok(Pick::Item(first.clone().into(), first.item.class));
+        } else if is_clear {
+            front = store::outbox::front(db, platform, self.room, SHORT_LOOK).await?;
+        }
+
+        front.retain(|queued| !self.held.contains_key(&queued.item.thread().cloned()));
+        front.sort_by_key(|queued| {
+            let is_behind_other_emergencies =
+                queued.item.class == Class::Urgent && (has_rung(queued) || self.retries.was_tried(&queued.item));
+            (self.retries.gives_way(&queued.item), queued.item.class, is_behind_other_emergencies)
+        });
+        let (mut waits, mut behind, mut stuck_threads) = (Vec::new(), None, HashSet::new());
+        for queued in front {
+            let (class, thread) = (queued.item.class, queued.item.thread().cloned());
+            if behind.as_ref().is_some_and(|(_, first_class)| class != *first_class) {
+                break;
+            } else if thread.is_some() && stuck_threads.contains(&thread) && !self.retries.is_suspect(&queued.item) {
+                continue;
+            }
+            let ahead = self.ahead_of(db, &queued).await?;
+            match (self.retries.own_wait(&ahead.as_ref().unwrap_or(&queued).item, now), ahead) {
+                (Some(until), _) => waits.push(until),
+                (None, None) => return Ok(Pick::Item(queued.into(), class)),
+                (None, Some(ahead)) => {
+                    stuck_threads.insert(thread);
+                    behind = behind.or((!self.retries.gives_way(&ahead.item)).then_some((ahead, class)));
+                }
+            }
+        }
+        Ok(match behind {
+            Some((ahead, class)) => Pick::Item(ahead.into(), class),
+            None => Pick::Nothing(waits.into_iter().chain(self.held.values().copied()).min()),
+        })
+    }
+
+    /// What must go before it in its thread. An emergency waits only for the thread to be opened.
+    async fn ahead_of(&self, db: &mut Db, queued: &Queued) -> Step<Option<Queued>> {
+        if queued.item.thread().is_none() {
+            return Ok(None);
+        }
+        let depth = if self.retries.has_suspects() { SHORT_LOOK } else { 1 };
+        let line = store::outbox::in_line(db, &queued.item, 0, depth).await?;
+        let first = line.into_iter().find(|other| self.retries.holds_its_thread(&other.item));
+        Ok(first.filter(|first| {
+            first.position < queued.position
+                && (queued.item.class != Class::Urgent || first.item.progress.thread_start.is_some())
+        }))
+    }
+}
+
+/// An urgent item rings with its first message, and its others can wait for the next emergency's first.
+fn has_rung(queued: &Queued) -> bool {
+    let item = &queued.item;
+    item.class == Class::Urgent && item.progress.sent > 0 && item.progress.thread_start.is_none()
+}

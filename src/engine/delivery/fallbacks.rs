@@ -1,0 +1,260 @@
+//! Follows each call until it has rung: on the person's next route, then for others who can act, and at last as a report.
+
+use super::draft::Draft;
+use super::targets::{self, Target};
+use super::{rings, sounds, unreached};
+use crate::config::Team;
+use crate::domain::fallback::{Attempt, Scope};
+use crate::domain::summary::Summary;
+use crate::domain::{
+    CallId, CallList, Chat, Destination, Fallback, Kind, Matter, Occasion, OutboxItem, PersonName, Post, Priority,
+    Ring, State, Time, Timer, distinct, later,
+};
+use crate::engine::{Op, Result};
+use crate::store::{self, Db, values};
+
+/// With a list in a direct chat.
+const MOST_CARDS: usize = 5;
+
+fn timer(call: &CallId, fallback: Option<Fallback>) -> Timer {
+    Timer::Reroute(call.to_string(), fallback.map(Box::new))
+}
+
+/// The call, if it is still being followed, and when it is next looked at.
+pub(super) async fn find(db: &mut Db, call: &CallId) -> store::Result<Option<(Time, Fallback)>> {
+    Ok(match store::timers::find(db, &timer(call, None)).await? {
+        Some((due, Timer::Reroute(_, Some(fallback)))) => Some((due, *fallback)),
+        _ => None,
+    })
+}
+
+async fn save(op: &mut Op, fallback: Fallback, due: Time) -> Result<()> {
+    Ok(store::timers::set(&mut op.tx, &timer(&fallback.call.clone(), Some(fallback)), due).await?)
+}
+
+async fn await_attempts(op: &mut Op, fallback: Fallback) -> Result<()> {
+    let due = later(op.now, fallback.patience());
+    save(op, fallback, due).await
+}
+
+pub(super) async fn begin(op: &mut Op, team: &Team, fallback: Fallback) -> Result<()> {
+    match (fallback.attempts.is_empty(), fallback.is_urgent) {
+        (false, _) => await_attempts(op, fallback).await,
+        (true, true) => widen(op, team, fallback).await,
+        // Its people are quiet, or it waits in their bundle.
+        (true, false) => Ok(()),
+    }
+}
+
+/// Tries a call again that had reached nobody, once whatever is being sent again has had its time.
+pub(super) async fn resume(op: &mut Op, fallback: Fallback) -> Result<()> {
+    await_attempts(op, Fallback { scope: Scope::Called, ..fallback }).await
+}
+
+/// Its attempts have had their time.
+pub async fn overdue(op: &mut Op, mut fallback: Fallback) -> Result<()> {
+    let team = op.config.team(&fallback.team)?;
+    // In a burst of emergencies the phone is ringing already, and this one's turn is near.
+    let last_ring = values::urgent_ring(&team.name).get(&mut op.tx).await?.filter(|_| fallback.is_urgent);
+    if let Some(due) = last_ring.map(|at| later(at, fallback.patience())).filter(|due| *due > op.now) {
+        return save(op, fallback, due).await;
+    }
+    note_detour(&mut fallback, None);
+    go_on(op, &team, fallback, None).await
+}
+
+/// The item will not arrive, so there is nothing to wait for.
+pub(super) async fn refused(op: &mut Op, item: &OutboxItem) -> Result<()> {
+    let (Ring::For { call, is_spare, .. }, Some(Ok(team))) =
+        (&item.ring, item.team.as_ref().map(|it| op.config.team(it)))
+    else {
+        return Ok(());
+    };
+    let Some((due, mut fallback)) = find(&mut op.tx, call).await? else {
+        return if *is_spare { Ok(()) } else { unreached::retry(op, &team.name, Some(call)).await.map(drop) };
+    };
+    note_detour(&mut fallback, Some(item.chat));
+    fallback.refused_in(listed_chat(op, item));
+    go_on(op, &team, fallback, Some(due)).await
+}
+
+/// The item has rung, or has turned out to be needless, so that no other route rings its people.
+pub async fn arrived(op: &mut Op, item: &OutboxItem, has_rung: bool) -> Result<()> {
+    let (Ring::For { call, people, .. }, Some(Ok(team))) =
+        (&item.ring, item.team.as_ref().map(|it| op.config.team(it)))
+    else {
+        return Ok(());
+    };
+    // A sound that mentions nobody counts only where there is nobody to mention.
+    let can_ring = |person: &PersonName| op.config.account(person, item.chat.platform).is_some();
+    let is_unknown = |person: &PersonName| op.config.platforms_of(&team, person).is_empty();
+    let has_rung = has_rung && (people.iter().any(can_ring) || team.members.iter().all(is_unknown));
+    sounds::note_arrival(op, &team.name, call, people, has_rung).await?;
+    let followed = find(&mut op.tx, call).await?;
+    if has_rung {
+        unreached::has_rung(op, &team, item, followed.as_ref().map(|(_, fallback)| &fallback.list)).await?;
+    }
+    let Some((due, mut fallback)) = followed else { return Ok(()) };
+    fallback.done_in(listed_chat(op, item));
+    fallback.has_rung |= has_rung;
+    if fallback.attempts.is_empty() || fallback.has_rung && (fallback.is_urgent || fallback.scope != Scope::Called) {
+        return Ok(store::timers::cancel(&mut op.tx, &timer(call, None)).await?);
+    }
+    save(op, fallback, due).await
+}
+
+/// The item's chat as its call knows it. A conversation's direct chat goes by its person there.
+fn listed_chat(op: &Op, item: &OutboxItem) -> Chat {
+    match &item.ring {
+        Ring::For { people, .. } if item.is_unlisted => {
+            people.first().and_then(|person| op.config.direct_chat(person, item.chat.platform)).unwrap_or(item.chat)
+        }
+        _ => item.chat,
+    }
+}
+
+/// What rings in place of a post says where that is stuck. A list is repeated as it is.
+fn note_detour(fallback: &mut Fallback, refused: Option<Chat>) {
+    let is_single = fallback.list.occasion == Occasion::Bundle && fallback.list.entries.len() + fallback.list.more == 1;
+    if let Some(platform) = refused.map(|chat| chat.platform).or(fallback.first_platform()).filter(|_| is_single) {
+        fallback.list.occasion = Occasion::Rerouted(platform);
+    }
+}
+
+/// After a refusal, `due` is when the other attempts will have had their time.
+async fn go_on(op: &mut Op, team: &Team, mut fallback: Fallback, due: Option<Time>) -> Result<()> {
+    store::timers::cancel(&mut op.tx, &timer(&fallback.call, None)).await?;
+    if !is_needed(&mut op.tx, &fallback).await? {
+        return Ok(());
+    }
+    fallback.routes.iter_mut().for_each(|(_, chats)| chats.retain(|chat| targets::is_known(&op.config, team, *chat)));
+    let next = fallback.next_attempts(due.is_some());
+    queue(op, team, &fallback, &next).await?;
+    match due {
+        _ if !next.is_empty() => await_attempts(op, fallback).await,
+        Some(due) if !fallback.attempts.is_empty() => save(op, fallback, due).await,
+        _ if fallback.has_rung => Ok(()),
+        _ => widen(op, team, fallback).await,
+    }
+}
+
+async fn waiting(db: &mut Db, list: &CallList) -> store::Result<Vec<Summary>> {
+    let mut requests = Vec::new();
+    for id in list.entries.iter().filter_map(|entry| entry.request()) {
+        requests.extend(store::requests::summary(db, id).await?.filter(|request| request.waits_for_people()));
+    }
+    Ok(requests)
+}
+
+/// Whether anything that it is about is yet to be seen to.
+pub(super) async fn is_needed(db: &mut Db, fallback: &Fallback) -> store::Result<bool> {
+    let list = &fallback.list;
+    let is_open = |request: &Summary| request.state == State::Open || list.occasion == Occasion::Morning;
+    Ok(list.more > 0
+        || list.entries.iter().any(|entry| matches!(entry.matter, Matter::News(_)))
+        || waiting(db, list).await?.iter().any(is_open))
+}
+
+/// In an emergency that is anyone on the team, since they can at least fetch the right person.
+pub(super) async fn who_can_act(op: &mut Op, team: &Team, list: &CallList, is_urgent: bool) -> Result<Vec<PersonName>> {
+    let requests = waiting(&mut op.tx, list).await?;
+    if is_urgent || requests.iter().any(|request| request.kind == Kind::Escalation) {
+        return Ok(team.members.clone());
+    }
+    Ok(distinct(requests.iter().flat_map(|request| team.awaited_people(request))))
+}
+
+/// None of the routes so far has rung, so it goes to more people.
+async fn widen(op: &mut Op, team: &Team, mut fallback: Fallback) -> Result<()> {
+    let (config, availability) = (op.config.clone(), op.availability().await?);
+    let able = who_can_act(op, team, &fallback.list, fallback.is_urgent).await?;
+    let present = availability.present(&able, op.now);
+    while fallback.widen() {
+        let people = match fallback.scope {
+            Scope::Away if present == able => break,
+            Scope::Away => &able,
+            Scope::Called | Scope::Present => &present,
+        };
+        // A chat that may not hear what it is can still ring for an emergency.
+        let shown = fallback.list.chats();
+        let is_route = |chat: &Chat| shown.contains(chat) || fallback.is_urgent && config.owner_of(*chat).is_none();
+        let chats = team.chats.iter().map(|own| own.chat).filter(is_route);
+        let mut targets = chats.map(|chat| Target::top(team, chat)).collect();
+        rings::add_direct_chats(&config, &mut targets, people);
+        let (routes, mut added) = (rings::routes(&config, team, None, &targets), Vec::new());
+        for person in rings::callees(op, team, people).await? {
+            if fallback.is_urgent || !person.is_quiet {
+                let own = person.routes(&routes).into_iter().map(|index| targets[index].chat).collect();
+                added.extend(fallback.add(Some(&person.name), &rings::in_order_of_trial(own)));
+            }
+        }
+        if !added.is_empty() {
+            fallback.list.entries.iter_mut().for_each(|entry| entry.add_people(people));
+            queue(op, team, &fallback, &added).await?;
+            return await_attempts(op, fallback).await;
+        }
+    }
+    give_up(op, team, fallback).await
+}
+
+fn spare_key(fallback: &Fallback) -> String {
+    format!("spare/{}", fallback.call)
+}
+
+async fn give_up(op: &mut Op, team: &Team, fallback: Fallback) -> Result<()> {
+    // When a long outage ends, the copies that were meant to ring do so, and the whole team need not be woken with them.
+    if fallback.attempts.iter().any(|attempt| !attempt.is_spare) {
+        for chat in distinct(fallback.attempts.iter().filter(|attempt| attempt.is_spare).map(|attempt| attempt.chat)) {
+            store::outbox::discard(&mut op.tx, chat, &OutboxItem::id_for(&spare_key(&fallback), chat)).await?;
+        }
+    }
+    // A failure in one of the team's chats is reported as that chat's.
+    let is_only_direct = fallback.list.has_requests() && !fallback.list.chats().iter().any(|chat| team.has_chat(chat));
+    if fallback.is_urgent || is_only_direct && fallback.attempts.is_empty() {
+        unreached::report(op, team, fallback).await?;
+    }
+    Ok(())
+}
+
+async fn queue(op: &mut Op, team: &Team, fallback: &Fallback, attempts: &[Attempt]) -> Result<()> {
+    let (priority, mut list) =
+        (if fallback.is_urgent { Priority::Urgent } else { Priority::Normal }, fallback.list.clone());
+    if fallback.is_urgent {
+        list.occasion = Occasion::Unreached;
+    }
+    let (shown, is_spare) = (list.chats(), fallback.scope != Scope::Called);
+    for chat in distinct(attempts.iter().map(|attempt| attempt.chat)) {
+        let is_own_chat = !shown.contains(&chat) && op.config.owner_of(chat).is_some();
+        let target = if is_own_chat { Target::new(chat, Destination::Direct) } else { Target::top(team, chat) };
+        // Where the post itself is stuck, a list may still get through.
+        let is_stuck = fallback.attempts.iter().any(|earlier| earlier.chat == chat && !attempts.contains(earlier));
+        let post =
+            fallback.direct.clone().filter(|_| is_own_chat && !is_stuck).unwrap_or_else(|| Post::List(list.clone()));
+        let draft = Draft::new(post, priority).awaited();
+        let draft = if is_spare { draft.replacing(spare_key(fallback)) } else { draft };
+        let people = attempts.iter().filter(|it| it.chat == chat).filter_map(|it| it.person.clone()).collect();
+        let ring = Ring::For { call: fallback.call.clone(), people, is_spare };
+        let item = OutboxItem { ring, ..target.item(op, team, &draft) };
+        push(op, team, &item).await?;
+    }
+    Ok(())
+}
+
+/// Queues a copy. Where a list rings in a direct chat, the cards that it names and that chat lacks follow silently.
+pub(super) async fn push(op: &mut Op, team: &Team, item: &OutboxItem) -> Result<()> {
+    store::outbox::push(&mut op.tx, item).await?;
+    let (Post::List(list), Destination::Direct, Ring::For { is_spare: false, people, .. }) =
+        (&item.post, &item.destination, &item.ring)
+    else {
+        return Ok(());
+    };
+    let own = list.entries.iter().filter(|entry| entry.people.iter().any(|person| people.contains(person)));
+    for id in own.filter_map(|entry| entry.request()).take(MOST_CARDS) {
+        let is_queued = store::outbox::has_card(&mut op.tx, id, item.chat).await?;
+        let is_there = store::messages::of(&mut op.tx, id).await?.iter().any(|tracked| tracked.chat == item.chat);
+        if let Some(request) = store::requests::summary(&mut op.tx, id).await?.filter(|_| !is_queued && !is_there) {
+            Draft::card(&request).silent().queue(op, Some(team), item.chat, Destination::Direct).await?;
+        }
+    }
+    Ok(())
+}

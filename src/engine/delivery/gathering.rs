@@ -1,0 +1,58 @@
+//! Past their sender's hourly limit, urgent items share one ring for each `patience.urgent_repeat`.
+
+use super::draft::Draft;
+use super::posting;
+use crate::config::Team;
+use crate::domain::{AgentName, CallList, Gathered, Occasion, Priority, TeamName, Time, Timer, distinct, later};
+use crate::engine::{Op, Result};
+use crate::store::{self, Db};
+
+/// When the next gathered ring is due, and what waits for it. `None` if there has been no such ring of late.
+pub async fn next(db: &mut Db, team: &TeamName) -> store::Result<Option<(Time, Gathered)>> {
+    Ok(match store::timers::find(db, &Timer::Gathered(team.clone(), Box::default())).await? {
+        Some((due, Timer::Gathered(_, gathered))) => Some((due, *gathered)),
+        _ => None,
+    })
+}
+
+async fn save(op: &mut Op, team: &Team, gathered: Gathered, due: Time) -> Result<()> {
+    Ok(store::timers::set(&mut op.tx, &Timer::Gathered(team.name.clone(), gathered.into()), due).await?)
+}
+
+/// Has what comes soon after a ring at `rang_at` wait for the next.
+pub async fn begin(op: &mut Op, team: &Team, rang_at: Time) -> Result<()> {
+    let due = later(rang_at, team.patience.urgent_repeat.0);
+    if due > op.now && next(&mut op.tx, &team.name).await?.is_none() {
+        save(op, team, Gathered::default(), due).await?;
+    }
+    Ok(())
+}
+
+/// Keeps the entries of `list` for the next gathered ring. Without one to wait for, they are to ring now.
+pub(super) async fn holds(op: &mut Op, team: &Team, list: CallList, senders: &[AgentName]) -> Result<bool> {
+    let Some((due, mut gathered)) = next(&mut op.tx, &team.name).await? else {
+        return begin(op, team, op.now).await.map(|()| false);
+    };
+    for entry in list.entries {
+        match gathered.list.entries.iter_mut().find(|known| entry.is_listed_once() && known.matter == entry.matter) {
+            Some(known) => known.add_people(&entry.people),
+            None => gathered.list.add(entry),
+        }
+    }
+    gathered.senders = distinct(gathered.senders.into_iter().chain(senders.iter().cloned()));
+    save(op, team, gathered, due).await.map(|()| true)
+}
+
+pub async fn ring(op: &mut Op, team: &TeamName, Gathered { mut list, senders }: Gathered) -> Result<()> {
+    if list.entries.is_empty() {
+        return Ok(());
+    }
+    let team = op.config.team(team)?;
+    begin(op, &team, op.now).await?;
+    list.occasion = Occasion::Gathered;
+    let mut people = op.availability().await?.present(&list.people(), op.now);
+    people.retain(|person| team.members.contains(person));
+    let mut draft = Draft::list(list, people, Priority::Urgent);
+    draft.senders = senders;
+    posting::to_chats_of_list(op, &team, draft).await
+}
