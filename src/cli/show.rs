@@ -1,7 +1,8 @@
 //! Requests in words.
 
 use super::output::{columns, indented, one_line, when};
-use crate::domain::{State, file, listed};
+use crate::domain::output::without_colours;
+use crate::domain::{Kind, State, file, listed};
 use crate::wire::{Comment, DeliveryState, RequestView};
 
 pub fn awaited(request: &RequestView) -> String {
@@ -65,6 +66,10 @@ pub fn in_full(request: &RequestView) -> String {
     }
     rows.extend(request.outcome.as_ref().and_then(|outcome| outcome.sha256.clone()).map(|hash| ("SHA-256", hash)));
     rows.extend(request.editor().map(|editor| ("Edited by", editor.into())));
+    rows.extend(request.votes.iter().map(|vote| {
+        let note = vote.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+        ("Vote", format!("{}{}{note}", vote.by, vote.via.spoken()))
+    }));
     rows.extend(request.files.iter().map(|file| ("File", format!("{} ({})", file.name, file.id))));
     rows.extend(request.thread.as_ref().map(|thread| ("Thread", thread.to_string())));
     rows.extend((request.count > 1).then(|| ("Asked", format!("{} times", request.count))));
@@ -80,8 +85,11 @@ pub fn in_full(request: &RequestView) -> String {
         ("Delivery", format!("{} {}, {}{cause}", delivery.platform.title(), delivery.chat, delivery.state))
     }));
 
+    // In a permission, colour codes would be part of what is run.
+    let body =
+        if request.kind == Kind::Permission { request.body.as_str().into() } else { without_colours(&request.body) };
     let mut parts = vec![columns(rows.into_iter().map(|(label, value)| [label.into(), value]))];
-    parts.extend((!request.body.trim().is_empty()).then(|| indented(&request.body)));
+    parts.extend((!body.trim().is_empty()).then(|| indented(&body)));
     parts.extend(request.comments.iter().map(comment));
     let answer = Some(request.answer()).filter(|answer| !answer.is_empty());
     parts.extend(answer.map(|answer| format!("Outcome\n{}", indented(&answer))));
