@@ -1,5 +1,6 @@
 //! Errors, limits, idempotency and tokens.
 
+mod numbers;
 pub mod revoking;
 
 use std::os::unix::fs::PermissionsExt;

@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::json;
 use tokio::task::JoinHandle;
 
-use crate::bridge::{Bridge, Caller, Ran, id};
+use crate::bridge::{Bridge, Caller, Ran, Setup, eventually, id};
 use crate::mcp::Mcp;
 
 /// A token for the team, and the route that revokes it.
@@ -43,7 +43,7 @@ async fn waits_and_streams_end(waited_on: &Bridge, revoked_on: &Bridge) {
     let plan = coder.plan("Add checkout", "1. Ship it").await;
     let mut waits = Vec::new();
     let request = format!("/v1/requests/{}?", id(&plan));
-    for path in [request, "/v1/teams/shop/events?after=1000&".into()] {
+    for path in [request, "/v1/teams/shop/events?after=1000&".into(), "/v1/teams/shop/agents/coder/inbox?".into()] {
         let holder = holder.clone();
         waits.push(held(async move { holder.get(&format!("{path}wait=300")).await }).await);
     }
@@ -98,6 +98,22 @@ async fn a_body_that_arrives_after_the_revocation_does_nothing() {
         ended(post).await.refused(401);
     }
     assert!(bridge.events("notice").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_launchs_token_stops_listening_when_the_launch_ends() {
+    let script = "echo $CREWLINE_TOKEN > part; mv part token; until [ -e go ]; do sleep 0.02; done; echo done";
+    let bridge = Setup::new()
+        .team("open = true")
+        .toml(&format!("[teams.shop.agents.ops]\ncommand = ['sh', '-c', '{script}']"))
+        .start()
+        .await;
+    bridge.agent("coder").post("calls", json!({"to": "ops", "text": "Any news?"})).await.ok();
+    let token = eventually("the launch", async || std::fs::read_to_string(bridge.path("token")).ok()).await;
+    let left_behind = bridge.holding(&token);
+    let wait = held(async move { left_behind.get("/v1/teams/shop/events?after=1000&wait=300").await }).await;
+    bridge.write("go", "");
+    ended(wait).await.refused(401);
 }
 
 mod replicas {

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::bridge::{Bridge, Setup, id};
+use crate::bridge::{Bridge, STRANGER, Setup, id};
+use crate::fakes::ChatKind;
 use crate::web::person::{Person, link_for, link_path};
 
 async fn start() -> Bridge {
@@ -30,8 +31,13 @@ async fn what_was_revoked_used_or_signed_out_stays_so_and_the_rest_works() {
         (token(&bridge, "leaked").await, token(&bridge, "kept").await, bridge.read("state/agent.token"));
     let (lost, laptop) = (Person::named(&bridge, "dee").await, Person::named(&bridge, "dee").await);
     let link = link_for(&bridge, "dee").await;
+    let issued =
+        bridge.admin().post("/v1/links", json!({"team": "shop", "platform": "telegram", "person": "dee"})).await.ok();
+    let (direct, use_code) =
+        (bridge.telegram.add_chat(ChatKind::Direct(STRANGER)), format!("/link {}", issued["code"].as_str().unwrap()));
     bridge.run("backup monday.db").await.exits(0);
 
+    bridge.telegram.command(STRANGER, direct, &use_code).await;
     revoke(&bridge, "leaked").await;
     revoke(&bridge, "agent.token").await;
     lost.send(lost.open("/account").await.form("Sign out")).await;
@@ -55,6 +61,7 @@ async fn what_was_revoked_used_or_signed_out_stays_so_and_the_rest_works() {
         lost.open("/").await.is(401);
         laptop.open("/").await.is(200);
         Person::signed_out(&bridge).open(&link_path(&link)).await.is(410);
+        bridge.admin().get(&format!("/v1/links/{}", id(&issued["link"]))).await.refused(404);
     }
 }
 

@@ -80,11 +80,11 @@ impl Chromium {
         self.call("/url", json!({"url": url})).await.unwrap();
     }
 
-    /// Opens one of the bridge's pages as a link on the present page would, within its scope.
+    /// Opens one of the bridge's pages, straight in the session's scope.
     pub async fn open(&self, path: &str) {
-        let home = self.eval("document.querySelector('link[rel=home]')?.href.slice(0, -1)").await;
-        let base = home.as_str().filter(|_| !path.starts_with("/login/")).unwrap_or(&self.bridge_url);
-        self.visit(&format!("{base}{path}")).await;
+        let scope = self.try_eval("localStorage['crewline-home'].slice(0, -1)").await.unwrap_or_default();
+        let scope = scope.as_str().filter(|_| !path.starts_with("/login/")).unwrap_or_default();
+        self.visit(&format!("{}{scope}{path}", self.bridge_url)).await;
     }
 
     /// Returns the handle of the tab that it leaves.
