@@ -1,5 +1,8 @@
 //! Why the database did not do something, in words that hold no secret.
 
+use std::panic::AssertUnwindSafe;
+
+use futures::FutureExt;
 use sqlx::migrate::MigrateError;
 
 use crate::secrets;
@@ -54,6 +57,12 @@ impl StoreError {
     pub(super) fn silent() -> Self {
         Self::outage("the database did not answer in time")
     }
+}
+
+/// Makes a panic an error like any other, which the store's own tasks outlive.
+pub(super) async fn unless_panicked(work: impl Future<Output = Result<(), StoreError>>) -> Result<(), StoreError> {
+    let panicked = |_| Err(StoreError::from_cause("the bridge failed while using it. Its log has the cause"));
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(panicked)
 }
 
 impl From<sqlx::Error> for StoreError {

@@ -5,7 +5,6 @@ mod backend;
 pub mod bundles;
 pub mod callbacks;
 pub mod claims;
-mod commit;
 mod conditions;
 mod connect;
 pub mod conversations;
@@ -50,14 +49,12 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use self::backend::Backend;
 pub use self::backend::Location;
-pub use self::commit::Commit;
 pub use self::db::Db;
 pub use self::error::StoreError;
 pub use self::postgres::{Address, Lease, copy_from_sqlite};
-pub use self::sqlite::ShortQueue;
 pub use self::tx::Tx;
 pub use self::wakeups::{Topic, Wakeups};
-use self::writer::Writer;
+use self::writer::WriteQueue;
 use crate::domain::ProcessId;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
@@ -65,14 +62,12 @@ pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 #[derive(Clone)]
 pub struct Store {
     backend: Backend,
-    writer: Writer,
+    writer: WriteQueue,
     /// Long reads take turns, so that they never hold every connection.
     long_reads: Arc<Semaphore>,
     pub wakeups: Arc<Wakeups>,
     /// This process, as other replicas know it.
     pub process: ProcessId,
-    /// Set by a caller that works ahead of a commit. Its statements then wait for that, and so see what it wrote.
-    pub ahead_of: Option<Commit>,
 }
 
 impl Store {
@@ -81,36 +76,27 @@ impl Store {
         let (wakeups, process) = (Arc::new(Wakeups::default()), ProcessId::new());
         let (backend, connection) = Backend::open(location, &process, &wakeups).await?;
         Ok(Self {
-            writer: Writer::start(backend.clone(), connection, wakeups.clone()),
+            writer: WriteQueue::start(backend.clone(), connection, wakeups.clone()),
             long_reads: Arc::new(Semaphore::new(1)),
             backend,
             wakeups,
             process,
-            ahead_of: None,
         })
     }
 
     pub async fn read(&self) -> Result<Box<Db>> {
-        Ok(Box::new(self.backend.reader().await?.after(self.ahead_of.clone())))
+        Ok(Box::new(self.backend.reader().await?))
     }
 
     /// For a list or a search.
     pub async fn read_at_length(&self) -> Result<(Box<Db>, SemaphorePermit<'_>)> {
         let turn = self.long_reads.acquire().await.map_err(|_| StoreError::closed())?;
-        Ok((Box::new(self.read().await?.for_slow_statements()), turn))
+        Ok((self.read().await?, turn))
     }
 
     /// Waits for its turn: one operation writes at a time, across all replicas. Never hold it across a network call.
     pub async fn write(&self) -> Result<Tx> {
-        self.caught_up().await;
         self.writer.begin().await
-    }
-
-    /// Returns once all that the caller has seen is on disk.
-    pub async fn caught_up(&self) {
-        if let Some(commit) = &self.ahead_of {
-            commit.stored().await;
-        }
     }
 
     pub async fn ping(&self) -> Result<()> {
@@ -122,13 +108,13 @@ impl Store {
         /// More than the scraps of room that a failed write leaves behind.
         const TRIAL_BYTES: usize = 64 * 1024;
         self.ping().await?;
-        if self.writer.has_failed().load(Ordering::Relaxed) {
+        if self.writer.has_failed.load(Ordering::Relaxed) {
             for filler in [crate::domain::ids::random() + &" ".repeat(TRIAL_BYTES), String::new()] {
                 let mut tx = self.write().await?;
                 values::trial().set(&mut tx, &filler).await?;
                 tx.commit().await?;
             }
-            self.writer.has_failed().store(false, Ordering::Relaxed);
+            self.writer.has_failed.store(false, Ordering::Relaxed);
         }
         Ok(())
     }

@@ -1,9 +1,7 @@
 //! The `outbox` table: what is yet to be sent to a chat.
 
-use std::sync::Arc;
-
 use super::statement::{Row, Statement, query};
-use super::{Db, Result, ShortQueue, Store, Topic, Tx, sql};
+use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{Chat, Class, OutboxItem, Platform, Progress, RequestId, RoomId, RunId, TeamName, ThreadKey, Time};
 use crate::store::conditions::Conditions;
 
@@ -14,43 +12,14 @@ pub struct Queued {
     pub item: OutboxItem,
 }
 
-impl Queued {
-    /// As the only item in its queue.
-    pub fn alone(item: &OutboxItem) -> Self {
-        Self { position: 1, item: item.clone() }
-    }
-}
-
 /// Binds the platform and the room as `$1` and `$2`.
 fn in_room(sql: &'static str, chat: Chat) -> Statement {
     query(sql).bind(chat.platform.key()).bind(chat.room.0.as_str())
 }
 
-/// The room's queue, if it is known without asking to hold at most one item. Its commit may still be under way.
-pub fn short_queue(store: &Store, platform: Platform, room: RoomId) -> Option<ShortQueue> {
-    store.backend.short_queues()?.get((platform, room))
-}
-
-fn known_queue(db: &Db, chat: Chat) -> Option<ShortQueue> {
-    db.short_queues()?.get((chat.platform, chat.room))
-}
-
-/// Runs a statement that changes the room's queue. Returns how many rows it changed.
-async fn change(tx: &mut Tx, chat: Chat, statement: Statement) -> Result<usize> {
-    let room = (chat.platform, chat.room);
-    tx.short_queues().inspect(|queues| queues.forget(room));
-    tx.short_queues.retain(|(other, _)| *other != room);
-    sql::run(tx, statement).await
-}
-
 /// Adds it at the back. One with the same id is replaced, which is how edits merge.
 pub async fn push(tx: &mut Tx, item: &OutboxItem) -> Result<()> {
     tx.wake(Topic::Outbox(item.chat.platform, item.chat.room));
-    let any = "SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 LIMIT 1";
-    let is_alone = match known_queue(tx, item.chat) {
-        Some(queue) => queue.item.is_none(),
-        None => tx.short_queues().is_some() && !sql::exists(tx, in_room(any, item.chat)).await?,
-    };
     let request = item.post.request().or_else(|| item.thread().and_then(ThreadKey::request));
     let insert = query(
         "INSERT INTO outbox (id, platform, room, position, class, failed, team, thread, request, queued_at, data)
@@ -67,9 +36,7 @@ pub async fn push(tx: &mut Tx, item: &OutboxItem) -> Result<()> {
     .bind(request.map(RequestId::to_string).or(item.post.run().map(RunId::to_string)))
     .bind(item.queued_at.timestamp_millis())
     .bind(sql::json(item)?);
-    change(tx, item.chat, insert).await?;
-    tx.short_queues.extend(is_alone.then(|| ((item.chat.platform, item.chat.room), Some(Arc::new(item.clone())))));
-    Ok(())
+    sql::write(tx, insert).await
 }
 
 /// Stores its progress. An item with an error is set aside until it is retried.
@@ -80,18 +47,14 @@ pub async fn update(tx: &mut Tx, queued: &Queued) -> Result<()> {
         .bind(sql::json(item)?)
         .bind(item.id.as_str())
         .bind(*position);
-    change(tx, item.chat, update).await.map(drop)
+    sql::write(tx, update).await
 }
 
 /// Leaves it if it was pushed again in the meantime.
 pub async fn remove(tx: &mut Tx, queued: &Queued) -> Result<()> {
     let Queued { position, item } = queued;
-    let was_short = known_queue(tx, item.chat).is_some();
     let delete = query("DELETE FROM outbox WHERE id = $1 AND position = $2").bind(item.id.as_str()).bind(*position);
-    if change(tx, item.chat, delete).await? == 1 && was_short {
-        tx.short_queues.push(((item.chat.platform, item.chat.room), None));
-    }
-    Ok(())
+    sql::write(tx, delete).await
 }
 
 async fn read(db: &mut Db, select: Statement) -> Result<Vec<Queued>> {
@@ -133,9 +96,6 @@ pub async fn tried_first(db: &mut Db, chat: Chat, limit: i64) -> Result<Vec<Queu
 
 /// The rows of the same room and thread as `like` that come after `position`, in order.
 pub async fn in_line(db: &mut Db, like: &OutboxItem, position: i64, limit: i64) -> Result<Vec<Queued>> {
-    if position >= 1 && known_queue(db, like.chat).is_some() {
-        return Ok(Vec::new());
-    }
     let select = match like.thread() {
         Some(_) => {
             "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND position > $3
@@ -169,8 +129,8 @@ pub async fn about_run(db: &mut Db, run: &RunId) -> Result<Vec<Queued>> {
     read(db, query("SELECT position, failed, data FROM outbox WHERE request = $1").bind(run.as_str())).await
 }
 
-pub async fn discard(tx: &mut Tx, chat: Chat, id: &str) -> Result<()> {
-    change(tx, chat, query("DELETE FROM outbox WHERE id = $1").bind(id)).await.map(drop)
+pub async fn discard(tx: &mut Tx, id: &str) -> Result<()> {
+    sql::write(tx, query("DELETE FROM outbox WHERE id = $1").bind(id)).await
 }
 
 /// What is set aside for one team in one room.
@@ -200,12 +160,11 @@ pub async fn failed(db: &mut Db, team: &TeamName, chat: Chat, position: i64, lim
 pub async fn retry(tx: &mut Tx, team: &TeamName, chat: Chat) -> Result<()> {
     tx.wake(Topic::Outbox(chat.platform, chat.room));
     let update = "UPDATE outbox SET failed = 0 WHERE platform = $1 AND room = $2 AND team = $3 AND failed = 1";
-    change(tx, chat, in_room(update, chat).bind(team.key()).slow()).await.map(drop)
+    sql::write(tx, in_room(update, chat).bind(team.key())).await
 }
 
-/// It needs no [`change`], since a queue that is kept in memory holds no failed item.
 pub async fn drop_failed(tx: &mut Tx, team: &TeamName) -> Result<usize> {
-    sql::run(tx, query("DELETE FROM outbox WHERE team = $1 AND failed = 1").bind(team.key()).slow()).await
+    sql::run(tx, query("DELETE FROM outbox WHERE team = $1 AND failed = 1").bind(team.key())).await
 }
 
 pub async fn has_failed(db: &mut Db, like: &OutboxItem) -> Result<bool> {
@@ -215,9 +174,6 @@ pub async fn has_failed(db: &mut Db, like: &OutboxItem) -> Result<bool> {
 
 /// The position of the team's routine item that is the `limit`th from the back, if the room has that many.
 pub async fn routine_beyond(db: &mut Db, team: &TeamName, chat: Chat, limit: i64) -> Result<Option<i64>> {
-    if known_queue(db, chat).is_some() {
-        return Ok(None);
-    }
     // A queue whose ends are closer than that is not counted.
     let select = "SELECT position FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND class = $4
          AND $5 <= (SELECT MAX(position) FROM outbox WHERE platform = $1 AND room = $2)
@@ -232,7 +188,7 @@ pub async fn routine_beyond(db: &mut Db, team: &TeamName, chat: Chat, limit: i64
 pub async fn drop_routine(tx: &mut Tx, team: &TeamName, chat: Chat, position: i64) -> Result<usize> {
     let delete = "DELETE FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND class = $4 AND position <= $5
          AND NOT EXISTS (SELECT 1 FROM requests WHERE id = outbox.request AND kind NOT IN ('handoff', 'call', 'shutdown'))";
-    change(tx, chat, in_room(delete, chat).bind(team.key()).bind(Class::Routine as i64).bind(position)).await
+    sql::run(tx, in_room(delete, chat).bind(team.key()).bind(Class::Routine as i64).bind(position)).await
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -247,7 +203,7 @@ pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&[TeamName]>) 
     let mut all = Conditions::default();
     all.add("platform = ?", platform.key());
     teams.iter().for_each(|teams| all.one_of("team", teams.iter().map(TeamName::key)));
-    let select = all.query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed").slow();
+    let select = all.query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed");
     let mut depth = Depth::default();
     for (failed, count, oldest) in
         sql::rows(db, select, |row| Ok((row.number(0)?, row.number(1)?, row.number(2)?))).await?
@@ -258,76 +214,4 @@ pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&[TeamName]>) 
         }
     }
     Ok(depth)
-}
-
-#[cfg(test)]
-mod tests {
-    use futures::future::join_all;
-    use rand::rngs::StdRng;
-    use rand::seq::IndexedRandom;
-    use rand::{Rng, SeedableRng};
-
-    use super::*;
-    use crate::domain::{Destination, Post, Priority, Ring};
-    use crate::store::Location;
-
-    async fn change_at_random(tx: &mut Tx, chat: Chat, random: &mut StdRng) -> Result<()> {
-        let team: TeamName = "shop".parse().unwrap();
-        let mut item = OutboxItem {
-            id: random.random_range(0..2).to_string(),
-            team: Some(team.clone()),
-            chat,
-            destination: Destination::Top,
-            post: Post::Board,
-            priority: Priority::Low,
-            class: *[Class::Urgent, Class::Routine].choose(random).unwrap(),
-            sender: None,
-            audience: None,
-            queued_at: Time::default(),
-            is_unlisted: false,
-            ring: Ring::Silent,
-            reposts: 0,
-            progress: Progress::default(),
-        };
-        match random.random_range(0..12) {
-            0..=2 => push(tx, &item).await,
-            3 | 4 => discard(tx, chat, &item.id).await,
-            5..=7 => remove(tx, &Queued::alone(&item)).await,
-            8 => {
-                item.progress.error = Some("refused".into());
-                update(tx, &Queued::alone(&item)).await
-            }
-            9 => retry(tx, &team, chat).await,
-            10 => drop_failed(tx, &team).await.map(drop),
-            _ => drop_routine(tx, &team, chat, 1).await.map(drop),
-        }
-    }
-
-    #[tokio::test]
-    async fn a_queue_that_is_kept_in_memory_is_the_stored_one() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = &Store::open(Location::Sqlite(folder.path().join("crewline.db"))).await.unwrap();
-        let chat = Chat { platform: Platform::named("Telegram"), room: RoomId(1.into()), topic: None };
-        let (mut random, mut times_known) = (StdRng::seed_from_u64(1), [0, 0]);
-        for _ in 0..1500 {
-            let batch = (0..random.random_range(1..3)).map(|_| StdRng::from_rng(&mut random));
-            join_all(Vec::from_iter(batch).into_iter().map(async |mut random| {
-                let mut tx = store.write().await.unwrap();
-                for _ in 0..random.random_range(1..3) {
-                    change_at_random(&mut tx, chat, &mut random).await.unwrap();
-                }
-                if random.random_ratio(4, 5) {
-                    tx.commit().await.unwrap();
-                }
-            }))
-            .await;
-            let Some(known) = short_queue(store, chat.platform, chat.room) else { continue };
-            let all = query("SELECT position, failed, data FROM outbox");
-            let stored = read(&mut store.read().await.unwrap(), all).await.unwrap();
-            let stored = Vec::from_iter(stored.iter().map(|row| (row.position, &row.item)));
-            assert_eq!(stored, Vec::from_iter(known.item.as_deref().map(|item| (1, item))));
-            times_known[stored.len()] += 1;
-        }
-        assert!(times_known.iter().all(|times| *times > 3), "{times_known:?}");
-    }
 }

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::sqlite::{Cacheable, Entry};
 use super::statement::{Row, Statement};
 use super::{Db, Result, StoreError};
 use crate::domain::limits::PAGE_BYTES;
@@ -40,28 +39,6 @@ pub async fn all<T: DeserializeOwned + Send>(db: &mut Db, sql: Statement) -> Res
 
 pub async fn first<T: DeserializeOwned + Send>(db: &mut Db, sql: Statement) -> Result<Option<T>> {
     Ok(all(db, sql).await?.into_iter().next())
-}
-
-/// Like [`first`], but on SQLite it is kept in memory. Write that row with [`put_cached`], or call [`Db::uncache`].
-pub async fn cached<T: DeserializeOwned + Cacheable>(db: &mut Db, key: &str, sql: Statement) -> Result<Option<T>> {
-    let miss = match db.cache().map(|cache| cache.get(key)) {
-        Some(Ok(found)) => return Ok(found),
-        other => other.and_then(Result::err),
-    };
-    let (found, length) = rows(db, sql, |row| Ok((record::<T>(row, 0)?, row.text(0)?.len()))).await?.pop().unzip();
-    if let Some((cache, miss)) = db.cache().zip(miss) {
-        cache.fill(miss, key, Entry::new(found.clone(), length.unwrap_or_default()));
-    }
-    Ok(found)
-}
-
-/// Binds `record` as the statement's last value.
-pub async fn put_cached<T: Serialize + Cacheable>(db: &mut Db, key: &str, sql: Statement, record: &T) -> Result<()> {
-    let data = json(record)?;
-    let written = db.cache().map(|_| Entry::new(Some(record.clone()), data.len()));
-    write(db, sql.bind(data)).await?;
-    db.cache().inspect(|cache| cache.note_write(key, written));
-    Ok(())
 }
 
 /// Rows of a number and a record.

@@ -32,23 +32,17 @@ pub(super) struct Statement {
     pub text: Cow<'static, str>,
     /// For `$1`, `$2` and so on.
     pub values: Vec<Value>,
-    pub is_slow: bool,
 }
 
 /// Whatever comes from outside is bound, and never written into `text`.
 pub(super) fn query(text: impl Into<Cow<'static, str>>) -> Statement {
-    Statement { text: text.into(), values: Vec::new(), is_slow: false }
+    Statement { text: text.into(), values: Vec::new() }
 }
 
 impl Statement {
     pub fn bind(mut self, value: impl Into<Value>) -> Self {
         self.values.push(value.into());
         self
-    }
-
-    /// Marks one that goes through a whole backlog, so that on SQLite it holds up no other task.
-    pub fn slow(self) -> Self {
-        Self { is_slow: true, ..self }
     }
 }
 

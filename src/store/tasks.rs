@@ -25,7 +25,7 @@ pub async fn get(db: &mut Db, id: &TaskId) -> Result<Option<Task>> {
 }
 
 pub async fn all(db: &mut Db, team: &TeamName) -> Result<Vec<Task>> {
-    sql::all(db, query("SELECT data FROM tasks WHERE team = $1").bind(team.key()).slow()).await
+    sql::all(db, query("SELECT data FROM tasks WHERE team = $1").bind(team.key())).await
 }
 
 pub async fn unfinished(db: &mut Db, team: &TeamName) -> Result<Unfinished> {

@@ -46,6 +46,6 @@ pub async fn chats_with_open_work(db: &mut Db, platform: Platform) -> Result<Vec
     let select = "SELECT chat_room, MIN(created_at) FROM threads JOIN requests ON requests.id = threads.id
                   WHERE platform = $1 AND threads.id IN (SELECT root FROM requests WHERE closed_at IS NULL)
                   GROUP BY chat_room";
-    let select = query(select).bind(platform.key()).slow();
+    let select = query(select).bind(platform.key());
     sql::rows(db, select, |row| Ok((sql::room(row)?, sql::time(row.number(1)?)))).await
 }

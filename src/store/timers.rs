@@ -33,7 +33,7 @@ pub async fn earliest(db: &mut Db) -> Result<Option<(Time, Timer)>> {
 pub async fn earliest_of(db: &mut Db, team: &TeamName) -> Result<Option<(Time, Timer)>> {
     let select = "SELECT due_at, data FROM timers WHERE held_for IS NULL
          AND (SELECT team FROM requests WHERE id = timers.request) = $1 ORDER BY due_at, id LIMIT 1";
-    read(db, query(select).bind(team.key()).slow()).await
+    read(db, query(select).bind(team.key())).await
 }
 
 /// The stored timer with the same key.
@@ -73,5 +73,5 @@ pub async fn reminders(db: &mut Db, team: &TeamName, time: Time, limit: usize) -
 pub async fn put_off_reminders(tx: &mut Tx, team: &TeamName, time: Time, until: Time) -> Result<usize> {
     let mut all = reminders_due(team, time);
     let update = format!("UPDATE timers SET due_at = {}", all.bind(until.timestamp_millis()));
-    sql::run(tx, all.query(&update, "").slow()).await
+    sql::run(tx, all.query(&update, "")).await
 }

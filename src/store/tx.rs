@@ -1,50 +1,30 @@
 //! One operation's loan of the writer's connection.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
 
-use tokio::sync::mpsc;
+use tokio::sync::oneshot;
 
-use super::commit::Answer;
-use super::sqlite::{Room, ShortQueue};
-use super::{Commit, Db, Result, Topic, Wakeups};
-use crate::domain::OutboxItem;
+use super::{Db, Result, StoreError, Topic};
 
 /// An operation that asks to be committed.
 pub(super) struct Finished {
     pub topics: Vec<Topic>,
-    pub answer: Answer,
+    pub answer: oneshot::Sender<Result<()>>,
 }
 
-/// The connection, with the operation if it is to be committed.
-pub(super) type Returned = (Db, Option<Finished>);
+/// The connection, with the operation unless it was dropped.
+type Returned = (Db, Option<Finished>);
 
-pub(super) struct Lender {
-    pub returns: mpsc::UnboundedSender<Returned>,
-    pub wakeups: Arc<Wakeups>,
-}
-
-/// One operation's transaction. Dropping it undoes it.
+/// One operation's part of a transaction. Dropping it undoes it.
 pub struct Tx {
-    /// Present until the transaction ends.
-    connection: Option<Db>,
-    lender: Arc<Lender>,
+    /// Present until the operation ends.
+    loan: Option<(Db, oneshot::Sender<Returned>)>,
     topics: Vec<Topic>,
-    /// Only then is there a thread to spare for a lane to work ahead on.
-    found_writer_idle: bool,
-    /// The rooms that it leaves with one item in their queue, or none.
-    pub(super) short_queues: Vec<(Room, Option<Arc<OutboxItem>>)>,
 }
 
 impl Tx {
-    pub(super) fn new(connection: Db, lender: &Arc<Lender>) -> Self {
-        let (topics, short_queues) = Default::default();
-        Self { connection: Some(connection), lender: lender.clone(), topics, found_writer_idle: false, short_queues }
-    }
-
-    pub(super) fn on_idle_writer(mut self) -> Self {
-        self.found_writer_idle = true;
-        self
+    pub(super) fn new(connection: Db, lender: oneshot::Sender<Returned>) -> Self {
+        Self { loan: Some((connection, lender)), topics: Vec::new() }
     }
 
     /// Wakes whoever watches `topic`, once this has been committed.
@@ -54,30 +34,16 @@ impl Tx {
         }
     }
 
-    /// Returns once the changes are on disk.
+    /// Returns once the changes are on disk, and with them all that the operation has read.
     pub async fn commit(mut self) -> Result<()> {
-        let (commit, answer) = Commit::begin();
-        self.hand_over_queues(&commit);
-        let topics = std::mem::take(&mut self.topics);
+        let ((answer, committed), topics) = (oneshot::channel(), std::mem::take(&mut self.topics));
         self.give_back(Some(Finished { topics, answer }));
-        commit.outcome().await
-    }
-
-    fn hand_over_queues(&mut self, commit: &Commit) {
-        let changed = std::mem::take(&mut self.short_queues);
-        let Some(queues) = self.short_queues() else { return };
-        for (room, item) in changed {
-            let has_work = item.is_some();
-            queues.set(room, ShortQueue { item, commit: commit.clone() });
-            if has_work && self.found_writer_idle {
-                self.lender.wakeups.wake(&Topic::Outbox(room.0, room.1));
-            }
-        }
+        committed.await.map_err(|_| StoreError::closed())?
     }
 
     fn give_back(&mut self, finished: Option<Finished>) {
-        if let Some(connection) = self.connection.take() {
-            drop(self.lender.returns.send((connection, finished)));
+        if let Some((connection, lender)) = self.loan.take() {
+            drop(lender.send((connection, finished)));
         }
     }
 }
@@ -91,12 +57,12 @@ impl Drop for Tx {
 impl Deref for Tx {
     type Target = Db;
     fn deref(&self) -> &Db {
-        self.connection.as_ref().expect("only commit and drop end the loan")
+        &self.loan.as_ref().expect("only commit and drop end the loan").0
     }
 }
 
 impl DerefMut for Tx {
     fn deref_mut(&mut self) -> &mut Db {
-        self.connection.as_mut().expect("only commit and drop end the loan")
+        &mut self.loan.as_mut().expect("only commit and drop end the loan").0
     }
 }

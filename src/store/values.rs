@@ -138,13 +138,13 @@ pub(super) fn trial() -> StoredValue<String> {
     stored_value("trial".into())
 }
 
-impl<T: Serialize + DeserializeOwned + Clone + Send + 'static> StoredValue<T> {
+impl<T: Serialize + DeserializeOwned + Send> StoredValue<T> {
     pub async fn get(&self, db: &mut Db) -> Result<Option<T>> {
-        sql::cached(db, &self.0, query("SELECT data FROM facts WHERE id = $1").bind(self.0.as_str())).await
+        sql::first(db, query("SELECT data FROM facts WHERE id = $1").bind(self.0.as_str())).await
     }
 
     pub async fn set(&self, tx: &mut Tx, value: &T) -> Result<()> {
         let put = query("INSERT INTO facts (id, data) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET data = $2");
-        sql::put_cached(tx, &self.0, put.bind(self.0.as_str()), value).await
+        sql::write(tx, put.bind(self.0.as_str()).bind(sql::json(value)?)).await
     }
 }

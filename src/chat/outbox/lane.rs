@@ -16,12 +16,10 @@ use crate::engine::delivery::failures;
 use crate::engine::{Duty, Engine};
 use crate::platforms::{Fault, Links, Threading};
 use crate::store::outbox::Queued;
-use crate::store::{self, Commit, ShortQueue, values};
+use crate::store::{self, values};
 
 pub(super) struct Lane {
     pub outbox: Arc<Outbox>,
-    /// A copy of its own, so that it can work ahead of a commit.
-    engine: Engine,
     /// As the config names it.
     pub room: RoomId,
     /// Where it really is, once that is known: a group may have moved, and a direct chat has an id of its own.
@@ -49,7 +47,6 @@ impl Lane {
     pub fn new(outbox: Arc<Outbox>, room: RoomId) -> Self {
         let (held, sure_boards) = Default::default();
         Self {
-            engine: outbox.engine.clone(),
             outbox,
             room,
             real_room: None,
@@ -64,7 +61,7 @@ impl Lane {
     }
 
     pub fn engine(&self) -> &Engine {
-        &self.engine
+        &self.outbox.engine
     }
 
     pub async fn run(mut self, wakeup: Arc<Notify>) {
@@ -87,33 +84,12 @@ impl Lane {
 
     // Steps are boxed, so that an idle lane doesn't hold the room that they need.
     async fn advance(&mut self) -> Step<Next> {
-        let now = self.engine.clock.uptime();
+        let now = self.engine().clock.uptime();
         self.held.retain(|_, until| *until > now);
-        let short = store::outbox::short_queue(&self.engine.store, self.outbox.platform, self.room);
-        match short.filter(|_| self.held.is_empty()) {
-            Some(ShortQueue { item: None, commit }) => {
-                self.retries.queue_emptied();
-                Ok(commit.outcome().await.map_or(Next::Now, |()| Next::At(None)))
-            }
-            Some(ShortQueue { item: Some(item), commit }) => self.take_up_early(&item, commit).await,
-            None => match self.pick(now).boxed().await? {
-                Pick::Item(queued, class) => self.take_up(*queued, class).boxed().await,
-                Pick::Nothing(until) => Ok(Next::At(until)),
-            },
+        match self.pick(now).boxed().await? {
+            Pick::Item(queued, class) => self.take_up(*queued, class).boxed().await,
+            Pick::Nothing(until) => Ok(Next::At(until)),
         }
-    }
-
-    /// Words the item while it is flushed to disk. The lane's statements, and [`Lane::call`], wait for that.
-    async fn take_up_early(&mut self, item: &OutboxItem, commit: Commit) -> Step<Next> {
-        let outbox = self.outbox.clone();
-        let lead = outbox.lead.try_acquire();
-        if lead.is_err() && commit.outcome().await.is_err() {
-            return Ok(Next::Now);
-        }
-        self.engine.store.ahead_of = Some(commit.clone());
-        let next = commit.unless_failed(self.take_up(Queued::alone(item), item.class).boxed()).await;
-        self.engine.store.ahead_of = None;
-        next.unwrap_or(Ok(Next::Now))
     }
 
     async fn take_up(&mut self, mut queued: Queued, class: Class) -> Step<Next> {
@@ -193,7 +169,6 @@ impl Lane {
     /// Makes one call within the limits. The step was picked because its class had room, so this seldom waits.
     pub async fn call<T>(&mut self, call: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
         let Outbox { engine, platform, .. } = &*self.outbox;
-        self.engine.store.caught_up().await;
         loop {
             let until = {
                 let (mut pacer, now) = (self.outbox.pacer(), engine.clock.uptime());

@@ -20,8 +20,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use tokio::sync::Notify;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{Notify, Semaphore};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -43,8 +43,6 @@ struct Outbox {
     platform: Platform,
     messenger: Arc<dyn Messenger>,
     pacer: Mutex<Pacer>,
-    /// Held by the lane that works ahead of a commit. Several would all count on the same room in the pacer.
-    lead: Semaphore,
     held_since: Time,
     /// How many messages the platform has taken, which shows that it is not down.
     taken: AtomicU64,
@@ -83,8 +81,8 @@ type Step<T = ()> = Result<T, StepError>;
 pub async fn run(engine: Engine, host: Host, messenger: Arc<dyn Messenger>, lease: &Lease, closing: CancellationToken) {
     let Host { adapter, held_since } = host;
     let (platform, mut arrivals) = (adapter.platform(), engine.store.wakeups.rooms());
-    let (pacer, lead, taken) = (Mutex::default(), Semaphore::new(1), AtomicU64::new(0));
-    let outbox = Arc::new(Outbox { engine, adapter, platform, messenger, pacer, lead, held_since, taken, closing });
+    let (pacer, taken) = (Mutex::default(), AtomicU64::new(0));
+    let outbox = Arc::new(Outbox { engine, adapter, platform, messenger, pacer, held_since, taken, closing });
     let (mut wakeups, mut lanes) = (HashMap::<RoomId, Arc<Notify>>::new(), JoinSet::new());
     let mut wake = |room| {
         let start = || {

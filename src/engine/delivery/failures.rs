@@ -209,7 +209,7 @@ pub async fn page(engine: &Engine, failing: &FailingChat, after: i64, limit: usi
 async fn start_afresh(op: &mut Op, team: &Team) -> Result<()> {
     for Failures { latest, .. } in store::outbox::failures(&mut op.tx, &team.name).await? {
         for other in &team.chats {
-            store::outbox::discard(&mut op.tx, other.chat, &warning_id(&team.name, latest.chat, other.chat)).await?;
+            store::outbox::discard(&mut op.tx, &warning_id(&team.name, latest.chat, other.chat)).await?;
         }
     }
     op.note_progress(&team.name).await?;

@@ -205,7 +205,7 @@ async fn give_up(op: &mut Op, team: &Team, fallback: Fallback) -> Result<()> {
     // When a long outage ends, the copies that were meant to ring do so, and the whole team need not be woken with them.
     if fallback.attempts.iter().any(|attempt| !attempt.is_spare) {
         for chat in distinct(fallback.attempts.iter().filter(|attempt| attempt.is_spare).map(|attempt| attempt.chat)) {
-            store::outbox::discard(&mut op.tx, chat, &OutboxItem::id_for(&spare_key(&fallback), chat)).await?;
+            store::outbox::discard(&mut op.tx, &OutboxItem::id_for(&spare_key(&fallback), chat)).await?;
         }
     }
     // A failure in one of the team's chats is reported as that chat's.

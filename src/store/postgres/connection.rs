@@ -42,8 +42,8 @@ impl Connection {
         Self { held: Held::Pooled(connection), session, unanswered: false }
     }
 
-    pub async fn script(&mut self, script: &'static str) -> Result<()> {
-        self.ask(|connection| connection.execute(script)).await.map(drop)
+    pub async fn script(&mut self, script: &str) -> Result<()> {
+        self.ask(|connection| connection.execute(AssertSqlSafe(script))).await.map(drop)
     }
 
     pub async fn execute(&mut self, statement: Statement) -> Result<usize> {
@@ -79,7 +79,7 @@ impl Connection {
     }
 }
 
-fn bound(Statement { text, values, .. }: Statement) -> Query<'static, Any, AnyArguments> {
+fn bound(Statement { text, values }: Statement) -> Query<'static, Any, AnyArguments> {
     values.into_iter().fold(sqlx::query(AssertSqlSafe(text.into_owned())), |query, value| match value {
         Value::Text(text) => query.bind(text),
         Value::Number(number) => query.bind(number),

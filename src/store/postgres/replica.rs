@@ -15,6 +15,7 @@ use super::membership::Membership;
 use super::session::{Moment, TRUSTED_FOR, idle_timeouts};
 use super::{Address, HELD_LOCKS, REPLICA_LOCKS, Session, key, notifications};
 use crate::domain::ProcessId;
+use crate::store::error::unless_panicked;
 use crate::store::{Db, Result, StoreError, Topic, Wakeups, connect};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -87,7 +88,7 @@ impl Replica {
     }
 
     async fn keep_connected(self: Arc<Self>) {
-        while let Err(error) = self.run_session().await {
+        while let Err(error) = unless_panicked(self.run_session()).await {
             let before = self.contact.send_replace(Some(Err(error.clone())));
             let is_news = match &before {
                 Some(Err(earlier)) => earlier.to_string() != error.to_string(),

@@ -218,5 +218,5 @@ pub async fn backlog(db: &mut Db) -> Result<Vec<Backlog>> {
             oldest: sql::time(row.number(3)?),
         })
     };
-    sql::rows(db, select.slow(), backlog).await
+    sql::rows(db, select, backlog).await
 }

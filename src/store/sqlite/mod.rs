@@ -1,88 +1,121 @@
-//! Runs statements on SQLite, on the thread of the task that asks.
-//!
-//! Most take a few microseconds. sqlx would pass each to a thread of its own and back, which takes several times as
-//! long, so it is used for SQLite only to migrate, check and copy a database.
+//! Runs statements on SQLite.
 
-mod cache;
 mod readers;
-mod redo;
-mod short_queues;
-mod writer;
 
 use std::path::Path;
+use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{CachedStatement, OpenFlags};
+use rusqlite::{CachedStatement, ErrorCode, OpenFlags};
 use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::time::Instant;
 
-pub(super) use self::cache::{Cache, Cacheable, Entry};
-pub(super) use self::readers::{Reader, Readers};
-pub use self::short_queues::ShortQueue;
-pub(super) use self::short_queues::{Room, ShortQueues};
-pub(super) use self::writer::Writer;
+use self::readers::Loan;
+pub(super) use self::readers::Readers;
 use super::statement::{Row, Statement, TakeRow, Value};
 use super::{Result, StoreError};
 
 /// More than are in everyday use, so that those are compiled once.
 const STATEMENTS_KEPT: usize = 256;
 
+/// For another program that is writing to the file.
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const LOCK_POLL: Duration = Duration::from_millis(10);
+
 /// Hands this thread's other tasks to another thread meanwhile. A runtime with one thread has to wait.
-pub(super) fn blocking<T>(work: impl FnOnce() -> T) -> T {
+fn blocking<T>(work: impl FnOnce() -> T) -> T {
     match Handle::current().runtime_flavor() {
         RuntimeFlavor::MultiThread => tokio::task::block_in_place(work),
         _ => work(),
     }
 }
 
-pub(super) fn blocking_if<T>(is_slow: bool, work: impl FnOnce() -> T) -> T {
-    if is_slow { blocking(work) } else { work() }
+fn open(file: &Path, flags: OpenFlags) -> Result<rusqlite::Connection> {
+    let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = rusqlite::Connection::open_with_flags(file, flags)?;
+    connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
+    // Otherwise a plan depends on the values that are bound, and most statements are compiled anew on every run.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    Ok(connection)
 }
 
-/// What all connections to one file keep in memory.
-#[derive(Default)]
-pub(super) struct Shared {
-    pub cache: Cache,
-    pub short_queues: ShortQueues,
+pub(super) enum Connection {
+    Writer(rusqlite::Connection),
+    Reader(Loan),
 }
-
-pub(super) struct Connection(rusqlite::Connection);
 
 impl Connection {
-    fn open(file: &Path, flags: OpenFlags) -> Result<Self> {
-        let connection = rusqlite::Connection::open_with_flags(file, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-        connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
-        // Otherwise a plan depends on the values that are bound, and most statements are compiled anew on every run.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-        Ok(Self(connection))
+    /// Its commits are durable.
+    pub fn writer(file: &Path) -> Result<Self> {
+        blocking(|| {
+            let sqlite = open(file, OpenFlags::SQLITE_OPEN_CREATE)?;
+            sqlite.pragma_update(None, "journal_mode", "WAL")?;
+            sqlite.pragma_update(None, "synchronous", "FULL")?;
+            // A plain fsync on macOS leaves the data in the drive's cache. Other systems ignore this.
+            sqlite.pragma_update(None, "fullfsync", true)?;
+            // What undoes a savepoint is never needed after a crash, so it needs no temporary file.
+            sqlite.pragma_update(None, "temp_store", "MEMORY")?;
+            // SQLite would wait for a lock by putting the thread to sleep.
+            sqlite.busy_timeout(Duration::ZERO)?;
+            // A read opens the log, which other connections then leave in place as they close.
+            sqlite.pragma_query(None, "schema_version", |_| Ok(()))?;
+            Ok(Self::Writer(sqlite))
+        })
     }
 
-    fn run_plain(&self, text: &str) -> rusqlite::Result<()> {
-        self.0.prepare_cached(text)?.raw_execute().map(drop)
-    }
-
-    pub fn scan(&self, statement: &Statement, take: TakeRow<'_>) -> Result<()> {
-        hand_over_rows(self.prepare(statement)?, take)
-    }
-
-    fn prepare(&self, statement: &Statement) -> Result<CachedStatement<'_>> {
-        // To SQLite `$2` is a name, and `?2` is the second value.
-        let mut prepared = self.0.prepare_cached(&statement.text.replace('$', "?"))?;
-        for (index, value) in (1..).zip(&statement.values) {
-            match value {
-                Value::Text(text) => prepared.raw_bind_parameter(index, text)?,
-                Value::Number(number) => prepared.raw_bind_parameter(index, number)?,
-            }
+    /// Every statement goes through here.
+    async fn run<T>(&mut self, work: impl FnOnce(&rusqlite::Connection) -> T) -> T {
+        // SQLite never makes a task wait, so one with many statements would keep its thread.
+        tokio::task::coop::consume_budget().await;
+        match self {
+            Self::Writer(connection) => blocking(|| work(connection)),
+            Self::Reader(loan) => blocking(|| work(loan.connection())),
         }
-        Ok(prepared)
+    }
+
+    pub async fn begin(&mut self) -> Result<()> {
+        let deadline = Instant::now() + LOCK_PATIENCE;
+        loop {
+            match self.run(|sqlite| sqlite.execute_batch("BEGIN IMMEDIATE")).await {
+                Err(error)
+                    if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && Instant::now() < deadline => {}
+                other => return Ok(other?),
+            }
+            tokio::time::sleep(LOCK_POLL).await;
+        }
+    }
+
+    pub async fn script(&mut self, script: &str) -> Result<()> {
+        Ok(self.run(|sqlite| sqlite.execute_batch(script)).await?)
+    }
+
+    pub async fn execute(&mut self, statement: Statement) -> Result<usize> {
+        self.run(|sqlite| Ok(prepare(sqlite, &statement)?.raw_execute()?)).await
+    }
+
+    pub async fn scan(&mut self, statement: Statement, take: TakeRow<'_>) -> Result<()> {
+        self.run(|sqlite| {
+            let mut prepared = prepare(sqlite, &statement)?;
+            let mut rows = prepared.raw_query();
+            while let Some(row) = rows.next()?
+                && take(row)?
+            {}
+            Ok(())
+        })
+        .await
     }
 }
 
-fn hand_over_rows(mut prepared: CachedStatement<'_>, take: TakeRow<'_>) -> Result<()> {
-    let mut rows = prepared.raw_query();
-    while let Some(row) = rows.next()?
-        && take(row)?
-    {}
-    Ok(())
+fn prepare<'c>(sqlite: &'c rusqlite::Connection, statement: &Statement) -> Result<CachedStatement<'c>> {
+    // To SQLite `$2` is a name, and `?2` is the second value.
+    let mut prepared = sqlite.prepare_cached(&statement.text.replace('$', "?"))?;
+    for (index, value) in (1..).zip(&statement.values) {
+        match value {
+            Value::Text(text) => prepared.raw_bind_parameter(index, text)?,
+            Value::Number(number) => prepared.raw_bind_parameter(index, number)?,
+        }
+    }
+    Ok(prepared)
 }
 
 impl Row for rusqlite::Row<'_> {
