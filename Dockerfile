@@ -1,7 +1,8 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --profile dist --locked
+# Packed relocations save memory. They need glibc 2.36, which both stages have.
+RUN cargo rustc --profile dist --locked --bin crewline -- -C link-arg=-Wl,-z,pack-relative-relocs
 
 FROM debian:bookworm-slim
 # curl is for the health check, and tini reaps what agents' programs leave behind.
