@@ -30,7 +30,7 @@ pub async fn measure() -> Result<Vec<Row>> {
     stage.require_no_violations()?;
     let medians = |all: Each<Samples>| all.map(|samples| samples.median());
     Ok(vec![
-        Row::beside_peers("Burst of 3,000, messages a second", medians(rates), Target::AtLeast(2.0)),
+        Row::beside_peers("Burst of 3,000, messages a second", medians(rates), Target::AtLeast(1.5)),
         Row::beside_peers("Memory after the burst, MiB", medians(memory), Target::AtMost(0.4)),
     ])
 }

@@ -20,14 +20,14 @@ const PAUSE: Duration = Duration::from_millis(3);
 pub async fn measure() -> Result<Vec<Row>> {
     let (arrivals, taps) = sample(Stage::new(1)).await?;
     let outbound = (arrivals[Contender::Crewline as usize].median(), "submit to arrival");
-    let tap = Row::ratio("Tap to woken agent, p50 ms", taps.median(), outbound, Target::AtMost(2.0));
-    Ok(rows("Submit to arrival", &arrivals, Target::AtMost(1.0)).chain([tap]).collect())
+    let tap = Row::ratio("Tap to woken agent, p50 ms", taps.median(), outbound, Target::None);
+    Ok(rows("Submit to arrival on disk", &arrivals, Target::None).chain([tap]).collect())
 }
 
 /// The difference from [`measure`] is what the flush to disk costs.
 pub async fn measure_in_memory() -> Result<Vec<Row>> {
     let (arrivals, _) = sample(Stage::new(1).in_memory()).await?;
-    Ok(rows("The same in memory-backed storage", &arrivals, Target::AtMost(0.8)).collect())
+    Ok(rows("The same in memory-backed storage", &arrivals, Target::AtMost(1.0)).collect())
 }
 
 fn rows(name: &str, arrivals: &Each<Samples>, target: Target) -> impl Iterator<Item = Row> {

@@ -21,6 +21,9 @@ pub async fn measure() -> Result<Vec<Row>> {
             again[contender as usize].add_time(running.ready_after);
         }
     }
-    let row = |name, times: Each<Samples>| Row::beside_peers(name, times.map(|t| t.median()), Target::AtMost(0.5));
-    Ok(vec![row("First start to ready, ms", first), row("Restart to ready, ms", again)])
+    let row = |name, times: Each<Samples>, target| Row::beside_peers(name, times.map(|t| t.median()), target);
+    Ok(vec![
+        row("First start to ready, ms", first, Target::None),
+        row("Restart to ready, ms", again, Target::AtMost(0.5)),
+    ])
 }

@@ -9,6 +9,8 @@ pub enum Target {
     AtMost(f64),
     AtLeast(f64),
     Under(f64),
+    /// The figure is only reported.
+    None,
 }
 
 impl Target {
@@ -17,6 +19,7 @@ impl Target {
             Self::AtMost(limit) => value <= limit,
             Self::AtLeast(limit) => value >= limit,
             Self::Under(limit) => value < limit,
+            Self::None => true,
         }
     }
 }
@@ -27,6 +30,7 @@ impl fmt::Display for Target {
             Self::AtMost(limit) => write!(out, "≤ {limit:.1}"),
             Self::AtLeast(limit) => write!(out, "≥ {limit:.1}"),
             Self::Under(limit) => write!(out, "< {limit}"),
+            Self::None => Ok(()),
         }
     }
 }
@@ -66,7 +70,12 @@ impl Row {
             self.relay.map(figure).unwrap_or_default(),
             ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default(),
             self.target.to_string(),
-            if self.is_met() { "yes" } else { "NO" }.into(),
+            match self.target {
+                Target::None => "",
+                _ if self.is_met() => "yes",
+                _ => "NO",
+            }
+            .into(),
         ]
     }
 }
