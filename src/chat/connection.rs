@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::host::Host;
 use super::inbound::Inbound;
 use super::outbox;
 use crate::config::Config;
 use crate::domain::Platform;
 use crate::engine::Engine;
 use crate::engine::delivery::connections;
+use crate::platforms::HeldPlatform;
 use crate::platforms::Settings;
 use crate::platforms::{Adapter, Messenger};
 use crate::store::Lease;
@@ -35,7 +35,7 @@ pub fn keep(engine: Engine, adapter: &'static dyn Adapter) -> impl Future<Output
             let config = configs.borrow_and_update().clone();
             let current = settings(&config, platform);
             let closing = engine.stopping.child_token();
-            let host = || Host { adapter, held_since: engine.clock.now() };
+            let held = || HeldPlatform { adapter, held_since: engine.clock.now() };
             let outdated = async {
                 while configs.changed().await.is_ok() && settings(&engine.config(), platform) == current {}
                 closing.cancel();
@@ -44,7 +44,7 @@ pub fn keep(engine: Engine, adapter: &'static dyn Adapter) -> impl Future<Output
                 match config.bot(platform).map(|bot| bot.connect(engine.clock.clone())) {
                     Some(Ok(messenger)) => {
                         if let Some(lease) = closing.run_until_cancelled(await_lease(&engine, platform)).await
-                            && lease.guard(hold(&engine, host(), messenger, &lease, &closing)).await.is_none()
+                            && lease.guard(hold(&engine, held(), messenger, &lease, &closing)).await.is_none()
                         {
                             tracing::warn!(%platform, "stopped sending and listening, since this replica lost the database");
                         }
@@ -74,15 +74,21 @@ async fn await_lease(engine: &Engine, platform: Platform) -> Lease {
     }
 }
 
-async fn hold(engine: &Engine, host: Host, messenger: Arc<dyn Messenger>, lease: &Lease, closing: &CancellationToken) {
-    let platform = host.adapter.platform();
+async fn hold(
+    engine: &Engine,
+    held: HeldPlatform,
+    messenger: Arc<dyn Messenger>,
+    lease: &Lease,
+    closing: &CancellationToken,
+) {
+    let platform = held.adapter.platform();
     engine.health.update(platform, |connection| connection.leased = true);
-    let handler = Arc::new(Inbound::new(engine.clone(), host, messenger.clone()));
+    let handler = Arc::new(Inbound::new(engine.clone(), held, messenger.clone()));
     tokio::join!(
         closing.run_until_cancelled(connections::publish(engine, platform)),
         closing.run_until_cancelled(handler.clone().listen()),
         closing.run_until_cancelled(handler.pass_on_waiting()),
-        outbox::run(engine.clone(), host, messenger.clone(), lease, closing.clone()),
+        outbox::run(engine.clone(), held, messenger.clone(), lease, closing.clone()),
     );
     handler.close().await;
 }

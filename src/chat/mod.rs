@@ -3,7 +3,5 @@
 mod buttons;
 mod cards;
 pub mod connection;
-mod host;
 mod inbound;
-mod origins;
 mod outbox;

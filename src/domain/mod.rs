@@ -6,6 +6,7 @@ pub mod call_list;
 pub mod callback;
 pub mod changes;
 pub mod claim;
+mod command;
 pub mod connection;
 pub mod conversation;
 pub mod credential;
@@ -58,6 +59,7 @@ pub use self::call_list::{Attention, Bundle, CallList, Gathered, ListEntry, Matt
 pub use self::callback::{Callback, CallbackState, CallbackUrl};
 pub use self::changes::Changed;
 pub use self::claim::{Claim, Resource};
+pub use self::command::CommandName;
 pub use self::connection::Connection;
 pub use self::conversation::{AgentSession, Conversation, Standing, Turn};
 pub use self::credential::{Channel, Credential, CredentialKind};

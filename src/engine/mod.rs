@@ -1,7 +1,7 @@
 //! The bridge's duties, a folder for each subject. Nothing here knows a platform or touches the network.
 //!
 //! A folder uses only those before it in this order: `delivery`, `access`, `requests`, `attention`, `teamwork`,
-//! `conversations`, `launches`, `checkins`, `commands`, `upkeep`. To have an effect in a later one it calls [`Op::react`].
+//! `conversations`, `launches`, `checkins`, `replies`, `commands`, `upkeep`. To have an effect in a later one it calls [`Op::react`].
 
 pub mod access;
 mod active_launches;
@@ -15,6 +15,7 @@ mod happened;
 mod health;
 pub mod launches;
 pub mod reactions;
+pub mod replies;
 pub mod requests;
 mod supervision;
 pub mod teamwork;
@@ -176,6 +177,11 @@ impl Op {
     /// Has the rest of the engine react at once, within this operation.
     async fn react(&mut self, happened: Happened<'_>) -> Result<()> {
         (self.reactions)(self, happened).await
+    }
+
+    /// Whether what `key` stands for is handled for the first time. A platform may hand an event over twice.
+    pub async fn is_first(&mut self, key: &str) -> Result<bool> {
+        Ok(store::receipts::add(&mut self.tx, key, self.now, &()).await?)
     }
 
     async fn save(&mut self, request: &mut Request) -> Result<()> {

@@ -9,7 +9,7 @@ use url::Url;
 use super::messenger::{Messenger, Threading};
 use super::network::SetupError;
 use crate::clock::Clock;
-use crate::domain::{BotAccount, Id, Platform};
+use crate::domain::{BotAccount, Id, Platform, Time};
 use crate::text::ChatMarkup;
 
 pub trait Adapter: Sync + std::fmt::Debug {
@@ -42,6 +42,14 @@ pub trait Adapter: Sync + std::fmt::Debug {
     fn markup(&self) -> &'static ChatMarkup {
         &self.capabilities().markup
     }
+}
+
+/// A platform, for as long as this process holds its connection.
+#[derive(Clone, Copy)]
+pub struct HeldPlatform {
+    pub adapter: &'static dyn Adapter,
+    /// What was queued earlier may have been sent by whoever held it before.
+    pub held_since: Time,
 }
 
 pub struct Capabilities {

@@ -15,6 +15,12 @@ pub enum Sender {
     Anonymous,
 }
 
+impl Sender {
+    pub fn user(self) -> Option<UserId> {
+        if let Self::User(user) = self { Some(user) } else { None }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Tap {
     /// The platform's id for this event, the same when it is delivered again.
@@ -103,8 +109,8 @@ pub struct Command {
     /// The channel that holds `place`, when that is a thread with a room of its own.
     pub parent: Option<RoomId>,
     pub direct: bool,
-    /// Lower case, without the slash or the bot's name.
-    pub name: String,
+    /// `None` if the bot has no such command.
+    pub name: Option<crate::domain::CommandName>,
     pub arguments: String,
     pub flaw: Option<Flaw>,
 }
@@ -114,16 +120,6 @@ pub struct Command {
 pub enum Flaw {
     Edited,
     HasFiles,
-}
-
-/// A command to register. One with `arguments` takes a single optional text, described so.
-#[derive(Clone, Copy, Debug)]
-pub struct CommandSpec {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub arguments: Option<&'static str>,
-    /// It means nothing without them.
-    pub needs_arguments: bool,
 }
 
 /// A chat in which people may have written while nobody was listening.
@@ -180,8 +176,6 @@ pub trait EventHandler: Send + Sync {
     async fn heard_until(&self, time: Time);
 
     async fn report(&self, state: ConnectionState);
-
-    fn commands(&self) -> &'static [CommandSpec];
 }
 
 /// Passes states on in order, for a listener that can't wait for the database.

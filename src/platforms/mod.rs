@@ -19,10 +19,9 @@ mod telegram;
 mod tests;
 mod websocket;
 
-pub use self::adapter::{Adapter, Capabilities, IdKind, Limits, LinkStep, Settings, TokenKind};
+pub use self::adapter::{Adapter, Capabilities, HeldPlatform, IdKind, Limits, LinkStep, Settings, TokenKind};
 pub use self::events::{
-    Command, CommandSpec, ConnectionState, EventHandler, Flaw, InboundMessage, Missed, NotStored, OwnMessage, Sender,
-    Tap, TapAnswer,
+    Command, ConnectionState, EventHandler, Flaw, InboundMessage, Missed, NotStored, OwnMessage, Sender, Tap, TapAnswer,
 };
 pub use self::fault::{Fault, Scope};
 pub use self::message::{Attachment, Button, Content, Message, Tone};

@@ -1,13 +1,11 @@
 //! The button that shows what a digest had to cut.
 
-use super::rooms;
 use crate::chat::cards::{Readers, digest};
-use crate::domain::{Destination, Post, Priority, Refusal, RunId};
+use crate::domain::{Refusal, RunId};
 use crate::engine::checkins::views;
-use crate::engine::delivery::posting::Draft;
+use crate::engine::replies::tracked;
 use crate::engine::{Op, Result};
 use crate::platforms::{Adapter, Tap, TapAnswer};
-use crate::store::{self, receipts};
 
 /// It is shown to the tapper alone, where that can be done and it needs no file. Otherwise it is a reply.
 pub(super) async fn show_all(op: &mut Op, adapter: &'static dyn Adapter, tap: &Tap, id: RunId) -> Result<TapAnswer> {
@@ -24,14 +22,9 @@ pub(super) async fn show_all(op: &mut Op, adapter: &'static dyn Adapter, tap: &T
             return Ok(TapAnswer::Private(messages));
         }
     }
-    if receipts::add(&mut op.tx, &format!("tap/{platform}/{}", tap.id), op.now, &()).await? {
-        let chat = rooms::chat_at(&mut op.tx, platform, tap.place).await?;
-        let draft = Draft::new(Post::Digest { run: id.clone(), whole: true }, Priority::Low).awaited();
-        let item = draft.item(op, Some(&team), chat, Destination::At(tap.reply_place()));
-        let queued = store::outbox::about_run(&mut op.tx, &id).await?;
-        if !queued.iter().any(|queued| (&queued.item.post, queued.item.chat) == (&item.post, chat)) {
-            store::outbox::push(&mut op.tx, &item).await?;
-        }
+    if op.is_first(&format!("tap/{platform}/{}", tap.id)).await? {
+        let chat = tracked::chat_at(op, platform, tap.place).await?;
+        crate::engine::checkins::post_whole_digest(op, &team, &id, chat, tap.reply_place()).await?;
     }
     Ok(TapAnswer::Done("The whole digest follows.".into()))
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use futures::TryStreamExt;
 
-use super::passing_on::Said;
 use crate::domain::{About, FileInfo, Incoming, Purpose, RemoteFile, Span, TeamName, file, limits};
 use crate::engine::files::{self, Upload};
+use crate::engine::replies::Said;
 use crate::engine::{self, Engine, requests};
 use crate::platforms::{Fault, Messenger, backoff};
 use crate::private_file;

@@ -4,13 +4,11 @@ use std::time::{Duration, SystemTime};
 
 use tokio::sync::Mutex;
 
-use super::gaps;
-use crate::chat::host::Host;
 use crate::domain::{Platform, Time, between};
 use crate::engine::attention::waiting_list;
+use crate::engine::delivery::gaps;
 use crate::engine::{self, Engine};
-use crate::platforms::ConnectionState;
-use crate::store::values;
+use crate::platforms::{ConnectionState, HeldPlatform};
 
 /// A longer pause between two reports means that the machine has slept.
 const LONGEST_PAUSE: Duration = Duration::from_secs(150);
@@ -30,16 +28,16 @@ enum Absence {
 pub(super) struct ConnectionMonitor {
     engine: Engine,
     platform: Platform,
-    host: Host,
+    held: HeldPlatform,
     noted_at: Mutex<Option<Time>>,
     /// By the machine's own clock, which tells whether the machine has slept.
     awake_at: Mutex<SystemTime>,
 }
 
 impl ConnectionMonitor {
-    pub fn new(engine: Engine, host: Host) -> Self {
-        let platform = host.adapter.platform();
-        Self { engine, platform, host, noted_at: Mutex::default(), awake_at: Mutex::new(SystemTime::now()) }
+    pub fn new(engine: Engine, held: HeldPlatform) -> Self {
+        let platform = held.adapter.platform();
+        Self { engine, platform, held, noted_at: Mutex::default(), awake_at: Mutex::new(SystemTime::now()) }
     }
 
     pub async fn report(&self, state: ConnectionState) {
@@ -80,7 +78,7 @@ impl ConnectionMonitor {
     }
 
     pub async fn session_started(&self) {
-        if self.host.adapter.capabilities().keeps_taps_for.is_none() {
+        if self.held.adapter.capabilities().keeps_taps_for.is_none() {
             self.note(self.engine.clock.now(), Absence::NewSession).await;
         }
     }
@@ -95,21 +93,19 @@ impl ConnectionMonitor {
 
     /// Stores that the platform was heard at `now`, and tells people what its absence has cost.
     async fn note(&self, now: Time, absence: Absence) -> bool {
-        let can = self.host.adapter.capabilities();
+        let can = self.held.adapter.capabilities();
         let stored: engine::Result<()> = async {
-            let (mut op, stored_value) = (self.engine.begin().await?, values::last_heard(self.platform));
-            if let Some(stored) = stored_value.get(&mut op.tx).await? {
+            let mut op = self.engine.begin().await?;
+            if let Some(stored) = gaps::note_heard(&mut op, self.held, now).await? {
                 let since = if let Absence::Since(heard) = absence { heard.unwrap_or(stored) } else { now };
                 let outlasts = |kept: &Duration| between(since, now) > *kept;
                 if absence == Absence::NewSession || can.keeps_taps_for.as_ref().is_some_and(outlasts) {
                     waiting_list::after_gap(&mut op, self.platform).await?;
                 }
                 if let Some(kept_for) = can.keeps_messages_for.filter(outlasts) {
-                    gaps::outlasted(&mut op, self.host, since, kept_for).await?;
+                    gaps::outlasted(&mut op, self.held, since, kept_for).await?;
                 }
             }
-            gaps::tidy(&mut op, self.host).await?;
-            stored_value.set(&mut op.tx, &now).await?;
             Ok(op.commit().await?)
         }
         .await;

@@ -1,17 +1,15 @@
 //! What a button does.
 
-use super::rooms;
-use super::unconfirmed::Used;
-use crate::chat::buttons::{Choice, Press, ShowAll, TaskPress};
+use super::unconfirmed;
+use crate::chat::buttons::{Choice, Press, SendTo, ShowAll, TaskPress};
 use crate::chat::cards::prompts;
-use crate::chat::host::Host;
 use crate::domain::{Act, Actor, Chat, Destination, Post, Priority, Refusal, Wanted};
 use crate::engine::delivery::posting::Draft;
+use crate::engine::replies::{self, tracked, waiting};
 use crate::engine::requests::decisions::{self, Visitor};
 use crate::engine::teamwork::tasks::people;
 use crate::engine::{Op, Result};
-use crate::platforms::{Message, Tap, TapAnswer};
-use crate::store::receipts;
+use crate::platforms::{Adapter, Message, Tap, TapAnswer};
 use crate::text::{Line, Text};
 
 const ASKED_DIRECTLY: &str = "Nobody can reply here, so I have asked you in my direct chat. If nothing comes, open that, \
@@ -19,28 +17,23 @@ const ASKED_DIRECTLY: &str = "Nobody can reply here, so I have asked you in my d
 
 /// Whether the tapper has sent something about the same request that the agent has yet to get. They meant the two
 /// together, and an agent may read nothing more once it has its answer.
-pub(super) async fn overtakes_reply(op: &mut Op, host: Host, tap: &Tap) -> Result<bool> {
-    let Ok(press) = tap.data.parse::<Press>() else { return Ok(false) };
-    let waiting =
-        crate::store::incoming::of_sender(&mut op.tx, host.adapter.platform(), tap.place.room, tap.user).await?;
-    Ok(waiting.iter().any(|incoming| incoming.reply.request() == Some(&press.request) && press.choice != Choice::Stop))
+pub(super) async fn overtakes_reply(op: &mut Op, adapter: &dyn Adapter, tap: &Tap) -> Result<bool> {
+    let Some(press) = tap.data.parse::<Press>().ok().filter(|press| press.choice != Choice::Stop) else {
+        return Ok(false);
+    };
+    waiting::is_about(op, adapter.platform(), tap.place, tap.user, &press.request).await
 }
 
-pub(super) async fn handle(op: &mut Op, host: Host, tap: Tap) -> Result<TapAnswer> {
-    let (adapter, platform) = (host.adapter, host.adapter.platform());
+pub(super) async fn handle(op: &mut Op, adapter: &'static dyn Adapter, tap: Tap) -> Result<TapAnswer> {
+    let platform = adapter.platform();
     if let Ok(ShowAll(run)) = tap.data.parse() {
         return super::digests::show_all(op, adapter, &tap, run).await;
     }
-    if let Ok(choice) = tap.data.parse() {
-        return match super::answer_offers::take(op, host, &tap, &choice).await? {
-            Some(answer) => Ok(answer),
-            None => super::unaddressed::choose(op, host, &tap, choice).await,
-        };
+    if let Ok(SendTo { offer, index }) = tap.data.parse() {
+        return replies::take_offer(op, platform, tap.user, &offer, index).await.map(TapAnswer::Done);
     }
     let (press, on_task) = (tap.data.parse::<Press>(), tap.data.parse::<TaskPress>());
-    if (press.is_ok() || on_task.is_ok())
-        && !receipts::add(&mut op.tx, &format!("tap/{platform}/{}", tap.id), op.now, &()).await?
-    {
+    if (press.is_ok() || on_task.is_ok()) && !op.is_first(&format!("tap/{platform}/{}", tap.id)).await? {
         return Ok(TapAnswer::Done("That tap has been handled.".into()));
     }
     let visitor = Visitor::in_chat(&op.config, platform, tap.user);
@@ -49,9 +42,10 @@ pub(super) async fn handle(op: &mut Op, host: Host, tap: Tap) -> Result<TapAnswe
         return Ok(TapAnswer::Done(people::perform(op, &person, visitor.via, &id, wanted, "").await?));
     }
     let Ok(press) = press else { return Ok(TapAnswer::Refused("This button does nothing here.".into())) };
-    let mut chat = rooms::chat_at(&mut op.tx, platform, tap.place).await?;
+    let mut chat = tracked::chat_at(op, platform, tap.place).await?;
     if let Some(posted) = tap.on
-        && let Some(tracked) = (Used { host, by: &visitor, chat, posted }).tapped(op, &press).await?
+        && let Some(tracked) =
+            tracked::used(op, adapter, &visitor, (chat, posted), unconfirmed::by_button(adapter, &press)).await?
     {
         chat = tracked.chat;
         if tracked.lacks_files && press.choice.approves() {

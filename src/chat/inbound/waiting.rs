@@ -6,18 +6,14 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
+use super::Inbound;
 use super::downloads::{self, Unfetched};
-use super::passing_on::{self, Said};
-use super::{Inbound, replies};
-use crate::domain::Reply;
-use crate::domain::{About, Incoming, Note, Posted, Role};
-use crate::engine::requests::decisions::Visitor;
-use crate::engine::{self, Engine};
-use crate::store;
+use crate::domain::Incoming;
+use crate::engine;
+use crate::engine::replies::waiting::{self, conclude};
 
 /// Each may run a transcriber.
 const MOST_AT_ONCE: usize = 4;
-const SENDERS_READ: i64 = 64;
 const DATABASE_RETRY: Duration = Duration::from_secs(1);
 
 impl Inbound {
@@ -25,14 +21,7 @@ impl Inbound {
     pub async fn pass_on_waiting(&self) {
         let (mut running, mut ids) = (FuturesUnordered::new(), HashSet::new());
         loop {
-            let next = async {
-                store::incoming::next_in_line(
-                    &mut *self.engine.store.read().await?,
-                    self.host.adapter.platform(),
-                    SENDERS_READ,
-                )
-                .await
-            };
+            let next = waiting::next_in_line(&self.engine, self.held.adapter.platform());
             // Those under way go on meanwhile, since they may hold what this read waits for.
             let next = tokio::select! {
                 next = next => next,
@@ -42,7 +31,7 @@ impl Inbound {
                 }
             };
             let (now, failed) = (self.engine.clock.now(), next.is_err());
-            let ready_at = |incoming: &Incoming| incoming.ready_at(self.host.held_since);
+            let ready_at = |incoming: &Incoming| incoming.ready_at(self.held.held_since);
             let (due, early): (Vec<_>, Vec<_>) =
                 next.unwrap_or_default().into_iter().partition(|incoming| ready_at(incoming) <= now);
             for incoming in due {
@@ -72,41 +61,4 @@ impl Inbound {
         }
         incoming.id
     }
-}
-
-async fn conclude(engine: &Engine, incoming: &Incoming, said: Result<Said, String>) -> engine::Result<()> {
-    let (mut op, reply) = (engine.begin().await?, &incoming.reply);
-    // It was edited or continued meanwhile.
-    if store::incoming::get(&mut op.tx, &incoming.id).await?.as_ref() != Some(incoming) {
-        return Ok(());
-    }
-    store::incoming::remove(&mut op.tx, &incoming.id).await?;
-    let sender = Visitor::in_chat(&op.config, reply.chat.platform, incoming.user);
-    match said {
-        _ if let (About::Undecided(recipients), Some(person)) = (&reply.about, &sender.person) => {
-            super::unaddressed::offer(&mut op, person, incoming, recipients).await?;
-        }
-        Ok(said) => {
-            let opened = passing_on::pass_on(&mut op, &sender, reply, said).await?;
-            let reply = opened
-                .map_or(reply.clone(), |thread| Reply { about: About::Request(thread, Role::Talk), ..reply.clone() });
-            for fragment in &incoming.fragments {
-                let posted = Posted { room: reply.place.room, message: fragment.message };
-                replies::track(&mut op, &reply, posted, Some(fragment.digest())).await?;
-            }
-        }
-        Err(why) => {
-            for fragment in &incoming.fragments {
-                replies::track(&mut op, reply, Posted { room: reply.place.room, message: fragment.message }, None)
-                    .await?;
-            }
-            passing_on::tell(
-                &mut op,
-                reply,
-                Note::new("✋", "Not sent.", "").saying(crate::text::markdown::literal(&why)),
-            )
-            .await?;
-        }
-    }
-    Ok(op.commit().await?)
 }

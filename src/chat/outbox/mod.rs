@@ -27,9 +27,9 @@ use tokio_util::sync::CancellationToken;
 
 use self::lane::Lane;
 use self::pacer::Pacer;
-use super::host::Host;
 use crate::domain::{Platform, RoomId, Time};
 use crate::engine::{self, Duty, Engine};
+use crate::platforms::HeldPlatform;
 use crate::platforms::{Adapter, Fault, Limits, Messenger};
 use crate::store::{self, Lease, StoreError};
 
@@ -78,8 +78,14 @@ impl From<StoreError> for StepError {
 type Step<T = ()> = Result<T, StepError>;
 
 /// Returns once `closing` is cancelled and the calls in flight are recorded. Dropping it stops them at once.
-pub async fn run(engine: Engine, host: Host, messenger: Arc<dyn Messenger>, lease: &Lease, closing: CancellationToken) {
-    let Host { adapter, held_since } = host;
+pub async fn run(
+    engine: Engine,
+    held: HeldPlatform,
+    messenger: Arc<dyn Messenger>,
+    lease: &Lease,
+    closing: CancellationToken,
+) {
+    let HeldPlatform { adapter, held_since } = held;
     let (platform, mut arrivals) = (adapter.platform(), engine.store.wakeups.rooms());
     let (pacer, taken) = (Mutex::default(), AtomicU64::new(0));
     let outbox = Arc::new(Outbox { engine, adapter, platform, messenger, pacer, held_since, taken, closing });

@@ -19,7 +19,7 @@ use crate::store::outbox::Queued;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use crate::chat::origins;
+use crate::engine::replies::origins;
 
 /// The most that a [`Message`] allows.
 const NONCE_CHARS: usize = 25;

@@ -2,17 +2,17 @@
 
 use super::compose::Composer;
 use crate::chat::cards::wording::Wording;
-use crate::chat::host::Host;
 use crate::domain::{Chat, RequestId, Role};
 use crate::engine::{Error, Op, Result};
+use crate::platforms::HeldPlatform;
 use crate::store;
 
 /// Such an item was first in its queue, though a few more pressing ones may have come since.
 pub(super) const MOST_COMPARED: i64 = 16;
 
 /// For each item that may have left a message with this wording: its request, and what the message is to that.
-pub async fn owners(op: &mut Op, host: Host, chat: Chat, wording: &Wording) -> Result<Vec<(RequestId, Role)>> {
-    let Host { adapter, held_since } = host;
+pub async fn owners(op: &mut Op, held: HeldPlatform, chat: Chat, wording: &Wording) -> Result<Vec<(RequestId, Role)>> {
+    let HeldPlatform { adapter, held_since } = held;
     let mut owners = Vec::new();
     for queued in store::outbox::tried_first(&mut op.tx, chat, MOST_COMPARED).await? {
         if !queued.item.may_be_posted(held_since) {

@@ -8,8 +8,8 @@ use crate::domain::run::summary;
 use crate::domain::selection::Selection;
 use crate::domain::summary::Reference;
 use crate::domain::{
-    AgentName, Destination, Digest, Event, EventKind, Memory, Note, Part, PartResult, Place, Post, Priority, RequestId,
-    Run, RunId, RunState, Subject, Trigger, Via, headline, urgency,
+    AgentName, Chat, Destination, Digest, Event, EventKind, Memory, Note, Part, PartResult, Place, Post, Priority,
+    RequestId, Run, RunId, RunState, Subject, Trigger, Via, headline, urgency,
 };
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
@@ -228,4 +228,15 @@ pub async fn end(op: &mut Op, run: &mut Run, state: RunState) -> Result<()> {
     };
     let place = Destination::At(Place { room: chat.room, topic: chat.topic, reply_to: None });
     Draft::note(Note::new("🤖", &run.checkin, what), Priority::Low).queue(op, None, *chat, place).await
+}
+
+/// In reply to a tap. One that is already on its way to the chat is enough.
+pub async fn post_whole_digest(op: &mut Op, team: &Team, run: &RunId, chat: Chat, place: Place) -> Result<()> {
+    let draft = Draft::new(Post::Digest { run: run.clone(), whole: true }, Priority::Low).awaited();
+    let item = draft.item(op, Some(team), chat, Destination::At(place));
+    let queued = store::outbox::about_run(&mut op.tx, run).await?;
+    if !queued.iter().any(|queued| (&queued.item.post, queued.item.chat) == (&item.post, chat)) {
+        store::outbox::push(&mut op.tx, &item).await?;
+    }
+    Ok(())
 }

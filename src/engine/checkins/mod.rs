@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use tokio::task::JoinSet;
 
+pub use self::conclusion::post_whole_digest;
 pub(super) use self::conclusion::release_held;
 pub(super) use self::lineup::enrol_discovered;
 use super::{DATABASE_RETRY, Duty, Engine, Op, Result, launches, requests};

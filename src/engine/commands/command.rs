@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use crate::config::Team;
 use crate::domain::{
-    Actor, Chat, Event, EventKind, PersonName, Refusal, RoomId, Span, Subject, Time, Via, later, listed, match_key,
-    suggestion,
+    Actor, Chat, CommandName, Event, EventKind, PersonName, Refusal, RoomId, Span, Subject, Time, Via, later, listed,
+    match_key, suggestion,
 };
 use crate::engine::Op;
 
 /// A command from a member.
 #[derive(Clone, Copy)]
 pub struct MemberCommand<'a> {
+    pub name: CommandName,
     pub person: &'a PersonName,
     /// The person's teams that it may be for. Never empty.
     pub teams: &'a [Arc<Team>],
@@ -44,7 +45,8 @@ impl MemberCommand<'_> {
     }
 
     /// For a command that acts on each of its teams, where a mistyped name would have it act on all. `all` means all.
-    pub(super) fn without_typo(self, name: &str, takes_reason: bool) -> Result<Self, Refusal> {
+    pub(super) fn without_typo(self) -> Result<Self, Refusal> {
+        let (name, takes_reason) = (self.name, self.name == CommandName::Pause);
         let (first, rest) = self.words.split_once(char::is_whitespace).unwrap_or((self.words, ""));
         let is_close = |team: &Arc<Team>| {
             strsim::damerau_levenshtein(&match_key(first), &team.name.key()) <= 1 + team.name.key().len() / 6
@@ -63,25 +65,29 @@ impl MemberCommand<'_> {
         }
     }
 
-    pub(super) fn only_team(&self, name: &str) -> Result<&Team, Refusal> {
+    pub(super) fn only_team(&self) -> Result<&Team, Refusal> {
         match self.teams {
             [only] => Ok(only),
             several => {
                 let names = listed(several.iter().map(|team| &team.name));
                 Err(Refusal::invalid(
                     "team",
-                    format!("This could be for {names}. Put the team first, like `/{name} {} …`.", several[0].name),
+                    format!(
+                        "This could be for {names}. Put the team first, like `/{} {} …`.",
+                        self.name, several[0].name
+                    ),
                 ))
             }
         }
     }
 
-    /// For the command `name`, whose words are a length of time like `example`. `None` for `off`.
-    pub(super) fn end_of_spell(&self, name: &str, example: &str, now: Time) -> Result<Option<Time>, Refusal> {
+    /// For a command whose words are a length of time like `example`. `None` for `off`.
+    pub(super) fn end_of_spell(&self, example: &str, now: Time) -> Result<Option<Time>, Refusal> {
         if self.words.eq_ignore_ascii_case("off") {
             return Ok(None);
         }
-        let unclear = |_| Refusal::invalid(name, format!("Say how long, like `/{name} {example}`, or `/{name} off`."));
+        let name = self.name.to_string();
+        let unclear = |_| Refusal::invalid(&name, format!("Say how long, like `/{name} {example}`, or `/{name} off`."));
         Ok(Some(later(now, self.words.parse::<Span>().map_err(unclear)?.0)))
     }
 

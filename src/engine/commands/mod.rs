@@ -1,6 +1,7 @@
-//! What a team's people can ask of the bridge from chat.
+//! What people can ask of the bridge from chat.
 
 mod agents;
+pub mod anyone;
 pub mod command;
 mod on_call;
 mod reports;
@@ -8,40 +9,116 @@ mod steering;
 mod tasks;
 
 use self::command::MemberCommand;
-use super::{Engine, Op, Result};
-use crate::domain::{Note, Pause};
+use super::replies::tracked;
+use super::{Engine, Error, Op, Result};
+use crate::config::Team;
+use crate::domain::{Chat, CommandName, Destination, Note, Pause, Priority};
+use crate::engine::delivery::posting::Draft;
+use crate::platforms::{Adapter, Command, Flaw};
 
-pub async fn run(op: &mut Op, engine: &Engine, name: &str, command: MemberCommand<'_>) -> Result<Vec<Note>> {
-    let command = match name {
-        "pause" | "resume" => command.narrowed().without_typo(name, name == "pause")?,
-        _ => command.narrowed(),
-    };
-    match name {
-        "ask" => return Ok(vec![agents::ask(op, command).await?]),
-        "tell" => return Ok(vec![agents::tell(op, command).await?]),
-        "stop" => return Ok(vec![agents::stop(op, command).await?]),
-        "task" => return Ok(vec![tasks::add(op, command).await?]),
-        "done" => return Ok(vec![tasks::done(op, command).await?]),
-        "away" => return Ok(vec![on_call::away(op, command).await?]),
-        "oncall" => return on_call::oncall(op, command).await,
-        "checkin" => return Ok(vec![steering::run_checkin(op, command).await?]),
-        "quiet" if steering::is_own_chat(command) => return Ok(vec![steering::set_own_quiet(op, command).await?]),
-        _ => {}
+/// Returns the answers if they can be shown to the asker alone. Otherwise they are queued, as silent replies.
+/// `obstacle` is why cards would fail in the chat, for a command that links it.
+pub async fn handle(
+    op: &mut Op,
+    engine: &Engine,
+    adapter: &dyn Adapter,
+    command: &Command,
+    obstacle: Option<String>,
+) -> Result<Vec<Note>> {
+    let (platform, is_private) = (adapter.platform(), adapter.capabilities().private_replies);
+    if !op.is_first(&format!("command/{platform}/{}", command.id)).await? {
+        return Ok(Vec::new());
     }
-    let pause =
-        Pause { by: command.person.clone(), reason: Some(command.words.to_owned()).filter(|words| !words.is_empty()) };
+    let chat = tracked::chat_at(op, platform, command.place).await?;
+    let answers = match answer(op, engine, chat, command, is_private, obstacle).await {
+        Err(Error::Refused(refusal)) => vec![Note::new("✋", "Not done.", "").saying(refusal.to_string())],
+        other => other?,
+    };
+    if is_private {
+        return Ok(answers);
+    }
+    for note in answers {
+        Draft::note(note, Priority::Low).queue(op, None, chat, Destination::At(command.place)).await?;
+    }
+    Ok(Vec::new())
+}
+
+async fn answer(
+    op: &mut Op,
+    engine: &Engine,
+    chat: Chat,
+    given: &Command,
+    is_private: bool,
+    obstacle: Option<String>,
+) -> Result<Vec<Note>> {
+    use CommandName::*;
+    let config = op.config.clone();
+    let person = given.sender.user().and_then(|user| config.person_with(chat.platform, user));
+    let (around, words) = (given.parent.unwrap_or(given.place.room), given.arguments.trim());
+    // In a direct chat it may be for any of the person's teams.
+    let is_here = |team: &Team| given.direct || team.chat_around(chat, around).is_some();
+    let own = config.teams.values().filter(|team| person.is_some_and(|person| team.members.contains(person)));
+    let teams: Vec<_> = own.filter(|team| is_here(team)).cloned().collect();
+    let not_done = |why: &str| Ok(vec![Note::new("✋", "Not done.", why)]);
+    let (name, member) = match (given.flaw, given.name) {
+        (Some(_), _) if person.is_none() => return Ok(Vec::new()),
+        (Some(Flaw::Edited), _) => {
+            return not_done("An edit changes nothing about a command that has run. Send it again.");
+        }
+        (Some(Flaw::HasFiles), _) => {
+            return not_done("A command takes no files. Send those as a reply to one of the agent's messages.");
+        }
+        (None, None) => return Ok(Vec::from_iter((given.direct || is_private || person.is_some()).then(anyone::help))),
+        (None, Some(name)) => (name, person.filter(|_| !teams.is_empty())),
+    };
+    let command =
+        member.map(|person| MemberCommand { name, person, teams: &teams, chat, around, direct: given.direct, words });
+    let command = match command.map(MemberCommand::narrowed) {
+        Some(command) if matches!(name, Pause | Resume) => Some(command.without_typo()?),
+        other => other,
+    };
     let mut answers = Vec::new();
-    for team in command.teams {
-        answers.push(match name {
-            "pending" => reports::pending(op, team, command).await?,
-            "tasks" => tasks::list(op, team, command).await?,
-            "agents" => reports::agent_list(op, team, command).await?,
-            "sessions" => reports::session_list(op, team, command).await?,
-            "pause" => steering::set_pause(op, team, command, Some(pause.clone())).await?,
-            "resume" => steering::set_pause(op, team, command, None).await?,
-            "quiet" => steering::set_quiet(op, team, command).await?,
-            _ => reports::status(op, engine, team).await?,
-        });
+    // A note for each of the teams that it is for.
+    macro_rules! each {
+        ($command:ident, $team:ident => $note:expr) => {
+            for $team in $command.teams {
+                answers.push($note.await?);
+            }
+        };
+    }
+    match (name, command) {
+        (Start, _) if words.is_empty() => answers.push(anyone::help()),
+        (Link | Start, _) => answers.push(anyone::link(op, chat, given, obstacle).await?),
+        (Help, _) => answers.push(anyone::help()),
+        (WhoAmI, _) => answers.push(anyone::whoami(chat, given, person, &teams)),
+        // The same whether or not the chat belongs to a team.
+        (_, None) => {
+            return not_done(
+                "This command is for a team's people, in their own chat. /whoami shows who the bridge takes you for.",
+            );
+        }
+        (Login, Some(it)) => answers.extend(anyone::login(op, it, is_private).await?),
+        (Ask, Some(it)) => answers.push(agents::ask(op, it).await?),
+        (Tell, Some(it)) => answers.push(agents::tell(op, it).await?),
+        (Stop, Some(it)) => answers.push(agents::stop(op, it).await?),
+        (Task, Some(it)) => answers.push(tasks::add(op, it).await?),
+        (Done, Some(it)) => answers.push(tasks::done(op, it).await?),
+        (Away, Some(it)) => answers.push(on_call::away(op, it).await?),
+        (OnCall, Some(it)) => answers.extend(on_call::oncall(op, it).await?),
+        (Checkin, Some(it)) => answers.push(steering::run_checkin(op, it).await?),
+        (Quiet, Some(it)) if steering::is_own_chat(it) => answers.push(steering::set_own_quiet(op, it).await?),
+        (Quiet, Some(it)) => each!(it, team => steering::set_quiet(op, team, it)),
+        (Pending, Some(it)) => each!(it, team => reports::pending(op, team, it)),
+        (Status, Some(it)) => each!(it, team => reports::status(op, engine, team)),
+        (Tasks, Some(it)) => each!(it, team => tasks::list(op, team, it)),
+        (Agents, Some(it)) => each!(it, team => reports::agent_list(op, team, it)),
+        (Sessions, Some(it)) => each!(it, team => reports::session_list(op, team, it)),
+        (Pause, Some(it)) => each!(it, team => steering::set_pause(op, team, it, Some(pause_by(it)))),
+        (Resume, Some(it)) => each!(it, team => steering::set_pause(op, team, it, None)),
     }
     Ok(answers)
+}
+
+fn pause_by(command: MemberCommand<'_>) -> Pause {
+    Pause { by: command.person.clone(), reason: Some(command.words.to_owned()).filter(|words| !words.is_empty()) }
 }

@@ -14,7 +14,7 @@ pub(super) async fn away(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
     let until = match command.words {
         "" => op.availability().await?.away_until(command.person, op.now),
         _ => {
-            let until = command.end_of_spell("away", "3d", op.now)?;
+            let until = command.end_of_spell("3d", op.now)?;
             on_call::set_away(op, &command.actor(), command.person, until).await?;
             until
         }

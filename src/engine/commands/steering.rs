@@ -77,7 +77,7 @@ pub(super) async fn set_own_quiet(op: &mut Op, command: MemberCommand<'_>) -> Re
     let (person, stored) = (command.person, values::attention(command.person));
     let mut attention = stored.get(&mut op.tx).await?.unwrap_or_default();
     let was_quiet = attention.quiet_until > Some(op.now);
-    attention.quiet_until = command.end_of_spell("quiet", "2h", op.now)?;
+    attention.quiet_until = command.end_of_spell("2h", op.now)?;
     stored.set(&mut op.tx, &attention).await?;
     let mut ends = Vec::new();
     for team in sessions::teams_of(&op.config, person) {
@@ -95,7 +95,7 @@ pub(super) async fn set_quiet(op: &mut Op, team: &Team, command: MemberCommand<'
     let stored_value = values::team_mode(&team.name);
     let mut mode = stored_value.get(&mut op.tx).await?.unwrap_or_default();
     let was_quiet = mode.quiet_until > Some(op.now);
-    mode.quiet_until = command.end_of_spell("quiet", "2h", op.now)?;
+    mode.quiet_until = command.end_of_spell("2h", op.now)?;
     stored_value.set(&mut op.tx, &mode).await?;
     op.record(command.event(op, EventKind::Quieted, team).saying(command.words)).await?;
     let end = quiet::hold(op, team).await?;

@@ -46,7 +46,7 @@ pub(super) async fn list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -
 
 /// `/task Pay the bill`, or `/task Pay the bill due Friday`.
 pub(super) async fn add(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
-    let team = command.only_team("task")?;
+    let team = command.only_team()?;
     if command.words.is_empty() {
         return Err(
             Refusal::invalid("title", "Say what is to be done, like `/task Renew the domain due Friday`.").into()

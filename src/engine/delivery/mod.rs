@@ -5,6 +5,7 @@ pub mod connections;
 mod draft;
 pub mod failures;
 pub mod fallbacks;
+pub mod gaps;
 pub mod gathering;
 pub mod posting;
 pub mod quiet;

@@ -58,6 +58,10 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
     })
 }
 
+pub async fn find(db: &mut Db, id: &RequestId) -> Result<Option<Request>> {
+    Ok(store::requests::get(db, id).await?)
+}
+
 pub async fn get(engine: &Engine, id: &RequestId) -> Result<Option<Request>> {
     Ok(store::requests::get(&mut *engine.read().await?, id).await?)
 }

@@ -7,21 +7,23 @@ use serenity::all::{ApplicationId, CommandOptionType, CreateCommand, CreateComma
 use serenity::http::{LightMethod, Route};
 
 use super::api::Api;
-use crate::platforms::{CommandSpec, Fault, backoff};
+use crate::domain::CommandName;
+use crate::platforms::{Fault, backoff};
 use crate::text::clip;
 
 const LONGEST_DESCRIPTION: usize = 100;
 
-pub async fn register(api: Arc<Api>, application_id: ApplicationId, commands: &'static [CommandSpec]) {
-    let command = |spec: &CommandSpec| {
+pub async fn register(api: Arc<Api>, application_id: ApplicationId) {
+    let command = |name: CommandName| {
+        let (description, arguments) = name.description();
         let option = |about| {
             CreateCommandOption::new(CommandOptionType::String, "text", clip(about, LONGEST_DESCRIPTION))
-                .required(spec.needs_arguments)
+                .required(name == CommandName::Link)
         };
-        let options = spec.arguments.map(option).into_iter().collect();
-        CreateCommand::new(spec.name).description(clip(spec.description, LONGEST_DESCRIPTION)).set_options(options)
+        let options = arguments.map(option).into_iter().collect();
+        CreateCommand::new(name.to_string()).description(clip(description, LONGEST_DESCRIPTION)).set_options(options)
     };
-    let commands: Vec<_> = commands.iter().map(command).collect();
+    let commands: Vec<_> = CommandName::menu().map(command).collect();
     let route = Route::Commands { application_id };
     let call = || async { api.call::<IgnoredAny>(LightMethod::Put, route, &commands).await.map_err(Fault::from) };
     if let Err(fault) = backoff::persist(&api.clock, call).await {

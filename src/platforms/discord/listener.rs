@@ -26,7 +26,7 @@ use crate::domain::spoken;
 use crate::platforms::network::CALL_TIMEOUT;
 use crate::platforms::queue::{self, LONGEST_QUEUE, Source};
 use crate::platforms::reading::text;
-use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, backoff, events, tasks};
+use crate::platforms::{ConnectionState, EventHandler, Fault, backoff, events, tasks};
 
 /// Discord allows one Identify in this long.
 const BETWEEN_IDENTIFIES: Duration = Duration::from_secs(5);
@@ -90,8 +90,7 @@ struct Listener {
     api: Arc<Api>,
     jobs: mpsc::Sender<Job>,
     states: mpsc::UnboundedSender<ConnectionState>,
-    /// Taken once they are registered.
-    commands: Option<&'static [CommandSpec]>,
+    has_registered_commands: bool,
     background: JoinSet<()>,
     intents: GatewayIntents,
     session: Option<Session>,
@@ -107,7 +106,7 @@ pub async fn listen(api: &Arc<Api>, handler: &Arc<dyn EventHandler>) {
         api: api.clone(),
         jobs,
         states,
-        commands: Some(handler.commands()),
+        has_registered_commands: false,
         background: JoinSet::new(),
         intents: INTENTS,
         session: None,
@@ -278,8 +277,8 @@ impl Listener {
         let elsewhere = self.api.api_url.is_some() && ready.resume_gateway_url.origin() != gateway.origin();
         let url = if elsewhere { gateway.clone() } else { ready.resume_gateway_url };
         self.session = Some(Session { id: ready.session_id, url, me, sequence, unavailable: HashSet::new() });
-        if let Some(commands) = self.commands.take() {
-            self.background.spawn(register(self.api.clone(), ready.application.id, commands));
+        if !std::mem::replace(&mut self.has_registered_commands, true) {
+            self.background.spawn(register(self.api.clone(), ready.application.id));
         }
         Ok(())
     }

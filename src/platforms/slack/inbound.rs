@@ -94,14 +94,14 @@ fn tapped(payload: &Value) -> Option<FormOrigin> {
 pub fn command(payload: &Value) -> Option<Command> {
     let line = content::decoded(text(&payload["text"]).trim());
     let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((&line, ""));
-    let name = Some(name.trim_start_matches('/').to_lowercase()).filter(|name| !name.is_empty());
+    let name = name.trim_start_matches('/');
     Some(Command {
         id: payload["trigger_id"].as_str()?.into(),
         sender: Sender::User(UserId(ids::of(&payload["user_id"])?)),
         place: Place::room(RoomId(ids::of(&payload["channel_id"])?)),
         parent: None,
         direct: false,
-        name: name.unwrap_or_else(|| "help".into()),
+        name: if name.is_empty() { Some(crate::domain::CommandName::Help) } else { name.parse().ok() },
         arguments: arguments.trim().into(),
         flaw: None,
     })

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::content;
 use crate::domain::{Id, MessageId, Place, Posted, RoomId, Time, TopicId, UserId};
 use crate::platforms::reading::{list, text};
-use crate::platforms::{Command, CommandSpec, Flaw, InboundMessage, OwnMessage, Sender, Tap};
+use crate::platforms::{Command, Flaw, InboundMessage, OwnMessage, Sender, Tap};
 
 /// The accounts that stand in for an anonymous admin, a channel, and Telegram itself.
 const STAND_INS: [i64; 3] = [1_087_968_824, 136_817_688, 777_000];
@@ -32,12 +32,12 @@ pub enum Update {
 }
 
 /// `None` for whatever the bridge has no use for.
-pub fn translate(update: Value, me: &Identity, commands: &[CommandSpec]) -> Option<Update> {
+pub fn translate(update: Value, me: &Identity) -> Option<Update> {
     update.as_object()?.iter().find_map(|(kind, content)| match kind.as_str() {
         "callback_query" => tap(content),
-        "message" | "channel_post" => written(content, me, commands),
+        "message" | "channel_post" => written(content, me),
         // A live location is edited at every step that its sender takes.
-        "edited_message" if content["location"].is_null() => match written(content, me, commands)? {
+        "edited_message" if content["location"].is_null() => match written(content, me)? {
             Update::Message(inbound) => {
                 let edited_at = content["edit_date"].as_i64().and_then(|seconds| Time::from_timestamp(seconds, 0));
                 Some(Update::Message(InboundMessage { edited_at: Some(edited_at.unwrap_or_default()), ..inbound }))
@@ -70,7 +70,7 @@ fn tap(query: &Value) -> Option<Update> {
     }))
 }
 
-fn written(message: &Value, me: &Identity, commands: &[CommandSpec]) -> Option<Update> {
+fn written(message: &Value, me: &Identity) -> Option<Update> {
     let room = RoomId(id(&message["chat"]["id"])?);
     if let Some(to) = id(&message["migrate_to_chat_id"]) {
         return Some(Update::Moved { from: room, to: RoomId(to) });
@@ -93,8 +93,8 @@ fn written(message: &Value, me: &Identity, commands: &[CommandSpec]) -> Option<U
             return None;
         }
         // In a reply or a thread, "/tmp is full" is meant for an agent.
-        let is_known = typed.name == "start" || commands.iter().any(|spec| spec.name == typed.name);
-        if is_known || typed.bot.is_some() || (direct && reply_to.is_none()) {
+        let name = typed.name.parse().ok();
+        if name.is_some() || typed.bot.is_some() || (direct && reply_to.is_none()) {
             let as_typed = content::with_entities(plain_text(message), &message["entities"]);
             return Some(Update::Command(Command {
                 id: format!("{room}:{own_id}"),
@@ -102,7 +102,7 @@ fn written(message: &Value, me: &Identity, commands: &[CommandSpec]) -> Option<U
                 place: place(Some(own_id)),
                 parent: None,
                 direct,
-                name: typed.name,
+                name,
                 arguments: Typed::read(&as_typed).map_or(typed.arguments, |marked| marked.arguments).to_owned(),
                 flaw: (!fragment.files.is_empty()).then_some(Flaw::HasFiles),
             }));
@@ -197,8 +197,7 @@ mod tests {
 
     fn read(kind: &str, content: Value) -> Option<Update> {
         let me = Identity { id: 42, username: "crew_bot".into() };
-        let commands = [CommandSpec { name: "status", description: "", arguments: None, needs_arguments: false }];
-        translate(json!({"update_id": 1, kind: content}), &me, &commands)
+        translate(json!({"update_id": 1, kind: content}), &me)
     }
 
     fn inbound(fields: Value) -> InboundMessage {
@@ -249,7 +248,7 @@ mod tests {
         else {
             panic!("not a command");
         };
-        assert_eq!((command.name.as_str(), command.arguments.as_str()), ("status", "shop"));
+        assert_eq!((command.name, command.arguments.as_str()), (Some(crate::domain::CommandName::Status), "shop"));
         assert_eq!(command.place.reply_to, Some(MessageId(30.into())));
         assert!(read("message", message(json!({"text": "/status@other_bot"}))).is_none());
     }

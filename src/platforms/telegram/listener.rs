@@ -13,8 +13,9 @@ use super::api::Api;
 use super::errors::Failure;
 use super::inbound::{Identity, Update, translate};
 use crate::clock::Clock;
+use crate::domain::CommandName;
 use crate::platforms::network::LEAST_PATIENCE;
-use crate::platforms::{CommandSpec, ConnectionState, EventHandler, Fault, NotStored, TapAnswer, backoff, tasks};
+use crate::platforms::{ConnectionState, EventHandler, Fault, NotStored, TapAnswer, backoff, tasks};
 use crate::text::clip;
 
 const WANTED: [AllowedUpdate; 4] =
@@ -105,7 +106,7 @@ impl Poller<'_> {
         let idle = wait && updates.is_empty();
         for update in updates {
             let id = update["update_id"].as_i64();
-            if let Some(inbound) = translate(update, &identity, self.handler.commands()) {
+            if let Some(inbound) = translate(update, &identity) {
                 self.hand_over(inbound).await.map_err(|NotStored| PollError::NotStored)?;
             }
             self.offset = id.and_then(|id| i32::try_from(id).ok()?.checked_add(1)).or(self.offset);
@@ -122,7 +123,7 @@ impl Poller<'_> {
             return Ok(identity.clone());
         }
         let identity = self.api.call(&GetMe::new()).await?;
-        self.background.spawn(register(self.api.clone(), self.clock.clone(), self.handler.commands()));
+        self.background.spawn(register(self.api.clone(), self.clock.clone()));
         Ok(self.identity.insert(identity).clone())
     }
 
@@ -176,8 +177,9 @@ async fn answer_tap(api: Api, id: String, answer: TapAnswer) {
     }
 }
 
-async fn register(api: Api, clock: Clock, commands: &'static [CommandSpec]) {
-    let payload = SetMyCommands::new(commands.iter().map(|spec| BotCommand::new(spec.name, spec.description)));
+async fn register(api: Api, clock: Clock) {
+    let payload =
+        SetMyCommands::new(CommandName::menu().map(|name| BotCommand::new(name.to_string(), name.description().0)));
     let call = || async { api.call::<IgnoredAny>(&payload).await.map_err(Fault::from) };
     if let Err(fault) = backoff::persist(&clock, call).await {
         tracing::warn!("Telegram's command menu was not set, though typed commands work: {fault}");

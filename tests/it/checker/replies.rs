@@ -24,7 +24,7 @@ pub fn check(record: &Record, timeline: &Timeline, findings: &mut Findings) {
         let screen = record.screens.iter().find(|screen| screen.platform == *platform).expect("it has a screen");
         let later =
             screen.messages.iter().filter(|it| it.author == Author::Bot && it.room == said.room && it.id > said.id);
-        let was_told = later.into_iter().any(|message| answers_it(message));
+        let was_told = later.into_iter().any(answers_it);
         require!(findings, Heard, has_arrived || was_told, "the words {mark} on {platform:?} vanished");
     }
 }

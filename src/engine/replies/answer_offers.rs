@@ -4,17 +4,19 @@
 use serde::{Deserialize, Serialize};
 
 use super::passing_on;
-use crate::chat::buttons::SendTo;
-use crate::chat::host::Host;
 use crate::config::Team;
-use crate::domain::{Act, FileInfo, Kind, Note, Offer, Reply, Request, RequestId, UserId, headline, ids};
+use crate::domain::{
+    Act, FileInfo, Kind, Note, Offer, Platform, Refusal, Reply, Request, RequestId, UserId, headline, ids,
+};
 use crate::engine::conversations::Words;
 use crate::engine::requests::Step;
 use crate::engine::requests::decisions::{self, Visitor};
 use crate::engine::{Op, Result};
-use crate::platforms::{self, Tap, TapAnswer};
+use crate::platforms;
 use crate::store::{self, receipts};
 use crate::text::markdown::literal;
+
+pub(super) const NOT_THEIRS: &str = "Only the one who wrote that can send it.";
 
 /// The words, and the revision that was open when they were written.
 #[derive(Serialize, Deserialize)]
@@ -71,13 +73,12 @@ pub(super) async fn make(op: &mut Op, team: &Team, about: &Request, reply: &Repl
 }
 
 /// `None` if the button is of another kind of offer.
-pub(super) async fn take(op: &mut Op, host: Host, tap: &Tap, choice: &SendTo) -> Result<Option<TapAnswer>> {
-    let Some(kept) = receipts::find::<Kept>(&mut op.tx, &key(&choice.offer)).await? else { return Ok(None) };
-    if kept.user != tap.user {
-        return Ok(Some(TapAnswer::Refused("Only the one who wrote that can send it.".into())));
+pub(super) async fn take(op: &mut Op, platform: Platform, user: UserId, offer: &str) -> Result<Option<String>> {
+    let Some(kept) = receipts::find::<Kept>(&mut op.tx, &key(offer)).await? else { return Ok(None) };
+    if kept.user != user {
+        return Err(Refusal::Forbidden(NOT_THEIRS.into()).into());
     }
-    let (by, step) =
-        (Visitor::in_chat(&op.config, host.adapter.platform(), tap.user), Step::from(act(kept.kind, kept.text)));
+    let (by, step) = (Visitor::in_chat(&op.config, platform, user), Step::from(act(kept.kind, kept.text)));
     let done = decisions::decide(op, &by, &kept.request, kept.revision, Step { files: kept.files, ..step }).await?;
-    Ok(Some(TapAnswer::Done(done)))
+    Ok(Some(done))
 }

@@ -1,18 +1,23 @@
 //! Works out what a person's message is about. Plain words are passed on at once, and the rest waits in `incoming`.
 
-use super::passing_on::{self, Said};
-use super::unconfirmed::Used;
-use super::{rooms, unaddressed};
-use crate::chat::host::Host;
+mod answer_offers;
+pub mod origins;
+mod passing_on;
+pub mod tracked;
+mod unaddressed;
+pub mod waiting;
+
+pub use self::passing_on::Said;
+use self::tracked::Recognised;
 use crate::config::Config;
 use crate::domain::connection::{HeardMessage, Written};
 use crate::domain::{
-    About, Chat, Fragment, Incoming, Note, Place, Posted, Purpose, Refusal, Reply, Role, SEQUEL_WITHIN, TrackedMessage,
-    UserId, file, ids, later, limits,
+    About, Chat, Fragment, Incoming, Note, Place, Platform, Posted, Purpose, Refusal, Reply, Role, SEQUEL_WITHIN,
+    TrackedMessage, UserId, file, ids, later, limits,
 };
 use crate::engine::requests::decisions::Visitor;
 use crate::engine::{Op, Result, requests};
-use crate::platforms::{InboundMessage, Sender};
+use crate::platforms::{Adapter, InboundMessage, Sender};
 use crate::store;
 use crate::store::messages::heard;
 
@@ -23,13 +28,19 @@ const NO_TRANSCRIBER: &str = "I can't listen to voice notes, since the config ha
 const UNREADABLE: &str = "I can't read this message. Send text, a file or a voice note, as a reply to the card.";
 
 #[derive(PartialEq)]
-pub(super) enum Handled {
+pub enum Handled {
     Now,
     Later,
 }
 
-pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> Result<Handled> {
-    let (platform, fragment) = (host.adapter.platform(), &inbound.fragment);
+/// `recognised` is the message that it replies to, if that is unconfirmed.
+pub async fn handle(
+    op: &mut Op,
+    adapter: &dyn Adapter,
+    inbound: InboundMessage,
+    recognised: Option<Recognised>,
+) -> Result<Handled> {
+    let (platform, fragment) = (adapter.platform(), &inbound.fragment);
     let posted = inbound.posted();
     let known = store::messages::find(&mut op.tx, platform, posted).await?;
     let heard = heard::find(&mut op.tx, platform, posted).await?;
@@ -45,19 +56,19 @@ pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> 
         None => Vec::new(),
     };
     if let Some(joined) = join(op, &mut waiting, &inbound) {
-        note_heard(op, host, &inbound, heard).await?;
+        note_heard(op, adapter, &inbound, heard).await?;
         track(op, &joined.reply, posted, Some(fragment.digest())).await?;
         store::incoming::put(&mut op.tx, joined).await?;
         return Ok(Handled::Later);
     }
 
     let corrects = known.as_ref().is_some_and(|known| known.said.is_some());
-    let target = if known.is_some() { known } else { target(op, host, &visitor, &inbound).await? };
+    let target = if known.is_some() { known } else { target(op, adapter, &visitor, &inbound, recognised).await? };
     let (chat, about, member) = match (target, &visitor.person) {
         (Some(target), person) => {
             let (team, _) = requests::load(op, &target.request).await?;
             // An edit may be of something that was never meant as an answer.
-            let role = if inbound.edited_at.is_some() || !host.adapter.capabilities().exact_replies {
+            let role = if inbound.edited_at.is_some() || !adapter.capabilities().exact_replies {
                 Role::Talk
             } else {
                 target.role
@@ -66,18 +77,18 @@ pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> 
             (target.chat, About::Request(target.request, role), member)
         }
         (None, Some(person)) => {
-            let chat = rooms::chat_at(&mut op.tx, platform, inbound.place).await?;
-            let Some(about) = unaddressed::about(op, host, person, chat, &inbound).await? else {
+            let chat = tracked::chat_at(op, platform, inbound.place).await?;
+            let Some(about) = unaddressed::about(op, adapter, person, chat, &inbound).await? else {
                 return Ok(Handled::Now);
             };
             (chat, about, user)
         }
         (None, None) if visitor.is_anonymous() && unaddressed::is_for_bot(&inbound) => {
-            return refuse(op, host, &inbound, passing_on::ANONYMOUS.into()).await.map(|()| Handled::Now);
+            return refuse(op, adapter, &inbound, passing_on::ANONYMOUS.into()).await.map(|()| Handled::Now);
         }
         (None, None) => return Ok(Handled::Now),
     };
-    note_heard(op, host, &inbound, heard).await?;
+    note_heard(op, adapter, &inbound, heard).await?;
     let reply = Reply { corrects, ..reply_to(&inbound, chat, about) };
     let is_plain = fragment.files.is_empty() && fragment.sequel.is_none() && reply.request().is_some();
     let obstacle = member.and_then(|_| obstacle(&op.config, fragment, waiting.len()));
@@ -95,15 +106,22 @@ pub(super) async fn handle(op: &mut Op, host: Host, inbound: InboundMessage) -> 
 }
 
 /// Tells the sender of a message that the engine would not take, unless they are a stranger.
-pub(super) async fn refuse(op: &mut Op, host: Host, inbound: &InboundMessage, why: String) -> Result<()> {
-    let platform = host.adapter.platform();
+pub async fn refuse(op: &mut Op, adapter: &dyn Adapter, inbound: &InboundMessage, why: String) -> Result<()> {
+    let platform = adapter.platform();
     if matches!(inbound.sender, Sender::User(user) if op.config.person_with(platform, user).is_none()) {
         return Ok(());
     }
-    note_heard(op, host, inbound, None).await?;
-    let reply =
-        reply_to(inbound, rooms::chat_at(&mut op.tx, platform, inbound.place).await?, About::Undecided(Vec::new()));
+    note_heard(op, adapter, inbound, None).await?;
+    let reply = reply_to(inbound, tracked::chat_at(op, platform, inbound.place).await?, About::Undecided(Vec::new()));
     passing_on::tell(op, &reply, Note::new("✋", "Not sent.", why)).await
+}
+
+/// A tap on the button of an offer, which sends the words that were kept with it. Returns what to tell the tapper.
+pub async fn take_offer(op: &mut Op, platform: Platform, user: UserId, offer: &str, index: usize) -> Result<String> {
+    match answer_offers::take(op, platform, user, offer).await? {
+        Some(done) => Ok(done),
+        None => unaddressed::choose(op, platform, user, offer, index).await,
+    }
 }
 
 fn reply_to(inbound: &InboundMessage, chat: Chat, about: About) -> Reply {
@@ -120,8 +138,13 @@ fn is_news(inbound: &InboundMessage, heard: Option<&HeardMessage>, known: Option
     }
 }
 
-async fn note_heard(op: &mut Op, host: Host, inbound: &InboundMessage, before: Option<HeardMessage>) -> Result<()> {
-    let (platform, posted @ Posted { room, message }) = (host.adapter.platform(), inbound.posted());
+async fn note_heard(
+    op: &mut Op,
+    adapter: &dyn Adapter,
+    inbound: &InboundMessage,
+    before: Option<HeardMessage>,
+) -> Result<()> {
+    let (platform, posted @ Posted { room, message }) = (adapter.platform(), inbound.posted());
     let mut listed = op.config.teams.values().flat_map(|team| &team.chats);
     let chat = inbound.written_in(|room| listed.any(|own| (own.chat.platform, own.chat.room) == (platform, room)));
     let written = Written { chat, room, topic: inbound.place.topic, message };
@@ -130,7 +153,7 @@ async fn note_heard(op: &mut Op, host: Host, inbound: &InboundMessage, before: O
 }
 
 /// On record, a reply to it belongs to the same thread, and an edit of it is a correction.
-pub(super) async fn track(op: &mut Op, reply: &Reply, posted: Posted, said: Option<String>) -> Result<()> {
+async fn track(op: &mut Op, reply: &Reply, posted: Posted, said: Option<String>) -> Result<()> {
     let Some(request) = reply.request() else { return Ok(()) };
     let tracked = TrackedMessage { said, ..TrackedMessage::talk(request.clone(), reply.chat, posted) };
     Ok(store::messages::put(&mut op.tx, &tracked).await?)
@@ -185,19 +208,25 @@ async fn wait(op: &mut Op, user: UserId, reply: Reply, inbound: InboundMessage) 
 }
 
 /// The bridge's message that it replies to, or else one that stands for the thread that it was written in.
-async fn target(op: &mut Op, host: Host, by: &Visitor, inbound: &InboundMessage) -> Result<Option<TrackedMessage>> {
-    let platform = host.adapter.platform();
-    let chat = rooms::chat_at(&mut op.tx, platform, inbound.place).await?;
+async fn target(
+    op: &mut Op,
+    adapter: &dyn Adapter,
+    by: &Visitor,
+    inbound: &InboundMessage,
+    recognised: Option<Recognised>,
+) -> Result<Option<TrackedMessage>> {
+    let platform = adapter.platform();
+    let chat = tracked::chat_at(op, platform, inbound.place).await?;
     if let Some(message) = inbound.place.reply_to {
-        let used = Used { host, by, chat, posted: Posted { room: inbound.place.room, message } };
-        if let Some(tracked) = used.replied_to(op, inbound.replied_to_own.as_ref()).await? {
+        let posted = Posted { room: inbound.place.room, message };
+        if let Some(tracked) = tracked::used(op, adapter, by, (chat, posted), recognised).await? {
             return Ok(Some(tracked));
         }
     }
     let posted = inbound.posted();
     let thread = store::threads::at(&mut op.tx, platform, inbound.place).await?;
     // An unconfirmed forum post is no thread on record, but its first message may have been taken on.
-    if thread.is_none() && host.adapter.has_forums() {
+    if thread.is_none() && adapter.has_forums() {
         let first = store::messages::find(&mut op.tx, platform, Posted::first_in_post(posted.room)).await?;
         return Ok(first.map(|first| TrackedMessage::talk(first.request, first.chat, posted)));
     }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use crate::chat::host::Host;
 use crate::config::{Config, Team};
 use crate::domain::connection::{Gap, Listening, Problem, WrittenIn};
 use crate::domain::time::stamp;
@@ -11,7 +10,7 @@ use crate::domain::{Chat, Destination, Note, Platform, Priority, Time, between, 
 use crate::engine::delivery::posting::Draft;
 use crate::engine::delivery::quiet;
 use crate::engine::{Op, Result};
-use crate::platforms::{Fault, Missed};
+use crate::platforms::{Fault, HeldPlatform, Missed};
 use crate::store;
 use crate::store::messages::{heard, listening};
 use crate::text::markdown::literal;
@@ -25,28 +24,28 @@ const FIRST_SESSION_WITHIN: Duration = Duration::from_secs(5);
 
 const TOO_MUCH: &str = "more was written than the bridge reads after a gap";
 
-async fn change<T>(op: &mut Op, host: Host, change: impl FnOnce(&mut Listening) -> T) -> Result<T> {
-    let before = listening::get(&mut op.tx, host.adapter.platform()).await?;
+async fn change<T>(op: &mut Op, held: HeldPlatform, change: impl FnOnce(&mut Listening) -> T) -> Result<T> {
+    let before = listening::get(&mut op.tx, held.adapter.platform()).await?;
     let mut after = before.clone();
     let result = change(&mut after);
     if after != before {
-        listening::put(&mut op.tx, host.adapter.platform(), &after).await?;
+        listening::put(&mut op.tx, held.adapter.platform(), &after).await?;
     }
     Ok(result)
 }
 
 /// Marks where the first gap begins, should the platform be out of reach from the very first start.
-pub(super) async fn prepare(op: &mut Op, host: Host) -> Result<()> {
-    change(op, host, |listening| _ = listening.first_started.get_or_insert(host.held_since)).await
+pub async fn prepare(op: &mut Op, held: HeldPlatform) -> Result<()> {
+    change(op, held, |listening| _ = listening.first_started.get_or_insert(held.held_since)).await
 }
 
-pub(super) async fn heard_until(op: &mut Op, host: Host, time: Time) -> Result<()> {
-    change(op, host, |listening| listening.heard_until = Some(time)).await
+pub async fn heard_until(op: &mut Op, held: HeldPlatform, time: Time) -> Result<()> {
+    change(op, held, |listening| listening.heard_until = Some(time)).await
 }
 
 /// Opens a gap for each chat in use, or keeps the one that is still open, and returns them all.
-pub(super) async fn open(op: &mut Op, host: Host) -> Result<Vec<Missed>> {
-    let (platform, now) = (host.adapter.platform(), op.now);
+pub async fn open(op: &mut Op, held: HeldPlatform) -> Result<Vec<Missed>> {
+    let (platform, now) = (held.adapter.platform(), op.now);
     let open_work = HashMap::<_, _>::from_iter(store::threads::chats_with_open_work(&mut op.tx, platform).await?);
     let written = Vec::from_iter(
         heard::latest(&mut op.tx, platform, MESSAGES_REREAD).await?.into_iter().filter_map(|it| it.written),
@@ -60,9 +59,9 @@ pub(super) async fn open(op: &mut Op, host: Host) -> Result<Vec<Missed>> {
         open_since: if let WrittenIn::Room(room) = gap.chat { open_work.get(&room).copied() } else { None },
         written: written.iter().filter(|written| written.chat == gap.chat).copied().collect(),
     };
-    change(op, host, |listening| {
+    change(op, held, |listening| {
         let just_started =
-            |started: &Time| *started == host.held_since && between(*started, now) < FIRST_SESSION_WITHIN;
+            |started: &Time| *started == held.held_since && between(*started, now) < FIRST_SESSION_WITHIN;
         let started = listening.first_started.filter(|started| !just_started(started));
         if let Some(since) = listening.heard_until.replace(now).or(started) {
             listening.open_gaps(chats, since.min(now));
@@ -72,27 +71,27 @@ pub(super) async fn open(op: &mut Op, host: Host) -> Result<Vec<Missed>> {
     .await
 }
 
-pub(super) async fn close(op: &mut Op, host: Host, chat: WrittenIn, is_whole: bool) -> Result<()> {
-    let closed = change(op, host, |listening| listening.gaps.extract_if(.., |gap| gap.chat == chat).next()).await?;
+pub async fn close(op: &mut Op, held: HeldPlatform, chat: WrittenIn, is_whole: bool) -> Result<()> {
+    let closed = change(op, held, |listening| listening.gaps.extract_if(.., |gap| gap.chat == chat).next()).await?;
     if let Some(gap) = closed.filter(|_| !is_whole) {
         let loss = Problem { cause: TOO_MUCH.into(), at: op.now };
-        change(op, host, |listening| listening.loss = Some(loss)).await?;
-        tell(op, host, chat, (gap.since, op.now), TOO_MUCH).await?;
+        change(op, held, |listening| listening.loss = Some(loss)).await?;
+        tell(op, held, chat, (gap.since, op.now), TOO_MUCH).await?;
     }
     Ok(())
 }
 
 /// Tells the chat, once for each session. Returns whether its history is still wanted.
-pub(super) async fn cannot_read(op: &mut Op, host: Host, chat: WrittenIn, fault: &Fault) -> Result<bool> {
-    let (platform, cause) = (host.adapter.platform(), fault.to_string());
+pub async fn cannot_read(op: &mut Op, held: HeldPlatform, chat: WrittenIn, fault: &Fault) -> Result<bool> {
+    let (platform, cause) = (held.adapter.platform(), fault.to_string());
     let mut record = listening::get(&mut op.tx, platform).await?;
     let Some(gap) = record.gaps.iter_mut().find(|gap| gap.chat == chat) else { return Ok(false) };
     let at = gap.problem.as_ref().map_or(op.now, |problem| problem.at);
     if !gap.is_told {
         tracing::warn!(%platform, "what was written in {chat} while the bridge was away can't be read: {cause}");
-        gap.is_told = !would_wake(op, host, chat).await?;
+        gap.is_told = !would_wake(op, held, chat).await?;
         if gap.is_told {
-            tell(op, host, chat, (gap.since, op.now), &cause).await?;
+            tell(op, held, chat, (gap.since, op.now), &cause).await?;
         }
     }
     gap.problem = Some(Problem { cause, at });
@@ -104,29 +103,38 @@ pub(super) async fn cannot_read(op: &mut Op, host: Host, chat: WrittenIn, fault:
 }
 
 /// For a platform that has no history, and keeps messages only for so long.
-pub(super) async fn outlasted(op: &mut Op, host: Host, away_since: Time, kept_for: Duration) -> Result<()> {
-    let platform = host.adapter.platform();
+pub async fn outlasted(op: &mut Op, held: HeldPlatform, away_since: Time, kept_for: Duration) -> Result<()> {
+    let platform = held.adapter.platform();
     let cause = format!("{} keeps messages for only {}", platform.title(), spoken(kept_for));
     let written = heard::latest(&mut op.tx, platform, MESSAGES_REREAD).await?.into_iter().filter_map(|it| it.written);
     // A team's chat speaks for the direct chats that nobody has used lately.
     let listed = op.config.teams.values().flat_map(|team| chats_of(&op.config, team, platform));
     let rooms = listed.filter(|chat| matches!(chat, WrittenIn::Room(_)));
     for chat in distinct(rooms.chain(written.map(|written| written.chat))) {
-        tell(op, host, chat, (away_since, earlier(op.now, kept_for)), &cause).await?;
+        tell(op, held, chat, (away_since, earlier(op.now, kept_for)), &cause).await?;
     }
     let loss = Problem { cause, at: op.now };
-    change(op, host, |listening| listening.loss = Some(loss)).await
+    change(op, held, |listening| listening.loss = Some(loss)).await
+}
+
+/// Stores that the platform was heard at `now`, and returns when it was last heard before.
+pub async fn note_heard(op: &mut Op, held: HeldPlatform, now: Time) -> Result<Option<Time>> {
+    let stored = store::values::last_heard(held.adapter.platform());
+    let before = stored.get(&mut op.tx).await?;
+    tidy(op, held).await?;
+    stored.set(&mut op.tx, &now).await?;
+    Ok(before)
 }
 
 /// Forgets old problems, and the messages that no reading of history can bring again.
-pub(super) async fn tidy(op: &mut Op, host: Host) -> Result<()> {
-    let (now, has_history) = (op.now, host.adapter.capabilities().keeps_messages_for.is_none());
-    let read_from = change(op, host, |listening| {
+async fn tidy(op: &mut Op, held: HeldPlatform) -> Result<()> {
+    let (now, has_history) = (op.now, held.adapter.capabilities().keeps_messages_for.is_none());
+    let read_from = change(op, held, |listening| {
         listening.forget_old_problems(now);
         listening.gaps.iter().map(|gap| gap.since).chain(listening.heard_until).filter(|_| has_history).min()
     });
     let cutoff = earlier(read_from.await?.unwrap_or(now), MESSAGES_KEPT);
-    Ok(heard::prune(&mut op.tx, host.adapter.platform(), cutoff).await?)
+    Ok(heard::prune(&mut op.tx, held.adapter.platform(), cutoff).await?)
 }
 
 /// The team's own chats, and its people's direct ones.
@@ -142,9 +150,9 @@ fn teams_in(config: &Config, platform: Platform, chat: WrittenIn) -> impl Iterat
 }
 
 /// Where every direct message rings, the note waits for the end of quiet time.
-async fn would_wake(op: &mut Op, host: Host, chat: WrittenIn) -> Result<bool> {
-    let (platform, config) = (host.adapter.platform(), op.config.clone());
-    if let (WrittenIn::Direct(user), false) = (chat, host.adapter.capabilities().silent_sends)
+async fn would_wake(op: &mut Op, held: HeldPlatform, chat: WrittenIn) -> Result<bool> {
+    let (platform, config) = (held.adapter.platform(), op.config.clone());
+    if let (WrittenIn::Direct(user), false) = (chat, held.adapter.capabilities().silent_sends)
         && let Some(person) = config.person_with(platform, user)
     {
         for team in teams_in(&config, platform, chat) {
@@ -156,8 +164,8 @@ async fn would_wake(op: &mut Op, host: Host, chat: WrittenIn) -> Result<bool> {
     Ok(false)
 }
 
-async fn tell(op: &mut Op, host: Host, chat: WrittenIn, (from, to): (Time, Time), cause: &str) -> Result<()> {
-    let (platform, config) = (host.adapter.platform(), op.config.clone());
+async fn tell(op: &mut Op, held: HeldPlatform, chat: WrittenIn, (from, to): (Time, Time), cause: &str) -> Result<()> {
+    let (platform, config) = (held.adapter.platform(), op.config.clone());
     let team = teams_in(&config, platform, chat).next();
     let [from, to] = [from, to].map(|time| stamp(time, team.map_or(chrono_tz::UTC, |team| team.zone)));
     let what = format!("If you wrote to me between {from} and {to} and got no 👌, send it again.");

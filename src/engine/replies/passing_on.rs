@@ -22,7 +22,7 @@ pub(super) const ANONYMOUS: &str = "That was posted anonymously, so no agent get
 const HELD_UP_AFTER: std::time::Duration = std::time::Duration::from_secs(60);
 
 #[derive(Clone, Default)]
-pub(super) struct Said {
+pub struct Said {
     pub text: String,
     pub files: Vec<FileInfo>,
     /// The part of `text` that was spoken.

@@ -1,21 +1,19 @@
 //! What a member says to the bot about no request. It goes to the agent whose words it replies to, or else the person
 //! is asked whom it is for. It is never taken for an answer by guess.
 
-use crate::chat::buttons::SendTo;
-use crate::chat::host::Host;
-use crate::chat::origins;
+use super::origins;
 use crate::config::Team;
 use crate::domain::selection::{Order, Selection};
 use crate::domain::{
-    About, Act, Actor, Chat, Destination, Incoming, Note, Offer, PersonName, Posted, Priority, Recipient, Request,
-    Role, SessionState, Via, ids,
+    About, Act, Actor, Chat, Destination, Incoming, Note, Offer, PersonName, Platform, Posted, Priority, Recipient,
+    Refusal, Request, Role, SessionState, UserId, Via, ids,
 };
 use crate::engine::access::{roster, sessions};
 use crate::engine::attention::waiting_list;
 use crate::engine::conversations::desk;
 use crate::engine::delivery::posting::Draft;
 use crate::engine::{Op, Result};
-use crate::platforms::{InboundMessage, Tap, TapAnswer};
+use crate::platforms::{Adapter, InboundMessage};
 use crate::store::{self, receipts, values};
 
 /// More would bury the list.
@@ -29,14 +27,14 @@ pub(super) fn is_for_bot(inbound: &InboundMessage) -> bool {
 /// `None` for ordinary talk in a group.
 pub(super) async fn about(
     op: &mut Op,
-    host: Host,
+    adapter: &dyn Adapter,
     person: &PersonName,
     chat: Chat,
     inbound: &InboundMessage,
 ) -> Result<Option<About>> {
-    let (platform, place, fragment) = (host.adapter.platform(), inbound.place, &inbound.fragment);
+    let (platform, place, fragment) = (adapter.platform(), inbound.place, &inbound.fragment);
     let teams = sessions::teams_of(&op.config, person);
-    let is_post = place.reply_to.is_none() && host.adapter.has_forums();
+    let is_post = place.reply_to.is_none() && adapter.has_forums();
     let replied_to = place
         .reply_to
         .map(|message| Posted { room: place.room, message })
@@ -175,21 +173,20 @@ pub(super) async fn offer(
 }
 
 /// Sends the words that were kept on their way, once.
-pub(super) async fn choose(op: &mut Op, host: Host, tap: &Tap, SendTo { offer, index }: SendTo) -> Result<TapAnswer> {
-    let mut incoming = match receipts::find::<Option<Incoming>>(&mut op.tx, &offer_key(&offer)).await? {
-        Some(Some(kept)) if (kept.user, kept.reply.chat.platform) == (tap.user, host.adapter.platform()) => kept,
-        Some(Some(_)) => return Ok(TapAnswer::Refused("Only the one who wrote that can send it.".into())),
-        Some(None) => return Ok(TapAnswer::Refused("That has been sent already.".into())),
-        None => return Ok(TapAnswer::Refused("That message is no longer kept. Send it again.".into())),
+pub(super) async fn choose(op: &mut Op, platform: Platform, user: UserId, offer: &str, index: usize) -> Result<String> {
+    let refused = |why: &str| Err(Refusal::Conflict(why.into()).into());
+    let mut incoming = match receipts::find::<Option<Incoming>>(&mut op.tx, &offer_key(offer)).await? {
+        Some(Some(kept)) if (kept.user, kept.reply.chat.platform) == (user, platform) => kept,
+        Some(Some(_)) => return refused(super::answer_offers::NOT_THEIRS),
+        Some(None) => return refused("That has been sent already."),
+        None => return refused("That message is no longer kept. Send it again."),
     };
     let recipients = if let About::Undecided(recipients) = &incoming.reply.about { recipients.as_slice() } else { &[] };
-    let Some(recipient) = recipients.get(index).cloned() else {
-        return Ok(TapAnswer::Refused("This button does nothing here.".into()));
-    };
-    let answer = TapAnswer::Done(format!("It is on its way to {}.", recipient.name));
+    let Some(recipient) = recipients.get(index).cloned() else { return refused("This button does nothing here.") };
+    let answer = format!("It is on its way to {}.", recipient.name);
     incoming.reply.about =
         recipient.conversation.clone().map_or(About::Agent(recipient), |id| About::Request(id, Role::Talk));
     store::incoming::put(&mut op.tx, &incoming).await?;
-    receipts::put(&mut op.tx, &offer_key(&offer), op.now, &None::<Incoming>).await?;
+    receipts::put(&mut op.tx, &offer_key(offer), op.now, &None::<Incoming>).await?;
     Ok(answer)
 }

@@ -1,0 +1,67 @@
+//! The commands that people can give in a chat. The platforms' menus and the help are made from this.
+
+use strum::{Display, EnumString, IntoEnumIterator};
+
+#[derive(Clone, Copy, Debug, PartialEq, Display, EnumString, strum::EnumIter)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum CommandName {
+    Pending,
+    Status,
+    Tasks,
+    Task,
+    Done,
+    OnCall,
+    Away,
+    Agents,
+    Sessions,
+    Ask,
+    Tell,
+    Stop,
+    Pause,
+    Resume,
+    Quiet,
+    Link,
+    Login,
+    Checkin,
+    WhoAmI,
+    Help,
+    /// An app sends it when someone opens the bot's chat, with the code if they followed a link.
+    Start,
+}
+
+impl CommandName {
+    pub fn menu() -> impl Iterator<Item = Self> {
+        Self::iter().filter(|name| *name != Self::Start)
+    }
+
+    /// What it does, and what may follow it.
+    pub fn description(self) -> (&'static str, Option<&'static str>) {
+        match self {
+            Self::Pending => ("What waits for an answer", None),
+            Self::Status => ("How the team and the bridge are doing", None),
+            Self::Tasks => ("The team's open tasks", None),
+            Self::Task => ("Add a task", Some("What is to be done, and perhaps when it is due")),
+            Self::Done => ("Finish a task", Some("Its id, and perhaps the result")),
+            Self::OnCall => {
+                ("Who is on call, or have someone stand in", Some("A person and how long, like ben 2d, or off"))
+            }
+            Self::Away => ("Don't call me for a while", Some("How long, like 3d, or off")),
+            Self::Agents => ("Who is doing what", None),
+            Self::Sessions => ("What the sessions at desks are doing", None),
+            Self::Ask => ("Start a conversation with an agent", Some("The agent or session, then what to ask")),
+            Self::Tell => ("Leave a message in an agent's inbox", Some("The agent, then what to say")),
+            Self::Stop => ("End an agent's work at once", Some("An agent, a session, or all")),
+            Self::Pause => ("Start no new work", Some("Why")),
+            Self::Resume => ("Go on after a pause", Some("The team, if you have several")),
+            Self::Quiet => (
+                "Only urgent things ring for a while: the team, or in a direct chat you",
+                Some("How long, like 2h, or off"),
+            ),
+            Self::Link => ("Use a code from crewline link", Some("The code")),
+            Self::Login => ("Sign in to the web inbox", None),
+            Self::Checkin => ("Run a check-in now", Some("Its name, and force to pass quiet hours")),
+            Self::WhoAmI => ("Who the bridge takes you for", None),
+            Self::Help | Self::Start => ("What this bot does", None),
+        }
+    }
+}
