@@ -27,7 +27,9 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader
 
 const INSTRUCTIONS: &str = "crewline connects you to the people who answer for your work, and to the other agents of \
     your team. People read on a phone and may take hours. A tool that waits returns within 50 seconds: unless its \
-    `state` is `approved`, nothing is approved. Follow the `message` in each result.";
+    `state` is `approved`, nothing is approved. Follow the `message` in each result. Omit `from` and `team` unless \
+    asked for them. Texts are Markdown. `files`: paths in your folder (ids over HTTP). `thread`: a request's id. \
+    `wait`: seconds, up to 45. `expires_in`, `ttl`: like 10m. `callback_url`: only one you were given.";
 
 #[derive(Clone)]
 pub struct Tools {

@@ -240,6 +240,17 @@ async fn other_sites_are_kept_out() {
 }
 
 #[tokio::test]
+async fn the_tools_take_little_of_a_sessions_context() {
+    let bridge = Bridge::start().await;
+    let listed = Mcp::http(&bridge, "coder").request("tools/list", json!({})).await;
+    let tools = listed["tools"].as_array().unwrap();
+    let arguments: usize = tools.iter().map(|tool| tool["inputSchema"]["properties"].as_object().unwrap().len()).sum();
+    assert_eq!((tools.len(), arguments), (16, 123));
+    let size = listed["tools"].to_string().len();
+    assert!(size <= 8_100, "{size} characters");
+}
+
+#[tokio::test]
 async fn every_argument_of_a_tool_is_a_field_of_its_route() {
     let bridge = Bridge::start().await;
     let document = bridge.anyone().get("/openapi.json").await.ok();
