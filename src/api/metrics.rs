@@ -10,14 +10,14 @@ use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 use strum::VariantArray;
 
-use crate::domain::{Kind, RunState, Time, between};
+use crate::domain::{KindName, RunState, Time, between};
 use crate::engine::Engine;
 use crate::engine::upkeep::metrics::{self, Figures, Stored};
 
 const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// The kinds that a person can settle.
-const DECIDED: [Kind; 4] = [Kind::Plan, Kind::Permission, Kind::Review, Kind::Escalation];
+const DECIDED: [KindName; 4] = [KindName::Plan, KindName::Permission, KindName::Review, KindName::Escalation];
 
 pub async fn scrape(engine: Engine) -> Response {
     let mut registry = Registry::default();
@@ -108,7 +108,7 @@ fn checkins(page: &mut Page, stored: &Stored) -> fmt::Result {
 
 fn requests(page: &mut Page, stored: &Stored, now: Time) -> fmt::Result {
     // Every series is always there, so that a graph shows zero and not a gap.
-    let open = Kind::VARIANTS.iter().flat_map(|kind| {
+    let open = KindName::VARIANTS.iter().flat_map(|kind| {
         [("people", true), ("agent", false)].map(|(whom, for_people)| {
             let kind: &str = kind.into();
             let found = stored.open.iter().find(|open| open.kind == kind && open.for_people == for_people);

@@ -10,7 +10,7 @@ use super::problem::Result;
 use super::reply::Reply;
 use crate::domain::selection::Selection;
 use crate::domain::summary::Summary;
-use crate::domain::{AgentName, Kind, PersonName, Refusal, RequestId, TeamName};
+use crate::domain::{AgentName, KindName, PersonName, Refusal, RequestId, TeamName};
 use crate::engine::requests::views;
 use crate::engine::{self, Engine};
 use crate::store::StoreError;
@@ -25,7 +25,7 @@ const BATCH: usize = 200;
 pub struct Query {
     /// `waiting` (the default), `finished`, `all`, or one state such as `approved`.
     state: Option<String>,
-    kind: Option<Kind>,
+    kind: Option<KindName>,
     /// The author.
     from: Option<AgentName>,
     /// The author or the target.

@@ -9,7 +9,7 @@ use super::problem::Result;
 use super::reply::Reply;
 use super::routes::Routes;
 use super::write::Write;
-use crate::domain::{Kind, Request, RequestId, TeamName};
+use crate::domain::{KindName, Request, RequestId, TeamName};
 use crate::engine::access::roster::Speaker;
 use crate::engine::requests::{actions, calls, escalations, handoffs, plans, reviews, views};
 use crate::engine::{self, Op};
@@ -46,11 +46,11 @@ async fn submit<T: FromAgent>(
 }
 
 async fn plan(team: TeamName, write: Write<NewPlan>) -> Result<Reply<RequestView>> {
-    submit(team, write, async |op, speaker, input| plans::submit(op, speaker, Kind::Plan, input).await).await
+    submit(team, write, async |op, speaker, input| plans::submit(op, speaker, KindName::Plan, input).await).await
 }
 
 async fn permission(team: TeamName, write: Write<NewPlan>) -> Result<Reply<RequestView>> {
-    submit(team, write, async |op, speaker, input| plans::submit(op, speaker, Kind::Permission, input).await).await
+    submit(team, write, async |op, speaker, input| plans::submit(op, speaker, KindName::Permission, input).await).await
 }
 
 async fn escalation(team: TeamName, write: Write<NewEscalation>) -> Result<Reply<RequestView>> {

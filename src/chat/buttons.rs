@@ -3,46 +3,15 @@
 use std::fmt;
 use std::str::FromStr;
 
+use strum::IntoEnumIterator;
+
 use crate::domain::task::TaskMove;
-use crate::domain::{Note, Offer, Request, RequestId, RunId, TaskId, sha256};
+use crate::domain::{Choice, Note, Offer, Request, RequestId, RunId, TaskId};
 use crate::platforms::{Button, Tone};
 use crate::text::clip;
 
 /// A phone shows no more.
 const LABEL_CHARS: usize = 48;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Choice {
-    Approve,
-    /// Approves, with the request's session rule.
-    Grant,
-    Stop,
-    Reject,
-    RequestChanges,
-    /// Feedback in the person's own words.
-    Write,
-    /// A preset reason, named by a hash so that editing the config can't change what a button says.
-    Reason(String),
-    Acknowledge,
-    Option(usize),
-    Done,
-    Reply,
-}
-
-impl Choice {
-    pub fn reason(text: &str) -> Self {
-        Self::Reason(sha256(text).chars().take(12).collect())
-    }
-
-    pub fn approves(&self) -> bool {
-        matches!(self, Self::Approve | Self::Grant)
-    }
-
-    /// Whether it stands on the card itself, rather than on a follow-up question.
-    pub fn is_on_card(&self) -> bool {
-        !matches!(self, Self::Write | Self::Reason(_))
-    }
-}
 
 /// One choice about one revision of one request.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,20 +33,12 @@ impl Press {
 
 impl fmt::Display for Press {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (letter, detail) = match &self.choice {
-            Choice::Approve => ('a', String::new()),
-            Choice::Grant => ('f', String::new()),
-            Choice::Stop => ('s', String::new()),
-            Choice::Reject => ('r', String::new()),
-            Choice::RequestChanges => ('c', String::new()),
-            Choice::Write => ('w', String::new()),
-            Choice::Reason(hash) => ('p', format!(":{hash}")),
-            Choice::Acknowledge => ('k', String::new()),
-            Choice::Option(index) => ('o', format!(":{index}")),
-            Choice::Done => ('d', String::new()),
-            Choice::Reply => ('y', String::new()),
-        };
-        write!(f, "{letter}:{}:{}{detail}", self.request, self.revision)
+        write!(f, "{}:{}:{}", self.choice.letter(), self.request, self.revision)?;
+        match &self.choice {
+            Choice::Reason(hash) => write!(f, ":{hash}"),
+            Choice::Option(index) => write!(f, ":{index}"),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -89,18 +50,10 @@ impl FromStr for Press {
     fn from_str(data: &str) -> Result<Self, UnknownButton> {
         let parts: Vec<_> = data.split(':').collect();
         let [letter, request, revision, detail @ ..] = parts.as_slice() else { return Err(UnknownButton) };
-        let choice = match (*letter, detail) {
-            ("a", []) => Choice::Approve,
-            ("f", []) => Choice::Grant,
-            ("s", []) => Choice::Stop,
-            ("r", []) => Choice::Reject,
-            ("c", []) => Choice::RequestChanges,
-            ("w", []) => Choice::Write,
-            ("p", [hash]) => Choice::Reason((*hash).into()),
-            ("k", []) => Choice::Acknowledge,
-            ("o", [index]) => Choice::Option(index.parse().map_err(|_| UnknownButton)?),
-            ("d", []) => Choice::Done,
-            ("y", []) => Choice::Reply,
+        let choice = match (Choice::iter().find(|choice| choice.letter() == *letter).ok_or(UnknownButton)?, detail) {
+            (Choice::Reason(_), [hash]) => Choice::Reason((*hash).into()),
+            (Choice::Option(_), [index]) => Choice::Option(index.parse().map_err(|_| UnknownButton)?),
+            (choice, []) if !matches!(choice, Choice::Reason(_) | Choice::Option(_)) => choice,
             _ => return Err(UnknownButton),
         };
         let (request, revision) = request.parse().ok().zip(revision.parse().ok()).ok_or(UnknownButton)?;
@@ -189,6 +142,15 @@ mod tests {
             any::<String>().prop_map(|text| Choice::reason(&text)),
             (0..10usize).prop_map(Option),
         ]
+    }
+
+    #[test]
+    fn each_choice_keeps_a_letter_of_its_own() {
+        let letters: Vec<_> = Choice::iter().map(|choice| format!("{} {choice}", choice.letter())).collect();
+        let released = "a approve, f grant, s stop, r reject, c request_changes, w write, p reason, k acknowledge, \
+            o choose, d choose_several, y answer";
+        assert!(letters.join(", ").starts_with(released));
+        assert!(Choice::iter().all(|one| Choice::iter().all(|other| one == other || one.letter() != other.letter())));
     }
 
     proptest! {

@@ -6,7 +6,7 @@ use super::context::Context;
 use super::exit::{Exit, Result};
 use super::output::{self, Format, table};
 use super::show;
-use crate::domain::{AgentName, Kind, PersonName, RequestId};
+use crate::domain::{AgentName, KindName, PersonName, RequestId};
 use crate::wire::{Items, RequestPage, RequestView};
 
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Args {
     #[arg(long)]
     state: Option<String>,
     #[arg(long, ignore_case = true)]
-    kind: Option<Kind>,
+    kind: Option<KindName>,
     /// Only those that this agent wrote
     #[arg(long, value_name = "NAME")]
     from: Option<AgentName>,

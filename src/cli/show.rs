@@ -2,7 +2,7 @@
 
 use super::output::{columns, indented, one_line, when};
 use crate::domain::output::without_colours;
-use crate::domain::{Kind, State, file, listed};
+use crate::domain::{KindName, State, file, listed};
 use crate::wire::{Comment, DeliveryState, RequestView};
 
 pub fn awaited(request: &RequestView) -> String {
@@ -86,8 +86,11 @@ pub fn in_full(request: &RequestView) -> String {
     }));
 
     // In a permission, colour codes would be part of what is run.
-    let body =
-        if request.kind == Kind::Permission { request.body.as_str().into() } else { without_colours(&request.body) };
+    let body = if request.kind == KindName::Permission {
+        request.body.as_str().into()
+    } else {
+        without_colours(&request.body)
+    };
     let mut parts = vec![columns(rows.into_iter().map(|(label, value)| [label.into(), value]))];
     parts.extend((!body.trim().is_empty()).then(|| indented(&body)));
     parts.extend(request.comments.iter().map(comment));

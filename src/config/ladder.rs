@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Team;
 use crate::domain::{
-    Addressee, Availability, Kind, PersonName, Priority, Request, Rota, Span, Time, distinct, match_key,
+    Addressee, Availability, Body, Kind, PersonName, Priority, Request, Rota, Span, Time, distinct, match_key,
 };
 
 /// One step of a team's `escalation`.
@@ -41,7 +41,7 @@ impl Team {
     }
 
     /// How long the escalation's ladder waits before `step`. An emergency's first step never waits.
-    pub fn wait_before(&self, escalation: &Request, step: usize) -> Option<Span> {
+    pub fn wait_before(&self, escalation: &Request<impl Body>, step: usize) -> Option<Span> {
         match (&escalation.to, step) {
             (_, 0) if escalation.priority == Priority::Urgent => None,
             (Addressee::People | Addressee::Agent(_), _) => self.escalation.get(step)?.after,
@@ -79,14 +79,14 @@ impl Team {
     }
 
     /// Those who can answer now, and haven't.
-    pub fn awaited_people(&self, request: &Request) -> Vec<PersonName> {
+    pub fn awaited_people(&self, request: &Request<impl Body>) -> Vec<PersonName> {
         let authority = self.authority();
         let called = request.question().into_iter().flat_map(|question| &question.called);
         let called: Vec<_> = called.filter(|person| self.members.contains(person)).cloned().collect();
         match &request.to {
             Addressee::Agent(_) => Vec::new(),
             _ if !called.is_empty() => called,
-            _ if request.kind == Kind::Escalation => {
+            _ if request.kind.is_escalation() => {
                 self.ladder(&request.to, request.priority, &Availability::default(), request.created_at).first_called()
             }
             Addressee::Person(person) => vec![person.clone()],
@@ -100,9 +100,14 @@ impl Team {
     }
 
     /// Those of them who are called first, as things stand at `now`.
-    pub fn people_to_call(&self, request: &Request, availability: &Availability, now: Time) -> Vec<PersonName> {
+    pub fn people_to_call(
+        &self,
+        request: &Request<impl Body>,
+        availability: &Availability,
+        now: Time,
+    ) -> Vec<PersonName> {
         match request.kind {
-            Kind::Escalation => self.ladder(&request.to, request.priority, availability, now).first_called(),
+            Kind::Escalation(_) => self.ladder(&request.to, request.priority, availability, now).first_called(),
             _ => availability.callable(&self.awaited_people(request), now),
         }
     }

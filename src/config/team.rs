@@ -13,8 +13,8 @@ use super::Step;
 use super::limits::{Patience, TeamLimits};
 use super::{Gate, TeamChat, Zone};
 use crate::domain::{
-    AgentName, Authority, CallbackUrl, Chat, Field, ListEntry, Matter, PersonName, QuietHours, Request, RoomId, Rota,
-    Span, Subject, TeamName,
+    AgentName, Authority, Body, CallbackUrl, Chat, Field, ListEntry, Matter, PersonName, QuietHours, Request, RoomId,
+    Rota, Span, Subject, TeamName,
 };
 use crate::runner::{Launch, Runtime};
 
@@ -117,7 +117,7 @@ impl Team {
     }
 
     /// The chats that are shown a request, outside any conversation.
-    pub fn entry_for(&self, request: &Request, people: Vec<PersonName>) -> ListEntry {
+    pub fn entry_for(&self, request: &Request<impl Body>, people: Vec<PersonName>) -> ListEntry {
         ListEntry {
             matter: Matter::Request(request.id.clone()),
             people,

@@ -1,11 +1,11 @@
-//! A conversation is a thread of calls from people to one agent. Each call is a turn.
+//! A conversation is a thread of people's turns with one agent.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    AgentName, Chat, Mail, PersonName, Request, RequestId, SessionId, State, TeamName, Time, Via, between, listed,
-    spoken,
+    AgentName, Chat, Kind, Mail, PersonName, Request, RequestId, SessionId, State, TeamName, Time, Via, between,
+    listed, spoken,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,11 +67,12 @@ pub struct AgentSession {
     pub turns: u32,
 }
 
-/// The particulars of a call from a person.
+/// The particulars of a person's turn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     pub via: Via,
-    pub standing: Standing,
+    #[serde(rename = "standing")]
+    pub status: TurnStatus,
     /// It is in the agent's inbox, or waits for its launch.
     pub is_handed_over: bool,
     /// The agent's own words that the person replied to.
@@ -86,10 +87,10 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn new(via: Via, standing: Standing, now: Time) -> Self {
+    pub fn new(via: Via, status: TurnStatus, now: Time) -> Self {
         Self {
             via,
-            standing,
+            status,
             is_handed_over: false,
             context: None,
             comments: Vec::new(),
@@ -103,7 +104,7 @@ impl Turn {
 /// What has become of a turn that the agent is not working on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum TurnStatus {
     Behind,
     Paused,
     /// The bridge is about to launch the agent.
@@ -123,13 +124,13 @@ pub enum Standing {
     Opening,
 }
 
-impl Request {
+impl<B> Request<B> {
     pub fn turn(&self) -> Option<&Turn> {
-        self.work()?.turn.as_deref()
+        if let Kind::Turn(_, turn) = &self.kind { Some(turn) } else { None }
     }
 
     pub fn turn_mut(&mut self) -> Option<&mut Turn> {
-        if let super::Detail::Work(work) = &mut self.detail { work.turn.as_deref_mut() } else { None }
+        if let Kind::Turn(_, turn) = &mut self.kind { Some(turn) } else { None }
     }
 
     /// For a turn: an icon, and what has really happened to it.
@@ -142,27 +143,29 @@ impl Request {
                 .map(|seconds| format!(" {lead} {}", spoken(std::time::Duration::from_secs(seconds))))
                 .unwrap_or_default()
         };
-        Some(match (self.state, turn.standing) {
-            (_, Standing::Opening) => ("🖥", "What this session has to say follows here".into()),
-            (_, Standing::Steered) => ("↪️", format!("Delivered to {agent} while it works")),
+        Some(match (self.state, turn.status) {
+            (_, TurnStatus::Opening) => ("🖥", "What this session has to say follows here".into()),
+            (_, TurnStatus::Steered) => ("↪️", format!("Delivered to {agent} while it works")),
             (State::Accepted, _) => ("🔧", format!("Delivered. {agent} is working{}", took("·"))),
-            (State::Open, Standing::Behind) => ("⏳", format!("Queued: it waits its turn until {agent} has answered")),
-            (State::Open, Standing::Paused) => ("⏸", "Queued: the team is paused, so it waits for /resume".into()),
-            (State::Open, Standing::Starting) => ("⏳", format!("Starting {agent}")),
-            (State::Open, Standing::Busy) => ("⏳", format!("Queued until {agent} has finished its other work")),
-            (State::Open, Standing::Offered) => ("⏳", format!("On its way to {agent}")),
-            (State::Open, Standing::Away) => ("📥", format!("Queued until {agent} is back")),
-            (State::Open, Standing::Unheard) => {
+            (State::Open, TurnStatus::Behind) => {
+                ("⏳", format!("Queued: it waits its turn until {agent} has answered"))
+            }
+            (State::Open, TurnStatus::Paused) => ("⏸", "Queued: the team is paused, so it waits for /resume".into()),
+            (State::Open, TurnStatus::Starting) => ("⏳", format!("Starting {agent}")),
+            (State::Open, TurnStatus::Busy) => ("⏳", format!("Queued until {agent} has finished its other work")),
+            (State::Open, TurnStatus::Offered) => ("⏳", format!("On its way to {agent}")),
+            (State::Open, TurnStatus::Away) => ("📥", format!("Queued until {agent} is back")),
+            (State::Open, TurnStatus::Unheard) => {
                 ("📭", format!("Nobody is listening as {agent}. It is queued in its inbox"))
             }
-            (State::Open, Standing::Read) => ("📬", format!("Delivered. {agent} has read it")),
+            (State::Open, TurnStatus::Read) => ("📬", format!("Delivered. {agent} has read it")),
             (State::Completed, _) => ("✅", format!("Answered{}", took("after"))),
             (State::Withdrawn, _) => {
                 let by = self.outcome.iter().flat_map(|outcome| &outcome.by).collect::<Vec<_>>();
                 let by = if by.is_empty() { "at the desk".into() } else { format!("by {}", listed(by)) };
                 ("🛑", format!("Stopped {by}{}. Write here to go on", took("after")))
             }
-            (state, _) => ("❌", format!("{}{}. Write here to go on", state.label(self.kind), took("after"))),
+            (state, _) => ("❌", format!("{}{}. Write here to go on", state.label(self.kind.name()), took("after"))),
         })
     }
 }

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::Rules;
 use super::brief::Brief;
 use super::file::FileInfo;
-use super::ids::{RequestId, RunId, TaskId};
+use super::ids::{RequestId, TaskId};
 use super::names::{AgentName, PersonName};
 use super::request::{Addressee, Outcome, Via};
 use super::time::Time;
@@ -27,8 +27,9 @@ pub struct Vote {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Revision {
     pub title: String,
-    /// It is stored apart, and is empty until it is asked for.
-    pub body: String,
+    /// Only on its way to the table of revisions, from which it comes back as a `RevisionText`.
+    #[serde(rename = "body")]
+    pub(super) unstored_body: String,
     pub outcome: Option<Outcome>,
     pub replaced_at: Time,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -89,6 +90,12 @@ impl Approval {
         self.options.iter().any(|option| option.allows == allows)
     }
 
+    /// Takes out the bodies of replaced revisions, each with its number, to be stored apart.
+    pub fn take_unstored_bodies(&mut self) -> Vec<(i64, String)> {
+        let bodies = self.earlier.iter_mut().map(|replaced| std::mem::take(&mut replaced.unstored_body));
+        (1..).zip(bodies).filter(|(_, body)| !body.is_empty()).collect()
+    }
+
     /// Who wrote the current revision, if its author didn't.
     pub fn editor(&self) -> Option<&str> {
         self.edited.then(|| self.edited_by.as_deref().unwrap_or("an approver"))
@@ -130,7 +137,7 @@ pub enum Cause {
     Task(TaskId),
 }
 
-/// The particulars of a handoff or call.
+/// The particulars of a handoff, a call or a turn.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Work {
@@ -142,16 +149,11 @@ pub struct Work {
     pub chain: Option<Chain>,
     /// The question that people were asked when the chain that this one began hit the hop limit.
     pub escalation: Option<RequestId>,
-    /// The check-in run that this call is part of.
-    pub run: Option<RunId>,
     /// The call before this one in its conversation.
     pub follows: Option<RequestId>,
     pub cost_usd: Option<f64>,
     /// The tools that the launched agent tried and its runtime refused.
     pub denied: Vec<String>,
-    /// Set if it is a person's, whose name is then the request's `from`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub turn: Option<Box<super::Turn>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -159,12 +161,4 @@ pub struct Chain {
     pub first: RequestId,
     /// One for each hop, oldest first.
     pub authors: Vec<AgentName>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Detail {
-    Approval(Approval),
-    Question(Question),
-    Work(Work),
 }

@@ -33,7 +33,7 @@ pub struct LaunchRecord {
 
 impl LaunchRecord {
     pub fn new(request: &Request, agent: &AgentName) -> Self {
-        let run = request.work().and_then(|work| work.run.clone());
+        let run = request.run().cloned();
         let (revision, conversation) = (Some(request.revision), request.turn().map(|_| request.root().clone()));
         let (request, team) = (request.id.clone(), request.team.clone());
         Self {

@@ -7,7 +7,8 @@ use utoipa::ToSchema;
 use super::brief::Brief;
 use super::file::FileInfo;
 use super::ids::{MailId, RequestId, TaskId};
-use super::request::{Kind, Request, State};
+use super::kind::KindName;
+use super::request::{Body, Request, State};
 use super::task::Task;
 use super::time::Time;
 
@@ -34,15 +35,15 @@ pub enum MailKind {
     Notice,
 }
 
-impl From<Kind> for MailKind {
-    fn from(kind: Kind) -> Self {
+impl From<KindName> for MailKind {
+    fn from(kind: KindName) -> Self {
         match kind {
-            Kind::Plan | Kind::Permission => Self::Plan,
-            Kind::Review => Self::Review,
-            Kind::Shutdown => Self::ShutdownRequest,
-            Kind::Escalation => Self::Escalation,
-            Kind::Handoff => Self::Handoff,
-            Kind::Call => Self::Call,
+            KindName::Plan | KindName::Permission => Self::Plan,
+            KindName::Review => Self::Review,
+            KindName::Shutdown => Self::ShutdownRequest,
+            KindName::Escalation => Self::Escalation,
+            KindName::Handoff => Self::Handoff,
+            KindName::Call => Self::Call,
         }
     }
 }
@@ -109,7 +110,7 @@ impl Mail {
         Self { task_id: Some(task.id.clone()), summary: Some(task.title.clone()), ..self }
     }
 
-    pub fn about(self, request: &Request) -> Self {
+    pub fn about(self, request: &Request<impl Body>) -> Self {
         let (request_id, summary) = (Some(request.id.clone()), Some(request.title.clone()));
         let (state, revision, metadata) = (Some(request.state), Some(request.revision), request.metadata.clone());
         Self { request_id, state, revision, summary, metadata, ..self }

@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::request::Kind;
+use super::KindName;
 
 #[derive(Debug, PartialEq)]
 pub struct Opening<'a> {
-    pub kind: Kind,
+    pub kind: KindName,
     /// What follows the label. Its first line serves as a title.
     pub rest: &'a str,
 }
@@ -20,9 +20,9 @@ pub fn of(content: &str) -> Option<Opening<'_>> {
     });
     let found = LABEL.captures(content)?;
     let kind = match (found.get(1), found.get(2)) {
-        (Some(_), _) => Kind::Handoff,
-        (_, Some(_)) => Kind::Escalation,
-        _ => Kind::Review,
+        (Some(_), _) => KindName::Handoff,
+        (_, Some(_)) => KindName::Escalation,
+        _ => KindName::Review,
     };
     Some(Opening { kind, rest: content.get(found.get(0)?.end()..)?.trim() })
 }
@@ -35,10 +35,10 @@ mod tests {
     fn a_label_counts_only_at_the_very_start() {
         assert_eq!(
             of("\r\n**ESCALATION:** Which cache?\r\n"),
-            Some(Opening { kind: Kind::Escalation, rest: "Which cache?" })
+            Some(Opening { kind: KindName::Escalation, rest: "Which cache?" })
         );
-        assert_eq!(of("## Handoff: a → b").map(|opening| opening.kind), Some(Kind::Handoff));
-        assert_eq!(of("Review request: the index").map(|opening| opening.kind), Some(Kind::Review));
+        assert_eq!(of("## Handoff: a → b").map(|opening| opening.kind), Some(KindName::Handoff));
+        assert_eq!(of("Review request: the index").map(|opening| opening.kind), Some(KindName::Review));
         assert_eq!(of("About your Handoff: thanks"), None);
         assert_eq!(of("Escalations: none today"), None);
     }

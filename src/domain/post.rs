@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::file::FileInfo;
 use super::ids::{FileId, RequestId, RunId};
+use super::kind::Kind;
 use super::names::{AgentName, PersonName, TeamName};
 use super::place::{Chat, Place, Posted};
-use super::request::{Kind, Priority};
+use super::request::Priority;
 use super::time::Time;
 
 /// The kinds that a chat can choose to take.
@@ -27,14 +28,14 @@ pub enum Subject {
 
 impl Kind {
     /// What a chat must take to be shown this kind.
-    pub fn subject(self) -> Subject {
+    pub fn subject(&self) -> Subject {
         match self {
-            Kind::Plan => Subject::Plan,
-            Kind::Permission => Subject::Permission,
-            Kind::Review => Subject::Review,
-            Kind::Escalation => Subject::Escalation,
-            Kind::Handoff => Subject::Handoff,
-            Kind::Shutdown | Kind::Call => Subject::Message,
+            Kind::Plan(_) => Subject::Plan,
+            Kind::Permission(_) => Subject::Permission,
+            Kind::Review(_) => Subject::Review,
+            Kind::Escalation(_) => Subject::Escalation,
+            Kind::Handoff(_) => Subject::Handoff,
+            Kind::Shutdown(_) | Kind::Call(_) | Kind::Turn(..) | Kind::CheckinCall(..) => Subject::Message,
         }
     }
 }

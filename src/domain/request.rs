@@ -1,45 +1,19 @@
-//! Everything that waits for an answer is a request. This is its stored shape; `lifecycle` has its rules.
+//! Everything that waits for an answer is a request. `lifecycle` has its rules, and `record` its stored shape.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 
-use super::detail::{Approval, Detail, Question, Work};
+use super::detail::{Approval, Question, Revision, Work};
 use super::file::FileInfo;
-use super::ids::{RequestId, sha256};
+use super::ids::{RequestId, RunId, sha256};
+use super::kind::{Kind, KindName};
 use super::names::{AgentName, PersonName, TeamName};
 use super::place::Platform;
 use super::time::{Span, Time};
 use super::{CallbackUrl, Rules};
-use crate::domain::detail::Revision;
 use crate::json;
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    Display,
-    IntoStaticStr,
-    VariantArray,
-    clap::ValueEnum,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Kind {
-    Plan,
-    Permission,
-    Review,
-    Shutdown,
-    Escalation,
-    Handoff,
-    Call,
-}
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, Display, IntoStaticStr, VariantArray,
@@ -67,10 +41,10 @@ impl State {
     }
 
     /// As a card shows it.
-    pub fn label(self, kind: Kind) -> String {
+    pub fn label(self, kind: KindName) -> String {
         match self {
-            State::Approved if kind == Kind::Permission => "Allowed".into(),
-            State::Rejected if kind == Kind::Permission => "Denied".into(),
+            State::Approved if kind == KindName::Permission => "Allowed".into(),
+            State::Rejected if kind == KindName::Permission => "Denied".into(),
             other => super::names::capitalised(&other.to_string().replace('_', " ")),
         }
     }
@@ -179,15 +153,16 @@ pub struct Outcome {
     pub granted: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Request {
+/// Only one with its text for a body can be changed and stored. See [`Summary`](super::summary::Summary).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request<B = String> {
     pub id: RequestId,
     pub kind: Kind,
     pub team: TeamName,
     pub from: AgentName,
     pub to: Addressee,
     pub title: String,
-    pub body: String,
+    pub body: B,
     pub priority: Priority,
     pub revision: u32,
     /// Goes up with every change, which tells a card that it is stale.
@@ -201,7 +176,6 @@ pub struct Request {
     /// Posted silently, and rung after this long.
     pub ring_after: Option<Span>,
     /// It is urgent, and its author was past the hourly limit, so it shares its rings with others.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_gathered: bool,
     /// The request whose thread this one is in, when that is another's.
     pub thread: Option<RequestId>,
@@ -209,22 +183,21 @@ pub struct Request {
     pub fingerprint: Option<String>,
     /// The author asked to join repeats until it has collected the outcome.
     pub joinable: bool,
-    pub detail: Detail,
     /// Those of the current revision.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileInfo>,
     /// Set once a person has commented on the author's latest text.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commented: Option<Commented>,
     /// Set if the outcome is of use only to a program that waits for it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub collection: Option<Collection>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pickup: Option<OutcomePickup>,
     pub metadata: Option<Metadata>,
     /// Where each outcome is posted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub callback_url: Option<CallbackUrl>,
 }
+
+/// What a request holds of its body. A function that takes any can't read it.
+pub trait Body: Sync {}
+
+impl Body for String {}
 
 /// The author's own data, which the bridge hands back and never reads.
 pub type Metadata = json::Object;
@@ -239,7 +212,7 @@ pub struct Commented {
 /// Whether the author has come for its outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Collection {
+pub enum OutcomePickup {
     Expected,
     Missed,
     Done,
@@ -247,11 +220,11 @@ pub enum Collection {
 
 impl Request {
     pub fn new(kind: Kind, team: TeamName, from: AgentName, to: Addressee, now: Time) -> Self {
-        let (detail, priority) = match kind {
-            Kind::Plan | Kind::Permission | Kind::Review => (Detail::Approval(Approval::default()), Priority::Normal),
-            Kind::Shutdown => (Detail::Approval(Approval::default()), Priority::Low),
-            Kind::Escalation => (Detail::Question(Question::default()), Priority::Normal),
-            Kind::Handoff | Kind::Call => (Detail::Work(Work::default()), Priority::Low),
+        let priority = match kind {
+            Kind::Plan(_) | Kind::Permission(_) | Kind::Review(_) | Kind::Escalation(_) => Priority::Normal,
+            Kind::Shutdown(_) | Kind::Handoff(_) | Kind::Call(_) | Kind::Turn(..) | Kind::CheckinCall(..) => {
+                Priority::Low
+            }
         };
         Self {
             id: RequestId::new(),
@@ -274,17 +247,58 @@ impl Request {
             thread: None,
             fingerprint: None,
             joinable: false,
-            detail,
             files: Vec::new(),
             commented: None,
-            collection: None,
+            pickup: None,
             metadata: None,
             callback_url: None,
         }
     }
 
+    /// The same for two submissions that ask the same thing.
+    pub fn content_hash(&self) -> String {
+        let options = self.question().map(|question| &question.options);
+        let content = (
+            self.kind.name(),
+            self.team.key(),
+            self.from.key(),
+            &self.to,
+            &self.title,
+            &self.body,
+            options,
+            &self.thread,
+        );
+        // By content, since a repeat uploads its files again.
+        let files: String = self.files.iter().map(|file| sha256(&file.name) + &file.sha256).collect();
+        let rule = self.session_rule().map(sha256).unwrap_or_default();
+        // Left out where there are none, so that a fingerprint from before they existed still matches.
+        let extras = json::to_value(&(self.rules(), &self.metadata, &self.callback_url));
+        let extras =
+            if extras == serde_json::json!([null, null, null]) { String::new() } else { json::canonical(extras) };
+        let offered = self.approval().into_iter().flat_map(|approval| &approval.options);
+        let offered: String = offered.map(|option| serde_json::json!(option).to_string()).collect();
+        sha256(serde_json::json!(content).to_string() + &files + &rule + &extras + &offered)
+    }
+
+    pub fn files_of(&self, revision: u32) -> &[FileInfo] {
+        self.replaced(revision).map_or(&self.files, |earlier| &earlier.files)
+    }
+
+    pub fn title_of(&self, revision: u32) -> &str {
+        self.replaced(revision).map_or(&self.title, |earlier| &earlier.title)
+    }
+
+    /// People rejected it, and may still say why.
+    pub fn lacks_reason(&self) -> bool {
+        let is_bare =
+            |outcome: &Outcome| outcome.via.is_personal() && outcome.text.is_none() && outcome.files.is_empty();
+        self.state == State::Rejected && self.outcome.as_ref().is_some_and(is_bare)
+    }
+}
+
+impl<B> Request<B> {
     pub fn approval(&self) -> Option<&Approval> {
-        if let Detail::Approval(approval) = &self.detail { Some(approval) } else { None }
+        self.kind.approval()
     }
 
     pub fn rules(&self) -> Option<&Rules> {
@@ -297,20 +311,17 @@ impl Request {
 
     /// The words on the button that approves it together with its session rule.
     pub fn grant_label(&self) -> &'static str {
-        if self.kind == Kind::Permission { "Allow for this session" } else { "Approve and accept edits" }
+        if self.kind.is_permission() { "Allow for this session" } else { "Approve and accept edits" }
     }
 
     /// The options of a question or a permission.
     pub fn option_labels(&self) -> Vec<String> {
-        match &self.detail {
-            Detail::Approval(approval) => approval.options.iter().map(|option| option.label.clone()).collect(),
-            Detail::Question(question) => question.options.clone(),
-            Detail::Work(_) => Vec::new(),
-        }
+        let offered = self.approval().into_iter().flat_map(|approval| &approval.options).map(|option| &option.label);
+        offered.chain(self.question().into_iter().flat_map(|question| &question.options)).cloned().collect()
     }
 
     pub fn question(&self) -> Option<&Question> {
-        if let Detail::Question(question) = &self.detail { Some(question) } else { None }
+        if let Kind::Escalation(question) = &self.kind { Some(question) } else { None }
     }
 
     pub fn asked_in(&self) -> Option<&RequestId> {
@@ -318,12 +329,21 @@ impl Request {
     }
 
     pub fn work(&self) -> Option<&Work> {
-        if let Detail::Work(work) = &self.detail { Some(work) } else { None }
+        self.kind.work()
+    }
+
+    /// The check-in run that this call is part of.
+    pub fn run(&self) -> Option<&RunId> {
+        if let Kind::CheckinCall(_, run) = &self.kind { Some(run) } else { None }
     }
 
     /// The request that the thread around this one is named after.
     pub fn root(&self) -> &RequestId {
         self.thread.as_ref().unwrap_or(&self.id)
+    }
+
+    pub fn replaced(&self, revision: u32) -> Option<&Revision> {
+        self.approval()?.earlier.get((revision as usize).checked_sub(1)?)
     }
 
     /// When the current revision was submitted.
@@ -333,50 +353,13 @@ impl Request {
             .map_or(self.created_at, |earlier| earlier.replaced_at)
     }
 
-    pub(super) fn replaced(&self, revision: u32) -> Option<&Revision> {
-        self.approval()?.earlier.get((revision as usize).checked_sub(1)?)
-    }
-
-    /// The title and body that `revision` had.
-    pub fn text_of(&self, revision: u32) -> (&str, &str) {
-        self.replaced(revision).map_or((&self.title, &self.body), |earlier| (&earlier.title, &earlier.body))
-    }
-
-    pub fn files_of(&self, revision: u32) -> &[FileInfo] {
-        self.replaced(revision).map_or(&self.files, |earlier| &earlier.files)
-    }
-
-    /// People rejected it, and may still say why.
-    pub fn lacks_reason(&self) -> bool {
-        let is_bare =
-            |outcome: &Outcome| outcome.via.is_personal() && outcome.text.is_none() && outcome.files.is_empty();
-        self.state == State::Rejected && self.outcome.as_ref().is_some_and(is_bare)
-    }
-
     /// Whether it deserves a place of its own, where a chat can give it one.
     pub fn opens_thread(&self) -> bool {
-        matches!(self.kind, Kind::Escalation | Kind::Handoff | Kind::Review) || self.turn().is_some()
+        matches!(self.kind, Kind::Escalation(_) | Kind::Handoff(_) | Kind::Review(_) | Kind::Turn(..))
     }
 
     pub fn waits_for_people(&self) -> bool {
         self.state.is_waiting() && self.to.agent().is_none()
-    }
-
-    /// The same for two submissions that ask the same thing.
-    pub fn content_hash(&self) -> String {
-        let options = self.question().map(|question| &question.options);
-        let content =
-            (self.kind, self.team.key(), self.from.key(), &self.to, &self.title, &self.body, options, &self.thread);
-        // By content, since a repeat uploads its files again.
-        let files: String = self.files.iter().map(|file| sha256(&file.name) + &file.sha256).collect();
-        let rule = self.session_rule().map(sha256).unwrap_or_default();
-        // Left out where there are none, so that a fingerprint from before they existed still matches.
-        let extras = json::to_value(&(self.rules(), &self.metadata, &self.callback_url));
-        let extras =
-            if extras == serde_json::json!([null, null, null]) { String::new() } else { json::canonical(extras) };
-        let offered = self.approval().into_iter().flat_map(|approval| &approval.options);
-        let offered: String = offered.map(|option| serde_json::json!(option).to_string()).collect();
-        sha256(serde_json::json!(content).to_string() + &files + &rule + &extras + &offered)
     }
 
     /// What became of it, such as `approved by ana`.

@@ -7,8 +7,10 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 use super::names::match_key;
-use super::summary::{Audience, Reference};
-use super::{AgentName, Event, EventKind, Kind, PersonName, Refusal, Request, RequestId, State, TeamName, Time};
+use super::summary::{GroupKey, Reference};
+use super::{
+    AgentName, Body, Event, EventKind, KindName, PersonName, Refusal, Request, RequestId, State, TeamName, Time,
+};
 
 const LONGEST_SEARCH: usize = 200;
 
@@ -70,7 +72,7 @@ pub enum Order {
 pub struct Selection {
     pub team: TeamName,
     pub stage: Stage,
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<KindName>,
     pub from: Option<AgentName>,
     pub to: Option<Target>,
     /// As the author or the target.
@@ -79,10 +81,10 @@ pub struct Selection {
     pub person: Option<PersonName>,
     pub terms: SearchTerms,
     pub only_urgent: bool,
-    pub only_alone: bool,
+    pub only_top_level: bool,
     pub thread: Option<RequestId>,
     pub reference: Option<Reference>,
-    pub audience: Option<Audience>,
+    pub group: Option<GroupKey>,
     pub order: Order,
     /// The place in that order after which it begins.
     pub after: Option<(Time, RequestId)>,
@@ -106,7 +108,7 @@ impl Selection {
         Self { reference: Some(reference), ..Self::of(team) }
     }
 
-    pub fn of_kinds(self, kinds: &[Kind]) -> Self {
+    pub fn of_kinds(self, kinds: &[KindName]) -> Self {
         Self { kinds: kinds.into(), ..self }
     }
 
@@ -114,7 +116,7 @@ impl Selection {
         Self { stage: Stage::In(state), ..self }
     }
 
-    pub fn go_past(&mut self, request: &Request) {
+    pub fn go_past(&mut self, request: &Request<impl Body>) {
         let ended = request.outcome.as_ref().filter(|_| self.order == Order::LatestEnded);
         self.after = Some((ended.map_or(request.created_at, |outcome| outcome.at), request.id.clone()));
     }

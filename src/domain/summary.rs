@@ -1,53 +1,45 @@
 //! A request without its texts, which is all that lists and counts need of it.
 
-use std::ops::Deref;
-
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::ids::sha256;
-use super::{Cause, Detail, Request, RequestId, RunId};
+use super::record::SummaryRecord;
+use super::{Body, Cause, Kind, Request, RequestId, RunId};
 
-/// Its body, its brief and the words of its answers are empty, so it can't be changed or stored again.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Summary {
-    request: Request,
-    pub body_bytes: usize,
-    pub body_words: usize,
+/// It lacks its files, its brief and the words of its answers too. Nothing that changes or stores a request takes one.
+pub type Summary = Request<BodySize>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct BodySize {
+    pub bytes: usize,
+    pub words: usize,
 }
 
-impl Deref for Summary {
-    type Target = Request;
+impl Body for BodySize {}
 
-    fn deref(&self) -> &Request {
-        &self.request
+impl Request {
+    pub fn into_summary(self) -> Summary {
+        SummaryRecord::from(self).into()
     }
-}
 
-impl From<Request> for Summary {
-    fn from(mut request: Request) -> Self {
-        let body = std::mem::take(&mut request.body);
-        (request.files, request.metadata, request.callback_url, request.fingerprint) = (Vec::new(), None, None, None);
-        if let Some(outcome) = &mut request.outcome {
+    pub(super) fn drop_texts(&mut self) -> BodySize {
+        let body = std::mem::take(&mut self.body);
+        (self.files, self.metadata, self.callback_url, self.fingerprint) = (Vec::new(), None, None, None);
+        if let Some(outcome) = &mut self.outcome {
             (outcome.text, outcome.output, outcome.files) = (None, None, Vec::new());
         }
-        match &mut request.detail {
-            Detail::Approval(approval) => {
-                // The last one tells when the current revision came.
-                approval.earlier = Vec::from_iter(approval.earlier.pop());
-                if let Some(last) = approval.earlier.last_mut() {
-                    (last.body, last.outcome, last.files, last.votes) = Default::default();
-                }
-                approval.votes.iter_mut().for_each(|vote| vote.note = None);
-                approval.execution = None;
+        if let Some(approval) = self.kind.approval_mut() {
+            // The last one tells when the current revision came.
+            approval.earlier = Vec::from_iter(approval.earlier.pop());
+            if let Some(last) = approval.earlier.last_mut() {
+                (last.unstored_body, last.outcome, last.files, last.votes) = Default::default();
             }
-            Detail::Question(_) => {}
-            Detail::Work(work) => {
-                work.brief = None;
-                work.turn.iter_mut().for_each(|turn| (turn.context, turn.comments) = Default::default());
-            }
+            approval.votes.iter_mut().for_each(|vote| vote.note = None);
+            approval.execution = None;
         }
-        Self { request, body_bytes: body.len(), body_words: words_in(&body) }
+        self.kind.work_mut().into_iter().for_each(|work| work.brief = None);
+        self.turn_mut().into_iter().for_each(|turn| (turn.context, turn.comments) = Default::default());
+        BodySize { bytes: body.len(), words: words_in(&body) }
     }
 }
 
@@ -59,14 +51,14 @@ fn words_in(text: &str) -> usize {
     spaced.filter(|word| word.contains(char::is_alphanumeric)).count() + text.matches(is_unspaced).count()
 }
 
-/// Stands for all that decides who may act on a request, and who is called for it.
+/// Stands for all that decides who may act on a request, and who is called for it. Its column is `audience`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Audience(pub i64);
+pub struct GroupKey(pub i64);
 
-/// A team's waiting requests with one audience. What holds for the oldest holds for all.
+/// A team's waiting requests with one key. What holds for the oldest holds for all.
 #[derive(Clone, Debug)]
 pub struct Group {
-    pub audience: Audience,
+    pub key: GroupKey,
     pub count: usize,
     pub oldest: Summary,
 }
@@ -97,12 +89,12 @@ impl Reference {
 }
 
 impl Request {
-    pub fn audience(&self) -> Audience {
+    pub fn group_key(&self) -> GroupKey {
         let voters: Vec<_> =
             self.approval().iter().flat_map(|it| &it.votes).map(|vote| (&vote.by, vote.via.is_personal())).collect();
         let called = self.question().map(|question| (&question.called, &question.acknowledged_by));
         let facts = serde_json::json!((
-            self.kind,
+            self.kind.name(),
             &self.to,
             self.state,
             self.priority,
@@ -111,25 +103,27 @@ impl Request {
             voters,
             called
         ));
-        Audience(Sha256::digest(facts.to_string()).first_chunk().copied().map_or(0, i64::from_be_bytes))
+        GroupKey(Sha256::digest(facts.to_string()).first_chunk().copied().map_or(0, i64::from_be_bytes))
     }
 
     pub fn reference(&self) -> Option<Reference> {
-        match &self.detail {
-            Detail::Work(work) if work.turn.is_some() => Some(Reference::Turn),
-            Detail::Work(work) => work.run.clone().map(Reference::Run),
-            Detail::Question(it) => {
+        match &self.kind {
+            Kind::Turn(..) => Some(Reference::Turn),
+            Kind::CheckinCall(_, run) => Some(Reference::Run(run.clone())),
+            Kind::Escalation(it) => {
                 it.cause.clone().map(Reference::Cause).or(it.asked_in.clone().map(Reference::AskedIn))
             }
-            Detail::Approval(_) => None,
+            _ => None,
         }
     }
 
     /// A check-in's calls are shown with its run, and a conversation's finished turns with its first.
-    pub fn stands_alone(&self) -> bool {
-        self.work().is_none_or(|work| {
-            work.run.is_none() && (work.turn.is_none() || self.thread.is_none() || self.state.is_waiting())
-        })
+    pub fn is_top_level(&self) -> bool {
+        match self.kind {
+            Kind::CheckinCall(..) => false,
+            Kind::Turn(..) => self.thread.is_none() || self.state.is_waiting(),
+            _ => true,
+        }
     }
 }
 

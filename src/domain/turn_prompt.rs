@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{AgentSession, FileInfo, Mail, Request, RequestId, Standing, State, Turn};
+use super::{AgentSession, FileInfo, Mail, Request, RequestId, State, Turn, TurnStatus};
 
 /// How a person's words begin, wherever an agent reads them in a prompt.
 const FROM_PERSON: &str = "Message from ";
@@ -69,7 +69,7 @@ pub fn words(request: &Request, turn: &Turn, follows_stop: bool) -> String {
 pub fn exchange(request: &Request, turn: &Turn) -> String {
     let answer = request.outcome.as_ref().and_then(|outcome| outcome.answer()).unwrap_or_default();
     let ending = match request.state {
-        _ if turn.standing == Standing::Steered => String::new(),
+        _ if turn.status == TurnStatus::Steered => String::new(),
         State::Completed => format!("You answered:\n{}\n", quoted(answer)),
         State::Withdrawn => "That turn was stopped.\n\n".into(),
         state if state.is_waiting() => "That has no answer yet.\n\n".into(),

@@ -14,7 +14,7 @@ use super::{ASIDE, Reply, Settings, aside, mirror};
 use crate::client::{self, Error};
 use crate::config::{self, Config, Gate, Search};
 use crate::domain::tool_call::fenced;
-use crate::domain::{Kind, counted};
+use crate::domain::{KindName, counted};
 use crate::runner::process::{Keep, Process};
 use crate::runner::{Failure, Stop};
 use crate::signals::signalled;
@@ -156,7 +156,7 @@ async fn unanswered_handoffs(
     let waiting: Items<RequestView> = agent.client.get(&agent.path("requests"), &[]).await?;
     // Another session may have a teammate of the same name, so only this one's handoffs count.
     let is_owed = |request: &&RequestView| {
-        request.kind == Kind::Handoff
+        request.kind == KindName::Handoff
             && mirrored.iter().any(|own| own.id == request.id && own.to == name && own.reply.is_none())
     };
     let finding = |request: &RequestView| {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::{Kind, State, listed};
+use crate::domain::{KindName, State, listed};
 use crate::json;
 use crate::wire::{DeliveryState, RequestView};
 
@@ -42,8 +42,8 @@ fn advice(request: &RequestView) -> String {
     let again = format!("Call wait_for_request with id \"{id}\".");
     match request.state {
         State::Open | State::Acknowledged | State::Accepted => match request.kind {
-            Kind::Handoff | Kind::Call => format!("{} has not finished yet. {again}", request.to),
-            Kind::Escalation => format!("Not answered, and not approved yet. Do not assume an answer. {again}"),
+            KindName::Handoff | KindName::Call => format!("{} has not finished yet. {again}", request.to),
+            KindName::Escalation => format!("Not answered, and not approved yet. Do not assume an answer. {again}"),
             _ => format!("This is not approved yet. Do not start the work. {again}"),
         },
         State::Approved if let Some(editor) = request.editor() => {

@@ -2,7 +2,7 @@
 
 use super::statement::query;
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::{Conversation, Request, RequestId};
+use crate::domain::{Body, Conversation, Request, RequestId};
 
 pub async fn put(tx: &mut Tx, conversation: &Conversation) -> Result<()> {
     tx.wake(conversation.desk.clone().map_or(Topic::Conversation(conversation.id.clone()), Topic::Desk));
@@ -19,6 +19,6 @@ pub async fn get(db: &mut Db, id: &RequestId) -> Result<Option<Conversation>> {
 }
 
 /// The one whose thread the request is in.
-pub async fn around(db: &mut Db, request: &Request) -> Result<Option<Conversation>> {
-    if request.thread.is_none() && request.turn().is_none() { Ok(None) } else { get(db, request.root()).await }
+pub async fn around(db: &mut Db, request: &Request<impl Body>) -> Result<Option<Conversation>> {
+    if request.thread.is_none() && !request.kind.is_turn() { Ok(None) } else { get(db, request.root()).await }
 }

@@ -13,7 +13,7 @@ pub use super::inline::literal;
 use super::line::{Line, Style};
 use super::output::{self, Format};
 use super::visible::{clean, exact};
-use crate::domain::{Kind, lines};
+use crate::domain::{KindName, lines};
 
 /// How much of a text is markup.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,8 +24,8 @@ pub enum Syntax {
 }
 
 impl Syntax {
-    pub fn of(kind: Kind) -> Self {
-        if kind == Kind::Permission { Self::Exact } else { Self::Markdown }
+    pub fn of(kind: KindName) -> Self {
+        if kind == KindName::Permission { Self::Exact } else { Self::Markdown }
     }
 
     /// The source, with no secret and nothing hidden.

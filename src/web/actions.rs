@@ -7,14 +7,14 @@ use axum::response::{IntoResponse, Redirect};
 
 use super::error::Result;
 use super::pages::request::{self, Refused};
-use super::view::controls::Action;
+use super::view::controls::{COMMENT, SAY};
 use super::view::parts;
 use super::visit::{Fields, Visit};
 use super::{cookies, uploads};
 use crate::domain::lifecycle::NOT_YOURS;
-use crate::domain::{Act, FileInfo, Refusal, Request, RequestId, Via, refusal};
+use crate::domain::{Act, Choice, FileInfo, Refusal, Request, RequestId, Via, refusal};
 use crate::engine::requests::decisions::{self, Visitor};
-use crate::engine::requests::{self, Step, comments};
+use crate::engine::requests::{self, ActWithFiles, comments};
 use crate::engine::{self, Engine, Error, Op};
 use crate::text::Editable;
 use crate::web::PageError;
@@ -48,14 +48,12 @@ pub async fn act(
         .filter(|text| !text.is_empty());
     let typed =
         |with_body: bool| texts(&form, "body").filter(|_| with_body).map(Into::into).chain(text.clone()).collect();
-    let (visit, mut request) = found.map_err(|error| error.giving_back(typed(true)))?;
+    let (visit, request) = found.map_err(|error| error.giving_back(typed(true)))?;
     let revision = form.parsed("revision").unwrap_or(request.revision);
-    let added = requests::views::add_revisions(&engine, &mut request, revision..=revision).await;
-    added.map_err(|error| PageError::from(error).giving_back(typed(true)))?;
-
     // Against the revision that was shown, whatever has come since.
-    let shown = request.text_of(revision).1;
-    let edited = form.get("body").and_then(|body| Editable::new(shown).edited(body));
+    let shown = requests::views::revision(&engine, &request, revision).await;
+    let shown = shown.map_err(|error| PageError::from(error).giving_back(typed(true)))?;
+    let edited = form.get("body").and_then(|body| Editable::new(&shown.body).edited(body));
     let typed = typed(edited.is_some());
     if let Err(error) = visit.check_form(&form).await {
         return Err(error.giving_back(typed));
@@ -113,42 +111,37 @@ async fn perform(
     let visitor = Visitor { person: Some(visit.person().clone()), account: String::new(), via: Via::Web };
     let revision = form.parsed("revision").ok_or_else(incomplete)?;
     // An option's button has its number for a value, and so can't name an action too.
-    let action =
-        form.get("action").map_or(Some(Action::Choose), |action| action.parse().ok()).ok_or_else(incomplete)?;
-    if edited.is_some() && !matches!(action, Action::Approve | Action::ApproveEdited | Action::Grant) {
+    let choice = match form.get("action") {
+        Some(COMMENT | SAY) => None,
+        None | Some("choose") => Some(Choice::Option(form.parsed("option").ok_or_else(incomplete)?)),
+        Some(name) => Some(name.parse().map_err(|_| incomplete())?),
+    };
+    if edited.is_some() && !choice.as_ref().is_some_and(Choice::approves) {
         let detail = "You edited the plan, and only Approve sends an edit. Your version is below.";
         return Err(Refusal::invalid("body", detail).into());
     }
 
-    let mut acts = match action {
-        Action::Comment => {
+    let Some(choice) = choice else {
+        if form.get("action") == Some(COMMENT) {
             comments::add(op, &team, &request, &visit.actor(), &required()?, &files).await?;
             return Ok("Your comment is in the thread.".into());
         }
-        Action::Say => {
-            let turn = conversations::reply_in(op, &team, &request, visit.words(required()?, files)).await?;
-            return Ok(turn.turn_status().map(|(_, status)| format!("{status}.")).unwrap_or_default());
-        }
-        Action::Stop => vec![Act::Stop],
-        Action::Approve | Action::ApproveEdited | Action::Grant => {
-            vec![Act::Approve { note: text.clone(), edited, grants: matches!(action, Action::Grant) }]
-        }
-        Action::RequestChanges => vec![Act::RequestChanges(required()?)],
-        Action::Reject => vec![Act::Reject(text.clone())],
-        Action::Answer => vec![Act::Answer(with_ticks(&request, form, required()?))],
-        Action::Acknowledge => vec![Act::Acknowledge],
-        Action::Choose => vec![Act::Choose(form.parsed("option").ok_or_else(incomplete)?)],
-        Action::ChooseSeveral => {
-            ticks_to_flip(&request, form)?.into_iter().map(Act::Choose).chain([Act::Confirm]).collect()
-        }
+        let turn = conversations::reply_in(op, &team, &request, visit.words(required()?, files)).await?;
+        return Ok(turn.turn_status().map(|(_, status)| format!("{status}.")).unwrap_or_default());
     };
-    let takes_words = !matches!(action, Action::Acknowledge | Action::Choose | Action::ChooseSeveral);
-    let last = Step {
+    let words = match choice {
+        Choice::Reply => Some(with_ticks(&request, form, required()?)),
+        _ if choice.needs_words() => Some(required()?),
+        _ => text.clone(),
+    };
+    let ticks = if choice == Choice::Done { ticks_to_flip(&request, form)? } else { Vec::new() };
+    let takes_words = !matches!(choice, Choice::Acknowledge | Choice::Option(_) | Choice::Done);
+    let last = ActWithFiles {
         files: if takes_words { files.clone() } else { Vec::new() },
-        ..acts.pop().ok_or_else(incomplete)?.into()
+        ..choice.act(words, edited).into()
     };
-    let steps: Vec<_> = acts.into_iter().map(Step::from).chain([last]).collect();
-    if steps.len() > 1 || !takes_words {
+    let steps: Vec<_> = ticks.into_iter().map(|index| Act::Choose(index).into()).chain([last]).collect();
+    if !takes_words {
         decisions::dry_run(op, &visitor, id, revision, &steps).await?;
     }
     // First, so that whoever waits for the answer has them with it.

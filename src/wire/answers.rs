@@ -6,14 +6,14 @@ use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::domain::{
-    AgentName, Brief, Event, Execution, FileInfo, Grant, Kind, Metadata, Outcome, PersonName, Platform, Priority,
+    AgentName, Brief, Event, Execution, FileInfo, Grant, KindName, Metadata, Outcome, PersonName, Platform, Priority,
     RequestId, Rules, State, TeamName, Vote, file,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RequestView {
     pub id: RequestId,
-    pub kind: Kind,
+    pub kind: KindName,
     pub team: TeamName,
     pub from: AgentName,
     /// `people`, or the one agent, person or rota that it is addressed to.

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::domain::turn_prompt::quoted;
 use crate::domain::{
-    AgentName, Kind, PersonName, RequestId, SessionEvent, SessionState, Span, State, TurnPrompt, listed,
+    AgentName, KindName, PersonName, RequestId, SessionEvent, SessionState, Span, State, TurnPrompt, listed,
 };
 use crate::runner::{Decision, Permission, Progress, Undecided};
 
@@ -112,7 +112,8 @@ impl super::RequestView {
     fn words_by(&self, is_wanted: impl Fn(&String) -> bool) -> String {
         let comments = self.comments.iter().filter(|comment| is_wanted(&comment.by));
         // The agent hears of a permission's option through its own protocol.
-        let is_chosen = self.kind == Kind::Permission && self.outcome.as_ref().is_some_and(|it| it.option.is_some());
+        let is_chosen =
+            self.kind == KindName::Permission && self.outcome.as_ref().is_some_and(|it| it.option.is_some());
         let parts = (!is_chosen).then(|| self.answer()).into_iter().chain(comments.map(ToString::to_string));
         parts.filter(|part| !part.is_empty()).map(|part| format!("\n\n{part}")).collect()
     }

@@ -1,19 +1,23 @@
 //! Cards for plans, permissions, reviews and shutdowns.
 
 use super::{Card, HEADLINE_CHARS, Readers, agent_text, beginning, excerpt, headline};
-use crate::chat::buttons::{Choice, Press};
-use crate::domain::{Approval, Kind, Request, State, changes, counted};
-use crate::platforms::{Button, Tone};
+use crate::domain::{Approval, Changed, Comparison, Kind, Request, State, counted};
 use crate::text::{Line, Text, clip};
 
 /// A longer list of changes is harder to read than the new text.
 const LONGEST_CHANGES: usize = 30;
 
-pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, revision: u32, has_files: bool) -> Card {
-    let (title, markdown) = request.text_of(revision);
-    let mut body = agent_text(request.kind, title, markdown);
-    let labels = super::question::option_labels(request, &mut body);
-    let mut changes = if revision > 1 { changes_before(request, revision) } else { Text::new() };
+pub(super) fn card(
+    readers: Readers,
+    request: &Request,
+    approval: &Approval,
+    texts: &Comparison,
+    has_files: bool,
+) -> Card {
+    let (revision, title) = (texts.to.number, &texts.to.title);
+    let mut body = agent_text(request.kind.name(), title, &texts.to.body);
+    super::keyboard::write_out_options(request, &mut body);
+    let mut changes = if revision > 1 { what_changed(texts) } else { Text::new() };
     if let Some(rules) = approval.rules.spoken() {
         changes.push(Line::new().plain(format!("🛡 {rules}")));
     }
@@ -21,7 +25,7 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
         changes.push(Line::new().plain(format!("🔓 {} also allows:", request.grant_label())));
         changes.append(Text::verbatim(rule, None));
     }
-    if let Some(replaced) = approval.earlier.get((revision as usize).wrapping_sub(1)) {
+    if let Some(replaced) = request.replaced(revision) {
         let head =
             Line::new().plain("🔁 Replaced · ").bold(&request.from).plain(": ").bold(clip(title, HEADLINE_CHARS));
         let feedback =
@@ -29,17 +33,16 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
         let mut foot = feedback.unwrap_or_default();
         foot.append(vote_notes(request, revision));
         foot.push(Line::new().plain(format!("🔁 Replaced by revision {}", revision + 1)));
-        return Card { head, body, changes, foot, buttons: Vec::new() };
+        return Card { head, body, changes, foot };
     }
     let wants = match request.kind {
         _ if let Some(editor) = approval.editor() => format!("wants approval, as edited by {editor}"),
-        Kind::Permission => "asks permission".into(),
-        Kind::Review => "asks for a review".into(),
-        Kind::Shutdown => format!("asks {} to shut down", request.to.name()),
+        Kind::Permission(_) => "asks permission".into(),
+        Kind::Review(_) => "asks for a review".into(),
+        Kind::Shutdown(_) => format!("asks {} to shut down", request.to.name()),
         _ if revision > 1 => "wants approval for a revised plan".into(),
         _ => "wants approval".to_owned(),
     };
-    let buttons = if request.waits_for_people() { buttons(request, approval, &labels, has_files) } else { Vec::new() };
     let (head, mut foot) = (headline(request, &wants, title), Text::new());
     match (has_files, request.files.len()) {
         (false, _) if request.waits_for_people() => foot.push(super::files::lacking(readers, &request.id)),
@@ -47,33 +50,7 @@ pub(super) fn card(readers: Readers, request: &Request, approval: &Approval, rev
         _ => {}
     }
     foot.append(status_lines(readers, request, approval));
-    Card { head, body, changes, foot, buttons }
-}
-
-fn buttons(request: &Request, approval: &Approval, labels: &[String], may_approve: bool) -> Vec<Vec<Button>> {
-    let button = |choice, label, tone| Press::on(request, choice).button(label, tone);
-    let approve = |label| may_approve.then(|| button(Choice::Approve, label, Tone::Go)).into_iter();
-    let grant = request
-        .session_rule()
-        .filter(|_| may_approve)
-        .map(|_| vec![button(Choice::Grant, request.grant_label(), Tone::Choice)]);
-    if request.kind == Kind::Permission {
-        let offered = approval.options.iter().zip(labels).enumerate();
-        let options =
-            offered.filter(|(_, (option, _))| may_approve || !option.allows).map(|(index, (option, label))| {
-                vec![button(Choice::Option(index), label, if option.allows { Tone::Choice } else { Tone::Stop })]
-            });
-        let allow = approve("Allow").filter(|_| !approval.has_option_that(true));
-        let deny = (!approval.has_option_that(false)).then(|| button(Choice::Reject, "Deny", Tone::Stop));
-        let usual: Vec<_> = allow.chain(deny).collect();
-        return options.chain((!usual.is_empty()).then_some(usual)).chain(grant).collect();
-    }
-    // Approve has a row to itself, so that a thumb aimed at Reject can't land on it.
-    let others = vec![
-        button(Choice::RequestChanges, "Request changes", Tone::Neutral),
-        button(Choice::Reject, "Reject", Tone::Stop),
-    ];
-    approve("Approve").map(|approve| vec![approve]).chain(grant).chain([others]).collect()
+    Card { head, body, changes, foot }
 }
 
 fn status_lines(readers: Readers, request: &Request, approval: &Approval) -> Text {
@@ -117,11 +94,11 @@ fn vote_notes(request: &Request, revision: u32) -> Text {
     text
 }
 
-fn changes_before(request: &Request, revision: u32) -> Text {
-    let changed = changes::of(request, revision);
-    let since = format!("since revision {}", revision - 1);
+fn what_changed(texts: &Comparison) -> Text {
+    let changed = Vec::from_iter(texts.lines().into_iter().filter(Changed::is_change));
+    let since = format!("since revision {}", texts.from.number);
     let mut text: Text = match changed.len() {
-        0 => Line::new().plain(format!("🔁 {}", changes::sameness(request, revision - 1, revision))).into(),
+        0 => Line::new().plain(format!("🔁 {}", texts.sameness())).into(),
         lines if lines > LONGEST_CHANGES => {
             Line::new().plain(format!("🔁 {lines} lines changed {since}: read it anew")).into()
         }
@@ -132,7 +109,7 @@ fn changes_before(request: &Request, revision: u32) -> Text {
             text
         }
     };
-    for (change, name) in changes::files(request, revision - 1, revision) {
+    for (change, name) in texts.files() {
         text.push(Line::new().plain(format!("📎 {change}: ")).code(name));
     }
     text

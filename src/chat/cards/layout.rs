@@ -2,6 +2,7 @@
 
 use super::{Card, HEADLINE_CHARS};
 use crate::domain::Request;
+use crate::domain::changes::RevisionText;
 use crate::platforms::{Attachment, Message};
 use crate::text::{ChatMarkup, Line, Syntax, Text, clean, clip};
 
@@ -25,14 +26,14 @@ impl Layout {
         Self { messages: vec![message], main: 0 }
     }
 
-    pub(super) fn of(card: Card, markup: &ChatMarkup, request: &Request, revision: u32) -> Self {
-        let (title, markdown) = request.text_of(revision);
+    pub(super) fn of(card: Card, markup: &ChatMarkup, request: &Request, shown: &RevisionText) -> Self {
+        let RevisionText { number: revision, title, body: markdown, .. } = shown;
         let own_lines = OWN_LINES + Text::from(Line::new().bold(clip(title, HEADLINE_CHARS))).size(markup);
         let main = |middle: Text| {
             let mut text = Text::from(card.head.clone());
             text.append(middle);
             text.append(card.foot.clone());
-            Message { text: text.shortened(markup, 0).0, buttons: card.buttons.clone(), ..Message::default() }
+            Message { text: text.shortened(markup, 0).0, ..Message::default() }
         };
         let mut body = card.body.clone();
         body.append(card.changes.clone());
@@ -51,7 +52,7 @@ impl Layout {
                     let attachment = Some(document(name, content));
                     Message { text: heading(which.into()).into(), attachment, ..Message::default() }
                 };
-                let whole = format!("# {}\n\n{}", clean(title), Syntax::of(request.kind).clean(markdown));
+                let whole = format!("# {}\n\n{}", clean(title), Syntax::of(request.kind.name()).clean(markdown));
                 let mut messages = vec![file("the whole text", "md", &whole)];
                 let changes = card.changes.split(markup, HEADING);
                 match changes.len() {

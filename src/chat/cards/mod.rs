@@ -5,6 +5,7 @@ mod approval;
 pub mod board;
 pub mod digest;
 pub mod files;
+mod keyboard;
 mod layout;
 pub mod list;
 pub mod notes;
@@ -18,11 +19,11 @@ mod work;
 pub use self::layout::Layout;
 use crate::config::{Config, Team};
 use crate::domain::{
-    Collection, Destination, Detail, FileId, Kind, OutboxItem, Outcome, PersonName, Platform, Priority, Request,
-    Standing, State, Work, counted, stamp,
+    Comparison, Destination, FileId, Kind, KindName, OutboxItem, Outcome, OutcomePickup, PersonName, Platform,
+    Priority, Request, State, TurnStatus, counted, stamp,
 };
 use crate::engine::requests::LONGEST_ON_CARD;
-use crate::platforms::{Adapter, Button};
+use crate::platforms::Adapter;
 use crate::text::{Line, Syntax, Text, clip};
 
 /// How much of a title the first line takes. A longer one is repeated whole in the body.
@@ -48,21 +49,23 @@ struct Card {
     /// What this revision changed. It follows the body.
     changes: Text,
     foot: Text,
-    buttons: Vec<Vec<Button>>,
 }
 
-/// The messages that show `revision` of a request as things stand. The chat would not take the `refused` files.
-pub fn of_request(readers: Readers, request: &Request, revision: u32, refused: &[FileId]) -> Layout {
+/// The messages that show the later of `texts` as things stand. The chat would not take the `refused` files.
+pub fn of_request(readers: Readers, request: &Request, texts: &Comparison, refused: &[FileId]) -> Layout {
+    let revision = texts.to.number;
     // A person's own files are not sent back to them.
-    let attached = if request.turn().is_some() { &[] } else { request.files_of(revision) };
+    let attached = if request.kind.is_turn() { &[] } else { request.files_of(revision) };
     let has_files = files::all_arrive(readers.adapter, attached, refused);
-    let mut card = match &request.detail {
-        Detail::Approval(approval) => approval::card(readers, request, approval, revision, has_files),
-        Detail::Question(question) => question::card(readers, request, question),
-        Detail::Work(Work { turn: Some(turn), .. }) => turn::card(readers, request, turn),
-        Detail::Work(work) => work::card(readers, request, work),
+    let mut card = match &request.kind {
+        Kind::Plan(it) | Kind::Permission(it) | Kind::Review(it) | Kind::Shutdown(it) => {
+            approval::card(readers, request, it, texts, has_files)
+        }
+        Kind::Escalation(question) => question::card(readers, request, question),
+        Kind::Turn(_, turn) => turn::card(readers, request, turn),
+        Kind::Handoff(work) | Kind::Call(work) | Kind::CheckinCall(work, _) => work::card(readers, request, work),
     };
-    if request.collection == Some(Collection::Missed) && revision == request.revision {
+    if request.pickup == Some(OutcomePickup::Missed) && revision == request.revision {
         card.foot.push(
             Line::new()
                 .plain("⚠️ ")
@@ -71,8 +74,11 @@ pub fn of_request(readers: Readers, request: &Request, revision: u32, refused: &
         );
     }
     card.foot.push(footer(request, revision, request.revision > 1));
-    let mut layout = Layout::of(card, readers.adapter.markup(), request, revision);
-    // Like the text, they are above the buttons, and below a handoff's card.
+    let mut layout = Layout::of(card, readers.adapter.markup(), request, &texts.to);
+    if revision == request.revision {
+        layout.messages[layout.main].buttons = keyboard::of(request, has_files);
+    }
+    // Like the text, files are above the buttons, and below a handoff's card.
     let at = if request.work().is_some() { layout.messages.len() } else { layout.main };
     layout.messages.splice(at..at, files::messages(readers.config, readers.adapter, attached, refused));
     layout.main += if at == layout.main { attached.len() } else { 0 };
@@ -88,32 +94,25 @@ fn footer(request: &Request, revision: u32, names_revision: bool) -> Line {
 /// The name of the thread that a request opens.
 pub fn thread_name(request: &Request) -> String {
     let Request { from, title, .. } = request;
-    match request.kind {
-        Kind::Call if request.turn().is_some_and(|turn| turn.standing == Standing::Opening) => {
-            format!("{} {title}", icon(request))
-        }
-        Kind::Handoff | Kind::Call => format!("{} {from} → {}: {title}", icon(request), request.to.name()),
+    match &request.kind {
+        Kind::Turn(_, turn) if turn.status == TurnStatus::Opening => format!("{} {title}", icon(request)),
+        _ if request.work().is_some() => format!("{} {from} → {}: {title}", icon(request), request.to.name()),
         _ => format!("{} {from}: {title}", icon(request)),
     }
 }
 
 fn icon(request: &Request) -> &'static str {
-    match request.kind {
+    match &request.kind {
         _ if request.priority == Priority::Urgent => "🚨",
-        Kind::Plan => "📋",
-        Kind::Permission => "🔐",
-        Kind::Review => "🔎",
-        Kind::Shutdown => "🌙",
-        Kind::Escalation => "🙋",
-        Kind::Handoff => "🤝",
-        Kind::Call if let Some(turn) = request.turn() => {
-            if turn.standing == Standing::Opening {
-                "🖥"
-            } else {
-                "💬"
-            }
-        }
-        Kind::Call => "📞",
+        Kind::Plan(_) => "📋",
+        Kind::Permission(_) => "🔐",
+        Kind::Review(_) => "🔎",
+        Kind::Shutdown(_) => "🌙",
+        Kind::Escalation(_) => "🙋",
+        Kind::Handoff(_) => "🤝",
+        Kind::Turn(_, turn) if turn.status == TurnStatus::Opening => "🖥",
+        Kind::Turn(..) => "💬",
+        Kind::Call(_) | Kind::CheckinCall(..) => "📞",
     }
 }
 
@@ -142,12 +141,12 @@ fn headline(request: &Request, wants: &str, title: &str) -> Line {
             .plain(format!("{urgent} {wants}: "))
             .bold(title);
     }
-    let verdict = format!("{} {} · ", state_icon(request.state), request.state.label(request.kind));
+    let verdict = format!("{} {} · ", state_icon(request.state), request.state.label(request.kind.name()));
     Line::new().plain(verdict).bold(&request.from).plain(": ").bold(title)
 }
 
 /// An agent's text, after its title if the first line had to cut that.
-fn agent_text(kind: Kind, title: &str, body: &str) -> Text {
+fn agent_text(kind: KindName, title: &str, body: &str) -> Text {
     let mut text = Text::new();
     if clip(title, HEADLINE_CHARS) != clip(title, usize::MAX) {
         text.push(Line::new().bold(title));
@@ -175,13 +174,12 @@ impl<'a> Readers<'a> {
     fn waiting(&self, request: &Request) -> Line {
         let (line, mut people) = (Line::new().plain("⏳ Waiting for "), self.team.awaited_people(request));
         // A later step of the ladder has called them.
-        if let Some(reader) = self.reader.filter(|reader| request.kind == Kind::Escalation && !people.contains(reader))
-        {
+        if let Some(reader) = self.reader.filter(|reader| request.kind.is_escalation() && !people.contains(reader)) {
             people = vec![reader.clone()];
         }
         let line = match request.to.agent() {
             Some(agent) => line.plain(agent),
-            None if people.is_empty() && request.kind == Kind::Escalation => line.plain("anyone on the team"),
+            None if people.is_empty() && request.kind.is_escalation() => line.plain("anyone on the team"),
             None if people.is_empty() && request.rules().is_some() => {
                 line.plain("an approver, but its rules leave none")
             }
@@ -206,7 +204,7 @@ impl<'a> Readers<'a> {
             State::Failed => format!(", says {who}"),
             _ => format!(" by {who}"),
         };
-        let verdict = format!("{}{by}", state.label(request.kind));
+        let verdict = format!("{}{by}", state.label(request.kind.name()));
         let line = Line::new().plain(format!("{} ", state_icon(state))).bold(verdict);
         line.plain(format!("{place}, {}", stamp(outcome.at, self.team.zone)))
     }

@@ -1,9 +1,9 @@
 //! Asks a person for feedback or an answer.
 
 use super::{HEADLINE_CHARS, Readers, footer};
-use crate::chat::buttons::{Choice, Press};
+use crate::chat::buttons::Press;
 use crate::config::Team;
-use crate::domain::{PersonName, Request, Wanted};
+use crate::domain::{Choice, PersonName, Request, Wanted};
 use crate::platforms::{Button, Message, Tone};
 use crate::text::{Line, Text, clip};
 
@@ -21,7 +21,7 @@ pub fn of_prompt(readers: Readers, request: &Request, revision: u32, person: &Pe
         }
     };
     let mut text = Text::from(readers.mention(Line::new().plain("✏️ "), std::slice::from_ref(person)).plain(question));
-    text.append(Text::from(Line::new().plain(clip(request.text_of(revision).0, HEADLINE_CHARS))).quoted());
+    text.append(Text::from(Line::new().plain(clip(request.title_of(revision), HEADLINE_CHARS))).quoted());
     text.push(footer(request, revision, revision > 1));
     let buttons = if wanted == Wanted::Reason { reasons(readers.team, request) } else { Vec::new() };
     Message { text, buttons, force_reply: placeholder.map(Into::into), ..Message::default() }

@@ -1,10 +1,8 @@
 //! The one message that shows what has become of a person's turn.
 
 use super::{Card, Readers, excerpt, icon, work};
-use crate::chat::buttons::{Choice, Press};
 use crate::chat::cards::spelling::spelled;
 use crate::domain::{Request, State, Turn, Via, counted};
-use crate::platforms::Tone;
 use crate::text::{Line, Text, clip};
 
 /// The words of a turn that were written elsewhere are shown up to this length.
@@ -24,6 +22,5 @@ pub(super) fn card(readers: Readers, request: &Request, turn: &Turn) -> Card {
         .into_iter()
         .for_each(|(icon, status)| foot.push(Line::new().plain(spelled(readers.adapter, &format!("{icon} {status}")))));
     foot.append(excerpt(turn.activity.as_deref().filter(|_| request.state == State::Accepted)));
-    let stop = request.state.is_waiting().then(|| vec![Press::on(request, Choice::Stop).button("Stop", Tone::Stop)]);
-    Card { head: work::head(request, icon(request)), body, changes: Text::new(), foot, buttons: Vec::from_iter(stop) }
+    Card { head: work::head(request, icon(request)), body, changes: Text::new(), foot }
 }

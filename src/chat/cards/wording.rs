@@ -2,7 +2,7 @@
 
 use super::notes::THREAD_LABEL;
 use super::{Readers, icon, prompts, work};
-use crate::domain::{Kind, Request, RequestId, Role, Wanted, sha256};
+use crate::domain::{Request, RequestId, Role, Wanted, sha256};
 use crate::text::{ChatMarkup, Text};
 
 /// A hash of a message's words, without what differs between two sends of it: spacing, the marks that stand in for
@@ -47,7 +47,7 @@ pub fn role_of(text: &str, readers: Readers, request: &Request, revision: u32) -
         let is_card = reads(text.lines().next()?, work::head(request, icon(request)).into());
         return is_card.then_some(Role::Card { revision });
     }
-    let wanted = if request.kind == Kind::Escalation { Wanted::Answer } else { Wanted::Feedback };
+    let wanted = if request.kind.is_escalation() { Wanted::Answer } else { Wanted::Feedback };
     let prompt = |person| prompts::of_prompt(readers, request, revision, person, wanted).text;
     readers.team.members.iter().any(|person| reads(text, prompt(person))).then_some(Role::Prompt { revision, wanted })
 }

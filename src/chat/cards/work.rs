@@ -1,7 +1,7 @@
 //! Cards for handoffs and calls.
 
 use super::{Card, HEADLINE_CHARS, Readers, icon, state_icon};
-use crate::domain::{Request, Standing, State, Work, stamp};
+use crate::domain::{Request, State, TurnStatus, Work, stamp};
 use crate::text::{Line, Text, clip};
 
 pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
@@ -21,11 +21,11 @@ pub(super) fn card(readers: Readers, request: &Request, work: &Work) -> Card {
     // The first line has usually said all of the task.
     let task = format!("**Task:** {}\n\n", clip(&request.title, HEADLINE_CHARS));
     let body = Text::markdown(request.body.strip_prefix(&task).unwrap_or(&request.body)).quoted();
-    Card { head: head(request, icon), body, changes: Text::new(), foot: status_lines.into(), buttons: Vec::new() }
+    Card { head: head(request, icon), body, changes: Text::new(), foot: status_lines.into() }
 }
 
 pub(super) fn head(request: &Request, icon: &str) -> Line {
-    if request.turn().is_some_and(|turn| turn.standing == Standing::Opening) {
+    if request.turn().is_some_and(|turn| turn.status == TurnStatus::Opening) {
         return Line::new()
             .plain(format!("{icon} "))
             .bold(request.to.name())

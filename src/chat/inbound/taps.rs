@@ -1,9 +1,9 @@
 //! What a button does.
 
 use super::unconfirmed;
-use crate::chat::buttons::{Choice, Press, SendTo, ShowAll, TaskPress};
+use crate::chat::buttons::{Press, SendTo, ShowAll, TaskPress};
 use crate::chat::cards::prompts;
-use crate::domain::{Act, Actor, Chat, Destination, Post, Priority, Refusal, Wanted};
+use crate::domain::{Actor, Chat, Choice, Destination, Post, Priority, Refusal, Wanted};
 use crate::engine::delivery::posting::Draft;
 use crate::engine::replies::{self, tracked, waiting};
 use crate::engine::requests::decisions::{self, Visitor};
@@ -54,24 +54,16 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static dyn Adapter, tap: Tap)
             ));
         }
     }
-    let act = match (&press.choice, tap.typed.clone()) {
-        (Choice::Approve | Choice::Grant, _) => {
-            Act::Approve { note: None, edited: None, grants: press.choice == Choice::Grant }
-        }
-        (Choice::Stop, _) => Act::Stop,
-        (Choice::Reject, _) => Act::Reject(None),
-        (Choice::Acknowledge, _) => Act::Acknowledge,
-        (Choice::Option(index), _) => Act::Choose(*index),
-        (Choice::Done, _) => Act::Confirm,
-        (Choice::Reason(_), _) => Act::RequestChanges(preset(op, &visitor, &press).await?),
-        (Choice::RequestChanges | Choice::Write, Some(feedback)) => Act::RequestChanges(feedback),
-        (Choice::Reply, Some(answer)) => Act::Answer(answer),
-        (Choice::RequestChanges | Choice::Write | Choice::Reply, None) => {
+    let words = match (&press.choice, tap.typed.clone()) {
+        (Choice::Reason(_), _) => Some(preset(op, &visitor, &press).await?),
+        (choice, _) if !choice.needs_words() => None,
+        (_, Some(typed)) => Some(typed),
+        (_, None) => {
             let prompt_in = (!adapter.capabilities().forms).then_some(chat);
             return ask_for_words(op, &visitor, prompt_in, &tap, &press).await;
         }
     };
-    let done = decisions::decide(op, &visitor, &press.request, press.revision, act).await?;
+    let done = decisions::decide(op, &visitor, &press.request, press.revision, press.choice.act(words, None)).await?;
     Ok(TapAnswer::Done(match press.choice {
         Choice::Reject if tap.is_read_only => format!("{done} To say why, use /tell in my direct chat."),
         Choice::Reject => format!("{done} To say why, reply to the card."),
@@ -81,7 +73,7 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static dyn Adapter, tap: Tap)
 
 async fn preset(op: &mut Op, visitor: &Visitor, press: &Press) -> Result<String> {
     let (team, request, _) =
-        decisions::admit(op, visitor, &press.request, press.revision, &Act::RequestChanges(String::new())).await?;
+        decisions::admit(op, visitor, &press.request, press.revision, &press.choice.act(None, None)).await?;
     if let Some(reason) = team.reasons.iter().find(|reason| Choice::reason(reason) == press.choice) {
         return Ok(reason.clone());
     }
@@ -97,8 +89,7 @@ async fn ask_for_words(
     tap: &Tap,
     press: &Press,
 ) -> Result<TapAnswer> {
-    let act =
-        if press.choice == Choice::Reply { Act::Answer(String::new()) } else { Act::RequestChanges(String::new()) };
+    let act = press.choice.act(None, None);
     let (team, request, actor) = decisions::admit(op, visitor, &press.request, press.revision, &act).await?;
     let wanted = match press.choice {
         Choice::Reply => Wanted::Answer,

@@ -100,8 +100,8 @@ impl Composer<'_> {
         let composed = |layout, belongs| Composed { layout, belongs, merged: Vec::new() };
         Ok(match &item.post {
             Post::Card { request, revision } => {
-                let Some(mut request) = store::requests::get(db, request).await? else { return Ok(None) };
-                store::requests::add_revisions(db, &mut request, revision.saturating_sub(1)..=*revision).await?;
+                let Some(request) = store::requests::get(db, request).await? else { return Ok(None) };
+                let texts = store::requests::leading_to(db, &request, *revision).await?;
                 let team = config.team(&request.team)?;
                 let current = *revision == request.revision && request.state == State::Open;
                 let may_ring = match item.destination {
@@ -115,7 +115,7 @@ impl Composer<'_> {
                 let layout = cards::of_request(
                     Readers::new(config, &team, adapter).of(item),
                     &request,
-                    *revision,
+                    &texts,
                     &item.progress.refused_files,
                 );
                 Some((composed(layout, Some((request, Role::Card { revision: *revision }))), may_ring))

@@ -5,9 +5,10 @@ use super::lane::Lane;
 use crate::chat::cards::{self, Readers, prompts};
 use crate::config::Team;
 use crate::domain::{Destination, OutboxItem, Place, Request, Role, TrackedMessage, Wanted, sha256};
-use crate::engine::Op;
 use crate::engine::delivery::failures;
 use crate::engine::delivery::posting::{self, Draft};
+use crate::engine::requests::views;
+use crate::engine::{Engine, Op};
 use crate::platforms::{Fault, Message};
 use crate::store;
 use crate::store::outbox::Queued;
@@ -25,14 +26,22 @@ pub(super) fn fingerprint(message: &Message, request: &Request, role: &Role) -> 
 }
 
 /// What the copy should show now. `None` for a message that is never edited.
-fn wanted(readers: Readers, request: &Request, tracked: &TrackedMessage) -> Option<Message> {
-    match &tracked.role {
+async fn wanted(
+    engine: &Engine,
+    readers: Readers<'_>,
+    request: &Request,
+    tracked: &TrackedMessage,
+) -> Step<Option<Message>> {
+    Ok(match &tracked.role {
         Role::Card { revision } => {
-            let lacking =
-                request.files_of(*revision).iter().filter(|_| tracked.lacks_files).map(|file| file.id.clone());
-            let layout = cards::of_request(readers, request, *revision, &Vec::from_iter(lacking));
-            let card = layout.messages.into_iter().nth(layout.main)?;
-            Some(Message { text: card.text.without_mentions(), ..card })
+            let texts = views::leading_to(engine, request, *revision).await?;
+            let lacking = texts.to.files.iter().filter(|_| tracked.lacks_files).map(|file| file.id.clone());
+            let layout = cards::of_request(readers, request, &texts, &Vec::from_iter(lacking));
+            layout
+                .messages
+                .into_iter()
+                .nth(layout.main)
+                .map(|card| Message { text: card.text.without_mentions(), ..card })
         }
         Role::Prompt { revision, wanted: Wanted::Reason }
             if !request.state.is_waiting() || *revision != request.revision =>
@@ -40,7 +49,7 @@ fn wanted(readers: Readers, request: &Request, tracked: &TrackedMessage) -> Opti
             Some(prompts::spent(request))
         }
         Role::Prompt { .. } | Role::Talk => None,
-    }
+    })
 }
 
 impl Lane {
@@ -53,11 +62,16 @@ impl Lane {
         let Ok(team) = config.team(&request.team) else { return self.finish(queued).await };
         let readers = Readers::new(&config, &team, self.outbox.adapter).of(item);
         // The newest first, since that is the one that people are looking at.
-        let mut stale = tracked_messages.into_iter().rev().filter_map(|tracked| {
-            let message = wanted(readers, &request, &tracked)?;
+        let mut stale = Vec::new();
+        for tracked in tracked_messages.into_iter().rev() {
+            let Some(message) = wanted(self.engine(), readers, &request, &tracked).await? else { continue };
             let shown = Some(fingerprint(&message, &request, &tracked.role));
-            (tracked.shown != shown).then_some((TrackedMessage { shown, ..tracked }, message))
-        });
+            stale.extend((tracked.shown != shown).then_some((TrackedMessage { shown, ..tracked }, message)));
+            if stale.len() > 1 {
+                break;
+            }
+        }
+        let mut stale = stale.into_iter();
         let Some((tracked, message)) = stale.next() else { return self.finish(queued).await };
         let more = stale.next().is_some();
 
@@ -102,9 +116,7 @@ impl Lane {
         let mut db = self.engine().store.read().await?;
         let mut tracked_messages = store::messages::of(&mut db, id).await?;
         tracked_messages.retain(|tracked| tracked.chat == item.chat);
-        let Some(mut request) = store::requests::get(&mut db, id).await? else { return Ok(None) };
-        store::requests::add_revisions(&mut db, &mut request, 1..=u32::MAX).await?;
-        Ok(Some((request, tracked_messages)))
+        Ok(store::requests::get(&mut db, id).await?.map(|request| (request, tracked_messages)))
     }
 }
 

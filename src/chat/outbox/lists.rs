@@ -6,7 +6,7 @@ use super::lane::Lane;
 use crate::chat::cards::list::{Row, RowKind};
 use crate::chat::cards::{self, Layout, Readers};
 use crate::domain::{
-    CallList, Destination, Occasion, OutboxItem, Priority, Request, Role, Time, TrackedMessage, distinct,
+    Body, CallList, Destination, Occasion, OutboxItem, Priority, Request, Role, Time, TrackedMessage, distinct,
 };
 use crate::engine::attention::waiting_list;
 use crate::engine::attention::waiting_list::Listed;
@@ -78,7 +78,7 @@ impl Composer<'_> {
         Ok(Some(Layout::single(message)))
     }
 
-    async fn link_to_card(&mut self, item: &OutboxItem, request: &Request) -> store::Result<Option<String>> {
+    async fn link_to_card(&mut self, item: &OutboxItem, request: &Request<impl Body>) -> store::Result<Option<String>> {
         let Some(links) = &self.links else { return Ok(None) };
         let is_card = |tracked: &TrackedMessage| {
             tracked.chat == item.chat && tracked.role == Role::Card { revision: request.revision }

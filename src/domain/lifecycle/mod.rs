@@ -1,15 +1,18 @@
 //! Who may do what to a request, and what it becomes. A refused act changes nothing.
 
+mod choices;
 #[cfg(test)]
 mod tests;
 mod vote_notes;
 mod votes;
 
-use super::detail::{Detail, Execution, Revision, Vote};
+pub use self::choices::Choice;
+use super::detail::{Execution, Revision, Vote};
+use super::kind::Kind;
 use super::limits;
 use super::names::{AgentName, PersonName, listed};
 use super::refusal::Refusal;
-use super::request::{Addressee, Collection, Kind, Outcome, Request, State, Via};
+use super::request::{Addressee, Outcome, OutcomePickup, Request, State, Via};
 use super::time::{Time, later};
 
 /// `own_token` is set when the token speaks for this agent alone.
@@ -95,7 +98,7 @@ pub enum Change {
     None,
 }
 
-impl Request {
+impl<B> Request<B> {
     /// Checks the actor first and the state second, so that a stranger learns nothing about the state.
     pub fn permits(&self, actor: &Actor, act: &Act, authority: &Authority) -> Result<(), Refusal> {
         match self.option_chosen(act) {
@@ -131,14 +134,14 @@ impl Request {
     }
 
     fn check_actor(&self, actor: &Actor, act: &Act, authority: &Authority) -> Result<(), Refusal> {
-        let kind = self.kind;
+        let kind = &self.kind;
         let fits_kind = match act {
             Act::Approve { grants: true, .. } => self.session_rule().is_some(),
             Act::Approve { .. } | Act::Reject(_) => self.approval().is_some(),
-            Act::RequestChanges(_) | Act::Revise { .. } => matches!(kind, Kind::Plan | Kind::Review),
-            Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) => kind == Kind::Escalation,
+            Act::RequestChanges(_) | Act::Revise { .. } => matches!(kind, Kind::Plan(_) | Kind::Review(_)),
+            Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) => kind.is_escalation(),
             Act::Accept(_) | Act::Complete(_) | Act::Decline(_) | Act::Fail(_) => self.work().is_some(),
-            Act::Report { .. } => kind == Kind::Plan,
+            Act::Report { .. } => kind.is_plan(),
             Act::Stop => self.work().is_some(),
             Act::Withdraw(_) => true,
         };
@@ -150,7 +153,7 @@ impl Request {
             (Act::Withdraw(_) | Act::Revise { .. } | Act::Report { .. }, ..) => Ok(()),
             _ if actor.is(&self.from) => forbidden(format!("Nobody decides their own {kind}. Wait for the answer.")),
             (_, Actor::Agent { name, own_token }, Addressee::Agent(addressee)) if name == addressee => {
-                if kind == Kind::Plan && !own_token {
+                if kind.is_plan() && !own_token {
                     return forbidden(format!(
                         "Deciding a plan takes {name}'s own token. Make one with `crewline token create --team {} --agent {name}`.",
                         self.team
@@ -163,7 +166,7 @@ impl Request {
             }
             (_, Actor::Person { name, .. }, _) if !authority.members.contains(name) => forbidden(NOT_YOURS.into()),
             (Act::Stop, Actor::Person { .. }, _) => Ok(()),
-            (_, Actor::Person { .. }, _) if kind == Kind::Escalation => Ok(()),
+            (_, Actor::Person { .. }, _) if kind.is_escalation() => Ok(()),
             (_, Actor::Person { name, .. }, Addressee::People) if authority.approvers.contains(name) => {
                 let rules = self.rules().filter(|_| matches!(act, Act::Approve { .. }));
                 rules.and_then(|rules| rules.objection(name)).map_or(Ok(()), forbidden)
@@ -183,7 +186,9 @@ impl Request {
         }?;
         if fits_kind { Ok(()) } else { Err(Refusal::Conflict(format!("That action doesn't apply to this {kind}."))) }
     }
+}
 
+impl Request {
     pub fn apply(&mut self, actor: &Actor, act: Act, authority: &Authority, now: Time) -> Result<Change, Refusal> {
         self.permits(actor, &act, authority)?;
         let Some((label, verdict)) = self.option_chosen(&act) else { return self.perform(actor, act, authority, now) };
@@ -202,19 +207,19 @@ impl Request {
             Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) => return self.answer(actor, act, now),
             Act::Revise { title, body } => {
                 self.commented = None;
-                self.collection = self.collection.map(|_| Collection::Expected);
+                self.pickup = self.pickup.map(|_| OutcomePickup::Expected);
                 return Ok(self.revise(title, body, now));
             }
             Act::Accept(_) if self.state == State::Accepted => return Ok(Change::None),
             Act::Accept(_) => {
                 self.state = State::Accepted;
-                if let Detail::Work(work) = &mut self.detail {
+                if let Some(work) = self.kind.work_mut() {
                     work.accepted_at = Some(now);
                 }
                 return Ok(Change::Accepted);
             }
             Act::Report { ok, text } => {
-                if let Detail::Approval(approval) = &mut self.detail {
+                if let Some(approval) = self.kind.approval_mut() {
                     approval.execution = Some(Execution { ok, text, at: now, files: Vec::new() });
                 }
                 return Ok(Change::Reported);
@@ -240,11 +245,11 @@ impl Request {
     }
 
     fn revise(&mut self, title: Option<String>, body: String, now: Time) -> Change {
-        let Detail::Approval(approval) = &mut self.detail else { return Change::None };
+        let Some(approval) = self.kind.approval_mut() else { return Change::None };
         let title = title.unwrap_or_else(|| self.title.clone());
         approval.earlier.push(Revision {
             title: std::mem::replace(&mut self.title, title),
-            body: std::mem::replace(&mut self.body, body),
+            unstored_body: std::mem::replace(&mut self.body, body),
             outcome: self.outcome.take(),
             replaced_at: now,
             files: self.files.clone(),
@@ -264,7 +269,7 @@ impl Request {
     }
 
     fn answer(&mut self, actor: &Actor, act: Act, now: Time) -> Result<Change, Refusal> {
-        let Detail::Question(question) = &mut self.detail else { return Ok(Change::None) };
+        let Kind::Escalation(question) = &mut self.kind else { return Ok(Change::None) };
         let (text, option) = match (act, actor) {
             (Act::Acknowledge, Actor::Person { name, .. }) if self.state == State::Open => {
                 question.acknowledged_by = Some(name.clone());

@@ -6,7 +6,7 @@ use proptest::sample::select;
 use super::*;
 use crate::domain::names::TeamName;
 use crate::domain::place::Platform;
-use crate::domain::{seeded, sha256};
+use crate::domain::{Approval, KindName, Question, Work, seeded, sha256};
 
 const APPROVERS: [&str; 3] = ["ana", "ben", "dee"];
 
@@ -47,30 +47,29 @@ fn act() -> impl Strategy<Value = Act> {
 }
 
 fn request() -> impl Strategy<Value = Request> {
-    use Kind::*;
-    let kinds = select(&[Plan, Plan, Plan, Permission, Review, Shutdown, Escalation, Handoff, Call][..]);
-    (kinds, any::<bool>(), any::<bool>()).prop_map(|(kind, for_people, flag)| {
-        let to = match for_people && !matches!(kind, Shutdown | Handoff | Call) {
+    let kinds = any::<bool>().prop_flat_map(|flag| {
+        let approval = Approval { editable: flag, ..Approval::default() };
+        let question = Question { options: vec!["a".into(), "b".into()], multiple: flag, ..Question::default() };
+        let approvals = [Kind::Plan, Kind::Plan, Kind::Plan, Kind::Permission, Kind::Review, Kind::Shutdown];
+        let others = [Kind::Escalation(question), Kind::Handoff(Work::default()), Kind::Call(Work::default())];
+        select(Vec::from_iter(approvals.map(|kind| kind(approval.clone())).into_iter().chain(others)))
+    });
+    (kinds, any::<bool>()).prop_map(|(kind, for_people)| {
+        let to = match for_people && !kind.is_shutdown() && kind.work().is_none() {
             true => Addressee::People,
             false => Addressee::Agent("target".parse().unwrap()),
         };
-        let mut request = Request::new(kind, TeamName::default(), "author".parse().unwrap(), to, Time::UNIX_EPOCH);
-        match &mut request.detail {
-            Detail::Approval(approval) => approval.editable = flag,
-            Detail::Question(question) => (question.options, question.multiple) = (vec!["a".into(), "b".into()], flag),
-            Detail::Work(_) => {}
-        }
-        request
+        Request::new(kind, TeamName::default(), "author".parse().unwrap(), to, Time::UNIX_EPOCH)
     })
 }
 
-fn can_reach(kind: Kind, state: State) -> bool {
+fn can_reach(kind: KindName, state: State) -> bool {
     use State::*;
     let own: &[State] = match kind {
-        Kind::Plan | Kind::Review => &[Approved, ChangesRequested, Rejected],
-        Kind::Permission | Kind::Shutdown => &[Approved, Rejected],
-        Kind::Escalation => &[Acknowledged, Answered],
-        Kind::Handoff | Kind::Call => &[Accepted, Completed, Declined, Failed],
+        KindName::Plan | KindName::Review => &[Approved, ChangesRequested, Rejected],
+        KindName::Permission | KindName::Shutdown => &[Approved, Rejected],
+        KindName::Escalation => &[Acknowledged, Answered],
+        KindName::Handoff | KindName::Call => &[Accepted, Completed, Declined, Failed],
     };
     own.contains(&state) || matches!(state, Open | Withdrawn)
 }
@@ -94,7 +93,7 @@ proptest! {
                 prop_assert_eq!(&request, &before);
                 continue;
             }
-            prop_assert!(can_reach(request.kind, request.state));
+            prop_assert!(can_reach(request.kind.name(), request.state));
             prop_assert_eq!(request.outcome.is_none(), request.state.is_waiting());
             if before.outcome.is_some() && request.outcome != before.outcome {
                 let reopened = before.state == State::ChangesRequested && matches!(act, Act::Revise { .. });
@@ -104,9 +103,9 @@ proptest! {
             let authors_act = matches!(act, Act::Withdraw(_) | Act::Revise { .. } | Act::Report { .. });
             let entitled = match (&actor, before.to.agent()) {
                 _ if authors_act => actor.name() == "author",
-                (Actor::Person { name, .. }, _) if before.kind == Kind::Escalation => members.contains(name),
+                (Actor::Person { name, .. }, _) if before.kind.name() == KindName::Escalation => members.contains(name),
                 (Actor::Person { name, .. }, None) => APPROVERS.contains(&name.key().as_str()),
-                (Actor::Agent { name, own_token }, Some(to)) => name == to && (*own_token || before.kind != Kind::Plan),
+                (Actor::Agent { name, own_token }, Some(to)) => name == to && (*own_token || before.kind.name() != KindName::Plan),
                 _ => false,
             };
             prop_assert!(entitled);
@@ -118,7 +117,7 @@ proptest! {
             if matches!(act, Act::Approve { .. }) {
                 approved_this_text.insert(actor.name().to_lowercase());
             }
-            let needed = if request.kind == Kind::Plan && request.to == Addressee::People { quorum } else { 1 };
+            let needed = if request.kind.name() == KindName::Plan && request.to == Addressee::People { quorum } else { 1 };
             prop_assert_eq!(request.state == State::Approved, approved_this_text.len() >= needed);
             if let (State::Approved, Some(outcome)) = (request.state, &request.outcome) {
                 prop_assert_eq!(&outcome.sha256, &Some(sha256(&request.body)));

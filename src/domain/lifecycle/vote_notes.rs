@@ -32,7 +32,7 @@ impl VoteNote<'_> {
     }
 }
 
-impl Request {
+impl<B> Request<B> {
     /// The notes to show with `revision`, oldest first. That of a sole approver is the outcome's text instead.
     pub fn vote_notes(&self, revision: u32) -> Vec<VoteNote<'_>> {
         let notes = self.all_notes(revision);

@@ -3,12 +3,12 @@
 use super::{Actor, Authority, Change};
 use crate::domain::ids::sha256;
 use crate::domain::names::{PersonName, listed, match_key};
-use crate::domain::{Addressee, Detail, Kind, Outcome, Refusal, Request, State, Vote};
+use crate::domain::{Addressee, Kind, Outcome, Refusal, Request, State, Vote};
 
-impl Request {
+impl<B> Request<B> {
     /// How many people must approve.
     pub fn quorum(&self, authority: &Authority) -> usize {
-        let usual = if self.kind == Kind::Plan && self.to == Addressee::People { authority.quorum } else { 1 };
+        let usual = if self.kind.is_plan() && self.to == Addressee::People { authority.quorum } else { 1 };
         self.rules().and_then(|rules| rules.quorum).map_or(usual, |own| own.max(usual))
     }
 
@@ -25,7 +25,7 @@ impl Request {
 
     /// Its approvals are counted by person, and not taken from reviewers in turn.
     pub fn is_polled(&self) -> bool {
-        matches!(self.kind, Kind::Plan | Kind::Permission)
+        matches!(self.kind, Kind::Plan(_) | Kind::Permission(_))
     }
 
     /// The approvals of the current revision. While it waits, one from someone who is off the list no longer counts.
@@ -55,7 +55,9 @@ impl Request {
             )),
         }
     }
+}
 
+impl Request {
     pub(super) fn approve(
         &mut self,
         actor: &Actor,
@@ -75,13 +77,13 @@ impl Request {
             }
             // An edit is a revision, so that the other approvers' votes never carry over to text they didn't see.
             self.revise(None, body, now);
-            if let Detail::Approval(approval) = &mut self.detail {
+            if let Some(approval) = self.kind.approval_mut() {
                 approval.earlier.last_mut().into_iter().for_each(|replaced| replaced.replaced_by_edit = true);
                 (approval.edited, approval.edited_by) = (true, Some(actor.name().into()));
             }
         }
         let (votes, is_polled) = (self.votes(authority).into_iter().cloned().collect(), self.is_polled());
-        let Detail::Approval(approval) = &mut self.detail else { return Ok(Change::None) };
+        let Some(approval) = self.kind.approval_mut() else { return Ok(Change::None) };
         approval.votes = votes;
         let own = approval.votes.iter_mut().find(|vote| is_polled && match_key(&vote.by) == match_key(actor.name()));
         let repeated = own.is_some() && vote.note.is_none();

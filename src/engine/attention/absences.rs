@@ -2,7 +2,7 @@
 
 use super::reminders::{self, Callees};
 use crate::config::Team;
-use crate::domain::{Addressee, Availability, CallList, Kind, Matter, Occasion, PersonName, Priority, Request, Time};
+use crate::domain::{Addressee, Availability, Body, CallList, Matter, Occasion, PersonName, Priority, Request, Time};
 use crate::engine::delivery::bundles;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result};
@@ -45,12 +45,12 @@ pub async fn follow(op: &mut Op, team: &Team, leaving: Option<&PersonName>) -> R
 /// Whether it is an escalation that is in the hands of nobody who is still there for it.
 fn is_abandoned(
     team: &Team,
-    request: &Request,
+    request: &Request<impl Body>,
     leaving: Option<&PersonName>,
     availability: &Availability,
     now: Time,
 ) -> bool {
-    if request.kind != Kind::Escalation || request.priority == Priority::Low || !request.waits_for_people() {
+    if !request.kind.is_escalation() || request.priority == Priority::Low || !request.waits_for_people() {
         return false;
     }
     if let Some(person) = request.question().and_then(|question| question.acknowledged_by.as_ref()) {

@@ -8,7 +8,7 @@ use crate::config::{Ladder, Team};
 use crate::domain::ring::Timing;
 use crate::domain::summary::Summary;
 use crate::domain::{
-    Availability, CallList, Detail, Event, EventKind, Kind, ListEntry, Note, Occasion, PersonName, Priority,
+    Availability, Body, CallList, Event, EventKind, Kind, ListEntry, Note, Occasion, PersonName, Priority,
     ReminderStage, Request, RequestId, Span, State, Time, Timer, between, distinct, later, listed, spoken,
 };
 use crate::engine::attention::waiting_list;
@@ -29,10 +29,10 @@ fn card_calls(team: &Team, request: &Request) -> bool {
     request.waits_for_people() && gap_before(team, request, ReminderStage::Step(0)).is_zero()
 }
 
-fn gap_before(team: &Team, request: &Request, stage: ReminderStage) -> Duration {
+fn gap_before(team: &Team, request: &Request<impl Body>, stage: ReminderStage) -> Duration {
     match stage {
         ReminderStage::Step(step) => {
-            let on_ladder = team.wait_before(request, step).filter(|_| request.kind == Kind::Escalation);
+            let on_ladder = team.wait_before(request, step).filter(|_| request.kind.is_escalation());
             request.ring_after.filter(|_| step == 0).or(on_ladder).map_or(Duration::ZERO, |span| span.0)
         }
         ReminderStage::Repeat(_) if team.limits.urgent_repeats.is_some() => team.patience.urgent_repeat.0,
@@ -47,18 +47,18 @@ fn doubled(Span(first): Span, nth: u32, longest: Duration) -> Duration {
 }
 
 /// Whom a request calls at one moment.
-pub(super) struct Callees<'a> {
+pub(super) struct Callees<'a, B> {
     team: &'a Team,
-    request: &'a Request,
+    request: &'a Request<B>,
     /// That of anything but an escalation has one step.
     ladder: Ladder,
     whole_team: Vec<PersonName>,
 }
 
-impl<'a> Callees<'a> {
-    pub(super) fn of(team: &'a Team, request: &'a Request, availability: &Availability, now: Time) -> Self {
+impl<'a, B: Body> Callees<'a, B> {
+    pub(super) fn of(team: &'a Team, request: &'a Request<B>, availability: &Availability, now: Time) -> Self {
         let ladder = match request.kind {
-            Kind::Escalation => team.ladder(&request.to, request.priority, availability, now),
+            Kind::Escalation(_) => team.ladder(&request.to, request.priority, availability, now),
             _ => Ladder(vec![team.people_to_call(request, availability, now)]),
         };
         Self { team, request, ladder, whole_team: availability.callable(&team.members, now) }
@@ -75,7 +75,7 @@ impl<'a> Callees<'a> {
     }
 
     fn following(&self, done: ReminderStage) -> ReminderStage {
-        let is_urgent = self.request.kind == Kind::Escalation && self.request.priority == Priority::Urgent;
+        let is_urgent = self.request.kind.is_escalation() && self.request.priority == Priority::Urgent;
         let repeats = if is_urgent { self.team.limits.urgent_repeats.unwrap_or(u32::MAX) } else { 0 };
         match done {
             ReminderStage::Step(step) if step + 1 < self.ladder.0.len() => ReminderStage::Step(step + 1),
@@ -103,19 +103,19 @@ impl<'a> Callees<'a> {
     }
 }
 
-async fn schedule(op: &mut Op, team: &Team, request: &Request, stage: ReminderStage) -> Result<()> {
+async fn schedule(op: &mut Op, team: &Team, request: &Request<impl Body>, stage: ReminderStage) -> Result<()> {
     quiet::expect_morning(op, team).await?;
     let due = later(op.now, gap_before(team, request, stage));
     Ok(store::timers::set(&mut op.tx, &Timer::Remind(request.id.clone(), stage), due).await?)
 }
 
 /// The list at the end of quiet hours stands in for a call, so the wait for the next starts again from there.
-fn after_quiet(team: &Team, request: &Request, stage: ReminderStage, end: Time) -> Time {
+fn after_quiet(team: &Team, request: &Request<impl Body>, stage: ReminderStage, end: Time) -> Time {
     later(end, gap_before(team, request, stage).max(Duration::from_secs(60)))
 }
 
 /// Brings forward a call that was put off for quiet time which has ended early.
-pub async fn resume(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
+pub async fn resume(op: &mut Op, team: &Team, request: &Request<impl Body>) -> Result<()> {
     let any = Timer::Remind(request.id.clone(), ReminderStage::Step(0));
     if let Some((due, timer @ Timer::Remind(_, stage))) = store::timers::find(&mut op.tx, &any).await? {
         store::timers::set(&mut op.tx, &timer, due.min(after_quiet(team, request, stage, op.now))).await?;
@@ -133,7 +133,7 @@ pub async fn begin(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     let callees = Callees::of(team, request, &op.availability().await?, op.now);
     let first = callees.staffed(first).unwrap_or(first);
     let card = Draft::card(request).calling(&callees.at(first), request);
-    posting::to_thread(op, team, request, card.personal(request.kind == Kind::Escalation)).await?;
+    posting::to_thread(op, team, request, card.personal(request.kind.is_escalation())).await?;
     schedule(op, team, request, callees.following(first)).await
 }
 
@@ -174,7 +174,7 @@ pub async fn acknowledged(op: &mut Op, team: &Team, request: &Request) -> Result
 
 /// Takes back the acknowledgement, so that the next person can give one. Returns whose it was.
 async fn reopen(op: &mut Op, team: &Team, request: &mut Request) -> Result<Option<PersonName>> {
-    let Detail::Question(question) = &mut request.detail else { return Ok(None) };
+    let Kind::Escalation(question) = &mut request.kind else { return Ok(None) };
     let person = question.acknowledged_by.take().filter(|person| team.members.contains(person));
     request.state = State::Open;
     posting::touch(op, team, request).await.map(|()| person)
@@ -193,7 +193,7 @@ async fn unanswered(op: &mut Op, team: &Team, mut request: Request, stage: Remin
     people.extend(on_call);
     op.record(Event::about(EventKind::Called, &request, op.now).saying(listed(&people))).await?;
     schedule(op, team, &request, Callees::of(team, &request, &availability, op.now).following(stage)).await?;
-    let (priority, request) = (request.priority, request.into());
+    let (priority, request) = (request.priority, request.into_summary());
     send(op, team, Call { request, stage, is_first: false, may_wait: false, priority, people }).await
 }
 
@@ -252,7 +252,7 @@ async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: Reminder
     }
     let priority = match request.priority {
         // It has rung as often as it may.
-        Priority::Urgent if is_reminder && request.kind == Kind::Escalation => Priority::Low,
+        Priority::Urgent if is_reminder && request.kind.is_escalation() => Priority::Low,
         Priority::Urgent if is_reminder => Priority::Normal,
         priority => priority,
     };
@@ -277,16 +277,16 @@ async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: Reminder
     let kind = if is_reminder { EventKind::Reminded } else { EventKind::Called };
     op.record(Event::about(kind, &request, op.now).saying(listed(&people))).await?;
     schedule(op, team, &request, callees.following(stage)).await?;
-    let may_wait = is_first && (request.kind != Kind::Escalation || request.ring_after.is_some());
-    Ok(Some(Call { request: request.into(), stage, is_first, may_wait, priority, people }))
+    let may_wait = is_first && (!request.kind.is_escalation() || request.ring_after.is_some());
+    Ok(Some(Call { request: request.into_summary(), stage, is_first, may_wait, priority, people }))
 }
 
 async fn send(op: &mut Op, team: &Team, call: Call) -> Result<()> {
     let Call { request, stage, is_first, may_wait, priority, people } = call;
     let wanted = match request.kind {
-        Kind::Escalation => "an answer",
-        Kind::Review => "a review",
-        Kind::Permission => "permission",
+        Kind::Escalation(_) => "an answer",
+        Kind::Review(_) => "a review",
+        Kind::Permission(_) => "permission",
         _ => "approval",
     };
     let bell = if priority == Priority::Urgent { "🚨" } else { "🔔" };
@@ -312,7 +312,7 @@ async fn send(op: &mut Op, team: &Team, call: Call) -> Result<()> {
         ReminderStage::Repeat(_) => draft.replacing(format!("repeat/{}", request.id)),
         _ => {
             let timing = if may_wait { Timing::Ordinary } else { Timing::Prompt };
-            draft.timed(timing).personal(request.kind == Kind::Escalation)
+            draft.timed(timing).personal(request.kind.is_escalation())
         }
     };
     posting::to_thread(op, team, &request, draft).await.map(drop)

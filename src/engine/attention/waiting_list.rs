@@ -7,7 +7,7 @@ use crate::config::Team;
 use crate::domain::call_list::MOST_ENTRIES;
 use crate::domain::summary::{Summary, total};
 use crate::domain::{
-    CallList, Kind, ListEntry, Matter, Occasion, PersonName, Platform, Priority, Request, State, Subject, Task,
+    Body, CallList, ListEntry, Matter, Occasion, PersonName, Platform, Priority, Request, State, Subject, Task,
     TeamName, Time, Timer, between, distinct, headline, spoken, stamp,
 };
 use crate::engine::delivery::bundles;
@@ -153,7 +153,7 @@ pub async fn current(db: &mut Db, team: &Team, list: &CallList) -> Result<Vec<(L
         // Whoever has acknowledged a question has called the others off, until the next morning.
         if request.state == State::Open || matches!(list.occasion, Occasion::Morning | Occasion::Gap) {
             let awaited = team.awaited_people(&request);
-            entry.people.retain(|person| request.kind == Kind::Escalation || awaited.contains(person));
+            entry.people.retain(|person| request.kind.is_escalation() || awaited.contains(person));
             current.push((entry, Listed::Request(request.into())));
         }
     }
@@ -161,7 +161,7 @@ pub async fn current(db: &mut Db, team: &Team, list: &CallList) -> Result<Vec<(L
 }
 
 /// One request in a list, with how long it has waited.
-pub fn line(request: &Request, now: Time) -> String {
+pub fn line(request: &Request<impl Body>, now: Time) -> String {
     let waited = spoken(between(request.revised_at(), now));
     format!("{} from {}, {waited}: {}", request.kind, request.from, headline(&request.title))
 }

@@ -10,7 +10,7 @@ use crate::config::{Checkin, Team};
 use crate::domain::run::last_report::recollection;
 use crate::domain::run::{DEFAULT_PROMPT, told_time};
 use crate::domain::{
-    Addressee, AgentName, Detail, GuardResult, Kind, LaunchRecord, Part, Request, Run, RunState, Time, Work, limits,
+    Addressee, AgentName, GuardResult, Kind, LaunchRecord, Part, Request, Run, RunState, Time, Work, limits,
 };
 use crate::engine::access::roster::Speaker;
 use crate::engine::active_launches::Entry;
@@ -100,8 +100,13 @@ async fn open(op: &mut Op, engine: &Engine, run: &Run, checkin: &Checkin, mut li
             files: carried.iter().flat_map(|mail| &mail.files).cloned().collect(),
             // A launch is timed from when it starts, which a cap on concurrency may put off.
             expires_in: member.launch.is_none().then_some(checkin.timeout),
-            detail: Detail::Work(Work { run: Some(run.id.clone()), ..Work::default() }),
-            ..Request::new(Kind::Call, team.name.clone(), AgentName::bridge(), to, op.now)
+            ..Request::new(
+                Kind::CheckinCall(Work::default(), run.id.clone()),
+                team.name.clone(),
+                AgentName::bridge(),
+                to,
+                op.now,
+            )
         };
         let call = match member.launch {
             None => requests::open(op, &speaker, call).await?,

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::command::MemberCommand;
 use crate::config::Team;
 use crate::domain::selection::Selection;
+use crate::domain::summary::Summary;
 use crate::domain::{
-    Act, AgentName, EventKind, Kind, LaunchRecord, Mail, MailKind, Note, Refusal, Request, SessionState, State, Via,
+    Act, AgentName, EventKind, KindName, LaunchRecord, Mail, MailKind, Note, Refusal, SessionState, State, Via,
     counted, refusal, suggestion,
 };
 use crate::engine::access::roster;
@@ -127,8 +128,8 @@ pub(super) async fn stop(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
         let mut sessions = store::desk_sessions::latest(&mut op.tx, &team.name).await?;
         sessions.retain(|session| is_meant(&session.agent) || is_meant(&session.name));
         let in_session =
-            |request: &Request| sessions.iter().any(|session| session.conversation.as_ref() == Some(request.root()));
-        let mut work = Cursor::over(Selection::of(&team.name).of_kinds(&[Kind::Handoff, Kind::Call]));
+            |request: &Summary| sessions.iter().any(|session| session.conversation.as_ref() == Some(request.root()));
+        let mut work = Cursor::over(Selection::of(&team.name).of_kinds(&[KindName::Handoff, KindName::Call]));
         let mut held = Vec::new();
         while let Some(request) = work.next(&mut op.tx).await? {
             if request.to.agent().is_some_and(is_meant) || in_session(&request) {

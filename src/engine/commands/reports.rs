@@ -5,7 +5,7 @@ use crate::config::Team;
 use crate::domain::selection::Selection;
 use crate::domain::summary::Summary;
 use crate::domain::{
-    Kind, Note, Presence, SessionState, Subject, TaskState, between, counted, headline, spoken, stamp,
+    KindName, Note, Presence, SessionState, Subject, TaskState, between, counted, headline, spoken, stamp,
 };
 use crate::engine::access::roster;
 use crate::engine::attention::waiting_list;
@@ -71,7 +71,7 @@ pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<
     };
     let mut lines = Vec::new();
     for agent in roster::everyone(&mut op.tx, team).await? {
-        let work = Selection::for_agent(&team.name, &agent.name).of_kinds(&[Kind::Handoff, Kind::Call]);
+        let work = Selection::for_agent(&team.name, &agent.name).of_kinds(&[KindName::Handoff, KindName::Call]);
         lines.push(line(agent, store::requests::first(&mut op.tx, &work).await?));
     }
     Ok(Note::new("🤖", &team.name, format!("has {}.", counted(lines.len(), "agent"))).saying(lines.join("\n")))

@@ -4,9 +4,9 @@ use super::{progress, queue};
 use crate::config::Team;
 use crate::domain::ring::Timing;
 use crate::domain::{
-    Act, Addressee, AgentName, Conversation, DeskSession, Detail, Event, EventKind, Kind, Note, Outcome, PersonName,
-    Priority, Refusal, Request, SessionEvent, SessionId, SessionState, Standing, State, TeamName, Time, Timer, Turn,
-    Via, Work, headline, output, refusal, turn_prompt,
+    Act, Addressee, AgentName, Conversation, DeskSession, Event, EventKind, Kind, Note, Outcome, PersonName, Priority,
+    Refusal, Request, SessionEvent, SessionId, SessionState, State, TeamName, Time, Timer, Turn, TurnStatus, Via, Work,
+    headline, output, refusal, turn_prompt,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting::{self, Draft};
@@ -113,18 +113,11 @@ pub(super) async fn conversation(op: &mut Op, team: &Team, session: &mut DeskSes
         is_team_wide: true,
         ..Conversation::new(&team.name, &session.agent, op.now)
     };
-    let turn = Some(Box::new(Turn::new(Via::Bridge, Standing::Opening, op.now)));
+    let kind = Kind::Turn(Work::default(), Box::new(Turn::new(Via::Bridge, TurnStatus::Opening, op.now)));
     let mut opening = Request {
         id: conversation.id.clone(),
         title: format!("{} in {}", session.name, session.folder),
-        detail: Detail::Work(Work { turn, ..Work::default() }),
-        ..Request::new(
-            Kind::Call,
-            team.name.clone(),
-            session.name.clone(),
-            Addressee::Agent(session.agent.clone()),
-            op.now,
-        )
+        ..Request::new(kind, team.name.clone(), session.name.clone(), Addressee::Agent(session.agent.clone()), op.now)
     };
     opening.settle(State::Completed, Outcome::of_bridge(None, op.now));
     op.save(&mut opening).await?;

@@ -4,7 +4,7 @@ use super::{desk, queue};
 use crate::config::Team;
 use crate::domain::ring::Timing;
 use crate::domain::{
-    AgentName, Conversation, Kind, Note, Outcome, Priority, Request, RequestId, Standing, State, Turn, output,
+    AgentName, Conversation, Note, Outcome, Priority, Request, RequestId, State, Turn, TurnStatus, output,
 };
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result, requests};
@@ -19,7 +19,7 @@ pub async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> 
     else {
         return Ok(());
     };
-    if request.turn().is_some() {
+    if request.kind.is_turn() {
         return turn_ended(op, team, conversation, request, outcome).await;
     }
     // A session at a desk remembers its rules itself.
@@ -55,7 +55,7 @@ async fn turn_ended(
     }
     let heading = match turn.state {
         State::Withdrawn => None,
-        _ if turn.turn().is_some_and(|turn| turn.standing == Standing::Steered) => None,
+        _ if turn.turn().is_some_and(|turn| turn.status == TurnStatus::Steered) => None,
         State::Completed if outcome.answer().is_none() && outcome.files.is_empty() => Some(("🤖", "has finished.")),
         State::Completed => Some(("🤖", "")),
         State::Declined => Some(("🙅", "declined")),
@@ -68,7 +68,7 @@ async fn turn_ended(
         let note = Note { calls: op.config.person_named(turn.from.as_str()).cloned().into_iter().collect(), ..note };
         posting::to_thread(op, team, turn, Draft::note(note, Priority::Normal).awaited().timed(Timing::Answer)).await?;
     }
-    let was_seen = |turn: &Turn| was_begun || matches!(turn.standing, Standing::Steered | Standing::Read);
+    let was_seen = |turn: &Turn| was_begun || matches!(turn.status, TurnStatus::Steered | TurnStatus::Read);
     if let Some(unseen) = turn.turn().filter(|it| !was_seen(it) && turn.state != State::Completed) {
         conversation.keep_comments(unseen.comments.clone());
     }
@@ -80,7 +80,7 @@ async fn turn_ended(
 /// Nothing waits for their answers any more.
 pub async fn withdraw_permissions(op: &mut Op, team: &Team, thread: &RequestId, agent: &AgentName) -> Result<()> {
     for mut request in store::requests::waiting_in_thread(&mut op.tx, thread).await? {
-        if request.kind == Kind::Permission && request.from == *agent {
+        if request.kind.is_permission() && request.from == *agent {
             let outcome = Outcome::of_bridge(Some("The agent no longer waits for this.".into()), op.now);
             requests::end(op, team, &mut request, State::Withdrawn, outcome).await?;
         }

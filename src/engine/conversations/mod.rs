@@ -11,8 +11,8 @@ use super::delivery::posting::{self, Draft};
 use super::{Op, Result};
 use crate::config::Team;
 use crate::domain::{
-    Actor, Addressee, AgentName, Chat, Conversation, Detail, Event, EventKind, FileInfo, Kind, Mail, MailKind,
-    PersonName, Refusal, Request, Standing, Turn, Via, Work, counted, headline, limits, listed, refusal, turn_prompt,
+    Actor, Addressee, AgentName, Chat, Conversation, Event, EventKind, FileInfo, Kind, Mail, MailKind, PersonName,
+    Refusal, Request, Turn, TurnStatus, Via, Work, counted, headline, limits, listed, refusal, turn_prompt,
 };
 use crate::store::{self, values};
 
@@ -130,15 +130,20 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
     for comment in &comments {
         store::mail::acknowledge(&mut op.tx, &team.name, &conversation.agent, &comment.id).await?;
     }
-    let turn =
-        Some(Box::new(Turn { context: words.context, comments, ..Turn::new(words.via, Standing::Behind, op.now) }));
+    let turn = Turn { context: words.context, comments, ..Turn::new(words.via, TurnStatus::Behind, op.now) };
+    let work = Work { follows: conversation.last_turn.clone(), ..Work::default() };
     let author = words.person.as_str().parse().map_err(|bad| Refusal::invalid("from", format!("{bad}")))?;
     let mut request = Request {
         title,
         body: words.text,
         files: words.files,
-        detail: Detail::Work(Work { follows: conversation.last_turn.clone(), turn, ..Work::default() }),
-        ..Request::new(Kind::Call, team.name.clone(), author, Addressee::Agent(conversation.agent.clone()), op.now)
+        ..Request::new(
+            Kind::Turn(work, Box::new(turn)),
+            team.name.clone(),
+            author,
+            Addressee::Agent(conversation.agent.clone()),
+            op.now,
+        )
     };
     match conversation.last_turn.is_some() || conversation.desk.is_some() {
         true => request.thread = Some(conversation.id.clone()),

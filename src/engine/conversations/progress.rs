@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::queue;
 use crate::config::Team;
 use crate::domain::{
-    Act, Actor, AgentSession, Event, EventKind, Grant, Outcome, Refusal, Request, RequestId, SessionState, Span,
-    Standing, State, Timer, TurnPrompt, between, headline, later,
+    Act, Actor, AgentSession, Event, EventKind, Grant, Outcome, Refusal, Request, RequestId, SessionState, Span, State,
+    Timer, TurnPrompt, TurnStatus, between, headline, later,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
@@ -31,7 +31,7 @@ fn gap(request: &Request, now: crate::domain::Time, shortest: Duration) -> Durat
 
 pub async fn began(op: &mut Op, request: &Request) -> Result<()> {
     let Some(mut conversation) =
-        store::conversations::around(&mut op.tx, request).await?.filter(|_| request.turn().is_some())
+        store::conversations::around(&mut op.tx, request).await?.filter(|_| request.kind.is_turn())
     else {
         return Ok(());
     };
@@ -54,11 +54,11 @@ pub async fn tick(op: &mut Op, id: &RequestId) -> Result<()> {
         None => false,
     };
     let Some(turn) = request.turn_mut() else { return Ok(()) };
-    turn.standing = match turn.standing {
-        _ if is_working => turn.standing,
-        Standing::Starting | Standing::Offered if is_paused => Standing::Paused,
-        Standing::Offered if !turn.is_handed_over || !is_busy => Standing::Away,
-        Standing::Starting | Standing::Offered => Standing::Busy,
+    turn.status = match turn.status {
+        _ if is_working => turn.status,
+        TurnStatus::Starting | TurnStatus::Offered if is_paused => TurnStatus::Paused,
+        TurnStatus::Offered if !turn.is_handed_over || !is_busy => TurnStatus::Away,
+        TurnStatus::Starting | TurnStatus::Offered => TurnStatus::Busy,
         other => other,
     };
     show(op, &team, &mut request).await
@@ -110,7 +110,7 @@ async fn own_turn(
 ) -> Result<(std::sync::Arc<Team>, Request, crate::domain::Conversation)> {
     let (team, request) = requests::load(op, id).await?;
     request.permits(actor, &Act::Accept(None), &team.authority())?;
-    let conversation = store::conversations::around(&mut op.tx, &request).await?.filter(|_| request.turn().is_some());
+    let conversation = store::conversations::around(&mut op.tx, &request).await?.filter(|_| request.kind.is_turn());
     Ok((team, request, conversation.ok_or_else(|| Refusal::Conflict(format!("`{id}` is not a person's turn.")))?))
 }
 
@@ -155,7 +155,7 @@ pub async fn steer(op: &mut Op, actor: &Actor, id: &RequestId) -> Result<()> {
         )
         .into());
     }
-    request.turn_mut().into_iter().for_each(|turn| turn.standing = Standing::Steered);
+    request.turn_mut().into_iter().for_each(|turn| turn.status = TurnStatus::Steered);
     requests::act(op, &team, &mut request, actor, Act::Complete(None)).await.map(drop)
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::config::Team;
 use crate::domain::selection::Selection;
 use crate::domain::summary::Reference;
-use crate::domain::{Conversation, Request, RequestId, Span, Standing, State, Timer};
+use crate::domain::{Conversation, Request, RequestId, Span, State, Timer, TurnStatus};
 use crate::engine::delivery::posting;
 use crate::engine::{AgentName, Op, Result, requests};
 use crate::store::requests::Cursor;
@@ -21,19 +21,19 @@ pub async fn advance(op: &mut Op, team: &Team, conversation: &Conversation) -> R
     for (place, id) in conversation.queue.iter().enumerate() {
         let Some(mut request) = store::requests::get(&mut op.tx, id).await?.filter(is_untaken) else { continue };
         let is_handed_over = !is_paused && place == 0 && conversation.desk.is_none();
-        let standing = match &conversation.desk {
-            _ if is_paused => Standing::Paused,
+        let status = match &conversation.desk {
+            _ if is_paused => TurnStatus::Paused,
             Some(id) => match store::desk_sessions::get(&mut op.tx, &team.name, id).await? {
-                Some(session) if session.is_listening(op.now) => Standing::Offered,
-                _ => Standing::Away,
+                Some(session) if session.is_listening(op.now) => TurnStatus::Offered,
+                _ => TurnStatus::Away,
             },
             None if is_handed_over => hand_over(op, team, &request, conversation).await?,
-            None => Standing::Behind,
+            None => TurnStatus::Behind,
         };
-        if let Some(turn) = request.turn_mut().filter(|turn| turn.standing != standing) {
-            (turn.standing, turn.is_handed_over) = (standing, is_handed_over);
+        if let Some(turn) = request.turn_mut().filter(|turn| turn.status != status) {
+            (turn.status, turn.is_handed_over) = (status, is_handed_over);
             posting::touch(op, team, &mut request).await?;
-            if matches!(standing, Standing::Starting | Standing::Offered) {
+            if matches!(status, TurnStatus::Starting | TurnStatus::Offered) {
                 op.set_timer_in(&Timer::Progress(id.clone()), TO_TAKE).await?;
             }
         }
@@ -45,19 +45,19 @@ fn is_untaken(request: &Request) -> bool {
     request.state == State::Open && request.turn().is_some_and(|turn| !turn.is_handed_over)
 }
 
-async fn hand_over(op: &mut Op, team: &Team, turn: &Request, conversation: &Conversation) -> Result<Standing> {
+async fn hand_over(op: &mut Op, team: &Team, turn: &Request, conversation: &Conversation) -> Result<TurnStatus> {
     requests::pass_on(op, team, turn).await?;
-    standing_with_agent(op, team, turn, &conversation.agent).await
+    status_with_agent(op, team, turn, &conversation.agent).await
 }
 
-async fn standing_with_agent(op: &mut Op, team: &Team, turn: &Request, agent: &AgentName) -> Result<Standing> {
+async fn status_with_agent(op: &mut Op, team: &Team, turn: &Request, agent: &AgentName) -> Result<TurnStatus> {
     if store::launches::get(&mut op.tx, &turn.id).await?.is_some() {
-        return Ok(Standing::Starting);
+        return Ok(TurnStatus::Starting);
     }
     Ok(match store::agents::get(&mut op.tx, &team.name, agent).await? {
-        Some(agent) if agent.is_listening(op.now) => Standing::Offered,
-        Some(agent) if agent.last_seen.or(agent.listening_until).is_some() => Standing::Away,
-        _ => Standing::Unheard,
+        Some(agent) if agent.is_listening(op.now) => TurnStatus::Offered,
+        Some(agent) if agent.last_seen.or(agent.listening_until).is_some() => TurnStatus::Away,
+        _ => TurnStatus::Unheard,
     })
 }
 
@@ -89,7 +89,7 @@ pub async fn read(op: &mut Op, team: &Team, id: &RequestId) -> Result<()> {
     else {
         return Ok(());
     };
-    request.turn_mut().into_iter().for_each(|turn| turn.standing = Standing::Read);
+    request.turn_mut().into_iter().for_each(|turn| turn.status = TurnStatus::Read);
     posting::touch(op, team, &mut request).await?;
     op.note_progress(&team.name).await?;
     conversation.queue.retain(|queued| queued != id);
@@ -102,10 +102,10 @@ pub async fn advance_all(op: &mut Op, team: &Team) -> Result<()> {
     let mut roots = HashSet::new();
     while let Some(mut request) = turns.next_whole(&mut op.tx).await? {
         roots.extend(is_untaken(&request).then(|| request.root().clone()));
-        let was_held = request.turn().is_some_and(|turn| turn.is_handed_over && turn.standing == Standing::Paused);
+        let was_held = request.turn().is_some_and(|turn| turn.is_handed_over && turn.status == TurnStatus::Paused);
         if let Some(agent) = request.to.agent().filter(|_| was_held) {
-            let standing = standing_with_agent(op, team, &request, agent).await?;
-            request.turn_mut().into_iter().for_each(|turn| turn.standing = standing);
+            let status = status_with_agent(op, team, &request, agent).await?;
+            request.turn_mut().into_iter().for_each(|turn| turn.status = status);
             posting::touch(op, team, &mut request).await?;
             op.set_timer_in(&Timer::Progress(request.id.clone()), TO_TAKE).await?;
         }

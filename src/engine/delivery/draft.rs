@@ -3,7 +3,7 @@
 use crate::config::Team;
 use crate::domain::ring::Timing;
 use crate::domain::{
-    AgentName, CallId, CallList, Chat, Class, Destination, Matter, Note, OutboxItem, PersonName, Post, Priority,
+    AgentName, Body, CallId, CallList, Chat, Class, Destination, Matter, Note, OutboxItem, PersonName, Post, Priority,
     Progress, Request, Ring, headline,
 };
 use crate::engine::{Op, Result, Time};
@@ -69,7 +69,7 @@ impl Draft {
     }
 
     /// The current revision's card. One that is for people calls nobody unless it is told whom.
-    pub fn card(request: &Request) -> Self {
+    pub fn card(request: &Request<impl Body>) -> Self {
         let post = Post::Card { request: request.id.clone(), revision: request.revision };
         let card = Self { awaited: request.work().is_none(), ..Self::new(post, request.priority).from(&request.from) };
         let is_urgent_for_agent = request.to.agent().is_some() && request.priority == Priority::Urgent;
@@ -81,7 +81,7 @@ impl Draft {
     }
 
     /// Makes it a call to `people` to answer the request.
-    pub fn calling(self, people: &[PersonName], request: &Request) -> Self {
+    pub fn calling(self, people: &[PersonName], request: &Request<impl Body>) -> Self {
         Self {
             callees: Callees::People(people.into()),
             matter: Some(Matter::Request(request.id.clone())),

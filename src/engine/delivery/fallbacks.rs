@@ -7,8 +7,8 @@ use crate::config::Team;
 use crate::domain::fallback::{Attempt, Scope};
 use crate::domain::summary::Summary;
 use crate::domain::{
-    CallId, CallList, Chat, Destination, Fallback, Kind, Matter, Occasion, OutboxItem, PersonName, Post, Priority,
-    Ring, State, Time, Timer, distinct, later,
+    CallId, CallList, Chat, Destination, Fallback, Matter, Occasion, OutboxItem, PersonName, Post, Priority, Ring,
+    State, Time, Timer, distinct, later,
 };
 use crate::engine::{Op, Result};
 use crate::store::{self, Db, values};
@@ -158,7 +158,7 @@ pub(super) async fn is_needed(db: &mut Db, fallback: &Fallback) -> store::Result
 /// In an emergency that is anyone on the team, since they can at least fetch the right person.
 pub(super) async fn who_can_act(op: &mut Op, team: &Team, list: &CallList, is_urgent: bool) -> Result<Vec<PersonName>> {
     let requests = waiting(&mut op.tx, list).await?;
-    if is_urgent || requests.iter().any(|request| request.kind == Kind::Escalation) {
+    if is_urgent || requests.iter().any(|request| request.kind.is_escalation()) {
         return Ok(team.members.clone());
     }
     Ok(distinct(requests.iter().flat_map(|request| team.awaited_people(request))))

@@ -7,7 +7,7 @@ pub use super::targets::{direct_chats, threads_of};
 use crate::config::Team;
 use crate::domain::ring::Timing;
 use crate::domain::{
-    Chat, Destination, Note, PersonName, Post, Priority, Refusal, Request, RequestId, Role, Subject, ThreadKey,
+    Body, Chat, Destination, Note, PersonName, Post, Priority, Refusal, Request, RequestId, Role, Subject, ThreadKey,
     distinct, limits,
 };
 use crate::engine::{Op, Result};
@@ -61,7 +61,7 @@ pub async fn to_team(op: &mut Op, team: &Team, subject: Subject, to: Destination
 }
 
 /// Posts wherever the request is shown, and returns those chats.
-pub async fn to_thread(op: &mut Op, team: &Team, request: &Request, draft: Draft) -> Result<Vec<Chat>> {
+pub async fn to_thread(op: &mut Op, team: &Team, request: &Request<impl Body>, draft: Draft) -> Result<Vec<Chat>> {
     let targets = threads_of(op, team, request).await?;
     rings::post(op, team, Some(request.kind.subject()), targets, draft).await
 }
@@ -89,7 +89,7 @@ async fn announce_in(op: &mut Op, team: &Team, note: Note, priority: Priority, d
 }
 
 /// Marks every copy of the card as stale. A copy that is still on its way checks for itself when it lands.
-pub async fn refresh(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
+pub async fn refresh(op: &mut Op, team: &Team, request: &Request<impl Body>) -> Result<()> {
     let tracked_messages = store::messages::of(&mut op.tx, &request.id).await?;
     let post = Post::Refresh { request: request.id.clone() };
     let draft = Draft::new(post, Priority::Low).replacing(format!("refresh/{}", request.id));

@@ -2,7 +2,9 @@
 
 use super::draft::Draft;
 use crate::config::{Config, Team};
-use crate::domain::{Chat, Conversation, Destination, OutboxItem, PersonName, Request, RequestId, Subject, ThreadKey};
+use crate::domain::{
+    Body, Chat, Conversation, Destination, OutboxItem, PersonName, Request, RequestId, Subject, ThreadKey,
+};
 use crate::engine::{Op, Result};
 use crate::store;
 
@@ -43,8 +45,8 @@ pub(super) fn is_known(config: &Config, team: &Team, chat: Chat) -> bool {
 }
 
 /// The chats that show a request, each with the thread that it has there.
-pub async fn threads_of(op: &mut Op, team: &Team, request: &Request) -> Result<Vec<Target>> {
-    if request.work().is_some_and(|work| work.run.is_some()) {
+pub async fn threads_of(op: &mut Op, team: &Team, request: &Request<impl Body>) -> Result<Vec<Target>> {
+    if request.kind.is_checkin_call() {
         return Ok(Vec::new());
     }
     if let Some(conversation) = store::conversations::around(&mut op.tx, request).await? {
@@ -57,19 +59,19 @@ pub async fn threads_of(op: &mut Op, team: &Team, request: &Request) -> Result<V
     let chats = team.chats.iter().filter(|chat| chat.takes(request.kind.subject()));
     let thread_in = |chat: &crate::config::TeamChat| {
         // A chat that was never shown the outer request has no thread for it.
-        let owner = root.as_ref().filter(|root| chat.takes(root.kind.subject())).unwrap_or(request);
-        Target::new(chat.chat, Destination::Thread(ThreadKey::Request(owner.id.clone())))
+        let owner = root.as_ref().filter(|root| chat.takes(root.kind.subject())).map_or(&request.id, |root| &root.id);
+        Target::new(chat.chat, Destination::Thread(ThreadKey::Request(owner.clone())))
     };
     Ok(chats.map(thread_in).collect())
 }
 
 /// A turn is shown only where its conversation is. Any other request also gets a thread of its own in the other chats.
-fn in_conversation(team: &Team, conversation: &Conversation, request: &Request) -> Vec<Target> {
+fn in_conversation(team: &Team, conversation: &Conversation, request: &Request<impl Body>) -> Vec<Target> {
     let thread = |id: &RequestId| Destination::Thread(ThreadKey::Request(id.clone()));
     let listed = team.chats.iter().filter_map(|chat| {
         let is_there =
             conversation.chats.contains(&chat.chat) || (conversation.is_team_wide && chat.takes(Subject::Notice));
-        let is_shown = if request.turn().is_some() { is_there } else { chat.takes(request.kind.subject()) };
+        let is_shown = if request.kind.is_turn() { is_there } else { chat.takes(request.kind.subject()) };
         is_shown.then(|| Target::new(chat.chat, thread(if is_there { &conversation.id } else { &request.id })))
     });
     let direct =

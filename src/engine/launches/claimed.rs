@@ -7,12 +7,10 @@ use super::settings::{self, LaunchSettings};
 use crate::clock::Uptime;
 use crate::config::Team;
 use crate::domain::launch::handoff_prompt;
-use crate::domain::{
-    Act, Actor, Detail, FileInfo, Kind, LaunchRecord, Mail, Request, State, TurnPrompt, Via, file, limits,
-};
+use crate::domain::{Act, Actor, FileInfo, Kind, LaunchRecord, Mail, Request, State, TurnPrompt, Via, file, limits};
 use crate::engine::access::{roster, tokens};
 use crate::engine::active_launches::Entry;
-use crate::engine::requests::Step;
+use crate::engine::requests::ActWithFiles;
 use crate::engine::{DATABASE_RETRY, Engine, Op, Result, requests};
 use crate::runner::{self, Answer, Failure, Job, Stop};
 use crate::store::{self, Topic};
@@ -70,10 +68,10 @@ impl ClaimedLaunch {
             tokens::for_launch(op, &record, session.as_ref().and_then(|kept| kept.variable("CREWLINE_TOKEN"))).await?;
         (record.process, record.token) = (Some(engine.process.clone()), Some(id));
         store::launches::put(&mut op.tx, &record).await?;
-        let prompt = match (&turn, request.kind) {
+        let prompt = match (&turn, &request.kind) {
             (Some(turn), _) => turn.history.clone() + &turn.text,
-            (_, Kind::Handoff) => handoff_prompt(request.from.as_str(), &request.id, &request.body),
-            (_, Kind::Call) => requests::mail::call_text(&mut op.tx, &request).await?,
+            (_, Kind::Handoff(_)) => handoff_prompt(request.from.as_str(), &request.id, &request.body),
+            (_, Kind::Call(_) | Kind::CheckinCall(..)) => requests::mail::call_text(&mut op.tx, &request).await?,
             _ => decision_prompt(&request),
         };
         let comments = match record.run {
@@ -244,12 +242,12 @@ impl ClaimedLaunch {
             return Ok(op.commit().await?);
         }
         if let Some((team, mut request)) = records::request_of(&mut op, &self.record).await? {
-            if let Detail::Work(work) = &mut request.detail {
+            if let Some(work) = request.kind.work_mut() {
                 (work.cost_usd, work.denied) = (answer.cost_usd, answer.denied.clone());
             }
             if request.state.is_waiting() {
                 let complete =
-                    Step { output: answer.output.clone(), ..Act::Complete(Some(answer.text.clone())).into() };
+                    ActWithFiles { output: answer.output.clone(), ..Act::Complete(Some(answer.text.clone())).into() };
                 requests::act(&mut op, &team, &mut request, &actor(&self.record), complete).await?;
             } else {
                 store::requests::put(&mut op.tx, &request).await?;

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::config::Team;
 use crate::domain::tool_call::Card;
-use crate::domain::{Actor, FileInfo, Kind, LaunchRecord, Request, Span, TurnPrompt};
+use crate::domain::{Actor, FileInfo, KindName, LaunchRecord, Request, Span, TurnPrompt};
 use crate::engine::access::roster::Speaker;
 use crate::engine::attention::notices;
 use crate::engine::conversations::progress;
@@ -54,7 +54,7 @@ impl BridgeHost<'_> {
             input.files.push(upload.finish().await?.id);
         }
         let mut op = self.engine.begin().await?;
-        let submitted = plans::submit(&mut op, &self.speaker(), Kind::Permission, input).await;
+        let submitted = plans::submit(&mut op, &self.speaker(), KindName::Permission, input).await;
         op.finish(submitted).await
     }
 

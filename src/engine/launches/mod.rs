@@ -17,7 +17,8 @@ use crate::store::{self, Topic, values};
 
 /// Gives new work a record, if its target can be launched. A check-in sees to its own calls.
 pub(super) async fn queue(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    let launches = request.work().map_or(matches!(request.kind, Kind::Plan | Kind::Review), |work| work.run.is_none());
+    let launches =
+        matches!(request.kind, Kind::Plan(_) | Kind::Review(_) | Kind::Handoff(_) | Kind::Call(_) | Kind::Turn(..));
     let Some(agent) = request.to.agent().filter(|_| launches) else { return Ok(()) };
     // A request has one record, so its next reviewer or revision is queued when the running launch ends.
     let is_running =

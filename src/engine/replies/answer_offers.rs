@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::passing_on;
 use crate::config::Team;
 use crate::domain::{
-    Act, FileInfo, Kind, Note, Offer, Platform, Refusal, Reply, Request, RequestId, UserId, headline, ids,
+    Act, FileInfo, KindName, Note, Offer, Platform, Refusal, Reply, Request, RequestId, UserId, headline, ids,
 };
 use crate::engine::conversations::Words;
-use crate::engine::requests::Step;
+use crate::engine::requests::ActWithFiles;
 use crate::engine::requests::decisions::{self, Visitor};
 use crate::engine::{Op, Result};
 use crate::platforms;
@@ -23,7 +23,7 @@ pub(super) const NOT_THEIRS: &str = "Only the one who wrote that can send it.";
 struct Kept {
     user: UserId,
     request: RequestId,
-    kind: Kind,
+    kind: KindName,
     revision: u32,
     text: String,
     files: Vec<FileInfo>,
@@ -33,8 +33,8 @@ fn key(offer: &str) -> String {
     format!("answer/{offer}")
 }
 
-fn act(kind: Kind, text: String) -> Act {
-    if kind == Kind::Escalation { Act::Answer(text) } else { Act::RequestChanges(text) }
+fn act(kind: KindName, text: String) -> Act {
+    if kind == KindName::Escalation { Act::Answer(text) } else { Act::RequestChanges(text) }
 }
 
 /// The offer is for the latest request in the thread that the writer could settle with words. Returns whether there is one.
@@ -53,14 +53,14 @@ pub(super) async fn make(op: &mut Op, team: &Team, about: &Request, reply: &Repl
         return Ok(false);
     }
     let may_settle = |request: &Request| {
-        request.permits(&words.actor(), &act(request.kind, String::new()), &team.authority()).is_ok()
+        request.permits(&words.actor(), &act(request.kind.name(), String::new()), &team.authority()).is_ok()
     };
     let waiting = store::requests::waiting_in_thread(&mut op.tx, about.root()).await?;
     let Some(request) = waiting.into_iter().rfind(may_settle) else { return Ok(false) };
 
-    let Request { kind, revision, .. } = request;
+    let (kind, revision) = (request.kind.name(), request.revision);
     let (label, title) = (
-        if kind == Kind::Escalation { "Make it my answer" } else { "Request these changes" },
+        if kind == KindName::Escalation { "Make it my answer" } else { "Request these changes" },
         headline(&request.title),
     );
     let kept = Kept { user, request: request.id, kind, revision, text: words.text.clone(), files: words.files.clone() };
@@ -78,7 +78,8 @@ pub(super) async fn take(op: &mut Op, platform: Platform, user: UserId, offer: &
     if kept.user != user {
         return Err(Refusal::Forbidden(NOT_THEIRS.into()).into());
     }
-    let (by, step) = (Visitor::in_chat(&op.config, platform, user), Step::from(act(kept.kind, kept.text)));
-    let done = decisions::decide(op, &by, &kept.request, kept.revision, Step { files: kept.files, ..step }).await?;
+    let (by, step) = (Visitor::in_chat(&op.config, platform, user), ActWithFiles::from(act(kept.kind, kept.text)));
+    let done =
+        decisions::decide(op, &by, &kept.request, kept.revision, ActWithFiles { files: kept.files, ..step }).await?;
     Ok(Some(done))
 }

@@ -4,12 +4,12 @@
 use crate::config::Team;
 use crate::domain::lifecycle::NOT_YOURS;
 use crate::domain::{
-    About, Act, AgentName, Chat, Conversation, Destination, FileInfo, Kind, Note, PersonName, Post, Priority,
-    Recipient, Refusal, Reply, Request, RequestId, Role, Standing, Via, Wanted, between,
+    About, Act, AgentName, Chat, Conversation, Destination, FileInfo, Note, PersonName, Post, Priority, Recipient,
+    Refusal, Reply, Request, RequestId, Role, TurnStatus, Via, Wanted, between,
 };
 use crate::engine::delivery::posting::Draft;
 use crate::engine::requests::decisions::{self, Visitor};
-use crate::engine::requests::{self, Step, comments};
+use crate::engine::requests::{self, ActWithFiles, comments};
 use crate::engine::{Error, Op, Result};
 use crate::store;
 use crate::text::markdown::literal;
@@ -79,7 +79,7 @@ async fn start(
 
 /// The reaction says that the words have reached the agent. Where they haven't yet, the turn's card says why.
 async fn show_turn(op: &mut Op, reply: &Reply, turn: &Request) -> Result<()> {
-    if turn.turn().is_some_and(|turn| matches!(turn.standing, Standing::Starting | Standing::Offered)) {
+    if turn.turn().is_some_and(|turn| matches!(turn.status, TurnStatus::Starting | TurnStatus::Offered)) {
         show_receipt(op, reply).await?;
     }
     Ok(())
@@ -91,7 +91,7 @@ async fn tell_of_comment(op: &mut Op, reply: &Reply, why: &Refusal) -> Result<()
 
 /// Whoever waits for a card's answer reads what is said of it there, and a hook also comes back for the reason of a no.
 fn is_about_card(request: &Request, conversation: &Conversation) -> bool {
-    request.turn().is_none() && (request.state.is_waiting() || (request.lacks_reason() && conversation.desk.is_some()))
+    !request.kind.is_turn() && (request.state.is_waiting() || (request.lacks_reason() && conversation.desk.is_some()))
 }
 
 async fn deliver(
@@ -106,7 +106,9 @@ async fn deliver(
     let is_told = answer.is_some();
     if let Some((revision, act)) = answer {
         let refusal =
-            match decisions::decide(op, by, &request.id, revision, Step { files: files.clone(), ..act.into() }).await {
+            match decisions::decide(op, by, &request.id, revision, ActWithFiles { files: files.clone(), ..act.into() })
+                .await
+            {
                 Ok(_) => return show_receipt(op, reply).await,
                 Err(Error::Refused(_)) if by.is_anonymous() => ANONYMOUS.into(),
                 Err(Error::Refused(refusal)) => refusal.to_string(),
@@ -149,7 +151,7 @@ async fn deliver(
             tell(op, reply, Note::new("📥", "Queued as a comment.", what)).await?;
         }
         if !is_told && was_overtaken(op, &request, reply) {
-            let (kind, state) = (request.kind, request.state.label(request.kind).to_lowercase());
+            let (kind, state) = (&request.kind, request.state.label(request.kind.name()).to_lowercase());
             let what = format!(
                 "It reached me after this {kind} had ended ({state}), so {} has it as a comment.",
                 request.from
@@ -174,7 +176,7 @@ fn as_answer(role: &Role, request: &Request, text: &str) -> Option<(u32, Act)> {
     match *role {
         Role::Prompt { revision, wanted: Wanted::Answer } => Some((revision, Act::Answer(text.into()))),
         Role::Prompt { revision, .. } => Some((revision, Act::RequestChanges(text.into()))),
-        Role::Card { revision } if request.kind == Kind::Escalation && request.state.is_waiting() => {
+        Role::Card { revision } if request.kind.is_escalation() && request.state.is_waiting() => {
             Some((revision, Act::Answer(text.into())))
         }
         Role::Card { .. } | Role::Talk => None,

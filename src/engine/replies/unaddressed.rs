@@ -5,8 +5,8 @@ use super::origins;
 use crate::config::Team;
 use crate::domain::selection::{Order, Selection};
 use crate::domain::{
-    About, Act, Actor, Chat, Destination, Incoming, Note, Offer, PersonName, Platform, Posted, Priority, Recipient,
-    Refusal, Request, Role, SessionState, UserId, Via, ids,
+    About, Actor, Chat, Destination, Incoming, Note, Offer, PersonName, Platform, Posted, Priority, Recipient, Refusal,
+    Role, SessionState, UserId, Via, ids,
 };
 use crate::engine::access::{roster, sessions};
 use crate::engine::attention::waiting_list;
@@ -123,24 +123,17 @@ pub(super) async fn offer(
 
     let mut groups = Vec::new();
     for team in teams.iter().filter(|_| reply.direct && !is_reply) {
-        let may_answer = |request: &Request| {
-            let act = if request.question().is_some() { Act::Confirm } else { Act::Reject(None) };
-            request.waits_for_people() && request.permits(&actor, &act, &team.authority()).is_ok()
-        };
         groups.extend(
             store::requests::groups(&mut op.tx, &team.name)
                 .await?
                 .into_iter()
-                .filter(|group| may_answer(&group.oldest)),
+                .filter(|group| !group.oldest.choices_for(&actor, &team.authority()).is_empty()),
         );
     }
     let mut waiting = Vec::new();
     for group in &groups {
-        let newest = Selection {
-            audience: Some(group.audience),
-            order: Order::Newest,
-            ..Selection::for_people(&group.oldest.team)
-        };
+        let newest =
+            Selection { group: Some(group.key), order: Order::Newest, ..Selection::for_people(&group.oldest.team) };
         waiting.extend(store::requests::summaries(&mut op.tx, &newest, waiting_list::LISTED).await?);
     }
     waiting.sort_by_key(|request| std::cmp::Reverse(request.revised_at()));

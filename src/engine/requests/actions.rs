@@ -1,9 +1,8 @@
 //! What agents do to requests.
 
-use super::{Step, collection, comments};
-use crate::domain::{Act, Event, EventKind, Grant, Kind, Refusal, Request, RequestId, refusal};
+use super::{ActWithFiles, comments, pickup};
+use crate::domain::{Act, Event, EventKind, Grant, Refusal, Request, RequestId, State, refusal};
 use crate::engine::access::roster::{self, Speaker};
-use crate::engine::requests::State;
 use crate::engine::{Error, Op, Result, files, requests};
 use crate::wire::{Action, ActionBody};
 
@@ -37,7 +36,7 @@ pub async fn perform_as(
             return Err(Refusal::Forbidden(format!("Only {}, the author, collects the outcome.", request.from)).into());
         }
         Action::Collect => {
-            collection::collected(op, &team, &mut request).await?;
+            pickup::collected(op, &team, &mut request).await?;
             return Ok(request);
         }
         Action::Withdraw => Act::Withdraw(text),
@@ -89,7 +88,7 @@ pub async fn perform_as(
     match &act {
         Act::Revise { body, .. } => refusal::filled("body", body)?,
         Act::Decline(text) | Act::RequestChanges(text) | Act::Answer(text) => refusal::filled("text", text)?,
-        Act::Reject(None) if request.kind == Kind::Shutdown => {
+        Act::Reject(None) if request.kind.is_shutdown() => {
             return Err(Refusal::invalid("content", "Say why you can't shut down yet, and how long you need.").into());
         }
         Act::Report { .. } if input.ok.is_none() => {
@@ -98,7 +97,7 @@ pub async fn perform_as(
         _ => {}
     }
     let output = input.output.filter(|_| action == Action::Complete);
-    requests::act(op, &team, &mut request, &actor, Step { act, files, output }).await?;
+    requests::act(op, &team, &mut request, &actor, ActWithFiles { act, files, output }).await?;
     Ok(request)
 }
 
@@ -109,5 +108,5 @@ async fn has_missed_revision(op: &mut Op, speaker: &Speaker, request: &Request) 
         return Ok(false);
     }
     let unread = crate::store::mail::about(&mut op.tx, &request.team, &speaker.name, &request.id).await?;
-    Ok(unread.iter().any(|mail| mail.kind == request.kind.into() && mail.revision == Some(request.revision)))
+    Ok(unread.iter().any(|mail| mail.kind == request.kind.name().into() && mail.revision == Some(request.revision)))
 }

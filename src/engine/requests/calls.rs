@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::{hops, mail};
-use crate::domain::{Addressee, AgentName, Detail, Kind, Refusal, Request, RequestId, Subject, Work, limits, refusal};
+use crate::domain::{Addressee, AgentName, Kind, Refusal, Request, RequestId, Subject, Work, limits, refusal};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
 use crate::engine::{Op, Result, TeamName, requests};
@@ -27,6 +27,7 @@ pub async fn place(op: &mut Op, speaker: &Speaker, input: NewCall) -> Result<Req
 
     let last_call = values::last_call(&team.name, name, &to);
     let follows = if input.continue_conversation { last_call.get(&mut op.tx).await? } else { None };
+    let kind = Kind::Call(Work { chain, follows, ..Work::default() });
     let request = Request {
         title: limits::headline(&input.text),
         body: input.text,
@@ -34,8 +35,7 @@ pub async fn place(op: &mut Op, speaker: &Speaker, input: NewCall) -> Result<Req
         joinable: input.join,
         metadata: input.metadata,
         callback_url: input.callback_url,
-        detail: Detail::Work(Work { chain, follows, ..Work::default() }),
-        ..Request::new(Kind::Call, team.name.clone(), name.clone(), Addressee::Agent(to), op.now)
+        ..Request::new(kind, team.name.clone(), name.clone(), Addressee::Agent(to), op.now)
     };
     if mail::call_text(&mut op.tx, &request).await?.len() > limits::BODY_BYTES {
         let detail = "With its history this conversation is over the limit of 1 MiB. Start a new one with a summary.";
@@ -70,5 +70,5 @@ pub async fn checkin_of(op: &mut Op, speaker: &Speaker) -> Result<Option<Request
             store::requests::call_between(&mut op.tx, &speaker.team.name, &AgentName::bridge(), &speaker.name).await?
         }
     };
-    Ok(call.filter(|call| call.work().is_some_and(|work| work.run.is_some())).map(|call| call.id.clone()))
+    Ok(call.filter(|call| call.kind.is_checkin_call()).map(|call| call.id.clone()))
 }

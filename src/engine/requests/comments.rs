@@ -62,7 +62,7 @@ pub async fn add(
     if actor.via().is_personal() {
         // On a card, an approver's goes with the decision, and a session at a desk gets everyone's that way.
         let is_approver = team.approvers.iter().any(|approver| approver.as_str() == actor.name());
-        let waits_for_turn = |it: &Conversation| request.turn().is_some() || (!is_approver && it.desk.is_none());
+        let waits_for_turn = |it: &Conversation| request.kind.is_turn() || (!is_approver && it.desk.is_none());
         if let Some(mut conversation) = conversation.filter(waits_for_turn) {
             conversation.keep_comments([mail]);
             store::conversations::put(&mut op.tx, &conversation).await?;

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::Step;
+use super::ActWithFiles;
 use crate::config::{Config, Team};
 use crate::domain::lifecycle::{Change, NOT_YOURS};
 use crate::domain::{
-    Act, Actor, Approval, Event, EventKind, Kind, PersonName, Platform, Priority, Refusal, Request, RequestId, State,
-    UserId, Via, counted, refusal,
+    Act, Actor, Approval, Event, EventKind, PersonName, Platform, Priority, Refusal, Request, RequestId, State, UserId,
+    Via, counted, refusal,
 };
 
 use crate::engine::{Op, Result, requests};
@@ -72,11 +72,17 @@ pub async fn refuse<T>(op: &mut Op, visitor: &Visitor, request: &Request, refusa
 
 /// Checks that the steps would go through in turn, without doing any. A refusal on record keeps whatever was written
 /// before it, so this comes before the first write.
-pub async fn dry_run(op: &mut Op, by: &Visitor, id: &RequestId, revision: u32, steps: &[Step]) -> Result<Admitted> {
+pub async fn dry_run(
+    op: &mut Op,
+    by: &Visitor,
+    id: &RequestId,
+    revision: u32,
+    steps: &[ActWithFiles],
+) -> Result<Admitted> {
     let last = steps.last().map_or(&Act::Confirm, |step| &step.act);
     let (team, request, actor) = admit(op, by, id, revision, last).await?;
     let mut trial = request.clone();
-    let tried = steps.iter().try_for_each(|Step { act, files, .. }| {
+    let tried = steps.iter().try_for_each(|ActWithFiles { act, files, .. }| {
         match act {
             Act::RequestChanges(text) | Act::Answer(text) if !files.is_empty() => refusal::bounded("text", text)?,
             Act::RequestChanges(text) | Act::Answer(text) | Act::Approve { edited: Some(text), .. } => {
@@ -93,7 +99,13 @@ pub async fn dry_run(op: &mut Op, by: &Visitor, id: &RequestId, revision: u32, s
 }
 
 /// Takes the step, and returns what to tell the visitor.
-pub async fn decide(op: &mut Op, by: &Visitor, id: &RequestId, revision: u32, step: impl Into<Step>) -> Result<String> {
+pub async fn decide(
+    op: &mut Op,
+    by: &Visitor,
+    id: &RequestId,
+    revision: u32,
+    step: impl Into<ActWithFiles>,
+) -> Result<String> {
     let step = step.into();
     let (team, mut request, actor) = dry_run(op, by, id, revision, std::slice::from_ref(&step)).await?;
     let change = requests::act(op, &team, &mut request, &actor, step).await?;
@@ -114,9 +126,9 @@ pub async fn decide(op: &mut Op, by: &Visitor, id: &RequestId, revision: u32, st
         (_, State::Approved) if request.outcome.as_ref().is_some_and(|outcome| outcome.granted.is_some()) => {
             format!("Done. {from} can go ahead, and has that rule for this session.")
         }
-        (_, State::Approved) if request.kind == Kind::Permission => format!("Allowed. {from} can go ahead."),
+        (_, State::Approved) if request.kind.is_permission() => format!("Allowed. {from} can go ahead."),
         (_, State::Approved) => format!("Approved. {from} can go ahead."),
-        (_, State::Rejected) if request.kind == Kind::Permission => format!("Denied. {from} has been told."),
+        (_, State::Rejected) if request.kind.is_permission() => format!("Denied. {from} has been told."),
         (_, State::Rejected) => format!("Rejected. {from} has been told."),
         (_, State::ChangesRequested) => format!("Your feedback is on its way to {from}."),
         _ => format!("Your answer is on its way to {from}."),

@@ -1,9 +1,7 @@
 //! Questions for people, or for an agent higher up.
 
 use crate::config::Team;
-use crate::domain::{
-    Addressee, AgentName, Collection, Detail, Kind, Question, Refusal, Request, limits, listed, refusal,
-};
+use crate::domain::{Addressee, AgentName, Kind, OutcomePickup, Question, Refusal, Request, limits, listed, refusal};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{Op, Result, files, requests};
 use crate::wire::NewEscalation;
@@ -23,8 +21,9 @@ pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Resu
         _ => Addressee::People,
     };
     let asked_in = if to.agent().is_none() { super::calls::checkin_of(op, speaker).await? } else { None };
-    let base = Request::new(Kind::Escalation, team.name.clone(), name.clone(), to, op.now);
     let multiple = input.multiple && !options.is_empty();
+    let kind = Kind::Escalation(Question { options, multiple, climbs, asked_in, ..Question::default() });
+    let base = Request::new(kind, team.name.clone(), name.clone(), to, op.now);
     let request = Request {
         title,
         body,
@@ -35,9 +34,8 @@ pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Resu
         joinable: input.join,
         metadata: input.metadata,
         callback_url: input.callback_url,
-        collection: (input.collects && asked_in.is_none()).then_some(Collection::Expected),
+        pickup: (input.collects && base.asked_in().is_none()).then_some(OutcomePickup::Expected),
         files: files::named(op, &team.name, &input.files).await?,
-        detail: Detail::Question(Question { options, multiple, climbs, asked_in, ..Question::default() }),
         ..base
     };
     requests::open(op, speaker, request).await

@@ -4,8 +4,8 @@ use strum::IntoEnumIterator;
 
 use super::hops;
 use crate::domain::{
-    Addressee, AgentName, Brief, Detail, Field, Kind, Refusal, Request, RequestId, Subject, Work, brief, deadline,
-    limits, listed, refusal,
+    Addressee, AgentName, Brief, Field, Kind, Refusal, Request, RequestId, Subject, Work, brief, deadline, limits,
+    listed, refusal,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
@@ -59,17 +59,18 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewHandoff) -> Result
     let chain = hops::extend(op, speaker, &target.name).await?;
 
     let due_at = brief.deadline.as_deref().and_then(|written| deadline::understand(written, op.now, team.zone));
-    let base = Request::new(Kind::Handoff, team.name.clone(), name.clone(), Addressee::Agent(target.name), op.now);
+    let (title, body) = (limits::headline(&brief.task), brief.to_markdown());
+    let kind = Kind::Handoff(Work { brief: Some(brief.into()), due_at, chain, ..Work::default() });
+    let base = Request::new(kind, team.name.clone(), name.clone(), Addressee::Agent(target.name), op.now);
     let request = Request {
-        title: limits::headline(&brief.task),
-        body: brief.to_markdown(),
+        title,
+        body,
         priority: input.priority.unwrap_or(base.priority),
         expires_in: input.expires_in,
         metadata: input.metadata,
         callback_url: input.callback_url,
         thread,
         files,
-        detail: Detail::Work(Work { brief: Some(brief.into()), due_at, chain, ..Work::default() }),
         ..base
     };
     requests::open(op, speaker, request).await

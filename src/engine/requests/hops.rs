@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::domain::selection::{Order, Selection, Stage};
 use crate::domain::summary::Summary;
-use crate::domain::{Addressee, AgentName, Chain, Detail, Kind, Question, Refusal, Request, between, earlier};
+use crate::domain::{Addressee, AgentName, Chain, Kind, KindName, Question, Refusal, Request, between, earlier};
 use crate::engine::access::roster::Speaker;
 use crate::engine::{Op, Result, requests};
 use crate::store;
@@ -55,7 +55,7 @@ pub async fn extend(op: &mut Op, speaker: &Speaker, to: &AgentName) -> Result<Op
         }
         None => {
             let question = ask_people(op, speaker, &parent, &path, to).await?;
-            if let Detail::Work(work) = &mut first.detail {
+            if let Some(work) = first.kind.work_mut() {
                 work.escalation = Some(question.id);
             }
             store::requests::put(&mut op.tx, &first).await?;
@@ -76,26 +76,29 @@ async fn parent(op: &mut Op, speaker: &Speaker) -> Result<Option<Summary>> {
             let since = earlier(now, BOUNCED_WITHIN);
             let waiting = Selection { order: Order::Newest, ..Selection::for_agent(&speaker.team.name, &speaker.name) };
             let ended = Selection { stage: Stage::Finished, order: Order::LatestEnded, ..waiting.clone() };
-            let mut lately =
-                store::requests::summaries(&mut op.tx, &waiting.of_kinds(&[Kind::Handoff, Kind::Call]), CANDIDATES)
-                    .await?;
+            let mut lately = store::requests::summaries(
+                &mut op.tx,
+                &waiting.of_kinds(&[KindName::Handoff, KindName::Call]),
+                CANDIDATES,
+            )
+            .await?;
             lately.extend(store::requests::summaries(&mut op.tx, &ended, CANDIDATES).await?);
-            lately.retain(|request| match (request.kind, request.state.is_waiting()) {
-                (Kind::Handoff, true) => between(request.created_at, now) < HELD_FOR,
-                (Kind::Handoff, false) => request.created_at > since,
+            lately.retain(|request| match (&request.kind, request.state.is_waiting()) {
+                (Kind::Handoff(_), true) => between(request.created_at, now) < HELD_FOR,
+                (Kind::Handoff(_), false) => request.created_at > since,
                 // The answer to a call ends that exchange.
                 (_, is_waiting) => is_waiting,
             });
             lately
         }
     };
-    candidates.retain(|request| request.work().is_some_and(|work| work.run.is_none()));
-    let hops = |request: &Request| request.work().and_then(|work| Some(work.chain.as_ref()?.authors.len()));
+    candidates.retain(|request| matches!(request.kind, Kind::Handoff(_) | Kind::Call(_) | Kind::Turn(..)));
+    let hops = |request: &Summary| request.work().and_then(|work| Some(work.chain.as_ref()?.authors.len()));
     Ok(candidates.into_iter().max_by_key(|request| (request.created_at, hops(request))))
 }
 
 /// The question is in the stopped agent's name, so that the answer reaches it.
-async fn ask_people(op: &mut Op, speaker: &Speaker, held: &Request, path: &str, to: &AgentName) -> Result<Request> {
+async fn ask_people(op: &mut Op, speaker: &Speaker, held: &Summary, path: &str, to: &AgentName) -> Result<Request> {
     let Speaker { team, name, .. } = speaker;
     let ([stopped, to, work, path], limit) =
         ([name.as_str(), to.as_str(), &held.title, path].map(literal), team.limits.hops);
@@ -103,11 +106,11 @@ async fn ask_people(op: &mut Op, speaker: &Speaker, held: &Request, path: &str, 
         "The bridge stopped {stopped} from passing it on to {to}, at the limit of {limit} hops.\n\n\
          **Work:** {work}\n**Path:** {path}"
     );
+    let kind = Kind::Escalation(Question { options: vec![STOP.into(), GO_ON.into()], ..Question::default() });
     let question = Request {
         title: "This work keeps being passed on. Should it go on?".into(),
         body,
-        detail: Detail::Question(Question { options: vec![STOP.into(), GO_ON.into()], ..Question::default() }),
-        ..Request::new(Kind::Escalation, team.name.clone(), name.clone(), Addressee::People, op.now)
+        ..Request::new(kind, team.name.clone(), name.clone(), Addressee::People, op.now)
     };
     requests::open(op, &Speaker::bridge(team.clone()), question).await
 }

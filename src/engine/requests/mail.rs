@@ -1,7 +1,7 @@
 //! What requests write to agents' inboxes.
 
 use crate::domain::launch::call_prompt;
-use crate::domain::{AgentName, Approval, Kind, Mail, MailKind, Outcome, Request, State, listed};
+use crate::domain::{AgentName, Approval, Kind, KindName, Mail, MailKind, Outcome, Request, State, listed};
 use crate::engine::{Op, Result, Time};
 use crate::store::{self, Db};
 
@@ -21,16 +21,19 @@ pub async fn asking(db: &mut Db, request: &Request, now: Time) -> Result<Mail> {
         let mail = Mail::new(MailKind::Call, &request.from, text, now).about(request).with(&prompt.files);
         return Ok(Mail { via: Some(turn.via), conversation: Some(prompt.conversation), ..mail });
     }
-    let text = match (request.kind, request.question().filter(|question| !question.options.is_empty())) {
-        (Kind::Call, _) => call_text(db, request).await?,
-        (Kind::Handoff | Kind::Shutdown, _) => request.body.clone(),
+    let text = match (&request.kind, request.question().filter(|question| !question.options.is_empty())) {
+        (Kind::Call(_) | Kind::CheckinCall(..), _) => call_text(db, request).await?,
+        (Kind::Handoff(_) | Kind::Shutdown(_), _) => request.body.clone(),
         (_, Some(question)) => {
             format!("{}\n\n{}\n\nOptions:\n- {}", request.title, request.body, question.options.join("\n- "))
         }
         (_, None) => format!("{}\n\n{}", request.title, request.body).trim_end().into(),
     };
     let handoff = request.work().and_then(|work| work.brief.as_deref().cloned());
-    Ok(Mail { handoff, ..Mail::new(request.kind.into(), &request.from, text, now).about(request).with(&request.files) })
+    Ok(Mail {
+        handoff,
+        ..Mail::new(request.kind.name().into(), &request.from, text, now).about(request).with(&request.files)
+    })
 }
 
 /// Tells `reader` the state that a request has come to.
@@ -65,12 +68,12 @@ pub async fn announce_outcome(op: &mut Op, request: &Request, outcome: &Outcome)
     // The author of a call or a permission is blocked on it, and would hear twice. But a bare yes is all that some
     // agents can take from a permission's answer, so a note with it is mailed too.
     let has_note = request.state == State::Approved && (outcome.text.is_some() || !outcome.files.is_empty());
-    if (has_note || !matches!(request.kind, Kind::Call | Kind::Permission)) && !chose_it(&request.from) {
+    if (has_note || !matches!(request.kind.name(), KindName::Call | KindName::Permission)) && !chose_it(&request.from) {
         update(op, request, &request.from, &by, words).await?;
     }
     match request.to.agent() {
         // A call that is over is no use to an agent that never picked it up.
-        Some(agent) if request.kind == Kind::Call => {
+        Some(agent) if request.kind.name() == KindName::Call => {
             Ok(store::mail::recall(&mut op.tx, &request.team, agent, &request.id).await?)
         }
         Some(agent) if !chose_it(agent) && request.state != State::Failed => {

@@ -6,8 +6,8 @@ use crate::config::{Approver, Team};
 use crate::domain::detail::PermissionOption;
 use crate::domain::selection::Selection;
 use crate::domain::{
-    Addressee, Approval, Collection, Detail, Kind, Mail, MailKind, Note, PersonName, Priority, Refusal, Request, Rules,
-    limits, refusal, suggestion,
+    Addressee, Approval, Body, Kind, KindName, Mail, MailKind, Note, OutcomePickup, PersonName, Priority, Refusal,
+    Request, Rules, limits, refusal, suggestion,
 };
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery::posting::{self, Draft};
@@ -16,11 +16,11 @@ use crate::store::requests::Cursor;
 use crate::store::values;
 use crate::wire::NewPlan;
 
-pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) -> Result<Request> {
+pub async fn submit(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewPlan) -> Result<Request> {
     let Speaker { team, name, .. } = speaker;
     let title = refusal::title("title", &input.title)?;
     refusal::filled("body", &input.body)?;
-    if kind == Kind::Permission && input.expires_in.is_none() {
+    if kind == KindName::Permission && input.expires_in.is_none() {
         let detail = "A permission needs `expires_in`: how long the tool call will wait, like \"10m\".";
         return Err(Refusal::invalid("expires_in", detail).into());
     }
@@ -35,16 +35,19 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) 
         );
         return Err(Refusal::invalid("session_rule", detail).into());
     }
-    if !input.options.is_empty() && (kind != Kind::Permission || input.quorum.is_some_and(|quorum| quorum > 1)) {
+    if !input.options.is_empty() && (kind != KindName::Permission || input.quorum.is_some_and(|quorum| quorum > 1)) {
         return Err(Refusal::invalid("options", "Only a permission that one person decides takes `options`.").into());
     }
     let labels = Vec::from_iter(input.options.iter().map(|option| option.label.clone()));
     let options = super::escalations::checked_options(&labels)?.into_iter().zip(input.options);
     let options = options.map(|(label, option)| PermissionOption { label, ..option }).collect();
-    let by_supervisor =
-        kind == Kind::Plan && team.agents.get(name).is_some_and(|agent| agent.plan_approval == Approver::Supervisor);
+    let by_supervisor = kind == KindName::Plan
+        && team.agents.get(name).is_some_and(|agent| agent.plan_approval == Approver::Supervisor);
     let to = team.supervisor_of(name).filter(|_| by_supervisor).cloned().map_or(Addressee::People, Addressee::Agent);
-    let base = Request::new(kind, team.name.clone(), name.clone(), to, op.now);
+    let approval =
+        Approval { editable: input.editable, session_rule: input.session_rule, options, ..Approval::default() };
+    let kind = if kind == KindName::Permission { Kind::Permission(approval) } else { Kind::Plan(approval) };
+    let mut base = Request::new(kind, team.name.clone(), name.clone(), to, op.now);
     let rules = Rules {
         approvers: input
             .approvers
@@ -60,6 +63,9 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) 
         return Err(Refusal::invalid("approvers", detail).into());
     }
     rules.check(&team.authority(), base.quorum(&team.authority()))?;
+    if let Some(approval) = base.kind.approval_mut() {
+        approval.rules = rules;
+    }
     let request = Request {
         title,
         body: input.body,
@@ -70,15 +76,8 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewPlan) 
         joinable: input.join,
         metadata: input.metadata,
         callback_url: input.callback_url,
-        collection: input.collects.then_some(Collection::Expected),
+        pickup: input.collects.then_some(OutcomePickup::Expected),
         files: files::named(op, &team.name, &input.files).await?,
-        detail: Detail::Approval(Approval {
-            editable: input.editable,
-            session_rule: input.session_rule,
-            rules,
-            options,
-            ..Approval::default()
-        }),
         ..base
     };
     requests::open(op, speaker, request).await
@@ -110,7 +109,7 @@ pub async fn recount(op: &mut Op) -> Result<()> {
     Ok(())
 }
 
-async fn tell_of_unmet_rules(op: &mut Op, team: &Team, plan: &Request) -> Result<()> {
+async fn tell_of_unmet_rules(op: &mut Op, team: &Team, plan: &Request<impl Body>) -> Result<()> {
     let what = "can no longer be approved, since too few of the people whom its rules name are approvers";
     let text = format!("The {} \"{}\" {what}. Withdraw it, and submit it with other rules.", plan.kind, plan.title);
     op.mail(&team.name, &plan.from, Mail::from_bridge(MailKind::Notice, text, op.now).about(plan)).await?;

@@ -1,6 +1,6 @@
 //! Work that passes through its reviewers in order.
 
-use crate::domain::{Addressee, AgentName, Approval, Detail, Kind, Refusal, Request, limits, listed, refusal};
+use crate::domain::{Addressee, AgentName, Approval, Kind, Refusal, Request, limits, listed, refusal};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{Op, Result, files, requests};
 use crate::wire::NewReview;
@@ -22,7 +22,8 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewReview) -> Result<
         reviewers.push(reviewer);
     }
     let first = reviewers.first().cloned().ok_or_else(wrong_count)?;
-    let base = Request::new(Kind::Review, speaker.team.name.clone(), speaker.name.clone(), first, op.now);
+    let kind = Kind::Review(Approval { reviewers, ..Approval::default() });
+    let base = Request::new(kind, speaker.team.name.clone(), speaker.name.clone(), first, op.now);
     let request = Request {
         title,
         body: input.body,
@@ -32,7 +33,6 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewReview) -> Result<
         metadata: input.metadata,
         callback_url: input.callback_url,
         files: files::named(op, &speaker.team.name, &input.files).await?,
-        detail: Detail::Approval(Approval { reviewers, ..Approval::default() }),
         ..base
     };
     requests::open(op, speaker, request).await

@@ -1,13 +1,12 @@
 //! The queries about requests that the API and the web share, and the wait for an outcome.
 
 use std::collections::HashSet;
-use std::ops::RangeInclusive;
 
 use crate::config::Config;
+use crate::domain::changes::RevisionText;
 use crate::domain::selection::{EventFilter, Order, Selection, Stage, Target};
 use crate::domain::summary::{Group, Summary};
-use crate::domain::{Access, Event, Request, RequestId, TeamName};
-use crate::engine::requests::Priority;
+use crate::domain::{Access, Comparison, Event, Priority, Request, RequestId, TeamName};
 use crate::engine::{Engine, Refusal, Result, Time, Wait, delivery, requests};
 use crate::store::{self, Db, Topic, values};
 use crate::wire::RequestView;
@@ -41,7 +40,7 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
         acknowledged_by: question.and_then(|question| question.acknowledged_by.clone()),
         handoff: request.work().and_then(|work| work.brief.as_deref().cloned()),
         id: request.id,
-        kind: request.kind,
+        kind: request.kind.name(),
         team: request.team,
         from: request.from,
         title: request.title,
@@ -70,17 +69,19 @@ pub async fn summary(engine: &Engine, id: &RequestId) -> Result<Option<Summary>>
     Ok(store::requests::summary(&mut *engine.read().await?, id).await?)
 }
 
-/// Reads the bodies of those revisions that have been replaced.
-pub async fn add_revisions(engine: &Engine, request: &mut Request, wanted: RangeInclusive<u32>) -> Result<()> {
-    Ok(store::requests::add_revisions(&mut *engine.read().await?, request, wanted).await?)
+pub async fn revision(engine: &Engine, request: &Request, number: u32) -> Result<RevisionText> {
+    Ok(store::requests::revision(&mut *engine.read().await?, request, number).await?)
 }
 
-/// With the body of the revision before, so that a card can say what has changed.
-pub async fn for_card(engine: &Engine, id: &RequestId) -> Result<Option<Request>> {
-    let Some(mut request) = get(engine, id).await? else { return Ok(None) };
-    let before = request.revision - 1;
-    add_revisions(engine, &mut request, before..=before).await?;
-    Ok(Some(request))
+/// The texts that the card of this revision shows.
+pub async fn leading_to(engine: &Engine, request: &Request, number: u32) -> Result<Comparison> {
+    Ok(store::requests::leading_to(&mut *engine.read().await?, request, number).await?)
+}
+
+pub async fn for_card(engine: &Engine, id: &RequestId) -> Result<Option<(Request, Comparison)>> {
+    let Some(request) = get(engine, id).await? else { return Ok(None) };
+    let texts = leading_to(engine, &request, request.revision).await?;
+    Ok(Some((request, texts)))
 }
 
 /// For people, and for agents.
@@ -102,7 +103,7 @@ pub async fn most_pressing(engine: &Engine, groups: &[Group], soon: Time, limit:
     let mut all = store::requests::oldest_in(db, groups, limit).await?;
     for group in groups {
         let expiring = Selection {
-            audience: Some(group.audience),
+            group: Some(group.key),
             order: Order::DueBy(soon),
             ..Selection::for_people(&group.oldest.team)
         };

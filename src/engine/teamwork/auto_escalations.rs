@@ -5,8 +5,8 @@ use crate::config::Team;
 use crate::domain::selection::Selection;
 use crate::domain::summary::Reference;
 use crate::domain::{
-    Addressee, AgentName, Cause, Detail, FollowUpStep, Kind, Lateness, Mail, MailKind, Outcome, Question, Request,
-    Span, State, Timer, between, listed,
+    Addressee, AgentName, Cause, FollowUpStep, Kind, Lateness, Mail, MailKind, Outcome, Question, Request, Span, State,
+    Timer, between, listed,
 };
 use crate::engine::access::roster::Speaker;
 use crate::engine::{Op, Result, requests};
@@ -23,10 +23,10 @@ pub async fn raise(op: &mut Op, team: &Team, to: Addressee, cause: Cause, title:
         Cause::Declined(id) => (Some(id.clone()), Vec::new()),
         Cause::Silent(_) | Cause::Task(_) => (None, Vec::new()),
     };
-    let detail = Detail::Question(Question { options, climbs: true, cause: Some(cause), ..Question::default() });
-    let base = Request::new(Kind::Escalation, team.name.clone(), AgentName::bridge(), to, op.now);
+    let kind = Kind::Escalation(Question { options, climbs: true, cause: Some(cause), ..Question::default() });
+    let base = Request::new(kind, team.name.clone(), AgentName::bridge(), to, op.now);
     let speaker = Speaker::bridge(op.config.team(&team.name)?);
-    requests::open(op, &speaker, Request { title, body, thread, detail, ..base }).await.map(drop)
+    requests::open(op, &speaker, Request { title, body, thread, ..base }).await.map(drop)
 }
 
 /// Asks people, unless they have been asked about this lately.

@@ -20,7 +20,7 @@ pub async fn begin(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     if request.question().is_some_and(|question| question.climbs) {
         return op.set_timer_in(&Timer::Climb(id), team.patience.supervisor).await;
     }
-    if request.kind == Kind::Handoff {
+    if request.kind.is_handoff() {
         if let Some(root) = &request.thread {
             let mut thread = Cursor::over(
                 Selection { thread: Some(root.clone()), ..Selection::of(&team.name) }.in_state(State::Declined),
@@ -44,15 +44,15 @@ pub async fn begin(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
 /// What follows when a request is accepted or gets its outcome.
 pub async fn moved_on(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
     let Some(target) = request.to.agent() else { return auto_escalations::answered(op, team, request).await };
-    if request.kind == Kind::Handoff {
+    if request.kind.is_handoff() {
         let why = format!("The handoff is now {}.", request.verdict());
         auto_escalations::resolve(op, team, Cause::Stuck(request.id.clone()), why).await?;
     }
     watchdog::relieved(op, team, target).await?;
-    match (request.kind, request.state) {
+    match (&request.kind, request.state) {
         (_, State::Accepted) => watchdog::follow_request(op, team, request).await,
-        (Kind::Handoff, State::Declined) => declined(op, team, request).await,
-        (Kind::Shutdown, State::Approved) => {
+        (Kind::Handoff(_), State::Declined) => declined(op, team, request).await,
+        (Kind::Shutdown(_), State::Approved) => {
             roster::update(op, &team.name, target, |agent| agent.shut_down = true).await
         }
         _ => auto_escalations::answered(op, team, request).await,

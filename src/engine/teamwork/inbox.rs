@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::domain::selection::Selection;
-use crate::domain::{AgentName, Grant, Kind, Mail, MailId, MailKind, State, TeamName, later, limits};
+use crate::domain::{AgentName, Grant, KindName, Mail, MailId, MailKind, State, TeamName, later, limits};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::happened::Happened;
 use crate::engine::requests;
@@ -46,7 +46,7 @@ pub async fn read(engine: &Engine, reader: &Speaker, filter: Filter, patience: i
 }
 
 async fn work(db: &mut Db, team: &TeamName, agent: &AgentName) -> Result<Vec<Mail>> {
-    let open = Selection::for_agent(team, agent).of_kinds(&[Kind::Call, Kind::Handoff]).in_state(State::Open);
+    let open = Selection::for_agent(team, agent).of_kinds(&[KindName::Call, KindName::Handoff]).in_state(State::Open);
     let (mut page, mut bytes) = (Vec::new(), 0);
     for summary in store::requests::summaries(db, &open, WORK_LOOKED_AT).await? {
         if page.len() == WORK_PAGE || bytes >= limits::PAGE_BYTES {
@@ -59,7 +59,7 @@ async fn work(db: &mut Db, team: &TeamName, agent: &AgentName) -> Result<Vec<Mai
         let mut unread = store::mail::about(db, team, agent, &summary.id)
             .await?
             .into_iter()
-            .find(|mail| mail.kind == summary.kind.into());
+            .find(|mail| mail.kind == summary.kind.name().into());
         if unread.is_none()
             && let Some(request) = store::requests::get(db, &summary.id).await?
         {

@@ -1,8 +1,8 @@
 //! Mail between agents, and the guards that keep it useful.
 
 use crate::domain::{
-    Addressee, AgentName, Destination, Event, EventKind, Kind, Mail, MailKind, Note, Opening, Priority, Refusal,
-    Request, RequestId, Spending, Subject, ThreadKey, brief, earlier, ids, limits, opening, refusal,
+    Addressee, AgentName, Approval, Destination, Event, EventKind, Kind, KindName, Mail, MailKind, Note, Opening,
+    Priority, Refusal, Request, RequestId, Spending, Subject, ThreadKey, brief, earlier, ids, limits, opening, refusal,
 };
 use crate::engine::access::budget;
 use crate::engine::access::roster::{self, Speaker};
@@ -23,8 +23,8 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewMessage) -> Result<M
         MessageType::Message => message(op, speaker, &input).await?,
         MessageType::Broadcast => broadcast(op, speaker, &input).await?,
         MessageType::ShutdownRequest => Sent::Request(ask_to_shut_down(op, speaker, input).await?.into()),
-        MessageType::ShutdownResponse => Sent::Request(respond(op, speaker, Kind::Shutdown, input).await?.into()),
-        MessageType::PlanApprovalResponse => Sent::Request(respond(op, speaker, Kind::Plan, input).await?.into()),
+        MessageType::ShutdownResponse => Sent::Request(respond(op, speaker, KindName::Shutdown, input).await?.into()),
+        MessageType::PlanApprovalResponse => Sent::Request(respond(op, speaker, KindName::Plan, input).await?.into()),
     };
     if is_for_request && !matches!(&sent, Sent::Request(request) if request.from == speaker.name) {
         let detail = "`metadata` and `callback_url` go with a new request, and this message is none.";
@@ -93,7 +93,7 @@ async fn as_request(
     let title = limits::headline(opening.rest);
     let body = opening.rest.strip_prefix(&title).unwrap_or(opening.rest).trim().to_owned();
     Ok(Ok(match opening.kind {
-        Kind::Handoff => {
+        KindName::Handoff => {
             // With no Done line, a summary that is followed by what remains is itself the account of what was done.
             let brief = brief::parse(content).map(|parsed| parsed.brief).unwrap_or_default();
             let context =
@@ -118,7 +118,7 @@ async fn as_request(
             }
         }
         _ if title.is_empty() => return Ok(Err("It lacks a subject: say after the colon what it is about.".into())),
-        Kind::Escalation => {
+        KindName::Escalation => {
             let (body, to) = (Some(body), Some(to));
             let escalation =
                 NewEscalation { from, title, body, priority, thread, to, metadata, callback_url, ..Default::default() };
@@ -209,8 +209,13 @@ async fn ask_to_shut_down(op: &mut Op, speaker: &Speaker, input: NewMessage) -> 
     let target = roster::recipient(op, speaker, required("recipient", &input.recipient)?, "recipient").await?.name;
     let body = input.content.filter(|content| !content.trim().is_empty()).unwrap_or_else(|| "Please shut down.".into());
     refusal::bounded("content", &body)?;
-    let base =
-        Request::new(Kind::Shutdown, speaker.team.name.clone(), speaker.name.clone(), Addressee::Agent(target), op.now);
+    let base = Request::new(
+        Kind::Shutdown(Approval::default()),
+        speaker.team.name.clone(),
+        speaker.name.clone(),
+        Addressee::Agent(target),
+        op.now,
+    );
     let NewMessage { thread, metadata, callback_url, .. } = input;
     requests::open(
         op,
@@ -221,13 +226,13 @@ async fn ask_to_shut_down(op: &mut Op, speaker: &Speaker, input: NewMessage) -> 
 }
 
 /// A plan that is turned down with feedback can be revised. Without any, it is rejected.
-async fn respond(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewMessage) -> Result<Request> {
+async fn respond(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewMessage) -> Result<Request> {
     let id: &RequestId = required("request_id", &input.request_id)?;
     let (team, request) = requests::load(op, id).await?;
     if team.name != speaker.team.name {
         return Err(requests::unknown(id).into());
     }
-    if request.kind != kind {
+    if request.kind.name() != kind {
         return Err(Refusal::invalid(
             "request_id",
             format!("`{id}` is a {}, and this message answers a {kind}.", request.kind),
@@ -237,7 +242,7 @@ async fn respond(op: &mut Op, speaker: &Speaker, kind: Kind, input: NewMessage) 
     let text = input.content.filter(|content| !content.trim().is_empty());
     let action = match *required("approve", &input.approve)? {
         true => Action::Approve,
-        false if kind == Kind::Plan && text.is_some() => Action::RequestChanges,
+        false if kind == KindName::Plan && text.is_some() => Action::RequestChanges,
         false => Action::Reject,
     };
     actions::perform_as(op, speaker, request, action, ActionBody::new(input.from, text)).await

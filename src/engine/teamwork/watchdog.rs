@@ -4,8 +4,8 @@ use super::auto_escalations;
 use crate::config::Team;
 use crate::domain::selection::Selection;
 use crate::domain::{
-    Addressee, AgentName, Cause, Event, EventKind, Kind, Mail, MailKind, Request, State, Task, TaskId, TaskState,
-    TeamName, Time, Timer, between, headline, later, listed, spoken,
+    Addressee, AgentName, Body, Cause, Event, EventKind, Kind, KindName, Mail, MailKind, Request, State, Task, TaskId,
+    TaskState, TeamName, Time, Timer, between, headline, later, listed, spoken,
 };
 use crate::engine::access::roster;
 use crate::engine::{Op, Result};
@@ -29,7 +29,7 @@ pub async fn watch(op: &mut Op, team: &Team, agent: &AgentName) -> Result<()> {
 }
 
 pub async fn follow_request(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    match request.to.agent().filter(|_| is_held(request) && request.work().is_none_or(|work| work.run.is_none())) {
+    match request.to.agent().filter(|_| is_held(request)) {
         Some(agent) => watch(op, team, agent).await,
         None => Ok(()),
     }
@@ -51,26 +51,23 @@ pub async fn follow_task(op: &mut Op, team: &Team, task: &Task) -> Result<()> {
 }
 
 /// Handoffs that nobody accepted and escalations that climb are followed up in their own ways.
-fn is_held(request: &Request) -> bool {
-    match request.kind {
-        Kind::Handoff => request.state == State::Accepted,
-        Kind::Escalation => request.question().is_some_and(|question| !question.climbs),
-        // A turn's card tells its person how it stands.
-        Kind::Plan | Kind::Review | Kind::Call => request.turn().is_none(),
-        Kind::Permission | Kind::Shutdown => false,
+fn is_held(request: &Request<impl Body>) -> bool {
+    match &request.kind {
+        Kind::Handoff(_) => request.state == State::Accepted,
+        Kind::Escalation(question) => !question.climbs,
+        Kind::Plan(_) | Kind::Review(_) | Kind::Call(_) => true,
+        // A turn's card tells its person how it stands, and a check-in has a time-out of its own.
+        Kind::Turn(..) | Kind::CheckinCall(..) | Kind::Permission(_) | Kind::Shutdown(_) => false,
     }
 }
 
 async fn held_work(op: &mut Op, team: &Team, agent: &AgentName) -> Result<Vec<String>> {
     let (given, mut requests) = (Selection::for_agent(&team.name, agent), Vec::new());
-    let to_answer = given.clone().of_kinds(&[Kind::Escalation, Kind::Plan, Kind::Review, Kind::Call]);
-    for selection in [given.of_kinds(&[Kind::Handoff]).in_state(State::Accepted), to_answer] {
+    let to_answer = given.clone().of_kinds(&[KindName::Escalation, KindName::Plan, KindName::Review, KindName::Call]);
+    for selection in [given.of_kinds(&[KindName::Handoff]).in_state(State::Accepted), to_answer] {
         for request in store::requests::summaries(&mut op.tx, &selection, EXAMINED).await? {
-            // A launch has a time-out of its own, as has a check-in.
-            if is_held(&request)
-                && request.work().is_none_or(|work| work.run.is_none())
-                && store::launches::get(&mut op.tx, &request.id).await?.is_none()
-            {
+            // A launch has a time-out of its own.
+            if is_held(&request) && store::launches::get(&mut op.tx, &request.id).await?.is_none() {
                 requests.push(request);
             }
         }
@@ -102,7 +99,7 @@ pub async fn look(op: &mut Op, team: &TeamName, agent: &AgentName) -> Result<()>
     if let Some(recent) = recent.filter(|recent| between(*recent, op.now) < team.patience.silence.0) {
         return look_again(op, &team, agent, recent).await;
     }
-    let blocking = [Kind::Plan, Kind::Permission, Kind::Review, Kind::Escalation, Kind::Call];
+    let blocking = [KindName::Plan, KindName::Permission, KindName::Review, KindName::Escalation, KindName::Call];
     let asked = Selection { from: Some(agent.clone()), ..Selection::of(&team.name) }.of_kinds(&blocking);
     let awaits_an_answer = store::requests::first(&mut op.tx, &asked).await?.is_some();
     if awaits_an_answer || store::values::pause(&mut op.tx, &team.name).await?.is_some() {

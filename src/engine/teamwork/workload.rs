@@ -3,7 +3,7 @@
 use crate::config::Team;
 use crate::domain::selection::{Order, Selection, Target};
 use crate::domain::summary::Summary;
-use crate::domain::{AgentName, Kind, State, TeamName, between};
+use crate::domain::{AgentName, KindName, State, TeamName, between};
 use crate::engine::{Engine, Result};
 use crate::store::{self, Db};
 
@@ -47,7 +47,7 @@ pub async fn of(engine: &Engine, team: &Team, agent: &AgentName) -> Result<Workl
     let is_overdue =
         store::requests::first(db, &Selection { order: Order::DueBy(now), ..for_it.clone() }).await?.is_some();
     let unaccepted =
-        store::requests::first(db, &for_it.clone().in_state(State::Open).of_kinds(&[Kind::Handoff])).await?;
+        store::requests::first(db, &for_it.clone().in_state(State::Open).of_kinds(&[KindName::Handoff])).await?;
     let is_left = unaccepted.is_some_and(|oldest| between(oldest.created_at, now) >= team.patience.handoff.0);
     let troubles = [
         (Trouble::Failing, presence.last_launch_failed),

@@ -1,7 +1,7 @@
 //! The figures behind `/metrics`. Totals are counted in the transaction that causes them, so they outlive a restart,
 //! agree across replicas, and cost a scrape nothing however long the history is.
 
-use crate::domain::{Connection, Kind, PartResult, Platform, Request, Run, RunState, Time, between};
+use crate::domain::{Connection, KindName, PartResult, Platform, Request, Run, RunState, Time, between};
 use crate::engine::{Engine, Op, Result};
 use crate::store;
 use crate::store::counters::{self, Counters};
@@ -24,7 +24,7 @@ pub async fn count_decision(op: &mut Op, request: &Request) -> Result<()> {
     let Some(outcome) = request.outcome.as_ref().filter(|outcome| outcome.via.is_personal()) else {
         return Ok(());
     };
-    let (took, kind) = (between(request.revised_at(), outcome.at), request.kind.into());
+    let (took, kind) = (between(request.revised_at(), outcome.at), request.kind.name().into());
     let bucket = BUCKETS.partition_point(|bound| *bound < took.as_secs_f64());
     counters::add(&mut op.tx, &decisions_within(bucket), kind, 1).await?;
     Ok(counters::add(&mut op.tx, DECISION_MILLIS, kind, took.as_millis() as i64).await?)
@@ -67,7 +67,7 @@ impl Stored {
     }
 
     /// The seconds that people took in all, and how many decisions fell in each bucket.
-    pub fn decisions(&self, kind: Kind) -> (f64, Vec<(f64, u64)>) {
+    pub fn decisions(&self, kind: KindName) -> (f64, Vec<(f64, u64)>) {
         let count = |(bucket, bound)| (bound, self.total(&decisions_within(bucket), kind.into()));
         (self.total(DECISION_MILLIS, kind.into()) as f64 / 1000., BUCKETS.into_iter().enumerate().map(count).collect())
     }

@@ -99,7 +99,7 @@ async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
         Timer::Gathered(team, gathered) => gathering::ring(op, team, (**gathered).clone()).await,
         Timer::Reroute(_, None) => Ok(()),
         Timer::Checkin(name, slot) => checkins::schedule::fire(op, name, *slot).await,
-        Timer::Collect(id) => requests::collection::missed(op, id).await,
+        Timer::Collect(id) => requests::pickup::missed(op, id).await,
         Timer::Progress(id) => crate::engine::conversations::progress::tick(op, id).await,
         Timer::Unattended(team, id) => crate::engine::conversations::desk::unattended(op, team, id).await,
         Timer::Handover => on_call::review(op).await,

@@ -1,25 +1,25 @@
 //! The `waiting_counts` table, which follows every change to a request so that counting visits none.
 
 use crate::domain::selection::Target;
-use crate::domain::summary::Audience;
+use crate::domain::summary::GroupKey;
 use crate::domain::{AgentName, Request, TeamName};
 use crate::store::conditions::Conditions;
 use crate::store::statement::query;
 use crate::store::{Db, Result, Tx, sql};
 
 /// Call it before the request is stored.
-pub(super) async fn follow(tx: &mut Tx, request: &Request, audience: Audience) -> Result<()> {
+pub(super) async fn follow(tx: &mut Tx, request: &Request, group: GroupKey) -> Result<()> {
     let select = query("SELECT target, audience FROM requests WHERE id = $1 AND closed_at IS NULL");
     let before = sql::rows(tx, select.bind(request.id.as_str()), |row| Ok((row.text(0)?.to_owned(), row.number(1)?)))
         .await?
         .pop();
     let target = request.to.agent().map(AgentName::key).unwrap_or_default();
-    let after = request.outcome.is_none().then_some((target, audience.0));
+    let after = request.outcome.is_none().then_some((target, group.0));
     if before == after {
         return Ok(());
     }
-    let row = |text, (target, audience): &(String, i64)| {
-        query(text).bind(request.team.key()).bind(target.as_str()).bind(*audience).bind(request.from.key())
+    let row = |text, (target, group): &(String, i64)| {
+        query(text).bind(request.team.key()).bind(target.as_str()).bind(*group).bind(request.from.key())
     };
     let add = "INSERT INTO waiting_counts (team, target, audience, author, total) VALUES ($1, $2, $3, $4, $5)
          ON CONFLICT (team, target, audience, author) DO UPDATE SET total = waiting_counts.total + $5";
@@ -52,9 +52,9 @@ async fn total(db: &mut Db, team: &TeamName, mut all: Conditions) -> Result<usiz
 }
 
 /// Of what waits for people.
-pub(super) async fn by_audience(db: &mut Db, team: &TeamName) -> Result<Vec<(Audience, usize)>> {
+pub(super) async fn by_group(db: &mut Db, team: &TeamName) -> Result<Vec<(GroupKey, usize)>> {
     let select = query(
         "SELECT audience, CAST(SUM(total) AS BIGINT) FROM waiting_counts WHERE team = $1 AND target = '' GROUP BY audience",
     );
-    sql::rows(db, select.bind(team.key()), |row| Ok((Audience(row.number(0)?), row.number(1)? as usize))).await
+    sql::rows(db, select.bind(team.key()), |row| Ok((GroupKey(row.number(0)?), row.number(1)? as usize))).await
 }

@@ -1,7 +1,7 @@
 //! Lists and counts of requests. They read summaries, and only a search reads the texts.
 
 use crate::domain::selection::{Order, Selection, Stage, Target};
-use crate::domain::summary::{Audience, Group, Summary};
+use crate::domain::summary::{Group, GroupKey, Summary};
 use crate::domain::{AgentName, Priority, Request, TeamName, Time};
 use crate::store::conditions::Conditions;
 use crate::store::statement::{Row, Statement, query};
@@ -12,7 +12,7 @@ const BATCH: usize = 500;
 
 /// Our own words are written out, since a partial index serves only a condition that the planner can see.
 fn conditions(selection: &Selection) -> Conditions {
-    let Selection { team, stage, kinds, from, to, agent, person, reference, audience, thread, .. } = selection;
+    let Selection { team, stage, kinds, from, to, agent, person, reference, group, thread, .. } = selection;
     let mut all = Conditions::default();
     match thread {
         Some(root) => all.add("root = ?", root.as_str()),
@@ -32,9 +32,10 @@ fn conditions(selection: &Selection) -> Conditions {
     from.iter().for_each(|from| all.add("author = ?", from.key()));
     agent.iter().for_each(|agent| all.add("(author = ? OR target = ?)", agent.key()));
     reference.iter().for_each(|reference| all.add("reference = ?", reference.key()));
-    audience.iter().for_each(|audience| all.add("audience = ?", audience.0));
+    group.iter().for_each(|key| all.add("audience = ?", key.0));
     person.iter().for_each(|person| all.may_hold("summary", person.as_str()));
-    for (condition, applies) in [("urgent = 1", selection.only_urgent), ("stands_alone = 1", selection.only_alone)] {
+    for (condition, applies) in [("urgent = 1", selection.only_urgent), ("stands_alone = 1", selection.only_top_level)]
+    {
         if applies {
             all.plain(condition);
         }
@@ -91,7 +92,7 @@ async fn search(db: &mut Db, mut selection: Selection, limit: usize) -> Result<V
             let data = row.text(2)?;
             if !data.is_empty() && selection.terms.may_be_in(data) {
                 let request: Request = sql::record(row, 2)?;
-                found.extend(selection.matches(&request).then(|| Summary::from(request)));
+                found.extend(selection.matches(&request).then(|| request.into_summary()));
             }
             Ok(found.len() < limit)
         })
@@ -142,21 +143,21 @@ impl Cursor {
     }
 }
 
-fn members(team: &TeamName, audience: Audience) -> Selection {
-    Selection { audience: Some(audience), ..Selection::for_people(team) }
+fn members(team: &TeamName, key: GroupKey) -> Selection {
+    Selection { group: Some(key), ..Selection::for_people(team) }
 }
 
 impl Group {
     pub fn cursor(&self) -> Cursor {
-        Cursor::over(members(&self.oldest.team, self.audience))
+        Cursor::over(members(&self.oldest.team, self.key))
     }
 }
 
 /// What waits for people.
 pub async fn groups(db: &mut Db, team: &TeamName) -> Result<Vec<Group>> {
     let mut groups = Vec::new();
-    for (audience, count) in super::counts::by_audience(db, team).await? {
-        groups.extend(first(db, &members(team, audience)).await?.map(|oldest| Group { audience, count, oldest }));
+    for (key, count) in super::counts::by_group(db, team).await? {
+        groups.extend(first(db, &members(team, key)).await?.map(|oldest| Group { key, count, oldest }));
     }
     groups.sort_by_key(|group| (group.oldest.priority != Priority::Urgent, group.oldest.created_at));
     Ok(groups)
@@ -166,7 +167,7 @@ pub async fn groups(db: &mut Db, team: &TeamName) -> Result<Vec<Group>> {
 pub async fn oldest_in(db: &mut Db, groups: &[Group], limit: usize) -> Result<Vec<Summary>> {
     let mut all = Vec::new();
     for group in groups {
-        all.extend(summaries(db, &members(&group.oldest.team, group.audience), limit).await?);
+        all.extend(summaries(db, &members(&group.oldest.team, group.key), limit).await?);
         all.sort_by_key(|request| (request.priority != Priority::Urgent, request.revised_at()));
         all.truncate(limit);
     }

@@ -3,28 +3,28 @@
 mod counts;
 mod lists;
 
-use std::ops::RangeInclusive;
-
 pub use self::counts::{waiting_for, waiting_from};
 pub use self::lists::{Backlog, Cursor, backlog, call_between, callees, first, groups, oldest_in, summaries};
 use super::statement::query;
 use super::{Db, Result, Store, Topic, Tx, sql};
+use crate::domain::changes::RevisionText;
+use crate::domain::record::SummaryRecord;
 use crate::domain::summary::Summary;
-use crate::domain::{AgentName, Detail, Priority, Request, RequestId, TeamName, Time};
+use crate::domain::{AgentName, Comparison, Priority, Request, RequestId, TeamName, Time};
 
 const UPGRADED_AT_ONCE: i64 = 500;
 
 pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
     tx.wake(Topic::Request(request.id.clone()));
-    if let Some(run) = request.work().and_then(|work| work.run.clone()).filter(|_| request.outcome.is_some()) {
+    if let Some(run) = request.run().cloned().filter(|_| request.outcome.is_some()) {
         tx.wake(Topic::RunCalls(run));
     }
     let due =
         if request.to.agent().is_some() { request.work().and_then(|work| work.due_at) } else { request.expires_at };
     let mut request = request.clone();
     put_revisions(tx, &mut request).await?;
-    let audience = request.audience();
-    counts::follow(tx, &request, audience).await?;
+    let group = request.group_key();
+    counts::follow(tx, &request, group).await?;
     let put = query(
         "INSERT INTO requests (id, team, kind, author, target, root, fingerprint, created_at, closed_at,
              state, urgent, stands_alone, audience, reference, due_at, data, summary)
@@ -44,27 +44,25 @@ pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
     .bind(request.outcome.as_ref().map(|outcome| outcome.at.timestamp_millis()))
     .bind(request.state.to_string())
     .bind(i64::from(request.priority == Priority::Urgent))
-    .bind(i64::from(request.stands_alone()))
-    .bind(audience.0)
+    .bind(i64::from(request.is_top_level()))
+    .bind(group.0)
     .bind(request.reference().filter(|_| request.state.is_waiting()).map(|reference| reference.key()))
     .bind(due.map(|due| due.timestamp_millis()))
     .bind(sql::json(&request)?);
-    sql::write(tx, put.bind(sql::json(&Summary::from(request))?)).await
+    sql::write(tx, put.bind(sql::json(&SummaryRecord::from(request))?)).await
 }
 
 /// Moves the bodies of replaced revisions to their own table. They never change.
 async fn put_revisions(tx: &mut Tx, request: &mut Request) -> Result<()> {
-    let Detail::Approval(approval) = &mut request.detail else { return Ok(()) };
-    for (number, replaced) in (1_i64..).zip(&mut approval.earlier).filter(|(_, replaced)| !replaced.body.is_empty()) {
+    let Some(approval) = request.kind.approval_mut() else { return Ok(()) };
+    for (number, body) in approval.take_unstored_bodies() {
         let insert =
             query("INSERT INTO revisions (request, revision, data) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
-        let body = sql::json(&std::mem::take(&mut replaced.body))?;
-        sql::write(tx, insert.bind(request.id.as_str()).bind(number).bind(body)).await?;
+        sql::write(tx, insert.bind(request.id.as_str()).bind(number).bind(sql::json(&body)?)).await?;
     }
     Ok(())
 }
 
-/// The bodies of its replaced revisions are empty until [`add_revisions`] reads them.
 pub async fn get(db: &mut Db, id: &RequestId) -> Result<Option<Request>> {
     sql::first(db, query("SELECT data FROM requests WHERE id = $1").bind(id.as_str())).await
 }
@@ -73,16 +71,21 @@ pub async fn summary(db: &mut Db, id: &RequestId) -> Result<Option<Summary>> {
     sql::first(db, query("SELECT summary FROM requests WHERE id = $1").bind(id.as_str())).await
 }
 
-pub async fn add_revisions(db: &mut Db, request: &mut Request, wanted: RangeInclusive<u32>) -> Result<()> {
-    let (Detail::Approval(approval), 2..) = (&mut request.detail, request.revision) else { return Ok(()) };
-    let select = query("SELECT revision, data FROM revisions WHERE request = $1 AND revision BETWEEN $2 AND $3");
-    let select = select.bind(request.id.as_str()).bind(i64::from(*wanted.start())).bind(i64::from(*wanted.end()));
-    for (number, body) in sql::numbered(db, select).await? {
-        if let Some(replaced) = approval.earlier.get_mut(number as usize - 1) {
-            replaced.body = body;
-        }
-    }
-    Ok(())
+pub async fn revision(db: &mut Db, request: &Request, number: u32) -> Result<RevisionText> {
+    let body = if request.replaced(number).is_some() {
+        let select = query("SELECT data FROM revisions WHERE request = $1 AND revision = $2");
+        // An empty body has no row.
+        sql::first(db, select.bind(request.id.as_str()).bind(i64::from(number))).await?.unwrap_or_default()
+    } else {
+        request.body.clone()
+    };
+    Ok(RevisionText { number, title: request.title_of(number).into(), body, files: request.files_of(number).into() })
+}
+
+/// A revision and the one before it, which is what its card shows. The first is compared with itself.
+pub async fn leading_to(db: &mut Db, request: &Request, number: u32) -> Result<Comparison> {
+    let from = revision(db, request, number.saturating_sub(1).max(1)).await?;
+    Ok(Comparison { from, to: revision(db, request, number).await? })
 }
 
 pub async fn with_fingerprint(db: &mut Db, fingerprint: &str) -> Result<Option<Summary>> {

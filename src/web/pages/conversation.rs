@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::request::earlier_entries;
 use crate::config::Team;
-use crate::domain::{Conversation, Event, EventKind, Refusal, Request, Standing};
+use crate::domain::{Conversation, Event, EventKind, Refusal, Request, TurnStatus};
 use crate::engine::requests::views::{self, Thread};
 use crate::web::error::Result;
 use crate::web::view::controls::{self, Setting};
@@ -24,12 +24,12 @@ pub async fn content(
     // A turn's card says that it was taken, and one that was steered in has no answer of its own.
     let is_told = |event: &&Event| match (event.kind, of(event).and_then(|request| request.turn())) {
         (EventKind::Accepted, Some(_)) => false,
-        (EventKind::Completed, Some(turn)) => turn.standing != Standing::Steered,
+        (EventKind::Completed, Some(turn)) => turn.status != TurnStatus::Steered,
         _ => true,
     };
     let about = |event: &Event| {
         html! {
-            @if let Some(other) = of(event).filter(|it| it.turn().is_none()) {
+            @if let Some(other) = of(event).filter(|it| !it.kind.is_turn()) {
                 a.about href=(parts::href(&other.id)) { (text::brief(&other.title)) }
             }
         }
@@ -40,10 +40,10 @@ pub async fn content(
         waiting.extend(views::for_card(&visit.engine, &summary.id).await?);
     }
     Ok(html! {
-        h1.title { (text::plain(&first.as_deref().unwrap_or(request).title)) }
+        h1.title { (text::plain(first.as_ref().map_or(&request.title, |first| &first.title))) }
         (earlier_entries(visit, request, thread))
         ol.history { @for event in thread.events.iter().filter(is_told) { (events::entry(visit, event, about(event))) } }
-        @for request in &waiting { (card::card(visit, team, request, Setting::Conversation)) }
+        @for (request, texts) in &waiting { (card::card(visit, team, request, texts, Setting::Conversation)) }
         (controls::composer(visit, request, conversation.agent.as_str(), obstacle))
     })
 }

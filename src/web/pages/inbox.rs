@@ -48,10 +48,10 @@ async fn content(visit: &Visit) -> Result<Markup> {
     let mut cards = Vec::new();
     for summary in mine.iter().take(MOST_CARDS) {
         let Some(team) = visit.team_named(&summary.team) else { continue };
-        if summary.body_bytes > card::LONGEST_IN_INBOX {
+        if summary.body.bytes > card::LONGEST_IN_INBOX {
             cards.push(card::teaser(visit, team, summary));
-        } else if let Some(request) = views::for_card(engine, &summary.id).await? {
-            cards.push(card::card(visit, team, &request, Setting::Inbox));
+        } else if let Some((request, texts)) = views::for_card(engine, &summary.id).await? {
+            cards.push(card::card(visit, team, &request, &texts, Setting::Inbox));
         }
     }
 

@@ -7,7 +7,7 @@ use axum::response::IntoResponse;
 use maud::{Markup, html};
 
 use crate::config::Team;
-use crate::domain::{Event, Refusal, Request};
+use crate::domain::{Comparison, Event, Refusal, Request};
 use crate::engine::requests;
 use crate::engine::requests::views::Thread;
 use crate::text::{Syntax, clip};
@@ -42,25 +42,26 @@ pub async fn show(Path(id): Path<String>, mut visit: Visit) -> Result {
 }
 
 pub async fn render(visit: &Visit, id: &str, refused: Option<Refused>) -> Result {
-    let (team, mut request) = find(visit, id).await?;
+    let (team, request) = find(visit, id).await?;
     let chosen = |name| visit.query.parsed(name).filter(|revision| (1..=request.revision).contains(revision));
-    let compared = chosen("from").zip(chosen("to"));
-    for revision in compared.into_iter().flat_map(<[u32; 2]>::from).chain([request.revision - 1]) {
-        requests::views::add_revisions(&visit.engine, &mut request, revision..=revision).await?;
-    }
+    let text = |number| requests::views::revision(&visit.engine, &request, number);
+    let compared = match chosen("from").zip(chosen("to")) {
+        Some((from, to)) => Some(Comparison { from: text(from).await?, to: text(to).await? }),
+        None => None,
+    };
+    let texts = requests::views::leading_to(&visit.engine, &request, request.revision).await?;
     let thread = requests::views::thread(&visit.engine, &request, LONGEST_HISTORY).await?;
 
-    let talk = conversations::open_to(&visit.engine, team, &request, visit.person())
-        .await?
-        .filter(|_| request.turn().is_some());
+    let talk =
+        conversations::open_to(&visit.engine, team, &request, visit.person()).await?.filter(|_| request.kind.is_turn());
     let content = html! {
         @if let Some(refused) = &refused { (refusal(refused)) }
         @if let Some((conversation, obstacle)) = &talk {
             (conversation::content(visit, team, &request, &thread, conversation, obstacle.as_ref()).await?)
         } @else {
-            (card::card(visit, team, &request, Setting::OwnPage))
+            (card::card(visit, team, &request, &texts, Setting::OwnPage))
             (source(&request))
-            (revisions(visit, &request, compared))
+            (revisions(visit, &request, compared.as_ref()))
             (parts::request_list(visit, "Also in this thread", thread.requests.iter().filter(|other| other.id != request.id)))
             (history(visit, &request, &thread))
             (controls::comment(visit, team, &request))
@@ -92,14 +93,14 @@ fn refusal(refused: &Refused) -> Markup {
 fn source(request: &Request) -> Markup {
     html! {
         @if !request.body.trim().is_empty() {
-            div.list { details.drawer #source { summary { span.grow { "Markdown source" } } pre { (Syntax::of(request.kind).clean(&request.body)) } } }
+            div.list { details.drawer #source { summary { span.grow { "Markdown source" } } pre { (Syntax::of(request.kind.name()).clean(&request.body)) } } }
         }
     }
 }
 
 /// The earlier of two `compared` revisions is also shown whole.
-fn revisions(visit: &Visit, request: &Request, compared: Option<(u32, u32)>) -> Markup {
-    let (from, to) = compared.unwrap_or((request.revision - 1, request.revision));
+fn revisions(visit: &Visit, request: &Request, compared: Option<&Comparison>) -> Markup {
+    let (from, to) = compared.map_or((request.revision - 1, request.revision), |it| (it.from.number, it.to.number));
     let choice = |name: &str, chosen: u32| {
         html! {
             select name=(name) aria-label={ "Compare " (name) } {
@@ -107,19 +108,19 @@ fn revisions(visit: &Visit, request: &Request, compared: Option<(u32, u32)>) -> 
             }
         }
     };
-    let replaced = compared.and_then(|_| request.approval()?.earlier.get(from as usize - 1));
+    let replaced = compared.zip(request.replaced(from));
     html! {
         @if request.revision > 1 {
             section #revisions {
                 h2 { "Revisions" }
                 form.filters action={ (href(&request.id)) "#revisions" } { (choice("from", from)) (choice("to", to)) button { "Compare" } }
-                @if compared.is_some() { div.panel { (card::changes(request, from, to, true)) } }
-                @if let Some(replaced) = replaced {
+                @if let Some(compared) = compared { div.panel { (card::changes(&request.id, compared, true)) } }
+                @if let Some((compared, replaced)) = replaced {
                     div.list {
                         details.drawer id={ "revision-" (from) } {
                             summary { span.grow { "Revision " (from) } small { "replaced " (parts::relative(visit, replaced.replaced_at)) } }
                             h3.title { (text::plain(&replaced.title)) }
-                            (text::quoted(&replaced.body))
+                            (text::quoted(&compared.from.body))
                             (text::files(&replaced.files))
                         }
                     }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use strum::VariantArray;
 
 use crate::domain::selection::{Order, Selection, Stage};
-use crate::domain::{Kind, State};
+use crate::domain::{KindName, State};
 use crate::engine::access::roster;
 use crate::engine::requests::views;
 use crate::web::error::Result;
@@ -27,7 +27,7 @@ pub async fn show(visit: Visit) -> Result {
         person: query.filter("person")?,
         terms: words.as_deref().unwrap_or_default().parse()?,
         // A check-in's calls would fill the plain list.
-        only_alone: !is_filtered,
+        only_top_level: !is_filtered,
         order: Order::Newest,
         ..Selection::of(&visit.team.name)
     };
@@ -72,7 +72,7 @@ async fn filters(visit: &Visit) -> Result<Markup> {
         ["waiting", "finished"].map(String::from).into_iter().chain(State::VARIANTS.iter().map(State::to_string));
     let agents = roster::list(&visit.engine, &visit.team, None).await?;
     Ok(html! {
-        (parts::filter(visit, "kind", "Any kind", Kind::VARIANTS.iter().map(Kind::to_string).map(labelled)))
+        (parts::filter(visit, "kind", "Any kind", KindName::VARIANTS.iter().map(KindName::to_string).map(labelled)))
         (parts::filter(visit, "state", "Any state", states.map(labelled)))
         (parts::filter(visit, "agent", "Any agent", agents.iter().map(|agent| named(agent.name.to_string()))))
         (parts::filter(visit, "person", "Anyone", visit.team.members.iter().map(|person| named(person.to_string()))))

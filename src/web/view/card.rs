@@ -7,7 +7,10 @@ use super::parts::{self, Tone, avatar, href, moment, relative};
 use super::text;
 use crate::config::Team;
 use crate::domain::summary::Summary;
-use crate::domain::{Approval, Changed, Collection, Kind, Priority, Request, Rules, State, changes, counted, listed};
+use crate::domain::{
+    Approval, Body, Changed, Comparison, Kind, OutcomePickup, Priority, Request, RequestId, Rules, State, counted,
+    listed,
+};
 use crate::web::visit::Visit;
 
 /// In the inbox, a text longer than this would bury the cards below it.
@@ -16,18 +19,29 @@ pub const LONGEST_IN_INBOX: usize = 1500;
 /// More changed lines than this are folded away, since the new text is easier to read.
 const MOST_CHANGES_UNFOLDED: usize = 12;
 
-/// It needs the body of the revision before the current one.
-pub fn card(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> Markup {
-    with_text(visit, team, request, setting, None)
+pub fn card(visit: &Visit, team: &Team, request: &Request, texts: &Comparison, setting: Setting) -> Markup {
+    let text = html! {
+        (text::body(request.kind.name(), &request.body))
+        (text::files(&request.files))
+        @if request.revision > 1 { (changes(&request.id, texts, false)) }
+    };
+    around(visit, team, request, setting, text, controls::of(visit, team, request, setting))
 }
 
 /// For the inbox: a link in place of the text. Buttons come only with the whole text.
 pub fn teaser(visit: &Visit, team: &Team, request: &Summary) -> Markup {
-    with_text(visit, team, request, Setting::Inbox, Some(request.body_words))
+    let link = html! { a.button.go href=(href(&request.id)) { "Read all " (counted(request.body.words, "word")) " and answer" } };
+    around(visit, team, request, Setting::Inbox, link, None)
 }
 
-fn with_text(visit: &Visit, team: &Team, request: &Request, setting: Setting, words_left_out: Option<usize>) -> Markup {
-    let controls = controls::of(visit, team, request, setting).filter(|_| words_left_out.is_none());
+fn around(
+    visit: &Visit,
+    team: &Team,
+    request: &Request<impl Body>,
+    setting: Setting,
+    text: Markup,
+    controls: Option<Markup>,
+) -> Markup {
     let expiring = parts::expires_soon(visit, request).is_some();
     let urgent = request.priority == Priority::Urgent && request.state.is_waiting();
     let decides = controls.as_ref().map(|_| format!("{}/{}/{}", request.id, request.revision, request.state));
@@ -49,14 +63,9 @@ fn with_text(visit: &Visit, team: &Team, request: &Request, setting: Setting, wo
                 Setting::Inbox | Setting::Conversation => h2.title { (text::plain(&request.title)) },
                 Setting::OwnPage => h1.title { (text::plain(&request.title)) },
             }
-            @if request.turn().is_some() {
-                @if let Some(activity) = request.turn().and_then(|turn| turn.activity.as_ref()) { p.hint { (text::plain(activity)) } }
-            } @else if let Some(words) = words_left_out {
-                a.button.go href=(href(&request.id)) { "Read all " (counted(words, "word")) " and answer" }
-            } @else {
-                (text::body(request.kind, &request.body))
-                (text::files(&request.files))
-                @if request.revision > 1 { (changes(request, request.revision - 1, request.revision, false)) }
+            @match request.turn() {
+                Some(turn) => @if let Some(activity) = &turn.activity { p.hint { (text::plain(activity)) } },
+                None => (text),
             }
             @if let Some(rules) = request.rules().and_then(Rules::spoken) { p.hint { (rules) "." } }
             @for note in request.vote_notes(request.revision) {
@@ -72,22 +81,22 @@ fn with_text(visit: &Visit, team: &Team, request: &Request, setting: Setting, wo
     }
 }
 
-fn wants(request: &Request) -> String {
+fn wants(request: &Request<impl Body>) -> String {
     let to = request.to.name();
-    match request.kind {
-        Kind::Plan if let Some(editor) = request.approval().and_then(Approval::editor) => {
+    match &request.kind {
+        Kind::Plan(_) if let Some(editor) = request.approval().and_then(Approval::editor) => {
             format!("has a plan, edited by {editor}")
         }
-        Kind::Plan if request.state.is_waiting() => "wants approval".into(),
-        Kind::Plan => "wanted approval".into(),
-        Kind::Handoff => format!("handed work to {to}"),
-        Kind::Call if request.turn().is_some() => format!("wrote to {to}"),
-        Kind::Call => format!("called {to}"),
+        Kind::Plan(_) if request.state.is_waiting() => "wants approval".into(),
+        Kind::Plan(_) => "wanted approval".into(),
+        Kind::Handoff(_) => format!("handed work to {to}"),
+        Kind::Turn(..) => format!("wrote to {to}"),
+        Kind::Call(_) | Kind::CheckinCall(..) => format!("called {to}"),
         kind => {
             let what = match (kind, request.to.agent()) {
-                (Kind::Permission, _) => "permission".into(),
-                (Kind::Review, _) => "for a review".into(),
-                (Kind::Shutdown, _) => format!("{to} to shut down"),
+                (Kind::Permission(_), _) => "permission".into(),
+                (Kind::Review(_), _) => "for a review".into(),
+                (Kind::Shutdown(_), _) => format!("{to} to shut down"),
                 (_, Some(agent)) => agent.to_string(),
                 (_, None) => "a question".into(),
             };
@@ -97,14 +106,14 @@ fn wants(request: &Request) -> String {
 }
 
 /// What differs between two revisions. A long list is folded away, unless it was `asked_for`.
-pub fn changes(request: &Request, from: u32, to: u32, asked_for: bool) -> Markup {
-    let lines = changes::between(request, from, to);
+pub fn changes(request: &RequestId, texts: &Comparison, asked_for: bool) -> Markup {
+    let (from, to, lines) = (texts.from.number, texts.to.number, texts.lines());
     let count = lines.iter().filter(|line| line.is_change()).count();
     html! {
         @if count == 0 {
-            p.hint { (changes::sameness(request, from, to)) "." }
+            p.hint { (texts.sameness()) "." }
         } @else {
-            details.changes id={ "changes-" (request.id) @if asked_for { "-asked" } "-" (to) } open[asked_for || count <= MOST_CHANGES_UNFOLDED] {
+            details.changes id={ "changes-" (request) @if asked_for { "-asked" } "-" (to) } open[asked_for || count <= MOST_CHANGES_UNFOLDED] {
                 summary { @if asked_for { "From revision " (from) " to " (to) } @else { "Changes since revision " (from) } }
                 div.diff {
                     @for line in &lines {
@@ -118,19 +127,19 @@ pub fn changes(request: &Request, from: u32, to: u32, asked_for: bool) -> Markup
                 }
             }
         }
-        @for (change, name) in changes::files(request, from, to) {
+        @for (change, name) in texts.files() {
             p.hint { strong { (change) ":" } " " (text::plain(name)) }
         }
     }
 }
 
-fn outcome(visit: &Visit, request: &Request) -> Markup {
+fn outcome(visit: &Visit, request: &Request<impl Body>) -> Markup {
     html! {
         @if let Some(outcome) = &request.outcome {
             @let (who, place) = request.deciders(request.state, outcome);
             div.verdict.(parts::tone_of(request.state)) {
                 p {
-                    strong { (request.state.label(request.kind)) @if !outcome.by.is_empty() { " by " (who) } }
+                    strong { (request.state.label(request.kind.name())) @if !outcome.by.is_empty() { " by " (who) } }
                     (place) " · " (moment(visit, outcome.at))
                 }
                 @if !request.outcome_joins_notes() {
@@ -141,7 +150,7 @@ fn outcome(visit: &Visit, request: &Request) -> Markup {
                 @if let Some(output) = &outcome.output {
                     details id={ "output-" (request.id) } { summary.hint { "All that it wrote" } pre { (crate::text::clean(output)) } }
                 }
-                @if request.collection == Some(Collection::Missed) {
+                @if request.pickup == Some(OutcomePickup::Missed) {
                     p { strong { (request.from) " is no longer waiting" } ", and has not got this answer." }
                 }
             }
@@ -157,12 +166,12 @@ fn outcome(visit: &Visit, request: &Request) -> Markup {
     }
 }
 
-fn status_lines(visit: &Visit, team: &Team, request: &Request) -> Markup {
+fn status_lines(visit: &Visit, team: &Team, request: &Request<impl Body>) -> Markup {
     if let Some((_, status)) = request.turn_status() {
         return html! { (status) };
     }
     if !request.state.is_waiting() {
-        return html! { (text::label(request.kind)) };
+        return html! { (text::label(&request.kind)) };
     }
     let people = team.awaited_people(request);
     let named = people.iter().map(|person| if person == visit.person() { "you" } else { person.as_str() });
@@ -174,7 +183,7 @@ fn status_lines(visit: &Visit, team: &Team, request: &Request) -> Markup {
             (_, Some(agent)) if request.state == State::Accepted => { "Accepted by " (agent) }
             (_, Some(agent)) => { "Waiting for " (agent) }
             _ if !people.is_empty() => { "Waiting for " (listed(named)) }
-            _ if request.kind == Kind::Escalation => "Waiting for anyone on the team",
+            _ if request.kind.is_escalation() => "Waiting for anyone on the team",
             _ if request.rules().is_some() => "Waiting for an approver, but its rules leave none",
             _ => "Waiting for an approver, but this team has none",
         }

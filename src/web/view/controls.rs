@@ -1,13 +1,15 @@
 //! The form that answers a request. It names the revision that it was shown with, and it is one form for all of a
 //! card's buttons, so that whatever was typed comes along whichever is pressed.
 
+use std::fmt::Display;
+
 use maud::{Markup, html};
 
 use super::parts::{self, href};
 use super::text;
 use crate::config::Team;
 use crate::domain::summary::Group;
-use crate::domain::{Act, Approval, Detail, Kind, Question, Refusal, Request, State};
+use crate::domain::{Body, Choice, Refusal, Request};
 use crate::text::Editable;
 use crate::web::visit::Visit;
 
@@ -19,73 +21,51 @@ pub enum Setting {
     Conversation,
 }
 
-#[derive(Clone, Copy, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "snake_case")]
-pub enum Action {
-    Approve,
-    /// The same as `Approve`, which takes an edit too.
-    ApproveEdited,
-    /// Approves, with the session rule.
-    Grant,
-    RequestChanges,
-    Reject,
-    Stop,
-    /// A turn in a conversation.
-    Say,
-    Acknowledge,
-    Choose,
-    ChooseSeveral,
-    Answer,
-    Comment,
+/// The `action` of a form that sends words, and makes no choice.
+pub const COMMENT: &str = "comment";
+/// The same, for a turn in a conversation.
+pub const SAY: &str = "say";
+
+fn choices(visit: &Visit, team: &Team, request: &Request<impl Body>) -> Vec<(Choice, String)> {
+    request.choices_for(&visit.actor(), &team.authority())
 }
 
-/// Whether the person could settle it, or bring it a step closer, now.
-fn may_answer(visit: &Visit, team: &Team, request: &Request) -> bool {
-    let act = if request.question().is_some() { Act::Confirm } else { Act::Reject(None) };
-    request.permits(&visit.actor(), &act, &team.authority()).is_ok()
-}
-
+/// Whether the person's answer or approval is still wanted.
 pub fn is_mine(visit: &Visit, group: &Group) -> bool {
-    visit.team_named(&group.oldest.team).is_some_and(|team| awaits_me(visit, team, &group.oldest))
-}
-
-fn awaits_me(visit: &Visit, team: &Team, request: &Request) -> bool {
-    let is_barred = request.rules().is_some_and(|rules| rules.objection(visit.person()).is_some());
-    may_answer(visit, team, request) && !is_barred && !request.has_vote_of(visit.person(), &team.authority())
+    let is_wanted = |(choice, _): &(Choice, String)| *choice == Choice::Reply || group.oldest.is_approved_by(choice);
+    visit.team_named(&group.oldest.team).is_some_and(|team| choices(visit, team, &group.oldest).iter().any(is_wanted))
 }
 
 /// `None` when there is nothing that this person may do.
 pub fn of(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> Option<Markup> {
-    let forms = Forms { visit, request, setting };
-    let controls = match &request.detail {
-        _ if request.turn().is_some() && request.state.is_waiting() => button(Action::Stop, "stop", "Stop"),
-        _ if !may_answer(visit, team, request) => return None,
-        Detail::Approval(approval) => forms.approval(team, approval),
-        Detail::Question(question) => forms.question(question),
-        Detail::Work(_) => return None,
+    let (forms, choices) = (Forms { visit, team, request, setting }, choices(visit, team, request));
+    let (folded, open): (Vec<_>, Vec<_>) = choices.iter().partition(|(choice, _)| forms.is_among_folds(choice));
+    let controls = html! {
+        @for (choice, label) in open { (forms.control(choice, label)) }
+        @if !request.kind.is_turn() { div.folds { @for (choice, label) in folded { (forms.control(choice, label)) } } }
+        @for (_, approve) in choices.iter().filter(|(choice, _)| *choice == Choice::Approve) { (forms.approve_with_words(approve)) }
     };
-    Some(forms.form(html! { fieldset.controls aria-label="Your answer" { (controls) } }))
+    (!choices.is_empty()).then(|| forms.form(html! { fieldset.controls aria-label="Your answer" { (controls) } }))
 }
 
 /// Its fields belong to the card's form, where there is one.
 pub fn comment(visit: &Visit, team: &Team, request: &Request) -> Markup {
-    let forms = Forms { visit, request, setting: Setting::OwnPage };
+    let forms = Forms { visit, team, request, setting: Setting::OwnPage };
     let (form, id) = (forms.id("form"), forms.id("text-comment"));
     let fields = html! {
         div.composer.fields {
             label for=(id) { "A comment reaches the agents, and decides nothing" }
             textarea id=(id) form=(form) name="text" rows="3" {}
             input type="file" form=(form) name="files" multiple aria-label="Files to send with it";
-            button form=(form) name="action" value=(Action::Comment) { "Send comment" }
+            button form=(form) name="action" value=(COMMENT) { "Send comment" }
         }
     };
-    if request.work().is_none() && may_answer(visit, team, request) { fields } else { forms.form(fields) }
+    if choices(visit, team, request).is_empty() { forms.form(fields) } else { fields }
 }
 
 /// Where a person writes the next turn. One who may not, for the reason in `obstacle`, can still comment.
 pub fn composer(visit: &Visit, request: &Request, agent: &str, obstacle: Option<&Refusal>) -> Markup {
-    let (id, action) =
-        (format!("text-turn-{}", request.root()), if obstacle.is_some() { Action::Comment } else { Action::Say });
+    let (id, action) = (format!("text-turn-{}", request.root()), if obstacle.is_some() { COMMENT } else { SAY });
     let label =
         obstacle.map_or(format!("Write to {agent}"), |why| format!("{why} What you write here stays a comment."));
     html! {
@@ -104,57 +84,73 @@ pub fn composer(visit: &Visit, request: &Request, agent: &str, obstacle: Option<
 
 struct Forms<'a> {
     visit: &'a Visit,
+    team: &'a Team,
     request: &'a Request,
     setting: Setting,
 }
 
 impl Forms<'_> {
-    fn approval(&self, team: &Team, approval: &Approval) -> Markup {
-        let is_permission = self.request.kind == Kind::Permission;
-        let (approve, reject) = if is_permission { ("Allow", "Deny") } else { ("Approve", "Reject") };
-        let may_approve = awaits_me(self.visit, team, self.request);
-        let takes_plain_yes = may_approve && !approval.has_option_that(true);
-        html! {
-            @for (index, option) in approval.options.iter().enumerate().filter(|(_, it)| may_approve || !it.allows) {
-                button.choice name="option" value=(index) { (text::plain(&option.label)) }
-            }
-            // Approve has a row to itself, so that a thumb aimed at Reject can't land on it.
-            @if takes_plain_yes { (button(Action::Approve, "go", approve)) }
-            @if let Some(rule) = approval.session_rule.as_ref().filter(|_| may_approve) {
-                p.hint { (self.request.grant_label()) " also allows:" }
-                pre { (crate::text::exact(rule)) }
-                (button(Action::Grant, "", self.request.grant_label()))
-            }
-            div.folds {
-                @if !is_permission { (self.request_changes(team)) }
-                (self.fold(Action::Reject, reject, "stop", html! {
-                    (self.field(Action::Reject, "Reason (optional)"))
-                    (button(Action::Reject, "stop", reject))
-                }))
-            }
-            @if takes_plain_yes {
-                div.folds.minor {
-                    (self.fold(Action::Approve, &format!("{approve} with a note"), "", html! {
-                        (self.field(Action::Approve, &format!("Note for {}", self.request.from)))
-                        (button(Action::Approve, "go", &format!("{approve} with this note")))
-                    }))
-                    @if approval.editable { (self.edit()) }
+    /// Those stand apart from Approve, so that a thumb aimed at Reject can't land on it.
+    fn is_among_folds(&self, choice: &Choice) -> bool {
+        match choice {
+            Choice::Reply => !self.request.option_labels().is_empty(),
+            _ => matches!(choice, Choice::RequestChanges | Choice::Reject | Choice::Acknowledge),
+        }
+    }
+
+    fn control(&self, choice: &Choice, label: &str) -> Markup {
+        let reply =
+            || html! { (self.field(choice, "Your answer")) (attach()) (button(choice, "primary", "Send answer")) };
+        match choice {
+            Choice::Option(index) if let Some(question) = self.request.question().filter(|it| it.multiple) => html! {
+                label.choice {
+                    input type="checkbox" id=(self.id(format!("option{index}"))) name="option" value=(index)
+                        checked[question.ticked.contains(index)];
+                    (text::plain(label))
                 }
+            },
+            Choice::Option(index) => html! { button.choice name="option" value=(index) { (text::plain(label)) } },
+            Choice::Grant => html! {
+                p.hint { (label) " also allows:" }
+                pre { (crate::text::exact(self.request.session_rule().unwrap_or_default())) }
+                (button(choice, "", label))
+            },
+            Choice::RequestChanges => self.fold(choice, label, "", self.feedback()),
+            Choice::Reject => {
+                let fields = html! { (self.field(choice, "Reason (optional)")) (button(choice, "stop", label)) };
+                self.fold(choice, label, "stop", fields)
+            }
+            Choice::Reply if self.is_among_folds(choice) => self.fold(choice, label, "", reply()),
+            Choice::Reply => html! { div.fields { (reply()) } },
+            Choice::Approve => button(choice, "go", label),
+            Choice::Done => button(choice, "primary", label),
+            Choice::Stop => button(choice, "stop", label),
+            _ => button(choice, "", label),
+        }
+    }
+
+    fn approve_with_words(&self, approve: &str) -> Markup {
+        html! {
+            div.folds.minor {
+                (self.fold(Choice::Approve, &format!("{approve} with a note"), "", html! {
+                    (self.field(&Choice::Approve, &format!("Note for {}", self.request.from)))
+                    (button(Choice::Approve, "go", &format!("{approve} with this note")))
+                }))
+                @if self.request.approval().is_some_and(|approval| approval.editable) { (self.edit()) }
             }
         }
     }
 
-    fn request_changes(&self, team: &Team) -> Markup {
+    fn feedback(&self) -> Markup {
         let question = format!("What should {} change?", self.request.from);
-        let fields = html! {
-            @for (index, reason) in team.reasons.iter().enumerate() {
+        html! {
+            @for (index, reason) in self.team.reasons.iter().enumerate() {
                 label.choice { input type="checkbox" id=(self.id(format!("reason{index}"))) name="reason" value=(reason); (reason) }
             }
-            (self.field(Action::RequestChanges, &question))
+            (self.field(&Choice::RequestChanges, &question))
             (attach())
-            (button(Action::RequestChanges, "primary", "Send feedback"))
-        };
-        self.fold(Action::RequestChanges, "Request changes", "", fields)
+            (button(Choice::RequestChanges, "primary", "Send feedback"))
+        }
     }
 
     fn edit(&self) -> Markup {
@@ -164,39 +160,12 @@ impl Forms<'_> {
             label for=(id) { "The plan. " (self.request.from) " will follow your version" }
             // After Back, a browser would fill in what it remembers, whatever revision the page has by then.
             textarea.source id=(id) name="body" rows="12" autocomplete="off" { (Editable::new(&self.request.body).shown()) }
-            (button(Action::ApproveEdited, "go", "Approve my version"))
+            (button("approve_edited", "go", "Approve my version"))
         };
-        self.fold(Action::ApproveEdited, "Edit and approve", "", fields)
+        self.fold("approve_edited", "Edit and approve", "", fields)
     }
 
-    fn question(&self, question: &Question) -> Markup {
-        let options = question.options.iter().map(|option| text::plain(option)).enumerate();
-        let reply = html! { (self.field(Action::Answer, "Your answer")) (attach()) (button(Action::Answer, "primary", "Send answer")) };
-        html! {
-            @if question.multiple {
-                @for (index, option) in options {
-                    label.choice {
-                        input type="checkbox" id=(self.id(format!("option{index}"))) name="option" value=(index)
-                            checked[question.ticked.contains(&index)];
-                        (option)
-                    }
-                }
-                (button(Action::ChooseSeveral, "primary", "Done"))
-            } @else if !question.options.is_empty() {
-                @for (index, option) in options { button.choice name="option" value=(index) { (option) } }
-            } @else {
-                div.fields { (reply) }
-            }
-            div.folds {
-                @if self.request.state == State::Open && self.request.waits_for_people() {
-                    (button(Action::Acknowledge, "", "Acknowledge"))
-                }
-                @if !question.options.is_empty() { (self.fold(Action::Answer, "Reply", "", reply)) }
-            }
-        }
-    }
-
-    fn id(&self, part: impl std::fmt::Display) -> String {
+    fn id(&self, part: impl Display) -> String {
         format!("{part}-{}", self.request.id)
     }
 
@@ -215,7 +184,7 @@ impl Forms<'_> {
     }
 
     /// Fields that open on a tap. One of a card's is open at a time.
-    fn fold(&self, action: Action, label: &str, class: &str, fields: Markup) -> Markup {
+    fn fold(&self, action: impl Display, label: &str, class: &str, fields: Markup) -> Markup {
         html! {
             details id=(self.id(action)) name=(self.id("forms")) {
                 summary.(class) { (label) }
@@ -224,13 +193,13 @@ impl Forms<'_> {
         }
     }
 
-    fn field(&self, action: Action, label: &str) -> Markup {
+    fn field(&self, action: &Choice, label: &str) -> Markup {
         let id = self.id(format!("text-{action}"));
         html! { label for=(id) { (label) } textarea id=(id) name="text" rows="3" {} }
     }
 }
 
-fn button(action: Action, class: &str, label: &str) -> Markup {
+fn button(action: impl Display, class: &str, label: &str) -> Markup {
     html! { button.(class) name="action" value=(action) { (label) } }
 }
 

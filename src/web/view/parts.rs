@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::icon::Icon;
 use super::text;
 use crate::domain::summary::Summary;
-use crate::domain::{Kind, Priority, Request, RequestId, State, Time, between, match_key, spoken, stamp};
+use crate::domain::{Body, Priority, Request, RequestId, State, Time, between, match_key, spoken, stamp};
 use crate::web::visit::Visit;
 
 /// How many colours the style sheet has for avatars.
@@ -41,11 +41,11 @@ pub fn tone_of(state: State) -> Tone {
 /// A request that waits with less than this left stands out.
 pub const SOON: Duration = Duration::from_secs(15 * 60);
 
-pub fn expires_soon(visit: &Visit, request: &Request) -> Option<Time> {
+pub fn expires_soon(visit: &Visit, request: &Request<impl Body>) -> Option<Time> {
     request.expires_at.filter(|deadline| request.state.is_waiting() && between(visit.now, *deadline) <= SOON)
 }
 
-pub fn state(visit: &Visit, request: &Request) -> Markup {
+pub fn state(visit: &Visit, request: &Request<impl Body>) -> Markup {
     let is_urgent = request.priority == Priority::Urgent && request.state.is_waiting();
     let deadline = expires_soon(visit, request);
     html! {
@@ -53,7 +53,7 @@ pub fn state(visit: &Visit, request: &Request) -> Markup {
             @if is_urgent { (pill(Tone::Bad, "Urgent")) }
             @if let Some(deadline) = deadline { span.pill.warning { "Expires " (relative(visit, deadline)) } }
             @if request.state != State::Open || !is_urgent && deadline.is_none() {
-                (pill(tone_of(request.state), &request.state.label(request.kind)))
+                (pill(tone_of(request.state), &request.state.label(request.kind.name())))
             }
         }
     }
@@ -136,7 +136,7 @@ pub fn request_list<'a>(visit: &Visit, heading: &str, requests: impl IntoIterato
     html! { @if !rows.is_empty() { section { h2 { (heading) } div.list { @for row in rows { (row) } } } } }
 }
 
-fn request_row(visit: &Visit, request: &Request) -> Markup {
+fn request_row(visit: &Visit, request: &Request<impl Body>) -> Markup {
     let at = request.outcome.as_ref().map_or(request.revised_at(), |outcome| outcome.at);
     html! {
         a.row href=(href(&request.id)) {
@@ -145,7 +145,7 @@ fn request_row(visit: &Visit, request: &Request) -> Markup {
                 strong { (text::brief(&request.title)) }
                 small {
                     (request.from)
-                    @if matches!(request.kind, Kind::Handoff | Kind::Call) { " → " (request.to.name()) }
+                    @if request.work().is_some() { " → " (request.to.name()) }
                     " · " (request.kind) " · " (relative(visit, at))
                 }
             }

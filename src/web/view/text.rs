@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::markdown;
 use crate::domain::file::spoken_size;
 use crate::domain::names::capitalised;
-use crate::domain::{FileInfo, Kind};
+use crate::domain::{FileInfo, KindName};
 use crate::text::markdown::Node;
 use crate::text::{Syntax, clean, clip};
 
@@ -37,7 +37,7 @@ pub fn quoted(source: &str) -> Markup {
 }
 
 /// The body of a request, in the same frame.
-pub fn body(kind: Kind, source: &str) -> Markup {
+pub fn body(kind: KindName, source: &str) -> Markup {
     framed(source, Syntax::of(kind))
 }
 
