@@ -45,9 +45,11 @@ pub fn heading(line: &str) -> Option<&str> {
     let level = line.len() - line.trim_start_matches('#').len();
     let words = line[level..].strip_prefix(' ').filter(|_| (1..=6).contains(&level))?.trim();
     let is_flag = |word: &str| word.starts_with('-') && word.contains(char::is_alphabetic);
+    let is_value = |value: &str| ["yes", "no", "true", "false"].contains(&value);
     let is_code = words.contains(['=', ';', '{', '}', '$', '|'])
-        || words.split(' ').any(is_flag)
-        || (level == 1 && words.starts_with(|c: char| c.is_ascii_lowercase() || "-+./".contains(c)));
+        || words.split(' ').any(|word| is_flag(word) || word == "*" || (word.starts_with('/') && word != "/"))
+        || words.split_once([' ', '\t']).is_some_and(|(_, rest)| is_value(rest.trim()))
+        || words.starts_with(|c: char| c.is_ascii_lowercase() || "-+./".contains(c));
     (!is_code && !words.is_empty()).then_some(words)
 }
 

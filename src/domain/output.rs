@@ -3,21 +3,54 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
+
+static COLOUR: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:\x1b\(B)?\x1b\[[0-9;:]*m(?:\x1b\[K)?").expect("a valid pattern"));
+/// What Git writes in red, and in green.
+static CHANGE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\x1b\[3([12])m([^\x1b\n]+)\x1b\[m").expect("a valid pattern"));
 
 /// Without the codes that only set a colour or a weight, as `tput` and `grep` also write them. One that moves the
 /// cursor or erases stays, since it changes what a terminal shows.
 pub fn without_colours(output: &str) -> Cow<'_, str> {
-    static COLOUR: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?:\x1b\(B)?\x1b\[[0-9;:]*m(?:\x1b\[K)?").expect("a valid pattern"));
-    if output.contains('\x1b') { COLOUR.replace_all(output, "") } else { output.into() }
+    if output.contains('\x1b') {
+        COLOUR.replace_all(&with_signs(output), "").into_owned().into()
+    } else {
+        output.into()
+    }
+}
+
+/// In a diff by words, colour is the only sign. It is written out as `[-removed-]` and `{+added+}`.
+fn with_signs(output: &str) -> String {
+    let marked = |run: &Captures| {
+        let (open, close) = if &run[1] == "1" { ("[-", "-]") } else { ("{+", "+}") };
+        let has_marks = run[2].starts_with(open) && run[2].ends_with(close);
+        if has_marks { run[2].to_owned() } else { format!("{open}{}{close}", &run[2]) }
+    };
+    let mut in_hunk = false;
+    let signed = output.split_inclusive('\n').map(|line| {
+        // A file's or a commit's heading ends a hunk.
+        in_hunk = line.starts_with("\x1b[36m@@")
+            || (in_hunk && !line.starts_with("\x1b[1m") && !line.starts_with("\x1b[33m"));
+        if in_hunk && !is_signed(line) { CHANGE.replace_all(line, marked) } else { line.into() }
+    });
+    signed.collect()
+}
+
+/// Whether the whole line has one colour, and begins with the sign of that.
+fn is_signed(line: &str) -> bool {
+    let Some(first) = CHANGE.captures(line) else { return false };
+    first[2].trim_start().starts_with(if &first[1] == "1" { '-' } else { '+' })
+        && CHANGE.captures_iter(line).all(|run| run[1] == first[1])
+        && COLOUR.replace_all(&CHANGE.replace_all(line, ""), "").trim().is_empty()
 }
 
 pub fn without_terminal_codes(output: &str) -> Cow<'_, str> {
     static CODE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|\x1b\([0-B]").expect("a valid pattern")
     });
-    if output.contains('\x1b') { CODE.replace_all(output, "") } else { output.into() }
+    if output.contains('\x1b') { CODE.replace_all(&with_signs(output), "").into_owned().into() } else { output.into() }
 }
 
 /// A reasoning model tries out answers before `</think>`. The opening tag is often in its prompt, and not repeated.
@@ -40,6 +73,26 @@ pub fn for_people(output: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_that_only_its_colour_tells_gets_a_sign() {
+        for (line, read) in [
+            ("<31madmins = root<m", "[-admins = root-]"),
+            ("<32madmins = root<m", "{+admins = root+}"),
+            ("deny<31mroot<m guest", "deny[-root-] guest"),
+            ("<32m- item<m", "{+- item+}"),
+            ("<31m-f<m file", "[--f-] file"),
+            ("<31m-5<m<32m5<m", "[--5-]{+5+}"),
+            ("a <31m[-b-]<m", "a [-b-]"),
+            ("<31m-old<m\r\n<32m+<m\t<32mnew<m<41m <m", "-old\r\n+\tnew "),
+            ("<33mcommit 1<m\n a | 2 <32m+<m<31m-<m", "commit 1\n a | 2 +-"),
+        ] {
+            let diff = format!("<36m@@ -1 +1 @@<m\n{line}").replace('<', "\x1b[");
+            assert_eq!(without_colours(&diff), format!("@@ -1 +1 @@\n{read}"));
+            assert_eq!(for_people(&diff), without_colours(&diff));
+        }
+        assert_eq!(without_colours("Tests \x1b[31mfailed\x1b[m"), "Tests failed");
+    }
 
     #[test]
     fn reasoning_and_colours_go_and_talk_about_them_stays() {

@@ -16,6 +16,7 @@ pub(super) fn is_text(mark: &str, before: &str, inner: &str, after: &str) -> boo
     let (starts_in_word, ends_in_word) =
         (before.ends_with(joins), after.strip_prefix('.').unwrap_or(after).starts_with(joins));
     match mark {
+        _ if touches_quote(before, after) => true,
         "~" => true,
         // Code, an address and a name are drawn in a look of their own, with no line through them.
         "~~" => inner.len() > LONGEST_STRUCK || inner.contains(['`', '@']) || inner.contains("://"),
@@ -30,6 +31,13 @@ pub(super) fn is_text(mark: &str, before: &str, inner: &str, after: &str) -> boo
             starts_in_word || ends_in_word || before.ends_with('=') || is_name || is_pattern || follows_command(before)
         }
     }
+}
+
+/// As in `LIKE '_a_'` or `'%_a_%'`, through any outer marks. An apostrophe that goes on with a letter is no quote.
+fn touches_quote(before: &str, after: &str) -> bool {
+    let is_unmarked = |c: &char| !"*_~".contains(*c);
+    let opens = before.chars().rev().take(4).find(is_unmarked).is_some_and(|c| "'\"%".contains(c));
+    opens || after.strip_prefix(['\'', '"']).is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
 }
 
 fn follows_command(before: &str) -> bool {

@@ -132,7 +132,7 @@ impl<Render: FnMut(Node)> Reader<Render> {
         let (mut prose, code) = paragraph.split_at(start);
         while let Some((line, rest)) = prose.split_first() {
             prose = self.table(prose).unwrap_or_else(|| {
-                self.line(line, paragraph.len() == 1);
+                self.line(line);
                 rest
             });
         }
@@ -151,11 +151,11 @@ impl<Render: FnMut(Node)> Reader<Render> {
         found
     }
 
-    fn line(&mut self, line: &str, stands_alone: bool) {
+    fn line(&mut self, line: &str) {
         let (lead, words) = match lines::heading(line) {
             _ if self.syntax == Syntax::Exact => (String::new(), Line::new().plain(line)),
-            // Next to other lines, one `#` may as well begin a comment.
-            Some(words) if stands_alone || line.starts_with("##") => (String::new(), inline::read(words, Style::BOLD)),
+            // One `#` may as well begin a comment.
+            Some(words) if line.starts_with("##") => (String::new(), inline::read(words, Style::BOLD)),
             Some(_) => (String::new(), inline::read(line, Style::BOLD)),
             None => {
                 let (lead, words) = line.split_at(lead_length(line));

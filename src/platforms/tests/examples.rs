@@ -120,6 +120,8 @@ fn marks_that_may_be_the_text_stay() {
     for source in [
         "- a\n* b\n1) c\n> d\n>= 5\n---\n* * * * * job",
         "# rm -rf data\n\n# PermitRootLogin yes\nPort 22",
+        "Port 22\n\n# PasswordAuthentication no\n\n# Port 2222\n\n# 0 3 * * * /opt/backup.sh",
+        "## PasswordAuthentication no\n\n## 0 3 * * * backup\n\n## listen 80\n\n## Include /etc/ssh/extra",
         "handlers[0](request)",
         "```",
         "~~~~\n~~~~",
@@ -127,7 +129,9 @@ fn marks_that_may_be_the_text_stay() {
         assert_eq!(plain(source), source);
     }
     for (source, sent) in [
-        ("## Steps\n\n# Risks\n\nNone", "<b>Steps</b>\n\n<b>Risks</b>\n\nNone"),
+        ("## Steps\n\n# Risks\n\nNone", "<b>Steps</b>\n\n<b># Risks</b>\n\nNone"),
+        ("LIKE '_test_' OR '*test*' OR '%_a_%'", "LIKE '_test_' OR '*test*' OR '%_a_%'"),
+        ("'***a***' or 'b *c*' in **Bo**'s", "'***a***' or 'b *c*' in <b>Bo</b>'s"),
         ("Run `rm -r a`, then `ls`", "Run <code>rm -r a</code>, then <code>ls</code>"),
         ("kill `cat pid`\nday=`date`", "kill `cat pid`\nday=`date`"),
         ("~~`make`~~", "~~<code>make</code>~~"),
