@@ -42,6 +42,8 @@ pub struct ToolCall {
     pub fields: Map<String, Value>,
     /// The agent's own heading for it.
     pub title: Option<String>,
+    /// The heading that it had before. Where it may say what is run, it is among the details too.
+    pub first_title: Option<String>,
     /// Whatever else the agent tells of it.
     pub details: Vec<String>,
     /// It names the bridge's own files, or a command that signs someone in.

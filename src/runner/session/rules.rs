@@ -14,6 +14,9 @@ const WITH: &str = "\nwith ";
 /// These say what an edit does within its file. Any other argument might name a second one.
 const WITHIN_FILE: [&str; 6] =
     ["new_source", "cell_id", "cell_type", "edit_mode", "allow_multiple", "expected_replacements"];
+/// An agent reads what it may do from these, although they aren't hidden.
+const AGENT_SETTINGS: [&str; 7] =
+    ["opencode.json", "opencode.jsonc", "kilo.json", "kilo.jsonc", "crush.json", "openclaw.json", "mcp.json"];
 
 pub fn covering(call: &ToolCall, folder: &Path) -> Option<String> {
     let rule = match call.purpose {
@@ -27,10 +30,11 @@ pub fn covering(call: &ToolCall, folder: &Path) -> Option<String> {
 
 fn exact_command(call: &ToolCall) -> Option<String> {
     let copy = |(key, value): (&String, &Value)| (key.clone(), value.clone());
+    let is_title = |text: &String| call.title.iter().chain(&call.first_title).any(|title| title.trim() == text.trim());
     // Where it isn't known which part is the command, any might be. A title alone may be the same for all.
     let (heading, subject, input): (_, _, Map<_, _>) = match &call.command {
         Some(command) => ("This exact command", command, call.arguments().map(copy).collect()),
-        None if call.details.is_empty() => return None,
+        None if call.details.iter().all(is_title) => return None,
         None => ("This exact call", call.title.as_ref()?, call.fields.clone()),
     };
     let is_news = |text: &&String| {
@@ -58,11 +62,14 @@ fn without_description(detail: &str) -> &str {
 
 fn edits(call: &ToolCall, folder: &Path) -> Option<String> {
     let folder = folder.canonicalize().ok()?;
+    // A file that is only named may as well be moved or deleted.
+    let is_edited = |path: &String| call.edits.iter().any(|edit| folder.join(&edit.path) == folder.join(path));
     let covers = call.details.is_empty()
+        && (call.fields.contains_key("new_source") || call.paths.iter().all(is_edited))
         && call.arguments().all(|(key, _)| WITHIN_FILE.contains(&key.as_str()))
         && call.files().next().is_some()
         && call.files().all(|path| is_plain_file_under(&folder, &folder.join(path)));
-    covers.then(|| format!("Edits under {}, except to hidden files and folders", folder.display()))
+    covers.then(|| format!("Edits under {}, except to hidden files and folders and agents' settings", folder.display()))
 }
 
 /// Hidden ones hold Git's hooks and the agents' own settings, so an edit there could allow anything.
@@ -71,7 +78,10 @@ fn is_plain_file_under(folder: &Path, path: &Path) -> bool {
         // A shell or the agent may expand these, or read them as an address.
         matches!(part, Component::Normal(name) if name.to_str().is_some_and(|name| !name.starts_with(['.', '~']) && !name.ends_with(':')))
     };
-    real_path(path).is_some_and(|real| real.strip_prefix(folder).is_ok_and(|inside| inside.components().all(is_plain)))
+    let Some(real) = real_path(path).filter(|real| !real.is_dir()) else { return false };
+    let mut names = [path, &real].into_iter().filter_map(Path::file_name);
+    !names.any(|name| AGENT_SETTINGS.iter().any(|known| name.eq_ignore_ascii_case(known)))
+        && real.strip_prefix(folder).is_ok_and(|inside| inside.components().all(is_plain))
 }
 
 #[cfg(test)]
@@ -86,14 +96,21 @@ mod tests {
         std::os::unix::fs::symlink(outside.path(), folder.path().join("out")).unwrap();
         std::os::unix::fs::symlink(outside.path().join("missing"), folder.path().join("dangling")).unwrap();
         let rule = |paths: &[&str]| {
-            let paths = paths.iter().map(ToString::to_string).collect();
-            covering(&ToolCall { purpose: Purpose::Edit, paths, ..ToolCall::default() }, folder.path())
+            let write = |path| ToolCall::named("Write", &json!({"path": path, "content": ""})).edits;
+            let edits = paths.iter().flat_map(write).collect();
+            covering(&ToolCall { purpose: Purpose::Edit, edits, ..ToolCall::default() }, folder.path())
         };
         assert!(rule(&["a.txt", folder.path().join("src/new.rs").to_str().unwrap()]).is_some());
         for path in ["../a", "new/../../a", "out/a", "dangling", ".git/config", "src/.env", "/a", "~/a", "file:///a"] {
             assert_eq!(rule(&["a.txt", path]), None, "{path}");
         }
-        assert_eq!(rule(&[]), None);
+        std::fs::create_dir(folder.path().join("docs")).unwrap();
+        for paths in [&[][..], &["docs"], &[folder.path().to_str().unwrap()], &["opencode.json"], &["a/OpenCode.jsonc"]]
+        {
+            assert_eq!(rule(paths), None, "{paths:?}");
+        }
+        let cell = ToolCall::named("NotebookEdit", &json!({"notebook_path": "a.ipynb", "new_source": "1"}));
+        assert!(covering(&cell, folder.path()).is_some());
     }
 
     #[test]
@@ -119,7 +136,8 @@ mod tests {
         ) {
             let rule = |[subject, cwd, title, detail, path]: [String; 5]| {
                 let call = ToolCall::new("", Purpose::Command, &json!({key.clone(): subject, "cwd": cwd}));
-                exact_command(&ToolCall { title: Some(title), details: vec![detail], paths: vec![path], ..call })
+                let details = vec![format!("run {detail}")];
+                exact_command(&ToolCall { title: Some(title), details, paths: vec![path], ..call })
             };
             let mut second = parts.clone();
             second[changed] = other;

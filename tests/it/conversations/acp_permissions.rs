@@ -104,6 +104,9 @@ async fn a_rule_covers_no_other_command_no_move_and_none_of_the_bridges_files() 
         (edit(json!({"path": "crewline.toml", "content": "x"})), "crewline.toml", false),
         (edit(json!({"path": "state/address", "content": "x"})), "state/address", false),
         (shell("crewline login"), "crewline login", false),
+        (json!({"kind": "edit", "title": "Move to /srv/four", "locations": [{"path": "a.rs"}]}), "/srv/four", false),
+        (json!({"kind": "edit", "title": "Edit it all", "locations": [{"path": "."}]}), "Edit it all", false),
+        (edit(json!({"path": "opencode.json", "content": "x"})), "opencode.json", false),
     ] {
         process.ask(call).await;
         let card = open_card(side, shown).await;
@@ -111,6 +114,8 @@ async fn a_rule_covers_no_other_command_no_move_and_none_of_the_bridges_files() 
         side.tap(ANA, &card, "Deny").await;
         assert_eq!(process.verdict().await, "reject_once");
     }
+    process.ask_with(json!({"kind": "execute", "title": "Terminal"}), json!({"title": "Run it"}), USUAL).await;
+    assert_eq!(open_card(side, "Terminal").await.labels(), ["Allow", "Deny"]);
 }
 
 #[tokio::test]

@@ -98,8 +98,9 @@ impl Known {
         };
         let mut call = ToolCall::new(&name.unwrap_or_default(), purpose, &raw_input.unwrap_or_default());
         call.title = Some(title).filter(|title| !title.is_empty());
+        call.first_title = self.first_title;
         if call.command.is_none() && purpose != Purpose::Edit {
-            call.details.extend(self.first_title);
+            call.details.extend(call.first_title.clone());
         }
         if matches!(kind, ToolKind::Delete | ToolKind::Move) {
             call.details.push(format!("Kind of call: {kind:?}"));
