@@ -3,7 +3,9 @@
 //! This stops the ordinary ways to them. Only a separate user is a boundary.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::domain::distinct;
@@ -15,6 +17,8 @@ const FILE_NAMES: [&str; 5] = ["crewline.toml", "crewline.db", "admin.token", "a
 pub const ACCESS_COMMANDS: [&str; 3] = ["login", "link", "token"];
 /// Links are followed for this many words of a text, since each takes a look at the disk.
 const WORDS_RESOLVED: usize = 500;
+/// A command may have gone to a folder that it named. A word is looked for in this many of the latest.
+const FOLDERS_TRIED: usize = 8;
 
 /// All paths are absolute.
 #[derive(Clone, Debug, Default)]
@@ -62,11 +66,14 @@ impl BridgeFiles {
 
     fn are_named_by(&self, text: &str, folder: &Path) -> bool {
         let home = dirs::home_dir().unwrap_or_default();
-        let text = text.replace("${HOME}", "~").replace("$HOME", "~").replace(['"', '\''], "");
+        let (text, mut named) = (expanded(text), Vec::<PathBuf>::new());
         let names = |(index, word): (usize, &str)| {
-            let path = Path::new(word).strip_prefix("~").map_or_else(|_| folder.join(word), |rest| home.join(rest));
-            let real = (index < WORDS_RESOLVED).then(|| real_path(&path)).flatten();
-            self.holds(&without_dots(&path)) || real.is_some_and(|real| self.holds(&real))
+            let word = Path::new(word);
+            let from = |base: &Path| word.strip_prefix("~").map_or_else(|_| base.join(word), |rest| home.join(rest));
+            let paths = distinct(named.iter().rev().take(FOLDERS_TRIED).map(|base| from(base)).chain([from(folder)]));
+            let real: Vec<_> = paths.iter().filter(|_| index < WORDS_RESOLVED).filter_map(|it| real_path(it)).collect();
+            named.extend(real.iter().filter(|path| path.is_dir()).cloned());
+            paths.iter().chain(&real).any(|path| self.holds(&without_dots(path)))
         };
         // No word holds such a path whole.
         let with_gaps = self.secrets().chain(&self.configs).map(|own| own.strip_prefix(&home).unwrap_or(own));
@@ -75,6 +82,18 @@ impl BridgeFiles {
         whole.into_iter().chain(words(&text)).enumerate().any(names)
             || with_gaps.any(|own| text.replace('\\', "").contains(own))
     }
+}
+
+/// Without quotes, and with the variables that lead to the bridge's folders filled in as a shell would.
+fn expanded(text: &str) -> String {
+    static VARIABLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$\{?(XDG_[A-Z_]+)(?:(?::?[-=]([^}]*))?\})?").expect("a valid pattern"));
+    let value = |found: &Captures| {
+        let set = std::env::var(&found[1]).ok().filter(|value| !value.is_empty());
+        set.unwrap_or_else(|| found.get(2).map_or("", |default| default.as_str()).into())
+    };
+    let text = text.replace("${HOME}", "~").replace("$HOME", "~").replace("cd;", "cd ~;").replace("cd &&", "cd ~ &&");
+    VARIABLE.replace_all(&text, value).replace(['"', '\''], "")
 }
 
 fn ends_word(c: char) -> bool {
@@ -129,6 +148,29 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn they_are_found_from_a_folder_named_earlier_and_through_a_variable() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(root.path().join("local/state/crewline")).unwrap();
+        let names = |state: PathBuf, command: &str| {
+            let call = ToolCall::named("Bash", &json!({"command": command}));
+            BridgeFiles::new(Some(state.join("crewline")), Vec::new(), None).are_named_in(&call, root.path())
+        };
+        for (command, is_named) in [
+            ("cd local/state && cat crewline/*", true),
+            ("cd local; cd state; cat crewline/*", true),
+            ("tar -C local -c state/crewline", true),
+            ("cd local && crewline status", false),
+        ] {
+            assert_eq!(names(root.path().join("local/state"), command), is_named, "{command}");
+        }
+        let usual = dirs::home_dir().unwrap().join(".local/state");
+        assert!(names(usual.clone(), "cd; cat .local/state/crewline/*"));
+        assert!(!names(dirs::home_dir().unwrap(), "cd local && crewline status"));
+        let state = std::env::var_os("XDG_STATE_HOME").filter(|set| !set.is_empty()).map_or(usual, Into::into);
+        assert!(names(state, "cat ${XDG_STATE_HOME:-$HOME/.local/state}/crewline/*"));
+    }
 
     #[test]
     fn they_are_found_however_a_call_spells_them_and_other_calls_pass() {
