@@ -64,6 +64,7 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
     let stored = values::checkin_memory(&run.checkin);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
     add_questions(op, &mut run).await?;
+    add_denials(op, &mut run).await?;
     acknowledge_mail(op, &mut run).await?;
     let checkin = op.config.checkins.get(&run.checkin).cloned();
     remember(&mut run, &mut memory, checkin.as_deref(), &with_new_tasks);
@@ -126,6 +127,17 @@ async fn add_questions(op: &mut Op, run: &mut Run) -> Result<()> {
         if part.question.is_some() && part.stayed_silent() {
             (part.result, part.cause) = (PartResult::Waiting, None);
         }
+    }
+    Ok(())
+}
+
+/// Nobody is asked during a run, and an agent that was denied a call may not have seen all that it reports on.
+async fn add_denials(op: &mut Op, run: &mut Run) -> Result<()> {
+    for part in run.agents.iter().filter(|part| !part.denied.is_empty()) {
+        let problem = format!("{} was denied, and no person decided that: {}", part.name, part.denied.join(", "));
+        let event = Event { run: Some(run.id.clone()), ..Event::new(EventKind::Checkin, &run.team, op.now) };
+        op.record(event.saying(format!("{}: {problem}", run.checkin))).await?;
+        run.problems.push(problem);
     }
     Ok(())
 }

@@ -160,14 +160,16 @@ async fn words_are_steered_in_by_the_bridge_and_by_a_worker_and_are_kept_if_they
 }
 
 #[tokio::test]
-async fn a_check_in_is_allowed_nothing_and_asks_nobody() {
+async fn a_check_in_asks_nobody_and_what_it_is_denied_is_told() {
     let (bridge, agent) = launched("[checkins.rounds]\nteam = 'shop'").await;
     bridge.admin().post("/v1/checkins/rounds/runs", json!({})).await.ok();
     let (mut process, prompt) = agent.fresh("s1", false).await;
     process.ask_to_run("rm -rf build").await;
     assert_eq!(process.verdict().await, "reject_once");
-    process.answer(&prompt, "The disk is full.").await;
-    bridge.telegram.wait_for_text("The disk is full").await;
+    process.answer(&prompt, "All clear.").await;
+    let told = "gem was denied, and no person decided that: ";
+    assert!(bridge.telegram.wait_for_text(told).await.text.contains("Agent Check-In"));
+    assert!(bridge.events("checkin").await.iter().any(|event| event["text"].as_str().unwrap().contains(told)));
     assert_eq!((process.receive().await, bridge.telegram.messages().len()), (None, 1));
 }
 
