@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::sync::LazyLock;
 
+use parking_lot::RwLock;
 use regex::Regex;
 
 pub const MASK: &str = "[redacted]";
@@ -22,7 +23,7 @@ static BRIDGE_TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new("crew_[0-9a-f
 pub fn remember(secret: &str) {
     // In a token with a colon, the half after it is the secret one, and outlives URL-encoding of the whole.
     let tail = secret.rsplit(':').next().unwrap_or(secret);
-    let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
+    let mut known = KNOWN.write();
     for form in [secret, tail] {
         if !is_word(form) && !known.iter().any(|other| other == form) {
             known.push(form.to_owned());
@@ -40,7 +41,7 @@ fn is_word(text: &str) -> bool {
 /// Where the secrets are, in order and without overlap.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found: Vec<_> = BRIDGE_TOKEN.find_iter(text).map(|token| token.range()).collect();
-    for secret in KNOWN.read().unwrap_or_else(PoisonError::into_inner).iter() {
+    for secret in KNOWN.read().iter() {
         found.extend(text.match_indices(secret.as_str()).map(|(start, _)| start..start + secret.len()));
     }
     found.sort_by_key(|range| range.start);
@@ -54,7 +55,7 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 
 pub fn redact(text: &str) -> Cow<'_, str> {
     let mut text = if text.contains("crew_") { BRIDGE_TOKEN.replace_all(text, MASK) } else { Cow::Borrowed(text) };
-    for secret in KNOWN.read().unwrap_or_else(PoisonError::into_inner).iter() {
+    for secret in KNOWN.read().iter() {
         if text.contains(secret.as_str()) {
             text = Cow::Owned(text.replace(secret.as_str(), MASK));
         }

@@ -46,10 +46,7 @@ async fn messages_a_second(stage: &Stage, running: &Running) -> Result<f64> {
     let arrived = telegram.messages().split_off(sent_before);
     let mut awaited: HashMap<_, _> = texts.iter().map(|(chat, text)| (text.as_str(), stage.chats[*chat])).collect();
     for message in &arrived {
-        let chat = message
-            .text
-            .get(message.text.len().saturating_sub(texts[0].1.len())..)
-            .and_then(|text| awaited.remove(text));
+        let chat = message.text.lines().find_map(|line| awaited.remove(line));
         ensure!(chat == Some(message.room), "a message is a repeat, or in the wrong chat: {:?}", message.text);
     }
     let last = arrived.iter().map(|message| message.arrived).max().context("nothing arrived")?;

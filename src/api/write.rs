@@ -94,24 +94,26 @@ impl<T> Write<T> {
         self,
         change: impl AsyncFnOnce(&mut Op, &Grant, T) -> engine::Result<Out>,
     ) -> Result<Reply<Out>> {
-        let mut op = self.caller.engine.begin().await?;
-        if let Some(key) = &self.key
-            && let Some(receipt) = receipts::find::<Receipt>(&mut op.tx, &key.receipt_id).await?
-        {
-            // The first try may be in this very batch, and not on disk yet.
-            op.commit().await?;
-            if receipt.content != key.content {
-                let detail = "This Idempotency-Key was used with another body. Use a new key for a new request.";
-                return Err(Refusal::invalid("Idempotency-Key", detail).into());
+        let Self { caller, input, key } = self;
+        let once = async |op: &mut Op| {
+            if let Some(key) = &key
+                && let Some(receipt) = receipts::find::<Receipt>(&mut op.tx, &key.receipt_id).await?
+            {
+                if receipt.content != key.content {
+                    let detail = "This Idempotency-Key was used with another body. Use a new key for a new request.";
+                    return Err(Refusal::invalid("Idempotency-Key", detail).into());
+                }
+                return Ok(Reply::repeated(&receipt.answer));
             }
-            return Ok(Reply::repeated(&receipt.answer));
-        }
-        let result = change(&mut op, &self.caller.grant, self.input).await;
-        if let (Some(key), Ok(answer)) = (self.key, &result) {
-            let receipt = Receipt { content: key.content, answer: to_raw_value(answer).map_err(StoreError::from)? };
-            receipts::add(&mut op.tx, &key.receipt_id, op.now, &receipt).await?;
-        }
-        Ok(Reply::of(&op.finish(result).await?))
+            let answer = change(op, &caller.grant, input).await?;
+            if let Some(key) = key {
+                let receipt =
+                    Receipt { content: key.content, answer: to_raw_value(&answer).map_err(StoreError::from)? };
+                receipts::add(&mut op.tx, &key.receipt_id, op.now, &receipt).await?;
+            }
+            Ok(Reply::of(&answer))
+        };
+        Ok(caller.engine.operate(once).await?)
     }
 
     /// Like [`Write::run`], as the agent that the body names.

@@ -12,13 +12,12 @@ use tokio::task::JoinSet;
 pub use self::signer::{BadSecret, Signer};
 use crate::domain::{Callback, Time};
 use crate::engine::requests::callbacks::{self, Failure};
-use crate::engine::{self, Duty, Engine};
+use crate::engine::{self, DATABASE_RETRY, Duty, Engine};
 use crate::store::{self, Topic};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 /// For each origin.
 const MOST_AT_ONCE: usize = 32;
-const DATABASE_RETRY: Duration = Duration::from_secs(1);
 
 struct Sender {
     engine: Engine,
@@ -68,9 +67,7 @@ impl Sender {
                     .insert(Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT).build()?)
                     .clone(),
             };
-            let mut op = self.engine.begin().await?;
-            let claimed = callbacks::claim(&mut op, &origin, room).await;
-            for callback in op.finish(claimed).await? {
+            for callback in self.engine.operate(async |op| callbacks::claim(op, &origin, room).await).await? {
                 if self.under_way.insert(callback.id.clone(), origin.clone()).is_none() {
                     let (engine, id) = (self.engine.clone(), callback.id.clone());
                     let once = try_once(engine.clone(), client.clone(), self.signer.clone(), callback);
@@ -110,9 +107,7 @@ async fn try_once(engine: Engine, client: Client, signer: Arc<Signer>, callback:
         ))),
     };
     let record = async || -> engine::Result<()> {
-        let mut op = engine.begin().await?;
-        let recorded = callbacks::tried(&mut op, &id, result.as_ref().copied()).await;
-        op.finish(recorded).await
+        engine.operate(async |op| callbacks::tried(op, &id, result.as_ref().copied()).await).await
     };
     engine.persist(record).await;
     id

@@ -62,11 +62,14 @@ impl Signer {
     /// Any replica may send any callback, so all take up the secret that the first one wrote.
     pub(super) async fn shared(&self, engine: &Engine) -> engine::Result<Self> {
         let Some(file) = self.file.as_ref().filter(|_| engine.store.is_shared()) else { return Ok(self.clone()) };
-        let mut tx = engine.store.write().await?;
-        let stored = values::callback_secret().get(&mut tx).await?;
-        let agreed = stored.and_then(|secret| Self::with(&secret, self.file.clone())).unwrap_or_else(|| self.clone());
-        values::callback_secret().set(&mut tx, &agreed.secret).await?;
-        tx.commit().await?;
+        let agree = async |op: &mut engine::Op| {
+            let stored = values::callback_secret().get(&mut op.tx).await?;
+            let agreed =
+                stored.and_then(|secret| Self::with(&secret, self.file.clone())).unwrap_or_else(|| self.clone());
+            values::callback_secret().set(&mut op.tx, &agreed.secret).await?;
+            Ok(agreed)
+        };
+        let agreed = engine.operate(agree).await?;
         if agreed.secret != self.secret
             && let Err(error) = private_file::write(file, &format!("{}\n", agreed.secret))
         {

@@ -1,6 +1,8 @@
 //! The launches that this process really has in hand. A claim can be stored although its commit seemed to fail.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::domain::RequestId;
 
@@ -12,22 +14,18 @@ pub struct Entry(ActiveLaunches, RequestId);
 
 impl ActiveLaunches {
     pub fn enter(&self, request: &RequestId) -> Entry {
-        self.requests().push(request.clone());
+        self.0.lock().push(request.clone());
         Entry(self.clone(), request.clone())
     }
 
     pub fn contains(&self, request: &RequestId) -> bool {
-        self.requests().contains(request)
-    }
-
-    fn requests(&self) -> MutexGuard<'_, Vec<RequestId>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().contains(request)
     }
 }
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        let mut requests = self.0.requests();
+        let mut requests = self.0.0.lock();
         if let Some(index) = requests.iter().position(|request| *request == self.1) {
             requests.swap_remove(index);
         }

@@ -67,17 +67,18 @@ impl<'a> Upload<'a> {
         if self.chunks == 0 {
             self.file.media_type = file::media_type(&self.file.name, &chunk).into();
         }
-        let mut op = self.engine.begin().await?;
-        store::files::put(&mut op.tx, &self.file.id, self.team, op.now, is_last.then_some(&self.file)).await?;
-        store::files::add_chunk(&mut op.tx, &self.file.id, self.chunks, &chunk).await?;
-        self.chunks += 1;
-        Ok(op.commit().await?)
+        self.engine
+            .operate(async |op| {
+                store::files::put(&mut op.tx, &self.file.id, self.team, op.now, is_last.then_some(&self.file)).await?;
+                store::files::add_chunk(&mut op.tx, &self.file.id, self.chunks, &chunk).await?;
+                self.chunks += 1;
+                Ok(())
+            })
+            .await
     }
 
     async fn refuse(&self, refusal: Refusal) -> Result<()> {
-        let mut op = self.engine.begin().await?;
-        store::files::remove(&mut op.tx, &self.file.id).await?;
-        op.commit().await?;
+        self.engine.operate(async |op| Ok(store::files::remove(&mut op.tx, &self.file.id).await?)).await?;
         Err(refusal.into())
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::Duty;
@@ -69,10 +69,10 @@ impl Health {
     }
 
     pub fn config_error(&self) -> Option<String> {
-        self.config_error.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.config_error.lock().clone()
     }
 
     pub fn set_config_error(&self, error: Option<String>) {
-        *self.config_error.lock().unwrap_or_else(PoisonError::into_inner) = error;
+        *self.config_error.lock() = error;
     }
 }

@@ -14,6 +14,7 @@ pub mod files;
 mod happened;
 mod health;
 pub mod launches;
+mod operation;
 pub mod reactions;
 pub mod replies;
 pub mod requests;
@@ -31,6 +32,7 @@ use tokio_util::sync::CancellationToken;
 use self::active_launches::ActiveLaunches;
 use self::happened::Happened;
 use self::health::Health;
+pub use self::operation::Op;
 pub use self::supervision::Duty;
 use crate::clock::Clock;
 use crate::config::Config;
@@ -38,9 +40,10 @@ use crate::domain::{
     AgentName, Availability, Event, Mail, ProcessId, Refusal, Request, Span, TeamName, Time, Timer, later,
 };
 use crate::runner::IdleAgents;
-use crate::store::{self, Db, Store, StoreError, Topic, Tx};
+use crate::store::{self, Db, Store, StoreError, Topic};
 
-const DATABASE_RETRY: Duration = Duration::from_secs(1);
+/// How long to wait, in real time, before asking a database that failed again.
+pub const DATABASE_RETRY: Duration = Duration::from_secs(1);
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -139,41 +142,9 @@ impl Engine {
             self.stopping.run_until_cancelled(tokio::time::sleep(DATABASE_RETRY)).await?;
         }
     }
-
-    pub async fn begin(&self) -> store::Result<Op> {
-        let tx = self.store.write().await?;
-        Ok(Op { tx, config: self.config(), now: self.clock.now(), reactions: self.reactions, keep_if_refused: false })
-    }
-}
-
-/// One operation: its state change, events, mail, timers and outbox rows commit together or not at all.
-pub struct Op {
-    pub tx: Tx,
-    pub config: Arc<Config>,
-    pub now: Time,
-    reactions: Reactions,
-    keep_if_refused: bool,
 }
 
 impl Op {
-    pub async fn commit(self) -> store::Result<()> {
-        self.tx.commit().await
-    }
-
-    /// Commits a success, and a refusal that came from [`Op::refuse_on_record`].
-    pub async fn finish<T>(self, result: Result<T>) -> Result<T> {
-        if result.is_ok() || (self.keep_if_refused && matches!(result, Err(Error::Refused(_)))) {
-            self.commit().await?;
-        }
-        result
-    }
-
-    /// Refuses, but keeps what has been written so far, such as the record of the attempt.
-    pub fn refuse_on_record(&mut self, refusal: Refusal) -> Error {
-        self.keep_if_refused = true;
-        refusal.into()
-    }
-
     /// Has the rest of the engine react at once, within this operation.
     async fn react(&mut self, happened: Happened<'_>) -> Result<()> {
         (self.reactions)(self, happened).await

@@ -50,9 +50,11 @@ impl Engine {
     pub(super) async fn contain_launch(&self, launch: BoxFuture<'_, ()>) {
         if self.contain(Duty::Launches, launch).await.is_none() {
             let wake = async || {
-                let mut op = self.begin().await?;
-                op.tx.wake(Topic::Launches);
-                Ok(op.commit().await?)
+                self.operate(async |op| {
+                    op.tx.wake(Topic::Launches);
+                    Ok(())
+                })
+                .await
             };
             self.persist(wake).await;
         }

@@ -1,7 +1,6 @@
 //! Opens the database that the config names, and gets it ready for callers.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::ensure;
 use tokio_util::task::TaskTracker;
@@ -12,8 +11,6 @@ use crate::config;
 use crate::engine::upkeep::reload;
 use crate::engine::{self, Engine};
 use crate::store::{self, Address, Location, Store};
-
-const RETRY_AFTER: Duration = Duration::from_millis(500);
 
 pub(super) async fn open(server: &config::Server) -> store::Result<Store> {
     Store::open(match server.database_url() {
@@ -50,7 +47,7 @@ async fn prepare_when_back(engine: Engine) {
         if engine.store.ping().await.is_ok() {
             tracing::warn!(%error, "the start is held up");
         }
-        tokio::time::sleep(RETRY_AFTER).await;
+        tokio::time::sleep(engine::DATABASE_RETRY).await;
     }
 }
 

@@ -21,9 +21,7 @@ pub async fn greet(engine: &Engine) {
 }
 
 async fn show_link(engine: &Engine, url: &str, person: &PersonName) -> engine::Result<()> {
-    let mut op = engine.begin().await?;
-    let offer = sessions::ask_as_admin(&mut op, url, person).await;
-    let offer = op.finish(offer).await?;
+    let offer = engine.operate(async |op| sessions::ask_as_admin(op, url, person).await).await?;
     let greeting = format!(
         "\n  Sign in to the web inbox as {person}. The link works once, within {}:\n\n    {}\n\n\
          \x20 Then ask for an approval from another terminal, and answer in the browser:\n\n    {}\n\n\

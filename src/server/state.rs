@@ -68,14 +68,14 @@ pub async fn prepare_tokens(engine: &Engine) -> Result<(), StartCause> {
         };
         active.push((path, access, token));
     }
-    let mut op = engine.begin().await?;
     for (path, access, token) in active {
         let label = path.file_name().unwrap_or_default().to_string_lossy();
-        if !tokens::adopt(&mut op, &token, access.clone(), &label).await? {
-            tokens::adopt(&mut op, &write_new_token(&path)?, access, &label).await?;
+        if !engine.operate(async |op| tokens::adopt(op, &token, access.clone(), &label).await).await? {
+            let token = write_new_token(&path)?;
+            engine.operate(async |op| tokens::adopt(op, &token, access, &label).await).await?;
         }
     }
-    Ok(op.commit().await?)
+    Ok(())
 }
 
 fn write_new_token(path: &Path) -> Result<String, StartCause> {

@@ -68,14 +68,14 @@ impl Backend {
     pub async fn commit(&self, db: &mut Db, topics: &[Topic], wakeups: &Wakeups) -> Result<()> {
         match self {
             Self::Sqlite { .. } => {
-                db.script("COMMIT").await?;
+                db.commit().await?;
                 topics.iter().for_each(|topic| wakeups.wake(topic));
                 Ok(())
             }
             Self::Postgres(_) => {
                 super::postgres::announce(db, topics).await?;
                 // If only the answer was lost, a launch may be claimed that nobody is going to start.
-                db.script("COMMIT").await.inspect_err(|_| wakeups.wake(&Topic::Launches))
+                db.commit().await.inspect_err(|_| wakeups.wake(&Topic::Launches))
             }
         }
     }

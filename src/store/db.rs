@@ -26,6 +26,13 @@ impl Db {
         }
     }
 
+    pub(super) async fn commit(&mut self) -> Result<()> {
+        match &mut self.0 {
+            Held::Sqlite(connection) => connection.commit().await,
+            Held::Postgres(connection) => connection.script("COMMIT").await,
+        }
+    }
+
     /// Runs statements that have no values and no answer.
     pub(super) async fn script(&mut self, script: &str) -> Result<()> {
         match &mut self.0 {

@@ -20,11 +20,15 @@ pub struct Tx {
     /// Present until the operation ends.
     loan: Option<(Db, oneshot::Sender<Returned>)>,
     topics: Vec<Topic>,
+    savepoints: usize,
 }
+
+/// A point within an operation, to which it can go back.
+pub struct Savepoint(usize);
 
 impl Tx {
     pub(super) fn new(connection: Db, lender: oneshot::Sender<Returned>) -> Self {
-        Self { loan: Some((connection, lender)), topics: Vec::new() }
+        Self { loan: Some((connection, lender)), topics: Vec::new(), savepoints: 0 }
     }
 
     /// Wakes whoever watches `topic`, once this has been committed.
@@ -32,6 +36,23 @@ impl Tx {
         if !self.topics.contains(&topic) {
             self.topics.push(topic);
         }
+    }
+
+    pub async fn savepoint(&mut self) -> Result<Savepoint> {
+        self.savepoints += 1;
+        let number = self.savepoints;
+        self.script(&format!("SAVEPOINT part{number}")).await?;
+        Ok(Savepoint(number))
+    }
+
+    pub async fn undo_since(&mut self, Savepoint(number): Savepoint) -> Result<()> {
+        self.script(&format!("ROLLBACK TO part{number}")).await
+    }
+
+    /// Undoes all that the operation has written so far.
+    pub async fn undo(&mut self) -> Result<()> {
+        self.topics.clear();
+        self.script("ROLLBACK TO operation").await
     }
 
     /// Returns once the changes are on disk, and with them all that the operation has read.

@@ -1,8 +1,9 @@
 //! Tells waiters that something was committed, so that nothing has to poll.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, watch};
 
@@ -46,7 +47,7 @@ impl Default for Wakeups {
 impl Wakeups {
     /// Start watching before reading the state, or a change in between is missed.
     pub fn watch(self: &Arc<Self>, topic: Topic) -> Watch {
-        let changes = self.watched().entry(topic.clone()).or_insert_with(|| watch::Sender::new(())).subscribe();
+        let changes = self.watched.lock().entry(topic.clone()).or_insert_with(|| watch::Sender::new(())).subscribe();
         Watch { wakeups: self.clone(), topic, changes: Some(changes) }
     }
 
@@ -58,18 +59,14 @@ impl Wakeups {
     pub(super) fn wake(&self, topic: &Topic) {
         if let Topic::Outbox(platform, room) = topic {
             drop(self.rooms.send((*platform, *room)));
-        } else if let Some(changes) = self.watched().get(topic) {
+        } else if let Some(changes) = self.watched.lock().get(topic) {
             changes.send_replace(());
         }
     }
 
     /// Outboxes need no waking here: their leases end with any break, and the next holder looks at every room.
     pub(super) fn wake_all(&self) {
-        self.watched().values().for_each(|changes| changes.send_replace(()));
-    }
-
-    fn watched(&self) -> MutexGuard<'_, HashMap<Topic, watch::Sender<()>>> {
-        self.watched.lock().unwrap_or_else(PoisonError::into_inner)
+        self.watched.lock().values().for_each(|changes| changes.send_replace(()));
     }
 }
 
@@ -89,7 +86,7 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        let mut watched = self.wakeups.watched();
+        let mut watched = self.wakeups.watched.lock();
         self.changes = None;
         if watched.get(&self.topic).is_some_and(watch::Sender::is_closed) {
             watched.remove(&self.topic);

@@ -111,6 +111,9 @@ impl BatchWriter {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+    use std::task::{Context, Wake};
+
     use futures::future::join_all;
     use rand::rngs::StdRng;
     use rand::{Rng, SeedableRng};
@@ -145,5 +148,26 @@ mod tests {
             assert_eq!(receipts::find::<String>(&mut db, &id).await.unwrap().is_some(), *commits, "{index}");
             assert_eq!(stored.split(' ').filter(|done| *done == id).count(), usize::from(*commits), "{index}");
         }
+    }
+
+    #[tokio::test]
+    async fn a_panic_in_the_writer_fails_its_batch_and_no_later_one() {
+        struct Panics;
+        impl Wake for Panics {
+            fn wake(self: Arc<Self>) {
+                panic!("on the writer's task, as it lends the connection");
+            }
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(Location::Sqlite(folder.path().join("crewline.db"))).await.unwrap();
+        let mut first = store.write().await.unwrap();
+        receipts::add(&mut first, "first", Time::default(), &()).await.unwrap();
+        let mut second = Box::pin(store.write());
+        assert!(second.as_mut().poll(&mut Context::from_waker(&Arc::new(Panics).into())).is_pending());
+        first.commit().await.unwrap_err();
+        drop(second);
+
+        store.check().await.unwrap();
+        assert_eq!(receipts::find::<()>(&mut store.write().await.unwrap(), "first").await.unwrap(), None);
     }
 }

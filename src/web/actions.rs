@@ -60,9 +60,7 @@ pub async fn act(
     }
     let done = async {
         let written = Written { text: text.clone(), edited, files: files? };
-        let mut op = engine.begin().await?;
-        let result = perform(&mut op, &visit, &request.id, &form, written).await;
-        op.finish(result).await
+        engine.operate(async |op| perform(op, &visit, &request.id, &form, written).await).await
     };
     match done.await {
         Ok(confirmation) => {

@@ -27,15 +27,15 @@ const CHARS_IN_LINE: usize = 150;
 const TIGHT: Room = room(1, 100);
 const UNLIMITED: Room = room(usize::MAX, usize::MAX);
 
-struct Writer<'a> {
+struct DigestText<'a> {
     readers: Readers<'a>,
     room: Room,
     text: Text,
     has_cut: bool,
 }
 
-fn write<'a>(readers: Readers<'a>, runs: &[Run], room: Room) -> Writer<'a> {
-    let mut writer = Writer { readers, room, text: Text::new(), has_cut: false };
+fn write<'a>(readers: Readers<'a>, runs: &[Run], room: Room) -> DigestText<'a> {
+    let mut writer = DigestText { readers, room, text: Text::new(), has_cut: false };
     if runs.len() > 1 {
         let held = format!(" {} from the quiet hours", counted(runs.len(), "check-in"));
         writer.text.push(Line::new().plain("🌅 ").bold(&readers.team.name).plain(" has").plain(held));
@@ -44,7 +44,7 @@ fn write<'a>(readers: Readers<'a>, runs: &[Run], room: Room) -> Writer<'a> {
     writer
 }
 
-impl Writer<'_> {
+impl DigestText<'_> {
     fn gap(&mut self) {
         self.text.push(Line::new());
     }
@@ -130,7 +130,7 @@ pub fn short(readers: Readers, runs: &[Run]) -> Layout {
                 Room { agents: counts.partition_point(|agents| fits(&Room { agents: *agents, ..TIGHT })), ..TIGHT }
             },
         );
-    let Writer { text, has_cut, .. } = write(readers, runs, room);
+    let DigestText { text, has_cut, .. } = write(readers, runs, room);
     let (text, was_cut) =
         if text.fits(readers.adapter.markup()) { (text, false) } else { text.shortened(readers.adapter.markup(), 0) };
     let button = runs.last().filter(|_| has_cut || was_cut).map(|run| vec![ShowAll(run.id.clone()).button()]);

@@ -63,12 +63,7 @@ impl Inbound {
         work: impl AsyncFnOnce(&mut Op) -> engine::Result<T>,
         refused: impl FnOnce(String) -> T,
     ) -> Result<T, NotStored> {
-        let attempt = async {
-            let mut op = self.engine.begin().await?;
-            let result = work(&mut op).await;
-            op.finish(result).await
-        };
-        match attempt.await {
+        match self.engine.operate(work).await {
             Ok(answer) => Ok(answer),
             Err(Error::Refused(refusal)) => Ok(refused(refusal.to_string())),
             Err(Error::Store(error)) => {

@@ -5,9 +5,9 @@ use std::time::{Duration, SystemTime};
 use tokio::sync::Mutex;
 
 use crate::domain::{Platform, Time, between};
+use crate::engine::Engine;
 use crate::engine::attention::waiting_list;
 use crate::engine::delivery::gaps;
-use crate::engine::{self, Engine};
 use crate::platforms::{ConnectionState, HeldPlatform};
 
 /// A longer pause between two reports means that the machine has slept.
@@ -94,21 +94,22 @@ impl ConnectionMonitor {
     /// Stores that the platform was heard at `now`, and tells people what its absence has cost.
     async fn note(&self, now: Time, absence: Absence) -> bool {
         let can = self.held.adapter.capabilities();
-        let stored: engine::Result<()> = async {
-            let mut op = self.engine.begin().await?;
-            if let Some(stored) = gaps::note_heard(&mut op, self.held, now).await? {
-                let since = if let Absence::Since(heard) = absence { heard.unwrap_or(stored) } else { now };
-                let outlasts = |kept: &Duration| between(since, now) > *kept;
-                if absence == Absence::NewSession || can.keeps_taps_for.as_ref().is_some_and(outlasts) {
-                    waiting_list::after_gap(&mut op, self.platform).await?;
+        let stored = self
+            .engine
+            .operate(async |op| {
+                if let Some(stored) = gaps::note_heard(op, self.held, now).await? {
+                    let since = if let Absence::Since(heard) = absence { heard.unwrap_or(stored) } else { now };
+                    let outlasts = |kept: &Duration| between(since, now) > *kept;
+                    if absence == Absence::NewSession || can.keeps_taps_for.as_ref().is_some_and(outlasts) {
+                        waiting_list::after_gap(op, self.platform).await?;
+                    }
+                    if let Some(kept_for) = can.keeps_messages_for.filter(outlasts) {
+                        gaps::outlasted(op, self.held, since, kept_for).await?;
+                    }
                 }
-                if let Some(kept_for) = can.keeps_messages_for.filter(outlasts) {
-                    gaps::outlasted(&mut op, self.held, since, kept_for).await?;
-                }
-            }
-            Ok(op.commit().await?)
-        }
-        .await;
+                Ok(())
+            })
+            .await;
         stored.inspect_err(|error| tracing::debug!(%error, "the time of the last poll was not stored")).is_ok()
     }
 }

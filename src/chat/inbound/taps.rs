@@ -78,7 +78,7 @@ async fn preset(op: &mut Op, visitor: &Visitor, press: &Press) -> Result<String>
         return Ok(reason.clone());
     }
     let refusal = Refusal::Conflict("That reason is no longer on offer. Tap Request changes again.".into());
-    decisions::refuse(op, visitor, &request, refusal).await
+    decisions::refuse(op, visitor, &request, refusal)
 }
 
 /// Nobody is asked to type something that would then be refused.

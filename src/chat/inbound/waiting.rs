@@ -1,7 +1,6 @@
 //! Passes on the replies that wait in `incoming`. Each sender's go in order, and no sender holds up another.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -9,12 +8,11 @@ use futures::stream::FuturesUnordered;
 use super::Inbound;
 use super::downloads::{self, Unfetched};
 use crate::domain::Incoming;
-use crate::engine;
 use crate::engine::replies::waiting::{self, conclude};
+use crate::engine::{self, DATABASE_RETRY};
 
 /// Each may run a transcriber.
 const MOST_AT_ONCE: usize = 4;
-const DATABASE_RETRY: Duration = Duration::from_secs(1);
 
 impl Inbound {
     /// Runs for as long as this process holds the platform.

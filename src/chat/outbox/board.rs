@@ -44,19 +44,20 @@ impl Lane {
                 Some(BoardMessage { posted: self.post(item, &route, &message).await?, shown })
             }
         };
-        self.keep(|| async {
-            let mut op = self.engine().begin().await?;
-            stored_value.set(&mut op.tx, &tracked).await?;
-            match &tracked {
-                Some(BoardMessage { shown: Some(_), .. }) => store::outbox::remove(&mut op.tx, queued).await?,
-                Some(_) => {}
-                None => {
-                    let mut again = queued.clone();
-                    again.item.progress.generation += 1;
-                    store::outbox::update(&mut op.tx, &again).await?;
+        self.keep(|| {
+            self.operate(async |op| {
+                stored_value.set(&mut op.tx, &tracked).await?;
+                match &tracked {
+                    Some(BoardMessage { shown: Some(_), .. }) => store::outbox::remove(&mut op.tx, queued).await?,
+                    Some(_) => {}
+                    None => {
+                        let mut again = queued.clone();
+                        again.item.progress.generation += 1;
+                        store::outbox::update(&mut op.tx, &again).await?;
+                    }
                 }
-            }
-            Ok(op.commit().await?)
+                Ok(())
+            })
         })
         .await?;
         self.sure_boards.insert(item.id.clone());

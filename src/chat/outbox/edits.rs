@@ -8,7 +8,7 @@ use crate::domain::{Destination, OutboxItem, Place, Request, Role, TrackedMessag
 use crate::engine::delivery::failures;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::requests::views;
-use crate::engine::{Engine, Op};
+use crate::engine::{Engine, Op, Result};
 use crate::platforms::{Fault, Message};
 use crate::store;
 use crate::store::outbox::Queued;
@@ -97,16 +97,17 @@ impl Lane {
             Err(fault) if fault.bars_editing() => true,
             Err(fault) => return Err(fault.into()),
         };
-        self.keep(|| async {
-            let mut op = self.engine().begin().await?;
-            match is_lost {
-                true => replace(&mut op, &team, &request, item, &tracked).await?,
-                false => store::messages::put(&mut op.tx, &tracked).await?,
-            }
-            if !more {
-                store::outbox::remove(&mut op.tx, queued).await?;
-            }
-            Ok(op.commit().await?)
+        self.keep(|| {
+            self.operate(async |op| {
+                match is_lost {
+                    true => replace(op, &team, &request, item, &tracked).await?,
+                    false => store::messages::put(&mut op.tx, &tracked).await?,
+                }
+                if !more {
+                    store::outbox::remove(&mut op.tx, queued).await?;
+                }
+                Ok(())
+            })
         })
         .await
     }
@@ -121,7 +122,7 @@ impl Lane {
 }
 
 /// Forgets a copy that can't be edited any more, and posts the card again if the chat is left without one.
-async fn replace(op: &mut Op, team: &Team, request: &Request, item: &OutboxItem, lost: &TrackedMessage) -> Step {
+async fn replace(op: &mut Op, team: &Team, request: &Request, item: &OutboxItem, lost: &TrackedMessage) -> Result<()> {
     store::messages::remove(&mut op.tx, lost).await?;
     let current = Role::Card { revision: request.revision };
     let others = store::messages::of(&mut op.tx, &request.id).await?;
@@ -149,5 +150,5 @@ async fn replace(op: &mut Op, team: &Team, request: &Request, item: &OutboxItem,
             }
         }
     }
-    Ok(posting::close_thread(op, team, request).await?)
+    posting::close_thread(op, team, request).await
 }

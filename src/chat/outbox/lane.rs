@@ -9,11 +9,11 @@ use tokio::sync::Notify;
 
 use super::order::Pick;
 use super::retries::Retries;
-use super::{DATABASE_RETRY, Outbox, Step, StepError};
+use super::{Outbox, Step, StepError};
 use crate::clock::Uptime;
 use crate::domain::{Class, Destination, OutboxItem, Post, RoomId, ThreadKey, UserId};
 use crate::engine::delivery::failures;
-use crate::engine::{Duty, Engine};
+use crate::engine::{self, DATABASE_RETRY, Duty, Engine, Op};
 use crate::platforms::{Fault, Links, Threading};
 use crate::store::outbox::Queued;
 use crate::store::{self, values};
@@ -114,7 +114,7 @@ impl Lane {
                 self.engine().health.note_call(self.outbox.platform, self.room, Some(fault.to_string()));
                 self.repair(queued, fault).await?
             }
-            Err(StepError::Engine(crate::engine::Error::Refused(refusal))) => {
+            Err(StepError::Engine(engine::Error::Refused(refusal))) => {
                 self.give_up(queued, &refusal.to_string()).await?
             }
             Err(other) => return Err(other),
@@ -163,7 +163,7 @@ impl Lane {
     }
 
     fn held_until(&self, class: Class) -> Option<Uptime> {
-        self.outbox.pacer().held_until(self.outbox.limits(), self.room, class, self.engine().clock.uptime())
+        self.outbox.pacer.lock().held_until(self.outbox.limits(), self.room, class, self.engine().clock.uptime())
     }
 
     /// Makes one call within the limits. The step was picked because its class had room, so this seldom waits.
@@ -171,7 +171,7 @@ impl Lane {
         let Outbox { engine, platform, .. } = &*self.outbox;
         loop {
             let until = {
-                let (mut pacer, now) = (self.outbox.pacer(), engine.clock.uptime());
+                let (mut pacer, now) = (self.outbox.pacer.lock(), engine.clock.uptime());
                 let Some(until) = pacer.held_until(self.outbox.limits(), self.room, Class::Urgent, now) else {
                     pacer.call_begins(now);
                     break;
@@ -184,7 +184,7 @@ impl Lane {
         let result = call.await;
         // Tries that reach nothing must not use up the minute in which the platform comes back.
         if !matches!(result, Err(Fault::Transient(_))) {
-            self.outbox.pacer().call_ended(self.room, engine.clock.uptime());
+            self.outbox.pacer.lock().call_ended(self.room, engine.clock.uptime());
         }
         if result.is_ok() {
             self.retries.call_succeeded();
@@ -197,7 +197,7 @@ impl Lane {
     pub async fn keep<F: Future<Output = Step>>(&self, record: impl Fn() -> F) -> Step {
         loop {
             match record().await {
-                Err(StepError::Engine(crate::engine::Error::Store(error))) if !self.outbox.closing.is_cancelled() => {
+                Err(StepError::Engine(engine::Error::Store(error))) if !self.outbox.closing.is_cancelled() => {
                     tracing::warn!(%error, "a change to a chat is not on record yet")
                 }
                 other => return other,
@@ -206,16 +206,16 @@ impl Lane {
         }
     }
 
+    pub async fn operate<T>(&self, work: impl AsyncFnOnce(&mut Op) -> engine::Result<T>) -> Step<T> {
+        Ok(self.engine().operate(work).await?)
+    }
+
     pub async fn finish(&self, queued: &Queued) -> Step {
-        let mut op = self.engine().begin().await?;
-        store::outbox::remove(&mut op.tx, queued).await?;
-        Ok(op.commit().await?)
+        self.operate(async |op| Ok(store::outbox::remove(&mut op.tx, queued).await?)).await
     }
 
     pub async fn give_up(&mut self, queued: Queued, cause: &str) -> Step {
         self.retries.forget(&queued.item);
-        let mut op = self.engine().begin().await?;
-        failures::give_up(&mut op, queued, cause).await?;
-        Ok(op.commit().await?)
+        self.operate(async |op| failures::give_up(op, queued, cause).await).await
     }
 }

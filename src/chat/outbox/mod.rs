@@ -16,10 +16,10 @@ mod threads;
 pub mod unconfirmed;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::task::JoinSet;
@@ -28,13 +28,10 @@ use tokio_util::sync::CancellationToken;
 use self::lane::Lane;
 use self::pacer::Pacer;
 use crate::domain::{Platform, RoomId, Time};
-use crate::engine::{self, Duty, Engine};
+use crate::engine::{self, DATABASE_RETRY, Duty, Engine};
 use crate::platforms::HeldPlatform;
 use crate::platforms::{Adapter, Fault, Limits, Messenger};
 use crate::store::{self, Lease, StoreError};
-
-/// How long to wait, in real time, before asking a database that failed again.
-const DATABASE_RETRY: Duration = Duration::from_secs(1);
 
 /// What a platform's lanes share.
 struct Outbox {
@@ -53,10 +50,6 @@ struct Outbox {
 impl Outbox {
     fn limits(&self) -> Limits {
         self.engine.config().bot(self.platform).map_or(self.adapter.capabilities().limits, |bot| bot.limits)
-    }
-
-    fn pacer(&self) -> MutexGuard<'_, Pacer> {
-        self.pacer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

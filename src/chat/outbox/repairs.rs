@@ -32,8 +32,8 @@ impl Lane {
                 tracing::info!(platform = %self.outbox.platform, chat = %self.room, "{fault}");
                 match scope {
                     Scope::Route => drop(self.held.insert(queued.item.thread().cloned(), now + wait)),
-                    Scope::Chat => self.outbox.pacer().pause(Some(self.room), now + wait),
-                    Scope::Platform => self.outbox.pacer().pause(None, now + wait),
+                    Scope::Chat => self.outbox.pacer.lock().pause(Some(self.room), now + wait),
+                    Scope::Platform => self.outbox.pacer.lock().pause(None, now + wait),
                 }
                 Ok(())
             }
@@ -89,19 +89,23 @@ impl Lane {
     }
 
     pub(super) async fn save(&self, queued: &Queued) -> Step {
-        let mut op = self.engine().begin().await?;
-        store::outbox::update(&mut op.tx, queued).await?;
-        Ok(op.commit().await?)
+        self.operate(async |op| Ok(store::outbox::update(&mut op.tx, queued).await?)).await
     }
 
     /// Makes `change`, notes it in the audit log, and lets the item try again as a new message.
-    async fn repaired(&self, mut queued: Queued, how: &str, change: impl AsyncFnOnce(&mut Op) -> Step) -> Step {
-        let mut op = self.engine().begin().await?;
-        change(&mut op).await?;
-        queued.item.progress.generation += 1;
-        store::outbox::update(&mut op.tx, &queued).await?;
-        failures::repaired(&mut op, &queued.item, how).await?;
-        Ok(op.commit().await?)
+    async fn repaired(
+        &self,
+        mut queued: Queued,
+        how: &str,
+        change: impl AsyncFnOnce(&mut Op) -> crate::engine::Result<()>,
+    ) -> Step {
+        self.operate(async |op| {
+            change(op).await?;
+            queued.item.progress.generation += 1;
+            store::outbox::update(&mut op.tx, &queued).await?;
+            failures::repaired(op, &queued.item, how).await
+        })
+        .await
     }
 
     async fn follow(&mut self, mut queued: Queued, to: RoomId) -> Step {
@@ -167,7 +171,7 @@ impl Lane {
                 true => store::threads::remove(&mut op.tx, &thread.key, item.chat).await?,
                 false => put_thread(op, &item, top, ThreadForm::Labelled).await?,
             }
-            Ok(failures::thread_lost(op, &thread).await?)
+            failures::thread_lost(op, &thread).await
         };
         self.repaired(queued, &format!("{how}, since {fault}"), change).await
     }

@@ -13,13 +13,10 @@ impl Lane {
     /// `None` once nobody can still be waiting for it, they have signed out everywhere, or the account is no longer the person's.
     pub(super) async fn sign_in_message(&self, item: &OutboxItem, person: &PersonName) -> Step<Option<Layout>> {
         let (engine, chat) = (self.engine(), item.chat);
-        let mut op = engine.begin().await?;
         let channel = Channel::Chat(chat.platform, UserId(chat.room.0));
         let inbox = sessions::inbox_url(engine);
-        let Some(link) = sessions::queued_url(&mut op, &inbox, person, channel, item.queued_at).await? else {
-            return Ok(None);
-        };
-        op.commit().await?;
+        let link = self.operate(async |op| sessions::queued_url(op, &inbox, person, channel, item.queued_at).await);
+        let Some(link) = link.await? else { return Ok(None) };
 
         let mut text = Text::from(Line::new().plain("🔑 ").bold(format!("Sign in to the web inbox as {person}")));
         text.push(Line::new().sign_in_link(&link));

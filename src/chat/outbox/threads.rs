@@ -4,8 +4,8 @@ use super::Step;
 use super::lane::Lane;
 use crate::chat::cards;
 use crate::domain::{Destination, OutboxItem, Place, Post, Posted, RoomId, Thread, ThreadForm, ThreadKey};
-use crate::engine::Op;
 use crate::engine::delivery::failures;
+use crate::engine::{Op, Result};
 use crate::platforms::{Fault, Message, ThreadStart, Threading};
 use crate::store::outbox::Queued;
 use crate::text::reveal;
@@ -23,7 +23,7 @@ pub(super) enum Route {
 
 impl Route {
     /// Stores the thread that the message began. Returns the message if the item's next step starts from it.
-    pub async fn record(&self, op: &mut Op, item: &OutboxItem, posted: Posted) -> Step<Option<Posted>> {
+    pub async fn record(&self, op: &mut Op, item: &OutboxItem, posted: Posted) -> Result<Option<Posted>> {
         match (self, item.thread()) {
             (Route::StartChain(place), Some(_)) => {
                 put_thread(op, item, Place { reply_to: Some(posted.message), ..*place }, ThreadForm::Replies).await?;
@@ -36,7 +36,7 @@ impl Route {
     }
 }
 
-pub(super) async fn put_thread(op: &mut Op, item: &OutboxItem, place: Place, form: ThreadForm) -> Step {
+pub(super) async fn put_thread(op: &mut Op, item: &OutboxItem, place: Place, form: ThreadForm) -> Result<()> {
     let Some(key) = item.thread().cloned() else { return Ok(()) };
     Ok(store::threads::put(&mut op.tx, &Thread { key, chat: item.chat, place, form }).await?)
 }
@@ -162,14 +162,14 @@ impl Lane {
         };
         let progress = &mut queued.item.progress;
         (progress.thread_start, progress.doubts, progress.uncertain) = (None, 0, false);
-        self.keep(|| async {
-            let mut op = self.engine().begin().await?;
-            put_thread(&mut op, &queued.item, place, form).await?;
-            if let Some(how) = &repair {
-                failures::repaired(&mut op, &queued.item, how).await?;
-            }
-            store::outbox::update(&mut op.tx, queued).await?;
-            Ok(op.commit().await?)
+        self.keep(|| {
+            self.operate(async |op| {
+                put_thread(op, &queued.item, place, form).await?;
+                if let Some(how) = &repair {
+                    failures::repaired(op, &queued.item, how).await?;
+                }
+                Ok(store::outbox::update(&mut op.tx, queued).await?)
+            })
         })
         .await
     }

@@ -86,13 +86,9 @@ pub async fn redeem(
     }
     let found = store::links::with_code(&mut op.tx, code).await?.map(|link| link.aged_to(op.now));
     let Some(mut link) = found.filter(|link| link.platform == chat.platform && link.state == LinkState::Waiting) else {
-        for number in 1..=GUESSES {
-            if receipts::add(&mut op.tx, &guess(number), op.now, &()).await? {
-                break;
-            }
-        }
+        let guesses = Vec::from_iter((1..=GUESSES).map(guess));
         let detail = "That code is wrong, used or out of date. `crewline link` makes a new one.";
-        return Err(op.refuse_on_record(Refusal::NotFound(detail.into())));
+        return Err(op.refuse_on_record(Refusal::NotFound(detail.into()), |op| Box::pin(count_guess(op, guesses))));
     };
     let obstacle =
         obstacle.map(|cause| format!("Cards would fail in that chat: {cause}. Then link it with a new code."));
@@ -111,6 +107,16 @@ pub async fn redeem(
     op.record(Event::new(EventKind::LinkUsed, &link.team, op.now).by(account, Via::Chat(chat.platform)).saying(said))
         .await?;
     Ok(link)
+}
+
+/// Uses up the first of the `guesses` that is left.
+async fn count_guess(op: &mut Op, guesses: Vec<String>) -> Result<()> {
+    for guess in guesses {
+        if receipts::add(&mut op.tx, &guess, op.now, &()).await? {
+            break;
+        }
+    }
+    Ok(())
 }
 
 fn objection(config: &Config, link: &Link, sender: Option<UserId>) -> Option<String> {

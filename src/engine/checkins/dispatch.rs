@@ -27,9 +27,7 @@ pub async fn dispatch(engine: &Engine, run: &Run) -> Result<()> {
         return cancel(engine, run, None).await;
     };
     let lineup = Lineup::read(&config, checkin).await?;
-    let mut op = engine.begin().await?;
-    let opened = open(&mut op, engine, run, checkin, lineup).await;
-    let records = match op.finish(opened).await {
+    let records = match engine.operate(async |op| open(op, engine, run, checkin, lineup).await).await {
         Err(Error::Refused(refusal)) => return cancel(engine, run, Some(refusal.to_string())).await,
         other => other?,
     };
@@ -51,12 +49,15 @@ async fn pending(op: &mut Op, run: &Run) -> Result<Option<Run>> {
 }
 
 async fn cancel(engine: &Engine, run: &Run, cause: Option<String>) -> Result<()> {
-    let mut op = engine.begin().await?;
-    if let Some(mut run) = pending(&mut op, run).await? {
-        run.problems.extend(cause);
-        conclusion::end(&mut op, &mut run, RunState::Cancelled).await?;
-    }
-    Ok(op.commit().await?)
+    engine
+        .operate(async |op| {
+            if let Some(mut run) = pending(op, run).await? {
+                run.problems.extend(cause);
+                conclusion::end(op, &mut run, RunState::Cancelled).await?;
+            }
+            Ok(())
+        })
+        .await
 }
 
 type Prepared = (LaunchRecord, LaunchSettings, Entry);
@@ -153,13 +154,11 @@ fn prompt(checkin: &Checkin, team: &Team, agent: &AgentName, memory: &str, now: 
 }
 
 async fn launch(engine: Engine, record: LaunchRecord, settings: LaunchSettings, _active: Entry) {
-    let claim = async || {
-        let mut op = engine.begin().await?;
-        let claimed = match values::pause(&mut op.tx, &record.team).await?.is_some() {
-            true => launches::records::abandon(&mut op, &record, "the team was paused").await.map(|()| None),
-            false => ClaimedLaunch::claim(&mut op, &engine, record.clone()).await,
-        };
-        op.finish(claimed).await
+    let claim = || {
+        engine.operate(async |op| match values::pause(&mut op.tx, &record.team).await?.is_some() {
+            true => launches::records::abandon(op, &record, "the team was paused").await.map(|()| None),
+            false => ClaimedLaunch::claim(op, &engine, record.clone()).await,
+        })
     };
     if let Some(claimed) = engine.persist(claim).await.flatten() {
         claimed.run_to_end(engine, Some(settings)).await;

@@ -170,9 +170,7 @@ pub async fn enrol_discovered(engine: &Engine) -> Result<()> {
     let config = engine.config();
     for checkin in config.checkins.values() {
         let found = launches::settings::discover(&config, checkin).await.agents;
-        let mut op = engine.begin().await?;
-        enrol(&mut op, checkin, &found).await?;
-        op.commit().await?;
+        engine.operate(async |op| enrol(op, checkin, &found).await).await?;
     }
     Ok(())
 }

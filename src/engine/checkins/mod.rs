@@ -96,12 +96,7 @@ async fn advance(engine: Engine, run: Run) {
 
 /// Waits for every call of the run to have an outcome, and concludes it.
 async fn collect(engine: &Engine, id: &RunId) -> Result<()> {
-    let ended = async || {
-        let mut op = engine.begin().await?;
-        let awaited = conclusion::conclude(&mut op, id).await?;
-        op.commit().await?;
-        Ok::<_, super::Error>(awaited)
-    };
+    let ended = || engine.operate(async |op| conclusion::conclude(op, id).await);
     while let Some(call) = ended().await?.filter(|_| !engine.stopping.is_cancelled()) {
         let read = async || requests::views::get(engine, &call).await;
         let has_ended = |call: &Option<Request>| call.as_ref().is_none_or(|call| !call.state.is_waiting());

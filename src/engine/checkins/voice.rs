@@ -18,31 +18,37 @@ const TIMEOUT: Span = Span::minutes(1);
 const AUDIO_BYTES: usize = 8 * 1024 * 1024;
 
 pub async fn speak(engine: &Engine, id: &RunId) -> Result<()> {
-    let mut op = engine.begin().await?;
-    let Some(mut run) = store::runs::get(&mut op.tx, id).await?.filter(|run| run.wants_voice) else { return Ok(()) };
-    run.wants_voice = false;
-    store::runs::put(&mut op.tx, &run).await?;
-    let (config, words) = (op.config.clone(), summary(&views::in_digest(&mut op.tx, id).await?));
-    op.commit().await?;
+    let take_up = async |op: &mut crate::engine::Op| {
+        let Some(mut run) = store::runs::get(&mut op.tx, id).await?.filter(|run| run.wants_voice) else {
+            return Ok(None);
+        };
+        run.wants_voice = false;
+        store::runs::put(&mut op.tx, &run).await?;
+        Ok(Some((run, op.config.clone(), summary(&views::in_digest(&mut op.tx, id).await?))))
+    };
+    let Some((mut run, config, words)) = engine.operate(take_up).await? else { return Ok(()) };
     let Some(argv) = config.checkins.get(&run.checkin).and_then(|checkin| checkin.speak.as_ref()) else {
         return Ok(());
     };
 
     let audio = synthesise(engine, argv, &config.base, &words).await;
-    let mut op = engine.begin().await?;
-    match audio {
-        Ok(audio) => {
-            store::runs::add_voice(&mut op.tx, id, &audio).await?;
-            let draft = Draft::new(Post::Voice { run: id.clone() }, Priority::Low);
-            posting::to_team(&mut op, &*config.team(&run.team)?, Subject::Digest, Destination::Top, draft).await?;
-        }
-        Err(failure) => {
-            tracing::warn!(checkin = %run.checkin, %failure, "`speak` gave no voice note");
-            run.warnings.push(format!("`speak` gave no voice note: {failure}"));
-            store::runs::put(&mut op.tx, &run).await?;
-        }
-    }
-    Ok(op.commit().await?)
+    engine
+        .operate(async |op| {
+            match audio {
+                Ok(audio) => {
+                    store::runs::add_voice(&mut op.tx, id, &audio).await?;
+                    let draft = Draft::new(Post::Voice { run: id.clone() }, Priority::Low);
+                    posting::to_team(op, &*config.team(&run.team)?, Subject::Digest, Destination::Top, draft).await?;
+                }
+                Err(failure) => {
+                    tracing::warn!(checkin = %run.checkin, %failure, "`speak` gave no voice note");
+                    run.warnings.push(format!("`speak` gave no voice note: {failure}"));
+                    store::runs::put(&mut op.tx, &run).await?;
+                }
+            }
+            Ok(())
+        })
+        .await
 }
 
 /// The words go in `{text}` or on stdin, and the audio comes from `{file}` or stdout.

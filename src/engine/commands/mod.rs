@@ -30,7 +30,7 @@ pub async fn handle(
         return Ok(Vec::new());
     }
     let chat = tracked::chat_at(op, platform, command.place).await?;
-    let answers = match answer(op, engine, chat, command, is_private, obstacle).await {
+    let answers = match op.attempt(async |op| answer(op, engine, chat, command, is_private, obstacle).await).await {
         Err(Error::Refused(refusal)) => vec![Note::new("✋", "Not done.", "").saying(refusal.to_string())],
         other => other?,
     };

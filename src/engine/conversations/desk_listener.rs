@@ -26,15 +26,17 @@ pub async fn listen(
     wait: Duration,
     patience: impl Wait,
 ) -> Result<Instructions> {
-    let mut op = engine.begin().await?;
-    let mut session = desk::own(&mut op.tx, speaker, id).await?.ok_or_else(unknown)?;
-    let (was_listening, until) = (session.is_listening(op.now), later(op.now, wait + BETWEEN_WAITS));
-    (session.has_listener, session.listening_until, session.seen_at) = (true, Some(until), op.now);
-    store::desk_sessions::put(&mut op.tx, &session).await?;
-    if !was_listening {
-        op.note_progress(&session.team).await?;
-    }
-    op.commit().await?;
+    let listen = async |op: &mut crate::engine::Op| {
+        let mut session = desk::own(&mut op.tx, speaker, id).await?.ok_or_else(unknown)?;
+        let (was_listening, until) = (session.is_listening(op.now), later(op.now, wait + BETWEEN_WAITS));
+        (session.has_listener, session.listening_until, session.seen_at) = (true, Some(until), op.now);
+        store::desk_sessions::put(&mut op.tx, &session).await?;
+        if !was_listening {
+            op.note_progress(&session.team).await?;
+        }
+        Ok((session, until))
+    };
+    let (session, until) = engine.operate(listen).await?;
 
     let mut hang_up = HangUp(Some((engine.clone(), session.team, session.id, until)));
     let read = async || {
@@ -67,13 +69,17 @@ impl Drop for HangUp {
             return;
         };
         runtime.spawn(async move {
-            let mut op = engine.begin().await?;
-            let session = store::desk_sessions::get(&mut op.tx, &team, &id).await?;
-            if let Some(session) = session.filter(|session| session.listening_until == Some(until)) {
-                store::desk_sessions::put(&mut op.tx, &DeskSession { listening_until: None, ..session }).await?;
-                op.note_progress(&team).await?;
-            }
-            Result::<()>::Ok(op.commit().await?)
+            engine
+                .operate(async |op| {
+                    let session = store::desk_sessions::get(&mut op.tx, &team, &id).await?;
+                    if let Some(session) = session.filter(|session| session.listening_until == Some(until)) {
+                        store::desk_sessions::put(&mut op.tx, &DeskSession { listening_until: None, ..session })
+                            .await?;
+                        op.note_progress(&team).await?;
+                    }
+                    Ok(())
+                })
+                .await
         });
     }
 }

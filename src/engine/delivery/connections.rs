@@ -43,11 +43,7 @@ pub async fn publish(engine: &Engine, platform: Platform) {
             let _ = changes.changed().await;
             continue;
         }
-        let publish = async {
-            let mut tx = engine.store.write().await?;
-            values::connection(platform).set(&mut tx, &current).await?;
-            tx.commit().await
-        };
+        let publish = engine.operate(async |op| Ok(values::connection(platform).set(&mut op.tx, &current).await?));
         published = publish.await.is_ok().then_some(current);
         tokio::time::sleep(PUBLISH_AT_MOST_EVERY).await;
     }

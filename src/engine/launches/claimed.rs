@@ -115,7 +115,7 @@ impl ClaimedLaunch {
             engine.idle_agents.keep(turn, session, async move { clock.sleep_until(end).await });
         }
         // The work is done. Forgetting its answer would waste it, so this outlasts a database that is away.
-        while let Err(error) = self.record_result(&engine, &result).await {
+        while let Err(error) = engine.operate(async |op| self.record_result(op, &result).await).await {
             tracing::warn!(%error, request = %self.record.request, "the end of a launch is not on record yet");
             if engine.stopping.run_until_cancelled(tokio::time::sleep(DATABASE_RETRY)).await.is_none() {
                 return;
@@ -214,23 +214,21 @@ impl ClaimedLaunch {
         Ok(())
     }
 
-    async fn record_result(&self, engine: &Engine, result: &Result<Answer, Failure>) -> Result<()> {
-        let mut op = engine.begin().await?;
-        self.withdraw_permissions(&mut op).await?;
+    async fn record_result(&self, op: &mut Op, result: &Result<Answer, Failure>) -> Result<()> {
+        self.withdraw_permissions(op).await?;
         let answer = match result {
             Ok(answer) => answer,
             Err(failure) => {
                 let has_failed = !matches!(failure, Failure::Stopped { why: Stop::Asked | Stop::Shutdown });
-                roster::update(&mut op, &self.record.team, &self.record.agent, |agent| {
+                roster::update(op, &self.record.team, &self.record.agent, |agent| {
                     agent.last_launch_failed = has_failed
                 })
                 .await?;
-                records::abandon(&mut op, &self.record, &failure.to_string()).await?;
-                return Ok(op.commit().await?);
+                return records::abandon(op, &self.record, &failure.to_string()).await;
             }
         };
         let now = op.now;
-        roster::update(&mut op, &self.record.team, &self.record.agent, |agent| {
+        roster::update(op, &self.record.team, &self.record.agent, |agent| {
             (agent.last_seen, agent.last_launch_failed) = (Some(now), false)
         })
         .await?;
@@ -238,22 +236,20 @@ impl ClaimedLaunch {
             store::mail::acknowledge(&mut op.tx, &self.record.team, &self.record.agent, &mail.id).await?;
         }
         if self.decides {
-            records::end_decision(&mut op, &self.record, &answer.text).await?;
-            return Ok(op.commit().await?);
+            return records::end_decision(op, &self.record, &answer.text).await;
         }
-        if let Some((team, mut request)) = records::request_of(&mut op, &self.record).await? {
+        if let Some((team, mut request)) = records::request_of(op, &self.record).await? {
             if let Some(work) = request.kind.work_mut() {
                 (work.cost_usd, work.denied) = (answer.cost_usd, answer.denied.clone());
             }
             if request.state.is_waiting() {
                 let complete =
                     ActWithFiles { output: answer.output.clone(), ..Act::Complete(Some(answer.text.clone())).into() };
-                requests::act(&mut op, &team, &mut request, &actor(&self.record), complete).await?;
+                requests::act(op, &team, &mut request, &actor(&self.record), complete).await?;
             } else {
                 store::requests::put(&mut op.tx, &request).await?;
             }
         }
-        records::discard(&mut op, &self.record).await?;
-        Ok(op.commit().await?)
+        records::discard(op, &self.record).await
     }
 }

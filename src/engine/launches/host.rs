@@ -53,9 +53,7 @@ impl BridgeHost<'_> {
             upload.write(text.as_bytes()).await?;
             input.files.push(upload.finish().await?.id);
         }
-        let mut op = self.engine.begin().await?;
-        let submitted = plans::submit(&mut op, &self.speaker(), KindName::Permission, input).await;
-        op.finish(submitted).await
+        self.engine.operate(async |op| plans::submit(op, &self.speaker(), KindName::Permission, input).await).await
     }
 
     fn speaker(&self) -> Speaker {
@@ -72,10 +70,10 @@ impl Host for BridgeHost<'_> {
     async fn report(&self, progress: Progress) {
         if self.record.conversation.is_some() {
             let progress = TurnProgress::of(&self.record.agent, progress);
-            let attempt = async || {
-                let mut op = self.engine.begin().await?;
-                let reported = progress::report(&mut op, &self.actor(), &self.record.request, progress.clone()).await;
-                op.finish(reported).await
+            let attempt = || {
+                self.engine.operate(async |op| {
+                    progress::report(op, &self.actor(), &self.record.request, progress.clone()).await
+                })
             };
             self.engine.persist(attempt).await;
         }
@@ -85,9 +83,7 @@ impl Host for BridgeHost<'_> {
         if self.record.run.is_none() {
             let send = async || {
                 let input = NewNotice::about(&self.record.agent, text.clone(), &self.record.request);
-                let mut op = self.engine.begin().await?;
-                let sent = notices::send(&mut op, &self.speaker(), input).await;
-                op.finish(sent).await
+                self.engine.operate(async |op| notices::send(op, &self.speaker(), input).await).await
             };
             self.engine.persist(send).await;
         }
@@ -124,11 +120,7 @@ impl Host for BridgeHost<'_> {
     async fn take(&self, turn: &mut TurnPrompt) -> bool {
         // A file that can't be saved is still named, with its address.
         drop(self.save(&mut turn.files).await);
-        let attempt = async || {
-            let mut op = self.engine.begin().await?;
-            let steered = progress::steer(&mut op, &self.actor(), &turn.id).await;
-            op.finish(steered).await
-        };
+        let attempt = || self.engine.operate(async |op| progress::steer(op, &self.actor(), &turn.id).await);
         self.engine.persist(attempt).await.is_some()
     }
 }

@@ -34,7 +34,7 @@ pub async fn run(engine: Engine) {
     let (mut changes, mut configs) = (engine.store.wakeups.watch(Topic::Launches), engine.configs.subscribe());
     let running = TaskTracker::new();
     while !engine.stopping.is_cancelled() {
-        match claim_due(&engine).await {
+        match engine.operate(async |op| claim_due(op, &engine).await).await {
             Ok(claimed) => {
                 for launch in claimed {
                     let own = engine.clone();
@@ -58,9 +58,8 @@ pub async fn run(engine: Engine) {
     engine.idle_agents.close().await;
 }
 
-async fn claim_due(engine: &Engine) -> Result<Vec<ClaimedLaunch>> {
-    let mut op = engine.begin().await?;
-    records::fail_interrupted(&mut op, engine).await?;
+async fn claim_due(op: &mut Op, engine: &Engine) -> Result<Vec<ClaimedLaunch>> {
+    records::fail_interrupted(op, engine).await?;
     let running = store::launches::running(&mut op.tx).await?;
     let mut claimed = Vec::new();
     for (team, agent) in store::launches::queues(&mut op.tx).await? {
@@ -76,12 +75,11 @@ async fn claim_due(engine: &Engine) -> Result<Vec<ClaimedLaunch>> {
             position = place;
             let is_behind =
                 record.conversation.is_some() && running.iter().any(|other| other.conversation == record.conversation);
-            if !is_behind && let Some(launch) = ClaimedLaunch::claim(&mut op, engine, record).await? {
+            if !is_behind && let Some(launch) = ClaimedLaunch::claim(op, engine, record).await? {
                 busy += 1;
                 claimed.push(launch);
             }
         }
     }
-    op.commit().await?;
     Ok(claimed)
 }

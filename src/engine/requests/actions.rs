@@ -60,11 +60,11 @@ pub async fn perform_as(
 
     // Who and when come before what, so that the wrong actor is told so whatever they sent.
     if let Err(refusal) = request.permits(&actor, &act, &team.authority()) {
-        if matches!(refusal, Refusal::Forbidden(_)) {
-            op.record(Event::about(EventKind::Refused, &request, op.now).by_actor(&actor).saying(refusal.to_string()))
-                .await?;
+        if !matches!(refusal, Refusal::Forbidden(_)) {
+            return Err(refusal.into());
         }
-        return Err(op.refuse_on_record(refusal));
+        let event = Event::about(EventKind::Refused, &request, op.now).by_actor(&actor).saying(refusal.to_string());
+        return Err(op.refuse_with_event(refusal, event));
     }
     if input.exclusive && request.state == State::Accepted {
         return Err(Refusal::Conflict("It has been accepted already.".into()).into());

@@ -58,20 +58,18 @@ pub async fn admit(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32
     });
     match verdict {
         Ok(actor) => Ok((team, request, actor)),
-        Err(refusal) => refuse(op, visitor, &request, refusal).await,
+        Err(refusal) => refuse(op, visitor, &request, refusal),
     }
 }
 
 /// Refuses the visitor, on record.
-pub async fn refuse<T>(op: &mut Op, visitor: &Visitor, request: &Request, refusal: Refusal) -> Result<T> {
+pub fn refuse<T>(op: &mut Op, visitor: &Visitor, request: &Request, refusal: Refusal) -> Result<T> {
     let who = visitor.person.as_ref().map_or(visitor.account.as_str(), PersonName::as_str);
-    op.record(Event::about(EventKind::Refused, request, op.now).by(who, visitor.via).saying(refusal.to_string()))
-        .await?;
-    Err(op.refuse_on_record(refusal))
+    let event = Event::about(EventKind::Refused, request, op.now).by(who, visitor.via).saying(refusal.to_string());
+    Err(op.refuse_with_event(refusal, event))
 }
 
-/// Checks that the steps would go through in turn, without doing any. A refusal on record keeps whatever was written
-/// before it, so this comes before the first write.
+/// Checks that the steps would go through in turn, without doing any.
 pub async fn dry_run(
     op: &mut Op,
     by: &Visitor,
@@ -94,7 +92,7 @@ pub async fn dry_run(
     });
     match tried {
         Ok(()) => Ok((team, request, actor)),
-        Err(refusal) => refuse(op, by, &request, refusal).await,
+        Err(refusal) => refuse(op, by, &request, refusal),
     }
 }
 

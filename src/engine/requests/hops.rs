@@ -1,8 +1,10 @@
 //! Stops work that agents keep passing on, and asks people about it once.
 
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::Duration;
 
+use crate::config::Team;
 use crate::domain::selection::{Order, Selection, Stage};
 use crate::domain::summary::Summary;
 use crate::domain::{Addressee, AgentName, Chain, Kind, KindName, Question, Refusal, Request, between, earlier};
@@ -45,26 +47,26 @@ pub async fn extend(op: &mut Op, speaker: &Speaker, to: &AgentName) -> Result<Op
     if first.is_none() {
         first = store::requests::get(&mut op.tx, &parent.id).await?;
     }
-    let mut first = first.ok_or_else(|| requests::unknown(&parent.id))?;
-    match first.work().and_then(|work| work.escalation.clone()) {
-        Some(id) => {
-            let outcome = store::requests::get(&mut op.tx, &id).await?.and_then(|question| question.outcome);
-            if outcome.is_some_and(|outcome| outcome.option.as_deref() == Some(GO_ON)) {
-                return Ok(None);
-            }
-        }
-        None => {
-            let question = ask_people(op, speaker, &parent, &path, to).await?;
-            if let Some(work) = first.kind.work_mut() {
-                work.escalation = Some(question.id);
-            }
-            store::requests::put(&mut op.tx, &first).await?;
-        }
-    }
-    Err(op.refuse_on_record(Refusal::TooMany(format!(
+    let first = first.ok_or_else(|| requests::unknown(&parent.id))?;
+    let refusal = Refusal::TooMany(format!(
         "This work is at the limit of {limit} hops ({path}), so it can't be passed on again. Do it yourself, or decline \
          it with the reason. The team's people have been asked, and their answer will be in your inbox."
-    ))))
+    ));
+    let Some(asked) = first.work().and_then(|work| work.escalation.clone()) else {
+        let (team, question) = (speaker.team.clone(), question(op, speaker, &parent, &path, to));
+        return Err(op.refuse_on_record(refusal, |op| Box::pin(ask_people(op, team, question, first))));
+    };
+    let outcome = store::requests::get(&mut op.tx, &asked).await?.and_then(|question| question.outcome);
+    if outcome.is_some_and(|outcome| outcome.option.as_deref() == Some(GO_ON)) { Ok(None) } else { Err(refusal.into()) }
+}
+
+/// The chain's `first` request remembers the question, so that it is asked once.
+async fn ask_people(op: &mut Op, team: Arc<Team>, question: Request, mut first: Request) -> Result<()> {
+    let question = requests::open(op, &Speaker::bridge(team), question).await?;
+    if let Some(work) = first.kind.work_mut() {
+        work.escalation = Some(question.id);
+    }
+    Ok(store::requests::put(&mut op.tx, &first).await?)
 }
 
 /// The work that the speaker is acting on.
@@ -98,7 +100,7 @@ async fn parent(op: &mut Op, speaker: &Speaker) -> Result<Option<Summary>> {
 }
 
 /// The question is in the stopped agent's name, so that the answer reaches it.
-async fn ask_people(op: &mut Op, speaker: &Speaker, held: &Summary, path: &str, to: &AgentName) -> Result<Request> {
+fn question(op: &Op, speaker: &Speaker, held: &Summary, path: &str, to: &AgentName) -> Request {
     let Speaker { team, name, .. } = speaker;
     let ([stopped, to, work, path], limit) =
         ([name.as_str(), to.as_str(), &held.title, path].map(literal), team.limits.hops);
@@ -107,10 +109,9 @@ async fn ask_people(op: &mut Op, speaker: &Speaker, held: &Summary, path: &str, 
          **Work:** {work}\n**Path:** {path}"
     );
     let kind = Kind::Escalation(Question { options: vec![STOP.into(), GO_ON.into()], ..Question::default() });
-    let question = Request {
+    Request {
         title: "This work keeps being passed on. Should it go on?".into(),
         body,
         ..Request::new(kind, team.name.clone(), name.clone(), Addressee::People, op.now)
-    };
-    requests::open(op, &Speaker::bridge(team.clone()), question).await
+    }
 }

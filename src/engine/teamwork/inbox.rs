@@ -77,15 +77,18 @@ pub async fn note_waiting(engine: &Engine, speaker: &Speaker, filter: Filter, wa
     let known = store::agents::get(&mut *engine.read().await?, team, agent).await?.and_then(|it| it.listening_until);
     let returns = speaker.had_shut_down && filter == Filter::All;
     if returns || known.is_none_or(|known| known <= end) {
-        let mut op = engine.begin().await?;
-        let now = op.now;
-        roster::update(&mut op, team, agent, |presence| {
-            presence.shut_down &= !returns;
-            presence.listening_until = Some(later(end, BETWEEN_WAITS));
-            presence.last_seen = presence.last_seen.max((filter == Filter::Work).then_some(now));
-        })
-        .await?;
-        op.commit().await?;
+        engine
+            .operate(async |op| {
+                let now = op.now;
+                roster::update(op, team, agent, |presence| {
+                    presence.shut_down &= !returns;
+                    presence.listening_until = Some(later(end, BETWEEN_WAITS));
+                    presence.last_seen = presence.last_seen.max((filter == Filter::Work).then_some(now));
+                })
+                .await?;
+                Ok(())
+            })
+            .await?;
     }
     Ok(())
 }

@@ -110,7 +110,7 @@ async fn as_request(
                 callback_url,
                 ..Default::default()
             };
-            match handoffs::submit(op, speaker, handoff).await {
+            match op.attempt(async |op| handoffs::submit(op, speaker, handoff).await).await {
                 Err(Error::Refused(Refusal::Invalid { fields, detail })) if handoffs::are_lacking(&fields) => {
                     return Ok(Err(detail));
                 }

@@ -31,30 +31,34 @@ pub async fn here(engine: &Engine) -> Result<()> {
 pub async fn adopt_config(engine: &Engine) -> Result<()> {
     store::requests::upgrade(&engine.store).await?;
     checkins::enrol_discovered(engine).await?;
-    let mut op = engine.begin().await?;
-    for team in op.config.clone().teams.keys() {
-        store::timers::release(&mut op.tx, team).await?;
-    }
-    retention::schedule(&mut op).await?;
-    checkins::recover(&mut op, engine).await?;
-    checkins::schedule::adopt(&mut op).await?;
-    changes::review(&mut op).await?;
-    on_call::review(&mut op).await?;
-    requests::plans::recount(&mut op).await?;
-    sessions::sweep(&mut op).await?;
-    Ok(op.commit().await?)
+    engine
+        .operate(async |op| {
+            for team in op.config.clone().teams.keys() {
+                store::timers::release(&mut op.tx, team).await?;
+            }
+            retention::schedule(op).await?;
+            checkins::recover(op, engine).await?;
+            checkins::schedule::adopt(op).await?;
+            changes::review(op).await?;
+            on_call::review(op).await?;
+            requests::plans::recount(op).await?;
+            sessions::sweep(op).await
+        })
+        .await
 }
 
 /// Has the other replicas read their config files again.
-pub async fn on_other_replicas(engine: &Engine) -> store::Result<()> {
+pub async fn on_other_replicas(engine: &Engine) -> Result<()> {
     if !engine.store.is_shared() {
         return Ok(());
     }
-    let mut tx = engine.store.write().await?;
-    tx.wake(Topic::Reload);
-    let count = values::last_reload().get(&mut tx).await?.map_or(0, |(_, count)| count);
-    values::last_reload().set(&mut tx, &(engine.process.clone(), count + 1)).await?;
-    tx.commit().await
+    engine
+        .operate(async |op| {
+            op.tx.wake(Topic::Reload);
+            let count = values::last_reload().get(&mut op.tx).await?.map_or(0, |(_, count)| count);
+            Ok(values::last_reload().set(&mut op.tx, &(engine.process.clone(), count + 1)).await?)
+        })
+        .await
 }
 
 async fn last_reload(engine: &Engine) -> store::Result<Option<(ProcessId, u64)>> {

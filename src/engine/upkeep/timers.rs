@@ -7,10 +7,9 @@ use crate::domain::{Time, Timer, later};
 use crate::engine::attention::{on_call, reminders, waiting_list};
 use crate::engine::delivery::{fallbacks, gathering};
 use crate::engine::teamwork::{follow_ups, tasks, watchdog};
-use crate::engine::{Duty, Engine, Error, Op, Result, TeamName, checkins, requests};
+use crate::engine::{DATABASE_RETRY, Duty, Engine, Error, Op, Result, TeamName, checkins, requests};
 use crate::store::{self, Topic};
 
-const RETRY_AFTER: Duration = Duration::from_secs(1);
 const POSTPONE_BY: Duration = Duration::from_secs(30);
 
 pub async fn run(engine: Engine) {
@@ -23,48 +22,51 @@ pub async fn run(engine: Engine) {
             },
             Err(error) => {
                 tracing::warn!(%error, "deadlines are held up");
-                tokio::time::sleep(RETRY_AFTER).await;
+                tokio::time::sleep(DATABASE_RETRY).await;
             }
         }
     }
 }
 
 /// Returns the next deadline.
-async fn fire_due(engine: &Engine) -> store::Result<Option<Time>> {
+async fn fire_due(engine: &Engine) -> Result<Option<Time>> {
     loop {
         let next = store::timers::earliest(&mut *engine.read().await?).await?.map(|(due, _)| due);
         if next.is_none_or(|due| due > engine.clock.now()) {
             return Ok(next);
         }
-        let mut op = engine.begin().await?;
-        // Read again, now that no other operation or replica can be firing it.
-        let Some((due, timer)) = store::timers::earliest(&mut op.tx).await?.filter(|(due, _)| *due <= op.now) else {
-            continue;
-        };
-        store::timers::cancel(&mut op.tx, &timer).await?;
-        match engine.contain(Duty::Deadlines, Box::pin(fire(&mut op, &timer))).await {
-            Some(Ok(())) => {}
-            Some(Err(Error::Refused(refusal))) => match team_of(&mut op, &timer).await? {
-                // It may have been renamed by mistake.
-                Some(team) if !op.config.teams.contains_key(&team) => {
-                    store::timers::hold(&mut op.tx, &timer, due, &team).await?
-                }
-                _ => tracing::debug!(%refusal, "a deadline no longer applies"),
-            },
-            // One that can't be fired must not hold up those behind it.
-            failed @ (Some(Err(Error::Store(_))) | None) => {
-                let error = failed.and_then(Result::err).map(|error| error.to_string());
-                tracing::warn!(error, timer = timer.key(), "a deadline failed, and will be tried again");
-                drop(op);
-                op = engine.begin().await?;
-                // Another replica may have fired it in between.
-                if store::timers::find(&mut op.tx, &timer).await?.is_some_and(|(stored, _)| stored == due) {
-                    store::timers::set(&mut op.tx, &timer, later(op.now, POSTPONE_BY)).await?;
-                }
-            }
-        }
-        op.commit().await?;
+        engine.operate(async |op| fire_earliest(op, engine).await).await?;
     }
+}
+
+async fn fire_earliest(op: &mut Op, engine: &Engine) -> Result<()> {
+    // Read again, now that no other operation or replica can be firing it.
+    let Some((due, timer)) = store::timers::earliest(&mut op.tx).await?.filter(|(due, _)| *due <= op.now) else {
+        return Ok(());
+    };
+    store::timers::cancel(&mut op.tx, &timer).await?;
+    let before = op.tx.savepoint().await?;
+    let error = match engine.contain(Duty::Deadlines, Box::pin(fire(op, &timer))).await {
+        Some(Ok(())) => return Ok(()),
+        failed => failed.and_then(Result::err),
+    };
+    op.tx.undo_since(before).await?;
+    match error {
+        Some(Error::Refused(refusal)) => match team_of(op, &timer).await? {
+            // It may have been renamed by mistake.
+            Some(team) if !op.config.teams.contains_key(&team) => {
+                store::timers::hold(&mut op.tx, &timer, due, &team).await?
+            }
+            _ => tracing::debug!(%refusal, "a deadline no longer applies"),
+        },
+        // One that can't be fired must not hold up those behind it.
+        Some(Error::Store(_)) | None => {
+            let error = error.map(|error| error.to_string());
+            tracing::warn!(error, timer = timer.key(), "a deadline failed, and will be tried again");
+            store::timers::set(&mut op.tx, &timer, later(op.now, POSTPONE_BY)).await?;
+        }
+    }
+    Ok(())
 }
 
 async fn team_of(op: &mut Op, timer: &Timer) -> store::Result<Option<TeamName>> {

@@ -1,9 +1,9 @@
 //! Remembers which rate limits are used up. Discord bans an address that keeps running into them.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reqwest::Method;
 use reqwest::header::HeaderMap;
 use serenity::http::{LightMethod, RatelimitingBucket, Route};
@@ -35,7 +35,7 @@ impl RateLimiter {
     }
 
     pub fn admit(&self, bucket: &Bucket, now: Uptime) -> Result<(), Fault> {
-        let empty_until = self.lock();
+        let empty_until = self.empty_until.lock();
         for (bucket, scope) in [(&Bucket::Global, Scope::Platform), (bucket, Scope::Route)] {
             if let Some(until) = empty_until.get(bucket).filter(|until| **until > now) {
                 return Err(Fault::Limited { scope, wait: *until - now });
@@ -52,14 +52,10 @@ impl RateLimiter {
             (_, Some(wait)) if used_up => (bucket, wait),
             _ => return,
         };
-        let mut empty_until = self.lock();
+        let mut empty_until = self.empty_until.lock();
         empty_until.retain(|_, until| *until > now);
         let until = empty_until.entry(bucket).or_insert(now);
         *until = (now + wait).max(*until);
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<Bucket, Uptime>> {
-        self.empty_until.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

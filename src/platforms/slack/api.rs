@@ -1,9 +1,9 @@
 //! Calls the Web API. Everything goes as a form, since several methods take no JSON.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
@@ -106,7 +106,7 @@ impl Api {
         fields: &Value,
     ) -> Answer<(Value, HeaderMap)> {
         let limited = |wait| Failure::from(Fault::Limited { scope: Scope::Route, wait });
-        let wait = self.limited_until().get(method).map(|until| *until - self.clock.uptime());
+        let wait = self.limited_until.lock().get(method).map(|until| *until - self.clock.uptime());
         if let Some(wait) = wait.filter(|wait| !wait.is_zero()) {
             return Err(limited(wait));
         }
@@ -123,7 +123,7 @@ impl Api {
         if status == StatusCode::TOO_MANY_REQUESTS || matches!(text(&answer["error"]), "ratelimited" | "rate_limited") {
             let seconds = headers.get(RETRY_AFTER).and_then(|wait| wait.to_str().ok()?.parse().ok());
             let wait = seconds.map_or(DEFAULT_WAIT, Duration::from_secs);
-            self.limited_until().insert(method, self.clock.uptime() + wait);
+            self.limited_until.lock().insert(method, self.clock.uptime() + wait);
             return Err(limited(wait));
         }
         match answer["ok"].as_bool() {
@@ -131,9 +131,5 @@ impl Api {
             Some(false) if !status.is_server_error() => Err(Failure::read(&answer, name)),
             _ => Err(network::unexpected(NAME, status).into()),
         }
-    }
-
-    fn limited_until(&self) -> MutexGuard<'_, HashMap<&'static str, Uptime>> {
-        self.limited_until.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Once, PoisonError, RwLock};
+use std::sync::{LazyLock, Once};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{AccessFlags, access};
+use parking_lot::RwLock;
 
 use crate::runner::Failure;
 use crate::{platforms, secrets};
@@ -16,12 +17,12 @@ static KEY_VARIABLES: RwLock<BTreeSet<OsString>> = RwLock::new(BTreeSet::new());
 
 /// From now on no child inherits this variable, even if its value is too short to look for elsewhere.
 pub fn withhold(variable: &str) {
-    KEY_VARIABLES.write().unwrap_or_else(PoisonError::into_inner).insert(variable.into());
+    KEY_VARIABLES.write().insert(variable.into());
 }
 
 fn is_secret_variable(name: &OsString) -> bool {
     platforms::token_variables().chain(["CREWLINE_TOKEN", "CREWLINE_DATABASE_URL"]).any(|secret| name == secret)
-        || KEY_VARIABLES.read().unwrap_or_else(PoisonError::into_inner).contains(name)
+        || KEY_VARIABLES.read().contains(name)
 }
 
 /// The bridge's PATH, arranged so that `crewline` means the running binary.

@@ -5,9 +5,9 @@
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
 
 use nix::unistd::Pid;
+use parking_lot::Mutex;
 
 const SCRIPT: &str = r#"
 trap '' HUP INT TERM
@@ -41,7 +41,7 @@ pub fn forget(group: Pid) {
 }
 
 fn tell(line: &str) {
-    let mut guard = GUARD.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut guard = GUARD.lock();
     let told = guard.take().map_or_else(start, Ok).and_then(|shell| {
         shell.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?.write_all(format!("{line}\n").as_bytes())?;
         Ok(shell)

@@ -1,8 +1,9 @@
 //! Keeps agents' processes between the turns of their conversations, for a while.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::LiveSession;
@@ -24,12 +25,8 @@ struct Idle {
 pub struct IdleAgents(Arc<Mutex<Vec<Idle>>>);
 
 impl IdleAgents {
-    fn all(&self) -> MutexGuard<'_, Vec<Idle>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn remove(&self, conversation: &RequestId) -> Option<Idle> {
-        self.all().extract_if(.., |idle| idle.conversation == *conversation).last()
+        self.0.lock().extract_if(.., |idle| idle.conversation == *conversation).last()
     }
 
     /// A process that has missed a turn, which another replica or worker had, is of no use.
@@ -39,7 +36,7 @@ impl IdleAgents {
 
     /// Keeps the process that had `turn` until `expiry` ends.
     pub fn keep(&self, turn: &TurnPrompt, session: LiveSession, expiry: impl Future<Output = ()> + Send + 'static) {
-        let (agents, conversation, mut all) = (self.clone(), turn.conversation.clone(), self.all());
+        let (agents, conversation, mut all) = (self.clone(), turn.conversation.clone(), self.0.lock());
         let expiry = tokio::spawn(async move {
             expiry.await;
             drop(agents.remove(&conversation));
@@ -50,7 +47,7 @@ impl IdleAgents {
     }
 
     pub async fn close(&self) {
-        let all = std::mem::take(&mut *self.all());
+        let all = std::mem::take(&mut *self.0.lock());
         futures::future::join_all(all.into_iter().map(|idle| idle.session.pipe.close())).await;
     }
 }

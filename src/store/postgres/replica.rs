@@ -1,8 +1,9 @@
 //! This process as one replica among several: it keeps a session going, and starts another when that one is lost.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use sqlx::postgres::PgListener;
 use sqlx::{AnyConnection, Connection, Executor, query, query_scalar};
 use tokio::sync::{mpsc, watch};
@@ -69,11 +70,11 @@ impl Replica {
     /// Whether that replica runs, or may still come back.
     pub async fn knows_alive(&self, db: &mut Db, process: &ProcessId) -> Result<bool> {
         let key = key(process.as_str());
-        let excused = self.membership().excuses(key.into());
+        let excused = self.membership.lock().excuses(key.into());
         let present = !excused && super::is_held(db, REPLICA_LOCKS, key).await?;
         if present {
             // Or its end would go unnoticed, if that came before the next membership check.
-            self.membership().enter(key.into());
+            self.membership.lock().enter(key.into());
         }
         Ok(excused || present)
     }
@@ -81,10 +82,6 @@ impl Replica {
     pub async fn leave(&self) {
         self.leaving.cancel();
         self.task.wait().await;
-    }
-
-    fn membership(&self) -> MutexGuard<'_, Membership> {
-        self.membership.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn keep_connected(self: Arc<Self>) {
@@ -98,7 +95,7 @@ impl Replica {
             if is_news {
                 tracing::error!(%error, "the database is away. Callers get 503 until it is back");
             }
-            self.membership().after_outage();
+            self.membership.lock().after_outage();
             if matches!(before, Some(Ok(_))) {
                 self.wakeups.wake_all();
             } else if self.leaving.run_until_cancelled(sleep(RECONNECT_AFTER)).await.is_none() {
@@ -184,7 +181,7 @@ impl Replica {
 
     async fn check_membership(&self, locks: &mut PgListener) -> Result<()> {
         let present: Vec<i64> = query_scalar(HELD_LOCKS).bind(i64::from(REPLICA_LOCKS)).fetch_all(&mut *locks).await?;
-        let changes = self.membership().update(&present);
+        let changes = self.membership.lock().update(&present);
         for key in changes.silent {
             // It may have frozen with the write lock, halfway through a statement, where no time-out applies.
             let evict = query(

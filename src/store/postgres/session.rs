@@ -5,10 +5,11 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use sqlx::any::AnyPoolOptions;
 use sqlx::{AnyPool, AssertSqlSafe, Executor};
 use tokio::sync::mpsc;
@@ -74,13 +75,13 @@ impl Session {
 
     pub(super) fn renew(&self, sent: Moment) {
         if self.is_trusted() {
-            *self.renewed.lock().unwrap_or_else(PoisonError::into_inner) = sent;
+            *self.renewed.lock() = sent;
         }
     }
 
     /// How much longer it lasts without a renewal.
     pub(super) fn time_left(&self) -> Duration {
-        TRUSTED_FOR.saturating_sub(self.renewed.lock().unwrap_or_else(PoisonError::into_inner).elapsed())
+        TRUSTED_FOR.saturating_sub(self.renewed.lock().elapsed())
     }
 
     fn is_trusted(&self) -> bool {
@@ -131,7 +132,7 @@ mod tests {
     async fn work_gets_no_further_step_after_a_freeze_that_no_timer_has_noticed() {
         let session = session(Moment::now());
         let work = async {
-            *session.renewed.lock().unwrap() = Moment(Instant::now() - TRUSTED_FOR, SystemTime::now());
+            *session.renewed.lock() = Moment(Instant::now() - TRUSTED_FOR, SystemTime::now());
             tokio::task::yield_now().await;
         };
         assert_eq!(session.guard(async {}).await, Some(()));

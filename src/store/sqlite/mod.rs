@@ -1,4 +1,4 @@
-//! Runs statements on SQLite.
+//! Runs statements on SQLite, and decides which of them may hold up their thread.
 
 mod readers;
 
@@ -63,12 +63,12 @@ impl Connection {
         })
     }
 
-    /// Every statement goes through here.
+    /// Operations take turns, so the writer's statements hold one thread at most. Readers could hold them all.
     async fn run<T>(&mut self, work: impl FnOnce(&rusqlite::Connection) -> T) -> T {
         // SQLite never makes a task wait, so one with many statements would keep its thread.
         tokio::task::coop::consume_budget().await;
         match self {
-            Self::Writer(connection) => blocking(|| work(connection)),
+            Self::Writer(connection) => work(connection),
             Self::Reader(loan) => blocking(|| work(loan.connection())),
         }
     }
@@ -83,6 +83,11 @@ impl Connection {
             }
             tokio::time::sleep(LOCK_POLL).await;
         }
+    }
+
+    /// It waits for the disk.
+    pub async fn commit(&mut self) -> Result<()> {
+        Ok(self.run(|sqlite| blocking(|| sqlite.execute_batch("COMMIT"))).await?)
     }
 
     pub async fn script(&mut self, script: &str) -> Result<()> {

@@ -83,19 +83,21 @@ pub async fn set_away(Submission { visit, form }: Submission) -> Result {
                 .0,
         )),
     };
-    let mut op = visit.engine.begin().await?;
-    on_call::set_away(&mut op, &visit.actor(), visit.person(), until).await?;
-    op.commit().await?;
+    visit.engine.operate(async |op| on_call::set_away(op, &visit.actor(), visit.person(), until).await).await?;
     let toast = if until.is_some() { "You won't be called." } else { "You are called as usual." };
     Ok((cookies::leave_toast(toast), Redirect::to("/account")).into_response())
 }
 
 pub async fn sign_out(Submission { visit, form }: Submission) -> Result {
-    let mut op = visit.engine.begin().await?;
-    match form.get("everywhere") {
-        Some(_) => sessions::sign_out_everywhere(&mut op, visit.person()).await?,
-        None => sessions::sign_out(&mut op, &visit.session).await?,
-    }
-    op.commit().await?;
+    visit
+        .engine
+        .operate(async |op| {
+            match form.get("everywhere") {
+                Some(_) => sessions::sign_out_everywhere(op, visit.person()).await?,
+                None => sessions::sign_out(op, &visit.session).await?,
+            }
+            Ok(())
+        })
+        .await?;
     Ok((cookies::end_session(), Redirect::to("/")).into_response())
 }

@@ -126,9 +126,9 @@ pub async fn ask(visit: Visit, sent: axum::extract::Request) -> Result {
     let started = async {
         visit.check_form(&form).await?;
         let agent = form.parsed("agent").ok_or_else(|| Error::from(Refusal::invalid("agent", "Choose an agent.")))?;
-        let (words, mut op) = (visit.words(text.clone(), files?), visit.engine.begin().await.map_err(Error::from)?);
-        let turn = conversations::start(&mut op, &visit.team, &agent, words).await;
-        Result::<Request>::Ok(op.finish(turn).await?)
+        let words = visit.words(text.clone(), files?);
+        let turn = visit.engine.operate(async |op| conversations::start(op, &visit.team, &agent, words).await);
+        Result::<Request>::Ok(turn.await?)
     };
     let turn = started.await.map_err(|error| error.giving_back(vec![text.clone()]))?;
     Ok(Redirect::to(&href(turn.root())).into_response())

@@ -184,9 +184,9 @@ async fn message_list(visit: &Visit, chat: &FailingChat) -> Result<Markup> {
 }
 
 pub async fn retry(Submission { visit, form }: Submission) -> Result {
-    let (drop, mut op) = (form.get("drop").is_some(), visit.engine.begin().await?);
+    let drop = form.get("drop").is_some();
     let wanted = |team: &TeamName| if drop { may_drop(&visit, team) } else { visit.team_named(team).is_some() };
-    let toast = status::retry(&mut op, wanted, Retry { drop }, Some(&visit.actor())).await?.to_string();
-    op.commit().await?;
+    let retry = visit.engine.operate(async |op| status::retry(op, wanted, Retry { drop }, Some(&visit.actor())).await);
+    let toast = retry.await?.to_string();
     Ok((cookies::leave_toast(&toast), Redirect::to("/delivery")).into_response())
 }

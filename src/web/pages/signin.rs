@@ -50,15 +50,9 @@ pub async fn confirm(
     visit: Result<Visit>,
 ) -> Result {
     let device = DEVICES.into_iter().find(|device| header_text(&headers, "user-agent").contains(device));
-    let mut op = engine.begin().await?;
-    let session = sessions::redeem(
-        &mut op,
-        &secret,
-        Browser { device, mark: cookies::browser(&headers), session: cookies::last_session(&headers) },
-    )
-    .await?;
+    let browser = Browser { device, mark: cookies::browser(&headers), session: cookies::last_session(&headers) };
+    let session = engine.operate(async |op| sessions::redeem(op, &secret, browser).await).await?;
     let Some(session) = session else { return used_up(visit) };
-    op.commit().await?;
     let (cookies, home) = cookies::start_session(&session, &headers);
     Ok((cookies, Redirect::to(&home)).into_response())
 }

@@ -74,21 +74,23 @@ fn add_form(visit: &Visit) -> Markup {
 pub async fn change(Submission { visit, form }: Submission) -> Result {
     let field = |name| form.get(name).map(str::trim).filter(|text| !text.is_empty()).map(String::from);
     let (title, text) = (field("title").unwrap_or_default(), field("text").unwrap_or_default());
-    let mut op = visit.engine.begin().await?;
-    let done = match form.parsed("task").zip(form.parsed("move")) {
-        Some((id, wanted)) => people::perform(&mut op, visit.person(), Via::Web, &id, wanted, &text).await,
-        None => {
-            let input = NewTask {
-                from: visit.person().into(),
-                title: title.clone(),
-                owner: form.parsed("owner"),
-                due: field("due"),
-                ..NewTask::default()
-            };
-            people::add(&mut op, &visit.team, Via::Web, input).await.map(|_| "The task is on the list.".into())
-        }
-    };
-    let toast = op.finish(done).await.map_err(|error| PageError::from(error).giving_back(vec![title + &text]))?;
+    let toast = visit
+        .engine
+        .operate(async |op| match form.parsed("task").zip(form.parsed("move")) {
+            Some((id, wanted)) => people::perform(op, visit.person(), Via::Web, &id, wanted, &text).await,
+            None => {
+                let input = NewTask {
+                    from: visit.person().into(),
+                    title: title.clone(),
+                    owner: form.parsed("owner"),
+                    due: field("due"),
+                    ..NewTask::default()
+                };
+                people::add(op, &visit.team, Via::Web, input).await.map(|_| "The task is on the list.".into())
+            }
+        })
+        .await
+        .map_err(|error| PageError::from(error).giving_back(vec![title + &text]))?;
     Ok((cookies::leave_toast(&toast), Redirect::to(&Section::Tasks.href(&visit))).into_response())
 }
 
