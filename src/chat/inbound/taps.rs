@@ -8,7 +8,7 @@ use crate::engine::delivery::posting::Draft;
 use crate::engine::replies::{self, tracked, waiting};
 use crate::engine::requests::decisions::{self, Visitor};
 use crate::engine::teamwork::tasks::people;
-use crate::engine::{Op, Result};
+use crate::engine::{Error, Op, Result};
 use crate::platforms::{Adapter, Message, Tap, TapAnswer};
 use crate::text::{Line, Text};
 
@@ -54,16 +54,31 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static dyn Adapter, tap: Tap)
             ));
         }
     }
+    // What the tap has shown about its message holds even if the tap is refused.
+    match op.attempt(async |op| act(op, adapter, &visitor, chat, &tap, &press).await).await {
+        Err(Error::Refused(refusal)) => Ok(TapAnswer::Refused(super::spelled(adapter, &refusal.to_string()))),
+        other => other,
+    }
+}
+
+async fn act(
+    op: &mut Op,
+    adapter: &dyn Adapter,
+    visitor: &Visitor,
+    chat: Chat,
+    tap: &Tap,
+    press: &Press,
+) -> Result<TapAnswer> {
     let words = match (&press.choice, tap.typed.clone()) {
-        (Choice::Reason(_), _) => Some(preset(op, &visitor, &press).await?),
+        (Choice::Reason(_), _) => Some(preset(op, visitor, press).await?),
         (choice, _) if !choice.needs_words() => None,
         (_, Some(typed)) => Some(typed),
         (_, None) => {
             let prompt_in = (!adapter.capabilities().forms).then_some(chat);
-            return ask_for_words(op, &visitor, prompt_in, &tap, &press).await;
+            return ask_for_words(op, visitor, prompt_in, tap, press).await;
         }
     };
-    let done = decisions::decide(op, &visitor, &press.request, press.revision, press.choice.act(words, None)).await?;
+    let done = decisions::decide(op, visitor, &press.request, press.revision, press.choice.act(words, None)).await?;
     Ok(TapAnswer::Done(match press.choice {
         Choice::Reject if tap.is_read_only => format!("{done} To say why, use /tell in my direct chat."),
         Choice::Reject => format!("{done} To say why, reply to the card."),
