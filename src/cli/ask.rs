@@ -2,10 +2,10 @@
 
 use super::context::Context;
 use super::exit::Result;
-use super::gate::Gate;
-use super::input::{Attachments, Body, Callback, Placement};
-use super::output::Format;
-use crate::domain::{AgentName, Span};
+use super::input::Body;
+use super::submission::{Shared, Submission};
+use super::waiting::WaitOptions;
+use crate::domain::AgentName;
 use crate::wire::NewEscalation;
 
 /// Ask a question, and wait for the answer
@@ -22,7 +22,7 @@ pub struct Args {
     #[command(flatten)]
     question: Question,
     #[command(flatten)]
-    gate: Gate,
+    waiting: WaitOptions,
 }
 
 #[derive(clap::Subcommand)]
@@ -48,44 +48,27 @@ struct Question {
     multiple: bool,
     #[command(flatten)]
     body: Body,
-
-    #[command(flatten)]
-    attachments: Attachments,
     /// Whom to ask: people, one person, a rota, supervisor, or an agent [default: people]
     #[arg(long, value_name = "WHOM")]
     to: Option<AgentName>,
-    /// Let it expire if nobody has answered after this long
-    #[arg(long, value_name = "DURATION")]
-    expires_in: Option<Span>,
     #[command(flatten)]
-    placement: Placement,
-    #[command(flatten)]
-    callback: Callback,
-    #[command(flatten)]
-    format: Format,
-}
-
-impl Question {
-    fn read(self, from: AgentName) -> Result<NewEscalation> {
-        let Self { title, options, multiple, to, expires_in, placement: Placement { priority, thread }, .. } = self;
-        let Callback { metadata, callback_url } = self.callback;
-        let asked = NewEscalation {
-            metadata,
-            callback_url,
-            title: title.unwrap_or_default(),
-            body: self.body.optional()?,
-            ..Default::default()
-        };
-        Ok(NewEscalation { from, options, multiple, priority, expires_in, thread, to, ..asked })
-    }
+    submission: Submission,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let (question, wait) = args.instead.map_or((args.question, true), |Instead::Submit(question)| (question, false));
-    let (format, attachments, mut question) =
-        (question.format, question.attachments.clone(), question.read(AgentName::default())?);
-    let speaker = context.speaker_or_script().await?;
-    question.from = speaker.name.clone();
-    question.files = attachments.upload(&speaker).await?;
-    args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("escalations"), &question), format).await
+    let (question, wait) = args.instead.map_or((args.question, Some(args.waiting)), |Instead::Submit(it)| (it, None));
+    let Question { title, options, multiple, body, to, submission } = question;
+    let (title, body) = (title.unwrap_or_default(), body.optional()?);
+    let own = NewEscalation { title, body, options, multiple, to, ..NewEscalation::default() };
+    let whole = |Shared { from, files, expires_in, priority, thread, metadata, callback_url }| NewEscalation {
+        from,
+        files,
+        expires_in,
+        priority,
+        thread,
+        metadata,
+        callback_url,
+        ..own
+    };
+    submission.send(&context.speaker_or_script().await?, "escalations", wait, whole).await
 }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use super::context::Context;
 use super::exit::Result;
-use super::gate::Gate;
-use super::input::{self, Attachments, Callback, Placement};
-use super::output::Format;
-use crate::domain::{AgentName, Span};
+use super::input::{self};
+use super::submission::{Shared, Submission};
+use super::waiting::WaitOptions;
+use crate::domain::AgentName;
 use crate::wire::NewHandoff;
 
 /// Hand work to another agent, and print the request's id
@@ -49,52 +49,37 @@ pub struct Args {
     /// Read a written handoff from a file, or from standard input with -
     #[arg(long, short, value_name = "PATH")]
     file: Option<PathBuf>,
-
     #[command(flatten)]
-    attachments: Attachments,
-    /// Let it expire if it is not finished after this long
-    #[arg(long, value_name = "DURATION")]
-    expires_in: Option<Span>,
-    #[command(flatten)]
-    placement: Placement,
-    #[command(flatten)]
-    callback: Callback,
+    submission: Submission,
     /// Wait for the outcome, and print the result instead of the id
     #[arg(long)]
     wait: bool,
     #[command(flatten)]
-    gate: Gate,
-    #[command(flatten)]
-    format: Format,
+    waiting: WaitOptions,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let from = context.agent()?;
+    // A missing name is told before standard input is waited for.
+    context.agent()?;
     let as_fields =
         [&args.task, &args.context, &args.inputs, &args.expected_output].iter().any(|field| field.is_some());
     let text = match args.file.as_deref().map(input::read).transpose()? {
         text if as_fields => text,
         text => Some(input::or_piped(text, "as --task, --context, --inputs and --expected-output, with --file")?),
     };
-    let speaker = context.speaker().await?;
-    let handoff = NewHandoff {
-        files: args.attachments.upload(&speaker).await?,
+    let Args { to, task, context: background, inputs, expected_output, deadline, protocol, notes, .. } = args;
+    let own =
+        NewHandoff { to, text, task, inputs, expected_output, deadline, protocol, notes, ..NewHandoff::default() };
+    let whole = |Shared { from, files, expires_in, priority, thread, metadata, callback_url }| NewHandoff {
+        context: background,
         from,
-        to: args.to,
-        text,
-        task: args.task,
-        context: args.context,
-        inputs: args.inputs,
-        expected_output: args.expected_output,
-        deadline: args.deadline,
-        protocol: args.protocol,
-        notes: args.notes,
-        thread: args.placement.thread,
-        priority: args.placement.priority,
-        expires_in: args.expires_in,
-        metadata: args.callback.metadata,
-        callback_url: args.callback.callback_url,
+        files,
+        expires_in,
+        priority,
+        thread,
+        metadata,
+        callback_url,
+        ..own
     };
-    let path = speaker.path("handoffs");
-    args.gate.pass_if(args.wait, &speaker.client, speaker.client.post(&path, &handoff), args.format).await
+    args.submission.send(&context.speaker().await?, "handoffs", args.wait.then_some(args.waiting), whole).await
 }

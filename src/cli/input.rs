@@ -32,7 +32,7 @@ pub struct Callback {
     pub callback_url: Option<CallbackUrl>,
 }
 
-#[derive(Clone, clap::Args)]
+#[derive(clap::Args)]
 pub struct Attachments {
     /// Send a file with it, of up to 20 MiB. Repeat it for each, up to 10
     #[arg(long = "attach", value_name = "PATH")]

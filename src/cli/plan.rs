@@ -2,10 +2,10 @@
 
 use super::context::Context;
 use super::exit::Result;
-use super::gate::Gate;
-use super::input::{Attachments, Body, Callback, Placement};
-use super::output::Format;
-use crate::domain::{AgentName, PersonName, Span, headline};
+use super::input::Body;
+use super::submission::{Shared, Submission};
+use super::waiting::WaitOptions;
+use crate::domain::{PersonName, headline};
 use crate::wire::NewPlan;
 
 /// Ask for approval of a plan, and wait for the decision
@@ -23,7 +23,7 @@ pub struct Args {
     #[command(flatten)]
     plan: Plan,
     #[command(flatten)]
-    gate: Gate,
+    waiting: WaitOptions,
 }
 
 #[derive(clap::Subcommand)]
@@ -40,15 +40,9 @@ struct Plan {
     title: Option<String>,
     #[command(flatten)]
     body: Body,
-
-    #[command(flatten)]
-    attachments: Attachments,
     /// Let an approver edit the plan. An edited plan is printed, and is the one to follow
     #[arg(long)]
     editable: bool,
-    /// Let it expire if nobody has decided after this long
-    #[arg(long, value_name = "DURATION")]
-    expires_in: Option<Span>,
     /// Let only this one of the team's approvers approve. Repeat it for more
     #[arg(long = "approver", visible_alias = "approvers", value_name = "NAME", value_delimiter = ',')]
     approvers: Option<Vec<PersonName>>,
@@ -59,42 +53,24 @@ struct Plan {
     #[arg(long, value_name = "NAME")]
     requested_by: Option<PersonName>,
     #[command(flatten)]
-    placement: Placement,
-    #[command(flatten)]
-    callback: Callback,
-    #[command(flatten)]
-    format: Format,
-}
-
-impl Plan {
-    fn read(self, from: AgentName) -> Result<NewPlan> {
-        let Self { editable, expires_in, placement: Placement { priority, thread }, .. } = self;
-        let Self { approvers, quorum, requested_by, callback: Callback { metadata, callback_url }, .. } = self;
-        let body = self.body.required()?;
-        let title = self.title.unwrap_or_else(|| headline(&body));
-        Ok(NewPlan {
-            from,
-            title,
-            body,
-            expires_in,
-            priority,
-            thread,
-            editable,
-            approvers,
-            quorum,
-            requested_by,
-            metadata,
-            callback_url,
-            ..Default::default()
-        })
-    }
+    submission: Submission,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let (plan, wait) = args.instead.map_or((args.plan, true), |Instead::Submit(plan)| (plan, false));
-    let (format, attachments, mut plan) = (plan.format, plan.attachments.clone(), plan.read(AgentName::default())?);
-    let speaker = context.speaker_or_script().await?;
-    plan.from = speaker.name.clone();
-    plan.files = attachments.upload(&speaker).await?;
-    args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("plans"), &plan), format).await
+    let (plan, wait) = args.instead.map_or((args.plan, Some(args.waiting)), |Instead::Submit(plan)| (plan, None));
+    let Plan { title, body, editable, approvers, quorum, requested_by, submission } = plan;
+    let body = body.required()?;
+    let title = title.unwrap_or_else(|| headline(&body));
+    let own = NewPlan { title, body, editable, approvers, quorum, requested_by, ..NewPlan::default() };
+    let whole = |Shared { from, files, expires_in, priority, thread, metadata, callback_url }| NewPlan {
+        from,
+        files,
+        expires_in,
+        priority,
+        thread,
+        metadata,
+        callback_url,
+        ..own
+    };
+    submission.send(&context.speaker_or_script().await?, "plans", wait, whole).await
 }

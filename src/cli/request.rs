@@ -2,10 +2,10 @@
 
 use super::context::Context;
 use super::exit::{Exit, Result};
-use super::gate::Gate;
 use super::input::{Attachments, Body, Words};
 use super::output::{self, Format};
 use super::show;
+use super::waiting::WaitOptions;
 use crate::domain::{RequestId, Span};
 use crate::wire::{Action, ActionBody};
 
@@ -75,7 +75,6 @@ enum Verb {
     #[command(after_help = "Example:\n  crewline request approve k7m2q9xd4f --as manager --revision 2")]
     Approve(Decision),
     /// Send back what is addressed to you, with feedback
-    #[command(alias = "request_changes")]
     #[command(
         after_help = "Example:\n  crewline request request-changes k7m2q9xd4f --as manager \"Add a rollback step\""
     )]
@@ -140,7 +139,7 @@ struct Revision {
     #[arg(long)]
     wait: bool,
     #[command(flatten)]
-    gate: Gate,
+    waiting: WaitOptions,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
@@ -156,9 +155,9 @@ pub async fn run(args: Args, context: &Context) -> Result {
         Verb::List(args) => return super::request_list::run(args, context, format).await,
         Verb::Wait { id, timeout } => {
             let client = context.client()?;
-            return Gate { timeout, keep: true }.pass(&client, client.request(&id), format).await;
+            return WaitOptions { timeout, keep: true }.wait_for(&client, client.request(&id), format).await;
         }
-        Verb::Revise(Revision { id, title, body, attachments, wait, gate }) => {
+        Verb::Revise(Revision { id, title, body, attachments, wait, waiting }) => {
             let (plain, client) = (plain()?, context.client()?);
             let body = ActionBody {
                 title,
@@ -166,7 +165,13 @@ pub async fn run(args: Args, context: &Context) -> Result {
                 files: attachments.upload_for(&client, &id).await?,
                 ..plain
             };
-            return gate.pass_if(wait, &client, client.act(&id, Action::Revise, &body), format).await;
+            return WaitOptions::finish(
+                wait.then_some(waiting),
+                &client,
+                client.act(&id, Action::Revise, &body),
+                format,
+            )
+            .await;
         }
         Verb::Withdraw(said) => (said, Action::Withdraw, plain()?),
         Verb::Accept(said) => (said, Action::Accept, plain()?),

@@ -2,10 +2,10 @@
 
 use super::context::Context;
 use super::exit::Result;
-use super::gate::Gate;
-use super::input::{Attachments, Body, Callback, Placement};
-use super::output::Format;
-use crate::domain::{AgentName, Span, headline};
+use super::input::Body;
+use super::submission::{Shared, Submission};
+use super::waiting::WaitOptions;
+use crate::domain::{AgentName, headline};
 use crate::wire::NewReview;
 
 /// Pass work through its reviewers in order, and wait for their verdict
@@ -23,7 +23,7 @@ pub struct Args {
     #[command(flatten)]
     review: Review,
     #[command(flatten)]
-    gate: Gate,
+    waiting: WaitOptions,
 }
 
 #[derive(clap::Subcommand)]
@@ -43,38 +43,27 @@ struct Review {
     title: Option<String>,
     #[command(flatten)]
     body: Body,
-
     #[command(flatten)]
-    attachments: Attachments,
-    /// Let it expire if it is not decided after this long
-    #[arg(long, value_name = "DURATION")]
-    expires_in: Option<Span>,
-    #[command(flatten)]
-    placement: Placement,
-    #[command(flatten)]
-    callback: Callback,
-    #[command(flatten)]
-    format: Format,
+    submission: Submission,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let (review, wait) = args.instead.map_or((args.review, true), |Instead::Submit(review)| (review, false));
-    let Review {
-        reviewers,
+    let (review, wait) = args.instead.map_or((args.review, Some(args.waiting)), |Instead::Submit(it)| (it, None));
+    let Review { reviewers, title, body, submission } = review;
+    // A missing name is told before standard input is waited for.
+    let (_, body) = (context.agent()?, body.required()?);
+    let title = title.unwrap_or_else(|| headline(&body));
+    let whole = |Shared { from, files, expires_in, priority, thread, metadata, callback_url }| NewReview {
         title,
         body,
-        attachments,
+        reviewers,
+        from,
+        files,
         expires_in,
-        placement: Placement { priority, thread },
-        callback,
-        format,
-    } = review;
-    let Callback { metadata, callback_url } = callback;
-    let (from, body) = (context.agent()?, body.required()?);
-    let title = title.unwrap_or_else(|| headline(&body));
-    let speaker = context.speaker().await?;
-    let files = attachments.upload(&speaker).await?;
-    let review =
-        NewReview { from, title, body, reviewers, priority, expires_in, thread, files, metadata, callback_url };
-    args.gate.pass_if(wait, &speaker.client, speaker.client.post(&speaker.path("reviews"), &review), format).await
+        priority,
+        thread,
+        metadata,
+        callback_url,
+    };
+    submission.send(&context.speaker().await?, "reviews", wait, whole).await
 }

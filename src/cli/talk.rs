@@ -2,9 +2,9 @@
 
 use super::context::Context;
 use super::exit::Result;
-use super::gate::Gate;
 use super::input::{Callback, Words};
 use super::output::Format;
+use super::waiting::WaitOptions;
 use crate::domain::{AgentName, Span};
 use crate::wire::NewCall;
 
@@ -32,7 +32,7 @@ pub struct Args {
     #[command(flatten)]
     callback: Callback,
     #[command(flatten)]
-    gate: Gate,
+    waiting: WaitOptions,
     #[command(flatten)]
     format: Format,
 }
@@ -44,7 +44,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         continue_conversation,
         expires_in,
         callback: Callback { metadata, callback_url },
-        gate,
+        waiting,
         format,
     } = args;
     let call = NewCall {
@@ -58,5 +58,5 @@ pub async fn run(args: Args, context: &Context) -> Result {
         callback_url,
     };
     let speaker = context.speaker().await?;
-    gate.pass(&speaker.client, speaker.client.post(&speaker.path("calls"), &call), format).await
+    waiting.wait_for(&speaker.client, speaker.client.post(&speaker.path("calls"), &call), format).await
 }

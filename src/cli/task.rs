@@ -25,10 +25,7 @@ enum Verb {
     )]
     Add {
         /// What is to be done, in one line
-        #[arg(required_unless_present = "title_flag")]
-        title: Option<String>,
-        #[arg(long = "title", hide = true, conflicts_with = "title")]
-        title_flag: Option<String>,
+        title: String,
         #[command(flatten)]
         body: Body,
         /// The one agent that may claim it, or the person who is to do it
@@ -95,8 +92,7 @@ enum Verb {
 pub async fn run(Args { verb, format }: Args, context: &Context) -> Result {
     let from = |text| Result::Ok(TaskActionBody::new(context.agent()?, text));
     let (id, action, body) = match verb {
-        Verb::Add { title, title_flag, body, owner, due, depends_on } => {
-            let title = title.or(title_flag).unwrap_or_default();
+        Verb::Add { title, body, owner, due, depends_on } => {
             let task = NewTask { from: context.agent()?, title, body: body.optional()?, owner, due, depends_on };
             let speaker = context.speaker().await?;
             return print_id(&speaker.client.post(&speaker.path("tasks"), &task).await?, format);

@@ -40,13 +40,10 @@ pub fn user_file() -> Option<PathBuf> {
     own_folder("XDG_CONFIG_HOME", ".config").map(|folder| folder.join(FILE_NAME))
 }
 
-/// The same on every system. A Mac that already has crewline under Application Support keeps it there.
+/// The same on every system.
 pub(super) fn own_folder(variable: &str, in_home: &str) -> Option<PathBuf> {
-    let earlier = dirs::data_local_dir()
-        .map(|folder| folder.join("crewline"))
-        .filter(|folder| cfg!(target_os = "macos") && folder.exists());
     let named = std::env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
-    earlier.or_else(|| Some(named.or_else(|| Some(dirs::home_dir()?.join(in_home)))?.join("crewline")))
+    Some(named.or_else(|| Some(dirs::home_dir()?.join(in_home)))?.join("crewline"))
 }
 
 /// The file to use. One that was asked for is returned whether or not it exists.

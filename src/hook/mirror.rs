@@ -50,11 +50,9 @@ fn news(event: &Event) -> Option<News<'_>> {
             name: response["name"].as_str().or(input["name"].as_str())?,
             job: input["description"].as_str().unwrap_or_default(),
         }),
-        (Stage::PostToolUse, "SendMessage") if response["success"] != false => Some(News::Message {
-            to: input["to"].as_str().or(input["recipient"].as_str()).unwrap_or("all"),
-            // Older versions have the message's fields in the input itself.
-            text: wording(input.get("message").unwrap_or(input))?,
-        }),
+        (Stage::PostToolUse, "SendMessage") if response["success"] != false => {
+            Some(News::Message { to: input["to"].as_str()?, text: wording(&input["message"])? })
+        }
         _ => None,
     }
 }

@@ -24,14 +24,12 @@ async fn messages_and_tasks_go_silently_into_one_thread_and_teammates_into_the_r
     let bridge = Bridge::start().await;
     let spawned =
         json!({"tool_name": "Agent", "tool_input": {"name": "scout"}, "tool_response": {"status": "teammate_spawned"}});
-    let older = json!({"tool_input": {"type": "broadcast", "content": "Main is frozen."}});
     let lines = [
         (recorded("task-created"), "Added task 1: Review checkout"),
         (changed("post-tool-use.bash", spawned), "Joined the team."),
         (recorded("post-tool-use.send-message"), "To reviewer: Start with the totals."),
         (recorded("post-tool-use.send-message.teammate"), "To team-lead: The checkout page is fine."),
         (recorded("task-completed"), "Completed task 1"),
-        (changed("post-tool-use.send-message", older), "To all: Main is frozen."),
         (to_reviewer(json!({"type": "shutdown_request", "reason": "All done"})), "Please shut down. All done"),
     ];
     for (event, text) in &lines {

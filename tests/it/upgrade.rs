@@ -9,7 +9,7 @@ use crate::fakes::{ChatKind, Platform, Seen};
 use crate::web::person::Person;
 
 /// Each has a folder in `tests/fixtures/released`.
-const RELEASED: [&str; 1] = ["schema-5"];
+const RELEASED: [&str; 2] = ["schema-5", "schema-11"];
 
 fn folder(release: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/released").join(release)

@@ -1,4 +1,4 @@
-//! Submitting a request, waiting for its outcome, and turning that into output and an exit status.
+//! Waiting for a request's outcome, and turning that into output and an exit status.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -18,7 +18,7 @@ use crate::wire::RequestView;
 const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, clap::Args)]
-pub struct Gate {
+pub struct WaitOptions {
     /// Stop waiting after this long, like 90s, 10m or 2h, and withdraw the request
     #[arg(long, value_name = "DURATION")]
     pub timeout: Option<Span>,
@@ -77,18 +77,18 @@ impl Stop {
             }
         };
         tokio::select! {
-        finished = timeout(GRACE, call) => finished.ok(),
-        () = insisted => None,
-                }
+            finished = timeout(GRACE, call) => finished.ok(),
+            () = insisted => None,
+        }
     }
 }
 
-pub trait Submission: Future<Output = client::Result<RequestView>> {}
-impl<F: Future<Output = client::Result<RequestView>>> Submission for F {}
+pub trait Posting: Future<Output = client::Result<RequestView>> {}
+impl<F: Future<Output = client::Result<RequestView>>> Posting for F {}
 
-impl Gate {
+impl WaitOptions {
     /// Waits for the request that `submission` yields. Only its approval, answer or completion is a success.
-    pub async fn pass(self, client: &Client, submission: impl Submission, format: Format) -> Result {
+    pub async fn wait_for(self, client: &Client, submission: impl Posting, format: Format) -> Result {
         let mut stop = Stop::arm(self.timeout)?;
         let mut submission = pin!(submission);
         let (request, reason) = tokio::select! {
@@ -115,11 +115,11 @@ impl Gate {
         }
     }
 
-    /// Like [`Gate::pass`] if `wait` is set. Otherwise it prints the id and returns.
-    pub async fn pass_if(self, wait: bool, client: &Client, submission: impl Submission, format: Format) -> Result {
+    /// Without any options it prints the id and returns.
+    pub async fn finish(wait: Option<Self>, client: &Client, submission: impl Posting, format: Format) -> Result {
         match wait {
-            true => self.pass(client, submission, format).await,
-            false => submitted(&submission.await?, format),
+            Some(options) => options.wait_for(client, submission, format).await,
+            None => submitted(&submission.await?, format),
         }
     }
 }
