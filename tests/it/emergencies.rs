@@ -189,6 +189,37 @@ async fn past_the_hourly_limit_urgent_items_share_one_ring_for_each_repeat_time_
 }
 
 #[tokio::test]
+async fn a_gathered_ring_is_for_everyone_with_something_in_it_and_for_nobody_else() {
+    let keys = "escalation = [{ notify = ['ana'] }]\nlimits = { urgent_per_hour = 1 }";
+    let bridge = Setup::new().only(Platform::Telegram).team(keys).start().await;
+    let (monitor, side) = (bridge.agent("monitor"), &bridge.telegram);
+    alert(&monitor, "First").await;
+    let question = urgently(&monitor, "escalations", json!({"title": "Soon withdrawn", "to": "cy"})).await;
+    alert(&monitor, "Second").await;
+    monitor.act(&question, "withdraw", json!({})).await.ok();
+    bridge.pass(5 * MINUTE).await;
+    for number in 0..55 {
+        alert(&monitor, &format!("Flood {number}")).await;
+    }
+    urgently(&monitor, "notices", json!({"text": "For ben", "to": "ben"})).await;
+    bridge.pass(5 * MINUTE).await;
+    let rings = rings_in(side, side.room);
+    assert_eq!(Vec::from_iter(rings.iter().map(Seen::pinged_users)), [vec![ANA], vec![ANA], vec![BEN, ANA]]);
+    assert!(rings[2].text.contains("56 more urgent items") && rings[2].text.contains("For ben"), "{rings:#?}");
+}
+
+#[tokio::test]
+async fn a_gathered_notice_that_no_chat_takes_comes_whole_by_direct_message() {
+    let keys = "chats = [{ telegram = $TELEGRAM, kinds = ['plan'] }]\nlimits = { urgent_per_hour = 1 }";
+    let bridge = Setup::new().only(Platform::Telegram).team(keys).start().await;
+    let own = bridge.telegram.add_chat(ChatKind::Direct(ANA));
+    alert(&bridge.agent("monitor"), "First").await;
+    alert(&bridge.agent("monitor"), &format!("Alert\n{}The disk is full", "detail ".repeat(50))).await;
+    let copy = bridge.telegram.wait_for_text("The disk is full").await;
+    assert_eq!((copy.room, copy.sound), (own, false));
+}
+
+#[tokio::test]
 async fn no_emergency_and_no_other_request_waits_for_the_backlog_of_a_thread() {
     let bridge =
         Setup::new().only(Platform::Telegram).chats(ChatKind::Group, ChatKind::Group).rate_limited().start().await;

@@ -22,7 +22,11 @@ async fn one_item_that_always_gets_a_server_error_is_set_aside_while_the_others_
         }
         bridge.drain().await;
         assert_eq!([side.saying("Before").len(), side.saying("After").len()], [1, 1]);
-        assert!(side.attempts().iter().filter(|attempt| attempt.was_struck).count() <= 15, "{:#?}", side.attempts());
+        assert!(
+            side.attempts().iter().filter(|attempt| attempt.fault.is_some()).count() <= 15,
+            "{:#?}",
+            side.attempts()
+        );
         let undelivered = bridge.status().await["undelivered"].clone();
         assert!(
             undelivered[0]["about"].to_string().contains("The report") && undelivered[1].is_null(),

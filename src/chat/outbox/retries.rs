@@ -62,6 +62,12 @@ impl Retries {
     /// `taken` counts the messages that the platform has taken in any room. Returns whether to set the item aside.
     pub fn met_server_error(&mut self, item: &OutboxItem, taken: u64, now: Uptime) -> bool {
         let has_suspects = self.has_suspects();
+        // Another item fails too, so what the platform took before says nothing against the suspects.
+        if !self.is_suspect(item) {
+            for suspect in self.items.values_mut().filter(|tried| tried.suspect_since.is_some()) {
+                (suspect.suspect_since, suspect.singled_out) = (Some(taken), 0);
+            }
+        }
         if self.items.get(&item.id).and_then(|tried| tried.suspect_since).is_none_or(|since| since == taken) {
             self.failed(item, now);
         }

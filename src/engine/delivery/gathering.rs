@@ -3,7 +3,10 @@
 use super::draft::Draft;
 use super::posting;
 use crate::config::Team;
-use crate::domain::{AgentName, CallList, Gathered, Occasion, Priority, TeamName, Time, Timer, distinct, later};
+use crate::domain::call_list::MOST_ENTRIES;
+use crate::domain::{
+    Addressee, AgentName, CallList, Gathered, Occasion, Priority, State, TeamName, Time, Timer, distinct, later,
+};
 use crate::engine::{Op, Result};
 use crate::store::{self, Db};
 
@@ -28,14 +31,24 @@ pub async fn begin(op: &mut Op, team: &Team, rang_at: Time) -> Result<()> {
     Ok(())
 }
 
-/// Keeps the entries of `list` for the next gathered ring. Without one to wait for, they are to ring now.
+/// Keeps the entries of `list` for the next gathered ring. Without one to wait for, they are to ring now. An entry
+/// without people is for whoever is first on the ladder by then.
 pub(super) async fn holds(op: &mut Op, team: &Team, list: CallList, senders: &[AgentName]) -> Result<bool> {
     let Some((due, mut gathered)) = next(&mut op.tx, &team.name).await? else {
         return begin(op, team, op.now).await.map(|()| false);
     };
     for entry in list.entries {
+        // A full list only counts further entries, but none may lose its people or its chats by that.
+        let (people, chats) = (gathered.list.people(), gathered.list.chats());
+        let has_same_callees = match entry.people.is_empty() {
+            true => gathered.list.entries.iter().any(|known| known.people.is_empty()),
+            false => entry.people.iter().all(|person| people.contains(person)),
+        };
+        let is_covered = has_same_callees && entry.chats.iter().all(|chat| chats.contains(chat));
+        let is_full = gathered.list.entries.len() >= MOST_ENTRIES;
         match gathered.list.entries.iter_mut().find(|known| entry.is_listed_once() && known.matter == entry.matter) {
             Some(known) => known.add_people(&entry.people),
+            None if is_full && !is_covered => gathered.list.entries.insert(0, entry),
             None => gathered.list.add(entry),
         }
     }
@@ -44,13 +57,23 @@ pub(super) async fn holds(op: &mut Op, team: &Team, list: CallList, senders: &[A
 }
 
 pub async fn ring(op: &mut Op, team: &TeamName, Gathered { mut list, senders }: Gathered) -> Result<()> {
+    let (team, availability) = (op.config.team(team)?, op.availability().await?);
+    let on_call = team.ladder(&Addressee::People, Priority::Urgent, &availability, op.now).first_called();
+    for mut entry in std::mem::take(&mut list.entries) {
+        let request =
+            if let Some(id) = entry.request() { store::requests::summary(&mut op.tx, id).await? } else { None };
+        // What is only counted may be for the same people as one that someone has seen to.
+        if list.more > 0 || request.is_none_or(|request| request.state == State::Open) {
+            entry.add_people(if entry.people.is_empty() { &on_call } else { &[] });
+            list.entries.push(entry);
+        }
+    }
     if list.entries.is_empty() {
         return Ok(());
     }
-    let team = op.config.team(team)?;
     begin(op, &team, op.now).await?;
     list.occasion = Occasion::Gathered;
-    let mut people = op.availability().await?.present(&list.people(), op.now);
+    let mut people = availability.present(&list.people(), op.now);
     people.retain(|person| team.members.contains(person));
     let mut draft = Draft::list(list, people, Priority::Urgent);
     draft.senders = senders;

@@ -38,14 +38,18 @@ async fn queue_copies(
 ) -> Result<Vec<Chat>> {
     let (chosen, config) = (Vec::from_iter(targets.iter().map(|target| target.chat)), op.config.clone());
     let mut people = called(op, team, &draft).await?;
-    if let Some(called) = people.as_ref().filter(|_| draft.priority == Priority::Urgent && draft.is_gathered)
-        && gathering::holds(op, team, as_list(&config, &draft, called, &targets), &draft.senders).await?
-    {
-        // The gathered ring says all that a repeat would.
-        if draft.post.while_waiting().is_some() {
-            return Ok(chosen);
+    if let Some(called) = people.as_deref().filter(|_| draft.priority == Priority::Urgent && draft.is_gathered) {
+        let list = as_list(&config, &draft, if draft.callees == Callees::Everyone { &[] } else { called }, &targets);
+        if gathering::holds(op, team, list, &draft.senders).await? {
+            // The gathered ring says all that a repeat would.
+            if draft.post.while_waiting().is_some() {
+                return Ok(chosen);
+            } else if targets.is_empty() {
+                add_direct_chats(&config, &mut targets, called);
+            }
+            // No copy rings, and at this priority none is sent where it would have to.
+            (draft.priority, people) = (Priority::Normal, None);
         }
-        (draft, people) = (draft.silent(), None);
     }
     let mut fallback = None;
     if let Some(people) = &people {

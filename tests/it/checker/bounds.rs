@@ -3,7 +3,7 @@
 use super::record::{Record, marks};
 use super::timeline::{Chat, Item, Period, Timeline, minutes, seconds};
 use super::{Findings, require};
-use crate::fakes::Seen;
+use crate::fakes::{Fault, Seen};
 
 /// In one chat and three minutes, long after anything happened. Reminders and tries during an outage stay well below it.
 const MOST_CALLS: usize = 36;
@@ -13,7 +13,9 @@ const BUSY: usize = 8;
 pub fn check(record: &Record, timeline: &Timeline, findings: &mut Findings) {
     for chat in &timeline.chats {
         let calm = Period { from: timeline.end - minutes(3), until: timeline.end - seconds(1) };
-        let calls = timeline.attempts_in(chat, calm).count();
+        // To come back when a 429 says so is right, however often that is.
+        let calls =
+            timeline.attempts_in(chat, calm).filter(|it| !matches!(it.fault, Some(Fault::RateLimit(_)))).count();
         let is_calm = timeline.last_step + minutes(8) <= calm.from;
         require!(
             findings,
@@ -42,7 +44,7 @@ fn arrives(timeline: &Timeline, chat: &Chat, messages: &[&Seen], item: &Item, fi
     let period = Period { from: item.at - seconds(35), until: item.at + minutes(3) };
     let follows_rejected = timeline.items.iter().any(|other| other.is_rejected && other.thread == item.thread);
     let last_minute = Period { from: period.until - minutes(1), ..period };
-    let is_behind = timeline.attempts_in(chat, last_minute).filter(|attempt| !attempt.was_struck).count() >= BUSY;
+    let is_behind = timeline.attempts_in(chat, last_minute).filter(|attempt| attempt.fault.is_none()).count() >= BUSY;
     if timeline.works(chat, period) && !follows_rejected && !is_behind {
         let has_arrived = messages.iter().any(|message| shows(message, item) && message.at <= period.until);
         require!(findings, Bounded, has_arrived, "{} was held up in {chat:?}", item.mark);

@@ -12,12 +12,11 @@ fn entitled(tap: &Tap) -> Option<&'static str> {
     people.into_iter().take(count).find_map(|(id, name)| (id == tap.user).then_some(name))
 }
 
-/// The state that a tap asks for. Words in reply to a card count as one.
+/// The state that a tap asks for. Words in reply to a question's card count as one.
 fn wish(tap: &Tap) -> &'static str {
     match tap.label {
         "Approve" | "Allow" => "approved",
         "Reject" | "Deny" => "rejected",
-        "Feedback" => "changes_requested",
         _ => "answered",
     }
 }

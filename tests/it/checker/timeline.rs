@@ -132,6 +132,11 @@ pub struct Ring<'a> {
     pub message: &'a Seen,
 }
 
+/// A private answer to a tap is no ring.
+pub fn is_sounding(message: &Seen) -> bool {
+    message.author == Author::Bot && message.sound && message.only_for.is_none()
+}
+
 impl Ring<'_> {
     /// A list may only count what it has no room for, or may not name in that chat.
     pub fn is_for(&self, item: &Item) -> bool {
@@ -208,7 +213,7 @@ impl Timeline {
     pub fn rings<'a>(&self, record: &'a Record) -> Vec<Ring<'a>> {
         let mut rings = Vec::new();
         for screen in &record.screens {
-            for message in screen.messages.iter().filter(|message| message.author == Author::Bot && message.sound) {
+            for message in screen.messages.iter().filter(|message| is_sounding(message)) {
                 let owner = self.chat_of(screen, message).and_then(|chat| chat.owner);
                 let people = owner.map_or(message.pinged_users(), |owner| vec![owner]);
                 rings.extend((!people.is_empty()).then_some(Ring { people, message }));

@@ -1,9 +1,8 @@
 //! What waits for people has rung someone who can act on it, and a sound in a group says whom it is for.
 
 use super::record::Record;
-use super::timeline::{Item, Period, Person, Priority, Ring, Timeline, minutes, seconds};
+use super::timeline::{Item, Period, Person, Priority, Ring, Timeline, is_sounding, minutes, seconds};
 use super::{Findings, require};
-use crate::fakes::Author;
 
 /// The bundle time, and half a minute for each route that is stuck.
 const WITHIN_MINUTES: i64 = 6;
@@ -23,7 +22,7 @@ pub fn check(record: &Record, timeline: &Timeline, findings: &mut Findings) {
     }
     for screen in &record.screens {
         let is_known_here = |person: &Person| person.accounts.contains(&screen.platform);
-        for message in screen.messages.iter().filter(|message| message.author == Author::Bot && message.sound) {
+        for message in screen.messages.iter().filter(|message| is_sounding(message)) {
             let is_group = timeline.chat_of(screen, message).is_some_and(|chat| chat.owner.is_none());
             let is_unclear = is_group && message.pinged.is_empty() && timeline.people.iter().all(is_known_here);
             require!(

@@ -68,7 +68,7 @@ pub struct LastingFault {
 pub struct Attempt {
     pub at: DateTime<Utc>,
     pub room: i64,
-    pub was_struck: bool,
+    pub fault: Option<Fault>,
 }
 
 #[derive(Default)]
@@ -111,7 +111,7 @@ impl World {
             lasting.room.is_none_or(|only| only == room) && asked.fields.to_string().contains(lasting.containing)
         };
         let fault = self.faults.lasting.iter().find(strikes).map(|lasting| lasting.fault);
-        self.faults.attempts.push(Attempt { at: self.now(), room, was_struck: fault.is_some() });
+        self.faults.attempts.push(Attempt { at: self.now(), room, fault });
         fault
     }
 

@@ -16,7 +16,7 @@ use crate::fakes::{Platform, Seen};
 fn body(body: Body) -> String {
     match body {
         Body::Short => "The details are in the log.".into(),
-        Body::Long => "This line is one of very many in a long text.\n".repeat(130),
+        Body::Long => "This line is one of very many in a long text.\n".repeat(90),
         Body::Rejected => format!("The details are {REJECTED}."),
     }
 }
@@ -81,7 +81,11 @@ impl Run {
 
     pub async fn comment(&mut self, count: usize) -> Option<String> {
         let Item { sender, id, mark, .. } = self.latest_request()?;
-        let (author, text) = (self.bridge.agent(sender), "A long remark. ".repeat(110));
+        // No two of them fit in one message.
+        let (author, text) = (
+            self.bridge.agent(sender),
+            "Remark".repeat(if self.timeline.chats[0].platform == Platform::Discord { 180 } else { 360 }),
+        );
         for _ in 0..count {
             author.act(&json!({"id": id}), "comment", json!({"text": text})).await.ok();
         }
@@ -155,8 +159,8 @@ impl Run {
         let (platform, to, item, user) = self.pick(|_| true)?;
         let mark = format!("§w{}", self.timeline.words.len());
         let said = self.side(platform).reply(user, &to, &format!("Wait, {mark}"));
-        if !to.buttons.is_empty() {
-            self.note_tap(&item, user, if item.kind == "escalation" { "Reply" } else { "Feedback" }, platform, &to);
+        if to.button("Reply").is_some() {
+            self.note_tap(&item, user, "Reply", platform, &to);
         }
         self.timeline.words.push(Words { platform, said });
         self.be_heard(platform).await;

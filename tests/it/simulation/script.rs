@@ -93,15 +93,15 @@ pub fn draw(random: &mut StdRng, drawn: &Drawn) -> Script {
         at += seconds(one_of(random, &[0, 1, 1, 3, 5, 20, 20, 70, 200, 900]));
         match random.random_range(0..100) {
             0..42 => steps.push((at, Step::Submit(submission(random)))),
-            42..45 => {
+            42..44 => {
                 let alert = Submission { priority: Priority::Urgent, body: Body::Short, ..submission(random) };
                 steps.extend(std::iter::repeat_n((at, Step::Submit(alert)), drawn.urgent_per_hour + 2));
             }
-            45..47 => {
+            44..45 => {
                 let alert = Submission { priority: Priority::Urgent, in_thread: true, ..submission(random) };
-                steps.extend([(at, Step::Comments(one_of(random, &[20, 60]))), (at, Step::Submit(alert))]);
+                steps.extend([(at, Step::Comments(one_of(random, &[20, 20, 60]))), (at, Step::Submit(alert))]);
             }
-            47..53 => steps.push((at, Step::Decide)),
+            45..53 => steps.push((at, Step::Decide)),
             53..60 => steps.push((at, Step::Acknowledge)),
             60..70 => steps.push((at, Step::Reply)),
             70..79 => {
@@ -122,5 +122,5 @@ pub fn draw(random: &mut StdRng, drawn: &Drawn) -> Script {
         }
     }
     steps.sort_by_key(|(at, _)| *at);
-    Script { steps, calm: minutes(one_of(random, &[12, 12, 35, 135])) }
+    Script { steps, calm: minutes(one_of(random, &[12, 12, 12, 12, 12, 35, 35, 135])) }
 }
