@@ -158,6 +158,7 @@ async fn write_fixture() {
     admin.get(&format!("/v1/runs/{}?wait=60", id(&run))).await.ok();
     let link = admin.post("/v1/links", json!({"team": "shop", "platform": "telegram", "chat": true})).await.ok();
     bridge.telegram.command(ANA, bridge.telegram.room, &format!("/link {}", link["code"].as_str().unwrap())).await;
+    bridge.telegram.command(BEN, bridge.telegram.room, "/ask tester Is the cart done?").await;
     let (own, dee) = (bridge.agent_with_own_token("coder").await, Person::named(&bridge, "dee").await);
     bridge.settle().await;
 
