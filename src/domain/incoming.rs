@@ -80,6 +80,9 @@ pub struct Reply {
     /// By the platform's clock.
     #[serde(default)]
     pub written_at: Option<Time>,
+    /// `None` for an anonymous admin.
+    #[serde(default)]
+    pub writer: Option<UserId>,
 }
 
 impl Reply {

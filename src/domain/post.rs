@@ -95,6 +95,9 @@ pub struct Note {
     /// The one person who needs to see it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub only_for: Option<super::UserId>,
+    /// The person whose words it answers. They get it in their direct chat if this one refuses it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answers: Option<super::UserId>,
     /// The buttons of `tasks` are numbered from 1, as the lines of its body are.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub numbers_tasks: bool,

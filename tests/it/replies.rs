@@ -355,3 +355,16 @@ async fn a_mention_of_the_bots_own_role_is_one_of_the_bot() {
     assert!(side.reply_to(&said).await.text.contains("Not sent to any agent"));
     assert_eq!(side.sent(), 1);
 }
+
+#[tokio::test]
+async fn an_answer_that_the_chat_refuses_comes_by_direct_message() {
+    let bridge = Bridge::start().await;
+    for side in bridge.sides() {
+        let direct = side.add_chat(ChatKind::Direct(CY));
+        let (_, card) = question(&bridge, &side).await;
+        side.revoke(side.room, Right::Send);
+        side.reply_with(CY, &card, Composed::file("empty.log", b""));
+        let told = side.wait_for(|note| note.room == direct && note.text.contains("empty.log is empty")).await;
+        assert!(told.text.contains("where I can't answer"), "{}", told.text);
+    }
+}

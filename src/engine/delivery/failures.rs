@@ -79,6 +79,12 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
             op.record(event(op, EventKind::DeliveryFailed, &item, &team.name).saying(what)).await?;
         }
     }
+    if let Post::Note(note @ Note { answers: Some(writer), .. }) = &item.post {
+        let what = format!("{} (This is about your message in a chat where I can't answer.)", note.what);
+        let note = Note { what: what.trim_start().into(), answers: None, only_for: None, ..note.clone() };
+        let direct = Chat::direct(item.chat.platform, *writer);
+        Draft::note(note, Priority::Low).awaited().queue(op, None, direct, Destination::Direct).await?;
+    }
     // A direct message or a spare ring is an extra, and a prompt or an answer to a command is stale by the time anyone
     // could retry.
     let (Some(team), Destination::Top | Destination::Thread(_), false) =

@@ -126,7 +126,8 @@ pub async fn take_offer(op: &mut Op, platform: Platform, user: UserId, offer: &s
 
 fn reply_to(inbound: &InboundMessage, chat: Chat, about: About) -> Reply {
     let place = Place { reply_to: Some(inbound.fragment.message), ..inbound.place };
-    Reply { chat, place, direct: inbound.direct, about, corrects: false, written_at: inbound.fragment.sent_at }
+    let writer = inbound.sender.user();
+    Reply { chat, place, direct: inbound.direct, about, corrects: false, written_at: inbound.fragment.sent_at, writer }
 }
 
 /// Whether it is neither a repeat nor an edit that changes nothing. Either record may outlast the other.

@@ -189,5 +189,6 @@ async fn show_receipt(op: &mut Op, reply: &Reply) -> Result<()> {
 
 /// Answers the person's message, without sound.
 pub(super) async fn tell(op: &mut Op, reply: &Reply, note: Note) -> Result<()> {
+    let note = Note { answers: reply.writer.filter(|_| !reply.direct), ..note };
     Draft::note(note, Priority::Low).awaited().queue(op, None, reply.chat, Destination::At(reply.place)).await
 }

@@ -154,7 +154,9 @@ pub(super) async fn offer(
     };
     let offer = (!recipients.is_empty()).then(|| Offer { id, labels: recipients.iter().map(label).collect() });
     let listing = waiting_list::listing(&waiting, crate::domain::summary::total(&groups), op.now);
-    let note = Note { offer, ..Note::new("✋", "Not sent to any agent.", format!("{hint}{how}")).saying(listing) };
+    let answers = reply.writer.filter(|_| !reply.direct);
+    let note =
+        Note { offer, answers, ..Note::new("✋", "Not sent to any agent.", format!("{hint}{how}")).saying(listing) };
     let own = Chat::direct(platform, incoming.user);
     let chat = if reply.direct { own } else { reply.chat };
     Draft::note(note, Priority::Low).awaited().queue(op, None, chat, Destination::At(reply.place)).await?;

@@ -18,13 +18,21 @@ pub fn check(record: &Record, timeline: &Timeline, findings: &mut Findings) {
         let is_direct = timeline.chats.iter().any(|chat| chat.room == said.room && chat.owner.is_some());
         let is_private = |message: &Seen| is_direct || message.only_for.map(Author::from) == Some(said.author);
         let answers_it = |message: &Seen| match platform {
-            Platform::Slack => message.thread == said.thread && is_private(message),
+            Platform::Slack => {
+                message.thread == Some(said.thread.unwrap_or(said.id))
+                    && (is_private(message) || message.text.contains("Not sent"))
+            }
             _ => message.reply_to == Some(said.id),
         };
         let screen = record.screens.iter().find(|screen| screen.platform == *platform).expect("it has a screen");
         let later =
             screen.messages.iter().filter(|it| it.author == Author::Bot && it.room == said.room && it.id > said.id);
-        let was_told = later.into_iter().any(answers_it);
+        let is_theirs = |message: &&Seen| {
+            let mut directs = timeline.chats.iter().filter(|chat| chat.owner.map(Author::from) == Some(said.author));
+            message.at >= said.at && directs.any(|chat| (chat.platform, chat.room) == (*platform, message.room))
+        };
+        let was_told = later.into_iter().any(answers_it)
+            || screen.messages.iter().filter(is_theirs).any(|message| message.text.contains("where I can't answer"));
         require!(findings, Heard, has_arrived || was_told, "the words {mark} on {platform:?} vanished");
     }
 }
