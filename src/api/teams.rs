@@ -12,7 +12,7 @@ use super::write::Write;
 use crate::domain::{AgentName, CallId, Mail, TeamName};
 use crate::engine::access::roster;
 use crate::engine::attention::notices;
-use crate::engine::delivery::unreached;
+use crate::engine::delivery::fallbacks;
 use crate::engine::teamwork::inbox;
 use crate::wire::{Acknowledgement, AgentView, Count, Items, NewNotice, NoticeView, RingView, TeamView};
 
@@ -52,7 +52,7 @@ async fn notice(team: TeamName, write: Write<NewNotice>) -> Result<Reply<NoticeV
 
 async fn ring(caller: Caller, (team, id): (TeamName, CallId), query: Wait) -> Result<Reply<RingView>> {
     let team = caller.team(&team)?;
-    let state = caller.wait(query.wait, |patience| unreached::wait(&caller.engine, &team.name, &id, patience)).await?;
+    let state = caller.wait(query.wait, |patience| fallbacks::wait(&caller.engine, &team.name, &id, patience)).await?;
     Ok(Reply::of(&RingView { state }))
 }
 

@@ -9,7 +9,7 @@ use super::brief::Brief;
 use super::file::FileInfo;
 use super::ids::{RequestId, TaskId};
 use super::names::{AgentName, PersonName};
-use super::request::{Addressee, Outcome, Via};
+use super::outcome::{Addressee, Outcome, Via};
 use super::time::Time;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

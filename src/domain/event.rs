@@ -8,7 +8,8 @@ use super::file::FileInfo;
 use super::ids::RequestId;
 use super::lifecycle::Actor;
 use super::names::TeamName;
-use super::request::{Request, State, Via};
+use super::request::{Request, State};
+use super::outcome::Via;
 use super::time::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, clap::ValueEnum)]

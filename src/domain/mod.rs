@@ -29,6 +29,7 @@ pub mod link;
 pub mod mail;
 pub mod names;
 pub mod opening;
+pub mod outcome;
 pub mod output;
 pub mod place;
 pub mod post;
@@ -95,7 +96,8 @@ pub use self::post::{
 pub use self::presence::{Discovered, Pause, Presence, Spending, TeamMode};
 pub use self::quiet::QuietHours;
 pub use self::refusal::Refusal;
-pub use self::request::{Addressee, Body, Commented, Metadata, Outcome, OutcomePickup, Priority, Request, State, Via};
+pub use self::outcome::{Addressee, Outcome, Via};
+pub use self::request::{Body, Commented, Metadata, OutcomePickup, Priority, Request, State};
 pub use self::rota::{Availability, Cover, Rota};
 pub use self::rules::Rules;
 pub use self::run::guard::{GuardResult, Memory};

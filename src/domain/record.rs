@@ -135,6 +135,12 @@ impl From<SummaryRecord> for Summary {
     }
 }
 
+impl Request {
+    pub fn into_summary(self) -> Summary {
+        SummaryRecord::from(self).into()
+    }
+}
+
 impl<'de> Deserialize<'de> for Summary {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         SummaryRecord::deserialize(deserializer).map(Self::from)

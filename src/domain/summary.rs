@@ -3,7 +3,6 @@
 use sha2::{Digest, Sha256};
 
 use super::ids::sha256;
-use super::record::SummaryRecord;
 use super::{Body, Cause, Kind, Request, RequestId, RunId};
 
 /// It lacks its files, its brief and the words of its answers too. Nothing that changes or stores a request takes one.
@@ -18,10 +17,6 @@ pub struct BodySize {
 impl Body for BodySize {}
 
 impl Request {
-    pub fn into_summary(self) -> Summary {
-        SummaryRecord::from(self).into()
-    }
-
     pub(super) fn drop_texts(&mut self) -> BodySize {
         let body = std::mem::take(&mut self.body);
         (self.files, self.metadata, self.callback_url, self.fingerprint) = (Vec::new(), None, None, None);

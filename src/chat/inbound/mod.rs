@@ -19,7 +19,7 @@ use crate::chat::cards::notes;
 use crate::chat::cards::spelling::{spelled, spelled_note};
 use crate::domain::connection::WrittenIn;
 use crate::domain::{Posted, RoomId, Time, Verdict};
-use crate::engine::delivery::{failures, gaps};
+use crate::engine::delivery::{gaps, places};
 use crate::engine::replies::{self, Handled, tracked};
 use crate::engine::{self, Engine, Error, Op, commands};
 use crate::platforms::backoff::stored;
@@ -128,7 +128,7 @@ impl EventHandler for Inbound {
 
     async fn moved(&self, from: RoomId, to: RoomId) -> Result<(), NotStored> {
         let platform = self.held.adapter.platform();
-        self.handle(async move |op| failures::moved(op, platform, from, to).await, drop).await
+        self.handle(async move |op| places::moved(op, platform, from, to).await, drop).await
     }
 
     async fn is_on_record(&self, posted: Posted) -> Result<bool, NotStored> {

@@ -8,7 +8,7 @@ use super::retries::MOST_SINGLED_OUT;
 use super::threads::put_thread;
 use crate::domain::{Destination, OutboxItem, Place, Post, RoomId, Thread, ThreadForm, ThreadKey};
 use crate::engine::Op;
-use crate::engine::delivery::{failures, posting};
+use crate::engine::delivery::{failures, places, posting};
 use crate::platforms::{Fault, Scope, Threading};
 use crate::store;
 use crate::store::outbox::Queued;
@@ -115,7 +115,7 @@ impl Lane {
         }
         queued.item.progress.sent = 0;
         let how = format!("followed the group to the supergroup {to}. Put that id in the config");
-        self.repaired(queued, &how, async |op| Ok(failures::moved(op, platform, from, to).await?)).await?;
+        self.repaired(queued, &how, async |op| Ok(places::moved(op, platform, from, to).await?)).await?;
         (self.real_room, self.threading) = (Some(to), None);
         Ok(())
     }
@@ -171,7 +171,7 @@ impl Lane {
                 true => store::threads::remove(&mut op.tx, &thread.key, item.chat).await?,
                 false => put_thread(op, &item, top, ThreadForm::Labelled).await?,
             }
-            failures::thread_lost(op, &thread).await
+            places::thread_lost(op, &thread).await
         };
         self.repaired(queued, &format!("{how}, since {fault}"), change).await
     }

@@ -12,7 +12,8 @@ use super::kind::Kind;
 use super::limits;
 use super::names::{AgentName, PersonName, listed};
 use super::refusal::Refusal;
-use super::request::{Addressee, Outcome, OutcomePickup, Request, State, Via};
+use super::request::{OutcomePickup, Request, State};
+use super::outcome::{Addressee, Outcome, Via};
 use super::time::{Time, later};
 
 /// `own_token` is set when the token speaks for this agent alone.

@@ -3,6 +3,7 @@
 //! Swallowing news is worse than passing on a dull line, so whatever is not understood counts as news.
 
 mod labels;
+mod part;
 mod phrases;
 #[cfg(test)]
 mod tests;

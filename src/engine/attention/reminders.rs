@@ -8,10 +8,9 @@ use crate::config::{Ladder, Team};
 use crate::domain::ring::Timing;
 use crate::domain::summary::Summary;
 use crate::domain::{
-    Availability, Body, CallList, Event, EventKind, Kind, ListEntry, Note, Occasion, PersonName, Priority,
+    Matter, Subject,    Availability, Body, CallList, Event, EventKind, Kind, ListEntry, Note, Occasion, PersonName, Priority,
     ReminderStage, Request, RequestId, Span, State, Time, Timer, between, distinct, later, listed, spoken,
 };
-use crate::engine::attention::waiting_list;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
 use crate::engine::{Op, Result, requests};
@@ -21,6 +20,8 @@ use crate::store;
 const CLOSE_TOGETHER: Duration = Duration::from_secs(5 * 60);
 /// Beyond these, a list only counts the reminders that are due, and they wait for its next round.
 const MOST_GATHERED: usize = 100;
+/// For each person.
+const TASKS_LISTED: i64 = 5;
 const LONGEST_REPEAT_GAP: Duration = Duration::from_secs(3600);
 const LONGEST_REMINDER_GAP: Duration = Duration::from_secs(24 * 3600);
 
@@ -217,12 +218,26 @@ pub async fn fire(op: &mut Op, id: &RequestId, stage: ReminderStage) -> Result<(
         }
         more = store::timers::put_off_reminders(&mut op.tx, &team.name, later(op.now, close), next_round).await?;
         let rung = calls.iter().filter(|call| call.priority != Priority::Low).flat_map(|call| call.people.clone());
-        tasks = waiting_list::due_tasks(op, &team, &distinct(rung)).await?;
+        tasks = due_tasks(op, &team, &distinct(rung)).await?;
     }
     match calls.pop_if(|_| tasks.is_empty()) {
         Some(only) if calls.is_empty() => send(op, &team, only).await,
         last => send_as_list(op, &team, calls.into_iter().chain(last).collect(), tasks, more).await,
     }
+}
+
+/// The tasks of these people that are due. They are listed with requests, and never ring by themselves.
+pub(super) async fn due_tasks(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Vec<ListEntry>> {
+    let mut entries = Vec::new();
+    for person in people {
+        let tasks = store::tasks::due(&mut op.tx, &team.name, person, op.now, TASKS_LISTED).await?;
+        entries.extend(tasks.into_iter().map(|task| ListEntry {
+            matter: Matter::Task(task.id),
+            people: vec![person.clone()],
+            chats: team.chats_taking(Subject::Handoff),
+        }));
+    }
+    Ok(entries)
 }
 
 /// A stage that is on record, and whose message is yet to be posted.

@@ -7,12 +7,11 @@ use crate::config::Team;
 use crate::domain::call_list::MOST_ENTRIES;
 use crate::domain::summary::{Summary, total};
 use crate::domain::{
-    Body, CallList, ListEntry, Matter, Occasion, PersonName, Platform, Priority, Request, State, Subject, Task,
+    Addressee, Gathered,    Body, CallList, ListEntry, Matter, Occasion, PersonName, Platform, Priority, Request, State, Task,
     TeamName, Time, Timer, between, distinct, headline, spoken, stamp,
 };
-use crate::engine::delivery::bundles;
 use crate::engine::delivery::posting::Draft;
-use crate::engine::delivery::{posting, quiet};
+use crate::engine::delivery::{bundles, gathering, posting, quiet};
 use crate::engine::happened::Happened;
 use crate::engine::{Op, Result};
 use crate::store;
@@ -20,28 +19,12 @@ use crate::store::Db;
 use crate::text::markdown::literal;
 
 pub const LISTED: usize = 30;
-/// For each person.
-const TASKS_LISTED: i64 = 5;
 
 /// What an entry of a list stands for now.
 pub enum Listed {
     Request(Box<Summary>),
     Task(Box<Task>),
     News(String),
-}
-
-/// The tasks of these people that are due. They are listed with requests, and never ring by themselves.
-pub async fn due_tasks(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Vec<ListEntry>> {
-    let mut entries = Vec::new();
-    for person in people {
-        let tasks = store::tasks::due(&mut op.tx, &team.name, person, op.now, TASKS_LISTED).await?;
-        entries.extend(tasks.into_iter().map(|task| ListEntry {
-            matter: Matter::Task(task.id),
-            people: vec![person.clone()],
-            chats: team.chats_taking(Subject::Handoff),
-        }));
-    }
-    Ok(entries)
 }
 
 /// The quiet time of the team is over, or with `own` that of one person. Others whose own ends now share the list.
@@ -94,7 +77,7 @@ pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>)
     let mut list = CallList::of(Occasion::Morning, oldest.iter().map(entry));
     list.more = total(&listed).saturating_sub(oldest.len());
     let people = distinct(called);
-    due_tasks(op, &team, &people).await?.into_iter().for_each(|entry| list.add(entry));
+    reminders::due_tasks(op, &team, &people).await?.into_iter().for_each(|entry| list.add(entry));
     posting::to_chats_of_list(op, &team, Draft::list(list, people, priority)).await
 }
 
@@ -129,6 +112,29 @@ pub async fn after_bundle(op: &mut Op, team: &TeamName) -> Result<()> {
     list.entries = if live.is_empty() && list.more > 0 { all } else { live };
     let people = if list.more > 0 { ready } else { list.people() };
     posting::to_chats_of_list(op, &team, Draft::list(list, people, Priority::Normal)).await
+}
+
+/// Rings once for the urgent items that were past their senders' hourly limit.
+pub async fn after_gathering(op: &mut Op, team: &TeamName, Gathered { mut list, senders }: Gathered) -> Result<()> {
+    let (team, availability) = (op.config.team(team)?, op.availability().await?);
+    let on_call = team.ladder(&Addressee::People, Priority::Urgent, &availability, op.now).first_called();
+    for mut entry in std::mem::take(&mut list.entries) {
+        let request =
+            if let Some(id) = entry.request() { store::requests::summary(&mut op.tx, id).await? } else { None };
+        // What is only counted may be for the same people as one that someone has seen to.
+        if list.more > 0 || request.is_none_or(|request| request.state == State::Open) {
+            entry.add_people(if entry.people.is_empty() { &on_call } else { &[] });
+            list.entries.push(entry);
+        }
+    }
+    if list.entries.is_empty() {
+        return Ok(());
+    }
+    gathering::begin(op, &team, op.now).await?;
+    list.occasion = Occasion::Gathered;
+    let mut people = availability.present(&list.people(), op.now);
+    people.retain(|person| team.members.contains(person));
+    posting::to_chats_of_list(op, &team, Draft::list(list, people, Priority::Urgent).sent_by(senders)).await
 }
 
 /// The entries that still matter, each with only those who can still act on it.

@@ -133,7 +133,11 @@ impl Draft {
 
     /// Names the agent to tell if it can't be delivered.
     pub fn from(self, sender: &AgentName) -> Self {
-        Self { senders: vec![sender.clone()], ..self }
+        self.sent_by(vec![sender.clone()])
+    }
+
+    pub fn sent_by(self, senders: Vec<AgentName>) -> Self {
+        Self { senders, ..self }
     }
 
     /// Queues one copy that is no part of a call.

@@ -2,16 +2,17 @@
 
 use super::draft::Draft;
 use super::targets::{self, Target};
-use super::{rings, sounds, unreached};
+use super::{routes, sounds, unreached};
 use crate::config::Team;
 use crate::domain::fallback::{Attempt, Scope};
 use crate::domain::summary::Summary;
 use crate::domain::{
-    CallId, CallList, Chat, Destination, Fallback, Matter, Occasion, OutboxItem, PersonName, Post, Priority, Ring,
+    Refusal, TeamName,    CallId, CallList, Chat, Destination, Fallback, Matter, Occasion, OutboxItem, PersonName, Post, Priority, Ring,
     State, Time, Timer, distinct, later,
 };
-use crate::engine::{Op, Result};
-use crate::store::{self, Db, values};
+use crate::engine::{Engine, Op, Result, Wait};
+use crate::wire::RingState;
+use crate::store::{self, Db, Topic, values};
 
 /// With a list in a direct chat.
 const MOST_CARDS: usize = 5;
@@ -21,7 +22,7 @@ fn timer(call: &CallId, fallback: Option<Fallback>) -> Timer {
 }
 
 /// The call, if it is still being followed, and when it is next looked at.
-pub(super) async fn find(db: &mut Db, call: &CallId) -> store::Result<Option<(Time, Fallback)>> {
+async fn find(db: &mut Db, call: &CallId) -> store::Result<Option<(Time, Fallback)>> {
     Ok(match store::timers::find(db, &timer(call, None)).await? {
         Some((due, Timer::Reroute(_, Some(fallback)))) => Some((due, *fallback)),
         _ => None,
@@ -46,9 +47,17 @@ pub(super) async fn begin(op: &mut Op, team: &Team, fallback: Fallback) -> Resul
     }
 }
 
-/// Tries a call again that had reached nobody, once whatever is being sent again has had its time.
-pub(super) async fn resume(op: &mut Op, fallback: Fallback) -> Result<()> {
-    await_attempts(op, Fallback { scope: Scope::Called, ..fallback }).await
+/// Tries every route again for one call that has reached nobody, or for all, once whatever is being sent again has had
+/// its time. Returns how many that is.
+pub async fn retry(op: &mut Op, team: &TeamName, only: Option<&CallId>) -> Result<usize> {
+    let mut count = 0;
+    for call in unreached::stored(&mut op.tx, team).await? {
+        if only.is_none_or(|only| *only == call.call) && is_needed(&mut op.tx, &call).await? {
+            await_attempts(op, Fallback { scope: Scope::Called, ..call }).await?;
+            count += 1;
+        }
+    }
+    Ok(count)
 }
 
 /// Its attempts have had their time.
@@ -71,7 +80,7 @@ pub(super) async fn refused(op: &mut Op, item: &OutboxItem) -> Result<()> {
         return Ok(());
     };
     let Some((due, mut fallback)) = find(&mut op.tx, call).await? else {
-        return if *is_spare { Ok(()) } else { unreached::retry(op, &team.name, Some(call)).await.map(drop) };
+        return if *is_spare { Ok(()) } else { retry(op, &team.name, Some(call)).await.map(drop) };
     };
     note_detour(&mut fallback, Some(item.chat));
     fallback.refused_in(listed_chat(op, item));
@@ -147,7 +156,7 @@ async fn waiting(db: &mut Db, list: &CallList) -> store::Result<Vec<Summary>> {
 }
 
 /// Whether anything that it is about is yet to be seen to.
-pub(super) async fn is_needed(db: &mut Db, fallback: &Fallback) -> store::Result<bool> {
+async fn is_needed(db: &mut Db, fallback: &Fallback) -> store::Result<bool> {
     let list = &fallback.list;
     let is_open = |request: &Summary| request.state == State::Open || list.occasion == Occasion::Morning;
     Ok(list.more > 0
@@ -180,12 +189,12 @@ async fn widen(op: &mut Op, team: &Team, mut fallback: Fallback) -> Result<()> {
         let is_route = |chat: &Chat| shown.contains(chat) || fallback.is_urgent && config.owner_of(*chat).is_none();
         let chats = team.chats.iter().map(|own| own.chat).filter(is_route);
         let mut targets = chats.map(|chat| Target::top(team, chat)).collect();
-        rings::add_direct_chats(&config, &mut targets, people);
-        let (routes, mut added) = (rings::routes(&config, team, None, &targets), Vec::new());
-        for person in rings::callees(op, team, people).await? {
+        routes::add_direct_chats(&config, &mut targets, people);
+        let (routes, mut added) = (routes::routes(&config, team, None, &targets), Vec::new());
+        for person in routes::callees(op, team, people).await? {
             if fallback.is_urgent || !person.is_quiet {
                 let own = person.routes(&routes).into_iter().map(|index| targets[index].chat).collect();
-                added.extend(fallback.add(Some(&person.name), &rings::in_order_of_trial(own)));
+                added.extend(fallback.add(Some(&person.name), &routes::in_order_of_trial(own)));
             }
         }
         if !added.is_empty() {
@@ -257,4 +266,21 @@ pub(super) async fn push(op: &mut Op, team: &Team, item: &OutboxItem) -> Result<
         }
     }
     Ok(())
+}
+
+/// Waits until the call has rung someone, or has reached nobody.
+pub async fn wait(engine: &Engine, team: &TeamName, call: &CallId, patience: impl Wait) -> Result<RingState> {
+    let read = async || {
+        let db = &mut *engine.read().await?;
+        // In the order in which a call moves on, so that one which does so between two reads is not missed.
+        let is_followed = find(db, call).await?.is_some();
+        let is_reported = unreached::stored(db, team).await?.iter().any(|reported| reported.call == *call);
+        match (sounds::has_rung(db, team, call).await?, is_reported, is_followed) {
+            (true, ..) => Ok(RingState::Rang),
+            (_, true, _) => Ok(RingState::Nobody),
+            (.., true) => Ok(RingState::Pending),
+            _ => Err(Refusal::NotFound(format!("There is no notice `{call}` with a ring of its own.")).into()),
+        }
+    };
+    engine.wait_for(Topic::Events(team.clone()), patience, read, |state| *state != RingState::Pending).await
 }

@@ -1,12 +1,8 @@
 //! Past their sender's hourly limit, urgent items share one ring for each `patience.urgent_repeat`.
 
-use super::draft::Draft;
-use super::posting;
 use crate::config::Team;
 use crate::domain::call_list::MOST_ENTRIES;
-use crate::domain::{
-    Addressee, AgentName, CallList, Gathered, Occasion, Priority, State, TeamName, Time, Timer, distinct, later,
-};
+use crate::domain::{AgentName, CallList, Gathered, TeamName, Time, Timer, distinct, later};
 use crate::engine::{Op, Result};
 use crate::store::{self, Db};
 
@@ -54,28 +50,4 @@ pub(super) async fn holds(op: &mut Op, team: &Team, list: CallList, senders: &[A
     }
     gathered.senders = distinct(gathered.senders.into_iter().chain(senders.iter().cloned()));
     save(op, team, gathered, due).await.map(|()| true)
-}
-
-pub async fn ring(op: &mut Op, team: &TeamName, Gathered { mut list, senders }: Gathered) -> Result<()> {
-    let (team, availability) = (op.config.team(team)?, op.availability().await?);
-    let on_call = team.ladder(&Addressee::People, Priority::Urgent, &availability, op.now).first_called();
-    for mut entry in std::mem::take(&mut list.entries) {
-        let request =
-            if let Some(id) = entry.request() { store::requests::summary(&mut op.tx, id).await? } else { None };
-        // What is only counted may be for the same people as one that someone has seen to.
-        if list.more > 0 || request.is_none_or(|request| request.state == State::Open) {
-            entry.add_people(if entry.people.is_empty() { &on_call } else { &[] });
-            list.entries.push(entry);
-        }
-    }
-    if list.entries.is_empty() {
-        return Ok(());
-    }
-    begin(op, &team, op.now).await?;
-    list.occasion = Occasion::Gathered;
-    let mut people = availability.present(&list.people(), op.now);
-    people.retain(|person| team.members.contains(person));
-    let mut draft = Draft::list(list, people, Priority::Urgent);
-    draft.senders = senders;
-    posting::to_chats_of_list(op, &team, draft).await
 }

@@ -3,13 +3,14 @@
 use futures::future::BoxFuture;
 
 use super::draft::{Callees, Draft};
+use super::routes::{add_direct_chats, callees, in_order_of_trial, routes};
 use super::targets::{Target, direct_chats};
 use super::{bundles, fallbacks, gathering, quiet};
 use crate::config::{Config, Team};
 use crate::domain::fallback::Scope;
-use crate::domain::ring::{self, Call, Callee, Route, Setting, Timing, Verdict};
+use crate::domain::ring::{self, Call, Callee, Timing, Verdict};
 use crate::domain::{
-    Addressee, Attention, CallList, Chat, Destination, Fallback, ListEntry, Occasion, PersonName, Post, Priority, Ring,
+    Addressee, Attention, CallList, Chat, Fallback, ListEntry, Occasion, PersonName, Post, Priority, Ring,
     Subject, distinct,
 };
 use crate::engine::{Op, Result};
@@ -135,13 +136,6 @@ async fn written_to(
     Ok(callees(op, team, people).await?.into_iter().filter(is_written).map(|person| person.name).collect())
 }
 
-/// Where a direct chat shows it anyway, it needs no second copy.
-pub(super) fn add_direct_chats(config: &Config, targets: &mut Vec<Target>, people: &[PersonName]) {
-    let shown: Vec<_> = targets.iter().map(|target| target.listed_as(config)).collect();
-    let direct = direct_chats(config, people).into_iter().filter(|chat| !shown.contains(chat));
-    targets.extend(direct.map(|chat| Target::new(chat, Destination::Direct)));
-}
-
 /// Applies the ring rule. What it returns says whom each chat rings, and what follows if that fails.
 async fn assign(
     op: &mut Op,
@@ -203,44 +197,8 @@ async fn assign(
     Ok(fallback)
 }
 
-/// When one chat is stuck its whole platform often is, so after the first come those on other platforms.
-pub(super) fn in_order_of_trial(mut chats: Vec<Chat>) -> Vec<Chat> {
-    if let Some((first, others)) = chats.split_first_mut() {
-        others.sort_by_key(|chat| chat.platform == first.platform);
-    }
-    chats
-}
-
 fn ring_in(fallback: &Fallback, chat: Chat) -> Ring {
     let here: Vec<_> = fallback.attempts.iter().filter(|attempt| attempt.chat == chat).collect();
     let people = here.iter().filter_map(|attempt| attempt.person.clone()).collect();
     if here.is_empty() { Ring::Silent } else { Ring::For { call: fallback.call.clone(), people, is_spare: false } }
-}
-
-/// With a `list`, a group calls only the people of the entries that it is shown.
-pub(super) fn routes(config: &Config, team: &Team, list: Option<&CallList>, targets: &[Target]) -> Vec<Route> {
-    let route = |target: &Target| {
-        let owner = target.owner.as_ref().or(config.owner_of(target.chat));
-        let listed = list.map(|list| list.people_in(target.chat));
-        let setting = match target.destination {
-            Destination::Direct => Setting::DirectMessage,
-            _ if team.has_chat(&target.chat) => Setting::TeamChat,
-            _ => Setting::Conversation,
-        };
-        Route { platform: target.chat.platform, setting, readers: owner.map(|owner| vec![owner.clone()]).or(listed) }
-    };
-    targets.iter().map(route).collect()
-}
-
-pub(super) async fn callees(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Vec<Callee>> {
-    let mut callees = Vec::new();
-    for person in people {
-        callees.push(Callee {
-            name: person.clone(),
-            platforms: op.config.platforms_of(team, person),
-            rung_at: values::attention(person).get(&mut op.tx).await?.and_then(|attention| attention.rung_at),
-            is_quiet: quiet::until_for(&mut op.tx, &op.config, team, person, op.now).await?.is_some(),
-        });
-    }
-    Ok(callees)
 }

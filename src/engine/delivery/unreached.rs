@@ -1,17 +1,16 @@
 //! Calls that have rung nobody on any route. Their senders are told, and the status lists them until one rings.
 
-use super::{fallbacks, sounds};
 use crate::config::Team;
 use crate::domain::call_list::MOST_ENTRIES;
 use crate::domain::{
-    CallId, CallList, Event, EventKind, Fallback, Mail, MailKind, Matter, OutboxItem, Priority, Refusal, Request,
+    CallList, Event, EventKind, Fallback, Mail, MailKind, Matter, OutboxItem, Priority, Request,
     RequestId, Ring, State, TeamName, headline,
 };
-use crate::engine::{Engine, Op, Result, Wait};
+use crate::engine::{Engine, Op, Result};
 use crate::store::{self, Db, Topic, values};
-use crate::wire::{RingState, Unreached};
+use crate::wire::Unreached;
 
-async fn stored(db: &mut Db, team: &TeamName) -> store::Result<Vec<Fallback>> {
+pub(super) async fn stored(db: &mut Db, team: &TeamName) -> store::Result<Vec<Fallback>> {
     Ok(values::unreached(team).get(db).await?.unwrap_or_default())
 }
 
@@ -97,18 +96,6 @@ pub(super) async fn has_rung(op: &mut Op, team: &Team, item: &OutboxItem, list: 
     if rung.is_empty() { Ok(()) } else { save(op, &team.name, calls).await }
 }
 
-/// Tries every route again, for one of them or for all. Returns how many that is.
-pub async fn retry(op: &mut Op, team: &TeamName, only: Option<&CallId>) -> Result<usize> {
-    let mut count = 0;
-    for call in stored(&mut op.tx, team).await? {
-        if only.is_none_or(|only| *only == call.call) && fallbacks::is_needed(&mut op.tx, &call).await? {
-            fallbacks::resume(op, call).await?;
-            count += 1;
-        }
-    }
-    Ok(count)
-}
-
 /// Returns how many there were.
 pub async fn drop_all(op: &mut Op, team: &TeamName) -> Result<usize> {
     let count = of_team(&mut op.tx, team).await?.len();
@@ -131,21 +118,4 @@ pub async fn count(engine: &Engine, team: &TeamName) -> store::Result<usize> {
 pub async fn includes(db: &mut Db, request: &Request) -> store::Result<bool> {
     Ok(request.state == State::Open
         && stored(db, &request.team).await?.iter().any(|call| names(&call.list, &request.id)))
-}
-
-/// Waits until the call has rung someone, or has reached nobody.
-pub async fn wait(engine: &Engine, team: &TeamName, call: &CallId, patience: impl Wait) -> Result<RingState> {
-    let read = async || {
-        let db = &mut *engine.read().await?;
-        // In the order in which a call moves on, so that one which does so between two reads is not missed.
-        let is_followed = fallbacks::find(db, call).await?.is_some();
-        let is_reported = stored(db, team).await?.iter().any(|reported| reported.call == *call);
-        match (sounds::has_rung(db, team, call).await?, is_reported, is_followed) {
-            (true, ..) => Ok(RingState::Rang),
-            (_, true, _) => Ok(RingState::Nobody),
-            (.., true) => Ok(RingState::Pending),
-            _ => Err(Refusal::NotFound(format!("There is no notice `{call}` with a ring of its own.")).into()),
-        }
-    };
-    engine.wait_for(Topic::Events(team.clone()), patience, read, |state| *state != RingState::Pending).await
 }

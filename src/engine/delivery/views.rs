@@ -1,9 +1,12 @@
-//! How far a card has got in each chat.
+//! How far a card has got in each chat, and what could not be delivered.
 
-use crate::domain::{Callback, CallbackState, Chat, Destination, Platform, Post, Request, Role};
+use crate::config::Team;
+use crate::domain::{Callback, CallbackState, Chat, Destination, Platform, Post, Request, Role, RoomId, ThreadKey, headline};
+use crate::engine::{Engine, Result};
 use crate::platforms;
-use crate::store::{self, Db};
-use crate::wire::{Delivery, DeliveryState};
+use crate::store::outbox::{Failures, Queued};
+use crate::store::{self, Db, values};
+use crate::wire::{Delivery, DeliveryState, FailingChat, Undelivered};
 
 pub fn pending(chat: Chat) -> Delivery {
     Delivery {
@@ -65,4 +68,71 @@ fn of_callback(callback: Callback) -> Delivery {
         uncertain: false,
         error: callback.error,
     }
+}
+
+/// The chats that have refused the team's messages, or have lost some for being too far behind.
+pub async fn failing_chats(db: &mut Db, team: &Team) -> store::Result<Vec<FailingChat>> {
+    let chat = |platform, room: RoomId| FailingChat {
+        team: team.name.clone(),
+        platform,
+        chat: room.to_string(),
+        failed: 0,
+        dropped: 0,
+        since: None,
+        error: None,
+        is_listed: team.chats.iter().any(|own| (own.chat.platform, own.chat.room) == (platform, room)),
+    };
+    let mut chats = Vec::new();
+    for Failures { count, since, latest } in store::outbox::failures(db, &team.name).await? {
+        chats.push(FailingChat {
+            failed: count,
+            since: Some(since),
+            error: latest.progress.error,
+            ..chat(latest.chat.platform, latest.chat.room)
+        });
+    }
+    for (platform, room, dropped) in values::dropped(&team.name).get(db).await?.unwrap_or_default() {
+        match chats.iter_mut().find(|known| known.platform == platform && known.chat == room.to_string()) {
+            Some(known) => known.dropped = dropped,
+            None => chats.push(FailingChat { dropped, ..chat(platform, room) }),
+        }
+    }
+    Ok(chats)
+}
+
+pub async fn failing_chats_of(engine: &Engine, team: &Team) -> Result<Vec<FailingChat>> {
+    Ok(failing_chats(&mut *engine.read().await?, team).await?)
+}
+
+/// What is set aside for one of those chats, oldest first, each with its place in that order.
+pub async fn undelivered(db: &mut Db, failing: &FailingChat, after: i64, limit: usize) -> Result<Vec<(i64, Undelivered)>> {
+    let Ok(room) = failing.chat.parse().map(RoomId) else { return Ok(Vec::new()) };
+    let view = |Queued { position, item }| {
+        (
+            position,
+            Undelivered {
+                about: match &item.post {
+                    Post::Note(note) => {
+                        Some(headline(format!("{} {} {}", note.who, note.what, headline(&note.body)).trim()))
+                    }
+                    Post::Digest { .. } | Post::Voice { .. } => Some("A check-in's digest".into()),
+                    Post::List(_) => Some("A list of what waits".into()),
+                    Post::Board => Some("The task board".into()),
+                    _ => None,
+                },
+                request: item.post.request().or(item.thread().and_then(ThreadKey::request)).cloned(),
+                team: item.team,
+                platform: failing.platform,
+                chat: failing.chat.clone(),
+                since: item.queued_at,
+                error: item.progress.error.unwrap_or_default(),
+            },
+        )
+    };
+    let chat = Chat { platform: failing.platform, room, topic: None };
+    Ok(store::outbox::failed(db, &failing.team, chat, after, limit).await?.into_iter().map(view).collect())
+}
+
+pub async fn undelivered_page(engine: &Engine, failing: &FailingChat, after: i64, limit: usize) -> Result<Vec<(i64, Undelivered)>> {
+    messages(&mut *engine.read().await?, failing, after, limit).await
 }

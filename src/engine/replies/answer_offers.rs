@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::passing_on;
+use super::{CORRECTION, tell};
 use crate::config::Team;
 use crate::domain::{
     Act, FileInfo, KindName, Note, Offer, Platform, Refusal, Reply, Request, RequestId, UserId, headline, ids,
@@ -46,7 +46,7 @@ pub(super) async fn make(op: &mut Op, team: &Team, about: &Request, reply: &Repl
     if reply.corrects {
         // The button stays, and must not send what the person has taken back.
         let kept = receipts::find::<Kept>(&mut op.tx, &key(&id)).await?;
-        let text = words.text.strip_prefix(passing_on::CORRECTION).unwrap_or(&words.text).into();
+        let text = words.text.strip_prefix(CORRECTION).unwrap_or(&words.text).into();
         if let Some(kept) = kept {
             receipts::put(&mut op.tx, &key(&id), op.now, &Kept { text, files: words.files.clone(), ..kept }).await?;
         }
@@ -69,7 +69,7 @@ pub(super) async fn make(op: &mut Op, team: &Team, about: &Request, reply: &Repl
     let note = Note::new("💬", "Sent as a comment.", format!("This {kind} still waits: {title}"))
         .saying(literal(&headline(&words.text)));
     let offer = Some(Offer { id, labels: vec![label.into()] });
-    passing_on::tell(op, reply, Note { offer, only_for: Some(user), ..note }).await.map(|()| true)
+    tell(op, reply, Note { offer, only_for: Some(user), ..note }).await.map(|()| true)
 }
 
 /// `None` if the button is of another kind of offer.

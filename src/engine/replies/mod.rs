@@ -11,8 +11,9 @@ pub use self::passing_on::Said;
 use self::tracked::Recognised;
 use crate::config::Config;
 use crate::domain::connection::{HeardMessage, Written};
+use crate::engine::delivery::posting::Draft;
 use crate::domain::{
-    About, Chat, Fragment, Incoming, Note, Place, Platform, Posted, Purpose, Refusal, Reply, Role, SEQUEL_WITHIN,
+    Destination, Priority,    About, Chat, Fragment, Incoming, Note, Place, Platform, Posted, Purpose, Refusal, Reply, Role, SEQUEL_WITHIN,
     TrackedMessage, UserId, file, ids, later, limits,
 };
 use crate::engine::requests::decisions::Visitor;
@@ -24,6 +25,7 @@ use crate::store::messages::heard;
 /// Of one person in one room, and of one message.
 const MOST_WAITING: usize = 64;
 
+const CORRECTION: &str = "Correction. I edited one of my earlier messages, and that one now reads:\n\n";
 const NO_TRANSCRIBER: &str = "I can't listen to voice notes, since the config has no [transcription]. Type it instead.";
 const UNREADABLE: &str = "I can't read this message. Send text, a file or a voice note, as a reply to the card.";
 
@@ -94,7 +96,7 @@ pub async fn handle(
     let obstacle = member.and_then(|_| obstacle(&op.config, fragment, waiting.len()));
     track(op, &reply, posted, obstacle.is_none().then(|| fragment.digest())).await?;
     match (member, obstacle) {
-        (_, Some(why)) => passing_on::tell(op, &reply, Note::new("✋", "Not sent.", why)).await?,
+        (_, Some(why)) => tell(op, &reply, Note::new("✋", "Not sent.", why)).await?,
         (Some(user), None) if !is_plain || !waiting.is_empty() => {
             return wait(op, user, reply, inbound).await;
         }
@@ -113,7 +115,7 @@ pub async fn refuse(op: &mut Op, adapter: &dyn Adapter, inbound: &InboundMessage
     }
     note_heard(op, adapter, inbound, None).await?;
     let reply = reply_to(inbound, tracked::chat_at(op, platform, inbound.place).await?, About::Undecided(Vec::new()));
-    passing_on::tell(op, &reply, Note::new("✋", "Not sent.", why)).await
+    tell(op, &reply, Note::new("✋", "Not sent.", why)).await
 }
 
 /// A tap on the button of an offer, which sends the words that were kept with it. Returns what to tell the tapper.
@@ -234,4 +236,10 @@ async fn target(
     Ok(thread
         .and_then(|thread| thread.key.request().cloned())
         .map(|request| TrackedMessage::talk(request, chat, posted)))
+}
+
+/// Answers the person's message, without sound.
+async fn tell(op: &mut Op, reply: &Reply, note: Note) -> Result<()> {
+    let note = Note { answers: reply.writer.filter(|_| !reply.direct), ..note };
+    Draft::note(note, Priority::Low).awaited().queue(op, None, reply.chat, Destination::At(reply.place)).await
 }

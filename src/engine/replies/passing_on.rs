@@ -1,6 +1,7 @@
 //! Hands a person's reply to the agent, and shows them that it arrived or why it didn't. A reply to a prompt, or to an
 //! escalation's card, is an answer. All else is a comment, so words never approve.
 
+use super::{CORRECTION, tell};
 use crate::config::Team;
 use crate::domain::lifecycle::NOT_YOURS;
 use crate::domain::{
@@ -16,7 +17,6 @@ use crate::text::markdown::literal;
 
 use crate::engine::conversations::{self, SpokenIn, Words};
 
-pub(super) const CORRECTION: &str = "Correction. I edited one of my earlier messages, and that one now reads:\n\n";
 pub(super) const ANONYMOUS: &str = "That was posted anonymously, so no agent gets it. Send it under your own name.";
 /// Words that took longer to arrive were held up, whatever the platform's clock is off by.
 const HELD_UP_AFTER: std::time::Duration = std::time::Duration::from_secs(60);
@@ -185,10 +185,4 @@ fn as_answer(role: &Role, request: &Request, text: &str) -> Option<(u32, Act)> {
 
 async fn show_receipt(op: &mut Op, reply: &Reply) -> Result<()> {
     Draft::new(Post::Reaction, Priority::Low).awaited().queue(op, None, reply.chat, Destination::At(reply.place)).await
-}
-
-/// Answers the person's message, without sound.
-pub(super) async fn tell(op: &mut Op, reply: &Reply, note: Note) -> Result<()> {
-    let note = Note { answers: reply.writer.filter(|_| !reply.direct), ..note };
-    Draft::note(note, Priority::Low).awaited().queue(op, None, reply.chat, Destination::At(reply.place)).await
 }

@@ -47,7 +47,7 @@ pub async fn conclude(engine: &Engine, incoming: &Incoming, said: Result<Said, S
                 super::track(&mut op, reply, Posted { room: reply.place.room, message: fragment.message }, None)
                     .await?;
             }
-            passing_on::tell(&mut op, reply, Note::new("✋", "Not sent.", "").saying(literal(&why))).await?;
+            super::tell(&mut op, reply, Note::new("✋", "Not sent.", "").saying(literal(&why))).await?;
         }
     }
     Ok(op.commit().await?)

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::config::Team;
 use crate::domain::{Access, Actor, TeamName, earlier};
 use crate::engine::delivery::quiet;
-use crate::engine::delivery::{connections, failures, unreached};
+use crate::engine::delivery::{connections, retry, unreached, views};
 use crate::engine::requests;
 use crate::engine::requests::callbacks;
 use crate::engine::{Engine, Op, Result, Time};
@@ -90,10 +90,10 @@ pub async fn of(engine: &Engine, only: Option<&[TeamName]>) -> Result<Status> {
     for team in shown {
         teams.push(team_status(&mut db, team, now).await?);
         unreached.extend(unreached::of_team(&mut db, &team.name).await?);
-        failing_chats.extend(failures::chats(&mut db, team).await?);
+        failing_chats.extend(views::failing_chats(&mut db, team).await?);
     }
     for chat in &failing_chats {
-        let messages = failures::messages(&mut db, chat, 0, UNDELIVERED_LISTED - undelivered.len()).await?;
+        let messages = views::undelivered(&mut db, chat, 0, UNDELIVERED_LISTED - undelivered.len()).await?;
         undelivered.extend(messages.into_iter().map(|(_, message)| message));
     }
     let told =
@@ -147,9 +147,9 @@ pub async fn retry(
     let mut tally = Retried::default();
     for team in op.config.clone().teams.values().filter(|team| wanted(&team.name)) {
         if input.drop {
-            tally.dropped += failures::drop_all(op, team, person).await?;
+            tally.dropped += retry::drop_all(op, team, person).await?;
         } else {
-            failures::retry(op, team, person, &mut tally).await?;
+            retry::all(op, team, person, &mut tally).await?;
             tally.count += callbacks::retry(op, &team.name).await?;
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::retention;
 use crate::domain::{Time, Timer, later};
 use crate::engine::attention::{on_call, reminders, waiting_list};
-use crate::engine::delivery::{fallbacks, gathering};
+use crate::engine::delivery::fallbacks;
 use crate::engine::teamwork::{follow_ups, tasks, watchdog};
 use crate::engine::{DATABASE_RETRY, Duty, Engine, Error, Op, Result, TeamName, checkins, requests};
 use crate::store::{self, Topic};
@@ -98,7 +98,7 @@ async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
         Timer::Wakes(team, person) => waiting_list::after_quiet(op, team, Some(person)).await,
         Timer::Bundle(team) => waiting_list::after_bundle(op, team).await,
         Timer::Reroute(_, Some(fallback)) => fallbacks::overdue(op, (**fallback).clone()).await,
-        Timer::Gathered(team, gathered) => gathering::ring(op, team, (**gathered).clone()).await,
+        Timer::Gathered(team, gathered) => waiting_list::after_gathering(op, team, (**gathered).clone()).await,
         Timer::Reroute(_, None) => Ok(()),
         Timer::Checkin(name, slot) => checkins::schedule::fire(op, name, *slot).await,
         Timer::Collect(id) => requests::pickup::missed(op, id).await,

@@ -4,7 +4,7 @@ use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
 use crate::domain::{TeamName, counted};
-use crate::engine::delivery::failures;
+use crate::engine::delivery::views::undelivered_page;
 use crate::engine::requests::views;
 use crate::engine::upkeep::status;
 use crate::platforms;
@@ -158,7 +158,7 @@ fn chat_list(visit: &Visit, chats: &[FailingChat]) -> Markup {
 }
 
 async fn message_list(visit: &Visit, chat: &FailingChat) -> Result<Markup> {
-    let mut messages = failures::page(&visit.engine, chat, visit.query.parsed("after").unwrap_or(0), PAGE + 1).await?;
+    let mut messages = undelivered_page(&visit.engine, chat, visit.query.parsed("after").unwrap_or(0), PAGE + 1).await?;
     let has_more = messages.len() > PAGE;
     messages.truncate(PAGE);
     Ok(html! {

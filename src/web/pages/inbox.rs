@@ -8,7 +8,7 @@ use crate::domain::selection::{Order, Selection, Stage};
 use crate::domain::{TeamName, counted, later};
 use crate::engine::access::roster;
 use crate::engine::delivery::connections;
-use crate::engine::delivery::{failures, unreached};
+use crate::engine::delivery::{self, unreached};
 use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
 use crate::web::error::Result;
@@ -109,7 +109,7 @@ async fn warnings(visit: &Visit) -> Result<Markup> {
         unrung += unreached::count(&visit.engine, &team.name).await?;
         outages.extend(connections::outages_of(&visit.engine, team).await?);
         undelivered +=
-            failures::of_team(&visit.engine, team).await?.iter().map(|chat| chat.failed + chat.dropped).sum::<usize>();
+            delivery::views::failing_chats_of(&visit.engine, team).await?.iter().map(|chat| chat.failed + chat.dropped).sum::<usize>();
     }
     Ok(html! {
         @if unrung > 0 {

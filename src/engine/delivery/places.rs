@@ -1,0 +1,36 @@
+//! Where each thread and chat is, and what follows when one is lost or moves.
+
+use super::posting;
+use crate::config::TeamChat;
+use crate::domain::selection::Selection;
+use crate::domain::{Platform, RoomId, Thread};
+use crate::engine::{Op, Result};
+use crate::store::requests::Cursor;
+use crate::store::{self, values};
+
+/// The cards in a lost thread may have gone with it.
+pub async fn thread_lost(op: &mut Op, thread: &Thread) -> Result<()> {
+    let Some(root) = thread.key.request() else { return Ok(()) };
+    for mut request in store::requests::waiting_in_thread(&mut op.tx, root).await? {
+        posting::touch(op, &*op.config.team(&request.team)?, &mut request).await?;
+    }
+    Ok(())
+}
+
+/// Follows a chat that got a new id. Its messages don't move with it, so open cards are posted again.
+pub async fn moved(op: &mut Op, platform: Platform, from: RoomId, to: RoomId) -> Result<()> {
+    if values::moved_to(from).get(&mut op.tx).await? == Some(to) {
+        return Ok(());
+    }
+    values::moved_to(from).set(&mut op.tx, &to).await?;
+    values::former_room(to).set(&mut op.tx, &from).await?;
+    store::threads::forget_chat(&mut op.tx, platform, from).await?;
+    let is_here = |chat: &TeamChat| (chat.chat.platform, chat.chat.room) == (platform, from);
+    for team in op.config.clone().teams.values().filter(|team| team.chats.iter().any(is_here)) {
+        let mut waiting = Cursor::over(Selection::of(&team.name));
+        while let Some(mut request) = waiting.next_whole(&mut op.tx).await? {
+            posting::touch(op, team, &mut request).await?;
+        }
+    }
+    Ok(())
+}

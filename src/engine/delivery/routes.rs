@@ -1,0 +1,52 @@
+//! The chats in which each person can be rung, and the order in which they are tried.
+
+use super::quiet;
+use super::targets::{Target, direct_chats};
+use crate::config::{Config, Team};
+use crate::domain::ring::{Callee, Route, Setting};
+use crate::domain::{CallList, Chat, Destination, PersonName};
+use crate::engine::{Op, Result};
+use crate::store::values;
+
+/// Where a direct chat shows it anyway, it needs no second copy.
+pub(super) fn add_direct_chats(config: &Config, targets: &mut Vec<Target>, people: &[PersonName]) {
+    let shown: Vec<_> = targets.iter().map(|target| target.listed_as(config)).collect();
+    let direct = direct_chats(config, people).into_iter().filter(|chat| !shown.contains(chat));
+    targets.extend(direct.map(|chat| Target::new(chat, Destination::Direct)));
+}
+
+/// When one chat is stuck its whole platform often is, so after the first come those on other platforms.
+pub(super) fn in_order_of_trial(mut chats: Vec<Chat>) -> Vec<Chat> {
+    if let Some((first, others)) = chats.split_first_mut() {
+        others.sort_by_key(|chat| chat.platform == first.platform);
+    }
+    chats
+}
+
+/// With a `list`, a group calls only the people of the entries that it is shown.
+pub(super) fn routes(config: &Config, team: &Team, list: Option<&CallList>, targets: &[Target]) -> Vec<Route> {
+    let route = |target: &Target| {
+        let owner = target.owner.as_ref().or(config.owner_of(target.chat));
+        let listed = list.map(|list| list.people_in(target.chat));
+        let setting = match target.destination {
+            Destination::Direct => Setting::DirectMessage,
+            _ if team.has_chat(&target.chat) => Setting::TeamChat,
+            _ => Setting::Conversation,
+        };
+        Route { platform: target.chat.platform, setting, readers: owner.map(|owner| vec![owner.clone()]).or(listed) }
+    };
+    targets.iter().map(route).collect()
+}
+
+pub(super) async fn callees(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Vec<Callee>> {
+    let mut callees = Vec::new();
+    for person in people {
+        callees.push(Callee {
+            name: person.clone(),
+            platforms: op.config.platforms_of(team, person),
+            rung_at: values::attention(person).get(&mut op.tx).await?.and_then(|attention| attention.rung_at),
+            is_quiet: quiet::until_for(&mut op.tx, &op.config, team, person, op.now).await?.is_some(),
+        });
+    }
+    Ok(callees)
+}
