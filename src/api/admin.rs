@@ -6,11 +6,11 @@ use axum::response::{IntoResponse, Response};
 
 use super::caller::{Caller, NoQuery};
 use super::problem::Result;
-use super::reply::Reply;
+use super::response::JsonResponse;
 use super::routes::Routes;
 use super::write::Write;
 use super::{metrics, openapi};
-use crate::domain::{Grant, TokenId};
+use crate::domain::{Bearer, TokenId};
 use crate::engine::Engine;
 use crate::engine::access::{sessions, tokens};
 use crate::engine::upkeep::{reload, status};
@@ -44,45 +44,45 @@ async fn describe(_: Engine) -> Response {
     Json(openapi::document(&super::routes().descriptions)).into_response()
 }
 
-async fn read_status(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Status>> {
-    Ok(Reply::of(&status::status(&caller.engine, &caller.grant.access).await?))
+async fn read_status(caller: Caller, (): (), _: NoQuery) -> Result<JsonResponse<Status>> {
+    Ok(JsonResponse::of(&status::status(&caller.engine, &caller.bearer.access).await?))
 }
 
-async fn retry((): (), write: Write<Retry>) -> Result<Reply<Retried>> {
+async fn retry((): (), write: Write<Retry>) -> Result<JsonResponse<Retried>> {
     write
-        .run(async |op, grant, input| {
+        .run(async |op, bearer, input| {
             if input.drop {
-                grant.access.require_admin()?;
+                bearer.access.require_admin()?;
             }
-            status::retry(op, |team| grant.access.covers(team), input, None).await
+            status::retry(op, |team| bearer.access.covers(team), input, None).await
         })
         .await
 }
 
-async fn reload_config((): (), write: Write<Empty>) -> Result<Reply<Empty>> {
-    write.caller.grant.access.require_admin()?;
+async fn reload_config((): (), write: Write<Empty>) -> Result<JsonResponse<Empty>> {
+    write.caller.bearer.access.require_admin()?;
     reload::here(&write.caller.engine).await?;
     reload::on_other_replicas(&write.caller.engine).await?;
-    Ok(Reply::of(&Empty {}))
+    Ok(JsonResponse::of(&Empty {}))
 }
 
-async fn create_login((): (), write: Write<NewSignIn>) -> Result<Reply<SignIn>> {
-    write.caller.grant.access.require_admin()?;
+async fn create_login((): (), write: Write<NewSignIn>) -> Result<JsonResponse<SignIn>> {
+    write.caller.bearer.access.require_admin()?;
     let url = sessions::inbox_url(&write.caller.engine);
     write.without_receipt().run(async move |op, _, input| sessions::ask_as_admin(op, &url, &input.person).await).await
 }
 
-async fn list_tokens(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Items<Grant>>> {
-    caller.grant.access.require_admin()?;
-    Ok(Reply::of(&Items { items: tokens::list(&caller.engine).await? }))
+async fn list_tokens(caller: Caller, (): (), _: NoQuery) -> Result<JsonResponse<Items<Bearer>>> {
+    caller.bearer.access.require_admin()?;
+    Ok(JsonResponse::of(&Items { items: tokens::list(&caller.engine).await? }))
 }
 
-async fn create_token((): (), write: Write<NewToken>) -> Result<Reply<IssuedToken>> {
-    write.caller.grant.access.require_admin()?;
+async fn create_token((): (), write: Write<NewToken>) -> Result<JsonResponse<IssuedToken>> {
+    write.caller.bearer.access.require_admin()?;
     write.without_receipt().run(async |op, _, input| tokens::issue(op, input).await).await
 }
 
-async fn revoke_token(id: TokenId, write: Write<Empty>) -> Result<Reply<Grant>> {
-    write.caller.grant.access.require_admin()?;
+async fn revoke_token(id: TokenId, write: Write<Empty>) -> Result<JsonResponse<Bearer>> {
+    write.caller.bearer.access.require_admin()?;
     write.run(async move |op, _, _| tokens::revoke(op, &id).await).await
 }

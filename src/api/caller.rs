@@ -16,7 +16,7 @@ use utoipa::openapi::path::{Parameter, ParameterIn};
 
 use super::problem::Result;
 use crate::config::Team;
-use crate::domain::{Grant, TeamName, limits};
+use crate::domain::{Bearer, TeamName, limits};
 use crate::engine::access::tokens;
 use crate::engine::{self, Engine};
 use crate::wire::Problem;
@@ -27,7 +27,7 @@ const NO_TOKEN: &str =
 /// A call with a valid token.
 pub struct Caller {
     pub engine: Engine,
-    pub grant: Grant,
+    pub bearer: Bearer,
     headers: HeaderMap,
 }
 
@@ -41,8 +41,8 @@ impl FromRequestParts<Engine> for Caller {
         };
         let headers: HeaderMap = parts.headers.iter().filter_map(copy).collect();
         let token = bearer(&headers).ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, NO_TOKEN))?;
-        let grant = authenticate(engine, token).await?;
-        Ok(Self { engine: engine.clone(), grant, headers })
+        let bearer = authenticate(engine, token).await?;
+        Ok(Self { engine: engine.clone(), bearer, headers })
     }
 }
 
@@ -51,7 +51,7 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-async fn authenticate(engine: &Engine, token: &str) -> Result<Grant> {
+async fn authenticate(engine: &Engine, token: &str) -> Result<Bearer> {
     Box::pin(tokens::authenticate(engine, token)).await?.ok_or_else(bad_token)
 }
 
@@ -71,7 +71,7 @@ impl Caller {
 
     /// The team, if the token is for it.
     pub fn team(&self, name: &TeamName) -> Result<Arc<Team>> {
-        self.grant.access.require_team(name)?;
+        self.bearer.access.require_team(name)?;
         Ok(self.engine.config().team(name)?)
     }
 
@@ -100,7 +100,7 @@ impl Caller {
     pub async fn while_valid<T>(&self, read: impl Future<Output = engine::Result<T>>) -> Result<T> {
         let found = tokio::select! {
             found = read => found?,
-            ended = tokens::ended(&self.engine, &self.grant.id, self.token()) => {
+            ended = tokens::ended(&self.engine, &self.bearer.id, self.token()) => {
                 return Err(ended.map_or_else(Problem::from, |()| bad_token()));
             }
         };

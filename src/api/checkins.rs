@@ -6,7 +6,7 @@ use utoipa::IntoParams;
 
 use super::caller::{Caller, NoQuery};
 use super::problem::Result;
-use super::reply::Reply;
+use super::response::JsonResponse;
 use super::routes::Routes;
 use super::write::Write;
 use crate::domain::{CheckinName, RunId, Trigger};
@@ -25,8 +25,8 @@ pub fn routes(routes: Routes) -> Routes {
         .get("/v1/runs/{id}", "Read a run, or wait for its end", read)
 }
 
-async fn list(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Items<CheckinView>>> {
-    Ok(Reply::of(&Items { items: views::list(&caller.engine, &caller.grant.access).await? }))
+async fn list(caller: Caller, (): (), _: NoQuery) -> Result<JsonResponse<Items<CheckinView>>> {
+    Ok(JsonResponse::of(&Items { items: views::list(&caller.engine, &caller.bearer.access).await? }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -37,9 +37,9 @@ struct Forced {
     force: bool,
 }
 
-async fn lineup(caller: Caller, name: CheckinName, query: Forced) -> Result<Reply<LineupView>> {
-    let checkin = checkins::named(&caller.engine.config(), &caller.grant.access, &name)?;
-    Ok(Reply::of(&views::lineup(&caller.engine, &checkin, query.force).await?))
+async fn lineup(caller: Caller, name: CheckinName, query: Forced) -> Result<JsonResponse<LineupView>> {
+    let checkin = checkins::named(&caller.engine.config(), &caller.bearer.access, &name)?;
+    Ok(JsonResponse::of(&views::lineup(&caller.engine, &checkin, query.force).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -49,16 +49,16 @@ struct Page {
     limit: Option<u32>,
 }
 
-async fn history(caller: Caller, name: CheckinName, query: Page) -> Result<Reply<Items<RunView>>> {
+async fn history(caller: Caller, name: CheckinName, query: Page) -> Result<JsonResponse<Items<RunView>>> {
     let (config, limit) = (caller.engine.config(), query.limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE));
-    let checkin = checkins::named(&config, &caller.grant.access, &name)?;
-    Ok(Reply::of(&Items { items: views::history(&caller.engine, &checkin, limit).await? }))
+    let checkin = checkins::named(&config, &caller.bearer.access, &name)?;
+    Ok(JsonResponse::of(&Items { items: views::history(&caller.engine, &checkin, limit).await? }))
 }
 
-async fn start(name: CheckinName, write: Write<NewRun>) -> Result<Reply<RunView>> {
+async fn start(name: CheckinName, write: Write<NewRun>) -> Result<JsonResponse<RunView>> {
     write
-        .run(async move |op, grant, input| {
-            let checkin = checkins::named(&op.config, &grant.access, &name)?;
+        .run(async move |op, bearer, input| {
+            let checkin = checkins::named(&op.config, &bearer.access, &name)?;
             let run = checkins::request(op, &checkin, Trigger::Api, input.force).await?;
             views::of(&mut op.tx, &op.config, run).await
         })
@@ -74,7 +74,7 @@ struct Progress {
     seen: Option<usize>,
 }
 
-async fn read(caller: Caller, id: RunId, query: Progress) -> Result<Reply<RunView>> {
-    let read = |patience| views::wait(&caller.engine, &caller.grant.access, &id, query.seen, patience);
-    Ok(Reply::of(&caller.wait(query.wait, read).await?))
+async fn read(caller: Caller, id: RunId, query: Progress) -> Result<JsonResponse<RunView>> {
+    let read = |patience| views::wait(&caller.engine, &caller.bearer.access, &id, query.seen, patience);
+    Ok(JsonResponse::of(&caller.wait(query.wait, read).await?))
 }

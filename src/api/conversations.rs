@@ -6,7 +6,7 @@ use utoipa::IntoParams;
 
 use super::caller::{Caller, NoQuery, Wait, wait_time};
 use super::problem::Result;
-use super::reply::Reply;
+use super::response::JsonResponse;
 use super::routes::Routes;
 use super::write::Write;
 use crate::domain::{AgentName, RequestId, SessionId, TeamName, TurnPrompt};
@@ -25,39 +25,39 @@ pub fn routes(routes: Routes) -> Routes {
         .get("/v1/teams/{team}/sessions/{id}/instructions", "Wait for a session's next turn or stop", listen)
 }
 
-async fn prompt(caller: Caller, id: RequestId, _: NoQuery) -> Result<Reply<TurnPrompt>> {
-    Ok(Reply::of(&progress::prompt(&caller.engine, &caller.grant, &id).await?))
+async fn prompt(caller: Caller, id: RequestId, _: NoQuery) -> Result<JsonResponse<TurnPrompt>> {
+    Ok(JsonResponse::of(&progress::prompt(&caller.engine, &caller.bearer, &id).await?))
 }
 
-async fn next(caller: Caller, id: RequestId, query: Wait) -> Result<Reply<Items<TurnPrompt>>> {
-    let conversation = progress::prompt(&caller.engine, &caller.grant, &id).await?.conversation;
+async fn next(caller: Caller, id: RequestId, query: Wait) -> Result<JsonResponse<Items<TurnPrompt>>> {
+    let conversation = progress::prompt(&caller.engine, &caller.bearer, &id).await?.conversation;
     let next = caller.wait(query.wait, |patience| progress::next(&caller.engine, &conversation, patience)).await?;
-    Ok(Reply::of(&Items { items: Vec::from_iter(next) }))
+    Ok(JsonResponse::of(&Items { items: Vec::from_iter(next) }))
 }
 
-async fn report_progress(id: RequestId, write: Write<TurnProgress>) -> Result<Reply<Empty>> {
+async fn report_progress(id: RequestId, write: Write<TurnProgress>) -> Result<JsonResponse<Empty>> {
     write
-        .run(async move |op, grant, input| {
-            let speaker = progress::speaker(op, grant, &id, &input.from).await?;
+        .run(async move |op, bearer, input| {
+            let speaker = progress::speaker(op, bearer, &id, &input.from).await?;
             progress::report(op, &speaker.actor(), &id, input).await.map(|()| Empty {})
         })
         .await
 }
 
-async fn steer(id: RequestId, write: Write<Sender>) -> Result<Reply<Empty>> {
+async fn steer(id: RequestId, write: Write<Sender>) -> Result<JsonResponse<Empty>> {
     write
-        .run(async move |op, grant, input| {
-            let speaker = progress::speaker(op, grant, &id, &input.from).await?;
+        .run(async move |op, bearer, input| {
+            let speaker = progress::speaker(op, bearer, &id, &input.from).await?;
             progress::steer(op, &speaker.actor(), &id).await.map(|()| Empty {})
         })
         .await
 }
 
-async fn sessions(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<SessionView>>> {
-    Ok(Reply::of(&Items { items: desk::list(&caller.engine, &*caller.team(&team)?).await? }))
+async fn sessions(caller: Caller, team: TeamName, _: NoQuery) -> Result<JsonResponse<Items<SessionView>>> {
+    Ok(JsonResponse::of(&Items { items: desk::list(&caller.engine, &*caller.team(&team)?).await? }))
 }
 
-async fn report_session((team, id): (TeamName, SessionId), write: Write<SessionReport>) -> Result<Reply<SessionView>> {
+async fn report_session((team, id): (TeamName, SessionId), write: Write<SessionReport>) -> Result<JsonResponse<SessionView>> {
     write.speak(team, async move |op, speaker, report| desk::report(op, speaker, &id, report).await).await
 }
 
@@ -72,9 +72,9 @@ struct Listening {
     wait: Option<f64>,
 }
 
-async fn listen(caller: Caller, (team, id): (TeamName, SessionId), query: Listening) -> Result<Reply<Instructions>> {
-    let speaker = inbox::reader(&caller.engine, &caller.grant, &team, &query.from).await?;
+async fn listen(caller: Caller, (team, id): (TeamName, SessionId), query: Listening) -> Result<JsonResponse<Instructions>> {
+    let speaker = inbox::reader(&caller.engine, &caller.bearer, &team, &query.from).await?;
     let wait = wait_time(query.wait).unwrap_or_default();
     let read = |patience| desk_listener::listen(&caller.engine, &speaker, &id, query.stops, wait, patience);
-    Ok(Reply::of(&caller.wait(query.wait, read).await?))
+    Ok(JsonResponse::of(&caller.wait(query.wait, read).await?))
 }

@@ -7,7 +7,7 @@ use utoipa::IntoParams;
 
 use super::caller::Caller;
 use super::problem::Result;
-use super::reply::Reply;
+use super::response::JsonResponse;
 use super::routes::Routes;
 use crate::domain::TeamName;
 use crate::engine::upkeep::audit;
@@ -32,15 +32,15 @@ struct Paging {
     wait: Option<f64>,
 }
 
-async fn events(caller: Caller, team: TeamName, query: Paging) -> Result<Reply<EventPage>> {
+async fn events(caller: Caller, team: TeamName, query: Paging) -> Result<JsonResponse<EventPage>> {
     let team = caller.team(&team)?.name.clone();
     let after = query.after.unwrap_or_default();
     if caller.header("accept").contains("text/event-stream") {
         let after = caller.header("last-event-id").parse().unwrap_or(after);
-        return Ok(Reply::other(Sse::new(follow(caller, team, after)).keep_alive(KeepAlive::default())));
+        return Ok(JsonResponse::other(Sse::new(follow(caller, team, after)).keep_alive(KeepAlive::default())));
     }
     let limit = query.limit.unwrap_or(PAGE).clamp(1, LARGEST_PAGE);
-    Ok(Reply::of(
+    Ok(JsonResponse::of(
         &caller.wait(query.wait, |patience| audit::page(&caller.engine, &team, after, limit, patience)).await?,
     ))
 }

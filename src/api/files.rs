@@ -9,7 +9,7 @@ use utoipa::IntoParams;
 
 use super::caller::Caller;
 use super::problem::Result;
-use super::reply::Reply;
+use super::response::JsonResponse;
 use super::routes::Routes;
 use crate::domain::{FileId, FileInfo, Refusal, TeamName};
 use crate::engine::files::{self, Upload};
@@ -30,7 +30,7 @@ struct Naming {
     name: Option<String>,
 }
 
-async fn upload(caller: Caller, team: TeamName, query: Naming, body: Body) -> Result<Reply<FileInfo>> {
+async fn upload(caller: Caller, team: TeamName, query: Naming, body: Body) -> Result<JsonResponse<FileInfo>> {
     let team = caller.team(&team)?;
     let name = query.name.filter(|name| !name.trim().is_empty());
     let name = name.ok_or_else(|| Refusal::invalid("name", "Name the file in the address, like ?name=shot.png."))?;
@@ -42,13 +42,13 @@ async fn upload(caller: Caller, team: TeamName, query: Naming, body: Body) -> Re
         upload.write(&chunk).await?;
     }
     caller.confirm().await?;
-    Ok(Reply::of(&upload.finish().await?))
+    Ok(JsonResponse::of(&upload.finish().await?))
 }
 
 async fn download(caller: Caller, id: FileId) -> Result<Response> {
     let found = files::find(&caller.engine, &id).await?;
     let (team, file) = found.ok_or_else(|| Refusal::NotFound(format!("There is no file `{id}`.")))?;
-    caller.grant.access.require_team(&team)?;
+    caller.bearer.access.require_team(&team)?;
     let headers = [
         (header::CONTENT_TYPE, file.media_type.clone()),
         (header::CONTENT_LENGTH, file.size.to_string()),

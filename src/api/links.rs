@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 
 use super::caller::{Caller, Wait};
 use super::problem::Result;
-use super::reply::Reply;
+use super::response::JsonResponse;
 use super::routes::Routes;
 use super::write::Write;
 use crate::clock::Clock;
@@ -18,8 +18,8 @@ pub fn routes(routes: Routes) -> Routes {
         .get("/v1/links/{id}", "Wait for a code to be used (admin)", read)
 }
 
-async fn create((): (), write: Write<NewLink>) -> Result<Reply<IssuedLink>> {
-    write.caller.grant.access.require_admin()?;
+async fn create((): (), write: Write<NewLink>) -> Result<JsonResponse<IssuedLink>> {
+    write.caller.bearer.access.require_admin()?;
     let config = write.caller.engine.config();
     let bot = links::bot_for(&config, write.input().platform)?;
     let (platform, account) = (bot.platform(), async { anyhow::Ok(bot.connect(Clock::system())?.account().await?) });
@@ -31,7 +31,7 @@ async fn create((): (), write: Write<NewLink>) -> Result<Reply<IssuedLink>> {
     write.without_receipt().run(offer).await
 }
 
-async fn read(caller: Caller, id: LinkId, query: Wait) -> Result<Reply<LinkView>> {
-    caller.grant.access.require_admin()?;
-    Ok(Reply::of(&caller.wait(query.wait, |patience| links::watch(&caller.engine, &id, patience)).await?))
+async fn read(caller: Caller, id: LinkId, query: Wait) -> Result<JsonResponse<LinkView>> {
+    caller.bearer.access.require_admin()?;
+    Ok(JsonResponse::of(&caller.wait(query.wait, |patience| links::watch(&caller.engine, &id, patience)).await?))
 }

@@ -38,7 +38,7 @@ pub async fn serve(
     let Query(defaults) = defaults.map_err(|error| Problem::new(error.status(), error.body_text()))?;
     let client = Client::given(&caller.engine.url, caller.token())
         .map_err(|error| Problem::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()))?;
-    let tools = Tools::new(client, defaults.team, defaults.agent.or_else(|| caller.grant.access.agent().cloned()));
+    let tools = Tools::new(client, defaults.team, defaults.agent.or_else(|| caller.bearer.access.agent().cloned()));
 
     // With no sessions, a client outlives a restart and may reach any replica.
     let config = StreamableHttpServerConfig::default()

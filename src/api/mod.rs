@@ -11,7 +11,7 @@ mod mcp;
 mod metrics;
 mod openapi;
 mod problem;
-mod reply;
+mod response;
 mod request_list;
 mod requests;
 mod routes;

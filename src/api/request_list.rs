@@ -7,9 +7,9 @@ use utoipa::IntoParams;
 
 use super::caller::Caller;
 use super::problem::Result;
-use super::reply::Reply;
-use crate::domain::selection::Selection;
-use crate::domain::summary::Summary;
+use super::response::JsonResponse;
+use crate::domain::requests::selection::Selection;
+use crate::domain::requests::summary::Summary;
 use crate::domain::{AgentName, KindName, PersonName, Refusal, RequestId, TeamName};
 use crate::engine::requests::views;
 use crate::engine::{self, Engine};
@@ -40,7 +40,7 @@ pub struct Query {
     after: Option<RequestId>,
 }
 
-pub async fn list(caller: Caller, team: TeamName, query: Query) -> Result<Reply<RequestPage>> {
+pub async fn list(caller: Caller, team: TeamName, query: Query) -> Result<JsonResponse<RequestPage>> {
     let Query { state, kind, from, agent, person, q, limit, after } = query;
     if limit.is_some_and(|limit| !(1..=LONGEST_PAGE).contains(&limit)) {
         return Err(Refusal::invalid("limit", "`limit` is from 1 to 1,000. Leave it out to get all.").into());
@@ -73,7 +73,7 @@ pub async fn list(caller: Caller, team: TeamName, query: Query) -> Result<Reply<
         });
     let piece = |text: String| stream::iter([Ok::<_, engine::Error>(text)]);
     let body = piece(r#"{"items":["#.into()).chain(items).chain(piece(format!("]{}}}", next.unwrap_or_default())));
-    Ok(Reply::other(([(header::CONTENT_TYPE, "application/json")], caller.streamed(body))))
+    Ok(JsonResponse::other(([(header::CONTENT_TYPE, "application/json")], caller.streamed(body))))
 }
 
 /// Those of `first`, and with `goes_on` of every later page.

@@ -6,7 +6,7 @@ use utoipa::IntoParams;
 
 use super::caller::Caller;
 use super::problem::Result;
-use super::reply::Reply;
+use super::response::JsonResponse;
 use super::routes::Routes;
 use super::write::Write;
 use crate::domain::{KindName, Request, RequestId, TeamName};
@@ -36,7 +36,7 @@ async fn submit<T: FromAgent>(
     team: TeamName,
     write: Write<T>,
     open: impl AsyncFnOnce(&mut Op, &Speaker, T) -> engine::Result<Request>,
-) -> Result<Reply<RequestView>> {
+) -> Result<JsonResponse<RequestView>> {
     write
         .speak(team, async move |op, speaker, input| {
             let request = open(op, speaker, input).await?;
@@ -45,27 +45,27 @@ async fn submit<T: FromAgent>(
         .await
 }
 
-async fn plan(team: TeamName, write: Write<NewPlan>) -> Result<Reply<RequestView>> {
+async fn plan(team: TeamName, write: Write<NewPlan>) -> Result<JsonResponse<RequestView>> {
     submit(team, write, async |op, speaker, input| plans::submit(op, speaker, KindName::Plan, input).await).await
 }
 
-async fn permission(team: TeamName, write: Write<NewPlan>) -> Result<Reply<RequestView>> {
+async fn permission(team: TeamName, write: Write<NewPlan>) -> Result<JsonResponse<RequestView>> {
     submit(team, write, async |op, speaker, input| plans::submit(op, speaker, KindName::Permission, input).await).await
 }
 
-async fn escalation(team: TeamName, write: Write<NewEscalation>) -> Result<Reply<RequestView>> {
+async fn escalation(team: TeamName, write: Write<NewEscalation>) -> Result<JsonResponse<RequestView>> {
     submit(team, write, escalations::raise).await
 }
 
-async fn handoff(team: TeamName, write: Write<NewHandoff>) -> Result<Reply<RequestView>> {
+async fn handoff(team: TeamName, write: Write<NewHandoff>) -> Result<JsonResponse<RequestView>> {
     submit(team, write, handoffs::submit).await
 }
 
-async fn call(team: TeamName, write: Write<NewCall>) -> Result<Reply<RequestView>> {
+async fn call(team: TeamName, write: Write<NewCall>) -> Result<JsonResponse<RequestView>> {
     submit(team, write, calls::place).await
 }
 
-async fn review(team: TeamName, write: Write<NewReview>) -> Result<Reply<RequestView>> {
+async fn review(team: TeamName, write: Write<NewReview>) -> Result<JsonResponse<RequestView>> {
     submit(team, write, reviews::submit).await
 }
 
@@ -78,15 +78,15 @@ struct Watch {
     comments_after: Option<i64>,
 }
 
-async fn read(caller: Caller, id: RequestId, query: Watch) -> Result<Reply<RequestView>> {
-    let read = |patience| views::wait(&caller.engine, &caller.grant.access, &id, query.comments_after, patience);
-    Ok(Reply::of(&caller.wait(query.wait, read).await?))
+async fn read(caller: Caller, id: RequestId, query: Watch) -> Result<JsonResponse<RequestView>> {
+    let read = |patience| views::wait(&caller.engine, &caller.bearer.access, &id, query.comments_after, patience);
+    Ok(JsonResponse::of(&caller.wait(query.wait, read).await?))
 }
 
-async fn act((id, action): (RequestId, Action), write: Write<ActionBody>) -> Result<Reply<RequestView>> {
+async fn act((id, action): (RequestId, Action), write: Write<ActionBody>) -> Result<JsonResponse<RequestView>> {
     write
-        .run(async move |op, grant, input| {
-            let request = actions::perform(op, grant, &id, action, input).await?;
+        .run(async move |op, bearer, input| {
+            let request = actions::perform(op, bearer, &id, action, input).await?;
             views::of(&mut op.tx, &op.config, request).await
         })
         .await

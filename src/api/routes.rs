@@ -17,7 +17,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::caller::Caller;
 use super::openapi::Description;
 use super::problem::{self, Result};
-use super::reply::Reply;
+use super::response::JsonResponse;
 use super::write::Write;
 use crate::engine::Engine;
 
@@ -61,7 +61,7 @@ impl Routes {
         P: DeserializeOwned + Send + 'static,
         Q: DeserializeOwned + IntoParams + Send + 'static,
         Out: ToSchema + 'static,
-        F: Future<Output = Result<Reply<Out>>> + Send + 'static,
+        F: Future<Output = Result<JsonResponse<Out>>> + Send + 'static,
     {
         let serve =
             async move |caller, Path(path), Query(query)| handler(caller, path, query).await.map(|reply| reply.0);
@@ -79,7 +79,7 @@ impl Routes {
         P: DeserializeOwned + Send + 'static,
         Q: DeserializeOwned + IntoParams + Send + 'static,
         Out: ToSchema + 'static,
-        F: Future<Output = Result<Reply<Out>>> + Send + 'static,
+        F: Future<Output = Result<JsonResponse<Out>>> + Send + 'static,
     {
         let serve = async move |caller, Path(path), Query(query), body| {
             handler(caller, path, query, body).await.map(|reply| (StatusCode::CREATED, reply.0))
@@ -110,7 +110,7 @@ impl Routes {
         P: DeserializeOwned + Send + 'static,
         In: DeserializeOwned + ToSchema + Send + 'static,
         Out: ToSchema + 'static,
-        F: Future<Output = Result<Reply<Out>>> + Send + 'static,
+        F: Future<Output = Result<JsonResponse<Out>>> + Send + 'static,
     {
         let serve = async move |Path(path), write| handler(path, write).await.map(|reply| (status, reply.0));
         self.add(Description::post::<In, Out>(path, status, summary), MethodFilter::POST, serve)

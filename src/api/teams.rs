@@ -6,10 +6,10 @@ use utoipa::IntoParams;
 
 use super::caller::{Caller, NoQuery, Wait};
 use super::problem::Result;
-use super::reply::Reply;
+use super::response::JsonResponse;
 use super::routes::Routes;
 use super::write::Write;
-use crate::domain::{AgentName, CallId, Mail, TeamName};
+use crate::domain::{AgentName, RingId, Mail, TeamName};
 use crate::engine::access::roster;
 use crate::engine::attention::notices;
 use crate::engine::delivery::fallbacks;
@@ -27,10 +27,10 @@ pub fn routes(routes: Routes) -> Routes {
         .post("/v1/teams/{team}/agents/{agent}/inbox/ack", StatusCode::OK, "Take mail out of an inbox", acknowledge)
 }
 
-async fn teams(caller: Caller, (): (), _: NoQuery) -> Result<Reply<Items<TeamView>>> {
+async fn teams(caller: Caller, (): (), _: NoQuery) -> Result<JsonResponse<Items<TeamView>>> {
     let config = caller.engine.config();
-    let covered = config.teams.keys().filter(|team| caller.grant.access.covers(team));
-    Ok(Reply::of(&Items { items: covered.map(|name| TeamView { name: name.clone() }).collect() }))
+    let covered = config.teams.keys().filter(|team| caller.bearer.access.covers(team));
+    Ok(JsonResponse::of(&Items { items: covered.map(|name| TeamView { name: name.clone() }).collect() }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -41,26 +41,26 @@ struct Reach {
     asker: Option<AgentName>,
 }
 
-async fn agents(caller: Caller, team: TeamName, query: Reach) -> Result<Reply<Items<AgentView>>> {
+async fn agents(caller: Caller, team: TeamName, query: Reach) -> Result<JsonResponse<Items<AgentView>>> {
     let team = caller.team(&team)?;
-    Ok(Reply::of(&Items { items: roster::list(&caller.engine, &team, query.asker.as_ref()).await? }))
+    Ok(JsonResponse::of(&Items { items: roster::list(&caller.engine, &team, query.asker.as_ref()).await? }))
 }
 
-async fn notice(team: TeamName, write: Write<NewNotice>) -> Result<Reply<NoticeView>> {
+async fn notice(team: TeamName, write: Write<NewNotice>) -> Result<JsonResponse<NoticeView>> {
     write.speak(team, notices::send).await
 }
 
-async fn ring(caller: Caller, (team, id): (TeamName, CallId), query: Wait) -> Result<Reply<RingView>> {
+async fn ring(caller: Caller, (team, id): (TeamName, RingId), query: Wait) -> Result<JsonResponse<RingView>> {
     let team = caller.team(&team)?;
     let state = caller.wait(query.wait, |patience| fallbacks::wait(&caller.engine, &team.name, &id, patience)).await?;
-    Ok(Reply::of(&RingView { state }))
+    Ok(JsonResponse::of(&RingView { state }))
 }
 
-async fn read_inbox(caller: Caller, owner: (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
+async fn read_inbox(caller: Caller, owner: (TeamName, AgentName), query: Wait) -> Result<JsonResponse<Items<Mail>>> {
     read_mail(caller, owner, inbox::Filter::All, query).await
 }
 
-async fn read_work(caller: Caller, owner: (TeamName, AgentName), query: Wait) -> Result<Reply<Items<Mail>>> {
+async fn read_work(caller: Caller, owner: (TeamName, AgentName), query: Wait) -> Result<JsonResponse<Items<Mail>>> {
     read_mail(caller, owner, inbox::Filter::Work, query).await
 }
 
@@ -69,19 +69,19 @@ async fn read_mail(
     (team, agent): (TeamName, AgentName),
     filter: inbox::Filter,
     query: Wait,
-) -> Result<Reply<Items<Mail>>> {
-    let reader = inbox::reader(&caller.engine, &caller.grant, &team, &agent).await?;
+) -> Result<JsonResponse<Items<Mail>>> {
+    let reader = inbox::reader(&caller.engine, &caller.bearer, &team, &agent).await?;
     if let Some(wait) = super::caller::wait_time(query.wait) {
         Box::pin(inbox::note_waiting(&caller.engine, &reader, filter, wait)).await?;
     }
     let items = caller.wait(query.wait, |patience| inbox::read(&caller.engine, &reader, filter, patience)).await?;
-    Ok(Reply::of(&Items { items }))
+    Ok(JsonResponse::of(&Items { items }))
 }
 
-async fn acknowledge((team, agent): (TeamName, AgentName), write: Write<Acknowledgement>) -> Result<Reply<Count>> {
+async fn acknowledge((team, agent): (TeamName, AgentName), write: Write<Acknowledgement>) -> Result<JsonResponse<Count>> {
     write
-        .run(async move |op, grant, input| {
-            let speaker = roster::speaker(op, grant, &team, &agent).await?;
+        .run(async move |op, bearer, input| {
+            let speaker = roster::speaker(op, bearer, &team, &agent).await?;
             Ok(Count { count: inbox::acknowledge(op, &speaker, &input.ids).await? })
         })
         .await

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 
 use super::caller::{Caller, NoQuery};
 use super::problem::Result;
-use super::reply::Reply;
+use super::response::JsonResponse;
 use super::routes::Routes;
 use super::write::Write;
 use crate::domain::{Claim, ClaimId, TaskId, TeamName};
@@ -37,40 +37,40 @@ pub fn routes(routes: Routes) -> Routes {
         .post("/v1/claims/{id}/{action}", StatusCode::OK, "Renew or release a claim", act_on_claim)
 }
 
-async fn send(team: TeamName, write: Write<NewMessage>) -> Result<Reply<MessageView>> {
+async fn send(team: TeamName, write: Write<NewMessage>) -> Result<JsonResponse<MessageView>> {
     write.speak(team, messages::send).await
 }
 
-async fn add_task(team: TeamName, write: Write<NewTask>) -> Result<Reply<TaskView>> {
+async fn add_task(team: TeamName, write: Write<NewTask>) -> Result<JsonResponse<TaskView>> {
     write.speak(team, tasks::agents::add).await
 }
 
-async fn list_tasks(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<TaskView>>> {
-    Ok(Reply::of(&Items { items: tasks::board(&caller.engine, &caller.team(&team)?.name).await? }))
+async fn list_tasks(caller: Caller, team: TeamName, _: NoQuery) -> Result<JsonResponse<Items<TaskView>>> {
+    Ok(JsonResponse::of(&Items { items: tasks::board(&caller.engine, &caller.team(&team)?.name).await? }))
 }
 
-async fn claim_next(team: TeamName, write: Write<Sender>) -> Result<Reply<TaskView>> {
+async fn claim_next(team: TeamName, write: Write<Sender>) -> Result<JsonResponse<TaskView>> {
     write.speak(team, tasks::agents::claim_next).await
 }
 
-async fn read_task(caller: Caller, id: TaskId, _: NoQuery) -> Result<Reply<TaskView>> {
+async fn read_task(caller: Caller, id: TaskId, _: NoQuery) -> Result<JsonResponse<TaskView>> {
     let view = tasks::get(&caller.engine, &id).await?;
     caller.team(&view.task.team)?;
-    Ok(Reply::of(&view))
+    Ok(JsonResponse::of(&view))
 }
 
-async fn act_on_task((id, action): (TaskId, TaskAction), write: Write<TaskActionBody>) -> Result<Reply<TaskView>> {
-    write.run(async move |op, grant, input| tasks::agents::perform(op, grant, &id, action, input).await).await
+async fn act_on_task((id, action): (TaskId, TaskAction), write: Write<TaskActionBody>) -> Result<JsonResponse<TaskView>> {
+    write.run(async move |op, bearer, input| tasks::agents::perform(op, bearer, &id, action, input).await).await
 }
 
-async fn claim(team: TeamName, write: Write<NewClaim>) -> Result<Reply<Claim>> {
+async fn claim(team: TeamName, write: Write<NewClaim>) -> Result<JsonResponse<Claim>> {
     write.speak(team, claims::take).await
 }
 
-async fn list_claims(caller: Caller, team: TeamName, _: NoQuery) -> Result<Reply<Items<Claim>>> {
-    Ok(Reply::of(&Items { items: claims::list(&caller.engine, &caller.team(&team)?.name).await? }))
+async fn list_claims(caller: Caller, team: TeamName, _: NoQuery) -> Result<JsonResponse<Items<Claim>>> {
+    Ok(JsonResponse::of(&Items { items: claims::list(&caller.engine, &caller.team(&team)?.name).await? }))
 }
 
-async fn act_on_claim((id, action): (ClaimId, ClaimAction), write: Write<ClaimActionBody>) -> Result<Reply<Claim>> {
-    write.run(async move |op, grant, input| claims::perform(op, grant, &id, action, input).await).await
+async fn act_on_claim((id, action): (ClaimId, ClaimAction), write: Write<ClaimActionBody>) -> Result<JsonResponse<Claim>> {
+    write.run(async move |op, bearer, input| claims::perform(op, bearer, &id, action, input).await).await
 }

@@ -14,8 +14,8 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::caller::Caller;
 use super::problem::Result;
-use super::reply::Reply;
-use crate::domain::{Grant, Refusal, TeamName, limits, sha256, suggestion};
+use super::response::JsonResponse;
+use crate::domain::{Bearer, Refusal, TeamName, limits, sha256, suggestion};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{self, Engine, Op};
 use crate::json;
@@ -53,7 +53,7 @@ impl<T: DeserializeOwned> FromRequest<Engine> for Write<T> {
         caller.confirm().await.map_err(IntoResponse::into_response)?;
         let body = parse(&bytes.map_err(IntoResponse::into_response)?).map_err(IntoResponse::into_response)?;
         let key = key.filter(|key| !key.is_empty()).map(|key| Key {
-            receipt_id: format!("key/{}/{}", caller.grant.access.scope_key(), sha256(key)),
+            receipt_id: format!("key/{}/{}", caller.bearer.access.scope_key(), sha256(key)),
             content: sha256(format!("{} {}", uri.path(), json::canonical(body.clone()))),
         });
         let input =
@@ -92,8 +92,8 @@ impl<T> Write<T> {
     /// Runs `change` as one operation. A repeat with the same key gets the first answer instead.
     pub async fn run<Out: Serialize>(
         self,
-        change: impl AsyncFnOnce(&mut Op, &Grant, T) -> engine::Result<Out>,
-    ) -> Result<Reply<Out>> {
+        change: impl AsyncFnOnce(&mut Op, &Bearer, T) -> engine::Result<Out>,
+    ) -> Result<JsonResponse<Out>> {
         let Self { caller, input, key } = self;
         let once = async |op: &mut Op| {
             if let Some(key) = &key
@@ -103,15 +103,15 @@ impl<T> Write<T> {
                     let detail = "This Idempotency-Key was used with another body. Use a new key for a new request.";
                     return Err(Refusal::invalid("Idempotency-Key", detail).into());
                 }
-                return Ok(Reply::repeated(&receipt.answer));
+                return Ok(JsonResponse::repeated(&receipt.answer));
             }
-            let answer = change(op, &caller.grant, input).await?;
+            let answer = change(op, &caller.bearer, input).await?;
             if let Some(key) = key {
                 let receipt =
                     Receipt { content: key.content, answer: to_raw_value(&answer).map_err(StoreError::from)? };
                 receipts::add(&mut op.tx, &key.receipt_id, op.now, &receipt).await?;
             }
-            Ok(Reply::of(&answer))
+            Ok(JsonResponse::of(&answer))
         };
         Ok(caller.engine.operate(once).await?)
     }
@@ -121,12 +121,12 @@ impl<T> Write<T> {
         self,
         team: TeamName,
         change: impl AsyncFnOnce(&mut Op, &Speaker, T) -> engine::Result<Out>,
-    ) -> Result<Reply<Out>>
+    ) -> Result<JsonResponse<Out>>
     where
         T: FromAgent,
     {
-        self.run(async move |op, grant, input| {
-            let speaker = roster::speaker(op, grant, &team, input.sender()).await?;
+        self.run(async move |op, bearer, input| {
+            let speaker = roster::speaker(op, bearer, &team, input.sender()).await?;
             roster::note_return(op, &speaker).await?;
             change(op, &speaker, input).await
         })

@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 
 pub use self::signer::{BadSecret, Signer};
 use crate::domain::{Callback, Time};
-use crate::engine::requests::callbacks::{self, Failure};
+use crate::engine::requests::callbacks::{self, CallbackError};
 use crate::engine::{self, DATABASE_RETRY, Duty, Engine};
 use crate::store::{self, Topic};
 
@@ -93,15 +93,15 @@ async fn try_once(engine: Engine, client: Client, signer: Arc<Signer>, callback:
         .header("webhook-signature", signer.sign(&id, timestamp, &body));
     let result = match request.body(body).send().await.map(|response| response.status()) {
         Ok(status) if status.is_success() => Ok(()),
-        Ok(status @ StatusCode::GONE) => Err(Failure::Final(format!("it answered {status}"))),
+        Ok(status @ StatusCode::GONE) => Err(CallbackError::Final(format!("it answered {status}"))),
         Ok(status) if status.is_redirection() => {
-            Err(Failure::Passing(format!("it answered {status}, and no redirect is followed")))
+            Err(CallbackError::Passing(format!("it answered {status}, and no redirect is followed")))
         }
-        Ok(status) => Err(Failure::Passing(format!("it answered {status}"))),
+        Ok(status) => Err(CallbackError::Passing(format!("it answered {status}"))),
         Err(error) if error.is_timeout() => {
-            Err(Failure::Passing(format!("it did not answer within {}s", TIMEOUT.as_secs())))
+            Err(CallbackError::Passing(format!("it did not answer within {}s", TIMEOUT.as_secs())))
         }
-        Err(error) => Err(Failure::Passing(format!(
+        Err(error) => Err(CallbackError::Passing(format!(
             "it can't be reached ({})",
             crate::platforms::root_cause(&error.without_url())
         ))),

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use strum::IntoEnumIterator;
 
-use crate::domain::task::TaskMove;
+use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{Choice, Note, Offer, Request, RequestId, RunId, TaskId};
 use crate::platforms::{Button, Tone};
 use crate::text::clip;

@@ -15,7 +15,7 @@ use crate::engine::delivery::connections;
 use crate::platforms::HeldPlatform;
 use crate::platforms::Settings;
 use crate::platforms::{Adapter, Messenger};
-use crate::store::Lease;
+use crate::engine::Lease;
 
 const ASK_FOR_LEASE_EVERY: Duration = Duration::from_millis(500);
 
@@ -44,7 +44,7 @@ pub fn keep(engine: Engine, adapter: &'static dyn Adapter) -> impl Future<Output
                 match config.bot(platform).map(|bot| bot.connect(engine.clock.clone())) {
                     Some(Ok(messenger)) => {
                         if let Some(lease) = closing.run_until_cancelled(await_lease(&engine, platform)).await
-                            && lease.guard(hold(&engine, held(), messenger, &lease, &closing)).await.is_none()
+                            && lease.while_held(hold(&engine, held(), messenger, &lease, &closing)).await.is_none()
                         {
                             tracing::warn!(%platform, "stopped sending and listening, since this replica lost the database");
                         }
@@ -65,7 +65,7 @@ pub fn keep(engine: Engine, adapter: &'static dyn Adapter) -> impl Future<Output
 
 async fn await_lease(engine: &Engine, platform: Platform) -> Lease {
     loop {
-        if let Ok(Some(lease)) = engine.store.lease(platform.key()).await {
+        if let Some(lease) = connections::lease(engine, platform).await {
             return lease;
         }
         // A replica that stands by is ready.

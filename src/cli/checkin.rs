@@ -6,7 +6,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::context::Context;
-use super::exit::{Exit, Failure, Result};
+use super::exit::{Exit, CommandError, Result};
 use super::output::{self, Format, columns, harmless, indented, table, when};
 use crate::client::{self, Client};
 use crate::domain::{CheckinName, Part, PartResult, between, counted, spoken, suggestion};
@@ -89,7 +89,7 @@ async fn path(context: &Context, client: &Client, name: Option<CheckinName>, par
     };
     match &names[..] {
         [name] => Ok(format!("/v1/checkins/{name}/{part}")),
-        _ => Err(Failure::Usage(format!("Name a check-in. {}", suggestion("", &names)))),
+        _ => Err(CommandError::Usage(format!("Name a check-in. {}", suggestion("", &names)))),
     }
 }
 
@@ -192,7 +192,7 @@ fn describe_history(runs: &[RunView]) -> String {
     let describe = |run: &RunView| {
         let mut lines = vec![format!("{}  {}  {}", when(run.slot.unwrap_or(run.created_at)), run.id, outcome(run))];
         lines.extend((!run.agents.is_empty()).then(|| indented(&columns(run.agents.iter().map(cells)))));
-        lines.extend(run.lifted_by.iter().map(|matter| indented(&format!("Ran because of {matter}"))));
+        lines.extend(run.lifted_by.iter().map(|cause| indented(&format!("Ran because of {cause}"))));
         let undelivered = run.delivery.iter().filter_map(|chat| chat.error.as_ref());
         let problems = run.problems.iter().chain(&run.warnings).chain(undelivered);
         lines.extend(problems.map(|problem| indented(&format!("Warning: {problem}"))));

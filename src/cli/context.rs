@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::exit::{Failure, Result};
+use super::exit::{CommandError, Result};
 use crate::cli::exit::Exit;
 use crate::client::{Client, Role, variable};
 use crate::config::{self, Config, Search};
@@ -75,7 +75,7 @@ impl Context {
     }
 
     pub fn agent(&self) -> Result<AgentName> {
-        let missing = || Failure::Usage("Say which agent speaks, with --as AGENT or CREWLINE_AGENT.".into());
+        let missing = || CommandError::Usage("Say which agent speaks, with --as AGENT or CREWLINE_AGENT.".into());
         self.named_agent()?.ok_or_else(missing)
     }
 
@@ -90,7 +90,7 @@ impl Context {
             .client
             .get::<serde_json::Value>(&speaker.path("agents"), &[("for", speaker.name.to_string())])
             .await
-            .map_err(Failure::from)
+            .map_err(CommandError::from)
         {
             Ok(_) => Ok(speaker),
             Err(failure) if matches!(failure.exit(), Exit::Usage) => Err(unnamed),
@@ -105,6 +105,6 @@ impl Context {
 }
 
 fn flag_or_variable<T: Clone + FromStr<Err: Display>>(flag: &Option<T>, name: &str) -> Result<Option<T>> {
-    let parse = |text: String| text.parse().map_err(|error| Failure::Usage(format!("{name}: {error}")));
+    let parse = |text: String| text.parse().map_err(|error| CommandError::Usage(format!("{name}: {error}")));
     flag.clone().map(Ok).or_else(|| variable(name).map(parse)).transpose()
 }

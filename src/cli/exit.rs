@@ -4,7 +4,7 @@ use crate::client;
 use crate::config::ConfigError;
 use crate::domain::State;
 
-pub type Result<T = Exit> = std::result::Result<T, Failure>;
+pub type Result<T = Exit> = std::result::Result<T, CommandError>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
@@ -27,7 +27,7 @@ impl From<State> for Exit {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum CommandError {
     #[error("{0}")]
     Usage(String),
     #[error(transparent)]
@@ -40,7 +40,7 @@ pub enum Failure {
     Other(#[from] anyhow::Error),
 }
 
-impl Failure {
+impl CommandError {
     pub fn exit(&self) -> Exit {
         match self {
             Self::Client(error) if !error.is_callers() => Exit::Unreachable,

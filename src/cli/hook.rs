@@ -5,13 +5,13 @@ use std::io::{IsTerminal, Read, Write};
 use anyhow::{Context as _, anyhow};
 
 use super::context::Context;
-use super::exit::{Exit, Failure, Result};
+use super::exit::{Exit, CommandError, Result};
 use super::output;
 use crate::client::variable;
 use crate::domain::{PersonName, Span};
 use crate::hook::Desk;
 use crate::hook::install::{self, Make, Scope, Setup};
-use crate::hook::{self, Event, Reply, Settings};
+use crate::hook::{self, Event, HookOutput, Settings};
 use crate::{config, secrets};
 
 const LARGEST_EVENT_MIB: u64 = 32;
@@ -107,10 +107,10 @@ pub async fn run(args: Args, context: &Context) -> Result {
     }
 }
 
-/// To a hook's caller, status 2 is an order. So a fault here is `Failure::Other`, which is status 1.
+/// To a hook's caller, status 2 is an order. So a fault here is `CommandError::Other`, which is status 1.
 async fn answer(args: &Args, context: &Context) -> Result {
     if std::io::stdin().is_terminal() {
-        return Err(Failure::Usage("This reads a hook event. To set the hooks up: crewline hook install".into()));
+        return Err(CommandError::Usage("This reads a hook event. To set the hooks up: crewline hook install".into()));
     }
     let (mut text, mut input) = (String::new(), std::io::stdin().take(LARGEST_EVENT_MIB << 20));
     input.read_to_string(&mut text).context("The hook event can't be read")?;
@@ -132,11 +132,11 @@ async fn answer(args: &Args, context: &Context) -> Result {
     }
     let event = Event::parse(&text).context("Standard input holds no hook event")?;
     match hook::handle(&event, &settings).await {
-        Reply::Nothing => {}
-        Reply::Json(json) => writeln!(std::io::stdout(), "{}", crate::json::unwrapped(&json.to_string()))
+        HookOutput::Nothing => {}
+        HookOutput::Json(json) => writeln!(std::io::stdout(), "{}", crate::json::unwrapped(&json.to_string()))
             .context("The reply can't be written")?,
-        Reply::Remark(remark) => output::note(format!("crewline: {remark}")),
-        Reply::Feedback(feedback) => {
+        HookOutput::Remark(remark) => output::note(format!("crewline: {remark}")),
+        HookOutput::Feedback(feedback) => {
             output::note(feedback);
             return Ok(Exit::Usage);
         }
@@ -150,7 +150,7 @@ fn setup(context: &Context, target: &Target, timeout: Span, notify_after: Option
     // A bridge that runs elsewhere has teams that the config here knows nothing of.
     if variable("CREWLINE_URL").is_none() {
         let has_steerer = install::check(&config, team.as_ref(), &agent, desk.person.as_ref())
-            .map_err(|mistake| Failure::Usage(mistake.to_string()))?;
+            .map_err(|mistake| CommandError::Usage(mistake.to_string()))?;
         if !has_steerer && target.make == Make::Claude {
             output::note("Steering is off, since the team has no single approver. To turn it on, add --person NAME.");
         }
@@ -174,7 +174,7 @@ fn setup(context: &Context, target: &Target, timeout: Span, notify_after: Option
 
 fn change(target: &Target, setup: Option<&Setup>) -> Result {
     let scope = if target.project { Scope::Project } else { Scope::User };
-    let unusable = |error: install::Error| Failure::Usage(error.to_string());
+    let unusable = |error: install::Error| CommandError::Usage(error.to_string());
     let edits = install::edits(target.make, scope, setup).map_err(unusable)?;
     for edit in &edits {
         if !target.dry_run {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::context::Speaker;
-use super::exit::{Failure, Result};
+use super::exit::{CommandError, Result};
 use crate::client::{Client, launch_folder};
 use crate::domain::{CallbackUrl, FileId, Metadata, Platform, Priority, RequestId, limits};
 use crate::platforms;
@@ -119,7 +119,7 @@ pub fn or_piped(text: Option<String>, other_ways: &str) -> Result<String> {
         text => text.unwrap_or_default(),
     };
     if text.trim().is_empty() {
-        return Err(Failure::Usage(format!("There is no text. Give it {other_ways} or on standard input.")));
+        return Err(CommandError::Usage(format!("There is no text. Give it {other_ways} or on standard input.")));
     }
     Ok(text)
 }
@@ -129,7 +129,7 @@ pub fn read(path: &Path) -> Result<String> {
         Some("-") => ("Standard input".into(), text_of(io::stdin().lock())),
         _ => (path.display().to_string(), File::open(path).and_then(text_of)),
     };
-    text.map_err(|cause| Failure::Usage(format!("{name} can't be read: {cause}.")))
+    text.map_err(|cause| CommandError::Usage(format!("{name} can't be read: {cause}.")))
 }
 
 fn text_of(source: impl Read) -> io::Result<String> {

@@ -6,12 +6,12 @@ use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 
 use super::context::Context;
-use super::exit::{Exit, Failure, Result};
+use super::exit::{Exit, CommandError, Result};
 use super::output::{self, indented};
 use crate::client::Client;
 use crate::config::Config;
 use crate::config::edit::{self, Addition};
-use crate::domain::link::LIFETIME;
+use crate::domain::access::link::LIFETIME;
 use crate::domain::{Link, LinkState, PersonName, Platform, spoken};
 use crate::platforms;
 use crate::wire::{Empty, IssuedLink, LinkView, NewLink};
@@ -49,7 +49,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let file = config.path.as_deref().filter(|_| !args.print);
     if file.is_none() && !args.print {
         let fix = "Run `crewline init` to make one, or add --print if the bridge runs elsewhere.";
-        return Err(Failure::Usage(format!("There is no config file to write to. {fix}")));
+        return Err(CommandError::Usage(format!("There is no config file to write to. {fix}")));
     }
     let client = context.admin_client()?;
     let Args { platform, chat, person, replace, .. } = args;

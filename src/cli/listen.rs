@@ -76,7 +76,7 @@ async fn listen(args: &Args, context: &Context) -> Result<()> {
         agent.client.save(turn.files.iter_mut().collect()).await;
         let took = SessionReport {
             turn: Some(turn.id),
-            text: Some(crate::domain::tool_call::opening(&turn.text, 20_000)),
+            text: Some(crate::domain::conversations::tool_call::opening(&turn.text, 20_000)),
             ..report(SessionEvent::Took)
         };
         match agent.client.insist::<SessionView>(&path, &took).await {

@@ -109,7 +109,7 @@ fn describe(event: &Event) -> String {
 mod tests {
     use super::*;
     use crate::domain::names::TeamName;
-    use crate::domain::request::Via;
+    use crate::domain::Via;
 
     #[test]
     fn an_event_must_pass_every_filter() {

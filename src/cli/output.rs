@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::Local;
 use serde::Serialize;
 
-use super::exit::{Failure, Result};
+use super::exit::{CommandError, Result};
 use crate::domain::output::without_colours;
 use crate::domain::{Time, between, spoken};
 use crate::{client, secrets};
@@ -48,7 +48,7 @@ fn offer(text: &str) -> Result<bool> {
     match written {
         Ok(()) => Ok(true),
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
-        Err(error) => Err(Failure::Output(error)),
+        Err(error) => Err(CommandError::Output(error)),
     }
 }
 

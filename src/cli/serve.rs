@@ -1,7 +1,7 @@
 //! `crewline serve` runs the bridge.
 
 use super::context::Context;
-use super::exit::{Exit, Failure, Result};
+use super::exit::{Exit, CommandError, Result};
 use crate::config::ConfigError;
 
 /// Run the bridge
@@ -23,6 +23,6 @@ enum LogFormat {
 
 pub fn run(args: Args, context: &Context) -> Result {
     crate::server::run(context.config_path(), args.log_format == LogFormat::Json)
-        .map_err(|error| error.downcast::<ConfigError>().map_or_else(Failure::Other, Failure::Config))?;
+        .map_err(|error| error.downcast::<ConfigError>().map_or_else(CommandError::Other, CommandError::Config))?;
     Ok(Exit::Success)
 }

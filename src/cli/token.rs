@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::{Exit, Result};
 use super::output::{self, Format, table, when};
-use crate::domain::{Access, AgentName, Grant, TokenId};
+use crate::domain::{Access, AgentName, Bearer, TokenId};
 use crate::wire::{Empty, IssuedToken, Items, NewToken};
 
 /// Make, list and revoke tokens. This takes the admin token
@@ -51,29 +51,29 @@ pub async fn run(args: Args, context: &Context) -> Result {
             format.print(&issued, |issued| issued.token.clone())?;
             output::note(format!(
                 "Token {} speaks as {}. It is shown only now.",
-                issued.grant.id,
-                scope(&issued.grant)
+                issued.bearer.id,
+                scope(&issued.bearer)
             ));
         }
         Verb::List => {
-            let grants: Items<Grant> = client.get("/v1/tokens", &[]).await?;
-            format.print(&grants, |grants| listing(&grants.items))?;
+            let bearers: Items<Bearer> = client.get("/v1/tokens", &[]).await?;
+            format.print(&bearers, |bearers| listing(&bearers.items))?;
         }
         Verb::Revoke { id } => {
-            let grant: Grant = client.post(&format!("/v1/tokens/{id}/revoke"), &Empty {}).await?;
-            output::note(format!("Token {id}, which spoke as {}, is revoked.", scope(&grant)));
-            format.print(&grant, |_| String::new())?;
+            let bearer: Bearer = client.post(&format!("/v1/tokens/{id}/revoke"), &Empty {}).await?;
+            output::note(format!("Token {id}, which spoke as {}, is revoked.", scope(&bearer)));
+            format.print(&bearer, |_| String::new())?;
         }
     }
     Ok(Exit::Success)
 }
 
-pub(super) fn listing(grants: &[Grant]) -> String {
-    table(["ID", "SPEAKS AS", "STATE", "CREATED", "LABEL"], grants.iter().map(row), "There are no tokens.")
+pub(super) fn listing(bearers: &[Bearer]) -> String {
+    table(["ID", "SPEAKS AS", "STATE", "CREATED", "LABEL"], bearers.iter().map(row), "There are no tokens.")
 }
 
-fn scope(grant: &Grant) -> String {
-    match &grant.access {
+fn scope(bearer: &Bearer) -> String {
+    match &bearer.access {
         Access::Admin => "the admin".into(),
         Access::Agents => "any agent".into(),
         Access::Team { team } => format!("any agent of {team}"),
@@ -81,7 +81,7 @@ fn scope(grant: &Grant) -> String {
     }
 }
 
-fn row(grant: &Grant) -> [String; 5] {
-    let state = if grant.revoked { "revoked" } else { "valid" };
-    [grant.id.to_string(), scope(grant), state.into(), when(grant.created_at), grant.label.clone()]
+fn row(bearer: &Bearer) -> [String; 5] {
+    let state = if bearer.revoked { "revoked" } else { "valid" };
+    [bearer.id.to_string(), scope(bearer), state.into(), when(bearer.created_at), bearer.label.clone()]
 }

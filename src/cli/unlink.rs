@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use chrono::Utc;
 
 use super::context::Context;
-use super::exit::{Exit, Failure, Result};
+use super::exit::{Exit, CommandError, Result};
 use super::output;
 use crate::client::Client;
 use crate::config::{Config, edit};
@@ -32,12 +32,12 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let config = context.load_config()?;
-    let file = config.path.as_deref().ok_or_else(|| Failure::Usage("There is no config file to change.".into()))?;
+    let file = config.path.as_deref().ok_or_else(|| CommandError::Usage("There is no config file to change.".into()))?;
     let unknown =
         || format!("There is no person `{}`. {}", args.person, suggestion(args.person.as_str(), config.people.keys()));
-    let person = config.person_named(args.person.as_str()).ok_or_else(|| Failure::Usage(unknown()))?;
+    let person = config.person_named(args.person.as_str()).ok_or_else(|| CommandError::Usage(unknown()))?;
     if let obstacles @ [_, ..] = obstacles(&config, person).as_slice() {
-        return Err(Failure::Usage(format!("{person} was not removed.\n{}", output::indented(&obstacles.join("\n")))));
+        return Err(CommandError::Usage(format!("{person} was not removed.\n{}", output::indented(&obstacles.join("\n")))));
     }
 
     let mut effects = effects(&config, &edit::without_person(file, person)?, person);
@@ -101,7 +101,7 @@ fn effects(before: &Config, after: &Config, person: &PersonName) -> Vec<String> 
             effects.push(format!("Team {name} has no approver, so nobody can approve its plans."));
         }
         let is_alone_on =
-            |step: &&crate::config::Step| step.rotas.is_empty() && step.notify == std::slice::from_ref(person);
+            |step: &&crate::config::LadderStep| step.rotas.is_empty() && step.notify == std::slice::from_ref(person);
         // A team with no ladder of its own has one step of its approvers.
         let has_ladder = was.escalation.len() > 1 || was.escalation.iter().any(|step| step.notify != was.approvers);
         for (index, _) in was.escalation.iter().enumerate().filter(|(_, step)| has_ladder && is_alone_on(step)) {

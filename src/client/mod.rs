@@ -43,7 +43,7 @@ pub struct Client {
     role: Role,
 }
 
-struct Call<'a> {
+struct ApiRequest<'a> {
     path: &'a str,
     query: &'a Query<'a>,
     /// With one, it is a POST.
@@ -60,7 +60,7 @@ enum Body {
     File(PathBuf),
 }
 
-impl<'a> Call<'a> {
+impl<'a> ApiRequest<'a> {
     fn get(path: &'a str, query: &'a Query<'a>, wait: Option<Duration>) -> Self {
         Self { path, query, body: None, wait, margin: wait.unwrap_or_default() }
     }
@@ -103,12 +103,12 @@ impl Client {
 
     /// Names and ids may be formatted straight into `path`: their types admit nothing that would end a segment.
     pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &Query<'_>) -> Result<T> {
-        self.persist(&Call::get(path, query, None)).await
+        self.persist(&ApiRequest::get(path, query, None)).await
     }
 
     /// Takes effect once, however often it has to be sent.
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
-        self.persist(&Call::post(path, body)?).await
+        self.persist(&ApiRequest::post(path, body)?).await
     }
 
     pub async fn request(&self, id: &RequestId) -> Result<RequestView> {
@@ -141,7 +141,7 @@ impl Client {
     }
 
     /// Tries for a bounded time.
-    async fn persist<T: DeserializeOwned>(&self, call: &Call<'_>) -> Result<T> {
+    async fn persist<T: DeserializeOwned>(&self, call: &ApiRequest<'_>) -> Result<T> {
         let (started, mut in_doubt, mut failures) = (Instant::now(), false, 0);
         loop {
             let error = match self.attempt(call).await {
@@ -157,7 +157,7 @@ impl Client {
         }
     }
 
-    async fn attempt<T: DeserializeOwned>(&self, call: &Call<'_>) -> Result<T> {
+    async fn attempt<T: DeserializeOwned>(&self, call: &ApiRequest<'_>) -> Result<T> {
         let response = self.send(call).await?;
         let address = endpoint::shown(response.url());
         let body = response.bytes().await.map_err(|error| Error::from_transport(address.clone(), error))?;
@@ -165,7 +165,7 @@ impl Client {
     }
 
     /// Returns a success whose body is yet to be read.
-    async fn send(&self, call: &Call<'_>) -> Result<reqwest::Response> {
+    async fn send(&self, call: &ApiRequest<'_>) -> Result<reqwest::Response> {
         let mut url = self.address.current();
         let address = endpoint::shown(&url);
         url.set_path(&format!("{}{}", url.path().trim_end_matches('/'), call.path));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Call, Client, Error, Query, Result, pause_after};
+use super::{ApiRequest, Client, Error, Query, Result, pause_after};
 use crate::domain::{AgentName, Mail, MailId, RequestId, TeamName};
 use crate::wire::{Acknowledgement, Action, ActionBody, Count, Items, RequestView};
 
@@ -36,7 +36,7 @@ impl Client {
         let (mut wait, mut failures) = (FIRST_POLL, 0);
         loop {
             let started = Instant::now();
-            let answer = self.attempt(&Call::get(path, query, Some(wait))).await;
+            let answer = self.attempt(&ApiRequest::get(path, query, Some(wait))).await;
             if answer.as_ref().is_err_and(|error| !error.is_transient()) || enough(answer.as_ref()) {
                 return answer;
             }
@@ -52,7 +52,7 @@ impl Client {
 
     /// Like [`Client::post`], but never gives up on a bridge that is away.
     pub async fn insist<T: DeserializeOwned>(&self, path: &str, body: &impl serde::Serialize) -> Result<T> {
-        let (call, mut failures) = (Call::post(path, body)?, 0);
+        let (call, mut failures) = (ApiRequest::post(path, body)?, 0);
         loop {
             match self.attempt(&call).await {
                 Err(error) if error.is_transient() => sleep(pause_after(failures)).await,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Step;
+use super::LadderStep;
 use super::keys::FileKeys;
 use super::launch::launch_keys;
 use super::platform::BotKeys;
@@ -186,7 +186,7 @@ fn settle_people(team: &mut Team, people: &People) -> Result<(), Mistake> {
         step.notify = known("escalation", &step.notify)?;
     }
     if team.escalation.is_empty() {
-        team.escalation.push(Step { notify: team.approvers.clone(), ..Step::default() });
+        team.escalation.push(LadderStep { notify: team.approvers.clone(), ..LadderStep::default() });
     }
     let ladder = team.escalation.iter().flat_map(|step| &step.notify);
     let everyone: Vec<_> = team.approvers.iter().chain(&team.members).chain(ladder).cloned().collect();

@@ -12,7 +12,7 @@ use crate::domain::{
 /// One step of a team's `escalation`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Step {
+pub struct LadderStep {
     /// Counts from the step before.
     pub after: Option<Span>,
     /// Once loaded, the rotas among them have moved to `rotas`.
@@ -66,7 +66,7 @@ impl Team {
         if priority != Priority::Urgent && addressed.as_ref().is_some_and(|people| !people.is_empty()) {
             return Ladder(Vec::from_iter(addressed));
         }
-        let people = |step: &Step| {
+        let people = |step: &LadderStep| {
             distinct(step.rotas.iter().filter_map(on_call).chain(availability.present(&step.notify, now)))
         };
         let ladder = Ladder(addressed.into_iter().chain(self.escalation.iter().map(people)).collect());

@@ -27,7 +27,7 @@ use url::Url;
 pub use self::checkin::Checkin;
 pub use self::file::{ConfigError, Search, locate, user_file};
 pub use self::gate::Gate;
-pub use self::ladder::{Ladder, Step};
+pub use self::ladder::{Ladder, LadderStep};
 pub use self::launch::bridge_files;
 pub use self::platform::{Bot, Person, TeamChat};
 pub use self::team::{Approver, Team};

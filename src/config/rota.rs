@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use super::checks::Mistake;
 use super::{Person, Zone};
-use crate::domain::{PersonName, Rota, RotaName, Span, rota, suggestion};
+use crate::domain::attention::rota;
+use crate::domain::{PersonName, Rota, RotaName, Span, suggestion};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -9,11 +9,11 @@ use chrono_tz::Tz;
 use serde::Deserialize;
 use url::Url;
 
-use super::Step;
+use super::LadderStep;
 use super::limits::{Patience, TeamLimits};
 use super::{Gate, TeamChat, Zone};
 use crate::domain::{
-    AgentName, Authority, Body, CallbackUrl, Chat, Field, ListEntry, Matter, PersonName, QuietHours, Request, RoomId,
+    AgentName, Authority, Body, CallbackUrl, Chat, Field, ListEntry, ListItem, PersonName, QuietHours, Request, RoomId,
     Rota, Span, Subject, TeamName,
 };
 use crate::runner::{Launch, Runtime};
@@ -34,7 +34,7 @@ pub struct Team {
     quorum: Option<NonZeroUsize>,
     pub quiet_hours: QuietHours,
     /// Once loaded, never empty.
-    pub escalation: Vec<Step>,
+    pub escalation: Vec<LadderStep>,
     /// Those that its `escalation` or `members` name, and any that no team names and whose people are all members.
     #[serde(skip)]
     pub rotas: Vec<Arc<Rota>>,
@@ -119,7 +119,7 @@ impl Team {
     /// The chats that are shown a request, outside any conversation.
     pub fn entry_for(&self, request: &Request<impl Body>, people: Vec<PersonName>) -> ListEntry {
         ListEntry {
-            matter: Matter::Request(request.id.clone()),
+            listed: ListItem::Request(request.id.clone()),
             people,
             chats: self.chats_taking(request.kind.subject()),
         }

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::agent_client::AgentClient;
 use crate::client::{self, Progress};
-use crate::domain::tool_call::{Origin, ToolCall};
+use crate::domain::conversations::tool_call::{Origin, ToolCall};
 use crate::domain::{Addressee, AgentName, Outcome, RequestId, Span, State, headline, listed};
 use crate::runner::denial;
 use crate::wire::{Action, ActionBody, NewPlan, RequestView};

@@ -6,7 +6,7 @@ pub mod follow_up;
 mod questions;
 
 use self::asker::{Asker, NoDecision, Verdict};
-use crate::domain::tool_call::{PLAN_TOOL, QUESTION_TOOL, ToolCall};
+use crate::domain::conversations::tool_call::{PLAN_TOOL, QUESTION_TOOL, ToolCall};
 
 pub async fn decide(asker: &mut Asker<'_>, call: &ToolCall) -> Verdict {
     let verdict = match call.tool.as_str() {

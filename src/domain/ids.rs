@@ -86,7 +86,7 @@ id_type!(
 );
 id_type!(
     /// One call for people's attention, on whichever routes it takes.
-    CallId
+    RingId
 );
 id_type!(
     /// One run of a check-in.

@@ -40,7 +40,8 @@ use crate::domain::{
     AgentName, Availability, Event, Mail, ProcessId, Refusal, Request, Span, TeamName, Time, Timer, later,
 };
 use crate::runner::IdleAgents;
-use crate::store::{self, Db, Store, StoreError, Topic};
+use crate::store::{self, Store, Topic};
+pub use crate::store::{Db, Lease, StoreError};
 
 /// How long to wait, in real time, before asking a database that failed again.
 pub const DATABASE_RETRY: Duration = Duration::from_secs(1);

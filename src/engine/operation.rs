@@ -25,7 +25,8 @@ impl Engine {
     /// Runs `work` as one operation, which a refusal undoes. It may have read what others in its batch wrote, so even a
     /// refusal is returned only once the batch has committed. Every other operation waits for it meanwhile.
     pub async fn operate<T>(&self, work: impl AsyncFnOnce(&mut Op) -> Result<T>) -> Result<T> {
-        let mut op = self.begin().await?;
+        let tx = self.store.write().await?;
+        let mut op = Op { tx, config: self.config(), now: self.clock.now(), reactions: self.reactions, records: Vec::new() };
         let result = work(&mut op).await;
         match &result {
             Ok(_) => {}
@@ -36,19 +37,9 @@ impl Engine {
         op.tx.commit().await?;
         result
     }
-
-    pub async fn begin(&self) -> crate::store::Result<Op> {
-        let tx = self.store.write().await?;
-        Ok(Op { tx, config: self.config(), now: self.clock.now(), reactions: self.reactions, records: Vec::new() })
-    }
 }
 
 impl Op {
-    pub async fn commit(mut self) -> Result<()> {
-        self.write_records().await?;
-        Ok(self.tx.commit().await?)
-    }
-
     /// Runs a part of the operation, for a caller that goes on if it is refused. A refusal undoes only that part.
     pub async fn attempt<T>(&mut self, work: impl AsyncFnOnce(&mut Op) -> Result<T>) -> Result<T> {
         let before = self.tx.savepoint().await?;

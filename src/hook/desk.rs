@@ -13,7 +13,7 @@ use super::session::{Note, Session};
 use super::{ASIDE, Settings};
 use crate::client::{self, variable};
 use crate::consent::agent_client::AgentClient;
-use crate::domain::tool_call::opening;
+use crate::domain::conversations::tool_call::opening;
 use crate::domain::{PersonName, RequestId, SessionEvent, SessionId, Span, limits};
 use crate::wire::{SessionReport, SessionView};
 

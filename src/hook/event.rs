@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::pane::{self, Pane};
 use crate::client::variable;
-use crate::domain::tool_call::{Origin, ToolCall};
+use crate::domain::conversations::tool_call::{Origin, ToolCall};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::Display)]
 pub enum Stage {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::event::{Event, Stage};
 use crate::domain::limits::RULE_CHARS;
-use crate::domain::tool_call::{PLAN_TOOL, Purpose, ToolCall};
+use crate::domain::conversations::tool_call::{PLAN_TOOL, Purpose, ToolCall};
 
 pub(super) struct Grant {
     pub shown: String,

@@ -10,10 +10,10 @@ use tokio::time::{sleep, timeout};
 use super::event::Event;
 use super::install::claude_folder;
 use super::session::{Note, Session};
-use super::{ASIDE, Reply, Settings, aside, mirror};
+use super::{ASIDE, HookOutput, Settings, aside, mirror};
 use crate::client::{self, Error};
 use crate::config::{self, Config, Gate, Search};
-use crate::domain::tool_call::fenced;
+use crate::domain::conversations::tool_call::fenced;
 use crate::domain::{KindName, counted};
 use crate::runner::process::{Keep, Process};
 use crate::runner::{Failure, Stop};
@@ -23,8 +23,8 @@ use crate::wire::{Items, RequestView};
 /// Of each of the command's two outputs. Claude Code cuts feedback off at 10,000 characters.
 const OUTPUT_BYTES: usize = 4000;
 
-pub(super) async fn check(event: &Event, settings: &Settings, session: &Session) -> Reply {
-    let Some(teammate) = event.teammate() else { return Reply::Nothing };
+pub(super) async fn check(event: &Event, settings: &Settings, session: &Session) -> HookOutput {
+    let Some(teammate) = event.teammate() else { return HookOutput::Nothing };
     let mut findings = tasks_in_progress(event, teammate);
     // Without the bridge, the rest of the gate still holds.
     let handoffs = timeout(ASIDE, unanswered_handoffs(event, settings, session, teammate)).await;
@@ -42,7 +42,7 @@ pub(super) async fn check(event: &Event, settings: &Settings, session: &Session)
     let (rounds, findings) = (session.take(Note::GateRounds).unwrap_or(0), findings.join("\n\n"));
     // A round that can't be counted isn't begun, or there might be no last one.
     if !findings.is_empty() && rounds < gate.rounds && session.write(Note::GateRounds, &(rounds + 1)).is_ok() {
-        return Reply::Feedback(format!("Not done yet (check {} of {}).\n\n{findings}", rounds + 1, gate.rounds));
+        return HookOutput::Feedback(format!("Not done yet (check {} of {}).\n\n{findings}", rounds + 1, gate.rounds));
     }
     let warning = match gate_error {
         None if findings.is_empty() => return aside(mirror::rest(event, settings, session)).await,
@@ -51,7 +51,7 @@ pub(super) async fn check(event: &Event, settings: &Settings, session: &Session)
     };
     let text = format!("{}\n\n{findings}", event.origin().titled(&warning));
     aside(async { settings.client(event).await?.tell(Some(teammate), text.trim_end(), None).await }).await;
-    Reply::Json(json!({"systemMessage": format!("crewline, on {teammate}: {warning}")}))
+    HookOutput::Json(json!({"systemMessage": format!("crewline, on {teammate}: {warning}")}))
 }
 
 /// The gate comes from the user's own file: never from the agent's repository, and never from the bridge.

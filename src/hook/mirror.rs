@@ -8,7 +8,8 @@ use super::{Settings, pane};
 use crate::client::{Error, Result, variable};
 use crate::consent::agent_client::AgentClient;
 use crate::domain::limits::TEXT_BYTES;
-use crate::domain::{AgentName, Brief, brief, headline};
+use crate::domain::requests::brief;
+use crate::domain::{AgentName, Brief, headline};
 use crate::wire::{Action, ActionBody, AgentView, Items, NewHandoff, RequestView};
 
 /// The tools whose use is mirrored.

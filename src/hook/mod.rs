@@ -3,7 +3,7 @@
 mod desk;
 mod event;
 mod grant;
-mod guard;
+mod bridge_files;
 mod idle;
 pub mod install;
 mod mirror;
@@ -22,7 +22,7 @@ pub use self::desk::{Desk, deliver};
 pub use self::event::Event;
 use self::event::{Prompt, Stage};
 use self::plan_file::PlanFile;
-pub use self::reply::Reply;
+pub use self::reply::HookOutput;
 use self::session::{Note, Session};
 use crate::client::{self, Client, Role, variable};
 use crate::config::{self, Search};
@@ -30,7 +30,7 @@ use crate::consent;
 use crate::consent::agent_client::{AgentClient, named};
 use crate::consent::asker::{Asker, OUTAGE, Verdict};
 use crate::consent::follow_up::FollowUp;
-use crate::domain::tool_call::PLAN_TOOL;
+use crate::domain::conversations::tool_call::PLAN_TOOL;
 use crate::domain::{AgentName, SessionEvent, Span, TeamName};
 use crate::runner::{BridgeFiles, examine};
 use crate::signals::signalled;
@@ -78,7 +78,7 @@ impl Settings {
     }
 }
 
-pub async fn handle(event: &Event, settings: &Settings) -> Reply {
+pub async fn handle(event: &Event, settings: &Settings) -> HookOutput {
     let reply = react(event, settings).await;
     // The hooks of the mirrored tools run in the background, where nobody waits for their reply.
     let is_read = matches!(
@@ -86,7 +86,7 @@ pub async fn handle(event: &Event, settings: &Settings) -> Reply {
         Stage::PostToolUse | Stage::PostToolUseFailure | Stage::PostToolBatch | Stage::UserPromptSubmit
     ) && !mirror::TOOLS.contains(&event.tool_name.as_str());
     let words = if is_read { follow_ups(event, settings).await } else { Vec::new() };
-    if words.is_empty() { reply } else { Reply::context(words.join("\n\n"), event) }
+    if words.is_empty() { reply } else { HookOutput::context(words.join("\n\n"), event) }
 }
 
 /// What people have said that the model has yet to hear.
@@ -105,24 +105,24 @@ async fn follow_ups(event: &Event, settings: &Settings) -> Vec<String> {
     words
 }
 
-async fn react(event: &Event, settings: &Settings) -> Reply {
+async fn react(event: &Event, settings: &Settings) -> HookOutput {
     let session = Session::of(event);
     desk::observe(event, settings, &session);
     match event.stage {
-        Stage::PreToolUse if guard::holds(event, settings) => match guard::is_prompted_for(event) {
-            true => guard::demand_prompt(),
+        Stage::PreToolUse if bridge_files::holds(event, settings) => match bridge_files::is_prompted_for(event) {
+            true => bridge_files::demand_prompt(),
             false => decide(event, settings, &session).await,
         },
         // A second card would come of it.
         Stage::PermissionRequest | Stage::PreToolUse if variable(crate::runner::PROMPTS_VARIABLE).is_some() => {
-            Reply::Nothing
+            HookOutput::Nothing
         }
         Stage::PermissionRequest => decide(event, settings, &session).await,
         Stage::PreToolUse if event.tool_name == PLAN_TOOL => {
             session.end_waits_for(PLAN_TOOL);
             // A lead's plan comes again as a permission request, during which the terminal can answer too.
             let is_lead = !event.is_delegate() && !pane::is_unattended();
-            if is_lead { Reply::Nothing } else { decide(event, settings, &session).await }
+            if is_lead { HookOutput::Nothing } else { decide(event, settings, &session).await }
         }
         Stage::PostToolUse | Stage::PostToolUseFailure => {
             session.end_waits_for(&event.call().identity());
@@ -140,14 +140,14 @@ async fn react(event: &Event, settings: &Settings) -> Reply {
             idle::check(event, settings, &session).await
         }
         // The run and the session are the lead's.
-        Stage::UserPromptSubmit if event.is_delegate() => Reply::Nothing,
+        Stage::UserPromptSubmit if event.is_delegate() => HookOutput::Nothing,
         Stage::Stop | Stage::SubagentStop | Stage::SessionEnd if event.is_delegate() => {
             session.end_waits();
-            Reply::Nothing
+            HookOutput::Nothing
         }
         Stage::UserPromptSubmit => {
             runs::start(settings, &session);
-            Reply::Nothing
+            HookOutput::Nothing
         }
         Stage::Stop | Stage::StopFailure => {
             session.end_waits();
@@ -161,24 +161,24 @@ async fn react(event: &Event, settings: &Settings) -> Reply {
         }
         Stage::TurnInterrupted | Stage::TurnStopped => {
             session.end_waits();
-            Reply::Nothing
+            HookOutput::Nothing
         }
         Stage::SessionStart | Stage::PreToolUse | Stage::PostToolBatch | Stage::SubagentStop | Stage::Other => {
-            Reply::Nothing
+            HookOutput::Nothing
         }
     }
 }
 
 /// Whatever becomes of `work`, the agent goes on.
-async fn aside(work: impl Future<Output = client::Result<()>>) -> Reply {
+async fn aside(work: impl Future<Output = client::Result<()>>) -> HookOutput {
     match tokio::time::timeout(ASIDE, work).await {
-        Ok(Ok(())) => Reply::Nothing,
-        Ok(Err(error)) => Reply::Remark(format!("People were not told of this. {error}")),
-        Err(_) => Reply::Remark("People may not have been told of this: the bridge is not answering.".into()),
+        Ok(Ok(())) => HookOutput::Nothing,
+        Ok(Err(error)) => HookOutput::Remark(format!("People were not told of this. {error}")),
+        Err(_) => HookOutput::Remark("People may not have been told of this: the bridge is not answering.".into()),
     }
 }
 
-async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply {
+async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOutput {
     let (call, stop) = (examine(event.call(), &event.cwd, &settings.bridge_files(event)), CancellationToken::new());
     let wait = session.begin_wait(&call.identity());
     let plan_file = (event.stage == Stage::PreToolUse && call.tool == PLAN_TOOL).then(|| PlanFile::of(&call.input));
@@ -219,7 +219,7 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> Reply 
     let granted = grant.filter(|_| is_granted).map(|grant| grant.update);
     match verdict {
         // The terminal has answered, and needs to hear no more.
-        Verdict::Undecided(_) if stop.is_cancelled() && event.prompt() != Prompt::Absent => Reply::Nothing,
-        verdict => Reply::of(if let Some(file) = plan_file { file.pin(verdict) } else { verdict }, granted, event),
+        Verdict::Undecided(_) if stop.is_cancelled() && event.prompt() != Prompt::Absent => HookOutput::Nothing,
+        verdict => HookOutput::of(if let Some(file) = plan_file { file.pin(verdict) } else { verdict }, granted, event),
     }
 }

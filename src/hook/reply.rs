@@ -6,7 +6,7 @@ use super::event::{Event, Prompt, Stage};
 use crate::consent::asker::{Verdict, unanswered};
 
 #[derive(Debug)]
-pub enum Reply {
+pub enum HookOutput {
     Nothing,
     /// For standard output.
     Json(Value),
@@ -16,7 +16,7 @@ pub enum Reply {
     Feedback(String),
 }
 
-impl Reply {
+impl HookOutput {
     /// Words for the model, which it reads before its next step.
     pub(super) fn context(words: String, event: &Event) -> Self {
         Self::Json(

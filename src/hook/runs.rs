@@ -6,7 +6,7 @@ use super::Settings;
 use super::event::{Event, Stage};
 use super::session::{Note, Session};
 use crate::client::Result;
-use crate::domain::tool_call::opening;
+use crate::domain::conversations::tool_call::opening;
 use crate::domain::{between, spoken};
 
 /// A notice is read at a glance. The whole answer is in the terminal.

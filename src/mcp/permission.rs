@@ -7,14 +7,14 @@ use std::time::Duration;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ProgressNotificationParam};
 use serde_json::{Value, json};
 
-use super::tools::Call;
+use super::tools::Invocation;
 use super::{Context, Tools};
 use crate::client::Result;
 use crate::consent;
 use crate::consent::agent_client::{AgentClient, named};
 use crate::consent::asker::{Asker, OUTAGE, Verdict, unanswered};
 use crate::domain::Span;
-use crate::domain::tool_call::{Origin, ToolCall};
+use crate::domain::conversations::tool_call::{Origin, ToolCall};
 use crate::runner::examine;
 
 const PATIENCE: Span = Span::minutes(60);
@@ -23,7 +23,7 @@ const PROGRESS_EVERY: Duration = Duration::from_secs(20);
 pub(super) async fn prompt(tools: &Tools, arguments: JsonObject, context: &Context) -> CallToolResult {
     let input = arguments.get("input").cloned().unwrap_or_default();
     let verdict = tokio::select! {
-        verdict = decide(tools, Call::new(tools, arguments), &input, context) => verdict,
+        verdict = decide(tools, Invocation::new(tools, arguments), &input, context) => verdict,
         never = report_progress(context) => never,
     };
     let answer = match verdict.unwrap_or_else(|error| Verdict::Undecided(error.to_string())) {
@@ -34,7 +34,7 @@ pub(super) async fn prompt(tools: &Tools, arguments: JsonObject, context: &Conte
     CallToolResult::success(vec![ContentBlock::text(answer.to_string())])
 }
 
-async fn decide(tools: &Tools, mut call: Call<'_>, input: &Value, context: &Context) -> Result<Verdict> {
+async fn decide(tools: &Tools, mut call: Invocation<'_>, input: &Value, context: &Context) -> Result<Verdict> {
     let tool: String = call.required("tool_name")?;
     let own = call.speaker()?.map_or_else(|| named("claude"), Ok)?;
     let agent = AgentClient { client: tools.client.clone(), team: call.team().await?, own };

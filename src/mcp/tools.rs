@@ -21,7 +21,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(45);
 const MAIL_AT_ONCE: usize = 20;
 
 /// One call of a tool.
-pub(super) struct Call<'a> {
+pub(super) struct Invocation<'a> {
     tools: &'a Tools,
     client: &'a Client,
     /// Those that are left go to the API as they are.
@@ -31,7 +31,7 @@ pub(super) struct Call<'a> {
 
 /// An error is in words for the model.
 pub(super) async fn call(tools: &Tools, tool: Tool, arguments: JsonObject) -> std::result::Result<Value, String> {
-    let call = Call::new(tools, arguments);
+    let call = Invocation::new(tools, arguments);
     tool.check(&call.arguments)?;
     let caution = match tool {
         Tool::SubmitPlan | Tool::AskHuman | Tool::WaitForRequest => " Nothing is approved. It is safe to call again.",
@@ -50,7 +50,7 @@ fn with_message(message: &str, answer: Value) -> Value {
     [("message", message.into())].into_iter().chain(fields).collect()
 }
 
-impl<'a> Call<'a> {
+impl<'a> Invocation<'a> {
     pub fn new(tools: &'a Tools, mut arguments: JsonObject) -> Self {
         // Some models fill in every optional argument, with nothing.
         arguments.retain(|name, value| !value.is_null() && value != "" && (name != "approvers" || *value != json!([])));

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use tokio::sync::mpsc;
 
-use crate::domain::connection::{Written, WrittenIn};
+use crate::domain::delivery::connection::{Written, WrittenIn};
 use crate::domain::{Fragment, Place, Posted, RoomId, Time, UserId};
 use crate::platforms::{Fault, Message};
 

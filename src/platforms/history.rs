@@ -10,7 +10,7 @@ use super::backoff::{self, stored};
 use super::queue::Source;
 use super::{EventHandler, Fault, InboundMessage, Missed};
 use crate::clock::Clock;
-use crate::domain::connection::{Written, WrittenIn};
+use crate::domain::delivery::connection::{Written, WrittenIn};
 use crate::domain::{Time, earlier};
 
 /// How far this machine's clock may be ahead of a platform's.

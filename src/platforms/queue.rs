@@ -13,7 +13,7 @@ use super::backoff::stored;
 use super::history::{Reader, Reading};
 use super::{EventHandler, Fault, InboundMessage, Messenger, tasks};
 use crate::clock::{Clock, Uptime};
-use crate::domain::connection::{Written, WrittenIn};
+use crate::domain::delivery::connection::{Written, WrittenIn};
 use crate::domain::{MessageId, RoomId, Time};
 
 pub const LONGEST_QUEUE: usize = 10_000;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::BridgeFiles;
 use super::bridge_files::real_path;
-use crate::domain::tool_call::ToolCall;
+use crate::domain::conversations::tool_call::ToolCall;
 
 const MOST_FILES: usize = 20;
 const LARGEST_FILE: u64 = 1024 * 1024;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Span;
-use crate::domain::run::{EMPTY_OUTPUT, TIMED_OUT};
+use crate::domain::checkins::run::{EMPTY_OUTPUT, TIMED_OUT};
 use crate::secrets;
 
 const CAUSE_CHARS: usize = 200;

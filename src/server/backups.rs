@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 use super::StartCause;
 use super::state::StateDir;
 use crate::config;
-use crate::domain::Grant;
+use crate::domain::Bearer;
 use crate::store::revocations::Present;
 use crate::store::{StoreError, upkeep};
 
@@ -32,7 +32,7 @@ pub struct Restored {
     /// Why that database could not tell what has been revoked.
     pub unreadable: Option<StoreError>,
     /// Valid tokens that may have been revoked since the backup.
-    pub in_doubt: Vec<Grant>,
+    pub in_doubt: Vec<Bearer>,
 }
 
 pub async fn restore(server: &config::Server, from: &Path) -> anyhow::Result<Restored> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::StartCause;
 use crate::domain::Access;
-use crate::domain::access::new_token;
+use crate::domain::access::token::new_token;
 use crate::engine::Engine;
 use crate::engine::access::tokens;
 use crate::{config, private_file};

@@ -3,7 +3,7 @@
 use super::statement::{Statement, query};
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::limits::PAGE_BYTES;
-use crate::domain::selection::EventFilter;
+use crate::domain::requests::selection::EventFilter;
 use crate::domain::{Event, RequestId, TeamName};
 use crate::store::conditions::Conditions;
 

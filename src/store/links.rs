@@ -2,7 +2,7 @@
 
 use super::statement::query;
 use super::{Db, Result, Tx, sql};
-use crate::domain::link::code_hash;
+use crate::domain::access::link::code_hash;
 use crate::domain::{Link, LinkId, Time};
 
 /// Stores only the code's hash.

@@ -2,15 +2,9 @@
 
 use super::statement::{Row, Statement, query};
 use super::{Db, Result, Topic, Tx, sql};
+use crate::domain::Queued;
 use crate::domain::{Chat, Class, OutboxItem, Platform, Progress, RequestId, RoomId, RunId, TeamName, ThreadKey, Time};
 use crate::store::conditions::Conditions;
-
-/// An item and its place in its room's queue.
-#[derive(Clone, Debug)]
-pub struct Queued {
-    pub position: i64,
-    pub item: OutboxItem,
-}
 
 /// Binds the platform and the room as `$1` and `$2`.
 fn in_room(sql: &'static str, chat: Chat) -> Statement {

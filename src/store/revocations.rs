@@ -8,7 +8,7 @@ use std::path::Path;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, query, query_as, query_scalar};
 
 use super::{Result, connect};
-use crate::domain::Grant;
+use crate::domain::Bearer;
 
 /// The tables of sessions, sign-in links and link codes. A row that is used or ended changes or goes.
 const PASSING: [&str; 2] = ["passes", "links"];
@@ -24,12 +24,12 @@ pub struct Present {
 struct Token {
     hash: String,
     data: String,
-    grant: Grant,
+    bearer: Bearer,
 }
 
 async fn tokens(connection: &mut AnyConnection) -> Result<Vec<Token>> {
     let rows: Vec<(String, String)> = query_as("SELECT hash, data FROM tokens").fetch_all(connection).await?;
-    rows.into_iter().map(|(hash, data)| Ok(Token { grant: serde_json::from_str(&data)?, hash, data })).collect()
+    rows.into_iter().map(|(hash, data)| Ok(Token { bearer: serde_json::from_str(&data)?, hash, data })).collect()
 }
 
 async fn rows_of(connection: &mut AnyConnection, table: &str) -> Result<Vec<String>> {
@@ -48,21 +48,21 @@ impl Present {
     }
 
     /// Ends in `backup` whatever has ended since. Returns the tokens that stay valid although their fate is unknown.
-    pub async fn carry_over_to(&self, backup: &Path) -> Result<Vec<Grant>> {
+    pub async fn carry_over_to(&self, backup: &Path) -> Result<Vec<Bearer>> {
         let mut connection = connect::sqlite(backup, "rw").await?;
         let mut tx = connection.begin().await?;
         // Also those that are newer than the backup, or the bridge would adopt one that is still in its file.
-        for Token { hash, data, grant } in self.tokens.iter().filter(|token| token.grant.revoked) {
+        for Token { hash, data, bearer } in self.tokens.iter().filter(|token| token.bearer.revoked) {
             let put = query("INSERT OR REPLACE INTO tokens (hash, id, data) VALUES ($1, $2, $3)");
-            put.bind(hash).bind(grant.id.as_str()).bind(data).execute(&mut *tx).await?;
+            put.bind(hash).bind(bearer.id.as_str()).bind(data).execute(&mut *tx).await?;
         }
         let mut unknown = Vec::new();
-        for Token { hash, grant, .. } in tokens(&mut tx).await? {
+        for Token { hash, bearer, .. } in tokens(&mut tx).await? {
             // The bridge is stopped, so every launch is over.
-            if grant.launch.is_some() {
+            if bearer.launch.is_some() {
                 query("DELETE FROM tokens WHERE hash = $1").bind(hash).execute(&mut *tx).await?;
-            } else if !grant.revoked && !self.tokens.iter().any(|known| known.grant.id == grant.id) {
-                unknown.push(grant);
+            } else if !bearer.revoked && !self.tokens.iter().any(|known| known.bearer.id == bearer.id) {
+                unknown.push(bearer);
             }
         }
         for table in PASSING {
@@ -73,7 +73,7 @@ impl Present {
         }
         tx.commit().await?;
         connection.close().await?;
-        unknown.sort_by_key(|grant| grant.created_at);
+        unknown.sort_by_key(|bearer| bearer.created_at);
         Ok(unknown)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::statement::{Statement, query};
 use super::{Db, Result, Tx, sql};
-use crate::domain::place::topic_key;
+use crate::domain::delivery::place::topic_key;
 use crate::domain::{Chat, Place, Platform, RoomId, Thread, ThreadForm, ThreadKey, Time};
 
 fn of(sql: &'static str, key: &ThreadKey, chat: Chat) -> Statement {

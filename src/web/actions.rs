@@ -11,7 +11,7 @@ use super::view::controls::{COMMENT, SAY};
 use super::view::parts;
 use super::visit::{Fields, Visit};
 use super::{cookies, uploads};
-use crate::domain::lifecycle::NOT_YOURS;
+use crate::domain::requests::lifecycle::NOT_YOURS;
 use crate::domain::{Act, Choice, FileInfo, Refusal, Request, RequestId, Via, refusal};
 use crate::engine::requests::decisions::{self, Visitor};
 use crate::engine::requests::{self, ActWithFiles, comments};

@@ -10,10 +10,10 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use cookie::{Cookie, SameSite};
 use url::Url;
 
-use super::guard::header_text;
+use super::origins::header_text;
 use super::scope::{self, Scope};
-use crate::domain::access::new_token;
-use crate::domain::credential::{LINK_LASTS, SESSION_LASTS};
+use crate::domain::access::token::new_token;
+use crate::domain::access::credential::{LINK_LASTS, SESSION_LASTS};
 use crate::domain::sha256;
 
 const SESSION: &str = "crewline_session";

@@ -6,7 +6,7 @@ mod assets;
 mod cookies;
 mod document;
 mod error;
-mod guard;
+mod origins;
 mod live;
 mod pages;
 mod scope;
@@ -49,7 +49,7 @@ pub fn router(engine: Engine) -> Router {
         .fallback(wrong_address)
         .method_not_allowed_fallback(async || PageError::not_found())
         .layer(middleware::from_fn_with_state(engine.clone(), scope::around))
-        .layer(middleware::from_fn_with_state(engine.clone(), guard::around))
+        .layer(middleware::from_fn_with_state(engine.clone(), origins::around))
         .route_layer(DefaultBodyLimit::max(limits::BODY_BYTES))
         .with_state(engine);
     Router::new().fallback_service(pages).layer(middleware::map_request(scope::take_off))

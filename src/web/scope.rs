@@ -19,7 +19,7 @@ use regex::bytes::Regex;
 use url::Url;
 
 use super::cookies;
-use super::guard::header_text;
+use super::origins::header_text;
 use crate::domain::{CredentialKind, sha256};
 use crate::engine::Engine;
 use crate::engine::access::sessions;

@@ -4,7 +4,7 @@ use axum::extract::multipart::MultipartError;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
 
 use super::error::{PageError, Result};
-use super::guard::header_text;
+use super::origins::header_text;
 use super::visit::Fields;
 use crate::domain::{FileInfo, Refusal, TeamName, file, limits};
 use crate::engine::files::Upload;

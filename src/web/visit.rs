@@ -12,7 +12,7 @@ use url::form_urlencoded;
 
 use super::cookies;
 use super::error::{PageError, Result};
-use crate::domain::summary::Group;
+use crate::domain::requests::summary::Group;
 use tokio::sync::OnceCell;
 
 use crate::config::{Config, Team};

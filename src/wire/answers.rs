@@ -6,7 +6,7 @@ use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::domain::{
-    AgentName, Brief, Event, Execution, FileInfo, Grant, KindName, Metadata, Outcome, PersonName, Platform, Priority,
+    AgentName, Brief, Event, Execution, FileInfo, Bearer, KindName, Metadata, Outcome, PersonName, Platform, Priority,
     RequestId, Rules, State, TeamName, Vote, file,
 };
 
@@ -193,5 +193,6 @@ pub struct TeamView {
 pub struct IssuedToken {
     /// Shown this once. The bridge keeps only its hash.
     pub token: String,
-    pub grant: Grant,
+    #[serde(rename = "grant")]
+    pub bearer: Bearer,
 }

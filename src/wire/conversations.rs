@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::turn_prompt::quoted;
+use crate::domain::conversations::turn_prompt::quoted;
 use crate::domain::{
     AgentName, KindName, PersonName, RequestId, SessionEvent, SessionState, Span, State, TurnPrompt, listed,
 };

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::detail::PermissionOption;
+use crate::domain::requests::detail::PermissionOption;
 use crate::domain::{
     AgentName, CallbackUrl, FileId, MailId, Metadata, PersonName, Priority, RequestId, Span, TeamName,
 };

@@ -46,7 +46,7 @@ fn a_folder_uses_only_those_above_it() {
 }
 
 #[test]
-fn only_an_adapter_knows_its_platform_and_the_web_knows_no_store() {
+fn only_an_adapter_knows_its_platform_and_no_surface_knows_the_store() {
     let prose = Regex::new(r"(?m)^//!.*|after_help = .*").unwrap();
     let platform = Regex::new("(?i)telegram|discord|slack|teloxide|serenity").unwrap();
     for (path, text) in sources() {
@@ -54,7 +54,8 @@ fn only_an_adapter_knows_its_platform_and_the_web_knows_no_store() {
         let code = prose.replace_all(code, "");
         let is_exempt = path.starts_with("platforms/") || path.ends_with("tests.rs");
         assert!(is_exempt || !platform.is_match(&code), "{path} names a platform");
-        assert!(!path.starts_with("web/") || !code.contains("store::") && !code.contains(".store"), "in {path}");
+        let is_surface = path.starts_with("web/") || path.starts_with("chat/");
+        assert!(!is_surface || !code.contains("store::") && !code.contains(".store."), "in {path}");
         assert!(text.starts_with("//! "), "{path} doesn't say its job");
     }
 }

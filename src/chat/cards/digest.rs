@@ -5,7 +5,7 @@ use std::iter::successors;
 use super::Readers;
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
 use crate::chat::buttons::ShowAll;
-use crate::domain::run::URGENT_MARK;
+use crate::domain::checkins::run::URGENT_MARK;
 use crate::domain::{Part, PartResult, Run, counted};
 use crate::platforms::Message;
 use crate::text::{Line, Text, clip};

@@ -2,7 +2,7 @@
 
 use super::{Card, HEADLINE_CHARS};
 use crate::domain::Request;
-use crate::domain::changes::RevisionText;
+use crate::domain::requests::changes::RevisionText;
 use crate::platforms::{Attachment, Message};
 use crate::text::{ChatMarkup, Line, Syntax, Text, clean, clip};
 

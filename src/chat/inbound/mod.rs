@@ -17,7 +17,7 @@ use self::monitor::ConnectionMonitor;
 use crate::chat::buttons::SendTo;
 use crate::chat::cards::notes;
 use crate::chat::cards::spelling::{spelled, spelled_note};
-use crate::domain::connection::WrittenIn;
+use crate::domain::delivery::connection::WrittenIn;
 use crate::domain::{Posted, RoomId, Time, Verdict};
 use crate::engine::delivery::{gaps, places};
 use crate::engine::replies::{self, Handled, tracked};

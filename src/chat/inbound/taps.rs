@@ -38,7 +38,7 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static dyn Adapter, tap: Tap)
     }
     let visitor = Visitor::in_chat(&op.config, platform, tap.user);
     if let Ok(TaskPress(wanted, id)) = on_task {
-        let person = visitor.person.ok_or_else(|| Refusal::Forbidden(crate::domain::lifecycle::NOT_YOURS.into()))?;
+        let person = visitor.person.ok_or_else(|| Refusal::Forbidden(crate::domain::requests::lifecycle::NOT_YOURS.into()))?;
         return Ok(TapAnswer::Done(people::perform(op, &person, visitor.via, &id, wanted, "").await?));
     }
     let Ok(press) = press else { return Ok(TapAnswer::Refused("This button does nothing here.".into())) };

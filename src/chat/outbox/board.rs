@@ -1,24 +1,22 @@
 //! Keeps a chat's one task board up to date, and posts it anew if it is gone.
 
-use super::Step;
-use super::edits::{KEEPS_VANISHING, MOST_REPOSTS};
+use super::StepResult;
 use super::lane::Lane;
 use super::sends::nonce;
 use crate::chat::cards::board;
 use crate::domain::{BoardMessage, sha256};
 use crate::engine::teamwork::tasks;
 use crate::platforms::{Fault, Message};
-use crate::store::outbox::Queued;
-use crate::store::{self, values};
+use crate::domain::Queued;
+use crate::engine::delivery::copies::{self, KEEPS_VANISHING, MOST_REPOSTS};
 
 impl Lane {
-    pub(super) async fn show_board(&mut self, queued: &Queued) -> Step {
+    pub(super) async fn show_board(&mut self, queued: &Queued) -> StepResult {
         let item = &queued.item;
         let Some(team) = &item.team else { return self.finish(queued).await };
-        let stored_value = values::board(team, item.chat);
         let (known, tasks) = {
-            let mut db = self.engine().store.read().await?;
-            (stored_value.get(&mut db).await?.flatten(), tasks::list(&mut db, team).await?)
+            let mut db = self.engine().read().await?;
+            (copies::board(&mut db, team, item.chat).await?, tasks::list(&mut db, team).await?)
         };
         let message = board::of_tasks(self.outbox.adapter, team, &tasks);
         let message = Message { plain: item.progress.plain, nonce: nonce(item, &[]), ..message };
@@ -44,22 +42,7 @@ impl Lane {
                 Some(BoardMessage { posted: self.post(item, &route, &message).await?, shown })
             }
         };
-        self.keep(|| {
-            self.operate(async |op| {
-                stored_value.set(&mut op.tx, &tracked).await?;
-                match &tracked {
-                    Some(BoardMessage { shown: Some(_), .. }) => store::outbox::remove(&mut op.tx, queued).await?,
-                    Some(_) => {}
-                    None => {
-                        let mut again = queued.clone();
-                        again.item.progress.generation += 1;
-                        store::outbox::update(&mut op.tx, &again).await?;
-                    }
-                }
-                Ok(())
-            })
-        })
-        .await?;
+        self.keep(|| self.operate(async |op| copies::record_board(op, team, queued, &tracked).await)).await?;
         self.sure_boards.insert(item.id.clone());
         Ok(())
     }

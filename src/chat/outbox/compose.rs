@@ -1,6 +1,6 @@
 //! Turns an item into messages, from the state as it is at the moment of sending.
 
-use super::Step;
+use super::StepResult;
 use super::lane::Lane;
 use super::mentions::Mentions;
 use crate::chat::cards::spelling::spelled_note;
@@ -11,8 +11,10 @@ use crate::domain::{Class, Destination, Note, OutboxItem, Post, Priority, Reques
 use crate::engine;
 use crate::engine::delivery::sounds::{self, Sound};
 use crate::platforms::{Adapter, Attachment, Links, Message};
-use crate::store::outbox::Queued;
-use crate::store::{self, Db};
+use crate::domain::Queued;
+use crate::engine::Db;
+use crate::engine::delivery::queue;
+use crate::engine::requests::views::find;
 use crate::text::ChatMarkup;
 
 /// The most notes that one message merges.
@@ -44,14 +46,14 @@ impl Composed {
 
 impl Lane {
     /// `None` when it is no longer worth sending.
-    pub(super) async fn compose(&mut self, queued: &Queued) -> Step<Option<Composed>> {
+    pub(super) async fn compose(&mut self, queued: &Queued) -> StepResult<Option<Composed>> {
         let links = if matches!(queued.item.post, Post::List(_)) { self.links(&queued.item).await? } else { None };
         let (engine, item) = (self.engine(), &queued.item);
         if let Post::SignIn { person } = &item.post {
             let layout = self.sign_in_message(item, person).await?;
             return Ok(layout.map(|layout| Composed { layout, belongs: None, merged: Vec::new() }));
         }
-        let (db, config) = (&mut *engine.store.read().await?, &engine.config());
+        let (db, config) = (&mut *engine.read().await?, &engine.config());
         Ok(Composer { db, config, adapter: self.outbox.adapter, links }.compose(engine.clock.now(), queued).await?)
     }
 }
@@ -100,8 +102,8 @@ impl Composer<'_> {
         let composed = |layout, belongs| Composed { layout, belongs, merged: Vec::new() };
         Ok(match &item.post {
             Post::Card { request, revision } => {
-                let Some(request) = store::requests::get(db, request).await? else { return Ok(None) };
-                let texts = store::requests::leading_to(db, &request, *revision).await?;
+                let Some(request) = find(db, request).await? else { return Ok(None) };
+                let texts = engine::requests::views::leading_to(db, &request, *revision).await?;
                 let team = config.team(&request.team)?;
                 let current = *revision == request.revision && request.state == State::Open;
                 let may_ring = match item.destination {
@@ -153,7 +155,7 @@ impl Composer<'_> {
                     if *whole { cards::digest::whole(readers, &runs) } else { cards::digest::short(readers, &runs) };
                 Some((composed(layout, None), true))
             }
-            Post::Voice { run } => store::runs::voice(db, run).await?.map(|audio| {
+            Post::Voice { run } => engine::checkins::views::voice(db, run).await?.map(|audio| {
                 let message = Message { attachment: Some(Attachment::Voice(audio)), ..Message::default() };
                 (composed(Layout::single(message), None), false)
             }),
@@ -167,11 +169,11 @@ impl Composer<'_> {
     }
 
     /// One message for this note and those right behind it, if there are any.
-    async fn merge(&mut self, first: &Queued) -> store::Result<Option<(Message, Vec<Queued>)>> {
+    async fn merge(&mut self, first: &Queued) -> engine::Result<Option<(Message, Vec<Queued>)>> {
         let (db, config, adapter, item) = (&mut *self.db, self.config, self.adapter, &first.item);
         let Some(note) = mergeable(item).filter(|_| config.server.merge_notices) else { return Ok(None) };
         let most = item.progress.merged.unwrap_or(MOST_MERGED);
-        let mut behind = store::outbox::in_line(db, item, first.position, most.saturating_sub(1) as i64).await?;
+        let mut behind = queue::in_line(db, item, first.position, most.saturating_sub(1) as i64).await?;
         let alike =
             |other: &OutboxItem| (&other.team, other.chat, other.priority) == (&item.team, item.chat, item.priority);
         let others = behind.iter().map_while(|other| mergeable(&other.item).filter(|_| alike(&other.item)));
@@ -185,8 +187,8 @@ impl Composer<'_> {
     }
 }
 
-async fn waiting(db: &mut Db, id: &RequestId) -> store::Result<Option<Request>> {
-    Ok(store::requests::get(db, id).await?.filter(|request| request.state.is_waiting()))
+async fn waiting(db: &mut Db, id: &RequestId) -> engine::Result<Option<Request>> {
+    Ok(find(db, id).await?.filter(|request| request.state.is_waiting()))
 }
 
 fn mergeable(item: &OutboxItem) -> Option<&Note> {

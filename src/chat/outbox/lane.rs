@@ -7,16 +7,15 @@ use std::sync::Arc;
 use futures::FutureExt;
 use tokio::sync::Notify;
 
-use super::order::Pick;
 use super::retries::Retries;
-use super::{Outbox, Step, StepError};
+use super::{Outbox, StepResult, StepError};
 use crate::clock::Uptime;
 use crate::domain::{Class, Destination, OutboxItem, Post, RoomId, ThreadKey, UserId};
 use crate::engine::delivery::failures;
 use crate::engine::{self, DATABASE_RETRY, Duty, Engine, Op};
 use crate::platforms::{Fault, Links, Threading};
-use crate::store::outbox::Queued;
-use crate::store::{self, values};
+use crate::domain::Queued;
+use crate::engine::delivery::{places, queue};
 
 pub(super) struct Lane {
     pub outbox: Arc<Outbox>,
@@ -41,6 +40,13 @@ pub(super) struct Lane {
 enum Next {
     Now,
     At(Option<Uptime>),
+}
+
+pub(super) enum Pick {
+    /// With the class whose share of the limits it may use.
+    Item(Box<Queued>, Class),
+    /// Until that time, or until something is queued.
+    Nothing(Option<Uptime>),
 }
 
 impl Lane {
@@ -83,7 +89,7 @@ impl Lane {
     }
 
     // Steps are boxed, so that an idle lane doesn't hold the room that they need.
-    async fn advance(&mut self) -> Step<Next> {
+    async fn advance(&mut self) -> StepResult<Next> {
         let now = self.engine().clock.uptime();
         self.held.retain(|_, until| *until > now);
         match self.pick(now).boxed().await? {
@@ -92,7 +98,7 @@ impl Lane {
         }
     }
 
-    async fn take_up(&mut self, mut queued: Queued, class: Class) -> Step<Next> {
+    async fn take_up(&mut self, mut queued: Queued, class: Class) -> StepResult<Next> {
         let engine = self.outbox.engine.clone();
         if let Some(until) = self.held_until(class).max(self.retries.wait(&queued.item, engine.clock.uptime())) {
             return Ok(Next::At(Some(until)));
@@ -122,8 +128,8 @@ impl Lane {
         Ok(Next::Now)
     }
 
-    async fn step(&mut self, queued: &mut Queued) -> Step {
-        self.require_audience(&queued.item)?;
+    async fn step(&mut self, queued: &mut Queued) -> StepResult {
+        self.require_listed_chat(&queued.item)?;
         if self.in_doubt {
             self.outbox.messenger.probe().await?;
             self.in_doubt = false;
@@ -138,7 +144,7 @@ impl Lane {
     }
 
     /// A chat that was taken off a team gets nothing more of the team's, though its cards are still kept true.
-    fn require_audience(&self, item: &OutboxItem) -> Step {
+    fn require_listed_chat(&self, item: &OutboxItem) -> StepResult {
         let (Some(team), Destination::Top | Destination::Thread(_)) = (&item.team, &item.destination) else {
             return Ok(());
         };
@@ -149,14 +155,14 @@ impl Lane {
         Err(Fault::Refused("the config no longer lists this chat for the team".into()).into())
     }
 
-    pub async fn real_room(&mut self, item: &OutboxItem) -> Step<RoomId> {
+    pub async fn real_room(&mut self, item: &OutboxItem) -> StepResult<RoomId> {
         let room = match self.real_room {
             Some(room) => room,
             None if item.destination == Destination::Direct => {
                 self.outbox.messenger.direct_room(UserId(self.room.0)).await?
             }
             None => {
-                values::moved_to(self.room).get(&mut *self.engine().store.read().await?).await?.unwrap_or(self.room)
+                places::current_room(self.engine(), self.room).await?
             }
         };
         Ok(*self.real_room.insert(room))
@@ -194,7 +200,7 @@ impl Lane {
     }
 
     /// Stores what a call did. Forgetting that would make the call again, so this outlasts a database that is away.
-    pub async fn keep<F: Future<Output = Step>>(&self, record: impl Fn() -> F) -> Step {
+    pub async fn keep<F: Future<Output = StepResult>>(&self, record: impl Fn() -> F) -> StepResult {
         loop {
             match record().await {
                 Err(StepError::Engine(engine::Error::Store(error))) if !self.outbox.closing.is_cancelled() => {
@@ -206,15 +212,15 @@ impl Lane {
         }
     }
 
-    pub async fn operate<T>(&self, work: impl AsyncFnOnce(&mut Op) -> engine::Result<T>) -> Step<T> {
+    pub async fn operate<T>(&self, work: impl AsyncFnOnce(&mut Op) -> engine::Result<T>) -> StepResult<T> {
         Ok(self.engine().operate(work).await?)
     }
 
-    pub async fn finish(&self, queued: &Queued) -> Step {
-        self.operate(async |op| Ok(store::outbox::remove(&mut op.tx, queued).await?)).await
+    pub async fn finish(&self, queued: &Queued) -> StepResult {
+        self.operate(async |op| queue::finish(op, queued).await).await
     }
 
-    pub async fn give_up(&mut self, queued: Queued, cause: &str) -> Step {
+    pub async fn give_up(&mut self, queued: Queued, cause: &str) -> StepResult {
         self.retries.forget(&queued.item);
         self.operate(async |op| failures::give_up(op, queued, cause).await).await
     }

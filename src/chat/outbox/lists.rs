@@ -1,22 +1,23 @@
 //! Composes a list from what still waits at the moment of sending.
 
-use super::Step;
+use super::StepResult;
 use super::compose::Composer;
 use super::lane::Lane;
 use crate::chat::cards::list::{Row, RowKind};
 use crate::chat::cards::{self, Layout, Readers};
 use crate::domain::{
-    Body, CallList, Destination, Occasion, OutboxItem, Priority, Request, Role, Time, TrackedMessage, distinct,
+    Body, RingList, Destination, Occasion, OutboxItem, Priority, Request, Role, Time, TrackedMessage, distinct,
 };
 use crate::engine::attention::waiting_list;
 use crate::engine::attention::waiting_list::Listed;
 use crate::engine::delivery::sounds::Sound;
 use crate::platforms::Links;
-use crate::{engine, store};
+use crate::engine;
+use crate::engine::delivery::copies;
 
 impl Lane {
     /// A list is worth sending without links, so a refusal to give them is no fault.
-    pub(super) async fn links(&mut self, item: &OutboxItem) -> Step<Option<Links>> {
+    pub(super) async fn links(&mut self, item: &OutboxItem) -> StepResult<Option<Links>> {
         if self.links.is_none() && item.destination != Destination::Direct {
             let room = self.real_room(item).await?;
             self.links = match self.outbox.messenger.links(room).await {
@@ -33,7 +34,7 @@ impl Composer<'_> {
     pub(super) async fn list(
         &mut self,
         item: &OutboxItem,
-        list: &CallList,
+        list: &RingList,
         sound: &mut Sound,
         now: Time,
     ) -> engine::Result<Option<Layout>> {
@@ -78,11 +79,11 @@ impl Composer<'_> {
         Ok(Some(Layout::single(message)))
     }
 
-    async fn link_to_card(&mut self, item: &OutboxItem, request: &Request<impl Body>) -> store::Result<Option<String>> {
+    async fn link_to_card(&mut self, item: &OutboxItem, request: &Request<impl Body>) -> engine::Result<Option<String>> {
         let Some(links) = &self.links else { return Ok(None) };
         let is_card = |tracked: &TrackedMessage| {
             tracked.chat == item.chat && tracked.role == Role::Card { revision: request.revision }
         };
-        Ok(store::messages::of(self.db, &request.id).await?.into_iter().rfind(is_card).map(|card| links(card.posted)))
+        Ok(copies::of(self.db, &request.id).await?.into_iter().rfind(is_card).map(|card| links(card.posted)))
     }
 }

@@ -28,10 +28,10 @@ use tokio_util::sync::CancellationToken;
 use self::lane::Lane;
 use self::pacer::Pacer;
 use crate::domain::{Platform, RoomId, Time};
-use crate::engine::{self, DATABASE_RETRY, Duty, Engine};
+use crate::engine::delivery::queue;
+use crate::engine::{self, DATABASE_RETRY, Duty, Engine, Lease, StoreError};
 use crate::platforms::HeldPlatform;
 use crate::platforms::{Adapter, Fault, Limits, Messenger};
-use crate::store::{self, Lease, StoreError};
 
 /// What a platform's lanes share.
 struct Outbox {
@@ -68,7 +68,7 @@ impl From<StoreError> for StepError {
     }
 }
 
-type Step<T = ()> = Result<T, StepError>;
+type StepResult<T = ()> = Result<T, StepError>;
 
 /// Returns once `closing` is cancelled and the calls in flight are recorded. Dropping it stops them at once.
 pub async fn run(
@@ -79,7 +79,7 @@ pub async fn run(
     closing: CancellationToken,
 ) {
     let HeldPlatform { adapter, held_since } = held;
-    let (platform, mut arrivals) = (adapter.platform(), engine.store.wakeups.rooms());
+    let (platform, mut arrivals) = (adapter.platform(), queue::arrivals(&engine));
     let (pacer, taken) = (Mutex::default(), AtomicU64::new(0));
     let outbox = Arc::new(Outbox { engine, adapter, platform, messenger, pacer, held_since, taken, closing });
     let (mut wakeups, mut lanes) = (HashMap::<RoomId, Arc<Notify>>::new(), JoinSet::new());
@@ -90,14 +90,14 @@ pub async fn run(
             let lane = outbox
                 .engine
                 .supervise(Duty::Sending, move |_| Lane::new(shared.clone(), room).run(own_wakeup.clone()));
-            lanes.spawn(async move { lease.guard(lane).await });
+            lanes.spawn(async move { lease.while_held(lane).await });
             wakeup
         };
         wakeups.entry(room).or_insert_with(start).notify_one();
     };
     let serve = async {
         loop {
-            match busy_rooms(&outbox).await {
+            match queue::busy_rooms(&outbox.engine, platform).await {
                 Ok(rooms) => rooms.into_iter().for_each(&mut wake),
                 Err(_) => {
                     tokio::time::sleep(DATABASE_RETRY).await;
@@ -120,8 +120,4 @@ pub async fn run(
     };
     outbox.closing.run_until_cancelled(serve).await;
     while lanes.join_next().await.is_some() {}
-}
-
-async fn busy_rooms(outbox: &Outbox) -> store::Result<Vec<RoomId>> {
-    store::outbox::rooms(&mut *outbox.engine.store.read().await?, outbox.platform).await
 }

@@ -2,32 +2,26 @@
 
 use std::collections::HashSet;
 
-use super::Step;
-use super::lane::Lane;
+use super::StepResult;
+use super::lane::{Lane, Pick};
 use crate::clock::Uptime;
 use crate::domain::Class;
-use crate::store::outbox::Queued;
-use crate::store::{self, Db};
+use crate::domain::Queued;
+use crate::engine::Db;
+use crate::engine::delivery::queue;
 
 /// How far to look past items that are held or keep failing.
 const LOOK_AHEAD: i64 = 64;
 /// The same, past items that merely wait their turn.
 const SHORT_LOOK: i64 = 16;
 
-pub(super) enum Pick {
-    /// With the class whose share of the limits it may use.
-    Item(Box<Queued>, Class),
-    /// Until that time, or until something is queued.
-    Nothing(Option<Uptime>),
-}
-
 impl Lane {
     /// The most pressing item. One that is not urgent keeps its place in its thread, and what stands before it there
     /// goes with the same urgency, once nothing else as pressing is ready.
-    pub(super) async fn pick(&mut self, now: Uptime) -> Step<Pick> {
-        let db = &mut *self.engine().store.read().await?;
+    pub(super) async fn pick(&mut self, now: Uptime) -> StepResult<Pick> {
+        let db = &mut *self.engine().read().await?;
         let (platform, is_clear) = (self.outbox.platform, self.held.is_empty() && !self.retries.any_tried());
-        let mut front = store::outbox::front(db, platform, self.room, if is_clear { 1 } else { LOOK_AHEAD }).await?;
+        let mut front = queue::front(db, platform, self.room, if is_clear { 1 } else { LOOK_AHEAD }).await?;
         let Some(first) = front.first() else {
             self.retries.queue_emptied();
             return Ok(Pick::Nothing(None));
@@ -35,7 +29,7 @@ impl Lane {
         if is_clear && !has_rung(first) && self.ahead_of(db, first).await?.is_none() {
             return Ok(Pick::Item(first.clone().into(), first.item.class));
         } else if is_clear {
-            front = store::outbox::front(db, platform, self.room, SHORT_LOOK).await?;
+            front = queue::front(db, platform, self.room, SHORT_LOOK).await?;
         }
 
         front.retain(|queued| !self.held.contains_key(&queued.item.thread().cloned()));
@@ -69,12 +63,12 @@ impl Lane {
     }
 
     /// What must go before it in its thread. An emergency waits only for the thread to be opened.
-    async fn ahead_of(&self, db: &mut Db, queued: &Queued) -> Step<Option<Queued>> {
+    async fn ahead_of(&self, db: &mut Db, queued: &Queued) -> StepResult<Option<Queued>> {
         if queued.item.thread().is_none() {
             return Ok(None);
         }
         let depth = if self.retries.has_suspects() { SHORT_LOOK } else { 1 };
-        let line = store::outbox::in_line(db, &queued.item, 0, depth).await?;
+        let line = queue::in_line(db, &queued.item, 0, depth).await?;
         let first = line.into_iter().find(|other| self.retries.holds_its_thread(&other.item));
         Ok(first.filter(|first| {
             first.position < queued.position

@@ -85,7 +85,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::domain::place::Id;
+    use crate::domain::delivery::place::Id;
 
     const LIMITS: Limits = Limits { chat_per_second: 1, group_per_minute: 20, total_per_second: 4 };
 

@@ -2,16 +2,16 @@
 
 use std::sync::atomic::Ordering;
 
-use super::Step;
+use super::StepResult;
 use super::lane::Lane;
 use super::retries::MOST_SINGLED_OUT;
 use super::threads::put_thread;
 use crate::domain::{Destination, OutboxItem, Place, Post, RoomId, Thread, ThreadForm, ThreadKey};
 use crate::engine::Op;
-use crate::engine::delivery::{failures, places, posting};
+use crate::engine::delivery::{failures, places, posting, queue};
 use crate::platforms::{Fault, Scope, Threading};
 use crate::store;
-use crate::store::outbox::Queued;
+use crate::domain::Queued;
 
 /// Each send that got no answer may have left a copy, so there can't be many.
 const MOST_DOUBTS: u32 = 5;
@@ -20,7 +20,7 @@ const MOST_DOUBTS: u32 = 5;
 const MOST_REPAIRS: u32 = 6;
 
 impl Lane {
-    pub(super) async fn repair(&mut self, mut queued: Queued, fault: Fault) -> Step {
+    pub(super) async fn repair(&mut self, mut queued: Queued, fault: Fault) -> StepResult {
         let now = self.engine().clock.uptime();
         let sends = !matches!(queued.item.post, Post::Refresh { .. } | Post::CloseThread | Post::Reaction);
         let progress = &mut queued.item.progress;
@@ -88,8 +88,8 @@ impl Lane {
         is_spent
     }
 
-    pub(super) async fn save(&self, queued: &Queued) -> Step {
-        self.operate(async |op| Ok(store::outbox::update(&mut op.tx, queued).await?)).await
+    pub(super) async fn save(&self, queued: &Queued) -> StepResult {
+        self.operate(async |op| queue::save(op, queued).await).await
     }
 
     /// Makes `change`, notes it in the audit log, and lets the item try again as a new message.
@@ -98,17 +98,17 @@ impl Lane {
         mut queued: Queued,
         how: &str,
         change: impl AsyncFnOnce(&mut Op) -> crate::engine::Result<()>,
-    ) -> Step {
+    ) -> StepResult {
         self.operate(async |op| {
             change(op).await?;
             queued.item.progress.generation += 1;
-            store::outbox::update(&mut op.tx, &queued).await?;
+            queue::save(op, &queued).await?;
             failures::repaired(op, &queued.item, how).await
         })
         .await
     }
 
-    async fn follow(&mut self, mut queued: Queued, to: RoomId) -> Step {
+    async fn follow(&mut self, mut queued: Queued, to: RoomId) -> StepResult {
         let (platform, from) = (self.outbox.platform, self.real_room(&queued.item).await?);
         if let Destination::At(place) = &mut queued.item.destination {
             *place = Place::room(to);
@@ -120,7 +120,7 @@ impl Lane {
         Ok(())
     }
 
-    async fn reopen(&mut self, queued: Queued) -> Step {
+    async fn reopen(&mut self, queued: Queued) -> StepResult {
         let place = match (&queued.item.destination, self.thread(&queued.item).await?) {
             (Destination::At(place), _) => *place,
             (_, Some(Thread { form: ThreadForm::Own, place, .. })) => place,
@@ -137,14 +137,14 @@ impl Lane {
         }
     }
 
-    pub(super) async fn reopened(&self, queued: Queued) -> Step {
+    pub(super) async fn reopened(&self, queued: Queued) -> StepResult {
         let root = queued.item.thread().and_then(ThreadKey::request).cloned();
         self.repaired(queued, "reopened a closed thread", async |op| Ok(posting::close_again(op, root.as_ref()).await?))
             .await
     }
 
     /// A thread that is gone is opened anew. One that is barred to the bot gives way to labelled messages in the chat.
-    async fn leave_thread(&mut self, mut queued: Queued, fault: Fault) -> Step {
+    async fn leave_thread(&mut self, mut queued: Queued, fault: Fault) -> StepResult {
         let item = queued.item.clone();
         let is_barred = matches!(fault, Fault::ThreadRefused(_));
         if let (Destination::At(place @ Place { reply_to: Some(_), .. }), true) =
@@ -168,8 +168,8 @@ impl Lane {
         let how = if anew { "opened a new thread" } else { "posted outside the thread" };
         let change = async |op: &mut Op| {
             match anew {
-                true => store::threads::remove(&mut op.tx, &thread.key, item.chat).await?,
-                false => put_thread(op, &item, top, ThreadForm::Labelled).await?,
+                true => places::forget_thread(op, &thread).await?,
+                false => places::put_thread(op, &item, top, ThreadForm::Labelled).await?,
             }
             places::thread_lost(op, &thread).await
         };

@@ -3,19 +3,17 @@
 use super::compose::Composed;
 use super::edits::fingerprint;
 use super::lane::Lane;
-use super::threads::Route;
-use super::{Outbox, Step, StepError};
+use super::threads::SendTarget;
+use super::{Outbox, StepResult, StepError};
 use crate::chat::cards::{self, notes};
 use crate::domain::{Class, FileId, Note, Post, Ring, Time};
 use crate::domain::{Destination, OutboxItem, Place, Posted, Progress, Role, TrackedMessage, sha256};
-use crate::engine::Op;
-use crate::engine::delivery::posting;
-use crate::engine::delivery::{failures, fallbacks};
+use crate::engine::{Op, Result};
+use crate::engine::delivery::{copies, failures, fallbacks, queue};
 use crate::engine::files;
 use crate::platforms::{Attachment, Content, Fault};
 use crate::platforms::{Message, ThreadStart};
-use crate::store;
-use crate::store::outbox::Queued;
+use crate::domain::Queued;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -34,7 +32,7 @@ pub(super) fn nonce(item: &OutboxItem, merged: &[Queued]) -> String {
 }
 
 impl Lane {
-    pub(super) async fn send(&mut self, queued: &mut Queued) -> Step {
+    pub(super) async fn send(&mut self, queued: &mut Queued) -> StepResult {
         if let (Some(thread_start), Some(_)) = (queued.item.progress.thread_start, queued.item.thread()) {
             return self.grow_thread(queued, thread_start).await;
         }
@@ -43,10 +41,11 @@ impl Lane {
         let Some((message, composed)) =
             composed.and_then(|all| Some((all.layout.messages.get(progress.sent)?.clone(), all)))
         else {
-            let mut op = self.engine().begin().await?;
-            fallbacks::arrived(&mut op, &queued.item, false).await?;
-            store::outbox::remove(&mut op.tx, queued).await?;
-            return Ok(op.commit().await?);
+            let nothing_left = async |op: &mut Op| {
+                fallbacks::arrived(op, &queued.item, false).await?;
+                queue::finish(op, queued).await
+            };
+            return self.operate(nothing_left).await;
         };
         progress.merged = Some(1 + composed.merged.len());
         let mut message = Message { plain: progress.plain, nonce: nonce(&queued.item, &composed.merged), ..message };
@@ -59,7 +58,7 @@ impl Lane {
         let (route, label) = self.route(&queued.item, &message).await?;
         let mut message =
             label.iter().fold(message, |message, name| notes::labelled(self.outbox.adapter.markup(), message, name));
-        if let Route::OpenTopic(room, name) = &route {
+        if let SendTarget::OpenTopic(room, name) = &route {
             return self.open_topic(queued, *room, name).await;
         }
         message.tried_since = self.tried_since(&queued.item);
@@ -75,26 +74,26 @@ impl Lane {
         }
     }
 
-    async fn post_on_record(&mut self, queued: &Queued, composed: &Composed, route: &Route, message: &Message) -> Step {
+    async fn post_on_record(&mut self, queued: &Queued, composed: &Composed, route: &SendTarget, message: &Message) -> StepResult {
         let posted = self.post(&queued.item, route, message).await?;
-        self.keep(|| self.record(queued.clone(), composed, route, posted)).await
+        self.keep(|| self.operate(async |op| self.record(op, queued.clone(), composed, route, posted).await)).await
     }
 
     /// Where a file can have no caption, it goes ahead of its message.
     fn file_to_share<'m>(
         &self,
         item: &OutboxItem,
-        route: &Route,
+        route: &SendTarget,
         message: &'m Message,
     ) -> Option<(Place, &'m Attachment)> {
-        let (Route::To(place) | Route::StartChain(place) | Route::ThreadStart(place)) = route else { return None };
+        let (SendTarget::To(place) | SendTarget::StartChain(place) | SendTarget::ThreadStart(place)) = route else { return None };
         let goes_ahead =
             !self.outbox.adapter.capabilities().captions && item.progress.shared.as_ref() != Some(&message.nonce);
         Some((*place, message.attachment.as_ref().filter(|_| goes_ahead)?))
     }
 
     /// A step of its own, so that the file isn't sent again however long its caption is held up.
-    async fn share(&mut self, queued: &mut Queued, place: Place, file: &Attachment, nonce: &str) -> Step {
+    async fn share(&mut self, queued: &mut Queued, place: Place, file: &Attachment, nonce: &str) -> StepResult {
         let messenger = self.outbox.messenger.clone();
         self.call(messenger.share(place, file)).await?;
         queued.item.progress.shared = Some(nonce.into());
@@ -102,24 +101,25 @@ impl Lane {
     }
 
     /// `None` if retention has taken its file meanwhile.
-    async fn stored_file(&self, id: &FileId) -> Step<Option<Attachment>> {
+    async fn stored_file(&self, id: &FileId) -> StepResult<Option<Attachment>> {
         let Some((_, file)) = files::find(self.engine(), id).await? else { return Ok(None) };
         let (engine, stored) = (self.engine().clone(), file.clone());
         Ok(Some(Attachment::Stored(file, Content(Arc::new(move || files::content(&engine, &stored))))))
     }
 
     /// Has the message sent again, as words about its file. The rest of the item still goes out.
-    async fn without_file(&self, queued: &mut Queued, message: &Message, cause: &str) -> Step {
+    async fn without_file(&self, queued: &mut Queued, message: &Message, cause: &str) -> StepResult {
         let Some(file) = &message.file else { return Ok(()) };
-        let mut op = self.engine().begin().await?;
         queued.item.progress.refused_files.push(file.id.clone());
-        store::outbox::update(&mut op.tx, queued).await?;
-        failures::repaired(&mut op, &queued.item, &format!("left out the file {}, since {cause}", file.name)).await?;
-        Ok(op.commit().await?)
+        self.operate(async |op| {
+            queue::save(op, queued).await?;
+            failures::repaired(op, &queued.item, &format!("left out the file {}, since {cause}", file.name)).await
+        })
+        .await
     }
 
     /// Where reactions are turned off, a few words are the sign instead.
-    pub(super) async fn react(&mut self, queued: &mut Queued) -> Step {
+    pub(super) async fn react(&mut self, queued: &mut Queued) -> StepResult {
         let Destination::At(Place { room, reply_to: Some(message), .. }) = queued.item.destination else {
             return self.finish(queued).await;
         };
@@ -142,16 +142,16 @@ impl Lane {
         (item.progress.uncertain || was_first_in_line).then_some(item.queued_at)
     }
 
-    pub(super) async fn post(&mut self, item: &OutboxItem, route: &Route, message: &Message) -> Step<Posted> {
+    pub(super) async fn post(&mut self, item: &OutboxItem, route: &SendTarget, message: &Message) -> StepResult<Posted> {
         let messenger = self.outbox.messenger.clone();
         let place = match route {
-            Route::OpenPost(room, name) => {
+            SendTarget::OpenPost(room, name) => {
                 let post = self.call(messenger.open_thread(*room, name, ThreadStart::Post(message))).await?;
                 self.outbox.taken.fetch_add(1, Ordering::Relaxed);
                 return Ok(Posted::first_in_post(post.room));
             }
-            Route::OpenTopic(room, _) => Place::room(*room),
-            Route::To(place) | Route::StartChain(place) | Route::ThreadStart(place) => *place,
+            SendTarget::OpenTopic(room, _) => Place::room(*room),
+            SendTarget::To(place) | SendTarget::StartChain(place) | SendTarget::ThreadStart(place) => *place,
         };
         let posted = self.call(messenger.send(place, message)).await?;
         self.outbox.taken.fetch_add(1, Ordering::Relaxed);
@@ -159,35 +159,33 @@ impl Lane {
         Ok(posted)
     }
 
-    async fn record(&self, mut queued: Queued, composed: &Composed, route: &Route, posted: Posted) -> Step {
-        let mut op = self.engine().begin().await?;
-        record_message(&mut op, &queued.item, composed, posted, &self.outbox).await?;
-        let thread_start = route.record(&mut op, &queued.item, posted).await?;
+    async fn record(&self, op: &mut Op, mut queued: Queued, composed: &Composed, route: &SendTarget, posted: Posted) -> Result<()> {
+        record_message(op, &queued.item, composed, posted, &self.outbox).await?;
+        let thread_start = route.record(op, &queued.item, posted).await?;
         let (messages, sent) = (&composed.layout.messages, queued.item.progress.sent);
         let has_rung = messages.get(sent).is_some_and(|message| message.sound);
         if has_rung || sent == composed.layout.main && messages.iter().all(|message| !message.sound) {
-            fallbacks::arrived(&mut op, &queued.item, has_rung).await?;
+            fallbacks::arrived(op, &queued.item, has_rung).await?;
         }
         for other in &composed.merged {
-            fallbacks::arrived(&mut op, &other.item, has_rung).await?;
-            store::outbox::remove(&mut op.tx, other).await?;
+            fallbacks::arrived(op, &other.item, has_rung).await?;
+            queue::finish(op, other).await?;
         }
         let Progress { sent, generation, thread_start: earlier_start, refused_files, .. } = queued.item.progress;
         let thread_start = thread_start.or(earlier_start);
         queued.item.progress =
             Progress { sent: sent + 1, generation, thread_start, refused_files, ..Progress::default() };
-        if sent + 1 < composed.layout.messages.len() || matches!(route, Route::ThreadStart(_)) {
-            store::outbox::update(&mut op.tx, &queued).await?;
+        if sent + 1 < composed.layout.messages.len() || matches!(route, SendTarget::ThreadStart(_)) {
+            queue::save(op, &queued).await
         } else {
-            store::outbox::remove(&mut op.tx, &queued).await?;
+            queue::finish(op, &queued).await
         }
-        Ok(op.commit().await?)
     }
 }
 
-async fn record_message(op: &mut Op, item: &OutboxItem, composed: &Composed, posted: Posted, outbox: &Outbox) -> Step {
+async fn record_message(op: &mut Op, item: &OutboxItem, composed: &Composed, posted: Posted, outbox: &Outbox) -> Result<()> {
     let Some((request, role)) = composed.owner(item) else {
-        return Ok(origins::record(op, item, &composed.merged, posted).await?);
+        return origins::record(op, item, &composed.merged, posted).await;
     };
     let wording = item.may_be_posted(outbox.held_since).then(|| composed.wording(item, outbox.adapter.markup()));
     let mut tracked = TrackedMessage {
@@ -200,20 +198,12 @@ async fn record_message(op: &mut Op, item: &OutboxItem, composed: &Composed, pos
     };
     let main = composed.layout.messages.get(item.progress.sent).filter(|_| tracked.role != Role::Talk);
     let (Some((rendered, role)), Some(main)) = (&composed.belongs, main) else {
-        return Ok(store::messages::put(&mut op.tx, &tracked).await?);
+        return copies::record(op, &tracked).await;
     };
 
     let attached = role.revision().map_or(&[][..], |revision| rendered.files_of(revision));
     tracked.lacks_files = !cards::files::all_arrive(outbox.adapter, attached, &item.progress.refused_files);
     let as_rendered = !outbox.adapter.capabilities().merges_repeats || rendered.version == 1;
     tracked.shown = as_rendered.then(|| fingerprint(main, rendered, role));
-    store::messages::put(&mut op.tx, &tracked).await?;
-
-    let Some(current) = store::requests::get(&mut op.tx, &tracked.request).await? else { return Ok(()) };
-    let Ok(team) = op.config.team(&current.team) else { return Ok(()) };
-    if current.version != rendered.version || !as_rendered {
-        posting::refresh(op, &team, &current).await?;
-    }
-
-    Ok(())
+    copies::record_new(op, &tracked, rendered).await
 }

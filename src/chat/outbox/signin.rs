@@ -1,9 +1,9 @@
 //! Makes a sign-in link at the moment that it is sent.
 
-use super::Step;
+use super::StepResult;
 use super::lane::Lane;
 use crate::chat::cards::Layout;
-use crate::domain::credential::LINK_LASTS;
+use crate::domain::access::credential::LINK_LASTS;
 use crate::domain::{Channel, OutboxItem, PersonName, UserId, spoken};
 use crate::engine::access::sessions;
 use crate::platforms::Message;
@@ -11,7 +11,7 @@ use crate::text::{Line, Text};
 
 impl Lane {
     /// `None` once nobody can still be waiting for it, they have signed out everywhere, or the account is no longer the person's.
-    pub(super) async fn sign_in_message(&self, item: &OutboxItem, person: &PersonName) -> Step<Option<Layout>> {
+    pub(super) async fn sign_in_message(&self, item: &OutboxItem, person: &PersonName) -> StepResult<Option<Layout>> {
         let (engine, chat) = (self.engine(), item.chat);
         let channel = Channel::Chat(chat.platform, UserId(chat.room.0));
         let inbox = sessions::inbox_url(engine);

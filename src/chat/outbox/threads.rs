@@ -1,17 +1,19 @@
 //! Finds the place for a message, and opens and closes threads in whatever form a chat has them.
 
-use super::Step;
+use super::StepResult;
 use super::lane::Lane;
 use crate::chat::cards;
 use crate::domain::{Destination, OutboxItem, Place, Post, Posted, RoomId, Thread, ThreadForm, ThreadKey};
-use crate::engine::delivery::failures;
+use crate::engine::delivery::places::{self, put_thread};
+use crate::engine::delivery::{failures, queue};
+use crate::engine::requests::views;
 use crate::engine::{Op, Result};
 use crate::platforms::{Fault, Message, ThreadStart, Threading};
-use crate::store::outbox::Queued;
+use crate::domain::Queued;
 use crate::text::reveal;
-use crate::{secrets, store};
+use crate::secrets;
 
-pub(super) enum Route {
+pub(super) enum SendTarget {
     To(Place),
     /// The rest of the thread replies to this message.
     StartChain(Place),
@@ -21,24 +23,19 @@ pub(super) enum Route {
     OpenPost(RoomId, String),
 }
 
-impl Route {
+impl SendTarget {
     /// Stores the thread that the message began. Returns the message if the item's next step starts from it.
     pub async fn record(&self, op: &mut Op, item: &OutboxItem, posted: Posted) -> Result<Option<Posted>> {
         match (self, item.thread()) {
-            (Route::StartChain(place), Some(_)) => {
+            (SendTarget::StartChain(place), Some(_)) => {
                 put_thread(op, item, Place { reply_to: Some(posted.message), ..*place }, ThreadForm::Replies).await?;
             }
-            (Route::OpenPost(..), Some(_)) => put_thread(op, item, Place::room(posted.room), ThreadForm::Own).await?,
-            (Route::ThreadStart(_) | Route::OpenPost(..), _) => return Ok(Some(posted)),
+            (SendTarget::OpenPost(..), Some(_)) => put_thread(op, item, Place::room(posted.room), ThreadForm::Own).await?,
+            (SendTarget::ThreadStart(_) | SendTarget::OpenPost(..), _) => return Ok(Some(posted)),
             _ => {}
         }
         Ok(None)
     }
-}
-
-pub(super) async fn put_thread(op: &mut Op, item: &OutboxItem, place: Place, form: ThreadForm) -> Result<()> {
-    let Some(key) = item.thread().cloned() else { return Ok(()) };
-    Ok(store::threads::put(&mut op.tx, &Thread { key, chat: item.chat, place, form }).await?)
 }
 
 /// What a thread is about.
@@ -53,15 +50,14 @@ fn safe_name(name: &str) -> String {
 }
 
 impl Lane {
-    pub(super) async fn thread(&self, item: &OutboxItem) -> Step<Option<Thread>> {
-        let Some(key) = item.thread() else { return Ok(None) };
-        Ok(store::threads::get(&mut *self.engine().store.read().await?, key, item.chat).await?)
+    pub(super) async fn thread(&self, item: &OutboxItem) -> StepResult<Option<Thread>> {
+        Ok(places::thread(self.engine(), item).await?)
     }
 
-    async fn subject(&self, key: &ThreadKey) -> Step<ThreadSubject> {
+    async fn subject(&self, key: &ThreadKey) -> StepResult<ThreadSubject> {
         let (name, apart) = match key {
             ThreadKey::Named(_, name) => (name.clone(), true),
-            ThreadKey::Request(id) => match store::requests::get(&mut *self.engine().store.read().await?, id).await? {
+            ThreadKey::Request(id) => match views::get(self.engine(), id).await? {
                 Some(request) => (cards::thread_name(&request), request.opens_thread()),
                 None => (id.to_string(), false),
             },
@@ -69,7 +65,7 @@ impl Lane {
         Ok(ThreadSubject { name: safe_name(&name), apart })
     }
 
-    pub(super) async fn threading(&mut self, item: &OutboxItem) -> Step<Threading> {
+    pub(super) async fn threading(&mut self, item: &OutboxItem) -> StepResult<Threading> {
         let room = self.real_room(item).await?;
         let threading = match self.threading {
             _ if item.chat.topic.is_some() => return Ok(Threading::Replies),
@@ -80,24 +76,24 @@ impl Lane {
     }
 
     /// The chat itself, outside any thread.
-    pub(super) async fn top(&mut self, item: &OutboxItem) -> Step<Place> {
+    pub(super) async fn top(&mut self, item: &OutboxItem) -> StepResult<Place> {
         Ok(Place { topic: item.chat.topic, ..Place::room(self.real_room(item).await?) })
     }
 
     /// Where the message goes, and the name of its thread if it must say that.
-    pub(super) async fn route(&mut self, item: &OutboxItem, message: &Message) -> Step<(Route, Option<String>)> {
+    pub(super) async fn route(&mut self, item: &OutboxItem, message: &Message) -> StepResult<(SendTarget, Option<String>)> {
         let key = match &item.destination {
-            Destination::At(place) => return Ok((Route::To(*place), None)),
-            Destination::Direct => return Ok((Route::To(self.top(item).await?), None)),
+            Destination::At(place) => return Ok((SendTarget::To(*place), None)),
+            Destination::Direct => return Ok((SendTarget::To(self.top(item).await?), None)),
             Destination::Top => return Ok((self.route_at_top(item, message).await?, None)),
             Destination::Thread(key) => key,
         };
         let top = self.top(item).await?;
         let thread = self.thread(item).await?;
         match thread {
-            Some(Thread { form: ThreadForm::Own, place, .. }) => return Ok((Route::To(place), None)),
+            Some(Thread { form: ThreadForm::Own, place, .. }) => return Ok((SendTarget::To(place), None)),
             Some(Thread { form: ThreadForm::Replies, place, .. }) if place.reply_to.is_some() => {
-                return Ok((Route::To(place), None));
+                return Ok((SendTarget::To(place), None));
             }
             _ => {}
         }
@@ -105,35 +101,35 @@ impl Lane {
         let names_itself = matches!(&item.post, Post::Card { request, .. } if Some(request) == key.request());
         let label = (!names_itself).then(|| name.clone());
         Ok(match (thread.map(|thread| thread.form), self.threading(item).await?) {
-            (Some(ThreadForm::Labelled), _) => (Route::To(top), label),
-            (None, Threading::Posts) => (Route::OpenPost(top.room, name), None),
-            (None, Threading::Topics) if apart => (Route::OpenTopic(top.room, name), None),
-            (None, Threading::FromMessage) if apart => (Route::ThreadStart(top), label),
-            _ => (Route::StartChain(top), label),
+            (Some(ThreadForm::Labelled), _) => (SendTarget::To(top), label),
+            (None, Threading::Posts) => (SendTarget::OpenPost(top.room, name), None),
+            (None, Threading::Topics) if apart => (SendTarget::OpenTopic(top.room, name), None),
+            (None, Threading::FromMessage) if apart => (SendTarget::ThreadStart(top), label),
+            _ => (SendTarget::StartChain(top), label),
         })
     }
 
     /// A forum channel takes no plain messages, so there each one starts a post, and its parts follow inside.
-    async fn route_at_top(&mut self, item: &OutboxItem, message: &Message) -> Step<Route> {
+    async fn route_at_top(&mut self, item: &OutboxItem, message: &Message) -> StepResult<SendTarget> {
         let top = self.top(item).await?;
         Ok(match item.progress.thread_start {
-            Some(post) => Route::To(Place::room(post.room)),
+            Some(post) => SendTarget::To(Place::room(post.room)),
             None if self.outbox.adapter.has_forums() && self.threading(item).await? == Threading::Posts => {
                 let words = message.text.first_lines(2).0.to_plain();
                 let name =
                     words.lines().map(|line| line.trim_start_matches(['>', '│', ' '])).collect::<Vec<_>>().join(" ");
                 // Only a voice note has no words of its own.
-                Route::OpenPost(top.room, if name.trim().is_empty() { "🎙 Voice note".into() } else { name })
+                SendTarget::OpenPost(top.room, if name.trim().is_empty() { "🎙 Voice note".into() } else { name })
             }
-            None => Route::To(top),
+            None => SendTarget::To(top),
         })
     }
 
-    pub(super) async fn open_topic(&mut self, queued: &mut Queued, room: RoomId, name: &str) -> Step {
+    pub(super) async fn open_topic(&mut self, queued: &mut Queued, room: RoomId, name: &str) -> StepResult {
         self.open(queued, room, name, ThreadStart::Topic, Place::room(room)).await
     }
 
-    pub(super) async fn grow_thread(&mut self, queued: &mut Queued, thread_start: Posted) -> Step {
+    pub(super) async fn grow_thread(&mut self, queued: &mut Queued, thread_start: Posted) -> StepResult {
         let name = match queued.item.thread() {
             Some(key) => self.subject(key).await?.name,
             None => String::new(),
@@ -150,7 +146,7 @@ impl Lane {
         name: &str,
         start: ThreadStart<'_>,
         chain: Place,
-    ) -> Step {
+    ) -> StepResult {
         let messenger = self.outbox.messenger.clone();
         let (place, form, repair) = match self.call(messenger.open_thread(room, name, start)).await {
             Ok(place) => (place, ThreadForm::Own, None),
@@ -168,16 +164,16 @@ impl Lane {
                 if let Some(how) = &repair {
                     failures::repaired(op, &queued.item, how).await?;
                 }
-                Ok(store::outbox::update(&mut op.tx, queued).await?)
+                queue::save(op, queued).await
             })
         })
         .await
     }
 
-    pub(super) async fn close_thread(&mut self, queued: &Queued) -> Step {
+    pub(super) async fn close_thread(&mut self, queued: &Queued) -> StepResult {
         let thread = self.thread(&queued.item).await?.filter(|thread| thread.form == ThreadForm::Own);
         if let Some(Thread { key: ThreadKey::Request(root), place, .. }) = thread
-            && !store::requests::thread_has_waiting(&mut *self.engine().store.read().await?, &root).await?
+            && !places::has_waiting(self.engine(), &root).await?
         {
             let messenger = self.outbox.messenger.clone();
             match self.call(messenger.close_thread(place)).await {

@@ -5,7 +5,7 @@ use crate::chat::cards::wording::Wording;
 use crate::domain::{Chat, RequestId, Role};
 use crate::engine::{Error, Op, Result};
 use crate::platforms::HeldPlatform;
-use crate::store;
+use crate::engine::delivery::queue;
 
 /// Such an item was first in its queue, though a few more pressing ones may have come since.
 pub(super) const MOST_COMPARED: i64 = 16;
@@ -14,7 +14,7 @@ pub(super) const MOST_COMPARED: i64 = 16;
 pub async fn owners(op: &mut Op, held: HeldPlatform, chat: Chat, wording: &Wording) -> Result<Vec<(RequestId, Role)>> {
     let HeldPlatform { adapter, held_since } = held;
     let mut owners = Vec::new();
-    for queued in store::outbox::tried_first(&mut op.tx, chat, MOST_COMPARED).await? {
+    for queued in queue::tried_first(&mut op.tx, chat, MOST_COMPARED).await? {
         if !queued.item.may_be_posted(held_since) {
             continue;
         }

@@ -1,7 +1,7 @@
 //! What only a running bridge knows, such as a second program polling with its token.
 
 use crate::cli::context::Context;
-use crate::cli::exit::{Failure, Result};
+use crate::cli::exit::{CommandError, Result};
 use crate::client::{self, variable};
 use crate::config::Config;
 use crate::domain::{Finding, Findings, counted};
@@ -15,7 +15,7 @@ pub async fn examine(context: &Context, config: &Config) -> (Vec<Finding>, Optio
     let expected = config.server.address_file().exists() || variable("CREWLINE_URL").is_some();
     let status = match if expected { Some(ask.await) } else { None } {
         Some(Ok(status)) => status,
-        None | Some(Err(Failure::Client(client::Error::Unreachable { .. }))) => {
+        None | Some(Err(CommandError::Client(client::Error::Unreachable { .. }))) => {
             found.warn(STOPPED);
             return (found.or(STOPPED), None);
         }

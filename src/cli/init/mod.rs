@@ -15,7 +15,7 @@ use toml_edit::{Key, Value};
 use url::Url;
 
 use super::context::Context;
-use super::exit::{Exit, Failure, Result};
+use super::exit::{Exit, CommandError, Result};
 use super::output;
 use crate::client::variable;
 use crate::clock::Clock;
@@ -59,9 +59,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let no_home = || Failure::Usage("There is no home folder. Say where the config goes with --config.".into());
+    let no_home = || CommandError::Usage("There is no home folder. Say where the config goes with --config.".into());
     let path = context.config_path().or_else(config::user_file).ok_or_else(no_home)?;
-    let path = std::path::absolute(&path).map_err(|cause| Failure::Usage(format!("--config: {cause}")))?;
+    let path = std::path::absolute(&path).map_err(|cause| CommandError::Usage(format!("--config: {cause}")))?;
     let existing = path.symlink_metadata().is_ok().then(|| Config::load(Some(&path))).transpose()?;
     if let Some(config) = &existing {
         require_room(config, &path, args.platform)?;
@@ -74,7 +74,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         let new_person = args.person.as_ref().is_some_and(|person| !config.people.contains_key(person));
         if new_person || context.named_team()?.is_some_and(|team| !config.teams.contains_key(&team)) {
             let fix = "Leave out --person and --team, which are for a new one.";
-            return Err(Failure::Usage(format!("The config {} exists. {fix}", path.display())));
+            return Err(CommandError::Usage(format!("The config {} exists. {fix}", path.display())));
         }
     }
     let settings = Settings { tokens, api_url: args.api_url, proxy: args.proxy };
@@ -113,7 +113,7 @@ fn require_room(config: &Config, path: &Path, platform: Option<Platform>) -> Res
         .filter(|name| platform.is_none_or(|only| only == *name))
         .all(|name| config.bot(name).is_some())
     {
-        return Err(Failure::Usage(format!(
+        return Err(CommandError::Usage(format!(
             "{} already sets up {}, and was left alone. `crewline doctor` checks it, and `crewline link` adds chats.",
             path.display(),
             platform.map_or("every platform".into(), Platform::title)
@@ -123,10 +123,10 @@ fn require_room(config: &Config, path: &Path, platform: Option<Platform>) -> Res
 }
 
 async fn check(adapter: &dyn Adapter, settings: &Settings) -> Result<BotAccount> {
-    let bot = adapter.connect(settings, Clock::system()).map_err(|error| Failure::Usage(error.to_string()))?;
+    let bot = adapter.connect(settings, Clock::system()).map_err(|error| CommandError::Usage(error.to_string()))?;
     let (name, fix) = (adapter.platform().title(), adapter.tokens()[0].how_to_renew);
     bot.account().await.map_err(|fault| match fault {
-        Fault::Unauthorized(_) => Failure::Usage(format!("{name} refused that token. {fix}, and copy all of it.")),
+        Fault::Unauthorized(_) => CommandError::Usage(format!("{name} refused that token. {fix}, and copy all of it.")),
         fault => anyhow::anyhow!("The token was not checked, and nothing was written: {}.", advice(&fault)).into(),
     })
 }
@@ -164,13 +164,13 @@ fn chosen<T: FromStr<Err: Display>>(given: Option<T>, question: &str, usual: &st
         }
         None => usual.to_owned(),
     };
-    parse(&text).map_err(Failure::Usage)
+    parse(&text).map_err(CommandError::Usage)
 }
 
 /// In the state folder, since the config's folder is where agents run, and is often a repository.
 fn store_token(file: &Path, token: &SecretString) -> Result<()> {
     if fs::read_to_string(file).is_ok_and(|kept| kept.trim() != token.expose_secret()) {
-        return Err(Failure::Usage(format!("{} holds another token. Move it away first.", file.display())));
+        return Err(CommandError::Usage(format!("{} holds another token. Move it away first.", file.display())));
     }
     let made = DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap_or(file));
     made.and_then(|()| private_file::write(file, &format!("{}\n", token.expose_secret())))

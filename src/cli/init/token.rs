@@ -5,7 +5,7 @@ use std::path::Path;
 
 use secrecy::SecretString;
 
-use crate::cli::exit::{Failure, Result};
+use crate::cli::exit::{CommandError, Result};
 use crate::cli::output;
 use crate::client::variable;
 use crate::domain::{Platform, listed};
@@ -35,17 +35,17 @@ pub fn obtain(platform: Option<Platform>, file: Option<&Path>, may_ask: bool) ->
             let variables = candidates.iter().map(|adapter| listed(adapter.tokens().iter().map(|kind| kind.variable)));
             let fix =
                 format!("Set {}, or give --token-file (- for standard input).", Vec::from_iter(variables).join(" or "));
-            return Err(Failure::Usage(format!("There is no bot token. {fix}")));
+            return Err(CommandError::Usage(format!("There is no bot token. {fix}")));
         }
         (None, _) => {
             let fix = platforms::each(" or ", |adapter| format!("`crewline init {}`", adapter.platform()));
-            return Err(Failure::Usage(format!("Several platforms' tokens are set. Run {fix}, one at a time.")));
+            return Err(CommandError::Usage(format!("Several platforms' tokens are set. Run {fix}, one at a time.")));
         }
     };
     let offered: Vec<_> = words(&text).collect();
     let issuer = issuer_of(&offered)?;
     if let Some(wanted) = platform.filter(|wanted| *wanted != issuer.platform()) {
-        return Err(Failure::Usage(format!(
+        return Err(CommandError::Usage(format!(
             "That is a {} token, not a {} one.",
             issuer.platform().title(),
             wanted.title()
@@ -68,7 +68,7 @@ fn issuer_of(offered: &[&str]) -> Result<Issuer> {
     };
     platforms::ALL.iter().copied().find(issued_all).ok_or_else(|| {
         let shape = |adapter: Issuer| format!("{}'s {}", adapter.platform().title(), adapter.tokens()[0].shape);
-        Failure::Usage(format!("That is not a bot token. {}.", platforms::each("; ", shape)))
+        CommandError::Usage(format!("That is not a bot token. {}.", platforms::each("; ", shape)))
     })
 }
 
@@ -83,11 +83,11 @@ fn one_of_kind(issuer: Issuer, kind: &TokenKind, offered: &[&str], may_ask: bool
         }
         None => {
             let fix = format!("To get it, {how_to_get}. Then set {place}, or give it on another line of --token-file.");
-            return Err(Failure::Usage(format!("{platform} also needs the {name}. {fix}")));
+            return Err(CommandError::Usage(format!("{platform} also needs the {name}. {fix}")));
         }
     };
     let token = words(&text).next().filter(|word| (kind.is_shaped)(word)).map(Into::into);
-    token.ok_or_else(|| Failure::Usage(format!("That is not the {name}. {platform}'s {name}s {shape}.")))
+    token.ok_or_else(|| CommandError::Usage(format!("That is not the {name}. {platform}'s {name}s {shape}.")))
 }
 
 fn read(file: &Path) -> Result<String> {
@@ -96,7 +96,7 @@ fn read(file: &Path) -> Result<String> {
         _ => std::fs::File::open(file).and_then(|file| io::read_to_string(file.take(LONGEST))),
     };
     // The path is left out, since it may be the token itself.
-    text.map_err(|cause| Failure::Usage(format!("--token-file can't be read: {cause}. It takes a UTF-8 file's path.")))
+    text.map_err(|cause| CommandError::Usage(format!("--token-file can't be read: {cause}. It takes a UTF-8 file's path.")))
 }
 
 /// The longer steps are shown only for a platform that was named.

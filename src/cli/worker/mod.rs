@@ -1,6 +1,6 @@
 //! `crewline worker` runs a command for each call or handoff.
 
-mod host;
+mod bridge_access;
 
 use std::time::Duration;
 
@@ -8,10 +8,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::context::{Context, Speaker};
-use crate::cli::exit::{Exit, Failure, Result};
+use crate::cli::exit::{Exit, CommandError, Result};
 use crate::cli::output::{self, one_line};
 use crate::client::{self, Progress, variable};
-use crate::domain::launch::{handoff_prompt, with_comments};
+use crate::domain::conversations::launch::{handoff_prompt, with_comments};
 use crate::domain::{AgentName, Mail, MailKind, RequestId, Span, TurnPrompt, Via, file, limits};
 use crate::runner::IdleAgents;
 use crate::runner::{self, Job, Launch, Runtime, Stop, process};
@@ -44,7 +44,7 @@ pub struct Args {
     /// Put the ACP agent in this mode [default: one in which it asks first]
     #[arg(long, value_name = "NAME", requires = "acp")]
     mode: Option<String>,
-    /// Grant the runtime more than reading, in its own words. Repeat it for each
+    /// Bearer the runtime more than reading, in its own words. Repeat it for each
     #[arg(long, value_name = "TOOL", requires = "runtime")]
     allow: Vec<String>,
     /// End the command after this long
@@ -72,7 +72,7 @@ struct Worker {
 
 pub async fn run(args: Args, context: &Context) -> Result {
     if let Some(Err(mistake)) = args.runtime.map(|runtime| runtime.check_allowed(&args.allow)) {
-        return Err(Failure::Usage(format!("--allow can't be used: {mistake}.")));
+        return Err(CommandError::Usage(format!("--allow can't be used: {mistake}.")));
     }
     let launch = match args.runtime {
         Some(runtime) => Launch::Runtime { runtime, args: args.command, allow: args.allow, program: None },
@@ -80,7 +80,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         None => Launch::Command { argv: args.command },
     };
     let cwd = std::env::current_dir().map_err(anyhow::Error::new)?;
-    process::locate(launch.program().unwrap_or_default(), &cwd).map_err(|cause| Failure::Usage(format!("{cause}.")))?;
+    process::locate(launch.program().unwrap_or_default(), &cwd).map_err(|cause| CommandError::Usage(format!("{cause}.")))?;
     let speaker = context.speaker().await?;
     refuse_if_launched(&speaker).await?;
     // Waiting on its inbox brings back an agent that had shut down.
@@ -117,7 +117,7 @@ async fn refuse_if_launched(speaker: &Speaker) -> Result<()> {
     let agents: Items<AgentView> = speaker.client.get(&speaker.path("agents"), &[]).await?;
     let name = &speaker.name;
     if agents.items.iter().any(|agent| agent.launchable && (agent.name == *name || agent.aliases.contains(name))) {
-        return Err(Failure::Usage(format!(
+        return Err(CommandError::Usage(format!(
             "The bridge starts {name} itself. To run it here, take its `command`, `acp`, `runtime` or `url` out of the config."
         )));
     }
@@ -199,7 +199,7 @@ impl Worker {
         job.prompt = file::with_paths(&with_comments(&prompt, &comments), &files);
         job.turn = turn.clone().map(|turn| TurnPrompt { text: with_comments(&turn.text, &comments), files, ..turn });
         let (speaker, timeout, is_turn) = (&self.speaker, self.timeout, turn.is_some());
-        let host = host::WorkerHost {
+        let bridge = bridge_access::WorkerAccess {
             speaker,
             work: id,
             is_turn,
@@ -208,8 +208,8 @@ impl Worker {
             asked: Default::default(),
         };
         let mut session = turn.as_ref().and_then(|turn| self.idle_agents.take(turn));
-        let result = runner::converse(job, &host, &mut session, self.stop(id, is_turn)).await;
-        host.withdraw_questions().await;
+        let result = runner::converse(job, &bridge, &mut session, self.stop(id, is_turn)).await;
+        bridge.withdraw_questions().await;
         if let Some((turn, session)) = turn.zip(session) {
             self.idle_agents.keep(&turn, session, tokio::time::sleep(runner::KEPT_IDLE));
         }

@@ -191,7 +191,7 @@ fn with_line_endings_of(original: &str, edited: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::place::RoomId;
+    use crate::domain::delivery::place::RoomId;
 
     fn chat() -> Chat {
         Chat { platform: Platform::named("Telegram"), room: RoomId((-7).into()), topic: None }

@@ -2,7 +2,7 @@
 //! database last saw, so an edit by hand and a restart are noticed just as `crewline link` and `unlink` are.
 
 use crate::config::{Config, Team};
-use crate::domain::team_access::Change;
+use crate::domain::access::team_access::Change;
 use crate::domain::{Chat, Destination, Event, EventKind, Note, PersonName, Place, Priority, Subject, TeamAccess};
 use crate::engine::delivery::posting::Draft;
 use crate::engine::happened::Happened;
@@ -60,7 +60,7 @@ async fn report(op: &mut Op, team: &Team, before: &TeamAccess, changes: &[Change
     };
     let note = Note::new(icon, format!("Team {}", team.name), what).saying(lines.join("\n"));
     let draft = Draft::note(note, priority).awaited();
-    for (chat, destination) in audience(team, before, changes) {
+    for (chat, destination) in witnesses(team, before, changes) {
         if op.config.bot(chat.platform).is_some() {
             draft.queue(op, Some(team), chat, destination).await?;
         }
@@ -69,14 +69,14 @@ async fn report(op: &mut Op, team: &Team, before: &TeamAccess, changes: &[Change
 }
 
 /// Takes in the chats and accounts of before, so that the same edit can't also silence the announcement.
-fn audience(team: &Team, before: &TeamAccess, changes: &[Change]) -> Vec<(Chat, Destination)> {
+fn witnesses(team: &Team, before: &TeamAccess, changes: &[Change]) -> Vec<(Chat, Destination)> {
     let for_notices = team.chats_taking(Subject::Notice);
     let has_witness = for_notices.iter().any(|chat| before.chats.contains(chat));
     let hears = |chat: &Chat| !has_witness || for_notices.contains(chat) || !before.chats.contains(chat);
-    let mut audience: Vec<_> =
+    let mut witnesses: Vec<_> =
         team.chats.iter().map(|own| own.chat).filter(hears).map(|chat| (chat, Destination::Top)).collect();
     let dropped = before.chats.iter().filter(|chat| !team.has_chat(chat));
-    audience
+    witnesses
         .extend(dropped.map(|chat| (*chat, Destination::At(Place { topic: chat.topic, ..Place::room(chat.room) }))));
 
     // Without a chat that was there before, only people's own chats are beyond the edit's reach. Those who
@@ -88,9 +88,9 @@ fn audience(team: &Team, before: &TeamAccess, changes: &[Change]) -> Vec<(Chat, 
     for (&platform, user) in before.last_known.iter().filter(|(name, _)| told(name)).flat_map(|(_, accounts)| accounts)
     {
         let direct = Chat::direct(platform, *user);
-        if !audience.iter().any(|(chat, _)| *chat == direct) {
-            audience.push((direct, Destination::Direct));
+        if !witnesses.iter().any(|(chat, _)| *chat == direct) {
+            witnesses.push((direct, Destination::Direct));
         }
     }
-    audience
+    witnesses
 }

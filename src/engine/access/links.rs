@@ -1,7 +1,7 @@
 //! Gives out link codes and takes them back. A used code changes nothing here: `crewline link` edits the config.
 
 use crate::config::{Bot, Config, Team};
-use crate::domain::link::{LIFETIME, new_code};
+use crate::domain::access::link::{LIFETIME, new_code};
 use crate::domain::{
     Chat, Event, EventKind, Link, LinkId, LinkState, PersonName, Platform, Refusal, UserId, Via, earlier, later,
 };

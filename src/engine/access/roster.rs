@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::config::{Config, Team};
 use crate::domain::{
-    Access, Actor, AgentName, Grant, LaunchRecord, Pause, Presence, Refusal, RequestId, TeamName, later, listed,
+    Access, Actor, AgentName, Bearer, LaunchRecord, Pause, Presence, Refusal, RequestId, TeamName, later, listed,
     suggestion,
 };
 use crate::engine::happened::Happened;
@@ -92,24 +92,24 @@ pub async fn find(db: &mut Db, config: &Config, team: &Team, name: &AgentName, f
 pub async fn identify(
     db: &mut Db,
     config: &Config,
-    grant: &Grant,
+    bearer: &Bearer,
     team: &TeamName,
     from: &AgentName,
 ) -> Result<(Speaker, Presence)> {
-    let access = &grant.access;
+    let access = &bearer.access;
     access.require_team(team)?;
     let team = config.team(team)?;
     let presence = find(db, config, &team, from, "from").await?;
     if let Some(only) = access.agent().filter(|only| **only != presence.name) {
         return Err(Refusal::Forbidden(format!("This token speaks only as `{only}`.")).into());
     }
-    let (name, own_token, launch) = (presence.name.clone(), access.agent().is_some(), grant.launch.clone());
+    let (name, own_token, launch) = (presence.name.clone(), access.agent().is_some(), bearer.launch.clone());
     Ok((Speaker { team, name, own_token, had_shut_down: presence.shut_down, launch }, presence))
 }
 
 /// Like [`identify`], and notes that the agent is alive.
-pub async fn speaker(op: &mut Op, grant: &Grant, team: &TeamName, from: &AgentName) -> Result<Speaker> {
-    let (speaker, presence) = identify(&mut op.tx, &op.config, grant, team, from).await?;
+pub async fn speaker(op: &mut Op, bearer: &Bearer, team: &TeamName, from: &AgentName) -> Result<Speaker> {
+    let (speaker, presence) = identify(&mut op.tx, &op.config, bearer, team, from).await?;
     let was_asked = presence.unanswered_tries > 0;
     let is_on_record = presence.last_seen.is_some_and(|seen| (seen..later(seen, SEEN_WITHIN)).contains(&op.now));
     if !is_on_record || was_asked {

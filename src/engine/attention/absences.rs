@@ -2,7 +2,7 @@
 
 use super::reminders::{self, Callees};
 use crate::config::Team;
-use crate::domain::{Addressee, Availability, Body, CallList, Matter, Occasion, PersonName, Priority, Request, Time};
+use crate::domain::{Addressee, Availability, Body, RingList, ListItem, Occasion, PersonName, Priority, Request, Time};
 use crate::engine::delivery::bundles;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result};
@@ -25,17 +25,17 @@ pub async fn follow(op: &mut Op, team: &Team, leaving: Option<&PersonName>) -> R
         }
     }
     for entry in &mut bundled {
-        entry.people = match &entry.matter {
-            Matter::Request(id) => match store::requests::summary(&mut op.tx, id).await? {
+        entry.people = match &entry.listed {
+            ListItem::Request(id) => match store::requests::summary(&mut op.tx, id).await? {
                 Some(request) => team.people_to_call(&request, &availability, op.now),
                 None => Vec::new(),
             },
-            Matter::News(_) | Matter::Task(_) => {
+            ListItem::News(_) | ListItem::Task(_) => {
                 team.ladder(&Addressee::People, Priority::Normal, &availability, op.now).first_called()
             }
         };
     }
-    let list = CallList::of(Occasion::Bundle, bundled);
+    let list = RingList::of(Occasion::Bundle, bundled);
     if list.entries.is_empty() {
         return Ok(());
     }

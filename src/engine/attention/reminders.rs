@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use crate::config::{Ladder, Team};
-use crate::domain::ring::Timing;
-use crate::domain::summary::Summary;
+use crate::domain::attention::ring::Timing;
+use crate::domain::requests::summary::Summary;
 use crate::domain::{
-    Matter, Subject,    Availability, Body, CallList, Event, EventKind, Kind, ListEntry, Note, Occasion, PersonName, Priority,
+    ListItem, Subject,    Availability, Body, RingList, Event, EventKind, Kind, ListEntry, Note, Occasion, PersonName, Priority,
     ReminderStage, Request, RequestId, Span, State, Time, Timer, between, distinct, later, listed, spoken,
 };
 use crate::engine::delivery::posting::{self, Draft};
@@ -155,7 +155,7 @@ pub(super) async fn call_others(op: &mut Op, team: &Team, mut request: Request) 
         reopen(op, team, &mut request).await?;
     }
     match prepare(op, team, request, ReminderStage::Step(0)).await? {
-        Some(call) => send(op, team, Call { may_wait: true, ..call }).await,
+        Some(call) => send(op, team, DueReminder { may_wait: true, ..call }).await,
         None => Ok(()),
     }
 }
@@ -195,7 +195,7 @@ async fn unanswered(op: &mut Op, team: &Team, mut request: Request, stage: Remin
     op.record(Event::about(EventKind::Called, &request, op.now).saying(listed(&people))).await?;
     schedule(op, team, &request, Callees::of(team, &request, &availability, op.now).following(stage)).await?;
     let (priority, request) = (request.priority, request.into_summary());
-    send(op, team, Call { request, stage, is_first: false, may_wait: false, priority, people }).await
+    send(op, team, DueReminder { request, stage, is_first: false, may_wait: false, priority, people }).await
 }
 
 pub async fn fire(op: &mut Op, id: &RequestId, stage: ReminderStage) -> Result<()> {
@@ -232,7 +232,7 @@ pub(super) async fn due_tasks(op: &mut Op, team: &Team, people: &[PersonName]) -
     for person in people {
         let tasks = store::tasks::due(&mut op.tx, &team.name, person, op.now, TASKS_LISTED).await?;
         entries.extend(tasks.into_iter().map(|task| ListEntry {
-            matter: Matter::Task(task.id),
+            listed: ListItem::Task(task.id),
             people: vec![person.clone()],
             chats: team.chats_taking(Subject::Handoff),
         }));
@@ -241,7 +241,7 @@ pub(super) async fn due_tasks(op: &mut Op, team: &Team, people: &[PersonName]) -
 }
 
 /// A stage that is on record, and whose message is yet to be posted.
-struct Call {
+struct DueReminder {
     request: Summary,
     stage: ReminderStage,
     /// Nobody has been called for it yet.
@@ -253,7 +253,7 @@ struct Call {
 }
 
 /// Records the stage and schedules the next. `None` if it is needless, or is put off since everyone is quiet.
-async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: ReminderStage) -> Result<Option<Call>> {
+async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: ReminderStage) -> Result<Option<DueReminder>> {
     if request.state != State::Open || !request.waits_for_people() {
         return Ok(None);
     }
@@ -293,11 +293,11 @@ async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: Reminder
     op.record(Event::about(kind, &request, op.now).saying(listed(&people))).await?;
     schedule(op, team, &request, callees.following(stage)).await?;
     let may_wait = is_first && (!request.kind.is_escalation() || request.ring_after.is_some());
-    Ok(Some(Call { request: request.into_summary(), stage, is_first, may_wait, priority, people }))
+    Ok(Some(DueReminder { request: request.into_summary(), stage, is_first, may_wait, priority, people }))
 }
 
-async fn send(op: &mut Op, team: &Team, call: Call) -> Result<()> {
-    let Call { request, stage, is_first, may_wait, priority, people } = call;
+async fn send(op: &mut Op, team: &Team, call: DueReminder) -> Result<()> {
+    let DueReminder { request, stage, is_first, may_wait, priority, people } = call;
     let wanted = match request.kind {
         Kind::Escalation(_) => "an answer",
         Kind::Review(_) => "a review",
@@ -336,16 +336,16 @@ async fn send(op: &mut Op, team: &Team, call: Call) -> Result<()> {
 async fn send_as_list(
     op: &mut Op,
     team: &Team,
-    mut calls: Vec<Call>,
+    mut calls: Vec<DueReminder>,
     tasks: Vec<ListEntry>,
     more: usize,
 ) -> Result<()> {
     calls.sort_by_key(|call| (Reverse(call.priority), call.request.revised_at()));
-    let Some(&Call { priority, stage: ReminderStage::Reminder(nth), .. }) = calls.first() else { return Ok(()) };
-    let entry = |call: Call| {
+    let Some(&DueReminder { priority, stage: ReminderStage::Reminder(nth), .. }) = calls.first() else { return Ok(()) };
+    let entry = |call: DueReminder| {
         team.entry_for(&call.request, if call.priority == Priority::Low { Vec::new() } else { call.people })
     };
-    let mut list = CallList::of(Occasion::Reminder, calls.into_iter().map(entry).chain(tasks));
+    let mut list = RingList::of(Occasion::Reminder, calls.into_iter().map(entry).chain(tasks));
     list.more += more;
     let people = list.people();
     posting::to_chats_of_list(op, team, Draft::list(list, people, priority).for_reminder(nth)).await

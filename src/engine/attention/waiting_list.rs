@@ -4,10 +4,10 @@ use chrono_tz::Tz;
 
 use super::reminders;
 use crate::config::Team;
-use crate::domain::call_list::MOST_ENTRIES;
-use crate::domain::summary::{Summary, total};
+use crate::domain::attention::ring_list::MOST_ENTRIES;
+use crate::domain::requests::summary::{Summary, total};
 use crate::domain::{
-    Addressee, Gathered,    Body, CallList, ListEntry, Matter, Occasion, PersonName, Platform, Priority, Request, State, Task,
+    Addressee, Gathered,    Body, RingList, ListEntry, ListItem, Occasion, PersonName, Platform, Priority, Request, State, Task,
     TeamName, Time, Timer, between, distinct, headline, spoken, stamp,
 };
 use crate::engine::delivery::posting::Draft;
@@ -74,7 +74,7 @@ pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>)
         let awaited = team.people_to_call(request, &availability, op.now);
         team.entry_for(request, awaited.into_iter().filter(|person| woken.contains(person)).collect())
     };
-    let mut list = CallList::of(Occasion::Morning, oldest.iter().map(entry));
+    let mut list = RingList::of(Occasion::Morning, oldest.iter().map(entry));
     list.more = total(&listed).saturating_sub(oldest.len());
     let people = distinct(called);
     reminders::due_tasks(op, &team, &people).await?.into_iter().for_each(|entry| list.add(entry));
@@ -84,7 +84,7 @@ pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>)
 /// Buttons tapped while the bridge could not hear are lost, so people are shown what to tap again.
 pub async fn after_gap(op: &mut Op, platform: Platform) -> Result<()> {
     for team in op.config.clone().teams.values() {
-        let mut list = CallList::of(Occasion::Gap, []);
+        let mut list = RingList::of(Occasion::Gap, []);
         let groups = store::requests::groups(&mut op.tx, &team.name).await?;
         let oldest = store::requests::oldest_in(&mut op.tx, &groups, MOST_ENTRIES).await?;
         list.more = total(&groups).saturating_sub(oldest.len());
@@ -138,16 +138,16 @@ pub async fn after_gathering(op: &mut Op, team: &TeamName, Gathered { mut list, 
 }
 
 /// The entries that still matter, each with only those who can still act on it.
-pub async fn current(db: &mut Db, team: &Team, list: &CallList) -> Result<Vec<(ListEntry, Listed)>> {
+pub async fn current(db: &mut Db, team: &Team, list: &RingList) -> Result<Vec<(ListEntry, Listed)>> {
     let mut current = Vec::new();
     for mut entry in list.entries.iter().cloned() {
-        let id = match &entry.matter {
-            Matter::Request(id) => id,
-            Matter::News(words) => {
+        let id = match &entry.listed {
+            ListItem::Request(id) => id,
+            ListItem::News(words) => {
                 current.push((entry.clone(), Listed::News(words.clone())));
                 continue;
             }
-            Matter::Task(id) => {
+            ListItem::Task(id) => {
                 let task = store::tasks::get(db, id).await?.filter(|task| !task.state.is_finished());
                 current.extend(task.map(|task| (entry, Listed::Task(task.into()))));
                 continue;

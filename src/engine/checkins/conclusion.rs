@@ -3,14 +3,12 @@
 use std::collections::HashMap;
 
 use crate::config::{Checkin, Config, Team};
-use crate::domain::ring::Timing;
-use crate::domain::run::summary;
-use crate::domain::selection::Selection;
-use crate::domain::summary::Reference;
-use crate::domain::{
-    AgentName, Chat, Destination, Digest, Event, EventKind, Memory, Note, Part, PartResult, Place, Post, Priority,
-    RequestId, Run, RunId, RunState, Subject, Trigger, Via, headline, urgency,
-};
+use crate::domain::attention::ring::Timing;
+use crate::domain::checkins::run::summary;
+use crate::domain::requests::selection::Selection;
+use crate::domain::requests::summary::Reference;
+use crate::engine::checkins::urgency;
+use crate::domain::{AgentName, Chat, Destination, Digest, Event, EventKind, Memory, Note, Part, PartResult, Place, Post, Priority, RequestId, Run, RunId, RunState, Subject, Trigger, Via, headline};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
 use crate::engine::happened::Happened;

@@ -7,8 +7,8 @@ use tokio::task::JoinSet;
 use super::conclusion;
 use super::lineup::{self, Lineup};
 use crate::config::{Checkin, Team};
-use crate::domain::run::last_report::recollection;
-use crate::domain::run::{DEFAULT_PROMPT, told_time};
+use crate::domain::checkins::run::last_report::recollection;
+use crate::domain::checkins::run::{DEFAULT_PROMPT, told_time};
 use crate::domain::{
     Addressee, AgentName, GuardResult, Kind, LaunchRecord, Part, Request, Run, RunState, Time, Work, limits,
 };

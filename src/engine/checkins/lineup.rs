@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use crate::config::{Checkin, Config, Team};
 use crate::discovery::{self, Discovery, Found, Problem};
-use crate::domain::selection::{Order, Selection};
-use crate::domain::{AgentName, Discovered, GuardResult, Memory, Presence, RunState, Time, urgency};
+use crate::domain::requests::selection::{Order, Selection};
+use crate::engine::checkins::urgency;
+use crate::domain::{AgentName, Discovered, GuardResult, Memory, Presence, RunState, Time};
 use crate::engine::delivery::quiet;
 use crate::engine::launches::settings::LaunchSettings;
 use crate::engine::{Engine, Op, Result, launches};

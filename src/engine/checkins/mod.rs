@@ -5,6 +5,8 @@ mod conclusion;
 mod dispatch;
 mod lineup;
 pub mod schedule;
+mod report;
+pub mod urgency;
 pub mod views;
 mod voice;
 

@@ -189,3 +189,7 @@ pub async fn lineup(engine: &Engine, checkin: &Arc<Checkin>, force: bool) -> Res
     let problems = [lineup.problems, lineup.warnings].concat();
     Ok(LineupView { agents: runners.collect(), left_out: lineup.left_out, problems, reason, lifted_by })
 }
+
+pub async fn voice(db: &mut Db, run: &RunId) -> Result<Option<Vec<u8>>> {
+    Ok(store::runs::voice(db, run).await?)
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use tokio::io::AsyncReadExt;
 
 use super::views;
-use crate::domain::run::summary;
+use crate::domain::checkins::run::summary;
 use crate::domain::{Destination, Post, Priority, RunId, Span, Subject};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Engine, Result};

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::command::MemberCommand;
 use crate::config::Team;
-use crate::domain::selection::Selection;
-use crate::domain::summary::Summary;
+use crate::domain::requests::selection::Selection;
+use crate::domain::requests::summary::Summary;
 use crate::domain::{
     Act, AgentName, EventKind, KindName, LaunchRecord, Mail, MailKind, Note, Refusal, SessionState, State, Via,
     counted, refusal, suggestion,

@@ -2,8 +2,8 @@
 
 use super::command::MemberCommand;
 use crate::config::Team;
-use crate::domain::selection::Selection;
-use crate::domain::summary::Summary;
+use crate::domain::requests::selection::Selection;
+use crate::domain::requests::summary::Summary;
 use crate::domain::{
     KindName, Note, Presence, SessionState, Subject, TaskState, between, counted, headline, spoken, stamp,
 };
@@ -20,7 +20,7 @@ pub(super) async fn pending(op: &mut Op, team: &Team, command: MemberCommand<'_>
     let mut groups = store::requests::groups(&mut op.tx, &team.name).await?;
     groups.retain(|group| command.may_show(team, group.oldest.kind.subject()));
     let shown = store::requests::oldest_in(&mut op.tx, &groups, waiting_list::LISTED).await?;
-    Ok(match crate::domain::summary::total(&groups) {
+    Ok(match crate::domain::requests::summary::total(&groups) {
         0 => Note::new("✅", &team.name, "has nothing waiting for you."),
         count => Note::new("⏳", &team.name, format!("has {} waiting.", counted(count, "request")))
             .saying(waiting_list::listing(&shown, count, op.now)),

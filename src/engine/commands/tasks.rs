@@ -2,8 +2,9 @@
 
 use super::command::MemberCommand;
 use crate::config::Team;
-use crate::domain::task::TaskMove;
-use crate::domain::{Note, Refusal, Subject, Via, counted, deadline, headline, stamp};
+use crate::domain::teamwork::task::TaskMove;
+use crate::engine::requests::deadline;
+use crate::domain::{Note, Refusal, Subject, Via, counted, headline, stamp};
 use crate::engine::teamwork::tasks::{self, people};
 use crate::engine::{Op, Result};
 use crate::text::markdown::literal;

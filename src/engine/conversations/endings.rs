@@ -2,7 +2,7 @@
 
 use super::{desk, queue};
 use crate::config::Team;
-use crate::domain::ring::Timing;
+use crate::domain::attention::ring::Timing;
 use crate::domain::{
     AgentName, Conversation, Note, Outcome, Priority, Request, RequestId, State, Turn, TurnStatus, output,
 };

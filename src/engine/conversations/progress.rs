@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::queue;
 use crate::config::Team;
 use crate::domain::{
-    Act, Actor, AgentSession, Event, EventKind, Grant, Outcome, Refusal, Request, RequestId, SessionState, Span, State,
+    Act, Actor, AgentSession, Event, EventKind, Bearer, Outcome, Refusal, Request, RequestId, SessionState, Span, State,
     Timer, TurnPrompt, TurnStatus, between, headline, later,
 };
 use crate::engine::access::roster::{self, Speaker};
@@ -115,9 +115,9 @@ async fn own_turn(
 }
 
 /// Who the caller is, in the team of the turn.
-pub async fn speaker(op: &mut Op, grant: &Grant, id: &RequestId, from: &crate::domain::AgentName) -> Result<Speaker> {
+pub async fn speaker(op: &mut Op, bearer: &Bearer, id: &RequestId, from: &crate::domain::AgentName) -> Result<Speaker> {
     let request = store::requests::get(&mut op.tx, id).await?.ok_or_else(|| requests::unknown(id))?;
-    roster::speaker(op, grant, &request.team, from).await
+    roster::speaker(op, bearer, &request.team, from).await
 }
 
 pub async fn report(op: &mut Op, actor: &Actor, id: &RequestId, progress: TurnProgress) -> Result<()> {
@@ -159,10 +159,10 @@ pub async fn steer(op: &mut Op, actor: &Actor, id: &RequestId) -> Result<()> {
     requests::act(op, &team, &mut request, actor, Act::Complete(None)).await.map(drop)
 }
 
-pub async fn prompt(engine: &Engine, grant: &Grant, id: &RequestId) -> Result<TurnPrompt> {
+pub async fn prompt(engine: &Engine, bearer: &Bearer, id: &RequestId) -> Result<TurnPrompt> {
     let db = &mut *engine.read().await?;
     let request = store::requests::get(db, id).await?.ok_or_else(|| requests::unknown(id))?;
-    grant.access.require_team(&request.team)?;
+    bearer.access.require_team(&request.team)?;
     turns::prompt(db, &request).await
 }
 

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use crate::config::Team;
-use crate::domain::selection::Selection;
-use crate::domain::summary::Reference;
+use crate::domain::requests::selection::Selection;
+use crate::domain::requests::summary::Reference;
 use crate::domain::{Conversation, Request, RequestId, Span, State, Timer, TurnStatus};
 use crate::engine::delivery::posting;
 use crate::engine::{AgentName, Op, Result, requests};

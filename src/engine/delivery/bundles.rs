@@ -1,12 +1,12 @@
 //! Keeps what reaches people silently just after a ring, until their time is up.
 
-use crate::domain::call_list::MOST_ENTRIES;
-use crate::domain::{Bundle, CallList, ListEntry, PersonName, TeamName, Time, Timer};
+use crate::domain::attention::ring_list::MOST_ENTRIES;
+use crate::domain::{Bundle, RingList, ListEntry, PersonName, TeamName, Time, Timer};
 use crate::engine::{Op, Result};
 use crate::store::{self, values};
 
 /// `waiting` has each person, and when their time is up.
-pub(super) async fn add(op: &mut Op, team: &TeamName, list: CallList, waiting: Vec<(PersonName, Time)>) -> Result<()> {
+pub(super) async fn add(op: &mut Op, team: &TeamName, list: RingList, waiting: Vec<(PersonName, Time)>) -> Result<()> {
     if waiting.is_empty() {
         return Ok(());
     }
@@ -23,7 +23,7 @@ pub(super) async fn add(op: &mut Op, team: &TeamName, list: CallList, waiting: V
 }
 
 /// Takes out the people whose time is up, and what is for them.
-pub async fn take_due(op: &mut Op, team: &TeamName) -> Result<(Vec<PersonName>, CallList)> {
+pub async fn take_due(op: &mut Op, team: &TeamName) -> Result<(Vec<PersonName>, RingList)> {
     let now = op.now;
     take(op, team, |_, due| due <= now).await.map(|(people, list, _)| (people, list))
 }
@@ -31,7 +31,7 @@ pub async fn take_due(op: &mut Op, team: &TeamName) -> Result<(Vec<PersonName>, 
 /// Takes the person out, and returns what was waiting for them alone.
 pub async fn take_only_for(op: &mut Op, team: &TeamName, person: &PersonName) -> Result<Vec<ListEntry>> {
     let (_, mut list, others) = take(op, team, |other, _| other == person).await?;
-    list.entries.retain(|entry| others.iter().all(|other| other.matter != entry.matter));
+    list.entries.retain(|entry| others.iter().all(|other| other.listed != entry.listed));
     Ok(list.entries)
 }
 
@@ -40,7 +40,7 @@ async fn take(
     op: &mut Op,
     team: &TeamName,
     leaving: impl Fn(&PersonName, Time) -> bool,
-) -> Result<(Vec<PersonName>, CallList, Vec<ListEntry>)> {
+) -> Result<(Vec<PersonName>, RingList, Vec<ListEntry>)> {
     let mut bundle = values::bundle(team).get(&mut op.tx).await?.unwrap_or_default();
     let mut entries = store::bundles::take(&mut op.tx, team).await?;
     let (people, list) = bundle.take(&mut entries, leaving);

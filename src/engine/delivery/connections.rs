@@ -71,3 +71,8 @@ pub async fn outages(engine: &Engine, db: &mut Db, team: &Team) -> store::Result
 pub async fn outages_of(engine: &Engine, team: &Team) -> store::Result<Vec<String>> {
     outages(engine, &mut *engine.read().await?, team).await
 }
+
+/// The right to serve the platform, unless another replica has it or the database is away.
+pub async fn lease(engine: &Engine, platform: Platform) -> Option<store::Lease> {
+    engine.store.lease(platform.key()).await.ok().flatten()
+}

@@ -1,9 +1,9 @@
 //! A post that has no chat yet, with whom it calls and how loudly.
 
 use crate::config::Team;
-use crate::domain::ring::Timing;
+use crate::domain::attention::ring::Timing;
 use crate::domain::{
-    AgentName, Body, CallId, CallList, Chat, Class, Destination, Matter, Note, OutboxItem, PersonName, Post, Priority,
+    AgentName, Body, RingId, RingList, Chat, Class, Destination, ListItem, Note, OutboxItem, PersonName, Post, Priority,
     Progress, Request, Ring, headline,
 };
 use crate::engine::{Op, Result, Time};
@@ -15,14 +15,14 @@ pub struct Draft {
     pub(super) priority: Priority,
     awaited: bool,
     pub(super) senders: Vec<AgentName>,
-    pub call: CallId,
+    pub call: RingId,
     pub(super) callees: Callees,
     pub(super) timing: Timing,
-    /// As in [`crate::domain::ring::Call`].
+    /// As in [`crate::domain::attention::ring::Call`].
     pub(super) attempt: u32,
     pub(super) expires_at: Option<Time>,
     /// What stands for it in a list.
-    pub(super) matter: Option<Matter>,
+    pub(super) listed: Option<ListItem>,
     /// The card of the request that it calls people to, which is what their direct chats get.
     pub(super) card: Option<Post>,
     /// Those it calls get the card in their direct chats too, although only one copy rings.
@@ -48,12 +48,12 @@ impl Draft {
             priority,
             awaited: false,
             senders: Vec::new(),
-            call: CallId::new(),
+            call: RingId::new(),
             callees: Callees::Everyone,
             timing: Timing::Ordinary,
             attempt: 0,
             expires_at: None,
-            matter: None,
+            listed: None,
             card: None,
             is_personal: false,
             is_gathered: false,
@@ -84,14 +84,14 @@ impl Draft {
     pub fn calling(self, people: &[PersonName], request: &Request<impl Body>) -> Self {
         Self {
             callees: Callees::People(people.into()),
-            matter: Some(Matter::Request(request.id.clone())),
+            listed: Some(ListItem::Request(request.id.clone())),
             card: Some(Self::card(request).post),
             expires_at: request.expires_at,
             ..self.from(&request.from).gathered(request.is_gathered)
         }
     }
 
-    pub fn list(list: CallList, people: Vec<PersonName>, priority: Priority) -> Self {
+    pub fn list(list: RingList, people: Vec<PersonName>, priority: Priority) -> Self {
         Self {
             callees: Callees::People(people),
             ..Self::new(Post::List(list), priority).awaited().timed(Timing::Prompt)
@@ -99,7 +99,7 @@ impl Draft {
     }
 
     pub fn listed_as(self, line: impl Into<String>) -> Self {
-        Self { matter: Some(Matter::News(line.into())), ..self }
+        Self { listed: Some(ListItem::News(line.into())), ..self }
     }
 
     pub fn timed(self, timing: Timing) -> Self {
@@ -163,7 +163,7 @@ impl Draft {
             priority: self.priority,
             class,
             sender: self.senders.first().filter(|_| is_own).cloned(),
-            audience: None,
+            chosen_by: None,
             queued_at: op.now,
             is_unlisted: false,
             ring: Ring::ByPriority,

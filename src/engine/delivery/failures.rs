@@ -6,7 +6,7 @@ use crate::domain::{
     AgentName, Chat, Destination, Event, EventKind, Mail, MailKind, Note, OutboxItem, Post, Priority, TeamName, ThreadKey, Via,
 };
 use crate::engine::{Op, Result};
-use crate::store::outbox::Queued;
+use crate::domain::Queued;
 use crate::store;
 
 fn event(op: &Op, kind: EventKind, item: &OutboxItem, team: &TeamName) -> Event {

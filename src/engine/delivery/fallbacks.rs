@@ -4,10 +4,10 @@ use super::draft::Draft;
 use super::targets::{self, Target};
 use super::{routes, sounds, unreached};
 use crate::config::Team;
-use crate::domain::fallback::{Attempt, Scope};
-use crate::domain::summary::Summary;
+use crate::domain::attention::fallback::{Attempt, Scope};
+use crate::domain::requests::summary::Summary;
 use crate::domain::{
-    Refusal, TeamName,    CallId, CallList, Chat, Destination, Fallback, Matter, Occasion, OutboxItem, PersonName, Post, Priority, Ring,
+    Refusal, TeamName,    RingId, RingList, Chat, Destination, Fallback, ListItem, Occasion, OutboxItem, PersonName, Post, Priority, Ring,
     State, Time, Timer, distinct, later,
 };
 use crate::engine::{Engine, Op, Result, Wait};
@@ -17,12 +17,12 @@ use crate::store::{self, Db, Topic, values};
 /// With a list in a direct chat.
 const MOST_CARDS: usize = 5;
 
-fn timer(call: &CallId, fallback: Option<Fallback>) -> Timer {
+fn timer(call: &RingId, fallback: Option<Fallback>) -> Timer {
     Timer::Reroute(call.to_string(), fallback.map(Box::new))
 }
 
 /// The call, if it is still being followed, and when it is next looked at.
-async fn find(db: &mut Db, call: &CallId) -> store::Result<Option<(Time, Fallback)>> {
+async fn find(db: &mut Db, call: &RingId) -> store::Result<Option<(Time, Fallback)>> {
     Ok(match store::timers::find(db, &timer(call, None)).await? {
         Some((due, Timer::Reroute(_, Some(fallback)))) => Some((due, *fallback)),
         _ => None,
@@ -49,7 +49,7 @@ pub(super) async fn begin(op: &mut Op, team: &Team, fallback: Fallback) -> Resul
 
 /// Tries every route again for one call that has reached nobody, or for all, once whatever is being sent again has had
 /// its time. Returns how many that is.
-pub async fn retry(op: &mut Op, team: &TeamName, only: Option<&CallId>) -> Result<usize> {
+pub async fn retry(op: &mut Op, team: &TeamName, only: Option<&RingId>) -> Result<usize> {
     let mut count = 0;
     for call in unreached::stored(&mut op.tx, team).await? {
         if only.is_none_or(|only| *only == call.call) && is_needed(&mut op.tx, &call).await? {
@@ -147,7 +147,7 @@ async fn go_on(op: &mut Op, team: &Team, mut fallback: Fallback, due: Option<Tim
     }
 }
 
-async fn waiting(db: &mut Db, list: &CallList) -> store::Result<Vec<Summary>> {
+async fn waiting(db: &mut Db, list: &RingList) -> store::Result<Vec<Summary>> {
     let mut requests = Vec::new();
     for id in list.entries.iter().filter_map(|entry| entry.request()) {
         requests.extend(store::requests::summary(db, id).await?.filter(|request| request.waits_for_people()));
@@ -160,12 +160,12 @@ async fn is_needed(db: &mut Db, fallback: &Fallback) -> store::Result<bool> {
     let list = &fallback.list;
     let is_open = |request: &Summary| request.state == State::Open || list.occasion == Occasion::Morning;
     Ok(list.more > 0
-        || list.entries.iter().any(|entry| matches!(entry.matter, Matter::News(_)))
+        || list.entries.iter().any(|entry| matches!(entry.listed, ListItem::News(_)))
         || waiting(db, list).await?.iter().any(is_open))
 }
 
 /// In an emergency that is anyone on the team, since they can at least fetch the right person.
-pub(super) async fn who_can_act(op: &mut Op, team: &Team, list: &CallList, is_urgent: bool) -> Result<Vec<PersonName>> {
+pub(super) async fn who_can_act(op: &mut Op, team: &Team, list: &RingList, is_urgent: bool) -> Result<Vec<PersonName>> {
     let requests = waiting(&mut op.tx, list).await?;
     if is_urgent || requests.iter().any(|request| request.kind.is_escalation()) {
         return Ok(team.members.clone());
@@ -269,7 +269,7 @@ pub(super) async fn push(op: &mut Op, team: &Team, item: &OutboxItem) -> Result<
 }
 
 /// Waits until the call has rung someone, or has reached nobody.
-pub async fn wait(engine: &Engine, team: &TeamName, call: &CallId, patience: impl Wait) -> Result<RingState> {
+pub async fn wait(engine: &Engine, team: &TeamName, call: &RingId, patience: impl Wait) -> Result<RingState> {
     let read = async || {
         let db = &mut *engine.read().await?;
         // In the order in which a call moves on, so that one which does so between two reads is not missed.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::config::{Config, Team};
-use crate::domain::connection::{Gap, Listening, Problem, WrittenIn};
+use crate::domain::delivery::connection::{Gap, Listening, Problem, WrittenIn};
 use crate::domain::time::stamp;
 use crate::domain::{Chat, Destination, Note, Platform, Priority, Time, between, distinct, earlier, spoken};
 use crate::engine::delivery::posting::Draft;

@@ -1,8 +1,8 @@
 //! Past their sender's hourly limit, urgent items share one ring for each `patience.urgent_repeat`.
 
 use crate::config::Team;
-use crate::domain::call_list::MOST_ENTRIES;
-use crate::domain::{AgentName, CallList, Gathered, TeamName, Time, Timer, distinct, later};
+use crate::domain::attention::ring_list::MOST_ENTRIES;
+use crate::domain::{AgentName, RingList, Gathered, TeamName, Time, Timer, distinct, later};
 use crate::engine::{Op, Result};
 use crate::store::{self, Db};
 
@@ -29,7 +29,7 @@ pub async fn begin(op: &mut Op, team: &Team, rang_at: Time) -> Result<()> {
 
 /// Keeps the entries of `list` for the next gathered ring. Without one to wait for, they are to ring now. An entry
 /// without people is for whoever is first on the ladder by then.
-pub(super) async fn holds(op: &mut Op, team: &Team, list: CallList, senders: &[AgentName]) -> Result<bool> {
+pub(super) async fn holds(op: &mut Op, team: &Team, list: RingList, senders: &[AgentName]) -> Result<bool> {
     let Some((due, mut gathered)) = next(&mut op.tx, &team.name).await? else {
         return begin(op, team, op.now).await.map(|()| false);
     };
@@ -42,7 +42,7 @@ pub(super) async fn holds(op: &mut Op, team: &Team, list: CallList, senders: &[A
         };
         let is_covered = has_same_callees && entry.chats.iter().all(|chat| chats.contains(chat));
         let is_full = gathered.list.entries.len() >= MOST_ENTRIES;
-        match gathered.list.entries.iter_mut().find(|known| entry.is_listed_once() && known.matter == entry.matter) {
+        match gathered.list.entries.iter_mut().find(|known| entry.is_listed_once() && known.listed == entry.listed) {
             Some(known) => known.add_people(&entry.people),
             None if is_full && !is_covered => gathered.list.entries.insert(0, entry),
             None => gathered.list.add(entry),

@@ -2,6 +2,7 @@
 
 pub mod bundles;
 pub mod connections;
+pub mod copies;
 mod draft;
 pub mod failures;
 pub mod fallbacks;
@@ -9,6 +10,7 @@ pub mod gaps;
 pub mod gathering;
 pub mod places;
 pub mod posting;
+pub mod queue;
 pub mod quiet;
 pub mod retry;
 mod rings;

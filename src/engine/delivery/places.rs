@@ -2,9 +2,9 @@
 
 use super::posting;
 use crate::config::TeamChat;
-use crate::domain::selection::Selection;
-use crate::domain::{Platform, RoomId, Thread};
-use crate::engine::{Op, Result};
+use crate::domain::requests::selection::Selection;
+use crate::domain::{OutboxItem, Place, Platform, RequestId, RoomId, Thread, ThreadForm};
+use crate::engine::{Engine, Op, Result};
 use crate::store::requests::Cursor;
 use crate::store::{self, values};
 
@@ -33,4 +33,29 @@ pub async fn moved(op: &mut Op, platform: Platform, from: RoomId, to: RoomId) ->
         }
     }
     Ok(())
+}
+
+/// Where a chat that may have moved is now.
+pub async fn current_room(engine: &Engine, room: RoomId) -> Result<RoomId> {
+    Ok(values::moved_to(room).get(&mut *engine.store.read().await?).await?.unwrap_or(room))
+}
+
+pub async fn thread(engine: &Engine, item: &OutboxItem) -> Result<Option<Thread>> {
+    let Some(key) = item.thread() else { return Ok(None) };
+    Ok(store::threads::get(&mut *engine.store.read().await?, key, item.chat).await?)
+}
+
+pub async fn put_thread(op: &mut Op, item: &OutboxItem, place: Place, form: ThreadForm) -> Result<()> {
+    let Some(key) = item.thread().cloned() else { return Ok(()) };
+    Ok(store::threads::put(&mut op.tx, &Thread { key, chat: item.chat, place, form }).await?)
+}
+
+/// The next item opens a new one.
+pub async fn forget_thread(op: &mut Op, thread: &Thread) -> Result<()> {
+    Ok(store::threads::remove(&mut op.tx, &thread.key, thread.chat).await?)
+}
+
+/// Whether anything in the request's thread still waits.
+pub async fn has_waiting(engine: &Engine, root: &RequestId) -> Result<bool> {
+    Ok(store::requests::thread_has_waiting(&mut *engine.store.read().await?, root).await?)
 }

@@ -5,7 +5,7 @@ use super::rings;
 use super::targets::{self, Target};
 pub use super::targets::{direct_chats, threads_of};
 use crate::config::Team;
-use crate::domain::ring::Timing;
+use crate::domain::attention::ring::Timing;
 use crate::domain::{
     Body, Chat, Destination, Note, PersonName, Post, Priority, Refusal, Request, RequestId, Role, Subject, ThreadKey,
     distinct, limits,

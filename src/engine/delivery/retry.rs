@@ -55,7 +55,7 @@ async fn redirect(op: &mut Op, team: &Team, gone: Chat) -> Result<usize> {
     {
         for queued in batch {
             position = queued.position;
-            let (subject, had) = queued.item.audience.clone().unzip();
+            let (subject, had) = queued.item.chosen_by.clone().unzip();
             let mut chats = subject.map(|subject| team.chats_taking(subject)).unwrap_or_default();
             chats.retain(|chat| !had.iter().flatten().any(|had| had == chat));
             for &chat in &chats {

@@ -7,10 +7,10 @@ use super::routes::{add_direct_chats, callees, in_order_of_trial, routes};
 use super::targets::{Target, direct_chats};
 use super::{bundles, fallbacks, gathering, quiet};
 use crate::config::{Config, Team};
-use crate::domain::fallback::Scope;
-use crate::domain::ring::{self, Call, Callee, Timing, Verdict};
+use crate::domain::attention::fallback::Scope;
+use crate::domain::attention::ring::{self, RingRule, Callee, Timing, Verdict};
 use crate::domain::{
-    Addressee, Attention, CallList, Chat, Fallback, ListEntry, Occasion, PersonName, Post, Priority, Ring,
+    Addressee, Attention, RingList, Chat, Fallback, ListEntry, Occasion, PersonName, Post, Priority, Ring,
     Subject, distinct,
 };
 use crate::engine::{Op, Result};
@@ -62,12 +62,12 @@ async fn queue_copies(
         let mut item = target.item(op, team, &draft);
         item.ring = fallback.as_ref().map_or(Ring::Silent, |call| ring_in(call, target.listed_as(&config)));
         if index < chosen.len() {
-            item.audience = subject.filter(|_| !item.is_unlisted).map(|subject| (subject, chosen.clone()));
+            item.chosen_by = subject.filter(|_| !item.is_unlisted).map(|subject| (subject, chosen.clone()));
         } else if let Some(card) = &draft.card {
             item.post = card.clone();
         }
         // A bundle says nothing new, so it goes only where it rings.
-        if item.ring != Ring::Silent || !matches!(item.post, Post::List(CallList { occasion: Occasion::Bundle, .. })) {
+        if item.ring != Ring::Silent || !matches!(item.post, Post::List(RingList { occasion: Occasion::Bundle, .. })) {
             fallbacks::push(op, team, &item).await?;
         }
     }
@@ -106,14 +106,14 @@ async fn called(op: &mut Op, team: &Team, draft: &Draft) -> Result<Option<Vec<Pe
 }
 
 /// What stands for the draft where it is not shown whole.
-fn as_list(config: &Config, draft: &Draft, people: &[PersonName], targets: &[Target]) -> CallList {
+fn as_list(config: &Config, draft: &Draft, people: &[PersonName], targets: &[Target]) -> RingList {
     if let Some(list) = draft.post.list() {
         return list.clone();
     }
     let chats = targets.iter().map(|target| target.listed_as(config)).collect();
-    CallList::of(
+    RingList::of(
         Occasion::Bundle,
-        draft.matter.clone().map(|matter| ListEntry { matter, people: people.into(), chats }),
+        draft.listed.clone().map(|listed| ListEntry { listed, people: people.into(), chats }),
     )
 }
 
@@ -161,7 +161,7 @@ async fn assign(
         senders: draft.senders.clone(),
         since: op.now,
     };
-    let call = Call {
+    let call = RingRule {
         now: op.now,
         timing: if is_urgent { Timing::Urgent } else { draft.timing },
         bundle: team.patience.bundle.0,

@@ -3,8 +3,8 @@
 use super::quiet;
 use super::targets::{Target, direct_chats};
 use crate::config::{Config, Team};
-use crate::domain::ring::{Callee, Route, Setting};
-use crate::domain::{CallList, Chat, Destination, PersonName};
+use crate::domain::attention::ring::{Callee, Route, Setting};
+use crate::domain::{RingList, Chat, Destination, PersonName};
 use crate::engine::{Op, Result};
 use crate::store::values;
 
@@ -24,7 +24,7 @@ pub(super) fn in_order_of_trial(mut chats: Vec<Chat>) -> Vec<Chat> {
 }
 
 /// With a `list`, a group calls only the people of the entries that it is shown.
-pub(super) fn routes(config: &Config, team: &Team, list: Option<&CallList>, targets: &[Target]) -> Vec<Route> {
+pub(super) fn routes(config: &Config, team: &Team, list: Option<&RingList>, targets: &[Target]) -> Vec<Route> {
     let route = |target: &Target| {
         let owner = target.owner.as_ref().or(config.owner_of(target.chat));
         let listed = list.map(|list| list.people_in(target.chat));

@@ -2,7 +2,7 @@
 
 use super::quiet;
 use crate::config::Config;
-use crate::domain::{CallId, OutboxItem, PersonName, Priority, Ring, TeamName, Time, distinct};
+use crate::domain::{RingId, OutboxItem, PersonName, Priority, Ring, TeamName, Time, distinct};
 use crate::engine::{Op, Result};
 use crate::store::{self, Db, receipts, values};
 
@@ -25,11 +25,11 @@ impl Sound {
     }
 }
 
-fn receipt(call: &CallId, person: Option<&PersonName>) -> String {
+fn receipt(call: &RingId, person: Option<&PersonName>) -> String {
     format!("rung/{call}/{}", person.map(PersonName::key).unwrap_or_default())
 }
 
-fn team_receipt(team: &TeamName, call: &CallId) -> String {
+fn team_receipt(team: &TeamName, call: &RingId) -> String {
     format!("rang/{}/{call}", team.key())
 }
 
@@ -41,7 +41,7 @@ fn called(people: &[PersonName]) -> impl Iterator<Item = Option<&PersonName>> {
 pub(super) async fn note_arrival(
     op: &mut Op,
     team: &TeamName,
-    call: &CallId,
+    call: &RingId,
     people: &[PersonName],
     has_rung: bool,
 ) -> Result<()> {
@@ -52,7 +52,7 @@ pub(super) async fn note_arrival(
 }
 
 /// Whether the call has rung anyone.
-pub async fn has_rung(db: &mut Db, team: &TeamName, call: &CallId) -> store::Result<bool> {
+pub async fn has_rung(db: &mut Db, team: &TeamName, call: &RingId) -> store::Result<bool> {
     Ok(receipts::find::<()>(db, &team_receipt(team, call)).await?.is_some())
 }
 

@@ -1,9 +1,9 @@
 //! Calls that have rung nobody on any route. Their senders are told, and the status lists them until one rings.
 
 use crate::config::Team;
-use crate::domain::call_list::MOST_ENTRIES;
+use crate::domain::attention::ring_list::MOST_ENTRIES;
 use crate::domain::{
-    CallList, Event, EventKind, Fallback, Mail, MailKind, Matter, OutboxItem, Priority, Request,
+    RingList, Event, EventKind, Fallback, Mail, MailKind, ListItem, OutboxItem, Priority, Request,
     RequestId, Ring, State, TeamName, headline,
 };
 use crate::engine::{Engine, Op, Result};
@@ -19,12 +19,12 @@ async fn save(op: &mut Op, team: &TeamName, calls: Vec<Fallback>) -> Result<()> 
     op.note_progress(team).await
 }
 
-fn names(list: &CallList, request: &RequestId) -> bool {
+fn names(list: &RingList, request: &RequestId) -> bool {
     list.entries.iter().any(|entry| entry.request() == Some(request))
 }
 
 /// Whether `list` has every request of the call, which is about nothing else.
-fn covers(list: &CallList, call: &Fallback) -> bool {
+fn covers(list: &RingList, call: &Fallback) -> bool {
     call.list.more == 0 && call.list.entries.iter().all(|entry| entry.request().is_some_and(|id| names(list, id)))
 }
 
@@ -32,13 +32,13 @@ fn covers(list: &CallList, call: &Fallback) -> bool {
 async fn views(db: &mut Db, call: &Fallback) -> store::Result<Vec<Unreached>> {
     let mut views = Vec::new();
     for entry in &call.list.entries {
-        let about = match &entry.matter {
-            Matter::News(words) => words.clone(),
-            Matter::Request(id) => match store::requests::summary(db, id).await?.filter(|it| it.state == State::Open) {
+        let about = match &entry.listed {
+            ListItem::News(words) => words.clone(),
+            ListItem::Request(id) => match store::requests::summary(db, id).await?.filter(|it| it.state == State::Open) {
                 Some(request) => format!("{} from {}: {}", request.kind, request.from, headline(&request.title)),
                 None => continue,
             },
-            Matter::Task(_) => continue,
+            ListItem::Task(_) => continue,
         };
         views.push(Unreached { team: call.team.clone(), about, request: entry.request().cloned(), since: call.since });
     }
@@ -77,7 +77,7 @@ pub(super) async fn report(op: &mut Op, team: &Team, call: Fallback) -> Result<(
 }
 
 /// Takes back the report of the item's call, and of earlier calls about the requests in `list`.
-pub(super) async fn has_rung(op: &mut Op, team: &Team, item: &OutboxItem, list: Option<&CallList>) -> Result<()> {
+pub(super) async fn has_rung(op: &mut Op, team: &Team, item: &OutboxItem, list: Option<&RingList>) -> Result<()> {
     if item.priority == Priority::Urgent {
         values::urgent_ring(&team.name).set(&mut op.tx, &op.now).await?;
         op.tx.wake(Topic::Events(team.name.clone()));

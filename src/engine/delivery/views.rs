@@ -134,5 +134,5 @@ pub async fn undelivered(db: &mut Db, failing: &FailingChat, after: i64, limit: 
 }
 
 pub async fn undelivered_page(engine: &Engine, failing: &FailingChat, after: i64, limit: usize) -> Result<Vec<(i64, Undelivered)>> {
-    messages(&mut *engine.read().await?, failing, after, limit).await
+    undelivered(&mut *engine.read().await?, failing, after, limit).await
 }

@@ -6,7 +6,7 @@ use super::records;
 use super::settings::{self, LaunchSettings};
 use crate::clock::Uptime;
 use crate::config::Team;
-use crate::domain::launch::handoff_prompt;
+use crate::domain::conversations::launch::handoff_prompt;
 use crate::domain::{Act, Actor, FileInfo, Kind, LaunchRecord, Mail, Request, State, TurnPrompt, Via, file, limits};
 use crate::engine::access::{roster, tokens};
 use crate::engine::active_launches::Entry;
@@ -15,8 +15,8 @@ use crate::engine::{DATABASE_RETRY, Engine, Op, Result, requests};
 use crate::runner::{self, Answer, Failure, Job, Stop};
 use crate::store::{self, Topic};
 
-use super::host::BridgeHost;
-use crate::domain::launch::{decision_prompt, with_comments};
+use super::bridge_access::LocalAccess;
+use crate::domain::conversations::launch::{decision_prompt, with_comments};
 use crate::engine::conversations::endings;
 use crate::runner::LiveSession;
 
@@ -151,11 +151,11 @@ impl ClaimedLaunch {
             program: agent.to_string(),
             reason: format!("its files can't be saved ({error})"),
         };
-        let host =
-            BridgeHost { engine, team: &self.team, record: &self.record, cwd: &cwd, timeout, folder: OnceLock::new() };
+        let bridge =
+            LocalAccess { engine, team: &self.team, record: &self.record, cwd: &cwd, timeout, folder: OnceLock::new() };
         let mut files: Vec<_> =
             self.files.iter().chain(self.comments.iter().flat_map(|mail| &mail.files)).cloned().collect();
-        host.save(&mut files).await.map_err(unsaved)?;
+        bridge.save(&mut files).await.map_err(unsaved)?;
         let prompt = file::with_paths(&with_comments(&self.prompt, &self.comments), &files);
         let turn =
             self.turn.clone().map(|turn| TurnPrompt { text: with_comments(&turn.text, &self.comments), files, ..turn });
@@ -171,9 +171,9 @@ impl ClaimedLaunch {
             }
         };
         tracing::debug!(%request, %team, %agent, "launching");
-        let answer = runner::converse(job, &host, session, stop).await;
+        let answer = runner::converse(job, &bridge, session, stop).await;
         if let Some(session) = session {
-            session.folders.extend(host.folder.into_inner());
+            session.folders.extend(bridge.folder.into_inner());
         }
         answer
     }

@@ -10,7 +10,7 @@ pub mod waiting;
 pub use self::passing_on::Said;
 use self::tracked::Recognised;
 use crate::config::Config;
-use crate::domain::connection::{HeardMessage, Written};
+use crate::domain::delivery::connection::{HeardMessage, Written};
 use crate::engine::delivery::posting::Draft;
 use crate::domain::{
     Destination, Priority,    About, Chat, Fragment, Incoming, Note, Place, Platform, Posted, Purpose, Refusal, Reply, Role, SEQUEL_WITHIN,

@@ -3,7 +3,7 @@
 
 use super::{CORRECTION, tell};
 use crate::config::Team;
-use crate::domain::lifecycle::NOT_YOURS;
+use crate::domain::requests::lifecycle::NOT_YOURS;
 use crate::domain::{
     About, Act, AgentName, Chat, Conversation, Destination, FileInfo, Note, PersonName, Post, Priority, Recipient,
     Refusal, Reply, Request, RequestId, Role, TurnStatus, Via, Wanted, between,

@@ -3,7 +3,7 @@
 
 use super::origins;
 use crate::config::Team;
-use crate::domain::selection::{Order, Selection};
+use crate::domain::requests::selection::{Order, Selection};
 use crate::domain::{
     About, Actor, Chat, Destination, Incoming, Note, Offer, PersonName, Platform, Posted, Priority, Recipient, Refusal,
     Role, SessionState, UserId, Via, ids,
@@ -153,7 +153,7 @@ pub(super) async fn offer(
         format!("{}{team}{}", if recipient.conversation.is_some() { "Go on with " } else { "" }, recipient.name)
     };
     let offer = (!recipients.is_empty()).then(|| Offer { id, labels: recipients.iter().map(label).collect() });
-    let listing = waiting_list::listing(&waiting, crate::domain::summary::total(&groups), op.now);
+    let listing = waiting_list::listing(&waiting, crate::domain::requests::summary::total(&groups), op.now);
     let answers = reply.writer.filter(|_| !reply.direct);
     let note =
         Note { offer, answers, ..Note::new("✋", "Not sent to any agent.", format!("{hint}{how}")).saying(listing) };

@@ -22,7 +22,11 @@ pub async fn is_about(op: &mut Op, platform: Platform, place: Place, user: UserI
 
 /// Passes it on with what was fetched for it, or says why that failed.
 pub async fn conclude(engine: &Engine, incoming: &Incoming, said: Result<Said, String>) -> Result<()> {
-    let (mut op, reply) = (engine.begin().await?, &incoming.reply);
+    engine.operate(async |op| pass_on_or_refuse(op, incoming, said).await).await
+}
+
+async fn pass_on_or_refuse(op: &mut Op, incoming: &Incoming, said: Result<Said, String>) -> Result<()> {
+    let reply = &incoming.reply;
     // It was edited or continued meanwhile.
     if store::incoming::get(&mut op.tx, &incoming.id).await?.as_ref() != Some(incoming) {
         return Ok(());
@@ -31,24 +35,24 @@ pub async fn conclude(engine: &Engine, incoming: &Incoming, said: Result<Said, S
     let sender = Visitor::in_chat(&op.config, reply.chat.platform, incoming.user);
     match said {
         _ if let (About::Undecided(recipients), Some(person)) = (&reply.about, &sender.person) => {
-            super::unaddressed::offer(&mut op, person, incoming, recipients).await?;
+            super::unaddressed::offer(op, person, incoming, recipients).await?;
         }
         Ok(said) => {
-            let opened = passing_on::pass_on(&mut op, &sender, reply, said).await?;
+            let opened = passing_on::pass_on(op, &sender, reply, said).await?;
             let reply = opened
                 .map_or(reply.clone(), |thread| Reply { about: About::Request(thread, Role::Talk), ..reply.clone() });
             for fragment in &incoming.fragments {
                 let posted = Posted { room: reply.place.room, message: fragment.message };
-                super::track(&mut op, &reply, posted, Some(fragment.digest())).await?;
+                super::track(op, &reply, posted, Some(fragment.digest())).await?;
             }
         }
         Err(why) => {
             for fragment in &incoming.fragments {
-                super::track(&mut op, reply, Posted { room: reply.place.room, message: fragment.message }, None)
+                super::track(op, reply, Posted { room: reply.place.room, message: fragment.message }, None)
                     .await?;
             }
-            super::tell(&mut op, reply, Note::new("✋", "Not sent.", "").saying(literal(&why))).await?;
+            super::tell(op, reply, Note::new("✋", "Not sent.", "").saying(literal(&why))).await?;
         }
     }
-    Ok(op.commit().await?)
+    Ok(())
 }

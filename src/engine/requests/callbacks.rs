@@ -17,7 +17,7 @@ const CLAIMED_FOR: Duration = Duration::from_secs(30);
 const RETRIED_AT_ONCE: i64 = 100;
 
 /// Why a try failed, in words that hold no part of the path.
-pub enum Failure {
+pub enum CallbackError {
     Passing(String),
     Final(String),
 }
@@ -67,7 +67,7 @@ pub async fn claim(op: &mut Op, origin: &str, most: usize) -> Result<Vec<Callbac
                 tried(
                     op,
                     &callback.id,
-                    Err(&Failure::Final("its address is no longer among the team's `callbacks`".into())),
+                    Err(&CallbackError::Final("its address is no longer among the team's `callbacks`".into())),
                 )
                 .await?
             }
@@ -76,7 +76,7 @@ pub async fn claim(op: &mut Op, origin: &str, most: usize) -> Result<Vec<Callbac
     Ok(claimed)
 }
 
-pub async fn tried(op: &mut Op, id: &str, result: Result<(), &Failure>) -> Result<()> {
+pub async fn tried(op: &mut Op, id: &str, result: Result<(), &CallbackError>) -> Result<()> {
     let found = store::callbacks::get(&mut op.tx, id).await?;
     let Some(mut callback) = found.filter(|callback| matches!(callback.state, CallbackState::Due(_))) else {
         return Ok(());
@@ -84,8 +84,8 @@ pub async fn tried(op: &mut Op, id: &str, result: Result<(), &Failure>) -> Resul
     callback.tries = callback.tries.saturating_add(1);
     (callback.state, callback.error) = match (result, callback.next_gap(op.now)) {
         (Ok(()), _) => (CallbackState::Sent, None),
-        (Err(Failure::Passing(cause)), Some(gap)) => (CallbackState::Due(later(op.now, gap)), Some(cause.clone())),
-        (Err(Failure::Passing(cause) | Failure::Final(cause)), _) => (CallbackState::Failed, Some(cause.clone())),
+        (Err(CallbackError::Passing(cause)), Some(gap)) => (CallbackState::Due(later(op.now, gap)), Some(cause.clone())),
+        (Err(CallbackError::Passing(cause) | CallbackError::Final(cause)), _) => (CallbackState::Failed, Some(cause.clone())),
     };
     match callback.state {
         CallbackState::Sent => callback.body.clear(),

@@ -6,7 +6,7 @@ use super::opening::{pass_on, present};
 use super::outcomes::{LONGEST_ON_CARD, settled};
 use super::{comments, mail};
 use crate::config::Team;
-use crate::domain::lifecycle::Change;
+use crate::domain::requests::lifecycle::Change;
 use crate::domain::{Act, Actor, Approval, Event, EventKind, Execution, FileInfo, Note, Priority, Request};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::happened::Happened;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::ActWithFiles;
 use crate::config::{Config, Team};
-use crate::domain::lifecycle::{Change, NOT_YOURS};
+use crate::domain::requests::lifecycle::{Change, NOT_YOURS};
 use crate::domain::{
     Act, Actor, Approval, Event, EventKind, PersonName, Platform, Priority, Refusal, Request, RequestId, State, UserId,
     Via, counted, refusal,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::config::Team;
-use crate::domain::selection::{Order, Selection, Stage};
-use crate::domain::summary::Summary;
+use crate::domain::requests::selection::{Order, Selection, Stage};
+use crate::domain::requests::summary::Summary;
 use crate::domain::{Addressee, AgentName, Chain, Kind, KindName, Question, Refusal, Request, between, earlier};
 use crate::engine::access::roster::Speaker;
 use crate::engine::{Op, Result, requests};

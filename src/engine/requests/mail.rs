@@ -1,6 +1,6 @@
 //! What requests write to agents' inboxes.
 
-use crate::domain::launch::call_prompt;
+use crate::domain::conversations::launch::call_prompt;
 use crate::domain::{AgentName, Approval, Kind, KindName, Mail, MailKind, Outcome, Request, State, listed};
 use crate::engine::{Op, Result, Time};
 use crate::store::{self, Db};

@@ -5,6 +5,7 @@ pub mod callbacks;
 pub mod calls;
 mod changes;
 pub mod comments;
+pub mod deadline;
 pub mod decisions;
 pub mod escalations;
 pub mod handoffs;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::config::{Approver, Team};
-use crate::domain::detail::PermissionOption;
-use crate::domain::selection::Selection;
+use crate::domain::requests::detail::PermissionOption;
+use crate::domain::requests::selection::Selection;
 use crate::domain::{
     Addressee, Approval, Body, Kind, KindName, Mail, MailKind, Note, OutcomePickup, PersonName, Priority, Refusal,
     Request, Rules, limits, refusal, suggestion,

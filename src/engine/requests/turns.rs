@@ -1,6 +1,7 @@
 //! Gathers what an agent is told of a person's turn.
 
-use crate::domain::{Refusal, Request, State, TurnPrompt, turn_prompt};
+use crate::domain::conversations::turn_prompt;
+use crate::domain::{Refusal, Request, State, TurnPrompt};
 use crate::engine::Result;
 use crate::store::{self, Db};
 

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use crate::config::Config;
-use crate::domain::changes::RevisionText;
-use crate::domain::selection::{EventFilter, Order, Selection, Stage, Target};
-use crate::domain::summary::{Group, Summary};
+use crate::domain::requests::changes::RevisionText;
+use crate::domain::requests::selection::{EventFilter, Order, Selection, Stage, Target};
+use crate::domain::requests::summary::{Group, Summary};
 use crate::domain::{Access, Comparison, Event, Priority, Request, RequestId, TeamName};
 use crate::engine::{Engine, Refusal, Result, Time, Wait, delivery, requests};
 use crate::store::{self, Db, Topic, values};
@@ -74,13 +74,13 @@ pub async fn revision(engine: &Engine, request: &Request, number: u32) -> Result
 }
 
 /// The texts that the card of this revision shows.
-pub async fn leading_to(engine: &Engine, request: &Request, number: u32) -> Result<Comparison> {
-    Ok(store::requests::leading_to(&mut *engine.read().await?, request, number).await?)
+pub async fn leading_to(db: &mut Db, request: &Request, number: u32) -> Result<Comparison> {
+    Ok(store::requests::leading_to(db, request, number).await?)
 }
 
 pub async fn for_card(engine: &Engine, id: &RequestId) -> Result<Option<(Request, Comparison)>> {
     let Some(request) = get(engine, id).await? else { return Ok(None) };
-    let texts = leading_to(engine, &request, request.revision).await?;
+    let texts = leading_to(&mut *engine.read().await?, &request, request.revision).await?;
     Ok(Some((request, texts)))
 }
 

@@ -2,8 +2,8 @@
 //! the agents that can act on it.
 
 use crate::config::Team;
-use crate::domain::selection::Selection;
-use crate::domain::summary::Reference;
+use crate::domain::requests::selection::Selection;
+use crate::domain::requests::summary::Reference;
 use crate::domain::{
     Addressee, AgentName, Cause, FollowUpStep, Kind, Lateness, Mail, MailKind, Outcome, Question, Request, Span, State,
     Timer, between, listed,

@@ -1,7 +1,7 @@
 //! Exclusive, expiring holds on files, folders and sections.
 
 use crate::domain::{
-    Claim, ClaimId, Event, EventKind, Grant, Refusal, Resource, Span, TeamName, between, later, refusal, spoken,
+    Claim, ClaimId, Event, EventKind, Bearer, Refusal, Resource, Span, TeamName, between, later, refusal, spoken,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{Engine, Op, Result};
@@ -40,14 +40,14 @@ pub async fn take(op: &mut Op, speaker: &Speaker, input: NewClaim) -> Result<Cla
 
 pub async fn perform(
     op: &mut Op,
-    grant: &Grant,
+    bearer: &Bearer,
     id: &ClaimId,
     action: ClaimAction,
     input: ClaimActionBody,
 ) -> Result<Claim> {
     let gone = || Refusal::NotFound(format!("There is no claim `{id}`. If it has expired, claim the resource again."));
     let claim = store::claims::get(&mut op.tx, id, op.now).await?.ok_or_else(gone)?;
-    let speaker = roster::speaker(op, grant, &claim.team, &input.from).await?;
+    let speaker = roster::speaker(op, bearer, &claim.team, &input.from).await?;
     let oversees =
         matches!(action, ClaimAction::Release) && speaker.team.supervisor_of(&claim.from) == Some(&speaker.name);
     if speaker.name != claim.from && !oversees {

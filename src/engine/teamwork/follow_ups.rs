@@ -3,7 +3,7 @@
 
 use super::{auto_escalations, watchdog};
 use crate::config::Team;
-use crate::domain::selection::Selection;
+use crate::domain::requests::selection::Selection;
 use crate::domain::{
     Addressee, AgentName, Cause, Event, EventKind, FollowUpStep, Kind, Lateness, Mail, MailKind, Note, Priority,
     Request, RequestId, State, Timer, between, headline, spoken,

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::domain::selection::Selection;
-use crate::domain::{AgentName, Grant, KindName, Mail, MailId, MailKind, State, TeamName, later, limits};
+use crate::domain::requests::selection::Selection;
+use crate::domain::{AgentName, Bearer, KindName, Mail, MailId, MailKind, State, TeamName, later, limits};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::happened::Happened;
 use crate::engine::requests;
@@ -16,10 +16,10 @@ const WORK_LOOKED_AT: usize = 100;
 /// An agent still counts as listening for this long after a wait has ended, which also saves a write for each wait.
 const BETWEEN_WAITS: Duration = Duration::from_secs(30);
 
-pub async fn reader(engine: &Engine, grant: &Grant, team: &TeamName, agent: &AgentName) -> Result<Speaker> {
+pub async fn reader(engine: &Engine, bearer: &Bearer, team: &TeamName, agent: &AgentName) -> Result<Speaker> {
     let mut db = engine.read().await?;
     // Boxed for the same reason as the reads in `wait_for`.
-    Ok(Box::pin(roster::identify(&mut db, &engine.config(), grant, team, agent)).await?.0)
+    Ok(Box::pin(roster::identify(&mut db, &engine.config(), bearer, team, agent)).await?.0)
 }
 
 #[derive(Clone, Copy, PartialEq)]

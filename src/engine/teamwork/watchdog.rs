@@ -2,7 +2,7 @@
 
 use super::auto_escalations;
 use crate::config::Team;
-use crate::domain::selection::Selection;
+use crate::domain::requests::selection::Selection;
 use crate::domain::{
     Addressee, AgentName, Body, Cause, Event, EventKind, Kind, KindName, Mail, MailKind, Request, State, Task, TaskId,
     TaskState, TeamName, Time, Timer, between, headline, later, listed, spoken,

@@ -1,8 +1,8 @@
 //! What one agent holds and waits on, and whether it is in trouble with that.
 
 use crate::config::Team;
-use crate::domain::selection::{Order, Selection, Target};
-use crate::domain::summary::Summary;
+use crate::domain::requests::selection::{Order, Selection, Target};
+use crate::domain::requests::summary::Summary;
 use crate::domain::{AgentName, KindName, State, TeamName, between};
 use crate::engine::{Engine, Result};
 use crate::store::{self, Db};

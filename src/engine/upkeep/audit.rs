@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::config::Team;
-use crate::domain::selection::EventFilter;
+use crate::domain::requests::selection::EventFilter;
 use crate::domain::{Event, TeamName};
 use crate::engine::{Engine, Result, Wait};
 use crate::store::{self, Topic};

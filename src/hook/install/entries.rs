@@ -8,7 +8,7 @@ use super::edit::{Object, Parsed};
 use super::{Make, NAME, Setup, difference};
 use crate::config::Gate;
 use crate::domain::Span;
-use crate::domain::tool_call::PLAN_TOOL;
+use crate::domain::conversations::tool_call::PLAN_TOOL;
 use crate::hook::event::Stage;
 use crate::hook::mirror;
 

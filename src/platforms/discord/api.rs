@@ -12,7 +12,7 @@ use url::Url;
 
 use super::NAME;
 use super::channels::Known;
-use super::errors::Failure;
+use super::errors::ApiError;
 use super::limits::RateLimiter;
 use crate::clock::Clock;
 use crate::platforms::Settings;
@@ -21,7 +21,7 @@ use crate::platforms::{Attachment, Download, Fault};
 
 const FILE_HOSTS: [&str; 2] = ["cdn.discordapp.com", "media.discordapp.net"];
 
-type Answer<T> = Result<T, Failure>;
+type Answer<T> = Result<T, ApiError>;
 
 pub struct Api {
     pub client: reqwest::Client,
@@ -109,7 +109,7 @@ impl Api {
         let body = response.bytes().await.map_err(unanswered)?;
         let result = match crate::json::parse(if body.is_empty() { &b"null"[..] } else { &body }) {
             Ok(answer) if status.is_success() => Ok(answer),
-            _ => Err(Failure::read(status, &headers, &body)),
+            _ => Err(ApiError::read(status, &headers, &body)),
         };
         if let Some(bucket) = bucket {
             self.limits.learn(

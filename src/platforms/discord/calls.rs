@@ -13,7 +13,7 @@ use serenity::all::{
 use serenity::http::{LightMethod, Request, Route};
 
 use super::api::Api;
-use super::errors::{Failure, MISSING_PERMISSIONS, NO_VOICE_MESSAGES, THREAD_EXISTS};
+use super::errors::{ApiError, MISSING_PERMISSIONS, NO_VOICE_MESSAGES, THREAD_EXISTS};
 use super::ids::{id_of, snowflake};
 use super::{listener, outbound};
 use crate::domain::{MessageId, Place, Posted, RoomId, UserId};
@@ -133,7 +133,7 @@ impl Api {
         }
         match sent {
             Ok(created) => Ok(Posted { room: place.room, message: MessageId(id_of(created.id)) }),
-            Err(Failure { code: Some(CANNOT_REPLY), .. }) if place.reply_to.is_some() => {
+            Err(ApiError { code: Some(CANNOT_REPLY), .. }) if place.reply_to.is_some() => {
                 Box::pin(self.create_message(Place { reply_to: None, ..place }, message)).await
             }
             // Writing in threads is a permission of its own, so the channel above may still be open to the bot.
@@ -154,7 +154,7 @@ impl Api {
         let (channel_id, message_id) = (snowflake(posted.room.0)?, snowflake(posted.message.0)?);
         let thread = CreateThread::new(name).auto_archive_duration(ARCHIVE_AFTER);
         match self.post(Route::ChannelMessageThreads { channel_id, message_id }, &thread, None).await {
-            Ok(IgnoredAny) | Err(Failure { code: Some(THREAD_EXISTS), .. }) => Ok(RoomId(posted.message.0)),
+            Ok(IgnoredAny) | Err(ApiError { code: Some(THREAD_EXISTS), .. }) => Ok(RoomId(posted.message.0)),
             Err(failure) => Err(failure.about_thread()),
         }
     }
@@ -162,6 +162,6 @@ impl Api {
     async fn set_archived(&self, thread: RoomId, archived: bool) -> Result<(), Fault> {
         let route = Route::Channel { channel_id: snowflake(thread.0)? };
         let change = EditThread::new().archived(archived);
-        self.call::<IgnoredAny>(LightMethod::Patch, route, &change).await.map(drop).map_err(Failure::about_thread)
+        self.call::<IgnoredAny>(LightMethod::Patch, route, &change).await.map(drop).map_err(ApiError::about_thread)
     }
 }

@@ -23,7 +23,7 @@ pub const WRONG_TOKEN: &str = "Discord refused the bot token. Reset it on the Bo
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
-pub struct Failure {
+pub struct ApiError {
     /// Discord's own error code, when it gave one.
     pub code: Option<u32>,
     pub fault: Fault,
@@ -39,7 +39,7 @@ struct Rejection {
     global: bool,
 }
 
-impl Failure {
+impl ApiError {
     pub fn read(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
         let rejection = serde_json::from_slice::<Rejection>(body).ok();
         let fault = match &rejection {
@@ -62,14 +62,14 @@ impl Failure {
     }
 }
 
-impl From<Fault> for Failure {
+impl From<Fault> for ApiError {
     fn from(fault: Fault) -> Self {
         Self { code: None, fault }
     }
 }
 
-impl From<Failure> for Fault {
-    fn from(failure: Failure) -> Self {
+impl From<ApiError> for Fault {
+    fn from(failure: ApiError) -> Self {
         failure.fault
     }
 }
@@ -129,8 +129,8 @@ mod tests {
 
     use super::*;
 
-    fn failure(status: u16, body: Value) -> Failure {
-        Failure::read(StatusCode::from_u16(status).unwrap(), &HeaderMap::new(), body.to_string().as_bytes())
+    fn failure(status: u16, body: Value) -> ApiError {
+        ApiError::read(StatusCode::from_u16(status).unwrap(), &HeaderMap::new(), body.to_string().as_bytes())
     }
 
     #[test]
@@ -162,7 +162,7 @@ mod tests {
             assert_eq!(fault, Fault::Limited { scope, wait });
         }
         let headers = HeaderMap::from_iter([(reqwest::header::RETRY_AFTER, 60.into())]);
-        let ban = Failure::read(StatusCode::TOO_MANY_REQUESTS, &headers, b"<html>").fault;
+        let ban = ApiError::read(StatusCode::TOO_MANY_REQUESTS, &headers, b"<html>").fault;
         assert_eq!(ban, Fault::Limited { scope: Scope::Platform, wait: Duration::from_secs(60) });
     }
 

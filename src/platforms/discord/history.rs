@@ -11,7 +11,7 @@ use super::api::Api;
 use super::channels::Channel;
 use super::ids::{message_before, snowflake, time_of};
 use super::inbound;
-use crate::domain::connection::WrittenIn;
+use crate::domain::delivery::connection::WrittenIn;
 use crate::domain::{MessageId, RoomId, Time};
 use crate::platforms::Fault;
 use crate::platforms::history::{MOST_MESSAGES, MOST_THREADS, Reading, unless_gone};

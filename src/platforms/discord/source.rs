@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::api::Api;
 use super::history;
 use super::inbound::{self, Act};
-use crate::domain::connection::Written;
+use crate::domain::delivery::connection::Written;
 use crate::domain::{MessageId, RoomId, between};
 use crate::platforms::backoff::stored;
 use crate::platforms::history::Reading;

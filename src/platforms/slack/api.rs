@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::errors::Failure;
+use super::errors::ApiError;
 use super::{APP_TOKEN_PREFIX, BOT_TOKEN_PREFIX, NAME, ids};
 use crate::Clock;
 use crate::clock::Uptime;
@@ -24,7 +24,7 @@ use crate::platforms::{Fault, Scope, Settings};
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 const SWAPPED: &str = "the two Slack tokens are swapped. The bot token starts with xoxb-, and the app token with xapp-";
 
-type Answer<T = Value> = Result<T, Failure>;
+type Answer<T = Value> = Result<T, ApiError>;
 
 pub struct Api {
     pub client: reqwest::Client,
@@ -105,7 +105,7 @@ impl Api {
         method: &'static str,
         fields: &Value,
     ) -> Answer<(Value, HeaderMap)> {
-        let limited = |wait| Failure::from(Fault::Limited { scope: Scope::Route, wait });
+        let limited = |wait| ApiError::from(Fault::Limited { scope: Scope::Route, wait });
         let wait = self.limited_until.lock().get(method).map(|until| *until - self.clock.uptime());
         if let Some(wait) = wait.filter(|wait| !wait.is_zero()) {
             return Err(limited(wait));
@@ -128,7 +128,7 @@ impl Api {
         }
         match answer["ok"].as_bool() {
             Some(true) if status.is_success() => Ok((answer, headers)),
-            Some(false) if !status.is_server_error() => Err(Failure::read(&answer, name)),
+            Some(false) if !status.is_server_error() => Err(ApiError::read(&answer, name)),
             _ => Err(network::unexpected(NAME, status).into()),
         }
     }

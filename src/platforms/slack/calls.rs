@@ -9,7 +9,7 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::api::Api;
-use super::errors::Failure;
+use super::errors::ApiError;
 use super::history::History;
 use super::{NAME, blocks, ids, listener};
 use crate::domain::{MessageId, Place, Posted, RoomId, Time, UserId};
@@ -111,7 +111,7 @@ impl Messenger for Api {
 }
 
 impl Api {
-    async fn send_in(&self, room: RoomId, thread: Option<MessageId>, message: &Message) -> Result<MessageId, Failure> {
+    async fn send_in(&self, room: RoomId, thread: Option<MessageId>, message: &Message) -> Result<MessageId, ApiError> {
         if let Some(since) = message.tried_since.filter(|_| message.only_for.is_none())
             && let Some(earlier) = self.find(room, thread, since, &message.nonce).await?
         {
@@ -162,7 +162,7 @@ impl Api {
         Ok(None)
     }
 
-    async fn upload(&self, room: RoomId, thread: Option<MessageId>, file: &Attachment) -> Result<(), Failure> {
+    async fn upload(&self, room: RoomId, thread: Option<MessageId>, file: &Attachment) -> Result<(), ApiError> {
         let (body, length) = file.to_body();
         let slot = self.call("files.getUploadURLExternal", &json!({"filename": file.name(), "length": length})).await?;
         let request = self.client.post(self.own_address(text(&slot["upload_url"]))?).timeout(UPLOAD_TIMEOUT);

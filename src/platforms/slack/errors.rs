@@ -6,13 +6,13 @@ use crate::platforms::reading::text;
 use crate::platforms::{Fault, network};
 
 #[derive(Debug)]
-pub struct Failure {
+pub struct ApiError {
     /// Slack's word for it, or empty.
     pub error: String,
     pub fault: Fault,
 }
 
-impl Failure {
+impl ApiError {
     /// `token` names the one that the call was made with.
     pub fn read(answer: &Value, token: &str) -> Self {
         let error = network::quoted(text(&answer["error"]));
@@ -69,14 +69,14 @@ impl Failure {
     }
 }
 
-impl From<Fault> for Failure {
+impl From<Fault> for ApiError {
     fn from(fault: Fault) -> Self {
         Self { error: String::new(), fault }
     }
 }
 
-impl From<Failure> for Fault {
-    fn from(failure: Failure) -> Self {
+impl From<ApiError> for Fault {
+    fn from(failure: ApiError) -> Self {
         failure.fault
     }
 }

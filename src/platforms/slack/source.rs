@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::api::Api;
 use super::socket::Envelope;
 use super::{answers, history, inbound};
-use crate::domain::connection::Written;
+use crate::domain::delivery::connection::Written;
 use crate::domain::{MessageId, Posted, RoomId, UserId};
 use crate::platforms::backoff::stored;
 use crate::platforms::history::Reading;

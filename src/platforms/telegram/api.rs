@@ -13,7 +13,7 @@ use teloxide::requests::Payload;
 use url::Url;
 
 use super::NAME;
-use super::errors::Failure;
+use super::errors::ApiError;
 use crate::clock::Clock;
 use crate::platforms::network::{self, CALL_TIMEOUT, SetupError, UPLOAD_TIMEOUT};
 
@@ -42,7 +42,7 @@ impl Api {
     }
 
     /// The caller names as little of the result as it needs, so that a new field elsewhere can't fail the call.
-    pub async fn call<T: DeserializeOwned>(&self, payload: &(impl Payload + Serialize)) -> Result<T, Failure> {
+    pub async fn call<T: DeserializeOwned>(&self, payload: &(impl Payload + Serialize)) -> Result<T, ApiError> {
         answer(self.request(payload)).await
     }
 
@@ -57,7 +57,7 @@ impl Api {
         payload: &(impl Payload + Serialize),
         field: &'static str,
         file: &Attachment,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, ApiError> {
         let mut form = Form::new();
         if let Ok(Value::Object(fields)) = serde_json::to_value(payload) {
             for (name, value) in fields.into_iter().filter(|(name, _)| name != field) {
@@ -79,13 +79,13 @@ impl Api {
     }
 }
 
-pub async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Failure> {
-    let unanswered = |error| Failure::Other(network::unanswered(NAME, error));
+pub async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, ApiError> {
+    let unanswered = |error| ApiError::Other(network::unanswered(NAME, error));
     let response = request.send().await.map_err(unanswered)?;
     let status = response.status();
     let body = response.bytes().await.map_err(unanswered)?;
     match crate::json::parse(&body) {
         Ok(Success { result }) if status.is_success() => Ok(result),
-        _ => Err(Failure::read(status, &body)),
+        _ => Err(ApiError::read(status, &body)),
     }
 }

@@ -17,7 +17,7 @@ use teloxide::types::{
 };
 
 use super::api::{Api, answer};
-use super::errors::Failure;
+use super::errors::ApiError;
 use super::listener;
 use super::markup::HTML;
 use crate::domain::{Id, MessageId, Place, Posted, RoomId, TopicId, UserId};
@@ -112,7 +112,7 @@ impl Api {
             }
             _ => None,
         };
-        Ok(match as_medium.filter(|result| !result.as_ref().is_err_and(Failure::refuses_medium)) {
+        Ok(match as_medium.filter(|result| !result.as_ref().is_err_and(ApiError::refuses_medium)) {
             Some(result) => result?,
             None => upload_as!(SendDocument, "document")?,
         })
@@ -164,20 +164,20 @@ impl Messenger for Api {
             return Err(Fault::ThreadRefused("Telegram's only threads are topics".into()));
         };
         let payload = CreateForumTopic::new(chat_id(room)?, clip(name, LONGEST_TOPIC_NAME));
-        let topic: Topic = self.call(&payload).await.map_err(Failure::about_topic)?;
+        let topic: Topic = self.call(&payload).await.map_err(ApiError::about_topic)?;
         Ok(Place { topic: Some(topic.message_thread_id), ..Place::room(room) })
     }
 
     async fn close_thread(&self, thread: Place) -> Result<(), Fault> {
         let Some(topic) = thread_id(thread)? else { return Ok(()) };
-        done(self.call(&CloseForumTopic::new(chat_id(thread.room)?, topic)).await).map_err(Failure::about_topic)
+        done(self.call(&CloseForumTopic::new(chat_id(thread.room)?, topic)).await).map_err(ApiError::about_topic)
     }
 
     async fn reopen_thread(&self, thread: Place) -> Result<(), Fault> {
         let Some(topic) = thread_id(thread)? else {
             return Err(Fault::ThreadRefused("the General topic is closed. An admin must reopen it".into()));
         };
-        done(self.call(&ReopenForumTopic::new(chat_id(thread.room)?, topic)).await).map_err(Failure::about_topic)
+        done(self.call(&ReopenForumTopic::new(chat_id(thread.room)?, topic)).await).map_err(ApiError::about_topic)
     }
 
     async fn react(&self, posted: Posted) -> Result<(), Fault> {
@@ -204,7 +204,7 @@ impl Messenger for Api {
     }
 }
 
-fn done(result: Result<IgnoredAny, Failure>) -> Result<(), Failure> {
+fn done(result: Result<IgnoredAny, ApiError>) -> Result<(), ApiError> {
     match result {
         Err(failure) if !failure.changed_nothing() => Err(failure),
         _ => Ok(()),

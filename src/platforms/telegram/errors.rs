@@ -13,7 +13,7 @@ use crate::platforms::{Fault, Scope, network};
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
-pub enum Failure {
+pub enum ApiError {
     Rejected(Rejection),
     Other(Fault),
 }
@@ -32,7 +32,7 @@ struct Parameters {
     migrate_to_chat_id: Option<RoomId>,
 }
 
-impl Failure {
+impl ApiError {
     pub fn read(status: StatusCode, body: &[u8]) -> Self {
         match serde_json::from_slice(body) {
             Ok(rejection) if !status.is_server_error() => Self::Rejected(rejection),
@@ -71,11 +71,11 @@ impl Failure {
     }
 }
 
-impl From<Failure> for Fault {
-    fn from(failure: Failure) -> Self {
+impl From<ApiError> for Fault {
+    fn from(failure: ApiError) -> Self {
         match failure {
-            Failure::Rejected(rejection) => rejection.fault(),
-            Failure::Other(fault) => fault,
+            ApiError::Rejected(rejection) => rejection.fault(),
+            ApiError::Other(fault) => fault,
         }
     }
 }
@@ -168,12 +168,12 @@ mod tests {
 
     use super::*;
 
-    fn failure_with(code: u16, description: &str, parameters: Value) -> Failure {
+    fn failure_with(code: u16, description: &str, parameters: Value) -> ApiError {
         let body = json!({"ok": false, "error_code": code, "description": description, "parameters": parameters});
-        Failure::read(StatusCode::from_u16(code).unwrap(), body.to_string().as_bytes())
+        ApiError::read(StatusCode::from_u16(code).unwrap(), body.to_string().as_bytes())
     }
 
-    fn failure(code: u16, description: &str) -> Failure {
+    fn failure(code: u16, description: &str) -> ApiError {
         failure_with(code, description, json!({}))
     }
 
@@ -222,7 +222,7 @@ mod tests {
 
     #[test]
     fn an_error_page_is_never_quoted() {
-        let fault = Fault::from(Failure::read(StatusCode::NOT_FOUND, b"<h1>No /bot42:ECHOED/sendMessage</h1>"));
+        let fault = Fault::from(ApiError::read(StatusCode::NOT_FOUND, b"<h1>No /bot42:ECHOED/sendMessage</h1>"));
         assert!(matches!(&fault, Fault::Transient(text) if !text.contains("ECHOED")), "{fault:?}");
     }
 }

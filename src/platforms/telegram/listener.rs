@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use super::api::Api;
-use super::errors::Failure;
+use super::errors::ApiError;
 use super::inbound::{Identity, Update, translate};
 use crate::clock::Clock;
 use crate::domain::CommandName;
@@ -31,7 +31,7 @@ const LONGEST_TAP_ANSWER: usize = 200;
 
 enum PollError {
     Stalled,
-    Failed(Failure),
+    Failed(ApiError),
     NotStored,
 }
 
@@ -118,7 +118,7 @@ impl Poller<'_> {
         Ok(())
     }
 
-    async fn identify(&mut self) -> Result<Identity, Failure> {
+    async fn identify(&mut self) -> Result<Identity, ApiError> {
         if let Some(identity) = &self.identity {
             return Ok(identity.clone());
         }

@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 use tokio::process::Child;
 use tokio::runtime::Handle;
 
-use super::guard;
+use super::reaper;
 
 /// From TERM to KILL. This is the machine's time and not the bridge's clock, since processes live in it.
 const GRACE: Duration = Duration::from_secs(2);
@@ -20,7 +20,7 @@ const POLL: Duration = Duration::from_millis(20);
 pub(super) struct Group(Option<Members>);
 
 impl Group {
-    /// `leader` must have been started by [`guard::spawn`].
+    /// `leader` must have been started by [`reaper::spawn`].
     pub fn led_by(leader: Child) -> Self {
         let id = leader.id().and_then(|id| id.try_into().ok()).map(Pid::from_raw);
         Self(Some(Members { leader, id }))
@@ -61,7 +61,7 @@ impl Members {
                 break;
             }
         }
-        self.id.take().into_iter().for_each(guard::forget);
+        self.id.take().into_iter().for_each(reaper::forget);
     }
 
     async fn all_gone(&mut self) {
@@ -79,7 +79,7 @@ impl Members {
 
     /// With `None`, only finds out whether anyone is left.
     fn signal(&mut self, signal: Option<Signal>) {
-        self.id.take_if(|id| killpg(*id, signal).is_err()).into_iter().for_each(guard::forget);
+        self.id.take_if(|id| killpg(*id, signal).is_err()).into_iter().for_each(reaper::forget);
     }
 }
 
@@ -87,6 +87,6 @@ impl Members {
 impl Drop for Members {
     fn drop(&mut self) {
         self.signal(Some(Signal::SIGKILL));
-        self.id.into_iter().for_each(guard::forget);
+        self.id.into_iter().for_each(reaper::forget);
     }
 }

@@ -2,7 +2,7 @@
 
 mod environment;
 mod group;
-mod guard;
+mod reaper;
 mod pipe;
 #[cfg(test)]
 mod tests;
@@ -87,7 +87,7 @@ impl Process {
         if let Some(why) = stop.as_mut().now_or_never() {
             return Err(why.into());
         }
-        let mut child = guard::spawn(&mut self.command()?).map_err(|error| self.not_started(&error))?;
+        let mut child = reaper::spawn(&mut self.command()?).map_err(|error| self.not_started(&error))?;
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let mut group = Group::led_by(child);
         let (mut out, mut err) = (Capture::new(stdout, self.keep), Capture::new(stderr, Keep::Last(STDERR_BYTES)));

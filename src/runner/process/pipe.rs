@@ -29,7 +29,7 @@ pub struct Pipe {
 
 impl Process {
     pub(in crate::runner) fn start(self) -> Result<Pipe, Failure> {
-        let mut child = super::guard::spawn(&mut self.command()?).map_err(|error| self.not_started(&error))?;
+        let mut child = super::reaper::spawn(&mut self.command()?).map_err(|error| self.not_started(&error))?;
         let (pipes, stderr) = (child.stdin.take().zip(child.stdout.take()), child.stderr.take());
         let group = Group::led_by(child);
         let (mut stdin, stdout) = pipes.ok_or_else(|| self.not_started(&std::io::ErrorKind::BrokenPipe.into()))?;

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{BY_SETTINGS, Event, Prompt, Protocol, Replies, denial};
-use crate::domain::tool_call::ToolCall;
+use crate::domain::conversations::tool_call::ToolCall;
 use crate::runner::process::Pipe;
 use crate::runner::runtimes::claude::read_result;
 use crate::runner::{Answer, Failure};

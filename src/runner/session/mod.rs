@@ -15,8 +15,8 @@ use serde_json::Value;
 pub use self::idle::{IdleAgents, KEPT_IDLE};
 use super::process::{Keep, Pipe};
 use super::{Answer, Failure, Job, Launch, Runtime, Stop};
-use crate::domain::detail::PermissionOption;
-use crate::domain::tool_call::{Card, ToolCall, fenced};
+use crate::domain::requests::detail::PermissionOption;
+use crate::domain::conversations::tool_call::{Card, ToolCall, fenced};
 use crate::domain::{FileInfo, TurnPrompt, file};
 
 /// Tells crewline's hooks that the agent's permission prompts already come to the bridge.
@@ -24,7 +24,7 @@ pub const PROMPTS_VARIABLE: &str = "CREWLINE_RELAYS_PROMPTS";
 
 /// Whoever runs the agent for the bridge: the bridge itself, or a worker.
 #[async_trait]
-pub trait Host: Sync {
+pub trait BridgeAccess: Sync {
     async fn report(&self, progress: Progress);
     /// Posts a notice in the work's thread. A check-in has none.
     async fn tell(&self, text: String);
@@ -155,7 +155,7 @@ impl LiveSession {
     }
 
     /// Also returns the first prompt, unless the session that was `known` goes on.
-    async fn start(job: &Job, host: &dyn Host, known: Option<&str>) -> Result<(Self, Option<String>), Failure> {
+    async fn start(job: &Job, bridge: &dyn BridgeAccess, known: Option<&str>) -> Result<(Self, Option<String>), Failure> {
         let mut settings = Vec::new();
         let (argv, first_prompt, mut protocol): (_, _, Box<dyn Protocol>) = match &job.launch {
             Launch::Runtime { args, allow, .. } => {
@@ -177,7 +177,7 @@ impl LiveSession {
         let mut pipe = process.start()?;
         let goes_on = protocol.open(&mut pipe, known).await?;
         if let Some(warning) = protocol.warning() {
-            host.tell(warning).await;
+            bridge.tell(warning).await;
         }
         let session = Self {
             pipe,
@@ -191,26 +191,26 @@ impl LiveSession {
     }
 
     /// A session that can't be loaded gives way to a new one, which is told the conversation so far.
-    async fn for_job(job: &Job, host: &dyn Host, kept: Option<Self>) -> Result<(Self, Option<String>), Failure> {
+    async fn for_job(job: &Job, bridge: &dyn BridgeAccess, kept: Option<Self>) -> Result<(Self, Option<String>), Failure> {
         if let Some(mut kept) = kept.filter(|kept| kept.started_as == (job.launch.clone(), job.cwd.clone()))
             && kept.pipe.is_alive()
         {
             return Ok((kept, None));
         }
         if let Some(known) = job.turn.as_ref().and_then(|turn| turn.session.id.as_deref()) {
-            match Self::start(job, host, Some(known)).await {
+            match Self::start(job, bridge, Some(known)).await {
                 Ok(started) => return Ok(started),
                 Err(failure) => tracing::info!(%failure, agent = %job.agent, "a session could not be loaded"),
             }
         }
-        Self::start(job, host, None).await
+        Self::start(job, bridge, None).await
     }
 }
 
 /// Runs the job until it answers, fails, or `stop` completes. `kept` holds the conversation's process, before and after.
 pub async fn converse(
     job: Job,
-    host: &dyn Host,
+    bridge: &dyn BridgeAccess,
     kept: &mut Option<LiveSession>,
     stop: impl Future<Output = Stop>,
 ) -> Result<Answer, Failure> {
@@ -221,7 +221,7 @@ pub async fn converse(
         _ => {
             let answer = super::run(job, stop).await?;
             if !answer.denied.is_empty() {
-                host.tell(denial(&answer.denied.join("\n"), BY_SETTINGS)).await;
+                bridge.tell(denial(&answer.denied.join("\n"), BY_SETTINGS)).await;
             }
             return Ok(answer);
         }
@@ -229,12 +229,12 @@ pub async fn converse(
     let (mut session, first_prompt) = tokio::select! {
         biased;
         why = &mut stop => return Err(why.into()),
-        started = LiveSession::for_job(&job, host, earlier) => started?,
+        started = LiveSession::for_job(&job, bridge, earlier) => started?,
     };
     let mut prompt = job.turn.as_ref().map_or(Prompt { text: String::new(), files: Vec::new() }, Prompt::of);
     let remembered = job.turn.as_ref().map(|turn| turn.session.clone()).filter(|_| first_prompt.is_none());
     prompt.text = first_prompt.unwrap_or(prompt.text);
-    let answer = turn::run(&mut session, &job, host, prompt, remembered.unwrap_or_default(), stop).await;
+    let answer = turn::run(&mut session, &job, bridge, prompt, remembered.unwrap_or_default(), stop).await;
     match &answer {
         Ok(_) if job.turn.is_some() => *kept = Some(session),
         // Some agents leave a command running when their turn is cancelled.

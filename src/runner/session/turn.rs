@@ -9,9 +9,9 @@ use futures::{FutureExt, StreamExt};
 use tokio::time::Instant;
 
 use super::{
-    Decision, Event, Host, LiveSession, Permission, Progress, Prompt, Protocol, Replies, Undecided, denial, rules,
+    Decision, Event, BridgeAccess, LiveSession, Permission, Progress, Prompt, Protocol, Replies, Undecided, denial, rules,
 };
-use crate::domain::tool_call::{Origin, ToolCall};
+use crate::domain::conversations::tool_call::{Origin, ToolCall};
 use crate::domain::{AgentSession, TurnPrompt};
 use crate::runner::process::Pipe;
 use crate::runner::{Answer, Failure, Job, Stop, examine};
@@ -39,7 +39,7 @@ struct Turn<'a> {
     pipe: &'a mut Pipe,
     protocol: &'a mut dyn Protocol,
     job: &'a Job,
-    host: &'a dyn Host,
+    bridge: &'a dyn BridgeAccess,
     known: AgentSession,
     /// These are polled together, since one may hold the database while another waits for it.
     calls: FuturesUnordered<BoxFuture<'a, Done>>,
@@ -63,7 +63,7 @@ struct Turn<'a> {
 pub(super) async fn run(
     session: &mut LiveSession,
     job: &Job,
-    host: &dyn Host,
+    bridge: &dyn BridgeAccess,
     prompt: Prompt,
     known: AgentSession,
     stop: impl Future<Output = Stop>,
@@ -72,7 +72,7 @@ pub(super) async fn run(
         pipe: &mut session.pipe,
         protocol: &mut *session.protocol,
         job,
-        host,
+        bridge,
         known,
         calls: FuturesUnordered::new(),
         unanswered: BTreeMap::new(),
@@ -107,7 +107,7 @@ impl Turn<'_> {
 
     fn look_for_words(&mut self) {
         if self.protocol.can_steer() {
-            self.calls.push(self.host.next_turn().map(Done::Found).boxed());
+            self.calls.push(self.bridge.next_turn().map(Done::Found).boxed());
         }
     }
 
@@ -119,7 +119,7 @@ impl Turn<'_> {
                 && let Some(text) = self.untold.pop_front()
             {
                 self.is_telling = true;
-                self.calls.push(self.host.tell(text).map(|()| Done::Told).boxed());
+                self.calls.push(self.bridge.tell(text).map(|()| Done::Told).boxed());
             }
             if !self.is_working {
                 self.unreported.retain(|progress| !progress.is_activity_alone());
@@ -131,7 +131,7 @@ impl Turn<'_> {
                 && let Some(progress) = self.unreported.pop_front()
             {
                 (self.is_reporting, self.next_report) = (true, Instant::now() + BETWEEN_REPORTS);
-                self.calls.push(self.host.report(progress).map(|()| Done::Reported).boxed());
+                self.calls.push(self.bridge.report(progress).map(|()| Done::Reported).boxed());
             }
             if !(self.is_working || self.is_reporting || self.is_taking || self.is_telling) {
                 let text = self.answers.iter().map(|answer| answer.text.as_str()).collect::<Vec<_>>().join("\n\n");
@@ -202,10 +202,10 @@ impl Turn<'_> {
                     let options = replies.options.iter().map(|(option, _)| option.clone()).collect();
                     let permission = Box::new(Permission { card: call.card(&Origin::default()), options, rule });
                     self.asked += 1;
-                    let (host, number) = (self.host, self.asked);
+                    let (bridge, number) = (self.bridge, self.asked);
                     self.unanswered.insert(number, replies);
                     self.calls.push(Box::pin(async move {
-                        let decision = host.ask(&permission).await;
+                        let decision = bridge.ask(&permission).await;
                         Done::Decided(number, permission, decision)
                     }));
                 }
@@ -241,10 +241,10 @@ impl Turn<'_> {
             Done::Reported => self.is_reporting = false,
             Done::Told => self.is_telling = false,
             Done::Found(Some(mut turn)) if self.is_working => {
-                let host = self.host;
+                let bridge = self.bridge_access;
                 self.is_taking = true;
                 self.calls
-                    .push(Box::pin(async move { Done::Taken(host.take(&mut turn).await.then(|| Prompt::of(&turn))) }));
+                    .push(Box::pin(async move { Done::Taken(bridge.take(&mut turn).await.then(|| Prompt::of(&turn))) }));
             }
             Done::Found(_) => {}
             Done::Taken(prompt) => {

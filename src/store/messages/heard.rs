@@ -1,6 +1,6 @@
 //! The `heard_messages` table: what people have written to the bot, so that each message is handled once.
 
-use crate::domain::connection::HeardMessage;
+use crate::domain::delivery::connection::HeardMessage;
 use crate::domain::{Platform, Posted, Time};
 use crate::store::statement::{Statement, query};
 use crate::store::{Db, Result, Tx, sql};

@@ -1,7 +1,7 @@
 //! The `listening` table: how far each platform's messages have been heard.
 
 use crate::domain::Platform;
-use crate::domain::connection::Listening;
+use crate::domain::delivery::connection::Listening;
 use crate::store::statement::query;
 use crate::store::{Db, Result, Tx, sql};
 

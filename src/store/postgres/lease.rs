@@ -40,10 +40,10 @@ impl Lease {
     }
 
     /// Runs `work`, and drops it where it stands if the lease is lost. Each spawned task needs a guard of its own.
-    pub async fn guard<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+    pub async fn while_held<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let work = Box::pin(work);
         match &self.0 {
-            Some(held) => held.session.guard(work).await,
+            Some(held) => held.session.while_held(work).await,
             None => Some(work.await),
         }
     }

@@ -93,7 +93,7 @@ impl Session {
 
     /// Runs `work` for as long as the session lasts. The time is read before each of its steps, because a process
     /// that wakes from a freeze runs its tasks in any order, and may run this one before any timer.
-    pub(super) async fn guard<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+    pub(super) async fn while_held<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let (mut work, mut lost) = (pin!(work), pin!(self.lost.cancelled()));
         poll_fn(|context| match self.is_trusted() && lost.as_mut().poll(context).is_pending() {
             true => work.as_mut().poll(context).map(Some),
@@ -103,7 +103,7 @@ impl Session {
     }
 
     pub async fn answer<T, E: Into<StoreError>>(&self, question: impl Future<Output = Result<T, E>>) -> Result<T> {
-        self.guard(timeout(LONGEST_STATEMENT, question)).await.ok_or_else(StoreError::hung_up)??.map_err(Into::into)
+        self.while_held(timeout(LONGEST_STATEMENT, question)).await.ok_or_else(StoreError::hung_up)??.map_err(Into::into)
     }
 
     pub async fn reader(self: Arc<Self>) -> Result<Db> {
@@ -135,14 +135,14 @@ mod tests {
             *session.renewed.lock() = Moment(Instant::now() - TRUSTED_FOR, SystemTime::now());
             tokio::task::yield_now().await;
         };
-        assert_eq!(session.guard(async {}).await, Some(()));
-        assert_eq!(session.guard(work).await, None);
+        assert_eq!(session.while_held(async {}).await, Some(()));
+        assert_eq!(session.while_held(work).await, None);
     }
 
     #[tokio::test]
     async fn a_late_answer_does_not_revive_a_session_that_ran_out_while_the_machine_slept() {
         let session = session(Moment(Instant::now(), SystemTime::now() - TRUSTED_FOR));
         session.renew(Moment::now());
-        assert_eq!(session.guard(async {}).await, None);
+        assert_eq!(session.while_held(async {}).await, None);
     }
 }

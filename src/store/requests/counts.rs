@@ -1,7 +1,7 @@
 //! The `waiting_counts` table, which follows every change to a request so that counting visits none.
 
-use crate::domain::selection::Target;
-use crate::domain::summary::GroupKey;
+use crate::domain::requests::selection::Target;
+use crate::domain::requests::summary::GroupKey;
 use crate::domain::{AgentName, Request, TeamName};
 use crate::store::conditions::Conditions;
 use crate::store::statement::query;

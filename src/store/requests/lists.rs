@@ -1,7 +1,7 @@
 //! Lists and counts of requests. They read summaries, and only a search reads the texts.
 
-use crate::domain::selection::{Order, Selection, Stage, Target};
-use crate::domain::summary::{Group, GroupKey, Summary};
+use crate::domain::requests::selection::{Order, Selection, Stage, Target};
+use crate::domain::requests::summary::{Group, GroupKey, Summary};
 use crate::domain::{AgentName, Priority, Request, TeamName, Time};
 use crate::store::conditions::Conditions;
 use crate::store::statement::{Row, Statement, query};

@@ -7,9 +7,9 @@ pub use self::counts::{waiting_for, waiting_from};
 pub use self::lists::{Backlog, Cursor, backlog, call_between, callees, first, groups, oldest_in, summaries};
 use super::statement::query;
 use super::{Db, Result, Store, Topic, Tx, sql};
-use crate::domain::changes::RevisionText;
-use crate::domain::record::SummaryRecord;
-use crate::domain::summary::Summary;
+use crate::domain::requests::changes::RevisionText;
+use crate::domain::requests::record::SummaryRecord;
+use crate::domain::requests::summary::Summary;
 use crate::domain::{AgentName, Comparison, Priority, Request, RequestId, TeamName, Time};
 
 const UPGRADED_AT_ONCE: i64 = 500;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use maud::{Markup, html};
 
-use crate::domain::selection::{Order, Selection, Stage};
+use crate::domain::requests::selection::{Order, Selection, Stage};
 use crate::domain::{TeamName, counted, later};
 use crate::engine::access::roster;
 use crate::engine::delivery::connections;

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::run::Ending;
 use crate::domain::RunId;
-use crate::domain::selection::EventFilter;
+use crate::domain::requests::selection::EventFilter;
 use crate::domain::{Event, EventKind, RequestId};
 use crate::engine::access::roster;
 use crate::engine::checkins;

@@ -49,7 +49,7 @@ pub async fn render(visit: &Visit, id: &str, refused: Option<Refused>) -> Result
         Some((from, to)) => Some(Comparison { from: text(from).await?, to: text(to).await? }),
         None => None,
     };
-    let texts = requests::views::leading_to(&visit.engine, &request, request.revision).await?;
+    let texts = requests::views::leading_to(&mut *visit.engine.read().await?, &request, request.revision).await?;
     let thread = requests::views::thread(&visit.engine, &request, LONGEST_HISTORY).await?;
 
     let talk =

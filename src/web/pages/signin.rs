@@ -5,12 +5,12 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect};
 use maud::html;
 
-use crate::domain::credential::{LINK_LASTS, SESSION_LASTS};
+use crate::domain::access::credential::{LINK_LASTS, SESSION_LASTS};
 use crate::domain::{CredentialKind, spoken};
 use crate::engine::Engine;
 use crate::engine::access::sessions::{self, Browser};
 use crate::web::error::{PageError, Result};
-use crate::web::guard::header_text;
+use crate::web::origins::header_text;
 use crate::web::visit::Visit;
 use crate::web::{cookies, document};
 

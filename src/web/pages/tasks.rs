@@ -3,7 +3,7 @@
 use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
-use crate::domain::task::TaskMove;
+use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{Task, TaskState, Via, counted, limits};
 use crate::engine::teamwork::tasks::{self, people};
 use crate::web::cookies;

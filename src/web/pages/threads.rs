@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use strum::VariantArray;
 
-use crate::domain::selection::{Order, Selection, Stage};
+use crate::domain::requests::selection::{Order, Selection, Stage};
 use crate::domain::{KindName, State};
 use crate::engine::access::roster;
 use crate::engine::requests::views;

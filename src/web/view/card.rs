@@ -6,7 +6,7 @@ use super::controls::{self, Setting};
 use super::parts::{self, Tone, avatar, href, moment, relative};
 use super::text;
 use crate::config::Team;
-use crate::domain::summary::Summary;
+use crate::domain::requests::summary::Summary;
 use crate::domain::{
     Approval, Body, Changed, Comparison, Kind, OutcomePickup, Priority, Request, RequestId, Rules, State, counted,
     listed,

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use super::parts::{self, href};
 use super::text;
 use crate::config::Team;
-use crate::domain::summary::Group;
+use crate::domain::requests::summary::Group;
 use crate::domain::{Body, Choice, Refusal, Request};
 use crate::text::Editable;
 use crate::web::visit::Visit;

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::icon::Icon;
 use super::text;
-use crate::domain::summary::Summary;
+use crate::domain::requests::summary::Summary;
 use crate::domain::{Body, Priority, Request, RequestId, State, Time, between, match_key, spoken, stamp};
 use crate::web::visit::Visit;
 

@@ -1,7 +1,7 @@
 //! What agents do to tasks.
 
 use super::{Editor, depend, find, view};
-use crate::domain::{Cause, EventKind, Grant, Refusal, Task, TaskId, TaskState, counted, limits, listed, refusal};
+use crate::domain::{Cause, EventKind, Bearer, Refusal, Task, TaskId, TaskState, counted, limits, listed, refusal};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::requests::calls;
 use crate::engine::teamwork::{auto_escalations, watchdog};
@@ -48,9 +48,9 @@ pub async fn claim_next(op: &mut Op, speaker: &Speaker, _: Sender) -> Result<Tas
     view(&mut op.tx, task).await
 }
 
-pub async fn perform(op: &mut Op, grant: &Grant, id: &TaskId, action: TaskAction, input: Input) -> Result<TaskView> {
+pub async fn perform(op: &mut Op, bearer: &Bearer, id: &TaskId, action: TaskAction, input: Input) -> Result<TaskView> {
     let mut task = find(&mut op.tx, id).await?;
-    let speaker = roster::speaker(op, grant, &task.team, &input.from).await?;
+    let speaker = roster::speaker(op, bearer, &task.team, &input.from).await?;
     let text = input.text.filter(|text| !text.trim().is_empty());
     refusal::bounded("text", text.as_deref().unwrap_or_default())?;
     match action {

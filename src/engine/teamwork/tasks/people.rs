@@ -2,8 +2,8 @@
 
 use super::{Editor, find, member};
 use crate::config::{Config, Team};
-use crate::domain::lifecycle::NOT_YOURS;
-use crate::domain::task::TaskMove;
+use crate::domain::requests::lifecycle::NOT_YOURS;
+use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{
     Actor, AgentName, Destination, EventKind, Mail, MailKind, Note, PersonName, Priority, Refusal, Span, Subject, Task,
     TaskId, TaskState, Timer, Via, headline, refusal, stamp,

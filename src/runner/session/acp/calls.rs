@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::domain::distinct;
-use crate::domain::tool_call::{FileEdit, Purpose, Replacement, ToolCall};
+use crate::domain::conversations::tool_call::{FileEdit, Purpose, Replacement, ToolCall};
 
 const MOST_OPEN: usize = 4096;
 

@@ -7,7 +7,7 @@ use agent_client_protocol_schema::v1::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::domain::detail::PermissionOption;
+use crate::domain::requests::detail::PermissionOption;
 use crate::domain::{distinct, headline};
 use crate::runner::session::Replies;
 

@@ -1,0 +1,80 @@
+//! What a running agent's session asks of the bridge, through its worker.
+
+use async_trait::async_trait;
+use tokio::sync::Mutex;
+
+use crate::cli::context::Speaker;
+use crate::cli::output;
+use crate::domain::{RequestId, Span, TurnPrompt};
+use crate::runner::{Decision, BridgeAccess, Permission, Progress, Undecided};
+use crate::wire::{Empty, Items, NewNotice, NewPlan, NoticeView, RequestView, Sender, TurnProgress};
+
+pub struct WorkerAccess<'a> {
+    pub speaker: &'a Speaker,
+    pub work: &'a RequestId,
+    pub is_turn: bool,
+    /// A check-in has none, and asks nobody.
+    pub has_thread: bool,
+    pub timeout: Span,
+    pub asked: Mutex<Vec<RequestView>>,
+}
+
+impl WorkerAccess<'_> {
+    /// Takes back the cards that nobody waits for any more.
+    pub async fn withdraw_questions(&self) {
+        for request in self.asked.lock().await.drain(..) {
+            drop(self.speaker.client.withdraw(&request, "The agent no longer waits for this.").await);
+        }
+    }
+}
+
+#[async_trait]
+impl BridgeAccess for WorkerAccess<'_> {
+    async fn report(&self, progress: Progress) {
+        if self.is_turn {
+            let (path, progress) =
+                (format!("/v1/turns/{}/progress", self.work), TurnProgress::of(&self.speaker.name, progress));
+            drop(self.speaker.client.insist::<Empty>(&path, &progress).await);
+        }
+    }
+
+    async fn tell(&self, text: String) {
+        if !self.has_thread {
+            return output::note(format!("{}: {}", self.work, output::one_line(&text.replace('\n', " "))));
+        }
+        let notice = NewNotice::about(&self.speaker.name, text, self.work);
+        drop(self.speaker.client.insist::<NoticeView>(&self.speaker.path("notices"), &notice).await);
+    }
+
+    async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided> {
+        if !self.has_thread {
+            return Err(Undecided::in_check_in());
+        }
+        let Speaker { client, team, name } = self.speaker;
+        let files = client.upload_call(team, &permission.card).await.map_err(Undecided::not_posted)?;
+        let input = NewPlan { files, ..NewPlan::asking(name, permission, self.work, self.timeout) };
+        let request: RequestView =
+            client.insist(&self.speaker.path("permissions"), &input).await.map_err(Undecided::not_posted)?;
+        let id = request.id.clone();
+        self.asked.lock().await.push(request);
+        let unread = |error| Undecided::Because(format!("Its outcome could not be read. {error}"));
+        let settled = client.outcome(&id, |_| {}).await.map_err(unread)?;
+        self.asked.lock().await.retain(|request| request.id != id);
+        settled.decision(permission)
+    }
+
+    async fn next_turn(&self) -> Option<TurnPrompt> {
+        let path = self.is_turn.then(|| format!("/v1/turns/{}/next", self.work))?;
+        let found = self
+            .speaker
+            .client
+            .poll::<Items<TurnPrompt>>(&path, &[], |answer| answer.is_ok_and(|next| !next.items.is_empty()));
+        found.await.ok()?.items.pop()
+    }
+
+    async fn take(&self, turn: &mut TurnPrompt) -> bool {
+        let Speaker { client, name, .. } = self.speaker;
+        client.save(turn.files.iter_mut().collect()).await;
+        client.insist::<Empty>(&format!("/v1/turns/{}/steer", turn.id), &Sender { from: name.clone() }).await.is_ok()
+    }
+}

@@ -1,0 +1,5 @@
+//! Check-ins' schedules and runs.
+
+pub mod recovery;
+pub mod run;
+pub mod schedule;

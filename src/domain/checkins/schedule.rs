@@ -1,0 +1,229 @@
+//! When a check-in is due.
+
+use std::fmt;
+use std::time::Duration;
+
+use chrono::SubsecRound;
+use chrono_tz::Tz;
+use croner::Cron;
+use croner::parser::{CronParser, FixedTimeRule};
+
+use crate::domain::time::Time;
+
+/// A series of slots, each a whole second.
+#[derive(Clone, Debug)]
+pub struct Schedule(Slots);
+
+#[derive(Clone, Debug)]
+enum Slots {
+    Cron { written: String, cron: Box<Cron> },
+    Every { seconds: u32 },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadSchedule {
+    #[error(
+        "{0:?} is not a cron schedule: write five fields (minute, hour, day, month, weekday), like \"30 7 * * 1-5\""
+    )]
+    FieldCount(String),
+    #[error("{written:?} is not a cron schedule ({cause}): write one like \"30 7 * * 1-5\"")]
+    Unreadable { written: String, cause: String },
+    #[error("{0:?} never comes due: check its day and month")]
+    Never(String),
+    #[error("the interval must be a whole number of seconds, from one second to a year")]
+    Interval,
+}
+
+impl Schedule {
+    /// Five fields, or a nickname such as `@hourly`. Both 0 and 7 are Sunday.
+    ///
+    /// A named time of day runs once on the day of a clock change: right after the jump if it is skipped, and the
+    /// first time round if it is repeated. With `*` or a step in the minute or hour, slots follow the clock as it runs.
+    pub fn cron(text: &str) -> Result<Self, BadSchedule> {
+        let fields: Vec<_> = text.split_whitespace().collect();
+        let written = fields.join(" ");
+        if !matches!(fields[..], [_, _, _, _, _]) && !matches!(fields[..], [nickname] if nickname.starts_with('@')) {
+            return Err(BadSchedule::FieldCount(written));
+        }
+        let parser = CronParser::builder().sloppy_ranges(true).fixed_time_rule(FixedTimeRule::NoWildcard).build();
+        match parser.parse(&written) {
+            Err(error) => {
+                Err(BadSchedule::Unreadable { written, cause: error.to_string().trim_end_matches('.').into() })
+            }
+            Ok(cron) if cron.find_next_occurrence(&Time::UNIX_EPOCH, true).is_err() => Err(BadSchedule::Never(written)),
+            Ok(cron) => Ok(Self(Slots::Cron { written, cron: Box::new(cron) })),
+        }
+    }
+
+    /// Slots count from the Unix epoch, so a restart doesn't move them.
+    pub fn every(interval: Duration) -> Result<Self, BadSchedule> {
+        const YEAR: u32 = 366 * 24 * 3600;
+        match u32::try_from(interval.as_secs()) {
+            Ok(seconds @ 1..=YEAR) if interval.subsec_nanos() == 0 => Ok(Self(Slots::Every { seconds })),
+            _ => Err(BadSchedule::Interval),
+        }
+    }
+
+    /// The first slot strictly after `time`.
+    pub fn next_after(&self, time: Time, zone: Tz) -> Option<Time> {
+        match &self.0 {
+            Slots::Cron { cron, .. } => {
+                let local = time.trunc_subsecs(0).with_timezone(&zone);
+                cron.find_next_occurrence(&local, false).ok().map(|slot| slot.to_utc())
+            }
+            Slots::Every { seconds } => {
+                let seconds = i64::from(*seconds);
+                Time::from_timestamp((time.timestamp().div_euclid(seconds) + 1) * seconds, 0)
+            }
+        }
+    }
+
+    /// The latest slot in `(after, now]`.
+    ///
+    /// It bisects with [`Self::next_after`], so the two always agree on what a slot is, even at a clock change.
+    pub fn last_due(&self, after: Time, now: Time, zone: Tz) -> Option<Time> {
+        let due_after = |time| self.next_after(time, zone).filter(|slot| *slot > time && *slot <= now);
+        let mut latest = due_after(after)?;
+        let mut none_after = now;
+        while latest < none_after {
+            let middle = (latest + (none_after - latest) / 2).trunc_subsecs(0);
+            match due_after(middle) {
+                Some(slot) => latest = slot,
+                None => none_after = middle,
+            }
+        }
+        Some(latest)
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Slots::Cron { written, .. } => f.pad(written),
+            Slots::Every { seconds } => {
+                f.pad(&format!("every {}", humantime::format_duration(Duration::from_secs((*seconds).into()))))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::iter::successors;
+
+    use chrono::TimeDelta;
+    use chrono_tz::{America::Santiago, Australia::Lord_Howe, Europe::Lisbon, UTC};
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use super::*;
+    use crate::domain::seeded;
+
+    fn at(text: &str) -> Time {
+        text.parse().unwrap()
+    }
+
+    fn slots(schedule: &Schedule, after: Time, zone: Tz) -> impl Iterator<Item = Time> {
+        successors(schedule.next_after(after, zone), move |slot| schedule.next_after(*slot, zone))
+    }
+
+    fn in_lisbon(cron: &str, after: &str, count: usize) -> String {
+        let schedule = Schedule::cron(cron).unwrap();
+        let shown = |slot: Time| slot.with_timezone(&Lisbon).format("%a %-d %H:%M%:::z").to_string();
+        slots(&schedule, at(after), Lisbon).take(count).map(shown).collect::<Vec<_>>().join(", ")
+    }
+
+    #[test]
+    fn a_skipped_time_runs_right_after_the_jump() {
+        assert_eq!(in_lisbon("20 1 * * *", "2027-03-27T12:00:00Z", 2), "Sun 28 02:00+01, Mon 29 01:20+01");
+        assert_eq!(in_lisbon("20 1,13 * * *", "2027-03-27T14:00:00Z", 2), "Sun 28 02:00+01, Sun 28 13:20+01");
+    }
+
+    #[test]
+    fn a_repeated_time_runs_the_first_time_only() {
+        assert_eq!(in_lisbon("20 1 * * *", "2027-10-30T12:00:00Z", 2), "Sun 31 01:20+01, Mon 1 01:20+00");
+        assert_eq!(in_lisbon("20 1,13 * * *", "2027-10-30T14:00:00Z", 2), "Sun 31 01:20+01, Sun 31 13:20+00");
+        assert_eq!(in_lisbon("20 1 * * *", "2027-10-31T01:05:00Z", 1), "Mon 1 01:20+00");
+    }
+
+    #[test]
+    fn an_hourly_schedule_keeps_its_pace_through_both_changes() {
+        assert_eq!(
+            in_lisbon("0 * * * *", "2027-10-30T23:30:00Z", 3),
+            "Sun 31 01:00+01, Sun 31 01:00+00, Sun 31 02:00+00"
+        );
+        assert_eq!(
+            in_lisbon("@hourly", "2027-03-27T23:30:00Z", 3),
+            "Sun 28 00:00+00, Sun 28 02:00+01, Sun 28 03:00+01"
+        );
+    }
+
+    #[test]
+    fn weekdays_count_from_sunday_as_zero_or_seven() {
+        let week = in_lisbon("15 8 * * 1-5", "2027-01-03T00:00:00Z", 6).replace(" 08:15+00", "");
+        assert_eq!(week, "Mon 4, Tue 5, Wed 6, Thu 7, Fri 8, Mon 11");
+        for sunday in ["15 8 * * 0", "15 8 * * 7", " 15  8 * * sun\r\n"] {
+            assert_eq!(in_lisbon(sunday, "2027-01-01T00:00:00.25Z", 2), "Sun 3 08:15+00, Sun 10 08:15+00");
+        }
+    }
+
+    #[test]
+    fn bad_schedules_say_what_is_wrong() {
+        let error = |text| Schedule::cron(text).unwrap_err().to_string();
+        assert!(error("0 7 * *").contains("five fields"));
+        assert!(error("0 0 7 * * *").contains("five fields"));
+        assert!(error("61 7 * * *").contains("not a cron schedule"));
+        assert!(error("0 7 30 2 *").contains("never comes due"));
+        for interval in [Duration::ZERO, Duration::from_millis(1500), Duration::MAX] {
+            assert!(Schedule::every(interval).is_err());
+        }
+    }
+
+    #[test]
+    fn intervals_have_the_same_slots_whenever_one_asks() {
+        let schedule = Schedule::every(Duration::from_secs(7200)).unwrap();
+        assert_eq!(schedule.to_string(), "every 2h");
+        for asked in ["2027-01-05T08:00:00Z", "2027-01-05T09:59:59.9Z"] {
+            assert_eq!(schedule.next_after(at(asked), Lisbon), Some(at("2027-01-05T10:00:00Z")));
+        }
+    }
+
+    #[test]
+    fn decades_of_downtime_leave_one_slot() {
+        let (minutely, slot) = (Schedule::cron("* * * * *").unwrap(), at("2027-01-05T08:05:00Z"));
+        assert_eq!(minutely.last_due(Time::UNIX_EPOCH, at("2027-01-05T08:05:30.5Z"), UTC), Some(slot));
+        assert_eq!(minutely.last_due(Time::UNIX_EPOCH, slot, UTC), Some(slot));
+        assert_eq!(minutely.last_due(slot, at("2027-01-05T08:05:59Z"), UTC), None);
+        assert_eq!(minutely.last_due(slot, Time::UNIX_EPOCH, UTC), None);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn the_last_slot_due_is_the_one_that_stepping_reaches(
+            cron in select(vec!["20 1 * * *", "0,30 0-2 * * *", "*/30 * * * *", "15 2,23 * * *", "0 */2 * * *"]),
+            (zone, eve) in select(vec![
+                (Lisbon, "2027-03-27T21:00:00Z"), (Lisbon, "2027-10-30T21:00:00Z"),
+                (Santiago, "2027-04-03T23:00:00Z"), (Santiago, "2027-09-05T00:00:00Z"),
+                (Lord_Howe, "2027-04-03T11:00:00Z"), (Lord_Howe, "2027-10-02T11:00:00Z"),
+            ]),
+            start in 0..20_000_000i64, length in 0..20_000_000i64,
+        ) {
+            let schedule = Schedule::cron(cron).unwrap();
+            let after = at(eve) + TimeDelta::milliseconds(start);
+            let now = after + TimeDelta::milliseconds(length);
+            // Stepping starts earlier, since a restart at any instant must find the same slots.
+            let stepped = slots(&schedule, at(eve), zone).take_while(|slot| *slot <= now).last();
+            prop_assert_eq!(schedule.last_due(after, now, zone), stepped.filter(|slot| *slot > after));
+        }
+
+        #[test]
+        fn an_accepted_schedule_has_a_next_slot(text in r"((\*|[0-9]|[1-3][0-9]|\*/[0-9]|[0-3]-[0-7]|L|é) ){5}") {
+            let now = at("2027-01-05T08:05:00Z");
+            if let Ok(schedule) = Schedule::cron(&text) {
+                prop_assert!(schedule.next_after(now, Lisbon) > Some(now));
+            }
+        }
+    }
+}

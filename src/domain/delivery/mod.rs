@@ -1,0 +1,5 @@
+//! Posts on their way to chats, and the connections that carry them.
+
+pub mod connection;
+pub mod place;
+pub mod post;

@@ -1,0 +1,126 @@
+//! What a running agent's session asks of the bridge that launched it.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use tempfile::TempDir;
+
+use crate::config::Team;
+use crate::domain::conversations::tool_call::Card;
+use crate::domain::{Actor, FileInfo, KindName, LaunchRecord, Request, Span, TurnPrompt};
+use crate::engine::access::roster::Speaker;
+use crate::engine::attention::notices;
+use crate::engine::conversations::progress;
+use crate::engine::files::Upload;
+use crate::engine::requests::{plans, views};
+use crate::engine::{self, Engine, Error, files};
+use crate::private_file::temporary_folder;
+use crate::runner::{Decision, BridgeAccess, Permission, Progress, Undecided};
+use crate::wire::{NewNotice, NewPlan, TurnProgress};
+
+pub struct LocalAccess<'a> {
+    pub engine: &'a Engine,
+    pub team: &'a Arc<Team>,
+    pub record: &'a LaunchRecord,
+    pub cwd: &'a Path,
+    pub timeout: Span,
+    /// Deleted when the agent's process has ended.
+    pub folder: OnceLock<TempDir>,
+}
+
+impl LocalAccess<'_> {
+    /// They are saved under the agent's own folder, since a read-only runtime may look nowhere else.
+    pub async fn save(&self, files: &mut [FileInfo]) -> std::io::Result<()> {
+        for file in files {
+            let folder = match self.folder.get() {
+                Some(made) => made,
+                None => {
+                    let made = temporary_folder(".crewline-", self.cwd)
+                        .or_else(|_| temporary_folder("crewline-", &std::env::temp_dir()))?;
+                    self.folder.get_or_init(|| made)
+                }
+            };
+            files::save_in(self.engine, folder.path(), file).await?;
+        }
+        Ok(())
+    }
+
+    async fn submit(&self, permission: &Permission) -> engine::Result<Request> {
+        let mut input = NewPlan::asking(&self.record.agent, permission, &self.record.request, self.timeout);
+        if let Some(text) = &permission.card.file {
+            let mut upload = Upload::begin(self.engine, &self.team.name, Card::FILE_NAME, Some(text.len() as u64))?;
+            upload.write(text.as_bytes()).await?;
+            input.files.push(upload.finish().await?.id);
+        }
+        self.engine.operate(async |op| plans::submit(op, &self.speaker(), KindName::Permission, input).await).await
+    }
+
+    fn speaker(&self) -> Speaker {
+        Speaker::launched(self.team.clone(), self.record)
+    }
+
+    fn actor(&self) -> Actor {
+        Actor::Agent { name: self.record.agent.clone(), own_token: true }
+    }
+}
+
+#[async_trait]
+impl BridgeAccess for LocalAccess<'_> {
+    async fn report(&self, progress: Progress) {
+        if self.record.conversation.is_some() {
+            let progress = TurnProgress::of(&self.record.agent, progress);
+            let attempt = || {
+                self.engine.operate(async |op| {
+                    progress::report(op, &self.actor(), &self.record.request, progress.clone()).await
+                })
+            };
+            self.engine.persist(attempt).await;
+        }
+    }
+
+    async fn tell(&self, text: String) {
+        if self.record.run.is_none() {
+            let send = async || {
+                let input = NewNotice::about(&self.record.agent, text.clone(), &self.record.request);
+                self.engine.operate(async |op| notices::send(op, &self.speaker(), input).await).await
+            };
+            self.engine.persist(send).await;
+        }
+    }
+
+    async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided> {
+        if self.record.run.is_some() {
+            return Err(Undecided::in_check_in());
+        }
+        let (engine, access) = (self.engine, self.speaker().access());
+        let submit = async || match self.submit(permission).await {
+            Err(Error::Refused(refusal)) => Ok(Err(Undecided::not_posted(refusal))),
+            submitted => submitted.map(Ok),
+        };
+        let id = engine.persist(submit).await.ok_or(Undecided::Ended)??.id;
+        let settled = engine.persist(async || views::wait(engine, &access, &id, None, std::future::pending()).await);
+        let mut request = settled.await.ok_or(Undecided::Ended)?;
+        for files in request
+            .outcome
+            .iter_mut()
+            .map(|outcome| &mut outcome.files)
+            .chain(request.comments.iter_mut().map(|it| &mut it.files))
+        {
+            drop(self.save(files).await);
+        }
+        request.decision(permission)
+    }
+
+    async fn next_turn(&self) -> Option<TurnPrompt> {
+        let conversation = self.record.conversation.as_ref()?;
+        self.engine.persist(async || progress::next(self.engine, conversation, std::future::pending()).await).await?
+    }
+
+    async fn take(&self, turn: &mut TurnPrompt) -> bool {
+        // A file that can't be saved is still named, with its address.
+        drop(self.save(&mut turn.files).await);
+        let attempt = || self.engine.operate(async |op| progress::steer(op, &self.actor(), &turn.id).await);
+        self.engine.persist(attempt).await.is_some()
+    }
+}
