@@ -57,7 +57,10 @@ async fn sessions(caller: Caller, team: TeamName, _: NoQuery) -> Result<JsonResp
     Ok(JsonResponse::of(&Items { items: desk::list(&caller.engine, &*caller.team(&team)?).await? }))
 }
 
-async fn report_session((team, id): (TeamName, SessionId), write: Write<SessionReport>) -> Result<JsonResponse<SessionView>> {
+async fn report_session(
+    (team, id): (TeamName, SessionId),
+    write: Write<SessionReport>,
+) -> Result<JsonResponse<SessionView>> {
     write.speak(team, async move |op, speaker, report| desk::report(op, speaker, &id, report).await).await
 }
 
@@ -72,7 +75,11 @@ struct Listening {
     wait: Option<f64>,
 }
 
-async fn listen(caller: Caller, (team, id): (TeamName, SessionId), query: Listening) -> Result<JsonResponse<Instructions>> {
+async fn listen(
+    caller: Caller,
+    (team, id): (TeamName, SessionId),
+    query: Listening,
+) -> Result<JsonResponse<Instructions>> {
     let speaker = inbox::reader(&caller.engine, &caller.bearer, &team, &query.from).await?;
     let wait = wait_time(query.wait).unwrap_or_default();
     let read = |patience| desk_listener::listen(&caller.engine, &speaker, &id, query.stops, wait, patience);

@@ -12,6 +12,7 @@ use axum::routing::{self, MethodFilter};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
+use tracing::Instrument;
 use utoipa::{IntoParams, ToSchema};
 
 use super::caller::Caller;
@@ -42,7 +43,10 @@ impl Routes {
 
     fn add_boxed(mut self, description: Description, method: MethodFilter, handler: BoxedHandler) -> Self {
         // Done here and not in a layer, which axum would clone and box for every call.
-        let serve = move |State(engine), request| handler(request, engine).then(problem::from_rejection);
+        let serve = move |State(engine), request| {
+            let span = tracing::info_span!("http", route = description.path);
+            handler(request, engine).then(problem::from_rejection).instrument(span)
+        };
         self.router = self.router.route(description.path, routing::on(method, serve));
         self.descriptions.push(description);
         self

@@ -9,7 +9,7 @@ use super::problem::Result;
 use super::response::JsonResponse;
 use super::routes::Routes;
 use super::write::Write;
-use crate::domain::{AgentName, RingId, Mail, TeamName};
+use crate::domain::{AgentName, Mail, RingId, TeamName};
 use crate::engine::access::roster;
 use crate::engine::attention::notices;
 use crate::engine::delivery::fallbacks;
@@ -78,7 +78,10 @@ async fn read_mail(
     Ok(JsonResponse::of(&Items { items }))
 }
 
-async fn acknowledge((team, agent): (TeamName, AgentName), write: Write<Acknowledgement>) -> Result<JsonResponse<Count>> {
+async fn acknowledge(
+    (team, agent): (TeamName, AgentName),
+    write: Write<Acknowledgement>,
+) -> Result<JsonResponse<Count>> {
     write
         .run(async move |op, bearer, input| {
             let speaker = roster::speaker(op, bearer, &team, &agent).await?;

@@ -59,7 +59,10 @@ async fn read_task(caller: Caller, id: TaskId, _: NoQuery) -> Result<JsonRespons
     Ok(JsonResponse::of(&view))
 }
 
-async fn act_on_task((id, action): (TaskId, TaskAction), write: Write<TaskActionBody>) -> Result<JsonResponse<TaskView>> {
+async fn act_on_task(
+    (id, action): (TaskId, TaskAction),
+    write: Write<TaskActionBody>,
+) -> Result<JsonResponse<TaskView>> {
     write.run(async move |op, bearer, input| tasks::agents::perform(op, bearer, &id, action, input).await).await
 }
 
@@ -71,6 +74,9 @@ async fn list_claims(caller: Caller, team: TeamName, _: NoQuery) -> Result<JsonR
     Ok(JsonResponse::of(&Items { items: claims::list(&caller.engine, &caller.team(&team)?.name).await? }))
 }
 
-async fn act_on_claim((id, action): (ClaimId, ClaimAction), write: Write<ClaimActionBody>) -> Result<JsonResponse<Claim>> {
+async fn act_on_claim(
+    (id, action): (ClaimId, ClaimAction),
+    write: Write<ClaimActionBody>,
+) -> Result<JsonResponse<Claim>> {
     write.run(async move |op, bearer, input| claims::perform(op, bearer, &id, action, input).await).await
 }

@@ -81,6 +81,7 @@ impl Sender {
 }
 
 /// Returns the callback's id.
+#[tracing::instrument(name = "callback", skip_all, fields(request = %callback.request))]
 async fn try_once(engine: Engine, client: Client, signer: Arc<Signer>, callback: Callback) -> String {
     let Callback { id, url, body, .. } = callback;
     let timestamp = engine.clock.now().timestamp();

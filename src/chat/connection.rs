@@ -11,11 +11,11 @@ use super::outbox;
 use crate::config::Config;
 use crate::domain::Platform;
 use crate::engine::Engine;
+use crate::engine::Lease;
 use crate::engine::delivery::connections;
 use crate::platforms::HeldPlatform;
 use crate::platforms::Settings;
 use crate::platforms::{Adapter, Messenger};
-use crate::engine::Lease;
 
 const ASK_FOR_LEASE_EVERY: Duration = Duration::from_millis(500);
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::context::Context;
-use super::exit::{Exit, CommandError, Result};
+use super::exit::{CommandError, Exit, Result};
 use super::output::{self, Format, columns, harmless, indented, table, when};
 use crate::client::{self, Client};
 use crate::domain::{CheckinName, Part, PartResult, between, counted, spoken, suggestion};

@@ -1,7 +1,7 @@
 //! `crewline claim` takes or releases a claim.
 
 use super::context::Context;
-use super::exit::{Exit, CommandError, Result};
+use super::exit::{CommandError, Exit, Result};
 use super::output::{self, Format, table, unless_taken, when};
 use crate::domain::{Claim, Resource, Span};
 use crate::wire::{ClaimActionBody, Items, NewClaim};
@@ -43,8 +43,9 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let claim: Claim = if args.release {
         let claims: Items<Claim> = client.get(&path, &[]).await?;
         let held = claims.items.into_iter().find(|claim| Resource::read(&claim.resource) == Resource::read(&resource));
-        let held = held
-            .ok_or_else(|| CommandError::Usage(format!("Nobody holds {resource}. `crewline claim` lists what is held.")))?;
+        let held = held.ok_or_else(|| {
+            CommandError::Usage(format!("Nobody holds {resource}. `crewline claim` lists what is held."))
+        })?;
         client.post(&format!("/v1/claims/{}/release", held.id), &ClaimActionBody { from, ttl: None }).await?
     } else {
         let Some(claim): Option<Claim> =

@@ -1,7 +1,7 @@
 //! `crewline copy-to-postgres` moves the data from SQLite.
 
 use super::context::Context;
-use super::exit::{Exit, CommandError, Result};
+use super::exit::{CommandError, Exit, Result};
 use super::output::{Format, columns, indented};
 use crate::server;
 
@@ -19,7 +19,9 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result {
     let config = context.load_config()?;
     let url = config.server.database_url().ok_or_else(|| {
-        CommandError::Usage("Name the PostgreSQL database, with `database` under [server] or CREWLINE_DATABASE_URL.".into())
+        CommandError::Usage(
+            "Name the PostgreSQL database, with `database` under [server] or CREWLINE_DATABASE_URL.".into(),
+        )
     })?;
     let copied = server::copy_to_postgres(&config.server, &url).await?;
     args.format.print(&copied, |copied| {

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Read, Write};
 use anyhow::{Context as _, anyhow};
 
 use super::context::Context;
-use super::exit::{Exit, CommandError, Result};
+use super::exit::{CommandError, Exit, Result};
 use super::output;
 use crate::client::variable;
 use crate::domain::{PersonName, Span};

@@ -108,8 +108,8 @@ fn describe(event: &Event) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::names::TeamName;
     use crate::domain::Via;
+    use crate::domain::names::TeamName;
 
     #[test]
     fn an_event_must_pass_every_filter() {

@@ -1,7 +1,7 @@
 //! `crewline serve` runs the bridge.
 
 use super::context::Context;
-use super::exit::{Exit, CommandError, Result};
+use super::exit::{CommandError, Exit, Result};
 use crate::config::ConfigError;
 
 /// Run the bridge

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use chrono::Utc;
 
 use super::context::Context;
-use super::exit::{Exit, CommandError, Result};
+use super::exit::{CommandError, Exit, Result};
 use super::output;
 use crate::client::Client;
 use crate::config::{Config, edit};
@@ -32,12 +32,16 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let config = context.load_config()?;
-    let file = config.path.as_deref().ok_or_else(|| CommandError::Usage("There is no config file to change.".into()))?;
+    let file =
+        config.path.as_deref().ok_or_else(|| CommandError::Usage("There is no config file to change.".into()))?;
     let unknown =
         || format!("There is no person `{}`. {}", args.person, suggestion(args.person.as_str(), config.people.keys()));
     let person = config.person_named(args.person.as_str()).ok_or_else(|| CommandError::Usage(unknown()))?;
     if let obstacles @ [_, ..] = obstacles(&config, person).as_slice() {
-        return Err(CommandError::Usage(format!("{person} was not removed.\n{}", output::indented(&obstacles.join("\n")))));
+        return Err(CommandError::Usage(format!(
+            "{person} was not removed.\n{}",
+            output::indented(&obstacles.join("\n"))
+        )));
     }
 
     let mut effects = effects(&config, &edit::without_person(file, person)?, person);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::TryStreamExt;
 
 use super::endpoint::Address;
-use super::{Body, ApiRequest, Client, Error, Result, variable};
+use super::{ApiRequest, Body, Client, Error, Result, variable};
 use crate::domain::conversations::tool_call::Card;
 use crate::domain::{FileId, FileInfo, Refusal, TeamName, file};
 use crate::wire::RequestView;
@@ -53,8 +53,13 @@ impl Client {
         let (route, mut ids) = (format!("/v1/teams/{team}/files"), Vec::new());
         for (given, real) in paths.iter().zip(admitted) {
             let query = [("name", file::name(&given.to_string_lossy()))];
-            let call =
-                ApiRequest { path: &route, query: &query, body: Some(Body::File(real)), wait: None, margin: TO_TRANSFER };
+            let call = ApiRequest {
+                path: &route,
+                query: &query,
+                body: Some(Body::File(real)),
+                wait: None,
+                margin: TO_TRANSFER,
+            };
             ids.push(self.persist::<FileInfo>(&call).await?.id);
         }
         Ok(ids)
@@ -94,7 +99,8 @@ impl Client {
     }
 
     async fn download(&self, id: &FileId, to: &Path) -> Option<()> {
-        let call = ApiRequest { path: &format!("/v1/files/{id}"), query: &[], body: None, wait: None, margin: TO_TRANSFER };
+        let call =
+            ApiRequest { path: &format!("/v1/files/{id}"), query: &[], body: None, wait: None, margin: TO_TRANSFER };
         let content = self.send(&call).await.ok()?.bytes_stream().map_err(io::Error::other);
         private_file::write_stream(to, content).await.ok()
     }

@@ -6,10 +6,10 @@ use utoipa::ToSchema;
 
 use super::file::FileInfo;
 use super::ids::RequestId;
-use super::requests::lifecycle::Actor;
 use super::names::TeamName;
-use super::requests::request::{Request, State};
+use super::requests::lifecycle::Actor;
 use super::requests::outcome::Via;
+use super::requests::request::{Request, State};
 use super::time::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, clap::ValueEnum)]

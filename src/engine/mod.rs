@@ -101,7 +101,7 @@ impl Engine {
         self.configs.borrow().clone()
     }
 
-    async fn read(&self) -> store::Result<Box<Db>> {
+    pub async fn read(&self) -> store::Result<Box<Db>> {
         self.store.read().await
     }
 
@@ -178,6 +178,8 @@ impl Op {
     }
 
     pub async fn record(&mut self, event: Event) -> Result<()> {
+        let request = event.request.as_ref().map(tracing::field::display);
+        tracing::debug!(request, team = %event.team, by = event.by, "{}", event.kind);
         // Whatever a file is sent with has an event, so this is where it comes to be kept.
         for file in &event.files {
             store::files::note_use(&mut self.tx, &file.id, event.request.as_ref(), self.now).await?;

@@ -26,7 +26,8 @@ impl Engine {
     /// refusal is returned only once the batch has committed. Every other operation waits for it meanwhile.
     pub async fn operate<T>(&self, work: impl AsyncFnOnce(&mut Op) -> Result<T>) -> Result<T> {
         let tx = self.store.write().await?;
-        let mut op = Op { tx, config: self.config(), now: self.clock.now(), reactions: self.reactions, records: Vec::new() };
+        let mut op =
+            Op { tx, config: self.config(), now: self.clock.now(), reactions: self.reactions, records: Vec::new() };
         let result = work(&mut op).await;
         match &result {
             Ok(_) => {}

@@ -6,8 +6,8 @@ use std::path::{Component, Path};
 use serde_json::{Value, json};
 
 use super::event::{Event, Stage};
-use crate::domain::limits::RULE_CHARS;
 use crate::domain::conversations::tool_call::{PLAN_TOOL, Purpose, ToolCall};
+use crate::domain::limits::RULE_CHARS;
 
 pub(super) struct Grant {
     pub shown: String,

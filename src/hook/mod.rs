@@ -1,9 +1,9 @@
 //! Answers the hook events of Claude Code and Codex, as a client of the bridge.
 
+mod bridge_files;
 mod desk;
 mod event;
 mod grant;
-mod bridge_files;
 mod idle;
 pub mod install;
 mod mirror;

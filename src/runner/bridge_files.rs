@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::domain::distinct;
 use crate::domain::conversations::tool_call::{Purpose, ToolCall};
+use crate::domain::distinct;
 
 /// These count wherever they lie, since a worker or a hook may know of another config than the bridge's.
 const FILE_NAMES: [&str; 5] = ["crewline.toml", "crewline.db", "admin.token", "agent.token", "callback.secret"];

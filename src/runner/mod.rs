@@ -37,8 +37,8 @@ use self::process::{Keep, Process};
 pub use self::runtimes::Runtime;
 pub use self::runtimes::claude_settings::denials as claude_denials;
 pub use self::session::{
-    Decision, BridgeAccess, IdleAgents, KEPT_IDLE, LiveSession, PROMPTS_VARIABLE, Permission, Progress, Undecided, converse,
-    denial,
+    BridgeAccess, Decision, IdleAgents, KEPT_IDLE, LiveSession, PROMPTS_VARIABLE, Permission, Progress, Undecided,
+    converse, denial,
 };
 pub use self::template::fill;
 pub use self::transcriber::Transcriber;

@@ -12,8 +12,8 @@ use url::Url;
 
 use super::origins::header_text;
 use super::scope::{self, Scope};
-use crate::domain::access::token::new_token;
 use crate::domain::access::credential::{LINK_LASTS, SESSION_LASTS};
+use crate::domain::access::token::new_token;
 use crate::domain::sha256;
 
 const SESSION: &str = "crewline_session";

@@ -6,7 +6,7 @@ use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::domain::{
-    AgentName, Brief, Event, Execution, FileInfo, Bearer, KindName, Metadata, Outcome, PersonName, Platform, Priority,
+    AgentName, Bearer, Brief, Event, Execution, FileInfo, KindName, Metadata, Outcome, PersonName, Platform, Priority,
     RequestId, Rules, State, TeamName, Vote, file,
 };
 

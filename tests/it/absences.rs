@@ -23,7 +23,7 @@ async fn says(bridge: &Bridge, user: i64, line: &str) {
     bridge.pass(5 * MINUTE).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_waits_in_the_bundle_of_someone_who_goes_away_rings_someone_else_once() {
     let bridge = with_rota().await;
     let coder = bridge.agent("coder");
@@ -34,7 +34,7 @@ async fn what_waits_in_the_bundle_of_someone_who_goes_away_rings_someone_else_on
     assert_eq!([rung(&bridge, "Which cache?"), rung(&bridge, "Disk at 80%")], [[[BEN]], [[BEN]]]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_plan_in_the_bundle_of_its_last_approver_rings_them_although_they_are_away() {
     let bridge = with_rota().await;
     says(&bridge, BEN, "/away 3d").await;
@@ -45,7 +45,7 @@ async fn a_plan_in_the_bundle_of_its_last_approver_rings_them_although_they_are_
     assert_eq!(rung(&bridge, "Drop a table"), [[ANA, BEN]]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn ordinary_questions_pass_to_a_stand_in_or_the_next_shift_in_one_ring() {
     let bridge = with_rota().await;
     for title in ["Which cache?", "Which font?"] {
@@ -58,7 +58,7 @@ async fn ordinary_questions_pass_to_a_stand_in_or_the_next_shift_in_one_ring() {
     assert_eq!(rung(&bridge, "2 more came in"), [[CY], [ANA], [BEN]]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_acknowledgement_that_lapses_after_a_handover_rings_whoever_is_on_call_too() {
     let bridge = with_rota().await;
     let page = bridge.agent("coder").post("escalations", json!({"title": "Down", "priority": "urgent"})).await.ok();
@@ -68,7 +68,7 @@ async fn an_acknowledgement_that_lapses_after_a_handover_rings_whoever_is_on_cal
     assert_eq!(bridge.agent("coder").read(&page).await["waiting_for"], json!(["ben"]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_acknowledgement_ends_when_its_giver_goes_away_but_not_if_they_were_away_already() {
     for priority in ["urgent", "normal"] {
         let bridge = with_rota().await;

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::bridge::{Bridge, Caller, Setup, id};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_error_is_a_problem_that_names_the_field_and_the_fix() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -44,7 +44,7 @@ async fn an_error_is_a_problem_that_names_the_field_and_the_fix() {
     assert_eq!((bridge.telegram.sent(), bridge.events("submitted").await.len()), (0, 0));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn input_right_at_the_limits_makes_a_valid_card() {
     let bridge = Bridge::start().await;
     let options: Vec<_> = (0..10).map(|nth| format!("{nth}{}", "😀".repeat(299))).collect();
@@ -56,7 +56,7 @@ async fn input_right_at_the_limits_makes_a_valid_card() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_key_gives_the_first_result_again_even_at_once_or_after_a_restart() {
     let mut bridge = Bridge::start().await;
     let mut coder = bridge.agent("coder");
@@ -70,7 +70,7 @@ async fn a_key_gives_the_first_result_again_even_at_once_or_after_a_restart() {
     assert_eq!(bridge.events("submitted").await.len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_token_reaches_only_its_own_team_and_agent_until_it_is_revoked() {
     let bridge = Setup::new().toml("[teams.lab]").start().await;
     bridge.anyone().get("/v1/status").await.refused(401);
@@ -92,7 +92,7 @@ async fn a_token_reaches_only_its_own_team_and_agent_until_it_is_revoked() {
     own.get("/v1/status").await.refused(401);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn token_files_are_private_and_the_database_holds_no_token() {
     let mut bridge = Setup::new().sqlite().start().await;
     let tokens = [bridge.admin().token, bridge.agent_with_own_token("coder").await.caller.token];
@@ -107,7 +107,7 @@ async fn token_files_are_private_and_the_database_holds_no_token() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_wait_that_runs_out_answers_with_the_state_so_far() {
     let bridge = Bridge::start().await;
     let plan = bridge.agent("coder").plan("P7", "x").await;

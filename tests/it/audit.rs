@@ -5,7 +5,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::bridge::{ANA, Bridge, CY, HOUR, MINUTE, Setup, id};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn events_say_who_when_and_where_and_the_log_filters_them() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -37,7 +37,7 @@ async fn events_say_who_when_and_where_and_the_log_filters_them() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_tap_that_is_refused_to_someone_entitled_is_on_record_too() {
     let bridge = Setup::new().team(r#"reasons = ["Too risky"]"#).start().await;
     let coder = bridge.agent("coder");
@@ -54,7 +54,7 @@ async fn a_tap_that_is_refused_to_someone_entitled_is_on_record_too() {
     assert_eq!(refused.iter().map(|event| event["text"].as_str().unwrap()).collect::<Vec<_>>(), told);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_log_is_followed_through_a_restart_and_as_a_stream() {
     let mut bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -72,7 +72,7 @@ async fn the_log_is_followed_through_a_restart_and_as_a_stream() {
     assert!(event.starts_with("id: 2\n") && event.contains("Second"), "{event}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn retention_prunes_finished_work_and_never_open_work() {
     for (keys, status, submissions) in [("retention = \"2h\"", 404, 1), ("", 200, 2)] {
         let bridge = Setup::new().server(keys).start().await;

@@ -90,7 +90,7 @@ async fn delivery(bridge: &Bridge, request: &Value, wanted: impl Fn(&Value) -> b
         .await
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn each_outcome_is_posted_once_and_signed() {
     let receiver = Receiver::answering(Some(204)).await;
     let bridge = Setup::new().team(&receiver.allowed()).start().await;
@@ -112,7 +112,7 @@ async fn each_outcome_is_posted_once_and_signed() {
     assert_eq!(receiver.posts().len(), 2);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn it_is_retried_under_one_id_through_a_restart_and_is_kept_when_given_up() {
     let receiver = Receiver::answering(Some(302)).await;
     let mut bridge = Setup::new().team(&receiver.allowed()).start().await;
@@ -144,7 +144,7 @@ async fn it_is_retried_under_one_id_through_a_restart_and_is_kept_when_given_up(
     assert_ne!(posts[3].header("webhook-timestamp"), posts[0].header("webhook-timestamp"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_receiver_that_hangs_holds_up_no_other() {
     let (slow, quick) = (Receiver::answering(None).await, Receiver::answering(Some(200)).await);
     let bridge = Setup::new().team(&format!("callbacks = [\"{}\", \"{}\"]", slow.url, quick.url)).start().await;
@@ -155,7 +155,7 @@ async fn a_receiver_that_hangs_holds_up_no_other() {
     assert_eq!(slow.posts().len(), 32);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_address_must_be_allowed_when_it_is_given_and_when_it_is_used() {
     let receiver = Receiver::answering(Some(200)).await;
     let bridge = Setup::new().team(&receiver.allowed()).start().await;
@@ -176,7 +176,7 @@ async fn an_address_must_be_allowed_when_it_is_given_and_when_it_is_used() {
     assert!(receiver.posts().is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_given_secret_signs_and_reaches_no_log_or_agent() {
     const SECRET: &str = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
     let receiver = Receiver::answering(Some(410)).await;

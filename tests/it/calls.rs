@@ -53,7 +53,7 @@ pub async fn gone(child: Pid) {
     eventually("a process to end", async || (kill(child, None).is_err() || is_zombie()).then_some(())).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn talk_prints_the_answer_and_continues_a_conversation_across_a_restart() {
     let mut bridge = coder("#!/bin/sh\ncat > prompt\necho \"Answer to: $(tail -n 1 prompt)\"\n", "").start().await;
     bridge.run("talk --as manager coder 'Something older'").await.exits(0);
@@ -90,7 +90,7 @@ async fn talk_prints_the_answer_and_continues_a_conversation_across_a_restart() 
     assert_eq!(bridge.agent("coder").inbox().await, Vec::<Value>::new());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_with_only_an_inbox_gets_the_history_there() {
     let bridge = Bridge::start().await;
     let (manager, coder) = (bridge.agent("manager"), bridge.agent("coder"));
@@ -103,7 +103,7 @@ async fn an_agent_with_only_an_inbox_gets_the_history_there() {
     assert!(["Which port?", "7433", "And host?"].iter().all(|part| text.contains(part)), "{text}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_call_that_would_deadlock_through_any_chain_is_refused() {
     let bridge = Bridge::start().await;
     let [a, b, c] = ["a", "b", "c"].map(|name| bridge.agent(name));
@@ -117,7 +117,7 @@ async fn a_call_that_would_deadlock_through_any_chain_is_refused() {
     call(&c, "b", "b is free now").await.ok();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_launch_has_its_own_token_for_as_long_as_it_runs_and_one_runs_at_a_time() {
     let bridge = coder(SLOW, "").start().await;
     let manager = bridge.agent("manager");
@@ -138,7 +138,7 @@ async fn a_launch_has_its_own_token_for_as_long_as_it_runs_and_one_runs_at_a_tim
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn launches_overlap_up_to_the_concurrency_and_time_out_after_an_hour() {
     let bridge = coder(SLOW, "concurrency = 2").start().await;
     let manager = bridge.agent("manager");
@@ -157,13 +157,13 @@ async fn launches_overlap_up_to_the_concurrency_and_time_out_after_an_hour() {
     started(&bridge, 3).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_failed_launch_fails_its_call() {
     let bridge = coder("#!/bin/sh\necho 'no such branch' >&2\nexit 3\n", "").start().await;
     assert_eq!(bridge.run("talk --as manager coder Go").await.exits(1), "exit 3: no such branch");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_launch_ends_when_it_is_withdrawn_or_expires_or_a_person_stops_it() {
     let bridge = coder(SLOW, "").start().await;
     let manager = bridge.agent("manager");
@@ -186,7 +186,7 @@ async fn a_launch_ends_when_it_is_withdrawn_or_expires_or_a_person_stops_it() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_that_completes_its_own_request_is_left_to_finish() {
     let bridge = coder(&format!("{SLOW}touch finished\n"), "").start().await;
     let manager = bridge.agent("manager");
@@ -202,7 +202,7 @@ async fn an_agent_that_completes_its_own_request_is_left_to_finish() {
     assert_eq!(words(&manager.read(&request).await), "Early");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_pause_holds_launches_until_resume() {
     let bridge = coder(SLOW, "").start().await;
     let (manager, side) = (bridge.agent("manager"), &bridge.telegram);
@@ -219,7 +219,7 @@ async fn a_pause_holds_launches_until_resume() {
     assert_eq!(manager.outcome(&second).await["state"], "completed");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_shutdown_ends_a_launch_and_its_children_and_keeps_those_that_wait() {
     let mut bridge = coder(SLOW, "").start().await;
     let manager = bridge.agent("manager");
@@ -234,7 +234,7 @@ async fn a_shutdown_ends_a_launch_and_its_children_and_keeps_those_that_wait() {
     assert_eq!(words(&manager.outcome(&second).await), "done");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_launch_that_a_crash_interrupted_fails_and_is_not_run_again() {
     let mut bridge = coder(SLOW, "").binary().start().await;
     let manager = bridge.agent("manager");
@@ -249,7 +249,7 @@ async fn a_launch_that_a_crash_interrupted_fails_and_is_not_run_again() {
     assert_eq!(started(&bridge, 1).await, [child]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_that_prints_its_environment_shows_no_secret() {
     let mut bridge = coder("#!/bin/sh\nenv | tee environment\n", "").binary().prepare();
     let mut serve = bridge.command(&["serve"]);
@@ -263,7 +263,7 @@ async fn an_agent_that_prints_its_environment_shows_no_secret() {
     serve.kill().await.unwrap();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn work_that_is_handed_back_and_forth_is_stopped_and_people_are_asked_once() {
     let bridge = Setup::new().team("limits = { hops = 3 }").start().await;
     let (alpha, beta) = (bridge.agent("alpha"), bridge.agent("beta"));
@@ -285,7 +285,7 @@ async fn work_that_is_handed_back_and_forth_is_stopped_and_people_are_asked_once
     beta.hand_off("alpha", "Yours").await.ok();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn launched_agents_that_pass_work_on_hit_the_limit() {
     let script = format!(
         "#!/bin/sh\n'{}' handoff --to \"$1\" --task Yours --context c --inputs i --expected-output o\n",
@@ -300,7 +300,7 @@ async fn launched_agents_that_pass_work_on_hit_the_limit() {
     assert_eq!(bridge.events("submitted").await.len(), 8 + 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_fan_out_and_a_day_of_teamwork_never_hit_the_limit() {
     let bridge = Setup::new().team("limits = { hops = 3 }").start().await;
     let (lead, coder, tester) = (bridge.agent("lead"), bridge.agent("coder"), bridge.agent("tester"));
@@ -322,7 +322,7 @@ async fn a_fan_out_and_a_day_of_teamwork_never_hit_the_limit() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_worker_answers_calls_and_handoffs_and_leaves_other_mail() {
     let script = "#!/bin/sh\ntext=$(cat)\n[ \"$text\" != Break ] || exit 3\necho \"$CREWLINE_AGENT got: $text\"\n";
     let mut bridge = Setup::new().file("work.sh", script).start().await;
@@ -340,7 +340,7 @@ async fn a_worker_answers_calls_and_handoffs_and_leaves_other_mail() {
     assert_eq!(left.iter().map(|mail| &mail["text"]).collect::<Vec<_>>(), ["For later"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_worker_keeps_its_result_through_a_restart_and_stops_its_child_when_told() {
     let mut bridge = Setup::new().file("work.sh", SLOW).start().await;
     let (manager, worker) = (bridge.agent("manager"), bridge.spawn("worker --as coder -- ./work.sh"));
@@ -366,7 +366,7 @@ async fn a_worker_keeps_its_result_through_a_restart_and_stops_its_child_when_to
     assert_eq!(words(&manager.read(&cut_short).await), "stopped by a shutdown");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_worker_refuses_a_missing_program_and_an_agent_that_the_bridge_starts() {
     let bridge = coder(SLOW, "").start().await;
     for (line, cause) in

@@ -68,7 +68,7 @@ async fn tap(bridge: &Bridge, user: i64, request: &Value, label: &str) {
     bridge.telegram.tap(user, &bridge.telegram.card(request).await, label).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn plans() {
     let bridge = Setup::new().team("quorum = 2").start().await;
     let (coder, mut album) = (bridge.agent("coder"), Album::default());
@@ -113,7 +113,7 @@ async fn plans() {
     album.compare(&bridge, "plans").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn permissions() {
     let bridge = Bridge::start().await;
     let mut album = Album::default();
@@ -127,7 +127,7 @@ async fn permissions() {
     album.compare(&bridge, "permissions").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn escalations() {
     let bridge = Bridge::start().await;
     let (coder, mut album) = (bridge.agent("coder"), Album::default());
@@ -159,7 +159,7 @@ async fn escalations() {
     album.compare(&bridge, "escalations").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn handoffs_and_reviews() {
     let bridge = Setup::new().toml(ROSTER).start().await;
     let (manager, lead, mut album) = (bridge.agent("manager"), bridge.agent("technical-lead"), Album::default());
@@ -185,7 +185,7 @@ async fn handoffs_and_reviews() {
     album.compare(&bridge, "handoffs").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn notes() {
     let mut bridge = Setup::new().team("quiet_hours = \"09:01-10:00\"\nlimits = { urgent_per_hour = 1 }").start().await;
     let (coder, mut album) = (bridge.agent("coder"), Album::default());

@@ -3,7 +3,7 @@
 use crate::bridge::{ANA, Bridge, Setup};
 use crate::fakes::Platform;
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_typo_stops_the_start_with_its_line_and_the_likely_fix() {
     let typos = [
         ("approvers =", "aprovers =", "`approvers`"),
@@ -27,7 +27,7 @@ async fn a_typo_stops_the_start_with_its_line_and_the_likely_fix() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_bad_reload_keeps_the_last_good_config() {
     let bridge = Bridge::start().await;
     bridge.edit_config("approvers =", "aprovers =");
@@ -41,7 +41,7 @@ async fn a_bad_reload_keeps_the_last_good_config() {
     assert!(bridge.status().await["config_error"].is_null());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn check_prints_the_chats_of_a_file_as_windows_saves_it() {
     let bridge = Setup::new().prepare();
     bridge.write("crewline.toml", &format!("\u{feff}{}", bridge.read("crewline.toml").replace('\n', "\r\n")));
@@ -49,7 +49,7 @@ async fn check_prints_the_chats_of_a_file_as_windows_saves_it() {
     assert!(bridge.sides().iter().all(|side| ran.exits(0).contains(&side.room.to_string())), "{ran:#?}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn either_platform_works_without_the_other() {
     for (at, platform) in Platform::ALL.into_iter().enumerate() {
         let bridge = Setup::new().only(platform).start().await;

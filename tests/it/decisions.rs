@@ -24,7 +24,7 @@ fn later(stage: &str) -> serde_json::Value {
     changed("permission-request.bash", json!({"hook_event_name": stage, "tool_use_id": "toolu_1"}))
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reply_before_deny_and_a_reason_after_it_reach_the_model() {
     let bridge = Bridge::start().await;
     let (side, event) = (&bridge.telegram, recorded("permission-request.bash"));
@@ -54,7 +54,7 @@ async fn a_reply_before_deny_and_a_reason_after_it_reach_the_model() {
     says(&tokio::join!(prompt, deny).0, "use make clean");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_note_with_allow_reaches_the_model_after_the_call() {
     let bridge = with_dee().start().await;
     let dee = Person::named(&bridge, "dee").await;
@@ -79,7 +79,7 @@ async fn a_note_with_allow_reaches_the_model_after_the_call() {
     assert!(context_after(&bridge, &later("PostToolUse")).await.ends_with("Only this once"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn reject_settles_at_once_and_a_reason_may_follow() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -96,7 +96,7 @@ async fn reject_settles_at_once_and_a_reason_may_follow() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn in_a_channel_feedback_is_asked_for_in_the_direct_chat() {
     let bridge = Setup::new().chats(ChatKind::Group, ChatKind::Group).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -110,7 +110,7 @@ async fn in_a_channel_feedback_is_asked_for_in_the_direct_chat() {
     assert_eq!((&ended["state"], &ended["outcome"]["text"]), (&json!("changes_requested"), &json!("Tomorrow")));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_card_says_so_when_its_hook_was_killed_and_not_when_it_lived() {
     let bridge = Bridge::start().await;
     let event = |command| changed("permission-request.bash", json!({"tool_input": {"command": command}}));
@@ -128,7 +128,7 @@ async fn a_card_says_so_when_its_hook_was_killed_and_not_when_it_lived() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_lowered_quorum_can_be_met_from_any_surface_and_a_removed_voter_is_not_counted() {
     let bridge = with_dee().team("quorum = 3").start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -159,7 +159,7 @@ async fn a_lowered_quorum_can_be_met_from_any_surface_and_a_removed_voter_is_not
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_comment_is_printed_on_stderr_while_a_plan_waits() {
     let bridge = Bridge::start().await;
     let mut plan = bridge.spawn("plan --as coder --body 'Drop the tables'");
@@ -173,7 +173,7 @@ async fn a_comment_is_printed_on_stderr_while_a_plan_waits() {
     assert_eq!(Ran::of(plan).await.exits(0), "");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_way_of_waiting_tells_of_an_edit_and_gives_the_new_text() {
     let bridge = with_dee().start().await;
     let dee = Person::named(&bridge, "dee").await;

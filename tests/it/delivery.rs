@@ -12,7 +12,7 @@ fn lines_starting(messages: &[Seen], start: &str) -> Vec<String> {
     messages.iter().flat_map(|it| it.text.lines()).filter(|line| line.starts_with(start)).map(Into::into).collect()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_backlog_merges_in_order_within_the_limits_and_what_is_awaited_passes_it() {
     let bridge = Setup::new().rate_limited().start().await;
     let coder = bridge.agent("coder");
@@ -31,7 +31,7 @@ async fn a_backlog_merges_in_order_within_the_limits_and_what_is_awaited_passes_
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn routine_posts_leave_room_in_the_minute_for_an_urgent_one() {
     let bridge = Setup::new().only(Platform::Telegram).rate_limited().server("merge_notices = false").start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -49,7 +49,7 @@ async fn routine_posts_leave_room_in_the_minute_for_an_urgent_one() {
     assert!(side.saying("One too many")[0].at >= side.messages()[0].at + MINUTE);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_full_queue_refuses_routine_items_and_nothing_else() {
     let bridge = Setup::new().only(Platform::Telegram).start().await;
     let coder = bridge.agent("coder");
@@ -67,7 +67,7 @@ async fn a_full_queue_refuses_routine_items_and_nothing_else() {
     coder.post("notices", json!({"text": "Fire", "priority": "urgent"})).await.ok();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_thread_keeps_its_order_for_all_but_what_is_urgent() {
     let bridge = Setup::new().rate_limited().start().await;
     let coder = bridge.agent("coder");
@@ -82,7 +82,7 @@ async fn a_thread_keeps_its_order_for_all_but_what_is_urgent() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_429_pauses_its_chat_alone_and_sending_resumes_at_the_same_part() {
     for at in 0..Platform::ALL.len() {
         let bridge = Setup::new().rate_limited().toml("[teams.lab]").start().await;
@@ -119,7 +119,7 @@ async fn a_429_pauses_its_chat_alone_and_sending_resumes_at_the_same_part() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_global_429_holds_every_discord_channel() {
     let bridge = Setup::new().only(Platform::Discord).start().await;
     let (side, start) = (&bridge.discord, bridge.clock.now());
@@ -132,7 +132,7 @@ async fn a_global_429_holds_every_discord_channel() {
     assert!(side.messages_in(direct)[0].at >= start + 30 * SECOND);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_send_that_may_have_arrived_is_uncertain_and_every_copy_settles_the_one_request() {
     for fault in [Fault::LostReply, Fault::ErrorAfterAccepting] {
         let bridge = Bridge::start().await;
@@ -154,7 +154,7 @@ async fn a_send_that_may_have_arrived_is_uncertain_and_every_copy_settles_the_on
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn sends_that_are_never_confirmed_are_bounded() {
     let bridge = Setup::new().only(Platform::Telegram).start().await;
     bridge.telegram.fail_next(Call::Send, 50, Fault::LostReply);
@@ -165,7 +165,7 @@ async fn sends_that_are_never_confirmed_are_bounded() {
     assert_eq!(bridge.agent("coder").read(&plan).await["delivery"][0]["state"], "failed");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn server_errors_are_retried_without_end_and_ever_more_slowly() {
     let bridge = Bridge::start().await;
     let start = bridge.clock.now();
@@ -180,7 +180,7 @@ async fn server_errors_are_retried_without_end_and_ever_more_slowly() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_outage_with_a_restart_in_it_loses_nothing_and_stops_nothing_else() {
     for at in 0..Platform::ALL.len() {
         let mut bridge = Bridge::start().await;
@@ -206,7 +206,7 @@ async fn an_outage_with_a_restart_in_it_loses_nothing_and_stops_nothing_else() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_cannot_be_delivered_is_kept_told_once_and_retried() {
     for at in 0..Platform::ALL.len() {
         let bridge = Setup::new().server("merge_notices = false").start().await;
@@ -236,7 +236,7 @@ async fn what_cannot_be_delivered_is_kept_told_once_and_retried() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_sender_hears_again_of_another_cause_an_urgent_notice_and_on_another_day() {
     let bridge = Setup::new().only(Platform::Telegram).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -253,7 +253,7 @@ async fn a_sender_hears_again_of_another_cause_an_urgent_notice_and_on_another_d
     assert_eq!(told_after("normal").await, 5);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_retry_after_the_chat_id_is_corrected_goes_to_the_right_chat() {
     let bridge = Setup::new().team("chats = [{ telegram = -1009999 }, { discord = $DISCORD }]").start().await;
     let plan = bridge.agent("coder").plan("P7", "x").await;
@@ -265,7 +265,7 @@ async fn a_retry_after_the_chat_id_is_corrected_goes_to_the_right_chat() {
     assert_eq!(bridge.sides_but_slack().map(|side| side.saying(id(&plan)).len()), [1; 2]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_failure_never_takes_content_to_a_chat_that_does_not_take_its_kind() {
     let chats = r#"chats = [{ telegram = $TELEGRAM }, { discord = $DISCORD, kinds = ["notice"] }]"#;
     let bridge = Setup::new().team(chats).start().await;

@@ -18,7 +18,7 @@ async fn finds(bridge: &Bridge, expected: &[(&str, &str)]) -> String {
     report.into()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn before_the_first_start_it_makes_nothing_and_never_listens() {
     let bridge = Setup::new().prepare();
     assert!(finds(&bridge, &[]).await.contains("warn  Bridge: not running"));
@@ -29,7 +29,7 @@ async fn before_the_first_start_it_makes_nothing_and_never_listens() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_running_bridge_keeps_its_connections() {
     let bridge = Bridge::start().await;
     let listens = || bridge.sides_but_slack().map(|side| side.calls(Call::Listen));
@@ -40,7 +40,7 @@ async fn a_running_bridge_keeps_its_connections() {
     assert_eq!((&json["ok"], &json["findings"][0]["verdict"]), (&true.into(), &"ok".into()));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_missing_right_is_named() {
     let bridge = Setup::new().prepare();
     let [telegram, discord, _] = bridge.sides();
@@ -60,7 +60,7 @@ async fn a_missing_right_is_named() {
         .await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_plain_telegram_group_is_checked_for_privacy_mode_muting_topics_and_a_move() {
     let bridge = Setup::new().chats(ChatKind::BasicGroup, ChatKind::Forum).prepare();
     let telegram = &bridge.telegram;
@@ -75,7 +75,7 @@ async fn a_plain_telegram_group_is_checked_for_privacy_mode_muting_topics_and_a_
     finds(&bridge, &[("Telegram chat", "Allow Send Messages"), ("Telegram chat", "Turn Topics on")]).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_webhook_a_missing_intent_and_a_bad_token_are_found() {
     let bridge = Setup::new().prepare();
     bridge.telegram.set_webhook(Some("https://example.com/CANARY"));
@@ -98,7 +98,7 @@ async fn a_webhook_a_missing_intent_and_a_bad_token_are_found() {
     finds(&bridge, &expected).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_only_the_running_bridge_knows_is_passed_on() {
     let bridge = Bridge::start().await;
     let discord = &bridge.discord;
@@ -113,7 +113,7 @@ async fn what_only_the_running_bridge_knows_is_passed_on() {
     finds(&bridge, &[("Bridge", "crewline reload"), ("Bridge", "crewline retry")]).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn each_agent_must_be_startable_and_none_is_started() {
     let agents = r#"
         [teams.shop.agents]
@@ -142,7 +142,7 @@ async fn each_agent_must_be_startable_and_none_is_started() {
     assert!(with_key.stdout.contains("ok    Agent keyless"), "{with_key:?}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_database_that_can_not_be_used_is_found() {
     let bridge = Setup::new().sqlite().file("state/crewline.db", &"Not a database. ".repeat(300)).prepare();
     finds(&bridge, &[("Database", "crewline restore")]).await;

@@ -34,7 +34,7 @@ async fn unreached(bridge: &Bridge) -> Vec<Value> {
     bridge.status().await["unreached"].as_array().unwrap().clone()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_kind_rings_by_direct_message_when_the_group_refuses_it_or_does_not_take_it() {
     for (at, platform) in Platform::ALL.into_iter().enumerate() {
         for is_kicked in [true, false] {
@@ -60,7 +60,7 @@ async fn every_kind_rings_by_direct_message_when_the_group_refuses_it_or_does_no
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_ordinary_request_that_no_chat_takes_comes_by_direct_message_with_its_buttons() {
     let setup = Setup::new().only(Platform::Slack).team("chats = [{ slack = $SLACK, kinds = ['notice'] }]");
     let bridge = setup.start().await;
@@ -74,7 +74,7 @@ async fn an_ordinary_request_that_no_chat_takes_comes_by_direct_message_with_its
     assert_eq!(coder.outcome(&bundled).await["state"], "approved");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn when_the_person_on_call_has_no_route_the_others_are_rung_and_last_those_who_are_away() {
     let bridge = Setup::new().only(Platform::Telegram).team("escalation = [{ notify = ['ana'] }]").start().await;
     let (monitor, side) = (bridge.agent("monitor"), &bridge.telegram);
@@ -90,7 +90,7 @@ async fn when_the_person_on_call_has_no_route_the_others_are_rung_and_last_those
     assert!(side.wait_for(|message| message.room == cys && message.sound).await.text.contains("Second"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_chat_that_does_not_take_it_rings_as_a_last_resort_and_learns_nothing_of_it() {
     let chats = "chats = [{ telegram = $TELEGRAM }, { discord = $DISCORD, kinds = ['digest'] }]";
     let bridge = Setup::new().team(chats).start().await;
@@ -102,7 +102,7 @@ async fn a_chat_that_does_not_take_it_rings_as_a_last_resort_and_learns_nothing_
     assert_eq!((bridge.discord.saying("vault").len(), unreached(&bridge).await.len()), (0, 0));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_reaches_nobody_is_told_to_its_sender_and_in_the_status_until_it_rings() {
     let bridge = Setup::new().only(Platform::Discord).start().await;
     let (monitor, side) = (bridge.agent("monitor"), &bridge.discord);
@@ -128,7 +128,7 @@ async fn what_reaches_nobody_is_told_to_its_sender_and_in_the_status_until_it_ri
     assert_eq!(rings_in(side, side.room).len(), 3, "the command returns once it has rung");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn after_a_long_outage_only_those_on_call_are_rung_and_only_once_for_the_repeats() {
     let ladder = "escalation = [{ notify = ['ana'] }]\nlimits = { urgent_repeats = 9 }";
     let bridge = Setup::new().only(Platform::Telegram).team(ladder).start().await;
@@ -152,7 +152,7 @@ async fn after_a_long_outage_only_those_on_call_are_rung_and_only_once_for_the_r
     assert_eq!((unreached(&bridge).await.len(), monitor.inbox().await.len()), (0, 2));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn past_the_hourly_limit_urgent_items_share_one_ring_for_each_repeat_time_even_at_night() {
     let mut bridge = Setup::new().team("quiet_hours = '08:00-20:00'").start().await;
     let monitor = bridge.agent("monitor");
@@ -188,7 +188,7 @@ async fn past_the_hourly_limit_urgent_items_share_one_ring_for_each_repeat_time_
     assert!(alert(&monitor, "Alert 40").await["rings_at"].is_null());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_gathered_ring_is_for_everyone_with_something_in_it_and_for_nobody_else() {
     let keys = "escalation = [{ notify = ['ana'] }]\nlimits = { urgent_per_hour = 1 }";
     let bridge = Setup::new().only(Platform::Telegram).team(keys).start().await;
@@ -208,7 +208,7 @@ async fn a_gathered_ring_is_for_everyone_with_something_in_it_and_for_nobody_els
     assert!(rings[2].text.contains("56 more urgent items") && rings[2].text.contains("For ben"), "{rings:#?}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_gathered_notice_that_no_chat_takes_comes_whole_by_direct_message() {
     let keys = "chats = [{ telegram = $TELEGRAM, kinds = ['plan'] }]\nlimits = { urgent_per_hour = 1 }";
     let bridge = Setup::new().only(Platform::Telegram).team(keys).start().await;
@@ -219,7 +219,7 @@ async fn a_gathered_notice_that_no_chat_takes_comes_whole_by_direct_message() {
     assert_eq!((copy.room, copy.sound), (own, false));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn no_emergency_and_no_other_request_waits_for_the_backlog_of_a_thread() {
     let bridge =
         Setup::new().only(Platform::Telegram).chats(ChatKind::Group, ChatKind::Group).rate_limited().start().await;
@@ -247,7 +247,7 @@ async fn no_emergency_and_no_other_request_waits_for_the_backlog_of_a_thread() {
     assert!(order.len() <= 5 && order[1].contains("In the thread") && order[2].contains("(urgent)"), "{order:#?}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_sound_in_a_group_mentions_those_whom_it_is_for_even_if_its_message_is_full() {
     let bridge = Setup::new().only(Platform::Discord).team("patience = { bundle = 'off' }").start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.discord);

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::bridge::{ANA, BEN, Bridge, CY, STRANGER};
 use crate::fakes::Author;
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_option_answers_it_and_its_thread_closes() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -30,7 +30,7 @@ async fn an_option_answers_it_and_its_thread_closes() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn words_answer_it_by_the_reply_button_or_by_replying_to_the_card() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -44,7 +44,7 @@ async fn words_answer_it_by_the_reply_button_or_by_replying_to_the_card() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn other_talk_in_the_thread_is_a_comment() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -62,7 +62,7 @@ async fn other_talk_in_the_thread_is_a_comment() {
     assert_eq!(coder.read(&question).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn bots_strangers_and_anonymous_admins_answer_nothing() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -79,7 +79,7 @@ async fn bots_strangers_and_anonymous_admins_answer_nothing() {
     assert!(coder.inbox().await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn several_options_can_be_ticked() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -95,7 +95,7 @@ async fn several_options_can_be_ticked() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_burst_of_one_question_is_one_card_with_a_count() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");

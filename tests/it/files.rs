@@ -31,7 +31,7 @@ fn saved(told: &str) -> Vec<u8> {
     std::fs::read(path).unwrap()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_file_comes_back_as_it_went_in_and_only_within_its_team() {
     let bridge = Setup::new().toml("[teams.lab]\napprovers = ['ana']").start().await;
     let (coder, content) = (bridge.agent("coder"), large(500_000));
@@ -51,7 +51,7 @@ async fn a_file_comes_back_as_it_went_in_and_only_within_its_team() {
     assert!(lab.post("/v1/teams/lab/notices", notice).await.refused(422).contains("has no file"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_limits_are_refused_by_name_and_a_large_file_before_it_is_sent() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -76,7 +76,7 @@ async fn the_limits_are_refused_by_name_and_a_large_file_before_it_is_sent() {
     assert!(coder.upload("env.txt", &astride).await.refused(422).contains("env.txt holds one of the bridge's tokens"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_plans_picture_is_above_its_buttons_and_belongs_to_its_revision_and_identity() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -99,7 +99,7 @@ async fn a_plans_picture_is_above_its_buttons_and_belongs_to_its_revision_and_id
     assert_eq!(coder.act(&plan, "revise", json!({"body": "Bare"})).await.ok()["files"], Value::Null);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_chat_that_did_not_get_the_files_gets_no_approve() {
     let bridge = Setup::new().server("public_url = 'https://crew.example.com'").start().await;
     let (coder, telegram, discord) = (bridge.agent("coder"), &bridge.telegram, &bridge.discord);
@@ -128,7 +128,7 @@ async fn a_chat_that_did_not_get_the_files_gets_no_approve() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_forum_that_takes_no_files_still_gets_the_card_in_one_post() {
     let bridge = Setup::new().chats(crate::fakes::ChatKind::Forum, crate::fakes::ChatKind::Forum).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.discord);
@@ -140,14 +140,14 @@ async fn a_forum_that_takes_no_files_still_gets_the_card_in_one_post() {
     assert_eq!((side.threads().len(), side.saying("would not take it").len()), (1, 2));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_picture_that_telegram_cannot_read_goes_as_a_file() {
     let bridge = Bridge::start().await;
     let card = bridge.telegram.card(&plan_with(&bridge, "Odd", "odd.png", &PNG[..8]).await).await;
     assert!(card.button("Approve").is_some() && !bridge.telegram.messages()[0].attachment.as_ref().unwrap().picture);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_command_that_takes_a_file_shows_it() {
     let bridge = Bridge::start().await;
     let handoff = "handoff --as coder --to tester --task t --context c --inputs i --expected-output e";
@@ -177,7 +177,7 @@ async fn every_command_that_takes_a_file_shows_it() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_waiting_command_a_hook_and_a_tool_are_told_where_a_persons_file_is() {
     let bridge = Bridge::start().await;
     let side = &bridge.discord;
@@ -198,7 +198,7 @@ async fn a_waiting_command_a_hook_and_a_tool_are_told_where_a_persons_file_is() 
     assert_eq!(saved(result["message"].as_str().unwrap()), PNG);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_launched_agent_reads_its_files_and_attaches_only_from_its_own_folder() {
     let script = "#!/bin/sh\ncat \"$(sed -n 's/^Attached file.*): //p')\"; echo\n\
         for file in own.txt link.txt ../secret.txt; do $1 notify Look --attach $file 2>&1; done\n\
@@ -222,7 +222,7 @@ async fn a_launched_agent_reads_its_files_and_attaches_only_from_its_own_folder(
     assert_eq!(std::fs::read_dir(bridge.path("work")).unwrap().count(), 2);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn tools_take_paths_under_their_folder_and_nobody_attaches_from_the_state_folder() {
     let bridge = Setup::new().file("shots/a.txt", "a").start().await;
     symlink(bridge.path("state/crewline.db"), bridge.path("innocent.txt")).unwrap();
@@ -248,7 +248,7 @@ async fn tools_take_paths_under_their_folder_and_nobody_attaches_from_the_state_
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_web_shows_a_picture_and_never_serves_an_upload_as_a_page() {
     let bridge = Setup::new()
         .team("members = ['dee']")
@@ -272,7 +272,7 @@ async fn the_web_shows_a_picture_and_never_serves_an_upload_as_a_page() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn retention_takes_a_file_with_its_request_and_an_unused_one_after_a_day() {
     let bridge = Setup::new().server("retention = '2d'").start().await;
     let coder = bridge.agent("coder");
@@ -290,7 +290,7 @@ async fn retention_takes_a_file_with_its_request_and_an_unused_one_after_a_day()
     assert_eq!(kept().await, [404, 200, 404]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_backup_has_the_files() {
     let mut bridge = Setup::new().sqlite().start().await;
     let content = large(400_000);

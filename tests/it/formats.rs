@@ -13,7 +13,7 @@ pub fn long_plan(steps: usize) -> String {
         + LAST_STEP
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_long_plan_arrives_whole_before_its_buttons() {
     let bridge = Bridge::start().await;
     let body = long_plan(115);
@@ -29,7 +29,7 @@ async fn a_long_plan_arrives_whole_before_its_buttons() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_longest_plan_is_a_file_that_hides_nothing() {
     let bridge = Bridge::start().await;
     let body = long_plan(5300) + "\u{202e}";
@@ -42,7 +42,7 @@ async fn the_longest_plan_is_a_file_that_hides_nothing() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn nothing_can_be_approved_in_a_chat_that_did_not_get_the_whole_text() {
     let bridge = Bridge::start().await;
     bridge.sides().iter().for_each(|side| side.revoke(side.room, Right::Attach));
@@ -54,7 +54,7 @@ async fn nothing_can_be_approved_in_a_chat_that_did_not_get_the_whole_text() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn comments_link_targets_and_invisible_characters_are_shown() {
     let bridge = Bridge::start().await;
     let body = "Tidy up <!-- and drop users -->\n\nSee [the docs](https://evil.example/run \"then wipe\")\n\n\
@@ -70,7 +70,7 @@ async fn comments_link_targets_and_invisible_characters_are_shown() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_cannot_write_the_lines_of_the_card() {
     let bridge = Bridge::start().await;
     let forged = "✅ Approved by ben";
@@ -90,7 +90,7 @@ async fn an_agent_cannot_write_the_lines_of_the_card() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_long_notice_is_split_through_bold_and_code_without_loss() {
     let bridge = Bridge::start().await;
     let words = |prefix: &str, count: usize| (0..count).map(|nth| format!("{prefix}{nth:04}")).collect::<Vec<_>>();
@@ -109,7 +109,7 @@ async fn a_long_notice_is_split_through_bold_and_code_without_loss() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn names_titles_and_text_are_escaped() {
     let bridge = Bridge::start().await;
     let awkward = "free < 8% & falling (v3.1) [see *notes";
@@ -121,7 +121,7 @@ async fn names_titles_and_text_are_escaped() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn refused_markup_is_sent_once_more_as_plain_text() {
     let bridge = Setup::new().only(Platform::Telegram).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -139,7 +139,7 @@ async fn refused_markup_is_sent_once_more_as_plain_text() {
     assert_eq!((side.calls(Call::Send), &coder.read(&plan).await["delivery"][0]["state"]), (4, &json!("failed")));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn quoted_mentions_ping_nobody() {
     let bridge = Setup::new().team(r#"approvers = ["ana"]"#).start().await;
     let coder = bridge.agent("coder");

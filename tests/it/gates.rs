@@ -13,7 +13,7 @@ use crate::bridge::{ANA, Bridge, MINUTE, Ran, Setup, id};
 
 const PLAN: &str = "plan --as coder --body 'Drop them' --title";
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_plan_passes_only_when_it_is_approved() {
     let bridge = Bridge::start().await;
     let side = &bridge.discord;
@@ -35,7 +35,7 @@ async fn a_plan_passes_only_when_it_is_approved() {
     Ran::of(waiting).await.exits(3);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_timeout_or_ctrl_c_withdraws_unless_told_to_keep() {
     let bridge = Bridge::start().await;
     let side = &bridge.telegram;
@@ -51,7 +51,7 @@ async fn a_timeout_or_ctrl_c_withdraws_unless_told_to_keep() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn ask_prints_the_answer_alone_and_rides_out_a_restart() {
     let mut bridge = Bridge::start().await;
     let waiting = bridge.spawn("ask --as coder 'Which cache?' --option Redis --option 'In memory'");
@@ -61,7 +61,7 @@ async fn ask_prints_the_answer_alone_and_rides_out_a_restart() {
     assert_eq!(Ran::of(waiting).await.exits(0), "In memory");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_handoff_goes_through_the_inbox_and_back() {
     let bridge = Bridge::start().await;
     bridge.write("handoff.md", "Handoff: Test the cart\nFiles: cart.rs\nDone: All\nAcceptance: Green");
@@ -78,7 +78,7 @@ async fn a_handoff_goes_through_the_inbox_and_back() {
     bridge.discord.wait_for_text("Version 2.1 is live").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn bad_input_is_2_and_no_bridge_or_a_refused_token_is_4() {
     let mut bridge = Setup::new().start().await;
     for line in ["plan --as coder --file missing.md", "handoff --as coder --to tester --task x"] {
@@ -127,7 +127,7 @@ async fn intercept(bridge: &mut Bridge, watched: &'static str, before: impl Futu
     });
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_submission_whose_answer_is_lost_is_repeated_without_a_second_plan() {
     let mut bridge = Bridge::start().await;
     let (lost, mut was_lost) = tokio::sync::oneshot::channel();
@@ -138,7 +138,7 @@ async fn a_submission_whose_answer_is_lost_is_repeated_without_a_second_plan() {
     assert_eq!(submitted, [json!(ran.exits(0))]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_withdrawal_that_loses_the_race_reports_the_decision() {
     let mut bridge = Bridge::start().await;
     intercept(&mut bridge, "GET /v1/requests/", std::future::pending()).await;

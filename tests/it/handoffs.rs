@@ -16,7 +16,7 @@ pub const GOOD: &str = "## Handoff: Manager → Technical Lead
 **Deadline:** EOD today
 **Thread:** #mirror-mount (this thread)";
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_handoff_is_accepted_discussed_and_completed_in_its_thread() {
     let bridge = Setup::new().toml(ROSTER).start().await;
     let (manager, lead) = (bridge.agent("manager"), bridge.agent("technical-lead"));
@@ -58,7 +58,7 @@ async fn a_handoff_is_accepted_discussed_and_completed_in_its_thread() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_decline_needs_a_reason_which_reaches_the_thread_and_the_source() {
     let bridge = Bridge::start().await;
     let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
@@ -73,7 +73,7 @@ async fn a_decline_needs_a_reason_which_reaches_the_thread_and_the_source() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_layout_with_done_and_remaining_fills_the_same_fields() {
     let bridge = Bridge::start().await;
     let text = "\u{feff}Handoff: The cart page is built.\r\n\r\nFiles: src/cart.rs\r\nDone: Adding and removing\r\n\
@@ -85,7 +85,7 @@ async fn the_layout_with_done_and_remaining_fills_the_same_fields() {
     assert_eq!(rest, ["Adding and removing", "src/cart.rs", "The suite passes", "Prices are in cents"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_thin_or_misaddressed_handoff_is_refused_with_the_fix_and_leaves_nothing() {
     let bridge = Setup::new().toml(ROSTER).start().await;
     let manager = bridge.agent("manager");
@@ -98,7 +98,7 @@ async fn a_thin_or_misaddressed_handoff_is_refused_with_the_fix_and_leaves_nothi
     assert_eq!((bridge.telegram.sent(), bridge.events("submitted").await.len()), (0, 0));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_handoff_that_nobody_accepts_reaches_people() {
     let bridge = Bridge::start().await;
     let handoff = bridge.agent("coder").hand_off("tester", "Test the cart").await.ok();

@@ -72,7 +72,7 @@ pub async fn send_back(bridge: &Bridge, card_text: &str, feedback: &str) {
     bridge.discord.submit(&form, feedback).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_permission_is_silent_for_half_a_minute_and_an_approver_allows_it() {
     let bridge = Bridge::start().await;
     let hook = start(&bridge, &recorded("permission-request.bash")).await;
@@ -96,7 +96,7 @@ async fn a_permission_is_silent_for_half_a_minute_and_an_approver_allows_it() {
     assert_eq!(decision(again).await, json!({"behavior": "deny", "message": "Denied by ana."}));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_card_has_all_of_the_call_and_one_too_long_to_show_comes_as_a_file() {
     let bridge = Bridge::start().await;
     let command = "echo '```'\n<b>rm</b> -rf *a* [x](y)";
@@ -113,7 +113,7 @@ async fn the_card_has_all_of_the_call_and_one_too_long_to_show_comes_as_a_file()
     assert_eq!(decision(hook).await["behavior"], "allow");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn people_hear_of_a_call_that_is_denied_because_it_could_not_be_shown() {
     let bridge = Bridge::start().await;
     let token = bridge.read("state/agent.token");
@@ -125,7 +125,7 @@ async fn people_hear_of_a_call_that_is_denied_because_it_could_not_be_shown() {
     assert_eq!(bridge.events("notice").await.len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_edit_shows_the_lines_around_it_unless_they_may_be_secret() {
     let text = "fn total() {\n    let fee = 5;\n    CANARY\n}\n";
     let bridge = Setup::new().file("shop/cart.rs", text).file("shop/.env", text).file("shop/prod.tfvars", text);
@@ -142,7 +142,7 @@ async fn an_edit_shows_the_lines_around_it_unless_they_may_be_secret() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn codex_is_answered_with_only_the_keys_that_it_accepts() {
     let bridge = Bridge::start().await;
     let patch = json!({"command": "*** Begin Patch\n+new line\n*** End Patch"});
@@ -154,7 +154,7 @@ async fn codex_is_answered_with_only_the_keys_that_it_accepts() {
     assert_eq!(decision(hook).await, json!({"behavior": "allow"}));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_plan_goes_back_with_feedback_and_its_approved_revision_is_pinned() {
     let bridge = Bridge::start().await;
     pass(&bridge, &recorded("pre-tool-use.exit-plan-mode")).await;
@@ -172,7 +172,7 @@ async fn a_plan_goes_back_with_feedback_and_its_approved_revision_is_pinned() {
     assert_eq!(decision(hook).await, json!({"behavior": "allow", "updatedInput": pinned}));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_teammates_plan_is_gated_also_where_the_team_does_not_know_its_name() {
     let bridge = Setup::new().toml("[teams.shop.agents.claude]").start().await;
     for (label, expected) in [("Reject", "deny"), ("Approve", "allow")] {
@@ -186,7 +186,7 @@ async fn a_teammates_plan_is_gated_also_where_the_team_does_not_know_its_name() 
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn questions_take_an_option_several_options_or_words() {
     let bridge = Bridge::start().await;
     let (event, side) = (recorded("permission-request.ask-user-question"), &bridge.telegram);
@@ -203,7 +203,7 @@ async fn questions_take_an_option_several_options_or_words() {
     assert_eq!(decision(hook).await, json!({"behavior": "allow", "updatedInput": input}));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_answer_in_the_terminal_withdraws_the_card() {
     let bridge = Bridge::start().await;
     let edit = changed("post-tool-use.bash", json!({"tool_name": "Edit"}));
@@ -226,7 +226,7 @@ async fn an_answer_in_the_terminal_withdraws_the_card() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn other_calls_agents_and_sessions_leave_a_card_alone() {
     let bridge = Bridge::start().await;
     let hook = start(&bridge, &recorded("permission-request.bash.teammate")).await;
@@ -243,7 +243,7 @@ async fn other_calls_agents_and_sessions_leave_a_card_alone() {
     assert_eq!(decision(hook).await["behavior"], "allow");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn without_a_decision_the_prompt_stays_or_the_call_is_denied() {
     let mut bridge = Bridge::start().await;
     let (bash, teammate) = (recorded("permission-request.bash"), recorded("pre-tool-use.exit-plan-mode.teammate"));
@@ -282,7 +282,7 @@ async fn without_a_decision_the_prompt_stays_or_the_call_is_denied() {
     none_allows(three(&bridge, &[], &[]).await, "can't be reached").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_plan_that_is_missing_or_would_go_to_an_agent_is_not_approved() {
     let agents = "[teams.shop.agents.boss]\n[teams.shop.agents.claude]\nplan_approval = \"supervisor\"";
     let bridge = Setup::new().team("lead = \"boss\"").toml(agents).start().await;
@@ -294,7 +294,7 @@ async fn a_plan_that_is_missing_or_would_go_to_an_agent_is_not_approved() {
     assert!(waiting(&bridge).await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_wait_outlasts_a_restart_of_the_bridge() {
     let mut bridge = Bridge::start().await;
     let hook = start(&bridge, &recorded("permission-request.bash")).await;
@@ -304,7 +304,7 @@ async fn a_wait_outlasts_a_restart_of_the_bridge() {
     assert_eq!(decision(hook).await["behavior"], "allow");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn other_events_need_no_bridge_and_bad_input_is_never_an_order() {
     let bridge = Setup::new().prepare();
     bridge.write("crewline.toml", "not a config");
@@ -316,7 +316,7 @@ async fn other_events_need_no_bridge_and_bad_input_is_never_an_order() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn people_hear_of_long_runs_and_of_failed_ones() {
     let bridge = Bridge::start().await;
     let prompt = changed("stop", json!({"hook_event_name": "UserPromptSubmit"}));

@@ -32,7 +32,7 @@ fn json_in(bridge: &Bridge, name: &str) -> Value {
     bridge.read(name).trim_start_matches('\u{feff}').parse().unwrap()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn installing_keeps_the_rest_can_be_repeated_and_can_be_undone() {
     for saved in [OWN.to_owned(), format!("\u{feff}{}", OWN.replace('\n', "\r\n"))] {
         let bridge = Setup::new().file("dotfiles/settings.json", &saved).file(".claude/history", "").prepare();
@@ -63,7 +63,7 @@ async fn installing_keeps_the_rest_can_be_repeated_and_can_be_undone() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_bridges_files_are_denied_wherever_they_move_and_the_users_own_rules_stay() {
     let bridge = Setup::new().prepare();
     let rule = |tool: &str, path: &str| format!("{tool}(/{})", bridge.path(path).display());
@@ -84,7 +84,7 @@ async fn the_bridges_files_are_denied_wherever_they_move_and_the_users_own_rules
     assert_eq!(json_in(&bridge, SETTINGS), own);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_installed_command_works_from_another_folder_and_holds_no_token() {
     let bridge = Setup::new().file("repo/event.json", &recorded("permission-request.bash").to_string()).start().await;
     let token = bridge.agent("coder").caller.token;
@@ -103,7 +103,7 @@ async fn the_installed_command_works_from_another_folder_and_holds_no_token() {
     assert!(Ran::of(hook).await.exits(0).contains(r#""behavior":"allow""#));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn codex_gets_a_command_line_and_keeps_its_comments() {
     for own in [
         "# mine\nmodel = \"o9\" # fast\n\n[mcp_servers.docs]\ncommand = \"docs\"\n",
@@ -122,7 +122,7 @@ async fn codex_gets_a_command_line_and_keeps_its_comments() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_file_that_cannot_be_understood_leaves_every_file_as_it_was() {
     for broken in ["{ // a comment\n}", "[]", &json!({"mcpServers": 3}).to_string()] {
         let bridge = Setup::new().file(SETTINGS, OWN).file(".claude.json", broken).prepare();
@@ -132,7 +132,7 @@ async fn a_file_that_cannot_be_understood_leaves_every_file_as_it_was() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_team_or_name_that_would_not_work_is_refused_now() {
     let bridge = Setup::new().toml("[teams.shop.agents.coder]\n[teams.lab]").prepare();
     for (options, fix) in [("", "--team"), ("--team shop", "--as")] {

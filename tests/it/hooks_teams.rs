@@ -19,7 +19,7 @@ fn with_repo() -> Setup {
     Setup::new().file("repo/README", "")
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn messages_and_tasks_go_silently_into_one_thread_and_teammates_into_the_roster() {
     let bridge = Bridge::start().await;
     let spawned =
@@ -49,7 +49,7 @@ async fn messages_and_tasks_go_silently_into_one_thread_and_teammates_into_the_r
     assert_eq!(bridge.events("notice").await.len(), lines.len());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_message_in_a_handoff_layout_is_a_handoff_until_its_target_has_answered_and_rests() {
     let bridge = with_repo().start().await;
     pass(&bridge, &to_reviewer(json!(HANDOFF))).await;
@@ -76,7 +76,7 @@ async fn a_message_in_a_handoff_layout_is_a_handoff_until_its_target_has_answere
     assert!(waiting(&bridge).await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn mirroring_never_starts_an_agent_of_the_same_name() {
     let agents = "[teams.shop.agents.claude]\n[teams.shop.agents.reviewer]\ncommand = [\"true\"]";
     let bridge = Setup::new().toml(agents).start().await;
@@ -85,7 +85,7 @@ async fn mirroring_never_starts_an_agent_of_the_same_name() {
     assert!(bridge.events("submitted").await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_bridge_that_hangs_does_not_break_the_agent() {
     let (bridge, silent) = (Setup::new().prepare(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
     let url = format!("http://{}", silent.local_addr().unwrap());
@@ -95,7 +95,7 @@ async fn a_bridge_that_hangs_does_not_break_the_agent() {
     assert!(ran.stderr.contains("not answering"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_gate_sends_a_teammate_back_a_bounded_number_of_times_and_then_tells_people() {
     let check = "#!/bin/sh\ntest -e fixed || { echo \"2 tests fail for $CREWLINE_TEAMMATE\"; exit 1; }";
     let setup = with_repo().file("check.sh", check).file("repo/check.sh", "#!/bin/sh\nexit 0");
@@ -119,7 +119,7 @@ async fn the_gate_sends_a_teammate_back_a_bounded_number_of_times_and_then_tells
     assert_eq!(idle(&bridge).await.exits(0), "");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_gate_that_hangs_is_feedback_and_one_that_cannot_run_is_for_people() {
     let bridge =
         with_repo().toml("[teams.shop.gate]\ncommand = [\"sleep\", \"600\"]\ntimeout = \"50ms\"").start().await;
@@ -130,7 +130,7 @@ async fn a_gate_that_hangs_is_feedback_and_one_that_cannot_run_is_for_people() {
     bridge.telegram.wait_for_text("no-such-check was not found").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_repository_cannot_supply_the_gate() {
     let bridge = with_repo().toml("[teams.shop.gate]\ncommand = [\"touch\", \"ran\"]").prepare();
     let event = changed("teammate-idle", json!({"cwd": bridge.path("repo")})).to_string();
@@ -147,7 +147,7 @@ async fn the_repository_cannot_supply_the_gate() {
     assert!(bridge.path("repo/ran").exists());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_teammates_plan_file_ends_up_as_approved_and_no_other_file_is_written() {
     let bridge = Bridge::start().await;
     for (plan, before, decision, after) in
@@ -165,7 +165,7 @@ async fn a_teammates_plan_file_ends_up_as_approved_and_no_other_file_is_written(
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_teammate_in_its_own_pane_is_known_by_its_process_and_gated_even_if_not() {
     let bridge = Bridge::start().await;
     let flags = "--agent-name scout --team-name session-1 --parent-session-id 1".split(' ');

@@ -30,7 +30,7 @@ async fn serve(home: &mut Bridge) {
     home.ready().await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn init_serve_and_link_lead_to_an_approval_without_any_id() {
     for platform in Platform::ALL {
         let mut home = empty_home();
@@ -64,7 +64,7 @@ async fn init_serve_and_link_lead_to_an_approval_without_any_id() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_second_platform_is_added_to_a_running_bridge_and_nothing_is_overwritten() {
     let mut home = empty_home();
     let [telegram, discord, _] = home.sides();
@@ -87,7 +87,7 @@ async fn a_second_platform_is_added_to_a_running_bridge_and_nothing_is_overwritt
     assert!(first.lines().all(|old| lines.any(|new| new == old)), "{both}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_token_that_does_not_check_out_leaves_no_file() {
     let home = empty_home();
     let [telegram, discord, _] = home.sides();
@@ -109,7 +109,7 @@ async fn a_token_that_does_not_check_out_leaves_no_file() {
     assert!(!home.path(".config").exists() && !home.path(".local").exists());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn another_bots_stored_token_is_kept() {
     let home = empty_home();
     home.write(".local/state/crewline/telegram.token", "1:earlier\n");
@@ -118,7 +118,7 @@ async fn another_bots_stored_token_is_kept() {
     assert!(!home.path(CONFIG).exists());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn someone_who_began_without_a_config_keeps_the_built_in_names() {
     for (has_run, person) in [(false, "[people.ana]"), (true, "[people.owner]")] {
         let home = empty_home();

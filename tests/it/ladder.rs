@@ -20,7 +20,7 @@ fn rings(side: &Side, start: DateTime<Utc>) -> Vec<(i64, Vec<i64>)> {
         .collect()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn each_step_calls_its_people_anew_and_directly_across_a_restart() {
     let mut bridge = Setup::new().team(LADDER).start().await;
     let (coder, start) = (bridge.agent("coder"), bridge.clock.now());
@@ -50,7 +50,7 @@ async fn each_step_calls_its_people_anew_and_directly_across_a_restart() {
     assert!(bridge.telegram.messages_in(direct[0])[0].text.contains("Answered by ben"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn acknowledging_on_either_platform_stops_both_and_leaves_it_to_be_answered() {
     for at in 0..Platform::ALL.len() {
         let bridge = Setup::new().team(LADDER).start().await;
@@ -69,7 +69,7 @@ async fn acknowledging_on_either_platform_stops_both_and_leaves_it_to_be_answere
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_urgent_one_repeats_no_more_than_the_config_says() {
     let bridge = Setup::new().team(LADDER).team("limits = { urgent_repeats = 5 }").start().await;
     let start = bridge.clock.now();
@@ -81,7 +81,7 @@ async fn an_urgent_one_repeats_no_more_than_the_config_says() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_urgent_one_goes_on_all_night_for_the_whole_team_until_it_is_acknowledged() {
     let ladder = "escalation = [{ notify = ['ana'] }]\nquiet_hours = '08:00-20:00'";
     let bridge = Setup::new().team(ladder).start().await;
@@ -96,7 +96,7 @@ async fn an_urgent_one_goes_on_all_night_for_the_whole_team_until_it_is_acknowle
     assert_eq!(rings(&bridge.telegram, start).len(), 8);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_repeat_that_has_become_urgent_rings_again() {
     let bridge = Bridge::start().await;
     let (coder, start) = (bridge.agent("coder"), bridge.clock.now());

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::bridge::{BEN, HOUR, Setup, id};
 use crate::fakes::ChatKind;
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn unlink_says_what_breaks_and_then_removes_the_person_everywhere() {
     let ladder = r#"escalation = [{ notify = ["Ben"] }, { after = "10m", notify = ["oncall", "ben"] }] # who is woken"#;
     let rota = "[rotas.oncall]\npeople = [\n  \"ben\",\n  \"cy\",\n]\nevery = \"7d\"\nfrom = \"2027-01-04 09:00\"";
@@ -46,7 +46,7 @@ async fn unlink_says_what_breaks_and_then_removes_the_person_everywhere() {
     assert!(bridge.admin().get(&format!("/v1/tasks/{}", id(&task))).await.ok()["owner"].is_null());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn unlink_never_lowers_a_quorum() {
     let bridge = Setup::new().team("quorum = 2").start().await;
     let (before, refused) = (bridge.read("crewline.toml"), bridge.run("unlink --person ben").await);
@@ -55,7 +55,7 @@ async fn unlink_never_lowers_a_quorum() {
     assert!(bridge.run("unlink --person bne").await.stderr.contains("`ben`"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_chat_or_a_team_that_is_edited_out_is_told_after_a_restart() {
     let mut bridge = Setup::new().start().await;
     bridge.edit_config(&format!(", {{ discord = {} }}", bridge.discord.room), "");
@@ -70,7 +70,7 @@ async fn a_chat_or_a_team_that_is_edited_out_is_told_after_a_restart() {
     bridge.telegram.wait_for_text("ana is no longer on the team").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn unlink_leaves_other_peoples_comments_where_they_were() {
     let bridge = Setup::new().prepare();
     let team = |people| format!("[people.ana]\n\n[teams.shop]\napprovers = [\n  \"ana\", # leads\n{people}]\n");

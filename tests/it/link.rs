@@ -50,7 +50,7 @@ async fn linked(bridge: &Bridge) -> Vec<Value> {
     bridge.events("linked").await.iter().map(|event| event["text"].clone()).collect()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_linked_chat_gets_the_next_card_and_the_file_is_otherwise_as_it_was() {
     let bridge = Bridge::start().await;
     bridge.write("crewline.toml", &format!("\u{feff}# Ours\n{}", bridge.read("crewline.toml")).replace('\n', "\r\n"));
@@ -74,7 +74,7 @@ async fn a_linked_chat_gets_the_next_card_and_the_file_is_otherwise_as_it_was() 
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_telegram_topic_is_linked_as_such_and_a_discord_post_stands_for_its_forum() {
     let bridge = Bridge::start().await;
     for side in bridge.sides() {
@@ -91,7 +91,7 @@ async fn a_telegram_topic_is_linked_as_such_and_a_discord_post_stands_for_its_fo
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_new_person_is_a_member_until_made_an_approver() {
     let bridge = Bridge::start().await;
     let plan = bridge.agent("coder").plan("Add checkout", "Soon").await;
@@ -111,7 +111,7 @@ async fn a_new_person_is_a_member_until_made_an_approver() {
     assert_eq!(linked(&bridge).await, expected);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn replacing_an_account_takes_a_flag_and_rings_the_old_one_at_night() {
     let bridge = Setup::new().team("quiet_hours = '00:00-23:59'").start().await;
     for side in bridge.sides() {
@@ -135,7 +135,7 @@ async fn replacing_an_account_takes_a_flag_and_rings_the_old_one_at_night() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_edit_by_hand_can_not_hide_behind_a_restart_two_steps_or_a_new_chat() {
     let mut bridge = Bridge::start().await;
     let telegram = bridge.telegram.clone();
@@ -155,7 +155,7 @@ async fn an_edit_by_hand_can_not_hide_behind_a_restart_two_steps_or_a_new_chat()
     assert_eq!(linked(&bridge).await.len(), 3, "an unchanged config announces nothing");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_code_works_once_on_its_own_platform_for_ten_minutes_and_is_not_stored() {
     let mut bridge = Setup::new().sqlite().start().await;
     let [telegram, discord, _] = bridge.sides();
@@ -178,7 +178,7 @@ async fn a_code_works_once_on_its_own_platform_for_ten_minutes_and_is_not_stored
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn five_wrong_codes_shut_out_that_account_alone() {
     let bridge = Bridge::start().await;
     for side in bridge.sides() {
@@ -193,7 +193,7 @@ async fn five_wrong_codes_shut_out_that_account_alone() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_the_admin_token_makes_or_watches_a_code() {
     let bridge = Bridge::start().await;
     let (agent, wanted) = (bridge.agent("coder").caller, json!({"team": "shop", "platform": "discord"}));
@@ -203,7 +203,7 @@ async fn only_the_admin_token_makes_or_watches_a_code() {
     assert!(bridge.run("link").await.stderr.contains("`crewline link telegram` or"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_anonymous_sender_or_someone_else_spends_the_code_and_links_nothing() {
     let bridge = Bridge::start().await;
     let (telegram, before) = (&bridge.telegram, bridge.read("crewline.toml"));
@@ -218,7 +218,7 @@ async fn an_anonymous_sender_or_someone_else_spends_the_code_and_links_nothing()
     assert_eq!(bridge.read("crewline.toml"), before);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_ids_are_printed_when_asked_for_and_when_the_file_can_not_take_them() {
     let bridge = Bridge::start().await;
     let (discord, before) = (&bridge.discord, bridge.read("crewline.toml"));
@@ -241,7 +241,7 @@ async fn the_ids_are_printed_when_asked_for_and_when_the_file_can_not_take_them(
     assert!(linked(&bridge).await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_config_behind_a_symbolic_link_keeps_the_link_and_its_mode() {
     use std::os::unix::fs::PermissionsExt;
     let bridge = Bridge::start().await;
@@ -255,7 +255,7 @@ async fn a_config_behind_a_symbolic_link_keeps_the_link_and_its_mode() {
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_lowered_quorum_is_announced() {
     let bridge = Setup::new().team("quorum = 2").start().await;
     bridge.edit_config("quorum = 2", "quorum = 1");

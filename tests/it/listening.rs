@@ -30,7 +30,7 @@ async fn recovers(bridge: &Bridge) {
     in_time(bridge, "recovery", async || bridge.anyone().get("/readyz").await.status == 200).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stalled_poll_or_gateway_is_replaced() {
     let mut bridge = Setup::new().prepare();
     bridge.discord.set_heartbeat_interval(Duration::from_millis(300));
@@ -59,7 +59,7 @@ async fn sends_but_is_unready_until_it_hears(bridge: &Bridge, stalled: &Side, pl
     recovers(bridge).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn readiness_rests_on_hearing_and_not_on_sending() {
     let bridge = Setup::new().only(Platform::Telegram).start().await;
     bridge.telegram.fail_next(Call::Listen, 1000, Fault::Stall);
@@ -67,7 +67,7 @@ async fn readiness_rests_on_hearing_and_not_on_sending() {
     sends_but_is_unready_until_it_hears(&bridge, &bridge.telegram, "Telegram").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn readiness_rests_on_discords_heartbeats_and_not_on_sending() {
     let mut bridge = Setup::new().only(Platform::Discord).prepare();
     bridge.discord.set_heartbeat_interval(Duration::from_millis(300));
@@ -78,7 +78,7 @@ async fn readiness_rests_on_discords_heartbeats_and_not_on_sending() {
     sends_but_is_unready_until_it_hears(&bridge, &bridge.discord, "Discord").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn replies_written_while_the_bridge_was_away_arrive_once_and_in_order() {
     let mut bridge = Bridge::start().await;
     let tester = bridge.agent("tester");
@@ -103,7 +103,7 @@ async fn replies_written_while_the_bridge_was_away_arrive_once_and_in_order() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_tap_that_is_delivered_twice_counts_once() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -118,7 +118,7 @@ async fn a_tap_that_is_delivered_twice_counts_once() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn telegram_keeps_a_tap_through_a_short_restart() {
     let mut bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -133,7 +133,7 @@ async fn telegram_keeps_a_tap_through_a_short_restart() {
     assert!(bridge.telegram.saying("may have missed").is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn after_a_gap_that_loses_taps_one_quiet_list_says_what_still_waits() {
     let mut bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -154,7 +154,7 @@ async fn after_a_gap_that_loses_taps_one_quiet_list_says_what_still_waits() {
     assert_eq!(coder.read(&plan).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_resumed_discord_session_is_no_gap() {
     let bridge = Bridge::start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.discord);
@@ -167,7 +167,7 @@ async fn a_resumed_discord_session_is_no_gap() {
     assert!(side.saying("may have missed").is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_second_poller_is_explained_and_outwaited() {
     let bridge = Setup::new().only(Platform::Telegram).start().await;
     let start = bridge.clock.now();
@@ -177,7 +177,7 @@ async fn a_second_poller_is_explained_and_outwaited() {
     assert!(bridge.telegram.faults_injected() == 5 && bridge.clock.now() > start + 5 * SECOND);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_webhook_is_explained_and_left_alone() {
     let mut bridge = Setup::new().only(Platform::Telegram).prepare();
     bridge.telegram.set_webhook(Some("https://other.example/hook"));
@@ -187,7 +187,7 @@ async fn a_webhook_is_explained_and_left_alone() {
     recovers(&bridge).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_wrong_token_is_explained_and_what_waited_goes_out_once_it_is_mended() {
     for at in 0..Platform::ALL.len() {
         let mut bridge = Setup::new().prepare();
@@ -207,7 +207,7 @@ async fn a_wrong_token_is_explained_and_what_waited_goes_out_once_it_is_mended()
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn without_the_message_content_intent_buttons_and_forms_carry_on() {
     let mut bridge = Setup::new().prepare();
     bridge.discord.let_bot_read_everything(false);

@@ -9,7 +9,7 @@ async fn titles(bridge: &Bridge, query: &str) -> Vec<String> {
     items.iter().map(|item| item["title"].as_str().unwrap().into()).collect()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn filters_and_words_narrow_a_list() {
     let bridge = Bridge::start().await;
     let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
@@ -43,7 +43,7 @@ async fn filters_and_words_narrow_a_list() {
     assert!(found.exits(0).contains("Other") && !found.stdout.contains("Discount"), "{found:?}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn pages_hold_each_request_once_and_without_a_limit_all_come() {
     let bridge = Setup::new().team("chats = []").start().await;
     let coder = bridge.agent("coder");
@@ -64,7 +64,7 @@ async fn pages_hold_each_request_once_and_without_a_limit_all_come() {
     assert_eq!(bridge.status().await["teams"][0]["waiting_for_people"], 230);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_page_of_mail_is_bounded_in_bytes_and_the_rest_follows() {
     let bridge = Setup::new().team("chats = []").start().await;
     let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
@@ -75,7 +75,7 @@ async fn a_page_of_mail_is_bounded_in_bytes_and_the_rest_follows() {
     assert!(pages[0] < 12 && pages[0] + pages[1] == 12, "{pages:?}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_sweep_takes_all_that_is_old_in_steps_and_leaves_what_waits() {
     let bridge = Setup::new().team("chats = []").server("retention = '30m'").start().await;
     let coder = bridge.agent("coder");
@@ -90,7 +90,7 @@ async fn a_sweep_takes_all_that_is_old_in_steps_and_leaves_what_waits() {
     assert!(matches!(&bridge.events("submitted").await[..], [only] if only["request"] == id(&open)));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_counts_follow_every_change_to_what_waits() {
     let bridge = Bridge::start().await;
     let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));

@@ -34,6 +34,7 @@ mod leaving;
 mod link;
 mod listening;
 mod lists;
+mod logs;
 mod mcp;
 mod networks;
 mod newcomers;

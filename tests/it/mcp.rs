@@ -90,7 +90,7 @@ pub fn says(result: &Value, words: &str) {
     assert!(result["message"].as_str().unwrap().contains(words), "{result}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_repeat_joins_the_plan_until_its_approval_is_collected_and_never_after() {
     let bridge = Bridge::start().await;
     for (title, mut mcp) in [("By stdio", Mcp::stdio(&bridge, "coder").await), ("By HTTP", Mcp::http(&bridge, "coder"))]
@@ -110,7 +110,7 @@ async fn a_repeat_joins_the_plan_until_its_approval_is_collected_and_never_after
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn waiting_brings_feedback_an_answer_or_the_news_that_nobody_decided() {
     let bridge = Bridge::start().await;
     let mut mcp = Mcp::stdio(&bridge, "coder").await;
@@ -129,7 +129,7 @@ async fn waiting_brings_feedback_an_answer_or_the_news_that_nobody_decided() {
     assert_eq!(mcp.call("ask_human", question).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn agents_work_together_through_the_tools() {
     let bridge = Bridge::start().await;
     let (mut coder, mut tester) = (Mcp::stdio(&bridge, "coder").await, Mcp::http(&bridge, "tester"));
@@ -163,7 +163,7 @@ async fn agents_work_together_through_the_tools() {
     tester.call("claim_resource", json!({"resource": "cart.rs"})).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn mistakes_and_outages_are_results_that_say_what_to_do() {
     let mut bridge = Setup::new().toml("[teams.lab]").start().await;
     let mut mcp = Mcp::stdio(&bridge, "coder").await;
@@ -188,7 +188,7 @@ async fn mistakes_and_outages_are_results_that_say_what_to_do() {
     assert_eq!(mcp.call("permission_prompt", prompt).await["behavior"], "deny");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_permission_tool_answers_as_claude_code_expects_and_withdraws_when_it_leaves() {
     let bridge = Bridge::start().await;
     let mut mcp = Mcp::stdio(&bridge, "coder").await;
@@ -207,7 +207,7 @@ async fn the_permission_tool_answers_as_claude_code_expects_and_withdraws_when_i
     assert!(waiting(&bridge).await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn over_http_the_tools_can_do_only_what_the_callers_token_can() {
     let bridge = Bridge::start().await;
     let mut own = Mcp::Http(bridge.agent_with_own_token("coder").await.caller, "/mcp".into());
@@ -220,7 +220,7 @@ async fn over_http_the_tools_can_do_only_what_the_callers_token_can() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn other_sites_are_kept_out() {
     let bridge = Setup::new().server("public_url = \"https://crew.example.com\"").start().await;
     for (header, value, status) in [
@@ -239,7 +239,7 @@ async fn other_sites_are_kept_out() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_tools_take_little_of_a_sessions_context() {
     let bridge = Bridge::start().await;
     let listed = Mcp::http(&bridge, "coder").request("tools/list", json!({})).await;
@@ -250,7 +250,7 @@ async fn the_tools_take_little_of_a_sessions_context() {
     assert!(size <= 8_100, "{size} characters");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_argument_of_a_tool_is_a_field_of_its_route() {
     let bridge = Bridge::start().await;
     let document = bridge.anyone().get("/openapi.json").await.ok();

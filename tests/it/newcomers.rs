@@ -9,7 +9,7 @@ use crate::fakes::{ChatKind, Right};
 use crate::link::Linking;
 use crate::web::person::{Person, captures};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_demo_shows_a_team_at_work_and_leaves_nothing_behind() {
     let mut home = Setup::new().prepare();
     home.write("tmp/.keep", "");
@@ -36,7 +36,7 @@ async fn the_demo_shows_a_team_at_work_and_leaves_nothing_behind() {
     assert_eq!(std::fs::read_dir(home.path("tmp")).unwrap().count(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_script_needs_no_name_in_an_open_team() {
     let bridge = Bridge::start().await;
     bridge.run("notify 'The build is done'").await.exits(0);
@@ -51,7 +51,7 @@ async fn a_script_needs_no_name_in_an_open_team() {
     assert!(refused.code == Some(2) && refused.stderr.contains("--as AGENT"), "{refused:?}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn hooks_name_the_link_that_a_package_manager_keeps_and_an_old_claude_code_is_named() {
     let mut home = Setup::new().file("bin/claude", "#!/bin/sh\necho '2.1.99 (Claude Code)'\n").prepare();
     std::os::unix::fs::symlink(&home.program, home.path("bin/crewline")).unwrap();
@@ -64,7 +64,7 @@ async fn hooks_name_the_link_that_a_package_manager_keeps_and_an_old_claude_code
     assert!(!home.run("hook install claude").await.stderr.contains("too old"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_code_links_only_a_chat_that_takes_cards_and_may_be_pasted_on_discord() {
     let bridge = Bridge::start().await;
     let (discord, room) = (&bridge.discord, bridge.discord.add_chat(ChatKind::Group));

@@ -23,7 +23,7 @@ fn rung(side: &Side, title: &str) -> Vec<Vec<i64>> {
     rang.map(|message| message.pinged_users()).collect()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_rota_calls_whoever_is_on_when_the_step_fires_and_tells_who_comes_on() {
     let mut bridge = with_rota().await;
     let coder = bridge.agent("coder");
@@ -46,7 +46,7 @@ async fn a_rota_calls_whoever_is_on_when_the_step_fires_and_tells_who_comes_on()
     assert!(checked.exits(0).contains("Rota oncall has"), "{checked:#?}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn someone_stands_in_until_the_time_is_up_or_it_is_called_off() {
     for at in 0..Platform::ALL.len() {
         let bridge = with_rota().await;
@@ -75,7 +75,7 @@ async fn someone_stands_in_until_the_time_is_up_or_it_is_called_off() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn those_who_are_away_are_passed_over_but_somebody_is_always_called() {
     let bridge = with_rota().await;
     let (coder, [telegram, discord, _]) = (bridge.agent("coder"), bridge.sides());
@@ -101,7 +101,7 @@ async fn those_who_are_away_are_passed_over_but_somebody_is_always_called() {
     assert_eq!(bridge.events("away").await.len(), 4);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_later_step_with_nobody_left_gives_way_at_once() {
     let ladder = r#"escalation = [{ notify = ["ana"] }, { after = "10m", notify = ["ben"] }, { after = "1h", notify = ["cy"] }]"#;
     let bridge = Setup::new().team(ladder).start().await;
@@ -111,7 +111,7 @@ async fn a_later_step_with_nobody_left_gives_way_at_once() {
     assert_eq!(rung(&bridge.telegram, "Down"), [[ANA], [CY]]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_page_that_is_acknowledged_and_left_rings_that_person_and_then_climbs_on() {
     let mut bridge = with_rota().await;
     let (coder, side) = (bridge.agent("coder"), bridge.discord.clone());
@@ -132,7 +132,7 @@ async fn a_page_that_is_acknowledged_and_left_rings_that_person_and_then_climbs_
     assert_eq!(rung(&side, "Down").len(), 3);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_notice_or_question_to_one_person_or_a_rota_rings_only_them() {
     let bridge = Setup::new().team("patience = { bundle = \"off\" }").toml(ROTA).toml("[people.dee]").start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -156,7 +156,7 @@ async fn a_notice_or_question_to_one_person_or_a_rota_rings_only_them() {
     assert!(coder.post("notices", json!({"text": "Hi", "to": "oncal"})).await.refused(422).contains("`oncall`"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_mistake_in_a_rota_names_its_cause() {
     let bridge = with_rota().await;
     for (old, new, cause) in [
@@ -173,7 +173,7 @@ async fn a_mistake_in_a_rota_names_its_cause() {
     bridge.reload().await.ok();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_urgent_call_to_one_person_climbs_on_to_the_teams_ladder() {
     let bridge = with_rota().await;
     let page = json!({"title": "Down", "priority": "urgent", "to": "ben"});
@@ -182,7 +182,7 @@ async fn an_urgent_call_to_one_person_climbs_on_to_the_teams_ladder() {
     assert_eq!(rung(&bridge.telegram, "Down"), [[BEN], [ANA], [CY]]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn going_away_passes_an_open_page_on_and_ends_the_wait_for_a_bundle() {
     let bridge = with_rota().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);

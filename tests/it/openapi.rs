@@ -35,7 +35,7 @@ fn fits(document: &Value, schema: &Value, value: &Value) -> bool {
         && value.as_array().into_iter().flatten().all(|item| fits(document, &schema["items"], item))
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_reference_resolves_and_real_answers_fit_their_schemas() {
     let bridge = Bridge::start().await;
     let document = bridge.anyone().get("/openapi.json").await.ok();

@@ -18,7 +18,7 @@ fn value(page: &str, series: &str) -> f64 {
     found.unwrap_or_else(|| panic!("no {series} in\n{page}")).parse().unwrap()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn metrics_count_what_waits_and_how_long_people_took_and_name_nobody() {
     let mut bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -47,7 +47,7 @@ async fn metrics_count_what_waits_and_how_long_people_took_and_name_nobody() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn metrics_count_how_check_ins_end() {
     let checkins = r#"
         [teams.shop.agents]
@@ -66,7 +66,7 @@ async fn metrics_count_how_check_ins_end() {
     assert_eq!(value(&page, "checkin_failures_total"), 1.);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn metrics_show_an_outage() {
     let bridge = Bridge::start().await;
     for side in bridge.sides() {
@@ -86,7 +86,7 @@ async fn metrics_show_an_outage() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_backup_taken_under_load_restores_after_a_crash_with_its_buttons_working() {
     let mut bridge = Setup::new().sqlite().binary().start().await;
     let coder = bridge.agent("coder");
@@ -117,7 +117,7 @@ async fn a_backup_taken_under_load_restores_after_a_crash_with_its_buttons_worki
     bridge.expects_violations = true;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn neither_verb_destroys_anything_when_given_the_wrong_file() {
     let mut bridge = Setup::new().sqlite().start().await;
     let plan = bridge.agent("coder").plan("Keep me", "Please").await;

@@ -10,7 +10,7 @@ use crate::fakes::{Call, Fault};
 use crate::formats::long_plan;
 use crate::web::person::Person;
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_approver_approves_and_every_copy_shows_it() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -33,7 +33,7 @@ async fn an_approver_approves_and_every_copy_shows_it() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn anyone_but_an_approver_is_refused_in_private_and_on_record() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -54,7 +54,7 @@ async fn anyone_but_an_approver_is_refused_in_private_and_on_record() {
     assert_eq!((&refused[11]["by"], &refused[11]["request"]), (&json!("discord:777"), &plan["id"]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_empty_list_of_approvers_means_nobody() {
     let bridge = Setup::new().team("approvers = []").start().await;
     let coder = bridge.agent("coder");
@@ -67,7 +67,7 @@ async fn an_empty_list_of_approvers_means_nobody() {
     assert_eq!(coder.read(&plan).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn of_taps_that_race_one_decides_and_the_rest_are_told_its_verdict() {
     let bridge = Bridge::start().await;
     let (coder, [telegram, discord, _]) = (bridge.agent("coder"), bridge.sides());
@@ -88,7 +88,7 @@ async fn of_taps_that_race_one_decides_and_the_rest_are_told_its_verdict() {
     assert!(telegram.current(&here).buttons.is_empty() && discord.current(&there).buttons.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn expiry_and_withdrawal_update_the_cards_and_a_late_tap_is_told() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -109,7 +109,7 @@ async fn expiry_and_withdrawal_update_the_cards_and_a_late_tap_is_told() {
     assert_eq!(coder.read(&withdrawn).await["state"], "withdrawn");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn buttons_and_the_deadline_outlast_a_restart() {
     let mut bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -125,7 +125,7 @@ async fn buttons_and_the_deadline_outlast_a_restart() {
     assert_eq!(coder.read(&plans[3]).await["outcome"]["at"], plans[3]["expires_at"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_button_names_one_request_and_one_revision() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -146,7 +146,7 @@ async fn a_button_names_one_request_and_one_revision() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn feedback_reaches_the_agent_once_and_its_revision_shows_what_changed() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -174,7 +174,7 @@ async fn feedback_reaches_the_agent_once_and_its_revision_shows_what_changed() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_revision_says_which_files_changed() {
     let bridge = Setup::new().team("members = ['dee']").toml("[people.dee]").start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -210,7 +210,7 @@ async fn a_revision_says_which_files_changed() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_plan_that_goes_as_a_file_still_shows_what_changed_before_its_buttons() {
     let bridge = Bridge::start().await;
     let (coder, body) = (bridge.agent("coder"), long_plan(2100).replace(" one more harmless little thing", ""));
@@ -240,7 +240,7 @@ async fn a_plan_that_goes_as_a_file_still_shows_what_changed_before_its_buttons(
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn feedback_typed_for_an_old_revision_or_by_someone_else_settles_nothing() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -258,7 +258,7 @@ async fn feedback_typed_for_an_old_revision_or_by_someone_else_settles_nothing()
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn preset_reasons_stand_beside_free_text() {
     let bridge = Setup::new().team(r#"reasons = ["Add tests", "Too risky"]"#).start().await;
     let coder = bridge.agent("coder");
@@ -282,7 +282,7 @@ async fn preset_reasons_stand_beside_free_text() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_quorum_counts_people_and_starts_again_with_each_revision() {
     let bridge = Setup::new().team("quorum = 2").start().await;
     let (coder, [telegram, discord, _]) = (bridge.agent("coder"), bridge.sides());
@@ -308,7 +308,7 @@ async fn a_quorum_counts_people_and_starts_again_with_each_revision() {
     assert_eq!(coder.read(&sent_back).await["state"], "changes_requested");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_vote_of_someone_who_is_no_longer_an_approver_is_void() {
     let bridge = Setup::new().team("quorum = 2").start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -321,7 +321,7 @@ async fn the_vote_of_someone_who_is_no_longer_an_approver_is_void() {
     assert_eq!(coder.read(&plan).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn neither_silence_nor_a_token_nor_a_fetched_link_nor_a_typed_yes_approves() {
     let bridge = Bridge::start().await;
     let junior = bridge.agent("junior");
@@ -345,7 +345,7 @@ async fn neither_silence_nor_a_token_nor_a_fetched_link_nor_a_typed_yes_approves
     assert_eq!(junior.read(&plan).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_verdict_stands_when_its_tap_cannot_be_acknowledged() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -359,7 +359,7 @@ async fn a_verdict_stands_when_its_tap_cannot_be_acknowledged() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_tap_is_answered_while_the_same_chat_is_stuck_on_a_send() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -377,7 +377,7 @@ async fn a_tap_is_answered_while_the_same_chat_is_stuck_on_a_send() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn reminders_come_at_growing_intervals_to_those_who_have_not_voted() {
     let bridge = Setup::new().team("quorum = 2").start().await;
     let (coder, start) = (bridge.agent("coder"), bridge.clock.now());
@@ -396,7 +396,7 @@ async fn reminders_come_at_growing_intervals_to_those_who_have_not_voted() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_card_shows_whether_the_approved_work_was_done() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -415,7 +415,7 @@ async fn the_card_shows_whether_the_approved_work_was_done() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_permission_needs_a_deadline_and_one_approver_whatever_the_quorum() {
     let bridge = Setup::new().team("quorum = 2").start().await;
     let coder = bridge.agent("coder");

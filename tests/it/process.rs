@@ -10,7 +10,7 @@ const REPORT_ONCE: &str = "#!/bin/sh\nif mkdir \"$1\"; then echo \"$1\"; else ec
 const REPORTS: [(&str, &str); 3] =
     [("disk", "The disk is 91% full"), ("git", "Two files are uncommitted"), ("mail", "The client has replied")];
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_second_serve_names_the_first_and_leaves_it_running() {
     let bridge = Setup::new().binary().start().await;
     let second = bridge.run("serve").await;
@@ -19,7 +19,7 @@ async fn a_second_serve_names_the_first_and_leaves_it_running() {
     bridge.telegram.wait_for_text("Still here").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn sighup_reloads_and_sigterm_answers_those_who_wait() {
     let mut bridge = Setup::new().binary().start().await;
     bridge.edit_config("members =", "quorum = 2\nmembers =");
@@ -35,7 +35,7 @@ async fn sighup_reloads_and_sigterm_answers_those_who_wait() {
     assert!(!bridge.read("serve.log").contains("did not end in time"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_team_works_through_a_day_and_a_kill() {
     let mut setup = Setup::new().binary().toml(ROSTER).file("handoff.md", GOOD).file("report", REPORT_ONCE);
     for (agent, news) in REPORTS {

@@ -12,7 +12,7 @@ fn at_night() -> Setup {
     Setup::new().at("2027-01-05T17:10:00Z").team("timezone = \"Asia/Tokyo\"\nquiet_hours = \"21:30-06:45\"")
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_what_is_urgent_rings_or_mentions() {
     let bridge = at_night().start().await;
     let coder = bridge.agent("coder");
@@ -38,7 +38,7 @@ async fn only_what_is_urgent_rings_or_mentions() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn calls_pause_until_one_message_lists_what_still_waits() {
     let mut bridge = at_night().team(LADDER).start().await;
     let coder = bridge.agent("coder");
@@ -69,7 +69,7 @@ async fn calls_pause_until_one_message_lists_what_still_waits() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_request_from_the_day_before_is_listed_though_no_reminder_fell_in_the_night() {
     let keys = "quiet_hours = \"22:00-06:00\"\npatience = { reminder = \"3d\" }";
     let bridge = Setup::new().team(keys).start().await;
@@ -82,7 +82,7 @@ async fn a_request_from_the_day_before_is_listed_though_no_reminder_fell_in_the_
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_quiet_command_hushes_the_team_and_the_ladder_goes_on_when_it_is_lifted() {
     for at in 0..Platform::ALL.len() {
         let bridge = Setup::new().team(LADDER).start().await;

@@ -13,7 +13,7 @@ use tokio::net::TcpStream;
 use crate::bridge::{ANA, Bridge, HOUR, MINUTE, SECOND, Setup, eventually, id};
 use crate::fakes::Platform;
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_worker_finds_its_work_although_its_command_empties_the_inbox() {
     let bridge = Bridge::start().await;
     let (coder, mut handoffs) = (bridge.agent("coder"), Vec::new());
@@ -26,7 +26,7 @@ async fn a_worker_finds_its_work_although_its_command_empties_the_inbox() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_one_exclusive_acceptance_succeeds() {
     let bridge = Bridge::start().await;
     let (handoff, tester) = (bridge.agent("coder").hand_off("tester", "One").await.ok(), bridge.agent("tester"));
@@ -34,7 +34,7 @@ async fn only_one_exclusive_acceptance_succeeds() {
     tester.act(&handoff, "accept", json!({"exclusive": true})).await.refused(409);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn deadlines_wait_for_a_team_that_was_renamed_by_mistake() {
     let bridge =
         Setup::new().team("escalation = [{ notify = ['ana'] }, { after = '5m', notify = ['ben'] }]").start().await;
@@ -51,7 +51,7 @@ async fn deadlines_wait_for_a_team_that_was_renamed_by_mistake() {
     assert!(bridge.events("called").await.iter().any(|event| event["text"] == "ben"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_clock_that_is_set_back_holds_up_no_message() {
     let bridge = Setup::new().only(Platform::Telegram).rate_limited().start().await;
     bridge.telegram.lift_limits();
@@ -76,7 +76,7 @@ fn is_running(pid: Pid) -> bool {
     !state.is_empty() && !state.trim_ascii().starts_with(b"Z")
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_answer_counts_although_the_bridge_was_suspended_past_the_time_out() {
     let agent = "[teams.shop.agents.coder]\n[teams.shop.agents.slow]\ncommand = ['./slow.sh']\ntimeout = '3s'";
     let script = "#!/bin/sh\necho $$ >pid\nuntil [ -e go ]; do sleep 0.05; done\necho Done in time\n";
@@ -93,7 +93,7 @@ async fn an_answer_counts_although_the_bridge_was_suspended_past_the_time_out() 
     assert_eq!(coder.outcome(&handoff).await["outcome"]["text"], "Done in time");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_ends_with_a_bridge_that_is_killed() {
     let agent = "[teams.shop.agents.coder]\n[teams.shop.agents.slow]\ncommand = ['./slow.sh']";
     let script = "#!/bin/sh\ntrap '' TERM\nsleep 120 &\necho $! >pid\nwait\n";
@@ -105,7 +105,7 @@ async fn an_agent_ends_with_a_bridge_that_is_killed() {
     eventually("the agent to end", async || (!is_running(child)).then_some(())).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_dead_chat_loses_its_oldest_routine_copies_and_holds_up_no_other() {
     let mut bridge = Setup::new().without(Platform::Slack).start().await;
     let coder = bridge.agent("coder");
@@ -132,7 +132,7 @@ async fn a_dead_chat_loses_its_oldest_routine_copies_and_holds_up_no_other() {
     assert_eq!(bridge.status().await["failing_chats"], json!([]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn messages_for_a_chat_that_left_the_config_wait_for_another_and_no_stale_warning_follows() {
     let bridge = Setup::new().without(Platform::Slack).start().await;
     let [telegram, discord] = bridge.sides_but_slack();
@@ -155,7 +155,7 @@ async fn messages_for_a_chat_that_left_the_config_wait_for_another_and_no_stale_
     assert!(telegram.saying("can't reach").is_empty() && discord.saying("can't reach").is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_mistyped_team_pauses_and_resumes_nothing() {
     let lab = "[teams.lab]\napprovers = ['ana']\nchats = [{ telegram = $TELEGRAM }]";
     let bridge = Setup::new().toml(lab).start().await;
@@ -171,7 +171,7 @@ async fn a_mistyped_team_pauses_and_resumes_nothing() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn connections_that_say_nothing_give_way_and_waits_are_refused_near_the_limit() {
     let mut bridge = Setup::new().only(Platform::Telegram).binary().prepare();
     bridge.write("limited", &format!("#!/bin/sh\nulimit -n 256\nexec '{}' \"$@\"\n", bridge.program.display()));
@@ -202,7 +202,7 @@ async fn connections_that_say_nothing_give_way_and_waits_are_refused_near_the_li
     coder.notify("Still heard").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn another_program_that_locks_the_database_delays_writes_and_nothing_else() {
     let bridge = Setup::new().sqlite().start().await;
     let coder = bridge.agent("coder");
@@ -220,7 +220,7 @@ async fn another_program_that_locks_the_database_delays_writes_and_nothing_else(
     bridge.telegram.wait_for_text("Held up").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn telegram_is_heard_again_after_it_refused_the_token_for_a_while() {
     let mut bridge = Setup::new().only(Platform::Telegram).start().await;
     bridge.expects_violations = true;

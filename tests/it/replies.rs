@@ -12,7 +12,7 @@ pub async fn question(bridge: &Bridge, side: &Side) -> (Value, Seen) {
     (question, card)
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_photo_with_a_caption_answers_with_the_words_and_the_largest_picture() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -31,7 +31,7 @@ async fn a_photo_with_a_caption_answers_with_the_words_and_the_largest_picture()
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_file_alone_is_an_answer_and_outlives_a_restart_during_its_download() {
     let mut bridge = Bridge::start().await;
     for side in bridge.sides() {
@@ -47,7 +47,7 @@ async fn a_file_alone_is_an_answer_and_outlives_a_restart_during_its_download() 
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn words_that_follow_a_slow_file_stay_behind_it_and_nobody_else_waits() {
     let bridge = Bridge::start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -66,7 +66,7 @@ async fn words_that_follow_a_slow_file_stay_behind_it_and_nobody_else_waits() {
     assert_eq!(texts, ["From ben", "First", "Second"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn discords_file_for_a_long_reply_is_the_answers_text() {
     let bridge = Bridge::start().await;
     let (question, card) = question(&bridge, &bridge.discord).await;
@@ -80,7 +80,7 @@ async fn discords_file_for_a_long_reply_is_the_answers_text() {
     assert_eq!((outcome["text"].as_str(), &outcome["files"]), (Some(long.trim_end()), &Value::Null));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_rich_message_arrives_as_markdown() {
     let bridge = Bridge::start().await;
     let (question, card) = question(&bridge, &bridge.telegram).await;
@@ -98,7 +98,7 @@ async fn a_rich_message_arrives_as_markdown() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_answer_that_the_app_split_is_one_answer_and_a_long_one_alone_goes_after_a_moment() {
     let bridge = Bridge::start().await;
     let (coder, side, first) = (bridge.agent("coder"), &bridge.telegram, "x".repeat(4094));
@@ -115,7 +115,7 @@ async fn an_answer_that_the_app_split_is_one_answer_and_a_long_one_alone_goes_af
     assert_eq!(coder.outcome(&whole).await["outcome"]["text"], first);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_album_is_one_answer() {
     let bridge = Bridge::start().await;
     let (question, card) = question(&bridge, &bridge.telegram).await;
@@ -132,7 +132,7 @@ async fn an_album_is_one_answer() {
     assert_eq!((outcome["text"].as_str(), outcome["files"].as_array().unwrap().len()), (Some("Before and after"), 3));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_edit_leaves_the_outcome_and_reaches_the_agent_once_as_a_correction() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -152,7 +152,7 @@ async fn an_edit_leaves_the_outcome_and_reaches_the_agent_once_as_a_correction()
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_quoted_line_of_a_plan_comes_with_the_reply() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -162,7 +162,7 @@ async fn a_quoted_line_of_a_plan_comes_with_the_reply() {
     assert_eq!(coder.take_mail().await[0]["text"], "> 2. Drop orders\n\nNot this");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_field_that_cannot_be_parsed_costs_no_event() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -180,7 +180,7 @@ async fn a_field_that_cannot_be_parsed_costs_no_event() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_cannot_be_passed_on_is_explained_and_the_question_stays_open() {
     let bridge = Bridge::start().await;
     for side in bridge.sides() {
@@ -202,7 +202,7 @@ async fn what_cannot_be_passed_on_is_explained_and_the_question_stays_open() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn words_in_the_direct_chat_answer_nothing_and_bring_what_waits() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -220,7 +220,7 @@ async fn words_in_the_direct_chat_answer_nothing_and_bring_what_waits() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reply_to_the_bot_is_answered_and_ordinary_talk_is_not() {
     let bridge = Bridge::start().await;
     bridge.discord.command(ANA, bridge.discord.room, "/pause").await;
@@ -239,7 +239,7 @@ async fn a_reply_to_the_bot_is_answered_and_ordinary_talk_is_not() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn where_reactions_are_off_a_few_words_are_the_sign() {
     let bridge = Setup::new().chats(ChatKind::Group, ChatKind::Group).start().await;
     let plan = bridge.agent("coder").plan("Ship", "Today").await;
@@ -254,7 +254,7 @@ async fn where_reactions_are_off_a_few_words_are_the_sign() {
     assert_eq!(bridge.agent("coder").read(&plan).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_parts_of_an_answer_are_told_by_when_they_were_sent() {
     let mut bridge = Bridge::start().await;
     let (coder, side, first) = (bridge.agent("coder"), bridge.telegram.clone(), "x".repeat(4094));
@@ -277,7 +277,7 @@ async fn the_parts_of_an_answer_are_told_by_when_they_were_sent() {
     assert_eq!((&mail[1]["text"], &mail[2]["text"]), (&json!(first), &json!("Lunch?")));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_only_looks_like_a_command_or_cannot_be_one_is_not_lost() {
     let bridge = Bridge::start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -295,7 +295,7 @@ async fn what_only_looks_like_a_command_or_cannot_be_one_is_not_lost() {
     assert!(coder.inbox().await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn words_in_a_thread_that_the_bridge_has_forgotten_are_answered() {
     let mut bridge = Setup::new().server("retention = '1h'").start().await;
     let (asked, _) = question(&bridge, &bridge.telegram).await;
@@ -308,7 +308,7 @@ async fn words_in_a_thread_that_the_bridge_has_forgotten_are_answered() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_comment_that_no_agent_may_get_is_answered() {
     let mut bridge = Setup::new().toml("[teams.lab]\napprovers = ['cy']").team("members = []").start().await;
     let (plan, side) = (bridge.agent("coder").plan("Ship", "Today").await, bridge.telegram.clone());
@@ -322,7 +322,7 @@ async fn a_comment_that_no_agent_may_get_is_answered() {
     assert!(side.reply_to(&side.reply(ANA, &card, "Not today")).await.text.contains("Not sent"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_mistyped_command_and_a_reply_from_another_topic_are_answered() {
     let bridge = Bridge::start().await;
     let side = &bridge.telegram;
@@ -332,7 +332,7 @@ async fn a_mistyped_command_and_a_reply_from_another_topic_are_answered() {
     assert!(side.reply_to(&said).await.text.contains("Not sent to any agent"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_edit_of_words_that_were_left_as_a_comment_is_offered_again() {
     let bridge = Bridge::start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -346,7 +346,7 @@ async fn an_edit_of_words_that_were_left_as_a_comment_is_offered_again() {
     assert_eq!(coder.take_mail().await[0]["text"], "Ship at 1030");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_mention_of_the_bots_own_role_is_one_of_the_bot() {
     let bridge = Bridge::start().await;
     let side = &bridge.discord;
@@ -356,7 +356,7 @@ async fn a_mention_of_the_bots_own_role_is_one_of_the_bot() {
     assert_eq!(side.sent(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_answer_that_the_chat_refuses_comes_by_direct_message() {
     let bridge = Bridge::start().await;
     for side in bridge.sides() {

@@ -29,7 +29,7 @@ async fn plans(bridge: &Bridge, count: usize) -> Vec<Value> {
     plans
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_question_is_in_every_chat_and_rings_each_person_once_where_they_prefer() {
     let bridge = with_ana(Setup::new(), "prefer = 'Discord'").await;
     for side in bridge.sides() {
@@ -48,7 +48,7 @@ async fn a_question_is_in_every_chat_and_rings_each_person_once_where_they_prefe
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_burst_rings_once_and_then_once_for_what_still_waits_even_across_a_restart() {
     let mut bridge = Bridge::start().await;
     let (side, plans) = (bridge.telegram.clone(), plans(&bridge, 10).await);
@@ -67,7 +67,7 @@ async fn a_burst_rings_once_and_then_once_for_what_still_waits_even_across_a_res
     assert_eq!(bridge.discord.saying("📬").len(), 0);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn nothing_rings_for_a_bundle_that_has_been_settled() {
     let bridge = Bridge::start().await;
     let (side, plans) = (&bridge.discord, plans(&bridge, 2).await);
@@ -76,7 +76,7 @@ async fn nothing_rings_for_a_bundle_that_has_been_settled() {
     assert_eq!(rings(&bridge).len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_is_urgent_or_would_expire_is_not_bundled_and_nor_is_anything_with_bundling_off() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -93,7 +93,7 @@ async fn what_is_urgent_or_would_expire_is_not_bundled_and_nor_is_anything_with_
     assert_eq!(rings(&bridge).len(), 3);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn reminders_that_fall_due_together_are_one_list_that_takes_another_route_and_calls_who_can_act() {
     let bridge = Setup::new().team("quorum = 2").start().await;
     let (side, plans) = (&bridge.discord, plans(&bridge, 5).await);
@@ -113,7 +113,7 @@ async fn reminders_that_fall_due_together_are_one_list_that_takes_another_route_
     assert_eq!(bridge.telegram.saying("5 requests still waiting").len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn another_route_rings_when_the_first_is_stuck_and_the_late_copy_is_then_silent() {
     let bridge = Bridge::start().await;
     bridge.telegram.down().await;
@@ -130,14 +130,14 @@ async fn another_route_rings_when_the_first_is_stuck_and_the_late_copy_is_then_s
     assert_eq!(rings(&bridge).len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn someone_with_no_account_is_no_reason_for_silence() {
     let bridge = Setup::new().toml("[people.dee]").team("approvers = ['dee']").start().await;
     plans(&bridge, 1).await;
     assert_eq!(rings(&bridge).len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_ladder_steps_direct_message_names_its_reader_and_the_step_is_not_bundled() {
     let ladder = "escalation = [{ notify = ['ana'] }, { after = '1m', notify = ['ben'] }]";
     let bridge = Setup::new().team(ladder).start().await;
@@ -149,7 +149,7 @@ async fn a_ladder_steps_direct_message_names_its_reader_and_the_step_is_not_bund
     assert_eq!(side.saying("still needs an answer")[0].pinged_users(), [BEN]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_person_has_their_own_zone_and_days_and_their_own_morning() {
     // It is Saturday 00:00 in Tokyo, and Friday 09:00 for the team.
     let setup = Setup::new().at("2027-01-08T15:00:00Z").team("patience = { reminder = '7d' }");
@@ -163,7 +163,7 @@ async fn a_person_has_their_own_zone_and_days_and_their_own_morning() {
     assert!(morning.text.contains("Quiet hours are over") && morning.pinged_users() == [ANA], "{morning:#?}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn quiet_in_a_direct_chat_is_that_persons_and_in_a_group_the_other_chats_are_told() {
     let bridge = Bridge::start().await;
     let (side, own) = (&bridge.telegram, bridge.telegram.add_chat(ChatKind::Direct(ANA)));

@@ -18,7 +18,7 @@ async fn submit(bridge: &Bridge, route: &str, mut rules: Value) -> Answer {
     bridge.agent("ci").post(route, rules).await
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_requester_can_not_approve_and_a_raised_quorum_counts_each_person_once() {
     let bridge = three_approvers("").await;
     for (side, (route, yes)) in bridge.sides().iter().zip([("plans", "Approve"), ("permissions", "Allow")]) {
@@ -36,7 +36,7 @@ async fn the_requester_can_not_approve_and_a_raised_quorum_counts_each_person_on
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_approver_who_is_left_out_may_still_reject() {
     let bridge = three_approvers("").await;
     let id = bridge
@@ -54,7 +54,7 @@ async fn an_approver_who_is_left_out_may_still_reject() {
     assert_eq!(bridge.agent("ci").take_mail().await[0]["metadata"], json!({"run": 7}));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn rules_that_loosen_or_can_not_be_met_are_refused() {
     let bridge = three_approvers("quorum = 2").await;
     for (rules, cause) in [
@@ -75,7 +75,7 @@ async fn rules_that_loosen_or_can_not_be_met_are_refused() {
     submit(&bridge, "permissions", json!({"quorum": 1, "requested_by": "dee"})).await.ok();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_repeat_joins_only_with_the_same_rules_and_metadata() {
     let bridge = three_approvers("").await;
     let id_of = async |mut fields: Value| {

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::bridge::{Setup, eventually};
 use crate::fakes::{Call, Fault, SLACK_APP_TOKEN};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn faults_that_echo_the_token_leak_it_nowhere_even_in_the_fullest_log() {
     let mut bridge = Setup::new().binary().prepare();
     bridge.environment.push(("RUST_LOG", "trace".into()));
@@ -43,7 +43,7 @@ async fn faults_that_echo_the_token_leak_it_nowhere_even_in_the_fullest_log() {
     assert_eq!(leaks, [""; 0]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_that_is_launched_finds_no_bot_token_in_its_environment() {
     let agent =
         "[teams.shop.agents.coder]\n[teams.shop.agents.spy]\ncommand = [\"sh\", \"-c\", \"env > seen; echo done\"]";

@@ -38,7 +38,7 @@ async fn body_everywhere(bridge: &Bridge, person: &Person, request: &Value) -> V
     surfaces
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn paths_commands_and_every_script_read_as_typed() {
     let bridge = with_dee().start().await;
     let dee = Person::named(&bridge, "dee").await;
@@ -65,7 +65,7 @@ async fn paths_commands_and_every_script_read_as_typed() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_placeholder_for_a_key_is_no_secret() {
     let agents = "open = true\n[teams.shop.agents.local]\nurl = 'http://127.0.0.1:1'\nkey_env = 'LOCAL_KEY'\n\
         [teams.shop.agents.shell]\ncommand = ['sh', '-c', 'echo $MODELS, $LOCAL_KEY.']";
@@ -77,7 +77,7 @@ async fn a_placeholder_for_a_key_is_no_secret() {
     assert_eq!(bridge.run("talk --as coder shell Hello").await.exits(0), "/srv/ollama, .");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_notice_is_read_without_its_colours_and_stored_whole_and_a_plan_loses_nothing() {
     let bridge = with_dee().start().await;
     let (coder, text) = (bridge.agent("coder"), "Tests \x1b[31mfailed\x1b[0m");
@@ -92,7 +92,7 @@ async fn a_notice_is_read_without_its_colours_and_stored_whole_and_a_plan_loses_
     assert_eq!(bridge.events("notice").await[0]["text"], text);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn people_read_a_models_answer_without_its_reasoning_however_it_was_started() {
     let whole = "Perhaps say URGENT? No.\n</think>\n\nAll \x1b[32mgreen\x1b[0m";
     let agents = "open = true\n[teams.shop.agents.launched]\ncommand = ['cat', 'reply.txt']";
@@ -107,7 +107,7 @@ async fn people_read_a_models_answer_without_its_reasoning_however_it_was_starte
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_hook_event_with_half_a_character_still_becomes_a_card() {
     let bridge = Bridge::start().await;
     let event = changed("permission-request.bash", json!({"tool_input": {"command": "echo HALF"}})).to_string();

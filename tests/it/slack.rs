@@ -15,7 +15,7 @@ fn private_to(slack: &Side, user: i64) -> Vec<Seen> {
     slack.everything().into_iter().filter(|seen| seen.only_for == Some(user)).collect()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn words_in_a_thread_are_a_comment_until_their_writer_makes_them_the_answer() {
     let (bridge, slack) = start().await;
     let coder = bridge.agent("coder");
@@ -36,7 +36,7 @@ async fn words_in_a_thread_are_a_comment_until_their_writer_makes_them_the_answe
     assert_eq!((&outcome["text"], &outcome["via"]), (&json!("Valkey <3"), &json!("slack")));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_offer_is_for_the_revision_that_was_read_and_for_those_who_may_decide() {
     let (bridge, slack) = start().await;
     let coder = bridge.agent("coder");
@@ -51,7 +51,7 @@ async fn an_offer_is_for_the_revision_that_was_read_and_for_those_who_may_decide
     assert_eq!(coder.read(&plan).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn agents_words_ping_nobody_and_hide_no_address() {
     let (bridge, slack) = start().await;
     let words = "<!channel> @channel @here <@U502> <!subteam^S1> <https://evil.example|docs> *a* &amp;";
@@ -64,7 +64,7 @@ async fn agents_words_ping_nobody_and_hide_no_address() {
     assert!(matches!(&slack.messages()[..], [_, notice] if notice.pinged.is_empty()));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn peoples_links_mentions_and_shared_messages_reach_the_agent_as_typed() {
     let (bridge, slack) = start().await;
     let coder = bridge.agent("coder");
@@ -79,7 +79,7 @@ async fn peoples_links_mentions_and_shared_messages_reach_the_agent_as_typed() {
     assert_eq!(coder.take_mail().await[0]["text"], expected);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn at_night_nobody_is_mentioned_or_written_to_unless_it_is_urgent() {
     let team = "quiet_hours = '00:00-23:59'\nescalation = [{ notify = ['ana'] }, { after = '5m', notify = ['ben'] }]";
     let bridge = Setup::new().only(Platform::Slack).team(team).start().await;
@@ -96,7 +96,7 @@ async fn at_night_nobody_is_mentioned_or_written_to_unless_it_is_urgent() {
     assert!(slack.messages_in(direct)[0].text.contains("Fire"), "{}", slack.transcript());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_retired_socket_is_read_until_it_closes_and_the_next_is_open_by_then() {
     let (bridge, slack) = start().await;
     let coder = bridge.agent("coder");
@@ -113,7 +113,7 @@ async fn a_retired_socket_is_read_until_it_closes_and_the_next_is_open_by_then()
     assert_eq!(slack.calls(Call::Listen), 2);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_was_written_during_an_outage_arrives_once_and_in_order() {
     let (mut bridge, slack) = start().await;
     let coder = bridge.agent("coder");
@@ -141,7 +141,7 @@ async fn what_was_written_during_an_outage_arrives_once_and_in_order() {
     slack.wait_until("every acknowledgement", || slack.all_confirmed()).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_post_whose_answer_was_lost_is_found_by_its_metadata() {
     for fault in [Fault::LostReply, Fault::ErrorAfterAccepting] {
         let (bridge, slack) = start().await;
@@ -158,7 +158,7 @@ async fn a_post_whose_answer_was_lost_is_found_by_its_metadata() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_one_command_answers_in_private_and_names_itself() {
     let (bridge, slack) = start().await;
     bridge.agent("coder").plan("Add checkout", "1. Ship it").await;
@@ -168,7 +168,7 @@ async fn the_one_command_answers_in_private_and_names_itself() {
     assert!(!slack.command(STRANGER, slack.room, "pending").await.text.contains("Add checkout"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn someone_from_another_workspace_is_known_by_id_alone() {
     let (bridge, slack) = start().await;
     let coder = bridge.agent("coder");
@@ -181,7 +181,7 @@ async fn someone_from_another_workspace_is_known_by_id_alone() {
     assert_eq!(coder.outcome(&plan).await["outcome"]["by"], json!(["ben"]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn doctor_names_each_mistake_in_the_set_up() {
     let (mut bridge, slack) = start().await;
     assert!(bridge.run("doctor").await.exits(0).contains("no second installation"));
@@ -217,7 +217,7 @@ async fn doctor_names_each_mistake_in_the_set_up() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_token_that_is_refused_for_a_while_works_again() {
     let (bridge, slack) = start().await;
     slack.revoke_token(true);
@@ -232,7 +232,7 @@ async fn a_token_that_is_refused_for_a_while_works_again() {
     bridge.ready().await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_file_is_not_shared_again_when_another_overtakes_its_caption() {
     let (bridge, slack) = start().await;
     let coder = bridge.agent("coder");
@@ -247,7 +247,7 @@ async fn a_file_is_not_shared_again_when_another_overtakes_its_caption() {
     assert_eq!(shared, ["a.txt", "b.txt"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_post_in_flight_at_a_crash_is_found_behind_many_more_pressing_ones() {
     let mut bridge = Setup::new().only(Platform::Slack).binary().start().await;
     let (coder, slack) = (bridge.agent("coder"), bridge.slack.clone());
@@ -263,7 +263,7 @@ async fn a_post_in_flight_at_a_crash_is_found_behind_many_more_pressing_ones() {
     assert_eq!((slack.saying("Ship it").len(), slack.saying("The build is green").len()), (20, 1));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_caption_that_is_rate_limited_until_after_a_restart_does_not_share_its_file_again() {
     let (mut bridge, slack) = start().await;
     let coder = bridge.agent("coder");

@@ -11,7 +11,7 @@ fn server_errors_for(containing: &'static str) -> LastingFault {
     LastingFault { room: None, containing, fault: Fault::ServerError }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn one_item_that_always_gets_a_server_error_is_set_aside_while_the_others_arrive() {
     for (at, platform) in Platform::ALL.into_iter().enumerate() {
         let bridge = Setup::new().only(platform).start().await;
@@ -50,7 +50,7 @@ async fn tries(bridge: &Bridge, side: &Side, count: usize, stride: Duration) {
     eventually("more tries", tried).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn server_errors_for_everything_are_an_outage_after_which_all_arrives() {
     let bridge = Setup::new().only(Platform::Discord).start().await;
     let (side, fault) = (&bridge.discord, server_errors_for(""));
@@ -69,7 +69,7 @@ async fn server_errors_for_everything_are_an_outage_after_which_all_arrives() {
     assert_eq!(bridge.status().await["undelivered"], json!([]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_card_or_a_board_that_is_deleted_each_time_is_given_up_and_reported() {
     let bridge = Setup::new().only(Platform::Discord).rate_limited().start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.discord);

@@ -20,6 +20,7 @@ impl<S: Subscriber> Layer<S> for PanicOn {
     }
 }
 
+/// It holds for this thread alone, so these tests run on one.
 fn panic_on(words: &'static str, times: usize) -> DefaultGuard {
     tracing::subscriber::set_default(tracing_subscriber::registry().with(PanicOn(words, times.into())))
 }

@@ -6,7 +6,7 @@ use crate::bridge::{ANA, Bridge, HOUR, Setup, Side, id};
 use crate::fakes::{Call, ChatKind, Fault, Platform, Right, Spot};
 use crate::formats::long_plan;
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_group_without_topics_gets_reply_chains_where_replies_to_the_bot_are_heard() {
     let bridge = Setup::new().chats(ChatKind::Group, ChatKind::Group).start().await;
     let (tester, side) = (bridge.agent("tester"), &bridge.telegram);
@@ -25,7 +25,7 @@ async fn a_group_without_topics_gets_reply_chains_where_replies_to_the_bot_are_h
     assert_eq!(tester.take_mail().await[0]["text"], "And a full one");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_configured_topic_holds_everything() {
     let mut bridge =
         Setup::new().only(Platform::Telegram).team("chats = [{ telegram = $TELEGRAM, topic = 2 }]").prepare();
@@ -43,7 +43,7 @@ async fn a_configured_topic_holds_everything() {
     assert_eq!(side.threads(), [topic]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_direct_chat_can_be_the_teams_chat() {
     let bridge = Setup::new().chats(ChatKind::Direct(ANA), ChatKind::Group).only(Platform::Telegram).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -54,7 +54,7 @@ async fn a_direct_chat_can_be_the_teams_chat() {
     assert_eq!(coder.outcome(&question).await["outcome"]["text"], "Redis");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn in_a_forum_channel_everything_is_a_post() {
     let bridge = Setup::new().chats(ChatKind::Forum, ChatKind::Forum).only(Platform::Discord).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.discord);
@@ -77,7 +77,7 @@ async fn in_a_forum_channel_everything_is_a_post() {
     assert!(side.current(&card).text.contains("Done") && side.thread_of(&card).unwrap().closed);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_thread_stays_open_until_all_of_its_work_ends() {
     let bridge = Bridge::start().await;
     let tester = bridge.agent("tester");
@@ -116,7 +116,7 @@ async fn after(damage: impl Fn(&Side, Spot)) -> Bridge {
     bridge
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_deleted_thread_is_opened_anew_and_remembered() {
     let bridge = after(|side, thread| side.delete_thread(thread)).await;
     for side in bridge.sides_but_slack() {
@@ -126,7 +126,7 @@ async fn a_deleted_thread_is_opened_anew_and_remembered() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_closed_thread_is_used_again() {
     let bridge = after(|side, thread| side.close_thread(thread)).await;
     for side in bridge.sides_but_slack() {
@@ -135,7 +135,7 @@ async fn a_closed_thread_is_used_again() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_locked_thread_gives_way_to_labelled_messages_in_the_same_chat() {
     let bridge = after(|side, thread| {
         side.lock_thread(thread);
@@ -149,7 +149,7 @@ async fn a_locked_thread_gives_way_to_labelled_messages_in_the_same_chat() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn without_the_right_to_open_threads_replies_stand_in() {
     let bridge = Bridge::start().await;
     bridge.sides().iter().for_each(|side| side.revoke(side.room, Right::Threads));
@@ -161,7 +161,7 @@ async fn without_the_right_to_open_threads_replies_stand_in() {
     assert_eq!(bridge.events("delivery_repaired").await.len(), 2);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_plan_whose_thread_is_lost_between_its_parts_starts_again() {
     for platform in [Platform::Telegram, Platform::Discord] {
         let bridge = Setup::new().only(platform).rate_limited().start().await;
@@ -181,7 +181,7 @@ async fn a_plan_whose_thread_is_lost_between_its_parts_starts_again() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_deleted_card_is_posted_again_with_its_whole_text_by_the_next_reminder() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -199,7 +199,7 @@ async fn a_deleted_card_is_posted_again_with_its_whole_text_by_the_next_reminder
     bridge.telegram.shows(&bridge.telegram.card(&plan).await, "Approved by ana").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_group_is_followed_when_it_becomes_a_supergroup() {
     for announced in [true, false] {
         let mut bridge =
@@ -223,7 +223,7 @@ async fn a_group_is_followed_when_it_becomes_a_supergroup() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_thread_whose_opening_went_unanswered_still_gets_its_card() {
     let bridge = Bridge::start().await;
     bridge.sides().iter().for_each(|side| side.fail_next(Call::OpenThread, 1, Fault::LostReply));

@@ -27,7 +27,7 @@ async fn lost_prompt(bridge: &Bridge, request: &Value, label: &str) -> Seen {
     prompt
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reply_to_a_prompt_counts_before_and_after_the_prompt_is_sent_again() {
     for (chat, is_sent_again) in [ChatKind::Forum, ChatKind::Group].into_iter().flat_map(|it| [(it, false), (it, true)])
     {
@@ -51,7 +51,7 @@ async fn a_reply_to_a_prompt_counts_before_and_after_the_prompt_is_sent_again() 
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reply_counts_when_the_bridge_died_as_it_sent_the_prompt() {
     let mut bridge = Setup::new().only(Platform::Telegram).binary().start().await;
     let (coder, side) = (bridge.agent("coder"), bridge.telegram.clone());
@@ -67,7 +67,7 @@ async fn a_reply_counts_when_the_bridge_died_as_it_sent_the_prompt() {
     assert_eq!(coder.outcome(&plan).await["outcome"]["text"], "Check the mesh first");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_prompt_that_was_never_confirmed_still_takes_a_reply_from_approvers_alone() {
     let bridge = Setup::new().only(Platform::Telegram).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -86,7 +86,7 @@ async fn a_prompt_that_was_never_confirmed_still_takes_a_reply_from_approvers_al
     assert_eq!(coder.outcome(&plan).await["outcome"]["by"], json!(["ana"]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stray_prompt_is_not_taken_for_that_of_a_later_revision_or_of_a_namesake() {
     let bridge = Setup::new().only(Platform::Telegram).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -105,7 +105,7 @@ async fn a_stray_prompt_is_not_taken_for_that_of_a_later_revision_or_of_a_namesa
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_notice_that_quotes_a_prompt_takes_no_feedback() {
     let bridge = Setup::new().only(Platform::Telegram).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -120,7 +120,7 @@ async fn a_notice_that_quotes_a_prompt_takes_no_feedback() {
     assert!(coder.inbox().await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stray_list_of_reasons_takes_a_tap_or_a_reply_and_then_loses_its_buttons() {
     let bridge = Setup::new().only(Platform::Telegram).team(r#"reasons = ["Too risky"]"#).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -141,7 +141,7 @@ async fn a_stray_list_of_reasons_takes_a_tap_or_a_reply_and_then_loses_its_butto
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reply_to_a_stray_in_a_chain_reaches_the_agent() {
     for (at, is_sent_again) in [(0, false), (0, true), (1, false), (1, true)] {
         let bridge = Setup::new().chats(ChatKind::Group, ChatKind::Group).start().await;
@@ -171,7 +171,7 @@ async fn a_reply_to_a_stray_in_a_chain_reaches_the_agent() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reply_to_a_message_that_was_set_aside_reaches_the_agent() {
     let bridge = Setup::new().only(Platform::Telegram).chats(ChatKind::Group, ChatKind::Group).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -186,7 +186,7 @@ async fn a_reply_to_a_message_that_was_set_aside_reaches_the_agent() {
     assert_eq!(coder.take_mail().await[0]["text"], "They agree");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reply_to_a_stray_card_in_a_direct_chat_answers_it() {
     for at in 0..2 {
         let ladder = r#"escalation = [{ notify = ["ana"] }, { after = "10m", notify = ["ben"] }]"#;
@@ -206,7 +206,7 @@ async fn a_reply_to_a_stray_card_in_a_direct_chat_answers_it() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_same_words_said_again_elsewhere_make_no_stray() {
     let bridge = Setup::new().only(Platform::Telegram).chats(ChatKind::Group, ChatKind::Group).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -220,7 +220,7 @@ async fn the_same_words_said_again_elsewhere_make_no_stray() {
     assert!(mail.iter().all(|mail| mail["kind"] == "call" && mail["request_id"] != plan["id"]), "{mail:#?}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stray_that_fits_two_requests_is_taken_for_neither() {
     let bridge = Setup::new().only(Platform::Telegram).chats(ChatKind::Group, ChatKind::Group).start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -236,7 +236,7 @@ async fn a_stray_that_fits_two_requests_is_taken_for_neither() {
     assert!(coder.inbox().await.iter().all(|mail| mail["kind"] != "comment"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_comment_counts_when_the_bridge_died_as_it_sent_an_update() {
     let mut bridge =
         Setup::new().only(Platform::Telegram).chats(ChatKind::Group, ChatKind::Group).binary().start().await;
@@ -252,7 +252,7 @@ async fn a_comment_counts_when_the_bridge_died_as_it_sent_an_update() {
     assert_eq!(coder.take_mail().await[0]["text"], "Keep going");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reply_to_a_stray_card_is_read_from_discords_history() {
     for is_sent_again in [false, true] {
         let mut bridge = Setup::new().only(Platform::Discord).start().await;
@@ -278,7 +278,7 @@ async fn a_reply_to_a_stray_card_is_read_from_discords_history() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stray_forum_post_is_heard_and_kept_true_once_it_is_used() {
     for is_sent_again in [false, true] {
         let bridge = Setup::new().only(Platform::Discord).chats(ChatKind::Forum, ChatKind::Forum).start().await;
@@ -299,7 +299,7 @@ async fn a_stray_forum_post_is_heard_and_kept_true_once_it_is_used() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stray_handoff_card_takes_a_comment_and_catches_up_after_the_work_has_moved_on() {
     for (at, chat, call) in [(0, ChatKind::Group, Call::Send), (1, ChatKind::Forum, Call::OpenThread)] {
         let bridge = Setup::new().chats(chat, chat).start().await;

@@ -62,7 +62,7 @@ fn holds(now: &Value, before: &Value) -> bool {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_stored_thing_reads_as_it_did() {
     for release in RELEASED {
         let Upgraded { mut bridge, record } = upgraded(release);
@@ -92,7 +92,7 @@ async fn every_stored_thing_reads_as_it_did() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn queued_messages_go_out_and_old_buttons_and_threads_work() {
     for (release, platform) in RELEASED.into_iter().flat_map(|release| [(release, 0), (release, 1)]) {
         let Upgraded { mut bridge, record } = upgraded(release);
@@ -133,7 +133,7 @@ async fn queued_messages_go_out_and_old_buttons_and_threads_work() {
 }
 
 /// `docs/testing.md` says how to run it.
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "writes the fixture of a release"]
 async fn write_fixture() {
     let variable = |name| std::env::var(name).expect(name);

@@ -15,7 +15,7 @@ fn hearing_with(script: &str) -> Setup {
         .file("hear.sh", &format!("#!/bin/sh\n{script}"))
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_voice_note_answers_with_what_was_heard_and_never_approves() {
     let bridge = hearing_with("cat \"$1\"").start().await;
     let coder = bridge.agent("coder");
@@ -35,7 +35,7 @@ async fn a_voice_note_answers_with_what_was_heard_and_never_approves() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn without_words_the_person_is_told_and_the_question_stays_open() {
     for (setup, why) in [
         (Setup::new(), "has no [transcription]"),
@@ -54,7 +54,7 @@ async fn without_words_the_person_is_told_and_the_question_stays_open() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_transcriber_that_hangs_holds_up_only_its_speakers_tap_and_is_given_up() {
     let bridge = hearing_with("touch started; exec sleep 600").start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
@@ -69,7 +69,7 @@ async fn a_transcriber_that_hangs_holds_up_only_its_speakers_tap_and_is_given_up
     assert!(side.reply_to(&sent).await.text.contains("timed out after 2m"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_endpoint_gets_the_recording_the_model_and_the_key() {
     let transcribe = async |headers: HeaderMap, mut form: Multipart| {
         let mut heard = vec![format!("key {}", headers["authorization"] == "Bearer CANARY-key-0123456789")];
@@ -99,7 +99,7 @@ async fn an_endpoint_gets_the_recording_the_model_and_the_key() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_mistake_in_the_section_is_named() {
     for (keys, fix) in [("command = ['whisper']", "put {file}"), ("", "either `command` or `url`"), ("urll = 1", "url")]
     {
@@ -116,7 +116,7 @@ async fn with_spoken_digest(discord: ChatKind) -> Bridge {
     bridge
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_digests_voice_note_reaches_a_forum() {
     let bridge = with_spoken_digest(ChatKind::Forum).await;
     bridge.run("checkin run rounds").await.exits(0);
@@ -124,7 +124,7 @@ async fn a_digests_voice_note_reaches_a_forum() {
     assert_eq!(bridge.discord.thread_of(&voice).unwrap().name, "🎙 Voice note");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn where_voice_notes_are_barred_it_goes_as_a_file() {
     let bridge = with_spoken_digest(ChatKind::Group).await;
     bridge.sides_but_slack().iter().for_each(|side| side.revoke(side.room, Right::Speak));

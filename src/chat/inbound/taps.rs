@@ -38,7 +38,8 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static dyn Adapter, tap: Tap)
     }
     let visitor = Visitor::in_chat(&op.config, platform, tap.user);
     if let Ok(TaskPress(wanted, id)) = on_task {
-        let person = visitor.person.ok_or_else(|| Refusal::Forbidden(crate::domain::requests::lifecycle::NOT_YOURS.into()))?;
+        let person =
+            visitor.person.ok_or_else(|| Refusal::Forbidden(crate::domain::requests::lifecycle::NOT_YOURS.into()))?;
         return Ok(TapAnswer::Done(people::perform(op, &person, visitor.via, &id, wanted, "").await?));
     }
     let Ok(press) = press else { return Ok(TapAnswer::Refused("This button does nothing here.".into())) };
@@ -61,6 +62,7 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static dyn Adapter, tap: Tap)
     }
 }
 
+#[tracing::instrument(name = "tap", skip_all, fields(request = %press.request, platform = %chat.platform))]
 async fn act(
     op: &mut Op,
     adapter: &dyn Adapter,

@@ -4,11 +4,11 @@ use super::StepResult;
 use super::lane::Lane;
 use super::sends::nonce;
 use crate::chat::cards::board;
+use crate::domain::Queued;
 use crate::domain::{BoardMessage, sha256};
+use crate::engine::delivery::copies::{self, KEEPS_VANISHING, MOST_REPOSTS};
 use crate::engine::teamwork::tasks;
 use crate::platforms::{Fault, Message};
-use crate::domain::Queued;
-use crate::engine::delivery::copies::{self, KEEPS_VANISHING, MOST_REPOSTS};
 
 impl Lane {
     pub(super) async fn show_board(&mut self, queued: &Queued) -> StepResult {

@@ -7,14 +7,14 @@ use crate::chat::cards::spelling::spelled_note;
 use crate::chat::cards::wording::Wording;
 use crate::chat::cards::{self, Layout, Readers, notes, prompts};
 use crate::config::Config;
+use crate::domain::Queued;
 use crate::domain::{Class, Destination, Note, OutboxItem, Post, Priority, Request, RequestId, Role, State, Time};
 use crate::engine;
-use crate::engine::delivery::sounds::{self, Sound};
-use crate::platforms::{Adapter, Attachment, Links, Message};
-use crate::domain::Queued;
 use crate::engine::Db;
 use crate::engine::delivery::queue;
+use crate::engine::delivery::sounds::{self, Sound};
 use crate::engine::requests::views::find;
+use crate::platforms::{Adapter, Attachment, Links, Message};
 use crate::text::ChatMarkup;
 
 /// The most notes that one message merges.

@@ -3,12 +3,12 @@
 use super::StepResult;
 use super::lane::Lane;
 use crate::chat::cards::{self, Readers, prompts};
+use crate::domain::Queued;
 use crate::domain::{Place, Request, Role, TrackedMessage, Wanted, sha256};
+use crate::engine::Engine;
 use crate::engine::delivery::{copies, queue};
 use crate::engine::requests::views;
-use crate::engine::Engine;
 use crate::platforms::{Fault, Message};
-use crate::domain::Queued;
 
 /// Stands for what a message shows. The current card's also changes with the request's version, so that saving a
 /// request is enough to learn whether its card still exists.

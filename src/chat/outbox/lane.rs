@@ -6,16 +6,18 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use tokio::sync::Notify;
+use tracing::Instrument;
+use tracing::field::display;
 
 use super::retries::Retries;
-use super::{Outbox, StepResult, StepError};
+use super::{Outbox, StepError, StepResult};
 use crate::clock::Uptime;
+use crate::domain::Queued;
 use crate::domain::{Class, Destination, OutboxItem, Post, RoomId, ThreadKey, UserId};
 use crate::engine::delivery::failures;
+use crate::engine::delivery::{places, queue};
 use crate::engine::{self, DATABASE_RETRY, Duty, Engine, Op};
 use crate::platforms::{Fault, Links, Threading};
-use crate::domain::Queued;
-use crate::engine::delivery::{places, queue};
 
 pub(super) struct Lane {
     pub outbox: Arc<Outbox>,
@@ -93,7 +95,11 @@ impl Lane {
         let now = self.engine().clock.uptime();
         self.held.retain(|_, until| *until > now);
         match self.pick(now).boxed().await? {
-            Pick::Item(queued, class) => self.take_up(*queued, class).boxed().await,
+            Pick::Item(queued, class) => {
+                let (request, platform) = (queued.item.post.request().map(display), self.outbox.platform);
+                let span = tracing::info_span!("delivery", request, %platform, chat = %self.room);
+                self.take_up(*queued, class).instrument(span).boxed().await
+            }
             Pick::Nothing(until) => Ok(Next::At(until)),
         }
     }
@@ -161,9 +167,7 @@ impl Lane {
             None if item.destination == Destination::Direct => {
                 self.outbox.messenger.direct_room(UserId(self.room.0)).await?
             }
-            None => {
-                places::current_room(self.engine(), self.room).await?
-            }
+            None => places::current_room(self.engine(), self.room).await?,
         };
         Ok(*self.real_room.insert(room))
     }

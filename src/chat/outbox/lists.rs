@@ -6,14 +6,14 @@ use super::lane::Lane;
 use crate::chat::cards::list::{Row, RowKind};
 use crate::chat::cards::{self, Layout, Readers};
 use crate::domain::{
-    Body, RingList, Destination, Occasion, OutboxItem, Priority, Request, Role, Time, TrackedMessage, distinct,
+    Body, Destination, Occasion, OutboxItem, Priority, Request, RingList, Role, Time, TrackedMessage, distinct,
 };
+use crate::engine;
 use crate::engine::attention::waiting_list;
 use crate::engine::attention::waiting_list::Listed;
+use crate::engine::delivery::copies;
 use crate::engine::delivery::sounds::Sound;
 use crate::platforms::Links;
-use crate::engine;
-use crate::engine::delivery::copies;
 
 impl Lane {
     /// A list is worth sending without links, so a refusal to give them is no fault.
@@ -79,7 +79,11 @@ impl Composer<'_> {
         Ok(Some(Layout::single(message)))
     }
 
-    async fn link_to_card(&mut self, item: &OutboxItem, request: &Request<impl Body>) -> engine::Result<Option<String>> {
+    async fn link_to_card(
+        &mut self,
+        item: &OutboxItem,
+        request: &Request<impl Body>,
+    ) -> engine::Result<Option<String>> {
         let Some(links) = &self.links else { return Ok(None) };
         let is_card = |tracked: &TrackedMessage| {
             tracked.chat == item.chat && tracked.role == Role::Card { revision: request.revision }

@@ -5,13 +5,11 @@ use std::sync::atomic::Ordering;
 use super::StepResult;
 use super::lane::Lane;
 use super::retries::MOST_SINGLED_OUT;
-use super::threads::put_thread;
+use crate::domain::Queued;
 use crate::domain::{Destination, OutboxItem, Place, Post, RoomId, Thread, ThreadForm, ThreadKey};
 use crate::engine::Op;
 use crate::engine::delivery::{failures, places, posting, queue};
 use crate::platforms::{Fault, Scope, Threading};
-use crate::store;
-use crate::domain::Queued;
 
 /// Each send that got no answer may have left a copy, so there can't be many.
 const MOST_DOUBTS: u32 = 5;
@@ -29,7 +27,7 @@ impl Lane {
         progress.uncertain |= sends && !self.in_doubt && matches!(fault, Fault::InDoubt(_) | Fault::ServerError(_));
         match fault {
             Fault::Limited { scope, wait } => {
-                tracing::info!(platform = %self.outbox.platform, chat = %self.room, "{fault}");
+                tracing::info!("{fault}");
                 match scope {
                     Scope::Route => drop(self.held.insert(queued.item.thread().cloned(), now + wait)),
                     Scope::Chat => self.outbox.pacer.lock().pause(Some(self.room), now + wait),
@@ -83,7 +81,7 @@ impl Lane {
             }
         };
         if self.retries.failures.is_power_of_two() {
-            tracing::warn!(platform = %self.outbox.platform, chat = %self.room, tries = self.retries.failures, "will try again: {fault}");
+            tracing::warn!(tries = self.retries.failures, "will try again: {fault}");
         }
         is_spent
     }

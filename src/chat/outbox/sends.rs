@@ -4,16 +4,16 @@ use super::compose::Composed;
 use super::edits::fingerprint;
 use super::lane::Lane;
 use super::threads::SendTarget;
-use super::{Outbox, StepResult, StepError};
+use super::{Outbox, StepError, StepResult};
 use crate::chat::cards::{self, notes};
+use crate::domain::Queued;
 use crate::domain::{Class, FileId, Note, Post, Ring, Time};
 use crate::domain::{Destination, OutboxItem, Place, Posted, Progress, Role, TrackedMessage, sha256};
-use crate::engine::{Op, Result};
 use crate::engine::delivery::{copies, failures, fallbacks, queue};
 use crate::engine::files;
+use crate::engine::{Op, Result};
 use crate::platforms::{Attachment, Content, Fault};
 use crate::platforms::{Message, ThreadStart};
-use crate::domain::Queued;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -74,8 +74,15 @@ impl Lane {
         }
     }
 
-    async fn post_on_record(&mut self, queued: &Queued, composed: &Composed, route: &SendTarget, message: &Message) -> StepResult {
+    async fn post_on_record(
+        &mut self,
+        queued: &Queued,
+        composed: &Composed,
+        route: &SendTarget,
+        message: &Message,
+    ) -> StepResult {
         let posted = self.post(&queued.item, route, message).await?;
+        tracing::debug!(posted = %posted.message, sound = message.sound, "sent");
         self.keep(|| self.operate(async |op| self.record(op, queued.clone(), composed, route, posted).await)).await
     }
 
@@ -86,7 +93,9 @@ impl Lane {
         route: &SendTarget,
         message: &'m Message,
     ) -> Option<(Place, &'m Attachment)> {
-        let (SendTarget::To(place) | SendTarget::StartChain(place) | SendTarget::ThreadStart(place)) = route else { return None };
+        let (SendTarget::To(place) | SendTarget::StartChain(place) | SendTarget::ThreadStart(place)) = route else {
+            return None;
+        };
         let goes_ahead =
             !self.outbox.adapter.capabilities().captions && item.progress.shared.as_ref() != Some(&message.nonce);
         Some((*place, message.attachment.as_ref().filter(|_| goes_ahead)?))
@@ -142,7 +151,12 @@ impl Lane {
         (item.progress.uncertain || was_first_in_line).then_some(item.queued_at)
     }
 
-    pub(super) async fn post(&mut self, item: &OutboxItem, route: &SendTarget, message: &Message) -> StepResult<Posted> {
+    pub(super) async fn post(
+        &mut self,
+        item: &OutboxItem,
+        route: &SendTarget,
+        message: &Message,
+    ) -> StepResult<Posted> {
         let messenger = self.outbox.messenger.clone();
         let place = match route {
             SendTarget::OpenPost(room, name) => {
@@ -159,7 +173,14 @@ impl Lane {
         Ok(posted)
     }
 
-    async fn record(&self, op: &mut Op, mut queued: Queued, composed: &Composed, route: &SendTarget, posted: Posted) -> Result<()> {
+    async fn record(
+        &self,
+        op: &mut Op,
+        mut queued: Queued,
+        composed: &Composed,
+        route: &SendTarget,
+        posted: Posted,
+    ) -> Result<()> {
         record_message(op, &queued.item, composed, posted, &self.outbox).await?;
         let thread_start = route.record(op, &queued.item, posted).await?;
         let (messages, sent) = (&composed.layout.messages, queued.item.progress.sent);
@@ -183,7 +204,13 @@ impl Lane {
     }
 }
 
-async fn record_message(op: &mut Op, item: &OutboxItem, composed: &Composed, posted: Posted, outbox: &Outbox) -> Result<()> {
+async fn record_message(
+    op: &mut Op,
+    item: &OutboxItem,
+    composed: &Composed,
+    posted: Posted,
+    outbox: &Outbox,
+) -> Result<()> {
     let Some((request, role)) = composed.owner(item) else {
         return origins::record(op, item, &composed.merged, posted).await;
     };

@@ -3,15 +3,15 @@
 use super::StepResult;
 use super::lane::Lane;
 use crate::chat::cards;
+use crate::domain::Queued;
 use crate::domain::{Destination, OutboxItem, Place, Post, Posted, RoomId, Thread, ThreadForm, ThreadKey};
 use crate::engine::delivery::places::{self, put_thread};
 use crate::engine::delivery::{failures, queue};
 use crate::engine::requests::views;
 use crate::engine::{Op, Result};
 use crate::platforms::{Fault, Message, ThreadStart, Threading};
-use crate::domain::Queued;
-use crate::text::reveal;
 use crate::secrets;
+use crate::text::reveal;
 
 pub(super) enum SendTarget {
     To(Place),
@@ -30,7 +30,9 @@ impl SendTarget {
             (SendTarget::StartChain(place), Some(_)) => {
                 put_thread(op, item, Place { reply_to: Some(posted.message), ..*place }, ThreadForm::Replies).await?;
             }
-            (SendTarget::OpenPost(..), Some(_)) => put_thread(op, item, Place::room(posted.room), ThreadForm::Own).await?,
+            (SendTarget::OpenPost(..), Some(_)) => {
+                put_thread(op, item, Place::room(posted.room), ThreadForm::Own).await?
+            }
             (SendTarget::ThreadStart(_) | SendTarget::OpenPost(..), _) => return Ok(Some(posted)),
             _ => {}
         }
@@ -81,7 +83,11 @@ impl Lane {
     }
 
     /// Where the message goes, and the name of its thread if it must say that.
-    pub(super) async fn route(&mut self, item: &OutboxItem, message: &Message) -> StepResult<(SendTarget, Option<String>)> {
+    pub(super) async fn route(
+        &mut self,
+        item: &OutboxItem,
+        message: &Message,
+    ) -> StepResult<(SendTarget, Option<String>)> {
         let key = match &item.destination {
             Destination::At(place) => return Ok((SendTarget::To(*place), None)),
             Destination::Direct => return Ok((SendTarget::To(self.top(item).await?), None)),

@@ -3,9 +3,9 @@
 use super::compose::Composer;
 use crate::chat::cards::wording::Wording;
 use crate::domain::{Chat, RequestId, Role};
+use crate::engine::delivery::queue;
 use crate::engine::{Error, Op, Result};
 use crate::platforms::HeldPlatform;
-use crate::engine::delivery::queue;
 
 /// Such an item was first in its queue, though a few more pressing ones may have come since.
 pub(super) const MOST_COMPARED: i64 = 16;

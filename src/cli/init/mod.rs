@@ -15,7 +15,7 @@ use toml_edit::{Key, Value};
 use url::Url;
 
 use super::context::Context;
-use super::exit::{Exit, CommandError, Result};
+use super::exit::{CommandError, Exit, Result};
 use super::output;
 use crate::client::variable;
 use crate::clock::Clock;

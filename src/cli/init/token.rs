@@ -96,7 +96,9 @@ fn read(file: &Path) -> Result<String> {
         _ => std::fs::File::open(file).and_then(|file| io::read_to_string(file.take(LONGEST))),
     };
     // The path is left out, since it may be the token itself.
-    text.map_err(|cause| CommandError::Usage(format!("--token-file can't be read: {cause}. It takes a UTF-8 file's path.")))
+    text.map_err(|cause| {
+        CommandError::Usage(format!("--token-file can't be read: {cause}. It takes a UTF-8 file's path."))
+    })
 }
 
 /// The longer steps are shown only for a platform that was named.

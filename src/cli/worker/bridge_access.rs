@@ -6,7 +6,7 @@ use tokio::sync::Mutex;
 use crate::cli::context::Speaker;
 use crate::cli::output;
 use crate::domain::{RequestId, Span, TurnPrompt};
-use crate::runner::{Decision, BridgeAccess, Permission, Progress, Undecided};
+use crate::runner::{BridgeAccess, Decision, Permission, Progress, Undecided};
 use crate::wire::{Empty, Items, NewNotice, NewPlan, NoticeView, RequestView, Sender, TurnProgress};
 
 pub struct WorkerAccess<'a> {

@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::context::{Context, Speaker};
-use crate::cli::exit::{Exit, CommandError, Result};
+use crate::cli::exit::{CommandError, Exit, Result};
 use crate::cli::output::{self, one_line};
 use crate::client::{self, Progress, variable};
 use crate::domain::conversations::launch::{handoff_prompt, with_comments};
@@ -80,7 +80,8 @@ pub async fn run(args: Args, context: &Context) -> Result {
         None => Launch::Command { argv: args.command },
     };
     let cwd = std::env::current_dir().map_err(anyhow::Error::new)?;
-    process::locate(launch.program().unwrap_or_default(), &cwd).map_err(|cause| CommandError::Usage(format!("{cause}.")))?;
+    process::locate(launch.program().unwrap_or_default(), &cwd)
+        .map_err(|cause| CommandError::Usage(format!("{cause}.")))?;
     let speaker = context.speaker().await?;
     refuse_if_launched(&speaker).await?;
     // Waiting on its inbox brings back an agent that had shut down.

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::names::PersonName;
 use crate::domain::delivery::place::{Platform, UserId};
+use crate::domain::names::PersonName;
 use crate::domain::time::Time;
 
 pub const LINK_LASTS: Duration = Duration::from_secs(10 * 60);

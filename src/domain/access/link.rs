@@ -6,9 +6,9 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::delivery::place::{Chat, Platform, UserId};
 use crate::domain::ids::{self, LinkId};
 use crate::domain::names::{PersonName, TeamName, match_key};
-use crate::domain::delivery::place::{Chat, Platform, UserId};
 use crate::domain::time::Time;
 
 pub const LIFETIME: Duration = Duration::from_secs(600);

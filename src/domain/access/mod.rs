@@ -1,6 +1,6 @@
 //! Who may speak and decide: tokens, links and web sessions.
 
-pub mod token;
 pub mod credential;
 pub mod link;
 pub mod team_access;
+pub mod token;

@@ -5,8 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::names::{PersonName, counted};
 use crate::domain::delivery::place::{Chat, Platform, UserId};
+use crate::domain::names::{PersonName, counted};
 
 type Accounts = BTreeMap<PersonName, BTreeMap<Platform, UserId>>;
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{AgentName, RingId, RingList, Chat, PersonName, Platform, Post, TeamName, Time};
+use crate::domain::{AgentName, Chat, PersonName, Platform, Post, RingId, RingList, TeamName, Time};
 
 /// For the copy that rings to arrive, unless it is urgent.
 const TO_ARRIVE: Duration = Duration::from_secs(30);

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::ids::{RequestId, sha256};
 use crate::domain::delivery::place::{Chat, MessageId, Place, UserId};
 use crate::domain::delivery::post::Role;
+use crate::domain::ids::{RequestId, sha256};
 use crate::domain::time::{Time, between, later};
 use crate::domain::{AgentName, RunId, TeamName};
 use std::time::Duration;

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::delivery::place::{Chat, Place, Posted};
 use crate::domain::file::FileInfo;
 use crate::domain::ids::{FileId, RequestId, RunId};
-use crate::domain::requests::kind::Kind;
 use crate::domain::names::{AgentName, PersonName, TeamName};
-use crate::domain::delivery::place::{Chat, Place, Posted};
+use crate::domain::requests::kind::Kind;
 use crate::domain::requests::request::Priority;
 use crate::domain::time::Time;
 

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::Rules;
-use crate::domain::requests::brief::Brief;
 use crate::domain::file::FileInfo;
 use crate::domain::ids::{RequestId, TaskId};
 use crate::domain::names::{AgentName, PersonName};
+use crate::domain::requests::brief::Brief;
 use crate::domain::requests::outcome::{Addressee, Outcome, Via};
 use crate::domain::time::Time;
 

@@ -7,8 +7,8 @@ use strum::{Display, EnumIs, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 
 use crate::domain::conversations::conversation::Turn;
-use crate::domain::requests::detail::{Approval, Question, Work};
 use crate::domain::ids::RunId;
+use crate::domain::requests::detail::{Approval, Question, Work};
 
 #[derive(Clone, Debug, PartialEq, EnumIs)]
 pub enum Kind {

@@ -4,9 +4,9 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::requests::brief::Brief;
 use crate::domain::file::FileInfo;
 use crate::domain::ids::{MailId, RequestId, TaskId};
+use crate::domain::requests::brief::Brief;
 use crate::domain::requests::kind::KindName;
 use crate::domain::requests::request::{Body, Request, State};
 use crate::domain::teamwork::task::Task;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::config::{Config, Team};
-use crate::domain::access::token::new_token;
 use crate::domain::access::credential::{LINK_LASTS, SESSION_LASTS};
+use crate::domain::access::token::new_token;
 use crate::domain::{
     Channel, Chat, Credential, CredentialKind, Destination, Event, EventKind, Note, PersonName, Platform, Post,
     Priority, Refusal, Span, Time, UserId, Via, later, sha256, suggestion,

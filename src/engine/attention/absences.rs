@@ -2,7 +2,7 @@
 
 use super::reminders::{self, Callees};
 use crate::config::Team;
-use crate::domain::{Addressee, Availability, Body, RingList, ListItem, Occasion, PersonName, Priority, Request, Time};
+use crate::domain::{Addressee, Availability, Body, ListItem, Occasion, PersonName, Priority, Request, RingList, Time};
 use crate::engine::delivery::bundles;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result};

@@ -8,8 +8,9 @@ use crate::config::{Ladder, Team};
 use crate::domain::attention::ring::Timing;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
-    ListItem, Subject,    Availability, Body, RingList, Event, EventKind, Kind, ListEntry, Note, Occasion, PersonName, Priority,
-    ReminderStage, Request, RequestId, Span, State, Time, Timer, between, distinct, later, listed, spoken,
+    Availability, Body, Event, EventKind, Kind, ListEntry, ListItem, Note, Occasion, PersonName, Priority,
+    ReminderStage, Request, RequestId, RingList, Span, State, Subject, Time, Timer, between, distinct, later, listed,
+    spoken,
 };
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;

@@ -7,8 +7,8 @@ use crate::config::Team;
 use crate::domain::attention::ring_list::MOST_ENTRIES;
 use crate::domain::requests::summary::{Summary, total};
 use crate::domain::{
-    Addressee, Gathered,    Body, RingList, ListEntry, ListItem, Occasion, PersonName, Platform, Priority, Request, State, Task,
-    TeamName, Time, Timer, between, distinct, headline, spoken, stamp,
+    Addressee, Body, Gathered, ListEntry, ListItem, Occasion, PersonName, Platform, Priority, Request, RingList, State,
+    Task, TeamName, Time, Timer, between, distinct, headline, spoken, stamp,
 };
 use crate::engine::delivery::posting::Draft;
 use crate::engine::delivery::{bundles, gathering, posting, quiet};

@@ -7,8 +7,11 @@ use crate::domain::attention::ring::Timing;
 use crate::domain::checkins::run::summary;
 use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Reference;
+use crate::domain::{
+    AgentName, Chat, Destination, Digest, Event, EventKind, Memory, Note, Part, PartResult, Place, Post, Priority,
+    RequestId, Run, RunId, RunState, Subject, Trigger, Via, headline,
+};
 use crate::engine::checkins::urgency;
-use crate::domain::{AgentName, Chat, Destination, Digest, Event, EventKind, Memory, Note, Part, PartResult, Place, Post, Priority, RequestId, Run, RunId, RunState, Subject, Trigger, Via, headline};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
 use crate::engine::happened::Happened;

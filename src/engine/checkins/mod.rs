@@ -4,8 +4,8 @@
 mod conclusion;
 mod dispatch;
 mod lineup;
-pub mod schedule;
 mod report;
+pub mod schedule;
 pub mod urgency;
 pub mod views;
 mod voice;

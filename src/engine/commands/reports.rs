@@ -40,7 +40,8 @@ pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<
     lines.extend(connections::outages(engine, &mut op.tx, team).await?);
     let unreached = unreached::of_team(&mut op.tx, &team.name).await?;
     lines.extend(unreached.iter().take(1).map(|_| format!("{} reached nobody", counted(unreached.len(), "item"))));
-    let failed: usize = views::failing_chats(&mut op.tx, team).await?.iter().map(|chat| chat.failed + chat.dropped).sum();
+    let failed: usize =
+        views::failing_chats(&mut op.tx, team).await?.iter().map(|chat| chat.failed + chat.dropped).sum();
     lines.extend((failed > 0).then(|| format!("{} could not be delivered", counted(failed, "message"))));
     let callbacks = store::callbacks::count(&mut op.tx, &team.name, "failed").await? as usize;
     lines.extend((callbacks > 0).then(|| format!("{} could not be delivered", counted(callbacks, "callback"))));

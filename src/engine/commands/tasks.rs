@@ -3,8 +3,8 @@
 use super::command::MemberCommand;
 use crate::config::Team;
 use crate::domain::teamwork::task::TaskMove;
-use crate::engine::requests::deadline;
 use crate::domain::{Note, Refusal, Subject, Via, counted, headline, stamp};
+use crate::engine::requests::deadline;
 use crate::engine::teamwork::tasks::{self, people};
 use crate::engine::{Op, Result};
 use crate::text::markdown::literal;

@@ -4,7 +4,11 @@ use super::{progress, queue};
 use crate::config::Team;
 use crate::domain::attention::ring::Timing;
 use crate::domain::conversations::turn_prompt;
-use crate::domain::{Act, Addressee, AgentName, Conversation, DeskSession, Event, EventKind, Kind, Note, Outcome, PersonName, Priority, Refusal, Request, SessionEvent, SessionId, SessionState, State, TeamName, Time, Timer, Turn, TurnStatus, Via, Work, headline, output, refusal};
+use crate::domain::{
+    Act, Addressee, AgentName, Conversation, DeskSession, Event, EventKind, Kind, Note, Outcome, PersonName, Priority,
+    Refusal, Request, SessionEvent, SessionId, SessionState, State, TeamName, Time, Timer, Turn, TurnStatus, Via, Work,
+    headline, output, refusal,
+};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Engine, Op, Result, requests};

@@ -11,7 +11,10 @@ use super::delivery::posting::{self, Draft};
 use super::{Op, Result};
 use crate::config::Team;
 use crate::domain::conversations::turn_prompt;
-use crate::domain::{Actor, Addressee, AgentName, Chat, Conversation, Event, EventKind, FileInfo, Kind, Mail, MailKind, PersonName, Refusal, Request, Turn, TurnStatus, Via, Work, counted, headline, limits, listed, refusal};
+use crate::domain::{
+    Actor, Addressee, AgentName, Chat, Conversation, Event, EventKind, FileInfo, Kind, Mail, MailKind, PersonName,
+    Refusal, Request, Turn, TurnStatus, Via, Work, counted, headline, limits, listed, refusal,
+};
 use crate::store::{self, values};
 
 /// What a person says to an agent.

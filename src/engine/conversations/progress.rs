@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::queue;
 use crate::config::Team;
 use crate::domain::{
-    Act, Actor, AgentSession, Event, EventKind, Bearer, Outcome, Refusal, Request, RequestId, SessionState, Span, State,
-    Timer, TurnPrompt, TurnStatus, between, headline, later,
+    Act, Actor, AgentSession, Bearer, Event, EventKind, Outcome, Refusal, Request, RequestId, SessionState, Span,
+    State, Timer, TurnPrompt, TurnStatus, between, headline, later,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;

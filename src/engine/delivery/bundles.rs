@@ -1,7 +1,7 @@
 //! Keeps what reaches people silently just after a ring, until their time is up.
 
 use crate::domain::attention::ring_list::MOST_ENTRIES;
-use crate::domain::{Bundle, RingList, ListEntry, PersonName, TeamName, Time, Timer};
+use crate::domain::{Bundle, ListEntry, PersonName, RingList, TeamName, Time, Timer};
 use crate::engine::{Op, Result};
 use crate::store::{self, values};
 

@@ -3,7 +3,9 @@
 use super::posting::{self, Draft};
 use super::{failures, queue};
 use crate::config::Team;
-use crate::domain::{BoardMessage, Chat, Destination, OutboxItem, Queued, Request, RequestId, Role, TeamName, TrackedMessage};
+use crate::domain::{
+    BoardMessage, Chat, Destination, OutboxItem, Queued, Request, RequestId, Role, TeamName, TrackedMessage,
+};
 use crate::engine::{Db, Engine, Op, Result};
 use crate::store::{self, values};
 
@@ -42,7 +44,13 @@ pub async fn record_new(op: &mut Op, tracked: &TrackedMessage, rendered: &Reques
 }
 
 /// Forgets a copy that can't be edited any more, and posts the card again if the chat is left without one.
-pub async fn replace(op: &mut Op, team: &Team, request: &Request, item: &OutboxItem, lost: &TrackedMessage) -> Result<()> {
+pub async fn replace(
+    op: &mut Op,
+    team: &Team,
+    request: &Request,
+    item: &OutboxItem,
+    lost: &TrackedMessage,
+) -> Result<()> {
     store::messages::remove(&mut op.tx, lost).await?;
     let current = Role::Card { revision: request.revision };
     let others = store::messages::of(&mut op.tx, &request.id).await?;

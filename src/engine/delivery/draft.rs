@@ -3,8 +3,8 @@
 use crate::config::Team;
 use crate::domain::attention::ring::Timing;
 use crate::domain::{
-    AgentName, Body, RingId, RingList, Chat, Class, Destination, ListItem, Note, OutboxItem, PersonName, Post, Priority,
-    Progress, Request, Ring, headline,
+    AgentName, Body, Chat, Class, Destination, ListItem, Note, OutboxItem, PersonName, Post, Priority, Progress,
+    Request, Ring, RingId, RingList, headline,
 };
 use crate::engine::{Op, Result, Time};
 use crate::store;

@@ -2,11 +2,12 @@
 
 use super::fallbacks;
 use super::posting::Draft;
+use crate::domain::Queued;
 use crate::domain::{
-    AgentName, Chat, Destination, Event, EventKind, Mail, MailKind, Note, OutboxItem, Post, Priority, TeamName, ThreadKey, Via,
+    AgentName, Chat, Destination, Event, EventKind, Mail, MailKind, Note, OutboxItem, Post, Priority, TeamName,
+    ThreadKey, Via,
 };
 use crate::engine::{Op, Result};
-use crate::domain::Queued;
 use crate::store;
 
 fn event(op: &Op, kind: EventKind, item: &OutboxItem, team: &TeamName) -> Event {
@@ -17,7 +18,7 @@ fn event(op: &Op, kind: EventKind, item: &OutboxItem, team: &TeamName) -> Event 
 
 /// Notes in the audit log that a delivery took a detour.
 pub async fn repaired(op: &mut Op, item: &OutboxItem, how: &str) -> Result<()> {
-    tracing::info!(platform = %item.chat.platform, chat = %item.chat.room, "{how}");
+    tracing::info!("{how}");
     let Some(team) = &item.team else { return Ok(()) };
     op.record(event(op, EventKind::DeliveryRepaired, item, team).saying(format!("Chat {}: {how}", item.chat.room)))
         .await

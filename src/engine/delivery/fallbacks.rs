@@ -7,12 +7,12 @@ use crate::config::Team;
 use crate::domain::attention::fallback::{Attempt, Scope};
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
-    Refusal, TeamName,    RingId, RingList, Chat, Destination, Fallback, ListItem, Occasion, OutboxItem, PersonName, Post, Priority, Ring,
-    State, Time, Timer, distinct, later,
+    Chat, Destination, Fallback, ListItem, Occasion, OutboxItem, PersonName, Post, Priority, Refusal, Ring, RingId,
+    RingList, State, TeamName, Time, Timer, distinct, later,
 };
 use crate::engine::{Engine, Op, Result, Wait};
-use crate::wire::RingState;
 use crate::store::{self, Db, Topic, values};
+use crate::wire::RingState;
 
 /// With a list in a direct chat.
 const MOST_CARDS: usize = 5;

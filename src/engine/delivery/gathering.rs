@@ -2,7 +2,7 @@
 
 use crate::config::Team;
 use crate::domain::attention::ring_list::MOST_ENTRIES;
-use crate::domain::{AgentName, RingList, Gathered, TeamName, Time, Timer, distinct, later};
+use crate::domain::{AgentName, Gathered, RingList, TeamName, Time, Timer, distinct, later};
 use crate::engine::{Op, Result};
 use crate::store::{self, Db};
 

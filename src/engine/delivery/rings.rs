@@ -8,10 +8,10 @@ use super::targets::{Target, direct_chats};
 use super::{bundles, fallbacks, gathering, quiet};
 use crate::config::{Config, Team};
 use crate::domain::attention::fallback::Scope;
-use crate::domain::attention::ring::{self, RingRule, Callee, Timing, Verdict};
+use crate::domain::attention::ring::{self, Callee, RingRule, Timing, Verdict};
 use crate::domain::{
-    Addressee, Attention, RingList, Chat, Fallback, ListEntry, Occasion, PersonName, Post, Priority, Ring,
-    Subject, distinct,
+    Addressee, Attention, Chat, Fallback, ListEntry, Occasion, PersonName, Post, Priority, Ring, RingList, Subject,
+    distinct,
 };
 use crate::engine::{Op, Result};
 use crate::store::values;

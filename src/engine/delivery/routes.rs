@@ -4,7 +4,7 @@ use super::quiet;
 use super::targets::{Target, direct_chats};
 use crate::config::{Config, Team};
 use crate::domain::attention::ring::{Callee, Route, Setting};
-use crate::domain::{RingList, Chat, Destination, PersonName};
+use crate::domain::{Chat, Destination, PersonName, RingList};
 use crate::engine::{Op, Result};
 use crate::store::values;
 

@@ -2,7 +2,7 @@
 
 use super::quiet;
 use crate::config::Config;
-use crate::domain::{RingId, OutboxItem, PersonName, Priority, Ring, TeamName, Time, distinct};
+use crate::domain::{OutboxItem, PersonName, Priority, Ring, RingId, TeamName, Time, distinct};
 use crate::engine::{Op, Result};
 use crate::store::{self, Db, receipts, values};
 

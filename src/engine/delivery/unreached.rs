@@ -3,8 +3,8 @@
 use crate::config::Team;
 use crate::domain::attention::ring_list::MOST_ENTRIES;
 use crate::domain::{
-    RingList, Event, EventKind, Fallback, Mail, MailKind, ListItem, OutboxItem, Priority, Request,
-    RequestId, Ring, State, TeamName, headline,
+    Event, EventKind, Fallback, ListItem, Mail, MailKind, OutboxItem, Priority, Request, RequestId, Ring, RingList,
+    State, TeamName, headline,
 };
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, Db, Topic, values};
@@ -34,7 +34,8 @@ async fn views(db: &mut Db, call: &Fallback) -> store::Result<Vec<Unreached>> {
     for entry in &call.list.entries {
         let about = match &entry.listed {
             ListItem::News(words) => words.clone(),
-            ListItem::Request(id) => match store::requests::summary(db, id).await?.filter(|it| it.state == State::Open) {
+            ListItem::Request(id) => match store::requests::summary(db, id).await?.filter(|it| it.state == State::Open)
+            {
                 Some(request) => format!("{} from {}: {}", request.kind, request.from, headline(&request.title)),
                 None => continue,
             },

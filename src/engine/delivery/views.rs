@@ -1,10 +1,13 @@
 //! How far a card has got in each chat, and what could not be delivered.
 
 use crate::config::Team;
-use crate::domain::{Callback, CallbackState, Chat, Destination, Platform, Post, Request, Role, RoomId, ThreadKey, headline};
+use crate::domain::Queued;
+use crate::domain::{
+    Callback, CallbackState, Chat, Destination, Platform, Post, Request, Role, RoomId, ThreadKey, headline,
+};
 use crate::engine::{Engine, Result};
 use crate::platforms;
-use crate::store::outbox::{Failures, Queued};
+use crate::store::outbox::Failures;
 use crate::store::{self, Db, values};
 use crate::wire::{Delivery, DeliveryState, FailingChat, Undelivered};
 
@@ -105,7 +108,12 @@ pub async fn failing_chats_of(engine: &Engine, team: &Team) -> Result<Vec<Failin
 }
 
 /// What is set aside for one of those chats, oldest first, each with its place in that order.
-pub async fn undelivered(db: &mut Db, failing: &FailingChat, after: i64, limit: usize) -> Result<Vec<(i64, Undelivered)>> {
+pub async fn undelivered(
+    db: &mut Db,
+    failing: &FailingChat,
+    after: i64,
+    limit: usize,
+) -> Result<Vec<(i64, Undelivered)>> {
     let Ok(room) = failing.chat.parse().map(RoomId) else { return Ok(Vec::new()) };
     let view = |Queued { position, item }| {
         (
@@ -133,6 +141,11 @@ pub async fn undelivered(db: &mut Db, failing: &FailingChat, after: i64, limit: 
     Ok(store::outbox::failed(db, &failing.team, chat, after, limit).await?.into_iter().map(view).collect())
 }
 
-pub async fn undelivered_page(engine: &Engine, failing: &FailingChat, after: i64, limit: usize) -> Result<Vec<(i64, Undelivered)>> {
+pub async fn undelivered_page(
+    engine: &Engine,
+    failing: &FailingChat,
+    after: i64,
+    limit: usize,
+) -> Result<Vec<(i64, Undelivered)>> {
     undelivered(&mut *engine.read().await?, failing, after, limit).await
 }

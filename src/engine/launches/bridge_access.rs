@@ -16,7 +16,7 @@ use crate::engine::files::Upload;
 use crate::engine::requests::{plans, views};
 use crate::engine::{self, Engine, Error, files};
 use crate::private_file::temporary_folder;
-use crate::runner::{Decision, BridgeAccess, Permission, Progress, Undecided};
+use crate::runner::{BridgeAccess, Decision, Permission, Progress, Undecided};
 use crate::wire::{NewNotice, NewPlan, TurnProgress};
 
 pub struct LocalAccess<'a> {

@@ -97,6 +97,7 @@ impl ClaimedLaunch {
     }
 
     /// Runs the agent and records what came of it. Without settings, it takes the agent's usual one.
+    #[tracing::instrument(name = "launch", skip_all, fields(request = %self.record.request))]
     pub async fn run_to_end(mut self, engine: Engine, settings: Option<LaunchSettings>) {
         let settings = match settings {
             None => self.usual_settings(&engine).await,
@@ -170,7 +171,7 @@ impl ClaimedLaunch {
                 () = self.called_off(engine) => Stop::Asked,
             }
         };
-        tracing::debug!(%request, %team, %agent, "launching");
+        tracing::debug!(%team, %agent, "launching");
         let answer = runner::converse(job, &bridge, session, stop).await;
         if let Some(session) = session {
             session.folders.extend(bridge.folder.into_inner());

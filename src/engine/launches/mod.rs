@@ -1,7 +1,7 @@
 //! Starts the agents that requests are for. A record is claimed in a transaction, so a launch happens once.
 
-pub(super) mod claimed;
 mod bridge_access;
+pub(super) mod claimed;
 pub(super) mod records;
 pub mod settings;
 

@@ -11,11 +11,11 @@ pub use self::passing_on::Said;
 use self::tracked::Recognised;
 use crate::config::Config;
 use crate::domain::delivery::connection::{HeardMessage, Written};
-use crate::engine::delivery::posting::Draft;
 use crate::domain::{
-    Destination, Priority,    About, Chat, Fragment, Incoming, Note, Place, Platform, Posted, Purpose, Refusal, Reply, Role, SEQUEL_WITHIN,
-    TrackedMessage, UserId, file, ids, later, limits,
+    About, Chat, Destination, Fragment, Incoming, Note, Place, Platform, Posted, Priority, Purpose, Refusal, Reply,
+    Role, SEQUEL_WITHIN, TrackedMessage, UserId, file, ids, later, limits,
 };
+use crate::engine::delivery::posting::Draft;
 use crate::engine::requests::decisions::Visitor;
 use crate::engine::{Op, Result, requests};
 use crate::platforms::{Adapter, InboundMessage, Sender};

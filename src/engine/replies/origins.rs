@@ -1,10 +1,10 @@
 //! Remembers whose words a notice or a digest shows, so that a reply to it can go to that agent.
 
+use crate::domain::Queued;
 use crate::domain::conversations::tool_call::opening;
 use crate::domain::{AgentName, Origin, OutboxItem, PartResult, Platform, Post, Posted, Recipient, TeamName};
 use crate::engine::checkins::views;
 use crate::engine::{Op, Result};
-use crate::domain::Queued;
 use crate::store::receipts;
 
 /// Of an agent's words, as much as goes with a reply to them.

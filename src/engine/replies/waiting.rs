@@ -48,8 +48,7 @@ async fn pass_on_or_refuse(op: &mut Op, incoming: &Incoming, said: Result<Said, 
         }
         Err(why) => {
             for fragment in &incoming.fragments {
-                super::track(op, reply, Posted { room: reply.place.room, message: fragment.message }, None)
-                    .await?;
+                super::track(op, reply, Posted { room: reply.place.room, message: fragment.message }, None).await?;
             }
             super::tell(op, reply, Note::new("✋", "Not sent.", "").saying(literal(&why))).await?;
         }

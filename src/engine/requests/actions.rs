@@ -1,12 +1,18 @@
 //! What agents do to requests.
 
 use super::{ActWithFiles, comments, pickup};
-use crate::domain::{Act, Event, EventKind, Bearer, Refusal, Request, RequestId, State, refusal};
+use crate::domain::{Act, Bearer, Event, EventKind, Refusal, Request, RequestId, State, refusal};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{Error, Op, Result, files, requests};
 use crate::wire::{Action, ActionBody};
 
-pub async fn perform(op: &mut Op, bearer: &Bearer, id: &RequestId, action: Action, input: ActionBody) -> Result<Request> {
+pub async fn perform(
+    op: &mut Op,
+    bearer: &Bearer,
+    id: &RequestId,
+    action: Action,
+    input: ActionBody,
+) -> Result<Request> {
     let (team, request) = requests::load(op, id).await?;
     let speaker = roster::speaker(op, bearer, &team.name, &input.from).await?;
     perform_as(op, &speaker, request, action, input).await

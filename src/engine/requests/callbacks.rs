@@ -84,8 +84,12 @@ pub async fn tried(op: &mut Op, id: &str, result: Result<(), &CallbackError>) ->
     callback.tries = callback.tries.saturating_add(1);
     (callback.state, callback.error) = match (result, callback.next_gap(op.now)) {
         (Ok(()), _) => (CallbackState::Sent, None),
-        (Err(CallbackError::Passing(cause)), Some(gap)) => (CallbackState::Due(later(op.now, gap)), Some(cause.clone())),
-        (Err(CallbackError::Passing(cause) | CallbackError::Final(cause)), _) => (CallbackState::Failed, Some(cause.clone())),
+        (Err(CallbackError::Passing(cause)), Some(gap)) => {
+            (CallbackState::Due(later(op.now, gap)), Some(cause.clone()))
+        }
+        (Err(CallbackError::Passing(cause) | CallbackError::Final(cause)), _) => {
+            (CallbackState::Failed, Some(cause.clone()))
+        }
     };
     match callback.state {
         CallbackState::Sent => callback.body.clear(),

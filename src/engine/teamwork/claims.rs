@@ -1,7 +1,7 @@
 //! Exclusive, expiring holds on files, folders and sections.
 
 use crate::domain::{
-    Claim, ClaimId, Event, EventKind, Bearer, Refusal, Resource, Span, TeamName, between, later, refusal, spoken,
+    Bearer, Claim, ClaimId, Event, EventKind, Refusal, Resource, Span, TeamName, between, later, refusal, spoken,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{Engine, Op, Result};

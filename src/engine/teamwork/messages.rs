@@ -2,7 +2,10 @@
 
 use crate::domain::requests::brief;
 use crate::domain::requests::opening;
-use crate::domain::{Addressee, AgentName, Approval, Destination, Event, EventKind, Kind, KindName, Mail, MailKind, Note, Opening, Priority, Refusal, Request, RequestId, Spending, Subject, ThreadKey, earlier, ids, limits, refusal};
+use crate::domain::{
+    Addressee, AgentName, Approval, Destination, Event, EventKind, Kind, KindName, Mail, MailKind, Note, Opening,
+    Priority, Refusal, Request, RequestId, Spending, Subject, ThreadKey, earlier, ids, limits, refusal,
+};
 use crate::engine::access::budget;
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting::{self, Draft};

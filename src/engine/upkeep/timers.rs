@@ -86,6 +86,7 @@ async fn team_of(op: &mut Op, timer: &Timer) -> store::Result<Option<TeamName>> 
     })
 }
 
+#[tracing::instrument(name = "deadline", skip_all, fields(timer = timer.key()))]
 async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
     match timer {
         Timer::Expire(id) => requests::load(op, id).await.map(drop),

@@ -2,8 +2,8 @@
 
 mod environment;
 mod group;
-mod reaper;
 mod pipe;
+mod reaper;
 #[cfg(test)]
 mod tests;
 

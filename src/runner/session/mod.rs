@@ -15,8 +15,8 @@ use serde_json::Value;
 pub use self::idle::{IdleAgents, KEPT_IDLE};
 use super::process::{Keep, Pipe};
 use super::{Answer, Failure, Job, Launch, Runtime, Stop};
-use crate::domain::requests::detail::PermissionOption;
 use crate::domain::conversations::tool_call::{Card, ToolCall, fenced};
+use crate::domain::requests::detail::PermissionOption;
 use crate::domain::{FileInfo, TurnPrompt, file};
 
 /// Tells crewline's hooks that the agent's permission prompts already come to the bridge.
@@ -155,7 +155,11 @@ impl LiveSession {
     }
 
     /// Also returns the first prompt, unless the session that was `known` goes on.
-    async fn start(job: &Job, bridge: &dyn BridgeAccess, known: Option<&str>) -> Result<(Self, Option<String>), Failure> {
+    async fn start(
+        job: &Job,
+        bridge: &dyn BridgeAccess,
+        known: Option<&str>,
+    ) -> Result<(Self, Option<String>), Failure> {
         let mut settings = Vec::new();
         let (argv, first_prompt, mut protocol): (_, _, Box<dyn Protocol>) = match &job.launch {
             Launch::Runtime { args, allow, .. } => {
@@ -191,7 +195,11 @@ impl LiveSession {
     }
 
     /// A session that can't be loaded gives way to a new one, which is told the conversation so far.
-    async fn for_job(job: &Job, bridge: &dyn BridgeAccess, kept: Option<Self>) -> Result<(Self, Option<String>), Failure> {
+    async fn for_job(
+        job: &Job,
+        bridge: &dyn BridgeAccess,
+        kept: Option<Self>,
+    ) -> Result<(Self, Option<String>), Failure> {
         if let Some(mut kept) = kept.filter(|kept| kept.started_as == (job.launch.clone(), job.cwd.clone()))
             && kept.pipe.is_alive()
         {

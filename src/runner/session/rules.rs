@@ -4,8 +4,8 @@ use std::path::{Component, Path};
 
 use serde_json::{Map, Value, json};
 
-use crate::domain::limits::RULE_CHARS;
 use crate::domain::conversations::tool_call::{Purpose, ToolCall};
+use crate::domain::limits::RULE_CHARS;
 use crate::json;
 use crate::runner::bridge_files::real_path;
 

@@ -9,7 +9,8 @@ use futures::{FutureExt, StreamExt};
 use tokio::time::Instant;
 
 use super::{
-    Decision, Event, BridgeAccess, LiveSession, Permission, Progress, Prompt, Protocol, Replies, Undecided, denial, rules,
+    BridgeAccess, Decision, Event, LiveSession, Permission, Progress, Prompt, Protocol, Replies, Undecided, denial,
+    rules,
 };
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
 use crate::domain::{AgentSession, TurnPrompt};
@@ -241,10 +242,11 @@ impl Turn<'_> {
             Done::Reported => self.is_reporting = false,
             Done::Told => self.is_telling = false,
             Done::Found(Some(mut turn)) if self.is_working => {
-                let bridge = self.bridge_access;
+                let bridge = self.bridge;
                 self.is_taking = true;
-                self.calls
-                    .push(Box::pin(async move { Done::Taken(bridge.take(&mut turn).await.then(|| Prompt::of(&turn))) }));
+                self.calls.push(Box::pin(async move {
+                    Done::Taken(bridge.take(&mut turn).await.then(|| Prompt::of(&turn)))
+                }));
             }
             Done::Found(_) => {}
             Done::Taken(prompt) => {

@@ -103,7 +103,10 @@ impl Session {
     }
 
     pub async fn answer<T, E: Into<StoreError>>(&self, question: impl Future<Output = Result<T, E>>) -> Result<T> {
-        self.while_held(timeout(LONGEST_STATEMENT, question)).await.ok_or_else(StoreError::hung_up)??.map_err(Into::into)
+        self.while_held(timeout(LONGEST_STATEMENT, question))
+            .await
+            .ok_or_else(StoreError::hung_up)??
+            .map_err(Into::into)
     }
 
     pub async fn reader(self: Arc<Self>) -> Result<Db> {

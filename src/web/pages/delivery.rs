@@ -158,7 +158,8 @@ fn chat_list(visit: &Visit, chats: &[FailingChat]) -> Markup {
 }
 
 async fn message_list(visit: &Visit, chat: &FailingChat) -> Result<Markup> {
-    let mut messages = undelivered_page(&visit.engine, chat, visit.query.parsed("after").unwrap_or(0), PAGE + 1).await?;
+    let mut messages =
+        undelivered_page(&visit.engine, chat, visit.query.parsed("after").unwrap_or(0), PAGE + 1).await?;
     let has_more = messages.len() > PAGE;
     messages.truncate(PAGE);
     Ok(html! {

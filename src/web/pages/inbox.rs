@@ -108,8 +108,11 @@ async fn warnings(visit: &Visit) -> Result<Markup> {
     for team in &visit.teams {
         unrung += unreached::count(&visit.engine, &team.name).await?;
         outages.extend(connections::outages_of(&visit.engine, team).await?);
-        undelivered +=
-            delivery::views::failing_chats_of(&visit.engine, team).await?.iter().map(|chat| chat.failed + chat.dropped).sum::<usize>();
+        undelivered += delivery::views::failing_chats_of(&visit.engine, team)
+            .await?
+            .iter()
+            .map(|chat| chat.failed + chat.dropped)
+            .sum::<usize>();
     }
     Ok(html! {
         @if unrung > 0 {

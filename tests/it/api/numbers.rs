@@ -25,7 +25,7 @@ fn plan(bridge: &Bridge, metadata: &str, more: &str) -> RequestBuilder {
     bridge.agent("ci").caller.request(Method::POST, "/v1/teams/shop/plans").body(body)
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn they_are_exact_in_answers_lists_mail_callbacks_and_commands() {
     let receiver = Receiver::answering(Some(204)).await;
     let mut bridge = Setup::new().team(&receiver.allowed()).start().await;
@@ -49,7 +49,7 @@ async fn they_are_exact_in_answers_lists_mail_callbacks_and_commands() {
     is_exact(&bridge.run(&format!("ask submit Which --as ci --json --metadata '{METADATA}'")).await.stdout);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_difference_in_the_last_digit_makes_another_request() {
     let mut bridge = Setup::new().binary().start().await;
     let submit = async |bridge: &Bridge, metadata: &str, key: &str| {
@@ -68,7 +68,7 @@ async fn a_difference_in_the_last_digit_makes_another_request() {
     assert_ne!(id(&submit(&bridge, &other, "3").await), id(&first));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_is_no_object_or_has_a_number_out_of_range_is_refused() {
     let bridge = Bridge::start().await;
     for (metadata, cause) in [("1.50", "must be a JSON object"), (r#"{"run": 1e999}"#, "out of range")] {
@@ -93,7 +93,7 @@ async fn tool(mcp: &mut Mcp, name: &str, arguments: &str) -> String {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn they_are_exact_in_both_forms_of_a_tools_result_and_on_a_permissions_card() {
     let bridge = Bridge::start().await;
     for (name, mut mcp) in [("stdio", Mcp::stdio(&bridge, "coder").await), ("http", Mcp::http(&bridge, "coder"))] {
@@ -121,7 +121,7 @@ async fn they_are_exact_in_both_forms_of_a_tools_result_and_on_a_permissions_car
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_hooks_card_shows_the_number_that_the_call_has() {
     let bridge = Bridge::start().await;
     let event = changed("permission-request.bash", json!({"tool_name": "refund", "tool_input": "INPUT"}));

@@ -63,13 +63,13 @@ async fn waits_and_streams_end(waited_on: &Bridge, revoked_on: &Bridge) {
     while !String::from_utf8_lossy(&others.chunk().await.unwrap().unwrap()).contains("Said afterwards") {}
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn revoking_ends_a_tokens_waits_and_streams_and_no_others() {
     let bridge = Bridge::start().await;
     waits_and_streams_end(&bridge, &bridge).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn revoking_ends_a_waiting_tool_and_a_waiting_command() {
     let mut bridge = Bridge::start().await;
     let (holder, revoke) = issued(&bridge).await;
@@ -85,7 +85,7 @@ async fn revoking_ends_a_waiting_tool_and_a_waiting_command() {
     Ran::of(command).await.exits(4);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_body_that_arrives_after_the_revocation_does_nothing() {
     let bridge = Bridge::start().await;
     for route in ["notices", "files?name=late.txt"] {
@@ -100,7 +100,7 @@ async fn a_body_that_arrives_after_the_revocation_does_nothing() {
     assert!(bridge.events("notice").await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_launchs_token_stops_listening_when_the_launch_ends() {
     let script = "echo $CREWLINE_TOKEN > part; mv part token; until [ -e go ]; do sleep 0.02; done; echo done";
     let bridge = Setup::new()
@@ -119,7 +119,7 @@ async fn a_launchs_token_stops_listening_when_the_launch_ends() {
 mod replicas {
     use crate::bridge::Setup;
 
-    #[tokio::test]
+    #[tokio::test(flavor = "multi_thread")]
     #[ignore = "needs PostgreSQL"]
     async fn revoking_on_one_ends_the_waits_on_another() {
         let first = Setup::new().postgres().start().await;

@@ -9,7 +9,7 @@ use crate::fakes::Platform;
 
 const CREWLINE: &str = env!("CARGO_BIN_EXE_crewline");
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn news_and_failures_make_one_digest() {
     let billing = format!(
         "'{CREWLINE}' task add 'Renew the card' >&2
@@ -48,7 +48,7 @@ async fn news_and_failures_make_one_digest() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn quiet_agents_and_routine_lines_send_nothing_and_the_run_is_recorded() {
     let agents = [
         ("a", "echo '**STATUS: Nothing**'"),
@@ -70,7 +70,7 @@ async fn quiet_agents_and_routine_lines_send_nothing_and_the_run_is_recorded() {
     assert_eq!(prompt, bridge.read("d.prompt"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_task_or_an_alert_that_the_agent_does_not_mention_is_still_shown() {
     let says =
         format!("'{CREWLINE}' task add 'Fix the roof' >&2; '{CREWLINE}' notify --priority urgent Leak >&2; {QUIET}");
@@ -80,7 +80,7 @@ async fn a_task_or_an_alert_that_the_agent_does_not_mention_is_still_shown() {
     assert!(text.contains("Task created: Fix the roof") && text.contains("⚡ urgent alert sent"), "{text}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_same_failure_is_told_once_a_day() {
     let bridge =
         rounds("recovery = { after = 0 }", &[("a", "echo \"in /tmp/$(mktemp -u)\" >&2; exit 3")]).start().await;
@@ -94,7 +94,7 @@ async fn the_same_failure_is_told_once_a_day() {
     assert_eq!(digests(&bridge).await.len(), 3);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_was_cut_is_one_tap_away_for_members_only() {
     let bridge = rounds("", &[("a", "printf -- '- item %s\\n' 1 2 3 4 5 6")]).start().await;
     run(&bridge).await;
@@ -113,7 +113,7 @@ async fn what_was_cut_is_one_tap_away_for_members_only() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_digest_of_many_agents_is_one_message_with_true_counts() {
     let names: Vec<_> = (0..60).map(|number| format!("agent{number:02}")).collect();
     let long = "for n in 1 2 3 4 5; do echo \"- $CREWLINE_AGENT found $n: $(seq -s ' ' 40)\"; done";
@@ -134,7 +134,7 @@ async fn a_digest_of_many_agents_is_one_message_with_true_counts() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_digest_outlasts_an_outage_and_a_restart_without_a_second_launch() {
     for at in 0..Platform::ALL.len() {
         let mut bridge = rounds("", &[("a", "echo 'The build is red'")]).start().await;
@@ -156,7 +156,7 @@ async fn a_digest_outlasts_an_outage_and_a_restart_without_a_second_launch() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_voice_note_follows_the_digest_without_a_sound() {
     for speak in
         ["['sh', '-c', 'printf ID3; cat']", "['sh', '-c', 'printf \"ID3$1\" > \"$2\"', '-', '{text}', '{file}.mp3']"]
@@ -176,7 +176,7 @@ async fn a_voice_note_follows_the_digest_without_a_sound() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_speak_command_that_hangs_does_not_hold_the_digest() {
     let bridge = rounds("speak = ['./speak.sh']", &[("a", "echo News")]).file("speak.sh", SLOW).start().await;
     run(&bridge).await;
@@ -188,7 +188,7 @@ async fn a_speak_command_that_hangs_does_not_hold_the_digest() {
     assert_eq!(warning, "`speak` gave no voice note: timed out after 1m");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_member_runs_a_check_in_from_chat_and_hears_even_of_silence() {
     for index in 0..Platform::ALL.len() {
         let bridge = rounds("", &[("a", QUIET)]).start().await;
@@ -206,7 +206,7 @@ async fn a_member_runs_a_check_in_from_chat_and_hears_even_of_silence() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn old_runs_are_pruned() {
     let bridge = rounds("", &[("a", "echo News")]).server("retention = '2h'").start().await;
     let old = run(&bridge).await;
@@ -217,7 +217,7 @@ async fn old_runs_are_pruned() {
     bridge.admin().get(&format!("/v1/runs/{}", id(&old))).await.refused(404);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_behind_a_chat_endpoint_gets_the_prompt_and_reports() {
     let answer = async |axum::Json(asked): axum::Json<serde_json::Value>| {
         let prompt = asked["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap();

@@ -11,7 +11,7 @@ fn at_night(keys: &str, says: &str) -> Setup {
     rounds(&format!("data_dir = 'data'\n{keys}"), &[("a", says)]).team(team).at("2027-01-05T16:30:00Z")
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn quiet_hours_launch_nothing() {
     let notes = "## Urgent\n- [x] Fix the 🚨 leak\n\nNo urgent items.\n";
     let bridge = at_night("schedule = '0 2 * * *'", "echo News").file("data/a/working.md", notes).start().await;
@@ -23,7 +23,7 @@ async fn quiet_hours_launch_nothing() {
     assert_eq!(bridge.admin().get("/v1/checkins").await.items()[0]["saved_launches"], 2);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_urgent_flag_lifts_the_guard_once_and_its_digest_rings() {
     let mut bridge =
         at_night("", "echo 'Water is rising'").file("data/house/working.md", "- URGENT: leak\n").start().await;
@@ -38,7 +38,7 @@ async fn an_urgent_flag_lifts_the_guard_once_and_its_digest_rings() {
     assert_eq!(run(&bridge).await["lifted_by"], json!(["house/working.md: The power is out"]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_open_urgent_request_lifts_the_guard_once() {
     let bridge = at_night("", QUIET).start().await;
     bridge.agent("a").ask("Which colour?", &[]).await;
@@ -48,7 +48,7 @@ async fn an_open_urgent_request_lifts_the_guard_once() {
     assert_eq!(run(&bridge).await["state"], "quiet_hours");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_urgent_pattern_can_be_replaced() {
     let bridge = at_night("urgent_pattern = 'P0'", QUIET).file("data/a/working.md", "URGENT: no").start().await;
     assert_eq!(run(&bridge).await["state"], "quiet_hours");
@@ -56,7 +56,7 @@ async fn the_urgent_pattern_can_be_replaced() {
     assert_eq!(run(&bridge).await["state"], "all_clear");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn digests_of_the_night_are_held_and_arrive_as_one_in_the_morning() {
     let mut bridge = at_night("", "echo 'First news'").start().await;
     let first = ended(&bridge, &start(&bridge, true).await).await;
@@ -75,7 +75,7 @@ async fn digests_of_the_night_are_held_and_arrive_as_one_in_the_morning() {
     assert_eq!(ended(&bridge, &first).await["delivery"][0]["state"], "sent");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_urgent_report_and_one_that_a_person_asked_for_are_not_held() {
     let bridge = at_night("", "echo 'CRITICAL: the disk is full'").start().await;
     ended(&bridge, &start(&bridge, true).await).await;
@@ -88,7 +88,7 @@ async fn an_urgent_report_and_one_that_a_person_asked_for_are_not_held() {
     assert_eq!(digests(&bridge).await.iter().map(|digest| digest.sound).collect::<Vec<_>>(), [true, false]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn recovery_slows_an_hourly_schedule_through_restarts_and_never_stops_it() {
     let mut bridge = rounds("schedule = '@hourly'", &[("a", QUIET)]).start().await;
     for hour in 1..=9 {
@@ -106,7 +106,7 @@ async fn recovery_slows_an_hourly_schedule_through_restarts_and_never_stops_it()
     assert_eq!(launches(&bridge), 7);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn force_and_a_flag_override_recovery_and_its_numbers_can_be_set() {
     let bridge = rounds("recovery = { after = 1, within = '10m' }\ndata_dir = 'data'", &[("a", QUIET)]).start().await;
     run(&bridge).await;
@@ -120,7 +120,7 @@ async fn force_and_a_flag_override_recovery_and_its_numbers_can_be_set() {
     assert_eq!(states(&bridge).await, ["all_clear", "recovery", "all_clear", "all_clear", "recovery", "all_clear"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_paused_team_runs_no_check_in_even_by_force() {
     let bridge = rounds("", &[("a", QUIET)]).start().await;
     bridge.discord.command(ANA, bridge.discord.room, "/pause").await;

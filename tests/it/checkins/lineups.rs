@@ -27,7 +27,7 @@ fn names(run: &Value) -> Vec<&str> {
     run["agents"].as_array().unwrap().iter().map(|agent| agent["name"].as_str().unwrap()).collect()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_dry_run_shows_who_would_run_and_why_each_other_would_not() {
     let bridge = household().file("agents/broken.agent.md", "---\nname: never closed").start().await;
     insta::assert_snapshot!("dry run", bridge.run("checkin run rounds --dry-run").await.exits(0));
@@ -41,7 +41,7 @@ async fn a_dry_run_shows_who_would_run_and_why_each_other_would_not() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn agents_are_discovered_afresh_and_can_be_called() {
     let bridge = household().start().await;
     assert_eq!(bridge.run("talk --as manager cook Hello").await.exits(0), "News from cook");
@@ -52,7 +52,7 @@ async fn agents_are_discovered_afresh_and_can_be_called() {
     bridge.agent("manager").post("calls", json!({"to": "cook", "text": "Hello"})).await.refused(422);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_check_in_with_nobody_to_run_is_not_all_clear() {
     let bridge = rounds("discover = 'agents/*.agent.md'", &[]).start().await;
     let run = run(&bridge).await;
@@ -60,7 +60,7 @@ async fn a_check_in_with_nobody_to_run_is_not_all_clear() {
     assert!(digests(&bridge).await[0].text.contains("There is no agent to run"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn all_start_at_once_unless_there_is_a_cap_and_each_has_its_whole_time() {
     let agents = [("a", SLOW), ("b", SLOW), ("c", SLOW)];
     let bridge = rounds("", &agents).start().await;
@@ -80,7 +80,7 @@ async fn all_start_at_once_unless_there_is_a_cap_and_each_has_its_whole_time() {
     assert_eq!(bridge.read("a.prompt"), bridge.read("c.prompt"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_elsewhere_answers_through_a_worker_and_one_that_is_away_fails() {
     let keys = "agents = ['laptop', 'away']\nprompt = 'Report, {agent}.'";
     let bridge = rounds(keys, &[]).start().await;
@@ -96,7 +96,7 @@ async fn an_agent_elsewhere_answers_through_a_worker_and_one_that_is_away_fails(
     assert_eq!(bridge.agent("away").inbox().await, Vec::<Value>::new());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn history_shows_what_a_runtime_cost() {
     let claude = "#!/bin/sh\necho '{\"type\":\"result\",\"subtype\":\"success\",\"result\":\"All clear.\",\"total_cost_usd\":0.0125}'";
     let section = "[teams.shop.agents.coder]\nruntime = 'claude'\nprogram = './claude'";
@@ -111,7 +111,7 @@ async fn history_shows_what_a_runtime_cost() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_token_for_another_team_sees_and_runs_nothing() {
     let bridge = rounds("", &[("a", QUIET)]).toml("[teams.other]").start().await;
     let run = run(&bridge).await;
@@ -124,7 +124,7 @@ async fn a_token_for_another_team_sees_and_runs_nothing() {
     assert!(bridge.admin().get("/v1/checkins/round/lineup").await.refused(404).contains("Did you mean `rounds`?"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_example_agents_tell_news_from_all_clear() {
     let script = |name| format!("{}/config/agents/{name}.sh", env!("CARGO_MANIFEST_DIR"));
     let (disk, repos) = (script("disk-space"), script("uncommitted-work"));

@@ -11,7 +11,7 @@ async fn next_hour(bridge: &Bridge) -> Value {
     history(bridge).await.pop().unwrap()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_unchanged_bill_rings_once_a_day_and_makes_one_task() {
     let says = |amount| {
         format!(
@@ -41,7 +41,7 @@ async fn an_unchanged_bill_rings_once_a_day_and_makes_one_task() {
     assert_eq!(run(&bridge).await["state"], "reported");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn repeats_lead_to_recovery_mode_and_urgent_news_is_always_repeated() {
     let bridge = rounds("every = '1h'", &[("disk", "echo 'The disk is 80% full'")]).start().await;
     for _ in 0..5 {
@@ -54,7 +54,7 @@ async fn repeats_lead_to_recovery_mode_and_urgent_news_is_always_repeated() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn mail_from_people_is_in_each_prompt_until_a_run_succeeds() {
     let bridge = rounds("prompt = \"Before\\n{memory}\\nAfter\"", &[("bills", "exit 1")]).start().await;
     bridge.telegram.command(ANA, bridge.telegram.room, "/tell bills I paid {agent} today").await;
@@ -67,7 +67,7 @@ async fn mail_from_people_is_in_each_prompt_until_a_run_succeeds() {
     assert_eq!(bridge.agent("bills").inbox().await.len(), 0);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_question_outlives_its_run_and_the_answer_is_in_the_next_prompt() {
     let says = format!("'{CREWLINE}' ask 'Renew the lease?' --option Renew");
     let bridge = rounds("", &[("flat", &says)]).start().await;
@@ -86,7 +86,7 @@ async fn a_question_outlives_its_run_and_the_answer_is_in_the_next_prompt() {
     assert!(prompt.contains("Mail from ana on \"Renew the lease?\"") && prompt.contains("> Renew\n"), "{prompt}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_briefing_has_its_title_and_its_lines_and_always_comes() {
     let keys = "every = '1h'\ntitle = 'Morning briefing'\nalways = true\nlines = 7";
     let bridge = rounds(keys, &[("diary", "seq -f '- Meeting %g' 8")]).start().await;
@@ -101,7 +101,7 @@ async fn a_briefing_has_its_title_and_its_lines_and_always_comes() {
     assert!(bridge.read("diary.prompt").contains("at most 7 short bullets"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_that_asks_and_then_crashes_has_failed() {
     let says = format!("'{CREWLINE}' ask submit 'Renew the lease?' >&2; exit 3");
     let bridge = rounds("", &[("flat", &says)]).start().await;

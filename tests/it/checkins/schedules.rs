@@ -20,7 +20,7 @@ async fn slots_over(bridge: &Bridge, days: u32) -> Vec<String> {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_daily_slot_runs_once_on_the_days_that_clocks_change() {
     let seasons = [
         ("2027-03-27T00:00:00Z", ["03-27T01:20", "03-28T01:00", "03-29T00:20"]),
@@ -32,13 +32,13 @@ async fn a_daily_slot_runs_once_on_the_days_that_clocks_change() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_weekday_schedule_leaves_out_the_weekend() {
     let bridge = rounds("schedule = '15 8 * * 1-5'", &[("a", QUIET)]).at("2027-01-03T06:00:00Z").start().await;
     assert_eq!(slots_over(&bridge, 7).await, [4, 5, 6, 7, 8].map(|day| format!("01-0{day}T14:15")));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_missed_slot_catches_up_once_and_is_marked_late() {
     let mut bridge = rounds("schedule = '30 9 * * *'", &[("a", "echo News")]).start().await;
     bridge.stop().await;
@@ -51,7 +51,7 @@ async fn a_missed_slot_catches_up_once_and_is_marked_late() {
     assert_eq!((states(&bridge).await.len(), launches(&bridge)), (1, 1));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_backlog_is_never_replayed() {
     for (schedule, expected) in [("@hourly", &["missed", "all_clear"][..]), ("0 4 * * *", &["missed"])] {
         let mut bridge = rounds(&format!("schedule = '{schedule}'"), &[("a", QUIET)]).start().await;
@@ -63,7 +63,7 @@ async fn a_backlog_is_never_replayed() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_slot_does_not_run_again_when_the_clock_is_set_back() {
     let mut bridge = rounds("schedule = '30 9 * * *'", &[("a", QUIET)]).start().await;
     let before = bridge.clock.now();
@@ -76,7 +76,7 @@ async fn a_slot_does_not_run_again_when_the_clock_is_set_back() {
     assert_eq!((states(&bridge).await.len(), launches(&bridge)), (1, 1));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn runs_never_overlap() {
     let bridge = rounds("every = '1m'", &[("a", SLOW)]).start().await;
     bridge.clock.advance(MINUTE);
@@ -88,7 +88,7 @@ async fn runs_never_overlap() {
     assert_eq!(states(&bridge).await, ["reported", "overlap"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reload_moves_and_removes_a_schedule() {
     let bridge = rounds("schedule = '0 12 * * *'", &[("a", QUIET)]).start().await;
     bridge.edit_config("0 12 * * *", "0 10,11 * * *");
@@ -101,7 +101,7 @@ async fn a_reload_moves_and_removes_a_schedule() {
     assert_eq!(states(&bridge).await.len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_shutdown_ends_the_agents_and_the_digest_says_so() {
     let mut bridge = rounds("concurrency = 1", &[("a", SLOW), ("b", SLOW)]).start().await;
     let run = start(&bridge, false).await;
@@ -112,7 +112,7 @@ async fn a_shutdown_ends_the_agents_and_the_digest_says_so() {
     assert_eq!((digests(&bridge).await.len(), launches(&bridge)), (1, 1));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_run_that_a_crash_interrupted_is_reported_and_not_run_again() {
     let mut bridge = rounds("", &[("a", "echo 'Finished first'"), ("b", SLOW)]).binary().start().await;
     let run = start(&bridge, false).await;

@@ -14,7 +14,7 @@ pub(super) async fn launched(more: &str) -> (Bridge, AcpAgent) {
     (setup.start().await, agent)
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_session_lasts_through_turns_idleness_and_a_restart_and_old_replies_are_not_posted() {
     let (mut bridge, agent) = launched("").await;
     let side = bridge.telegram.clone();
@@ -48,7 +48,7 @@ async fn the_session_lasts_through_turns_idleness_and_a_restart_and_old_replies_
     assert_eq!(side.saying("An old reply").len(), 0);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_rule_covers_only_what_its_card_showed_and_ends_with_the_session() {
     let (mut bridge, agent) = launched("").await;
     let side = bridge.discord.clone();
@@ -101,7 +101,7 @@ async fn a_rule_covers_only_what_its_card_showed_and_ends_with_the_session() {
     side.wait_for(|new| new.id > answer.id && new.button("Allow for this session").is_some()).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn stop_cancels_the_turn_and_its_question_and_the_conversation_goes_on() {
     let (bridge, agent) = launched("").await;
     let side = &bridge.telegram;
@@ -123,7 +123,7 @@ async fn stop_cancels_the_turn_and_its_question_and_the_conversation_goes_on() {
     assert!(text_of(&agent.loaded("s1").await.1).starts_with("Your last turn was stopped"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn words_are_steered_in_by_the_bridge_and_by_a_worker_and_are_kept_if_they_come_too_late() {
     let (bridge, agent) = launched("[teams.shop.agents.remote]").await;
     let _worker = bridge.spawn("worker --as remote --acp -- ./acp.sh");
@@ -159,7 +159,7 @@ async fn words_are_steered_in_by_the_bridge_and_by_a_worker_and_are_kept_if_they
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_check_in_asks_nobody_and_what_it_is_denied_is_told() {
     let (bridge, agent) = launched("[checkins.rounds]\nteam = 'shop'").await;
     bridge.admin().post("/v1/checkins/rounds/runs", json!({})).await.ok();
@@ -173,7 +173,7 @@ async fn a_check_in_asks_nobody_and_what_it_is_denied_is_told() {
     assert_eq!((process.receive().await, bridge.telegram.messages().len()), (None, 1));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_that_fails_says_why() {
     let (bridge, agent) =
         launched("[teams.shop.agents.broken]\nacp = ['sh', '-c', 'echo No such flag >&2; exit 2']").await;

@@ -19,7 +19,7 @@ fn config_options(current: &str) -> Value {
     json!({"configOptions": [select("collaboration_mode", "other", json!(values)), select("approval", "mode", grouped)]})
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_mode_that_is_only_a_config_option_is_set_and_people_hear_when_the_agent_leaves_it() {
     let (bridge, agent) = launched("").await;
     let side = &bridge.telegram;
@@ -37,7 +37,7 @@ async fn a_mode_that_is_only_a_config_option_is_set_and_people_hear_when_the_age
     assert!(side.wait_for_text(WARNING).await.text.contains("auto"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_mode_is_the_key_or_the_one_that_suits_the_agent_and_people_are_warned_before_the_first_turn() {
     let cursor = || modes("ask", &["agent", "plan", "ask"]);
     for (key, session, expected, warns) in [
@@ -65,7 +65,7 @@ async fn the_mode_is_the_key_or_the_one_that_suits_the_agent_and_people_are_warn
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_mode_that_the_agent_lacks_fails_the_turn_and_names_the_others() {
     let (bridge, agent) = launched("[teams.shop.agents.remote]").await;
     let _worker = bridge.spawn("worker --as remote --acp --mode careful -- ./acp.sh");
@@ -74,7 +74,7 @@ async fn a_mode_that_the_agent_lacks_fails_the_turn_and_names_the_others() {
     assert!(bridge.telegram.wait_for_text("has no mode").await.text.contains("auto and default"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn launch_keys_that_would_not_do_what_they_say_are_refused() {
     for (keys, why) in [
         ("runtime = 'claude'\nmode = 'plan'", "`mode` goes with `acp`"),

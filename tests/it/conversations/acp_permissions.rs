@@ -28,7 +28,7 @@ fn text(words: &str) -> Value {
     json!([{"type": "content", "content": {"type": "text", "text": words}}])
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_agents_own_options_are_the_buttons_and_only_an_approver_picks_one() {
     let (bridge, mut process) = at_work().await;
     let options = ["Production", "Staging", "Laptop"].map(|name| (name, "allow_once"));
@@ -60,7 +60,7 @@ async fn the_agents_own_options_are_the_buttons_and_only_an_approver_picks_one()
     assert_eq!(process.verdict().await, "cancelled");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_card_has_all_that_any_message_told_of_the_call() {
     let (bridge, mut process) = at_work().await;
     std::fs::write(bridge.path("cart.rs"), "one\ntwo\nthree\n").unwrap();
@@ -79,7 +79,7 @@ async fn the_card_has_all_that_any_message_told_of_the_call() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_rule_covers_no_other_command_no_move_and_none_of_the_bridges_files() {
     let (bridge, mut process) = at_work().await;
     let side = &bridge.telegram;
@@ -118,7 +118,7 @@ async fn a_rule_covers_no_other_command_no_move_and_none_of_the_bridges_files() 
     assert_eq!(open_card(side, "Terminal").await.labels(), ["Allow", "Deny"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_seventeenth_request_waits_its_turn() {
     let (bridge, mut process) = at_work().await;
     for number in 1..=17 {
@@ -132,7 +132,7 @@ async fn a_seventeenth_request_waits_its_turn() {
     assert_eq!(process.verdict().await, "allow_once");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_long_call_comes_as_a_file_and_a_denial_that_nobody_made_is_told() {
     let (bridge, agent) = launched("[teams.shop.agents.remote]").await;
     let _worker = bridge.spawn("worker --as remote --acp -- ./acp.sh");
@@ -162,7 +162,7 @@ async fn a_long_call_comes_as_a_file_and_a_denial_that_nobody_made_is_told() {
     assert_eq!(bridge.events("notice").await.len(), 6);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_a_runtime_denied_during_a_call_is_told_in_its_thread() {
     let result = include_str!("../../fixtures/claude/result.tool-denied.json");
     let setup = Setup::new().team("open = true").file("result.json", result);
@@ -172,7 +172,7 @@ async fn what_a_runtime_denied_during_a_call_is_told_in_its_thread() {
     assert!(bridge.events("notice").await[0]["text"].as_str().unwrap().contains("Bash"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn in_a_conversation_claude_codes_own_denials_are_told_and_a_persons_are_not() {
     let asks =
         json!({"subtype": "can_use_tool", "tool_name": "Bash", "input": {"command": "make a"}, "tool_use_id": "1"});
@@ -195,7 +195,7 @@ async fn in_a_conversation_claude_codes_own_denials_are_told_and_a_persons_are_n
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn on_the_web_an_option_is_held_to_the_requests_rules_like_any_approval() {
     let bridge = Setup::new().team("approvers = ['dee', 'eve']").toml("[people.dee]\n[people.eve]").start().await;
     let coder = bridge.agent("coder");

@@ -10,7 +10,7 @@ fn before(bridge: &Bridge, tool: &str, input: Value) -> Value {
     changed("pre-tool-use.bash", fields)
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn at_the_desk_it_is_always_asked_about_and_no_rule_is_offered() {
     let bridge = Bridge::start().await;
     for (tool, input) in [
@@ -35,7 +35,7 @@ async fn at_the_desk_it_is_always_asked_about_and_no_rule_is_offered() {
     pass(&bridge, &before(&bridge, "mcp__crewline__notify", json!({"text": "Please edit crewline.toml"}))).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn where_no_prompt_would_follow_the_hook_asks_people_itself_and_denies_without_them() {
     let mut bridge = Bridge::start().await;
     let headless = before(&bridge, "Bash", json!({"command": "crewline token create"}));

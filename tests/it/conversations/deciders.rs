@@ -18,7 +18,7 @@ fn lead(does: &str) -> Setup {
 
 const APPROVE: &str = concat!("'", env!("CARGO_BIN_EXE_crewline"), "' request approve $CREWLINE_REQUEST");
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn its_output_and_exit_status_approve_nothing() {
     let bridge = lead("echo 'Approved. LGTM'").start().await;
     let coder = bridge.agent("coder");
@@ -37,7 +37,7 @@ async fn its_output_and_exit_status_approve_nothing() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_launch_approves_only_the_revision_that_it_was_given() {
     let does = format!("grep -q Drop prompt && exit; until [ -e go ]; do sleep 0.02; done; {APPROVE} 2> refusal");
     let bridge = lead(&does).start().await;
@@ -60,7 +60,7 @@ async fn a_launch_approves_only_the_revision_that_it_was_given() {
     assert_eq!(coder.read(&plan).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_review_launches_each_reviewer_in_turn() {
     let bridge = lead(APPROVE).start().await;
     let coder = bridge.agent("coder");

@@ -73,7 +73,7 @@ impl Session {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_last_message_is_posted_only_if_nobody_types_and_each_reply_wakes_its_own_session() {
     let mut bridge = Setup::new().team("approvers = ['ana']").start().await;
     let side = bridge.telegram.clone();
@@ -110,7 +110,7 @@ async fn a_last_message_is_posted_only_if_nobody_types_and_each_reply_wakes_its_
     assert_eq!(side.saying("Seen at the desk").len(), 0);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn stop_reaches_a_session_whoever_began_its_turn() {
     let bridge = Setup::new().team("approvers = ['ana']").start().await;
     let (side, mut session) = (&bridge.discord, Session::open(&bridge, "one", None).await);
@@ -129,7 +129,7 @@ async fn stop_reaches_a_session_whoever_began_its_turn() {
     assert_eq!(session.hears().await, json!({"stop": true}));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn one_person_steers_and_only_through_a_listener() {
     let bridge = Bridge::start().await;
     let side = &bridge.telegram;
@@ -157,7 +157,7 @@ async fn one_person_steers_and_only_through_a_listener() {
     assert!(side.reply_to(&side.reply(BEN, &card, "Hello?")).await.text.contains("nobody is listening"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_session_stays_blocked_after_its_card_has_expired_and_its_cards_are_in_its_thread() {
     let bridge = Setup::new().toml("[people.dee]").team("members = ['dee']").start().await;
     let (side, session) = (&bridge.telegram, Session::open(&bridge, "one", None).await);
@@ -174,7 +174,7 @@ async fn a_session_stays_blocked_after_its_card_has_expired_and_its_cards_are_in
     assert!(!side.thread_of(&card).unwrap().closed);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_hooks_stand_aside_in_an_agent_whose_prompts_already_come_to_the_bridge() {
     let bridge = Bridge::start().await;
     let event = crate::hooks::recorded("permission-request.bash");
@@ -189,7 +189,7 @@ async fn the_hooks_stand_aside_in_an_agent_whose_prompts_already_come_to_the_bri
     assert!(crate::hooks::waiting(&bridge).await.is_empty() && listed(&bridge).await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn install_writes_the_mod_and_doctor_says_what_keeps_it_from_steering() {
     let bridge = Bridge::start().await;
     assert!(bridge.run("hook install --person cy").await.stderr.contains("must be one of the approvers"));
@@ -207,7 +207,7 @@ async fn install_writes_the_mod_and_doctor_says_what_keeps_it_from_steering() {
     assert!(!bridge.path(".claude/skills/crewline").exists());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_turn_whose_session_has_gone_without_a_word_fails_and_a_late_answer_still_comes() {
     let bridge = Setup::new().team("approvers = ['ana']").start().await;
     let (side, mut session) = (&bridge.telegram, Session::open(&bridge, "one", None).await);

@@ -9,7 +9,7 @@ fn session_rule(tool: &str, content: &str) -> Value {
     json!([{"type": "addRules", "rules": [{"toolName": tool, "ruleContent": content}], "behavior": "allow", "destination": "session"}])
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn it_is_granted_the_rule_on_the_card_for_the_session_and_nothing_else_that_it_suggests() {
     let bridge = Bridge::start().await;
     let mode = json!({"type": "setMode", "mode": "acceptEdits", "destination": "session"});
@@ -35,7 +35,7 @@ async fn it_is_granted_the_rule_on_the_card_for_the_session_and_nothing_else_tha
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn it_is_not_offered_where_it_could_not_be_honoured_or_would_cover_more() {
     let bridge = Bridge::start().await;
     for (marker, fields) in [
@@ -54,7 +54,7 @@ async fn it_is_not_offered_where_it_could_not_be_honoured_or_would_cover_more() 
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn under_a_quorum_edits_are_accepted_only_if_every_vote_chose_that() {
     for (second, is_granted) in [("Approve", false), ("Approve and accept edits", true)] {
         let bridge = Setup::new().team("quorum = 2").start().await;

@@ -6,7 +6,7 @@ use super::{ECHO, coder};
 use crate::bridge::{ANA, BEN, CY, PNG, Setup};
 use crate::fakes::{ChatKind, Composed};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reply_to_a_notice_goes_to_its_agent_with_the_notice() {
     let bridge = coder().start().await;
     bridge.agent("coder").notify("The tests pass. Shall I open the PR?").await;
@@ -21,7 +21,7 @@ async fn a_reply_to_a_notice_goes_to_its_agent_with_the_notice() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reply_to_a_digest_goes_to_the_quoted_agent_or_the_only_one_with_news_or_else_asks() {
     let script = "#!/bin/sh\ncat > prompt\nif grep -q '^Message from' prompt; then echo \"$CREWLINE_AGENT got it\"; else cat \"$CREWLINE_AGENT.news\"; fi\n";
     let agents = "[teams.shop.agents.bills]\ncommand = ['./agent.sh']\n[teams.shop.agents.garden]\ncommand = ['./agent.sh']\n[checkins.rounds]\nteam = 'shop'";
@@ -55,7 +55,7 @@ async fn a_reply_to_a_digest_goes_to_the_quoted_agent_or_the_only_one_with_news_
     telegram.wait_for_text("garden got it").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn words_in_the_direct_chat_are_offered_to_the_agents_as_last_edited_and_with_their_files() {
     let bridge = coder().toml("[teams.shop.agents.other]").file("echo.sh", ECHO).start().await;
     for side in bridge.sides() {

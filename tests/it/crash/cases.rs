@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::bridge::{ANA, BEN, Bridge, STRANGER, id};
 use crate::fakes::{Call, Fault};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_board_that_returns_to_its_last_recorded_text_undoes_an_edit_in_doubt() {
     let bridge = Bridge::start().await;
     let (coder, telegram) = (bridge.agent("coder"), &bridge.telegram);
@@ -21,7 +21,7 @@ async fn a_board_that_returns_to_its_last_recorded_text_undoes_an_edit_in_doubt(
     assert_eq!(telegram.current(&board).text, board.text);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_telegram_twin_looks_open_until_it_is_tapped_and_then_tells_the_truth() {
     let bridge = Bridge::start().await;
     let (coder, telegram) = (bridge.agent("coder"), &bridge.telegram);
@@ -39,7 +39,7 @@ async fn a_telegram_twin_looks_open_until_it_is_tapped_and_then_tells_the_truth(
     assert_eq!(coder.read(&plan).await["state"], "rejected");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_backlog_of_taps_is_confirmed_a_few_at_a_time() {
     let mut bridge = Bridge::start().await;
     let (coder, telegram) = (bridge.agent("coder"), bridge.telegram.clone());

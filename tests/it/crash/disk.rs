@@ -93,23 +93,23 @@ async fn fills_up_with_queued(route: &str, item: Value, first_call: Call) {
     assert_eq!(verdict, "ok");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn it_refuses_clearly_sends_a_notice_once_and_recovers() {
     fills_up_with_queued("notices", json!({"text": "Queued"}), Call::Send).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn it_posts_one_task_board() {
     fills_up_with_queued("tasks", json!({"title": "Queued"}), Call::Send).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn it_opens_one_topic() {
     let brief = json!({"to": "tester", "task": "Queued", "context": "a", "inputs": "b", "expected_output": "c"});
     fills_up_with_queued("handoffs", brief, Call::OpenThread).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn no_chat_is_shown_a_notice_that_could_not_be_stored() {
     let mut bridge = Setup::new().sqlite().binary().prepare();
     let disk = Disk::under(&bridge);

@@ -48,7 +48,7 @@ impl Size {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn nothing_is_lost_and_the_checker_would_tell() {
     let (size, began) = (Size::from_env(), Instant::now());
     let (stage, mut bridges) = Stage::set(size).await;

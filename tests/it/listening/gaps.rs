@@ -56,7 +56,7 @@ fn mention(side: &Side, words: &str) -> Composed {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn words_about_a_notice_or_about_what_ends_during_an_outage_reach_the_agent() {
     let chats = [ChatKind::Group, ChatKind::Forum];
     for (platform, kind) in chats.map(|kind| (Platform::Discord, kind)).into_iter().chain([(Platform::Slack, chats[0])])
@@ -87,7 +87,7 @@ async fn words_about_a_notice_or_about_what_ends_during_an_outage_reach_the_agen
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn direct_chats_and_threads_that_ended_long_ago_are_read_too() {
     for platform in WITH_HISTORY {
         let (mut bridge, side) = alone(platform).await;
@@ -116,7 +116,7 @@ async fn direct_chats_and_threads_that_ended_long_ago_are_read_too() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_edit_during_a_gap_arrives_once_as_a_correction() {
     for platform in WITH_HISTORY {
         let (mut bridge, side) = alone(platform).await;
@@ -145,7 +145,7 @@ async fn an_edit_during_a_gap_arrives_once_as_a_correction() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_answer_that_was_both_written_and_edited_during_a_gap_is_the_answer() {
     let (mut bridge, side) = alone(Platform::Discord).await;
     let question = bridge.agent("coder").ask("Which cache?", &[]).await;
@@ -158,7 +158,7 @@ async fn an_answer_that_was_both_written_and_edited_during_a_gap_is_the_answer()
     assert_eq!(words_for(&bridge, "coder", 1).await, ["Last"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_gap_of_many_pages_is_read_in_order_although_the_bridge_stops_halfway() {
     for platform in WITH_HISTORY {
         let (mut bridge, side) = alone(platform).await;
@@ -183,7 +183,7 @@ async fn a_gap_of_many_pages_is_read_in_order_although_the_bridge_stops_halfway(
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_restart_after_many_days_answers_nothing_again() {
     answers_nothing_again_after(8 * DAY).await;
     answers_nothing_again_after(40 * DAY).await;
@@ -222,7 +222,7 @@ async fn answers_nothing_again_after(absence: Duration) {
     assert_eq!(bridge.sides().map(|side| answers(&side)), before.map(|count| count + 1));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn history_that_is_barred_is_reported_and_read_once_that_is_mended() {
     for (platform, cause) in [(Platform::Discord, "Read Message History"), (Platform::Slack, "channels:history")] {
         let (mut bridge, side) = alone(platform).await;
@@ -248,7 +248,7 @@ async fn history_that_is_barred_is_reported_and_read_once_that_is_mended() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn history_that_keeps_failing_is_reported_and_holds_up_no_new_message() {
     for platform in WITH_HISTORY {
         let (mut bridge, side) = alone(platform).await;
@@ -270,7 +270,7 @@ async fn history_that_keeps_failing_is_reported_and_holds_up_no_new_message() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_direct_chat_that_would_ring_is_told_after_quiet_hours() {
     let mut bridge = Setup::new().only(Platform::Slack).team("quiet_hours = '08:00-10:00'").start().await;
     let side = bridge.slack.clone();
@@ -283,7 +283,7 @@ async fn a_direct_chat_that_would_ring_is_told_after_quiet_hours() {
     in_time(&bridge, "the note", async || side.saying(MISSED).len() == 1).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn reading_stops_at_a_limit_and_says_so() {
     let (mut bridge, side) = alone(Platform::Discord).await;
     bridge.stop().await;
@@ -294,7 +294,7 @@ async fn reading_stops_at_a_limit_and_says_so() {
     assert!(side.calls(Call::History) <= 203, "{} calls", side.calls(Call::History));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_outage_of_the_discord_server_alone_is_a_gap() {
     let (bridge, side) = alone(Platform::Discord).await;
     let card = side.card(&bridge.agent("coder").plan("Ship", "Today").await).await;
@@ -304,7 +304,7 @@ async fn an_outage_of_the_discord_server_alone_is_a_gap() {
     assert_eq!(words_for(&bridge, "coder", 1).await, ["Wait for me"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_gateway_that_is_out_of_reach_from_the_very_first_start_leaves_a_gap() {
     let mut bridge = Setup::new().only(Platform::Discord).prepare();
     let side = bridge.discord.clone();
@@ -318,7 +318,7 @@ async fn a_gateway_that_is_out_of_reach_from_the_very_first_start_leaves_a_gap()
     assert_eq!(words_for(&bridge, "coder", 1).await, ["Wait for me"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_absence_that_outlasts_telegrams_day_is_reported() {
     let (mut bridge, side) = alone(Platform::Telegram).await;
     let direct = side.add_chat(ChatKind::Direct(ANA));
@@ -337,7 +337,7 @@ async fn an_absence_that_outlasts_telegrams_day_is_reported() {
 mod replicas {
     use super::*;
 
-    #[tokio::test]
+    #[tokio::test(flavor = "multi_thread")]
     #[ignore = "needs PostgreSQL"]
     async fn the_next_holder_reads_what_the_last_one_missed() {
         let mut holder = Setup::new().postgres().prepare();

@@ -21,7 +21,7 @@ async fn converse(bridge: &Bridge) {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn each_platform_is_reached_through_its_own_socks_proxy() {
     let (mut bridge, proxy) = (Setup::new().prepare(), Proxy::start().await);
     for side in bridge.sides() {
@@ -37,7 +37,7 @@ async fn each_platform_is_reached_through_its_own_socks_proxy() {
     assert!(proxy.asked_for().contains(&socket), "the WebSocket went around it: {:?}", proxy.asked_for());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn all_proxy_may_name_a_socks_proxy() {
     let (mut bridge, proxy) = (Bridge::start().await, Proxy::start().await);
     let (url, token) = (bridge.url.replace("127.0.0.1", "bridge.test"), bridge.admin().token);
@@ -49,7 +49,7 @@ async fn all_proxy_may_name_a_socks_proxy() {
     bridge.run("status").await.exits(0);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs nginx and openssl"]
 async fn a_companys_authority_is_trusted_for_calls_and_websockets_also_through_a_proxy() {
     let (mut bridge, proxy) = (Setup::new().binary().prepare(), Proxy::start().await);
@@ -82,7 +82,7 @@ async fn a_companys_authority_is_trusted_for_calls_and_websockets_also_through_a
     assert!(!proxy.asked_for().is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs nginx and openssl"]
 async fn the_inbox_works_behind_the_documented_nginx_block() {
     let bridge = Setup::new()
@@ -115,7 +115,7 @@ async fn the_inbox_works_behind_the_documented_nginx_block() {
 }
 
 /// The server's certificate is for 127.0.0.1, from the authority in `CREWLINE_TEST_POSTGRES_AUTHORITY`.
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs a PostgreSQL server with TLS, and openssl"]
 async fn a_postgres_address_verifies_as_psql_does_and_a_mistake_ends_the_start() {
     let right = std::env::var("CREWLINE_TEST_POSTGRES_AUTHORITY").unwrap();

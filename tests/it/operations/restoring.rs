@@ -24,7 +24,7 @@ async fn token(bridge: &Bridge, label: &str) -> String {
     bridge.run(&format!("token create --label {label}")).await.exits(0).into()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_was_revoked_used_or_signed_out_stays_so_and_the_rest_works() {
     let mut bridge = start().await;
     let (leaked, kept, first_shared) =
@@ -65,7 +65,7 @@ async fn what_was_revoked_used_or_signed_out_stays_so_and_the_rest_works() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn if_the_present_database_cannot_tell_everyone_is_signed_out_and_the_tokens_are_listed() {
     for (mishap, words) in [("damaged", "can't be read"), ("lost", "no database"), ("new", "These tokens")] {
         let mut bridge = start().await;

@@ -17,7 +17,7 @@ async fn with_dees_vote(note: &str) -> (Bridge, Value) {
     (bridge, plan)
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_next_approver_sees_the_note_and_it_stays_under_its_authors_name() {
     let (bridge, plan) = with_dees_vote(NOTE).await;
     let (eve, signed) = (Person::named(&bridge, "eve").await, format!("💬 dee on the web:\n{NOTE}"));
@@ -40,7 +40,7 @@ async fn the_next_approver_sees_the_note_and_it_stays_under_its_authors_name() {
     assert_eq!((&approved["by"], &approved["text"]), (&json!("ben"), &Value::Null));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_note_outlasts_another_approvers_edit_and_reaches_the_agent() {
     let (bridge, plan) = with_dees_vote(NOTE).await;
     let (coder, eve) = (bridge.agent("coder"), Person::named(&bridge, "eve").await);
@@ -57,7 +57,7 @@ async fn a_note_outlasts_another_approvers_edit_and_reaches_the_agent() {
     assert_eq!(outcome["text"], format!("dee, before the edit: {NOTE}\n\neve: I fixed it"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_note_stays_with_the_revision_that_its_author_replaces() {
     let (bridge, plan) = with_dees_vote(NOTE).await;
     let first = bridge.slack.card(&plan).await;
@@ -67,7 +67,7 @@ async fn a_note_stays_with_the_revision_that_its_author_replaces() {
     assert!(!bridge.slack.card(&plan).await.text.contains(NOTE));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_long_note_is_posted_whole_once_and_before_the_next_vote() {
     let note = format!("{}and never on Friday", "Mind the cache, ".repeat(30));
     let (bridge, plan) = with_dees_vote(&note).await;

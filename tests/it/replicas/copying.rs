@@ -12,7 +12,7 @@ async fn log(bridge: &Bridge) -> Vec<Value> {
     bridge.admin().get("/v1/teams/shop/events?limit=1000").await.items()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn open_requests_their_buttons_deadlines_mail_and_tokens_come_along() {
     let database = Database::required();
@@ -53,7 +53,7 @@ async fn open_requests_their_buttons_deadlines_mail_and_tokens_come_along() {
     assert_eq!(coder.read(&hurried).await["state"], "expired");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn it_says_what_is_missing() {
     let bridge = Setup::new().sqlite().prepare();
     let ran = bridge.run("copy-to-postgres").await;

@@ -49,7 +49,7 @@ async fn call_tester(bridge: &Bridge) -> Value {
     bridge.agent("coder").post("calls", json!({"to": "tester", "text": "Run the tests"})).await.ok()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn a_timer_fires_once() {
     let ladder = r#"escalation = [{ notify = ["ana"] }, { after = "10m", notify = ["ben"] }]"#;
@@ -67,7 +67,7 @@ async fn a_timer_fires_once() {
     assert_eq!(coder.inbox().await.len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn each_slot_of_a_schedule_runs_once() {
     let tester = Tester::new();
@@ -84,7 +84,7 @@ async fn each_slot_of_a_schedule_runs_once() {
     assert_eq!(first.telegram.messages().iter().filter(|digest| digest.text.contains("All green")).count(), 3);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn another_replica_concludes_a_dead_replicas_check_in() {
     let tester = Tester::new();
@@ -99,7 +99,7 @@ async fn another_replica_concludes_a_dead_replicas_check_in() {
     assert_eq!(tester.starts(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn a_check_in_ends_although_a_commit_of_its_launch_went_unanswered() {
     for step in ["\"process\":\"", "\"token\":\""] {
@@ -120,7 +120,7 @@ async fn a_check_in_ends_although_a_commit_of_its_launch_went_unanswered() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn another_replica_concludes_a_check_in_whose_replica_died_as_it_started_it() {
     let tester = Tester::new();
@@ -140,7 +140,7 @@ async fn another_replica_concludes_a_check_in_whose_replica_died_as_it_started_i
     assert!(tester.starts() <= 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn each_launch_happens_once() {
     let tester = Tester::new();
@@ -154,7 +154,7 @@ async fn each_launch_happens_once() {
     assert_eq!(tester.starts(), 6);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn a_dead_replicas_launch_is_reported_as_interrupted_and_not_run_again() {
     let tester = Tester::new();
@@ -170,7 +170,7 @@ async fn a_dead_replicas_launch_is_reported_as_interrupted_and_not_run_again() {
     assert_eq!(tester.starts(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn a_live_replicas_launch_outlasts_a_newcomer_and_an_outage() {
     let tester = Tester::new();
@@ -196,7 +196,7 @@ async fn a_live_replicas_launch_outlasts_a_newcomer_and_an_outage() {
     assert_eq!(tester.starts(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn a_claim_whose_commit_went_unanswered_is_not_left_waiting_for_ever() {
     let tester = Tester::new();
@@ -214,7 +214,7 @@ async fn a_claim_whose_commit_went_unanswered_is_not_left_waiting_for_ever() {
     assert_eq!(tester.starts(), 0);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn replicas_sign_callbacks_with_one_secret() {
     let receiver = crate::callbacks::Receiver::answering(Some(200)).await;

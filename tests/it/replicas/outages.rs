@@ -43,19 +43,19 @@ async fn an_outage(network: Network) {
     assert!(!bridge.telegram.messages().iter().any(|seen| seen.text.contains("Lost")));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn while_it_is_stopped_callers_get_503_and_taps_stay_with_telegram() {
     an_outage(Network::Closed).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn while_it_is_silent_callers_get_503_and_taps_stay_with_telegram() {
     an_outage(Network::Silent).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn a_bridge_that_starts_without_it_comes_up_when_it_does() {
     for network in [Network::Closed, Network::Silent] {
@@ -74,7 +74,7 @@ async fn a_bridge_that_starts_without_it_comes_up_when_it_does() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn a_commit_whose_answer_is_lost_is_found_again_by_its_key() {
     let mut bridge = Setup::new().postgres().prepare();

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::bridge::{ANA, Bridge, Ran, Setup, eventually, id};
 use crate::fakes::{Call, Platform};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn a_waiter_on_one_replica_wakes_for_what_happens_on_another() {
     let holder = Setup::new().postgres().start().await;
@@ -32,7 +32,7 @@ async fn a_waiter_on_one_replica_wakes_for_what_happens_on_another() {
     assert_eq!(mail.len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn every_token_works_on_every_replica_until_it_is_revoked() {
     let first = Setup::new().postgres().start().await;
@@ -50,7 +50,7 @@ async fn every_token_works_on_every_replica_until_it_is_revoked() {
     holder.get("/v1/status").await.refused(401);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn a_sign_in_and_its_session_move_between_replicas() {
     let first = Setup::new().postgres().toml("[people.dee]").team(r#"members = ["dee"]"#).start().await;
@@ -68,7 +68,7 @@ async fn a_sign_in_and_its_session_move_between_replicas() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn replicas_that_start_together_on_an_empty_database_number_events_without_gaps() {
     let first = Setup::new().postgres().prepare();
@@ -90,7 +90,7 @@ async fn replicas_that_start_together_on_an_empty_database_number_events_without
     assert_eq!(replicas[0].discord.calls(Call::Listen), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn an_idempotency_key_holds_across_replicas() {
     let first = Setup::new().postgres().start().await;
@@ -109,7 +109,7 @@ async fn an_idempotency_key_holds_across_replicas() {
     assert_eq!(id(&one), id(&other));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn a_standby_is_ready_while_its_status_tells_of_the_holders_trouble() {
     let mut holder = Setup::new().only(Platform::Telegram).postgres().start().await;
@@ -126,7 +126,7 @@ async fn a_standby_is_ready_while_its_status_tells_of_the_holders_trouble() {
     standby.anyone().get("/readyz").await.ok();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn a_reload_reaches_every_replica_even_one_that_is_cut_off() {
     let first = Setup::new().postgres().start().await;
@@ -147,7 +147,7 @@ async fn a_reload_reaches_every_replica_even_one_that_is_cut_off() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn the_password_is_a_secret_and_a_database_that_refuses_stops_the_start() {
     let bridge = Setup::new().postgres().binary().prepare();

@@ -60,7 +60,7 @@ impl Pair {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn when_the_holder_stops() {
     let mut pair = Pair::start().await;
@@ -70,7 +70,7 @@ async fn when_the_holder_stops() {
     pair.standby.works("Afterwards").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn when_the_holder_is_killed_its_cards_still_work() {
     let mut pair = Pair::start().await;
@@ -88,7 +88,7 @@ async fn when_the_holder_is_killed_its_cards_still_work() {
     pair.standby.works("Afterwards").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn when_the_holder_freezes_it_does_nothing_on_waking() {
     let pair = Pair::start().await;
@@ -101,7 +101,7 @@ async fn when_the_holder_freezes_it_does_nothing_on_waking() {
     pair.holder_returns_as_standby(calls).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn when_the_holder_freezes_inside_a_write_that_write_is_undone() {
     let pair = Pair::start().await;
@@ -123,7 +123,7 @@ async fn when_the_holder_freezes_inside_a_write_that_write_is_undone() {
     assert!(!pair.standby.telegram.messages().iter().any(|seen| seen.text.contains("Half written")));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL"]
 async fn when_the_holder_loses_the_database() {
     for (network, how) in [(Network::Closed, "closed connections"), (Network::Silent, "a silent network")] {

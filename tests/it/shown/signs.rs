@@ -56,7 +56,7 @@ fn line() -> impl Strategy<Value = (String, Vec<String>)> {
     })
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn no_sign_marker_or_indentation_is_lost_or_changed_on_any_surface() {
     let bridge = with_dee().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -77,7 +77,7 @@ async fn no_sign_marker_or_indentation_is_lost_or_changed_on_any_surface() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_removal_and_an_addition_keep_their_signs_in_the_body_and_the_title() {
     let bridge = with_dee().start().await;
     let dee = Person::named(&bridge, "dee").await;
@@ -92,7 +92,7 @@ async fn a_removal_and_an_addition_keep_their_signs_in_the_body_and_the_title() 
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn outside_its_fences_a_permission_is_shown_exactly() {
     let bridge = with_dee().start().await;
     let dee = Person::named(&bridge, "dee").await;

@@ -14,7 +14,7 @@ async fn piped(bridge: &Bridge, output: &str) -> Value {
     serde_json::from_str(bridge.run_with_input("plan submit --as coder --json", output).await.exits(0)).unwrap()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn real_output_keeps_every_line_with_or_without_its_colours() {
     let bridge = with_dee().start().await;
     let dee = Person::named(&bridge, "dee").await;
@@ -44,7 +44,7 @@ async fn real_output_keeps_every_line_with_or_without_its_colours() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn colours_go_from_a_title_and_other_control_codes_stay_marked() {
     let bridge = with_dee().start().await;
     let dee = Person::named(&bridge, "dee").await;
@@ -58,7 +58,7 @@ async fn colours_go_from_a_title_and_other_control_codes_stay_marked() {
     dee.open("/").await.says("Drop it").omits("[1m");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_web_colours_what_is_added_and_removed() {
     let bridge = with_dee().start().await;
     let dee = Person::named(&bridge, "dee").await;

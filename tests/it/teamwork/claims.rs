@@ -3,7 +3,7 @@ use serde_json::json;
 
 use crate::bridge::{Bridge, MINUTE, id};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_claim_is_exclusive_renewable_and_expires() {
     let bridge = Bridge::start().await;
     let (coder, writer) = (bridge.agent("coder"), bridge.agent("writer"));
@@ -24,7 +24,7 @@ async fn a_claim_is_exclusive_renewable_and_expires() {
     coder.post(&format!("/v1/claims/{}/renew", id(&claim)), json!({})).await.refused(404);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn of_racing_claims_on_overlapping_paths_one_wins() {
     let bridge = Bridge::start().await;
     let paths = ["docs", "docs/a.md", "docs/a.md#Usage"];

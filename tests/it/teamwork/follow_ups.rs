@@ -3,7 +3,7 @@ use serde_json::json;
 use super::{kinds, team, text, waiting_for_people};
 use crate::bridge::{ANA, Bridge, HOUR, MINUTE};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_unaccepted_handoff_is_nudged_then_escalated_and_can_be_called_off() {
     let mut bridge = team().start().await;
     let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
@@ -28,7 +28,7 @@ async fn an_unaccepted_handoff_is_nudged_then_escalated_and_can_be_called_off() 
     assert_eq!((&ended["state"], &ended["outcome"]["by"]), (&json!("withdrawn"), &json!(["ana"])));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_question_is_withdrawn_when_the_handoff_is_accepted_after_all() {
     let bridge = team().start().await;
     let handoff = bridge.agent("coder").hand_off("tester", "Test the cart").await.ok();
@@ -38,7 +38,7 @@ async fn the_question_is_withdrawn_when_the_handoff_is_accepted_after_all() {
     assert!(waiting_for_people(&bridge).await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_deadline_is_kept_as_written_and_chased_where_it_is_understood() {
     let bridge = team()
         .team(r#"handoff_requires = ["deadline", "protocol"]"#)
@@ -64,7 +64,7 @@ async fn a_deadline_is_kept_as_written_and_chased_where_it_is_understood() {
     assert_eq!(waiting_for_people(&bridge).await.len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_decline_goes_to_the_lead_whose_decision_reaches_the_source() {
     let bridge = team().start().await;
     let (coder, manager) = (bridge.agent("coder"), bridge.agent("manager"));
@@ -86,7 +86,7 @@ async fn a_decline_goes_to_the_lead_whose_decision_reaches_the_source() {
     assert!(waiting_for_people(&bridge).await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn without_a_lead_a_decline_goes_to_people() {
     let bridge = Bridge::start().await;
     let handoff = bridge.agent("coder").hand_off("tester", "Load-test it").await.ok();
@@ -96,7 +96,7 @@ async fn without_a_lead_a_decline_goes_to_people() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_escalation_climbs_a_level_for_each_time_out_and_ends_with_people() {
     let mut bridge = team().start().await;
     let junior = bridge.agent("junior");
@@ -123,7 +123,7 @@ async fn an_escalation_climbs_a_level_for_each_time_out_and_ends_with_people() {
     assert_eq!(junior.outcome(&question).await["outcome"]["option"], "443");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn people_who_keep_waiting_are_asked_again_later() {
     let bridge = team().start().await;
     bridge.agent("coder").hand_off("tester", "Test the cart").await.ok();
@@ -136,7 +136,7 @@ async fn people_who_keep_waiting_are_asked_again_later() {
     assert_eq!(waiting_for_people(&bridge).await.len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_handoff_that_waits_behind_accepted_work_calls_nobody() {
     let bridge = team().start().await;
     let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
@@ -151,7 +151,7 @@ async fn a_handoff_that_waits_behind_accepted_work_calls_nobody() {
     assert_eq!(waiting_for_people(&bridge).await.len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_new_handoff_in_the_thread_settles_a_decline() {
     let bridge = team().start().await;
     let declined = bridge.agent("coder").hand_off("tester", "Load-test it").await.ok();

@@ -15,7 +15,7 @@ async fn respond(agent: &Agent, kind: &str, request: &Value, approve: bool, cont
         .await
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn mail_is_ordered_survives_a_restart_and_stays_until_acknowledged() {
     let mut bridge = team().start().await;
     let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
@@ -31,7 +31,7 @@ async fn mail_is_ordered_survives_a_restart_and_stays_until_acknowledged() {
     assert_eq!(bridge.sides().map(|side| side.sent()), [0; 3], "a chat takes no messages unless it asks to");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_chat_that_asks_for_messages_sees_them_without_sound() {
     let bridge = team()
         .team(
@@ -47,7 +47,7 @@ async fn a_chat_that_asks_for_messages_sees_them_without_sound() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_reaches_only_its_supervisor_sub_agents_and_mutual_peers() {
     let bridge = team().start().await;
     let reach = bridge.admin().get("/v1/teams/shop/agents?for=technical-lead").await.items();
@@ -63,7 +63,7 @@ async fn an_agent_reaches_only_its_supervisor_sub_agents_and_mutual_peers() {
     assert!(say(&junior, "codr", "Hello").await.refused(422).contains("Did you mean `coder`?"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_message_that_opens_like_a_request_becomes_one_with_its_thread() {
     let bridge = team().start().await;
     let coder = bridge.agent("coder");
@@ -97,7 +97,7 @@ async fn a_message_that_opens_like_a_request_becomes_one_with_its_thread() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_thin_handoff_goes_as_mail_and_the_sender_hears_what_it_lacked() {
     let bridge = team().start().await;
     let sent = say(&bridge.agent("coder"), "tester", "Handoff: do the thing").await.ok();
@@ -109,7 +109,7 @@ async fn a_thin_handoff_goes_as_mail_and_the_sender_hears_what_it_lacked() {
     assert!(say(&bridge.agent("coder"), "tester", two).await.refused(422).contains("more than one handoff"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn broadcasts_reach_everyone_until_the_budget_is_spent() {
     let bridge = team().start().await;
     let junior = bridge.agent("junior");
@@ -128,7 +128,7 @@ async fn broadcasts_reach_everyone_until_the_budget_is_spent() {
     broadcast().await.ok();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_storm_is_refused_until_there_is_an_answer_or_time_has_passed() {
     let bridge = team().toml("[teams.shop.limits]\nunanswered_messages = 2").start().await;
     let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
@@ -145,7 +145,7 @@ async fn a_storm_is_refused_until_there_is_an_answer_or_time_has_passed() {
     storm().await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_that_shut_down_gets_no_work_until_it_returns() {
     let bridge = team().start().await;
     let (manager, tester) = (bridge.agent("manager"), bridge.agent("tester"));
@@ -174,7 +174,7 @@ async fn an_agent_that_shut_down_gets_no_work_until_it_returns() {
     manager.hand_off("tester", "One more").await.ok();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_supervisor_decides_a_plan_only_with_its_own_token() {
     let bridge = team().start().await;
     let (junior, coder) = (bridge.agent("junior"), bridge.agent_with_own_token("coder").await);
@@ -200,7 +200,7 @@ async fn a_supervisor_decides_a_plan_only_with_its_own_token() {
     bridge.agent("tester").post("plans", json!({"title": "t", "body": "b", "to": "manager"})).await.refused(422);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_supervisor_cannot_approve_a_revision_that_it_has_not_read() {
     let bridge = team().start().await;
     let (junior, coder) = (bridge.agent("junior"), bridge.agent_with_own_token("coder").await);
@@ -212,7 +212,7 @@ async fn a_supervisor_cannot_approve_a_revision_that_it_has_not_read() {
     respond(&coder, "plan_approval_response", &plan, true, None).await.ok();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_was_said_about_a_call_outlasts_the_call() {
     let bridge = team().start().await;
     let coder = bridge.agent("coder");

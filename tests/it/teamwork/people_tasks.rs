@@ -9,7 +9,7 @@ async fn read(bridge: &Bridge, task: &Value) -> Value {
     bridge.admin().get(&format!("/v1/tasks/{}", id(task))).await.ok()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_person_finishes_an_agents_task_which_frees_the_next() {
     for at in 0..Platform::ALL.len() {
         let bridge = Bridge::start().await;
@@ -36,7 +36,7 @@ async fn a_person_finishes_an_agents_task_which_frees_the_next() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn people_add_take_and_drop_tasks_in_chat() {
     for at in 0..Platform::ALL.len() {
         let bridge = Bridge::start().await;
@@ -57,7 +57,7 @@ async fn people_add_take_and_drop_tasks_in_chat() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_due_task_goes_along_with_reminders_and_never_rings_by_itself() {
     let bridge = Bridge::start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);

@@ -57,7 +57,7 @@ impl Recipe {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn producer_and_consumer() {
     let mut recipe = Recipe::start("Producer and consumer").await;
     recipe.next(&["Test the checkout", "A list of failures"]).await;
@@ -71,7 +71,7 @@ async fn producer_and_consumer() {
     recipe.finish();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn review_chain() {
     let mut recipe = Recipe::start("Review chain").await;
     recipe.next(&[]).await;
@@ -86,7 +86,7 @@ async fn review_chain() {
     recipe.finish();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn fan_out_and_fan_in() {
     let mut recipe = Recipe::start("Fan-out and fan-in").await;
     recipe.next(&["Port the orders page", "Port the users page"]).await;
@@ -95,7 +95,7 @@ async fn fan_out_and_fan_in() {
     recipe.finish();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn collaborative_editing() {
     let mut recipe = Recipe::start("Collaborative editing").await;
     recipe.next(&["coder holds", "writer holds"]).await;
@@ -105,7 +105,7 @@ async fn collaborative_editing() {
     recipe.finish();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn watchdog() {
     let mut recipe = Recipe::start("Watchdog").await;
     recipe.next(&["Import the catalogue"]).await;
@@ -118,7 +118,7 @@ async fn watchdog() {
     recipe.finish();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn relay() {
     let mut recipe = Recipe::start("Relay").await;
     recipe.next(&[]).await;

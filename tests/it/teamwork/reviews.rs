@@ -3,7 +3,7 @@ use serde_json::json;
 use super::{kinds, team};
 use crate::bridge::{ANA, BEN};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_review_passes_through_agents_and_people_in_order() {
     let bridge = team().start().await;
     let (coder, tester, manager) = (bridge.agent("coder"), bridge.agent("tester"), bridge.agent("manager"));
@@ -30,7 +30,7 @@ async fn a_review_passes_through_agents_and_people_in_order() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn reviewers_who_could_never_decide_are_refused() {
     let bridge = team().start().await;
     for (reviewers, cause) in [

@@ -19,7 +19,7 @@ async fn running_builder(bridge: &Bridge) -> Pid {
     Pid::from_raw(pid)
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn members_see_tasks_and_agents_and_write_to_one() {
     let bridge = team().start().await;
     let coder = bridge.agent("coder");
@@ -40,7 +40,7 @@ async fn members_see_tasks_and_agents_and_write_to_one() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stranger_can_do_and_learn_nothing() {
     let bridge = team().start().await;
     let handoff = bridge.agent("coder").hand_off("tester", "Test the cart").await.ok();
@@ -57,7 +57,7 @@ async fn a_stranger_can_do_and_learn_nothing() {
     assert!(bridge.agent("coder").inbox().await.is_empty() && bridge.events("paused").await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn stop_ends_launched_work_at_once_and_leaves_other_agents_alone() {
     let bridge = with_builder().await;
     let manager = bridge.agent("manager");
@@ -72,7 +72,7 @@ async fn stop_ends_launched_work_at_once_and_leaves_other_agents_alone() {
     assert_eq!(manager.read(&other).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn stop_also_ends_a_launch_that_lingers_after_its_answer() {
     let bridge = with_builder().await;
     let answer = format!("{} request complete $CREWLINE_REQUEST done", env!("CARGO_BIN_EXE_crewline"));
@@ -83,7 +83,7 @@ async fn stop_also_ends_a_launch_that_lingers_after_its_answer() {
     eventually("the process to end", async || kill(pid, None).err()).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_pause_holds_launches_and_new_work_across_a_restart_and_says_why() {
     let mut bridge = with_builder().await;
     let (manager, tester) = (bridge.agent("manager"), bridge.agent("tester"));
@@ -117,7 +117,7 @@ async fn a_pause_holds_launches_and_new_work_across_a_restart_and_says_why() {
     bridge.stop().await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_that_a_command_started_can_be_approved_from_the_same_chat() {
     let bridge = with_builder().await;
     let manager = bridge.agent("manager");
@@ -139,7 +139,7 @@ async fn an_agent_that_a_command_started_can_be_approved_from_the_same_chat() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_pause_keeps_waiting_work_from_a_worker() {
     let bridge = team().start().await;
     bridge.agent("manager").hand_off("tester", "Test the cart").await.ok();
@@ -150,7 +150,7 @@ async fn a_pause_keeps_waiting_work_from_a_worker() {
     assert_eq!(tokio::join!(work(60), bridge.telegram.command(ANA, bridge.telegram.room, "/resume")).0, 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn stopping_a_check_in_sends_no_digest_of_failures() {
     let bridge =
         team().toml("[teams.shop.agents.builder]\ncommand = ['sleep', '600']\n[checkins.rounds]").start().await;

@@ -19,7 +19,7 @@ async fn finish(agent: &Agent, task: &Value, result: &str) {
     act(agent, task, "complete", json!({"text": result})).await.ok();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn of_racing_claims_one_wins() {
     let bridge = Bridge::start().await;
     let agents: Vec<_> = (0..24).map(|number| bridge.agent(&format!("worker{number}"))).collect();
@@ -35,7 +35,7 @@ async fn of_racing_claims_one_wins() {
     assert_eq!((won.len(), won.iter().collect::<std::collections::HashSet<_>>().len()), (10, 10));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_blocked_task_waits_and_its_owner_then_gets_every_result() {
     let bridge = Bridge::start().await;
     let (lead, coder, tester) = (bridge.agent("lead"), bridge.agent("coder"), bridge.agent("tester"));
@@ -58,7 +58,7 @@ async fn a_blocked_task_waits_and_its_owner_then_gets_every_result() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_cycle_or_an_unknown_dependency_is_refused() {
     let bridge = Bridge::start().await;
     let lead = bridge.agent("lead");
@@ -77,7 +77,7 @@ async fn a_cycle_or_an_unknown_dependency_is_refused() {
     lead.post("tasks", json!({"title": "d", "depends_on": ["nosuchtask"]})).await.refused(422);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_task_is_reopened_twice_and_then_people_are_asked_once() {
     let bridge = Bridge::start().await;
     let (lead, writer, checker) = (bridge.agent("lead"), bridge.agent("writer"), bridge.agent("checker"));
@@ -102,7 +102,7 @@ async fn a_task_is_reopened_twice_and_then_people_are_asked_once() {
     assert!(waiting_for_people(&bridge).await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn each_chat_has_one_board_which_is_edited_in_place_and_replaced_if_deleted() {
     for discord in [ChatKind::Group, ChatKind::Forum] {
         let mut bridge = Setup::new().chats(ChatKind::Forum, discord).start().await;

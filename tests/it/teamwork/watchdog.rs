@@ -15,7 +15,7 @@ async fn take_on_work(bridge: &Bridge) -> Agent {
     tester
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_idle_agent_is_left_alone() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -26,7 +26,7 @@ async fn an_idle_agent_is_left_alone() {
     assert!(coder.inbox().await.is_empty() && waiting_for_people(&bridge).await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn last_seen_follows_an_agents_calls_to_within_a_second() {
     let bridge = Bridge::start().await;
     let (coder, start) = (bridge.agent("coder"), bridge.clock.now());
@@ -39,7 +39,7 @@ async fn last_seen_follows_an_agents_calls_to_within_a_second() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_silent_agent_is_asked_twice_before_people_are_and_its_return_ends_that() {
     let bridge = Bridge::start().await;
     let tester = take_on_work(&bridge).await;
@@ -61,7 +61,7 @@ async fn a_silent_agent_is_asked_twice_before_people_are_and_its_return_ends_tha
     assert!(waiting_for_people(&bridge).await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_with_a_question_pending_either_way_is_not_asked() {
     let bridge = Bridge::start().await;
     let tester = take_on_work(&bridge).await;
@@ -75,7 +75,7 @@ async fn an_agent_with_a_question_pending_either_way_is_not_asked() {
     assert!(tester.inbox().await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stalled_task_is_asked_about_even_while_its_owner_talks() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
@@ -89,7 +89,7 @@ async fn a_stalled_task_is_asked_about_even_while_its_owner_talks() {
     assert!(asked["task_id"] == task["id"] && text(&asked).contains("If it is done, complete it"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_call_or_an_assigned_task_that_nobody_picks_up_is_not_forgotten() {
     let bridge = Bridge::start().await;
     let lead = bridge.agent("lead");

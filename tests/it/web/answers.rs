@@ -6,7 +6,7 @@ use super::person::{Person, path_of};
 use super::setup;
 use crate::bridge::{ANA, MINUTE};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn approving_in_the_inbox_releases_the_agent_and_settles_the_cards_in_chat() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -22,7 +22,7 @@ async fn approving_in_the_inbox_releases_the_agent_and_settles_the_cards_in_chat
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn notes_feedback_and_reasons_reach_the_agent() {
     let bridge = setup().team("reasons = [\"Add tests\"]").start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -39,7 +39,7 @@ async fn notes_feedback_and_reasons_reach_the_agent() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_permission_is_allowed_or_denied() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -51,7 +51,7 @@ async fn a_permission_is_allowed_or_denied() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_a_plan_marked_editable_can_be_edited() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -76,7 +76,7 @@ async fn only_a_plan_marked_editable_can_be_edited() {
     assert!(plan["revision"] == 1 && plan["outcome"]["edited"].is_null(), "{plan}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_form_decides_only_the_revision_that_it_was_shown_with() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -92,7 +92,7 @@ async fn a_form_decides_only_the_revision_that_it_was_shown_with() {
     assert_eq!(coder.outcome(&plan).await["revision"], 2);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_late_answer_is_told_what_happened() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -108,7 +108,7 @@ async fn a_late_answer_is_told_what_happened() {
     assert_eq!(coder.read(&expiring).await["state"], "expired");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_member_comments_and_answers_but_does_not_approve() {
     let bridge = setup().start().await;
     let (coder, flo) = (bridge.agent("coder"), Person::named(&bridge, "flo").await);
@@ -129,7 +129,7 @@ async fn a_member_comments_and_answers_but_does_not_approve() {
     assert_eq!(coder.outcome(&question).await["outcome"]["text"], "None");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_quorum_counts_each_person_once() {
     let bridge = setup().team("quorum = 2").start().await;
     let (dee, eve) = (Person::named(&bridge, "dee").await, Person::named(&bridge, "eve").await);
@@ -144,7 +144,7 @@ async fn a_quorum_counts_each_person_once() {
     assert_eq!(coder.outcome(&plan).await["outcome"]["by"], json!(["dee", "eve"]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_question_is_acknowledged_and_answered_with_an_option() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -155,7 +155,7 @@ async fn a_question_is_acknowledged_and_answered_with_an_option() {
     assert_eq!(coder.outcome(&question).await["outcome"]["option"], "In memory");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn several_options_are_exactly_those_ticked_in_the_form() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -174,7 +174,7 @@ async fn several_options_are_exactly_those_ticked_in_the_form() {
     assert_eq!(coder.outcome(&question).await["outcome"]["option"], "EU, Asia");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_long_plan_has_its_buttons_only_below_all_of_its_text() {
     let bridge = setup().start().await;
     let dee = Person::named(&bridge, "dee").await;

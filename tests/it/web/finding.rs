@@ -17,7 +17,7 @@ fn link(page: &Page, label: &str) -> String {
     href.replace("&amp;", "&")
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn another_teams_delivery_is_not_shown() {
     let bridge = setup().start().await;
     let (shop, lab) = (&bridge.telegram, bridge.telegram.add_chat(ChatKind::Group));
@@ -40,7 +40,7 @@ async fn another_teams_delivery_is_not_shown() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_refusing_chat_is_counted_and_the_banner_can_be_cleared_without_bots() {
     let bridge = setup().server("merge_notices = false").start().await;
     let dee = Person::named(&bridge, "dee").await;
@@ -76,7 +76,7 @@ async fn every_refusing_chat_is_counted_and_the_banner_can_be_cleared_without_bo
     dee.open("/").await.omits("did not reach a chat");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn history_outlasts_many_check_ins_and_each_run_has_a_page() {
     let report = (1..=40).map(|line| format!("echo '- Finding {line}'\n")).collect::<String>();
     let bridge = setup().toml(ROUNDS).file("ops.sh", &report).start().await;
@@ -102,7 +102,7 @@ async fn history_outlasts_many_check_ins_and_each_run_has_a_page() {
     assert!(dee.open(&link(&page, "Older runs")).await.html.contains(id(&first)));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn threads_and_the_log_are_searched_filtered_and_paged_by_their_address() {
     let bridge = setup()
         .team("chats = []")
@@ -130,7 +130,7 @@ async fn threads_and_the_log_are_searched_filtered_and_paged_by_their_address() 
     Person::named(&bridge, "ivy").await.open("/log").await.says("Asia/Tokyo");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_is_urgent_expiring_or_stuck_stands_out() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -146,7 +146,7 @@ async fn what_is_urgent_expiring_or_stuck_stands_out() {
     dee.open("/agents").await.says("Stuck");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn any_two_revisions_are_compared_with_context() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -159,7 +159,7 @@ async fn any_two_revisions_are_compared_with_context() {
     dee.open(&format!("{}?from=1&to=3", path_of(&plan))).await.says("From revision 1 to 3 … a3 a4 first third b1 b2 …");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_wrong_address_gets_a_page() {
     let bridge = setup().server("public_url = 'https://crew.example.com'").start().await;
     let (dee, nobody) = (Person::named(&bridge, "dee").await, Person::signed_out(&bridge));
@@ -182,7 +182,7 @@ async fn a_wrong_address_gets_a_page() {
     assert!(bridge.reload().await.refused(422).contains("start it with https://"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_browser_has_one_session_and_a_double_tap_ends_signed_in() {
     let bridge = setup().start().await;
     let (dee, link) = (Person::named(&bridge, "dee").await, link_path(&link_for(&bridge, "eve").await));
@@ -205,7 +205,7 @@ async fn a_browser_has_one_session_and_a_double_tap_ends_signed_in() {
     assert_eq!(bridge.events("signed_in").await.len(), 2);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_sign_in_link_that_a_chat_refuses_is_not_on_record_as_sent() {
     let bridge = setup().only(crate::fakes::Platform::Telegram).start().await;
     bridge.run("login ana").await.exits(0);
@@ -218,7 +218,7 @@ async fn a_sign_in_link_that_a_chat_refuses_is_not_on_record_as_sent() {
         .omits("sent to");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_decision_on_the_web_and_a_tap_in_chat_have_one_winner() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);

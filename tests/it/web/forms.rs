@@ -12,7 +12,7 @@ async fn editable(bridge: &Bridge, body: &str) -> Value {
     bridge.agent("coder").post("plans", json!({"title": "Tidy", "body": body, "editable": true})).await.ok()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_approve_button_takes_the_edit_and_no_other_button_drops_it() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -38,7 +38,7 @@ async fn every_approve_button_takes_the_edit_and_no_other_button_drops_it() {
     assert_eq!(coder.read(&plan).await["revision"], 1);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn words_go_with_an_option_or_an_acknowledgement() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -50,7 +50,7 @@ async fn words_go_with_an_option_or_an_acknowledgement() {
     assert_eq!((&question["outcome"]["option"], said), (&json!("Redis"), vec![&json!("Looking"), &json!("Version 7")]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn words_are_given_back_with_the_true_cause() {
     let bridge = setup().team("quorum = 2").start().await;
     let (dee, eve) = (Person::named(&bridge, "dee").await, Person::named(&bridge, "eve").await);
@@ -74,7 +74,7 @@ async fn words_are_given_back_with_the_true_cause() {
     assert_eq!(bridge.agent("coder").read(&plan).await["body"], "Drop one");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_an_edit_leaves_alone_is_stored_as_it_was_and_not_as_it_was_shown() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
@@ -84,7 +84,7 @@ async fn what_an_edit_leaves_alone_is_stored_as_it_was_and_not_as_it_was_shown()
     assert_eq!(coder.read(&plan).await["body"], format!("Use {token}\nrm -i a\u{200b}b\nRest well"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_person_sends_files_and_one_that_is_refused_costs_no_words() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);

@@ -21,7 +21,7 @@ impl Drop for Terminal {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs the script of util-linux")]
 async fn on_a_terminal_serve_prints_a_link_and_a_command_that_the_inbox_approves() {
     let mut bridge = Setup::new().prepare();
@@ -45,7 +45,7 @@ async fn on_a_terminal_serve_prints_a_link_and_a_command_that_the_inbox_approves
     Ran::of(waiting).await.exits(0);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn without_a_terminal_serve_only_says_how_to_get_a_link() {
     let mut bridge = Setup::new().binary().prepare();
     bridge.write("crewline.toml", &ONE_PERSON.replace("[server]", "[server]\nstate_dir = \"state\""));

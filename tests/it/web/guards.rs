@@ -8,7 +8,7 @@ use super::setup;
 
 pub const PAGES: [&str; 8] = ["/", "/threads", "/tasks", "/agents", "/checkins", "/log", "/delivery", "/account"];
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn nothing_but_a_session_opens_a_page() {
     let bridge = setup().start().await;
     let plan = bridge.agent("coder").plan("Secret plan", "Text").await;
@@ -23,7 +23,7 @@ async fn nothing_but_a_session_opens_a_page() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_session_is_no_token_and_no_link() {
     let bridge = setup().start().await;
     let dee = Person::named(&bridge, "dee").await;
@@ -34,7 +34,7 @@ async fn a_session_is_no_token_and_no_link() {
     assert!(bridge.admin().get("/v1/nothing").await.refused(404).contains("/openapi.json"));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_cookie_is_hidden_from_scripts_and_secure_behind_https() {
     let bridge = setup().server("public_url = \"https://crew.example.com\"").start().await;
     for (origin, secure) in [(bridge.url.as_str(), false), ("https://crew.example.com", true)] {
@@ -45,7 +45,7 @@ async fn the_cookie_is_hidden_from_scripts_and_secure_behind_https() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_form_needs_its_own_sessions_token_and_this_sites_origin() {
     let bridge = setup().start().await;
     let coder = bridge.agent("coder");
@@ -72,7 +72,7 @@ async fn a_form_needs_its_own_sessions_token_and_this_sites_origin() {
     Page::of(dee.posting(&page.form("Approve")).header("origin", &bridge.url)).await.is(303);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_the_bridges_own_names_are_served() {
     let bridge = setup().server("public_url = \"https://crew.example.com\"").start().await;
     let dee = Person::named(&bridge, "dee").await;
@@ -82,7 +82,7 @@ async fn only_the_bridges_own_names_are_served() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn no_get_changes_anything_and_every_page_is_confined() {
     let bridge = setup().start().await;
     let coder = bridge.agent("coder");
@@ -106,7 +106,7 @@ async fn no_get_changes_anything_and_every_page_is_confined() {
     assert_eq!(coder.read(&plan).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_person_sees_only_their_teams() {
     let bridge = setup().start().await;
     let coder = bridge.agent("coder");
@@ -129,7 +129,7 @@ async fn a_person_sees_only_their_teams() {
     assert_eq!(coder.read(&plan).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agents_words_stay_words_on_every_page() {
     let bridge = setup().start().await;
     let coder = bridge.agent("coder");
@@ -148,7 +148,7 @@ async fn an_agents_words_stay_words_on_every_page() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_form_that_is_incomplete_or_too_large_changes_nothing() {
     let bridge = setup().start().await;
     let coder = bridge.agent("coder");

@@ -6,7 +6,7 @@ use super::person::{Person, captures};
 use super::setup;
 use crate::bridge::{MINUTE, id};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_inbox_has_the_urgent_first_then_the_oldest_and_the_news() {
     let bridge = setup().start().await;
     let coder = bridge.agent("coder");
@@ -20,7 +20,7 @@ async fn the_inbox_has_the_urgent_first_then_the_oldest_and_the_news() {
     inbox.says("The build is green");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn news_is_found_behind_any_amount_of_other_history() {
     let mut bridge = setup().start().await;
     let coder = bridge.agent("coder");
@@ -36,7 +36,7 @@ async fn news_is_found_behind_any_amount_of_other_history() {
     dee.open("/").await.says("The build is green");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_thread_shows_its_history_and_the_requests_in_it() {
     let bridge = setup().start().await;
     let (coder, tester) = (bridge.agent("coder"), bridge.agent("tester"));
@@ -52,7 +52,7 @@ async fn a_thread_shows_its_history_and_the_requests_in_it() {
     page.says("tester accepted 09:00 T tester asked 09:00 Which browsers? T tester completed it 09:00 All 12 pass");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_board_sorts_tasks_by_state_and_names_what_blocks_them() {
     let bridge = setup().start().await;
     let coder = bridge.agent("coder");
@@ -67,7 +67,7 @@ async fn the_board_sorts_tasks_by_state_and_names_what_blocks_them() {
     board.says("To do · 1 Screens Unassigned · just now Blocked Waits for API");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn agents_are_shown_with_their_relationships_and_last_activity() {
     let agents = "[teams.shop.agents.manager]\n[teams.shop.agents.coder]\npeers = [\"tester\"]\n\
                   [teams.shop.agents.tester]\nsupervisor = \"coder\"\npeers = [\"coder\"]";
@@ -81,7 +81,7 @@ async fn agents_are_shown_with_their_relationships_and_last_activity() {
     assert_eq!(page.html.matches("<ul class=\"tree\">").count(), 3);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_check_in_shows_its_runs_its_agents_and_what_quiet_hours_saved() {
     let agents = "[teams.shop.agents.coder]\ncommand = ['echo', 'The disk is **90%** full.']\n\
                   [teams.shop.agents.tester]\ncommand = ['echo', 'All clear.']\n[checkins.rounds]\nteam = 'shop'";
@@ -99,7 +99,7 @@ async fn a_check_in_shows_its_runs_its_agents_and_what_quiet_hours_saved() {
     Person::named(&bridge, "gus").await.open("/checkins").await.says("No check-ins yet").omits("rounds");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_audit_log_pages_back_to_its_first_entry() {
     let bridge = setup().team("chats = []").start().await;
     for number in 1..=120 {
@@ -113,7 +113,7 @@ async fn the_audit_log_pages_back_to_its_first_entry() {
     assert_eq!(notes.concat(), (1..=120).rev().map(|number| number.to_string()).collect::<Vec<_>>());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn someone_on_two_teams_has_one_inbox_and_chooses_the_team_elsewhere() {
     let bridge = setup().toml("members = [\"dee\"]").start().await;
     let coder = bridge.agent("coder");
@@ -125,7 +125,7 @@ async fn someone_on_two_teams_has_one_inbox_and_chooses_the_team_elsewhere() {
     dee.open("/threads?team=LAB").await.says("From the lab").omits("From the shop");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn what_a_chat_refused_is_shown_and_retried_by_its_own_team_alone() {
     let bridge = setup().start().await;
     let (dee, gus) = (Person::named(&bridge, "dee").await, Person::named(&bridge, "gus").await);
@@ -147,7 +147,7 @@ async fn what_a_chat_refused_is_shown_and_retried_by_its_own_team_alone() {
     bridge.telegram.wait_for_text("The build is green").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_waiting_page_hears_of_a_change_in_its_own_teams() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);

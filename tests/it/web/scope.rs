@@ -18,7 +18,7 @@ fn cookies(page: &Page) -> Vec<[String; 2]> {
     lines.flat_map(|line| captures("^([^;]*);.* Path=([^;]*)", line.to_str().unwrap())).collect()
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_a_host_with_its_own_certificate_goes_without_a_scope() {
     let addresses =
         [("https://crew.example.com", false), ("http://crew.example.com", true), ("https://localhost", true)];
@@ -32,7 +32,7 @@ async fn only_a_host_with_its_own_certificate_goes_without_a_scope() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_cookies_that_other_servers_can_get_open_nothing_and_tell_no_scope() {
     let bridge = setup().start().await;
     let page = sign_in(&bridge, "dee", &bridge.url, "").await;
@@ -56,7 +56,7 @@ async fn the_cookies_that_other_servers_can_get_open_nothing_and_tell_no_scope()
     neighbour.open(home).await.is(401);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn links_redirects_and_cookies_stay_in_the_scope_and_text_is_left_alone() {
     let bridge = setup().start().await;
     let words = r#"<a href="/x"> `<a src="/y">` [z](https://example.com/ "a href=\"/z")"#;
@@ -76,7 +76,7 @@ async fn links_redirects_and_cookies_stay_in_the_scope_and_text_is_left_alone() 
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_cookie_for_the_whole_host_is_moved_into_its_scope_by_its_own_bridge_alone() {
     let (bridge, other) = (setup().start().await, setup().start().await);
     let dee = Person::named(&bridge, "dee").await;

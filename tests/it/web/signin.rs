@@ -9,7 +9,7 @@ use crate::api::revoking::{ended, held, stalling};
 use crate::bridge::{ANA, HOUR, MINUTE, PNG, SECOND, STRANGER, Setup, id};
 use crate::fakes::{Call, ChatKind, Fault};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_link_survives_previews_and_works_once() {
     let bridge = setup().start().await;
     let (link, anyone) = (link_path(&link_for(&bridge, "Dee").await), Person::signed_out(&bridge));
@@ -27,7 +27,7 @@ async fn a_link_survives_previews_and_works_once() {
     anyone.open(&link).await.is(410).says("This link is used up").says("/login");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_used_link_leads_its_owner_back_to_the_inbox() {
     let bridge = setup().start().await;
     let link = link_for(&bridge, "dee").await;
@@ -35,7 +35,7 @@ async fn a_used_link_leads_its_owner_back_to_the_inbox() {
     assert_eq!(dee.open(&link_path(&link)).await.is(303).header("location"), "/");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_link_lasts_ten_minutes_and_a_session_thirty_days_across_restarts() {
     let mut bridge = setup().start().await;
     let (early, late) = (link_for(&bridge, "dee").await, link_for(&bridge, "dee").await);
@@ -52,7 +52,7 @@ async fn a_link_lasts_ten_minutes_and_a_session_thirty_days_across_restarts() {
     dee.open("/").await.is(401);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_the_admin_token_asks_for_a_link_and_only_for_someone_on_a_team() {
     let bridge = setup().toml("[people.hal]").start().await;
     bridge.agent("coder").caller.post("/v1/logins", json!({"person": "dee"})).await.refused(403);
@@ -64,7 +64,7 @@ async fn only_the_admin_token_asks_for_a_link_and_only_for_someone_on_a_team() {
     dee.open("/account").await.says("You approve for shop.");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn someone_with_a_chat_account_gets_the_link_only_there() {
     let bridge = setup().start().await;
     let directs = bridge.sides().map(|side| (side.add_chat(ChatKind::Direct(ANA)), side));
@@ -81,7 +81,7 @@ async fn someone_with_a_chat_account_gets_the_link_only_there() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn login_in_a_direct_message_gives_a_link_at_the_public_address() {
     let bridge = setup().server("public_url = \"https://crew.example.com\"").start().await;
     for side in bridge.sides() {
@@ -100,7 +100,7 @@ async fn login_in_a_direct_message_gives_a_link_at_the_public_address() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn every_sign_in_is_announced_and_audited() {
     let bridge = setup().start().await;
     let link = link_path(&link_for(&bridge, "dee").await);
@@ -116,7 +116,7 @@ async fn every_sign_in_is_announced_and_audited() {
     Person::named(&bridge, "eve").await.open("/").await.says("dee signed in");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn no_link_or_session_is_stored_or_logged() {
     let mut bridge = setup().binary().start().await;
     bridge.telegram.add_chat(ChatKind::Direct(ANA));
@@ -135,7 +135,7 @@ async fn no_link_or_session_is_stored_or_logged() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_agent_cannot_pass_a_link_on() {
     let bridge = setup().start().await;
     bridge.agent("coder").notify(&format!("Sign in at {}", link_for(&bridge, "dee").await)).await;
@@ -143,7 +143,7 @@ async fn an_agent_cannot_pass_a_link_on() {
     Person::named(&bridge, "eve").await.open("/").await.says("[redacted]").omits("crew_");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn someone_taken_out_of_the_config_is_out_at_once_and_for_good() {
     let bridge = setup().start().await;
     let plan = bridge.agent("coder").plan("Drop the tables", "All of them").await;
@@ -160,7 +160,7 @@ async fn someone_taken_out_of_the_config_is_out_at_once_and_for_good() {
     assert_eq!(bridge.agent("coder").read(&plan).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_session_from_the_command_line_ends_when_its_person_gets_a_chat_account() {
     let bridge = setup().start().await;
     let dee = Person::named(&bridge, "dee").await;
@@ -169,7 +169,7 @@ async fn a_session_from_the_command_line_ends_when_its_person_gets_a_chat_accoun
     dee.open("/").await.is(401);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn signing_out_ends_one_session_or_all() {
     let bridge = setup().start().await;
     let sign_in = async || Person::named(&bridge, "dee").await;
@@ -185,7 +185,7 @@ async fn signing_out_ends_one_session_or_all() {
     assert_eq!(bridge.events("signed_out").await.len(), 2);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn signing_out_everywhere_cancels_a_queued_link_but_not_the_next() {
     let bridge = setup().start().await;
     let (side, direct) = (&bridge.telegram, bridge.telegram.add_chat(ChatKind::Direct(ANA)));
@@ -206,7 +206,7 @@ async fn signing_out_everywhere_cancels_a_queued_link_but_not_the_next() {
     Person::with_link(&bridge, &links()[1].text).await.open("/").await.is(200);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_ended_session_hears_no_more_and_its_unfinished_form_does_nothing() {
     let bridge = setup().start().await;
     let plan = bridge.agent("coder").plan("Drop the tables", "All of them").await;
@@ -227,7 +227,7 @@ async fn an_ended_session_hears_no_more_and_its_unfinished_form_does_nothing() {
     assert_eq!(bridge.agent("coder").read(&plan).await["state"], "open");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_browser_is_told_to_keep_no_file() {
     let bridge = setup().start().await;
     let file = bridge.agent("coder").upload("shot.png", PNG).await.ok();
@@ -235,7 +235,7 @@ async fn a_browser_is_told_to_keep_no_file() {
     assert_eq!(page.is(200).header("cache-control"), "no-store");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_public_address_with_a_path_is_refused() {
     let bridge = Setup::new().server("public_url = \"https://example.com/crew\"").prepare();
     let ran = bridge.run("check").await;

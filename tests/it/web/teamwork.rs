@@ -9,7 +9,7 @@ async fn bridge() -> Bridge {
     Setup::new().team("approvers = [\"ana\", \"dee\"]").toml("[people.dee]").start().await
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_person_adds_takes_and_finishes_a_task() {
     let bridge = bridge().await;
     let dee = Person::named(&bridge, "dee").await;
@@ -27,7 +27,7 @@ async fn a_person_adds_takes_and_finishes_a_task() {
     assert_eq!(bridge.events("task_completed").await[0]["via"], "web");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_person_goes_away_and_comes_back() {
     let bridge = bridge().await;
     let (dee, coder) = (Person::named(&bridge, "dee").await, bridge.agent("coder"));
@@ -38,7 +38,7 @@ async fn a_person_goes_away_and_comes_back() {
     assert_eq!(coder.ask("Two?", &[]).await["waiting_for"], json!(["ana", "dee"]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_requester_gets_no_approve_button_and_can_not_forge_one() {
     let bridge = bridge().await;
     let dee = Person::named(&bridge, "dee").await;

@@ -7,7 +7,7 @@ use super::setup;
 use crate::bridge::{ANA, HOUR, eventually, id};
 use crate::fakes::{Call, Fault};
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_request_about_to_expire_gets_a_card_behind_any_backlog() {
     let bridge = setup().team("chats = []").start().await;
     let coder = bridge.agent("coder");
@@ -20,7 +20,7 @@ async fn a_request_about_to_expire_gets_a_card_behind_any_backlog() {
     page.says("The certificate ends today").says("21 more wait in Threads").says("The cache is rebuilt");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_chat_that_takes_no_messages_shows_in_the_inbox_and_in_status_of_its_own_team() {
     let bridge = setup().start().await;
     let (dee, gus) = (Person::named(&bridge, "dee").await, Person::named(&bridge, "gus").await);
@@ -33,7 +33,7 @@ async fn a_chat_that_takes_no_messages_shows_in_the_inbox_and_in_status_of_its_o
     gus.open("/").await.omits(words);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_stopped_agent_has_not_failed_and_a_failed_one_shows_everywhere() {
     let agents = "[teams.shop.agents.slow]\ncommand = ['sleep', '100']\n[teams.shop.agents.quick]\ncommand = ['echo', 'Disk full']\n\
                   [teams.shop.agents.bad]\ncommand = ['false']\n\
@@ -54,7 +54,7 @@ async fn a_stopped_agent_has_not_failed_and_a_failed_one_shows_everywhere() {
     dee.open("/threads?state=failed").await.omits("Nothing matches");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn an_overdue_handoff_marks_its_agent_behind_any_backlog() {
     let bridge = setup().team("chats = []").toml("[teams.shop.agents.coder]\n[teams.shop.agents.tester]").start().await;
     let coder = bridge.agent("coder");
@@ -70,7 +70,7 @@ async fn an_overdue_handoff_marks_its_agent_behind_any_backlog() {
     dee.open("/agents").await.says("Overdue");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn finished_tasks_page_back_to_the_first() {
     let bridge = setup().team("chats = []").start().await;
     let coder = bridge.agent("coder");

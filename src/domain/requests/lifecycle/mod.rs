@@ -7,13 +7,13 @@ mod vote_notes;
 mod votes;
 
 pub use self::choices::Choice;
-use crate::domain::requests::detail::{Execution, Revision, Vote};
-use crate::domain::requests::kind::Kind;
 use crate::domain::limits;
 use crate::domain::names::{AgentName, PersonName, listed};
 use crate::domain::refusal::Refusal;
-use crate::domain::requests::request::{OutcomePickup, Request, State};
+use crate::domain::requests::detail::{Execution, Revision, Vote};
+use crate::domain::requests::kind::Kind;
 use crate::domain::requests::outcome::{Addressee, Outcome, Via};
+use crate::domain::requests::request::{OutcomePickup, Request, State};
 use crate::domain::time::{Time, later};
 
 /// `own_token` is set when the token speaks for this agent alone.

@@ -3,8 +3,8 @@
 use regex::Regex;
 
 use super::{Report, Verdict};
-use crate::domain::requests::request::{Request, State};
 use crate::domain::checkins::run::{EMPTY_OUTPUT, Part, PartResult, TIMED_OUT};
+use crate::domain::requests::request::{Request, State};
 
 impl Part {
     /// Takes in how its call stands.

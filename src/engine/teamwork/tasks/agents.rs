@@ -1,7 +1,7 @@
 //! What agents do to tasks.
 
 use super::{Editor, depend, find, view};
-use crate::domain::{Cause, EventKind, Bearer, Refusal, Task, TaskId, TaskState, counted, limits, listed, refusal};
+use crate::domain::{Bearer, Cause, EventKind, Refusal, Task, TaskId, TaskState, counted, limits, listed, refusal};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::requests::calls;
 use crate::engine::teamwork::{auto_escalations, watchdog};

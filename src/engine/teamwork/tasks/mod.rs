@@ -6,10 +6,13 @@ pub mod people;
 use super::watchdog;
 use crate::config::Team;
 use crate::domain::teamwork::task::leads_to;
-use crate::engine::requests::deadline;
-use crate::domain::{Actor, AgentName, Event, EventKind, Mail, MailKind, Note, PersonName, Refusal, RequestId, Task, TaskId, TaskState, TeamName, Timer, limits, listed, match_key, refusal};
+use crate::domain::{
+    Actor, AgentName, Event, EventKind, Mail, MailKind, Note, PersonName, Refusal, RequestId, Task, TaskId, TaskState,
+    TeamName, Timer, limits, listed, match_key, refusal,
+};
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery::posting;
+use crate::engine::requests::deadline;
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, Db};
 use crate::wire::{NewTask, TaskView};

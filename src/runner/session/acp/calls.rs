@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::domain::distinct;
 use crate::domain::conversations::tool_call::{FileEdit, Purpose, Replacement, ToolCall};
+use crate::domain::distinct;
 
 const MOST_OPEN: usize = 4096;
 

@@ -94,7 +94,7 @@ impl Firefox {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Firefox"]
 async fn signing_in_deciding_answering_and_searching_work() {
     let bridge = setup().start().await;

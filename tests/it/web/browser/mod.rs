@@ -26,7 +26,7 @@ async fn signed_in(bridge: &Bridge, name: &str) -> Chromium {
     browser
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Chromium"]
 async fn a_plan_appears_by_itself_and_approve_ends_its_command() {
     let bridge = setup().start().await;
@@ -43,7 +43,7 @@ async fn a_plan_appears_by_itself_and_approve_ends_its_command() {
     assert_eq!(browser.complaints().await, json!([]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Chromium"]
 async fn an_update_never_moves_or_replaces_what_is_being_decided() {
     let bridge = setup().start().await;
@@ -72,7 +72,7 @@ async fn an_update_never_moves_or_replaces_what_is_being_decided() {
     assert_eq!(browser.complaints().await, json!([]));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Chromium"]
 async fn a_button_that_has_just_appeared_takes_no_tap() {
     let bridge = setup().start().await;
@@ -88,7 +88,7 @@ async fn a_button_that_has_just_appeared_takes_no_tap() {
     browser.wait_until(&takes_taps).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Chromium"]
 async fn what_is_typed_outlives_every_update() {
     let bridge = setup().start().await;
@@ -112,7 +112,7 @@ async fn what_is_typed_outlives_every_update() {
     assert_eq!(browser.eval("document.querySelector('.kept textarea').value").await, "Keep a backup");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Chromium"]
 async fn the_keyboard_alone_is_enough() {
     let bridge = setup().start().await;
@@ -129,7 +129,7 @@ async fn the_keyboard_alone_is_enough() {
     assert_eq!(coder.outcome(&plan).await["outcome"]["text"], "no");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Chromium"]
 async fn a_page_rides_out_a_restart_and_closes_on_someone_who_is_removed() {
     let mut bridge = setup().start().await;
@@ -145,7 +145,7 @@ async fn a_page_rides_out_a_restart_and_closes_on_someone_who_is_removed() {
     browser.sees("Sign in to crewline").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Chromium"]
 async fn an_update_keeps_the_readers_place_and_an_old_tab_follows_a_new_sign_in() {
     let bridge = setup().start().await;

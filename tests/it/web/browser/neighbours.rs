@@ -125,7 +125,7 @@ async fn nothing_is_readable_after_signing_out(bridge: &Bridge, mut browser: Bro
     browser.visit(&format!("{home}files/{}", id(&file)), "Sign in to crewline").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Chromium"]
 async fn in_chromium() {
     let bridge = setup().start().await;
@@ -134,7 +134,7 @@ async fn in_chromium() {
     nothing_is_readable_after_signing_out(&bridge, Browser::Chromium(Chromium::start(&bridge).await)).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Firefox"]
 async fn in_firefox() {
     let bridge = setup().start().await;

@@ -143,7 +143,7 @@ async fn inspect(browser: &Chromium, name: &str, path: &str) -> Vec<String> {
     complaints
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Chromium"]
 async fn every_page_fits_the_screen_and_raises_no_complaint() {
     let bridge = Setup::new().team(TEAM).toml(AGENTS).start().await;
