@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use ring::hmac;
 
 use crate::engine::{self, Engine};
-use crate::store::values;
+use crate::store::facts;
 use crate::{private_file, runner, secrets};
 
 const VARIABLE: &str = "CREWLINE_CALLBACK_SECRET";
@@ -63,10 +63,10 @@ impl Signer {
     pub(super) async fn shared(&self, engine: &Engine) -> engine::Result<Self> {
         let Some(file) = self.file.as_ref().filter(|_| engine.store.is_shared()) else { return Ok(self.clone()) };
         let agree = async |op: &mut engine::Op| {
-            let stored = values::callback_secret().get(&mut op.tx).await?;
+            let stored = facts::callback_secret().get(&mut op.tx).await?;
             let agreed =
                 stored.and_then(|secret| Self::with(&secret, self.file.clone())).unwrap_or_else(|| self.clone());
-            values::callback_secret().set(&mut op.tx, &agreed.secret).await?;
+            facts::callback_secret().set(&mut op.tx, &agreed.secret).await?;
             Ok(agreed)
         };
         let agreed = engine.operate(agree).await?;

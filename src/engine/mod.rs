@@ -162,12 +162,12 @@ impl Op {
     }
 
     async fn availability(&mut self) -> Result<Availability> {
-        Ok(store::values::availability().get(&mut self.tx).await?.unwrap_or_default())
+        Ok(store::facts::availability().get(&mut self.tx).await?.unwrap_or_default())
     }
 
     /// Has open web pages look again, for a change that is no event.
     async fn note_progress(&mut self, team: &TeamName) -> Result<()> {
-        let stored = store::values::progress_count(team);
+        let stored = store::facts::progress_count(team);
         let count = stored.get(&mut self.tx).await?.unwrap_or_default();
         self.tx.wake(Topic::Events(team.clone()));
         Ok(stored.set(&mut self.tx, &(count + 1)).await?)

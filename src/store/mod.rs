@@ -24,6 +24,7 @@ pub mod outbox;
 
 mod postgres;
 
+pub mod facts;
 pub mod receipts;
 pub mod requests;
 pub mod revocations;
@@ -38,7 +39,6 @@ pub mod timers;
 pub mod tokens;
 mod tx;
 pub mod upkeep;
-pub mod values;
 mod wakeups;
 mod writer;
 
@@ -111,7 +111,7 @@ impl Store {
         if self.writer.has_failed.load(Ordering::Relaxed) {
             for filler in [crate::domain::ids::random() + &" ".repeat(TRIAL_BYTES), String::new()] {
                 let mut tx = self.write().await?;
-                values::trial().set(&mut tx, &filler).await?;
+                facts::trial().set(&mut tx, &filler).await?;
                 tx.commit().await?;
             }
             self.writer.has_failed.store(false, Ordering::Relaxed);

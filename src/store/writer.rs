@@ -119,7 +119,7 @@ mod tests {
     use rand::{Rng, SeedableRng};
 
     use crate::domain::Time;
-    use crate::store::{Location, Store, receipts, values};
+    use crate::store::{Location, Store, facts, receipts};
 
     #[tokio::test]
     async fn of_operations_that_share_a_commit_exactly_those_that_were_dropped_are_undone() {
@@ -133,8 +133,8 @@ mod tests {
         let operations = script.iter().enumerate().map(|(index, (commits, size))| async move {
             let mut tx = store.write().await.unwrap();
             receipts::add(&mut tx, &index.to_string(), Time::default(), &" ".repeat(*size)).await.unwrap();
-            let earlier = values::trial().get(&mut tx).await.unwrap().unwrap_or_default();
-            values::trial().set(&mut tx, &format!("{earlier}{index} ")).await.unwrap();
+            let earlier = facts::trial().get(&mut tx).await.unwrap().unwrap_or_default();
+            facts::trial().set(&mut tx, &format!("{earlier}{index} ")).await.unwrap();
             if *commits {
                 tx.commit().await.unwrap();
             }
@@ -142,7 +142,7 @@ mod tests {
         join_all(operations).await;
 
         let mut db = store.read().await.unwrap();
-        let stored = values::trial().get(&mut db).await.unwrap().unwrap();
+        let stored = facts::trial().get(&mut db).await.unwrap().unwrap();
         for (index, (commits, _)) in script.iter().enumerate() {
             let id = index.to_string();
             assert_eq!(receipts::find::<String>(&mut db, &id).await.unwrap().is_some(), *commits, "{index}");

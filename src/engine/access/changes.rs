@@ -8,7 +8,7 @@ use crate::engine::delivery::posting::Draft;
 use crate::engine::happened::Happened;
 use crate::engine::{Op, Result};
 use crate::platforms;
-use crate::store::values;
+use crate::store::facts;
 
 fn access_of(config: &Config, team: &Team) -> TeamAccess {
     let accounts = |person| config.people.get(person).map(|person| person.accounts.clone()).unwrap_or_default();
@@ -23,19 +23,19 @@ fn access_of(config: &Config, team: &Team) -> TeamAccess {
 
 pub async fn review(op: &mut Op) -> Result<()> {
     let config = op.config.clone();
-    let known = values::teams().get(&mut op.tx).await?.unwrap_or_default();
-    values::teams().set(&mut op.tx, &config.teams.keys().cloned().collect()).await?;
+    let known = facts::teams().get(&mut op.tx).await?.unwrap_or_default();
+    facts::teams().set(&mut op.tx, &config.teams.keys().cloned().collect()).await?;
     let gone: Vec<_> = known.into_iter().filter(|name| !config.teams.contains_key(name)).map(Team::empty).collect();
     for team in config.teams.values().map(|team| &**team).chain(&gone) {
-        let (stored_value, now) = (values::team_access(&team.name), access_of(&config, team));
+        let (fact, now) = (facts::team_access(&team.name), access_of(&config, team));
         // A new team has nobody to tell.
-        let before = stored_value.get(&mut op.tx).await?.unwrap_or_else(|| now.clone());
+        let before = fact.get(&mut op.tx).await?.unwrap_or_else(|| now.clone());
         let mut changes = now.changes_since(&before, &Vec::from_iter(platforms::names()));
         changes.retain(|change| change.is_removal() || config.teams.contains_key(&team.name));
         if !changes.is_empty() {
             report(op, team, &before, &changes).await?;
         }
-        stored_value.set(&mut op.tx, &now.remembering(&before)).await?;
+        fact.set(&mut op.tx, &now.remembering(&before)).await?;
     }
     Ok(())
 }

@@ -143,7 +143,7 @@ pub async fn require_present(op: &mut Op, team: &Team, agent: &AgentName) -> Res
 
 /// Refuses new work for a team that is paused.
 pub async fn require_running(op: &mut Op, team: &Team) -> Result<()> {
-    match store::values::pause(&mut op.tx, &team.name).await? {
+    match store::facts::pause(&mut op.tx, &team.name).await? {
         Some(pause) => {
             Err(Refusal::Conflict(format!("{pause}. Start no new work: wait on your inbox to hear when it goes on."))
                 .into())
@@ -153,7 +153,7 @@ pub async fn require_running(op: &mut Op, team: &Team) -> Result<()> {
 }
 
 pub async fn pause_of(engine: &Engine, team: &TeamName) -> Result<Option<Pause>> {
-    Ok(store::values::pause(&mut *engine.read().await?, team).await?)
+    Ok(store::facts::pause(&mut *engine.read().await?, team).await?)
 }
 
 /// Changes what is remembered about an agent.

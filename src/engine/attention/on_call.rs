@@ -7,10 +7,10 @@ use crate::domain::{
 use crate::engine::access::sessions;
 use crate::engine::delivery::posting;
 use crate::engine::{Engine, Op, Result};
-use crate::store::{self, values};
+use crate::store::{self, facts};
 
 pub async fn current(engine: &Engine) -> Result<Availability> {
-    Ok(values::availability().get(&mut *engine.read().await?).await?.unwrap_or_default())
+    Ok(facts::availability().get(&mut *engine.read().await?).await?.unwrap_or_default())
 }
 
 /// `None` brings the person back.
@@ -75,7 +75,7 @@ async fn update(op: &mut Op, mut availability: Availability, leaving: Option<&Pe
         Some(next) => store::timers::set(&mut op.tx, &Timer::Handover, next).await?,
         None => store::timers::cancel(&mut op.tx, &Timer::Handover).await?,
     }
-    values::availability().set(&mut op.tx, &availability).await?;
+    facts::availability().set(&mut op.tx, &availability).await?;
     for team in config.teams.values() {
         super::absences::follow(op, team, leaving).await?;
     }

@@ -16,7 +16,7 @@ use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
 use crate::engine::happened::Happened;
 use crate::engine::{Op, Result, requests};
-use crate::store::{self, Db, values};
+use crate::store::{self, Db, facts};
 
 /// Brings each agent's part up to date with its call.
 pub async fn observe(db: &mut Db, config: &Config, run: &mut Run) -> Result<()> {
@@ -62,7 +62,7 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
         return end(op, &mut run, RunState::Cancelled).await.map(|()| None);
     }
 
-    let stored = values::checkin_memory(&run.checkin);
+    let stored = facts::checkin_memory(&run.checkin);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
     add_questions(op, &mut run).await?;
     add_denials(op, &mut run).await?;

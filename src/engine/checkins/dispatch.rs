@@ -18,7 +18,7 @@ use crate::engine::launches::claimed::ClaimedLaunch;
 use crate::engine::launches::settings::LaunchSettings;
 use crate::engine::{Engine, Error, Op, Result, launches, requests};
 use crate::runner;
-use crate::store::{self, values};
+use crate::store::{self, facts};
 
 /// Returns once the agents that it launched have ended.
 pub async fn dispatch(engine: &Engine, run: &Run) -> Result<()> {
@@ -68,7 +68,7 @@ async fn open(op: &mut Op, engine: &Engine, run: &Run, checkin: &Checkin, mut li
     lineup::enrol(op, checkin, &lineup.found).await?;
     lineup.drop_shut_down(&mut op.tx, &team).await?;
 
-    let stored = values::checkin_memory(&checkin.name);
+    let stored = facts::checkin_memory(&checkin.name);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
     let guarded = lineup.check_guards(&mut op.tx, (&team, checkin), &mut memory, run.nominal_time(), run.force).await?;
     stored.set(&mut op.tx, &memory).await?;
@@ -155,7 +155,7 @@ fn prompt(checkin: &Checkin, team: &Team, agent: &AgentName, memory: &str, now: 
 
 async fn launch(engine: Engine, record: LaunchRecord, settings: LaunchSettings, _active: Entry) {
     let claim = || {
-        engine.operate(async |op| match values::pause(&mut op.tx, &record.team).await?.is_some() {
+        engine.operate(async |op| match facts::pause(&mut op.tx, &record.team).await?.is_some() {
             true => launches::records::abandon(op, &record, "the team was paused").await.map(|()| None),
             false => ClaimedLaunch::claim(op, &engine, record.clone()).await,
         })

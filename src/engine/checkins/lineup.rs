@@ -129,7 +129,7 @@ impl Lineup {
         time: Time,
         force: bool,
     ) -> Result<GuardResult> {
-        if store::values::pause(db, &team.name).await?.is_some() {
+        if store::facts::pause(db, &team.name).await?.is_some() {
             return Ok(GuardResult::Skip(RunState::Paused));
         }
         let urgent = Selection { only_urgent: true, order: Order::Newest, ..Selection::of(&team.name) };

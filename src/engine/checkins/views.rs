@@ -10,7 +10,7 @@ use crate::domain::{Access, Destination, Digest, GuardResult, Post, Refusal, Run
 use crate::engine::delivery::views::pending;
 use crate::engine::{Engine, Result, TeamName, Wait};
 use crate::runner::Launch;
-use crate::store::{self, Db, Topic, values};
+use crate::store::{self, Db, Topic, facts};
 use crate::wire::{CheckinView, Delivery, DeliveryState, LineupView, RunView, Runner};
 
 const NEXT_RUNS: usize = 3;
@@ -150,7 +150,7 @@ pub async fn list(engine: &Engine, access: &Access) -> Result<Vec<CheckinView>> 
         let next = |time: &Time| checkin.schedule.as_ref()?.next_after(*time, zone);
         let last_run = history(engine, checkin, 1).await?.pop();
         let db = &mut *engine.read().await?;
-        let memory = values::checkin_memory(&checkin.name).get(db).await?.unwrap_or_default();
+        let memory = facts::checkin_memory(&checkin.name).get(db).await?.unwrap_or_default();
         checkins.push(CheckinView {
             name: checkin.name.clone(),
             team: checkin.team.clone(),
@@ -171,7 +171,7 @@ pub async fn lineup(engine: &Engine, checkin: &Arc<Checkin>, force: bool) -> Res
     let (team, mut lineup) = (config.team(&checkin.team)?, Lineup::read(&config, checkin).await?);
     let mut db = engine.read().await?;
     lineup.drop_shut_down(&mut db, &team).await?;
-    let mut memory = values::checkin_memory(&checkin.name).get(&mut db).await?.unwrap_or_default();
+    let mut memory = facts::checkin_memory(&checkin.name).get(&mut db).await?.unwrap_or_default();
     let (reason, lifted_by) =
         match lineup.check_guards(&mut db, (&team, checkin), &mut memory, engine.clock.now(), force).await? {
             GuardResult::Go(lifted_by) => (None, lifted_by),

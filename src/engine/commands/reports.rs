@@ -12,7 +12,7 @@ use crate::engine::attention::waiting_list;
 use crate::engine::delivery::quiet;
 use crate::engine::delivery::{connections, unreached, views};
 use crate::engine::{Engine, Op, Result};
-use crate::store::{self, values};
+use crate::store::{self, facts};
 use crate::text::markdown::literal;
 use crate::wire::SessionView;
 
@@ -30,7 +30,7 @@ pub(super) async fn pending(op: &mut Op, team: &Team, command: MemberCommand<'_>
 pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<Note> {
     let (for_people, for_agents) = crate::engine::requests::views::waiting_counts(&mut op.tx, &team.name).await?;
     let mut lines = vec![format!("Waiting for people: {for_people}"), format!("Waiting for agents: {for_agents}")];
-    let paused = values::pause(&mut op.tx, &team.name).await?;
+    let paused = facts::pause(&mut op.tx, &team.name).await?;
     lines.extend(paused.map(|pause| literal(&pause.to_string())));
     lines.extend(
         quiet::until(&mut op.tx, team, op.now).await?.map(|end| format!("Quiet until {}", stamp(end, team.zone))),

@@ -15,12 +15,12 @@ use crate::engine::delivery::posting;
 use crate::engine::delivery::posting::Draft;
 use crate::engine::delivery::quiet;
 use crate::engine::{Op, Result, Time, checkins};
-use crate::store::{self, values};
+use crate::store::{self, facts};
 
 /// Pauses the team, or with `None` lets it go on.
 pub async fn set_pause(op: &mut Op, team: &Team, command: MemberCommand<'_>, pause: Option<Pause>) -> Result<Note> {
-    let stored_value = values::team_mode(&team.name);
-    let mut mode = stored_value.get(&mut op.tx).await?.unwrap_or_default();
+    let fact = facts::team_mode(&team.name);
+    let mut mode = fact.get(&mut op.tx).await?.unwrap_or_default();
     let (kind, icon, state_now, news) = match &pause {
         Some(pause) => (
             EventKind::Paused,
@@ -32,7 +32,7 @@ pub async fn set_pause(op: &mut Op, team: &Team, command: MemberCommand<'_>, pau
     };
     if mode.paused.is_some() != pause.is_some() {
         mode.paused = pause;
-        stored_value.set(&mut op.tx, &mode).await?;
+        fact.set(&mut op.tx, &mode).await?;
         op.tx.wake(store::Topic::Launches);
         crate::engine::conversations::queue::advance_all(op, team).await?;
         op.record(command.event(op, kind, team).saying(command.words)).await?;
@@ -74,7 +74,7 @@ async fn move_morning(op: &mut Op, team: &Team, person: &PersonName, was_quiet: 
 }
 
 pub(super) async fn set_own_quiet(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
-    let (person, stored) = (command.person, values::attention(command.person));
+    let (person, stored) = (command.person, facts::attention(command.person));
     let mut attention = stored.get(&mut op.tx).await?.unwrap_or_default();
     let was_quiet = attention.quiet_until > Some(op.now);
     attention.quiet_until = command.end_of_spell("2h", op.now)?;
@@ -92,11 +92,11 @@ pub(super) async fn set_own_quiet(op: &mut Op, command: MemberCommand<'_>) -> Re
 }
 
 pub(super) async fn set_quiet(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
-    let stored_value = values::team_mode(&team.name);
-    let mut mode = stored_value.get(&mut op.tx).await?.unwrap_or_default();
+    let fact = facts::team_mode(&team.name);
+    let mut mode = fact.get(&mut op.tx).await?.unwrap_or_default();
     let was_quiet = mode.quiet_until > Some(op.now);
     mode.quiet_until = command.end_of_spell("2h", op.now)?;
-    stored_value.set(&mut op.tx, &mode).await?;
+    fact.set(&mut op.tx, &mode).await?;
     op.record(command.event(op, EventKind::Quieted, team).saying(command.words)).await?;
     let end = quiet::hold(op, team).await?;
     if was_quiet && end.is_none() {

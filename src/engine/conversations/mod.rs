@@ -15,7 +15,7 @@ use crate::domain::{
     Actor, Addressee, AgentName, Chat, Conversation, Event, EventKind, FileInfo, Kind, Mail, MailKind, PersonName,
     Refusal, Request, Turn, TurnStatus, Via, Work, counted, headline, limits, listed, refusal,
 };
-use crate::store::{self, values};
+use crate::store::{self, facts};
 
 /// What a person says to an agent.
 #[derive(Clone)]
@@ -123,7 +123,7 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
         SpokenIn::DirectChat(chat) => {
             conversation.direct_chats.retain(|(_, known)| *known != chat);
             conversation.direct_chats.push((words.person.clone(), chat));
-            values::last_conversation(chat).set(&mut op.tx, &conversation.id).await?;
+            facts::last_conversation(chat).set(&mut op.tx, &conversation.id).await?;
         }
         SpokenIn::TeamChat(_) | SpokenIn::Elsewhere => {}
     }

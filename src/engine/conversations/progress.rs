@@ -13,7 +13,7 @@ use crate::engine::delivery::posting;
 use crate::engine::requests::{self, turns};
 use crate::engine::teamwork::workload;
 use crate::engine::{Engine, Op, Result, Wait};
-use crate::store::{self, Topic, values};
+use crate::store::{self, Topic, facts};
 use crate::wire::TurnProgress;
 
 /// A new activity is shown this soon at first. Edits get rarer as the turn goes on, since a chat takes few in a minute.
@@ -43,7 +43,7 @@ pub async fn began(op: &mut Op, request: &Request) -> Result<()> {
 pub async fn tick(op: &mut Op, id: &RequestId) -> Result<()> {
     let (team, mut request) = requests::load(op, id).await?;
     let (is_working, is_paused) =
-        (request.state == State::Accepted, values::pause(&mut op.tx, &team.name).await?.is_some());
+        (request.state == State::Accepted, facts::pause(&mut op.tx, &team.name).await?.is_some());
     if is_working && has_lapsed(op, &mut request).await? {
         let outcome =
             Outcome::of_bridge(Some("It is no longer heard from, so what came of this is not known.".into()), op.now);

@@ -9,7 +9,7 @@ use crate::domain::{Conversation, Request, RequestId, Span, State, Timer, TurnSt
 use crate::engine::delivery::posting;
 use crate::engine::{AgentName, Op, Result, requests};
 use crate::store::requests::Cursor;
-use crate::store::{self, Db, values};
+use crate::store::{self, Db, facts};
 
 /// An agent that is there takes a turn well within this.
 const TO_TAKE: Span = Span(std::time::Duration::from_secs(5));
@@ -17,7 +17,7 @@ const TO_TAKE: Span = Span(std::time::Duration::from_secs(5));
 /// Stores the conversation, hands over its first turn if that is due, and has each card say what it waits for.
 pub async fn advance(op: &mut Op, team: &Team, conversation: &Conversation) -> Result<()> {
     store::conversations::put(&mut op.tx, conversation).await?;
-    let is_paused = values::pause(&mut op.tx, &team.name).await?.is_some();
+    let is_paused = facts::pause(&mut op.tx, &team.name).await?.is_some();
     for (place, id) in conversation.queue.iter().enumerate() {
         let Some(mut request) = store::requests::get(&mut op.tx, id).await?.filter(is_untaken) else { continue };
         let is_handed_over = !is_paused && place == 0 && conversation.desk.is_none();
@@ -63,7 +63,7 @@ async fn status_with_agent(op: &mut Op, team: &Team, turn: &Request, agent: &Age
 
 /// The first turn that could be steered into the one that the agent is working on.
 pub async fn next_untaken(db: &mut Db, conversation: &Conversation) -> Result<Option<Request>> {
-    if values::pause(db, &conversation.team).await?.is_none() {
+    if facts::pause(db, &conversation.team).await?.is_none() {
         for id in &conversation.queue {
             if let Some(request) = store::requests::get(db, id).await?.filter(is_untaken) {
                 return Ok(Some(request));

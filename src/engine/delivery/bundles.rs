@@ -3,14 +3,14 @@
 use crate::domain::attention::ring_list::MOST_ENTRIES;
 use crate::domain::{Bundle, ListEntry, PersonName, RingList, TeamName, Time, Timer};
 use crate::engine::{Op, Result};
-use crate::store::{self, values};
+use crate::store::{self, facts};
 
 /// `waiting` has each person, and when their time is up.
 pub(super) async fn add(op: &mut Op, team: &TeamName, list: RingList, waiting: Vec<(PersonName, Time)>) -> Result<()> {
     if waiting.is_empty() {
         return Ok(());
     }
-    let mut bundle = values::bundle(team).get(&mut op.tx).await?.unwrap_or_default();
+    let mut bundle = facts::bundle(team).get(&mut op.tx).await?.unwrap_or_default();
     let people: Vec<_> = waiting.iter().map(|(person, _)| person.clone()).collect();
     for entry in list.entries {
         keep(op, team, &mut bundle, &ListEntry { people: people.clone(), ..entry }).await?;
@@ -41,7 +41,7 @@ async fn take(
     team: &TeamName,
     leaving: impl Fn(&PersonName, Time) -> bool,
 ) -> Result<(Vec<PersonName>, RingList, Vec<ListEntry>)> {
-    let mut bundle = values::bundle(team).get(&mut op.tx).await?.unwrap_or_default();
+    let mut bundle = facts::bundle(team).get(&mut op.tx).await?.unwrap_or_default();
     let mut entries = store::bundles::take(&mut op.tx, team).await?;
     let (people, list) = bundle.take(&mut entries, leaving);
     for (position, entry) in entries.iter().enumerate() {
@@ -68,5 +68,5 @@ async fn save(op: &mut Op, team: &TeamName, bundle: &Bundle, timer_at: Option<Ti
     if let Some(due) = bundle.next_due().filter(|due| Some(*due) != timer_at) {
         store::timers::set(&mut op.tx, &Timer::Bundle(team.clone()), due).await?;
     }
-    Ok(values::bundle(team).set(&mut op.tx, bundle).await?)
+    Ok(facts::bundle(team).set(&mut op.tx, bundle).await?)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::config::Team;
 use crate::domain::{Connection, Platform};
 use crate::engine::Engine;
-use crate::store::{self, Db, Lease, values};
+use crate::store::{self, Db, Lease, facts};
 
 /// A busy connection changes with every poll.
 const PUBLISH_AT_MOST_EVERY: Duration = Duration::from_millis(250);
@@ -17,7 +17,7 @@ pub async fn all(engine: &Engine, db: &mut Db) -> store::Result<Vec<(Platform, C
         let mut connection = engine.health.connection(platform);
         if engine.store.is_shared() && !connection.as_ref().is_some_and(|connection| connection.leased) {
             if Lease::is_taken(db, platform.key()).await? {
-                connection = values::connection(platform).get(db).await?;
+                connection = facts::connection(platform).get(db).await?;
             } else if connection.is_none() {
                 connection = Some(Connection { problem: Some("no replica holds it".into()), ..Connection::default() });
             }
@@ -43,7 +43,7 @@ pub async fn publish(engine: &Engine, platform: Platform) {
             let _ = changes.changed().await;
             continue;
         }
-        let publish = engine.operate(async |op| Ok(values::connection(platform).set(&mut op.tx, &current).await?));
+        let publish = engine.operate(async |op| Ok(facts::connection(platform).set(&mut op.tx, &current).await?));
         published = publish.await.is_ok().then_some(current);
         tokio::time::sleep(PUBLISH_AT_MOST_EVERY).await;
     }

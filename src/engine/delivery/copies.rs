@@ -7,7 +7,7 @@ use crate::domain::{
     BoardMessage, Chat, Destination, OutboxItem, Queued, Request, RequestId, Role, TeamName, TrackedMessage,
 };
 use crate::engine::{Db, Engine, Op, Result};
-use crate::store::{self, values};
+use crate::store::{self, facts};
 
 /// Of a card or a board, in one chat.
 pub const MOST_REPOSTS: u32 = 3;
@@ -82,12 +82,12 @@ pub async fn replace(
 }
 
 pub async fn board(db: &mut Db, team: &TeamName, chat: Chat) -> Result<Option<BoardMessage>> {
-    Ok(values::board(team, chat).get(db).await?.flatten())
+    Ok(facts::board(team, chat).get(db).await?.flatten())
 }
 
 /// The item is done once the board is known to show the tasks. Without a message, it posts a new one.
 pub async fn record_board(op: &mut Op, team: &TeamName, queued: &Queued, tracked: &Option<BoardMessage>) -> Result<()> {
-    values::board(team, queued.item.chat).set(&mut op.tx, tracked).await?;
+    facts::board(team, queued.item.chat).set(&mut op.tx, tracked).await?;
     match tracked {
         Some(BoardMessage { shown: Some(_), .. }) => queue::finish(op, queued).await,
         Some(_) => Ok(()),

@@ -11,7 +11,7 @@ use crate::domain::{
     RingList, State, TeamName, Time, Timer, distinct, later,
 };
 use crate::engine::{Engine, Op, Result, Wait};
-use crate::store::{self, Db, Topic, values};
+use crate::store::{self, Db, Topic, facts};
 use crate::wire::RingState;
 
 /// With a list in a direct chat.
@@ -64,7 +64,7 @@ pub async fn retry(op: &mut Op, team: &TeamName, only: Option<&RingId>) -> Resul
 pub async fn overdue(op: &mut Op, mut fallback: Fallback) -> Result<()> {
     let team = op.config.team(&fallback.team)?;
     // In a burst of emergencies the phone is ringing already, and this one's turn is near.
-    let last_ring = values::urgent_ring(&team.name).get(&mut op.tx).await?.filter(|_| fallback.is_urgent);
+    let last_ring = facts::urgent_ring(&team.name).get(&mut op.tx).await?.filter(|_| fallback.is_urgent);
     if let Some(due) = last_ring.map(|at| later(at, fallback.patience())).filter(|due| *due > op.now) {
         return save(op, fallback, due).await;
     }

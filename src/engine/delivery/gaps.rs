@@ -119,7 +119,7 @@ pub async fn outlasted(op: &mut Op, held: HeldPlatform, away_since: Time, kept_f
 
 /// Stores that the platform was heard at `now`, and returns when it was last heard before.
 pub async fn note_heard(op: &mut Op, held: HeldPlatform, now: Time) -> Result<Option<Time>> {
-    let stored = store::values::last_heard(held.adapter.platform());
+    let stored = store::facts::last_heard(held.adapter.platform());
     let before = stored.get(&mut op.tx).await?;
     tidy(op, held).await?;
     stored.set(&mut op.tx, &now).await?;

@@ -6,7 +6,7 @@ use crate::domain::requests::selection::Selection;
 use crate::domain::{OutboxItem, Place, Platform, RequestId, RoomId, Thread, ThreadForm};
 use crate::engine::{Engine, Op, Result};
 use crate::store::requests::Cursor;
-use crate::store::{self, values};
+use crate::store::{self, facts};
 
 /// The cards in a lost thread may have gone with it.
 pub async fn thread_lost(op: &mut Op, thread: &Thread) -> Result<()> {
@@ -19,11 +19,11 @@ pub async fn thread_lost(op: &mut Op, thread: &Thread) -> Result<()> {
 
 /// Follows a chat that got a new id. Its messages don't move with it, so open cards are posted again.
 pub async fn moved(op: &mut Op, platform: Platform, from: RoomId, to: RoomId) -> Result<()> {
-    if values::moved_to(from).get(&mut op.tx).await? == Some(to) {
+    if facts::moved_to(from).get(&mut op.tx).await? == Some(to) {
         return Ok(());
     }
-    values::moved_to(from).set(&mut op.tx, &to).await?;
-    values::former_room(to).set(&mut op.tx, &from).await?;
+    facts::moved_to(from).set(&mut op.tx, &to).await?;
+    facts::former_room(to).set(&mut op.tx, &from).await?;
     store::threads::forget_chat(&mut op.tx, platform, from).await?;
     let is_here = |chat: &TeamChat| (chat.chat.platform, chat.chat.room) == (platform, from);
     for team in op.config.clone().teams.values().filter(|team| team.chats.iter().any(is_here)) {
@@ -37,7 +37,7 @@ pub async fn moved(op: &mut Op, platform: Platform, from: RoomId, to: RoomId) ->
 
 /// Where a chat that may have moved is now.
 pub async fn current_room(engine: &Engine, room: RoomId) -> Result<RoomId> {
-    Ok(values::moved_to(room).get(&mut *engine.store.read().await?).await?.unwrap_or(room))
+    Ok(facts::moved_to(room).get(&mut *engine.store.read().await?).await?.unwrap_or(room))
 }
 
 pub async fn thread(engine: &Engine, item: &OutboxItem) -> Result<Option<Thread>> {

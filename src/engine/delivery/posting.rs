@@ -31,7 +31,7 @@ pub async fn require_room(op: &mut Op, team: &Team, subject: Subject) -> Result<
         ))
         .into());
     }
-    let stored = store::values::dropped(&team.name);
+    let stored = store::facts::dropped(&team.name);
     let mut dropped = stored.get(&mut op.tx).await?.unwrap_or_default();
     for (chat, position) in full {
         let count = store::outbox::drop_routine(&mut op.tx, &team.name, chat, position).await?;

@@ -5,7 +5,7 @@ use chrono_tz::Tz;
 use crate::config::{Config, Team};
 use crate::domain::{PersonName, QuietHours, Time, Timer};
 use crate::engine::{Op, Result};
-use crate::store::{self, Db, values};
+use crate::store::{self, Db, facts};
 
 /// What makes a team or a person quiet.
 struct Calendar<'a> {
@@ -18,7 +18,7 @@ struct Calendar<'a> {
 
 impl<'a> Calendar<'a> {
     async fn of_team(db: &mut Db, team: &'a Team) -> store::Result<Self> {
-        let asked_for = values::team_mode(&team.name).get(db).await?.and_then(|mode| mode.quiet_until);
+        let asked_for = facts::team_mode(&team.name).get(db).await?.and_then(|mode| mode.quiet_until);
         Ok(Self {
             hours: &team.quiet_hours,
             zone: team.zone,
@@ -32,7 +32,7 @@ impl<'a> Calendar<'a> {
         Ok(Self {
             hours: config.people.get(person).and_then(|own| own.quiet_hours.as_ref()).unwrap_or(of_team.hours),
             zone: config.zone_of(team, person),
-            asked_for: of_team.asked_for.max(values::attention(person).get(db).await?.and_then(|own| own.quiet_until)),
+            asked_for: of_team.asked_for.max(facts::attention(person).get(db).await?.and_then(|own| own.quiet_until)),
             end_marker: Timer::Wakes(team.name.clone(), person.clone()),
         })
     }
@@ -107,5 +107,5 @@ pub async fn expect_morning(op: &mut Op, team: &Team) -> Result<()> {
 /// Whether the person's quiet time may differ from their teams'.
 pub async fn has_own(op: &mut Op, person: &PersonName) -> Result<bool> {
     let is_set = op.config.people.get(person).is_some_and(|own| own.zone.is_some() || own.quiet_hours.is_some());
-    Ok(is_set || values::attention(person).get(&mut op.tx).await?.and_then(|own| own.quiet_until) > Some(op.now))
+    Ok(is_set || facts::attention(person).get(&mut op.tx).await?.and_then(|own| own.quiet_until) > Some(op.now))
 }

@@ -6,7 +6,7 @@ use crate::config::Team;
 use crate::domain::{Actor, Chat, Event, EventKind, OutboxItem, Post, Progress, counted};
 use crate::engine::{Op, Result};
 use crate::store::outbox::Failures;
-use crate::store::{self, values};
+use crate::store::{self, facts};
 use crate::wire::Retried;
 
 const REDIRECTED_AT_ONCE: usize = 100;
@@ -19,7 +19,7 @@ async fn start_afresh(op: &mut Op, team: &Team) -> Result<()> {
         }
     }
     op.note_progress(&team.name).await?;
-    Ok(values::dropped(&team.name).set(&mut op.tx, &Vec::new()).await?)
+    Ok(facts::dropped(&team.name).set(&mut op.tx, &Vec::new()).await?)
 }
 
 fn by(event: Event, person: Option<&Actor>) -> Event {

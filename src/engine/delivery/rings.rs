@@ -14,7 +14,7 @@ use crate::domain::{
     distinct,
 };
 use crate::engine::{Op, Result};
-use crate::store::values;
+use crate::store::facts;
 
 /// Queues a copy for each of the `targets`, and for the direct chats that the call needs. Returns the targets' chats,
 /// which were chosen by `subject`.
@@ -184,7 +184,7 @@ async fn assign(
                 }
                 fallback.add(Some(person), &in_order_of_trial(own));
                 if matches!(call.timing, Timing::Ordinary | Timing::Prompt) {
-                    let stored = values::attention(person);
+                    let stored = facts::attention(person);
                     let attention = stored.get(&mut op.tx).await?.unwrap_or_default();
                     stored.set(&mut op.tx, &Attention { rung_at: Some(op.now), ..attention }).await?;
                 }

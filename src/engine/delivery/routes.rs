@@ -6,7 +6,7 @@ use crate::config::{Config, Team};
 use crate::domain::attention::ring::{Callee, Route, Setting};
 use crate::domain::{Chat, Destination, PersonName, RingList};
 use crate::engine::{Op, Result};
-use crate::store::values;
+use crate::store::facts;
 
 /// Where a direct chat shows it anyway, it needs no second copy.
 pub(super) fn add_direct_chats(config: &Config, targets: &mut Vec<Target>, people: &[PersonName]) {
@@ -44,7 +44,7 @@ pub(super) async fn callees(op: &mut Op, team: &Team, people: &[PersonName]) -> 
         callees.push(Callee {
             name: person.clone(),
             platforms: op.config.platforms_of(team, person),
-            rung_at: values::attention(person).get(&mut op.tx).await?.and_then(|attention| attention.rung_at),
+            rung_at: facts::attention(person).get(&mut op.tx).await?.and_then(|attention| attention.rung_at),
             is_quiet: quiet::until_for(&mut op.tx, &op.config, team, person, op.now).await?.is_some(),
         });
     }

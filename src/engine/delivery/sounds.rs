@@ -4,7 +4,7 @@ use super::quiet;
 use crate::config::Config;
 use crate::domain::{OutboxItem, PersonName, Priority, Ring, RingId, TeamName, Time, distinct};
 use crate::engine::{Op, Result};
-use crate::store::{self, Db, receipts, values};
+use crate::store::{self, Db, facts, receipts};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Sound {
@@ -67,7 +67,7 @@ pub async fn of(db: &mut Db, config: &Config, item: &OutboxItem, now: Time) -> R
         }
         (_, Ring::For { call, people, .. }, Some(team)) => (team, Some(call), people.clone()),
         (_, Ring::ByPriority, Some(team)) => {
-            (team, None, values::availability().get(db).await?.unwrap_or_default().callable(&team.members, now))
+            (team, None, facts::availability().get(db).await?.unwrap_or_default().callable(&team.members, now))
         }
     };
     let mut left = Vec::new();

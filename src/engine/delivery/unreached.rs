@@ -7,15 +7,15 @@ use crate::domain::{
     State, TeamName, headline,
 };
 use crate::engine::{Engine, Op, Result};
-use crate::store::{self, Db, Topic, values};
+use crate::store::{self, Db, Topic, facts};
 use crate::wire::Unreached;
 
 pub(super) async fn stored(db: &mut Db, team: &TeamName) -> store::Result<Vec<Fallback>> {
-    Ok(values::unreached(team).get(db).await?.unwrap_or_default())
+    Ok(facts::unreached(team).get(db).await?.unwrap_or_default())
 }
 
 async fn save(op: &mut Op, team: &TeamName, calls: Vec<Fallback>) -> Result<()> {
-    values::unreached(team).set(&mut op.tx, &calls).await?;
+    facts::unreached(team).set(&mut op.tx, &calls).await?;
     op.note_progress(team).await
 }
 
@@ -80,7 +80,7 @@ pub(super) async fn report(op: &mut Op, team: &Team, call: Fallback) -> Result<(
 /// Takes back the report of the item's call, and of earlier calls about the requests in `list`.
 pub(super) async fn has_rung(op: &mut Op, team: &Team, item: &OutboxItem, list: Option<&RingList>) -> Result<()> {
     if item.priority == Priority::Urgent {
-        values::urgent_ring(&team.name).set(&mut op.tx, &op.now).await?;
+        facts::urgent_ring(&team.name).set(&mut op.tx, &op.now).await?;
         op.tx.wake(Topic::Events(team.name.clone()));
     }
     let is_same = |earlier: &mut Fallback| {

@@ -8,7 +8,7 @@ use crate::domain::{
 use crate::engine::{Engine, Result};
 use crate::platforms;
 use crate::store::outbox::Failures;
-use crate::store::{self, Db, values};
+use crate::store::{self, Db, facts};
 use crate::wire::{Delivery, DeliveryState, FailingChat, Undelivered};
 
 pub fn pending(chat: Chat) -> Delivery {
@@ -94,7 +94,7 @@ pub async fn failing_chats(db: &mut Db, team: &Team) -> store::Result<Vec<Failin
             ..chat(latest.chat.platform, latest.chat.room)
         });
     }
-    for (platform, room, dropped) in values::dropped(&team.name).get(db).await?.unwrap_or_default() {
+    for (platform, room, dropped) in facts::dropped(&team.name).get(db).await?.unwrap_or_default() {
         match chats.iter_mut().find(|known| known.platform == platform && known.chat == room.to_string()) {
             Some(known) => known.dropped = dropped,
             None => chats.push(FailingChat { dropped, ..chat(platform, room) }),

@@ -13,7 +13,7 @@ use self::claimed::ClaimedLaunch;
 use super::{DATABASE_RETRY, Engine, Op, Result};
 use crate::config::Team;
 use crate::domain::{Kind, LaunchRecord, Request};
-use crate::store::{self, Topic, values};
+use crate::store::{self, Topic, facts};
 
 /// Gives new work a record, if its target can be launched. A check-in sees to its own calls.
 pub(super) async fn queue(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
@@ -69,7 +69,7 @@ async fn claim_due(op: &mut Op, engine: &Engine) -> Result<Vec<ClaimedLaunch>> {
         let is_own = |record: &&LaunchRecord| record.run.is_none() && record.team == team.name && record.agent == agent;
         let (mut busy, mut position) = (running.iter().filter(is_own).count(), 0);
         while busy < most
-            && values::pause(&mut op.tx, &team.name).await?.is_none()
+            && facts::pause(&mut op.tx, &team.name).await?.is_none()
             && let Some((place, record)) = store::launches::next(&mut op.tx, &team.name, &agent, position).await?
         {
             position = place;

@@ -34,12 +34,12 @@ pub(super) async fn pass_on(op: &mut Op, by: &Visitor, reply: &Reply, said: Said
     if let Some(heard) = &said.heard {
         tell(op, reply, Note::new("🎙", "I heard:", "").saying(literal(heard))).await?;
     }
-    let delivered = match (&reply.about, &by.person) {
+    let delivered = op.attempt(async |op| match (&reply.about, &by.person) {
         (About::Request(id, role), _) => deliver(op, by, reply, (id, role), said).await.map(|()| None),
         (About::Agent(recipient), Some(person)) => start(op, person, reply, recipient, said).await,
         _ => Ok(None),
-    };
-    match delivered {
+    });
+    match delivered.await {
         Err(Error::Refused(refusal)) => {
             tell(op, reply, Note::new("✋", "Not sent.", refusal.to_string())).await.map(|()| None)
         }
@@ -67,7 +67,7 @@ async fn start(
         return Err(Refusal::Forbidden(NOT_YOURS.into()).into());
     }
     let words = Words { context: to.context.clone(), ..words(&team, person, reply, said.text, said.files) };
-    match conversations::start(op, &team, &to.name, words.clone()).await {
+    match op.attempt(async |op| conversations::start(op, &team, &to.name, words.clone()).await).await {
         Ok(turn) => show_turn(op, reply, &turn).await.map(|()| Some(turn.root().clone())),
         Err(Error::Refused(why @ (Refusal::Forbidden(_) | Refusal::Conflict(_)))) => {
             conversations::leave_comment(op, &team, &to.name, &words).await?;
@@ -105,15 +105,18 @@ async fn deliver(
     let answer = as_answer(role, &request, &text);
     let is_told = answer.is_some();
     if let Some((revision, act)) = answer {
-        let refusal =
-            match decisions::decide(op, by, &request.id, revision, ActWithFiles { files: files.clone(), ..act.into() })
-                .await
-            {
-                Ok(_) => return show_receipt(op, reply).await,
-                Err(Error::Refused(_)) if by.is_anonymous() => ANONYMOUS.into(),
-                Err(Error::Refused(refusal)) => refusal.to_string(),
-                Err(error) => return Err(error),
-            };
+        let refusal = match op
+            .attempt(async |op| {
+                decisions::decide(op, by, &request.id, revision, ActWithFiles { files: files.clone(), ..act.into() })
+                    .await
+            })
+            .await
+        {
+            Ok(_) => return show_receipt(op, reply).await,
+            Err(Error::Refused(_)) if by.is_anonymous() => ANONYMOUS.into(),
+            Err(Error::Refused(refusal)) => refusal.to_string(),
+            Err(error) => return Err(error),
+        };
         tell(op, reply, Note::new("✋", "Not counted.", refusal)).await?;
     }
     // Words that came too late to be the answer still reach the agent.
@@ -129,7 +132,7 @@ async fn deliver(
     let conversation = store::conversations::around(&mut op.tx, &request).await?;
     if let Some(conversation) = conversation.filter(|conversation| !is_about_card(&request, conversation)) {
         let (_, first) = requests::load(op, &conversation.id).await?;
-        return match conversations::go_on(op, &team, conversation, words.clone()).await {
+        return match op.attempt(async |op| conversations::go_on(op, &team, conversation, words.clone()).await).await {
             Ok(turn) => show_turn(op, reply, &turn).await,
             Err(Error::Refused(why @ (Refusal::Forbidden(_) | Refusal::Conflict(_)))) => {
                 comments::add(op, &team, &first, &words.actor(), &words.text, &words.files).await?;

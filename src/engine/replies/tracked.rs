@@ -5,7 +5,7 @@ use crate::engine::delivery::posting;
 use crate::engine::requests::decisions::Visitor;
 use crate::engine::{Engine, Op, Result};
 use crate::platforms::Adapter;
-use crate::store::{self, values};
+use crate::store::{self, facts};
 
 /// How many messages after an unconfirmed one its second send is looked for.
 const DUPLICATE_WITHIN: i64 = 100;
@@ -23,7 +23,7 @@ pub async fn chat_at(op: &mut Op, platform: Platform, place: Place) -> Result<Ch
     if let Some(thread) = store::threads::at(&mut op.tx, platform, place).await? {
         return Ok(thread.chat);
     }
-    let room = values::former_room(place.room).get(&mut op.tx).await?.unwrap_or(place.room);
+    let room = facts::former_room(place.room).get(&mut op.tx).await?.unwrap_or(place.room);
     Ok(Chat { platform, room, topic: place.topic })
 }
 

@@ -14,7 +14,7 @@ use crate::engine::conversations::desk;
 use crate::engine::delivery::posting::Draft;
 use crate::engine::{Op, Result};
 use crate::platforms::{Adapter, InboundMessage};
-use crate::store::{self, receipts, values};
+use crate::store::{self, facts, receipts};
 
 /// More would bury the list.
 const MOST_CARDS: usize = 3;
@@ -75,7 +75,7 @@ pub(super) async fn about(
 /// The last conversation in this chat, the sessions that the person can steer, and then the team's agents.
 async fn anyone(op: &mut Op, team: &Team, person: &PersonName, chat: Chat) -> Result<Vec<Recipient>> {
     let named = |name| Recipient { team: team.name.clone(), name, context: None, conversation: None };
-    let last = match values::last_conversation(Chat { topic: None, ..chat }).get(&mut op.tx).await? {
+    let last = match facts::last_conversation(Chat { topic: None, ..chat }).get(&mut op.tx).await? {
         Some(id) => store::conversations::get(&mut op.tx, &id)
             .await?
             .filter(|last| last.team == team.name && last.desk.is_none()),

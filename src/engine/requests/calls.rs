@@ -7,7 +7,7 @@ use crate::domain::{Addressee, AgentName, Kind, Refusal, Request, RequestId, Sub
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
 use crate::engine::{Op, Result, TeamName, requests};
-use crate::store::{self, values};
+use crate::store::{self, facts};
 use crate::wire::NewCall;
 
 pub async fn place(op: &mut Op, speaker: &Speaker, input: NewCall) -> Result<Request> {
@@ -25,7 +25,7 @@ pub async fn place(op: &mut Op, speaker: &Speaker, input: NewCall) -> Result<Req
     posting::require_room(op, team, Subject::Message).await?;
     let chain = hops::extend(op, speaker, &to).await?;
 
-    let last_call = values::last_call(&team.name, name, &to);
+    let last_call = facts::last_call(&team.name, name, &to);
     let follows = if input.continue_conversation { last_call.get(&mut op.tx).await? } else { None };
     let kind = Kind::Call(Work { chain, follows, ..Work::default() });
     let request = Request {

@@ -12,8 +12,8 @@ use crate::domain::{
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result, files, requests};
+use crate::store::facts;
 use crate::store::requests::Cursor;
-use crate::store::values;
 use crate::wire::NewPlan;
 
 pub async fn submit(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewPlan) -> Result<Request> {
@@ -92,7 +92,7 @@ fn person(op: &Op, field: &str, name: &PersonName) -> Result<PersonName, Refusal
 /// Has the cards of waiting plans show the count that a new config makes.
 pub async fn recount(op: &mut Op) -> Result<()> {
     for team in op.config.clone().teams.values() {
-        let (stored, now) = (values::team_quorum(&team.name), (team.quorum(), team.approvers.clone()));
+        let (stored, now) = (facts::team_quorum(&team.name), (team.quorum(), team.approvers.clone()));
         if stored.get(&mut op.tx).await?.is_some_and(|before| before != now) {
             let mut waiting = Cursor::over(Selection::for_people(&team.name));
             while let Some(plan) = waiting.next(&mut op.tx).await? {

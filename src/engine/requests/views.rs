@@ -8,7 +8,7 @@ use crate::domain::requests::selection::{EventFilter, Order, Selection, Stage, T
 use crate::domain::requests::summary::{Group, Summary};
 use crate::domain::{Access, Comparison, Event, Priority, Request, RequestId, TeamName};
 use crate::engine::{Engine, Refusal, Result, Time, Wait, delivery, requests};
-use crate::store::{self, Db, Topic, values};
+use crate::store::{self, Db, Topic, facts};
 use crate::wire::RequestView;
 
 pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<RequestView> {
@@ -18,7 +18,7 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
         (None, Some(team)) if waiting => team.awaited_people(&request).iter().map(ToString::to_string).collect(),
         _ => Vec::new(),
     };
-    let pause = if waiting { values::pause(db, &request.team).await? } else { None };
+    let pause = if waiting { facts::pause(db, &request.team).await? } else { None };
     let (approval, question) = (request.approval(), request.question());
     let votes = match config.teams.get(&request.team) {
         Some(team) => request.votes(&team.authority()).into_iter().cloned().collect(),

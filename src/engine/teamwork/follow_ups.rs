@@ -78,7 +78,7 @@ pub async fn follow_up(op: &mut Op, id: &RequestId, lateness: Lateness, step: Fo
         if lateness == Lateness::Unaccepted { handoff.state == State::Open } else { handoff.state.is_waiting() };
     let Some(target) = handoff.to.agent().filter(|_| applies) else { return Ok(()) };
     let in_line = lateness == Lateness::Unaccepted && waits_its_turn(op, &handoff, target, step).await?;
-    if in_line || store::values::pause(&mut op.tx, &team.name).await?.is_some() {
+    if in_line || store::facts::pause(&mut op.tx, &team.name).await?.is_some() {
         return op.set_timer_in(&Timer::FollowUp(id.clone(), lateness, step), team.patience.handoff).await;
     }
     let (what_is_late, advice) = match lateness {

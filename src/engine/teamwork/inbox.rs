@@ -37,7 +37,7 @@ pub async fn read(engine: &Engine, reader: &Speaker, filter: Filter, patience: i
         if filter == Filter::All {
             return Ok(store::mail::unread(&mut db, team, agent, PAGE).await?);
         }
-        if store::values::pause(&mut db, team).await?.is_some() {
+        if store::facts::pause(&mut db, team).await?.is_some() {
             return Ok(Vec::new());
         }
         Box::pin(work(&mut db, team, agent)).await

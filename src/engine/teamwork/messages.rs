@@ -11,7 +11,7 @@ use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::requests::{self, actions, escalations, handoffs, reviews, views};
 use crate::engine::{Error, Op, Result};
-use crate::store::values;
+use crate::store::facts;
 use crate::wire::{Action, ActionBody, MessageType, MessageView, NewEscalation, NewHandoff, NewMessage, NewReview};
 
 enum Sent {
@@ -147,8 +147,8 @@ async fn as_request(
 /// Refuses a storm. A message the other way is an answer, and starts the count again.
 async fn count_unanswered(op: &mut Op, speaker: &Speaker, to: &AgentName) -> Result<()> {
     let Speaker { team, name, .. } = speaker;
-    let (stored_value, window) = (values::unanswered(&team.name, name, to), team.patience.storm);
-    let mut sent = stored_value.get(&mut op.tx).await?.unwrap_or_default();
+    let (fact, window) = (facts::unanswered(&team.name, name, to), team.patience.storm);
+    let mut sent = fact.get(&mut op.tx).await?.unwrap_or_default();
     sent.retain(|at| *at > earlier(op.now, window.0));
     if sent.len() >= team.limits.unanswered_messages {
         return Err(Refusal::TooMany(format!(
@@ -159,8 +159,8 @@ async fn count_unanswered(op: &mut Op, speaker: &Speaker, to: &AgentName) -> Res
         .into());
     }
     sent.push(op.now);
-    stored_value.set(&mut op.tx, &sent).await?;
-    Ok(values::unanswered(&team.name, to, name).set(&mut op.tx, &Vec::new()).await?)
+    fact.set(&mut op.tx, &sent).await?;
+    Ok(facts::unanswered(&team.name, to, name).set(&mut op.tx, &Vec::new()).await?)
 }
 
 async fn broadcast(op: &mut Op, speaker: &Speaker, input: &NewMessage) -> Result<Sent> {

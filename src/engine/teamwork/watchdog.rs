@@ -102,7 +102,7 @@ pub async fn look(op: &mut Op, team: &TeamName, agent: &AgentName) -> Result<()>
     let blocking = [KindName::Plan, KindName::Permission, KindName::Review, KindName::Escalation, KindName::Call];
     let asked = Selection { from: Some(agent.clone()), ..Selection::of(&team.name) }.of_kinds(&blocking);
     let awaits_an_answer = store::requests::first(&mut op.tx, &asked).await?.is_some();
-    if awaits_an_answer || store::values::pause(&mut op.tx, &team.name).await?.is_some() {
+    if awaits_an_answer || store::facts::pause(&mut op.tx, &team.name).await?.is_some() {
         return look_again(op, &team, agent, op.now).await;
     }
 
@@ -156,7 +156,7 @@ pub async fn ask_about_task(op: &mut Op, id: &TaskId) -> Result<()> {
     let (team, Some(owner)) = (op.config.team(&task.team)?, &task.owner) else { return Ok(()) };
     let (presence, taken) =
         (roster::find(&mut op.tx, &op.config, &team, owner, "owner").await?, between(task.updated_at, op.now));
-    if presence.unanswered_tries == 0 && store::values::pause(&mut op.tx, &team.name).await?.is_none() {
+    if presence.unanswered_tries == 0 && store::facts::pause(&mut op.tx, &team.name).await?.is_none() {
         let text = format!(
             "Task {id} has been in progress for {}: {}\n\nIf it is done, complete it. If you have left it, release it.",
             spoken(taken),

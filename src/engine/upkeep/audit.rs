@@ -36,7 +36,7 @@ pub async fn before(
 pub async fn version(engine: &Engine, teams: &[Arc<Team>]) -> Result<String> {
     let (mut db, mut numbers) = (engine.read().await?, Vec::new());
     for team in teams {
-        let progress = store::values::progress_count(&team.name).get(&mut db).await?.unwrap_or_default();
+        let progress = store::facts::progress_count(&team.name).get(&mut db).await?.unwrap_or_default();
         numbers.push((store::events::last_seq(&mut db, &team.name).await?.unsigned_abs() + progress).to_string());
     }
     Ok(numbers.join("-"))

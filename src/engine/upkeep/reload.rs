@@ -8,7 +8,7 @@ use crate::domain::{ProcessId, Refusal};
 use crate::engine::access::{changes, sessions};
 use crate::engine::attention::on_call;
 use crate::engine::{DATABASE_RETRY, Duty, Engine, Error, Result, checkins, requests};
-use crate::store::{self, Topic, values};
+use crate::store::{self, Topic, facts};
 
 /// Reads the config file again. A bad one leaves the last good config in place.
 pub async fn here(engine: &Engine) -> Result<()> {
@@ -55,14 +55,14 @@ pub async fn on_other_replicas(engine: &Engine) -> Result<()> {
     engine
         .operate(async |op| {
             op.tx.wake(Topic::Reload);
-            let count = values::last_reload().get(&mut op.tx).await?.map_or(0, |(_, count)| count);
-            Ok(values::last_reload().set(&mut op.tx, &(engine.process.clone(), count + 1)).await?)
+            let count = facts::last_reload().get(&mut op.tx).await?.map_or(0, |(_, count)| count);
+            Ok(facts::last_reload().set(&mut op.tx, &(engine.process.clone(), count + 1)).await?)
         })
         .await
 }
 
 async fn last_reload(engine: &Engine) -> store::Result<Option<(ProcessId, u64)>> {
-    values::last_reload().get(&mut *engine.read().await?).await
+    facts::last_reload().get(&mut *engine.read().await?).await
 }
 
 /// Returns a task that reloads whenever another replica asks from now on, also if this one is cut off at the time.

@@ -6,7 +6,7 @@ use crate::domain::{Timer, earlier, later};
 use crate::engine::access::sessions;
 use crate::engine::{Op, Result, Time};
 use crate::store::sweeps::{self, Table};
-use crate::store::{self, values};
+use crate::store::{self, facts};
 use strum::VariantArray;
 
 const EVERY: Duration = Duration::from_secs(3600);
@@ -28,7 +28,7 @@ pub async fn schedule(op: &mut Op) -> Result<()> {
 
 /// Takes one small step, and has the timer fire again at once until the sweep is through.
 pub async fn prune(op: &mut Op) -> Result<()> {
-    let Some((table, from)) = values::sweep().get(&mut op.tx).await?.flatten() else {
+    let Some((table, from)) = facts::sweep().get(&mut op.tx).await?.flatten() else {
         store::claims::prune(&mut op.tx, op.now).await?;
         sessions::sweep(op).await?;
         store::desk_sessions::prune(&mut op.tx, earlier(op.now, DESK_SESSIONS_KEPT)).await?;
@@ -50,7 +50,7 @@ pub async fn prune(op: &mut Op) -> Result<()> {
 }
 
 async fn go_on(op: &mut Op, place: Option<(Table, Time)>) -> Result<()> {
-    values::sweep().set(&mut op.tx, &place).await?;
+    facts::sweep().set(&mut op.tx, &place).await?;
     Ok(store::timers::set(&mut op.tx, &Timer::Prune, if place.is_some() { op.now } else { later(op.now, EVERY) })
         .await?)
 }

@@ -9,7 +9,7 @@ use crate::engine::delivery::{connections, retry, unreached, views};
 use crate::engine::requests;
 use crate::engine::requests::callbacks;
 use crate::engine::{Engine, Op, Result, Time};
-use crate::store::{self, Db, values};
+use crate::store::{self, Db, facts};
 use crate::wire::{PlatformStatus, Readiness, Retried, Retry, Status, TeamStatus};
 
 const UNDELIVERED_LISTED: usize = 100;
@@ -133,7 +133,7 @@ async fn team_status(db: &mut Db, team: &Team, now: Time) -> Result<TeamStatus> 
         waiting_for_people,
         waiting_for_agents,
         quiet_until: quiet::until(db, team, now).await?,
-        paused: values::pause(db, &team.name).await?.map(|pause| pause.to_string()),
+        paused: facts::pause(db, &team.name).await?.map(|pause| pause.to_string()),
     })
 }
 
