@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
-
 use super::context::Context;
 use super::exit::{CommandError, Exit, Result};
 use super::output::{self, Format, columns, harmless, indented, table, when};
@@ -95,9 +93,7 @@ async fn path(context: &Context, client: &Client, name: Option<CheckinName>, par
 
 /// Tells of each agent as it ends, through restarts of the bridge.
 async fn follow(client: &Client, mut run: RunView) -> Result<RunView> {
-    let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}").expect("a valid template");
-    let spinner = ProgressBar::new_spinner().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
-    spinner.enable_steady_tick(Duration::from_millis(120));
+    let spinner = output::spinner();
     let (path, mut told) = (format!("/v1/runs/{}", run.id), HashSet::new());
     while run.state.is_going() {
         let show = |answer: std::result::Result<&RunView, &client::Error>| {
@@ -216,9 +212,6 @@ fn describe_lineup(lineup: &LineupView) -> String {
     ];
     let shown = sections.iter().filter(|(_, body)| !body.is_empty());
     let nobody = lineup.agents.is_empty().then(|| "No agent would run.".to_owned());
-    nobody
-        .into_iter()
-        .chain(shown.map(|(heading, body)| format!("{heading}\n{}", indented(body))))
-        .collect::<Vec<_>>()
-        .join("\n")
+    let shown = shown.map(|(heading, body)| output::section(heading, body));
+    nobody.into_iter().chain(shown).collect::<Vec<_>>().join("\n")
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::exit::{CommandError, Result};
-use crate::cli::exit::Exit;
 use crate::client::{Client, Role, variable};
 use crate::config::{self, Config, Search};
 use crate::domain::{AgentName, TeamName};
@@ -86,15 +85,11 @@ impl Context {
         let client = self.client()?;
         let speaker = Speaker { team: self.team(&client).await?, client, name };
         // Only a team that would admit it can say whom it may reach.
-        match speaker
-            .client
-            .get::<serde_json::Value>(&speaker.path("agents"), &[("for", speaker.name.to_string())])
-            .await
-            .map_err(CommandError::from)
-        {
+        let (path, query) = (speaker.path("agents"), [("for", speaker.name.to_string())]);
+        match speaker.client.get::<serde_json::Value>(&path, &query).await {
             Ok(_) => Ok(speaker),
-            Err(failure) if matches!(failure.exit(), Exit::Usage) => Err(unnamed),
-            Err(failure) => Err(failure),
+            Err(error) if error.is_callers() => Err(unnamed),
+            Err(error) => Err(error.into()),
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::context::Context;
 use super::exit::Result;
-use super::input::{self};
+use super::input;
 use super::submission::{Shared, Submission};
 use super::waiting::WaitOptions;
 use crate::domain::AgentName;

@@ -9,9 +9,8 @@ use super::exit::{CommandError, Exit, Result};
 use super::output;
 use crate::client::variable;
 use crate::domain::{PersonName, Span};
-use crate::hook::Desk;
 use crate::hook::install::{self, Make, Scope, Setup};
-use crate::hook::{self, Event, HookOutput, Settings};
+use crate::hook::{self, Desk, Event, HookOutput, Settings};
 use crate::{config, secrets};
 
 const LARGEST_EVENT_MIB: u64 = 32;

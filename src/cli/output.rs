@@ -1,9 +1,11 @@
 //! Results go to standard output, and everything else to standard error.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use chrono::Local;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use super::exit::{CommandError, Result};
@@ -81,6 +83,21 @@ pub fn one_line(text: &str) -> String {
 /// Sets someone's text in from the margin, where it can't pass for this program's own lines.
 pub fn indented(text: &str) -> String {
     text.trim_end().lines().map(|line| format!("    {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}
+
+/// A heading, and a text that is set in below it.
+pub fn section(heading: impl Display, text: &str) -> String {
+    format!("{heading}\n{}", indented(text))
+}
+
+/// On a terminal, a last line that counts the time. It is cleared when it is dropped.
+pub fn spinner() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}").expect("a valid template");
+    let spinner = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(120));
+    }
+    spinner
 }
 
 /// In the reader's time zone.

@@ -1,8 +1,6 @@
 //! What standard error shows while a request waits.
 
-use std::time::Duration;
-
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
 use super::output::{self, harmless};
 use super::show;
@@ -20,13 +18,8 @@ pub struct Display {
 
 impl Display {
     pub fn start(request: &RequestView) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}").expect("a valid template");
-        let spinner = ProgressBar::new_spinner().with_style(style);
-        let mut display = Self { spinner, told: Vec::new(), away: false, last_comment: 0 };
+        let mut display = Self { spinner: output::spinner(), told: Vec::new(), away: false, last_comment: 0 };
         display.update(Progress::Waiting(request));
-        if !display.spinner.is_hidden() {
-            display.spinner.enable_steady_tick(Duration::from_millis(120));
-        }
         display
     }
 
@@ -63,11 +56,5 @@ impl Display {
 
     fn tell(&self, line: &str) {
         self.spinner.suspend(|| output::note(line));
-    }
-}
-
-impl Drop for Display {
-    fn drop(&mut self) {
-        self.spinner.finish_and_clear();
     }
 }

@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::exit::{Exit, Result};
-use super::output::{Format, age, columns, indented, one_line, when};
+use super::output::{Format, age, columns, one_line, section, when};
 use crate::domain::{Time, counted};
 use crate::wire::{CallbackStatus, FailingChat, PlatformStatus, Status, TeamStatus, Undelivered};
 
@@ -29,24 +29,20 @@ pub async fn run(args: Args, context: &Context) -> Result {
 fn describe(status: &Status) -> String {
     let mut parts =
         vec![format!("crewline {} is {}.", status.version, if status.ready { "ready" } else { "not ready" })];
-    parts.extend(
-        status.database_problem.as_ref().map(|problem| format!("Nothing can be stored.\n{}", indented(problem))),
-    );
-    parts.extend(
-        status.config_error.as_ref().map(|error| format!("The last good config is in use.\n{}", indented(error))),
-    );
-    parts.extend(status.panics.iter().map(|panic| format!("Background work was begun again.\n{}", indented(panic))));
+    parts.extend(status.database_problem.iter().map(|problem| section("Nothing can be stored.", problem)));
+    parts.extend(status.config_error.iter().map(|error| section("The last good config is in use.", error)));
+    parts.extend(status.panics.iter().map(|panic| section("Background work was begun again.", panic)));
     if !status.unreached.is_empty() {
         let rows = status.unreached.iter().map(|it| [when(it.since), it.team.to_string(), one_line(&it.about)]);
         let advice = "Mend a chat and run `crewline retry`, or pass it on yourself and run `crewline retry --drop`.";
-        parts.push(format!("This has reached nobody. {advice}\n{}", indented(&columns(rows))));
+        parts.push(section(format!("This has reached nobody. {advice}"), &columns(rows)));
     }
     parts.extend(status.platforms.iter().map(|found| platform(found, status.now)));
     parts.extend(status.teams.iter().map(team));
     parts.extend(status.failing_chats.iter().map(failing));
     if !status.undelivered.is_empty() {
         let rows = columns(status.undelivered.iter().map(undelivered));
-        parts.push(format!("Not delivered. Mend the cause, then run `crewline retry`.\n{}", indented(&rows)));
+        parts.push(section("Not delivered. Mend the cause, then run `crewline retry`.", &rows));
     }
     parts.join("\n\n")
 }
@@ -60,7 +56,7 @@ fn platform(platform: &PlatformStatus, now: Time) -> String {
     lines.push(format!("{} queued{oldest}, {} failed", platform.pending, platform.failed));
     lines.extend(platform.send_error.as_deref().map(|error| format!("The last send failed: {}", one_line(error))));
     let state = if platform.connected { "connected" } else { "not connected" };
-    format!("{} is {state}\n{}", platform.platform.title(), indented(&lines.join("\n")))
+    section(format!("{} is {state}", platform.platform.title()), &lines.join("\n"))
 }
 
 fn team(team: &TeamStatus) -> String {
@@ -75,20 +71,18 @@ fn team(team: &TeamStatus) -> String {
             error.iter().map(|error| format!("The one to {origin} from {}: {}", when(*since), one_line(error))),
         );
     }
-    format!("Team {}\n{}", team.name, indented(&lines.join("\n")))
+    section(format!("Team {}", team.name), &lines.join("\n"))
 }
 
 fn failing(chat: &FailingChat) -> String {
     let mut lines = vec![format!("{} kept for a retry", counted(chat.failed, "message"))];
-    lines.extend(
-        (chat.dropped > 0)
-            .then(|| format!("{} dropped, since it was too far behind", counted(chat.dropped, "routine message"))),
-    );
-    lines.extend(
-        (!chat.is_listed)
-            .then(|| "It has left the config. Add a chat and retry, or run `crewline retry --drop`".into()),
-    );
-    format!("{} chat {} of team {}\n{}", chat.platform.title(), chat.chat, chat.team, indented(&lines.join("\n")))
+    if chat.dropped > 0 {
+        lines.push(format!("{} dropped, since it was too far behind", counted(chat.dropped, "routine message")));
+    }
+    if !chat.is_listed {
+        lines.push("It has left the config. Add a chat and retry, or run `crewline retry --drop`".into());
+    }
+    section(format!("{} chat {} of team {}", chat.platform.title(), chat.chat, chat.team), &lines.join("\n"))
 }
 
 fn undelivered(item: &Undelivered) -> [String; 4] {

@@ -4,26 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::LadderStep;
 use super::keys::FileKeys;
 use super::launch::launch_keys;
-use super::platform::BotKeys;
-use super::{Approver, Bot, Checkin, Config, Person, Team};
-use crate::domain::{AgentName, PersonName, Rota, Subject, TeamName, suggestion};
+use super::mistake::{Mistake, spelled};
+use super::{Approver, Bot, Checkin, Config, LadderStep, Person, Team};
+use crate::domain::{AgentName, PersonName, Rota, Subject, TeamName, distinct, suggestion};
 use crate::platforms;
 
 const MOST_REASONS: usize = 8;
-
-pub(super) struct Mistake {
-    pub keys: Vec<String>,
-    pub detail: String,
-}
-
-impl Mistake {
-    pub fn at(keys: &[&str], detail: impl Into<String>) -> Self {
-        Self { keys: keys.iter().map(|key| key.to_string()).collect(), detail: detail.into() }
-    }
-}
 
 type People = BTreeMap<PersonName, Person>;
 
@@ -83,9 +71,9 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
     for &adapter in platforms::ALL {
         let platform = adapter.platform();
         let has_chat = keys.teams.values().flat_map(|team| &team.chats).any(|chat| chat.chat.platform == platform);
-        if let Some(mut section) = keys.bots.remove(&platform).or_else(|| has_chat.then(BotKeys::default)) {
-            section.token_files.values_mut().for_each(|file| *file = resolve(&base, file));
-            bots.push(Bot::new(adapter, section));
+        if let Some(mut bot) = keys.bots.remove(&platform).or_else(|| has_chat.then(|| Bot::new(adapter))) {
+            bot.token_files.values_mut().for_each(|file| *file = resolve(&base, file));
+            bots.push(bot);
         }
     }
     let transcriber = keys.transcription.map(|section| section.read()).transpose();
@@ -170,16 +158,7 @@ fn settle_people(team: &mut Team, people: &People) -> Result<(), Mistake> {
     let team_name = team.name.clone();
     let at = |key, detail: String| Mistake::at(&["teams", team_name.as_str(), key], detail);
     let known = |key, names: &[PersonName]| -> Result<Vec<PersonName>, Mistake> {
-        let mut found = Vec::new();
-        for name in names {
-            let hint = || suggestion(name.as_str(), people.keys());
-            let unknown = || at(key, format!("there is no [people.{name}] section. {}", hint()));
-            let (name, _) = people.get_key_value(name).ok_or_else(unknown)?;
-            if !found.contains(name) {
-                found.push(name.clone());
-            }
-        }
-        Ok(found)
+        Ok(distinct(spelled(names, people).map_err(|detail| at(key, detail))?))
     };
     team.approvers = known("approvers", &team.approvers)?;
     for step in &mut team.escalation {

@@ -9,10 +9,10 @@ use regex::Regex;
 use serde::Deserializer;
 use toml_edit::{Document, Item};
 
-use super::Config;
-use super::checks::{self, Mistake};
 use super::keys::FileKeys;
+use super::mistake::Mistake;
 use super::platform::TableReader;
+use super::{Config, checks};
 use crate::domain::{match_key, suggestion};
 use crate::platforms;
 

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use serde::de::MapAccess;
 
 use super::checkin::CheckinKeys;
-use super::platform::{BotKeys, Key, PlatformTable};
+use super::platform::{Key, Table, TableReader};
 use super::transcription::TranscriptionKeys;
-use super::{Person, Server, Team, Zone};
-use crate::config::platform::BotSection;
+use super::{Bot, Person, Server, Team, Zone};
 use crate::domain::{CheckinName, PersonName, Platform, RotaName, TeamName};
 
 #[derive(Default)]
@@ -16,20 +15,20 @@ pub(super) struct FileKeys {
     pub timezone: Option<Zone>,
     pub server: Server,
     pub transcription: Option<TranscriptionKeys>,
-    pub bots: BTreeMap<Platform, BotKeys>,
+    pub bots: BTreeMap<Platform, Bot>,
     pub people: BTreeMap<PersonName, Person>,
     pub rotas: BTreeMap<RotaName, super::rota::RotaKeys>,
     pub teams: BTreeMap<TeamName, Team>,
     pub checkins: BTreeMap<CheckinName, CheckinKeys>,
 }
 
-impl PlatformTable for FileKeys {
+impl Table for FileKeys {
     const OTHER_KEYS: &[&str] = &["timezone", "server", "people", "rotas", "teams", "checkins", "transcription"];
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
         match key {
             Key::Platform(adapter) => {
-                drop(self.bots.insert(adapter.platform(), table.next_value_seed(BotSection(adapter))?))
+                drop(self.bots.insert(adapter.platform(), table.next_value_seed(TableReader(Bot::new(adapter)))?))
             }
             Key::Other("timezone") => self.timezone = table.next_value()?,
             Key::Other("server") => self.server = table.next_value()?,

@@ -9,6 +9,7 @@ mod keys;
 mod ladder;
 mod launch;
 mod limits;
+mod mistake;
 mod platform;
 mod rota;
 mod team;
@@ -40,7 +41,7 @@ use crate::runner::Transcriber;
 /// In every state folder that a bridge has used.
 pub const LOCK_FILE: &str = "serve.lock";
 
-#[derive(Debug)]
+/// It has no `Debug`, since the addresses of the database and of proxies may hold passwords.
 pub struct Config {
     /// `None` for the built-in defaults.
     pub path: Option<PathBuf>,
@@ -81,16 +82,6 @@ impl Default for Server {
             retention: None,
             merge_notices: true,
         }
-    }
-}
-
-/// Leaves out the database's address, which may hold a password.
-impl std::fmt::Debug for Server {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Server")
-            .field("listen", &self.listen)
-            .field("state_dir", &self.state_dir)
-            .finish_non_exhaustive()
     }
 }
 

@@ -14,85 +14,43 @@ use url::Url;
 
 use crate::clock::Clock;
 use crate::domain::{Chat, Id, Platform, QuietHours, RoomId, Subject, TopicId, UserId};
-use crate::platforms::Settings;
-use crate::platforms::{self, Adapter, IdKind, Limits, Messenger, TokenKind};
+use crate::platforms::{self, Adapter, IdKind, Limits, Messenger, Settings, TokenKind};
 use crate::secrets;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Bot {
     pub adapter: &'static dyn Adapter,
     /// By their keys.
     pub token_files: BTreeMap<&'static str, PathBuf>,
     pub api_url: Option<Url>,
-    proxy: Option<Proxy>,
+    /// It may hold a password.
+    proxy: Option<Url>,
     pub limits: Limits,
 }
 
-/// It may hold a password.
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Proxy(Url);
-
-impl TryFrom<String> for Proxy {
-    type Error = &'static str;
-
-    fn try_from(address: String) -> Result<Self, Self::Error> {
-        let is_proxy = |url: &Url| url.has_host() && ["socks5h", "socks5", "http", "https"].contains(&url.scheme());
-        let url = Url::parse(address.trim()).ok().filter(is_proxy);
-        let url = url.ok_or("write `proxy` like \"socks5h://127.0.0.1:1080\" or \"http://proxy.example.com:3128\"")?;
-        url.password().into_iter().for_each(secrets::remember);
-        Ok(Self(url))
-    }
+fn proxy_url(address: String) -> Result<Url, String> {
+    let is_proxy = |url: &Url| url.has_host() && ["socks5h", "socks5", "http", "https"].contains(&url.scheme());
+    let url = Url::parse(address.trim()).ok().filter(is_proxy);
+    let url = url.ok_or("write `proxy` like \"socks5h://127.0.0.1:1080\" or \"http://proxy.example.com:3128\"")?;
+    url.password().into_iter().for_each(secrets::remember);
+    Ok(url)
 }
 
-impl fmt::Debug for Proxy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0.host_str().unwrap_or_default())
-    }
-}
-
-#[derive(Default)]
-pub(super) struct BotKeys {
-    pub token_files: BTreeMap<&'static str, PathBuf>,
-    pub api_url: Option<Url>,
-    proxy: Option<Proxy>,
-    limits: LimitKeys,
-}
-
-/// Reads a platform's section, which has a key for each of its tokens.
-pub(super) struct BotSection(pub &'static dyn Adapter);
-
-impl<'de> DeserializeSeed<'de> for BotSection {
-    type Value = BotKeys;
-
-    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<BotKeys, D::Error> {
-        input.deserialize_map(self)
-    }
-}
-
-impl<'de> Visitor<'de> for BotSection {
-    type Value = BotKeys;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a table")
+impl Table for Bot {
+    fn keys(&self) -> Vec<Key> {
+        let of_tokens = self.adapter.tokens().iter().map(|kind| kind.key);
+        of_tokens.chain(["api_url", "proxy", "limits"]).map(Key::Other).collect()
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<BotKeys, A::Error> {
-        let all: Vec<_> = self.0.tokens().iter().map(|kind| kind.key).chain(["api_url", "proxy", "limits"]).collect();
-        let known = |key: String| {
-            let found = all.iter().copied().find(|known| *known == key);
-            found.ok_or_else(|| format!("unknown field `{key}`, expected `{}`", all.join("` `")))
-        };
-        let mut keys = BotKeys::default();
-        while let Some(key) = table.next_key_seed(checked(known))? {
-            match key {
-                "api_url" => keys.api_url = table.next_value()?,
-                "proxy" => keys.proxy = table.next_value()?,
-                "limits" => keys.limits = table.next_value()?,
-                token => drop(keys.token_files.insert(token, table.next_value()?)),
-            }
+    fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
+        match key {
+            Key::Other("api_url") => self.api_url = table.next_value()?,
+            Key::Other("proxy") => self.proxy = Some(table.next_value_seed(checked(proxy_url))?),
+            Key::Other("limits") => self.limits = table.next_value::<LimitKeys>()?.or(self.limits),
+            Key::Other(token) => drop(self.token_files.insert(token, table.next_value()?)),
+            Key::Platform(_) => {}
         }
-        Ok(keys)
+        Ok(())
     }
 }
 
@@ -104,6 +62,16 @@ struct LimitKeys {
     total_per_second: Option<NonZeroUsize>,
 }
 
+impl LimitKeys {
+    fn or(self, usual: Limits) -> Limits {
+        Limits {
+            chat_per_second: self.chat_per_second.map_or(usual.chat_per_second, usize::from),
+            group_per_minute: self.group_per_minute.map_or(usual.group_per_minute, usize::from),
+            total_per_second: self.total_per_second.map_or(usual.total_per_second, usize::from),
+        }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum TokenError {
     #[error("there is no {} {name}. Set {variable}, or `{key}` under [{platform}]", platform.title())]
@@ -113,14 +81,14 @@ pub enum TokenError {
 }
 
 impl Bot {
-    pub(super) fn new(adapter: &'static dyn Adapter, BotKeys { token_files, api_url, proxy, limits }: BotKeys) -> Self {
-        let usual = adapter.capabilities().limits;
-        let limits = Limits {
-            chat_per_second: limits.chat_per_second.map_or(usual.chat_per_second, usize::from),
-            group_per_minute: limits.group_per_minute.map_or(usual.group_per_minute, usize::from),
-            total_per_second: limits.total_per_second.map_or(usual.total_per_second, usize::from),
-        };
-        Self { adapter, token_files, api_url, proxy, limits }
+    pub(super) fn new(adapter: &'static dyn Adapter) -> Self {
+        Self {
+            adapter,
+            token_files: BTreeMap::new(),
+            api_url: None,
+            proxy: None,
+            limits: adapter.capabilities().limits,
+        }
     }
 
     pub fn platform(&self) -> Platform {
@@ -130,7 +98,7 @@ impl Bot {
     /// Read on demand, so that commands which only talk to the bridge never hold it.
     pub fn settings(&self) -> Result<Settings, TokenError> {
         let tokens = self.adapter.tokens().iter().map(|kind| self.token(kind)).collect::<Result<_, _>>()?;
-        Ok(Settings { tokens, api_url: self.api_url.clone(), proxy: self.proxy.clone().map(|proxy| proxy.0) })
+        Ok(Settings { tokens, api_url: self.api_url.clone(), proxy: self.proxy.clone() })
     }
 
     fn token(&self, &TokenKind { name, variable, key, .. }: &TokenKind) -> Result<SecretString, TokenError> {
@@ -151,14 +119,21 @@ impl Bot {
     }
 }
 
-/// A table with a key for each platform. Serde can't derive that and still point at the line of an unknown key.
-pub(super) trait PlatformTable: Default {
+/// A table whose keys depend on the platforms. Serde can't derive that and still point at the line of an unknown key.
+pub(super) trait Table {
     const OTHER_KEYS: &[&str] = &[];
+
+    fn keys(&self) -> Vec<Key> {
+        let of_platforms = platforms::ALL.iter().copied().map(Key::Platform);
+        of_platforms.chain(Self::OTHER_KEYS.iter().copied().map(Key::Other)).collect()
+    }
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error>;
 }
 
+#[derive(Clone, Copy, derive_more::Display)]
 pub(super) enum Key {
+    #[display("{}", _0.platform())]
     Platform(&'static dyn Adapter),
     Other(&'static str),
 }
@@ -166,7 +141,15 @@ pub(super) enum Key {
 /// Reads into the table that it holds.
 pub(super) struct TableReader<T>(pub T);
 
-impl<'de, T: PlatformTable> Visitor<'de> for TableReader<T> {
+impl<'de, T: Table> DeserializeSeed<'de> for TableReader<T> {
+    type Value = T;
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<T, D::Error> {
+        input.deserialize_map(self)
+    }
+}
+
+impl<'de, T: Table> Visitor<'de> for TableReader<T> {
     type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -174,14 +157,11 @@ impl<'de, T: PlatformTable> Visitor<'de> for TableReader<T> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut table: A) -> Result<T, A::Error> {
+        let keys = self.0.keys();
         let known = |key: String| {
-            let platform = platforms::ALL.iter().find(|adapter| adapter.platform().key() == key);
-            let other = T::OTHER_KEYS.iter().find(|other| **other == key).map(|other| Key::Other(other));
-            platform.map(|adapter| Key::Platform(*adapter)).or(other).ok_or_else(|| {
-                let (platforms, others) = (platforms::each("` `", Adapter::platform), T::OTHER_KEYS.iter());
-                others
-                    .fold(format!("unknown field `{key}`, expected `{platforms}`"), |all, key| format!("{all} `{key}`"))
-            })
+            let expected = || keys.iter().map(|key| format!(" `{key}`")).collect::<String>();
+            let found = keys.iter().copied().find(|known| known.to_string() == key);
+            found.ok_or_else(|| format!("unknown field `{key}`, expected{}", expected()))
         };
         while let Some(key) = table.next_key_seed(checked(known))? {
             self.0.read(key, &mut table)?;
@@ -220,7 +200,7 @@ pub struct Person {
     pub quiet_hours: Option<QuietHours>,
 }
 
-impl PlatformTable for Person {
+impl Table for Person {
     const OTHER_KEYS: &[&str] = &["prefer", "timezone", "quiet_hours"];
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
@@ -266,7 +246,7 @@ struct ChatKeys {
     kinds: Option<Vec<Subject>>,
 }
 
-impl PlatformTable for ChatKeys {
+impl Table for ChatKeys {
     const OTHER_KEYS: &[&str] = &["topic", "kinds"];
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use chrono_tz::Tz;
 use serde::Deserialize;
 
-use super::checks::Mistake;
+use super::mistake::{Mistake, spelled};
 use super::{Person, Zone};
 use crate::domain::attention::rota;
-use crate::domain::{PersonName, Rota, RotaName, Span, suggestion};
+use crate::domain::{PersonName, Rota, RotaName, Span};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,12 +31,7 @@ impl RotaKeys {
                 format!("`{name}` is a person's name or a reserved word. Rename the rota"),
             ));
         }
-        let spelled = |person: &PersonName| {
-            let unknown =
-                || format!("there is no [people.{person}] section. {}", suggestion(person.as_str(), known.keys()));
-            known.get_key_value(person).map(|(person, _)| person.clone()).ok_or_else(|| at("people", unknown()))
-        };
-        let people = self.people.iter().map(spelled).collect::<Result<Vec<_>, _>>()?;
+        let people = spelled(&self.people, known).map_err(|detail| at("people", detail))?;
         if people.is_empty() {
             return Err(at("people", "a rota needs at least one person".into()));
         }

@@ -9,9 +9,8 @@ use chrono_tz::Tz;
 use serde::Deserialize;
 use url::Url;
 
-use super::LadderStep;
 use super::limits::{Patience, TeamLimits};
-use super::{Gate, TeamChat, Zone};
+use super::{Gate, LadderStep, TeamChat, Zone};
 use crate::domain::{
     AgentName, Authority, Body, CallbackUrl, Chat, Field, ListEntry, ListItem, PersonName, QuietHours, Request, RoomId,
     Rota, Span, Subject, TeamName,

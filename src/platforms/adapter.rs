@@ -12,7 +12,7 @@ use crate::clock::Clock;
 use crate::domain::{BotAccount, Id, Platform, Time};
 use crate::text::ChatMarkup;
 
-pub trait Adapter: Sync + std::fmt::Debug {
+pub trait Adapter: Sync {
     /// Its key in the config, in the API and in stored data.
     fn platform(&self) -> Platform;
 

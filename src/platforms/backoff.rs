@@ -18,14 +18,7 @@ pub fn after(failures: u32) -> Duration {
     full.mul_f64(rand::random_range(0.8..=1.0))
 }
 
-/// Repeats a call that is safe to repeat, for as long as waiting can help.
-pub async fn persist<T, F>(clock: &Clock, call: impl FnMut() -> F) -> Result<T, Fault>
-where
-    F: Future<Output = Result<T, Fault>>,
-{
-    try_up_to(u32::MAX, clock, call).await
-}
-
+/// Repeats a call that is safe to repeat, while waiting can help.
 pub async fn try_up_to<T, F>(tries: u32, clock: &Clock, mut call: impl FnMut() -> F) -> Result<T, Fault>
 where
     F: Future<Output = Result<T, Fault>>,

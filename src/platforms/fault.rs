@@ -63,6 +63,26 @@ impl Fault {
     }
 }
 
+/// A failed call, as its adapter sees it.
+#[derive(Debug)]
+pub(super) struct CallError<Reason> {
+    /// The platform's own, if it gave one.
+    pub reason: Option<Reason>,
+    pub fault: Fault,
+}
+
+impl<Reason> From<Fault> for CallError<Reason> {
+    fn from(fault: Fault) -> Self {
+        Self { reason: None, fault }
+    }
+}
+
+impl<Reason> From<CallError<Reason>> for Fault {
+    fn from(error: CallError<Reason>) -> Self {
+        error.fault
+    }
+}
+
 /// What to tell someone who ran a check that met this fault.
 pub fn advice(fault: &Fault) -> String {
     match fault {

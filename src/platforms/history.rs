@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use tokio::sync::Semaphore;
 
 use super::backoff::{self, stored};
-use super::queue::Source;
-use super::{EventHandler, Fault, InboundMessage, Missed};
+use super::{EventHandler, Fault, InboundMessage, Messenger, Missed};
 use crate::clock::Clock;
 use crate::domain::delivery::connection::{Written, WrittenIn};
-use crate::domain::{Time, earlier};
+use crate::domain::{MessageId, RoomId, Time, earlier};
 
 /// How far this machine's clock may be ahead of a platform's.
 pub const CLOCK_SKEW: Duration = Duration::from_secs(10 * 60);
@@ -30,6 +30,19 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10 * 60);
 /// This many looks for edits are made at once. The rest are spread out, since sends share the platform's limits.
 const PROMPT_REREADS: usize = 10;
 const BETWEEN_REREADS: Duration = Duration::from_secs(3);
+
+/// A platform whose chats have a history to read.
+#[async_trait]
+pub trait Archive: Messenger + 'static {
+    /// Returns once the message is stored.
+    async fn hand_over(&self, handler: &dyn EventHandler, inbound: InboundMessage);
+
+    /// Adds what was written during the gap, in a chat's room and in its threads.
+    async fn read(&self, room: RoomId, reading: &mut Reading<'_>) -> Result<(), Fault>;
+
+    /// Adds the messages of a place from `first` on, for their edits. Returns the last one, if it stopped before the end.
+    async fn reread(&self, first: Written, reading: &mut Reading<'_>) -> Result<Option<MessageId>, Fault>;
+}
 
 /// One attempt to read a chat, and what it has found.
 pub struct Reading<'a> {
@@ -75,7 +88,7 @@ pub struct Reader<S> {
     pub turns: Semaphore,
 }
 
-impl<S: Source> Reader<S> {
+impl<S: Archive> Reader<S> {
     /// Tries for as long as the handler wants it to. New messages needn't wait once `release` has been called.
     /// Returns whether all was within the limits.
     pub async fn catch_up(&self, missed: &Missed, release: impl Fn()) -> bool {

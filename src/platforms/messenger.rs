@@ -3,13 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::future::BoxFuture;
 
 use super::events::EventHandler;
-use super::fault::Fault;
+use super::fault::{Fault, advice};
 use super::message::{Attachment, Message};
 use crate::domain::{BotAccount, Chat, Finding, Findings, Place, Posted, RoomId, UserId};
-use crate::platforms::fault::advice;
 
 pub type Download = futures::stream::BoxStream<'static, Result<Vec<u8>, Fault>>;
 
@@ -44,8 +42,7 @@ pub trait Messenger: Inspector {
     /// For the messages of a chat and its threads. `None` if they have no addresses.
     async fn links(&self, room: RoomId) -> Result<Option<Links>, Fault>;
 
-    /// It may put the call together at once, but sends nothing until it is awaited.
-    fn send<'a>(&'a self, place: Place, message: &'a Message) -> BoxFuture<'a, Result<Posted, Fault>>;
+    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault>;
 
     /// Only for a platform without `captions`, whose [`Messenger::send`] then leaves the file out.
     async fn share(&self, _: Place, _: &Attachment) -> Result<(), Fault> {

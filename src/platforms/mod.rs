@@ -1,6 +1,7 @@
 //! The list of chat platforms, and what their adapters share. No code outside this folder tells one from another.
 
 pub mod adapter;
+mod answers;
 mod audio;
 pub mod backoff;
 mod discord;

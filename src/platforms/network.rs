@@ -4,13 +4,13 @@ use std::error::Error;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use reqwest::StatusCode;
+use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
+use reqwest::{RequestBuilder, StatusCode};
 use secrecy::ExposeSecret;
 use url::Url;
 
-use super::{Download, Fault};
-use crate::platforms::Settings;
+use super::{Download, Fault, Settings};
 use crate::secrets;
 use crate::text::clip;
 
@@ -18,6 +18,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(20);
 pub const UPLOAD_TIMEOUT: Duration = Duration::from_secs(90);
 
+/// For a 429 that names no wait.
+pub const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 /// The real time that an answer gets, however far the clock jumps meanwhile.
 pub const LEAST_PATIENCE: Duration = Duration::from_millis(500);
 
@@ -63,7 +65,14 @@ pub fn root_cause(mut error: &dyn Error) -> String {
     quoted(&error.to_string())
 }
 
-pub async fn download(name: &'static str, request: reqwest::RequestBuilder) -> Result<Download, Fault> {
+/// Sends a request, and reads all of its answer.
+pub async fn exchange(name: &str, request: RequestBuilder) -> Result<(StatusCode, HeaderMap, Vec<u8>), Fault> {
+    let mut response = request.send().await.map_err(|error| unanswered(name, error))?;
+    let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+    Ok((status, headers, response.bytes().await.map_err(|error| unanswered(name, error))?.into()))
+}
+
+pub async fn download(name: &'static str, request: RequestBuilder) -> Result<Download, Fault> {
     content_of(name, request.timeout(UPLOAD_TIMEOUT).send().await.map_err(|error| unanswered(name, error))?)
 }
 

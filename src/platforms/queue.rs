@@ -10,11 +10,11 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 
 use super::backoff::stored;
-use super::history::{Reader, Reading};
-use super::{EventHandler, Fault, InboundMessage, Messenger, tasks};
+use super::history::{Archive, Reader};
+use super::{EventHandler, InboundMessage, tasks};
 use crate::clock::{Clock, Uptime};
-use crate::domain::delivery::connection::{Written, WrittenIn};
-use crate::domain::{MessageId, RoomId, Time};
+use crate::domain::Time;
+use crate::domain::delivery::connection::WrittenIn;
 
 pub const LONGEST_QUEUE: usize = 10_000;
 const CALLS_AT_ONCE: usize = 4;
@@ -22,9 +22,9 @@ const CALLS_AT_ONCE: usize = 4;
 const LONGEST_HOLD: Duration = Duration::from_secs(60);
 const MOST_HELD: usize = 1000;
 
-/// A platform that sends its events over a socket, forgets those that nobody took, and has a history to read.
+/// A platform that sends its events over a socket, and forgets those that nobody took.
 #[async_trait]
-pub trait Source: Messenger + 'static {
+pub trait Source: Archive {
     /// A tap or a command, with the means to answer it.
     type Act: Send;
 
@@ -33,15 +33,6 @@ pub trait Source: Messenger + 'static {
 
     /// Adds what an event leaves out about the room that it came from.
     async fn locate(&self, _: &mut InboundMessage) {}
-
-    /// Returns once the message is stored.
-    async fn hand_over(&self, handler: &dyn EventHandler, inbound: InboundMessage);
-
-    /// Adds what was written during the gap, in a chat's room and in its threads.
-    async fn read(&self, room: RoomId, reading: &mut Reading<'_>) -> Result<(), Fault>;
-
-    /// Adds the messages of a place from `first` on, for their edits. Returns the last one, if it stopped before the end.
-    async fn reread(&self, first: Written, reading: &mut Reading<'_>) -> Result<Option<MessageId>, Fault>;
 }
 
 /// Tells the platform that a message is stored.

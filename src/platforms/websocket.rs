@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use futures::SinkExt;
 use reqwest::header::{CONNECTION, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
 use reqwest::{StatusCode, Upgraded};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
 use url::Url;
@@ -33,6 +35,11 @@ pub async fn open(client: &reqwest::Client, address: &Url) -> Result<Socket, Str
     Ok(Socket::from_raw_socket(response.upgrade().await.map_err(cause)?, Role::Client, None).await)
 }
 
+pub async fn send(socket: &mut Socket, message: Message) -> Result<(), String> {
+    let sent = timeout(TIMEOUT, socket.send(message)).await.map_err(|_| "it takes no data")?;
+    sent.map_err(|error| network::root_cause(&error))
+}
+
 pub struct Heartbeat {
     clock: Clock,
     interval: Duration,
@@ -40,26 +47,23 @@ pub struct Heartbeat {
     unanswered_since: Option<Instant>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("heartbeats go unanswered")]
-pub struct Silent;
-
 impl Heartbeat {
     pub fn new(clock: &Clock, first_wait: Duration, interval: Duration) -> Self {
         Self { clock: clock.clone(), interval, next: clock.uptime() + first_wait, unanswered_since: None }
     }
 
     /// Ends when the next beat is due, or when the last one has gone unanswered for too long.
-    pub async fn due(&self) -> Result<(), Silent> {
+    pub async fn due(&self) -> Result<(), String> {
         let Some(sent) = self.unanswered_since else {
             self.clock.sleep_until(self.next).await;
             return Ok(());
         };
         sleep_until(sent + LEAST_PATIENCE).await;
         tokio::select! {
-            () = self.clock.sleep_until(self.next) => Err(Silent),
-            () = sleep_until(sent + TIMEOUT) => Err(Silent),
+            () = self.clock.sleep_until(self.next) => {}
+            () = sleep_until(sent + TIMEOUT) => {}
         }
+        Err("heartbeats go unanswered".into())
     }
 
     pub fn sent(&mut self) {

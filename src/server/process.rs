@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Server, greeting, logging};
@@ -14,10 +13,7 @@ use crate::engine::upkeep::reload;
 pub fn run(config_path: Option<PathBuf>, json_logs: bool) -> anyhow::Result<()> {
     let config = Config::load(config_path.as_deref())?;
     logging::start(json_logs);
-    // Every waiting agent holds a socket, and the usual soft limit is 1,024.
-    if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
-        let _ = setrlimit(Resource::RLIMIT_NOFILE, hard.min(65_536), hard);
-    }
+    crate::runner::process::allow_many_files();
     tokio::runtime::Runtime::new()?.block_on(serve(config))
 }
 

@@ -23,19 +23,15 @@ pub struct NewPlan {
     #[serde(default)]
     pub editable: bool,
     /// What approvers may also allow for the rest of the author's session. If they do, it is the outcome's `granted`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session_rule: Option<String>,
     /// For a permission: up to 10 buttons in place of Allow or Deny. The one that is chosen is the outcome's `option`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub options: Vec<PermissionOption>,
     /// Only these of the team's approvers may approve it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approvers: Option<Vec<PersonName>>,
     /// How many must approve. It can't be lower than it would have been.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quorum: Option<usize>,
     /// A person who may not approve it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub requested_by: Option<PersonName>,
     /// Post it without sound, and ring only if it still waits after this long.
     pub ring_after: Option<Span>,
@@ -43,17 +39,15 @@ pub struct NewPlan {
     #[serde(default)]
     pub join: bool,
     /// The author waits for the outcome, and then calls `collect`. If it doesn't, people are told that it has gone.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default)]
     pub collects: bool,
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub files: Vec<FileId>,
     /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub metadata: Option<Metadata>,
     /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub callback_url: Option<CallbackUrl>,
 }
@@ -80,17 +74,15 @@ pub struct NewEscalation {
     #[serde(default)]
     pub join: bool,
     /// The author waits for the outcome, and then calls `collect`. If it doesn't, people are told that it has gone.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default)]
     pub collects: bool,
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub files: Vec<FileId>,
     /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub metadata: Option<Metadata>,
     /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub callback_url: Option<CallbackUrl>,
 }
@@ -113,14 +105,12 @@ pub struct NewHandoff {
     pub priority: Option<Priority>,
     pub expires_in: Option<Span>,
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub files: Vec<FileId>,
     /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub metadata: Option<Metadata>,
     /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub callback_url: Option<CallbackUrl>,
 }
@@ -139,11 +129,9 @@ pub struct NewCall {
     #[serde(default)]
     pub join: bool,
     /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub metadata: Option<Metadata>,
     /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub callback_url: Option<CallbackUrl>,
 }
@@ -158,10 +146,9 @@ pub struct NewNotice {
     /// Puts it in the team's lasting thread of this name, which is opened on first use.
     pub thread_name: Option<String>,
     /// One person or a rota, who alone is rung.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub to: Option<AgentName>,
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub files: Vec<FileId>,
 }
 
@@ -190,7 +177,7 @@ pub enum Action {
 pub struct ActionBody {
     pub from: AgentName,
     /// For `accept`: refuse if it has been accepted already, so that only one of an agent's workers gets it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default)]
     pub exclusive: bool,
     pub text: Option<String>,
     /// For `revise`.
@@ -204,10 +191,9 @@ pub struct ActionBody {
     /// Refuses the action if the request has been revised since this revision.
     pub revision: Option<u32>,
     /// For `complete`: all that the agent wrote, where `text` is only its answer.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub files: Vec<FileId>,
 }
 

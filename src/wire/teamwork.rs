@@ -36,11 +36,9 @@ pub struct NewMessage {
     pub priority: Option<Priority>,
     pub thread: Option<RequestId>,
     /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub metadata: Option<Metadata>,
     /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub callback_url: Option<CallbackUrl>,
 }
@@ -72,14 +70,12 @@ pub struct NewReview {
     pub expires_in: Option<Span>,
     pub thread: Option<RequestId>,
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub files: Vec<FileId>,
     /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub metadata: Option<Metadata>,
     /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub callback_url: Option<CallbackUrl>,
 }
@@ -93,7 +89,6 @@ pub struct NewTask {
     /// The only agent that can claim it, or the person who is to do it.
     pub owner: Option<AgentName>,
     /// Like `2027-01-08T17:00:00Z`, `2d` or `Friday 17:00`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub due: Option<String>,
     #[serde(default)]
     pub depends_on: Vec<TaskId>,

@@ -22,9 +22,8 @@ use crate::clock::Clock;
 use crate::config::edit::{self, Addition};
 use crate::config::{self, Config};
 use crate::domain::{BotAccount, PersonName, Platform, TeamName, listed};
-use crate::platforms::Settings;
 use crate::platforms::fault::advice;
-use crate::platforms::{self, Adapter, Fault};
+use crate::platforms::{self, Adapter, Fault, Settings};
 use crate::private_file;
 use crate::wire::{Empty, Status};
 

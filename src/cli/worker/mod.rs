@@ -4,7 +4,7 @@ mod bridge_access;
 
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
+use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::context::{Context, Speaker};
@@ -13,10 +13,9 @@ use crate::cli::output::{self, one_line};
 use crate::client::{self, Progress, variable};
 use crate::domain::conversations::launch::{handoff_prompt, with_comments};
 use crate::domain::{AgentName, Mail, MailKind, RequestId, Span, TurnPrompt, Via, file, limits};
-use crate::runner::IdleAgents;
-use crate::runner::{self, Job, Launch, Runtime, Stop, process};
+use crate::runner::{self, IdleAgents, Job, Launch, Runtime, Stop, process};
 use crate::wire::{Action, ActionBody, AgentView, Items, TurnProgress};
-use crate::{Clock, config, secrets};
+use crate::{Clock, config, secrets, signals};
 
 /// How long a worker that was told to stop goes on trying to report its last result.
 const LAST_REPORT: Duration = Duration::from_secs(5);
@@ -101,9 +100,10 @@ pub async fn run(args: Args, context: &Context) -> Result {
     env.extend(context.config_path().map(|path| ("CREWLINE_CONFIG".into(), cwd.join(path).display().to_string())));
     let bridge_files = config::bridge_files(context.config_path().as_deref(), &cwd);
     let job = Job { env, bridge_files, ..Job::new(launch, speaker.name.clone(), cwd) };
+    let stopping = CancellationToken::new();
     let worker =
-        Worker { speaker, job, timeout: args.timeout, stopping: on_signal()?, idle_agents: IdleAgents::default() };
-
+        Worker { speaker, job, timeout: args.timeout, stopping: stopping.clone(), idle_agents: IdleAgents::default() };
+    tokio::spawn(signals::signalled().map(move |()| stopping.cancel()));
     output::note(format!("Waiting for work as {}.", worker.speaker.name));
     while let Some(mail) = worker.stopping.run_until_cancelled(worker.next()).await {
         if worker.take(mail?).await? && args.once {
@@ -123,18 +123,6 @@ async fn refuse_if_launched(speaker: &Speaker) -> Result<()> {
         )));
     }
     Ok(())
-}
-
-fn on_signal() -> anyhow::Result<CancellationToken> {
-    let stopping = CancellationToken::new();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-        let (mut signals, stopping) = (signal(kind)?, stopping.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            stopping.cancel();
-        });
-    }
-    Ok(stopping)
 }
 
 impl Worker {

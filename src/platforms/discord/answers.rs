@@ -17,17 +17,13 @@ use super::api::Api;
 use super::inbound::Interaction;
 use super::markup::MARKDOWN;
 use super::outbound::{nobody, rows};
-use crate::platforms::{Fault, Message, NotStored, TapAnswer};
-use crate::text::{Line, Text, clip};
+use crate::platforms::answers::{FORM_TOO_LATE, UNSTORED, note, patiently};
+use crate::platforms::{Fault, NotStored, TapAnswer};
+use crate::text::clip;
 
 /// Discord allows three seconds, and the way there and back counts.
 const DEFER_AFTER: Duration = Duration::from_millis(1500);
 const LONGEST_FORM_LABEL: usize = 45;
-const LONGEST_NOTE: usize = 900;
-const MOST_TRIES: u32 = 5;
-
-const UNSTORED: &str = "That was not saved, because the bridge's database is unavailable. Please try again.";
-const FORM_TOO_LATE: &str = "The bridge was too slow to open the form. Please tap again.";
 
 /// The means to answer one interaction.
 pub struct Responder {
@@ -58,14 +54,13 @@ impl Responder {
                 (pending.await, true)
             }
         };
-        let note = |text: &str| vec![Message::from(Text::from(Line::new().plain(clip(text, LONGEST_NOTE))))];
         let parts = match answer.unwrap_or(Err(NotStored)) {
-            Err(NotStored) => note(UNSTORED),
-            Ok(TapAnswer::Done(text) | TapAnswer::Refused(text)) => note(&text),
-            Ok(TapAnswer::Private(parts)) if parts.is_empty() => note("Done."),
+            Err(NotStored) => vec![note(UNSTORED)],
+            Ok(TapAnswer::Done(text) | TapAnswer::Refused(text)) => vec![note(&text)],
+            Ok(TapAnswer::Private(parts)) if parts.is_empty() => vec![note("Done.")],
             Ok(TapAnswer::Private(parts)) => parts,
             // A form can only be the first response.
-            Ok(TapAnswer::Form { .. }) if deferred => note(FORM_TOO_LATE),
+            Ok(TapAnswer::Form { .. }) if deferred => vec![note(FORM_TOO_LATE)],
             Ok(TapAnswer::Form { data, title, label }) => return self.respond(form(data, &title, &label)).await,
         };
         // A part that fails ends it, so buttons never stand under an incomplete text.
@@ -105,17 +100,9 @@ impl Responder {
         self.call(LightMethod::Post, route, &response).await
     }
 
-    /// Waits out a rate limit, and repeats once what surely didn't arrive.
-    async fn call(&self, method: LightMethod, route: Route<'_>, body: &impl Serialize) -> Result<(), Fault> {
-        let mut tries = 1;
-        loop {
-            match self.api.call::<IgnoredAny>(method, route, body).await.map_err(Fault::from) {
-                Err(Fault::Limited { wait, .. }) if tries < MOST_TRIES => self.api.clock.sleep(wait).await,
-                Err(Fault::Transient(_) | Fault::ServerError(_)) if tries == 1 => {}
-                result => return result.map(drop),
-            }
-            tries += 1;
-        }
+    async fn call(&self, method: LightMethod, route: Route<'_>, body: &(impl Serialize + Sync)) -> Result<(), Fault> {
+        let call = || async { Ok(self.api.call::<IgnoredAny>(method, route, body).await.map(drop)?) };
+        patiently(&self.api.clock, call).await
     }
 }
 

@@ -1,24 +1,29 @@
 //! Sends serenity's requests. Its `Http` either sleeps through rate limits and ignores `api_url`, or drops the
 //! headers that tell of them.
 
+use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use reqwest::multipart::Form;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serenity::all::{GuildId, UserId};
 use serenity::http::{LightMethod, Request, Route};
+use tokio::sync::Mutex;
 use url::Url;
 
 use super::NAME;
-use super::channels::Known;
+use super::channels::Channel;
 use super::errors::ApiError;
+use super::ids::snowflake;
 use super::limits::RateLimiter;
 use crate::clock::Clock;
-use crate::platforms::Settings;
+use crate::domain::RoomId;
 use crate::platforms::network::{self, CALL_TIMEOUT, SetupError, UPLOAD_TIMEOUT};
-use crate::platforms::{Attachment, Download, Fault};
+use crate::platforms::{Attachment, Download, Fault, Settings};
 
+const MOST_KNOWN: usize = 10_000;
 const FILE_HOSTS: [&str; 2] = ["cdn.discordapp.com", "media.discordapp.net"];
 
 type Answer<T> = Result<T, ApiError>;
@@ -30,16 +35,18 @@ pub struct Api {
     pub api_url: Option<Url>,
     pub clock: Clock,
     /// Known from the first session on.
-    pub me: OnceLock<serenity::all::UserId>,
-    pub known: Known,
+    pub me: OnceLock<UserId>,
+    channels: Mutex<HashMap<RoomId, Channel>>,
+    /// By server, how the role that came with the bot is mentioned.
+    pub own_roles: Mutex<HashMap<GuildId, Option<String>>>,
 }
 
 impl Api {
     pub fn new(settings: &Settings, clock: Clock) -> Result<Self, SetupError> {
         let token = settings.tokens[0].expose_secret().trim_start_matches("Bot ").into();
         let (client, api_url) = (network::client(NAME, settings)?, settings.api_url.clone());
-        let (limits, me, known) = Default::default();
-        Ok(Self { client, limits, token, api_url, clock, me, known })
+        let (limits, me, channels, own_roles) = Default::default();
+        Ok(Self { client, limits, token, api_url, clock, me, channels, own_roles })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, route: Route<'_>) -> Answer<T> {
@@ -66,6 +73,24 @@ impl Api {
         let payload = serde_json::to_string(body).map_err(unbuildable)?;
         let form = Form::new().text("payload_json", payload).part("files[0]", file.to_part());
         self.send(Request::new(route, LightMethod::Post), Some(form)).await
+    }
+
+    /// Discord is asked only once.
+    pub async fn channel(&self, room: RoomId) -> Result<Channel, Fault> {
+        if let Some(known) = self.channels.lock().await.get(&room) {
+            return Ok(*known);
+        }
+        let channel = self.get(Route::Channel { channel_id: snowflake(room.0)? }).await?;
+        self.remember(room, channel).await;
+        Ok(channel)
+    }
+
+    pub async fn remember(&self, room: RoomId, channel: Channel) {
+        let mut known = self.channels.lock().await;
+        if known.len() >= MOST_KNOWN {
+            known.clear();
+        }
+        known.insert(room, channel);
     }
 
     /// An attachment's address is signed, so it takes no token. Only Discord's own hosts are asked.
@@ -103,21 +128,14 @@ impl Api {
                 reqwest::RequestBuilder::from_parts(self.client.clone(), bare).multipart(form).timeout(UPLOAD_TIMEOUT)
             }
         };
-        let unanswered = |error| network::unanswered(NAME, error);
-        let mut response = request.send().await.map_err(unanswered)?;
-        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-        let body = response.bytes().await.map_err(unanswered)?;
+        let (status, headers, body) = network::exchange(NAME, request).await?;
         let result = match crate::json::parse(if body.is_empty() { &b"null"[..] } else { &body }) {
             Ok(answer) if status.is_success() => Ok(answer),
             _ => Err(ApiError::read(status, &headers, &body)),
         };
         if let Some(bucket) = bucket {
-            self.limits.learn(
-                bucket,
-                &headers,
-                result.as_ref().err().map(|failure| &failure.fault),
-                self.clock.uptime(),
-            );
+            let fault = result.as_ref().err().map(|failure| &failure.fault);
+            self.limits.learn(bucket, &headers, fault, self.clock.uptime());
         }
         result
     }

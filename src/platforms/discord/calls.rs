@@ -3,8 +3,6 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::future::BoxFuture;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use serenity::all::{
@@ -14,11 +12,10 @@ use serenity::http::{LightMethod, Request, Route};
 
 use super::api::Api;
 use super::errors::{ApiError, MISSING_PERMISSIONS, NO_VOICE_MESSAGES, THREAD_EXISTS};
-use super::ids::{id_of, snowflake};
+use super::ids::{Entity, id_of, snowflake};
 use super::{listener, outbound};
 use crate::domain::{MessageId, Place, Posted, RoomId, UserId};
-use crate::platforms::{Download, Links};
-use crate::platforms::{EventHandler, Fault, Message, Messenger, ThreadStart, Threading};
+use crate::platforms::{Download, EventHandler, Fault, Links, Message, Messenger, ThreadStart, Threading};
 use crate::text::clip;
 
 /// 👌, as it stands in an address.
@@ -28,11 +25,6 @@ const LONGEST_THREAD_NAME: usize = 100;
 const ARCHIVE_AFTER: AutoArchiveDuration = AutoArchiveDuration::OneWeek;
 /// A reply takes Read Message History.
 const CANNOT_REPLY: u32 = 160002;
-
-#[derive(Deserialize)]
-struct Created<Id> {
-    id: Id,
-}
 
 #[async_trait]
 impl Messenger for Api {
@@ -51,8 +43,38 @@ impl Messenger for Api {
         })))
     }
 
-    fn send<'a>(&'a self, place: Place, message: &'a Message) -> BoxFuture<'a, Result<Posted, Fault>> {
-        Box::pin(self.create_message(place, message))
+    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
+        let channel_id = snowflake(place.room.0)?;
+        let mut body = outbound::new_message(message)?;
+        if !message.nonce.is_empty() {
+            body = body.nonce(Nonce::String(message.nonce.clone())).enforce_nonce(true);
+        }
+        if let Some(target) = place.reply_to {
+            let target = MessageReference::from((channel_id, snowflake::<all::MessageId>(target.0)?));
+            body = body.reference_message(target.fail_if_not_exists(false));
+        }
+        let (route, file) = (Route::ChannelMessages { channel_id }, message.attachment.as_ref());
+        let mut sent =
+            self.post::<Entity<all::MessageId>>(route, &outbound::with_voice_note(body.clone(), message), file).await;
+        if sent.as_ref().is_err_and(|failure| failure.reason == Some(NO_VOICE_MESSAGES)) {
+            sent = self.post(route, &body, file).await;
+        }
+        match sent {
+            Ok(created) => Ok(Posted { room: place.room, message: MessageId(id_of(created.id)) }),
+            Err(ApiError { reason: Some(CANNOT_REPLY), .. }) if place.reply_to.is_some() => {
+                Messenger::send(self, Place { reply_to: None, ..place }, message).await
+            }
+            // Writing in threads is a permission of its own, so the channel above may still be open to the bot.
+            // A file needs another permission still, and the words that replace it will tell which one is missing.
+            Err(failure)
+                if failure.reason == Some(MISSING_PERMISSIONS)
+                    && message.file.is_none()
+                    && self.channel(place.room).await?.parent().is_some() =>
+            {
+                Err(failure.about_thread())
+            }
+            Err(failure) => Err(failure.fault),
+        }
     }
 
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {
@@ -71,7 +93,7 @@ impl Messenger for Api {
                 let route = Route::ChannelForumPosts { channel_id: snowflake(room.0)? };
                 let post = CreateForumPost::new(name, outbound::new_message(message)?);
                 let post = post.auto_archive_duration(ARCHIVE_AFTER);
-                RoomId(id_of(self.post::<Created<ChannelId>>(route, &post, message.attachment.as_ref()).await?.id))
+                RoomId(id_of(self.post::<Entity<ChannelId>>(route, &post, message.attachment.as_ref()).await?.id))
             }
         };
         Ok(Place::room(thread))
@@ -101,11 +123,11 @@ impl Messenger for Api {
 
     async fn direct_room(&self, user: UserId) -> Result<RoomId, Fault> {
         let body = json!({"recipient_id": snowflake::<all::UserId>(user.0)?});
-        Ok(RoomId(id_of(self.post::<Created<ChannelId>>(Route::UserMeDmChannels, &body, None).await?.id)))
+        Ok(RoomId(id_of(self.post::<Entity<ChannelId>>(Route::UserMeDmChannels, &body, None).await?.id)))
     }
 
     async fn probe(&self) -> Result<(), Fault> {
-        self.get::<Created<all::UserId>>(Route::UserMe).await?;
+        self.get::<Entity<all::UserId>>(Route::UserMe).await?;
         Ok(())
     }
 
@@ -115,46 +137,12 @@ impl Messenger for Api {
 }
 
 impl Api {
-    async fn create_message(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
-        let channel_id = snowflake(place.room.0)?;
-        let mut body = outbound::new_message(message)?;
-        if !message.nonce.is_empty() {
-            body = body.nonce(Nonce::String(message.nonce.clone())).enforce_nonce(true);
-        }
-        if let Some(target) = place.reply_to {
-            let target = MessageReference::from((channel_id, snowflake::<all::MessageId>(target.0)?));
-            body = body.reference_message(target.fail_if_not_exists(false));
-        }
-        let (route, file) = (Route::ChannelMessages { channel_id }, message.attachment.as_ref());
-        let mut sent =
-            self.post::<Created<all::MessageId>>(route, &outbound::with_voice_note(body.clone(), message), file).await;
-        if sent.as_ref().is_err_and(|failure| failure.code == Some(NO_VOICE_MESSAGES)) {
-            sent = self.post(route, &body, file).await;
-        }
-        match sent {
-            Ok(created) => Ok(Posted { room: place.room, message: MessageId(id_of(created.id)) }),
-            Err(ApiError { code: Some(CANNOT_REPLY), .. }) if place.reply_to.is_some() => {
-                Box::pin(self.create_message(Place { reply_to: None, ..place }, message)).await
-            }
-            // Writing in threads is a permission of its own, so the channel above may still be open to the bot.
-            // A file needs another permission still, and the words that replace it will tell which one is missing.
-            Err(failure)
-                if failure.code == Some(MISSING_PERMISSIONS)
-                    && message.file.is_none()
-                    && self.channel(place.room).await?.parent().is_some() =>
-            {
-                Err(failure.about_thread())
-            }
-            Err(failure) => Err(failure.fault),
-        }
-    }
-
     /// A thread has the id of the message that it grew from.
     async fn thread_from(&self, posted: Posted, name: String) -> Result<RoomId, Fault> {
         let (channel_id, message_id) = (snowflake(posted.room.0)?, snowflake(posted.message.0)?);
         let thread = CreateThread::new(name).auto_archive_duration(ARCHIVE_AFTER);
         match self.post(Route::ChannelMessageThreads { channel_id, message_id }, &thread, None).await {
-            Ok(IgnoredAny) | Err(ApiError { code: Some(THREAD_EXISTS), .. }) => Ok(RoomId(posted.message.0)),
+            Ok(IgnoredAny) | Err(ApiError { reason: Some(THREAD_EXISTS), .. }) => Ok(RoomId(posted.message.0)),
             Err(failure) => Err(failure.about_thread()),
         }
     }

@@ -26,7 +26,7 @@ pub async fn register(api: Arc<Api>, application_id: ApplicationId) {
     let commands: Vec<_> = CommandName::menu().map(command).collect();
     let route = Route::Commands { application_id };
     let call = || async { api.call::<IgnoredAny>(LightMethod::Put, route, &commands).await.map_err(Fault::from) };
-    if let Err(fault) = backoff::persist(&api.clock, call).await {
+    if let Err(fault) = backoff::try_up_to(u32::MAX, &api.clock, call).await {
         tracing::warn!("Discord's slash commands were not registered: {fault}");
     }
 }

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use futures::{SinkExt, StreamExt};
+use futures::StreamExt;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use serenity::all::GatewayIntents;
 use serenity::constants::{GATEWAY_VERSION, Opcode};
 use tokio::time::timeout;
-use tokio_tungstenite::tungstenite::{Error, Message};
+use tokio_tungstenite::tungstenite::Message;
 use url::Url;
 
 use crate::clock::Clock;
-use crate::platforms::network::{self};
+use crate::platforms::network;
 use crate::platforms::websocket::{self, Heartbeat, Socket, TIMEOUT};
 
 /// Dropping it sends no close frame, which leaves the session open to a resume.
@@ -76,7 +76,7 @@ impl Connection {
                 biased;
                 frame = read(&mut self.socket) => frame?,
                 due = self.heartbeat.due() => {
-                    due.map_err(|silent| End::Lost(silent.to_string()))?;
+                    due.map_err(End::Lost)?;
                     self.beat(sequence).await?;
                     continue;
                 }
@@ -104,13 +104,13 @@ impl Connection {
 
     async fn send(&mut self, op: Opcode, data: Value) -> Result<(), End> {
         let frame = Message::Text(json!({"op": op, "d": data}).to_string());
-        Ok(timeout(TIMEOUT, self.socket.send(frame)).await.map_err(|_| End::Lost("it takes no data".into()))??)
+        websocket::send(&mut self.socket, frame).await.map_err(End::Lost)
     }
 }
 
 async fn read(socket: &mut Socket) -> Result<Frame, End> {
     loop {
-        match socket.next().await.transpose()? {
+        match socket.next().await.transpose().map_err(|error| End::Lost(network::root_cause(&error)))? {
             Some(Message::Text(text)) => match crate::json::parse(&text) {
                 Ok(frame) => return Ok(frame),
                 Err(error) => tracing::warn!("skipped a frame from Discord's gateway: {error}"),
@@ -119,11 +119,5 @@ async fn read(socket: &mut Socket) -> Result<Frame, End> {
             Some(Message::Close(None)) | None => return Err(End::Lost("it closed the connection".into())),
             Some(_) => {}
         }
-    }
-}
-
-impl From<Error> for End {
-    fn from(error: Error) -> Self {
-        Self::Lost(network::root_cause(&error))
     }
 }

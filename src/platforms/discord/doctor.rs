@@ -6,7 +6,7 @@ use serenity::all::{ApplicationFlags, ApplicationId, ChannelId, ChannelType, Gui
 use serenity::http::Route;
 
 use super::api::Api;
-use super::ids::snowflake;
+use super::ids::{Entity, snowflake};
 use super::inbound::is_thread;
 use crate::domain::{BotAccount, Chat, Finding, Findings, RoomId, listed};
 use crate::platforms::{Fault, Inspector};
@@ -27,11 +27,6 @@ struct Application {
     name: String,
     flags: Option<ApplicationFlags>,
     interactions_endpoint_url: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Me {
-    id: UserId,
 }
 
 #[derive(Deserialize)]
@@ -99,7 +94,7 @@ impl Inspector for Api {
     }
 
     async fn examine_chat(&self, chat: Chat, found: &mut Findings) -> Result<String, Fault> {
-        let Me { id: me } = self.get(Route::UserMe).await?;
+        let Entity { id: me } = self.get(Route::UserMe).await?;
         let (channel, held) = self.rights_in(chat.room, me).await?;
         let Some(held) = held else { return Ok("a direct chat, with threads as reply chains".into()) };
 

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{NAME, limits};
+use crate::platforms::fault::CallError;
 use crate::platforms::{Fault, Scope, network};
 
 pub const MISSING_PERMISSIONS: u32 = 50013;
@@ -19,15 +20,8 @@ const WRONG_CHANNEL_TYPE: u32 = 50024;
 pub const WRONG_TOKEN: &str = "Discord refused the bot token. Reset it on the Bot page of the Developer Portal, put it \
                                in DISCORD_BOT_TOKEN or `token_file`, and restart";
 
-/// For a 429 that names no wait.
-const DEFAULT_WAIT: Duration = Duration::from_secs(5);
-
-#[derive(Debug)]
-pub struct ApiError {
-    /// Discord's own error code, when it gave one.
-    pub code: Option<u32>,
-    pub fault: Fault,
-}
+/// Its reason is Discord's error code.
+pub type ApiError = CallError<u32>;
 
 #[derive(Deserialize)]
 struct Rejection {
@@ -47,12 +41,12 @@ impl ApiError {
             Some(rejection) if status.is_client_error() => rejection.fault(status),
             _ => network::unexpected(NAME, status),
         };
-        Self { code: rejection.and_then(|rejection| rejection.code), fault }
+        Self { reason: rejection.and_then(|rejection| rejection.code), fault }
     }
 
     /// Missing rights only rule out the thread here, where elsewhere they rule out the channel.
     pub fn about_thread(self) -> Fault {
-        match self.code {
+        match self.reason {
             Some(MISSING_PERMISSIONS | MISSING_ACCESS) => Fault::ThreadRefused(
                 "the bot may not use threads here. Give it Create Public Threads and Send Messages in Threads".into(),
             ),
@@ -62,21 +56,9 @@ impl ApiError {
     }
 }
 
-impl From<Fault> for ApiError {
-    fn from(fault: Fault) -> Self {
-        Self { code: None, fault }
-    }
-}
-
-impl From<ApiError> for Fault {
-    fn from(failure: ApiError) -> Self {
-        failure.fault
-    }
-}
-
 fn limited(headers: &HeaderMap, rejection: Option<&Rejection>) -> Fault {
     let exact = rejection.and_then(|rejection| Duration::try_from_secs_f64(rejection.retry_after?).ok());
-    let wait = exact.or_else(|| limits::seconds(headers, "retry-after")).unwrap_or(DEFAULT_WAIT);
+    let wait = exact.or_else(|| limits::seconds(headers, "retry-after")).unwrap_or(network::DEFAULT_WAIT);
     // Without Discord's own body, it is the proxy in front that has blocked this address.
     let global = rejection.is_none_or(|rejection| rejection.global) || headers.contains_key("x-ratelimit-global");
     Fault::Limited { scope: if global { Scope::Platform } else { Scope::Route }, wait }

@@ -9,6 +9,12 @@ use crate::platforms::history::CLOCK_SKEW;
 /// The start of 2015. A snowflake holds the milliseconds since then, above its 22 lowest bits.
 const EPOCH: i64 = 1_420_070_400_000;
 
+/// Anything of which only the id is needed.
+#[derive(serde::Deserialize)]
+pub struct Entity<Id> {
+    pub id: Id,
+}
+
 /// serenity's own constructors panic on zero.
 pub fn snowflake<T: From<NonZeroU64>>(id: Id) -> Result<T, Fault> {
     let number = id.as_str().parse::<NonZeroU64>();

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::inbound::Interaction;
 use serde::Deserialize;
 use serde_json::Value;
 use serenity::all::{self, ApplicationId, GatewayIntents};
@@ -20,7 +19,8 @@ use super::api::Api;
 use super::commands::register;
 use super::connection::{Connection, End, Event};
 use super::errors::WRONG_TOKEN;
-use super::inbound;
+use super::ids::Entity;
+use super::inbound::{self, Interaction};
 use super::throttle::Throttle;
 use crate::domain::spoken;
 use crate::platforms::network::CALL_TIMEOUT;
@@ -63,11 +63,6 @@ struct Ready {
     resume_gateway_url: Url,
     user: Entity<all::UserId>,
     application: Entity<ApplicationId>,
-}
-
-#[derive(Deserialize)]
-struct Entity<Id> {
-    id: Id,
 }
 
 struct Session {

@@ -24,14 +24,12 @@ use std::sync::Arc;
 use self::api::Api;
 use super::adapter::{is_token_part, numeric_id};
 use super::network::SetupError;
-use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Messenger, Settings, Threading};
+use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Messenger, Settings, Threading, TokenKind};
 use crate::clock::Clock;
 use crate::domain::{BotAccount, Id, Platform};
-use crate::platforms::TokenKind;
 
 const NAME: &str = "Discord";
 
-#[derive(Debug)]
 pub struct Discord;
 
 impl Adapter for Discord {

@@ -4,28 +4,21 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::api::Api;
+use super::api::{Api, deliver};
+use super::blocks;
 use super::calls::thread_of;
 use super::inbound::{FIELD, FormOrigin};
 use super::socket::Envelope;
-use super::{NAME, blocks};
-use crate::platforms::network::{self, CALL_TIMEOUT};
+use crate::platforms::answers::{FORM_TOO_LATE, UNSTORED, note, patiently};
+use crate::platforms::network::CALL_TIMEOUT;
 use crate::platforms::reading::text;
 use crate::platforms::{Fault, Message, NotStored, Tap, TapAnswer};
-use crate::text::{Line, Text, clip};
+use crate::text::clip;
 
 const LONGEST_TITLE: usize = 24;
-const LONGEST_NOTE: usize = 900;
-const MOST_TRIES: u32 = 5;
 /// How often a command's `response_url` works.
 const MOST_FOLLOW_UPS: usize = 5;
-const UNSTORED: &str = "That was not saved, because the bridge's database is unavailable. Please try again.";
-const FORM_TOO_LATE: &str = "The bridge was too slow to open the form. Please tap again.";
 const CUT_SHORT: &str = "There is more than Slack lets an answer hold. The web inbox has all of it.";
-
-fn note(text: &str) -> Message {
-    Text::from(Line::new().plain(clip(text, LONGEST_NOTE))).into()
-}
 
 pub async fn to_tap(api: Arc<Api>, envelope: Envelope, tap: Tap, answer: Result<TapAnswer, NotStored>) {
     let answer = answer.unwrap_or_else(|NotStored| TapAnswer::Refused(UNSTORED.into()));
@@ -50,9 +43,8 @@ pub async fn to_tap(api: Arc<Api>, envelope: Envelope, tap: Tap, answer: Result<
         let mut fields = blocks::fields(&part);
         (fields["channel"], fields["user"], fields["thread_ts"]) =
             (json!(tap.place.room), json!(tap.user), json!(thread_of(tap.place)));
-        if let Err(fault) =
-            patiently(&api, || async { Ok(api.call("chat.postEphemeral", &fields).await.map(drop)?) }).await
-        {
+        let post = || async { Ok(api.call("chat.postEphemeral", &fields).await.map(drop)?) };
+        if let Err(fault) = patiently(&api.clock, post).await {
             return tracing::warn!("a Slack tap was stored but not answered: {fault}");
         }
     }
@@ -71,29 +63,15 @@ pub async fn to_command(api: Arc<Api>, envelope: Envelope, answer: Result<Vec<Me
     });
     envelope.acknowledge(parts.next());
     for fields in parts {
-        if let Err(fault) = patiently(&api, || follow_up(&api, text(&envelope.payload["response_url"]), &fields)).await
+        if let Err(fault) = patiently(&api.clock, || follow_up(&api, &envelope.payload["response_url"], &fields)).await
         {
             return tracing::warn!("a Slack command was answered only in part: {fault}");
         }
     }
 }
 
-async fn follow_up(api: &Api, address: &str, fields: &Value) -> Result<(), Fault> {
-    let request = api.client.post(api.own_address(address)?).json(fields).timeout(CALL_TIMEOUT);
-    let status = request.send().await.map_err(|error| network::unanswered(NAME, error))?.status();
-    status.is_success().then_some(()).ok_or_else(|| network::unexpected(NAME, status))
-}
-
-/// Waits out a rate limit, and repeats once what may well not have arrived.
-async fn patiently<F: Future<Output = Result<(), Fault>>>(api: &Api, call: impl Fn() -> F) -> Result<(), Fault> {
-    for tries in 1..MOST_TRIES {
-        match call().await {
-            Err(Fault::Limited { wait, .. }) => api.clock.sleep(wait).await,
-            Err(Fault::Transient(_) | Fault::ServerError(_)) if tries == 1 => {}
-            result => return result,
-        }
-    }
-    call().await
+async fn follow_up(api: &Api, address: &Value, fields: &Value) -> Result<(), Fault> {
+    deliver(api.client.post(api.own_address(text(address))?).json(fields).timeout(CALL_TIMEOUT)).await
 }
 
 fn form(origin: &FormOrigin, title: &str, label: &str) -> Value {

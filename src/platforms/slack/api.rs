@@ -16,12 +16,10 @@ use super::{APP_TOKEN_PREFIX, BOT_TOKEN_PREFIX, NAME, ids};
 use crate::Clock;
 use crate::clock::Uptime;
 use crate::domain::UserId;
-use crate::platforms::network::{self, CALL_TIMEOUT, SetupError};
+use crate::platforms::network::{self, CALL_TIMEOUT, DEFAULT_WAIT, SetupError};
 use crate::platforms::reading::text;
 use crate::platforms::{Fault, Scope, Settings};
 
-/// For a 429 that names no wait.
-const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 const SWAPPED: &str = "the two Slack tokens are swapped. The bot token starts with xoxb-, and the app token with xapp-";
 
 type Answer<T = Value> = Result<T, ApiError>;
@@ -73,7 +71,7 @@ impl Api {
     /// It holds a ticket for one connection, and so is never logged.
     pub async fn socket_address(&self) -> Result<Url, Fault> {
         let (answer, _) = self.call_with((&self.app_token, "app token"), "apps.connections.open", &json!({})).await?;
-        text(&answer["url"]).parse().map_err(|_| network::unexpected(NAME, StatusCode::OK))
+        text(&answer["url"]).parse().map_err(|_| unreadable())
     }
 
     pub async fn identity(&self) -> Result<&Identity, Fault> {
@@ -81,7 +79,7 @@ impl Api {
             let (answer, headers) = self.call_with((&self.bot_token, "bot token"), "auth.test", &json!({})).await?;
             let scopes = headers.get("x-oauth-scopes").and_then(|scopes| scopes.to_str().ok()).unwrap_or_default();
             Ok(Identity {
-                user: UserId(ids::of(&answer["user_id"]).ok_or_else(|| network::unexpected(NAME, StatusCode::OK))?),
+                user: UserId(ids::of(&answer["user_id"]).ok_or_else(unreadable)?),
                 name: text(&answer["user"]).into(),
                 workspace: text(&answer["url"]).into(),
                 scopes: scopes.split(',').map(|scope| scope.trim().into()).collect(),
@@ -116,10 +114,8 @@ impl Api {
         let root = self.api_url.as_ref().map_or("https://slack.com", Url::as_str).trim_end_matches('/');
         let request = self.client.post(format!("{root}/api/{method}")).bearer_auth(token.expose_secret()).form(&form);
 
-        let unanswered = |error| network::unanswered(NAME, error);
-        let mut response = request.timeout(CALL_TIMEOUT).send().await.map_err(unanswered)?;
-        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-        let answer: Value = crate::json::parse(&response.bytes().await.map_err(unanswered)?).unwrap_or_default();
+        let (status, headers, body) = network::exchange(NAME, request.timeout(CALL_TIMEOUT)).await?;
+        let answer: Value = crate::json::parse(&body).unwrap_or_default();
         if status == StatusCode::TOO_MANY_REQUESTS || matches!(text(&answer["error"]), "ratelimited" | "rate_limited") {
             let seconds = headers.get(RETRY_AFTER).and_then(|wait| wait.to_str().ok()?.parse().ok());
             let wait = seconds.map_or(DEFAULT_WAIT, Duration::from_secs);
@@ -132,4 +128,14 @@ impl Api {
             _ => Err(network::unexpected(NAME, status).into()),
         }
     }
+}
+
+pub fn unreadable() -> Fault {
+    network::unexpected(NAME, StatusCode::OK)
+}
+
+/// For an address that Slack gave out, whose answer is only its status.
+pub async fn deliver(request: reqwest::RequestBuilder) -> Result<(), Fault> {
+    let status = request.send().await.map_err(|error| network::unanswered(NAME, error))?.status();
+    if status.is_success() { Ok(()) } else { Err(network::unexpected(NAME, status)) }
 }

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::future::BoxFuture;
 use reqwest::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::api::Api;
+use super::api::{Api, deliver, unreadable};
 use super::errors::ApiError;
 use super::history::History;
 use super::{NAME, blocks, ids, listener};
@@ -26,10 +25,6 @@ pub fn thread_of(place: Place) -> Option<MessageId> {
     place.topic.map(|root| MessageId(root.0)).or(place.reply_to)
 }
 
-fn unreadable() -> Fault {
-    network::unexpected(NAME, reqwest::StatusCode::OK)
-}
-
 #[async_trait]
 impl Messenger for Api {
     async fn threading(&self, _: RoomId) -> Result<Threading, Fault> {
@@ -43,15 +38,19 @@ impl Messenger for Api {
         })))
     }
 
-    fn send<'a>(&'a self, place: Place, message: &'a Message) -> BoxFuture<'a, Result<Posted, Fault>> {
-        Box::pin(async move {
-            let message = self.send_in(place.room, thread_of(place), message).await?;
-            Ok(Posted { room: place.room, message })
-        })
+    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
+        Ok(Posted { room: place.room, message: self.send_in(place.room, thread_of(place), message).await? })
     }
 
     async fn share(&self, place: Place, file: &Attachment) -> Result<(), Fault> {
-        Ok(self.upload(place.room, thread_of(place), file).await?)
+        let (body, length) = file.to_body();
+        let slot = self.call("files.getUploadURLExternal", &json!({"filename": file.name(), "length": length})).await?;
+        let request = self.client.post(self.own_address(text(&slot["upload_url"]))?).timeout(UPLOAD_TIMEOUT);
+        let request = request.header(CONTENT_TYPE, "application/octet-stream").header(CONTENT_LENGTH, length);
+        deliver(request.body(body)).await?;
+        let files = json!([{"id": slot["file_id"], "title": file.name()}]);
+        let fields = json!({"files": files, "channel_id": place.room, "thread_ts": thread_of(place)});
+        Ok(self.call("files.completeUploadExternal", &fields).await.map(drop)?)
     }
 
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {
@@ -74,7 +73,7 @@ impl Messenger for Api {
 
     async fn react(&self, Posted { room, message }: Posted) -> Result<(), Fault> {
         match self.call("reactions.add", &json!({"channel": room, "timestamp": message, "name": "ok_hand"})).await {
-            Err(failure) if failure.error != "already_reacted" => Err(failure.fault),
+            Err(failure) if failure.reason.as_deref() != Some("already_reacted") => Err(failure.fault),
             _ => Ok(()),
         }
     }
@@ -160,21 +159,5 @@ impl Api {
             }
         }
         Ok(None)
-    }
-
-    async fn upload(&self, room: RoomId, thread: Option<MessageId>, file: &Attachment) -> Result<(), ApiError> {
-        let (body, length) = file.to_body();
-        let slot = self.call("files.getUploadURLExternal", &json!({"filename": file.name(), "length": length})).await?;
-        let request = self.client.post(self.own_address(text(&slot["upload_url"]))?).timeout(UPLOAD_TIMEOUT);
-        let request =
-            request.header(CONTENT_TYPE, "application/octet-stream").header(CONTENT_LENGTH, length).body(body);
-        let status = request.send().await.map_err(|error| network::unanswered(NAME, error))?.status();
-        if !status.is_success() {
-            return Err(network::unexpected(NAME, status).into());
-        }
-        let files = json!([{"id": slot["file_id"], "title": file.name()}]);
-        self.call("files.completeUploadExternal", &json!({"files": files, "channel_id": room, "thread_ts": thread}))
-            .await
-            .map(drop)
     }
 }

@@ -2,15 +2,12 @@
 
 use serde_json::Value;
 
+use crate::platforms::fault::CallError;
 use crate::platforms::reading::text;
 use crate::platforms::{Fault, network};
 
-#[derive(Debug)]
-pub struct ApiError {
-    /// Slack's word for it, or empty.
-    pub error: String,
-    pub fault: Fault,
-}
+/// Its reason is Slack's word for it.
+pub type ApiError = CallError<String>;
 
 impl ApiError {
     /// `token` names the one that the call was made with.
@@ -61,22 +58,6 @@ impl ApiError {
             }
             _ => Fault::Refused(format!("Slack refused the call: {error}")),
         };
-        Self { error, fault }
-    }
-
-    pub fn is_about_thread(&self) -> bool {
-        matches!(self.fault, Fault::ThreadRefused(_))
-    }
-}
-
-impl From<Fault> for ApiError {
-    fn from(fault: Fault) -> Self {
-        Self { error: String::new(), fault }
-    }
-}
-
-impl From<ApiError> for Fault {
-    fn from(failure: ApiError) -> Self {
-        failure.fault
+        Self { reason: Some(error), fault }
     }
 }

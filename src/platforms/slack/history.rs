@@ -36,8 +36,8 @@ impl History {
             "include_all_metadata": true, "cursor": Some(cursor).filter(|cursor| !cursor.is_empty()),
         });
         let method = if self.thread.is_some() { "conversations.replies" } else { "conversations.history" };
-        let mut page = match api.call(method, &fields).await {
-            Err(failure) if failure.is_about_thread() => return Ok(None),
+        let mut page = match api.call(method, &fields).await.map_err(Fault::from) {
+            Err(Fault::ThreadRefused(_)) => return Ok(None),
             page => page?,
         };
         self.cursor = Some(text(&page["response_metadata"]["next_cursor"]).to_owned()).filter(|next| !next.is_empty());

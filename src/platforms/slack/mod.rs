@@ -29,7 +29,6 @@ const NAME: &str = "Slack";
 const BOT_TOKEN_PREFIX: &str = "xoxb-";
 const APP_TOKEN_PREFIX: &str = "xapp-";
 
-#[derive(Debug)]
 pub struct Slack;
 
 impl Adapter for Slack {

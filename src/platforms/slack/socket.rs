@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures::{SinkExt, StreamExt};
+use futures::StreamExt;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -97,8 +97,7 @@ impl Socket {
                     Message::Ping(Vec::new())
                 }
             };
-            let sent = timeout(TIMEOUT, self.socket.send(outgoing)).await.map_err(|_| lost("it takes no data"))?;
-            sent.map_err(|error| lost(network::root_cause(&error)))?;
+            websocket::send(&mut self.socket, outgoing).await.map_err(lost)?;
         }
     }
 

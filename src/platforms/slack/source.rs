@@ -14,7 +14,7 @@ use super::{answers, history, inbound};
 use crate::domain::delivery::connection::Written;
 use crate::domain::{MessageId, Posted, RoomId, UserId};
 use crate::platforms::backoff::stored;
-use crate::platforms::history::Reading;
+use crate::platforms::history::{Archive, Reading};
 use crate::platforms::queue::{Job, Source};
 use crate::platforms::{Command, EventHandler, Fault, InboundMessage, Messenger, OwnMessage, Sender};
 
@@ -45,7 +45,10 @@ impl Source for Api {
             _ => envelope.acknowledge(None),
         }
     }
+}
 
+#[async_trait]
+impl Archive for Api {
     async fn hand_over(&self, handler: &dyn EventHandler, mut inbound: InboundMessage) {
         let is_unseen = inbound.replied_to_own.as_ref().is_some_and(|own| own.text.is_empty());
         if let Some(message) = inbound.place.reply_to.filter(|_| is_unseen) {

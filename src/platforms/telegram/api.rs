@@ -1,8 +1,7 @@
 //! Posts teloxide's payloads. Its `Bot` would sleep ten seconds on a server error, discard the error code, and
 //! print the token in `Debug`.
 
-use crate::platforms::Settings;
-use crate::platforms::{Attachment, Download, Fault};
+use crate::platforms::{Attachment, Download, Fault, Settings};
 use reqwest::RequestBuilder;
 use reqwest::multipart::Form;
 use secrecy::{ExposeSecret, SecretString};
@@ -43,12 +42,8 @@ impl Api {
 
     /// The caller names as little of the result as it needs, so that a new field elsewhere can't fail the call.
     pub async fn call<T: DeserializeOwned>(&self, payload: &(impl Payload + Serialize)) -> Result<T, ApiError> {
-        answer(self.request(payload)).await
-    }
-
-    /// For [`answer`].
-    pub fn request(&self, payload: &(impl Payload + Serialize)) -> RequestBuilder {
-        self.post(payload).timeout(CALL_TIMEOUT + payload.timeout_hint().unwrap_or_default()).json(payload)
+        answer(self.post(payload).timeout(CALL_TIMEOUT + payload.timeout_hint().unwrap_or_default()).json(payload))
+            .await
     }
 
     /// `field` is the payload's field that the file stands in for.
@@ -69,8 +64,8 @@ impl Api {
 
     /// `path` is what `getFile` gave.
     pub async fn fetch(&self, path: &str) -> Result<Download, Fault> {
-        network::download(NAME, self.client.get(format!("{}/file/bot{}/{path}", self.root, self.token.expose_secret())))
-            .await
+        let url = format!("{}/file/bot{}/{path}", self.root, self.token.expose_secret());
+        network::download(NAME, self.client.get(url)).await
     }
 
     fn post<P: Payload>(&self, _: &P) -> RequestBuilder {
@@ -79,11 +74,8 @@ impl Api {
     }
 }
 
-pub async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, ApiError> {
-    let unanswered = |error| ApiError::Other(network::unanswered(NAME, error));
-    let response = request.send().await.map_err(unanswered)?;
-    let status = response.status();
-    let body = response.bytes().await.map_err(unanswered)?;
+async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, ApiError> {
+    let (status, _, body) = network::exchange(NAME, request).await?;
     match crate::json::parse(&body) {
         Ok(Success { result }) if status.is_success() => Ok(result),
         _ => Err(ApiError::read(status, &body)),

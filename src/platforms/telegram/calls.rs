@@ -3,8 +3,6 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::future::BoxFuture;
-use reqwest::RequestBuilder;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use teloxide::payloads::{
@@ -16,14 +14,15 @@ use teloxide::types::{
     ReactionType, ReplyMarkup, ReplyParameters, ThreadId,
 };
 
-use super::api::{Api, answer};
+use super::api::Api;
 use super::errors::ApiError;
 use super::listener;
 use super::markup::HTML;
 use crate::domain::{Id, MessageId, Place, Posted, RoomId, TopicId, UserId};
 use crate::platforms::audio::Format;
-use crate::platforms::{Attachment, Button, EventHandler, Fault, Message, Messenger, ThreadStart, Threading};
-use crate::platforms::{Download, Links};
+use crate::platforms::{
+    Attachment, Button, Download, EventHandler, Fault, Links, Message, Messenger, ThreadStart, Threading,
+};
 use crate::text::clip;
 
 /// Telegram refuses this topic's id, and posts there when given none.
@@ -79,26 +78,13 @@ macro_rules! addressed {
 }
 
 impl Api {
-    fn text_request(&self, place: Place, message: &Message) -> Result<RequestBuilder, Fault> {
-        Ok(self.request(&addressed!(
-            SendMessage { link_preview_options: NO_PREVIEW },
-            rendered(message),
-            place,
-            message
-        )))
-    }
-
     async fn send_file(&self, place: Place, message: &Message, file: &Attachment) -> Result<Sent, Fault> {
         let stand_in = || InputFile::file_id(String::new().into());
         macro_rules! upload_as {
-            ($payload:ident, $field:literal) => {
-                self.upload(
-                    &addressed!($payload { caption: rendered(message) }, stand_in(), place, message),
-                    $field,
-                    file,
-                )
-                .await
-            };
+            ($payload:ident, $field:literal) => {{
+                let payload = addressed!($payload { caption: rendered(message) }, stand_in(), place, message);
+                self.upload(&payload, $field, file).await
+            }};
         }
         let as_medium = match file {
             Attachment::Voice(audio) if matches!(Format::of(audio), Format::Opus | Format::Mp3 | Format::M4a) => {
@@ -133,15 +119,16 @@ impl Messenger for Api {
             .map(|group| Arc::new(move |posted: Posted| format!("https://t.me/c/{group}/{}", posted.message)) as Links))
     }
 
-    fn send<'a>(&'a self, place: Place, message: &'a Message) -> BoxFuture<'a, Result<Posted, Fault>> {
-        let posted = move |sent: Sent| Posted { room: place.room, message: sent.message_id };
-        match &message.attachment {
-            Some(file) => Box::pin(async move { self.send_file(place, message, file).await.map(posted) }),
+    async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
+        let sent: Sent = match &message.attachment {
+            Some(file) => self.send_file(place, message, file).await?,
             None => {
-                let request = self.text_request(place, message);
-                Box::pin(async move { Ok(posted(answer(request?).await?)) })
+                let payload =
+                    addressed!(SendMessage { link_preview_options: NO_PREVIEW }, rendered(message), place, message);
+                self.call(&payload).await?
             }
-        }
+        };
+        Ok(Posted { room: place.room, message: sent.message_id })
     }
 
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault> {
@@ -200,7 +187,7 @@ impl Messenger for Api {
     }
 
     async fn listen(self: Arc<Self>, handler: Arc<dyn EventHandler>) {
-        listener::listen(&self, &self.clock, &*handler).await;
+        listener::listen(&self, &*handler).await;
     }
 }
 

@@ -2,24 +2,14 @@
 
 use serde_json::Value;
 
+use super::media::{files_in, location};
 use super::rich;
-use crate::domain::{Fragment, MessageId, Purpose, RemoteFile, Sequel, Time};
+use crate::domain::{Fragment, MessageId, Sequel, Time};
 use crate::platforms::reading::{self, joined, list, text};
 
 /// In UTF-16 units. An app cuts a longer text into messages, at a space or a line end before this if it can.
 const LONGEST_TEXT: usize = 4096;
 const NEAR_LONGEST: usize = 3500;
-
-/// The fields that hold a file, each with a name for one that has none. An animation is also a `document`.
-const MEDIA: [(&str, &str); 7] = [
-    ("document", "file"),
-    ("animation", "animation.mp4"),
-    ("audio", "audio.mp3"),
-    ("video", "video.mp4"),
-    ("video_note", "video.mp4"),
-    ("live_photo", "live-photo.mp4"),
-    ("voice", "voice.ogg"),
-];
 
 pub fn read(id: MessageId, message: &Value) -> Fragment {
     let mut files = files_in(message);
@@ -46,24 +36,6 @@ pub fn read(id: MessageId, message: &Value) -> Fragment {
         sequel,
         sent_at: message["date"].as_i64().and_then(|seconds| Time::from_timestamp(seconds, 0)),
     }
-}
-
-/// Of a message, or of a block of a rich one.
-pub fn files_in(holder: &Value) -> Vec<RemoteFile> {
-    let area = |size: &&Value| size["width"].as_u64().unwrap_or(0).saturating_mul(size["height"].as_u64().unwrap_or(0));
-    let photo = list(&holder["photo"]).iter().chain(list(&holder["live_photo"]["photo"])).max_by_key(area);
-    let mut files = Vec::from_iter(photo.and_then(|photo| remote(photo, "photo.jpg", Purpose::Attachment)));
-    let medium = |(field, name): &(&str, &str)| {
-        remote(&holder[field], name, if *field == "voice" { Purpose::Voice } else { Purpose::Attachment })
-    };
-    files.extend(MEDIA.iter().find_map(medium));
-    files.extend(remote(&holder["voice_note"], "voice.ogg", Purpose::Voice));
-    files
-}
-
-fn remote(file: &Value, unnamed: &str, purpose: Purpose) -> Option<RemoteFile> {
-    let name = file["file_name"].as_str().unwrap_or(unnamed).into();
-    Some(RemoteFile { handle: file["file_id"].as_str()?.into(), name, size: file["file_size"].as_u64(), purpose })
 }
 
 /// Writes the formatting back as the marks that make it, so that `__init__` reads as it was typed.
@@ -125,11 +97,6 @@ fn described(message: &Value) -> String {
     } else {
         location(&message["location"])
     }
-}
-
-pub fn location(location: &Value) -> String {
-    let place = location["latitude"].as_f64().zip(location["longitude"].as_f64());
-    place.map(|(latitude, longitude)| format!("Location: {latitude}, {longitude}")).unwrap_or_default()
 }
 
 fn name_of(who: &Value) -> String {

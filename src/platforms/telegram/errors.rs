@@ -7,16 +7,11 @@ use serde::Deserialize;
 
 use super::NAME;
 use crate::domain::RoomId;
-use crate::platforms::{Fault, Scope, network};
+use crate::platforms::fault::CallError;
+use crate::platforms::network::{self, DEFAULT_WAIT};
+use crate::platforms::{Fault, Scope};
 
-/// For a 429 that names no wait.
-const DEFAULT_WAIT: Duration = Duration::from_secs(5);
-
-#[derive(Debug)]
-pub enum ApiError {
-    Rejected(Rejection),
-    Other(Fault),
-}
+pub type ApiError = CallError<Box<Rejection>>;
 
 #[derive(Debug, Deserialize)]
 pub struct Rejection {
@@ -34,17 +29,17 @@ struct Parameters {
 
 impl ApiError {
     pub fn read(status: StatusCode, body: &[u8]) -> Self {
-        match serde_json::from_slice(body) {
-            Ok(rejection) if !status.is_server_error() => Self::Rejected(rejection),
+        match serde_json::from_slice::<Box<Rejection>>(body) {
+            Ok(rejection) if !status.is_server_error() => Self { fault: rejection.fault(), reason: Some(rejection) },
             _ if status == StatusCode::TOO_MANY_REQUESTS => {
-                Self::Other(Fault::Limited { scope: Scope::Platform, wait: DEFAULT_WAIT })
+                Fault::Limited { scope: Scope::Platform, wait: DEFAULT_WAIT }.into()
             }
-            _ => Self::Other(network::unexpected(NAME, status)),
+            _ => network::unexpected(NAME, status).into(),
         }
     }
 
     pub fn has_code(&self, code: u16) -> bool {
-        matches!(self, Self::Rejected(rejection) if rejection.error_code == code)
+        self.reason.as_ref().is_some_and(|rejection| rejection.error_code == code)
     }
 
     /// The message or topic already was as asked.
@@ -67,16 +62,7 @@ impl ApiError {
     }
 
     fn says(&self, phrases: &[&str]) -> bool {
-        matches!(self, Self::Rejected(rejection) if rejection.says(phrases))
-    }
-}
-
-impl From<ApiError> for Fault {
-    fn from(failure: ApiError) -> Self {
-        match failure {
-            ApiError::Rejected(rejection) => rejection.fault(),
-            ApiError::Other(fault) => fault,
-        }
+        self.reason.as_ref().is_some_and(|rejection| rejection.says(phrases))
     }
 }
 

@@ -12,7 +12,6 @@ use tokio::time::Instant;
 use super::api::Api;
 use super::errors::ApiError;
 use super::inbound::{Identity, Update, translate};
-use crate::clock::Clock;
 use crate::domain::CommandName;
 use crate::platforms::network::LEAST_PATIENCE;
 use crate::platforms::{ConnectionState, EventHandler, Fault, NotStored, TapAnswer, backoff, tasks};
@@ -37,7 +36,6 @@ enum PollError {
 
 struct Poller<'a> {
     api: &'a Api,
-    clock: &'a Clock,
     handler: &'a dyn EventHandler,
     identity: Option<Identity>,
     /// Set only until Telegram has heard it. After an idle week ids start afresh, and an old offset could swallow them.
@@ -46,8 +44,9 @@ struct Poller<'a> {
     background: JoinSet<()>,
 }
 
-pub async fn listen(api: &Api, clock: &Clock, handler: &dyn EventHandler) {
-    let mut poller = Poller { api, clock, handler, identity: None, offset: None, background: JoinSet::new() };
+pub async fn listen(api: &Api, handler: &dyn EventHandler) {
+    let clock = &api.clock;
+    let mut poller = Poller { api, handler, identity: None, offset: None, background: JoinSet::new() };
     // At the start and after an error the poll doesn't wait for updates, so that health is known at once.
     let mut healthy = false;
     let mut rival = false;
@@ -123,7 +122,7 @@ impl Poller<'_> {
             return Ok(identity.clone());
         }
         let identity = self.api.call(&GetMe::new()).await?;
-        self.background.spawn(register(self.api.clone(), self.clock.clone()));
+        self.background.spawn(register(self.api.clone()));
         Ok(self.identity.insert(identity).clone())
     }
 
@@ -134,12 +133,12 @@ impl Poller<'_> {
             timeout: Some(if wait { POLL_SECONDS } else { 0 }),
             allowed_updates: Some(WANTED.into()),
         };
-        let deadline = self.clock.uptime() + STALLED_AFTER;
+        let deadline = self.api.clock.uptime() + STALLED_AFTER;
         let stalled = async {
             if !wait {
                 tokio::time::sleep(LEAST_PATIENCE).await;
             }
-            self.clock.sleep_until(deadline).await;
+            self.api.clock.sleep_until(deadline).await;
         };
         tokio::select! {
             biased;
@@ -177,11 +176,11 @@ async fn answer_tap(api: Api, id: String, answer: TapAnswer) {
     }
 }
 
-async fn register(api: Api, clock: Clock) {
+async fn register(api: Api) {
     let payload =
         SetMyCommands::new(CommandName::menu().map(|name| BotCommand::new(name.to_string(), name.description().0)));
     let call = || async { api.call::<IgnoredAny>(&payload).await.map_err(Fault::from) };
-    if let Err(fault) = backoff::persist(&clock, call).await {
+    if let Err(fault) = backoff::try_up_to(u32::MAX, &api.clock, call).await {
         tracing::warn!("Telegram's command menu was not set, though typed commands work: {fault}");
     }
 }

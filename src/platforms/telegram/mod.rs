@@ -8,6 +8,7 @@ mod errors;
 mod inbound;
 mod listener;
 pub(super) mod markup;
+mod media;
 mod rich;
 
 use std::sync::Arc;
@@ -16,14 +17,12 @@ use std::time::Duration;
 use self::api::Api;
 use super::adapter::{is_token_part, numeric_id};
 use super::network::SetupError;
-use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Messenger, Settings, Threading};
+use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Messenger, Settings, Threading, TokenKind};
 use crate::clock::Clock;
 use crate::domain::{BotAccount, Id, Platform};
-use crate::platforms::TokenKind;
 
 const NAME: &str = "Telegram";
 
-#[derive(Debug)]
 pub struct Telegram;
 
 impl Adapter for Telegram {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::content::{files_in, location};
+use super::media::{files_in, location};
 use crate::domain::RemoteFile;
 use crate::platforms::reading::{joined, list, quoted, text};
 

@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Once};
 
+use nix::libc::rlim_t;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{AccessFlags, access};
 use parking_lot::RwLock;
@@ -66,13 +67,15 @@ pub(super) fn inherited(own: impl Iterator<Item = (OsString, OsString)>) -> impl
     own.filter(|(name, value)| !is_secret_variable(name) && !secrets::appears_in(&value.to_string_lossy())).chain(path)
 }
 
-/// Each child takes up to four descriptors, and the usual soft limits are 256 and 1024.
-pub(super) fn allow_many_pipes() {
-    const WANTED: nix::libc::rlim_t = 10_240;
+/// Each waiting agent holds a socket and each child up to four descriptors. The usual soft limits are 256 and 1024.
+pub fn allow_many_files() {
+    const WANTED: rlim_t = 65_536;
+    const MOST_ON_MACOS: rlim_t = 10_240;
+    let raise = |wanted: rlim_t, soft, hard| setrlimit(Resource::RLIMIT_NOFILE, wanted.min(hard).max(soft), hard);
     static RAISED: Once = Once::new();
     RAISED.call_once(|| {
         if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE)
-            && let Err(error) = setrlimit(Resource::RLIMIT_NOFILE, WANTED.min(hard).max(soft), hard)
+            && let Err(error) = raise(WANTED, soft, hard).or_else(|_| raise(MOST_ON_MACOS, soft, hard))
         {
             tracing::warn!(%error, "could not raise the limit on open files");
         }

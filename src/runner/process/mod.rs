@@ -19,7 +19,7 @@ use nix::sys::signal::Signal;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-pub use self::environment::{locate, withhold};
+pub use self::environment::{allow_many_files, locate, withhold};
 use self::group::Group;
 pub(super) use self::pipe::Pipe;
 use super::failure::{Failure, Stop, last_words, readable};
@@ -125,7 +125,7 @@ impl Process {
     }
 
     fn command(&self) -> Result<Command, Failure> {
-        environment::allow_many_pipes();
+        allow_many_files();
         let mut command = Command::new(locate(self.program(), &self.cwd)?);
         command.args(self.argv.iter().skip(1)).current_dir(&self.cwd).process_group(0);
         command.env_clear().envs(environment::inherited(std::env::vars_os())).envs(self.env.iter().cloned());
