@@ -4,12 +4,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 
-use super::caller::{Caller, NoQuery};
-use super::problem::Result;
-use super::response::JsonResponse;
-use super::routes::Routes;
-use super::write::Write;
-use super::{metrics, openapi};
+use super::{Caller, JsonResponse, NoQuery, Result, Routes, Write, metrics, openapi};
 use crate::domain::{Bearer, TokenId};
 use crate::engine::Engine;
 use crate::engine::access::{sessions, tokens};

@@ -19,7 +19,7 @@ use crate::config::Team;
 use crate::domain::{Bearer, TeamName, limits};
 use crate::engine::access::tokens;
 use crate::engine::{self, Engine};
-use crate::wire::Problem;
+use crate::wire::{Problem, header_text};
 
 const NO_TOKEN: &str =
     "Send `Authorization: Bearer TOKEN`. There is a token in agent.token, in the bridge's state folder.";
@@ -47,7 +47,7 @@ impl FromRequestParts<Engine> for Caller {
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = text_of(headers, "authorization").split_once(' ')?;
+    let (scheme, token) = header_text(headers, "authorization").split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
@@ -59,14 +59,10 @@ fn bad_token() -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, "This token is unknown or revoked. `crewline token create` makes one.")
 }
 
-fn text_of<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
-    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
-}
-
 impl Caller {
     /// Empty when it is absent.
     pub fn header(&self, name: &str) -> &str {
-        text_of(&self.headers, name)
+        header_text(&self.headers, name)
     }
 
     /// The team, if the token is for it.

@@ -4,11 +4,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::caller::{Caller, NoQuery};
-use super::problem::Result;
-use super::response::JsonResponse;
-use super::routes::Routes;
-use super::write::Write;
+use super::{Caller, JsonResponse, NoQuery, Result, Routes, Write};
 use crate::domain::{CheckinName, RunId, Trigger};
 use crate::engine::checkins::{self, views};
 use crate::wire::{CheckinView, Items, LineupView, NewRun, RunView};

@@ -4,11 +4,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::caller::{Caller, NoQuery, Wait, wait_time};
-use super::problem::Result;
-use super::response::JsonResponse;
-use super::routes::Routes;
-use super::write::Write;
+use super::{Caller, JsonResponse, NoQuery, Result, Routes, Wait, Write, wait_time};
 use crate::domain::{AgentName, RequestId, SessionId, TeamName, TurnPrompt};
 use crate::engine::conversations::{desk, desk_listener, progress};
 use crate::engine::teamwork::inbox;

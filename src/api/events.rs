@@ -5,10 +5,7 @@ use futures::{Stream, StreamExt, stream};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::caller::Caller;
-use super::problem::Result;
-use super::response::JsonResponse;
-use super::routes::Routes;
+use super::{Caller, JsonResponse, Result, Routes};
 use crate::domain::TeamName;
 use crate::engine::upkeep::audit;
 use crate::wire::EventPage;
@@ -40,9 +37,8 @@ async fn events(caller: Caller, team: TeamName, query: Paging) -> Result<JsonRes
         return Ok(JsonResponse::other(Sse::new(follow(caller, team, after)).keep_alive(KeepAlive::default())));
     }
     let limit = query.limit.unwrap_or(PAGE).clamp(1, LARGEST_PAGE);
-    Ok(JsonResponse::of(
-        &caller.wait(query.wait, |patience| audit::page(&caller.engine, &team, after, limit, patience)).await?,
-    ))
+    let read = |patience| audit::page(&caller.engine, &team, after, limit, patience);
+    Ok(JsonResponse::of(&caller.wait(query.wait, read).await?))
 }
 
 /// Ends with the token, and when the bridge stops or the database fails. A client resumes with `Last-Event-ID`.

@@ -7,10 +7,7 @@ use futures::TryStreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::caller::Caller;
-use super::problem::Result;
-use super::response::JsonResponse;
-use super::routes::Routes;
+use super::{Caller, JsonResponse, Result, Routes};
 use crate::domain::{FileId, FileInfo, Refusal, TeamName};
 use crate::engine::files::{self, Upload};
 use crate::wire::Problem;

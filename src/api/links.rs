@@ -2,11 +2,7 @@
 
 use axum::http::StatusCode;
 
-use super::caller::{Caller, Wait};
-use super::problem::Result;
-use super::response::JsonResponse;
-use super::routes::Routes;
-use super::write::Write;
+use super::{Caller, JsonResponse, Result, Routes, Wait, Write};
 use crate::clock::Clock;
 use crate::domain::{LinkId, Refusal};
 use crate::engine::access::links;
@@ -21,7 +17,7 @@ pub fn routes(routes: Routes) -> Routes {
 async fn create((): (), write: Write<NewLink>) -> Result<JsonResponse<IssuedLink>> {
     write.caller.bearer.access.require_admin()?;
     let config = write.caller.engine.config();
-    let bot = links::bot_for(&config, write.input().platform)?;
+    let bot = links::bot_for(&config, write.input.platform)?;
     let (platform, account) = (bot.platform(), async { anyhow::Ok(bot.connect(Clock::system())?.account().await?) });
     let bot = account.await.map_err(|cause| Refusal::Conflict(format!("The bot can't take a code now: {cause}.")))?;
     let offer = async move |op: &mut _, _: &_, input| {

@@ -13,8 +13,8 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 use url::{Host, Url};
 
-use super::caller::Caller;
-use super::problem::{Result, TOO_LARGE};
+use super::problem::TOO_LARGE;
+use super::{Caller, Result};
 use crate::client::{Client, is_loopback};
 use crate::domain::{AgentName, TeamName, limits};
 use crate::json;

@@ -22,7 +22,11 @@ mod write;
 use axum::Router;
 use axum::http::StatusCode;
 
+use self::caller::{Caller, NoQuery, Wait, wait_time};
+use self::problem::Result;
+use self::response::JsonResponse;
 use self::routes::Routes;
+use self::write::Write;
 use crate::engine::Engine;
 use crate::wire::Problem;
 
@@ -47,7 +51,7 @@ fn routes() -> Routes {
 
 pub fn router(engine: Engine) -> Router {
     routes()
-        .into_router()
+        .router
         // Any other address is the web inbox's.
         .route("/v1/{*unknown}", axum::routing::any(async || Problem::new(StatusCode::NOT_FOUND, NO_ROUTE)))
         .method_not_allowed_fallback(async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, WRONG_METHOD))

@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 
 use crate::domain::Refusal;
 use crate::store::StoreError;
-use crate::wire::Problem;
+use crate::wire::{Problem, status_of};
 use crate::{engine, secrets};
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
@@ -27,16 +27,8 @@ impl Problem {
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::Invalid { fields, detail } => {
-                Self { fields, ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail) }
-            }
-            Refusal::Forbidden(detail) => Self::new(StatusCode::FORBIDDEN, detail),
-            Refusal::NotFound(detail) => Self::new(StatusCode::NOT_FOUND, detail),
-            Refusal::Conflict(detail) => Self::new(StatusCode::CONFLICT, detail),
-            Refusal::TooLarge(detail) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, detail),
-            Refusal::TooMany(detail) => Self::new(StatusCode::TOO_MANY_REQUESTS, detail),
-        }
+        let problem = Self::new(status_of(&refusal), refusal.to_string());
+        if let Refusal::Invalid { fields, .. } = refusal { Self { fields, ..problem } } else { problem }
     }
 }
 

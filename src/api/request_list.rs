@@ -5,9 +5,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::caller::Caller;
-use super::problem::Result;
-use super::response::JsonResponse;
+use super::{Caller, JsonResponse, Result};
 use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{AgentName, KindName, PersonName, Refusal, RequestId, TeamName};
@@ -61,11 +59,15 @@ pub async fn list(caller: Caller, team: TeamName, query: Query) -> Result<JsonRe
     let (first, has_more) = views::page(&engine, &selection, limit.unwrap_or(BATCH)).await?;
     let next = first.last().filter(|_| has_more && limit.is_some()).map(|last| format!(r#","next":"{}""#, last.id));
 
+    let rest = rest_of(selection, &first, has_more && limit.is_none());
     let mut before = "";
-    let items = ids(engine.clone(), selection, first, has_more && limit.is_none())
-        .try_filter_map(move |id| {
+    let items = stream::iter([Ok(first)])
+        .chain(pages(engine.clone(), rest))
+        .map_ok(|page| stream::iter(page.into_iter().map(Ok::<_, engine::Error>)))
+        .try_flatten()
+        .try_filter_map(move |summary| {
             let engine = engine.clone();
-            async move { views::listed(&engine, &id, stage).await }
+            async move { views::listed(&engine, &summary.id, stage).await }
         })
         .map(move |view| {
             let view = serde_json::to_string(&view?).map_err(StoreError::from)?;
@@ -76,26 +78,17 @@ pub async fn list(caller: Caller, team: TeamName, query: Query) -> Result<JsonRe
     Ok(JsonResponse::other(([(header::CONTENT_TYPE, "application/json")], caller.streamed(body))))
 }
 
-/// Those of `first`, and with `goes_on` of every later page.
-fn ids(
-    engine: Engine,
-    selection: Selection,
-    first: Vec<Summary>,
-    goes_on: bool,
-) -> impl futures::Stream<Item = engine::Result<RequestId>> {
-    let next = async |(engine, mut selection, mut page, mut goes_on): (
-        Engine,
-        Selection,
-        std::vec::IntoIter<Summary>,
-        bool,
-    )| {
-        if page.len() == 0 && goes_on {
-            let (later, has_more) = views::page(&engine, &selection, BATCH).await?;
-            (page, goes_on) = (later.into_iter(), has_more);
-        }
-        let Some(request) = page.next() else { return Ok(None) };
-        selection.go_past(&request);
-        Ok(Some((request.id.clone(), (engine, selection, page, goes_on))))
-    };
-    stream::try_unfold((engine, selection, first.into_iter(), goes_on), next)
+/// What follows `page`, if the list goes on.
+fn rest_of(mut selection: Selection, page: &[Summary], goes_on: bool) -> Option<Selection> {
+    selection.go_past(page.last().filter(|_| goes_on)?);
+    Some(selection)
+}
+
+fn pages(engine: Engine, rest: Option<Selection>) -> impl futures::Stream<Item = engine::Result<Vec<Summary>>> {
+    stream::try_unfold((engine, rest), async |(engine, rest)| {
+        let Some(selection) = rest else { return Ok(None) };
+        let (page, has_more) = views::page(&engine, &selection, BATCH).await?;
+        let rest = rest_of(selection, &page, has_more);
+        Ok(Some((page, (engine, rest))))
+    })
 }

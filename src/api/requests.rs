@@ -4,11 +4,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::caller::Caller;
-use super::problem::Result;
-use super::response::JsonResponse;
-use super::routes::Routes;
-use super::write::Write;
+use super::{Caller, JsonResponse, Result, Routes, Write, request_list};
 use crate::domain::{KindName, Request, RequestId, TeamName};
 use crate::engine::access::roster::Speaker;
 use crate::engine::requests::{actions, calls, escalations, handoffs, plans, reviews, views};
@@ -23,11 +19,7 @@ pub fn routes(routes: Routes) -> Routes {
         .post("/v1/teams/{team}/handoffs", StatusCode::CREATED, "Hand work to another agent", handoff)
         .post("/v1/teams/{team}/calls", StatusCode::CREATED, "Ask another agent", call)
         .post("/v1/teams/{team}/reviews", StatusCode::CREATED, "Pass work through its reviewers in order", review)
-        .get(
-            "/v1/teams/{team}/requests",
-            "List requests, oldest first: by default all that wait",
-            super::request_list::list,
-        )
+        .get("/v1/teams/{team}/requests", "List requests, oldest first: by default all that wait", request_list::list)
         .get("/v1/requests/{id}", "Read a request, or wait for its outcome", read)
         .post("/v1/requests/{id}/{action}", StatusCode::OK, "Act on a request", act)
 }

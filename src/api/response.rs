@@ -14,10 +14,6 @@ impl<T: Serialize> JsonResponse<T> {
         Self::other(Json(body))
     }
 
-    pub fn repeated(stored: &serde_json::value::RawValue) -> Self {
-        Self::other(Json(stored))
-    }
-
     /// Another form of the same content, such as a stream.
     pub fn other(response: impl IntoResponse) -> Self {
         Self(response.into_response(), PhantomData)

@@ -26,15 +26,11 @@ type BoxedHandler = Arc<dyn Fn(Request, Engine) -> BoxFuture<'static, Response> 
 
 #[derive(Default)]
 pub struct Routes {
-    router: Router<Engine>,
+    pub router: Router<Engine>,
     pub descriptions: Vec<Description>,
 }
 
 impl Routes {
-    pub fn into_router(self) -> Router<Engine> {
-        self.router
-    }
-
     /// axum's own code is then compiled once, and not for each route.
     fn add<T: 'static>(self, description: Description, method: MethodFilter, handler: impl Handler<T, Engine>) -> Self {
         let boxed: BoxedHandler = Arc::new(move |request, engine| Box::pin(handler.clone().call(request, engine)));

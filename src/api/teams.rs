@@ -4,11 +4,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::caller::{Caller, NoQuery, Wait};
-use super::problem::Result;
-use super::response::JsonResponse;
-use super::routes::Routes;
-use super::write::Write;
+use super::{Caller, JsonResponse, NoQuery, Result, Routes, Wait, Write, wait_time};
 use crate::domain::{AgentName, Mail, RingId, TeamName};
 use crate::engine::access::roster;
 use crate::engine::attention::notices;
@@ -71,7 +67,7 @@ async fn read_mail(
     query: Wait,
 ) -> Result<JsonResponse<Items<Mail>>> {
     let reader = inbox::reader(&caller.engine, &caller.bearer, &team, &agent).await?;
-    if let Some(wait) = super::caller::wait_time(query.wait) {
+    if let Some(wait) = wait_time(query.wait) {
         Box::pin(inbox::note_waiting(&caller.engine, &reader, filter, wait)).await?;
     }
     let items = caller.wait(query.wait, |patience| inbox::read(&caller.engine, &reader, filter, patience)).await?;

@@ -2,11 +2,7 @@
 
 use axum::http::StatusCode;
 
-use super::caller::{Caller, NoQuery};
-use super::problem::Result;
-use super::response::JsonResponse;
-use super::routes::Routes;
-use super::write::Write;
+use super::{Caller, JsonResponse, NoQuery, Result, Routes, Write};
 use crate::domain::{Claim, ClaimId, TaskId, TeamName};
 use crate::engine::teamwork::{claims, messages, tasks};
 use crate::wire::{

@@ -24,7 +24,7 @@ use crate::wire::{FromAgent, Problem};
 
 pub struct Write<T> {
     pub caller: Caller,
-    input: T,
+    pub input: T,
     key: Option<Key>,
 }
 
@@ -85,10 +85,6 @@ fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> Refusal {
 }
 
 impl<T> Write<T> {
-    pub fn input(&self) -> &T {
-        &self.input
-    }
-
     /// Runs `change` as one operation. A repeat with the same key gets the first answer instead.
     pub async fn run<Out: Serialize>(
         self,
@@ -103,7 +99,7 @@ impl<T> Write<T> {
                     let detail = "This Idempotency-Key was used with another body. Use a new key for a new request.";
                     return Err(Refusal::invalid("Idempotency-Key", detail).into());
                 }
-                return Ok(JsonResponse::repeated(&receipt.answer));
+                return Ok(JsonResponse::other(axum::Json(receipt.answer)));
             }
             let answer = change(op, &caller.bearer, input).await?;
             if let Some(key) = key {

@@ -65,9 +65,14 @@ impl AgentClient {
 
     /// Puts a teammate on the roster of a team that admits it. Any write does, and this one changes nothing else.
     pub async fn enrol(&self, teammate: &str) -> Result<()> {
-        match self.client.acknowledge(&self.team, &self.name_of(Some(teammate)), Vec::new()).await {
-            Ok(_) | Err(Error::Refused(_)) => Ok(()),
-            Err(error) => Err(error),
-        }
+        unless_refused(self.client.acknowledge(&self.team, &self.name_of(Some(teammate)), Vec::new()).await)
+    }
+}
+
+/// For a call that the bridge may well turn down, with no harm done.
+pub fn unless_refused<T>(result: Result<T>) -> Result<()> {
+    match result {
+        Ok(_) | Err(Error::Refused(_)) => Ok(()),
+        Err(error) => Err(error),
     }
 }

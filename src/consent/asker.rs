@@ -1,6 +1,5 @@
 //! Submits a tool call as a request, and waits for a person's decision on it.
 
-use super::follow_up::FollowUp;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
@@ -10,6 +9,7 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::agent_client::AgentClient;
+use super::follow_up::FollowUp;
 use crate::client::{self, Progress};
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
 use crate::domain::{Addressee, AgentName, Outcome, RequestId, Span, State, headline, listed};
@@ -58,12 +58,8 @@ impl Decided {
         listed(&self.outcome.by)
     }
 
-    pub fn words(&self) -> String {
-        self.request.words()
-    }
-
     fn awaited_reason(&self) -> Option<FollowUp> {
-        let is_bare = self.request.state == State::Rejected && self.words().is_empty();
+        let is_bare = self.request.state == State::Rejected && self.request.words().is_empty();
         is_bare.then(|| FollowUp::Reason { request: self.request.id.clone(), denied_at: SystemTime::now() })
     }
 }
@@ -117,7 +113,7 @@ impl<'a> Asker<'a> {
         let (title, body, ring_after) = (card.title, card.body, Some(TERMINAL_FIRST));
         let permission = |from| NewPlan { ring_after, files: files.clone(), ..self.proposal(from, &title, &body) };
         let decided = self.ask("permissions", permission).await?;
-        let (who, words) = (decided.who(), decided.words());
+        let (who, words) = (decided.who(), decided.request.words());
         self.is_granted = self.session_rule.is_some() && decided.outcome.granted == self.session_rule;
         self.follow_up = decided.awaited_reason();
         Ok(match decided.request.state {
@@ -140,7 +136,7 @@ impl<'a> Asker<'a> {
             Some(revised) => self.wait(revised).await?,
             None => self.ask("plans", |from| NewPlan { editable: true, ..self.proposal(from, &title, plan) }).await?,
         };
-        let (who, words) = (decided.who(), decided.words());
+        let (who, words) = (decided.who(), decided.request.words());
         self.is_granted = self.session_rule.is_some() && decided.outcome.granted == self.session_rule;
         let edited = |editor| {
             format!("{editor} edited the plan before it was approved. Follow this text:\n\n{}", decided.request.body)

@@ -42,9 +42,10 @@ pub async fn ask(asker: &Asker<'_>, input: &Value) -> Result<Verdict, NoDecision
             ..Default::default()
         };
         let decided = asker.ask("escalations", escalation).await?;
-        let answer = Some(decided.words().trim_start().to_owned()).filter(|_| decided.request.state == State::Answered);
-        let answer = answer.ok_or_else(|| NoDecision("The question was closed without an answer.".into()))?;
-        answers.insert(question.question.clone(), answer.into());
+        if decided.request.state != State::Answered {
+            return Err(NoDecision("The question was closed without an answer.".into()));
+        }
+        answers.insert(question.question.clone(), decided.request.words().trim_start().into());
     }
     let mut input = input.clone();
     input["answers"] = answers.into();

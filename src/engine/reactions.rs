@@ -6,9 +6,7 @@ use super::attention::reminders;
 use super::happened::Happened;
 use super::teamwork::{follow_ups, watchdog};
 use super::upkeep::metrics;
-use super::{Op, Result, checkins, launches};
-
-use super::conversations;
+use super::{Op, Result, checkins, conversations, launches};
 use crate::engine::teamwork::tasks;
 
 pub fn react<'a>(op: &'a mut Op, happened: Happened<'a>) -> BoxFuture<'a, Result<()>> {

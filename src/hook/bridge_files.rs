@@ -19,9 +19,8 @@ pub(super) fn holds(event: &Event, settings: &Settings) -> bool {
 /// Whether Claude Code can be left to ask. At the desk its prompt becomes a card, and for an agent that the bridge
 /// launched it goes to the bridge or is denied. Anywhere else the hook has to ask people itself.
 pub(super) fn is_prompted_for(event: &Event) -> bool {
-    let is_headless = variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk"));
     let never_prompts = matches!(event.permission_mode.as_deref(), Some("bypassPermissions" | "dontAsk"));
-    let is_at_desk = !(is_headless || never_prompts || event.is_delegate() || pane::is_unattended());
+    let is_at_desk = !(pane::is_headless() || never_prompts || event.is_delegate() || pane::is_unattended());
     !event.is_codex() && (is_at_desk || variable("CREWLINE_REQUEST").is_some())
 }
 

@@ -10,7 +10,7 @@ use chrono::Utc;
 
 use super::event::{Event, Stage};
 use super::session::{Note, Session};
-use super::{ASIDE, Settings};
+use super::{ASIDE, Settings, pane};
 use crate::client::{self, variable};
 use crate::consent::agent_client::AgentClient;
 use crate::domain::conversations::tool_call::opening;
@@ -32,14 +32,9 @@ pub struct Desk {
     pub person: Option<PersonName>,
 }
 
-fn desk<'a>(event: &Event, settings: &'a Settings) -> Option<&'a Desk> {
-    let is_headless = variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk"))
-        || variable("CREWLINE_REQUEST").is_some();
-    settings.desk.as_ref().filter(|_| !is_headless && !event.session_id.is_empty())
-}
-
 fn report_of(event: &Event, settings: &Settings, kind: SessionEvent) -> Option<SessionReport> {
-    let Desk { idle_after, person } = desk(event, settings)?.clone();
+    let is_at_desk = !pane::is_headless() && variable("CREWLINE_REQUEST").is_none() && !event.session_id.is_empty();
+    let Desk { idle_after, person } = settings.desk.clone().filter(|_| is_at_desk)?;
     let text = match kind {
         SessionEvent::Prompted => event.prompt.as_str().map(|prompt| opening(prompt, PROMPT_CHARS)),
         SessionEvent::Working | SessionEvent::Blocked => Some(event.call().summary()),

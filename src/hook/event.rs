@@ -89,11 +89,6 @@ impl Event {
         Ok(event)
     }
 
-    /// The agent's name when the settings give none.
-    pub(super) fn make(&self) -> &'static str {
-        if self.is_codex() { "codex" } else { "claude" }
-    }
-
     pub(super) fn is_codex(&self) -> bool {
         self.turn_id.is_some()
     }

@@ -6,7 +6,7 @@ use super::event::{Event, Stage};
 use super::session::{Handoff, Session};
 use super::{Settings, pane};
 use crate::client::{Error, Result, variable};
-use crate::consent::agent_client::AgentClient;
+use crate::consent::agent_client::{AgentClient, unless_refused};
 use crate::domain::limits::TEXT_BYTES;
 use crate::domain::requests::brief;
 use crate::domain::{AgentName, Brief, headline};
@@ -140,6 +140,7 @@ pub(super) async fn rest(event: &Event, settings: &Settings, session: &Session) 
     let agent = settings.client(event).await?;
     let resting = agent.name_of(event.teammate());
     for Handoff { id, to, reply, .. } in answered.into_iter().filter(|handoff| handoff.to == resting) {
+        // The agents or their people may have moved a handoff on themselves.
         unless_refused(agent.client.act(&id, Action::Complete, &ActionBody::new(to, reply)).await)?;
         session.drop_handoff(&id);
     }
@@ -156,12 +157,4 @@ pub(super) async fn abandon(event: &Event, settings: &Settings, handoffs: Vec<Ha
         unless_refused(client.act(&id, Action::Withdraw, &why).await)?;
     }
     Ok(())
-}
-
-/// The agents or their people may have moved a handoff on themselves.
-fn unless_refused(result: Result<RequestView>) -> Result<()> {
-    match result {
-        Ok(_) | Err(Error::Refused(_)) => Ok(()),
-        Err(error) => Err(error),
-    }
 }

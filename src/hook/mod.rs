@@ -60,7 +60,8 @@ impl Settings {
     }
 
     fn own_name(&self, event: &Event) -> client::Result<AgentName> {
-        let unnamed = || named(&variable("CREWLINE_AGENT").unwrap_or_else(|| event.make().into()));
+        let make = if event.is_codex() { "codex" } else { "claude" };
+        let unnamed = || named(&variable("CREWLINE_AGENT").unwrap_or_else(|| make.into()));
         self.agent.clone().map_or_else(unnamed, Ok)
     }
 

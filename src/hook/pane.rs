@@ -18,6 +18,10 @@ pub(super) fn is_unattended() -> bool {
         && variable("CLAUDE_CODE_ENTRYPOINT").as_deref() == Some("cli")
 }
 
+pub(super) fn is_headless() -> bool {
+    variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk"))
+}
+
 pub(super) fn teams_are_on() -> bool {
     variable("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS").is_some_and(|on| !["0", "false"].contains(&on.as_str()))
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use axum::extract::{Path, Request as HttpRequest, State};
-use axum::response::{IntoResponse, Redirect};
 
 use super::error::Result;
 use super::pages::request::{self, Refused};
@@ -15,11 +14,9 @@ use crate::domain::requests::lifecycle::NOT_YOURS;
 use crate::domain::{Act, Choice, FileInfo, Refusal, Request, RequestId, Via, refusal};
 use crate::engine::requests::decisions::{self, Visitor};
 use crate::engine::requests::{self, ActWithFiles, comments};
-use crate::engine::{self, Engine, Error, Op};
+use crate::engine::{self, Engine, Error, Op, conversations};
 use crate::text::Editable;
 use crate::web::PageError;
-
-use crate::engine::conversations;
 
 /// What the form holds beside its button.
 struct Written {
@@ -69,12 +66,12 @@ pub async fn act(
                 Some("thread") => parts::href(request.root()),
                 _ => parts::href(&request.id),
             };
-            Ok((cookies::leave_toast(&confirmation), Redirect::to(&back)).into_response())
+            Ok(cookies::redirect_with_toast(&back, &confirmation))
         }
         Err(Error::Refused(refusal)) => request::render(&visit, &id, Some(Refused { refusal, typed: typed.clone() }))
             .await
             .map_err(|error| error.giving_back(typed)),
-        Err(error) => Err(super::error::PageError::from(error).giving_back(typed)),
+        Err(error) => Err(PageError::from(error).giving_back(typed)),
     }
 }
 

@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, header};
-use axum::response::AppendHeaders;
+use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use cookie::{Cookie, SameSite};
 use url::Url;
 
-use super::origins::header_text;
 use super::scope::{self, Scope};
 use crate::domain::access::credential::{LINK_LASTS, SESSION_LASTS};
 use crate::domain::access::token::new_token;
 use crate::domain::sha256;
+use crate::wire::header_text;
 
 const SESSION: &str = "crewline_session";
 const BROWSER: &str = "crewline_browser";
@@ -87,8 +87,8 @@ pub fn toast(headers: &HeaderMap) -> Option<String> {
     String::from_utf8(BASE64.decode(read(headers, TOAST).next()?).ok()?).ok()
 }
 
-pub fn leave_toast(text: &str) -> [SetCookie; 1] {
-    [set(TOAST, &BASE64.encode(text), "/", TOAST_LASTS, false)]
+pub fn redirect_with_toast(to: &str, text: &str) -> Response {
+    ([set(TOAST, &BASE64.encode(text), "/", TOAST_LASTS, false)], Redirect::to(to)).into_response()
 }
 
 pub fn clear_toast() -> [SetCookie; 1] {

@@ -5,8 +5,8 @@ use axum::response::{IntoResponse, Response};
 use maud::html;
 
 use super::document;
-use crate::domain::Refusal;
 use crate::text::clean;
+use crate::wire::status_of;
 use crate::{engine, platforms};
 
 pub type Result<T = Response> = std::result::Result<T, PageError>;
@@ -31,14 +31,9 @@ impl PageError {
     }
 
     pub fn giving_back(self, typed: Vec<String>) -> Self {
-        if self.status == StatusCode::UNAUTHORIZED {
-            return Self {
-                detail: "Your session has ended, so nothing was done. Sign in again.".into(),
-                typed,
-                ..self
-            };
-        }
-        Self { typed, ..self }
+        let ended = "Your session has ended, so nothing was done. Sign in again.";
+        let detail = if self.status == StatusCode::UNAUTHORIZED { ended.into() } else { self.detail };
+        Self { detail, typed, ..self }
     }
 
     pub fn form_too_large() -> Self {
@@ -59,17 +54,6 @@ impl PageError {
     /// The same for what doesn't exist and what is another team's.
     pub fn not_found() -> Self {
         Self::new(StatusCode::NOT_FOUND, "Nothing here", "It doesn't exist, or it is not for one of your teams.")
-    }
-}
-
-pub fn status_of(refusal: &Refusal) -> StatusCode {
-    match refusal {
-        Refusal::Invalid { .. } => StatusCode::UNPROCESSABLE_ENTITY,
-        Refusal::Forbidden(_) => StatusCode::FORBIDDEN,
-        Refusal::NotFound(_) => StatusCode::NOT_FOUND,
-        Refusal::Conflict(_) => StatusCode::CONFLICT,
-        Refusal::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-        Refusal::TooMany(_) => StatusCode::TOO_MANY_REQUESTS,
     }
 }
 

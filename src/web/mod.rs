@@ -14,16 +14,20 @@ mod uploads;
 mod view;
 mod visit;
 
-use axum::extract::{DefaultBodyLimit, Path};
-use axum::http::Uri;
-use axum::response::Redirect;
+use axum::extract::{DefaultBodyLimit, Path, Request, State};
+use axum::http::{HeaderMap, Uri};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 use axum::{Router, middleware};
 
-use self::error::PageError;
+use self::error::{PageError, Result};
 use self::pages::{account, agents, checkins, delivery, file, inbox, log, request, run, signin, tasks, threads};
-use crate::domain::limits;
+use self::scope::Scope;
+use self::visit::{Fields, Submission, Visit};
+use crate::domain::{CredentialKind, limits};
 use crate::engine::Engine;
+use crate::engine::access::sessions;
 
 pub fn router(engine: Engine) -> Router {
     let pages = Router::new()
@@ -48,21 +52,38 @@ pub fn router(engine: Engine) -> Router {
         )
         .fallback(wrong_address)
         .method_not_allowed_fallback(async || PageError::not_found())
-        .layer(middleware::from_fn_with_state(engine.clone(), scope::around))
+        .layer(middleware::from_fn_with_state(engine.clone(), within_scope))
         .layer(middleware::from_fn_with_state(engine.clone(), origins::around))
         .route_layer(DefaultBodyLimit::max(limits::BODY_BYTES))
         .with_state(engine);
     Router::new().fallback_service(pages).layer(middleware::map_request(scope::take_off))
 }
 
+/// Keeps the answer's links, redirect and cookies within the scope.
+async fn within_scope(State(engine): State<Engine>, request: Request, next: Next) -> Response {
+    if let Some(scope) = request.extensions().get::<Scope>().cloned() {
+        return scope.put_on(next.run(request).await).await;
+    }
+    let Some(session) = exposed_session(&engine, request.headers()).await else { return next.run(request).await };
+    let scope = Scope::of(&session);
+    let response = scope.put_on(next.run(request).await).await;
+    (cookies::move_session(&session, &scope), response).into_response()
+}
+
+/// A session whose cookie is for the whole of a shared host, as that of an earlier release is.
+async fn exposed_session(engine: &Engine, headers: &HeaderMap) -> Option<String> {
+    let is_shared = !engine.config().server.public_url.as_ref().is_some_and(scope::has_own_host);
+    let secret = cookies::session(headers, None).filter(|_| is_shared)?;
+    // It may be another bridge's.
+    sessions::find(engine, CredentialKind::Session, &secret).await.ok()?.map(|_| secret)
+}
+
 /// Leads from what people guess, or what an app adds to a link, to the page that they mean.
-async fn wrong_address(uri: Uri, visit: error::Result<visit::Visit>) -> error::Result<Redirect> {
+async fn wrong_address(uri: Uri, visit: Result<Visit>) -> Result<Redirect> {
     let path = uri.path().trim_end_matches('/');
     // Nothing else is passed on, so that this can't lead to another site.
-    let is_plain = path
-        .split('/')
-        .skip(1)
-        .all(|part| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)));
+    let is_word = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let is_plain = path.split('/').skip(1).all(is_word);
     match path {
         "/inbox" | "/login" => visit.map(|_| Redirect::to("/")),
         _ if is_plain && path != uri.path() && !path.is_empty() => {

@@ -2,13 +2,14 @@
 //! confine a page.
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use url::{Host, Url};
 
 use super::error::PageError;
 use crate::engine::Engine;
+use crate::wire::header_text;
 
 const CONFINEMENT: [(&str, &str); 7] = [
     (
@@ -36,11 +37,6 @@ pub async fn around(State(engine): State<Engine>, request: Request, next: Next) 
     }
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     response
-}
-
-/// Empty when it is absent.
-pub fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
-    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
 fn check(request: &Request, public_url: Option<&Url>) -> Result<(), PageError> {

@@ -10,19 +10,15 @@
 use std::sync::LazyLock;
 
 use axum::body::{Body, to_bytes};
-use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderValue, Uri, header};
-use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::extract::Request;
+use axum::http::{HeaderValue, Uri, header};
+use axum::response::Response;
 use cookie::Cookie;
 use regex::bytes::Regex;
 use url::Url;
 
-use super::cookies;
-use super::origins::header_text;
-use crate::domain::{CredentialKind, sha256};
-use crate::engine::Engine;
-use crate::engine::access::sessions;
+use crate::domain::sha256;
+use crate::wire::header_text;
 
 const PREFIX: &str = "/s/";
 const DIGITS: usize = 32;
@@ -43,7 +39,7 @@ impl Scope {
         is_one.then(|| (Self(format!("{PREFIX}{digits}")), rest))
     }
 
-    async fn put_on(&self, response: Response) -> Response {
+    pub async fn put_on(&self, response: Response) -> Response {
         // Quotes in text are escaped, so only an attribute can match.
         static LINK: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"( (?:href|src|action|data-source)=")/"#).expect("a valid pattern"));
@@ -86,23 +82,4 @@ pub async fn take_off(mut request: Request) -> Request {
         request.extensions_mut().insert(scope);
     }
     request
-}
-
-/// Keeps the answer's links, redirect and cookies within the scope.
-pub async fn around(State(engine): State<Engine>, request: Request, next: Next) -> Response {
-    if let Some(scope) = request.extensions().get::<Scope>().cloned() {
-        return scope.put_on(next.run(request).await).await;
-    }
-    let Some(session) = exposed_session(&engine, request.headers()).await else { return next.run(request).await };
-    let scope = Scope::of(&session);
-    let response = scope.put_on(next.run(request).await).await;
-    (cookies::move_session(&session, &scope), response).into_response()
-}
-
-/// A session whose cookie is for the whole of a shared host, as that of an earlier release is.
-async fn exposed_session(engine: &Engine, headers: &HeaderMap) -> Option<String> {
-    let is_shared = !engine.config().server.public_url.as_ref().is_some_and(has_own_host);
-    let secret = cookies::session(headers, None).filter(|_| is_shared)?;
-    // It may be another bridge's.
-    sessions::find(engine, CredentialKind::Session, &secret).await.ok()?.map(|_| secret)
 }

@@ -4,11 +4,11 @@ use axum::extract::multipart::MultipartError;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
 
 use super::error::{PageError, Result};
-use super::origins::header_text;
 use super::visit::Fields;
 use crate::domain::{FileInfo, Refusal, TeamName, file, limits};
 use crate::engine::files::Upload;
 use crate::engine::{self, Engine};
+use crate::wire::header_text;
 
 /// Reads the whole form. The files are stored for the team that `owner` names, given the fields before them, and
 /// passed over without one. A file that is refused doesn't cost the words. Without any `owner`, no more is read than of

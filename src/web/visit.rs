@@ -8,21 +8,19 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use chrono_tz::Tz;
 use serde::de::DeserializeOwned;
+use tokio::sync::OnceCell;
 use url::form_urlencoded;
 
 use super::cookies;
 use super::error::{PageError, Result};
-use crate::domain::requests::summary::Group;
-use tokio::sync::OnceCell;
-
 use crate::config::{Config, Team};
+use crate::domain::requests::summary::Group;
 use crate::domain::{Actor, Credential, CredentialKind, FileInfo, PersonName, TeamName, Time, Via, sha256};
 use crate::engine::Engine;
 use crate::engine::access::sessions;
+use crate::engine::conversations::{SpokenIn, Words};
 use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
-
-use crate::engine::conversations::{SpokenIn, Words};
 
 /// The names and values of a query or a form.
 #[derive(Default)]
@@ -53,13 +51,8 @@ impl Fields {
     /// A filter of a list. It is `None` when it is left empty, and refused when it is wrong.
     pub fn filter<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let Some(value) = self.get(name).map(str::trim).filter(|value| !value.is_empty()) else { return Ok(None) };
-        let wrong = |_| {
-            PageError::new(
-                StatusCode::UNPROCESSABLE_ENTITY,
-                "No such filter",
-                format!("The address has a wrong `{name}`."),
-            )
-        };
+        let detail = format!("The address has a wrong `{name}`.");
+        let wrong = |_| PageError::new(StatusCode::UNPROCESSABLE_ENTITY, "No such filter", detail);
         serde_json::from_value(value.into()).map(Some).map_err(wrong)
     }
 
@@ -174,11 +167,8 @@ impl Visit {
         let is_kept = |name: &str| name != "team" && changed.iter().all(|(other, _)| *other != name);
         let kept =
             self.query.0.iter().map(|(name, value)| (name.as_str(), value.as_str())).filter(|(name, _)| is_kept(name));
-        self.href(
-            path,
-            &self.team.name,
-            &Vec::from_iter(kept.chain(changed.iter().copied()).filter(|(_, value)| !value.is_empty())),
-        )
+        let fields = kept.chain(changed.iter().copied()).filter(|(_, value)| !value.is_empty());
+        self.href(path, &self.team.name, &Vec::from_iter(fields))
     }
 
     pub fn zone(&self) -> Tz {

@@ -3,6 +3,7 @@
 mod answers;
 mod checkins;
 mod conversations;
+mod http;
 mod links;
 mod signin;
 mod status;
@@ -16,6 +17,7 @@ use utoipa::{PartialSchema, ToSchema};
 pub use self::answers::*;
 pub use self::checkins::*;
 pub use self::conversations::*;
+pub use self::http::{header_text, status_of};
 pub use self::links::*;
 pub use self::signin::*;
 pub use self::status::*;

@@ -60,11 +60,11 @@ fn linkable(config: &Config, name: PersonName, platform: Platform, replace: bool
     }
     let name = config.person_named(name.as_str()).cloned().unwrap_or(name);
     if config.account(&name, platform).is_some() && !replace {
-        return Err(Refusal::Conflict(format!(
+        let detail = format!(
             "`{name}` already has a {} account. To put another in its place add --replace, which alerts the old one.",
             platform.title()
-        ))
-        .into());
+        );
+        return Err(Refusal::Conflict(detail).into());
     }
     Ok(name)
 }
@@ -95,11 +95,9 @@ pub async fn redeem(
     let (state, said) = match objection(&op.config, &link, sender).or(obstacle) {
         Some(reason) => (LinkState::Refused { reason: reason.clone() }, reason),
         None => {
-            let user = sender.filter(|_| link.person.is_some());
-            (
-                LinkState::Used { chat: link.takes_chat.then_some(chat), user },
-                format!("In {chat}, for {}", link.purpose()),
-            )
+            let used =
+                LinkState::Used { chat: link.takes_chat.then_some(chat), user: link.person.as_ref().and(sender) };
+            (used, format!("In {chat}, for {}", link.purpose()))
         }
     };
     link.state = state;

@@ -36,13 +36,7 @@ impl Speaker {
 
     /// An agent that the bridge has launched, with its own token.
     pub fn launched(team: Arc<Team>, record: &LaunchRecord) -> Self {
-        Self {
-            team,
-            name: record.agent.clone(),
-            own_token: true,
-            had_shut_down: false,
-            launch: Some(record.request.clone()),
-        }
+        Self { name: record.agent.clone(), own_token: true, launch: Some(record.request.clone()), ..Self::bridge(team) }
     }
 
     pub fn access(&self) -> Access {
@@ -132,24 +126,17 @@ pub async fn note_return(op: &mut Op, speaker: &Speaker) -> Result<()> {
 
 /// Refuses new work for an agent that has shut down.
 pub async fn require_present(op: &mut Op, team: &Team, agent: &AgentName) -> Result<()> {
-    match store::agents::get(&mut op.tx, &team.name, agent).await? {
-        Some(presence) if presence.shut_down => Err(Refusal::Conflict(format!(
-            "{agent} has shut down, and takes no new work until it returns. Choose another agent."
-        ))
-        .into()),
-        _ => Ok(()),
+    if store::agents::get(&mut op.tx, &team.name, agent).await?.is_some_and(|presence| presence.shut_down) {
+        let detail = format!("{agent} has shut down, and takes no new work until it returns. Choose another agent.");
+        return Err(Refusal::Conflict(detail).into());
     }
+    Ok(())
 }
 
 /// Refuses new work for a team that is paused.
 pub async fn require_running(op: &mut Op, team: &Team) -> Result<()> {
-    match store::facts::pause(&mut op.tx, &team.name).await? {
-        Some(pause) => {
-            Err(Refusal::Conflict(format!("{pause}. Start no new work: wait on your inbox to hear when it goes on."))
-                .into())
-        }
-        None => Ok(()),
-    }
+    let Some(pause) = store::facts::pause(&mut op.tx, &team.name).await? else { return Ok(()) };
+    Err(Refusal::Conflict(format!("{pause}. Start no new work: wait on your inbox to hear when it goes on.")).into())
 }
 
 pub async fn pause_of(engine: &Engine, team: &TeamName) -> Result<Option<Pause>> {

@@ -191,10 +191,8 @@ pub async fn redeem(op: &mut Op, secret: &str, browser: Browser<'_>) -> Result<O
         let Some(first) = first.filter(|_| mark.as_ref() == Some(first_mark)) else { return Ok(None) };
         store::credentials::remove(&mut op.tx, &first).await?;
     }
-    if let Some(before) = store::credentials::with_hash(&mut op.tx, &before.unwrap_or_default())
-        .await?
-        .filter(|it| it.kind == CredentialKind::Session)
-    {
+    let before = store::credentials::with_hash(&mut op.tx, &before.unwrap_or_default()).await?;
+    if let Some(before) = before.filter(|it| it.kind == CredentialKind::Session) {
         sign_out(op, &before).await?;
     }
     let Credential { person, channel, .. } = &link;
@@ -202,25 +200,18 @@ pub async fn redeem(op: &mut Op, secret: &str, browser: Browser<'_>) -> Result<O
     store::credentials::remove(&mut op.tx, &link).await?;
     if let Some(mark) = mark {
         let (used_by, expires_at) = (Some((mark, sha256(&session))), link.expires_at.min(later(op.now, DOUBLE_TAP)));
-        store::credentials::add(
-            &mut op.tx,
-            &Credential { kind: CredentialKind::UsedLink, used_by, expires_at, ..link.clone() },
-        )
-        .await?;
+        let used = Credential { kind: CredentialKind::UsedLink, used_by, expires_at, ..link.clone() };
+        store::credentials::add(&mut op.tx, &used).await?;
     }
     if link.used_by.is_some() {
         return Ok(Some(session));
     }
 
-    let on_device = device.map(|device| format!(" on {device}")).unwrap_or_default();
-    let how = format!(
-        "Used a link from {}{}",
-        channel.spoken(),
-        device.map(|device| format!(" · {device}")).unwrap_or_default()
-    );
+    let device_after = |words: &str| device.map(|device| format!("{words}{device}")).unwrap_or_default();
+    let how = format!("Used a link from {}{}", channel.spoken(), device_after(" · "));
     tracing::info!("{person} signed in to the web inbox. {how}");
     record(op, EventKind::SignedIn, person, Via::Web, &how).await?;
-    let note = Note::new("🔑", person, format!("signed in to the web inbox{on_device}"));
+    let note = Note::new("🔑", person, format!("signed in to the web inbox{}", device_after(" on ")));
     let note = note.saying(format!("The link came from {}.", channel.spoken()));
     // Anyone at the bridge's terminal could have had such a link, so that is worth a sound.
     let priority = if *channel == Channel::Terminal { Priority::Normal } else { Priority::Low };

@@ -31,10 +31,8 @@ pub async fn issue(op: &mut Op, input: NewToken) -> Result<IssuedToken> {
 /// A token for the launched agent alone, and its id. A process that is `kept` from an earlier turn has its secret already.
 pub async fn for_launch(op: &mut Op, record: &LaunchRecord, kept: Option<&str>) -> Result<(TokenId, String)> {
     let access = Access::Agent { team: record.team.clone(), agent: record.agent.clone() };
-    let (token, bearer) = (
-        kept.map_or_else(new_token, Into::into),
-        Bearer { launch: Some(record.request.clone()), ..bearer(op, access, "launch") },
-    );
+    let token = kept.map_or_else(new_token, Into::into);
+    let bearer = Bearer { launch: Some(record.request.clone()), ..bearer(op, access, "launch") };
     store::tokens::add(&mut op.tx, &token, &bearer).await?;
     Ok((bearer.id, token))
 }

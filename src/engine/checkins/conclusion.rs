@@ -18,8 +18,11 @@ use crate::engine::happened::Happened;
 use crate::engine::{Op, Result, requests};
 use crate::store::{self, Db, facts};
 
-/// Brings each agent's part up to date with its call.
+/// Brings each agent's part up to date with its call, while the run is running.
 pub async fn observe(db: &mut Db, config: &Config, run: &mut Run) -> Result<()> {
+    if run.state != RunState::Running {
+        return Ok(());
+    }
     let routine = config.checkins.get(&run.checkin).map_or(&[][..], |checkin| &checkin.routine);
     let calls = store::requests::calls_of_bridge(db, &run.team, run.created_at).await?;
     let mut calls: HashMap<_, _> = calls.into_iter().map(|call| (call.id.clone(), call)).collect();
@@ -193,11 +196,8 @@ async fn send_or_hold(op: &mut Op, team: &Team, run: &mut Run, has_rung: bool) -
 async fn post(op: &mut Op, team: &Team, run: &mut Run, mut runs: Vec<RunId>, priority: Priority) -> Result<()> {
     let draft = Draft::new(Post::Digest { run: run.id.clone(), whole: false }, priority).awaited();
     let timing = if matches!(run.trigger, Trigger::Chat { .. }) { Timing::Answer } else { Timing::Ordinary };
-    let draft = draft.timed(timing).listed_as(format!(
-        "🤖 The digest of {}: {}",
-        run.checkin,
-        headline(&summary(std::slice::from_ref(run)))
-    ));
+    let gist = headline(&summary(std::slice::from_ref(run)));
+    let draft = draft.timed(timing).listed_as(format!("🤖 The digest of {}: {gist}", run.checkin));
     let chats = posting::to_team(op, team, Subject::Digest, Destination::Top, draft).await?;
     let speaks = op.config.checkins.get(&run.checkin).is_some_and(|checkin| checkin.speak.is_some());
     runs.push(run.id.clone());

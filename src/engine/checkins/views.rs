@@ -16,9 +16,7 @@ use crate::wire::{CheckinView, Delivery, DeliveryState, LineupView, RunView, Run
 const NEXT_RUNS: usize = 3;
 
 pub async fn of(db: &mut Db, config: &Config, mut run: Run) -> Result<RunView> {
-    if run.state == RunState::Running {
-        conclusion::observe(db, config, &mut run).await?;
-    }
+    conclusion::observe(db, config, &mut run).await?;
     let zone = config.teams.get(&run.team).map_or(chrono_tz::UTC, |team| team.zone);
     Ok(RunView {
         delivery: delivery(db, &run).await?,
@@ -99,7 +97,7 @@ pub async fn wait(
         let unknown = || Refusal::NotFound(format!("There is no run `{id}`."));
         let mut run = store::runs::get(&mut db, id).await?.ok_or_else(unknown)?;
         access.require_team(&run.team)?;
-        if seen.is_some() && run.state == RunState::Running {
+        if seen.is_some() {
             conclusion::observe(&mut db, &engine.config(), &mut run).await?;
         }
         Ok(run)
@@ -127,11 +125,9 @@ pub async fn each_since(engine: &Engine, team: &TeamName, since: Time, take: imp
 /// With each agent's part as it stands now.
 pub async fn get(engine: &Engine, id: &RunId) -> Result<Option<Run>> {
     let mut db = engine.read().await?;
-    let mut run = store::runs::get(&mut db, id).await?;
-    if let Some(run) = run.as_mut().filter(|run| run.state == RunState::Running) {
-        conclusion::observe(&mut db, &engine.config(), run).await?;
-    }
-    Ok(run)
+    let Some(mut run) = store::runs::get(&mut db, id).await? else { return Ok(None) };
+    conclusion::observe(&mut db, &engine.config(), &mut run).await?;
+    Ok(Some(run))
 }
 
 /// The latest first.

@@ -11,11 +11,11 @@ use crate::domain::{
     counted, refusal, suggestion,
 };
 use crate::engine::access::roster;
-use crate::engine::{Op, Result, requests};
-use crate::store::requests::Cursor;
-use crate::store::{self};
-
 use crate::engine::conversations::{self, SpokenIn, Words, desk};
+use crate::engine::{Op, Result, requests};
+use crate::store;
+use crate::store::requests::Cursor;
+use crate::text::markdown::literal;
 
 /// The agent or session that the words begin with, and the rest of them. A name may have spaces, so the longest match wins.
 async fn addressed<'a>(op: &mut Op, command: MemberCommand<'a>) -> Result<(Arc<Team>, AgentName, &'a str)> {
@@ -38,26 +38,21 @@ async fn addressed<'a>(op: &mut Op, command: MemberCommand<'a>) -> Result<(Arc<T
         known.extend(agents);
     }
     let first_word = words.split_whitespace().next().unwrap_or_default();
-    match (found.pop(), found.is_empty()) {
-        (Some(only), true) => Ok(only),
-        (Some((team, agent, _)), false) => Err(Refusal::invalid(
-            "agent",
-            format!("Several teams have `{agent}`. Put the team first, like `{} {agent}`.", team.name),
-        )
-        .into()),
-        (None, _) => {
-            Err(Refusal::invalid("agent", format!("Start with an agent's name. {}", suggestion(first_word, known)))
-                .into())
+    let detail = match (found.pop(), found.is_empty()) {
+        (Some(only), true) => return Ok(only),
+        (Some((team, agent, _)), false) => {
+            format!("Several teams have `{agent}`. Put the team first, like `{} {agent}`.", team.name)
         }
-    }
+        (None, _) => format!("Start with an agent's name. {}", suggestion(first_word, known)),
+    };
+    Err(Refusal::invalid("agent", detail).into())
 }
 
 pub(super) async fn ask(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
     let (team, agent, text) = addressed(op, command).await?;
     if text.is_empty() {
-        return Err(
-            Refusal::invalid("text", format!("Add what to ask, like `/ask {agent} why did the build fail?`.")).into()
-        );
+        let detail = format!("Add what to ask, like `/ask {agent} why did the build fail?`.");
+        return Err(Refusal::invalid("text", detail).into());
     }
     let words = Words {
         person: command.person.clone(),
@@ -74,21 +69,16 @@ pub(super) async fn ask(op: &mut Op, command: MemberCommand<'_>) -> Result<Note>
 pub(super) async fn tell(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
     let (team, agent, text) = addressed(op, command).await?;
     if text.is_empty() {
-        return Err(Refusal::invalid(
-            "text",
-            format!("Add what to say, like `/tell {agent} use the staging database`."),
-        )
-        .into());
+        let detail = format!("Add what to say, like `/tell {agent} use the staging database`.");
+        return Err(Refusal::invalid("text", detail).into());
     }
     refusal::bounded("text", text)?;
     let agent = desk::meant_by(op, &team, &agent).await?.pop().map_or(agent, |session| session.agent);
     op.mail(&team.name, &agent, Mail::by(&command.actor(), MailKind::Message, text, op.now)).await?;
     op.record(command.event(op, EventKind::Message, &team).saying(format!("{} → {agent}: {text}", command.person)))
         .await?;
-    Ok(Note::new("✉️", &agent, "has your message in its inbox.").saying(format!(
-        "That wakes nobody. For an answer, use /ask {}.",
-        crate::text::markdown::literal(agent.as_str())
-    )))
+    let hint = format!("That wakes nobody. For an answer, use /ask {}.", literal(agent.as_str()));
+    Ok(Note::new("✉️", &agent, "has your message in its inbox.").saying(hint))
 }
 
 /// Ends the handoffs and calls that an agent holds, which ends whatever was launched for them, and its sessions' turns.
@@ -99,32 +89,26 @@ pub(super) async fn stop(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
     };
     let (actor, mut stopped, mut out_of_reach) = (command.actor(), 0, Vec::new());
     let whom = only.as_ref().map_or("all", AgentName::as_str);
+    let is_meant = |name: &AgentName| only.as_ref().is_none_or(|only| only == name);
     for team in teams {
         op.record(command.event(op, EventKind::Stopped, &team).saying(whom)).await?;
-        let (mut records, mut position) = (store::launches::running(&mut op.tx).await?, 0);
-        for (_, agent) in store::launches::queues(&mut op.tx)
-            .await?
-            .iter()
-            .filter(|(of, agent)| *of == team.name && only.as_ref().is_none_or(|only| only == agent))
-        {
+        let mut records = store::launches::running(&mut op.tx).await?;
+        records.retain(|record| record.team == team.name && is_meant(&record.agent));
+        let mut queues = store::launches::queues(&mut op.tx).await?;
+        queues.retain(|(of, agent)| *of == team.name && is_meant(agent));
+        for (_, agent) in &queues {
+            let mut position = 0;
             while let Some((place, record)) = store::launches::next(&mut op.tx, &team.name, agent, position).await? {
                 position = place;
                 records.push(record);
             }
-            position = 0;
         }
         for record in records {
-            if record.team == team.name && only.as_ref().is_none_or(|agent| record.agent == *agent) {
-                op.tx.wake(store::Topic::Stop(record.request.clone()));
-                stopped += usize::from(
-                    store::requests::summary(&mut op.tx, &record.request)
-                        .await?
-                        .is_some_and(|it| it.approval().is_some()),
-                );
-                store::launches::put(&mut op.tx, &LaunchRecord { stopped: true, ..record }).await?;
-            }
+            op.tx.wake(store::Topic::Stop(record.request.clone()));
+            let request = store::requests::summary(&mut op.tx, &record.request).await?;
+            stopped += usize::from(request.is_some_and(|it| it.approval().is_some()));
+            store::launches::put(&mut op.tx, &LaunchRecord { stopped: true, ..record }).await?;
         }
-        let is_meant = |name: &AgentName| only.as_ref().is_none_or(|only| only == name);
         let mut sessions = store::desk_sessions::latest(&mut op.tx, &team.name).await?;
         sessions.retain(|session| is_meant(&session.agent) || is_meant(&session.name));
         let in_session =

@@ -27,11 +27,8 @@ pub struct MemberCommand<'a> {
 impl MemberCommand<'_> {
     /// Whether the answer may speak of `subject`: others in a group read it too.
     pub(super) fn may_show(&self, team: &Team, subject: Subject) -> bool {
-        let mut here = team
-            .chats
-            .iter()
-            .filter(|own| (own.chat.platform, own.chat.room) == (self.chat.platform, self.chat.room))
-            .peekable();
+        let room = (self.chat.platform, self.chat.room);
+        let mut here = team.chats.iter().filter(|own| (own.chat.platform, own.chat.room) == room).peekable();
         self.direct || here.peek().is_none() || here.any(|own| own.takes(subject))
     }
 
@@ -57,28 +54,19 @@ impl MemberCommand<'_> {
             teams if takes_reason && !teams.iter().any(is_close) => Ok(self),
             teams => {
                 let hint = suggestion(first, teams.iter().map(|team| &team.name));
-                Err(Refusal::invalid(
-                    "team",
-                    format!("There is no team `{first}` here. {hint} For every team, use `/{name} all`."),
-                ))
+                let detail = format!("There is no team `{first}` here. {hint} For every team, use `/{name} all`.");
+                Err(Refusal::invalid("team", detail))
             }
         }
     }
 
     pub(super) fn only_team(&self) -> Result<&Team, Refusal> {
-        match self.teams {
-            [only] => Ok(only),
-            several => {
-                let names = listed(several.iter().map(|team| &team.name));
-                Err(Refusal::invalid(
-                    "team",
-                    format!(
-                        "This could be for {names}. Put the team first, like `/{} {} …`.",
-                        self.name, several[0].name
-                    ),
-                ))
-            }
+        if let [only] = self.teams {
+            return Ok(only);
         }
+        let (names, first) = (listed(self.teams.iter().map(|team| &team.name)), &self.teams[0].name);
+        let detail = format!("This could be for {names}. Put the team first, like `/{} {first} …`.", self.name);
+        Err(Refusal::invalid("team", detail))
     }
 
     /// For a command whose words are a length of time like `example`. `None` for `off`.

@@ -19,13 +19,10 @@ pub(super) async fn away(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
             until
         }
     };
+    let zone = op.config.zone_of(&command.teams[0], command.person);
     Ok(match until {
-        Some(end) => Note::new(
-            "🌴",
-            "You",
-            format!("are away until {}.", stamp(end, op.config.zone_of(&command.teams[0], command.person))),
-        )
-        .saying("You are not called, and may still answer. `/away off` brings you back."),
+        Some(end) => Note::new("🌴", "You", format!("are away until {}.", stamp(end, zone)))
+            .saying("You are not called, and may still answer. `/away off` brings you back."),
         None => Note::new("👋", "You", "are here, and are called as usual.")
             .saying("`/away 3d` keeps calls from you for three days."),
     })
@@ -42,21 +39,15 @@ pub(super) async fn oncall(op: &mut Op, command: MemberCommand<'_>) -> Result<Ve
     match rotas.as_slice() {
         [] => return Ok(vec![Note::new("📟", "There is no rota.", "A [rotas.NAME] section in the config makes one.")]),
         _ if words.is_empty() => {}
+        [rota] if words.eq_ignore_ascii_case("off") => on_call::set_cover(op, &command.actor(), rota, None).await?,
         [rota] => {
-            let cover = if words.eq_ignore_ascii_case("off") {
-                None
-            } else {
-                Some(cover(op, command.person, rota, words).await?)
-            };
-            on_call::set_cover(op, &command.actor(), rota, cover).await?;
+            let cover = cover(op, command.person, rota, words).await?;
+            on_call::set_cover(op, &command.actor(), rota, Some(cover)).await?;
         }
         [first, ..] => {
             let names = listed(rotas.iter().map(|rota| &rota.name));
-            return Err(Refusal::invalid(
-                "rota",
-                format!("There are the rotas {names}. Put one first, like `/oncall {} {words}`.", first.name),
-            )
-            .into());
+            let detail = format!("There are the rotas {names}. Put one first, like `/oncall {} {words}`.", first.name);
+            return Err(Refusal::invalid("rota", detail).into());
         }
     }
     let availability = op.availability().await?;
@@ -87,20 +78,15 @@ async fn cover(op: &mut Op, asker: &PersonName, rota: &Rota, words: &str) -> Res
         wrong(format!("Name someone on the team, and say for how long, like `/oncall {asker} 2d`. {hint}"))
     })?;
     if let Some(end) = availability.away_until(person, op.now) {
-        return Err(wrong(format!(
-            "{person} is away until {}. They can come back with `/away off`.",
-            stamp(end, rota.zone)
-        ))
-        .into());
+        let end = stamp(end, rota.zone);
+        return Err(wrong(format!("{person} is away until {end}. They can come back with `/away off`.")).into());
     }
     let until = match length.trim_start_matches("for ") {
         "" => rota.next_handover(op.now),
         length => length.parse().ok().map(|Span(length)| later(op.now, length)),
     };
-    Ok(Cover {
-        person: person.clone(),
-        until: until.ok_or_else(|| wrong(format!("Say for how long, like `/oncall {person} 2d`.")))?,
-    })
+    let until = until.ok_or_else(|| wrong(format!("Say for how long, like `/oncall {person} 2d`.")))?;
+    Ok(Cover { person: person.clone(), until })
 }
 
 fn report(op: &Op, command: MemberCommand<'_>, rota: &Rota, availability: &Availability) -> Note {

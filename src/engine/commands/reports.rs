@@ -9,8 +9,7 @@ use crate::domain::{
 };
 use crate::engine::access::roster;
 use crate::engine::attention::waiting_list;
-use crate::engine::delivery::quiet;
-use crate::engine::delivery::{connections, unreached, views};
+use crate::engine::delivery::{connections, quiet, unreached, views};
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, facts};
 use crate::text::markdown::literal;

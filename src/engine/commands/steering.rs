@@ -11,9 +11,8 @@ use crate::domain::{
     stamp, suggestion,
 };
 use crate::engine::access::{roster, sessions};
-use crate::engine::delivery::posting;
 use crate::engine::delivery::posting::Draft;
-use crate::engine::delivery::quiet;
+use crate::engine::delivery::{posting, quiet};
 use crate::engine::{Op, Result, Time, checkins};
 use crate::store::{self, facts};
 
@@ -39,13 +38,8 @@ pub async fn set_pause(op: &mut Op, team: &Team, command: MemberCommand<'_>, pau
         for agent in roster::everyone(&mut op.tx, team).await? {
             op.mail(&team.name, &agent.name, Mail::new(MailKind::Notice, command.person, &news, op.now)).await?;
         }
-        posting::announce(
-            op,
-            team,
-            Note::new(icon, command.person, format!("{kind} {}", team.name)).saying(command.words),
-            Priority::Low,
-        )
-        .await?;
+        let note = Note::new(icon, command.person, format!("{kind} {}", team.name)).saying(command.words);
+        posting::announce(op, team, note, Priority::Low).await?;
     }
     Ok(Note::new(icon, &team.name, state_now))
 }
@@ -81,10 +75,8 @@ pub(super) async fn set_own_quiet(op: &mut Op, command: MemberCommand<'_>) -> Re
     stored.set(&mut op.tx, &attention).await?;
     let mut ends = Vec::new();
     for team in sessions::teams_of(&op.config, person) {
-        op.record(
-            command.event(op, EventKind::Quieted, &team).saying(format!("{}, for {person} alone", command.words)),
-        )
-        .await?;
+        let event = command.event(op, EventKind::Quieted, &team);
+        op.record(event.saying(format!("{}, for {person} alone", command.words))).await?;
         ends.push(move_morning(op, &team, person, was_quiet).await?);
     }
     let note = quiet_note("Your phone", ends.into_iter().min().flatten(), op.config.zone_of(&command.teams[0], person));

@@ -33,12 +33,8 @@ pub(super) async fn list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -
         let number = if index < rows.len() { format!("**{}** ", index + 1) } else { String::new() };
         let owner = view.task.owner.as_ref().map(|owner| format!(" · {owner}")).unwrap_or_default();
         let due = view.task.due.map(|due| format!(" · due {}", stamp(due, zone))).unwrap_or_default();
-        format!(
-            "{number}{} {}{due} · `{}`",
-            view.icon(),
-            literal(&format!("{}{owner}", headline(&view.task.title))),
-            view.task.id
-        )
+        let title = literal(&format!("{}{owner}", headline(&view.task.title)));
+        format!("{number}{} {title}{due} · `{}`", view.icon(), view.task.id)
     };
     let mut lines: Vec<_> = all.iter().take(LISTED).enumerate().map(line).collect();
     lines.extend((all.len() > LISTED).then(|| format!("… and {} more, in the web inbox", all.len() - LISTED)));
@@ -49,9 +45,8 @@ pub(super) async fn list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -
 pub(super) async fn add(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
     let team = command.only_team()?;
     if command.words.is_empty() {
-        return Err(
-            Refusal::invalid("title", "Say what is to be done, like `/task Renew the domain due Friday`.").into()
-        );
+        let detail = "Say what is to be done, like `/task Renew the domain due Friday`.";
+        return Err(Refusal::invalid("title", detail).into());
     }
     let (first, body) = command.words.split_once('\n').unwrap_or((command.words, ""));
     let dated = first.rsplit_once(" due ").filter(|(_, due)| deadline::understand(due, op.now, team.zone).is_some());

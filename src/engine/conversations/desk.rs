@@ -6,8 +6,8 @@ use crate::domain::attention::ring::Timing;
 use crate::domain::conversations::turn_prompt;
 use crate::domain::{
     Act, Addressee, AgentName, Conversation, DeskSession, Event, EventKind, Kind, Note, Outcome, PersonName, Priority,
-    Refusal, Request, SessionEvent, SessionId, SessionState, State, TeamName, Time, Timer, Turn, TurnStatus, Via, Work,
-    headline, output, refusal,
+    Refusal, Request, RequestId, SessionEvent, SessionId, SessionState, State, TeamName, Time, Timer, Turn, TurnStatus,
+    Via, Work, headline, output, refusal,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting::{self, Draft};
@@ -171,7 +171,7 @@ pub async fn report(op: &mut Op, speaker: &Speaker, id: &SessionId, report: Sess
     let (actor, said) = (speaker.actor(), Some(text.trim().to_owned()).filter(|text| !text.is_empty()));
     match (event, running) {
         (SessionEvent::Took, _) => {
-            super::desk_listener::take(op, speaker, &session, report.turn).await?;
+            take(op, speaker, &session, report.turn).await?;
             session.took_at = report.at;
         }
         (SessionEvent::Finished | SessionEvent::Failed, Some(mut turn)) => {
@@ -202,19 +202,26 @@ pub async fn report(op: &mut Op, speaker: &Speaker, id: &SessionId, report: Sess
         (_, Some(mut turn)) => {
             let blocked =
                 if session.reported == SessionState::Blocked { "Blocked, until someone decides on " } else { "" };
-            progress::set_activity(
-                op,
-                team,
-                &mut turn,
-                session.activity.as_ref().map(|what| format!("{blocked}{what}")),
-            )
-            .await?;
+            let activity = session.activity.as_ref().map(|what| format!("{blocked}{what}"));
+            progress::set_activity(op, team, &mut turn, activity).await?;
         }
         (_, None) => {}
     }
     store::desk_sessions::put(&mut op.tx, &session).await?;
     op.note_progress(&team.name).await?;
     Ok(view(team, session, op.now))
+}
+
+/// Records that the listener gives the session its next turn, so that it is given once.
+async fn take(op: &mut Op, speaker: &Speaker, session: &DeskSession, wanted: Option<RequestId>) -> Result<()> {
+    let not_next = || Refusal::Conflict("That is not this session's next turn.".into());
+    let conversation = existing_conversation(&mut op.tx, session).await?.ok_or_else(not_next)?;
+    let next = queue::next_untaken(&mut op.tx, &conversation).await?;
+    let mut turn = next.filter(|next| Some(&next.id) == wanted.as_ref()).ok_or_else(not_next)?;
+    match queue::running(&mut op.tx, &conversation).await? {
+        Some(_) => progress::steer(op, &speaker.actor(), &turn.id).await,
+        None => requests::act(op, &speaker.team, &mut turn, &speaker.actor(), Act::Accept(None)).await.map(drop),
+    }
 }
 
 async fn fail_turns(op: &mut Op, team: &Team, conversation: Option<Conversation>) -> Result<()> {

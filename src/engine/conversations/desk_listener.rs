@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::{desk, progress, queue};
-use crate::domain::{Act, DeskSession, Refusal, RequestId, SessionId, SessionState, TeamName, Time, later};
+use super::{desk, queue};
+use crate::domain::{DeskSession, Refusal, SessionId, SessionState, TeamName, Time, later};
 use crate::engine::access::roster::Speaker;
-use crate::engine::requests::{self, turns};
+use crate::engine::requests::turns;
 use crate::engine::{Engine, Op, Result, Wait};
 use crate::store::{self, Topic};
 use crate::wire::Instructions;
@@ -26,7 +26,7 @@ pub async fn listen(
     wait: Duration,
     patience: impl Wait,
 ) -> Result<Instructions> {
-    let listen = async |op: &mut crate::engine::Op| {
+    let listen = async |op: &mut Op| {
         let mut session = desk::own(&mut op.tx, speaker, id).await?.ok_or_else(unknown)?;
         let (was_listening, until) = (session.is_listening(op.now), later(op.now, wait + BETWEEN_WAITS));
         (session.has_listener, session.listening_until, session.seen_at) = (true, Some(until), op.now);
@@ -81,22 +81,5 @@ impl Drop for HangUp {
                 })
                 .await
         });
-    }
-}
-
-/// Records that the listener gives the session its next turn, so that it is given once.
-pub(super) async fn take(
-    op: &mut Op,
-    speaker: &Speaker,
-    session: &DeskSession,
-    wanted: Option<RequestId>,
-) -> Result<()> {
-    let next = next_turn(&mut op.tx, session).await?.filter(|next| Some(&next.id) == wanted.as_ref());
-    let (Some(mut turn), Some(conversation)) = (next, desk::existing_conversation(&mut op.tx, session).await?) else {
-        return Err(Refusal::Conflict("That is not this session's next turn.".into()).into());
-    };
-    match queue::running(&mut op.tx, &conversation).await? {
-        Some(_) => progress::steer(op, &speaker.actor(), &turn.id).await,
-        None => requests::act(op, &speaker.team, &mut turn, &speaker.actor(), Act::Accept(None)).await.map(drop),
     }
 }

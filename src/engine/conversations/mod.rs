@@ -8,12 +8,13 @@ pub mod queue;
 
 use super::access::roster;
 use super::delivery::posting::{self, Draft};
+use super::requests::comments;
 use super::{Op, Result};
 use crate::config::Team;
 use crate::domain::conversations::turn_prompt;
 use crate::domain::{
     Actor, Addressee, AgentName, Chat, Conversation, Event, EventKind, FileInfo, Kind, Mail, MailKind, PersonName,
-    Refusal, Request, Turn, TurnStatus, Via, Work, counted, headline, limits, listed, refusal,
+    Refusal, Request, Turn, TurnStatus, Via, Work, counted, headline, limits, listed,
 };
 use crate::store::{self, facts};
 
@@ -52,10 +53,6 @@ impl Words {
         Actor::Person { name: self.person.clone(), via: self.via }
     }
 
-    fn check(&self) -> Result<(), Refusal> {
-        if self.files.is_empty() { refusal::filled("text", &self.text) } else { refusal::bounded("text", &self.text) }
-    }
-
     fn title(&self) -> String {
         let own = self.text.lines().filter(|line| !line.starts_with('>')).collect::<Vec<_>>().join("\n");
         let title = [headline(&own), headline(&self.text)].into_iter().find(|title| !title.is_empty());
@@ -71,7 +68,7 @@ fn require_approver(team: &Team, person: &PersonName) -> Result<(), Refusal> {
 /// Opens a conversation with an agent, or continues that of a session at a desk. A refusal has written nothing.
 pub async fn start(op: &mut Op, team: &Team, name: &AgentName, words: Words) -> Result<Request> {
     require_approver(team, &words.person)?;
-    words.check()?;
+    comments::require_content(&words.text, &words.files)?;
     match desk::meant_by(op, team, name).await?.as_slice() {
         [] => {}
         [session] => {
@@ -105,17 +102,14 @@ pub async fn require_steerer(
 /// Adds a turn. A refusal has written nothing.
 pub async fn go_on(op: &mut Op, team: &Team, conversation: Conversation, words: Words) -> Result<Request> {
     require_steerer(&mut op.tx, team, &conversation, &words.person).await?;
-    words.check()?;
+    comments::require_content(&words.text, &words.files)?;
     add_turn(op, team, conversation, words).await
 }
 
 async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, words: Words) -> Result<Request> {
     if conversation.queue.len() >= limits::QUEUED_TURNS {
-        let detail = format!(
-            "{} already wait for {}. Let it answer, or stop them.",
-            counted(limits::QUEUED_TURNS, "message"),
-            conversation.agent
-        );
+        let messages = counted(limits::QUEUED_TURNS, "message");
+        let detail = format!("{messages} already wait for {}. Let it answer, or stop them.", conversation.agent);
         return Err(Refusal::TooMany(detail).into());
     }
     match words.spoken_in {
@@ -153,10 +147,8 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
     conversation.queue.push(request.id.clone());
     (conversation.last_turn, conversation.active_at) = (Some(request.id.clone()), op.now);
     op.save(&mut request).await?;
-    op.record(
-        Event::about(EventKind::Asked, &request, op.now).by_actor(&actor).saying(&request.body).with(&request.files),
-    )
-    .await?;
+    let event = Event::about(EventKind::Asked, &request, op.now).by_actor(&actor);
+    op.record(event.saying(&request.body).with(&request.files)).await?;
     queue::advance(op, team, &conversation).await?;
     posting::to_thread(op, team, &request, Draft::card(&request).awaited()).await?;
     Ok(store::requests::get(&mut op.tx, &request.id).await?.unwrap_or(request))
@@ -164,7 +156,7 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
 
 /// Mails words that could not become a turn, to the agent or to that of the session.
 pub async fn leave_comment(op: &mut Op, team: &Team, name: &AgentName, words: &Words) -> Result<()> {
-    words.check()?;
+    comments::require_content(&words.text, &words.files)?;
     let agent = match desk::meant_by(op, team, name).await?.pop() {
         Some(session) => session.agent,
         None => roster::find(&mut op.tx, &op.config, team, name, "agent").await?.name,

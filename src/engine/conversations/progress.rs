@@ -1,12 +1,13 @@
 //! A turn while the agent works on it: what its card shows, and the words that are steered into it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::queue;
 use crate::config::Team;
 use crate::domain::{
-    Act, Actor, AgentSession, Bearer, Event, EventKind, Outcome, Refusal, Request, RequestId, SessionState, Span,
-    State, Timer, TurnPrompt, TurnStatus, between, headline, later,
+    Act, Actor, AgentName, AgentSession, Bearer, Conversation, Event, EventKind, Outcome, Refusal, Request, RequestId,
+    SessionState, Span, State, Time, Timer, TurnPrompt, TurnStatus, between, headline, later,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
@@ -24,7 +25,7 @@ const LONGEST_GAP: Duration = Duration::from_secs(60);
 const GRACE: Duration = Duration::from_secs(3 * 60);
 const SESSION_ID_BYTES: usize = 200;
 
-fn gap(request: &Request, now: crate::domain::Time, shortest: Duration) -> Duration {
+fn gap(request: &Request, now: Time, shortest: Duration) -> Duration {
     let worked = request.work().and_then(|work| work.accepted_at).map(|began| between(began, now)).unwrap_or_default();
     (worked / 4).clamp(shortest, LONGEST_GAP)
 }
@@ -103,11 +104,7 @@ pub async fn set_activity(op: &mut Op, team: &Team, request: &mut Request, activ
 }
 
 /// A turn that is for this agent, and still waits.
-async fn own_turn(
-    op: &mut Op,
-    actor: &Actor,
-    id: &RequestId,
-) -> Result<(std::sync::Arc<Team>, Request, crate::domain::Conversation)> {
+async fn own_turn(op: &mut Op, actor: &Actor, id: &RequestId) -> Result<(Arc<Team>, Request, Conversation)> {
     let (team, request) = requests::load(op, id).await?;
     request.permits(actor, &Act::Accept(None), &team.authority())?;
     let conversation = store::conversations::around(&mut op.tx, &request).await?.filter(|_| request.kind.is_turn());
@@ -115,7 +112,7 @@ async fn own_turn(
 }
 
 /// Who the caller is, in the team of the turn.
-pub async fn speaker(op: &mut Op, bearer: &Bearer, id: &RequestId, from: &crate::domain::AgentName) -> Result<Speaker> {
+pub async fn speaker(op: &mut Op, bearer: &Bearer, id: &RequestId, from: &AgentName) -> Result<Speaker> {
     let request = store::requests::get(&mut op.tx, id).await?.ok_or_else(|| requests::unknown(id))?;
     roster::speaker(op, bearer, &request.team, from).await
 }
@@ -123,9 +120,8 @@ pub async fn speaker(op: &mut Op, bearer: &Bearer, id: &RequestId, from: &crate:
 pub async fn report(op: &mut Op, actor: &Actor, id: &RequestId, progress: TurnProgress) -> Result<()> {
     let (team, mut request, mut conversation) = own_turn(op, actor, id).await?;
     if progress.session.as_ref().is_some_and(|id| id.len() > SESSION_ID_BYTES) {
-        return Err(
-            Refusal::invalid("session", format!("`session` is over the limit of {SESSION_ID_BYTES} bytes.")).into()
-        );
+        let detail = format!("`session` is over the limit of {SESSION_ID_BYTES} bytes.");
+        return Err(Refusal::invalid("session", detail).into());
     }
     if progress.session.is_some() && progress.session != conversation.session.id {
         conversation.session = AgentSession { id: progress.session, rules: Vec::new(), ..conversation.session };
@@ -150,10 +146,8 @@ pub async fn steer(op: &mut Op, actor: &Actor, id: &RequestId) -> Result<()> {
     let (team, mut request, conversation) = own_turn(op, actor, id).await?;
     let is_next = queue::next_untaken(&mut op.tx, &conversation).await?.is_some_and(|next| next.id == *id);
     if !is_next || queue::running(&mut op.tx, &conversation).await?.is_none() {
-        return Err(Refusal::Conflict(
-            "Only the next turn can be steered in, and only while another is under way.".into(),
-        )
-        .into());
+        let detail = "Only the next turn can be steered in, and only while another is under way.";
+        return Err(Refusal::Conflict(detail.into()).into());
     }
     request.turn_mut().into_iter().for_each(|turn| turn.status = TurnStatus::Steered);
     requests::act(op, &team, &mut request, actor, Act::Complete(None)).await.map(drop)

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::config::Team;
 use crate::domain::conversations::tool_call::Card;
-use crate::domain::{Actor, FileInfo, KindName, LaunchRecord, Request, Span, TurnPrompt};
+use crate::domain::{FileInfo, KindName, LaunchRecord, Request, Span, TurnPrompt};
 use crate::engine::access::roster::Speaker;
 use crate::engine::attention::notices;
 use crate::engine::conversations::progress;
@@ -59,10 +59,6 @@ impl LocalAccess<'_> {
     fn speaker(&self) -> Speaker {
         Speaker::launched(self.team.clone(), self.record)
     }
-
-    fn actor(&self) -> Actor {
-        Actor::Agent { name: self.record.agent.clone(), own_token: true }
-    }
 }
 
 #[async_trait]
@@ -72,7 +68,7 @@ impl BridgeAccess for LocalAccess<'_> {
             let progress = TurnProgress::of(&self.record.agent, progress);
             let attempt = || {
                 self.engine.operate(async |op| {
-                    progress::report(op, &self.actor(), &self.record.request, progress.clone()).await
+                    progress::report(op, &self.speaker().actor(), &self.record.request, progress.clone()).await
                 })
             };
             self.engine.persist(attempt).await;
@@ -101,12 +97,8 @@ impl BridgeAccess for LocalAccess<'_> {
         let id = engine.persist(submit).await.ok_or(Undecided::Ended)??.id;
         let settled = engine.persist(async || views::wait(engine, &access, &id, None, std::future::pending()).await);
         let mut request = settled.await.ok_or(Undecided::Ended)?;
-        for files in request
-            .outcome
-            .iter_mut()
-            .map(|outcome| &mut outcome.files)
-            .chain(request.comments.iter_mut().map(|it| &mut it.files))
-        {
+        let of_outcome = request.outcome.iter_mut().map(|outcome| &mut outcome.files);
+        for files in of_outcome.chain(request.comments.iter_mut().map(|it| &mut it.files)) {
             drop(self.save(files).await);
         }
         request.decision(permission)
@@ -120,7 +112,7 @@ impl BridgeAccess for LocalAccess<'_> {
     async fn take(&self, turn: &mut TurnPrompt) -> bool {
         // A file that can't be saved is still named, with its address.
         drop(self.save(&mut turn.files).await);
-        let attempt = || self.engine.operate(async |op| progress::steer(op, &self.actor(), &turn.id).await);
+        let attempt = || self.engine.operate(async |op| progress::steer(op, &self.speaker().actor(), &turn.id).await);
         self.engine.persist(attempt).await.is_some()
     }
 }

@@ -2,23 +2,21 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::bridge_access::LocalAccess;
 use super::records;
 use super::settings::{self, LaunchSettings};
 use crate::clock::Uptime;
 use crate::config::Team;
-use crate::domain::conversations::launch::handoff_prompt;
-use crate::domain::{Act, Actor, FileInfo, Kind, LaunchRecord, Mail, Request, State, TurnPrompt, Via, file, limits};
-use crate::engine::access::{roster, tokens};
+use crate::domain::conversations::launch::{decision_prompt, handoff_prompt, with_comments};
+use crate::domain::{Act, FileInfo, Kind, LaunchRecord, Mail, Request, State, TurnPrompt, Via, file, limits};
+use crate::engine::access::roster::{self, Speaker};
+use crate::engine::access::tokens;
 use crate::engine::active_launches::Entry;
+use crate::engine::conversations::endings;
 use crate::engine::requests::ActWithFiles;
 use crate::engine::{DATABASE_RETRY, Engine, Op, Result, requests};
-use crate::runner::{self, Answer, Failure, Job, Stop};
+use crate::runner::{self, Answer, Failure, Job, LiveSession, Stop};
 use crate::store::{self, Topic};
-
-use super::bridge_access::LocalAccess;
-use crate::domain::conversations::launch::{decision_prompt, with_comments};
-use crate::engine::conversations::endings;
-use crate::runner::LiveSession;
 
 /// A launch that this process has claimed. It has no `Debug`, since it holds the agent's token.
 pub struct ClaimedLaunch {
@@ -37,10 +35,6 @@ pub struct ClaimedLaunch {
     _entry: Entry,
 }
 
-fn actor(record: &LaunchRecord) -> Actor {
-    Actor::Agent { name: record.agent.clone(), own_token: true }
-}
-
 impl ClaimedLaunch {
     /// Accepts the work in the agent's name. Work that has ended, or was taken from the inbox, loses its record.
     pub async fn claim(op: &mut Op, engine: &Engine, mut record: LaunchRecord) -> Result<Option<Self>> {
@@ -57,7 +51,8 @@ impl ClaimedLaunch {
         };
         let decides = request.work().is_none();
         if !decides {
-            requests::act(op, &team, &mut request, &actor(&record), Act::Accept(None)).await?;
+            let actor = Speaker::launched(team.clone(), &record).actor();
+            requests::act(op, &team, &mut request, &actor, Act::Accept(None)).await?;
         }
         let turn = match request.turn() {
             Some(_) => Some(requests::turns::prompt(&mut op.tx, &request).await?),
@@ -246,7 +241,8 @@ impl ClaimedLaunch {
             if request.state.is_waiting() {
                 let complete =
                     ActWithFiles { output: answer.output.clone(), ..Act::Complete(Some(answer.text.clone())).into() };
-                requests::act(op, &team, &mut request, &actor(&self.record), complete).await?;
+                let actor = Speaker::launched(team.clone(), &self.record).actor();
+                requests::act(op, &team, &mut request, &actor, complete).await?;
             } else {
                 store::requests::put(&mut op.tx, &request).await?;
             }

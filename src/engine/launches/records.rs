@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use crate::config::Team;
 use crate::domain::{Event, EventKind, LaunchRecord, Mail, MailKind, Note, Outcome, Priority, Request, State};
-use crate::engine::delivery::posting;
-use crate::engine::delivery::posting::Draft;
+use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::teamwork::watchdog;
 use crate::engine::{Engine, Error, Op, Result, requests};
 use crate::store;
@@ -60,13 +59,8 @@ pub async fn end_decision(op: &mut Op, record: &LaunchRecord, said: &str) -> Res
     let text = format!("{} {what}.\n\n{said}", record.agent);
     op.record(Event::about(EventKind::Comment, &request, op.now).saying(&text)).await?;
     op.mail(&team.name, &request.from, Mail::from_bridge(MailKind::Notice, text, op.now).about(&request)).await?;
-    posting::to_thread(
-        op,
-        &team,
-        &request,
-        Draft::note(Note::new("⚠️", &record.agent, what).saying(said), Priority::Low),
-    )
-    .await?;
+    let note = Note::new("⚠️", &record.agent, what).saying(said);
+    posting::to_thread(op, &team, &request, Draft::note(note, Priority::Low)).await?;
     watchdog::follow_request(op, &team, &request).await
 }
 

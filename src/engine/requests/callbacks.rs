@@ -23,15 +23,10 @@ pub enum CallbackError {
 }
 
 pub(super) fn check(team: &Team, request: &Request) -> Result<(), Refusal> {
-    if request
-        .metadata
-        .as_ref()
-        .is_some_and(|metadata| serde_json::to_vec(metadata).is_ok_and(|json| json.len() > limits::METADATA_BYTES))
-    {
-        return Err(Refusal::invalid(
-            "metadata",
-            "`metadata` is over the limit of 4 KiB. Keep the data, and send its key.",
-        ));
+    let is_too_long = |metadata| serde_json::to_vec(metadata).is_ok_and(|json| json.len() > limits::METADATA_BYTES);
+    if request.metadata.as_ref().is_some_and(is_too_long) {
+        let detail = "`metadata` is over the limit of 4 KiB. Keep the data, and send its key.";
+        return Err(Refusal::invalid("metadata", detail));
     }
     request.callback_url.iter().try_for_each(|url| url.require_under(&team.callbacks))
 }
@@ -61,16 +56,11 @@ pub async fn claim(op: &mut Op, origin: &str, most: usize) -> Result<Vec<Callbac
         callback.state = CallbackState::Due(later(op.now, CLAIMED_FOR));
         store::callbacks::put(&mut op.tx, &callback).await?;
         let team = op.config.teams.get(&callback.team);
-        match team.is_some_and(|team| callback.url.require_under(&team.callbacks).is_ok()) {
-            true => claimed.push(callback),
-            false => {
-                tried(
-                    op,
-                    &callback.id,
-                    Err(&CallbackError::Final("its address is no longer among the team's `callbacks`".into())),
-                )
-                .await?
-            }
+        if team.is_some_and(|team| callback.url.require_under(&team.callbacks).is_ok()) {
+            claimed.push(callback);
+        } else {
+            let gone = CallbackError::Final("its address is no longer among the team's `callbacks`".into());
+            tried(op, &callback.id, Err(&gone)).await?;
         }
     }
     Ok(claimed)

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::config::Team;
 use crate::domain::{
     Actor, AgentName, Cause, Commented, Conversation, Event, EventKind, FileInfo, Mail, MailId, MailKind, Note,
-    Priority, Request, Via, refusal,
+    Priority, Refusal, Request, Via, refusal,
 };
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result};
@@ -14,6 +14,11 @@ use crate::wire::Comment;
 
 /// How far back in a thread a request's view looks for comments. The inbox has them all.
 const EVENTS_SEARCHED: i64 = 100;
+
+/// Files need no words beside them.
+pub fn require_content(text: &str, files: &[FileInfo]) -> Result<(), Refusal> {
+    if files.is_empty() { refusal::filled("text", text) } else { refusal::bounded("text", text) }
+}
 
 /// Returns the agents that it was mailed to.
 pub async fn add(
@@ -24,11 +29,7 @@ pub async fn add(
     text: &str,
     files: &[FileInfo],
 ) -> Result<BTreeSet<AgentName>> {
-    if files.is_empty() {
-        refusal::filled("text", text)?
-    } else {
-        refusal::bounded("text", text)?
-    }
+    require_content(text, files)?;
     // What was typed in a chat is there already.
     if !matches!(actor.via(), Via::Chat(_)) {
         posting::require_room(op, team, request.kind.subject()).await?;

@@ -9,7 +9,6 @@ use crate::domain::{
     Act, Actor, Approval, Event, EventKind, PersonName, Platform, Priority, Refusal, Request, RequestId, State, UserId,
     Via, counted, refusal,
 };
-
 use crate::engine::{Op, Result, requests};
 
 /// Someone at a button.
@@ -82,10 +81,8 @@ pub async fn dry_run(
     let mut trial = request.clone();
     let tried = steps.iter().try_for_each(|ActWithFiles { act, files, .. }| {
         match act {
-            Act::RequestChanges(text) | Act::Answer(text) if !files.is_empty() => refusal::bounded("text", text)?,
-            Act::RequestChanges(text) | Act::Answer(text) | Act::Approve { edited: Some(text), .. } => {
-                refusal::filled("text", text)?
-            }
+            Act::RequestChanges(text) | Act::Answer(text) => requests::comments::require_content(text, files)?,
+            Act::Approve { edited: Some(text), .. } => refusal::filled("text", text)?,
             _ => {}
         }
         trial.apply(&actor, act.clone(), &team.authority(), op.now).map(drop)

@@ -43,11 +43,10 @@ pub async fn extend(op: &mut Op, speaker: &Speaker, to: &AgentName) -> Result<Op
     }
 
     let path = arrows(chain.authors.iter().chain([&speaker.name]));
-    let mut first = store::requests::get(&mut op.tx, &chain.first).await?;
-    if first.is_none() {
-        first = store::requests::get(&mut op.tx, &parent.id).await?;
-    }
-    let first = first.ok_or_else(|| requests::unknown(&parent.id))?;
+    let first = match store::requests::get(&mut op.tx, &chain.first).await? {
+        Some(first) => first,
+        None => store::requests::get(&mut op.tx, &parent.id).await?.ok_or_else(|| requests::unknown(&parent.id))?,
+    };
     let refusal = Refusal::TooMany(format!(
         "This work is at the limit of {limit} hops ({path}), so it can't be passed on again. Do it yourself, or decline \
          it with the reason. The team's people have been asked, and their answer will be in your inbox."

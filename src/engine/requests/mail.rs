@@ -1,11 +1,10 @@
 //! What requests write to agents' inboxes.
 
+use super::turns;
 use crate::domain::conversations::launch::call_prompt;
 use crate::domain::{AgentName, Approval, Kind, KindName, Mail, MailKind, Outcome, Request, State, listed};
 use crate::engine::{Op, Result, Time};
 use crate::store::{self, Db};
-
-use super::turns;
 
 /// Puts a request before the agent that must answer it.
 pub async fn ask(op: &mut Op, request: &Request, agent: &AgentName) -> Result<()> {
@@ -52,12 +51,8 @@ pub async fn update(op: &mut Op, request: &Request, reader: &AgentName, by: &str
     // The run that asked may be over, so the next is told.
     let via =
         request.asked_in().and(request.outcome.as_ref()).map(|outcome| outcome.via).filter(|via| via.is_personal());
-    op.mail(
-        &request.team,
-        reader,
-        Mail { via, ..Mail::new(MailKind::Update, by, text, op.now).about(request).with(files) },
-    )
-    .await
+    let mail = Mail::new(MailKind::Update, by, text, op.now).about(request).with(files);
+    op.mail(&request.team, reader, Mail { via, ..mail }).await
 }
 
 /// Tells each side that didn't bring the outcome about.

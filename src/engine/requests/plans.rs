@@ -24,11 +24,8 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewPl
         let detail = "A permission needs `expires_in`: how long the tool call will wait, like \"10m\".";
         return Err(Refusal::invalid("expires_in", detail).into());
     }
-    if input
-        .session_rule
-        .as_ref()
-        .is_some_and(|rule| rule.trim().is_empty() || rule.chars().count() > limits::RULE_CHARS)
-    {
+    let fits_card = |rule: &String| !rule.trim().is_empty() && rule.chars().count() <= limits::RULE_CHARS;
+    if !input.session_rule.as_ref().is_none_or(fits_card) {
         let detail = format!(
             "`session_rule` must have from 1 to {} characters, all of which the card shows.",
             limits::RULE_CHARS

@@ -46,10 +46,8 @@ async fn history(db: &mut Db, request: &Request) -> Result<(String, bool)> {
     }
     if !text.is_empty() {
         let cut = if next.is_some() { " Its first turns are left out." } else { "" };
-        text = format!(
-            "You are {}, and this continues your conversation.{cut}\n\n{text}Answer what follows.\n\n",
-            request.to.name()
-        );
+        let agent = request.to.name();
+        text = format!("You are {agent}, and this continues your conversation.{cut}\n\n{text}Answer what follows.\n\n");
     }
     Ok((text, was_stopped.unwrap_or_default()))
 }

@@ -38,16 +38,10 @@ pub async fn raise_once(op: &mut Op, team: &Team, cause: Cause, title: String, b
     Ok(())
 }
 
-fn cause_of(request: &Request) -> Option<&Cause> {
-    request.question()?.cause.as_ref()
-}
-
 /// The escalation about `cause` that still waits, if one does.
 pub async fn waiting(op: &mut Op, team: &Team, cause: &Cause) -> Result<Option<Request>> {
-    Cursor::over(Selection::referring_to(&team.name, Reference::Cause(cause.clone())))
-        .next_whole(&mut op.tx)
-        .await
-        .map_err(Into::into)
+    let about_it = Selection::referring_to(&team.name, Reference::Cause(cause.clone()));
+    Ok(Cursor::over(about_it).next_whole(&mut op.tx).await?)
 }
 
 /// Withdraws the escalation about `cause`, if one still waits.
@@ -59,7 +53,8 @@ pub async fn resolve(op: &mut Op, team: &Team, cause: Cause, why: String) -> Res
 
 /// Carries out the answer to its cause, or passes it on.
 pub async fn answered(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    let (Some(cause), Some(outcome), State::Answered) = (cause_of(request), &request.outcome, request.state) else {
+    let cause = request.question().and_then(|question| question.cause.as_ref());
+    let (Some(cause), Some(outcome), State::Answered) = (cause, &request.outcome, request.state) else {
         return Ok(());
     };
     if let Cause::Stuck(id) | Cause::Declined(id) = cause {

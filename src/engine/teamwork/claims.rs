@@ -51,9 +51,8 @@ pub async fn perform(
     let oversees =
         matches!(action, ClaimAction::Release) && speaker.team.supervisor_of(&claim.from) == Some(&speaker.name);
     if speaker.name != claim.from && !oversees {
-        return Err(
-            Refusal::Forbidden(format!("This claim is {}'s. Ask them, or wait until it expires.", claim.from)).into()
-        );
+        let detail = format!("This claim is {}'s. Ask them, or wait until it expires.", claim.from);
+        return Err(Refusal::Forbidden(detail).into());
     }
     let expires_at = match action {
         ClaimAction::Renew => later(op.now, input.ttl.unwrap_or(USUAL_TTL).0),

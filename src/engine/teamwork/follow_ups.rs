@@ -16,9 +16,9 @@ use crate::store::requests::Cursor;
 
 /// Starts the clocks for a request that has just been put before an agent.
 pub async fn begin(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    let id = request.id.clone();
+    let nudge = |lateness| Timer::FollowUp(request.id.clone(), lateness, FollowUpStep::Nudge);
     if request.question().is_some_and(|question| question.climbs) {
-        return op.set_timer_in(&Timer::Climb(id), team.patience.supervisor).await;
+        return op.set_timer_in(&Timer::Climb(request.id.clone()), team.patience.supervisor).await;
     }
     if request.kind.is_handoff() {
         if let Some(root) = &request.thread {
@@ -31,12 +31,9 @@ pub async fn begin(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
             }
         }
         if let Some(due) = request.work().and_then(|work| work.due_at) {
-            store::timers::set(&mut op.tx, &Timer::FollowUp(id.clone(), Lateness::Overdue, FollowUpStep::Nudge), due)
-                .await?;
+            store::timers::set(&mut op.tx, &nudge(Lateness::Overdue), due).await?;
         }
-        return op
-            .set_timer_in(&Timer::FollowUp(id, Lateness::Unaccepted, FollowUpStep::Nudge), team.patience.handoff)
-            .await;
+        return op.set_timer_in(&nudge(Lateness::Unaccepted), team.patience.handoff).await;
     }
     watchdog::follow_request(op, team, request).await
 }

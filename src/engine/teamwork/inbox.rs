@@ -6,8 +6,7 @@ use crate::domain::requests::selection::Selection;
 use crate::domain::{AgentName, Bearer, KindName, Mail, MailId, MailKind, State, TeamName, later, limits};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::happened::Happened;
-use crate::engine::requests;
-use crate::engine::{Engine, Op, Result, Wait};
+use crate::engine::{Engine, Op, Result, Wait, requests};
 use crate::store::{self, Db, Topic};
 
 const PAGE: i64 = 500;

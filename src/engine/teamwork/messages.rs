@@ -1,7 +1,6 @@
 //! Mail between agents, and the guards that keep it useful.
 
-use crate::domain::requests::brief;
-use crate::domain::requests::opening;
+use crate::domain::requests::{brief, opening};
 use crate::domain::{
     Addressee, AgentName, Approval, Destination, Event, EventKind, Kind, KindName, Mail, MailKind, Note, Opening,
     Priority, Refusal, Request, RequestId, Spending, Subject, ThreadKey, earlier, ids, limits, refusal,
@@ -219,12 +218,8 @@ async fn ask_to_shut_down(op: &mut Op, speaker: &Speaker, input: NewMessage) -> 
         op.now,
     );
     let NewMessage { thread, metadata, callback_url, .. } = input;
-    requests::open(
-        op,
-        speaker,
-        Request { title: limits::headline(&body), body, thread, metadata, callback_url, ..base },
-    )
-    .await
+    let request = Request { title: limits::headline(&body), body, thread, metadata, callback_url, ..base };
+    requests::open(op, speaker, request).await
 }
 
 /// A plan that is turned down with feedback can be revised. Without any, it is rejected.
@@ -235,11 +230,8 @@ async fn respond(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewMessa
         return Err(requests::unknown(id).into());
     }
     if request.kind.name() != kind {
-        return Err(Refusal::invalid(
-            "request_id",
-            format!("`{id}` is a {}, and this message answers a {kind}.", request.kind),
-        )
-        .into());
+        let detail = format!("`{id}` is a {}, and this message answers a {kind}.", request.kind);
+        return Err(Refusal::invalid("request_id", detail).into());
     }
     let text = input.content.filter(|content| !content.trim().is_empty());
     let action = match *required("approve", &input.approve)? {

@@ -1,5 +1,7 @@
 //! Idle is not dead. Only an agent that holds work and has gone silent is asked how it is, twice, before people are.
 
+use std::fmt::Display;
+
 use super::auto_escalations;
 use crate::config::Team;
 use crate::domain::requests::selection::Selection;
@@ -78,13 +80,9 @@ async fn held_work(op: &mut Op, team: &Team, agent: &AgentName) -> Result<Vec<St
         task.state == TaskState::InProgress || (task.from != *agent && unfinished.blockers(task).is_empty())
     };
     let tasks = unfinished.0.iter().filter(|task| task.owner.as_ref() == Some(agent) && is_due(task));
-    let requests = requests
-        .iter()
-        .map(|request| format!("the {} \"{}\" ({})", request.kind, headline(&request.title), request.id));
-    Ok(requests
-        .chain(tasks.map(|task| format!("the task \"{}\" ({})", headline(&task.title), task.id)))
-        .take(10)
-        .collect())
+    let named = |kind: &dyn Display, title: &str, id: &str| format!("the {kind} \"{}\" ({id})", headline(title));
+    let requests = requests.iter().map(|request| named(&request.kind, &request.title, request.id.as_str()));
+    Ok(requests.chain(tasks.map(|task| named(&"task", &task.title, task.id.as_str()))).take(10).collect())
 }
 
 pub async fn look(op: &mut Op, team: &TeamName, agent: &AgentName) -> Result<()> {

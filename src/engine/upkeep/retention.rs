@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use strum::VariantArray;
+
 use crate::domain::{Timer, earlier, later};
 use crate::engine::access::sessions;
 use crate::engine::{Op, Result, Time};
 use crate::store::sweeps::{self, Table};
 use crate::store::{self, facts};
-use strum::VariantArray;
 
 const EVERY: Duration = Duration::from_secs(3600);
 

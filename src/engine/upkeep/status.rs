@@ -4,11 +4,9 @@ use std::time::Duration;
 
 use crate::config::Team;
 use crate::domain::{Access, Actor, TeamName, earlier};
-use crate::engine::delivery::quiet;
-use crate::engine::delivery::{connections, retry, unreached, views};
-use crate::engine::requests;
+use crate::engine::delivery::{connections, quiet, retry, unreached, views};
 use crate::engine::requests::callbacks;
-use crate::engine::{Engine, Op, Result, Time};
+use crate::engine::{Engine, Op, Result, Time, requests};
 use crate::store::{self, Db, facts};
 use crate::wire::{PlatformStatus, Readiness, Retried, Retry, Status, TeamStatus};
 

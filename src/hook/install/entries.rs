@@ -10,7 +10,7 @@ use crate::config::Gate;
 use crate::domain::Span;
 use crate::domain::conversations::tool_call::PLAN_TOOL;
 use crate::hook::event::Stage;
-use crate::hook::mirror;
+use crate::hook::{desk, mirror};
 
 /// The hook has to outlive its own deadline, to withdraw the card and say why.
 const MARGIN_SECONDS: u64 = 60;
@@ -24,23 +24,16 @@ fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
     let mut hooks = vec![(Stage::PermissionRequest, None, waiting())];
     if make == Make::Claude {
         let mirrored = mirror::TOOLS.join("|");
+        let failing_closed = json!({"timeout": outlast(setup.timeout), "onFailure": "block"});
         hooks.extend([
             // If this one failed open, a teammate's plan would be approved with nobody asked.
-            (
-                Stage::PreToolUse,
-                Some(PLAN_TOOL.into()),
-                json!({"timeout": outlast(setup.timeout), "onFailure": "block"}),
-            ),
+            (Stage::PreToolUse, Some(PLAN_TOOL.into()), failing_closed),
             // In the background, it could take the next call's card for the one that was answered in the terminal.
             (Stage::PostToolUse, Some(format!("^(?!({mirrored})$)")), brief()),
             (Stage::PostToolUse, Some(mirrored), background()),
             (Stage::PostToolUseFailure, None, brief()),
             (Stage::PreToolUse, Some(format!("^(?!{PLAN_TOOL}$)")), waiting()),
-            (
-                Stage::Notification,
-                Some(format!("{}|{}", mirror::PANE_PROMPT, crate::hook::desk::IDLE_PROMPT)),
-                background(),
-            ),
+            (Stage::Notification, Some(format!("{}|{}", mirror::PANE_PROMPT, desk::IDLE_PROMPT)), background()),
             (Stage::TaskCreated, None, background()),
             (Stage::TaskCompleted, None, background()),
             (Stage::TeammateIdle, None, json!({"timeout": outlast(Gate::LONGEST)})),

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Make, NAME, Scope, entries, mod_files, places};
 
+const BLOCKING: [&str; 3] = ["disableAllHooks", "allowManagedHooksOnly", "allowManagedModsOnly"];
 const MANAGED: [&str; 2] =
     ["/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"];
 
@@ -31,16 +32,10 @@ pub fn to_steering(has_one_approver: bool) -> Option<Vec<String>> {
                 .into(),
         );
     }
-    let files = scopes
-        .iter()
-        .map(|[hooks, ..]| hooks.clone())
-        .chain([".claude/settings.json"].into_iter().chain(MANAGED).map(PathBuf::from));
-    for path in files {
+    let others = [".claude/settings.json"].into_iter().chain(MANAGED).map(PathBuf::from);
+    for path in scopes.iter().map(|[hooks, ..]| hooks.clone()).chain(others) {
         let found = settings(&path);
-        for key in ["disableAllHooks", "allowManagedHooksOnly", "allowManagedModsOnly"]
-            .into_iter()
-            .filter(|key| found[key] == true)
-        {
+        for key in BLOCKING.into_iter().filter(|key| found[key] == true) {
             obstacles.push(format!(
                 "`{key}` in {} blocks mods, so sessions can't be steered. Have it taken out",
                 path.display()

@@ -1,9 +1,8 @@
 //! The programs that a hook depends on: this one, and the agent that starts it.
 
-use std::env;
-use std::io;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::{env, io};
 
 /// Earlier ones ignore a hook's `args`, and so would run crewline without a verb.
 const OLDEST_CLAUDE: [u32; 3] = [2, 1, 139];
@@ -22,11 +21,8 @@ pub fn own_path() -> io::Result<PathBuf> {
             true => Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)),
             false => Some(path),
         });
-    Ok(as_typed
-        .into_iter()
-        .chain(on_path)
-        .find(|path| path.canonicalize().is_ok_and(|found| found == real))
-        .unwrap_or(real))
+    let leads_here = |path: &PathBuf| path.canonicalize().is_ok_and(|found| found == real);
+    Ok(as_typed.into_iter().chain(on_path).find(leads_here).unwrap_or(real))
 }
 
 /// What to tell someone whose Claude Code can't run the hooks.

@@ -99,14 +99,9 @@ impl Pipe {
             Some(task) => tokio::time::timeout(LAST_READ, task).await.ok().and_then(Result::ok).unwrap_or_default(),
             None => Vec::new(),
         };
-        let output = status.map(|status| Output {
-            status,
-            stdout: Vec::new(),
-            stderr: readable(&String::from_utf8_lossy(&stderr)),
-        });
-        output
-            .and_then(|output| output.successful().err())
-            .unwrap_or_else(|| Failure::reported("it ended without an answer"))
+        let stderr = readable(&String::from_utf8_lossy(&stderr));
+        let failure = status.and_then(|status| Output { status, stdout: Vec::new(), stderr }.successful().err());
+        failure.unwrap_or_else(|| Failure::reported("it ended without an answer"))
     }
 
     /// Ends its input, and then everything in its process group.

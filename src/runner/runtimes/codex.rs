@@ -24,7 +24,7 @@ pub(super) fn invocation(task: &RuntimeJob) -> Invocation {
         ("enabled_tools", json!([task.bridge_tools().collect(), tools].concat())),
         ("default_tools_approval_mode", json!("approve")),
     ];
-    Invocation::reading(task.briefed())
+    Invocation::reading(task.job.briefed())
         .told_of_tools()
         .with(["exec", "--json"])
         .with(sandbox)

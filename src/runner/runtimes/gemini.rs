@@ -18,7 +18,7 @@ priority = 900
 const CHANGING: [&str; 3] = ["write_file", "replace", "run_shell_command"];
 
 pub(super) fn invocation(task: &RuntimeJob) -> io::Result<Invocation> {
-    let mut invocation = Invocation::reading(task.briefed()).with(["--output-format", "json"]);
+    let mut invocation = Invocation::reading(task.job.briefed()).with(["--output-format", "json"]);
     let files = &task.job.bridge_files;
     let mut policy = denial(&["*"], files.secrets(), task) + &denial(&CHANGING, files.configs.iter(), task);
     if !task.sets(&["--approval-mode", "--yolo", "-y"]) {

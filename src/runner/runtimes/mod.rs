@@ -67,10 +67,6 @@ impl RuntimeJob<'_> {
         BRIDGE_TOOLS.into_iter().chain(self.job.decides.then_some("act_on_request"))
     }
 
-    fn briefed(&self) -> String {
-        self.job.briefed()
-    }
-
     /// How to start `crewline mcp`. Its variables are references, so the token is in no file or argument.
     fn mcp_server(&self) -> Value {
         let env: Map<_, _> =
@@ -86,7 +82,7 @@ impl RuntimeJob<'_> {
         match self.job.persona.as_ref().filter(loads) {
             _ if self.sets(&["--agent"]) => Invocation::reading(self.job.prompt.clone()),
             Some(persona) => Invocation::reading(self.job.prompt.clone()).with(["--agent", &persona.id]),
-            None => Invocation::reading(self.briefed()),
+            None => Invocation::reading(self.job.briefed()),
         }
     }
 }

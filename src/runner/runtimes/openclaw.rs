@@ -14,7 +14,8 @@ const NO_GRANTS: &str = r#"{"tools": {"allow": null, "alsoAllow": null}}"#;
 /// `agent exec` may run any command unless its settings say otherwise, and no flag does.
 /// So the run gets a settings file that includes the user's own and narrows it.
 pub(super) fn invocation(task: &RuntimeJob) -> io::Result<Invocation> {
-    let mut invocation = Invocation::reading(task.briefed()).with(["agent", "exec", "--message-file", "-", "--json"]);
+    let mut invocation =
+        Invocation::reading(task.job.briefed()).with(["agent", "exec", "--message-file", "-", "--json"]);
     if task.sets(&["--config"]) {
         return Ok(invocation.with(task.args));
     }

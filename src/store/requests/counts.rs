@@ -34,9 +34,18 @@ pub(super) async fn follow(tx: &mut Tx, request: &Request, group: GroupKey) -> R
     Ok(())
 }
 
+/// This table and `requests` have the same `target` column.
+pub(super) fn addressed_to(all: &mut Conditions, target: &Target) {
+    match target {
+        Target::People => all.plain("target = ''"),
+        Target::AnyAgent => all.plain("target <> ''"),
+        Target::Agent(agent) => all.add("target = ? AND target <> ''", agent.key()),
+    }
+}
+
 pub async fn waiting_for(db: &mut Db, team: &TeamName, target: &Target) -> Result<usize> {
     let mut all = Conditions::default();
-    super::lists::addressed_to(&mut all, target);
+    addressed_to(&mut all, target);
     total(db, team, all).await
 }
 

@@ -1,6 +1,7 @@
 //! Lists and counts of requests. They read summaries, and only a search reads the texts.
 
-use crate::domain::requests::selection::{Order, Selection, Stage, Target};
+use super::counts;
+use crate::domain::requests::selection::{Order, Selection, Stage};
 use crate::domain::requests::summary::{Group, GroupKey, Summary};
 use crate::domain::{AgentName, Priority, Request, TeamName, Time};
 use crate::store::conditions::Conditions;
@@ -28,7 +29,7 @@ fn conditions(selection: &Selection) -> Conditions {
     if !kinds.is_empty() {
         all.plain(format!("kind IN ({})", Vec::from_iter(kinds.iter().map(|kind| format!("'{kind}'"))).join(", ")));
     }
-    to.iter().for_each(|target| addressed_to(&mut all, target));
+    to.iter().for_each(|target| counts::addressed_to(&mut all, target));
     from.iter().for_each(|from| all.add("author = ?", from.key()));
     agent.iter().for_each(|agent| all.add("(author = ? OR target = ?)", agent.key()));
     reference.iter().for_each(|reference| all.add("reference = ?", reference.key()));
@@ -41,14 +42,6 @@ fn conditions(selection: &Selection) -> Conditions {
         }
     }
     all
-}
-
-pub(super) fn addressed_to(all: &mut Conditions, target: &Target) {
-    match target {
-        Target::People => all.plain("target = ''"),
-        Target::AnyAgent => all.plain("target <> ''"),
-        Target::Agent(agent) => all.add("target = ? AND target <> ''", agent.key()),
-    }
 }
 
 /// The columns are the time that orders it, its id, and `record`.
@@ -156,7 +149,7 @@ impl Group {
 /// What waits for people.
 pub async fn groups(db: &mut Db, team: &TeamName) -> Result<Vec<Group>> {
     let mut groups = Vec::new();
-    for (key, count) in super::counts::by_group(db, team).await? {
+    for (key, count) in counts::by_group(db, team).await? {
         groups.extend(first(db, &members(team, key)).await?.map(|oldest| Group { key, count, oldest }));
     }
     groups.sort_by_key(|group| (group.oldest.priority != Priority::Urgent, group.oldest.created_at));

@@ -4,15 +4,10 @@ use axum::response::{IntoResponse, Redirect};
 use maud::html;
 
 use crate::domain::{Refusal, Span, later, listed};
-use crate::engine::Error;
 use crate::engine::access::sessions;
 use crate::engine::attention::on_call;
-use crate::web::cookies;
-use crate::web::error::Result;
-use crate::web::view::icon::Icon;
-use crate::web::view::parts::{self, Tone};
-use crate::web::view::shell::{Page, Section};
-use crate::web::visit::{Submission, Visit};
+use crate::web::view::{Icon, Page, Section, Tone, parts};
+use crate::web::{Result, Submission, Visit, cookies};
 
 pub async fn show(visit: Visit) -> Result {
     let person = visit.person();
@@ -74,30 +69,21 @@ pub async fn show(visit: Visit) -> Result {
 }
 
 pub async fn set_away(Submission { visit, form }: Submission) -> Result {
+    let unclear = || Refusal::invalid("for", "Say how long, like 3d or 8h.");
     let until = match form.get("for") {
         Some("off") => None,
-        _ => Some(later(
-            visit.now,
-            form.parsed::<Span>("for")
-                .ok_or_else(|| Error::from(Refusal::invalid("for", "Say how long, like 3d or 8h.")))?
-                .0,
-        )),
+        _ => Some(later(visit.now, form.parsed::<Span>("for").ok_or_else(unclear)?.0)),
     };
     visit.engine.operate(async |op| on_call::set_away(op, &visit.actor(), visit.person(), until).await).await?;
     let toast = if until.is_some() { "You won't be called." } else { "You are called as usual." };
-    Ok((cookies::leave_toast(toast), Redirect::to("/account")).into_response())
+    Ok(cookies::redirect_with_toast("/account", toast))
 }
 
 pub async fn sign_out(Submission { visit, form }: Submission) -> Result {
-    visit
-        .engine
-        .operate(async |op| {
-            match form.get("everywhere") {
-                Some(_) => sessions::sign_out_everywhere(op, visit.person()).await?,
-                None => sessions::sign_out(op, &visit.session).await?,
-            }
-            Ok(())
-        })
-        .await?;
+    let sign_out = visit.engine.operate(async |op| match form.get("everywhere") {
+        Some(_) => sessions::sign_out_everywhere(op, visit.person()).await,
+        None => sessions::sign_out(op, &visit.session).await,
+    });
+    sign_out.await?;
     Ok((cookies::end_session(), Redirect::to("/")).into_response())
 }

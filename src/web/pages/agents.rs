@@ -7,19 +7,14 @@ use maud::{Markup, html};
 
 use crate::domain::{AgentName, Refusal, Request, SessionState, listed};
 use crate::engine::access::roster;
-use crate::engine::teamwork::tasks;
-use crate::engine::teamwork::workload::{self, Trouble, Workload};
-use crate::web::error::Result;
-use crate::web::view::icon::Icon;
-use crate::web::view::parts::{self, Tone, href};
-use crate::web::view::shell::{Page, Section};
-use crate::web::view::text;
-use crate::web::visit::{Fields, Visit};
-use crate::wire::{AgentView, SessionView, TaskView};
-
-use crate::engine::Error;
 use crate::engine::attention::on_call;
 use crate::engine::conversations::{self, desk};
+use crate::engine::teamwork::tasks;
+use crate::engine::teamwork::workload::{self, Trouble, Workload};
+use crate::web::view::parts::{self, href};
+use crate::web::view::{Icon, Page, Section, Tone, text};
+use crate::web::{Fields, Result, Visit};
+use crate::wire::{AgentView, SessionView, TaskView};
 
 const MOST_WORK_LISTED: usize = 3;
 
@@ -125,7 +120,7 @@ pub async fn ask(visit: Visit, sent: axum::extract::Request) -> Result {
     let text = form.get("text").unwrap_or_default().trim().to_owned();
     let started = async {
         visit.check_form(&form).await?;
-        let agent = form.parsed("agent").ok_or_else(|| Error::from(Refusal::invalid("agent", "Choose an agent.")))?;
+        let agent = form.parsed("agent").ok_or_else(|| Refusal::invalid("agent", "Choose an agent."))?;
         let words = visit.words(text.clone(), files?);
         let turn = visit.engine.operate(async |op| conversations::start(op, &visit.team, &agent, words).await);
         Result::<Request>::Ok(turn.await?)
@@ -150,12 +145,8 @@ impl Roster<'_> {
         let Workload { given, asked, total, troubles } = &self.workloads[name];
         let (given, asked) =
             (given.iter().map(|request| ("Has", request)), asked.iter().map(|request| ("Waits on", request)));
-        let tasks: Vec<_> = self
-            .tasks
-            .iter()
-            .map(|view| &view.task)
-            .filter(|task| task.owner.as_ref() == Some(name) && !task.state.is_finished())
-            .collect();
+        let owned = self.tasks.iter().map(|view| &view.task).filter(|task| task.owner.as_ref() == Some(name));
+        let tasks: Vec<_> = owned.filter(|task| !task.state.is_finished()).collect();
         let is_task_overdue = !troubles.contains(&Trouble::Overdue)
             && tasks.iter().any(|task| task.due.is_some_and(|due| due <= visit.now));
         let peers: Vec<_> = agent.peers.iter().filter(|peer| visit.team.lists_as_peer(peer, name)).collect();

@@ -9,13 +9,9 @@ use super::run::{self, Ending};
 use crate::domain::names::CheckinName;
 use crate::domain::{Access, Run};
 use crate::engine::checkins::views;
-use crate::web::PageError;
-use crate::web::error::Result;
 use crate::web::view::chart::{self, Series};
-use crate::web::view::icon::Icon;
-use crate::web::view::parts::{self, Tone};
-use crate::web::view::shell::{Page, Section};
-use crate::web::visit::Visit;
+use crate::web::view::{Icon, Page, Section, Tone, parts};
+use crate::web::{PageError, Result, Visit};
 use crate::wire::CheckinView;
 
 const DAYS_CHARTED: u64 = 14;
@@ -55,9 +51,7 @@ pub async fn show(visit: Visit) -> Result {
         }
         @for section in sections { (section) }
     };
-    Page { source: Some(visit.href_with("/checkins", &[])), ..Page::of(&visit, Section::Checkins, content) }
-        .respond(&visit)
-        .await
+    Page::with_query(&visit, Section::Checkins, content).respond(&visit).await
 }
 
 fn section(visit: &Visit, checkin: &CheckinView, counts: &Counts, runs: &[Run], has_more: bool) -> Markup {

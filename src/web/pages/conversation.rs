@@ -2,14 +2,12 @@
 
 use maud::{Markup, html};
 
-use super::request::earlier_entries;
 use crate::config::Team;
 use crate::domain::{Conversation, Event, EventKind, Refusal, Request, TurnStatus};
 use crate::engine::requests::views::{self, Thread};
-use crate::web::error::Result;
 use crate::web::view::controls::{self, Setting};
 use crate::web::view::{card, events, parts, text};
-use crate::web::visit::Visit;
+use crate::web::{Result, Visit};
 
 /// `obstacle` is why this person's words would not become a turn.
 pub async fn content(
@@ -41,7 +39,7 @@ pub async fn content(
     }
     Ok(html! {
         h1.title { (text::plain(first.as_ref().map_or(&request.title, |first| &first.title))) }
-        (earlier_entries(visit, request, thread))
+        (events::earlier_entries(visit, request, thread))
         ol.history { @for event in thread.events.iter().filter(is_told) { (events::entry(visit, event, about(event))) } }
         @for (request, texts) in &waiting { (card::card(visit, team, request, texts, Setting::Conversation)) }
         (controls::composer(visit, request, conversation.agent.as_str(), obstacle))

@@ -1,6 +1,5 @@
 //! Whether messages reach the chats, and another try for those that didn't.
 
-use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
 use crate::domain::{TeamName, counted};
@@ -8,13 +7,8 @@ use crate::engine::delivery::views::undelivered_page;
 use crate::engine::requests::views;
 use crate::engine::upkeep::status;
 use crate::platforms;
-use crate::web::cookies;
-use crate::web::error::Result;
-use crate::web::view::icon::Icon;
-use crate::web::view::parts::{self, Tone};
-use crate::web::view::shell::{Page, Section};
-use crate::web::view::text;
-use crate::web::visit::{Submission, Visit};
+use crate::web::view::{Icon, Page, Section, Tone, parts, text};
+use crate::web::{Result, Submission, Visit, cookies};
 use crate::wire::{CallbackStatus, FailingChat, PlatformStatus, Retry, Status, Unreached};
 
 const PAGE: usize = 50;
@@ -51,9 +45,7 @@ pub async fn show(visit: Visit) -> Result {
         }
         @for status in &callbacks { (callback_list(&visit, status)) }
     };
-    Page { source: Some(visit.href_with("/delivery", &[])), ..Page::of(&visit, Section::Delivery, content) }
-        .respond(&visit)
-        .await
+    Page::with_query(&visit, Section::Delivery, content).respond(&visit).await
 }
 
 fn connection(visit: &Visit, status: &PlatformStatus) -> Markup {
@@ -189,5 +181,5 @@ pub async fn retry(Submission { visit, form }: Submission) -> Result {
     let wanted = |team: &TeamName| if drop { may_drop(&visit, team) } else { visit.team_named(team).is_some() };
     let retry = visit.engine.operate(async |op| status::retry(op, wanted, Retry { drop }, Some(&visit.actor())).await);
     let toast = retry.await?.to_string();
-    Ok((cookies::leave_toast(&toast), Redirect::to("/delivery")).into_response())
+    Ok(cookies::redirect_with_toast("/delivery", &toast))
 }

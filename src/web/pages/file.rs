@@ -7,8 +7,7 @@ use axum::response::IntoResponse;
 
 use crate::domain::file::UNKNOWN_TYPE;
 use crate::engine::files;
-use crate::web::error::{PageError, Result};
-use crate::web::visit::Visit;
+use crate::web::{PageError, Result, Visit};
 
 pub async fn show(Path(id): Path<String>, visit: Visit) -> Result {
     let found = files::find(&visit.engine, &id.parse().map_err(|_| PageError::not_found())?).await?;

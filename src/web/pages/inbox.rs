@@ -1,25 +1,19 @@
 //! What waits for me, in all my teams.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
 use crate::domain::requests::selection::{Order, Selection, Stage};
 use crate::domain::{TeamName, counted, later};
 use crate::engine::access::roster;
-use crate::engine::delivery::connections;
-use crate::engine::delivery::{self, unreached};
+use crate::engine::delivery::{self, connections, unreached};
 use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
-use crate::web::error::Result;
-use crate::web::view::card;
 use crate::web::view::controls::{self, Setting};
-use crate::web::view::icon::Icon;
-use crate::web::view::parts::{self, Tone};
-use crate::web::view::shell::{Page, Section};
-use crate::web::view::{events, text};
-use crate::web::visit::Visit;
-use std::collections::BTreeSet;
+use crate::web::view::{Icon, Page, Section, Tone, card, events, parts, text};
+use crate::web::{Result, Visit};
 
 /// The rest are listed, and get their cards as these are answered.
 const MOST_CARDS: usize = 20;

@@ -6,20 +6,15 @@ use clap::ValueEnum;
 use maud::{Markup, html};
 
 use super::run::Ending;
-use crate::domain::RunId;
 use crate::domain::requests::selection::EventFilter;
-use crate::domain::{Event, EventKind, RequestId};
+use crate::domain::{Event, EventKind, RequestId, RunId};
 use crate::engine::access::roster;
 use crate::engine::checkins;
 use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
-use crate::web::error::Result;
-use crate::web::view::icon::Icon;
-use crate::web::view::parts::Tone;
 use crate::web::view::parts::{self, href};
-use crate::web::view::shell::{Page, Section};
-use crate::web::view::{events, text};
-use crate::web::visit::Visit;
+use crate::web::view::{Icon, Page, Section, Tone, events, text};
+use crate::web::{Result, Visit};
 
 const PAGE: usize = 100;
 
@@ -69,7 +64,7 @@ pub async fn show(visit: Visit) -> Result {
         }
         @if has_older { a.button href=(visit.href_with("/log", &[("before", &oldest.to_string())])) { "Older entries" } }
     };
-    Page { source: Some(visit.href_with("/log", &[])), ..Page::of(&visit, Section::Log, content) }.respond(&visit).await
+    Page::with_query(&visit, Section::Log, content).respond(&visit).await
 }
 
 fn subject(event: &Event) -> Option<&RequestId> {

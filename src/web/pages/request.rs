@@ -6,20 +6,17 @@ use axum::extract::Path;
 use axum::response::IntoResponse;
 use maud::{Markup, html};
 
+use super::conversation;
 use crate::config::Team;
 use crate::domain::{Comparison, Event, Refusal, Request};
-use crate::engine::requests;
 use crate::engine::requests::views::Thread;
+use crate::engine::{conversations, requests};
 use crate::text::{Syntax, clip};
-use crate::web::error::{PageError, Result, status_of};
 use crate::web::view::controls::{self, Setting};
-use crate::web::view::parts::{self, Tone, href};
-use crate::web::view::shell::{Page, Section};
-use crate::web::view::{card, events, text};
-use crate::web::visit::Visit;
-
-use super::conversation;
-use crate::engine::conversations;
+use crate::web::view::parts::{self, href};
+use crate::web::view::{Page, Section, Tone, card, events, text};
+use crate::web::{PageError, Result, Visit};
+use crate::wire::status_of;
 
 /// The audit log has the rest.
 const LONGEST_HISTORY: usize = 300;
@@ -130,16 +127,6 @@ fn revisions(visit: &Visit, request: &Request, compared: Option<&Comparison>) ->
     }
 }
 
-/// Says that a thread's history begins earlier, if it does.
-pub fn earlier_entries(visit: &Visit, request: &Request, thread: &Thread) -> Markup {
-    let before = thread.events.first().filter(|_| thread.is_cut).map(|first| first.seq.to_string());
-    html! {
-        @if let Some(before) = before {
-            a.button href=(visit.href("/log", &request.team, &[("thread", request.root().as_str()), ("before", &before)])) { "Earlier entries" }
-        }
-    }
-}
-
 fn history(visit: &Visit, request: &Request, thread: &Thread) -> Markup {
     let about = |event: &Event| {
         let other =
@@ -149,7 +136,7 @@ fn history(visit: &Visit, request: &Request, thread: &Thread) -> Markup {
     html! {
         section {
             h2 { "History" }
-            (earlier_entries(visit, request, thread))
+            (events::earlier_entries(visit, request, thread))
             ol.history { @for event in &thread.events { (events::entry(visit, event, about(event))) } }
         }
     }

@@ -7,11 +7,9 @@ use crate::domain::names::capitalised;
 use crate::domain::{Digest, Part, PartResult, Run, RunState, Time, Trigger, between, spoken};
 use crate::engine::checkins::views;
 use crate::engine::requests;
-use crate::web::error::{PageError, Result};
-use crate::web::view::parts::{self, Tone, href};
-use crate::web::view::shell::{Page, Section};
-use crate::web::view::{chart, text};
-use crate::web::visit::Visit;
+use crate::web::view::parts::{self, href};
+use crate::web::view::{Page, Section, Tone, chart, text};
+use crate::web::{PageError, Result, Visit};
 
 /// What a run came to, as far as its colour goes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

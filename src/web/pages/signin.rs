@@ -9,10 +9,8 @@ use crate::domain::access::credential::{LINK_LASTS, SESSION_LASTS};
 use crate::domain::{CredentialKind, spoken};
 use crate::engine::Engine;
 use crate::engine::access::sessions::{self, Browser};
-use crate::web::error::{PageError, Result};
-use crate::web::origins::header_text;
-use crate::web::visit::Visit;
-use crate::web::{cookies, document};
+use crate::web::{PageError, Result, Visit, cookies, document};
+use crate::wire::header_text;
 
 /// In this order, since Android also says Linux and an iPhone also says Mac.
 const DEVICES: [&str; 6] = ["iPhone", "iPad", "Android", "Windows", "Mac", "Linux"];
@@ -60,5 +58,5 @@ pub async fn confirm(
 /// People come back through the link that is still in their chat.
 fn used_up(visit: Result<Visit>) -> Result {
     let toast = format!("That link is used up. You are signed in as {}.", visit.map_err(|_| spent())?.person());
-    Ok((cookies::leave_toast(&toast), Redirect::to("/")).into_response())
+    Ok(cookies::redirect_with_toast("/", &toast))
 }

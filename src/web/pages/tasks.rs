@@ -1,18 +1,12 @@
 //! A team's task board.
 
-use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
 use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{Task, TaskState, Via, counted, limits};
 use crate::engine::teamwork::tasks::{self, people};
-use crate::web::cookies;
-use crate::web::error::{PageError, Result};
-use crate::web::view::icon::Icon;
-use crate::web::view::parts::{self, Tone};
-use crate::web::view::shell::{Page, Section};
-use crate::web::view::text;
-use crate::web::visit::{Submission, Visit};
+use crate::web::view::{Icon, Page, Section, Tone, parts, text};
+use crate::web::{PageError, Result, Submission, Visit, cookies};
 use crate::wire::NewTask;
 
 const MOST_DONE: usize = 20;
@@ -45,9 +39,7 @@ pub async fn show(visit: Visit) -> Result {
             @if done.len() > MOST_DONE { a.button href=(visit.href_with("/tasks", &[("after", &older)])) { "Tasks done earlier" } }
         }
     };
-    Page { source: Some(visit.href_with("/tasks", &[])), ..Page::of(&visit, Section::Tasks, content) }
-        .respond(&visit)
-        .await
+    Page::with_query(&visit, Section::Tasks, content).respond(&visit).await
 }
 
 fn add_form(visit: &Visit) -> Markup {
@@ -91,7 +83,7 @@ pub async fn change(Submission { visit, form }: Submission) -> Result {
         })
         .await
         .map_err(|error| PageError::from(error).giving_back(vec![title + &text]))?;
-    Ok((cookies::leave_toast(&toast), Redirect::to(&Section::Tasks.href(&visit))).into_response())
+    Ok(cookies::redirect_with_toast(&Section::Tasks.href(&visit), &toast))
 }
 
 fn moves_form(visit: &Visit, task: &Task) -> Markup {

@@ -7,11 +7,8 @@ use crate::domain::requests::selection::{Order, Selection, Stage};
 use crate::domain::{KindName, State};
 use crate::engine::access::roster;
 use crate::engine::requests::views;
-use crate::web::error::Result;
-use crate::web::view::icon::Icon;
-use crate::web::view::shell::{Page, Section};
-use crate::web::view::{parts, text};
-use crate::web::visit::Visit;
+use crate::web::view::{Icon, Page, Section, parts, text};
+use crate::web::{Result, Visit};
 
 const PAGE: usize = 50;
 
@@ -47,9 +44,7 @@ pub async fn show(visit: Visit) -> Result {
             (false, _) => @for list in lists { (list) },
         }
     };
-    Page { source: Some(visit.href_with("/threads", &[])), ..Page::of(&visit, Section::Threads, content) }
-        .respond(&visit)
-        .await
+    Page::with_query(&visit, Section::Threads, content).respond(&visit).await
 }
 
 /// `None` if it is empty.

@@ -4,7 +4,8 @@ use maud::{Markup, html};
 
 use super::parts::{Tone, avatar, moment};
 use super::text;
-use crate::domain::{AgentName, Event, EventKind};
+use crate::domain::{AgentName, Event, EventKind, Request};
+use crate::engine::requests::views::Thread;
 use crate::web::visit::Visit;
 
 /// As it reads after the name of whoever did it. A kind without a phrase goes by its own name.
@@ -60,6 +61,16 @@ fn is_speech(kind: EventKind) -> bool {
     use EventKind::*;
     let verdicts = [Voted, Approved, ChangesRequested, Rejected, Answered, Accepted, Completed, Declined, Failed];
     verdicts.contains(&kind) || matches!(kind, Asked | Comment | Notice | Withdrawn | Reported)
+}
+
+/// Says that a thread's history begins earlier, if it does.
+pub fn earlier_entries(visit: &Visit, request: &Request, thread: &Thread) -> Markup {
+    let before = thread.events.first().filter(|_| thread.is_cut).map(|first| first.seq.to_string());
+    html! {
+        @if let Some(before) = before {
+            a.button href=(visit.href("/log", &request.team, &[("thread", request.root().as_str()), ("before", &before)])) { "Earlier entries" }
+        }
+    }
 }
 
 /// `about` says which request it concerns, where that isn't plain.

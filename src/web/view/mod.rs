@@ -9,3 +9,7 @@ pub mod markdown;
 pub mod parts;
 pub mod shell;
 pub mod text;
+
+pub use self::icon::Icon;
+pub use self::parts::Tone;
+pub use self::shell::{Page, Section};

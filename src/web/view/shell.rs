@@ -65,14 +65,14 @@ impl Page {
         Self { section, subject: None, source: Some(section.href(visit)), content }
     }
 
+    /// For a list, whose filters and paging outlast an update.
+    pub fn with_query(visit: &Visit, section: Section, content: Markup) -> Self {
+        Self { section, subject: None, source: Some(visit.href_with(section.about().1, &[])), content }
+    }
+
     pub async fn respond(self, visit: &Visit) -> Result {
-        let waiting = visit
-            .waiting()
-            .await?
-            .iter()
-            .filter(|group| controls::is_mine(visit, group))
-            .map(|group| group.count)
-            .sum();
+        let mine = visit.waiting().await?.iter().filter(|group| controls::is_mine(visit, group));
+        let waiting = mine.map(|group| group.count).sum();
         // Sends and connections change without an event.
         let polls = self.section == Section::Delivery;
         let name = self.subject.as_deref().unwrap_or(self.section.about().0);

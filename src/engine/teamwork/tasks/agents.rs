@@ -37,12 +37,8 @@ pub async fn add(op: &mut Op, speaker: &Speaker, input: NewTask) -> Result<TaskV
 pub async fn claim_next(op: &mut Op, speaker: &Speaker, _: Sender) -> Result<TaskView> {
     roster::require_running(op, &speaker.team).await?;
     let unfinished = store::tasks::unfinished(&mut op.tx, &speaker.team.name).await?;
-    let none = || {
-        Refusal::Conflict(format!(
-            "No task is free for you, with {} left. Wait on your inbox.",
-            counted(unfinished.0.len(), "task")
-        ))
-    };
+    let left = counted(unfinished.0.len(), "task");
+    let none = || Refusal::Conflict(format!("No task is free for you, with {left} left. Wait on your inbox."));
     let mut task = unfinished.next_for(&speaker.name).cloned().ok_or_else(none)?;
     claim(op, speaker, &mut task).await?;
     view(&mut op.tx, task).await
@@ -64,9 +60,8 @@ pub async fn perform(op: &mut Op, bearer: &Bearer, id: &TaskId, action: TaskActi
         TaskAction::Depend => {
             require_say(&speaker, &task)?;
             if task.state != TaskState::Pending {
-                return Err(
-                    Refusal::Conflict("Only a pending task can be made to wait. Release it first.".into()).into()
-                );
+                let detail = "Only a pending task can be made to wait. Release it first.";
+                return Err(Refusal::Conflict(detail.into()).into());
             }
             depend(op, &mut task, input.depends_on).await?;
             Editor::from(&speaker).save(op, &mut task, EventKind::TaskChanged).await?;
@@ -91,7 +86,8 @@ async fn fail(
     reopen: Option<Reopen>,
 ) -> Result<()> {
     task.require_held_by(&speaker.name)?;
-    let (team, reason) = (&speaker.team, reason.unwrap_or_else(|| "No reason was given.".into()));
+    let (team, editor) = (&speaker.team, Editor::from(speaker));
+    let reason = reason.unwrap_or_else(|| "No reason was given.".into());
     let before = match at_fault(task, reopen)? {
         Some(id) => Some(find(&mut op.tx, &id).await?),
         None => None,
@@ -102,21 +98,19 @@ async fn fail(
     (task.state, task.setback, task.failures) = (TaskState::Pending, Some(reason.clone()), task.failures + 1);
     // It stays its owner's while it waits for mended input. Otherwise anyone may try.
     task.owner = task.owner.take().filter(|_| before.is_some());
-    Editor::from(speaker).save(op, task, EventKind::TaskFailed).await?;
-    Editor::from(speaker)
-        .tell(op, &task.from, task, format!("Task {} failed: {}\n\n{reason}", task.id, task.title))
-        .await?;
+    editor.save(op, task, EventKind::TaskFailed).await?;
+    editor.tell(op, &task.from, task, format!("Task {} failed: {}\n\n{reason}", task.id, task.title)).await?;
 
     match before {
         Some(mut before) if before.state == TaskState::Completed => {
             (before.state, before.setback, before.reopens) =
                 (TaskState::Pending, Some(reason.clone()), before.reopens + 1);
-            Editor::from(speaker).save(op, &mut before, EventKind::TaskReopened).await?;
+            editor.save(op, &mut before, EventKind::TaskReopened).await?;
             let text = format!(
                 "Task {} is reopened, since {} failed on its result. Claim it again.\n\n{reason}",
                 before.id, task.id
             );
-            Editor::from(speaker).tell(op, before.owner.as_ref().unwrap_or(&before.from), &before, text).await
+            editor.tell(op, before.owner.as_ref().unwrap_or(&before.from), &before, text).await
         }
         None if asked_to_reopen || task.failures > limit => {
             let title = format!("The task \"{}\" keeps failing. What now?", limits::headline(&task.title));
@@ -156,7 +150,6 @@ async fn release(op: &mut Op, speaker: &Speaker, task: &mut Task) -> Result<()> 
     task.state = TaskState::Pending;
     Editor::from(speaker).save(op, task, EventKind::TaskReleased).await?;
     watchdog::relieved(op, &speaker.team, &owner).await?;
-    Editor::from(speaker)
-        .tell(op, &owner, task, format!("Task {} was taken off you, so stop work on it: {}", task.id, task.title))
-        .await
+    let text = format!("Task {} was taken off you, so stop work on it: {}", task.id, task.title);
+    Editor::from(speaker).tell(op, &owner, task, text).await
 }

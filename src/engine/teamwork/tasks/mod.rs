@@ -106,12 +106,8 @@ impl Editor<'_> {
         refusal::bounded("body", &body)?;
         let zone =
             op.config.person_named(from.as_str()).map_or(self.team.zone, |person| op.config.zone_of(self.team, person));
-        let unclear = || {
-            Refusal::invalid(
-                "due",
-                "`due` is no time that the bridge can read. Write one like `2027-01-08 17:00`, `Friday` or `2d`.",
-            )
-        };
+        let hint = "`due` is no time that the bridge can read. Write one like `2027-01-08 17:00`, `Friday` or `2d`.";
+        let unclear = || Refusal::invalid("due", hint);
         let due = due.map(|due| deadline::understand(&due, op.now, zone).ok_or_else(unclear)).transpose()?;
         if store::tasks::unfinished(&mut op.tx, &self.team.name).await?.0.len() >= limits::UNFINISHED_TASKS {
             let detail = format!(
@@ -138,12 +134,8 @@ impl Editor<'_> {
     /// Completes or drops it. Either way its author is told, and nothing waits for it any longer.
     async fn finish(&self, op: &mut Op, task: &mut Task, state: TaskState, result: Option<String>) -> Result<()> {
         (task.state, task.result, task.setback) = (state, result, None);
-        self.save(
-            op,
-            task,
-            if state == TaskState::Dropped { EventKind::TaskDropped } else { EventKind::TaskCompleted },
-        )
-        .await?;
+        let kind = if state == TaskState::Dropped { EventKind::TaskDropped } else { EventKind::TaskCompleted };
+        self.save(op, task, kind).await?;
         store::timers::cancel(&mut op.tx, &Timer::TaskDue(task.id.clone())).await?;
         let report =
             format!("Task {} is {state}: {}\n\n{}", task.id, task.title, task.result.as_deref().unwrap_or_default());
@@ -164,10 +156,8 @@ impl Editor<'_> {
     async fn save(&self, op: &mut Op, task: &mut Task, kind: EventKind) -> Result<()> {
         task.updated_at = op.now;
         store::tasks::put(&mut op.tx, task).await?;
-        op.record(
-            Event::new(kind, &task.team, op.now).by_actor(&self.actor).saying(format!("{}: {}", task.id, task.title)),
-        )
-        .await?;
+        let event = Event::new(kind, &task.team, op.now).by_actor(&self.actor);
+        op.record(event.saying(format!("{}: {}", task.id, task.title))).await?;
         watchdog::follow_task(op, self.team, task).await?;
         posting::refresh_board(op, self.team).await
     }

@@ -77,12 +77,11 @@ pub async fn perform(
         }
         TaskMove::Drop => {
             editor.finish(op, &mut task, TaskState::Dropped, result).await?;
-            if let Some(owner) = task.owner.as_ref().filter(|owner| **owner != task.from) {
-                editor
-                    .tell(op, owner, &task, format!("Task {id} is dropped, so stop work on it: {}", task.title))
-                    .await?;
-            }
             if let Some(owner) = &task.owner {
+                if *owner != task.from {
+                    let text = format!("Task {id} is dropped, so stop work on it: {}", task.title);
+                    editor.tell(op, owner, &task, text).await?;
+                }
                 watchdog::relieved(op, &team, owner).await?;
             }
             format!("Dropped: {title}")
