@@ -83,12 +83,13 @@ async fn hold(
 ) {
     let platform = held.adapter.platform();
     engine.health.update(platform, |connection| connection.leased = true);
-    let handler = Arc::new(Inbound::new(engine.clone(), held, messenger.clone()));
+    let under_way = outbox::UnderWay::default();
+    let handler = Arc::new(Inbound::new(engine.clone(), held, messenger.clone(), under_way.clone()));
     tokio::join!(
         closing.run_until_cancelled(connections::publish(engine, platform)),
         closing.run_until_cancelled(handler.clone().listen()),
         closing.run_until_cancelled(handler.pass_on_waiting()),
-        outbox::run(engine.clone(), held, messenger.clone(), lease, closing.clone()),
+        outbox::run(engine.clone(), held, messenger.clone(), under_way, lease, closing.clone()),
     );
     handler.close().await;
 }

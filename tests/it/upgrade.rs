@@ -17,6 +17,7 @@ fn folder(release: &str) -> PathBuf {
 
 fn setup() -> Setup {
     Setup::new()
+        .without(Platform::Slack)
         .team("members = ['cy', 'dee']\nopen = true")
         .toml("[people.dee]\n[teams.shop.agents.scout]\ncommand = ['sh', '-c', 'echo The disk is nearly full']")
         .toml("[checkins.rounds]\nteam = 'shop'")
@@ -41,7 +42,7 @@ struct Upgraded {
 fn upgraded(release: &str) -> Upgraded {
     let read = |name| std::fs::read(folder(release).join(name)).unwrap();
     let record: Value = serde_json::from_slice(&read("record.json")).unwrap();
-    let bridge = prepare(setup().without(Platform::Slack).at(record["stopped_at"].as_str().unwrap()));
+    let bridge = prepare(setup().at(record["stopped_at"].as_str().unwrap()));
     bridge.sides_but_slack().iter().for_each(|side| side.restore(&record[side.name()]));
     bridge.write("state/crewline.db", "");
     match &bridge.database {

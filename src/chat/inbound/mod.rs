@@ -17,6 +17,7 @@ use self::monitor::ConnectionMonitor;
 use crate::chat::buttons::SendTo;
 use crate::chat::cards::notes;
 use crate::chat::cards::spelling::{spelled, spelled_note};
+use crate::chat::outbox::UnderWay;
 use crate::domain::delivery::connection::WrittenIn;
 use crate::domain::{Posted, RoomId, Time, Verdict};
 use crate::engine::delivery::{gaps, places};
@@ -37,13 +38,15 @@ pub struct Inbound {
     held: HeldPlatform,
     messenger: Arc<dyn Messenger>,
     monitor: ConnectionMonitor,
+    under_way: UnderWay,
     /// Wakes whatever passes on the replies that wait.
     arrived: Notify,
 }
 
 impl Inbound {
-    pub fn new(engine: Engine, held: HeldPlatform, messenger: Arc<dyn Messenger>) -> Self {
-        Self { monitor: ConnectionMonitor::new(engine.clone(), held), engine, held, messenger, arrived: Notify::new() }
+    pub fn new(engine: Engine, held: HeldPlatform, messenger: Arc<dyn Messenger>, under_way: UnderWay) -> Self {
+        let monitor = ConnectionMonitor::new(engine.clone(), held);
+        Self { monitor, engine, held, messenger, under_way, arrived: Notify::new() }
     }
 
     /// Runs for as long as this process holds the platform.
@@ -98,6 +101,9 @@ impl EventHandler for Inbound {
     }
 
     async fn message(&self, inbound: InboundMessage) -> Result<(), NotStored> {
+        if inbound.place.reply_to.is_some() || inbound.in_own_thread {
+            self.under_way.recorded(inbound.parent.unwrap_or(inbound.place.room)).await;
+        }
         let (held, first) = (self.held, inbound.clone());
         let pass_on = async move |op: &mut Op| {
             let recognised = unconfirmed::replied_to(op, held, &first).await?;

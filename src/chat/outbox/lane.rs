@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use tokio::sync::Notify;
+use tokio_util::sync::DropGuard;
 use tracing::Instrument;
 use tracing::field::display;
 
@@ -37,6 +38,8 @@ pub(super) struct Lane {
     /// The boards, by item id, that are known to show what is on record. Any other may have taken an edit whose
     /// answer was lost, or that a crash kept off the record.
     pub sure_boards: HashSet<String>,
+    /// Held from a call until what came of it is on record.
+    unrecorded: Option<DropGuard>,
 }
 
 enum Next {
@@ -65,6 +68,7 @@ impl Lane {
             retries: Retries::default(),
             in_doubt: false,
             sure_boards,
+            unrecorded: None,
         }
     }
 
@@ -75,7 +79,9 @@ impl Lane {
     pub async fn run(mut self, wakeup: Arc<Notify>) {
         let outbox = self.outbox.clone();
         while !outbox.closing.is_cancelled() {
-            match self.advance().await {
+            let next = self.advance().await;
+            self.unrecorded = None;
+            match next {
                 Ok(Next::Now) => {}
                 Ok(Next::At(time)) => tokio::select! {
                     () = wakeup.notified() => {}
@@ -179,6 +185,7 @@ impl Lane {
     /// Makes one call within the limits. The step was picked because its class had room, so this seldom waits.
     pub async fn call<T>(&mut self, call: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
         let Outbox { engine, platform, .. } = &*self.outbox;
+        self.unrecorded = None;
         loop {
             let until = {
                 let (mut pacer, now) = (self.outbox.pacer.lock(), engine.clock.uptime());
@@ -191,6 +198,7 @@ impl Lane {
             let waited = self.outbox.closing.run_until_cancelled(engine.clock.sleep_until(until)).await;
             waited.ok_or_else(|| Fault::Transient("the bridge is stopping".into()))?;
         }
+        self.unrecorded = Some(self.outbox.under_way.begin(self.room));
         let result = call.await;
         // Tries that reach nothing must not use up the minute in which the platform comes back.
         if !matches!(result, Err(Fault::Transient(_))) {

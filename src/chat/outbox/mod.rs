@@ -14,6 +14,7 @@ mod sends;
 mod signin;
 mod threads;
 pub mod unconfirmed;
+mod under_way;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -27,6 +28,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::lane::Lane;
 use self::pacer::Pacer;
+pub use self::under_way::UnderWay;
 use crate::domain::{Platform, RoomId, Time};
 use crate::engine::delivery::queue;
 use crate::engine::{self, DATABASE_RETRY, Duty, Engine, Lease, StoreError};
@@ -41,6 +43,7 @@ struct Outbox {
     messenger: Arc<dyn Messenger>,
     pacer: Mutex<Pacer>,
     held_since: Time,
+    under_way: UnderWay,
     /// How many messages the platform has taken, which shows that it is not down.
     taken: AtomicU64,
     /// Lanes finish the call that they are making, and end.
@@ -75,13 +78,15 @@ pub async fn run(
     engine: Engine,
     held: HeldPlatform,
     messenger: Arc<dyn Messenger>,
+    under_way: UnderWay,
     lease: &Lease,
     closing: CancellationToken,
 ) {
     let HeldPlatform { adapter, held_since } = held;
     let (platform, mut arrivals) = (adapter.platform(), queue::arrivals(&engine));
     let (pacer, taken) = (Mutex::default(), AtomicU64::new(0));
-    let outbox = Arc::new(Outbox { engine, adapter, platform, messenger, pacer, held_since, taken, closing });
+    let outbox =
+        Arc::new(Outbox { engine, adapter, platform, messenger, pacer, held_since, under_way, taken, closing });
     let (mut wakeups, mut lanes) = (HashMap::<RoomId, Arc<Notify>>::new(), JoinSet::new());
     let mut wake = |room| {
         let start = || {

@@ -1,7 +1,8 @@
 //! Tells people something that needs no answer.
 
 use crate::domain::{
-    Destination, Event, EventKind, Note, PersonName, Priority, Refusal, Subject, ThreadKey, output, refusal, suggestion,
+    Destination, Event, EventKind, Note, PersonName, Priority, Refusal, Subject, ThreadKey, headline, output, refusal,
+    suggestion,
 };
 use crate::engine::access::budget;
 use crate::engine::access::roster::Speaker;
@@ -9,11 +10,7 @@ use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::{self, gathering};
 use crate::engine::requests::escalations;
 use crate::engine::{Op, Result, files, requests};
-use crate::text::clip;
 use crate::wire::{NewNotice, NoticeView};
-
-/// Of an urgent notice, in a list that may be all that gets through.
-const LISTED_CHARS: usize = 200;
 
 pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<NoticeView> {
     let Speaker { team, name, .. } = speaker;
@@ -56,12 +53,10 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
     let draft = Draft::note(note.saying(output::for_people(&input.text)).with(&files), priority)
         .from(name)
         .gathered(is_gathered);
-    // A list of emergencies says at its top that they are urgent.
-    let draft = if urgent {
-        draft.listed_as(format!("{name}: {}", clip(&output::for_people(&input.text), LISTED_CHARS)))
-    } else {
-        draft
-    };
+    // A list of emergencies says at its top that they are urgent. It has the first line alone, since it must get through
+    // where the platform fails on something in the text.
+    let draft =
+        if urgent { draft.listed_as(format!("{name}: {}", headline(&output::for_people(&input.text)))) } else { draft };
     let id = draft.call.to_string();
     let (chats, event) = match &request {
         Some(request) => {

@@ -168,10 +168,11 @@ async fn a_voice_note_follows_the_digest_without_a_sound() {
             let voice = side.wait_for(|message| message.attachment.is_some()).await;
             let spoken = String::from_utf8(voice.attachment.unwrap().content).unwrap();
             assert_eq!(spoken, "ID31 agent has updates, and 1 failed. From a: The build is red.");
-            assert_eq!(
-                side.messages().iter().map(|message| message.sound).collect::<Vec<_>>(),
-                [side.is_first(), false]
-            );
+            // On Slack a file's caption is a message of its own, which may be yet to come.
+            let sounds: Vec<_> = side.messages().iter().map(|message| message.sound).collect();
+            let captions = usize::from(side.is_slack());
+            assert!(sounds.len() <= 2 + captions && !sounds[1..].contains(&true), "{sounds:?}");
+            assert_eq!(sounds[0], side.is_first());
         }
     }
 }

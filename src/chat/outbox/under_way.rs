@@ -1,0 +1,31 @@
+//! The calls that have been made and are not on record yet. An answer to a message can come before its sender hears back.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::domain::RoomId;
+
+/// Other events wait behind the one that waits. A slower send is told by its words, in `unconfirmed.rs`.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Default)]
+pub struct UnderWay(Arc<Mutex<HashMap<RoomId, CancellationToken>>>);
+
+impl UnderWay {
+    /// The room's call counts as under way until this is dropped.
+    pub(super) fn begin(&self, room: RoomId) -> DropGuard {
+        let recorded = CancellationToken::new();
+        self.0.lock().insert(room, recorded.clone());
+        recorded.drop_guard()
+    }
+
+    /// Waits for the room's present call, and for no later one.
+    pub async fn recorded(&self, room: RoomId) {
+        let Some(recorded) = self.0.lock().get(&room).cloned() else { return };
+        drop(tokio::time::timeout(LONGEST_WAIT, recorded.cancelled()).await);
+    }
+}
