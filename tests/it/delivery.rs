@@ -27,7 +27,9 @@ async fn a_backlog_merges_in_order_within_the_limits_and_what_is_awaited_passes_
         let messages = side.messages();
         assert_eq!([messages[1].id, messages[2].id], [side.card(&alarm).await.id, side.card(&plan).await.id]);
         assert_eq!(lines_starting(&messages, "Notice"), notices);
-        assert!(messages.len() <= 10, "{} messages", messages.len());
+        // The list of what came in silently is rung for once the clock has gone far enough.
+        let count = messages.iter().filter(|message| !message.text.starts_with("📬")).count();
+        assert!(count <= 10, "{count} messages");
     }
 }
 

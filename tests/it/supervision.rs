@@ -1,10 +1,11 @@
 //! Background work outlives a panic, and the bridge says that there was one.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 use tracing::subscriber::DefaultGuard;
-use tracing::{Event, Subscriber};
+use tracing::{Dispatch, Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::bridge::{Bridge, MINUTE, SECOND, Setup, eventually};
@@ -22,6 +23,9 @@ impl<S: Subscriber> Layer<S> for PanicOn {
 
 /// It holds for this thread alone, so these tests run on one.
 fn panic_on(words: &'static str, times: usize) -> DefaultGuard {
+    // With one subscriber alone, `tracing` switches a line off for all if another test's thread reaches it first.
+    static SECOND_SUBSCRIBER: OnceLock<Dispatch> = OnceLock::new();
+    SECOND_SUBSCRIBER.get_or_init(|| Dispatch::new(tracing_subscriber::registry()));
     tracing::subscriber::set_default(tracing_subscriber::registry().with(PanicOn(words, times.into())))
 }
 

@@ -214,11 +214,12 @@ async fn a_turn_whose_session_has_gone_without_a_word_fails_and_a_late_answer_st
     session.listen(&bridge).await;
     side.command(ANA, side.room, "/ask shop-1 Run the suite").await;
     session.hears().await;
+    // If it ends between two polls, the bridge can tell only by the time that passes.
     session.listener = None;
-    session.becomes(&bridge, "state", json!("offline")).await;
-    for _ in 0..5 {
+    for _ in 0..7 {
         bridge.pass(MINUTE).await;
     }
+    session.becomes(&bridge, "state", json!("offline")).await;
     assert!(side.wait_for_text("no longer heard from").await.sound);
     Ran::of(session.hook(&bridge, "stop", json!({"last_assistant_message": "All green"})).await).await.exits(0);
     side.wait_for_text("All green").await;
