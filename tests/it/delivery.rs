@@ -195,7 +195,6 @@ async fn an_outage_with_a_restart_in_it_loses_nothing_and_stops_nothing_else() {
         assert_eq!(down.entry(&coder.read(&plan).await["delivery"])["state"], "pending");
         // While the card waits out its back-off. After the restart, a try could be under way.
         up.tap(ANA, &up.card(&plan).await, "Approve").await;
-        up.heard_all().await;
 
         bridge.stop().await;
         bridge.resume().await;

@@ -161,6 +161,7 @@ impl Bridge {
 
     /// A clean shutdown.
     pub async fn stop(&mut self) {
+        self.telegram.expect_repeats();
         match self.running.take() {
             Some(Running::Inside(server)) => server.stop().await,
             Some(Running::Binary(mut child)) => {

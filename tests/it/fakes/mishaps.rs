@@ -4,6 +4,11 @@ use super::world::World;
 use super::{Call, ChatKind, Fake, Fault, Platform, Right, Seen, Spot, Thread, server, telegram};
 
 impl Fake {
+    /// Only the next poll confirms a tap, so one that was answered just before a stop comes again.
+    pub fn expect_repeats(&self) {
+        self.core.change(|world| world.faults.repeats_possible = true);
+    }
+
     /// Cuts every connection and refuses new ones. People can still act.
     pub async fn down(&self) {
         self.core.change(|world| world.slack.sockets.close());
