@@ -39,7 +39,7 @@ async fn send(client: &reqwest::Client, fake: &Fake, room: i64) -> reqwest::Resu
     request.send().await
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn a_flood_earns_a_429_until_the_clock_moves() {
     for (platform, allowed, wait) in
         [(Platform::Telegram, 1, "1"), (Platform::Discord, 5, "5"), (Platform::Slack, 1, "1")]
@@ -58,7 +58,7 @@ async fn a_flood_earns_a_429_until_the_clock_moves() {
     }
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn faults_strike_as_scripted() {
     for platform in Platform::ALL {
         let ((fake, _), client) = (start(platform), client());
@@ -99,7 +99,7 @@ async fn faults_strike_as_scripted() {
     }
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn random_faults_mark_exactly_the_sends_that_their_caller_saw_fail() {
     let ((fake, clock), client) = (start(Platform::Telegram), client());
     let room = fake.add_chat(ChatKind::Group);

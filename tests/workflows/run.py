@@ -139,7 +139,9 @@ class Cases:
             httpx.Client(base_url=url, headers={"Origin": url}, follow_redirects=True, trust_env=False)
         )
         link = re.search(r"/login/\S+", self.cli("login", "ana"))[0]
-        self.browser.post(link, data=hidden_fields(self.browser.get(link))).raise_for_status()
+        inbox = self.browser.post(link, data=hidden_fields(self.browser.get(link))).raise_for_status()
+        # A session lives under a path of its own.
+        self.browser.base_url = inbox.url.copy_with(query=None, fragment=None)
 
     def cli(self, *args):
         return subprocess.check_output([BINARY, *args], cwd=self.folder, env=self.env, text=True, timeout=30).strip()
@@ -180,11 +182,12 @@ class Cases:
         self.launch(task)
         return self.paused_on(0)
 
-    def decide(self, request, action):
+    def decide(self, request, label):
         path = f"/requests/{request['id']}"
         page = self.browser.get(path)
-        self.assertIn(f'value="{action}"', page.text)
-        fields = hidden_fields(page) | {"action": action}
+        button = re.search(f'name="action" value="([^"]*)"[^>]*>{label}<', page.text, re.IGNORECASE)
+        self.assertIsNotNone(button, page.text)
+        fields = hidden_fields(page) | {"action": button[1]}
         self.browser.post(path, files={name: (None, value) for name, value in fields.items()}).raise_for_status()
 
     def api(self, agent, path, **body):

@@ -47,7 +47,7 @@ async fn listen(fake: &Fake) -> (JoinHandle<serenity::Result<()>>, impl AsyncFnM
     (tokio::spawn(async move { client.start().await }), next)
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn bodies_are_checked_and_nonces_enforced() {
     let (fake, _) = start(Platform::Discord);
     let (http, room) = (http(&fake), channel(fake.add_chat(ChatKind::Group)));
@@ -70,7 +70,7 @@ async fn bodies_are_checked_and_nonces_enforced() {
     assert_eq!(code(direct.say(&http, "hello").await), 50007);
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn threads_archive_lock_and_vanish() {
     let (fake, _) = start(Platform::Discord);
     let http = http(&fake);
@@ -99,7 +99,7 @@ async fn threads_archive_lock_and_vanish() {
     assert_eq!(code(post.say(&http, "x").await), 10003);
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn interactions_are_answered_once_and_in_time() {
     let (fake, clock) = start(Platform::Discord);
     let (http, room) = (http(&fake), fake.add_chat(ChatKind::Group));
@@ -143,7 +143,7 @@ async fn interactions_are_answered_once_and_in_time() {
     assert_eq!(code(command.defer(&http).await), 10062);
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn a_resumed_session_replays_what_it_missed() {
     let (fake, _) = start(Platform::Discord);
     let room = fake.add_chat(ChatKind::Group);
@@ -156,7 +156,7 @@ async fn a_resumed_session_replays_what_it_missed() {
     assert!(events.iter().any(|event| matches!(event, Event::Resumed(_))));
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn the_setup_can_be_inspected() {
     let (fake, _) = start(Platform::Discord);
     let (http, room) = (http(&fake), fake.add_chat(ChatKind::Group));

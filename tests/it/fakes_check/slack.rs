@@ -8,7 +8,7 @@ use tokio::process::Command;
 use super::{ANA, client};
 use crate::fakes::{ChatKind, Composed, Fake, Platform, SLACK_APP_TOKEN};
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 #[ignore = "needs a Python with slack_bolt, named in CREWLINE_TEST_PYTHON"]
 async fn bolt_understands_it() {
     let fake = Fake::start(Platform::Slack, crewline::Clock::system());
@@ -43,7 +43,7 @@ async fn bolt_understands_it() {
     assert_eq!(fake.violations(), [""; 0]);
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn it_refuses_what_slack_would() {
     let (fake, _) = super::start(Platform::Slack);
     let channel = format!("C{}", fake.add_chat(ChatKind::Group));

@@ -18,7 +18,7 @@ fn approve(data: &str) -> InlineKeyboardMarkup {
     InlineKeyboardMarkup::new([[InlineKeyboardButton::callback("Approve", data)]])
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn html_and_lengths_are_checked() {
     let (fake, _) = start(Platform::Telegram);
     let (bot, chat) = (bot(&fake), ChatId(fake.add_chat(ChatKind::Group)));
@@ -47,7 +47,7 @@ async fn html_and_lengths_are_checked() {
     assert_eq!(seen.pinged, [Ping::User(ANA), Ping::Name("everyone".into())]);
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn a_card_lives_in_a_topic() {
     let (fake, _) = start(Platform::Telegram);
     let (bot, chat) = (bot(&fake), ChatId(fake.add_chat(ChatKind::Forum)));
@@ -83,7 +83,7 @@ async fn a_card_lives_in_a_topic() {
     ");
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn updates_are_filtered_kept_and_confirmed() {
     let (fake, clock) = start(Platform::Telegram);
     let (bot, room) = (bot(&fake), fake.add_chat(ChatKind::BasicGroup));
@@ -116,7 +116,7 @@ async fn updates_are_filtered_kept_and_confirmed() {
     assert!(bot.get_updates().await.unwrap_err().to_string().contains("webhook is active"));
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn the_setup_can_be_inspected() {
     let (fake, _) = start(Platform::Telegram);
     let bot = bot(&fake);
