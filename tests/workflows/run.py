@@ -182,10 +182,11 @@ class Cases:
         self.launch(task)
         return self.paused_on(0)
 
-    def decide(self, request, label):
+    def decide(self, request, action):
+        label = {"approve": "Approve|Allow", "reject": "Reject|Deny"}[action]
         path = f"/requests/{request['id']}"
         page = self.browser.get(path)
-        button = re.search(f'name="action" value="([^"]*)"[^>]*>{label}<', page.text, re.IGNORECASE)
+        button = re.search(f'name="action" value="([^"]*)"[^>]*>(?:{label})<', page.text)
         self.assertIsNotNone(button, page.text)
         fields = hidden_fields(page) | {"action": button[1]}
         self.browser.post(path, files={name: (None, value) for name, value in fields.items()}).raise_for_status()
