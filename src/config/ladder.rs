@@ -99,7 +99,12 @@ impl Team {
         }
     }
 
-    /// Those of them who are called first, as things stand at `now`.
+    /// Those who can act on it, whether or not it is waiting for them.
+    pub fn able_people(&self, request: &Request<impl Body>) -> Vec<PersonName> {
+        if request.kind.is_escalation() { self.members.clone() } else { self.awaited_people(request) }
+    }
+
+    /// Those who are called first, as things stand at `now`.
     pub fn people_to_call(
         &self,
         request: &Request<impl Body>,

@@ -252,10 +252,13 @@ async fn a_sound_in_a_group_mentions_those_whom_it_is_for_even_if_its_message_is
     let bridge = Setup::new().only(Platform::Discord).team("patience = { bundle = 'off' }").start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.discord);
     coder.notify("The suite is green").await;
+    bridge.settle().await;
     coder.post("messages", json!({"type": "broadcast", "content": "The API has changed", "summary": "API"})).await.ok();
+    bridge.settle().await;
     let (route, mut handoff) = every_kind("Check the cart")[5].clone();
     handoff["priority"] = json!("normal");
     coder.post(route, handoff).await.ok();
+    bridge.settle().await;
     for length in (1400..2000).step_by(50) {
         coder.notify(&"x".repeat(length)).await;
         bridge.settle().await;

@@ -139,7 +139,7 @@ impl Composer<'_> {
                 }
                 let composed = match self.merge(queued).await? {
                     Some((message, merged)) => Composed { merged, ..composed(Layout::single(message), None) },
-                    None if item.team.is_none() => {
+                    None if item.team.is_none() || item.post.answers_words() => {
                         composed(notes::of_note(config, adapter, &spelled_note(adapter, note), &[]), None)
                     }
                     None => composed(notes::of_note(config, adapter, note, &item.progress.refused_files), None),

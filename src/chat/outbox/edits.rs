@@ -10,6 +10,9 @@ use crate::engine::delivery::{copies, queue};
 use crate::engine::requests::views;
 use crate::platforms::{Fault, Message};
 
+/// An emergency that goes on leaves a card in a direct chat each time. Older ones than these are edited when it is settled.
+const REPEATS_KEPT_CURRENT: usize = 3;
+
 /// Stands for what a message shows. The current card's also changes with the request's version, so that saving a
 /// request is enough to learn whether its card still exists.
 pub(super) fn fingerprint(message: &Message, request: &Request, role: &Role) -> String {
@@ -54,8 +57,12 @@ impl Lane {
         let Ok(team) = config.team(&request.team) else { return self.finish(queued).await };
         let readers = Readers::new(&config, &team, self.outbox.adapter).of(item);
         // The newest first, since that is the one that people are looking at.
-        let mut stale = Vec::new();
+        let (mut stale, mut repeats) = (Vec::new(), 0);
         for tracked in tracked_messages.into_iter().rev() {
+            repeats += usize::from(tracked.direct && tracked.role == Role::Card { revision: request.revision });
+            if repeats > REPEATS_KEPT_CURRENT && request.state.is_waiting() {
+                break;
+            }
             let Some(message) = wanted(self.engine(), readers, &request, &tracked).await? else { continue };
             let shown = Some(fingerprint(&message, &request, &tracked.role));
             stale.extend((tracked.shown != shown).then_some((TrackedMessage { shown, ..tracked }, message)));

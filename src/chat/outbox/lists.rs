@@ -45,7 +45,11 @@ impl Composer<'_> {
         let is_urgent = item.priority == Priority::Urgent;
         for (entry, listed) in waiting_list::current(self.db, team, list).await? {
             if !entry.chats.contains(&item.chat) && !reader.is_some_and(|it| is_urgent || entry.people.contains(it)) {
-                more += usize::from(is_urgent || list.occasion == Occasion::Bundle);
+                // This may be the only copy that rings them.
+                let is_theirs = matches!(sound, Sound::For(rung) if rung.iter().any(|it| entry.people.contains(it)));
+                more += usize::from(
+                    is_urgent || list.occasion == Occasion::Bundle || is_theirs && entry.request().is_some(),
+                );
                 continue;
             }
             // A task only goes along, and is no reason to ring.

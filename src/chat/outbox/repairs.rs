@@ -8,7 +8,7 @@ use super::retries::MOST_SINGLED_OUT;
 use crate::domain::Queued;
 use crate::domain::{Destination, OutboxItem, Place, Post, RoomId, Thread, ThreadForm, ThreadKey};
 use crate::engine::Op;
-use crate::engine::delivery::{failures, places, posting, queue};
+use crate::engine::delivery::{failures, fallbacks, places, posting, queue};
 use crate::platforms::{Fault, Scope, Threading};
 
 /// Each send that got no answer may have left a copy, so there can't be many.
@@ -50,6 +50,18 @@ impl Lane {
                     let cause =
                         format!("it failed {MOST_SINGLED_OUT} times while other messages went through: {fault}");
                     return self.give_up(queued, &cause).await;
+                }
+                let item = &queued.item;
+                if matches!(fault, Fault::ServerError(_))
+                    && item.is_spare()
+                    && item.progress.generation == 0
+                    && item.progress.sent == 0
+                {
+                    let replace = async |op: &mut Op| {
+                        fallbacks::list_instead(op, &mut queued.item).await?;
+                        queue::save(op, &queued).await
+                    };
+                    return self.operate(replace).await;
                 }
                 // This also stores how many notes it merged, so that the next try is the same message.
                 if queued.item.progress.uncertain != was_uncertain { self.save(&queued).await } else { Ok(()) }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{AgentName, Chat, PersonName, Platform, Post, RingId, RingList, TeamName, Time};
+use crate::domain::{AgentName, Chat, Occasion, PersonName, Platform, Post, RingId, RingList, TeamName, Time};
 
 /// For the copy that rings to arrive, unless it is urgent.
 const TO_ARRIVE: Duration = Duration::from_secs(30);
@@ -106,6 +106,14 @@ impl Fallback {
 
     pub fn refused_in(&mut self, chat: Chat) {
         self.attempts.retain(|attempt| attempt.chat != chat);
+    }
+
+    /// What rings where the post itself is not shown, or is stuck.
+    pub fn ringing_list(&self) -> RingList {
+        RingList {
+            occasion: if self.is_urgent { Occasion::Unreached } else { self.list.occasion },
+            ..self.list.clone()
+        }
     }
 
     /// Where the call was first to ring.

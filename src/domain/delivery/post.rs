@@ -178,6 +178,11 @@ pub enum Post {
 }
 
 impl Post {
+    /// It tells someone in a group what became of their message.
+    pub fn answers_words(&self) -> bool {
+        matches!(self, Self::Note(Note { answers: Some(_), .. }))
+    }
+
     pub fn run(&self) -> Option<&RunId> {
         if let Post::Digest { run, .. } | Post::Voice { run } = self { Some(run) } else { None }
     }

@@ -83,7 +83,7 @@ impl Reference {
     }
 }
 
-impl Request {
+impl<B: Body> Request<B> {
     pub fn group_key(&self) -> GroupKey {
         let voters: Vec<_> =
             self.approval().iter().flat_map(|it| &it.votes).map(|vote| (&vote.by, vote.via.is_personal())).collect();

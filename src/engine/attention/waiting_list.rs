@@ -11,7 +11,7 @@ use crate::domain::{
     Task, TeamName, Time, Timer, between, distinct, headline, spoken, stamp,
 };
 use crate::engine::delivery::posting::Draft;
-use crate::engine::delivery::{bundles, gathering, posting, quiet};
+use crate::engine::delivery::{bundles, fallbacks, gathering, posting, quiet};
 use crate::engine::happened::Happened;
 use crate::engine::{Op, Result};
 use crate::store;
@@ -53,7 +53,11 @@ pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>)
     let availability = op.availability().await?;
     let (mut listed, mut called) = (Vec::new(), Vec::new());
     for group in waiting {
-        let awaited = team.people_to_call(&group.oldest, &availability, op.now);
+        let mut awaited = team.people_to_call(&group.oldest, &availability, op.now);
+        if !awaited.is_empty() {
+            let list = RingList::of(Occasion::Morning, [team.entry_for(&group.oldest, Vec::new())]);
+            fallbacks::add_substitutes(op, &team, &mut awaited, &list, false).await?;
+        }
         let callable = reminders::Callees::of(&team, &group.oldest, &availability, op.now).all();
         if callable.iter().any(|person| woken.contains(person)) || (callable.is_empty() && team_wakes) {
             let mut requests = group.cursor();
@@ -63,7 +67,7 @@ pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>)
         }
         let people: Vec<_> = awaited.iter().filter(|person| woken.contains(person)).cloned().collect();
         if !people.is_empty() || (awaited.is_empty() && team_wakes) {
-            called.extend(people);
+            called.push(people);
             listed.push(group);
         }
     }
@@ -71,12 +75,12 @@ pub async fn after_quiet(op: &mut Op, team: &TeamName, own: Option<&PersonName>)
         listed.iter().map(|group| group.oldest.priority.min(Priority::Normal)).max().unwrap_or(Priority::Low);
     let oldest = store::requests::oldest_in(&mut op.tx, &listed, MOST_ENTRIES).await?;
     let entry = |request: &Summary| {
-        let awaited = team.people_to_call(request, &availability, op.now);
-        team.entry_for(request, awaited.into_iter().filter(|person| woken.contains(person)).collect())
+        let group = listed.iter().position(|group| group.key == request.group_key());
+        team.entry_for(request, group.map(|group| called[group].clone()).unwrap_or_default())
     };
     let mut list = RingList::of(Occasion::Morning, oldest.iter().map(entry));
     list.more = total(&listed).saturating_sub(oldest.len());
-    let people = distinct(called);
+    let people = distinct(called.concat());
     reminders::due_tasks(op, &team, &people).await?.into_iter().for_each(|entry| list.add(entry));
     posting::to_chats_of_list(op, &team, Draft::list(list, people, priority)).await
 }

@@ -154,6 +154,9 @@ impl Draft {
         };
         // What only points at a request, or lists several, is not its sender's own message.
         let is_own = self.post.list().is_none() && self.post.while_waiting().is_none();
+        // Its writer may have no direct chat, so it belongs to a team, for whom it is kept if it fails.
+        let of_chat = || op.config.teams.values().find(|team| team.has_chat(&chat)).map(|team| &**team);
+        let team = team.or_else(|| self.post.answers_words().then(of_chat).flatten());
         OutboxItem {
             id: self.replaces.as_ref().map_or_else(OutboxItem::new_id, |key| OutboxItem::id_for(key, chat)),
             team: team.map(|team| team.name.clone()),

@@ -54,9 +54,8 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
     }
     // A direct message or a spare ring is an extra, and a prompt or an answer to a command is stale by the time anyone
     // could retry.
-    let (Some(team), Destination::Top | Destination::Thread(_), false) =
-        (&item.team, &item.destination, item.is_spare())
-    else {
+    let is_kept = matches!(item.destination, Destination::Top | Destination::Thread(_)) || item.post.answers_words();
+    let Some(team) = item.team.as_ref().filter(|_| is_kept && !item.is_spare()) else {
         store::outbox::remove(&mut op.tx, &queued).await?;
         return fallbacks::refused(op, &item).await;
     };

@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use super::targets::{self, Target};
-use super::{routes, sounds, unreached};
+use super::{quiet, routes, sounds, unreached};
 use crate::config::Team;
 use crate::domain::attention::fallback::{Attempt, Scope};
 use crate::domain::requests::summary::Summary;
@@ -87,6 +87,17 @@ pub(super) async fn refused(op: &mut Op, item: &OutboxItem) -> Result<()> {
     go_on(op, &team, fallback, Some(due)).await
 }
 
+/// The platform has failed on a spare copy, perhaps for its text, so the call's list takes its place.
+pub async fn list_instead(op: &mut Op, item: &mut OutboxItem) -> Result<()> {
+    if let (Ring::For { call, .. }, None) = (&item.ring, item.post.list())
+        && let Some((_, fallback)) = find(&mut op.tx, call).await?
+    {
+        item.post = Post::List(fallback.ringing_list());
+        item.progress.generation += 1;
+    }
+    Ok(())
+}
+
 /// The item has rung, or has turned out to be needless, so that no other route rings its people.
 pub async fn arrived(op: &mut Op, item: &OutboxItem, has_rung: bool) -> Result<()> {
     let (Ring::For { call, people, .. }, Some(Ok(team))) =
@@ -164,13 +175,33 @@ async fn is_needed(db: &mut Db, fallback: &Fallback) -> store::Result<bool> {
         || waiting(db, list).await?.iter().any(is_open))
 }
 
-/// In an emergency that is anyone on the team, since they can at least fetch the right person.
-pub(super) async fn who_can_act(op: &mut Op, team: &Team, list: &RingList, is_urgent: bool) -> Result<Vec<PersonName>> {
-    let requests = waiting(&mut op.tx, list).await?;
-    if is_urgent || requests.iter().any(|request| request.kind.is_escalation()) {
+async fn who_can_act(op: &mut Op, team: &Team, list: &RingList, is_urgent: bool) -> Result<Vec<PersonName>> {
+    if is_urgent {
+        // Anyone on the team can at least fetch the right person.
         return Ok(team.members.clone());
     }
-    Ok(distinct(requests.iter().flat_map(|request| team.awaited_people(request))))
+    Ok(distinct(waiting(&mut op.tx, list).await?.iter().flat_map(|request| team.able_people(request))))
+}
+
+/// Those with no account at all are on the web, where nothing rings, so others who can act on `list` are called with them.
+pub async fn add_substitutes(
+    op: &mut Op,
+    team: &Team,
+    people: &mut Vec<PersonName>,
+    list: &RingList,
+    is_urgent: bool,
+) -> Result<()> {
+    let config = op.config.clone();
+    let has_account = |person: &PersonName| !config.platforms_of(team, person).is_empty();
+    if !people.iter().any(has_account) {
+        let (mut others, availability) = (who_can_act(op, team, list, is_urgent).await?, op.availability().await?);
+        others.retain(has_account);
+        people.extend(match is_urgent {
+            true => availability.callable(&others, op.now),
+            false => availability.present(&others, op.now),
+        });
+    }
+    Ok(())
 }
 
 /// None of the routes so far has rung, so it goes to more people.
@@ -198,10 +229,17 @@ async fn widen(op: &mut Op, team: &Team, mut fallback: Fallback) -> Result<()> {
             }
         }
         if !added.is_empty() {
-            fallback.list.entries.iter_mut().for_each(|entry| entry.add_people(people));
+            let rung = Vec::from_iter(added.iter().filter_map(|attempt| attempt.person.clone()));
+            fallback.list.entries.iter_mut().for_each(|entry| entry.add_people(&rung));
             queue(op, team, &fallback, &added).await?;
             return await_attempts(op, fallback).await;
         }
+    }
+    // No morning list calls those who were passed over for being quiet, so the call comes back for them.
+    let called = fallback.list.people();
+    let passed_over = Vec::from_iter(present.into_iter().filter(|it| !fallback.is_urgent && !called.contains(it)));
+    if let Some(morning) = quiet::first_to_wake(op, team, &passed_over).await? {
+        save(op, Fallback { scope: Scope::Called, ..fallback.clone() }, morning).await?;
     }
     give_up(op, team, fallback).await
 }
@@ -226,11 +264,8 @@ async fn give_up(op: &mut Op, team: &Team, fallback: Fallback) -> Result<()> {
 }
 
 async fn queue(op: &mut Op, team: &Team, fallback: &Fallback, attempts: &[Attempt]) -> Result<()> {
-    let (priority, mut list) =
-        (if fallback.is_urgent { Priority::Urgent } else { Priority::Normal }, fallback.list.clone());
-    if fallback.is_urgent {
-        list.occasion = Occasion::Unreached;
-    }
+    let (priority, list) =
+        (if fallback.is_urgent { Priority::Urgent } else { Priority::Normal }, fallback.ringing_list());
     let (shown, is_spare) = (list.chats(), fallback.scope != Scope::Called);
     for chat in distinct(attempts.iter().map(|attempt| attempt.chat)) {
         let is_own_chat = !shown.contains(&chat) && op.config.owner_of(chat).is_some();

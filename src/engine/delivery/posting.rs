@@ -1,14 +1,15 @@
 //! The ways to post: to a team, to a request's thread or as a list, and to bring what was posted up to date.
 
+use super::draft::Callees;
 pub use super::draft::Draft;
-use super::rings;
 use super::targets::{self, Target};
 pub use super::targets::{direct_chats, threads_of};
+use super::{fallbacks, rings};
 use crate::config::Team;
 use crate::domain::attention::ring::Timing;
 use crate::domain::{
-    Body, Chat, Destination, Note, PersonName, Post, Priority, Refusal, Request, RequestId, Role, Subject, ThreadKey,
-    distinct, limits,
+    Body, Chat, Destination, Note, PersonName, Post, Priority, Refusal, Request, RequestId, RingList, Role, Subject,
+    ThreadKey, distinct, limits,
 };
 use crate::engine::{Op, Result};
 use crate::store;
@@ -46,8 +47,15 @@ pub async fn require_room(op: &mut Op, team: &Team, subject: Subject) -> Result<
 /// Posts a list wherever something in it was shown. What no chat took is listed in its people's direct chats.
 pub async fn to_chats_of_list(op: &mut Op, team: &Team, mut draft: Draft) -> Result<()> {
     let Post::List(list) = &mut draft.post else { return Ok(()) };
-    for entry in list.entries.iter_mut().filter(|entry| entry.chats.is_empty() && entry.request().is_some()) {
-        entry.chats = direct_chats(&op.config, &entry.people);
+    for entry in list.entries.iter_mut().filter(|entry| entry.request().is_some()) {
+        if let (Callees::People(called), false) = (&mut draft.callees, entry.people.is_empty()) {
+            let (before, alone) = (entry.people.len(), RingList::of(list.occasion, [entry.clone()]));
+            fallbacks::add_substitutes(op, team, &mut entry.people, &alone, draft.priority == Priority::Urgent).await?;
+            *called = distinct(called.iter().chain(&entry.people[before..]).cloned());
+        }
+        if entry.chats.is_empty() {
+            entry.chats = direct_chats(&op.config, &entry.people);
+        }
     }
     let known = list.chats().into_iter().filter(|chat| targets::is_known(&op.config, team, *chat));
     let targets = known.map(|chat| Target::top(team, chat)).collect();

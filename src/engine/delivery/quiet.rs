@@ -71,16 +71,25 @@ pub async fn until_for(
     Ok(Calendar::of(db, config, team, person).await?.until(now))
 }
 
-/// When the first of `people` wakes, if all of them are quiet. Without any, it goes by the team.
-pub async fn until_any(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Option<Time>> {
+async fn ends(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Vec<Option<Time>>> {
     let mut ends = Vec::new();
     for person in people {
         ends.push(until_for(&mut op.tx, &op.config, team, person, op.now).await?);
     }
-    Ok(match ends.into_iter().min() {
+    Ok(ends)
+}
+
+/// When the first of `people` wakes, if all of them are quiet. Without any, it goes by the team.
+pub async fn until_any(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Option<Time>> {
+    Ok(match ends(op, team, people).await?.into_iter().min() {
         Some(first) => first,
         None => until(&mut op.tx, team, op.now).await?,
     })
+}
+
+/// When the first of those `people` who are quiet wakes.
+pub async fn first_to_wake(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Option<Time>> {
+    Ok(ends(op, team, people).await?.into_iter().flatten().min())
 }
 
 /// Like [`until`], and makes sure that the end of the quiet time is marked.

@@ -90,18 +90,8 @@ async fn called(op: &mut Op, team: &Team, draft: &Draft) -> Result<Option<Vec<Pe
     if people.is_empty() {
         people = availability.callable(&team.members, op.now);
     }
-    // Those with no account at all are on the web, where nothing rings, so others are called with them.
-    let (config, list) = (op.config.clone(), as_list(&op.config, draft, &people, &[]));
-    let has_account = |person: &PersonName| !config.platforms_of(team, person).is_empty();
-    if !people.iter().any(has_account) {
-        let mut others = fallbacks::who_can_act(op, team, &list, is_urgent).await?;
-        others.retain(has_account);
-        people.extend(if is_urgent {
-            availability.callable(&others, op.now)
-        } else {
-            availability.present(&others, op.now)
-        });
-    }
+    let list = as_list(&op.config, draft, &people, &[]);
+    fallbacks::add_substitutes(op, team, &mut people, &list, is_urgent).await?;
     Ok(Some(people))
 }
 

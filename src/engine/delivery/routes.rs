@@ -23,11 +23,16 @@ pub(super) fn in_order_of_trial(mut chats: Vec<Chat>) -> Vec<Chat> {
     chats
 }
 
-/// With a `list`, a group calls only the people of the entries that it is shown.
+/// With a `list`, a group calls only the people of the entries that it is shown, and not those for whom the list holds a
+/// request that no group is shown.
 pub(super) fn routes(config: &Config, team: &Team, list: Option<&RingList>, targets: &[Target]) -> Vec<Route> {
+    let entries = list.into_iter().flat_map(|list| &list.entries);
+    let unshown = entries.filter(|it| it.request().is_some() && !it.chats.iter().any(|chat| team.has_chat(chat)));
+    let written_to = Vec::from_iter(unshown.flat_map(|entry| &entry.people));
     let route = |target: &Target| {
         let owner = target.owner.as_ref().or(config.owner_of(target.chat));
-        let listed = list.map(|list| list.people_in(target.chat));
+        let mut listed = list.map(|list| list.people_in(target.chat));
+        listed.iter_mut().for_each(|people| people.retain(|person| !written_to.contains(&person)));
         let setting = match target.destination {
             Destination::Direct => Setting::DirectMessage,
             _ if team.has_chat(&target.chat) => Setting::TeamChat,

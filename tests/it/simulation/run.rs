@@ -74,7 +74,8 @@ impl Run {
         for (platform, mishap, _) in self.mishaps.clone() {
             self.take(Step::End(platform, mishap)).await;
         }
-        self.pass_until(self.now() + minutes(if self.timeline.words.is_empty() { 0 } else { 6 })).await;
+        // History that could not be read is tried again after ten minutes at most.
+        self.pass_until(self.now() + minutes(if self.timeline.words.is_empty() { 0 } else { 11 })).await;
         self.gather().await;
         self.bridge.stop().await;
     }

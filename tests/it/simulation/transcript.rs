@@ -10,12 +10,13 @@ const LAST_MESSAGES: usize = 15;
 
 pub fn of(run: &Run, findings: &Findings) -> String {
     let named: Vec<_> = findings.iter().flat_map(|(_, detail)| marks(detail)).collect();
+    let names_no_item = run.timeline.items.iter().all(|item| !named.contains(&&*item.mark));
     let mut lines = run.log.clone();
     for screen in &run.record.screens {
         let posts: Vec<_> = screen.messages.iter().filter(|message| message.author == Author::Bot).collect();
         for (index, message) in posts.iter().enumerate() {
             let own: Vec<_> = marks(&message.text).collect();
-            if own.iter().any(|mark| named.contains(mark)) || named.is_empty() && index + LAST_MESSAGES >= posts.len() {
+            if own.iter().any(|mark| named.contains(mark)) || names_no_item && index + LAST_MESSAGES >= posts.len() {
                 let owner = run.timeline.chat_of(screen, message).and_then(|chat| chat.owner);
                 let place = owner.map_or("the group".into(), |owner| format!("{owner}'s chat"));
                 let sound = if message.sound { format!("rings {:?}", message.pinged_users()) } else { "silent".into() };
