@@ -52,7 +52,7 @@ impl Lane {
                 (None, None) => return Ok(Pick::Item(queued.into(), class)),
                 (None, Some(ahead)) => {
                     stuck_threads.insert(thread);
-                    behind = behind.or((!self.retries.gives_way(&ahead.item)).then_some((ahead, class)));
+                    behind = behind.or(self.retries.gives_way(&ahead.item).is_none().then_some((ahead, class)));
                 }
             }
         }

@@ -25,6 +25,7 @@ pub struct Retries {
 #[derive(Default)]
 struct Tried {
     errors: u32,
+    failed_at: Option<Uptime>,
     /// How many messages the platform had taken when it became a suspect.
     suspect_since: Option<u64>,
     singled_out: u32,
@@ -72,7 +73,7 @@ impl Retries {
             self.failed(item, now);
         }
         let tried = self.items.entry(item.id.clone()).or_default();
-        tried.errors += 1;
+        (tried.errors, tried.failed_at) = (tried.errors + 1, Some(now));
         match tried.suspect_since {
             Some(since) if since < taken => {
                 tried.singled_out += 1;
@@ -104,9 +105,10 @@ impl Retries {
         self.items.get(&item.id).is_some_and(|tried| tried.suspect_since.is_some())
     }
 
-    /// Whether others are tried first, to learn if the fault is the item's or the platform's.
-    pub fn gives_way(&self, item: &OutboxItem) -> bool {
-        self.failures > 0 && self.is_suspect(item)
+    /// Set if others are tried first, to learn if the fault is the item's or the platform's. Such items take turns, in
+    /// the order of this time, or the one that the platform can't take would keep the rest from finding it back.
+    pub fn gives_way(&self, item: &OutboxItem) -> Option<Uptime> {
+        self.items.get(&item.id).filter(|_| self.failures > 0 && self.is_suspect(item))?.failed_at
     }
 
     pub fn holds_its_thread(&self, item: &OutboxItem) -> bool {
