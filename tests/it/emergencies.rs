@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::bridge::{ANA, Agent, BEN, Bridge, CY, HOUR, MINUTE, SECOND, Setup, Side, eventually, id};
-use crate::fakes::{ChatKind, Platform, Seen};
+use crate::fakes::{ChatKind, Fault, LastingFault, Platform, Seen};
 
 /// Each kind's route, and a body that holds `title`.
 fn every_kind(title: &str) -> [(&'static str, Value); 6] {
@@ -265,4 +265,46 @@ async fn a_sound_in_a_group_mentions_those_whom_it_is_for_even_if_its_message_is
     }
     let rings = rings_in(side, side.room);
     assert!(rings.len() == 15 && rings.iter().all(|ring| ring.pinged_users() == [ANA, BEN, CY]), "{rings:#?}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_text_that_the_platform_fails_on_still_rings_the_only_person_within_reach() {
+    let bridge = Setup::new().only(Platform::Telegram).start().await;
+    let side = &bridge.telegram;
+    let own = side.add_chat(ChatKind::Direct(CY));
+    side.kick(side.room);
+    side.keep_failing(LastingFault { room: None, containing: "UNSPEAKABLE", fault: Fault::ServerError });
+    alert(&bridge.agent("monitor"), "The site is down\nThe log says UNSPEAKABLE").await;
+    bridge.drain().await;
+    let rings = rings_in(side, own);
+    assert!(rings.len() == 1 && rings[0].text.contains("monitor: The site is down"), "{rings:#?}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_morning_list_rings_others_when_the_first_step_has_no_account() {
+    let keys = "quiet_hours = '08:00-10:00'\nescalation = [{ notify = ['dee'] }, { after = '3h', notify = ['cy'] }]";
+    let bridge = Setup::new().only(Platform::Telegram).team(keys).toml("[people.dee]").start().await;
+    let side = &bridge.telegram;
+    bridge.agent("coder").ask("Which cache?", &[]).await;
+    bridge.pass(59 * MINUTE).await;
+    assert_eq!(rings_in(side, side.room).len(), 0);
+    bridge.pass(MINUTE).await;
+    let rings = rings_in(side, side.room);
+    assert!(rings.len() == 1 && rings[0].text.contains("Which cache?"), "{rings:#?}");
+    assert_eq!(rings[0].pinged_users(), [ANA, BEN, CY]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_call_that_could_ring_only_someone_quiet_comes_back_when_they_wake() {
+    let keys = "chats = [{ telegram = $TELEGRAM, kinds = ['digest'] }]\nmembers = ['dee']";
+    let dee = "[people.dee]\ntelegram = 504\nquiet_hours = '08:00-09:10'";
+    let bridge = Setup::new().only(Platform::Telegram).team(keys).toml(dee).start().await;
+    let own = bridge.telegram.add_chat(ChatKind::Direct(crate::bridge::DEE));
+    bridge.agent("coder").ask("Which cache?", &[]).await;
+    bridge.pass(9 * MINUTE).await;
+    assert_eq!(rings_in(&bridge.telegram, own).len(), 0);
+    bridge.pass(MINUTE).await;
+    let rings = rings_in(&bridge.telegram, own);
+    assert!(rings.len() == 1 && rings[0].text.contains("Which cache?"), "{rings:#?}");
+    assert_eq!(unreached(&bridge).await, Vec::<Value>::new());
 }

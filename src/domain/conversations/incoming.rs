@@ -116,6 +116,8 @@ pub struct Recipient {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
+    /// A platform forgets who wrote a message that has been deleted, so a reply to it could pass for ordinary talk.
+    Bridge,
     Notes(TeamName, Vec<(AgentName, String)>),
     Digest(RunId),
 }

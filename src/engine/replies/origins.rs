@@ -23,16 +23,23 @@ pub async fn record(op: &mut Op, item: &OutboxItem, merged: &[Queued], posted: P
     let origin = match (item.post.run(), &item.team) {
         (Some(run), _) => Origin::Digest(run.clone()),
         (None, Some(team)) if !notes.is_empty() => Origin::Notes(team.clone(), notes),
-        (None, _) => return Ok(()),
+        (None, _) => Origin::Bridge,
     };
     Ok(receipts::put(&mut op.tx, &key(item.chat.platform, posted), op.now, &origin).await?)
 }
 
 /// The agents that a reply to this message may be for: the one whose lines it quotes, the only one with news, or all.
-pub async fn recipients(op: &mut Op, platform: Platform, posted: Posted, reply: &str) -> Result<Vec<Recipient>> {
+/// `None` if the message is not on record.
+pub async fn recipients(
+    op: &mut Op,
+    platform: Platform,
+    posted: Posted,
+    reply: &str,
+) -> Result<Option<Vec<Recipient>>> {
     let (mut all, mut with_news) = (Vec::new(), Vec::new());
     match receipts::find(&mut op.tx, &key(platform, posted)).await? {
-        None => {}
+        None => return Ok(None),
+        Some(Origin::Bridge) => {}
         Some(Origin::Notes(team, notes)) => notes.iter().for_each(|(agent, words)| add(&mut all, &team, agent, words)),
         Some(Origin::Digest(run)) => {
             for run in views::in_digest(&mut op.tx, &run).await? {
@@ -52,11 +59,11 @@ pub async fn recipients(op: &mut Op, platform: Platform, posted: Posted, reply: 
         }
     }
     let quoted: Vec<_> = all.iter().filter(|recipient| is_quoted(recipient, reply)).cloned().collect();
-    Ok(match (quoted.len(), with_news.len()) {
+    Ok(Some(match (quoted.len(), with_news.len()) {
         (0, 1) => with_news,
         (0, _) => all,
         _ => quoted,
-    })
+    }))
 }
 
 fn add(all: &mut Vec<Recipient>, team: &TeamName, name: &AgentName, words: &str) {

@@ -39,13 +39,14 @@ pub(super) async fn about(
         .reply_to
         .map(|message| Posted { room: place.room, message })
         .or(is_post.then(|| Posted::first_in_post(place.room)));
-    let mut speakers = match replied_to {
+    let speakers = match replied_to {
         Some(posted) => origins::recipients(op, platform, posted, &fragment.text).await?,
-        None => Vec::new(),
+        None => None,
     };
+    let (is_own, mut speakers) = (speakers.as_ref().is_some_and(Vec::is_empty), speakers.unwrap_or_default());
     speakers.retain(|speaker| teams.iter().any(|team| team.name == speaker.team));
     let in_thread = store::threads::at(&mut op.tx, platform, place).await?.is_some();
-    if teams.is_empty() || (speakers.is_empty() && !in_thread && !is_for_bot(inbound)) {
+    if teams.is_empty() || (speakers.is_empty() && !is_own && !in_thread && !is_for_bot(inbound)) {
         return Ok(None);
     }
     let (mut recipients, mut is_certain) = (Vec::new(), true);
