@@ -7,7 +7,8 @@ use sqlx::migrate::MigrateError;
 
 use crate::secrets;
 
-/// The beginnings of PostgreSQL's codes for a lost connection, too many connections, and a server on its way up or down.
+/// The beginnings of PostgreSQL's codes for a lost connection, too many connections, and a server on its way up or
+/// down.
 const OUTAGE_CODES: [&str; 3] = ["08", "53300", "57P"];
 
 /// What sqlx reports like an outage, although waiting won't mend it: words of the error, and what to do.

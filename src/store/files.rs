@@ -3,7 +3,6 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::statement::query;
 use super::{Db, Result, StoreError, Tx, sql};
 use crate::domain::{FileId, FileInfo, RequestId, TeamName, Time};
 
@@ -12,33 +11,33 @@ pub async fn put(tx: &mut Tx, id: &FileId, team: &TeamName, at: Time, file: Opti
     let put = "INSERT INTO files (id, team, created_at, data) VALUES ($1, $2, $3, $4)
          ON CONFLICT (id) DO UPDATE SET created_at = $3, data = $4";
     let record = sql::json(&file.map(|file| (team, file)))?;
-    sql::write(tx, query(put).bind(id.as_str()).bind(team.key()).bind(at.timestamp_millis()).bind(record)).await
+    sql::write(tx, query!(put, id, team, at, record)).await
 }
 
 pub async fn get(db: &mut Db, id: &FileId) -> Result<Option<(TeamName, FileInfo)>> {
-    Ok(sql::first(db, query("SELECT data FROM files WHERE id = $1").bind(id.as_str())).await?.flatten())
+    Ok(sql::first(db, query!("SELECT data FROM files WHERE id = $1", id)).await?.flatten())
 }
 
 pub async fn add_chunk(tx: &mut Tx, id: &FileId, position: i64, bytes: &[u8]) -> Result<()> {
-    let insert = query("INSERT INTO file_chunks (file, position, data) VALUES ($1, $2, $3)");
-    sql::write(tx, insert.bind(id.as_str()).bind(position).bind(BASE64_STANDARD.encode(bytes))).await
+    let insert = "INSERT INTO file_chunks (file, position, data) VALUES ($1, $2, $3)";
+    sql::write(tx, query!(insert, id, position, BASE64_STANDARD.encode(bytes))).await
 }
 
 pub async fn chunk(db: &mut Db, id: &FileId, position: i64) -> Result<Vec<u8>> {
-    let select = query("SELECT data FROM file_chunks WHERE file = $1 AND position = $2");
-    let select = select.bind(id.as_str()).bind(position);
-    let chunks = sql::rows(db, select, |row| BASE64_STANDARD.decode(row.text(0)?).map_err(StoreError::from_cause));
+    let select = "SELECT data FROM file_chunks WHERE file = $1 AND position = $2";
+    let chunks = sql::rows(db, query!(select, id, position), |row| {
+        BASE64_STANDARD.decode(row.text(0)?).map_err(StoreError::from_cause)
+    });
     chunks.await?.pop().ok_or_else(|| StoreError::from_cause("the file has been deleted"))
 }
 
 pub async fn remove(tx: &mut Tx, id: &FileId) -> Result<()> {
-    sql::write(tx, query("DELETE FROM file_chunks WHERE file = $1").bind(id.as_str())).await?;
-    sql::write(tx, query("DELETE FROM files WHERE id = $1").bind(id.as_str())).await
+    sql::write(tx, query!("DELETE FROM file_chunks WHERE file = $1", id)).await?;
+    sql::write(tx, query!("DELETE FROM files WHERE id = $1", id)).await
 }
 
 pub async fn note_use(tx: &mut Tx, id: &FileId, request: Option<&RequestId>, at: Time) -> Result<()> {
-    let put = query(
-        "INSERT INTO file_uses (file, request, at) VALUES ($1, $2, $3) ON CONFLICT (file, request) DO UPDATE SET at = $3",
-    );
-    sql::write(tx, put.bind(id.as_str()).bind(request.map_or("", RequestId::as_str)).bind(at.timestamp_millis())).await
+    let put = "INSERT INTO file_uses (file, request, at) VALUES ($1, $2, $3)
+         ON CONFLICT (file, request) DO UPDATE SET at = $3";
+    sql::write(tx, query!(put, id, request.map_or("", RequestId::as_str), at)).await
 }

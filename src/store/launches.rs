@@ -1,6 +1,5 @@
 //! The `launches` table: agents that are to be started, or are running.
 
-use super::statement::query;
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{AgentName, LaunchRecord, RequestId, TeamName};
 
@@ -13,26 +12,30 @@ fn wake(tx: &mut Tx, record: &LaunchRecord) {
 
 pub async fn put(tx: &mut Tx, record: &LaunchRecord) -> Result<()> {
     wake(tx, record);
-    let put = query(
-        "INSERT INTO launches (request, position, process, run, data, queue)
+    let put = "INSERT INTO launches (request, position, process, run, data, queue)
          VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM launches), $2, $3, $4, $5)
-         ON CONFLICT (request) DO UPDATE SET process = $2, data = $4, queue = $5",
+         ON CONFLICT (request) DO UPDATE SET process = $2, data = $4, queue = $5";
+    sql::write(
+        tx,
+        query!(
+            put,
+            &record.request,
+            record.process.as_ref(),
+            record.run.as_ref(),
+            sql::json(record)?,
+            queue(&record.team, &record.agent)
+        ),
     )
-    .bind(record.request.as_str())
-    .bind(record.process.as_ref().map(ToString::to_string))
-    .bind(record.run.as_ref().map(ToString::to_string))
-    .bind(sql::json(record)?)
-    .bind(queue(&record.team, &record.agent));
-    sql::write(tx, put).await
+    .await
 }
 
 pub async fn remove(tx: &mut Tx, record: &LaunchRecord) -> Result<()> {
     wake(tx, record);
-    sql::write(tx, query("DELETE FROM launches WHERE request = $1").bind(record.request.as_str())).await
+    sql::write(tx, query!("DELETE FROM launches WHERE request = $1", &record.request)).await
 }
 
 pub async fn get(db: &mut Db, request: &RequestId) -> Result<Option<LaunchRecord>> {
-    sql::first(db, query("SELECT data FROM launches WHERE request = $1").bind(request.as_str())).await
+    sql::first(db, query!("SELECT data FROM launches WHERE request = $1", request)).await
 }
 
 fn queue(team: &TeamName, agent: &AgentName) -> String {
@@ -41,18 +44,17 @@ fn queue(team: &TeamName, agent: &AgentName) -> String {
 
 /// Those that a process has claimed, oldest first.
 pub async fn running(db: &mut Db) -> Result<Vec<LaunchRecord>> {
-    sql::all(db, query("SELECT data FROM launches WHERE process IS NOT NULL ORDER BY position")).await
+    sql::all(db, query!("SELECT data FROM launches WHERE process IS NOT NULL ORDER BY position")).await
 }
 
 /// Each agent that has launches waiting. It reads one record for each, however many there are.
 pub async fn queues(db: &mut Db) -> Result<Vec<(TeamName, AgentName)>> {
     let (mut queues, mut last) = (Vec::new(), String::new());
     loop {
-        let select = query(
-            "SELECT queue, data FROM launches WHERE process IS NULL AND queue > $1 ORDER BY queue, position LIMIT 1",
-        );
+        let select =
+            "SELECT queue, data FROM launches WHERE process IS NULL AND queue > $1 ORDER BY queue, position LIMIT 1";
         let next =
-            sql::rows(db, select.bind(last), |row| Ok((row.text(0)?.into(), sql::record::<LaunchRecord>(row, 1)?)));
+            sql::rows(db, query!(select, last), |row| Ok((row.text(0)?.into(), sql::record::<LaunchRecord>(row, 1)?)));
         let Some((queue, record)) = next.await?.pop() else { return Ok(queues) };
         queues.push((record.team, record.agent));
         last = queue;
@@ -66,6 +68,7 @@ pub async fn next(
     agent: &AgentName,
     position: i64,
 ) -> Result<Option<(i64, LaunchRecord)>> {
-    let select = "SELECT position, data FROM launches WHERE process IS NULL AND queue = $1 AND position > $2 ORDER BY position LIMIT 1";
-    Ok(sql::numbered(db, query(select).bind(queue(team, agent)).bind(position)).await?.pop())
+    let select = "SELECT position, data FROM launches WHERE process IS NULL AND queue = $1 AND position > $2
+         ORDER BY position LIMIT 1";
+    Ok(sql::numbered(db, query!(select, queue(team, agent), position)).await?.pop())
 }

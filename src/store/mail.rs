@@ -1,6 +1,5 @@
 //! The `mail` table: agents' inboxes.
 
-use super::statement::query;
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::{AgentName, Mail, MailId, MailKind, RequestId, TeamName};
 
@@ -16,16 +15,15 @@ pub async fn deliver(tx: &mut Tx, team: &TeamName, agent: &AgentName, mail: &Mai
         _ => ALL_FROM_PEOPLE,
     };
     let insert = "INSERT INTO mail (team, agent, position, id, request, data, for_prompt)
-         VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4, $5, $6)";
-    let insert = query(insert).bind(team.key()).bind(agent.key()).bind(mail.id.as_str());
-    let insert = insert.bind(mail.request_id.as_ref().map(RequestId::as_str)).bind(sql::json(mail)?);
-    sql::write(tx, insert.bind(for_prompt)).await
+        
+             VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4, $5, $6)";
+    sql::write(tx, query!(insert, team, agent, &mail.id, mail.request_id.as_ref(), sql::json(mail)?, for_prompt)).await
 }
 
 /// What is unread about one request.
 pub async fn about(db: &mut Db, team: &TeamName, agent: &AgentName, request: &RequestId) -> Result<Vec<Mail>> {
-    let select = query("SELECT data FROM mail WHERE team = $1 AND agent = $2 AND request = $3");
-    sql::all(db, select.bind(team.key()).bind(agent.key()).bind(request.as_str())).await
+    let select = "SELECT data FROM mail WHERE team = $1 AND agent = $2 AND request = $3";
+    sql::all(db, query!(select, team, agent, request)).await
 }
 
 /// Takes back what the request itself wrote. What someone said in its thread stays.
@@ -40,12 +38,9 @@ pub async fn recall(tx: &mut Tx, team: &TeamName, agent: &AgentName, request: &R
 
 /// Oldest first.
 pub async fn unread(db: &mut Db, team: &TeamName, agent: &AgentName, limit: i64) -> Result<Vec<Mail>> {
-    let select = query("SELECT position, data FROM mail WHERE team = $1 AND agent = $2 ORDER BY position LIMIT $3");
-    Ok(sql::page(db, select.bind(team.key()).bind(agent.key()).bind(limit))
-        .await?
-        .into_iter()
-        .map(|(_, mail)| mail)
-        .collect())
+    let select = "SELECT position, data FROM mail WHERE team = $1 AND agent = $2 ORDER BY position LIMIT $3";
+    let page = sql::page(db, query!(select, team, agent, limit)).await?;
+    Ok(page.into_iter().map(|(_, mail)| mail).collect())
 }
 
 /// People's comments that a launched agent is yet to be told, oldest first.
@@ -59,14 +54,13 @@ pub async fn from_people(db: &mut Db, team: &TeamName, agent: &AgentName, limit:
 }
 
 async fn for_prompt(db: &mut Db, team: &TeamName, agent: &AgentName, which: i64, limit: usize) -> Result<Vec<Mail>> {
-    let select = query(
-        "SELECT data FROM mail WHERE team = $1 AND agent = $2 AND for_prompt > 0 AND for_prompt <= $3 ORDER BY position LIMIT $4",
-    );
-    sql::all(db, select.bind(team.key()).bind(agent.key()).bind(which).bind(limit as i64)).await
+    let select = "SELECT data FROM mail WHERE team = $1 AND agent = $2 AND for_prompt > 0 AND for_prompt <= $3
+         ORDER BY position LIMIT $4";
+    sql::all(db, query!(select, team, agent, which, limit)).await
 }
 
 /// Returns it, if it was there.
 pub async fn acknowledge(tx: &mut Tx, team: &TeamName, agent: &AgentName, id: &MailId) -> Result<Option<Mail>> {
-    let delete = query("DELETE FROM mail WHERE id = $1 AND team = $2 AND agent = $3 RETURNING data");
-    Ok(sql::all(tx, delete.bind(id.as_str()).bind(team.key()).bind(agent.key())).await?.pop())
+    let delete = "DELETE FROM mail WHERE id = $1 AND team = $2 AND agent = $3 RETURNING data";
+    Ok(sql::all(tx, query!(delete, id, team, agent)).await?.pop())
 }

@@ -3,20 +3,20 @@
 pub mod heard;
 pub mod listening;
 
-use super::statement::{Statement, query};
+use super::statement::Statement;
 use super::{Db, Result, Tx, sql};
 use crate::domain::{Platform, Posted, RequestId, TrackedMessage};
 
 /// The `message` column starts with three digits for the id's length, so that it sorts as ids do.
 fn at(sql: &'static str, platform: Platform, Posted { room, message }: Posted) -> Statement {
     let sortable = format!("{}{message}", 100 + message.0.as_str().len());
-    query(sql).bind(platform.key()).bind(room.0.as_str()).bind(sortable)
+    query!(sql, platform, room, sortable)
 }
 
 pub async fn put(tx: &mut Tx, tracked: &TrackedMessage) -> Result<()> {
     let put = "INSERT INTO copies (platform, room, message, request, data) VALUES ($1, $2, $3, $4, $5)
                ON CONFLICT (platform, room, message) DO UPDATE SET request = $4, data = $5";
-    let put = at(put, tracked.chat.platform, tracked.posted).bind(tracked.request.as_str());
+    let put = at(put, tracked.chat.platform, tracked.posted).bind(&tracked.request);
     sql::write(tx, put.bind(sql::json(tracked)?)).await
 }
 
@@ -38,6 +38,5 @@ pub async fn after(db: &mut Db, platform: Platform, posted: Posted, limit: i64) 
 
 /// Oldest first.
 pub async fn of(db: &mut Db, request: &RequestId) -> Result<Vec<TrackedMessage>> {
-    sql::all(db, query("SELECT data FROM copies WHERE request = $1 ORDER BY platform, message").bind(request.as_str()))
-        .await
+    sql::all(db, query!("SELECT data FROM copies WHERE request = $1 ORDER BY platform, message", request)).await
 }

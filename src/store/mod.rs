@@ -1,5 +1,8 @@
 //! All SQL, a file for each table. Every statement runs unchanged on SQLite and PostgreSQL.
 
+#[macro_use]
+mod statement;
+
 pub mod agents;
 mod backend;
 pub mod bundles;
@@ -31,7 +34,6 @@ pub mod revocations;
 pub mod runs;
 mod sql;
 mod sqlite;
-mod statement;
 pub mod sweeps;
 pub mod tasks;
 pub mod threads;
@@ -100,7 +102,7 @@ impl Store {
     }
 
     pub async fn ping(&self) -> Result<()> {
-        sql::exists(&mut *self.read().await?, statement::query("SELECT 1 FROM facts LIMIT 1")).await.map(drop)
+        sql::exists(&mut *self.read().await?, query!("SELECT 1 FROM facts LIMIT 1")).await.map(drop)
     }
 
     /// Reads go on working on a full disk. So after a write has failed, this tries one, until one goes through.

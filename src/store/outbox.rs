@@ -1,6 +1,6 @@
 //! The `outbox` table: what is yet to be sent to a chat.
 
-use super::statement::{Row, Statement, query};
+use super::statement::{Row, Statement};
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::Queued;
 use crate::domain::{Chat, Class, OutboxItem, Platform, Progress, RequestId, RoomId, RunId, TeamName, ThreadKey, Time};
@@ -8,47 +8,47 @@ use crate::store::conditions::Conditions;
 
 /// Binds the platform and the room as `$1` and `$2`.
 fn in_room(sql: &'static str, chat: Chat) -> Statement {
-    query(sql).bind(chat.platform.key()).bind(chat.room.0.as_str())
+    query!(sql, chat.platform, chat.room)
 }
 
 /// Adds it at the back. One with the same id is replaced, which is how edits merge.
 pub async fn push(tx: &mut Tx, item: &OutboxItem) -> Result<()> {
     tx.wake(Topic::Outbox(item.chat.platform, item.chat.room));
     let request = item.post.request().or_else(|| item.thread().and_then(ThreadKey::request));
-    let insert = query(
+    let insert =
         "INSERT INTO outbox (id, platform, room, position, class, failed, team, thread, request, queued_at, data)
          VALUES ($1, $2, $3, (SELECT COALESCE(MAX(position), 0) + 1 FROM outbox WHERE platform = $2 AND room = $3),
                  $4, 0, $5, $6, $7, $8, $9)
-         ON CONFLICT (id) DO UPDATE SET position = excluded.position, failed = 0, data = excluded.data",
+         ON CONFLICT (id) DO UPDATE SET position = excluded.position, failed = 0, data = excluded.data";
+    sql::write(
+        tx,
+        query!(
+            insert,
+            &item.id,
+            item.chat.platform,
+            item.chat.room,
+            item.class,
+            item.team.as_ref().map(TeamName::key).unwrap_or_default(),
+            item.thread().map(ThreadKey::key).unwrap_or_default(),
+            request.map(RequestId::to_string).or(item.post.run().map(RunId::to_string)),
+            item.queued_at,
+            sql::json(item)?
+        ),
     )
-    .bind(item.id.as_str())
-    .bind(item.chat.platform.key())
-    .bind(item.chat.room.0.as_str())
-    .bind(item.class as i64)
-    .bind(item.team.as_ref().map(TeamName::key).unwrap_or_default())
-    .bind(item.thread().map(ThreadKey::key).unwrap_or_default())
-    .bind(request.map(RequestId::to_string).or(item.post.run().map(RunId::to_string)))
-    .bind(item.queued_at.timestamp_millis())
-    .bind(sql::json(item)?);
-    sql::write(tx, insert).await
+    .await
 }
 
 /// Stores its progress. An item with an error is set aside until it is retried.
 pub async fn update(tx: &mut Tx, queued: &Queued) -> Result<()> {
     let Queued { position, item } = queued;
-    let update = query("UPDATE outbox SET failed = $1, data = $2 WHERE id = $3 AND position = $4")
-        .bind(i64::from(item.progress.error.is_some()))
-        .bind(sql::json(item)?)
-        .bind(item.id.as_str())
-        .bind(*position);
-    sql::write(tx, update).await
+    let update = "UPDATE outbox SET failed = $1, data = $2 WHERE id = $3 AND position = $4";
+    sql::write(tx, query!(update, item.progress.error.is_some(), sql::json(item)?, &item.id, *position)).await
 }
 
 /// Leaves it if it was pushed again in the meantime.
 pub async fn remove(tx: &mut Tx, queued: &Queued) -> Result<()> {
     let Queued { position, item } = queued;
-    let delete = query("DELETE FROM outbox WHERE id = $1 AND position = $2").bind(item.id.as_str()).bind(*position);
-    sql::write(tx, delete).await
+    sql::write(tx, query!("DELETE FROM outbox WHERE id = $1 AND position = $2", &item.id, *position)).await
 }
 
 async fn read(db: &mut Db, select: Statement) -> Result<Vec<Queued>> {
@@ -65,17 +65,15 @@ async fn read(db: &mut Db, select: Statement) -> Result<Vec<Queued>> {
 }
 
 pub async fn rooms(db: &mut Db, platform: Platform) -> Result<Vec<RoomId>> {
-    let select = query("SELECT DISTINCT room FROM outbox WHERE platform = $1 AND failed = 0").bind(platform.key());
-    sql::rows(db, select, sql::room).await
+    let select = "SELECT DISTINCT room FROM outbox WHERE platform = $1 AND failed = 0";
+    sql::rows(db, query!(select, platform), sql::room).await
 }
 
 /// The most pressing first.
 pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) -> Result<Vec<Queued>> {
-    let select = query(
-        "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
-         ORDER BY class, position LIMIT $3",
-    );
-    read(db, select.bind(platform.key()).bind(room.0.as_str()).bind(limit)).await
+    let select = "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
+         ORDER BY class, position LIMIT $3";
+    read(db, query!(select, platform, room, limit)).await
 }
 
 /// Of the room's items about requests: the first in its queue, and the last that were set aside.
@@ -106,25 +104,25 @@ pub async fn in_line(db: &mut Db, like: &OutboxItem, position: i64, limit: i64) 
 }
 
 pub async fn find(db: &mut Db, id: &str) -> Result<Option<Queued>> {
-    Ok(read(db, query("SELECT position, failed, data FROM outbox WHERE id = $1").bind(id)).await?.pop())
+    Ok(read(db, query!("SELECT position, failed, data FROM outbox WHERE id = $1", id)).await?.pop())
 }
 
 pub async fn about(db: &mut Db, request: &RequestId) -> Result<Vec<Queued>> {
-    read(db, query("SELECT position, failed, data FROM outbox WHERE request = $1").bind(request.as_str())).await
+    read(db, query!("SELECT position, failed, data FROM outbox WHERE request = $1", request)).await
 }
 
 /// Whether a direct chat has anything about the request on its way, which there can only be its card.
 pub async fn has_card(db: &mut Db, request: &RequestId, chat: Chat) -> Result<bool> {
     let select = "SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 AND request = $3 LIMIT 1";
-    sql::exists(db, in_room(select, chat).bind(request.as_str())).await
+    sql::exists(db, in_room(select, chat).bind(request)).await
 }
 
 pub async fn about_run(db: &mut Db, run: &RunId) -> Result<Vec<Queued>> {
-    read(db, query("SELECT position, failed, data FROM outbox WHERE request = $1").bind(run.as_str())).await
+    read(db, query!("SELECT position, failed, data FROM outbox WHERE request = $1", run)).await
 }
 
 pub async fn discard(tx: &mut Tx, id: &str) -> Result<()> {
-    sql::write(tx, query("DELETE FROM outbox WHERE id = $1").bind(id)).await
+    sql::write(tx, query!("DELETE FROM outbox WHERE id = $1", id)).await
 }
 
 /// What is set aside for one team in one room.
@@ -141,24 +139,24 @@ pub async fn failures(db: &mut Db, team: &TeamName) -> Result<Vec<Failures>> {
     let failures = |row: &dyn Row| {
         Ok(Failures { latest: sql::record(row, 0)?, count: row.number(1)? as usize, since: sql::time(row.number(2)?) })
     };
-    sql::rows(db, query(select).bind(team.key()), failures).await
+    sql::rows(db, query!(select, team), failures).await
 }
 
 /// The team's items that are set aside in the chat's room, oldest first, from behind `position`.
 pub async fn failed(db: &mut Db, team: &TeamName, chat: Chat, position: i64, limit: usize) -> Result<Vec<Queued>> {
     let select = "SELECT position, failed, data FROM outbox
          WHERE platform = $1 AND room = $2 AND team = $3 AND failed = 1 AND position > $4 ORDER BY position LIMIT $5";
-    read(db, in_room(select, chat).bind(team.key()).bind(position).bind(limit as i64)).await
+    read(db, in_room(select, chat).bind(team).bind(position).bind(limit)).await
 }
 
 pub async fn retry(tx: &mut Tx, team: &TeamName, chat: Chat) -> Result<()> {
     tx.wake(Topic::Outbox(chat.platform, chat.room));
     let update = "UPDATE outbox SET failed = 0 WHERE platform = $1 AND room = $2 AND team = $3 AND failed = 1";
-    sql::write(tx, in_room(update, chat).bind(team.key())).await
+    sql::write(tx, in_room(update, chat).bind(team)).await
 }
 
 pub async fn drop_failed(tx: &mut Tx, team: &TeamName) -> Result<usize> {
-    sql::run(tx, query("DELETE FROM outbox WHERE team = $1 AND failed = 1").bind(team.key())).await
+    sql::run(tx, query!("DELETE FROM outbox WHERE team = $1 AND failed = 1", team)).await
 }
 
 pub async fn has_failed(db: &mut Db, like: &OutboxItem) -> Result<bool> {
@@ -173,16 +171,15 @@ pub async fn routine_beyond(db: &mut Db, team: &TeamName, chat: Chat, limit: i64
          AND $5 <= (SELECT MAX(position) FROM outbox WHERE platform = $1 AND room = $2)
              - (SELECT MIN(position) FROM outbox WHERE platform = $1 AND room = $2)
          ORDER BY position DESC LIMIT 1 OFFSET $5";
-    Ok(sql::numbers(db, in_room(select, chat).bind(team.key()).bind(Class::Routine as i64).bind(limit - 1))
-        .await?
-        .pop())
+    Ok(sql::numbers(db, in_room(select, chat).bind(team).bind(Class::Routine).bind(limit - 1)).await?.pop())
 }
 
 /// Deletes the team's routine items up to `position`, but none that belongs to a request for people. Returns how many.
 pub async fn drop_routine(tx: &mut Tx, team: &TeamName, chat: Chat, position: i64) -> Result<usize> {
     let delete = "DELETE FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND class = $4 AND position <= $5
-         AND NOT EXISTS (SELECT 1 FROM requests WHERE id = outbox.request AND kind NOT IN ('handoff', 'call', 'shutdown'))";
-    sql::run(tx, in_room(delete, chat).bind(team.key()).bind(Class::Routine as i64).bind(position)).await
+         AND NOT EXISTS (SELECT 1 FROM requests WHERE id = outbox.request
+             AND kind NOT IN ('handoff', 'call', 'shutdown'))";
+    sql::run(tx, in_room(delete, chat).bind(team).bind(Class::Routine).bind(position)).await
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -195,7 +192,7 @@ pub struct Depth {
 /// Without `teams`, of everything.
 pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&[TeamName]>) -> Result<Depth> {
     let mut all = Conditions::default();
-    all.add("platform = ?", platform.key());
+    all.add("platform = ?", platform);
     teams.iter().for_each(|teams| all.one_of("team", teams.iter().map(TeamName::key)));
     let select = all.query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed");
     let mut depth = Depth::default();

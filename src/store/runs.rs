@@ -2,7 +2,6 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::statement::query;
 use super::{Db, Result, StoreError, Topic, Tx, sql};
 use crate::domain::{CheckinName, Digest, Run, RunId, TeamName, Time};
 use crate::store::conditions::Conditions;
@@ -20,44 +19,47 @@ pub async fn put(tx: &mut Tx, run: &Run) -> Result<()> {
     tx.wake(Topic::Runs);
     tx.wake(Topic::Run(run.id.clone()));
     tx.wake(Topic::RunCalls(run.id.clone()));
-    let put = query(
-        "INSERT INTO runs (id, checkin, position, team, slot, stage, created_at, saved_launches, data)
+    let put = "INSERT INTO runs (id, checkin, position, team, slot, stage, created_at, saved_launches, data)
          VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM runs WHERE checkin = $2), $3, $4, $5, $6, $7, $8)
-         ON CONFLICT (id) DO UPDATE SET stage = $5, saved_launches = $7, data = $8",
+         ON CONFLICT (id) DO UPDATE SET stage = $5, saved_launches = $7, data = $8";
+    sql::write(
+        tx,
+        query!(
+            put,
+            &run.id,
+            &run.checkin,
+            &run.team,
+            run.slot(),
+            stage(run),
+            run.created_at,
+            run.saved_launches,
+            sql::json(run)?
+        ),
     )
-    .bind(run.id.as_str())
-    .bind(run.checkin.key())
-    .bind(run.team.key())
-    .bind(run.slot().map(|slot| slot.timestamp_millis()))
-    .bind(stage(run))
-    .bind(run.created_at.timestamp_millis())
-    .bind(run.saved_launches as i64)
-    .bind(sql::json(run)?);
-    sql::write(tx, put).await
+    .await
 }
 
 pub async fn get(db: &mut Db, id: &RunId) -> Result<Option<Run>> {
-    sql::first(db, query("SELECT data FROM runs WHERE id = $1").bind(id.as_str())).await
+    sql::first(db, query!("SELECT data FROM runs WHERE id = $1", id)).await
 }
 
 pub async fn has_slot(db: &mut Db, checkin: &CheckinName, slot: Time) -> Result<bool> {
-    let select = query("SELECT 1 FROM runs WHERE checkin = $1 AND slot = $2");
-    sql::exists(db, select.bind(checkin.key()).bind(slot.timestamp_millis())).await
+    sql::exists(db, query!("SELECT 1 FROM runs WHERE checkin = $1 AND slot = $2", checkin, slot)).await
 }
 
 /// Those that are going, or still want their voice note.
 pub async fn unfinished(db: &mut Db) -> Result<Vec<Run>> {
-    sql::all(db, query("SELECT data FROM runs WHERE stage IN ('going', 'speaking') ORDER BY created_at")).await
+    sql::all(db, query!("SELECT data FROM runs WHERE stage IN ('going', 'speaking') ORDER BY created_at")).await
 }
 
 pub async fn going(db: &mut Db, checkin: &CheckinName) -> Result<Option<Run>> {
-    sql::first(db, query("SELECT data FROM runs WHERE stage = 'going' AND checkin = $1").bind(checkin.key())).await
+    sql::first(db, query!("SELECT data FROM runs WHERE stage = 'going' AND checkin = $1", checkin)).await
 }
 
 /// Oldest first.
 pub async fn held(db: &mut Db, team: &TeamName) -> Result<Vec<Run>> {
-    let select = query("SELECT data FROM runs WHERE stage = 'held' AND team = $1 ORDER BY created_at, position");
-    sql::all(db, select.bind(team.key())).await
+    let select = "SELECT data FROM runs WHERE stage = 'held' AND team = $1 ORDER BY created_at, position";
+    sql::all(db, query!(select, team)).await
 }
 
 /// The latest first, from the one that follows `after`.
@@ -69,38 +71,35 @@ pub async fn latest(
     limit: i64,
 ) -> Result<Vec<Run>> {
     let mut all = Conditions::default();
-    all.add("checkin = ?", checkin.key());
-    all.add("team = ?", team.key());
-    after.iter().for_each(|id| all.add("position < (SELECT position FROM runs WHERE id = ?)", id.as_str()));
+    all.add("checkin = ?", checkin);
+    all.add("team = ?", team);
+    after.iter().for_each(|id| all.add("position < (SELECT position FROM runs WHERE id = ?)", *id));
     let order = format!("ORDER BY position DESC LIMIT {}", all.bind(limit));
     sql::all(db, all.query("SELECT data FROM runs", &order)).await
 }
 
 /// Hands over each run from `since` on, without keeping them.
 pub async fn each_since(db: &mut Db, team: &TeamName, since: Time, mut take: impl FnMut(Run) + Send) -> Result<()> {
-    let select = query("SELECT data FROM runs WHERE created_at >= $1 AND team = $2")
-        .bind(since.timestamp_millis())
-        .bind(team.key());
-    sql::scan(db, select, |row| sql::record(row, 0).map(&mut take).map(|()| true)).await
+    let select = "SELECT data FROM runs WHERE created_at >= $1 AND team = $2";
+    sql::scan(db, query!(select, since, team), |row| sql::record(row, 0).map(&mut take).map(|()| true)).await
 }
 
 pub async fn saved_launches(db: &mut Db, checkin: &CheckinName) -> Result<i64> {
-    let select = query("SELECT CAST(COALESCE(SUM(saved_launches), 0) AS BIGINT) FROM runs WHERE checkin = $1");
-    Ok(sql::numbers(db, select.bind(checkin.key())).await?.first().copied().unwrap_or(0))
+    let select = "SELECT CAST(COALESCE(SUM(saved_launches), 0) AS BIGINT) FROM runs WHERE checkin = $1";
+    Ok(sql::numbers(db, query!(select, checkin)).await?.first().copied().unwrap_or(0))
 }
 
 pub async fn add_voice(tx: &mut Tx, run: &RunId, audio: &[u8]) -> Result<()> {
-    let insert = query("INSERT INTO voices (run, data) VALUES ($1, $2)");
-    sql::write(tx, insert.bind(run.as_str()).bind(sql::json(&BASE64_STANDARD.encode(audio))?)).await
+    let insert = "INSERT INTO voices (run, data) VALUES ($1, $2)";
+    sql::write(tx, query!(insert, run, sql::json(&BASE64_STANDARD.encode(audio))?)).await
 }
 
 pub async fn voice(db: &mut Db, run: &RunId) -> Result<Option<Vec<u8>>> {
-    let encoded: Option<String> =
-        sql::first(db, query("SELECT data FROM voices WHERE run = $1").bind(run.as_str())).await?;
+    let encoded: Option<String> = sql::first(db, query!("SELECT data FROM voices WHERE run = $1", run)).await?;
     encoded.map(|encoded| BASE64_STANDARD.decode(encoded).map_err(StoreError::from_cause)).transpose()
 }
 
 pub async fn prune_voices(tx: &mut Tx) -> Result<()> {
-    let delete = query("DELETE FROM voices WHERE run NOT IN (SELECT request FROM outbox WHERE request IS NOT NULL)");
-    sql::write(tx, delete).await
+    let delete = "DELETE FROM voices WHERE run NOT IN (SELECT request FROM outbox WHERE request IS NOT NULL)";
+    sql::write(tx, query!(delete)).await
 }

@@ -3,6 +3,10 @@
 use std::borrow::Cow;
 
 use super::Result;
+use crate::domain::{
+    AgentName, CheckinName, ClaimId, Class, FileId, KindName, LinkId, MailId, PersonName, Platform, ProcessId,
+    RequestId, RoomId, RunId, SessionId, State, TaskId, TeamName, ThreadKey, Time, TokenId,
+};
 
 /// Every column is `TEXT` or `BIGINT`. PostgreSQL wants to know which, even of a `NULL`.
 pub(super) enum Value {
@@ -10,8 +14,9 @@ pub(super) enum Value {
     Number(Option<i64>),
 }
 
-macro_rules! value_from {
-    ($variant:ident: $($source:ty),+) => {$(
+/// Says how values of each type are stored, with or without an `Option` around them.
+macro_rules! stored_as {
+    ($variant:ident($convert:expr): $($source:ty),+) => {$(
         impl From<$source> for Value {
             fn from(value: $source) -> Self {
                 Some(value).into()
@@ -20,13 +25,20 @@ macro_rules! value_from {
 
         impl From<Option<$source>> for Value {
             fn from(value: Option<$source>) -> Self {
-                Self::$variant(value.map(Into::into))
+                Self::$variant(value.map($convert))
             }
         }
     )+};
 }
-value_from!(Text: String, &str);
-value_from!(Number: i64);
+
+stored_as!(Text(String::from): String, &String, &str);
+stored_as!(Text(|name| name.key().to_owned()): &TeamName, &AgentName, &PersonName, &CheckinName, &ThreadKey, Platform);
+stored_as!(Text(|id| id.as_str().into()): &RequestId, &RunId, &TaskId, &MailId, &ClaimId, &FileId);
+stored_as!(Text(|id| id.as_str().into()): &LinkId, &TokenId, &SessionId, &ProcessId);
+stored_as!(Text(|word| word.to_string()): RoomId, KindName, State);
+stored_as!(Number(i64::from): i64, i32, u32, bool);
+stored_as!(Number(|count| count as i64): usize, Class);
+stored_as!(Number(|time| time.timestamp_millis()): Time);
 
 pub(super) struct Statement {
     pub text: Cow<'static, str>,
@@ -37,6 +49,13 @@ pub(super) struct Statement {
 /// Whatever comes from outside is bound, and never written into `text`.
 pub(super) fn query(text: impl Into<Cow<'static, str>>) -> Statement {
     Statement { text: text.into(), values: Vec::new() }
+}
+
+/// A statement, and its values for `$1`, `$2` and so on.
+macro_rules! query {
+    ($text:expr $(, $value:expr)* $(,)?) => {
+        $crate::store::statement::query($text)$(.bind($value))*
+    };
 }
 
 impl Statement {

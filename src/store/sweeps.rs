@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::conditions::Conditions;
-use super::statement::query;
 use super::{Result, Tx, sql};
 use crate::domain::Time;
 
@@ -99,16 +98,15 @@ impl Table {
 /// Looks at the next rows from `from` on that are older than `cutoff`. Returns where to go on, unless that was all.
 pub async fn step(tx: &mut Tx, table: Table, from: Time, cutoff: Time) -> Result<Option<Time>> {
     let Sweep { table, time, step, condition, dependents } = table.sweep();
-    let (from, cutoff) = (from.timestamp_millis(), cutoff.timestamp_millis());
     let next = format!("SELECT {time} FROM {table} WHERE {time} >= $1 AND {time} < $2 ORDER BY {time} LIMIT {step}");
-    let times = sql::numbers(tx, query(next).bind(from).bind(cutoff)).await?;
+    let times = sql::numbers(tx, query!(next, from, cutoff)).await?;
     let Some(&last) = times.last() else { return Ok(None) };
 
     let ours = Vec::from_iter(dependents.iter().map(|(.., ours)| *ours)).join(", ");
     let returning = if ours.is_empty() { ours } else { format!("RETURNING {ours}") };
     let delete = format!("DELETE FROM {table} WHERE {time} BETWEEN $1 AND $2 AND $2 < $3 AND {condition} {returning}");
     let mut keys = vec![Vec::new(); dependents.len()];
-    sql::scan(tx, query(delete).bind(from).bind(last).bind(cutoff), |row| {
+    sql::scan(tx, query!(delete, from, last, cutoff), |row| {
         for (column, keys) in keys.iter_mut().enumerate() {
             keys.push(row.text(column)?.to_owned());
         }

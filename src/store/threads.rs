@@ -1,17 +1,18 @@
 //! The `threads` table: where each thread is in each chat.
 
-use super::statement::{Statement, query};
+use super::statement::Statement;
 use super::{Db, Result, Tx, sql};
 use crate::domain::delivery::place::topic_key;
 use crate::domain::{Chat, Place, Platform, RoomId, Thread, ThreadForm, ThreadKey, Time};
 
 fn of(sql: &'static str, key: &ThreadKey, chat: Chat) -> Statement {
-    query(sql).bind(key.key()).bind(chat.platform.key()).bind(chat.room.to_string()).bind(topic_key(chat.topic))
+    query!(sql, key, chat.platform, chat.room, topic_key(chat.topic))
 }
 
 pub async fn put(tx: &mut Tx, thread: &Thread) -> Result<()> {
     let own = Some(thread.place).filter(|_| thread.form == ThreadForm::Own);
-    let put = "INSERT INTO threads (id, platform, chat_room, chat_topic, room, topic, data) VALUES ($1, $2, $3, $4, $5, $6, $7)
+    let put = "INSERT INTO threads (id, platform, chat_room, chat_topic, room, topic, data)
+         VALUES ($1, $2, $3, $4, $5, $6, $7)
                ON CONFLICT (id, platform, chat_room, chat_topic) DO UPDATE SET room = $5, topic = $6, data = $7";
     let put = of(put, &thread.key, thread.chat)
         .bind(own.map(|place| place.room.to_string()))
@@ -31,14 +32,13 @@ pub async fn remove(tx: &mut Tx, key: &ThreadKey, chat: Chat) -> Result<()> {
 }
 
 pub async fn forget_chat(tx: &mut Tx, platform: Platform, room: RoomId) -> Result<()> {
-    let delete = query("DELETE FROM threads WHERE platform = $1 AND chat_room = $2");
-    sql::write(tx, delete.bind(platform.key()).bind(room.to_string())).await
+    sql::write(tx, query!("DELETE FROM threads WHERE platform = $1 AND chat_room = $2", platform, room)).await
 }
 
 /// The thread whose own place this is.
 pub async fn at(db: &mut Db, platform: Platform, place: Place) -> Result<Option<Thread>> {
-    let select = query("SELECT data FROM threads WHERE platform = $1 AND room = $2 AND topic = $3");
-    sql::first(db, select.bind(platform.key()).bind(place.room.to_string()).bind(topic_key(place.topic))).await
+    let select = "SELECT data FROM threads WHERE platform = $1 AND room = $2 AND topic = $3";
+    sql::first(db, query!(select, platform, place.room, topic_key(place.topic))).await
 }
 
 /// Each chat that has work waiting in it, and when the oldest such thread began.
@@ -46,6 +46,5 @@ pub async fn chats_with_open_work(db: &mut Db, platform: Platform) -> Result<Vec
     let select = "SELECT chat_room, MIN(created_at) FROM threads JOIN requests ON requests.id = threads.id
                   WHERE platform = $1 AND threads.id IN (SELECT root FROM requests WHERE closed_at IS NULL)
                   GROUP BY chat_room";
-    let select = query(select).bind(platform.key());
-    sql::rows(db, select, |row| Ok((sql::room(row)?, sql::time(row.number(1)?)))).await
+    sql::rows(db, query!(select, platform), |row| Ok((sql::room(row)?, sql::time(row.number(1)?)))).await
 }

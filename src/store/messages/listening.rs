@@ -2,16 +2,13 @@
 
 use crate::domain::Platform;
 use crate::domain::delivery::connection::Listening;
-use crate::store::statement::query;
 use crate::store::{Db, Result, Tx, sql};
 
 pub async fn get(db: &mut Db, platform: Platform) -> Result<Listening> {
-    let select = query("SELECT data FROM listening WHERE platform = $1").bind(platform.key());
-    Ok(sql::first(db, select).await?.unwrap_or_default())
+    Ok(sql::first(db, query!("SELECT data FROM listening WHERE platform = $1", platform)).await?.unwrap_or_default())
 }
 
 pub async fn put(tx: &mut Tx, platform: Platform, listening: &Listening) -> Result<()> {
-    let put =
-        query("INSERT INTO listening (platform, data) VALUES ($1, $2) ON CONFLICT (platform) DO UPDATE SET data = $2");
-    sql::write(tx, put.bind(platform.key()).bind(sql::json(listening)?)).await
+    let put = "INSERT INTO listening (platform, data) VALUES ($1, $2) ON CONFLICT (platform) DO UPDATE SET data = $2";
+    sql::write(tx, query!(put, platform, sql::json(listening)?)).await
 }

@@ -17,7 +17,6 @@ pub use self::lease::Lease;
 pub(super) use self::notifications::announce;
 pub(super) use self::replica::Replica;
 use self::session::Session;
-use super::statement::query;
 
 // Advisory locks have two keys. The first says what kind of lock it is: "crew" in ASCII, and the numbers after it.
 const LEASE_LOCKS: i32 = 0x6372_6578;
@@ -39,5 +38,5 @@ fn key(name: &str) -> i32 {
 }
 
 async fn is_held(db: &mut super::Db, kind: i32, key: i32) -> super::Result<bool> {
-    Ok(super::sql::numbers(db, query(HELD_LOCKS).bind(i64::from(kind))).await?.contains(&key.into()))
+    Ok(super::sql::numbers(db, query!(HELD_LOCKS, kind)).await?.contains(&key.into()))
 }

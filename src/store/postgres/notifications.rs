@@ -8,7 +8,6 @@ use tokio::time::{interval, timeout};
 
 use super::Address;
 use super::session::TRUSTED_FOR;
-use crate::store::statement::query;
 use crate::store::{Db, Result, StoreError, Topic, Wakeups, sql};
 
 const CHANNEL: &str = "crewline";
@@ -20,8 +19,8 @@ const CHECK_EVERY: Duration = Duration::from_secs(5);
 ///
 /// This runs even with nothing to say, since it fails in an aborted transaction, where `COMMIT` reports success.
 pub async fn announce(db: &mut Db, topics: &[Topic]) -> Result<()> {
-    let notify = query("SELECT COUNT(pg_notify($1, topic::text)) FROM json_array_elements($2::json) AS topic");
-    sql::run(db, notify.bind(CHANNEL).bind(sql::json(&topics)?)).await.map(drop)
+    let notify = "SELECT COUNT(pg_notify($1, topic::text)) FROM json_array_elements($2::json) AS topic";
+    sql::run(db, query!(notify, CHANNEL, sql::json(&topics)?)).await.map(drop)
 }
 
 pub(super) async fn subscribe(address: &Address) -> Result<PgListener> {

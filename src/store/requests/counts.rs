@@ -4,23 +4,19 @@ use crate::domain::requests::selection::Target;
 use crate::domain::requests::summary::GroupKey;
 use crate::domain::{AgentName, Request, TeamName};
 use crate::store::conditions::Conditions;
-use crate::store::statement::query;
 use crate::store::{Db, Result, Tx, sql};
 
 /// Call it before the request is stored.
 pub(super) async fn follow(tx: &mut Tx, request: &Request, group: GroupKey) -> Result<()> {
-    let select = query("SELECT target, audience FROM requests WHERE id = $1 AND closed_at IS NULL");
-    let before = sql::rows(tx, select.bind(request.id.as_str()), |row| Ok((row.text(0)?.to_owned(), row.number(1)?)))
-        .await?
-        .pop();
+    let select = "SELECT target, audience FROM requests WHERE id = $1 AND closed_at IS NULL";
+    let before =
+        sql::rows(tx, query!(select, &request.id), |row| Ok((row.text(0)?.to_owned(), row.number(1)?))).await?.pop();
     let target = request.to.agent().map(AgentName::key).unwrap_or_default();
     let after = request.outcome.is_none().then_some((target, group.0));
     if before == after {
         return Ok(());
     }
-    let row = |text, (target, group): &(String, i64)| {
-        query(text).bind(request.team.key()).bind(target.as_str()).bind(*group).bind(request.from.key())
-    };
+    let row = |text, (target, group): &(String, i64)| query!(text, &request.team, target, *group, &request.from);
     let add = "INSERT INTO waiting_counts (team, target, audience, author, total) VALUES ($1, $2, $3, $4, $5)
          ON CONFLICT (team, target, audience, author) DO UPDATE SET total = waiting_counts.total + $5";
     if let Some(before) = &before {
@@ -39,7 +35,7 @@ pub(super) fn addressed_to(all: &mut Conditions, target: &Target) {
     match target {
         Target::People => all.plain("target = ''"),
         Target::AnyAgent => all.plain("target <> ''"),
-        Target::Agent(agent) => all.add("target = ? AND target <> ''", agent.key()),
+        Target::Agent(agent) => all.add("target = ? AND target <> ''", agent),
     }
 }
 
@@ -51,19 +47,18 @@ pub async fn waiting_for(db: &mut Db, team: &TeamName, target: &Target) -> Resul
 
 pub async fn waiting_from(db: &mut Db, team: &TeamName, author: &AgentName) -> Result<usize> {
     let mut all = Conditions::default();
-    all.add("author = ?", author.key());
+    all.add("author = ?", author);
     total(db, team, all).await
 }
 
 async fn total(db: &mut Db, team: &TeamName, mut all: Conditions) -> Result<usize> {
-    all.add("team = ?", team.key());
+    all.add("team = ?", team);
     sql::count(db, all.query("SELECT CAST(COALESCE(SUM(total), 0) AS BIGINT) FROM waiting_counts", "")).await
 }
 
 /// Of what waits for people.
 pub(super) async fn by_group(db: &mut Db, team: &TeamName) -> Result<Vec<(GroupKey, usize)>> {
-    let select = query(
-        "SELECT audience, CAST(SUM(total) AS BIGINT) FROM waiting_counts WHERE team = $1 AND target = '' GROUP BY audience",
-    );
-    sql::rows(db, select.bind(team.key()), |row| Ok((GroupKey(row.number(0)?), row.number(1)? as usize))).await
+    let select = "SELECT audience, CAST(SUM(total) AS BIGINT) FROM waiting_counts WHERE team = $1 AND target = ''
+         GROUP BY audience";
+    sql::rows(db, query!(select, team), |row| Ok((GroupKey(row.number(0)?), row.number(1)? as usize))).await
 }

@@ -5,7 +5,7 @@ use crate::domain::requests::selection::{Order, Selection, Stage};
 use crate::domain::requests::summary::{Group, GroupKey, Summary};
 use crate::domain::{AgentName, Priority, Request, TeamName, Time};
 use crate::store::conditions::Conditions;
-use crate::store::statement::{Row, Statement, query};
+use crate::store::statement::{Row, Statement};
 use crate::store::{Db, Result, StoreError, sql};
 
 /// The rows that one statement of a search or a [`Cursor`] reads.
@@ -16,8 +16,8 @@ fn conditions(selection: &Selection) -> Conditions {
     let Selection { team, stage, kinds, from, to, agent, person, reference, group, thread, .. } = selection;
     let mut all = Conditions::default();
     match thread {
-        Some(root) => all.add("root = ?", root.as_str()),
-        None => all.add("team = ?", team.key()),
+        Some(root) => all.add("root = ?", root),
+        None => all.add("team = ?", team),
     }
     match stage {
         Stage::Waiting => all.plain("closed_at IS NULL"),
@@ -30,8 +30,8 @@ fn conditions(selection: &Selection) -> Conditions {
         all.plain(format!("kind IN ({})", Vec::from_iter(kinds.iter().map(|kind| format!("'{kind}'"))).join(", ")));
     }
     to.iter().for_each(|target| counts::addressed_to(&mut all, target));
-    from.iter().for_each(|from| all.add("author = ?", from.key()));
-    agent.iter().for_each(|agent| all.add("(author = ? OR target = ?)", agent.key()));
+    from.iter().for_each(|from| all.add("author = ?", from));
+    agent.iter().for_each(|agent| all.add("(author = ? OR target = ?)", agent));
     reference.iter().for_each(|reference| all.add("reference = ?", reference.key()));
     group.iter().for_each(|key| all.add("audience = ?", key.0));
     person.iter().for_each(|person| all.may_hold("summary", person.as_str()));
@@ -54,13 +54,13 @@ fn select(selection: &Selection, record: &str, limit: usize) -> Statement {
     };
     let mut all = conditions(selection);
     if let Order::DueBy(time) = selection.order {
-        all.add("due_at <= ?", time.timestamp_millis());
+        all.add("due_at <= ?", time);
     }
     if let Some((at, id)) = &selection.after {
-        let (at, id) = (all.bind(at.timestamp_millis()), all.bind(id.as_str()));
+        let (at, id) = (all.bind(*at), all.bind(id));
         all.plain(format!("({time}, id) {beyond} ({at}, {id})"));
     }
-    let order = format!("ORDER BY {time} {direction}, id {direction} LIMIT {}", all.bind(limit as i64));
+    let order = format!("ORDER BY {time} {direction}, id {direction} LIMIT {}", all.bind(limit));
     let head = format!("SELECT {time}, id, {} FROM requests", all.sifted(record));
     all.query(&head, &order)
 }
@@ -172,18 +172,21 @@ const CALLS: &str =
 
 /// One that waits.
 pub async fn call_between(db: &mut Db, team: &TeamName, from: &AgentName, to: &AgentName) -> Result<Option<Summary>> {
-    let select = query(format!("{CALLS} AND target = $3 LIMIT 1"));
-    sql::first(db, select.bind(team.key()).bind(from.key()).bind(to.key())).await
+    sql::first(db, query!(format!("{CALLS} AND target = $3 LIMIT 1"), team, from, to)).await
 }
 
 /// Each agent that `from` waits on in a call. It reads one call for each, however many there are.
 pub async fn callees(db: &mut Db, team: &TeamName, from: &AgentName) -> Result<Vec<AgentName>> {
     let mut callees = Vec::new();
     loop {
-        let select = query(format!("{CALLS} AND target > $3 ORDER BY target LIMIT 1"));
-        let select =
-            select.bind(team.key()).bind(from.key()).bind(callees.last().map(AgentName::key).unwrap_or_default());
-        match sql::first::<Summary>(db, select).await?.and_then(|call| call.to.agent().cloned()) {
+        let select = format!("{CALLS} AND target > $3 ORDER BY target LIMIT 1");
+        match sql::first::<Summary>(
+            db,
+            query!(select, team, from, callees.last().map(AgentName::key).unwrap_or_default()),
+        )
+        .await?
+        .and_then(|call| call.to.agent().cloned())
+        {
             Some(callee) => callees.push(callee),
             None => return Ok(callees),
         }
@@ -200,10 +203,8 @@ pub struct Backlog {
 }
 
 pub async fn backlog(db: &mut Db) -> Result<Vec<Backlog>> {
-    let select = query(
-        "SELECT kind, CASE WHEN target = '' THEN 'people' ELSE 'agent' END, COUNT(*), MIN(created_at)
-         FROM requests WHERE closed_at IS NULL GROUP BY 1, 2",
-    );
+    let select = "SELECT kind, CASE WHEN target = '' THEN 'people' ELSE 'agent' END, COUNT(*), MIN(created_at)
+         FROM requests WHERE closed_at IS NULL GROUP BY 1, 2";
     let backlog = |row: &dyn Row| {
         Ok(Backlog {
             kind: row.text(0)?.into(),
@@ -212,5 +213,5 @@ pub async fn backlog(db: &mut Db) -> Result<Vec<Backlog>> {
             oldest: sql::time(row.number(3)?),
         })
     };
-    sql::rows(db, select, backlog).await
+    sql::rows(db, query!(select), backlog).await
 }

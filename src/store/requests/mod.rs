@@ -5,7 +5,6 @@ mod lists;
 
 pub use self::counts::{waiting_for, waiting_from};
 pub use self::lists::{Backlog, Cursor, backlog, call_between, callees, first, groups, oldest_in, summaries};
-use super::statement::query;
 use super::{Db, Result, Store, Topic, Tx, sql};
 use crate::domain::requests::changes::RevisionText;
 use crate::domain::requests::record::SummaryRecord;
@@ -25,57 +24,61 @@ pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
     put_revisions(tx, &mut request).await?;
     let group = request.group_key();
     counts::follow(tx, &request, group).await?;
-    let put = query(
-        "INSERT INTO requests (id, team, kind, author, target, root, fingerprint, created_at, closed_at,
+    let put = "INSERT INTO requests (id, team, kind, author, target, root, fingerprint, created_at, closed_at,
              state, urgent, stands_alone, audience, reference, due_at, data, summary)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
          ON CONFLICT (id) DO UPDATE SET target = $5, fingerprint = $7, closed_at = $9,
              state = $10, urgent = $11, stands_alone = $12, audience = $13, reference = $14,
-             due_at = $15, data = $16, summary = $17",
+             due_at = $15, data = $16, summary = $17";
+    sql::write(
+        tx,
+        query!(
+            put,
+            &request.id,
+            &request.team,
+            request.kind.name(),
+            &request.from,
+            request.to.agent().map(AgentName::key).unwrap_or_default(),
+            request.root(),
+            request.fingerprint.clone(),
+            request.created_at,
+            request.outcome.as_ref().map(|outcome| outcome.at),
+            request.state,
+            request.priority == Priority::Urgent,
+            request.is_top_level(),
+            group.0,
+            request.reference().filter(|_| request.state.is_waiting()).map(|reference| reference.key()),
+            due,
+            sql::json(&request)?,
+            sql::json(&SummaryRecord::from(request))?
+        ),
     )
-    .bind(request.id.to_string())
-    .bind(request.team.key())
-    .bind(request.kind.to_string())
-    .bind(request.from.key())
-    .bind(request.to.agent().map(AgentName::key).unwrap_or_default())
-    .bind(request.root().to_string())
-    .bind(request.fingerprint.clone())
-    .bind(request.created_at.timestamp_millis())
-    .bind(request.outcome.as_ref().map(|outcome| outcome.at.timestamp_millis()))
-    .bind(request.state.to_string())
-    .bind(i64::from(request.priority == Priority::Urgent))
-    .bind(i64::from(request.is_top_level()))
-    .bind(group.0)
-    .bind(request.reference().filter(|_| request.state.is_waiting()).map(|reference| reference.key()))
-    .bind(due.map(|due| due.timestamp_millis()))
-    .bind(sql::json(&request)?);
-    sql::write(tx, put.bind(sql::json(&SummaryRecord::from(request))?)).await
+    .await
 }
 
 /// Moves the bodies of replaced revisions to their own table. They never change.
 async fn put_revisions(tx: &mut Tx, request: &mut Request) -> Result<()> {
     let Some(approval) = request.kind.approval_mut() else { return Ok(()) };
     for (number, body) in approval.take_unstored_bodies() {
-        let insert =
-            query("INSERT INTO revisions (request, revision, data) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
-        sql::write(tx, insert.bind(request.id.as_str()).bind(number).bind(sql::json(&body)?)).await?;
+        let insert = "INSERT INTO revisions (request, revision, data) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+        sql::write(tx, query!(insert, &request.id, number, sql::json(&body)?)).await?;
     }
     Ok(())
 }
 
 pub async fn get(db: &mut Db, id: &RequestId) -> Result<Option<Request>> {
-    sql::first(db, query("SELECT data FROM requests WHERE id = $1").bind(id.as_str())).await
+    sql::first(db, query!("SELECT data FROM requests WHERE id = $1", id)).await
 }
 
 pub async fn summary(db: &mut Db, id: &RequestId) -> Result<Option<Summary>> {
-    sql::first(db, query("SELECT summary FROM requests WHERE id = $1").bind(id.as_str())).await
+    sql::first(db, query!("SELECT summary FROM requests WHERE id = $1", id)).await
 }
 
 pub async fn revision(db: &mut Db, request: &Request, number: u32) -> Result<RevisionText> {
     let body = if request.replaced(number).is_some() {
-        let select = query("SELECT data FROM revisions WHERE request = $1 AND revision = $2");
+        let select = "SELECT data FROM revisions WHERE request = $1 AND revision = $2";
         // An empty body has no row.
-        sql::first(db, select.bind(request.id.as_str()).bind(i64::from(number))).await?.unwrap_or_default()
+        sql::first(db, query!(select, &request.id, number)).await?.unwrap_or_default()
     } else {
         request.body.clone()
     };
@@ -89,36 +92,34 @@ pub async fn leading_to(db: &mut Db, request: &Request, number: u32) -> Result<C
 }
 
 pub async fn with_fingerprint(db: &mut Db, fingerprint: &str) -> Result<Option<Summary>> {
-    let select = query("SELECT summary FROM requests WHERE fingerprint = $1 ORDER BY created_at DESC LIMIT 1");
-    sql::first(db, select.bind(fingerprint)).await
+    let select = "SELECT summary FROM requests WHERE fingerprint = $1 ORDER BY created_at DESC LIMIT 1";
+    sql::first(db, query!(select, fingerprint)).await
 }
 
 /// The bridge's own calls that wait, or that ended since `since`.
 pub async fn calls_of_bridge(db: &mut Db, team: &TeamName, since: Time) -> Result<Vec<Request>> {
-    let select = query(
-        "SELECT data FROM requests WHERE team = $1 AND closed_at IS NULL AND kind = 'call' AND author = $2
-         UNION ALL SELECT data FROM requests WHERE closed_at >= $3 AND team || '' = $1 AND kind = 'call' AND author = $2",
-    );
-    sql::all(db, select.bind(team.key()).bind(AgentName::bridge().key()).bind(since.timestamp_millis())).await
+    let select = "SELECT data FROM requests WHERE team = $1 AND closed_at IS NULL AND kind = 'call' AND author = $2
+         UNION ALL SELECT data FROM requests WHERE closed_at >= $3 AND team || '' = $1
+             AND kind = 'call' AND author = $2";
+    sql::all(db, query!(select, team, AgentName::bridge().key(), since)).await
 }
 
 /// Oldest first.
 pub async fn waiting_in_thread(db: &mut Db, root: &RequestId) -> Result<Vec<Request>> {
-    let select = query("SELECT data FROM requests WHERE root = $1 AND closed_at IS NULL ORDER BY created_at, id");
-    sql::all(db, select.bind(root.as_str())).await
+    let select = "SELECT data FROM requests WHERE root = $1 AND closed_at IS NULL ORDER BY created_at, id";
+    sql::all(db, query!(select, root)).await
 }
 
 pub async fn thread_has_waiting(db: &mut Db, root: &RequestId) -> Result<bool> {
-    sql::exists(db, query("SELECT 1 FROM requests WHERE root = $1 AND closed_at IS NULL LIMIT 1").bind(root.as_str()))
-        .await
+    sql::exists(db, query!("SELECT 1 FROM requests WHERE root = $1 AND closed_at IS NULL LIMIT 1", root)).await
 }
 
 /// Stores again each request that an earlier release wrote, which fills in the columns that it didn't have.
 pub async fn upgrade(store: &Store) -> Result<()> {
     loop {
         let mut tx = store.write().await?;
-        let select = query("SELECT '\"' || id || '\"' FROM requests WHERE summary = '' ORDER BY id LIMIT $1");
-        let ids: Vec<RequestId> = sql::all(&mut tx, select.bind(UPGRADED_AT_ONCE)).await?;
+        let select = "SELECT '\"' || id || '\"' FROM requests WHERE summary = '' ORDER BY id LIMIT $1";
+        let ids: Vec<RequestId> = sql::all(&mut tx, query!(select, UPGRADED_AT_ONCE)).await?;
         if ids.is_empty() {
             return Ok(());
         }
