@@ -153,6 +153,14 @@ mod tests {
         assert!(Choice::iter().all(|one| Choice::iter().all(|other| one == other || one.letter() != other.letter())));
     }
 
+    #[test]
+    fn the_other_buttons_keep_their_data() {
+        assert!(matches!("g:r1".parse(), Ok(ShowAll(run)) if run.as_str() == "r1"));
+        assert!(matches!("t:0a:2".parse(), Ok(SendTo { offer, index: 2 }) if offer == "0a"));
+        let moves = ["u:Done:t1", "u:Take:t1", "u:Drop:t1"].map(|data| data.parse().map(|TaskPress(wanted, _)| wanted));
+        assert_eq!(moves, [TaskMove::Done, TaskMove::Take, TaskMove::Drop].map(Ok));
+    }
+
     proptest! {
         #![proptest_config(crate::domain::seeded())]
 

@@ -36,6 +36,7 @@ mod listening;
 mod lists;
 mod logs;
 mod mcp;
+mod migrations;
 mod networks;
 mod newcomers;
 mod on_call;
