@@ -8,27 +8,23 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex, bytes};
+use regex::{Captures, Regex, bytes, regex};
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 use serde_json::{Map, Number, Value};
 
-/// An escaped backslash and a whole pair are matched only to be passed over.
-static ESCAPE: LazyLock<bytes::Regex> = LazyLock::new(|| {
-    bytes::Regex::new(
-        r"\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|(\\u[dD][89a-fA-F][[:xdigit:]]{2})",
-    )
-    .expect("a valid pattern")
-});
-
 /// Replaces each half of a surrogate pair that stands alone, which JavaScript writes and Rust refuses.
 pub fn mended(json: &[u8]) -> Cow<'_, [u8]> {
+    // An escaped backslash and a whole pair are matched only to be passed over.
+    let escape = bytes::regex!(
+        r"\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|(\\u[dD][89a-fA-F][[:xdigit:]]{2})"
+    );
     if !json.windows(3).any(|bytes| matches!(bytes, [b'\\', b'u', b'd' | b'D'])) {
         return Cow::Borrowed(json);
     }
     let mend = |found: &bytes::Captures| if found.get(1).is_some() { br"\ufffd".to_vec() } else { found[0].to_vec() };
-    ESCAPE.replace_all(json, mend)
+    escape.replace_all(json, mend)
 }
 
 pub fn parse<T: DeserializeOwned>(json: impl AsRef<[u8]>) -> serde_json::Result<T> {
@@ -55,10 +51,9 @@ static MARK: LazyLock<String> = LazyLock::new(|| format!("number{:032x}", rand::
 /// `json` must be valid.
 fn wrap(json: &str) -> Cow<'_, str> {
     // A string is matched only to be passed over.
-    static TOKEN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|(-?[0-9][-+.0-9eE]*)"#).expect("a valid pattern"));
+    let token = regex!(r#""(?:[^"\\]|\\.)*"|(-?[0-9][-+.0-9eE]*)"#);
     let would_change = |number: &str| number.parse::<Number>().is_ok_and(|read| read.to_string() != number);
-    TOKEN.replace_all(json, |found: &Captures| match found.get(1).map(|number| number.as_str()) {
+    token.replace_all(json, |found: &Captures| match found.get(1).map(|number| number.as_str()) {
         Some(number) if would_change(number) => format!("\"{}({number})\"", *MARK),
         _ => found[0].into(),
     })

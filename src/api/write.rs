@@ -1,12 +1,10 @@
 //! A POST: its body, and its `Idempotency-Key`, which commits with the change that it guards.
 
-use std::sync::LazyLock;
-
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use regex::Regex;
+use regex::regex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -71,10 +69,9 @@ fn parse(bytes: &[u8]) -> Result<Value> {
 }
 
 fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> Refusal {
-    static FIELD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("^(missing|unknown) field `([^`]{0,64})[^`]*`(.*)").expect("a valid pattern"));
+    let field_pattern = regex!("^(missing|unknown) field `([^`]{0,64})[^`]*`(.*)");
     let (path, message) = (error.path().to_string(), error.inner().to_string());
-    match FIELD.captures(&message).map(|found| found.extract().1) {
+    match field_pattern.captures(&message).map(|found| found.extract().1) {
         Some(["missing", field, _]) => Refusal::invalid(field, format!("`{field}` is missing. Add it to the body.")),
         Some([_, field, known]) => {
             let hint = suggestion(field, known.split('`').skip(1).step_by(2));

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::Result;
 use super::input::Body;
-use super::submission::{Shared, Submission};
+use super::submission::Submission;
 use super::waiting::WaitOptions;
 use crate::domain::AgentName;
 use crate::wire::NewEscalation;
@@ -59,16 +59,6 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let (question, wait) = args.instead.map_or((args.question, Some(args.waiting)), |Instead::Submit(it)| (it, None));
     let Question { title, options, multiple, body, to, submission } = question;
     let (title, body) = (title.unwrap_or_default(), body.optional()?);
-    let own = NewEscalation { title, body, options, multiple, to, ..NewEscalation::default() };
-    let whole = |Shared { from, files, expires_in, priority, thread, metadata, callback_url }| NewEscalation {
-        from,
-        files,
-        expires_in,
-        priority,
-        thread,
-        metadata,
-        callback_url,
-        ..own
-    };
+    let whole = |shared| NewEscalation { title, body, options, multiple, to, ..NewEscalation::from(shared) };
     submission.send(&context.speaker_or_script().await?, "escalations", wait, whole).await
 }

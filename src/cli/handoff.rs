@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::context::Context;
 use super::exit::Result;
 use super::input;
-use super::submission::{Shared, Submission};
+use super::submission::Submission;
 use super::waiting::WaitOptions;
 use crate::domain::AgentName;
 use crate::wire::NewHandoff;
@@ -67,19 +67,19 @@ pub async fn run(args: Args, context: &Context) -> Result {
         text if as_fields => text,
         text => Some(input::or_piped(text, "as --task, --context, --inputs and --expected-output, with --file")?),
     };
-    let Args { to, task, context: background, inputs, expected_output, deadline, protocol, notes, .. } = args;
-    let own =
-        NewHandoff { to, text, task, inputs, expected_output, deadline, protocol, notes, ..NewHandoff::default() };
-    let whole = |Shared { from, files, expires_in, priority, thread, metadata, callback_url }| NewHandoff {
-        context: background,
-        from,
-        files,
-        expires_in,
-        priority,
-        thread,
-        metadata,
-        callback_url,
-        ..own
+    let speaker = context.speaker().await?;
+    let Args { to, task, context, inputs, expected_output, deadline, protocol, notes, .. } = args;
+    let whole = |shared| NewHandoff {
+        to,
+        text,
+        task,
+        context,
+        inputs,
+        expected_output,
+        deadline,
+        protocol,
+        notes,
+        ..NewHandoff::from(shared)
     };
-    args.submission.send(&context.speaker().await?, "handoffs", args.wait.then_some(args.waiting), whole).await
+    args.submission.send(&speaker, "handoffs", args.wait.then_some(args.waiting), whole).await
 }

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::Result;
 use super::input::Body;
-use super::submission::{Shared, Submission};
+use super::submission::Submission;
 use super::waiting::WaitOptions;
 use crate::domain::{PersonName, headline};
 use crate::wire::NewPlan;
@@ -61,16 +61,6 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let Plan { title, body, editable, approvers, quorum, requested_by, submission } = plan;
     let body = body.required()?;
     let title = title.unwrap_or_else(|| headline(&body));
-    let own = NewPlan { title, body, editable, approvers, quorum, requested_by, ..NewPlan::default() };
-    let whole = |Shared { from, files, expires_in, priority, thread, metadata, callback_url }| NewPlan {
-        from,
-        files,
-        expires_in,
-        priority,
-        thread,
-        metadata,
-        callback_url,
-        ..own
-    };
+    let whole = |shared| NewPlan { title, body, editable, approvers, quorum, requested_by, ..NewPlan::from(shared) };
     submission.send(&context.speaker_or_script().await?, "plans", wait, whole).await
 }

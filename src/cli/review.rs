@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::Result;
 use super::input::Body;
-use super::submission::{Shared, Submission};
+use super::submission::Submission;
 use super::waiting::WaitOptions;
 use crate::domain::{AgentName, headline};
 use crate::wire::NewReview;
@@ -53,17 +53,6 @@ pub async fn run(args: Args, context: &Context) -> Result {
     // A missing name is told before standard input is waited for.
     let (_, body) = (context.agent()?, body.required()?);
     let title = title.unwrap_or_else(|| headline(&body));
-    let whole = |Shared { from, files, expires_in, priority, thread, metadata, callback_url }| NewReview {
-        title,
-        body,
-        reviewers,
-        from,
-        files,
-        expires_in,
-        priority,
-        thread,
-        metadata,
-        callback_url,
-    };
+    let whole = |shared| NewReview { title, body, reviewers, ..NewReview::from(shared) };
     submission.send(&context.speaker().await?, "reviews", wait, whole).await
 }

@@ -7,7 +7,8 @@ use super::exit::Result;
 use super::input::{Attachments, Callback, Placement};
 use super::output::Format;
 use super::waiting::WaitOptions;
-use crate::domain::{AgentName, CallbackUrl, FileId, Metadata, Priority, RequestId, Span};
+use crate::domain::Span;
+use crate::wire::Shared;
 
 #[derive(clap::Args)]
 pub struct Submission {
@@ -22,17 +23,6 @@ pub struct Submission {
     callback: Callback,
     #[command(flatten)]
     format: Format,
-}
-
-/// What the bodies of all those requests have.
-pub struct Shared {
-    pub from: AgentName,
-    pub files: Vec<FileId>,
-    pub expires_in: Option<Span>,
-    pub priority: Option<Priority>,
-    pub thread: Option<RequestId>,
-    pub metadata: Option<Metadata>,
-    pub callback_url: Option<CallbackUrl>,
 }
 
 impl Submission {

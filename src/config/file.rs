@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde::Deserializer;
 use toml_edit::{Document, Item};
 
@@ -94,9 +93,8 @@ fn explain_syntax(text: &str, error: &toml_edit::TomlError) -> String {
 
 /// Turns serde's list of everything it expected into the likely fix.
 fn explain(message: &str) -> String {
-    static UNKNOWN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("^unknown (field|variant) `([^`]*)`, expected (.*)").expect("a valid pattern"));
-    let Some(found) = UNKNOWN.captures(message) else {
+    let unknown_pattern = regex!("^unknown (field|variant) `([^`]*)`, expected (.*)");
+    let Some(found) = unknown_pattern.captures(message) else {
         let list = message.contains("expected a sequence");
         return format!("{message}{}", if list { ". Write a list, like [\"one\", \"two\"]" } else { "" });
     };

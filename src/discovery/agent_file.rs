@@ -1,9 +1,8 @@
 //! What one agent file says about its agent.
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::front_matter::Document;
@@ -71,7 +70,6 @@ fn strip_ending<'a>(text: &'a str, ending: &str) -> Option<&'a str> {
 }
 
 fn leading_emoji(label: &str) -> Option<&str> {
-    static EMOJI: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\p{Extended_Pictographic}|\p{Regional_Indicator}").expect("a valid pattern"));
-    label.trim_start_matches(['#', ' ']).graphemes(true).next().filter(|first| EMOJI.is_match(first))
+    let emoji = regex!(r"\p{Extended_Pictographic}|\p{Regional_Indicator}");
+    label.trim_start_matches(['#', ' ']).graphemes(true).next().filter(|first| emoji.is_match(first))
 }

@@ -21,8 +21,8 @@ pub fn sha256(content: impl AsRef<[u8]>) -> String {
 #[error("{0:?} is not an id: ids are letters and digits, like k7m2q9xd4f")]
 pub struct BadId(String);
 
-macro_rules! id_type {
-    ($(#[$doc:meta])* $name:ident) => {
+macro_rules! id_types {
+    ($($(#[$doc:meta])* $name:ident,)+) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
         #[derive(derive_more::Display)]
@@ -61,55 +61,33 @@ macro_rules! id_type {
                 Self::new()
             }
         }
-    };
+    )+};
 }
 
-id_type!(
+id_types! {
     /// A plan, permission, escalation, handoff, review, shutdown or call.
-    RequestId
-);
-id_type!(
+    RequestId,
     /// An item in an agent's inbox.
-    MailId
-);
-id_type!(
+    MailId,
     /// A task on a team's list.
-    TaskId
-);
-id_type!(
+    TaskId,
     /// Names a link code without giving it away.
-    LinkId
-);
-id_type!(
+    LinkId,
     /// A hold on a file, folder or section.
-    ClaimId
-);
-id_type!(
+    ClaimId,
     /// One call for people's attention, on whichever routes it takes.
-    RingId
-);
-id_type!(
+    RingId,
     /// One run of a check-in.
-    RunId
-);
-id_type!(
+    RunId,
     /// Names a token without giving it away.
-    TokenId
-);
-id_type!(
+    TokenId,
     /// One run of `crewline serve`.
-    ProcessId
-);
-
-id_type!(
+    ProcessId,
     /// A file that was sent with a request or a message.
-    FileId
-);
-
-id_type!(
+    FileId,
     /// An agent's interactive session at someone's desk.
-    SessionId
-);
+    SessionId,
+}
 
 impl SessionId {
     /// From the id that the agent's program gave it, whatever shape that has.

@@ -53,8 +53,8 @@ fn checked(name: &str) -> Result<String, BadName> {
     }
 }
 
-macro_rules! name_type {
-    ($(#[$doc:meta])* $name:ident) => {
+macro_rules! name_types {
+    ($($(#[$doc:meta])* $name:ident,)+) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema, derive_more::Display)]
         #[serde(try_from = "String")]
@@ -120,30 +120,21 @@ macro_rules! name_type {
                 self.key().hash(state);
             }
         }
-    };
+    )+};
 }
 
-name_type!(
+name_types! {
     /// A team's name.
-    TeamName
-);
-name_type!(
+    TeamName,
     /// An agent's name within its team.
-    AgentName
-);
-name_type!(
+    AgentName,
     /// A person's name, as under `[people]`.
-    PersonName
-);
-name_type!(
+    PersonName,
     /// A check-in's name.
-    CheckinName
-);
-
-name_type!(
+    CheckinName,
     /// A rota's name.
-    RotaName
-);
+    RotaName,
+}
 
 /// A person may add or own what an agent can.
 impl From<&PersonName> for AgentName {
@@ -171,8 +162,14 @@ impl Default for AgentName {
     }
 }
 
-/// The team that exists when the config names none.
+/// The team that exists when  the config names none.
 impl Default for TeamName {
+    fn default() -> Self {
+        Self("default".into())
+    }
+}
+
+impl Default for CheckinName {
     fn default() -> Self {
         Self("default".into())
     }

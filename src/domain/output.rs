@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 
 static COLOUR: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:\x1b\(B)?\x1b\[[0-9;:]*m(?:\x1b\[K)?").expect("a valid pattern"));
@@ -47,10 +47,8 @@ fn is_signed(line: &str) -> bool {
 }
 
 pub fn without_terminal_codes(output: &str) -> Cow<'_, str> {
-    static CODE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|\x1b\([0-B]").expect("a valid pattern")
-    });
-    if output.contains('\x1b') { CODE.replace_all(&with_signs(output), "").into_owned().into() } else { output.into() }
+    let code = regex!(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|\x1b\([0-B]");
+    if output.contains('\x1b') { code.replace_all(&with_signs(output), "").into_owned().into() } else { output.into() }
 }
 
 /// A reasoning model tries out answers before `</think>`. The opening tag is often in its prompt, and not repeated.

@@ -26,7 +26,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
 
 use self::active_launches::ActiveLaunches;
@@ -37,7 +37,8 @@ pub use self::supervision::Duty;
 use crate::clock::Clock;
 use crate::config::Config;
 use crate::domain::{
-    AgentName, Availability, Event, Mail, ProcessId, Refusal, Request, Span, TeamName, Time, Timer, later,
+    AgentName, Availability, Event, Mail, Platform, ProcessId, Refusal, Request, RoomId, Span, TeamName, Time, Timer,
+    later,
 };
 use crate::runner::IdleAgents;
 use crate::store::{self, Store, Topic};
@@ -103,6 +104,11 @@ impl Engine {
 
     pub async fn read(&self) -> store::Result<Box<Db>> {
         self.store.read().await
+    }
+
+    /// Each room that something is queued for from now on.
+    pub fn outbox_arrivals(&self) -> broadcast::Receiver<(Platform, RoomId)> {
+        self.store.wakeups.rooms()
     }
 
     /// Reads, and again on each change to `topic`, until the result is `ready` or `patience` ends.

@@ -3,9 +3,8 @@
 //! This stops the ordinary ways to them. Only a separate user is a boundary.
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde_json::Value;
 
 use crate::domain::conversations::tool_call::{Purpose, ToolCall};
@@ -86,14 +85,13 @@ impl BridgeFiles {
 
 /// Without quotes, and with the variables that lead to the bridge's folders filled in as a shell would.
 fn expanded(text: &str) -> String {
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$\{?(XDG_[A-Z_]+)(?:(?::?[-=]([^}]*))?\})?").expect("a valid pattern"));
+    let variable = regex!(r"\$\{?(XDG_[A-Z_]+)(?:(?::?[-=]([^}]*))?\})?");
     let value = |found: &Captures| {
         let set = std::env::var(&found[1]).ok().filter(|value| !value.is_empty());
         set.unwrap_or_else(|| found.get(2).map_or("", |default| default.as_str()).into())
     };
     let text = text.replace("${HOME}", "~").replace("$HOME", "~").replace("cd;", "cd ~;").replace("cd &&", "cd ~ &&");
-    VARIABLE.replace_all(&text, value).replace(['"', '\''], "")
+    variable.replace_all(&text, value).replace(['"', '\''], "")
 }
 
 fn ends_word(c: char) -> bool {

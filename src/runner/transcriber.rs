@@ -1,9 +1,8 @@
 //! Turns a recording into words, with a program or an OpenAI-compatible endpoint.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use reqwest::multipart::Form;
 use url::Url;
 
@@ -65,17 +64,15 @@ impl Transcriber {
 
 /// Where a model hears no speech, it describes the sound: `[BLANK_AUDIO]`, `(wind blowing)`, `*sighs*` or `♪`.
 fn speech(transcript: &str) -> Result<String, Failure> {
-    static DESCRIPTION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\[[^\]]*\]|\([^)]*\)|（[^）]*）|\*[^*]*\*|♪[^♪]*♪").expect("a valid pattern"));
+    let description = regex!(r"\[[^\]]*\]|\([^)]*\)|（[^）]*）|\*[^*]*\*|♪[^♪]*♪");
     // Among words, only these are surely not the speaker's.
-    static SILENCE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)\[ *(?:blank_audio|silence|no speech) *\]").expect("a valid pattern"));
+    let silence = regex!(r"(?i)\[ *(?:blank_audio|silence|no speech) *\]");
     if transcript.trim().is_empty() {
         return Err(Failure::Empty);
     }
-    if !DESCRIPTION.replace_all(transcript, "").contains(char::is_alphanumeric) {
+    if !description.replace_all(transcript, "").contains(char::is_alphanumeric) {
         return Err(Failure::reported("no speech was heard in it"));
     }
     // Speech has no line ends: those are where the model's windows met.
-    Ok(SILENCE.replace_all(transcript, " ").split_whitespace().collect::<Vec<_>>().join(" "))
+    Ok(silence.replace_all(transcript, " ").split_whitespace().collect::<Vec<_>>().join(" "))
 }

@@ -4,9 +4,7 @@
 //! indentation and its sign, and a mark is taken away only where a look takes its place: a style, a table or a code
 //! block. Whatever is not recognised as one of those stays.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use super::inline;
 pub use super::inline::literal;
@@ -57,11 +55,6 @@ pub enum Node {
     /// A blank line.
     Gap,
 }
-
-static LEAD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^[ \t]*(?:(?:[-+*•]|[0-9]{1,9}[.)])[ \t]+|>[ \t]*)*").expect("a valid pattern"));
-static TABLE_RULE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\|? *:?-+:? *(?:\| *:?-+:? *)*\|? *$").expect("a valid pattern"));
 
 /// Hands each node to `render`, in order. None holds a secret or a hidden character.
 pub fn read(source: &str, syntax: Syntax, render: impl FnMut(Node)) {
@@ -170,8 +163,9 @@ impl<Render: FnMut(Node)> Reader<Render> {
 
     /// Reads the table that begins here, if one does, and returns the lines after it.
     fn table<'a>(&mut self, all: &'a [&'a str]) -> Option<&'a [&'a str]> {
+        let table_rule = regex!(r"^\|? *:?-+:? *(?:\| *:?-+:? *)*\|? *$");
         let [head, rule, body @ ..] = all else { return None };
-        if self.syntax == Syntax::Exact || !rule.contains('|') || !TABLE_RULE.is_match(rule) {
+        if self.syntax == Syntax::Exact || !rule.contains('|') || !table_rule.is_match(rule) {
             return None;
         }
         let right_aligned: Vec<_> =
@@ -212,7 +206,8 @@ fn is_blank(line: &str) -> bool {
 }
 
 fn lead_length(line: &str) -> usize {
-    LEAD.find(line).map_or(0, |lead| lead.end())
+    let lead_pattern = regex!(r"^[ \t]*(?:(?:[-+*•]|[0-9]{1,9}[.)])[ \t]+|>[ \t]*)*");
+    lead_pattern.find(line).map_or(0, |lead| lead.end())
 }
 
 fn cells(row: &str) -> Vec<String> {

@@ -20,7 +20,7 @@ pub use self::markdown::Syntax;
 pub use self::output::{Format, Sign};
 pub use self::render::{ChatMarkup, Edge, Size, without_tabs};
 pub use self::visible::{clean, clip, exact, reveal};
-use crate::domain::UserId;
+use crate::domain::{UserId, distinct};
 
 /// A fence that names one of these is highlighted. Any other name could carry a message, so it is written out.
 const LANGUAGES: &str = "bash c cpp cs csharp css diff dockerfile go html ini java javascript js json jsx kotlin \
@@ -108,15 +108,8 @@ impl Text {
 
     /// Each person once, in order.
     pub fn mentions(&self) -> Vec<UserId> {
-        let mut users = Vec::new();
-        for (_, look) in self.rows.iter().flat_map(|row| row.line.spans()) {
-            if let Look::Mention(user) = look
-                && !users.contains(user)
-            {
-                users.push(*user);
-            }
-        }
-        users
+        let looks = self.rows.iter().flat_map(|row| row.line.spans()).map(|(_, look)| look);
+        distinct(looks.filter_map(|look| if let Look::Mention(user) = look { Some(*user) } else { None }))
     }
 
     /// The names stay, and a text that fitted still fits.

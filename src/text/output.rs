@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::domain::lines::indent;
 
@@ -35,9 +35,6 @@ static TELLTALES: LazyLock<[(Format, Regex); 3]> = LazyLock::new(|| {
         .map(|(format, pattern)| (format, Regex::new(pattern).expect("a valid pattern")))
 });
 
-static YAML_KEY: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"^ *["']?[\w./-]+["']?:(?: |$)"#).expect("a valid pattern"));
-
 /// `None` for prose.
 pub(super) fn format(lines: &[&str]) -> Option<Format> {
     let told = |line: &&str| TELLTALES.iter().find(|(_, telltale)| telltale.is_match(line)).map(|(format, _)| *format);
@@ -50,9 +47,10 @@ pub(super) fn format(lines: &[&str]) -> Option<Format> {
 
 /// Every line could be YAML, and its keys are not those of a note such as `Risk: low`.
 fn is_yaml(lines: &[&str]) -> bool {
+    let yaml_key = regex!(r#"^ *["']?[\w./-]+["']?:(?: |$)"#);
     let (mut telling_keys, mut opens_map) = (0, false);
     for line in lines.iter().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#')) {
-        let (is_key, is_nested) = (YAML_KEY.is_match(line), indent(line) > 0);
+        let (is_key, is_nested) = (yaml_key.is_match(line), indent(line) > 0);
         if !is_key && !is_nested && !line.starts_with("- ") && !matches!(line.trim_end(), "-" | "---" | "...") {
             return false;
         }

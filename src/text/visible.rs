@@ -1,17 +1,18 @@
 //! Makes characters that would hide, or hide others, plain to see.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::domain::output::without_colours;
 use crate::secrets;
 
-/// A match of one character is a hidden one. A longer match is a sequence that needs its invisible part.
-static HIDDEN_OR_NEEDED: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x)
+/// Each hidden character, after its place.
+pub(super) fn hidden_in(text: &str) -> impl Iterator<Item = (usize, char)> {
+    // A match of one character is a hidden one. A longer match is a sequence that needs its invisible part.
+    let hidden_or_needed = regex!(
+        r"(?x)
         \r\n
         # The flags of England, Scotland and Wales. Other runs of tags can spell anything.
         | \x{1F3F4}\x{E0067}\x{E0062}
@@ -28,13 +29,9 @@ static HIDDEN_OR_NEEDED: LazyLock<Regex> = LazyLock::new(|| {
         # Beside right-to-left words, a direction mark only settles where the punctuation goes.
         | [ [\p{scx=Hebr}\p{scx=Arab}\p{Syrc}\p{Thaa}\p{Nkoo}] -- \p{DI} ] [\p{P}\x20]{0,2} [\x{200E}\x{200F}\x{061C}]
         | [\x{200F}\x{061C}] [ [\p{scx=Hebr}\p{scx=Arab}\p{Syrc}\p{Thaa}\p{Nkoo}] -- \p{DI} ] [\x{200C}\x{200D}]?
-        | [ [\p{DI}\p{Cc}\p{Zl}\p{Zp}\x{FFF9}-\x{FFFB}\x{13430}-\x{1343F}] -- [\n\t] ]";
-    Regex::new(pattern).expect("a valid pattern")
-});
-
-/// Each hidden character, after its place.
-pub(super) fn hidden_in(text: &str) -> impl Iterator<Item = (usize, char)> {
-    HIDDEN_OR_NEEDED.find_iter(text).filter_map(|found| Some((found.start(), found.as_str().parse().ok()?)))
+        | [ [\p{DI}\p{Cc}\p{Zl}\p{Zp}\x{FFF9}-\x{FFFB}\x{13430}-\x{1343F}] -- [\n\t] ]"
+    );
+    hidden_or_needed.find_iter(text).filter_map(|found| Some((found.start(), found.as_str().parse().ok()?)))
 }
 
 pub(super) fn marker(hidden: char) -> String {

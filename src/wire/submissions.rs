@@ -8,111 +8,133 @@ use crate::domain::{
     AgentName, CallbackUrl, FileId, MailId, Metadata, PersonName, Priority, RequestId, Span, TeamName,
 };
 
-/// A plan, or a permission for one tool call.
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewPlan {
+/// What the body of a plan, an escalation, a handoff and a review all have.
+#[derive(Default)]
+pub struct Shared {
     pub from: AgentName,
-    pub title: String,
-    /// Markdown.
-    pub body: String,
-    pub expires_in: Option<Span>,
     pub priority: Option<Priority>,
+    pub expires_in: Option<Span>,
     pub thread: Option<RequestId>,
-    /// The agent reads the body again after approval, so an approver may edit it.
-    #[serde(default)]
-    pub editable: bool,
-    /// What approvers may also allow for the rest of the author's session. If they do, it is the outcome's `granted`.
-    pub session_rule: Option<String>,
-    /// For a permission: up to 10 buttons in place of Allow or Deny. The one that is chosen is the outcome's `option`.
-    #[serde(default)]
-    pub options: Vec<PermissionOption>,
-    /// Only these of the team's approvers may approve it.
-    pub approvers: Option<Vec<PersonName>>,
-    /// How many must approve. It can't be lower than it would have been.
-    pub quorum: Option<usize>,
-    /// A person who may not approve it.
-    pub requested_by: Option<PersonName>,
-    /// Post it without sound, and ring only if it still waits after this long.
-    pub ring_after: Option<Span>,
-    /// Return the same request for a repeat, until its outcome is collected.
-    #[serde(default)]
-    pub join: bool,
-    /// The author waits for the outcome, and then calls `collect`. If it doesn't, people are told that it has gone.
-    #[serde(default)]
-    pub collects: bool,
-    /// Up to 10 ids from `POST /v1/teams/{team}/files`.
-    #[serde(default)]
     pub files: Vec<FileId>,
-    /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
-    #[schema(value_type = Option<Object>)]
     pub metadata: Option<Metadata>,
-    /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
-    #[schema(value_type = Option<String>)]
     pub callback_url: Option<CallbackUrl>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewEscalation {
-    pub from: AgentName,
-    pub title: String,
-    pub body: Option<String>,
-    #[serde(default)]
-    pub options: Vec<String>,
-    /// Several options may be chosen.
-    #[serde(default)]
-    pub multiple: bool,
-    pub priority: Option<Priority>,
-    pub expires_in: Option<Span>,
-    pub thread: Option<RequestId>,
-    /// `people` (the default), one person, a rota, `supervisor`, or an agent.
-    pub to: Option<AgentName>,
-    /// Post it without sound, and ring only if it still waits after this long.
-    pub ring_after: Option<Span>,
-    /// Return the same request for a repeat, until its outcome is collected.
-    #[serde(default)]
-    pub join: bool,
-    /// The author waits for the outcome, and then calls `collect`. If it doesn't, people are told that it has gone.
-    #[serde(default)]
-    pub collects: bool,
-    /// Up to 10 ids from `POST /v1/teams/{team}/files`.
-    #[serde(default)]
-    pub files: Vec<FileId>,
-    /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
-    #[schema(value_type = Option<Object>)]
-    pub metadata: Option<Metadata>,
-    /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
-    #[schema(value_type = Option<String>)]
-    pub callback_url: Option<CallbackUrl>,
+/// Declares a body with the fields of [`Shared`] beside its own. Flattening would let unknown fields through.
+macro_rules! new_request {
+    ($(#[$doc:meta])* pub struct $name:ident { $($own:tt)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name {
+            pub from: AgentName,
+            $($own)*
+            pub priority: Option<Priority>,
+            pub expires_in: Option<Span>,
+            pub thread: Option<RequestId>,
+            /// Up to 10 ids from `POST /v1/teams/{team}/files`.
+            #[serde(default)]
+            pub files: Vec<FileId>,
+            /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
+            #[schema(value_type = Option<Object>)]
+            pub metadata: Option<Metadata>,
+            /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
+            #[schema(value_type = Option<String>)]
+            pub callback_url: Option<CallbackUrl>,
+        }
+
+        impl From<Shared> for $name {
+            fn from(Shared { from, priority, expires_in, thread, files, metadata, callback_url }: Shared) -> Self {
+                Self { from, priority, expires_in, thread, files, metadata, callback_url, ..Self::default() }
+            }
+        }
+
+        impl $name {
+            pub fn shared(&self) -> Shared {
+                let Self { from, priority, expires_in, thread, files, metadata, callback_url, .. } = self.clone();
+                Shared { from, priority, expires_in, thread, files, metadata, callback_url }
+            }
+        }
+    };
 }
 
-/// Either the fields, or `text` in a handoff layout. A field that is given overrides the text.
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewHandoff {
-    pub from: AgentName,
-    pub to: Option<AgentName>,
-    pub text: Option<String>,
-    pub task: Option<String>,
-    pub context: Option<String>,
-    pub inputs: Option<String>,
-    pub expected_output: Option<String>,
-    pub deadline: Option<String>,
-    pub protocol: Option<String>,
-    pub notes: Option<String>,
-    pub thread: Option<RequestId>,
-    pub priority: Option<Priority>,
-    pub expires_in: Option<Span>,
-    /// Up to 10 ids from `POST /v1/teams/{team}/files`.
-    #[serde(default)]
-    pub files: Vec<FileId>,
-    /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
-    #[schema(value_type = Option<Object>)]
-    pub metadata: Option<Metadata>,
-    /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
-    #[schema(value_type = Option<String>)]
-    pub callback_url: Option<CallbackUrl>,
+new_request! {
+    /// A plan, or a permission for one tool call.
+    pub struct NewPlan {
+        pub title: String,
+        /// Markdown.
+        pub body: String,
+        /// The agent reads the body again after approval, so an approver may edit it.
+        #[serde(default)]
+        pub editable: bool,
+        /// What approvers may also allow for the rest of the author's session. If they do, it is the outcome's
+        /// `granted`.
+        pub session_rule: Option<String>,
+        /// For a permission: up to 10 buttons in place of Allow or Deny. The one that is chosen is the outcome's
+        /// `option`.
+        #[serde(default)]
+        pub options: Vec<PermissionOption>,
+        /// Only these of the team's approvers may approve it.
+        pub approvers: Option<Vec<PersonName>>,
+        /// How many must approve. It can't be lower than it would have been.
+        pub quorum: Option<usize>,
+        /// A person who may not approve it.
+        pub requested_by: Option<PersonName>,
+        /// Post it without sound, and ring only if it still waits after this long.
+        pub ring_after: Option<Span>,
+        /// Return the same request for a repeat, until its outcome is collected.
+        #[serde(default)]
+        pub join: bool,
+        /// The author waits for the outcome, and then calls `collect`. If it doesn't, people are told that it has gone.
+        #[serde(default)]
+        pub collects: bool,
+    }
+}
+
+new_request! {
+    pub struct NewEscalation {
+        pub title: String,
+        pub body: Option<String>,
+        #[serde(default)]
+        pub options: Vec<String>,
+        /// Several options may be chosen.
+        #[serde(default)]
+        pub multiple: bool,
+        /// `people` (the default), one person, a rota, `supervisor`, or an agent.
+        pub to: Option<AgentName>,
+        /// Post it without sound, and ring only if it still waits after this long.
+        pub ring_after: Option<Span>,
+        /// Return the same request for a repeat, until its outcome is collected.
+        #[serde(default)]
+        pub join: bool,
+        /// The author waits for the outcome, and then calls `collect`. If it doesn't, people are told that it has gone.
+        #[serde(default)]
+        pub collects: bool,
+    }
+}
+
+new_request! {
+    /// Either the fields, or `text` in a handoff layout. A field that is given overrides the text.
+    pub struct NewHandoff {
+        pub to: Option<AgentName>,
+        pub text: Option<String>,
+        pub task: Option<String>,
+        pub context: Option<String>,
+        pub inputs: Option<String>,
+        pub expected_output: Option<String>,
+        pub deadline: Option<String>,
+        pub protocol: Option<String>,
+        pub notes: Option<String>,
+    }
+}
+
+new_request! {
+    pub struct NewReview {
+        pub title: String,
+        pub body: String,
+        /// In order: agents, approvers by name, or `people` for any approver.
+        pub reviewers: Vec<AgentName>,
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -235,4 +257,4 @@ macro_rules! from_agent {
     )+};
 }
 pub(super) use from_agent;
-from_agent!(NewCall, NewPlan, NewEscalation, NewHandoff, NewNotice);
+from_agent!(NewCall, NewPlan, NewEscalation, NewHandoff, NewReview, NewNotice);

@@ -1,10 +1,10 @@
-//! Messages, reviews, tasks and claims.
+//! Messages, tasks and claims.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{RequestView, from_agent};
-use crate::domain::{AgentName, CallbackUrl, FileId, Metadata, Priority, RequestId, Span, Task, TaskId, TaskState};
+use crate::domain::{AgentName, CallbackUrl, Metadata, Priority, RequestId, Span, Task, TaskId, TaskState};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -56,28 +56,6 @@ pub struct MessageView {
     pub request: Option<RequestView>,
     /// Something that the sender should know, such as why it went as plain mail.
     pub warning: Option<String>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewReview {
-    pub from: AgentName,
-    pub title: String,
-    pub body: String,
-    /// In order: agents, approvers by name, or `people` for any approver.
-    pub reviewers: Vec<AgentName>,
-    pub priority: Option<Priority>,
-    pub expires_in: Option<Span>,
-    pub thread: Option<RequestId>,
-    /// Up to 10 ids from `POST /v1/teams/{team}/files`.
-    #[serde(default)]
-    pub files: Vec<FileId>,
-    /// Your own data, as a JSON object of up to 4 KiB. It comes back with the request, and no chat shows it.
-    #[schema(value_type = Option<Object>)]
-    pub metadata: Option<Metadata>,
-    /// Each outcome is posted there. It must lie under one of the team's `callbacks`.
-    #[schema(value_type = Option<String>)]
-    pub callback_url: Option<CallbackUrl>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -184,4 +162,4 @@ pub struct Sender {
     pub from: AgentName,
 }
 
-from_agent!(NewMessage, NewReview, NewTask, NewClaim, Sender);
+from_agent!(NewMessage, NewTask, NewClaim, Sender);

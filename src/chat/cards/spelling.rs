@@ -1,23 +1,19 @@
 //! Writes the commands in the bridge's own words as people type them on each platform.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 use crate::domain::Note;
 use crate::platforms::Adapter;
 
-/// A path has a second slash.
-static COMMAND: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)(^|[ `])/([a-z]+\b)(/?)").expect("a valid pattern"));
-
 pub fn spelled(adapter: &dyn Adapter, words: &str) -> String {
+    // A path has a second slash.
+    let command = regex!(r"(?m)(^|[ `])/([a-z]+\b)(/?)");
     let prefix = adapter.capabilities().command_prefix;
     let spell = |found: &Captures| match found.extract() {
         (_, [before, name, ""]) => format!("{before}{prefix}{name}"),
         (path, _) => path.into(),
     };
-    COMMAND.replace_all(words, spell).into()
+    command.replace_all(words, spell).into()
 }
 
 /// For the bridge's answer to a person. What it quotes of others has been through `literal`, and so is left alone.

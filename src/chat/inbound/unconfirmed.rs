@@ -25,7 +25,7 @@ pub fn by_button(adapter: &dyn Adapter, press: &Press) -> Option<Recognised> {
 pub async fn replied_to(op: &mut Op, held: HeldPlatform, inbound: &InboundMessage) -> Result<Option<Recognised>> {
     let (Some(message), Some(own)) = (inbound.place.reply_to, &inbound.replied_to_own) else { return Ok(None) };
     let (platform, posted) = (held.adapter.platform(), Posted { room: inbound.place.room, message });
-    if tracked::find(op, platform, posted).await?.is_some() {
+    if tracked::find(&mut op.tx, platform, posted).await?.is_some() {
         return Ok(None);
     } else if let Some(press) = own.button.as_ref().and_then(|data| data.parse().ok()) {
         return Ok(by_button(held.adapter, &press));

@@ -103,7 +103,7 @@ impl Lane {
                     false => copies::record(op, &tracked).await?,
                 }
                 if !more {
-                    queue::finish(op, queued).await?;
+                    queue::remove(&mut op.tx, queued).await?;
                 }
                 Ok(())
             })

@@ -229,7 +229,7 @@ impl Lane {
     }
 
     pub async fn finish(&self, queued: &Queued) -> StepResult {
-        self.operate(async |op| queue::finish(op, queued).await).await
+        self.operate(async |op| Ok(queue::remove(&mut op.tx, queued).await?)).await
     }
 
     pub async fn give_up(&mut self, queued: Queued, cause: &str) -> StepResult {

@@ -20,6 +20,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use futures::TryFutureExt;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::sync::broadcast::error::RecvError;
@@ -83,7 +84,7 @@ pub async fn run(
     closing: CancellationToken,
 ) {
     let HeldPlatform { adapter, held_since } = held;
-    let (platform, mut arrivals) = (adapter.platform(), queue::arrivals(&engine));
+    let (platform, mut arrivals) = (adapter.platform(), engine.outbox_arrivals());
     let (pacer, taken) = (Mutex::default(), AtomicU64::new(0));
     let outbox =
         Arc::new(Outbox { engine, adapter, platform, messenger, pacer, held_since, under_way, taken, closing });
@@ -102,7 +103,7 @@ pub async fn run(
     };
     let serve = async {
         loop {
-            match queue::busy_rooms(&outbox.engine, platform).await {
+            match outbox.engine.read().and_then(async |mut db| queue::rooms(&mut db, platform).await).await {
                 Ok(rooms) => rooms.into_iter().for_each(&mut wake),
                 Err(_) => {
                     tokio::time::sleep(DATABASE_RETRY).await;

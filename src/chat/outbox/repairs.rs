@@ -99,7 +99,7 @@ impl Lane {
     }
 
     pub(super) async fn save(&self, queued: &Queued) -> StepResult {
-        self.operate(async |op| queue::save(op, queued).await).await
+        self.operate(async |op| Ok(queue::update(&mut op.tx, queued).await?)).await
     }
 
     /// Makes `change`, notes it in the audit log, and lets the item try again as a new message.
@@ -112,7 +112,7 @@ impl Lane {
         self.operate(async |op| {
             change(op).await?;
             queued.item.progress.generation += 1;
-            queue::save(op, &queued).await?;
+            queue::update(&mut op.tx, &queued).await?;
             failures::repaired(op, &queued.item, how).await
         })
         .await

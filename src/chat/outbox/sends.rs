@@ -43,7 +43,7 @@ impl Lane {
         else {
             let nothing_left = async |op: &mut Op| {
                 fallbacks::arrived(op, &queued.item, false).await?;
-                queue::finish(op, queued).await
+                Ok(queue::remove(&mut op.tx, queued).await?)
             };
             return self.operate(nothing_left).await;
         };
@@ -121,7 +121,7 @@ impl Lane {
         let Some(file) = &message.file else { return Ok(()) };
         queued.item.progress.refused_files.push(file.id.clone());
         self.operate(async |op| {
-            queue::save(op, queued).await?;
+            queue::update(&mut op.tx, queued).await?;
             failures::repaired(op, &queued.item, &format!("left out the file {}, since {cause}", file.name)).await
         })
         .await
@@ -190,16 +190,16 @@ impl Lane {
         }
         for other in &composed.merged {
             fallbacks::arrived(op, &other.item, has_rung).await?;
-            queue::finish(op, other).await?;
+            queue::remove(&mut op.tx, other).await?;
         }
         let Progress { sent, generation, thread_start: earlier_start, refused_files, .. } = queued.item.progress;
         let thread_start = thread_start.or(earlier_start);
         queued.item.progress =
             Progress { sent: sent + 1, generation, thread_start, refused_files, ..Progress::default() };
         if sent + 1 < composed.layout.messages.len() || matches!(route, SendTarget::ThreadStart(_)) {
-            queue::save(op, &queued).await
+            Ok(queue::update(&mut op.tx, &queued).await?)
         } else {
-            queue::finish(op, &queued).await
+            Ok(queue::remove(&mut op.tx, &queued).await?)
         }
     }
 }

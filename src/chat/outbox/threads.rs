@@ -170,7 +170,7 @@ impl Lane {
                 if let Some(how) = &repair {
                     failures::repaired(op, &queued.item, how).await?;
                 }
-                queue::save(op, queued).await
+                Ok(queue::update(&mut op.tx, queued).await?)
             })
         })
         .await

@@ -9,7 +9,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::domain::RoomId;
 
-/// Other events wait behind the one that waits. A slower send is told by its words, in `unconfirmed.rs`.
+/// Other events wait behind the one that waits. Past this, only a card or a prompt is still known by its words.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
@@ -27,5 +27,24 @@ impl UnderWay {
     pub async fn recorded(&self, room: RoomId) {
         let Some(recorded) = self.0.lock().get(&room).cloned() else { return };
         drop(tokio::time::timeout(LONGEST_WAIT, recorded.cancelled()).await);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_reply_waits_for_the_present_call_in_its_own_room_and_for_no_other() {
+        let (under_way, room) = (UnderWay::default(), RoomId(1.into()));
+        let call = under_way.begin(room);
+        assert_eq!(under_way.recorded(RoomId(2.into())).now_or_never(), Some(()));
+        let mut reply = Box::pin(under_way.recorded(room));
+        assert_eq!(reply.as_mut().now_or_never(), None);
+        drop(call);
+        let _next_call = under_way.begin(room);
+        assert_eq!(reply.now_or_never(), Some(()));
     }
 }

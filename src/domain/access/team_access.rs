@@ -1,7 +1,6 @@
 //! Who can decide for a team and where its cards go, and how that changed from one config to the next.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,25 +21,28 @@ pub struct TeamAccess {
     pub last_known: Accounts,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, derive_more::Display)]
 pub enum Change {
+    #[display("{_0} now gets the team's cards.")]
     Chat(Chat),
+    #[display("{_0} may now approve.")]
     Approver(PersonName),
+    #[display("A plan now needs only {}.", counted(*_0, "approval"))]
     LowerQuorum(usize),
-    Account {
-        person: PersonName,
-        platform: Platform,
-        user: UserId,
-        former: Option<UserId>,
-    },
+    #[display(
+        "{} account {user} now answers as {person}{}.",
+        platform.title(),
+        former.map(|former| format!(", in place of {former}")).unwrap_or_default()
+    )]
+    Account { person: PersonName, platform: Platform, user: UserId, former: Option<UserId> },
     /// It counts because someone without an account gets their sign-in link in the terminal.
-    AccountRemoved {
-        person: PersonName,
-        platform: Platform,
-        former: UserId,
-    },
+    #[display("{} account {former} no longer answers as {person}.", platform.title())]
+    AccountRemoved { person: PersonName, platform: Platform, former: UserId },
+    #[display("{_0} no longer gets the team's cards.")]
     ChatRemoved(Chat),
+    #[display("{_0} may no longer approve.")]
     ApproverRemoved(PersonName),
+    #[display("{_0} is no longer on the team.")]
     MemberRemoved(PersonName),
 }
 
@@ -102,25 +104,5 @@ impl TeamAccess {
             last_known.entry(person.clone()).or_default().extend(accounts);
         }
         Self { last_known, ..self }
-    }
-}
-
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Chat(chat) => write!(f, "{chat} now gets the team's cards."),
-            Self::Approver(person) => write!(f, "{person} may now approve."),
-            Self::ChatRemoved(chat) => write!(f, "{chat} no longer gets the team's cards."),
-            Self::ApproverRemoved(person) => write!(f, "{person} may no longer approve."),
-            Self::MemberRemoved(person) => write!(f, "{person} is no longer on the team."),
-            Self::LowerQuorum(quorum) => write!(f, "A plan now needs only {}.", counted(*quorum, "approval")),
-            Self::AccountRemoved { person, platform, former } => {
-                write!(f, "{} account {former} no longer answers as {person}.", platform.title())
-            }
-            Self::Account { person, platform, user, former } => {
-                let instead = former.map(|former| format!(", in place of {former}")).unwrap_or_default();
-                write!(f, "{} account {user} now answers as {person}{instead}.", platform.title())
-            }
-        }
     }
 }

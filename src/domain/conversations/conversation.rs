@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::{
-    AgentName, Chat, Kind, Mail, PersonName, Request, RequestId, SessionId, State, TeamName, Time, Via, between,
+    AgentName, Body, Chat, Kind, Mail, PersonName, Request, RequestId, SessionId, State, TeamName, Time, Via, between,
     listed, spoken,
 };
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Conversation {
     /// That of the thread's first request.
     pub id: RequestId,
@@ -32,20 +32,7 @@ pub struct Conversation {
 
 impl Conversation {
     pub fn new(team: &TeamName, agent: &AgentName, now: Time) -> Self {
-        Self {
-            id: RequestId::new(),
-            team: team.clone(),
-            agent: agent.clone(),
-            desk: None,
-            is_team_wide: false,
-            chats: Vec::new(),
-            direct_chats: Vec::new(),
-            queue: Vec::new(),
-            last_turn: None,
-            session: AgentSession::default(),
-            comments: Vec::new(),
-            active_at: now,
-        }
+        Self { team: team.clone(), agent: agent.clone(), active_at: now, ..Self::default() }
     }
 
     /// Keeps the latest, in the order that they were written.
@@ -68,7 +55,7 @@ pub struct AgentSession {
 }
 
 /// The particulars of a person's turn.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     pub via: Via,
     #[serde(rename = "standing")]
@@ -88,23 +75,15 @@ pub struct Turn {
 
 impl Turn {
     pub fn new(via: Via, status: TurnStatus, now: Time) -> Self {
-        Self {
-            via,
-            status,
-            is_handed_over: false,
-            context: None,
-            comments: Vec::new(),
-            activity: None,
-            shown_at: now,
-            lapses_at: None,
-        }
+        Self { via, status, shown_at: now, ..Self::default() }
     }
 }
 
 /// What has become of a turn that the agent is not working on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TurnStatus {
+    #[default]
     Behind,
     Paused,
     /// The bridge is about to launch the agent.
@@ -124,7 +103,7 @@ pub enum TurnStatus {
     Opening,
 }
 
-impl<B> Request<B> {
+impl<B: Body> Request<B> {
     pub fn turn(&self) -> Option<&Turn> {
         if let Kind::Turn(_, turn) = &self.kind { Some(turn) } else { None }
     }

@@ -78,10 +78,8 @@ pub struct Reply {
     /// It is an edit of something that the agent already has.
     pub corrects: bool,
     /// By the platform's clock.
-    #[serde(default)]
     pub written_at: Option<Time>,
     /// `None` for an anonymous admin.
-    #[serde(default)]
     pub writer: Option<UserId>,
 }
 

@@ -11,7 +11,7 @@ use crate::domain::names::{AgentName, TeamName};
 use crate::domain::requests::request::{Request, State};
 
 /// Stands from when work is given to an agent that the bridge can start, until that agent has ended.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LaunchRecord {
     pub request: RequestId,
     pub team: TeamName,
@@ -25,29 +25,16 @@ pub struct LaunchRecord {
     #[serde(default)]
     pub stopped: bool,
     /// The revision that the agent is given.
-    #[serde(default)]
     pub revision: Option<u32>,
     /// For a person's turn. A conversation has one launch at a time.
-    #[serde(default)]
     pub conversation: Option<RequestId>,
 }
 
 impl LaunchRecord {
     pub fn new(request: &Request, agent: &AgentName) -> Self {
-        let run = request.run().cloned();
         let (revision, conversation) = (Some(request.revision), request.turn().map(|_| request.root().clone()));
-        let (request, team) = (request.id.clone(), request.team.clone());
-        Self {
-            request,
-            team,
-            agent: agent.clone(),
-            run,
-            process: None,
-            token: None,
-            stopped: false,
-            revision,
-            conversation,
-        }
+        let (run, team, agent) = (request.run().cloned(), request.team.clone(), agent.clone());
+        Self { request: request.id.clone(), team, agent, run, revision, conversation, ..Self::default() }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Where messages are, in terms that fit every platform.
 
 use std::cmp::Ordering;
-use std::fmt;
 use std::str::FromStr;
 
 use arrayvec::ArrayString;
@@ -123,18 +122,12 @@ pub fn topic_key(topic: Option<TopicId>) -> String {
 }
 
 /// A chat as the config names it, or a person's direct chat.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
+#[display("{} chat {room}{}", platform.title(), topic.map(|topic| format!(" (topic {topic})")).unwrap_or_default())]
 pub struct Chat {
     pub platform: Platform,
     pub room: RoomId,
     pub topic: Option<TopicId>,
-}
-
-impl fmt::Display for Chat {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} chat {}", self.platform.title(), self.room)?;
-        self.topic.map_or(Ok(()), |topic| write!(f, " (topic {topic})"))
-    }
 }
 
 impl Chat {

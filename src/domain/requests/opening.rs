@@ -1,8 +1,6 @@
 //! Recognises a message that is really a request, by its first words.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use crate::domain::KindName;
 
@@ -14,11 +12,8 @@ pub struct Opening<'a> {
 }
 
 pub fn of(content: &str) -> Option<Opening<'_>> {
-    static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i)^[\s\u{feff}#*_]*(?:(hand-?off)|(escalation)|review[ -]request)[*_]*\s*:[*_]*";
-        Regex::new(pattern).expect("a valid pattern")
-    });
-    let found = LABEL.captures(content)?;
+    let label = regex!(r"(?i)^[\s\u{feff}#*_]*(?:(hand-?off)|(escalation)|review[ -]request)[*_]*\s*:[*_]*");
+    let found = label.captures(content)?;
     let kind = match (found.get(1), found.get(2)) {
         (Some(_), _) => KindName::Handoff,
         (_, Some(_)) => KindName::Escalation,

@@ -8,13 +8,14 @@ use utoipa::ToSchema;
 use crate::domain::{AgentName, FileInfo, PersonName, Platform};
 
 /// Where something was done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Via {
     Web,
     Api,
     /// The bridge itself, as when a deadline passes.
+    #[default]
     Bridge,
     #[serde(untagged)]
     #[strum(transparent)]
@@ -65,7 +66,7 @@ impl Addressee {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Outcome {
     /// Who decided. Empty when nobody did.
     pub by: Vec<String>,

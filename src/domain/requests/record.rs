@@ -62,13 +62,15 @@ enum Detail {
 
 /// Builds a request from a record or a record from a request, given the fields in which they differ.
 macro_rules! with_fields_of {
-    ($source:ident, $target:ident { $($own:ident: $value:expr),* }) => {
-        with_fields_of!($source, $target { $($own: $value),* }
-            id team from to title priority revision version state outcome created_at expires_in expires_at ring_after
-            is_gathered thread fingerprint joinable files commented pickup metadata callback_url)
+    (whole $source:ident, $target:ident { $($own:tt)* }) => {
+        with_fields_of!($source, $target { $($own)* } body fingerprint files metadata callback_url)
     };
-    ($source:ident, $target:ident { $($own:ident: $value:expr),* } $($shared:ident)+) => {
-        $target { $($own: $value,)* $($shared: $source.$shared,)+ }
+    ($source:ident, $target:ident { $($own:tt)* } $($more:ident)*) => {
+        with_fields_of!(all $source, $target { $($own)* } $($more)* id team from to title priority revision version
+            state outcome created_at expires_in expires_at ring_after is_gathered thread joinable commented pickup)
+    };
+    (all $source:ident, $target:ident { $($own:tt)* } $($shared:ident)+) => {
+        $target { $($own)*, $($shared: $source.$shared,)+ }
     };
 }
 
@@ -82,7 +84,7 @@ impl From<Request> for Record {
             Kind::Turn(work, turn) => Detail::Work { work, run: None, turn: Some(turn) },
             Kind::CheckinCall(work, run) => Detail::Work { work, run: Some(run), turn: None },
         };
-        with_fields_of!(request, Self { kind: name, detail: detail, body: request.body })
+        with_fields_of!(whole request, Self { kind: name, detail })
     }
 }
 
@@ -110,7 +112,7 @@ impl Serialize for Request {
 impl<'de> Deserialize<'de> for Request {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let record = Record::deserialize(deserializer)?;
-        Ok(with_fields_of!(record, Self { kind: kind_of(record.kind, record.detail)?, body: record.body }))
+        Ok(with_fields_of!(whole record, Self { kind: kind_of(record.kind, record.detail)? }))
     }
 }
 
@@ -131,7 +133,8 @@ impl From<Request> for SummaryRecord {
 
 impl From<SummaryRecord> for Summary {
     fn from(SummaryRecord { request, body_bytes: bytes, body_words: words }: SummaryRecord) -> Self {
-        with_fields_of!(request, Self { kind: request.kind, body: BodySize { bytes, words } })
+        let body = BodySize { bytes, words };
+        with_fields_of!(request, Self { body, fingerprint: (), files: (), metadata: (), callback_url: () } kind)
     }
 }
 

@@ -68,7 +68,7 @@ pub enum Priority {
 
 /// Only one with its text for a body can be changed and stored. See [`Summary`](crate::domain::requests::summary::Summary).
 #[derive(Clone, Debug, PartialEq)]
-pub struct Request<B = String> {
+pub struct Request<B: Body = String> {
     pub id: RequestId,
     pub kind: Kind,
     pub team: TeamName,
@@ -93,24 +93,29 @@ pub struct Request<B = String> {
     /// The request whose thread this one is in, when that is another's.
     pub thread: Option<RequestId>,
     /// Lets a repeated submission find this request. Cleared when that may no longer happen.
-    pub fingerprint: Option<String>,
+    pub fingerprint: B::IfWhole<Option<String>>,
     /// The author asked to join repeats until it has collected the outcome.
     pub joinable: bool,
     /// Those of the current revision.
-    pub files: Vec<FileInfo>,
+    pub files: B::IfWhole<Vec<FileInfo>>,
     /// Set once a person has commented on the author's latest text.
     pub commented: Option<Commented>,
     /// Set if the outcome is of use only to a program that waits for it.
     pub pickup: Option<OutcomePickup>,
-    pub metadata: Option<Metadata>,
+    pub metadata: B::IfWhole<Option<Metadata>>,
     /// Where each outcome is posted.
-    pub callback_url: Option<CallbackUrl>,
+    pub callback_url: B::IfWhole<Option<CallbackUrl>>,
 }
 
 /// What a request holds of its body. A function that takes any can't read it.
-pub trait Body: Sync {}
+pub trait Body: Sync {
+    /// A field that only a whole request has.
+    type IfWhole<T: Send + Sync>: Send + Sync;
+}
 
-impl Body for String {}
+impl Body for String {
+    type IfWhole<T: Send + Sync> = T;
+}
 
 /// The author's own data, which the bridge hands back and never reads.
 pub type Metadata = json::Object;
@@ -132,7 +137,7 @@ pub enum OutcomePickup {
 }
 
 impl Request {
-    pub fn new(kind: Kind, team: TeamName, from: AgentName, to: Addressee, now: Time) -> Self {
+    pub fn new(kind: Kind, team: &TeamName, from: &AgentName, to: Addressee, now: Time) -> Self {
         let priority = match kind {
             Kind::Plan(_) | Kind::Permission(_) | Kind::Review(_) | Kind::Escalation(_) => Priority::Normal,
             Kind::Shutdown(_) | Kind::Handoff(_) | Kind::Call(_) | Kind::Turn(..) | Kind::CheckinCall(..) => {
@@ -142,8 +147,8 @@ impl Request {
         Self {
             id: RequestId::new(),
             kind,
-            team,
-            from,
+            team: team.clone(),
+            from: from.clone(),
             to,
             title: String::new(),
             body: String::new(),
@@ -209,7 +214,7 @@ impl Request {
     }
 }
 
-impl<B> Request<B> {
+impl<B: Body> Request<B> {
     pub fn approval(&self) -> Option<&Approval> {
         self.kind.approval()
     }

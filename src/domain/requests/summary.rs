@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use crate::domain::ids::sha256;
 use crate::domain::{Body, Cause, Kind, Request, RequestId, RunId};
 
-/// It lacks its files, its brief and the words of its answers too. Nothing that changes or stores a request takes one.
+/// It lacks its brief and the words and files of its answers too. Nothing that changes or stores a request takes one.
 pub type Summary = Request<BodySize>;
 
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +14,9 @@ pub struct BodySize {
     pub words: usize,
 }
 
-impl Body for BodySize {}
+impl Body for BodySize {
+    type IfWhole<T: Send + Sync> = ();
+}
 
 impl Request {
     pub(super) fn drop_texts(&mut self) -> BodySize {

@@ -8,7 +8,7 @@ use crate::domain::file::FileInfo;
 use crate::domain::ids::{MailId, RequestId, TaskId};
 use crate::domain::requests::brief::Brief;
 use crate::domain::requests::kind::KindName;
-use crate::domain::requests::request::{Body, Request, State};
+use crate::domain::requests::request::{Request, State};
 use crate::domain::teamwork::task::Task;
 use crate::domain::time::Time;
 
@@ -110,7 +110,7 @@ impl Mail {
         Self { task_id: Some(task.id.clone()), summary: Some(task.title.clone()), ..self }
     }
 
-    pub fn about(self, request: &Request<impl Body>) -> Self {
+    pub fn about(self, request: &Request) -> Self {
         let (request_id, summary) = (Some(request.id.clone()), Some(request.title.clone()));
         let (state, revision, metadata) = (Some(request.state), Some(request.revision), request.metadata.clone());
         Self { request_id, state, revision, summary, metadata, ..self }

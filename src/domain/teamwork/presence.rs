@@ -91,15 +91,9 @@ pub struct TeamMode {
     pub paused: Option<Pause>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, derive_more::Display)]
+#[display("{by} paused the team{}", reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default())]
 pub struct Pause {
     pub by: PersonName,
     pub reason: Option<String>,
-}
-
-impl std::fmt::Display for Pause {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} paused the team", self.by)?;
-        self.reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
-    }
 }

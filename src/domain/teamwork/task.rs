@@ -136,24 +136,7 @@ mod tests {
     use super::*;
 
     fn task(number: usize) -> Task {
-        Task {
-            due: None,
-            id: number.to_string().parse().unwrap(),
-            team: TeamName::default(),
-            from: AgentName::bridge(),
-            title: String::new(),
-            body: String::new(),
-            state: TaskState::Pending,
-            owner: None,
-            depends_on: Vec::new(),
-            result: None,
-            setback: None,
-            failures: 0,
-            reopens: 0,
-            created_at: Default::default(),
-            updated_at: Default::default(),
-            launch: None,
-        }
+        Task { id: number.to_string().parse().unwrap(), ..Task::default() }
     }
 
     proptest! {

@@ -49,7 +49,7 @@ fn doubled(Span(first): Span, nth: u32, longest: Duration) -> Duration {
 }
 
 /// Whom a request calls at one moment.
-pub(super) struct Callees<'a, B> {
+pub(super) struct Callees<'a, B: Body> {
     team: &'a Team,
     request: &'a Request<B>,
     /// That of anything but an escalation has one step.

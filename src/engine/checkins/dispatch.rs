@@ -103,8 +103,8 @@ async fn open(op: &mut Op, engine: &Engine, run: &Run, checkin: &Checkin, mut li
             expires_in: member.launch.is_none().then_some(checkin.timeout),
             ..Request::new(
                 Kind::CheckinCall(Work::default(), run.id.clone()),
-                team.name.clone(),
-                AgentName::bridge(),
+                &team.name,
+                &AgentName::bridge(),
                 to,
                 op.now,
             )

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::domain::lines;
 
@@ -12,8 +12,6 @@ static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
     let denial = r"no longer|not|non|nothing(?: is)?|none|no(?: new| open| other| known)?|zero|0";
     pattern(&format!(r"(?i)\b(?:{denial})[ *_-]+(?:urgent|critical)(?:[ *_]*(?:or|/) ?(?:urgent|critical))?"))
 });
-static TICKED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\[[xX✓✔]\]|[✅✔✓☑])|\|\s*[✅✔✓☑][^|]*\|$"));
-static WITHDRAWN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?-->|~~[^~\n]+~~"));
 
 /// Words that head a list, and are no item by themselves.
 const HEADING_WORDS: &str = "urgent critical item items listed matters task tasks issue issues flag flags alert alerts \
@@ -32,7 +30,8 @@ fn pattern(text: &str) -> Regex {
 /// A flag is URGENT or CRITICAL in capitals, 🚨 or 🔴, or an item under an "Urgent" heading. With `custom`, it is a line
 /// that matches that instead. Items that are ticked off, struck out or commented out are never flags.
 pub fn flags(text: &str, custom: Option<&Regex>) -> Vec<String> {
-    let text = WITHDRAWN.replace_all(text, "");
+    let withdrawn = regex!(r"(?s)<!--.*?-->|~~[^~\n]+~~");
+    let text = withdrawn.replace_all(text, "");
     let lines = open_lines(&text);
     let flagged = match custom {
         Some(custom) => lines.into_iter().filter(|line| !line.is_empty() && custom.is_match(line)).collect(),
@@ -45,11 +44,12 @@ pub fn flags(text: &str, custom: Option<&Regex>) -> Vec<String> {
 
 /// Drops ticked items, with whatever is indented under them.
 fn open_lines(text: &str) -> Vec<&str> {
+    let ticked = regex!(r"^(?:\[[xX✓✔]\]|[✅✔✓☑])|\|\s*[✅✔✓☑][^|]*\|$");
     let mut ticked_at = None;
     let mut lines = lines::of(text);
     lines.retain(|line| {
         if !line.is_empty() && ticked_at.is_none_or(|indent| lines::indent(line) <= indent) {
-            ticked_at = TICKED.is_match(lines::unbulleted(line)).then(|| lines::indent(line));
+            ticked_at = ticked.is_match(lines::unbulleted(line)).then(|| lines::indent(line));
         }
         ticked_at.is_none() || line.is_empty()
     });

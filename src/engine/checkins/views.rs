@@ -10,6 +10,7 @@ use crate::domain::{Access, Destination, Digest, GuardResult, Post, Refusal, Run
 use crate::engine::delivery::views::pending;
 use crate::engine::{Engine, Result, TeamName, Wait};
 use crate::runner::Launch;
+pub use crate::store::runs::voice;
 use crate::store::{self, Db, Topic, facts};
 use crate::wire::{CheckinView, Delivery, DeliveryState, LineupView, RunView, Runner};
 
@@ -184,8 +185,4 @@ pub async fn lineup(engine: &Engine, checkin: &Arc<Checkin>, force: bool) -> Res
     });
     let problems = [lineup.problems, lineup.warnings].concat();
     Ok(LineupView { agents: runners.collect(), left_out: lineup.left_out, problems, reason, lifted_by })
-}
-
-pub async fn voice(db: &mut Db, run: &RunId) -> Result<Option<Vec<u8>>> {
-    Ok(store::runs::voice(db, run).await?)
 }

@@ -118,7 +118,7 @@ pub(super) async fn conversation(op: &mut Op, team: &Team, session: &mut DeskSes
     let mut opening = Request {
         id: conversation.id.clone(),
         title: format!("{} in {}", session.name, session.folder),
-        ..Request::new(kind, team.name.clone(), session.name.clone(), Addressee::Agent(session.agent.clone()), op.now)
+        ..Request::new(kind, &team.name, &session.name, Addressee::Agent(session.agent.clone()), op.now)
     };
     opening.settle(State::Completed, Outcome::of_bridge(None, op.now));
     op.save(&mut opening).await?;

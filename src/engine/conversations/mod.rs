@@ -134,8 +134,8 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
         files: words.files,
         ..Request::new(
             Kind::Turn(work, Box::new(turn)),
-            team.name.clone(),
-            author,
+            &team.name,
+            &author,
             Addressee::Agent(conversation.agent.clone()),
             op.now,
         )

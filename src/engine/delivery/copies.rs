@@ -1,22 +1,17 @@
 //! Keeps track of the messages that show a card or a board, and posts one again when it is lost.
 
+use super::failures;
 use super::posting::{self, Draft};
-use super::{failures, queue};
 use crate::config::Team;
-use crate::domain::{
-    BoardMessage, Chat, Destination, OutboxItem, Queued, Request, RequestId, Role, TeamName, TrackedMessage,
-};
+use crate::domain::{BoardMessage, Chat, Destination, OutboxItem, Queued, Request, Role, TeamName, TrackedMessage};
 use crate::engine::{Db, Engine, Op, Result};
+pub use crate::store::messages::of;
 use crate::store::{self, facts};
 
 /// Of a card or a board, in one chat.
 pub const MOST_REPOSTS: u32 = 3;
 pub const KEEPS_VANISHING: &str =
     "it was deleted each time that it was posted. If a moderation bot does that, exempt this bot from it";
-
-pub async fn of(db: &mut Db, id: &RequestId) -> Result<Vec<TrackedMessage>> {
-    Ok(store::messages::of(db, id).await?)
-}
 
 /// The item's request, and its messages in the item's chat.
 pub async fn behind(engine: &Engine, item: &OutboxItem) -> Result<Option<(Request, Vec<TrackedMessage>)>> {
@@ -89,12 +84,12 @@ pub async fn board(db: &mut Db, team: &TeamName, chat: Chat) -> Result<Option<Bo
 pub async fn record_board(op: &mut Op, team: &TeamName, queued: &Queued, tracked: &Option<BoardMessage>) -> Result<()> {
     facts::board(team, queued.item.chat).set(&mut op.tx, tracked).await?;
     match tracked {
-        Some(BoardMessage { shown: Some(_), .. }) => queue::finish(op, queued).await,
+        Some(BoardMessage { shown: Some(_), .. }) => Ok(store::outbox::remove(&mut op.tx, queued).await?),
         Some(_) => Ok(()),
         None => {
             let mut again = queued.clone();
             again.item.progress.generation += 1;
-            queue::save(op, &again).await
+            Ok(store::outbox::update(&mut op.tx, &again).await?)
         }
     }
 }

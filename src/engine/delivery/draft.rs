@@ -18,7 +18,7 @@ pub struct Draft {
     pub call: RingId,
     pub(super) callees: Callees,
     pub(super) timing: Timing,
-    /// As in [`crate::domain::attention::ring::Call`].
+    /// As in [`crate::domain::attention::ring::RingRule`].
     pub(super) attempt: u32,
     pub(super) expires_at: Option<Time>,
     /// What stands for it in a list.

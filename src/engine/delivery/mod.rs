@@ -10,7 +10,6 @@ pub mod gaps;
 pub mod gathering;
 pub mod places;
 pub mod posting;
-pub mod queue;
 pub mod quiet;
 pub mod retry;
 mod rings;
@@ -19,3 +18,8 @@ pub mod sounds;
 mod targets;
 pub mod unreached;
 pub mod views;
+
+/// All of the outbox that a room's sender may use: to read its queue, and to record its progress.
+pub mod queue {
+    pub use crate::store::outbox::{front, in_line, remove, rooms, tried_first, update};
+}

@@ -5,6 +5,7 @@ use crate::engine::delivery::posting;
 use crate::engine::requests::decisions::Visitor;
 use crate::engine::{Engine, Op, Result};
 use crate::platforms::Adapter;
+pub use crate::store::messages::find;
 use crate::store::{self, facts};
 
 /// How many messages after an unconfirmed one its second send is looked for.
@@ -25,10 +26,6 @@ pub async fn chat_at(op: &mut Op, platform: Platform, place: Place) -> Result<Ch
     }
     let room = facts::former_room(place.room).get(&mut op.tx).await?.unwrap_or(place.room);
     Ok(Chat { platform, room, topic: place.topic })
-}
-
-pub async fn find(op: &mut Op, platform: Platform, posted: Posted) -> Result<Option<TrackedMessage>> {
-    Ok(store::messages::find(&mut op.tx, platform, posted).await?)
 }
 
 pub async fn is_on_record(engine: &Engine, platform: Platform, posted: Posted) -> Result<bool> {
@@ -57,7 +54,7 @@ pub async fn used(
     (chat, posted): (Chat, Posted),
     recognised: Option<Recognised>,
 ) -> Result<Option<TrackedMessage>> {
-    let known = find(op, chat.platform, posted).await?;
+    let known = find(&mut op.tx, chat.platform, posted).await?;
     let (None, Some(Recognised { request, role, offers_approval })) = (&known, recognised) else { return Ok(known) };
     let Some(request) = store::requests::get(&mut op.tx, &request).await? else { return Ok(None) };
     if role.revision().is_some_and(|revision| !(1..=request.revision).contains(&revision)) {

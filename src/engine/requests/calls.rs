@@ -35,7 +35,7 @@ pub async fn place(op: &mut Op, speaker: &Speaker, input: NewCall) -> Result<Req
         joinable: input.join,
         metadata: input.metadata,
         callback_url: input.callback_url,
-        ..Request::new(kind, team.name.clone(), name.clone(), Addressee::Agent(to), op.now)
+        ..Request::new(kind, &team.name, name, Addressee::Agent(to), op.now)
     };
     if mail::call_text(&mut op.tx, &request).await?.len() > limits::BODY_BYTES {
         let detail = "With its history this conversation is over the limit of 1 MiB. Start a new one with a summary.";

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use chrono::{DateTime, Datelike, Days, Month, Months, NaiveDate, NaiveTime, Weekday};
 use chrono_tz::Tz;
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::domain::time::{Time, later};
 use crate::domain::wall_clock::{first_instant, time_of_day};
@@ -23,7 +23,6 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"\b({numeric}|noon|midday|midnight|eod|end day|cob|eob|(?:close|end) business)(?::00)?\b"))
         .expect("a valid pattern")
 });
-static DATE_THEN_TIME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(-\d\d)t(\d)").expect("a valid pattern"));
 
 /// The instant that `text` means to someone in `zone` at `now`. A day with no time, like "EOD", ends at 23:59.
 pub fn understand(text: &str, now: Time, zone: Tz) -> Option<Time> {
@@ -43,7 +42,7 @@ pub fn understand(text: &str, now: Time, zone: Tz) -> Option<Time> {
     // Abbreviations other than these are not read, since most name several zones.
     let named_zone = words.pop_if(|word| matches!(*word, "utc" | "gmt") || word.contains('/'));
     let zone = named_zone.map_or(Some(zone), |name| Tz::from_str_insensitive(name).ok())?;
-    moment(&DATE_THEN_TIME.replace(&words.join(" "), "$1 $2"), now, zone)
+    moment(&regex!(r"(-\d\d)t(\d)").replace(&words.join(" "), "$1 $2"), now, zone)
 }
 
 fn span(words: &[&str]) -> Option<std::time::Duration> {

@@ -1,14 +1,15 @@
 //! Questions for people, or for an agent higher up.
 
+use super::opening::with_shared;
 use crate::config::Team;
 use crate::domain::{Addressee, AgentName, Kind, OutcomePickup, Question, Refusal, Request, limits, listed, refusal};
 use crate::engine::access::roster::{self, Speaker};
-use crate::engine::{Op, Result, files, requests};
+use crate::engine::{Op, Result, requests};
 use crate::wire::NewEscalation;
 
 pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Result<Request> {
     let Speaker { team, name, .. } = speaker;
-    let title = refusal::title("title", &input.title)?;
+    let (title, shared) = (refusal::title("title", &input.title)?, input.shared());
     let body = input.body.unwrap_or_default();
     refusal::bounded("body", &body)?;
     let options = checked_options(&input.options)?;
@@ -23,21 +24,9 @@ pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Resu
     let asked_in = if to.agent().is_none() { super::calls::checkin_of(op, speaker).await? } else { None };
     let multiple = input.multiple && !options.is_empty();
     let kind = Kind::Escalation(Question { options, multiple, climbs, asked_in, ..Question::default() });
-    let base = Request::new(kind, team.name.clone(), name.clone(), to, op.now);
-    let request = Request {
-        title,
-        body,
-        priority: input.priority.unwrap_or(base.priority),
-        expires_in: input.expires_in,
-        ring_after: input.ring_after,
-        thread: input.thread,
-        joinable: input.join,
-        metadata: input.metadata,
-        callback_url: input.callback_url,
-        pickup: (input.collects && base.asked_in().is_none()).then_some(OutcomePickup::Expected),
-        files: files::named(op, &team.name, &input.files).await?,
-        ..base
-    };
+    let base = with_shared(op, Request::new(kind, &team.name, name, to, op.now), shared).await?;
+    let pickup = (input.collects && base.asked_in().is_none()).then_some(OutcomePickup::Expected);
+    let request = Request { title, body, pickup, ring_after: input.ring_after, joinable: input.join, ..base };
     requests::open(op, speaker, request).await
 }
 

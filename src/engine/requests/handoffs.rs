@@ -3,6 +3,7 @@
 use strum::IntoEnumIterator;
 
 use super::hops;
+use super::opening::with_shared;
 use crate::domain::requests::brief;
 use crate::domain::{
     Addressee, AgentName, Brief, Field, Kind, Refusal, Request, RequestId, Subject, Work, limits, listed, refusal,
@@ -10,7 +11,7 @@ use crate::domain::{
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
 use crate::engine::requests::deadline;
-use crate::engine::{Op, Result, files, requests};
+use crate::engine::{Op, Result, requests};
 use crate::store;
 use crate::wire::NewHandoff;
 
@@ -21,10 +22,10 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewHandoff) -> Result
     let parsed = brief::parse(text).map_err(|several| Refusal::invalid("text", several.to_string()))?;
     let mut brief = with_fields(parsed.brief, &input)?;
 
-    let mut thread = input.thread;
+    let mut shared = input.shared();
     if let Some(line) = parsed.thread {
         match request_named(op, speaker, &line).await? {
-            Some(id) => thread = thread.or(Some(id)),
+            Some(id) => shared.thread = shared.thread.or(Some(id)),
             None => add_note(&mut brief, format!("Thread: {line}")),
         }
     }
@@ -56,25 +57,15 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewHandoff) -> Result
         return Err(Refusal::invalid("to", detail).into());
     }
     posting::require_room(op, team, Subject::Handoff).await?;
-    let files = files::named(op, &team.name, &input.files).await?;
+    let base =
+        Request::new(Kind::Handoff(Work::default()), &team.name, name, Addressee::Agent(target.name.clone()), op.now);
+    let base = with_shared(op, base, shared).await?;
     let chain = hops::extend(op, speaker, &target.name).await?;
 
     let due_at = brief.deadline.as_deref().and_then(|written| deadline::understand(written, op.now, team.zone));
     let (title, body) = (limits::headline(&brief.task), brief.to_markdown());
     let kind = Kind::Handoff(Work { brief: Some(brief.into()), due_at, chain, ..Work::default() });
-    let base = Request::new(kind, team.name.clone(), name.clone(), Addressee::Agent(target.name), op.now);
-    let request = Request {
-        title,
-        body,
-        priority: input.priority.unwrap_or(base.priority),
-        expires_in: input.expires_in,
-        metadata: input.metadata,
-        callback_url: input.callback_url,
-        thread,
-        files,
-        ..base
-    };
-    requests::open(op, speaker, request).await
+    requests::open(op, speaker, Request { kind, title, body, ..base }).await
 }
 
 fn with_fields(parsed: Brief, input: &NewHandoff) -> Result<Brief, Refusal> {

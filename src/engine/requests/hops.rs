@@ -111,6 +111,6 @@ fn question(op: &Op, speaker: &Speaker, held: &Summary, path: &str, to: &AgentNa
     Request {
         title: "This work keeps being passed on. Should it go on?".into(),
         body,
-        ..Request::new(kind, team.name.clone(), name.clone(), Addressee::People, op.now)
+        ..Request::new(kind, &team.name, name, Addressee::People, op.now)
     }
 }

@@ -8,9 +8,18 @@ use crate::domain::{Event, EventKind, Kind, Request, Time, Timer, later};
 use crate::engine::access::budget;
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting::{self, Draft};
+use crate::engine::files;
 use crate::engine::happened::Happened;
 use crate::engine::{Op, Result};
 use crate::store;
+use crate::wire::Shared;
+
+/// Gives a new request what its author may ask for in any kind.
+pub(super) async fn with_shared(op: &mut Op, request: Request, shared: Shared) -> Result<Request> {
+    let Shared { priority, expires_in, thread, files, metadata, callback_url, .. } = shared;
+    let (priority, files) = (priority.unwrap_or(request.priority), files::named(op, &request.team, &files).await?);
+    Ok(Request { priority, expires_in, thread, files, metadata, callback_url, ..request })
+}
 
 /// Stores a new request and tells everyone that it concerns. A repeat of one that may be joined returns that one.
 pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Result<Request> {

@@ -2,23 +2,24 @@
 
 use std::collections::BTreeSet;
 
+use super::opening::with_shared;
 use crate::config::{Approver, Team};
 use crate::domain::requests::detail::PermissionOption;
 use crate::domain::requests::selection::Selection;
 use crate::domain::{
-    Addressee, Approval, Body, Kind, KindName, Mail, MailKind, Note, OutcomePickup, PersonName, Priority, Refusal,
-    Request, Rules, limits, refusal, suggestion,
+    Addressee, Approval, Kind, KindName, Mail, MailKind, Note, OutcomePickup, PersonName, Priority, Refusal, Request,
+    Rules, limits, refusal, suggestion,
 };
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery::posting::{self, Draft};
-use crate::engine::{Op, Result, files, requests};
+use crate::engine::{Op, Result, requests};
 use crate::store::facts;
 use crate::store::requests::Cursor;
 use crate::wire::NewPlan;
 
 pub async fn submit(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewPlan) -> Result<Request> {
     let Speaker { team, name, .. } = speaker;
-    let title = refusal::title("title", &input.title)?;
+    let (title, shared) = (refusal::title("title", &input.title)?, input.shared());
     refusal::filled("body", &input.body)?;
     if kind == KindName::Permission && input.expires_in.is_none() {
         let detail = "A permission needs `expires_in`: how long the tool call will wait, like \"10m\".";
@@ -44,7 +45,7 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewPl
     let approval =
         Approval { editable: input.editable, session_rule: input.session_rule, options, ..Approval::default() };
     let kind = if kind == KindName::Permission { Kind::Permission(approval) } else { Kind::Plan(approval) };
-    let mut base = Request::new(kind, team.name.clone(), name.clone(), to, op.now);
+    let mut base = Request::new(kind, &team.name, name, to, op.now);
     let rules = Rules {
         approvers: input
             .approvers
@@ -63,20 +64,9 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewPl
     if let Some(approval) = base.kind.approval_mut() {
         approval.rules = rules;
     }
-    let request = Request {
-        title,
-        body: input.body,
-        priority: input.priority.unwrap_or(base.priority),
-        expires_in: input.expires_in,
-        ring_after: input.ring_after,
-        thread: input.thread,
-        joinable: input.join,
-        metadata: input.metadata,
-        callback_url: input.callback_url,
-        pickup: input.collects.then_some(OutcomePickup::Expected),
-        files: files::named(op, &team.name, &input.files).await?,
-        ..base
-    };
+    let (base, pickup) = (with_shared(op, base, shared).await?, input.collects.then_some(OutcomePickup::Expected));
+    let request =
+        Request { title, body: input.body, pickup, ring_after: input.ring_after, joinable: input.join, ..base };
     requests::open(op, speaker, request).await
 }
 
@@ -96,7 +86,9 @@ pub async fn recount(op: &mut Op) -> Result<()> {
                 if plan.is_polled() {
                     posting::refresh(op, team, &plan).await?;
                 }
-                if !plan.can_meet_rules(&team.authority()) {
+                if !plan.can_meet_rules(&team.authority())
+                    && let Some(plan) = crate::store::requests::get(&mut op.tx, &plan.id).await?
+                {
                     tell_of_unmet_rules(op, team, &plan).await?;
                 }
             }
@@ -106,7 +98,7 @@ pub async fn recount(op: &mut Op) -> Result<()> {
     Ok(())
 }
 
-async fn tell_of_unmet_rules(op: &mut Op, team: &Team, plan: &Request<impl Body>) -> Result<()> {
+async fn tell_of_unmet_rules(op: &mut Op, team: &Team, plan: &Request) -> Result<()> {
     let what = "can no longer be approved, since too few of the people whom its rules name are approvers";
     let text = format!("The {} \"{}\" {what}. Withdraw it, and submit it with other rules.", plan.kind, plan.title);
     op.mail(&team.name, &plan.from, Mail::from_bridge(MailKind::Notice, text, op.now).about(plan)).await?;

@@ -1,8 +1,9 @@
 //! Work that passes through its reviewers in order.
 
+use super::opening::with_shared;
 use crate::domain::{Addressee, AgentName, Approval, Kind, Refusal, Request, limits, listed, refusal};
 use crate::engine::access::roster::{self, Speaker};
-use crate::engine::{Op, Result, files, requests};
+use crate::engine::{Op, Result, requests};
 use crate::wire::NewReview;
 
 pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewReview) -> Result<Request> {
@@ -23,19 +24,9 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, input: NewReview) -> Result<
     }
     let first = reviewers.first().cloned().ok_or_else(wrong_count)?;
     let kind = Kind::Review(Approval { reviewers, ..Approval::default() });
-    let base = Request::new(kind, speaker.team.name.clone(), speaker.name.clone(), first, op.now);
-    let request = Request {
-        title,
-        body: input.body,
-        priority: input.priority.unwrap_or(base.priority),
-        expires_in: input.expires_in,
-        thread: input.thread,
-        metadata: input.metadata,
-        callback_url: input.callback_url,
-        files: files::named(op, &speaker.team.name, &input.files).await?,
-        ..base
-    };
-    requests::open(op, speaker, request).await
+    let base =
+        with_shared(op, Request::new(kind, &speaker.team.name, &speaker.name, first, op.now), input.shared()).await?;
+    requests::open(op, speaker, Request { title, body: input.body, ..base }).await
 }
 
 async fn reviewer(op: &mut Op, speaker: &Speaker, name: &AgentName) -> Result<Addressee> {

@@ -8,6 +8,7 @@ use crate::domain::requests::selection::{EventFilter, Order, Selection, Stage, T
 use crate::domain::requests::summary::{Group, Summary};
 use crate::domain::{Access, Comparison, Event, Priority, Request, RequestId, TeamName};
 use crate::engine::{Engine, Refusal, Result, Time, Wait, delivery, requests};
+pub use crate::store::requests::{get as find, leading_to};
 use crate::store::{self, Db, Topic, facts};
 use crate::wire::RequestView;
 
@@ -57,10 +58,6 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
     })
 }
 
-pub async fn find(db: &mut Db, id: &RequestId) -> Result<Option<Request>> {
-    Ok(store::requests::get(db, id).await?)
-}
-
 pub async fn get(engine: &Engine, id: &RequestId) -> Result<Option<Request>> {
     Ok(store::requests::get(&mut *engine.read().await?, id).await?)
 }
@@ -71,11 +68,6 @@ pub async fn summary(engine: &Engine, id: &RequestId) -> Result<Option<Summary>>
 
 pub async fn revision(engine: &Engine, request: &Request, number: u32) -> Result<RevisionText> {
     Ok(store::requests::revision(&mut *engine.read().await?, request, number).await?)
-}
-
-/// The texts that the card of this revision shows.
-pub async fn leading_to(db: &mut Db, request: &Request, number: u32) -> Result<Comparison> {
-    Ok(store::requests::leading_to(db, request, number).await?)
 }
 
 pub async fn for_card(engine: &Engine, id: &RequestId) -> Result<Option<(Request, Comparison)>> {

@@ -24,7 +24,7 @@ pub async fn raise(op: &mut Op, team: &Team, to: Addressee, cause: Cause, title:
         Cause::Silent(_) | Cause::Task(_) => (None, Vec::new()),
     };
     let kind = Kind::Escalation(Question { options, climbs: true, cause: Some(cause), ..Question::default() });
-    let base = Request::new(kind, team.name.clone(), AgentName::bridge(), to, op.now);
+    let base = Request::new(kind, &team.name, &AgentName::bridge(), to, op.now);
     let speaker = Speaker::bridge(op.config.team(&team.name)?);
     requests::open(op, &speaker, Request { title, body, thread, ..base }).await.map(drop)
 }

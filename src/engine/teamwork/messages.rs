@@ -11,7 +11,9 @@ use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::requests::{self, actions, escalations, handoffs, reviews, views};
 use crate::engine::{Error, Op, Result};
 use crate::store::facts;
-use crate::wire::{Action, ActionBody, MessageType, MessageView, NewEscalation, NewHandoff, NewMessage, NewReview};
+use crate::wire::{
+    Action, ActionBody, MessageType, MessageView, NewEscalation, NewHandoff, NewMessage, NewReview, Shared,
+};
 
 enum Sent {
     Mail { id: String, recipients: Vec<AgentName>, warning: Option<String> },
@@ -91,6 +93,7 @@ async fn as_request(
 ) -> Result<Result<Request, String>> {
     let (from, to, priority, thread) = (speaker.name.clone(), to.clone(), input.priority, input.thread.clone());
     let (metadata, callback_url) = (input.metadata.clone(), input.callback_url.clone());
+    let shared = Shared { from, priority, thread, metadata, callback_url, ..Shared::default() };
     let title = limits::headline(opening.rest);
     let body = opening.rest.strip_prefix(&title).unwrap_or(opening.rest).trim().to_owned();
     Ok(Ok(match opening.kind {
@@ -99,18 +102,7 @@ async fn as_request(
             let brief = brief::parse(content).map(|parsed| parsed.brief).unwrap_or_default();
             let context =
                 brief.task.split_once("\n\n").filter(|_| brief.context.is_empty()).map(|(summary, _)| summary.into());
-            let text = Some(content.into());
-            let handoff = NewHandoff {
-                from,
-                to: Some(to),
-                text,
-                context,
-                priority,
-                thread,
-                metadata,
-                callback_url,
-                ..Default::default()
-            };
+            let handoff = NewHandoff { to: Some(to), text: Some(content.into()), context, ..shared.into() };
             match op.attempt(async |op| handoffs::submit(op, speaker, handoff).await).await {
                 Err(Error::Refused(Refusal::Invalid { fields, detail })) if handoffs::are_lacking(&fields) => {
                     return Ok(Err(detail));
@@ -120,25 +112,12 @@ async fn as_request(
         }
         _ if title.is_empty() => return Ok(Err("It lacks a subject: say after the colon what it is about.".into())),
         KindName::Escalation => {
-            let (body, to) = (Some(body), Some(to));
-            let escalation =
-                NewEscalation { from, title, body, priority, thread, to, metadata, callback_url, ..Default::default() };
+            let escalation = NewEscalation { title, body: Some(body), to: Some(to), ..shared.into() };
             escalations::raise(op, speaker, escalation).await?
         }
         _ => {
             let body = if body.is_empty() { title.clone() } else { body };
-            let review = NewReview {
-                from,
-                title,
-                body,
-                reviewers: vec![to],
-                priority,
-                thread,
-                metadata,
-                callback_url,
-                ..Default::default()
-            };
-            reviews::submit(op, speaker, review).await?
+            reviews::submit(op, speaker, NewReview { title, body, reviewers: vec![to], ..shared.into() }).await?
         }
     }))
 }
@@ -212,8 +191,8 @@ async fn ask_to_shut_down(op: &mut Op, speaker: &Speaker, input: NewMessage) -> 
     refusal::bounded("content", &body)?;
     let base = Request::new(
         Kind::Shutdown(Approval::default()),
-        speaker.team.name.clone(),
-        speaker.name.clone(),
+        &speaker.team.name,
+        &speaker.name,
         Addressee::Agent(target),
         op.now,
     );

@@ -1,8 +1,6 @@
 //! Puts all that a Discord message shows into Markdown and files.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde_json::Value;
 use serenity::all::MessageFlags;
 
@@ -31,8 +29,7 @@ pub fn read(id: MessageId, message: &Value, mention: &str) -> Fragment {
 }
 
 fn shown(typed: &str, message: &Value) -> String {
-    static TAG: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"<@!?([0-9]+)>|<a?(:\w+:)[0-9]+>").expect("a valid pattern"));
+    let tag_pattern = regex!(r"<@!?([0-9]+)>|<a?(:\w+:)[0-9]+>");
     let name = |tag: &Captures| {
         let user = tag.get(1).and_then(|id| list(&message["mentions"]).iter().find(|user| user["id"] == id.as_str()));
         let emoji = tag.get(2).map_or(&tag[0], |emoji| emoji.as_str());
@@ -42,7 +39,7 @@ fn shown(typed: &str, message: &Value) -> String {
         list(&message["sticker_items"]).iter().map(|sticker| format!("{} (a sticker)", text(&sticker["name"])));
     let answers = list(&message["poll"]["answers"]).iter().map(|answer| text(&answer["poll_media"]["text"]));
     let poll = message["poll"]["question"]["text"].as_str().map(|question| reading::poll(question, answers));
-    joined([TAG.replace_all(typed.trim(), name).into_owned()].into_iter().chain(stickers).chain(poll), "\n\n")
+    joined([tag_pattern.replace_all(typed.trim(), name).into_owned()].into_iter().chain(stickers).chain(poll), "\n\n")
 }
 
 fn embed(embed: &Value) -> impl Iterator<Item = String> {

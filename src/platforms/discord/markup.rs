@@ -3,9 +3,7 @@
 //! Discord pairs a delimiter with the next like one, even one in code or on a later line. So whatever could open
 //! a span is escaped, and code and addresses, which can't be escaped, never stand inside a style.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use crate::text::{ChatMarkup, Edge, Look, Row, Size, Style, addresses};
 
@@ -19,11 +17,6 @@ pub const MARKDOWN: ChatMarkup = ChatMarkup {
     measure: |markdown, plain| Size { length: markdown.chars().count().max(plain.chars().count()), ..Size::default() },
     is_read_back: true,
 };
-
-/// A quote, heading, small print or list, which Discord would draw with bullets or renumber. One group holds the character to escape.
-static BLOCK_MARK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^[\s*~]*(?:(>)|(#)#*(?:\s|$)|([-+])(?:#|\s|$)|[0-9]+(\.)(?:\s|$))").expect("a valid pattern")
-});
 
 fn row(row: &Row, opens: Edge, closes: Edge) -> String {
     let quote = if row.quoted { "> " } else { "" };
@@ -41,6 +34,9 @@ fn row(row: &Row, opens: Edge, closes: Edge) -> String {
 }
 
 fn prose(row: &Row) -> String {
+    // A quote, heading, small print or list, which Discord would draw with bullets or renumber. One group holds the
+    // character to escape.
+    let block_mark = regex!(r"^[\s*~]*(?:(>)|(#)#*(?:\s|$)|([-+])(?:#|\s|$)|[0-9]+(\.)(?:\s|$))");
     let mut out = String::new();
     for (text, look) in row.line.spans() {
         match look {
@@ -49,7 +45,7 @@ fn prose(row: &Row) -> String {
             Look::Mention(user) => out += &format!("<@{user}>"),
         }
     }
-    let mark = BLOCK_MARK.captures(&out).and_then(|groups| groups.iter().skip(1).flatten().next());
+    let mark = block_mark.captures(&out).and_then(|groups| groups.iter().skip(1).flatten().next());
     if let Some(at) = mark.map(|mark| mark.start()) {
         out.insert(at, '\\');
     }

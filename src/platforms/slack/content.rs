@@ -1,8 +1,6 @@
 //! Puts all that a Slack message shows into words and files.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde_json::Value;
 
 use crate::domain::{Fragment, MessageId, Purpose, RemoteFile, UserId};
@@ -33,8 +31,7 @@ pub fn read(id: MessageId, message: &Value, me: UserId) -> Fragment {
 
 /// The text as it was typed. A link keeps its target beside its label.
 pub fn decoded(mrkdwn: &str) -> String {
-    static TAG: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"<([@#!]?)([^<>|]*)\|?([^<>]*)>").expect("a valid pattern"));
+    let tag_pattern = regex!(r"<([@#!]?)([^<>|]*)\|?([^<>]*)>");
     let shown = |tag: &Captures| match tag.extract().1 {
         ["", target, label] if label.is_empty() || target == label => target.to_owned(),
         // Slack made a link of a bare host name or mail address.
@@ -49,7 +46,7 @@ pub fn decoded(mrkdwn: &str) -> String {
         [sign, id, ""] => format!("{sign}{id}"),
         [sign, _, label] => format!("{sign}{label}"),
     };
-    TAG.replace_all(mrkdwn, shown).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    tag_pattern.replace_all(mrkdwn, shown).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 }
 
 /// A pasted table is in no `text`. Any other block gives nothing.

@@ -1,8 +1,6 @@
 //! Reads a rendered message as a chat app would, and panics at markup that is broken or that we never mean to send.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use crate::text::ChatMarkup;
 
@@ -20,12 +18,8 @@ pub fn read(markup: &ChatMarkup, message: &str) -> Screen {
     if markup.is_read_back { discord(message) } else { telegram(message) }
 }
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).unwrap()
-}
-
 fn telegram(html: &str) -> Screen {
-    static USERNAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|\s)@[a-zA-Z0-9_]{2}"));
+    let username = regex!(r"(^|\s)@[a-zA-Z0-9_]{2}");
     let mut screen = Screen::default();
     let mut open: Vec<&str> = Vec::new();
     for (index, mut text) in html.split('<').enumerate() {
@@ -44,7 +38,7 @@ fn telegram(html: &str) -> Screen {
         }
         let text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
         let inert = open.iter().any(|tag| ["code", "pre", "a"].contains(tag));
-        assert!(inert || !USERNAME.is_match(&text), "a live @name in {html}");
+        assert!(inert || !username.is_match(&text), "a live @name in {html}");
         screen.text += &text;
         if !open.contains(&"blockquote") {
             screen.unquoted += &text;
@@ -77,11 +71,11 @@ fn discord(message: &str) -> Screen {
 
 /// As in Discord, the first delimiter wins and takes everything up to the nearest one that can close it.
 fn discord_spans(source: &str, mut line_start: bool) -> String {
-    static BLOCK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *(>|#{1,3} |-# |[-*] |[0-9]+\. )"));
-    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^<(https?://[^ >\n]*)>"));
+    let address_pattern = regex!(r"^<(https?://[^ >\n]*)>");
+    let block_pattern = regex!(r"^ *(>|#{1,3} |-# |[-*] |[0-9]+\. )");
     let (mut shown, mut rest) = (String::new(), source);
     while let Some(first) = rest.chars().next() {
-        assert!(!(line_start && BLOCK.is_match(rest)), "a live block mark in {source:?}");
+        assert!(!(line_start && block_pattern.is_match(rest)), "a live block mark in {source:?}");
         let after = &rest[first.len_utf8()..];
         if let Some(escaped) = after.chars().next().filter(|next| first == '\\' && next.is_ascii_punctuation()) {
             shown.push(escaped);
@@ -91,7 +85,7 @@ fn discord_spans(source: &str, mut line_start: bool) -> String {
             shown += code.split_once('\n').expect("a line after the fence").1;
             rest = tail;
         } else if first == '<'
-            && let Some(address) = ADDRESS.captures(rest)
+            && let Some(address) = address_pattern.captures(rest)
         {
             shown += &address[1];
             rest = &rest[address[0].len()..];

@@ -22,12 +22,23 @@ pub const TIMED_OUT: &str = "timed out after";
 pub const EMPTY_OUTPUT: &str = "empty output";
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr, strum::VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::IntoStaticStr,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum RunState {
     /// Its agents are being looked for.
+    #[default]
     Pending,
     Running,
     /// It earned a digest.
@@ -52,13 +63,14 @@ impl RunState {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trigger {
     Schedule {
         slot: Time,
         late: bool,
     },
+    #[default]
     Api,
     /// The person waits in that chat for what comes of it.
     Chat {
@@ -80,7 +92,7 @@ pub enum Digest {
     Within(RunId),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Run {
     pub id: RunId,
     pub checkin: CheckinName,
@@ -107,10 +119,8 @@ pub struct Run {
     /// Its voice note is yet to be made.
     pub wants_voice: bool,
     /// In place of the usual heading.
-    #[serde(default)]
     pub title: Option<String>,
     /// How many lines the digest gives each agent.
-    #[serde(default)]
     pub lines: Option<usize>,
     /// The mail in each agent's prompt, which is read once that agent has succeeded.
     #[serde(default)]
@@ -119,28 +129,7 @@ pub struct Run {
 
 impl Run {
     pub fn new(checkin: &CheckinName, team: &TeamName, trigger: Trigger, now: Time) -> Self {
-        Self {
-            id: RunId::new(),
-            checkin: checkin.clone(),
-            team: team.clone(),
-            trigger,
-            force: false,
-            was_stopped: false,
-            state: RunState::Pending,
-            created_at: now,
-            dispatched_at: None,
-            ended_at: None,
-            lifted_by: Vec::new(),
-            agents: Vec::new(),
-            problems: Vec::new(),
-            warnings: Vec::new(),
-            saved_launches: 0,
-            digest: Digest::None,
-            wants_voice: false,
-            title: None,
-            lines: None,
-            carried: BTreeMap::new(),
-        }
+        Self { checkin: checkin.clone(), team: team.clone(), trigger, created_at: now, ..Self::default() }
     }
 
     pub fn slot(&self) -> Option<Time> {

@@ -1,8 +1,6 @@
 //! Recognises the line that starts a part of a handoff.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use super::Field;
 use crate::domain::lines;
@@ -26,15 +24,6 @@ pub struct Label<'a> {
     pub is_heading: bool,
     is_bullet: bool,
 }
-
-static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?xi)^[\s>]*
-        (?<bullet>(?:[-*+•]|[0-9]{1,2}[.)])\s+)? (?<heading>\#{1,6}\s*)? (?:[\p{So}\x{fe0f}]+\s*)?
-        (?<open>[*_]{1,3})? (?:[\p{So}\x{fe0f}]+\s*)?
-        (?<name>(?:(?:task|agent)\ )?hand[-\ ]?off(?:\ summary)? | [a-z]+(?:[-_\ ][a-z]+){0,3}(?:\(s\))?)
-        (?<rest>.*)$";
-    Regex::new(pattern).expect("a valid pattern")
-});
 
 fn part(name: &str) -> Option<Part> {
     let key = name.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
@@ -61,7 +50,14 @@ fn part(name: &str) -> Option<Part> {
 
 impl<'a> Label<'a> {
     pub fn read(line: &'a str) -> Option<Self> {
-        let found = LABEL.captures(line)?;
+        let label = regex!(
+            r"(?xi)^[\s>]*
+        (?<bullet>(?:[-*+•]|[0-9]{1,2}[.)])\s+)? (?<heading>\#{1,6}\s*)? (?:[\p{So}\x{fe0f}]+\s*)?
+        (?<open>[*_]{1,3})? (?:[\p{So}\x{fe0f}]+\s*)?
+        (?<name>(?:(?:task|agent)\ )?hand[-\ ]?off(?:\ summary)? | [a-z]+(?:[-_\ ][a-z]+){0,3}(?:\(s\))?)
+        (?<rest>.*)$"
+        );
+        let found = label.captures(line)?;
         let part = part(&found["name"])?;
         let is_heading = found.name("heading").is_some();
         let emphasis = found.name("open").map(|open| open.as_str());

@@ -3,9 +3,7 @@
 //! One layout is `Handoff: A → B` with Task, Context, Inputs and Expected Output. The other is `Handoff: summary` with
 //! Remaining, Done, Files and Acceptance. They may be mixed.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use unicode_normalization::UnicodeNormalization;
 
 use super::label::{Label, Part};
@@ -169,17 +167,15 @@ struct Parties<'a> {
     remark: &'a str,
 }
 
-static ROUTE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?xi)^
-        (?: from\s+(?<from>.+?)\s+to\s | to\s | (?:from\s)? (?<source>.*?) (?<arrow>[-=–—]+>|[→⇒⟶➔➜➝➞➡]|-+&gt;) )
-        (?<target>.+?) (?: (?::|,|\s[-–—|]\s) (?<remark>.*) | (?<aside>\(.*) )? $";
-    Regex::new(pattern).expect("a valid pattern")
-});
-
 impl<'a> Parties<'a> {
     /// Unless a route is `expected`, "move the cache -> disk" is taken for a summary.
     fn read(text: &'a str, expected: bool) -> Option<Self> {
-        let found = ROUTE.captures(text)?;
+        let route = regex!(
+            r"(?xi)^
+        (?: from\s+(?<from>.+?)\s+to\s | to\s | (?:from\s)? (?<source>.*?) (?<arrow>[-=–—]+>|[→⇒⟶➔➜➝➞➡]|-+&gt;) )
+        (?<target>.+?) (?: (?::|,|\s[-–—|]\s) (?<remark>.*) | (?<aside>\(.*) )? $"
+        );
+        let found = route.captures(text)?;
         let group =
             |names: [&str; 2]| names.iter().find_map(|name| found.name(name)).map(|group| group.as_str().trim());
         let source = match group(["from", "source"]).filter(|source| !source.is_empty()) {

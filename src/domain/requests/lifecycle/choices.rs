@@ -3,7 +3,7 @@
 use strum::{Display, EnumIter, EnumString};
 
 use super::{Act, Actor, Authority};
-use crate::domain::{Kind, Request, State, sha256};
+use crate::domain::{Body, Kind, Request, State, sha256};
 
 /// Its name is what a web form sends.
 #[derive(Clone, Debug, PartialEq, Display, EnumString, EnumIter)]
@@ -79,7 +79,7 @@ impl Choice {
     }
 }
 
-impl<B> Request<B> {
+impl<B: Body> Request<B> {
     /// What people can do to it now, each with its label, in the order in which they are shown.
     pub fn choices(&self) -> Vec<(Choice, String)> {
         let usual = match &self.kind {

@@ -13,7 +13,7 @@ use crate::domain::refusal::Refusal;
 use crate::domain::requests::detail::{Execution, Revision, Vote};
 use crate::domain::requests::kind::Kind;
 use crate::domain::requests::outcome::{Addressee, Outcome, Via};
-use crate::domain::requests::request::{OutcomePickup, Request, State};
+use crate::domain::requests::request::{Body, OutcomePickup, Request, State};
 use crate::domain::time::{Time, later};
 
 /// `own_token` is set when the token speaks for this agent alone.
@@ -99,7 +99,7 @@ pub enum Change {
     None,
 }
 
-impl<B> Request<B> {
+impl<B: Body> Request<B> {
     /// Checks the actor first and the state second, so that a stranger learns nothing about the state.
     pub fn permits(&self, actor: &Actor, act: &Act, authority: &Authority) -> Result<(), Refusal> {
         match self.option_chosen(act) {
@@ -314,19 +314,7 @@ pub const NOT_YOURS: &str = "Only this team's people can answer here, and you ar
 impl Outcome {
     /// An outcome that nobody chose.
     pub fn of_bridge(text: Option<String>, now: Time) -> Self {
-        Self {
-            by: Vec::new(),
-            via: Via::Bridge,
-            at: now,
-            text,
-            option: None,
-            sha256: None,
-            edited: false,
-            edited_by: None,
-            files: Vec::new(),
-            output: None,
-            granted: None,
-        }
+        Self { via: Via::Bridge, at: now, text, ..Self::default() }
     }
 
     pub fn by(actor: &Actor, text: Option<String>, now: Time) -> Self {

@@ -59,7 +59,7 @@ fn request() -> impl Strategy<Value = Request> {
             true => Addressee::People,
             false => Addressee::Agent("target".parse().unwrap()),
         };
-        Request::new(kind, TeamName::default(), "author".parse().unwrap(), to, Time::UNIX_EPOCH)
+        Request::new(kind, &TeamName::default(), &"author".parse().unwrap(), to, Time::UNIX_EPOCH)
     })
 }
 

@@ -1,6 +1,6 @@
 //! What each approver said, and where. Nobody's words or place is put under another's name.
 
-use crate::domain::{Outcome, Request, State, Via, Vote, listed};
+use crate::domain::{Body, Outcome, Request, State, Via, Vote, listed};
 
 /// How many characters of a card all of its notes share.
 const ROOM_ON_CARD: usize = 240;
@@ -32,7 +32,7 @@ impl VoteNote<'_> {
     }
 }
 
-impl<B> Request<B> {
+impl<B: Body> Request<B> {
     /// The notes to show with `revision`, oldest first. That of a sole approver is the outcome's text instead.
     pub fn vote_notes(&self, revision: u32) -> Vec<VoteNote<'_>> {
         let notes = self.all_notes(revision);

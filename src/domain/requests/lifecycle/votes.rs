@@ -3,9 +3,9 @@
 use super::{Actor, Authority, Change};
 use crate::domain::ids::sha256;
 use crate::domain::names::{PersonName, listed, match_key};
-use crate::domain::{Addressee, Kind, Outcome, Refusal, Request, State, Vote};
+use crate::domain::{Addressee, Body, Kind, Outcome, Refusal, Request, State, Vote};
 
-impl<B> Request<B> {
+impl<B: Body> Request<B> {
     /// How many people must approve.
     pub fn quorum(&self, authority: &Authority) -> usize {
         let usual = if self.kind.is_plan() && self.to == Addressee::People { authority.quorum } else { 1 };

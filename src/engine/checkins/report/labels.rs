@@ -1,8 +1,6 @@
 //! Sorts a reply's text under its four labels, whether it is written as lines or as JSON.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use serde_json::{Map, Value};
 
 use super::phrases;
@@ -45,12 +43,6 @@ impl Label {
         }
     }
 }
-
-static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i)(?<open>[*_`]*)(?<name>status|urgent\\?[-_ ]?sent|tasks\\?[-_ ]?created|report)(?<close>[*_`]*) *(?<sign>[:：=|]|[-–—] |$)(?<late>[*_`]+(?: |$))?";
-    Regex::new(pattern).expect("a valid pattern")
-});
-static REMARK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[,.;:(—–]|\s-\s").expect("a valid pattern"));
 
 type Sections = Vec<(Label, Vec<String>)>;
 
@@ -132,10 +124,13 @@ fn from_lines(text: &str) -> (Vec<String>, Sections) {
 
 /// The text before the line's first label, and each label with its value.
 fn split_line(line: &str, earlier: &Sections) -> (Option<String>, Sections) {
+    let label_pattern = regex!(
+        r"(?i)(?<open>[*_`]*)(?<name>status|urgent\\?[-_ ]?sent|tasks\\?[-_ ]?created|report)(?<close>[*_`]*) *(?<sign>[:：=|]|[-–—] |$)(?<late>[*_`]+(?: |$))?"
+    );
     let mut seen: Vec<_> = earlier.iter().map(|(label, _)| *label).collect();
     let mut cuts = Vec::new();
     let first_word = line.len() - lines::unbulleted(line).trim_start_matches(|c: char| !c.is_alphanumeric()).len();
-    for found in LABEL.captures_iter(line) {
+    for found in label_pattern.captures_iter(line) {
         let (Some(label), Some(name)) = (Label::named(&found["name"]), found.name("name")) else { continue };
         let whole = found.get_match();
         let before = &line[..whole.start()];
@@ -166,11 +161,12 @@ fn split_line(line: &str, earlier: &Sections) -> (Option<String>, Sections) {
 
 impl ParsedReply {
     fn take(&mut self, label: Label, mut lines: Vec<String>) {
+        let remark_pattern = regex!(r"[,.;:(—–]|\s-\s");
         self.has_report_label |= label == Label::Report;
         let Some(first) = lines.iter().position(|line| !line.trim().is_empty()) else { return };
         let value = lines::unbulleted(&lines[first]);
         let (head, remark) =
-            REMARK.find(value).map_or((value, ""), |mark| (&value[..mark.start()], &value[mark.end()..]));
+            remark_pattern.find(value).map_or((value, ""), |mark| (&value[..mark.start()], &value[mark.end()..]));
         let (head, remark) = (lines::words(head), remark.trim().trim_end_matches(')').to_owned());
         let mut taken = first + 1;
         match (label, head.as_str()) {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::domain::lines;
 
@@ -55,15 +55,6 @@ static DENIED: LazyLock<Regex> = LazyLock::new(|| {
     ];
     pattern(&format!(r"\b(?:but )?(?:there (?:is|are|was|were) )?(?:{})\b", kinds.join("|")))
 });
-static ALARM: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?x)\b(?: but|however|except|although|though|not|never|longer|cannot|cant|couldnt|didnt|isnt|arent|wasnt|unable
-        |found|noticed|urgent|critical|warning|alert|attention|heads\ up|fyi|btw|by\ the\ way|note|reminder|important
-        |fail[a-z]*|errors?|crash[a-z]*|down|outage|offline|broken?|denied|refused|unreachable|timed\ out|blocked|stuck|full|low
-        |expir[a-z]+|overdue|due|late|missed|missing|cancell?ed|moved|leak[a-z]*|breach[a-z]*|recovered )\b",
-    )
-});
-static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"[.!;:](?:\s|$)|[—–()]|\s-+\s"));
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
@@ -75,10 +66,11 @@ fn whole(text: &str) -> Regex {
 
 /// Each sentence as its words, with the commas kept.
 fn sentences(line: &str) -> impl Iterator<Item = String> {
+    let sentence_end = regex!(r"[.!;:](?:\s|$)|[—–()]|\s-+\s");
     let plain = |sentence: &str| {
         sentence.split(',').map(lines::words).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
     };
-    SENTENCE_END.split(lines::unbulleted(line)).map(plain).filter(|sentence| !sentence.is_empty())
+    sentence_end.split(lines::unbulleted(line)).map(plain).filter(|sentence| !sentence.is_empty())
 }
 
 /// Whether the line is calm, and each of its sentences, or else each clause of that, matches one of `kinds`.
@@ -113,7 +105,13 @@ pub fn is_reassuring(line: &str) -> bool {
 }
 
 pub fn is_alarming(line: &str) -> bool {
+    let alarm = regex!(
+        r"(?x)\b(?: but|however|except|although|though|not|never|longer|cannot|cant|couldnt|didnt|isnt|arent|wasnt|unable
+        |found|noticed|urgent|critical|warning|alert|attention|heads\ up|fyi|btw|by\ the\ way|note|reminder|important
+        |fail[a-z]*|errors?|crash[a-z]*|down|outage|offline|broken?|denied|refused|unreachable|timed\ out|blocked|stuck|full|low
+        |expir[a-z]+|overdue|due|late|missed|missing|cancell?ed|moved|leak[a-z]*|breach[a-z]*|recovered )\b"
+    );
     let is_problem =
-        |sentence: String| !ALL_CLEAR.is_match(&sentence) && ALARM.is_match(&DENIED.replace_all(&sentence, " "));
+        |sentence: String| !ALL_CLEAR.is_match(&sentence) && alarm.is_match(&DENIED.replace_all(&sentence, " "));
     line.contains(['🚨', '🔴', '⚠', '❌', '❗', '🔥']) || sentences(line).any(is_problem)
 }
