@@ -59,7 +59,7 @@ impl Lane {
                 {
                     let replace = async |op: &mut Op| {
                         fallbacks::list_instead(op, &mut queued.item).await?;
-                        queue::save(op, &queued).await
+                        Ok(queue::update(&mut op.tx, &queued).await?)
                     };
                     return self.operate(replace).await;
                 }
