@@ -10,12 +10,9 @@ use super::inbound::Inbound;
 use super::outbox;
 use crate::config::Config;
 use crate::domain::Platform;
-use crate::engine::Engine;
-use crate::engine::Lease;
 use crate::engine::delivery::connections;
-use crate::platforms::HeldPlatform;
-use crate::platforms::Settings;
-use crate::platforms::{Adapter, Messenger};
+use crate::engine::{Engine, Lease};
+use crate::platforms::{Adapter, HeldPlatform, Messenger, Settings};
 
 const ASK_FOR_LEASE_EVERY: Duration = Duration::from_millis(500);
 

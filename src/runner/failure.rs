@@ -1,7 +1,5 @@
 //! Why a run gave no answer, in words that fit one line of a digest.
 
-use serde::{Deserialize, Serialize};
-
 use crate::domain::Span;
 use crate::domain::checkins::run::{EMPTY_OUTPUT, TIMED_OUT};
 use crate::secrets;
@@ -9,8 +7,7 @@ use crate::secrets;
 const CAUSE_CHARS: usize = 200;
 
 /// Why the caller ended a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stop {
     #[error("{TIMED_OUT} {0}")]
     TimedOut(Span),
@@ -21,8 +18,7 @@ pub enum Stop {
 }
 
 /// Any text in it from the agent is redacted and on one line.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[serde(tag = "kind", rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
     #[error("{program} was not found")]
     NotFound { program: String },
@@ -125,7 +121,7 @@ mod tests {
     }
 
     #[test]
-    fn a_failure_reads_the_same_after_it_was_stored() {
+    fn each_failure_is_put_into_words() {
         let failures = [
             (Stop::TimedOut(Span::minutes(3)).into(), "timed out after 3m"),
             (Stop::Asked.into(), "stopped on request"),
@@ -134,8 +130,7 @@ mod tests {
             (Failure::unreadable("\n"), "empty output"),
         ];
         for (failure, words) in failures {
-            let stored: Failure = serde_json::from_str(&serde_json::to_string(&failure).unwrap()).unwrap();
-            assert_eq!((stored.to_string().as_str(), stored), (words, failure));
+            assert_eq!(failure.to_string(), words);
         }
     }
 

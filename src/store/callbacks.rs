@@ -13,21 +13,18 @@ pub async fn put(tx: &mut Tx, callback: &Callback) -> Result<()> {
     let put = "INSERT INTO callbacks (id, team, request, origin, state, due_at, queued_at, data)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
          ON CONFLICT (id) DO UPDATE SET state = $5, due_at = $6, data = $8";
-    sql::write(
-        tx,
-        query!(
-            put,
-            &callback.id,
-            &callback.team,
-            &callback.request,
-            callback.url.origin(),
-            state,
-            due,
-            callback.queued_at,
-            sql::json(callback)?
-        ),
-    )
-    .await
+    let put = query!(
+        put,
+        &callback.id,
+        &callback.team,
+        &callback.request,
+        callback.url.origin(),
+        state,
+        due,
+        callback.queued_at,
+        sql::json(callback)?
+    );
+    sql::write(tx, put).await
 }
 
 pub async fn get(db: &mut Db, id: &str) -> Result<Option<Callback>> {

@@ -13,17 +13,14 @@ pub async fn put(tx: &mut Tx, incoming: &Incoming) -> Result<()> {
         
              VALUES ($1, $2, $3, (SELECT COALESCE(MAX(position), 0) + 1 FROM incoming WHERE platform = $2 AND sender = $3), $4)
          ON CONFLICT (id) DO UPDATE SET data = $4";
-    sql::write(
-        tx,
-        query!(
-            put,
-            &incoming.id,
-            incoming.reply.chat.platform,
-            sender(incoming.reply.place.room, incoming.user),
-            sql::json(incoming)?
-        ),
-    )
-    .await
+    let put = query!(
+        put,
+        &incoming.id,
+        incoming.reply.chat.platform,
+        sender(incoming.reply.place.room, incoming.user),
+        sql::json(incoming)?
+    );
+    sql::write(tx, put).await
 }
 
 pub async fn get(db: &mut Db, id: &str) -> Result<Option<Incoming>> {

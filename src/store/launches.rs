@@ -15,18 +15,15 @@ pub async fn put(tx: &mut Tx, record: &LaunchRecord) -> Result<()> {
     let put = "INSERT INTO launches (request, position, process, run, data, queue)
          VALUES ($1, (SELECT COALESCE(MAX(position), 0) + 1 FROM launches), $2, $3, $4, $5)
          ON CONFLICT (request) DO UPDATE SET process = $2, data = $4, queue = $5";
-    sql::write(
-        tx,
-        query!(
-            put,
-            &record.request,
-            record.process.as_ref(),
-            record.run.as_ref(),
-            sql::json(record)?,
-            queue(&record.team, &record.agent)
-        ),
-    )
-    .await
+    let put = query!(
+        put,
+        &record.request,
+        record.process.as_ref(),
+        record.run.as_ref(),
+        sql::json(record)?,
+        queue(&record.team, &record.agent)
+    );
+    sql::write(tx, put).await
 }
 
 pub async fn remove(tx: &mut Tx, record: &LaunchRecord) -> Result<()> {

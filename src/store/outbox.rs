@@ -2,8 +2,9 @@
 
 use super::statement::{Row, Statement};
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::Queued;
-use crate::domain::{Chat, Class, OutboxItem, Platform, Progress, RequestId, RoomId, RunId, TeamName, ThreadKey, Time};
+use crate::domain::{
+    Chat, Class, OutboxItem, Platform, Progress, Queued, RequestId, RoomId, RunId, TeamName, ThreadKey, Time,
+};
 use crate::store::conditions::Conditions;
 
 /// Binds the platform and the room as `$1` and `$2`.
@@ -20,22 +21,19 @@ pub async fn push(tx: &mut Tx, item: &OutboxItem) -> Result<()> {
          VALUES ($1, $2, $3, (SELECT COALESCE(MAX(position), 0) + 1 FROM outbox WHERE platform = $2 AND room = $3),
                  $4, 0, $5, $6, $7, $8, $9)
          ON CONFLICT (id) DO UPDATE SET position = excluded.position, failed = 0, data = excluded.data";
-    sql::write(
-        tx,
-        query!(
-            insert,
-            &item.id,
-            item.chat.platform,
-            item.chat.room,
-            item.class,
-            item.team.as_ref().map(TeamName::key).unwrap_or_default(),
-            item.thread().map(ThreadKey::key).unwrap_or_default(),
-            request.map(RequestId::to_string).or(item.post.run().map(RunId::to_string)),
-            item.queued_at,
-            sql::json(item)?
-        ),
-    )
-    .await
+    let insert = query!(
+        insert,
+        &item.id,
+        item.chat.platform,
+        item.chat.room,
+        item.class,
+        item.team.as_ref().map(TeamName::key).unwrap_or_default(),
+        item.thread().map(ThreadKey::key).unwrap_or_default(),
+        request.map(RequestId::to_string).or(item.post.run().map(RunId::to_string)),
+        item.queued_at,
+        sql::json(item)?
+    );
+    sql::write(tx, insert).await
 }
 
 /// Stores its progress. An item with an error is set aside until it is retried.

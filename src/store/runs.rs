@@ -22,21 +22,18 @@ pub async fn put(tx: &mut Tx, run: &Run) -> Result<()> {
     let put = "INSERT INTO runs (id, checkin, position, team, slot, stage, created_at, saved_launches, data)
          VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM runs WHERE checkin = $2), $3, $4, $5, $6, $7, $8)
          ON CONFLICT (id) DO UPDATE SET stage = $5, saved_launches = $7, data = $8";
-    sql::write(
-        tx,
-        query!(
-            put,
-            &run.id,
-            &run.checkin,
-            &run.team,
-            run.slot(),
-            stage(run),
-            run.created_at,
-            run.saved_launches,
-            sql::json(run)?
-        ),
-    )
-    .await
+    let put = query!(
+        put,
+        &run.id,
+        &run.checkin,
+        &run.team,
+        run.slot(),
+        stage(run),
+        run.created_at,
+        run.saved_launches,
+        sql::json(run)?
+    );
+    sql::write(tx, put).await
 }
 
 pub async fn get(db: &mut Db, id: &RunId) -> Result<Option<Run>> {

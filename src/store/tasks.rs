@@ -7,20 +7,17 @@ pub async fn put(tx: &mut Tx, task: &Task) -> Result<()> {
     let put = "INSERT INTO tasks (id, team, position, launch, completed_at, data, due_for, due_at)
          VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM tasks WHERE team = $2), $3, $4, $5, $6, $7)
          ON CONFLICT (id) DO UPDATE SET completed_at = $4, data = $5, due_for = $6, due_at = $7";
-    sql::write(
-        tx,
-        query!(
-            put,
-            &task.id,
-            &task.team,
-            task.launch.as_ref(),
-            task.state.is_finished().then_some(task.updated_at),
-            sql::json(task)?,
-            task.due.and(task.owner.as_ref()).filter(|_| !task.state.is_finished()),
-            task.due
-        ),
-    )
-    .await
+    let put = query!(
+        put,
+        &task.id,
+        &task.team,
+        task.launch.as_ref(),
+        task.state.is_finished().then_some(task.updated_at),
+        sql::json(task)?,
+        task.due.and(task.owner.as_ref()).filter(|_| !task.state.is_finished()),
+        task.due
+    );
+    sql::write(tx, put).await
 }
 
 pub async fn get(db: &mut Db, id: &TaskId) -> Result<Option<Task>> {

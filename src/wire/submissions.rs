@@ -67,11 +67,9 @@ new_request! {
         /// The agent reads the body again after approval, so an approver may edit it.
         #[serde(default)]
         pub editable: bool,
-        /// What approvers may also allow for the rest of the author's session. If they do, it is the outcome's
-        /// `granted`.
+        /// What approvers may also allow for the rest of the author's session. If they do, it is the outcome's `granted`.
         pub session_rule: Option<String>,
-        /// For a permission: up to 10 buttons in place of Allow or Deny. The one that is chosen is the outcome's
-        /// `option`.
+        /// For a permission: up to 10 buttons in place of Allow or Deny. The one that is chosen is the outcome's `option`.
         #[serde(default)]
         pub options: Vec<PermissionOption>,
         /// Only these of the team's approvers may approve it.

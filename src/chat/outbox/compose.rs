@@ -7,8 +7,9 @@ use crate::chat::cards::spelling::spelled_note;
 use crate::chat::cards::wording::Wording;
 use crate::chat::cards::{self, Layout, Readers, notes, prompts};
 use crate::config::Config;
-use crate::domain::Queued;
-use crate::domain::{Class, Destination, Note, OutboxItem, Post, Priority, Request, RequestId, Role, State, Time};
+use crate::domain::{
+    Class, Destination, Note, OutboxItem, Post, Priority, Queued, Request, RequestId, Role, State, Time,
+};
 use crate::engine;
 use crate::engine::Db;
 use crate::engine::delivery::queue;

@@ -3,8 +3,7 @@
 use super::StepResult;
 use super::lane::Lane;
 use crate::chat::cards::{self, Readers, prompts};
-use crate::domain::Queued;
-use crate::domain::{Place, Request, Role, TrackedMessage, Wanted, sha256};
+use crate::domain::{Place, Queued, Request, Role, TrackedMessage, Wanted, sha256};
 use crate::engine::Engine;
 use crate::engine::delivery::{copies, queue};
 use crate::engine::requests::views;

@@ -13,10 +13,8 @@ use tracing::field::display;
 use super::retries::Retries;
 use super::{Outbox, StepError, StepResult};
 use crate::clock::Uptime;
-use crate::domain::Queued;
-use crate::domain::{Class, Destination, OutboxItem, Post, RoomId, ThreadKey, UserId};
-use crate::engine::delivery::failures;
-use crate::engine::delivery::{places, queue};
+use crate::domain::{Class, Destination, OutboxItem, Post, Queued, RoomId, ThreadKey, UserId};
+use crate::engine::delivery::{failures, places, queue};
 use crate::engine::{self, DATABASE_RETRY, Duty, Engine, Op};
 use crate::platforms::{Fault, Links, Threading};
 

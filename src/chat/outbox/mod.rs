@@ -33,8 +33,7 @@ pub use self::under_way::UnderWay;
 use crate::domain::{Platform, RoomId, Time};
 use crate::engine::delivery::queue;
 use crate::engine::{self, DATABASE_RETRY, Duty, Engine, Lease, StoreError};
-use crate::platforms::HeldPlatform;
-use crate::platforms::{Adapter, Fault, Limits, Messenger};
+use crate::platforms::{Adapter, Fault, HeldPlatform, Limits, Messenger};
 
 /// What a platform's lanes share.
 struct Outbox {

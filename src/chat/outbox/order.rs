@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use super::StepResult;
 use super::lane::{Lane, Pick};
 use crate::clock::Uptime;
-use crate::domain::Class;
-use crate::domain::Queued;
+use crate::domain::{Class, Queued};
 use crate::engine::Db;
 use crate::engine::delivery::queue;
 

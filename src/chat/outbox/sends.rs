@@ -6,14 +6,13 @@ use super::lane::Lane;
 use super::threads::SendTarget;
 use super::{Outbox, StepError, StepResult};
 use crate::chat::cards::{self, notes};
-use crate::domain::Queued;
-use crate::domain::{Class, FileId, Note, Post, Ring, Time};
-use crate::domain::{Destination, OutboxItem, Place, Posted, Progress, Role, TrackedMessage, sha256};
+use crate::domain::{
+    Class, Destination, FileId, Note, OutboxItem, Place, Post, Posted, Progress, Queued, Ring, Role, Time,
+    TrackedMessage, sha256,
+};
 use crate::engine::delivery::{copies, failures, fallbacks, queue};
-use crate::engine::files;
-use crate::engine::{Op, Result};
-use crate::platforms::{Attachment, Content, Fault};
-use crate::platforms::{Message, ThreadStart};
+use crate::engine::{Op, Result, files};
+use crate::platforms::{Attachment, Content, Fault, Message, ThreadStart};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -59,7 +58,7 @@ impl Lane {
         let mut message =
             label.iter().fold(message, |message, name| notes::labelled(self.outbox.adapter.markup(), message, name));
         if let SendTarget::OpenTopic(room, name) = &route {
-            return self.open_topic(queued, *room, name).await;
+            return self.open_thread(queued, *room, name, ThreadStart::Topic, Place::room(*room)).await;
         }
         message.tried_since = self.tried_since(&queued.item);
         let sent = match self.file_to_share(&queued.item, &route, &message) {

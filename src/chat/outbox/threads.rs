@@ -3,8 +3,7 @@
 use super::StepResult;
 use super::lane::Lane;
 use crate::chat::cards;
-use crate::domain::Queued;
-use crate::domain::{Destination, OutboxItem, Place, Post, Posted, RoomId, Thread, ThreadForm, ThreadKey};
+use crate::domain::{Destination, OutboxItem, Place, Post, Posted, Queued, RoomId, Thread, ThreadForm, ThreadKey};
 use crate::engine::delivery::places::{self, put_thread};
 use crate::engine::delivery::{failures, queue};
 use crate::engine::requests::views;
@@ -47,10 +46,6 @@ struct ThreadSubject {
     apart: bool,
 }
 
-fn safe_name(name: &str) -> String {
-    secrets::redact(&reveal(name)).into()
-}
-
 impl Lane {
     pub(super) async fn thread(&self, item: &OutboxItem) -> StepResult<Option<Thread>> {
         Ok(places::thread(self.engine(), item).await?)
@@ -64,7 +59,7 @@ impl Lane {
                 None => (id.to_string(), false),
             },
         };
-        Ok(ThreadSubject { name: safe_name(&name), apart })
+        Ok(ThreadSubject { name: secrets::redact(&reveal(&name)).into(), apart })
     }
 
     pub(super) async fn threading(&mut self, item: &OutboxItem) -> StepResult<Threading> {
@@ -131,21 +126,17 @@ impl Lane {
         })
     }
 
-    pub(super) async fn open_topic(&mut self, queued: &mut Queued, room: RoomId, name: &str) -> StepResult {
-        self.open(queued, room, name, ThreadStart::Topic, Place::room(room)).await
-    }
-
     pub(super) async fn grow_thread(&mut self, queued: &mut Queued, thread_start: Posted) -> StepResult {
         let name = match queued.item.thread() {
             Some(key) => self.subject(key).await?.name,
             None => String::new(),
         };
         let chain = Place { reply_to: Some(thread_start.message), ..Place::room(thread_start.room) };
-        self.open(queued, thread_start.room, &name, ThreadStart::From(thread_start), chain).await
+        self.open_thread(queued, thread_start.room, &name, ThreadStart::From(thread_start), chain).await
     }
 
     /// Without the right to open it, the thread becomes a reply chain at `chain`.
-    async fn open(
+    pub(super) async fn open_thread(
         &mut self,
         queued: &mut Queued,
         room: RoomId,

@@ -2,9 +2,8 @@
 
 use super::fallbacks;
 use super::posting::Draft;
-use crate::domain::Queued;
 use crate::domain::{
-    AgentName, Chat, Destination, Event, EventKind, Mail, MailKind, Note, OutboxItem, Post, Priority, TeamName,
+    AgentName, Chat, Destination, Event, EventKind, Mail, MailKind, Note, OutboxItem, Post, Priority, Queued, TeamName,
     ThreadKey, Via,
 };
 use crate::engine::{Op, Result};

@@ -1,9 +1,8 @@
 //! How far a card has got in each chat, and what could not be delivered.
 
 use crate::config::Team;
-use crate::domain::Queued;
 use crate::domain::{
-    Callback, CallbackState, Chat, Destination, Platform, Post, Request, Role, RoomId, ThreadKey, headline,
+    Callback, CallbackState, Chat, Destination, Platform, Post, Queued, Request, Role, RoomId, ThreadKey, headline,
 };
 use crate::engine::{Engine, Result};
 use crate::platforms;

@@ -1,8 +1,7 @@
 //! Remembers whose words a notice or a digest shows, so that a reply to it can go to that agent.
 
-use crate::domain::Queued;
 use crate::domain::conversations::tool_call::opening;
-use crate::domain::{AgentName, Origin, OutboxItem, PartResult, Platform, Post, Posted, Recipient, TeamName};
+use crate::domain::{AgentName, Origin, OutboxItem, PartResult, Platform, Post, Posted, Queued, Recipient, TeamName};
 use crate::engine::checkins::views;
 use crate::engine::{Op, Result};
 use crate::store::receipts;

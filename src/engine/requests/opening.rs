@@ -8,9 +8,8 @@ use crate::domain::{Event, EventKind, Kind, Request, Time, Timer, later};
 use crate::engine::access::budget;
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting::{self, Draft};
-use crate::engine::files;
 use crate::engine::happened::Happened;
-use crate::engine::{Op, Result};
+use crate::engine::{Op, Result, files};
 use crate::store;
 use crate::wire::Shared;
 

@@ -215,14 +215,6 @@ mod tests {
     }
 
     #[test]
-    fn a_form_comes_back_as_a_tap_with_its_text() {
-        let row = json!({"type": 1, "components": [{"type": 4, "custom_id": "text", "value": "Add a rollback"}]});
-        let act = acted(json!({"type": 5, "data": {"custom_id": "c:7", "components": [row]}}));
-        let Some(Act::Tap(tap)) = act else { panic!("not a tap") };
-        assert_eq!((tap.data.as_str(), tap.typed.as_deref()), ("c:7", Some("Add a rollback")));
-    }
-
-    #[test]
     fn a_command_in_a_thread_names_the_channel_above() {
         let data =
             json!({"id": "1", "name": "status", "type": 1, "options": [{"name": "text", "type": 3, "value": "shop"}]});

@@ -30,30 +30,27 @@ pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
          ON CONFLICT (id) DO UPDATE SET target = $5, fingerprint = $7, closed_at = $9,
              state = $10, urgent = $11, stands_alone = $12, audience = $13, reference = $14,
              due_at = $15, data = $16, summary = $17";
-    sql::write(
-        tx,
-        query!(
-            put,
-            &request.id,
-            &request.team,
-            request.kind.name(),
-            &request.from,
-            request.to.agent().map(AgentName::key).unwrap_or_default(),
-            request.root(),
-            request.fingerprint.clone(),
-            request.created_at,
-            request.outcome.as_ref().map(|outcome| outcome.at),
-            request.state,
-            request.priority == Priority::Urgent,
-            request.is_top_level(),
-            group.0,
-            request.reference().filter(|_| request.state.is_waiting()).map(|reference| reference.key()),
-            due,
-            sql::json(&request)?,
-            sql::json(&SummaryRecord::from(request))?
-        ),
-    )
-    .await
+    let put = query!(
+        put,
+        &request.id,
+        &request.team,
+        request.kind.name(),
+        &request.from,
+        request.to.agent().map(AgentName::key).unwrap_or_default(),
+        request.root(),
+        request.fingerprint.clone(),
+        request.created_at,
+        request.outcome.as_ref().map(|outcome| outcome.at),
+        request.state,
+        request.priority == Priority::Urgent,
+        request.is_top_level(),
+        group.0,
+        request.reference().filter(|_| request.state.is_waiting()).map(|reference| reference.key()),
+        due,
+        sql::json(&request)?,
+        sql::json(&SummaryRecord::from(request))?
+    );
+    sql::write(tx, put).await
 }
 
 /// Moves the bodies of replaced revisions to their own table. They never change.

@@ -9,13 +9,11 @@ mod phrases;
 mod tests;
 
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 
 use self::labels::{ParsedReply, Status};
 use crate::domain::lines;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Quiet,
     News,
@@ -23,7 +21,7 @@ pub enum Verdict {
     Empty,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     pub verdict: Verdict,
     pub urgent_sent: bool,
