@@ -17,6 +17,8 @@ mod engine;
 mod hook;
 mod json;
 mod mcp;
+mod pagers;
+mod paging;
 mod platforms;
 mod private_file;
 mod runner;

@@ -9,13 +9,17 @@ use crate::domain::{KindName, Request, RequestId, TeamName};
 use crate::engine::access::roster::Speaker;
 use crate::engine::requests::{actions, calls, escalations, handoffs, plans, reviews, views};
 use crate::engine::{self, Op};
-use crate::wire::{Action, ActionBody, FromAgent, NewCall, NewEscalation, NewHandoff, NewPlan, NewReview, RequestView};
+use crate::wire::{
+    Action, ActionBody, AlertGroup, AlertsTaken, FromAgent, NewCall, NewEscalation, NewHandoff, NewPlan, NewReview,
+    RequestView,
+};
 
 pub fn routes(routes: Routes) -> Routes {
     routes
         .post("/v1/teams/{team}/plans", StatusCode::CREATED, "Submit a plan for approval", plan)
         .post("/v1/teams/{team}/permissions", StatusCode::CREATED, "Ask leave for one tool call", permission)
         .post("/v1/teams/{team}/escalations", StatusCode::CREATED, "Ask people, or an agent higher up", escalation)
+        .post("/v1/teams/{team}/alerts", StatusCode::OK, "Take a webhook from Alertmanager or Grafana", alerts)
         .post("/v1/teams/{team}/handoffs", StatusCode::CREATED, "Hand work to another agent", handoff)
         .post("/v1/teams/{team}/calls", StatusCode::CREATED, "Ask another agent", call)
         .post("/v1/teams/{team}/reviews", StatusCode::CREATED, "Pass work through its reviewers in order", review)
@@ -47,6 +51,10 @@ async fn permission(team: TeamName, write: Write<NewPlan>) -> Result<JsonRespons
 
 async fn escalation(team: TeamName, write: Write<NewEscalation>) -> Result<JsonResponse<RequestView>> {
     submit(team, write, escalations::raise).await
+}
+
+async fn alerts(team: TeamName, write: Write<AlertGroup>) -> Result<JsonResponse<AlertsTaken>> {
+    write.run(async move |op, bearer, group| engine::alerts::take(op, bearer, &team, group).await).await
 }
 
 async fn handoff(team: TeamName, write: Write<NewHandoff>) -> Result<JsonResponse<RequestView>> {

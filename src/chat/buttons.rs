@@ -6,7 +6,7 @@ use std::str::FromStr;
 use strum::IntoEnumIterator;
 
 use crate::domain::teamwork::task::TaskMove;
-use crate::domain::{Choice, Note, Offer, Request, RequestId, RunId, TaskId};
+use crate::domain::{Choice, Note, Offer, Request, RequestId, RingId, RunId, TaskId};
 use crate::platforms::{Button, Tone};
 use crate::text::clip;
 
@@ -35,7 +35,7 @@ impl fmt::Display for Press {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.choice.letter(), self.request, self.revision)?;
         match &self.choice {
-            Choice::Reason(hash) => write!(f, ":{hash}"),
+            Choice::Reason(hash) | Choice::PassTo(hash) => write!(f, ":{hash}"),
             Choice::Option(index) => write!(f, ":{index}"),
             _ => Ok(()),
         }
@@ -52,8 +52,9 @@ impl FromStr for Press {
         let [letter, request, revision, detail @ ..] = parts.as_slice() else { return Err(UnknownButton) };
         let choice = match (Choice::iter().find(|choice| choice.letter() == *letter).ok_or(UnknownButton)?, detail) {
             (Choice::Reason(_), [hash]) => Choice::Reason((*hash).into()),
+            (Choice::PassTo(_), [hash]) => Choice::PassTo((*hash).into()),
             (Choice::Option(_), [index]) => Choice::Option(index.parse().map_err(|_| UnknownButton)?),
-            (choice, []) if !matches!(choice, Choice::Reason(_) | Choice::Option(_)) => choice,
+            (choice, []) if !matches!(choice, Choice::Reason(_) | Choice::PassTo(_) | Choice::Option(_)) => choice,
             _ => return Err(UnknownButton),
         };
         let (request, revision) = request.parse().ok().zip(revision.parse().ok()).ok_or(UnknownButton)?;
@@ -74,6 +75,22 @@ impl FromStr for ShowAll {
     type Err = UnknownButton;
     fn from_str(data: &str) -> Result<Self, UnknownButton> {
         data.strip_prefix("g:").and_then(|run| run.parse().ok()).map(Self).ok_or(UnknownButton)
+    }
+}
+
+/// Acknowledges the urgent notice with this id.
+pub struct AcknowledgeNotice(pub RingId);
+
+impl AcknowledgeNotice {
+    pub fn button(&self) -> Button {
+        Button { label: "Acknowledge".into(), data: format!("n:{}", self.0), tone: Tone::Neutral }
+    }
+}
+
+impl FromStr for AcknowledgeNotice {
+    type Err = UnknownButton;
+    fn from_str(data: &str) -> Result<Self, UnknownButton> {
+        data.strip_prefix("n:").and_then(|id| id.parse().ok()).map(Self).ok_or(UnknownButton)
     }
 }
 

@@ -51,14 +51,17 @@ struct Question {
     /// Whom to ask: people, one person, a rota, supervisor, or an agent [default: people]
     #[arg(long, value_name = "WHOM")]
     to: Option<AgentName>,
+    /// While an earlier question of yours with this key waits, update its card instead of ringing again
+    #[arg(long)]
+    key: Option<String>,
     #[command(flatten)]
     submission: Submission,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let (question, wait) = args.instead.map_or((args.question, Some(args.waiting)), |Instead::Submit(it)| (it, None));
-    let Question { title, options, multiple, body, to, submission } = question;
+    let Question { title, options, multiple, body, to, key, submission } = question;
     let (title, body) = (title.unwrap_or_default(), body.optional()?);
-    let whole = |shared| NewEscalation { title, body, options, multiple, to, ..NewEscalation::from(shared) };
+    let whole = |shared| NewEscalation { title, body, options, multiple, to, key, ..NewEscalation::from(shared) };
     submission.send(&context.speaker_or_script().await?, "escalations", wait, whole).await
 }

@@ -21,7 +21,12 @@ impl From<State> for Exit {
         match state {
             State::Approved | State::Answered | State::Completed => Self::Success,
             State::ChangesRequested | State::Rejected | State::Declined | State::Failed => Self::Negative,
-            State::Expired | State::Withdrawn | State::Open | State::Acknowledged | State::Accepted => Self::Undecided,
+            State::Expired
+            | State::Withdrawn
+            | State::Resolved
+            | State::Open
+            | State::Acknowledged
+            | State::Accepted => Self::Undecided,
         }
     }
 }

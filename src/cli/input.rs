@@ -144,8 +144,13 @@ fn text_of(source: impl Read) -> io::Result<String> {
 
 /// Takes a platform's name in any letter case.
 pub fn platform() -> impl TypedValueParser<Value = Platform> {
-    let names = PossibleValuesParser::new(platforms::names().map(|name| name.to_string()));
-    names.try_map(|typed| platforms::names().find(|name| name.key().eq_ignore_ascii_case(&typed)).ok_or("unknown"))
+    one_of(platforms::names().collect())
+}
+
+pub fn one_of(all: Vec<Platform>) -> impl TypedValueParser<Value = Platform> {
+    let names = PossibleValuesParser::new(all.iter().map(|name| name.to_string()));
+    names
+        .try_map(move |typed| all.iter().copied().find(|name| name.key().eq_ignore_ascii_case(&typed)).ok_or("unknown"))
 }
 
 #[cfg(test)]

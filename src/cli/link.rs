@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
+use clap::builder::TypedValueParser;
 use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 
@@ -13,6 +14,7 @@ use crate::config::Config;
 use crate::config::edit::{self, Addition};
 use crate::domain::access::link::LIFETIME;
 use crate::domain::{Link, LinkState, PersonName, Platform, spoken};
+use crate::pagers::Service;
 use crate::platforms;
 use crate::wire::{Empty, IssuedLink, LinkView, NewLink};
 
@@ -22,10 +24,12 @@ use crate::wire::{Empty, IssuedLink, LinkView, NewLink};
 /// reload. With no options it links a chat, and also the team's only approver if they have no account there yet.
 /// This takes the admin token.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  crewline link\n  crewline link telegram --person ben --approver")]
+#[command(
+    after_help = "Examples:\n  crewline link\n  crewline link telegram --person ben --approver\n  crewline link ntfy --person ana"
+)]
 pub struct Args {
-    /// [default: the only one in the config]
-    #[arg(ignore_case = true, value_parser = super::input::platform())]
+    /// A chat platform, or ntfy to make someone a pager [default: the only platform in the config]
+    #[arg(ignore_case = true, value_parser = platform_or_ntfy())]
     platform: Option<Platform>,
     /// Link the chat or topic where the code is used
     #[arg(long)]
@@ -44,12 +48,24 @@ pub struct Args {
     print: bool,
 }
 
+fn platform_or_ntfy() -> impl TypedValueParser<Value = Platform> {
+    super::input::one_of(platforms::names().chain([Service::Ntfy.platform()]).collect())
+}
+
 pub async fn run(args: Args, context: &Context) -> Result {
     let config = context.load_config()?;
     let file = config.path.as_deref().filter(|_| !args.print);
     if file.is_none() && !args.print {
         let fix = "Run `crewline init` to make one, or add --print if the bridge runs elsewhere.";
         return Err(CommandError::Usage(format!("There is no config file to write to. {fix}")));
+    }
+    if args.platform == Some(Service::Ntfy.platform()) {
+        if args.chat || args.approver {
+            return Err(CommandError::Usage(
+                "A pager is no chat, and can't approve. Leave out --chat and --approver.".into(),
+            ));
+        }
+        return super::link_pager::run(context, &config, file, args.person, args.replace).await;
     }
     let client = context.admin_client()?;
     let Args { platform, chat, person, replace, .. } = args;
@@ -128,7 +144,7 @@ fn invite(IssuedLink { code, bot, link }: &IssuedLink) {
 }
 
 /// A QR code, in colours of its own, since not every camera reads one that a dark theme has inverted.
-fn draw(url: &str) {
+pub(super) fn draw(url: &str) {
     if let (true, Ok(code)) = (io::stderr().is_terminal(), QrCode::with_error_correction_level(url, EcLevel::L)) {
         let picture = code.render::<Dense1x2>().build();
         picture.lines().for_each(|line| eprintln!("\x1b[30;107m{line}\x1b[0m"));

@@ -19,6 +19,7 @@ mod inbox;
 mod init;
 mod input;
 mod link;
+mod link_pager;
 mod listen;
 mod log;
 mod login;

@@ -47,6 +47,9 @@ enum Verb {
     /// Take back your own request
     #[command(after_help = "Example:\n  crewline request withdraw k7m2q9xd4f --as coder \"No longer needed\"")]
     Withdraw(Said),
+    /// Say that what your question was about has cleared, which stops all calls
+    #[command(after_help = "Example:\n  crewline request resolve k7m2q9xd4f --as monitor \"The disk is at 60%\"")]
+    Resolve(Said),
     /// Replace the text of your plan or review, which asks for approval anew
     #[command(mut_arg("timeout", |arg| arg.requires("wait")), mut_arg("keep", |arg| arg.requires("wait")))]
     #[command(
@@ -174,6 +177,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
             .await;
         }
         Verb::Withdraw(said) => (said, Action::Withdraw, plain()?),
+        Verb::Resolve(said) => (said, Action::Resolve, plain()?),
         Verb::Accept(said) => (said, Action::Accept, plain()?),
         Verb::Complete(said) => (said, Action::Complete, plain()?),
         Verb::Decline { said, alternatives } => (said, Action::Decline, ActionBody { alternatives, ..plain()? }),

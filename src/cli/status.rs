@@ -4,11 +4,11 @@ use super::context::Context;
 use super::exit::{Exit, Result};
 use super::output::{Format, age, columns, one_line, section, when};
 use crate::domain::{Time, counted};
-use crate::wire::{CallbackStatus, FailingChat, PlatformStatus, Status, TeamStatus, Undelivered};
+use crate::wire::{CallbackStatus, FailingChat, PagerStatus, PlatformStatus, Status, TeamStatus, Undelivered};
 
 /// Show how the bridge is doing: its connections, what waits, and what could not be delivered
 ///
-/// It shows every team that the token covers. Exits 1 if the bridge is not ready, has dropped messages or has something that reached nobody, and 4 if it can't be reached.
+/// It shows every team that the token covers. Exits 1 if the bridge is not ready, has dropped messages, has a failing pager or has something that reached nobody, and 4 if it can't be reached.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  crewline status")]
 pub struct Args {
@@ -19,11 +19,18 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result {
     let status: Status = context.client()?.get("/v1/status", &[]).await?;
     args.format.print(&status, describe)?;
-    Ok(if status.ready && status.unreached.is_empty() && status.failing_chats.iter().all(|chat| chat.dropped == 0) {
-        Exit::Success
-    } else {
-        Exit::Negative
-    })
+    let can_page = status.pagers.iter().all(|pager| pager.problem.is_none());
+    Ok(
+        if status.ready
+            && can_page
+            && status.unreached.is_empty()
+            && status.failing_chats.iter().all(|chat| chat.dropped == 0)
+        {
+            Exit::Success
+        } else {
+            Exit::Negative
+        },
+    )
 }
 
 fn describe(status: &Status) -> String {
@@ -38,6 +45,12 @@ fn describe(status: &Status) -> String {
         parts.push(section(format!("This has reached nobody. {advice}"), &columns(rows)));
     }
     parts.extend(status.platforms.iter().map(|found| platform(found, status.now)));
+    if !status.pagers.is_empty() {
+        let state = |it: &PagerStatus| it.problem.as_deref().map_or(format!("{} queued", it.pending), one_line);
+        let rows = status.pagers.iter().map(|it| [it.person.to_string(), it.service.to_string(), state(it)]);
+        parts.push(section("Pagers", &columns(rows)));
+    }
+    parts.extend(status.heartbeat_problem.iter().map(|problem| section("The heartbeat is not getting out.", problem)));
     parts.extend(status.teams.iter().map(team));
     parts.extend(status.failing_chats.iter().map(failing));
     if !status.undelivered.is_empty() {

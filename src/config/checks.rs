@@ -77,18 +77,21 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
         }
     }
     let transcriber = keys.transcription.map(|section| section.read()).transpose();
-    Ok(Config {
+    keys.pager_accounts.values_mut().flat_map(|it| &mut it.token_file).for_each(|file| *file = resolve(&base, file));
+    let config = Config {
         transcriber: transcriber.map_err(|detail| Mistake::at(&["transcription"], detail))?,
         path: path.map(Path::to_owned),
         base,
         server: keys.server,
         bots,
+        pager_accounts: keys.pager_accounts,
         people: keys.people,
         rotas,
         teams: keys.teams.into_iter().map(|(name, team)| (name, Arc::new(team))).collect(),
         checkins: checkins.into_iter().map(|checkin| (checkin.name.clone(), Arc::new(checkin))).collect(),
         warnings,
-    })
+    };
+    config.check_paging().map(|()| config)
 }
 
 fn resolve(base: &Path, path: &Path) -> PathBuf {
@@ -100,7 +103,8 @@ fn resolve(base: &Path, path: &Path) -> PathBuf {
 
 fn check_addresses(keys: &FileKeys) -> Result<(), Mistake> {
     let api_urls = keys.bots.iter().map(|(platform, bot)| ([platform.key(), "api_url"], &bot.api_url));
-    let urls = [(["server", "public_url"], &keys.server.public_url)].into_iter().chain(api_urls);
+    let of_pagers = keys.pager_accounts.iter().map(|(service, it)| ([service.into(), "api_url"], &it.api_url));
+    let urls = [(["server", "public_url"], &keys.server.public_url)].into_iter().chain(api_urls).chain(of_pagers);
     if keys.server.public_url.as_ref().is_some_and(|url| url.has_host() && url.path() != "/") {
         let detail = "the web inbox needs a host of its own, like https://crew.example.com. Leave out the path";
         return Err(Mistake::at(&["server", "public_url"], detail));
@@ -213,6 +217,9 @@ fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool)
     };
     let lead = team.lead.as_ref().map(known).transpose();
     team.lead = lead.map_err(|detail| Mistake::at(&["teams", team_name.as_str(), "lead"], detail))?;
+    let investigator = team.alerts.investigate.as_ref().map(known).transpose();
+    team.alerts.investigate =
+        investigator.map_err(|detail| Mistake::at(&["teams", team_name.as_str(), "alerts", "investigate"], detail))?;
     for (name, agent) in &mut team.agents {
         agent.launch = launch_keys!(agent).read().map_err(|detail| at(name, "command", detail.into()))?;
         agent.cwd = agent.cwd.as_ref().map(|cwd| resolve(base, cwd));
@@ -220,6 +227,11 @@ fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool)
             agent.supervisor.as_ref().map(known).transpose().map_err(|detail| at(name, "supervisor", detail))?;
         agent.peers =
             agent.peers.iter().map(known).collect::<Result<_, _>>().map_err(|detail| at(name, "peers", detail))?;
+    }
+    let can_start = |name: &&AgentName| discovers || team.agents.get(*name).is_some_and(|agent| agent.launch.is_some());
+    if let Some(name) = team.alerts.investigate.as_ref().filter(|name| !can_start(name)) {
+        let detail = format!("the bridge can't start `{name}`. Give it a `runtime`, `command`, `acp` or `url`");
+        return Err(Mistake::at(&["teams", team_name.as_str(), "alerts", "investigate"], detail));
     }
     for (name, agent) in &team.agents {
         let above = std::iter::successors(team.supervisor_of(name), |agent| team.supervisor_of(agent));

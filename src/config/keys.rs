@@ -7,8 +7,9 @@ use serde::de::MapAccess;
 use super::checkin::CheckinKeys;
 use super::platform::{Key, Table, TableReader};
 use super::transcription::TranscriptionKeys;
-use super::{Bot, Person, Server, Team, Zone};
+use super::{Bot, PagerAccount, Person, Server, Team, Zone};
 use crate::domain::{CheckinName, PersonName, Platform, RotaName, TeamName};
+use crate::pagers::Service;
 
 #[derive(Default)]
 pub(super) struct FileKeys {
@@ -16,6 +17,7 @@ pub(super) struct FileKeys {
     pub server: Server,
     pub transcription: Option<TranscriptionKeys>,
     pub bots: BTreeMap<Platform, Bot>,
+    pub pager_accounts: BTreeMap<Service, PagerAccount>,
     pub people: BTreeMap<PersonName, Person>,
     pub rotas: BTreeMap<RotaName, super::rota::RotaKeys>,
     pub teams: BTreeMap<TeamName, Team>,
@@ -23,7 +25,8 @@ pub(super) struct FileKeys {
 }
 
 impl Table for FileKeys {
-    const OTHER_KEYS: &[&str] = &["timezone", "server", "people", "rotas", "teams", "checkins", "transcription"];
+    const OTHER_KEYS: &[&str] =
+        &["timezone", "server", "people", "rotas", "teams", "checkins", "transcription", "ntfy", "pushover"];
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
         match key {
@@ -33,6 +36,8 @@ impl Table for FileKeys {
             Key::Other("timezone") => self.timezone = table.next_value()?,
             Key::Other("server") => self.server = table.next_value()?,
             Key::Other("transcription") => self.transcription = table.next_value()?,
+            Key::Other("ntfy") => self.pager_accounts.extend([(Service::Ntfy, table.next_value()?)]),
+            Key::Other("pushover") => self.pager_accounts.extend([(Service::Pushover, table.next_value()?)]),
             Key::Other("people") => self.people = table.next_value()?,
             Key::Other("rotas") => self.rotas = table.next_value()?,
             Key::Other("teams") => self.teams = table.next_value()?,

@@ -54,6 +54,16 @@ impl Team {
     /// A person or a rota that is addressed is a step before the team's own. Those follow while the addressee is away,
     /// or if the call is urgent.
     pub fn ladder(&self, to: &Addressee, priority: Priority, availability: &Availability, now: Time) -> Ladder {
+        self.steps(to, priority == Priority::Urgent, availability, now)
+    }
+
+    /// The team's own steps also follow someone to whom it was passed on.
+    pub fn ladder_of(&self, escalation: &Request<impl Body>, availability: &Availability, now: Time) -> Ladder {
+        let climbs = escalation.priority == Priority::Urgent || escalation.question().is_some_and(|it| it.is_passed_on);
+        self.steps(&escalation.to, climbs, availability, now)
+    }
+
+    fn steps(&self, to: &Addressee, climbs: bool, availability: &Availability, now: Time) -> Ladder {
         let on_call = |rota: &Arc<Rota>| availability.on_call(rota, now).cloned();
         let addressed = match to {
             Addressee::Person(person) if self.members.contains(person) => {
@@ -63,7 +73,7 @@ impl Team {
             Addressee::Rota(name) => Some(Vec::from_iter(self.rota(name.as_str()).and_then(on_call))),
             Addressee::People | Addressee::Agent(_) => None,
         };
-        if priority != Priority::Urgent && addressed.as_ref().is_some_and(|people| !people.is_empty()) {
+        if !climbs && addressed.as_ref().is_some_and(|people| !people.is_empty()) {
             return Ladder(Vec::from_iter(addressed));
         }
         let people = |step: &LadderStep| {
@@ -87,7 +97,7 @@ impl Team {
             Addressee::Agent(_) => Vec::new(),
             _ if !called.is_empty() => called,
             _ if request.kind.is_escalation() => {
-                self.ladder(&request.to, request.priority, &Availability::default(), request.created_at).first_called()
+                self.ladder_of(request, &Availability::default(), request.created_at).first_called()
             }
             Addressee::Person(person) => vec![person.clone()],
             Addressee::People | Addressee::Rota(_) => {
@@ -112,7 +122,7 @@ impl Team {
         now: Time,
     ) -> Vec<PersonName> {
         match request.kind {
-            Kind::Escalation(_) => self.ladder(&request.to, request.priority, availability, now).first_called(),
+            Kind::Escalation(_) => self.ladder_of(request, availability, now).first_called(),
             _ => availability.callable(&self.awaited_people(request), now),
         }
     }

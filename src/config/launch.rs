@@ -85,7 +85,8 @@ impl Config {
         let own = [server.admin_token_file(), server.agent_token_file(), server.callback_secret_file()];
         let database = ["db", "db-wal", "db-shm"].map(|extension| server.sqlite_file().with_extension(extension));
         let of_bots = self.bots.iter().flat_map(|bot| bot.token_files.values().cloned());
-        let files = own.into_iter().chain(database).chain(of_bots).collect();
+        let of_pagers = self.pager_accounts.values().filter_map(|account| account.token_file.clone());
+        let files = own.into_iter().chain(database).chain(of_bots).chain(of_pagers).collect();
         BridgeFiles::new((!is_shared).then(|| server.state_dir.clone()), files, self.path.clone().or_else(user_file))
     }
 }

@@ -10,6 +10,7 @@ mod ladder;
 mod launch;
 mod limits;
 mod mistake;
+mod paging;
 mod platform;
 mod rota;
 mod team;
@@ -30,12 +31,14 @@ pub use self::file::{ConfigError, Search, locate, user_file};
 pub use self::gate::Gate;
 pub use self::ladder::{Ladder, LadderStep};
 pub use self::launch::bridge_files;
+pub use self::paging::{Heartbeat, PagerAccount, Watcher};
 pub use self::platform::{Bot, Person, TeamChat};
 pub use self::team::{Approver, Team};
 pub use self::zone::Zone;
 use crate::domain::{
     Chat, CheckinName, PersonName, Platform, Refusal, Rota, Span, TeamName, UserId, distinct, suggestion,
 };
+use crate::pagers::Service;
 use crate::runner::Transcriber;
 
 /// In every state folder that a bridge has used.
@@ -50,6 +53,7 @@ pub struct Config {
     pub server: Server,
     /// The platforms that the file has a section or a chat for.
     pub bots: Vec<Bot>,
+    pub pager_accounts: BTreeMap<Service, PagerAccount>,
     pub people: BTreeMap<PersonName, Person>,
     pub rotas: Vec<Arc<Rota>>,
     pub teams: BTreeMap<TeamName, Arc<Team>>,
@@ -70,6 +74,7 @@ pub struct Server {
     /// How long finished work is kept. For ever, without it.
     pub retention: Option<Span>,
     pub merge_notices: bool,
+    pub heartbeat: Option<Heartbeat>,
 }
 
 impl Default for Server {
@@ -81,6 +86,7 @@ impl Default for Server {
             database: None,
             retention: None,
             merge_notices: true,
+            heartbeat: None,
         }
     }
 }
@@ -131,8 +137,9 @@ impl Config {
         self.teams.get(name).cloned().ok_or_else(|| Refusal::NotFound(unknown()))
     }
 
-    /// Makes the key of every endpoint a secret, before any child could inherit it.
+    /// Makes the key of every endpoint and pager a secret, before any child could inherit it.
     pub fn hide_keys(&self) {
+        self.hide_pagers();
         if let Some(Err(missing)) = self.transcriber.as_ref().map(Transcriber::key) {
             tracing::warn!("{missing}, so voice notes can't be transcribed");
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use chrono_tz::Tz;
@@ -14,6 +14,7 @@ use url::Url;
 
 use crate::clock::Clock;
 use crate::domain::{Chat, Id, Platform, QuietHours, RoomId, Subject, TopicId, UserId};
+use crate::pagers::{Address, ntfy, pushover};
 use crate::platforms::{self, Adapter, IdKind, Limits, Messenger, Settings, TokenKind};
 use crate::secrets;
 
@@ -28,7 +29,7 @@ pub struct Bot {
     pub limits: Limits,
 }
 
-fn proxy_url(address: String) -> Result<Url, String> {
+pub(super) fn proxy_url(address: String) -> Result<Url, String> {
     let is_proxy = |url: &Url| url.has_host() && ["socks5h", "socks5", "http", "https"].contains(&url.scheme());
     let url = Url::parse(address.trim()).ok().filter(is_proxy);
     let url = url.ok_or("write `proxy` like \"socks5h://127.0.0.1:1080\" or \"http://proxy.example.com:3128\"")?;
@@ -80,6 +81,17 @@ pub enum TokenError {
     Unreadable(PathBuf, std::io::Error),
 }
 
+/// From the file if there is one, and otherwise from the variable.
+pub(super) fn read_token(file: Option<&Path>, variable: &str) -> Result<Option<SecretString>, TokenError> {
+    let text = match file {
+        Some(file) => std::fs::read_to_string(file).map_err(|error| TokenError::Unreadable(file.into(), error))?,
+        None => std::env::var(variable).unwrap_or_default(),
+    };
+    let token = text.trim_start_matches('\u{feff}').trim();
+    secrets::remember(token);
+    Ok((!token.is_empty()).then(|| token.into()))
+}
+
 impl Bot {
     pub(super) fn new(adapter: &'static dyn Adapter) -> Self {
         Self {
@@ -102,16 +114,8 @@ impl Bot {
     }
 
     fn token(&self, &TokenKind { name, variable, key, .. }: &TokenKind) -> Result<SecretString, TokenError> {
-        let text = match self.token_files.get(key) {
-            Some(file) => std::fs::read_to_string(file).map_err(|error| TokenError::Unreadable(file.clone(), error))?,
-            None => std::env::var(variable).unwrap_or_default(),
-        };
-        let token = text.trim_start_matches('\u{feff}').trim();
-        if token.is_empty() {
-            return Err(TokenError::Missing { platform: self.platform(), name, variable, key });
-        }
-        secrets::remember(token);
-        Ok(token.into())
+        let token = read_token(self.token_files.get(key).map(PathBuf::as_path), variable)?;
+        token.ok_or(TokenError::Missing { platform: self.platform(), name, variable, key })
     }
 
     pub fn connect(&self, clock: Clock) -> anyhow::Result<Arc<dyn Messenger>> {
@@ -193,6 +197,7 @@ fn next_id<'de, A: MapAccess<'de>>(table: &mut A, adapter: &dyn Adapter, kind: I
 #[derive(Clone, Debug, Default)]
 pub struct Person {
     pub accounts: BTreeMap<Platform, UserId>,
+    pub pagers: Vec<Address>,
     /// Where they are rung.
     pub prefer: Option<Platform>,
     pub zone: Option<Tz>,
@@ -201,7 +206,7 @@ pub struct Person {
 }
 
 impl Table for Person {
-    const OTHER_KEYS: &[&str] = &["prefer", "timezone", "quiet_hours"];
+    const OTHER_KEYS: &[&str] = &["prefer", "timezone", "quiet_hours", "ntfy", "pushover", "page"];
 
     fn read<'de, A: MapAccess<'de>>(&mut self, key: Key, table: &mut A) -> Result<(), A::Error> {
         let platform = |name: String| {
@@ -212,6 +217,11 @@ impl Table for Person {
             Key::Platform(adapter) => {
                 self.accounts.extend([(adapter.platform(), UserId(next_id(table, adapter, IdKind::User)?))])
             }
+            Key::Other("ntfy") => self.pagers.push(Address::Ntfy(table.next_value_seed(checked(ntfy::topic))?)),
+            Key::Other("pushover") => {
+                self.pagers.push(Address::Pushover(table.next_value_seed(checked(pushover::user_key))?))
+            }
+            Key::Other("page") => self.pagers.push(table.next_value_seed(checked(Address::command))?),
             Key::Other("prefer") => self.prefer = Some(table.next_value_seed(checked(platform))?),
             Key::Other("timezone") => self.zone = Some(table.next_value::<super::Zone>()?.0),
             Key::Other(_) => self.quiet_hours = table.next_value()?,

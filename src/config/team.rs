@@ -51,7 +51,15 @@ pub struct Team {
     pub limits: TeamLimits,
     pub patience: Patience,
     pub gate: Gate,
+    pub alerts: AlertKeys,
     pub agents: BTreeMap<AgentName, Agent>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AlertKeys {
+    /// The agent that is started on each new alert.
+    pub investigate: Option<AgentName>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

@@ -33,6 +33,8 @@ pub enum EventKind {
     Failed,
     Expired,
     Withdrawn,
+    Resolved,
+    PassedOn,
     Reported,
     Comment,
     Notice,
@@ -103,6 +105,7 @@ impl From<State> for EventKind {
             State::Failed => Self::Failed,
             State::Expired => Self::Expired,
             State::Withdrawn => Self::Withdrawn,
+            State::Resolved => Self::Resolved,
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::platforms;
 pub struct Health {
     connections: watch::Sender<BTreeMap<Platform, Connection>>,
     config_error: Mutex<Option<String>>,
+    heartbeat_problem: Mutex<Option<String>>,
     prepared: AtomicBool,
     /// When each duty last panicked.
     panics: watch::Sender<BTreeMap<Duty, Time>>,
@@ -66,6 +67,14 @@ impl Health {
 
     pub fn panics(&self) -> BTreeMap<Duty, Time> {
         self.panics.borrow().clone()
+    }
+
+    pub fn heartbeat_problem(&self) -> Option<String> {
+        self.heartbeat_problem.lock().clone()
+    }
+
+    pub fn set_heartbeat_problem(&self, problem: Option<String>) {
+        *self.heartbeat_problem.lock() = problem;
     }
 
     pub fn config_error(&self) -> Option<String> {

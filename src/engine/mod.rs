@@ -1,10 +1,11 @@
 //! The bridge's duties, a folder for each subject. Nothing here knows a platform or touches the network.
 //!
 //! A folder uses only those before it in this order: `delivery`, `access`, `requests`, `attention`, `teamwork`,
-//! `conversations`, `launches`, `checkins`, `replies`, `commands`, `upkeep`. To have an effect in a later one it calls [`Op::react`].
+//! `conversations`, `alerts`, `launches`, `checkins`, `replies`, `commands`, `upkeep`. To have an effect in a later one it calls [`Op::react`].
 
 pub mod access;
 mod active_launches;
+pub mod alerts;
 pub mod attention;
 pub mod checkins;
 pub mod commands;

@@ -24,6 +24,8 @@ pub enum Duty {
     Listening,
     Sending,
     Reloads,
+    Paging,
+    Heartbeat,
 }
 
 impl Engine {

@@ -60,6 +60,7 @@ const EXPIRES_IN: Field = ("expires_in", Text);
 const PRIORITY: Field = ("priority", OneOf(&["low", "normal", "urgent"]));
 const REQUEST_ACTIONS: &[&str] = &[
     "withdraw",
+    "resolve",
     "revise",
     "report",
     "accept",
@@ -102,12 +103,13 @@ impl Tool {
             },
             Self::AskHuman => Entry {
                 about: "Ask people a question (title) that blocks you. options: up to 10 buttons. to: a person, \
-                        rota, supervisor or agent.",
+                        rota, supervisor or agent. key: a repeat updates it.",
                 required: &[("title", Text)],
                 optional: &[
                     ("body", Text),
                     ("options", Texts),
                     ("multiple", Flag),
+                    ("key", Text),
                     ("to", Text),
                     FILES,
                     PRIORITY,
@@ -124,7 +126,7 @@ impl Tool {
                 optional: &[WAIT],
             },
             Self::ActOnRequest => Entry {
-                about: "Your own: withdraw, revise (body: whole text), report (ok). Work for you: accept, complete, \
+                about: "Your own: withdraw, resolve, revise (body: whole text), report (ok). Work for you: accept, complete, \
                         decline, fail. Asked of you: approve, request_changes, reject, answer. text: result or \
                         reason.",
                 required: &[("id", Text), ("action", OneOf(REQUEST_ACTIONS))],

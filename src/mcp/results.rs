@@ -63,7 +63,7 @@ fn advice(request: &RequestView) -> String {
         State::Answered => format!("Answered by {by}:{words}"),
         State::Completed => format!("Completed by {by}.{words}"),
         State::Declined | State::Failed => format!("The {} is not done: {}.{words}", request.kind, request.state),
-        State::Expired | State::Withdrawn => {
+        State::Expired | State::Withdrawn | State::Resolved => {
             format!("Not approved or answered: it is {}. Do not go ahead. Ask anew if it still matters.", request.state)
         }
     }

@@ -10,7 +10,7 @@ pub mod fault;
 mod history;
 pub mod message;
 pub mod messenger;
-mod network;
+pub mod network;
 mod queue;
 mod reading;
 mod slack;

@@ -8,7 +8,7 @@ use tokio_util::task::TaskTracker;
 use super::StartCause;
 use super::state::{self, StateDir};
 use crate::config;
-use crate::engine::upkeep::reload;
+use crate::engine::upkeep::{liveness, reload};
 use crate::engine::{self, Engine};
 use crate::store::{self, Address, Location, Store};
 
@@ -37,6 +37,7 @@ pub(super) async fn prepare(engine: &Engine, tasks: &TaskTracker) -> Result<(), 
 
 async fn try_to_prepare(engine: &Engine) -> Result<(), StartCause> {
     state::prepare_tokens(engine).await?;
+    engine.operate(liveness::tell_of_downtime).await?;
     reload::adopt_config(engine).await?;
     engine.health.set_prepared();
     Ok(())

@@ -24,7 +24,7 @@ use crate::config::{self, Config, ConfigError};
 use crate::engine::upkeep::timers;
 use crate::engine::{self, Duty, Engine};
 use crate::store::StoreError;
-use crate::{api, callbacks, chat, platforms, web};
+use crate::{api, callbacks, chat, paging, platforms, web};
 
 /// How long sends in flight and running agents get to end.
 const GRACE: Duration = Duration::from_secs(8);
@@ -87,11 +87,16 @@ impl Server {
         let callbacks = engine.supervise(Duty::Callbacks, move |engine| callbacks::run(engine, signer.clone()));
         tasks.spawn(stopping.clone().run_until_cancelled_owned(timers));
         tasks.spawn(stopping.clone().run_until_cancelled_owned(callbacks));
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(engine.supervise(Duty::Paging, paging::run)));
         tasks.spawn(engine.supervise(Duty::Launches, engine::launches::run));
         tasks.spawn(engine.supervise(Duty::Checkins, engine::checkins::run));
         for &adapter in platforms::ALL {
             tasks.spawn(engine.supervise(Duty::Listening, move |engine| chat::connection::keep(engine, adapter)));
         }
+        // After the platforms, which are marked as not ready when they begin.
+        tasks.spawn(
+            stopping.clone().run_until_cancelled_owned(engine.supervise(Duty::Heartbeat, paging::heartbeat::run)),
+        );
         let routes = web::router(engine.clone()).merge(api::router(engine.clone()));
         tasks.spawn(http::serve(listener, routes, stopping));
         tasks.close();

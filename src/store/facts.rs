@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Db, Result, Tx, sql};
+use crate::domain::attention::siren::{Siren, UrgentNotice};
 use crate::domain::{
     AgentName, Attention, Availability, BoardMessage, Bundle, Chat, CheckinName, Connection, Memory, Pause, PersonName,
     Platform, ProcessId, RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
@@ -32,6 +33,15 @@ facts! {
     pub fn team_mode(team: &TeamName) -> TeamMode = "mode/{}", team.key();
     pub fn attention(person: &PersonName) -> Attention = "attention/{}", person.key();
     pub fn availability() -> Availability = "availability";
+    /// Oldest first.
+    pub fn sirens() -> Vec<Siren> = "sirens";
+    pub fn urgent_notices(team: &TeamName) -> Vec<UrgentNotice> = "urgent-notices/{}", team.key();
+    /// Why the latest page failed, if it did.
+    pub fn pager_problem(pager: Chat) -> Option<String> = "pager/{}", pager.key();
+    /// When any replica was last known to run.
+    pub fn last_alive() -> Time = "alive";
+    /// When any replica last put off the page that says that the bridge is down.
+    pub fn last_beat() -> Time = "beat";
     /// The teams of the last config.
     pub fn teams() -> Vec<TeamName> = "teams";
     /// What replicas sign callbacks with, unless they are given a secret.

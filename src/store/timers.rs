@@ -28,6 +28,12 @@ pub async fn earliest(db: &mut Db) -> Result<Option<(Time, Timer)>> {
     read(db, query!("SELECT due_at, data FROM timers WHERE held_for IS NULL ORDER BY due_at, id LIMIT 1")).await
 }
 
+/// The earliest first.
+pub async fn due_by(db: &mut Db, time: Time, limit: usize) -> Result<Vec<Timer>> {
+    let select = "SELECT data FROM timers WHERE held_for IS NULL AND due_at <= $1 ORDER BY due_at, id LIMIT $2";
+    sql::all(db, query!(select, time, limit)).await
+}
+
 /// Of the team's requests.
 pub async fn earliest_of(db: &mut Db, team: &TeamName) -> Result<Option<(Time, Timer)>> {
     let select = "SELECT due_at, data FROM timers WHERE held_for IS NULL

@@ -20,6 +20,8 @@ pub enum Topic {
     /// It was revoked, or its launch has ended.
     Token(TokenId),
     Callbacks,
+    /// A siren, or something that one may be about.
+    Pages,
     Launches,
     /// A person wants the launch for this request ended.
     Stop(RequestId),

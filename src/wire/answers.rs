@@ -35,6 +35,8 @@ pub struct RequestView {
     pub thread: Option<RequestId>,
     /// How many times it was submitted while it waited.
     pub count: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     /// Approvals of the current revision.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub votes: Vec<Vote>,

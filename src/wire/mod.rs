@@ -1,5 +1,6 @@
 //! The bodies of the HTTP API, shared by the server and its clients.
 
+mod alerts;
 mod answers;
 mod checkins;
 mod conversations;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::openapi::{ObjectBuilder, Ref, RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
+pub use self::alerts::*;
 pub use self::answers::*;
 pub use self::checkins::*;
 pub use self::conversations::*;

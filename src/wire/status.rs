@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{Platform, RequestId, TeamName, counted};
+use crate::domain::{PersonName, Platform, RequestId, TeamName, counted};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Readiness {
@@ -20,6 +20,11 @@ pub struct Status {
     pub ready: bool,
     pub platforms: Vec<PlatformStatus>,
     pub teams: Vec<TeamStatus>,
+    #[serde(default)]
+    pub pagers: Vec<PagerStatus>,
+    /// Why the watcher is not hearing from this bridge.
+    #[serde(default)]
+    pub heartbeat_problem: Option<String>,
     /// Each chat that has refused messages, or has lost some.
     #[serde(default)]
     pub failing_chats: Vec<FailingChat>,
@@ -52,6 +57,17 @@ pub struct PlatformStatus {
     pub pending: i64,
     pub failed: i64,
     pub oldest_pending: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct PagerStatus {
+    pub person: PersonName,
+    /// Its key in the person's section.
+    pub service: Platform,
+    /// How many pages are yet to be sent or stopped, up to 100.
+    pub pending: usize,
+    /// Why it can't be used, or why the latest page failed.
+    pub problem: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -98,6 +98,9 @@ new_request! {
         /// Several options may be chosen.
         #[serde(default)]
         pub multiple: bool,
+        /// While one of yours with this key waits, this updates its card, and rings only if its priority is higher.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub key: Option<String>,
         /// `people` (the default), one person, a rota, `supervisor`, or an agent.
         pub to: Option<AgentName>,
         /// Post it without sound, and ring only if it still waits after this long.
@@ -177,6 +180,8 @@ pub struct NewNotice {
 #[strum(serialize_all = "snake_case")]
 pub enum Action {
     Withdraw,
+    /// What an escalation was about has cleared.
+    Resolve,
     Revise,
     Accept,
     Complete,

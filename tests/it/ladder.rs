@@ -61,7 +61,10 @@ async fn acknowledging_on_either_platform_stops_both_and_leaves_it_to_be_answere
         bridge.pass(29 * MINUTE).await;
         for side in bridge.sides() {
             assert_eq!(rings(&side, start).len(), 2);
-            assert_eq!(side.shows(&side.card(&question).await, "Acknowledged by ben").await.labels(), ["Reply"]);
+            assert_eq!(
+                side.shows(&side.card(&question).await, "Acknowledged by ben").await.labels(),
+                ["Reply", "Pass on"]
+            );
         }
         assert_eq!(coder.read(&question).await["state"], "acknowledged");
         side.answer(ANA, &side.card(&question).await, "Roll back").await;

@@ -42,6 +42,8 @@ mod newcomers;
 mod on_call;
 mod openapi;
 mod operations;
+mod paging;
+mod planning;
 mod plans;
 mod process;
 mod quiet_hours;

@@ -56,7 +56,7 @@ async fn someone_stands_in_until_the_time_is_up_or_it_is_called_off() {
         };
         assert!(side.command(STRANGER, side.room, "/oncall cy 2h").await.text.contains("Not done"));
         assert!(side.command(ANA, side.room, "/oncall bne 2h").await.text.contains("ben"));
-        assert!(side.command(ANA, side.room, "/oncall ben soon").await.text.contains("for how long"));
+        assert!(side.command(ANA, side.room, "/oncall ben soon").await.text.contains("Say when"));
         assert_eq!(on_call("A").await, json!(["ana"]));
 
         assert!(side.command(ANA, side.room, "/oncall Cy 2h").await.text.contains("cy is on call"));

@@ -1,6 +1,7 @@
 //! Lays out a request's choices as rows of buttons.
 
 use crate::chat::buttons::Press;
+use crate::config::Team;
 use crate::domain::{Choice, Request};
 use crate::platforms::{Button, Tone};
 use crate::text::{Line, Text};
@@ -28,7 +29,7 @@ pub(super) fn write_out_options(request: &Request, body: &mut Text) {
 }
 
 /// Nothing approves in a chat that lacks some of the request's files.
-pub(super) fn of(request: &Request, has_files: bool) -> Vec<Vec<Button>> {
+pub(super) fn of(request: &Request, team: &Team, has_files: bool) -> Vec<Vec<Button>> {
     let (longest, mut options, mut rows) = (longest_option(request), Vec::new(), [vec![], vec![], vec![]]);
     for (choice, label) in request.choices().iter().filter(|(choice, _)| has_files || !request.is_approved_by(choice)) {
         let button = |label: &str, tone| Press::on(request, choice.clone()).button(label, tone);
@@ -45,6 +46,7 @@ pub(super) fn of(request: &Request, has_files: bool) -> Vec<Vec<Button>> {
             Choice::Reject if request.kind.is_permission() => rows[0].push(button(label, Tone::Stop)),
             // Approve has a row to itself, so that a thumb aimed at Reject can't land on it.
             Choice::Approve => rows[0].push(button(label, Tone::Go)),
+            Choice::PassOn if team.members.len() < 2 => {}
             Choice::Grant => rows[1].push(button(label, Tone::Choice)),
             Choice::Done => rows[2].push(button(label, Tone::Go)),
             Choice::Reject | Choice::Stop => rows[2].push(button(label, Tone::Stop)),

@@ -76,7 +76,7 @@ pub fn of_request(readers: Readers, request: &Request, texts: &Comparison, refus
     card.foot.push(footer(request, revision, request.revision > 1));
     let mut layout = Layout::of(card, readers.adapter.markup(), request, &texts.to);
     if revision == request.revision {
-        layout.messages[layout.main].buttons = keyboard::of(request, has_files);
+        layout.messages[layout.main].buttons = keyboard::of(request, readers.team, has_files);
     }
     // Like the text, files are above the buttons, and below a handoff's card.
     let at = if request.work().is_some() { layout.messages.len() } else { layout.main };
@@ -121,7 +121,7 @@ fn state_icon(state: State) -> &'static str {
         State::Open => "⏳",
         State::Acknowledged => "👀",
         State::Accepted => "🔧",
-        State::Approved | State::Answered | State::Completed => "✅",
+        State::Approved | State::Answered | State::Completed | State::Resolved => "✅",
         State::ChangesRequested => "✏️",
         State::Rejected | State::Failed => "❌",
         State::Declined => "🙅",
@@ -200,6 +200,7 @@ impl<'a> Readers<'a> {
     fn verdict(&self, request: &Request, state: State, outcome: &Outcome) -> Line {
         let (who, place) = request.deciders(state, outcome);
         let by = match state {
+            State::Resolved => ": it cleared by itself".into(),
             _ if outcome.by.is_empty() => String::new(),
             State::Failed => format!(", says {who}"),
             _ => format!(" by {who}"),

@@ -1,7 +1,7 @@
 //! Messages that are never edited: notices, updates in a thread, and what the bridge has to say.
 
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
-use crate::chat::buttons::{SendTo, TaskPress};
+use crate::chat::buttons::{AcknowledgeNotice, SendTo, TaskPress};
 use crate::config::Config;
 use crate::domain::{FileId, Note};
 use crate::platforms::{Adapter, Message};
@@ -59,6 +59,7 @@ pub fn of_note(config: &Config, adapter: &dyn Adapter, note: &Note, refused: &[F
 fn add_buttons(messages: &mut [Message], note: &Note) {
     if let Some(last) = messages.last_mut() {
         last.buttons = note.offer.as_ref().map_or_else(|| TaskPress::buttons(note), SendTo::buttons);
+        last.buttons.extend(note.to_acknowledge.clone().map(|id| vec![AcknowledgeNotice(id).button()]));
     }
 }
 

@@ -16,6 +16,7 @@ pub fn of_prompt(readers: Readers, request: &Request, revision: u32, person: &Pe
         Wanted::Feedback => {
             (format!(", what should {} change? Reply to this message.", request.from), Some("Your feedback"))
         }
+        Wanted::Person => (", who should take this? Tap a name.".into(), None),
         Wanted::Answer => {
             (format!(", reply to this message with your answer for {}.", request.from), Some("Your answer"))
         }
@@ -29,7 +30,12 @@ pub fn of_prompt(readers: Readers, request: &Request, revision: u32, person: &Pe
 
 /// What a prompt with buttons becomes once they would do nothing.
 pub fn spent(request: &Request) -> Message {
-    let line = Line::new().plain("✏️ No more feedback is needed on ").bold(clip(&request.title, HEADLINE_CHARS));
+    let lead = if request.kind.is_escalation() {
+        "✏️ Nobody else is needed for "
+    } else {
+        "✏️ No more feedback is needed on "
+    };
+    let line = Line::new().plain(lead).bold(clip(&request.title, HEADLINE_CHARS));
     Message { text: line.into(), ..Message::default() }
 }
 
@@ -41,4 +47,12 @@ pub fn reasons(team: &Team, request: &Request) -> Vec<Vec<Button>> {
         .chain([Press::on(request, Choice::Write).button("Write my own…", Tone::Neutral)])
         .map(|button| vec![button])
         .collect()
+}
+
+/// A button for each of those to whom an escalation can be passed on.
+pub fn people(request: &Request, people: &[PersonName]) -> Vec<Vec<Button>> {
+    let button =
+        |person: &PersonName| Press::on(request, Choice::pass_to(person)).button(person.as_str(), Tone::Choice);
+    // No platform takes more than five rows of five.
+    people.chunks(people.len().div_ceil(5).clamp(2, 5)).take(5).map(|row| row.iter().map(button).collect()).collect()
 }

@@ -10,7 +10,14 @@ pub(super) fn card(readers: Readers, request: &Request, question: &Question) -> 
 
     let mut foot = Text::new();
     if question.repeats > 0 {
-        foot.push(Line::new().plain(format!("🔁 Asked {} times", question.repeats + 1)));
+        foot.push(Line::new().plain(match question.key {
+            Some(_) if question.repeats == 1 => "🔁 Updated once".into(),
+            Some(_) => format!("🔁 Updated {} times", question.repeats),
+            None => format!("🔁 Asked {} times", question.repeats + 1),
+        }));
+    }
+    if let Some(hold) = request.ring_after.filter(|_| question.alerts.is_some() && request.state.is_waiting()) {
+        foot.push(Line::new().plain(format!("〰️ It keeps coming back, so it rings only if it lasts {hold}")));
     }
     match (&request.outcome, &question.acknowledged_by) {
         (Some(outcome), _) => foot.append(readers.outcome(request, request.state, outcome)),
@@ -20,6 +27,7 @@ pub(super) fn card(readers: Readers, request: &Request, question: &Question) -> 
         }
         (None, None) => foot.push(readers.waiting(request)),
     }
-    let wants = request.to.agent().map_or("asks".into(), |agent| format!("asks {agent}"));
+    let verb = if question.alerts.is_some() { "reports" } else { "asks" };
+    let wants = request.to.agent().map_or(verb.into(), |agent| format!("{verb} {agent}"));
     Card { head: headline(request, &wants, &request.title), body, changes: Text::new(), foot }
 }

@@ -1,12 +1,14 @@
 //! What a button does.
 
 use super::unconfirmed;
-use crate::chat::buttons::{Press, SendTo, ShowAll, TaskPress};
+use crate::chat::buttons::{AcknowledgeNotice, Press, SendTo, ShowAll, TaskPress};
 use crate::chat::cards::prompts;
 use crate::domain::{Actor, Chat, Choice, Destination, Post, Priority, Refusal, Wanted};
+use crate::engine::attention::acknowledgements;
 use crate::engine::delivery::posting::Draft;
 use crate::engine::replies::{self, tracked, waiting};
 use crate::engine::requests::decisions::{self, Visitor};
+use crate::engine::requests::passing;
 use crate::engine::teamwork::tasks::people;
 use crate::engine::{Error, Op, Result};
 use crate::platforms::{Adapter, Message, Tap, TapAnswer};
@@ -32,11 +34,14 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static dyn Adapter, tap: Tap)
     if let Ok(SendTo { offer, index }) = tap.data.parse() {
         return replies::take_offer(op, platform, tap.user, &offer, index).await.map(TapAnswer::Done);
     }
+    let visitor = Visitor::in_chat(&op.config, platform, tap.user);
+    if let Ok(AcknowledgeNotice(id)) = tap.data.parse() {
+        return acknowledgements::of_notice(op, &visitor, &id).await.map(TapAnswer::Done);
+    }
     let (press, on_task) = (tap.data.parse::<Press>(), tap.data.parse::<TaskPress>());
     if (press.is_ok() || on_task.is_ok()) && !op.is_first(&format!("tap/{platform}/{}", tap.id)).await? {
         return Ok(TapAnswer::Done("That tap has been handled.".into()));
     }
-    let visitor = Visitor::in_chat(&op.config, platform, tap.user);
     if let Ok(TaskPress(wanted, id)) = on_task {
         let person =
             visitor.person.ok_or_else(|| Refusal::Forbidden(crate::domain::requests::lifecycle::NOT_YOURS.into()))?;
@@ -73,6 +78,7 @@ async fn act(
 ) -> Result<TapAnswer> {
     let words = match (&press.choice, tap.typed.clone()) {
         (Choice::Reason(_), _) => Some(preset(op, visitor, press).await?),
+        (Choice::PassTo(_), _) => Some(chosen_person(op, press)?),
         (choice, _) if !choice.needs_words() => None,
         (_, Some(typed)) => Some(typed),
         (_, None) => {
@@ -86,6 +92,11 @@ async fn act(
         Choice::Reject => format!("{done} To say why, reply to the card."),
         _ => done,
     }))
+}
+
+fn chosen_person(op: &Op, press: &Press) -> Result<String, Refusal> {
+    let person = op.config.people.keys().find(|person| Choice::pass_to(person) == press.choice);
+    person.map(ToString::to_string).ok_or_else(|| Refusal::Conflict("That person has left. Tap Pass on again.".into()))
 }
 
 async fn preset(op: &mut Op, visitor: &Visitor, press: &Press) -> Result<String> {
@@ -110,6 +121,7 @@ async fn ask_for_words(
     let (team, request, actor) = decisions::admit(op, visitor, &press.request, press.revision, &act).await?;
     let wanted = match press.choice {
         Choice::Reply => Wanted::Answer,
+        Choice::PassOn => Wanted::Person,
         Choice::RequestChanges if !team.reasons.is_empty() => Wanted::Reason,
         _ => Wanted::Feedback,
     };
@@ -118,7 +130,14 @@ async fn ask_for_words(
         title: title.into(),
         label: label.into(),
     };
+    let others = match &actor {
+        Actor::Person { name, .. } if wanted == Wanted::Person => {
+            passing::candidates(&mut op.tx, &team, name, op.now).await?
+        }
+        _ => Vec::new(),
+    };
     Ok(match (prompt_in, wanted, actor) {
+        (_, Wanted::Person, _) if others.is_empty() => TapAnswer::Refused("Everyone else on the team is away.".into()),
         (Some(chat), _, Actor::Person { name, .. }) => {
             let prompt = Post::Prompt { request: request.id.clone(), revision: request.revision, person: name, wanted };
             let draft = Draft::new(prompt, Priority::Low).awaited();
@@ -127,7 +146,8 @@ async fn ask_for_words(
                 return Ok(TapAnswer::Refused(ASKED_DIRECTLY.into()));
             }
             draft.queue(op, Some(&team), chat, Destination::At(tap.reply_place())).await?;
-            TapAnswer::Done("Reply to the message that follows.".into())
+            let how = if wanted == Wanted::Person { "Tap a name in" } else { "Reply to" };
+            TapAnswer::Done(format!("{how} the message that follows."))
         }
         (_, Wanted::Reason, _) => {
             let question = Line::new().plain(format!("What should {} change?", request.from));
@@ -135,6 +155,10 @@ async fn ask_for_words(
                 buttons: prompts::reasons(&team, &request),
                 ..Text::from(question).into()
             }])
+        }
+        (_, Wanted::Person, _) => {
+            let question = Text::from(Line::new().plain("Who should take it?"));
+            TapAnswer::Private(vec![Message { buttons: prompts::people(&request, &others), ..question.into() }])
         }
         (_, Wanted::Feedback, _) => form(Choice::Write, "Request changes", "What should change?"),
         (_, Wanted::Answer, _) => form(Choice::Reply, "Reply", "Your answer"),

@@ -5,7 +5,7 @@ use crate::chat::buttons::Press;
 use crate::chat::cards::Readers;
 use crate::chat::cards::wording::{self, Wording};
 use crate::chat::outbox;
-use crate::domain::{Posted, RequestId, Role, Wanted};
+use crate::domain::{Choice, Posted, RequestId, Role, Wanted};
 use crate::engine::replies::tracked::{self, Recognised};
 use crate::engine::requests::views;
 use crate::engine::{Op, Result};
@@ -16,6 +16,9 @@ pub fn by_button(adapter: &dyn Adapter, press: &Press) -> Option<Recognised> {
         true => Role::Card { revision: press.revision },
         // There the reasons are offered in private.
         false if adapter.capabilities().forms => return None,
+        false if matches!(press.choice, Choice::PassTo(_)) => {
+            Role::Prompt { revision: press.revision, wanted: Wanted::Person }
+        }
         false => Role::Prompt { revision: press.revision, wanted: Wanted::Reason },
     };
     Some(Recognised { request: press.request.clone(), role, offers_approval: press.choice.approves() })

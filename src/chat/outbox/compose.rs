@@ -8,7 +8,7 @@ use crate::chat::cards::wording::Wording;
 use crate::chat::cards::{self, Layout, Readers, notes, prompts};
 use crate::config::Config;
 use crate::domain::{
-    Class, Destination, Note, OutboxItem, Post, Priority, Queued, Request, RequestId, Role, State, Time,
+    Class, Destination, Note, OutboxItem, Post, Priority, Queued, Request, RequestId, Role, State, Time, Wanted,
 };
 use crate::engine;
 use crate::engine::Db;
@@ -129,7 +129,12 @@ impl Composer<'_> {
                 };
                 let (team, revision, wanted) = (config.team(&request.team)?, *revision, *wanted);
                 let readers = Readers::new(config, &team, adapter).of(item);
-                let layout = Layout::single(prompts::of_prompt(readers, &request, revision, person, wanted));
+                let mut message = prompts::of_prompt(readers, &request, revision, person, wanted);
+                if wanted == Wanted::Person {
+                    let others = engine::requests::passing::candidates(db, &team, person, item.queued_at).await?;
+                    message.buttons = prompts::people(&request, &others);
+                }
+                let layout = Layout::single(message);
                 Some((composed(layout, Some((request, Role::Prompt { revision, wanted }))), false))
             }
             Post::Note(note) => {
@@ -165,6 +170,7 @@ impl Composer<'_> {
             | Post::SignIn { .. }
             | Post::CloseThread
             | Post::Board
+            | Post::Page(_)
             | Post::Reaction => None,
         })
     }
@@ -196,7 +202,11 @@ fn mergeable(item: &OutboxItem) -> Option<&Note> {
     let routine = item.class == Class::Routine && item.progress.sent == 0;
     match (&item.post, &item.destination) {
         (Post::Note(note), Destination::Top | Destination::Thread(_))
-            if routine && note.calls.is_empty() && note.files.is_empty() && note.tasks.is_empty() =>
+            if routine
+                && note.calls.is_empty()
+                && note.files.is_empty()
+                && note.tasks.is_empty()
+                && note.to_acknowledge.is_none() =>
         {
             Some(note)
         }

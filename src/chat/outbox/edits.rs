@@ -37,7 +37,7 @@ async fn wanted(
                 .nth(layout.main)
                 .map(|card| Message { text: card.text.without_mentions(), ..card })
         }
-        Role::Prompt { revision, wanted: Wanted::Reason }
+        Role::Prompt { revision, wanted: Wanted::Reason | Wanted::Person }
             if !request.state.is_waiting() || *revision != request.revision =>
         {
             Some(prompts::spent(request))

@@ -3,6 +3,7 @@
 mod agents;
 mod bridge;
 mod desk;
+mod pagers;
 mod platforms;
 mod state;
 
@@ -16,7 +17,7 @@ use super::output::{Format, one_line};
 use crate::config::Config;
 use crate::domain::{Finding, Findings, Verdict, counted};
 
-/// Check the config, the database, the bots, their rights in each chat, and the agents' programs
+/// Check the config, the database, the bots, their rights in each chat, the pagers and the agents' programs
 ///
 /// It changes nothing, sends no message and leaves a running bridge undisturbed. Every failure comes with its fix,
 /// and makes it exit 1. Run it as the bridge's user, since it sees this shell's PATH and variables.
@@ -45,13 +46,14 @@ pub async fn run(args: Args, context: &Context) -> Result {
 
 async fn examine(context: &Context, config: Arc<Config>) -> Vec<Finding> {
     let (running, status) = bridge::examine(context, &config).await;
-    let (database, platforms, agents) = tokio::join!(
+    let (database, platforms, pagers, agents) = tokio::join!(
         state::database(&config.server),
         platforms::examine(&config, status.as_ref()),
+        pagers::examine(&config, status.as_ref()),
         agents::examine(&config)
     );
     let desk = desk::examine(context, &config, status.is_some()).await;
-    [file(&config), state::folder(&config.server), database, running, platforms, agents, desk]
+    [file(&config), state::folder(&config.server), database, running, platforms, pagers, agents, desk]
         .into_iter()
         .flatten()
         .collect()

@@ -13,6 +13,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
 use super::Config;
 use crate::domain::{Chat, Id, PersonName, Platform, TeamName, UserId, match_key};
+use crate::pagers::Service;
 
 const BOM: &str = "\u{feff}";
 
@@ -21,6 +22,7 @@ pub enum Addition {
     Bot(Platform, Vec<(&'static str, String)>),
     Account(PersonName, Platform, UserId),
     Chat(TeamName, Chat),
+    Pager(PersonName, Service, String),
     Approver(TeamName, PersonName),
     Member(TeamName, PersonName),
 }
@@ -99,6 +101,9 @@ fn apply(root: &mut Item, addition: &Addition) -> Option<()> {
         }
         Addition::Account(person, platform, user) => {
             set(section(root, &["people", person.as_str()])?, platform.key(), id(user.0))
+        }
+        Addition::Pager(person, service, address) => {
+            set(section(root, &["people", person.as_str()])?, service.into(), address.into())
         }
         Addition::Chat(team, chat) => {
             let topic = chat.topic.map(|topic| ("topic", id(topic.0)));

@@ -5,3 +5,4 @@ pub mod quiet;
 pub mod ring;
 pub mod ring_list;
 pub mod rota;
+pub mod siren;

@@ -1,6 +1,6 @@
 //! Who is on call, and who is away.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
@@ -62,24 +62,64 @@ pub struct Cover {
     pub until: Time,
 }
 
-/// What people have said about their availability. It has at most one entry for each person and each rota.
+/// An absence or, with a `rota`, a stand-in that is yet to begin.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Planned {
+    pub rota: Option<RotaName>,
+    pub from: Time,
+    pub spell: Cover,
+}
+
+/// What people have said about their availability. Apart from plans, it has one entry for each person and each rota.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Availability {
     /// Until when.
     pub away: BTreeMap<PersonName, Time>,
     pub covers: BTreeMap<RotaName, Cover>,
+    /// In the order in which they were made.
+    pub planned: Vec<Planned>,
     /// Who was on call when the bridge last looked.
     pub announced: BTreeMap<RotaName, Option<PersonName>>,
 }
 
 impl Availability {
-    pub fn away_until(&self, person: &PersonName, now: Time) -> Option<Time> {
-        self.away.get(person).copied().filter(|end| *end > now)
+    /// Those for the `rota`, or the absences, that will have begun by `time` and not ended.
+    fn planned_at(&self, rota: Option<&RotaName>, time: Time) -> impl Iterator<Item = &Cover> {
+        let holds = move |it: &&Planned| it.rota.as_ref() == rota && (it.from..it.spell.until).contains(&time);
+        self.planned.iter().filter(holds).map(|planned| &planned.spell)
     }
 
-    pub fn cover(&self, rota: &Rota, now: Time) -> Option<&Cover> {
-        self.covers.get(&rota.name).filter(|cover| cover.until > now && self.away_until(&cover.person, now).is_none())
+    pub fn away_until(&self, person: &PersonName, now: Time) -> Option<Time> {
+        let planned = self.planned_at(None, now).filter(|spell| spell.person == *person).map(|spell| spell.until);
+        planned.chain(self.away.get(person).copied().filter(|end| *end > now)).max()
+    }
+
+    /// A plan that has begun comes before a stand-in who was there already, and a later plan before an earlier.
+    pub fn cover<'a>(&'a self, rota: &'a Rota, now: Time) -> Option<&'a Cover> {
+        let all = self.covers.get(&rota.name).into_iter().chain(self.planned_at(Some(&rota.name), now));
+        all.filter(|cover| cover.until > now && self.away_until(&cover.person, now).is_none()).last()
+    }
+
+    /// The moments after `now` at which an absence or a stand-in begins or ends.
+    pub fn changes(&self, now: Time) -> impl Iterator<Item = Time> {
+        let ends = self.away.values().chain(self.covers.values().map(|cover| &cover.until)).copied();
+        ends.chain(self.planned.iter().flat_map(|it| [it.from, it.spell.until])).filter(move |time| *time > now)
+    }
+
+    /// From when until when nobody is on call.
+    pub fn gaps(&self, rota: &Rota, now: Time) -> Vec<(Time, Time)> {
+        let times = Vec::from_iter(BTreeSet::from_iter(self.changes(now).chain([now])));
+        let mut gaps: Vec<(Time, Time)> = Vec::new();
+        for (&from, &until) in times.iter().zip(&times[1..]).filter(|(from, _)| self.on_call(rota, **from).is_none()) {
+            match gaps.last_mut().filter(|(_, end)| *end == from) {
+                Some((_, end)) => *end = until,
+                None => gaps.push((from, until)),
+            }
+        }
+        // A day that is named ends at 23:59, a minute before the next begins.
+        gaps.retain(|(from, until)| *until - *from > TimeDelta::minutes(1));
+        gaps
     }
 
     /// `None` while all of its people are away.
@@ -99,8 +139,7 @@ impl Availability {
 
     /// The next moment at which someone else may be on call.
     pub fn next_turn(&self, rota: &Rota, now: Time) -> Option<Time> {
-        let ends = self.away.values().chain(self.covers.get(&rota.name).map(|cover| &cover.until));
-        ends.copied().filter(|end| *end > now).chain(rota.next_handover(now)).min()
+        self.changes(now).chain(rota.next_handover(now)).min()
     }
 
     /// When someone else next comes on call, and who.

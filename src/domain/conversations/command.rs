@@ -12,6 +12,7 @@ pub enum CommandName {
     Done,
     OnCall,
     Away,
+    TestPage,
     Agents,
     Sessions,
     Ask,
@@ -42,10 +43,14 @@ impl CommandName {
             Self::Tasks => ("The team's open tasks", None),
             Self::Task => ("Add a task", Some("What is to be done, and perhaps when it is due")),
             Self::Done => ("Finish a task", Some("Its id, and perhaps the result")),
-            Self::OnCall => {
-                ("Who is on call, or have someone stand in", Some("A person and how long, like ben 2d, or off"))
+            Self::OnCall => (
+                "Who is on call, or have someone stand in",
+                Some("A person and when, like ben 2d or ben 2027-01-18 to 2027-01-20, or off"),
+            ),
+            Self::Away => {
+                ("Don't call me for a while", Some("When, like 3d, until Friday or 2027-01-18 to 2027-01-25, or off"))
             }
-            Self::Away => ("Don't call me for a while", Some("How long, like 3d, or off")),
+            Self::TestPage => ("Page me, to see that it gets through", None),
             Self::Agents => ("Who is doing what", None),
             Self::Sessions => ("What the sessions at desks are doing", None),
             Self::Ask => ("Start a conversation with an agent", Some("The agent or session, then what to ask")),

@@ -108,6 +108,11 @@ impl<B: Body> Request<B> {
         if let Kind::Turn(_, turn) = &self.kind { Some(turn) } else { None }
     }
 
+    /// The bridge gave this turn, for an alert.
+    pub fn is_investigation(&self) -> bool {
+        self.turn().is_some_and(|turn| turn.via == Via::Bridge)
+    }
+
     pub fn turn_mut(&mut self) -> Option<&mut Turn> {
         if let Kind::Turn(_, turn) = &mut self.kind { Some(turn) } else { None }
     }

@@ -28,13 +28,17 @@ pub struct LaunchRecord {
     pub revision: Option<u32>,
     /// For a person's turn. A conversation has one launch at a time.
     pub conversation: Option<RequestId>,
+    /// It looks into an alert. As in a check-in, it may do only what it is allowed without asking.
+    #[serde(default)]
+    pub investigates: bool,
 }
 
 impl LaunchRecord {
     pub fn new(request: &Request, agent: &AgentName) -> Self {
         let (revision, conversation) = (Some(request.revision), request.turn().map(|_| request.root().clone()));
         let (run, team, agent) = (request.run().cloned(), request.team.clone(), agent.clone());
-        Self { request: request.id.clone(), team, agent, run, revision, conversation, ..Self::default() }
+        let investigates = request.is_investigation();
+        Self { request: request.id.clone(), team, agent, run, revision, conversation, investigates, ..Self::default() }
     }
 }
 

@@ -92,6 +92,9 @@ pub struct Note {
     pub files: Vec<FileInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offer: Option<Offer>,
+    /// For an urgent notice, which has a button for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to_acknowledge: Option<crate::domain::RingId>,
     /// The one person who needs to see it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub only_for: Option<crate::domain::UserId>,
@@ -135,6 +138,8 @@ pub enum Wanted {
     Reason,
     Feedback,
     Answer,
+    /// Whom to pass an escalation on to, which is a tap.
+    Person,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -175,6 +180,8 @@ pub enum Post {
     Board,
     /// Shows that the message which its destination replies to has reached an agent.
     Reaction,
+    /// A person's pager is stale. It is to sound, or with [`Ring::Silent`] to stop.
+    Page(crate::domain::attention::siren::SirenKey),
 }
 
 impl Post {

@@ -123,6 +123,25 @@ pub struct Question {
     /// Those on the ladder's first step, as rotas and absences last made it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub called: Vec<PersonName>,
+    /// A person chose its addressee, so the ladder goes on if they stay silent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_passed_on: bool,
+    /// While it waits, another from its author with this key updates it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alerts: Option<Alerts>,
+}
+
+/// What is remembered of the group of alerts that an escalation stands for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Alerts {
+    /// A hash of each member that people have been told of.
+    pub seen: std::collections::BTreeSet<u32>,
+    pub cleared_at: Option<Time>,
+    /// How many times in a row it has come back soon after clearing by itself.
+    pub returns: u32,
 }
 
 /// Why the bridge itself raised an escalation.

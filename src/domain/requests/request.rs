@@ -32,6 +32,8 @@ pub enum State {
     Failed,
     Expired,
     Withdrawn,
+    /// What an escalation was about has cleared by itself.
+    Resolved,
 }
 
 impl State {
@@ -173,8 +175,11 @@ impl Request {
         }
     }
 
-    /// The same for two submissions that ask the same thing.
+    /// The same for two submissions that ask the same thing, or that have the same author and key.
     pub fn content_hash(&self) -> String {
+        if let Some(key) = self.key() {
+            return sha256(serde_json::json!((self.team.key(), self.from.key(), key)).to_string());
+        }
         let options = self.question().map(|question| &question.options);
         let content = (
             self.kind.name(),
@@ -240,6 +245,14 @@ impl<B: Body> Request<B> {
 
     pub fn question(&self) -> Option<&Question> {
         if let Kind::Escalation(question) = &self.kind { Some(question) } else { None }
+    }
+
+    pub fn question_mut(&mut self) -> Option<&mut Question> {
+        if let Kind::Escalation(question) = &mut self.kind { Some(question) } else { None }
+    }
+
+    pub fn key(&self) -> Option<&str> {
+        self.question()?.key.as_deref()
     }
 
     pub fn asked_in(&self) -> Option<&RequestId> {

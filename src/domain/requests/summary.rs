@@ -34,6 +34,7 @@ impl Request {
             approval.votes.iter_mut().for_each(|vote| vote.note = None);
             approval.execution = None;
         }
+        self.question_mut().into_iter().flat_map(|it| &mut it.alerts).for_each(|alerts| alerts.seen.clear());
         self.kind.work_mut().into_iter().for_each(|work| work.brief = None);
         self.turn_mut().into_iter().for_each(|turn| (turn.context, turn.comments) = Default::default());
         BodySize { bytes: body.len(), words: words_in(&body) }
@@ -100,7 +101,8 @@ impl<B: Body> Request<B> {
             voters,
             called
         ));
-        GroupKey(Sha256::digest(facts.to_string()).first_chunk().copied().map_or(0, i64::from_be_bytes))
+        let passed = if self.question().is_some_and(|question| question.is_passed_on) { "passed" } else { "" };
+        GroupKey(Sha256::digest(facts.to_string() + passed).first_chunk().copied().map_or(0, i64::from_be_bytes))
     }
 
     pub fn reference(&self) -> Option<Reference> {

@@ -34,6 +34,11 @@ impl Speaker {
         Self { team, name: AgentName::bridge(), own_token: false, had_shut_down: false, launch: None }
     }
 
+    /// A program that is on no roster.
+    pub fn named(team: Arc<Team>, name: AgentName) -> Self {
+        Self { name, ..Self::bridge(team) }
+    }
+
     /// An agent that the bridge has launched, with its own token.
     pub fn launched(team: Arc<Team>, record: &LaunchRecord) -> Self {
         Self { name: record.agent.clone(), own_token: true, launch: Some(record.request.clone()), ..Self::bridge(team) }

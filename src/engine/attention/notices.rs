@@ -1,8 +1,8 @@
 //! Tells people something that needs no answer.
 
 use crate::domain::{
-    Destination, Event, EventKind, Note, PersonName, Priority, Refusal, Subject, ThreadKey, headline, output, refusal,
-    suggestion,
+    Destination, Event, EventKind, Note, PersonName, Priority, Refusal, RingId, Subject, ThreadKey, headline, output,
+    refusal, suggestion,
 };
 use crate::engine::access::budget;
 use crate::engine::access::roster::Speaker;
@@ -46,18 +46,22 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
         Some(to) => team.ladder(&to, priority, &op.availability().await?, op.now).first_called(),
         None => Vec::new(),
     };
+    let id = RingId::new();
     let note = match urgent {
-        true => Note { calls, ..Note::new("🚨", name, "(urgent)") },
+        true => Note { calls, to_acknowledge: Some(id.clone()), ..Note::new("🚨", name, "(urgent)") },
         false => Note { calls, ..Note::new(if in_thread { "💬" } else { "📣" }, name, "") },
     };
-    let draft = Draft::note(note.saying(output::for_people(&input.text)).with(&files), priority)
+    let mut draft = Draft::note(note.saying(output::for_people(&input.text)).with(&files), priority)
         .from(name)
         .gathered(is_gathered);
-    // A list of emergencies says at its top that they are urgent. It has the first line alone, since it must get through
-    // where the platform fails on something in the text.
-    let draft =
-        if urgent { draft.listed_as(format!("{name}: {}", headline(&output::for_people(&input.text)))) } else { draft };
-    let id = draft.call.to_string();
+    draft.call = id.clone();
+    if urgent {
+        // A list of emergencies says at its top that they are urgent. It has the first line alone, since it must get
+        // through where the platform fails on something in the text, and since it also goes to pagers.
+        let line = format!("{name}: {}", headline(&output::for_people(&input.text)));
+        draft = draft.listed_as(&line);
+        super::acknowledgements::expect(op, &team.name, id.clone(), line).await?;
+    }
     let (chats, event) = match &request {
         Some(request) => {
             let chats = posting::to_thread(op, team, request, draft).await?;
@@ -75,7 +79,7 @@ pub async fn send(op: &mut Op, speaker: &Speaker, input: NewNotice) -> Result<No
     };
     op.record(event.by_actor(&speaker.actor()).saying(&input.text).with(&files)).await?;
     Ok(NoticeView {
-        id,
+        id: id.to_string(),
         team: team.name.clone(),
         from: name.clone(),
         text: input.text,

@@ -1,48 +1,137 @@
 //! Keeps track of who is away and who is on call, and tells the person who comes on.
 
+use chrono_tz::Tz;
+
+use super::spells::Spell;
 use crate::config::Team;
+use crate::domain::attention::rota::Planned;
 use crate::domain::{
-    Actor, Availability, Cover, Event, EventKind, Note, PersonName, Priority, Rota, Time, Timer, stamp,
+    Actor, Availability, Cover, Event, EventKind, Note, PersonName, Priority, Refusal, Rota, RotaName, Time, Timer,
+    distinct, stamp,
 };
 use crate::engine::access::sessions;
 use crate::engine::delivery::posting;
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, facts};
+use crate::text::markdown::literal;
+
+/// For each person.
+const MOST_PLANNED: usize = 20;
 
 pub async fn current(engine: &Engine) -> Result<Availability> {
     Ok(facts::availability().get(&mut *engine.read().await?).await?.unwrap_or_default())
 }
 
-/// `None` brings the person back.
-pub async fn set_away(op: &mut Op, actor: &Actor, person: &PersonName, until: Option<Time>) -> Result<()> {
-    let mut availability = op.availability().await?;
-    if until.is_none() && availability.away_until(person, op.now).is_none() {
-        return Ok(());
+/// `None` brings the person back, or if they are here drops the absences that they have planned. Returns a sentence for
+/// each gap in cover that this makes.
+pub async fn set_away(op: &mut Op, actor: &Actor, person: &PersonName, spell: Option<Spell>) -> Result<Vec<String>> {
+    let (before, now) = (op.availability().await?, op.now);
+    let (mut availability, is_away) = (before.clone(), before.away_until(person, now).is_some());
+    let is_own = |it: &Planned| it.rota.is_none() && it.spell.person == *person;
+    match spell {
+        Some(spell) if spell.from > now => plan(&mut availability, None, person, spell)?,
+        Some(spell) => drop(availability.away.insert(person.clone(), spell.until)),
+        None => availability.planned.retain(|it| !is_own(it) || is_away && it.from > now),
     }
-    availability.away.insert(person.clone(), until.unwrap_or(op.now));
+    availability.away.retain(|other, _| other != person || spell.is_some());
+    if availability == before && spell.is_none() {
+        return Ok(Vec::new());
+    }
+    let mut all_gaps = Vec::new();
     for team in sessions::teams_of(&op.config, person) {
-        let what = until.map_or("is back".into(), |end| format!("is away until {}", stamp(end, team.zone)));
+        let (icon, what) = match spell {
+            Some(spell) if spell.from > now => ("🌴", format!("will be away {}", spell.spoken(now, team.zone))),
+            Some(spell) => ("🌴", format!("is away {}", spell.spoken(now, team.zone))),
+            None => ("👋", if is_away { "is back" } else { "no longer plans to be away" }.into()),
+        };
         op.record(Event::new(EventKind::Away, &team.name, op.now).by_actor(actor).saying(format!("{person} {what}")))
             .await?;
-        posting::announce(op, &team, Note::new(if until.is_some() { "🌴" } else { "👋" }, person, what), Priority::Low)
-            .await?;
+        let gaps = Vec::from_iter(team.rotas.iter().flat_map(|rota| new_gaps(rota, &before, &availability, now)));
+        let note = Note::new(icon, person, what).saying(literal(&gaps.join("\n")));
+        posting::announce(op, &team, note, Priority::Low).await?;
+        all_gaps.extend(gaps);
     }
-    update(op, availability, until.map(|_| person)).await
+    update(op, availability, spell.filter(|spell| spell.from <= now).map(|_| person)).await?;
+    Ok(distinct(all_gaps))
 }
 
-/// `None` gives the rota back to its schedule.
-pub async fn set_cover(op: &mut Op, actor: &Actor, rota: &Rota, cover: Option<Cover>) -> Result<()> {
-    let mut availability = op.availability().await?;
-    let what = match &cover {
-        Some(Cover { person, until }) => format!("{person} covers {} until {}", rota.name, stamp(*until, rota.zone)),
+/// `None` gives the rota back to its schedule, or if nobody stands in now drops the stand-ins that are planned.
+pub async fn set_cover(op: &mut Op, actor: &Actor, rota: &Rota, cover: Option<(&PersonName, Spell)>) -> Result<()> {
+    let (before, now) = (op.availability().await?, op.now);
+    let (mut availability, is_covered) = (before.clone(), before.cover(rota, now).is_some());
+    if let Some((person, spell)) = cover {
+        let mut during = before.changes(spell.from).filter(|time| *time < spell.until).chain([spell.from]);
+        if let Some(end) = during.find_map(|time| before.away_until(person, time)) {
+            let detail =
+                format!("{person} is away until {}. They can undo that with `/away off`.", stamp(end, rota.zone));
+            return Err(Refusal::invalid("oncall", detail).into());
+        }
+    }
+    match cover {
+        Some((person, spell)) if spell.from > now => plan(&mut availability, Some(rota), person, spell)?,
+        _ => {
+            let keeps_plans = is_covered || cover.is_some();
+            availability.planned.retain(|it| it.rota.as_ref() != Some(&rota.name) || keeps_plans && it.from > now);
+            availability.covers.remove(&rota.name);
+            let cover = cover.map(|(person, spell)| Cover { person: person.clone(), until: spell.until });
+            availability.covers.extend(cover.map(|cover| (rota.name.clone(), cover)));
+        }
+    }
+    let what = match cover {
+        Some((person, spell)) => format!("{person} covers {} {}", rota.name, spell.spoken(now, rota.zone)),
         None => format!("{} follows its schedule again", rota.name),
     };
+    let gaps = literal(&new_gaps(rota, &before, &availability, now).join("\n"));
     for team in op.config.clone().teams.values().filter(|team| team.rota(rota.name.as_str()).is_some()) {
         op.record(Event::new(EventKind::OnCall, &team.name, op.now).by_actor(actor).saying(&what)).await?;
+        // A change that takes effect now is told by its handover.
+        if !gaps.is_empty() || availability.planned != before.planned {
+            posting::announce(op, team, Note::new("📟", &what, "").saying(&gaps), Priority::Low).await?;
+        }
     }
-    availability.covers.remove(&rota.name);
-    availability.covers.extend(cover.map(|cover| (rota.name.clone(), cover)));
     update(op, availability, None).await
+}
+
+fn plan(availability: &mut Availability, rota: Option<&Rota>, person: &PersonName, spell: Spell) -> Result<()> {
+    let (rota, own) = (rota.map(|rota| rota.name.clone()), Cover { person: person.clone(), until: spell.until });
+    let new = Planned { rota, from: spell.from, spell: own };
+    availability.planned.retain(|other| *other != new);
+    if availability.planned.iter().filter(|other| other.spell.person == *person).count() >= MOST_PLANNED {
+        return Err(Refusal::TooMany(format!("{person} has {MOST_PLANNED} plans already, which is the limit.")).into());
+    }
+    availability.planned.push(new);
+    Ok(())
+}
+
+fn gap(rota: &Rota, (from, until): (Time, Time), now: Time, zone: Tz) -> String {
+    format!("⚠️ Nobody is on call for {} {}.", rota.name, Spell { from, until }.spoken(now, zone))
+}
+
+fn new_gaps(rota: &Rota, before: &Availability, after: &Availability, now: Time) -> Vec<String> {
+    let known = before.gaps(rota, now);
+    let is_new = |(from, until): &(Time, Time)| known.iter().all(|(start, end)| from < start || until > end);
+    after.gaps(rota, now).into_iter().filter(is_new).map(|new| gap(rota, new, now, rota.zone)).collect()
+}
+
+/// A sentence for each absence and stand-in that is planned for the rota, and for each gap, the soonest first.
+pub fn outlook(availability: &Availability, rota: &Rota, now: Time, zone: Tz) -> Vec<String> {
+    let mut lines = Vec::from_iter(availability.gaps(rota, now).into_iter().map(|it| (it.0, gap(rota, it, now, zone))));
+    for Planned { rota: covered, from, spell: Cover { person, until } } in &availability.planned {
+        let what = match covered {
+            Some(name) if *name == rota.name && *from > now => "stands in",
+            None if rota.people.contains(person) => "is away",
+            _ => continue,
+        };
+        lines.push((*from, format!("{person} {what} {}", Spell { from: *from, until: *until }.spoken(now, zone))));
+    }
+    lines.sort();
+    lines.into_iter().map(|(_, line)| line).collect()
+}
+
+/// The absences that the person has planned.
+pub fn absences_of(availability: &Availability, person: &PersonName) -> Vec<Spell> {
+    let own = availability.planned.iter().filter(|it| it.rota.is_none() && it.spell.person == *person);
+    own.map(|it| Spell { from: it.from, until: it.spell.until }).collect()
 }
 
 /// For a new config, and for the moment of a handover.
@@ -56,10 +145,19 @@ async fn update(op: &mut Op, mut availability: Availability, leaving: Option<&Pe
     let users = |rota: &str| {
         config.teams.values().filter(|team| team.rota(rota).is_some()).map(|team| &**team).collect::<Vec<_>>()
     };
+    let stands = |rota: Option<&RotaName>, cover: &Cover| {
+        let teams = rota.map(|rota| users(rota.as_str())).unwrap_or_default();
+        cover.until > now && teams.iter().all(|team| team.members.contains(&cover.person))
+    };
+    availability.planned.retain(|planned| stands(planned.rota.as_ref(), &planned.spell));
+    let mut leaving = Vec::from_iter(leaving.cloned());
+    for Planned { spell, .. } in availability.planned.extract_if(.., |it| it.rota.is_none() && it.from <= now) {
+        let end = availability.away.entry(spell.person.clone()).or_insert(now);
+        *end = spell.until.max(*end);
+        leaving.push(spell.person);
+    }
     availability.away.retain(|_, end| *end > now);
-    availability.covers.retain(|rota, cover| {
-        cover.until > now && users(rota.as_str()).iter().all(|team| team.members.contains(&cover.person))
-    });
+    availability.covers.retain(|rota, cover| stands(Some(rota), cover));
 
     let before = std::mem::take(&mut availability.announced);
     for rota in &config.rotas {
@@ -71,13 +169,16 @@ async fn update(op: &mut Op, mut availability: Availability, leaving: Option<&Pe
         }
         availability.announced.insert(rota.name.clone(), person);
     }
-    match config.rotas.iter().filter_map(|rota| availability.next_turn(rota, now)).min() {
+    let starts = availability.planned.iter().map(|planned| planned.from).filter(|from| *from > now);
+    match config.rotas.iter().filter_map(|rota| availability.next_turn(rota, now)).chain(starts).min() {
         Some(next) => store::timers::set(&mut op.tx, &Timer::Handover, next).await?,
         None => store::timers::cancel(&mut op.tx, &Timer::Handover).await?,
     }
     facts::availability().set(&mut op.tx, &availability).await?;
     for team in config.teams.values() {
-        super::absences::follow(op, team, leaving).await?;
+        for person in leaving.iter().map(Some).chain(leaving.is_empty().then_some(None)) {
+            super::absences::follow(op, team, person).await?;
+        }
     }
     Ok(())
 }

@@ -60,7 +60,7 @@ pub(super) struct Callees<'a, B: Body> {
 impl<'a, B: Body> Callees<'a, B> {
     pub(super) fn of(team: &'a Team, request: &'a Request<B>, availability: &Availability, now: Time) -> Self {
         let ladder = match request.kind {
-            Kind::Escalation(_) => team.ladder(&request.to, request.priority, availability, now),
+            Kind::Escalation(_) => team.ladder_of(request, availability, now),
             _ => Ladder(vec![team.people_to_call(request, availability, now)]),
         };
         Self { team, request, ladder, whole_team: availability.callable(&team.members, now) }

@@ -13,6 +13,7 @@ use super::replies::tracked;
 use super::{Engine, Error, Op, Result};
 use crate::config::Team;
 use crate::domain::{Chat, CommandName, Destination, Note, Pause, Priority};
+use crate::engine::attention::acknowledgements;
 use crate::engine::delivery::posting::Draft;
 use crate::platforms::{Adapter, Command, Flaw};
 
@@ -104,6 +105,9 @@ async fn answer(
         (Task, Some(it)) => answers.push(tasks::add(op, it).await?),
         (Done, Some(it)) => answers.push(tasks::done(op, it).await?),
         (Away, Some(it)) => answers.push(on_call::away(op, it).await?),
+        (TestPage, Some(it)) => {
+            answers.push(acknowledgements::test(op, &it.teams[0], it.person, (chat, given.place)).await?)
+        }
         (OnCall, Some(it)) => answers.extend(on_call::oncall(op, it).await?),
         (Checkin, Some(it)) => answers.push(steering::run_checkin(op, it).await?),
         (Quiet, Some(it)) if steering::is_own_chat(it) => answers.push(steering::set_own_quiet(op, it).await?),

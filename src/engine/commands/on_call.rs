@@ -3,29 +3,40 @@
 use std::sync::Arc;
 
 use super::command::MemberCommand;
-use crate::domain::{
-    Availability, Cover, Note, PersonName, Refusal, Rota, Span, later, listed, match_key, stamp, suggestion,
-};
+use crate::domain::{Availability, Note, PersonName, Refusal, Rota, listed, match_key, stamp, suggestion};
 use crate::engine::attention::on_call;
+use crate::engine::attention::spells::Spell;
 use crate::engine::{Op, Result};
 use crate::text::markdown::literal;
 
 pub(super) async fn away(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
-    let until = match command.words {
-        "" => op.availability().await?.away_until(command.person, op.now),
-        _ => {
-            let until = command.end_of_spell("3d", op.now)?;
-            on_call::set_away(op, &command.actor(), command.person, until).await?;
-            until
-        }
+    let (now, zone) = (op.now, op.config.zone_of(&command.teams[0], command.person));
+    let is_off = command.words.eq_ignore_ascii_case("off");
+    let spell =
+        (!is_off && !command.words.is_empty()).then(|| Spell::read("away", command.words, now, zone)).transpose()?;
+    let mut lines = match command.words {
+        "" => Vec::new(),
+        _ => on_call::set_away(op, &command.actor(), command.person, spell).await?,
     };
-    let zone = op.config.zone_of(&command.teams[0], command.person);
-    Ok(match until {
-        Some(end) => Note::new("🌴", "You", format!("are away until {}.", stamp(end, zone)))
-            .saying("You are not called, and may still answer. `/away off` brings you back."),
-        None => Note::new("👋", "You", "are here, and are called as usual.")
-            .saying("`/away 3d` keeps calls from you for three days."),
-    })
+    let availability = op.availability().await?;
+    let planned = on_call::absences_of(&availability, command.person).into_iter().filter(|other| Some(*other) != spell);
+    lines.extend(planned.map(|other| format!("Planned: away {}", other.spoken(now, zone))));
+    let (icon, what, hint) =
+        match (spell.filter(|spell| spell.from > now), availability.away_until(command.person, now)) {
+            (Some(spell), _) => {
+                ("🌴", format!("will be away {}.", spell.spoken(now, zone)), "`/away off` drops your plans.")
+            }
+            (None, Some(end)) => (
+                "🌴",
+                format!("are away until {}.", stamp(end, zone)),
+                "You are not called, and may still answer. `/away off` brings you back.",
+            ),
+            (None, None) => {
+                ("👋", "are here, and are called as usual.".into(), "`/away 3d` keeps calls from you for three days.")
+            }
+        };
+    let lines = Vec::from_iter(lines.iter().map(|line| literal(line)).chain([hint.into()]));
+    Ok(Note::new(icon, "You", what).saying(lines.join("\n")))
 }
 
 /// `/oncall`, `/oncall ben 2d` or `/oncall off`. Where there are several rotas, the name of one comes first.
@@ -41,8 +52,8 @@ pub(super) async fn oncall(op: &mut Op, command: MemberCommand<'_>) -> Result<Ve
         _ if words.is_empty() => {}
         [rota] if words.eq_ignore_ascii_case("off") => on_call::set_cover(op, &command.actor(), rota, None).await?,
         [rota] => {
-            let cover = cover(op, command.person, rota, words).await?;
-            on_call::set_cover(op, &command.actor(), rota, Some(cover)).await?;
+            let (person, spell) = cover(op, command, rota, words)?;
+            on_call::set_cover(op, &command.actor(), rota, Some((&person, spell))).await?;
         }
         [first, ..] => {
             let names = listed(rotas.iter().map(|rota| &rota.name));
@@ -64,8 +75,8 @@ fn splits(words: &str) -> impl Iterator<Item = (&str, &str)> {
         .map(|end| (words[..end].trim_start_matches('@'), words[end..].trim()))
 }
 
-async fn cover(op: &mut Op, asker: &PersonName, rota: &Rota, words: &str) -> Result<Cover> {
-    let (availability, config) = (op.availability().await?, op.config.clone());
+fn cover(op: &Op, command: MemberCommand<'_>, rota: &Rota, words: &str) -> Result<(PersonName, Spell), Refusal> {
+    let (config, asker) = (&op.config, command.person);
     let wrong = |detail: String| Refusal::invalid("oncall", detail);
     let users = || config.teams.values().filter(|team| team.rota(rota.name.as_str()).is_some());
     let candidates = || config.people.keys().filter(|person| users().all(|team| team.members.contains(person)));
@@ -77,16 +88,11 @@ async fn cover(op: &mut Op, asker: &PersonName, rota: &Rota, words: &str) -> Res
         let hint = suggestion(words.split_whitespace().next().unwrap_or_default(), candidates());
         wrong(format!("Name someone on the team, and say for how long, like `/oncall {asker} 2d`. {hint}"))
     })?;
-    if let Some(end) = availability.away_until(person, op.now) {
-        let end = stamp(end, rota.zone);
-        return Err(wrong(format!("{person} is away until {end}. They can come back with `/away off`.")).into());
-    }
-    let until = match length.trim_start_matches("for ") {
-        "" => rota.next_handover(op.now),
-        length => length.parse().ok().map(|Span(length)| later(op.now, length)),
+    let spell = match rota.next_handover(op.now).filter(|_| length.is_empty()) {
+        Some(until) => Spell { from: op.now, until },
+        None => Spell::read("oncall", length, op.now, config.zone_of(&command.teams[0], asker))?,
     };
-    let until = until.ok_or_else(|| wrong(format!("Say for how long, like `/oncall {person} 2d`.")))?;
-    Ok(Cover { person: person.clone(), until })
+    Ok((person.clone(), spell))
 }
 
 fn report(op: &Op, command: MemberCommand<'_>, rota: &Rota, availability: &Availability) -> Note {
@@ -99,8 +105,14 @@ fn report(op: &Op, command: MemberCommand<'_>, rota: &Rota, availability: &Avail
     let away =
         |person| Some(format!("{person} is away until {}", stamp(availability.away_until(person, op.now)?, zone)));
     let people = crate::domain::distinct(&rota.people);
-    let lines: Vec<_> =
-        cover.into_iter().chain(next).chain(people.into_iter().filter_map(away)).map(|line| literal(&line)).collect();
+    let ahead = on_call::outlook(availability, rota, op.now, zone);
+    let lines: Vec<_> = cover
+        .into_iter()
+        .chain(next)
+        .chain(people.into_iter().filter_map(away))
+        .chain(ahead)
+        .map(|line| literal(&line))
+        .collect();
     let who = availability.on_call(rota, op.now).map_or("Nobody", PersonName::as_str);
     Note::new("📟", who, format!("is on call for {}.", rota.name)).saying(lines.join("\n"))
 }

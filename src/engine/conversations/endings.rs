@@ -57,6 +57,7 @@ async fn turn_ended(
         State::Withdrawn => None,
         _ if turn.turn().is_some_and(|turn| turn.status == TurnStatus::Steered) => None,
         State::Completed if outcome.answer().is_none() && outcome.files.is_empty() => Some(("🤖", "has finished.")),
+        State::Completed if turn.is_investigation() => Some(("🤖", "looked into it")),
         State::Completed => Some(("🤖", "")),
         State::Declined => Some(("🙅", "declined")),
         _ => Some(("❌", "failed")),
@@ -66,7 +67,9 @@ async fn turn_ended(
             .saying(output::for_people(outcome.answer().unwrap_or_default()))
             .with(&outcome.files);
         let note = Note { calls: op.config.person_named(turn.from.as_str()).cloned().into_iter().collect(), ..note };
-        posting::to_thread(op, team, turn, Draft::note(note, Priority::Normal).awaited().timed(Timing::Answer)).await?;
+        // The alert has made its own sound, and the findings wait for whoever that woke.
+        let priority = if turn.is_investigation() { Priority::Low } else { Priority::Normal };
+        posting::to_thread(op, team, turn, Draft::note(note, priority).awaited().timed(Timing::Answer)).await?;
     }
     let was_seen = |turn: &Turn| was_begun || matches!(turn.status, TurnStatus::Steered | TurnStatus::Read);
     if let Some(unseen) = turn.turn().filter(|it| !was_seen(it) && turn.state != State::Completed) {

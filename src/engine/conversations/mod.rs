@@ -3,6 +3,7 @@
 pub mod desk;
 pub mod desk_listener;
 pub mod endings;
+pub mod investigation;
 pub mod progress;
 pub mod queue;
 

@@ -29,6 +29,10 @@ pub async fn record(op: &mut Op, tracked: &TrackedMessage) -> Result<()> {
 /// Records a new copy of `rendered`, and has it edited if it may not show the request as it is now.
 pub async fn record_new(op: &mut Op, tracked: &TrackedMessage, rendered: &Request) -> Result<()> {
     record(op, tracked).await?;
+    // A page may be waiting for a link to it.
+    if rendered.priority == crate::domain::Priority::Urgent {
+        op.tx.wake(store::Topic::Request(rendered.id.clone()));
+    }
     let Some(current) = store::requests::get(&mut op.tx, &tracked.request).await? else { return Ok(()) };
     match op.config.team(&current.team) {
         Ok(team) if current.version != rendered.version || tracked.shown.is_none() => {

@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use super::targets::{self, Target};
-use super::{quiet, routes, sounds, unreached};
+use super::{pages, quiet, routes, sounds, unreached};
 use crate::config::Team;
 use crate::domain::attention::fallback::{Attempt, Scope};
 use crate::domain::requests::summary::Summary;
@@ -106,8 +106,10 @@ pub async fn arrived(op: &mut Op, item: &OutboxItem, has_rung: bool) -> Result<(
         return Ok(());
     };
     // A sound that mentions nobody counts only where there is nobody to mention.
-    let can_ring = |person: &PersonName| op.config.account(person, item.chat.platform).is_some();
-    let is_unknown = |person: &PersonName| op.config.platforms_of(&team, person).is_empty();
+    let can_ring = |person: &PersonName| {
+        matches!(item.post, Post::Page(_)) || op.config.account(person, item.chat.platform).is_some()
+    };
+    let is_unknown = |person: &PersonName| !op.config.can_ring(&team, person, item.priority == Priority::Urgent);
     let has_rung = has_rung && (people.iter().any(can_ring) || team.members.iter().all(is_unknown));
     sounds::note_arrival(op, &team.name, call, people, has_rung).await?;
     let followed = find(&mut op.tx, call).await?;
@@ -192,7 +194,7 @@ pub async fn add_substitutes(
     is_urgent: bool,
 ) -> Result<()> {
     let config = op.config.clone();
-    let has_account = |person: &PersonName| !config.platforms_of(team, person).is_empty();
+    let has_account = |person: &PersonName| config.can_ring(team, person, is_urgent);
     if !people.iter().any(has_account) {
         let (mut others, availability) = (who_can_act(op, team, list, is_urgent).await?, op.availability().await?);
         others.retain(has_account);
@@ -228,7 +230,7 @@ async fn widen(op: &mut Op, team: &Team, mut fallback: Fallback) -> Result<()> {
                 added.extend(fallback.add(Some(&person.name), &routes::in_order_of_trial(own)));
             }
         }
-        if !added.is_empty() {
+        if pages::call(op, team, &mut fallback, people).await? || !added.is_empty() {
             let rung = Vec::from_iter(added.iter().filter_map(|attempt| attempt.person.clone()));
             fallback.list.entries.iter_mut().for_each(|entry| entry.add_people(&rung));
             queue(op, team, &fallback, &added).await?;

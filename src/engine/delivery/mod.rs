@@ -8,6 +8,7 @@ pub mod failures;
 pub mod fallbacks;
 pub mod gaps;
 pub mod gathering;
+pub mod pages;
 pub mod places;
 pub mod posting;
 pub mod quiet;

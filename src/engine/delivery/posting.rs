@@ -98,6 +98,9 @@ async fn announce_in(op: &mut Op, team: &Team, note: Note, priority: Priority, d
 
 /// Marks every copy of the card as stale. A copy that is still on its way checks for itself when it lands.
 pub async fn refresh(op: &mut Op, team: &Team, request: &Request<impl Body>) -> Result<()> {
+    if request.priority == Priority::Urgent {
+        op.tx.wake(store::Topic::Pages);
+    }
     let tracked_messages = store::messages::of(&mut op.tx, &request.id).await?;
     let post = Post::Refresh { request: request.id.clone() };
     let draft = Draft::new(post, Priority::Low).replacing(format!("refresh/{}", request.id));

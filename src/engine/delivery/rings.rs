@@ -5,7 +5,7 @@ use futures::future::BoxFuture;
 use super::draft::{Callees, Draft};
 use super::routes::{add_direct_chats, callees, in_order_of_trial, routes};
 use super::targets::{Target, direct_chats};
-use super::{bundles, fallbacks, gathering, quiet};
+use super::{bundles, fallbacks, gathering, pages, quiet};
 use crate::config::{Config, Team};
 use crate::domain::attention::fallback::Scope;
 use crate::domain::attention::ring::{self, Callee, RingRule, Timing, Verdict};
@@ -56,7 +56,8 @@ async fn queue_copies(
     if let Some(people) = &people {
         let written = written_to(op, team, &draft, people, &targets).await?;
         add_direct_chats(&config, &mut targets, &written);
-        fallback = Some(assign(op, team, &draft, people, &targets).await?);
+        let call = fallback.insert(assign(op, team, &draft, people, &targets).await?);
+        pages::call(op, team, call, people).await?;
     }
     for (index, target) in targets.iter().enumerate() {
         let mut item = target.item(op, team, &draft);

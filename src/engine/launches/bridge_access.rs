@@ -64,7 +64,7 @@ impl LocalAccess<'_> {
 #[async_trait]
 impl BridgeAccess for LocalAccess<'_> {
     async fn report(&self, progress: Progress) {
-        if self.record.conversation.is_some() {
+        if self.record.conversation.is_some() && !self.record.investigates {
             let progress = TurnProgress::of(&self.record.agent, progress);
             let attempt = || {
                 self.engine.operate(async |op| {
@@ -76,7 +76,7 @@ impl BridgeAccess for LocalAccess<'_> {
     }
 
     async fn tell(&self, text: String) {
-        if self.record.run.is_none() {
+        if self.record.run.is_none() && !self.record.investigates {
             let send = async || {
                 let input = NewNotice::about(&self.record.agent, text.clone(), &self.record.request);
                 self.engine.operate(async |op| notices::send(op, &self.speaker(), input).await).await
@@ -88,6 +88,8 @@ impl BridgeAccess for LocalAccess<'_> {
     async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided> {
         if self.record.run.is_some() {
             return Err(Undecided::in_check_in());
+        } else if self.record.investigates {
+            return Err(Undecided::Because("An alert's investigation asks nobody.".into()));
         }
         let (engine, access) = (self.engine, self.speaker().access());
         let submit = async || match self.submit(permission).await {
@@ -105,7 +107,7 @@ impl BridgeAccess for LocalAccess<'_> {
     }
 
     async fn next_turn(&self) -> Option<TurnPrompt> {
-        let conversation = self.record.conversation.as_ref()?;
+        let conversation = self.record.conversation.as_ref().filter(|_| !self.record.investigates)?;
         self.engine.persist(async || progress::next(self.engine, conversation, std::future::pending()).await).await?
     }
 

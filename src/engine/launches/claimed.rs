@@ -54,7 +54,7 @@ impl ClaimedLaunch {
             let actor = Speaker::launched(team.clone(), &record).actor();
             requests::act(op, &team, &mut request, &actor, Act::Accept(None)).await?;
         }
-        let turn = match request.turn() {
+        let turn = match request.turn().filter(|_| !record.investigates) {
             Some(_) => Some(requests::turns::prompt(&mut op.tx, &request).await?),
             None => None,
         };
@@ -65,6 +65,7 @@ impl ClaimedLaunch {
         store::launches::put(&mut op.tx, &record).await?;
         let prompt = match (&turn, &request.kind) {
             (Some(turn), _) => turn.history.clone() + &turn.text,
+            (_, Kind::Turn(..)) => request.body.clone(),
             (_, Kind::Handoff(_)) => handoff_prompt(request.from.as_str(), &request.id, &request.body),
             (_, Kind::Call(_) | Kind::CheckinCall(..)) => requests::mail::call_text(&mut op.tx, &request).await?,
             _ => decision_prompt(&request),

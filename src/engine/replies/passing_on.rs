@@ -91,7 +91,10 @@ async fn tell_of_comment(op: &mut Op, reply: &Reply, why: &Refusal) -> Result<()
 
 /// Whoever waits for a card's answer reads what is said of it there, and a hook also comes back for the reason of a no.
 fn is_about_card(request: &Request, conversation: &Conversation) -> bool {
-    !request.kind.is_turn() && (request.state.is_waiting() || (request.lacks_reason() && conversation.desk.is_some()))
+    // An alert that opens a conversation has nobody to read that.
+    !request.kind.is_turn()
+        && request.id != conversation.id
+        && (request.state.is_waiting() || (request.lacks_reason() && conversation.desk.is_some()))
 }
 
 async fn deliver(
@@ -178,6 +181,7 @@ fn was_overtaken(op: &Op, request: &Request, reply: &Reply) -> bool {
 fn as_answer(role: &Role, request: &Request, text: &str) -> Option<(u32, Act)> {
     match *role {
         Role::Prompt { revision, wanted: Wanted::Answer } => Some((revision, Act::Answer(text.into()))),
+        Role::Prompt { revision, wanted: Wanted::Person } => Some((revision, Act::PassOn(text.into()))),
         Role::Prompt { revision, .. } => Some((revision, Act::RequestChanges(text.into()))),
         Role::Card { revision } if request.kind.is_escalation() && request.state.is_waiting() => {
             Some((revision, Act::Answer(text.into())))

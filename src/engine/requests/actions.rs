@@ -46,6 +46,7 @@ pub async fn perform_as(
             return Ok(request);
         }
         Action::Withdraw => Act::Withdraw(text),
+        Action::Resolve => Act::Resolve(text),
         Action::Revise => {
             let title = input.title.map(|title| refusal::title("title", &title)).transpose()?;
             Act::Revise { title, body: input.body.unwrap_or_default() }

@@ -76,6 +76,9 @@ async fn changed(
         return checkin_call_changed(op, request, actor).await;
     }
     posting::refresh(op, team, request).await?;
+    if change == Change::Reassigned {
+        return super::passing::passed(op, team, request, actor).await;
+    }
     let now = op.now;
     let event = |kind| Event::about(kind, request, now).by_actor(actor).saying(words);
     if request.revision != revision {
@@ -120,7 +123,7 @@ async fn changed(
         }
         Change::Reported => reported(op, team, request, event(EventKind::Reported)).await?,
         Change::Settled => settled(op, team, request).await?,
-        Change::Ticked | Change::None => {}
+        Change::Ticked | Change::Reassigned | Change::None => {}
     }
     Ok(())
 }

@@ -111,6 +111,9 @@ pub async fn decide(
         (Change::Voted | Change::Revised, _) => format!("Your approval is in. It needs {missing}."),
         (Change::None, State::Open) => format!("You have already approved. It needs {missing}."),
         (Change::PassedOn, _) => format!("Approved. It goes on to {}.", request.to.name()),
+        (Change::Reassigned, _) => {
+            format!("Passed on to {}. If they stay silent, the ladder goes on.", request.to.name())
+        }
         (Change::Ticked, _) => "Tap Done when you have chosen.".into(),
         (Change::None, _) => "Someone has already acknowledged it.".into(),
         (_, State::Acknowledged) if request.priority == Priority::Urgent => {

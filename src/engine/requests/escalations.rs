@@ -23,7 +23,8 @@ pub async fn raise(op: &mut Op, speaker: &Speaker, input: NewEscalation) -> Resu
     };
     let asked_in = if to.agent().is_none() { super::calls::checkin_of(op, speaker).await? } else { None };
     let multiple = input.multiple && !options.is_empty();
-    let kind = Kind::Escalation(Question { options, multiple, climbs, asked_in, ..Question::default() });
+    let key = input.key.map(|key| refusal::title("key", &key)).transpose()?;
+    let kind = Kind::Escalation(Question { key, options, multiple, climbs, asked_in, ..Question::default() });
     let base = with_shared(op, Request::new(kind, &team.name, name, to, op.now), shared).await?;
     let pickup = (input.collects && base.asked_in().is_none()).then_some(OutcomePickup::Expected);
     let request = Request { title, body, pickup, ring_after: input.ring_after, joinable: input.join, ..base };

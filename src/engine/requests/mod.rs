@@ -13,6 +13,7 @@ mod hops;
 pub mod mail;
 mod opening;
 mod outcomes;
+pub mod passing;
 pub mod pickup;
 pub mod plans;
 pub mod reviews;

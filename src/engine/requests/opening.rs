@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{callbacks, load, mail, thread_named};
 use crate::config::Team;
-use crate::domain::{Event, EventKind, Kind, Request, Time, Timer, later};
+use crate::domain::{Event, EventKind, Kind, Note, Priority, Request, State, Time, Timer, later};
 use crate::engine::access::budget;
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting::{self, Draft};
@@ -41,7 +41,9 @@ pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Resul
         }
         request.fingerprint = Some(fingerprint);
     }
-    request.is_gathered = budget::is_exceeded(op, speaker, request.priority).await?;
+    // A flapping alert seldom rings, and must not use up the rings of real ones.
+    let is_held = request.ring_after.is_some() && request.question().is_some_and(|question| question.alerts.is_some());
+    request.is_gathered = !is_held && budget::is_exceeded(op, speaker, request.priority).await?;
     note_called(op, team, &mut request).await?;
     request.expires_in = request.expires_in.or(team.expires_in);
     request.expires_at = request.expires_in.map(|span| later(op.now, span.0));
@@ -71,30 +73,62 @@ async fn join(op: &mut Op, speaker: &Speaker, repeat: &Request, fingerprint: &st
     let Some(found) = store::requests::with_fingerprint(&mut op.tx, fingerprint).await? else { return Ok(None) };
     let (team, mut earlier) = load(op, &found.id).await?;
     if !earlier.state.is_waiting() {
-        if repeat.joinable && earlier.fingerprint.is_some() && is_fresh(&earlier, op.now) {
+        // With a key, it may be about a new incident.
+        let is_same =
+            (&earlier.title, &earlier.body) == (&repeat.title, &repeat.body) && earlier.state != State::Resolved;
+        if repeat.joinable
+            && earlier.fingerprint.is_some()
+            && is_fresh(&earlier, op.now)
+            && (is_same || repeat.key().is_none())
+        {
             return Ok(Some(earlier));
         }
         earlier.fingerprint = None;
         op.save(&mut earlier).await?;
         return Ok(None);
     }
+    let is_released = repeat.key().is_some() && earlier.ring_after.is_some() && repeat.ring_after.is_none();
+    let has_changed = repeat.key().is_some() && update(op, &team, &mut earlier, repeat).await?;
     // An urgent repeat must not vanish into a card that has already made its quieter sound.
-    if repeat.priority > earlier.priority {
-        earlier.priority = repeat.priority;
+    if repeat.priority > earlier.priority || is_released {
+        earlier.priority = earlier.priority.max(repeat.priority);
         earlier.is_gathered = budget::is_exceeded(op, speaker, repeat.priority).await?;
         op.react(Happened::NeedsPeopleNow(&team, &earlier)).await?;
+        posting::refresh(op, &team, &earlier).await?;
     }
     earlier.joinable |= repeat.joinable;
     if let (Kind::Escalation(question), Some(run)) = (&mut earlier.kind, repeat.asked_in()) {
         question.asked_in = Some(run.clone());
     }
-    if let (Kind::Escalation(question), false) = (&mut earlier.kind, repeat.joinable) {
+    let counts = if repeat.key().is_some() { has_changed } else { !repeat.joinable };
+    if let (Kind::Escalation(question), true) = (&mut earlier.kind, counts) {
         question.repeats += 1;
-        op.record(Event::about(EventKind::Repeated, &earlier, op.now).by_actor(&speaker.actor())).await?;
+        let event = Event::about(EventKind::Repeated, &earlier, op.now).by_actor(&speaker.actor());
+        op.record(if has_changed { event.saying(&repeat.title).with(&repeat.files) } else { event }).await?;
         posting::refresh(op, &team, &earlier).await?;
     }
     op.save(&mut earlier).await?;
     Ok(Some(earlier))
+}
+
+/// Gives a waiting escalation the words of a later one with its key, and returns whether they differ. Its options stay,
+/// since a thumb may be on its way to one.
+async fn update(op: &mut Op, team: &Team, earlier: &mut Request, later: &Request) -> Result<bool> {
+    /// A longer text may take several messages, of which only the card is edited.
+    const SURELY_ONE_MESSAGE: usize = 1500;
+    let is_long = |body: &str| body.len() > SURELY_ONE_MESSAGE && later.question().is_none_or(|it| it.alerts.is_none());
+    let hashes = |request: &Request| Vec::from_iter(request.files.iter().map(|file| file.sha256.clone()));
+    let has_new_files = !later.files.is_empty() && hashes(earlier) != hashes(later);
+    if has_new_files || earlier.body != later.body && (is_long(&earlier.body) || is_long(&later.body)) {
+        let note = Note::new("🔁", &later.from, format!("updates it: {}", later.title)).saying(&later.body);
+        let note = if has_new_files { note.with(&later.files) } else { note };
+        posting::to_thread(op, team, earlier, Draft::note(note, Priority::Low).from(&later.from)).await?;
+    }
+    let has_changed = has_new_files || (&earlier.title, &earlier.body) != (&later.title, &later.body);
+    (earlier.title, earlier.body) = (later.title.clone(), later.body.clone());
+    earlier.ring_after = earlier.ring_after.and(later.ring_after);
+    earlier.question_mut().into_iter().zip(later.question()).for_each(|(own, new)| own.alerts = new.alerts.clone());
+    Ok(has_changed)
 }
 
 /// Puts the current revision before whoever must answer it.

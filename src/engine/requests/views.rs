@@ -35,6 +35,7 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
         paused: pause.map(|pause| pause.to_string()),
         to: request.to.name().into(),
         count: 1 + question.map_or(0, |question| question.repeats),
+        key: request.key().map(Into::into),
         votes,
         execution: approval.and_then(|approval| approval.execution.clone()),
         options: request.option_labels(),

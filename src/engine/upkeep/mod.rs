@@ -1,6 +1,7 @@
 //! Keeps the bridge running, and reports on it.
 
 pub mod audit;
+pub mod liveness;
 pub mod metrics;
 pub mod reload;
 pub mod retention;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::config::Team;
 use crate::domain::{Access, Actor, TeamName, earlier};
-use crate::engine::delivery::{connections, quiet, retry, unreached, views};
+use crate::engine::delivery::{connections, pages, quiet, retry, unreached, views};
 use crate::engine::requests::callbacks;
 use crate::engine::{Engine, Op, Result, Time, requests};
 use crate::store::{self, Db, facts};
@@ -83,6 +83,10 @@ pub async fn of(engine: &Engine, only: Option<&[TeamName]>) -> Result<Status> {
         });
     }
 
+    let people = crate::domain::distinct(
+        shown.iter().flat_map(|team| team.members.clone()).filter(|it| !config.pagers_of(it).is_empty()),
+    );
+    let pagers = pages::status(&mut db, &config, &people).await?;
     let (mut teams, mut failing_chats, mut undelivered, mut unreached) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for team in shown {
@@ -104,6 +108,8 @@ pub async fn of(engine: &Engine, only: Option<&[TeamName]>) -> Result<Status> {
             && platforms.iter().all(|platform| platform.connected),
         platforms,
         teams,
+        pagers,
+        heartbeat_problem: engine.health.heartbeat_problem(),
         failing_chats,
         undelivered,
         unreached,

@@ -22,7 +22,9 @@ pub fn withhold(variable: &str) {
 }
 
 fn is_secret_variable(name: &OsString) -> bool {
-    platforms::token_variables().chain(["CREWLINE_TOKEN", "CREWLINE_DATABASE_URL"]).any(|secret| name == secret)
+    platforms::token_variables()
+        .chain(["CREWLINE_TOKEN", "CREWLINE_DATABASE_URL", "NTFY_TOKEN", "PUSHOVER_TOKEN"])
+        .any(|secret| name == secret)
         || KEY_VARIABLES.read().contains(name)
 }
 

@@ -74,7 +74,18 @@ pub async fn set_away(Submission { visit, form }: Submission) -> Result {
         Some("off") => None,
         _ => Some(later(visit.now, form.parsed::<Span>("for").ok_or_else(unclear)?.0)),
     };
-    visit.engine.operate(async |op| on_call::set_away(op, &visit.actor(), visit.person(), until).await).await?;
+    visit
+        .engine
+        .operate(async |op| {
+            on_call::set_away(
+                op,
+                &visit.actor(),
+                visit.person(),
+                until.map(|until| crate::engine::attention::spells::Spell { from: op.now, until }),
+            )
+            .await
+        })
+        .await?;
     let toast = if until.is_some() { "You won't be called." } else { "You are called as usual." };
     Ok(cookies::redirect_with_toast("/account", toast))
 }

@@ -26,6 +26,8 @@ fn phrase(kind: EventKind) -> Option<&'static str> {
         EventKind::Failed => "failed",
         EventKind::Expired => "saw it expire",
         EventKind::Withdrawn => "withdrew it",
+        EventKind::Resolved => "said that it has cleared",
+        EventKind::PassedOn => "passed it on to",
         EventKind::Reported => "reported back",
         EventKind::Comment => "commented",
         EventKind::Asked | EventKind::Notice | EventKind::Message => "wrote",

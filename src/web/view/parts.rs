@@ -34,7 +34,7 @@ pub fn tone_of(state: State) -> Tone {
         State::Approved | State::Answered | State::Completed => Tone::Good,
         State::ChangesRequested | State::Declined => Tone::Warning,
         State::Rejected | State::Failed => Tone::Bad,
-        State::Expired | State::Withdrawn => Tone::Plain,
+        State::Expired | State::Withdrawn | State::Resolved => Tone::Plain,
     }
 }
 

@@ -21,7 +21,7 @@ pub use self::calls::{Agent, Answer, Caller, id};
 pub use self::commands::Ran;
 pub use self::postgres::Database;
 pub use self::setup::Setup;
-use crate::fakes::Fake;
+use crate::fakes::{Fake, Pagers};
 
 /// Approvers of the team `shop`. Everyone has the same number on every platform.
 pub const ANA: i64 = 501;
@@ -66,6 +66,7 @@ pub struct Bridge {
     pub telegram: Side,
     pub discord: Side,
     pub slack: Side,
+    pub pagers: Pagers,
     /// The same across restarts.
     pub url: String,
     /// Dropping the bridge fails the test if a fake was sent something that a correct client would not send.
@@ -168,7 +169,13 @@ impl Bridge {
                 kill(Pid::from_raw(child.id().unwrap() as i32), Signal::SIGTERM).unwrap();
                 assert!(child.wait().await.unwrap().success(), "{}", self.read("serve.log"));
             }
-            None => {}
+            None => return,
+        }
+        // Until a platform has noticed, it holds on to what people do, to offer it again.
+        if self.database.as_ref().is_none_or(|database| Arc::strong_count(database) == 1) {
+            for side in [&self.discord, &self.slack] {
+                side.wait_at_most(5 * SECOND, || (!side.is_connected()).then_some(())).await;
+            }
         }
     }
 
@@ -212,8 +219,8 @@ impl Bridge {
         let look = async || {
             let status = self.status().await;
             let next: Option<DateTime<Utc>> = serde_json::from_value(status["next_deadline"].clone()).unwrap();
-            let pending =
-                status["platforms"].as_array().unwrap().iter().map(|platform| platform["pending"].as_i64().unwrap());
+            let queues = ["platforms", "pagers"].into_iter().flat_map(|key| status[key].as_array()).flatten();
+            let pending = queues.map(|queue| queue["pending"].as_i64().unwrap());
             next.is_none_or(|next| next > self.clock.now()).then(|| (next, pending.sum()))
         };
         eventually("deadlines to fire", look).await
@@ -260,6 +267,11 @@ impl Bridge {
 
 impl Drop for Bridge {
     fn drop(&mut self) {
+        assert!(
+            std::thread::panicking() || self.expects_violations || self.pagers.violations().is_empty(),
+            "{:?}",
+            self.pagers.violations()
+        );
         for side in self.sides() {
             if std::thread::panicking() {
                 eprintln!("{:?}\n{}{:#?}", side.platform(), side.transcript_of_last(30), side.violations());

@@ -66,6 +66,7 @@ impl Bridge {
     /// [`Bridge::launch`] starts it.
     pub fn prepare_replica(&self) -> Self {
         let replica = Self {
+            pagers: self.pagers.clone(),
             clock: self.clock.clone(),
             telegram: self.telegram.clone(),
             discord: self.discord.clone(),

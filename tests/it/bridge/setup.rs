@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crewline::Clock;
 
 use super::{ANA, BEN, Bridge, CY, Database, Side};
-use crate::fakes::{ChatKind, Fake, Platform, SLACK_APP_TOKEN};
+use crate::fakes::{ChatKind, Fake, PUSHOVER_TOKEN, Pager, Pagers, Platform, SLACK_APP_TOKEN};
 
 /// Tuesday 09:00 in the config's zone, America/Chicago.
 const START: &str = "2027-01-05T15:00:00Z";
@@ -20,6 +20,7 @@ pub struct Setup {
     chat_kinds: [ChatKind; 2],
     platforms: Vec<Platform>,
     server: String,
+    people: Vec<(i64, String)>,
     team: String,
     rest: String,
     files: Vec<(String, String)>,
@@ -49,6 +50,7 @@ impl Setup {
             chat_kinds: [ChatKind::Forum, ChatKind::Group],
             platforms: Platform::ALL.into(),
             server: String::new(),
+            people: Vec::new(),
             team: String::new(),
             rest: String::new(),
             files: Vec::new(),
@@ -77,7 +79,19 @@ impl Setup {
         self
     }
 
-    /// Keys for `[server]`.
+    /// Keys for the section of ana, ben or cy.
+    pub fn person(mut self, user: i64, keys: &str) -> Self {
+        self.people.push((user, format!("{keys}\n")));
+        self
+    }
+
+    /// Gives the person a pager, and points the bridge at the fakes of them.
+    pub fn pager(self, user: i64, pager: Pager) -> Self {
+        let sections = if self.rest.contains("$PAGER_SECTIONS") { "" } else { "$PAGER_SECTIONS" };
+        self.person(user, &pager.key(user)).toml(sections).file("pushover.token", PUSHOVER_TOKEN)
+    }
+
+    /// Keys for `[server]`. `$PAGERS` stands for the address of the pagers' fakes.
     pub fn server(self, keys: &str) -> Self {
         Self { server: format!("{}\n{keys}", self.server), ..self }
     }
@@ -142,6 +156,7 @@ impl Setup {
             (side(Platform::Telegram, self.chat_kinds[0]), side(Platform::Discord, self.chat_kinds[1]));
         let (slack, dir) = (side(Platform::Slack, ChatKind::Group), tempfile::tempdir().unwrap());
         let bridge = Bridge {
+            pagers: Pagers::start(clock.clone()),
             clock,
             telegram,
             discord,
@@ -185,6 +200,7 @@ impl Setup {
             if self.platforms.contains(&Platform::Slack) {
                 config += &format!("slack = \"U{id}\"\n");
             }
+            config.extend(self.people.iter().filter(|(user, _)| *user == id).map(|(_, keys)| keys.as_str()));
         }
         config += "\n[teams.shop]\n";
         for (key, usual) in
@@ -195,6 +211,8 @@ impl Setup {
             }
         }
         let config = format!("{config}{}\n{}\n", self.team, self.rest);
+        let config =
+            config.replace("$PAGER_SECTIONS", &bridge.pagers.sections()).replace("$PAGERS", &bridge.pagers.url);
         let fill = |config: String, side: &Side| {
             config.replace(&format!("${}", side.name().to_uppercase()), &side.written_room(side.room))
         };

@@ -40,7 +40,10 @@ fn first_ring(
         }
     }
     let period = Period { from: item.at, until: due };
+    let was_paged_by =
+        |time: Time| timeline.pages.iter().any(|page| super::pages::is_for(page, item) && page.at <= time);
     if rings.iter().any(|ring| ring.is_for(item) && period.has(ring.message.at))
+        || was_paged_by(due)
         || !item.is_untouched_at(due + seconds(1))
         || !timeline.is_bridge_up(Period { until: due + seconds(1), ..period })
     {
@@ -49,11 +52,17 @@ fn first_ring(
     let (mark, mut routes) = (&item.mark, timeline.people.iter().flat_map(|person| timeline.routes(person, period)));
     let route = routes.find(|chat| timeline.has_room(chat, period));
     require!(findings, Emergency, route.is_none(), "{mark} rang nobody by {due}, though {route:?} worked");
+    let has_pager = timeline.people.iter().any(|person| !person.pagers.is_empty()) && timeline.can_page(period);
+    require!(findings, Emergency, !has_pager, "{mark} rang nobody by {due}, though a pager worked");
 
     // Where nobody has an account, a sound in the team's chat is all that there can be.
     let has_accounts = timeline.people.iter().any(|person| !person.accounts.is_empty());
     let grace = due + seconds(1);
-    if route.is_none() && has_accounts && !rings.iter().any(|ring| ring.is_for(item) && ring.message.at <= grace) {
+    if route.is_none()
+        && has_accounts
+        && !was_paged_by(grace)
+        && !rings.iter().any(|ring| ring.is_for(item) && ring.message.at <= grace)
+    {
         let is_listed = timeline.statuses.iter().any(|(at, unreached, _)| *at <= grace && unreached.contains(mark));
         require!(findings, Emergency, is_listed, "{mark} rang nobody by {due}, and the status did not say so");
         let mut own = record.mail.iter().filter(|mail| mail.reader == item.sender && mail.at <= grace);

@@ -6,6 +6,7 @@ mod chats;
 mod conversations;
 mod doubt;
 mod emergencies;
+mod pages;
 pub mod record;
 mod replies;
 mod requests;
@@ -43,6 +44,8 @@ pub enum Rule {
     WellFormed,
     /// An urgent item rang a person at once, or was reported, and an urgent escalation went on.
     Emergency,
+    /// Whoever an emergency rang was paged, nothing else paged, and sirens stopped.
+    Paged,
     /// What waited for people rang someone who could act on it.
     Rung,
     /// What a member wrote reached its agent, or they were told that it didn't.
@@ -69,6 +72,7 @@ pub fn check_simulated(record: &Record, timeline: &Timeline) -> Findings {
     requests::check(record, &mut findings);
     record.screens.iter().for_each(|screen| chats::check_calls(screen, &mut findings));
     emergencies::check(record, timeline, &mut findings);
+    pages::check(record, timeline, &mut findings);
     waiting::check(record, timeline, &mut findings);
     replies::check(record, timeline, &mut findings);
     bounds::check(record, timeline, &mut findings);

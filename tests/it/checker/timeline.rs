@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::record::{Record, Screen, marks};
 use crate::bridge::{ANA, BEN};
-use crate::fakes::{Attempt, Author, Platform, Seen};
+use crate::fakes::{Attempt, Author, Paged, Pager, Platform, Seen};
 
 pub type Time = DateTime<Utc>;
 
@@ -100,6 +100,7 @@ impl Chat {
 pub struct Person {
     pub user: i64,
     pub accounts: Vec<Platform>,
+    pub pagers: Vec<Pager>,
     pub quiet: Option<Period>,
     pub away: Vec<Period>,
 }
@@ -163,6 +164,9 @@ pub struct Timeline {
     pub items: Vec<Item>,
     pub words: Vec<Words>,
     pub outages: Vec<Outage>,
+    pub pages: Vec<Paged>,
+    pub pager_outages: Vec<Period>,
+    pub pager_violations: Vec<String>,
     pub attempts: Vec<(Platform, Attempt)>,
     /// The status's `unreached` and `undelivered`, each time that it was read.
     pub statuses: Vec<(Time, String, String)>,
@@ -183,6 +187,10 @@ impl Timeline {
 
     pub fn is_bridge_up(&self, period: Period) -> bool {
         !self.outages.iter().any(|outage| outage.platform.is_none() && outage.period.overlaps(period))
+    }
+
+    pub fn can_page(&self, period: Period) -> bool {
+        self.is_bridge_up(period) && !self.pager_outages.iter().any(|outage| outage.overlaps(period))
     }
 
     pub fn attempts_in(&self, chat: &Chat, period: Period) -> impl Iterator<Item = &Attempt> {

@@ -8,6 +8,7 @@ mod discord;
 mod faults;
 mod limits;
 mod mishaps;
+mod pagers;
 mod people;
 mod refusal;
 mod seen;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use crewline::Clock;
 
 pub use faults::{Attempt, Call, Fault, LastingFault};
+pub use pagers::{PUSHOVER_TOKEN, Paged, Pager, Pagers};
 pub use seen::{ActId, Attachment, Author, Button, Composed, Form, Ping, Seen, Spot, Thread, Told, Version, Write};
 use socket::Socket;
 use world::{Chat, Core};

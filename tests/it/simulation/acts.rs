@@ -129,7 +129,7 @@ impl Run {
     }
 
     /// A poll that has just come back empty is repeated after a moment of real time.
-    async fn be_heard(&self, platform: Platform) {
+    pub async fn be_heard(&self, platform: Platform) {
         let side = self.side(platform);
         if !self.suffers(platform, Mishap::Down) {
             side.wait_at_most(Duration::from_millis(150), || side.all_confirmed().then_some(())).await;
@@ -153,6 +153,12 @@ impl Run {
         }
         self.be_heard(platform).await;
         Some(format!("{user} taps {label} on {} on {platform:?}", item.mark))
+    }
+
+    pub fn acknowledge_page(&mut self) -> Option<String> {
+        let page = self.bridge.pagers.sounding().choose(&mut self.random)?.clone();
+        self.bridge.pagers.acknowledge(&page);
+        Some(format!("{} acknowledges {:?} on {:?}", page.user, page.text, page.pager))
     }
 
     pub async fn reply(&mut self) -> Option<String> {

@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 
 use crate::bridge::{ANA, BEN, Bridge, CY, DEE, Setup};
 use crate::checker::timeline::{Chat, Period, Person, Time, Timeline, minutes};
-use crate::fakes::{ChatKind, Platform, SLACK_APP_TOKEN};
+use crate::fakes::{ChatKind, PUSHOVER_TOKEN, Pager, Platform, SLACK_APP_TOKEN};
 
 pub const PEOPLE: [(&str, i64); 4] = [("ana", ANA), ("ben", BEN), ("cy", CY), ("dee", DEE)];
 pub const KINDS: [&str; 6] = ["notice", "plan", "permission", "review", "escalation", "handoff"];
@@ -28,6 +28,7 @@ struct DrawnPerson {
     /// Where they have opened their direct chat with the bot.
     direct: Vec<Platform>,
     prefers: Option<Platform>,
+    pagers: Vec<Pager>,
     quiet: Option<Hours>,
 }
 
@@ -76,7 +77,13 @@ impl From<&mut StdRng> for Drawn {
                 accounts.push(Platform::Telegram);
             }
             let prefers = accounts.choose(random).copied().filter(|_| random.random_bool(0.3));
-            DrawnPerson { direct: some_of(random, &accounts, 0.6), accounts, prefers, quiet: hours(random, 0.08) }
+            DrawnPerson {
+                direct: some_of(random, &accounts, 0.6),
+                accounts,
+                prefers,
+                quiet: hours(random, 0.08),
+                pagers: Vec::new(),
+            }
         };
         let people = PEOPLE.iter().map(person).collect();
         let [telegram, discord] = [(); 2].map(|()| *[ChatKind::Group, ChatKind::Forum].choose(random).unwrap());
@@ -94,6 +101,16 @@ impl From<&mut StdRng> for Drawn {
 }
 
 impl Drawn {
+    /// Two teams in five have pagers.
+    pub fn add_pagers(&mut self, random: &mut StdRng) {
+        let chance = if random.random_bool(0.4) { 0.3 } else { 0.0 };
+        self.people.iter_mut().for_each(|it| it.pagers = some_of(random, &[Pager::Ntfy, Pager::Pushover], chance));
+    }
+
+    pub fn has_pagers(&self) -> bool {
+        self.people.iter().any(|person| !person.pagers.is_empty())
+    }
+
     pub fn has_rota(&self) -> bool {
         self.ladder.contains("oncall")
     }
@@ -125,7 +142,13 @@ impl Drawn {
                 }
             }
             let quiet = person.quiet.or(self.quiet).map(|hours| period(start, hours));
-            timeline.people.push(Person { user, accounts: person.accounts.clone(), quiet, away: Vec::new() });
+            timeline.people.push(Person {
+                user,
+                accounts: person.accounts.clone(),
+                pagers: person.pagers.clone(),
+                quiet,
+                away: Vec::new(),
+            });
         }
         (bridge, timeline)
     }
@@ -140,7 +163,8 @@ impl Drawn {
                 config += "app_token_file = \"slack.app_token\"\n";
             }
         }
-        config
+        bridge.write("pushover.token", PUSHOVER_TOKEN);
+        config + &bridge.pagers.sections()
     }
 
     /// The part of the config that a transcript shows.
@@ -153,6 +177,7 @@ impl Drawn {
             }
             config.extend(person.prefers.map(|platform| format!("prefer = \"{}\"\n", sides[platform as usize].name())));
             config.extend(person.quiet.map(written));
+            config.extend(person.pagers.iter().map(|pager| pager.key(user)));
         }
         let chat = |(platform, kinds): &(Platform, Option<Vec<&str>>)| {
             let (side, kinds) =

@@ -32,8 +32,14 @@ fn simulate(seed: u64) -> (Findings, String) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async {
         let mut random = StdRng::seed_from_u64(seed);
-        let drawn = Drawn::from(&mut random);
-        let script = script::draw(&mut random, &drawn);
+        let mut drawn = Drawn::from(&mut random);
+        let mut script = script::draw(&mut random, &drawn);
+        // With a generator of its own, a seed keeps the rest of its script.
+        let mut for_pagers = StdRng::seed_from_u64(!seed);
+        drawn.add_pagers(&mut for_pagers);
+        if drawn.has_pagers() {
+            script::add_paging(&mut script, &mut for_pagers);
+        }
         let mut run = Run::start(&drawn, random).await;
         run.play(script).await;
         let findings = checker::check_simulated(&run.record, &run.timeline);

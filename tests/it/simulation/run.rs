@@ -75,7 +75,10 @@ impl Run {
             self.take(Step::End(platform, mishap)).await;
         }
         // History that could not be read is tried again after ten minutes at most.
-        self.pass_until(self.now() + minutes(if self.timeline.words.is_empty() { 0 } else { 11 })).await;
+        for length in [1, 10].into_iter().filter(|_| !self.timeline.words.is_empty()).collect::<Vec<_>>() {
+            self.be_heard(Platform::Telegram).await;
+            self.pass_until(self.now() + minutes(length)).await;
+        }
         self.gather().await;
         self.bridge.stop().await;
     }
@@ -86,6 +89,8 @@ impl Run {
             Step::Comments(count) => self.comment(count).await,
             Step::Decide => self.tap(false).await,
             Step::Acknowledge => self.tap(true).await,
+            Step::AcknowledgePage => self.acknowledge_page(),
+            Step::PagersDown(is_down) => Some(self.set_pagers_down(is_down)),
             Step::Reply => self.reply().await,
             Step::Command(line) => self.command(line).await,
             Step::Begin(platform, mishap) => {
@@ -143,6 +148,14 @@ impl Run {
         }
     }
 
+    fn set_pagers_down(&mut self, is_down: bool) -> String {
+        let now = self.now();
+        self.bridge.pagers.set_down(is_down);
+        self.timeline.pager_outages.iter_mut().for_each(|outage| outage.until = outage.until.min(now));
+        self.timeline.pager_outages.extend(is_down.then(|| Period::new(now, minutes(10_000))));
+        format!("the pagers are {}", if is_down { "down" } else { "back" })
+    }
+
     async fn restart(&mut self, length: TimeDelta) {
         self.bridge.stop().await;
         // The new process knows nothing of the old one's calls, and may be told to wait for a minute.
@@ -155,7 +168,7 @@ impl Run {
     /// Returns once the bridge has done all that it can while the clock stands still. Says whether it made any call.
     pub async fn settle(&self) -> bool {
         let sides = self.bridge.sides();
-        let activity = || sides.iter().map(|side| side.activity()).sum::<usize>();
+        let activity = || sides.iter().map(|side| side.activity()).sum::<usize>() + self.bridge.pagers.calls();
         let (before, mut idle) = (activity(), 0);
         let mut last = before;
         while idle < IDLE_TURNS {
@@ -171,7 +184,10 @@ impl Run {
     async fn read_status(&mut self) {
         let status = self.bridge.status().await;
         self.next_deadline = Option::deserialize(&status["next_deadline"]).unwrap();
-        self.has_pending = status["platforms"].as_array().unwrap().iter().any(|platform| platform["pending"] != 0);
+        self.has_pending = ["platforms", "pagers"]
+            .iter()
+            .flat_map(|key| status[key].as_array().unwrap())
+            .any(|queue| queue["pending"] != 0);
         self.timeline.statuses.push((self.now(), status["unreached"].to_string(), status["undelivered"].to_string()));
     }
 
@@ -228,6 +244,8 @@ impl Run {
         }
         let path = "/v1/teams/shop/events?limit=1000&kind=acknowledged,away,on_call";
         self.bridge.admin().get(path).await.items().iter().for_each(|event| self.note_event(event));
+        (self.timeline.pages, self.timeline.pager_violations) =
+            (self.bridge.pagers.pages(), self.bridge.pagers.violations());
         for side in self.bridge.sides() {
             let (platform, messages, violations) = (side.platform(), side.everything(), side.violations());
             let (rooms, threads, writes, faults) = (vec![side.room], side.threads(), side.writes(), 0);
@@ -241,7 +259,7 @@ impl Run {
         let (at, text) = (Time::deserialize(&event["at"]).unwrap(), event["text"].as_str().unwrap_or_default());
         let named = PEOPLE.iter().position(|(name, _)| text.starts_with(name));
         match (event["kind"].as_str().unwrap(), named) {
-            ("acknowledged", _) => {
+            ("acknowledged", _) if !event["request"].is_null() => {
                 let item = self.timeline.items.iter_mut().find(|item| event["request"] == item.id);
                 item.expect("only an item can be acknowledged").acknowledged_at.push(at);
             }

@@ -55,6 +55,9 @@ pub enum Step {
     Command(&'static str),
     Begin(Platform, Mishap),
     End(Platform, Mishap),
+    /// Someone taps Acknowledge on a pager.
+    AcknowledgePage,
+    PagersDown(bool),
     /// The bridge is stopped for this long.
     Restart(TimeDelta),
 }
@@ -123,4 +126,18 @@ pub fn draw(random: &mut StdRng, drawn: &Drawn) -> Script {
     }
     steps.sort_by_key(|(at, _)| *at);
     Script { steps, calm: minutes(one_of(random, &[12, 12, 12, 12, 12, 35, 35, 135])) }
+}
+
+/// Adds taps on pagers, and perhaps an outage of theirs, each soon after one of the other steps.
+pub fn add_paging(script: &mut Script, random: &mut StdRng) {
+    let times = Vec::from_iter(script.steps.iter().map(|(at, _)| *at).chain([TimeDelta::zero()]));
+    let moment = |random: &mut StdRng| one_of(random, &times) + seconds(one_of(random, &[0, 2, 30]));
+    for _ in 0..random.random_range(0..3) {
+        script.steps.push((moment(random), Step::AcknowledgePage));
+    }
+    if random.random_bool(0.3) {
+        let (at, length) = (moment(random), seconds(one_of(random, &[4, 45, 300])));
+        script.steps.extend([(at, Step::PagersDown(true)), (at + length, Step::PagersDown(false))]);
+    }
+    script.steps.sort_by_key(|(at, _)| *at);
 }

@@ -26,6 +26,12 @@ pub fn of(run: &Run, findings: &Findings) -> String {
             }
         }
     }
+    for page in run.timeline.pages.iter().filter(|page| marks(&page.text).any(|mark| named.contains(&mark))) {
+        lines.push((
+            page.at,
+            format!("    {:?} pages {} until {:?}: {:?}", page.pager, page.user, page.stopped_at, page.text),
+        ));
+    }
     lines.sort_by_key(|(at, _)| *at);
     let direct = run.timeline.chats.iter().filter_map(|chat| Some((chat.platform, chat.owner?)));
     let mut text = format!("{}\nDirect chats: {:?}\n", run.config.replace('\n', "; "), Vec::from_iter(direct));

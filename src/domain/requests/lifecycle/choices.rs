@@ -3,7 +3,7 @@
 use strum::{Display, EnumIter, EnumString};
 
 use super::{Act, Actor, Authority};
-use crate::domain::{Body, Kind, Request, State, sha256};
+use crate::domain::{Body, Kind, PersonName, Request, State, sha256};
 
 /// Its name is what a web form sends.
 #[derive(Clone, Debug, PartialEq, Display, EnumString, EnumIter)]
@@ -27,11 +27,19 @@ pub enum Choice {
     Done,
     #[strum(to_string = "answer")]
     Reply,
+    /// To the person that its words name.
+    PassOn,
+    /// The same, to a person who is named by a hash, since a name may not fit in a button.
+    PassTo(String),
 }
 
 impl Choice {
     pub fn reason(text: &str) -> Self {
         Self::Reason(sha256(text).chars().take(12).collect())
+    }
+
+    pub fn pass_to(person: &PersonName) -> Self {
+        Self::PassTo(format!("{:.12}", sha256(person.key())))
     }
 
     /// Stands for it in a chat button's data. Buttons outlive releases, so a letter never changes its meaning.
@@ -48,6 +56,8 @@ impl Choice {
             Self::Option(_) => "o",
             Self::Done => "d",
             Self::Reply => "y",
+            Self::PassOn => "h",
+            Self::PassTo(_) => "i",
         }
     }
 
@@ -61,12 +71,13 @@ impl Choice {
             Self::Acknowledge => Act::Acknowledge,
             Self::Option(index) => Act::Choose(*index),
             Self::Done => Act::Confirm,
+            Self::PassOn | Self::PassTo(_) => Act::PassOn(words.unwrap_or_default()),
             Self::Reply => Act::Answer(words.unwrap_or_default()),
         }
     }
 
     pub fn needs_words(&self) -> bool {
-        matches!(self.act(None, None), Act::RequestChanges(_) | Act::Answer(_))
+        matches!(self.act(None, None), Act::RequestChanges(_) | Act::Answer(_) | Act::PassOn(_))
     }
 
     pub fn approves(&self) -> bool {
@@ -75,7 +86,7 @@ impl Choice {
 
     /// Whether it stands on the card itself, rather than on a follow-up question.
     pub fn is_on_card(&self) -> bool {
-        !matches!(self, Self::Write | Self::Reason(_))
+        !matches!(self, Self::Write | Self::Reason(_) | Self::PassTo(_))
     }
 }
 
@@ -89,6 +100,7 @@ impl<B: Body> Request<B> {
                 (Choice::Done, "Done", question.multiple),
                 (Choice::Acknowledge, "Acknowledge", self.state == State::Open && self.waits_for_people()),
                 (Choice::Reply, "Reply", true),
+                (Choice::PassOn, "Pass on", self.waits_for_people()),
             ],
             Kind::Permission(approval) => vec![
                 (Choice::Approve, "Allow", !approval.has_option_that(true)),
@@ -113,6 +125,7 @@ impl<B: Body> Request<B> {
         let mut choices = self.choices();
         choices.retain(|(choice, _)| {
             self.permits(actor, &choice.act(None, None), authority).is_ok()
+                && (*choice != Choice::PassOn || authority.members.len() > 1)
                 && !(has_voted && self.is_approved_by(choice))
         });
         choices

@@ -8,6 +8,7 @@ mod votes;
 
 pub use self::choices::Choice;
 use crate::domain::limits;
+use crate::domain::match_key;
 use crate::domain::names::{AgentName, PersonName, listed};
 use crate::domain::refusal::Refusal;
 use crate::domain::requests::detail::{Execution, Revision, Vote};
@@ -60,11 +61,15 @@ pub enum Act {
     Choose(usize),
     Confirm,
     Answer(String),
+    /// To the person of this name.
+    PassOn(String),
     Accept(Option<String>),
     Complete(Option<String>),
     Decline(String),
     Fail(String),
     Withdraw(Option<String>),
+    /// What an escalation was about has cleared.
+    Resolve(Option<String>),
     Revise {
         title: Option<String>,
         body: String,
@@ -90,6 +95,8 @@ pub enum Change {
     /// A reviewer approved, and it waits for the next.
     PassedOn,
     Acknowledged,
+    /// An escalation calls someone else.
+    Reassigned,
     Ticked,
     Accepted,
     Revised,
@@ -144,14 +151,18 @@ impl<B: Body> Request<B> {
             Act::Accept(_) | Act::Complete(_) | Act::Decline(_) | Act::Fail(_) => self.work().is_some(),
             Act::Report { .. } => kind.is_plan(),
             Act::Stop => self.work().is_some(),
+            Act::PassOn(_) => kind.is_escalation() && self.to.agent().is_none(),
+            Act::Resolve(_) => kind.is_escalation(),
             Act::Withdraw(_) => true,
         };
         let forbidden = |detail: String| Err(Refusal::Forbidden(detail));
         match (act, actor, &self.to) {
-            (Act::Withdraw(_) | Act::Revise { .. } | Act::Report { .. }, ..) if !actor.is(&self.from) => {
+            (Act::Withdraw(_) | Act::Resolve(_) | Act::Revise { .. } | Act::Report { .. }, ..)
+                if !actor.is(&self.from) =>
+            {
                 forbidden(format!("Only {}, the author of this {kind}, may do that.", self.from))
             }
-            (Act::Withdraw(_) | Act::Revise { .. } | Act::Report { .. }, ..) => Ok(()),
+            (Act::Withdraw(_) | Act::Resolve(_) | Act::Revise { .. } | Act::Report { .. }, ..) => Ok(()),
             _ if actor.is(&self.from) => forbidden(format!("Nobody decides their own {kind}. Wait for the answer.")),
             (_, Actor::Agent { name, own_token }, Addressee::Agent(addressee)) if name == addressee => {
                 if kind.is_plan() && !own_token {
@@ -231,6 +242,8 @@ impl Request {
             Act::Decline(reason) => (State::Declined, Some(reason)),
             Act::Fail(reason) => (State::Failed, Some(reason)),
             Act::Withdraw(reason) => (State::Withdrawn, reason),
+            Act::Resolve(words) => (State::Resolved, words),
+            Act::PassOn(name) => return self.pass_to(&name, authority),
         };
         self.settle(state, Outcome::by(actor, text, now));
         Ok(Change::Settled)
@@ -240,7 +253,8 @@ impl Request {
     pub fn settle(&mut self, state: State, outcome: Outcome) {
         self.state = state;
         self.outcome = Some(outcome);
-        if !self.joinable {
+        // The next post of an alert's group must find what became of it.
+        if !self.joinable && self.question().is_none_or(|question| question.alerts.is_none()) {
             self.fingerprint = None;
         }
     }
@@ -267,6 +281,19 @@ impl Request {
         // A repeat of the first text must not be handed the verdict on another.
         self.fingerprint = None;
         Change::Revised
+    }
+
+    fn pass_to(&mut self, name: &str, authority: &Authority) -> Result<Change, Refusal> {
+        let wanted = match_key(name.trim().trim_start_matches('@'));
+        let unknown = || Refusal::invalid("text", format!("Name one of the team: {}.", listed(authority.members)));
+        let person = authority.members.iter().find(|person| person.key() == wanted).ok_or_else(unknown)?;
+        if let Some(question) = self.question_mut() {
+            (question.acknowledged_by, question.is_passed_on) = (None, true);
+        }
+        (self.to, self.state) = (Addressee::Person(person.clone()), State::Open);
+        // A person has asked for this ring, so it waits for nothing.
+        (self.ring_after, self.is_gathered) = (None, false);
+        Ok(Change::Reassigned)
     }
 
     fn answer(&mut self, actor: &Actor, act: Act, now: Time) -> Result<Change, Refusal> {

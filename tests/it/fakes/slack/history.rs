@@ -29,6 +29,11 @@ fn is_stored(message: &Seen) -> bool {
     !message.deleted && message.only_for.is_none()
 }
 
+/// A deleted message that has replies stays as a tombstone.
+fn is_in_history(world: &World, message: &Seen) -> bool {
+    is_stored(message) || message.only_for.is_none() && !replies(world, message).is_empty()
+}
+
 pub fn object(world: &World, position: usize) -> Value {
     let message = &world.messages[position];
     let escaped = message.text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
@@ -56,6 +61,13 @@ pub fn object(world: &World, position: usize) -> Value {
     }
     overlay(&mut object, world.slack.extras.get(&position).unwrap_or(&Value::Null));
     overlay(&mut object, &message.fields);
+    if message.deleted {
+        let (ts, latest) = (&object["ts"], &object["latest_reply"]);
+        return json!({
+            "type": "message", "subtype": "tombstone", "user": "USLACKBOT", "text": "This message was deleted.",
+            "hidden": true, "ts": ts, "thread_ts": ts, "latest_reply": latest,
+        });
+    }
     object
 }
 
@@ -99,7 +111,7 @@ pub fn of_channel(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
         |at: &usize| world.slack.extras.get(at).is_some_and(|extras| extras["subtype"] == "thread_broadcast");
     let is_listed = |at: &usize| {
         let message = &world.messages[*at];
-        message.room == room && is_stored(message) && (message.thread.is_none() || is_broadcast(at))
+        message.room == room && is_in_history(world, message) && (message.thread.is_none() || is_broadcast(at))
     };
     let is_recent = |at: &usize| is_after(asked, &world.messages[*at]);
     Ok(page(world, asked, (0..world.messages.len()).rev().take_while(is_recent).filter(is_listed).collect()))
@@ -108,8 +120,9 @@ pub fn of_channel(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
 /// The first message leads, whatever `oldest` is.
 pub fn of_thread(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
     let room = readable(world, asked)?;
+    let first = read_ts(asked.text("ts")).and_then(|id| world.positions.get(&(room, id)).copied());
     let first =
-        read_ts(asked.text("ts")).and_then(|id| world.find(room, id)).ok_or_else(|| error("thread_not_found"))?;
+        first.filter(|at| is_in_history(world, &world.messages[*at])).ok_or_else(|| error("thread_not_found"))?;
     let replies = replies(world, &world.messages[first]).into_iter().filter(|at| is_after(asked, &world.messages[*at]));
     Ok(page(world, asked, std::iter::once(first).chain(replies).collect()))
 }

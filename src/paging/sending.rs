@@ -1,0 +1,151 @@
+//! Brings each pager up to date. Each has a queue of its own, so no chat and no other pager holds it up.
+
+use std::collections::HashSet;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+
+use super::Paging;
+use crate::domain::attention::siren::{SOUNDS_FOR, Siren, SirenKey};
+use crate::domain::{Post, Queued, Ring, RoomId, counted, later};
+use crate::engine::delivery::pages::{self, Reason};
+use crate::engine::{DATABASE_RETRY, Result};
+use crate::pagers::{Page, Service};
+use crate::platforms::{Fault, backoff};
+use crate::secrets;
+use crate::store::{Topic, outbox};
+use crate::text::clip;
+
+/// Each try that got no answer may have woken someone.
+const MOST_DOUBTS: u32 = 5;
+/// These keep a page within what every service takes.
+const MOST_LINES: usize = 5;
+const LINE_CHARS: usize = 160;
+
+/// Whether it has rung, and the receipt if the service repeats it.
+type Sent = (bool, Option<String>);
+
+impl Paging {
+    pub(super) async fn send(&self) {
+        let mut changes = self.engine.store.wakeups.watch(Topic::Pages);
+        let (mut running, mut busy) = (FuturesUnordered::new(), HashSet::new());
+        let pagers = async || {
+            let (db, mut all) = (&mut *self.engine.read().await?, Vec::new());
+            for service in Self::services() {
+                all.extend(outbox::rooms(db, service.platform()).await?.into_iter().map(|room| (service, room)));
+            }
+            Ok(all)
+        };
+        loop {
+            // Those under way go on meanwhile, since they may hold what this read waits for.
+            let found = tokio::select! {
+                found = self.engine.persist(pagers) => found.unwrap_or_default(),
+                Some(done) = running.next() => {
+                    busy.remove(&done);
+                    continue;
+                }
+            };
+            for (service, room) in found.into_iter().filter(|pager| busy.insert(*pager)) {
+                running.push(async move {
+                    while let Err(error) = self.drain(service, room).await {
+                        tracing::warn!(%error, %service, "pages are held up");
+                        tokio::time::sleep(DATABASE_RETRY).await;
+                    }
+                    (service, room)
+                });
+            }
+            tokio::select! {
+                () = changes.changed() => {}
+                Some(done) = running.next() => drop(busy.remove(&done)),
+            }
+        }
+    }
+
+    async fn drain(&self, service: Service, room: RoomId) -> Result<()> {
+        let (engine, mut failures) = (&self.engine, 0);
+        loop {
+            let front = outbox::front(&mut *engine.read().await?, service.platform(), room, 1).await?.pop();
+            let Some(mut queued) = front else { return Ok(()) };
+            let Post::Page(key) = queued.item.post.clone() else { return Ok(()) };
+            let fault = match self.update(service, &queued, &key).await? {
+                Ok((has_rung, receipt)) => {
+                    failures = 0;
+                    let record =
+                        || engine.operate(async |op| pages::sent(op, &queued, &key, has_rung, receipt.clone()).await);
+                    engine.persist(record).await;
+                    continue;
+                }
+                Err(fault) => fault,
+            };
+            tracing::warn!(%service, person = %key.person, "a page failed: {fault}");
+            let progress = &mut queued.item.progress;
+            progress.doubts += u32::from(matches!(fault, Fault::InDoubt(_)));
+            progress.uncertain |= matches!(fault, Fault::InDoubt(_) | Fault::ServerError(_));
+            let is_last = !fault.is_transient()
+                || progress.doubts >= MOST_DOUBTS
+                || later(queued.item.queued_at, SOUNDS_FOR) <= engine.clock.now();
+            failures += 1;
+            let next_try = engine.clock.uptime() + backoff::after(failures);
+            engine
+                .operate(async |op| {
+                    outbox::update(&mut op.tx, &queued).await?;
+                    pages::failed(op, &queued, &key, &fault.to_string(), is_last).await
+                })
+                .await?;
+            if !is_last {
+                // The outage may be over, and a new emergency doesn't wait to find out.
+                let known = self.sirens.borrow().iter().map(|siren| siren.queued_at).max();
+                let mut sirens = self.sirens.subscribe();
+                let is_new = |siren: &Siren| siren.key.person == key.person && Some(siren.queued_at) > known;
+                tokio::select! {
+                    () = engine.clock.sleep_until(next_try) => {}
+                    _ = async { sirens.wait_for(|all| all.iter().any(is_new)).await.is_ok() } => {}
+                }
+            }
+        }
+    }
+
+    /// Makes the one call that the pager needs, as things stand now.
+    async fn update(&self, service: Service, queued: &Queued, key: &SirenKey) -> Result<Result<Sent, Fault>> {
+        let (item, now) = (&queued.item, self.engine.clock.now());
+        let Some(address) = self.config.pager(&key.person, service) else { return Ok(Ok((false, None))) };
+        let client = match self.client(service) {
+            Ok(client) => client,
+            Err(fault) => return Ok(Err(fault)),
+        };
+        if item.ring == Ring::Silent {
+            return Ok(client.silence(address, &key.tag).await.map(|()| (false, None)));
+        }
+        let mut db = self.engine.read().await?;
+        let all = pages::sirens(&mut db).await?;
+        let Some(siren) = all.iter().find(|siren| siren.key == *key) else { return Ok(Ok((false, None))) };
+        let reasons = pages::reasons(&mut db, &self.config, siren).await?;
+        drop(db);
+        if reasons.is_empty() || all.iter().any(|other| other.covers(siren, now)) {
+            return Ok(Ok((!reasons.is_empty(), None)));
+        }
+        let page = self.page(siren, &reasons, item.may_be_posted(self.held_since)).await;
+        Ok(client.send(address, &page, &self.config.base).await.map(|receipt| (true, receipt)))
+    }
+
+    async fn page(&self, siren: &Siren, reasons: &[Reason], may_repeat: bool) -> Page {
+        let (what, request) = match reasons {
+            _ if siren.tested_from.is_some() => ("a test page".into(), None),
+            [Reason::Request(request)] => (format!("urgent {} from {}", request.kind, request.from), Some(&request.id)),
+            [Reason::News(_)] => ("something urgent".into(), None),
+            several => (counted(several.len(), "urgent item"), None),
+        };
+        let line = |reason: &Reason| match reason {
+            Reason::Request(request) => clip(&secrets::redact(&request.title), LINE_CHARS),
+            Reason::News(words) => clip(&secrets::redact(words), LINE_CHARS),
+        };
+        Page {
+            heading: clip(&format!("🚨 {}: {what}", siren.team), LINE_CHARS),
+            text: Vec::from_iter(reasons.iter().take(MOST_LINES).map(line)).join("\n"),
+            link: self.link(siren, request).await,
+            tag: siren.key.tag.clone(),
+            code: siren.code.clone(),
+            may_repeat,
+        }
+    }
+}
