@@ -212,9 +212,11 @@ async fn widen(op: &mut Op, team: &Team, mut fallback: Fallback) -> Result<()> {
     let able = who_can_act(op, team, &fallback.list, fallback.is_urgent).await?;
     let present = availability.present(&able, op.now);
     while fallback.widen() {
+        // Someone may have come back since those who are present were rung.
+        let called = fallback.list.people();
+        let left = Vec::from_iter(able.iter().filter(|it| !present.contains(it) || !called.contains(it)).cloned());
         let people = match fallback.scope {
-            Scope::Away if present == able => break,
-            Scope::Away => &able,
+            Scope::Away => &left,
             Scope::Called | Scope::Present => &present,
         };
         // A chat that may not hear what it is can still ring for an emergency.

@@ -141,6 +141,8 @@ pub struct Tap {
     /// Set where its answer is to be checked.
     pub act: Option<ActId>,
     pub answer: Option<String>,
+    /// It was made in an outage, which may have outlasted the time for which its platform keeps taps.
+    pub may_be_dropped: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -82,7 +82,8 @@ pub fn check(record: &Record, findings: &mut Findings) {
             agree && once,
             "{id} is {state}, but {thanked:?} and {won:?} were told they won"
         );
-        let first = taps.iter().find(|tap| tap.platform == Platform::Telegram && entitled(tap).is_some());
+        let mut arrived = taps.iter().filter(|tap| !tap.may_be_dropped || explains(tap, ending));
+        let first = arrived.find(|tap| tap.platform == Platform::Telegram && entitled(tap).is_some());
         let in_order = outcome.via != "telegram" || first.is_none_or(|tap| explains(tap, ending));
         require!(findings, Delivered, in_order, "{id} is {ending:?}, so Telegram's {first:?} was lost");
 

@@ -49,7 +49,16 @@ impl Stage {
 
     fn tap(&self, request: &str, user: i64, label: &'static str, (platform, card): &(Platform, Seen)) -> ActId {
         let (act, on) = (self.fake(*platform).start_tap(user, card, label), (card.room, card.id));
-        let tap = Tap { request: request.into(), user, label, platform: *platform, on, act: Some(act), answer: None };
+        let tap = Tap {
+            request: request.into(),
+            user,
+            label,
+            platform: *platform,
+            on,
+            act: Some(act),
+            answer: None,
+            may_be_dropped: false,
+        };
         self.record.borrow_mut().taps.push(tap);
         act
     }

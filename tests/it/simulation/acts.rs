@@ -138,7 +138,8 @@ impl Run {
 
     fn note_tap(&mut self, item: &Item, user: i64, label: &'static str, platform: Platform, on: &Seen) {
         let (request, on) = (item.id.clone(), (on.room, on.id));
-        self.record.taps.push(Tap { request, user, label, platform, on, act: None, answer: None });
+        let may_be_dropped = label != "Reply" && self.suffers(platform, Mishap::Down);
+        self.record.taps.push(Tap { request, user, label, platform, on, act: None, answer: None, may_be_dropped });
     }
 
     pub async fn tap(&mut self, acknowledges: bool) -> Option<String> {
