@@ -9,15 +9,23 @@ use crate::domain::Span;
 use crate::platforms::Fault;
 use crate::runner::process::{Keep, Process, locate};
 use crate::runner::{Failure, Stop};
+use crate::secrets::MASK;
 
 const TIMEOUT: Span = Span::minutes(1);
 
-fn fault(failure: Failure) -> Fault {
-    let cause = format!("the page command failed: {failure}");
+/// What a program says as it fails may repeat its arguments, so that goes only to the log, and without them.
+fn fault(failure: Failure, argv: &[SecretString]) -> Fault {
+    let hide = |text: String, argument: &SecretString| text.replace(argument.expose_secret(), MASK);
+    let arguments = argv.iter().skip(1).filter(|argument| argument.expose_secret().len() > 3);
     match failure {
-        Failure::NotFound { .. } | Failure::NotStarted { .. } => Fault::Refused(cause),
+        Failure::NotFound { .. } | Failure::NotStarted { .. } => {
+            Fault::Refused(format!("the page command can't run: {failure}"))
+        }
         // It may have paged before it failed.
-        _ => Fault::InDoubt(cause),
+        _ => {
+            tracing::warn!("the page command failed: {}", arguments.fold(failure.to_string(), hide));
+            Fault::InDoubt("the page command failed. The bridge's log says how".into())
+        }
     }
 }
 
@@ -33,9 +41,16 @@ pub(super) async fn send(argv: &[SecretString], page: &Page, folder: &Path) -> R
         tokio::time::sleep(TIMEOUT.0).await;
         Stop::TimedOut(TIMEOUT)
     };
-    process.run(timed_out).await.and_then(|output| output.successful()).map(drop).map_err(fault)
+    process
+        .run(timed_out)
+        .await
+        .and_then(|output| output.successful())
+        .map(drop)
+        .map_err(|failure| fault(failure, argv))
 }
 
 pub(super) fn check(argv: &[SecretString], folder: &Path) -> Result<(), Fault> {
-    locate(argv.first().map_or("", ExposeSecret::expose_secret), folder).map(drop).map_err(fault)
+    locate(argv.first().map_or("", ExposeSecret::expose_secret), folder)
+        .map(drop)
+        .map_err(|failure| fault(failure, argv))
 }

@@ -11,6 +11,7 @@ use strum::{Display, IntoStaticStr, VariantArray};
 use url::Url;
 
 use crate::domain::Platform;
+use crate::domain::attention::siren::SirenKey;
 use crate::platforms::network::{self, CALL_TIMEOUT};
 use crate::platforms::{Fault, Settings};
 
@@ -95,8 +96,8 @@ pub struct Page {
     pub heading: String,
     pub text: String,
     pub link: String,
-    /// A later page with the same tag is about the same thing.
-    pub tag: String,
+    /// A later page with the same key is about the same thing.
+    pub key: SirenKey,
     /// What the phone sends back to acknowledge it, where the service keeps no record of that.
     pub code: String,
     /// An earlier try may have arrived.
@@ -125,12 +126,12 @@ impl Client {
         }
     }
 
-    /// Stops and takes away the page with this tag, if there is one.
-    pub async fn silence(&self, to: &Address, tag: &str) -> Result<(), Fault> {
-        match to {
-            Address::Ntfy(topic) => ntfy::clear(self, topic, tag).await,
-            Address::Pushover(user) => pushover::cancel(self, user, tag).await,
-            Address::Command(_) => Ok(()),
+    /// Stops and takes away the page with this key, if there is one. Its address may have left the config since.
+    pub async fn silence(&self, to: Option<&Address>, key: &SirenKey) -> Result<(), Fault> {
+        match (self.service, to) {
+            (Service::Pushover, _) => pushover::cancel(self, key).await,
+            (_, Some(Address::Ntfy(topic))) => ntfy::clear(self, topic, &key.tag).await,
+            _ => Ok(()),
         }
     }
 

@@ -67,7 +67,7 @@ pub(super) async fn send(client: &Client, topic: &SecretString, page: &Page) -> 
     });
     let message = json!({
         "topic": topic, "title": page.heading, "message": page.text, "priority": HIGHEST_PRIORITY,
-        "click": page.link, "sequence_id": page.tag, "actions": [acknowledge],
+        "click": page.link, "sequence_id": page.key.tag, "actions": [acknowledge],
     });
     // Posted to the topic's own address, it would arrive as text, at the usual priority.
     call(client, request(client, Method::POST, "").json(&message)).await

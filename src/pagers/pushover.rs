@@ -6,7 +6,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
 use super::{Client, Page};
-use crate::domain::attention::siren::SOUNDS_FOR;
+use crate::domain::attention::siren::{SOUNDS_FOR, SirenKey};
 use crate::domain::sha256;
 use crate::platforms::Fault;
 
@@ -40,16 +40,16 @@ async fn post(client: &Client, path: &str, fields: &[(&str, &str)]) -> Result<Va
 }
 
 /// A tag stops the pages of all the application's users, so each person has one of their own.
-fn own_tag(user: &SecretString, tag: &str) -> String {
-    format!("{tag}-{:.8}", sha256(user.expose_secret()))
+fn own_tag(key: &SirenKey) -> String {
+    format!("{}-{:.8}", key.tag, sha256(key.person.key()))
 }
 
 pub(super) async fn send(client: &Client, user: &SecretString, page: &Page) -> Result<String, Fault> {
     // Nobody would read the receipt of an earlier try.
     if page.may_repeat {
-        cancel(client, user, &page.tag).await?;
+        cancel(client, &page.key).await?;
     }
-    let (tags, expire) = (format!("{},{}", page.tag, own_tag(user, &page.tag)), SOUNDS_FOR.as_secs().to_string());
+    let (tags, expire) = (format!("{},{}", page.key.tag, own_tag(&page.key)), SOUNDS_FOR.as_secs().to_string());
     let fields = [
         ("user", user.expose_secret()),
         ("title", &page.heading),
@@ -65,8 +65,8 @@ pub(super) async fn send(client: &Client, user: &SecretString, page: &Page) -> R
     receipt.map(Into::into).ok_or_else(|| Fault::InDoubt("Pushover gave no receipt".into()))
 }
 
-pub(super) async fn cancel(client: &Client, user: &SecretString, tag: &str) -> Result<(), Fault> {
-    post(client, &format!("1/receipts/cancel_by_tag/{}.json", own_tag(user, tag)), &[]).await.map(drop)
+pub(super) async fn cancel(client: &Client, key: &SirenKey) -> Result<(), Fault> {
+    post(client, &format!("1/receipts/cancel_by_tag/{}.json", own_tag(key)), &[]).await.map(drop)
 }
 
 pub(super) async fn check(client: &Client, user: &SecretString) -> Result<(), Fault> {

@@ -47,7 +47,11 @@ pub async fn run(engine: Engine) {
 
 /// Returns when this replica has lost the database.
 async fn hold(engine: &Engine, config: Arc<Config>) {
-    if config.people.values().all(|person| person.pagers.is_empty()) {
+    // The last pager may have been removed while it sounded.
+    let sirens = async || Ok(pages::sirens(&mut *engine.read().await?).await?);
+    if config.people.values().all(|person| person.pagers.is_empty())
+        && engine.persist(sirens).await.is_none_or(|it| it.is_empty())
+    {
         return std::future::pending().await;
     }
     let lease = loop {

@@ -64,8 +64,14 @@ impl Paging {
     async fn drain(&self, service: Service, room: RoomId) -> Result<()> {
         let (engine, mut failures) = (&self.engine, 0);
         loop {
-            let front = outbox::front(&mut *engine.read().await?, service.platform(), room, 1).await?.pop();
-            let Some(mut queued) = front else { return Ok(()) };
+            let known = pages::sirens(&mut *engine.read().await?).await?;
+            let known = Vec::from_iter(known.into_iter().map(|siren| (siren.key, siren.queued_at)));
+            // A stop that keeps failing must not hold up a page.
+            let front =
+                outbox::front(&mut *engine.read().await?, service.platform(), room, pages::MOST_SIRENS as i64).await?;
+            let Some(mut queued) = front.into_iter().min_by_key(|it| it.item.ring == Ring::Silent) else {
+                return Ok(());
+            };
             let Post::Page(key) = queued.item.post.clone() else { return Ok(()) };
             let fault = match self.update(service, &queued, &key).await? {
                 Ok((has_rung, receipt)) => {
@@ -94,12 +100,19 @@ impl Paging {
                 .await?;
             if !is_last {
                 // The outage may be over, and a new emergency doesn't wait to find out.
-                let known = self.sirens.borrow().iter().map(|siren| siren.queued_at).max();
                 let mut sirens = self.sirens.subscribe();
-                let is_new = |siren: &Siren| siren.key.person == key.person && Some(siren.queued_at) > known;
+                let is_new = |siren: &Siren| {
+                    siren.key.person == key.person && !known.contains(&(siren.key.clone(), siren.queued_at))
+                };
+                let new_siren = async {
+                    while !pages::sirens(&mut *engine.read().await?).await?.iter().any(is_new) {
+                        drop(sirens.changed().await);
+                    }
+                    Result::<()>::Ok(())
+                };
                 tokio::select! {
                     () = engine.clock.sleep_until(next_try) => {}
-                    _ = async { sirens.wait_for(|all| all.iter().any(is_new)).await.is_ok() } => {}
+                    found = new_siren => found?,
                 }
             }
         }
@@ -108,14 +121,15 @@ impl Paging {
     /// Makes the one call that the pager needs, as things stand now.
     async fn update(&self, service: Service, queued: &Queued, key: &SirenKey) -> Result<Result<Sent, Fault>> {
         let (item, now) = (&queued.item, self.engine.clock.now());
-        let Some(address) = self.config.pager(&key.person, service) else { return Ok(Ok((false, None))) };
+        let address = self.config.pager(&key.person, service);
         let client = match self.client(service) {
             Ok(client) => client,
             Err(fault) => return Ok(Err(fault)),
         };
         if item.ring == Ring::Silent {
-            return Ok(client.silence(address, &key.tag).await.map(|()| (false, None)));
+            return Ok(client.silence(address, key).await.map(|()| (false, None)));
         }
+        let Some(address) = address else { return Ok(Ok((false, None))) };
         let mut db = self.engine.read().await?;
         let all = pages::sirens(&mut db).await?;
         let Some(siren) = all.iter().find(|siren| siren.key == *key) else { return Ok(Ok((false, None))) };
@@ -143,7 +157,7 @@ impl Paging {
             heading: clip(&format!("🚨 {}: {what}", siren.team), LINE_CHARS),
             text: Vec::from_iter(reasons.iter().take(MOST_LINES).map(line)).join("\n"),
             link: self.link(siren, request).await,
-            tag: siren.key.tag.clone(),
+            key: siren.key.clone(),
             code: siren.code.clone(),
             may_repeat,
         }

@@ -36,12 +36,12 @@ facts! {
     /// Oldest first.
     pub fn sirens() -> Vec<Siren> = "sirens";
     pub fn urgent_notices(team: &TeamName) -> Vec<UrgentNotice> = "urgent-notices/{}", team.key();
-    /// Why the latest page failed, if it did.
-    pub fn pager_problem(pager: Chat) -> Option<String> = "pager/{}", pager.key();
+    /// Why the latest page failed if it did, or with `is_stop` the latest try to stop one.
+    pub fn pager_problem(pager: Chat, is_stop: bool) -> Option<String> = "pager/{}/{}", pager.key(), is_stop;
     /// When any replica was last known to run.
     pub fn last_alive() -> Time = "alive";
-    /// When any replica last put off the page that says that the bridge is down.
-    pub fn last_beat() -> Time = "beat";
+    /// When any replica last put off the page that says that the bridge is down, after a hash of the settings.
+    pub fn last_beat() -> (String, Time) = "beat";
     /// The teams of the last config.
     pub fn teams() -> Vec<TeamName> = "teams";
     /// What replicas sign callbacks with, unless they are given a secret.

@@ -212,9 +212,12 @@ async fn notes() {
     coder.post("escalations", json!({"title": "Which cache?", "thread": id(&plan)})).await.ok();
     album.skip(&bridge).await;
     bridge.stop().await;
-    bridge.clock.advance(10 * MINUTE);
+    // Short enough that nothing else falls due, which would race the list.
+    bridge.clock.advance(4 * MINUTE);
     bridge.restart().await;
-    bridge.discord.wait_for_text("missed").await;
+    for side in bridge.sides() {
+        side.wait_for_text("missed").await;
+    }
     album.take(&bridge, "after a gap").await;
     bridge.pass(HOUR).await;
     album.take(&bridge, "after quiet hours").await;

@@ -47,7 +47,9 @@ async fn a_gap_in_cover_is_told_when_it_is_made_and_not_again() {
         assert!(!say(CY, "/away until Friday").await.contains("Nobody"));
         assert!(!say(CY, "/oncall me 2027-01-20 to 2027-01-25").await.contains("Nobody"));
         assert!(say(CY, "/oncall ana 2027-01-24 to 2027-01-26").await.contains("ana is away until Mon 25 Jan"));
+        assert!(say(CY, "/away 2027-01-25 to 2027-01-26").await.contains("cy was to stand in on oncall then"));
         assert!(say(CY, "/oncall off").await.contains(gap));
+        say(CY, "/away off").await;
         for user in [ANA, BEN, CY] {
             assert!(say(user, "/away off").await.contains("are here"));
         }

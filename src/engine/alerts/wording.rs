@@ -11,7 +11,7 @@ const MOST_LISTED: usize = 6;
 const TITLE_CHARS: usize = 100;
 const LINE_CHARS: usize = 120;
 const DESCRIPTION_CHARS: usize = 400;
-const LINK_BYTES: usize = 400;
+const LINK_BYTES: usize = 250;
 /// The title says these, or they say nothing to a person.
 const UNSHOWN_LABELS: [&str; 3] = ["alertname", "severity", "grafana_folder"];
 
@@ -77,7 +77,9 @@ pub(super) fn card(firing: &[&Alert], unlisted: usize, resolved: usize) -> (Stri
         [("Runbook", value(&first.annotations, "runbook_url")), ("Source", first.generator_url.as_deref())]
     {
         let url = url.and_then(|url| url::Url::parse(url).ok()).filter(|url| matches!(url.scheme(), "http" | "https"));
-        lines.extend(url.filter(|url| url.as_str().len() <= LINK_BYTES).map(|url| format!("{label}: <{url}>")));
+        lines.extend(
+            url.filter(|url| url.as_str().len() <= LINK_BYTES).map(|url| format!("{label}: {}", literal(url.as_str()))),
+        );
     }
     let subject = clip(&subject, TITLE_CHARS);
     (if count == 1 { subject } else { format!("{subject} ({count} alerts)") }, lines.join("\n"))

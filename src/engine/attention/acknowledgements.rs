@@ -10,7 +10,7 @@ use crate::domain::{
 };
 use crate::engine::access::sessions;
 use crate::engine::delivery::pages::{self, Reason};
-use crate::engine::delivery::posting;
+use crate::engine::delivery::{fallbacks, gathering, posting, unreached};
 use crate::engine::requests::decisions::{self, Visitor};
 use crate::engine::{Db, Op, Result};
 use crate::store::facts;
@@ -38,6 +38,7 @@ pub async fn of_notice(op: &mut Op, by: &Visitor, id: &RingId) -> Result<String>
     let person = by.person.as_ref().ok_or_else(|| Refusal::Forbidden(NOT_YOURS.into()))?;
     for team in sessions::teams_of(&op.config, person) {
         if let Some(notice) = open_notices(&mut op.tx, &team.name, op.now).await?.into_iter().find(|it| it.id == *id) {
+            fallbacks::acknowledged(op, &team.name, id).await?;
             tell(op, &team, person, by.via, &notice.line).await?;
             pages::silence(op, &team.name, &[ListItem::News(notice.line)]).await?;
             return Ok("Acknowledged. No pager goes on for it.".into());
@@ -51,6 +52,9 @@ async fn tell(op: &mut Op, team: &Team, person: &PersonName, via: Via, line: &st
     let mut notices = open_notices(&mut op.tx, &team.name, op.now).await?;
     notices.retain(|notice| notice.line != line);
     facts::urgent_notices(&team.name).set(&mut op.tx, &notices).await?;
+    let news = ListItem::News(line.into());
+    gathering::forget(op, team, &news).await?;
+    unreached::forget(op, &team.name, &news).await?;
     op.record(Event::new(EventKind::Acknowledged, &team.name, op.now).by(person, via).saying(line)).await?;
     posting::announce(op, team, Note::new("👀", person, format!("has acknowledged {line}")), Priority::Low).await
 }

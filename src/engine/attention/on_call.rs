@@ -46,7 +46,13 @@ pub async fn set_away(op: &mut Op, actor: &Actor, person: &PersonName, spell: Op
         };
         op.record(Event::new(EventKind::Away, &team.name, op.now).by_actor(actor).saying(format!("{person} {what}")))
             .await?;
-        let gaps = Vec::from_iter(team.rotas.iter().flat_map(|rota| new_gaps(rota, &before, &availability, now)));
+        let mut gaps = Vec::from_iter(team.rotas.iter().flat_map(|rota| new_gaps(rota, &before, &availability, now)));
+        let overlaps = |it: &&Planned| spell.is_some_and(|away| it.from < away.until && away.from < it.spell.until);
+        let covers = availability.planned.iter().filter(overlaps).filter(|it| it.spell.person == *person);
+        let rotas = covers.filter_map(|it| it.rota.as_ref()).filter(|rota| team.rota(rota.as_str()).is_some());
+        gaps.extend(
+            rotas.map(|rota| format!("⚠️ {person} was to stand in on {rota} then, which falls back to its schedule.")),
+        );
         let note = Note::new(icon, person, what).saying(literal(&gaps.join("\n")));
         posting::announce(op, &team, note, Priority::Low).await?;
         all_gaps.extend(gaps);

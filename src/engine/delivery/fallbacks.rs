@@ -60,6 +60,16 @@ pub async fn retry(op: &mut Op, team: &TeamName, only: Option<&RingId>) -> Resul
     Ok(count)
 }
 
+/// Someone has seen the notice, which is as good as a ring.
+pub async fn acknowledged(op: &mut Op, team: &TeamName, call: &RingId) -> Result<()> {
+    sounds::note_arrival(op, team, call, &[], true).await?;
+    call_off(op, call).await
+}
+
+async fn call_off(op: &mut Op, call: &RingId) -> Result<()> {
+    Ok(store::timers::cancel(&mut op.tx, &timer(call, None)).await?)
+}
+
 /// Its attempts have had their time.
 pub async fn overdue(op: &mut Op, mut fallback: Fallback) -> Result<()> {
     let team = op.config.team(&fallback.team)?;
@@ -120,7 +130,7 @@ pub async fn arrived(op: &mut Op, item: &OutboxItem, has_rung: bool) -> Result<(
     fallback.done_in(listed_chat(op, item));
     fallback.has_rung |= has_rung;
     if fallback.attempts.is_empty() || fallback.has_rung && (fallback.is_urgent || fallback.scope != Scope::Called) {
-        return Ok(store::timers::cancel(&mut op.tx, &timer(call, None)).await?);
+        return call_off(op, call).await;
     }
     save(op, fallback, due).await
 }
@@ -145,7 +155,7 @@ fn note_detour(fallback: &mut Fallback, refused: Option<Chat>) {
 
 /// After a refusal, `due` is when the other attempts will have had their time.
 async fn go_on(op: &mut Op, team: &Team, mut fallback: Fallback, due: Option<Time>) -> Result<()> {
-    store::timers::cancel(&mut op.tx, &timer(&fallback.call, None)).await?;
+    call_off(op, &fallback.call).await?;
     if !is_needed(&mut op.tx, &fallback).await? {
         return Ok(());
     }

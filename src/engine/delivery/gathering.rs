@@ -2,7 +2,7 @@
 
 use crate::config::Team;
 use crate::domain::attention::ring_list::MOST_ENTRIES;
-use crate::domain::{AgentName, Gathered, RingList, TeamName, Time, Timer, distinct, later};
+use crate::domain::{AgentName, Gathered, ListItem, RingList, TeamName, Time, Timer, distinct, later};
 use crate::engine::{Op, Result};
 use crate::store::{self, Db};
 
@@ -50,4 +50,11 @@ pub(super) async fn holds(op: &mut Op, team: &Team, list: RingList, senders: &[A
     }
     gathered.senders = distinct(gathered.senders.into_iter().chain(senders.iter().cloned()));
     save(op, team, gathered, due).await.map(|()| true)
+}
+
+/// Someone has seen it, so the next gathered ring is not for that.
+pub async fn forget(op: &mut Op, team: &Team, seen: &ListItem) -> Result<()> {
+    let Some((due, mut gathered)) = next(&mut op.tx, &team.name).await? else { return Ok(()) };
+    gathered.list.entries.retain(|entry| entry.listed != *seen);
+    save(op, team, gathered, due).await
 }

@@ -16,7 +16,7 @@ use crate::store::{self, Db, Topic, facts, outbox};
 use crate::wire::PagerStatus;
 
 /// Beyond these, the oldest is stopped.
-const MOST_SIRENS: usize = 300;
+pub const MOST_SIRENS: usize = 300;
 
 /// What a page still has to say.
 pub enum Reason {
@@ -120,7 +120,8 @@ pub async fn reasons(db: &mut Db, config: &Config, siren: &Siren) -> store::Resu
 async fn needless(db: &mut Db, config: &Config, now: Time) -> store::Result<Vec<Siren>> {
     let mut found = Vec::new();
     for siren in sirens(db).await? {
-        if siren.ends_at() <= now || reasons(db, config, &siren).await?.is_empty() {
+        let is_removed = Service::of(siren.key.pager).is_none_or(|it| config.pager(&siren.key.person, it).is_none());
+        if is_removed || siren.ends_at() <= now || reasons(db, config, &siren).await?.is_empty() {
             found.push(siren);
         }
     }
@@ -164,7 +165,10 @@ pub async fn sent(op: &mut Op, queued: &Queued, key: &SirenKey, has_rung: bool, 
             all.retain(|siren| siren.key != *key);
         }
         save(op, &all).await?;
-        facts::pager_problem(queued.item.chat).set(&mut op.tx, &None).await?;
+    }
+    let is_stop = queued.item.ring == Ring::Silent;
+    if has_rung || is_stop {
+        facts::pager_problem(queued.item.chat, is_stop).set(&mut op.tx, &None).await?;
     }
     outbox::remove(&mut op.tx, queued).await?;
     fallbacks::arrived(op, &queued.item, has_rung).await
@@ -172,23 +176,20 @@ pub async fn sent(op: &mut Op, queued: &Queued, key: &SirenKey, has_rung: bool, 
 
 /// Notes why a try failed. After the last try the item is dropped, since a late page would wake someone for nothing.
 pub async fn failed(op: &mut Op, queued: &Queued, key: &SirenKey, cause: &str, is_last: bool) -> Result<()> {
-    let (item, problem) = (&queued.item, facts::pager_problem(queued.item.chat));
-    let is_news = problem.get(&mut op.tx).await?.flatten().is_none_or(|known| known != cause);
-    if is_last && item.ring == Ring::Silent {
-        return Ok(outbox::remove(&mut op.tx, queued).await?);
-    } else if item.ring == Ring::Silent {
-        return Ok(());
-    }
-    problem.set(&mut op.tx, &Some(cause.into())).await?;
-    let siren = sirens(&mut op.tx).await?.into_iter().find(|siren| siren.key == *key);
-    let team = item.team.as_ref().and_then(|team| op.config.team(team).ok());
-    if let Some((siren, team)) = siren.zip(team).filter(|_| is_news || is_last) {
-        let what = format!("could not be paged on {}: {cause}", title(key));
+    let (item, is_stop) = (&queued.item, queued.item.ring == Ring::Silent);
+    let problem = facts::pager_problem(item.chat, is_stop);
+    let is_news = problem.get(&mut op.tx).await?.flatten().is_none();
+    let what = if is_stop { "may go on being paged" } else { "could not be paged" };
+    problem
+        .set(&mut op.tx, &Some(if is_stop { format!("a page can't be stopped: {cause}") } else { cause.into() }))
+        .await?;
+    let test = sirens(&mut op.tx).await?.into_iter().find(|it| it.key == *key && it.tested_from.is_some());
+    if let Some(Ok(team)) = item.team.as_ref().map(|team| op.config.team(team)).filter(|_| is_news || is_last) {
         let event = Event { via: Via::Chat(key.pager), ..Event::new(EventKind::DeliveryFailed, &team.name, op.now) };
-        op.record(event.saying(format!("{} {what}", key.person))).await?;
-        let note = Note::new("⚠️", &key.person, what);
-        match siren.tested_from {
-            Some(_) => tell_tester(op, &siren, note).await?,
+        op.record(event.saying(format!("{} {what}: {cause}", key.person))).await?;
+        let note = Note::new("⚠️", &key.person, format!("{what}: {cause}"));
+        match test {
+            Some(siren) => tell_tester(op, &siren, note).await?,
             None if is_news => posting::announce(op, &team, note, Priority::Low).await?,
             None => {}
         }
@@ -211,11 +212,12 @@ pub async fn status(db: &mut Db, config: &Config, people: &[PersonName]) -> stor
         for service in config.pagers_of(person).iter().map(|address| address.service()) {
             let chat = pager_chat(person, service.platform());
             let unusable = config.pager_settings(service).err().map(|fault| fault.to_string());
+            let of_page = facts::pager_problem(chat, false).get(db).await?.flatten();
             all.push(PagerStatus {
                 person: person.clone(),
                 service: chat.platform,
                 pending: outbox::front(db, chat.platform, chat.room, COUNTED).await?.len(),
-                problem: unusable.or(facts::pager_problem(chat).get(db).await?.flatten()),
+                problem: unusable.or(of_page).or(facts::pager_problem(chat, true).get(db).await?.flatten()),
             });
         }
     }

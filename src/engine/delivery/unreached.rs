@@ -97,6 +97,14 @@ pub(super) async fn has_rung(op: &mut Op, team: &Team, item: &OutboxItem, list: 
     if rung.is_empty() { Ok(()) } else { save(op, &team.name, calls).await }
 }
 
+/// Someone has seen it after all.
+pub async fn forget(op: &mut Op, team: &TeamName, seen: &ListItem) -> Result<()> {
+    let mut calls = stored(&mut op.tx, team).await?;
+    calls.iter_mut().for_each(|call| call.list.entries.retain(|entry| entry.listed != *seen));
+    calls.retain(|call| !call.list.entries.is_empty());
+    save(op, team, calls).await
+}
+
 /// Returns how many there were.
 pub async fn drop_all(op: &mut Op, team: &TeamName) -> Result<usize> {
     let count = of_team(&mut op.tx, team).await?.len();

@@ -92,6 +92,11 @@ async fn join(op: &mut Op, speaker: &Speaker, repeat: &Request, fingerprint: &st
     // An urgent repeat must not vanish into a card that has already made its quieter sound.
     if repeat.priority > earlier.priority || is_released {
         earlier.priority = earlier.priority.max(repeat.priority);
+        // What someone acknowledged was the milder incident.
+        if repeat.key().is_some() && earlier.state == State::Acknowledged {
+            earlier.question_mut().into_iter().for_each(|question| question.acknowledged_by = None);
+            earlier.state = State::Open;
+        }
         earlier.is_gathered = budget::is_exceeded(op, speaker, repeat.priority).await?;
         op.react(Happened::NeedsPeopleNow(&team, &earlier)).await?;
         posting::refresh(op, &team, &earlier).await?;

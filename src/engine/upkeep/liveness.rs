@@ -6,12 +6,13 @@ use std::time::Duration;
 use super::status;
 use crate::config::{Config, Team};
 use crate::domain::{
-    Event, EventKind, Note, Platform, Priority, Time, Timer, between, counted, distinct, listed, spoken, stamp,
+    Chat, Event, EventKind, Note, Platform, Priority, Time, Timer, between, counted, distinct, listed, spoken, stamp,
 };
 use crate::engine::delivery::posting;
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, facts};
 use crate::text::markdown::literal;
+use crate::wire::{FailingChat, Status};
 
 const NOTE_EVERY: Duration = Duration::from_secs(60);
 /// A restart for an upgrade takes less, and is not worth a message.
@@ -41,6 +42,9 @@ impl Vitals {
         match stuck {
             _ if !status.ready => Some("the bridge is not ready".into()),
             _ if !status.unreached.is_empty() => Some("something has reached nobody".into()),
+            _ if engine.config().teams.values().any(|team| is_cut_off(team, &status)) => {
+                Some("all of a team's chats refuse messages".into())
+            }
             _ if status.next_deadline.is_some_and(|due| between(due, status.now) >= TIMERS_LATE_AFTER) => {
                 Some("deadlines are not being met".into())
             }
@@ -60,13 +64,26 @@ pub async fn note_alive(engine: &Engine) {
     }
 }
 
-pub async fn note_beat(engine: &Engine) {
-    drop(engine.operate(async |op| Ok(facts::last_beat().set(&mut op.tx, &op.now).await?)).await);
+/// `key` stands for the heartbeat's settings.
+pub async fn note_beat(engine: &Engine, key: &str, at: Time) {
+    drop(engine.operate(async |op| Ok(facts::last_beat().set(&mut op.tx, &(key.into(), at)).await?)).await);
 }
 
-pub async fn has_beaten_within(engine: &Engine, span: Duration) -> bool {
-    let last = async { facts::last_beat().get(&mut *engine.read().await?).await }.await;
-    last.ok().flatten().is_some_and(|last| between(last, engine.clock.now()) < span)
+pub async fn last_beat(engine: &Engine, key: &str) -> Option<Time> {
+    let (of, at) = facts::last_beat().get(&mut *engine.read().await.ok()?).await.ok()??;
+    (of == key).then_some(at)
+}
+
+/// Every one of its chats refuses messages, and none of its people can be paged.
+fn is_cut_off(team: &Team, status: &Status) -> bool {
+    let refuses = |chat: Chat| {
+        let is_it =
+            |it: &FailingChat| (&it.team, it.platform, &it.chat) == (&team.name, chat.platform, &chat.room.to_string());
+        status.failing_chats.iter().any(|it| is_it(it) && it.failed > 0)
+            && status.platforms.iter().any(|it| it.platform == chat.platform && it.send_error.is_some())
+    };
+    let can_page = status.pagers.iter().any(|pager| pager.problem.is_none() && team.members.contains(&pager.person));
+    !can_page && !team.chats.is_empty() && team.chats.iter().all(|own| refuses(own.chat))
 }
 
 /// For the start, before any deadline has fired. A downtime that a watcher may have noticed is always told.

@@ -64,6 +64,7 @@ struct World {
     calls: usize,
     pings: usize,
     is_down: bool,
+    fails_to_cancel: bool,
     loses_next_answer: bool,
 }
 
@@ -132,6 +133,10 @@ impl Pagers {
     /// While they are down, every call gets a 503.
     pub fn set_down(&self, is_down: bool) {
         self.world().is_down = is_down;
+    }
+
+    pub fn set_failing_to_cancel(&self, fails: bool) {
+        self.world().fails_to_cancel = fails;
     }
 
     /// The next page arrives, and its sender gets a 500.
@@ -235,7 +240,7 @@ async fn answer(State(pagers): State<Pagers>, method: Method, uri: Uri, body: By
     let pages_before = {
         let mut world = pagers.world();
         world.calls += 1;
-        if world.is_down {
+        if world.is_down || world.fails_to_cancel && uri.path().contains("cancel_by_tag") {
             return StatusCode::SERVICE_UNAVAILABLE.into_response();
         }
         world.pages.len()

@@ -86,11 +86,18 @@ async fn five_hundred_alerts_are_one_short_card_whose_text_stays_text() {
     let bridge = on_call().start().await;
     let mut alerts = Vec::from_iter((0..499).map(|nth| alert(&format!("db{nth}"), "warning", "firing")));
     alerts.push(alert("**@everyone** <!channel> [x](https://evil.example)", "critical", "firing"));
+    alerts[499]["generatorURL"] = json!("http://prometheus:9090/graph?g0.expr=disk%3E0.9&g0.tab=1");
     let taken = post(&bridge, json!({"alerts": alerts, "truncatedAlerts": 20})).await;
     for side in bridge.sides() {
         let card = side.card(&taken).await;
         assert!(card.text.lines().count() <= 12 && side.messages().len() == 1, "{}", side.transcript());
-        for words in ["DiskFull (520 alerts)", "[x](https://evil.example)", "… and 514 more", "env=prod"] {
+        for words in [
+            "DiskFull (520 alerts)",
+            "[x](https://evil.example)",
+            "… and 514 more",
+            "env=prod",
+            "Source: http://prometheus:9090/graph?g0.expr=disk%3E0.9&g0.tab=1",
+        ] {
             assert!(card.text.contains(words), "{words} in {}", card.text);
         }
         assert_eq!(card.pinged.len(), 1);

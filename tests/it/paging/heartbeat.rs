@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::bridge::{ANA, Bridge, HOUR, MINUTE, SECOND, Setup, eventually};
-use crate::fakes::{Fault, LastingFault, Pager, Platform};
+use crate::fakes::{Fault, LastingFault, Paged, Pager, Platform};
 
 /// Moves the clock on in strides until the status gives this reason, or with `None` until a ping has come.
 async fn until(bridge: &Bridge, reason: Option<&str>, stride: Duration) {
@@ -56,6 +56,11 @@ async fn the_pings_stop_while_a_platform_is_down_or_the_outbox_is_stuck() {
     stays_silent(&bridge).await;
     side.lift(&fault);
     until(&bridge, None, SECOND).await;
+
+    side.kick(side.room);
+    bridge.agent("coder").notify("The suite is red").await;
+    until(&bridge, Some("chats refuse messages"), SECOND).await;
+    stays_silent(&bridge).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -67,13 +72,18 @@ async fn the_page_that_says_it_is_down_is_put_off_within_the_daily_allowance_and
     bridge
         .write("crewline.toml", &(config[..config.find("[telegram]").unwrap()].to_owned() + &bridge.pagers.sections()));
     bridge.launch().await;
-    for count in 1..=72 {
-        eventually("a beat", async || (bridge.pagers.pages().len() >= count).then_some(())).await;
-        let [page] = &bridge.pagers.sounding()[..] else { panic!("{:#?}", bridge.pagers.sounding()) };
+    for step in 0..24 * 12 {
+        let is_recent = |page: &Paged| bridge.clock.now() - page.at < chrono::TimeDelta::minutes(20);
+        let page = eventually("a beat", async || bridge.pagers.sounding().pop().filter(is_recent)).await;
         assert!(page.delay.as_deref() == Some("1800s") && page.text.contains("bridge is down"), "{page:#?}");
-        assert_eq!(bridge.pagers.pages().len(), count);
-        bridge.pass(if count < 72 { 20 * MINUTE } else { 19 * MINUTE }).await;
+        // Neither puts the next beat off.
+        if step % 96 == 3 {
+            bridge.restart().await;
+            bridge.reload().await.ok();
+        }
+        bridge.pass(5 * MINUTE).await;
     }
+    assert!((72..=80).contains(&bridge.pagers.pages().len()) && bridge.pagers.sounding().len() == 1);
     bridge.edit_config(&heartbeat, "");
     bridge.reload().await.ok();
     bridge.sounding(0).await;

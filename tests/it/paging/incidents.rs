@@ -21,6 +21,7 @@ async fn a_key_updates_the_card_rings_only_when_it_gets_worse_and_resolves() {
     for side in bridge.sides() {
         assert!(side.card(&first).await.text.contains("Disk 98%") && side.saying("Disk 97%").is_empty());
     }
+    side.tap(crate::bridge::CY, &side.card(&first).await, "Acknowledge").await;
     disk("Disk 99%", "urgent").await;
     assert!(bridge.sounding(2).await.iter().all(|page| page.text.ends_with("Disk 99%")));
     assert_eq!((disk("Disk 95%", "low").await["priority"].as_str(), rings(side).len()), (Some("urgent"), 2));

@@ -211,3 +211,50 @@ async fn mistakes_in_the_config_name_their_cause_and_no_secret() {
         assert!(ran.code != Some(0) && ran.stderr.contains(cause) && !ran.stderr.contains("S3CRET"), "{ran:#?}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_stop_that_fails_is_told_and_holds_up_no_page_and_a_removed_pager_is_stopped() {
+    let setup = Setup::new().only(Platform::Telegram).server("public_url = 'https://crew.example.com'");
+    let bridge = setup.pager(ANA, Pager::Pushover).start().await;
+    let monitor = bridge.agent("monitor");
+    let first = emergency(&monitor, "The site is down").await;
+    bridge.sounding(1).await;
+    bridge.pagers.set_failing_to_cancel(true);
+    monitor.act(&first, "resolve", json!({})).await.ok();
+    bridge.telegram.wait_for_text("ana may go on being paged").await;
+    assert!(bridge.run("status").await.exits(1).contains("a page can't be stopped"));
+    emergency(&monitor, "The disk is full").await;
+    eventually("the next page", async || (bridge.pagers.sounding().len() == 2).then_some(())).await;
+    bridge.pagers.set_failing_to_cancel(false);
+    bridge.drain().await;
+    assert!(bridge.sounding(1).await[0].text.ends_with("The disk is full"));
+    bridge.run("status").await.exits(0);
+
+    bridge.edit_config(&Pager::Pushover.key(ANA), "");
+    bridge.reload().await.ok();
+    bridge.sounding(0).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_notice_that_is_acknowledged_before_its_gathered_ring_pages_nobody() {
+    let bridge = on_call().only(Platform::Telegram).team("limits = { urgent_per_hour = 1 }").start().await;
+    for text in ["The disk is full", "The queue is long"] {
+        bridge.agent("monitor").post("notices", json!({"text": text, "priority": "urgent"})).await.ok();
+        bridge.settle().await;
+        bridge.telegram.tap(ANA, &bridge.telegram.wait_for_text(text).await, "Acknowledge").await;
+    }
+    bridge.pass(10 * MINUTE).await;
+    assert_eq!((bridge.pagers.pages().len(), rings(&bridge.telegram).len()), (2, 1));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_failing_page_command_is_run_five_times_and_told_once_without_its_words() {
+    let setup = Setup::new().only(Platform::Telegram).person(ANA, "page = ['./page.sh', 'AC1:s3cr3tvalue']");
+    let bridge =
+        setup.file("page.sh", "#!/bin/sh\necho $$ >> tries\necho \"$$ refused $1\" >&2\nexit 1\n").start().await;
+    let notice = json!({"text": "The site is down", "priority": "urgent"});
+    bridge.agent("monitor").post("notices", notice).await.ok();
+    bridge.drain().await;
+    assert_eq!([bridge.read("tries").lines().count(), bridge.telegram.saying("ana could not be paged").len()], [5, 1]);
+    assert!(!(bridge.telegram.transcript() + &bridge.run("status").await.stdout).contains("s3cr3t"));
+}
