@@ -55,3 +55,9 @@ pub fn title(field: &str, text: &str) -> Result<String, Refusal> {
     }
     Ok(line)
 }
+
+/// A length of time that a person typed. Programs may give seconds as a bare number, but a person means another unit.
+pub fn require_unit(field: &str, text: &str) -> Result<(), Refusal> {
+    let Ok(n) = text.trim().parse::<u64>() else { return Ok(()) };
+    Err(Refusal::invalid(field, format!("{n} of what? Write {n}m for minutes, {n}h for hours or {n}d for days.")))
+}

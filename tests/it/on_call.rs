@@ -196,3 +196,15 @@ async fn going_away_passes_an_open_page_on_and_ends_the_wait_for_a_bundle() {
     assert_eq!(rung(side, "Second"), [[ANA]], "nobody else may approve it");
     assert!(side.tap(BEN, &side.card(&down).await, "Acknowledge").await.text.contains("in 30m, you are rung again"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_bare_number_is_asked_for_its_unit() {
+    let bridge = with_rota().await;
+    for side in bridge.sides() {
+        for command in ["/away 3", "/quiet 3", "/oncall ben 3"] {
+            let told = side.command(ANA, side.room, command).await.text;
+            assert!(told.contains("3 of what?") && told.contains("3d for days"), "{command}: {told}");
+        }
+    }
+    assert!(bridge.events("away").await.is_empty() && bridge.events("quieted").await.is_empty());
+}

@@ -2,7 +2,7 @@
 
 use chrono_tz::Tz;
 
-use crate::domain::{Refusal, Span, Time, later, stamp};
+use crate::domain::{Refusal, Span, Time, later, refusal, stamp};
 use crate::engine::requests::deadline::understand;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,12 +20,7 @@ impl Spell {
         let spell = match ends.next().map(|(from, until)| (from.trim().trim_start_matches("from").trim(), until)) {
             None => {
                 let length = words.trim().trim_start_matches("for ");
-                if let Ok(n) = length.parse::<u64>() {
-                    return Err(Refusal::invalid(
-                        field,
-                        format!("{n} of what? Write {n}m for minutes, {n}h for hours or {n}d for days."),
-                    ));
-                }
+                refusal::require_unit(field, length)?;
                 length.parse().ok().map(|Span(length)| Self { from: now, until: later(now, length) })
             }
             Some(("" | "now", until)) => understand(until, now, zone).map(|until| Self { from: now, until }),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::config::Team;
 use crate::domain::{
     Actor, Chat, CommandName, Event, EventKind, PersonName, Refusal, RoomId, Span, Subject, Time, Via, later, listed,
-    match_key, suggestion,
+    match_key, refusal, suggestion,
 };
 use crate::engine::Op;
 
@@ -75,6 +75,7 @@ impl MemberCommand<'_> {
             return Ok(None);
         }
         let name = self.name.to_string();
+        refusal::require_unit(&name, self.words)?;
         let unclear = |_| Refusal::invalid(&name, format!("Say how long, like `/{name} {example}`, or `/{name} off`."));
         Ok(Some(later(now, self.words.parse::<Span>().map_err(unclear)?.0)))
     }

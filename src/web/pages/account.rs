@@ -3,7 +3,7 @@
 use axum::response::{IntoResponse, Redirect};
 use maud::html;
 
-use crate::domain::{Refusal, Span, later, listed};
+use crate::domain::{Refusal, Span, later, listed, refusal};
 use crate::engine::access::sessions;
 use crate::engine::attention::on_call;
 use crate::web::view::{Icon, Page, Section, Tone, parts};
@@ -70,6 +70,7 @@ pub async fn show(visit: Visit) -> Result {
 
 pub async fn set_away(Submission { visit, form }: Submission) -> Result {
     let unclear = || Refusal::invalid("for", "Say how long, like 3d or 8h.");
+    refusal::require_unit("for", form.get("for").unwrap_or_default())?;
     let until = match form.get("for") {
         Some("off") => None,
         _ => Some(later(visit.now, form.parsed::<Span>("for").ok_or_else(unclear)?.0)),
