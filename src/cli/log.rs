@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 
-use chrono::{Local, NaiveDate, NaiveTime, Utc};
+use chrono::{Days, Local, NaiveDate, NaiveTime, Utc};
 
 use super::context::Context;
 use super::exit::{Exit, Result};
-use super::output::{Format, one_line};
-use crate::domain::{Event, EventKind, RequestId, Span, Time, earlier, match_key};
+use super::output::{self, Format, one_line};
+use crate::domain::{Event, EventKind, RequestId, Span, Time, earlier};
+use crate::text::csv;
 use crate::wire::EventPage;
 
 const PAGE: usize = 500;
@@ -19,6 +20,7 @@ const PAGE: usize = 500;
 #[command(after_help = "\
 Examples:
   crewline log --kind approved,rejected --actor ana --since 7d
+  crewline log --kind approved --since 2027-01-01 --until 2027-01-31 --csv
   crewline log --last 10 --follow")]
 pub struct Args {
     #[command(flatten)]
@@ -29,13 +31,16 @@ pub struct Args {
     /// Keep printing events as they happen
     #[arg(long, short)]
     follow: bool,
+    /// Print CSV, whose cells a spreadsheet reads as text
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
     #[command(flatten)]
     format: Format,
 }
 
-#[derive(Default, clap::Args)]
+#[derive(clap::Args)]
 struct Filter {
-    /// Only these kinds of event
+    /// Only these kinds of event. `approved` includes `voted`, an approval that was not the last one needed
     #[arg(long = "kind", value_name = "KIND", value_delimiter = ',', ignore_case = true)]
     kinds: Vec<EventKind>,
     /// Only what this agent or person did
@@ -45,43 +50,54 @@ struct Filter {
     #[arg(long, value_name = "ID")]
     request: Option<RequestId>,
     /// Only from this time on: an age like 2h, a day like 2027-01-05, or an RFC 3339 time
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, Days::new(0)))]
     since: Option<Time>,
+    /// Only up to this time. A day counts to its end
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, Days::new(1)))]
+    until: Option<Time>,
 }
 
 impl Filter {
-    fn admits(&self, event: &Event) -> bool {
-        (self.kinds.is_empty() || self.kinds.contains(&event.kind))
-            && self.actor.as_deref().is_none_or(|actor| event.by.as_deref().map(match_key) == Some(match_key(actor)))
-            && (self.request.is_none() || self.request == event.request || self.request == event.thread)
-            && self.since.is_none_or(|since| event.at >= since)
+    fn query(&self, after: i64) -> Vec<(&'static str, String)> {
+        let fields = [
+            ("after", Some(after.to_string())),
+            ("limit", Some(PAGE.to_string())),
+            ("details", Some(true.to_string())),
+            ("kind", self.kinds.iter().map(EventKind::to_string).reduce(|all, kind| format!("{all},{kind}"))),
+            ("actor", self.actor.clone()),
+            ("request", self.request.as_ref().map(RequestId::to_string)),
+            ("since", self.since.map(|time| time.to_rfc3339())),
+            ("until", self.until.map(|time| time.to_rfc3339())),
+        ];
+        fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 }
 
-fn moment(text: &str) -> std::result::Result<Time, &'static str> {
+/// A day stands for the midnight that is `ahead` of its start.
+fn moment(text: &str, ahead: Days) -> std::result::Result<Time, &'static str> {
     let age = || text.parse().ok().map(|Span(age)| earlier(Utc::now(), age));
-    let day = || text.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN).and_local_timezone(Local).earliest();
-    let moment = text.parse().ok().or_else(|| day().map(|start| start.to_utc())).or_else(age);
+    let midnight =
+        |day: NaiveDate| day.checked_add_days(ahead)?.and_time(NaiveTime::MIN).and_local_timezone(Local).earliest();
+    let day = || text.parse().ok().and_then(midnight).map(|start| start.to_utc());
+    let moment = text.parse().ok().or_else(day).or_else(age);
     moment.ok_or("write an age like 2h, a day like 2027-01-05, or a time like 2027-01-05T09:00:00Z")
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let client = context.client()?;
     let path = format!("/v1/teams/{}/events", context.team(&client).await?);
-    let query = |after: i64| [("after", after.to_string()), ("limit", PAGE.to_string())];
     let (mut after, mut caught_up, mut unprinted) = (0, false, VecDeque::new());
+    let mut head = args.csv.then_some(csv::HEAD);
     while !caught_up || args.follow {
+        let query = args.filter.query(after);
         let page: EventPage = match caught_up {
-            false => client.get(&path, &query(after)).await?,
-            true => {
-                client
-                    .poll(&path, &query(after), |answer| answer.is_ok_and(|page: &EventPage| !page.items.is_empty()))
-                    .await?
-            }
+            false => client.get(&path, &query).await?,
+            true => client.poll(&path, &query, |answer| answer.is_ok_and(|page: &EventPage| page.next > after)).await?,
         };
+        output::print(head.take().unwrap_or_default())?;
         let limit = args.last.filter(|_| !caught_up);
-        (after, caught_up) = (page.next, caught_up || page.items.is_empty() || page.next >= page.last);
-        unprinted.extend(page.items.into_iter().filter(|event| args.filter.admits(event)));
+        (after, caught_up) = (page.next, caught_up || page.next == after || page.next >= page.last);
+        unprinted.extend(page.items);
         if let Some(limit) = limit {
             unprinted.drain(..unprinted.len().saturating_sub(limit));
             if !caught_up {
@@ -89,7 +105,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
             }
         }
         for event in unprinted.drain(..) {
-            if !args.format.offer(&event, describe)? {
+            if !args.format.offer(&event, |event| if args.csv { csv::row(event, &Local) } else { describe(event) })? {
                 return Ok(Exit::Success);
             }
         }
@@ -101,31 +117,9 @@ fn describe(event: &Event) -> String {
     let at = event.at.with_timezone(&Local).format("%F %T");
     let request = event.request.as_ref().map_or("-", RequestId::as_str);
     let who = event.by.as_deref().map_or("the bridge".into(), |by| format!("{} via {}", one_line(by), event.via));
-    let text = event.text.as_deref().map(|text| format!(": {}", one_line(text))).unwrap_or_default();
-    format!("{at}  {request:10}  {:17}  {who}{text}", event.kind)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::domain::Via;
-    use crate::domain::names::TeamName;
-
-    #[test]
-    fn an_event_must_pass_every_filter() {
-        let (at, thread) = (moment("2027-01-05T09:00:00+01:00").unwrap(), RequestId::new());
-        let comment = Event::new(EventKind::Comment, &TeamName::default(), at).by("Tech Lead", Via::Api);
-        let event = Event { request: Some(RequestId::new()), thread: Some(thread.clone()), ..comment };
-        let all = || Filter {
-            kinds: vec![EventKind::Approved, EventKind::Comment],
-            actor: Some("tech-lead".into()),
-            request: Some(thread.clone()),
-            since: moment("2027-01-05T08:00:00Z").ok(),
-        };
-        assert!(all().admits(&event) && Filter::default().admits(&event));
-        assert!(!Filter { kinds: vec![EventKind::Approved], ..all() }.admits(&event));
-        assert!(!Filter { actor: Some("ana".into()), ..all() }.admits(&event));
-        assert!(!Filter { request: Some(RequestId::new()), ..all() }.admits(&event));
-        assert!(!Filter { since: moment("2027-01-07").ok(), ..all() }.admits(&event));
-    }
+    let title = event.title.as_deref().filter(|_| event.title != event.text);
+    let title = title.map(|title| format!("  \"{}\"", one_line(title))).unwrap_or_default();
+    let hash = event.sha256.as_ref().map(|hash| format!("  sha256 {hash}")).unwrap_or_default();
+    let text = event.text_in(&Local).map(|text| format!(": {}", one_line(&text))).unwrap_or_default();
+    format!("{at}  {request:10}  {:17}  {who}{title}{hash}{text}", event.kind)
 }

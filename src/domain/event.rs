@@ -1,6 +1,10 @@
 //! The audit log's entries.
 
-use chrono::{DateTime, Utc};
+use std::fmt::Display;
+use std::sync::LazyLock;
+
+use chrono::{DateTime, TimeZone, Utc};
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,7 +14,7 @@ use super::names::TeamName;
 use super::requests::lifecycle::Actor;
 use super::requests::outcome::Via;
 use super::requests::request::{Request, State};
-use super::time::Time;
+use super::time::{STAMP, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -84,9 +88,13 @@ pub enum EventKind {
 }
 
 impl EventKind {
-    /// What a chat would have been told. The web inbox lists these, since a team may have no chat.
-    pub fn is_news(self) -> bool {
+    fn is_news(self) -> bool {
         matches!(self, Self::Notice | Self::Broadcast | Self::SignedIn | Self::Linked)
+    }
+
+    /// Someone's approval, whether or not it was the last that was needed.
+    pub fn is_approval(self) -> bool {
+        matches!(self, Self::Approved | Self::Voted)
     }
 }
 
@@ -130,6 +138,18 @@ pub struct Event {
     pub text: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileInfo>,
+    /// The times that `text` names, in their order there, for readers in another zone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub times: Vec<DateTime<Utc>>,
+    /// With `details`: the request's title.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// With `details`: the SHA-256 of the body that was approved or voted for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    /// A chat would be told of it. The web inbox lists these, since a team may have no chat. Only storing reads this.
+    #[serde(skip)]
+    pub is_news: bool,
 }
 
 impl Event {
@@ -148,6 +168,10 @@ impl Event {
             run: None,
             text: None,
             files: Vec::new(),
+            times: Vec::new(),
+            title: None,
+            sha256: None,
+            is_news: kind.is_news(),
         }
     }
 
@@ -166,6 +190,20 @@ impl Event {
 
     pub fn with(self, files: &[FileInfo]) -> Self {
         Self { files: files.to_vec(), ..self }
+    }
+
+    /// The request that it is about, or else the one whose thread it is in.
+    pub fn subject(&self) -> Option<&RequestId> {
+        self.request.as_ref().or(self.thread.as_ref())
+    }
+
+    /// Its text, with each of its `times` as a reader in `zone` would say it.
+    pub fn text_in(&self, zone: &impl TimeZone<Offset: Display>) -> Option<String> {
+        static STAMPED: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"[A-Z][a-z]{2} [0-9]{1,2} [A-Z][a-z]{2} [0-9:]{5}").expect("a valid pattern"));
+        let mut times = self.times.iter().map(|time| time.with_timezone(zone).format(STAMP).to_string());
+        let restamp = |written: &Captures| times.next().unwrap_or_else(|| written[0].into());
+        Some(STAMPED.replace_all(self.text.as_deref()?, restamp).into())
     }
 
     pub fn saying(self, text: impl Into<String>) -> Self {

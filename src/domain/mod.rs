@@ -21,7 +21,7 @@ pub mod time;
 pub mod timer;
 pub mod wall_clock;
 
-pub use self::access::credential::{Channel, Credential, CredentialKind};
+pub use self::access::credential::{Channel, Credential, CredentialKind, RefusedLink};
 pub use self::access::link::{BotAccount, Link, LinkState};
 pub use self::access::team_access::TeamAccess;
 pub use self::access::token::{Access, Bearer};

@@ -46,9 +46,11 @@ pub fn spoken(span: Duration) -> String {
     }
 }
 
+pub const STAMP: &str = "%a %-d %b %H:%M";
+
 /// `Tue 5 Jan 09:04`. It always has the day, since a card may be read long after it was written.
 pub fn stamp(time: Time, zone: Tz) -> String {
-    time.with_timezone(&zone).format("%a %-d %b %H:%M").to_string()
+    time.with_timezone(&zone).format(STAMP).to_string()
 }
 
 /// A length of time, written `90s`, `10m`, `2h` or as a number of seconds. Never zero.

@@ -102,6 +102,16 @@ pub fn content(engine: &Engine, file: &FileInfo) -> BoxStream<'static, io::Resul
     chunks.boxed()
 }
 
+/// About the first `limit` bytes of a text file. `None` for a file of another kind.
+pub async fn text(engine: &Engine, file: &FileInfo, limit: usize) -> Result<Option<String>> {
+    let (db, mut bytes) = (&mut *engine.read().await?, Vec::new());
+    for position in 0..limit.min(file.size as usize).div_ceil(CHUNK_BYTES) {
+        bytes.extend(store::files::chunk(db, &file.id, position as i64).await?);
+    }
+    bytes.truncate(limit);
+    Ok((!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
 /// Writes the file into `folder`, and notes its path.
 pub async fn save_in(engine: &Engine, folder: &std::path::Path, file: &mut FileInfo) -> io::Result<()> {
     let path = folder.join(file.local_name());

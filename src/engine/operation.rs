@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{Engine, Error, Reactions, Result};
 use crate::config::Config;
 use crate::domain::{Event, Refusal, Time};
-use crate::store::Tx;
+use crate::store::{Tx, receipts};
 
 /// Writes down that something was refused.
 type Record = Box<dyn FnOnce(&mut Op) -> BoxFuture<'_, Result<()>> + Send + Sync>;
@@ -52,6 +54,19 @@ impl Op {
         result
     }
 
+    /// Does `work` unless it has been done under this key, in which case it returns what came of it then.
+    pub async fn once<T>(&mut self, key: &str, work: impl AsyncFnOnce(&mut Op) -> Result<T>) -> Result<T>
+    where
+        T: Serialize + DeserializeOwned + Send + Sync,
+    {
+        if let Some(earlier) = receipts::find(&mut self.tx, key).await? {
+            return Ok(earlier);
+        }
+        let done = work(self).await?;
+        receipts::add(&mut self.tx, key, self.now, &done).await?;
+        Ok(done)
+    }
+
     /// Refuses, and keeps `event` in the audit log.
     pub fn refuse_with_event(&mut self, refusal: Refusal, event: Event) -> Error {
         self.refuse_on_record(refusal, |op| Box::pin(op.record(event)))
@@ -82,7 +97,7 @@ mod tests {
 
     use super::*;
     use crate::clock::Clock;
-    use crate::store::{Location, Store, receipts};
+    use crate::store::{Location, Store};
 
     async fn engine(folder: &tempfile::TempDir) -> Engine {
         let store = Store::open(Location::Sqlite(folder.path().join("crewline.db"))).await.unwrap();

@@ -1,19 +1,23 @@
 //! The `events` table: the audit log.
 
+use std::ops::Range;
+
 use super::statement::{Statement, query};
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::limits::PAGE_BYTES;
 use crate::domain::requests::selection::EventFilter;
-use crate::domain::{Event, RequestId, TeamName};
+use crate::domain::{Event, EventKind, RequestId, TeamName, match_key};
 use crate::store::conditions::Conditions;
 
 pub async fn append(tx: &mut Tx, event: &Event) -> Result<()> {
     tx.wake(Topic::Events(event.team.clone()));
-    let insert = "INSERT INTO events (team, seq, at, is_news, thread, data)
-         VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE team = $1), $2, $3, $4, $5)";
+    let insert = "INSERT INTO events (team, seq, at, is_news, is_comment, thread, data)
+         VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE team = $1), $2, $3, $4, $5, $6)";
+    let is_comment = event.kind == EventKind::Comment;
     let insert =
-        query(insert).bind(event.team.key()).bind(event.at.timestamp_millis()).bind(i64::from(event.kind.is_news()));
-    sql::write(tx, insert.bind(event.thread.as_ref().map(RequestId::as_str)).bind(sql::json(event)?)).await
+        query!(insert, &event.team, event.at, event.is_news, is_comment, event.thread.as_ref(), sql::json(event)?);
+    sql::write(tx, insert).await?;
+    super::requests::note_activity(tx, event).await
 }
 
 async fn read(db: &mut Db, select: Statement) -> Result<Vec<Event>> {
@@ -25,27 +29,43 @@ pub async fn after(db: &mut Db, team: &TeamName, seq: i64, limit: i64) -> Result
     read(db, select.bind(team.key()).bind(seq).bind(limit)).await
 }
 
-/// The newest first.
-pub async fn before(
+/// The numbers that hold all of the team's events within the filter's times.
+pub async fn numbers_within(db: &mut Db, team: &TeamName, filter: &EventFilter) -> Result<Range<i64>> {
+    let (since, until) = match [filter.since, filter.until].map(|time| time.map(|time| time.timestamp_millis())) {
+        [None, None] => return Ok(0..i64::MAX),
+        [since, until] => (since.unwrap_or(i64::MIN), until.unwrap_or(i64::MAX)),
+    };
+    // `+ 0` keeps the planner from walking the log in order of number until it meets those times.
+    let select = "SELECT COALESCE(MIN(seq + 0), 0), COALESCE(MAX(seq + 1), 0) FROM events
+         WHERE team = $1 AND at >= $2 AND at < $3";
+    let select = query!(select, team, since, until);
+    Ok(sql::rows(db, select, |row| Ok(row.number(0)?..row.number(1)?)).await?.pop().unwrap_or_default())
+}
+
+/// Among those `numbers`, the newest first.
+pub async fn find(
     db: &mut Db,
     team: &TeamName,
     filter: &EventFilter,
-    mut seq: i64,
+    numbers: Range<i64>,
     limit: usize,
 ) -> Result<Vec<Event>> {
     const BATCH: usize = 500;
-    let (mut found, mut bytes) = (Vec::new(), 0);
+    let (mut found, mut bytes, mut seq) = (Vec::new(), 0, numbers.end);
     loop {
         let mut all = Conditions::default();
-        all.add("team = ?", team.key());
+        all.add(if filter.thread.is_some() { "team || '' = ?" } else { "team = ?" }, team);
+        all.add("seq >= ?", numbers.start);
         all.add("seq < ?", seq);
         filter.thread.iter().for_each(|root| all.add("thread = ?", root.as_str()));
-        if !filter.kinds.is_empty() {
-            let kinds = Vec::from_iter(filter.kinds.iter().map(|kind| format!("data LIKE '%\"kind\":\"{kind}\"%'")));
+        if filter.kinds == [EventKind::Comment] {
+            all.plain("is_comment = 1");
+        } else if !filter.kinds.is_empty() {
+            let kinds = Vec::from_iter(filter.all_kinds().map(|kind| format!("data LIKE '%\"kind\":\"{kind}\"%'")));
             all.on_text(format!("({})", kinds.join(" OR ")));
         }
-
-        filter.terms.words().chain(filter.by.as_deref()).for_each(|word| all.may_hold("data", word));
+        filter.by.iter().for_each(|by| all.may_hold("REPLACE(REPLACE(data, ' ', ''), '-', '')", &match_key(by)));
+        filter.terms.words().filter(|_| filter.named.is_empty()).for_each(|word| all.may_hold("data", word));
         let (head, mut read) = (format!("SELECT seq, {} FROM events", all.sifted("data")), 0);
         sql::scan(db, all.query(&head, &format!("ORDER BY seq DESC LIMIT {BATCH}")), |row| {
             (seq, read) = (row.number(0)?, read + 1);

@@ -1,5 +1,6 @@
 //! The `facts` table: small single values, such as a team's pause.
 
+use std::collections::BTreeSet;
 use std::marker::PhantomData;
 
 use serde::Serialize;
@@ -9,7 +10,7 @@ use super::{Db, Result, Tx, sql};
 use crate::domain::attention::siren::{Siren, UrgentNotice};
 use crate::domain::{
     AgentName, Attention, Availability, BoardMessage, Bundle, Chat, CheckinName, Connection, Memory, Pause, PersonName,
-    Platform, ProcessId, RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
+    Platform, ProcessId, RefusedLink, RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
 };
 
 /// Names one row, whose value is a `T`.
@@ -42,6 +43,9 @@ facts! {
     pub fn last_alive() -> Time = "alive";
     /// When any replica last put off the page that says that the bridge is down, after a hash of the settings.
     pub fn last_beat() -> (String, Time) = "beat";
+    pub fn former_members(team: &TeamName) -> BTreeSet<PersonName> = "former-members/{}", team.key();
+    /// The person's last sign-in link, if a chat refused it and they have not signed in since.
+    pub fn refused_link(person: &PersonName) -> Option<RefusedLink> = "refused-link/{}", person.key();
     /// The teams of the last config.
     pub fn teams() -> Vec<TeamName> = "teams";
     /// What replicas sign callbacks with, unless they are given a secret.

@@ -157,6 +157,11 @@ pub async fn drop_failed(tx: &mut Tx, team: &TeamName) -> Result<usize> {
     sql::run(tx, query!("DELETE FROM outbox WHERE team = $1 AND failed = 1", team)).await
 }
 
+pub async fn drop_failed_in(tx: &mut Tx, team: &TeamName, chat: Chat) -> Result<usize> {
+    let delete = "DELETE FROM outbox WHERE platform = $1 AND room = $2 AND team = $3 AND failed = 1";
+    sql::run(tx, in_room(delete, chat).bind(team)).await
+}
+
 pub async fn has_failed(db: &mut Db, like: &OutboxItem) -> Result<bool> {
     let select = "SELECT 1 FROM outbox WHERE platform = $1 AND room = $2 AND failed = 1 AND team = $3 LIMIT 1";
     sql::exists(db, in_room(select, like.chat).bind(like.team.as_ref().map(TeamName::key).unwrap_or_default())).await

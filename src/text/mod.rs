@@ -1,6 +1,7 @@
 //! Rich text, for every surface. `markdown` reads it once. The web renders that reading as HTML, and a chat gets it as
 //! rows, which are cut to size before any markup is added, so every part is valid alone.
 
+pub mod csv;
 mod detect;
 mod editable;
 mod emphasis;

@@ -80,6 +80,11 @@ impl Format {
         ["diff", "patch"].iter().any(|name| name.eq_ignore_ascii_case(label)).then_some(Self::Diff)
     }
 
+    pub fn of_file(name: &str, text: &str) -> Self {
+        let by_name = name.rsplit('.').next().and_then(Self::named);
+        by_name.or_else(|| format(&Vec::from_iter(text.lines()))).unwrap_or(Self::Other)
+    }
+
     /// Each line of `source`, with its sign.
     pub fn signed(self, source: &str) -> impl Iterator<Item = (Option<Sign>, &str)> {
         // In a string of several lines, Terraform keeps one column for signs. Any other `-` belongs to the string.

@@ -1,24 +1,20 @@
-//! What the form on a request does. All that was typed in it goes with the button that was pressed, or is given back.
+//! What the form on a request does. The pressed button takes the fields of its own fold, and those in no fold.
 
 use std::collections::BTreeSet;
 
 use axum::extract::{Path, Request as HttpRequest, State};
 
-use super::error::Result;
-use super::pages::request::{self, Refused};
-use super::view::controls::{COMMENT, SAY};
-use super::view::parts;
-use super::visit::{Fields, Visit};
-use super::{cookies, uploads};
+use super::error::{PageError, Result};
+use super::pages::{inbox, request};
+use super::view::controls::{self, COMMENT, SAY, Setting};
+use super::{Done, Fields, Submission, Visit};
 use crate::domain::requests::lifecycle::NOT_YOURS;
-use crate::domain::{Act, Choice, FileInfo, Refusal, Request, RequestId, Via, refusal};
-use crate::engine::requests::decisions::{self, Visitor};
-use crate::engine::requests::{self, ActWithFiles, comments};
+use crate::domain::{Act, Choice, FileInfo, Refusal, Request, RequestId, refusal};
+use crate::engine::requests::{self, ActWithFiles, comments, decisions};
 use crate::engine::{self, Engine, Error, Op, conversations};
 use crate::text::Editable;
-use crate::web::PageError;
 
-/// What the form holds beside its button.
+/// What goes with the button.
 struct Written {
     text: Option<String>,
     /// The plan to store, if it was edited.
@@ -32,51 +28,71 @@ pub async fn act(
     visit: Result<Visit>,
     sent: HttpRequest,
 ) -> Result {
-    let found = match visit {
-        Ok(visit) => request::find(&visit, &id).await.map(|(_, request)| request).map(|request| (visit, request)),
-        Err(error) => Err(error),
+    let (visit, request) = match visit {
+        Ok(mut visit) => match request::enter(&mut visit, &id).await {
+            Ok(request) => (Ok(visit), Some(request)),
+            Err(error) => (Err(error), None),
+        },
+        Err(error) => (Err(error), None),
     };
-    let owner = found
-        .as_ref()
-        .ok()
-        .map(|(visit, request)| move |form: &Fields| visit.is_own(form).then(|| request.team.clone()));
-    let (form, files) = uploads::read(&engine, sent, owner).await?;
-    let text = Some(texts(&form, "reason").chain(texts(&form, "text")).collect::<Vec<_>>().join("\n"))
-        .filter(|text| !text.is_empty());
-    let typed =
-        |with_body: bool| texts(&form, "body").filter(|_| with_body).map(Into::into).chain(text.clone()).collect();
-    let (visit, request) = found.map_err(|error| error.giving_back(typed(true)))?;
-    let revision = form.parsed("revision").unwrap_or(request.revision);
+    let mut sent = Submission::read(&engine, visit, sent).await?;
+    let request = request.ok_or_else(PageError::not_found)?;
     // Against the revision that was shown, whatever has come since.
-    let shown = requests::views::revision(&engine, &request, revision).await;
-    let shown = shown.map_err(|error| PageError::from(error).giving_back(typed(true)))?;
-    let edited = form.get("body").and_then(|body| Editable::new(&shown.body).edited(body));
-    let typed = typed(edited.is_some());
-    if let Err(error) = visit.check_form(&form).await {
-        return Err(error.giving_back(typed));
+    let shown = requests::views::revision(&engine, &request, sent.form.parsed("revision").unwrap_or(request.revision));
+    let shown = shown.await.map_err(|error| PageError::from(error).giving_back(&sent.form))?;
+    let edited = sent.form.get("body").and_then(|body| Editable::new(&shown.body).edited(body));
+    if edited.is_none() {
+        sent.form.remove("body");
     }
-    let done = async {
-        let written = Written { text: text.clone(), edited, files: files? };
-        engine.operate(async |op| perform(op, &visit, &request.id, &form, written).await).await
-    };
-    match done.await {
-        Ok(confirmation) => {
-            let back = match form.get("back") {
-                Some("inbox") => "/".into(),
-                Some("thread") => parts::href(request.root()),
-                _ => parts::href(&request.id),
-            };
-            Ok(cookies::redirect_with_toast(&back, &confirmation))
-        }
-        Err(Error::Refused(refusal)) => request::render(&visit, &id, Some(Refused { refusal, typed: typed.clone() }))
-            .await
-            .map_err(|error| error.giving_back(typed)),
-        Err(error) => Err(PageError::from(error).giving_back(typed)),
+    let setting = sent.form.parsed("back").unwrap_or(Setting::OwnPage);
+    let done = Box::pin(carry_out(&sent, &request, setting, edited)).await;
+    let id = if setting == Setting::Conversation { request.root().to_string() } else { id };
+    match setting {
+        Setting::Inbox => sent.answer(done, inbox::show).await,
+        Setting::OwnPage | Setting::Conversation => sent.answer(done, |visit| request::show(Path(id), visit)).await,
     }
 }
 
-fn texts<'a>(form: &'a Fields, name: &'a str) -> impl Iterator<Item = &'a str> {
-    form.all(name).map(str::trim).filter(|words| !words.is_empty())
+async fn carry_out(
+    sent: &Submission,
+    request: &Request,
+    setting: Setting,
+    edited: Option<String>,
+) -> engine::Result<Done> {
+    let Submission { visit, form, .. } = sent;
+    let fold = controls::sent_fold(request, form);
+    let named = |part: &str| fold.as_ref().map_or(part.to_owned(), |fold| format!("{part}-{fold}"));
+    let (own_text, own_files) = (named("text"), named("files"));
+    let goes =
+        |name: &str| ["text", &own_text].contains(&name) || name == "reason" && fold == Some(Choice::RequestChanges);
+    let (taken, left): (Vec<_>, Vec<_>) =
+        form.typed().filter(|(name, _)| *name != "body").partition(|(name, _)| goes(name));
+    let text = taken.into_iter().map(|(_, words)| words.to_owned()).reduce(|all, more| format!("{all}\n{more}"));
+
+    let is_talk = matches!(form.get("action"), Some(COMMENT | SAY));
+    let done = async {
+        let written = Written { text, edited, files: sent.files(|name| name == "files" || name == own_files)? };
+        let work = async |op: &mut Op| match is_talk {
+            true => op.once(&sent.key(), async |op| perform(op, visit, &request.id, form, written).await).await,
+            false => perform(op, visit, &request.id, form, written).await,
+        };
+        visit.engine.operate(work).await
+    };
+    let mut toast = done.await.map_err(|error| match error {
+        Error::Refused(Refusal::Invalid { fields, detail }) if fields != ["body"] => {
+            Refusal::invalid(&own_text, detail).into()
+        }
+        other => other,
+    })?;
+    if !left.is_empty() && !is_talk {
+        toast += " What you wrote for another button was not sent.";
+    }
+    let place = match setting {
+        Setting::Inbox => "",
+        Setting::OwnPage if !is_talk => "#next",
+        Setting::OwnPage | Setting::Conversation => "#end",
+    };
+    Ok(Done { to: setting.href(request) + place, toast })
 }
 
 fn incomplete() -> Refusal {
@@ -103,34 +119,37 @@ async fn perform(
             .then(|| text.clone().unwrap_or_default())
             .ok_or_else(|| Refusal::invalid("text", "Write something first."))
     };
-    let visitor = Visitor { person: Some(visit.person().clone()), account: String::new(), via: Via::Web };
-    let revision = form.parsed("revision").ok_or_else(incomplete)?;
-    // An option's button has its number for a value, and so can't name an action too.
-    let choice = match form.get("action") {
-        Some(COMMENT | SAY) => None,
-        None | Some("choose") => Some(Choice::Option(form.parsed("option").ok_or_else(incomplete)?)),
-        Some(name) => Some(name.parse().map_err(|_| incomplete())?),
-    };
+    let (visitor, revision) = (visit.visitor(), form.parsed("revision").ok_or_else(incomplete)?);
+    let choice = controls::sent_choice(form);
     if edited.is_some() && !choice.as_ref().is_some_and(Choice::approves) {
-        let detail = "You edited the plan, and only Approve sends an edit. Your version is below.";
+        let detail = "You edited the plan, and only Approve sends an edit. Approve your version, or discard it.";
         return Err(Refusal::invalid("body", detail).into());
     }
 
-    let Some(choice) = choice else {
-        if form.get("action") == Some(COMMENT) {
+    let choice = match (choice, form.get("action")) {
+        (Some(choice), _) => choice,
+        (None, Some(COMMENT)) => {
             comments::add(op, &team, &request, &visit.actor(), &required()?, &files).await?;
             return Ok("Your comment is in the thread.".into());
         }
-        let turn = conversations::reply_in(op, &team, &request, visit.words(required()?, files)).await?;
-        return Ok(turn.turn_status().map(|(_, status)| format!("{status}.")).unwrap_or_default());
+        (None, Some(SAY)) => {
+            let turn = conversations::reply_in(op, &team, &request, visit.words(required()?, files)).await?;
+            return Ok(turn.turn_status().map(|(_, status)| format!("{status}.")).unwrap_or_default());
+        }
+        (None, _) => return Err(incomplete().into()),
     };
     let words = match choice {
         Choice::Reply => Some(with_ticks(&request, form, required()?)),
+        Choice::PassOn => {
+            let person = form.get("person").filter(|name| !name.is_empty());
+            Some(person.ok_or_else(|| Refusal::invalid("person", "Choose someone."))?.into())
+        }
         _ if choice.needs_words() => Some(required()?),
         _ => text.clone(),
     };
     let ticks = if choice == Choice::Done { ticks_to_flip(&request, form)? } else { Vec::new() };
-    let takes_words = !matches!(choice, Choice::Acknowledge | Choice::Option(_) | Choice::Done);
+    let takes_words =
+        !matches!(choice, Choice::Acknowledge | Choice::Option(_) | Choice::Done | Choice::Stop | Choice::PassOn);
     let last = ActWithFiles {
         files: if takes_words { files.clone() } else { Vec::new() },
         ..choice.act(words, edited).into()

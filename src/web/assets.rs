@@ -1,4 +1,4 @@
-//! The style sheets, the script and the icon, which are part of the binary.
+//! The style sheets, the scripts and the icon, which are part of the binary.
 
 use std::sync::LazyLock;
 
@@ -15,9 +15,10 @@ const STYLES: &str = concat!(
 );
 
 /// The name, the type and the content.
-const FILES: [(&str, &str, &[u8]); 5] = [
+const FILES: [(&str, &str, &[u8]); 6] = [
     ("inbox.css", "text/css; charset=utf-8", STYLES.as_bytes()),
     ("live.js", "text/javascript; charset=utf-8", include_bytes!("assets/live.js")),
+    ("idiomorph.js", "text/javascript; charset=utf-8", include_bytes!("assets/idiomorph/idiomorph-0.8.0.min.js")),
     ("icon.svg", "image/svg+xml", include_bytes!("assets/icon.svg")),
     ("icon.png", "image/png", include_bytes!("assets/icon.png")),
     ("manifest.json", "application/manifest+json", include_bytes!("assets/manifest.json")),

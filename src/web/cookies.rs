@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::http::uri::Authority;
+use axum::http::uri::{Authority, PathAndQuery};
 use axum::http::{HeaderMap, HeaderName, header};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use base64::Engine;
@@ -18,6 +18,8 @@ use crate::wire::header_text;
 
 const SESSION: &str = "crewline_session";
 const BROWSER: &str = "crewline_browser";
+const WANTED: &str = "crewline_wanted";
+const WANTED_LASTS: Duration = Duration::from_secs(30 * 60);
 const TOAST: &str = "crewline_toast";
 const TOAST_LASTS: Duration = Duration::from_secs(30);
 /// Sign-in links are in no scope, so other servers can come by the cookies for this path. They open nothing.
@@ -42,15 +44,36 @@ pub fn session(headers: &HeaderMap, scope: Option<&Scope>) -> Option<String> {
     read(headers, SESSION).find(|secret| scope.is_none_or(|scope| *scope == Scope::of(secret)))
 }
 
-/// Also returns the address of the session's inbox.
-pub fn start_session(secret: &str, form: &HeaderMap) -> (AppendHeaders<[SetCookie; 2]>, String) {
+/// Also returns the address, within the session, of the page that was asked for.
+pub fn start_session(secret: &str, form: &HeaderMap) -> (AppendHeaders<Vec<SetCookie>>, String) {
     // The bridge itself speaks plain HTTP, so only the sign-in form's origin tells that the browser uses HTTPS.
     let origin = Url::parse(header_text(form, "origin")).ok();
     let secure = origin.as_ref().is_some_and(|origin| origin.scheme() == "https");
     let home =
         if origin.is_some_and(|it| scope::has_own_host(&it)) { "/".into() } else { format!("{}/", Scope::of(secret)) };
     let last = set(&last_session_name(form), &sha256(secret), SIGN_IN, SESSION_LASTS, secure);
-    (AppendHeaders([set(SESSION, secret, &home, SESSION_LASTS, secure), last]), home)
+    let mut cookies = vec![set(SESSION, secret, &home, SESSION_LASTS, secure), last];
+    let wanted = wanted(form);
+    cookies.extend(wanted.is_some().then(|| set(WANTED, "", SIGN_IN, Duration::ZERO, false)));
+    (AppendHeaders(cookies), home + &wanted.unwrap_or_default())
+}
+
+/// Remembers a plain address for after the sign-in.
+pub fn want(address: &str) -> [SetCookie; 1] {
+    [set(WANTED, &BASE64.encode(address), SIGN_IN, WANTED_LASTS, false)]
+}
+
+/// Without its first slash. Any server on the host may have set it, so it must not lead out of the inbox.
+fn wanted(headers: &HeaderMap) -> Option<String> {
+    let address = PathAndQuery::try_from(decoded(headers, WANTED)?).ok()?;
+    let is_word =
+        |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let is_plain = address.path().strip_prefix('/')?.split('/').all(is_word) && address.as_str().is_ascii();
+    is_plain.then(|| address.as_str()[1..].into())
+}
+
+fn decoded(headers: &HeaderMap, name: &str) -> Option<String> {
+    String::from_utf8(BASE64.decode(read(headers, name).next()?).ok()?).ok()
 }
 
 pub fn move_session(secret: &str, to: &Scope) -> AppendHeaders<[SetCookie; 2]> {
@@ -84,7 +107,7 @@ pub fn mark_browser(headers: &HeaderMap) -> [SetCookie; 1] {
 }
 
 pub fn toast(headers: &HeaderMap) -> Option<String> {
-    String::from_utf8(BASE64.decode(read(headers, TOAST).next()?).ok()?).ok()
+    decoded(headers, TOAST).filter(|text| !text.is_empty())
 }
 
 pub fn redirect_with_toast(to: &str, text: &str) -> Response {

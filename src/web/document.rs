@@ -30,6 +30,7 @@ pub fn document(title: &str, body: Markup) -> Html<String> {
                 link rel="apple-touch-icon" href=(assets::href("icon.png"));
                 link rel="manifest" href=(assets::href("manifest.json"));
                 link rel="stylesheet" href=(assets::href("inbox.css"));
+                script defer src=(assets::href("idiomorph.js")) {}
                 script type="module" src=(assets::href("live.js")) {}
             }
             body { (body) }

@@ -1,10 +1,12 @@
 //! The page for anything that went wrong.
 
 use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use maud::html;
 
-use super::document;
+use super::visit::Fields;
+use super::{cookies, document};
 use crate::text::clean;
 use crate::wire::status_of;
 use crate::{engine, platforms};
@@ -19,18 +21,28 @@ pub struct PageError {
     typed: Vec<String>,
     /// The browser may have a session in another scope, and should ask for the same page there.
     forwards: bool,
+    /// The page that signing in should lead to.
+    wanted: Option<Box<str>>,
 }
 
 impl PageError {
     pub fn new(status: StatusCode, title: &'static str, detail: impl Into<String>) -> Self {
-        Self { status, title, detail: detail.into(), typed: Vec::new(), forwards: false }
+        Self { status, title, detail: detail.into(), typed: Vec::new(), forwards: false, wanted: None }
     }
 
     pub fn forwarding(self, forwards: bool) -> Self {
         Self { forwards, ..self }
     }
 
-    pub fn giving_back(self, typed: Vec<String>) -> Self {
+    pub fn wanting(self, request: &Parts) -> Self {
+        let path = request.uri.path();
+        let is_page =
+            path != "/" && ["/changes", "/login", "/files", "/log.csv"].iter().all(|other| !path.starts_with(other));
+        Self { wanted: (is_page && request.method.is_safe()).then(|| request.uri.to_string().into()), ..self }
+    }
+
+    pub fn giving_back(self, form: &Fields) -> Self {
+        let typed = form.typed().map(|(_, words)| words.into()).collect();
         let ended = "Your session has ended, so nothing was done. Sign in again.";
         let detail = if self.status == StatusCode::UNAUTHORIZED { ended.into() } else { self.detail };
         Self { detail, typed, ..self }
@@ -88,6 +100,6 @@ impl IntoResponse for PageError {
                 a.button href="/" { "Go to the inbox" }
             }
         };
-        (self.status, document::alone(self.title, content)).into_response()
+        (self.status, self.wanted.as_deref().map(cookies::want), document::alone(self.title, content)).into_response()
     }
 }

@@ -10,6 +10,7 @@ mod live;
 mod origins;
 mod pages;
 mod scope;
+mod submission;
 mod uploads;
 mod view;
 mod visit;
@@ -18,13 +19,16 @@ use axum::extract::{DefaultBodyLimit, Path, Request, State};
 use axum::http::{HeaderMap, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Router, middleware};
 
 use self::error::{PageError, Result};
-use self::pages::{account, agents, checkins, delivery, file, inbox, log, request, run, signin, tasks, threads};
+use self::pages::{
+    account, agents, checkins, delivery, file, inbox, log, permissions, request, run, signin, tasks, threads,
+};
 use self::scope::Scope;
-use self::visit::{Fields, Submission, Visit};
+use self::submission::{Done, Submission};
+use self::visit::{Fields, Visit};
 use crate::domain::{CredentialKind, limits};
 use crate::engine::Engine;
 use crate::engine::access::sessions;
@@ -33,16 +37,19 @@ pub fn router(engine: Engine) -> Router {
     let pages = Router::new()
         .route("/", get(inbox::show))
         .route("/requests/{id}", get(request::show).post(actions::act))
+        .route("/permissions", post(permissions::decide))
         .route("/files/{id}", get(file::show))
+        .route("/files/{id}/text", get(file::read))
         .route("/threads", get(threads::show))
         .route("/tasks", get(tasks::show).post(tasks::change))
-        .route("/away", axum::routing::post(account::set_away))
+        .route("/away", post(account::set_away))
         .route("/agents", get(agents::show).post(agents::ask))
         .route("/sessions", get(agents::show))
         .route("/checkins", get(checkins::show))
         .route("/runs/{id}", get(run::show))
         .route("/log", get(log::show))
-        .route("/delivery", get(delivery::show).post(delivery::retry))
+        .route("/log.csv", get(log::export))
+        .route("/delivery", get(delivery::show).post(delivery::change))
         .route("/account", get(account::show).post(account::sign_out))
         .route("/login/{secret}", get(signin::show).post(signin::confirm))
         .route("/changes", get(live::changes))

@@ -7,8 +7,11 @@ use super::error::{PageError, Result};
 use super::visit::Fields;
 use crate::domain::{FileInfo, Refusal, TeamName, file, limits};
 use crate::engine::files::Upload;
-use crate::engine::{self, Engine};
+use crate::engine::{Engine, Error};
 use crate::wire::header_text;
+
+/// Each with the name of its field, or why one was not stored.
+pub type Files = std::result::Result<Vec<(String, FileInfo)>, Refusal>;
 
 /// Reads the whole form. The files are stored for the team that `owner` names, given the fields before them, and
 /// passed over without one. A file that is refused doesn't cost the words. Without any `owner`, no more is read than of
@@ -17,7 +20,7 @@ pub async fn read(
     engine: &Engine,
     mut request: Request,
     owner: Option<impl Fn(&Fields) -> Option<TeamName>>,
-) -> Result<(Fields, engine::Result<Vec<FileInfo>>)> {
+) -> Result<(Fields, Files)> {
     if !header_text(request.headers(), "content-type").starts_with("multipart/form-data") {
         return Ok((Fields::of_form(request).await?, Ok(Vec::new())));
     }
@@ -32,8 +35,9 @@ pub async fn read(
     while let Some(mut part) =
         parts.next_field().await.or_else(|error| if owner.is_some() { Err(unreadable(error)) } else { Ok(None) })?
     {
+        let name = part.name().unwrap_or_default().to_owned();
         let Some(file_name) = part.file_name().map(str::to_owned) else {
-            let (name, mut value) = (part.name().unwrap_or_default().to_owned(), Vec::new());
+            let mut value = Vec::new();
             room = room.checked_sub(name.len() + 1).ok_or_else(PageError::form_too_large)?;
             while let Some(chunk) = part.chunk().await.map_err(unreadable)? {
                 room = room.checked_sub(chunk.len()).ok_or_else(PageError::form_too_large)?;
@@ -59,8 +63,13 @@ pub async fn read(
             upload.finish().await
         };
         match upload.await {
-            Ok(file) => stored.push(file),
-            Err(error) => files = Err(error),
+            Ok(file) => stored.push((name, file)),
+            Err(Error::Refused(refusal)) => files = Err(refusal),
+            Err(Error::Store(error)) => {
+                tracing::error!(%error, "a file could not be stored");
+                files =
+                    Err(Refusal::invalid("files", format!("{file_name} could not be stored. Try again in a moment.")));
+            }
         }
     }
     Ok((form, files))

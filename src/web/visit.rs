@@ -1,4 +1,4 @@
-//! Who is looking, what they may see, and the forms that they send.
+//! Who is looking, what they may see, and the fields that they send.
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -7,23 +7,26 @@ use axum::extract::{Form, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use chrono_tz::Tz;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 use url::form_urlencoded;
 
 use super::cookies;
 use super::error::{PageError, Result};
+use super::submission::Refused;
 use crate::config::{Config, Team};
 use crate::domain::requests::summary::Group;
 use crate::domain::{Actor, Credential, CredentialKind, FileInfo, PersonName, TeamName, Time, Via, sha256};
 use crate::engine::Engine;
 use crate::engine::access::sessions;
 use crate::engine::conversations::{SpokenIn, Words};
+use crate::engine::requests::decisions::Visitor;
 use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
 
 /// The names and values of a query or a form.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize)]
 pub struct Fields(Vec<(String, String)>);
 
 impl Fields {
@@ -40,6 +43,18 @@ impl Fields {
     pub fn add(&mut self, name: String, value: &str) {
         self.0.push((name, value.replace("\r\n", "\n")));
     }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.retain(|(key, _)| key != name);
+    }
+
+    /// The fields that hold a person's own words, each with its name.
+    pub fn typed(&self) -> impl Iterator<Item = (&str, &str)> {
+        let holds_words = |name: &str| name.starts_with("text") || ["title", "body", "due", "reason"].contains(&name);
+        let fields = self.0.iter().map(|(name, value)| (name.as_str(), value.trim()));
+        fields.filter(move |(name, value)| holds_words(name) && !value.is_empty())
+    }
+
     pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
         self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
     }
@@ -77,6 +92,8 @@ pub struct Visit {
     /// Read before anything that the page shows, so that a change in between is not missed.
     pub version: String,
     pub toast: Option<String>,
+    /// The form that this page answers, if it was turned down.
+    pub refused: Option<Refused>,
     waiting: OnceCell<Vec<Group>>,
 }
 
@@ -85,7 +102,7 @@ impl FromRequestParts<Engine> for Visit {
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Result<Self> {
         let (config, now) = (engine.config(), engine.clock.now());
-        let signed_out = || PageError::signed_out().forwarding(parts.method.is_safe());
+        let signed_out = || PageError::signed_out().forwarding(parts.method.is_safe()).wanting(parts);
         let secret = cookies::session(&parts.headers, parts.extensions.get()).ok_or_else(signed_out)?;
         let session = sessions::find(engine, CredentialKind::Session, &secret).await?.ok_or_else(signed_out)?;
         let teams = sessions::teams_of(&config, &session.person);
@@ -97,6 +114,7 @@ impl FromRequestParts<Engine> for Visit {
             version: audit::version(engine, &teams).await?,
             csrf: sha256(format!("csrf/{secret}")),
             toast: cookies::toast(&parts.headers),
+            refused: None,
             engine: engine.clone(),
             waiting: OnceCell::new(),
             config,
@@ -135,6 +153,10 @@ impl Visit {
         Actor::Person { name: self.person().clone(), via: Via::Web }
     }
 
+    pub fn visitor(&self) -> Visitor {
+        Visitor { person: Some(self.person().clone()), account: String::new(), via: Via::Web }
+    }
+
     pub fn words(&self, text: String, files: Vec<FileInfo>) -> Words {
         Words {
             person: self.person().clone(),
@@ -148,6 +170,11 @@ impl Visit {
 
     pub fn team_named(&self, name: &TeamName) -> Option<&Arc<Team>> {
         self.teams.iter().find(|team| team.name == *name)
+    }
+
+    /// For a page that shows all the person's teams unless the address names one.
+    pub fn teams_asked_for(&self) -> &[Arc<Team>] {
+        if self.query.get("team").is_some() { std::slice::from_ref(&self.team) } else { &self.teams }
     }
 
     /// What waits for people, in all the person's teams.
@@ -164,11 +191,11 @@ impl Visit {
 
     /// This page's address, with `changed` in place of the fields of those names. An empty value takes one out.
     pub fn href_with(&self, path: &str, changed: &[(&str, &str)]) -> String {
-        let is_kept = |name: &str| name != "team" && changed.iter().all(|(other, _)| *other != name);
+        let is_kept = |name: &str| changed.iter().all(|(other, _)| *other != name);
         let kept =
             self.query.0.iter().map(|(name, value)| (name.as_str(), value.as_str())).filter(|(name, _)| is_kept(name));
         let fields = kept.chain(changed.iter().copied()).filter(|(_, value)| !value.is_empty());
-        self.href(path, &self.team.name, &Vec::from_iter(fields))
+        address(path, fields)
     }
 
     pub fn zone(&self) -> Tz {
@@ -178,25 +205,11 @@ impl Visit {
     /// The address of a page that shows one team.
     pub fn href(&self, path: &str, team: &TeamName, more: &[(&str, &str)]) -> String {
         let team = (self.teams.len() > 1).then_some(("team", team.as_str()));
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(team.iter().chain(more)).finish();
-        if query.is_empty() { path.into() } else { format!("{path}?{query}") }
+        address(path, team.into_iter().chain(more.iter().copied()))
     }
 }
 
-/// A form from one of this session's own pages.
-pub struct Submission {
-    pub visit: Visit,
-    pub form: Fields,
-}
-
-impl FromRequest<Engine> for Submission {
-    type Rejection = PageError;
-
-    async fn from_request(request: Request, engine: &Engine) -> Result<Self> {
-        let (mut parts, body) = request.into_parts();
-        let visit = Visit::from_request_parts(&mut parts, engine).await?;
-        let form = Fields::of_form(Request::from_parts(parts, body)).await?;
-        visit.check_form(&form).await?;
-        Ok(Self { visit, form })
-    }
+fn address<'a>(path: &str, fields: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+    if query.is_empty() { path.into() } else { format!("{path}?{query}") }
 }

@@ -16,6 +16,7 @@ const PINNED: &[(&str, &str)] = &[
     ("0010_lists.sql", "a422e65f216408a2f83893d8a365239858fc07ce63b23161d0c87fa079576b53"),
     ("0011_flat_costs.sql", "dce25daad8916c2ef38fff308a853b731ebe5b5bf09d13412340c78444dcc590"),
     ("0012_heard_messages.sql", "d24703d2dfd1311ed6e5db67304723dd0e2d0cf2157a3bb0a18c5d9dff8c5386"),
+    ("0013_activity.sql", "75247c55251601496bb68eb8ffbfab7e3db848be71015889aeaf6ba292a72a8c"),
 ];
 
 /// Each file's name and text, in order.

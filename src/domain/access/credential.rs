@@ -56,3 +56,11 @@ pub struct Credential {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub used_by: Option<(String, String)>,
 }
+
+/// A sign-in link that a person's direct chat would not take.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RefusedLink {
+    pub platform: Platform,
+    pub at: Time,
+    pub cause: String,
+}

@@ -1,5 +1,6 @@
 //! Which of a team's requests or events a list is about, and in what order.
 
+use std::collections::HashSet;
 use std::str::FromStr;
 
 use regex::{Regex, RegexBuilder};
@@ -12,7 +13,7 @@ use crate::domain::{
     AgentName, Body, Event, EventKind, KindName, PersonName, Refusal, Request, RequestId, State, TeamName, Time,
 };
 
-const LONGEST_SEARCH: usize = 200;
+pub const LONGEST_SEARCH: usize = 200;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Stage {
@@ -63,6 +64,8 @@ pub enum Order {
     Oldest,
     Newest,
     LatestEnded,
+    /// By the last thing that happened to it or in its thread.
+    LatestActive,
     /// Only those that expire by this time, if they are for people, or whose work is due by then. The soonest is first.
     DueBy(Time),
 }
@@ -80,6 +83,10 @@ pub struct Selection {
     /// As the author or the addressee, or as one who voted, acknowledged or decided.
     pub person: Option<PersonName>,
     pub terms: SearchTerms,
+    /// Those that count as holding `terms`, since one of their comments does.
+    pub commented: HashSet<RequestId>,
+    /// A check-in's call is then found only by `terms` in its answer.
+    pub without_checkin_prompts: bool,
     pub only_urgent: bool,
     pub only_top_level: bool,
     pub thread: Option<RequestId>,
@@ -131,25 +138,41 @@ impl Selection {
             let names = deciders.chain(voters).map(String::as_str).chain(acknowledged);
             names.chain([request.from.as_str(), request.to.name()]).any(|name| match_key(name) == person.key())
         };
-        self.person.as_ref().is_none_or(involves) && self.terms.are_in(&[&request.title, &request.body, answer])
+        let is_prompt = self.without_checkin_prompts && request.kind.is_checkin_call();
+        let texts: &[&str] = if is_prompt { &[answer] } else { &[&request.title, &request.body, answer] };
+        self.person.as_ref().is_none_or(involves) && (self.terms.are_in(texts) || self.commented.contains(&request.id))
     }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct EventFilter {
     pub kinds: Vec<EventKind>,
-
     /// An agent or a person.
     pub by: Option<String>,
     pub thread: Option<RequestId>,
+    pub since: Option<Time>,
+    /// The first instant that is left out.
+    pub until: Option<Time>,
     pub terms: SearchTerms,
+    /// The requests whose events count as holding `terms`, since their title or id does.
+    pub named: HashSet<RequestId>,
 }
 
 impl EventFilter {
+    /// Whoever asks for approvals also means those that were not the last one needed.
+    pub fn all_kinds(&self) -> impl Iterator<Item = EventKind> {
+        self.kinds.iter().copied().chain(self.kinds.contains(&EventKind::Approved).then_some(EventKind::Voted))
+    }
+
     pub fn matches(&self, event: &Event) -> bool {
-        (self.kinds.is_empty() || self.kinds.contains(&event.kind))
+        let requests = || event.request.iter().chain(&event.thread);
+        (self.kinds.is_empty() || self.all_kinds().any(|kind| kind == event.kind))
             && self.by.as_deref().is_none_or(|by| event.by.as_deref().map(match_key) == Some(match_key(by)))
-            && self.terms.are_in(&[event.text.as_deref().unwrap_or_default()])
+            && self.thread.as_ref().is_none_or(|wanted| requests().any(|id| id == wanted))
+            && self.since.is_none_or(|since| event.at >= since)
+            && self.until.is_none_or(|until| event.at < until)
+            && (self.terms.are_in(&[event.text.as_deref().unwrap_or_default()])
+                || requests().any(|id| self.named.contains(id)))
     }
 }
 
@@ -186,6 +209,10 @@ impl FromStr for SearchTerms {
 impl SearchTerms {
     pub fn words(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|term| term.word.as_str())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn are_in(&self, texts: &[&str]) -> bool {

@@ -50,6 +50,10 @@ async fn report(op: &mut Op, team: &Team, before: &TeamAccess, changes: &[Change
         if let Change::MemberRemoved(person) = change
             && op.config.teams.contains_key(&team.name)
         {
+            let stored = facts::former_members(&team.name);
+            let mut former = stored.get(&mut op.tx).await?.unwrap_or_default();
+            former.insert(person.clone());
+            stored.set(&mut op.tx, &former).await?;
             op.react(Happened::Left(team, person)).await?;
         }
     }

@@ -9,11 +9,11 @@ use crate::domain::access::credential::{LINK_LASTS, SESSION_LASTS};
 use crate::domain::access::token::new_token;
 use crate::domain::{
     Channel, Chat, Credential, CredentialKind, Destination, Event, EventKind, Note, PersonName, Platform, Post,
-    Priority, Refusal, Span, Time, UserId, Via, later, sha256, suggestion,
+    Priority, Refusal, RefusedLink, Span, Time, UserId, Via, later, sha256, suggestion,
 };
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Engine, Op, Result};
-use crate::store;
+use crate::store::{self, facts};
 use crate::wire::SignIn;
 
 /// How long a used link works again in the browser that used it.
@@ -66,6 +66,12 @@ pub async fn of(engine: &Engine, person: &PersonName) -> Result<Vec<Credential>>
     credentials.retain(|credential| credential.kind == CredentialKind::Session && is_valid(credential, config, now));
     credentials.sort_by_key(|credential| std::cmp::Reverse(credential.created_at));
     Ok(credentials)
+}
+
+/// The person's last link, if it was refused within the past week and they have not signed in since.
+pub async fn refused_link(engine: &Engine, person: &PersonName) -> Result<Option<RefusedLink>> {
+    let refused = facts::refused_link(person).get(&mut *engine.read().await?).await?.flatten();
+    Ok(refused.filter(|link| (engine.clock.now() - link.at).num_weeks() == 0))
 }
 
 /// Returns the secret.
@@ -207,6 +213,7 @@ pub async fn redeem(op: &mut Op, secret: &str, browser: Browser<'_>) -> Result<O
         return Ok(Some(session));
     }
 
+    facts::refused_link(person).set(&mut op.tx, &None).await?;
     let device_after = |words: &str| device.map(|device| format!("{words}{device}")).unwrap_or_default();
     let how = format!("Used a link from {}{}", channel.spoken(), device_after(" · "));
     tracing::info!("{person} signed in to the web inbox. {how}");

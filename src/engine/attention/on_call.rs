@@ -44,8 +44,8 @@ pub async fn set_away(op: &mut Op, actor: &Actor, person: &PersonName, spell: Op
             Some(spell) => ("🌴", format!("is away {}", spell.spoken(now, team.zone))),
             None => ("👋", if is_away { "is back" } else { "no longer plans to be away" }.into()),
         };
-        op.record(Event::new(EventKind::Away, &team.name, op.now).by_actor(actor).saying(format!("{person} {what}")))
-            .await?;
+        let event = Event::new(EventKind::Away, &team.name, now).by_actor(actor).saying(format!("{person} {what}"));
+        op.record(Event { times: spell.map(|spell| spell.times(now)).unwrap_or_default(), ..event }).await?;
         let mut gaps = Vec::from_iter(team.rotas.iter().flat_map(|rota| new_gaps(rota, &before, &availability, now)));
         let overlaps = |it: &&Planned| spell.is_some_and(|away| it.from < away.until && away.from < it.spell.until);
         let covers = availability.planned.iter().filter(overlaps).filter(|it| it.spell.person == *person);
@@ -89,7 +89,8 @@ pub async fn set_cover(op: &mut Op, actor: &Actor, rota: &Rota, cover: Option<(&
     };
     let gaps = literal(&new_gaps(rota, &before, &availability, now).join("\n"));
     for team in op.config.clone().teams.values().filter(|team| team.rota(rota.name.as_str()).is_some()) {
-        op.record(Event::new(EventKind::OnCall, &team.name, op.now).by_actor(actor).saying(&what)).await?;
+        let event = Event::new(EventKind::OnCall, &team.name, now).by_actor(actor).saying(&what);
+        op.record(Event { times: cover.map(|(_, spell)| spell.times(now)).unwrap_or_default(), ..event }).await?;
         // A change that takes effect now is told by its handover.
         if !gaps.is_empty() || availability.planned != before.planned {
             posting::announce(op, team, Note::new("📟", &what, "").saying(&gaps), Priority::Low).await?;
@@ -198,14 +199,14 @@ async fn hand_over(
 ) -> Result<()> {
     for (index, team) in teams.iter().enumerate() {
         let zone = person.map_or(team.zone, |person| op.config.zone_of(team, person));
-        let until = until.map(|end| format!(" until {}", stamp(end, zone))).unwrap_or_default();
+        let (end, until) = (until, until.map(|end| format!(" until {}", stamp(end, zone))).unwrap_or_default());
         let note = Note::new(
             "📟",
             person.map_or("Nobody", PersonName::as_str),
             format!("is on call for {}{until}", rota.name),
         );
-        op.record(Event::new(EventKind::OnCall, &team.name, op.now).saying(format!("{} {}", note.who, note.what)))
-            .await?;
+        let event = Event { times: Vec::from_iter(end), ..Event::new(EventKind::OnCall, &team.name, op.now) };
+        op.record(event.saying(format!("{} {}", note.who, note.what))).await?;
         match person.filter(|_| index == 0) {
             Some(person) => posting::announce_to(op, team, note, person).await?,
             None => posting::announce(op, team, note, Priority::Low).await?,

@@ -47,6 +47,11 @@ impl Spell {
         let from = if self.from > now { format!("from {} ", stamp(self.from, zone)) } else { String::new() };
         format!("{from}until {}", stamp(self.until, zone))
     }
+
+    /// The times that [`Self::spoken`] names.
+    pub fn times(self, now: Time) -> Vec<Time> {
+        (self.from > now).then_some(self.from).into_iter().chain([self.until]).collect()
+    }
 }
 
 #[cfg(test)]

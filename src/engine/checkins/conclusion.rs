@@ -224,7 +224,8 @@ pub async fn end(op: &mut Op, run: &mut Run, state: RunState) -> Result<()> {
     op.react(Happened::RunEnded(run)).await?;
     let outcome = run.silence().map_or_else(|| run.footer(), String::from);
     tracing::info!(checkin = %run.checkin, run = %run.id, outcome, "a check-in ended");
-    let event = Event { run: Some(run.id.clone()), ..Event::new(EventKind::Checkin, &run.team, op.now) }
+    let is_news = state == RunState::Reported;
+    let event = Event { run: Some(run.id.clone()), is_news, ..Event::new(EventKind::Checkin, &run.team, op.now) }
         .saying(format!("{}: {outcome}", run.checkin));
     let Trigger::Chat { person, chat } = &run.trigger else { return op.record(event).await };
     op.record(event.by(person, Via::Chat(chat.platform))).await?;

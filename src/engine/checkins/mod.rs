@@ -4,7 +4,7 @@
 mod conclusion;
 mod dispatch;
 mod lineup;
-mod report;
+pub mod report;
 pub mod schedule;
 pub mod urgency;
 pub mod views;

@@ -3,8 +3,8 @@
 use super::fallbacks;
 use super::posting::Draft;
 use crate::domain::{
-    AgentName, Chat, Destination, Event, EventKind, Mail, MailKind, Note, OutboxItem, Post, Priority, Queued, TeamName,
-    ThreadKey, Via,
+    AgentName, Chat, Destination, Event, EventKind, Mail, MailKind, Note, OutboxItem, Post, Priority, Queued,
+    RefusedLink, TeamName, ThreadKey, Via,
 };
 use crate::engine::{Op, Result};
 use crate::store;
@@ -40,6 +40,8 @@ pub async fn give_up(op: &mut Op, mut queued: Queued, cause: &str) -> Result<()>
         op.record(event(op, EventKind::DeliveryFailed, &item, team).saying(format!("{chat}: {cause}"))).await?;
     }
     if let Post::SignIn { person } = &item.post {
+        let refused = RefusedLink { platform: item.chat.platform, at: op.now, cause: cause.into() };
+        store::facts::refused_link(person).set(&mut op.tx, &Some(refused)).await?;
         for team in op.config.clone().teams.values().filter(|team| team.members.contains(person)) {
             let what = format!("The sign-in link for {person} did not reach {}: {cause}", item.chat.platform.title());
             op.record(event(op, EventKind::DeliveryFailed, &item, &team.name).saying(what)).await?;

@@ -11,15 +11,18 @@ use crate::wire::Retried;
 
 const REDIRECTED_AT_ONCE: usize = 100;
 
-/// Takes back the warnings that have not gone out, and forgets the count of what was lost.
-async fn start_afresh(op: &mut Op, team: &Team) -> Result<()> {
+/// Takes back the warnings that have not gone out, and forgets the count of what was lost, for one chat or for all.
+async fn start_afresh(op: &mut Op, team: &Team, only: Option<Chat>) -> Result<()> {
+    let is_meant = |platform, room| only.is_none_or(|only| (only.platform, only.room) == (platform, room));
     for Failures { latest, .. } in store::outbox::failures(&mut op.tx, &team.name).await? {
-        for other in &team.chats {
+        for other in team.chats.iter().filter(|_| is_meant(latest.chat.platform, latest.chat.room)) {
             store::outbox::discard(&mut op.tx, &warning_id(&team.name, latest.chat, other.chat)).await?;
         }
     }
     op.note_progress(&team.name).await?;
-    Ok(facts::dropped(&team.name).set(&mut op.tx, &Vec::new()).await?)
+    let mut lost = facts::dropped(&team.name).get(&mut op.tx).await?.unwrap_or_default();
+    lost.retain(|(platform, room, _)| !is_meant(*platform, *room));
+    Ok(facts::dropped(&team.name).set(&mut op.tx, &lost).await?)
 }
 
 fn by(event: Event, person: Option<&Actor>) -> Event {
@@ -28,7 +31,7 @@ fn by(event: Event, person: Option<&Actor>) -> Event {
 
 /// Queues again what was set aside, and adds that to the `tally`.
 pub async fn all(op: &mut Op, team: &Team, person: Option<&Actor>, tally: &mut Retried) -> Result<()> {
-    start_afresh(op, team).await?;
+    start_afresh(op, team, None).await?;
     tally.unreached += fallbacks::retry(op, &team.name, None).await?;
     for Failures { count, latest, .. } in store::outbox::failures(&mut op.tx, &team.name).await? {
         let chat = latest.chat;
@@ -76,9 +79,25 @@ async fn redirect(op: &mut Op, team: &Team, gone: Chat) -> Result<usize> {
 
 /// Deletes what was set aside, and returns how many messages that is.
 pub async fn drop_all(op: &mut Op, team: &Team, person: Option<&Actor>) -> Result<usize> {
-    start_afresh(op, team).await?;
+    start_afresh(op, team, None).await?;
     let dropped =
         store::outbox::drop_failed(&mut op.tx, &team.name).await? + unreached::drop_all(op, &team.name).await?;
+    record_drop(op, team, dropped, person).await
+}
+
+/// The same for one chat, or without one for the items that reached nobody.
+pub async fn drop_part(op: &mut Op, team: &Team, chat: Option<Chat>, person: &Actor) -> Result<usize> {
+    let dropped = match chat {
+        Some(chat) => {
+            start_afresh(op, team, Some(chat)).await?;
+            store::outbox::drop_failed_in(&mut op.tx, &team.name, chat).await?
+        }
+        None => unreached::drop_all(op, &team.name).await?,
+    };
+    record_drop(op, team, dropped, Some(person)).await
+}
+
+async fn record_drop(op: &mut Op, team: &Team, dropped: usize, person: Option<&Actor>) -> Result<usize> {
     if dropped > 0 {
         op.record(by(
             Event::new(EventKind::DeliveryDropped, &team.name, op.now).saying(counted(dropped, "message")),

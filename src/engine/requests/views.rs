@@ -6,7 +6,7 @@ use crate::config::Config;
 use crate::domain::requests::changes::RevisionText;
 use crate::domain::requests::selection::{EventFilter, Order, Selection, Stage, Target};
 use crate::domain::requests::summary::{Group, Summary};
-use crate::domain::{Access, Comparison, Event, Priority, Request, RequestId, TeamName};
+use crate::domain::{Access, Event, EventKind, Priority, Request, RequestId, TeamName};
 use crate::engine::{Engine, Refusal, Result, Time, Wait, delivery, requests};
 pub use crate::store::requests::{get as find, leading_to};
 use crate::store::{self, Db, Topic, facts};
@@ -71,12 +71,6 @@ pub async fn revision(engine: &Engine, request: &Request, number: u32) -> Result
     Ok(store::requests::revision(&mut *engine.read().await?, request, number).await?)
 }
 
-pub async fn for_card(engine: &Engine, id: &RequestId) -> Result<Option<(Request, Comparison)>> {
-    let Some(request) = get(engine, id).await? else { return Ok(None) };
-    let texts = leading_to(&mut *engine.read().await?, &request, request.revision).await?;
-    Ok(Some((request, texts)))
-}
-
 /// For people, and for agents.
 pub async fn waiting_counts(db: &mut Db, team: &TeamName) -> Result<(usize, usize)> {
     Ok((
@@ -122,11 +116,17 @@ pub async fn go_past(engine: &Engine, selection: &mut Selection, id: &RequestId)
 
 /// Also returns whether more follow.
 pub async fn page(engine: &Engine, selection: &Selection, limit: usize) -> Result<(Vec<Summary>, bool)> {
+    let (page, has_more) = timed_page(engine, selection, limit).await?;
+    Ok((page.into_iter().map(|(_, summary)| summary).collect(), has_more))
+}
+
+/// Like [`page`], and each has the time that orders it.
+pub async fn timed_page(engine: &Engine, selection: &Selection, limit: usize) -> Result<(Vec<(Time, Summary)>, bool)> {
     let (mut db, _turn) = engine.store.read_at_length().await?;
     // Stored records hold a name as the config spells it.
     let person =
         selection.person.as_ref().map(|typed| engine.config().person_named(typed.as_str()).unwrap_or(typed).clone());
-    let mut page = store::requests::summaries(&mut db, &Selection { person, ..selection.clone() }, limit + 1).await?;
+    let mut page = store::requests::timed(&mut db, &Selection { person, ..selection.clone() }, limit + 1).await?;
     let has_more = page.len() > limit;
     page.truncate(limit);
     Ok((page, has_more))
@@ -156,11 +156,21 @@ pub async fn thread(engine: &Engine, request: &Request, limit: usize) -> Result<
     let mut requests = store::requests::summaries(&mut db, &latest, limit).await?;
     let mut events = store::events::latest_in_thread(&mut db, root, 0, limit as i64).await?;
     let filter = EventFilter { thread: Some(root.clone()), ..EventFilter::default() };
-    let is_cut =
-        !store::events::before(&mut db, team, &filter, events.last().map_or(0, |first| first.seq), 1).await?.is_empty();
+    let is_cut = !store::events::find(&mut db, team, &filter, 0..events.last().map_or(0, |first| first.seq), 1)
+        .await?
+        .is_empty();
     requests.reverse();
     events.reverse();
     Ok(Thread { requests, events, is_cut })
+}
+
+/// The latest comments in the request's thread since it was opened, by people and agents alike. The newest is first.
+pub async fn comments(db: &mut Db, request: &Request, limit: usize) -> Result<Vec<Event>> {
+    let thread = Some(request.root().clone());
+    let filter = EventFilter { kinds: vec![EventKind::Comment], thread, ..EventFilter::default() };
+    let mut found = store::events::find(db, &request.team, &filter, 0..i64::MAX, limit).await?;
+    found.retain(|comment| comment.at >= request.created_at);
+    Ok(found)
 }
 
 /// Answers once there is an outcome, or a comment after the one `seen`, else with the state so far when `patience` ends.

@@ -26,6 +26,8 @@ pub struct Workload {
     /// The oldest, the accepted first.
     pub given: Vec<Summary>,
     pub asked: Vec<Summary>,
+    /// Of the given, those past their deadline.
+    pub late: Vec<Summary>,
     /// Of both kinds.
     pub total: usize,
     pub troubles: Vec<Trouble>,
@@ -44,15 +46,15 @@ pub async fn of(engine: &Engine, team: &Team, agent: &AgentName) -> Result<Workl
     given.extend(store::requests::summaries(db, &for_it.clone().in_state(State::Open), LISTED).await?);
 
     let presence = store::agents::get(db, &team.name, agent).await?.unwrap_or_default();
-    let is_overdue =
-        store::requests::first(db, &Selection { order: Order::DueBy(now), ..for_it.clone() }).await?.is_some();
+    let late =
+        store::requests::summaries(db, &Selection { order: Order::DueBy(now), ..for_it.clone() }, LISTED).await?;
     let unaccepted =
         store::requests::first(db, &for_it.clone().in_state(State::Open).of_kinds(&[KindName::Handoff])).await?;
     let is_left = unaccepted.is_some_and(|oldest| between(oldest.created_at, now) >= team.patience.handoff.0);
     let troubles = [
         (Trouble::Failing, presence.last_launch_failed),
         (Trouble::Silent, presence.unanswered_tries > 0),
-        (Trouble::Overdue, is_overdue),
+        (Trouble::Overdue, !late.is_empty()),
         (Trouble::Stuck, !is_busy && is_left),
     ];
     Ok(Workload {
@@ -61,5 +63,6 @@ pub async fn of(engine: &Engine, team: &Team, agent: &AgentName) -> Result<Workl
             + store::requests::waiting_from(db, &team.name, agent).await?,
         asked: store::requests::summaries(db, &from_it, LISTED).await?,
         given,
+        late,
     })
 }

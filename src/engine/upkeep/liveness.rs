@@ -98,7 +98,7 @@ pub async fn tell_of_downtime(op: &mut Op) -> Result<()> {
         let what = format!("was down for {length}, since {}.", stamp(since, team.zone));
         let mut lines = missed(op, team, &overdue).await?;
         lines.push("Agents and monitors that called meanwhile got no answer.".into());
-        let event = Event::new(EventKind::Notice, &team.name, op.now);
+        let event = Event { times: vec![since], ..Event::new(EventKind::Notice, &team.name, op.now) };
         op.record(event.saying(format!("The bridge {what} {}", lines.join(" ")))).await?;
         posting::announce(
             op,

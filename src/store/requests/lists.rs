@@ -1,9 +1,11 @@
 //! Lists and counts of requests. They read summaries, and only a search reads the texts.
 
+use std::collections::HashSet;
+
 use super::counts;
-use crate::domain::requests::selection::{Order, Selection, Stage};
+use crate::domain::requests::selection::{Order, SearchTerms, Selection, Stage};
 use crate::domain::requests::summary::{Group, GroupKey, Summary};
-use crate::domain::{AgentName, Priority, Request, TeamName, Time};
+use crate::domain::{AgentName, Priority, Request, RequestId, TeamName, Time};
 use crate::store::conditions::Conditions;
 use crate::store::statement::{Row, Statement};
 use crate::store::{Db, Result, StoreError, sql};
@@ -35,6 +37,9 @@ fn conditions(selection: &Selection) -> Conditions {
     reference.iter().for_each(|reference| all.add("reference = ?", reference.key()));
     group.iter().for_each(|key| all.add("audience = ?", key.0));
     person.iter().for_each(|person| all.may_hold("summary", person.as_str()));
+    if selection.without_checkin_prompts && selection.terms.is_empty() {
+        all.add("(stands_alone = 1 OR author <> ?)", AgentName::bridge().key());
+    }
     for (condition, applies) in [("urgent = 1", selection.only_urgent), ("stands_alone = 1", selection.only_top_level)]
     {
         if applies {
@@ -50,11 +55,14 @@ fn select(selection: &Selection, record: &str, limit: usize) -> Statement {
         Order::Oldest => ("created_at", '>', "ASC"),
         Order::Newest => ("created_at", '<', "DESC"),
         Order::LatestEnded => ("closed_at", '<', "DESC"),
+        Order::LatestActive => ("active_at", '<', "DESC"),
         Order::DueBy(_) => ("due_at", '>', "ASC"),
     };
     let mut all = conditions(selection);
-    if let Order::DueBy(time) = selection.order {
-        all.add("due_at <= ?", time);
+    match selection.order {
+        Order::DueBy(time) => all.add("due_at <= ?", time),
+        Order::LatestActive => all.plain("active_at >= 0"),
+        _ => {}
     }
     if let Some((at, id)) = &selection.after {
         let (at, id) = (all.bind(*at), all.bind(id));
@@ -66,34 +74,60 @@ fn select(selection: &Selection, record: &str, limit: usize) -> Statement {
 }
 
 pub async fn summaries(db: &mut Db, selection: &Selection, limit: usize) -> Result<Vec<Summary>> {
-    if selection.person.is_some() || selection.terms.words().next().is_some() {
-        return search(db, selection.clone(), limit).await;
-    }
-    sql::rows(db, select(selection, "summary", limit), |row| sql::record(row, 2)).await
+    Ok(timed(db, selection, limit).await?.into_iter().map(|(_, summary)| summary).collect())
 }
 
-/// The words are looked for here, which is faster than either database's `LIKE`.
-async fn search(db: &mut Db, mut selection: Selection, limit: usize) -> Result<Vec<Summary>> {
+/// Each with the time that orders it.
+pub async fn timed(db: &mut Db, selection: &Selection, limit: usize) -> Result<Vec<(Time, Summary)>> {
+    if selection.person.is_none() && selection.terms.is_empty() {
+        let read = |row: &dyn Row| Ok((sql::time(row.number(0)?), sql::record(row, 2)?));
+        return sql::rows(db, select(selection, "summary", limit), read).await;
+    }
+    // The words are looked for here, which is faster than either database's `LIKE`.
     let mut found = Vec::new();
+    let take = |(at, id): &(Time, RequestId), row: &dyn Row| {
+        let data = row.text(2)?;
+        if !data.is_empty() && (selection.terms.may_be_in(data) || selection.commented.contains(id)) {
+            let request: Request = sql::record(row, 2)?;
+            found.extend(selection.matches(&request).then(|| (*at, request.into_summary())));
+        }
+        Ok(found.len() < limit)
+    };
+    scan(db, selection.clone(), "data", take).await?;
+    Ok(found)
+}
+
+/// The team's requests whose title holds the terms, or whose id they are.
+pub async fn named(db: &mut Db, team: &TeamName, terms: &SearchTerms) -> Result<HashSet<RequestId>> {
+    let mut found = HashSet::new();
+    let take = |(_, id): &(Time, RequestId), row: &dyn Row| {
+        let is_it = terms.words().all(|word| word.eq_ignore_ascii_case(id.as_str()))
+            || terms.may_be_in(row.text(2)?) && terms.are_in(&[&sql::record::<Summary>(row, 2)?.title]);
+        found.extend(is_it.then(|| id.clone()));
+        Ok(true)
+    };
+    scan(db, Selection { stage: Stage::Any, ..Selection::of(team) }, "summary", take).await?;
+    Ok(found)
+}
+
+/// Hands over each row of [`select`] with its place in the order, a batch at a time, for as long as `take` wants more.
+async fn scan(
+    db: &mut Db,
+    mut selection: Selection,
+    record: &str,
+    mut take: impl FnMut(&(Time, RequestId), &dyn Row) -> Result<bool> + Send,
+) -> Result<()> {
     loop {
-        let (mut read, mut last) = (0, None);
-        sql::scan(db, select(&selection, "data", BATCH), |row| {
-            read += 1;
-            if read == BATCH {
-                last = Some((sql::time(row.number(0)?), row.text(1)?.parse().map_err(StoreError::from_cause)?));
-            }
-            let data = row.text(2)?;
-            if !data.is_empty() && selection.terms.may_be_in(data) {
-                let request: Request = sql::record(row, 2)?;
-                found.extend(selection.matches(&request).then(|| request.into_summary()));
-            }
-            Ok(found.len() < limit)
+        let (mut read, mut wants_more) = (0, false);
+        sql::scan(db, select(&selection, record, BATCH), |row| {
+            let place = (sql::time(row.number(0)?), row.text(1)?.parse().map_err(StoreError::from_cause)?);
+            (read, wants_more) = (read + 1, take(selection.after.insert(place), row)?);
+            Ok(wants_more)
         })
         .await?;
-        if last.is_none() || found.len() >= limit {
-            return Ok(found);
+        if read < BATCH || !wants_more {
+            return Ok(());
         }
-        selection.after = last;
     }
 }
 

@@ -4,12 +4,14 @@ mod counts;
 mod lists;
 
 pub use self::counts::{waiting_for, waiting_from};
-pub use self::lists::{Backlog, Cursor, backlog, call_between, callees, first, groups, oldest_in, summaries};
+pub use self::lists::{
+    Backlog, Cursor, backlog, call_between, callees, first, groups, named, oldest_in, summaries, timed,
+};
 use super::{Db, Result, Store, Topic, Tx, sql};
 use crate::domain::requests::changes::RevisionText;
 use crate::domain::requests::record::SummaryRecord;
 use crate::domain::requests::summary::Summary;
-use crate::domain::{AgentName, Comparison, Priority, Request, RequestId, TeamName, Time};
+use crate::domain::{AgentName, Comparison, Event, EventKind, Priority, Request, RequestId, TeamName, Time};
 
 const UPGRADED_AT_ONCE: i64 = 500;
 
@@ -25,11 +27,12 @@ pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
     let group = request.group_key();
     counts::follow(tx, &request, group).await?;
     let put = "INSERT INTO requests (id, team, kind, author, target, root, fingerprint, created_at, closed_at,
-             state, urgent, stands_alone, audience, reference, due_at, data, summary)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
+             state, urgent, stands_alone, audience, reference, due_at, active_at, data, summary)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
          ON CONFLICT (id) DO UPDATE SET target = $5, fingerprint = $7, closed_at = $9,
              state = $10, urgent = $11, stands_alone = $12, audience = $13, reference = $14,
-             due_at = $15, data = $16, summary = $17";
+             due_at = $15, data = $17, summary = $18,
+             active_at = CASE WHEN requests.active_at > $16 THEN requests.active_at ELSE $16 END";
     let put = query!(
         put,
         &request.id,
@@ -47,10 +50,23 @@ pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
         group.0,
         request.reference().filter(|_| request.state.is_waiting()).map(|reference| reference.key()),
         due,
+        request.outcome.as_ref().map_or(request.revised_at(), |outcome| outcome.at),
         sql::json(&request)?,
         sql::json(&SummaryRecord::from(request))?
     );
     sql::write(tx, put).await
+}
+
+/// Moves a request and its thread's first to the top of the latest activity. The bridge's own doings don't count, and
+/// [`put`] has seen to a request's own submission, revision and outcome.
+pub(super) async fn note_activity(tx: &mut Tx, event: &Event) -> Result<()> {
+    use EventKind::{Accepted, Acknowledged, Comment, Notice, Repeated, Reported, Voted};
+    let (Some(id), Some(root), Some(_)) = (event.subject(), &event.thread, &event.by) else { return Ok(()) };
+    if id == root && !matches!(event.kind, Accepted | Acknowledged | Comment | Notice | Repeated | Reported | Voted) {
+        return Ok(());
+    }
+    let update = "UPDATE requests SET active_at = $1 WHERE id IN ($2, $3) AND active_at < $1";
+    sql::write(tx, query!(update, event.at, id, root)).await
 }
 
 /// Moves the bodies of replaced revisions to their own table. They never change.

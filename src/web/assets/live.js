@@ -1,175 +1,261 @@
 // @ts-check
-// Keeps a page up to date. A new version is put in place only if that moves no button and disturbs no typing.
-// Otherwise the page stays as it is, buttons that no longer apply are switched off, and the update is offered.
+// Keeps a page up to date, and sends its forms without leaving it. Each new version is morphed into the page, so
+// fields keep what was typed, chosen and attached. One that would replace what is being decided is only offered.
 
-/** How long after a touch, click, scroll or key the person counts as busy. */
+/** How long after a touch, click or scroll the person counts as busy. */
 const BUSY_MS = 1200;
 /** The least time between two fetches, however lively the team is. */
 const PACE_MS = 400;
 const RETRY_MS = 3000;
 /** For a page whose changes the bridge doesn't announce. */
 const POLL_MS = 1500;
-const LANDMARKS = "[data-decides], [data-entry], a.row, details[id]";
-const DRAFTS = "crewline-drafts";
+/** How far the page may be shifted to get a button out from under the finger, in order of preference. */
+const SIDESTEPS = [0, -32, 32, -64, 64, -128, -192];
+const LANDMARKS = ":is(article, section, details, li, .row, .tick)[id]";
 const HOME = "crewline-home";
+
+/** @typedef {HTMLInputElement} Field An input, a textarea or a select. */
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @param {ParentNode} root @param {string} selector */
 const all = (root, selector) => [.../** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll(selector))];
-/** @param {ParentNode} root */
-const fields = (root) => /** @type {HTMLInputElement[]} */ (all(root, "textarea[id], input[id]"));
-/** @param {ParentNode} root */
-const hasChosenFiles = (root) => all(root, "input[type=file]").some((input) => /** @type {HTMLInputElement} */ (input).value);
-/** @param {ParentNode} root */
-const cards = (root) => all(root, "[data-decides]");
-/** @param {ParentNode} root @param {HTMLElement} card */
-const twinOf = (root, card) => cards(root).find((other) => other.dataset.decides === card.dataset.decides);
+/** @param {string} tag @param {object} properties */
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 /** @param {number} ms @returns {Promise<void>} */
 const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
+/** @param {string} html */
+const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 
 /** The path that this page's links are under. It is the session's secret scope, if it has one. */
 const home = all(document, "link[rel=home]")[0].getAttribute("href");
-let main = byId("content");
-/** What the server sent for `main`, before anyone touched it. */
-let shown = main ? essence(main) : "";
-/** @type {HTMLElement | null} The newest version, while it is only on offer. */
+const main = byId("content");
+const draftsKey = `crewline-drafts/${main?.dataset.person}`;
+/** What was urgent already when the page was opened. */
+const knownUrgent = all(document, "#urgent a").map((link) => link.getAttribute("href"));
+/** @type {Set<HTMLFormElement | null>} */
+const sending = new Set();
+/** Counts the forms that were sent or answered. A version that was fetched across one may be out of date. */
+let sends = 0;
+let source = main?.dataset.source;
+/** @type {Document | null} The newest version, while it is only on offer. */
 let offered = null;
-let lastBusy = -Infinity;
-let pressed = false;
+const finger = { y: -Infinity, isDown: false, at: -Infinity };
 
-/** The content without the wording of its times, which change by themselves. @param {HTMLElement} page */
-function essence(page) {
-  return page.innerHTML.replace(/(<time [^>]*>)[^<]*/g, "$1");
+// What the person has entered
+
+const fields = () => /** @type {Field[]} */ (all(main, ":is(textarea, select, input)[id]"));
+
+/** @param {Field} field */
+function valueOf(field) {
+  if (field.type === "file") return [...(field.files ?? [])].map((file) => file.name).join(", ");
+  return field.type === "checkbox" ? field.checked : field.value;
 }
 
-/** @param {HTMLInputElement} field */
+/** @param {Field} field */
 function isChanged(field) {
-  return field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
+  if (field instanceof HTMLSelectElement) return field.selectedIndex !== Math.max(0, [...field.options].findIndex((it) => it.defaultSelected));
+  return valueOf(field) !== (field.type === "checkbox" ? field.defaultChecked : field.defaultValue);
 }
 
-function isWriting() {
-  const selecting = getSelection()?.type === "Range";
-  return selecting || hasChosenFiles(main) || fields(main).some((field) => field === document.activeElement || isChanged(field));
+/** @param {Field} field */
+const holdsWork = (field) => ["textarea", "text", "file"].includes(field.type) && isChanged(field);
+/** @param {Element} part */
+const isFoldedAway = (part) => Boolean(part.closest("details:not([open])"));
+
+/** @param {Element} part */
+function unfold(part) {
+  for (let fold = part.closest("details"); fold; fold = fold.parentElement?.closest("details") ?? null) fold.open = true;
 }
 
-/** Where a card's buttons are on the screen. @param {HTMLElement | undefined} card */
-function layout(card) {
-  const boxes = card ? all(card, ".controls :is(button, summary)").map((control) => control.getBoundingClientRect()) : [];
-  return boxes.map((box) => (box.width ? [box.x, box.y, box.width].map(Math.round) : [])).join();
-}
+/** @returns {Record<string, {value: string | boolean, type: string, path: string}>} By the field's id. */
+const storedDrafts = () => JSON.parse(sessionStorage.getItem(draftsKey) ?? "{}");
+/** The page's address within the session, which is the same after another sign-in. */
+const path = () => location.href.slice((location.origin + home).length).split("#")[0];
 
-/** Hands on what is unfolded, typed and ticked. @param {HTMLElement} next */
-function carryOver(next) {
-  /** @param {Element} element */
-  const twin = (element) => next.querySelector(`#${CSS.escape(element.id)}`);
-  for (const fold of all(main, "details[id]")) twin(fold)?.toggleAttribute("open", fold.hasAttribute("open"));
-  for (const field of fields(main).filter(isChanged)) {
-    const target = twin(field);
-    if (target) Object.assign(target, { value: field.value, checked: field.checked });
-    else if (field.type !== "checkbox") next.prepend(keepsake(field.value));
+/** Keeps this page's drafts for Back, a reload, a new sign-in, and other pages with the same form. */
+function saveDrafts() {
+  const drafts = Object.fromEntries(Object.entries(storedDrafts()).filter(([id, draft]) => draft.path !== path() && !byId(id)));
+  for (const field of fields().filter((it) => it.form?.method === "post" && isChanged(it))) {
+    drafts[field.id] = { value: valueOf(field), type: field.type, path: path() };
   }
-  next.prepend(...all(main, ".kept").map((kept) => kept.cloneNode(true)));
+  sessionStorage.setItem(draftsKey, JSON.stringify(drafts));
 }
 
-/** Holds words whose form is gone. @param {string} words */
-function keepsake(words) {
-  const label = Object.assign(document.createElement("label"), { className: "kept", textContent: "What you wrote" });
-  label.append(Object.assign(document.createElement("textarea"), { readOnly: true, rows: 4, textContent: words }));
-  return label;
+function restoreDrafts() {
+  for (const [id, { value, type, path: from }] of Object.entries(storedDrafts())) {
+    const field = /** @type {Field | null} */ (byId(id));
+    if (field) {
+      if (type !== "file") Object.assign(field, type === "checkbox" ? { checked: value } : { value });
+      else if (!field.value) field.after(element("p", { className: "cause", textContent: `Choose ${value} again.` }));
+      unfold(field);
+    } else if (from === path() && type.startsWith("text")) {
+      keep(String(value));
+    }
+  }
+  saveDrafts();
 }
 
-/** Tells one link or button from the others, across versions. @param {Element} control */
-function identity(control) {
-  return [control.closest("[data-decides]")?.getAttribute("data-decides"), control.getAttribute("href"), control.textContent].join();
+/** Shows words whose form is gone. @param {string} words */
+function keep(words) {
+  const label = element("label", { className: "kept", id: `kept-${Math.random()}`, textContent: "What you wrote" });
+  label.append(element("textarea", { readOnly: true, rows: 4, textContent: words }));
+  main.prepend(label);
 }
 
-/** What the person is reading, and how far from the top of the window. At the top of the page, new things may come into view. */
+/** Says why a form was not sent or not taken. @param {Element} beside @param {...(Node | string)} cause */
+function complain(beside, ...cause) {
+  const note = element("div", { className: "cause", id: "cause", role: "alert" });
+  note.append(...cause);
+  beside.after(note);
+  reveal(note);
+}
+
+// Where the person is
+
+/** @param {Element} part */
+function isInView(part) {
+  const box = part.getBoundingClientRect();
+  return box.height > 0 && box.bottom > 0 && box.top < innerHeight;
+}
+
+/** @param {Element} part */
+const topOf = (part) => part.getBoundingClientRect().top;
+
+/** @param {Element} part */
+function reveal(part) {
+  unfold(part);
+  part.scrollIntoView({ block: "nearest" });
+  all(main, ".controls").forEach(arm);
+}
+
+/** Scrolls there even if the page has to grow for it. @param {number} y */
+function scrollExactly(y) {
+  main.style.minHeight = `${y + innerHeight}px`;
+  scrollTo(0, y);
+}
+
+/** What should stay where it is, the most important first. At the top of a page, new things may come into view. */
 function landmarks() {
-  const marks = scrollY > 0 ? all(main, LANDMARKS).map((mark) => ({ name: nameOf(mark), y: mark.getBoundingClientRect().top })) : [];
-  return marks.filter(({ y }) => y < innerHeight).sort((a, b) => Math.abs(a.y) - Math.abs(b.y));
+  const reading = (scrollY > 0 ? all(main, LANDMARKS).filter(isInView) : []).sort((a, b) => Math.abs(topOf(a)) - Math.abs(topOf(b)));
+  const marks = [...all(main, ":is(textarea, input, select):focus"), ...all(main, ".controls"), ...all(main, "#end"), ...reading];
+  return marks.filter(isInView).map((mark) => ({ mark, y: topOf(mark) }));
 }
 
-/** @param {HTMLElement} mark */
-function nameOf(mark) {
-  return mark.dataset.decides ?? mark.dataset.entry ?? (mark.id || mark.getAttribute("href"));
+/** Changes when a card's buttons move on the screen, or the card gains something such as a comment. @param {HTMLElement} controls */
+const placeOf = (controls) => [topOf(controls), controls.closest(".card")?.clientHeight ?? 0].map((y) => Math.round(y / 2)).join();
+
+/** Has buttons ignore taps for a moment, as new ones do. @param {HTMLElement} controls */
+function arm(controls) {
+  controls.style.animation = "none";
+  controls.getBoundingClientRect();
+  controls.style.animation = "";
 }
 
-/** Scrolls so that the first landmark that is still there stays where it was. @param {HTMLElement} next @param {ReturnType<typeof landmarks>} marks */
-function keepInView(next, marks) {
-  const now = new Map(all(next, LANDMARKS).map((mark) => [nameOf(mark), mark]));
-  const kept = marks.find(({ name }) => now.has(name));
-  if (kept) scrollBy(0, now.get(kept.name).getBoundingClientRect().top - kept.y);
-}
-
-/**
- * Tries the new version in place of the old, within one frame.
- * @param {HTMLElement} fresh
- * @param {boolean} asked The person wants it, whatever moves.
- * @returns {boolean} Whether it stayed.
- */
-function swap(fresh, asked) {
-  const next = /** @type {HTMLElement} */ (fresh.cloneNode(true));
-  const [held, top, focused] = [cards(main), scrollY, document.activeElement];
-  const [places, marks, sideways] = [held.map(layout), landmarks(), all(main, ".scrolls").map((table) => table.scrollLeft)];
-  carryOver(next);
-  // Of the folds that share a name only one can be open, and for a moment both versions are in the document.
-  const named = all(main, "details[name]").map((fold) => ({ fold, name: fold.getAttribute("name") ?? "" }));
-  named.forEach(({ fold }) => fold.removeAttribute("name"));
-  main.before(next);
-  main.hidden = true;
-  scrollTo(0, top);
-  keepInView(next, marks);
-  all(next, ".scrolls").forEach((table, index) => (table.scrollLeft = sideways[index] ?? 0));
-  if (!asked && held.some((card, index) => layout(twinOf(next, card)) !== places[index])) {
-    main.hidden = false;
-    next.remove();
-    named.forEach(({ fold, name }) => fold.setAttribute("name", name));
-    scrollTo(0, top);
-    return false;
+/** Brings a card to the top, with no button where the last tap was. @param {HTMLElement} card */
+function moveOnTo(card) {
+  const top = scrollY + topOf(card) - parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop);
+  const isUnderFinger = (/** @type {HTMLElement} */ button) => {
+    const box = button.getBoundingClientRect();
+    return box.height > 0 && !isFoldedAway(button) && finger.y > box.top - 6 && finger.y < box.bottom + 6;
+  };
+  for (const step of SIDESTEPS) {
+    scrollExactly(Math.max(0, top + step));
+    if (!all(main, ".controls button").some(isUnderFinger)) break;
   }
-  if (!asked) held.forEach((card) => twinOf(next, card)?.classList.add("armed"));
-  if (focused && main.contains(focused)) {
-    all(next, "a, button, summary").find((control) => identity(control) === identity(focused))?.focus({ preventScroll: true });
-  }
-  main.remove();
-  [main, shown] = [next, essence(fresh)];
-  return true;
+  all(main, ".controls").forEach(arm);
+  card.focus({ preventScroll: true });
 }
 
-/** @param {HTMLElement | null} fresh */
-function offer(fresh) {
-  offered = fresh;
-  byId("update").hidden = !fresh;
-}
+// Updates
 
-/** @param {Document} page */
-async function take(page) {
-  const fresh = /** @type {HTMLElement} */ (page.getElementById("content"));
-  // Someone has signed in anew in another tab, and the name and the forms here are the old session's.
-  if (fresh.dataset.session !== main.dataset.session) return isWriting() ? undefined : location.reload();
+/** The parts of a new version that lie around the content. @param {Document} page */
+function showFrame(page) {
   document.title = page.title;
   byId("waiting").textContent = page.getElementById("waiting")?.textContent ?? "";
-  for (const card of cards(main).filter((card) => !twinOf(fresh, card))) {
+  const urgent = all(page, "#urgent a").find((link) => !knownUrgent.includes(link.getAttribute("href")));
+  urgent?.removeAttribute("hidden");
+  if (byId("urgent").innerHTML !== (urgent?.outerHTML ?? "")) byId("urgent").replaceChildren(urgent?.cloneNode(true) ?? "");
+  const toast = page.querySelector(".toast");
+  if (toast) {
+    document.querySelector(".toast")?.remove();
+    byId("offline").after(toast);
+  }
+}
+
+/** The fields with work in them that a new version lacks. @param {Document} page */
+const orphans = (page) => fields().filter((field) => holdsWork(field) && !page.getElementById(field.id) && !sending.has(field.form));
+
+/**
+ * Morphs a new version into the page, and leaves the person where they are.
+ * @param {Document} page
+ * @param {Element[]} spent Fields that have been sent, and start afresh.
+ */
+function show(page, spent = []) {
+  const lost = orphans(page).filter((field) => field.type !== "file");
+  const marks = landmarks();
+  const places = all(main, ".controls").map((controls) => ({ controls, place: placeOf(controls) }));
+  const unspent = fields().filter((field) => !spent.includes(field));
+  const choices = unspent.filter((field) => field.type === "select-one").map((select) => ({ select, value: select.value }));
+  const inUse = unspent.filter((field) => field.type !== "select-one" && (isChanged(field) || field.matches(":focus")));
+  // A form keeps its random field until it has been taken, so that sending it again is known for a repeat.
+  const untouched = new Set([...inUse, ...all(main, "[name=once]").filter((field) => !spent.includes(field))]);
+  // @ts-expect-error It is loaded by a script of its own.
+  Idiomorph.morph(main, page.getElementById("content"), {
+    callbacks: {
+      beforeNodeMorphed: (/** @type {HTMLElement} */ old) => !untouched.has(old),
+      beforeNodeRemoved: (/** @type {HTMLElement} */ old) => !old.matches?.(".kept, .cause"),
+      beforeAttributeUpdated: (/** @type {string} */ name) => name !== "open" && name !== "style",
+    },
+  });
+  // If what was chosen is gone, nothing is chosen.
+  choices.forEach(({ select, value }) => (select.value = value));
+  lost.forEach((field) => keep(field.value));
+
+  const anchor = marks.find(({ mark }) => mark.isConnected);
+  if (anchor?.mark.closest("#queue")) scrollExactly(scrollY + topOf(anchor.mark) - anchor.y);
+  else if (anchor) scrollBy(0, topOf(anchor.mark) - anchor.y);
+  places.filter(({ controls, place }) => placeOf(controls) !== place).forEach(({ controls }) => arm(controls));
+  offer(null);
+  saveDrafts();
+}
+
+/** @param {Document | null} page */
+function offer(page) {
+  offered = page;
+  byId("update").hidden = !page;
+}
+
+/** Shows a new version, unless that would take away a draft or put another decision in the place of one. @param {Document} page */
+async function take(page) {
+  // Someone else has signed in in another tab.
+  if (page.getElementById("content")?.dataset.person !== main.dataset.person) return location.reload();
+  showFrame(page);
+  const decisions = all(page, "[data-decides]").map((card) => card.dataset.decides);
+  const gone = all(main, ".card[data-decides]").filter((card) => !decisions.includes(card.dataset.decides));
+  for (const card of gone) {
     card.querySelector(".controls")?.classList.add("stale");
     all(card, ".controls button").forEach((button) => button.toggleAttribute("disabled", true));
   }
-  while (pressed || performance.now() - lastBusy < BUSY_MS) await pause(100);
-  const swapped = !isWriting() && (fresh.innerHTML === main.innerHTML || swap(fresh, false));
-  offer(swapped || essence(fresh) === shown ? null : fresh);
+  const sendsBefore = sends;
+  while (finger.isDown || performance.now() - finger.at < BUSY_MS) await pause(100);
+  if (sends !== sendsBefore) return;
+  const isReplaced = (/** @type {HTMLElement} */ card) => page.getElementById(card.id)?.dataset.decides || (isInView(card) && decisions.length > 0);
+  if (gone.some(isReplaced) || orphans(page).length > 0) offer(page);
+  else show(page);
 }
 
 /** @param {string} address @param {AbortSignal} signal */
 async function get(address, signal) {
   const response = await fetch(address, { signal });
   // Signed out, or off the team: the server has a page that says so.
-  if ([401, 404].includes(response.status) && !isWriting()) location.reload();
-  if (!response.ok) throw new Error(response.statusText);
+  if ([401, 404].includes(response.status) && !fields().some(holdsWork) && sending.size === 0) location.reload();
+  if (!response.ok) throw response.status;
   return response.text();
 }
 
-/** @param {string} source */
-async function follow(source) {
+async function follow() {
+  const [offline, unreachable] = [byId("offline"), byId("offline").textContent];
   let version = main.dataset.version;
   for (;;) {
     // A browser has six connections for a site, so a tab in the background gives its own back.
@@ -178,49 +264,110 @@ async function follow(source) {
     document.addEventListener("visibilitychange", () => leaving.abort(), { signal: leaving.signal });
     try {
       await ("polls" in main.dataset ? pause(POLL_MS) : get(`${home}changes?since=${version}`, leaving.signal));
-      const page = new DOMParser().parseFromString(await get(source, leaving.signal), "text/html");
-      version = page.getElementById("content")?.dataset.version;
-      byId("offline").hidden = true;
-      await take(page);
+      while (sending.size > 0) await pause(100);
+      const sendsBefore = sends;
+      const page = parse(await get(String(source), leaving.signal));
+      offline.hidden = true;
+      if (sends === sendsBefore) await take(page);
+      version = sends === sendsBefore ? page.getElementById("content")?.dataset.version : "";
       await pause(PACE_MS);
-    } catch {
+    } catch (failure) {
       version = "";
-      if (!leaving.signal.aborted) await pause(RETRY_MS).then(() => (byId("offline").hidden = false));
+      offline.textContent = failure === 401 ? "Your session has ended. What you wrote is kept." : unreachable;
+      if (!leaving.signal.aborted) await pause(RETRY_MS).then(() => (offline.hidden = false));
     }
     leaving.abort();
   }
 }
 
-for (const type of ["pointerdown", "pointerup", "pointercancel", "keydown", "wheel", "touchmove", "blur"]) {
-  addEventListener(type, () => ([lastBusy, pressed] = [performance.now(), type === "pointerdown"]), { passive: true });
+// Forms
+
+/** Sends what is in sight of a form, and shows the answer in place. @param {HTMLFormElement} form @param {HTMLElement} button */
+async function send(form, button) {
+  const own = fields().filter((field) => field.form === form);
+  const hidden = own.filter(isFoldedAway);
+  hidden.forEach((field) => (field.disabled = true));
+  const body = new FormData(form, button);
+  hidden.forEach((field) => (field.disabled = false));
+  const beside = button.closest(".cause")?.previousElementSibling ?? button.closest(".folds > button")?.parentElement ?? button;
+  all(main, ".cause, #refused").forEach((cause) => cause.remove());
+  const edit = hidden.find((field) => field.name === "body" && isChanged(field));
+  if (edit) return complain(edit, "You edited the plan. Approve your version, or discard it.");
+
+  const goesWithButton = (/** @type {Field} */ field) => ["text", "files"].includes(field.name) || (button.closest(".fields") ?? form).contains(field);
+  const sent = own.filter((field) => !hidden.includes(field) && goesWithButton(field)).map((field) => ({ field, value: valueOf(field) }));
+  const [card, isTalk] = [form.closest(".card"), Boolean(button.closest("#end"))];
+  const position = all(main, "#queue > .card").findIndex((other) => other === card);
+  const answer = await fetch(String(form.getAttribute("action")), { method: "POST", body })
+    .then(async (response) => ({ response, page: parse(await response.text()) }))
+    .catch(() => null);
+  if (!answer) return complain(beside, "The bridge did not answer. Try again.");
+
+  const { response, page } = answer;
+  const content = page.getElementById("content");
+  if (!response.redirected) {
+    if (!content) return complain(beside, ...all(page, "main > p, .ways"));
+    showFrame(page);
+    show(page);
+    return all(main, "#refused, #cause").forEach(reveal);
+  }
+  // What was typed since stays.
+  const spent = sent.filter(({ field, value }) => valueOf(field) === value).map(({ field }) => field);
+  if (!content || new URL(response.url).pathname !== location.pathname) {
+    form.reset();
+    if (content) saveDrafts();
+    else sessionStorage.removeItem(draftsKey);
+    return location.assign(response.url + (page.getElementById("end") ? "#end" : ""));
+  }
+  spent.filter((field) => field.type === "file").forEach((field) => (field.value = ""));
+  source = content.dataset.source;
+  showFrame(page);
+  show(page, [...spent, ...all(form, "[name=once]")]);
+  history.replaceState(null, "", response.url);
+  if (isTalk) byId("end")?.scrollIntoView({ block: "nearest" });
+  else if (position >= 0 && !card?.isConnected) showNext(position);
+  else if (card) (byId("next") ?? (card.isConnected ? null : byId("end")))?.scrollIntoView({ block: "nearest" });
 }
 
-// Ctrl+Enter sends what is being typed.
-addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target instanceof HTMLTextAreaElement) {
-    event.target.closest(".fields")?.querySelector("button")?.click();
+/** After a card has left the inbox. @param {number} position Where it was. */
+function showNext(position) {
+  const cards = all(main, "#queue > .card");
+  if (cards.length > 0) moveOnTo(cards[Math.min(position, cards.length - 1)]);
+  else scrollExactly(0);
+}
+
+/** @param {SubmitEvent} event */
+async function onSubmit(event) {
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  if (form.method !== "post") return;
+  event.preventDefault();
+  if (sending.has(form) || !event.submitter) return;
+  sending.add(form);
+  [sends, form.ariaBusy] = [sends + 1, "true"];
+  try {
+    await send(form, event.submitter);
+  } finally {
+    sending.delete(form);
+    [sends, form.ariaBusy] = [sends + 1, null];
   }
-});
+}
 
-// A second tap while the first is on its way would only be told that it came too late.
-let lastSent = -Infinity;
-addEventListener("submit", (event) => {
-  if (performance.now() - lastSent < RETRY_MS) event.preventDefault();
-  else lastSent = performance.now();
-  // What was typed on other cards is not sent, so it waits here for the next page.
-  const unsent = fields(document).filter((field) => field.type === "textarea" && field.form !== event.target && isChanged(field));
-  sessionStorage.setItem(DRAFTS, JSON.stringify(unsent.map((field) => [field.id, field.value])));
-});
-
-/** Puts back the words that were typed on other cards of the page before. */
-function restoreDrafts() {
-  /** @type {[string, string][]} */
-  const drafts = JSON.parse(sessionStorage.getItem(DRAFTS) ?? "[]");
-  sessionStorage.removeItem(DRAFTS);
-  for (const [id, value] of drafts) {
-    const field = document.getElementById(id);
-    if (field) Object.assign(field, { value }).closest("details")?.toggleAttribute("open", true);
-    else (main ?? document.querySelector("main")).prepend(keepsake(value));
+/** @param {MouseEvent} event */
+function onClick(event) {
+  const target = /** @type {HTMLElement} */ (event.target);
+  if (target.matches("[data-ticks]")) {
+    all(target.closest("form") ?? target, "[name=tick]").forEach((box) => Object.assign(box, { checked: true }));
+    saveDrafts();
+  } else if (target.dataset.resets) {
+    event.preventDefault();
+    const field = /** @type {Field} */ (byId(target.dataset.resets));
+    field.value = field.defaultValue;
+    byId("cause")?.remove();
+    field.closest("details")?.removeAttribute("open");
+    saveDrafts();
+  } else if (target.id === "update" && offered) {
+    show(offered);
+    all(main, ".kept").slice(0, 1).forEach(reveal);
   }
 }
 
@@ -230,17 +377,24 @@ function forward() {
   if (latest !== home) location.replace(location.origin + latest + location.href.slice((location.origin + home).length));
 }
 
-if (main) localStorage.setItem(HOME, home);
-if (byId("forwards")) {
-  addEventListener("storage", forward);
-  forward();
-}
-restoreDrafts();
-
-if (main?.dataset.source) {
-  byId("update").addEventListener("click", () => {
-    if (offered) swap(offered, true);
-    offer(null);
+if (main) {
+  localStorage.setItem(HOME, String(home));
+  restoreDrafts();
+  addEventListener("input", saveDrafts);
+  addEventListener("submit", onSubmit);
+  addEventListener("click", onClick);
+  addEventListener("pointerdown", (event) => (finger.y = event.clientY));
+  for (const type of ["pointerdown", "pointerup", "pointercancel", "wheel", "touchmove", "blur"]) {
+    addEventListener(type, () => Object.assign(finger, { at: performance.now(), isDown: type === "pointerdown" }), { passive: true });
+  }
+  // Ctrl+Enter sends what is being typed.
+  addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target instanceof HTMLTextAreaElement) {
+      const buttons = all(event.target.closest(".fields, form") ?? event.target, "button");
+      if (buttons.length === 1) buttons[0].click();
+    }
   });
-  follow(main.dataset.source);
+  if (source) follow();
 }
+if (main || byId("forwards")) addEventListener("storage", forward);
+if (byId("forwards")) forward();

@@ -3,11 +3,14 @@
 use axum::response::{IntoResponse, Redirect};
 use maud::html;
 
-use crate::domain::{Refusal, Span, later, listed, refusal};
+use crate::domain::{PersonName, listed};
+use crate::engine;
 use crate::engine::access::sessions;
 use crate::engine::attention::on_call;
+use crate::engine::attention::spells::Spell;
+use crate::web::view::form::Form;
 use crate::web::view::{Icon, Page, Section, Tone, parts};
-use crate::web::{Result, Submission, Visit, cookies};
+use crate::web::{Done, Fields, Result, Submission, Visit, cookies};
 
 pub async fn show(visit: Visit) -> Result {
     let person = visit.person();
@@ -15,7 +18,12 @@ pub async fn show(visit: Visit) -> Result {
     let roles = visit.teams.iter().map(|team| {
         format!("{} {}", if team.approvers.contains(person) { "approve for" } else { "are on" }, team.name)
     });
-    let away_until = on_call::current(&visit.engine).await?.away_until(person, visit.now);
+    let availability = on_call::current(&visit.engine).await?;
+    let is_ours = |name: &str| visit.teams.iter().any(|team| team.rota(name).is_some());
+    let rotas = Vec::from_iter(visit.config.rotas.iter().filter(|rota| is_ours(rota.name.as_str())));
+    let away = Form::new(&visit, "away".into());
+    let mut planned = on_call::absences_of(&availability, person);
+    planned.retain(|spell| spell.from > visit.now);
     let content = html! {
         div.list {
             div.row {
@@ -29,19 +37,38 @@ pub async fn show(visit: Visit) -> Result {
                 a.row href=(section.href(&visit)) { (icon) span.grow { strong { (name) } } (Icon::Chevron) }
             }
         }
-        section {
-            h2 { "Away" }
-            form.composer.fields method="post" action="/away" {
-                (parts::csrf(&visit))
-                @if let Some(end) = away_until {
-                    p { "You are away until " (parts::moment(&visit, end)) ". You are not called, and may still answer." }
-                    button.primary name="for" value="off" { "I am back" }
-                } @else {
-                    label for="away-for" { "While you are away you are not called. For how long?" }
-                    input #away-for name="for" required placeholder="3d";
-                    button { "Set away" }
+        @if !rotas.is_empty() {
+            section {
+                h2 { "On call" }
+                div.list {
+                    @for rota in rotas {
+                        @let who = availability.on_call(rota, visit.now);
+                        div.row { span.grow {
+                            strong {
+                                @if who == Some(person) { "You are" } @else { (who.map_or("Nobody", PersonName::as_str)) " is" }
+                                " on call for " (rota.name)
+                            }
+                            @if let Some((from, next)) = availability.next_change(rota, visit.now) {
+                                small { "Next: " (next) ", from " (parts::date(&visit, from)) }
+                            }
+                        } }
+                    }
                 }
             }
+        }
+        section.composer {
+            h2 { "Away" }
+            (away.post("/away", html! {
+                @if let Some(end) = availability.away_until(person, visit.now) {
+                    p { "You are away until " (parts::moment(&visit, end)) ". You are not called, and may still answer." }
+                    button.primary name="off" value="yes" { "I am back" }
+                } @else {
+                    (away.input("for", "While you are away you are not called. When?", "3d, or until Friday"))
+                    button { "Set away" }
+                    @for spell in &planned { p { "You will be away " (spell.spoken(visit.now, visit.zone())) "." } }
+                    @if !planned.is_empty() { button name="off" value="yes" { "Drop these plans" } }
+                }
+            }))
         }
         section {
             h2 { "Signed in on" }
@@ -56,42 +83,34 @@ pub async fn show(visit: Visit) -> Result {
                     }
                 }
             }
-            form.stack method="post" action="/account" {
-                (parts::csrf(&visit))
+            (Form::new(&visit, "sign-out".into()).post("/account", html! {
                 button { "Sign out" }
                 button.stop name="everywhere" value="yes" { "Sign out everywhere" }
                 p.hint { "Signing out everywhere also ends any sign-in link that you have not used." }
-            }
+            }))
         }
         p.hint.colophon { "crewline " (env!("CARGO_PKG_VERSION")) " · times are in " (visit.zone().name()) }
     };
     Page::of(&visit, Section::Account, content).respond(&visit).await
 }
 
-pub async fn set_away(Submission { visit, form }: Submission) -> Result {
-    let unclear = || Refusal::invalid("for", "Say how long, like 3d or 8h.");
-    refusal::require_unit("for", form.get("for").unwrap_or_default())?;
-    let until = match form.get("for") {
-        Some("off") => None,
-        _ => Some(later(visit.now, form.parsed::<Span>("for").ok_or_else(unclear)?.0)),
-    };
-    visit
-        .engine
-        .operate(async |op| {
-            on_call::set_away(
-                op,
-                &visit.actor(),
-                visit.person(),
-                until.map(|until| crate::engine::attention::spells::Spell { from: op.now, until }),
-            )
-            .await
-        })
-        .await?;
-    let toast = if until.is_some() { "You won't be called." } else { "You are called as usual." };
-    Ok(cookies::redirect_with_toast("/account", toast))
+pub async fn set_away(sent: Submission) -> Result {
+    let done = go_away(&sent.visit, &sent.form).await;
+    sent.answer(done, show).await
 }
 
-pub async fn sign_out(Submission { visit, form }: Submission) -> Result {
+async fn go_away(visit: &Visit, form: &Fields) -> engine::Result<Done> {
+    let read = || Spell::read("for", form.get("for").unwrap_or_default(), visit.now, visit.zone());
+    let spell = form.get("off").is_none().then(read).transpose()?;
+    let gaps =
+        visit.engine.operate(async |op| on_call::set_away(op, &visit.actor(), visit.person(), spell).await).await?;
+    let what = spell.map_or("You are called as usual.".into(), |spell| {
+        format!("You won't be called {}.", spell.spoken(visit.now, visit.zone()))
+    });
+    Ok(Done { to: "/account".into(), toast: [vec![what], gaps].concat().join(" ") })
+}
+
+pub async fn sign_out(Submission { visit, form, .. }: Submission) -> Result {
     let sign_out = visit.engine.operate(async |op| match form.get("everywhere") {
         Some(_) => sessions::sign_out_everywhere(op, visit.person()).await,
         None => sessions::sign_out(op, &visit.session).await,

@@ -2,18 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
-use crate::domain::{AgentName, Refusal, Request, SessionState, listed};
+use crate::domain::requests::summary::Summary;
+use crate::domain::{AgentName, Refusal, SessionState, Task, Time, listed};
 use crate::engine::access::roster;
 use crate::engine::attention::on_call;
 use crate::engine::conversations::{self, desk};
 use crate::engine::teamwork::tasks;
 use crate::engine::teamwork::workload::{self, Trouble, Workload};
+use crate::engine::{self, Op};
+use crate::web::view::form::Form;
 use crate::web::view::parts::{self, href};
 use crate::web::view::{Icon, Page, Section, Tone, text};
-use crate::web::{Fields, Result, Visit};
+use crate::web::{Done, Result, Submission, Visit};
 use crate::wire::{AgentView, SessionView, TaskView};
 
 const MOST_WORK_LISTED: usize = 3;
@@ -96,37 +98,35 @@ fn ask_form(visit: &Visit, agents: &[AgentView], sessions: &[SessionView]) -> Ma
     let steerable =
         sessions.iter().filter(|session| session.listening && session.steerer.as_ref() == Some(visit.person()));
     let names: Vec<_> = steerable.map(|session| &session.name).chain(agents.iter().map(|agent| &agent.name)).collect();
+    let form = Form::new(visit, format!("ask-{}", visit.team.name.key()));
     html! {
         @if !names.is_empty() {
-            section {
+            section.composer {
                 h2 { "Start a conversation" }
-                form #ask method="post" enctype="multipart/form-data" action=(Section::Agents.href(visit)) {
-                    (parts::csrf(visit))
-                    div.composer.fields {
-                        select #ask-agent name="agent" aria-label="Agent" { @for name in names { option value=(name) { (name) } } }
-                        textarea #ask-text name="text" rows="3" aria-label="What to ask" placeholder="What should it do?" {}
-                        input type="file" name="files" multiple aria-label="Files to send with it";
-                        button.primary { "Ask" }
-                    }
-                }
+                (form.post(&Section::Agents.href(visit), html! {
+                    (form.select("agent", "Agent", (names.len() > 1).then_some("Choose one"), &names))
+                    (form.textarea("text", "What should it do?"))
+                    (form.files("files"))
+                    (form.cause("files"))
+                    button.primary { "Ask" }
+                }))
             }
         }
     }
 }
 
-pub async fn ask(visit: Visit, sent: axum::extract::Request) -> Result {
-    let owner = |form: &Fields| visit.is_own(form).then(|| visit.team.name.clone());
-    let (form, files) = crate::web::uploads::read(&visit.engine, sent, Some(owner)).await?;
-    let text = form.get("text").unwrap_or_default().trim().to_owned();
-    let started = async {
-        visit.check_form(&form).await?;
-        let agent = form.parsed("agent").ok_or_else(|| Refusal::invalid("agent", "Choose an agent."))?;
-        let words = visit.words(text.clone(), files?);
-        let turn = visit.engine.operate(async |op| conversations::start(op, &visit.team, &agent, words).await);
-        Result::<Request>::Ok(turn.await?)
-    };
-    let turn = started.await.map_err(|error| error.giving_back(vec![text.clone()]))?;
-    Ok(Redirect::to(&href(turn.root())).into_response())
+pub async fn ask(sent: Submission) -> Result {
+    let done = Box::pin(start(&sent)).await;
+    sent.answer(done, show).await
+}
+
+async fn start(sent: &Submission) -> engine::Result<Done> {
+    let Submission { visit, form, .. } = sent;
+    let agent = form.parsed("agent").ok_or_else(|| Refusal::invalid("agent", "Choose an agent."))?;
+    let words = visit.words(form.get("text").unwrap_or_default().trim().into(), sent.files(|_| true)?);
+    let start = async |op: &mut Op| Ok(conversations::start(op, &visit.team, &agent, words).await?.root().clone());
+    let thread = visit.engine.operate(async |op| op.once(&sent.key(), start).await).await?;
+    Ok(Done { to: href(&thread) + "#end", toast: String::new() })
 }
 
 impl Roster<'_> {
@@ -142,13 +142,18 @@ impl Roster<'_> {
 
     fn describe(&self, agent: &AgentView) -> Markup {
         let (visit, name) = (self.visit, &agent.name);
-        let Workload { given, asked, total, troubles } = &self.workloads[name];
-        let (given, asked) =
-            (given.iter().map(|request| ("Has", request)), asked.iter().map(|request| ("Waits on", request)));
+        let Workload { given, asked, late, total, troubles } = &self.workloads[name];
+        let is_on_time = |request: &&Summary| late.iter().all(|late| late.id != request.id);
+        let (given, asked) = (
+            given.iter().filter(is_on_time).map(|request| ("Has", request)),
+            asked.iter().map(|request| ("Waits on", request)),
+        );
         let owned = self.tasks.iter().map(|view| &view.task).filter(|task| task.owner.as_ref() == Some(name));
-        let tasks: Vec<_> = owned.filter(|task| !task.state.is_finished()).collect();
-        let is_task_overdue = !troubles.contains(&Trouble::Overdue)
-            && tasks.iter().any(|task| task.due.is_some_and(|due| due <= visit.now));
+        let mut tasks: Vec<_> = owned.filter(|task| !task.state.is_finished()).collect();
+        let missed = |task: &Task| task.due.filter(|due| *due <= visit.now);
+        tasks.sort_by_key(|task| missed(task).is_none());
+        let is_task_overdue = late.is_empty() && tasks.iter().any(|task| missed(task).is_some());
+        let overdue = |due: Option<Time>| html! { @if let Some(due) = due { span.late { "Due " (parts::moment(visit, due)) ":" } } };
         let peers: Vec<_> = agent.peers.iter().filter(|peer| visit.team.lists_as_peer(peer, name)).collect();
         html! {
             div.agent {
@@ -172,6 +177,9 @@ impl Roster<'_> {
                         @if agent.listening { " · waiting for work" }
                         @if !peers.is_empty() { " · works with " (listed(peers)) }
                     }
+                    @for request in late.iter().take(MOST_WORK_LISTED) {
+                        a.about href=(href(&request.id)) { (overdue(request.work().and_then(|work| work.due_at))) " " (text::brief(&request.title)) }
+                    }
                     @for (verb, request) in given.chain(asked).take(MOST_WORK_LISTED) {
                         a.about href=(href(&request.id)) { span { (verb) } " " (text::brief(&request.title)) }
                     }
@@ -181,7 +189,7 @@ impl Roster<'_> {
                         }
                     }
                     @for task in tasks.iter().take(MOST_WORK_LISTED) {
-                        a.about href=(Section::Tasks.href(visit)) { span { "Task" } " " (text::brief(&task.title)) }
+                        a.about href={ (Section::Tasks.href(visit)) "#task-" (task.id) } { span { "Task" } " " (overdue(missed(task))) " " (text::brief(&task.title)) }
                     }
                     @if tasks.len() > MOST_WORK_LISTED { a.about href=(Section::Tasks.href(visit)) { "All " (tasks.len()) " tasks" } }
                     @for session in self.sessions.iter().filter(|session| session.agent == *name && session.state != SessionState::Offline) {

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::config::Team;
+use super::request::card_of;
 use crate::domain::{Conversation, Event, EventKind, Refusal, Request, TurnStatus};
 use crate::engine::requests::views::{self, Thread};
 use crate::web::view::controls::{self, Setting};
@@ -12,7 +12,6 @@ use crate::web::{Result, Visit};
 /// `obstacle` is why this person's words would not become a turn.
 pub async fn content(
     visit: &Visit,
-    team: &Team,
     request: &Request,
     thread: &Thread,
     conversation: &Conversation,
@@ -35,13 +34,15 @@ pub async fn content(
     let first = views::summary(&visit.engine, &conversation.id).await?;
     let mut waiting = Vec::new();
     for summary in thread.requests.iter().filter(|request| request.state.is_waiting()) {
-        waiting.extend(views::for_card(&visit.engine, &summary.id).await?);
+        if let Some(request) = views::get(&visit.engine, &summary.id).await? {
+            waiting.push(card_of(visit, request).await?);
+        }
     }
     Ok(html! {
         h1.title { (text::plain(first.as_ref().map_or(&request.title, |first| &first.title))) }
         (events::earlier_entries(visit, request, thread))
         ol.history { @for event in thread.events.iter().filter(is_told) { (events::entry(visit, event, about(event))) } }
-        @for (request, texts) in &waiting { (card::card(visit, team, request, texts, Setting::Conversation)) }
+        @for card in &waiting { (card::card(visit, card, Setting::Conversation)) }
         (controls::composer(visit, request, conversation.agent.as_str(), obstacle))
     })
 }

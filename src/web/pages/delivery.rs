@@ -1,17 +1,24 @@
 //! Whether messages reach the chats, and another try for those that didn't.
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, html};
 
-use crate::domain::{TeamName, counted};
+use crate::domain::{Chat, Refusal, RoomId, TeamName, counted};
+use crate::engine::access::sessions;
+use crate::engine::delivery::retry;
 use crate::engine::delivery::views::undelivered_page;
 use crate::engine::requests::views;
 use crate::engine::upkeep::status;
-use crate::platforms;
+use crate::web::submission::SURE;
+use crate::web::view::form::Form;
 use crate::web::view::{Icon, Page, Section, Tone, parts, text};
-use crate::web::{Result, Submission, Visit, cookies};
-use crate::wire::{CallbackStatus, FailingChat, PlatformStatus, Retry, Status, Unreached};
+use crate::web::{Done, Fields, Result, Submission, Visit};
+use crate::wire::{CallbackStatus, FailingChat, PlatformStatus, Retried, Retry, Status, Unreached};
+use crate::{engine, platforms};
 
 const PAGE: usize = 50;
+const UNREACHED: &str = "unreached";
 
 pub async fn show(visit: Visit) -> Result {
     let teams: Vec<_> = visit.teams.iter().map(|team| team.name.clone()).collect();
@@ -20,8 +27,12 @@ pub async fn show(visit: Visit) -> Result {
     let callbacks: Vec<_> = teams.into_iter().filter_map(|team| team.callbacks).collect();
     let is_well =
         |platform: &PlatformStatus| platform.connected && platform.send_error.is_none() && platform.pending == 0;
-    let is_calm =
-        failing_chats.is_empty() && unreached.is_empty() && callbacks.is_empty() && platforms.iter().all(is_well);
+    let refused_links = refused_links(&visit).await?;
+    let is_calm = failing_chats.is_empty()
+        && unreached.is_empty()
+        && callbacks.is_empty()
+        && refused_links.is_empty()
+        && platforms.iter().all(is_well);
     let opened =
         failing_chats.iter().find(|chat| visit.query.get("chat") == Some(&chat.chat) && chat.team == visit.team.name);
     let content = html! {
@@ -29,6 +40,7 @@ pub async fn show(visit: Visit) -> Result {
         @if !unreached.is_empty() { (unreached_list(&visit, &unreached, failing_chats.is_empty())) }
         @if !failing_chats.is_empty() { (chat_list(&visit, &failing_chats)) }
         @if let Some(chat) = opened { (message_list(&visit, chat).await?) }
+        @if !refused_links.is_empty() { section { h2 { "Sign-in links" } div.list { @for row in refused_links { (row) } } } }
         // What is wrong with the file may concern other teams.
         @if visit.engine.health.config_error().is_some() {
             (parts::banner(Tone::Warning, html! {
@@ -43,9 +55,23 @@ pub async fn show(visit: Visit) -> Result {
             section { h2 { "Connections" } div.list { @for platform in &platforms { (connection(&visit, platform)) } } }
             @if is_calm { (parts::empty(Icon::Check, "Nothing is stuck", html! { "A message that a chat refuses is kept here." })) }
         }
-        @for status in &callbacks { (callback_list(&visit, status)) }
+        @for (index, status) in callbacks.iter().enumerate() { (callback_list(&visit, index, status)) }
     };
     Page::with_query(&visit, Section::Delivery, content).respond(&visit).await
+}
+
+async fn refused_links(visit: &Visit) -> Result<Vec<Markup>> {
+    let mut rows = Vec::new();
+    for person in BTreeSet::from_iter(visit.teams.iter().flat_map(|team| &team.members)) {
+        rows.extend(sessions::refused_link(&visit.engine, person).await?.map(|link| html! {
+            div.row { span.grow {
+                strong { "The sign-in link for " (person) " did not reach " (link.platform.title()) }
+                span { (text::plain(&link.cause)) }
+                small { (parts::moment(visit, link.at)) " · It is not kept, so ask for a new one once that is mended." }
+            } }
+        }));
+    }
+    Ok(rows)
 }
 
 fn connection(visit: &Visit, status: &PlatformStatus) -> Markup {
@@ -89,12 +115,15 @@ fn unreached_list(visit: &Visit, items: &[Unreached], has_form: bool) -> Markup 
                     } }
                 }
             }
-            @if has_form { (retry_form(visit, items.iter().any(|item| may_drop(visit, &item.team)))) }
+            @if has_form { (retry_form(visit, "unreached")) }
+            @for team in BTreeSet::from_iter(items.iter().map(|item| &item.team)) {
+                (drop_form(visit, team, None, &format!("Drop those of {team}")))
+            }
         }
     }
 }
 
-fn callback_list(visit: &Visit, status: &CallbackStatus) -> Markup {
+fn callback_list(visit: &Visit, index: usize, status: &CallbackStatus) -> Markup {
     html! {
         section {
             h2 { "Callbacks" }
@@ -106,20 +135,22 @@ fn callback_list(visit: &Visit, status: &CallbackStatus) -> Markup {
                 }
                 @if status.failed > 0 { (parts::pill(Tone::Bad, &format!("{} failed", status.failed))) }
             } }
-            @if status.failed > 0 { (retry_form(visit, false)) }
+            @if status.failed > 0 { (retry_form(visit, &format!("callbacks-{index}"))) }
         }
     }
 }
 
-fn retry_form(visit: &Visit, may_drop: bool) -> Markup {
-    html! {
-        form.stack method="post" action="/delivery" {
-            (parts::csrf(visit))
-            p.hint { "They are kept. Mend the cause, then send them again." }
-            button.primary { "Retry" }
-            @if may_drop { button.stop name="drop" value="yes" { "Drop them" } }
-        }
-    }
+fn retry_form(visit: &Visit, list: &str) -> Markup {
+    let fields = html! { p.hint { "They are kept. Mend the cause, then send them again." } button.primary { "Retry" } };
+    Form::new(visit, format!("retry-{list}")).post("/delivery", fields)
+}
+
+/// Without a chat, it is for the team's items that reached nobody.
+fn drop_form(visit: &Visit, team: &TeamName, chat: Option<&FailingChat>, label: &str) -> Markup {
+    let what = chat.map_or(UNREACHED.into(), |chat| format!("{}/{}", chat.platform, chat.chat));
+    let form = Form::new(visit, format!("drop-{}-{what}", team.key()));
+    let fields = html! { button.stop name="drop" value=(what) { (label) } (form.confirmation("drop")) };
+    html! { @if may_drop(visit, team) { (form.post(&visit.href("/delivery", team, &[]), fields)) } }
 }
 
 fn may_drop(visit: &Visit, team: &TeamName) -> bool {
@@ -130,8 +161,8 @@ fn chat_list(visit: &Visit, chats: &[FailingChat]) -> Markup {
     html! {
         section {
             h2 { "Not delivered" }
-            div.list {
-                @for chat in chats {
+            @for chat in chats {
+                div.list {
                     a.row href=(visit.href("/delivery", &chat.team, &[("chat", &chat.chat)])) {
                         span.grow {
                             strong { (chat.platform.title()) " chat " (chat.chat) }
@@ -142,9 +173,10 @@ fn chat_list(visit: &Visit, chats: &[FailingChat]) -> Markup {
                         }
                         (parts::pill(Tone::Bad, &counted(chat.failed + chat.dropped, "message")))
                     }
+                    (drop_form(visit, &chat.team, Some(chat), "Drop them"))
                 }
             }
-            (retry_form(visit, chats.iter().any(|chat| may_drop(visit, &chat.team))))
+            (retry_form(visit, "chats"))
         }
     }
 }
@@ -176,10 +208,32 @@ async fn message_list(visit: &Visit, chat: &FailingChat) -> Result<Markup> {
     })
 }
 
-pub async fn retry(Submission { visit, form }: Submission) -> Result {
-    let drop = form.get("drop").is_some();
-    let wanted = |team: &TeamName| if drop { may_drop(&visit, team) } else { visit.team_named(team).is_some() };
-    let retry = visit.engine.operate(async |op| status::retry(op, wanted, Retry { drop }, Some(&visit.actor())).await);
-    let toast = retry.await?.to_string();
-    Ok(cookies::redirect_with_toast("/delivery", &toast))
+pub async fn change(sent: Submission) -> Result {
+    let done = retry_or_drop(&sent.visit, &sent.form).await;
+    sent.answer(done.map(|tally| Done { to: "/delivery".into(), toast: tally.to_string() }), show).await
+}
+
+async fn retry_or_drop(visit: &Visit, form: &Fields) -> engine::Result<Retried> {
+    let (engine, team, actor) = (&visit.engine, &visit.team, visit.actor());
+    let Some(what) = form.get(SURE).or(form.get("drop")) else {
+        let wanted = |team: &TeamName| visit.team_named(team).is_some();
+        return engine.operate(async |op| status::retry(op, wanted, Retry::default(), Some(&actor)).await).await;
+    };
+    if !may_drop(visit, &team.name) {
+        return Err(Refusal::Forbidden("Only an approver can drop messages.".into()).into());
+    }
+    let chat = what.split_once('/').and_then(|(name, room)| {
+        let platform = platforms::names().find(|platform| platform.key() == name)?;
+        Some(Chat { platform, room: RoomId(room.parse().ok()?), topic: None })
+    });
+    let which = match chat {
+        Some(chat) => format!("the messages of {} that are kept for this {} chat", team.name, chat.platform.title()),
+        None if what == UNREACHED => format!("the items of {} that reached nobody", team.name),
+        None => return Err(Refusal::NotFound("There is no such chat.".into()).into()),
+    };
+    if form.get(SURE).is_none() {
+        return Err(Refusal::invalid(SURE, format!("Drop {which}? They can't be sent again afterwards.")).into());
+    }
+    let dropped = engine.operate(async |op| retry::drop_part(op, team, chat, &actor).await).await?;
+    Ok(Retried { dropped, ..Retried::default() })
 }

@@ -1,13 +1,16 @@
 //! What waits for me, in all my teams.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use maud::{Markup, html};
 
+use super::{permissions, request, run};
 use crate::domain::requests::selection::{Order, Selection, Stage};
-use crate::domain::{TeamName, counted, later};
+use crate::domain::requests::summary::{Group, Summary};
+use crate::domain::{Event, RequestId, TeamName, counted, later};
 use crate::engine::access::roster;
+use crate::engine::checkins;
 use crate::engine::delivery::{self, connections, unreached};
 use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
@@ -27,27 +30,64 @@ pub async fn show(visit: Visit) -> Result {
     Page::of(&visit, Section::Inbox, content).respond(&visit).await
 }
 
-async fn content(visit: &Visit) -> Result<Markup> {
-    let engine = &visit.engine;
-    let (my_groups, other_groups): (Vec<_>, Vec<_>) =
-        visit.waiting().await?.iter().cloned().partition(|group| controls::is_mine(visit, group));
-    let soon = later(visit.now, parts::SOON);
-    let mine = views::most_pressing(engine, &my_groups, soon, MOST_CARDS + MOST_LISTED).await?;
-    let others = views::most_pressing(engine, &other_groups, soon, MOST_LISTED).await?;
-    let left_out = |team: &TeamName| {
-        let groups = my_groups.iter().chain(&other_groups).filter(|group| group.oldest.team == *team);
-        let shown = mine.iter().chain(&others).filter(|request| request.team == *team).count();
-        groups.map(|group| group.count).sum::<usize>().saturating_sub(shown)
-    };
-    let mut cards = Vec::new();
-    for summary in mine.iter().take(MOST_CARDS) {
-        let Some(team) = visit.team_named(&summary.team) else { continue };
-        if summary.body.bytes > card::LONGEST_IN_INBOX {
-            cards.push(card::teaser(visit, team, summary));
-        } else if let Some((request, texts)) = views::for_card(engine, &summary.id).await? {
-            cards.push(card::card(visit, team, &request, &texts, Setting::Inbox));
+/// The most pressing of what waits for the person, in the groups that are `wanted`.
+pub async fn mine(visit: &Visit, wanted: fn(&Group) -> bool, limit: usize) -> Result<Vec<Summary>> {
+    let groups = visit.waiting().await?.iter().filter(|group| wanted(group) && controls::is_mine(visit, group));
+    let groups = Vec::from_iter(groups.cloned());
+    Ok(views::most_pressing(&visit.engine, &groups, later(visit.now, parts::SOON), limit).await?)
+}
+
+/// A session's permissions stand together, where the first of them would. Also returns which requests have a card.
+async fn cards<'a>(visit: &Visit, all: &'a [Summary]) -> Result<(Vec<Markup>, HashSet<&'a RequestId>)> {
+    let (mut cards, mut shown) = (Vec::new(), HashSet::new());
+    for first in all {
+        let session = permissions::session_of(first);
+        let belongs =
+            |other: &&Summary| other.id == first.id || session.is_some() && permissions::session_of(other) == session;
+        if shown.contains(&first.id) || cards.len() >= MOST_CARDS && all.iter().filter(belongs).count() == 1 {
+            continue;
         }
+        let (mut ticked, mut apart) = (Vec::new(), Vec::new());
+        for summary in all.iter().filter(belongs) {
+            shown.insert(&summary.id);
+            if summary.body.bytes > card::LONGEST_IN_INBOX {
+                apart.extend(visit.team_named(&summary.team).map(|team| card::teaser(visit, team, summary)));
+            } else if let Some(request) = views::get(&visit.engine, &summary.id).await? {
+                let card = request::card_of(visit, request).await?;
+                match permissions::can_be_ticked(visit, &card) {
+                    true => ticked.push(card),
+                    false => apart.push(card::card(visit, &card, Setting::Inbox)),
+                }
+            }
+        }
+        match session.filter(|_| ticked.len() > 1) {
+            Some(session) => cards.push(permissions::together(visit, &session, first, &ticked).await?),
+            None => cards.extend(ticked.iter().map(|card| card::card(visit, card, Setting::Inbox))),
+        }
+        cards.extend(apart);
     }
+    Ok((cards, shown))
+}
+
+async fn content(visit: &Visit) -> Result<Markup> {
+    let (engine, groups) = (&visit.engine, visit.waiting().await?);
+    let mut all = mine(visit, |_| true, MOST_CARDS + MOST_LISTED).await?;
+    let mut permissions = mine(visit, |group| group.oldest.kind.is_permission(), permissions::MOST).await?;
+    permissions.retain(|permission| all.iter().all(|known| known.id != permission.id));
+    all.extend(permissions);
+    let (cards, has_card) = cards(visit, &all).await?;
+
+    let other_groups = Vec::from_iter(groups.iter().filter(|group| !controls::is_mine(visit, group)).cloned());
+    let others = views::most_pressing(engine, &other_groups, later(visit.now, parts::SOON), MOST_LISTED).await?;
+    let left_out = |team: &TeamName| {
+        let shown = all.iter().chain(&others).filter(|request| request.team == *team).count();
+        groups
+            .iter()
+            .filter(|group| group.oldest.team == *team)
+            .map(|group| group.count)
+            .sum::<usize>()
+            .saturating_sub(shown)
+    };
 
     let (mut settled, mut news) = (Vec::new(), Vec::new());
     for team in &visit.teams {
@@ -63,15 +103,15 @@ async fn content(visit: &Visit) -> Result<Markup> {
 
     Ok(html! {
         (warnings(visit).await?)
-        @if mine.is_empty() {
+        @if all.is_empty() {
             (parts::empty(Icon::Check, "Nothing waits for you", html! { "Plans and questions show up here as agents send them." }))
         } @else {
-            section {
+            section #queue {
                 h2 { "Waiting for you" }
                 @for card in cards { (card) }
             }
         }
-        (parts::request_list(visit, "Also waiting for you", mine.iter().skip(MOST_CARDS)))
+        (parts::request_list(visit, "Also waiting for you", all.iter().filter(|request| !has_card.contains(&request.id))))
         (parts::request_list(visit, "Waiting for others", &others))
         @for team in &visit.teams {
             @if let count @ 1.. = left_out(&team.name) {
@@ -85,14 +125,20 @@ async fn content(visit: &Visit) -> Result<Markup> {
             section {
                 h2 { "News" }
                 ol.history {
-                    @for event in news.iter().take(MOST_RECENT) {
-                        (events::entry(visit, event, html! {
-                            @if let Some(id) = &event.request { a.about href=(parts::href(id)) { "In a thread" } }
-                        }))
-                    }
+                    @for event in news.iter().take(MOST_RECENT) { (events::entry(visit, event, subject(visit, event).await?)) }
                 }
                 a.button href=(visit.href("/log", &news[0].team, &[("kind", "notice")])) { "All notices" }
             }
+        }
+    })
+}
+
+/// What a piece of news is about.
+async fn subject(visit: &Visit, event: &Event) -> Result<Markup> {
+    Ok(html! {
+        @if let Some(id) = &event.request { a.about href=(parts::href(id)) { "In a thread" } }
+        @if let Some(id) = &event.run {
+            @if let Some(run) = checkins::views::get(&visit.engine, id).await? { (run::news(&run)) }
         }
     })
 }

@@ -8,6 +8,7 @@ pub mod delivery;
 pub mod file;
 pub mod inbox;
 pub mod log;
+pub mod permissions;
 pub mod request;
 pub mod run;
 pub mod signin;

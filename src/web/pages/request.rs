@@ -1,89 +1,88 @@
 //! One request: all of its text, its revisions and the history of its thread.
 
-use std::sync::Arc;
-
 use axum::extract::Path;
-use axum::response::IntoResponse;
 use maud::{Markup, html};
 
-use super::conversation;
-use crate::config::Team;
-use crate::domain::{Comparison, Event, Refusal, Request};
-use crate::engine::requests::views::Thread;
-use crate::engine::{conversations, requests};
+use super::{conversation, inbox};
+use crate::domain::{Comparison, Event, Request};
+use crate::engine::requests::views::{self, Thread};
+use crate::engine::{conversations, files};
 use crate::text::{Syntax, clip};
+use crate::web::view::card::{self, Card};
 use crate::web::view::controls::{self, Setting};
 use crate::web::view::parts::{self, href};
-use crate::web::view::{Page, Section, Tone, card, events, text};
+use crate::web::view::{Page, Section, events, text};
 use crate::web::{PageError, Result, Visit};
-use crate::wire::status_of;
 
 /// The audit log has the rest.
 const LONGEST_HISTORY: usize = 300;
+/// How much of its files' text a card holds. Each file also has a page.
+const FILE_BYTES_ON_CARD: u64 = 32 * 1024;
 
-/// Why a form was turned down, and what had been typed into it.
-pub struct Refused {
-    pub refusal: Refusal,
-    pub typed: Vec<String>,
+/// Finds the request, and makes its team the visit's.
+pub async fn enter(visit: &mut Visit, id: &str) -> Result<Request> {
+    let id = id.parse().map_err(|_| PageError::not_found())?;
+    let request = views::get(&visit.engine, &id).await?.ok_or_else(PageError::not_found)?;
+    visit.team = visit.team_named(&request.team).ok_or_else(PageError::not_found)?.clone();
+    Ok(request)
 }
 
-pub async fn find<'a>(visit: &'a Visit, id: &str) -> Result<(&'a Arc<Team>, Request)> {
-    let id = id.parse().map_err(|_| PageError::not_found())?;
-    let request = requests::views::get(&visit.engine, &id).await?;
-    request.and_then(|request| Some((visit.team_named(&request.team)?, request))).ok_or_else(PageError::not_found)
+pub async fn card_of(visit: &Visit, request: Request) -> Result<Card> {
+    let team = visit.team_named(&request.team).ok_or_else(PageError::not_found)?.clone();
+    let (mut file_texts, mut room) = (Vec::new(), FILE_BYTES_ON_CARD);
+    for file in &request.files {
+        let fits = !file.is_picture() && file.size <= room;
+        room -= if fits { file.size } else { 0 };
+        file_texts.push(if fits { files::text(&visit.engine, file, file.size as usize).await? } else { None });
+    }
+    let db = &mut *visit.engine.read().await?;
+    let comments = match request.waits_for_people() {
+        true => views::comments(db, &request, card::MOST_COMMENTS + 1).await?,
+        false => Vec::new(),
+    };
+    Ok(Card { texts: views::leading_to(db, &request, request.revision).await?, team, request, comments, file_texts })
 }
 
 pub async fn show(Path(id): Path<String>, mut visit: Visit) -> Result {
-    visit.team = find(&visit, &id).await?.0.clone();
-    render(&visit, &id, None).await
-}
-
-pub async fn render(visit: &Visit, id: &str, refused: Option<Refused>) -> Result {
-    let (team, request) = find(visit, id).await?;
-    let chosen = |name| visit.query.parsed(name).filter(|revision| (1..=request.revision).contains(revision));
-    let text = |number| requests::views::revision(&visit.engine, &request, number);
-    let compared = match chosen("from").zip(chosen("to")) {
-        Some((from, to)) => Some(Comparison { from: text(from).await?, to: text(to).await? }),
-        None => None,
-    };
-    let texts = requests::views::leading_to(&mut *visit.engine.read().await?, &request, request.revision).await?;
-    let thread = requests::views::thread(&visit.engine, &request, LONGEST_HISTORY).await?;
-
+    let request = enter(&mut visit, &id).await?;
+    let (visit, team) = (&visit, &visit.team);
+    let thread = views::thread(&visit.engine, &request, LONGEST_HISTORY).await?;
     let talk =
         conversations::open_to(&visit.engine, team, &request, visit.person()).await?.filter(|_| request.kind.is_turn());
-    let content = html! {
-        @if let Some(refused) = &refused { (refusal(refused)) }
-        @if let Some((conversation, obstacle)) = &talk {
-            (conversation::content(visit, team, &request, &thread, conversation, obstacle.as_ref()).await?)
-        } @else {
-            (card::card(visit, team, &request, &texts, Setting::OwnPage))
-            (source(&request))
-            (revisions(visit, &request, compared.as_ref()))
-            (parts::request_list(visit, "Also in this thread", thread.requests.iter().filter(|other| other.id != request.id)))
-            (history(visit, &request, &thread))
-            (controls::comment(visit, team, &request))
-        }
+    let content = match &talk {
+        Some((talk, obstacle)) => conversation::content(visit, &request, &thread, talk, obstacle.as_ref()).await?,
+        None => content(visit, &card_of(visit, request.clone()).await?, &thread).await?,
     };
     let page = Page {
         section: if request.waits_for_people() { Section::Inbox } else { Section::Threads },
         subject: Some(clip(&request.title, 80)),
-        // An update would take away the only copy of what was typed.
-        source: refused.is_none().then(|| visit.href_with(&href(&request.id), &[])),
+        source: Some(visit.href_with(&href(&request.id), &[])),
         content,
     };
-    let response = page.respond(visit).await?;
-    Ok(match refused {
-        Some(refused) => (status_of(&refused.refusal), response).into_response(),
-        None => response,
-    })
+    page.respond(visit).await
 }
 
-fn refusal(refused: &Refused) -> Markup {
-    let content = html! {
-        p role="alert" { strong { "Not done. " } (text::plain(&refused.refusal.to_string())) }
-        (crate::web::document::given_back(&refused.typed))
+async fn content(visit: &Visit, card: &Card, thread: &Thread) -> Result<Markup> {
+    let request = &card.request;
+    let chosen = |name| visit.query.parsed(name).filter(|revision| (1..=request.revision).contains(revision));
+    let text = |number| views::revision(&visit.engine, request, number);
+    let compared = match chosen("from").zip(chosen("to")) {
+        Some((from, to)) => Some(Comparison { from: text(from).await?, to: text(to).await? }),
+        None => None,
     };
-    parts::banner(Tone::Bad, content)
+    let is_dealt_with = request.to.agent().is_none() && !controls::is_wanted(visit, request);
+    let next = if is_dealt_with { inbox::mine(visit, |_| true, 1).await? } else { Vec::new() };
+    // Before the card, which would take a cause that belongs here.
+    let comment = controls::comment(visit, &card.team, request);
+    Ok(html! {
+        (card::card(visit, card, Setting::OwnPage))
+        @for next in next { a.button.primary #next href=(href(&next.id)) { span { "Next: " (text::brief(&next.title)) } } }
+        (source(request))
+        (revisions(visit, request, compared.as_ref()))
+        (parts::request_list(visit, "Also in this thread", thread.requests.iter().filter(|other| other.id != request.id)))
+        (history(visit, request, thread))
+        (comment)
+    })
 }
 
 /// The text as the agent sent it.
@@ -100,7 +99,7 @@ fn revisions(visit: &Visit, request: &Request, compared: Option<&Comparison>) ->
     let (from, to) = compared.map_or((request.revision - 1, request.revision), |it| (it.from.number, it.to.number));
     let choice = |name: &str, chosen: u32| {
         html! {
-            select name=(name) aria-label={ "Compare " (name) } {
+            select id={ "compare-" (name) "-" (request.revision) } name=(name) aria-label={ "Compare " (name) } {
                 @for revision in 1..=request.revision { option value=(revision) selected[revision == chosen] { (text::label(name)) " revision " (revision) } }
             }
         }
@@ -134,7 +133,7 @@ fn history(visit: &Visit, request: &Request, thread: &Thread) -> Markup {
         html! { @if let Some(other) = other { a.about href=(href(&other.id)) { (text::brief(&other.title)) } } }
     };
     html! {
-        section {
+        section #history {
             h2 { "History" }
             (events::earlier_entries(visit, request, thread))
             ol.history { @for event in &thread.events { (events::entry(visit, event, about(event))) } }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use crate::domain::names::capitalised;
 use crate::domain::{Digest, Part, PartResult, Run, RunState, Time, Trigger, between, spoken};
-use crate::engine::checkins::views;
+use crate::engine::checkins::{report, views};
 use crate::engine::requests;
 use crate::web::view::parts::{self, href};
 use crate::web::view::{Page, Section, Tone, chart, text};
@@ -58,13 +58,28 @@ pub async fn show(Path(id): Path<String>, mut visit: Visit) -> Result {
             // The run keeps only as much of an answer as a digest could show.
             @let call = requests::views::get(&visit.engine, &part.request).await?;
             @let answer = call.filter(|_| part.result != PartResult::Failed).and_then(|call| call.outcome?.text);
-            section id={ "part-" (part.request) } data-entry=(part.request) {
+            @let answer = answer.as_deref().map(report::words);
+            section id={ "part-" (part.request) } {
                 div.panel { (agent(&visit, &run, part, answer.as_deref().unwrap_or(&part.report))) }
             }
         }
     };
     let (subject, source) = (Some(run.checkin.to_string()), Some(format!("/runs/{}", run.id)));
     Page { section: Section::Checkins, subject, source, content }.respond(&visit).await
+}
+
+/// For the inbox: a line for each agent with news and each failure, and the way to the whole.
+pub fn news(run: &Run) -> Markup {
+    const MOST_LINES: usize = 10;
+    let failures = run.failures().map(|part| html! { b { (part.name) } ": " (text::brief(&part.failure())) });
+    let problems = run.problems.iter().map(|problem| text::brief(problem));
+    let news = run.with(PartResult::News).map(|part| {
+        html! { b { (part.name) } ": " (text::gist(&format!("{}\n{}", part.report, part.task_line().unwrap_or_default()))) }
+    });
+    html! {
+        @for line in failures.chain(problems).chain(news).take(MOST_LINES) { p { (line) } }
+        a.about href={ "/runs/" (run.id) } { "All reports of " (run.checkin) }
+    }
 }
 
 /// The inside of a row: when it was due, who started it, and what it came to.

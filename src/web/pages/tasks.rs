@@ -3,10 +3,13 @@
 use maud::{Markup, html};
 
 use crate::domain::teamwork::task::TaskMove;
-use crate::domain::{Task, TaskState, Via, counted, limits};
+use crate::domain::{Refusal, Task, TaskId, TaskState, Via, counted};
 use crate::engine::teamwork::tasks::{self, people};
+use crate::engine::{self, Op};
+use crate::web::submission::SURE;
+use crate::web::view::form::Form;
 use crate::web::view::{Icon, Page, Section, Tone, parts, text};
-use crate::web::{PageError, Result, Submission, Visit, cookies};
+use crate::web::{Done, Result, Submission, Visit};
 use crate::wire::NewTask;
 
 const MOST_DONE: usize = 20;
@@ -43,70 +46,88 @@ pub async fn show(visit: Visit) -> Result {
 }
 
 fn add_form(visit: &Visit) -> Markup {
+    let form = Form::new(visit, format!("new-task-{}", visit.team.name.key()));
+    let fields = html! {
+        (form.input("title", "What is to be done", ""))
+        (form.select("owner", "Who does it", Some("Anyone, agents included"), &visit.team.members))
+        (form.input("due", "Due (optional)", "Friday 17:00"))
+        button.primary { "Add" }
+    };
     html! {
-        details.ticket #new-task {
+        details.ticket #new-task open[form.refused.is_some()] {
             summary { strong { "Add a task" } }
-            form.fields method="post" action=(Section::Tasks.href(visit)) {
-                (parts::csrf(visit))
-                label for="task-title" { "What is to be done" }
-                input #task-title name="title" required maxlength=(limits::TITLE_CHARS);
-                label for="task-owner" { "Who does it" }
-                select #task-owner name="owner" {
-                    option value="" { "Anyone, agents included" }
-                    @for person in &visit.team.members { option value=(person) { (person) } }
-                }
-                label for="task-due" { "Due (optional)" }
-                input #task-due name="due" placeholder="Friday 17:00";
-                button.primary { "Add" }
-            }
+            (form.post(&Section::Tasks.href(visit), fields))
         }
     }
 }
 
-pub async fn change(Submission { visit, form }: Submission) -> Result {
-    let field = |name| form.get(name).map(str::trim).filter(|text| !text.is_empty()).map(String::from);
-    let (title, text) = (field("title").unwrap_or_default(), field("text").unwrap_or_default());
-    let toast = visit
-        .engine
-        .operate(async |op| match form.parsed("task").zip(form.parsed("move")) {
-            Some((id, wanted)) => people::perform(op, visit.person(), Via::Web, &id, wanted, &text).await,
-            None => {
-                let input = NewTask {
-                    from: visit.person().into(),
-                    title: title.clone(),
-                    owner: form.parsed("owner"),
-                    due: field("due"),
-                    ..NewTask::default()
-                };
-                people::add(op, &visit.team, Via::Web, input).await.map(|_| "The task is on the list.".into())
-            }
-        })
-        .await
-        .map_err(|error| PageError::from(error).giving_back(vec![title + &text]))?;
-    Ok(cookies::redirect_with_toast(&Section::Tasks.href(&visit), &toast))
+pub async fn change(sent: Submission) -> Result {
+    let done = carry_out(&sent).await.map(|toast| Done { to: Section::Tasks.href(&sent.visit), toast });
+    sent.answer(done, show).await
 }
 
-fn moves_form(visit: &Visit, task: &Task) -> Markup {
+async fn carry_out(sent: &Submission) -> engine::Result<String> {
+    let Submission { visit, form, .. } = sent;
+    let field = |name| form.get(name).map(str::trim).filter(|text| !text.is_empty()).map(String::from);
+    let Some((id, wanted)) = form.parsed("task").zip(form.parsed(SURE).or(form.parsed("move"))) else {
+        let input = NewTask {
+            from: visit.person().into(),
+            title: field("title").unwrap_or_default(),
+            owner: form.parsed("owner"),
+            due: field("due"),
+            ..NewTask::default()
+        };
+        let add = async |op: &mut Op| people::add(op, &visit.team, Via::Web, input).await.map(drop);
+        visit.engine.operate(async |op| op.once(&sent.key(), add).await).await?;
+        return Ok("The task is on the list.".into());
+    };
+    if form.get(SURE).is_none()
+        && let Some(question) = doubt(visit, &id, wanted).await?
+    {
+        return Err(Refusal::invalid(SURE, question).into());
+    }
+    let text = field("text").unwrap_or_default();
+    visit.engine.operate(async |op| people::perform(op, visit.person(), Via::Web, &id, wanted, &text).await).await
+}
+
+/// What to ask before a move that skips work or cuts it short.
+async fn doubt(visit: &Visit, id: &TaskId, wanted: TaskMove) -> engine::Result<Option<String>> {
+    let board = tasks::board(&visit.engine, &visit.team.name).await?;
+    let Some(view) = board.iter().find(|view| view.task.id == *id) else { return Ok(None) };
+    Ok(match (wanted, &view.task.owner) {
+        (TaskMove::Done, _) if !view.blocked_by.is_empty() => Some(format!(
+            "It still waits for {}. Finish it all the same?",
+            counted(view.blocked_by.len(), "other task")
+        )),
+        (TaskMove::Drop, Some(owner)) if view.task.state == TaskState::InProgress => {
+            Some(format!("{owner} is working on it. Drop it all the same?"))
+        }
+        _ => None,
+    })
+}
+
+fn moves_form(visit: &Visit, form: &Form, task: &Task) -> Markup {
     let moves = people::moves(&visit.config, &visit.team, task, visit.person());
     html! {
         @if !moves.is_empty() {
-            form.fields method="post" action=(Section::Tasks.href(visit)) {
-                (parts::csrf(visit))
+            (form.post(&Section::Tasks.href(visit), html! {
                 input type="hidden" name="task" value=(task.id);
-                textarea id={ "result-" (task.id) } name="text" rows="2" aria-label="The result, or why it is dropped" placeholder="The result (optional)" {}
+                (form.textarea("text", "A note or the result (optional)"))
                 div.folds { @for wanted in moves { button.go[wanted == TaskMove::Done] name="move" value=(wanted) { (wanted) } } }
-            }
+                (form.confirmation("move"))
+            }))
         }
     }
 }
 
 fn ticket(visit: &Visit, all: &[&Task], task: &Task) -> Markup {
+    let form = Form::new(visit, format!("move-{}", task.id));
     let blocks =
         |other: &&&Task| !other.state.is_finished() && !task.state.is_finished() && task.depends_on.contains(&other.id);
     let blockers: Vec<_> = all.iter().filter(blocks).collect();
     let is_done = task.state.is_finished();
     html! {
-        details.ticket id={ "task-" (task.id) } {
+        details.ticket id={ "task-" (task.id) } open[form.refused.is_some()] {
             summary {
                 strong { (text::plain(&task.title)) }
                 small {
@@ -117,7 +138,7 @@ fn ticket(visit: &Visit, all: &[&Task], task: &Task) -> Markup {
                     }
                     @if task.state == TaskState::Dropped { (parts::pill(Tone::Plain, "Dropped")) }
                     @if let Some(due) = task.due.filter(|_| !is_done) {
-                        span.pill.(if due <= visit.now { Tone::Bad } else { Tone::Plain }) { "Due " (parts::relative(visit, due)) }
+                        span.pill.(if due <= visit.now { Tone::Bad } else { Tone::Plain }) { "Due " (parts::date(visit, due)) }
                     }
                     @if !blockers.is_empty() { (parts::pill(Tone::Warning, "Blocked")) }
                     @if task.failures > 0 && !is_done { (parts::pill(Tone::Bad, &counted(task.failures as usize, "failure"))) }
@@ -128,7 +149,7 @@ fn ticket(visit: &Visit, all: &[&Task], task: &Task) -> Markup {
             @for (label, words) in [("Last setback", &task.setback), ("Result", &task.result)] {
                 @if let Some(words) = words { p.hint { (label) } (text::quoted(words)) }
             }
-            (moves_form(visit, task))
+            (moves_form(visit, &form, task))
             p.hint { "Added by " (task.from) " · " code { (task.id) } }
         }
     }

@@ -1,12 +1,13 @@
-//! A team's requests, the newest first, with a search and filters.
+//! A team's requests, by their latest activity, with a search and filters.
 
 use maud::{Markup, html};
 use strum::VariantArray;
 
 use crate::domain::requests::selection::{Order, Selection, Stage};
-use crate::domain::{KindName, State};
+use crate::domain::{KindName, PersonName, RequestId, State, Time};
 use crate::engine::access::roster;
 use crate::engine::requests::views;
+use crate::engine::upkeep::audit;
 use crate::web::view::{Icon, Page, Section, parts, text};
 use crate::web::{Result, Visit};
 
@@ -17,27 +18,35 @@ pub async fn show(visit: Visit) -> Result {
     let (words, state) = (query.filter::<String>("q")?, query.filter::<String>("state")?);
     // The two halves of the plain list are paged by `state`.
     let is_filtered = state.as_deref().is_some_and(|state| !["waiting", "finished"].contains(&state))
-        || ["q", "kind", "agent", "person"].iter().any(|name| query.get(name).is_some_and(|value| !value.is_empty()));
+        || ["q", "kind", "agent", "person", "checkins"]
+            .iter()
+            .any(|name| query.get(name).is_some_and(|value| !value.is_empty()));
+    // It is typed, and what is no name matches nothing.
+    let person = query.filter::<String>("person")?.map(|name| name.parse::<PersonName>()).transpose().ok();
     let mut selection = Selection {
         kinds: Vec::from_iter(query.filter("kind")?),
         agent: query.filter("agent")?,
-        person: query.filter("person")?,
+        person: person.clone().flatten(),
         terms: words.as_deref().unwrap_or_default().parse()?,
         // A check-in's calls would fill the plain list.
         only_top_level: !is_filtered,
-        order: Order::Newest,
+        without_checkin_prompts: query.filter::<String>("checkins")?.is_none() && state.as_deref() != Some("failed"),
+        order: Order::LatestActive,
+        after: query.get("after").and_then(place),
         ..Selection::of(&visit.team.name)
     };
-    if let Some(id) = query.filter("after")? {
-        views::go_past(&visit.engine, &mut selection, &id).await?;
+    if !selection.terms.is_empty() {
+        selection.commented = audit::commented_with(&visit.engine, &visit.team.name, &selection.terms).await?;
     }
     let mut lists = Vec::new();
-    for state in state.as_deref().map_or(vec!["waiting", "finished"], |only| vec![only]) {
+    for state in
+        state.as_deref().map_or(vec!["waiting", "finished"], |only| vec![only]).into_iter().filter(|_| person.is_some())
+    {
         lists.extend(list(&visit, &selection, state).await?);
     }
 
     let content = html! {
-        (parts::search(&visit, "/threads", "Search titles and text", filters(&visit).await?))
+        (parts::search(&visit, "/threads", "Search titles, text and comments", filters(&visit).await?))
         @match (lists.is_empty(), is_filtered || state.is_some()) {
             (true, true) => (parts::empty(Icon::Threads, "Nothing matches", html! { "Try fewer words, or fewer filters." })),
             (true, false) => (parts::empty(Icon::Threads, "No threads yet", html! { "Every plan, question, handoff and review gets one." })),
@@ -47,15 +56,22 @@ pub async fn show(visit: Visit) -> Result {
     Page::with_query(&visit, Section::Threads, content).respond(&visit).await
 }
 
+/// Reads the time and the id at which the page before has ended.
+fn place(after: &str) -> Option<(Time, RequestId)> {
+    let (millis, id) = after.split_once('-')?;
+    Some((Time::from_timestamp_millis(millis.parse().ok()?)?, id.parse().ok()?))
+}
+
 /// `None` if it is empty.
 async fn list(visit: &Visit, selection: &Selection, state: &str) -> Result<Option<Markup>> {
     let stage = state.parse()?;
-    let (requests, has_more) = views::page(&visit.engine, &Selection { stage, ..selection.clone() }, PAGE).await?;
+    let (requests, has_more) =
+        views::timed_page(&visit.engine, &Selection { stage, ..selection.clone() }, PAGE).await?;
     let heading = if stage == Stage::Waiting { "Open".into() } else { text::label(state) };
-    Ok(requests.last().map(|last| html! {
-        (parts::request_list(visit, &heading, &requests))
+    Ok(requests.last().map(|(at, last)| html! {
+        (parts::timed_list(visit, &heading, requests.iter().map(|(at, request)| (*at, request))))
         @if has_more {
-            a.button href=(visit.href_with("/threads", &[("state", state), ("after", last.id.as_str())])) { "Older " (heading.to_lowercase()) " threads" }
+            a.button href=(visit.href_with("/threads", &[("state", state), ("after", &format!("{}-{}", at.timestamp_millis(), last.id))])) { "Older " (heading.to_lowercase()) " threads" }
         }
     }))
 }
@@ -63,6 +79,7 @@ async fn list(visit: &Visit, selection: &Selection, state: &str) -> Result<Optio
 async fn filters(visit: &Visit) -> Result<Markup> {
     let labelled = |value: String| (value.clone(), text::label(value));
     let named = |name: String| (name.clone(), name);
+    let former = audit::former_members(&visit.engine, &visit.team.name).await?;
     let states =
         ["waiting", "finished"].map(String::from).into_iter().chain(State::VARIANTS.iter().map(State::to_string));
     let agents = roster::list(&visit.engine, &visit.team, None).await?;
@@ -70,6 +87,9 @@ async fn filters(visit: &Visit) -> Result<Markup> {
         (parts::filter(visit, "kind", "Any kind", KindName::VARIANTS.iter().map(KindName::to_string).map(labelled)))
         (parts::filter(visit, "state", "Any state", states.map(labelled)))
         (parts::filter(visit, "agent", "Any agent", agents.iter().map(|agent| named(agent.name.to_string()))))
-        (parts::filter(visit, "person", "Anyone", visit.team.members.iter().map(|person| named(person.to_string()))))
+        (parts::name_filter(visit, "person", "Any person", visit.team.members.iter().chain(&former).map(ToString::to_string)))
+        @if visit.config.checkins.values().any(|checkin| checkin.team == visit.team.name) {
+            (parts::filter(visit, "checkins", "No check-in prompts", [("yes".into(), "With check-in prompts".into())]))
+        }
     })
 }

@@ -1,15 +1,17 @@
 //! A request as a card: who wants what, all of the text, then the buttons, then where things stand.
 
+use std::sync::Arc;
+
 use maud::{Markup, html};
 
 use super::controls::{self, Setting};
 use super::parts::{self, Tone, avatar, href, moment, relative};
-use super::text;
+use super::{events, text};
 use crate::config::Team;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
-    Approval, Body, Changed, Comparison, Kind, OutcomePickup, Priority, Request, RequestId, Rules, State, counted,
-    listed,
+    Approval, Body, Changed, Comparison, Event, Kind, OutcomePickup, Priority, Request, RequestId, Rules, State,
+    counted, listed,
 };
 use crate::web::visit::Visit;
 
@@ -19,19 +21,69 @@ pub const LONGEST_IN_INBOX: usize = 1500;
 /// More changed lines than this are folded away, since the new text is easier to read.
 const MOST_CHANGES_UNFOLDED: usize = 12;
 
-pub fn card(visit: &Visit, team: &Team, request: &Request, texts: &Comparison, setting: Setting) -> Markup {
+/// The thread has the earlier ones.
+pub const MOST_COMMENTS: usize = 10;
+
+/// All that a card shows.
+pub struct Card {
+    pub team: Arc<Team>,
+    pub request: Request,
+    pub texts: Comparison,
+    /// While it waits for people. The newest is first, and there is one more than is shown if there are more.
+    pub comments: Vec<Event>,
+    /// For each file, what it holds, if that is a short text.
+    pub file_texts: Vec<Option<String>>,
+}
+
+pub fn card(visit: &Visit, card: &Card, setting: Setting) -> Markup {
+    let Card { team, request, texts, comments, file_texts } = card;
     let text = html! {
+        @if request.body.len() > LONGEST_IN_INBOX { (link_to_changes(request)) }
         (text::body(request.kind.name(), &request.body))
         (text::files(&request.files))
+        @for (file, content) in request.files.iter().zip(file_texts) {
+            @if let Some(content) = content {
+                details.changes id={ "file-" (file.id) "-" (request.id) } open[setting == Setting::OwnPage] {
+                    summary { "What " (text::plain(&file.name)) " holds" }
+                    (text::file(&file.name, content))
+                }
+            }
+        }
         @if request.revision > 1 { (changes(&request.id, texts, false)) }
+        @if comments.len() > MOST_COMMENTS { a.about href={ (href(&request.id)) "#history" } { "There are earlier comments" } }
+        @for comment in comments.iter().take(MOST_COMMENTS).rev() {
+            @let words = comment.text.as_deref().unwrap_or_default();
+            div.verdict.warning {
+                p { strong { (text::plain(&events::author(comment))) " commented" } (comment.via.spoken()) " · " (moment(visit, comment.at)) }
+                @if words.len() > LONGEST_IN_INBOX {
+                    a href={ (href(&request.id)) "#" (events::id(comment)) } { (text::gist(words)) }
+                } @else { (text::quoted(words)) }
+                (text::files(&comment.files))
+            }
+        }
     };
     around(visit, team, request, setting, text, controls::of(visit, team, request, setting))
 }
 
 /// For the inbox: a link in place of the text. Buttons come only with the whole text.
 pub fn teaser(visit: &Visit, team: &Team, request: &Summary) -> Markup {
-    let link = html! { a.button.go href=(href(&request.id)) { "Read all " (counted(request.body.words, "word")) " and answer" } };
-    around(visit, team, request, Setting::Inbox, link, None)
+    let links = html! {
+        (link_to_changes(request))
+        a.button.go href=(href(&request.id)) { "Read all " (counted(request.body.words, "word")) " and answer" }
+    };
+    around(visit, team, request, Setting::Inbox, links, None)
+}
+
+fn link_to_changes(request: &Request<impl Body>) -> Markup {
+    let (to, from) = (request.revision, request.revision - 1);
+    html! {
+        @if from > 0 { a href={ (href(&request.id)) "?from=" (from) "&to=" (to) "#revisions" } { "See what changed since revision " (from) } }
+    }
+}
+
+/// Names what a person decides. `live.js` replaces that only when asked.
+pub fn decides(request: &Request<impl Body>) -> String {
+    format!("{}/{}/{}", request.id, request.revision, request.state)
 }
 
 fn around(
@@ -44,9 +96,9 @@ fn around(
 ) -> Markup {
     let expiring = parts::expires_soon(visit, request).is_some();
     let urgent = request.priority == Priority::Urgent && request.state.is_waiting();
-    let decides = controls.as_ref().map(|_| format!("{}/{}/{}", request.id, request.revision, request.state));
+    let decides = (controls.is_some() && request.work().is_none()).then(|| decides(request));
     html! {
-        article.card.urgent[urgent].expiring[expiring] data-decides=[decides] {
+        article.card.urgent[urgent].expiring[expiring] id={ "card-" (request.id) } tabindex="-1" data-decides=[decides] {
             header {
                 (avatar(visit, request.from.as_str()))
                 span.grow {
@@ -190,7 +242,7 @@ fn status_lines(visit: &Visit, team: &Team, request: &Request<impl Body>) -> Mar
         @if let Some(question) = request.question().filter(|question| question.repeats > 0) {
             " · asked " (question.repeats + 1) " times"
         }
-        @if let Some(due) = request.work().and_then(|work| work.due_at) { " · due " (moment(visit, due)) }
+        @if let Some(due) = request.work().and_then(|work| work.due_at) { " · due " (parts::date(visit, due)) }
         @if let Some(deadline) = request.expires_at { " · expires " (relative(visit, deadline)) }
     }
 }

@@ -38,6 +38,7 @@ fn phrase(kind: EventKind) -> Option<&'static str> {
         EventKind::Called => "called",
         EventKind::Reminded => "reminded",
         EventKind::SignedIn => "signed in",
+        EventKind::Checkin => "ran a check-in",
         _ => return None,
     })
 }
@@ -56,6 +57,11 @@ pub fn tone_of(kind: EventKind) -> Tone {
 /// The bridge's own name stands for nobody.
 pub fn author(event: &Event) -> String {
     event.by.clone().unwrap_or_else(|| AgentName::bridge().to_string())
+}
+
+/// For its element.
+pub fn id(event: &Event) -> String {
+    format!("entry-{}-{}", event.team.key(), event.seq)
 }
 
 /// Whether its text is something that its author wrote, and not the bridge's remark.
@@ -77,9 +83,9 @@ pub fn earlier_entries(visit: &Visit, request: &Request, thread: &Thread) -> Mar
 
 /// `about` says which request it concerns, where that isn't plain.
 pub fn entry(visit: &Visit, event: &Event, about: Markup) -> Markup {
-    let (who, words) = (author(event), event.text.as_deref().unwrap_or_default());
+    let (who, words) = (author(event), &event.text_in(&visit.zone()).unwrap_or_default());
     html! {
-        li data-entry=(event.seq) {
+        li id=(id(event)) {
             (avatar(visit, &who))
             div.grow {
                 p {
@@ -100,7 +106,7 @@ pub fn entry(visit: &Visit, event: &Event, about: Markup) -> Markup {
                 } @else if is_speech(event.kind) {
                     (text::quoted(words))
                     (text::files(&event.files))
-                } @else if event.kind != EventKind::Submitted && !words.is_empty() {
+                } @else if !matches!(event.kind, EventKind::Submitted | EventKind::Checkin) && !words.is_empty() {
                     p.hint { (text::plain(words)) }
                 }
             }

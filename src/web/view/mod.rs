@@ -4,6 +4,7 @@ pub mod card;
 pub mod chart;
 pub mod controls;
 pub mod events;
+pub mod form;
 pub mod icon;
 pub mod markdown;
 pub mod parts;

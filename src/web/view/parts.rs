@@ -1,11 +1,13 @@
 //! Small pieces that many pages share.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use maud::{Markup, html};
 
 use super::icon::Icon;
 use super::text;
+use crate::domain::requests::selection::LONGEST_SEARCH;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{Body, Priority, Request, RequestId, State, Time, between, match_key, spoken, stamp};
 use crate::web::visit::Visit;
@@ -66,10 +68,18 @@ pub fn filter(visit: &Visit, name: &str, any: &str, choices: impl IntoIterator<I
         choices.push((chosen.into(), chosen.into()));
     }
     html! {
-        select name=(name) aria-label=(text::label(name)) {
+        select id={ "filter-" (name) } name=(name) aria-label=(text::label(name)) {
             option value="" { (any) }
             @for (value, label) in choices { option value=(value) selected[value == chosen] { (label) } }
         }
+    }
+}
+
+/// Offers the `names` that are known, and takes any other, such as that of someone who left long ago.
+pub fn name_filter(visit: &Visit, name: &str, any: &str, names: impl IntoIterator<Item = String>) -> Markup {
+    html! {
+        input id={ "filter-" (name) } name=(name) value=[visit.query.get(name)] list="names" placeholder=(any) aria-label=(any) autocapitalize="off";
+        datalist #names { @for name in BTreeSet::from_iter(names) { option value=(name) {} } }
     }
 }
 
@@ -77,8 +87,8 @@ pub fn filter(visit: &Visit, name: &str, any: &str, choices: impl IntoIterator<I
 pub fn search(visit: &Visit, path: &str, hint: &str, filters: Markup) -> Markup {
     html! {
         form.filters role="search" action=(path) {
-            @if visit.teams.len() > 1 { input type="hidden" name="team" value=(visit.team.name); }
-            input #search name="q" value=[visit.query.get("q")] placeholder=(hint) aria-label=(hint) enterkeyhint="search";
+            @if let Some(team) = visit.query.get("team") { input type="hidden" name="team" value=(team); }
+            input #search name="q" value=[visit.query.get("q")] placeholder=(hint) aria-label=(hint) maxlength=(LONGEST_SEARCH) enterkeyhint="search";
             (filters)
             button { "Search" }
         }
@@ -110,15 +120,16 @@ pub fn relative(visit: &Visit, at: Time) -> Markup {
     time(visit, at, &words)
 }
 
+/// `Fri 8 Jan 17:00`.
+pub fn date(visit: &Visit, at: Time) -> Markup {
+    time(visit, at, &stamp(at, visit.zone()))
+}
+
 /// The time of day, with the date unless it is today's.
 pub fn moment(visit: &Visit, at: Time) -> Markup {
     let (local, today) = (at.with_timezone(&visit.zone()), visit.now.with_timezone(&visit.zone()).date_naive());
     let format = if local.date_naive() == today { "%H:%M" } else { "%-d %b %H:%M" };
     time(visit, at, &local.format(format).to_string())
-}
-
-pub fn csrf(visit: &Visit) -> Markup {
-    html! { input type="hidden" name="csrf" value=(visit.csrf); }
 }
 
 /// What stands where a list has nothing in it.
@@ -132,14 +143,19 @@ pub fn banner(tone: Tone, content: Markup) -> Markup {
 
 /// A list of requests under a heading, or nothing.
 pub fn request_list<'a>(visit: &Visit, heading: &str, requests: impl IntoIterator<Item = &'a Summary>) -> Markup {
-    let rows: Vec<_> = requests.into_iter().map(|request| request_row(visit, request)).collect();
+    let at = |request: &Summary| request.outcome.as_ref().map_or(request.revised_at(), |outcome| outcome.at);
+    timed_list(visit, heading, requests.into_iter().map(|request| (at(request), request)))
+}
+
+/// The same, each with the time to show.
+pub fn timed_list<'a>(visit: &Visit, heading: &str, requests: impl Iterator<Item = (Time, &'a Summary)>) -> Markup {
+    let rows: Vec<_> = requests.map(|(at, request)| request_row(visit, request, at)).collect();
     html! { @if !rows.is_empty() { section { h2 { (heading) } div.list { @for row in rows { (row) } } } } }
 }
 
-fn request_row(visit: &Visit, request: &Request<impl Body>) -> Markup {
-    let at = request.outcome.as_ref().map_or(request.revised_at(), |outcome| outcome.at);
+fn request_row(visit: &Visit, request: &Summary, at: Time) -> Markup {
     html! {
-        a.row href=(href(&request.id)) {
+        a.row id={ "row-" (request.id) } href=(href(&request.id)) {
             (avatar(visit, request.from.as_str()))
             span.grow {
                 strong { (text::brief(&request.title)) }

@@ -1,13 +1,21 @@
 //! What is around the pages of someone who is signed in: the navigation and the choice of team.
 
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use maud::{Markup, html};
 
-use super::controls;
 use super::icon::Icon;
+use super::{controls, form, parts, text};
+use crate::domain::requests::selection::{Order, Selection};
+use crate::domain::{Priority, State};
+use crate::engine::requests::views;
 use crate::web::error::Result;
 use crate::web::visit::Visit;
 use crate::web::{assets, cookies, document};
+use crate::wire::status_of;
+
+/// How many of the newest urgent requests in a group an open page is told of.
+const MOST_ANNOUNCED: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Section {
@@ -45,9 +53,12 @@ impl Section {
         !matches!(self, Section::Inbox | Section::Delivery | Section::Account)
     }
 
-    /// Keeps to the team that is being looked at.
+    /// Keeps to the team that is being looked at, unless the page starts with all teams.
     pub fn href(self, visit: &Visit) -> String {
-        if self == Section::Inbox { "/".into() } else { visit.href(self.about().1, &visit.team.name, &[]) }
+        match self {
+            Section::Inbox | Section::Log => self.about().1.into(),
+            _ => visit.href(self.about().1, &visit.team.name, &[]),
+        }
     }
 }
 
@@ -77,17 +88,24 @@ impl Page {
         let polls = self.section == Section::Delivery;
         let name = self.subject.as_deref().unwrap_or(self.section.about().0);
         let title = if waiting > 0 { format!("({waiting}) {name}") } else { name.into() };
+        // An update would take away the only copy of what was typed.
+        let source = self.source.as_ref().filter(|_| visit.refused.is_none());
         let body = html! {
             a.skip href="#content" { "Skip to the content" }
             (navigation(visit, self.section, waiting))
-            main #content data-source=[&self.source] data-version=(visit.version) data-session=(visit.csrf[..8]) data-polls[polls] { (self.heading(visit)) (self.content) }
+            main #content data-source=[source] data-version=(visit.version) data-person=(visit.person()) data-polls[polls] {
+                (self.heading(visit)) (form::left_over(visit)) (self.content)
+            }
             div.notices aria-live="polite" {
+                div #urgent { (urgent(visit).await?) }
                 button #update type="button" hidden { "Something changed · Show" }
                 p #offline hidden { "Can't reach the bridge. Trying again…" }
-                @if let Some(toast) = &visit.toast { p.toast role="status" { (Icon::Check) (toast) } }
+                @if let Some(toast) = &visit.toast { p.toast role="status" { (Icon::Check) (text::plain(toast)) } }
             }
         };
-        Ok((visit.toast.as_ref().map(|_| cookies::clear_toast()), document::document(&title, body)).into_response())
+        let status = visit.refused.as_ref().map_or(StatusCode::OK, |refused| status_of(&refused.refusal));
+        let cookie = visit.toast.as_ref().map(|_| cookies::clear_toast());
+        Ok((status, cookie, document::document(&title, body)).into_response())
     }
 
     fn heading(&self, visit: &Visit) -> Markup {
@@ -99,8 +117,10 @@ impl Page {
                 h1 { (name) }
                 @if self.section.shows_one_team() && visit.teams.len() > 1 {
                     nav.chips aria-label="Team" {
+                        @let is_all = self.section == Section::Log && visit.teams_asked_for().len() > 1;
+                        @if self.section == Section::Log { a href=(path) aria-current=[is_all.then_some("true")] { "All teams" } }
                         @for team in &visit.teams {
-                            @let current = (team.name == visit.team.name).then_some("true");
+                            @let current = (!is_all && team.name == visit.team.name).then_some("true");
                             a href=(visit.href(path, &team.name, &[])) aria-current=[current] { (team.name) }
                         }
                     }
@@ -108,6 +128,21 @@ impl Page {
             }
         }
     }
+}
+
+/// Hidden links to what is urgent for the person. `live.js` shows one that came after the page was opened.
+async fn urgent(visit: &Visit) -> Result<Markup> {
+    let mut requests = Vec::new();
+    for group in visit.waiting().await?.iter().filter(|group| controls::is_mine(visit, group)) {
+        if (group.oldest.priority, group.oldest.state) == (Priority::Urgent, State::Open) {
+            let all = Selection::for_people(&group.oldest.team);
+            let newest = Selection { group: Some(group.key), order: Order::Newest, ..all };
+            requests.extend(views::page(&visit.engine, &newest, MOST_ANNOUNCED).await?.0);
+        }
+    }
+    Ok(html! {
+        @for request in requests { a href=(parts::href(&request.id)) hidden { "Urgent: " (text::brief(&request.title)) } }
+    })
 }
 
 fn navigation(visit: &Visit, current: Section, waiting: usize) -> Markup {

@@ -7,7 +7,7 @@ use crate::domain::file::spoken_size;
 use crate::domain::names::capitalised;
 use crate::domain::{FileInfo, KindName};
 use crate::text::markdown::Node;
-use crate::text::{Syntax, clean, clip};
+use crate::text::{Format, Syntax, clean, clip, exact};
 
 /// With no secret and nothing hidden, and unable to change the direction of the text around it.
 pub fn plain(text: &str) -> Markup {
@@ -47,21 +47,30 @@ fn framed(source: &str, syntax: Syntax) -> Markup {
     }
 }
 
-/// Pictures are shown, and the others are links.
+/// Pictures are shown, and the others lead to their text. Each opens in a new tab, so that the page keeps its forms.
 pub fn files(files: &[FileInfo]) -> Markup {
     html! {
         @if !files.is_empty() {
             ul.files {
                 @for file in files {
-                    @let href = format!("/files/{}", file.id);
-                    li { a href=(href) {
-                        @if file.is_picture() { img src=(href) alt=""; }
-                        span { (plain(&file.name)) " · " (spoken_size(file.size)) }
-                    } }
+                    @let (href, name) = (format!("/files/{}", file.id), html! { (plain(&file.name)) " · " (spoken_size(file.size)) });
+                    li {
+                        @if file.is_picture() {
+                            a href=(href) target="_blank" { img src=(href) alt=""; span { (name) } }
+                        } @else {
+                            a href={ (href) "/text" } target="_blank" { (name) } " · " a href=(href) download { "Download" }
+                        }
+                    }
                 }
             }
         }
     }
+}
+
+/// What a text file holds, line by line.
+pub fn file(name: &str, content: &str) -> Markup {
+    let content = exact(content);
+    html! { div.quoted { (markdown::code(Format::of_file(name, &content), &content)) } }
 }
 
 /// `changes_requested` as `Changes requested`.

@@ -10,13 +10,6 @@ use crate::fakes::{Call, ChatKind, Fault};
 
 const ROUNDS: &str = "[teams.shop.agents.coder]\n[teams.shop.agents.ops]\ncommand = ['sh', './ops.sh']\n[checkins.rounds]\nteam = 'shop'\nrecovery = { after = 0 }";
 
-fn link(page: &Page, label: &str) -> String {
-    let [href] = captures(&format!(r#"href="([^"]*)">{label}"#), &page.html)
-        .pop()
-        .unwrap_or_else(|| panic!("no {label} in {}", page.text()));
-    href.replace("&amp;", "&")
-}
-
 #[tokio::test(flavor = "multi_thread")]
 async fn another_teams_delivery_is_not_shown() {
     let bridge = setup().start().await;
@@ -53,7 +46,7 @@ async fn every_refusing_chat_is_counted_and_the_banner_can_be_cleared_without_bo
     let page = dee.open("/delivery").await;
     page.says("Telegram chat").says("Discord chat");
     let first = dee.open(&format!("/delivery?chat={}", bridge.discord.room)).await;
-    dee.open(&link(&first, "Later messages")).await.says("Notice 55").omits("Later messages");
+    dee.open(&first.link("Later messages")).await.says("Notice 55").omits("Later messages");
     dee.open("/log").await.says("delivery events");
 
     bridge.telegram.readmit(bridge.telegram.room);
@@ -72,7 +65,8 @@ async fn every_refusing_chat_is_counted_and_the_banner_can_be_cleared_without_bo
     );
     bridge.reload().await.ok();
     dee.open("/").await.says("did not reach a chat");
-    dee.send(dee.open("/delivery").await.says("It has left the config").form("Drop them")).await.says("Dropped");
+    let asked = dee.send(dee.open("/delivery").await.says("It has left the config").form("Drop them")).await;
+    dee.send(asked.form("Yes, do it")).await.says("Dropped");
     dee.open("/").await.omits("did not reach a chat");
 }
 
@@ -99,7 +93,7 @@ async fn history_outlasts_many_check_ins_and_each_run_has_a_page() {
     Person::named(&bridge, "gus").await.open(&format!("/runs/{}", id(&first))).await.is(404);
     let page = dee.open("/checkins").await;
     page.says("55 failed").says("1 with news").omits("All clear");
-    assert!(dee.open(&link(&page, "Older runs")).await.html.contains(id(&first)));
+    assert!(dee.open(&page.link("Older runs")).await.html.contains(id(&first)));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -117,10 +111,12 @@ async fn threads_and_the_log_are_searched_filtered_and_paged_by_their_address() 
     }
     dee.open("/threads?q=GRÖßE+steps").await.says("Move the").omits("Question");
     dee.open("/threads?person=dee&kind=plan&state=approved&agent=coder").await.says("Move the");
-    dee.open("/threads?person=eve").await.says("Nothing matches");
+    for nobody in ["eve", "no/such:name"] {
+        dee.open(&format!("/threads?person={nobody}")).await.says("Nothing matches");
+    }
     dee.open("/threads?kind=nonsense").await.is(422);
     let first = dee.open("/threads?kind=escalation").await;
-    dee.open(&link(first.says("Question 10").omits("Question 09"), "Older open"))
+    dee.open(&first.says("Question 10").omits("Question 09").link("Older open"))
         .await
         .says("Question 09")
         .omits("Question 10");
@@ -206,16 +202,16 @@ async fn a_browser_has_one_session_and_a_double_tap_ends_signed_in() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_sign_in_link_that_a_chat_refuses_is_not_on_record_as_sent() {
+async fn a_sign_in_link_that_a_chat_refuses_shows_under_delivery_and_is_not_on_record_as_sent() {
     let bridge = setup().only(crate::fakes::Platform::Telegram).start().await;
     bridge.run("login ana").await.exits(0);
     bridge.settle().await;
-    Person::named(&bridge, "dee")
-        .await
-        .open("/log")
-        .await
-        .says("The sign-in link for ana did not reach Telegram")
-        .omits("sent to");
+    let (dee, words) = (Person::named(&bridge, "dee").await, "The sign-in link for ana did not reach Telegram");
+    dee.open("/log").await.says(words).omits("sent to");
+    dee.open("/delivery").await.says(words).omits("Nothing is stuck");
+    Person::named(&bridge, "gus").await.open("/delivery").await.omits(words);
+    bridge.clock.advance(7 * 24 * HOUR);
+    dee.open("/delivery").await.omits(words);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -234,4 +230,53 @@ async fn a_decision_on_the_web_and_a_tap_in_chat_have_one_winner() {
         );
         side.shows(&card, if is_approved { "Approved by dee" } else { "Rejected by ana" }).await;
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn threads_are_found_by_their_comments_and_sorted_by_their_latest_activity() {
+    let bridge = setup().start().await;
+    let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
+    let mut plans = Vec::new();
+    for title in ["Alpha", "Beta", "Gamma"] {
+        plans.push(coder.plan(title, "x").await);
+        bridge.clock.advance(MINUTE);
+    }
+    let order = async |path| captures::<1>(r"<strong><bdi>(\w+)", &dee.open(path).await.html).concat();
+    assert_eq!(order("/threads").await, ["Gamma", "Beta", "Alpha"]);
+    dee.press(&plans[0], "Send comment", &[("text", "Mind the Größe")]).await;
+    assert_eq!(order("/threads").await, ["Alpha", "Gamma", "Beta"]);
+    assert_eq!(order("/threads?q=mind+GRÖßE").await, ["Alpha"]);
+    bridge.clock.advance(MINUTE);
+    coder.post("escalations", json!({"title": "Within", "thread": id(&plans[1])})).await.ok();
+    assert_eq!(order("/threads?kind=plan").await, ["Beta", "Alpha", "Gamma"]);
+    for plan in [&plans[2], &plans[0]] {
+        bridge.clock.advance(MINUTE);
+        dee.press(plan, "Approve", &[]).await;
+    }
+    assert_eq!(order("/threads?state=finished").await, ["Alpha", "Gamma"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_check_ins_news_and_failures_reach_the_inbox_and_its_prompt_and_labels_stay_out_of_sight() {
+    let report = "printf 'STATUS: updates\\nURGENT_SENT: no\\nTASKS_CREATED: none\\nREPORT: The disk is nearly full'";
+    let bridge = setup().toml(ROUNDS).file("ops.sh", "echo All clear.").start().await;
+    let dee = Person::named(&bridge, "dee").await;
+    let run = async || {
+        bridge.clock.advance(MINUTE);
+        let run = bridge.admin().post("/v1/checkins/rounds/runs", json!({})).await.ok();
+        bridge.admin().get(&format!("/v1/runs/{}?wait=60", id(&run))).await.ok();
+        dee.open("/").await
+    };
+    run().await.omits("rounds");
+    bridge.write("ops.sh", report);
+    let page = dee.open(&run().await.says("ops : The disk is nearly full").link("All reports")).await;
+    page.says("The disk is nearly full").omits("STATUS").omits("URGENT_SENT").omits("REPORT");
+    bridge.write("ops.sh", "exit 3");
+    run().await.says("ops : check-in failed");
+
+    for query in ["q=upcoming", "agent=ops"] {
+        dee.open(&format!("/threads?{query}")).await.says("Nothing matches");
+        dee.open(&format!("/threads?{query}&checkins=yes")).await.says("Check-in: rounds");
+    }
+    dee.open("/threads?q=disk").await.says("Check-in: rounds");
 }

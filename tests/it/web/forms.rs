@@ -28,11 +28,9 @@ async fn every_approve_button_takes_the_edit_and_no_other_button_drops_it() {
     }
     let plan = editable(&bridge, "Drop <all> & \"more\"\n").await;
     for button in ["Reject", "Send feedback", "Send comment"] {
-        dee.press(&plan, button, &typed)
-            .await
-            .is(422)
-            .says("only Approve sends an edit")
-            .says("What you wrote Drop nothing What you wrote Careful");
+        let page = dee.press(&plan, button, &typed).await;
+        page.is(422).says("Drop nothing You edited the plan, and only Approve sends an edit").says("Careful");
+        assert!(page.omits("What you wrote").form("Approve").fields.contains(&("body".into(), "Drop nothing".into())));
     }
     dee.press(&plan, "Approve", &[]).await;
     assert_eq!(coder.read(&plan).await["revision"], 1);
@@ -60,7 +58,7 @@ async fn words_are_given_back_with_the_true_cause() {
     let form = || page.form("Approve").with("body", "Drop half").with("text", "Slowly");
 
     eve.press(&plan, "Approve", &[("body", "Drop some")]).await;
-    dee.send(form()).await.is(409).says("eve has edited it").says("What you wrote Drop half What you wrote Slowly");
+    dee.send(form()).await.is(409).says("eve has edited it").says("What you wrote Drop half").says("Slowly");
     bridge.agent("coder").act(&plan, "revise", json!({"body": "Drop one"})).await.ok();
     dee.send(form()).await.is(409).says("coder has revised it").says("Drop half");
     Person::signed_out(&bridge)
@@ -97,7 +95,7 @@ async fn a_person_sends_files_and_one_that_is_refused_costs_no_words() {
             fields.part("files", Part::bytes(content).file_name(name)).part("files", unchosen).text("text", "This one");
         Page::of(dee.request(Method::POST, &form.path).multipart(parts)).await
     };
-    send("empty.png", b"").await.is(422).says("empty.png is empty").says("What you wrote This one");
+    send("empty.png", b"").await.is(422).says("empty.png is empty. Choose your files again.").says("This one");
     send("shot.png", PNG).await.is(303);
     let outcome = &coder.read(&question).await["outcome"];
     assert_eq!(

@@ -16,7 +16,7 @@ async fn nothing_but_a_session_opens_a_page() {
     for secret in ["", &admin, link.trim_start_matches("/login/")] {
         let mut person = Person::signed_out(&bridge);
         person.cookie = format!("crewline_session={secret}");
-        for path in PAGES.into_iter().chain(["/changes", &path_of(&plan)]) {
+        for path in PAGES.into_iter().chain(["/changes", "/log.csv", &path_of(&plan)]) {
             let page = Page::of(person.request(Method::GET, path).bearer_auth(&admin)).await;
             page.is(401).says("Sign in to crewline").omits("shop").omits("Secret plan");
         }

@@ -1,13 +1,16 @@
 //! The web inbox: its rules over plain HTTP, and its pages in a real browser.
 
 mod answers;
+mod auditing;
 mod browser;
+mod deciding;
 mod finding;
 mod forms;
 mod greeting;
 mod guards;
 mod pages;
 pub mod person;
+mod refusals;
 mod scope;
 mod signin;
 mod teamwork;

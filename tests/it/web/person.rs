@@ -58,7 +58,15 @@ impl Page {
         self
     }
 
-    /// What a browser sends for the first button with this label, before anything is typed.
+    /// Where the last link whose markup begins like this leads.
+    #[track_caller]
+    pub fn link(&self, label: &str) -> String {
+        let found = captures(&format!(r#"href="([^"]*)"(?: download)?>{label}"#), &self.html).pop();
+        let [href] = found.unwrap_or_else(|| panic!("no {label} in {}", self.text()));
+        href.replace("&amp;", "&")
+    }
+
+    /// What a browser sends for the first button with this label, with the fields as the page has filled them.
     #[track_caller]
     pub fn form(&self, button: &str) -> Form {
         let is_it = |[_, label]: &[String; 2]| label == button;
@@ -72,10 +80,14 @@ impl Page {
         let [_, path, form] = forms.find(holds_it).expect("a form for the button");
         let mut fields = captures(r#"<input type="hidden" name="([^"]*)" value="([^"]*)""#, &form);
         fields.extend(captures(r#" name="([^"]*)" value="([^"]*)""#, &attributes));
-        let editor = captures(r#"<textarea [^>]*name="(body)"[^>]*>([^<]*)"#, &form).into_iter();
+        let filled = captures(r#"<textarea [^>]*name="([^"]*)"[^>]*>([^<]+)"#, &form).into_iter();
+        let filled = filled.chain(captures(r#"<input id="[^"]*" name="([^"]*)" value="([^"]*)""#, &form));
+        let chosen =
+            r#"<select [^>]*name="([^"]*)">(?:<option value="[^"]*">[^<]*</option>)*<option value="([^"]*)" selected"#;
+        let filled = filled.chain(captures(chosen, &form));
         let unescaped =
             |text: &str| text.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&amp;", "&");
-        fields.extend(editor.map(|[name, text]| [name, unescaped(&text).replace('\n', "\r\n")]));
+        fields.extend(filled.map(|[name, text]| [name, unescaped(&text).replace('\n', "\r\n")]));
         Form { path, fields: fields.into_iter().map(Into::into).collect() }
     }
 }

@@ -16,9 +16,9 @@ async fn a_person_adds_takes_and_finishes_a_task() {
     let add = async |due| {
         dee.send(dee.open("/tasks").await.form("Add").with("title", "Order <b>toner</b>").with("due", due)).await
     };
-    add("someday").await.is(422).says("toner");
+    assert!(add("someday").await.is(422).html.contains("Order &lt;b&gt;toner"));
     let page = add("2d").await;
-    page.says("Due in 2d").omits("<b>toner");
+    page.says("Due Thu 7 Jan 09:00").omits("<b>toner");
     let page = dee.send(page.form("Take")).await;
     dee.send(page.says("In progress · 1").form("Done").with("text", "Two boxes"))
         .await

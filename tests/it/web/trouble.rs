@@ -66,8 +66,9 @@ async fn an_overdue_handoff_marks_its_agent_behind_any_backlog() {
     coder.post("handoffs", brief).await.ok();
     let dee = Person::named(&bridge, "dee").await;
     dee.open("/agents").await.omits("Overdue");
+    coder.post("tasks", json!({"title": "Chore", "owner": "coder", "due": "30m"})).await.ok();
     bridge.clock.advance(HOUR);
-    dee.open("/agents").await.says("Overdue");
+    dee.open("/agents").await.says("tester Overdue").says("Due 10:01 : Late").says("Task Due 09:31 : Chore");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -53,6 +53,12 @@ impl Report {
     }
 }
 
+/// All that a reply says, routine or not, without its labels.
+pub fn words(reply: &str) -> String {
+    let ParsedReply { asides, body, .. } = labels::read(reply);
+    lines::joined(&Vec::from_iter(asides.iter().chain(&body).map(String::as_str)))
+}
+
 fn says_something(line: &str) -> bool {
     !lines::is_bare_fence(line) && line.chars().any(|c| !c.is_ascii_punctuation() && !c.is_whitespace())
 }

@@ -67,6 +67,11 @@ pub async fn perform(
     Ok(match wanted {
         TaskMove::Take => {
             (task.state, task.owner) = (TaskState::InProgress, Some(person.into()));
+            if let Some(note) = result {
+                task.body = format!("{}\n\n{person}, on taking it: {note}", task.body).trim_start().into();
+                refusal::bounded("text", &task.body)?;
+                editor.tell(op, &task.from, &task, format!("Task {id} is taken: {}\n\n{note}", task.title)).await?;
+            }
             editor.save(op, &mut task, EventKind::TaskClaimed).await?;
             format!("It is yours: {title}")
         }

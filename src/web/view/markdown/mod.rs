@@ -39,7 +39,7 @@ fn block(node: Node, class: Option<&str>) -> Markup {
 }
 
 /// Each line is an element, so that it has its own colour and a wrapped one is marked.
-fn code(format: Format, source: &str) -> Markup {
+pub fn code(format: Format, source: &str) -> Markup {
     html! {
         pre.lines {
             @for (sign, line) in format.signed(source) {
@@ -54,14 +54,27 @@ fn code(format: Format, source: &str) -> Markup {
     }
 }
 
+/// On a phone, each row of a wide table becomes a list, in which every cell is labelled with its column's head.
 fn table(right_aligned: &[bool], rows: &[Vec<Line>]) -> Markup {
+    const PHONE_CHARS: usize = 40;
+    /// A longer cell wraps, and is still easy to read.
+    const COLUMN_CHARS: usize = 16;
+    let length = |cell: &Line| cell.text().chars().count();
+    let width =
+        |column| rows.iter().filter_map(|cells| cells.get(column)).map(length).max().unwrap_or(0).min(COLUMN_CHARS) + 2;
+    let head = rows.first().map_or(&[][..], Vec::as_slice);
+    // The head's own row is then hidden, so all of it must be in the labels.
+    let has_labels = rows.iter().skip(1).any(|cells| cells.len() >= head.len())
+        && head.iter().all(|cell| length(cell) <= PHONE_CHARS);
+    let is_wide = has_labels && (0..right_aligned.len()).map(width).sum::<usize>() > PHONE_CHARS;
     html! {
-        table {
+        table class=[is_wide.then_some("listed")] {
             @for (index, cells) in rows.iter().enumerate() {
                 tr {
-                    @for (cell, is_right) in cells.iter().zip(right_aligned) {
+                    @for (column, (cell, is_right)) in cells.iter().zip(right_aligned).enumerate() {
                         @let (class, words) = (is_right.then_some("right"), html! { span { (line(cell)) } });
-                        @if index == 0 { th class=[class] { (words) } } @else { td class=[class] { (words) } }
+                        @let label = head.get(column).filter(|_| is_wide).map(Line::text);
+                        @if index == 0 { th class=[class] { (words) } } @else { td class=[class] data-label=[label] { (words) } }
                     }
                 }
             }

@@ -126,7 +126,8 @@ proptest! {
         thread_local! {
             static KNOWN: Regex = Regex::new(concat!(
                 "</?(p|em|strong|s|code|pre|ins|del|mark|table|tr|th|td|span|a|div)",
-                r#"( class="(language|right|apart|lead|lines)"| class="scrolls" tabindex="0"| href="https://[^"<>]*")?>"#,
+                r#"( class="(language|right|apart|lead|lines|listed)"| class="scrolls" tabindex="0")?"#,
+                r#"( href="https://[^"<>]*"| data-label="[^"<>]*")?>"#,
             )).unwrap();
         }
         let word = |(index, piece): (usize, &&str)| if *piece == "W" { format!("w{index}w") } else { (*piece).into() };

@@ -120,19 +120,40 @@ impl Chromium {
         let attempt = async || {
             let found = self.call("/element", json!({"using": "xpath", "value": xpath})).await.ok()?;
             let element = found.as_object()?.values().next()?.as_str()?;
-            self.call(&format!("/element/{element}/{action}"), body.clone()).await.ok()
+            let done = self.call(&format!("/element/{element}/{action}"), body.clone()).await.ok();
+            if done.is_none() {
+                // The driver takes what lies under the tabs to be in view.
+                let script = "arguments[0].getBoundingClientRect().bottom > innerHeight - 90 && scrollBy(0, 200)";
+                self.call("/execute/sync", json!({"script": script, "args": [found]})).await.ok()?;
+            }
+            done
         };
         eventually(&format!("a {action} on {xpath}"), attempt).await;
     }
 
+    pub async fn click(&self, xpath: &str) {
+        self.act(xpath, "click", json!({})).await;
+    }
+
     pub async fn tap(&self, label: &str) {
-        let xpath = format!("//*[self::button or self::summary or self::a][normalize-space()='{label}']");
-        self.act(&xpath, "click", json!({})).await;
+        self.click(&format!("//*[self::button or self::summary or self::a][normalize-space()='{label}']")).await;
+    }
+
+    pub async fn choose(&self, option: &str) {
+        self.click(&format!("//select/option[.='{option}']")).await;
     }
 
     pub async fn fill(&self, label: &str, text: &str) {
-        let xpath = format!("//textarea[@id=//label[starts-with(., '{label}')]/@for]");
-        self.act(&xpath, "value", json!({"text": text})).await;
+        self.act(&format!("//*[@id=//label[starts-with(., '{label}')]/@for]"), "value", json!({"text": text})).await;
+    }
+
+    /// In the first field for files under the element at `xpath`.
+    pub async fn attach(&self, xpath: &str, file: &std::path::Path) {
+        self.act(&format!("{xpath}//input[@type='file']"), "value", json!({"text": file})).await;
+    }
+
+    pub async fn back(&self) {
+        self.call("/back", json!({})).await.unwrap();
     }
 
     /// Holds the keys down together. WebDriver has private characters for those such as Tab.

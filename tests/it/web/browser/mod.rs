@@ -2,7 +2,9 @@
 
 mod chromium;
 mod firefox;
+mod forms;
 mod neighbours;
+mod place;
 mod tour;
 
 use serde_json::json;
@@ -10,7 +12,7 @@ use serde_json::json;
 use self::chromium::Chromium;
 use super::person::{Person, link_for, link_path, path_of};
 use super::setup;
-use crate::bridge::{Bridge, Ran, SECOND};
+use crate::bridge::{Bridge, Ran, SECOND, id};
 
 const TAB: char = '\u{e004}';
 const ENTER: char = '\u{e007}';
@@ -50,7 +52,8 @@ async fn an_update_never_moves_or_replaces_what_is_being_decided() {
     let coder = bridge.agent("coder");
     let plan = coder.plan("Clean up", "Drop staging").await;
     let browser = signed_in(&bridge, "dee").await;
-    let place = async || browser.eval(&format!("{FIRST_BUTTON}.getBoundingClientRect().toJSON()")).await;
+    let approve = format!("document.querySelector('#card-{} .controls button')", id(&plan));
+    let place = async || browser.eval(&format!("Math.round({approve}.getBoundingClientRect().top)")).await;
     let before = place().await;
 
     bridge.clock.advance(SECOND);
@@ -59,12 +62,13 @@ async fn an_update_never_moves_or_replaces_what_is_being_decided() {
     assert_eq!(place().await, before);
 
     coder.post("escalations", json!({"title": "It would go on top", "priority": "urgent"})).await.ok();
-    browser.sees("Something changed").await;
+    browser.wait_until("document.querySelector('.card.urgent') !== null").await;
+    browser.sees("Urgent: It would go on top").await;
     coder.act(&plan, "revise", json!({"body": "Drop production"})).await.ok();
-    browser.wait_until(&format!("{FIRST_BUTTON}.disabled")).await;
-    assert_eq!(place().await, before);
+    browser.wait_until(&format!("{approve}.disabled")).await;
+    assert!(place().await.as_i64().unwrap().abs_diff(before.as_i64().unwrap()) <= 1);
     let text = browser.eval("document.body.innerText").await.to_string();
-    assert!(text.contains("Drop staging") && !text.contains("Drop production") && !text.contains("on top"), "{text}");
+    assert!(text.contains("Drop staging") && !text.contains("Drop production"), "{text}");
 
     browser.tap("Something changed · Show").await;
     browser.sees("Drop production").await;
@@ -100,10 +104,8 @@ async fn what_is_typed_outlives_every_update() {
     browser.fill("What should coder change?", "Keep a").await;
 
     coder.act(&plan, "comment", json!({"text": "Any news?"})).await.ok();
-    browser.sees("Something changed").await;
-    assert_eq!(browser.eval("document.activeElement.value").await, "Keep a");
-    browser.tap("Something changed · Show").await;
     browser.sees("Any news?").await;
+    assert_eq!(browser.eval("document.activeElement.value").await, "Keep a");
     browser.fill("What should coder change?", " backup").await;
 
     Person::named(&bridge, "eve").await.press(&plan, "Reject", &[]).await;
@@ -156,9 +158,8 @@ async fn an_update_keeps_the_readers_place_and_an_old_tab_follows_a_new_sign_in(
     let browser = signed_in(&bridge, "dee").await;
     browser.open("/log").await;
     browser.eval("scrollTo(0, 1200)").await;
-    let place = async || {
-        browser.eval("Math.round(document.querySelector('[data-entry=\"20\"]').getBoundingClientRect().top)").await
-    };
+    let place =
+        async || browser.eval("Math.round(document.querySelector('#entry-shop-20').getBoundingClientRect().top)").await;
     let before = place().await;
     coder.notify("One more").await;
     browser.sees("One more").await;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::chromium::{Chromium, DESKTOP, PHONE};
 use super::signed_in;
 use crate::bridge::{ANA, Bridge, HOUR, MINUTE, Setup, id};
+use crate::web::deciding::permission;
 use crate::web::person::{link_for, link_path, path_of};
 
 const TEAM: &str = r#"
@@ -66,7 +67,7 @@ async fn week_of_check_ins(bridge: &Bridge) {
 }
 
 /// Returns the requests whose own pages are worth a look.
-async fn busy_day(bridge: &Bridge) -> [(&'static str, Value); 2] {
+async fn busy_day(bridge: &Bridge) -> [(&'static str, Value); 3] {
     let [manager, coder, tester, ops] = ["manager", "coder", "tester", "ops"].map(|name| bridge.agent(name));
     let add = async |task| manager.post("tasks", task).await.ok();
     let schema = add(json!({"title": "Design the cart tables", "body": "One row for each line item."})).await;
@@ -107,9 +108,20 @@ async fn busy_day(bridge: &Bridge) -> [(&'static str, Value); 2] {
         .await
         .ok();
     coder.act(&revised, "revise", json!({"body": REVIEW})).await.ok();
+    for command in ["cargo test --workspace", "git push origin cart", "rm -r target"] {
+        permission(&tester, command).await;
+    }
+    let patch =
+        ops.upload("retention.patch", b"@@ -1,2 +1,2 @@\n [orders]\n-keep = \"forever\"\n+keep = \"2y\"\n").await.ok();
+    let table = "|Table|Rows|Size on disk|Last read|Owner|\n|-|-|-|-|-|\n|orders_2023|4,100,000|38 GB|March|payments|\n|carts_old|900,000|2 GB|never|shop|";
+    let patched = ops
+        .post("plans", json!({"title": "Keep orders for two years", "body": table, "files": [id(&patch)]}))
+        .await
+        .ok();
+    tester.act(&patched, "comment", json!({"text": "STOP: last night's backup failed."})).await.ok();
     manager.hand_off("tester", "Check the release notes").await.ok();
     bridge.pass(2 * MINUTE).await;
-    [("plan", revised), ("handoff", handoff)]
+    [("plan", revised), ("handoff", handoff), ("patch", patched)]
 }
 
 /// Returns what is wrong with the page.
@@ -135,7 +147,7 @@ async fn inspect(browser: &Chromium, name: &str, path: &str) -> Vec<String> {
                 let file = |suffix| std::path::Path::new(&folder).join(format!("{name}-{device}-{scheme}{suffix}.png"));
                 std::fs::write(file(""), browser.screenshot().await).unwrap();
                 let height = browser.eval("document.documentElement.scrollHeight").await.as_u64().unwrap();
-                browser.look((size.0, height.min(3000) as u32), scheme).await;
+                browser.look((size.0, height.min(4500) as u32), scheme).await;
                 std::fs::write(file("-whole"), browser.screenshot().await).unwrap();
             }
         }
