@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
-use url::Url;
 
-use super::launch::launch_keys;
+use super::launch::with_launch_keys;
 use crate::discovery::Search;
 use crate::domain::time::SpanOrOff;
 use crate::domain::{AgentName, CheckinName, Schedule, Span, TeamName};
@@ -71,38 +70,30 @@ enum Globs {
     Many(Vec<String>),
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct CheckinKeys {
-    pub team: Option<TeamName>,
-    schedule: Option<String>,
-    every: Option<Span>,
-    catch_up: Option<Span>,
-    timeout: Option<Span>,
-    concurrency: Option<NonZeroUsize>,
-    agents: Option<Vec<AgentName>>,
-    discover: Option<Globs>,
-    exclude: Vec<String>,
-    data_dir: Option<PathBuf>,
-    prompt: Option<String>,
-    routine: Vec<String>,
-    urgent_pattern: Option<String>,
-    recovery: RecoveryKeys,
-    speak: Option<Vec<String>>,
-    repeat_after: Option<SpanOrOff>,
-    title: Option<String>,
-    always: bool,
-    lines: Option<NonZeroUsize>,
-    command: Option<Vec<String>>,
-    acp: Option<Vec<String>>,
-    mode: Option<String>,
-    runtime: Option<Runtime>,
-    args: Vec<String>,
-    allow: Vec<String>,
-    program: Option<String>,
-    url: Option<Url>,
-    model: Option<String>,
-    key_env: Option<String>,
+with_launch_keys! {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    pub(super) struct CheckinKeys {
+        pub team: Option<TeamName>,
+        schedule: Option<String>,
+        every: Option<Span>,
+        catch_up: Option<Span>,
+        timeout: Option<Span>,
+        concurrency: Option<NonZeroUsize>,
+        agents: Option<Vec<AgentName>>,
+        discover: Option<Globs>,
+        exclude: Vec<String>,
+        data_dir: Option<PathBuf>,
+        prompt: Option<String>,
+        routine: Vec<String>,
+        urgent_pattern: Option<String>,
+        recovery: RecoveryKeys,
+        speak: Option<Vec<String>>,
+        repeat_after: Option<SpanOrOff>,
+        title: Option<String>,
+        always: bool,
+        lines: Option<NonZeroUsize>,
+    }
 }
 
 impl CheckinKeys {
@@ -111,7 +102,7 @@ impl CheckinKeys {
         fn at<E: ToString>(key: &'static str) -> impl Fn(E) -> (&'static str, String) {
             move |error| (key, error.to_string())
         }
-        let launch = launch_keys!(self).read().map_err(at("command"))?;
+        let launch = self.read_launch().map_err(at("command"))?;
         let schedule = match (&self.schedule, self.every) {
             (Some(_), Some(_)) => return Err(at("every")("keep only one of `schedule` and `every`")),
             (Some(cron), None) => Some(Schedule::cron(cron).map_err(at("schedule"))?),

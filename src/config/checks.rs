@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::keys::FileKeys;
-use super::launch::launch_keys;
 use super::mistake::{Mistake, spelled};
 use super::{Approver, Bot, Checkin, Config, LadderStep, Person, Team};
 use crate::domain::{AgentName, PersonName, Rota, Subject, TeamName, distinct, suggestion};
@@ -221,7 +220,7 @@ fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool)
     team.alerts.investigate =
         investigator.map_err(|detail| Mistake::at(&["teams", team_name.as_str(), "alerts", "investigate"], detail))?;
     for (name, agent) in &mut team.agents {
-        agent.launch = launch_keys!(agent).read().map_err(|detail| at(name, "command", detail.into()))?;
+        agent.launch = agent.read_launch().map_err(|detail| at(name, "command", detail.into()))?;
         agent.cwd = agent.cwd.as_ref().map(|cwd| resolve(base, cwd));
         agent.supervisor =
             agent.supervisor.as_ref().map(known).transpose().map_err(|detail| at(name, "supervisor", detail))?;

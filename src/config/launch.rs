@@ -2,79 +2,69 @@
 
 use std::path::Path;
 
-use url::Url;
-
 use super::{Config, Server, user_file};
-use crate::runner::{BridgeFiles, Launch, Runtime};
+use crate::runner::BridgeFiles;
 
-pub(super) struct LaunchKeys<'a> {
-    pub command: &'a Option<Vec<String>>,
-    pub acp: &'a Option<Vec<String>>,
-    pub mode: &'a Option<String>,
-    pub runtime: Option<Runtime>,
-    pub args: &'a [String],
-    pub allow: &'a [String],
-    pub program: &'a Option<String>,
-    pub url: &'a Option<Url>,
-    pub model: &'a Option<String>,
-    pub key_env: &'a Option<String>,
-}
+/// Declares a section with the launch keys after its own. Serde can't flatten a struct and still refuse unknown keys.
+macro_rules! with_launch_keys {
+    ($(#[$meta:meta])* $vis:vis struct $name:ident { $($own:tt)* }) => {
+        $(#[$meta])*
+        $vis struct $name {
+            $($own)*
+            command: Option<Vec<String>>,
+            acp: Option<Vec<String>>,
+            mode: Option<String>,
+            runtime: Option<Runtime>,
+            args: Vec<String>,
+            allow: Vec<String>,
+            program: Option<String>,
+            url: Option<url::Url>,
+            model: Option<String>,
+            key_env: Option<String>,
+        }
 
-/// Borrows the launch keys of a section. Serde can't flatten a struct and still refuse unknown keys.
-macro_rules! launch_keys {
-    ($section:expr) => {
-        $crate::config::launch::LaunchKeys {
-            command: &$section.command,
-            acp: &$section.acp,
-            mode: &$section.mode,
-            runtime: $section.runtime,
-            args: &$section.args,
-            allow: &$section.allow,
-            program: &$section.program,
-            url: &$section.url,
-            model: &$section.model,
-            key_env: &$section.key_env,
+        impl $name {
+            pub(super) fn read_launch(&self) -> Result<Option<Launch>, &'static str> {
+                let tunes_runtime = !self.args.is_empty() || !self.allow.is_empty() || self.program.is_some();
+                if self.runtime.is_none() && tunes_runtime {
+                    return Err("`args`, `allow` and `program` go with `runtime`. A `command` lists its own arguments");
+                }
+                if self.url.is_none() && (self.model.is_some() || self.key_env.is_some()) {
+                    return Err("`model` and `key_env` go with `url`. Give a runtime its model through `args`");
+                }
+                if self.acp.is_none() && self.mode.is_some() {
+                    return Err("`mode` goes with `acp`. Give a runtime its mode through `args`");
+                }
+                self.runtime.map_or(Ok(()), |runtime| runtime.check_allowed(&self.allow))?;
+                Ok(Some(match (&self.command, self.runtime, &self.url) {
+                    (None, None, None) if let Some(argv) = &self.acp => match argv.is_empty() {
+                        true => return Err("`acp` is empty. Put the program first"),
+                        false => Launch::Acp { argv: argv.clone(), mode: self.mode.clone() },
+                    },
+                    _ if self.acp.is_some() => {
+                        return Err("`acp` starts the agent itself, so it goes without `command`, `runtime` and `url`");
+                    }
+                    (None, None, None) => return Ok(None),
+                    (Some(argv), None, None) if argv.is_empty() => {
+                        return Err("`command` is empty. Put the program first");
+                    }
+                    (Some(argv), None, None) => Launch::Command { argv: argv.clone() },
+                    (None, Some(runtime), None) => Launch::Runtime {
+                        runtime,
+                        args: self.args.clone(),
+                        allow: self.allow.clone(),
+                        program: self.program.clone(),
+                    },
+                    (None, None, Some(url)) => {
+                        Launch::Url { url: url.clone(), model: self.model.clone(), key_env: self.key_env.clone() }
+                    }
+                    _ => return Err("keep only one of `command`, `runtime` and `url`"),
+                }))
+            }
         }
     };
 }
-pub(super) use launch_keys;
-
-impl LaunchKeys<'_> {
-    pub fn read(self) -> Result<Option<Launch>, &'static str> {
-        if self.runtime.is_none() && !(self.args.is_empty() && self.allow.is_empty() && self.program.is_none()) {
-            return Err("`args`, `allow` and `program` go with `runtime`. A `command` lists its own arguments");
-        }
-        if self.url.is_none() && (self.model.is_some() || self.key_env.is_some()) {
-            return Err("`model` and `key_env` go with `url`. Give a runtime its model through `args`");
-        }
-        if self.acp.is_none() && self.mode.is_some() {
-            return Err("`mode` goes with `acp`. Give a runtime its mode through `args`");
-        }
-        self.runtime.map_or(Ok(()), |runtime| runtime.check_allowed(self.allow))?;
-        Ok(Some(match (self.command, self.runtime, self.url) {
-            (None, None, None) if let Some(argv) = self.acp => match argv.is_empty() {
-                true => return Err("`acp` is empty. Put the program first"),
-                false => Launch::Acp { argv: argv.clone(), mode: self.mode.clone() },
-            },
-            _ if self.acp.is_some() => {
-                return Err("`acp` starts the agent itself, so it goes without `command`, `runtime` and `url`");
-            }
-            (None, None, None) => return Ok(None),
-            (Some(argv), None, None) if argv.is_empty() => return Err("`command` is empty. Put the program first"),
-            (Some(argv), None, None) => Launch::Command { argv: argv.clone() },
-            (None, Some(runtime), None) => Launch::Runtime {
-                runtime,
-                args: self.args.to_vec(),
-                allow: self.allow.to_vec(),
-                program: self.program.clone(),
-            },
-            (None, None, Some(url)) => {
-                Launch::Url { url: url.clone(), model: self.model.clone(), key_env: self.key_env.clone() }
-            }
-            _ => return Err("keep only one of `command`, `runtime` and `url`"),
-        }))
-    }
-}
+pub(super) use with_launch_keys;
 
 impl Config {
     /// For an agent that works in `folder`. Where that lies in the state folder, only the files there are kept from it.

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use chrono_tz::Tz;
 use serde::Deserialize;
-use url::Url;
 
+use super::launch::with_launch_keys;
 use super::limits::{Patience, TeamLimits};
 use super::{Gate, LadderStep, TeamChat, Zone};
 use crate::domain::{
@@ -77,32 +77,24 @@ pub enum Approver {
     Supervisor,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Agent {
-    pub role: Option<String>,
-    pub emoji: Option<String>,
-    pub aliases: Vec<AgentName>,
-    pub supervisor: Option<AgentName>,
-    pub peers: Vec<AgentName>,
-    pub plan_approval: Approver,
-    pub cwd: Option<PathBuf>,
-    /// For any launch but a check-in's.
-    pub timeout: Option<Span>,
-    /// How many such launches run at once.
-    pub concurrency: Option<NonZeroUsize>,
-    #[serde(skip)]
-    pub launch: Option<Launch>,
-    pub(super) command: Option<Vec<String>>,
-    pub(super) acp: Option<Vec<String>>,
-    pub(super) mode: Option<String>,
-    pub(super) runtime: Option<Runtime>,
-    pub(super) args: Vec<String>,
-    pub(super) allow: Vec<String>,
-    pub(super) program: Option<String>,
-    pub(super) url: Option<Url>,
-    pub(super) model: Option<String>,
-    pub(super) key_env: Option<String>,
+with_launch_keys! {
+    #[derive(Debug, Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct Agent {
+        pub role: Option<String>,
+        pub emoji: Option<String>,
+        pub aliases: Vec<AgentName>,
+        pub supervisor: Option<AgentName>,
+        pub peers: Vec<AgentName>,
+        pub plan_approval: Approver,
+        pub cwd: Option<PathBuf>,
+        /// For any launch but a check-in's.
+        pub timeout: Option<Span>,
+        /// How many such launches run at once.
+        pub concurrency: Option<NonZeroUsize>,
+        #[serde(skip)]
+        pub launch: Option<Launch>,
+    }
 }
 
 impl Team {
