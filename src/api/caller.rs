@@ -118,7 +118,6 @@ impl Caller {
 }
 
 #[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 pub struct Wait {
     /// Seconds to wait for news, at most 300.
     pub wait: Option<f64>,

@@ -26,7 +26,6 @@ async fn list(caller: Caller, (): (), _: NoQuery) -> Result<JsonResponse<Items<C
 }
 
 #[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 struct Forced {
     /// As if the run were forced.
     #[serde(default)]
@@ -39,7 +38,6 @@ async fn lineup(caller: Caller, name: CheckinName, query: Forced) -> Result<Json
 }
 
 #[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 struct Page {
     /// 20 by default, and at most 500.
     limit: Option<u32>,
@@ -62,7 +60,6 @@ async fn start(name: CheckinName, write: Write<NewRun>) -> Result<JsonResponse<R
 }
 
 #[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 struct Progress {
     /// Seconds to wait for the run to end, at most 300.
     wait: Option<f64>,

@@ -61,7 +61,6 @@ async fn report_session(
 }
 
 #[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 struct Listening {
     /// The session's agent.
     from: AgentName,

@@ -21,7 +21,6 @@ pub fn routes(routes: Routes) -> Routes {
 }
 
 #[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 struct Naming {
     /// What people see it as, like `shot.png`. It is required.
     name: Option<String>,

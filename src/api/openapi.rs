@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use utoipa::openapi::path::Parameter;
+use utoipa::openapi::path::{Parameter, ParameterIn};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{IntoParams, ToSchema};
 
@@ -52,7 +52,7 @@ impl Description {
 
     pub fn get<Q: IntoParams, Out: ToSchema>(path: &'static str, summary: &'static str) -> Self {
         Self {
-            query: || Q::into_params(|| None),
+            query: || Q::into_params(|| Some(ParameterIn::Query)),
             output: Some(Content::Json(describe::<Out>)),
             ..Self::public(path, summary)
         }

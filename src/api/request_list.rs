@@ -19,7 +19,6 @@ const LONGEST_PAGE: usize = 1000;
 const BATCH: usize = 200;
 
 #[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 pub struct Query {
     /// `waiting` (the default), `finished`, `all`, or one state such as `approved`.
     state: Option<String>,

@@ -70,7 +70,6 @@ async fn review(team: TeamName, write: Write<NewReview>) -> Result<JsonResponse<
 }
 
 #[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 struct Watch {
     /// Seconds to wait for news, at most 300.
     wait: Option<f64>,

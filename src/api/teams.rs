@@ -30,7 +30,6 @@ async fn teams(caller: Caller, (): (), _: NoQuery) -> Result<JsonResponse<Items<
 }
 
 #[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 struct Reach {
     /// Only those that this agent may reach.
     #[serde(rename = "for")]
