@@ -58,6 +58,8 @@ const METADATA: Field = ("metadata", Object);
 const CALLBACK: Field = ("callback_url", Text);
 const EXPIRES_IN: Field = ("expires_in", Text);
 const PRIORITY: Field = ("priority", OneOf(&["low", "normal", "urgent"]));
+/// Those that put something before people and wait take these.
+const ASKING: &[Field] = &[FILES, PRIORITY, EXPIRES_IN, METADATA, CALLBACK, THREAD, WAIT];
 const REQUEST_ACTIONS: &[&str] = &[
     "withdraw",
     "resolve",
@@ -87,38 +89,13 @@ impl Tool {
                 about: "Get approval before costly, risky or irreversible work. Start only once state is approved. \
                         body: the whole plan. requested_by may not approve.",
                 required: &[("title", Text), ("body", Text)],
-                optional: &[
-                    ("editable", Flag),
-                    ("approvers", Texts),
-                    ("quorum", Count),
-                    ("requested_by", Text),
-                    FILES,
-                    PRIORITY,
-                    EXPIRES_IN,
-                    METADATA,
-                    CALLBACK,
-                    THREAD,
-                    WAIT,
-                ],
+                optional: &[("editable", Flag), ("approvers", Texts), ("quorum", Count), ("requested_by", Text)],
             },
             Self::AskHuman => Entry {
                 about: "Ask people a question (title) that blocks you. options: up to 10 buttons. to: a person, \
                         rota, supervisor or agent. key: a repeat updates it.",
                 required: &[("title", Text)],
-                optional: &[
-                    ("body", Text),
-                    ("options", Texts),
-                    ("multiple", Flag),
-                    ("key", Text),
-                    ("to", Text),
-                    FILES,
-                    PRIORITY,
-                    EXPIRES_IN,
-                    METADATA,
-                    CALLBACK,
-                    THREAD,
-                    WAIT,
-                ],
+                optional: &[("body", Text), ("options", Texts), ("multiple", Flag), ("key", Text), ("to", Text)],
             },
             Self::WaitForRequest => Entry {
                 about: "Wait for a request's outcome. Repeat while it has none.",
@@ -211,7 +188,8 @@ impl Tool {
 
     fn fields(self) -> impl Iterator<Item = &'static Field> {
         let Entry { required, optional, .. } = self.entry();
-        required.iter().chain(optional).chain(&SPEAKER)
+        let asking = if matches!(self, Self::SubmitPlan | Self::AskHuman) { ASKING } else { &[] };
+        required.iter().chain(optional).chain(asking).chain(&SPEAKER)
     }
 
     pub fn described(self) -> rmcp::model::Tool {
