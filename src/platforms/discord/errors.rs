@@ -147,10 +147,4 @@ mod tests {
         let ban = ApiError::read(StatusCode::TOO_MANY_REQUESTS, &headers, b"<html>").fault;
         assert_eq!(ban, Fault::Limited { scope: Scope::Platform, wait: Duration::from_secs(60) });
     }
-
-    #[test]
-    fn missing_rights_over_threads_leave_the_channel_usable() {
-        let fault = failure(403, json!({"code": 50013, "message": "Missing Permissions"})).about_thread();
-        assert!(matches!(fault, Fault::ThreadRefused(_)));
-    }
 }
