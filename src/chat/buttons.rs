@@ -6,7 +6,7 @@ use std::str::FromStr;
 use strum::IntoEnumIterator;
 
 use crate::domain::teamwork::task::TaskMove;
-use crate::domain::{Choice, Note, Offer, Request, RequestId, RingId, RunId, TaskId};
+use crate::domain::{Choice, Request, RequestId, RingId, RunId, TaskId};
 use crate::platforms::{Button, Tone};
 use crate::text::clip;
 
@@ -62,87 +62,37 @@ impl FromStr for Press {
     }
 }
 
-/// Asks for all of the digest that was posted for this run.
-pub struct ShowAll(pub RunId);
+/// What a button that makes no choice about a request does.
+#[derive(Debug, PartialEq, derive_more::Display)]
+pub enum Errand {
+    /// Asks for all of the digest that was posted for this run.
+    #[display("g:{_0}")]
+    ShowAll(RunId),
+    /// Acknowledges the urgent notice with this id.
+    #[display("n:{_0}")]
+    Acknowledge(RingId),
+    #[display("u:{_0}:{_1}")]
+    Task(TaskMove, TaskId),
+    /// Sends the words of an offer to the recipient at this place in it.
+    #[display("t:{offer}:{index}")]
+    SendTo { offer: String, index: usize },
+}
 
-impl ShowAll {
-    pub fn button(&self) -> Button {
-        Button { label: "Show all".into(), data: format!("g:{}", self.0), tone: Tone::Neutral }
+impl Errand {
+    pub fn read(data: &str) -> Option<Self> {
+        Some(match data.split(':').collect::<Vec<_>>()[..] {
+            ["g", run] => Self::ShowAll(run.parse().ok()?),
+            ["n", notice] => Self::Acknowledge(notice.parse().ok()?),
+            ["u", wanted, task] => Self::Task(wanted.parse().ok()?, task.parse().ok()?),
+            ["t", offer, index] if offer.chars().all(|c| c.is_ascii_hexdigit()) => {
+                Self::SendTo { offer: offer.into(), index: index.parse().ok()? }
+            }
+            _ => return None,
+        })
     }
-}
 
-impl FromStr for ShowAll {
-    type Err = UnknownButton;
-    fn from_str(data: &str) -> Result<Self, UnknownButton> {
-        data.strip_prefix("g:").and_then(|run| run.parse().ok()).map(Self).ok_or(UnknownButton)
-    }
-}
-
-/// Acknowledges the urgent notice with this id.
-pub struct AcknowledgeNotice(pub RingId);
-
-impl AcknowledgeNotice {
-    pub fn button(&self) -> Button {
-        Button { label: "Acknowledge".into(), data: format!("n:{}", self.0), tone: Tone::Neutral }
-    }
-}
-
-impl FromStr for AcknowledgeNotice {
-    type Err = UnknownButton;
-    fn from_str(data: &str) -> Result<Self, UnknownButton> {
-        data.strip_prefix("n:").and_then(|id| id.parse().ok()).map(Self).ok_or(UnknownButton)
-    }
-}
-
-pub struct TaskPress(pub TaskMove, pub TaskId);
-
-impl TaskPress {
-    pub fn buttons(note: &Note) -> Vec<Vec<Button>> {
-        let row = |(index, (id, moves)): (usize, &(TaskId, Vec<TaskMove>))| {
-            let button = |wanted: &TaskMove| Button {
-                label: if note.numbers_tasks { format!("{wanted} {}", index + 1) } else { wanted.to_string() },
-                data: format!("u:{wanted}:{id}"),
-                tone: if *wanted == TaskMove::Done { Tone::Go } else { Tone::Neutral },
-            };
-            moves.iter().map(button).collect::<Vec<_>>()
-        };
-        note.tasks.iter().enumerate().map(row).filter(|row| !row.is_empty()).collect()
-    }
-}
-
-impl FromStr for TaskPress {
-    type Err = UnknownButton;
-
-    fn from_str(data: &str) -> Result<Self, UnknownButton> {
-        let (wanted, id) = data.strip_prefix("u:").and_then(|rest| rest.split_once(':')).ok_or(UnknownButton)?;
-        Ok(Self(wanted.parse().map_err(|_| UnknownButton)?, id.parse().map_err(|_| UnknownButton)?))
-    }
-}
-
-/// Sends the words of an offer to the recipient at this place in it.
-pub struct SendTo {
-    pub offer: String,
-    pub index: usize,
-}
-
-impl SendTo {
-    pub fn buttons(offer: &Offer) -> Vec<Vec<Button>> {
-        let button = |(index, label): (usize, &String)| Button {
-            label: clip(label, LABEL_CHARS),
-            data: format!("t:{}:{index}", offer.id),
-            tone: Tone::Choice,
-        };
-        offer.labels.iter().enumerate().map(|labelled| vec![button(labelled)]).collect()
-    }
-}
-
-impl FromStr for SendTo {
-    type Err = UnknownButton;
-
-    fn from_str(data: &str) -> Result<Self, UnknownButton> {
-        let (offer, index) = data.strip_prefix("t:").and_then(|rest| rest.split_once(':')).ok_or(UnknownButton)?;
-        let offer = Some(offer).filter(|offer| offer.chars().all(|c| c.is_ascii_hexdigit())).ok_or(UnknownButton)?;
-        Ok(Self { offer: offer.into(), index: index.parse().map_err(|_| UnknownButton)? })
+    pub fn button(&self, label: &str, tone: Tone) -> Button {
+        Button { label: clip(label, LABEL_CHARS), data: self.to_string(), tone }
     }
 }
 
@@ -172,10 +122,10 @@ mod tests {
 
     #[test]
     fn the_other_buttons_keep_their_data() {
-        assert!(matches!("g:r1".parse(), Ok(ShowAll(run)) if run.as_str() == "r1"));
-        assert!(matches!("t:0a:2".parse(), Ok(SendTo { offer, index: 2 }) if offer == "0a"));
-        let moves = ["u:Done:t1", "u:Take:t1", "u:Drop:t1"].map(|data| data.parse().map(|TaskPress(wanted, _)| wanted));
-        assert_eq!(moves, [TaskMove::Done, TaskMove::Take, TaskMove::Drop].map(Ok));
+        assert!(matches!(Errand::read("g:r1"), Some(Errand::ShowAll(run)) if run.as_str() == "r1"));
+        assert_eq!(Errand::read("t:0a:2"), Some(Errand::SendTo { offer: "0a".into(), index: 2 }));
+        let moves = [TaskMove::Done, TaskMove::Take, TaskMove::Drop].map(|it| Errand::Task(it, "t1".parse().unwrap()));
+        assert_eq!(["u:Done:t1", "u:Take:t1", "u:Drop:t1"].map(Errand::read), moves.map(Some));
     }
 
     proptest! {

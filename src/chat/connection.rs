@@ -22,7 +22,7 @@ fn settings(config: &Config, platform: Platform) -> Option<Result<Settings, Stri
 }
 
 /// Marks the platform as not ready at once, and returns the task that runs until the bridge stops.
-pub fn keep(engine: Engine, adapter: &'static dyn Adapter) -> impl Future<Output = ()> {
+pub fn keep(engine: Engine, adapter: &'static Adapter) -> impl Future<Output = ()> {
     let (platform, mut configs) = (adapter.platform(), engine.configs.subscribe());
     if engine.config().bot(platform).is_some() {
         engine.health.update(platform, |_| ());

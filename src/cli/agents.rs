@@ -1,7 +1,7 @@
 //! `crewline agents` lists a team's agents.
 
 use super::context::Context;
-use super::exit::{Exit, Result};
+use super::exit::Result;
 use super::output::{Format, table, when};
 use crate::domain::AgentName;
 use crate::wire::{AgentView, Items};
@@ -28,8 +28,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         None => format!("Team {team} has no agents yet."),
     };
     let headings = ["AGENT", "SUPERVISOR", "PEERS", "REACHED BY", "LAST SEEN", "ROLE"];
-    args.format.print(&agents, |agents| table(headings, agents.items.iter().map(row), &none))?;
-    Ok(Exit::Success)
+    args.format.print(&agents, |agents| table(headings, agents.items.iter().map(row), &none))
 }
 
 fn row(agent: &AgentView) -> [String; 6] {

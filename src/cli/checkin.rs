@@ -56,22 +56,21 @@ enum Verb {
 pub async fn run(args: Args, context: &Context) -> Result {
     let (client, format) = (context.client()?, Format { json: args.json });
     match args.verb {
-        Verb::List => format.print(&list(context, &client).await?, |all| describe_list(&all.items))?,
+        Verb::List => format.print(&list(context, &client).await?, |all| describe_list(&all.items)),
         Verb::History { name, limit } => {
             let path = path(context, &client, name, "runs").await?;
             let runs: Items<RunView> = client.get(&path, &[("limit", limit.to_string())]).await?;
-            format.print(&runs, |runs| describe_history(&runs.items))?;
+            format.print(&runs, |runs| describe_history(&runs.items))
         }
         Verb::Run { name, dry_run: true, force } => {
             let path = path(context, &client, name, "lineup").await?;
-            format.print(&client.get(&path, &[("force", force.to_string())]).await?, describe_lineup)?;
+            format.print(&client.get(&path, &[("force", force.to_string())]).await?, describe_lineup)
         }
         Verb::Run { name, force, .. } => {
             let run = client.post(&path(context, &client, name, "runs").await?, &NewRun { force }).await?;
-            return report(&follow(&client, run).await?, format);
+            report(&follow(&client, run).await?, format)
         }
     }
-    Ok(Exit::Success)
 }
 
 async fn list(context: &Context, client: &Client) -> Result<Items<CheckinView>> {

@@ -34,10 +34,9 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let Some(resource) = args.resource else {
         let row = |claim: &Claim| [claim.resource.clone(), claim.from.to_string(), when(claim.expires_at)];
         let claims: Items<Claim> = client.get(&path, &[]).await?;
-        args.format.print(&claims, |claims| {
+        return args.format.print(&claims, |claims| {
             table(["RESOURCE", "HOLDER", "UNTIL"], claims.items.iter().map(row), "Nothing is claimed.")
-        })?;
-        return Ok(Exit::Success);
+        });
     };
     let from = context.agent()?;
     let claim: Claim = if args.release {
@@ -56,6 +55,5 @@ pub async fn run(args: Args, context: &Context) -> Result {
         output::note(format!("{} holds {} until {}.", claim.from, claim.resource, when(claim.expires_at)));
         claim
     };
-    args.format.print(&claim, |_| String::new())?;
-    Ok(Exit::Success)
+    args.format.print(&claim, |_| String::new())
 }

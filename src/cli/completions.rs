@@ -4,7 +4,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::context::Context;
-use super::exit::{Exit, Result};
+use super::exit::Result;
 use super::{Cli, output};
 
 /// Print a shell's completion script
@@ -20,6 +20,5 @@ pub fn run(args: Args, _: &Context) -> Result {
     // Not straight to standard output, where the generator would panic on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "crewline", &mut script);
-    output::print(&String::from_utf8_lossy(&script))?;
-    Ok(Exit::Success)
+    output::print(&String::from_utf8_lossy(&script))
 }

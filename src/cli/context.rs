@@ -7,6 +7,7 @@ use std::str::FromStr;
 use super::exit::{CommandError, Result};
 use crate::client::{Client, Role, variable};
 use crate::config::{self, Config, Search};
+use crate::consent::agent_client::AgentClient;
 use crate::domain::{AgentName, TeamName};
 
 #[derive(clap::Args)]
@@ -21,20 +22,6 @@ pub struct Context {
     /// The agent that speaks [default: $CREWLINE_AGENT. In an open team, plan, ask and notify fall back on `script`]
     #[arg(long = "as", global = true, value_name = "AGENT")]
     pub speaker: Option<AgentName>,
-}
-
-/// An agent of a team, and its way to the bridge.
-pub struct Speaker {
-    pub client: Client,
-    pub team: TeamName,
-    pub name: AgentName,
-}
-
-impl Speaker {
-    /// The path of one of the team's collections, such as `plans`.
-    pub fn path(&self, collection: &str) -> String {
-        format!("/v1/teams/{}/{collection}", self.team)
-    }
 }
 
 impl Context {
@@ -79,11 +66,11 @@ impl Context {
     }
 
     /// Like [`Context::speaker`], but in an open team a script needs no name.
-    pub async fn speaker_or_script(&self) -> Result<Speaker> {
+    pub async fn speaker_or_script(&self) -> Result<AgentClient> {
         let Err(unnamed) = self.agent() else { return self.speaker().await };
         let (None, Ok(name)) = (self.named_agent()?, "script".parse::<AgentName>()) else { return Err(unnamed) };
         let client = self.client()?;
-        let speaker = Speaker { team: self.team(&client).await?, client, name };
+        let speaker = AgentClient { team: self.team(&client).await?, client, name };
         // Only a team that would admit it can say whom it may reach.
         let (path, query) = (speaker.path("agents"), [("for", speaker.name.to_string())]);
         match speaker.client.get::<serde_json::Value>(&path, &query).await {
@@ -93,9 +80,9 @@ impl Context {
         }
     }
 
-    pub async fn speaker(&self) -> Result<Speaker> {
+    pub async fn speaker(&self) -> Result<AgentClient> {
         let (name, client) = (self.agent()?, self.client()?);
-        Ok(Speaker { team: self.team(&client).await?, client, name })
+        Ok(AgentClient { team: self.team(&client).await?, client, name })
     }
 }
 

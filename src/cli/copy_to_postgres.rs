@@ -1,7 +1,7 @@
 //! `crewline copy-to-postgres` moves the data from SQLite.
 
 use super::context::Context;
-use super::exit::{CommandError, Exit, Result};
+use super::exit::{CommandError, Result};
 use super::output::{Format, columns, indented};
 use crate::server;
 
@@ -27,6 +27,5 @@ pub async fn run(args: Args, context: &Context) -> Result {
     args.format.print(&copied, |copied| {
         let rows = columns(copied.iter().map(|(table, rows)| [table.clone(), rows.to_string()]));
         format!("Copied these rows. `crewline serve` will now use PostgreSQL.\n{}", indented(&rows))
-    })?;
-    Ok(Exit::Success)
+    })
 }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::context::{Context, Speaker};
+use super::context::Context;
 use super::exit::{Exit, Result};
 use super::output::{self, Format, indented, one_line, when};
+use crate::consent::agent_client::AgentClient;
 use crate::domain::{Mail, MailId, Span, counted, file};
 use crate::wire::Items;
 
@@ -42,7 +43,7 @@ enum Instead {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let (Speaker { client, team, name }, format) = (context.speaker().await?, Format { json: args.json });
+    let (AgentClient { client, team, name }, format) = (context.speaker().await?, Format { json: args.json });
     if let Some(Instead::Ack { ids }) = args.instead {
         let asked = ids.len();
         let removed = client.acknowledge(&team, &name, ids).await?;
@@ -51,8 +52,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
             absent => format!(" {} matched nothing in the inbox.", counted(absent, "id")),
         };
         output::note(format!("Acknowledged {}.{rest}", counted(removed.count, "item")));
-        format.print(&removed, |_| String::new())?;
-        return Ok(Exit::Success);
+        return format.print(&removed, |_| String::new());
     }
 
     // A first look that can fail, so that a bridge that is off is reported and not waited for.

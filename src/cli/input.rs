@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::context::Speaker;
 use super::exit::{CommandError, Result};
 use crate::client::{Client, launch_folder};
+use crate::consent::agent_client::AgentClient;
 use crate::domain::{CallbackUrl, FileId, Metadata, Platform, Priority, RequestId, limits};
 use crate::platforms;
 
@@ -44,7 +44,7 @@ impl Attachments {
         self.paths.is_empty()
     }
 
-    pub async fn upload(&self, speaker: &Speaker) -> Result<Vec<FileId>> {
+    pub async fn upload(&self, speaker: &AgentClient) -> Result<Vec<FileId>> {
         Ok(speaker.client.upload(&speaker.team, &self.paths, launch_folder().as_deref()).await?)
     }
 

@@ -135,7 +135,7 @@ fn additions(config: &Config, link: &Link, approver: bool) -> Vec<Addition> {
 
 fn invite(IssuedLink { code, bot, link }: &IssuedLink) {
     let (name, adapter) = (&bot.name, platforms::find(link.platform));
-    let steps = adapter.map(|adapter| adapter.link_steps(bot, code, link.takes_chat)).unwrap_or_default();
+    let steps = adapter.map(|adapter| (adapter.link_steps)(bot, code, link.takes_chat)).unwrap_or_default();
     steps.iter().filter(|step| step.for_camera).for_each(|step| draw(&step.text));
     output::note(format!("This links {}, through {name} on {}.\n", link.purpose(), link.platform.title()));
     steps.iter().for_each(|step| output::note(format!("{}:\n{}", step.instruction, indented(&step.text))));

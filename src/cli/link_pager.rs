@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::context::Context;
-use super::exit::{CommandError, Exit, Result};
+use super::exit::{CommandError, Result};
 use super::output::{self, indented};
 use crate::config::Config;
 use crate::config::edit::{self, Addition};
@@ -49,6 +49,5 @@ pub async fn run(
          Disturb, and then send /testpage in a chat.\n",
         indented(&address)
     ));
-    output::print(&ending)?;
-    Ok(Exit::Success)
+    output::print(&ending)
 }

@@ -89,7 +89,7 @@ async fn listen(args: &Args, context: &Context) -> Result<()> {
 
 async fn instructions(agent: &AgentClient, path: &str, stops: Option<u64>) -> client::Result<Instructions> {
     let query: Vec<_> =
-        [("from", agent.own.to_string())].into_iter().chain(stops.map(|stops| ("stops", stops.to_string()))).collect();
+        [("from", agent.name.to_string())].into_iter().chain(stops.map(|stops| ("stops", stops.to_string()))).collect();
     let has_news = |found: &Instructions| found.turn.is_some() || found.has_ended || Some(found.stops) != stops;
     agent.client.poll(&format!("{path}/instructions"), &query, |answer| answer.is_ok_and(has_news)).await
 }

@@ -8,7 +8,7 @@ use chrono::Local;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use super::exit::{CommandError, Result};
+use super::exit::{CommandError, Exit, Result};
 use crate::domain::output::without_colours;
 use crate::domain::{Time, between, spoken};
 use crate::{client, secrets};
@@ -21,9 +21,9 @@ pub struct Format {
 }
 
 impl Format {
-    /// Prints `data` as JSON, or as `describe` words it.
-    pub fn print<T: Serialize>(self, data: &T, describe: impl FnOnce(&T) -> String) -> Result<()> {
-        self.offer(data, describe).map(drop)
+    /// Prints `data` as JSON, or as `describe` words it. That is how most verbs succeed.
+    pub fn print<T: Serialize>(self, data: &T, describe: impl FnOnce(&T) -> String) -> Result {
+        self.offer(data, describe).map(|_| Exit::Success)
     }
 
     /// Like [`Format::print`], and tells whether anyone is still reading.
@@ -36,8 +36,8 @@ impl Format {
 }
 
 /// A reader that has gone away is no failure, and leaves the exit status to tell the outcome.
-pub fn print(text: &str) -> Result<()> {
-    offer(text).map(drop)
+pub fn print(text: &str) -> Result {
+    offer(text).map(|_| Exit::Success)
 }
 
 fn offer(text: &str) -> Result<bool> {

@@ -1,7 +1,7 @@
 //! `crewline request` shows requests, and acts on them.
 
 use super::context::Context;
-use super::exit::{Exit, Result};
+use super::exit::Result;
 use super::input::{Attachments, Body, Words};
 use super::output::{self, Format};
 use super::show;
@@ -152,8 +152,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         |Decision { said, revision }, action| plain().map(|body| (said, action, ActionBody { revision, ..body }));
     let (said, action, body) = match args.verb {
         Verb::Show { id } => {
-            format.print(&context.client()?.request(&id).await?, show::in_full)?;
-            return Ok(Exit::Success);
+            return format.print(&context.client()?.request(&id).await?, show::in_full);
         }
         Verb::List(args) => return super::request_list::run(args, context, format).await,
         Verb::Wait { id, timeout } => {
@@ -202,6 +201,5 @@ pub async fn run(args: Args, context: &Context) -> Result {
         Action::Report => format!("The report is on the plan {}.", request.id),
         _ => show::sentence(&request),
     });
-    format.print(&request, |_| String::new())?;
-    Ok(Exit::Success)
+    format.print(&request, |_| String::new())
 }

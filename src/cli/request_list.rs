@@ -3,7 +3,7 @@
 use chrono::Utc;
 
 use super::context::Context;
-use super::exit::{Exit, Result};
+use super::exit::Result;
 use super::output::{self, Format, table};
 use super::show;
 use crate::domain::{AgentName, KindName, PersonName, RequestId};
@@ -73,6 +73,5 @@ pub async fn run(args: Args, context: &Context, format: Format) -> Result {
     };
     let headings = ["ID", "TEAM", "KIND", "STATE", "FROM", "WAITS FOR", "AGE", "TITLE"];
     let none = if query.is_empty() { "Nothing waits." } else { "Nothing matches." };
-    format.print(&Items { items }, |list| table(headings, list.items.iter().map(row), none))?;
-    Ok(Exit::Success)
+    format.print(&Items { items }, |list| table(headings, list.items.iter().map(row), none))
 }

@@ -1,7 +1,7 @@
 //! `crewline retry` queues again what could not be delivered.
 
 use super::context::Context;
-use super::exit::{Exit, Result};
+use super::exit::Result;
 use super::output::Format;
 use crate::wire::{Retried, Retry};
 
@@ -21,6 +21,5 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result {
     let client = if args.drop { context.admin_client()? } else { context.client()? };
     let retried: Retried = client.post("/v1/retry", &Retry { drop: args.drop }).await?;
-    args.format.print(&retried, ToString::to_string)?;
-    Ok(Exit::Success)
+    args.format.print(&retried, ToString::to_string)
 }

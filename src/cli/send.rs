@@ -1,7 +1,7 @@
 //! `crewline send` writes to other agents.
 
 use super::context::Context;
-use super::exit::{Exit, Result};
+use super::exit::Result;
 use super::input::{Placement, Words};
 use super::output::{self, Format};
 use crate::domain::{AgentName, RequestId};
@@ -64,6 +64,5 @@ pub async fn run(args: Args, context: &Context) -> Result {
     let speaker = context.speaker().await?;
     let sent: MessageView = speaker.client.post(&speaker.path("messages"), &message).await?;
     sent.warning.iter().for_each(output::note);
-    args.format.print(&sent, |sent| sent.id.clone())?;
-    Ok(Exit::Success)
+    args.format.print(&sent, |sent| sent.id.clone())
 }

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::context::Speaker;
 use super::exit::Result;
 use super::input::{Attachments, Callback, Placement};
 use super::output::Format;
 use super::waiting::WaitOptions;
+use crate::consent::agent_client::AgentClient;
 use crate::domain::Span;
 use crate::wire::Shared;
 
@@ -29,7 +29,7 @@ impl Submission {
     /// Uploads the files, and posts to the team's `route`. Without `wait` it prints the request's id and returns.
     pub async fn send<T: Serialize>(
         self,
-        speaker: &Speaker,
+        speaker: &AgentClient,
         route: &str,
         wait: Option<WaitOptions>,
         body: impl FnOnce(Shared) -> T,

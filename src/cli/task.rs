@@ -95,12 +95,11 @@ pub async fn run(Args { verb, format }: Args, context: &Context) -> Result {
         Verb::Add { title, body, owner, due, depends_on } => {
             let task = NewTask { from: context.agent()?, title, body: body.optional()?, owner, due, depends_on };
             let speaker = context.speaker().await?;
-            return print_id(&speaker.client.post(&speaker.path("tasks"), &task).await?, format);
+            return format.print(&speaker.client.post(&speaker.path("tasks"), &task).await?, id_of);
         }
         Verb::List { all } => return list(context, all, format).await,
         Verb::Show { id } => {
-            format.print(&context.client()?.get(&format!("/v1/tasks/{id}"), &[]).await?, describe)?;
-            return Ok(Exit::Success);
+            return format.print(&context.client()?.get(&format!("/v1/tasks/{id}"), &[]).await?, describe);
         }
         Verb::Claim { id, .. } => return claim(context, id, format).await,
         Verb::Complete { id, result } => (id, TaskAction::Complete, from(result.optional()?)?),
@@ -113,13 +112,11 @@ pub async fn run(Args { verb, format }: Args, context: &Context) -> Result {
     };
     let view: TaskView = context.client()?.post(&format!("/v1/tasks/{id}/{action}"), &body).await?;
     output::note(format!("Task {id} is now {}.", state_text(&view)));
-    format.print(&view, |_| String::new())?;
-    Ok(Exit::Success)
+    format.print(&view, |_| String::new())
 }
 
-fn print_id(view: &TaskView, format: Format) -> Result {
-    format.print(view, |view| view.task.id.to_string())?;
-    Ok(Exit::Success)
+fn id_of(view: &TaskView) -> String {
+    view.task.id.to_string()
 }
 
 async fn claim(context: &Context, id: Option<TaskId>, format: Format) -> Result {
@@ -129,7 +126,7 @@ async fn claim(context: &Context, id: Option<TaskId>, format: Format) -> Result 
         return Ok(Exit::Negative);
     };
     output::note(describe(&view));
-    print_id(&view, format)
+    format.print(&view, id_of)
 }
 
 async fn list(context: &Context, all: bool, format: Format) -> Result {
@@ -143,8 +140,7 @@ async fn list(context: &Context, all: bool, format: Format) -> Result {
     };
     format.print(&tasks, |tasks| {
         table(["ID", "STATE", "OWNER", "TITLE"], tasks.items.iter().map(row), "No task is open.")
-    })?;
-    Ok(Exit::Success)
+    })
 }
 
 fn state_text(view: &TaskView) -> String {

@@ -150,8 +150,7 @@ async fn wait(client: &Client, mut request: RequestView, stop: &mut Stop) -> Res
 /// Prints the id of a request that is not waited for.
 fn submitted(request: &RequestView, format: Format) -> Result {
     show::problems(request).iter().for_each(output::note);
-    format.print(request, |request| request.id.to_string())?;
-    Ok(Exit::Success)
+    format.print(request, |request| request.id.to_string())
 }
 
 fn leave_open(request: &RequestView, why: &str, format: Format) -> Result {

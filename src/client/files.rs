@@ -53,13 +53,8 @@ impl Client {
         let (route, mut ids) = (format!("/v1/teams/{team}/files"), Vec::new());
         for (given, real) in paths.iter().zip(admitted) {
             let query = [("name", file::name(&given.to_string_lossy()))];
-            let call = ApiRequest {
-                path: &route,
-                query: &query,
-                body: Some(Body::File(real)),
-                wait: None,
-                margin: TO_TRANSFER,
-            };
+            let body = Some(Body::File(real));
+            let call = ApiRequest { body, margin: TO_TRANSFER, ..ApiRequest::get(&route, &query, None) };
             ids.push(self.persist::<FileInfo>(&call).await?.id);
         }
         Ok(ids)

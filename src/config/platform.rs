@@ -20,7 +20,7 @@ use crate::secrets;
 
 #[derive(Clone)]
 pub struct Bot {
-    pub adapter: &'static dyn Adapter,
+    pub adapter: &'static Adapter,
     /// By their keys.
     pub token_files: BTreeMap<&'static str, PathBuf>,
     pub api_url: Option<Url>,
@@ -39,7 +39,7 @@ pub(super) fn proxy_url(address: String) -> Result<Url, String> {
 
 impl Table for Bot {
     fn keys(&self) -> Vec<Key> {
-        let of_tokens = self.adapter.tokens().iter().map(|kind| kind.key);
+        let of_tokens = self.adapter.tokens.iter().map(|kind| kind.key);
         of_tokens.chain(["api_url", "proxy", "limits"]).map(Key::Other).collect()
     }
 
@@ -93,14 +93,8 @@ pub(super) fn read_token(file: Option<&Path>, variable: &str) -> Result<Option<S
 }
 
 impl Bot {
-    pub(super) fn new(adapter: &'static dyn Adapter) -> Self {
-        Self {
-            adapter,
-            token_files: BTreeMap::new(),
-            api_url: None,
-            proxy: None,
-            limits: adapter.capabilities().limits,
-        }
+    pub(super) fn new(adapter: &'static Adapter) -> Self {
+        Self { adapter, token_files: BTreeMap::new(), api_url: None, proxy: None, limits: adapter.capabilities.limits }
     }
 
     pub fn platform(&self) -> Platform {
@@ -109,7 +103,7 @@ impl Bot {
 
     /// Read on demand, so that commands which only talk to the bridge never hold it.
     pub fn settings(&self) -> Result<Settings, TokenError> {
-        let tokens = self.adapter.tokens().iter().map(|kind| self.token(kind)).collect::<Result<_, _>>()?;
+        let tokens = self.adapter.tokens.iter().map(|kind| self.token(kind)).collect::<Result<_, _>>()?;
         Ok(Settings { tokens, api_url: self.api_url.clone(), proxy: self.proxy.clone() })
     }
 
@@ -119,7 +113,7 @@ impl Bot {
     }
 
     pub fn connect(&self, clock: Clock) -> anyhow::Result<Arc<dyn Messenger>> {
-        Ok(self.adapter.connect(&self.settings()?, clock)?)
+        Ok((self.adapter.connect)(&self.settings()?, clock)?)
     }
 }
 
@@ -138,7 +132,7 @@ pub(super) trait Table {
 #[derive(Clone, Copy, derive_more::Display)]
 pub(super) enum Key {
     #[display("{}", _0.platform())]
-    Platform(&'static dyn Adapter),
+    Platform(&'static Adapter),
     Other(&'static str),
 }
 
@@ -189,8 +183,8 @@ impl<'de, In: Deserialize<'de>, Out, F: FnOnce(In) -> Result<Out, String>> Deser
     }
 }
 
-fn next_id<'de, A: MapAccess<'de>>(table: &mut A, adapter: &dyn Adapter, kind: IdKind) -> Result<Id, A::Error> {
-    table.next_value_seed(checked(|written| adapter.read_id(kind, &written)))
+fn next_id<'de, A: MapAccess<'de>>(table: &mut A, adapter: &Adapter, kind: IdKind) -> Result<Id, A::Error> {
+    table.next_value_seed(checked(|written| (adapter.read_id)(kind, &written)))
 }
 
 /// A `[people.NAME]` section.
@@ -251,7 +245,7 @@ impl TeamChat {
 
 #[derive(Default)]
 struct ChatKeys {
-    rooms: Vec<(&'static dyn Adapter, RoomId)>,
+    rooms: Vec<(&'static Adapter, RoomId)>,
     topic: Option<toml::Value>,
     kinds: Option<Vec<Subject>>,
 }
@@ -276,7 +270,7 @@ impl<'de> Deserialize<'de> for TeamChat {
             let (keys, first) = (platforms::each("` or `", Adapter::platform), platforms::ALL[0].platform());
             return Err(D::Error::custom(format!("a chat has either `{keys}`, like {{ {first} = -1001234567890 }}")));
         };
-        let topic = topic.map(|topic| adapter.read_id(IdKind::Topic, &topic).map(TopicId)).transpose();
+        let topic = topic.map(|topic| (adapter.read_id)(IdKind::Topic, &topic).map(TopicId)).transpose();
         Ok(Self { chat: Chat { platform: adapter.platform(), room, topic: topic.map_err(D::Error::custom)? }, kinds })
     }
 }

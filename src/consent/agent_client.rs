@@ -1,4 +1,4 @@
-//! Speaks to the bridge for a session and its teammates.
+//! Speaks to the bridge for an agent, or for a session and its teammates.
 
 use std::str::FromStr;
 
@@ -15,8 +15,8 @@ const LEAD: &str = "team-lead";
 pub struct AgentClient {
     pub client: Client,
     pub team: TeamName,
-    /// The session's own name on the team.
-    pub own: AgentName,
+    /// The agent's own name on the team, which a session's teammates fall back on.
+    pub name: AgentName,
 }
 
 pub fn named<Name: FromStr<Err = BadName>>(text: &str) -> Result<Name> {
@@ -24,12 +24,13 @@ pub fn named<Name: FromStr<Err = BadName>>(text: &str) -> Result<Name> {
 }
 
 impl AgentClient {
+    /// The path of one of the team's collections, such as `plans`.
     pub fn path(&self, collection: &str) -> String {
         format!("/v1/teams/{}/{collection}", self.team)
     }
 
     pub fn name_of(&self, teammate: Option<&str>) -> AgentName {
-        teammate.filter(|name| *name != LEAD).and_then(|name| name.parse().ok()).unwrap_or_else(|| self.own.clone())
+        teammate.filter(|name| *name != LEAD).and_then(|name| name.parse().ok()).unwrap_or_else(|| self.name.clone())
     }
 
     /// Posts as the teammate. If the team or the token doesn't admit that name, posts as the session.
@@ -41,7 +42,7 @@ impl AgentClient {
     ) -> Result<Out> {
         let (path, name) = (self.path(collection), self.name_of(teammate));
         match self.client.post(&path, &body(name.clone())).await {
-            Err(Error::Refused(_)) if name != self.own => self.client.post(&path, &body(self.own.clone())).await,
+            Err(Error::Refused(_)) if name != self.name => self.client.post(&path, &body(self.name.clone())).await,
             result => result,
         }
     }
@@ -51,7 +52,7 @@ impl AgentClient {
         let notice = |from: AgentName| NewNotice {
             to: None,
             text: match teammate {
-                Some(name) if name != LEAD && from == self.own => format!("{name}: {text}"),
+                Some(name) if name != LEAD && from == self.name => format!("{name}: {text}"),
                 _ => text.into(),
             },
             from,

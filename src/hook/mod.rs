@@ -73,9 +73,9 @@ impl Settings {
         self.client_as(self.own_name(event)?).await
     }
 
-    pub async fn client_as(&self, own: AgentName) -> client::Result<AgentClient> {
+    pub async fn client_as(&self, name: AgentName) -> client::Result<AgentClient> {
         let client = Client::find(self.config.as_deref(), Search::NotHere, Role::Agent)?;
-        Ok(AgentClient { team: client.team(self.team()?).await?, client, own })
+        Ok(AgentClient { team: client.team(self.team()?).await?, client, name })
     }
 }
 

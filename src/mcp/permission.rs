@@ -36,8 +36,8 @@ pub(super) async fn prompt(tools: &Tools, arguments: JsonObject, context: &Conte
 
 async fn decide(tools: &Tools, mut call: Invocation<'_>, input: &Value, context: &Context) -> Result<Verdict> {
     let tool: String = call.required("tool_name")?;
-    let own = call.speaker()?.map_or_else(|| named("claude"), Ok)?;
-    let agent = AgentClient { client: tools.client.clone(), team: call.team().await?, own };
+    let name = call.speaker()?.map_or_else(|| named("claude"), Ok)?;
+    let agent = AgentClient { client: tools.client.clone(), team: call.team().await?, name };
     let folder = tools.folder.as_deref();
     let origin = Origin {
         project: folder.and_then(|folder| Some(folder.file_name()?.to_string_lossy().into())),

@@ -12,42 +12,42 @@ use crate::clock::Clock;
 use crate::domain::{BotAccount, Id, Platform, Time};
 use crate::text::ChatMarkup;
 
-pub trait Adapter: Sync {
-    /// Its key in the config, in the API and in stored data.
-    fn platform(&self) -> Platform;
-
-    fn capabilities(&self) -> &'static Capabilities;
-
+pub struct Adapter {
+    /// In lower case, it is its key in the config, in the API and in stored data.
+    pub name: &'static str,
+    pub capabilities: Capabilities,
     /// Those that it needs. The first is the bot's own.
-    fn tokens(&self) -> &'static [TokenKind];
-
+    pub tokens: &'static [TokenKind],
     /// What `crewline init` shows before it asks for the tokens, if making the bot takes more than a sentence.
-    fn setup_steps(&self) -> Vec<LinkStep> {
-        Vec::new()
-    }
-
+    pub setup_steps: fn() -> Vec<LinkStep>,
     /// Checks an id in the config. An error says what is wrong with it.
-    fn read_id(&self, kind: IdKind, written: &toml::Value) -> Result<Id, String>;
-
+    pub read_id: fn(IdKind, &toml::Value) -> Result<Id, String>,
     /// How someone uses a code from `crewline link`.
-    fn link_steps(&self, bot: &BotAccount, code: &str, takes_chat: bool) -> Vec<LinkStep>;
-
+    pub link_steps: fn(&BotAccount, code: &str, takes_chat: bool) -> Vec<LinkStep>,
     /// Makes no call yet.
-    fn connect(&self, settings: &Settings, clock: Clock) -> Result<Arc<dyn Messenger>, SetupError>;
+    pub connect: Connect,
+}
 
-    fn has_forums(&self) -> bool {
-        self.capabilities().threads.contains(&Threading::Posts)
+type Connect = fn(&Settings, Clock) -> Result<Arc<dyn Messenger>, SetupError>;
+
+impl Adapter {
+    pub fn platform(&self) -> Platform {
+        Platform::named(self.name)
     }
 
-    fn markup(&self) -> &'static ChatMarkup {
-        &self.capabilities().markup
+    pub fn has_forums(&self) -> bool {
+        self.capabilities.threads.contains(&Threading::Posts)
+    }
+
+    pub fn markup(&self) -> &ChatMarkup {
+        &self.capabilities.markup
     }
 }
 
 /// A platform, for as long as this process holds its connection.
 #[derive(Clone, Copy)]
 pub struct HeldPlatform {
-    pub adapter: &'static dyn Adapter,
+    pub adapter: &'static Adapter,
     /// What was queued earlier may have been sent by whoever held it before.
     pub held_since: Time,
 }

@@ -1,7 +1,6 @@
 //! What a platform tells the bridge, and what it is told in return.
 
 use async_trait::async_trait;
-use tokio::sync::mpsc;
 
 use crate::domain::delivery::connection::{Written, WrittenIn};
 use crate::domain::{Fragment, Place, Posted, RoomId, Time, UserId};
@@ -176,11 +175,4 @@ pub trait EventHandler: Send + Sync {
     async fn heard_until(&self, time: Time);
 
     async fn report(&self, state: ConnectionState);
-}
-
-/// Passes states on in order, for a listener that can't wait for the database.
-pub(super) async fn report_each(handler: &dyn EventHandler, mut states: mpsc::UnboundedReceiver<ConnectionState>) {
-    while let Some(state) = states.recv().await {
-        handler.report(state).await;
-    }
 }

@@ -32,9 +32,9 @@ use crate::domain::Platform;
 pub use self::network::root_cause;
 
 /// In the order in which they are shown.
-pub const ALL: &[&dyn Adapter] = &[&telegram::Telegram, &discord::Discord, &slack::Slack];
+pub const ALL: &[&Adapter] = &[&telegram::ADAPTER, &discord::ADAPTER, &slack::ADAPTER];
 
-pub fn find(platform: Platform) -> Option<&'static dyn Adapter> {
+pub fn find(platform: Platform) -> Option<&'static Adapter> {
     ALL.iter().copied().find(|adapter| adapter.platform() == platform)
 }
 
@@ -44,10 +44,10 @@ pub fn names() -> impl Iterator<Item = Platform> {
 
 /// The environment variables that hold tokens.
 pub fn token_variables() -> impl Iterator<Item = &'static str> {
-    ALL.iter().flat_map(|adapter| adapter.tokens()).map(|kind| kind.variable)
+    ALL.iter().flat_map(|adapter| adapter.tokens).map(|kind| kind.variable)
 }
 
 /// Something of each platform, such as `Telegram or Discord`.
-pub fn each<T: ToString>(joiner: &str, describe: impl Fn(&'static dyn Adapter) -> T) -> String {
-    ALL.iter().map(|adapter| describe(*adapter).to_string()).collect::<Vec<_>>().join(joiner)
+pub fn each<T: ToString>(joiner: &str, describe: impl Fn(&'static Adapter) -> T) -> String {
+    ALL.iter().map(|adapter| describe(adapter).to_string()).collect::<Vec<_>>().join(joiner)
 }

@@ -11,12 +11,12 @@ use tokio::task::JoinSet;
 
 use super::backoff::stored;
 use super::history::{Archive, Reader};
-use super::{EventHandler, InboundMessage, tasks};
+use super::{ConnectionState, EventHandler, InboundMessage, tasks};
 use crate::clock::{Clock, Uptime};
 use crate::domain::Time;
 use crate::domain::delivery::connection::WrittenIn;
 
-pub const LONGEST_QUEUE: usize = 10_000;
+const LONGEST_QUEUE: usize = 10_000;
 const CALLS_AT_ONCE: usize = 4;
 /// Past either of these, new messages go ahead of the missed ones.
 const LONGEST_HOLD: Duration = Duration::from_secs(60);
@@ -59,7 +59,35 @@ struct Worker<S> {
     alive_at: Option<Time>,
 }
 
-pub async fn work<S: Source>(
+/// What a listener tells of its socket. It never waits for the database.
+pub struct Feed<Act> {
+    pub jobs: mpsc::Sender<Job<Act>>,
+    states: mpsc::UnboundedSender<ConnectionState>,
+}
+
+impl<Act> Feed<Act> {
+    pub fn report(&self, state: ConnectionState) {
+        drop(self.states.send(state));
+    }
+}
+
+/// Runs the listener, and passes on what it feeds in.
+pub async fn run<S: Source, F: Future>(
+    source: Arc<S>,
+    handler: Arc<dyn EventHandler>,
+    clock: &Clock,
+    listen: impl FnOnce(Feed<S::Act>) -> F,
+) {
+    let ((jobs, queued), (states, mut reports)) = (mpsc::channel(LONGEST_QUEUE), mpsc::unbounded_channel());
+    let report_each = async {
+        while let Some(state) = reports.recv().await {
+            handler.report(state).await;
+        }
+    };
+    tokio::join!(listen(Feed { jobs, states }), work(source, handler.clone(), clock, queued), report_each);
+}
+
+async fn work<S: Source>(
     source: Arc<S>,
     handler: Arc<dyn EventHandler>,
     clock: &Clock,

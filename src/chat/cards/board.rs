@@ -10,7 +10,7 @@ const UNFINISHED_SHOWN: usize = 15;
 const COMPLETED_SHOWN: usize = 3;
 const TITLE_CHARS: usize = 60;
 
-pub fn of_tasks(adapter: &dyn Adapter, team: &TeamName, tasks: &[TaskView]) -> Message {
+pub fn of_tasks(adapter: &Adapter, team: &TeamName, tasks: &[TaskView]) -> Message {
     let in_state = |state| tasks.iter().filter(move |view| view.task.state == state);
     let (working, pending) = (in_state(TaskState::InProgress).count(), in_state(TaskState::Pending).count());
     let summary = match working + pending {

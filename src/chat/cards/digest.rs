@@ -4,10 +4,10 @@ use std::iter::successors;
 
 use super::Readers;
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
-use crate::chat::buttons::ShowAll;
+use crate::chat::buttons::Errand;
 use crate::domain::checkins::run::URGENT_MARK;
 use crate::domain::{Part, PartResult, Run, counted};
-use crate::platforms::Message;
+use crate::platforms::{Message, Tone};
 use crate::text::{Line, Text, clip};
 
 /// How much is shown: of each agent's report, and how many agents under each heading.
@@ -133,7 +133,8 @@ pub fn short(readers: Readers, runs: &[Run]) -> Layout {
     let DigestText { text, has_cut, .. } = write(readers, runs, room);
     let (text, was_cut) =
         if text.fits(readers.adapter.markup()) { (text, false) } else { text.shortened(readers.adapter.markup(), 0) };
-    let button = runs.last().filter(|_| has_cut || was_cut).map(|run| vec![ShowAll(run.id.clone()).button()]);
+    let show_all = |run: &Run| vec![Errand::ShowAll(run.id.clone()).button("Show all", Tone::Neutral)];
+    let button = runs.last().filter(|_| has_cut || was_cut).map(show_all);
     Layout::single(Message { text, buttons: Vec::from_iter(button), ..Message::default() })
 }
 

@@ -8,16 +8,16 @@ use crate::domain::{FileId, FileInfo};
 use crate::platforms::{Adapter, Message};
 use crate::text::{Line, Text, clip};
 
-fn fits(adapter: &dyn Adapter, file: &FileInfo) -> bool {
-    file.size <= adapter.capabilities().largest_file
+fn fits(adapter: &Adapter, file: &FileInfo) -> bool {
+    file.size <= adapter.capabilities.largest_file
 }
 
 /// Whether the chat gets every one of the files. `refused` are those that it would not take.
-pub fn all_arrive(adapter: &dyn Adapter, files: &[FileInfo], refused: &[FileId]) -> bool {
+pub fn all_arrive(adapter: &Adapter, files: &[FileInfo], refused: &[FileId]) -> bool {
     files.iter().all(|file| fits(adapter, file) && !refused.contains(&file.id))
 }
 
-pub(super) fn messages(config: &Config, adapter: &dyn Adapter, files: &[FileInfo], refused: &[FileId]) -> Vec<Message> {
+pub(super) fn messages(config: &Config, adapter: &Adapter, files: &[FileInfo], refused: &[FileId]) -> Vec<Message> {
     let message = |file: &FileInfo| {
         let caption =
             Line::new().plain("📎 ").code(clip(&file.name, 120)).plain(format!(" · {}", spoken_size(file.size)));
@@ -41,7 +41,7 @@ pub(super) fn lacking(readers: Readers, request: &crate::domain::RequestId) -> L
     Line::new().plain(format!("📎 Not all of its files are here. To approve it, open it {place}"))
 }
 
-fn on_the_web(config: &Config, adapter: &dyn Adapter, path: &str) -> String {
+fn on_the_web(config: &Config, adapter: &Adapter, path: &str) -> String {
     match config.server.public_url.as_ref().and_then(|url| url.join(path).ok()) {
         Some(url) => format!("at {url}"),
         None => spelled(adapter, "in the web inbox (send me /login)."),

@@ -37,7 +37,7 @@ pub const MOST_NAMED: usize = 10;
 pub struct Readers<'a> {
     pub config: &'a Config,
     pub team: &'a Team,
-    pub adapter: &'static dyn Adapter,
+    pub adapter: &'static Adapter,
     /// Set in a direct message.
     reader: Option<&'a PersonName>,
 }
@@ -156,7 +156,7 @@ fn agent_text(kind: KindName, title: &str, body: &str) -> Text {
 }
 
 impl<'a> Readers<'a> {
-    pub fn new(config: &'a Config, team: &'a Team, adapter: &'static dyn Adapter) -> Self {
+    pub fn new(config: &'a Config, team: &'a Team, adapter: &'static Adapter) -> Self {
         Self { config, team, adapter, reader: None }
     }
 

@@ -1,10 +1,11 @@
 //! Messages that are never edited: notices, updates in a thread, and what the bridge has to say.
 
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
-use crate::chat::buttons::{AcknowledgeNotice, SendTo, TaskPress};
+use crate::chat::buttons::Errand;
 use crate::config::Config;
-use crate::domain::{FileId, Note};
-use crate::platforms::{Adapter, Message};
+use crate::domain::teamwork::task::TaskMove;
+use crate::domain::{FileId, Note, Offer};
+use crate::platforms::{Adapter, Message, Tone};
 use crate::text::{ChatMarkup, Line, Text, clip};
 
 /// Room for the people whom it rings, and for the label of a thread that was lost.
@@ -22,7 +23,7 @@ fn body(note: &Note) -> Text {
 }
 
 /// The chat would not take the `refused` files.
-pub fn of_note(config: &Config, adapter: &dyn Adapter, note: &Note, refused: &[FileId]) -> Layout {
+pub fn of_note(config: &Config, adapter: &Adapter, note: &Note, refused: &[FileId]) -> Layout {
     let (on, markup) = (adapter.platform(), adapter.markup());
     let calls = (!note.calls.is_empty()).then(|| Text::from(super::calling(config, on, &note.calls)));
     let with_calls = |mut text: Text| {
@@ -57,10 +58,23 @@ pub fn of_note(config: &Config, adapter: &dyn Adapter, note: &Note, refused: &[F
 }
 
 fn add_buttons(messages: &mut [Message], note: &Note) {
-    if let Some(last) = messages.last_mut() {
-        last.buttons = note.offer.as_ref().map_or_else(|| TaskPress::buttons(note), SendTo::buttons);
-        last.buttons.extend(note.to_acknowledge.clone().map(|id| vec![AcknowledgeNotice(id).button()]));
+    let Some(last) = messages.last_mut() else { return };
+    for ((id, moves), number) in note.tasks.iter().zip(1..).filter(|((_, moves), _)| !moves.is_empty()) {
+        let button = |&wanted: &TaskMove| {
+            let label = if note.numbers_tasks { format!("{wanted} {number}") } else { wanted.to_string() };
+            Errand::Task(wanted, id.clone())
+                .button(&label, if wanted == TaskMove::Done { Tone::Go } else { Tone::Neutral })
+        };
+        last.buttons.push(moves.iter().map(button).collect());
     }
+    if let Some(Offer { id, labels }) = &note.offer {
+        let row = |(label, index): (&String, _)| {
+            vec![Errand::SendTo { offer: id.clone(), index }.button(label, Tone::Choice)]
+        };
+        last.buttons = labels.iter().zip(0..).map(row).collect();
+    }
+    let acknowledge = |id| vec![Errand::Acknowledge(id).button("Acknowledge", Tone::Neutral)];
+    last.buttons.extend(note.to_acknowledge.clone().map(acknowledge));
 }
 
 /// The note without any file, however many parts that takes.

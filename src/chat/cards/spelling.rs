@@ -5,10 +5,10 @@ use regex::{Captures, regex};
 use crate::domain::Note;
 use crate::platforms::Adapter;
 
-pub fn spelled(adapter: &dyn Adapter, words: &str) -> String {
+pub fn spelled(adapter: &Adapter, words: &str) -> String {
     // A path has a second slash.
     let command = regex!(r"(?m)(^|[ `])/([a-z]+\b)(/?)");
-    let prefix = adapter.capabilities().command_prefix;
+    let prefix = adapter.capabilities.command_prefix;
     let spell = |found: &Captures| match found.extract() {
         (_, [before, name, ""]) => format!("{before}{prefix}{name}"),
         (path, _) => path.into(),
@@ -17,6 +17,6 @@ pub fn spelled(adapter: &dyn Adapter, words: &str) -> String {
 }
 
 /// For the bridge's answer to a person. What it quotes of others has been through `literal`, and so is left alone.
-pub fn spelled_note(adapter: &dyn Adapter, note: &Note) -> Note {
+pub fn spelled_note(adapter: &Adapter, note: &Note) -> Note {
     Note { what: spelled(adapter, &note.what), body: spelled(adapter, &note.body), ..note.clone() }
 }

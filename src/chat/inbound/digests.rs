@@ -8,7 +8,7 @@ use crate::engine::{Op, Result};
 use crate::platforms::{Adapter, Tap, TapAnswer};
 
 /// It is shown to the tapper alone, where that can be done and it needs no file. Otherwise it is a reply.
-pub(super) async fn show_all(op: &mut Op, adapter: &'static dyn Adapter, tap: &Tap, id: RunId) -> Result<TapAnswer> {
+pub(super) async fn show_all(op: &mut Op, adapter: &'static Adapter, tap: &Tap, id: RunId) -> Result<TapAnswer> {
     let platform = adapter.platform();
     let runs = views::in_digest(&mut op.tx, &id).await?;
     let gone = || Refusal::NotFound("This digest is no longer stored.".into());
@@ -16,7 +16,7 @@ pub(super) async fn show_all(op: &mut Op, adapter: &'static dyn Adapter, tap: &T
     if op.config.person_with(platform, tap.user).is_none_or(|person| !team.members.contains(person)) {
         return Err(Refusal::Forbidden("Only this team's people can read the rest.".into()).into());
     }
-    if adapter.capabilities().private_replies {
+    if adapter.capabilities.private_replies {
         let messages = digest::whole(Readers::new(&op.config, &team, adapter), &runs).messages;
         if messages.iter().all(|message| message.attachment.is_none()) {
             return Ok(TapAnswer::Private(messages));

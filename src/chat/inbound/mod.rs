@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use tokio::sync::Notify;
 
 use self::monitor::ConnectionMonitor;
-use crate::chat::buttons::SendTo;
+use crate::chat::buttons::Errand;
 use crate::chat::cards::notes;
 use crate::chat::cards::spelling::{spelled, spelled_note};
 use crate::chat::outbox::UnderWay;
@@ -80,7 +80,7 @@ impl Inbound {
 #[async_trait]
 impl EventHandler for Inbound {
     async fn tap(&self, tap: Tap) -> Result<TapAnswer, NotStored> {
-        let (held, tap_sends_words) = (self.held, tap.data.parse::<SendTo>().is_ok());
+        let (held, tap_sends_words) = (self.held, matches!(Errand::read(&tap.data), Some(Errand::SendTo { .. })));
         for _ in 0..LOOKS_AT_REPLY {
             let tap = tap.clone();
             let in_turn = async move |op: &mut Op| match taps::overtakes_reply(op, held.adapter, &tap).await? {

@@ -78,7 +78,7 @@ impl ConnectionMonitor {
     }
 
     pub async fn session_started(&self) {
-        if self.held.adapter.capabilities().keeps_taps_for.is_none() {
+        if self.held.adapter.capabilities.keeps_taps_for.is_none() {
             self.note(self.engine.clock.now(), Absence::NewSession).await;
         }
     }
@@ -93,7 +93,7 @@ impl ConnectionMonitor {
 
     /// Stores that the platform was heard at `now`, and tells people what its absence has cost.
     async fn note(&self, now: Time, absence: Absence) -> bool {
-        let can = self.held.adapter.capabilities();
+        let can = &self.held.adapter.capabilities;
         let stored = self
             .engine
             .operate(async |op| {

@@ -1,8 +1,9 @@
 //! What a button does.
 
 use super::unconfirmed;
-use crate::chat::buttons::{AcknowledgeNotice, Press, SendTo, ShowAll, TaskPress};
+use crate::chat::buttons::{Errand, Press};
 use crate::chat::cards::prompts;
+use crate::domain::requests::lifecycle::NOT_YOURS;
 use crate::domain::{Actor, Chat, Choice, Destination, Post, Priority, Refusal, Wanted};
 use crate::engine::attention::acknowledgements;
 use crate::engine::delivery::posting::Draft;
@@ -19,33 +20,31 @@ const ASKED_DIRECTLY: &str = "Nobody can reply here, so I have asked you in my d
 
 /// Whether the tapper has sent something about the same request that the agent has yet to get. They meant the two
 /// together, and an agent may read nothing more once it has its answer.
-pub(super) async fn overtakes_reply(op: &mut Op, adapter: &dyn Adapter, tap: &Tap) -> Result<bool> {
+pub(super) async fn overtakes_reply(op: &mut Op, adapter: &Adapter, tap: &Tap) -> Result<bool> {
     let Some(press) = tap.data.parse::<Press>().ok().filter(|press| press.choice != Choice::Stop) else {
         return Ok(false);
     };
     waiting::is_about(op, adapter.platform(), tap.place, tap.user, &press.request).await
 }
 
-pub(super) async fn handle(op: &mut Op, adapter: &'static dyn Adapter, tap: Tap) -> Result<TapAnswer> {
+pub(super) async fn handle(op: &mut Op, adapter: &'static Adapter, tap: Tap) -> Result<TapAnswer> {
     let platform = adapter.platform();
-    if let Ok(ShowAll(run)) = tap.data.parse() {
-        return super::digests::show_all(op, adapter, &tap, run).await;
-    }
-    if let Ok(SendTo { offer, index }) = tap.data.parse() {
-        return replies::take_offer(op, platform, tap.user, &offer, index).await.map(TapAnswer::Done);
-    }
-    let visitor = Visitor::in_chat(&op.config, platform, tap.user);
-    if let Ok(AcknowledgeNotice(id)) = tap.data.parse() {
-        return acknowledgements::of_notice(op, &visitor, &id).await.map(TapAnswer::Done);
-    }
-    let (press, on_task) = (tap.data.parse::<Press>(), tap.data.parse::<TaskPress>());
-    if (press.is_ok() || on_task.is_ok()) && !op.is_first(&format!("tap/{platform}/{}", tap.id)).await? {
+    let (visitor, press) = (Visitor::in_chat(&op.config, platform, tap.user), tap.data.parse::<Press>());
+    let errand = Errand::read(&tap.data);
+    let counts_once = press.is_ok() || matches!(errand, Some(Errand::Task(..)));
+    if counts_once && !op.is_first(&format!("tap/{platform}/{}", tap.id)).await? {
         return Ok(TapAnswer::Done("That tap has been handled.".into()));
     }
-    if let Ok(TaskPress(wanted, id)) = on_task {
-        let person =
-            visitor.person.ok_or_else(|| Refusal::Forbidden(crate::domain::requests::lifecycle::NOT_YOURS.into()))?;
-        return Ok(TapAnswer::Done(people::perform(op, &person, visitor.via, &id, wanted, "").await?));
+    if let Some(errand) = errand {
+        return Ok(TapAnswer::Done(match errand {
+            Errand::ShowAll(run) => return super::digests::show_all(op, adapter, &tap, run).await,
+            Errand::SendTo { offer, index } => replies::take_offer(op, platform, tap.user, &offer, index).await?,
+            Errand::Acknowledge(id) => acknowledgements::of_notice(op, &visitor, &id).await?,
+            Errand::Task(wanted, id) => {
+                let person = visitor.person.ok_or_else(|| Refusal::Forbidden(NOT_YOURS.into()))?;
+                people::perform(op, &person, visitor.via, &id, wanted, "").await?
+            }
+        }));
     }
     let Ok(press) = press else { return Ok(TapAnswer::Refused("This button does nothing here.".into())) };
     let mut chat = tracked::chat_at(op, platform, tap.place).await?;
@@ -70,7 +69,7 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static dyn Adapter, tap: Tap)
 #[tracing::instrument(name = "tap", skip_all, fields(request = %press.request, platform = %chat.platform))]
 async fn act(
     op: &mut Op,
-    adapter: &dyn Adapter,
+    adapter: &Adapter,
     visitor: &Visitor,
     chat: Chat,
     tap: &Tap,
@@ -82,7 +81,7 @@ async fn act(
         (choice, _) if !choice.needs_words() => None,
         (_, Some(typed)) => Some(typed),
         (_, None) => {
-            let prompt_in = (!adapter.capabilities().forms).then_some(chat);
+            let prompt_in = (!adapter.capabilities.forms).then_some(chat);
             return ask_for_words(op, visitor, prompt_in, tap, press).await;
         }
     };

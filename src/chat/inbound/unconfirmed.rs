@@ -11,11 +11,11 @@ use crate::engine::requests::views;
 use crate::engine::{Op, Result};
 use crate::platforms::{Adapter, HeldPlatform, InboundMessage};
 
-pub fn by_button(adapter: &dyn Adapter, press: &Press) -> Option<Recognised> {
+pub fn by_button(adapter: &Adapter, press: &Press) -> Option<Recognised> {
     let role = match press.choice.is_on_card() {
         true => Role::Card { revision: press.revision },
         // There the reasons are offered in private.
-        false if adapter.capabilities().forms => return None,
+        false if adapter.capabilities.forms => return None,
         false if matches!(press.choice, Choice::PassTo(_)) => {
             Role::Prompt { revision: press.revision, wanted: Wanted::Person }
         }
@@ -47,7 +47,7 @@ pub async fn replied_to(op: &mut Op, held: HeldPlatform, inbound: &InboundMessag
 }
 
 /// Cards and prompts name their request, and so are known however that has moved on since.
-async fn as_named(op: &mut Op, adapter: &'static dyn Adapter, text: &str) -> Result<Option<(RequestId, Role)>> {
+async fn as_named(op: &mut Op, adapter: &'static Adapter, text: &str) -> Result<Option<(RequestId, Role)>> {
     let Some((id, revision)) = wording::named_in(text) else { return Ok(None) };
     let Some(request) = views::find(&mut op.tx, &id).await? else { return Ok(None) };
     let Ok(team) = op.config.team(&request.team) else { return Ok(None) };

@@ -36,7 +36,7 @@ impl Lane {
             },
             None => {
                 let route = self.route(item, &message).await?.0;
-                let shown = shown.filter(|_| !self.outbox.adapter.capabilities().merges_repeats);
+                let shown = shown.filter(|_| !self.outbox.adapter.capabilities.merges_repeats);
                 let message = Message { tried_since: self.tried_since(item), ..message };
                 Some(BoardMessage { posted: self.post(item, &route, &message).await?, shown })
             }

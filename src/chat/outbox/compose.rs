@@ -62,7 +62,7 @@ impl Lane {
 pub(super) struct Composer<'a> {
     pub db: &'a mut Db,
     pub config: &'a Config,
-    pub adapter: &'static dyn Adapter,
+    pub adapter: &'static Adapter,
     pub links: Option<Links>,
 }
 
@@ -86,7 +86,7 @@ impl Composer<'_> {
         let would_ring = item.destination == Destination::Direct
             && item.team.is_some()
             && item.priority != Priority::Low
-            && !self.adapter.capabilities().silent_sends;
+            && !self.adapter.capabilities.silent_sends;
         if sound == Sound::None && item.progress.sent == 0 && (would_ring || item.is_spare()) {
             return Ok(None);
         }

@@ -9,7 +9,7 @@ use crate::text::Text;
 
 pub(super) struct Mentions<'a> {
     pub config: &'a Config,
-    pub adapter: &'static dyn Adapter,
+    pub adapter: &'static Adapter,
     pub item: &'a OutboxItem,
 }
 

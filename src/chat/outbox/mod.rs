@@ -38,7 +38,7 @@ use crate::platforms::{Adapter, Fault, HeldPlatform, Limits, Messenger};
 /// What a platform's lanes share.
 struct Outbox {
     engine: Engine,
-    adapter: &'static dyn Adapter,
+    adapter: &'static Adapter,
     platform: Platform,
     messenger: Arc<dyn Messenger>,
     pacer: Mutex<Pacer>,
@@ -52,7 +52,7 @@ struct Outbox {
 
 impl Outbox {
     fn limits(&self) -> Limits {
-        self.engine.config().bot(self.platform).map_or(self.adapter.capabilities().limits, |bot| bot.limits)
+        self.engine.config().bot(self.platform).map_or(self.adapter.capabilities.limits, |bot| bot.limits)
     }
 }
 

@@ -96,7 +96,7 @@ impl Lane {
             return None;
         };
         let goes_ahead =
-            !self.outbox.adapter.capabilities().captions && item.progress.shared.as_ref() != Some(&message.nonce);
+            !self.outbox.adapter.capabilities.captions && item.progress.shared.as_ref() != Some(&message.nonce);
         Some((*place, message.attachment.as_ref().filter(|_| goes_ahead)?))
     }
 
@@ -229,7 +229,7 @@ async fn record_message(
 
     let attached = role.revision().map_or(&[][..], |revision| rendered.files_of(revision));
     tracked.lacks_files = !cards::files::all_arrive(outbox.adapter, attached, &item.progress.refused_files);
-    let as_rendered = !outbox.adapter.capabilities().merges_repeats || rendered.version == 1;
+    let as_rendered = !outbox.adapter.capabilities.merges_repeats || rendered.version == 1;
     tracked.shown = as_rendered.then(|| fingerprint(main, rendered, role));
     copies::record_new(op, &tracked, rendered).await
 }

@@ -20,7 +20,7 @@ async fn examine_bot(config: &Config, bot: &Bot, status: Option<&Status>) -> Vec
     let origin = |kind: &TokenKind| {
         bot.token_files.get(kind.key).map_or(kind.variable.into(), |file| file.display().to_string())
     };
-    let origin = listed(bot.adapter.tokens().iter().map(origin));
+    let origin = listed(bot.adapter.tokens.iter().map(origin));
     let mut found = Findings::about(format!("{} token", platform.title()));
     let connected =
         status.is_some_and(|status| status.platforms.iter().any(|state| state.platform == platform && state.connected));

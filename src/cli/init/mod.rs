@@ -88,7 +88,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         }
     };
     let (mut keys, mut report) = (Vec::new(), format!("Config: {}", path.display()));
-    for (kind, token) in adapter.tokens().iter().zip(&settings.tokens) {
+    for (kind, token) in adapter.tokens.iter().zip(&settings.tokens) {
         let file = config.server.state_dir.join(format!("{platform}.{}", kind.key.trim_end_matches("_file")));
         store_token(&file, token)?;
         keys.push((kind.key, from_home(&file)));
@@ -121,9 +121,9 @@ fn require_room(config: &Config, path: &Path, platform: Option<Platform>) -> Res
     Ok(())
 }
 
-async fn check(adapter: &dyn Adapter, settings: &Settings) -> Result<BotAccount> {
-    let bot = adapter.connect(settings, Clock::system()).map_err(|error| CommandError::Usage(error.to_string()))?;
-    let (name, fix) = (adapter.platform().title(), adapter.tokens()[0].how_to_renew);
+async fn check(adapter: &Adapter, settings: &Settings) -> Result<BotAccount> {
+    let bot = (adapter.connect)(settings, Clock::system()).map_err(|error| CommandError::Usage(error.to_string()))?;
+    let (name, fix) = (adapter.platform().title(), adapter.tokens[0].how_to_renew);
     bot.account().await.map_err(|fault| match fault {
         Fault::Unauthorized(_) => CommandError::Usage(format!("{name} refused that token. {fix}, and copy all of it.")),
         fault => anyhow::anyhow!("The token was not checked, and nothing was written: {}.", advice(&fault)).into(),

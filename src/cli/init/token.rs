@@ -14,13 +14,13 @@ use crate::platforms::{self, Adapter, TokenKind};
 /// Far more than any platform's tokens.
 const LONGEST: u64 = 1024;
 
-type Issuer = &'static dyn Adapter;
+type Issuer = &'static Adapter;
 
 /// The platform, and one token of each kind that it needs.
 pub fn obtain(platform: Option<Platform>, file: Option<&Path>, may_ask: bool) -> Result<(Issuer, Vec<SecretString>)> {
     let candidates = platform.and_then(platforms::find).map_or(platforms::ALL.to_vec(), |only| vec![only]);
     let in_variables = |adapter: &Issuer| {
-        adapter.tokens().iter().filter_map(|kind| variable(kind.variable)).reduce(|all, next| format!("{all} {next}"))
+        adapter.tokens.iter().filter_map(|kind| variable(kind.variable)).reduce(|all, next| format!("{all} {next}"))
     };
     let set: Vec<_> = candidates.iter().filter_map(in_variables).collect();
     let text = match (file, set.as_slice()) {
@@ -32,7 +32,7 @@ pub fn obtain(platform: Option<Platform>, file: Option<&Path>, may_ask: bool) ->
         }
         (None, []) => {
             explain(&candidates);
-            let variables = candidates.iter().map(|adapter| listed(adapter.tokens().iter().map(|kind| kind.variable)));
+            let variables = candidates.iter().map(|adapter| listed(adapter.tokens.iter().map(|kind| kind.variable)));
             let fix =
                 format!("Set {}, or give --token-file (- for standard input).", Vec::from_iter(variables).join(" or "));
             return Err(CommandError::Usage(format!("There is no bot token. {fix}")));
@@ -51,7 +51,7 @@ pub fn obtain(platform: Option<Platform>, file: Option<&Path>, may_ask: bool) ->
             wanted.title()
         )));
     }
-    let tokens = issuer.tokens().iter().map(|kind| one_of_kind(issuer, kind, &offered, may_ask));
+    let tokens = issuer.tokens.iter().map(|kind| one_of_kind(issuer, kind, &offered, may_ask));
     Ok((issuer, tokens.collect::<Result<_>>()?))
 }
 
@@ -62,12 +62,12 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 /// Known before anything is sent, so that no platform is shown another's secret, or a password pasted by mistake.
 fn issuer_of(offered: &[&str]) -> Result<Issuer> {
     let issued_all = |adapter: &Issuer| {
-        let kinds = adapter.tokens();
+        let kinds = adapter.tokens;
         (1..=kinds.len()).contains(&offered.len())
             && offered.iter().all(|word| kinds.iter().any(|kind| (kind.is_shaped)(word)))
     };
     platforms::ALL.iter().copied().find(issued_all).ok_or_else(|| {
-        let shape = |adapter: Issuer| format!("{}'s {}", adapter.platform().title(), adapter.tokens()[0].shape);
+        let shape = |adapter: Issuer| format!("{}'s {}", adapter.platform().title(), adapter.tokens[0].shape);
         CommandError::Usage(format!("That is not a bot token. {}.", platforms::each("; ", shape)))
     })
 }
@@ -105,14 +105,14 @@ fn read(file: &Path) -> Result<String> {
 fn explain(candidates: &[Issuer]) {
     output::note("crewline needs a bot of its own. To make one:");
     for adapter in candidates {
-        let (name, steps) = (adapter.platform(), adapter.setup_steps());
+        let (name, steps) = (adapter.platform(), (adapter.setup_steps)());
         let how = match candidates {
-            _ if steps.is_empty() => adapter.tokens()[0].how_to_get.into(),
+            _ if steps.is_empty() => adapter.tokens[0].how_to_get.into(),
             [_] => {
                 steps.iter().for_each(|step| {
                     output::note(format!("\n{}:\n{}\n", step.instruction, output::indented(&step.text)))
                 });
-                adapter.tokens()[0].how_to_get.into()
+                adapter.tokens[0].how_to_get.into()
             }
             _ => format!("run `crewline init {name}`, which shows the steps"),
         };

@@ -3,14 +3,14 @@
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 
-use crate::cli::context::Speaker;
 use crate::cli::output;
+use crate::consent::agent_client::AgentClient;
 use crate::domain::{RequestId, Span, TurnPrompt};
 use crate::runner::{BridgeAccess, Decision, Permission, Progress, Undecided};
 use crate::wire::{Empty, Items, NewNotice, NewPlan, NoticeView, RequestView, Sender, TurnProgress};
 
 pub struct WorkerAccess<'a> {
-    pub speaker: &'a Speaker,
+    pub speaker: &'a AgentClient,
     pub work: &'a RequestId,
     pub is_turn: bool,
     /// A check-in has none, and asks nobody.
@@ -50,7 +50,7 @@ impl BridgeAccess for WorkerAccess<'_> {
         if !self.has_thread {
             return Err(Undecided::in_check_in());
         }
-        let Speaker { client, team, name } = self.speaker;
+        let AgentClient { client, team, name } = self.speaker;
         let files = client.upload_call(team, &permission.card).await.map_err(Undecided::not_posted)?;
         let input = NewPlan { files, ..NewPlan::asking(name, permission, self.work, self.timeout) };
         let request: RequestView =
@@ -73,7 +73,7 @@ impl BridgeAccess for WorkerAccess<'_> {
     }
 
     async fn take(&self, turn: &mut TurnPrompt) -> bool {
-        let Speaker { client, name, .. } = self.speaker;
+        let AgentClient { client, name, .. } = self.speaker;
         client.save(turn.files.iter_mut().collect()).await;
         client.insist::<Empty>(&format!("/v1/turns/{}/steer", turn.id), &Sender { from: name.clone() }).await.is_ok()
     }

@@ -7,10 +7,11 @@ use std::time::Duration;
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::context::{Context, Speaker};
+use crate::cli::context::Context;
 use crate::cli::exit::{CommandError, Exit, Result};
 use crate::cli::output::{self, one_line};
 use crate::client::{self, Progress, variable};
+use crate::consent::agent_client::AgentClient;
 use crate::domain::conversations::launch::{handoff_prompt, with_comments};
 use crate::domain::{AgentName, Mail, MailKind, RequestId, Span, TurnPrompt, Via, file, limits};
 use crate::runner::{self, IdleAgents, Job, Launch, Runtime, Stop, process};
@@ -35,7 +36,7 @@ Examples:
   crewline worker --as gemini --acp -- gemini --acp")]
 pub struct Args {
     /// Run a known agent CLI, read-only: claude, codex, gemini, copilot or openclaw. Words after -- are added to its flags
-    #[arg(long, value_name = "NAME", value_parser = runtime_named)]
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| Runtime::try_from(name.to_lowercase()))]
     runtime: Option<Runtime>,
     /// The command speaks the Agent Client Protocol. Its permission requests become cards
     #[arg(long, conflicts_with = "runtime")]
@@ -57,12 +58,8 @@ pub struct Args {
     command: Vec<String>,
 }
 
-fn runtime_named(name: &str) -> std::result::Result<Runtime, serde_json::Error> {
-    serde_json::from_value(name.to_lowercase().into())
-}
-
 struct Worker {
-    speaker: Speaker,
+    speaker: AgentClient,
     job: Job,
     timeout: Span,
     stopping: CancellationToken,
@@ -114,7 +111,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
     Ok(Exit::Success)
 }
 
-async fn refuse_if_launched(speaker: &Speaker) -> Result<()> {
+async fn refuse_if_launched(speaker: &AgentClient) -> Result<()> {
     let agents: Items<AgentView> = speaker.client.get(&speaker.path("agents"), &[]).await?;
     let name = &speaker.name;
     if agents.items.iter().any(|agent| agent.launchable && (agent.name == *name || agent.aliases.contains(name))) {
@@ -145,7 +142,7 @@ impl Worker {
         let Some((id, mail)) = mail.and_then(|mail| Some((mail.request_id.clone()?, mail))) else {
             return Ok(false);
         };
-        let Speaker { client, team, name } = &self.speaker;
+        let AgentClient { client, team, name } = &self.speaker;
         if !self.act(&id, Action::Accept, None, None).await? {
             return Ok(false);
         }
@@ -164,7 +161,7 @@ impl Worker {
     }
 
     async fn work_on(&self, id: &RequestId, mail: Mail) -> std::result::Result<runner::Answer, runner::Failure> {
-        let Speaker { client, team, name } = &self.speaker;
+        let AgentClient { client, team, name } = &self.speaker;
         let (mut job, is_checkin) = (self.job.clone(), mail.from == AgentName::bridge().as_str());
         job.env.push(("CREWLINE_REQUEST".into(), id.to_string()));
         let mut comments = if is_checkin { Vec::new() } else { client.inbox(team, name).await.unwrap_or_default() };
@@ -229,7 +226,7 @@ impl Worker {
 
     /// A busy worker reads no mail, so it can't answer the watchdog.
     async fn show_life(&self, turn: Option<&RequestId>) -> Stop {
-        let Speaker { client, team, name } = &self.speaker;
+        let AgentClient { client, team, name } = &self.speaker;
         let alive = TurnProgress {
             from: name.clone(),
             alive_for: Some(Span(5 * SIGN_OF_LIFE_EVERY)),

@@ -1,6 +1,5 @@
 //! When a check-in is due.
 
-use std::fmt;
 use std::time::Duration;
 
 use chrono::SubsecRound;
@@ -11,12 +10,14 @@ use croner::parser::{CronParser, FixedTimeRule};
 use crate::domain::time::Time;
 
 /// A series of slots, each a whole second.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
 pub struct Schedule(Slots);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
 enum Slots {
+    #[display("{written}")]
     Cron { written: String, cron: Box<Cron> },
+    #[display("every {}", humantime::format_duration(Duration::from_secs((*seconds).into())))]
     Every { seconds: u32 },
 }
 
@@ -93,17 +94,6 @@ impl Schedule {
             }
         }
         Some(latest)
-    }
-}
-
-impl fmt::Display for Schedule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Slots::Cron { written, .. } => f.pad(written),
-            Slots::Every { seconds } => {
-                f.pad(&format!("every {}", humantime::format_duration(Duration::from_secs((*seconds).into()))))
-            }
-        }
     }
 }
 

@@ -22,11 +22,11 @@ use crate::platforms::{Adapter, Command, Flaw};
 pub async fn handle(
     op: &mut Op,
     engine: &Engine,
-    adapter: &dyn Adapter,
+    adapter: &Adapter,
     command: &Command,
     obstacle: Option<String>,
 ) -> Result<Vec<Note>> {
-    let (platform, is_private) = (adapter.platform(), adapter.capabilities().private_replies);
+    let (platform, is_private) = (adapter.platform(), adapter.capabilities.private_replies);
     if !op.is_first(&format!("command/{platform}/{}", command.id)).await? {
         return Ok(Vec::new());
     }

@@ -27,7 +27,10 @@ pub async fn advance(op: &mut Op, team: &Team, conversation: &Conversation) -> R
                 Some(session) if session.is_listening(op.now) => TurnStatus::Offered,
                 _ => TurnStatus::Away,
             },
-            None if is_handed_over => hand_over(op, team, &request, conversation).await?,
+            None if is_handed_over => {
+                requests::pass_on(op, team, &request).await?;
+                status_with_agent(op, team, &request, &conversation.agent).await?
+            }
             None => TurnStatus::Behind,
         };
         if let Some(turn) = request.turn_mut().filter(|turn| turn.status != status) {
@@ -43,11 +46,6 @@ pub async fn advance(op: &mut Op, team: &Team, conversation: &Conversation) -> R
 
 fn is_untaken(request: &Request) -> bool {
     request.state == State::Open && request.turn().is_some_and(|turn| !turn.is_handed_over)
-}
-
-async fn hand_over(op: &mut Op, team: &Team, turn: &Request, conversation: &Conversation) -> Result<TurnStatus> {
-    requests::pass_on(op, team, turn).await?;
-    status_with_agent(op, team, turn, &conversation.agent).await
 }
 
 async fn status_with_agent(op: &mut Op, team: &Team, turn: &Request, agent: &AgentName) -> Result<TurnStatus> {

@@ -128,7 +128,7 @@ pub async fn note_heard(op: &mut Op, held: HeldPlatform, now: Time) -> Result<Op
 
 /// Forgets old problems, and the messages that no reading of history can bring again.
 async fn tidy(op: &mut Op, held: HeldPlatform) -> Result<()> {
-    let (now, has_history) = (op.now, held.adapter.capabilities().keeps_messages_for.is_none());
+    let (now, has_history) = (op.now, held.adapter.capabilities.keeps_messages_for.is_none());
     let read_from = change(op, held, |listening| {
         listening.forget_old_problems(now);
         listening.gaps.iter().map(|gap| gap.since).chain(listening.heard_until).filter(|_| has_history).min()
@@ -152,7 +152,7 @@ fn teams_in(config: &Config, platform: Platform, chat: WrittenIn) -> impl Iterat
 /// Where every direct message rings, the note waits for the end of quiet time.
 async fn would_wake(op: &mut Op, held: HeldPlatform, chat: WrittenIn) -> Result<bool> {
     let (platform, config) = (held.adapter.platform(), op.config.clone());
-    if let (WrittenIn::Direct(user), false) = (chat, held.adapter.capabilities().silent_sends)
+    if let (WrittenIn::Direct(user), false) = (chat, held.adapter.capabilities.silent_sends)
         && let Some(person) = config.person_with(platform, user)
     {
         for team in teams_in(&config, platform, chat) {

@@ -40,7 +40,7 @@ fn act(kind: KindName, text: String) -> Act {
 /// The offer is for the latest request in the thread that the writer could settle with words. Returns whether there is one.
 pub(super) async fn make(op: &mut Op, team: &Team, about: &Request, reply: &Reply, words: &Words) -> Result<bool> {
     let platform = reply.chat.platform;
-    let needs_offer = platforms::find(platform).is_some_and(|adapter| !adapter.capabilities().exact_replies);
+    let needs_offer = platforms::find(platform).is_some_and(|adapter| !adapter.capabilities.exact_replies);
     let Some(user) = op.config.account(&words.person, platform).filter(|_| needs_offer) else { return Ok(false) };
     let id: String = ids::sha256(format!("answer/{platform}/{:?}", reply.place)).chars().take(24).collect();
     if reply.corrects {

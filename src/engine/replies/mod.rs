@@ -38,7 +38,7 @@ pub enum Handled {
 /// `recognised` is the message that it replies to, if that is unconfirmed.
 pub async fn handle(
     op: &mut Op,
-    adapter: &dyn Adapter,
+    adapter: &Adapter,
     inbound: InboundMessage,
     recognised: Option<Recognised>,
 ) -> Result<Handled> {
@@ -70,7 +70,7 @@ pub async fn handle(
         (Some(target), person) => {
             let (team, _) = requests::load(op, &target.request).await?;
             // An edit may be of something that was never meant as an answer.
-            let role = if inbound.edited_at.is_some() || !adapter.capabilities().exact_replies {
+            let role = if inbound.edited_at.is_some() || !adapter.capabilities.exact_replies {
                 Role::Talk
             } else {
                 target.role
@@ -108,7 +108,7 @@ pub async fn handle(
 }
 
 /// Tells the sender of a message that the engine would not take, unless they are a stranger.
-pub async fn refuse(op: &mut Op, adapter: &dyn Adapter, inbound: &InboundMessage, why: String) -> Result<()> {
+pub async fn refuse(op: &mut Op, adapter: &Adapter, inbound: &InboundMessage, why: String) -> Result<()> {
     let platform = adapter.platform();
     if matches!(inbound.sender, Sender::User(user) if op.config.person_with(platform, user).is_none()) {
         return Ok(());
@@ -143,7 +143,7 @@ fn is_news(inbound: &InboundMessage, heard: Option<&HeardMessage>, known: Option
 
 async fn note_heard(
     op: &mut Op,
-    adapter: &dyn Adapter,
+    adapter: &Adapter,
     inbound: &InboundMessage,
     before: Option<HeardMessage>,
 ) -> Result<()> {
@@ -213,7 +213,7 @@ async fn wait(op: &mut Op, user: UserId, reply: Reply, inbound: InboundMessage) 
 /// The bridge's message that it replies to, or else one that stands for the thread that it was written in.
 async fn target(
     op: &mut Op,
-    adapter: &dyn Adapter,
+    adapter: &Adapter,
     by: &Visitor,
     inbound: &InboundMessage,
     recognised: Option<Recognised>,

@@ -49,7 +49,7 @@ pub async fn duplicate(
 /// then on kept up to date like any other. A tap's data can be made up, so nobody else gets a message edited.
 pub async fn used(
     op: &mut Op,
-    adapter: &dyn Adapter,
+    adapter: &Adapter,
     by: &Visitor,
     (chat, posted): (Chat, Posted),
     recognised: Option<Recognised>,

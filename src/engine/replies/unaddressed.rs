@@ -27,7 +27,7 @@ pub(super) fn is_for_bot(inbound: &InboundMessage) -> bool {
 /// `None` for ordinary talk in a group.
 pub(super) async fn about(
     op: &mut Op,
-    adapter: &dyn Adapter,
+    adapter: &Adapter,
     person: &PersonName,
     chat: Chat,
     inbound: &InboundMessage,

@@ -1,8 +1,8 @@
 //! A change to one of the user's files, which keeps its indentation, line ends, permissions and links.
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
@@ -26,6 +26,8 @@ pub(super) type Object = Map<String, Value>;
 
 type Found = Result<Option<Edit>, Error>;
 
+#[derive(derive_more::Display)]
+#[display("{}\n  {}", path.display(), changes.join("\n  "))]
 pub struct Edit {
     path: PathBuf,
     /// Empty when nothing is left in the file.
@@ -97,11 +99,5 @@ impl Edit {
         file.as_file().sync_all()?;
         file.persist(&path)?;
         Ok(())
-    }
-}
-
-impl fmt::Display for Edit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n  {}", self.path.display(), self.changes.join("\n  "))
     }
 }

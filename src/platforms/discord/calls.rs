@@ -15,7 +15,7 @@ use super::errors::{ApiError, MISSING_PERMISSIONS, NO_VOICE_MESSAGES, THREAD_EXI
 use super::ids::{Entity, id_of, snowflake};
 use super::{listener, outbound};
 use crate::domain::{MessageId, Place, Posted, RoomId, UserId};
-use crate::platforms::{Download, EventHandler, Fault, Links, Message, Messenger, ThreadStart, Threading};
+use crate::platforms::{Download, EventHandler, Fault, Links, Message, Messenger, ThreadStart, Threading, queue};
 use crate::text::clip;
 
 /// 👌, as it stands in an address.
@@ -132,7 +132,7 @@ impl Messenger for Api {
     }
 
     async fn listen(self: Arc<Self>, handler: Arc<dyn EventHandler>) {
-        listener::listen(&self, &handler).await;
+        queue::run(self.clone(), handler, &self.clock, |feed| listener::listen(self.clone(), feed)).await;
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use serenity::all::{self, ApplicationId, GatewayIntents};
 use serenity::constants::close_codes::*;
 use serenity::http::Route;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use url::Url;
@@ -24,9 +24,9 @@ use super::inbound::{self, Interaction};
 use super::throttle::Throttle;
 use crate::domain::spoken;
 use crate::platforms::network::CALL_TIMEOUT;
-use crate::platforms::queue::{self, LONGEST_QUEUE, Source};
+use crate::platforms::queue::{self, Feed, Source};
 use crate::platforms::reading::text;
-use crate::platforms::{ConnectionState, EventHandler, Fault, backoff, events, tasks};
+use crate::platforms::{ConnectionState, Fault, backoff, tasks};
 
 /// Discord allows one Identify in this long.
 const BETWEEN_IDENTIFIES: Duration = Duration::from_secs(5);
@@ -83,8 +83,7 @@ enum SessionError {
 
 struct Listener {
     api: Arc<Api>,
-    jobs: mpsc::Sender<Job>,
-    states: mpsc::UnboundedSender<ConnectionState>,
+    feed: Feed<<Api as Source>::Act>,
     has_registered_commands: bool,
     background: JoinSet<()>,
     intents: GatewayIntents,
@@ -94,13 +93,10 @@ struct Listener {
     logins: Throttle,
 }
 
-pub async fn listen(api: &Arc<Api>, handler: &Arc<dyn EventHandler>) {
-    let (jobs, queued) = mpsc::channel(LONGEST_QUEUE);
-    let (states, reports) = mpsc::unbounded_channel();
+pub async fn listen(api: Arc<Api>, feed: Feed<<Api as Source>::Act>) {
     let listener = Listener {
-        api: api.clone(),
-        jobs,
-        states,
+        api,
+        feed,
         has_registered_commands: false,
         background: JoinSet::new(),
         intents: INTENTS,
@@ -110,11 +106,7 @@ pub async fn listen(api: &Arc<Api>, handler: &Arc<dyn EventHandler>) {
         // At most 730 a day, of the 1,000 allowed.
         logins: Throttle::new(10, Duration::from_secs(120)),
     };
-    tokio::join!(
-        listener.run(),
-        queue::work(api.clone(), handler.clone(), &api.clock, queued),
-        events::report_each(&**handler, reports)
-    );
+    listener.run().await;
 }
 
 impl Listener {
@@ -142,14 +134,14 @@ impl Listener {
                 {
                     self.intents.remove(GatewayIntents::MESSAGE_CONTENT);
                     self.session = None;
-                    self.report(ConnectionState::Limited(NO_MESSAGE_CONTENT.into()));
+                    self.feed.report(ConnectionState::Limited(NO_MESSAGE_CONTENT.into()));
                     self.api.clock.sleep(BETWEEN_IDENTIFIES).await;
                     continue;
                 }
                 SessionError::Gateway(End::Closed(code @ 4010..=4014)) => {
                     let cause =
                         format!("Discord's gateway refuses this bot (code {code}). Give crewline a bot of its own");
-                    return self.report(ConnectionState::Down(cause));
+                    return self.feed.report(ConnectionState::Down(cause));
                 }
                 SessionError::Gateway(
                     End::Invalidated { resumable: false }
@@ -194,15 +186,15 @@ impl Listener {
         let established = timeout(CALL_TIMEOUT, self.establish(&mut connection, &url)).await;
         established.map_err(|_| End::Lost("it never confirmed the session".into()))??;
         self.failures = 0;
-        self.report(ConnectionState::Up);
+        self.feed.report(ConnectionState::Up);
         if !self.intents.contains(GatewayIntents::MESSAGE_CONTENT) {
-            self.report(ConnectionState::Limited(NO_MESSAGE_CONTENT.into()));
+            self.feed.report(ConnectionState::Limited(NO_MESSAGE_CONTENT.into()));
         }
         loop {
             tasks::reap(&mut self.background);
             match connection.next(self.sequence()).await? {
                 Event::Acknowledged => {
-                    self.report(ConnectionState::Up);
+                    self.feed.report(ConnectionState::Up);
                     if self.session.as_ref().is_some_and(|session| session.unavailable.is_empty()) {
                         self.enqueue(Job::Alive(self.api.clock.now()))?;
                     }
@@ -214,7 +206,7 @@ impl Listener {
 
     async fn pause(&self, cause: String, wait: Duration) {
         let end = self.api.clock.uptime() + wait;
-        self.report(ConnectionState::Down(cause));
+        self.feed.report(ConnectionState::Down(cause));
         self.api.clock.sleep_until(end).await;
     }
 
@@ -222,7 +214,7 @@ impl Listener {
         let login = self.session.is_none().then(|| self.logins.wait(&self.api.clock));
         let wait = self.connections.wait(&self.api.clock).max(login.unwrap_or_default());
         if !wait.is_zero() {
-            self.report(ConnectionState::Down(
+            self.feed.report(ConnectionState::Down(
                 "Discord's gateway keeps ending the connection, so the next try is put off".into(),
             ));
             self.api.clock.sleep(wait).await;
@@ -239,7 +231,7 @@ impl Listener {
             && self.session.is_none()
         {
             let wait = Duration::from_millis(logins.reset_after);
-            self.report(ConnectionState::Down(format!(
+            self.feed.report(ConnectionState::Down(format!(
                 "the bot's Discord logins are used up for the next {}. Look for a program that keeps restarting with \
                  its token",
                 spoken(wait)
@@ -313,14 +305,10 @@ impl Listener {
 
     /// An event that finds no room ends the connection, and the resume brings it again.
     fn enqueue(&self, job: Job) -> Result<(), End> {
-        self.jobs.try_send(job).map_err(|_| End::Lost("the database has fallen too far behind it".into()))
+        self.feed.jobs.try_send(job).map_err(|_| End::Lost("the database has fallen too far behind it".into()))
     }
 
     fn sequence(&self) -> Option<u64> {
         self.session.as_ref().map(|session| session.sequence)
-    }
-
-    fn report(&self, state: ConnectionState) {
-        drop(self.states.send(state));
     }
 }

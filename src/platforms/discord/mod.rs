@@ -23,67 +23,55 @@ use std::sync::Arc;
 
 use self::api::Api;
 use super::adapter::{is_token_part, numeric_id};
-use super::network::SetupError;
-use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Messenger, Settings, Threading, TokenKind};
-use crate::clock::Clock;
-use crate::domain::{BotAccount, Id, Platform};
+use super::{Adapter, Capabilities, IdKind, Limits, LinkStep, Threading, TokenKind};
+use crate::domain::{BotAccount, Id};
 
 const NAME: &str = "Discord";
 
-pub struct Discord;
-
-impl Adapter for Discord {
-    fn platform(&self) -> Platform {
-        Platform::named(NAME)
-    }
-
-    fn capabilities(&self) -> &'static Capabilities {
-        &Capabilities {
-            markup: markup::MARKDOWN,
-            limits: Limits { chat_per_second: 1, group_per_minute: 60, total_per_second: 50 },
-            largest_file: 10 << 20,
-            captions: true,
-            threads: &[Threading::FromMessage, Threading::Posts],
-            forms: true,
-            private_replies: true,
-            exact_replies: true,
-            command_prefix: "/",
-            silent_sends: true,
-            merges_repeats: true,
-            keeps_taps_for: None,
-            keeps_messages_for: None,
-        }
-    }
-
-    fn tokens(&self) -> &'static [TokenKind] {
-        &[TokenKind {
-            name: "bot token",
-            key: "token_file",
-            is_shaped: |text| text.split('.').count() == 3 && text.split('.').all(is_token_part),
-            variable: "DISCORD_BOT_TOKEN",
-            shape: "have three parts joined by dots",
-            how_to_get: "add an application at https://discord.com/developers/applications,\n\
+pub const ADAPTER: Adapter = Adapter {
+    name: NAME,
+    capabilities: Capabilities {
+        markup: markup::MARKDOWN,
+        limits: Limits { chat_per_second: 1, group_per_minute: 60, total_per_second: 50 },
+        largest_file: 10 << 20,
+        captions: true,
+        threads: &[Threading::FromMessage, Threading::Posts],
+        forms: true,
+        private_replies: true,
+        exact_replies: true,
+        command_prefix: "/",
+        silent_sends: true,
+        merges_repeats: true,
+        keeps_taps_for: None,
+        keeps_messages_for: None,
+    },
+    tokens: &[TokenKind {
+        name: "bot token",
+        key: "token_file",
+        is_shaped: |text| text.split('.').count() == 3 && text.split('.').all(is_token_part),
+        variable: "DISCORD_BOT_TOKEN",
+        shape: "have three parts joined by dots",
+        how_to_get: "add an application at https://discord.com/developers/applications,\n\
                          and on its Bot page turn on Message Content Intent and press Reset Token",
-            how_to_renew: "Press Reset Token on the Bot page",
-        }]
-    }
+        how_to_renew: "Press Reset Token on the Bot page",
+    }],
+    setup_steps: Vec::new,
+    read_id,
+    link_steps,
+    connect: |settings, clock| Ok(Arc::new(Api::new(settings, clock)?)),
+};
 
-    fn read_id(&self, kind: IdKind, written: &toml::Value) -> Result<Id, String> {
-        match numeric_id(kind, written)? {
-            _ if kind == IdKind::Topic => Err("`topic` is for Telegram. On Discord, give the thread's id".into()),
-            ..0 => Err("a Discord id is never negative. Is this a Telegram chat?".into()),
-            id => Ok(id.into()),
-        }
+fn read_id(kind: IdKind, written: &toml::Value) -> Result<Id, String> {
+    match numeric_id(kind, written)? {
+        _ if kind == IdKind::Topic => Err("`topic` is for Telegram. On Discord, give the thread's id".into()),
+        ..0 => Err("a Discord id is never negative. Is this a Telegram chat?".into()),
+        id => Ok(id.into()),
     }
+}
 
-    fn link_steps(&self, bot: &BotAccount, code: &str, takes_chat: bool) -> Vec<LinkStep> {
-        let step = |instruction, text| LinkStep { instruction, text, for_camera: false };
-        let place = if takes_chat { "Then run this in the team's channel" } else { "Then run this there" };
-        let invite = step("Invite the bot to your server, unless it is there", bot.url.clone());
-        vec![invite, step(place, format!("/link {code}"))]
-    }
-
-    fn connect(&self, settings: &Settings, clock: Clock) -> Result<Arc<dyn Messenger>, SetupError> {
-        Ok(Arc::new(Api::new(settings, clock)?))
-    }
+fn link_steps(bot: &BotAccount, code: &str, takes_chat: bool) -> Vec<LinkStep> {
+    let step = |instruction, text| LinkStep { instruction, text, for_camera: false };
+    let place = if takes_chat { "Then run this in the team's channel" } else { "Then run this there" };
+    let invite = step("Invite the bot to your server, unless it is there", bot.url.clone());
+    vec![invite, step(place, format!("/link {code}"))]
 }

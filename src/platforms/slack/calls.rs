@@ -14,7 +14,9 @@ use super::{NAME, blocks, ids, listener};
 use crate::domain::{MessageId, Place, Posted, RoomId, Time, UserId};
 use crate::platforms::network::{self, UPLOAD_TIMEOUT};
 use crate::platforms::reading::text;
-use crate::platforms::{Attachment, Download, EventHandler, Fault, Links, Message, Messenger, ThreadStart, Threading};
+use crate::platforms::{
+    Attachment, Download, EventHandler, Fault, Links, Message, Messenger, ThreadStart, Threading, queue,
+};
 use crate::text::Line;
 
 /// How far a send that got no answer is looked for, in pages of history.
@@ -105,7 +107,7 @@ impl Messenger for Api {
     }
 
     async fn listen(self: Arc<Self>, handler: Arc<dyn EventHandler>) {
-        listener::listen(&self, &handler).await;
+        queue::run(self.clone(), handler, &self.clock, |feed| listener::listen(self.clone(), feed)).await;
     }
 }
 

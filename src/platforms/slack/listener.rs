@@ -3,15 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::api::Api;
 use super::socket::{Envelope, Event, Socket};
 use super::source;
-use crate::platforms::queue::{self, Job, LONGEST_QUEUE};
-use crate::platforms::{ConnectionState, EventHandler, Fault, backoff, events, tasks};
+use crate::platforms::queue::{Feed, Job};
+use crate::platforms::{ConnectionState, Fault, backoff, tasks};
 
 /// Slack closes a socket about ten seconds after its warning.
 const LONGEST_DRAIN: Duration = Duration::from_secs(30);
@@ -20,21 +19,14 @@ const SHORT_LIVES: u32 = 10;
 
 struct Listener {
     api: Arc<Api>,
-    jobs: mpsc::Sender<Job<Envelope>>,
-    states: mpsc::UnboundedSender<ConnectionState>,
+    feed: Feed<Envelope>,
     draining: JoinSet<()>,
     failures: u32,
     short_lives: u32,
 }
 
-pub async fn listen(api: &Arc<Api>, handler: &Arc<dyn EventHandler>) {
-    let ((jobs, queued), (states, reports)) = (mpsc::channel(LONGEST_QUEUE), mpsc::unbounded_channel());
-    let listener = Listener { api: api.clone(), jobs, states, draining: JoinSet::new(), failures: 0, short_lives: 0 };
-    tokio::join!(
-        listener.run(),
-        queue::work(api.clone(), handler.clone(), &api.clock, queued),
-        events::report_each(&**handler, reports)
-    );
+pub async fn listen(api: Arc<Api>, feed: Feed<Envelope>) {
+    Listener { api, feed, draining: JoinSet::new(), failures: 0, short_lives: 0 }.run().await;
 }
 
 impl Listener {
@@ -53,7 +45,7 @@ impl Listener {
             if let Err(fault) = ended {
                 self.failures = self.failures.saturating_add(1);
                 if !wait.is_zero() {
-                    self.report(ConnectionState::Down(fault.to_string()));
+                    self.feed.report(ConnectionState::Down(fault.to_string()));
                 }
             }
             self.api.clock.sleep_until(next_try).await;
@@ -72,7 +64,7 @@ impl Listener {
         }
         (self.failures, self.short_lives) = (0, self.short_lives.saturating_add(1));
         self.enqueue(Job::NewSession)?;
-        self.report(ConnectionState::Up);
+        self.feed.report(ConnectionState::Up);
         loop {
             match socket.next().await? {
                 Event::Envelope(envelope) => self.enqueue(source::job(envelope, me))?,
@@ -80,12 +72,12 @@ impl Listener {
                     self.short_lives = 0;
                     tasks::reap(&mut self.draining);
                     self.enqueue(Job::Alive(self.api.clock.now()))?;
-                    self.report(ConnectionState::Up);
+                    self.feed.report(ConnectionState::Up);
                 }
                 Event::Retiring => break,
             }
         }
-        let jobs = self.jobs.clone();
+        let jobs = self.feed.jobs.clone();
         let drain = async move {
             while let Ok(event) = socket.next().await {
                 if let Event::Envelope(envelope) = event {
@@ -99,10 +91,9 @@ impl Listener {
 
     /// An event that finds no room ends the connection, and catching up brings it again.
     fn enqueue(&self, job: Job<Envelope>) -> Result<(), Fault> {
-        self.jobs.try_send(job).map_err(|_| Fault::Transient("the database has fallen too far behind Slack".into()))
-    }
-
-    fn report(&self, state: ConnectionState) {
-        drop(self.states.send(state));
+        self.feed
+            .jobs
+            .try_send(job)
+            .map_err(|_| Fault::Transient("the database has fallen too far behind Slack".into()))
     }
 }

@@ -47,16 +47,8 @@ impl Field {
     }
 
     /// Its name on a card.
-    pub fn label(self) -> &'static str {
-        match self {
-            Field::Task => "Task",
-            Field::Context => "Context",
-            Field::Inputs => "Inputs",
-            Field::ExpectedOutput => "Expected output",
-            Field::Protocol => "Protocol",
-            Field::Deadline => "Deadline",
-            Field::Notes => "Notes",
-        }
+    pub fn label(self) -> String {
+        crate::domain::names::capitalised(&self.key().replace('_', " "))
     }
 
     fn is_always_required(self) -> bool {
