@@ -44,7 +44,7 @@ pub struct Args {
     /// Put the ACP agent in this mode [default: one in which it asks first]
     #[arg(long, value_name = "NAME", requires = "acp")]
     mode: Option<String>,
-    /// Bearer the runtime more than reading, in its own words. Repeat it for each
+    /// Grant the runtime more than reading, in its own words. Repeat it for each
     #[arg(long, value_name = "TOOL", requires = "runtime")]
     allow: Vec<String>,
     /// End the command after this long
