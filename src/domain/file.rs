@@ -3,9 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::ids::FileId;
-use super::limits;
-use super::refusal::Refusal;
+use super::{FileId, Refusal, limits};
 
 const NAME_CHARS: usize = 120;
 pub const UNKNOWN_TYPE: &str = "application/octet-stream";

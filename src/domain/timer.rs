@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::{RequestId, TaskId};
-use super::names::{AgentName, TeamName};
+use super::{AgentName, RequestId, TaskId, TeamName};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -4,10 +4,9 @@ use futures::future::BoxFuture;
 
 use super::attention::reminders;
 use super::happened::Happened;
-use super::teamwork::{follow_ups, watchdog};
+use super::teamwork::{follow_ups, tasks, watchdog};
 use super::upkeep::metrics;
 use super::{Op, Result, checkins, conversations, launches};
-use crate::engine::teamwork::tasks;
 
 pub fn react<'a>(op: &'a mut Op, happened: Happened<'a>) -> BoxFuture<'a, Result<()>> {
     Box::pin(async move {

@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use super::event::Event;
-use super::{HookOutput, Settings, mirror, pane};
+use super::{Event, HookOutput, Settings, mirror, pane};
 use crate::client::variable;
 use crate::domain::conversations::tool_call::{PLAN_TOOL, QUESTION_TOOL};
 

@@ -7,10 +7,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::event::Event;
 use super::install::claude_folder;
 use super::session::{Note, Session};
-use super::{ASIDE, HookOutput, Settings, aside, mirror};
+use super::{ASIDE, Event, HookOutput, Settings, aside, mirror};
 use crate::client::{self, Error};
 use crate::config::{self, Config, Gate, Search};
 use crate::domain::conversations::tool_call::fenced;

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use super::NotStored;
-use super::fault::Fault;
+use super::{Fault, NotStored};
 use crate::clock::Clock;
 
 const FIRST: Duration = Duration::from_millis(500);

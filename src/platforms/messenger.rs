@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::events::EventHandler;
-use super::fault::{Fault, advice};
-use super::message::{Attachment, Message};
+use super::fault::advice;
+use super::{Attachment, EventHandler, Fault, Message};
 use crate::domain::{BotAccount, Chat, Finding, Findings, Place, Posted, RoomId, UserId};
 
 pub type Download = futures::stream::BoxStream<'static, Result<Vec<u8>, Fault>>;

@@ -7,8 +7,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 use regex::{Captures, Regex};
 
-use super::emphasis;
-use super::line::{Line, Look, Style};
+use super::{Line, Look, Style, emphasis};
 use crate::secrets;
 
 /// How [`literal`] writes a character. Any other entity is shown as typed, as a backslash is.

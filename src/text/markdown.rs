@@ -6,11 +6,9 @@
 
 use regex::regex;
 
-use super::inline;
 pub use super::inline::literal;
-use super::line::{Line, Style};
-use super::output::{self, Format};
-use super::visible::{clean, exact};
+use super::output;
+use super::{Format, Line, Style, clean, exact, inline};
 use crate::domain::{KindName, lines};
 
 /// How much of a text is markup.

@@ -2,9 +2,7 @@
 
 use std::ops::Add;
 
-use super::detect::usernames;
-use super::line::{Look, Style};
-use super::{Row, Text};
+use super::{Look, Row, Style, Text, usernames};
 
 /// How a platform writes text, and how much of it one message holds.
 pub struct ChatMarkup {

@@ -6,10 +6,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::delivery::place::{Chat, Platform, UserId};
-use crate::domain::ids::{self, LinkId};
-use crate::domain::names::{PersonName, TeamName, match_key};
-use crate::domain::time::Time;
+use crate::domain::ids;
+use crate::domain::{Chat, LinkId, PersonName, Platform, TeamName, Time, UserId, match_key};
 
 pub const LIFETIME: Duration = Duration::from_secs(600);
 

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::delivery::place::{Chat, Platform, UserId};
-use crate::domain::names::{PersonName, counted};
+use crate::domain::{Chat, PersonName, Platform, UserId, counted};
 
 type Accounts = BTreeMap<PersonName, BTreeMap<Platform, UserId>>;
 

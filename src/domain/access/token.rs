@@ -4,9 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::ids::{RequestId, TokenId};
-use crate::domain::names::{AgentName, TeamName};
-use crate::domain::refusal::Refusal;
+use crate::domain::{AgentName, Refusal, RequestId, TeamName, TokenId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "scope", rename_all = "snake_case")]

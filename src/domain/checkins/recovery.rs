@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::names::AgentName;
-use crate::domain::time::{Span, Time, between};
+use crate::domain::{AgentName, Span, Time, between};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 

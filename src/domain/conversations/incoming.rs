@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::delivery::place::{Chat, MessageId, Place, UserId};
-use crate::domain::delivery::post::Role;
-use crate::domain::ids::{RequestId, sha256};
-use crate::domain::time::{Time, between, later};
-use crate::domain::{AgentName, RunId, TeamName};
+use crate::domain::{
+    AgentName, Chat, MessageId, Place, RequestId, Role, RunId, TeamName, Time, UserId, between, later, sha256,
+};
 use std::time::Duration;
 
 /// An app sends the parts of a long text, or of an album, well within this of each other.

@@ -4,11 +4,8 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::Mail;
 use crate::domain::conversations::turn_prompt;
-use crate::domain::ids::{ProcessId, RequestId, RunId, TokenId};
-use crate::domain::names::{AgentName, TeamName};
-use crate::domain::requests::request::{Request, State};
+use crate::domain::{AgentName, Mail, ProcessId, Request, RequestId, RunId, State, TeamName, TokenId};
 
 /// Stands from when work is given to an agent that the bridge can start, until that agent has ended.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::counted;
-use crate::domain::delivery::place::{MessageId, RoomId, TopicId, UserId};
-use crate::domain::time::{Time, between, spoken};
+use crate::domain::{MessageId, RoomId, Time, TopicId, UserId, between, counted, spoken};
 
 /// Longer than a poll or the gap between heartbeats.
 const STALE_AFTER: Duration = Duration::from_secs(120);

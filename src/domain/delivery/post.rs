@@ -2,13 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::delivery::place::{Chat, Place, Posted};
-use crate::domain::file::FileInfo;
-use crate::domain::ids::{FileId, RequestId, RunId};
-use crate::domain::names::{AgentName, PersonName, TeamName};
-use crate::domain::requests::kind::Kind;
-use crate::domain::requests::request::Priority;
-use crate::domain::time::Time;
+use crate::domain::{
+    AgentName, Chat, FileId, FileInfo, Kind, PersonName, Place, Posted, Priority, RequestId, RunId, TeamName, Time,
+};
 
 /// The kinds that a chat can choose to take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

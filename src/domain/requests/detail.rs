@@ -4,13 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::Rules;
-use crate::domain::file::FileInfo;
-use crate::domain::ids::{RequestId, TaskId};
-use crate::domain::names::{AgentName, PersonName};
-use crate::domain::requests::brief::Brief;
-use crate::domain::requests::outcome::{Addressee, Outcome, Via};
-use crate::domain::time::Time;
+use crate::domain::{Addressee, AgentName, Brief, FileInfo, Outcome, PersonName, RequestId, Rules, TaskId, Time, Via};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Vote {

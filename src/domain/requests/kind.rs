@@ -6,9 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIs, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 
-use crate::domain::conversations::conversation::Turn;
-use crate::domain::ids::RunId;
-use crate::domain::requests::detail::{Approval, Question, Work};
+use crate::domain::{Approval, Question, RunId, Turn, Work};
 
 #[derive(Clone, Debug, PartialEq, EnumIs)]
 pub enum Kind {

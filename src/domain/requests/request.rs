@@ -4,14 +4,11 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 
-use crate::domain::file::FileInfo;
-use crate::domain::ids::{RequestId, RunId, sha256};
-use crate::domain::names::{AgentName, TeamName};
-use crate::domain::requests::detail::{Approval, Question, Revision, Work};
-use crate::domain::requests::kind::{Kind, KindName};
-use crate::domain::requests::outcome::{Addressee, Outcome};
-use crate::domain::time::{Span, Time};
-use crate::domain::{CallbackUrl, Rules};
+use crate::domain::requests::detail::Revision;
+use crate::domain::{
+    Addressee, AgentName, Approval, CallbackUrl, FileInfo, Kind, KindName, Outcome, Question, RequestId, Rules, RunId,
+    Span, TeamName, Time, Work, sha256,
+};
 use crate::json;
 
 #[derive(

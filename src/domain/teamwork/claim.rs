@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
-use crate::domain::ids::ClaimId;
-use crate::domain::names::{AgentName, TeamName, match_key};
+use crate::domain::{AgentName, ClaimId, TeamName, match_key};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Claim {

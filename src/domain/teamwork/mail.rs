@@ -4,13 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::file::FileInfo;
-use crate::domain::ids::{MailId, RequestId, TaskId};
-use crate::domain::requests::brief::Brief;
-use crate::domain::requests::kind::KindName;
-use crate::domain::requests::request::{Request, State};
-use crate::domain::teamwork::task::Task;
-use crate::domain::time::Time;
+use crate::domain::{Brief, FileInfo, KindName, MailId, Request, RequestId, State, Task, TaskId, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Default, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]

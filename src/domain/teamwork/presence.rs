@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::names::{AgentName, CheckinName, PersonName};
-use crate::domain::time::{Time, earlier};
+use crate::domain::{AgentName, CheckinName, PersonName, Time, earlier};
 
 const HOUR: Duration = Duration::from_secs(3600);
 

@@ -6,9 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::ids::{RequestId, TaskId};
-use crate::domain::names::{AgentName, TeamName, listed};
-use crate::domain::refusal::Refusal;
+use crate::domain::{AgentName, Refusal, RequestId, TaskId, TeamName, listed};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]

@@ -2,15 +2,14 @@
 
 use strum::IntoEnumIterator;
 
-use super::hops;
 use super::opening::with_shared;
+use super::{deadline, hops};
 use crate::domain::requests::brief;
 use crate::domain::{
     Addressee, AgentName, Brief, Field, Kind, Refusal, Request, RequestId, Subject, Work, limits, listed, refusal,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
-use crate::engine::requests::deadline;
 use crate::engine::{Op, Result, requests};
 use crate::store;
 use crate::wire::NewHandoff;

@@ -8,14 +8,13 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::time::Instant;
 
-use super::{
-    BridgeAccess, Decision, Event, LiveSession, Permission, Progress, Prompt, Protocol, Replies, Undecided, denial,
-    rules,
-};
+use super::{Event, Prompt, Protocol, Replies, rules};
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
 use crate::domain::{AgentSession, TurnPrompt};
 use crate::runner::process::Pipe;
-use crate::runner::{Answer, Failure, Job, Stop, examine};
+use crate::runner::{
+    Answer, BridgeAccess, Decision, Failure, Job, LiveSession, Permission, Progress, Stop, Undecided, denial, examine,
+};
 
 /// For an agent to end its running command and save its session.
 const TO_CANCEL: Duration = Duration::from_secs(3);

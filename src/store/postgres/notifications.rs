@@ -6,9 +6,8 @@ use sqlx::Executor;
 use sqlx::postgres::PgListener;
 use tokio::time::{interval, timeout};
 
-use super::Address;
 use super::session::TRUSTED_FOR;
-use crate::store::{Db, Result, StoreError, Topic, Wakeups, sql};
+use crate::store::{Address, Db, Result, StoreError, Topic, Wakeups, sql};
 
 const CHANNEL: &str = "crewline";
 

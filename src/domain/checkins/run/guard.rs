@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::RunState;
-use crate::domain::AgentName;
 use crate::domain::checkins::recovery::Recovery;
+use crate::domain::{AgentName, RunState};
 
 /// What a check-in remembers between runs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -11,11 +11,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::wording::{DEFAULT_PROMPT, URGENT_MARK, summary, told_time};
-use crate::domain::MailId;
-use crate::domain::delivery::place::Chat;
-use crate::domain::ids::{RequestId, RunId};
-use crate::domain::names::{AgentName, CheckinName, PersonName, TeamName};
-use crate::domain::time::Time;
+use crate::domain::{AgentName, Chat, CheckinName, MailId, PersonName, RequestId, RunId, TeamName, Time};
 
 /// How two causes of a failed call read, whether the bridge or a worker ran it.
 pub const TIMED_OUT: &str = "timed out after";

@@ -3,10 +3,7 @@
 use chrono::SecondsFormat;
 use chrono_tz::Tz;
 
-use super::{Part, PartResult, Run, RunState};
-use crate::domain::limits::headline;
-use crate::domain::names::counted;
-use crate::domain::time::{Time, stamp};
+use crate::domain::{Part, PartResult, Run, RunState, Time, counted, headline, stamp};
 
 pub const DEFAULT_PROMPT: &str = "\
 This is a check-in. It is now {time}.

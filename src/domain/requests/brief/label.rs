@@ -2,8 +2,7 @@
 
 use regex::regex;
 
-use super::Field;
-use crate::domain::lines;
+use crate::domain::{Field, lines};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {

@@ -7,9 +7,7 @@ use regex::regex;
 use unicode_normalization::UnicodeNormalization;
 
 use super::label::{Label, Part};
-use super::{Brief, Field};
-use crate::domain::lines;
-use crate::domain::names::AgentName;
+use crate::domain::{AgentName, Brief, Field, lines};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Parsed {

@@ -2,8 +2,7 @@
 
 use strum::{Display, EnumIter, EnumString};
 
-use super::{Act, Actor, Authority};
-use crate::domain::{Body, Kind, PersonName, Request, State, sha256};
+use crate::domain::{Act, Actor, Authority, Body, Kind, PersonName, Request, State, sha256};
 
 /// Its name is what a web form sends.
 #[derive(Clone, Debug, PartialEq, Display, EnumString, EnumIter)]

@@ -7,15 +7,11 @@ mod vote_notes;
 mod votes;
 
 pub use self::choices::Choice;
-use crate::domain::limits;
-use crate::domain::match_key;
-use crate::domain::names::{AgentName, PersonName, listed};
-use crate::domain::refusal::Refusal;
-use crate::domain::requests::detail::{Execution, Revision, Vote};
-use crate::domain::requests::kind::Kind;
-use crate::domain::requests::outcome::{Addressee, Outcome, Via};
-use crate::domain::requests::request::{Body, OutcomePickup, Request, State};
-use crate::domain::time::{Time, later};
+use crate::domain::requests::detail::Revision;
+use crate::domain::{
+    Addressee, AgentName, Body, Execution, Kind, Outcome, OutcomePickup, PersonName, Refusal, Request, State, Time,
+    Via, Vote, later, limits, listed, match_key,
+};
 
 /// `own_token` is set when the token speaks for this agent alone.
 #[derive(Clone, Debug)]

@@ -4,9 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::domain::delivery::place::Platform;
-use crate::domain::names::TeamName;
-use crate::domain::{Approval, KindName, Question, Work, seeded, sha256};
+use crate::domain::{Approval, KindName, Platform, Question, TeamName, Work, seeded, sha256};
 
 const APPROVERS: [&str; 3] = ["ana", "ben", "dee"];
 
