@@ -183,6 +183,12 @@ impl Config {
         self.person_with(chat.platform, UserId(chat.room.0))
     }
 
+    /// Those who are on every team that has the rota.
+    pub fn stand_ins_for(&self, rota: &Rota) -> Vec<PersonName> {
+        let users = || self.teams.values().filter(|team| team.rota(rota.name.as_str()).is_some());
+        self.people.keys().filter(|person| users().all(|team| team.members.contains(person))).cloned().collect()
+    }
+
     pub fn zone_of(&self, team: &Team, person: &PersonName) -> Tz {
         self.people.get(person).and_then(|person| person.zone).unwrap_or(team.zone)
     }

@@ -43,6 +43,8 @@ pub fn router(engine: Engine) -> Router {
         .route("/threads", get(threads::show))
         .route("/tasks", get(tasks::show).post(tasks::change))
         .route("/away", post(account::set_away))
+        .route("/oncall", post(account::set_cover))
+        .route("/acknowledge", post(inbox::acknowledge))
         .route("/agents", get(agents::show).post(agents::ask))
         .route("/sessions", get(agents::show))
         .route("/checkins", get(checkins::show))

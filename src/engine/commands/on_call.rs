@@ -78,8 +78,8 @@ fn splits(words: &str) -> impl Iterator<Item = (&str, &str)> {
 fn cover(op: &Op, command: MemberCommand<'_>, rota: &Rota, words: &str) -> Result<(PersonName, Spell), Refusal> {
     let (config, asker) = (&op.config, command.person);
     let wrong = |detail: String| Refusal::invalid("oncall", detail);
-    let users = || config.teams.values().filter(|team| team.rota(rota.name.as_str()).is_some());
-    let candidates = || config.people.keys().filter(|person| users().all(|team| team.members.contains(person)));
+    let all = config.stand_ins_for(rota);
+    let candidates = || all.iter();
     let meant = |name: &str| {
         candidates()
             .find(|person| person.key() == match_key(name) || (name.eq_ignore_ascii_case("me") && *person == asker))

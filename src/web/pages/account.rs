@@ -1,9 +1,9 @@
 //! Who I am and where I am signed in. On a phone it also leads to the pages that have no tab.
 
 use axum::response::{IntoResponse, Redirect};
-use maud::html;
+use maud::{Markup, html};
 
-use crate::domain::{PersonName, listed};
+use crate::domain::{Availability, PersonName, Refusal, Rota, listed};
 use crate::engine;
 use crate::engine::access::sessions;
 use crate::engine::attention::on_call;
@@ -37,25 +37,7 @@ pub async fn show(visit: Visit) -> Result {
                 a.row href=(section.href(&visit)) { (icon) span.grow { strong { (name) } } (Icon::Chevron) }
             }
         }
-        @if !rotas.is_empty() {
-            section {
-                h2 { "On call" }
-                div.list {
-                    @for rota in rotas {
-                        @let who = availability.on_call(rota, visit.now);
-                        div.row { span.grow {
-                            strong {
-                                @if who == Some(person) { "You are" } @else { (who.map_or("Nobody", PersonName::as_str)) " is" }
-                                " on call for " (rota.name)
-                            }
-                            @if let Some((from, next)) = availability.next_change(rota, visit.now) {
-                                small { "Next: " (next) ", from " (parts::date(&visit, from)) }
-                            }
-                        } }
-                    }
-                }
-            }
-        }
+        @for rota in rotas { (on_call_for(&visit, rota, &availability)) }
         section.composer {
             h2 { "Away" }
             (away.post("/away", html! {
@@ -92,6 +74,60 @@ pub async fn show(visit: Visit) -> Result {
         p.hint.colophon { "crewline " (env!("CARGO_PKG_VERSION")) " · times are in " (visit.zone().name()) }
     };
     Page::of(&visit, Section::Account, content).respond(&visit).await
+}
+
+fn on_call_for(visit: &Visit, rota: &Rota, availability: &Availability) -> Markup {
+    let (who, form) = (availability.on_call(rota, visit.now), Form::new(visit, format!("cover-{}", rota.name.key())));
+    let is_planned = availability.planned.iter().any(|planned| planned.rota.as_ref() == Some(&rota.name));
+    html! {
+        section.composer {
+            h2 { "On call" }
+            div.list { div.row { span.grow {
+                strong {
+                    @if who == Some(visit.person()) { "You are" } @else { (who.map_or("Nobody", PersonName::as_str)) " is" }
+                    " on call for " (rota.name)
+                }
+                @if let Some((from, next)) = availability.next_change(rota, visit.now) {
+                    small { "Next: " (next) ", from " (parts::date(visit, from)) }
+                }
+            } } }
+            @for line in on_call::outlook(availability, rota, visit.now, visit.zone()) { p { (line) } }
+            (form.post("/oncall", html! {
+                input type="hidden" name="rota" value=(rota.name);
+                (form.select("person", "Who stands in?", Some("Choose someone"), &visit.config.stand_ins_for(rota)))
+                (form.input("oncall", "When?", "2d, or 18 Jan to 20 Jan"))
+                button { "Set stand-in" }
+                @if availability.cover(rota, visit.now).is_some() {
+                    button name="off" value="yes" { "End the stand-in" }
+                } @else if is_planned {
+                    button name="off" value="yes" { "Drop the planned stand-ins" }
+                }
+            }))
+        }
+    }
+}
+
+pub async fn set_cover(sent: Submission) -> Result {
+    let done = stand_in(&sent.visit, &sent.form).await;
+    sent.answer(done, show).await
+}
+
+async fn stand_in(visit: &Visit, form: &Fields) -> engine::Result<Done> {
+    let field = |name| form.get(name).unwrap_or_default();
+    let rota = visit.teams.iter().find_map(|team| team.rota(field("rota")));
+    let rota = rota.ok_or_else(|| Refusal::NotFound("None of your teams has that rota.".into()))?;
+    let read = || {
+        let person = visit.config.stand_ins_for(rota).into_iter().find(|it| it.as_str() == field("person"));
+        let person = person.ok_or_else(|| Refusal::invalid("person", "Choose someone."))?;
+        Spell::read("oncall", field("oncall"), visit.now, visit.zone()).map(|spell| (person, spell))
+    };
+    let cover = form.get("off").is_none().then(read).transpose()?;
+    let cover = cover.as_ref().map(|(person, spell)| (person, *spell));
+    visit.engine.operate(async |op| on_call::set_cover(op, &visit.actor(), rota, cover).await).await?;
+    let toast = cover.map_or(format!("{} follows its schedule.", rota.name), |(person, spell)| {
+        format!("{person} stands in {}.", spell.spoken(visit.now, visit.zone()))
+    });
+    Ok(Done { to: "/account".into(), toast })
 }
 
 pub async fn set_away(sent: Submission) -> Result {

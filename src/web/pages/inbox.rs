@@ -6,17 +6,20 @@ use std::collections::{BTreeSet, HashSet};
 use maud::{Markup, html};
 
 use super::{permissions, request, run};
+use crate::domain::attention::siren::UrgentNotice;
 use crate::domain::requests::selection::{Order, Selection, Stage};
 use crate::domain::requests::summary::{Group, Summary};
 use crate::domain::{Event, RequestId, TeamName, counted, later};
 use crate::engine::access::roster;
+use crate::engine::attention::acknowledgements;
 use crate::engine::checkins;
 use crate::engine::delivery::{self, connections, unreached};
 use crate::engine::requests::views;
 use crate::engine::upkeep::audit;
 use crate::web::view::controls::{self, Setting};
+use crate::web::view::form::Form;
 use crate::web::view::{Icon, Page, Section, Tone, card, events, parts, text};
-use crate::web::{Result, Visit};
+use crate::web::{Done, Result, Submission, Visit};
 
 /// The rest are listed, and get their cards as these are answered.
 const MOST_CARDS: usize = 20;
@@ -101,11 +104,13 @@ async fn content(visit: &Visit) -> Result<Markup> {
     // A sign-in is in the log of each of the person's teams.
     news.dedup_by(|a, b| (a.at, &a.by, &a.text) == (b.at, &b.by, &b.text));
 
+    let urgent = urgent_notices(visit).await?;
     Ok(html! {
         (warnings(visit).await?)
-        @if all.is_empty() {
+        @for notice in &urgent { (notice) }
+        @if all.is_empty() && urgent.is_empty() {
             (parts::empty(Icon::Check, "Nothing waits for you", html! { "Plans and questions show up here as agents send them." }))
-        } @else {
+        } @else if !all.is_empty() {
             section #queue {
                 h2 { "Waiting for you" }
                 @for card in cards { (card) }
@@ -131,6 +136,32 @@ async fn content(visit: &Visit) -> Result<Markup> {
             }
         }
     })
+}
+
+/// The latest that nobody has acknowledged, for which pagers may be sounding.
+async fn urgent_notices(visit: &Visit) -> Result<Vec<Markup>> {
+    let mut all = Vec::new();
+    for team in &visit.teams {
+        all.extend(acknowledgements::open_notices(&mut *visit.engine.read().await?, &team.name, visit.now).await?);
+    }
+    all.sort_by_key(|notice| Reverse(notice.at));
+    let banner = |notice: &UrgentNotice| {
+        let button = html! { button name="notice" value=(notice.id) { "Acknowledge" } };
+        parts::banner(
+            Tone::Bad,
+            html! {
+                p { strong { (text::plain(&notice.line)) } " · " (parts::relative(visit, notice.at)) }
+                (Form::new(visit, format!("notice-{}", notice.id)).post("/acknowledge", button))
+            },
+        )
+    };
+    Ok(all.iter().take(MOST_RECENT).map(banner).collect())
+}
+
+pub async fn acknowledge(sent: Submission) -> Result {
+    let (visit, id) = (&sent.visit, sent.form.parsed("notice").unwrap_or_default());
+    let done = visit.engine.operate(async |op| acknowledgements::of_notice(op, &visit.visitor(), &id).await).await;
+    sent.answer(done.map(|toast| Done { to: "/".into(), toast }), show).await
 }
 
 /// What a piece of news is about.

@@ -6,6 +6,7 @@ mod incidents;
 mod pagers;
 mod passing_on;
 mod real;
+mod web;
 
 use serde_json::{Value, json};
 
