@@ -263,6 +263,10 @@ impl Run {
                 let item = self.timeline.items.iter_mut().find(|item| event["request"] == item.id);
                 item.expect("only an item can be acknowledged").acknowledged_at.push(at);
             }
+            ("acknowledged", _) => {
+                let notice = self.timeline.items.iter_mut().find(|it| it.kind == "notice" && text.ends_with(&it.mark));
+                notice.into_iter().for_each(|notice| notice.acknowledged_at.push(at));
+            }
             ("on_call", _) if text.contains("is on call") => {
                 self.timeline.shifts.push((at, named.map_or(0, |person| PEOPLE[person].1)));
             }
