@@ -17,9 +17,11 @@ async fn one_item_that_always_gets_a_server_error_is_set_aside_while_the_others_
         let bridge = Setup::new().only(platform).start().await;
         let (coder, side, fault) = (bridge.agent("coder"), &bridge.sides()[at], server_errors_for("UNSPEAKABLE"));
         side.keep_failing(fault.clone());
-        for text in ["Before", "The report\nUNSPEAKABLE", "After"] {
-            coder.post("notices", json!({"text": text, "priority": "low"})).await.ok();
-        }
+        let tell = async |text| coder.post("notices", json!({"text": text, "priority": "low"})).await.ok();
+        tell("Before").await;
+        side.wait_for_text("Before").await;
+        tell("The report\nUNSPEAKABLE").await;
+        tell("After").await;
         bridge.drain().await;
         assert_eq!([side.saying("Before").len(), side.saying("After").len()], [1, 1]);
         assert!(

@@ -39,7 +39,8 @@ pub fn check(record: &Record, timeline: &Timeline, findings: &mut Findings) {
         let period = Period::new(item.at, seconds(11));
         let names_it = |text: &str| marks(text).eq([&*item.mark]);
         let first = rings.iter().filter(|ring| period.has(ring.message.at) && names_it(&ring.message.text));
-        let rung = Vec::from_iter(first.flat_map(|ring| ring.people.clone()));
+        // A card sounds in a direct chat even if it calls somebody else, so only a mention counts.
+        let rung = Vec::from_iter(first.flat_map(|ring| ring.message.pinged_users()));
         for person in timeline.people.iter().filter(|person| rung.contains(&person.user)) {
             for pager in
                 person.pagers.iter().filter(|_| timeline.can_page(period) && item.is_untouched_at(period.until))

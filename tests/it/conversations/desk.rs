@@ -142,7 +142,9 @@ async fn one_person_steers_and_only_through_a_listener() {
     session.listen(&bridge).await;
     assert!(side.command(ANA, side.room, "/ask shop-2 Go").await.text.contains("Only ben can steer"));
 
+    // If it ends between two polls, the bridge can tell only by the time that passes.
     session.listener = None;
+    bridge.pass(6 * MINUTE).await;
     session.becomes(&bridge, "state", json!("offline")).await;
     side.command(BEN, side.room, "/ask shop-2 When you are back").await;
     let card = side.turn("When you are back", "Queued until claude is back").await;
