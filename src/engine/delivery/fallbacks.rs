@@ -120,13 +120,19 @@ pub async fn arrived(op: &mut Op, item: &OutboxItem, has_rung: bool) -> Result<(
         matches!(item.post, Post::Page(_)) || op.config.account(person, item.chat.platform).is_some()
     };
     let is_unknown = |person: &PersonName| !op.config.can_ring(&team, person, item.priority == Priority::Urgent);
-    let has_rung = has_rung && (people.iter().any(can_ring) || team.members.iter().all(is_unknown));
+    let counts = people.iter().any(can_ring) || team.members.iter().all(is_unknown);
+    let has_rung = has_rung && counts;
     sounds::note_arrival(op, &team.name, call, people, has_rung).await?;
     let followed = find(&mut op.tx, call).await?;
     if has_rung {
         unreached::has_rung(op, &team, item, followed.as_ref().map(|(_, fallback)| &fallback.list)).await?;
     }
     let Some((due, mut fallback)) = followed else { return Ok(()) };
+    if fallback.is_urgent && !counts {
+        // Its people have only pagers, so the call depends on those.
+        fallback.refused_in(listed_chat(op, item));
+        return go_on(op, &team, fallback, Some(due)).await;
+    }
     fallback.done_in(listed_chat(op, item));
     fallback.has_rung |= has_rung;
     if fallback.attempts.is_empty() || fallback.has_rung && (fallback.is_urgent || fallback.scope != Scope::Called) {

@@ -160,6 +160,21 @@ async fn a_refused_page_is_told_and_the_call_goes_on_to_the_next_person() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn others_are_rung_when_the_person_called_has_only_a_pager_and_that_is_down() {
+    for (at, platform) in Platform::ALL.into_iter().enumerate() {
+        let setup = Setup::new().only(platform).toml(&format!("[people.dee]\n{}", Pager::Ntfy.key(504)));
+        let bridge = setup.team("members = ['dee']\nescalation = [{ notify = ['dee'] }]").start().await;
+        bridge.pagers.set_down(true);
+        bridge.agent("monitor").post("notices", json!({"text": "The site is down", "priority": "urgent"})).await.ok();
+        let rung = async || {
+            bridge.clock.advance(SECOND);
+            bridge.sides()[at].messages().into_iter().find(|message| message.sound && message.pings(ANA))
+        };
+        eventually("a ring for someone else", rung).await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_test_page_says_when_it_was_acknowledged_or_that_it_was_not() {
     let bridge = on_call().start().await;
     for side in bridge.sides() {
