@@ -8,7 +8,7 @@ use crate::fakes::{Paged, Pager, Platform};
 
 impl Bridge {
     /// Returns once that many pages sound, and nothing is left to send to a pager.
-    pub(super) async fn sounding(&self, count: usize) -> Vec<Paged> {
+    pub(crate) async fn sounding(&self, count: usize) -> Vec<Paged> {
         let look = async || {
             let is_idle = self.status().await["pagers"].as_array().unwrap().iter().all(|pager| pager["pending"] == 0);
             Some(self.pagers.sounding()).filter(|pages| is_idle && pages.len() == count)
@@ -17,7 +17,7 @@ impl Bridge {
     }
 
     /// Taps Acknowledge on the pager, and lets time pass until the bridge has heard and no page sounds.
-    async fn acknowledge(&self, pager: Pager) {
+    pub(crate) async fn acknowledge(&self, pager: Pager) {
         let heard = self.events("acknowledged").await.len();
         self.pagers.acknowledge(self.pagers.sounding().iter().find(|page| page.pager == pager).unwrap());
         let has_heard = async || {

@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::proxy::{Network, Proxy};
 use super::report;
-use crate::bridge::{ANA, Bridge, Setup};
+use crate::bridge::{ANA, Bridge, Setup, eventually};
+use crate::fakes::Pager;
 
 const STOPPED: &str = "stopped sending and listening";
 
@@ -138,4 +139,24 @@ async fn when_the_holder_loses_the_database() {
         pair.database.set(Network::Working);
         pair.holder_returns_as_standby(calls).await;
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn a_page_leaves_once_and_the_replica_that_is_left_hears_its_acknowledgement_and_keeps_the_heartbeat() {
+    let heartbeat = "heartbeat = { url = '$PAGERS/ping/c0ffee', every = '10s' }";
+    let setup = Setup::new().postgres().binary().server(heartbeat).team("escalation = [{ notify = ['ana'] }]");
+    let mut holder = setup.pager(ANA, Pager::Ntfy).prepare();
+    let mut standby = holder.prepare_replica();
+    holder.launch().await;
+    standby.launch().await;
+    standby.agent("monitor").post("escalations", json!({"title": "The site is down", "priority": "urgent"})).await.ok();
+    standby.sounding(1).await;
+    standby.settle().await;
+
+    holder.kill().await;
+    let pings = standby.pagers.pings();
+    standby.acknowledge(Pager::Ntfy).await;
+    assert_eq!(standby.pagers.pages().len(), 1);
+    eventually("a ping", async || (standby.pagers.pings() > pings).then_some(())).await;
 }
