@@ -1,8 +1,10 @@
 //! The audit log as CSV, whose cells a spreadsheet reads as text.
 
 use std::fmt::Display;
+use std::sync::LazyLock;
 
 use chrono::{SecondsFormat, TimeZone};
+use regex::Regex;
 
 use super::clean;
 use crate::domain::{Event, RequestId};
@@ -27,10 +29,13 @@ pub fn row(event: &Event, zone: &impl TimeZone<Offset: Display>) -> String {
 
 /// An apostrophe goes before what would be run as a formula, or be turned into a number or a date.
 fn cell(text: &str) -> String {
+    // Where a spreadsheet splits at semicolons or tabs, a cell also begins after each of those and on each line.
+    static FORMULA: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(^|[;\t\n])([ "]*[-=+@＝＋－＠])"#).expect("a valid pattern"));
     let text = clean(text);
-    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let text = FORMULA.replace_all(&text, "$1'$2");
     let is_number = !text.is_empty() && !text.contains(|c: char| c.is_alphabetic() && !"eE".contains(c));
-    format!("\"{}{}\"", if is_formula || is_number { "'" } else { "" }, text.replace('"', "\"\""))
+    format!("\"{}{}\"", if is_number && !text.starts_with('\'') { "'" } else { "" }, text.replace('"', "\"\""))
 }
 
 #[cfg(test)]
@@ -39,7 +44,9 @@ mod tests {
     fn no_cell_is_a_formula_a_number_or_two_cells() {
         for (text, written) in [
             ("=SUM(A1)", r#""'=SUM(A1)""#),
-            ("\t@cmd", "\"'\t@cmd\""),
+            ("\t@cmd", "\"\t'@cmd\""),
+            ("Drop;=1+1;", r#""Drop;'=1+1;""#),
+            ("-1", r#""'-1""#),
             ("- a list", r#""'- a list""#),
             ("2345e67892", r#""'2345e67892""#),
             ("1/2", r#""'1/2""#),

@@ -6,10 +6,11 @@ use axum::extract::{Path, Request as HttpRequest, State};
 
 use super::error::{PageError, Result};
 use super::pages::{inbox, request};
+use super::view::card::MOST_COMMENTS;
 use super::view::controls::{self, COMMENT, SAY, Setting};
 use super::{Done, Fields, Submission, Visit};
 use crate::domain::requests::lifecycle::NOT_YOURS;
-use crate::domain::{Act, Choice, FileInfo, Refusal, Request, RequestId, refusal};
+use crate::domain::{Act, Choice, Event, FileInfo, Refusal, Request, RequestId, refusal};
 use crate::engine::requests::{self, ActWithFiles, comments, decisions};
 use crate::engine::{self, Engine, Error, Op, conversations};
 use crate::text::Editable;
@@ -138,6 +139,13 @@ async fn perform(
         }
         (None, _) => return Err(incomplete().into()),
     };
+    if choice.approves() && request.state.is_waiting() {
+        let seen = form.parsed("seen_comment").unwrap_or(0);
+        let is_new = |comment: &Event| comment.seq > seen && comment.by.as_deref() != Some(visit.person().as_str());
+        if requests::views::comments(&mut op.tx, &request, MOST_COMMENTS).await?.iter().any(is_new) {
+            return Err(Refusal::Conflict("There is a new comment. Read it, and then answer again.".into()).into());
+        }
+    }
     let words = match choice {
         Choice::Reply => Some(with_ticks(&request, form, required()?)),
         Choice::PassOn => {

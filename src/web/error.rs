@@ -36,8 +36,8 @@ impl PageError {
 
     pub fn wanting(self, request: &Parts) -> Self {
         let path = request.uri.path();
-        let is_page =
-            path != "/" && ["/changes", "/login", "/files", "/log.csv"].iter().all(|other| !path.starts_with(other));
+        let is_other = ["/changes", "/login", "/files", "/log.csv"].iter().any(|other| path.starts_with(other));
+        let is_page = path != "/" && !is_other || path.ends_with("/text");
         Self { wanted: (is_page && request.method.is_safe()).then(|| request.uri.to_string().into()), ..self }
     }
 

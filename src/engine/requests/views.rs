@@ -164,12 +164,28 @@ pub async fn thread(engine: &Engine, request: &Request, limit: usize) -> Result<
     Ok(Thread { requests, events, is_cut })
 }
 
-/// The latest comments in the request's thread since it was opened, by people and agents alike. The newest is first.
+/// The latest comments in the request's thread since it was opened, of which a long one keeps only its start. Its
+/// author's own come last, so that they push out nobody's objection. Otherwise the newest is first.
 pub async fn comments(db: &mut Db, request: &Request, limit: usize) -> Result<Vec<Event>> {
+    const MOST_READ: usize = 100;
+    const KEPT_BYTES: usize = 2000;
     let thread = Some(request.root().clone());
     let filter = EventFilter { kinds: vec![EventKind::Comment], thread, ..EventFilter::default() };
-    let mut found = store::events::find(db, &request.team, &filter, 0..i64::MAX, limit).await?;
-    found.retain(|comment| comment.at >= request.created_at);
+    let mut found: Vec<Event> = Vec::new();
+    while found.len() < MOST_READ {
+        let numbers = 0..found.last().map_or(i64::MAX, |oldest| oldest.seq);
+        let mut page = store::events::find(db, &request.team, &filter, numbers, MOST_READ - found.len()).await?;
+        page.retain(|comment| comment.at >= request.created_at);
+        if page.is_empty() {
+            break;
+        }
+        for words in page.iter_mut().filter_map(|comment| comment.text.as_mut()) {
+            *words = words[..words.floor_char_boundary(KEPT_BYTES)].into();
+        }
+        found.extend(page);
+    }
+    found.sort_by_key(|comment| comment.by.as_deref() == Some(request.from.as_str()));
+    found.truncate(limit);
     Ok(found)
 }
 

@@ -29,7 +29,7 @@ pub struct Card {
     pub team: Arc<Team>,
     pub request: Request,
     pub texts: Comparison,
-    /// While it waits for people. The newest is first, and there is one more than is shown if there are more.
+    /// While it waits for people. There is one more than is shown if there are more.
     pub comments: Vec<Event>,
     /// For each file, what it holds, if that is a short text.
     pub file_texts: Vec<Option<String>>,
@@ -37,6 +37,9 @@ pub struct Card {
 
 pub fn card(visit: &Visit, card: &Card, setting: Setting) -> Markup {
     let Card { team, request, texts, comments, file_texts } = card;
+    let mut shown = Vec::from_iter(comments.iter().take(MOST_COMMENTS));
+    shown.sort_by_key(|comment| comment.seq);
+    let seen = shown.last().map_or(0, |comment| comment.seq);
     let text = html! {
         @if request.body.len() > LONGEST_IN_INBOX { (link_to_changes(request)) }
         (text::body(request.kind.name(), &request.body))
@@ -50,8 +53,8 @@ pub fn card(visit: &Visit, card: &Card, setting: Setting) -> Markup {
             }
         }
         @if request.revision > 1 { (changes(&request.id, texts, false)) }
-        @if comments.len() > MOST_COMMENTS { a.about href={ (href(&request.id)) "#history" } { "There are earlier comments" } }
-        @for comment in comments.iter().take(MOST_COMMENTS).rev() {
+        @if comments.len() > MOST_COMMENTS { a.about href={ (href(&request.id)) "#history" } { "There are more comments" } }
+        @for comment in &shown {
             @let words = comment.text.as_deref().unwrap_or_default();
             div.verdict.warning {
                 p { strong { (text::plain(&events::author(comment))) " commented" } (comment.via.spoken()) " · " (moment(visit, comment.at)) }
@@ -62,7 +65,7 @@ pub fn card(visit: &Visit, card: &Card, setting: Setting) -> Markup {
             }
         }
     };
-    around(visit, team, request, setting, text, controls::of(visit, team, request, setting))
+    around(visit, team, request, setting, text, controls::of(visit, team, request, setting, seen))
 }
 
 /// For the inbox: a link in place of the text. Buttons come only with the whole text.

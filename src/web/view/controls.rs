@@ -57,10 +57,11 @@ pub fn is_mine(visit: &Visit, group: &Group) -> bool {
 }
 
 /// `None` when there is nothing that this person may do.
-pub fn of(visit: &Visit, team: &Team, request: &Request, setting: Setting) -> Option<Markup> {
+pub fn of(visit: &Visit, team: &Team, request: &Request, setting: Setting, seen_comment: i64) -> Option<Markup> {
     let (card, choices) = (Controls::new(visit, team, request, setting), choices(visit, team, request));
     let (folded, open): (Vec<_>, Vec<_>) = choices.iter().partition(|(choice, _)| card.is_among_folds(choice));
     let controls = html! {
+        input type="hidden" name="seen_comment" value=(seen_comment);
         @for (choice, label) in open { (card.control(choice, label)) }
         div.folds { @for (choice, label) in folded { (card.control(choice, label)) } }
         @for (_, approve) in choices.iter().filter(|(choice, _)| *choice == Choice::Approve) { (card.approve_with_words(approve)) }

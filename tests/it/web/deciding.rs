@@ -77,6 +77,23 @@ async fn others_comments_stand_above_the_buttons() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn an_objection_is_seen_before_the_approval_however_late_it_comes_and_whatever_the_author_adds() {
+    let bridge = setup().start().await;
+    let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
+    let plan = coder.plan("Drop the table", "Now").await;
+    let page = dee.read(&plan).await;
+    bridge.agent("ops").act(&plan, "comment", json!({"text": "STOP: the backup failed"})).await.ok();
+    for _ in 0..12 {
+        coder.act(&plan, "comment", json!({"text": "All is well. ".repeat(19_000)})).await.ok();
+    }
+    let again = dee.send(page.form("Approve")).await;
+    again.is(409).says("There is a new comment").says("There are more comments ops commented · 09:00 STOP");
+    assert_eq!(coder.read(&plan).await["state"], "open");
+    dee.send(again.form("Approve")).await;
+    assert_eq!(coder.read(&plan).await["state"], "approved");
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn text_files_and_patches_are_read_as_text() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
