@@ -308,3 +308,16 @@ async fn a_call_that_could_ring_only_someone_quiet_comes_back_when_they_wake() {
     assert!(rings.len() == 1 && rings[0].text.contains("Which cache?"), "{rings:#?}");
     assert_eq!(unreached(&bridge).await, Vec::<Value>::new());
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_morning_list_that_rings_one_person_passes_on_what_was_only_for_another_who_cannot_be_rung() {
+    let keys = "chats = [{ telegram = $TELEGRAM, kinds = ['plan'] }]\nquiet_hours = '08:00-10:00'\n\
+                escalation = [{ notify = ['cy'] }]";
+    let bridge = Setup::new().only(Platform::Telegram).team(keys).start().await;
+    let own = bridge.telegram.add_chat(ChatKind::Direct(ANA));
+    bridge.agent("coder").plan("Add a cache", "1. Ship it").await;
+    bridge.agent("coder").ask("Which cache?", &[]).await;
+    bridge.pass(HOUR + MINUTE).await;
+    let rings = rings_in(&bridge.telegram, own);
+    assert!(rings.iter().any(|ring| ring.text.contains("Which cache?")), "{rings:#?}");
+}

@@ -47,6 +47,9 @@ pub struct Fallback {
     /// One of its people has been rung, though others have not.
     #[serde(default)]
     pub has_rung: bool,
+    /// Those whom it has tried, and whom no copy has reached.
+    #[serde(default)]
+    pub missed: Vec<PersonName>,
     /// What a direct chat gets that has no copy yet. A call that is only a list has none.
     #[serde(default)]
     pub direct: Option<Post>,
@@ -86,6 +89,7 @@ impl Fallback {
         let is_spare = self.scope != Scope::Called;
         let added: Vec<_> = now.iter().map(|&chat| Attempt { person: person.cloned(), chat, is_spare }).collect();
         self.attempts.extend(added.clone());
+        self.missed.extend(person.filter(|person| !self.missed.contains(person)).cloned());
         added
     }
 
@@ -102,6 +106,17 @@ impl Fallback {
         let done: Vec<_> = self.attempts.iter().filter(|it| it.chat == chat).map(|it| it.person.clone()).collect();
         self.attempts.retain(|attempt| !done.contains(&attempt.person));
         self.routes.retain(|(person, _)| !done.contains(person));
+        self.missed.retain(|person| !done.iter().flatten().any(|other| other == person));
+    }
+
+    /// A list has other entries for each person. Once it is over, this is a new call for the requests that were only
+    /// for people whose every route was refused.
+    pub fn left_over(mut self) -> Option<Self> {
+        let is_missed = |people: &[PersonName]| !people.is_empty() && people.iter().all(|it| self.missed.contains(it));
+        self.list.entries.retain(|entry| entry.request().is_some() && is_missed(&entry.people));
+        self.list.more = 0;
+        let is_over = !self.is_urgent && self.scope == Scope::Called && self.attempts.is_empty();
+        (is_over && !self.list.entries.is_empty()).then(|| Self { call: RingId::new(), has_rung: false, ..self })
     }
 
     pub fn refused_in(&mut self, chat: Chat) {

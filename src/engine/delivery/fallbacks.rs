@@ -136,9 +136,17 @@ pub async fn arrived(op: &mut Op, item: &OutboxItem, has_rung: bool) -> Result<(
     fallback.done_in(listed_chat(op, item));
     fallback.has_rung |= has_rung;
     if fallback.attempts.is_empty() || fallback.has_rung && (fallback.is_urgent || fallback.scope != Scope::Called) {
-        return call_off(op, call).await;
+        call_off(op, call).await?;
+        return finish(op, &team, fallback).await;
     }
     save(op, fallback, due).await
+}
+
+async fn finish(op: &mut Op, team: &Team, fallback: Fallback) -> Result<()> {
+    match fallback.left_over() {
+        Some(rest) if is_needed(&mut op.tx, &rest).await? => widen(op, team, rest).await,
+        _ => Ok(()),
+    }
 }
 
 /// The item's chat as its call knows it. A conversation's direct chat goes by its person there.
@@ -171,7 +179,7 @@ async fn go_on(op: &mut Op, team: &Team, mut fallback: Fallback, due: Option<Tim
     match due {
         _ if !next.is_empty() => await_attempts(op, fallback).await,
         Some(due) if !fallback.attempts.is_empty() => save(op, fallback, due).await,
-        _ if fallback.has_rung => Ok(()),
+        _ if fallback.has_rung => finish(op, team, fallback).await,
         _ => widen(op, team, fallback).await,
     }
 }

@@ -149,6 +149,7 @@ async fn assign(
         scope: Scope::Called,
         is_urgent,
         has_rung: false,
+        missed: Vec::new(),
         senders: draft.senders.clone(),
         since: op.now,
     };
