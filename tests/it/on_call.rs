@@ -28,6 +28,7 @@ async fn a_rota_calls_whoever_is_on_when_the_step_fires_and_tells_who_comes_on()
     let mut bridge = with_rota().await;
     let coder = bridge.agent("coder");
     assert_eq!(page(&coder, "First").await["waiting_for"], json!(["ana"]));
+    bridge.settle().await;
     for side in bridge.sides() {
         let told = side.command(CY, side.room, "/oncall").await.text;
         assert!(
