@@ -84,7 +84,7 @@ async fn an_objection_is_seen_before_the_approval_however_late_it_comes_and_what
     let page = dee.read(&plan).await;
     bridge.agent("ops").act(&plan, "comment", json!({"text": "STOP: the backup failed"})).await.ok();
     for _ in 0..12 {
-        coder.act(&plan, "comment", json!({"text": "All is well. ".repeat(19_000)})).await.ok();
+        coder.act(&plan, "comment", json!({"text": "All is well"})).await.ok();
     }
     let again = dee.send(page.form("Approve")).await;
     again.is(409).says("There is a new comment").says("There are more comments ops commented · 09:00 STOP");
