@@ -9,7 +9,7 @@ use crate::fakes::{ChatKind, Platform, Seen};
 use crate::web::person::Person;
 
 /// Each has a folder in `tests/fixtures/released`.
-const RELEASED: [&str; 2] = ["schema-5", "schema-11"];
+const RELEASED: [&str; 3] = ["schema-5", "schema-11", "schema-13"];
 
 fn folder(release: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/released").join(release)
