@@ -8,7 +8,6 @@ use std::path::Path;
 
 use secrecy::{ExposeSecret, SecretString};
 use strum::{Display, IntoStaticStr, VariantArray};
-use url::Url;
 
 use crate::domain::Platform;
 use crate::domain::attention::siren::SirenKey;
@@ -148,9 +147,8 @@ impl Client {
         self.settings.tokens.first().map(ExposeSecret::expose_secret)
     }
 
-    /// `path` under the configured address, or else under the service's `usual` one.
     fn url(&self, usual: &str, path: &str) -> String {
-        format!("{}/{path}", self.settings.api_url.as_ref().map_or(usual, Url::as_str).trim_end_matches('/'))
+        network::address(self.settings.api_url.as_ref(), usual, path)
     }
 
     /// The answer's JSON. `explain` words a refusal, given that.

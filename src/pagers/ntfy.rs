@@ -37,7 +37,7 @@ pub fn topic(written: String) -> Result<SecretString, String> {
 
 /// The topic's address, and the link that has the app subscribe to it.
 pub fn subscription(server: Option<&url::Url>, topic: &str) -> (String, String) {
-    let address = format!("{}/{topic}", server.map_or(PUBLIC_SERVER, url::Url::as_str).trim_end_matches('/'));
+    let address = network::address(server, PUBLIC_SERVER, topic);
     let in_app = match address.strip_prefix("http://") {
         Some(rest) => format!("ntfy://{rest}?secure=false"),
         None => address.replacen("https", "ntfy", 1),

@@ -78,12 +78,7 @@ async fn ping(url: &str) -> Result<(), Fault> {
     let settings = Settings { tokens: Vec::new(), api_url: None, proxy: None };
     let client = network::client(NAME, &settings).map_err(|error| Fault::Refused(error.to_string()))?;
     let answer = client.get(url).timeout(CALL_TIMEOUT).send().await;
-    match answer
-        .map_err(|error| {
-            Fault::Transient(format!("{NAME} can't be reached ({})", network::root_cause(&error.without_url())))
-        })?
-        .status()
-    {
+    match answer.map_err(|error| network::unanswered(NAME, error))?.status() {
         status if status.is_success() => Ok(()),
         status => Err(Fault::Refused(format!("{NAME} answered {status}. Check the heartbeat's `url`"))),
     }

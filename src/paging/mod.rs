@@ -6,10 +6,10 @@ mod listening;
 mod sending;
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
 
-use strum::VariantArray;
 use tokio::sync::watch;
 
 use crate::config::Config;
@@ -68,11 +68,10 @@ async fn hold(engine: &Engine, config: Arc<Config>) {
 
 impl Paging {
     fn client(&self, service: Service) -> Result<Arc<Client>, Fault> {
-        let mut clients = self.clients.lock();
-        if let Some(client) = clients.get(&service) {
-            return Ok(client.clone());
+        match self.clients.lock().entry(service) {
+            Entry::Occupied(known) => Ok(known.get().clone()),
+            Entry::Vacant(place) => Ok(place.insert(self.config.pager_client(service)?.into()).clone()),
         }
-        Ok(clients.entry(service).or_insert(self.config.pager_client(service)?.into()).clone())
     }
 
     async fn review(&self) {
@@ -86,9 +85,5 @@ impl Paging {
                 () = engine.clock.sleep_until_any(next_end) => {}
             }
         }
-    }
-
-    fn services() -> impl Iterator<Item = Service> {
-        Service::VARIANTS.iter().copied()
     }
 }

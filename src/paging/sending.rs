@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use strum::VariantArray;
 
 use super::Paging;
 use crate::domain::attention::siren::{SOUNDS_FOR, Siren, SirenKey};
@@ -31,7 +32,7 @@ impl Paging {
         let (mut running, mut busy) = (FuturesUnordered::new(), HashSet::new());
         let pagers = async || {
             let (db, mut all) = (&mut *self.engine.read().await?, Vec::new());
-            for service in Self::services() {
+            for &service in Service::VARIANTS {
                 all.extend(outbox::rooms(db, service.platform()).await?.into_iter().map(|room| (service, room)));
             }
             Ok(all)

@@ -53,6 +53,11 @@ pub fn client(name: &'static str, settings: &Settings) -> Result<reqwest::Client
     Ok(builder.build()?)
 }
 
+/// `path` under the `configured` address, or else under the service's `usual` one.
+pub fn address(configured: Option<&Url>, usual: &str, path: &str) -> String {
+    format!("{}/{path}", configured.map_or(usual, Url::as_str).trim_end_matches('/'))
+}
+
 /// Makes the other side's words fit to pass on.
 pub fn quoted(text: &str) -> String {
     clip(&secrets::redact(text), 300)

@@ -6,7 +6,7 @@ use super::statement::{Statement, query};
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::limits::PAGE_BYTES;
 use crate::domain::requests::selection::EventFilter;
-use crate::domain::{Event, EventKind, RequestId, TeamName, match_key};
+use crate::domain::{Event, EventKind, Request, RequestId, TeamName, match_key};
 use crate::store::conditions::Conditions;
 
 pub async fn append(tx: &mut Tx, event: &Event) -> Result<()> {
@@ -101,4 +101,24 @@ pub async fn latest_in_thread(db: &mut Db, root: &RequestId, first: i64, limit: 
 pub async fn last_seq(db: &mut Db, team: &TeamName) -> Result<i64> {
     let select = query("SELECT COALESCE(MAX(seq), 0) FROM events WHERE team = $1").bind(team.key());
     Ok(sql::numbers(db, select).await?.first().copied().unwrap_or(0))
+}
+
+/// Of the thread's latest 100 comments since the request was opened, those up to the `limit`th that is not its author's,
+/// the newest first. A long one keeps only its start.
+pub async fn comments_on(db: &mut Db, request: &Request, limit: usize) -> Result<Vec<Event>> {
+    const KEPT_BYTES: usize = 2000;
+    let select = "SELECT seq, data FROM events WHERE thread = $1 AND is_comment = 1 ORDER BY seq DESC LIMIT 100";
+    let (mut found, mut of_others) = (Vec::new(), 0);
+    sql::scan(db, query!(select, request.root()), |row| {
+        let comment = Event { seq: row.number(0)?, ..sql::record(row, 1)? };
+        if comment.at < request.created_at {
+            return Ok(false);
+        }
+        of_others += usize::from(comment.by.as_deref() != Some(request.from.as_str()));
+        let text = comment.text.map(|words| words[..words.floor_char_boundary(KEPT_BYTES)].into());
+        found.push(Event { text, ..comment });
+        Ok(of_others < limit)
+    })
+    .await?;
+    Ok(found)
 }

@@ -13,6 +13,10 @@ use crate::{engine, platforms};
 
 pub type Result<T = Response> = std::result::Result<T, PageError>;
 
+/// The router's mark on a request for a page that signing in can lead back to.
+#[derive(Clone)]
+pub struct IsPage;
+
 pub struct PageError {
     status: StatusCode,
     title: &'static str,
@@ -35,9 +39,7 @@ impl PageError {
     }
 
     pub fn wanting(self, request: &Parts) -> Self {
-        let path = request.uri.path();
-        let is_other = ["/changes", "/login", "/files", "/log.csv"].iter().any(|other| path.starts_with(other));
-        let is_page = path != "/" && !is_other || path.ends_with("/text");
+        let is_page = request.extensions.get::<IsPage>().is_some();
         Self { wanted: (is_page && request.method.is_safe()).then(|| request.uri.to_string().into()), ..self }
     }
 

@@ -17,12 +17,12 @@ mod visit;
 
 use axum::extract::{DefaultBodyLimit, Path, Request, State};
 use axum::http::{HeaderMap, Uri};
-use axum::middleware::Next;
+use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
-use axum::{Router, middleware};
+use axum::{Extension, Router};
 
-use self::error::{PageError, Result};
+use self::error::{IsPage, PageError, Result};
 use self::pages::{
     account, agents, checkins, delivery, file, inbox, log, permissions, request, run, signin, tasks, threads,
 };
@@ -35,10 +35,8 @@ use crate::engine::access::sessions;
 
 pub fn router(engine: Engine) -> Router {
     let pages = Router::new()
-        .route("/", get(inbox::show))
         .route("/requests/{id}", get(request::show).post(actions::act))
         .route("/permissions", post(permissions::decide))
-        .route("/files/{id}", get(file::show))
         .route("/files/{id}/text", get(file::read))
         .route("/threads", get(threads::show))
         .route("/tasks", get(tasks::show).post(tasks::change))
@@ -50,9 +48,12 @@ pub fn router(engine: Engine) -> Router {
         .route("/checkins", get(checkins::show))
         .route("/runs/{id}", get(run::show))
         .route("/log", get(log::show))
-        .route("/log.csv", get(log::export))
         .route("/delivery", get(delivery::show).post(delivery::change))
         .route("/account", get(account::show).post(account::sign_out))
+        .layer(Extension(IsPage))
+        .route("/", get(inbox::show))
+        .route("/files/{id}", get(file::show))
+        .route("/log.csv", get(log::export))
         .route("/login/{secret}", get(signin::show).post(signin::confirm))
         .route("/changes", get(live::changes))
         .route(

@@ -6,7 +6,7 @@ use crate::config::Config;
 use crate::domain::requests::changes::RevisionText;
 use crate::domain::requests::selection::{EventFilter, Order, Selection, Stage, Target};
 use crate::domain::requests::summary::{Group, Summary};
-use crate::domain::{Access, Event, EventKind, Priority, Request, RequestId, TeamName};
+use crate::domain::{Access, Event, Priority, Request, RequestId, TeamName};
 use crate::engine::{Engine, Refusal, Result, Time, Wait, delivery, requests};
 pub use crate::store::requests::{get as find, leading_to};
 use crate::store::{self, Db, Topic, facts};
@@ -167,23 +167,7 @@ pub async fn thread(engine: &Engine, request: &Request, limit: usize) -> Result<
 /// The latest comments in the request's thread since it was opened, of which a long one keeps only its start. Its
 /// author's own come last, so that they push out nobody's objection. Otherwise the newest is first.
 pub async fn comments(db: &mut Db, request: &Request, limit: usize) -> Result<Vec<Event>> {
-    const MOST_READ: usize = 100;
-    const KEPT_BYTES: usize = 2000;
-    let thread = Some(request.root().clone());
-    let filter = EventFilter { kinds: vec![EventKind::Comment], thread, ..EventFilter::default() };
-    let mut found: Vec<Event> = Vec::new();
-    while found.len() < MOST_READ {
-        let numbers = 0..found.last().map_or(i64::MAX, |oldest| oldest.seq);
-        let mut page = store::events::find(db, &request.team, &filter, numbers, MOST_READ - found.len()).await?;
-        page.retain(|comment| comment.at >= request.created_at);
-        if page.is_empty() {
-            break;
-        }
-        for words in page.iter_mut().filter_map(|comment| comment.text.as_mut()) {
-            *words = words[..words.floor_char_boundary(KEPT_BYTES)].into();
-        }
-        found.extend(page);
-    }
+    let mut found = store::events::comments_on(db, request, limit).await?;
     found.sort_by_key(|comment| comment.by.as_deref() == Some(request.from.as_str()));
     found.truncate(limit);
     Ok(found)

@@ -111,8 +111,8 @@ impl Api {
         let written = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
         let given = fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
         let form: Vec<(_, String)> = given.map(|(name, value)| (name, written(value))).collect();
-        let root = self.api_url.as_ref().map_or("https://slack.com", Url::as_str).trim_end_matches('/');
-        let request = self.client.post(format!("{root}/api/{method}")).bearer_auth(token.expose_secret()).form(&form);
+        let address = network::address(self.api_url.as_ref(), "https://slack.com", &format!("api/{method}"));
+        let request = self.client.post(address).bearer_auth(token.expose_secret()).form(&form);
 
         let (status, headers, body) = network::exchange(NAME, request.timeout(CALL_TIMEOUT)).await?;
         let answer: Value = crate::json::parse(&body).unwrap_or_default();

@@ -194,6 +194,11 @@ async fn signing_in_leads_to_the_page_that_was_asked_for_and_never_out_of_the_in
     };
     let asked = Person::signed_out(&bridge).open("/threads?q=cart").await;
     assert_eq!(lands_on(asked.is(401).header("set-cookie").split(';').next().unwrap()).await, "/threads?q=cart");
+    let text = Person::signed_out(&bridge).open("/files/k7m2q9xd4f/text").await;
+    assert_eq!(lands_on(text.header("set-cookie").split(';').next().unwrap()).await, "/files/k7m2q9xd4f/text");
+    for no_page in ["/files/k7m2q9xd4f", "/log.csv", "/changes"] {
+        assert_eq!(Person::signed_out(&bridge).open(no_page).await.is(401).header("set-cookie"), "");
+    }
     for elsewhere in ["//example.com", "/\\example.com", "https://example.com", "/../x", "/log?\r\nx: y"] {
         assert_eq!(lands_on(&format!("crewline_wanted={}", BASE64_URL_SAFE_NO_PAD.encode(elsewhere))).await, "/");
     }
