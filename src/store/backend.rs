@@ -27,7 +27,7 @@ impl Backend {
         match location {
             Location::Sqlite(file) => {
                 let readers = Readers::new(&file);
-                let writer = Db::new(sqlite::Connection::writer(&file)?);
+                let writer = Db(Box::new(sqlite::Connection::writer(&file)?));
                 let mut migrator = connect::sqlite(&file, "rw").await?;
                 // There may be no temporary folder to sort a new index in.
                 migrator.execute("PRAGMA temp_store = MEMORY").await?;
@@ -52,14 +52,14 @@ impl Backend {
 
     pub async fn reader(&self) -> Result<Db> {
         match self {
-            Self::Sqlite { readers, .. } => Ok(Db::new(Box::pin(readers.lend()).await?)),
+            Self::Sqlite { readers, .. } => Ok(Db(Box::new(Box::pin(readers.lend()).await?))),
             Self::Postgres(replica) => Box::pin(replica.session()?.reader()).await,
         }
     }
 
     pub async fn writer(&self) -> Result<Db> {
         match self {
-            Self::Sqlite { file, .. } => Ok(Db::new(sqlite::Connection::writer(file)?)),
+            Self::Sqlite { file, .. } => Ok(Db(Box::new(sqlite::Connection::writer(file)?))),
             Self::Postgres(replica) => replica.session()?.writer().await,
         }
     }
@@ -68,14 +68,14 @@ impl Backend {
     pub async fn commit(&self, db: &mut Db, topics: &[Topic], wakeups: &Wakeups) -> Result<()> {
         match self {
             Self::Sqlite { .. } => {
-                db.commit().await?;
+                db.0.commit().await?;
                 topics.iter().for_each(|topic| wakeups.wake(topic));
                 Ok(())
             }
             Self::Postgres(_) => {
                 super::postgres::announce(db, topics).await?;
                 // If only the answer was lost, a launch may be claimed that nobody is going to start.
-                db.commit().await.inspect_err(|_| wakeups.wake(&Topic::Launches))
+                db.0.commit().await.inspect_err(|_| wakeups.wake(&Topic::Launches))
             }
         }
     }

@@ -62,5 +62,5 @@ pub async fn oldest(db: &mut Db, team: &TeamName, state: &'static str, limit: i6
 
 pub async fn count(db: &mut Db, team: &TeamName, state: &'static str) -> Result<i64> {
     let select = "SELECT COUNT(*) FROM callbacks WHERE team = $1 AND state = $2";
-    Ok(sql::numbers(db, query!(select, team, state)).await?.first().copied().unwrap_or(0))
+    sql::number(db, query!(select, team, state)).await
 }

@@ -99,8 +99,7 @@ pub async fn latest_in_thread(db: &mut Db, root: &RequestId, first: i64, limit: 
 }
 
 pub async fn last_seq(db: &mut Db, team: &TeamName) -> Result<i64> {
-    let select = query("SELECT COALESCE(MAX(seq), 0) FROM events WHERE team = $1").bind(team.key());
-    Ok(sql::numbers(db, select).await?.first().copied().unwrap_or(0))
+    sql::number(db, query!("SELECT COALESCE(MAX(seq), 0) FROM events WHERE team = $1", team)).await
 }
 
 /// Of the thread's latest 100 comments since the request was opened, those up to the `limit`th that is not its author's,

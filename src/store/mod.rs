@@ -13,7 +13,6 @@ mod connect;
 pub mod conversations;
 pub mod counters;
 pub mod credentials;
-mod db;
 pub mod desk_sessions;
 mod error;
 pub mod events;
@@ -51,9 +50,9 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use self::backend::Backend;
 pub use self::backend::Location;
-pub use self::db::Db;
 pub use self::error::StoreError;
 pub use self::postgres::{Address, Lease, copy_from_sqlite};
+pub use self::statement::Db;
 pub use self::tx::Tx;
 pub use self::wakeups::{Topic, Wakeups};
 use self::writer::WriteQueue;

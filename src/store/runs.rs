@@ -83,7 +83,7 @@ pub async fn each_since(db: &mut Db, team: &TeamName, since: Time, mut take: imp
 
 pub async fn saved_launches(db: &mut Db, checkin: &CheckinName) -> Result<i64> {
     let select = "SELECT CAST(COALESCE(SUM(saved_launches), 0) AS BIGINT) FROM runs WHERE checkin = $1";
-    Ok(sql::numbers(db, query!(select, checkin)).await?.first().copied().unwrap_or(0))
+    sql::number(db, query!(select, checkin)).await
 }
 
 pub async fn add_voice(tx: &mut Tx, run: &RunId, audio: &[u8]) -> Result<()> {

@@ -10,16 +10,16 @@ use crate::domain::{RoomId, Time};
 
 /// Returns how many rows it changed.
 pub async fn run(db: &mut Db, sql: Statement) -> Result<usize> {
-    db.execute(sql).await
+    db.0.execute(sql).await
 }
 
 pub async fn write(db: &mut Db, sql: Statement) -> Result<()> {
-    db.execute(sql).await.map(drop)
+    db.0.execute(sql).await.map(drop)
 }
 
 /// Hands over one row at a time, for as long as `take` wants more.
 pub async fn scan(db: &mut Db, sql: Statement, mut take: impl FnMut(&dyn Row) -> Result<bool> + Send) -> Result<()> {
-    db.scan(sql, &mut take).await
+    db.0.scan(sql, &mut take).await
 }
 
 pub async fn rows<T: Send>(db: &mut Db, sql: Statement, read: fn(&dyn Row) -> Result<T>) -> Result<Vec<T>> {
@@ -54,8 +54,9 @@ pub async fn exists(db: &mut Db, sql: Statement) -> Result<bool> {
     Ok(!rows(db, sql, |_| Ok(())).await?.is_empty())
 }
 
-pub async fn count(db: &mut Db, sql: Statement) -> Result<usize> {
-    Ok(numbers(db, sql).await?.first().map_or(0, |count| *count as usize))
+/// Zero without a row.
+pub async fn number(db: &mut Db, sql: Statement) -> Result<i64> {
+    Ok(numbers(db, sql).await?.pop().unwrap_or(0))
 }
 
 /// Like [`numbered`], but it ends early once it holds [`PAGE_BYTES`].

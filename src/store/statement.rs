@@ -1,6 +1,8 @@
-//! A statement with its values, and a row of its answer, in a form that both databases take.
+//! A statement with its values, a row of its answer and a connection, in a form that both databases take.
 
 use std::borrow::Cow;
+
+use async_trait::async_trait;
 
 use super::Result;
 use crate::domain::{
@@ -72,3 +74,19 @@ pub(super) trait Row {
 
 /// Is given each row of an answer, and says whether it wants more.
 pub(super) type TakeRow<'a> = &'a mut (dyn FnMut(&dyn Row) -> Result<bool> + Send);
+
+/// A connection, inside a transaction or not.
+pub struct Db(pub(super) Box<dyn Driver>);
+
+/// What each database's connection does.
+#[async_trait]
+pub(super) trait Driver: Send {
+    /// Starts a transaction that no other writer can overlap.
+    async fn begin(&mut self) -> Result<()>;
+    async fn commit(&mut self) -> Result<()>;
+    /// Runs statements that have no values and no answer.
+    async fn script(&mut self, script: &str) -> Result<()>;
+    /// Returns how many rows it changed.
+    async fn execute(&mut self, statement: Statement) -> Result<usize>;
+    async fn scan(&mut self, statement: Statement, take: TakeRow<'_>) -> Result<()>;
+}

@@ -41,18 +41,18 @@ impl Tx {
     pub async fn savepoint(&mut self) -> Result<Savepoint> {
         self.savepoints += 1;
         let number = self.savepoints;
-        self.script(&format!("SAVEPOINT part{number}")).await?;
+        self.0.script(&format!("SAVEPOINT part{number}")).await?;
         Ok(Savepoint(number))
     }
 
     pub async fn undo_since(&mut self, Savepoint(number): Savepoint) -> Result<()> {
-        self.script(&format!("ROLLBACK TO part{number}")).await
+        self.0.script(&format!("ROLLBACK TO part{number}")).await
     }
 
     /// Undoes all that the operation has written so far.
     pub async fn undo(&mut self) -> Result<()> {
         self.topics.clear();
-        self.script("ROLLBACK TO operation").await
+        self.0.script("ROLLBACK TO operation").await
     }
 
     /// Returns once the changes are on disk, and with them all that the operation has read.

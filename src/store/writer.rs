@@ -72,19 +72,19 @@ impl BatchWriter {
 
     async fn begin(&mut self) -> Result<Db> {
         if let Some(mut connection) = self.idle.take()
-            && connection.begin().await.is_ok()
+            && connection.0.begin().await.is_ok()
         {
             return Ok(connection);
         }
         let mut connection = self.backend.writer().await?;
-        connection.begin().await?;
+        connection.0.begin().await?;
         Ok(connection)
     }
 
     /// After an error the connection is dropped, which undoes the whole batch. `next` then has whoever got no turn.
     async fn run_batch(&mut self, next: &mut Option<Turn>, batch: &mut Vec<Finished>) -> Result<()> {
         let mut connection = self.begin().await?;
-        connection.script("SAVEPOINT operation").await?;
+        connection.0.script("SAVEPOINT operation").await?;
         let mut turns = 0;
         while let Some(turn) = next.take() {
             let (lender, returned) = oneshot::channel();
@@ -93,12 +93,12 @@ impl BatchWriter {
             (connection, finished) = returned.await.map_err(|_| StoreError::closed())?;
             match finished {
                 Some(finished) => batch.push(finished),
-                None => connection.script("ROLLBACK TO operation").await?,
+                None => connection.0.script("ROLLBACK TO operation").await?,
             }
             turns += 1;
             if turns < LARGEST_BATCH && !self.queue.is_empty() {
                 // Savepoints that pile up each cost something at every later write.
-                connection.script("RELEASE operation; SAVEPOINT operation").await?;
+                connection.0.script("RELEASE operation; SAVEPOINT operation").await?;
                 *next = self.queue.try_recv().ok();
             }
         }

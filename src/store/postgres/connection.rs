@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use sqlx::any::{AnyArguments, AnyRow};
@@ -10,7 +11,7 @@ use sqlx::query::Query;
 use sqlx::{Any, AnyConnection, AssertSqlSafe, Executor};
 
 use super::Session;
-use crate::store::statement::{Row, Statement, TakeRow, Value};
+use crate::store::statement::{Driver, Row, Statement, TakeRow, Value};
 use crate::store::{Result, StoreError};
 
 pub(in crate::store) struct Connection {
@@ -42,15 +43,39 @@ impl Connection {
         Self { held: Held::Pooled(connection), session, unanswered: false }
     }
 
-    pub async fn script(&mut self, script: &str) -> Result<()> {
+    async fn ask<'db, T>(
+        &'db mut self,
+        send: impl FnOnce(&'db mut AnyConnection) -> BoxFuture<'db, sqlx::Result<T>>,
+    ) -> Result<T> {
+        let question = match &mut self.held {
+            Held::Own(connection) => send(connection),
+            Held::Pooled(connection) => send(connection),
+        };
+        let answer = self.session.answer(question).await;
+        self.unanswered |= answer.as_ref().is_err_and(StoreError::is_outage);
+        answer
+    }
+}
+
+#[async_trait]
+impl Driver for Connection {
+    async fn begin(&mut self) -> Result<()> {
+        self.script(super::BEGIN).await
+    }
+
+    async fn commit(&mut self) -> Result<()> {
+        self.script("COMMIT").await
+    }
+
+    async fn script(&mut self, script: &str) -> Result<()> {
         self.ask(|connection| connection.execute(AssertSqlSafe(script))).await.map(drop)
     }
 
-    pub async fn execute(&mut self, statement: Statement) -> Result<usize> {
+    async fn execute(&mut self, statement: Statement) -> Result<usize> {
         Ok(self.ask(|connection| connection.execute(bound(statement))).await?.rows_affected() as usize)
     }
 
-    pub async fn scan(&mut self, statement: Statement, take: TakeRow<'_>) -> Result<()> {
+    async fn scan(&mut self, statement: Statement, take: TakeRow<'_>) -> Result<()> {
         self.ask(|connection| {
             Box::pin(async move {
                 let mut rows = connection.fetch(bound(statement));
@@ -63,19 +88,6 @@ impl Connection {
             })
         })
         .await?
-    }
-
-    async fn ask<'db, T>(
-        &'db mut self,
-        send: impl FnOnce(&'db mut AnyConnection) -> BoxFuture<'db, sqlx::Result<T>>,
-    ) -> Result<T> {
-        let question = match &mut self.held {
-            Held::Own(connection) => send(connection),
-            Held::Pooled(connection) => send(connection),
-        };
-        let answer = self.session.answer(question).await;
-        self.unanswered |= answer.as_ref().is_err_and(StoreError::is_outage);
-        answer
     }
 }
 

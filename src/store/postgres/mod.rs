@@ -11,7 +11,6 @@ mod replica;
 mod session;
 
 pub use self::address::Address;
-pub(super) use self::connection::Connection;
 pub use self::copy::copy_from_sqlite;
 pub use self::lease::Lease;
 pub(super) use self::notifications::announce;

@@ -16,8 +16,9 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::Address;
+use super::connection::Connection;
 use super::lease::LockChange;
-use super::{Address, Connection};
 use crate::store::{Db, Result, StoreError, connect};
 
 const RELEASED_AFTER: Duration = Duration::from_secs(6);
@@ -110,7 +111,7 @@ impl Session {
     }
 
     pub async fn reader(self: Arc<Self>) -> Result<Db> {
-        Ok(Db::new(Connection::pooled(self.answer(self.readers.acquire()).await?, self)))
+        Ok(Db(Box::new(Connection::pooled(self.answer(self.readers.acquire()).await?, self))))
     }
 
     /// It may rest between transactions, but not inside one, where it holds up every replica.
@@ -118,7 +119,7 @@ impl Session {
         let mut connection = self.answer(self.address.connect()).await?;
         self.answer(connection.execute(idle_timeouts())).await?;
         self.answer(connection.execute("SET idle_session_timeout = 0; SET tcp_keepalives_idle = 60")).await?;
-        Ok(Db::new(Connection::own(connection, self)))
+        Ok(Db(Box::new(Connection::own(connection, self))))
     }
 }
 

@@ -53,7 +53,8 @@ pub async fn waiting_from(db: &mut Db, team: &TeamName, author: &AgentName) -> R
 
 async fn total(db: &mut Db, team: &TeamName, mut all: Conditions) -> Result<usize> {
     all.add("team = ?", team);
-    sql::count(db, all.query("SELECT CAST(COALESCE(SUM(total), 0) AS BIGINT) FROM waiting_counts", "")).await
+    let select = all.query("SELECT CAST(COALESCE(SUM(total), 0) AS BIGINT) FROM waiting_counts", "");
+    Ok(sql::number(db, select).await? as usize)
 }
 
 /// Of what waits for people.

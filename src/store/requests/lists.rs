@@ -214,13 +214,9 @@ pub async fn callees(db: &mut Db, team: &TeamName, from: &AgentName) -> Result<V
     let mut callees = Vec::new();
     loop {
         let select = format!("{CALLS} AND target > $3 ORDER BY target LIMIT 1");
-        match sql::first::<Summary>(
-            db,
-            query!(select, team, from, callees.last().map(AgentName::key).unwrap_or_default()),
-        )
-        .await?
-        .and_then(|call| call.to.agent().cloned())
-        {
+        let after = callees.last().map(AgentName::key).unwrap_or_default();
+        let call: Option<Summary> = sql::first(db, query!(select, team, from, after)).await?;
+        match call.and_then(|call| call.to.agent().cloned()) {
             Some(callee) => callees.push(callee),
             None => return Ok(callees),
         }

@@ -5,6 +5,7 @@ mod readers;
 use std::path::Path;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use rusqlite::config::DbConfig;
 use rusqlite::{CachedStatement, ErrorCode, OpenFlags};
 use tokio::runtime::{Handle, RuntimeFlavor};
@@ -12,7 +13,7 @@ use tokio::time::Instant;
 
 use self::readers::Loan;
 pub(super) use self::readers::Readers;
-use super::statement::{Row, Statement, TakeRow, Value};
+use super::statement::{Driver, Row, Statement, TakeRow, Value};
 use super::{Result, StoreError};
 
 /// More than are in everyday use, so that those are compiled once.
@@ -72,8 +73,11 @@ impl Connection {
             Self::Reader(loan) => blocking(|| work(loan.connection())),
         }
     }
+}
 
-    pub async fn begin(&mut self) -> Result<()> {
+#[async_trait]
+impl Driver for Connection {
+    async fn begin(&mut self) -> Result<()> {
         let deadline = Instant::now() + LOCK_PATIENCE;
         loop {
             match self.run(|sqlite| sqlite.execute_batch("BEGIN IMMEDIATE")).await {
@@ -86,19 +90,19 @@ impl Connection {
     }
 
     /// It waits for the disk.
-    pub async fn commit(&mut self) -> Result<()> {
+    async fn commit(&mut self) -> Result<()> {
         Ok(self.run(|sqlite| blocking(|| sqlite.execute_batch("COMMIT"))).await?)
     }
 
-    pub async fn script(&mut self, script: &str) -> Result<()> {
+    async fn script(&mut self, script: &str) -> Result<()> {
         Ok(self.run(|sqlite| sqlite.execute_batch(script)).await?)
     }
 
-    pub async fn execute(&mut self, statement: Statement) -> Result<usize> {
+    async fn execute(&mut self, statement: Statement) -> Result<usize> {
         self.run(|sqlite| Ok(prepare(sqlite, &statement)?.raw_execute()?)).await
     }
 
-    pub async fn scan(&mut self, statement: Statement, take: TakeRow<'_>) -> Result<()> {
+    async fn scan(&mut self, statement: Statement, take: TakeRow<'_>) -> Result<()> {
         self.run(|sqlite| {
             let mut prepared = prepare(sqlite, &statement)?;
             let mut rows = prepared.raw_query();
