@@ -1,41 +1,47 @@
 //! Health, status and the management of the bridge.
 
 use axum::Json;
+use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 
-use super::{Caller, JsonResponse, NoQuery, Result, Routes, Write, metrics, openapi};
-use crate::domain::{Bearer, TokenId};
+use super::openapi::{self, Description};
+use super::routes::{CREATED, OK};
+use super::{Caller, JsonResponse, NoQuery, Result, Routes, Wait, Write, metrics};
+use crate::clock::Clock;
+use crate::domain::{Bearer, LinkId, Refusal, TokenId};
 use crate::engine::Engine;
-use crate::engine::access::{sessions, tokens};
+use crate::engine::access::{links, sessions, tokens};
 use crate::engine::upkeep::{reload, status};
-use crate::wire::{Empty, IssuedToken, Items, NewSignIn, NewToken, Retried, Retry, SignIn, Status};
+use crate::wire::{
+    Empty, IssuedLink, IssuedToken, Items, LinkView, NewLink, NewSignIn, NewToken, Retried, Retry, SignIn, Status,
+};
+
+const READY: &str = "200 once the database and every platform work, else 503 with the causes";
 
 pub fn routes(routes: Routes) -> Routes {
     routes
-        .public("/healthz", "200 while the process runs", alive)
-        .public("/readyz", "200 once the database and every platform work, else 503 with the causes", ready)
-        .public("/metrics", "Prometheus metrics", metrics::scrape)
-        .public("/openapi.json", "This document", describe)
+        .add(Description::public("/healthz", "200 while the process runs"), async || "ok\n")
+        .add(Description::public("/readyz", READY), ready)
+        .add(Description::public("/metrics", "Prometheus metrics"), metrics::scrape)
+        .add(Description::public("/openapi.json", "This document"), describe)
         .get("/v1/status", "How the bridge is doing", read_status)
-        .post("/v1/retry", StatusCode::OK, "Queue again what could not be delivered", retry)
-        .post("/v1/reload", StatusCode::OK, "Read the config file again, on every replica (admin)", reload_config)
-        .post("/v1/logins", StatusCode::CREATED, "Give a person a link to the web inbox (admin)", create_login)
+        .post("/v1/retry", OK, "Queue again what could not be delivered", retry)
+        .post("/v1/reload", OK, "Read the config file again, on every replica (admin)", reload_config)
+        .post("/v1/logins", CREATED, "Give a person a link to the web inbox (admin)", create_login)
+        .post("/v1/links", CREATED, "Make a one-time code that links a chat or a person (admin)", create_link)
+        .get("/v1/links/{id}", "Wait for a code to be used (admin)", read_link)
         .get("/v1/tokens", "List tokens (admin)", list_tokens)
-        .post("/v1/tokens", StatusCode::CREATED, "Make a token for one team or agent (admin)", create_token)
-        .post("/v1/tokens/{id}/revoke", StatusCode::OK, "Revoke a token (admin)", revoke_token)
+        .post("/v1/tokens", CREATED, "Make a token for one team or agent (admin)", create_token)
+        .post("/v1/tokens/{id}/revoke", OK, "Revoke a token (admin)", revoke_token)
 }
 
-async fn alive(_: Engine) -> Response {
-    "ok\n".into_response()
-}
-
-async fn ready(engine: Engine) -> Response {
+async fn ready(State(engine): State<Engine>) -> Response {
     let readiness = status::readiness(&engine).await;
     (if readiness.ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(readiness)).into_response()
 }
 
-async fn describe(_: Engine) -> Response {
+async fn describe() -> Response {
     Json(openapi::document(&super::routes().descriptions)).into_response()
 }
 
@@ -80,4 +86,22 @@ async fn create_token((): (), write: Write<NewToken>) -> Result<JsonResponse<Iss
 async fn revoke_token(id: TokenId, write: Write<Empty>) -> Result<JsonResponse<Bearer>> {
     write.caller.bearer.access.require_admin()?;
     write.run(async move |op, _, _| tokens::revoke(op, &id).await).await
+}
+
+async fn create_link((): (), write: Write<NewLink>) -> Result<JsonResponse<IssuedLink>> {
+    write.caller.bearer.access.require_admin()?;
+    let config = write.caller.engine.config();
+    let bot = links::bot_for(&config, write.input.platform)?;
+    let (platform, account) = (bot.platform(), async { anyhow::Ok(bot.connect(Clock::system())?.account().await?) });
+    let bot = account.await.map_err(|cause| Refusal::Conflict(format!("The bot can't take a code now: {cause}.")))?;
+    let offer = async move |op: &mut _, _: &_, input| {
+        let (code, link) = links::offer(op, platform, input).await?;
+        Ok(IssuedLink { code, bot, link })
+    };
+    write.without_receipt().run(offer).await
+}
+
+async fn read_link(caller: Caller, id: LinkId, query: Wait) -> Result<JsonResponse<LinkView>> {
+    caller.bearer.access.require_admin()?;
+    Ok(JsonResponse::of(&caller.wait(query.wait, |patience| links::watch(&caller.engine, &id, patience)).await?))
 }

@@ -1,9 +1,9 @@
 //! Running check-ins, and reading what came of them.
 
-use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
+use super::routes::CREATED;
 use super::{Caller, JsonResponse, NoQuery, Result, Routes, Write};
 use crate::domain::{CheckinName, RunId, Trigger};
 use crate::engine::checkins::{self, views};
@@ -17,7 +17,7 @@ pub fn routes(routes: Routes) -> Routes {
         .get("/v1/checkins", "List check-ins, with their next and last runs", list)
         .get("/v1/checkins/{name}/lineup", "Who would run now, and why each other agent would not", lineup)
         .get("/v1/checkins/{name}/runs", "List a check-in's runs, the latest first", history)
-        .post("/v1/checkins/{name}/runs", StatusCode::CREATED, "Run a check-in now", start)
+        .post("/v1/checkins/{name}/runs", CREATED, "Run a check-in now", start)
         .get("/v1/runs/{id}", "Read a run, or wait for its end", read)
 }
 

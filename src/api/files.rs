@@ -1,23 +1,25 @@
 //! Uploading and downloading files, as raw bytes.
 
+use axum::Json;
 use axum::body::Body;
+use axum::extract::{Path, Query};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::TryStreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{Caller, JsonResponse, Result, Routes};
+use super::openapi::Description;
+use super::{Caller, Result, Routes};
 use crate::domain::{FileId, FileInfo, Refusal, TeamName};
 use crate::engine::files::{self, Upload};
 use crate::wire::Problem;
 
 pub fn routes(routes: Routes) -> Routes {
-    routes.upload("/v1/teams/{team}/files", "Store a file of up to 20 MiB, to name in `files`", upload).download(
-        "/v1/files/{id}",
-        "Read a file's bytes",
-        download,
-    )
+    let summary = "Store a file of up to 20 MiB, to name in `files`";
+    routes
+        .add(Description::upload::<Naming, FileInfo>("/v1/teams/{team}/files", summary), upload)
+        .add(Description::download("/v1/files/{id}", "Read a file's bytes"), download)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -26,9 +28,9 @@ struct Naming {
     name: Option<String>,
 }
 
-async fn upload(caller: Caller, team: TeamName, query: Naming, body: Body) -> Result<JsonResponse<FileInfo>> {
+async fn upload(caller: Caller, Path(team): Path<TeamName>, query: Query<Naming>, body: Body) -> Result<Response> {
     let team = caller.team(&team)?;
-    let name = query.name.filter(|name| !name.trim().is_empty());
+    let name = query.0.name.filter(|name| !name.trim().is_empty());
     let name = name.ok_or_else(|| Refusal::invalid("name", "Name the file in the address, like ?name=shot.png."))?;
     let mut upload = Upload::begin(&caller.engine, &team.name, &name, caller.header("content-length").parse().ok())?;
     let mut chunks = body
@@ -38,10 +40,10 @@ async fn upload(caller: Caller, team: TeamName, query: Naming, body: Body) -> Re
         upload.write(&chunk).await?;
     }
     caller.confirm().await?;
-    Ok(JsonResponse::of(&upload.finish().await?))
+    Ok((StatusCode::CREATED, Json(upload.finish().await?)).into_response())
 }
 
-async fn download(caller: Caller, id: FileId) -> Result<Response> {
+async fn download(caller: Caller, Path(id): Path<FileId>) -> Result<Response> {
     let found = files::find(&caller.engine, &id).await?;
     let (team, file) = found.ok_or_else(|| Refusal::NotFound(format!("There is no file `{id}`.")))?;
     caller.bearer.access.require_team(&team)?;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use prometheus_client::collector::Collector;
@@ -19,9 +20,9 @@ const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset
 /// The kinds that a person can settle.
 const DECIDED: [KindName; 4] = [KindName::Plan, KindName::Permission, KindName::Review, KindName::Escalation];
 
-pub async fn scrape(engine: Engine) -> Response {
-    let mut registry = Registry::default();
-    registry.sub_registry_with_prefix("crewline").register_collector(Box::new(metrics::figures(&engine).await));
+pub async fn scrape(State(engine): State<Engine>) -> Response {
+    let (figures, mut registry) = (metrics::figures(&engine).await, Registry::default());
+    registry.sub_registry_with_prefix("crewline").register_collector(Box::new(figures));
     let mut body = String::new();
     match text::encode(&mut body, &registry) {
         Ok(()) => ([(header::CONTENT_TYPE, CONTENT_TYPE)], body).into_response(),

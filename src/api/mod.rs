@@ -1,12 +1,14 @@
 //! The HTTP API. Handlers only translate: the rules are in `engine`.
 
+#[macro_use]
+mod routes;
+
 mod admin;
 mod caller;
 mod checkins;
 mod conversations;
 mod events;
 mod files;
-mod links;
 mod mcp;
 mod metrics;
 mod openapi;
@@ -14,7 +16,6 @@ mod problem;
 mod request_list;
 mod requests;
 mod response;
-mod routes;
 mod teams;
 mod teamwork;
 mod write;
@@ -42,7 +43,6 @@ fn routes() -> Routes {
         conversations::routes,
         checkins::routes,
         events::routes,
-        links::routes,
         admin::routes,
     ]
     .iter()

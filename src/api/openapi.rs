@@ -25,13 +25,14 @@ pub struct Description {
     summary: &'static str,
     status: StatusCode,
     query: fn() -> Vec<Parameter>,
-    input: Option<Content>,
+    /// With one, the route is a POST.
+    pub input: Option<Content>,
     /// `None` for the routes that need no token.
     output: Option<Content>,
 }
 
 #[derive(Clone, Copy)]
-enum Content {
+pub enum Content {
     Json(Describe),
     Bytes,
 }

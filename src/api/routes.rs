@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Body;
 use axum::extract::{Path, Query, Request, State};
 use axum::handler::Handler;
 use axum::http::StatusCode;
@@ -22,6 +21,16 @@ use super::response::JsonResponse;
 use super::write::Write;
 use crate::engine::Engine;
 
+/// A handler that has `change` do the work, as the agent that the body names.
+macro_rules! as_agent {
+    ($change:expr) => {
+        |team, write: $crate::api::write::Write<_>| write.speak(team, $change)
+    };
+}
+
+pub const OK: StatusCode = StatusCode::OK;
+pub const CREATED: StatusCode = StatusCode::CREATED;
+
 type BoxedHandler = Arc<dyn Fn(Request, Engine) -> BoxFuture<'static, Response> + Send + Sync>;
 
 #[derive(Default)]
@@ -32,12 +41,12 @@ pub struct Routes {
 
 impl Routes {
     /// axum's own code is then compiled once, and not for each route.
-    fn add<T: 'static>(self, description: Description, method: MethodFilter, handler: impl Handler<T, Engine>) -> Self {
-        let boxed: BoxedHandler = Arc::new(move |request, engine| Box::pin(handler.clone().call(request, engine)));
-        self.add_boxed(description, method, boxed)
+    pub fn add<T: 'static>(self, description: Description, handler: impl Handler<T, Engine>) -> Self {
+        self.add_boxed(description, Arc::new(move |request, engine| Box::pin(handler.clone().call(request, engine))))
     }
 
-    fn add_boxed(mut self, description: Description, method: MethodFilter, handler: BoxedHandler) -> Self {
+    fn add_boxed(mut self, description: Description, handler: BoxedHandler) -> Self {
+        let method = if description.input.is_some() { MethodFilter::POST } else { MethodFilter::GET };
         // Done here and not in a layer, which axum would clone and box for every call.
         let serve = move |State(engine), request| {
             let span = tracing::info_span!("http", route = description.path);
@@ -46,14 +55,6 @@ impl Routes {
         self.router = self.router.route(description.path, routing::on(method, serve));
         self.descriptions.push(description);
         self
-    }
-
-    /// A GET that needs no token.
-    pub fn public<F>(self, path: &'static str, summary: &'static str, handler: fn(Engine) -> F) -> Self
-    where
-        F: Future<Output = Response> + Send + 'static,
-    {
-        self.add(Description::public(path, summary), MethodFilter::GET, move |State(engine)| handler(engine))
     }
 
     pub fn get<P, Q, Out, F>(self, path: &'static str, summary: &'static str, handler: fn(Caller, P, Q) -> F) -> Self
@@ -65,40 +66,10 @@ impl Routes {
     {
         let serve =
             async move |caller, Path(path), Query(query)| handler(caller, path, query).await.map(|reply| reply.0);
-        self.add(Description::get::<Q, Out>(path, summary), MethodFilter::GET, serve)
+        self.add(Description::get::<Q, Out>(path, summary), serve)
     }
 
-    /// A POST of raw bytes.
-    pub fn upload<P, Q, Out, F>(
-        self,
-        path: &'static str,
-        summary: &'static str,
-        handler: fn(Caller, P, Q, Body) -> F,
-    ) -> Self
-    where
-        P: DeserializeOwned + Send + 'static,
-        Q: DeserializeOwned + IntoParams + Send + 'static,
-        Out: ToSchema + 'static,
-        F: Future<Output = Result<JsonResponse<Out>>> + Send + 'static,
-    {
-        let serve = async move |caller, Path(path), Query(query), body| {
-            handler(caller, path, query, body).await.map(|reply| (StatusCode::CREATED, reply.0))
-        };
-        self.add(Description::upload::<Q, Out>(path, summary), MethodFilter::POST, serve)
-    }
-
-    /// A GET that answers with raw bytes.
-    pub fn download<P, F>(self, path: &'static str, summary: &'static str, handler: fn(Caller, P) -> F) -> Self
-    where
-        P: DeserializeOwned + Send + 'static,
-        F: Future<Output = Result<Response>> + Send + 'static,
-    {
-        self.add(Description::download(path, summary), MethodFilter::GET, move |caller, Path(path)| {
-            handler(caller, path)
-        })
-    }
-
-    /// A POST that answers with `status`.
+    /// A POST whose success has this `status`.
     pub fn post<P, In, Out, F>(
         self,
         path: &'static str,
@@ -113,6 +84,6 @@ impl Routes {
         F: Future<Output = Result<JsonResponse<Out>>> + Send + 'static,
     {
         let serve = async move |Path(path), write| handler(path, write).await.map(|reply| (status, reply.0));
-        self.add(Description::post::<In, Out>(path, status, summary), MethodFilter::POST, serve)
+        self.add(Description::post::<In, Out>(path, status, summary), serve)
     }
 }

@@ -1,26 +1,28 @@
 //! A team's roster, notices and inboxes.
 
-use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
+use super::routes::{CREATED, OK};
 use super::{Caller, JsonResponse, NoQuery, Result, Routes, Wait, Write, wait_time};
 use crate::domain::{AgentName, Mail, RingId, TeamName};
 use crate::engine::access::roster;
 use crate::engine::attention::notices;
 use crate::engine::delivery::fallbacks;
 use crate::engine::teamwork::inbox;
-use crate::wire::{Acknowledgement, AgentView, Count, Items, NewNotice, NoticeView, RingView, TeamView};
+use crate::wire::{Acknowledgement, AgentView, Count, Items, RingView, TeamView};
 
 pub fn routes(routes: Routes) -> Routes {
+    let read_inbox = |caller, owner, query| read_mail(caller, owner, inbox::Filter::All, query);
+    let read_work = |caller, owner, query| read_mail(caller, owner, inbox::Filter::Work, query);
     routes
         .get("/v1/teams", "List the teams that this token is for", teams)
         .get("/v1/teams/{team}/agents", "List a team's agents", agents)
-        .post("/v1/teams/{team}/notices", StatusCode::CREATED, "Tell people something", notice)
+        .post("/v1/teams/{team}/notices", CREATED, "Tell people something", as_agent!(notices::send))
         .get("/v1/teams/{team}/notices/{id}/ring", "Learn whether an urgent notice has rung anyone", ring)
         .get("/v1/teams/{team}/agents/{agent}/inbox", "Read an agent's mail, oldest first", read_inbox)
         .get("/v1/teams/{team}/agents/{agent}/work", "Read only the calls and handoffs in an inbox", read_work)
-        .post("/v1/teams/{team}/agents/{agent}/inbox/ack", StatusCode::OK, "Take mail out of an inbox", acknowledge)
+        .post("/v1/teams/{team}/agents/{agent}/inbox/ack", OK, "Take mail out of an inbox", acknowledge)
 }
 
 async fn teams(caller: Caller, (): (), _: NoQuery) -> Result<JsonResponse<Items<TeamView>>> {
@@ -41,22 +43,10 @@ async fn agents(caller: Caller, team: TeamName, query: Reach) -> Result<JsonResp
     Ok(JsonResponse::of(&Items { items: roster::list(&caller.engine, &team, query.asker.as_ref()).await? }))
 }
 
-async fn notice(team: TeamName, write: Write<NewNotice>) -> Result<JsonResponse<NoticeView>> {
-    write.speak(team, notices::send).await
-}
-
 async fn ring(caller: Caller, (team, id): (TeamName, RingId), query: Wait) -> Result<JsonResponse<RingView>> {
     let team = caller.team(&team)?;
     let state = caller.wait(query.wait, |patience| fallbacks::wait(&caller.engine, &team.name, &id, patience)).await?;
     Ok(JsonResponse::of(&RingView { state }))
-}
-
-async fn read_inbox(caller: Caller, owner: (TeamName, AgentName), query: Wait) -> Result<JsonResponse<Items<Mail>>> {
-    read_mail(caller, owner, inbox::Filter::All, query).await
-}
-
-async fn read_work(caller: Caller, owner: (TeamName, AgentName), query: Wait) -> Result<JsonResponse<Items<Mail>>> {
-    read_mail(caller, owner, inbox::Filter::Work, query).await
 }
 
 async fn read_mail(

@@ -1,52 +1,27 @@
 //! Messages, tasks and claims.
 
-use axum::http::StatusCode;
-
+use super::routes::{CREATED, OK};
 use super::{Caller, JsonResponse, NoQuery, Result, Routes, Write};
 use crate::domain::{Claim, ClaimId, TaskId, TeamName};
 use crate::engine::teamwork::{claims, messages, tasks};
-use crate::wire::{
-    ClaimAction, ClaimActionBody, Items, MessageView, NewClaim, NewMessage, NewTask, Sender, TaskAction,
-    TaskActionBody, TaskView,
-};
+use crate::wire::{ClaimAction, ClaimActionBody, Items, TaskAction, TaskActionBody, TaskView};
 
 pub fn routes(routes: Routes) -> Routes {
+    let (send, claim) = (as_agent!(messages::send), as_agent!(claims::take));
     routes
-        .post("/v1/teams/{team}/messages", StatusCode::CREATED, "Write to one agent or all, or answer a request", send)
-        .post("/v1/teams/{team}/tasks", StatusCode::CREATED, "Add a task", add_task)
+        .post("/v1/teams/{team}/messages", CREATED, "Write to one agent or all, or answer a request", send)
+        .post("/v1/teams/{team}/tasks", CREATED, "Add a task", as_agent!(tasks::agents::add))
         .get("/v1/teams/{team}/tasks", "List the unfinished tasks, then the latest completed", list_tasks)
-        .post("/v1/teams/{team}/tasks/next", StatusCode::OK, "Claim the next free task", claim_next)
+        .post("/v1/teams/{team}/tasks/next", OK, "Claim the next free task", as_agent!(tasks::agents::claim_next))
         .get("/v1/tasks/{id}", "Read a task", read_task)
-        .post(
-            "/v1/tasks/{id}/{action}",
-            StatusCode::OK,
-            "Claim, complete, fail or release a task, or make it wait",
-            act_on_task,
-        )
-        .post(
-            "/v1/teams/{team}/claims",
-            StatusCode::CREATED,
-            "Claim a file, folder or section, or renew that claim",
-            claim,
-        )
+        .post("/v1/tasks/{id}/{action}", OK, "Claim, complete, fail or release a task, or make it wait", act_on_task)
+        .post("/v1/teams/{team}/claims", CREATED, "Claim a file, folder or section, or renew that claim", claim)
         .get("/v1/teams/{team}/claims", "List the claims that are held", list_claims)
-        .post("/v1/claims/{id}/{action}", StatusCode::OK, "Renew or release a claim", act_on_claim)
-}
-
-async fn send(team: TeamName, write: Write<NewMessage>) -> Result<JsonResponse<MessageView>> {
-    write.speak(team, messages::send).await
-}
-
-async fn add_task(team: TeamName, write: Write<NewTask>) -> Result<JsonResponse<TaskView>> {
-    write.speak(team, tasks::agents::add).await
+        .post("/v1/claims/{id}/{action}", OK, "Renew or release a claim", act_on_claim)
 }
 
 async fn list_tasks(caller: Caller, team: TeamName, _: NoQuery) -> Result<JsonResponse<Items<TaskView>>> {
     Ok(JsonResponse::of(&Items { items: tasks::board(&caller.engine, &caller.team(&team)?.name).await? }))
-}
-
-async fn claim_next(team: TeamName, write: Write<Sender>) -> Result<JsonResponse<TaskView>> {
-    write.speak(team, tasks::agents::claim_next).await
 }
 
 async fn read_task(caller: Caller, id: TaskId, _: NoQuery) -> Result<JsonResponse<TaskView>> {
@@ -60,10 +35,6 @@ async fn act_on_task(
     write: Write<TaskActionBody>,
 ) -> Result<JsonResponse<TaskView>> {
     write.run(async move |op, bearer, input| tasks::agents::perform(op, bearer, &id, action, input).await).await
-}
-
-async fn claim(team: TeamName, write: Write<NewClaim>) -> Result<JsonResponse<Claim>> {
-    write.speak(team, claims::take).await
 }
 
 async fn list_claims(caller: Caller, team: TeamName, _: NoQuery) -> Result<JsonResponse<Items<Claim>>> {

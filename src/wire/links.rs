@@ -1,9 +1,9 @@
-//! Codes that link a chat or a person.
+//! Codes that link a chat or a person, and links that sign a person in to the web inbox.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{BotAccount, Link, PersonName, Platform, TeamName};
+use crate::domain::{BotAccount, Link, PersonName, Platform, Span, TeamName};
 
 /// With neither `chat` nor `person`, it links a chat, and the team's only approver if they have no account there.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -33,4 +33,19 @@ pub struct LinkView {
     pub link: Link,
     /// The config in use has the ids that the code found.
     pub in_effect: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewSignIn {
+    pub person: PersonName,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct SignIn {
+    pub person: PersonName,
+    /// The one-time link. Null for a person with a chat account, who gets it only there.
+    pub url: Option<String>,
+    pub sent_to: Vec<Platform>,
+    pub expires_in: Span,
 }

@@ -6,7 +6,6 @@ mod checkins;
 mod conversations;
 mod http;
 mod links;
-mod signin;
 mod status;
 mod submissions;
 mod teamwork;
@@ -21,7 +20,6 @@ pub use self::checkins::*;
 pub use self::conversations::*;
 pub use self::http::{header_text, status_of};
 pub use self::links::*;
-pub use self::signin::*;
 pub use self::status::*;
 use self::submissions::from_agent;
 

@@ -20,24 +20,19 @@ pub struct Status {
     pub ready: bool,
     pub platforms: Vec<PlatformStatus>,
     pub teams: Vec<TeamStatus>,
-    #[serde(default)]
     pub pagers: Vec<PagerStatus>,
     /// Why the watcher is not hearing from this bridge.
-    #[serde(default)]
     pub heartbeat_problem: Option<String>,
     /// Each chat that has refused messages, or has lost some.
-    #[serde(default)]
     pub failing_chats: Vec<FailingChat>,
     /// The first 100 messages that could not be delivered. They are kept until they are retried.
     pub undelivered: Vec<Undelivered>,
     /// What has rung nobody on any route, from the latest 50 such calls of each team.
-    #[serde(default)]
     pub unreached: Vec<Unreached>,
     pub next_deadline: Option<DateTime<Utc>>,
     /// Why nothing can be stored, though it can be read.
     pub database_problem: Option<String>,
     /// The background work that a bug has interrupted since the start. It was begun again.
-    #[serde(default)]
     pub panics: Vec<String>,
     /// Why the last reload was refused.
     pub config_error: Option<String>,
