@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::exit::{CommandError, Result};
 use super::output::{Format, columns, indented};
-use crate::server;
+use crate::server::backups;
 
 /// Copy this machine's SQLite data into an empty PostgreSQL database
 ///
@@ -23,7 +23,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
             "Name the PostgreSQL database, with `database` under [server] or CREWLINE_DATABASE_URL.".into(),
         )
     })?;
-    let copied = server::copy_to_postgres(&config.server, &url).await?;
+    let copied = backups::copy_to_postgres(&config.server, &url).await?;
     args.format.print(&copied, |copied| {
         let rows = columns(copied.iter().map(|(table, rows)| [table.clone(), rows.to_string()]));
         format!("Copied these rows. `crewline serve` will now use PostgreSQL.\n{}", indented(&rows))

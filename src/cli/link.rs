@@ -1,6 +1,7 @@
-//! `crewline link` links a chat or an account.
+//! `crewline link` links a chat, an account or a pager.
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
 use clap::builder::TypedValueParser;
 use qrcode::render::unicode::Dense1x2;
@@ -13,8 +14,8 @@ use crate::client::Client;
 use crate::config::Config;
 use crate::config::edit::{self, Addition};
 use crate::domain::access::link::LIFETIME;
-use crate::domain::{Link, LinkState, PersonName, Platform, spoken};
-use crate::pagers::Service;
+use crate::domain::{Link, LinkState, PersonName, Platform, ids, spoken, suggestion};
+use crate::pagers::{Service, ntfy};
 use crate::platforms;
 use crate::wire::{Empty, IssuedLink, LinkView, NewLink};
 
@@ -65,7 +66,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
                 "A pager is no chat, and can't approve. Leave out --chat and --approver.".into(),
             ));
         }
-        return super::link_pager::run(context, &config, file, args.person, args.replace).await;
+        return link_pager(context, &config, file, args.person, args.replace).await;
     }
     let client = context.admin_client()?;
     let Args { platform, chat, person, replace, .. } = args;
@@ -144,9 +145,50 @@ fn invite(IssuedLink { code, bot, link }: &IssuedLink) {
 }
 
 /// A QR code, in colours of its own, since not every camera reads one that a dark theme has inverted.
-pub(super) fn draw(url: &str) {
+fn draw(url: &str) {
     if let (true, Ok(code)) = (io::stderr().is_terminal(), QrCode::with_error_correction_level(url, EcLevel::L)) {
         let picture = code.render::<Dense1x2>().build();
         picture.lines().for_each(|line| eprintln!("\x1b[30;107m{line}\x1b[0m"));
     }
+}
+
+/// Gives a person a topic on which they are paged. Without a `file`, it prints what to add.
+async fn link_pager(
+    context: &Context,
+    config: &Config,
+    file: Option<&Path>,
+    named: Option<PersonName>,
+    replace: bool,
+) -> Result {
+    let person = match (named, Vec::from_iter(config.people.keys()).as_slice()) {
+        (None, [only]) => (*only).clone(),
+        (None, _) => return Err(CommandError::Usage("Say whose pager it is, with --person.".into())),
+        (Some(name), all) => config.person_named(name.as_str()).cloned().ok_or_else(|| {
+            CommandError::Usage(format!("The config has no person `{name}`. {}", suggestion(name.as_str(), all)))
+        })?,
+    };
+    if config.pager(&person, Service::Ntfy).is_some() && !replace {
+        return Err(CommandError::Usage(format!("{person} has a topic already. To make a new one, add --replace.")));
+    }
+    let topic = format!("crewline-{}", [(); 3].map(|()| ids::random()).concat());
+    let addition = Addition::Pager(person.clone(), Service::Ntfy, topic.clone());
+    let ending = match file {
+        Some(file) => {
+            edit::add(file, |_| vec![addition])?;
+            let reload = async { Result::<Empty>::Ok(context.admin_client()?.post("/v1/reload", &Empty {}).await?) };
+            let rest = if reload.await.is_ok() { "" } else { " Start the bridge, or run `crewline reload`." };
+            format!("Linked {person}'s pager, in {}.{rest}", file.display())
+        }
+        None => edit::shown(&[addition])?,
+    };
+    let server = config.pager_accounts.get(&Service::Ntfy).and_then(|account| account.api_url.as_ref());
+    let (address, in_app) = ntfy::subscription(server, &topic);
+    draw(&in_app);
+    output::note(format!(
+        "In the ntfy app on {person}'s phone, subscribe to this topic. On Android, scanning the code does that.\n{}\n\n\
+         Whoever knows it can read {person}'s pages and acknowledge them. Let its highest priority override Do Not \
+         Disturb, and then send /testpage in a chat.\n",
+        indented(&address)
+    ));
+    output::print(&ending)
 }

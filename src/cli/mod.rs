@@ -19,7 +19,6 @@ mod inbox;
 mod init;
 mod input;
 mod link;
-mod link_pager;
 mod listen;
 mod log;
 mod login;

@@ -38,25 +38,16 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let Args {
-        to,
-        words,
-        continue_conversation,
-        expires_in,
-        callback: Callback { metadata, callback_url },
-        waiting,
-        format,
-    } = args;
     let call = NewCall {
         from: context.agent()?,
-        to,
-        text: words.required()?,
-        continue_conversation,
-        expires_in,
+        to: args.to,
+        text: args.words.required()?,
+        continue_conversation: args.continue_conversation,
+        expires_in: args.expires_in,
         join: false,
-        metadata,
-        callback_url,
+        metadata: args.callback.metadata,
+        callback_url: args.callback.callback_url,
     };
     let speaker = context.speaker().await?;
-    waiting.wait_for(&speaker.client, speaker.client.post(&speaker.path("calls"), &call), format).await
+    args.waiting.wait_for(&speaker.client, speaker.client.post(&speaker.path("calls"), &call), args.format).await
 }

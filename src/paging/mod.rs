@@ -1,7 +1,6 @@
 //! Sends the outbox's pages, hears their acknowledgements, and keeps the bridge itself watched.
 
 pub mod heartbeat;
-mod links;
 mod listening;
 mod sending;
 
@@ -31,7 +30,7 @@ struct Paging {
     sirens: watch::Sender<Vec<Siren>>,
     /// Made on first use, since most bridges never need one.
     clients: parking_lot::Mutex<BTreeMap<Service, Arc<Client>>>,
-    links: links::CardLinks,
+    links: sending::CardLinks,
 }
 
 pub async fn run(engine: Engine) {

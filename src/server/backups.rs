@@ -1,5 +1,6 @@
-//! Backs up the SQLite database, and puts a backup in its place.
+//! Backs up the SQLite database, puts a backup in its place, and copies it into PostgreSQL.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use super::state::StateDir;
 use crate::config;
 use crate::domain::Bearer;
 use crate::store::revocations::Present;
-use crate::store::{StoreError, upkeep};
+use crate::store::{self, Address, StoreError, upkeep};
 
 /// Never replaces a file, and leaves none unless the copy is whole.
 pub async fn back_up(server: &config::Server, to: &Path) -> anyhow::Result<()> {
@@ -37,10 +38,7 @@ pub struct Restored {
 
 pub async fn restore(server: &config::Server, from: &Path) -> anyhow::Result<Restored> {
     ensure!(server.database_url().is_none(), "The data is in PostgreSQL. Restore it with `pg_restore`");
-    let _state = StateDir::take(server).map_err(|cause| match cause {
-        StartCause::Taken { holder, .. } => anyhow::anyhow!("The bridge is running (process {holder}). Stop it first"),
-        other => other.into(),
-    })?;
+    let _state = while_stopped(server)?;
     let failed = || format!("{} can't be restored, so nothing was changed", from.display());
     let copy = checked_copy(from, &server.state_dir).await.with_context(failed)?;
     let file = server.sqlite_file();
@@ -75,4 +73,19 @@ fn set_aside(file: &Path, state_dir: &Path) -> io::Result<Option<PathBuf>> {
         fs::rename(part, aside.join(part.file_name().unwrap_or_default()))?;
     }
     Ok(Some(aside))
+}
+
+/// Holds the state folder meanwhile, so that no bridge changes what is being copied. Returns each table's row count.
+pub async fn copy_to_postgres(server: &config::Server, url: &str) -> anyhow::Result<BTreeMap<String, u64>> {
+    let file = server.sqlite_file();
+    ensure!(file.is_file(), "there is no SQLite database at {}. Check `state_dir`", file.display());
+    let _state = while_stopped(server)?;
+    Ok(store::copy_from_sqlite(&file, &Address::parse(url)?).await?)
+}
+
+fn while_stopped(server: &config::Server) -> anyhow::Result<StateDir> {
+    StateDir::take(server).map_err(|cause| match cause {
+        StartCause::Taken { holder, .. } => anyhow::anyhow!("The bridge is running (process {holder}). Stop it first"),
+        other => other.into(),
+    })
 }

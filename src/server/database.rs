@@ -1,12 +1,8 @@
 //! Opens the database that the config names, and gets it ready for callers.
 
-use std::collections::BTreeMap;
-
-use anyhow::ensure;
 use tokio_util::task::TaskTracker;
 
-use super::StartCause;
-use super::state::{self, StateDir};
+use super::{StartCause, state};
 use crate::config;
 use crate::engine::upkeep::{liveness, reload};
 use crate::engine::{self, Engine};
@@ -50,15 +46,4 @@ async fn prepare_when_back(engine: Engine) {
         }
         tokio::time::sleep(engine::DATABASE_RETRY).await;
     }
-}
-
-/// Holds the state folder meanwhile, so that no bridge changes what is being copied. Returns each table's row count.
-pub async fn copy_to_postgres(server: &config::Server, url: &str) -> anyhow::Result<BTreeMap<String, u64>> {
-    let file = server.sqlite_file();
-    ensure!(file.is_file(), "there is no SQLite database at {}. Check `state_dir`", file.display());
-    let _state = StateDir::take(server).map_err(|cause| match cause {
-        StartCause::Taken { holder, .. } => anyhow::anyhow!("the bridge is running (process {holder}). Stop it first"),
-        other => other.into(),
-    })?;
-    Ok(store::copy_from_sqlite(&file, &Address::parse(url)?).await?)
 }

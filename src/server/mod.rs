@@ -2,9 +2,7 @@
 
 pub mod backups;
 mod database;
-mod greeting;
 mod http;
-mod logging;
 mod process;
 mod state;
 
@@ -13,10 +11,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
-pub use self::database::copy_to_postgres;
 pub use self::process::run;
 use self::state::StateDir;
 use crate::clock::Clock;
@@ -82,21 +81,19 @@ impl Server {
         database::prepare(&engine, &tasks).await?;
         state.note_address(&url)?;
 
-        let stopping = engine.stopping.clone();
-        let (timers, signer) = (engine.supervise(Duty::Deadlines, timers::run), Arc::new(signer));
-        let callbacks = engine.supervise(Duty::Callbacks, move |engine| callbacks::run(engine, signer.clone()));
-        tasks.spawn(stopping.clone().run_until_cancelled_owned(timers));
-        tasks.spawn(stopping.clone().run_until_cancelled_owned(callbacks));
-        tasks.spawn(stopping.clone().run_until_cancelled_owned(engine.supervise(Duty::Paging, paging::run)));
+        let (stopping, signer) = (engine.stopping.clone(), Arc::new(signer));
+        let until_stopped =
+            |work: BoxFuture<'static, ()>| tasks.spawn(stopping.clone().run_until_cancelled_owned(work));
+        until_stopped(engine.supervise(Duty::Deadlines, timers::run).boxed());
+        until_stopped(engine.supervise(Duty::Callbacks, move |engine| callbacks::run(engine, signer.clone())).boxed());
+        until_stopped(engine.supervise(Duty::Paging, paging::run).boxed());
         tasks.spawn(engine.supervise(Duty::Launches, engine::launches::run));
         tasks.spawn(engine.supervise(Duty::Checkins, engine::checkins::run));
         for &adapter in platforms::ALL {
             tasks.spawn(engine.supervise(Duty::Listening, move |engine| chat::connection::keep(engine, adapter)));
         }
         // After the platforms, which are marked as not ready when they begin.
-        tasks.spawn(
-            stopping.clone().run_until_cancelled_owned(engine.supervise(Duty::Heartbeat, paging::heartbeat::run)),
-        );
+        until_stopped(engine.supervise(Duty::Heartbeat, paging::heartbeat::run).boxed());
         let routes = web::router(engine.clone()).merge(api::router(engine.clone()));
         tasks.spawn(http::serve(listener, routes, stopping));
         tasks.close();

@@ -4,7 +4,6 @@
 pub mod csv;
 mod detect;
 mod editable;
-mod emphasis;
 mod inline;
 mod line;
 pub mod markdown;
