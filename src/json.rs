@@ -36,6 +36,11 @@ pub fn parse_exact<T: DeserializeOwned>(json: impl AsRef<[u8]>, paths: &[&str]) 
     serde_json::from_slice(&wrap_at(mended(json.as_ref()), paths))
 }
 
+/// Like [`parse`], with all numbers wrapped.
+pub fn parse_wrapped(json: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(&wrap(parse::<Box<RawValue>>(json)?.get()))
+}
+
 /// Readies a message for the MCP library, which reads it as a `Value`.
 pub fn mcp_input(message: &[u8]) -> Vec<u8> {
     wrap_at(mended(message), &["params.arguments.metadata", "params.arguments.input"]).into_owned()

@@ -9,6 +9,7 @@ mod checkins;
 mod conversations;
 mod events;
 mod files;
+mod grants;
 mod mcp;
 mod metrics;
 mod openapi;
@@ -43,6 +44,7 @@ fn routes() -> Routes {
         conversations::routes,
         checkins::routes,
         events::routes,
+        grants::routes,
         admin::routes,
     ]
     .iter()

@@ -7,7 +7,7 @@ use utoipa::IntoParams;
 use super::{Caller, JsonResponse, Result, Routes, Write, request_list};
 use crate::domain::{KindName, Request, RequestId, TeamName};
 use crate::engine::access::roster::Speaker;
-use crate::engine::requests::{actions, calls, escalations, handoffs, plans, reviews, views};
+use crate::engine::requests::{actions, calls, escalations, handoffs, permissions, plans, reviews, views};
 use crate::engine::{self, Op};
 use crate::wire::{
     Action, ActionBody, AlertGroup, AlertsTaken, FromAgent, NewCall, NewEscalation, NewHandoff, NewPlan, NewReview,
@@ -45,8 +45,9 @@ async fn plan(team: TeamName, write: Write<NewPlan>) -> Result<JsonResponse<Requ
     submit(team, write, async |op, speaker, input| plans::submit(op, speaker, KindName::Plan, input).await).await
 }
 
-async fn permission(team: TeamName, write: Write<NewPlan>) -> Result<JsonResponse<RequestView>> {
-    submit(team, write, async |op, speaker, input| plans::submit(op, speaker, KindName::Permission, input).await).await
+async fn permission(team: TeamName, mut write: Write<NewPlan>) -> Result<JsonResponse<RequestView>> {
+    let call = permissions::word(&mut write.input)?;
+    submit(team, write, async |op, speaker, input| permissions::submit(op, speaker, input, call).await).await
 }
 
 async fn escalation(team: TeamName, write: Write<NewEscalation>) -> Result<JsonResponse<RequestView>> {

@@ -63,7 +63,7 @@ impl<T: DeserializeOwned> FromRequest<Engine> for Write<T> {
 fn parse(bytes: &[u8]) -> Result<Value> {
     match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii() {
         [] => Ok(Value::Object(Default::default())),
-        bytes => json::parse_exact(bytes, &["metadata"])
+        bytes => json::parse_exact(bytes, &["metadata", "input"])
             .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("The body is not JSON: {error}."))),
     }
 }

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use strum::IntoEnumIterator;
 
-use crate::domain::teamwork::task::TaskMove;
-use crate::domain::{Choice, Request, RequestId, RingId, RunId, TaskId};
+use crate::domain::delivery::errand::Errand;
+use crate::domain::{Choice, Request, RequestId};
 use crate::platforms::{Button, Tone};
 use crate::text::clip;
 
@@ -62,35 +62,7 @@ impl FromStr for Press {
     }
 }
 
-/// What a button that makes no choice about a request does.
-#[derive(Debug, PartialEq, derive_more::Display)]
-pub enum Errand {
-    /// Asks for all of the digest that was posted for this run.
-    #[display("g:{_0}")]
-    ShowAll(RunId),
-    /// Acknowledges the urgent notice with this id.
-    #[display("n:{_0}")]
-    Acknowledge(RingId),
-    #[display("u:{_0}:{_1}")]
-    Task(TaskMove, TaskId),
-    /// Sends the words of an offer to the recipient at this place in it.
-    #[display("t:{offer}:{index}")]
-    SendTo { offer: String, index: usize },
-}
-
 impl Errand {
-    pub fn read(data: &str) -> Option<Self> {
-        Some(match data.split(':').collect::<Vec<_>>()[..] {
-            ["g", run] => Self::ShowAll(run.parse().ok()?),
-            ["n", notice] => Self::Acknowledge(notice.parse().ok()?),
-            ["u", wanted, task] => Self::Task(wanted.parse().ok()?, task.parse().ok()?),
-            ["t", offer, index] if offer.chars().all(|c| c.is_ascii_hexdigit()) => {
-                Self::SendTo { offer: offer.into(), index: index.parse().ok()? }
-            }
-            _ => return None,
-        })
-    }
-
     pub fn button(&self, label: &str, tone: Tone) -> Button {
         Button { label: clip(label, LABEL_CHARS), data: self.to_string(), tone }
     }
@@ -101,6 +73,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::domain::teamwork::task::TaskMove;
 
     fn choices() -> impl Strategy<Value = Choice> {
         use Choice::*;

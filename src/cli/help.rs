@@ -4,9 +4,9 @@ use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 5] = [
     ("Get started", &["demo", "init", "serve", "link", "login", "doctor", "completions"]),
-    ("Ask people", &["plan", "ask", "notify", "review", "request"]),
+    ("Ask people", &["plan", "permission", "ask", "notify", "review", "request"]),
     ("Work with other agents", &["handoff", "talk", "send", "inbox", "task", "claim", "agents", "checkin"]),
-    ("Connect an agent", &["hook", "listen", "mcp", "worker", "token"]),
+    ("Connect an agent", &["hook", "listen", "mcp", "worker", "token", "grant"]),
     (
         "Look after the bridge",
         &["status", "log", "retry", "check", "reload", "unlink", "backup", "restore", "copy-to-postgres"],

@@ -12,6 +12,7 @@ mod copy_to_postgres;
 mod demo;
 mod doctor;
 mod exit;
+mod grant;
 mod handoff;
 mod help;
 mod hook;
@@ -25,6 +26,7 @@ mod login;
 mod mcp;
 mod notify;
 mod output;
+mod permission;
 mod plan;
 mod progress;
 mod reload;
@@ -83,6 +85,8 @@ verbs! {
     }
     client {
         Plan => plan,
+        Permission => permission,
+        Grant => grant,
         Ask => ask,
         Handoff => handoff,
         Talk => talk,

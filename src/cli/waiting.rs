@@ -176,6 +176,7 @@ fn report(request: &RequestView, format: Format) -> Result {
     // A caller that reads only standard output must learn of the files too, but an edited plan is printed alone.
     let (aside_files, result_files) = if aside.is_empty() { (&[][..], files) } else { (files, &[][..]) };
     output::note(file::with_paths(said.trim_end(), aside_files));
-    format.print(request, |_| file::with_paths(result, result_files))?;
+    let result = [result, request.earlier_reason().unwrap_or_default()].map(str::trim_end).join("\n\n");
+    format.print(request, |_| file::with_paths(result.trim_matches('\n'), result_files))?;
     Ok(exit)
 }

@@ -8,7 +8,7 @@ use futures::TryStreamExt;
 
 use super::endpoint::Address;
 use super::{ApiRequest, Body, Client, Error, Result, variable};
-use crate::domain::conversations::tool_call::Card;
+use crate::domain::conversations::tool_call::CALL_FILE;
 use crate::domain::{FileId, FileInfo, Refusal, TeamName, file};
 use crate::wire::RequestView;
 use crate::{config, private_file};
@@ -60,12 +60,12 @@ impl Client {
         Ok(ids)
     }
 
-    /// Uploads the file that goes with a tool call's card, if it has one.
-    pub async fn upload_call(&self, team: &TeamName, card: &Card) -> Result<Vec<FileId>> {
-        let Some(text) = &card.file else { return Ok(Vec::new()) };
+    /// Uploads the file that holds a tool call which is too long for its card.
+    pub async fn upload_call(&self, team: &TeamName, whole: Option<&str>) -> Result<Vec<FileId>> {
+        let Some(text) = whole else { return Ok(Vec::new()) };
         let unwritten = |error| Error::Input(format!("The call can't be written to a file: {error}."));
         let folder = private_file::temporary_folder("crewline-", &std::env::temp_dir()).map_err(unwritten)?;
-        let path = folder.path().join(Card::FILE_NAME);
+        let path = folder.path().join(CALL_FILE);
         private_file::write(&path, text).map_err(unwritten)?;
         self.upload(team, &[path], None).await
     }

@@ -41,6 +41,7 @@ pub struct Client {
     address: Address,
     token: Token,
     role: Role,
+    patience_when_absent: Duration,
 }
 
 struct ApiRequest<'a> {
@@ -98,7 +99,12 @@ impl Client {
         let builder = if address.is_on_this_machine() { builder.no_proxy() } else { builder };
         let http =
             builder.build().map_err(|error| Error::from_transport(endpoint::shown(&address.current()), error))?;
-        Ok(Self { http, address, token, role })
+        Ok(Self { http, address, token, role, patience_when_absent: PATIENCE_WHEN_ABSENT })
+    }
+
+    /// One that tries a bridge which isn't there for longer.
+    pub fn patient(&self, patience_when_absent: Duration) -> Self {
+        Self { patience_when_absent, ..self.clone() }
     }
 
     /// Names and ids may be formatted straight into `path`: their types admit nothing that would end a segment.
@@ -149,7 +155,7 @@ impl Client {
                 result => return result,
             };
             in_doubt |= matches!(call.body, Some(Body::Json(..))) && matches!(error, Error::Unavailable { .. });
-            if started.elapsed() >= if in_doubt { PATIENCE_WHEN_IN_DOUBT } else { PATIENCE_WHEN_ABSENT } {
+            if started.elapsed() >= if in_doubt { PATIENCE_WHEN_IN_DOUBT } else { self.patience_when_absent } {
                 return Err(if in_doubt { Error::InDoubt(Box::new(error)) } else { error });
             }
             sleep(pause_after(failures)).await;

@@ -1,6 +1,5 @@
 //! Submits a tool call as a request, and waits for a person's decision on it.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
@@ -12,12 +11,13 @@ use super::agent_client::AgentClient;
 use super::follow_up::FollowUp;
 use crate::client::{self, Progress};
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
+use crate::domain::requests::detail::PermissionOption;
 use crate::domain::{Addressee, AgentName, Outcome, RequestId, Span, State, headline, listed};
 use crate::runner::denial;
 use crate::wire::{Action, ActionBody, NewPlan, RequestView};
 
 /// The person may be at the desk, and needs this long to answer there before the phone rings.
-pub(super) const TERMINAL_FIRST: Span = Span(Duration::from_secs(30));
+const TERMINAL_FIRST: Span = Span(Duration::from_secs(30));
 /// How long a bridge that went away is waited for, when nobody can answer in the terminal meanwhile.
 pub const OUTAGE: Duration = Duration::from_secs(60);
 const TO_TELL: Duration = Duration::from_secs(2);
@@ -75,7 +75,6 @@ pub struct Asker<'a> {
     pub outage: Option<Duration>,
     /// Nobody can be asked after this, so without a decision the call is denied.
     pub is_final: bool,
-    has_card: AtomicBool,
     /// The plan that was last sent back. The next is its revision, so that people see what changed.
     pub sent_back: Option<RequestId>,
     /// What goes with the verdict that was given.
@@ -83,8 +82,16 @@ pub struct Asker<'a> {
     pub thread: Option<RequestId>,
     /// What people may also allow for the session.
     pub session_rule: Option<String>,
-    /// They did.
-    pub is_granted: bool,
+    pub options: Vec<PermissionOption>,
+    /// Of those, what they did allow.
+    pub granted: Option<String>,
+    pub scope: Option<String>,
+    /// Posted silently, and rung after this long.
+    pub ring_after: Option<Span>,
+    /// Is told of the request as soon as people have been asked.
+    pub on_card: Option<&'a (dyn Fn(&RequestView) + Sync)>,
+    /// The request that people were last asked.
+    pub asked: Option<RequestView>,
 }
 
 impl<'a> Asker<'a> {
@@ -97,34 +104,35 @@ impl<'a> Asker<'a> {
             stop,
             outage: None,
             is_final: false,
-            has_card: AtomicBool::new(false),
             sent_back: None,
             follow_up: None,
             thread: None,
             session_rule: None,
-            is_granted: false,
+            options: Vec::new(),
+            granted: None,
+            scope: None,
+            ring_after: Some(TERMINAL_FIRST),
+            on_card: None,
+            asked: None,
         }
     }
 
     pub(super) async fn permission(&mut self, call: &ToolCall) -> Result<Verdict, NoDecision> {
-        let card = call.card(&self.origin);
-        let upload = timeout(self.time_left().0, self.agent.client.upload_call(&self.agent.team, &card));
+        let (call, whole) = call.clone().fitted(&self.origin);
+        let upload = timeout(self.time_left().0, self.agent.client.upload_call(&self.agent.team, whole.as_deref()));
         let files = upload.await.map_err(|_| NoDecision(self.timed_out()))??;
-        let (title, body, ring_after) = (card.title, card.body, Some(TERMINAL_FIRST));
-        let permission = |from| NewPlan { ring_after, files: files.clone(), ..self.proposal(from, &title, &body) };
-        let decided = self.ask("permissions", permission).await?;
+        let (scope, options, ring_after) = (self.scope.clone(), self.options.clone(), self.ring_after);
+        let permission =
+            NewPlan { scope, options, ring_after, files, ..self.proposal("", "") }.about(&call, &self.origin);
+        let decided = self.ask("permissions", |from| NewPlan { from, ..permission.clone() }).await?;
         let (who, words) = (decided.who(), decided.request.words());
-        self.is_granted = self.session_rule.is_some() && decided.outcome.granted == self.session_rule;
-        self.follow_up = decided.awaited_reason();
-        Ok(match decided.request.state {
-            State::Approved if decided.request.body == body => {
-                let note = format!("{who} allowed the call \"{title}\", and added:{words}");
-                self.follow_up = (!words.is_empty()).then_some(FollowUp::Words(note));
-                Verdict::Allow(None)
-            }
-            State::Approved => return Err(NoDecision("What was allowed is not what was asked.".into())),
-            _ => Verdict::Deny(format!("Denied by {who}.{words}")),
-        })
+        (self.granted, self.follow_up) = (decided.outcome.granted.clone(), decided.awaited_reason());
+        if decided.request.state != State::Approved {
+            return Ok(Verdict::Deny(format!("Denied by {who}.{words}")));
+        }
+        let note = format!("{who} allowed the call \"{}\", and added:{words}", decided.request.title);
+        self.follow_up = (!words.is_empty()).then_some(FollowUp::Words(note));
+        Ok(Verdict::Allow(None))
     }
 
     pub(super) async fn plan(&mut self, input: &Value) -> Result<Verdict, NoDecision> {
@@ -134,10 +142,13 @@ impl<'a> Asker<'a> {
         let title = self.origin.titled(&headline(plan));
         let decided = match self.revise(&title, plan).await {
             Some(revised) => self.wait(revised).await?,
-            None => self.ask("plans", |from| NewPlan { editable: true, ..self.proposal(from, &title, plan) }).await?,
+            None => {
+                let proposal = NewPlan { editable: true, ..self.proposal(&title, plan) };
+                self.ask("plans", |from| NewPlan { from, ..proposal.clone() }).await?
+            }
         };
         let (who, words) = (decided.who(), decided.request.words());
-        self.is_granted = self.session_rule.is_some() && decided.outcome.granted == self.session_rule;
+        self.granted = decided.outcome.granted.clone();
         let edited = |editor| {
             format!("{editor} edited the plan before it was approved. Follow this text:\n\n{}", decided.request.body)
         };
@@ -175,11 +186,10 @@ impl<'a> Asker<'a> {
     }
 
     /// It joins no other: each call gets a decision of its own, however like another it is.
-    fn proposal(&self, from: AgentName, title: &str, body: &str) -> NewPlan {
+    fn proposal(&self, title: &str, body: &str) -> NewPlan {
         let expires_in = Some(self.time_left());
         let (thread, session_rule) = (self.thread.clone(), self.session_rule.clone());
         NewPlan {
-            from,
             title: title.into(),
             body: body.into(),
             expires_in,
@@ -197,7 +207,7 @@ impl<'a> Asker<'a> {
     }
 
     pub(super) async fn ask<Body: Serialize>(
-        &self,
+        &mut self,
         collection: &str,
         body: impl Fn(AgentName) -> Body,
     ) -> Result<Decided, NoDecision> {
@@ -212,15 +222,20 @@ impl<'a> Asker<'a> {
 
     /// A card shows how it ended. Without one, people need a notice, if the bridge will take that.
     pub(super) async fn tell_if_denied(&self, call: &ToolCall, why: &str) {
-        if self.is_final && !self.has_card.load(Ordering::Relaxed) {
+        if self.is_final && self.asked.is_none() {
             let text = denial(&self.origin.titled(&call.summary()), why);
             drop(timeout(TO_TELL, self.agent.tell(self.origin.teammate.as_deref(), &text, None)).await);
         }
     }
 
-    async fn wait(&self, request: RequestView) -> Result<Decided, NoDecision> {
+    async fn wait(&mut self, request: RequestView) -> Result<Decided, NoDecision> {
+        if let Some(outcome) = request.outcome.clone().filter(|outcome| outcome.grant.is_some()) {
+            self.asked = Some(request.clone());
+            return Ok(Decided { request, outcome });
+        }
         let why = if request.to == Addressee::People.name() {
-            self.has_card.store(true, Ordering::Relaxed);
+            self.on_card.inspect(|tell| tell(&request));
+            self.asked = Some(request.clone());
             tokio::select! {
                 biased;
                 () = self.stop.cancelled() => "It was answered in the terminal, or the agent has moved on.".into(),
@@ -258,7 +273,7 @@ impl<'a> Asker<'a> {
 
     async fn by_a_person(&self, request: RequestView) -> Result<Decided, NoDecision> {
         match request.outcome.clone() {
-            Some(outcome) if outcome.via.is_personal() => {
+            Some(outcome) if outcome.is_a_persons() => {
                 // The decision stands without this, and only the card would be wrong.
                 drop(timeout(TO_WITHDRAW, self.agent.client.collect(&request)).await);
                 Ok(Decided { request, outcome })

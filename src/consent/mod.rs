@@ -11,6 +11,8 @@ use crate::domain::conversations::tool_call::{PLAN_TOOL, QUESTION_TOOL, ToolCall
 pub async fn decide(asker: &mut Asker<'_>, call: &ToolCall) -> Verdict {
     let verdict = match call.tool.as_str() {
         "" => Err(NoDecision("The request names no tool.".into())),
+        // Under a scope, the names are those of another program's tools.
+        _ if asker.scope.is_some() => asker.permission(call).await,
         PLAN_TOOL => asker.plan(&call.input).await,
         QUESTION_TOOL => questions::ask(asker, &call.input).await,
         _ => asker.permission(call).await,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::asker::{Asker, NoDecision, TERMINAL_FIRST, Verdict};
+use super::asker::{Asker, NoDecision, Verdict};
 use crate::domain::{State, headline};
 use crate::wire::NewEscalation;
 
@@ -22,26 +22,25 @@ struct Choice {
     description: Option<String>,
 }
 
-pub async fn ask(asker: &Asker<'_>, input: &Value) -> Result<Verdict, NoDecision> {
+pub async fn ask(asker: &mut Asker<'_>, input: &Value) -> Result<Verdict, NoDecision> {
     let questions = Vec::<Question>::deserialize(&input["questions"]).ok().filter(|questions| !questions.is_empty());
     let questions = questions.ok_or_else(|| NoDecision("The questions are in a form that isn't known.".into()))?;
     let mut answers = Map::new();
     for (index, question) in questions.iter().enumerate() {
         let place = (questions.len() > 1).then(|| format!("Question {} of {}.", index + 1, questions.len()));
         let body = [question.details(), place.unwrap_or_default(), asker.origin.markdown()];
-        let escalation = |from| NewEscalation {
-            from,
+        let escalation = NewEscalation {
             title: asker.origin.titled(&headline(&question.question)),
             body: Some(body.join("\n\n").trim().into()),
             options: question.options.iter().map(|choice| choice.label.clone()).collect(),
             multiple: question.multiple,
             expires_in: Some(asker.time_left()),
-            ring_after: Some(TERMINAL_FIRST),
+            ring_after: asker.ring_after,
             collects: true,
             thread: asker.thread.clone(),
             ..Default::default()
         };
-        let decided = asker.ask("escalations", escalation).await?;
+        let decided = asker.ask("escalations", |from| NewEscalation { from, ..escalation.clone() }).await?;
         if decided.request.state != State::Answered {
             return Err(NoDecision("The question was closed without an answer.".into()));
         }

@@ -75,9 +75,11 @@ pub enum EventKind {
     Uncollected,
     /// A person's turn in a conversation.
     Asked,
-    /// A rule was allowed for the rest of an agent's session.
+    /// More than the one call or plan was allowed.
     Granted,
-    /// Such a rule let a tool call through.
+    /// A grant has ended before its time.
+    Revoked,
+    /// A session's rule let a call through. Only old logs have it: a grant's uses are `approved`.
     AllowedByRule,
     /// A person, an approver or a chat was taken off the team.
     Unlinked,

@@ -75,6 +75,8 @@ id_types! {
     LinkId,
     /// A hold on a file, folder or section.
     ClaimId,
+    /// A lasting yes to a tool call.
+    GrantId,
     /// One call for people's attention, on whichever routes it takes.
     RingId,
     /// One run of a check-in.

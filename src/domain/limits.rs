@@ -14,6 +14,8 @@ pub const QUEUED_TURNS: usize = 20;
 pub const PROMPT_COMMENTS: usize = 20;
 /// As JSON without spaces.
 pub const METADATA_BYTES: usize = 4096;
+/// Of one agent's session. Further calls wait until one of these is decided.
+pub const OPEN_PERMISSIONS: usize = 16;
 pub const OPTIONS: usize = 10;
 pub const REVIEWERS: usize = 10;
 pub const DEPENDENCIES: usize = 100;

@@ -22,6 +22,7 @@ pub mod timer;
 pub mod wall_clock;
 
 pub use self::access::credential::{Channel, Credential, CredentialKind, RefusedLink};
+pub use self::access::grant::Grant;
 pub use self::access::link::{BotAccount, Link, LinkState};
 pub use self::access::team_access::TeamAccess;
 pub use self::access::token::{Access, Bearer};
@@ -50,7 +51,7 @@ pub use self::event::{Event, EventKind};
 pub use self::file::FileInfo;
 pub use self::finding::{Finding, Findings, Verdict};
 pub use self::ids::{
-    ClaimId, FileId, LinkId, MailId, ProcessId, RequestId, RingId, RunId, SessionId, TaskId, TokenId, sha256,
+    ClaimId, FileId, GrantId, LinkId, MailId, ProcessId, RequestId, RingId, RunId, SessionId, TaskId, TokenId, sha256,
 };
 pub use self::limits::headline;
 pub use self::names::{

@@ -27,6 +27,7 @@ pub fn react<'a>(op: &'a mut Op, happened: Happened<'a>) -> BoxFuture<'a, Result
             Happened::Settled(team, request) => {
                 metrics::count_decision(op, request).await?;
                 conversations::endings::settled(op, team, request).await?;
+                launches::blocked::settled(op, team, request).await?;
                 follow_ups::moved_on(op, team, request).await
             }
             Happened::SeenAgain(team, agent) => watchdog::seen_again(op, team, agent).await,

@@ -13,6 +13,8 @@ use crate::domain::conversations::tool_call::{Origin, ToolCall};
 pub enum Stage {
     PreToolUse,
     PermissionRequest,
+    /// Claude Code's auto mode has refused a call.
+    PermissionDenied,
     PostToolUse,
     PostToolUseFailure,
     PostToolBatch,
@@ -75,6 +77,7 @@ pub struct Event {
     pub(super) task_description: Option<String>,
     pub(super) last_assistant_message: Option<String>,
     pub(super) notification_type: Option<String>,
+    reason: Option<String>,
     #[serde(default)]
     pub(super) message: Value,
 }
@@ -98,7 +101,8 @@ impl Event {
     }
 
     pub(super) fn call(&self) -> ToolCall {
-        ToolCall::named(&self.tool_name, &self.tool_input)
+        let refusal = (self.stage == Stage::PermissionDenied).then(|| self.reason.clone().unwrap_or_default());
+        ToolCall { refusal, ..ToolCall::named(&self.tool_name, &self.tool_input) }
     }
 
     /// Names its agent among those of all sessions.
@@ -138,7 +142,7 @@ impl Event {
     pub(super) fn prompt(&self) -> Prompt {
         match self.stage {
             // Left undecided, the call may run with no question to anyone, and a teammate's plan is approved by its lead.
-            Stage::PreToolUse => Prompt::Absent,
+            Stage::PreToolUse | Stage::PermissionDenied => Prompt::Absent,
             _ if self.is_codex() => Prompt::Next,
             // The event of `claude -p` is the same as any other.
             _ if variable("CLAUDE_CODE_ENTRYPOINT").as_deref() == Some("sdk-cli") => Prompt::Absent,

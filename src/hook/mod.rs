@@ -1,5 +1,7 @@
 //! Answers the hook events of Claude Code and Codex, as a client of the bridge.
 
+mod asked_call;
+mod auto_mode;
 mod bridge_files;
 mod desk;
 mod event;
@@ -21,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::desk::{Desk, deliver};
 pub use self::event::Event;
 use self::event::{Prompt, Stage};
+use self::grant::Offer;
 use self::plan_file::PlanFile;
 pub use self::reply::HookOutput;
 use self::session::{Note, Session};
@@ -34,6 +37,7 @@ use crate::domain::conversations::tool_call::PLAN_TOOL;
 use crate::domain::{AgentName, SessionEvent, Span, TeamName};
 use crate::runner::{BridgeFiles, examine};
 use crate::signals::signalled;
+use crate::wire::RequestView;
 
 /// What only informs people may hold up an agent for this long at most.
 const ASIDE: Duration = Duration::from_secs(2);
@@ -109,16 +113,29 @@ async fn follow_ups(event: &Event, settings: &Settings) -> Vec<String> {
 async fn react(event: &Event, settings: &Settings) -> HookOutput {
     let session = Session::of(event);
     desk::observe(event, settings, &session);
+    if event.stage == Stage::PreToolUse {
+        asked_call::forget(event, &session);
+        if auto_mode::is_allowed_retry(event, settings, &session).await {
+            return HookOutput::of(Verdict::Allow(None), None, event);
+        }
+    }
     match event.stage {
         Stage::PreToolUse if bridge_files::holds(event, settings) => match bridge_files::is_prompted_for(event) {
             true => bridge_files::demand_prompt(),
             false => decide(event, settings, &session).await,
         },
         // A second card would come of it.
-        Stage::PermissionRequest | Stage::PreToolUse if variable(crate::runner::PROMPTS_VARIABLE).is_some() => {
+        Stage::PermissionRequest | Stage::PermissionDenied | Stage::PreToolUse
+            if variable(crate::runner::PROMPTS_VARIABLE).is_some() =>
+        {
             HookOutput::Nothing
         }
         Stage::PermissionRequest => decide(event, settings, &session).await,
+        Stage::PermissionDenied => {
+            // Its third refusal in a row is a prompt first, whose hook goes on waiting after that has timed out.
+            session.end_waits_for(&event.call().identity());
+            decide(event, settings, &session).await
+        }
         Stage::PreToolUse if event.tool_name == PLAN_TOOL => {
             session.end_waits_for(PLAN_TOOL);
             // A lead's plan comes again as a permission request, during which the terminal can answer too.
@@ -126,6 +143,8 @@ async fn react(event: &Event, settings: &Settings) -> HookOutput {
             if is_lead { HookOutput::Nothing } else { decide(event, settings, &session).await }
         }
         Stage::PostToolUse | Stage::PostToolUseFailure => {
+            // First, so that the card says that the call ran and not that nobody waits.
+            drop(tokio::time::timeout(ASIDE, asked_call::report_end(event, settings, &session)).await);
             session.end_waits_for(&event.call().identity());
             // No event says that a plan was sent back in the terminal, but nothing is edited while one is up.
             if ["Edit", "Write"].contains(&event.tool_name.as_str()) {
@@ -183,7 +202,9 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOu
     let (call, stop) = (examine(event.call(), &event.cwd, &settings.bridge_files(event)), CancellationToken::new());
     let wait = session.begin_wait(&call.identity());
     let plan_file = (event.stage == Stage::PreToolUse && call.tool == PLAN_TOOL).then(|| PlanFile::of(&call.input));
-    let (signalled, grant, mut is_granted) = (signalled(), grant::offered(event, &call), false);
+    let (for_session, auto_mode) = (grant::for_session(event, &call), grant::auto_mode(event, &call));
+    let (signalled, mut granted, mut request) = (signalled(), None, None);
+    let on_card = |request: &RequestView| asked_call::note(event, session, request);
     let moved_on = async {
         tokio::select! {
             () = signalled => {}
@@ -199,12 +220,16 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOu
         };
         let mut asker = Asker::new(&agent, event.origin(), settings.timeout, stop.clone());
         asker.outage = (event.prompt() != Prompt::Showing).then_some(OUTAGE);
-        asker.is_final = event.prompt() == Prompt::Absent;
+        asker.is_final = event.prompt() == Prompt::Absent && call.refusal.is_none();
         asker.sent_back = (call.tool == PLAN_TOOL).then(|| session.take(Note::SentBack)).flatten();
         asker.thread = desk::block(event, settings, session, &agent).await;
-        asker.session_rule = grant.as_ref().map(|grant| grant.shown.clone());
+        asker.session_rule = for_session.as_ref().map(|offer| offer.shown.clone());
+        asker.options = Vec::from_iter(auto_mode.iter().map(Offer::as_option));
+        asker.on_card = Some(&on_card);
+        // The terminal shows only a spinner, so nobody could answer there first.
+        asker.ring_after = asker.ring_after.filter(|_| call.refusal.is_none());
         let verdict = consent::decide(&mut asker, &call).await;
-        is_granted = asker.is_granted;
+        (granted, request) = (asker.granted, asker.asked.map(|asked| asked.id));
         asker.follow_up.into_iter().for_each(|follow_up| follow_up.leave_for(&event.reader()));
         asker.sent_back.inspect(|id| drop(session.write(Note::SentBack, id)));
         verdict
@@ -217,8 +242,13 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOu
     if !matches!(verdict, Verdict::Undecided(_)) || stop.is_cancelled() || event.prompt() == Prompt::Absent {
         desk::hand_over(event, settings, SessionEvent::Unblocked);
     }
-    let granted = grant.filter(|_| is_granted).map(|grant| grant.update);
+    if matches!(verdict, Verdict::Allow(_)) {
+        asked_call::forget(event, session);
+    }
+    let offers = for_session.into_iter().chain(auto_mode);
+    let granted = { offers }.find(|offer| Some(&offer.shown) == granted.as_ref()).map(|offer| offer.update);
     match verdict {
+        verdict if call.refusal.is_some() => auto_mode::answer(event, session, verdict, request),
         // The terminal has answered, and needs to hear no more.
         Verdict::Undecided(_) if stop.is_cancelled() && event.prompt() != Prompt::Absent => HookOutput::Nothing,
         verdict => HookOutput::of(if let Some(file) = plan_file { file.pin(verdict) } else { verdict }, granted, event),

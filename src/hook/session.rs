@@ -30,6 +30,16 @@ pub enum Note {
     Blocked,
 }
 
+/// One of each is kept for every call of an agent.
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum CallNote {
+    /// The permission that it waits for, or was not given.
+    Asked,
+    /// The permission that overrules auto mode's refusal of it.
+    Allowed,
+}
+
 /// A message between teammates that became a handoff.
 #[derive(Serialize, Deserialize)]
 pub struct Handoff {
@@ -93,10 +103,21 @@ impl Session {
 
     /// Reads a note and removes it.
     pub fn take<T: DeserializeOwned>(&self, note: Note) -> Option<T> {
-        let path = self.folder.join(format!("{note}.{}", self.agent));
-        let bytes = fs::read(&path).ok()?;
-        drop(fs::remove_file(path));
-        serde_json::from_slice(&bytes).ok()
+        self.take_named(&format!("{note}.{}", self.agent))
+    }
+
+    pub fn write_for(&self, note: CallNote, call: &str, value: &impl Serialize) -> io::Result<()> {
+        self.put(&format!("{note}.{}.{}", self.agent, digest(call)), value).map(drop)
+    }
+
+    pub fn take_for<T: DeserializeOwned>(&self, note: CallNote, call: &str) -> Option<T> {
+        self.take_named(&format!("{note}.{}.{}", self.agent, digest(call)))
+    }
+
+    /// Of two processes, only one gets it.
+    fn take_named<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        let path = self.folder.join(name);
+        serde_json::from_slice(&fs::read(&path).ok().filter(|_| fs::remove_file(&path).is_ok())?).ok()
     }
 
     pub fn begin_wait(&self, call: &str) -> Wait {

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod permission;
+pub mod proxy;
 mod results;
 mod tools;
 

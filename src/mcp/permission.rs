@@ -13,9 +13,11 @@ use crate::client::Result;
 use crate::consent;
 use crate::consent::agent_client::{AgentClient, named};
 use crate::consent::asker::{Asker, OUTAGE, Verdict, unanswered};
+use crate::consent::follow_up::FollowUp;
 use crate::domain::Span;
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
 use crate::runner::examine;
+use crate::wire::RequestView;
 
 const PATIENCE: Span = Span::minutes(60);
 const PROGRESS_EVERY: Duration = Duration::from_secs(20);
@@ -53,13 +55,16 @@ async fn decide(tools: &Tools, mut call: Invocation<'_>, input: &Value, context:
         None => asked.names_bridge = tools.bridge_files.are_named_in(&asked, "/".as_ref()),
     }
     let verdict = consent::decide(&mut asker, &asked).await;
+    let earlier = asker.asked.as_ref().and_then(RequestView::earlier_reason).map(String::from);
     // A call that is denied never runs, so no hook event would name it.
-    if let (Verdict::Allow(_), Some(call_id), Some(follow_up)) =
-        (&verdict, call.take::<String>("tool_use_id")?, asker.follow_up)
-    {
-        follow_up.leave_for(&call_id);
-    }
-    Ok(verdict)
+    Ok(match (verdict, call.take::<String>("tool_use_id")?) {
+        (Verdict::Deny(why), _) if let Some(earlier) = earlier => Verdict::Deny(format!("{why}\n\n{earlier}")),
+        (allow @ Verdict::Allow(_), Some(call_id)) => {
+            asker.follow_up.into_iter().chain(earlier.map(FollowUp::Words)).for_each(|words| words.leave_for(&call_id));
+            allow
+        }
+        (verdict, _) => verdict,
+    })
 }
 
 async fn report_progress<Never>(context: &Context) -> Never {

@@ -8,7 +8,7 @@ use super::bridge_files::real_path;
 use crate::domain::conversations::tool_call::ToolCall;
 
 const MOST_FILES: usize = 20;
-const LARGEST_FILE: u64 = 1024 * 1024;
+const LARGEST_FILE: u64 = 256 * 1024;
 const READABLE_BY_ALL: u32 = 0o004;
 const SECRET_EXTENSIONS: [&str; 6] = ["env", "key", "pem", "token", "tfvars", "tfstate"];
 const SECRET_WORDS: [&str; 3] = ["secret", "credential", "password"];

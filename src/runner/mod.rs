@@ -162,6 +162,13 @@ impl Answer {
         Self { text: text.into(), ..Self::default() }
     }
 
+    /// Those of one turn. A cost is a running total, so the last one counts.
+    fn joined(mut parts: Vec<Self>) -> Self {
+        let text = parts.iter().map(|part| part.text.as_str()).collect::<Vec<_>>().join("\n\n");
+        let denied = parts.iter().flat_map(|part| part.denied.clone()).collect();
+        Self { text, denied, ..parts.pop().unwrap_or_default() }
+    }
+
     fn checked(self) -> Result<Self, Failure> {
         let text = output::without_reasoning(&failure::readable(&self.text)).to_owned();
         let whole = secrets::redact(self.text.trim());

@@ -16,6 +16,8 @@ pub async fn get(db: &mut Db, id: &RequestId) -> Result<Option<Conversation>> {
 
 /// The one whose thread the request is in.
 pub async fn around(db: &mut Db, request: &Request<impl Body>) -> Result<Option<Conversation>> {
-    let may_open_one = request.kind.is_turn() || request.question().is_some_and(|question| question.alerts.is_some());
+    let may_open_one = request.kind.is_turn()
+        || request.call().is_some_and(|call| call.outlives_launch)
+        || request.question().is_some_and(|question| question.alerts.is_some());
     if request.thread.is_some() || may_open_one { get(db, request.root()).await } else { Ok(None) }
 }

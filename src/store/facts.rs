@@ -76,6 +76,10 @@ facts! {
     /// The latest call from one agent to another.
     pub fn last_call(team: &TeamName, from: &AgentName, to: &AgentName) -> RequestId =
         "call/{}/{}/{}", team.key(), from.key(), to.key();
+    /// The agent's latest permission that was denied without a reason, until it has been told of one.
+    pub fn bare_denial(team: &TeamName, agent: &AgentName) -> Option<RequestId> = "denial/{}/{}", team.key(), agent.key();
+    /// A hash of the settings that grants were last checked against.
+    pub fn grant_settings() -> String = "grant-settings";
     /// The latest conversation in a person's direct chat.
     pub fn last_conversation(chat: Chat) -> RequestId = "conversation/{}", chat.key();
     /// Goes up when something that open web pages show has changed without an event.

@@ -21,7 +21,7 @@ pub async fn put(tx: &mut Tx, record: &LaunchRecord) -> Result<()> {
         record.process.as_ref(),
         record.run.as_ref(),
         sql::json(record)?,
-        queue(&record.team, &record.agent)
+        if record.is_blocked { String::new() } else { queue(&record.team, &record.agent) }
     );
     sql::write(tx, put).await
 }

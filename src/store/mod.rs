@@ -17,6 +17,7 @@ pub mod desk_sessions;
 mod error;
 pub mod events;
 pub mod files;
+pub mod grants;
 pub mod incoming;
 pub mod launches;
 pub mod links;

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use super::Result;
 use crate::domain::{
-    AgentName, CheckinName, ClaimId, Class, FileId, KindName, LinkId, MailId, PersonName, Platform, ProcessId,
+    AgentName, CheckinName, ClaimId, Class, FileId, GrantId, KindName, LinkId, MailId, PersonName, Platform, ProcessId,
     RequestId, RoomId, RunId, SessionId, State, TaskId, TeamName, ThreadKey, Time, TokenId,
 };
 
@@ -36,7 +36,7 @@ macro_rules! stored_as {
 stored_as!(Text(String::from): String, &String, &str);
 stored_as!(Text(|name| name.key().to_owned()): &TeamName, &AgentName, &PersonName, &CheckinName, &ThreadKey, Platform);
 stored_as!(Text(|id| id.as_str().into()): &RequestId, &RunId, &TaskId, &MailId, &ClaimId, &FileId);
-stored_as!(Text(|id| id.as_str().into()): &LinkId, &TokenId, &SessionId, &ProcessId);
+stored_as!(Text(|id| id.as_str().into()): &GrantId, &LinkId, &TokenId, &SessionId, &ProcessId);
 stored_as!(Text(|word| word.to_string()): RoomId, KindName, State);
 stored_as!(Number(i64::from): i64, i32, u32, bool);
 stored_as!(Number(|count| count as i64): usize, Class);

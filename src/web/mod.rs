@@ -48,6 +48,7 @@ pub fn router(engine: Engine) -> Router {
         .route("/checkins", get(checkins::show))
         .route("/runs/{id}", get(run::show))
         .route("/log", get(log::show))
+        .route("/grants", get(pages::grants::show).post(pages::grants::revoke))
         .route("/delivery", get(delivery::show).post(delivery::change))
         .route("/account", get(account::show).post(account::sign_out))
         .layer(Extension(IsPage))

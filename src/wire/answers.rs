@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
+use crate::domain::access::grant::AskedCall;
 use crate::domain::{
-    AgentName, Bearer, Brief, Event, Execution, FileInfo, KindName, Metadata, Outcome, PersonName, Platform, Priority,
-    RequestId, Rules, State, TeamName, Vote, file,
+    AgentName, Bearer, Brief, Event, Execution, FileInfo, Grant, GrantId, KindName, Metadata, Outcome, PersonName,
+    Platform, Priority, RequestId, Rules, State, TeamName, Vote, file,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -46,6 +47,9 @@ pub struct RequestView {
     pub acknowledged_by: Option<PersonName>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub execution: Option<Execution>,
+    /// For a permission that named its `tool`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<Box<AskedCall>>,
     /// A handoff's fields.
     #[serde(flatten)]
     #[schema(schema_with = handoff_fields)]
@@ -86,6 +90,10 @@ impl RequestView {
     pub fn answer(&self) -> String {
         let answer = |outcome: &Outcome| file::with_paths(outcome.answer().unwrap_or_default(), &outcome.files);
         self.outcome.as_ref().map(answer).unwrap_or_default()
+    }
+
+    pub fn earlier_reason(&self) -> Option<&str> {
+        self.call.as_ref()?.earlier_reason.as_deref()
     }
 
     /// Who edited the text before it was approved.
@@ -184,6 +192,14 @@ pub struct EventPage {
     pub next: i64,
     /// The number of the team's latest event.
     pub last: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct GrantPage {
+    pub items: Vec<Grant>,
+    /// Pass it as `after` for the next page. It is absent on the last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<GrantId>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

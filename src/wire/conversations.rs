@@ -16,10 +16,8 @@ pub struct TurnProgress {
     pub from: AgentName,
     /// What the agent is on.
     pub activity: Option<String>,
-    /// The program's own name for its session. A new one starts with no rules.
+    /// The program's own name for its session. A new one starts with no grants.
     pub session: Option<String>,
-    /// The session's rule that let `activity` through.
-    pub allowed_by: Option<String>,
     /// The turn fails unless this is reported again within so long.
     pub alive_for: Option<Span>,
 }
@@ -80,19 +78,18 @@ pub struct Instructions {
 
 impl TurnProgress {
     pub fn of(agent: &AgentName, progress: Progress) -> Self {
-        let Progress { activity, session, allowed_by } = progress;
-        Self { from: agent.clone(), activity, session, allowed_by, alive_for: None }
+        let Progress { activity, session } = progress;
+        Self { from: agent.clone(), activity, session, alive_for: None }
     }
 }
 
 impl super::NewPlan {
     /// The card for a permission that an agent asks for while it works on `work`.
     pub fn asking(agent: &AgentName, permission: &Permission, work: &RequestId, patience: Span) -> Self {
-        let Permission { card, options, rule } = permission;
-        let (title, body, options, session_rule) =
-            (card.title.clone(), card.body.clone(), options.clone(), rule.clone());
-        let (expires_in, thread) = (Some(patience), Some(work.clone()));
-        Self { from: agent.clone(), title, body, options, session_rule, expires_in, thread, ..Self::default() }
+        let Permission { call, origin, options, rule, .. } = permission;
+        let (from, options, session_rule) = (agent.clone(), options.clone(), rule.clone());
+        let (expires_in, work) = (Some(patience), Some(work.clone()));
+        Self { from, options, session_rule, expires_in, work, ..Self::default() }.about(call, origin)
     }
 }
 
@@ -118,24 +115,16 @@ impl super::RequestView {
         parts.filter(|part| !part.is_empty()).map(|part| format!("\n\n{part}")).collect()
     }
 
-    /// There is one only if a person decided, and on exactly what was asked.
-    pub fn decision(&self, asked: &Permission) -> Result<Decision, Undecided> {
-        let outcome = self.outcome.as_ref().filter(|outcome| outcome.via.is_personal()).ok_or(Undecided::Ended)?;
-        if self.state == State::Approved && self.body != asked.card.body {
-            return Err(Undecided::Because("What was allowed is not what was asked.".into()));
-        }
+    /// There is one only if a person decided, now or by a grant.
+    pub fn decision(&self) -> Result<Decision, Undecided> {
+        let outcome = self.outcome.as_ref().filter(|outcome| outcome.is_a_persons()).ok_or(Undecided::Ended)?;
         // The note becomes a prompt, which an onlooker's comment must not.
         let (is_allowed, words) = (self.state == State::Approved, self.words_by(|by| outcome.by.contains(by)));
-        let verb = if is_allowed { "allowed" } else { "denied" };
-        let note = (!words.is_empty()).then(|| {
-            format!(
-                "{} {verb} {:?}. What was said with that:\n{}",
-                listed(&outcome.by),
-                asked.card.title,
-                quoted(words.trim())
-            )
-        });
-        let grants = outcome.granted.is_some() && outcome.granted == asked.rule;
-        Ok(Decision { is_allowed, grants, option: outcome.option.clone(), note })
+        let (who, verb) = (listed(&outcome.by), if is_allowed { "allowed" } else { "denied" });
+        let said = (!words.is_empty())
+            .then(|| format!("{who} {verb} {:?}. What was said with that:\n{}", self.title, quoted(words.trim())));
+        let note =
+            self.earlier_reason().map(String::from).into_iter().chain(said).reduce(|all, more| all + "\n\n" + &more);
+        Ok(Decision { is_allowed, option: outcome.option.clone(), note })
     }
 }

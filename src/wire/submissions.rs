@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::conversations::tool_call::{CallNotes, Origin, ToolCall};
 use crate::domain::requests::detail::PermissionOption;
 use crate::domain::{
     AgentName, CallbackUrl, FileId, MailId, Metadata, PersonName, Priority, RequestId, Span, TeamName,
@@ -61,9 +62,25 @@ macro_rules! new_request {
 new_request! {
     /// A plan, or a permission for one tool call.
     pub struct NewPlan {
+        /// Required, unless there is a `tool`.
+        #[serde(default)]
         pub title: String,
-        /// Markdown.
+        /// Markdown. Required, unless there is a `tool`.
+        #[serde(default)]
         pub body: String,
+        /// For a permission, in place of `title` and `body`. The bridge words the card from this and `input`.
+        pub tool: Option<String>,
+        /// Any JSON.
+        pub input: Option<serde_json::Value>,
+        /// Where the call would run.
+        pub folder: Option<String>,
+        /// Names the job. With one, an approver may allow this exact call there for 30 days.
+        pub scope: Option<String>,
+        /// In place of `scope` and `thread`: the turn, handoff or call that the author is working on.
+        pub work: Option<RequestId>,
+        /// What crewline's own clients know of the call beside its input. Its fields may change.
+        #[schema(value_type = Option<Object>)]
+        pub notes: Option<CallNotes>,
         /// The agent reads the body again after approval, so an approver may edit it.
         #[serde(default)]
         pub editable: bool,
@@ -86,6 +103,16 @@ new_request! {
         /// The author waits for the outcome, and then calls `collect`. If it doesn't, people are told that it has gone.
         #[serde(default)]
         pub collects: bool,
+    }
+}
+
+impl NewPlan {
+    /// Makes it the permission for a call that has been [fitted](ToolCall::fitted).
+    pub fn about(self, call: &ToolCall, origin: &Origin) -> Self {
+        let mut notes = call.notes();
+        (notes.project, notes.teammate) = (origin.project.clone(), origin.teammate.clone());
+        let (tool, input, folder) = (Some(call.tool.clone()), Some(call.input.clone()), origin.folder.clone());
+        Self { tool, input, folder, notes: Some(notes), ..self }
     }
 }
 
@@ -217,6 +244,9 @@ pub struct ActionBody {
     pub revision: Option<u32>,
     /// For `complete`: all that the agent wrote, where `text` is only its answer.
     pub output: Option<String>,
+    /// For `complete`: the tool calls that the agent was refused, with no person asked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub denied: Vec<String>,
     /// Up to 10 ids from `POST /v1/teams/{team}/files`.
     #[serde(default)]
     pub files: Vec<FileId>,

@@ -43,6 +43,7 @@ mod on_call;
 mod openapi;
 mod operations;
 mod paging;
+mod permissions;
 mod planning;
 mod plans;
 mod process;

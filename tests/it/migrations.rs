@@ -17,6 +17,7 @@ const PINNED: &[(&str, &str)] = &[
     ("0011_flat_costs.sql", "dce25daad8916c2ef38fff308a853b731ebe5b5bf09d13412340c78444dcc590"),
     ("0012_heard_messages.sql", "d24703d2dfd1311ed6e5db67304723dd0e2d0cf2157a3bb0a18c5d9dff8c5386"),
     ("0013_activity.sql", "75247c55251601496bb68eb8ffbfab7e3db848be71015889aeaf6ba292a72a8c"),
+    ("0014_grants.sql", "f3709468ed86683ad1213257f2254556b0d0f0a34f3759867cb1b254cfffd051"),
 ];
 
 /// Each file's name and text, in order.

@@ -106,8 +106,8 @@ class Relay(BaseHTTPRequestHandler):
         pass
 
 
-class Cases:
-    """What must hold for each recipe. Every test has a bridge of its own."""
+class WithBridge:
+    """Every test has a bridge of its own."""
 
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -126,7 +126,7 @@ class Cases:
         url = f"http://127.0.0.1:{port}"
         self.env = {"HOME": str(self.folder), "CREWLINE_CALLBACK_SECRET": SECRET}
         (self.folder / "crewline.toml").write_text(CONFIG.format(port=port, callback_url=self.callback_url))
-        self.spawn("bridge", [BINARY, "serve"], self.env)
+        self.bridge = self.spawn("bridge", [BINARY, "serve"], self.env)
         until("the bridge", lambda: is_listening(port))
         self.http = self.enterContext(httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False))
         self.http.get("/healthz").raise_for_status()
@@ -152,6 +152,34 @@ class Cases:
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
         return process
+
+
+class DocsExample(WithBridge, unittest.TestCase):
+    def test_it_waits_through_a_restart_and_asks_once(self):
+        source = re.search(r"```python\n(.*?)```", (RECIPES.parent / "agents.md").read_text(), re.DOTALL)[1]
+        token = self.cli("token", "create", "--team", "shop", "--agent", "coder")
+        env = {"CREWLINE_URL": str(self.http.base_url), "CREWLINE_TOKEN": token}
+        script = self.spawn("example", [sys.executable, "-c", source], env)
+
+        def waiting():
+            listed = self.http.get("/v1/teams/shop/requests", headers={"Authorization": f"Bearer {token}"})
+            return listed.json()["items"]
+
+        until("its question", waiting)
+        self.bridge.kill()
+        self.bridge.wait()
+        self.spawn("bridge", [BINARY, "serve"], self.env)
+        until("the bridge", lambda: is_listening(self.http.base_url.port))
+        [question] = waiting()
+        path = f"/requests/{question['id']}"
+        fields = hidden_fields(self.browser.get(path)) | {"option": "0"}
+        self.browser.post(path, files={name: (None, value) for name, value in fields.items()}).raise_for_status()
+        self.assertEqual(script.wait(PATIENCE), 0)
+        self.assertEqual((self.folder / "example.out").read_text(), "Redis\n")
+
+
+class Cases(WithBridge):
+    """What must hold for each recipe."""
 
     def launch(self, *tasks):
         env = self.env | {

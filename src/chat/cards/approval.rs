@@ -1,6 +1,7 @@
 //! Cards for plans, permissions, reviews and shutdowns.
 
 use super::{Card, HEADLINE_CHARS, Readers, agent_text, beginning, excerpt, headline};
+use crate::domain::requests::lifecycle::RAN_UNALLOWED;
 use crate::domain::{Approval, Changed, Comparison, Kind, Request, State, counted};
 use crate::text::{Line, Text, clip};
 
@@ -21,9 +22,13 @@ pub(super) fn card(
     if let Some(rules) = approval.rules.spoken() {
         changes.push(Line::new().plain(format!("🛡 {rules}")));
     }
-    if let Some(rule) = &approval.session_rule {
+    request.call_place().into_iter().for_each(|place| changes.push(Line::new().plain(place)));
+    if let Some(rule) = request.wider_rule() {
         changes.push(Line::new().plain(format!("🔓 {} also allows:", request.grant_label())));
         changes.append(Text::verbatim(rule, None));
+    }
+    for also in approval.options.iter().filter_map(|option| option.also.as_ref()) {
+        changes.push(Line::new().plain(format!("🔓 {also}")));
     }
     if let Some(replaced) = request.replaced(revision) {
         let head =
@@ -67,8 +72,12 @@ fn status_lines(readers: Readers, request: &Request, approval: &Approval) -> Tex
     if let Some(editor) = approval.editor() {
         foot.push(Line::new().plain(format!("✏️ As edited by {editor}")));
     }
-    if outcome.granted.is_some() {
-        foot.push(Line::new().plain("🔓 With that rule, for this session"));
+    if outcome.granted.is_some() && outcome.option.is_none() {
+        foot.push(Line::new().plain(format!("🔓 And {}", request.grant_term())));
+    }
+    if request.ran_unallowed() {
+        foot.push(Line::new().plain(format!("⚠️ {RAN_UNALLOWED}")));
+        return foot;
     }
     if request.lacks_reason() {
         foot.push(Line::new().plain("💬 To say why, reply to this message"));

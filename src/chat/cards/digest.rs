@@ -4,8 +4,8 @@ use std::iter::successors;
 
 use super::Readers;
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
-use crate::chat::buttons::Errand;
 use crate::domain::checkins::run::URGENT_MARK;
+use crate::domain::delivery::errand::Errand;
 use crate::domain::{Part, PartResult, Run, counted};
 use crate::platforms::{Message, Tone};
 use crate::text::{Line, Text, clip};
@@ -59,8 +59,8 @@ impl DigestText<'_> {
         news.iter().take(self.room.agents).for_each(|part| self.section(part));
         self.more(news.len(), "with updates");
 
-        for (part, question) in run.asking().take(self.room.agents) {
-            let what = self.clipped(&format!(": waiting for an answer ({question})"));
+        for (part, what) in run.asking().take(self.room.agents) {
+            let what = self.clipped(&format!(": {what}"));
             self.gap();
             self.text.push(Line::new().plain("⏳ ").bold(&part.name).plain(what));
         }

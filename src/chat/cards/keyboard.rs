@@ -34,6 +34,7 @@ pub(super) fn of(request: &Request, team: &Team, has_files: bool) -> Vec<Vec<But
     for (choice, label) in request.choices().iter().filter(|(choice, _)| has_files || !request.is_approved_by(choice)) {
         let button = |label: &str, tone| Press::on(request, choice.clone()).button(label, tone);
         match choice {
+            _ if request.also_allowed_by(choice).is_some() => rows[2].push(button(label, Tone::Choice)),
             Choice::Option(index) => {
                 let ticked = request.question().filter(|it| it.multiple).map(|it| it.ticked.contains(index));
                 let tick = ticked.map_or("", |is_ticked| if is_ticked { "☑ " } else { "☐ " });

@@ -1,8 +1,8 @@
 //! Messages that are never edited: notices, updates in a thread, and what the bridge has to say.
 
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
-use crate::chat::buttons::Errand;
 use crate::config::Config;
+use crate::domain::delivery::errand::Errand;
 use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{FileId, Note, Offer};
 use crate::platforms::{Adapter, Message, Tone};
@@ -75,6 +75,8 @@ fn add_buttons(messages: &mut [Message], note: &Note) {
     }
     let acknowledge = |id| vec![Errand::Acknowledge(id).button("Acknowledge", Tone::Neutral)];
     last.buttons.extend(note.to_acknowledge.clone().map(acknowledge));
+    let button = |(label, errand): &(String, Errand)| errand.button(label, Tone::Neutral);
+    last.buttons.extend(note.buttons.chunks(4).map(|row| row.iter().map(button).collect()));
 }
 
 /// The note without any file, however many parts that takes.

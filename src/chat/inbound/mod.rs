@@ -14,11 +14,11 @@ use async_trait::async_trait;
 use tokio::sync::Notify;
 
 use self::monitor::ConnectionMonitor;
-use crate::chat::buttons::Errand;
 use crate::chat::cards::notes;
 use crate::chat::cards::spelling::{spelled, spelled_note};
 use crate::chat::outbox::UnderWay;
 use crate::domain::delivery::connection::WrittenIn;
+use crate::domain::delivery::errand::Errand;
 use crate::domain::{Posted, RoomId, Time, Verdict};
 use crate::engine::delivery::{gaps, places};
 use crate::engine::replies::{self, Handled, tracked};

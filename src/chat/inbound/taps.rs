@@ -1,10 +1,11 @@
 //! What a button does.
 
 use super::unconfirmed;
-use crate::chat::buttons::{Errand, Press};
+use crate::chat::buttons::Press;
 use crate::chat::cards::prompts;
-use crate::domain::requests::lifecycle::NOT_YOURS;
+use crate::domain::delivery::errand::Errand;
 use crate::domain::{Actor, Chat, Choice, Destination, Post, Priority, Refusal, Wanted};
+use crate::engine::access::grants;
 use crate::engine::attention::acknowledgements;
 use crate::engine::delivery::posting::Draft;
 use crate::engine::replies::{self, tracked, waiting};
@@ -40,10 +41,8 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static Adapter, tap: Tap) -> 
             Errand::ShowAll(run) => return super::digests::show_all(op, adapter, &tap, run).await,
             Errand::SendTo { offer, index } => replies::take_offer(op, platform, tap.user, &offer, index).await?,
             Errand::Acknowledge(id) => acknowledgements::of_notice(op, &visitor, &id).await?,
-            Errand::Task(wanted, id) => {
-                let person = visitor.person.ok_or_else(|| Refusal::Forbidden(NOT_YOURS.into()))?;
-                people::perform(op, &person, visitor.via, &id, wanted, "").await?
-            }
+            Errand::Task(wanted, id) => people::perform(op, visitor.known()?, visitor.via, &id, wanted, "").await?,
+            Errand::Revoke(id) => grants::revoke(op, &id, Some(visitor.known()?), visitor.via).await?.revoked(),
         }));
     }
     let Ok(press) = press else { return Ok(TapAnswer::Refused("This button does nothing here.".into())) };

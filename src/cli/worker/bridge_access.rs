@@ -13,7 +13,7 @@ pub struct WorkerAccess<'a> {
     pub speaker: &'a AgentClient,
     pub work: &'a RequestId,
     pub is_turn: bool,
-    /// A check-in has none, and asks nobody.
+    /// A check-in has none, and waits for nobody.
     pub has_thread: bool,
     pub timeout: Span,
     pub asked: Mutex<Vec<RequestView>>,
@@ -47,20 +47,22 @@ impl BridgeAccess for WorkerAccess<'_> {
     }
 
     async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided> {
-        if !self.has_thread {
-            return Err(Undecided::in_check_in());
-        }
         let AgentClient { client, team, name } = self.speaker;
-        let files = client.upload_call(team, &permission.card).await.map_err(Undecided::not_posted)?;
+        let files = client.upload_call(team, permission.file.as_deref()).await.map_err(Undecided::not_posted)?;
         let input = NewPlan { files, ..NewPlan::asking(name, permission, self.work, self.timeout) };
         let request: RequestView =
             client.insist(&self.speaker.path("permissions"), &input).await.map_err(Undecided::not_posted)?;
+        if !request.state.is_waiting() {
+            return request.decision();
+        } else if !self.has_thread {
+            return Err(Undecided::Later);
+        }
         let id = request.id.clone();
         self.asked.lock().await.push(request);
         let unread = |error| Undecided::Because(format!("Its outcome could not be read. {error}"));
         let settled = client.outcome(&id, |_| {}).await.map_err(unread)?;
         self.asked.lock().await.retain(|request| request.id != id);
-        settled.decision(permission)
+        settled.decision()
     }
 
     async fn next_turn(&self) -> Option<TurnPrompt> {

@@ -143,7 +143,8 @@ impl Worker {
             return Ok(false);
         };
         let AgentClient { client, team, name } = &self.speaker;
-        if !self.act(&id, Action::Accept, None, None).await? {
+        if !self.act(&id, Action::Accept, ActionBody { exclusive: true, ..ActionBody::new(name.clone(), None) }).await?
+        {
             return Ok(false);
         }
         let (path, ack) = (format!("/v1/teams/{team}/agents/{name}/inbox/ack"), serde_json::json!({"ids": [mail.id]}));
@@ -151,18 +152,22 @@ impl Worker {
 
         let title = one_line(mail.summary.as_deref().unwrap_or_default());
         output::note(format!("{id}: {} from {}: {title}", mail.kind, mail.from));
-        let (action, text, whole, told) = match self.work_on(&id, mail).await {
-            Ok(answer) => (Action::Complete, answer.text, answer.output, "completed".to_owned()),
-            Err(failure) => (Action::Fail, failure.to_string(), None, format!("failed: {failure}")),
+        let saying = |text| ActionBody::new(name.clone(), Some(text));
+        let (action, body, told) = match self.work_on(&id, mail).await {
+            Ok(runner::Answer { text, output, denied, .. }) => {
+                (Action::Complete, ActionBody { output, denied, ..saying(text) }, "completed".to_owned())
+            }
+            Err(failure) => (Action::Fail, saying(failure.to_string()), format!("failed: {failure}")),
         };
-        let reported = self.act(&id, action, Some(text), whole).await?;
+        let reported = self.act(&id, action, body).await?;
         output::note(format!("{id}: {}", if reported { &told } else { "it has ended without this worker's answer" }));
         Ok(true)
     }
 
     async fn work_on(&self, id: &RequestId, mail: Mail) -> std::result::Result<runner::Answer, runner::Failure> {
         let AgentClient { client, team, name } = &self.speaker;
-        let (mut job, is_checkin) = (self.job.clone(), mail.from == AgentName::bridge().as_str());
+        let (mut job, is_checkin) =
+            (self.job.clone(), mail.from == AgentName::bridge().as_str() && mail.conversation.is_none());
         job.env.push(("CREWLINE_REQUEST".into(), id.to_string()));
         let mut comments = if is_checkin { Vec::new() } else { client.inbox(team, name).await.unwrap_or_default() };
         comments.retain(|mail| mail.kind == MailKind::Comment && mail.is_for_prompt());
@@ -242,13 +247,8 @@ impl Worker {
     }
 
     /// Returns whether it took effect. It doesn't once the request has ended.
-    async fn act(&self, id: &RequestId, action: Action, text: Option<String>, output: Option<String>) -> Result<bool> {
+    async fn act(&self, id: &RequestId, action: Action, body: ActionBody) -> Result<bool> {
         let path = format!("/v1/requests/{id}/{action}");
-        let body = ActionBody {
-            output,
-            exclusive: action == Action::Accept,
-            ..ActionBody::new(self.speaker.name.clone(), text)
-        };
         match self.before_stopping(self.speaker.client.insist::<serde_json::Value>(&path, &body)).await {
             Some(Ok(_)) => Ok(true),
             Some(Err(error)) if !error.is_conflict() => Err(error.into()),

@@ -48,8 +48,6 @@ impl Conversation {
 pub struct AgentSession {
     /// The program's own name for its session.
     pub id: Option<String>,
-    /// What people have allowed for as long as that session lasts.
-    pub rules: Vec<String>,
     /// How many turns the agent has begun. A process that has seen fewer is out of date.
     pub turns: u32,
 }
@@ -71,6 +69,9 @@ pub struct Turn {
     pub shown_at: Time,
     /// When it fails, unless whatever runs it is heard from.
     pub lapses_at: Option<Time>,
+    /// Set if the bridge gave it so that blocked work goes on. Its permissions have that work's scope.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
 }
 
 impl Turn {
@@ -110,7 +111,7 @@ impl<B: Body> Request<B> {
 
     /// The bridge gave this turn, for an alert.
     pub fn is_investigation(&self) -> bool {
-        self.turn().is_some_and(|turn| turn.via == Via::Bridge)
+        self.turn().is_some_and(|turn| turn.via == Via::Bridge && turn.scope.is_none())
     }
 
     pub fn turn_mut(&mut self) -> Option<&mut Turn> {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::conversations::turn_prompt;
+use crate::domain::names::listed;
 use crate::domain::{AgentName, Mail, ProcessId, Request, RequestId, RunId, State, TeamName, TokenId};
 
 /// Stands from when work is given to an agent that the bridge can start, until that agent has ended.
@@ -25,9 +26,15 @@ pub struct LaunchRecord {
     pub revision: Option<u32>,
     /// For a person's turn. A conversation has one launch at a time.
     pub conversation: Option<RequestId>,
-    /// It looks into an alert. As in a check-in, it may do only what it is allowed without asking.
+    /// It looks into an alert. It may do only what it is allowed without asking.
     #[serde(default)]
     pub investigates: bool,
+    /// Its work is set aside until a permission is decided.
+    #[serde(default)]
+    pub is_blocked: bool,
+    /// It is started again, and is told this of the call that it was blocked on.
+    #[serde(default)]
+    pub allowed: Option<String>,
 }
 
 impl LaunchRecord {
@@ -44,6 +51,16 @@ pub fn handoff_prompt(from: &str, id: &RequestId, brief: &str) -> String {
     format!(
         "{from} has handed this work to you (request {id}).\n\n{brief}\n\n\
          Do the work now. Your reply goes to {from} as the result."
+    )
+}
+
+/// For an agent that is started again since its call was allowed.
+pub fn allowed_prompt(permission: &Request, time: &str) -> String {
+    let by = listed(permission.outcome.iter().flat_map(|outcome| &outcome.by));
+    format!(
+        "It is now {time}. You were blocked on this call, which {by} has now allowed:\n{}\n\
+         Make exactly that call again if you still need it, finish the work, and say in a few plain lines what you found.",
+        turn_prompt::quoted(&permission.body)
     )
 }
 

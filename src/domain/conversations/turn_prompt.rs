@@ -22,6 +22,9 @@ pub struct TurnPrompt {
     pub text: String,
     pub files: Vec<FileInfo>,
     pub session: AgentSession,
+    /// Set if it goes on with work that was blocked, which no person is watching.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
 }
 
 pub fn is_from_person(prompt: &str) -> bool {
@@ -62,7 +65,10 @@ pub fn words(request: &Request, turn: &Turn, follows_stop: bool) -> String {
     for mail in &turn.comments {
         let _ = writeln!(text, "{}", comment(mail));
     }
-    format!("{text}{FROM_PERSON}{person}:\n{}", request.body)
+    match turn.scope {
+        Some(_) => text + &request.body,
+        None => format!("{text}{FROM_PERSON}{person}:\n{}", request.body),
+    }
 }
 
 /// One turn that is over, and its answer.

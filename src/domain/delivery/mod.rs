@@ -1,5 +1,6 @@
 //! Posts on their way to chats, and the connections that carry them.
 
 pub mod connection;
+pub mod errand;
 pub mod place;
 pub mod post;

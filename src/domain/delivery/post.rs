@@ -103,6 +103,9 @@ pub struct Note {
     /// Each gets a row of buttons.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tasks: Vec<(crate::domain::TaskId, Vec<crate::domain::teamwork::task::TaskMove>)>,
+    /// Up to 20, each with its label.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub buttons: Vec<(String, super::errand::Errand)>,
 }
 
 /// Asks by buttons what is to become of a person's words.

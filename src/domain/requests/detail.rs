@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::access::grant::AskedCall;
 use crate::domain::{Addressee, AgentName, Brief, FileInfo, Outcome, PersonName, RequestId, Rules, TaskId, Time, Via};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -12,7 +13,7 @@ pub struct Vote {
     pub via: Via,
     pub at: DateTime<Utc>,
     pub note: Option<String>,
-    /// The voter also allowed the request's session rule.
+    /// The voter also allowed what the request offers to make last.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub grants: bool,
 }
@@ -67,6 +68,9 @@ pub struct Approval {
     pub rules: Rules,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub options: Vec<PermissionOption>,
+    /// Set for a permission that the bridge worded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<Box<AskedCall>>,
 }
 
 /// One of the answers that a permission's author offers in its own words.
@@ -76,12 +80,15 @@ pub struct PermissionOption {
     pub label: String,
     /// Choosing it allows the call, and choosing any other denies it.
     pub allows: bool,
+    /// What else it allows, which the card spells out. Such an option stands beside Allow, and not in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub also: Option<String>,
 }
 
 impl Approval {
     /// Whether options take the place of Allow, or with `false` of Deny.
     pub fn has_option_that(&self, allows: bool) -> bool {
-        self.options.iter().any(|option| option.allows == allows)
+        self.options.iter().any(|option| option.allows == allows && option.also.is_none())
     }
 
     /// Takes out the bodies of replaced revisions, each with its number, to be stored apart.
@@ -167,6 +174,9 @@ pub struct Work {
     pub cost_usd: Option<f64>,
     /// The tools that the launched agent tried and its runtime refused.
     pub denied: Vec<String>,
+    /// The latest that the agent was blocked on, if nobody watches this work.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub permissions: Vec<RequestId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 use utoipa::ToSchema;
 
-use crate::domain::{AgentName, FileInfo, PersonName, Platform};
+use crate::domain::{AgentName, FileInfo, GrantId, PersonName, Platform};
 
 /// Where something was done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display)]
@@ -89,7 +89,17 @@ pub struct Outcome {
     /// All that a launched agent wrote, where `text` leaves out its reasoning or its terminal codes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
-    /// What was also allowed, for the rest of the author's session.
+    /// What was also allowed, for the author's session or for 30 days.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub granted: Option<String>,
+    /// The grant that settled it, which `by` gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grant: Option<GrantId>,
+}
+
+impl Outcome {
+    /// A person decided it, now or by a grant.
+    pub fn is_a_persons(&self) -> bool {
+        self.via.is_personal() || self.grant.is_some()
+    }
 }

@@ -197,7 +197,8 @@ impl Request {
             if extras == serde_json::json!([null, null, null]) { String::new() } else { json::canonical(extras) };
         let offered = self.approval().into_iter().flat_map(|approval| &approval.options);
         let offered: String = offered.map(|option| serde_json::json!(option).to_string()).collect();
-        sha256(serde_json::json!(content).to_string() + &files + &rule + &extras + &offered)
+        let call = self.call().map(|it| serde_json::json!((&it.sha256, &it.scope, &it.folder)).to_string());
+        sha256(serde_json::json!(content).to_string() + &files + &rule + &extras + &offered + &call.unwrap_or_default())
     }
 
     pub fn files_of(&self, revision: u32) -> &[FileInfo] {
@@ -227,11 +228,6 @@ impl<B: Body> Request<B> {
 
     pub fn session_rule(&self) -> Option<&str> {
         self.approval()?.session_rule.as_deref()
-    }
-
-    /// The words on the button that approves it together with its session rule.
-    pub fn grant_label(&self) -> &'static str {
-        if self.kind.is_permission() { "Allow for this session" } else { "Approve and accept edits" }
     }
 
     /// The options of a question or a permission.

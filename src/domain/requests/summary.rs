@@ -71,6 +71,8 @@ pub enum Reference {
     /// A question that was asked during this check-in call.
     AskedIn(RequestId),
     Cause(Cause),
+    /// A permission that the grant with this key would settle.
+    Grant(String),
     Turn,
 }
 
@@ -80,6 +82,7 @@ impl Reference {
             Self::Run(run) => format!("run/{run}"),
             Self::AskedIn(call) => format!("call/{call}"),
             Self::Cause(cause) => sha256(serde_json::json!(cause).to_string()),
+            Self::Grant(key) => format!("grant/{key}"),
             Self::Turn => "turn".into(),
         }
     }
@@ -111,16 +114,17 @@ impl<B: Body> Request<B> {
             Kind::Escalation(it) => {
                 it.cause.clone().map(Reference::Cause).or(it.asked_in.clone().map(Reference::AskedIn))
             }
-            _ => None,
+            _ => self.grant_key().map(Reference::Grant),
         }
     }
 
-    /// A check-in's calls are shown with its run, and a conversation's finished turns with its first.
+    /// A check-in's calls are shown with its run, and a conversation's finished turns with its first. What a
+    /// grant has settled is shown in the log.
     pub fn is_top_level(&self) -> bool {
         match self.kind {
             Kind::CheckinCall(..) => false,
             Kind::Turn(..) => self.thread.is_none() || self.state.is_waiting(),
-            _ => true,
+            _ => self.outcome.as_ref().is_none_or(|outcome| outcome.grant.is_none()),
         }
     }
 }

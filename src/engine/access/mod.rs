@@ -2,6 +2,7 @@
 
 pub mod budget;
 pub mod changes;
+pub mod grants;
 pub mod links;
 pub mod roster;
 pub mod sessions;

@@ -9,7 +9,7 @@ use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Reference;
 use crate::domain::{
     AgentName, Chat, Destination, Digest, Event, EventKind, Memory, Note, Part, PartResult, Place, Post, Priority,
-    RequestId, Run, RunId, RunState, Subject, Trigger, Via, headline,
+    RequestId, Run, RunId, RunState, State, Subject, Trigger, Via, headline,
 };
 use crate::engine::checkins::urgency;
 use crate::engine::delivery::posting::{self, Draft};
@@ -68,13 +68,16 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
     let stored = facts::checkin_memory(&run.checkin);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
     add_questions(op, &mut run).await?;
+    add_permissions(op, &mut run).await?;
     add_denials(op, &mut run).await?;
     acknowledge_mail(op, &mut run).await?;
     let checkin = op.config.checkins.get(&run.checkin).cloned();
     remember(&mut run, &mut memory, checkin.as_deref(), &with_new_tasks);
     let bridge = AgentName::bridge();
     let failures = run.failures().map(|part| (&part.name, part.kind_of_cause()));
-    let failures: Vec<_> = failures.chain(run.problems.iter().map(|problem| (&bridge, problem.as_str()))).collect();
+    let blocked = run.agents.iter().filter_map(|part| Some((&part.name, part.blocked_on.as_deref()?)));
+    let failures: Vec<_> =
+        failures.chain(blocked).chain(run.problems.iter().map(|problem| (&bridge, problem.as_str()))).collect();
     let (has_failures, has_news) = (!failures.is_empty(), run.with(PartResult::News).next().is_some());
     let state = match memory.recovery.record(run.nominal_time(), has_news, failures) {
         true => RunState::Reported,
@@ -135,7 +138,31 @@ async fn add_questions(op: &mut Op, run: &mut Run) -> Result<()> {
     Ok(())
 }
 
-/// Nobody is asked during a run, and an agent that was denied a call may not have seen all that it reports on.
+/// An agent that lacked a call may not have seen all that it reports on, so its silence is no all clear.
+async fn add_permissions(op: &mut Op, run: &mut Run) -> Result<()> {
+    for part in &mut run.agents {
+        let mut waiting = Vec::new();
+        for id in &part.permissions {
+            let Some(asked) = store::requests::summary(&mut op.tx, id).await? else { continue };
+            let what = match asked.state {
+                State::Approved => "was allowed too late for this digest, and reports in the thread of",
+                state if state.is_waiting() => {
+                    waiting.push(asked.title);
+                    continue;
+                }
+                _ => "had to do without",
+            };
+            run.problems.push(format!("{} {what} {} ({})", part.name, asked.title, asked.verdict()));
+        }
+        part.blocked_on = (!waiting.is_empty()).then(|| waiting.join("; "));
+        if part.blocked_on.is_some() && (part.result == PartResult::Quiet || part.stayed_silent()) {
+            (part.result, part.cause) = (PartResult::Waiting, None);
+        }
+    }
+    Ok(())
+}
+
+/// The calls that its runtime refused, with nobody asked.
 async fn add_denials(op: &mut Op, run: &mut Run) -> Result<()> {
     for part in run.agents.iter().filter(|part| !part.denied.is_empty()) {
         let problem = format!("{} was denied, and no person decided that: {}", part.name, part.denied.join(", "));

@@ -117,6 +117,7 @@ async fn answer(
         (Tasks, Some(it)) => each!(it, team => tasks::list(op, team, it)),
         (Agents, Some(it)) => each!(it, team => reports::agent_list(op, team, it)),
         (Sessions, Some(it)) => each!(it, team => reports::session_list(op, team, it)),
+        (Grants, Some(it)) => each!(it, team => reports::grant_list(op, team, it)),
         (Pause, Some(it)) => each!(it, team => steering::set_pause(op, team, it, Some(pause_by(it)))),
         (Resume, Some(it)) => each!(it, team => steering::set_pause(op, team, it, None)),
     }

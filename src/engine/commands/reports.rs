@@ -1,12 +1,14 @@
-//! The commands that only report: `/pending`, `/status`, `/agents` and `/sessions`.
+//! The commands that only report: `/pending`, `/status`, `/agents`, `/sessions` and `/grants`.
 
 use super::command::MemberCommand;
 use crate::config::Team;
+use crate::domain::delivery::errand::Errand;
 use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
     KindName, Note, Presence, SessionState, Subject, TaskState, between, counted, headline, spoken, stamp,
 };
+use crate::engine::access::grants;
 use crate::engine::access::roster;
 use crate::engine::attention::waiting_list;
 use crate::engine::delivery::{connections, quiet, unreached, views};
@@ -93,4 +95,24 @@ pub(super) async fn session_list(op: &mut Op, team: &Team, command: MemberComman
         0 => Note::new("🖥", &team.name, "has no sessions. They are listed after crewline hook install."),
         count => Note::new("🖥", &team.name, format!("has {}.", counted(count, "session"))).saying(lines.join("\n")),
     })
+}
+
+pub(super) async fn grant_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
+    /// No message has room for more buttons.
+    const LISTED: usize = 20;
+    if !command.may_show(team, Subject::Permission) {
+        return Ok(Note::new("🔓", "Not here.", "This chat is not shown permissions. Send /grants to me directly."));
+    }
+    let (all, next) = grants::page(&mut op.tx, &team.name, op.now, None, LISTED).await?;
+    let (zone, mut lines, mut buttons) = (op.config.zone_of(team, command.person), Vec::new(), Vec::new());
+    for (grant, number) in all.iter().zip(1..) {
+        let number = if all.len() > 1 { format!(" {number}") } else { String::new() };
+        let about = format!("{} · until {}", grant.spoken(), stamp(grant.expires_at, zone));
+        let heading = format!("{number} {}", literal(grant.agent.as_str()));
+        lines.push(format!("**{}**: {}\n{}", heading.trim(), literal(&headline(&grant.title)), literal(&about)));
+        buttons.push((format!("Revoke{number}"), Errand::Revoke(grant.id.clone())));
+    }
+    lines.extend(next.map(|_| "… and older ones, in the web inbox".into()));
+    let note = Note::new("🔓", &team.name, if all.is_empty() { "has no grants." } else { "allows without asking:" });
+    Ok(Note { buttons, ..note.saying(lines.join("\n")) })
 }

@@ -10,25 +10,11 @@ use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Op, Result, requests};
 use crate::store;
 
-/// Past this many, the oldest rule is asked about again.
-const MOST_RULES: usize = 200;
-
 pub async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    let (Some(outcome), Some(mut conversation)) =
-        (&request.outcome, store::conversations::around(&mut op.tx, request).await?)
-    else {
-        return Ok(());
-    };
-    if request.kind.is_turn() {
-        return turn_ended(op, team, conversation, request, outcome).await;
-    }
-    // A session at a desk remembers its rules itself.
-    if let Some(rule) =
-        outcome.granted.clone().filter(|_| request.from == conversation.agent && conversation.desk.is_none())
+    if let Some(outcome) = request.outcome.as_ref().filter(|_| request.kind.is_turn())
+        && let Some(conversation) = store::conversations::around(&mut op.tx, request).await?
     {
-        conversation.session.rules.insert(0, rule);
-        conversation.session.rules.truncate(MOST_RULES);
-        store::conversations::put(&mut op.tx, &conversation).await?;
+        turn_ended(op, team, conversation, request, outcome).await?;
     }
     Ok(())
 }
@@ -83,7 +69,8 @@ async fn turn_ended(
 /// Nothing waits for their answers any more.
 pub async fn withdraw_permissions(op: &mut Op, team: &Team, thread: &RequestId, agent: &AgentName) -> Result<()> {
     for mut request in store::requests::waiting_in_thread(&mut op.tx, thread).await? {
-        if request.kind.is_permission() && request.from == *agent {
+        if request.kind.is_permission() && request.from == *agent && request.call().is_none_or(|it| !it.outlives_launch)
+        {
             let outcome = Outcome::of_bridge(Some("The agent no longer waits for this.".into()), op.now);
             requests::end(op, team, &mut request, State::Withdrawn, outcome).await?;
         }

@@ -6,6 +6,7 @@ pub mod endings;
 pub mod investigation;
 pub mod progress;
 pub mod queue;
+pub mod unprompted;
 
 use super::access::roster;
 use super::delivery::posting::{self, Draft};

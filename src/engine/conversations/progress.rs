@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::queue;
 use crate::config::Team;
+use crate::domain::access::grant::session_scope;
 use crate::domain::{
-    Act, Actor, AgentName, AgentSession, Bearer, Conversation, Event, EventKind, Outcome, Refusal, Request, RequestId,
-    SessionState, Span, State, Time, Timer, TurnPrompt, TurnStatus, between, headline, later,
+    Act, Actor, AgentName, Bearer, Conversation, Outcome, Refusal, Request, RequestId, SessionState, Span, State, Time,
+    Timer, TurnPrompt, TurnStatus, between, headline, later,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::delivery::posting;
@@ -124,7 +125,8 @@ pub async fn report(op: &mut Op, actor: &Actor, id: &RequestId, progress: TurnPr
         return Err(Refusal::invalid("session", detail).into());
     }
     if progress.session.is_some() && progress.session != conversation.session.id {
-        conversation.session = AgentSession { id: progress.session, rules: Vec::new(), ..conversation.session };
+        conversation.session.id = progress.session;
+        store::grants::remove_scope(&mut op.tx, &team.name, &session_scope(&conversation.id)).await?;
         store::conversations::put(&mut op.tx, &conversation).await?;
     }
     if let Some((span, turn)) = progress.alive_for.zip(request.turn_mut()) {
@@ -134,10 +136,6 @@ pub async fn report(op: &mut Op, actor: &Actor, id: &RequestId, progress: TurnPr
     let Some(activity) = progress.activity.map(|activity| headline(&crate::secrets::redact(&activity))) else {
         return Ok(());
     };
-    if let Some(rule) = progress.allowed_by.filter(|rule| conversation.session.rules.contains(rule)) {
-        let event = Event::about(EventKind::AllowedByRule, &request, op.now).by_actor(actor);
-        op.record(event.saying(format!("{activity}\n{rule}"))).await?;
-    }
     set_activity(op, &team, &mut request, Some(activity)).await
 }
 

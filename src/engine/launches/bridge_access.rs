@@ -7,13 +7,13 @@ use async_trait::async_trait;
 use tempfile::TempDir;
 
 use crate::config::Team;
-use crate::domain::conversations::tool_call::Card;
-use crate::domain::{FileInfo, KindName, LaunchRecord, Request, Span, TurnPrompt};
+use crate::domain::conversations::tool_call::CALL_FILE;
+use crate::domain::{FileInfo, LaunchRecord, Request, Span, TurnPrompt};
 use crate::engine::access::roster::Speaker;
 use crate::engine::attention::notices;
 use crate::engine::conversations::progress;
 use crate::engine::files::Upload;
-use crate::engine::requests::{plans, views};
+use crate::engine::requests::{permissions, views};
 use crate::engine::{self, Engine, Error, files};
 use crate::private_file::temporary_folder;
 use crate::runner::{BridgeAccess, Decision, Permission, Progress, Undecided};
@@ -48,12 +48,13 @@ impl LocalAccess<'_> {
 
     async fn submit(&self, permission: &Permission) -> engine::Result<Request> {
         let mut input = NewPlan::asking(&self.record.agent, permission, &self.record.request, self.timeout);
-        if let Some(text) = &permission.card.file {
-            let mut upload = Upload::begin(self.engine, &self.team.name, Card::FILE_NAME, Some(text.len() as u64))?;
+        if let Some(text) = &permission.file {
+            let mut upload = Upload::begin(self.engine, &self.team.name, CALL_FILE, Some(text.len() as u64))?;
             upload.write(text.as_bytes()).await?;
             input.files.push(upload.finish().await?.id);
         }
-        self.engine.operate(async |op| plans::submit(op, &self.speaker(), KindName::Permission, input).await).await
+        let call = permissions::word(&mut input)?;
+        self.engine.operate(async |op| permissions::submit(op, &self.speaker(), input, call).await).await
     }
 
     fn speaker(&self) -> Speaker {
@@ -86,24 +87,22 @@ impl BridgeAccess for LocalAccess<'_> {
     }
 
     async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided> {
-        if self.record.run.is_some() {
-            return Err(Undecided::in_check_in());
-        } else if self.record.investigates {
-            return Err(Undecided::Because("An alert's investigation asks nobody.".into()));
-        }
         let (engine, access) = (self.engine, self.speaker().access());
         let submit = async || match self.submit(permission).await {
             Err(Error::Refused(refusal)) => Ok(Err(Undecided::not_posted(refusal))),
             submitted => submitted.map(Ok),
         };
-        let id = engine.persist(submit).await.ok_or(Undecided::Ended)??.id;
+        let Request { id, state, .. } = engine.persist(submit).await.ok_or(Undecided::Ended)??;
+        if self.record.run.is_some() && state.is_waiting() {
+            return Err(Undecided::Later);
+        }
         let settled = engine.persist(async || views::wait(engine, &access, &id, None, std::future::pending()).await);
         let mut request = settled.await.ok_or(Undecided::Ended)?;
         let of_outcome = request.outcome.iter_mut().map(|outcome| &mut outcome.files);
         for files in of_outcome.chain(request.comments.iter_mut().map(|it| &mut it.files)) {
             drop(self.save(files).await);
         }
-        request.decision(permission)
+        request.decision()
     }
 
     async fn next_turn(&self) -> Option<TurnPrompt> {

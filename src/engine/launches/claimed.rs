@@ -38,9 +38,9 @@ pub struct ClaimedLaunch {
 impl ClaimedLaunch {
     /// Accepts the work in the agent's name. Work that has ended, or was taken from the inbox, loses its record.
     pub async fn claim(op: &mut Op, engine: &Engine, mut record: LaunchRecord) -> Result<Option<Self>> {
-        let open = records::request_of(op, &record)
-            .await?
-            .filter(|(_, request)| request.state == State::Open && records::is_awaited(&record, request));
+        let open = records::request_of(op, &record).await?.filter(|(_, request)| {
+            (request.state == State::Open || record.allowed.is_some()) && records::is_awaited(&record, request)
+        });
         let Some((team, mut request)) = open else {
             match store::launches::get(&mut op.tx, &record.request).await?.filter(|stored| stored.token.is_some()) {
                 // An earlier try was stored, although its commit seemed to fail.
@@ -70,6 +70,7 @@ impl ClaimedLaunch {
             (_, Kind::Call(_) | Kind::CheckinCall(..)) => requests::mail::call_text(&mut op.tx, &request).await?,
             _ => decision_prompt(&request),
         };
+        let prompt = record.allowed.iter().fold(prompt, |prompt, allowed| format!("{prompt}\n\n{allowed}"));
         let comments = match record.run {
             Some(_) => Vec::new(),
             None => store::mail::comments(&mut op.tx, &record.team, &record.agent, limits::PROMPT_COMMENTS).await?,
@@ -212,7 +213,6 @@ impl ClaimedLaunch {
     }
 
     async fn record_result(&self, op: &mut Op, result: &Result<Answer, Failure>) -> Result<()> {
-        self.withdraw_permissions(op).await?;
         let answer = match result {
             Ok(answer) => answer,
             Err(failure) => {
@@ -221,9 +221,11 @@ impl ClaimedLaunch {
                     agent.last_launch_failed = has_failed
                 })
                 .await?;
-                return records::abandon(op, &self.record, &failure.to_string()).await;
+                records::abandon(op, &self.record, &failure.to_string()).await?;
+                return self.withdraw_permissions(op).await;
             }
         };
+        self.withdraw_permissions(op).await?;
         let now = op.now;
         roster::update(op, &self.record.team, &self.record.agent, |agent| {
             (agent.last_seen, agent.last_launch_failed) = (Some(now), false)

@@ -1,5 +1,6 @@
 //! Starts the agents that requests are for. A record is claimed in a transaction, so a launch happens once.
 
+pub(super) mod blocked;
 mod bridge_access;
 pub(super) mod claimed;
 pub(super) mod records;

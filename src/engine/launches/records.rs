@@ -26,10 +26,13 @@ pub async fn fail_interrupted(op: &mut Op, engine: &Engine) -> Result<()> {
     Ok(())
 }
 
-/// Ends a launch that will give no answer, and fails its work.
+/// Ends a launch that will give no answer, and fails its work unless that waits for a permission.
 pub async fn abandon(op: &mut Op, record: &LaunchRecord, cause: &str) -> Result<()> {
     match request_of(op, record).await? {
         Some((team, mut request)) if request.state.is_waiting() && request.work().is_some() => {
+            if super::blocked::set_aside(op, &team, record, &request, cause).await? {
+                return Ok(());
+            }
             requests::end(op, &team, &mut request, State::Failed, Outcome::of_bridge(Some(cause.into()), op.now))
                 .await?;
             discard(op, record).await

@@ -1,7 +1,7 @@
 //! What agents do to requests.
 
 use super::{ActWithFiles, comments, pickup};
-use crate::domain::{Act, Bearer, Event, EventKind, Refusal, Request, RequestId, State, refusal};
+use crate::domain::{Act, Bearer, Event, EventKind, Refusal, Request, RequestId, State, headline, limits, refusal};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{Error, Op, Result, files, requests};
 use crate::wire::{Action, ActionBody};
@@ -102,6 +102,9 @@ pub async fn perform_as(
             return Err(Refusal::invalid("ok", "Say whether the work was done, with `ok` as true or false.").into());
         }
         _ => {}
+    }
+    if let Some(work) = request.kind.work_mut().filter(|_| action == Action::Complete) {
+        work.denied = input.denied.iter().take(limits::OPEN_PERMISSIONS).map(|call| headline(call)).collect();
     }
     let output = input.output.filter(|_| action == Action::Complete);
     requests::act(op, &team, &mut request, &actor, ActWithFiles { act, files, output }).await?;

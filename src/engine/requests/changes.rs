@@ -6,8 +6,8 @@ use super::opening::{pass_on, present};
 use super::outcomes::{LONGEST_ON_CARD, settled};
 use super::{comments, mail};
 use crate::config::Team;
-use crate::domain::requests::lifecycle::Change;
-use crate::domain::{Act, Actor, Approval, Event, EventKind, Execution, FileInfo, Note, Priority, Request};
+use crate::domain::requests::lifecycle::{Change, RAN_UNALLOWED};
+use crate::domain::{Act, Actor, Approval, Event, EventKind, Execution, FileInfo, Note, Priority, Request, State};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::happened::Happened;
 use crate::engine::{Op, Result};
@@ -134,6 +134,14 @@ async fn reported(op: &mut Op, team: &Team, request: &Request, event: Event) -> 
         return Ok(());
     };
     op.record(event.with(&files)).await?;
+    // A permission's card says how its call ended. Only someone who thinks that they stopped it must be told.
+    if request.kind.is_permission() {
+        if request.state == State::Rejected {
+            let note = Note::new("⚠️", &request.from, format!("got the Deny too late. {RAN_UNALLOWED}."));
+            posting::to_thread(op, team, request, Draft::note(note, Priority::Normal).awaited()).await?;
+        }
+        return Ok(());
+    }
     let words = text.unwrap_or_default();
     let (icon, what, priority) =
         if ok { ("🏁", "finished", Priority::Low) } else { ("⚠️", "could not finish", Priority::Normal) };

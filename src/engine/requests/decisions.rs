@@ -28,6 +28,10 @@ impl Visitor {
         Self { person: None, account: Self::ANONYMOUS.into(), via: Via::Chat(platform) }
     }
 
+    pub fn known(&self) -> Result<&PersonName, Refusal> {
+        self.person.as_ref().ok_or_else(|| Refusal::Forbidden(NOT_YOURS.into()))
+    }
+
     pub fn is_anonymous(&self) -> bool {
         self.account == Self::ANONYMOUS
     }
@@ -122,7 +126,7 @@ pub async fn decide(
         (_, State::Acknowledged) => "Acknowledged. Nobody else will be called.".into(),
         (_, State::Withdrawn) => "Stopped.".into(),
         (_, State::Approved) if request.outcome.as_ref().is_some_and(|outcome| outcome.granted.is_some()) => {
-            format!("Done. {from} can go ahead, and has that rule for this session.")
+            format!("Done. {from} can go ahead, and has that {}.", request.grant_term())
         }
         (_, State::Approved) if request.kind.is_permission() => format!("Allowed. {from} can go ahead."),
         (_, State::Approved) => format!("Approved. {from} can go ahead."),

@@ -14,6 +14,7 @@ pub mod mail;
 mod opening;
 mod outcomes;
 pub mod passing;
+pub mod permissions;
 pub mod pickup;
 pub mod plans;
 pub mod reviews;

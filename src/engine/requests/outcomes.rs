@@ -1,6 +1,6 @@
 //! All that follows from an outcome.
 
-use super::{callbacks, mail, pickup};
+use super::{callbacks, mail, permissions, pickup};
 use crate::config::Team;
 use crate::domain::{Event, EventKind, Note, Outcome, Priority, Request, State, Via, listed};
 use crate::engine::delivery::posting::{self, Draft};
@@ -28,7 +28,8 @@ pub(super) async fn settled(op: &mut Op, team: &Team, request: &Request) -> Resu
         false => outcome.answer(),
     };
     let answer = answer.unwrap_or_default();
-    let event = Event::about(request.state.into(), request, op.now).saying(answer).with(&outcome.files);
+    let said = outcome.grant.as_ref().map_or(answer.into(), |id| format!("By grant {id}"));
+    let event = Event::about(request.state.into(), request, op.now).saying(said).with(&outcome.files);
     op.record(Event { by: by.cloned(), via: outcome.via, ..event }).await?;
     if let Some(rule) = &outcome.granted {
         let event = Event::about(EventKind::Granted, request, op.now).by(listed(&outcome.by), outcome.via);
@@ -54,6 +55,7 @@ pub(super) async fn settled(op: &mut Op, team: &Team, request: &Request) -> Resu
         let note = Note::new(icon, by.map_or(request.to.name(), String::as_str), what).saying(answer).with(files);
         posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
     }
+    Box::pin(permissions::settled(op, team, request)).await?;
     mail::announce_outcome(op, request, outcome).await?;
     callbacks::queue(op, request).await?;
     op.react(Happened::Settled(team, request)).await?;

@@ -1,4 +1,4 @@
-//! Plans and permissions.
+//! Plans, and what permissions share with them.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,17 @@ use crate::store::requests::Cursor;
 use crate::wire::NewPlan;
 
 pub async fn submit(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewPlan) -> Result<Request> {
+    let request = build(op, speaker, kind, input).await?;
+    requests::open(op, speaker, request).await
+}
+
+pub(super) async fn build(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewPlan) -> Result<Request> {
     let Speaker { team, name, .. } = speaker;
+    let NewPlan { tool, folder, scope, .. } = &input;
+    if tool.as_ref().or(folder.as_ref()).or(scope.as_ref()).is_some() || input.input.is_some() || input.work.is_some() {
+        let detail = "`input`, `folder`, `scope` and `work` go with `tool`, which only a permission takes.";
+        return Err(Refusal::invalid("tool", detail).into());
+    }
     let (title, shared) = (refusal::title("title", &input.title)?, input.shared());
     refusal::filled("body", &input.body)?;
     if kind == KindName::Permission && input.expires_in.is_none() {
@@ -35,6 +45,9 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewPl
     }
     if !input.options.is_empty() && (kind != KindName::Permission || input.quorum.is_some_and(|quorum| quorum > 1)) {
         return Err(Refusal::invalid("options", "Only a permission that one person decides takes `options`.").into());
+    }
+    if input.options.iter().any(|option| option.also.as_ref().is_some_and(|also| !option.allows || !fits_card(also))) {
+        return Err(Refusal::invalid("options", "`also` is a short text, for an option that allows.").into());
     }
     let labels = Vec::from_iter(input.options.iter().map(|option| option.label.clone()));
     let options = super::escalations::checked_options(&labels)?.into_iter().zip(input.options);
@@ -65,9 +78,7 @@ pub async fn submit(op: &mut Op, speaker: &Speaker, kind: KindName, input: NewPl
         approval.rules = rules;
     }
     let (base, pickup) = (with_shared(op, base, shared).await?, input.collects.then_some(OutcomePickup::Expected));
-    let request =
-        Request { title, body: input.body, pickup, ring_after: input.ring_after, joinable: input.join, ..base };
-    requests::open(op, speaker, request).await
+    Ok(Request { title, body: input.body, pickup, ring_after: input.ring_after, joinable: input.join, ..base })
 }
 
 /// A misspelt name must not leave its owner free to approve.

@@ -26,6 +26,7 @@ pub async fn prompt(db: &mut Db, request: &Request) -> Result<TurnPrompt> {
         text: turn_prompt::words(request, turn, follows_stop),
         files: request.files.iter().chain(turn.comments.iter().flat_map(|comment| &comment.files)).cloned().collect(),
         session: conversation.session,
+        scope: turn.scope.clone(),
     })
 }
 

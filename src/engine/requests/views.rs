@@ -39,6 +39,7 @@ pub async fn of(db: &mut Db, config: &Config, request: Request) -> Result<Reques
         votes,
         execution: approval.and_then(|approval| approval.execution.clone()),
         options: request.option_labels(),
+        call: approval.and_then(|approval| approval.call.clone()),
         acknowledged_by: question.and_then(|question| question.acknowledged_by.clone()),
         handoff: request.work().and_then(|work| work.brief.as_deref().cloned()),
         id: request.id,

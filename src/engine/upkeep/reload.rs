@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::retention;
 use crate::config::{self, Config, Search};
 use crate::domain::{ProcessId, Refusal};
-use crate::engine::access::{changes, sessions};
+use crate::engine::access::{changes, grants, sessions};
 use crate::engine::attention::on_call;
 use crate::engine::{DATABASE_RETRY, Duty, Engine, Error, Result, checkins, requests};
 use crate::store::{self, Topic, facts};
@@ -40,6 +40,7 @@ pub async fn adopt_config(engine: &Engine) -> Result<()> {
             checkins::recover(op, engine).await?;
             checkins::schedule::adopt(op).await?;
             changes::review(op).await?;
+            grants::review(op).await?;
             on_call::review(op).await?;
             requests::plans::recount(op).await?;
             sessions::sweep(op).await

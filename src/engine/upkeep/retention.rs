@@ -31,6 +31,7 @@ pub async fn schedule(op: &mut Op) -> Result<()> {
 pub async fn prune(op: &mut Op) -> Result<()> {
     let Some((table, from)) = facts::sweep().get(&mut op.tx).await?.flatten() else {
         store::claims::prune(&mut op.tx, op.now).await?;
+        store::grants::prune(&mut op.tx, op.now).await?;
         sessions::sweep(op).await?;
         store::desk_sessions::prune(&mut op.tx, earlier(op.now, DESK_SESSIONS_KEPT)).await?;
         store::runs::prune_voices(&mut op.tx).await?;

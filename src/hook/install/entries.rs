@@ -15,6 +15,7 @@ use crate::hook::{desk, mirror};
 /// The hook has to outlive its own deadline, to withdraw the card and say why.
 const MARGIN_SECONDS: u64 = 60;
 const BRIEF_SECONDS: u64 = 10;
+const ASKING: &str = "Auto mode refused this. Asking on your phone (Escape to stop)";
 
 /// Each event, with its matcher and what its handler needs besides the command.
 fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
@@ -32,6 +33,9 @@ fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
             (Stage::PostToolUse, Some(format!("^(?!({mirrored})$)")), brief()),
             (Stage::PostToolUse, Some(mirrored), background()),
             (Stage::PostToolUseFailure, None, brief()),
+            (Stage::PermissionDenied, None, json!({"timeout": outlast(setup.timeout), "statusMessage": ASKING})),
+            // The only event after a refusal whose words reach the model.
+            (Stage::PostToolBatch, None, brief()),
             (Stage::PreToolUse, Some(format!("^(?!{PLAN_TOOL}$)")), waiting()),
             (Stage::Notification, Some(format!("{}|{}", mirror::PANE_PROMPT, desk::IDLE_PROMPT)), background()),
             (Stage::TaskCreated, None, background()),

@@ -17,7 +17,7 @@ const GRACE: Duration = Duration::from_secs(2);
 const AFTER_KILL: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_millis(20);
 
-pub(super) struct Group(Option<Members>);
+pub struct Group(Option<Members>);
 
 impl Group {
     /// `leader` must have been started by [`reaper::spawn`].

@@ -17,7 +17,7 @@ use std::time::Duration;
 use futures::future::{FusedFuture, FutureExt};
 use nix::sys::signal::Signal;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{ChildStdin, ChildStdout, Command};
 
 pub use self::environment::{allow_many_files, locate, withhold};
 use self::group::Group;
@@ -118,6 +118,15 @@ impl Process {
         let status = status?;
         read?;
         Ok(Output { status, stdout: out.kept(), stderr: readable(&String::from_utf8_lossy(&err.kept())) })
+    }
+
+    /// Starts a program whose input and output are the caller's to use. Its errors go where ours do.
+    pub fn attach(self) -> Result<(Group, ChildStdin, ChildStdout), Failure> {
+        let mut child =
+            reaper::spawn(self.command()?.stderr(Stdio::inherit())).map_err(|error| self.not_started(&error))?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (input, output) = pipes.ok_or_else(|| self.not_started(&io::ErrorKind::BrokenPipe.into()))?;
+        Ok((Group::led_by(child), input, output))
     }
 
     fn program(&self) -> &str {

@@ -10,16 +10,20 @@ use crate::runner::{Answer, Failure, Job, fill};
 
 const EDITING: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
 
+/// For one run that asks nobody, as an agent's decision on a plan is.
 pub(super) fn invocation(task: &RuntimeJob) -> io::Result<Invocation> {
     let mut invocation = task.as_agent(&[".claude/agents"]).with(["-p", "--output-format", "json"]);
     if !task.sets(&["--permission-mode"]) {
         invocation = invocation.with(["--permission-mode", "dontAsk"]);
-        // The settings that people keep for working at the desk often allow edits.
-        if !task.allow.iter().any(|rule| EDITING.iter().any(|tool| rule.starts_with(tool))) {
-            invocation = invocation.with(["--disallowedTools"]).with(EDITING);
-        }
     }
-    claude_settings::add(invocation, task)
+    claude_settings::add(invocation, task, edits_to_ask(task))
+}
+
+/// The settings that people keep for working at the desk often allow edits, which a run that nobody watches must not make.
+fn edits_to_ask(task: &RuntimeJob) -> &'static [&'static str] {
+    let is_watched = task.job.turn.as_ref().is_some_and(|turn| turn.scope.is_none());
+    let is_allowed = task.allow.iter().any(|rule| EDITING.iter().any(|tool| rule.starts_with(tool)));
+    if is_watched || is_allowed || task.sets(&["--permission-mode"]) { &[] } else { &EDITING }
 }
 
 /// The arguments and the first prompt of a session that takes many turns, and sends its permission prompts to us.
@@ -48,7 +52,7 @@ pub(in crate::runner) fn conversing(
         // Without these it puts its questions and plans in its answer, which the person can reply to.
         .with(["--disallowedTools", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode"])
         .with(resumed.map(|id| format!("--resume={id}")));
-    claude_settings::add(invocation, task).map_err(|error| unprepared(job, &error))
+    claude_settings::add(invocation, task, edits_to_ask(task)).map_err(|error| unprepared(job, &error))
 }
 
 pub(super) fn read(stdout: &str) -> Reading {

@@ -38,7 +38,7 @@ fn anchored(rule: &str, base: &Path) -> String {
 }
 
 /// Adds the user's `args` and the rules. Only the last `--settings` counts, so theirs is merged into ours.
-pub(super) fn add(mut invocation: Invocation, task: &RuntimeJob) -> io::Result<Invocation> {
+pub(super) fn add(mut invocation: Invocation, task: &RuntimeJob, to_ask: &[&str]) -> io::Result<Invocation> {
     let (mut args, mut given) = (task.args.iter(), None);
     while let Some(arg) = args.next() {
         match arg.split_once('=') {
@@ -56,9 +56,9 @@ pub(super) fn add(mut invocation: Invocation, task: &RuntimeJob) -> io::Result<I
 
     let command = |command: &str| format!("Bash({command} *)");
     let allowed = task.bridge_commands().map(command).chain(task.allow.iter().map(|rule| anchored(rule, cwd)));
-    let asked = ACCESS_COMMANDS.map(|verb| command(&format!("crewline {verb}")));
-    for (key, ours) in [("allow", allowed.collect()), ("ask", asked.into()), ("deny", denials(&task.job.bridge_files))]
-    {
+    let asked = ACCESS_COMMANDS.iter().map(|verb| command(&format!("crewline {verb}")));
+    let asked: Vec<_> = asked.chain(to_ask.iter().map(ToString::to_string)).collect();
+    for (key, ours) in [("allow", allowed.collect()), ("ask", asked), ("deny", denials(&task.job.bridge_files))] {
         let theirs = permissions.get(key).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
         let base = file.as_deref().and_then(Path::parent).unwrap_or(cwd);
         let rules = theirs.map(|rule| anchored(rule, base)).chain(ours).collect();

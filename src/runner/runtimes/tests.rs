@@ -80,8 +80,11 @@ async fn no_preset_lifts_a_safeguard_or_shows_the_prompt_or_token_in_its_argumen
 #[tokio::test]
 async fn only_a_grant_lets_an_agent_write() {
     let args = async |runtime, args, allow| given(job(launch(runtime, args, allow))).await.0;
-    assert!(args(Claude, &[], &[]).await.contains("dontAsk --disallowedTools Edit Write"));
-    assert!(args(Claude, &[], &["Edit"]).await.contains("dontAsk --settings"));
+    for (allow, is_asked) in [(vec![], true), (strings(&["Edit"]), false)] {
+        let task = RuntimeJob { job: &job(launch(Claude, &[], &[])), args: &[], allow: &allow };
+        let settings: Value = file_after("--settings", &claude::invocation(&task).unwrap()).parse().unwrap();
+        assert_eq!(settings["permissions"]["ask"].as_array().unwrap().contains(&json!("Write")), is_asked);
+    }
     assert!(args(Codex, &[], &["handoff"]).await.contains(r#"enabled_tools=["add_task","notify","handoff"]"#));
     assert!(args(Codex, &[], &[]).await.contains(r#"extends = ":read-only""#));
     assert!(args(Codex, &[], &["workspace-write"]).await.contains(r#"extends = ":workspace""#));

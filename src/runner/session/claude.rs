@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::{BY_SETTINGS, Event, Prompt, Protocol, Replies, denial};
+use super::{Event, Prompt, Protocol, Replies};
 use crate::domain::conversations::tool_call::ToolCall;
 use crate::runner::process::Pipe;
 use crate::runner::runtimes::claude::read_result;
@@ -18,16 +18,15 @@ pub(super) struct Claude {
     unread: Option<String>,
     /// The calls that it has asked about, and those whose denial has been told.
     known_calls: HashSet<String>,
-    answers: Vec<String>,
+    answers: Vec<Answer>,
 }
 
 impl Claude {
     /// The calls that its own rules denied, with no question to us.
-    fn unasked_denials(&mut self, result: &Value) -> Option<String> {
+    fn unasked_denials(&mut self, result: &Value) -> Vec<String> {
         let denials = result["permission_denials"].as_array().into_iter().flatten();
         let unasked = denials.filter(|denied| self.known_calls.insert(denied["tool_use_id"].to_string()));
-        let calls: Vec<_> = unasked.map(|denied| call_in(denied, "tool_name", "tool_input").summary()).collect();
-        (!calls.is_empty()).then(|| denial(&calls.join("\n"), BY_SETTINGS))
+        unasked.map(|denied| call_in(denied, "tool_name", "tool_input").summary()).collect()
     }
 
     fn ended(&mut self, result: &Value) -> Event {
@@ -35,11 +34,11 @@ impl Claude {
             Ok(answer) => answer,
             failed => return Event::Ended(failed),
         };
-        let denials = self.unasked_denials(result);
-        self.answers.extend([answer.text].into_iter().chain(denials));
+        let denied = self.unasked_denials(result);
+        self.answers.push(Answer { denied, ..answer });
         match self.unread {
             Some(_) => Event::Nothing,
-            None => Event::Ended(Ok(Answer::saying(std::mem::take(&mut self.answers).join("\n\n")))),
+            None => Event::Ended(Ok(Answer::joined(std::mem::take(&mut self.answers)))),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Runs a turn in an agent that keeps a session: one that speaks ACP, or Claude Code in a person's conversation.
+//! Runs a turn in an agent that keeps a session: one that speaks ACP, or Claude Code.
 
 mod acp;
 mod claude;
@@ -15,7 +15,7 @@ use serde_json::Value;
 pub use self::idle::{IdleAgents, KEPT_IDLE};
 use super::process::{Keep, Pipe};
 use super::{Answer, Failure, Job, Launch, Runtime, Stop};
-use crate::domain::conversations::tool_call::{Card, ToolCall, fenced};
+use crate::domain::conversations::tool_call::{Origin, ToolCall, fenced};
 use crate::domain::requests::detail::PermissionOption;
 use crate::domain::{FileInfo, TurnPrompt, file};
 
@@ -40,21 +40,21 @@ pub trait BridgeAccess: Sync {
 pub struct Progress {
     pub activity: Option<String>,
     pub session: Option<String>,
-    pub allowed_by: Option<String>,
 }
 
-#[derive(Clone)]
 pub struct Permission {
-    pub card: Card,
+    pub call: ToolCall,
+    pub origin: Origin,
+    /// All of a call that is too long for its card.
+    pub file: Option<String>,
     /// The agent's own answers, where Allow and Deny would not say enough.
     pub options: Vec<PermissionOption>,
-    /// What people may allow for the session. A later call with the same rule is then not asked about.
+    /// What people may allow for the session, where that is more than this exact call.
     pub rule: Option<String>,
 }
 
 pub struct Decision {
     pub is_allowed: bool,
-    pub grants: bool,
     /// The label of the option that was chosen.
     pub option: Option<String>,
     /// What was said with it, for the agent.
@@ -64,15 +64,13 @@ pub struct Decision {
 pub enum Undecided {
     /// Its card expired or was withdrawn, and says so.
     Ended,
+    /// Its card stays up, but a check-in waits for nobody.
+    Later,
     /// For a reason that people have yet to be told.
     Because(String),
 }
 
 impl Undecided {
-    pub fn in_check_in() -> Self {
-        Self::Because("A check-in asks nobody.".into())
-    }
-
     pub fn not_posted(cause: impl std::fmt::Display) -> Self {
         Self::Because(format!("Its card could not be posted. {cause}"))
     }
@@ -118,6 +116,15 @@ struct Replies {
     deny: Value,
     cancel: Value,
     options: Vec<(PermissionOption, Value)>,
+}
+
+impl Replies {
+    /// The denial, with these words for the model if the protocol has a place for them.
+    fn deny_saying(&self, words: &str) -> Value {
+        let mut deny = self.deny.clone();
+        deny.pointer_mut("/response/response/message").into_iter().for_each(|message| *message = words.into());
+        deny
+    }
 }
 
 /// One way to talk to an agent.
@@ -225,7 +232,7 @@ pub async fn converse(
     let (earlier, mut stop) = (kept.take(), pin!(stop));
     match &job.launch {
         Launch::Acp { .. } => {}
-        Launch::Runtime { runtime: Runtime::Claude, .. } if job.turn.is_some() => {}
+        Launch::Runtime { runtime: Runtime::Claude, .. } if !job.decides => {}
         _ => {
             let answer = super::run(job, stop).await?;
             if !answer.denied.is_empty() {

@@ -8,9 +8,10 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::time::Instant;
 
+use super::BY_SETTINGS;
 use super::{Event, Prompt, Protocol, Replies, rules};
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
-use crate::domain::{AgentSession, TurnPrompt};
+use crate::domain::{AgentSession, TurnPrompt, limits};
 use crate::runner::process::Pipe;
 use crate::runner::{
     Answer, BridgeAccess, Decision, Failure, Job, LiveSession, Permission, Progress, Stop, Undecided, denial, examine,
@@ -20,14 +21,15 @@ use crate::runner::{
 const TO_CANCEL: Duration = Duration::from_secs(3);
 /// An agent may name many activities in a second. The last of them is reported.
 const BETWEEN_REPORTS: Duration = Duration::from_secs(1);
-/// Further ones wait until one of these is decided.
-const MOST_ASKED_AT_ONCE: usize = 16;
+const ASKED_FOR_LATER: &str = "A person has been asked about this call. You will be started again if they allow it. \
+    Do not try it again or work around it: finish the rest, and say what you could not do.";
 /// With this many waiting, no more is read from the agent.
 const MOST_QUEUED: usize = 1024;
 
 /// What the host has finished.
 enum Done {
-    Decided(u64, Box<Permission>, Result<Decision, Undecided>),
+    /// With the call's summary.
+    Decided(u64, String, Result<Decision, Undecided>),
     Reported,
     Told,
     /// Not taken yet.
@@ -134,12 +136,8 @@ impl Turn<'_> {
                 self.calls.push(self.bridge.report(progress).map(|()| Done::Reported).boxed());
             }
             if !(self.is_working || self.is_reporting || self.is_taking || self.is_telling) {
-                let text = self.answers.iter().map(|answer| answer.text.as_str()).collect::<Vec<_>>().join("\n\n");
-                return Ok(Answer {
-                    text,
-                    denied: std::mem::take(&mut self.denied),
-                    ..self.answers.pop().unwrap_or_default()
-                });
+                let answer = Answer::joined(std::mem::take(&mut self.answers));
+                return Ok(Answer { denied: std::mem::take(&mut self.denied), ..answer });
             }
             tokio::select! {
                 biased;
@@ -153,7 +151,6 @@ impl Turn<'_> {
         }
     }
 
-    /// Rules end with the session that they were granted for.
     fn note_session(&mut self) {
         if self.protocol.session() != self.known.id.as_deref() {
             self.known = AgentSession { id: self.protocol.session().map(Into::into), ..AgentSession::default() };
@@ -175,41 +172,41 @@ impl Turn<'_> {
             Event::Denied { call, why } => self.note_denial(call, &why),
             Event::Ended(answer) => {
                 self.cancel_questions();
-                self.answers.push(answer?);
+                let answer = answer?;
+                if !answer.denied.is_empty() {
+                    self.untold.push_back(denial(&answer.denied.join("\n"), BY_SETTINGS));
+                    self.denied.extend(answer.denied.clone());
+                }
+                self.answers.push(answer);
                 self.is_working = false;
             }
         }
         Ok(())
     }
 
-    /// A rule that was granted while a call waited covers it too.
     fn ask_queued(&mut self) {
-        while self.unanswered.len() < MOST_ASKED_AT_ONCE
+        while self.unanswered.len() < limits::OPEN_PERMISSIONS
             && let Some((call, replies)) = self.queued.pop_front()
         {
-            let call = examine(*call, &self.job.cwd, &self.job.bridge_files);
-            let rule = rules::covering(&call, &self.job.cwd).filter(|_| replies.allow.is_some());
-            match (&replies.allow, rule) {
-                (Some(allow), Some(rule)) if self.known.rules.contains(&rule) => {
-                    self.report(Progress { activity: Some(call.summary()), allowed_by: Some(rule), session: None });
-                    self.pipe.send(allow);
-                }
-                (None, _) if !replies.options.iter().any(|(option, _)| option.allows) => {
-                    self.pipe.send(&replies.deny);
-                    self.note_denial(call.summary(), "The agent offered no way to allow it.");
-                }
-                (_, rule) => {
-                    let options = replies.options.iter().map(|(option, _)| option.clone()).collect();
-                    let permission = Box::new(Permission { card: call.card(&Origin::default()), options, rule });
-                    self.asked += 1;
-                    let (bridge, number) = (self.bridge, self.asked);
-                    self.unanswered.insert(number, replies);
-                    self.calls.push(Box::pin(async move {
-                        let decision = bridge.ask(&permission).await;
-                        Done::Decided(number, permission, decision)
-                    }));
-                }
+            if replies.allow.is_none() && !replies.options.iter().any(|(option, _)| option.allows) {
+                self.pipe.send(&replies.deny);
+                self.note_denial(call.summary(), "The agent offered no way to allow it.");
+                continue;
             }
+            let Job { cwd, bridge_files, .. } = self.job;
+            let call = examine(*call, cwd, bridge_files);
+            let rule = rules::covering(&call, cwd).filter(|_| replies.allow.is_some());
+            let folder = Some(std::path::absolute(cwd).unwrap_or_else(|_| cwd.clone()).display().to_string());
+            let origin = Origin { folder, ..Origin::default() };
+            let (call, file) = call.fitted(&origin);
+            let options = replies.options.iter().map(|(option, _)| option.clone()).collect();
+            let permission = Permission { rule: rule.filter(|_| file.is_none()), call, origin, file, options };
+            self.asked += 1;
+            let (bridge, number) = (self.bridge, self.asked);
+            self.unanswered.insert(number, replies);
+            self.calls.push(Box::pin(async move {
+                Done::Decided(number, permission.call.summary(), bridge.ask(&permission).await)
+            }));
         }
     }
 
@@ -218,18 +215,19 @@ impl Turn<'_> {
         self.denied.push(call);
     }
 
-    fn answer(&mut self, replies: &Replies, permission: Permission, decision: Result<Decision, Undecided>) {
-        let Decision { is_allowed, grants, option, note } = match decision {
+    fn answer(&mut self, replies: &Replies, call: String, decision: Result<Decision, Undecided>) {
+        let Decision { is_allowed, option, note } = match decision {
             Ok(decision) => decision,
-            Err(undecided) => {
-                match undecided {
-                    Undecided::Ended => self.denied.push(permission.card.title),
-                    Undecided::Because(why) => self.note_denial(permission.card.title, &why),
-                }
+            Err(Undecided::Later) => return self.pipe.send(&replies.deny_saying(ASKED_FOR_LATER)),
+            Err(Undecided::Ended) => {
+                self.denied.push(call);
+                return self.pipe.send(&replies.deny);
+            }
+            Err(Undecided::Because(why)) => {
+                self.note_denial(call, &why);
                 return self.pipe.send(&replies.deny);
             }
         };
-        self.known.rules.extend(permission.rule.filter(|_| grants));
         // First, so that an agent which can be steered reads it with the call's result.
         note.into_iter().for_each(|text| self.say(Prompt { text, files: Vec::new() }));
         let chosen = replies.options.iter().find(|(it, _)| Some(&it.label) == option.as_ref()).map(|(_, reply)| reply);
@@ -256,9 +254,9 @@ impl Turn<'_> {
                     self.look_for_words();
                 }
             }
-            Done::Decided(number, permission, decision) => {
+            Done::Decided(number, call, decision) => {
                 if let Some(replies) = self.unanswered.remove(&number) {
-                    self.answer(&replies, *permission, decision);
+                    self.answer(&replies, call, decision);
                 }
             }
         }
@@ -289,6 +287,6 @@ impl Turn<'_> {
 impl Progress {
     /// A later one makes it worthless.
     fn is_activity_alone(&self) -> bool {
-        self.session.is_none() && self.allowed_by.is_none()
+        self.session.is_none()
     }
 }

@@ -6,6 +6,7 @@ pub mod checkins;
 mod conversation;
 pub mod delivery;
 pub mod file;
+pub mod grants;
 pub mod inbox;
 pub mod log;
 pub mod permissions;

@@ -26,7 +26,7 @@ pub fn can_be_ticked(visit: &Visit, card: &Card) -> bool {
     let Card { team, request, comments, .. } = card;
     let has_allow = controls::choices(visit, team, request).iter().any(|(choice, _)| *choice == Choice::Approve);
     let is_plain = request.kind.is_permission() && request.files.is_empty() && request.rules().is_none();
-    is_plain && has_allow && request.option_labels().is_empty() && comments.is_empty()
+    is_plain && has_allow && request.approval().is_some_and(|it| !it.has_option_that(false)) && comments.is_empty()
 }
 
 /// `cards` are those of the `session` that `first` is in.
@@ -42,6 +42,7 @@ pub async fn together(visit: &Visit, session: &str, first: &Summary, cards: &[Ca
             div.tick id={ "tick-" (request.id) } data-decides=(card::decides(request)) {
                 (form.checkbox("tick", request.id.as_str(), request.id.as_str(), &request.title, false))
                 (text::body(request.kind.name(), &request.body))
+                @if let Some(place) = request.call_place() { p.hint { (text::plain(&place)) } }
                 footer {
                     span.grow { @if let Some(deadline) = request.expires_at { "Expires " (parts::relative(visit, deadline)) } }
                     a href=(parts::href(&request.id)) { "Other answers" }

@@ -8,6 +8,7 @@ use super::controls::{self, Setting};
 use super::parts::{self, Tone, avatar, href, moment, relative};
 use super::{events, text};
 use crate::config::Team;
+use crate::domain::requests::lifecycle::RAN_UNALLOWED;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
     Approval, Body, Changed, Comparison, Event, Kind, OutcomePickup, Priority, Request, RequestId, Rules, State,
@@ -122,6 +123,7 @@ fn around(
                 Some(turn) => @if let Some(activity) = &turn.activity { p.hint { (text::plain(activity)) } },
                 None => (text),
             }
+            @if let Some(place) = request.call_place() { p.hint { (text::plain(&place)) } }
             @if let Some(rules) = request.rules().and_then(Rules::spoken) { p.hint { (rules) "." } }
             @for note in request.vote_notes(request.revision) {
                 div.verdict.plain { p { "Note from " (note.author()) " · " (moment(visit, note.vote.at)) } (text::quoted(note.words)) }
@@ -201,7 +203,7 @@ fn outcome(visit: &Visit, request: &Request<impl Body>) -> Markup {
                     (text::quoted(outcome.answer().unwrap_or_default()))
                 }
                 (text::files(&outcome.files))
-                @if let Some(rule) = &outcome.granted { p { "Also allowed for this session:" } pre { (crate::text::exact(rule)) } }
+                @if let Some(rule) = &outcome.granted { p { "Also allowed " (request.grant_term()) ":" } pre { (crate::text::exact(rule)) } }
                 @if let Some(output) = &outcome.output {
                     details id={ "output-" (request.id) } { summary.hint { "All that it wrote" } pre { (crate::text::clean(output)) } }
                 }
@@ -213,6 +215,7 @@ fn outcome(visit: &Visit, request: &Request<impl Body>) -> Markup {
         @if let Some(execution) = request.approval().and_then(|approval| approval.execution.as_ref()) {
             @let (tone, words) = if execution.ok { (Tone::Good, "Done") } else { (Tone::Bad, "Not done") };
             div.verdict.(tone) {
+                @if request.ran_unallowed() { p { strong { (RAN_UNALLOWED) "." } } }
                 p { strong { (words) } ", says " (request.from) " · " (moment(visit, execution.at)) }
                 (text::quoted(execution.text.as_deref().unwrap_or_default()))
                 (text::files(&execution.files))

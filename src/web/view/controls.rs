@@ -141,10 +141,15 @@ impl<'a> Controls<'a> {
                 let number = index.to_string();
                 self.form.checkbox("option", &number, &number, label, question.ticked.contains(index))
             }
-            Choice::Option(index) => html! { button.choice name="option" value=(index) { (text::plain(label)) } },
+            Choice::Option(index) => html! {
+                @if let Some(also) = self.request.also_allowed_by(choice) { p.hint { (text::plain(also)) } }
+                button.choice name="option" value=(index) { (text::plain(label)) }
+            },
             Choice::Grant => html! {
-                p.hint { (label) " also allows:" }
-                pre { (crate::text::exact(self.request.session_rule().unwrap_or_default())) }
+                @if let Some(rule) = self.request.wider_rule() {
+                    p.hint { (label) " also allows:" }
+                    pre { (crate::text::exact(rule)) }
+                }
                 (button(choice, "", label))
             },
             Choice::RequestChanges => self.fold(choice, label, "", self.feedback(choice)),

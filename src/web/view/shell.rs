@@ -24,6 +24,7 @@ pub enum Section {
     Tasks,
     Agents,
     Checkins,
+    Grants,
     Log,
     Delivery,
     Account,
@@ -33,7 +34,7 @@ impl Section {
     /// Those that a phone's tab bar has room for.
     const TABS: [Section; 4] = [Section::Inbox, Section::Threads, Section::Tasks, Section::Agents];
     /// A phone lists these under More.
-    pub const OTHERS: [Section; 3] = [Section::Checkins, Section::Log, Section::Delivery];
+    pub const OTHERS: [Section; 4] = [Section::Checkins, Section::Grants, Section::Log, Section::Delivery];
 
     /// The name, the path and the icon.
     pub fn about(self) -> (&'static str, &'static str, Icon) {
@@ -43,6 +44,7 @@ impl Section {
             Section::Tasks => ("Tasks", "/tasks", Icon::Tasks),
             Section::Agents => ("Agents", "/agents", Icon::Agents),
             Section::Checkins => ("Check-ins", "/checkins", Icon::Checkins),
+            Section::Grants => ("Grants", "/grants", Icon::Check),
             Section::Log => ("Audit log", "/log", Icon::Log),
             Section::Delivery => ("Delivery", "/delivery", Icon::Delivery),
             Section::Account => ("Account", "/account", Icon::Person),

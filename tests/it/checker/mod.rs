@@ -6,6 +6,7 @@ mod chats;
 mod conversations;
 mod doubt;
 mod emergencies;
+mod grants;
 mod pages;
 pub mod record;
 mod replies;
@@ -62,6 +63,7 @@ pub fn check(record: &Record) -> Findings {
     work::check(record, &mut findings);
     conversations::check(record, &mut findings);
     callbacks::check(record, &mut findings);
+    grants::check(record, &mut findings);
     record.screens.iter().for_each(|screen| chats::check(record, screen, &mut findings));
     findings
 }

@@ -29,6 +29,7 @@ pub struct Record {
     pub turns: Vec<Turn>,
     /// Each POST that the bridge made to a `callback_url`.
     pub callbacks: Vec<Callback>,
+    pub grants: Vec<Granting>,
     pub kills: Vec<Kill>,
     pub screens: Vec<Screen>,
 }
@@ -78,6 +79,18 @@ pub struct Turn {
     pub after: Option<String>,
     /// What the person attached, and what the agent downloaded.
     pub files: (Vec<String>, Vec<String>),
+}
+
+/// One grant, and how the permissions that followed it were answered at once.
+#[derive(Clone, Debug)]
+pub struct Granting {
+    pub scope: String,
+    pub giver: &'static str,
+    pub covered: Vec<Option<Ending>>,
+    /// Other calls, and the same one after a revocation.
+    pub uncovered: Vec<Option<Ending>>,
+    /// By the bridge's count.
+    pub uses: usize,
 }
 
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! People start, steer and stop agents.
 
 mod acp;
-mod acp_agent;
+pub mod acp_agent;
 mod acp_modes;
 mod acp_permissions;
 mod bridge_files;

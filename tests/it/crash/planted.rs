@@ -41,6 +41,9 @@ const FAULTS: &[(Rule, &str, Plant)] = &[
     (Rule::Delivered, "overtook", |record| record.mail.reverse()),
     (Rule::Delivered, "had the files", |record| record.turns.iter_mut().for_each(|turn| turn.files.1.clear())),
     (Rule::NoRepeat, "handed over 2 times", |record| record.mail.extend(record.mail.clone())),
+    (Rule::Delivered, "the grant in", |record| record.grants[0].covered[0] = None),
+    (Rule::NoRepeat, "counts 4 uses", |record| record.grants[0].uses += 1),
+    (Rule::Entitled, "doesn't cover", |record| record.grants[0].uncovered = record.grants[0].covered.clone()),
     (Rule::Delivered, "had no callback", |record| record.callbacks.clear()),
     (Rule::OneOutcome, "its callbacks are", |record| record.callbacks[0].ending.state = "expired".into()),
     (Rule::NoRepeat, "under another id", |record| {

@@ -25,6 +25,7 @@ const AGENTS: &str = r#"
 [teams.TEAM.agents.planner]
 [teams.TEAM.agents.worker]
 [teams.TEAM.agents.rival]
+[teams.TEAM.agents.asker]
 [teams.TEAM.agents.builder]
 command = ["./agent.sh"]
 concurrency = 4

@@ -13,6 +13,7 @@ use serde_json::json;
 use super::agents::Agent;
 use super::stage::{PATIENCE, Stage, TEAMS, pause, watch};
 use crate::bridge::{ANA, BEN, CY, STRANGER, id};
+use crate::checker::record::{Ending, Granting};
 use crate::checker::record::{Task, Turn, marks};
 use crate::fakes::{Composed, Platform};
 
@@ -98,6 +99,7 @@ impl<'a> Story<'a> {
         match self.number % 14 {
             12 => self.plan_with_file_and_callback().await,
             13 => self.conversation().await,
+            8 if self.number % 28 == 8 => self.grant().await,
             0 | 4 | 8 => self.contested_plan().await,
             1 => self.plan_with_one_tap().await,
             5 => self.plan_that_runs_out().await,
@@ -207,6 +209,48 @@ impl<'a> Story<'a> {
                 .act(&format!("requests/{}", mail.request_id?), "complete", Some(format!("Done {mark}a")))
                 .await;
         }
+        Some(())
+    }
+
+    /// It is given and revoked on Telegram, which keeps a tap until the bot confirms it.
+    async fn grant(self) -> Option<()> {
+        let (stage, telegram, scope) =
+            (self.stage, self.stage.fake(Platform::Telegram), format!("job-{}", self.number));
+        let ask = async |command: &str, says: String| {
+            let input = json!({"command": command, "description": says});
+            let call = json!({"tool": "Bash", "input": input, "scope": scope, "expires_in": "1h"});
+            self.agent("asker").create("permissions", call).await
+        };
+        let (read, first_words) = (stage.cards.read_on(Platform::Telegram), format!("First in {scope}."));
+        let first = ask("make", first_words.clone()).await?;
+        let card = || telegram.everything_after(read).into_iter().find(|seen| seen.text.contains(&first_words));
+        let card = watch(PATIENCE, card).await?;
+        telegram.start_tap_data(ANA, &card, &format!("f:{}:1", id(&first)));
+        while stage.get(&format!("/v1/requests/{}?wait=5", id(&first))).await.body["outcome"].is_null() {}
+
+        let (mut covered, mut uncovered, mut grant) = (Vec::new(), Vec::new(), String::new());
+        for _ in 0..3 {
+            let again = ask("make", format!("Covered in {scope}.")).await?;
+            grant = again["outcome"]["grant"].as_str().unwrap_or_default().into();
+            covered.push(Ending::deserialize(again).ok());
+        }
+        let listed = async || {
+            let all = stage.get(&format!("/v1/teams/{}/grants", TEAMS[self.team])).await.items();
+            all.iter().find(|it| it["scope"] == scope).map(|it| it["uses"].as_u64().unwrap() as usize)
+        };
+        let uses = listed().await.unwrap_or_default();
+        for (command, is_revoked) in [("make all", false), ("make", true)] {
+            if is_revoked {
+                telegram.start_tap_data(CY, &card, &format!("v:{grant}"));
+                while listed().await.is_some() {
+                    pause(100).await;
+                }
+            }
+            let other = ask(command, "Not covered".into()).await?;
+            self.agent("asker").act(&format!("requests/{}", id(&other)), "withdraw", None).await;
+            uncovered.push(Ending::deserialize(other).ok());
+        }
+        stage.record.borrow_mut().grants.push(Granting { scope, giver: "ana", covered, uncovered, uses });
         Some(())
     }
 

@@ -141,9 +141,19 @@ impl Run {
         self.slot().filter(|_| !self.is_late()).unwrap_or(self.created_at)
     }
 
-    /// The agents that gave no report, since they wait for people's answer.
-    pub fn asking(&self) -> impl Iterator<Item = (&Part, &String)> {
-        self.with(PartResult::Waiting).filter_map(|part| Some((part, part.question.as_ref()?)))
+    /// The agents that wait for people, each with what for.
+    pub fn asking(&self) -> impl Iterator<Item = (&Part, String)> {
+        self.agents.iter().filter_map(|part| match (&part.blocked_on, &part.question) {
+            (Some(call), _) => Some((part, format!("waits for permission ({call})"))),
+            (_, Some(question)) if part.result == PartResult::Waiting => {
+                Some((part, format!("waiting for an answer ({question})")))
+            }
+            _ => None,
+        })
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.agents.iter().any(|part| part.blocked_on.is_some())
     }
 
     pub fn with(&self, result: PartResult) -> impl Iterator<Item = &Part> {
@@ -193,6 +203,12 @@ pub struct Part {
     /// What it has asked people, who are yet to answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<String>,
+    /// The permissions that it asked for, and did not have in time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub permissions: Vec<RequestId>,
+    /// The calls among those that still waited when the run ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked_on: Option<String>,
     /// It failed only because a person stopped it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_stopped: bool,
@@ -200,7 +216,9 @@ pub struct Part {
 
 impl Part {
     pub fn has_ended(&self) -> bool {
-        !matches!(self.result, PartResult::Waiting | PartResult::Working) || self.question.is_some()
+        !matches!(self.result, PartResult::Waiting | PartResult::Working)
+            || self.question.is_some()
+            || self.blocked_on.is_some()
     }
 
     pub fn fail(&mut self, cause: &str) {

@@ -70,7 +70,10 @@ impl Part {
     /// Why it has no news, if that is not plain.
     pub fn remark(&self) -> Option<String> {
         let unchanged = self.unchanged_since.map(|_| "its news is unchanged".to_owned());
-        self.question.as_ref().map(|question| format!("waits for an answer to \"{question}\"")).or(unchanged)
+        let blocked = self.blocked_on.as_ref().map(|call| format!("waits for permission ({call})"));
+        blocked
+            .or(self.question.as_ref().map(|question| format!("waits for an answer to \"{question}\"")))
+            .or(unchanged)
     }
 
     pub fn task_line(&self) -> Option<String> {
@@ -93,6 +96,7 @@ impl Run {
             RunState::AllClear if self.asking().next().is_some() => {
                 Some("No activity — a question waits for an answer")
             }
+            RunState::KnownFailures if self.is_blocked() => Some("Nothing new — an agent still waits for permission"),
             RunState::Cancelled if self.was_stopped => Some("Stopped by a person"),
             state => state.silence(),
         }
@@ -133,9 +137,17 @@ impl Run {
                 total - stopped - self.asking().count()
             ),
             0 if let asking @ 1.. = self.asking().count() => format!(
-                "⏳ {}/{total} agents checked in. {news}/{total} had updates. {asking} waiting for an answer.",
-                total - asking
+                "⏳ {}/{total} agents checked in. {news}/{total} had updates. {asking} waiting for {}.",
+                total - asking,
+                if self.is_blocked() { "you" } else { "an answer" }
             ),
+            0 if !self.problems.is_empty() => {
+                format!(
+                    "⚠️ {} checked in, with {}. {news}/{total} had updates.",
+                    counted(total, "agent"),
+                    counted(self.problems.len(), "problem")
+                )
+            }
             0 => format!("✅ All agents checked in. {news}/{total} had updates."),
             failed => format!(
                 "⚠️ {}/{total} agents checked in. {news}/{total} had updates. {failed} failed, to be tried again next cycle.",
@@ -155,8 +167,7 @@ impl Run {
         }
         let failures = self.with(PartResult::Failed).map(|part| format!("⚠️ {}: {}", part.name, part.failure()));
         let problems = self.problems.iter().map(|problem| format!("⚠️ {problem}"));
-        let asking =
-            self.asking().map(|(part, question)| format!("⏳ {}: waiting for an answer ({question})", part.name));
+        let asking = self.asking().map(|(part, what)| format!("⏳ {}: {what}", part.name));
         let problems: Vec<_> = asking.chain(failures).chain(problems).chain(self.diagnostic()).collect();
         blocks.extend((!problems.is_empty()).then(|| problems.join("\n")));
         blocks.push(self.footer());
@@ -170,6 +181,7 @@ pub fn summary(runs: &[Run]) -> String {
     let agents = |result| with(result).map(|part| &part.name).collect::<std::collections::BTreeSet<_>>().len();
     let has = |count| format!("{} {} updates", counted(count, "agent"), if count == 1 { "has" } else { "have" });
     let counts = match (agents(PartResult::News), agents(PartResult::Failed)) {
+        (0, 0) if runs.iter().any(|run| run.asking().next().is_some()) => "An agent waits for you".into(),
         (0, 0) if runs.iter().all(|run| run.problems.is_empty()) => "All is clear".into(),
         (0, 0) => "The check-in has a problem".into(),
         (news, 0) => has(news),

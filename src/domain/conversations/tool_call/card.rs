@@ -4,24 +4,15 @@
 use serde_json::Value;
 
 use super::{FileEdit, Purpose, ToolCall};
-use crate::domain::limits::TEXT_BYTES;
+use crate::domain::limits::{BODY_BYTES, TEXT_BYTES};
 use crate::domain::{distinct, headline, sha256};
 use crate::json;
 
 const NAMES_BRIDGE: &str =
     "⚠️ It names the bridge's own files or commands, with which an agent can approve its own work.";
 
-#[derive(Clone, Debug)]
-pub struct Card {
-    pub title: String,
-    pub body: String,
-    /// All of a call that is too long for `body`. It is attached as [`Card::FILE_NAME`].
-    pub file: Option<String>,
-}
-
-impl Card {
-    pub const FILE_NAME: &str = "call.txt";
-}
+/// Holds all of a call that is too long for a card.
+pub const CALL_FILE: &str = "call.txt";
 
 /// Where a call comes from, as far as that is known.
 #[derive(Default)]
@@ -40,30 +31,37 @@ impl Origin {
 
     /// Tells apart agents that share a name. It is for a text that is read as Markdown.
     pub fn markdown(&self) -> String {
-        self.line(code)
-    }
-
-    fn line(&self, written: fn(&str) -> String) -> String {
         let parts = [("Teammate", &self.teammate), ("Folder", &self.folder), ("Session", &self.session)];
-        let known = parts.iter().filter_map(|(label, value)| Some(format!("{label} {}", written(value.as_ref()?))));
+        let known = parts.iter().filter_map(|(label, value)| Some(format!("{label} {}", code(value.as_ref()?))));
         known.collect::<Vec<_>>().join(" · ")
     }
 }
 
 impl ToolCall {
-    pub fn card(&self, origin: &Origin) -> Card {
-        let framed = |blocks: Vec<String>| {
-            let warning = self.names_bridge.then(|| NAMES_BRIDGE.to_owned());
-            warning.into_iter().chain(blocks).chain([origin.line(on_one_line)]).collect::<Vec<_>>().join("\n\n")
+    pub fn body(&self, origin: &Origin) -> String {
+        let warning = self.names_bridge.then(|| NAMES_BRIDGE.to_owned());
+        let refusal = self.refusal.as_ref().map(|why| format!("⛔ Auto mode refused it: {}", on_one_line(why)));
+        let teammate = origin.teammate.as_ref().map(|name| format!("Teammate {}", on_one_line(name)));
+        let blocks = warning.into_iter().chain(refusal).chain(self.blocks()).chain(teammate);
+        // A fence ends what is before it, so only plain lines need a gap between them.
+        let join = |body: String, block: String| {
+            let is_fenced = body.ends_with("```") || block.starts_with("```");
+            format!("{body}{}{block}", if is_fenced { "\n" } else { "\n\n" })
         };
-        let (title, whole) =
-            (origin.titled(&self.summary()), json::unwrapped(framed(self.blocks()).trim_end()).into_owned());
-        if whole.len() <= TEXT_BYTES {
-            return Card { title, body: whole, file: None };
+        json::unwrapped(&blocks.reduce(join).unwrap_or_default()).into_owned()
+    }
+
+    /// A call that is too long to send or to show becomes one that points to [`CALL_FILE`], whose text is returned too.
+    pub fn fitted(self, origin: &Origin) -> (Self, Option<String>) {
+        let (whole, sent) = (self.body(origin), serde_json::json!((&self.input, self.notes())).to_string());
+        if whole.len() <= TEXT_BYTES && sent.len() <= BODY_BYTES - TEXT_BYTES {
+            return (self, None);
         }
-        let (name, hash) = (Card::FILE_NAME, sha256(&whole));
-        let pointer = format!("This call is too long for a card. All of it is in {name}, whose SHA-256 is {hash}.");
-        Card { title, body: framed(vec![pointer]).trim_end().into(), file: Some(whole) }
+        let hash = sha256(&whole);
+        let details =
+            vec![format!("This call is too long for a card. All of it is in {CALL_FILE}, whose SHA-256 is {hash}.")];
+        let (title, Self { tool, names_bridge, refusal, .. }) = (Some(self.summary()), self);
+        (Self { tool, title, details, names_bridge, refusal, ..Self::default() }, Some(whole))
     }
 
     fn blocks(&self) -> Vec<String> {
@@ -88,6 +86,12 @@ impl ToolCall {
         let touched = self.paths.iter().filter(|path| self.edits.iter().all(|edit| edit.path != **path));
         blocks.extend(touched.map(|path| format!("Touches {}", on_one_line(path))));
         blocks.extend(self.details.iter().map(|detail| fenced("", detail)));
+        // Beside a command, it needs no label.
+        let is_plain = |said: &&str| self.command.is_some() && on_one_line(said) == *said && !said.contains(['`', '~']);
+        if let Some(said) = self.input["description"].as_str().filter(is_plain) {
+            fields.shift_remove("description");
+            blocks.push(said.into());
+        }
         // What is left may matter most, as `dangerouslyDisableSandbox` does.
         blocks.extend(fields.iter().map(field_block));
         blocks.extend(blocks.is_empty().then(|| "The agent does not say what this call does.".into()));

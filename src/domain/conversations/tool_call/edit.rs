@@ -2,6 +2,7 @@
 
 use std::fmt::Write as _;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use similar::{Algorithm, ChangeTag};
 
@@ -17,7 +18,7 @@ const TEXT_KEYS: [[&str; 2]; 4] =
     [["old_string", "new_string"], ["oldString", "newString"], ["oldText", "newText"], ["old_str", "new_str"]];
 const EVERY_MATCH_KEYS: [&str; 2] = ["replace_all", "replaceAll"];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileEdit {
     pub path: String,
     /// Made one after another.
@@ -26,7 +27,7 @@ pub struct FileEdit {
     pub before: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Replacement {
     /// `None` stands for the whole file.
     pub old: Option<String>,

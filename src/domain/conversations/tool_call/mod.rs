@@ -2,13 +2,18 @@
 
 mod card;
 mod edit;
+mod exact;
+mod notes;
 #[cfg(test)]
 mod tests;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use utoipa::ToSchema;
 
-pub use self::card::{Card, Origin, fenced};
+pub use self::card::{CALL_FILE, Origin, fenced};
 pub use self::edit::{FileEdit, Replacement};
+pub use self::notes::CallNotes;
 use crate::json;
 
 pub const PLAN_TOOL: &str = "ExitPlanMode";
@@ -18,7 +23,8 @@ const SUBJECT_CHARS: usize = 60;
 /// What a model or its program says about a call, which changes nothing about it.
 const REMARKS: [&str; 5] = ["description", "instruction", "timeout", "call_id", "turn_id"];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Purpose {
     Command,
     /// It changes files, and does nothing else.
@@ -48,6 +54,8 @@ pub struct ToolCall {
     pub details: Vec<String>,
     /// It names the bridge's own files, or a command that signs someone in.
     pub names_bridge: bool,
+    /// Why Claude Code's auto mode has refused it.
+    pub refusal: Option<String>,
 }
 
 impl ToolCall {

@@ -10,7 +10,7 @@ use crate::domain::seeded;
 fn body(tool: &str, input: Value, file: Option<&str>) -> String {
     let mut call = ToolCall::named(tool, &input);
     call.edits.iter_mut().for_each(|edit| edit.before = file.map(Into::into));
-    call.card(&Origin::default()).body
+    call.body(&Origin::default())
 }
 
 fn edit(old: &str, new: &str, all: bool) -> Value {
@@ -55,8 +55,34 @@ fn no_word_or_field_is_left_out() {
     assert!(body("mcp__fs__edit_file", odd, None).contains("\"force\": true"));
 }
 
+#[test]
+fn only_words_beside_a_command_or_an_edit_count_as_describing_it() {
+    let is_same = |tool, [a, b]: [Value; 2]| ToolCall::named(tool, &a).sha256() == ToolCall::named(tool, &b).sha256();
+    assert!(is_same("Bash", [json!({"command": "make"}), json!({"description": "Build", "command": "make"})]));
+    assert!(!is_same("Bash", [json!({"command": "make"}), json!({"command": "make", "cwd": "/"})]));
+    assert!(!is_same("create_issue", [json!({"description": "a"}), json!({"description": "b"})]));
+}
+
 proptest! {
     #![proptest_config(seeded())]
+
+    #[test]
+    fn calls_that_differ_in_any_part_are_not_the_same_before_or_after_sending(
+        parts in prop::array::uniform5("[ab]"),
+        (changed, other) in (0..5usize, r#"(a|b|\nwith |input |"|\{\}){1,4}"#),
+        key in "command|cmd",
+    ) {
+        let sha256 = |[subject, cwd, title, detail, path]: [String; 5]| {
+            let call = ToolCall::new("", Purpose::Command, &json!({key.clone(): subject, "cwd": cwd}));
+            let (title, details) = (Some(format!("title {title}")), vec![format!("run {detail}")]);
+            let call = ToolCall { title, details, paths: vec![path], ..call };
+            assert_eq!(ToolCall::noted("", &call.input, call.notes()).sha256(), call.sha256());
+            call.sha256()
+        };
+        let mut second = parts.clone();
+        second[changed] = other;
+        prop_assert_eq!(sha256(parts.clone()) == sha256(second.clone()), parts == second);
+    }
 
     #[test]
     fn no_input_opens_or_closes_a_block(command in "x[`~ \n\ra<>#*-]{0,40}x", said in "[`~ \ra#*-]{0,20}") {

@@ -10,7 +10,7 @@ use crate::domain::{Act, Actor, Authority, Body, Kind, PersonName, Request, Stat
 pub enum Choice {
     #[strum(to_string = "approve", serialize = "approve_edited")]
     Approve,
-    /// Approves, with the request's session rule.
+    /// Approves, with what the request offers to make last.
     Grant,
     Stop,
     Reject,
@@ -92,6 +92,7 @@ impl Choice {
 impl<B: Body> Request<B> {
     /// What people can do to it now, each with its label, in the order in which they are shown.
     pub fn choices(&self) -> Vec<(Choice, String)> {
+        let (grant, offers_grant) = (self.grant_label(), self.grant_offered().is_some());
         let usual = match &self.kind {
             _ if !self.state.is_waiting() => return Vec::new(),
             Kind::Turn(..) => vec![(Choice::Stop, "Stop", true)],
@@ -103,19 +104,30 @@ impl<B: Body> Request<B> {
             ],
             Kind::Permission(approval) => vec![
                 (Choice::Approve, "Allow", !approval.has_option_that(true)),
-                (Choice::Grant, self.grant_label(), approval.session_rule.is_some()),
+                (Choice::Grant, &grant, offers_grant),
                 (Choice::Reject, "Deny", true),
             ],
-            Kind::Plan(approval) | Kind::Review(approval) if self.waits_for_people() => vec![
+            Kind::Plan(_) | Kind::Review(_) if self.waits_for_people() => vec![
                 (Choice::Approve, "Approve", true),
-                (Choice::Grant, self.grant_label(), approval.session_rule.is_some()),
+                (Choice::Grant, &grant, offers_grant),
                 (Choice::RequestChanges, "Request changes", true),
                 (Choice::Reject, "Reject", true),
             ],
             _ => return Vec::new(),
         };
         let usual = usual.into_iter().filter_map(|(choice, label, applies)| applies.then(|| (choice, label.into())));
-        (0..).map(Choice::Option).zip(self.option_labels()).chain(usual).collect()
+        let mut all: Vec<_> = (0..).map(Choice::Option).zip(self.option_labels()).chain(usual).collect();
+        // What allows more comes after what allows less, and Deny stays last.
+        all.sort_by_key(|(choice, _)| {
+            (self.kind.is_permission() && *choice == Choice::Reject, self.also_allowed_by(choice).is_some())
+        });
+        all
+    }
+
+    /// What an option allows beside the call.
+    pub fn also_allowed_by(&self, choice: &Choice) -> Option<&str> {
+        let Choice::Option(index) = choice else { return None };
+        self.approval()?.options.get(*index)?.also.as_deref()
     }
 
     /// Those that this person may make. A card in a chat is for all its readers, so there a tap is checked instead.

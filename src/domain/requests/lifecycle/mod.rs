@@ -7,7 +7,7 @@ mod vote_notes;
 mod votes;
 
 pub use self::choices::Choice;
-use crate::domain::requests::detail::Revision;
+use crate::domain::requests::detail::{PermissionOption, Revision};
 use crate::domain::{
     Addressee, AgentName, Body, Execution, Kind, Outcome, OutcomePickup, PersonName, Refusal, Request, State, Time,
     Via, Vote, later, limits, listed, match_key,
@@ -43,7 +43,7 @@ impl Actor {
 /// `Choose` answers with an option. Where several may be chosen it ticks or unticks one, and `Confirm` answers.
 #[derive(Clone, Debug)]
 pub enum Act {
-    /// With `grants`, the request's session rule is allowed too.
+    /// With `grants`, what the request offers to make last is allowed too.
     Approve {
         note: Option<String>,
         edited: Option<String>,
@@ -111,7 +111,7 @@ impl<B: Body> Request<B> {
         }
         let wrong_state = |detail: String| Err(Refusal::Conflict(detail));
         match act {
-            Act::Report { .. } if self.state != State::Approved => wrong_state(format!(
+            Act::Report { .. } if self.state != State::Approved && !self.kind.is_permission() => wrong_state(format!(
                 "Only an approved plan can be reported on, and this one is {}.",
                 self.state.spoken()
             )),
@@ -120,6 +120,7 @@ impl<B: Body> Request<B> {
                 wrong_state(format!("This is past the limit of {} revisions. Submit it anew.", limits::REVISIONS))
             }
             Act::Revise { .. } if self.state == State::ChangesRequested => Ok(()),
+            _ if self.ran_unallowed() => wrong_state(format!("{RAN_UNALLOWED}.")),
             _ if self.state == State::Expired => wrong_state(format!("This {} has expired.", self.kind)),
             _ if !self.state.is_waiting() => wrong_state(format!("This {} was already {}.", self.kind, self.verdict())),
             Act::Approve { grants: false, .. } if self.approval().is_some_and(|it| it.has_option_that(true)) => {
@@ -129,23 +130,30 @@ impl<B: Body> Request<B> {
         }
     }
 
+    /// Its author reports that the call was made, although its card never allowed that.
+    pub fn ran_unallowed(&self) -> bool {
+        self.kind.is_permission()
+            && self.state != State::Approved
+            && self.approval().is_some_and(|it| it.execution.is_some())
+    }
+
     /// The option of a permission that `act` chooses, and the verdict that it stands for.
-    fn option_chosen(&self, act: &Act) -> Option<(String, Act)> {
+    fn option_chosen(&self, act: &Act) -> Option<(PermissionOption, Act)> {
         let Act::Choose(index) = act else { return None };
         let option = self.approval()?.options.get(*index)?;
         let allow = Act::Approve { note: None, edited: None, grants: false };
-        Some((option.label.clone(), if option.allows { allow } else { Act::Reject(None) }))
+        Some((option.clone(), if option.allows { allow } else { Act::Reject(None) }))
     }
 
     fn check_actor(&self, actor: &Actor, act: &Act, authority: &Authority) -> Result<(), Refusal> {
         let kind = &self.kind;
         let fits_kind = match act {
-            Act::Approve { grants: true, .. } => self.session_rule().is_some(),
+            Act::Approve { grants: true, .. } => self.grant_offered().is_some(),
             Act::Approve { .. } | Act::Reject(_) => self.approval().is_some(),
             Act::RequestChanges(_) | Act::Revise { .. } => matches!(kind, Kind::Plan(_) | Kind::Review(_)),
             Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) => kind.is_escalation(),
             Act::Accept(_) | Act::Complete(_) | Act::Decline(_) | Act::Fail(_) => self.work().is_some(),
-            Act::Report { .. } => kind.is_plan(),
+            Act::Report { .. } => kind.is_plan() || kind.is_permission(),
             Act::Stop => self.work().is_some(),
             Act::PassOn(_) => kind.is_escalation() && self.to.agent().is_none(),
             Act::Resolve(_) => kind.is_escalation(),
@@ -199,9 +207,11 @@ impl<B: Body> Request<B> {
 impl Request {
     pub fn apply(&mut self, actor: &Actor, act: Act, authority: &Authority, now: Time) -> Result<Change, Refusal> {
         self.permits(actor, &act, authority)?;
-        let Some((label, verdict)) = self.option_chosen(&act) else { return self.perform(actor, act, authority, now) };
+        let Some((option, verdict)) = self.option_chosen(&act) else { return self.perform(actor, act, authority, now) };
         let change = self.perform(actor, verdict, authority, now)?;
-        self.outcome.iter_mut().for_each(|outcome| outcome.option = Some(label.clone()));
+        if let Some(outcome) = &mut self.outcome {
+            (outcome.option, outcome.granted) = (Some(option.label), option.also);
+        }
         Ok(change)
     }
 
@@ -230,7 +240,10 @@ impl Request {
                 if let Some(approval) = self.kind.approval_mut() {
                     approval.execution = Some(Execution { ok, text, at: now, files: Vec::new() });
                 }
-                return Ok(Change::Reported);
+                if !self.state.is_waiting() {
+                    return Ok(Change::Reported);
+                }
+                (State::Withdrawn, None)
             }
             Act::RequestChanges(feedback) => (State::ChangesRequested, Some(feedback).filter(|text| !text.is_empty())),
             Act::Reject(reason) => (State::Rejected, reason),
@@ -249,8 +262,9 @@ impl Request {
     pub fn settle(&mut self, state: State, outcome: Outcome) {
         self.state = state;
         self.outcome = Some(outcome);
-        // The next post of an alert's group must find what became of it.
-        if !self.joinable && self.question().is_none_or(|question| question.alerts.is_none()) {
+        // The next post of an alert's group must find what became of it, and so must blocked work's next try.
+        let is_alert = self.question().is_some_and(|question| question.alerts.is_some());
+        if !self.joinable && !is_alert && self.call().is_none_or(|call| call.work.is_none()) {
             self.fingerprint = None;
         }
     }
@@ -330,6 +344,8 @@ impl Request {
         Ok(Change::Settled)
     }
 }
+
+pub const RAN_UNALLOWED: &str = "The command already ran, since it was allowed in the terminal";
 
 /// All that someone outside the team is told.
 pub const NOT_YOURS: &str = "Only this team's people can answer here, and you are not one of them.";

@@ -83,6 +83,7 @@ impl Request {
             }
         }
         let (votes, is_polled) = (self.votes(authority).into_iter().cloned().collect(), self.is_polled());
+        let offered = self.grant_offered().map(String::from);
         let Some(approval) = self.kind.approval_mut() else { return Ok(Change::None) };
         approval.votes = votes;
         let own = approval.votes.iter_mut().find(|vote| is_polled && match_key(&vote.by) == match_key(actor.name()));
@@ -110,7 +111,7 @@ impl Request {
             sha256: Some(sha256(&self.body)),
             edited: approval.edited,
             edited_by: approval.edited_by.clone(),
-            granted: approval.session_rule.clone().filter(|_| approval.votes.iter().all(|vote| vote.grants)),
+            granted: offered.filter(|_| approval.votes.iter().all(|vote| vote.grants)),
             ..Outcome::by(actor, self.notes_for_author(), now)
         };
         self.settle(State::Approved, outcome);

@@ -11,6 +11,7 @@ impl Part {
     pub fn observe(&mut self, call: &Request, routine: &[Regex]) {
         if let Some(work) = call.work() {
             (self.started_at, self.cost_usd, self.denied) = (work.accepted_at, work.cost_usd, work.denied.clone());
+            self.permissions = work.permissions.clone();
         }
         self.was_stopped = call.state == State::Withdrawn;
         self.ended_at = call.outcome.as_ref().map(|outcome| outcome.at);

@@ -1,0 +1,48 @@
+//! What makes two tool calls the same one, so that a person's yes to the first may stand for the second.
+
+use serde_json::json;
+
+use super::{Purpose, ToolCall};
+use crate::domain::sha256;
+use crate::json;
+
+/// Beside a command or an edit, these only describe or number it. For any other tool they may be its arguments.
+const DESCRIBING: [&str; 4] = ["description", "instruction", "call_id", "turn_id"];
+
+impl ToolCall {
+    /// Of the tool and all that is known of its input, but for words that only describe the call.
+    pub fn sha256(&self) -> String {
+        let mut input = self.input.clone();
+        let is_known = self.input["command"].is_string() || self.command.is_some() || !self.edits.is_empty();
+        if let Some(fields) = input.as_object_mut().filter(|_| is_known) {
+            fields.retain(|key, value| !(value.is_string() && DESCRIBING.contains(&key.as_str())));
+        }
+        let repeats = |title: &&String| {
+            self.command
+                .as_ref()
+                .is_some_and(|it| title.trim_matches('`') == it || self.input["description"] == **title)
+        };
+        let title = self.title.as_ref().filter(|title| !repeats(title));
+        let details: Vec<_> = self.details.iter().map(|detail| without_description(detail)).collect();
+        let edits: Vec<_> = self.edits.iter().map(|edit| (&edit.path, &edit.replacements)).collect();
+        sha256(json::canonical(json!([self.tool, input, title, details, self.paths, edits])))
+    }
+
+    /// Whether a yes to it may last. A title alone may be the same for calls that do different things.
+    pub fn can_be_granted(&self) -> bool {
+        let is_title = |text: &String| self.title.iter().chain(&self.first_title).any(|it| it.trim() == text.trim());
+        let is_told = match self.purpose {
+            _ if self.command.is_some() || !self.edits.is_empty() || !self.details.iter().all(is_title) => true,
+            _ if self.title.is_none() => !self.tool.is_empty(),
+            Purpose::Command | Purpose::Edit => false,
+            Purpose::Other => self.arguments().next().is_some(),
+        };
+        is_told && !self.names_bridge
+    }
+}
+
+/// Gemini CLI writes the folder in brackets, and then what the model says of the command.
+fn without_description(detail: &str) -> &str {
+    let is_that = detail.starts_with("[current working directory ") && detail.matches(']').count() == 1;
+    detail.find("] (").filter(|_| is_that && detail.ends_with(')')).map_or(detail, |end| &detail[..=end])
+}

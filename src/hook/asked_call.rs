@@ -1,0 +1,27 @@
+//! Follows a call from its card to its end. Claude Code tells a waiting hook nothing of a Yes in the terminal, so a call
+//! can run although its card says otherwise.
+
+use super::Settings;
+use super::event::{Event, Stage};
+use super::session::{CallNote, Session};
+use crate::client::Result;
+use crate::consent::agent_client::unless_refused;
+use crate::domain::{AgentName, KindName, RequestId};
+use crate::wire::{Action, ActionBody, RequestView};
+
+pub(super) fn note(event: &Event, session: &Session, request: &RequestView) {
+    if request.kind == KindName::Permission && event.stage == Stage::PermissionRequest {
+        drop(session.write_for(CallNote::Asked, &event.call().identity(), &(&request.id, &request.from)));
+    }
+}
+
+/// Its card was answered in time, or another call like it begins.
+pub(super) fn forget(event: &Event, session: &Session) -> Option<(RequestId, AgentName)> {
+    session.take_for(CallNote::Asked, &event.call().identity())
+}
+
+pub(super) async fn report_end(event: &Event, settings: &Settings, session: &Session) -> Result<()> {
+    let Some((id, from)) = forget(event, session) else { return Ok(()) };
+    let report = ActionBody { ok: Some(event.stage == Stage::PostToolUse), ..ActionBody::new(from, None) };
+    unless_refused(settings.client(event).await?.client.act(&id, Action::Report, &report).await)
+}
