@@ -57,7 +57,7 @@ static MARK: LazyLock<String> = LazyLock::new(|| format!("number{:032x}", rand::
 fn wrap(json: &str) -> Cow<'_, str> {
     // A string is matched only to be passed over.
     let token = regex!(r#""(?:[^"\\]|\\.)*"|(-?[0-9][-+.0-9eE]*)"#);
-    let would_change = |number: &str| number.parse::<Number>().is_ok_and(|read| read.to_string() != number);
+    let would_change = |number: &str| !number.parse::<Number>().is_ok_and(|read| read.to_string() == number);
     token.replace_all(json, |found: &Captures| match found.get(1).map(|number| number.as_str()) {
         Some(number) if would_change(number) => format!("\"{}({number})\"", *MARK),
         _ => found[0].into(),

@@ -271,7 +271,8 @@ impl<'a> Asker<'a> {
         Ok(settled.ok_or_else(|| NoDecision("The bridge went away, and has not come back.".into()))??)
     }
 
-    async fn by_a_person(&self, request: RequestView) -> Result<Decided, NoDecision> {
+    async fn by_a_person(&mut self, request: RequestView) -> Result<Decided, NoDecision> {
+        self.asked = Some(request.clone());
         match request.outcome.clone() {
             Some(outcome) if outcome.is_a_persons() => {
                 // The decision stands without this, and only the card would be wrong.

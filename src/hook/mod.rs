@@ -203,7 +203,7 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOu
     let wait = session.begin_wait(&call.identity());
     let plan_file = (event.stage == Stage::PreToolUse && call.tool == PLAN_TOOL).then(|| PlanFile::of(&call.input));
     let (for_session, auto_mode) = (grant::for_session(event, &call), grant::auto_mode(event, &call));
-    let (signalled, mut granted, mut request) = (signalled(), None, None);
+    let (signalled, mut granted, mut request, mut has_run) = (signalled(), None, None, false);
     let on_card = |request: &RequestView| asked_call::note(event, session, request);
     let moved_on = async {
         tokio::select! {
@@ -229,6 +229,7 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOu
         // The terminal shows only a spinner, so nobody could answer there first.
         asker.ring_after = asker.ring_after.filter(|_| call.refusal.is_none());
         let verdict = consent::decide(&mut asker, &call).await;
+        has_run = asker.asked.as_ref().is_some_and(|asked| asked.execution.is_some());
         (granted, request) = (asker.granted, asker.asked.map(|asked| asked.id));
         asker.follow_up.into_iter().for_each(|follow_up| follow_up.leave_for(&event.reader()));
         asker.sent_back.inspect(|id| drop(session.write(Note::SentBack, id)));
@@ -238,8 +239,9 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOu
         verdict = asked => verdict,
         never = moved_on => never,
     };
+    let is_over = stop.is_cancelled() || has_run;
     // Without a decision its prompt is still up in the terminal, unless that is what ended the wait.
-    if !matches!(verdict, Verdict::Undecided(_)) || stop.is_cancelled() || event.prompt() == Prompt::Absent {
+    if !matches!(verdict, Verdict::Undecided(_)) || is_over || event.prompt() == Prompt::Absent {
         desk::hand_over(event, settings, SessionEvent::Unblocked);
     }
     if matches!(verdict, Verdict::Allow(_)) {
@@ -250,7 +252,7 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOu
     match verdict {
         verdict if call.refusal.is_some() => auto_mode::answer(event, session, verdict, request),
         // The terminal has answered, and needs to hear no more.
-        Verdict::Undecided(_) if stop.is_cancelled() && event.prompt() != Prompt::Absent => HookOutput::Nothing,
+        Verdict::Undecided(_) if is_over && event.prompt() != Prompt::Absent => HookOutput::Nothing,
         verdict => HookOutput::of(if let Some(file) = plan_file { file.pin(verdict) } else { verdict }, granted, event),
     }
 }

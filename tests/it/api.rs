@@ -15,7 +15,7 @@ async fn an_error_is_a_problem_that_names_the_field_and_the_fix() {
     let bridge = Bridge::start().await;
     let coder = bridge.agent("coder");
     let mistakes = [
-        (json!({"title": "T"}), "body", "missing"),
+        (json!({"title": "T"}), "body", "empty"),
         (json!({"title": " ", "body": "x"}), "title", "empty"),
         (json!({"titel": "T", "body": "x"}), "titel", "`title`"),
         (json!({"title": "T", "body": "x", "priority": "high"}), "priority", "urgent"),

@@ -77,7 +77,10 @@ async fn a_permission_is_silent_for_half_a_minute_and_an_approver_allows_it() {
     let bridge = Bridge::start().await;
     let hook = start(&bridge, &recorded("permission-request.bash")).await;
     let card = open_card(&bridge.telegram, "shop: Bash touch made.txt").await;
-    assert_eq!((card.labels(), card.sound), (vec!["Allow", "Deny", "Allow for this session"], false));
+    assert_eq!(
+        (card.labels(), card.sound),
+        (vec!["Allow", "Deny", "Allow for this session", "Allow and switch to auto mode"], false)
+    );
 
     bridge.pass(29 * SECOND).await;
     assert!(bridge.telegram.messages().iter().all(|message| !message.sound));

@@ -98,7 +98,7 @@ async fn an_agent_elsewhere_answers_through_a_worker_and_one_that_is_away_fails(
 
 #[tokio::test(flavor = "multi_thread")]
 async fn history_shows_what_a_runtime_cost() {
-    let claude = "#!/bin/sh\necho '{\"type\":\"result\",\"subtype\":\"success\",\"result\":\"All clear.\",\"total_cost_usd\":0.0125}'";
+    let claude = "#!/bin/sh\nhead -n 1\necho '{\"type\":\"result\",\"subtype\":\"success\",\"result\":\"All clear.\",\"total_cost_usd\":0.0125}'";
     let section = "[teams.shop.agents.coder]\nruntime = 'claude'\nprogram = './claude'";
     let bridge = rounds("", &[]).toml(section).file("claude", claude).start().await;
     assert!(bridge.run("checkin run").await.stderr.contains("coder: quiet in 0s $0.0125"));

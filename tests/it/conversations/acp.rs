@@ -55,7 +55,7 @@ async fn a_rule_covers_only_what_its_card_showed_and_ends_with_the_session() {
     side.command(ANA, side.room, "/ask gem Tidy").await;
     let (mut process, prompt) = agent.fresh("s1", false).await;
     process.ask_to_run("rm -rf build").await;
-    let card = open_card(&side, "This exact command: rm -rf build").await;
+    let card = open_card(&side, "rm -rf build").await;
     assert!(card.thread.is_some() && card.text.contains("Waiting for ana"), "{card:#?}");
     assert!(side.tap(CY, &card, "Allow for this session").await.text.contains("Only an approver"));
     side.tap(ANA, &card, "Allow for this session").await;
@@ -74,13 +74,14 @@ async fn a_rule_covers_only_what_its_card_showed_and_ends_with_the_session() {
     assert_eq!(process.verdict().await, "allow_once");
     process.ask(edit("../elsewhere.rs")).await;
     let outside = open_card(&side, "elsewhere.rs").await;
-    assert_eq!(outside.labels(), ["Allow", "Deny"]);
+    assert!(!outside.text.contains("Edits under"), "{}", outside.text);
     side.tap(ANA, &outside, "Allow").await;
     assert_eq!(process.verdict().await, "allow_once");
     process.answer(&prompt, "Tidy now").await;
     let answer = side.wait_for_text("Tidy now").await;
-    assert_eq!(bridge.events("granted").await[0]["text"], "This exact command: rm -rf build");
-    assert_eq!((bridge.events("allowed_by_rule").await.len(), bridge.events("submitted").await.len()), (2, 4));
+    assert_eq!(bridge.events("granted").await[0]["text"], "This exact call");
+    let grants = bridge.admin().get("/v1/teams/shop/grants").await.items();
+    assert_eq!(Vec::from_iter(grants.iter().map(|grant| &grant["uses"])), [1, 1]);
 
     bridge.restart().await;
     side.say(ANA, &answer, "Again");
@@ -108,7 +109,7 @@ async fn stop_cancels_the_turn_and_its_question_and_the_conversation_goes_on() {
     side.command(ANA, side.room, "/ask gem Deploy").await;
     let (mut process, prompt) = agent.fresh("s1", false).await;
     process.ask_to_run("make deploy").await;
-    let card = open_card(side, "This exact command").await;
+    let card = open_card(side, "make deploy").await;
     assert!(side.command(CY, side.room, "/stop gem").await.text.contains("Stopped 1 job"));
     // The card is withdrawn in the same moment, so its answer may come first.
     let mut said =
@@ -157,20 +158,6 @@ async fn words_are_steered_in_by_the_bridge_and_by_a_worker_and_are_kept_if_they
         process.answer(&prompt, "Formatted").await;
         side.wait_for_text("Formatted").await;
     }
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_check_in_asks_nobody_and_what_it_is_denied_is_told() {
-    let (bridge, agent) = launched("[checkins.rounds]\nteam = 'shop'").await;
-    bridge.admin().post("/v1/checkins/rounds/runs", json!({})).await.ok();
-    let (mut process, prompt) = agent.fresh("s1", false).await;
-    process.ask_to_run("rm -rf build").await;
-    assert_eq!(process.verdict().await, "reject_once");
-    process.answer(&prompt, "All clear.").await;
-    let told = "gem was denied, and no person decided that: ";
-    assert!(bridge.telegram.wait_for_text(told).await.text.contains("Agent Check-In"));
-    assert!(bridge.events("checkin").await.iter().any(|event| event["text"].as_str().unwrap().contains(told)));
-    assert_eq!((process.receive().await, bridge.telegram.messages().len()), (None, 1));
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -68,7 +68,7 @@ async fn the_card_has_all_that_any_message_told_of_the_call() {
     let diff = json!([{"type": "diff", "path": bridge.path("cart.rs"), "oldText": "two", "newText": "2"}]);
     for (call, again, shown) in [
         (run(json!({"command": "make clean"})), json!({"rawInput": {}}), "make clean"),
-        (run(json!({"command": ["kill", -9, 4242]})), json!({}), "This exact command: kill -9 4242"),
+        (run(json!({"command": ["kill", -9, 4242]})), json!({}), "kill -9 4242"),
         (json!({"content": text("rm -rf cache")}), json!({"title": "Run", "content": text("May I?")}), "rm -rf cache"),
         (json!({"title": "Run", "content": [{"type": "script", "source": "drop table"}]}), json!({}), "drop table"),
         (json!({"kind": "edit", "title": "Edit", "content": diff}), json!({}), "@@ line 1 @@\n one\n-two\n+2\n three"),
@@ -95,22 +95,22 @@ async fn a_rule_covers_no_other_command_no_move_and_none_of_the_bridges_files() 
         assert_eq!(process.verdict().await, "allow_once");
     }
     let moved = json!([{"type": "diff", "path": "a.rs", "newText": "", "_meta": {"movePath": "/srv/three"}}]);
-    for (call, shown, has_rule) in [
+    for (call, shown, is_exact) in [
         (shell("rm -rf data"), "rm -rf data", true),
         (json!({"kind": "execute", "title": "Run something"}), "Run something", false),
         (edit(json!({"path": "a.rs", "destination": "/srv/one"})), "/srv/one", false),
-        (json!({"kind": "move", "title": "Move", "locations": [{"path": "/srv/two"}]}), "/srv/two", false),
-        (json!({"kind": "edit", "title": "Edit", "content": moved}), "/srv/three", false),
+        (json!({"kind": "move", "title": "Move", "locations": [{"path": "/srv/two"}]}), "/srv/two", true),
+        (json!({"kind": "edit", "title": "Edit", "content": moved}), "/srv/three", true),
         (edit(json!({"path": "crewline.toml", "content": "x"})), "crewline.toml", false),
         (edit(json!({"path": "state/address", "content": "x"})), "state/address", false),
         (shell("crewline login"), "crewline login", false),
         (json!({"kind": "edit", "title": "Move to /srv/four", "locations": [{"path": "a.rs"}]}), "/srv/four", false),
         (json!({"kind": "edit", "title": "Edit it all", "locations": [{"path": "."}]}), "Edit it all", false),
-        (edit(json!({"path": "opencode.json", "content": "x"})), "opencode.json", false),
+        (edit(json!({"path": "opencode.json", "content": "x"})), "opencode.json", true),
     ] {
         process.ask(call).await;
         let card = open_card(side, shown).await;
-        assert_eq!(card.button(GRANT).is_some(), has_rule, "{shown}");
+        assert_eq!((card.button(GRANT).is_some(), card.text.contains("Edits under")), (is_exact, false), "{shown}");
         side.tap(ANA, &card, "Deny").await;
         assert_eq!(process.verdict().await, "reject_once");
     }
@@ -164,10 +164,10 @@ async fn a_long_call_comes_as_a_file_and_a_denial_that_nobody_made_is_told() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn what_a_runtime_denied_during_a_call_is_told_in_its_thread() {
-    let result = include_str!("../../fixtures/claude/result.tool-denied.json");
-    let setup = Setup::new().team("open = true").file("result.json", result);
+    let result: Value = include_str!("../../fixtures/claude/result.tool-denied.json").parse().unwrap();
+    let setup = Setup::new().team("open = true").file("result.json", &format!("{result}\n"));
     let setup = setup.toml("[teams.shop.agents.coder]\nruntime = 'claude'\nprogram = './cli'");
-    let bridge = setup.file("cli", "#!/bin/sh\ncat result.json\n").start().await;
+    let bridge = setup.file("cli", "#!/bin/sh\nhead -n 1\ncat result.json\n").start().await;
     bridge.run("talk --as lead coder Build").await.exits(0);
     assert!(bridge.events("notice").await[0]["text"].as_str().unwrap().contains("Bash"));
 }
@@ -188,11 +188,9 @@ async fn in_a_conversation_claude_codes_own_denials_are_told_and_a_persons_are_n
     let bridge = setup.file("cli", &cli).start().await;
     bridge.telegram.command(ANA, bridge.telegram.room, "/ask coder Build").await;
     bridge.telegram.tap(ANA, &open_card(&bridge.telegram, "make a").await, "Deny").await;
-    let answer = bridge.telegram.wait_for_text("I gave up").await.text;
-    assert!(
-        answer.contains("no person decided") && answer.contains("make b") && !answer.contains("make a"),
-        "{answer}"
-    );
+    bridge.telegram.wait_for_text("I gave up").await;
+    let answer = bridge.telegram.wait_for_text("no person decided").await.text;
+    assert!(answer.contains("make b") && !answer.contains("make a"), "{answer}");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -16,7 +16,11 @@ async fn it_is_granted_the_rule_on_the_card_for_the_session_and_nothing_else_tha
     let saved = json!({"type": "addRules", "rules": [{"toolName": "Bash", "ruleContent": "git init *"}], "behavior": "allow", "destination": "localSettings"});
     let edit = json!({"tool_name": "Write", "tool_input": {"file_path": "/home/ana/shop/a.txt", "content": "x"}});
     for (fields, tool, content) in [
-        (json!({}), "Bash", "touch made.txt"),
+        (
+            json!({"permission_suggestions": [{"type": "addDirectories", "directories": ["/srv"]}, mode]}),
+            "Bash",
+            "touch made.txt",
+        ),
         (
             json!({"tool_input": {"command": "git init ."}, "permission_suggestions": [saved, mode]}),
             "Bash",
@@ -26,7 +30,7 @@ async fn it_is_granted_the_rule_on_the_card_for_the_session_and_nothing_else_tha
     ] {
         let hook = start(&bridge, &changed("permission-request.bash", fields)).await;
         let shown = format!("{tool}({content})");
-        bridge.telegram.tap(ANA, &open_card(&bridge.telegram, &shown).await, "Allow for this session").await;
+        bridge.telegram.tap(ANA, &open_card(&bridge.telegram, content).await, "Allow for this session").await;
         assert_eq!(
             decision(hook).await,
             json!({"behavior": "allow", "updatedPermissions": session_rule(tool, content)})
@@ -41,12 +45,12 @@ async fn it_is_not_offered_where_it_could_not_be_honoured_or_would_cover_more() 
     for (marker, fields) in [
         ("by codex", json!({"turn_id": "1", "tool_input": {"command": "echo by codex"}})),
         ("always asked", json!({"permission_suggestions": [], "tool_input": {"command": "echo always asked"}})),
-        ("rm *.log", json!({"tool_input": {"command": "rm *.log"}})),
+        ("rm *.log", json!({"tool_input": {"command": "rm *.log"}, "permission_suggestions": [{"type": "other"}]})),
         ("/etc/hosts", json!({"tool_name": "Write", "tool_input": {"file_path": "/etc/hosts", "content": "x"}})),
     ] {
         let hook = start(&bridge, &changed("permission-request.bash", fields)).await;
         let card = open_card(&bridge.telegram, marker).await;
-        assert_eq!(card.labels(), ["Allow", "Deny"]);
+        assert!(card.button("for this session").is_none(), "{marker}");
         let forged = card.button("Allow").unwrap().data.replacen('a', "f", 1);
         assert!(bridge.telegram.tap_data(ANA, &card, &forged).await.text.contains("doesn't apply"));
         bridge.telegram.tap(ANA, &card, "Allow").await;

@@ -68,7 +68,7 @@ async fn only_an_approvers_tap_makes_one_and_it_settles_those_that_already_wait(
     let first = ask(&coder, "make", json!({"input": {"command": "make", "description": "First"}})).await;
     let (second, other) = (ask(&coder, "make", json!({})).await, ask(&coder, "make all", json!({})).await);
     let card = open_card(side, "First").await;
-    assert_eq!(card.labels(), ["Allow", FOR_30_DAYS, "Deny"]);
+    assert_eq!(card.labels(), ["Allow", "Deny", FOR_30_DAYS]);
     side.tap(CY, &card, FOR_30_DAYS).await;
     bridge.agent("tester").act(&first, "approve", json!({})).await.refused(403);
     bridge.admin().post("/v1/teams/shop/grants", json!({})).await.refused(405);
@@ -88,7 +88,7 @@ async fn only_an_approvers_tap_makes_one_and_it_settles_those_that_already_wait(
 
 #[tokio::test(flavor = "multi_thread")]
 async fn any_member_can_revoke_one_in_a_chat_or_on_the_web_and_the_admin_on_the_command_line() {
-    let bridge = Bridge::start().await;
+    let bridge = Setup::new().team("members = ['cy', 'dee']").toml("[people.dee]").start().await;
     let coder = bridge.agent("coder");
     for side in bridge.sides() {
         let command = format!("backup {}", side.name());
@@ -107,9 +107,9 @@ async fn any_member_can_revoke_one_in_a_chat_or_on_the_web_and_the_admin_on_the_
     }
 
     grant(&bridge, &coder, ANA, "echo <b>").await;
-    let member = Person::with_link(&bridge, &crate::web::person::link_for(&bridge, "cy").await).await;
+    let member = Person::named(&bridge, "dee").await;
     let page = member.open("/grants").await;
-    member.send(page.says("echo <b>").says("0 uses").form("Revoke")).await.says("No grants");
+    member.send(page.says("echo &lt;b&gt;").says("0 uses").form("Revoke")).await.says("No grants");
 
     grant(&bridge, &coder, ANA, "vacuum").await;
     let given = grants(&bridge).await.remove(0);
