@@ -6,7 +6,7 @@ use utoipa::IntoParams;
 
 use super::{Caller, JsonResponse, NoQuery, Result, Routes, Wait, Write, wait_time};
 use crate::domain::{AgentName, RequestId, SessionId, TeamName, TurnPrompt};
-use crate::engine::conversations::{desk, desk_listener, progress};
+use crate::engine::conversations::{desk, desk_listener, desk_reports, progress};
 use crate::engine::teamwork::inbox;
 use crate::wire::{Empty, Instructions, Items, Sender, SessionReport, SessionView, TurnProgress};
 
@@ -57,7 +57,12 @@ async fn report_session(
     (team, id): (TeamName, SessionId),
     write: Write<SessionReport>,
 ) -> Result<JsonResponse<SessionView>> {
-    write.speak(team, async move |op, speaker, report| desk::report(op, speaker, &id, report).await).await
+    write
+        .run(async move |op, bearer, report| {
+            let speaker = desk_reports::speaker(op, bearer, &team, &report).await?;
+            desk_reports::report(op, &speaker, &id, report).await
+        })
+        .await
 }
 
 #[derive(Deserialize, IntoParams)]

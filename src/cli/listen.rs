@@ -4,7 +4,6 @@ use std::io::Write as _;
 use std::os::unix::process::parent_id;
 use std::time::Duration;
 
-use chrono::Utc;
 use serde_json::{Value, json};
 
 use super::context::Context;
@@ -58,15 +57,12 @@ async fn listen(args: &Args, context: &Context) -> Result<()> {
     let folder = variable("CLAUDE_PROJECT_DIR")
         .or_else(|| Some(std::env::current_dir().ok()?.display().to_string()))
         .unwrap_or_default();
-    let report = |event| {
-        let (from, folder, person) = (name.clone(), folder.clone(), args.person.clone());
-        SessionReport { from, event, at: Utc::now(), folder, person, text: None, idle_after: None, turn: None }
-    };
+    let report = |event| SessionReport::new(name.clone(), event, folder.clone(), args.person.clone());
     agent.client.insist::<SessionView>(&path, &report(SessionEvent::Started)).await?;
     let mut stops = None;
     loop {
         let next = instructions(&agent, &path, stops).await?;
-        if stops.replace(next.stops).is_some_and(|seen| seen < next.stops) {
+        if stops.replace(next.stops).map_or(next.is_stopping, |seen| seen < next.stops) {
             print(&json!({"stop": true}))?;
         }
         if next.has_ended {

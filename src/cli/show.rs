@@ -97,8 +97,8 @@ pub fn in_full(request: &RequestView) -> String {
     let answer = Some(request.answer()).filter(|answer| !answer.is_empty());
     parts.extend(answer.map(|answer| format!("Outcome\n{}", indented(&answer))));
     parts.extend(request.execution.as_ref().map(|report| {
-        let result = if report.ok { "done" } else { "failed" };
-        let text = indented(report.text.as_deref().unwrap_or_default());
+        let result = if report.end.ok { "done" } else { "failed" };
+        let text = indented(report.end.text.as_deref().unwrap_or_default());
         format!("Reported as {result}, {}\n{text}", when(report.at)).trim_end().to_owned()
     }));
     parts.join("\n\n")

@@ -62,12 +62,18 @@ impl Client {
 
     /// Uploads the file that holds a tool call which is too long for its card.
     pub async fn upload_call(&self, team: &TeamName, whole: Option<&str>) -> Result<Vec<FileId>> {
-        let Some(text) = whole else { return Ok(Vec::new()) };
-        let unwritten = |error| Error::Input(format!("The call can't be written to a file: {error}."));
-        let folder = private_file::temporary_folder("crewline-", &std::env::temp_dir()).map_err(unwritten)?;
-        let path = folder.path().join(CALL_FILE);
-        private_file::write(&path, text).map_err(unwritten)?;
-        self.upload(team, &[path], None).await
+        self.upload_made(team, Vec::from_iter(whole.map(|text| (CALL_FILE.into(), text.into())))).await
+    }
+
+    /// Uploads files that are on no disk, each with its name.
+    pub async fn upload_made(&self, team: &TeamName, files: Vec<(String, Vec<u8>)>) -> Result<Vec<FileId>> {
+        let (unwritten, mut ids) = (|error| Error::Input(format!("A file can't be written: {error}.")), Vec::new());
+        for (name, content) in files {
+            let folder = private_file::temporary_folder("crewline-", &std::env::temp_dir()).map_err(unwritten)?;
+            std::fs::write(folder.path().join(&name), content).map_err(unwritten)?;
+            ids.extend(self.upload(team, &[folder.path().join(name)], None).await?);
+        }
+        Ok(ids)
     }
 
     /// Saves the files that came with the outcome and the comments, and notes their paths.
@@ -102,7 +108,7 @@ impl Client {
 }
 
 /// It is not in the state folder, so that an agent which may read there can read no token.
-fn saving_folder() -> Option<PathBuf> {
+pub fn saving_folder() -> Option<PathBuf> {
     let folder = dirs::cache_dir()?.join("crewline").join("files");
     private_file::scratch_folder(&folder, SAVED_FOR).ok().map(|()| folder)
 }

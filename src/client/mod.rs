@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep};
 use self::endpoint::{Address, Token};
 pub use self::endpoint::{Role, is_loopback, variable};
 pub use self::error::{Error, Result};
-pub use self::files::launch_folder;
+pub use self::files::{launch_folder, saving_folder};
 pub use self::waiting::Progress;
 use crate::config::Search;
 use crate::domain::{RequestId, TeamName, limits, listed};

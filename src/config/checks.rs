@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::folders::Folders;
 use super::keys::FileKeys;
 use super::mistake::{Mistake, spelled};
 use super::{Approver, Bot, Checkin, Config, LadderStep, Person, Team};
@@ -93,7 +94,7 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
     config.check_paging().map(|()| config)
 }
 
-fn resolve(base: &Path, path: &Path) -> PathBuf {
+pub(super) fn resolve(base: &Path, path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), dirs::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => base.join(path),
@@ -222,6 +223,10 @@ fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool)
     for (name, agent) in &mut team.agents {
         agent.launch = agent.read_launch().map_err(|detail| at(name, "command", detail.into()))?;
         agent.cwd = agent.cwd.as_ref().map(|cwd| resolve(base, cwd));
+        agent.folders = Folders::read(base, &agent.folder_patterns).map_err(|detail| at(name, "folders", detail))?;
+        if !agent.folder_patterns.is_empty() && agent.launch.as_ref().is_none_or(|launch| launch.program().is_none()) {
+            return Err(at(name, "folders", "`folders` goes with `runtime`, `acp` or `command`".into()));
+        }
         agent.supervisor =
             agent.supervisor.as_ref().map(known).transpose().map_err(|detail| at(name, "supervisor", detail))?;
         agent.peers =

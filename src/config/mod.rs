@@ -4,6 +4,7 @@ mod checkin;
 mod checks;
 pub mod edit;
 mod file;
+mod folders;
 mod gate;
 mod keys;
 mod ladder;

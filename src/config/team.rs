@@ -8,6 +8,7 @@ use std::sync::Arc;
 use chrono_tz::Tz;
 use serde::Deserialize;
 
+use super::folders::Folders;
 use super::launch::with_launch_keys;
 use super::limits::{Patience, TeamLimits};
 use super::{Gate, LadderStep, TeamChat, Zone};
@@ -88,6 +89,10 @@ with_launch_keys! {
         pub peers: Vec<AgentName>,
         pub plan_approval: Approver,
         pub cwd: Option<PathBuf>,
+        #[serde(rename = "folders")]
+        pub folder_patterns: Vec<String>,
+        #[serde(skip)]
+        pub folders: Folders,
         /// For any launch but a check-in's.
         pub timeout: Option<Span>,
         /// How many such launches run at once.
@@ -139,6 +144,17 @@ impl Team {
     pub fn declared(&self, name: &AgentName) -> Option<&AgentName> {
         let by_alias = || self.agents.iter().find(|(_, agent)| agent.aliases.contains(name));
         self.agents.get_key_value(name).or_else(by_alias).map(|(name, _)| name)
+    }
+
+    /// Why this team refuses an agent that runs at someone's desk, with the fix. `None` if it doesn't.
+    pub fn closed_to(&self, agent: &AgentName) -> Option<String> {
+        let team = &self.name;
+        (!self.open && self.declared(agent).is_none()).then(|| {
+            format!(
+                "Team `{team}` declares its agents and has no agent `{agent}`, so that one's sessions get no cards. \
+                 Add `open = true` to `[teams.{team}]`, or add `[teams.{team}.agents.{agent}]`"
+            )
+        })
     }
 
     pub fn supervisor_of(&self, agent: &AgentName) -> Option<&AgentName> {

@@ -89,11 +89,25 @@ id_types! {
     FileId,
     /// An agent's interactive session at someone's desk.
     SessionId,
+    /// The latest diff of a conversation, or of a session at a desk.
+    DiffId,
 }
 
 impl SessionId {
     /// From the id that the agent's program gave it, whatever shape that has.
     pub fn of(own_id: &str) -> Self {
         Self(sha256(own_id).chars().take(32).collect())
+    }
+}
+
+impl From<&RequestId> for DiffId {
+    fn from(conversation: &RequestId) -> Self {
+        Self(conversation.0.clone())
+    }
+}
+
+impl From<&SessionId> for DiffId {
+    fn from(session: &SessionId) -> Self {
+        Self(session.0.clone())
     }
 }

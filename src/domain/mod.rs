@@ -44,14 +44,15 @@ pub use self::conversations::turn_prompt::TurnPrompt;
 pub use self::delivery::connection::Connection;
 pub use self::delivery::place::{Chat, Id, MessageId, Place, Platform, Posted, RoomId, TopicId, UserId};
 pub use self::delivery::post::{
-    BoardMessage, Class, Destination, Note, Offer, OutboxItem, Post, Progress, Queued, Ring, Role, Subject, Thread,
-    ThreadForm, ThreadKey, TrackedMessage, Wanted,
+    Class, Destination, Note, Offer, OutboxItem, Post, Progress, Queued, Ring, Subject, ThreadKey, Wanted,
 };
+pub use self::delivery::tracked::{BoardMessage, Heading, Role, Thread, ThreadForm, TrackedMessage};
 pub use self::event::{Event, EventKind};
 pub use self::file::FileInfo;
 pub use self::finding::{Finding, Findings, Verdict};
 pub use self::ids::{
-    ClaimId, FileId, GrantId, LinkId, MailId, ProcessId, RequestId, RingId, RunId, SessionId, TaskId, TokenId, sha256,
+    ClaimId, DiffId, FileId, GrantId, LinkId, MailId, ProcessId, RequestId, RingId, RunId, SessionId, TaskId, TokenId,
+    sha256,
 };
 pub use self::limits::headline;
 pub use self::names::{

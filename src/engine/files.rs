@@ -83,6 +83,12 @@ impl<'a> Upload<'a> {
     }
 }
 
+pub async fn store(engine: &Engine, team: &TeamName, name: &str, content: &[u8]) -> Result<FileInfo> {
+    let mut upload = Upload::begin(engine, team, name, Some(content.len() as u64))?;
+    upload.write(content).await?;
+    upload.finish().await
+}
+
 /// The file, and the team that it belongs to.
 pub async fn find(engine: &Engine, id: &FileId) -> Result<Option<(TeamName, FileInfo)>> {
     Ok(store::files::get(&mut *engine.read().await?, id).await?)

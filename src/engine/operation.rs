@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Engine, Error, Reactions, Result};
 use crate::config::Config;
-use crate::domain::{Event, Refusal, Time};
+use crate::domain::{Chat, Event, Refusal, Time};
 use crate::store::{Tx, receipts};
 
 /// Writes down that something was refused.
@@ -19,6 +19,8 @@ pub struct Op {
     pub tx: Tx,
     pub config: Arc<Config>,
     pub now: Time,
+    /// The chat that reads the answer to a command, and needs no announcement of what that did.
+    pub(super) answers_in: Option<Chat>,
     pub(super) reactions: Reactions,
     records: Vec<Record>,
 }
@@ -28,8 +30,14 @@ impl Engine {
     /// refusal is returned only once the batch has committed. Every other operation waits for it meanwhile.
     pub async fn operate<T>(&self, work: impl AsyncFnOnce(&mut Op) -> Result<T>) -> Result<T> {
         let tx = self.store.write().await?;
-        let mut op =
-            Op { tx, config: self.config(), now: self.clock.now(), reactions: self.reactions, records: Vec::new() };
+        let mut op = Op {
+            tx,
+            config: self.config(),
+            now: self.clock.now(),
+            answers_in: None,
+            reactions: self.reactions,
+            records: Vec::new(),
+        };
         let result = work(&mut op).await;
         match &result {
             Ok(_) => {}

@@ -10,18 +10,18 @@ use crate::domain::{AgentName, KindName, RequestId};
 use crate::wire::{Action, ActionBody, RequestView};
 
 pub(super) fn note(event: &Event, session: &Session, request: &RequestView) {
-    if request.kind == KindName::Permission && event.stage == Stage::PermissionRequest {
+    if request.kind == KindName::Permission && event.stage != Stage::PermissionDenied {
         drop(session.write_for(CallNote::Asked, &event.call().identity(), &(&request.id, &request.from)));
     }
 }
 
-/// Its card was answered in time, or another call like it begins.
+/// Another call like it begins.
 pub(super) fn forget(event: &Event, session: &Session) -> Option<(RequestId, AgentName)> {
     session.take_for(CallNote::Asked, &event.call().identity())
 }
 
 pub(super) async fn report_end(event: &Event, settings: &Settings, session: &Session) -> Result<()> {
     let Some((id, from)) = forget(event, session) else { return Ok(()) };
-    let report = ActionBody { ok: Some(event.stage == Stage::PostToolUse), ..ActionBody::new(from, None) };
+    let report = ActionBody::report(from, event.call_end());
     unless_refused(settings.client(event).await?.client.act(&id, Action::Report, &report).await)
 }

@@ -43,6 +43,7 @@ pub(super) async fn is_allowed_retry(event: &Event, settings: &Settings, session
     let Some(id) = session.take_for::<RequestId>(CallNote::Allowed, &sha256) else { return false };
     let read = async { settings.client(event).await?.client.request(&id).await };
     let Ok(Ok(request)) = tokio::time::timeout(5 * ASIDE, read).await else { return false };
+    super::asked_call::note(event, session, &request);
     request.state == State::Approved
         && request.outcome.is_some_and(|outcome| outcome.is_a_persons() && between(outcome.at, Utc::now()) < TO_RETRY)
         && request.call.is_some_and(|call| call.sha256 == sha256 && call.folder == event.origin().folder)

@@ -12,7 +12,7 @@ const TALKING: [&str; 7] = [PLAN_TOOL, QUESTION_TOOL, "Task", "TaskCreate", "Tas
 pub(super) fn holds(event: &Event, settings: &Settings) -> bool {
     let tool = event.tool_name.as_str();
     let only_talks = TALKING.contains(&tool) || mirror::TOOLS.contains(&tool) || tool.starts_with("mcp__crewline__");
-    !only_talks && settings.bridge_files(event).are_named_in(&event.call(), &event.cwd)
+    !only_talks && settings.bridge_files(&event.project()).are_named_in(&event.call(), &event.cwd)
 }
 
 /// Whether Claude Code can be left to ask. At the desk its prompt becomes a card, and for an agent that the bridge

@@ -3,18 +3,20 @@
 
 use std::io::Write as _;
 use std::os::unix::process::CommandExt as _;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use chrono::Utc;
-
 use super::event::{Event, Stage};
 use super::session::{Note, Session};
+use super::transcript;
 use super::{ASIDE, Settings, pane};
 use crate::client::{self, variable};
 use crate::consent::agent_client::AgentClient;
+use crate::domain::conversations::evidence::Evidence;
 use crate::domain::conversations::tool_call::opening;
 use crate::domain::{PersonName, RequestId, SessionEvent, SessionId, Span, limits};
+use crate::runner::git;
 use crate::wire::{SessionReport, SessionView};
 
 pub(super) const IDLE_PROMPT: &str = "idle_prompt";
@@ -38,13 +40,16 @@ fn report_of(event: &Event, settings: &Settings, kind: SessionEvent) -> Option<S
     let text = match kind {
         SessionEvent::Prompted => event.prompt.as_str().map(|prompt| opening(prompt, PROMPT_CHARS)),
         SessionEvent::Working | SessionEvent::Blocked => Some(event.call().summary()),
-        SessionEvent::Finished | SessionEvent::Failed => {
-            event.last_assistant_message.as_deref().map(|said| opening(said, LAST_MESSAGE_CHARS))
+        SessionEvent::Finished | SessionEvent::Failed | SessionEvent::Waiting => {
+            let answer = |last| transcript::answer(event.transcript_path.as_deref(), last);
+            event.last_assistant_message.as_deref().map(|last| opening(&answer(last), LAST_MESSAGE_CHARS))
         }
         _ => None,
     };
     let (from, folder) = (settings.own_name(event).ok()?, event.project().display().to_string());
-    Some(SessionReport { from, event: kind, at: Utc::now(), folder, person, text, idle_after, turn: None })
+    let (own_id, background) =
+        (Some(event.session_id.clone()), event.background().filter(|_| kind == SessionEvent::Waiting));
+    Some(SessionReport { text, idle_after, own_id, background, ..SessionReport::new(from, kind, folder, person) })
 }
 
 /// Reports what the event shows of the session's state, if anything.
@@ -58,11 +63,19 @@ pub(super) fn observe(event: &Event, settings: &Settings, session: &Session) {
         }
         _ if event.is_delegate() => return,
         Stage::SessionStart => SessionEvent::Started,
-        Stage::UserPromptSubmit => SessionEvent::Prompted,
+        // The end of work in the background goes on with the turn that began it.
+        Stage::UserPromptSubmit if event.prompt.as_str().is_some_and(|it| it.starts_with("<task-notification>")) => {
+            return;
+        }
+        Stage::UserPromptSubmit => {
+            session.begin_counting();
+            SessionEvent::Prompted
+        }
+        Stage::Stop if event.background().is_some() => SessionEvent::Waiting,
         Stage::PreToolUse => SessionEvent::Working,
         Stage::Stop => SessionEvent::Finished,
         Stage::StopFailure => SessionEvent::Failed,
-        Stage::TurnInterrupted => SessionEvent::Interrupted,
+        Stage::TurnInterrupted | Stage::Interrupt => SessionEvent::Interrupted,
         Stage::TurnStopped => SessionEvent::Rested,
         Stage::Notification if event.notification_type.as_deref() == Some(IDLE_PROMPT) => SessionEvent::Rested,
         Stage::SessionEnd => SessionEvent::Ended,
@@ -83,8 +96,30 @@ pub(super) fn hand_over(event: &Event, settings: &Settings, kind: SessionEvent) 
     drop(start());
 }
 
+/// Takes a snapshot as a turn begins, and compares as it ends.
+async fn gather_evidence(settings: &Settings, report: &SessionReport) -> Option<Evidence> {
+    use SessionEvent::{Failed, Finished, Interrupted, Prompted, Started, Waiting};
+    if ![Started, Prompted, Finished, Failed, Waiting, Interrupted].contains(&report.event) {
+        return None;
+    }
+    let (session, folder) = (Session::lead(report.own_id.as_ref()?), Path::new(&report.folder));
+    let (bridge_files, base_tree) = (settings.bridge_files(folder), session.read::<String>(Note::BaseTree));
+    if ![Started, Prompted].contains(&report.event) {
+        return Some(
+            git::evidence(folder, &bridge_files, [base_tree, session.read(Note::TurnTree)], session.tally()).await,
+        );
+    }
+    // A session that has compacted its context starts anew in the middle of a turn.
+    if report.event == Prompted || base_tree.is_none() {
+        let tree = git::snapshot(folder, &bridge_files).await?;
+        session.write(Note::TurnTree, &tree).and(session.write(Note::BaseTree, &base_tree.unwrap_or(tree))).ok()?;
+    }
+    None
+}
+
 /// What the process that a report was handed to does.
-pub async fn deliver(settings: &Settings, (id, report): (SessionId, SessionReport)) -> client::Result<()> {
+pub async fn deliver(settings: &Settings, (id, mut report): (SessionId, SessionReport)) -> client::Result<()> {
+    report.evidence = gather_evidence(settings, &report).await;
     let is_passing = matches!(report.event, SessionEvent::Working | SessionEvent::Started);
     let deadline = tokio::time::Instant::now() + if is_passing { Duration::ZERO } else { OUTAGE };
     let agent = loop {

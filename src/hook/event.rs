@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::pane::{self, Pane};
 use crate::client::variable;
+use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::Display)]
@@ -28,7 +29,9 @@ pub enum Stage {
     SessionStart,
     SessionEnd,
     Notification,
-    /// From crewline's mod, since no hook fires when a turn is cut short at the desk.
+    /// Codex's turn was cut short at the desk.
+    Interrupt,
+    /// The same from crewline's mod, since Claude Code has no hook for that.
     TurnInterrupted,
     /// From the mod too, once it has stopped a turn.
     TurnStopped,
@@ -70,14 +73,19 @@ pub struct Event {
     agent_type: Option<String>,
     teammate_name: Option<String>,
     team_name: Option<String>,
-    /// Only Codex sends it.
+    /// Only Codex sends it, and only during a turn.
     turn_id: Option<String>,
+    pub(super) transcript_path: Option<PathBuf>,
     pub(super) task_id: Option<String>,
     pub(super) task_subject: Option<String>,
     pub(super) task_description: Option<String>,
     pub(super) last_assistant_message: Option<String>,
     pub(super) notification_type: Option<String>,
     reason: Option<String>,
+    error: Option<String>,
+    duration_ms: Option<u64>,
+    #[serde(default)]
+    background_tasks: Vec<Value>,
     #[serde(default)]
     pub(super) message: Value,
 }
@@ -93,7 +101,8 @@ impl Event {
     }
 
     pub(super) fn is_codex(&self) -> bool {
-        self.turn_id.is_some()
+        let transcript = self.transcript_path.as_deref().and_then(|path| path.file_name()?.to_str());
+        self.turn_id.is_some() || transcript.is_some_and(|name| name.starts_with("rollout-"))
     }
 
     pub(super) fn project(&self) -> PathBuf {
@@ -103,6 +112,23 @@ impl Event {
     pub(super) fn call(&self) -> ToolCall {
         let refusal = (self.stage == Stage::PermissionDenied).then(|| self.reason.clone().unwrap_or_default());
         ToolCall { refusal, ..ToolCall::named(&self.tool_name, &self.tool_input) }
+    }
+
+    /// For the event that follows a call. Claude Code has another event for a failure, and Codex states the status.
+    pub(super) fn call_end(&self) -> CallEnd {
+        let printed = self.error.as_deref().or(self.tool_response.as_str()).unwrap_or_default();
+        let (ok, has_exited) = (self.stage == Stage::PostToolUse, self.tool_response["backgroundTaskId"].is_null());
+        let status = (ok && has_exited && self.tool_response["stdout"].is_string()).then_some(0);
+        CallEnd { took_ms: self.duration_ms.filter(|_| has_exited), ..CallEnd::read(ok, status, printed) }
+    }
+
+    /// What still runs although its turn has stopped.
+    pub(super) fn background(&self) -> Option<String> {
+        let running =
+            self.background_tasks.iter().filter(|task| task["status"] == "running" && task["type"] != "teammate");
+        running
+            .map(|task| task["description"].as_str().unwrap_or("a task").to_owned())
+            .reduce(|all, one| all + ", " + &one)
     }
 
     /// Names its agent among those of all sessions.

@@ -14,6 +14,7 @@ mod plan_file;
 mod reply;
 mod runs;
 mod session;
+mod transcript;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -69,8 +70,8 @@ impl Settings {
         self.agent.clone().map_or_else(unnamed, Ok)
     }
 
-    fn bridge_files(&self, event: &Event) -> BridgeFiles {
-        config::bridge_files(config::locate(self.config.as_deref(), Search::NotHere).as_deref(), &event.project())
+    fn bridge_files(&self, project: &std::path::Path) -> BridgeFiles {
+        config::bridge_files(config::locate(self.config.as_deref(), Search::NotHere).as_deref(), project)
     }
 
     async fn client(&self, event: &Event) -> client::Result<AgentClient> {
@@ -124,6 +125,7 @@ async fn react(event: &Event, settings: &Settings) -> HookOutput {
             true => bridge_files::demand_prompt(),
             false => decide(event, settings, &session).await,
         },
+        Stage::PermissionRequest if reads_what_was_sent(event) => HookOutput::of(Verdict::Allow(None), None, event),
         // A second card would come of it.
         Stage::PermissionRequest | Stage::PermissionDenied | Stage::PreToolUse
             if variable(crate::runner::PROMPTS_VARIABLE).is_some() =>
@@ -145,6 +147,7 @@ async fn react(event: &Event, settings: &Settings) -> HookOutput {
         Stage::PostToolUse | Stage::PostToolUseFailure => {
             // First, so that the card says that the call ran and not that nobody waits.
             drop(tokio::time::timeout(ASIDE, asked_call::report_end(event, settings, &session)).await);
+            session.count_call(event.call_end().ok);
             session.end_waits_for(&event.call().identity());
             // No event says that a plan was sent back in the terminal, but nothing is edited while one is up.
             if ["Edit", "Write"].contains(&event.tool_name.as_str()) {
@@ -169,6 +172,10 @@ async fn react(event: &Event, settings: &Settings) -> HookOutput {
             runs::start(settings, &session);
             HookOutput::Nothing
         }
+        Stage::Stop if event.background().is_some() => {
+            session.end_waits();
+            HookOutput::Nothing
+        }
         Stage::Stop | Stage::StopFailure => {
             session.end_waits();
             let (told, closed) = (runs::end(event, settings, &session), mirror::rest(event, settings, &session));
@@ -179,7 +186,7 @@ async fn react(event: &Event, settings: &Settings) -> HookOutput {
             session.forget();
             aside(mirror::abandon(event, settings, handoffs)).await
         }
-        Stage::TurnInterrupted | Stage::TurnStopped => {
+        Stage::Interrupt | Stage::TurnInterrupted | Stage::TurnStopped => {
             session.end_waits();
             HookOutput::Nothing
         }
@@ -187,6 +194,14 @@ async fn react(event: &Event, settings: &Settings) -> HookOutput {
             HookOutput::Nothing
         }
     }
+}
+
+/// People need not be asked whether a file that they sent may be read.
+fn reads_what_was_sent(event: &Event) -> bool {
+    let file = event.call().file_read().and_then(|file| file.canonicalize().ok());
+    file.is_some_and(|file| {
+        client::saving_folder().and_then(|folder| folder.canonicalize().ok()).as_deref() == file.parent()
+    })
 }
 
 /// Whatever becomes of `work`, the agent goes on.
@@ -199,7 +214,8 @@ async fn aside(work: impl Future<Output = client::Result<()>>) -> HookOutput {
 }
 
 async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOutput {
-    let (call, stop) = (examine(event.call(), &event.cwd, &settings.bridge_files(event)), CancellationToken::new());
+    let (call, stop) =
+        (examine(event.call(), &event.cwd, &settings.bridge_files(&event.project())), CancellationToken::new());
     let wait = session.begin_wait(&call.identity());
     let plan_file = (event.stage == Stage::PreToolUse && call.tool == PLAN_TOOL).then(|| PlanFile::of(&call.input));
     let (for_session, auto_mode) = (grant::for_session(event, &call), grant::auto_mode(event, &call));
@@ -243,9 +259,6 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOu
     // Without a decision its prompt is still up in the terminal, unless that is what ended the wait.
     if !matches!(verdict, Verdict::Undecided(_)) || is_over || event.prompt() == Prompt::Absent {
         desk::hand_over(event, settings, SessionEvent::Unblocked);
-    }
-    if matches!(verdict, Verdict::Allow(_)) {
-        asked_call::forget(event, session);
     }
     let offers = for_session.into_iter().chain(auto_mode);
     let granted = { offers }.find(|offer| Some(&offer.shown) == granted.as_ref()).map(|offer| offer.update);

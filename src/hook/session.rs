@@ -4,6 +4,7 @@
 
 use std::fs::{self, DirBuilder};
 use std::io;
+use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,11 +14,14 @@ use serde::{Deserialize, Serialize};
 
 use super::event::Event;
 use crate::config;
+use crate::domain::conversations::evidence::Tally;
 use crate::domain::{AgentName, RequestId, ids};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// A session that crashed never says that it has ended.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+
+const CALLS: &str = "calls";
 
 /// One of each is kept for every agent of the session.
 #[derive(Clone, Copy, strum::Display)]
@@ -28,6 +32,9 @@ pub enum Note {
     GateRounds,
     /// The call that the bridge was told it waits on.
     Blocked,
+    /// The git trees from when the session began, and its latest turn.
+    BaseTree,
+    TurnTree,
 }
 
 /// One of each is kept for every call of an agent.
@@ -71,9 +78,32 @@ fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
 impl Session {
     pub fn of(event: &Event) -> Self {
         Self {
-            folder: config::Server::default().state_dir.join("hooks").join(digest(&event.session_id)),
             agent: digest(event.teammate().or(event.agent_id.as_deref()).unwrap_or_default()),
+            ..Self::lead(&event.session_id)
         }
+    }
+
+    pub fn lead(session_id: &str) -> Self {
+        Self { folder: config::Server::default().state_dir.join("hooks").join(digest(session_id)), agent: digest("") }
+    }
+
+    /// Adds a byte to a file, which is safe among processes that run at once.
+    pub fn count_call(&self, ok: bool) {
+        let file = fs::File::options().append(true).open(self.folder.join(CALLS));
+        drop(file.and_then(|mut file| file.write_all(if ok { b"+" } else { b"-" })));
+    }
+
+    pub fn begin_counting(&self) {
+        drop(self.put(CALLS, &()));
+    }
+
+    pub fn tally(&self) -> Tally {
+        let marks = fs::read_to_string(self.folder.join(CALLS)).unwrap_or_default();
+        Tally { calls: marks.matches(['+', '-']).count(), failed: marks.matches('-').count(), ..Tally::default() }
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, note: Note) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.folder.join(format!("{note}.{}", self.agent))).ok()?).ok()
     }
 
     fn put(&self, name: &str, value: &impl Serialize) -> io::Result<PathBuf> {

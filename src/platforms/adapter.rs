@@ -63,6 +63,10 @@ pub struct Capabilities {
     pub captions: bool,
     /// The kinds of thread that its chats can have, beside reply chains.
     pub threads: &'static [Threading],
+    /// How many rows of buttons a message may have.
+    pub button_rows: usize,
+    /// What is in a thread is out of sight until someone opens that.
+    pub folds_threads: bool,
     /// A tap can open a form. Otherwise words are asked for in a message, and come as a reply.
     pub forms: bool,
     /// A tap or a command can be answered with messages that only its sender sees.

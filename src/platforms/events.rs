@@ -108,8 +108,8 @@ pub struct Command {
     /// The channel that holds `place`, when that is a thread with a room of its own.
     pub parent: Option<RoomId>,
     pub direct: bool,
-    /// `None` if the bot has no such command.
-    pub name: Option<crate::domain::CommandName>,
+    /// What was typed, if the bot has no such command.
+    pub name: Result<crate::domain::CommandName, String>,
     pub arguments: String,
     pub flaw: Option<Flaw>,
 }

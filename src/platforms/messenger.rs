@@ -18,6 +18,8 @@ pub type Links = Arc<dyn Fn(Posted) -> String + Send + Sync>;
 pub enum Threading {
     /// The topic is made first, then written in.
     Topics,
+    /// The same, but a topic can't be closed, so only a conversation gets one.
+    LastingTopics,
     /// The thread grows from a message.
     FromMessage,
     /// A forum, where every message at the top starts a post.
@@ -38,6 +40,11 @@ pub enum ThreadStart<'a> {
 pub trait Messenger: Inspector {
     async fn threading(&self, room: RoomId) -> Result<Threading, Fault>;
 
+    /// Whether the limit for a minute holds there.
+    fn counts_minutes(&self, _: RoomId) -> bool {
+        true
+    }
+
     /// For the messages of a chat and its threads. `None` if they have no addresses.
     async fn links(&self, room: RoomId) -> Result<Option<Links>, Fault>;
 
@@ -50,6 +57,8 @@ pub trait Messenger: Inspector {
 
     /// Replaces text and buttons, and pings nobody. An edit that changes nothing succeeds.
     async fn edit(&self, posted: Posted, message: &Message) -> Result<(), Fault>;
+
+    async fn delete(&self, posted: Posted) -> Result<(), Fault>;
 
     /// The name is cut to the platform's limit.
     async fn open_thread(&self, room: RoomId, name: &str, start: ThreadStart<'_>) -> Result<Place, Fault>;

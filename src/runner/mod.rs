@@ -4,6 +4,7 @@ mod bridge_files;
 mod endpoint;
 mod examine;
 mod failure;
+pub mod git;
 pub mod process;
 mod runtimes;
 mod session;
@@ -155,18 +156,13 @@ pub struct Answer {
     pub cost_usd: Option<f64>,
     /// The tools that the agent tried and its runtime refused, where the runtime tells.
     pub denied: Vec<String>,
+    /// The name and the content of each picture or other file in it.
+    pub files: Vec<(String, Vec<u8>)>,
 }
 
 impl Answer {
     fn saying(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
-    }
-
-    /// Those of one turn. A cost is a running total, so the last one counts.
-    fn joined(mut parts: Vec<Self>) -> Self {
-        let text = parts.iter().map(|part| part.text.as_str()).collect::<Vec<_>>().join("\n\n");
-        let denied = parts.iter().flat_map(|part| part.denied.clone()).collect();
-        Self { text, denied, ..parts.pop().unwrap_or_default() }
     }
 
     fn checked(self) -> Result<Self, Failure> {

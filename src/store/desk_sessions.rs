@@ -1,26 +1,30 @@
 //! The `desk_sessions` table.
 
 use super::{Db, Result, Topic, Tx, sql};
-use crate::domain::{DeskSession, SessionId, TeamName, Time};
+use crate::domain::{DeskSession, SessionId, SessionState, TeamName, Time};
 
-/// Of each team, the sessions that are listed and can be named.
-const LATEST: i64 = 100;
+/// Of each team, the sessions that are listed and can be named: so many that are open, and so many that have ended.
+const OPEN: i64 = 1000;
+const ENDED: i64 = 100;
 
 pub async fn put(tx: &mut Tx, session: &DeskSession) -> Result<()> {
     tx.wake(Topic::Desk(session.id.clone()));
-    let put = "INSERT INTO desk_sessions (team, id, seen_at, data) VALUES ($1, $2, $3, $4)
-         ON CONFLICT (team, id) DO UPDATE SET seen_at = $3, data = $4";
-    sql::write(tx, query!(put, &session.team, &session.id, session.seen_at, sql::json(session)?)).await
+    let put = "INSERT INTO desk_sessions (team, id, seen_at, has_ended, data) VALUES ($1, $2, $3, $4, $5)
+         ON CONFLICT (team, id) DO UPDATE SET seen_at = $3, has_ended = $4, data = $5";
+    let has_ended = session.reported == SessionState::Offline;
+    sql::write(tx, query!(put, &session.team, &session.id, session.seen_at, has_ended, sql::json(session)?)).await
 }
 
 pub async fn get(db: &mut Db, team: &TeamName, id: &SessionId) -> Result<Option<DeskSession>> {
     sql::first(db, query!("SELECT data FROM desk_sessions WHERE team = $1 AND id = $2", team, id)).await
 }
 
-/// The last to be heard from, first.
+/// Those that are open come first, and among each the last to be heard from.
 pub async fn latest(db: &mut Db, team: &TeamName) -> Result<Vec<DeskSession>> {
-    let select = "SELECT data FROM desk_sessions WHERE team = $1 ORDER BY seen_at DESC, id LIMIT $2";
-    sql::all(db, query!(select, team, LATEST)).await
+    let select = "SELECT data FROM desk_sessions WHERE team = $1 AND has_ended = $2 ORDER BY seen_at DESC, id LIMIT $3";
+    let mut sessions: Vec<DeskSession> = sql::all(db, query!(select, team, false, OPEN)).await?;
+    sessions.extend(sql::all::<DeskSession>(db, query!(select, team, true, ENDED)).await?);
+    Ok(sessions)
 }
 
 pub async fn prune(tx: &mut Tx, cutoff: Time) -> Result<usize> {

@@ -78,6 +78,8 @@ facts! {
         "call/{}/{}/{}", team.key(), from.key(), to.key();
     /// The agent's latest permission that was denied without a reason, until it has been told of one.
     pub fn bare_denial(team: &TeamName, agent: &AgentName) -> Option<RequestId> = "denial/{}/{}", team.key(), agent.key();
+    /// The latest diffs, newest first, each with the name of its agent or session.
+    pub fn diffs(team: &TeamName) -> Vec<(AgentName, crate::domain::DiffId)> = "diffs/{}", team.key();
     /// A hash of the settings that grants were last checked against.
     pub fn grant_settings() -> String = "grant-settings";
     /// The latest conversation in a person's direct chat.

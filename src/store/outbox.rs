@@ -74,6 +74,12 @@ pub async fn front(db: &mut Db, platform: Platform, room: RoomId, limit: i64) ->
     read(db, query!(select, platform, room, limit)).await
 }
 
+pub async fn first_routine(db: &mut Db, platform: Platform, room: RoomId) -> Result<Option<Queued>> {
+    let select = "SELECT position, failed, data FROM outbox WHERE platform = $1 AND room = $2 AND failed = 0
+         AND class = $3 ORDER BY position LIMIT 1";
+    Ok(read(db, query!(select, platform, room, Class::Routine)).await?.pop())
+}
+
 /// Of the room's items about requests: the first in its queue, and the last that were set aside.
 pub async fn tried_first(db: &mut Db, chat: Chat, limit: i64) -> Result<Vec<Queued>> {
     let select = |sql| in_room(sql, chat).bind(limit);

@@ -18,6 +18,7 @@ pub async fn find<T: DeserializeOwned + Send>(db: &mut Db, id: &str) -> Result<O
 
 /// Like [`add`], but replaces what an earlier one holds.
 pub async fn put(tx: &mut Tx, id: &str, at: Time, content: &impl Serialize) -> Result<()> {
-    let put = "INSERT INTO receipts (id, at, data) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET data = $3";
+    let put =
+        "INSERT INTO receipts (id, at, data) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET at = $2, data = $3";
     sql::write(tx, query!(put, id, at, sql::json(content)?)).await
 }

@@ -70,7 +70,7 @@ impl Line {
         self
     }
 
-    pub(super) fn join(mut self, other: &Line) -> Self {
+    pub fn join(mut self, other: &Line) -> Self {
         other.spans().for_each(|(text, look)| self.extend(text, look));
         self
     }

@@ -7,7 +7,7 @@ use axum::extract::{Path, Request as HttpRequest, State};
 use super::error::{PageError, Result};
 use super::pages::{inbox, request};
 use super::view::card::MOST_COMMENTS;
-use super::view::controls::{self, COMMENT, SAY, Setting};
+use super::view::controls::{self, ASK_AGAIN, COMMENT, SAY, Setting};
 use super::{Done, Fields, Submission, Visit};
 use crate::domain::requests::lifecycle::NOT_YOURS;
 use crate::domain::{Act, Choice, Event, FileInfo, Refusal, Request, RequestId, refusal};
@@ -137,6 +137,7 @@ async fn perform(
             let turn = conversations::reply_in(op, &team, &request, visit.words(required()?, files)).await?;
             return Ok(turn.turn_status().map(|(_, status)| format!("{status}.")).unwrap_or_default());
         }
+        (None, Some(ASK_AGAIN)) => return conversations::desk_stops::ask_again(op, &visitor, id).await,
         (None, _) => return Err(incomplete().into()),
     };
     if choice.approves() && request.state.is_waiting() {

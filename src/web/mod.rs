@@ -39,6 +39,7 @@ pub fn router(engine: Engine) -> Router {
         .route("/permissions", post(permissions::decide))
         .route("/files/{id}/text", get(file::read))
         .route("/threads", get(threads::show))
+        .route("/diffs/{id}", get(pages::diff::show))
         .route("/tasks", get(tasks::show).post(tasks::change))
         .route("/away", post(account::set_away))
         .route("/oncall", post(account::set_cover))

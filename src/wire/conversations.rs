@@ -4,6 +4,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::Priority;
+use crate::domain::conversations::evidence::Evidence;
 use crate::domain::conversations::turn_prompt::quoted;
 use crate::domain::{
     AgentName, KindName, PersonName, RequestId, SessionEvent, SessionState, Span, State, TurnPrompt, listed,
@@ -20,6 +22,8 @@ pub struct TurnProgress {
     pub session: Option<String>,
     /// The turn fails unless this is reported again within so long.
     pub alive_for: Option<Span>,
+    /// What the turn has done. It comes by itself, and may come after the turn has ended.
+    pub evidence: Option<Evidence>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -34,10 +38,35 @@ pub struct SessionReport {
     pub person: Option<PersonName>,
     /// The prompt, the tool call or the last message.
     pub text: Option<String>,
-    /// For `finished` and `failed`: post `text` unless a prompt follows within this long.
+    /// For `finished`, `failed` and `waiting`: post `text` unless a prompt follows within this long.
     pub idle_after: Option<Span>,
     /// For `took`.
     pub turn: Option<RequestId>,
+    /// What its program calls the session, and can resume it by.
+    pub own_id: Option<String>,
+    /// For `waiting`: what runs in the background.
+    pub background: Option<String>,
+    /// What its turn has done.
+    pub evidence: Option<Evidence>,
+}
+
+impl SessionReport {
+    pub fn new(from: AgentName, event: SessionEvent, folder: String, person: Option<PersonName>) -> Self {
+        let at = Utc::now();
+        Self {
+            from,
+            event,
+            at,
+            folder,
+            person,
+            text: None,
+            idle_after: None,
+            turn: None,
+            own_id: None,
+            background: None,
+            evidence: None,
+        }
+    }
 }
 
 super::submissions::from_agent!(TurnProgress, SessionReport);
@@ -71,6 +100,9 @@ impl SessionView {
 pub struct Instructions {
     /// Stop the session's turn when this goes up.
     pub stops: u64,
+    /// It was stopped and is still at work. A listener that has just started has missed that stop.
+    #[serde(default)]
+    pub is_stopping: bool,
     /// Report `took`, and then give it to the session.
     pub turn: Option<TurnPrompt>,
     pub has_ended: bool,
@@ -78,8 +110,8 @@ pub struct Instructions {
 
 impl TurnProgress {
     pub fn of(agent: &AgentName, progress: Progress) -> Self {
-        let Progress { activity, session } = progress;
-        Self { from: agent.clone(), activity, session, alive_for: None }
+        let Progress { activity, session, evidence } = progress;
+        Self { from: agent.clone(), activity, session, evidence, alive_for: None }
     }
 }
 
@@ -95,8 +127,8 @@ impl super::NewPlan {
 
 impl super::NewNotice {
     /// For the thread of the `work` that the agent is on.
-    pub fn about(agent: &AgentName, text: String, work: &RequestId) -> Self {
-        Self { from: agent.clone(), text, thread: Some(work.clone()), ..Self::default() }
+    pub fn about(agent: &AgentName, text: String, priority: Priority, work: &RequestId) -> Self {
+        Self { from: agent.clone(), text, priority: Some(priority), thread: Some(work.clone()), ..Self::default() }
     }
 }
 
@@ -125,6 +157,6 @@ impl super::RequestView {
             .then(|| format!("{who} {verb} {:?}. What was said with that:\n{}", self.title, quoted(words.trim())));
         let note =
             self.earlier_reason().map(String::from).into_iter().chain(said).reduce(|all, more| all + "\n\n" + &more);
-        Ok(Decision { is_allowed, option: outcome.option.clone(), note })
+        Ok(Decision { request: self.id.clone(), is_allowed, option: outcome.option.clone(), note })
     }
 }

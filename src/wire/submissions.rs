@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::conversations::tool_call::{CallNotes, Origin, ToolCall};
 use crate::domain::requests::detail::PermissionOption;
 use crate::domain::{
@@ -111,6 +112,7 @@ impl NewPlan {
     pub fn about(self, call: &ToolCall, origin: &Origin) -> Self {
         let mut notes = call.notes();
         (notes.project, notes.teammate) = (origin.project.clone(), origin.teammate.clone());
+        notes.home = dirs::home_dir().map(|home| home.display().to_string());
         let (tool, input, folder) = (Some(call.tool.clone()), Some(call.input.clone()), origin.folder.clone());
         Self { tool, input, folder, notes: Some(notes), ..self }
     }
@@ -238,6 +240,12 @@ pub struct ActionBody {
     pub title: Option<String>,
     /// For `report`.
     pub ok: Option<bool>,
+    /// For `report` on a permission.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_status: Option<i32>,
+    /// For `report` on a permission.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub took_ms: Option<u64>,
     /// For `decline`: what could be done instead.
     pub alternatives: Option<String>,
     /// Refuses the action if the request has been revised since this revision.
@@ -255,6 +263,10 @@ pub struct ActionBody {
 impl ActionBody {
     pub fn new(from: AgentName, text: Option<String>) -> Self {
         Self { from, text, ..Self::default() }
+    }
+
+    pub fn report(from: AgentName, CallEnd { ok, text, exit_status, took_ms }: CallEnd) -> Self {
+        Self { ok: Some(ok), exit_status, took_ms, ..Self::new(from, text) }
     }
 }
 

@@ -42,6 +42,7 @@ mod newcomers;
 mod on_call;
 mod openapi;
 mod operations;
+mod pace;
 mod paging;
 mod permissions;
 mod planning;

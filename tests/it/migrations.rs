@@ -18,6 +18,7 @@ const PINNED: &[(&str, &str)] = &[
     ("0012_heard_messages.sql", "d24703d2dfd1311ed6e5db67304723dd0e2d0cf2157a3bb0a18c5d9dff8c5386"),
     ("0013_activity.sql", "75247c55251601496bb68eb8ffbfab7e3db848be71015889aeaf6ba292a72a8c"),
     ("0014_grants.sql", "f3709468ed86683ad1213257f2254556b0d0f0a34f3759867cb1b254cfffd051"),
+    ("0015_ended_sessions.sql", "1cab78d009e1c182ae69070701b31918a738bd1fb5e64fec56a627cfdc2ac9c0"),
 ];
 
 /// Each file's name and text, in order.

@@ -1,8 +1,11 @@
 //! Cards for plans, permissions, reviews and shutdowns.
 
-use super::{Card, HEADLINE_CHARS, Readers, agent_text, beginning, excerpt, headline};
+use super::{Card, HEADLINE_CHARS, Readers, agent_text, beginning, excerpt, headline, verdict, words_with};
+use crate::domain::conversations::evidence::CallEnd;
+use crate::domain::conversations::tool_call::Purpose;
 use crate::domain::requests::lifecycle::RAN_UNALLOWED;
 use crate::domain::{Approval, Changed, Comparison, Kind, Request, State, counted};
+use crate::engine::requests::LONGEST_ON_CARD;
 use crate::text::{Line, Text, clip};
 
 /// A longer list of changes is harder to read than the new text.
@@ -22,33 +25,34 @@ pub(super) fn card(
     if let Some(rules) = approval.rules.spoken() {
         changes.push(Line::new().plain(format!("🛡 {rules}")));
     }
-    request.call_place().into_iter().for_each(|place| changes.push(Line::new().plain(place)));
-    if let Some(rule) = request.wider_rule() {
-        changes.push(Line::new().plain(format!("🔓 {} also allows:", request.grant_label())));
-        changes.append(Text::verbatim(rule, None));
+    if let Some(place) = request.call_place().filter(|place| !super::fits_headline(place)) {
+        changes.append(Text::verbatim(&place, None));
     }
-    for also in approval.options.iter().filter_map(|option| option.also.as_ref()) {
-        changes.push(Line::new().plain(format!("🔓 {also}")));
-    }
+    changes.append(offers(request, approval));
     if let Some(replaced) = request.replaced(revision) {
-        let head =
-            Line::new().plain("🔁 Replaced · ").bold(&request.from).plain(": ").bold(clip(title, HEADLINE_CHARS));
-        let feedback =
-            replaced.outcome.as_ref().map(|outcome| readers.outcome(request, State::ChangesRequested, outcome));
-        let mut foot = feedback.unwrap_or_default();
+        let head = Line::new().plain("🔁 ").bold(format!("Replaced by revision {}", revision + 1));
+        let head = head.plain(format!(" · {}: ", request.author())).bold(clip(title, HEADLINE_CHARS));
+        let mut foot = Text::new();
+        if let Some(outcome) = &replaced.outcome {
+            foot.push(verdict(readers, request, State::ChangesRequested, outcome));
+            foot.append(words_with(request, State::ChangesRequested, outcome));
+        }
         foot.append(vote_notes(request, revision));
-        foot.push(Line::new().plain(format!("🔁 Replaced by revision {}", revision + 1)));
         return Card { head, body, changes, foot };
     }
     let wants = match request.kind {
         _ if let Some(editor) = approval.editor() => format!("wants approval, as edited by {editor}"),
-        Kind::Permission(_) => "asks permission".into(),
+        Kind::Permission(_) => match request.call().map(|call| call.purpose) {
+            Some(Purpose::Command) => "wants to run".into(),
+            Some(Purpose::Edit) => "wants to edit".into(),
+            Some(Purpose::Other) | None => "asks permission".into(),
+        },
         Kind::Review(_) => "asks for a review".into(),
         Kind::Shutdown(_) => format!("asks {} to shut down", request.to.name()),
         _ if revision > 1 => "wants approval for a revised plan".into(),
         _ => "wants approval".to_owned(),
     };
-    let (head, mut foot) = (headline(request, &wants, title), Text::new());
+    let (head, mut foot) = (headline(readers, request, &wants, title), Text::new());
     match (has_files, request.files.len()) {
         (false, _) if request.waits_for_people() => foot.push(super::files::lacking(readers, &request.id)),
         (true, count @ 1..) => foot.push(Line::new().plain(format!("📎 With the {} above", counted(count, "file")))),
@@ -58,22 +62,44 @@ pub(super) fn card(
     Card { head, body, changes, foot }
 }
 
+/// Spells out what the buttons allow beyond the call, on one line where that can be done exactly.
+fn offers(request: &Request, approval: &Approval) -> Text {
+    let (mut text, mut parts) = (Text::new(), Vec::new());
+    match request.wider_rule() {
+        Some(rule) if super::fits_headline(rule) => {
+            parts.push(
+                Line::new()
+                    .plain(if request.kind.is_permission() { "For this session: " } else { "Or also: " })
+                    .code(rule),
+            );
+        }
+        Some(rule) => {
+            text.push(Line::new().plain(format!("🔓 {} also allows:", request.grant_label())));
+            text.append(Text::verbatim(rule, None));
+        }
+        None => {}
+    }
+    parts.extend(
+        approval.options.iter().filter_map(|option| Some(Line::new().italic(clip(option.also.as_ref()?, usize::MAX)))),
+    );
+    let joined = parts.into_iter().reduce(|line, part| line.plain(" · ").join(&part));
+    joined.into_iter().for_each(|line| text.push(Line::new().plain("🔓 ").join(&line)));
+    text
+}
+
 fn status_lines(readers: Readers, request: &Request, approval: &Approval) -> Text {
     let Some(outcome) = &request.outcome else {
         let (mut foot, authority) = (Text::new(), readers.team.authority());
         let icon = if request.votes(&authority).is_empty() { "👥" } else { "👍" };
         request.tally(&authority).into_iter().for_each(|tally| foot.push(Line::new().plain(format!("{icon} {tally}"))));
         foot.append(vote_notes(request, request.revision));
-        foot.push(readers.waiting(request));
+        readers.waiting(request).into_iter().for_each(|line| foot.push(line));
         return foot;
     };
-    let mut foot = readers.outcome(request, request.state, outcome);
+    let mut foot = words_with(request, request.state, outcome);
     foot.append(vote_notes(request, request.revision));
     if let Some(editor) = approval.editor() {
         foot.push(Line::new().plain(format!("✏️ As edited by {editor}")));
-    }
-    if outcome.granted.is_some() && outcome.option.is_none() {
-        foot.push(Line::new().plain(format!("🔓 And {}", request.grant_term())));
     }
     if request.ran_unallowed() {
         foot.push(Line::new().plain(format!("⚠️ {RAN_UNALLOWED}")));
@@ -82,10 +108,17 @@ fn status_lines(readers: Readers, request: &Request, approval: &Approval) -> Tex
     if request.lacks_reason() {
         foot.push(Line::new().plain("💬 To say why, reply to this message"));
     }
-    if let Some(execution) = &approval.execution {
-        let (icon, what) = if execution.ok { ("🏁 ", "Done") } else { ("⚠️ ", "Not done") };
-        foot.push(Line::new().plain(icon).bold(what).plain(format!(", says {}", request.from)));
-        foot.append(excerpt(execution.text.as_deref()));
+    match approval.execution.as_ref().map(|execution| &execution.end) {
+        Some(CallEnd { ok: false, text: Some(last_lines), .. }) if request.kind.is_permission() => {
+            let lines = Vec::from_iter(last_lines.lines().take(2).map(|line| clip(line, LONGEST_ON_CARD)));
+            foot.append(Text::verbatim(&lines.join("\n"), None).quoted());
+        }
+        Some(CallEnd { ok, text, .. }) if !request.kind.is_permission() => {
+            let (icon, what) = if *ok { ("🏁 ", "Done") } else { ("⚠️ ", "Not done") };
+            foot.push(Line::new().plain(icon).bold(what).plain(format!(", says {}", request.author())));
+            foot.append(excerpt(text.as_deref()));
+        }
+        _ => {}
     }
     foot
 }

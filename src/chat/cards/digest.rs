@@ -37,8 +37,7 @@ struct DigestText<'a> {
 fn write<'a>(readers: Readers<'a>, runs: &[Run], room: Room) -> DigestText<'a> {
     let mut writer = DigestText { readers, room, text: Text::new(), has_cut: false };
     if runs.len() > 1 {
-        let held = format!(" {} from the quiet hours", counted(runs.len(), "check-in"));
-        writer.text.push(Line::new().plain("🌅 ").bold(&readers.team.name).plain(" has").plain(held));
+        writer.text.push(Line::new().plain("🌅 ").bold(counted(runs.len(), "check-in")).plain(" from the quiet hours"));
     }
     runs.iter().for_each(|run| writer.run(run));
     writer
@@ -51,8 +50,9 @@ impl DigestText<'_> {
 
     fn run(&mut self, run: &Run) {
         self.gap();
-        let dateline = format!(" {}", run.dateline(self.readers.team.zone));
-        self.text.push(Line::new().plain("🤖 ").bold(clip(run.heading(), 100)).plain(dateline));
+        let zone = self.readers.zone();
+        let dateline = format!(" {}{}", run.dateline(zone), self.readers.zone_label(zone.name()));
+        self.text.push(self.readers.with_team(Line::new().plain("🤖 ").bold(clip(run.heading(), 100)).plain(dateline)));
 
         let mut news: Vec<_> = run.with(PartResult::News).collect();
         news.sort_by_key(|part| !part.urgent_sent);
@@ -81,8 +81,7 @@ impl DigestText<'_> {
         run.diagnostic().into_iter().for_each(|diagnostic| self.text.push(Line::new().plain(diagnostic)));
 
         self.gap();
-        self.text.push(Line::new().plain(run.footer()));
-        self.text.push(Line::new().italic(format!("{} · check-in {}", run.team, run.checkin)));
+        self.text.push(Line::new().plain(run.footer()).plain(" · ").italic(format!("check-in {}", run.checkin)));
     }
 
     fn section(&mut self, part: &Part) {
@@ -146,7 +145,7 @@ pub fn whole(readers: Readers, runs: &[Run]) -> Layout {
         1 => headed(parts, |_| heading()),
         count if count <= MOST_PARTS => headed(parts, |part| heading().plain(format!(" · part {part} of {count}"))),
         _ => {
-            let written: Vec<_> = runs.iter().map(|run| run.written_out(readers.team.zone)).collect();
+            let written: Vec<_> = runs.iter().map(|run| run.written_out(readers.zone())).collect();
             let attachment = Some(document("digest.txt".into(), &written.join("\n\n")));
             vec![Message { text: heading().into(), attachment, ..Message::default() }]
         }

@@ -2,6 +2,7 @@
 
 use crate::chat::buttons::Press;
 use crate::config::Team;
+use crate::domain::delivery::errand::Errand;
 use crate::domain::{Choice, Request};
 use crate::platforms::{Button, Tone};
 use crate::text::{Line, Text};
@@ -54,6 +55,7 @@ pub(super) fn of(request: &Request, team: &Team, has_files: bool) -> Vec<Vec<But
             _ => rows[2].push(button(label, Tone::Neutral)),
         }
     }
+    rows[0].extend(request.is_blocked().then(|| Errand::AskAgain(request.id.clone()).button("Ask again", Tone::Go)));
     let per_row = if request.kind.is_escalation() && longest <= HALF_ROW { 2 } else { 1 };
     options.chunks(per_row).map(<[Button]>::to_vec).chain(rows).filter(|row| !row.is_empty()).collect()
 }

@@ -1,10 +1,12 @@
 //! Messages that are never edited: notices, updates in a thread, and what the bridge has to say.
 
+use super::Readers;
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
 use crate::config::Config;
 use crate::domain::delivery::errand::Errand;
 use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{FileId, Note, Offer};
+use crate::platforms::Attachment;
 use crate::platforms::{Adapter, Message, Tone};
 use crate::text::{ChatMarkup, Line, Text, clip};
 
@@ -19,13 +21,24 @@ fn head(note: &Note) -> Line {
 }
 
 fn body(note: &Note) -> Text {
-    Text::markdown(&note.body).quoted()
+    let mut text = Text::markdown(&note.body).quoted();
+    if !note.foot.is_empty() {
+        text.push(Line::new().italic(&note.foot));
+    }
+    text
+}
+
+/// Without the name of its one reader, and with that of a zone which is not theirs.
+pub fn for_readers(readers: Readers, mut note: Note) -> Note {
+    note.calls.retain(|_| !readers.are_one_person());
+    note.what.extend(note.zone.iter().map(|zone| readers.zone_label(zone)));
+    note
 }
 
 /// The chat would not take the `refused` files.
 pub fn of_note(config: &Config, adapter: &Adapter, note: &Note, refused: &[FileId]) -> Layout {
-    let (on, markup) = (adapter.platform(), adapter.markup());
-    let calls = (!note.calls.is_empty()).then(|| Text::from(super::calling(config, on, &note.calls)));
+    let markup = adapter.markup();
+    let calls = (!note.calls.is_empty()).then(|| Text::from(super::calling(config, adapter, &note.calls)));
     let with_calls = |mut text: Text| {
         text.append(calls.clone().unwrap_or_default());
         Message { text, ..Message::default() }
@@ -52,6 +65,10 @@ pub fn of_note(config: &Config, adapter: &Adapter, note: &Note, refused: &[FileI
         *first = with_calls(std::mem::take(&mut first.text));
     }
     add_buttons(&mut messages, note);
+    messages.extend(note.document.iter().map(|(name, content)| Message {
+        attachment: Some(Attachment::Document { name: name.clone(), content: content.clone().into() }),
+        ..Text::from(Line::new().plain("📄 ").code(name)).into()
+    }));
     messages.extend(super::files::messages(config, adapter, &note.files, refused));
     messages.iter_mut().for_each(|message| message.only_for = note.only_for);
     Layout { messages, main: 0 }

@@ -1,29 +1,39 @@
 //! Asks a person for feedback or an answer.
 
-use super::{HEADLINE_CHARS, Readers, footer};
+use super::{HEADLINE_CHARS, Readers, id_label, mention};
 use crate::chat::buttons::Press;
 use crate::config::Team;
+use crate::domain::names::capitalised;
 use crate::domain::{Choice, PersonName, Request, Wanted};
 use crate::platforms::{Button, Message, Tone};
 use crate::text::{Line, Text, clip};
 
+/// The first line of a prompt. In a group it names the `person` whom it asks.
+pub(super) fn question(readers: Readers, request: &Request, person: Option<&PersonName>, wanted: Wanted) -> Line {
+    let from = request.author();
+    let question = match wanted {
+        Wanted::Reason => format!("what should {from} change? Tap a reason, or reply to this message."),
+        Wanted::Feedback => format!("what should {from} change? Reply to this message."),
+        Wanted::Person => "who should take this? Tap a name.".into(),
+        Wanted::Answer => format!("reply to this message with your answer for {from}."),
+    };
+    let line = Line::new().plain("✏️ ");
+    match person.map(std::slice::from_ref) {
+        Some(person) => mention(readers.config, readers.adapter, line, person).plain(format!(", {question}")),
+        None => line.plain(capitalised(&question)),
+    }
+}
+
 /// A message to reply to, for a platform without forms.
 pub fn of_prompt(readers: Readers, request: &Request, revision: u32, person: &PersonName, wanted: Wanted) -> Message {
-    let (question, placeholder) = match wanted {
-        Wanted::Reason => {
-            (format!(", what should {} change? Tap a reason, or reply to this message.", request.from), None)
-        }
-        Wanted::Feedback => {
-            (format!(", what should {} change? Reply to this message.", request.from), Some("Your feedback"))
-        }
-        Wanted::Person => (", who should take this? Tap a name.".into(), None),
-        Wanted::Answer => {
-            (format!(", reply to this message with your answer for {}.", request.from), Some("Your answer"))
-        }
+    let placeholder = match wanted {
+        Wanted::Feedback => Some("Your feedback"),
+        Wanted::Answer => Some("Your answer"),
+        Wanted::Reason | Wanted::Person => None,
     };
-    let mut text = Text::from(readers.mention(Line::new().plain("✏️ "), std::slice::from_ref(person)).plain(question));
+    let mut text = Text::from(question(readers, request, Some(person).filter(|_| !readers.is_direct()), wanted));
     text.append(Text::from(Line::new().plain(clip(request.title_of(revision), HEADLINE_CHARS))).quoted());
-    text.push(footer(request, revision, revision > 1));
+    placeholder.iter().for_each(|_| text.push(Line::new().italic(id_label(request, revision))));
     let buttons = if wanted == Wanted::Reason { reasons(readers.team, request) } else { Vec::new() };
     Message { text, buttons, force_reply: placeholder.map(Into::into), ..Message::default() }
 }

@@ -1,6 +1,6 @@
 //! The one message that shows what has become of a person's turn.
 
-use super::{Card, Readers, excerpt, icon, work};
+use super::{Card, Readers, excerpt, work};
 use crate::chat::cards::spelling::spelled;
 use crate::domain::{Request, State, Turn, Via, counted};
 use crate::text::{Line, Text, clip};
@@ -22,5 +22,5 @@ pub(super) fn card(readers: Readers, request: &Request, turn: &Turn) -> Card {
         .into_iter()
         .for_each(|(icon, status)| foot.push(Line::new().plain(spelled(readers.adapter, &format!("{icon} {status}")))));
     foot.append(excerpt(turn.activity.as_deref().filter(|_| request.state == State::Accepted)));
-    Card { head: work::head(request, icon(request)), body, changes: Text::new(), foot }
+    Card { head: work::head(request), body, changes: Text::new(), foot }
 }

@@ -16,14 +16,14 @@ pub(super) async fn show_all(op: &mut Op, adapter: &'static Adapter, tap: &Tap, 
     if op.config.person_with(platform, tap.user).is_none_or(|person| !team.members.contains(person)) {
         return Err(Refusal::Forbidden("Only this team's people can read the rest.".into()).into());
     }
+    let chat = tracked::chat_at(op, platform, tap.place).await?;
     if adapter.capabilities.private_replies {
-        let messages = digest::whole(Readers::new(&op.config, &team, adapter), &runs).messages;
+        let messages = digest::whole(Readers::new(&op.config, &team, adapter, chat), &runs).messages;
         if messages.iter().all(|message| message.attachment.is_none()) {
             return Ok(TapAnswer::Private(messages));
         }
     }
     if op.is_first(&format!("tap/{platform}/{}", tap.id)).await? {
-        let chat = tracked::chat_at(op, platform, tap.place).await?;
         crate::engine::checkins::post_whole_digest(op, &team, &id, chat, tap.reply_place()).await?;
     }
     Ok(TapAnswer::Done("The whole digest follows.".into()))

@@ -3,6 +3,7 @@
 mod digests;
 mod downloads;
 mod monitor;
+mod showing;
 mod taps;
 mod unconfirmed;
 mod waiting;
@@ -14,13 +15,15 @@ use async_trait::async_trait;
 use tokio::sync::Notify;
 
 use self::monitor::ConnectionMonitor;
+use crate::chat::buttons::Press;
 use crate::chat::cards::notes;
+use crate::chat::cards::showing::{SHARED, wanted_by};
 use crate::chat::cards::spelling::{spelled, spelled_note};
-use crate::chat::outbox::UnderWay;
+use crate::chat::outbox::{Tapped, UnderWay};
 use crate::domain::delivery::connection::WrittenIn;
 use crate::domain::delivery::errand::Errand;
-use crate::domain::{Posted, RoomId, Time, Verdict};
-use crate::engine::delivery::{gaps, places};
+use crate::domain::{OutboxItem, Posted, RoomId, Time, Verdict};
+use crate::engine::delivery::{gaps, places, posting};
 use crate::engine::replies::{self, Handled, tracked};
 use crate::engine::{self, Engine, Error, Op, commands};
 use crate::platforms::backoff::stored;
@@ -60,6 +63,30 @@ impl Inbound {
         self.monitor.close().await;
     }
 
+    async fn carry_out(&self, tap: &Tap) -> Result<TapAnswer, NotStored> {
+        let (held, tap_sends_words) = (self.held, matches!(Errand::read(&tap.data), Some(Errand::SendTo { .. })));
+        for _ in 0..LOOKS_AT_REPLY {
+            let tap = tap.clone();
+            let in_turn = async move |op: &mut Op| match taps::overtakes_reply(op, held.adapter, &tap).await? {
+                true => Ok(None),
+                false if let Some(id) = wanted_by(&tap.data) => {
+                    showing::show(op, held.adapter, &tap, &id).await.map(Some)
+                }
+                false => taps::handle(op, held.adapter, tap).await.map(Some),
+            };
+            match self.handle(in_turn, |refusal| Some(TapAnswer::Refused(spelled(held.adapter, &refusal)))).await? {
+                Some(answer) => {
+                    if tap_sends_words {
+                        self.arrived.notify_one();
+                    }
+                    return Ok(answer);
+                }
+                None => tokio::time::sleep(BETWEEN_LOOKS).await,
+            }
+        }
+        Ok(TapAnswer::Refused("Your reply is still on its way to the agent. Tap again once it has a 👌.".into()))
+    }
+
     /// Runs one operation. What the engine refuses is answered by `refused`, since asking again would not help.
     async fn handle<T>(
         &self,
@@ -79,25 +106,21 @@ impl Inbound {
 
 #[async_trait]
 impl EventHandler for Inbound {
-    async fn tap(&self, tap: Tap) -> Result<TapAnswer, NotStored> {
-        let (held, tap_sends_words) = (self.held, matches!(Errand::read(&tap.data), Some(Errand::SendTo { .. })));
-        for _ in 0..LOOKS_AT_REPLY {
-            let tap = tap.clone();
-            let in_turn = async move |op: &mut Op| match taps::overtakes_reply(op, held.adapter, &tap).await? {
-                true => Ok(None),
-                false => taps::handle(op, held.adapter, tap).await.map(Some),
-            };
-            match self.handle(in_turn, |refusal| Some(TapAnswer::Refused(spelled(held.adapter, &refusal)))).await? {
-                Some(answer) => {
-                    if tap_sends_words {
-                        self.arrived.notify_one();
-                    }
-                    return Ok(answer);
-                }
-                None => tokio::time::sleep(BETWEEN_LOOKS).await,
-            }
+    async fn tap(&self, mut tap: Tap) -> Result<TapAnswer, NotStored> {
+        let posted = tap.on;
+        // A message with several cards says nothing about any one of them, and must never be taken for its copy.
+        if let Some(data) = tap.data.strip_prefix(SHARED) {
+            (tap.data, tap.on) = (data.into(), None);
         }
-        Ok(TapAnswer::Refused("Your reply is still on its way to the agent. Tap again once it has a 👌.".into()))
+        let answer = self.carry_out(&tap).await?;
+        let request = tap.data.parse().map(|press: Press| press.request).ok().or_else(|| wanted_by(&tap.data));
+        if let Some((posted, request)) = posted.zip(request)
+            && let Ok(Some(copy)) = tracked::on_record(&self.engine, self.held.adapter.platform(), posted).await
+        {
+            let edit = OutboxItem::id_for(&posting::refresh_key(&request), copy.chat);
+            self.under_way.note_tap(copy.chat.room, Tapped { posted, edit });
+        }
+        Ok(answer)
     }
 
     async fn message(&self, inbound: InboundMessage) -> Result<(), NotStored> {
@@ -138,7 +161,8 @@ impl EventHandler for Inbound {
     }
 
     async fn is_on_record(&self, posted: Posted) -> Result<bool, NotStored> {
-        tracked::is_on_record(&self.engine, self.held.adapter.platform(), posted).await.map_err(|_| NotStored)
+        let tracked = tracked::on_record(&self.engine, self.held.adapter.platform(), posted).await;
+        tracked.map(|tracked| tracked.is_some()).map_err(|_| NotStored)
     }
 
     async fn session_started(&self) -> Result<Vec<Missed>, NotStored> {

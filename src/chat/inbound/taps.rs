@@ -7,6 +7,8 @@ use crate::domain::delivery::errand::Errand;
 use crate::domain::{Actor, Chat, Choice, Destination, Post, Priority, Refusal, Wanted};
 use crate::engine::access::grants;
 use crate::engine::attention::acknowledgements;
+use crate::engine::conversations::desk_stops;
+use crate::engine::conversations::evidence;
 use crate::engine::delivery::posting::Draft;
 use crate::engine::replies::{self, tracked, waiting};
 use crate::engine::requests::decisions::{self, Visitor};
@@ -32,16 +34,22 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static Adapter, tap: Tap) -> 
     let platform = adapter.platform();
     let (visitor, press) = (Visitor::in_chat(&op.config, platform, tap.user), tap.data.parse::<Press>());
     let errand = Errand::read(&tap.data);
-    let counts_once = press.is_ok() || matches!(errand, Some(Errand::Task(..)));
+    let counts_once = press.is_ok() || matches!(errand, Some(Errand::Task(..) | Errand::Diff(_) | Errand::AllSaid(_)));
     if counts_once && !op.is_first(&format!("tap/{platform}/{}", tap.id)).await? {
         return Ok(TapAnswer::Done("That tap has been handled.".into()));
     }
     if let Some(errand) = errand {
+        let here = (tracked::chat_at(op, platform, tap.place).await?, tap.reply_place());
         return Ok(TapAnswer::Done(match errand {
             Errand::ShowAll(run) => return super::digests::show_all(op, adapter, &tap, run).await,
             Errand::SendTo { offer, index } => replies::take_offer(op, platform, tap.user, &offer, index).await?,
+            Errand::AskAgain(turn) => desk_stops::ask_again(op, &visitor, &turn).await?,
             Errand::Acknowledge(id) => acknowledgements::of_notice(op, &visitor, &id).await?,
             Errand::Task(wanted, id) => people::perform(op, visitor.known()?, visitor.via, &id, wanted, "").await?,
+            Errand::Diff(id) => evidence::send(op, &id, visitor.known()?, here).await?.unwrap_or("It follows.").into(),
+            Errand::AllSaid(id) => {
+                evidence::send_all_said(op, &id, visitor.known()?, here).await.map(|()| "It follows.".into())?
+            }
             Errand::Revoke(id) => grants::revoke(op, &id, Some(visitor.known()?), visitor.via).await?.revoked(),
         }));
     }

@@ -3,7 +3,7 @@
 use super::StepResult;
 use super::lane::Lane;
 use super::sends::nonce;
-use crate::chat::cards::board;
+use crate::chat::cards::{Readers, board};
 use crate::domain::{BoardMessage, Queued, sha256};
 use crate::engine::delivery::copies::{self, KEEPS_VANISHING, MOST_REPOSTS};
 use crate::engine::teamwork::tasks;
@@ -17,7 +17,9 @@ impl Lane {
             let mut db = self.engine().read().await?;
             (copies::board(&mut db, team, item.chat).await?, tasks::list(&mut db, team).await?)
         };
-        let message = board::of_tasks(self.outbox.adapter, team, &tasks);
+        let config = self.engine().config();
+        let Some(own) = config.teams.get(team) else { return self.finish(queued).await };
+        let message = board::of_tasks(Readers::new(&config, own, self.outbox.adapter, item.chat), &tasks);
         let message = Message { plain: item.progress.plain, nonce: nonce(item, &[]), ..message };
         let (shown, messenger) = (Some(sha256(message.text.to_plain())), self.outbox.messenger.clone());
 

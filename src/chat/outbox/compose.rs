@@ -5,10 +5,11 @@ use super::lane::Lane;
 use super::mentions::Mentions;
 use crate::chat::cards::spelling::spelled_note;
 use crate::chat::cards::wording::Wording;
-use crate::chat::cards::{self, Layout, Readers, notes, prompts};
+use crate::chat::cards::{self, Layout, Readers, View, notes, prompts};
 use crate::config::Config;
 use crate::domain::{
-    Class, Destination, Note, OutboxItem, Post, Priority, Queued, Request, RequestId, Role, State, Time, Wanted,
+    Class, Destination, Heading, Note, OutboxItem, Post, Posted, Priority, Queued, Request, RequestId, Role, State,
+    Time, Wanted,
 };
 use crate::engine;
 use crate::engine::Db;
@@ -23,18 +24,34 @@ const MOST_MERGED: usize = 100;
 
 pub(super) struct Composed {
     pub layout: Layout,
-    /// The request that the messages belong to, and what the main one is to it.
-    pub belongs: Option<(Request, Role)>,
+    /// The request that the messages belong to, or all those that share the one message.
+    pub requests: Vec<Request>,
+    /// What the main message is to them.
+    pub role: Role,
+    /// These two are as in [`crate::domain::TrackedMessage`].
+    pub heading: Option<Heading>,
+    pub lacks_files: bool,
+    /// The earlier copy that this one makes needless.
+    pub supersedes: Option<Posted>,
     /// The items after this one that went into it.
     pub merged: Vec<Queued>,
 }
 
 impl Composed {
+    pub fn of(layout: Layout) -> Self {
+        let (requests, heading, lacks_files, supersedes, merged) = Default::default();
+        Self { layout, requests, role: Role::Talk, heading, lacks_files, supersedes, merged }
+    }
+
+    pub fn about(self, request: Request, role: Role) -> Self {
+        Self { requests: vec![request], role, ..self }
+    }
+
     /// The request that the item's next message belongs to, and what it is to it.
     pub fn owner(&self, item: &OutboxItem) -> Option<(RequestId, Role)> {
-        match &self.belongs {
-            Some((request, role)) if item.progress.sent == self.layout.main => Some((request.id.clone(), role.clone())),
-            Some((request, _)) => Some((request.id.clone(), Role::Talk)),
+        match self.requests.first() {
+            Some(request) if item.progress.sent == self.layout.main => Some((request.id.clone(), self.role.clone())),
+            Some(request) => Some((request.id.clone(), Role::Talk)),
             None => Some((item.thread()?.request()?.clone(), Role::Talk)),
         }
     }
@@ -52,7 +69,7 @@ impl Lane {
         let (engine, item) = (self.engine(), &queued.item);
         if let Post::SignIn { person } = &item.post {
             let layout = self.sign_in_message(item, person).await?;
-            return Ok(layout.map(|layout| Composed { layout, belongs: None, merged: Vec::new() }));
+            return Ok(layout.map(Composed::of));
         }
         let (db, config) = (&mut *engine.read().await?, &engine.config());
         Ok(Composer { db, config, adapter: self.outbox.adapter, links }.compose(engine.clock.now(), queued).await?)
@@ -72,10 +89,10 @@ impl Composer<'_> {
         let item = &queued.item;
         let mut sound = sounds::of(self.db, self.config, item, now).await?;
         let mut composed = if let Post::List(list) = &item.post {
-            let Some(layout) = self.list(item, list, &mut sound, now).await? else { return Ok(None) };
-            Composed { layout, belongs: None, merged: Vec::new() }
+            let Some(composed) = self.list(item, list, &mut sound, now).await? else { return Ok(None) };
+            composed
         } else {
-            let Some((composed, may_ring)) = self.content(queued).await? else { return Ok(None) };
+            let Some((composed, may_ring)) = self.content(queued, now).await? else { return Ok(None) };
             for other in &composed.merged {
                 sound = sound.and(sounds::of(self.db, self.config, &other.item, now).await?);
             }
@@ -91,16 +108,23 @@ impl Composer<'_> {
             return Ok(None);
         }
         let is_for_people =
-            matches!(&composed.belongs, Some((request, Role::Card { .. })) if request.waits_for_people());
+            matches!(composed.role, Role::Card { .. }) && composed.requests.iter().any(Request::waits_for_people);
         composed.layout.messages.iter_mut().for_each(|message| message.prominent = is_for_people);
         Mentions { config: self.config, adapter: self.adapter, item }.give(&mut composed.layout, &sound);
         Ok(Some(composed))
     }
 
     /// The messages, and whether they are of a kind that rings.
-    async fn content(&mut self, queued: &Queued) -> engine::Result<Option<(Composed, bool)>> {
-        let (db, config, adapter, item) = (&mut *self.db, self.config, self.adapter, &queued.item);
-        let composed = |layout, belongs| Composed { layout, belongs, merged: Vec::new() };
+    async fn content(&mut self, queued: &Queued, now: Time) -> engine::Result<Option<(Composed, bool)>> {
+        let (config, adapter, item) = (self.config, self.adapter, &queued.item);
+        let team = item.team.as_ref().and_then(|team| config.teams.get(team));
+        let readers = team.map(|team| Readers::new(config, team, adapter, item.chat));
+        if let Some(readers) = readers
+            && let Some(shared) = self.catch_up(readers, queued, now).await?
+        {
+            return Ok(Some((shared, true)));
+        }
+        let db = &mut *self.db;
         Ok(match &item.post {
             Post::Card { request, revision } => {
                 let Some(request) = find(db, request).await? else { return Ok(None) };
@@ -115,58 +139,64 @@ impl Composer<'_> {
                     Destination::Direct if !current && item.progress.sent == 0 => return Ok(None),
                     _ => current,
                 };
-                let layout = cards::of_request(
-                    Readers::new(config, &team, adapter).of(item),
-                    &request,
-                    &texts,
-                    &item.progress.refused_files,
-                );
-                Some((composed(layout, Some((request, Role::Card { revision: *revision }))), may_ring))
+                let view = View { refused: &item.progress.refused_files, ..View::default() };
+                let layout = cards::of_request(Readers::new(config, &team, adapter, item.chat), &request, &texts, view);
+                let lacks_files = !cards::files::all_arrive(adapter, request.files_of(*revision), view.refused);
+                let composed = Composed::of(layout).about(request, Role::Card { revision: *revision });
+                Some((Composed { lacks_files, ..composed }, may_ring))
             }
             Post::Prompt { request, revision, person, wanted } => {
                 let Some(request) = waiting(db, request).await?.filter(|request| request.revision == *revision) else {
                     return Ok(None);
                 };
                 let (team, revision, wanted) = (config.team(&request.team)?, *revision, *wanted);
-                let readers = Readers::new(config, &team, adapter).of(item);
+                let readers = Readers::new(config, &team, adapter, item.chat);
                 let mut message = prompts::of_prompt(readers, &request, revision, person, wanted);
                 if wanted == Wanted::Person {
                     let others = engine::requests::passing::candidates(db, &team, person, item.queued_at).await?;
                     message.buttons = prompts::people(&request, &others);
                 }
-                let layout = Layout::single(message);
-                Some((composed(layout, Some((request, Role::Prompt { revision, wanted }))), false))
+                Some((Composed::of(Layout::single(message)).about(request, Role::Prompt { revision, wanted }), false))
             }
             Post::Note(note) => {
-                if let Some(id) = &note.while_waiting
-                    && waiting(db, id).await?.is_none_or(|request| request.state != State::Open)
-                {
-                    return Ok(None);
-                }
-                let composed = match self.merge(queued).await? {
-                    Some((message, merged)) => Composed { merged, ..composed(Layout::single(message), None) },
-                    None if item.team.is_none() || item.post.answers_words() => {
-                        composed(notes::of_note(config, adapter, &spelled_note(adapter, note), &[]), None)
+                if let Some(id) = &note.while_waiting {
+                    let Some(request) = find(db, id).await?.filter(|it| it.state == State::Open) else {
+                        return Ok(None);
+                    };
+                    // Its title follows the colon.
+                    let wants = note.what.split(": ").next().unwrap_or_default().into();
+                    let heading = Some(Heading { icon: note.icon.clone(), wants });
+                    if let Some(readers) = readers.filter(|_| item.progress.sent == 0)
+                        && let Some(ring) = self.ring(readers, item, request, heading).await?
+                    {
+                        return Ok(Some((ring, true)));
                     }
-                    None => composed(notes::of_note(config, adapter, note, &item.progress.refused_files), None),
+                }
+                if let Some((message, merged)) = self.merge(queued).await? {
+                    return Ok(Some((Composed { merged, ..Composed::of(Layout::single(message)) }, true)));
+                }
+                let note = match readers.filter(|_| !item.post.answers_words()) {
+                    Some(readers) => notes::for_readers(readers, note.clone()),
+                    None => spelled_note(adapter, note),
                 };
-                Some((composed, true))
+                Some((Composed::of(notes::of_note(config, adapter, &note, &item.progress.refused_files)), true))
             }
             Post::Digest { run, whole } => {
                 let runs = engine::checkins::views::in_digest(db, run).await?;
                 let Some(last) = runs.last() else { return Ok(None) };
                 let team = config.team(&last.team)?;
-                let readers = Readers::new(config, &team, adapter);
+                let readers = Readers::new(config, &team, adapter, item.chat);
                 let layout =
                     if *whole { cards::digest::whole(readers, &runs) } else { cards::digest::short(readers, &runs) };
-                Some((composed(layout, None), true))
+                Some((Composed::of(layout), true))
             }
             Post::Voice { run } => engine::checkins::views::voice(db, run).await?.map(|audio| {
                 let message = Message { attachment: Some(Attachment::Voice(audio)), ..Message::default() };
-                (composed(Layout::single(message), None), false)
+                (Composed::of(Layout::single(message)), false)
             }),
             Post::List(_)
             | Post::Refresh { .. }
+            | Post::Delete { .. }
             | Post::SignIn { .. }
             | Post::CloseThread
             | Post::Board

@@ -1,49 +1,64 @@
 //! Brings a chat's copies of a card up to date.
 
 use super::StepResult;
+use super::copies::member;
 use super::lane::Lane;
-use crate::chat::cards::{self, Readers, prompts};
-use crate::domain::{Place, Queued, Request, Role, TrackedMessage, Wanted, sha256};
-use crate::engine::Engine;
+use crate::chat::cards::{self, Extent, Readers, View, prompts, shared};
+use crate::domain::{Place, Posted, Queued, Request, RequestId, Role, TrackedMessage, Wanted, sha256};
 use crate::engine::delivery::{copies, queue};
 use crate::engine::requests::views;
+use crate::engine::{self, Db};
 use crate::platforms::{Fault, Message};
 
-/// An emergency that goes on leaves a card in a direct chat each time. Older ones than these are edited when it is settled.
-const REPEATS_KEPT_CURRENT: usize = 3;
+/// What goes on ringing leaves a card each time. Older ones than these are edited when it is settled.
+const COPIES_KEPT_CURRENT: usize = 3;
 
 /// Stands for what a message shows. The current card's also changes with the request's version, so that saving a
 /// request is enough to learn whether its card still exists.
-pub(super) fn fingerprint(message: &Message, request: &Request, role: &Role) -> String {
-    let version = (*role == Role::Card { revision: request.revision }).then_some(request.version);
-    sha256(format!("{version:?}{}{:?}", message.text.to_plain(), message.buttons))
+pub(super) fn fingerprint(message: &Message, request: &Request, tracked: &TrackedMessage) -> String {
+    let is_own_card = tracked.role == Role::Card { revision: request.revision } && tracked.shared_by.is_empty();
+    sha256(format!("{:?}{}{:?}", is_own_card.then_some(request.version), message.text.to_plain(), message.buttons))
 }
 
-/// What the copy should show now. `None` for a message that is never edited.
+/// What the copy should show now, and for which requests. `None` for a message that is never edited.
 async fn wanted(
-    engine: &Engine,
+    db: &mut Db,
     readers: Readers<'_>,
     request: &Request,
     tracked: &TrackedMessage,
-) -> StepResult<Option<Message>> {
-    Ok(match &tracked.role {
+    is_last: bool,
+) -> engine::Result<Option<(Message, Vec<RequestId>)>> {
+    let mut shown = vec![request.id.clone()];
+    let message = match &tracked.role {
+        Role::Card { .. } if !tracked.shared_by.is_empty() => {
+            let mut members = Vec::new();
+            for id in &tracked.shared_by {
+                members.push(member(db, id).await?);
+            }
+            shown = members.iter().flatten().map(|member| member.request.id.clone()).collect();
+            shared::message(readers, &Vec::from_iter(members.iter().map(Option::as_ref)))
+        }
         Role::Card { revision } => {
-            let texts = views::leading_to(&mut *engine.read().await?, request, *revision).await?;
-            let lacking = texts.to.files.iter().filter(|_| tracked.lacks_files).map(|file| file.id.clone());
-            let layout = cards::of_request(readers, request, &texts, &Vec::from_iter(lacking));
-            layout
-                .messages
-                .into_iter()
-                .nth(layout.main)
-                .map(|card| Message { text: card.text.without_mentions(), ..card })
+            let once_settled = match (tracked.is_unfolded, is_last) {
+                (true, _) => Extent::Whole,
+                (false, true) => Extent::Short,
+                (false, false) => Extent::FirstLine,
+            };
+            let (texts, refused) =
+                (views::leading_to(db, request, *revision).await?, copies::lacking(tracked, request));
+            let view = View { refused: &refused, heading: tracked.heading.as_ref(), once_settled };
+            let mut layout = cards::of_request(readers, request, &texts, view);
+            let card = layout.messages.swap_remove(layout.main);
+            Message { attachment: card.attachment.filter(|_| tracked.is_caption), ..card }
         }
         Role::Prompt { revision, wanted: Wanted::Reason | Wanted::Person }
             if !request.state.is_waiting() || *revision != request.revision =>
         {
-            Some(prompts::spent(request))
+            prompts::spent(request)
         }
-        Role::Prompt { .. } | Role::Talk => None,
-    })
+        Role::Prompt { .. } | Role::Talk => return Ok(None),
+    };
+    Ok(Some((Message { text: message.text.without_mentions(), ..message }, shown)))
 }
 
 impl Lane {
@@ -54,25 +69,33 @@ impl Lane {
             return self.finish(queued).await;
         };
         let Ok(team) = config.team(&request.team) else { return self.finish(queued).await };
-        let readers = Readers::new(&config, &team, self.outbox.adapter).of(item);
+        let readers = Readers::new(&config, &team, self.outbox.adapter, item.chat);
         // The newest first, since that is the one that people are looking at.
-        let (mut stale, mut repeats) = (Vec::new(), 0);
-        for tracked in tracked_messages.into_iter().rev() {
-            repeats += usize::from(tracked.direct && tracked.role == Role::Card { revision: request.revision });
-            if repeats > REPEATS_KEPT_CURRENT && request.state.is_waiting() {
-                break;
+        let (mut stale, mut later_roles) = (Vec::new(), Vec::new());
+        for tracked in tracked_messages.into_iter().rev().filter(|tracked| tracked.role != Role::Talk) {
+            let later_copies = later_roles.iter().filter(|role| **role == tracked.role).count();
+            if later_copies >= COPIES_KEPT_CURRENT
+                && request.state.is_waiting()
+                && tracked.is_card_in(item.chat, request.revision)
+            {
+                continue;
             }
-            let Some(message) = wanted(self.engine(), readers, &request, &tracked).await? else { continue };
-            let shown = Some(fingerprint(&message, &request, &tracked.role));
-            stale.extend((tracked.shown != shown).then_some((TrackedMessage { shown, ..tracked }, message)));
+            later_roles.push(tracked.role.clone());
+            let db = &mut *self.engine().read().await?;
+            let Some((message, requests)) = wanted(db, readers, &request, &tracked, later_copies == 0).await? else {
+                continue;
+            };
+            let shown = Some(fingerprint(&message, &request, &tracked));
+            stale.extend((tracked.shown != shown).then_some((TrackedMessage { shown, ..tracked }, message, requests)));
             if stale.len() > 1 {
                 break;
             }
         }
         let mut stale = stale.into_iter();
-        let Some((tracked, message)) = stale.next() else { return self.finish(queued).await };
+        let Some((tracked, message, requests)) = stale.next() else { return self.finish(queued).await };
         let more = stale.next().is_some();
 
+        self.turns.note_edit(&tracked);
         let messenger = self.outbox.messenger.clone();
         let edited =
             self.call(messenger.edit(tracked.posted, &Message { plain: item.progress.plain, ..message })).await;
@@ -99,12 +122,30 @@ impl Lane {
             self.operate(async |op| {
                 match is_lost {
                     true => copies::replace(op, &team, &request, item, &tracked).await?,
-                    false => copies::record(op, &tracked).await?,
+                    false => copies::record_edit(op, &tracked, &requests).await?,
                 }
                 if !more {
                     queue::remove(&mut op.tx, queued).await?;
                 }
                 Ok(())
+            })
+        })
+        .await
+    }
+
+    /// A copy that can't be deleted is kept true like any other.
+    pub(super) async fn delete(&mut self, queued: &Queued, request: &RequestId, posted: Posted) -> StepResult {
+        let messenger = self.outbox.messenger.clone();
+        let is_gone = match self.call(messenger.delete(posted)).await {
+            Err(fault) if fault.is_transient() => return Err(fault.into()),
+            result => result.is_ok(),
+        };
+        self.keep(|| {
+            self.operate(async |op| {
+                if is_gone {
+                    copies::record(op, &TrackedMessage::talk(request.clone(), queued.item.chat, posted)).await?;
+                }
+                Ok(queue::remove(&mut op.tx, queued).await?)
             })
         })
         .await

@@ -10,6 +10,7 @@ use tokio_util::sync::DropGuard;
 use tracing::Instrument;
 use tracing::field::display;
 
+use super::order::Turns;
 use super::retries::Retries;
 use super::{Outbox, StepError, StepResult};
 use crate::clock::Uptime;
@@ -31,6 +32,7 @@ pub(super) struct Lane {
     /// How many messages of each class it has sent.
     pub posted: BTreeMap<Class, i64>,
     pub retries: Retries,
+    pub turns: Turns,
     /// A send got no answer. The next waits until the platform answers at all.
     pub in_doubt: bool,
     /// The boards, by item id, that are known to show what is on record. Any other may have taken an edit whose
@@ -64,6 +66,7 @@ impl Lane {
             held,
             posted: BTreeMap::new(),
             retries: Retries::default(),
+            turns: Turns::default(),
             in_doubt: false,
             sure_boards,
             unrecorded: None,
@@ -144,8 +147,10 @@ impl Lane {
             self.outbox.messenger.probe().await?;
             self.in_doubt = false;
         }
-        match queued.item.post {
+        self.turns.begin_step(&queued.item);
+        match &queued.item.post {
             Post::Refresh { .. } => self.refresh(queued).await,
+            Post::Delete { request, posted } => self.delete(queued, request, *posted).await,
             Post::Reaction => self.react(queued).await,
             Post::Board => self.show_board(queued).await,
             Post::CloseThread => self.close_thread(queued).await,
@@ -159,7 +164,7 @@ impl Lane {
             return Ok(());
         };
         let listed = self.engine().config().teams.get(team).is_some_and(|team| team.has_chat(&item.chat));
-        if listed || item.is_unlisted || matches!(item.post, Post::Refresh { .. } | Post::CloseThread) {
+        if listed || item.is_unlisted || item.post.is_upkeep() {
             return Ok(());
         }
         Err(Fault::Refused("the config no longer lists this chat for the team".into()).into())
@@ -177,7 +182,12 @@ impl Lane {
     }
 
     fn held_until(&self, class: Class) -> Option<Uptime> {
-        self.outbox.pacer.lock().held_until(self.outbox.limits(), self.room, class, self.engine().clock.uptime())
+        self.outbox.pacer.lock().held_until(
+            self.outbox.limits(self.room),
+            self.room,
+            class,
+            self.engine().clock.uptime(),
+        )
     }
 
     /// Makes one call within the limits. The step was picked because its class had room, so this seldom waits.
@@ -187,7 +197,7 @@ impl Lane {
         loop {
             let until = {
                 let (mut pacer, now) = (self.outbox.pacer.lock(), engine.clock.uptime());
-                let Some(until) = pacer.held_until(self.outbox.limits(), self.room, Class::Urgent, now) else {
+                let Some(until) = pacer.held_until(self.outbox.limits(self.room), self.room, Class::Urgent, now) else {
                     pacer.call_begins(now);
                     break;
                 };
@@ -197,6 +207,7 @@ impl Lane {
             waited.ok_or_else(|| Fault::Transient("the bridge is stopping".into()))?;
         }
         self.unrecorded = Some(self.outbox.under_way.begin(self.room));
+        self.turns.note_call();
         let result = call.await;
         // Tries that reach nothing must not use up the minute in which the platform comes back.
         if !matches!(result, Err(Fault::Transient(_))) {

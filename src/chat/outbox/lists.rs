@@ -1,18 +1,19 @@
 //! Composes a list from what still waits at the moment of sending.
 
 use super::StepResult;
-use super::compose::Composer;
+use super::compose::{Composed, Composer};
 use super::lane::Lane;
-use crate::chat::cards::list::{Row, RowKind};
-use crate::chat::cards::{self, Layout, Readers};
+use crate::chat::cards::list::{Row, RowKind, Way};
+use crate::chat::cards::{self, Layout, Readers, shared};
 use crate::domain::{
-    Body, Destination, Occasion, OutboxItem, Priority, Request, RingList, Role, Time, TrackedMessage, distinct,
+    Destination, Heading, Occasion, OutboxItem, Priority, RequestId, RingList, Time, TrackedMessage, distinct,
 };
 use crate::engine;
 use crate::engine::attention::waiting_list;
 use crate::engine::attention::waiting_list::Listed;
 use crate::engine::delivery::copies;
 use crate::engine::delivery::sounds::Sound;
+use crate::engine::requests::views;
 use crate::platforms::Links;
 
 impl Lane {
@@ -37,10 +38,11 @@ impl Composer<'_> {
         list: &RingList,
         sound: &mut Sound,
         now: Time,
-    ) -> engine::Result<Option<Layout>> {
+    ) -> engine::Result<Option<Composed>> {
         let Some(team) = item.team.as_ref().and_then(|team| self.config.teams.get(team)) else { return Ok(None) };
-        let readers = Readers::new(self.config, team, self.adapter);
+        let readers = Readers::new(self.config, team, self.adapter, item.chat);
         let (mut rows, mut people, mut more) = (Vec::new(), Vec::new(), list.more);
+        let mut carded = Vec::new();
         let reader = self.config.owner_of(item.chat).filter(|_| item.destination == Destination::Direct);
         let is_urgent = item.priority == Priority::Urgent;
         for (entry, listed) in waiting_list::current(self.db, team, list).await? {
@@ -56,13 +58,21 @@ impl Composer<'_> {
             people.extend(entry.people.into_iter().filter(|_| !matches!(listed, Listed::Task(_))));
             rows.push(match listed {
                 Listed::Request(request) => {
-                    let link = self.link_to_card(item, &request).await?;
-                    Row { words: waiting_list::line(&request, now), link, kind: RowKind::Request }
+                    let is_card = |copy: &TrackedMessage| copy.is_card_in(item.chat, request.revision);
+                    let copy = copies::of(self.db, &request.id).await?.into_iter().rfind(is_card);
+                    carded.extend(copy.as_ref().map(|_| request.id.clone()));
+                    let card = copy.map(|copy| match &self.links {
+                        Some(links) => Way::Link(links(copy.posted)),
+                        None => Way::Button(copy.request),
+                    });
+                    Row { words: waiting_list::line(&request, now), card, kind: RowKind::Request }
                 }
                 Listed::Task(task) => {
-                    Row { words: waiting_list::task_line(&task, team.zone), link: None, kind: RowKind::Task }
+                    let words =
+                        waiting_list::task_line(&task, readers.zone(), &readers.zone_label(readers.zone().name()));
+                    Row { words, card: None, kind: RowKind::Task }
                 }
-                Listed::News(words) => Row { words, link: None, kind: RowKind::News },
+                Listed::News(words) => Row { words, card: None, kind: RowKind::News },
             });
         }
         if let Sound::For(rung) = sound {
@@ -76,22 +86,45 @@ impl Composer<'_> {
         if rows.len() + if is_urgent { more } else { list.more } == 0 || (is_only_for_sound && *sound == Sound::None) {
             return Ok(None);
         }
-        let mut message = cards::list::message(readers, list.occasion, &rows, more);
-        if !people.is_empty() && rows.iter().any(|row| row.kind == RowKind::Request) {
-            message.text.push(cards::calling(self.config, self.adapter.platform(), &distinct(people)));
+        if more == 0
+            && carded.len() == rows.len()
+            && let Some(cards) = self.as_cards(readers, item, list.occasion, &carded).await?
+        {
+            return Ok(Some(cards));
         }
-        Ok(Some(Layout::single(message)))
+        let mut message = cards::list::message(readers, (list.occasion, is_urgent), &rows, more);
+        if !people.is_empty() && !readers.are_one_person() && rows.iter().any(|row| row.kind == RowKind::Request) {
+            message.text.push(cards::calling(self.config, self.adapter, &distinct(people)));
+        }
+        Ok(Some(Composed::of(Layout::single(message))))
     }
 
-    async fn link_to_card(
+    /// The requests with their buttons, if one message holds them. What rings for a fault stays a list, since the fault
+    /// may lie in a card's text.
+    async fn as_cards(
         &mut self,
+        readers: Readers<'_>,
         item: &OutboxItem,
-        request: &Request<impl Body>,
-    ) -> engine::Result<Option<String>> {
-        let Some(links) = &self.links else { return Ok(None) };
-        let is_card = |tracked: &TrackedMessage| {
-            tracked.chat == item.chat && tracked.role == Role::Card { revision: request.revision }
+        occasion: Occasion,
+        requests: &[RequestId],
+    ) -> engine::Result<Option<Composed>> {
+        let heading = match occasion {
+            _ if item.priority == Priority::Urgent || item.is_spare() || item.progress.sent > 0 => return Ok(None),
+            Occasion::Bundle => None,
+            Occasion::Reminder => Some("⏰"),
+            Occasion::Morning => Some("🌅"),
+            _ => return Ok(None),
         };
-        Ok(copies::of(self.db, &request.id).await?.into_iter().rfind(is_card).map(|card| links(card.posted)))
+        if let [only] = requests
+            && let Some(request) = views::find(self.db, only).await?
+        {
+            let heading = heading.map(|icon| Heading { icon: icon.into(), wants: "is still waiting".into() });
+            return self.ring(readers, item, request, heading).await;
+        }
+        let mut members = Vec::new();
+        for id in requests.iter().take(self.adapter.capabilities.button_rows) {
+            members.extend(self.short(readers, id).await?);
+        }
+        Ok((shared::room_for(readers, &members) == requests.len()).then(|| Composed::shared(readers, members)))
     }
 }

@@ -48,10 +48,18 @@ impl Mentions<'_> {
         let is_missing =
             |person: &&PersonName| is_group && account(person).is_some_and(|user| !mentioned.contains(&user));
         let missing: Vec<_> = people.iter().filter(is_missing).cloned().collect();
-        // A card is known by its last line.
-        let footer = text.rows.pop_if(|_| is_main && matches!(self.item.post, Post::Card { .. }));
-        missing.chunks(cards::MOST_NAMED).for_each(|names| text.push(cards::calling(self.config, platform, names)));
-        text.rows.extend(footer);
+        // A card without buttons is known by its last line, and one with them has a line that the names can join.
+        let is_card = is_main && matches!(self.item.post, Post::Card { .. }) || !message.buttons.is_empty();
+        let has_foot = is_card && text.rows.len() > 1;
+        let mut foot = text.rows.pop_if(|row| has_foot && !row.quoted && row.code.is_none());
+        for names in missing.chunks(cards::MOST_NAMED) {
+            let line = cards::calling(self.config, self.adapter, names);
+            match foot.take_if(|_| !message.buttons.is_empty()) {
+                Some(foot) => text.push(foot.line.plain(" · ").join(&line)),
+                None => text.push(line),
+            }
+        }
+        text.rows.extend(foot);
         let fits = missing.is_empty() || message.text.is_empty() || text.fits(self.adapter.markup());
         if fits {
             (message.text, message.sound) = (text.mentioning_only(&users), true);

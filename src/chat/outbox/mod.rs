@@ -2,6 +2,7 @@
 
 mod board;
 mod compose;
+mod copies;
 mod edits;
 mod lane;
 mod lists;
@@ -29,7 +30,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::lane::Lane;
 use self::pacer::Pacer;
-pub use self::under_way::UnderWay;
+pub use self::under_way::{Tapped, UnderWay};
 use crate::domain::{Platform, RoomId, Time};
 use crate::engine::delivery::queue;
 use crate::engine::{self, DATABASE_RETRY, Duty, Engine, Lease, StoreError};
@@ -51,8 +52,9 @@ struct Outbox {
 }
 
 impl Outbox {
-    fn limits(&self) -> Limits {
-        self.engine.config().bot(self.platform).map_or(self.adapter.capabilities.limits, |bot| bot.limits)
+    fn limits(&self, room: RoomId) -> Limits {
+        let limits = self.engine.config().bot(self.platform).map_or(self.adapter.capabilities.limits, |bot| bot.limits);
+        if self.messenger.counts_minutes(room) { limits } else { Limits { group_per_minute: usize::MAX, ..limits } }
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::StepResult;
 use super::lane::{Lane, Pick};
 use crate::clock::Uptime;
-use crate::domain::{Class, Queued};
+use crate::domain::{Class, OutboxItem, Posted, Queued, TrackedMessage};
 use crate::engine::Db;
 use crate::engine::delivery::queue;
 
@@ -14,12 +14,74 @@ const LOOK_AHEAD: i64 = 64;
 /// The same, past items that merely wait their turn.
 const SHORT_LOOK: i64 = 16;
 
+/// Routine items get the call after this many of others.
+const ROUTINE_AFTER: u32 = 5;
+
+/// What keeps one kind of item from taking all of a busy room's calls.
+#[derive(Default)]
+pub struct Turns {
+    is_on_routine: bool,
+    calls_since_routine: u32,
+    /// The messages with several cards that have been edited since the last post. Further taps on them wait to merge.
+    edited: Vec<Posted>,
+}
+
+impl Turns {
+    pub fn begin_step(&mut self, item: &OutboxItem) {
+        self.is_on_routine = item.class == Class::Routine;
+    }
+
+    pub fn note_call(&mut self) {
+        self.calls_since_routine = if self.is_on_routine { 0 } else { self.calls_since_routine.saturating_add(1) };
+    }
+
+    pub fn note_edit(&mut self, tracked: &TrackedMessage) {
+        if !tracked.shared_by.is_empty() && !self.edited.contains(&tracked.posted) {
+            self.edited.push(tracked.posted);
+        }
+    }
+
+    pub fn note_post(&mut self) {
+        self.edited.clear();
+    }
+}
+
 impl Lane {
-    /// The most pressing item. One that is not urgent keeps its place in its thread, and what stands before it there
-    /// goes with the same urgency, once nothing else as pressing is ready.
+    /// After emergencies come routine items whose turn it is, then the edits of tapped cards, and then the rest.
     pub(super) async fn pick(&mut self, now: Uptime) -> StepResult<Pick> {
         let db = &mut *self.engine().read().await?;
-        let (platform, is_clear) = (self.outbox.platform, self.held.is_empty() && !self.retries.any_tried());
+        let pick = self.most_pressing(db, now).await?;
+        if !matches!(pick, Pick::Item(_, Class::Awaited | Class::Routine)) || !self.is_clear() {
+            return Ok(pick);
+        }
+        if self.turns.calls_since_routine >= ROUTINE_AFTER {
+            match queue::first_routine(db, self.outbox.platform, self.room).await? {
+                Some(first) => {
+                    let first = self.ahead_of(db, &first).await?.unwrap_or(first);
+                    return Ok(Pick::Item(first.into(), Class::Awaited));
+                }
+                None => self.turns.calls_since_routine = 0,
+            }
+        }
+        for tapped in self.outbox.under_way.tapped_in(self.room) {
+            match queue::find(db, &tapped.edit).await?.filter(|edit| edit.item.progress.error.is_none()) {
+                Some(_) if self.turns.edited.contains(&tapped.posted) => {}
+                Some(edit) => return Ok(Pick::Item(edit.into(), Class::Awaited)),
+                None => self.outbox.under_way.forget(self.room, &tapped),
+            }
+        }
+        Ok(pick)
+    }
+
+    /// Nothing is held, and nothing keeps failing.
+    fn is_clear(&self) -> bool {
+        self.held.is_empty() && !self.retries.any_tried()
+    }
+
+    /// The most pressing item. One that is not urgent keeps its place in its thread, and what stands before it there
+    /// goes with the same urgency, once nothing else as pressing is ready.
+    async fn most_pressing(&mut self, db: &mut Db, now: Uptime) -> StepResult<Pick> {
+        let (platform, is_clear) = (self.outbox.platform, self.is_clear());
         let mut front = queue::front(db, platform, self.room, if is_clear { 1 } else { LOOK_AHEAD }).await?;
         let Some(first) = front.first() else {
             self.retries.queue_emptied();

@@ -13,18 +13,31 @@ const MINUTE: Duration = Duration::from_secs(60);
 /// Calls from different chats overlap, so they may arrive closer together than they left.
 const SECOND_WITH_MARGIN: Duration = Duration::from_millis(1100);
 
+fn share(limit: usize, class: Class) -> usize {
+    match class {
+        Class::Urgent => limit,
+        Class::Awaited => limit - limit / 10,
+        Class::Routine => limit - limit / 4,
+    }
+}
+
 /// The calls that still count against one limit, each as the time when it no longer does.
 #[derive(Default)]
 struct Window(VecDeque<Uptime>);
 
 impl Window {
     fn opens_at(&self, limit: usize, class: Class) -> Option<Uptime> {
-        let share = match class {
-            Class::Urgent => limit,
-            Class::Awaited => limit - limit / 10,
-            Class::Routine => limit - limit / 4,
-        };
-        self.0.get(self.0.len().checked_sub(share)?).copied()
+        self.0.get(self.0.len().checked_sub(share(limit, class))?).copied()
+    }
+
+    /// Once half of its share is used, the rest is spread evenly, so that no burst is followed by a long silence.
+    fn next_even_call(&self, limit: usize, class: Class, last_call: Uptime) -> Option<Uptime> {
+        let (share, used) = (share(limit, class), self.0.len());
+        // The calls that can be made by the time that each old one stops counting.
+        let gaps = self.0.iter().zip(1..).filter_map(|(end, ended)| {
+            (*end - last_call).checked_div(u32::try_from((share + ended).checked_sub(used)?).ok()?)
+        });
+        (class != Class::Urgent && used > share / 2).then(|| last_call + gaps.max().unwrap_or_default())
     }
 
     fn add(&mut self, now: Uptime, span: Duration) {
@@ -37,6 +50,7 @@ impl Window {
 struct Room {
     second: Window,
     minute: Window,
+    last_call: Uptime,
     paused_until: Option<Uptime>,
 }
 
@@ -55,6 +69,7 @@ impl Pacer {
             [
                 second.opens_at(limits.chat_per_second, class),
                 minute.opens_at(limits.group_per_minute, class),
+                minute.next_even_call(limits.group_per_minute, class, room.last_call),
                 room.paused_until,
             ]
         });
@@ -69,6 +84,7 @@ impl Pacer {
     /// A room's calls count from their end, which is never before the platform saw them.
     pub fn call_ended(&mut self, room: RoomId, now: Uptime) {
         let room = self.rooms.entry(room).or_default();
+        room.last_call = now;
         room.second.add(now, SECOND);
         room.minute.add(now, MINUTE);
     }

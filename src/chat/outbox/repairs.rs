@@ -19,7 +19,7 @@ const MOST_REPAIRS: u32 = 6;
 impl Lane {
     pub(super) async fn repair(&mut self, mut queued: Queued, fault: Fault) -> StepResult {
         let now = self.engine().clock.uptime();
-        let sends = !matches!(queued.item.post, Post::Refresh { .. } | Post::CloseThread | Post::Reaction);
+        let sends = !queued.item.post.is_upkeep() && queued.item.post != Post::Reaction;
         let progress = &mut queued.item.progress;
         let was_uncertain = progress.uncertain;
         // While `in_doubt`, the call that failed was only the probe.

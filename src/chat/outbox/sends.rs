@@ -5,14 +5,15 @@ use super::edits::fingerprint;
 use super::lane::Lane;
 use super::threads::SendTarget;
 use super::{Outbox, StepError, StepResult};
-use crate::chat::cards::{self, notes};
+use crate::chat::cards::notes;
 use crate::domain::{
-    Class, Destination, FileId, Note, OutboxItem, Place, Post, Posted, Progress, Queued, Ring, Role, Time,
-    TrackedMessage, sha256,
+    Class, Destination, FileId, Note, OutboxItem, Place, Post, Posted, Priority, Progress, Queued, Request, Ring, Role,
+    Time, TrackedMessage, sha256,
 };
+use crate::engine::delivery::posting::Draft;
 use crate::engine::delivery::{copies, failures, fallbacks, queue};
 use crate::engine::{Op, Result, files};
-use crate::platforms::{Attachment, Content, Fault, Message, ThreadStart};
+use crate::platforms::{Attachment, Content, Fault, Message, ThreadStart, Threading};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -35,7 +36,13 @@ impl Lane {
         if let (Some(thread_start), Some(_)) = (queued.item.progress.thread_start, queued.item.thread()) {
             return self.grow_thread(queued, thread_start).await;
         }
-        let composed = self.compose(queued).await?;
+        let mut composed = self.compose(queued).await?;
+        // The topic's name says all that its opening would.
+        if composed.iter().flat_map(|it| &it.requests).any(Request::opens_session)
+            && matches!(self.threading(&queued.item).await?, Threading::Topics | Threading::LastingTopics)
+        {
+            composed = None;
+        }
         let progress = &mut queued.item.progress;
         let Some((message, composed)) =
             composed.and_then(|all| Some((all.layout.messages.get(progress.sent)?.clone(), all)))
@@ -54,7 +61,14 @@ impl Lane {
             };
             message.attachment = Some(attachment);
         }
-        let (route, label) = self.route(&queued.item, &message).await?;
+        // Cards of several threads belong in none of them.
+        if composed.merged.iter().any(|other| other.item.thread() != queued.item.thread()) {
+            queued.item.destination = Destination::Top;
+        }
+        let (route, label) = match self.route_in_sight(&queued.item, &composed.layout).await? {
+            Some(route) => (route, None),
+            None => self.route(&queued.item, &message).await?,
+        };
         let mut message =
             label.iter().fold(message, |message, name| notes::labelled(self.outbox.adapter.markup(), message, name));
         if let SendTarget::OpenTopic(room, name) = &route {
@@ -168,6 +182,7 @@ impl Lane {
         };
         let posted = self.call(messenger.send(place, message)).await?;
         self.outbox.taken.fetch_add(1, Ordering::Relaxed);
+        self.turns.note_post();
         *self.posted.entry(item.class).or_default() += 1;
         Ok(posted)
     }
@@ -222,14 +237,25 @@ async fn record_message(
         wording: wording.flatten().map(|wording| wording.as_str().into()),
         ..TrackedMessage::talk(request, item.chat, posted)
     };
-    let main = composed.layout.messages.get(item.progress.sent).filter(|_| tracked.role != Role::Talk);
-    let (Some((rendered, role)), Some(main)) = (&composed.belongs, main) else {
+    let Some(main) = composed.layout.messages.get(item.progress.sent).filter(|_| tracked.role != Role::Talk) else {
         return copies::record(op, &tracked).await;
     };
 
-    let attached = role.revision().map_or(&[][..], |revision| rendered.files_of(revision));
-    tracked.lacks_files = !cards::files::all_arrive(outbox.adapter, attached, &item.progress.refused_files);
-    let as_rendered = !outbox.adapter.capabilities.merges_repeats || rendered.version == 1;
-    tracked.shown = as_rendered.then(|| fingerprint(main, rendered, role));
-    copies::record_new(op, &tracked, rendered).await
+    (tracked.lacks_files, tracked.heading) = (composed.lacks_files, composed.heading.clone());
+    tracked.is_caption = main.attachment.is_some();
+    if composed.requests.len() > 1 {
+        tracked.shared_by = composed.requests.iter().map(|request| request.id.clone()).collect();
+    }
+    // An earlier try may have shown an earlier state, and be what the platform has given back.
+    let is_first_ring = !matches!(item.post, Post::Card { .. }) && !item.may_be_posted(outbox.held_since);
+    let is_sure = !outbox.adapter.capabilities.merges_repeats || is_first_ring;
+    for rendered in &composed.requests {
+        tracked.request = rendered.id.clone();
+        tracked.shown = (is_sure || rendered.version == 1).then(|| fingerprint(main, rendered, &tracked));
+        copies::record_new(op, &tracked, rendered).await?;
+    }
+    let Some(posted) = composed.supersedes else { return Ok(()) };
+    let team = item.team.as_ref().and_then(|team| op.config.teams.get(team)).cloned();
+    let deletion = Draft::new(Post::Delete { request: tracked.request, posted }, Priority::Low).awaited();
+    deletion.queue(op, team.as_deref(), item.chat, item.destination.clone()).await
 }

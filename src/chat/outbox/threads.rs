@@ -2,7 +2,7 @@
 
 use super::StepResult;
 use super::lane::Lane;
-use crate::chat::cards;
+use crate::chat::cards::{self, Layout};
 use crate::domain::{Destination, OutboxItem, Place, Post, Posted, Queued, RoomId, Thread, ThreadForm, ThreadKey};
 use crate::engine::delivery::places::{self, put_thread};
 use crate::engine::delivery::{failures, queue};
@@ -44,6 +44,8 @@ struct ThreadSubject {
     name: String,
     /// It deserves a place of its own, where the chat can give it one.
     apart: bool,
+    /// It never closes.
+    lasts: bool,
 }
 
 impl Lane {
@@ -52,14 +54,14 @@ impl Lane {
     }
 
     async fn subject(&self, key: &ThreadKey) -> StepResult<ThreadSubject> {
-        let (name, apart) = match key {
-            ThreadKey::Named(_, name) => (name.clone(), true),
+        let (name, apart, lasts) = match key {
+            ThreadKey::Named(_, name) => (name.clone(), true, true),
             ThreadKey::Request(id) => match views::get(self.engine(), id).await? {
-                Some(request) => (cards::thread_name(&request), request.opens_thread()),
-                None => (id.to_string(), false),
+                Some(request) => (cards::thread_name(&request), request.opens_thread(), request.kind.is_turn()),
+                None => (id.to_string(), false, false),
             },
         };
-        Ok(ThreadSubject { name: secrets::redact(&reveal(&name)).into(), apart })
+        Ok(ThreadSubject { name: secrets::redact(&reveal(&name)).into(), apart, lasts })
     }
 
     pub(super) async fn threading(&mut self, item: &OutboxItem) -> StepResult<Threading> {
@@ -98,16 +100,34 @@ impl Lane {
             }
             _ => {}
         }
-        let ThreadSubject { name, apart } = self.subject(key).await?;
+        let ThreadSubject { name, apart, lasts } = self.subject(key).await?;
         let names_itself = matches!(&item.post, Post::Card { request, .. } if Some(request) == key.request());
         let label = (!names_itself).then(|| name.clone());
         Ok(match (thread.map(|thread| thread.form), self.threading(item).await?) {
             (Some(ThreadForm::Labelled), _) => (SendTarget::To(top), label),
             (None, Threading::Posts) => (SendTarget::OpenPost(top.room, name), None),
             (None, Threading::Topics) if apart => (SendTarget::OpenTopic(top.room, name), None),
+            (None, Threading::LastingTopics) if lasts => (SendTarget::OpenTopic(top.room, name), None),
             (None, Threading::FromMessage) if apart => (SendTarget::ThreadStart(top), label),
             _ => (SendTarget::StartChain(top), label),
         })
+    }
+
+    /// Where threads are folded away, a long card that people must decide goes in the chat itself, part by part. Any
+    /// thread that it needs then hangs on the message with its buttons.
+    pub(super) async fn route_in_sight(
+        &mut self,
+        item: &OutboxItem,
+        layout: &Layout,
+    ) -> StepResult<Option<SendTarget>> {
+        let is_long_card = layout.main > 0 && layout.messages[layout.main].prominent && item.thread().is_some();
+        if !self.outbox.adapter.capabilities.folds_threads || !is_long_card {
+            return Ok(None);
+        }
+        let is_root =
+            item.progress.sent == layout.main && item.thread().and_then(ThreadKey::request) == item.post.request();
+        let (top, starts_thread) = (self.top(item).await?, is_root && self.thread(item).await?.is_none());
+        Ok(Some(if starts_thread { SendTarget::StartChain(top) } else { SendTarget::To(top) }))
     }
 
     /// A forum channel takes no plain messages, so there each one starts a post, and its parts follow inside.

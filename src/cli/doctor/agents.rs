@@ -12,10 +12,13 @@ use crate::runner::{Failure, Transcriber, fill, process};
 pub async fn examine(config: &Arc<Config>) -> Vec<Finding> {
     let mut all = Vec::new();
     for team in config.teams.values() {
-        for name in team.agents.keys() {
+        for (name, agent) in &team.agents {
             let Some(settings) = LaunchSettings::of(config, team, name, None) else { continue };
             let found = Findings::about(format!("Agent {name} of {}", team.name));
             all.extend(match startable(&settings, name) {
+                Ok(_) if !agent.folder_patterns.is_empty() && agent.folders.all().is_empty() => {
+                    found.failed("`folders` matches no folder. Make one, or mend the pattern")
+                }
                 Ok(how) => found.or(how),
                 Err(problem) => found.failed(problem),
             });

@@ -1,4 +1,4 @@
-//! Whether the sessions at this desk can be steered.
+//! Whether the sessions at this desk get cards, and can be steered.
 
 use crate::cli::context::Context;
 use crate::config::Config;
@@ -10,7 +10,9 @@ pub async fn examine(context: &Context, config: &Config, is_running: bool) -> Ve
     let mut found = Findings::about("Sessions at the desk");
     let obstacles = install::to_steering(config.teams.values().any(|team| team.approvers.len() == 1));
     obstacles.iter().flatten().for_each(|obstacle| found.warn(obstacle));
-    let mut is_in_use = obstacles.is_some();
+    let refusals = install::to_cards(config);
+    refusals.iter().for_each(|refusal| found.fail(refusal));
+    let mut is_in_use = obstacles.is_some() || !refusals.is_empty();
     if let Some(client) = context.admin_client().ok().filter(|_| is_running) {
         for team in config.teams.keys() {
             let sessions = client.get::<Items<SessionView>>(&format!("/v1/teams/{team}/sessions"), &[]).await;

@@ -5,8 +5,11 @@ use tokio::sync::Mutex;
 
 use crate::cli::output;
 use crate::consent::agent_client::AgentClient;
+use crate::domain::Priority;
+use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::{RequestId, Span, TurnPrompt};
 use crate::runner::{BridgeAccess, Decision, Permission, Progress, Undecided};
+use crate::wire::{Action, ActionBody};
 use crate::wire::{Empty, Items, NewNotice, NewPlan, NoticeView, RequestView, Sender, TurnProgress};
 
 pub struct WorkerAccess<'a> {
@@ -38,11 +41,16 @@ impl BridgeAccess for WorkerAccess<'_> {
         }
     }
 
-    async fn tell(&self, text: String) {
+    async fn report_call(&self, permission: RequestId, end: CallEnd) {
+        let report = ActionBody::report(self.speaker.name.clone(), end);
+        drop(self.speaker.client.act(&permission, Action::Report, &report).await);
+    }
+
+    async fn tell(&self, text: String, priority: Priority) {
         if !self.has_thread {
             return output::note(format!("{}: {}", self.work, output::one_line(&text.replace('\n', " "))));
         }
-        let notice = NewNotice::about(&self.speaker.name, text, self.work);
+        let notice = NewNotice::about(&self.speaker.name, text, priority, self.work);
         drop(self.speaker.client.insist::<NoticeView>(&self.speaker.path("notices"), &notice).await);
     }
 

@@ -12,10 +12,12 @@ use crate::cli::exit::{CommandError, Exit, Result};
 use crate::cli::output::{self, one_line};
 use crate::client::{self, Progress, variable};
 use crate::consent::agent_client::AgentClient;
+use crate::domain::Priority;
 use crate::domain::conversations::launch::{handoff_prompt, with_comments};
 use crate::domain::{AgentName, Mail, MailKind, RequestId, Span, TurnPrompt, Via, file, limits};
 use crate::runner::{self, IdleAgents, Job, Launch, Runtime, Stop, process};
 use crate::wire::{Action, ActionBody, AgentView, Items, TurnProgress};
+use crate::wire::{NewNotice, NoticeView};
 use crate::{Clock, config, secrets, signals};
 
 /// How long a worker that was told to stop goes on trying to report its last result.
@@ -154,8 +156,12 @@ impl Worker {
         output::note(format!("{id}: {} from {}: {title}", mail.kind, mail.from));
         let saying = |text| ActionBody::new(name.clone(), Some(text));
         let (action, body, told) = match self.work_on(&id, mail).await {
-            Ok(runner::Answer { text, output, denied, .. }) => {
-                (Action::Complete, ActionBody { output, denied, ..saying(text) }, "completed".to_owned())
+            Ok(runner::Answer { mut text, output, denied, files, .. }) => {
+                let files = client.upload_made(team, files).await;
+                let files = files
+                    .inspect_err(|error| text += &format!("\n\n(A file is missing here. {error})"))
+                    .unwrap_or_default();
+                (Action::Complete, ActionBody { output, denied, files, ..saying(text) }, "completed".to_owned())
             }
             Err(failure) => (Action::Fail, saying(failure.to_string()), format!("failed: {failure}")),
         };
@@ -202,7 +208,18 @@ impl Worker {
         let result = runner::converse(job, &bridge, &mut session, self.stop(id, is_turn)).await;
         bridge.withdraw_questions().await;
         if let Some((turn, session)) = turn.zip(session) {
-            self.idle_agents.keep(&turn, session, tokio::time::sleep(runner::KEPT_IDLE));
+            let own = (client.clone(), speaker.path("notices"), name.clone(), id.clone());
+            let tell = move |words| {
+                let (client, path, name, id) = own.clone();
+                async move {
+                    drop(
+                        client
+                            .insist::<NoticeView>(&path, &NewNotice::about(&name, words, Priority::Normal, &id))
+                            .await,
+                    )
+                }
+            };
+            self.idle_agents.keep(&turn, session, tokio::time::sleep(runner::KEPT_IDLE), tell);
         }
         if result.is_ok() && !comments.is_empty() {
             drop(client.acknowledge(team, name, comments.into_iter().map(|comment| comment.id).collect()).await);

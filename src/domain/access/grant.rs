@@ -73,6 +73,8 @@ pub struct AskedCall {
     pub earlier_reason: Option<String>,
     /// Its `session_rule` allows nothing but this call.
     pub is_rule_exact: bool,
+    /// Its folder, with `~` for its author's home.
+    pub shown_folder: Option<String>,
 }
 
 /// The scope of what an agent does in one conversation, or in one launch's own session.
@@ -139,7 +141,8 @@ impl<B: Body> Request<B> {
     pub fn call_place(&self) -> Option<String> {
         let call = self.call()?;
         let scope = call.scope.iter().filter(|scope| **scope != session_scope(self.root()));
-        let parts = call.folder.iter().map(|folder| format!("In {folder}")).chain(scope.cloned());
-        parts.reduce(|first, next| format!("{first} · {next}"))
+        let parts =
+            call.shown_folder.iter().map(|folder| format!("in {folder}")).chain(scope.map(|it| format!("for {it}")));
+        parts.reduce(|first, next| format!("{first}, {next}"))
     }
 }

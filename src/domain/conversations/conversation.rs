@@ -16,6 +16,8 @@ pub struct Conversation {
     pub agent: AgentName,
     /// Set if it is with one of the agent's sessions at a desk.
     pub desk: Option<SessionId>,
+    /// One of the agent's `folders`, in place of its usual one.
+    pub folder: Option<std::path::PathBuf>,
     /// It began in no chat, and so is shown wherever notices are.
     pub is_team_wide: bool,
     /// The team's chats that people have spoken in.
@@ -48,6 +50,8 @@ impl Conversation {
 pub struct AgentSession {
     /// The program's own name for its session.
     pub id: Option<String>,
+    /// As in [`Evidence`](super::evidence::Evidence). It outlasts the session.
+    pub base_tree: Option<String>,
     /// How many turns the agent has begun. A process that has seen fewer is out of date.
     pub turns: u32,
 }
@@ -72,6 +76,11 @@ pub struct Turn {
     /// Set if the bridge gave it so that blocked work goes on. Its permissions have that work's scope.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scope: Option<String>,
+    /// The session was stopped for it, to ask again for a permission whose card had expired.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub asks_again: bool,
+    #[serde(default)]
+    pub tally: super::evidence::Tally,
 }
 
 impl Turn {
@@ -94,6 +103,8 @@ pub enum TurnStatus {
     /// The agent is listening, and should take it any moment.
     Offered,
     Away,
+    /// Its session waits in the terminal for a permission whose card has expired.
+    Blocked,
     /// The agent has never been heard from.
     Unheard,
     /// The agent took it out of its inbox.
@@ -118,9 +129,14 @@ impl<B: Body> Request<B> {
         if let Kind::Turn(_, turn) = &mut self.kind { Some(turn) } else { None }
     }
 
+    /// It is a turn that waits for a session which could be made to ask for its permission again.
+    pub fn is_blocked(&self) -> bool {
+        self.state.is_waiting() && self.turn().is_some_and(|turn| turn.status == TurnStatus::Blocked)
+    }
+
     /// For a turn: an icon, and what has really happened to it.
     pub fn turn_status(&self) -> Option<(&'static str, String)> {
-        let (turn, agent, began) = (self.turn()?, self.to.name(), self.work()?.accepted_at);
+        let (turn, agent, began) = (self.turn()?, self.addressee(), self.work()?.accepted_at);
         let until = self.outcome.as_ref().map_or(turn.shown_at, |outcome| outcome.at);
         let worked = began.map(|began| between(began, until).as_secs()).filter(|seconds| *seconds > 0);
         let took = |lead: &str| {
@@ -129,8 +145,11 @@ impl<B: Body> Request<B> {
                 .unwrap_or_default()
         };
         Some(match (self.state, turn.status) {
-            (_, TurnStatus::Opening) => ("🖥", "What this session has to say follows here".into()),
+            (_, TurnStatus::Opening) => return None,
             (_, TurnStatus::Steered) => ("↪️", format!("Delivered to {agent} while it works")),
+            (State::Open | State::Accepted, TurnStatus::Blocked) => {
+                ("✋", format!("{agent} is blocked on a permission whose card has expired"))
+            }
             (State::Accepted, _) => ("🔧", format!("Delivered. {agent} is working{}", took("·"))),
             (State::Open, TurnStatus::Behind) => {
                 ("⏳", format!("Queued: it waits its turn until {agent} has answered"))

@@ -9,6 +9,7 @@ use crate::domain::{AgentName, PersonName, RequestId, SessionId, TeamName, Time,
 
 /// Without a listener, nothing says that a terminal was closed.
 const SILENT_AT_MOST: Duration = Duration::from_secs(24 * 3600);
+const LISTENER_BACK_WITHIN: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -37,6 +38,8 @@ pub enum SessionEvent {
     /// Its turn ended with a last message.
     Finished,
     Failed,
+    /// It has said something for now, and waits for work that it began in the background.
+    Waiting,
     /// Its turn was cut short at the desk.
     Interrupted,
     /// It waits for a prompt, and has nothing to say.
@@ -76,6 +79,13 @@ pub struct DeskSession {
     /// Its last message, while someone at the desk may yet answer that.
     pub unsaid: Option<String>,
     pub conversation: Option<RequestId>,
+    /// It is blocked, and has no card any more.
+    pub is_stuck: bool,
+    /// What its program calls it, and can resume it by.
+    pub own_id: Option<String>,
+    /// Of its latest turn.
+    pub tally: super::evidence::Tally,
+    pub base_tree: Option<String>,
 }
 
 impl DeskSession {
@@ -87,6 +97,12 @@ impl DeskSession {
         let is_there =
             if self.has_listener { self.is_listening(now) } else { between(self.seen_at, now) < SILENT_AT_MOST };
         if is_there { self.reported } else { SessionState::Offline }
+    }
+
+    /// It is at work, and a stop would reach it now or once a listener that has just gone is back.
+    pub fn is_busy(&self, now: Time) -> bool {
+        matches!(self.reported, SessionState::Working | SessionState::Blocked)
+            && (self.state(now) != SessionState::Offline || between(self.seen_at, now) < LISTENER_BACK_WITHIN)
     }
 
     /// The one person who may steer it.
@@ -107,7 +123,8 @@ impl DeskSession {
         match (event, self.reported) {
             // These come from hooks that race with the next event's, so they hold no other report back.
             (Event::Unblocked, Blocked) => return self.reported = Working,
-            (Event::Unblocked, _) | (Event::Working | Event::Rested, Blocked) => return,
+            (Event::Unblocked, _) | (Event::Working | Event::Rested | Event::Waiting, Blocked) => return,
+            (Event::Waiting, _) => (self.reported, self.activity) = (Working, text),
             (Event::Working, _) => return (self.reported, self.activity) = (Working, text),
             // A session that has compacted its context starts anew in the middle of its work.
             (Event::Started, Working | Blocked | Idle) => return,

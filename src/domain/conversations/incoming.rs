@@ -106,6 +106,8 @@ pub struct Recipient {
     pub context: Option<String>,
     /// The conversation that they would continue.
     pub conversation: Option<RequestId>,
+    /// For its button, where the name is not enough.
+    pub label: Option<String>,
 }
 
 /// Whose words a message shows, where it belongs to no request.

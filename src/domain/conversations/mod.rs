@@ -3,6 +3,7 @@
 pub mod command;
 pub mod conversation;
 pub mod desk;
+pub mod evidence;
 pub mod incoming;
 pub mod launch;
 pub mod tool_call;

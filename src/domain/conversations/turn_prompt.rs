@@ -25,6 +25,9 @@ pub struct TurnPrompt {
     /// Set if it goes on with work that was blocked, which no person is watching.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scope: Option<String>,
+    /// Where the bridge runs the agent, if people chose that.
+    #[serde(skip)]
+    pub folder: Option<std::path::PathBuf>,
 }
 
 pub fn is_from_person(prompt: &str) -> bool {
@@ -56,7 +59,10 @@ pub fn comment(mail: &Mail) -> String {
 /// The person's words, after whatever must be known to understand them.
 pub fn words(request: &Request, turn: &Turn, follows_stop: bool) -> String {
     let (mut text, person) = (String::new(), &request.from);
-    if follows_stop {
+    if turn.asks_again {
+        text += "Your last call was stopped only because nobody had answered its request for permission. Make it \
+            again, which asks anew, unless what follows says otherwise.\n\n";
+    } else if follows_stop {
         text += "Your last turn was stopped on purpose. Don't run its last step again unless you are asked to.\n\n";
     }
     if let Some(context) = &turn.context {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::teamwork::task::TaskMove;
-use crate::domain::{GrantId, RingId, RunId, TaskId};
+use crate::domain::{DiffId, GrantId, RequestId, RingId, RunId, TaskId};
 
 /// It is displayed and stored as the button's data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::Display)]
@@ -22,6 +22,14 @@ pub enum Errand {
     SendTo { offer: String, index: usize },
     #[display("v:{_0}")]
     Revoke(GrantId),
+    /// Has the session that holds this turn up ask for its permission again.
+    #[display("again:{_0}")]
+    AskAgain(RequestId),
+    #[display("diff:{_0}")]
+    Diff(DiffId),
+    /// Asks for all that the agent said in this turn.
+    #[display("said:{_0}")]
+    AllSaid(RequestId),
 }
 
 impl Errand {
@@ -34,6 +42,9 @@ impl Errand {
                 Self::SendTo { offer: offer.into(), index: index.parse().ok()? }
             }
             ["v", grant] => Self::Revoke(grant.parse().ok()?),
+            ["again", turn] => Self::AskAgain(turn.parse().ok()?),
+            ["diff", diff] => Self::Diff(diff.parse().ok()?),
+            ["said", turn] => Self::AllSaid(turn.parse().ok()?),
             _ => return None,
         })
     }

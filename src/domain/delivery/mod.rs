@@ -4,3 +4,4 @@ pub mod connection;
 pub mod errand;
 pub mod place;
 pub mod post;
+pub mod tracked;

@@ -100,12 +100,21 @@ pub struct Note {
     /// The buttons of `tasks` are numbered from 1, as the lines of its body are.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub numbers_tasks: bool,
+    /// The name of the zone in which it gives a time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
     /// Each gets a row of buttons.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tasks: Vec<(crate::domain::TaskId, Vec<crate::domain::teamwork::task::TaskMove>)>,
     /// Up to 20, each with its label.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub buttons: Vec<(String, super::errand::Errand)>,
+    /// A plain line below the quote.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub foot: String,
+    /// The name and the text of a file that is made for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub document: Option<(String, String)>,
 }
 
 /// Asks by buttons what is to become of a person's words.
@@ -122,6 +131,10 @@ impl Note {
 
     pub fn with(self, files: &[FileInfo]) -> Self {
         Self { files: files.to_vec(), ..self }
+    }
+
+    pub fn in_zone(self, zone: impl Into<Option<chrono_tz::Tz>>) -> Self {
+        Self { zone: zone.into().map(|zone| zone.name().into()), ..self }
     }
 
     pub fn saying(self, body: impl Into<String>) -> Self {
@@ -152,6 +165,11 @@ pub enum Post {
     /// This chat's copies of the card are stale.
     Refresh {
         request: RequestId,
+    },
+    /// Takes a silent copy of the card away, now that another has rung.
+    Delete {
+        request: RequestId,
+        posted: Posted,
     },
     Note(Note),
     List(crate::domain::RingList),
@@ -189,6 +207,11 @@ impl Post {
         matches!(self, Self::Note(Note { answers: Some(_), .. }))
     }
 
+    /// It changes what is in a chat, and adds nothing.
+    pub fn is_upkeep(&self) -> bool {
+        matches!(self, Self::Refresh { .. } | Self::Delete { .. } | Self::CloseThread)
+    }
+
     pub fn run(&self) -> Option<&RunId> {
         if let Post::Digest { run, .. } | Post::Voice { run } = self { Some(run) } else { None }
     }
@@ -204,7 +227,8 @@ impl Post {
 
     pub fn request(&self) -> Option<&RequestId> {
         match self {
-            Post::Card { request, .. } | Post::Refresh { request } | Post::Prompt { request, .. } => Some(request),
+            Post::Card { request, .. } | Post::Prompt { request, .. } => Some(request),
+            Post::Refresh { request } | Post::Delete { request, .. } => Some(request),
             _ => None,
         }
     }
@@ -318,6 +342,10 @@ impl OutboxItem {
         matches!(self.ring, Ring::For { is_spare: true, .. })
     }
 
+    pub fn is_reply(&self) -> bool {
+        matches!(self.destination, Destination::At(_))
+    }
+
     pub fn thread(&self) -> Option<&ThreadKey> {
         if let Destination::Thread(thread) = &self.destination { Some(thread) } else { None }
     }
@@ -327,91 +355,4 @@ impl OutboxItem {
     pub fn may_be_posted(&self, held_since: Time) -> bool {
         self.progress.uncertain || self.queued_at < held_since
     }
-}
-
-/// What a message in a chat is to the bridge. `Talk` is any other message in the request's thread.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    Card { revision: u32 },
-    Prompt { revision: u32, wanted: Wanted },
-    Talk,
-}
-
-impl Role {
-    pub fn revision(&self) -> Option<u32> {
-        if let Role::Card { revision } | Role::Prompt { revision, .. } = self { Some(*revision) } else { None }
-    }
-}
-
-/// A message that belongs to a request.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TrackedMessage {
-    pub request: RequestId,
-    /// The chat whose queue edits it.
-    pub chat: Chat,
-    pub posted: Posted,
-    pub role: Role,
-    pub direct: bool,
-    /// An earlier try got no answer, so the chat may hold a duplicate.
-    pub uncertain: bool,
-    /// A hash of what it shows, which saves edits that would change nothing.
-    pub shown: Option<String>,
-    /// If it may have a duplicate, a hash of its words as they were sent, by which that is recognised.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub wording: Option<String>,
-    /// For a card: its chat didn't get all of the request's files, so it can't be approved there.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub lacks_files: bool,
-    /// For a person's message that was passed on: a hash of what it said, which tells an edit from a repeat.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub said: Option<String>,
-    /// For a card: how many copies before it have vanished from this chat.
-    #[serde(default)]
-    pub reposts: u32,
-}
-
-impl TrackedMessage {
-    pub fn talk(request: RequestId, chat: Chat, posted: Posted) -> Self {
-        Self {
-            request,
-            chat,
-            posted,
-            role: Role::Talk,
-            direct: false,
-            uncertain: false,
-            shown: None,
-            wording: None,
-            lacks_files: false,
-            said: None,
-            reposts: 0,
-        }
-    }
-}
-
-/// Where a thread is in one chat.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Thread {
-    pub key: ThreadKey,
-    pub chat: Chat,
-    pub place: Place,
-    pub form: ThreadForm,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ThreadForm {
-    /// A topic, thread or forum post of its own.
-    Own,
-    Replies,
-    /// Its own place became unusable, so messages go to the chat itself and say which thread they are from.
-    Labelled,
-}
-
-/// A chat's copy of the task board.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct BoardMessage {
-    pub posted: Posted,
-    /// As in [`TrackedMessage`].
-    pub shown: Option<String>,
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::access::grant::AskedCall;
+use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::{Addressee, AgentName, Brief, FileInfo, Outcome, PersonName, RequestId, Rules, TaskId, Time, Via};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -37,11 +38,11 @@ pub struct Revision {
     pub replaced_by_edit: bool,
 }
 
-/// What the author reported after carrying out an approved plan.
+/// What the author reported after carrying out an approved plan, or making a call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Execution {
-    pub ok: bool,
-    pub text: Option<String>,
+    #[serde(flatten)]
+    pub end: CallEnd,
     pub at: DateTime<Utc>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileInfo>,

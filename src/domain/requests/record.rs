@@ -31,6 +31,8 @@ struct Record {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_gathered: bool,
     thread: Option<RequestId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session: Option<AgentName>,
     fingerprint: Option<String>,
     joinable: bool,
     detail: Detail,
@@ -67,7 +69,7 @@ macro_rules! with_fields_of {
     };
     ($source:ident, $target:ident { $($own:tt)* } $($more:ident)*) => {
         with_fields_of!(all $source, $target { $($own)* } $($more)* id team from to title priority revision version
-            state outcome created_at expires_in expires_at ring_after is_gathered thread joinable commented pickup)
+            state outcome created_at expires_in expires_at ring_after is_gathered thread session joinable commented pickup)
     };
     (all $source:ident, $target:ident { $($own:tt)* } $($shared:ident)+) => {
         $target { $($own)*, $($shared: $source.$shared,)+ }

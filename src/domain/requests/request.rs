@@ -91,6 +91,8 @@ pub struct Request<B: Body = String> {
     pub is_gathered: bool,
     /// The request whose thread this one is in, when that is another's.
     pub thread: Option<RequestId>,
+    /// The name of the session at a desk that asks it, or that it is a turn for.
+    pub session: Option<AgentName>,
     /// Lets a repeated submission find this request. Cleared when that may no longer happen.
     pub fingerprint: B::IfWhole<Option<String>>,
     /// The author asked to join repeats until it has collected the outcome.
@@ -162,6 +164,7 @@ impl Request {
             ring_after: None,
             is_gathered: false,
             thread: None,
+            session: None,
             fingerprint: None,
             joinable: false,
             files: Vec::new(),
@@ -220,6 +223,21 @@ impl Request {
 impl<B: Body> Request<B> {
     pub fn approval(&self) -> Option<&Approval> {
         self.kind.approval()
+    }
+
+    /// Who asks, by the name that people know.
+    pub fn author(&self) -> &AgentName {
+        self.session.as_ref().filter(|_| !self.kind.is_turn()).unwrap_or(&self.from)
+    }
+
+    /// Who is asked, by the name that people know.
+    pub fn addressee(&self) -> &str {
+        self.session.as_ref().filter(|_| self.kind.is_turn()).map_or(self.to.name(), AgentName::as_str)
+    }
+
+    /// It only begins the thread of a session at a desk, whose name is its `from`.
+    pub fn opens_session(&self) -> bool {
+        matches!(&self.kind, Kind::Turn(_, turn) if turn.status == crate::domain::TurnStatus::Opening)
     }
 
     pub fn rules(&self) -> Option<&Rules> {

@@ -53,7 +53,7 @@ pub async fn set_away(op: &mut Op, actor: &Actor, person: &PersonName, spell: Op
         gaps.extend(
             rotas.map(|rota| format!("⚠️ {person} was to stand in on {rota} then, which falls back to its schedule.")),
         );
-        let note = Note::new(icon, person, what).saying(literal(&gaps.join("\n")));
+        let note = Note::new(icon, person, what).saying(literal(&gaps.join("\n"))).in_zone(spell.map(|_| team.zone));
         posting::announce(op, &team, note, Priority::Low).await?;
         all_gaps.extend(gaps);
     }
@@ -93,7 +93,8 @@ pub async fn set_cover(op: &mut Op, actor: &Actor, rota: &Rota, cover: Option<(&
         op.record(Event { times: cover.map(|(_, spell)| spell.times(now)).unwrap_or_default(), ..event }).await?;
         // A change that takes effect now is told by its handover.
         if !gaps.is_empty() || availability.planned != before.planned {
-            posting::announce(op, team, Note::new("📟", &what, "").saying(&gaps), Priority::Low).await?;
+            posting::announce(op, team, Note::new("📟", &what, "").saying(&gaps).in_zone(rota.zone), Priority::Low)
+                .await?;
         }
     }
     update(op, availability, None).await
@@ -204,7 +205,8 @@ async fn hand_over(
             "📟",
             person.map_or("Nobody", PersonName::as_str),
             format!("is on call for {}{until}", rota.name),
-        );
+        )
+        .in_zone(end.map(|_| zone));
         let event = Event { times: Vec::from_iter(end), ..Event::new(EventKind::OnCall, &team.name, op.now) };
         op.record(event.saying(format!("{} {}", note.who, note.what))).await?;
         match person.filter(|_| index == 0) {

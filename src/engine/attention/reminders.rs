@@ -312,14 +312,15 @@ async fn send(op: &mut Op, team: &Team, call: DueReminder) -> Result<()> {
             ("🚨", format!("still needs {wanted}, {} after the acknowledgement", team.patience.acknowledged))
         }
         ReminderStage::Reminder(_) => {
-            ("⏰", format!("has waited {} for {wanted}", spoken(between(request.revised_at(), op.now))))
+            let icon = if request.priority == Priority::Urgent { "🚨" } else { "⏰" };
+            (icon, format!("has waited {} for {wanted}", spoken(between(request.revised_at(), op.now))))
         }
         _ => (bell, format!("still needs {wanted}")),
     };
     let note = Note {
         calls: people.clone(),
         while_waiting: Some(request.id.clone()),
-        ..Note::new(icon, &request.from, format!("{what}: {}", request.title))
+        ..Note::new(icon, request.author(), format!("{what}: {}", request.title))
     };
     let draft = Draft::note(note, priority).awaited().calling(&people, &request);
     let draft = match stage {

@@ -173,12 +173,13 @@ pub async fn current(db: &mut Db, team: &Team, list: &RingList) -> Result<Vec<(L
 /// One request in a list, with how long it has waited.
 pub fn line(request: &Request<impl Body>, now: Time) -> String {
     let waited = spoken(between(request.revised_at(), now));
-    format!("{} from {}, {waited}: {}", request.kind, request.from, headline(&request.title))
+    let urgent = if request.priority == Priority::Urgent { "🚨 urgent " } else { "" };
+    format!("{urgent}{} from {}, {waited}: {}", request.kind, request.author(), headline(&request.title))
 }
 
-pub fn task_line(task: &Task, zone: Tz) -> String {
+pub fn task_line(task: &Task, zone: Tz, zone_label: &str) -> String {
     let owner = task.owner.as_ref().map(|owner| format!(" for {owner}")).unwrap_or_default();
-    let due = task.due.map(|due| format!(", due {}", stamp(due, zone))).unwrap_or_default();
+    let due = task.due.map(|due| format!(", due {}{zone_label}", stamp(due, zone))).unwrap_or_default();
     format!("task {}{owner}{due}: {}", task.id, headline(&task.title))
 }
 

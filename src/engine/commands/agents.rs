@@ -1,30 +1,36 @@
-//! The commands that are aimed at an agent: `/ask`, `/tell` and `/stop`.
+//! The commands that are aimed at an agent: `/ask`, `/new`, `/diff`, `/tell` and `/stop`.
 
 use std::sync::Arc;
 
 use super::command::MemberCommand;
 use crate::config::Team;
+use crate::domain::Place;
 use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
-    Act, AgentName, EventKind, KindName, LaunchRecord, Mail, MailKind, Note, Refusal, SessionState, State, Via,
-    counted, refusal, suggestion,
+    Act, AgentName, EventKind, KindName, LaunchRecord, Mail, MailKind, Note, Refusal, State, counted, refusal,
+    suggestion,
 };
 use crate::engine::access::roster;
-use crate::engine::conversations::{self, SpokenIn, Words, desk};
+use crate::engine::conversations::evidence;
+use crate::engine::conversations::{self, desk, desk_stops, folders};
 use crate::engine::{Op, Result, requests};
 use crate::store;
 use crate::store::requests::Cursor;
 use crate::text::markdown::literal;
 
-/// The agent or session that the words begin with, and the rest of them. A name may have spaces, so the longest match wins.
-async fn addressed<'a>(op: &mut Op, command: MemberCommand<'a>) -> Result<(Arc<Team>, AgentName, &'a str)> {
+/// Each name that the words may begin with, and the rest of them. A name may have spaces, so the longest comes first.
+fn beginnings(words: &str) -> Vec<(&str, &str)> {
+    let ends: Vec<_> =
+        words.match_indices(char::is_whitespace).map(|(at, _)| at).chain([words.len()]).take(5).collect();
+    ends.into_iter().rev().map(|end| (words[..end].trim_end_matches([':', ',']), words[end..].trim())).collect()
+}
+
+/// The agent or session that the words begin with, and the rest of them.
+pub(super) async fn addressed<'a>(op: &mut Op, command: MemberCommand<'a>) -> Result<(Arc<Team>, AgentName, &'a str)> {
     let words = command.words.trim_start_matches('@');
-    let ends = words.match_indices(char::is_whitespace).map(|(at, _)| at).take(4).chain([words.len()]);
-    let mut names: Vec<(AgentName, &str)> = ends
-        .filter_map(|end| Some((words[..end].trim_end_matches([':', ',']).parse().ok()?, words[end..].trim())))
-        .collect();
-    names.reverse();
+    let names: Vec<(AgentName, &str)> =
+        beginnings(words).into_iter().filter_map(|(name, rest)| Some((name.parse().ok()?, rest))).collect();
     let (mut known, mut found) = (Vec::new(), Vec::new());
     for team in command.teams {
         let mut agents: Vec<_> =
@@ -54,16 +60,48 @@ pub(super) async fn ask(op: &mut Op, command: MemberCommand<'_>) -> Result<Note>
         let detail = format!("Add what to ask, like `/ask {agent} why did the build fail?`.");
         return Err(Refusal::invalid("text", detail).into());
     }
-    let words = Words {
-        person: command.person.clone(),
-        via: Via::Chat(command.chat.platform),
-        spoken_in: SpokenIn::chat(&team, command.chat, command.around, command.direct),
-        text: text.into(),
-        files: Vec::new(),
-        context: None,
+    conversations::start(op, &team, &agent, command.saying(&team, text)).await?;
+    Ok(super::receipt())
+}
+
+/// `/new FOLDER TEXT`. Where the folder or the agent is in doubt, the answer has buttons.
+pub(super) async fn begin_in_folder(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
+    let teams: Vec<_> = command.teams.iter().filter(|team| team.approvers.contains(command.person)).cloned().collect();
+    conversations::require_approver(teams.first().unwrap_or(&command.teams[0]), command.person)?;
+    let mut readings =
+        beginnings(command.words).into_iter().map(|(name, text)| (name, folders::starts(&teams, Some(name)), text));
+    let first = readings.next_back().unwrap_or_default();
+    let (name, named, text) = readings.find(|(_, named, _)| !named.is_empty()).unwrap_or(first);
+    let all = folders::starts(&teams, None);
+    let hint = || suggestion(name, all.iter().filter_map(|start| start.folder.file_name()?.to_str()));
+    let refused = |detail: String| Err(Refusal::invalid("folder", detail).into());
+    let words =
+        |start: &folders::Start| teams.iter().find(|it| it.name == start.team).map(|it| command.saying(it, text));
+    let (question, choices) = match named.as_slice() {
+        _ if all.is_empty() => return refused("No agent has a folder. Give one `folders = [\"~/code/*\"]`.".into()),
+        _ if text.is_empty() => return refused(format!("Name a folder, and then what to do there. {}", hint())),
+        [] if name.contains('/') || name.starts_with(['.', '~']) => {
+            return refused(format!("No agent may be started there. {}", hint()));
+        }
+        [] => ("Which folder?", folders::nearest(all, name)),
+        [only] if let Some(words) = words(only) => {
+            only.clone().begin(op, words).await?;
+            return Ok(super::receipt());
+        }
+        _ => ("Which one?", named),
     };
-    conversations::start(op, &team, &agent, words).await?;
-    Ok(Note::new("💬", &agent, "is asked. Its thread shows how that goes."))
+    let offer = folders::offer(op, choices.into_iter().filter_map(|start| words(&start).map(|it| (start, it)))).await?;
+    Ok(Note { offer: Some(offer), ..Note::new("📁", question, "") })
+}
+
+pub(super) async fn diff(op: &mut Op, command: MemberCommand<'_>, place: Place) -> Result<Note> {
+    let (team, name) = match command.words {
+        "" => (op.config.team(&command.only_team()?.name)?, None),
+        _ => addressed(op, command).await.map(|(team, name, _)| (team, Some(name)))?,
+    };
+    let id = evidence::meant(op, &team, (command.chat, place), name.as_ref()).await?.ok_or_else(evidence::no_diff)?;
+    let elsewhere = evidence::send(op, &id, command.person, (command.chat, place)).await?;
+    Ok(elsewhere.map_or_else(super::receipt, |words| Note::new("📝", "Sent.", words)))
 }
 
 pub(super) async fn tell(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
@@ -131,9 +169,13 @@ pub(super) async fn stop(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
             let had_turn = held
                 .iter()
                 .any(|(_, state, root)| *state == State::Accepted && session.conversation.as_ref() == Some(root));
-            if !had_turn && matches!(session.state(op.now), SessionState::Working | SessionState::Blocked) {
-                let name = session.name.clone();
-                if desk::stop(op, session).await? { stopped += 1 } else { out_of_reach.push(name) }
+            if !had_turn && session.is_busy(op.now) {
+                if session.has_listener {
+                    stopped += 1
+                } else {
+                    out_of_reach.push(session.name.clone())
+                }
+                desk_stops::stop(op, session).await?;
             }
         }
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::command::MemberCommand;
 use crate::config::Team;
+use crate::domain::names::nearest;
 use crate::domain::{Chat, CommandName, LinkState, Note, PersonName, Platform, listed};
 use crate::engine::access::{links, sessions};
 use crate::engine::{Engine, Op, Result};
@@ -14,6 +15,11 @@ pub(super) fn help() -> Note {
     let lines: Vec<_> = CommandName::menu().map(|name| format!("/{name} · {}", name.description().0)).collect();
     Note::new("👋", "crewline", "brings agents' plans, questions and news here. Answer with the buttons on a card.")
         .saying(lines.join("\n"))
+}
+
+pub(super) fn unknown(typed: &str) -> Note {
+    let nearest = nearest(typed, CommandName::menu().map(|name| name.to_string())).remove(0);
+    Note::new("🤷", "There is no such command.", format!("The nearest is /{nearest}, and /help lists them all."))
 }
 
 pub(super) fn whoami(chat: Chat, command: &Command, person: Option<&PersonName>, teams: &[Arc<Team>]) -> Note {
@@ -34,7 +40,7 @@ pub(super) fn whoami(chat: Chat, command: &Command, person: Option<&PersonName>,
 
 /// The chat that the command would link to a team, if any.
 pub async fn chat_to_link(engine: &Engine, platform: Platform, command: &Command) -> Option<Chat> {
-    let is_link = matches!(command.name, Some(CommandName::Link | CommandName::Start)) && !command.direct;
+    let is_link = matches!(command.name, Ok(CommandName::Link | CommandName::Start)) && !command.direct;
     let code = Some(command.arguments.trim()).filter(|_| is_link)?;
     let link = store::links::with_code(&mut *engine.read().await.ok()?, code).await.ok()??;
     let chat = Chat { platform, room: command.parent.unwrap_or(command.place.room), topic: command.place.topic };
@@ -61,5 +67,5 @@ pub(super) async fn login(op: &mut Op, command: MemberCommand<'_>, is_private: b
     }
     sessions::ask_in_chat(op, command.person, command.chat.platform).await?;
     // A private answer is waited for, so there must be one.
-    Ok(is_private.then(|| Note::new("🔑", "Your link follows.", "")))
+    Ok(is_private.then(super::receipt))
 }

@@ -8,6 +8,7 @@ use crate::domain::{
     match_key, refusal, suggestion,
 };
 use crate::engine::Op;
+use crate::engine::conversations::{SpokenIn, Words};
 
 /// A command from a member.
 #[derive(Clone, Copy)]
@@ -16,6 +17,8 @@ pub struct MemberCommand<'a> {
     pub person: &'a PersonName,
     /// The person's teams that it may be for. Never empty.
     pub teams: &'a [Arc<Team>],
+    /// It could have been for several.
+    pub has_choice_of_teams: bool,
     pub chat: Chat,
     /// Another id that the chat's room may be listed under.
     pub around: RoomId,
@@ -60,6 +63,11 @@ impl MemberCommand<'_> {
         }
     }
 
+    /// What an answer calls one of its teams.
+    pub(super) fn name_of<'t>(&self, team: &'t Team) -> &'t str {
+        if self.has_choice_of_teams { team.name.as_str() } else { "The team" }
+    }
+
     pub(super) fn only_team(&self) -> Result<&Team, Refusal> {
         if let [only] = self.teams {
             return Ok(only);
@@ -78,6 +86,11 @@ impl MemberCommand<'_> {
         refusal::require_unit(&name, self.words)?;
         let unclear = |_| Refusal::invalid(&name, format!("Say how long, like `/{name} {example}`, or `/{name} off`."));
         Ok(Some(later(now, self.words.parse::<Span>().map_err(unclear)?.0)))
+    }
+
+    pub(super) fn saying(&self, team: &Team, text: &str) -> Words {
+        let spoken_in = SpokenIn::chat(team, self.chat, self.around, self.direct);
+        Words::new(self.person.clone(), Via::Chat(self.chat.platform), spoken_in, text.into())
     }
 
     pub(super) fn actor(&self) -> Actor {

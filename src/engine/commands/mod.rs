@@ -12,7 +12,7 @@ use self::command::MemberCommand;
 use super::replies::tracked;
 use super::{Engine, Error, Op, Result};
 use crate::config::Team;
-use crate::domain::{Chat, CommandName, Destination, Note, Pause, Priority};
+use crate::domain::{Chat, CommandName, Destination, Note, Pause, Post, Priority};
 use crate::engine::attention::acknowledgements;
 use crate::engine::delivery::posting::Draft;
 use crate::platforms::{Adapter, Command, Flaw};
@@ -31,6 +31,7 @@ pub async fn handle(
         return Ok(Vec::new());
     }
     let chat = tracked::chat_at(op, platform, command.place).await?;
+    op.answers_in = (!is_private).then_some(chat);
     let answers = match op.attempt(async |op| answer(op, engine, chat, command, is_private, obstacle).await).await {
         Err(Error::Refused(refusal)) => vec![Note::new("✋", "Not done.", "").saying(refusal.to_string())],
         other => other?,
@@ -39,9 +40,19 @@ pub async fn handle(
         return Ok(answers);
     }
     for note in answers {
-        Draft::note(note, Priority::Low).queue(op, None, chat, Destination::At(command.place)).await?;
+        let draft = if note == receipt() {
+            Draft::new(Post::Reaction, Priority::Low)
+        } else {
+            Draft::note(note, Priority::Low)
+        };
+        draft.queue(op, None, chat, Destination::At(command.place)).await?;
     }
     Ok(Vec::new())
+}
+
+/// The answer to a command whose effect shows by itself. It is a reaction, where the command is a message.
+fn receipt() -> Note {
+    Note::new("👌", "", "")
 }
 
 async fn answer(
@@ -61,7 +72,7 @@ async fn answer(
     let own = config.teams.values().filter(|team| person.is_some_and(|person| team.members.contains(person)));
     let teams: Vec<_> = own.filter(|team| is_here(team)).cloned().collect();
     let not_done = |why: &str| Ok(vec![Note::new("✋", "Not done.", why)]);
-    let (name, member) = match (given.flaw, given.name) {
+    let (name, member) = match (given.flaw, &given.name) {
         (Some(_), _) if person.is_none() => return Ok(Vec::new()),
         (Some(Flaw::Edited), _) => {
             return not_done("An edit changes nothing about a command that has run. Send it again.");
@@ -69,12 +80,23 @@ async fn answer(
         (Some(Flaw::HasFiles), _) => {
             return not_done("A command takes no files. Send those as a reply to one of the agent's messages.");
         }
-        (None, None) => return Ok(Vec::from_iter((given.direct || is_private || person.is_some()).then(anyone::help))),
-        (None, Some(name)) => (name, person.filter(|_| !teams.is_empty())),
+        (None, Err(_)) if !given.direct && !is_private && person.is_none() => return Ok(Vec::new()),
+        (None, Err(typed)) => return Ok(vec![anyone::unknown(typed)]),
+        (None, &Ok(name)) => (name, person.filter(|_| !teams.is_empty())),
     };
-    let command =
-        member.map(|person| MemberCommand { name, person, teams: &teams, chat, around, direct: given.direct, words });
+    let command = member.map(|person| MemberCommand {
+        name,
+        person,
+        teams: &teams,
+        has_choice_of_teams: teams.len() > 1,
+        chat,
+        around,
+        direct: given.direct,
+        words,
+    });
     let command = match command.map(MemberCommand::narrowed) {
+        // A folder often has its team's name.
+        Some(_) if name == New => command,
         Some(command) if matches!(name, Pause | Resume) => Some(command.without_typo()?),
         other => other,
     };
@@ -100,6 +122,8 @@ async fn answer(
         }
         (Login, Some(it)) => answers.extend(anyone::login(op, it, is_private).await?),
         (Ask, Some(it)) => answers.push(agents::ask(op, it).await?),
+        (New, Some(it)) => answers.push(agents::begin_in_folder(op, it).await?),
+        (Diff, Some(it)) => answers.push(agents::diff(op, it, given.place).await?),
         (Tell, Some(it)) => answers.push(agents::tell(op, it).await?),
         (Stop, Some(it)) => answers.push(agents::stop(op, it).await?),
         (Task, Some(it)) => answers.push(tasks::add(op, it).await?),
@@ -113,7 +137,7 @@ async fn answer(
         (Quiet, Some(it)) if steering::is_own_chat(it) => answers.push(steering::set_own_quiet(op, it).await?),
         (Quiet, Some(it)) => each!(it, team => steering::set_quiet(op, team, it)),
         (Pending, Some(it)) => each!(it, team => reports::pending(op, team, it)),
-        (Status, Some(it)) => each!(it, team => reports::status(op, engine, team)),
+        (Status, Some(it)) => each!(it, team => reports::status(op, engine, team, it)),
         (Tasks, Some(it)) => each!(it, team => tasks::list(op, team, it)),
         (Agents, Some(it)) => each!(it, team => reports::agent_list(op, team, it)),
         (Sessions, Some(it)) => each!(it, team => reports::session_list(op, team, it)),

@@ -106,13 +106,8 @@ fn report(op: &Op, command: MemberCommand<'_>, rota: &Rota, availability: &Avail
         |person| Some(format!("{person} is away until {}", stamp(availability.away_until(person, op.now)?, zone)));
     let people = crate::domain::distinct(&rota.people);
     let ahead = on_call::outlook(availability, rota, op.now, zone);
-    let lines: Vec<_> = cover
-        .into_iter()
-        .chain(next)
-        .chain(people.into_iter().filter_map(away))
-        .chain(ahead)
-        .map(|line| literal(&line))
-        .collect();
+    let named = next.into_iter().chain(people.into_iter().filter_map(away)).chain(ahead).map(|line| literal(&line));
+    let lines = Vec::from_iter(cover.into_iter().chain(named));
     let who = availability.on_call(rota, op.now).map_or("Nobody", PersonName::as_str);
     Note::new("📟", who, format!("is on call for {}.", rota.name)).saying(lines.join("\n"))
 }

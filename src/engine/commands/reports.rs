@@ -22,20 +22,19 @@ pub(super) async fn pending(op: &mut Op, team: &Team, command: MemberCommand<'_>
     groups.retain(|group| command.may_show(team, group.oldest.kind.subject()));
     let shown = store::requests::oldest_in(&mut op.tx, &groups, waiting_list::LISTED).await?;
     Ok(match crate::domain::requests::summary::total(&groups) {
-        0 => Note::new("✅", &team.name, "has nothing waiting for you."),
-        count => Note::new("⏳", &team.name, format!("has {} waiting.", counted(count, "request")))
+        0 => Note::new("✅", command.name_of(team), "has nothing waiting for you."),
+        count => Note::new("⏳", command.name_of(team), format!("has {} waiting.", counted(count, "request")))
             .saying(waiting_list::listing(&shown, count, op.now)),
     })
 }
 
-pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<Note> {
+pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
     let (for_people, for_agents) = crate::engine::requests::views::waiting_counts(&mut op.tx, &team.name).await?;
     let mut lines = vec![format!("Waiting for people: {for_people}"), format!("Waiting for agents: {for_agents}")];
     let paused = facts::pause(&mut op.tx, &team.name).await?;
     lines.extend(paused.map(|pause| literal(&pause.to_string())));
-    lines.extend(
-        quiet::until(&mut op.tx, team, op.now).await?.map(|end| format!("Quiet until {}", stamp(end, team.zone))),
-    );
+    let zone = op.config.zone_of(team, command.person);
+    lines.extend(quiet::until(&mut op.tx, team, op.now).await?.map(|end| format!("Quiet until {}", stamp(end, zone))));
 
     let usual = lines.len();
     lines.extend(connections::outages(engine, &mut op.tx, team).await?);
@@ -51,7 +50,7 @@ pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team) -> Result<
     } else {
         ("🟠", "has a problem. See crewline status.")
     };
-    Ok(Note::new(icon, &team.name, what).saying(lines.join("\n")))
+    Ok(Note::new(icon, command.name_of(team), what).saying(lines.join("\n")))
 }
 
 pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
@@ -76,7 +75,8 @@ pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<
         let work = Selection::for_agent(&team.name, &agent.name).of_kinds(&[KindName::Handoff, KindName::Call]);
         lines.push(line(agent, store::requests::first(&mut op.tx, &work).await?));
     }
-    Ok(Note::new("🤖", &team.name, format!("has {}.", counted(lines.len(), "agent"))).saying(lines.join("\n")))
+    Ok(Note::new("🤖", command.name_of(team), format!("has {}.", counted(lines.len(), "agent")))
+        .saying(lines.join("\n")))
 }
 
 pub(super) async fn session_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
@@ -92,8 +92,9 @@ pub(super) async fn session_list(op: &mut Op, team: &Team, command: MemberComman
     };
     let lines: Vec<_> = sessions.iter().map(line).collect();
     Ok(match lines.len() {
-        0 => Note::new("🖥", &team.name, "has no sessions. They are listed after crewline hook install."),
-        count => Note::new("🖥", &team.name, format!("has {}.", counted(count, "session"))).saying(lines.join("\n")),
+        0 => Note::new("🖥", command.name_of(team), "has no sessions. They are listed after crewline hook install."),
+        count => Note::new("🖥", command.name_of(team), format!("has {}.", counted(count, "session")))
+            .saying(lines.join("\n")),
     })
 }
 
@@ -113,6 +114,10 @@ pub(super) async fn grant_list(op: &mut Op, team: &Team, command: MemberCommand<
         buttons.push((format!("Revoke{number}"), Errand::Revoke(grant.id.clone())));
     }
     lines.extend(next.map(|_| "… and older ones, in the web inbox".into()));
-    let note = Note::new("🔓", &team.name, if all.is_empty() { "has no grants." } else { "allows without asking:" });
+    let note = Note::new(
+        "🔓",
+        command.name_of(team),
+        if all.is_empty() { "has no grants." } else { "allows without asking:" },
+    );
     Ok(Note { buttons, ..note.saying(lines.join("\n")) })
 }

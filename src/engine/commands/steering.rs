@@ -41,7 +41,7 @@ pub async fn set_pause(op: &mut Op, team: &Team, command: MemberCommand<'_>, pau
         let note = Note::new(icon, command.person, format!("{kind} {}", team.name)).saying(command.words);
         posting::announce(op, team, note, Priority::Low).await?;
     }
-    Ok(Note::new(icon, &team.name, state_now))
+    Ok(Note::new(icon, command.name_of(team), state_now))
 }
 
 fn quiet_note(who: impl ToString, end: Option<Time>, zone: Tz) -> Note {
@@ -99,14 +99,14 @@ pub(super) async fn set_quiet(op: &mut Op, team: &Team, command: MemberCommand<'
             move_morning(op, team, person, was_quiet).await?;
         }
     }
-    let note = quiet_note(&team.name, end, team.zone);
-    let news = Note { what: format!("{} {} asked for that.", note.what, command.person), ..note.clone() };
+    let news = quiet_note(&team.name, end, team.zone).in_zone(end.map(|_| team.zone));
+    let news = Note { what: format!("{} {} asked for that.", news.what, command.person), ..news };
     let here = team.chat_around(command.chat, command.around);
     for other in team.chats.iter().filter(|other| Some(other.chat) != here && (was_quiet || mode.quiet_until.is_some()))
     {
         Draft::note(news.clone(), Priority::Low).queue(op, Some(team), other.chat, Destination::Top).await?;
     }
-    Ok(note)
+    Ok(quiet_note(command.name_of(team), end, op.config.zone_of(team, command.person)))
 }
 
 /// `/checkin NAME`, with `force` after it to pass the guards. The only check-in needs no name.
@@ -124,5 +124,5 @@ pub(super) async fn run_checkin(op: &mut Op, command: MemberCommand<'_>) -> Resu
         return Err(Refusal::invalid("checkin", format!("Name one of your team's check-ins. {hint}")).into());
     };
     checkins::request(op, checkin, Trigger::Chat { person: command.person.clone(), chat: command.chat }, force).await?;
-    Ok(Note::new("🤖", &checkin.name, "is checking in. What comes of it follows here."))
+    Ok(super::receipt())
 }

@@ -17,7 +17,7 @@ const LISTED: usize = 50;
 pub(super) async fn list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
     let mut all = tasks::list(&mut op.tx, &team.name).await?;
     all.retain(|view| !view.task.state.is_finished());
-    let note = Note::new("🗂", &team.name, format!("has {}.", counted(all.len(), "open task")));
+    let note = Note::new("🗂", command.name_of(team), format!("has {}.", counted(all.len(), "open task")));
     if !command.may_show(team, Subject::Handoff) {
         return Ok(note);
     }
@@ -59,7 +59,7 @@ pub(super) async fn add(op: &mut Op, command: MemberCommand<'_>) -> Result<Note>
         ..NewTask::default()
     };
     let task = people::add(op, team, Via::Chat(command.chat.platform), input).await?;
-    Ok(people::note_about(op, team, &task, Note::new("📌", &team.name, "has a new task.")))
+    Ok(people::note_about(op, team, &task, Note::new("📌", command.name_of(team), "has a new task.")))
 }
 
 /// `/done ID`, with any words after it as the result.

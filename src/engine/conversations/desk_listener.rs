@@ -46,7 +46,9 @@ pub async fn listen(
             Some(turn) => Some(turns::prompt(db, &turn).await?),
             None => None,
         };
-        Ok(Instructions { stops: session.stops, turn, has_ended: session.reported == SessionState::Offline })
+        let is_stopping = session.was_stopped && session.is_busy(engine.clock.now());
+        let has_ended = session.reported == SessionState::Offline;
+        Ok(Instructions { stops: session.stops, is_stopping, turn, has_ended })
     };
     let has_news = |found: &Instructions| found.turn.is_some() || found.has_ended || Some(found.stops) != stops;
     let instructions = engine.wait_for(Topic::Desk(id.clone()), patience, read, has_news).await;
@@ -55,7 +57,8 @@ pub async fn listen(
 }
 
 async fn next_turn(db: &mut store::Db, session: &DeskSession) -> Result<Option<crate::domain::Request>> {
-    let Some(conversation) = desk::existing_conversation(db, session).await? else { return Ok(None) };
+    let conversation = desk::existing_conversation(db, session).await?.filter(|_| !session.is_stuck);
+    let Some(conversation) = conversation else { return Ok(None) };
     queue::next_untaken(db, &conversation).await
 }
 

@@ -1,8 +1,10 @@
 //! What an outcome does to the conversation that it is in.
 
-use super::{desk, queue};
+use super::evidence;
+use super::{desk, desk_stops, queue};
 use crate::config::Team;
 use crate::domain::attention::ring::Timing;
+use crate::domain::delivery::errand::Errand;
 use crate::domain::{
     AgentName, Conversation, Note, Outcome, Priority, Request, RequestId, State, Turn, TurnStatus, output,
 };
@@ -11,12 +13,15 @@ use crate::engine::{Op, Result, requests};
 use crate::store;
 
 pub async fn settled(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
-    if let Some(outcome) = request.outcome.as_ref().filter(|_| request.kind.is_turn())
-        && let Some(conversation) = store::conversations::around(&mut op.tx, request).await?
-    {
-        turn_ended(op, team, conversation, request, outcome).await?;
+    match (&request.outcome, store::conversations::around(&mut op.tx, request).await?) {
+        (Some(outcome), Some(conversation)) if request.kind.is_turn() => {
+            turn_ended(op, team, conversation, request, outcome).await
+        }
+        (_, Some(conversation)) if matches!(request.state, State::Expired | State::Withdrawn) => {
+            desk_stops::card_lapsed(op, team, &conversation).await
+        }
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 async fn turn_ended(
@@ -28,11 +33,9 @@ async fn turn_ended(
 ) -> Result<()> {
     let was_begun = turn.work().is_some_and(|work| work.accepted_at.is_some());
     let mut name = conversation.agent.clone();
-    if let Some(id) = &conversation.desk
-        && let Some(session) = store::desk_sessions::get(&mut op.tx, &team.name, id).await?
-    {
+    if let Some(session) = desk::of(&mut op.tx, &conversation).await? {
         name = session.name.clone();
-        if was_begun && outcome.via.is_personal() && !desk::stop(op, session).await? {
+        if was_begun && outcome.via.is_personal() && !desk_stops::stop(op, session).await? {
             let note = Note::new("⚠️", &name, "is not connected, so it may still be working.");
             posting::to_thread(op, team, turn, Draft::note(note, Priority::Low)).await?;
         }
@@ -52,7 +55,16 @@ async fn turn_ended(
         let note = Note::new(icon, name, what)
             .saying(output::for_people(outcome.answer().unwrap_or_default()))
             .with(&outcome.files);
-        let note = Note { calls: op.config.person_named(turn.from.as_str()).cloned().into_iter().collect(), ..note };
+        let mut note =
+            Note { calls: op.config.person_named(turn.from.as_str()).cloned().into_iter().collect(), ..note };
+        if outcome.output.as_ref().is_some_and(|all| output::for_people(all).trim() != note.body.trim()) {
+            note.buttons.push(("Show all".into(), Errand::AllSaid(turn.id.clone())));
+        }
+        let note = evidence::with_tally(
+            note,
+            turn.turn().map(|it| it.tally).unwrap_or_default(),
+            evidence::diff_id(&conversation),
+        );
         // The alert has made its own sound, and the findings wait for whoever that woke.
         let priority = if turn.is_investigation() { Priority::Low } else { Priority::Normal };
         posting::to_thread(op, team, turn, Draft::note(note, priority).awaited().timed(Timing::Answer)).await?;

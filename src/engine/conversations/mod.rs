@@ -2,11 +2,17 @@
 
 pub mod desk;
 pub mod desk_listener;
+pub mod desk_reports;
+pub mod desk_stops;
 pub mod endings;
+pub mod evidence;
+pub mod folders;
 pub mod investigation;
 pub mod progress;
 pub mod queue;
 pub mod unprompted;
+
+use serde::{Deserialize, Serialize};
 
 use super::access::roster;
 use super::delivery::posting::{self, Draft};
@@ -16,12 +22,14 @@ use crate::config::Team;
 use crate::domain::conversations::turn_prompt;
 use crate::domain::{
     Actor, Addressee, AgentName, Chat, Conversation, Event, EventKind, FileInfo, Kind, Mail, MailKind, PersonName,
-    Refusal, Request, Turn, TurnStatus, Via, Work, counted, headline, limits, listed,
+    Refusal, Request, SessionState, Time, Turn, TurnStatus, Via, Work, counted, headline, limits, listed,
 };
 use crate::store::{self, facts};
 
+pub const NOT_THEIRS: &str = "Only the one who wrote that can send it.";
+
 /// What a person says to an agent.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Words {
     pub person: PersonName,
     pub via: Via,
@@ -32,7 +40,7 @@ pub struct Words {
     pub context: Option<String>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum SpokenIn {
     TeamChat(Chat),
     DirectChat(Chat),
@@ -51,6 +59,16 @@ impl SpokenIn {
 }
 
 impl Words {
+    pub fn new(person: PersonName, via: Via, spoken_in: SpokenIn, text: String) -> Self {
+        Self { person, via, spoken_in, text, files: Vec::new(), context: None }
+    }
+
+    /// The conversation that they would open.
+    fn opening(&self, team: &Team, agent: &AgentName, now: Time) -> Conversation {
+        let is_team_wide = matches!(self.spoken_in, SpokenIn::Elsewhere);
+        Conversation { is_team_wide, ..Conversation::new(&team.name, agent, now) }
+    }
+
     pub fn actor(&self) -> Actor {
         Actor::Person { name: self.person.clone(), via: self.via }
     }
@@ -62,7 +80,7 @@ impl Words {
     }
 }
 
-fn require_approver(team: &Team, person: &PersonName) -> Result<(), Refusal> {
+pub fn require_approver(team: &Team, person: &PersonName) -> Result<(), Refusal> {
     let detail = || format!("Only an approver can start or steer an agent: {}.", listed(&team.approvers));
     team.approvers.contains(person).then_some(()).ok_or_else(|| Refusal::Forbidden(detail()))
 }
@@ -75,7 +93,14 @@ pub async fn start(op: &mut Op, team: &Team, name: &AgentName, words: Words) -> 
         [] => {}
         [session] => {
             desk::require_steerable(team, session, &words.person)?;
-            let conversation = desk::conversation(op, team, &mut session.clone()).await?;
+            let resumed = match session.conversation.as_ref().filter(|_| session.reported == SessionState::Offline) {
+                Some(id) => store::conversations::get(&mut op.tx, id).await?,
+                None => None,
+            };
+            let conversation = match resumed {
+                Some(conversation) => conversation,
+                None => desk::conversation(op, team, &mut session.clone()).await?,
+            };
             return add_turn(op, team, conversation, words).await;
         }
         several => {
@@ -84,8 +109,7 @@ pub async fn start(op: &mut Op, team: &Team, name: &AgentName, words: Words) -> 
         }
     }
     let agent = roster::find(&mut op.tx, &op.config, team, name, "agent").await?.name;
-    let is_team_wide = matches!(words.spoken_in, SpokenIn::Elsewhere);
-    add_turn(op, team, Conversation { is_team_wide, ..Conversation::new(&team.name, &agent, op.now) }, words).await
+    add_turn(op, team, words.opening(team, &agent, op.now), words).await
 }
 
 /// Whether this person's words would become a turn.
@@ -114,6 +138,11 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
         let detail = format!("{messages} already wait for {}. Let it answer, or stop them.", conversation.agent);
         return Err(Refusal::TooMany(detail).into());
     }
+    let session = desk::of(&mut op.tx, &conversation).await?;
+    let is_first = conversation.last_turn.is_none() && session.is_none();
+    if let Some(ended) = session.filter(|session| session.reported == SessionState::Offline) {
+        conversation = folders::resume(op, team, ended, conversation).await?;
+    }
     match words.spoken_in {
         SpokenIn::TeamChat(chat) if !conversation.chats.contains(&chat) => conversation.chats.push(chat),
         SpokenIn::DirectChat(chat) => {
@@ -123,7 +152,9 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
         }
         SpokenIn::TeamChat(_) | SpokenIn::Elsewhere => {}
     }
-    let (actor, title, comments) = (words.actor(), words.title(), std::mem::take(&mut conversation.comments));
+    let folder = conversation.folder.as_ref().and_then(|folder| folder.file_name()).filter(|_| is_first);
+    let title = folder.map(|name| format!("{}: ", name.display())).unwrap_or_default() + &words.title();
+    let (actor, comments) = (words.actor(), std::mem::take(&mut conversation.comments));
     for comment in &comments {
         store::mail::acknowledge(&mut op.tx, &team.name, &conversation.agent, &comment.id).await?;
     }
@@ -142,9 +173,12 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
             op.now,
         )
     };
-    match conversation.last_turn.is_some() || conversation.desk.is_some() {
-        true => request.thread = Some(conversation.id.clone()),
-        false => request.id = conversation.id.clone(),
+    match is_first {
+        true => request.id = conversation.id.clone(),
+        false => request.thread = Some(conversation.id.clone()),
+    }
+    if let Some(id) = &conversation.desk {
+        request.session = store::desk_sessions::get(&mut op.tx, &team.name, id).await?.map(|session| session.name);
     }
     conversation.queue.push(request.id.clone());
     (conversation.last_turn, conversation.active_at) = (Some(request.id.clone()), op.now);

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::evidence;
 use super::queue;
 use crate::config::Team;
 use crate::domain::access::grant::session_scope;
+use crate::domain::conversations::evidence::Evidence;
 use crate::domain::{
     Act, Actor, AgentName, Bearer, Conversation, Outcome, Refusal, Request, RequestId, SessionState, Span, State, Time,
     Timer, TurnPrompt, TurnStatus, between, headline, later,
@@ -118,12 +120,17 @@ pub async fn speaker(op: &mut Op, bearer: &Bearer, id: &RequestId, from: &AgentN
     roster::speaker(op, bearer, &request.team, from).await
 }
 
+pub(super) fn require_session_id(field: &str, id: Option<&str>) -> Result<(), Refusal> {
+    let too_long = || Refusal::invalid(field, format!("`{field}` is over the limit of {SESSION_ID_BYTES} bytes."));
+    id.is_none_or(|id| id.len() <= SESSION_ID_BYTES).then_some(()).ok_or_else(too_long)
+}
+
 pub async fn report(op: &mut Op, actor: &Actor, id: &RequestId, progress: TurnProgress) -> Result<()> {
-    let (team, mut request, mut conversation) = own_turn(op, actor, id).await?;
-    if progress.session.as_ref().is_some_and(|id| id.len() > SESSION_ID_BYTES) {
-        let detail = format!("`session` is over the limit of {SESSION_ID_BYTES} bytes.");
-        return Err(Refusal::invalid("session", detail).into());
+    if let Some(evidence) = progress.evidence {
+        return keep_evidence(op, actor, id, evidence).await;
     }
+    let (team, mut request, mut conversation) = own_turn(op, actor, id).await?;
+    require_session_id("session", progress.session.as_deref())?;
     if progress.session.is_some() && progress.session != conversation.session.id {
         conversation.session.id = progress.session;
         store::grants::remove_scope(&mut op.tx, &team.name, &session_scope(&conversation.id)).await?;
@@ -137,6 +144,21 @@ pub async fn report(op: &mut Op, actor: &Actor, id: &RequestId, progress: TurnPr
         return Ok(());
     };
     set_activity(op, &team, &mut request, Some(activity)).await
+}
+
+/// A turn that was stopped has done things too, so this one need not wait any more.
+async fn keep_evidence(op: &mut Op, actor: &Actor, id: &RequestId, given: Evidence) -> Result<()> {
+    let (team, mut request) = requests::load(op, id).await?;
+    let is_own = |_: &Conversation| request.kind.is_turn() && request.to.name() == actor.name();
+    let conversation = store::conversations::around(&mut op.tx, &request).await?.filter(is_own);
+    let mut conversation = conversation.ok_or_else(|| Refusal::Forbidden("That is another agent's turn.".into()))?;
+    require_session_id("base_tree", given.base_tree.as_deref())?;
+    conversation.session.base_tree = given.base_tree;
+    store::conversations::put(&mut op.tx, &conversation).await?;
+    request.turn_mut().into_iter().for_each(|turn| turn.tally = given.tally);
+    store::requests::put(&mut op.tx, &request).await?;
+    let Some(diff) = given.diff else { return Ok(()) };
+    evidence::keep(op, &team, &conversation.agent, evidence::diff_id(&conversation), diff).await
 }
 
 /// Takes the next turn into the one that the agent is working on, whose answer then stands for both.

@@ -18,15 +18,17 @@ const TO_TAKE: Span = Span(std::time::Duration::from_secs(5));
 pub async fn advance(op: &mut Op, team: &Team, conversation: &Conversation) -> Result<()> {
     store::conversations::put(&mut op.tx, conversation).await?;
     let is_paused = facts::pause(&mut op.tx, &team.name).await?.is_some();
+    let session = super::desk::of(&mut op.tx, conversation).await?;
+    let is_stuck = session.as_ref().is_some_and(|session| session.is_stuck);
+    let may_change = |request: &Request| is_untaken(request) || request.is_blocked() != is_stuck;
     for (place, id) in conversation.queue.iter().enumerate() {
-        let Some(mut request) = store::requests::get(&mut op.tx, id).await?.filter(is_untaken) else { continue };
+        let Some(mut request) = store::requests::get(&mut op.tx, id).await?.filter(may_change) else { continue };
         let is_handed_over = !is_paused && place == 0 && conversation.desk.is_none();
         let status = match &conversation.desk {
+            _ if is_stuck => TurnStatus::Blocked,
             _ if is_paused => TurnStatus::Paused,
-            Some(id) => match store::desk_sessions::get(&mut op.tx, &team.name, id).await? {
-                Some(session) if session.is_listening(op.now) => TurnStatus::Offered,
-                _ => TurnStatus::Away,
-            },
+            Some(_) if session.as_ref().is_some_and(|session| session.is_listening(op.now)) => TurnStatus::Offered,
+            Some(_) => TurnStatus::Away,
             None if is_handed_over => {
                 requests::pass_on(op, team, &request).await?;
                 status_with_agent(op, team, &request, &conversation.agent).await?

@@ -1,9 +1,30 @@
 //! Keeps what reaches people silently just after a ring, until their time is up.
 
+use std::time::Duration;
+
 use crate::domain::attention::ring_list::MOST_ENTRIES;
-use crate::domain::{Bundle, ListEntry, PersonName, RingList, TeamName, Time, Timer};
+use crate::domain::{Attention, Bundle, ListEntry, PersonName, RingList, TeamName, Time, Timer, later};
 use crate::engine::{Op, Result};
 use crate::store::{self, facts};
+
+/// Someone who has just answered is looking at the chat, and needs this long to get to the next card.
+const STILL_LOOKING: Duration = Duration::from_secs(10);
+
+/// The person has answered, so the next thing rings at once, and what came silently rings if they now leave it.
+pub async fn end_for(op: &mut Op, person: &PersonName) -> Result<()> {
+    let stored = facts::attention(person);
+    if let Some(attention) = stored.get(&mut op.tx).await?.filter(|attention| attention.rung_at.is_some()) {
+        stored.set(&mut op.tx, &Attention { rung_at: None, ..attention }).await?;
+    }
+    for team in op.config.clone().teams.values().filter(|team| team.members.contains(person)) {
+        let mut bundle = facts::bundle(&team.name).get(&mut op.tx).await?.unwrap_or_default();
+        if let Some(due) = bundle.due.get_mut(person) {
+            *due = later(op.now, STILL_LOOKING.min(team.patience.bundle.0));
+            save(op, &team.name, &bundle, None).await?;
+        }
+    }
+    Ok(())
+}
 
 /// `waiting` has each person, and when their time is up.
 pub(super) async fn add(op: &mut Op, team: &TeamName, list: RingList, waiting: Vec<(PersonName, Time)>) -> Result<()> {

@@ -3,11 +3,14 @@
 use super::failures;
 use super::posting::{self, Draft};
 use crate::config::Team;
-use crate::domain::{BoardMessage, Chat, Destination, OutboxItem, Queued, Request, Role, TeamName, TrackedMessage};
+use crate::domain::{
+    BoardMessage, Chat, Destination, FileId, OutboxItem, Queued, Request, RequestId, Role, TeamName, TrackedMessage,
+};
 use crate::engine::{Db, Engine, Op, Result};
 pub use crate::store::messages::of;
 use crate::store::{self, facts};
 
+const BRIEF_BYTES: usize = 2000;
 /// Of a card or a board, in one chat.
 pub const MOST_REPOSTS: u32 = 3;
 pub const KEEPS_VANISHING: &str =
@@ -20,6 +23,30 @@ pub async fn behind(engine: &Engine, item: &OutboxItem) -> Result<Option<(Reques
     let mut copies = of(&mut db, id).await?;
     copies.retain(|tracked| tracked.chat == item.chat);
     Ok(store::requests::get(&mut db, id).await?.map(|request| (request, copies)))
+}
+
+/// The files of the request that the copy's chat is taken not to have.
+pub fn lacking(copy: &TrackedMessage, request: &Request) -> Vec<FileId> {
+    let files = copy.role.revision().filter(|_| copy.lacks_files).map(|revision| request.files_of(revision));
+    files.into_iter().flatten().map(|file| file.id.clone()).collect()
+}
+
+/// Tells that without reading its text.
+pub async fn is_brief_permission(db: &mut Db, id: &RequestId) -> Result<bool> {
+    Ok(store::requests::summary(db, id)
+        .await?
+        .is_some_and(|it| it.kind.is_permission() && it.body.bytes <= BRIEF_BYTES))
+}
+
+/// Notes what the message now shows, for each of the `requests` whose cards it holds.
+pub async fn record_edit(op: &mut Op, edited: &TrackedMessage, requests: &[RequestId]) -> Result<()> {
+    // Someone may have unfolded it meanwhile.
+    let stored = store::messages::find(&mut op.tx, edited.chat.platform, edited.posted).await?;
+    let is_unfolded = stored.is_some_and(|stored| stored.is_unfolded);
+    for request in requests {
+        record(op, &TrackedMessage { request: request.clone(), is_unfolded, ..edited.clone() }).await?;
+    }
+    Ok(())
 }
 
 pub async fn record(op: &mut Op, tracked: &TrackedMessage) -> Result<()> {

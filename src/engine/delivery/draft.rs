@@ -63,7 +63,7 @@ impl Draft {
 
     pub fn note(note: Note, priority: Priority) -> Self {
         let head = format!("{} {} {}", note.icon, note.who, note.what);
-        let line = [head.trim_end(), &headline(&note.body)].join(": ");
+        let line = [head.trim_end().trim_end_matches('.'), &headline(&note.body)].join(": ");
         let callees = if note.calls.is_empty() { Callees::Everyone } else { Callees::People(note.calls.clone()) };
         Self { callees, ..Self::new(Post::Note(note), priority).listed_as(line.trim_end_matches(": ")) }
     }

@@ -167,8 +167,9 @@ async fn would_wake(op: &mut Op, held: HeldPlatform, chat: WrittenIn) -> Result<
 async fn tell(op: &mut Op, held: HeldPlatform, chat: WrittenIn, (from, to): (Time, Time), cause: &str) -> Result<()> {
     let (platform, config) = (held.adapter.platform(), op.config.clone());
     let team = teams_in(&config, platform, chat).next();
-    let [from, to] = [from, to].map(|time| stamp(time, team.map_or(chrono_tz::UTC, |team| team.zone)));
-    let what = format!("If you wrote to me between {from} and {to} and got no 👌, send it again.");
+    let zone = team.map_or(chrono_tz::UTC, |team| team.zone);
+    let [from, to] = [from, to].map(|time| stamp(time, zone));
+    let what = format!("If you wrote to me between {from} and {to} ({zone}) and got no 👌, send it again.");
     let why = literal(&format!("I was disconnected and can't catch up: {cause}."));
     let draft = Draft::note(Note::new("⚠️", "I may have missed messages.", what).saying(why), Priority::Low).awaited();
     match chat {

@@ -22,5 +22,5 @@ pub mod views;
 
 /// All of the outbox that a room's sender may use: to read its queue, and to record its progress.
 pub mod queue {
-    pub use crate::store::outbox::{front, in_line, remove, rooms, tried_first, update};
+    pub use crate::store::outbox::{find, first_routine, front, in_line, remove, rooms, tried_first, update};
 }

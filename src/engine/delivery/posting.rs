@@ -91,9 +91,15 @@ async fn announce_in(op: &mut Op, team: &Team, note: Note, priority: Priority, d
     if chats.is_empty() {
         chats = team.chats.iter().map(|chat| chat.chat).collect();
     }
+    chats.retain(|chat| priority != Priority::Low || op.answers_in != Some(*chat));
     let targets = distinct(chats.into_iter().chain(direct)).into_iter().map(|chat| Target::top(team, chat)).collect();
     let draft = Draft::note(note, priority).awaited().timed(Timing::Prompt);
     rings::post(op, team, Some(Subject::Notice), targets, draft).await.map(drop)
+}
+
+/// As in [`Draft::replacing`], for the edits of a card.
+pub fn refresh_key(request: &RequestId) -> String {
+    format!("refresh/{request}")
 }
 
 /// Marks every copy of the card as stale. A copy that is still on its way checks for itself when it lands.
@@ -103,7 +109,7 @@ pub async fn refresh(op: &mut Op, team: &Team, request: &Request<impl Body>) -> 
     }
     let tracked_messages = store::messages::of(&mut op.tx, &request.id).await?;
     let post = Post::Refresh { request: request.id.clone() };
-    let draft = Draft::new(post, Priority::Low).replacing(format!("refresh/{}", request.id));
+    let draft = Draft::new(post, Priority::Low).replacing(refresh_key(&request.id));
     let draft = if request.work().is_none() { draft.awaited() } else { draft };
     for tracked in tracked_messages.iter().filter(|tracked| matches!(tracked.role, Role::Card { .. })) {
         let to = if tracked.direct {

@@ -67,8 +67,10 @@ async fn queue_copies(
         } else if let Some(card) = &draft.card {
             item.post = card.clone();
         }
-        // A bundle says nothing new, so it goes only where it rings.
-        if item.ring != Ring::Silent || !matches!(item.post, Post::List(RingList { occasion: Occasion::Bundle, .. })) {
+        // A bundle or a reminder says nothing new, so it goes only where it rings.
+        let is_only_to_ring = matches!(item.post, Post::List(RingList { occasion: Occasion::Bundle, .. }))
+            || item.post.while_waiting().is_some() && draft.priority != Priority::Low;
+        if item.ring != Ring::Silent || !is_only_to_ring {
             fallbacks::push(op, team, &item).await?;
         }
     }

@@ -7,12 +7,14 @@ use async_trait::async_trait;
 use tempfile::TempDir;
 
 use crate::config::Team;
+use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::conversations::tool_call::CALL_FILE;
+use crate::domain::{Act, Priority, RequestId};
 use crate::domain::{FileInfo, LaunchRecord, Request, Span, TurnPrompt};
 use crate::engine::access::roster::Speaker;
 use crate::engine::attention::notices;
 use crate::engine::conversations::progress;
-use crate::engine::files::Upload;
+use crate::engine::requests;
 use crate::engine::requests::{permissions, views};
 use crate::engine::{self, Engine, Error, files};
 use crate::private_file::temporary_folder;
@@ -49,9 +51,7 @@ impl LocalAccess<'_> {
     async fn submit(&self, permission: &Permission) -> engine::Result<Request> {
         let mut input = NewPlan::asking(&self.record.agent, permission, &self.record.request, self.timeout);
         if let Some(text) = &permission.file {
-            let mut upload = Upload::begin(self.engine, &self.team.name, CALL_FILE, Some(text.len() as u64))?;
-            upload.write(text.as_bytes()).await?;
-            input.files.push(upload.finish().await?.id);
+            input.files.push(files::store(self.engine, &self.team.name, CALL_FILE, text.as_bytes()).await?.id);
         }
         let call = permissions::word(&mut input)?;
         self.engine.operate(async |op| permissions::submit(op, &self.speaker(), input, call).await).await
@@ -59,6 +59,17 @@ impl LocalAccess<'_> {
 
     fn speaker(&self) -> Speaker {
         Speaker::launched(self.team.clone(), self.record)
+    }
+}
+
+/// Posts the agent's words in the thread of its work.
+pub async fn tell(engine: &Engine, team: &Arc<Team>, record: &LaunchRecord, text: String, priority: Priority) {
+    if record.run.is_none() && !record.investigates {
+        let send = async || {
+            let input = NewNotice::about(&record.agent, text.clone(), priority, &record.request);
+            engine.operate(async |op| notices::send(op, &Speaker::launched(team.clone(), record), input).await).await
+        };
+        engine.persist(send).await;
     }
 }
 
@@ -76,14 +87,18 @@ impl BridgeAccess for LocalAccess<'_> {
         }
     }
 
-    async fn tell(&self, text: String) {
-        if self.record.run.is_none() && !self.record.investigates {
-            let send = async || {
-                let input = NewNotice::about(&self.record.agent, text.clone(), &self.record.request);
-                self.engine.operate(async |op| notices::send(op, &self.speaker(), input).await).await
-            };
-            self.engine.persist(send).await;
-        }
+    async fn tell(&self, text: String, priority: Priority) {
+        tell(self.engine, self.team, self.record, text, priority).await;
+    }
+
+    async fn report_call(&self, permission: RequestId, end: CallEnd) {
+        let attempt = || {
+            self.engine.operate(async |op| {
+                let (team, mut request) = requests::load(op, &permission).await?;
+                requests::act(op, &team, &mut request, &self.speaker().actor(), Act::Report(end.clone())).await
+            })
+        };
+        self.engine.persist(attempt).await;
     }
 
     async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided> {

@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::bridge_access;
 use super::bridge_access::LocalAccess;
 use super::records;
 use super::settings::{self, LaunchSettings};
 use crate::clock::Uptime;
 use crate::config::Team;
+use crate::domain::Priority;
 use crate::domain::conversations::launch::{decision_prompt, handoff_prompt, with_comments};
 use crate::domain::{Act, FileInfo, Kind, LaunchRecord, Mail, Request, State, TurnPrompt, Via, file, limits};
 use crate::engine::access::roster::{self, Speaker};
@@ -101,7 +103,7 @@ impl ClaimedLaunch {
             given => given,
         };
         let mut session = self.session.take();
-        let result = match settings {
+        let mut result = match settings {
             Some(settings) => self.run(&engine, settings, &mut session).await,
             None => Err(Failure::NotStarted {
                 program: self.record.agent.to_string(),
@@ -110,10 +112,24 @@ impl ClaimedLaunch {
         };
         if let Some((session, turn)) = session.zip(self.turn.as_ref()) {
             let (clock, end) = (engine.clock.clone(), engine.clock.uptime() + runner::KEPT_IDLE);
-            engine.idle_agents.keep(turn, session, async move { clock.sleep_until(end).await });
+            let own = (engine.clone(), self.team.clone(), self.record.clone());
+            let tell = move |words| {
+                let (engine, team, record) = own.clone();
+                async move { bridge_access::tell(&engine, &team, &record, words, Priority::Normal).await }
+            };
+            engine.idle_agents.keep(turn, session, async move { clock.sleep_until(end).await }, tell);
+        }
+        let mut attached = Vec::new();
+        if let Ok(answer) = &mut result {
+            for (name, content) in std::mem::take(&mut answer.files) {
+                match crate::engine::files::store(&engine, &self.team.name, &name, &content).await {
+                    Ok(file) => attached.push(file),
+                    Err(error) => answer.text += &format!("\n\n(A file is missing here. {error})"),
+                }
+            }
         }
         // The work is done. Forgetting its answer would waste it, so this outlasts a database that is away.
-        while let Err(error) = engine.operate(async |op| self.record_result(op, &result).await).await {
+        while let Err(error) = engine.operate(async |op| self.record_result(op, &result, &attached).await).await {
             tracing::warn!(%error, request = %self.record.request, "the end of a launch is not on record yet");
             if engine.stopping.run_until_cancelled(tokio::time::sleep(DATABASE_RETRY)).await.is_none() {
                 return;
@@ -135,7 +151,11 @@ impl ClaimedLaunch {
         session: &mut Option<LiveSession>,
     ) -> Result<Answer, Failure> {
         let LaunchRecord { request, team, agent, .. } = &self.record;
-        let LaunchSettings { launch, persona, cwd, timeout } = settings;
+        let LaunchSettings { launch, persona, cwd, timeout } =
+            match self.turn.as_ref().and_then(|turn| turn.folder.as_ref()) {
+                Some(folder) => settings.in_folder(&self.team, agent, folder)?,
+                None => settings,
+            };
         let env = [
             ("CREWLINE_URL", &*engine.url),
             ("CREWLINE_TOKEN", &self.token),
@@ -212,7 +232,7 @@ impl ClaimedLaunch {
         Ok(())
     }
 
-    async fn record_result(&self, op: &mut Op, result: &Result<Answer, Failure>) -> Result<()> {
+    async fn record_result(&self, op: &mut Op, result: &Result<Answer, Failure>, files: &[FileInfo]) -> Result<()> {
         let answer = match result {
             Ok(answer) => answer,
             Err(failure) => {
@@ -242,8 +262,11 @@ impl ClaimedLaunch {
                 (work.cost_usd, work.denied) = (answer.cost_usd, answer.denied.clone());
             }
             if request.state.is_waiting() {
-                let complete =
-                    ActWithFiles { output: answer.output.clone(), ..Act::Complete(Some(answer.text.clone())).into() };
+                let complete = ActWithFiles {
+                    act: Act::Complete(Some(answer.text.clone())),
+                    files: files.into(),
+                    output: answer.output.clone(),
+                };
                 let actor = Speaker::launched(team.clone(), &self.record).actor();
                 requests::act(op, &team, &mut request, &actor, complete).await?;
             } else {

@@ -1,12 +1,12 @@
 //! How an agent is started: by its own section of the config, or by the check-in that discovered its file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::config::{Checkin, Config, Team};
 use crate::discovery::{self, Discovery, Found};
 use crate::domain::{AgentName, Span};
-use crate::runner::{Launch, Persona};
+use crate::runner::{Failure, Launch, Persona};
 use crate::store::{self, Db};
 
 const TIMEOUT: Span = Span::minutes(60);
@@ -30,6 +30,25 @@ impl LaunchSettings {
             cwd: config.base.join(settings.and_then(|agent| agent.cwd.clone()).unwrap_or_default()),
             timeout: settings.and_then(|agent| agent.timeout).unwrap_or(TIMEOUT),
         })
+    }
+
+    /// For a conversation in one of the agent's `folders`. The config or a link may have changed since it began.
+    pub fn in_folder(mut self, team: &Team, agent: &AgentName, folder: &Path) -> Result<Self, Failure> {
+        let refused = || Failure::NotStarted {
+            program: agent.to_string(),
+            reason: format!("{} is no longer among its `folders`", folder.display()),
+        };
+        let cwd = team.agents.get(agent).and_then(|agent| agent.folders.admit(folder)).ok_or_else(refused)?;
+        // A relative path must not come to mean a program in the folder that was chosen.
+        let program = match &mut self.launch {
+            Launch::Command { argv } | Launch::Acp { argv, .. } => argv.first_mut(),
+            Launch::Runtime { program, .. } => program.as_mut(),
+            Launch::Url { .. } => None,
+        };
+        if let Some(program) = program.filter(|program| program.contains('/') && !program.starts_with("~/")) {
+            *program = self.cwd.join(&program).display().to_string();
+        }
+        Ok(Self { cwd, ..self })
     }
 }
 

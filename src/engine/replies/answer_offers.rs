@@ -8,15 +8,13 @@ use crate::config::Team;
 use crate::domain::{
     Act, FileInfo, KindName, Note, Offer, Platform, Refusal, Reply, Request, RequestId, UserId, headline, ids,
 };
-use crate::engine::conversations::Words;
+use crate::engine::conversations::{NOT_THEIRS, Words};
 use crate::engine::requests::ActWithFiles;
 use crate::engine::requests::decisions::{self, Visitor};
 use crate::engine::{Op, Result};
 use crate::platforms;
 use crate::store::{self, receipts};
 use crate::text::markdown::literal;
-
-pub(super) const NOT_THEIRS: &str = "Only the one who wrote that can send it.";
 
 /// The words, and the revision that was open when they were written.
 #[derive(Serialize, Deserialize)]

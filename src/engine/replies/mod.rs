@@ -15,6 +15,7 @@ use crate::domain::{
     About, Chat, Destination, Fragment, Incoming, Note, Place, Platform, Posted, Priority, Purpose, Refusal, Reply,
     Role, SEQUEL_WITHIN, TrackedMessage, UserId, file, ids, later, limits,
 };
+use crate::engine::conversations::folders;
 use crate::engine::delivery::posting::Draft;
 use crate::engine::requests::decisions::Visitor;
 use crate::engine::{Op, Result, requests};
@@ -67,6 +68,9 @@ pub async fn handle(
     let corrects = known.as_ref().is_some_and(|known| known.said.is_some());
     let target = if known.is_some() { known } else { target(op, adapter, &visitor, &inbound, recognised).await? };
     let (chat, about, member) = match (target, &visitor.person) {
+        (Some(target), Some(person)) if !target.shared_by.is_empty() => {
+            (target.chat, unaddressed::among(op, person, &target.shared_by).await?, user)
+        }
         (Some(target), person) => {
             let (team, _) = requests::load(op, &target.request).await?;
             // An edit may be of something that was never meant as an answer.
@@ -120,6 +124,10 @@ pub async fn refuse(op: &mut Op, adapter: &Adapter, inbound: &InboundMessage, wh
 
 /// A tap on the button of an offer, which sends the words that were kept with it. Returns what to tell the tapper.
 pub async fn take_offer(op: &mut Op, platform: Platform, user: UserId, offer: &str, index: usize) -> Result<String> {
+    let person = op.config.person_with(platform, user).cloned();
+    if let Some(done) = folders::take(op, person.as_ref(), offer, index).await? {
+        return Ok(done);
+    }
     match answer_offers::take(op, platform, user, offer).await? {
         Some(done) => Ok(done),
         None => unaddressed::choose(op, platform, user, offer, index).await,

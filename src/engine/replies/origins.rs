@@ -73,6 +73,7 @@ fn add(all: &mut Vec<Recipient>, team: &TeamName, name: &AgentName, words: &str)
             name: name.clone(),
             context: Some(opening(words, CONTEXT_CHARS)),
             conversation: None,
+            label: None,
         }),
     }
 }

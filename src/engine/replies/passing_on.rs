@@ -52,7 +52,7 @@ fn words(team: &Team, person: &PersonName, reply: &Reply, text: String, files: V
     let is_listed = team.chat_around(reply.chat, reply.place.room).is_some();
     let chat = if reply.direct && !is_listed { Chat { room: reply.place.room, ..reply.chat } } else { reply.chat };
     let spoken_in = SpokenIn::chat(team, chat, reply.place.room, reply.direct);
-    Words { person: person.clone(), via: Via::Chat(reply.chat.platform), spoken_in, text, files, context: None }
+    Words { files, ..Words::new(person.clone(), Via::Chat(reply.chat.platform), spoken_in, text) }
 }
 
 async fn start(

@@ -28,8 +28,8 @@ pub async fn chat_at(op: &mut Op, platform: Platform, place: Place) -> Result<Ch
     Ok(Chat { platform, room, topic: place.topic })
 }
 
-pub async fn is_on_record(engine: &Engine, platform: Platform, posted: Posted) -> Result<bool> {
-    Ok(store::messages::find(&mut *engine.read().await?, platform, posted).await?.is_some())
+pub async fn on_record(engine: &Engine, platform: Platform, posted: Posted) -> Result<Option<TrackedMessage>> {
+    Ok(store::messages::find(&mut *engine.read().await?, platform, posted).await?)
 }
 
 /// The second send of the unconfirmed message at `posted`, known by its wording.

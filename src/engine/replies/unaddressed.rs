@@ -4,13 +4,14 @@
 use super::origins;
 use crate::config::Team;
 use crate::domain::requests::selection::{Order, Selection};
+use crate::domain::requests::summary::Summary;
 use crate::domain::{
     About, Actor, Chat, Destination, Incoming, Note, Offer, PersonName, Platform, Posted, Priority, Recipient, Refusal,
-    Role, SessionState, UserId, Via, ids,
+    RequestId, Role, SessionState, UserId, Via, ids,
 };
 use crate::engine::access::{roster, sessions};
 use crate::engine::attention::waiting_list;
-use crate::engine::conversations::desk;
+use crate::engine::conversations::{NOT_THEIRS, desk};
 use crate::engine::delivery::posting::Draft;
 use crate::engine::{Op, Result};
 use crate::platforms::{Adapter, InboundMessage};
@@ -73,9 +74,22 @@ pub(super) async fn about(
     Ok(Some(About::Undecided(recipients)))
 }
 
+/// For a reply to a message with several cards.
+pub(super) async fn among(op: &mut Op, person: &PersonName, requests: &[RequestId]) -> Result<About> {
+    let mut recipients = Vec::new();
+    for (id, number) in requests.iter().zip(1..) {
+        let is_theirs = |it: &Summary| op.config.team(&it.team).is_ok_and(|team| team.members.contains(person));
+        let Some(request) = store::requests::summary(&mut op.tx, id).await?.filter(is_theirs) else { continue };
+        let label = Some(format!("{number}. {}: {}", request.author(), request.title));
+        let (team, name, context) = (request.team, request.from, Some(String::new()));
+        recipients.push(Recipient { team, name, context, conversation: Some(request.id), label });
+    }
+    Ok(About::Undecided(recipients))
+}
+
 /// The last conversation in this chat, the sessions that the person can steer, and then the team's agents.
 async fn anyone(op: &mut Op, team: &Team, person: &PersonName, chat: Chat) -> Result<Vec<Recipient>> {
-    let named = |name| Recipient { team: team.name.clone(), name, context: None, conversation: None };
+    let named = |name| Recipient { team: team.name.clone(), name, context: None, conversation: None, label: None };
     let last = match facts::last_conversation(Chat { topic: None, ..chat }).get(&mut op.tx).await? {
         Some(id) => store::conversations::get(&mut op.tx, &id)
             .await?
@@ -151,7 +165,8 @@ pub(super) async fn offer(
     };
     let label = |recipient: &Recipient| {
         let team = if teams.len() > 1 { format!("{}: ", recipient.team) } else { String::new() };
-        format!("{}{team}{}", if recipient.conversation.is_some() { "Go on with " } else { "" }, recipient.name)
+        let lead = if recipient.conversation.is_some() { "Go on with " } else { "" };
+        recipient.label.clone().unwrap_or_else(|| format!("{lead}{team}{}", recipient.name))
     };
     let offer = (!recipients.is_empty()).then(|| Offer { id, labels: recipients.iter().map(label).collect() });
     let listing = waiting_list::listing(&waiting, crate::domain::requests::summary::total(&groups), op.now);
@@ -173,7 +188,7 @@ pub(super) async fn choose(op: &mut Op, platform: Platform, user: UserId, offer:
     let refused = |why: &str| Err(Refusal::Conflict(why.into()).into());
     let mut incoming = match receipts::find::<Option<Incoming>>(&mut op.tx, &offer_key(offer)).await? {
         Some(Some(kept)) if (kept.user, kept.reply.chat.platform) == (user, platform) => kept,
-        Some(Some(_)) => return refused(super::answer_offers::NOT_THEIRS),
+        Some(Some(_)) => return refused(NOT_THEIRS),
         Some(None) => return refused("That has been sent already."),
         None => return refused("That message is no longer kept. Send it again."),
     };

@@ -1,6 +1,7 @@
 //! What agents do to requests.
 
 use super::{ActWithFiles, comments, pickup};
+use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::{Act, Bearer, Event, EventKind, Refusal, Request, RequestId, State, headline, limits, refusal};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::{Error, Op, Result, files, requests};
@@ -62,7 +63,12 @@ pub async fn perform_as(
         Action::RequestChanges => Act::RequestChanges(words),
         Action::Reject => Act::Reject(text),
         Action::Answer => Act::Answer(words),
-        Action::Report => Act::Report { ok: input.ok.unwrap_or_default(), text },
+        Action::Report => Act::Report(CallEnd {
+            ok: input.ok.unwrap_or_default(),
+            text,
+            exit_status: input.exit_status,
+            took_ms: input.took_ms,
+        }),
     };
 
     // Who and when come before what, so that the wrong actor is told so whatever they sent.
@@ -98,7 +104,7 @@ pub async fn perform_as(
         Act::Reject(None) if request.kind.is_shutdown() => {
             return Err(Refusal::invalid("content", "Say why you can't shut down yet, and how long you need.").into());
         }
-        Act::Report { .. } if input.ok.is_none() => {
+        Act::Report(_) if input.ok.is_none() => {
             return Err(Refusal::invalid("ok", "Say whether the work was done, with `ok` as true or false.").into());
         }
         _ => {}

@@ -6,6 +6,7 @@ use super::opening::{pass_on, present};
 use super::outcomes::{LONGEST_ON_CARD, settled};
 use super::{comments, mail};
 use crate::config::Team;
+use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::requests::lifecycle::{Change, RAN_UNALLOWED};
 use crate::domain::{Act, Actor, Approval, Event, EventKind, Execution, FileInfo, Note, Priority, Request, State};
 use crate::engine::delivery::posting::{self, Draft};
@@ -38,7 +39,7 @@ pub async fn act(
 ) -> Result<Change> {
     let ActWithFiles { act, mut files, output } = given.into();
     let words = match &act {
-        Act::Accept(text) | Act::Report { text, .. } | Act::Approve { note: text, .. } => {
+        Act::Accept(text) | Act::Report(CallEnd { text, .. }) | Act::Approve { note: text, .. } => {
             text.clone().unwrap_or_default()
         }
         _ => String::new(),
@@ -113,8 +114,8 @@ async fn changed(
         }
         Change::Accepted => {
             op.record(event(EventKind::Accepted)).await?;
-            // A turn's card says so itself.
-            if !request.kind.is_turn() || !words.is_empty() {
+            // The card says so itself.
+            if !words.is_empty() {
                 let note = Note::new("👍", actor.name(), "accepted").saying(words);
                 posting::to_thread(op, team, request, Draft::note(note, Priority::Low)).await?;
             }
@@ -130,14 +131,16 @@ async fn changed(
 
 /// An edit makes no sound, so work that failed after its approval also gets a message.
 async fn reported(op: &mut Op, team: &Team, request: &Request, event: Event) -> Result<()> {
-    let Some(Execution { ok, text, files, .. }) = request.approval().and_then(|it| it.execution.clone()) else {
+    let Some(Execution { end: CallEnd { ok, text, .. }, files, .. }) =
+        request.approval().and_then(|it| it.execution.clone())
+    else {
         return Ok(());
     };
     op.record(event.with(&files)).await?;
     // A permission's card says how its call ended. Only someone who thinks that they stopped it must be told.
     if request.kind.is_permission() {
         if request.state == State::Rejected {
-            let note = Note::new("⚠️", &request.from, format!("got the Deny too late. {RAN_UNALLOWED}."));
+            let note = Note::new("⚠️", request.author(), format!("got the Deny too late. {RAN_UNALLOWED}."));
             posting::to_thread(op, team, request, Draft::note(note, Priority::Normal).awaited()).await?;
         }
         return Ok(());
@@ -146,7 +149,7 @@ async fn reported(op: &mut Op, team: &Team, request: &Request, event: Event) -> 
     let (icon, what, priority) =
         if ok { ("🏁", "finished", Priority::Low) } else { ("⚠️", "could not finish", Priority::Normal) };
     if !ok || words.chars().count() > LONGEST_ON_CARD || !files.is_empty() {
-        let note = Note::new(icon, &request.from, format!("{what}: {}", request.title)).saying(words).with(&files);
+        let note = Note::new(icon, request.author(), format!("{what}: {}", request.title)).saying(words).with(&files);
         posting::to_thread(op, team, request, Draft::note(note, priority).from(&request.from)).await?;
         posting::close_thread(op, team, request).await?;
     }

@@ -9,6 +9,7 @@ use crate::domain::{
     Act, Actor, Approval, Event, EventKind, PersonName, Platform, Priority, Refusal, Request, RequestId, State, UserId,
     Via, counted, refusal,
 };
+use crate::engine::delivery::bundles;
 use crate::engine::{Op, Result, requests};
 
 /// Someone at a button.
@@ -52,7 +53,7 @@ pub async fn admit(op: &mut Op, visitor: &Visitor, id: &RequestId, revision: u32
         if revision != request.revision {
             let cause = match request.approval().and_then(Approval::editor) {
                 Some(editor) => format!("{editor} has edited it"),
-                None => format!("{} has revised it", request.from),
+                None => format!("{} has revised it", request.author()),
             };
             let detail = format!("This is an old version. {cause}: use the card for revision {}.", request.revision);
             return Err(Refusal::Conflict(detail));
@@ -108,9 +109,12 @@ pub async fn decide(
     let step = step.into();
     let (team, mut request, actor) = dry_run(op, by, id, revision, std::slice::from_ref(&step)).await?;
     let change = requests::act(op, &team, &mut request, &actor, step).await?;
+    if let Some(person) = &by.person {
+        bundles::end_for(op, person).await?;
+    }
     let votes = request.votes(&team.authority()).len();
     let missing = counted(request.quorum(&team.authority()).saturating_sub(votes), "more approval");
-    let from = &request.from;
+    let from = request.author();
     Ok(match (change, request.state) {
         (Change::Voted | Change::Revised, _) => format!("Your approval is in. It needs {missing}."),
         (Change::None, State::Open) => format!("You have already approved. It needs {missing}."),

@@ -25,7 +25,9 @@ pub async fn open(op: &mut Op, speaker: &Speaker, mut request: Request) -> Resul
     let team = &speaker.team;
     callbacks::check(team, &request)?;
     if let Some(thread) = &request.thread {
-        request.thread = Some(thread_named(op, team, thread).await?.root().clone());
+        let named = thread_named(op, team, thread).await?;
+        request.thread = Some(named.root().clone());
+        request.session = (named.opens_session() && named.to.agent() == Some(&request.from)).then_some(named.from);
     } else if let Some(launch) = speaker.launch.as_ref().filter(|_| request.waits_for_people()) {
         // The person who gave the agent its turn is reading that thread.
         request.thread = store::launches::get(&mut op.tx, launch).await?.and_then(|record| record.conversation);

@@ -22,7 +22,8 @@ pub async fn candidates(db: &mut Db, team: &Team, asker: &PersonName, now: Time)
 pub(super) async fn passed(op: &mut Op, team: &Team, request: &mut Request, by: &Actor) -> Result<()> {
     let Addressee::Person(person) = request.to.clone() else { return Ok(()) };
     if let Some(end) = op.availability().await?.away_until(&person, op.now) {
-        let detail = format!("{person} is away until {}. Choose someone else.", stamp(end, team.zone));
+        let zone = op.config.person_named(by.name()).map_or(team.zone, |asker| op.config.zone_of(team, asker));
+        let detail = format!("{person} is away until {}. Choose someone else.", stamp(end, zone));
         return Err(Refusal::Conflict(detail).into());
     }
     note_called(op, team, request).await?;

@@ -1,5 +1,6 @@
 //! Permissions: the bridge words a tool call's card, and asks nobody what has been asked or granted already.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::{callbacks, load, plans};
@@ -45,6 +46,12 @@ pub fn word(input: &mut NewPlan) -> Result<Option<AskedCall>, Refusal> {
         return Err(Refusal::invalid("folder", "`folder` and `scope` are limited to 4 KiB."));
     }
     let (project, teammate) = notes.as_ref().map(|it| (it.project.clone(), it.teammate.clone())).unwrap_or_default();
+    let home = notes.as_ref().and_then(|notes| notes.home.clone()).filter(|home| home.len() > 1);
+    let shown_folder =
+        folder.as_ref().map(|folder| match home.and_then(|home| Path::new(folder).strip_prefix(home).ok()) {
+            Some(inside) => format!("~/{}", inside.display()),
+            None => folder.clone(),
+        });
     let call = notes.map_or_else(|| ToolCall::named(&tool, &value), |notes| ToolCall::noted(&tool, &value, notes));
     let origin = Origin { project, teammate, ..Origin::default() };
     (input.title, input.body) = (origin.titled(&call.summary()), call.body(&origin));
@@ -59,6 +66,7 @@ pub fn word(input: &mut NewPlan) -> Result<Option<AskedCall>, Refusal> {
         work: input.work.take(),
         tool,
         folder,
+        shown_folder,
         scope,
         ..AskedCall::default()
     }))

@@ -27,6 +27,7 @@ pub async fn prompt(db: &mut Db, request: &Request) -> Result<TurnPrompt> {
         files: request.files.iter().chain(turn.comments.iter().flat_map(|comment| &comment.files)).cloned().collect(),
         session: conversation.session,
         scope: turn.scope.clone(),
+        folder: conversation.folder,
     })
 }
 

@@ -103,7 +103,7 @@ pub async fn tell_of_downtime(op: &mut Op) -> Result<()> {
         posting::announce(
             op,
             team,
-            Note::new("🔌", "The bridge", what).saying(literal(&lines.join("\n"))),
+            Note::new("🔌", "The bridge", what).saying(literal(&lines.join("\n"))).in_zone(team.zone),
             Priority::Low,
         )
         .await?;

@@ -104,7 +104,7 @@ async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
         Timer::Checkin(name, slot) => checkins::schedule::fire(op, name, *slot).await,
         Timer::Collect(id) => requests::pickup::missed(op, id).await,
         Timer::Progress(id) => crate::engine::conversations::progress::tick(op, id).await,
-        Timer::Unattended(team, id) => crate::engine::conversations::desk::unattended(op, team, id).await,
+        Timer::Unattended(team, id) => crate::engine::conversations::desk_reports::unattended(op, team, id).await,
         Timer::Handover => on_call::review(op).await,
         Timer::TaskDue(id) => tasks::people::fell_due(op, id).await,
         Timer::Prune => retention::prune(op).await,

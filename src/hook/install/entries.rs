@@ -49,6 +49,7 @@ fn wanted(make: Make, setup: &Setup) -> Vec<(Stage, Option<String>, Value)> {
     if make == Make::Codex {
         // The second tells the model what a person said with their yes.
         hooks.extend([(Stage::PreToolUse, None, waiting()), (Stage::PostToolUse, None, brief())]);
+        hooks.extend([Stage::Interrupt, Stage::SessionEnd].map(|stage| (stage, None, json!({"timeout": 3}))));
     }
     hooks.extend([Stage::Stop, Stage::UserPromptSubmit, Stage::SessionStart].map(|stage| (stage, None, brief())));
     hooks

@@ -10,7 +10,7 @@ pub mod program;
 use std::path::PathBuf;
 
 pub use self::edit::{Edit, Error};
-pub use self::obstacles::to_steering;
+pub use self::obstacles::{to_cards, to_steering};
 use crate::client::variable;
 use crate::config::Config;
 use crate::domain::{AgentName, PersonName, Span, TeamName, listed, suggestion};
@@ -79,11 +79,9 @@ pub fn check(
         (Some(team), _) | (None, &[team]) => config.team(team)?,
         (None, teams) => anyhow::bail!("The config has the teams {}. Choose one with --team.", listed(teams)),
     };
-    anyhow::ensure!(
-        team.open || team.declared(&agent.parse::<AgentName>()?).is_some(),
-        "Team `{0}` has no agent `{agent}`. Name one of its agents with --as, or add [teams.{0}.agents.{agent}].",
-        team.name
-    );
+    if let Some(why) = team.closed_to(&agent.parse::<AgentName>()?) {
+        anyhow::bail!("{why}. Or name one of its agents with --as.");
+    }
     if let Some(person) = person.filter(|person| !team.approvers.contains(person)) {
         anyhow::bail!(
             "--person must be one of the approvers of `{}`, and {person} is not. {}",

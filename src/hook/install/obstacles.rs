@@ -1,10 +1,11 @@
-//! Why Claude Code's sessions on this machine could not be steered, as far as its settings show.
+//! Why the sessions on this machine would get no cards or could not be steered, as far as their settings show.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::{Make, NAME, Scope, entries, mod_files, places};
+use crate::config::Config;
 
 const BLOCKING: [&str; 3] = ["disableAllHooks", "allowManagedHooksOnly", "allowManagedModsOnly"];
 const MANAGED: [&str; 2] =
@@ -13,6 +14,19 @@ const MANAGED: [&str; 2] =
 fn settings(path: &Path) -> Value {
     let text = std::fs::read_to_string(path).unwrap_or_default();
     serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
+}
+
+/// Each with its fix, for the hooks that speak to the bridge of this config.
+pub fn to_cards(config: &Config) -> Vec<String> {
+    let obstacle = |make: Make, scope| {
+        let words = entries::installed_command(&settings(&places(make, scope)?[0]))?;
+        let after = |flag: &str| words.iter().skip_while(|word| *word != flag).nth(1).cloned();
+        let is_ours = after("--config").map(PathBuf::from).or_else(crate::config::user_file) == config.path;
+        let team = after("--team").map_or(config.teams.keys().next().cloned(), |name| name.parse().ok())?;
+        config.teams.get(&team).filter(|_| is_ours)?.closed_to(&after("--as").unwrap_or(make.to_string()).parse().ok()?)
+    };
+    let of_make = |make| [Scope::Project, Scope::User].into_iter().find_map(|scope| obstacle(make, scope));
+    [Make::Claude, Make::Codex].into_iter().filter_map(of_make).collect()
 }
 
 /// Each with its fix. `None` where the hooks aren't installed.

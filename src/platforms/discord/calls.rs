@@ -84,6 +84,13 @@ impl Messenger for Api {
         Ok(())
     }
 
+    async fn delete(&self, posted: Posted) -> Result<(), Fault> {
+        let route =
+            Route::ChannelMessage { channel_id: snowflake(posted.room.0)?, message_id: snowflake(posted.message.0)? };
+        let IgnoredAny = self.execute(Request::new(route, LightMethod::Delete)).await?;
+        Ok(())
+    }
+
     async fn open_thread(&self, room: RoomId, name: &str, start: ThreadStart<'_>) -> Result<Place, Fault> {
         let name = clip(name, LONGEST_THREAD_NAME);
         let thread = match start {

@@ -101,7 +101,7 @@ pub fn act(interaction: Interaction) -> Option<Act> {
                 .map(RoomId),
             direct: it["guild_id"].is_null(),
             flaw: None,
-            name: text(&data["name"]).parse().ok(),
+            name: text(&data["name"]).parse().or(Err(text(&data["name"]).into())),
             arguments: list(&data["options"])
                 .iter()
                 .find_map(|option| option["value"].as_str())
@@ -129,7 +129,7 @@ pub fn pasted_link(inbound: &InboundMessage) -> Option<Command> {
         place: Place { reply_to: Some(message), ..inbound.place },
         parent: inbound.parent,
         direct: inbound.direct,
-        name: Some(crate::domain::CommandName::Link),
+        name: Ok(crate::domain::CommandName::Link),
         arguments: code.into(),
         flaw: None,
     })

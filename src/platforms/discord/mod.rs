@@ -36,6 +36,8 @@ pub const ADAPTER: Adapter = Adapter {
         largest_file: 10 << 20,
         captions: true,
         threads: &[Threading::FromMessage, Threading::Posts],
+        button_rows: 5,
+        folds_threads: false,
         forms: true,
         private_replies: true,
         exact_replies: true,

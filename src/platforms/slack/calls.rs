@@ -61,6 +61,10 @@ impl Messenger for Api {
         Ok(self.call("chat.update", &fields).await.map(drop)?)
     }
 
+    async fn delete(&self, Posted { room, message }: Posted) -> Result<(), Fault> {
+        Ok(self.call("chat.delete", &json!({"channel": room, "ts": message})).await.map(drop)?)
+    }
+
     async fn open_thread(&self, _: RoomId, _: &str, _: ThreadStart<'_>) -> Result<Place, Fault> {
         Err(Fault::ThreadRefused("a Slack thread begins with its first reply".into()))
     }

@@ -101,7 +101,7 @@ pub fn command(payload: &Value) -> Option<Command> {
         place: Place::room(RoomId(ids::of(&payload["channel_id"])?)),
         parent: None,
         direct: false,
-        name: if name.is_empty() { Some(crate::domain::CommandName::Help) } else { name.parse().ok() },
+        name: if name.is_empty() { Ok(crate::domain::CommandName::Help) } else { name.parse().or(Err(name.into())) },
         arguments: arguments.trim().into(),
         flaw: None,
     })

@@ -35,6 +35,8 @@ pub const ADAPTER: Adapter = Adapter {
         largest_file: 1_000_000_000,
         captions: false,
         threads: &[],
+        button_rows: 8,
+        folds_threads: true,
         forms: true,
         private_replies: true,
         exact_replies: false,

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use teloxide::payloads::{
-    CloseForumTopic, CreateForumTopic, EditMessageCaption, EditMessageText, GetChat, GetFile, GetMe, ReopenForumTopic,
-    SendDocument, SendMessage, SendPhoto, SendVoice, SetMessageReaction,
+    CloseForumTopic, CreateForumTopic, DeleteMessage, EditMessageCaption, EditMessageText, GetChat, GetFile, GetMe,
+    ReopenForumTopic, SendDocument, SendMessage, SendPhoto, SendVoice, SetMessageReaction,
 };
+use teloxide::requests::Payload;
 use teloxide::types::{
-    self, ChatId, ForceReply, InlineKeyboardButton, InlineKeyboardMarkup, InputFile, LinkPreviewOptions, ParseMode,
-    ReactionType, ReplyMarkup, ReplyParameters, ThreadId,
+    self, ChatId, InputFile, LinkPreviewOptions, ParseMode, ReactionType, ReplyParameters, ThreadId,
 };
 
 use super::api::Api;
@@ -21,7 +22,7 @@ use super::markup::HTML;
 use crate::domain::{Id, MessageId, Place, Posted, RoomId, TopicId, UserId};
 use crate::platforms::audio::Format;
 use crate::platforms::{
-    Attachment, Button, Download, EventHandler, Fault, Links, Message, Messenger, ThreadStart, Threading,
+    Attachment, Button, Download, EventHandler, Fault, Links, Message, Messenger, ThreadStart, Threading, Tone,
 };
 use crate::text::clip;
 
@@ -42,9 +43,24 @@ const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
 };
 
 #[derive(Deserialize)]
-struct ChatInfo {
-    #[serde(default)]
+struct HasTopics {
+    /// A group's field, or for direct chats the bot's own.
+    #[serde(default, alias = "has_topics_enabled")]
     is_forum: bool,
+}
+
+/// A payload with its buttons, whose styles teloxide doesn't know.
+#[derive(Serialize)]
+struct WithMarkup<P> {
+    #[serde(flatten)]
+    payload: P,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reply_markup: Option<Value>,
+}
+
+impl<P: Payload> Payload for WithMarkup<P> {
+    type Output = P::Output;
+    const NAME: &str = P::NAME;
 }
 
 #[derive(Deserialize)]
@@ -65,14 +81,16 @@ struct Topic {
 /// The payloads that send a message share these fields, but no trait.
 macro_rules! addressed {
     ($payload:ident { $field:ident: $value:expr }, $content:expr, $place:expr, $message:expr) => {
-        $payload {
-            message_thread_id: thread_id($place)?,
-            parse_mode: parse_mode($message),
-            disable_notification: Some(!$message.sound),
-            reply_parameters: reply_parameters($place)?,
+        WithMarkup {
             reply_markup: reply_markup($message),
-            $field: Some($value),
-            ..$payload::new(chat_id($place.room)?, $content)
+            payload: $payload {
+                message_thread_id: thread_id($place)?,
+                parse_mode: parse_mode($message),
+                disable_notification: Some(!$message.sound),
+                reply_parameters: reply_parameters($place)?,
+                $field: Some($value),
+                ..$payload::new(chat_id($place.room)?, $content)
+            },
         }
     };
 }
@@ -108,8 +126,15 @@ impl Api {
 #[async_trait]
 impl Messenger for Api {
     async fn threading(&self, room: RoomId) -> Result<Threading, Fault> {
-        let chat: ChatInfo = self.call(&GetChat::new(chat_id(room)?)).await?;
-        Ok(if chat.is_forum { Threading::Topics } else { Threading::Replies })
+        let (HasTopics { is_forum }, topics) = match is_group(room) {
+            true => (self.call(&GetChat::new(chat_id(room)?)).await?, Threading::Topics),
+            false => (self.call(&GetMe::new()).await?, Threading::LastingTopics),
+        };
+        Ok(if is_forum { topics } else { Threading::Replies })
+    }
+
+    fn counts_minutes(&self, room: RoomId) -> bool {
+        is_group(room)
     }
 
     async fn links(&self, room: RoomId) -> Result<Option<Links>, Fault> {
@@ -137,13 +162,18 @@ impl Messenger for Api {
         let reply_markup = Some(keyboard(&message.buttons));
         let result = if message.attachment.is_some() {
             let blank = EditMessageCaption::new(chat, id);
-            self.call(&EditMessageCaption { caption: Some(text), parse_mode, reply_markup, ..blank }).await
+            let payload = EditMessageCaption { caption: Some(text), parse_mode, ..blank };
+            self.call(&WithMarkup { payload, reply_markup }).await
         } else {
             let bare = EditMessageText::new(chat, id, text);
-            let link_preview_options = Some(NO_PREVIEW);
-            self.call(&EditMessageText { parse_mode, reply_markup, link_preview_options, ..bare }).await
+            let payload = EditMessageText { parse_mode, link_preview_options: Some(NO_PREVIEW), ..bare };
+            self.call(&WithMarkup { payload, reply_markup }).await
         };
         Ok(done(result)?)
+    }
+
+    async fn delete(&self, posted: Posted) -> Result<(), Fault> {
+        Ok(done(self.call(&DeleteMessage::new(chat_id(posted.room)?, message_id(posted.message.0)?)).await)?)
     }
 
     async fn open_thread(&self, room: RoomId, name: &str, start: ThreadStart<'_>) -> Result<Place, Fault> {
@@ -156,7 +186,7 @@ impl Messenger for Api {
     }
 
     async fn close_thread(&self, thread: Place) -> Result<(), Fault> {
-        let Some(topic) = thread_id(thread)? else { return Ok(()) };
+        let Some(topic) = thread_id(thread)?.filter(|_| is_group(thread.room)) else { return Ok(()) };
         done(self.call(&CloseForumTopic::new(chat_id(thread.room)?, topic)).await).map_err(ApiError::about_topic)
     }
 
@@ -198,6 +228,10 @@ fn done(result: Result<IgnoredAny, ApiError>) -> Result<(), ApiError> {
     }
 }
 
+fn is_group(room: RoomId) -> bool {
+    room.0.as_number().is_none_or(i64::is_negative)
+}
+
 pub fn chat_id(room: RoomId) -> Result<ChatId, Fault> {
     let wrong = || Fault::Refused(format!("{room} is not a Telegram chat's id. Check the config"));
     room.0.as_number().map(ChatId).ok_or_else(wrong)
@@ -225,19 +259,27 @@ fn parse_mode(message: &Message) -> Option<ParseMode> {
     (!message.plain).then_some(ParseMode::Html)
 }
 
-fn keyboard(rows: &[Vec<Button>]) -> InlineKeyboardMarkup {
-    let key = |button: &Button| InlineKeyboardButton::callback(&button.label, &button.data);
-    InlineKeyboardMarkup::new(rows.iter().filter(|row| !row.is_empty()).map(|row| row.iter().map(key)))
+fn keyboard(rows: &[Vec<Button>]) -> Value {
+    let key = |button: &Button| {
+        let mut key = json!({"text": button.label, "callback_data": button.data});
+        match button.tone {
+            Tone::Go => key["style"] = "success".into(),
+            Tone::Choice => key["style"] = "primary".into(),
+            Tone::Stop => key["style"] = "danger".into(),
+            Tone::Neutral => {}
+        }
+        key
+    };
+    let rows = rows.iter().filter(|row| !row.is_empty()).map(|row| Value::from_iter(row.iter().map(key)));
+    json!({"inline_keyboard": Value::from_iter(rows)})
 }
 
-fn reply_markup(message: &Message) -> Option<ReplyMarkup> {
-    match &message.force_reply {
-        Some(placeholder) => Some(ReplyMarkup::ForceReply(ForceReply {
-            input_field_placeholder: Some(clip(placeholder, LONGEST_PLACEHOLDER)).filter(|text| !text.is_empty()),
-            // Without a mention, a selective box would open for nobody.
-            selective: !message.plain && !message.text.mentions().is_empty(),
-            ..ForceReply::new()
-        })),
-        None => (!message.buttons.is_empty()).then(|| keyboard(&message.buttons).into()),
-    }
+fn reply_markup(message: &Message) -> Option<Value> {
+    let Some(placeholder) = &message.force_reply else {
+        return (!message.buttons.is_empty()).then(|| keyboard(&message.buttons));
+    };
+    // Without a mention, a selective box would open for nobody.
+    let selective = !message.plain && !message.text.mentions().is_empty();
+    let placeholder = clip(placeholder, LONGEST_PLACEHOLDER);
+    Some(json!({"force_reply": true, "input_field_placeholder": placeholder, "selective": selective}))
 }

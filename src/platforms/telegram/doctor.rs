@@ -16,6 +16,8 @@ struct Me {
     username: String,
     #[serde(default)]
     can_read_all_group_messages: bool,
+    #[serde(default)]
+    has_topics_enabled: bool,
 }
 
 #[derive(Deserialize)]
@@ -88,7 +90,9 @@ impl Api {
     async fn examine_room(&self, me: &Me, chat: Chat, found: &mut Findings) -> Result<String, Fault> {
         let room: Room = self.call(&GetChat::new(chat_id(chat.room)?)).await?;
         if room.kind == "private" {
-            return Ok("a direct chat, with threads as reply chains".into());
+            let threads =
+                if me.has_topics_enabled { "a topic for each conversation" } else { "threads as reply chains" };
+            return Ok(format!("a direct chat, with {threads}"));
         }
         let member: Member = self.call(&GetChatMember::new(chat_id(chat.room)?, me.id)).await?;
         if matches!(member.status.as_str(), "left" | "kicked") {

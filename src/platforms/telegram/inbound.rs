@@ -93,8 +93,8 @@ fn written(message: &Value, me: &Identity) -> Option<Update> {
             return None;
         }
         // In a reply or a thread, "/tmp is full" is meant for an agent.
-        let name = typed.name.parse().ok();
-        if name.is_some() || typed.bot.is_some() || (direct && reply_to.is_none()) {
+        let name = typed.name.parse().or(Err(typed.name.clone()));
+        if name.is_ok() || typed.bot.is_some() || (direct && reply_to.is_none()) {
             let as_typed = content::with_entities(plain_text(message), &message["entities"]);
             return Some(Update::Command(Command {
                 id: format!("{room}:{own_id}"),
@@ -248,7 +248,10 @@ mod tests {
         else {
             panic!("not a command");
         };
-        assert_eq!((command.name, command.arguments.as_str()), (Some(crate::domain::CommandName::Status), "shop"));
+        assert_eq!(
+            (command.name.clone().ok(), command.arguments.as_str()),
+            (Some(crate::domain::CommandName::Status), "shop")
+        );
         assert_eq!(command.place.reply_to, Some(MessageId(30.into())));
         assert!(read("message", message(json!({"text": "/status@other_bot"}))).is_none());
     }

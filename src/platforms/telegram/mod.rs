@@ -29,6 +29,8 @@ pub const ADAPTER: Adapter = Adapter {
         largest_file: 50_000_000,
         captions: true,
         threads: &[Threading::Topics],
+        button_rows: 8,
+        folds_threads: false,
         forms: false,
         private_replies: false,
         exact_replies: true,

@@ -79,5 +79,5 @@ pub fn read_result(result: &Value) -> Option<Result<Answer, Failure>> {
     denied.sort();
     denied.dedup();
     let text = result.get("structured_output").filter(|json| !json.is_null()).map_or(text, Value::to_string);
-    Some(Ok(Answer { text, output: None, cost_usd: result["total_cost_usd"].as_f64(), denied }))
+    Some(Ok(Answer { text, cost_usd: result["total_cost_usd"].as_f64(), denied, ..Answer::default() }))
 }

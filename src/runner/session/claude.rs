@@ -1,15 +1,19 @@
 //! Claude Code's headless stream, which takes many turns and sends us its permission prompts.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
+use super::said::Said;
 use super::{Event, Prompt, Protocol, Replies};
+use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::conversations::tool_call::ToolCall;
+use crate::runner::Failure;
 use crate::runner::process::Pipe;
 use crate::runner::runtimes::claude::read_result;
-use crate::runner::{Answer, Failure};
+use crate::runner::runtimes::text_of;
 
 #[derive(Default)]
 pub(super) struct Claude {
@@ -18,28 +22,68 @@ pub(super) struct Claude {
     unread: Option<String>,
     /// The calls that it has asked about, and those whose denial has been told.
     known_calls: HashSet<String>,
-    answers: Vec<Answer>,
+    said: Said,
+    cost_usd: Option<f64>,
+    /// As it lists them.
+    background: Vec<Value>,
+    /// `None` for a version that doesn't tell, whose turn ends with its result.
+    is_idle: Option<bool>,
+    /// It has given a result since it was last spoken to.
+    has_answered: bool,
 }
 
+/// Has it say when it is idle.
+pub(super) const STATE_VARIABLE: &str = "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS";
+/// The end of work in the background begins another turn well within this.
+const TO_RESUME: Duration = Duration::from_secs(2);
+
 impl Claude {
-    /// The calls that its own rules denied, with no question to us.
-    fn unasked_denials(&mut self, result: &Value) -> Vec<String> {
+    fn take_result(&mut self, result: &Value) -> Result<(), Failure> {
+        self.cost_usd = result["total_cost_usd"].as_f64().or(self.cost_usd);
+        let answer = read_result(result).unwrap_or(Err(Failure::Empty))?;
+        self.said.add(&answer.text);
+        self.said.end_prompt();
+        self.has_answered = self.unread.is_none();
         let denials = result["permission_denials"].as_array().into_iter().flatten();
         let unasked = denials.filter(|denied| self.known_calls.insert(denied["tool_use_id"].to_string()));
-        unasked.map(|denied| call_in(denied, "tool_name", "tool_input").summary()).collect()
+        self.said.denied.extend(unasked.map(|denied| call_in(denied, "tool_name", "tool_input").summary()));
+        Ok(())
     }
 
-    fn ended(&mut self, result: &Value) -> Event {
-        let answer = match read_result(result).unwrap_or(Err(Failure::Empty)) {
-            Ok(answer) => answer,
-            failed => return Event::Ended(failed),
-        };
-        let denied = self.unasked_denials(result);
-        self.answers.push(Answer { denied, ..answer });
-        match self.unread {
-            Some(_) => Event::Nothing,
-            None => Event::Ended(Ok(Answer::joined(std::mem::take(&mut self.answers)))),
+    /// All work is over when it is idle with nothing in the background.
+    fn standing(&self, linger: Duration) -> Event {
+        let work = Vec::from_iter(self.background.iter().filter_map(|task| task["description"].as_str())).join(", ");
+        let is_subagent = |task: &Value| task["task_type"].as_str().is_some_and(|kind| kind.contains("agent"));
+        match self.background.is_empty() {
+            _ if !self.has_answered => Event::Nothing,
+            true if self.is_idle == Some(false) => Event::Nothing,
+            true => Event::Ended(linger),
+            false => Event::Waits { work, is_at_rest: !self.background.iter().any(is_subagent) },
         }
+    }
+
+    fn system(&mut self, message: &Value) -> Event {
+        match message["subtype"].as_str().unwrap_or_default() {
+            "init" => self.session = message["session_id"].as_str().map(Into::into),
+            "session_state_changed" => {
+                let is_idle = message["state"] == "idle";
+                let was_idle = self.is_idle.replace(is_idle) == Some(true);
+                if is_idle {
+                    return self.standing(Duration::ZERO);
+                } else if was_idle {
+                    self.has_answered = false;
+                    return Event::Resumed;
+                }
+            }
+            "background_tasks_changed" => {
+                self.background = message["tasks"].as_array().cloned().unwrap_or_default();
+                if self.is_idle == Some(true) {
+                    return self.standing(TO_RESUME);
+                }
+            }
+            _ => {}
+        }
+        Event::Nothing
     }
 }
 
@@ -54,7 +98,13 @@ fn replies(asked: &Value) -> Replies {
     };
     let allow = reply(json!({"behavior": "allow", "updatedInput": asked["request"]["input"]}));
     let deny = reply(json!({"behavior": "deny", "message": "This was not allowed. Do not work around that."}));
-    Replies { allow: Some(allow), cancel: deny.clone(), deny, options: Vec::new() }
+    Replies {
+        call_id: asked["request"]["tool_use_id"].to_string(),
+        allow: Some(allow),
+        cancel: deny.clone(),
+        deny,
+        options: Vec::new(),
+    }
 }
 
 fn control(pipe: &Pipe, subtype: &str) {
@@ -82,12 +132,21 @@ impl Protocol for Claude {
         self.session.as_deref()
     }
 
+    fn said(&mut self) -> &mut Said {
+        &mut self.said
+    }
+
+    fn cost_usd(&self) -> Option<f64> {
+        self.cost_usd
+    }
+
     fn can_steer(&self) -> bool {
         true
     }
 
     /// It reads a picture from its path.
     fn say(&mut self, pipe: &Pipe, prompt: Prompt) {
+        self.has_answered = false;
         let message = json!({"role": "user", "content": [{"type": "text", "text": prompt.text}]});
         pipe.send(&json!({"type": "user", "uuid": self.unread.insert(random_uuid()), "message": message}));
     }
@@ -98,16 +157,25 @@ impl Protocol for Claude {
     }
 
     fn read(&mut self, pipe: &Pipe, message: Value) -> Event {
-        let request = &message["request"];
+        let (request, blocks) = (&message["request"], message["message"]["content"].as_array().into_iter().flatten());
         match message["type"].as_str().unwrap_or_default() {
-            "system" if message["subtype"] == "init" => self.session = message["session_id"].as_str().map(Into::into),
+            "system" => return self.system(&message),
+            "user" if let Some(result) = blocks.clone().find(|block| block["type"] == "tool_result") => {
+                let end = CallEnd::read(result["is_error"] != true, None, &text_of(&result["content"]));
+                return Event::CallEnded(result["tool_use_id"].to_string(), end);
+            }
             "user" if message["uuid"].as_str() == self.unread.as_deref() => self.unread = None,
             "assistant" => {
-                let used = message["message"]["content"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .rfind(|block| block["type"] == "tool_use");
+                // A subagent's words are for the agent.
+                for words in blocks
+                    .clone()
+                    .filter(|_| message["parent_tool_use_id"].is_null())
+                    .filter_map(|it| it["text"].as_str())
+                {
+                    self.said.add(words);
+                    self.said.end_message();
+                }
+                let used = { blocks }.rfind(|block| block["type"] == "tool_use");
                 return used.map_or(Event::Nothing, |block| Event::Doing(call_in(block, "name", "input").summary()));
             }
             "control_request" if request["subtype"] == "can_use_tool" => {
@@ -119,7 +187,9 @@ impl Protocol for Claude {
                     json!({"subtype": "error", "request_id": message["request_id"], "error": "Not supported"});
                 pipe.send(&json!({"type": "control_response", "response": response}));
             }
-            "result" => return self.ended(&message),
+            "result" => {
+                return self.take_result(&message).map_or_else(Event::Failed, |()| self.standing(Duration::ZERO));
+            }
             _ => {}
         }
         Event::Nothing

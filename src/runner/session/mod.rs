@@ -4,10 +4,14 @@ mod acp;
 mod claude;
 mod idle;
 mod rules;
+mod said;
 mod turn;
 
+use self::said::Said;
+use futures::FutureExt;
 use std::path::PathBuf;
 use std::pin::pin;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -15,9 +19,11 @@ use serde_json::Value;
 pub use self::idle::{IdleAgents, KEPT_IDLE};
 use super::process::{Keep, Pipe};
 use super::{Answer, Failure, Job, Launch, Runtime, Stop};
+use crate::domain::conversations::evidence::{CallEnd, Evidence, Tally};
 use crate::domain::conversations::tool_call::{Origin, ToolCall, fenced};
 use crate::domain::requests::detail::PermissionOption;
 use crate::domain::{FileInfo, TurnPrompt, file};
+use crate::domain::{Priority, RequestId};
 
 /// Tells crewline's hooks that the agent's permission prompts already come to the bridge.
 pub const PROMPTS_VARIABLE: &str = "CREWLINE_RELAYS_PROMPTS";
@@ -27,7 +33,10 @@ pub const PROMPTS_VARIABLE: &str = "CREWLINE_RELAYS_PROMPTS";
 pub trait BridgeAccess: Sync {
     async fn report(&self, progress: Progress);
     /// Posts a notice in the work's thread. A check-in has none.
-    async fn tell(&self, text: String);
+    async fn tell(&self, text: String, priority: Priority);
+
+    /// Puts on a permission's card how its call ended.
+    async fn report_call(&self, permission: RequestId, end: CallEnd);
     /// Puts it before people.
     async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided>;
     /// Waits for a turn that could be steered in. It may be dropped at any time.
@@ -40,6 +49,7 @@ pub trait BridgeAccess: Sync {
 pub struct Progress {
     pub activity: Option<String>,
     pub session: Option<String>,
+    pub evidence: Option<Evidence>,
 }
 
 pub struct Permission {
@@ -54,6 +64,7 @@ pub struct Permission {
 }
 
 pub struct Decision {
+    pub request: RequestId,
     pub is_allowed: bool,
     /// The label of the option that was chosen.
     pub option: Option<String>,
@@ -106,11 +117,25 @@ enum Event {
         call: String,
         why: String,
     },
-    Ended(Result<Answer, Failure>),
+    /// With the agent's id for the call.
+    CallEnded(String, CallEnd),
+    /// It has answered for now, while this work goes on in the background. A subagent's work is soon over, but a
+    /// command may be a server, so that the agent `is_at_rest`.
+    Waits {
+        work: String,
+        is_at_rest: bool,
+    },
+    /// It has answered all. Words that follow within this long are still part of that.
+    Ended(Duration),
+    /// It is at work again by itself.
+    Resumed,
+    Failed(Failure),
 }
 
 /// The messages that answer a request for permission.
 struct Replies {
+    /// The agent's id for the call.
+    call_id: String,
     /// `None` where a plain yes would not say what is allowed.
     allow: Option<Value>,
     deny: Value,
@@ -143,6 +168,11 @@ trait Protocol: Send + Sync {
     fn say(&mut self, pipe: &Pipe, prompt: Prompt);
     fn cancel(&mut self, pipe: &Pipe);
     fn read(&mut self, pipe: &Pipe, message: Value) -> Event;
+
+    fn said(&mut self) -> &mut Said;
+
+    /// What the session has cost in all, in dollars.
+    fn cost_usd(&self) -> Option<f64>;
 }
 
 /// An agent's process, with its session open. It has no `Debug`, since `env` holds the agent's token.
@@ -154,11 +184,27 @@ pub struct LiveSession {
     _settings: Vec<tempfile::TempPath>,
     /// They hold the files of earlier turns, whose paths the agent remembers.
     pub folders: Vec<tempfile::TempDir>,
+    /// Its turn ended while work went on in the background.
+    has_background: bool,
 }
 
 impl LiveSession {
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.env.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+
+    /// What the agent has said since its turn ended, once it has paused. Nobody can be asked about a call by now.
+    fn late_words(&mut self, must_pause: bool) -> Option<String> {
+        let mut has_spoken = false;
+        while let Some(Ok(message)) = self.pipe.receive().now_or_never() {
+            has_spoken = true;
+            if let Event::Asks(call, replies) = self.protocol.read(&self.pipe, message) {
+                self.pipe.send(&replies.deny);
+                self.protocol.said().remark(denial(&call.summary(), "Its turn was over."));
+            }
+        }
+        let answer = (!has_spoken || !must_pause).then(|| self.protocol.said().take());
+        answer?.checked().ok().map(|answer| answer.text)
     }
 
     /// Also returns the first prompt, unless the session that was `known` goes on.
@@ -182,13 +228,14 @@ impl LiveSession {
             Launch::Command { .. } | Launch::Url { .. } => return Err(Failure::reported("it keeps no session")),
         };
         let mut process = job.process(argv, String::new(), Keep::Last(0));
-        process.env.push((PROMPTS_VARIABLE.into(), "1".into()));
+        process.env.extend([PROMPTS_VARIABLE, claude::STATE_VARIABLE].map(|name| (name.into(), "1".into())));
         // The process outlasts this turn.
         process.env.extend(job.turn.as_ref().map(|turn| ("CREWLINE_REQUEST".into(), turn.conversation.to_string())));
         let mut pipe = process.start()?;
+        protocol.said().is_for_person = job.turn.is_some();
         let goes_on = protocol.open(&mut pipe, known).await?;
         if let Some(warning) = protocol.warning() {
-            bridge.tell(warning).await;
+            bridge.tell(warning, Priority::Low).await;
         }
         let session = Self {
             pipe,
@@ -197,6 +244,7 @@ impl LiveSession {
             env: job.env.clone(),
             _settings: settings,
             folders: Vec::new(),
+            has_background: false,
         };
         Ok((session, (!goes_on).then_some(first_prompt)))
     }
@@ -210,6 +258,9 @@ impl LiveSession {
         if let Some(mut kept) = kept.filter(|kept| kept.started_as == (job.launch.clone(), job.cwd.clone()))
             && kept.pipe.is_alive()
         {
+            if let Some(words) = kept.late_words(false) {
+                bridge.tell(format!("After its last answer it also said:\n\n{words}"), Priority::Low).await;
+            }
             return Ok((kept, None));
         }
         if let Some(known) = job.turn.as_ref().and_then(|turn| turn.session.id.as_deref()) {
@@ -229,14 +280,36 @@ pub async fn converse(
     kept: &mut Option<LiveSession>,
     stop: impl Future<Output = Stop>,
 ) -> Result<Answer, Failure> {
+    let (Job { cwd, bridge_files, .. }, mut tally) = (&job, Tally::default());
+    let Some(turn) = &job.turn else { return run(&job, bridge, kept, &mut tally, stop).await };
+    let report = |evidence| bridge.report(Progress { evidence: Some(evidence), ..Progress::default() });
+    let turn_tree = super::git::snapshot(cwd, bridge_files).await;
+    let base_tree = turn.session.base_tree.clone().or(turn_tree.clone());
+    if base_tree != turn.session.base_tree {
+        report(Evidence { base_tree: base_tree.clone(), ..Evidence::default() }).await;
+    }
+    let answer = run(&job, bridge, kept, &mut tally, stop).await;
+    if (turn_tree.is_some() || tally.calls > 0) && answer != Err(Stop::Shutdown.into()) {
+        report(super::git::evidence(cwd, bridge_files, [base_tree, turn_tree], tally).await).await;
+    }
+    answer
+}
+
+async fn run(
+    job: &Job,
+    bridge: &dyn BridgeAccess,
+    kept: &mut Option<LiveSession>,
+    tally: &mut Tally,
+    stop: impl Future<Output = Stop>,
+) -> Result<Answer, Failure> {
     let (earlier, mut stop) = (kept.take(), pin!(stop));
     match &job.launch {
         Launch::Acp { .. } => {}
         Launch::Runtime { runtime: Runtime::Claude, .. } if !job.decides => {}
         _ => {
-            let answer = super::run(job, stop).await?;
+            let answer = super::run(job.clone(), stop).await?;
             if !answer.denied.is_empty() {
-                bridge.tell(denial(&answer.denied.join("\n"), BY_SETTINGS)).await;
+                bridge.tell(denial(&answer.denied.join("\n"), BY_SETTINGS), Priority::Low).await;
             }
             return Ok(answer);
         }
@@ -244,19 +317,21 @@ pub async fn converse(
     let (mut session, first_prompt) = tokio::select! {
         biased;
         why = &mut stop => return Err(why.into()),
-        started = LiveSession::for_job(&job, bridge, earlier) => started?,
+        started = LiveSession::for_job(job, bridge, earlier) => started?,
     };
     let mut prompt = job.turn.as_ref().map_or(Prompt { text: String::new(), files: Vec::new() }, Prompt::of);
     let remembered = job.turn.as_ref().map(|turn| turn.session.clone()).filter(|_| first_prompt.is_none());
     prompt.text = first_prompt.unwrap_or(prompt.text);
-    let answer = turn::run(&mut session, &job, bridge, prompt, remembered.unwrap_or_default(), stop).await;
+    let answer = turn::run(&mut session, job, bridge, (prompt, remembered.unwrap_or_default()), tally, stop).await;
     match &answer {
-        Ok(_) if job.turn.is_some() => *kept = Some(session),
+        Ok(_) if job.turn.is_some() && !session.has_background => *kept = Some(session),
         // Some agents leave a command running when their turn is cancelled.
         _ => session.pipe.close().await,
     }
-    match answer?.checked() {
-        Err(Failure::Empty) if job.turn.is_some() => Ok(Answer::saying("(It ended its turn without a word.)")),
-        checked => checked,
+    let mut answer = answer?;
+    if job.turn.is_some() && answer.text.trim().is_empty() {
+        answer.text =
+            if answer.files.is_empty() { "(It ended its turn without a word.)" } else { "(See the file.)" }.into();
     }
+    answer.checked()
 }

@@ -1,6 +1,8 @@
 //! One turn of a session: its activity, its permissions, the words that are steered in, and its stop.
 
+use std::collections::HashMap;
 use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
@@ -10,8 +12,10 @@ use tokio::time::Instant;
 
 use super::BY_SETTINGS;
 use super::{Event, Prompt, Protocol, Replies, rules};
+use crate::domain::conversations::evidence::{CallEnd, Tally};
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
 use crate::domain::{AgentSession, TurnPrompt, limits};
+use crate::domain::{Priority, RequestId};
 use crate::runner::process::Pipe;
 use crate::runner::{
     Answer, BridgeAccess, Decision, Failure, Job, LiveSession, Permission, Progress, Stop, Undecided, denial, examine,
@@ -21,6 +25,9 @@ use crate::runner::{
 const TO_CANCEL: Duration = Duration::from_secs(3);
 /// An agent may name many activities in a second. The last of them is reported.
 const BETWEEN_REPORTS: Duration = Duration::from_secs(1);
+/// Words that come after the end of a turn, this close together, belong together.
+pub(super) const BETWEEN_WORDS: Duration = Duration::from_millis(100);
+
 const ASKED_FOR_LATER: &str = "A person has been asked about this call. You will be started again if they allow it. \
     Do not try it again or work around it: finish the rest, and say what you could not do.";
 /// With this many waiting, no more is read from the agent.
@@ -49,7 +56,7 @@ struct Turn<'a> {
     unanswered: BTreeMap<u64, Replies>,
     asked: u64,
     queued: VecDeque<(Box<ToolCall>, Replies)>,
-    untold: VecDeque<String>,
+    untold: VecDeque<BoxFuture<'a, ()>>,
     unreported: VecDeque<Progress>,
     /// The host is recording something, which the turn must not end without.
     is_reporting: bool,
@@ -57,17 +64,24 @@ struct Turn<'a> {
     is_telling: bool,
     next_report: Instant,
     denied: Vec<String>,
-    /// Kept until it is sure that no words are on their way in.
-    answers: Vec<Answer>,
+    /// By the agent's id, each call that was asked about. One that was allowed has its permission, and when it began.
+    asked_calls: HashMap<String, Option<(RequestId, Instant)>>,
+    tally: &'a mut Tally,
+    /// The files that people have sent in this turn.
+    sent: Vec<PathBuf>,
+    /// What goes on in the background, if the agent has answered and only waits for that.
+    background: Option<String>,
     is_working: bool,
+    /// It has answered, and words are still taken until then.
+    lingers_until: Option<Instant>,
 }
 
 pub(super) async fn run(
     session: &mut LiveSession,
     job: &Job,
     bridge: &dyn BridgeAccess,
-    prompt: Prompt,
-    known: AgentSession,
+    (prompt, known): (Prompt, AgentSession),
+    tally: &mut Tally,
     stop: impl Future<Output = Stop>,
 ) -> Result<Answer, Failure> {
     let mut turn = Turn {
@@ -87,7 +101,11 @@ pub(super) async fn run(
         is_telling: false,
         next_report: Instant::now(),
         denied: Vec::new(),
-        answers: Vec::new(),
+        asked_calls: HashMap::new(),
+        tally,
+        sent: Vec::new(),
+        background: None,
+        lingers_until: None,
         is_working: false,
     };
     turn.say(prompt);
@@ -97,14 +115,36 @@ pub(super) async fn run(
         why = stop => why,
         answer = turn.finish() => return answer,
     };
+    if let (Stop::TimedOut(limit), Some(work)) = (why, turn.background.clone()) {
+        turn.protocol
+            .said()
+            .remark(format!("(After {limit} this still ran in the background, and has been ended: {work})"));
+        let answer = turn.take_answer();
+        drop(turn);
+        session.has_background = true;
+        return Ok(answer);
+    }
     drop(tokio::time::timeout(TO_CANCEL, turn.cancel()).await);
     Err(why.into())
 }
 
 impl Turn<'_> {
     fn say(&mut self, prompt: Prompt) {
-        self.is_working = true;
+        (self.is_working, self.background, self.lingers_until) = (true, None, None);
+        self.sent.extend(prompt.files.iter().filter_map(|file| Path::new(file.path.as_ref()?).canonicalize().ok()));
         self.protocol.say(self.pipe, prompt);
+    }
+
+    fn tell(&mut self, text: String, priority: Priority) {
+        self.untold.push_back(self.bridge.tell(text, priority));
+    }
+
+    fn take_answer(&mut self) -> Answer {
+        Answer {
+            denied: std::mem::take(&mut self.denied),
+            cost_usd: self.protocol.cost_usd(),
+            ..self.protocol.said().take()
+        }
     }
 
     fn look_for_words(&mut self) {
@@ -116,12 +156,15 @@ impl Turn<'_> {
     async fn finish(&mut self) -> Result<Answer, Failure> {
         loop {
             self.note_session();
+            for call in std::mem::take(&mut self.protocol.said().denied) {
+                self.note_denial(call, BY_SETTINGS);
+            }
             self.ask_queued();
             if !self.is_telling
-                && let Some(text) = self.untold.pop_front()
+                && let Some(telling) = self.untold.pop_front()
             {
                 self.is_telling = true;
-                self.calls.push(self.bridge.tell(text).map(|()| Done::Told).boxed());
+                self.calls.push(telling.map(|()| Done::Told).boxed());
             }
             if !self.is_working {
                 self.unreported.retain(|progress| !progress.is_activity_alone());
@@ -135,17 +178,25 @@ impl Turn<'_> {
                 (self.is_reporting, self.next_report) = (true, Instant::now() + BETWEEN_REPORTS);
                 self.calls.push(self.bridge.report(progress).map(|()| Done::Reported).boxed());
             }
-            if !(self.is_working || self.is_reporting || self.is_taking || self.is_telling) {
-                let answer = Answer::joined(std::mem::take(&mut self.answers));
-                return Ok(Answer { denied: std::mem::take(&mut self.denied), ..answer });
+            let is_listening = self.is_working || self.lingers_until.is_some();
+            if !(is_listening || self.is_reporting || self.is_taking || self.is_telling) {
+                return Ok(self.take_answer());
             }
             tokio::select! {
                 biased;
                 Some(done) = self.calls.next() => self.take_in(done),
                 () = tokio::time::sleep_until(self.next_report), if !self.is_reporting && !self.unreported.is_empty() => {}
-                message = self.pipe.receive(), if self.is_working && self.queued.len() < MOST_QUEUED => {
-                    let event = self.protocol.read(self.pipe, message?);
-                    self.handle(event)?;
+                message = self.pipe.receive(), if is_listening && self.queued.len() < MOST_QUEUED => match message {
+                    Ok(message) => {
+                        self.lingers_until = self.lingers_until.map(|end| end.max(Instant::now() + BETWEEN_WORDS));
+                        let event = self.protocol.read(self.pipe, message);
+                        self.handle(event)?;
+                    }
+                    Err(failure) if self.is_working => return Err(failure),
+                    Err(_) => self.lingers_until = None,
+                },
+                () = tokio::time::sleep_until(self.lingers_until.unwrap_or_else(Instant::now)), if self.lingers_until.is_some() => {
+                    self.lingers_until = None;
                 }
             }
         }
@@ -167,21 +218,45 @@ impl Turn<'_> {
         match event {
             Event::Nothing => {}
             Event::Doing(what) => self.report(Progress { activity: Some(what), ..Progress::default() }),
-            Event::Tells(text) => self.untold.push_back(text),
-            Event::Asks(call, replies) => self.queued.push_back((call, replies)),
+            Event::Tells(text) => self.tell(text, Priority::Low),
+            Event::Asks(call, replies) => {
+                self.asked_calls.insert(replies.call_id.clone(), None);
+                self.queued.push_back((call, replies));
+            }
             Event::Denied { call, why } => self.note_denial(call, &why),
-            Event::Ended(answer) => {
-                self.cancel_questions();
-                let answer = answer?;
-                if !answer.denied.is_empty() {
-                    self.untold.push_back(denial(&answer.denied.join("\n"), BY_SETTINGS));
-                    self.denied.extend(answer.denied.clone());
+            Event::CallEnded(id, end) => self.note_end(&id, end),
+            Event::Waits { work, is_at_rest } => {
+                self.report(Progress { activity: Some(format!("In the background: {work}")), ..Progress::default() });
+                if self.job.turn.is_some()
+                    && let Ok(so_far) = self.protocol.said().take().checked()
+                {
+                    self.tell(so_far.text, if is_at_rest { Priority::Normal } else { Priority::Low });
                 }
-                self.answers.push(answer);
-                self.is_working = false;
+                self.background = Some(work);
+            }
+            Event::Ended(linger) => {
+                self.cancel_questions();
+                (self.is_working, self.background) = (false, None);
+                self.lingers_until = Some(Instant::now() + linger).filter(|_| !linger.is_zero());
+            }
+            Event::Resumed => (self.is_working, self.background, self.lingers_until) = (true, None, None),
+            Event::Failed(failure) => {
+                self.cancel_questions();
+                return Err(failure);
             }
         }
         Ok(())
+    }
+
+    fn note_end(&mut self, id: &str, end: CallEnd) {
+        let asked = self.asked_calls.remove(id);
+        // A call that was denied ends as an error too, but never ran.
+        if asked != Some(None) {
+            (self.tally.calls, self.tally.failed) = (self.tally.calls + 1, self.tally.failed + usize::from(!end.ok));
+        }
+        if let Some((permission, began)) = asked.flatten() {
+            self.untold.push_back(self.bridge.report_call(permission, end.after(began.elapsed())));
+        }
     }
 
     fn ask_queued(&mut self) {
@@ -194,6 +269,12 @@ impl Turn<'_> {
                 continue;
             }
             let Job { cwd, bridge_files, .. } = self.job;
+            let was_sent = |path: &Path| cwd.join(path).canonicalize().is_ok_and(|real| self.sent.contains(&real));
+            if let Some(allow) = replies.allow.as_ref().filter(|_| call.file_read().is_some_and(was_sent)) {
+                self.asked_calls.remove(&replies.call_id);
+                self.pipe.send(allow);
+                continue;
+            }
             let call = examine(*call, cwd, bridge_files);
             let rule = rules::covering(&call, cwd).filter(|_| replies.allow.is_some());
             let folder = Some(std::path::absolute(cwd).unwrap_or_else(|_| cwd.clone()).display().to_string());
@@ -211,12 +292,12 @@ impl Turn<'_> {
     }
 
     fn note_denial(&mut self, call: String, why: &str) {
-        self.untold.push_back(denial(&call, why));
+        self.tell(denial(&call, why), Priority::Low);
         self.denied.push(call);
     }
 
     fn answer(&mut self, replies: &Replies, call: String, decision: Result<Decision, Undecided>) {
-        let Decision { is_allowed, option, note } = match decision {
+        let Decision { request, is_allowed, option, note } = match decision {
             Ok(decision) => decision,
             Err(Undecided::Later) => return self.pipe.send(&replies.deny_saying(ASKED_FOR_LATER)),
             Err(Undecided::Ended) => {
@@ -228,6 +309,7 @@ impl Turn<'_> {
                 return self.pipe.send(&replies.deny);
             }
         };
+        self.asked_calls.insert(replies.call_id.clone(), is_allowed.then(|| (request, Instant::now())));
         // First, so that an agent which can be steered reads it with the call's result.
         note.into_iter().for_each(|text| self.say(Prompt { text, files: Vec::new() }));
         let chosen = replies.options.iter().find(|(it, _)| Some(&it.label) == option.as_ref()).map(|(_, reply)| reply);
@@ -277,8 +359,8 @@ impl Turn<'_> {
         {
             match self.protocol.read(self.pipe, message) {
                 Event::Asks(_, replies) => self.pipe.send(&replies.cancel),
-                Event::Ended(_) => break,
-                Event::Nothing | Event::Doing(_) | Event::Tells(_) | Event::Denied { .. } => {}
+                Event::Ended(_) | Event::Failed(_) | Event::Waits { .. } => break,
+                _ => {}
             }
         }
     }

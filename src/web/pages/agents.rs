@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use crate::domain::requests::summary::Summary;
-use crate::domain::{AgentName, Refusal, SessionState, Task, Time, listed};
+use crate::domain::{AgentName, Refusal, SessionState, Task, Time, distinct, listed};
 use crate::engine::access::roster;
 use crate::engine::attention::on_call;
+use crate::engine::conversations::folders::{self, Start};
 use crate::engine::conversations::{self, desk};
 use crate::engine::teamwork::tasks;
 use crate::engine::teamwork::workload::{self, Trouble, Workload};
@@ -98,6 +99,8 @@ fn ask_form(visit: &Visit, agents: &[AgentView], sessions: &[SessionView]) -> Ma
     let steerable =
         sessions.iter().filter(|session| session.listening && session.steerer.as_ref() == Some(visit.person()));
     let names: Vec<_> = steerable.map(|session| &session.name).chain(agents.iter().map(|agent| &agent.name)).collect();
+    let starts = folders::starts(std::slice::from_ref(&visit.team), None);
+    let folders = distinct(starts.iter().map(|start| start.folder.display().to_string()));
     let form = Form::new(visit, format!("ask-{}", visit.team.name.key()));
     html! {
         @if !names.is_empty() {
@@ -105,6 +108,7 @@ fn ask_form(visit: &Visit, agents: &[AgentView], sessions: &[SessionView]) -> Ma
                 h2 { "Start a conversation" }
                 (form.post(&Section::Agents.href(visit), html! {
                     (form.select("agent", "Agent", (names.len() > 1).then_some("Choose one"), &names))
+                    @if !folders.is_empty() { (form.select("folder", "Folder", Some("Its usual one"), &folders)) }
                     (form.textarea("text", "What should it do?"))
                     (form.files("files"))
                     (form.cause("files"))
@@ -124,7 +128,15 @@ async fn start(sent: &Submission) -> engine::Result<Done> {
     let Submission { visit, form, .. } = sent;
     let agent = form.parsed("agent").ok_or_else(|| Refusal::invalid("agent", "Choose an agent."))?;
     let words = visit.words(form.get("text").unwrap_or_default().trim().into(), sent.files(|_| true)?);
-    let start = async |op: &mut Op| Ok(conversations::start(op, &visit.team, &agent, words).await?.root().clone());
+    let start = async |op: &mut Op| {
+        let turn = match form.get("folder").filter(|folder| !folder.is_empty()) {
+            Some(folder) => {
+                Start { team: visit.team.name.clone(), agent, folder: folder.into() }.begin(op, words).await
+            }
+            None => conversations::start(op, &visit.team, &agent, words).await,
+        };
+        Ok(turn?.root().clone())
+    };
     let thread = visit.engine.operate(async |op| op.once(&sent.key(), start).await).await?;
     Ok(Done { to: href(&thread) + "#end", toast: String::new() })
 }

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::request::card_of;
 use crate::domain::{Conversation, Event, EventKind, Refusal, Request, TurnStatus};
+use crate::engine::conversations::evidence;
 use crate::engine::requests::views::{self, Thread};
 use crate::web::view::controls::{self, Setting};
 use crate::web::view::{card, events, parts, text};
@@ -28,10 +29,14 @@ pub async fn content(
         html! {
             @if let Some(other) = of(event).filter(|it| !it.kind.is_turn()) {
                 a.about href=(parts::href(&other.id)) { (text::brief(&other.title)) }
+            } @else if let Some(turn) = of(event).and_then(|it| it.turn()).filter(|_| event.kind == EventKind::Completed) {
+                p.hint { (turn.tally.spoken()) }
             }
         }
     };
     let first = views::summary(&visit.engine, &conversation.id).await?;
+    let diff_id = evidence::diff_id(conversation);
+    let kept = evidence::read(&visit.engine, &diff_id, visit.person()).await.ok();
     let mut waiting = Vec::new();
     for summary in thread.requests.iter().filter(|request| request.state.is_waiting()) {
         if let Some(request) = views::get(&visit.engine, &summary.id).await? {
@@ -42,6 +47,7 @@ pub async fn content(
         h1.title { (text::plain(first.as_ref().map_or(&request.title, |first| &first.title))) }
         (events::earlier_entries(visit, request, thread))
         ol.history { @for event in thread.events.iter().filter(is_told) { (events::entry(visit, event, about(event))) } }
+        @if let Some(kept) = kept { a.button href={ "/diffs/" (diff_id) } { "Diff · " (kept.diff.changes) } }
         @for card in &waiting { (card::card(visit, card, Setting::Conversation)) }
         (controls::composer(visit, request, conversation.agent.as_str(), obstacle))
     })

@@ -5,6 +5,7 @@ pub mod agents;
 pub mod checkins;
 mod conversation;
 pub mod delivery;
+pub mod diff;
 pub mod file;
 pub mod grants;
 pub mod inbox;

@@ -42,7 +42,7 @@ pub async fn together(visit: &Visit, session: &str, first: &Summary, cards: &[Ca
             div.tick id={ "tick-" (request.id) } data-decides=(card::decides(request)) {
                 (form.checkbox("tick", request.id.as_str(), request.id.as_str(), &request.title, false))
                 (text::body(request.kind.name(), &request.body))
-                @if let Some(place) = request.call_place() { p.hint { (text::plain(&place)) } }
+                @if let Some(place) = request.call_place() { p.hint { (text::plain(&crate::domain::names::capitalised(&place))) } }
                 footer {
                     span.grow { @if let Some(deadline) = request.expires_at { "Expires " (parts::relative(visit, deadline)) } }
                     a href=(parts::href(&request.id)) { "Other answers" }

@@ -123,7 +123,7 @@ fn around(
                 Some(turn) => @if let Some(activity) = &turn.activity { p.hint { (text::plain(activity)) } },
                 None => (text),
             }
-            @if let Some(place) = request.call_place() { p.hint { (text::plain(&place)) } }
+            @if let Some(place) = request.call_place() { p.hint { (text::plain(&crate::domain::names::capitalised(&place))) } }
             @if let Some(rules) = request.rules().and_then(Rules::spoken) { p.hint { (rules) "." } }
             @for note in request.vote_notes(request.revision) {
                 div.verdict.plain { p { "Note from " (note.author()) " · " (moment(visit, note.vote.at)) } (text::quoted(note.words)) }
@@ -213,11 +213,12 @@ fn outcome(visit: &Visit, request: &Request<impl Body>) -> Markup {
             }
         }
         @if let Some(execution) = request.approval().and_then(|approval| approval.execution.as_ref()) {
-            @let (tone, words) = if execution.ok { (Tone::Good, "Done") } else { (Tone::Bad, "Not done") };
+            @let how = execution.end.spoken();
+            @let (tone, words) = if execution.end.ok { (Tone::Good, "Done") } else { (Tone::Bad, "Not done") };
             div.verdict.(tone) {
                 @if request.ran_unallowed() { p { strong { (RAN_UNALLOWED) "." } } }
-                p { strong { (words) } ", says " (request.from) " · " (moment(visit, execution.at)) }
-                (text::quoted(execution.text.as_deref().unwrap_or_default()))
+                p { strong { (words) } ", says " (request.from) @if !how.is_empty() { " · " (how) } " · " (moment(visit, execution.at)) }
+                (text::body(request.kind.name(), execution.end.text.as_deref().unwrap_or_default()))
                 (text::files(&execution.files))
             }
         }

@@ -35,6 +35,7 @@ impl Setting {
 pub const COMMENT: &str = "comment";
 /// The same, for a turn in a conversation.
 pub const SAY: &str = "say";
+pub const ASK_AGAIN: &str = "ask_again";
 
 /// A chat has `/stop` for work under way, so only here does that need a button.
 pub fn choices(visit: &Visit, team: &Team, request: &Request<impl Body>) -> Vec<(Choice, String)> {
@@ -62,6 +63,7 @@ pub fn of(visit: &Visit, team: &Team, request: &Request, setting: Setting, seen_
     let (folded, open): (Vec<_>, Vec<_>) = choices.iter().partition(|(choice, _)| card.is_among_folds(choice));
     let controls = html! {
         input type="hidden" name="seen_comment" value=(seen_comment);
+        @if request.is_blocked() { (button(ASK_AGAIN, "go", "Ask again")) }
         @for (choice, label) in open { (card.control(choice, label)) }
         div.folds { @for (choice, label) in folded { (card.control(choice, label)) } }
         @for (_, approve) in choices.iter().filter(|(choice, _)| *choice == Choice::Approve) { (card.approve_with_words(approve)) }

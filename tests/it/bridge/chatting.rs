@@ -50,9 +50,24 @@ impl Side {
 
     /// The first card for this revision of the request, once it is in the team's chat.
     pub async fn card(&self, request: &Value) -> Seen {
-        let revision = request["revision"].as_u64().filter(|revision| *revision > 1);
-        let footer = id(request).to_owned() + &revision.map(|nth| format!(" · revision {nth}")).unwrap_or_default();
-        self.wait_for(|message| message.room == self.room && message.text.contains(&footer)).await
+        let on_button = format!(":{}:{}", id(request), request["revision"].as_u64().unwrap_or(1));
+        let title: String = request["title"].as_str().unwrap_or_default().chars().take(60).collect();
+        let is_it = |message: &Seen| {
+            let (first, head) = (message.earlier.first(), message.text.lines().next().unwrap_or_default());
+            let (text, buttons) = first.map_or((&message.text, &message.buttons), |it| (&it.text, &it.buttons));
+            // A card that nobody here could decide when it came has only its title to go by, and a handoff its id.
+            let has_only_title = buttons.iter().flatten().all(|button| button.label == "Show all")
+                && !text
+                    .lines()
+                    .next_back()
+                    .is_some_and(|line| line.contains(" · handoff ") || line.contains(" · call "))
+                && !head.starts_with('📄');
+            let is_handoff = text.starts_with(['🤝', '📞', '🚨']) && text.ends_with(id(request));
+            message.has_had_button_for(&on_button)
+                || is_handoff
+                || has_only_title && head.contains(&format!(": {title}"))
+        };
+        self.wait_for(|message| message.room == self.room && is_it(message)).await
     }
 
     /// The card, once it says `text`.

@@ -8,7 +8,7 @@ use super::{Findings, group, grouped, require};
 use crate::bridge::STRANGER;
 use crate::fakes::{Call, Platform, Seen};
 
-const BOARD: &str = "Tasks of";
+const BOARD: &str = "🗂 Tasks";
 
 /// By chat, the messages that hold each mark, each request's card and the task board, oldest first.
 fn copies(screen: &Screen) -> HashMap<(i64, &str), Vec<&Seen>> {
@@ -35,7 +35,9 @@ pub fn repeats(screen: &Screen) -> Vec<&Seen> {
 pub fn shows_outcome(card: &Seen, Ending { state, outcome }: &Ending) -> bool {
     let link = if state == "failed" { ", says" } else { " by" };
     let by = outcome.by.first().map_or(String::new(), |name| format!("{link} {name}"));
-    card.buttons.is_empty() && card.text.to_lowercase().contains(&format!("{state}{by}")) && !is_waiting(card)
+    card.labels().iter().all(|label| *label == "Show all")
+        && card.text.to_lowercase().contains(&format!("{state}{by}"))
+        && !is_waiting(card)
 }
 
 fn is_waiting(card: &Seen) -> bool {
@@ -78,7 +80,7 @@ fn check_delivery(
         }
     }
     for (id, request) in &record.requests {
-        require!(findings, Delivered, is_shown(request.team, id), "{platform:?} lacks the card of {id}");
+        require!(findings, Delivered, is_shown(request.team, &request.title), "{platform:?} lacks the card of {id}");
         if request.to == "builder" && request.last.as_ref().is_some_and(|ending| ending.state == "completed") {
             require!(
                 findings,
@@ -125,7 +127,8 @@ fn check_cards(record: &Record, screen: &Screen, copies: &HashMap<(i64, &str), V
     let touched: HashSet<_> = taps.map(|tap| tap.on).collect();
     for card in &screen.messages {
         let Some(id) = card_of(card) else { continue };
-        let request = record.requests.get(id).filter(|request| screen.rooms[request.team] == card.room);
+        let request =
+            record.behind(card).map(|(_, request)| request).filter(|request| screen.rooms[request.team] == card.room);
         require!(
             findings,
             OnlyAccepted,

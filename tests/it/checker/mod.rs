@@ -20,7 +20,7 @@ use std::hash::Hash;
 
 pub use self::chats::{repeats, shows_outcome};
 use self::doubt::Doubt;
-use self::record::{Record, card_of};
+use self::record::Record;
 use self::timeline::Timeline;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -121,7 +121,7 @@ pub fn figures(record: &Record) -> String {
     for screen in &record.screens {
         let (injected, killed) = Doubt::new(screen, &record.kills).extent();
         let stale = screen.messages.iter().filter(|message| {
-            let ending = card_of(message).and_then(|id| record.requests.get(id)?.last.as_ref());
+            let ending = record.behind(message).and_then(|(_, request)| request.last.as_ref());
             ending.is_some_and(|ending| !shows_outcome(message, ending))
         });
         figures += &format!(

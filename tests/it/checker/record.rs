@@ -58,6 +58,7 @@ impl Call {
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    pub title: String,
     pub team: usize,
     pub from: &'static str,
     pub to: String,
@@ -203,8 +204,17 @@ pub fn answer_mark(request: &str) -> String {
     format!("§{request}")
 }
 
-/// The id of the request whose card this is.
+/// The title of the request whose card this is. Each of the workload's has its own.
 pub fn card_of(message: &Seen) -> Option<&str> {
-    let footer = message.text.lines().next_back()?;
-    footer.split_once(" · plan ").or(footer.split_once(" · handoff ")).map(|(_, id)| id)
+    static HEAD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("^[^📄📬🔌🗂\n].*: ((?:Plan|Job) [0-9]+)(?:\n|$)").unwrap());
+    Some(HEAD.captures(&message.text)?.get(1)?.as_str())
+}
+
+impl Record {
+    /// The request whose card this is, with its id.
+    pub fn behind(&self, card: &Seen) -> Option<(&String, &Request)> {
+        let title = card_of(card)?;
+        self.requests.iter().find(|(_, request)| request.title == title)
+    }
 }

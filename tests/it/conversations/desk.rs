@@ -1,77 +1,11 @@
 //! Interactive sessions, through their hooks and their listener.
 
-use std::process::Stdio;
-
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, BufReader, Lines};
-use tokio::process::{Child, ChildStdout};
 
-use crate::bridge::{ANA, BEN, Bridge, CY, MINUTE, Ran, SECOND, Setup, eventually};
-use crate::hooks::{changed, open_card, reply, start_with};
+use super::desk_session::{Session, listed};
+use crate::bridge::{ANA, BEN, Bridge, CY, MINUTE, Ran, SECOND, Setup};
+use crate::hooks::{open_card, reply, start_with};
 use crate::web::person::Person;
-
-struct Session {
-    id: &'static str,
-    name: String,
-    options: Vec<&'static str>,
-    listener: Option<(Child, Lines<BufReader<ChildStdout>>)>,
-}
-
-async fn listed(bridge: &Bridge) -> Vec<Value> {
-    bridge.admin().get("/v1/teams/shop/sessions").await.items()
-}
-
-impl Session {
-    async fn open(bridge: &Bridge, id: &'static str, person: Option<&'static str>) -> Self {
-        let name = format!("shop-{}", listed(bridge).await.len() + 1);
-        let options =
-            ["--as", "claude"].into_iter().chain(person.into_iter().flat_map(|person| ["--person", person])).collect();
-        let session = Self { id, name, options, listener: None };
-        session.event(bridge, json!({"hook_event_name": "SessionStart"}), "idle").await;
-        session
-    }
-
-    async fn hook(&self, bridge: &Bridge, fixture: &str, mut fields: Value) -> Child {
-        fields["session_id"] = json!(self.id);
-        start_with(bridge, &changed(fixture, fields), &[&self.options[..], &["--idle-after", "1m"]].concat(), &[]).await
-    }
-
-    /// Returns once the session is listed in `state`.
-    async fn event(&self, bridge: &Bridge, fields: Value, state: &str) {
-        let ran = Ran::of(self.hook(bridge, "stop", fields).await).await;
-        assert_eq!((ran.exits(0), ran.stderr.as_str()), ("", ""));
-        self.becomes(bridge, "state", json!(state)).await;
-    }
-
-    async fn becomes(&self, bridge: &Bridge, field: &str, value: Value) {
-        let is_it = |session: &Value| session["name"] == self.name && session[field] == value;
-        eventually(&format!("{field} {value}"), async || listed(bridge).await.into_iter().find(is_it)).await;
-    }
-
-    async fn typed(&self, bridge: &Bridge, prompt: &str) {
-        self.event(bridge, json!({"hook_event_name": "UserPromptSubmit", "prompt": prompt}), "working").await;
-    }
-
-    async fn finished(&self, bridge: &Bridge, message: &str) {
-        self.event(bridge, json!({"last_assistant_message": message}), "idle").await;
-    }
-
-    async fn listen(&mut self, bridge: &Bridge) {
-        let mut command = bridge.command(&[&["listen", "--session", self.id], &self.options[..]].concat());
-        let mut child =
-            command.env("CREWLINE_CONFIG", bridge.path("crewline.toml")).stderr(Stdio::inherit()).spawn().unwrap();
-        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        self.listener = Some((child, lines));
-        self.becomes(bridge, "listening", json!(true)).await;
-    }
-
-    async fn hears(&mut self) -> Value {
-        let line = tokio::time::timeout(MINUTE, self.listener.as_mut().unwrap().1.next_line()).await;
-        line.expect("the listener said nothing")
-            .unwrap()
-            .map_or(Value::Null, |line| serde_json::from_str(&line).unwrap())
-    }
-}
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_last_message_is_posted_only_if_nobody_types_and_each_reply_wakes_its_own_session() {

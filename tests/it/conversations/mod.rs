@@ -7,14 +7,19 @@ mod acp_permissions;
 mod bridge_files;
 mod deciders;
 mod desk;
+mod desk_session;
+mod desk_truth;
+mod evidence;
+mod folders;
 mod grants;
 mod recipients;
 mod turns;
 
 use serde_json::Value;
 
-use crate::bridge::{Bridge, Setup, Side, eventually};
-use crate::fakes::Seen;
+use crate::bridge::{ANA, Bridge, Setup, Side, eventually};
+use crate::fakes::{ChatKind, Seen};
+use crate::web::person::Person;
 
 /// Keeps each prompt, waits while there is a file named `hold`, and repeats the prompt's last line.
 const ECHO: &str = "#!/bin/sh
@@ -43,4 +48,10 @@ async fn waiting_turn(bridge: &Bridge) -> Value {
         crate::hooks::waiting(bridge).await.into_iter().find(|request| request["kind"] == "call")
     })
     .await
+}
+
+async fn ana_on_the_web(bridge: &Bridge) -> Person {
+    bridge.telegram.add_chat(ChatKind::Direct(ANA));
+    bridge.run("login ana").await;
+    Person::with_link(bridge, &bridge.telegram.wait_for_text("/login/").await.text).await
 }

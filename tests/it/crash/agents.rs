@@ -133,6 +133,7 @@ impl Agent<'_> {
         let made = self.create(route, body).await?;
         let (to, expires_at) = (made["to"].as_str()?.into(), Deserialize::deserialize(&made["expires_at"]).unwrap());
         let request = Request {
+            title: made["title"].as_str()?.into(),
             team: self.team,
             from: self.name,
             to,

@@ -19,7 +19,7 @@ const FIRST_WAIT: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub struct Cards {
     read: RefCell<[usize; 3]>,
-    by_request: RefCell<HashMap<String, Vec<(Platform, Seen)>>>,
+    by_title: RefCell<HashMap<String, Vec<(Platform, Seen)>>>,
 }
 
 impl Cards {
@@ -35,16 +35,16 @@ impl Stage {
     }
 
     fn copies(&self, request: &str) -> Vec<(Platform, Seen)> {
-        let mut by_request = self.cards.by_request.borrow_mut();
+        let mut by_title = self.cards.by_title.borrow_mut();
         for (fake, read) in self.fakes.iter().zip(self.cards.read.borrow_mut().iter_mut()) {
             for message in fake.everything_after(*read) {
                 *read += 1;
-                if let Some(id) = card_of(&message) {
-                    by_request.entry(id.into()).or_default().push((fake.platform(), message));
+                if let Some(title) = card_of(&message) {
+                    by_title.entry(title.into()).or_default().push((fake.platform(), message));
                 }
             }
         }
-        by_request.get(request).cloned().unwrap_or_default()
+        by_title.get(&self.record.borrow().requests[request].title).cloned().unwrap_or_default()
     }
 
     fn tap(&self, request: &str, user: i64, label: &'static str, (platform, card): &(Platform, Seen)) -> ActId {
@@ -68,7 +68,8 @@ impl Stage {
         let end = Instant::now() + PATIENCE;
         watch(PATIENCE, || self.copies(request).pop()).await;
         let mut acts = Vec::new();
-        while let Some(copy) = self.copies(request).choose(&mut random).filter(|(_, card)| !card.buttons.is_empty()) {
+        while let Some(copy) = self.copies(request).choose(&mut random).filter(|(_, card)| card.button(label).is_some())
+        {
             self.record.borrow_mut().operations += u64::from(acts.is_empty());
             acts.push((self.fake(copy.0), self.tap(request, user, label, copy)));
             if random.random_ratio(1, 20) {
@@ -99,7 +100,7 @@ impl Stage {
         let telegram = self.fake(Platform::Telegram);
         let leftovers = telegram.messages().into_iter().filter(|message| message.button("Approve").is_some());
         for card in leftovers.step_by(2) {
-            let request = card_of(&card).unwrap().to_owned();
+            let request = self.record.borrow().behind(&card).unwrap().0.clone();
             let act = self.tap(&request, ANA, "Approve", &(Platform::Telegram, card));
             watch(PATIENCE, || telegram.answer_to(act)).await;
         }

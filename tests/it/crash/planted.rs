@@ -16,12 +16,12 @@ const FAULTS: &[(Rule, &str, Plant)] = &[
         record.screens[0].messages.retain(|message| marks(&message.text).all(|other| other != mark));
     }),
     (Rule::Delivered, "Discord lacks the card", |record| {
-        let id = approved(record).0;
-        record.screens[1].messages.retain(|message| card_of(message) != Some(&id));
+        let title = approved(record).1.title.clone();
+        record.screens[1].messages.retain(|message| card_of(message) != Some(&title));
     }),
     (Rule::Delivered, "Slack lacks the card", |record| {
-        let id = approved(record).0;
-        record.screens[2].messages.retain(|message| card_of(message) != Some(&id));
+        let title = approved(record).1.title.clone();
+        record.screens[2].messages.retain(|message| card_of(message) != Some(&title));
     }),
     (Rule::Delivered, "lacks the digest", |record| add_run(record, "reported", "news")),
     (Rule::Delivered, "lost its agent's report", |record| add_run(record, "all_clear", "quiet")),
@@ -71,7 +71,7 @@ const FAULTS: &[(Rule, &str, Plant)] = &[
         (card.text, card.earlier) = (card.text.replace("Approved by", "Waiting for"), Vec::new());
     }),
     (Rule::CardsTrue, "Discord shows", |record| {
-        card(record, 1).buttons = vec![vec![fakes::Button { label: "Approve".into(), data: String::new() }]];
+        card(record, 1).buttons = vec![vec![fakes::Button { label: "Approve".into(), ..Default::default() }]];
     }),
     (Rule::CardsTrue, "1 to do", |record| {
         record.screens[0].messages.iter_mut().for_each(|seen| seen.text = seen.text.replace("all done", "1 to do"));
@@ -126,8 +126,8 @@ fn ending(record: &mut Record) -> &mut Ending {
 }
 
 fn card(record: &mut Record, screen: usize) -> &mut Seen {
-    let id = approved(record).0;
-    record.screens[screen].messages.iter_mut().rfind(|message| card_of(message) == Some(&id)).unwrap()
+    let title = approved(record).1.title.clone();
+    record.screens[screen].messages.iter_mut().rfind(|message| card_of(message) == Some(&title)).unwrap()
 }
 
 fn add_run(record: &mut Record, state: &str, result: &str) {

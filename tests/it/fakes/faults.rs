@@ -15,6 +15,7 @@ use super::{Fake, Platform};
 pub enum Call {
     Send,
     Edit,
+    Delete,
     /// A new topic, thread or forum post.
     OpenThread,
     /// Closing, reopening or renaming one.
@@ -103,7 +104,8 @@ impl World {
 
     /// Notes a write, and picks the lasting fault that strikes it.
     pub fn lasting_fault_for(&mut self, call: Call, room: i64, asked: &Asked) -> Option<Fault> {
-        if !matches!(call, Call::Send | Call::Edit | Call::OpenThread | Call::ChangeThread | Call::React) {
+        if !matches!(call, Call::Send | Call::Edit | Call::Delete | Call::OpenThread | Call::ChangeThread | Call::React)
+        {
             return None;
         }
         let room = self.ledger.parents.get(&room).copied().unwrap_or(room);

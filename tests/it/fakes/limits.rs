@@ -38,12 +38,13 @@ pub struct Bucket {
 fn rules(platform: Platform, call: Call, room: i64) -> Vec<Rule> {
     let here = |calls, seconds| Rule { scope: Some((call, room)), calls, period: Duration::from_secs(seconds) };
     let overall = |calls| Rule { scope: None, calls, period: Duration::from_secs(1) };
-    let group = room < 0;
+    // Posts and edits may well count together, which is the stricter reading.
+    let (group, in_group) = (room < 0, Rule { scope: Some((Call::Send, room)), ..here(20, 60) });
     match (platform, call) {
         (_, Call::Answer | Call::Listen) => vec![],
-        (Platform::Telegram, Call::Send) if group => vec![here(1, 1), here(20, 60), overall(30)],
+        (Platform::Telegram, Call::Send) if group => vec![here(1, 1), in_group, overall(30)],
         (Platform::Telegram, Call::Send) => vec![here(1, 1), overall(30)],
-        (Platform::Telegram, Call::Edit | Call::OpenThread) if group => vec![here(20, 60)],
+        (Platform::Telegram, Call::Edit | Call::Delete | Call::OpenThread) if group => vec![in_group],
         (Platform::Telegram, _) => vec![],
         (Platform::Slack, Call::Send) => vec![here(1, 1)],
         (Platform::Slack, Call::Edit | Call::History) => vec![here(50, 60)],

@@ -158,6 +158,11 @@ impl Fake {
         self.core.change(|world| world.reads_everything = allowed);
     }
 
+    /// Gives the Telegram bot topics in its direct chats, or takes them away.
+    pub fn set_direct_topics(&self, has_them: bool) {
+        self.core.change(|world| world.has_direct_topics = has_them);
+    }
+
     /// For Discord's later connections. Clients time heartbeats themselves, in real time.
     pub fn set_heartbeat_interval(&self, interval: std::time::Duration) {
         self.core.change(|world| world.gateway.heartbeat_interval = interval);

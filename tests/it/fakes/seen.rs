@@ -34,11 +34,13 @@ pub enum Ping {
     Name(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Button {
     pub label: String,
     /// For a link button, its address.
     pub data: String,
+    /// Only Telegram's is kept.
+    pub style: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -196,6 +198,12 @@ impl Seen {
     pub fn button(&self, label: &str) -> Option<&Button> {
         let all = || self.buttons.iter().flatten();
         all().find(|button| button.label == label).or_else(|| all().find(|button| button.label.contains(label)))
+    }
+
+    /// Whether it has or had a button that is about this request.
+    pub fn has_had_button_for(&self, request: &str) -> bool {
+        let rows = self.earlier.iter().flat_map(|version| &version.buttons).chain(&self.buttons);
+        rows.flatten().any(|button| button.data.contains(request))
     }
 
     pub fn pinged_users(&self) -> Vec<i64> {

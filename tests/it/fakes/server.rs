@@ -136,7 +136,7 @@ async fn perform(core: &Core, asked: &Asked, call: Call, room: i64) -> Result<Va
             Platform::Discord => discord::perform(world, asked)?,
             Platform::Slack => slack::perform(world, asked)?,
         };
-        if matches!(call, Call::Send | Call::Edit | Call::OpenThread | Call::ChangeThread) {
+        if matches!(call, Call::Send | Call::Edit | Call::Delete | Call::OpenThread | Call::ChangeThread) {
             let parent = world.ledger.parents.get(&room).copied();
             world.writes.push(Write {
                 call,

@@ -26,7 +26,7 @@ impl Fake {
     /// The same chats must have been added.
     pub fn restore(&self, snapshot: &Value) {
         let id = |value: &Value| number(value).unwrap();
-        let button = |pair: &Value| Button { label: text(&pair[0]).into(), data: text(&pair[1]).into() };
+        let button = |pair: &Value| Button { label: text(&pair[0]).into(), data: text(&pair[1]).into(), style: None };
         self.core.change(|world| {
             for thread in list(&snapshot["threads"]) {
                 let opened = world.open_thread(id(&thread[0]), id(&thread[1]), text(&thread[2]).into());

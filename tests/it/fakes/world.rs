@@ -46,6 +46,8 @@ pub struct World {
     /// An answer to a tap is never too late.
     pub patient: bool,
     pub reads_everything: bool,
+    /// The Telegram bot has topics in its direct chats.
+    pub has_direct_topics: bool,
     pub user_fields: Value,
     pub faults: Faults,
     pub limits: Limits,
@@ -120,6 +122,7 @@ impl Core {
             calls: HashMap::new(),
             token_revoked: false,
             patient: false,
+            has_direct_topics: false,
             reads_everything: platform == Platform::Discord,
             user_fields: Value::Null,
             faults: Faults::default(),

@@ -48,6 +48,7 @@ impl Run {
         let id = id(&sent).to_owned();
         if kind != "notice" {
             let request = Request {
+                title: String::new(),
                 team: 0,
                 from: sender,
                 to: if kind == "handoff" { "another agent" } else { "people" }.into(),

@@ -56,6 +56,8 @@ pub struct ToolCall {
     pub names_bridge: bool,
     /// Why Claude Code's auto mode has refused it.
     pub refusal: Option<String>,
+    /// Its agent says that it only reads.
+    pub only_reads: bool,
 }
 
 impl ToolCall {
@@ -66,7 +68,7 @@ impl ToolCall {
             "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => Purpose::Edit,
             _ => Purpose::Other,
         };
-        Self::new(tool, purpose, input)
+        Self { only_reads: tool == "Read", ..Self::new(tool, purpose, input) }
     }
 
     pub fn new(tool: &str, purpose: Purpose, input: &Value) -> Self {
@@ -90,6 +92,13 @@ impl ToolCall {
     /// Every file that it is known to change or touch.
     pub fn files(&self) -> impl Iterator<Item = &str> {
         self.edits.iter().map(|edit| edit.path.as_str()).chain(self.paths.iter().map(String::as_str))
+    }
+
+    /// The one file that it reads, if that is all it does.
+    pub fn file_read(&self) -> Option<&std::path::Path> {
+        let given = self.arguments().filter_map(|(_, value)| value.as_str());
+        let named = crate::domain::distinct(given.chain(self.files()));
+        matches!(named[..], [_] if self.only_reads && self.edits.is_empty()).then(|| named[0].as_ref())
     }
 
     /// The fields that can change what it does.

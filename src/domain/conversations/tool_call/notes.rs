@@ -20,6 +20,7 @@ pub struct CallNotes {
     refusal: Option<String>,
     pub project: Option<String>,
     pub teammate: Option<String>,
+    pub home: Option<String>,
 }
 
 impl ToolCall {

@@ -2,7 +2,7 @@
 
 use strum::{Display, EnumIter, EnumString};
 
-use crate::domain::{Act, Actor, Authority, Body, Kind, PersonName, Request, State, sha256};
+use crate::domain::{Act, Actor, Authority, Body, Kind, PersonName, Priority, Request, State, sha256};
 
 /// Its name is what a web form sends.
 #[derive(Clone, Debug, PartialEq, Display, EnumString, EnumIter)]
@@ -93,12 +93,18 @@ impl<B: Body> Request<B> {
     /// What people can do to it now, each with its label, in the order in which they are shown.
     pub fn choices(&self) -> Vec<(Choice, String)> {
         let (grant, offers_grant) = (self.grant_label(), self.grant_offered().is_some());
+        // An ordinary question with options is answered as quickly as it would be acknowledged.
+        let takes_time = self.priority == Priority::Urgent || self.option_labels().is_empty();
         let usual = match &self.kind {
             _ if !self.state.is_waiting() => return Vec::new(),
             Kind::Turn(..) => vec![(Choice::Stop, "Stop", true)],
             Kind::Escalation(question) => vec![
                 (Choice::Done, "Done", question.multiple),
-                (Choice::Acknowledge, "Acknowledge", self.state == State::Open && self.waits_for_people()),
+                (
+                    Choice::Acknowledge,
+                    "Acknowledge",
+                    self.state == State::Open && self.waits_for_people() && takes_time,
+                ),
                 (Choice::Reply, "Reply", true),
                 (Choice::PassOn, "Pass on", self.waits_for_people()),
             ],

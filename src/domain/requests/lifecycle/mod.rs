@@ -7,6 +7,7 @@ mod vote_notes;
 mod votes;
 
 pub use self::choices::Choice;
+use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::requests::detail::{PermissionOption, Revision};
 use crate::domain::{
     Addressee, AgentName, Body, Execution, Kind, Outcome, OutcomePickup, PersonName, Refusal, Request, State, Time,
@@ -70,10 +71,7 @@ pub enum Act {
         title: Option<String>,
         body: String,
     },
-    Report {
-        ok: bool,
-        text: Option<String>,
-    },
+    Report(CallEnd),
 }
 
 /// Who is entitled in the request's team, as the config stands now.
@@ -111,11 +109,11 @@ impl<B: Body> Request<B> {
         }
         let wrong_state = |detail: String| Err(Refusal::Conflict(detail));
         match act {
-            Act::Report { .. } if self.state != State::Approved && !self.kind.is_permission() => wrong_state(format!(
+            Act::Report(_) if self.state != State::Approved && !self.kind.is_permission() => wrong_state(format!(
                 "Only an approved plan can be reported on, and this one is {}.",
                 self.state.spoken()
             )),
-            Act::Report { .. } => Ok(()),
+            Act::Report(_) => Ok(()),
             Act::Revise { .. } if self.revision >= limits::REVISIONS => {
                 wrong_state(format!("This is past the limit of {} revisions. Submit it anew.", limits::REVISIONS))
             }
@@ -130,11 +128,14 @@ impl<B: Body> Request<B> {
         }
     }
 
+    /// How a permission's call ended, if its author has said.
+    pub fn call_end(&self) -> Option<&CallEnd> {
+        Some(&self.approval()?.execution.as_ref().filter(|_| self.kind.is_permission())?.end)
+    }
+
     /// Its author reports that the call was made, although its card never allowed that.
     pub fn ran_unallowed(&self) -> bool {
-        self.kind.is_permission()
-            && self.state != State::Approved
-            && self.approval().is_some_and(|it| it.execution.is_some())
+        self.state != State::Approved && self.call_end().is_some()
     }
 
     /// The option of a permission that `act` chooses, and the verdict that it stands for.
@@ -153,7 +154,7 @@ impl<B: Body> Request<B> {
             Act::RequestChanges(_) | Act::Revise { .. } => matches!(kind, Kind::Plan(_) | Kind::Review(_)),
             Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) => kind.is_escalation(),
             Act::Accept(_) | Act::Complete(_) | Act::Decline(_) | Act::Fail(_) => self.work().is_some(),
-            Act::Report { .. } => kind.is_plan() || kind.is_permission(),
+            Act::Report(_) => kind.is_plan() || kind.is_permission(),
             Act::Stop => self.work().is_some(),
             Act::PassOn(_) => kind.is_escalation() && self.to.agent().is_none(),
             Act::Resolve(_) => kind.is_escalation(),
@@ -161,12 +162,10 @@ impl<B: Body> Request<B> {
         };
         let forbidden = |detail: String| Err(Refusal::Forbidden(detail));
         match (act, actor, &self.to) {
-            (Act::Withdraw(_) | Act::Resolve(_) | Act::Revise { .. } | Act::Report { .. }, ..)
-                if !actor.is(&self.from) =>
-            {
+            (Act::Withdraw(_) | Act::Resolve(_) | Act::Revise { .. } | Act::Report(_), ..) if !actor.is(&self.from) => {
                 forbidden(format!("Only {}, the author of this {kind}, may do that.", self.from))
             }
-            (Act::Withdraw(_) | Act::Resolve(_) | Act::Revise { .. } | Act::Report { .. }, ..) => Ok(()),
+            (Act::Withdraw(_) | Act::Resolve(_) | Act::Revise { .. } | Act::Report(_), ..) => Ok(()),
             _ if actor.is(&self.from) => forbidden(format!("Nobody decides their own {kind}. Wait for the answer.")),
             (_, Actor::Agent { name, own_token }, Addressee::Agent(addressee)) if name == addressee => {
                 if kind.is_plan() && !own_token {
@@ -236,9 +235,9 @@ impl Request {
                 }
                 return Ok(Change::Accepted);
             }
-            Act::Report { ok, text } => {
+            Act::Report(end) => {
                 if let Some(approval) = self.kind.approval_mut() {
-                    approval.execution = Some(Execution { ok, text, at: now, files: Vec::new() });
+                    approval.execution = Some(Execution { end, at: now, files: Vec::new() });
                 }
                 if !self.state.is_waiting() {
                     return Ok(Change::Reported);

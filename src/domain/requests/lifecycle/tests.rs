@@ -35,7 +35,7 @@ fn act() -> impl Strategy<Value = Act> {
         Act::Decline("no".into()),
         Act::Fail("no".into()),
         Act::Withdraw(None),
-        Act::Report { ok: true, text: None },
+        Act::Report(Default::default()),
     ];
     prop_oneof![
         4 => proptest::option::weighted(0.2, "[ab]").prop_map(|edited| Act::Approve { note: None, edited, grants: false }),

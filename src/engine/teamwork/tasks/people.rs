@@ -101,7 +101,10 @@ pub fn note_about(op: &Op, team: &Team, task: &Task, note: Note) -> Note {
     let due = task.due.map(|due| format!(" · due {}", stamp(due, zone))).unwrap_or_default();
     let moves = owner.or(team.members.first()).map(|person| moves(&op.config, team, task, person));
     let body = format!("**{}**{due} · `{}`\n\n{}", literal(&task.title), task.id, task.body);
-    Note { tasks: vec![(task.id.clone(), moves.unwrap_or_default())], ..note.saying(body.trim_end()) }
+    Note {
+        tasks: vec![(task.id.clone(), moves.unwrap_or_default())],
+        ..note.saying(body.trim_end()).in_zone(task.due.map(|_| zone))
+    }
 }
 
 /// Silently, wherever the task board is.

@@ -9,8 +9,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::conversations::tool_call::{FileEdit, Purpose, Replacement, ToolCall};
 use crate::domain::distinct;
+use crate::runner::session::Event;
 
 const MOST_OPEN: usize = 4096;
 
@@ -32,17 +34,24 @@ impl OpenCalls {
         self.0.clear();
     }
 
-    /// Takes in a `tool_call` or its update, and returns its title if it gives one.
-    pub fn update(&mut self, session: &str, told: &Value) -> Option<String> {
+    /// The titles of those that have not ended.
+    pub fn titles(&self) -> Vec<String> {
+        self.0.values().map(|known| known.call.title.clone()).collect()
+    }
+
+    /// Takes in a `tool_call` or its update.
+    pub fn update(&mut self, session: &str, told: &Value) -> Option<Event> {
         let update = ToolCallUpdate::deserialize(told).ok()?;
         let (key, title) = ((session.to_owned(), update.tool_call_id.clone()), update.fields.title.clone());
         let mut known = self.0.remove(&key).unwrap_or_else(|| Known::new(&update));
         known.take_in(update, told);
-        if !matches!(known.call.status, ToolCallStatus::Completed | ToolCallStatus::Failed) && self.0.len() < MOST_OPEN
-        {
+        if matches!(known.call.status, ToolCallStatus::Completed | ToolCallStatus::Failed) {
+            let end = ending(known.call.status == ToolCallStatus::Completed, told);
+            return Some(Event::CallEnded(told["toolCallId"].to_string(), end));
+        } else if self.0.len() < MOST_OPEN {
             self.0.insert(key, known);
         }
-        title
+        title.map(Event::Doing)
     }
 
     /// The call that a request for permission is about. What the request says adds to what was said before.
@@ -98,7 +107,7 @@ impl Known {
         };
         let mut call = ToolCall::new(&name.unwrap_or_default(), purpose, &raw_input.unwrap_or_default());
         call.title = Some(title).filter(|title| !title.is_empty());
-        call.first_title = self.first_title;
+        (call.first_title, call.only_reads) = (self.first_title, kind == ToolKind::Read);
         if call.command.is_none() && purpose != Purpose::Edit {
             call.details.extend(call.first_title.clone());
         }
@@ -123,6 +132,17 @@ impl Known {
         call.paths = distinct(call.paths.into_iter().chain(located));
         call
     }
+}
+
+/// The protocol has no place for an exit status, so each agent has its own.
+fn ending(ok: bool, told: &Value) -> CallEnd {
+    let places =
+        ["/rawOutput/exit_code", "/rawOutput/exitCode", "/rawOutput/metadata/exit", "/_meta/terminal_exit/exit_code"];
+    let status = places.iter().find_map(|place| told.pointer(place)?.as_i64()?.try_into().ok());
+    let raw =
+        ["", "/aggregated_output", "/formatted_output", "/output", "/stderr"].map(|key| told["rawOutput"].pointer(key));
+    let shown = told["content"].as_array().into_iter().flatten().map(|part| part.pointer("/content/text"));
+    CallEnd::read(ok, status, raw.into_iter().chain(shown).find_map(|text| text?.as_str()).unwrap_or_default())
 }
 
 fn unreadable<Item: DeserializeOwned>(list: &Value) -> impl Iterator<Item = &Value> {

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
     CancelNotification, ContentBlock, ContentChunk, ImageContent, Implementation, InitializeRequest,
-    InitializeResponse, LoadSessionRequest, LoadSessionResponse, NewSessionRequest, NewSessionResponse, PromptRequest,
-    PromptResponse, ResourceLink, SessionUpdate, SetSessionConfigOptionRequest, SetSessionConfigOptionResponse,
-    SetSessionModeRequest, StopReason, TextContent,
+    InitializeResponse, LoadSessionRequest, LoadSessionResponse, NewSessionRequest, NewSessionResponse,
+    PlanEntryStatus, PromptRequest, ResourceLink, SessionUpdate, SetSessionConfigOptionRequest,
+    SetSessionConfigOptionResponse, SetSessionModeRequest, TextContent,
 };
 use async_trait::async_trait;
 use base64::Engine as _;
@@ -22,14 +22,18 @@ use serde_json::{Value, json};
 
 use self::calls::OpenCalls;
 use self::modes::Modes;
+use super::said::Said;
+use super::turn::BETWEEN_WORDS;
 use super::{Event, Prompt, Protocol};
 use crate::domain::FileInfo;
-use crate::domain::limits::TEXT_BYTES;
+use crate::domain::conversations::tool_call::fenced;
+use crate::runner::Failure;
 use crate::runner::process::Pipe;
-use crate::runner::{Answer, Failure};
 
 const LARGEST_PICTURE: u64 = 3 * 1024 * 1024;
 const NO_SUCH_METHOD: i64 = -32601;
+/// For an agent that ends its turn having said nothing since its last call.
+const FOR_LAST_WORDS: std::time::Duration = std::time::Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Acp {
@@ -49,11 +53,14 @@ pub(super) struct Acp {
     held: VecDeque<Prompt>,
     /// A request for permission may name a call without describing it again.
     calls: OpenCalls,
-    /// What it said between its tool calls.
-    messages: Vec<String>,
-    /// The last message of each prompt.
-    answers: Vec<String>,
-    said: String,
+    /// Words that it took into the running turn, and has shown no sign of having read.
+    injected: Vec<Prompt>,
+    /// Since the last of those.
+    has_spoken: bool,
+    said: Said,
+    /// Of the message that it is writing, where it numbers them.
+    message_id: Value,
+    cost_usd: Option<f64>,
 }
 
 impl Acp {
@@ -121,24 +128,30 @@ impl Acp {
             return Event::Nothing;
         }
         if let Some(prompt) = self.held.pop_front() {
+            self.said.end_prompt();
             let prompt = PromptRequest::new(self.session_id(), self.blocks(&prompt));
             self.running = Some(self.request(pipe, "session/prompt", prompt));
             return Event::Nothing;
         }
         self.calls.clear();
-        let (text, whole) =
-            (std::mem::take(&mut self.answers).join("\n\n"), std::mem::take(&mut self.messages).join("\n\n"));
-        let output = (whole != text && whole.len() <= TEXT_BYTES).then(|| crate::secrets::redact(&whole).into_owned());
-        Event::Ended(Ok(Answer { output, ..Answer::saying(text) }))
+        // Some agents end a turn before their words have all gone out.
+        Event::Ended(if self.said.is_speaking() { BETWEEN_WORDS } else { FOR_LAST_WORDS })
     }
 
-    fn end_message(&mut self) {
-        let said = std::mem::take(&mut self.said);
-        if !said.trim().is_empty() {
-            if self.messages.iter().map(String::len).sum::<usize>() > TEXT_BYTES {
-                self.messages = vec!["…".into()];
-            }
-            self.messages.push(said.trim().into());
+    fn hear(&mut self, content: ContentBlock) {
+        let decoded = |data| base64::engine::general_purpose::STANDARD.decode::<&str>(data).unwrap_or_default();
+        match content {
+            ContentBlock::Text(chunk) => self.said.add(&chunk.text),
+            ContentBlock::Image(picture) => self.said.add_file(&picture.mime_type, decoded(&picture.data)),
+            ContentBlock::Audio(sound) => self.said.add_file(&sound.mime_type, decoded(&sound.data)),
+            ContentBlock::ResourceLink(link) => self.said.add(&format!("\n{}: {}\n", link.name, link.uri)),
+            other => match &json!(other)["resource"] {
+                file if let Some(text) = file["text"].as_str() => self.said.add(&format!("\n{}\n", fenced("", text))),
+                file => {
+                    let media_type = file["mimeType"].as_str().unwrap_or_default();
+                    self.said.add_file(media_type, decoded(file["blob"].as_str().unwrap_or_default()));
+                }
+            },
         }
     }
 
@@ -148,17 +161,25 @@ impl Acp {
         // A subagent's session asks for permission too. Its calls are read as updates, which need no title.
         if let Some(kind @ ("tool_call" | "tool_call_update")) = update["sessionUpdate"].as_str() {
             if is_own && kind == "tool_call" {
-                self.end_message();
+                self.said.end_message();
+                self.injected.clear();
             }
-            return self.calls.update(session, update).map_or(Event::Nothing, Event::Doing);
+            return self.calls.update(session, update).unwrap_or(Event::Nothing);
         }
         let warned = self.modes.warning();
         match read_as(update.clone()).ok().filter(|_| is_own) {
-            Some(SessionUpdate::AgentMessageChunk(ContentChunk { content: ContentBlock::Text(chunk), .. }))
-                if self.said.len() <= TEXT_BYTES =>
-            {
-                self.said += &chunk.text
+            Some(SessionUpdate::AgentMessageChunk(ContentChunk { content, .. })) => {
+                if std::mem::replace(&mut self.message_id, update["messageId"].clone()) != self.message_id {
+                    self.said.end_message();
+                }
+                self.hear(content);
+                self.has_spoken = true;
             }
+            Some(SessionUpdate::Plan(plan)) => {
+                let current = plan.entries.into_iter().find(|entry| entry.status == PlanEntryStatus::InProgress);
+                return current.map_or(Event::Nothing, |entry| Event::Doing(entry.content));
+            }
+            _ if is_own && update["cost"]["currency"] == "USD" => self.cost_usd = update["cost"]["amount"].as_f64(),
             Some(SessionUpdate::CurrentModeUpdate(now)) => self.modes.current = Some(now.current_mode_id.to_string()),
             Some(SessionUpdate::ConfigOptionUpdate(now)) => self.modes.follow(&now.config_options),
             _ => {}
@@ -171,7 +192,7 @@ impl Acp {
             name_by_id(options);
         }
         let params = &message["params"];
-        let (replies, note) = options::replies(&message["id"], &params["options"]);
+        let (replies, note) = options::replies(&message["id"], &params["toolCall"], &params["options"]);
         match self.calls.asked_about(params["sessionId"].as_str().unwrap_or_default(), &params["toolCall"]) {
             Ok(mut call) => {
                 call.details.extend(note);
@@ -191,21 +212,25 @@ impl Acp {
         if let Some(prompt) = self.steered.remove(&id) {
             let was_missed = failure(message).is_some()
                 || matches!(message["result"]["outcome"].as_str(), Some("promptRequired" | "failed"));
-            self.held.extend(was_missed.then_some(prompt));
+            match self.running {
+                _ if was_missed => self.held.push_back(prompt),
+                Some(_) => self.injected.push(prompt),
+                None => self.held.extend((!self.has_spoken).then_some(prompt)),
+            }
         } else if self.running.take_if(|running| *running == id).is_some() {
             if let Some(failure) = failure(message) {
-                return Event::Ended(Err(failure));
+                return Event::Failed(failure);
             }
-            self.end_message();
-            let last = self.messages.last().filter(|last| self.answers.last() != Some(last)).cloned();
-            self.answers.extend(last);
-            let cut_short = match PromptResponse::deserialize(&message["result"]).map(|ended| ended.stop_reason) {
-                Ok(StopReason::MaxTokens) => Some("max tokens"),
-                Ok(StopReason::MaxTurnRequests) => Some("max turn requests"),
-                Ok(StopReason::Refusal) => Some("refusal"),
-                _ => None,
-            };
-            self.answers.extend(cut_short.map(|reason| format!("(It was cut short: {reason}.)")));
+            let reason = message["result"]["stopReason"].as_str().unwrap_or("end_turn").replace('_', " ");
+            // Denying an edit cancels a turn of Codex, and the reason that was steered in goes with it.
+            self.has_spoken &= reason != "cancelled";
+            let unread = std::mem::take(&mut self.injected).into_iter().filter(|_| !self.has_spoken);
+            unread.rev().for_each(|prompt| self.held.push_front(prompt));
+            let goes_on = reason == "cancelled" && !(self.held.is_empty() && self.steered.is_empty());
+            if reason != "end turn" && !goes_on {
+                let unfinished = self.calls.titles().pop().map(|call| format!(", before {call:?} had finished"));
+                self.said.remark(format!("⚠️ It was cut short: {reason}{}.", unfinished.unwrap_or_default()));
+            }
         } else {
             return Event::Nothing;
         }
@@ -281,6 +306,14 @@ impl Protocol for Acp {
         self.session.as_deref()
     }
 
+    fn said(&mut self) -> &mut Said {
+        &mut self.said
+    }
+
+    fn cost_usd(&self) -> Option<f64> {
+        self.cost_usd
+    }
+
     fn can_steer(&self) -> bool {
         self.can_steer
     }
@@ -296,6 +329,7 @@ impl Protocol for Acp {
             let params = json!({"sessionId": self.session, "prompt": self.blocks(&prompt), "_meta": only_if_running});
             let id = self.request(pipe, "_session/steering", params);
             self.steered.insert(id, prompt);
+            self.has_spoken = false;
         } else {
             self.held.push_back(prompt);
             self.go_on(pipe);
@@ -305,6 +339,7 @@ impl Protocol for Acp {
     fn cancel(&mut self, pipe: &Pipe) {
         self.held.clear();
         self.steered.clear();
+        self.injected.clear();
         let params = CancelNotification::new(self.session_id());
         pipe.send(&json!({"jsonrpc": "2.0", "method": "session/cancel", "params": params}));
     }

@@ -18,7 +18,7 @@ const PLAIN_NO: &str =
     "reject deny decline cancel skip no once continue without running it and tell codex what to do differently";
 
 /// The replies to the request `id`, and what the card must add for its buttons to be understood.
-pub(super) fn replies(id: &Value, options: &Value) -> (Replies, Option<String>) {
+pub(super) fn replies(id: &Value, call: &Value, options: &Value) -> (Replies, Option<String>) {
     let offered = options.as_array().into_iter().flatten().filter_map(|option| Offered::deserialize(option).ok());
     let offered: Vec<_> = offered.collect();
     let of_kind = |kind| offered.iter().filter(|option| option.kind == kind).collect::<Vec<_>>();
@@ -56,7 +56,8 @@ pub(super) fn replies(id: &Value, options: &Value) -> (Replies, Option<String>) 
         (is_lasting && !allowing.is_empty()).then(|| "The agent may remember a yes, and not ask again.".into()),
     );
     let options = shown.iter().zip(1..).map(button).collect();
-    let replies = Replies { allow, deny: reply(plain_no), cancel: reply(None), options };
+    let replies =
+        Replies { call_id: call["toolCallId"].to_string(), allow, deny: reply(plain_no), cancel: reply(None), options };
     (replies, (!notes.is_empty()).then(|| notes.join("\n")))
 }
 

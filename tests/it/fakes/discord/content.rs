@@ -77,7 +77,7 @@ fn buttons(body: &Value) -> Result<Vec<Vec<Button>>, Refusal> {
             require((1..=100).contains(&length(id)), || invalid_form("custom_id must be 1 to 100 characters"))?;
             require(ids.insert(id.to_owned()), || invalid_form("custom_id cannot be duplicated"))?;
         }
-        Ok(Button { label: label.to_owned(), data: if id.is_empty() { link } else { id }.to_owned() })
+        Ok(Button { label: label.to_owned(), data: if id.is_empty() { link } else { id }.to_owned(), style: None })
     };
     let rows = list(&body["components"]);
     let fits = |row: &Value| row["type"] == 1 && (1..=5).contains(&list(&row["components"]).len());

@@ -134,6 +134,14 @@ pub fn edit(world: &mut World, asked: &Asked, channel: i64, id: i64) -> Result<V
     Ok(objects::message(world, &world.messages[position], true))
 }
 
+pub fn delete(world: &mut World, channel: i64, id: i64) -> Result<Value, Refusal> {
+    let spot = channels::reach(world, channel)?;
+    let position = find(world, spot, id).ok_or_else(unknown_message)?;
+    require(world.messages[position].author == Author::Bot, || missing_permissions().blamed())?;
+    world.messages[position].deleted = true;
+    Ok(Value::Null)
+}
+
 pub fn history(world: &World, asked: &Asked, channel: i64) -> Result<Value, Refusal> {
     let spot = channels::reach(world, channel)?;
     let limit = asked.number("limit").unwrap_or(50);

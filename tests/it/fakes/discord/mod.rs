@@ -89,6 +89,7 @@ pub fn classify(asked: &Asked) -> (Call, i64) {
         ("POST", ["channels", channel, "messages"]) => (Call::Send, id(channel)),
         ("GET", ["channels", channel, "messages"]) => (Call::History, id(channel)),
         ("PATCH", ["channels", channel, "messages", _]) => (Call::Edit, id(channel)),
+        ("DELETE", ["channels", channel, "messages", _]) => (Call::Delete, id(channel)),
         ("POST", ["channels", channel, .., "threads"]) => (Call::OpenThread, id(channel)),
         ("PATCH", ["channels", channel]) => (Call::ChangeThread, id(channel)),
         ("PUT", ["channels", channel, "messages", _, "reactions", ..]) => (Call::React, id(channel)),
@@ -130,6 +131,7 @@ pub fn perform(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
         }
         ("GET", ["channels", channel, "messages"]) => messages::history(world, asked, id(channel)),
         ("PATCH", ["channels", channel, "messages", message]) => messages::edit(world, asked, id(channel), id(message)),
+        ("DELETE", ["channels", channel, "messages", message]) => messages::delete(world, id(channel), id(message)),
         ("PUT", ["applications", app, "commands"] | ["applications", app, "guilds", _, "commands"])
             if id(app) == BOT_ID =>
         {

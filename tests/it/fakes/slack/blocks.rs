@@ -78,7 +78,7 @@ fn buttons(elements: &[Value]) -> Result<Vec<Button>, Refusal> {
             && (1..=2000).contains(&length(text(&button["value"])))
             && matches!(text(&button["style"]), "" | "primary" | "danger");
         require(is_sound, || invalid(&button.to_string()))?;
-        Ok(Button { label: plain_text(&button["text"], 75)?, data: text(&button["value"]).into() })
+        Ok(Button { label: plain_text(&button["text"], 75)?, data: text(&button["value"]).into(), style: None })
     };
     elements.iter().map(button).collect()
 }

@@ -67,6 +67,13 @@ pub fn update(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
     Ok(json!({"channel": asked.text("channel"), "ts": ts(world.messages[position].id)}))
 }
 
+pub fn delete(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
+    let position = find(world, asked, "ts")?;
+    require(world.messages[position].author == Author::Bot, || error("cant_delete_message").blamed())?;
+    world.messages[position].deleted = true;
+    Ok(json!({"channel": asked.text("channel"), "ts": asked.text("ts")}))
+}
+
 pub fn react(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
     let position = find(world, asked, "timestamp")?;
     require(world.chat(world.messages[position].room).allows(Right::React), || error("missing_scope reactions:write"))?;

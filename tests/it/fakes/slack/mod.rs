@@ -88,6 +88,7 @@ pub fn classify(asked: &Asked) -> (Call, i64) {
     let call = match method(asked) {
         "chat.postMessage" | "files.completeUploadExternal" => Call::Send,
         "chat.update" => Call::Edit,
+        "chat.delete" => Call::Delete,
         "chat.postEphemeral" | "views.open" | "respond" => Call::Answer,
         "conversations.history" | "conversations.replies" => Call::History,
         "reactions.add" => Call::React,
@@ -121,6 +122,7 @@ pub fn perform(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
         "chat.postMessage" => messages::post(world, asked),
         "chat.postEphemeral" => interactions::post_ephemeral(world, asked),
         "chat.update" => messages::update(world, asked),
+        "chat.delete" => messages::delete(world, asked),
         "reactions.add" => messages::react(world, asked),
         "files.getUploadURLExternal" => messages::begin_upload(world, asked),
         "upload" => messages::upload(world, asked, last_part()),

@@ -36,9 +36,9 @@ pub fn reach(world: &World, asked: &Asked) -> Result<i64, Refusal> {
 /// Where a new message lands.
 pub fn destination(world: &mut World, asked: &Asked) -> Result<Spot, Refusal> {
     let room = reach(world, asked)?;
-    let chat = world.chat(room);
+    let chat = &world.chats[&room];
     require(chat.allows(Right::Send), || bad("not enough rights to send text messages to the chat"))?;
-    let spot = Spot { room, thread: asked.number("message_thread_id").filter(|_| chat.kind == ChatKind::Forum) };
+    let spot = Spot { room, thread: asked.number("message_thread_id").filter(|_| has_topics(world, room)) };
     if let Some(id) = spot.thread {
         // General is topic 1, but must be addressed without an id.
         let topic = world.thread(spot).ok_or(Refusal { violation: id == 1, ..bad("message thread not found") })?;
@@ -76,11 +76,16 @@ pub fn member(world: &World, asked: &Asked) -> Result<Value, Refusal> {
     Ok(member)
 }
 
+fn has_topics(world: &World, room: i64) -> bool {
+    let chat = &world.chats[&room];
+    chat.kind == ChatKind::Forum || chat.is_direct() && world.has_direct_topics
+}
+
 fn forum(world: &World, asked: &Asked) -> Result<(i64, bool), Refusal> {
     let room = reach(world, asked)?;
     let chat = &world.chats[&room];
-    require(chat.kind == ChatKind::Forum, || bad("the chat is not a forum"))?;
-    Ok((room, chat.allows(Right::Threads) && chat.allows(Right::Moderate)))
+    require(has_topics(world, room), || bad("the chat is not a forum"))?;
+    Ok((room, chat.is_direct() || chat.allows(Right::Threads) && chat.allows(Right::Moderate)))
 }
 
 pub fn create_topic(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
@@ -95,6 +100,7 @@ pub fn create_topic(world: &mut World, asked: &Asked) -> Result<Value, Refusal> 
 
 pub fn set_topic_closed(world: &mut World, asked: &Asked, closed: bool) -> Result<Value, Refusal> {
     let (room, manages_topics) = forum(world, asked)?;
+    require(room < 0, || wrong("the chat is not a supergroup"))?;
     let spot = Spot { room, thread: asked.number("message_thread_id") };
     let topic = world.thread(spot).ok_or_else(|| bad("TOPIC_ID_INVALID"))?;
     require(manages_topics && !topic.locked, || bad("not enough rights to close or open the topic"))?;

@@ -1,5 +1,6 @@
 //! Sending and editing.
 
+use chrono::TimeDelta;
 use serde_json::Value;
 
 use super::super::asked::{Asked, length, list, number, text};
@@ -30,7 +31,21 @@ pub fn react(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
     let emoji = text(&asked.nested("reaction")[0]["emoji"]).to_owned();
     require(REACTIONS.contains(&emoji.as_str()), || wrong("REACTION_INVALID"))?;
     require(world.chats[&room].allows(Right::React), || bad("REACTION_INVALID"))?;
+    if let Some(act) = world.updates.commands.get(&(room, world.messages[position].id)) {
+        (world.acts[act.0].progress, world.acts[act.0].toast) = (Progress::Answered, emoji.clone());
+    }
     world.messages[position].reactions = vec![emoji];
+    Ok(true.into())
+}
+
+pub fn delete(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
+    let room = chats::reach(world, asked)?;
+    let position = asked.number("message_id").and_then(|id| world.find(room, id));
+    let (now, position) = (world.now(), position.ok_or_else(|| bad("message to delete not found"))?);
+    let message = &mut world.messages[position];
+    require(message.author == Author::Bot, || wrong("message can't be deleted"))?;
+    require(now - message.at < TimeDelta::hours(48), || bad("message can't be deleted for everyone"))?;
+    message.deleted = true;
     Ok(true.into())
 }
 
@@ -133,7 +148,10 @@ fn button(button: &Value) -> Result<Button, Refusal> {
     require(!label.trim().is_empty(), || wrong("BUTTON_TEXT_INVALID"))?;
     let link = button["url"].as_str();
     require(link.is_some() || (1..=64).contains(&data.len()), || wrong("BUTTON_DATA_INVALID"))?;
-    Ok(Button { label: label.to_owned(), data: link.unwrap_or(data).to_owned() })
+    let style = button.get("style").map(|style| text(style).to_owned());
+    let is_known = style.as_deref().is_none_or(|style| ["danger", "success", "primary"].contains(&style));
+    require(is_known, || wrong("invalid button style specified"))?;
+    Ok(Button { label: label.to_owned(), data: link.unwrap_or(data).to_owned(), style })
 }
 
 fn attachment(world: &World, asked: &Asked, room: i64, kind: Kind) -> Result<Attachment, Refusal> {

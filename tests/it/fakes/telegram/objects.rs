@@ -30,6 +30,7 @@ pub fn me(world: &World) -> Value {
     let mut me = user(Author::Bot);
     me["can_join_groups"] = true.into();
     me["can_read_all_group_messages"] = world.reads_everything.into();
+    me["has_topics_enabled"] = world.has_direct_topics.into();
     me["supports_inline_queries"] = false.into();
     me["can_connect_to_business"] = false.into();
     me["has_main_web_app"] = false.into();
@@ -64,8 +65,10 @@ pub fn message(world: &World, seen: &Seen) -> Value {
         if world.chats[&seen.room].kind == ChatKind::Group {
             message["message_thread_id"] = seen.reply_to.into();
         }
-    } else if let Some(topic) = seen.thread.and_then(|id| world.threads.get(&(seen.room, id))) {
-        // A plain message in a topic seems to reply to the topic's creation.
+    } else if let Some(topic) = seen.thread.and_then(|id| world.threads.get(&(seen.room, id)))
+        && seen.room < 0
+    {
+        // A plain message in a group's topic seems to reply to the topic's creation.
         let creator = if world.updates.own_topics.contains(&(seen.room, topic.id)) { Author::Bot } else { seen.author };
         let mut creation = envelope(world, seen.room, topic.id, creator);
         creation["message_thread_id"] = topic.id.into();
