@@ -64,7 +64,7 @@ async fn an_acknowledgement_that_lapses_after_a_handover_rings_whoever_is_on_cal
     let page = bridge.agent("coder").post("escalations", json!({"title": "Down", "priority": "urgent"})).await.ok();
     bridge.telegram.tap(ANA, &bridge.telegram.card(&page).await, "Acknowledge").await;
     bridge.pass(31 * MINUTE).await;
-    assert_eq!(rung(&bridge, "Down"), [vec![ANA], vec![ANA, BEN]]);
+    assert_eq!(rung(&bridge, "Down"), [vec![ANA], vec![BEN, ANA]]);
     assert_eq!(bridge.agent("coder").read(&page).await["waiting_for"], json!(["ben"]));
 }
 

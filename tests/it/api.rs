@@ -52,7 +52,7 @@ async fn input_right_at_the_limits_makes_a_valid_card() {
     let answer = bridge.agent("coder").post("escalations", question).await;
     assert_eq!(answer.status, 201);
     for side in bridge.sides() {
-        assert_eq!(side.card(&answer.body).await.labels().len(), 14);
+        assert_eq!(side.card(&answer.body).await.labels().len(), 13);
     }
 }
 

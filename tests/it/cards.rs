@@ -135,14 +135,15 @@ async fn escalations() {
     let question = coder.post("escalations", asked.clone()).await.ok();
     album.take(&bridge, "open").await;
     coder.post("escalations", asked).await.ok();
-    tap(&bridge, BEN, &question, "Acknowledge").await;
-    album.take(&bridge, "asked again and acknowledged").await;
+    album.take(&bridge, "asked again").await;
     tap(&bridge, CY, &question, "Redis").await;
     album.take(&bridge, "answered with an option").await;
 
     let question = coder.post("escalations", json!({"title": "The site is down", "priority": "urgent"})).await.ok();
     bridge.pass(5 * MINUTE).await;
     album.take(&bridge, "urgent, and repeated").await;
+    tap(&bridge, BEN, &question, "Acknowledge").await;
+    album.take(&bridge, "acknowledged").await;
     bridge.telegram.tap_and_type(ANA, &bridge.telegram.card(&question).await, "Reply", "Roll back").await;
     coder.outcome(&question).await;
     album.take(&bridge, "answered in words").await;

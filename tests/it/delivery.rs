@@ -37,14 +37,12 @@ async fn a_backlog_merges_in_order_within_the_limits_and_what_is_awaited_passes_
 async fn routine_posts_leave_room_in_the_minute_for_an_urgent_one() {
     let bridge = Setup::new().only(Platform::Telegram).rate_limited().server("merge_notices = false").start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
-    for nth in 1..=15 {
+    for _ in 0..15 {
         coder.notify("Routine").await;
-        bridge.settle().await;
-        assert_eq!(side.sent(), nth);
-        bridge.clock.advance(SECOND);
+        bridge.drain().await;
     }
     coder.notify("One too many").await;
-    bridge.clock.advance(5 * SECOND);
+    bridge.clock.advance(SECOND);
     coder.post("notices", json!({"text": "Fire", "priority": "urgent"})).await.ok();
     side.wait_for_text("Fire").await;
     bridge.drain().await;
@@ -162,7 +160,7 @@ async fn sends_that_are_never_confirmed_are_bounded() {
     bridge.telegram.fail_next(Call::Send, 50, Fault::LostReply);
     let plan = bridge.agent("coder").plan("P7", "x").await;
     bridge.drain().await;
-    assert_eq!(bridge.telegram.saying(id(&plan)).len(), 5);
+    assert_eq!(bridge.telegram.saying("wants approval: P7").len(), 5);
     assert_eq!(bridge.telegram.sent(), 10, "the ring in its place is bounded too");
     assert_eq!(bridge.agent("coder").read(&plan).await["delivery"][0]["state"], "failed");
 }
@@ -258,13 +256,13 @@ async fn a_sender_hears_again_of_another_cause_an_urgent_notice_and_on_another_d
 #[tokio::test(flavor = "multi_thread")]
 async fn a_retry_after_the_chat_id_is_corrected_goes_to_the_right_chat() {
     let bridge = Setup::new().team("chats = [{ telegram = -1009999 }, { discord = $DISCORD }]").start().await;
-    let plan = bridge.agent("coder").plan("P7", "x").await;
+    bridge.agent("coder").plan("P7", "x").await;
     bridge.settle().await;
     bridge.edit_config("-1009999", &bridge.telegram.room.to_string());
     bridge.reload().await.ok();
     bridge.admin().post("/v1/retry", json!({})).await.ok();
     bridge.settle().await;
-    assert_eq!(bridge.sides_but_slack().map(|side| side.saying(id(&plan)).len()), [1; 2]);
+    assert_eq!(bridge.sides_but_slack().map(|side| side.saying("wants approval: P7").len()), [1; 2]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -12,7 +12,7 @@ async fn an_option_answers_it_and_its_thread_closes() {
     for side in bridge.sides() {
         let question = coder.ask("Which cache?", &["Redis", "In memory"]).await;
         let card = side.card(&question).await;
-        assert_eq!(card.labels(), ["Redis", "In memory", "Acknowledge", "Reply", "Pass on"]);
+        assert_eq!(card.labels(), ["Redis", "In memory", "Reply", "Pass on"]);
         assert_eq!(card.sound && card.pings(ANA) && card.pings(BEN), side.is_first());
         side.thread(&card).await;
         assert!(side.is_slack() || side.thread_of(&card).unwrap().name == "🙋 coder: Which cache?");

@@ -134,7 +134,7 @@ async fn refused_markup_is_sent_once_more_as_plain_text() {
     side.shows(&card, "Approved by ana").await;
 
     side.fail_next(Call::Send, 9, Fault::MarkupRefusal);
-    let plan = coder.plan("Again", "x").await;
+    let plan = coder.post("plans", json!({"title": "Again", "body": "x", "priority": "low"})).await.ok();
     bridge.settle().await;
     assert_eq!((side.calls(Call::Send), &coder.read(&plan).await["delivery"][0]["state"]), (4, &json!("failed")));
 }

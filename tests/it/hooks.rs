@@ -60,7 +60,7 @@ async fn left_to_the_terminal(hook: Child) -> String {
 }
 
 pub async fn open_card(side: &Side, text: &str) -> Seen {
-    side.wait_for(|card| card.text.contains(text) && !card.buttons.is_empty()).await
+    side.wait_for(|card| card.text.contains(text) && card.labels().iter().any(|label| *label != "Show all")).await
 }
 
 pub async fn waiting(bridge: &Bridge) -> Vec<Value> {
@@ -76,7 +76,7 @@ pub async fn send_back(bridge: &Bridge, card_text: &str, feedback: &str) {
 async fn a_permission_is_silent_for_half_a_minute_and_an_approver_allows_it() {
     let bridge = Bridge::start().await;
     let hook = start(&bridge, &recorded("permission-request.bash")).await;
-    let card = open_card(&bridge.telegram, "shop: Bash touch made.txt").await;
+    let card = open_card(&bridge.telegram, "touch made.txt").await;
     assert_eq!(
         (card.labels(), card.sound),
         (vec!["Allow", "Deny", "Allow for this session", "Allow and switch to auto mode"], false)
@@ -85,7 +85,8 @@ async fn a_permission_is_silent_for_half_a_minute_and_an_approver_allows_it() {
     bridge.pass(29 * SECOND).await;
     assert!(bridge.telegram.messages().iter().all(|message| !message.sound));
     bridge.pass(SECOND).await;
-    assert!(bridge.telegram.wait_for_text("needs permission").await.sound);
+    let card = open_card(&bridge.telegram, "needs permission").await;
+    assert!(card.sound);
 
     bridge.telegram.tap(CY, &card, "Allow").await;
     assert_eq!(waiting(&bridge).await.len(), 1);
@@ -219,13 +220,18 @@ async fn an_answer_in_the_terminal_withdraws_the_card() {
         ("permission-request.bash.teammate", Some(changed("stop", json!({"hook_event_name": "SessionEnd"})))),
     ] {
         let hook = start(&bridge, &recorded(asked)).await;
-        let card = open_card(&bridge.telegram, "shop: ").await;
+        let card = open_card(&bridge.telegram, "").await;
         match next {
             Some(event) => pass(&bridge, &event).await,
             None => kill(Pid::from_raw(hook.id().unwrap() as i32), Signal::SIGTERM).unwrap(),
         }
         assert_eq!(Ran::of(hook).await.exits(0), "", "{asked}");
-        bridge.telegram.wait_for_edit(&card, |card| card.text.contains("Withdrawn") && card.buttons.is_empty()).await;
+        bridge
+            .telegram
+            .wait_for_edit(&card, |card| {
+                card.text.contains("Withdrawn") && card.labels().iter().all(|it| *it == "Show all")
+            })
+            .await;
     }
 }
 
@@ -233,7 +239,7 @@ async fn an_answer_in_the_terminal_withdraws_the_card() {
 async fn other_calls_agents_and_sessions_leave_a_card_alone() {
     let bridge = Bridge::start().await;
     let hook = start(&bridge, &recorded("permission-request.bash.teammate")).await;
-    let card = open_card(&bridge.telegram, "reviewer asks permission").await;
+    let card = open_card(&bridge.telegram, "reviewer wants to run").await;
     let teammate = json!({"agent_id": "areviewer-0123456789abcdef", "agent_type": "reviewer"});
     let (mut other_call, mut other_session) = (teammate.clone(), teammate);
     other_call["tool_input"] = json!({"command": "ls"});

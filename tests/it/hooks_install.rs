@@ -99,7 +99,7 @@ async fn the_installed_command_works_from_another_folder_and_holds_no_token() {
     let args: Vec<_> = handler["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap()).collect();
     let event = std::fs::File::open(bridge.path("repo/event.json")).unwrap();
     let hook = bridge.command(&args).current_dir(bridge.path("repo")).stdin(event).spawn().unwrap();
-    bridge.telegram.tap(ANA, &open_card(&bridge.telegram, "coder asks permission").await, "Allow").await;
+    bridge.telegram.tap(ANA, &open_card(&bridge.telegram, "touch made.txt").await, "Allow").await;
     assert!(Ran::of(hook).await.exits(0).contains(r#""behavior":"allow""#));
 }
 

@@ -217,6 +217,7 @@ async fn a_plan_that_goes_as_a_file_still_shows_what_changed_before_its_buttons(
     let plan = coder.plan("Clean up", &body).await;
     let long_line = format!("Step 0300 {}", "WIPES ".repeat(900));
     let rewritten = body.replace("checks", "tries");
+    bridge.settle().await;
     for (revised, shown, is_file) in [
         (body.replace("Step 0300 checks", "Step 0300 WIPES"), "+ Step 0300 WIPES.", false),
         (body.replace("Step 0300", &long_line), "+ Step 0300 WIPES WIPES", true),
@@ -387,12 +388,11 @@ async fn reminders_come_at_growing_intervals_to_those_who_have_not_voted() {
     bridge.pass(4 * HOUR).await;
     bridge.telegram.tap(BEN, &card, "Approve").await;
     bridge.pass(8 * HOUR).await;
-    for (at, side) in bridge.sides().iter().enumerate() {
-        let reminders = side.saying("has waited");
-        assert_eq!(reminders.iter().map(|it| (it.at - start).num_minutes()).collect::<Vec<_>>(), [30, 90, 210]);
-        let rung: Vec<_> = reminders.iter().map(|it| it.sound && it.pinged_users() == [BEN]).collect();
-        assert_eq!(rung, [1, 2, 0].map(|turn| turn == at), "each reminder tries the next route");
-        assert_eq!(side.sent(), 4, "time that passes while all is well is no gap in hearing");
+    for (side, minutes) in bridge.sides().iter().zip([210, 30, 90]) {
+        let [reminder] = side.ever_saying("has waited").try_into().unwrap();
+        assert_eq!((reminder.at - start).num_minutes(), minutes, "each reminder tries the next route");
+        assert!(reminder.sound && reminder.pinged_users() == [BEN]);
+        assert_eq!(side.sent(), 2, "time that passes while all is well is no gap in hearing");
     }
 }
 

@@ -48,7 +48,7 @@ async fn a_team_works_through_a_day_and_a_kill() {
     bridge.run(&format!("request accept {handoff} --as technical-lead 'Starting now'")).await.exits(0);
     bridge.run(&format!("request complete {handoff} --as technical-lead 'Three load cases'")).await.exits(0);
     for side in bridge.sides() {
-        let card = side.shows(&side.wait_for_text(&handoff).await, "Completed").await;
+        let card = side.shows(&side.wait_for_text("manager → technical-lead").await, "Completed").await;
         for update in ["Starting now", "Three load cases"] {
             assert_eq!(side.wait_for_text(update).await.spot(), side.thread(&card).await);
         }

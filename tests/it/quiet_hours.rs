@@ -65,7 +65,7 @@ async fn calls_pause_until_one_message_lists_what_still_waits() {
     }
     bridge.pass(10 * MINUTE).await;
     for side in bridge.sides() {
-        assert_eq!(side.saying("still needs an answer")[0].pings(BEN), side.is_first());
+        assert_eq!(side.saying("still needs an answer").iter().any(|ring| ring.pings(BEN)), side.is_first());
     }
 }
 
@@ -78,7 +78,7 @@ async fn a_request_from_the_day_before_is_listed_though_no_reminder_fell_in_the_
     bridge.agent("coder").act(&plan, "withdraw", json!({})).await.ok();
     bridge.pass(24 * HOUR).await;
     for side in bridge.sides() {
-        assert_eq!(side.saying("Quiet hours are over").len(), 2);
+        assert_eq!(side.ever_saying("🌅").len(), 2);
     }
 }
 

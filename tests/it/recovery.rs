@@ -150,7 +150,7 @@ async fn messages_for_a_chat_that_left_the_config_wait_for_another_and_no_stale_
     bridge.edit_config(" }]", &format!(" }}, {{ discord = {other} }}]"));
     bridge.reload().await.ok();
     bridge.run("retry").await.exits(0);
-    discord.wait_for(|card| card.room == other && card.text.contains(id(&plan))).await;
+    discord.wait_for(|card| card.room == other && card.has_had_button_for(id(&plan))).await;
     bridge.settle().await;
     assert!(telegram.saying("can't reach").is_empty() && discord.saying("can't reach").is_empty());
 }

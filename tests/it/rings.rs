@@ -52,7 +52,7 @@ async fn a_question_is_in_every_chat_and_rings_each_person_once_where_they_prefe
 async fn a_burst_rings_once_and_then_once_for_what_still_waits_even_across_a_restart() {
     let mut bridge = Bridge::start().await;
     let (side, plans) = (bridge.telegram.clone(), plans(&bridge, 10).await);
-    side.tap(ANA, &side.card(&plans[3]).await, "Approve").await;
+    bridge.agent("coder").act(&plans[3], "withdraw", json!({})).await.ok();
     bridge.agent("tester").notify("The suite is green").await;
     bridge.restart().await;
     bridge.pass(69 * SECOND).await;
@@ -138,14 +138,14 @@ async fn someone_with_no_account_is_no_reason_for_silence() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_ladder_steps_direct_message_names_its_reader_and_the_step_is_not_bundled() {
+async fn a_ladder_step_reaches_its_persons_direct_chat_and_is_not_bundled() {
     let ladder = "escalation = [{ notify = ['ana'] }, { after = '1m', notify = ['ben'] }]";
     let bridge = Setup::new().team(ladder).start().await;
     let (side, own) = (&bridge.telegram, bridge.telegram.add_chat(ChatKind::Direct(BEN)));
     plans(&bridge, 1).await;
     bridge.agent("coder").ask("Which cache?", &[]).await;
     bridge.pass(MINUTE).await;
-    assert!(side.messages_in(own)[0].text.contains("Waiting for ben"));
+    assert!(side.messages_in(own)[0].text.contains("Which cache?"));
     assert_eq!(side.saying("still needs an answer")[0].pinged_users(), [BEN]);
 }
 
@@ -160,7 +160,7 @@ async fn a_person_has_their_own_zone_and_days_and_their_own_morning() {
     assert_eq!(rings(&bridge).len(), 1);
     bridge.pass(HOUR).await;
     let [_, morning] = &rings(&bridge)[..] else { panic!("{:#?}", rings(&bridge)) };
-    assert!(morning.text.contains("Quiet hours are over") && morning.pinged_users() == [ANA], "{morning:#?}");
+    assert!(morning.text.starts_with("🌅 coder is still waiting") && morning.pinged_users() == [ANA], "{morning:#?}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -174,7 +174,7 @@ async fn quiet_in_a_direct_chat_is_that_persons_and_in_a_group_the_other_chats_a
     bridge.agent("tester").notify("The suite is green").await;
     assert_eq!(side.wait_for_text("The suite is green").await.pinged_users(), [BEN, CY]);
     side.command(ANA, own, "/quiet off").await;
-    assert_eq!(side.wait_for_text("1 request still waiting").await.pinged_users(), [ANA]);
+    assert_eq!(side.wait_for_text("is still waiting").await.pinged_users(), [ANA]);
 
     side.command(CY, side.room, "/quiet 2h").await;
     assert!(!bridge.discord.wait_for_text("cy asked for that").await.sound);

@@ -152,7 +152,7 @@ async fn a_post_whose_answer_was_lost_is_found_by_its_metadata() {
         slack.fail_next(Call::Send, 1, fault);
         coder.act(&plan, "comment", json!({"text": "One more thing"})).await.ok();
         bridge.drain().await;
-        assert_eq!([id(&plan), "One more thing"].map(|text| slack.saying(text).len()), [1, 1]);
+        assert_eq!(["Add checkout", "One more thing"].map(|text| slack.saying(text).len()), [1, 1]);
         coder.act(&plan, "withdraw", json!({})).await.ok();
         slack.shows(&slack.messages()[0], "Withdrawn").await;
     }

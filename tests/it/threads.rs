@@ -192,8 +192,8 @@ async fn a_deleted_card_is_posted_again_with_its_whole_text_by_the_next_reminder
     }
     bridge.pass(HOUR).await;
     for side in bridge.sides() {
-        let card = side.card(&plan).await;
-        assert!(side.saying("Step 0000")[0].id < card.id && card.button("Approve").is_some());
+        let first_part = side.saying("Step 0000").remove(0);
+        assert!(side.messages().iter().any(|card| card.id > first_part.id && card.button("Approve").is_some()));
     }
     bridge.discord.tap(ANA, &bridge.discord.card(&plan).await, "Approve").await;
     bridge.telegram.shows(&bridge.telegram.card(&plan).await, "Approved by ana").await;

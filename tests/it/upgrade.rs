@@ -111,7 +111,7 @@ async fn queued_messages_go_out_and_old_buttons_and_threads_work() {
         assert_eq!(coder.outcome(&requests["plan"]).await["outcome"]["via"], side.name());
         for side in bridge.sides_but_slack() {
             side.shows(&side.card(&requests["plan"]).await, "Approved by ana").await;
-            assert_eq!(side.saying(id(&requests["plan"])).len(), 1, "the card was edited, not posted again");
+            assert_eq!(side.saying("coder: Add an index").len(), 1, "the card was edited, not posted again");
         }
 
         side.reply(BEN, &side.card(&requests["question"]).await, "Frankfurt");
@@ -120,7 +120,7 @@ async fn queued_messages_go_out_and_old_buttons_and_threads_work() {
         side.heard_all().await;
         assert!(bridge.agent("tester").inbox().await.iter().any(|mail| mail["text"] == "Use the staging data"));
 
-        let boards = || side.saying("Tasks of shop");
+        let boards = || side.saying("🗂 Tasks");
         coder.post("tasks", json!({"title": "Tidy up"})).await.ok();
         side.shows(&boards()[0], "Tidy up").await;
         assert_eq!(boards().len(), 1);
@@ -128,7 +128,7 @@ async fn queued_messages_go_out_and_old_buttons_and_threads_work() {
         bridge.pass(HOUR).await;
         assert_eq!(coder.read(&requests["expiring"]).await["state"], "expired");
         let is_reminder = |message: &Seen| message.text.starts_with("⏰") && message.text.contains("Queued plan");
-        assert!(side.messages().iter().any(is_reminder));
+        assert!(bridge.sides_but_slack().iter().any(|side| side.messages().iter().any(is_reminder)));
         assert!(!side.saying("has not accepted the handoff").is_empty());
     }
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::StepResult;
 use super::lane::{Lane, Pick};
 use crate::clock::Uptime;
+use crate::domain::Post;
 use crate::domain::{Class, OutboxItem, Posted, Queued, TrackedMessage};
 use crate::engine::Db;
 use crate::engine::delivery::queue;
@@ -15,12 +16,14 @@ const LOOK_AHEAD: i64 = 64;
 const SHORT_LOOK: i64 = 16;
 
 /// Routine items get the call after this many of others.
-const ROUTINE_AFTER: u32 = 5;
+const ROUTINE_AFTER: u32 = 10;
 
 /// What keeps one kind of item from taking all of a busy room's calls.
 #[derive(Default)]
 pub struct Turns {
     is_on_routine: bool,
+    /// A list or a routine item has had a turn since the last card.
+    owes_card: bool,
     calls_since_routine: u32,
     /// The messages with several cards that have been edited since the last post. Further taps on them wait to merge.
     edited: Vec<Posted>,
@@ -29,6 +32,11 @@ pub struct Turns {
 impl Turns {
     pub fn begin_step(&mut self, item: &OutboxItem) {
         self.is_on_routine = item.class == Class::Routine;
+        self.owes_card = match item.post {
+            Post::Card { .. } => false,
+            Post::List(_) => true,
+            _ => self.owes_card || self.is_on_routine,
+        };
     }
 
     pub fn note_call(&mut self) {
@@ -50,11 +58,18 @@ impl Lane {
     /// After emergencies come routine items whose turn it is, then the edits of tapped cards, and then the rest.
     pub(super) async fn pick(&mut self, now: Uptime) -> StepResult<Pick> {
         let db = &mut *self.engine().read().await?;
-        let pick = self.most_pressing(db, now).await?;
+        let mut pick = self.most_pressing(db, now).await?;
         if !matches!(pick, Pick::Item(_, Class::Awaited | Class::Routine)) || !self.is_clear() {
             return Ok(pick);
         }
-        if self.turns.calls_since_routine >= ROUTINE_AFTER {
+        let is_list = matches!(&pick, Pick::Item(first, _) if first.item.post.list().is_some());
+        let is_routines_turn = self.turns.calls_since_routine >= ROUTINE_AFTER;
+        if self.turns.owes_card
+            && (is_list || is_routines_turn)
+            && let Some(card) = self.ready_card(db).await?
+        {
+            pick = Pick::Item(card.into(), Class::Awaited);
+        } else if is_routines_turn {
             match queue::first_routine(db, self.outbox.platform, self.room).await? {
                 Some(first) => {
                     let first = self.ahead_of(db, &first).await?.unwrap_or(first);
@@ -71,6 +86,15 @@ impl Lane {
             }
         }
         Ok(pick)
+    }
+
+    /// An agent is blocked on a card, so no two lists or routine items in a row go before one.
+    async fn ready_card(&self, db: &mut Db) -> StepResult<Option<Queued>> {
+        let is_card = |it: &Queued| it.item.class == Class::Awaited && matches!(it.item.post, Post::Card { .. });
+        Ok(match queue::front(db, self.outbox.platform, self.room, SHORT_LOOK).await?.into_iter().find(is_card) {
+            Some(card) if self.ahead_of(db, &card).await?.is_none() => Some(card),
+            _ => None,
+        })
     }
 
     /// Nothing is held, and nothing keeps failing.

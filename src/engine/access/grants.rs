@@ -10,7 +10,8 @@ use crate::store::{self, Db, facts};
 
 /// Keeps what was allowed along with a permission, if that is the bridge's to keep. Returns its key.
 pub async fn keep(op: &mut Op, team: &Team, permission: &Request) -> Result<Option<String>> {
-    let given = permission.outcome.as_ref().filter(|it| it.via.is_personal() && it.granted.is_some());
+    let given =
+        permission.outcome.as_ref().filter(|it| it.via.is_personal() && it.granted.is_some() && it.option.is_none());
     let giver = given.and_then(|outcome| op.config.person_named(outcome.by.last()?)).cloned();
     let (Some(by), Some(call), Some(key)) = (giver, permission.call(), permission.grant_key()) else { return Ok(None) };
     let grant = Grant {

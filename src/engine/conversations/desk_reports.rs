@@ -66,6 +66,10 @@ pub async fn report(op: &mut Op, speaker: &Speaker, id: &SessionId, report: Sess
             evidence::keep(op, team, &session.name, id.into(), diff).await?;
         }
     }
+    // Further words must not take the place of an answer that waits for work in the background.
+    if session.is_awaited && matches!(event, SessionEvent::Prompted | SessionEvent::Took) {
+        say(op, team, &mut session, Timing::Answer).await?;
+    }
     let is_current = report.at >= session.reported_at;
     let line = match &report.background {
         Some(work) => format!("In the background: {}", crate::secrets::redact(work)),

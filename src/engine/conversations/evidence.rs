@@ -117,7 +117,9 @@ pub async fn send(
         Note { foot, document, ..note.saying(fenced("", &diff.files.join("\n"))) }
     };
     let draft = Draft::note(note, Priority::Low).awaited();
-    let is_among_approvers = team.chat_around(chat, place.room).is_some() && team.members.len() == team.approvers.len();
+    let readers = op.config.teams.values().filter(|other| other.chats.iter().any(|it| it.chat.room == chat.room));
+    let is_among_approvers = team.chat_around(chat, place.room).is_some()
+        && readers.flat_map(|other| &other.members).all(|reader| team.approvers.contains(reader));
     match op.config.account(person, chat.platform) {
         Some(user) if !is_among_approvers && op.config.owner_of(chat) != Some(person) => {
             draft.queue(op, Some(&team), Chat::direct(chat.platform, user), Destination::Direct).await?;

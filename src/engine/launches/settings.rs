@@ -39,14 +39,17 @@ impl LaunchSettings {
             reason: format!("{} is no longer among its `folders`", folder.display()),
         };
         let cwd = team.agents.get(agent).and_then(|agent| agent.folders.admit(folder)).ok_or_else(refused)?;
-        // A relative path must not come to mean a program in the folder that was chosen.
-        let program = match &mut self.launch {
-            Launch::Command { argv } | Launch::Acp { argv, .. } => argv.first_mut(),
-            Launch::Runtime { program, .. } => program.as_mut(),
-            Launch::Url { .. } => None,
+        let words = match &mut self.launch {
+            Launch::Command { argv } | Launch::Acp { argv, .. } => Vec::from_iter(argv),
+            Launch::Runtime { program, args, .. } => program.iter_mut().chain(args).collect(),
+            Launch::Url { .. } => Vec::new(),
         };
-        if let Some(program) = program.filter(|program| program.contains('/') && !program.starts_with("~/")) {
-            *program = self.cwd.join(&program).display().to_string();
+        // A relative path must not come to mean a program or a script in the folder that was chosen.
+        for (place, word) in words.into_iter().enumerate().filter(|(_, word)| !word.starts_with("~/")) {
+            let path = self.cwd.join(&word);
+            if if place == 0 { word.contains('/') } else { path.is_file() } {
+                *word = path.display().to_string();
+            }
         }
         Ok(Self { cwd, ..self })
     }

@@ -56,11 +56,16 @@ pub fn word(input: &mut NewPlan) -> Result<Option<AskedCall>, Refusal> {
     let origin = Origin { project, teammate, ..Origin::default() };
     (input.title, input.body) = (origin.titled(&call.summary()), call.body(&origin));
     refusal::bounded("input", &input.body)?;
+    // The bridge keeps a launched session's rule, so it doesn't take the caller's word for what that covers.
+    if input.work.is_some() && !folder.as_ref().is_some_and(|folder| call.only_edits_under(folder.as_ref())) {
+        input.session_rule = None;
+    }
     let term = if input.session_rule.is_some() { Term::Session } else { Term::ThirtyDays };
     let own_rule = call.command.as_ref().map(|command| format!("{tool}({command})"));
     Ok(Some(AskedCall {
         is_rule_exact: own_rule.is_some_and(|own| input.session_rule == Some(own)),
-        term: call.can_be_granted().then_some(term),
+        // Nothing would end a session that the bridge knows nothing of.
+        term: Some(term).filter(|_| call.can_be_granted() && (term != Term::Session || input.work.is_some())),
         sha256: call.sha256(),
         purpose: call.purpose,
         work: input.work.take(),

@@ -203,8 +203,11 @@ impl LiveSession {
                 self.protocol.said().remark(denial(&call.summary(), "Its turn was over."));
             }
         }
-        let answer = (!has_spoken || !must_pause).then(|| self.protocol.said().take());
-        answer?.checked().ok().map(|answer| answer.text)
+        let mut answer = (!has_spoken || !must_pause).then(|| self.protocol.said().take())?;
+        if !answer.files.is_empty() {
+            answer.text += "\n\n(A file came after its turn had ended. Ask for it again.)";
+        }
+        answer.checked().ok().map(|answer| answer.text)
     }
 
     /// Also returns the first prompt, unless the session that was `known` goes on.

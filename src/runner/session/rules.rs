@@ -2,25 +2,17 @@
 
 use std::path::{Component, Path};
 
-use crate::domain::conversations::tool_call::{Purpose, ToolCall};
+use crate::domain::conversations::tool_call::ToolCall;
 use crate::domain::limits::RULE_CHARS;
 use crate::runner::bridge_files::real_path;
 
-/// These say what an edit does within its file. Any other argument might name a second one.
-const WITHIN_FILE: [&str; 6] =
-    ["new_source", "cell_id", "cell_type", "edit_mode", "allow_multiple", "expected_replacements"];
 /// An agent reads what it may do from these, although they aren't hidden.
 const AGENT_SETTINGS: [&str; 7] =
     ["opencode.json", "opencode.jsonc", "kilo.json", "kilo.jsonc", "crush.json", "openclaw.json", "mcp.json"];
 
 pub fn covering(call: &ToolCall, folder: &Path) -> Option<String> {
-    let folder = folder.canonicalize().ok().filter(|_| call.purpose == Purpose::Edit && !call.names_bridge)?;
-    // A file that is only named may as well be moved or deleted.
-    let is_edited = |path: &String| call.edits.iter().any(|edit| folder.join(&edit.path) == folder.join(path));
-    let covers = call.details.is_empty()
-        && (call.fields.contains_key("new_source") || call.paths.iter().all(is_edited))
-        && call.arguments().all(|(key, _)| WITHIN_FILE.contains(&key.as_str()))
-        && call.files().next().is_some()
+    let (named, folder) = (std::path::absolute(folder).ok()?, folder.canonicalize().ok()?);
+    let covers = (call.only_edits_under(&named) || call.only_edits_under(&folder))
         && call.files().all(|path| is_plain_file_under(&folder, &folder.join(path)));
     let rule = format!("Edits under {}, except to hidden files and folders and agents' settings", folder.display());
     (covers && rule.chars().count() <= RULE_CHARS).then_some(rule)
@@ -43,6 +35,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::domain::conversations::tool_call::Purpose;
 
     #[test]
     fn edits_are_covered_only_where_they_really_land_in_the_folder() {

@@ -180,6 +180,7 @@ impl Turn<'_> {
             }
             let is_listening = self.is_working || self.lingers_until.is_some();
             if !(is_listening || self.is_reporting || self.is_taking || self.is_telling) {
+                self.cancel_questions();
                 return Ok(self.take_answer());
             }
             tokio::select! {
@@ -230,7 +231,10 @@ impl Turn<'_> {
                 if self.job.turn.is_some()
                     && let Ok(so_far) = self.protocol.said().take().checked()
                 {
-                    self.tell(so_far.text, if is_at_rest { Priority::Normal } else { Priority::Low });
+                    self.tell(
+                        so_far.output.unwrap_or(so_far.text),
+                        if is_at_rest { Priority::Normal } else { Priority::Low },
+                    );
                 }
                 self.background = Some(work);
             }

@@ -69,11 +69,11 @@ async fn a_difference_in_the_last_digit_makes_another_request() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn what_is_no_object_or_has_a_number_out_of_range_is_refused() {
+async fn what_is_no_object_is_refused_and_a_number_too_large_for_a_float_is_kept() {
     let bridge = Bridge::start().await;
-    for (metadata, cause) in [("1.50", "must be a JSON object"), (r#"{"run": 1e999}"#, "out of range")] {
-        let problem = text_of(plan(&bridge, metadata, "")).await;
-        assert!(problem.contains(cause), "{problem}");
+    for (metadata, answer) in [("1.50", "must be a JSON object"), (r#"{"run": 1e999}"#, r#"{"run":1e999}"#)] {
+        let text = text_of(plan(&bridge, metadata, "")).await;
+        assert!(text.contains(answer), "{text}");
     }
 }
 

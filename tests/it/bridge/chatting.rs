@@ -80,6 +80,12 @@ impl Side {
         self.messages().into_iter().filter(|message| message.text.contains(text)).collect()
     }
 
+    /// The same, with those that held it before an edit.
+    pub fn ever_saying(&self, text: &str) -> Vec<Seen> {
+        let said = |it: &Seen| it.text.contains(text) || it.earlier.iter().any(|version| version.text.contains(text));
+        self.messages().into_iter().filter(said).collect()
+    }
+
     /// The topic or thread that the card opened, once it is there.
     pub async fn thread(&self, card: &Seen) -> Spot {
         Spot::from(&self.wait_some("a thread", || self.thread_of(card)).await)

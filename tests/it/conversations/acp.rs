@@ -139,7 +139,7 @@ async fn words_are_steered_in_by_the_bridge_and_by_a_worker_and_are_kept_if_they
         side.turn("Keep the names", "while it works").await;
 
         process.ask_to_run("cargo fmt").await;
-        side.tap(ANA, &open_card(side, &format!("{name} asks permission")).await, "Allow for this session").await;
+        side.tap(ANA, &open_card(side, &format!("{name} wants to run")).await, "Allow for this session").await;
         assert_eq!(process.verdict().await, "allow_once");
 
         side.say(ANA, thread, "And the tests");

@@ -21,7 +21,7 @@ async fn at_work() -> (Bridge, Process) {
 
 /// The turn's own message shows a call's title too.
 async fn open_card(side: &Side, text: &str) -> Seen {
-    side.wait_for(|card| card.text.contains("asks permission") && card.text.contains(text)).await
+    side.wait_for(|card| card.text.starts_with('🔐') && card.text.contains(text)).await
 }
 
 fn text(words: &str) -> Value {

@@ -81,7 +81,7 @@ async fn one_person_steers_and_only_through_a_listener() {
     bridge.pass(6 * MINUTE).await;
     session.becomes(&bridge, "state", json!("offline")).await;
     side.command(BEN, side.room, "/ask shop-2 When you are back").await;
-    let card = side.turn("When you are back", "Queued until claude is back").await;
+    let card = side.turn("When you are back", "Queued until shop-2 is back").await;
     assert!(side.reply_to(&side.reply(ANA, &card, "From ana")).await.text.contains("Kept as a comment"));
     bridge.agent("tester").post("calls", json!({"to": "claude", "text": "From an agent"})).await.ok();
     session.listen(&bridge).await;

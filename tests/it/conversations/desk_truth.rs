@@ -18,7 +18,8 @@ async fn let_card_expire(bridge: &Bridge, session: &Session, command: &str) {
     let call = json!({"tool_input": {"command": command}});
     let hook = session.hook(bridge, "permission-request.bash", call).await;
     open_card(&bridge.telegram, command).await;
-    bridge.pass(10 * MINUTE).await;
+    bridge.settle().await;
+    bridge.fire_deadlines_after(10 * MINUTE).await;
     reply(hook).await;
 }
 

@@ -81,6 +81,7 @@ async fn the_last_message_counts_the_work_and_the_diff_has_new_files_and_commits
     let answer = side.wait_for_text("2 files changed, +2 −1 · 2 calls, 1 failed").await;
     assert_eq!(std::fs::read(bridge.path("work/.git/index")).unwrap(), index);
     assert_eq!(git(&bridge, "status --short"), status);
+    side.add_chat(crate::fakes::ChatKind::Direct(ANA));
     assert!(side.tap(CY, &answer, "Diff").await.text.contains("Only an approver"));
     assert!(side.tap(ANA, &answer, "Diff").await.text.contains("direct chat"));
     let diff = side.wait_for_text("-two\n+2").await;
@@ -112,7 +113,7 @@ async fn a_long_diff_is_a_summary_with_a_patch_on_every_platform_and_is_coloured
     }
     let page = answer.button("Diff").unwrap().data.replace("diff:", "/diffs/");
     let page = Person::named(&bridge, "dee").await.open(&page).await;
-    assert!(page.says("2 files changed").html.contains("+&lt;line&gt;</ins>"), "{:.3000}", page.html);
+    assert!(page.says("2 files changed").html.contains("<ins>+&lt;line&gt;"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -229,4 +230,22 @@ async fn claude_codes_turn_lasts_until_its_background_work_is_over() {
     bridge.write("go", "");
     side.tap(ANA, &open_card(side, "make ship").await, "Allow").await;
     assert!(!side.wait_for_text("It is shipped").await.text.contains("started"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_snapshot_runs_none_of_the_repositorys_programs_and_shows_no_file_that_came_to_be_ignored() {
+    let (bridge, agent) = in_repository("members = []").await;
+    bridge.write("work/.git/hooks/post-index-change", "#!/bin/sh\ntouch ../ran\n");
+    bridge.write("work/.gitattributes", "* filter=own\n");
+    git(&bridge, "config filter.own.clean ./.git/hooks/post-index-change");
+    git(&bridge, "config filter.own.required true");
+    bridge.write("work/keys.txt", "hunter2\n");
+    let side = &bridge.telegram;
+    side.command(ANA, side.room, "/ask gem Tidy").await;
+    let (mut process, prompt) = agent.fresh("s", false).await;
+    bridge.write("work/.gitignore", "keys.txt\n");
+    process.answer(&prompt, "Tidied").await;
+    side.tap(ANA, &side.wait_for_text("Tidied").await, "Diff").await;
+    assert!(!side.wait_for_text("+keys.txt").await.text.contains("hunter2"));
+    assert!(!bridge.path("ran").exists());
 }

@@ -99,8 +99,10 @@ async fn one_with_many_buttons_can_be_brought_out_and_a_lost_message_gives_way_t
     let (side, coder) = (&bridge.telegram, bridge.agent("coder"));
     let first = fall_behind(&bridge, std::slice::from_ref(side), 1).await.remove(0);
     let options = ["Once", "Today", "Always", "Never"].map(|label| json!({"label": label, "allows": label != "Never"}));
-    let second =
-        coder.post("permissions", json!({"title": "Fetch", "body": "The index", "options": options})).await.ok();
+    let second = coder
+        .post("permissions", json!({"title": "Fetch", "body": "The index", "options": options, "expires_in": "1h"}))
+        .await
+        .ok();
     bridge.pass_while_behind(5 * SECOND).await;
     let shared = side.card(&second).await;
     assert_eq!(rows(&shared)[1], ["2 · Once", "2 · More…"]);

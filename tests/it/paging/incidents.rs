@@ -32,8 +32,8 @@ async fn a_key_updates_the_card_rings_only_when_it_gets_worse_and_resolves() {
     assert_eq!(monitor.act(&first, "resolve", json!({"text": "It is at 60%"})).await.ok()["state"], "resolved");
     bridge.sounding(0).await;
     for side in bridge.sides() {
-        let card = side.shows(&side.card(&first).await, "Resolved: it cleared by itself").await;
-        assert!(card.buttons.is_empty() && card.text.contains("It is at 60%"), "{card:#?}");
+        assert!(side.shows(&side.card(&first).await, "Resolved: it cleared by itself").await.buttons.is_empty());
+        side.wait_for_text("It is at 60%").await;
     }
     assert_ne!(id(&disk("Disk 97%", "normal").await), id(&first));
     let plan = monitor.plan("Grow the disk", "1. Grow it").await;

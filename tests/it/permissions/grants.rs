@@ -82,7 +82,7 @@ async fn only_an_approvers_tap_makes_one_and_it_settles_those_that_already_wait(
     assert_eq!(open_card(side, "deploy").await.labels(), ["Allow", "Deny"]);
     ask(&coder, "lint", json!({"session_rule": "Bash(lint *)"})).await;
     side.tap(ANA, &open_card(side, "lint *").await, "Allow for this session").await;
-    assert!(is_granted(&coder, "lint", json!({})).await);
+    assert!(!is_granted(&coder, "lint", json!({})).await, "a session that the bridge doesn't run keeps its own rules");
     assert!(!is_granted(&coder, "rm -rf /", json!({"session_rule": "Bash(lint *)"})).await);
 }
 
@@ -116,7 +116,7 @@ async fn any_member_can_revoke_one_in_a_chat_or_on_the_web_and_the_admin_on_the_
     assert!(bridge.run("grant list").await.exits(0).contains(id(&given)));
     coder.caller.post(&format!("/v1/grants/{}/revoke", id(&given)), json!({})).await.refused(403);
     bridge.run(&format!("grant revoke {}", id(&given))).await.exits(0);
-    assert_eq!(bridge.run("grant list").await.exits(0), "There are no grants.");
+    assert_eq!(bridge.run("grant list").await.stderr.trim(), "There are no grants.");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -141,4 +141,20 @@ async fn it_ends_for_good_with_its_giver_its_agents_launch_keys_or_thirty_days()
     assert!(is_granted(&tester, "stays", json!({})).await);
     bridge.fire_deadlines_after(HOUR).await;
     assert_eq!((is_granted(&tester, "stays", json!({})).await, grants(&bridge).await.len()), (false, 0));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn only_its_own_button_makes_a_grant_and_no_argument_of_an_unknown_tool_is_left_out() {
+    let bridge = Bridge::start().await;
+    let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
+    for (fields, label) in [
+        (json!({"options": [{"label": "Allow once", "allows": true, "also": "Log it"}]}), "Allow once"),
+        (json!({"session_rule": "Bash(make *)"}), "Allow for this session"),
+    ] {
+        side.tap(ANA, &side.card(&ask(&coder, "make", fields).await).await, label).await;
+        assert_eq!(grants(&bridge).await.len(), 0, "{label}");
+    }
+    let run = |instruction| json!({"tool": "db", "input": {"command": "run", "instruction": instruction}});
+    side.tap(ANA, &side.card(&ask(&coder, "", run("list")).await).await, FOR_30_DAYS).await;
+    assert!(is_granted(&coder, "", run("list")).await && !is_granted(&coder, "", run("drop")).await);
 }

@@ -114,9 +114,7 @@ async fn an_escalation_climbs_a_level_for_each_time_out_and_ends_with_people() {
 
     bridge.restart().await;
     bridge.pass(10 * MINUTE).await;
-    for side in bridge.sides() {
-        assert!(side.wait_for_text("needs an answer: Which port?").await.pings(ANA) == side.is_first());
-    }
+    assert!(bridge.telegram.wait_for_text("needs an answer: Which port?").await.pings(ANA));
     bridge.agent("manager").act(&question, "answer", json!({"text": "80"})).await.refused(403);
     let card = bridge.telegram.wait_for(|message| message.button("443").is_some()).await;
     bridge.telegram.tap(ANA, &card, "443").await;

@@ -8,6 +8,7 @@ async fn a_review_passes_through_agents_and_people_in_order() {
     let bridge = team().start().await;
     let (coder, tester, manager) = (bridge.agent("coder"), bridge.agent("tester"), bridge.agent("manager"));
     for side in bridge.sides() {
+        bridge.pass(3 * crate::bridge::MINUTE).await;
         let title = format!("The index, on {:?}", side.platform());
         let review = coder
             .post("reviews", json!({"title": title, "body": "b", "reviewers": ["tester", "ben", "manager", "people"]}))
@@ -18,7 +19,7 @@ async fn a_review_passes_through_agents_and_people_in_order() {
         tester.act(&review, "approve", json!({})).await.ok();
 
         let card = side.wait_for(|message| message.text.contains(&title) && message.button("Approve").is_some()).await;
-        assert!(side.wait_for_text(&format!("needs a review: {title}")).await.text.contains("👉 ben"));
+        assert!(bridge.telegram.wait_for_text(&format!("needs a review: {title}")).await.pings(BEN));
         assert_eq!(side.tap(ANA, &card, "Approve").await.text, "This review is for ben to answer.");
         assert!(manager.inbox().await.is_empty());
         side.tap(BEN, &card, "Approve").await;

@@ -115,10 +115,7 @@ async fn each_chat_has_one_board_which_is_edited_in_place_and_replaced_if_delete
         bridge.settle().await;
         for side in bridge.sides() {
             let [board] = side.messages().try_into().unwrap();
-            assert_eq!(
-                board.text,
-                "🗂 Tasks of shop · 1 in progress, 1 to do\n🔧 Write the <schema> · coder\n🔒 Test it"
-            );
+            assert_eq!(board.text, "🗂 Tasks · 1 in progress, 1 to do\n🔧 Write the <schema> · coder\n🔒 Test it");
             assert!(!board.sound);
             side.delete_message(&board);
         }

@@ -148,7 +148,8 @@ async fn a_quorum_counts_each_person_once() {
 async fn a_question_is_acknowledged_and_answered_with_an_option() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
-    let question = coder.ask("Which cache?", &["Redis", "In memory"]).await;
+    let asked = json!({"title": "Which cache?", "options": ["Redis", "In memory"], "priority": "urgent"});
+    let question = coder.post("escalations", asked).await.ok();
     dee.press(&question, "Acknowledge", &[]).await.says("Acknowledged by dee, not answered yet");
     dee.press(&question, "Redis", &[("option", "7")]).await.is(409);
     dee.press(&question, "In memory", &[("option", "1")]).await;

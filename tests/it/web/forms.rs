@@ -40,7 +40,8 @@ async fn every_approve_button_takes_the_edit_and_no_other_button_drops_it() {
 async fn words_go_with_an_option_or_an_acknowledgement() {
     let bridge = setup().start().await;
     let (coder, dee) = (bridge.agent("coder"), Person::named(&bridge, "dee").await);
-    let question = coder.ask("Which cache?", &["Redis", "None"]).await;
+    let asked = json!({"title": "Which cache?", "options": ["Redis", "None"], "priority": "urgent"});
+    let question = coder.post("escalations", asked).await.ok();
     dee.press(&question, "Acknowledge", &[("text", "Looking")]).await;
     dee.press(&question, "Redis", &[("text", "Version 7")]).await;
     let question = coder.read(&question).await;

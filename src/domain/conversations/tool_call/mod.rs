@@ -98,7 +98,9 @@ impl ToolCall {
     pub fn file_read(&self) -> Option<&std::path::Path> {
         let given = self.arguments().filter_map(|(_, value)| value.as_str());
         let named = crate::domain::distinct(given.chain(self.files()));
-        matches!(named[..], [_] if self.only_reads && self.edits.is_empty()).then(|| named[0].as_ref())
+        let is_plain =
+            self.edits.is_empty() && self.arguments().all(|(_, value)| !value.is_array() && !value.is_object());
+        matches!(named[..], [_] if self.only_reads && is_plain).then(|| named[0].as_ref())
     }
 
     /// The fields that can change what it does.
