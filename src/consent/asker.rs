@@ -135,11 +135,23 @@ impl<'a> Asker<'a> {
         Ok(Verdict::Allow(None))
     }
 
+    /// Where a plan or a question comes from. In a thread, the name of the session or the work says that already.
+    pub(super) fn unnamed_origin(&self) -> Origin {
+        let Origin { project, folder, session, teammate } = &self.origin;
+        let unless_named = |part: &Option<String>| part.clone().filter(|_| self.thread.is_none());
+        Origin {
+            project: unless_named(project),
+            folder: unless_named(folder),
+            session: unless_named(session),
+            teammate: teammate.clone(),
+        }
+    }
+
     pub(super) async fn plan(&mut self, input: &Value) -> Result<Verdict, NoDecision> {
         let plan = input["plan"].as_str().filter(|plan| !plan.trim().is_empty());
         let plan =
             plan.ok_or_else(|| NoDecision("There is no plan to show: write it to the plan file first.".into()))?;
-        let title = self.origin.titled(&headline(plan));
+        let title = self.unnamed_origin().titled(&headline(plan));
         let decided = match self.revise(&title, plan).await {
             Some(revised) => self.wait(revised).await?,
             None => {

@@ -28,9 +28,9 @@ pub async fn ask(asker: &mut Asker<'_>, input: &Value) -> Result<Verdict, NoDeci
     let mut answers = Map::new();
     for (index, question) in questions.iter().enumerate() {
         let place = (questions.len() > 1).then(|| format!("Question {} of {}.", index + 1, questions.len()));
-        let body = [question.details(), place.unwrap_or_default(), asker.origin.markdown()];
+        let body = [question.details(), place.unwrap_or_default(), asker.unnamed_origin().markdown()];
         let escalation = NewEscalation {
-            title: asker.origin.titled(&headline(&question.question)),
+            title: asker.unnamed_origin().titled(&headline(&question.question)),
             body: Some(body.join("\n\n").trim().into()),
             options: question.options.iter().map(|choice| choice.label.clone()).collect(),
             multiple: question.multiple,

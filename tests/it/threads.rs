@@ -195,8 +195,10 @@ async fn a_deleted_card_is_posted_again_with_its_whole_text_by_the_next_reminder
         let first_part = side.saying("Step 0000").remove(0);
         assert!(side.messages().iter().any(|card| card.id > first_part.id && card.button("Approve").is_some()));
     }
-    bridge.discord.tap(ANA, &bridge.discord.card(&plan).await, "Approve").await;
-    bridge.telegram.shows(&bridge.telegram.card(&plan).await, "Approved by ana").await;
+    let card = bridge.discord.wait_for(|card| card.button("Approve").is_some()).await;
+    bridge.discord.tap(ANA, &card, "Approve").await;
+    assert_eq!(coder.outcome(&plan).await["state"], "approved");
+    bridge.telegram.wait_for_text("Approved by ana").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

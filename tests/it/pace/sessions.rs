@@ -58,8 +58,8 @@ impl Session<'_> {
         self.asks("permission-request.bash", json!({"tool_input": input, "permission_suggestions": [rule]})).await
     }
 
-    /// Its person looks at the phone only when that rings. Returns what it then showed.
-    async fn is_answered(self, asks: impl Future<Output = Child>, label: &str) -> Seen {
+    /// Its person looks at the phone only when that rings.
+    async fn is_answered(self, asks: impl Future<Output = Child>, label: &str) {
         let (bridge, chat) = (self.bridge, &self.bridge.telegram);
         let (before, hook) = (chat.everything().len(), asks.await);
         let ring = loop {
@@ -73,20 +73,18 @@ impl Session<'_> {
         Ran::of(hook).await.exits(0);
         self.becomes("working").await;
         bridge.drain().await;
-        ring
     }
 
     async fn runs(self, command: &str, description: &str) {
-        let ring = self.is_answered(self.asks_to_run(command, description), "Allow").await;
+        self.is_answered(self.asks_to_run(command, description), "Allow").await;
         let input = json!({"command": command, "description": description});
         Ran::of(self.hook("post-tool-use.bash", json!({"tool_input": input})).await).await.exits(0);
-        drop(ring);
     }
 
     async fn finishes(self, message: &str) {
         Ran::of(self.hook("stop", json!({"last_assistant_message": message})).await).await;
         self.becomes("idle").await;
-        self.bridge.clock.advance(MINUTE);
+        self.bridge.clock.advance(MINUTE + 20 * SECOND);
         self.bridge.drain().await;
     }
 }
@@ -124,10 +122,11 @@ async fn three_sessions_with_a_plan_a_question_and_eight_commands_take_half_the_
 
     let messages = bridge.telegram.messages();
     let total: usize = messages.iter().map(lines).sum();
-    println!(
-        "{} messages of {total} lines. Four commands took {four_commands} s.\n{}",
-        messages.len(),
-        bridge.telegram.transcript()
-    );
+    println!("{} messages of {total} lines. Four commands took {four_commands} s.", messages.len());
+    let shown = |message: &Seen| {
+        let buttons: String = message.labels().iter().map(|label| format!("\n[{label}]")).collect();
+        format!("── {}\n{}{buttons}\n", if message.sound { "rang" } else { "silent" }, message.text)
+    };
+    insta::assert_snapshot!("three_sessions", messages.iter().map(shown).collect::<String>());
     assert!(total <= LINES_BEFORE / 2, "{total} lines");
 }

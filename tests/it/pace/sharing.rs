@@ -6,9 +6,9 @@ use super::permission;
 use crate::bridge::{ANA, Bridge, CY, MINUTE, SECOND, Setup, Side, id};
 use crate::fakes::{Call, ChatKind, Fault, Platform, Seen};
 
-/// Has each chat refuse everything for five seconds, in which that many permissions are asked for.
+/// Has each chat refuse everything for 15 seconds, in which that many permissions are asked for.
 async fn fall_behind(bridge: &Bridge, sides: &[Side], count: usize) -> Vec<Value> {
-    sides.iter().for_each(|side| side.fail_next(Call::Send, 1, Fault::RateLimit(5 * SECOND)));
+    sides.iter().for_each(|side| side.fail_next(Call::Send, 1, Fault::RateLimit(15 * SECOND)));
     let mut asked = Vec::new();
     for number in 1..=count {
         asked.push(permission(bridge, "coder", &format!("make part{number}")).await);
@@ -29,7 +29,7 @@ async fn each_keeps_its_text_and_its_row_until_all_are_decided() {
     let (sides, coder) = (bridge.sides(), bridge.agent("coder"));
     let asked = fall_behind(&bridge, &sides, 3).await;
     let long = permission(&bridge, "coder", &"make clean\n".repeat(12)).await;
-    bridge.pass_while_behind(5 * SECOND).await;
+    bridge.drain().await;
     let mut shared = Vec::new();
     for side in &sides {
         let message = side.card(&asked[0]).await;
@@ -67,7 +67,7 @@ async fn more_than_one_message_holds_go_into_the_next_and_taps_merge_into_one_ed
     let bridge = Setup::new().only(Platform::Discord).start().await;
     let side = &bridge.discord;
     fall_behind(&bridge, std::slice::from_ref(side), 7).await;
-    bridge.pass_while_behind(5 * SECOND).await;
+    bridge.drain().await;
     let messages = side.messages();
     assert_eq!(Vec::from_iter(messages.iter().map(|message| message.buttons.len())), [5, 2]);
 
@@ -84,7 +84,7 @@ async fn a_reply_is_asked_which_of_them_it_is_about() {
     let bridge = Setup::new().only(Platform::Telegram).start().await;
     let side = &bridge.telegram;
     let asked = fall_behind(&bridge, std::slice::from_ref(side), 2).await;
-    bridge.pass_while_behind(5 * SECOND).await;
+    bridge.drain().await;
     let said = side.reply(ANA, &side.card(&asked[1]).await, "Use staging");
     let offer = side.reply_to(&said).await;
     assert_eq!(offer.labels(), ["1. coder: Run a command", "2. coder: Run a command"]);
@@ -103,7 +103,7 @@ async fn one_with_many_buttons_can_be_brought_out_and_a_lost_message_gives_way_t
         .post("permissions", json!({"title": "Fetch", "body": "The index", "options": options, "expires_in": "1h"}))
         .await
         .ok();
-    bridge.pass_while_behind(5 * SECOND).await;
+    bridge.drain().await;
     let shared = side.card(&second).await;
     assert_eq!(rows(&shared)[1], ["2 · Once", "2 · More…"]);
     side.tap(ANA, &shared, "More…").await;
@@ -123,7 +123,7 @@ async fn a_copy_whose_send_got_no_answer_takes_taps_and_never_becomes_one_card()
     let (side, coder) = (&bridge.telegram, bridge.agent("coder"));
     let asked = fall_behind(&bridge, std::slice::from_ref(side), 2).await;
     side.fail_next(Call::Send, 1, Fault::LostReply);
-    bridge.pass_while_behind(5 * SECOND).await;
+    bridge.drain().await;
     let [stray, again] = side.messages().try_into().unwrap();
     side.reply(ANA, &stray, "Which one?");
     side.tap(ANA, &stray, "2 · Allow").await;
@@ -131,11 +131,4 @@ async fn a_copy_whose_send_got_no_answer_takes_taps_and_never_becomes_one_card()
     bridge.settle().await;
     assert_eq!((side.current(&stray).edits(), rows(&side.current(&again))[1].clone()), (0, vec!["2 · Allowed"]));
     assert!(coder.inbox().await.iter().all(|mail| mail["kind"] != "comment"));
-}
-
-impl Bridge {
-    async fn pass_while_behind(&self, time: std::time::Duration) {
-        self.clock.advance(time);
-        self.drain().await;
-    }
 }

@@ -16,8 +16,8 @@ use agent_client_protocol_schema::v1::{
 };
 use async_trait::async_trait;
 use base64::Engine as _;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::calls::OpenCalls;
