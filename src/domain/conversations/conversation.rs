@@ -79,7 +79,7 @@ pub struct Turn {
     /// The session was stopped for it, to ask again for a permission whose card had expired.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub asks_again: bool,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "super::evidence::Tally::is_empty")]
     pub tally: super::evidence::Tally,
 }
 

@@ -76,6 +76,10 @@ pub struct Tally {
 }
 
 impl Tally {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
     /// Empty for a turn that only talked.
     pub fn spoken(&self) -> String {
         let failed = if self.failed > 0 { format!(", {} failed", self.failed) } else { String::new() };
