@@ -5,8 +5,10 @@ use utoipa::IntoParams;
 
 use super::routes::CREATED;
 use super::{Caller, JsonResponse, NoQuery, Result, Routes, Write};
+use crate::domain::TeamName;
 use crate::domain::{CheckinName, RunId, Trigger};
 use crate::engine::checkins::{self, views};
+use crate::wire::UsageView;
 use crate::wire::{CheckinView, Items, LineupView, NewRun, RunView};
 
 const USUAL_PAGE: u32 = 20;
@@ -19,6 +21,7 @@ pub fn routes(routes: Routes) -> Routes {
         .get("/v1/checkins/{name}/runs", "List a check-in's runs, the latest first", history)
         .post("/v1/checkins/{name}/runs", CREATED, "Run a check-in now", start)
         .get("/v1/runs/{id}", "Read a run, or wait for its end", read)
+        .get("/v1/teams/{team}/usage", "Sum up launches and their costs, for today and this month", usage)
 }
 
 async fn list(caller: Caller, (): (), _: NoQuery) -> Result<JsonResponse<Items<CheckinView>>> {
@@ -70,4 +73,8 @@ struct Progress {
 async fn read(caller: Caller, id: RunId, query: Progress) -> Result<JsonResponse<RunView>> {
     let read = |patience| views::wait(&caller.engine, &caller.bearer.access, &id, query.seen, patience);
     Ok(JsonResponse::of(&caller.wait(query.wait, read).await?))
+}
+
+async fn usage(caller: Caller, team: TeamName, _: NoQuery) -> Result<JsonResponse<UsageView>> {
+    Ok(JsonResponse::of(&crate::engine::usage::read(&caller.engine, &*caller.team(&team)?).await?))
 }

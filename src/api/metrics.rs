@@ -11,6 +11,7 @@ use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 use strum::VariantArray;
 
+use crate::domain::Usage;
 use crate::domain::{KindName, RunState, Time, between};
 use crate::engine::Engine;
 use crate::engine::upkeep::metrics::{self, Figures, Stored};
@@ -76,6 +77,7 @@ impl Collector for Figures {
         self.stored.iter().try_for_each(|stored| {
             outbox(&mut page, stored, self.now)?;
             checkins(&mut page, stored)?;
+            usage(&mut page, stored.usage())?;
             requests(&mut page, stored, self.now)
         })
     }
@@ -105,6 +107,21 @@ fn checkins(page: &mut Page, stored: &Stored) -> fmt::Result {
     let mut failures =
         page.0.encode_descriptor("checkin_failures", "Agents that failed in a check-in.", None, MetricType::Counter)?;
     failures.encode_counter::<NoLabelSet, _, u64>(&stored.run_failures(), None)
+}
+
+fn usage(page: &mut Page, Usage { launches, with_cost, cost_usd, saved }: Usage) -> fmt::Result {
+    for (name, help, total) in [
+        ("launches", "Agents that the bridge or a worker started.", launches),
+        ("launches_with_cost", "Those of them whose cost is known.", with_cost),
+        ("launches_saved", "Launches that prechecks, quiet hours and recovery mode saved.", saved),
+    ] {
+        page.0
+            .encode_descriptor(name, help, None, MetricType::Counter)?
+            .encode_counter::<NoLabelSet, _, u64>(&total, None)?;
+    }
+    let mut cost =
+        page.0.encode_descriptor("launch_cost_usd", "The sum of the known costs.", None, MetricType::Counter)?;
+    cost.encode_counter::<NoLabelSet, _, f64>(&cost_usd.unwrap_or_default(), None)
 }
 
 fn requests(page: &mut Page, stored: &Stored, now: Time) -> fmt::Result {

@@ -27,7 +27,7 @@ pub struct Args {
 enum Verb {
     /// Run a check-in now, and print its digest or the reason for silence
     ///
-    /// Exits 1 if an agent failed. Ctrl-C ends only the wait.
+    /// Exits 1 if an agent failed or was held back. Ctrl-C ends only the wait.
     #[command(after_help = "Examples:\n  crewline checkin run rounds\n  crewline checkin run rounds --dry-run")]
     Run {
         /// [default: the only check-in]
@@ -107,9 +107,10 @@ async fn follow(client: &Client, mut run: RunView) -> Result<RunView> {
             ended > told.len() || !run.state.is_going()
         };
         run = client.poll(&path, &[("seen", told.len().to_string())], show).await?;
-        for part in run.agents.iter().filter(|part| part.has_ended() && told.insert(part.request.clone())) {
+        for part in run.agents.iter().filter(|part| part.has_ended() && told.insert(part.name.clone())) {
             let [name, result, time, cost, detail] = cells(part);
-            spinner.suspend(|| output::note(output::one_line(&format!("{name}: {result} in {time} {cost} {detail}"))));
+            let time = if part.started_at.is_some() { format!("in {time}") } else { String::new() };
+            spinner.suspend(|| output::note(output::one_line(&format!("{name}: {result} {time} {cost} {detail}"))));
         }
         if run.state.is_going() {
             tokio::time::sleep(BETWEEN_LOOKS).await;
@@ -125,11 +126,11 @@ fn report(run: &RunView, format: Format) -> Result {
         output::note("The digest is held until quiet hours end.");
     } else if run.digest.is_some() && run.delivery.is_empty() {
         output::note("No chat of the team takes digests, so this was not posted.");
-    } else if run.saved_launches > 0 {
+    } else if run.saved_launches > 0 && run.agents.is_empty() {
         output::note("Nobody was launched. --force runs it anyway.");
     }
     format.print(run, |run| run.digest.clone().or(run.reason.clone()).unwrap_or_default())?;
-    Ok(if count(run, PartResult::Failed) > 0 { Exit::Negative } else { Exit::Success })
+    Ok(if count(run, PartResult::Failed) + count(run, PartResult::Held) > 0 { Exit::Negative } else { Exit::Success })
 }
 
 fn count(run: &RunView, result: PartResult) -> usize {
@@ -145,7 +146,10 @@ fn cells(part: &Part) -> [String; 5] {
     let denied = (!part.denied.is_empty()).then(|| format!("(was denied {})", part.denied.join(", ")));
     let detail: Vec<_> =
         part.cause.iter().chain(&part.remark()).map(|cause| format!("({cause})")).chain(denied).collect();
-    [part.name.to_string(), part.result.to_string(), time, dollars(part.cost_usd), detail.join(" ")]
+    // While the run is going, it is not known yet whether a permission still waits.
+    let is_blocked = part.result == PartResult::Quiet && !part.permissions.is_empty();
+    let result = if is_blocked { "blocked".into() } else { part.result.to_string() };
+    [part.name.to_string(), result, time, dollars(part.cost_usd), detail.join(" ")]
 }
 
 /// What the run found and, apart from that, whether its digest has arrived.
@@ -155,7 +159,12 @@ fn outcome(run: &RunView) -> String {
         None if run.state.is_going() => "Running".into(),
         None => format!("{}/{} had updates", count(run, PartResult::News), run.agents.len()),
     }];
-    let numbers = [(count(run, PartResult::Failed), "failed"), (run.saved_launches, "not launched")];
+    let numbers = [
+        (count(run, PartResult::Failed), "failed"),
+        (run.saved_launches, "not launched"),
+        (count(run, PartResult::Held), "held back"),
+        (run.muted.len(), "muted"),
+    ];
     details.extend(numbers.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
     details.extend(run.late.then(|| "late".into()));
     details.extend(run.held.then(|| "digest held for the morning".into()));

@@ -9,7 +9,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
     ("Connect an agent", &["hook", "listen", "mcp", "worker", "token", "grant"]),
     (
         "Look after the bridge",
-        &["status", "log", "retry", "check", "reload", "unlink", "backup", "restore", "copy-to-postgres"],
+        &["status", "usage", "log", "retry", "check", "reload", "unlink", "backup", "restore", "copy-to-postgres"],
     ),
 ];
 

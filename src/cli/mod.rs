@@ -44,6 +44,7 @@ mod talk;
 mod task;
 mod token;
 mod unlink;
+mod usage;
 mod waiting;
 mod worker;
 
@@ -104,6 +105,7 @@ verbs! {
         Listen => listen,
         Mcp => mcp,
         Status => status,
+        Usage => usage,
         Log => log,
         Retry => retry,
         Login => login,

@@ -77,6 +77,7 @@ fn team(team: &TeamStatus) -> String {
         vec![format!("{} waiting for people, {} for agents", team.waiting_for_people, team.waiting_for_agents)];
     lines.extend(team.quiet_until.map(|end| format!("Quiet until {}", when(end))));
     lines.extend(team.paused.as_deref().map(|pause| format!("Paused: {}", one_line(pause))));
+    lines.extend(team.held.iter().map(|line| one_line(line)));
     if let Some(CallbackStatus { pending, failed, since, origin, error }) = &team.callbacks {
         let advice = if *failed > 0 { ". Mend the cause, then run `crewline retry`" } else { "" };
         lines.push(format!("Callbacks: {pending} being tried, {failed} failed{advice}"));

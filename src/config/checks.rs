@@ -8,6 +8,8 @@ use super::folders::Folders;
 use super::keys::FileKeys;
 use super::mistake::{Mistake, spelled};
 use super::{Approver, Bot, Checkin, Config, LadderStep, Person, Team};
+use crate::domain::Schedule;
+use crate::domain::usage::is_cost;
 use crate::domain::{AgentName, PersonName, Rota, Subject, TeamName, distinct, suggestion};
 use crate::platforms;
 
@@ -37,6 +39,10 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
     }
 
     let mut warnings = Vec::new();
+    for checkin in &checkins {
+        let doubts = checkin.schedule.iter().flat_map(Schedule::doubts);
+        warnings.extend(doubts.map(|doubt| format!("the schedule of `{}` {doubt}", checkin.name)));
+    }
     let zone = keys.timezone.map_or_else(|| super::zone::of_machine(&mut warnings), |zone| zone.0);
     let rotas = keys.rotas.into_iter().map(|(name, section)| section.read(name, &keys.people, zone).map(Arc::new));
     let rotas = rotas.collect::<Result<Vec<_>, _>>()?;
@@ -45,6 +51,10 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
         team.zone = team.timezone.map_or(zone, |zone| zone.0);
         let discovers = checkins.iter().any(|checkin| checkin.team == *name && !checkin.discover.is_empty());
         team.open |= team.agents.is_empty() && !discovers;
+        if team.budget.usd_per_day.is_some_and(|most| most == 0.0 || !is_cost(most)) {
+            let detail = "`usd_per_day` is a number of dollars above 0, like 5 or 0.50";
+            return Err(Mistake::at(&["teams", name.as_str(), "budget", "usd_per_day"], detail));
+        }
         take_rotas(team, &rotas)?;
         settle_people(team, &keys.people)?;
         settle_agents(team, &keys.people, &base, discovers)?;
@@ -223,6 +233,9 @@ fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool)
     for (name, agent) in &mut team.agents {
         agent.launch = agent.read_launch().map_err(|detail| at(name, "command", detail.into()))?;
         agent.cwd = agent.cwd.as_ref().map(|cwd| resolve(base, cwd));
+        if agent.precheck.as_ref().is_some_and(Vec::is_empty) {
+            return Err(at(name, "precheck", "`precheck` is empty. Put the program first".into()));
+        }
         agent.folders = Folders::read(base, &agent.folder_patterns).map_err(|detail| at(name, "folders", detail))?;
         if !agent.folder_patterns.is_empty() && agent.launch.as_ref().is_none_or(|launch| launch.program().is_none()) {
             return Err(at(name, "folders", "`folders` goes with `runtime`, `acp` or `command`".into()));

@@ -59,6 +59,9 @@ impl Team {
 
     /// The team's own steps also follow someone to whom it was passed on.
     pub fn ladder_of(&self, escalation: &Request<impl Body>, availability: &Availability, now: Time) -> Ladder {
+        if escalation.is_about_budget() {
+            return Ladder(vec![availability.callable(&self.approvers, now)]);
+        }
         let climbs = escalation.priority == Priority::Urgent || escalation.question().is_some_and(|it| it.is_passed_on);
         self.steps(&escalation.to, climbs, availability, now)
     }
@@ -111,7 +114,11 @@ impl Team {
 
     /// Those who can act on it, whether or not it is waiting for them.
     pub fn able_people(&self, request: &Request<impl Body>) -> Vec<PersonName> {
-        if request.kind.is_escalation() { self.members.clone() } else { self.awaited_people(request) }
+        if request.kind.is_escalation() && !request.is_about_budget() {
+            self.members.clone()
+        } else {
+            self.awaited_people(request)
+        }
     }
 
     /// Those who are called first, as things stand at `now`.

@@ -12,6 +12,7 @@ use super::folders::Folders;
 use super::launch::with_launch_keys;
 use super::limits::{Patience, TeamLimits};
 use super::{Gate, LadderStep, TeamChat, Zone};
+use crate::domain::DailyBudget;
 use crate::domain::{
     AgentName, Authority, Body, CallbackUrl, Chat, Field, ListEntry, ListItem, PersonName, QuietHours, Request, RoomId,
     Rota, Span, Subject, TeamName,
@@ -50,6 +51,7 @@ pub struct Team {
     /// Once loaded, also set for a team that declares and discovers no agents.
     pub open: bool,
     pub limits: TeamLimits,
+    pub budget: DailyBudget,
     pub patience: Patience,
     pub gate: Gate,
     pub alerts: AlertKeys,
@@ -93,6 +95,8 @@ with_launch_keys! {
         pub folder_patterns: Vec<String>,
         #[serde(skip)]
         pub folders: Folders,
+        /// A program whose unchanged output saves a scheduled launch.
+        pub precheck: Option<Vec<String>>,
         /// For any launch but a check-in's.
         pub timeout: Option<Span>,
         /// How many such launches run at once.

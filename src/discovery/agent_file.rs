@@ -8,6 +8,8 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::front_matter::Document;
 use super::{Found, Problem, files};
 use crate::domain::AgentName;
+use crate::domain::BadName;
+use crate::domain::names::LONGEST_NAME;
 use crate::runner::Persona;
 
 pub struct AgentFile {
@@ -45,10 +47,7 @@ impl AgentFile {
 
     pub fn found(&self) -> Result<Found, Problem> {
         let document = self.document.as_ref().map_err(|cause| Problem::at(&self.path, cause))?;
-        let name: AgentName = self.id.parse().map_err(|error| Problem::at(&self.path, error))?;
-        if name.is_reserved() {
-            return Err(Problem::at(&self.path, format!("`{name}` is a reserved word. Give the agent another name")));
-        }
+        let name = usable(&self.id).map_err(|error| Problem::at(&self.path, error))?;
         let heading = document.body.lines().find(|line| line.starts_with('#')).map(String::from);
         let labels = [self.get("emoji"), self.get("name"), heading, self.get("description")];
         Ok(Found {
@@ -58,6 +57,19 @@ impl AgentFile {
             persona: Persona { id: self.id.clone(), file: self.path.clone(), instructions: document.body.clone() },
         })
     }
+}
+
+/// What the bridge calls an agent whose own name it has no room for, such as `UI/UX Designer` or `C++ Expert`.
+fn usable(id: &str) -> Result<AgentName, BadName> {
+    // A leading hyphen would be a flag to its runtime, and braces are a template that nobody has filled in.
+    if id.starts_with('-') || id.contains("{{") {
+        return id.parse();
+    }
+    let spelled = id.replace('+', "p").replace('#', "sharp");
+    let words = spelled.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let plain: String = Vec::from_iter(words).join("-").chars().take(LONGEST_NAME).collect();
+    let name: AgentName = id.parse().or_else(|bad| plain.parse().map_err(|_| bad))?;
+    if name.is_reserved() { format!("{name}-agent").parse() } else { Ok(name) }
 }
 
 pub fn without_extension(file_name: &str) -> &str {

@@ -76,6 +76,7 @@ pub fn read(file: &Path) -> Result<String, Problem> {
         Ok(bytes)
     };
     let bytes = bytes().map_err(|error| Problem::at(file, error))?;
-    let text = String::from_utf8(bytes).map_err(|_| Problem::at(file, "not UTF-8 text. Save it as UTF-8"))?;
+    let text = Some(String::from_utf8_lossy(&bytes)).filter(|text| !text.contains('\0'));
+    let text = text.ok_or_else(|| Problem::at(file, "not UTF-8 text. Save it as UTF-8"))?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -3,6 +3,7 @@
 //! Real files are often not valid YAML, with `{{OWNER}}` or `Use when: …` unquoted. So each key is read by itself,
 //! and a flaw in one costs no other.
 
+use regex::regex;
 use yaml_rust2::scanner::{Scanner, TokenType};
 
 #[derive(Debug, Default)]
@@ -17,13 +18,30 @@ pub struct Unclosed;
 
 impl Document {
     pub fn parse(text: &str) -> Result<Self, Unclosed> {
-        let lines: Vec<_> = text.trim_start().lines().collect();
-        let Some((_, rest)) = lines.split_first().filter(|(first, _)| first.trim_end() == "---") else {
-            return Ok(Self { entries: Vec::new(), body: text.trim().into() });
+        let Some((_, rest)) = text.trim_start().split_once('\n').filter(|(first, _)| first.trim_end() == "---") else {
+            return match text.trim() {
+                "---" => Err(Unclosed),
+                body => Ok(Self { entries: Vec::new(), body: body.into() }),
+            };
         };
-        let end = rest.iter().position(|line| matches!(line.trim_end(), "---" | "...")).ok_or(Unclosed)?;
+        // Claude Code takes any three dashes for the end.
+        let end = regex!(r"(?m)^(?:-{3,}|\.\.\.)[ \t]*$")
+            .find(rest)
+            .or_else(|| regex!("-{3,}").find(rest))
+            .ok_or(Unclosed)?;
+        let (head, body) = (&rest[..end.start()], rest[end.end()..].trim().into());
+        if let Ok(fields) = serde_json::from_str::<serde_json::Map<_, _>>(head) {
+            let entries = fields.into_iter().map(|(key, value)| (key.to_lowercase(), value.to_string()));
+            return Ok(Self { entries: entries.collect(), body });
+        }
+        let margin = head
+            .lines()
+            .find(|line| !line.trim().is_empty())
+            .map_or("", |line| &line[..line.len() - line.trim_start().len()]);
         let mut entries: Vec<(String, String)> = Vec::new();
-        for line in rest[..end].iter().filter(|line| !line.starts_with('#')) {
+        for line in
+            head.lines().map(|line| line.strip_prefix(margin).unwrap_or(line)).filter(|line| !line.starts_with('#'))
+        {
             let entry = line.split_once(':').filter(|_| !line.starts_with([' ', '\t', '-']));
             match (entry, entries.last_mut()) {
                 (Some((key, value)), _) => {
@@ -33,7 +51,7 @@ impl Document {
                 (None, None) => {}
             }
         }
-        Ok(Self { entries, body: rest[end + 1..].join("\n").trim().into() })
+        Ok(Self { entries, body })
     }
 
     /// The value on one line, unless it is missing or blank.

@@ -121,13 +121,13 @@ fn what_cannot_be_read_is_reported_and_stops_nothing() {
     nix::unistd::mkfifo(&folder.0.path().join("pipe.agent.md"), Mode::S_IRWXU).unwrap();
     std::os::unix::fs::symlink("gone", folder.0.path().join("link.agent.md")).unwrap();
     let expected = [
+        "all-agent runs",
         "fine runs",
         "a-team: a team agent, which runs on its own schedule",
         "b-team: a team agent, which runs on its own schedule",
         "! agnets/*.md: no file matches",
         "! data/a/team-manifest.md: no Team Roster table with Agent and Type columns",
         "! data/b-team/team-manifest.md: the Type of fine is neither dedicated nor shared",
-        "! all.agent.md: `all` is a reserved word. Give the agent another name",
         "! huge.agent.md: larger than 1024 KiB",
         "! link.agent.md: No such file or directory (os error 2)",
         "! open.agent.md: its front matter has no closing --- line",
@@ -141,7 +141,7 @@ fn what_cannot_be_read_is_reported_and_stops_nothing() {
 fn working_notes_are_read_from_each_agents_folder() {
     let folder = Folder::with([
         ("home/Working.MD", "\u{feff}## Urgent\r\n- Boiler\r\n".as_bytes()),
-        ("bank/working.md", b"\xff"),
+        ("bank/working.md", b"\xff\xfeA\0"),
         ("idle/core.md", b""),
         ("working.md", b"No one's"),
     ]);

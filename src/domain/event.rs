@@ -87,6 +87,11 @@ pub enum EventKind {
     OnCall,
     TaskDropped,
     DeliveryDropped,
+    /// An agent or a check-in was muted, or no longer is.
+    Muted,
+    /// A standing instruction was given.
+    Remembered,
+    Forgotten,
 }
 
 impl EventKind {

@@ -77,6 +77,8 @@ id_types! {
     ClaimId,
     /// A lasting yes to a tool call.
     GrantId,
+    /// A standing instruction's id.
+    InstructionId,
     /// One call for people's attention, on whichever routes it takes.
     RingId,
     /// One run of a check-in.

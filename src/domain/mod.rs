@@ -19,6 +19,7 @@ pub mod requests;
 pub mod teamwork;
 pub mod time;
 pub mod timer;
+pub mod usage;
 pub mod wall_clock;
 
 pub use self::access::credential::{Channel, Credential, CredentialKind, RefusedLink};
@@ -30,6 +31,7 @@ pub use self::attention::fallback::Fallback;
 pub use self::attention::quiet::QuietHours;
 pub use self::attention::ring_list::{Attention, Bundle, Gathered, ListEntry, ListItem, Occasion, RingList, distinct};
 pub use self::attention::rota::{Availability, Cover, Rota};
+pub use self::checkins::instruction::Instruction;
 pub use self::checkins::run::guard::{GuardResult, Memory};
 pub use self::checkins::run::{Digest, Part, PartResult, Run, RunState, Trigger};
 pub use self::checkins::schedule::Schedule;
@@ -51,8 +53,8 @@ pub use self::event::{Event, EventKind};
 pub use self::file::FileInfo;
 pub use self::finding::{Finding, Findings, Verdict};
 pub use self::ids::{
-    ClaimId, DiffId, FileId, GrantId, LinkId, MailId, ProcessId, RequestId, RingId, RunId, SessionId, TaskId, TokenId,
-    sha256,
+    ClaimId, DiffId, FileId, GrantId, InstructionId, LinkId, MailId, ProcessId, RequestId, RingId, RunId, SessionId,
+    TaskId, TokenId, sha256,
 };
 pub use self::limits::headline;
 pub use self::names::{
@@ -71,10 +73,12 @@ pub use self::requests::request::{Body, Commented, Metadata, OutcomePickup, Prio
 pub use self::requests::rules::Rules;
 pub use self::teamwork::claim::{Claim, Resource};
 pub use self::teamwork::mail::{Mail, MailKind};
-pub use self::teamwork::presence::{Discovered, Pause, Presence, Spending, TeamMode};
+pub use self::teamwork::presence::{Discovered, Muted, Pause, Presence, Spending, TeamMode};
 pub use self::teamwork::task::{Task, TaskState, Unfinished};
 pub use self::time::{Span, Time, between, earlier, later, spoken, stamp};
 pub use self::timer::{FollowUpStep, Lateness, ReminderStage, Timer};
+pub use self::usage::hold::{Account, Hold, Lockout, LockoutCause};
+pub use self::usage::{BudgetDay, DailyBudget, Usage};
 
 /// Makes a property test try the same cases on every run.
 #[cfg(test)]

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-const LONGEST_NAME: usize = 64;
+pub const LONGEST_NAME: usize = 64;
 
 #[derive(Clone, Debug, thiserror::Error, PartialEq)]
 #[error(

@@ -19,6 +19,10 @@ pub enum Timer {
     Watch(TeamName, AgentName),
     Stall(TaskId),
     TaskDue(TaskId),
+    /// It is still not done, and has rung.
+    TaskOverdue(TaskId),
+    /// Something that holds launches back may have lapsed.
+    Release,
     /// Someone else may come on call.
     Handover,
     /// By now an author that still waits would have collected its outcome.
@@ -83,7 +87,8 @@ impl Timer {
             Timer::Collect(id) => format!("collect/{id}"),
             Timer::Prune => "prune".into(),
             Timer::Handover => "handover".into(),
-            Timer::TaskDue(id) => format!("due/{id}"),
+            Timer::TaskDue(id) | Timer::TaskOverdue(id) => format!("due/{id}"),
+            Timer::Release => "release".into(),
             Timer::Wakes(team, person) => format!("quiet/{}/{}", team.key(), person.key()),
             Timer::Bundle(team) => format!("bundle/{}", team.key()),
             Timer::Reroute(call, _) => format!("reroute/{call}"),

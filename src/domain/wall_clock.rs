@@ -31,3 +31,9 @@ pub fn first_instant(local: NaiveDateTime, zone: Tz) -> Option<Time> {
     let shown = zone.from_local_datetime(&local).earliest();
     shown.or_else(|| GapInfo::new(&local, &zone)?.end).map(|time| time.to_utc())
 }
+
+/// The first instant of the next day there.
+pub fn end_of_day(time: Time, zone: Tz) -> Time {
+    let tomorrow = time.with_timezone(&zone).date_naive().succ_opt();
+    tomorrow.and_then(|day| first_instant(day.into(), zone)).unwrap_or(Time::MAX_UTC)
+}

@@ -13,6 +13,8 @@ pub enum Happened<'a> {
     Acknowledged(&'a Team, &'a Request),
     /// A person is no longer on the team.
     Left(&'a Team, &'a PersonName),
+    /// A person has written it.
+    TurnWritten(&'a Team, &'a Request),
     GivenToAgent(&'a Team, &'a Request),
     Accepted(&'a Team, &'a Request),
     Settled(&'a Team, &'a Request),

@@ -22,6 +22,7 @@ pub mod requests;
 mod supervision;
 pub mod teamwork;
 pub mod upkeep;
+pub mod usage;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -12,6 +12,7 @@ pub fn react<'a>(op: &'a mut Op, happened: Happened<'a>) -> BoxFuture<'a, Result
     Box::pin(async move {
         match happened {
             Happened::TurnRead(team, id) => conversations::queue::read(op, team, id).await,
+            Happened::TurnWritten(team, turn) => launches::probe_for(op, team, turn).await,
             Happened::ForPeople(team, request) => reminders::begin(op, team, request).await,
             Happened::NeedsPeopleNow(team, request) => reminders::call_now(op, team, request).await,
             Happened::Acknowledged(team, request) => reminders::acknowledged(op, team, request).await,
@@ -28,6 +29,7 @@ pub fn react<'a>(op: &'a mut Op, happened: Happened<'a>) -> BoxFuture<'a, Result
                 metrics::count_decision(op, request).await?;
                 conversations::endings::settled(op, team, request).await?;
                 launches::blocked::settled(op, team, request).await?;
+                launches::budget::answered(op, team, request).await?;
                 follow_ups::moved_on(op, team, request).await
             }
             Happened::SeenAgain(team, agent) => watchdog::seen_again(op, team, agent).await,

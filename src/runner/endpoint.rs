@@ -12,9 +12,16 @@ use super::{Answer, Failure, Job};
 
 const REPLY_BYTES: usize = 2 * 1024 * 1024;
 
-pub(super) async fn ask(job: &Job, url: &Url, model: Option<&str>) -> Result<Answer, Failure> {
+pub(super) async fn ask(
+    job: &Job,
+    url: &Url,
+    model: Option<&str>,
+    cost_usd: &mut Option<f64>,
+) -> Result<Answer, Failure> {
     let body = post(url, "chat/completions", job.launch.key()?, |request| request.json(&question(job, model))).await?;
-    read(&crate::json::parse(&body).unwrap_or_default()).unwrap_or_else(|| Err(Failure::unreadable(&body)))
+    let reply: Value = crate::json::parse(&body).unwrap_or_default();
+    *cost_usd = reply["usage"]["cost"].as_f64();
+    read(&reply).unwrap_or_else(|| Err(Failure::unreadable(&body)))
 }
 
 /// Returns the body of a successful answer.
@@ -97,7 +104,7 @@ fn read(reply: &Value) -> Option<Result<Answer, Failure>> {
         Some("length") => Err(Failure::reported("the answer was cut off at the model's token limit")),
         Some("content_filter") => Err(Failure::reported("a content filter withheld the answer")),
         Some("tool_calls") => Err(Failure::reported("the model called a tool instead of answering")),
-        _ => Ok(Answer { cost_usd: reply["usage"]["cost"].as_f64(), ..Answer::saying(text) }),
+        _ => Ok(Answer::saying(text)),
     })
 }
 
@@ -174,7 +181,7 @@ mod tests {
     async fn a_silent_endpoint_is_left_when_the_run_is_stopped() {
         let (url, mut seen) = endpoint(None).await;
         let stop = async { seen.recv().await.map(|_| Stop::Asked).unwrap() };
-        assert_eq!(run(asking(url), stop).await, Err(Stop::Asked.into()));
+        assert_eq!(run(asking(url), &mut None, stop).await, Err(Stop::Asked.into()));
     }
 
     #[tokio::test]

@@ -2,7 +2,9 @@
 
 use crate::domain::Span;
 use crate::domain::checkins::run::{EMPTY_OUTPUT, TIMED_OUT};
+use crate::domain::{LockoutCause, Time};
 use crate::secrets;
+use regex::regex;
 
 const CAUSE_CHARS: usize = 200;
 
@@ -37,6 +39,11 @@ pub enum Failure {
     /// The runtime or the endpoint itself said that the run failed.
     #[error("{reason}")]
     Reported { reason: String },
+    /// The runtime said plainly that its account can't be used now.
+    #[error("{said}")]
+    LockedOut { cause: LockoutCause, resets_at: Option<Time>, said: String },
+    #[error("cut short ({reason}) before {call:?} had finished")]
+    CutShort { reason: String, call: String },
     #[error("{variable} is not set")]
     NoKey { variable: String },
     #[error("no answer from {host}: {reason}")]
@@ -53,6 +60,31 @@ impl Failure {
         Self::Reported { reason: reason.unwrap_or_else(|| "failed without saying why".into()) }
     }
 
+    /// Whether other launches on the same account would fail alike, and until when.
+    pub fn lockout(&self) -> Option<(LockoutCause, Option<Time>)> {
+        let plain_limit = regex!(r"(?i)usage limit|hit your (?:\w+ )?limit|credit balance is too low");
+        let plain_sign_in = regex!(r"(?i)please run /login|oauth token (?:has )?(?:expired|been revoked)");
+        let limit = regex!(r"(?i)rate.?limit|quota|resource.exhausted|too many requests");
+        let sign_in = regex!(
+            r"(?i)authentication (?:is )?required|not (?:logged|signed) in|(?:log|sign) in again|invalid api key|401 unauthorized"
+        );
+        let cause = match self {
+            Self::LockedOut { cause, resets_at, .. } => return Some((*cause, *resets_at)),
+            Self::Http { status, .. } => lockout_by_status((*status).into())?,
+            // A script may meet the limits of any service, so only the words of an agent's own runtime count there.
+            Self::Exit { said, .. } | Self::Reported { reason: said } if plain_limit.is_match(said) => {
+                LockoutCause::UsageLimit
+            }
+            Self::Exit { said, .. } | Self::Reported { reason: said } if plain_sign_in.is_match(said) => {
+                LockoutCause::SignIn
+            }
+            Self::Reported { reason } if limit.is_match(reason) => LockoutCause::UsageLimit,
+            Self::Reported { reason } if sign_in.is_match(reason) => LockoutCause::SignIn,
+            _ => return None,
+        };
+        Some((cause, None))
+    }
+
     pub(super) fn unreadable(output: &str) -> Self {
         match opening(output) {
             start if start.is_empty() => Self::Empty,
@@ -64,6 +96,14 @@ impl Failure {
 impl From<Stop> for Failure {
     fn from(why: Stop) -> Self {
         Self::Stopped { why }
+    }
+}
+
+pub(super) fn lockout_by_status(status: u64) -> Option<LockoutCause> {
+    match status {
+        401 => Some(LockoutCause::SignIn),
+        402 | 429 => Some(LockoutCause::UsageLimit),
+        _ => None,
     }
 }
 

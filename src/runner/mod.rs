@@ -45,6 +45,7 @@ pub use self::template::fill;
 pub use self::transcriber::Transcriber;
 use crate::clock::Uptime;
 use crate::domain::limits::TEXT_BYTES;
+use crate::domain::{Account, sha256};
 use crate::domain::{AgentName, Span, TurnPrompt, output};
 use crate::{Clock, secrets};
 
@@ -69,6 +70,25 @@ impl Launch {
             Self::Runtime { runtime, program, .. } => Some(program.as_deref().unwrap_or(runtime.into())),
             Self::Url { .. } => None,
         }
+    }
+
+    /// Agents that one runtime, one command line or one endpoint's key starts are taken to share an account.
+    pub fn account(&self) -> Account {
+        let program = self.program().unwrap_or_default();
+        let name = program.rsplit('/').next().unwrap_or_default();
+        let by_hand = |how: &str| format!("{how}, as the user who runs the bridge");
+        let (identity, name, how_to_sign_in) = match self {
+            Self::Runtime { runtime: Runtime::Claude, .. } => (program.into(), name, by_hand("Run claude /login")),
+            Self::Runtime { runtime: Runtime::Codex, .. } => (program.into(), name, by_hand("Run codex login")),
+            Self::Runtime { .. } => (program.into(), name, by_hand("Sign it in again")),
+            Self::Command { argv } | Self::Acp { argv, .. } => (argv.join("\n"), name, by_hand("Sign it in again")),
+            Self::Url { url, key_env, .. } => {
+                let variable = key_env.as_deref().unwrap_or("the variable that key_env names");
+                let how = format!("Put a valid key in {variable} and restart the bridge");
+                (format!("{} {key_env:?}", url.origin().ascii_serialization()), url.host_str().unwrap_or_default(), how)
+            }
+        };
+        Account { key: sha256(identity), name: name.into(), how_to_sign_in }
     }
 
     pub fn key(&self) -> Result<Option<String>, Failure> {
@@ -153,7 +173,6 @@ pub struct Answer {
     pub text: String,
     /// All that it wrote, redacted, if `text` leaves out its reasoning or its terminal codes.
     pub output: Option<String>,
-    pub cost_usd: Option<f64>,
     /// The tools that the agent tried and its runtime refused, where the runtime tells.
     pub denied: Vec<String>,
     /// The name and the content of each picture or other file in it.
@@ -180,7 +199,7 @@ impl Answer {
 }
 
 /// Runs a job that asks nothing on its way, until it answers, fails, or `stop` completes.
-async fn run(job: Job, stop: impl Future<Output = Stop>) -> Result<Answer, Failure> {
+async fn run(job: Job, cost_usd: &mut Option<f64>, stop: impl Future<Output = Stop>) -> Result<Answer, Failure> {
     let answer = match &job.launch {
         Launch::Command { argv } => {
             let in_arguments = argv.iter().any(|argument| argument.contains("{prompt}"));
@@ -189,12 +208,12 @@ async fn run(job: Job, stop: impl Future<Output = Stop>) -> Result<Answer, Failu
             let output = job.process(argv, stdin, Keep::All(TEXT_BYTES)).run(stop).await?;
             Answer::saying(String::from_utf8_lossy(&output.successful()?.stdout))
         }
-        Launch::Runtime { runtime, args, allow, .. } => runtime.ask(&job, args, allow, stop).await?,
+        Launch::Runtime { runtime, args, allow, .. } => runtime.ask(&job, args, allow, cost_usd, stop).await?,
         Launch::Acp { .. } => return Err(Failure::reported("an ACP agent needs a session")),
         Launch::Url { url, model, .. } => tokio::select! {
             biased;
             stop = stop => return Err(stop.into()),
-            answer = endpoint::ask(&job, url, model.as_deref()) => answer?,
+            answer = endpoint::ask(&job, url, model.as_deref(), cost_usd) => answer?,
         },
     };
     answer.checked()

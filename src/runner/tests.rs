@@ -24,7 +24,9 @@ pub fn persona(file: &str) -> Option<Persona> {
 }
 
 pub async fn answer(job: Job) -> String {
-    run(job, std::future::pending()).await.map_or_else(|failure| format!("failed: {failure}"), |answer| answer.text)
+    run(job, &mut None, std::future::pending())
+        .await
+        .map_or_else(|failure| format!("failed: {failure}"), |answer| answer.text)
 }
 
 fn command(argv: &[&str]) -> Job {

@@ -12,6 +12,7 @@ use crate::domain::{
     AgentName, Attention, Availability, BoardMessage, Bundle, Chat, CheckinName, Connection, Memory, Pause, PersonName,
     Platform, ProcessId, RefusedLink, RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
 };
+use crate::domain::{BudgetDay, Instruction, Lockout};
 
 /// Names one row, whose value is a `T`.
 pub struct Fact<T>(String, PhantomData<fn() -> T>);
@@ -73,6 +74,10 @@ facts! {
     /// The new id of a room that has moved.
     pub fn moved_to(room: RoomId) -> RoomId = "moved/{room}";
     pub fn checkin_memory(checkin: &CheckinName) -> Memory = "checkin/{}", checkin.key();
+    pub fn instructions(team: &TeamName) -> Vec<Instruction> = "instructions/{}", team.key();
+    pub fn budget_day(team: &TeamName) -> BudgetDay = "budget/{}", team.key();
+    /// At most one for each account.
+    pub fn lockouts() -> Vec<Lockout> = "lockouts";
     /// The latest call from one agent to another.
     pub fn last_call(team: &TeamName, from: &AgentName, to: &AgentName) -> RequestId =
         "call/{}/{}/{}", team.key(), from.key(), to.key();

@@ -21,7 +21,7 @@ pub async fn put(tx: &mut Tx, record: &LaunchRecord) -> Result<()> {
         record.process.as_ref(),
         record.run.as_ref(),
         sql::json(record)?,
-        if record.is_blocked { String::new() } else { queue(&record.team, &record.agent) }
+        if record.is_blocked || record.is_held { String::new() } else { queue(&record.team, &record.agent) }
     );
     sql::write(tx, put).await
 }
@@ -68,4 +68,9 @@ pub async fn next(
     let select = "SELECT position, data FROM launches WHERE process IS NULL AND queue = $1 AND position > $2
          ORDER BY position LIMIT 1";
     Ok(sql::numbered(db, query!(select, queue(team, agent), position)).await?.pop())
+}
+
+/// Those that are in no queue, since they are blocked or held.
+pub async fn set_aside(db: &mut Db) -> Result<Vec<LaunchRecord>> {
+    sql::all(db, query!("SELECT data FROM launches WHERE process IS NULL AND queue = '' ORDER BY position")).await
 }

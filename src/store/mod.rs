@@ -24,6 +24,7 @@ pub mod links;
 pub mod mail;
 pub mod messages;
 pub mod outbox;
+pub mod usage;
 
 mod postgres;
 

@@ -100,3 +100,8 @@ pub async fn prune_voices(tx: &mut Tx) -> Result<()> {
     let delete = "DELETE FROM voices WHERE run NOT IN (SELECT request FROM outbox WHERE request IS NOT NULL)";
     sql::write(tx, query!(delete)).await
 }
+
+/// The key of its check-in's name.
+pub async fn checkin_of(db: &mut Db, id: &RunId) -> Result<Option<String>> {
+    Ok(sql::rows(db, query!("SELECT checkin FROM runs WHERE id = $1", id), |row| Ok(row.text(0)?.into())).await?.pop())
+}

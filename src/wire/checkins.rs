@@ -1,11 +1,16 @@
 //! Check-ins and their runs.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use chrono::NaiveDate;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Delivery;
 use crate::domain::{AgentName, CheckinName, Part, RunId, RunState, TeamName};
+use crate::domain::{DailyBudget, Usage};
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -25,7 +30,7 @@ pub struct CheckinView {
     pub last_run: Option<RunView>,
     /// Runs in a row with neither news nor a new failure.
     pub all_clear_runs: u32,
-    /// The launches that quiet hours and recovery mode saved, over all stored runs.
+    /// The launches that prechecks, quiet hours and recovery mode saved, over all stored runs.
     pub saved_launches: i64,
 }
 
@@ -35,7 +40,7 @@ pub struct RunView {
     pub checkin: CheckinName,
     pub team: TeamName,
     pub state: RunState,
-    /// `schedule`, `api`, or the person who asked in chat.
+    /// `schedule`, `api`, the person who asked in chat, or `release` for agents that had been held back.
     pub started_by: String,
     pub slot: Option<DateTime<Utc>>,
     /// It caught up on a slot that the bridge was down for.
@@ -50,6 +55,8 @@ pub struct RunView {
     pub problems: Vec<String>,
     pub warnings: Vec<String>,
     pub saved_launches: usize,
+    /// The agents that were left out, since people have muted them.
+    pub muted: Vec<AgentName>,
     /// The sum of the costs that are known.
     pub cost_usd: Option<f64>,
     /// Why there is no digest, once that is so.
@@ -85,4 +92,41 @@ pub struct Runner {
 pub struct LeftOut {
     pub name: String,
     pub reason: String,
+}
+
+/// What a team's launches have cost. Days and months are those of its zone.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct UsageView {
+    pub day: NaiveDate,
+    pub today: Period,
+    pub month: Period,
+    /// The days of this month that had any.
+    pub days: BTreeMap<NaiveDate, Usage>,
+    /// Today's, with any raise.
+    pub budget: Option<DailyBudget>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Period {
+    pub total: Usage,
+    pub agents: BTreeMap<AgentName, Usage>,
+    pub checkins: BTreeMap<CheckinName, Usage>,
+}
+
+impl UsageView {
+    /// The agents and the check-ins, each with today's and the month's, and the costliest first.
+    pub fn rows(&self) -> [Vec<(&str, Usage, Usage)>; 2] {
+        fn rows<'a, Name: Ord + AsRef<str>>(
+            today: &BTreeMap<Name, Usage>,
+            month: &'a BTreeMap<Name, Usage>,
+        ) -> Vec<(&'a str, Usage, Usage)> {
+            let row = |(name, month): (&'a Name, &Usage)| {
+                (name.as_ref(), today.get(name).copied().unwrap_or_default(), *month)
+            };
+            let mut rows: Vec<_> = month.iter().map(row).collect();
+            rows.sort_by_key(|(.., month)| Reverse((month.cost_usd.map(f64::to_bits), month.launches)));
+            rows
+        }
+        [rows(&self.today.agents, &self.month.agents), rows(&self.today.checkins, &self.month.checkins)]
+    }
 }

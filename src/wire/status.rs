@@ -72,6 +72,9 @@ pub struct TeamStatus {
     pub waiting_for_agents: usize,
     pub quiet_until: Option<DateTime<Utc>>,
     pub paused: Option<String>,
+    /// A sentence for each budget or lockout that holds its launches back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held: Vec<String>,
     /// Absent when every callback has arrived.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub callbacks: Option<CallbackStatus>,

@@ -252,6 +252,9 @@ pub struct ActionBody {
     pub revision: Option<u32>,
     /// For `complete`: all that the agent wrote, where `text` is only its answer.
     pub output: Option<String>,
+    /// For `complete` and `fail`: what the work cost, in dollars. For a turn in a session, what that has cost in all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
     /// For `complete`: the tool calls that the agent was refused, with no person asked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub denied: Vec<String>,

@@ -143,7 +143,8 @@ async fn after_a_long_outage_only_those_on_call_are_rung_and_only_once_for_the_r
         assert_eq!(unreached(&bridge).await.len(), 1);
         bridge.fire_deadlines_after(5 * MINUTE).await;
     }
-    for _ in 0..4 {
+    // Long enough for the last of the sends that were given up to have failed.
+    for _ in 0..40 {
         bridge.fire_deadlines_after(3 * SECOND).await;
     }
     side.up();

@@ -19,6 +19,7 @@ const PINNED: &[(&str, &str)] = &[
     ("0013_activity.sql", "75247c55251601496bb68eb8ffbfab7e3db848be71015889aeaf6ba292a72a8c"),
     ("0014_grants.sql", "f3709468ed86683ad1213257f2254556b0d0f0a34f3759867cb1b254cfffd051"),
     ("0015_ended_sessions.sql", "1cab78d009e1c182ae69070701b31918a738bd1fb5e64fec56a627cfdc2ac9c0"),
+    ("0016_usage.sql", "c2a0e0c1235f1153b4870063e786727fb7d40fe3a6fc9feab0b4b0f572d84218"),
 ];
 
 /// Each file's name and text, in order.

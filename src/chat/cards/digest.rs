@@ -4,7 +4,6 @@ use std::iter::successors;
 
 use super::Readers;
 use super::layout::{HEADING, Layout, MOST_PARTS, document, headed};
-use crate::domain::checkins::run::URGENT_MARK;
 use crate::domain::delivery::errand::Errand;
 use crate::domain::{Part, PartResult, Run, counted};
 use crate::platforms::{Message, Tone};
@@ -58,16 +57,30 @@ impl DigestText<'_> {
         news.sort_by_key(|part| !part.urgent_sent);
         news.iter().take(self.room.agents).for_each(|part| self.section(part));
         self.more(news.len(), "with updates");
+        if !run.due.is_empty() {
+            self.gap();
+            self.text.push(Line::new().plain("📌 ").bold("Due today").plain(":"));
+            let mut tasks = Text::new();
+            for task in run.due.iter().take(self.room.agents) {
+                tasks.push(Line::new().plain(self.clipped(task)));
+            }
+            self.text.append(tasks.quoted());
+            self.more(run.due.len(), "that are due");
+        }
+        for line in run.held_lines() {
+            let line = self.clipped(&line);
+            self.gap();
+            self.text.push(Line::new().plain(line));
+        }
 
         for (part, what) in run.asking().take(self.room.agents) {
             let what = self.clipped(&format!(": {what}"));
             self.gap();
             self.text.push(Line::new().plain("⏳ ").bold(&part.name).plain(what));
         }
-        let failures = run.with(PartResult::Failed).map(|part| {
-            let mark = if part.urgent_sent { format!(" {URGENT_MARK}") } else { String::new() };
-            (part.name.to_string(), format!(": {}{mark}", part.failure()))
-        });
+        let failures = run
+            .with(PartResult::Failed)
+            .map(|part| (part.name.to_string(), format!(": {}{}", part.failure(), part.mark())));
         let problems: Vec<_> =
             failures.chain(run.problems.iter().map(|problem| (String::new(), problem.clone()))).collect();
         if !problems.is_empty() {
@@ -88,7 +101,7 @@ impl DigestText<'_> {
         let markup = self.readers.adapter.markup();
         self.gap();
         let name = Line::new().plain(format!("{} ", clip(part.icon(), 8))).bold(&part.name).plain(":");
-        self.text.push(if part.urgent_sent { name.plain(format!(" {URGENT_MARK}")) } else { name });
+        self.text.push(name.plain(part.mark()));
         let (mut body, has_more) = Text::markdown(&part.report).first_lines(self.room.lines);
         self.has_cut |= has_more;
         if let Some(reserve) = markup.limit.length.checked_sub(self.room.chars) {
@@ -121,14 +134,15 @@ pub fn short(readers: Readers, runs: &[Run]) -> Layout {
     let most = runs.iter().map(|run| run.lines.unwrap_or(USUAL_LINES)).max().unwrap_or(USUAL_LINES);
     // Tried in turn, before any agent is left out.
     let halved = successors(Some(most), |lines| Some(lines / 2)).take_while(|lines| *lines > 1 || *lines == most);
-    let room =
-        halved.map(|lines| room(lines, lines.saturating_mul(CHARS_IN_LINE))).chain([TIGHT]).find(fits).unwrap_or_else(
-            || {
-                let most = runs.iter().map(|run| run.agents.len() + run.problems.len()).max().unwrap_or(0);
-                let counts: Vec<_> = (1..=most).collect();
-                Room { agents: counts.partition_point(|agents| fits(&Room { agents: *agents, ..TIGHT })), ..TIGHT }
-            },
-        );
+    let room = halved
+        .map(|lines| room(lines, lines.saturating_mul(CHARS_IN_LINE)))
+        .chain([TIGHT])
+        .find(fits)
+        .unwrap_or_else(|| {
+            let most = runs.iter().map(|run| run.agents.len() + run.problems.len() + run.due.len()).max().unwrap_or(0);
+            let counts: Vec<_> = (1..=most).collect();
+            Room { agents: counts.partition_point(|agents| fits(&Room { agents: *agents, ..TIGHT })), ..TIGHT }
+        });
     let DigestText { text, has_cut, .. } = write(readers, runs, room);
     let (text, was_cut) =
         if text.fits(readers.adapter.markup()) { (text, false) } else { text.shortened(readers.adapter.markup(), 0) };

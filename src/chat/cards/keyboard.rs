@@ -56,6 +56,9 @@ pub(super) fn of(request: &Request, team: &Team, has_files: bool) -> Vec<Vec<But
         }
     }
     rows[0].extend(request.is_blocked().then(|| Errand::AskAgain(request.id.clone()).button("Ask again", Tone::Go)));
+    let can_be_kept = request.turn().is_some_and(|turn| turn.can_be_kept);
+    rows[1]
+        .extend(can_be_kept.then(|| Errand::Keep(request.id.clone()).button("Keep as an instruction", Tone::Choice)));
     let per_row = if request.kind.is_escalation() && longest <= HALF_ROW { 2 } else { 1 };
     options.chunks(per_row).map(<[Button]>::to_vec).chain(rows).filter(|row| !row.is_empty()).collect()
 }

@@ -2,6 +2,7 @@
 
 use super::{Card, Readers, excerpt, work};
 use crate::chat::cards::spelling::spelled;
+use crate::domain::TurnStatus;
 use crate::domain::{Request, State, Turn, Via, counted};
 use crate::text::{Line, Text, clip};
 
@@ -21,6 +22,8 @@ pub(super) fn card(readers: Readers, request: &Request, turn: &Turn) -> Card {
         .turn_status()
         .into_iter()
         .for_each(|(icon, status)| foot.push(Line::new().plain(spelled(readers.adapter, &format!("{icon} {status}")))));
-    foot.append(excerpt(turn.activity.as_deref().filter(|_| request.state == State::Accepted)));
+    foot.append(excerpt(
+        turn.activity.as_deref().filter(|_| request.state == State::Accepted && turn.status != TurnStatus::Held),
+    ));
     Card { head: work::head(request), body, changes: Text::new(), foot }
 }

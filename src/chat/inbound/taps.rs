@@ -7,6 +7,7 @@ use crate::domain::delivery::errand::Errand;
 use crate::domain::{Actor, Chat, Choice, Destination, Post, Priority, Refusal, Wanted};
 use crate::engine::access::grants;
 use crate::engine::attention::acknowledgements;
+use crate::engine::checkins::instructions;
 use crate::engine::conversations::desk_stops;
 use crate::engine::conversations::evidence;
 use crate::engine::delivery::posting::Draft;
@@ -50,6 +51,8 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static Adapter, tap: Tap) -> 
             Errand::AllSaid(id) => {
                 evidence::send_all_said(op, &id, visitor.known()?, here).await.map(|()| "It follows.".into())?
             }
+            Errand::Keep(turn) => instructions::keep(op, (visitor.known()?, visitor.via), &turn).await?,
+            Errand::Forget(id) => instructions::forget(op, (visitor.known()?, visitor.via), &id).await?,
             Errand::Revoke(id) => grants::revoke(op, &id, Some(visitor.known()?), visitor.via).await?.revoked(),
         }));
     }

@@ -14,6 +14,7 @@ use crate::client::{self, Progress, variable};
 use crate::consent::agent_client::AgentClient;
 use crate::domain::Priority;
 use crate::domain::conversations::launch::{handoff_prompt, with_comments};
+use crate::domain::usage::is_cost;
 use crate::domain::{AgentName, Mail, MailKind, RequestId, Span, TurnPrompt, Via, file, limits};
 use crate::runner::{self, IdleAgents, Job, Launch, Runtime, Stop, process};
 use crate::wire::{Action, ActionBody, AgentView, Items, TurnProgress};
@@ -154,8 +155,11 @@ impl Worker {
 
         let title = one_line(mail.summary.as_deref().unwrap_or_default());
         output::note(format!("{id}: {} from {}: {title}", mail.kind, mail.from));
-        let saying = |text| ActionBody::new(name.clone(), Some(text));
-        let (action, body, told) = match self.work_on(&id, mail).await {
+        let mut cost_usd = None;
+        let result = self.work_on(&id, mail, &mut cost_usd).await;
+        let cost_usd = cost_usd.filter(|cost| is_cost(*cost));
+        let saying = |text| ActionBody { cost_usd, ..ActionBody::new(name.clone(), Some(text)) };
+        let (action, body, told) = match result {
             Ok(runner::Answer { mut text, output, denied, files, .. }) => {
                 let files = client.upload_made(team, files).await;
                 let files = files
@@ -170,7 +174,12 @@ impl Worker {
         Ok(true)
     }
 
-    async fn work_on(&self, id: &RequestId, mail: Mail) -> std::result::Result<runner::Answer, runner::Failure> {
+    async fn work_on(
+        &self,
+        id: &RequestId,
+        mail: Mail,
+        cost_usd: &mut Option<f64>,
+    ) -> std::result::Result<runner::Answer, runner::Failure> {
         let AgentClient { client, team, name } = &self.speaker;
         let (mut job, is_checkin) =
             (self.job.clone(), mail.from == AgentName::bridge().as_str() && mail.conversation.is_none());
@@ -205,7 +214,7 @@ impl Worker {
             asked: Default::default(),
         };
         let mut session = turn.as_ref().and_then(|turn| self.idle_agents.take(turn));
-        let result = runner::converse(job, &bridge, &mut session, self.stop(id, is_turn)).await;
+        let result = runner::converse(job, &bridge, &mut session, cost_usd, self.stop(id, is_turn)).await;
         bridge.withdraw_questions().await;
         if let Some((turn, session)) = turn.zip(session) {
             let own = (client.clone(), speaker.path("notices"), name.clone(), id.clone());

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::domain::{AgentName, Span, Time, between};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
+/// In a day, of one agent's failures of one kind.
+const WORDINGS_TOLD: usize = 3;
 
 /// What one check-in remembers between runs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,7 +17,7 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 pub struct Recovery {
     /// Runs in a row that brought neither news nor a new failure.
     pub all_clear_runs: u32,
-    last_dispatched: Option<Time>,
+    pub last_dispatched: Option<Time>,
     /// When people were last told of each recent failure.
     told: BTreeMap<String, Time>,
 }
@@ -29,6 +31,18 @@ impl Recovery {
         after > 0 && self.all_clear_runs >= after && is_soon
     }
 
+    /// An agent that words its failures anew each time is soon told apart only by their kind, such as `exit 1`.
+    fn known_as(&self, agent: &AgentName, cause: &str) -> String {
+        let (whole, kind) =
+            (fingerprint(agent, cause), fingerprint(agent, cause.split(": ").next().unwrap_or_default()));
+        let alike =
+            Vec::from_iter(self.told.keys().filter(|told| **told == kind || told.starts_with(&format!("{kind} "))));
+        match alike.first() {
+            Some(first) if alike.len() >= WORDINGS_TOLD && !alike.contains(&&whole) => first.to_string(),
+            _ => whole,
+        }
+    }
+
     /// Records a run that was dispatched `at`, with each failed agent and its cause. Returns whether it earns a digest.
     pub fn record<'a>(
         &mut self,
@@ -36,7 +50,7 @@ impl Recovery {
         has_news: bool,
         failures: impl IntoIterator<Item = (&'a AgentName, &'a str)>,
     ) -> bool {
-        let failures: Vec<_> = failures.into_iter().map(|(agent, cause)| fingerprint(agent, cause)).collect();
+        let failures: Vec<_> = failures.into_iter().map(|(agent, cause)| self.known_as(agent, cause)).collect();
         let is_recent = |told: &Time| between(*told, at) < DAY;
         let has_new_failure = failures.iter().any(|failure| !self.told.contains_key(failure));
         let earns_digest = has_news || failures.iter().any(|failure| !self.told.get(failure).is_some_and(is_recent));
@@ -52,10 +66,10 @@ impl Recovery {
     }
 }
 
-/// Leaves out times, ids and counts, which differ from run to run, and keeps exit and HTTP statuses.
+/// Leaves out times, ids, counts and temporary files, which differ from run to run, and keeps exit and HTTP statuses.
 fn fingerprint(agent: &AgentName, cause: &str) -> String {
     const WORDS: usize = 40;
-    let cause = crate::domain::lines::words(cause);
+    let cause = crate::domain::lines::words(&regex::regex!(r"\S*/(?:tmp|var/folders)/\S*").replace_all(cause, ""));
     let words = || cause.split(' ');
     let lasting = words().zip([""].into_iter().chain(words())).filter(|(word, before)| {
         !word.contains(char::is_numeric) || ["exit", "exited", "status", "code", "signal", "http"].contains(before)

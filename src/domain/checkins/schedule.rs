@@ -6,6 +6,7 @@ use chrono::SubsecRound;
 use chrono_tz::Tz;
 use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule};
+use regex::regex;
 
 use crate::domain::time::Time;
 
@@ -29,10 +30,36 @@ pub enum BadSchedule {
     FieldCount(String),
     #[error("{written:?} is not a cron schedule ({cause}): write one like \"30 7 * * 1-5\"")]
     Unreadable { written: String, cause: String },
+    #[error("{written:?} would not run when it seems to: {why}")]
+    Misleading { written: String, why: String },
     #[error("{0:?} never comes due: check its day and month")]
     Never(String),
     #[error("the interval must be a whole number of seconds, from one second to a year")]
     Interval,
+}
+
+/// Each with how many values it has.
+const FIELDS: [(&str, u32); 5] = [("minute", 60), ("hour", 24), ("day", 31), ("month", 12), ("weekday", 7)];
+
+fn step_of(entry: &str) -> Option<u32> {
+    entry.split_once('/')?.1.parse().ok()
+}
+
+/// What other schedulers would read into a field, and crontab does not.
+fn flaw(text: &str, (name, values): (&str, u32)) -> Option<String> {
+    let is_extension = regex!(r"(?i)[?#+]|^(?:\d*|[a-z]{3})[lw]+(?:-\d+)?$");
+    text.split(',').find_map(|entry| match entry.split_once('/') {
+        _ if is_extension.is_match(entry) && !entry.eq_ignore_ascii_case("jul") => {
+            Some(format!("crontab has no `{entry}`. It knows only numbers, names, `*`, lists, ranges and steps"))
+        }
+        Some((start, step)) if start != "*" && !start.contains('-') => {
+            Some(format!("a step needs `*` or a range before it, like `*/{step}`"))
+        }
+        _ if step_of(entry) > Some(values) => {
+            Some(format!("a step starts again after the last {name}, so `{entry}` means only the first. Use `every`"))
+        }
+        _ => None,
+    })
 }
 
 impl Schedule {
@@ -46,7 +73,15 @@ impl Schedule {
         if !matches!(fields[..], [_, _, _, _, _]) && !matches!(fields[..], [nickname] if nickname.starts_with('@')) {
             return Err(BadSchedule::FieldCount(written));
         }
-        let parser = CronParser::builder().sloppy_ranges(true).fixed_time_rule(FixedTimeRule::NoWildcard).build();
+        if let Some(why) =
+            fields.iter().zip(FIELDS).find_map(|(text, field)| flaw(text, field).filter(|_| fields.len() > 1))
+        {
+            return Err(BadSchedule::Misleading { written, why });
+        }
+        // Crontab takes either of the two days, unless one of them begins with a star.
+        let needs_both =
+            matches!(fields[..], [_, _, day, _, weekday] if day.starts_with('*') || weekday.starts_with('*'));
+        let parser = CronParser::builder().dom_and_dow(needs_both).fixed_time_rule(FixedTimeRule::NoWildcard).build();
         match parser.parse(&written) {
             Err(error) => {
                 Err(BadSchedule::Unreadable { written, cause: error.to_string().trim_end_matches('.').into() })
@@ -54,6 +89,31 @@ impl Schedule {
             Ok(cron) if cron.find_next_occurrence(&Time::UNIX_EPOCH, true).is_err() => Err(BadSchedule::Never(written)),
             Ok(cron) => Ok(Self(Slots::Cron { written, cron: Box::new(cron) })),
         }
+    }
+
+    /// Where it means what it does to crontab, and perhaps not what was meant. Each goes on from its subject.
+    pub fn doubts(&self) -> Vec<String> {
+        let Slots::Cron { written, .. } = &self.0 else { return Vec::new() };
+        let fields @ [minute, hour, day, _, weekday] = &Vec::from_iter(written.split(' '))[..] else {
+            return Vec::new();
+        };
+        let mut doubts = Vec::new();
+        if *minute == "*" && *hour != "*" {
+            doubts.push("runs every minute of those hours. For once in each, put 0 first".into());
+        }
+        if !day.starts_with('*') && !weekday.starts_with('*') {
+            doubts.push(format!(
+                "runs on the days `{day}` and also on every weekday `{weekday}`, not only where both fit"
+            ));
+        }
+        for (text, (name, values)) in fields.iter().zip(FIELDS).take(3) {
+            if step_of(text).is_some_and(|step| text.starts_with('*') && step > 2 && values % step != 0) {
+                doubts.push(format!(
+                    "has uneven gaps, since `{text}` starts again after the last {name}. `every` has none"
+                ));
+            }
+        }
+        doubts
     }
 
     /// Slots count from the Unix epoch, so a restart doesn't move them.
@@ -124,6 +184,20 @@ mod tests {
     }
 
     #[test]
+    fn a_day_and_a_weekday_go_together_as_in_crontab() {
+        let days = |cron| in_lisbon(cron, "2027-01-01T00:00:00Z", 3).replace(" 09:00+00", "");
+        assert_eq!(days("0 9 */2 * 1"), "Mon 11, Mon 25, Mon 1");
+        assert_eq!(days("0 9 1-7 * */7"), "Sun 3, Sun 7, Sun 7");
+        assert_eq!(days("0 9 2 * 1"), "Sat 2, Mon 4, Mon 11");
+        assert_eq!(days("0 9 * jan,jul wed"), "Wed 6, Wed 13, Wed 20");
+        let doubts = |cron| Schedule::cron(cron).unwrap().doubts().len();
+        assert_eq!(
+            ["* 9 * * *", "0 9 2 * 1", "*/45 * * * *", "0 */5 * * *", "*/15 */6 */2 * 1"].map(doubts),
+            [1, 1, 1, 1, 0]
+        );
+    }
+
+    #[test]
     fn a_skipped_time_runs_right_after_the_jump() {
         assert_eq!(in_lisbon("20 1 * * *", "2027-03-27T12:00:00Z", 2), "Sun 28 02:00+01, Mon 29 01:20+01");
         assert_eq!(in_lisbon("20 1,13 * * *", "2027-03-27T14:00:00Z", 2), "Sun 28 02:00+01, Sun 28 13:20+01");
@@ -163,6 +237,21 @@ mod tests {
         assert!(error("0 7 * *").contains("five fields"));
         assert!(error("0 0 7 * * *").contains("five fields"));
         assert!(error("61 7 * * *").contains("not a cron schedule"));
+        for misleading in [
+            "5/15 * * * *",
+            "*/90 * * * *",
+            "0 */36 * * *",
+            "0 9 L * *",
+            "0 9 * * 5#2",
+            "0 9 ? * 1",
+            "0 9 15W * *",
+            "0 9 * * FRIL",
+        ] {
+            assert!(error(misleading).contains("would not run when it seems to"), "{misleading}");
+        }
+        for wrong in ["0 22-2 * * *", "0 9 * * fri-mon", "0 9 * mon *", "*/0 * * * *", "@reboot"] {
+            assert!(error(wrong).contains("not a cron schedule"), "{wrong}");
+        }
         assert!(error("0 7 30 2 *").contains("never comes due"));
         for interval in [Duration::ZERO, Duration::from_millis(1500), Duration::MAX] {
             assert!(Schedule::every(interval).is_err());

@@ -27,6 +27,10 @@ pub enum CommandName {
     Link,
     Login,
     Checkin,
+    Usage,
+    Remember,
+    Forget,
+    Mute,
     WhoAmI,
     Help,
     /// An app sends it when someone opens the bot's chat, with the code if they followed a link.
@@ -71,6 +75,12 @@ impl CommandName {
             Self::Link => ("Use a code from crewline link", Some("The code")),
             Self::Login => ("Sign in to the web inbox", None),
             Self::Checkin => ("Run a check-in now", Some("Its name, and force to pass quiet hours")),
+            Self::Usage => ("Launches and dollars, today and this month", None),
+            Self::Remember => ("Tell an agent something for every check-in", Some("The agent, then the instruction")),
+            Self::Forget => ("End a standing instruction", Some("The agent")),
+            Self::Mute => {
+                ("Leave an agent or a check-in out for a while", Some("Its name and how long, like car 3d, or off"))
+            }
             Self::WhoAmI => ("Who the bridge takes you for", None),
             Self::Help | Self::Start => ("What this bot does", None),
         }

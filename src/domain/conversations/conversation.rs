@@ -54,6 +54,8 @@ pub struct AgentSession {
     pub base_tree: Option<String>,
     /// How many turns the agent has begun. A process that has seen fewer is out of date.
     pub turns: u32,
+    /// What the session had cost when its last turn ended, in dollars, if that is known.
+    pub cost_usd: Option<f64>,
 }
 
 /// The particulars of a person's turn.
@@ -81,6 +83,9 @@ pub struct Turn {
     pub asks_again: bool,
     #[serde(default, skip_serializing_if = "super::evidence::Tally::is_empty")]
     pub tally: super::evidence::Tally,
+    /// It replies to a digest, and could become a standing instruction.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub can_be_kept: bool,
 }
 
 impl Turn {
@@ -96,6 +101,8 @@ pub enum TurnStatus {
     #[default]
     Behind,
     Paused,
+    /// Its agent's account is locked out, as `activity` says.
+    Held,
     /// The bridge is about to launch the agent.
     Starting,
     /// The agent is running for other work.
@@ -149,6 +156,9 @@ impl<B: Body> Request<B> {
             (_, TurnStatus::Steered) => ("↪️", format!("Delivered to {agent} while it works")),
             (State::Open | State::Accepted, TurnStatus::Blocked) => {
                 ("✋", format!("{agent} is blocked on a permission whose card has expired"))
+            }
+            (State::Open | State::Accepted, TurnStatus::Held) => {
+                ("⏸", format!("Held: {}. {agent} goes on by itself", turn.activity.as_deref().unwrap_or_default()))
             }
             (State::Accepted, _) => ("🔧", format!("Delivered. {agent} is working{}", took("·"))),
             (State::Open, TurnStatus::Behind) => {

@@ -108,6 +108,9 @@ pub struct Recipient {
     pub conversation: Option<RequestId>,
     /// For its button, where the name is not enough.
     pub label: Option<String>,
+    /// Its words were in a digest.
+    #[serde(default)]
+    pub is_in_digest: bool,
 }
 
 /// Whose words a message shows, where it belongs to no request.

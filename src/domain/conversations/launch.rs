@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::Hold;
 use crate::domain::conversations::turn_prompt;
 use crate::domain::names::listed;
 use crate::domain::{AgentName, Mail, ProcessId, Request, RequestId, RunId, State, TeamName, TokenId};
@@ -32,9 +33,15 @@ pub struct LaunchRecord {
     /// Its work is set aside until a permission is decided.
     #[serde(default)]
     pub is_blocked: bool,
-    /// It is started again, and is told this of the call that it was blocked on.
+    /// What it is told when it is started again, after it was blocked or locked out.
     #[serde(default)]
-    pub allowed: Option<String>,
+    pub resume_prompt: Option<String>,
+    /// What it was last held back by.
+    #[serde(default)]
+    pub hold: Option<Hold>,
+    /// It is set aside until that has lapsed.
+    #[serde(default)]
+    pub is_held: bool,
 }
 
 impl LaunchRecord {
@@ -63,6 +70,10 @@ pub fn allowed_prompt(permission: &Request, time: &str) -> String {
         turn_prompt::quoted(&permission.body)
     )
 }
+
+/// For an agent that is started again after a lockout.
+pub const CUT_OFF_PROMPT: &str = "An earlier start on this was cut off, since the model could not be used. Some of \
+    the work may be done already, so look before you repeat a step.";
 
 /// For a plan or a review.
 pub fn decision_prompt(request: &Request) -> String {

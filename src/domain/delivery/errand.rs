@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::InstructionId;
 use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{DiffId, GrantId, RequestId, RingId, RunId, TaskId};
 
@@ -30,6 +31,11 @@ pub enum Errand {
     /// Asks for all that the agent said in this turn.
     #[display("said:{_0}")]
     AllSaid(RequestId),
+    /// Makes a standing instruction of this turn.
+    #[display("keep:{_0}")]
+    Keep(RequestId),
+    #[display("forget:{_0}")]
+    Forget(InstructionId),
 }
 
 impl Errand {
@@ -45,6 +51,8 @@ impl Errand {
             ["again", turn] => Self::AskAgain(turn.parse().ok()?),
             ["diff", diff] => Self::Diff(diff.parse().ok()?),
             ["said", turn] => Self::AllSaid(turn.parse().ok()?),
+            ["keep", turn] => Self::Keep(turn.parse().ok()?),
+            ["forget", instruction] => Self::Forget(instruction.parse().ok()?),
             _ => return None,
         })
     }

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::Hold;
 use crate::domain::access::grant::AskedCall;
 use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::{Addressee, AgentName, Brief, FileInfo, Outcome, PersonName, RequestId, Rules, TaskId, Time, Via};
@@ -156,6 +157,8 @@ pub enum Cause {
     Silent(AgentName),
     /// A task that keeps failing.
     Task(TaskId),
+    /// The team's budget for the day is used up.
+    Budget,
 }
 
 /// The particulars of a handoff, a call or a turn.
@@ -178,6 +181,9 @@ pub struct Work {
     /// The latest that the agent was blocked on, if nobody watches this work.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub permissions: Vec<RequestId>,
+    /// Why a check-in's call ended with its agent not launched, or cut off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

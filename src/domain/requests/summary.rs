@@ -103,7 +103,11 @@ impl<B: Body> Request<B> {
             voters,
             called
         ));
-        let passed = if self.question().is_some_and(|question| question.is_passed_on) { "passed" } else { "" };
+        let passed = match self.question() {
+            _ if self.is_about_budget() => "budget",
+            Some(question) if question.is_passed_on => "passed",
+            _ => "",
+        };
         GroupKey(Sha256::digest(facts.to_string() + passed).first_chunk().copied().map_or(0, i64::from_be_bytes))
     }
 

@@ -51,6 +51,8 @@ pub struct Discovered {
 pub struct Budget {
     uses: Vec<Time>,
     told_at: Option<Time>,
+    /// Within the limit or past it.
+    tried_at: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,7 +69,12 @@ impl Budget {
         self.uses.last().copied()
     }
 
+    pub fn last_tried(&self) -> Option<Time> {
+        self.tried_at
+    }
+
     pub fn spend(&mut self, per_hour: usize, now: Time) -> Spending {
+        self.tried_at = Some(now);
         let hour_ago = earlier(now, HOUR);
         self.uses.retain(|used| *used > hour_ago);
         if self.uses.len() < per_hour {
@@ -88,6 +95,21 @@ impl Budget {
 pub struct TeamMode {
     pub quiet_until: Option<Time>,
     pub paused: Option<Pause>,
+    /// Each with the end of its mute.
+    pub muted: Vec<(Muted, Time)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Muted {
+    Agent(AgentName),
+    Checkin(CheckinName),
+}
+
+impl TeamMode {
+    pub fn is_muted(&self, which: &Muted, now: Time) -> bool {
+        self.muted.iter().any(|(muted, end)| muted == which && *end > now)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, derive_more::Display)]

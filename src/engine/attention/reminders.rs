@@ -227,7 +227,7 @@ pub async fn fire(op: &mut Op, id: &RequestId, stage: ReminderStage) -> Result<(
     }
 }
 
-/// The tasks of these people that are due. They are listed with requests, and never ring by themselves.
+/// The tasks of these people that are due. They are listed with requests, and are no reason to ring again.
 pub(super) async fn due_tasks(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Vec<ListEntry>> {
     let mut entries = Vec::new();
     for person in people {
@@ -263,6 +263,10 @@ async fn prepare(op: &mut Op, team: &Team, mut request: Request, stage: Reminder
         return schedule(op, team, &request, ReminderStage::Reminder(1)).await.map(|()| None);
     }
     let is_reminder = matches!(stage, ReminderStage::Reminder(_));
+    // Leaving the budget as it is is an answer too.
+    if is_reminder && request.is_about_budget() {
+        return Ok(None);
+    }
     if requests::note_called(op, team, &mut request).await? || is_reminder {
         posting::touch(op, team, &mut request).await?;
     }

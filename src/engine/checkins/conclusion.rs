@@ -1,9 +1,12 @@
 //! Reads what a run's agents said, and decides whether people hear of it now, in the morning or not at all.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use crate::config::{Checkin, Config, Team};
+use crate::domain::Hold;
 use crate::domain::attention::ring::Timing;
+use crate::domain::checkins::recovery::Recovery;
 use crate::domain::checkins::run::summary;
 use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Reference;
@@ -15,6 +18,8 @@ use crate::engine::checkins::urgency;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
 use crate::engine::happened::Happened;
+use crate::engine::launches::holds;
+use crate::engine::launches::lockouts;
 use crate::engine::{Op, Result, requests};
 use crate::store::{self, Db, facts};
 
@@ -26,12 +31,13 @@ pub async fn observe(db: &mut Db, config: &Config, run: &mut Run) -> Result<()> 
     let routine = config.checkins.get(&run.checkin).map_or(&[][..], |checkin| &checkin.routine);
     let calls = store::requests::calls_of_bridge(db, &run.team, run.created_at).await?;
     let mut calls: HashMap<_, _> = calls.into_iter().map(|call| (call.id.clone(), call)).collect();
-    for part in &mut run.agents {
+    for part in run.agents.iter_mut().filter(|part| !part.was_skipped) {
         let call = match calls.remove(&part.request) {
             // A clock that was set back can end a call before its run began.
             None => store::requests::get(db, &part.request).await?,
             found => found,
         };
+        run.holds.extend(call.as_ref().and_then(|call| Some((part.name.clone(), call.work()?.hold.clone()?))));
         match call {
             Some(call) => part.observe(&call, routine),
             None => part.fail("its call is no longer stored"),
@@ -67,6 +73,7 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
 
     let stored = facts::checkin_memory(&run.checkin);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
+    reword_lifted_holds(op, &mut run).await?;
     add_questions(op, &mut run).await?;
     add_permissions(op, &mut run).await?;
     add_denials(op, &mut run).await?;
@@ -74,20 +81,41 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
     let checkin = op.config.checkins.get(&run.checkin).cloned();
     remember(&mut run, &mut memory, checkin.as_deref(), &with_new_tasks);
     let bridge = AgentName::bridge();
-    let failures = run.failures().map(|part| (&part.name, part.kind_of_cause()));
+    let failures = run.failures().map(|part| (&part.name, part.cause.as_deref().unwrap_or_default()));
     let blocked = run.agents.iter().filter_map(|part| Some((&part.name, part.blocked_on.as_deref()?)));
     let failures: Vec<_> =
         failures.chain(blocked).chain(run.problems.iter().map(|problem| (&bridge, problem.as_str()))).collect();
-    let (has_failures, has_news) = (!failures.is_empty(), run.with(PartResult::News).next().is_some());
-    let state = match memory.recovery.record(run.nominal_time(), has_news, failures) {
-        true => RunState::Reported,
-        false if checkin.is_some_and(|checkin| checkin.always) => RunState::Reported,
-        false if has_failures => RunState::KnownFailures,
-        false => RunState::AllClear,
+    let (has_failures, is_release) = (!failures.is_empty(), matches!(run.trigger, Trigger::Release(_)));
+    let is_still_held = is_release && run.agents.iter().all(|part| part.result == PartResult::Held);
+    let is_briefing = checkin.is_some_and(|checkin| checkin.always) && !is_still_held;
+    let has_only_rung = |part: &Part| has_rung.contains(&part.name) && part.report.is_empty() && part.tasks.is_empty();
+    let rings = run.with(PartResult::News).any(|part| !part.is_reminder && !has_only_rung(part));
+    let has_news = run.with(PartResult::News).next().is_some();
+    let Recovery { all_clear_runs, last_dispatched, .. } = memory.recovery;
+    let must_ring = memory.recovery.record(run.nominal_time(), rings, failures) || is_briefing;
+    let state = match () {
+        () if must_ring || has_news => RunState::Reported,
+        () if has_failures => RunState::KnownFailures,
+        () if !run.holds.is_empty() => RunState::Held,
+        () if run.asking().next().is_some() => RunState::Waiting,
+        () => RunState::AllClear,
     };
+    run.is_silent = !must_ring;
+    // It was for a few agents only, and must not put off the others' next run.
+    if is_release {
+        memory.recovery.last_dispatched = last_dispatched;
+    }
+    if is_release || !run.holds.is_empty() || state == RunState::Waiting || !has_rung.is_empty() {
+        memory.recovery.all_clear_runs = memory.recovery.all_clear_runs.min(all_clear_runs);
+    }
+    memory.held.retain(|name, _| run.agents.iter().all(|part| part.name != *name));
+    memory.held.extend(run.holds.clone());
+    if !memory.held.is_empty() {
+        holds::look_again(op, op.now).await?;
+    }
     stored.set(&mut op.tx, &memory).await?;
     if state == RunState::Reported {
-        send_or_hold(op, &team, &mut run, has_rung).await?;
+        send_or_hold(op, &team, &mut run, !has_rung.is_empty()).await?;
     }
     end(op, &mut run, state).await.map(|()| None)
 }
@@ -115,15 +143,31 @@ async fn add_tasks(op: &mut Op, run: &mut Run) -> Result<Vec<AgentName>> {
     Ok(agents)
 }
 
-/// Marks the agents whose urgent alert really went out, and returns whether there are any.
-async fn add_alerts(op: &mut Op, run: &mut Run) -> Result<bool> {
-    let mut alerted = store::agents::all(&mut op.tx, &run.team).await?;
-    alerted.retain(|agent| agent.urgent.last_used() >= run.dispatched_at);
-    let mut has_rung = false;
-    for part in run.agents.iter_mut().filter(|part| alerted.iter().any(|agent| agent.name == part.name)) {
-        (part.urgent_sent, has_rung) = (true, true);
+/// A probe in this very run may have found the account working, and people have been told so.
+async fn reword_lifted_holds(op: &mut Op, run: &mut Run) -> Result<()> {
+    for part in &mut run.agents {
+        if let Some(Hold::Lockout(account, _)) = run.holds.get(&part.name)
+            && lockouts::of(&mut op.tx, account).await?.is_none()
+        {
+            part.cause = Some(format!("{} has only just come back", account.name));
+        }
     }
-    Ok(has_rung)
+    Ok(())
+}
+
+/// Marks the agents whose urgent alert really went out, and returns them. Whatever they then say, all is not clear.
+async fn add_alerts(op: &mut Op, run: &mut Run) -> Result<Vec<AgentName>> {
+    let (mut alerted, mut names) = (store::agents::all(&mut op.tx, &run.team).await?, Vec::new());
+    alerted.retain(|agent| agent.urgent.last_tried() >= run.dispatched_at);
+    for part in run.agents.iter_mut().filter(|part| !part.was_skipped && alerted.iter().any(|it| it.name == part.name))
+    {
+        part.urgent_sent = true;
+        names.push(part.name.clone());
+        if part.result == PartResult::Quiet {
+            part.result = PartResult::News;
+        }
+    }
+    Ok(names)
 }
 
 /// An agent that came to no report because people haven't answered it has not failed.
@@ -131,7 +175,7 @@ async fn add_questions(op: &mut Op, run: &mut Run) -> Result<()> {
     for part in &mut run.agents {
         let asked = Selection::referring_to(&run.team, Reference::AskedIn(part.request.clone()));
         part.question = store::requests::first(&mut op.tx, &asked).await?.map(|question| headline(&question.title));
-        if part.question.is_some() && part.stayed_silent() {
+        if part.question.is_some() && (part.stayed_silent() || part.result == PartResult::Quiet) {
             (part.result, part.cause) = (PartResult::Waiting, None);
         }
     }
@@ -183,38 +227,40 @@ async fn acknowledge_mail(op: &mut Op, run: &mut Run) -> Result<()> {
     Ok(())
 }
 
-/// Keeps each agent's report, and in a scheduled run makes those quiet that only repeat themselves.
+/// Keeps each agent's report, and in a scheduled run takes out what only repeats it.
 fn remember(run: &mut Run, memory: &mut Memory, checkin: Option<&Checkin>, with_new_tasks: &[AgentName]) {
-    let (now, mut earlier) = (run.nominal_time(), std::mem::take(&mut memory.reports));
-    let within = checkin.filter(|_| run.slot().is_some()).map(|checkin| checkin.repeat_after).unwrap_or_default();
+    let now = run.nominal_time();
+    let within = checkin.filter(|_| run.is_scheduled()).map(|checkin| checkin.repeat_after).unwrap_or_default();
+    if !matches!(run.trigger, Trigger::Release(_)) {
+        memory.reports.retain(|name, _| run.muted.contains(name) || run.agents.iter().any(|part| part.name == *name));
+    }
     for part in &mut run.agents {
-        let mut last = earlier.remove(&part.name).unwrap_or_default();
-        if part.result == PartResult::News && !is_alarming(part, checkin) && !with_new_tasks.contains(&part.name) {
-            part.unchanged_since = last.told_of(part, now, within);
+        let last = memory.reports.entry(part.name.clone()).or_default();
+        let saw_all = part.denied.is_empty() && part.permissions.is_empty();
+        let has_succeeded = matches!(part.result, PartResult::Quiet | PartResult::News) && saw_all;
+        if let Some(seen) = run.prechecks.remove(&part.name).filter(|_| has_succeeded) {
+            last.precheck = seen;
         }
-        if part.unchanged_since.is_some() {
-            part.result = PartResult::Quiet;
-            part.tasks.clear();
-        }
-        last.take_in(part, now);
-        memory.reports.insert(part.name.clone(), last);
+        let within = if with_new_tasks.contains(&part.name) { Duration::ZERO } else { within };
+        last.sift(part, now, within, |text| is_flagged(text, checkin));
     }
 }
 
-fn is_alarming(part: &Part, checkin: Option<&Checkin>) -> bool {
-    part.urgent_sent
-        || !urgency::flags(&part.report, checkin.and_then(|checkin| checkin.urgent_pattern.as_ref())).is_empty()
+fn is_flagged(text: &str, checkin: Option<&Checkin>) -> bool {
+    !urgency::flags(text, checkin.and_then(|checkin| checkin.urgent_pattern.as_ref())).is_empty()
 }
 
 async fn send_or_hold(op: &mut Op, team: &Team, run: &mut Run, has_rung: bool) -> Result<()> {
     let checkin = op.config.checkins.get(&run.checkin).map(AsRef::as_ref);
-    let is_urgent = !run.lifted_by.is_empty() || run.with(PartResult::News).any(|part| is_alarming(part, checkin));
+    let is_urgent = !run.lifted_by.is_empty()
+        || run.with(PartResult::News).any(|part| part.urgent_sent || is_flagged(&part.report, checkin));
     let priority = match quiet::until(&mut op.tx, team, op.now).await? {
-        Some(_) if is_urgent && !has_rung => Priority::Urgent,
+        Some(_) if is_urgent && !has_rung && !run.is_silent => Priority::Urgent,
         Some(_) if !is_urgent && !matches!(run.trigger, Trigger::Chat { .. }) => {
             run.digest = Digest::Held;
             return quiet::hold(op, team).await.map(drop);
         }
+        _ if run.is_silent => Priority::Low,
         _ => Priority::Normal,
     };
     post(op, team, run, Vec::new(), priority).await
@@ -240,7 +286,8 @@ pub async fn release_held(op: &mut Op, team: &Team) -> Result<()> {
         run.digest = Digest::Within(last.id.clone());
         store::runs::put(&mut op.tx, run).await?;
     }
-    post(op, team, &mut last, held.into_iter().map(|run| run.id).collect(), Priority::Normal).await?;
+    let priority = if held.iter().chain([&last]).all(|run| run.is_silent) { Priority::Low } else { Priority::Normal };
+    post(op, team, &mut last, held.into_iter().map(|run| run.id).collect(), priority).await?;
     Ok(store::runs::put(&mut op.tx, &last).await?)
 }
 

@@ -2,20 +2,30 @@
 
 use std::num::NonZeroUsize;
 
+use chrono_tz::Tz;
+use rand::seq::SliceRandom;
 use tokio::task::JoinSet;
 
 use super::conclusion;
+use super::instructions;
+use super::lineup::Member;
 use super::lineup::{self, Lineup};
+use super::precheck::{self, Outputs};
 use crate::config::{Checkin, Team};
 use crate::domain::checkins::run::last_report::recollection;
 use crate::domain::checkins::run::{DEFAULT_PROMPT, told_time};
+use crate::domain::match_key;
+use crate::domain::wall_clock::end_of_day;
 use crate::domain::{
     Addressee, AgentName, GuardResult, Kind, LaunchRecord, Part, Request, Run, RunState, Time, Work, limits,
 };
+use crate::domain::{Lockout, PartResult, Task, Trigger, distinct, headline, sha256};
 use crate::engine::access::roster::Speaker;
 use crate::engine::active_launches::Entry;
 use crate::engine::launches::claimed::ClaimedLaunch;
 use crate::engine::launches::settings::LaunchSettings;
+use crate::engine::launches::{budget, holds, lockouts};
+use crate::engine::usage;
 use crate::engine::{Engine, Error, Op, Result, launches, requests};
 use crate::runner;
 use crate::store::{self, facts};
@@ -26,18 +36,20 @@ pub async fn dispatch(engine: &Engine, run: &Run) -> Result<()> {
     let Some(checkin) = config.checkins.get(&run.checkin).filter(|checkin| checkin.team == run.team) else {
         return cancel(engine, run, None).await;
     };
-    let lineup = Lineup::read(&config, checkin).await?;
-    let records = match engine.operate(async |op| open(op, engine, run, checkin, lineup).await).await {
+    let (team, mut lineup) = (config.team(&checkin.team)?, Lineup::read(&config, checkin).await?);
+    lineup.narrow(&mut *engine.read().await?, &team, run).await?;
+    let outputs = prechecks(engine, (&team, checkin), run, &lineup).await?;
+    let records = match engine.operate(async |op| open(op, engine, run, checkin, (lineup, outputs)).await).await {
         Err(Error::Refused(refusal)) => return cancel(engine, run, Some(refusal.to_string())).await,
         other => other?,
     };
 
     let mut running = JoinSet::new();
-    for (record, settings, entry) in records {
+    for prepared in records {
         if running.len() >= checkin.concurrency.map_or(usize::MAX, NonZeroUsize::get) {
             running.join_next().await;
         }
-        let (own, work) = (engine.clone(), Box::pin(launch(engine.clone(), record, settings, entry)));
+        let (own, work) = (engine.clone(), Box::pin(launch(engine.clone(), prepared)));
         running.spawn(async move { own.contain_launch(work).await });
     }
     while running.join_next().await.is_some() {}
@@ -60,68 +72,144 @@ async fn cancel(engine: &Engine, run: &Run, cause: Option<String>) -> Result<()>
         .await
 }
 
-type Prepared = (LaunchRecord, LaunchSettings, Entry);
+/// None are run for a run on demand, or for one that a guard is going to stop.
+async fn prechecks(engine: &Engine, (team, checkin): (&Team, &Checkin), run: &Run, lineup: &Lineup) -> Result<Outputs> {
+    let has_one =
+        |name: &&AgentName| run.is_scheduled() && team.agents.get(*name).is_some_and(|it| it.precheck.is_some());
+    let mut agents: Vec<_> = lineup.members.iter().map(|member| &member.name).filter(has_one).cloned().collect();
+    if !agents.is_empty() {
+        let db = &mut *engine.read().await?;
+        let mut memory = facts::checkin_memory(&checkin.name).get(db).await?.unwrap_or_default();
+        if matches!(lineup.check_guards(db, (team, checkin), &mut memory, run).await?, GuardResult::Skip(_)) {
+            agents.clear();
+        }
+    }
+    Ok(precheck::run(engine, &engine.config(), (team, checkin), agents).await)
+}
 
-async fn open(op: &mut Op, engine: &Engine, run: &Run, checkin: &Checkin, mut lineup: Lineup) -> Result<Vec<Prepared>> {
+struct Prepared {
+    record: LaunchRecord,
+    settings: LaunchSettings,
+    is_budgeted: bool,
+    _active: Entry,
+}
+
+async fn open(
+    op: &mut Op,
+    engine: &Engine,
+    run: &Run,
+    checkin: &Checkin,
+    (lineup, outputs): (Lineup, Outputs),
+) -> Result<Vec<Prepared>> {
     let Some(mut run) = pending(op, run).await? else { return Ok(Vec::new()) };
     let team = op.config.team(&run.team)?;
     lineup::enrol(op, checkin, &lineup.found).await?;
-    lineup.drop_shut_down(&mut op.tx, &team).await?;
-
     let stored = facts::checkin_memory(&checkin.name);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
-    let guarded = lineup.check_guards(&mut op.tx, (&team, checkin), &mut memory, run.nominal_time(), run.force).await?;
-    stored.set(&mut op.tx, &memory).await?;
-    (run.problems, run.warnings) = (lineup.problems, lineup.warnings);
+    let guarded = lineup.check_guards(&mut op.tx, (&team, checkin), &mut memory, &run).await?;
+    let urgent = lineup.urgent(&mut op.tx, &team).await?;
+    (run.problems, run.warnings, run.muted) = (lineup.problems, lineup.warnings, lineup.muted);
     match guarded {
         GuardResult::Go(lifted_by) => run.lifted_by = lifted_by,
         GuardResult::Skip(state) => {
-            run.saved_launches = if state == RunState::Paused { 0 } else { lineup.members.len() };
+            stored.set(&mut op.tx, &memory).await?;
+            for member in lineup.members.iter().filter(|_| matches!(state, RunState::QuietHours | RunState::Recovery)) {
+                run.saved_launches += 1;
+                usage::count_saved(op, &team, &member.name, &checkin.name).await?;
+            }
             return conclusion::end(op, &mut run, state).await.map(|()| Vec::new());
         }
     }
-    if lineup.members.is_empty() {
+    let is_reached = budget::is_reached(&mut op.tx, &team, op.now).await?;
+    let past_budget = memory.pass_budget(is_reached, &urgent);
+    run.lifted_by = distinct(run.lifted_by.into_iter().chain(past_budget.iter().filter(|_| is_reached).cloned()));
+    // A flag in one agent's notes is no reason to launch the others.
+    let owner =
+        |matter: &String| {
+            lineup.members.iter().map(|member| member.name.clone()).find(|name| {
+                matter.split_once("/working.md").is_some_and(|(folder, _)| match_key(folder) == name.key())
+            })
+        };
+    let exempt = Vec::from_iter(past_budget.iter().map(owner));
+    let is_asked_for = matches!(run.trigger, Trigger::Chat { .. });
+    stored.set(&mut op.tx, &memory).await?;
+
+    if lineup.members.is_empty() && !matches!(run.trigger, Trigger::Release(_)) {
         run.problems.push(format!("There is no agent to run. See crewline checkin run {} --dry-run", checkin.name));
     }
-
     let (speaker, mut records) = (Speaker::bridge(team.clone()), Vec::new());
     (run.title, run.lines) = (checkin.title.clone(), checkin.lines);
     let unfinished = store::tasks::unfinished(&mut op.tx, &team.name).await?;
-    for member in lineup.members {
-        let mail = store::mail::from_people(&mut op.tx, &team.name, &member.name, limits::PROMPT_COMMENTS).await?;
-        let tasks: Vec<_> = unfinished.0.iter().filter(|task| task.is_of(&member.name)).collect();
-        let (recalled, carried) = recollection(memory.reports.get(&member.name), &tasks, &mail, team.zone);
-        if !carried.is_empty() {
-            run.carried.insert(member.name.clone(), carried.iter().map(|mail| mail.id.clone()).collect());
+    run.due = if checkin.always { due_today(&unfinished.0, team.zone, op.now) } else { Vec::new() };
+    let instructions = instructions::all(&mut op.tx, &team).await?;
+    for Member { name, emoji, launch, .. } in lineup.members {
+        let is_budgeted =
+            !is_asked_for && !exempt.iter().any(|owner| owner.as_ref().is_none_or(|owner| *owner == name));
+        let mut part = Part { name: name.clone(), emoji, ..Part::default() };
+        let mail = store::mail::from_people(&mut op.tx, &team.name, &name, limits::PROMPT_COMMENTS).await?;
+        let tasks: Vec<_> = unfinished.0.iter().filter(|task| task.is_of(&name)).collect();
+        let own: Vec<_> = instructions.iter().filter(|instruction| instruction.agent == name).collect();
+        let last = memory.reports.get(&name);
+        let (mut recalled, carried) = recollection(&own, last, &tasks, &mail, team.zone);
+        if let Some(output) = outputs.get(&name) {
+            // Whatever else the agent would have to act on counts as a change too.
+            let ids = Vec::from_iter(own.iter().map(|instruction| &instruction.id));
+            let seen = output.as_ref().map(|text| sha256(serde_json::json!((text, &urgent, ids)).to_string()));
+            part.was_skipped = carried.is_empty() && last.is_some_and(|last| seen.as_ref() == Ok(&last.precheck));
+            run.warnings.extend(seen.as_ref().err().map(|failure| format!("The precheck of {name} failed: {failure}")));
+            run.prechecks.insert(name.clone(), seen.unwrap_or_default());
+            recalled = format!("{recalled}\n\n{}", precheck::for_prompt(output)).trim().into();
         }
-        let to = Addressee::Agent(member.name.clone());
-        let call = Request {
-            title: format!("Check-in: {}", checkin.name),
-            body: prompt(checkin, &team, &member.name, &recalled, op.now),
-            files: carried.iter().flat_map(|mail| &mail.files).cloned().collect(),
-            // A launch is timed from when it starts, which a cap on concurrency may put off.
-            expires_in: member.launch.is_none().then_some(checkin.timeout),
-            ..Request::new(
-                Kind::CheckinCall(Work::default(), run.id.clone()),
-                &team.name,
-                &AgentName::bridge(),
-                to,
-                op.now,
-            )
-        };
-        let call = match member.launch {
-            None => requests::open(op, &speaker, call).await?,
-            Some(settings) => {
-                // It needs no mail, card or deadline, which leaves only the row.
-                let record =
-                    LaunchRecord { process: Some(engine.process.clone()), ..LaunchRecord::new(&call, &member.name) };
-                store::requests::put(&mut op.tx, &call).await?;
-                store::launches::put(&mut op.tx, &record).await?;
-                records.push((record, settings, engine.active_launches.enter(&call.id)));
-                call
+        if part.was_skipped {
+            (part.result, run.saved_launches) = (PartResult::Quiet, run.saved_launches + 1);
+            usage::count_saved(op, &team, &name, &checkin.name).await?;
+        } else if launch.is_none()
+            && is_budgeted
+            && let Some(hold) = budget::check(op, &team).await?
+        {
+            // Its worker is out of the bridge's reach once it has the call.
+            part.hold(&hold);
+            part.was_skipped = true;
+            run.holds.insert(name, hold);
+        } else {
+            if !carried.is_empty() {
+                run.carried.insert(name.clone(), carried.iter().map(|mail| mail.id.clone()).collect());
             }
-        };
-        run.agents.push(Part { name: member.name, emoji: member.emoji, request: call.id, ..Part::default() });
+            let (kind, to) = (Kind::CheckinCall(Work::default(), run.id.clone()), Addressee::Agent(name.clone()));
+            let call = Request {
+                title: format!("Check-in: {}", checkin.name),
+                body: prompt(checkin, &team, &name, &recalled, op.now),
+                files: carried.iter().flat_map(|mail| &mail.files).cloned().collect(),
+                // A launch is timed from when it starts, which a cap on concurrency may put off.
+                expires_in: launch.is_none().then_some(checkin.timeout),
+                ..Request::new(kind, &team.name, &AgentName::bridge(), to, op.now)
+            };
+            part.request = call.id.clone();
+            match launch {
+                None => drop(requests::open(op, &speaker, call).await?),
+                Some(settings) => {
+                    // It needs no mail, card or deadline, which leaves only the row.
+                    let record =
+                        LaunchRecord { process: Some(engine.process.clone()), ..LaunchRecord::new(&call, &name) };
+                    store::requests::put(&mut op.tx, &call).await?;
+                    store::launches::put(&mut op.tx, &record).await?;
+                    records.push(Prepared {
+                        record,
+                        settings,
+                        is_budgeted,
+                        _active: engine.active_launches.enter(&call.id),
+                    });
+                }
+            }
+        }
+        run.agents.push(part);
+    }
+    for Lockout { account, .. } in lockouts::all(&mut op.tx).await? {
+        // The first is the probe, and must not always be an agent that is refused for reasons of its own.
+        records.shuffle(&mut rand::rng());
+        if !run.is_scheduled() && records.iter().any(|it| it.settings.launch.account().key == account.key) {
+            lockouts::probe_now(op, &account, run.force).await?;
+        }
     }
     (run.state, run.dispatched_at) = (RunState::Running, Some(op.now));
     store::runs::put(&mut op.tx, &run).await?;
@@ -129,6 +217,25 @@ async fn open(op: &mut Op, engine: &Engine, run: &Run, checkin: &Checkin, mut li
     op.tx.wake(store::Topic::Launches);
     op.note_progress(&team.name).await?;
     Ok(records)
+}
+
+/// The soonest first.
+fn due_today(tasks: &[Task], zone: Tz, now: Time) -> Vec<String> {
+    const LISTED: usize = 20;
+    let mut due: Vec<_> = tasks.iter().filter_map(|task| Some((task.due?, task))).collect();
+    due.retain(|(due, _)| *due < end_of_day(now, zone));
+    due.sort_by_key(|(due, _)| *due);
+    let line = |(due, task): &(Time, &Task)| {
+        let owner = task.owner.as_ref().map(|owner| format!(" ({owner})")).unwrap_or_default();
+        let when = match due.with_timezone(&zone).format("%H:%M").to_string() {
+            _ if *due < now => "Overdue: ".into(),
+            time if time == "23:59" => String::new(),
+            time => time + " ",
+        };
+        format!("{when}{}{owner}", headline(&task.title))
+    };
+    let more = (due.len() > LISTED).then(|| format!("and {} more", due.len() - LISTED));
+    due.iter().take(LISTED).map(line).chain(more).collect()
 }
 
 fn prompt(checkin: &Checkin, team: &Team, agent: &AgentName, memory: &str, now: Time) -> String {
@@ -153,10 +260,12 @@ fn prompt(checkin: &Checkin, team: &Team, agent: &AgentName, memory: &str, now: 
     runner::fill(&[template], &values).concat()
 }
 
-async fn launch(engine: Engine, record: LaunchRecord, settings: LaunchSettings, _active: Entry) {
+async fn launch(engine: Engine, Prepared { record, settings, is_budgeted, _active }: Prepared) {
+    let account = settings.launch.account();
     let claim = || {
         engine.operate(async |op| match facts::pause(&mut op.tx, &record.team).await?.is_some() {
             true => launches::records::abandon(op, &record, "the team was paused").await.map(|()| None),
+            false if holds::apply(op, &record, Some(&account), is_budgeted).await? => Ok(None),
             false => ClaimedLaunch::claim(op, &engine, record.clone()).await,
         })
     };

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use crate::config::{Checkin, Config, Team};
 use crate::discovery::{self, Discovery, Found, Problem};
 use crate::domain::requests::selection::{Order, Selection};
-use crate::domain::{AgentName, Discovered, GuardResult, Memory, Presence, RunState, Time};
+use crate::domain::{AgentName, Discovered, GuardResult, Memory, Presence, RunState};
+use crate::domain::{Muted, Run, Trigger};
 use crate::engine::checkins::urgency;
 use crate::engine::delivery::quiet;
 use crate::engine::launches::settings::LaunchSettings;
@@ -33,6 +34,7 @@ pub(super) struct Lineup {
     pub found: Vec<Found>,
     pub problems: Vec<String>,
     pub warnings: Vec<String>,
+    pub muted: Vec<AgentName>,
     flags: Vec<String>,
 }
 
@@ -70,6 +72,8 @@ impl Lineup {
                 lineup.leave_out(&name, reason);
             } else if name.is_reserved() || config.person_named(name.as_str()).is_some() {
                 lineup.leave_out(&name, "it has a person's name, or a reserved one");
+                let cause = format!("`{name}` is a person's name. Give the agent another");
+                problems.extend(file.map(|file| Problem { path: file.persona.file.clone(), cause }));
             } else if !lineup.is_left_out(&name) || file.is_some() {
                 let settings = team.agents.get(&name);
                 let launch = LaunchSettings::of(config, team, &name, file.map(|file| (checkin, file)));
@@ -111,34 +115,53 @@ impl Lineup {
         }
     }
 
-    pub async fn drop_shut_down(&mut self, db: &mut Db, team: &Team) -> Result<()> {
+    /// Leaves out those that have shut down, are muted, or are no part of this run.
+    pub async fn narrow(&mut self, db: &mut Db, team: &Team, run: &Run) -> Result<()> {
         for agent in store::agents::all(db, &team.name).await?.into_iter().filter(|agent| agent.shut_down) {
             if self.members.extract_if(.., |member| member.name == agent.name).count() > 0 {
                 self.leave_out(&agent.name, "it has shut down");
             }
         }
+        let mode = store::facts::team_mode(&team.name).get(db).await?.unwrap_or_default();
+        let is_muted = |member: &mut Member| mode.is_muted(&Muted::Agent(member.name.clone()), run.created_at);
+        for Member { name, .. } in self.members.extract_if(.., is_muted).collect::<Vec<_>>() {
+            self.leave_out(&name, "it is muted");
+            self.muted.push(name);
+        }
+        if let Trigger::Release(agents) = &run.trigger {
+            self.members.retain(|member| agents.contains(&member.name));
+        }
         Ok(())
     }
 
-    /// Whether a run at `time` goes ahead. The caller stores `memory` if the run is real.
+    /// The flags in agents' notes, and the team's open urgent requests.
+    pub async fn urgent(&self, db: &mut Db, team: &Team) -> Result<Vec<String>> {
+        let urgent = Selection { only_urgent: true, order: Order::Newest, ..Selection::of(&team.name) };
+        let urgent = store::requests::summaries(db, &urgent, MOST_URGENT).await?;
+        let urgent = urgent.iter().rev().map(|request| format!("{} {}: {}", request.kind, request.id, request.title));
+        Ok(self.flags.iter().cloned().chain(urgent).collect())
+    }
+
+    /// Whether the run goes ahead. The caller stores `memory` if the run is real.
     pub async fn check_guards(
         &self,
         db: &mut Db,
         (team, checkin): (&Team, &Checkin),
         memory: &mut Memory,
-        time: Time,
-        force: bool,
+        run: &Run,
     ) -> Result<GuardResult> {
-        if store::facts::pause(db, &team.name).await?.is_some() {
+        let (mode, time) = (store::facts::team_mode(&team.name).get(db).await?.unwrap_or_default(), run.nominal_time());
+        let is_muted = run.is_scheduled() && mode.is_muted(&Muted::Checkin(checkin.name.clone()), run.created_at);
+        if mode.paused.is_some() {
             return Ok(GuardResult::Skip(RunState::Paused));
+        } else if is_muted || self.members.is_empty() && !self.muted.is_empty() {
+            return Ok(GuardResult::Skip(RunState::Muted));
         }
-        let urgent = Selection { only_urgent: true, order: Order::Newest, ..Selection::of(&team.name) };
-        let urgent = store::requests::summaries(db, &urgent, MOST_URGENT).await?;
-        let urgent = urgent.iter().rev().map(|request| format!("{} {}: {}", request.kind, request.id, request.title));
-        let urgent: Vec<_> = self.flags.iter().cloned().chain(urgent).collect();
-        let is_quiet = !force && quiet::until(db, team, time).await?.is_some();
-        let is_recovering = !force && memory.recovery.skips(time, checkin.recovery.after, checkin.recovery.within);
-        Ok(memory.pass(is_quiet, is_recovering, &urgent))
+        let is_quiet = !run.force && quiet::until(db, team, time).await?.is_some();
+        let is_recovering = !run.force
+            && !matches!(run.trigger, Trigger::Release(_))
+            && memory.recovery.skips(time, checkin.recovery.after, checkin.recovery.within);
+        Ok(memory.pass(is_quiet, is_recovering, &self.urgent(db, team).await?))
     }
 }
 

@@ -3,7 +3,11 @@
 
 mod conclusion;
 mod dispatch;
+pub(super) mod held;
+pub mod instructions;
 mod lineup;
+pub mod mutes;
+mod precheck;
 pub mod report;
 pub mod schedule;
 pub mod urgency;

@@ -30,6 +30,7 @@ pub async fn of(db: &mut Db, config: &Config, mut run: Run) -> Result<RunView> {
         started_by: match run.trigger {
             Trigger::Schedule { .. } => "schedule".into(),
             Trigger::Api => "api".into(),
+            Trigger::Release(_) => "release".into(),
             Trigger::Chat { person, .. } => person.to_string(),
         },
         id: run.id,
@@ -44,6 +45,7 @@ pub async fn of(db: &mut Db, config: &Config, mut run: Run) -> Result<RunView> {
         problems: run.problems,
         warnings: run.warnings,
         saved_launches: run.saved_launches,
+        muted: run.muted,
     })
 }
 
@@ -167,13 +169,13 @@ pub async fn lineup(engine: &Engine, checkin: &Arc<Checkin>, force: bool) -> Res
     let config = engine.config();
     let (team, mut lineup) = (config.team(&checkin.team)?, Lineup::read(&config, checkin).await?);
     let mut db = engine.read().await?;
-    lineup.drop_shut_down(&mut db, &team).await?;
+    let run = Run { force, ..Run::new(&checkin.name, &team.name, Trigger::Api, engine.clock.now()) };
+    lineup.narrow(&mut db, &team, &run).await?;
     let mut memory = facts::checkin_memory(&checkin.name).get(&mut db).await?.unwrap_or_default();
-    let (reason, lifted_by) =
-        match lineup.check_guards(&mut db, (&team, checkin), &mut memory, engine.clock.now(), force).await? {
-            GuardResult::Go(lifted_by) => (None, lifted_by),
-            GuardResult::Skip(state) => (state.silence().map(String::from), Vec::new()),
-        };
+    let (reason, lifted_by) = match lineup.check_guards(&mut db, (&team, checkin), &mut memory, &run).await? {
+        GuardResult::Go(lifted_by) => (None, lifted_by),
+        GuardResult::Skip(state) => (state.silence().map(String::from), Vec::new()),
+    };
     let runners = lineup.members.into_iter().map(|member| Runner {
         via: match member.launch.map(|settings| settings.launch) {
             None => "inbox".into(),

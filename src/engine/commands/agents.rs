@@ -20,7 +20,7 @@ use crate::store::requests::Cursor;
 use crate::text::markdown::literal;
 
 /// Each name that the words may begin with, and the rest of them. A name may have spaces, so the longest comes first.
-fn beginnings(words: &str) -> Vec<(&str, &str)> {
+pub(super) fn beginnings(words: &str) -> Vec<(&str, &str)> {
     let ends: Vec<_> =
         words.match_indices(char::is_whitespace).map(|(at, _)| at).chain([words.len()]).take(5).collect();
     ends.into_iter().rev().map(|end| (words[..end].trim_end_matches([':', ',']), words[end..].trim())).collect()

@@ -93,6 +93,10 @@ impl MemberCommand<'_> {
         Words::new(self.person.clone(), Via::Chat(self.chat.platform), spoken_in, text.into())
     }
 
+    pub(super) fn by(&self) -> (&PersonName, Via) {
+        (self.person, Via::Chat(self.chat.platform))
+    }
+
     pub(super) fn actor(&self) -> Actor {
         Actor::Person { name: self.person.clone(), via: Via::Chat(self.chat.platform) }
     }

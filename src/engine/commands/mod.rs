@@ -2,6 +2,7 @@
 
 mod agents;
 pub mod anyone;
+mod checkins;
 pub mod command;
 mod on_call;
 mod reports;
@@ -97,7 +98,10 @@ async fn answer(
     let command = match command.map(MemberCommand::narrowed) {
         // A folder often has its team's name.
         Some(_) if name == New => command,
-        Some(command) if matches!(name, Pause | Resume) => Some(command.without_typo()?),
+        Some(command) if matches!(name, Pause | Resume) => {
+            checkins::refuse_if_about_one(op, command).await?;
+            Some(command.without_typo()?)
+        }
         other => other,
     };
     let mut answers = Vec::new();
@@ -134,6 +138,10 @@ async fn answer(
         }
         (OnCall, Some(it)) => answers.extend(on_call::oncall(op, it).await?),
         (Checkin, Some(it)) => answers.push(steering::run_checkin(op, it).await?),
+        (Remember, Some(it)) => answers.push(checkins::remember(op, it).await?),
+        (Forget, Some(it)) => answers.push(checkins::forget(op, it).await?),
+        (Mute, Some(it)) => answers.push(checkins::mute(op, it).await?),
+        (Usage, Some(it)) => each!(it, team => checkins::usage(op, team, it)),
         (Quiet, Some(it)) if steering::is_own_chat(it) => answers.push(steering::set_own_quiet(op, it).await?),
         (Quiet, Some(it)) => each!(it, team => steering::set_quiet(op, team, it)),
         (Pending, Some(it)) => each!(it, team => reports::pending(op, team, it)),

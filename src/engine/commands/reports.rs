@@ -3,6 +3,7 @@
 use super::command::MemberCommand;
 use crate::config::Team;
 use crate::domain::delivery::errand::Errand;
+use crate::domain::listed;
 use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
@@ -11,7 +12,9 @@ use crate::domain::{
 use crate::engine::access::grants;
 use crate::engine::access::roster;
 use crate::engine::attention::waiting_list;
+use crate::engine::checkins::mutes;
 use crate::engine::delivery::{connections, quiet, unreached, views};
+use crate::engine::launches::holds;
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, facts};
 use crate::text::markdown::literal;
@@ -36,7 +39,12 @@ pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team, command: M
     let zone = op.config.zone_of(team, command.person);
     lines.extend(quiet::until(&mut op.tx, team, op.now).await?.map(|end| format!("Quiet until {}", stamp(end, zone))));
 
+    let muted = mutes::current(&mut op.tx, team, op.now).await?;
+    lines.extend(
+        (!muted.is_empty()).then(|| literal(&format!("Muted: {}", listed(muted.iter().map(|(which, _)| which))))),
+    );
     let usual = lines.len();
+    lines.extend(holds::standing(&mut op.tx, &op.config, team, op.now).await?.iter().map(|line| literal(line)));
     lines.extend(connections::outages(engine, &mut op.tx, team).await?);
     let unreached = unreached::of_team(&mut op.tx, &team.name).await?;
     lines.extend(unreached.iter().take(1).map(|_| format!("{} reached nobody", counted(unreached.len(), "item"))));

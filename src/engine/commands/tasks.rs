@@ -1,7 +1,11 @@
 //! The commands for the task list: `/tasks`, `/task` and `/done`.
 
+use chrono_tz::Tz;
+use regex::{Captures, regex};
+
 use super::command::MemberCommand;
 use crate::config::Team;
+use crate::domain::Time;
 use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{Note, Refusal, Subject, Via, counted, headline, stamp};
 use crate::engine::requests::deadline;
@@ -41,7 +45,7 @@ pub(super) async fn list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -
     Ok(Note { tasks: rows, numbers_tasks: true, ..note.saying(lines.join("\n")) })
 }
 
-/// `/task Pay the bill`, or `/task Pay the bill due Friday`.
+/// `/task Pay the bill`, or `/task Pay the bill on Friday at 9`.
 pub(super) async fn add(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
     let team = command.only_team()?;
     if command.words.is_empty() {
@@ -49,8 +53,8 @@ pub(super) async fn add(op: &mut Op, command: MemberCommand<'_>) -> Result<Note>
         return Err(Refusal::invalid("title", detail).into());
     }
     let (first, body) = command.words.split_once('\n').unwrap_or((command.words, ""));
-    let dated = first.rsplit_once(" due ").filter(|(_, due)| deadline::understand(due, op.now, team.zone).is_some());
-    let (title, due) = dated.map_or((first, None), |(title, due)| (title.trim_end_matches(','), Some(due.into())));
+    let dated = with_due(first, op.now, op.config.zone_of(team, command.person));
+    let (title, due) = dated.map_or((first, None), |(title, due)| (title, Some(due.to_rfc3339())));
     let input = NewTask {
         from: command.person.into(),
         title: title.into(),
@@ -59,7 +63,31 @@ pub(super) async fn add(op: &mut Op, command: MemberCommand<'_>) -> Result<Note>
         ..NewTask::default()
     };
     let task = people::add(op, team, Via::Chat(command.chat.platform), input).await?;
-    Ok(people::note_about(op, team, &task, Note::new("📌", command.name_of(team), "has a new task.")))
+    let what = if task.due.is_some() { "has a new task." } else { "has a new task, with no due time." };
+    Ok(people::note_about(op, team, &task, Note::new("📌", command.name_of(team), what)))
+}
+
+/// The title, and the time that the line ends with. People say "at 9" for the morning, and "at 3" for the afternoon.
+fn with_due(line: &str, now: Time, zone: Tz) -> Option<(&str, Time)> {
+    let cue = regex!(
+        r"(?i)\s(?:due|on|at|by|before|until|in|within|this|today|tonight|tomorrow|(?:mon|tues|wednes|thurs|fri|satur|sun)day|\d{4}-\d\d-\d\d)\b"
+    );
+    let bare_hour = regex!(r"(?i)\bat (\d{1,2})(?: o'?clock)?(?<after>[.!]?$| (?:on|to|this|\w+day))");
+    cue.find_iter(line).find_map(|found| {
+        let (title, time) = line.split_at(found.start());
+        let time = bare_hour.replace(time, |parts: &Captures| {
+            let hour: u32 = parts[1].parse().unwrap_or_default();
+            let is_late = (1..=6).contains(&hour) || hour < 12 && time.to_lowercase().contains("tonight");
+            format!("at {}:00{}", hour + if is_late { 12 } else { 0 }, &parts["after"])
+        });
+        let title = title.trim_end_matches([',', ' ']);
+        // "Next Friday" and "every Monday" are not the day that would be read.
+        let is_qualified = regex!(
+            r"(?i)\b(?:next|last|every|each|after|from|since)(?: \w+day)?$|(?:mon|tues|wednes|thurs|fri|satur|sun)day$"
+        )
+        .is_match(title);
+        Some((title, deadline::understand(&time, now, zone).filter(|_| !is_qualified)?))
+    })
 }
 
 /// `/done ID`, with any words after it as the result.

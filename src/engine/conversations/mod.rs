@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::access::roster;
 use super::delivery::posting::{self, Draft};
 use super::requests::comments;
-use super::{Op, Result};
+use super::{Happened, Op, Result};
 use crate::config::Team;
 use crate::domain::conversations::turn_prompt;
 use crate::domain::{
@@ -185,6 +185,7 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
     op.save(&mut request).await?;
     let event = Event::about(EventKind::Asked, &request, op.now).by_actor(&actor);
     op.record(event.saying(&request.body).with(&request.files)).await?;
+    op.react(Happened::TurnWritten(team, &request)).await?;
     queue::advance(op, team, &conversation).await?;
     posting::to_thread(op, team, &request, Draft::card(&request).awaited()).await?;
     Ok(store::requests::get(&mut op.tx, &request.id).await?.unwrap_or(request))

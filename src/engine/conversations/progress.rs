@@ -88,10 +88,17 @@ async fn has_lapsed(op: &mut Op, request: &mut Request) -> Result<bool> {
 async fn show(op: &mut Op, team: &Team, request: &mut Request) -> Result<()> {
     request.turn_mut().into_iter().for_each(|turn| turn.shown_at = op.now);
     posting::touch(op, team, request).await?;
-    if request.state == State::Accepted {
+    if request.state == State::Accepted && request.turn().is_some_and(|turn| turn.status != TurnStatus::Held) {
         op.set_timer_in(&Timer::Progress(request.id.clone()), Span(gap(request, op.now, FIRST_TICK))).await?;
     }
     op.note_progress(&team.name).await
+}
+
+/// Has a turn's card say what holds it back, or with `None` that it goes on.
+pub async fn set_hold(op: &mut Op, team: &Team, request: &mut Request, hold: Option<String>) -> Result<()> {
+    let Some(turn) = request.turn_mut() else { return Ok(()) };
+    (turn.status, turn.activity) = (if hold.is_some() { TurnStatus::Held } else { TurnStatus::Starting }, hold);
+    show(op, team, request).await
 }
 
 pub async fn set_activity(op: &mut Op, team: &Team, request: &mut Request, activity: Option<String>) -> Result<()> {
@@ -132,7 +139,7 @@ pub async fn report(op: &mut Op, actor: &Actor, id: &RequestId, progress: TurnPr
     let (team, mut request, mut conversation) = own_turn(op, actor, id).await?;
     require_session_id("session", progress.session.as_deref())?;
     if progress.session.is_some() && progress.session != conversation.session.id {
-        conversation.session.id = progress.session;
+        (conversation.session.id, conversation.session.cost_usd) = (progress.session, Some(0.0));
         store::grants::remove_scope(&mut op.tx, &team.name, &session_scope(&conversation.id)).await?;
         store::conversations::put(&mut op.tx, &conversation).await?;
     }

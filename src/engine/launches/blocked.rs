@@ -86,7 +86,7 @@ async fn go_on(op: &mut Op, team: &Team, permission: &Request, mut work: Request
     }
     match store::launches::get(&mut op.tx, &work.id).await?.filter(|record| record.is_blocked) {
         Some(record) if is_allowed => {
-            let record = LaunchRecord { is_blocked: false, allowed: Some(allowed), ..record };
+            let record = LaunchRecord { is_blocked: false, resume_prompt: Some(allowed), ..record };
             Ok(store::launches::put(&mut op.tx, &record).await?)
         }
         Some(_) if waiting(op, &work).await?.is_empty() => {

@@ -6,16 +6,21 @@ use super::bridge_access;
 use super::bridge_access::LocalAccess;
 use super::records;
 use super::settings::{self, LaunchSettings};
+use super::{holds, lockouts};
 use crate::clock::Uptime;
 use crate::config::Team;
 use crate::domain::Priority;
 use crate::domain::conversations::launch::{decision_prompt, handoff_prompt, with_comments};
+use crate::domain::usage::is_cost;
+use crate::domain::{Account, Time};
 use crate::domain::{Act, FileInfo, Kind, LaunchRecord, Mail, Request, State, TurnPrompt, Via, file, limits};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::access::tokens;
 use crate::engine::active_launches::Entry;
 use crate::engine::conversations::endings;
+use crate::engine::conversations::progress;
 use crate::engine::requests::ActWithFiles;
+use crate::engine::usage;
 use crate::engine::{DATABASE_RETRY, Engine, Op, Result, requests};
 use crate::runner::{self, Answer, Failure, Job, LiveSession, Stop};
 use crate::store::{self, Topic};
@@ -34,6 +39,7 @@ pub struct ClaimedLaunch {
     session: Option<LiveSession>,
     decides: bool,
     started_at: Uptime,
+    began: Time,
     _entry: Entry,
 }
 
@@ -41,7 +47,7 @@ impl ClaimedLaunch {
     /// Accepts the work in the agent's name. Work that has ended, or was taken from the inbox, loses its record.
     pub async fn claim(op: &mut Op, engine: &Engine, mut record: LaunchRecord) -> Result<Option<Self>> {
         let open = records::request_of(op, &record).await?.filter(|(_, request)| {
-            (request.state == State::Open || record.allowed.is_some()) && records::is_awaited(&record, request)
+            (request.state == State::Open || record.resume_prompt.is_some()) && records::is_awaited(&record, request)
         });
         let Some((team, mut request)) = open else {
             match store::launches::get(&mut op.tx, &record.request).await?.filter(|stored| stored.token.is_some()) {
@@ -52,6 +58,10 @@ impl ClaimedLaunch {
             return Ok(None);
         };
         let decides = request.work().is_none();
+        usage::count_launch(op, &team, &request).await?;
+        if record.hold.is_some() {
+            progress::set_hold(op, &team, &mut request, None).await?;
+        }
         if !decides {
             let actor = Speaker::launched(team.clone(), &record).actor();
             requests::act(op, &team, &mut request, &actor, Act::Accept(None)).await?;
@@ -72,7 +82,7 @@ impl ClaimedLaunch {
             (_, Kind::Call(_) | Kind::CheckinCall(..)) => requests::mail::call_text(&mut op.tx, &request).await?,
             _ => decision_prompt(&request),
         };
-        let prompt = record.allowed.iter().fold(prompt, |prompt, allowed| format!("{prompt}\n\n{allowed}"));
+        let prompt = resumed(&record, &prompt);
         let comments = match record.run {
             Some(_) => Vec::new(),
             None => store::mail::comments(&mut op.tx, &record.team, &record.agent, limits::PROMPT_COMMENTS).await?,
@@ -91,6 +101,7 @@ impl ClaimedLaunch {
             session,
             decides,
             started_at: engine.clock.uptime(),
+            began: op.now,
             _entry,
         }))
     }
@@ -102,9 +113,10 @@ impl ClaimedLaunch {
             None => self.usual_settings(&engine).await,
             given => given,
         };
-        let mut session = self.session.take();
+        let (mut session, mut cost_usd) = (self.session.take(), None);
+        let account = settings.as_ref().map(|settings| settings.launch.account());
         let mut result = match settings {
-            Some(settings) => self.run(&engine, settings, &mut session).await,
+            Some(settings) => self.run(&engine, settings, &mut session, &mut cost_usd).await,
             None => Err(Failure::NotStarted {
                 program: self.record.agent.to_string(),
                 reason: "its agent file or its launch keys are gone".into(),
@@ -129,7 +141,11 @@ impl ClaimedLaunch {
             }
         }
         // The work is done. Forgetting its answer would waste it, so this outlasts a database that is away.
-        while let Err(error) = engine.operate(async |op| self.record_result(op, &result, &attached).await).await {
+        let record = async |op: &mut Op| {
+            self.record_cost(op, cost_usd).await?;
+            self.record_result(op, &result, &attached, account.as_ref()).await
+        };
+        while let Err(error) = engine.operate(record).await {
             tracing::warn!(%error, request = %self.record.request, "the end of a launch is not on record yet");
             if engine.stopping.run_until_cancelled(tokio::time::sleep(DATABASE_RETRY)).await.is_none() {
                 return;
@@ -149,6 +165,7 @@ impl ClaimedLaunch {
         engine: &Engine,
         settings: LaunchSettings,
         session: &mut Option<LiveSession>,
+        cost_usd: &mut Option<f64>,
     ) -> Result<Answer, Failure> {
         let LaunchRecord { request, team, agent, .. } = &self.record;
         let LaunchSettings { launch, persona, cwd, timeout } =
@@ -175,8 +192,11 @@ impl ClaimedLaunch {
             self.files.iter().chain(self.comments.iter().flat_map(|mail| &mail.files)).cloned().collect();
         bridge.save(&mut files).await.map_err(unsaved)?;
         let prompt = file::with_paths(&with_comments(&self.prompt, &self.comments), &files);
-        let turn =
-            self.turn.clone().map(|turn| TurnPrompt { text: with_comments(&turn.text, &self.comments), files, ..turn });
+        let turn = self.turn.clone().map(|turn| TurnPrompt {
+            text: with_comments(&resumed(&self.record, &turn.text), &self.comments),
+            files,
+            ..turn
+        });
         let (decides, bridge_files) = (self.decides, engine.config().bridge_files(&cwd));
         let job =
             Job { persona, prompt, env, turn, decides, bridge_files, ..Job::new(launch, agent.clone(), cwd.clone()) };
@@ -189,7 +209,7 @@ impl ClaimedLaunch {
             }
         };
         tracing::debug!(%team, %agent, "launching");
-        let answer = runner::converse(job, &bridge, session, stop).await;
+        let answer = runner::converse(job, &bridge, session, cost_usd, stop).await;
         if let Some(session) = session {
             session.folders.extend(bridge.folder.into_inner());
         }
@@ -232,7 +252,29 @@ impl ClaimedLaunch {
         Ok(())
     }
 
-    async fn record_result(&self, op: &mut Op, result: &Result<Answer, Failure>, files: &[FileInfo]) -> Result<()> {
+    async fn record_cost(&self, op: &mut Op, cost_usd: Option<f64>) -> Result<()> {
+        if let Some(cost) = cost_usd.filter(|cost| is_cost(*cost))
+            && let Some((team, mut request)) = records::request_of(op, &self.record).await?
+        {
+            usage::add_cost(op, &team, (&self.record.agent, self.began), &mut request, cost).await?;
+            store::requests::put(&mut op.tx, &request).await?;
+        }
+        Ok(())
+    }
+
+    async fn record_result(
+        &self,
+        op: &mut Op,
+        result: &Result<Answer, Failure>,
+        files: &[FileInfo],
+        account: Option<&Account>,
+    ) -> Result<()> {
+        if let Some(account) = account
+            && let Some(hold) = lockouts::note_end(op, &self.team, (account, self.began), result.as_ref().err()).await?
+        {
+            self.withdraw_permissions(op).await?;
+            return holds::set_aside(op, &self.record, hold).await;
+        }
         let answer = match result {
             Ok(answer) => answer,
             Err(failure) => {
@@ -259,7 +301,7 @@ impl ClaimedLaunch {
         }
         if let Some((team, mut request)) = records::request_of(op, &self.record).await? {
             if let Some(work) = request.kind.work_mut() {
-                (work.cost_usd, work.denied) = (answer.cost_usd, answer.denied.clone());
+                work.denied = answer.denied.clone();
             }
             if request.state.is_waiting() {
                 let complete = ActWithFiles {
@@ -275,4 +317,8 @@ impl ClaimedLaunch {
         }
         records::discard(op, &self.record).await
     }
+}
+
+fn resumed(record: &LaunchRecord, prompt: &str) -> String {
+    record.resume_prompt.iter().fold(prompt.into(), |prompt, more| format!("{prompt}\n\n{more}"))
 }

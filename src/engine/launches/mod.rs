@@ -2,7 +2,10 @@
 
 pub(super) mod blocked;
 mod bridge_access;
+pub(super) mod budget;
 pub(super) mod claimed;
+pub(super) mod holds;
+pub(super) mod lockouts;
 pub(super) mod records;
 pub mod settings;
 
@@ -26,6 +29,16 @@ pub(super) async fn queue(op: &mut Op, team: &Team, request: &Request) -> Result
         store::launches::get(&mut op.tx, &request.id).await?.is_some_and(|record| record.process.is_some());
     if !is_running && settings::source(&mut op.tx, &op.config, team, agent).await?.is_some() {
         store::launches::put(&mut op.tx, &LaunchRecord::new(request, agent)).await?;
+    }
+    Ok(())
+}
+
+/// A person who writes to an agent that is locked out may just have mended the cause.
+pub(super) async fn probe_for(op: &mut Op, team: &Team, request: &Request) -> Result<()> {
+    if let Some(agent) = request.to.agent().filter(|_| request.turn().is_some_and(|turn| turn.via.is_personal()))
+        && let Some(account) = settings::account(&mut op.tx, &op.config, team, agent).await?
+    {
+        lockouts::probe_now(op, &account, false).await?;
     }
     Ok(())
 }
@@ -76,7 +89,13 @@ async fn claim_due(op: &mut Op, engine: &Engine) -> Result<Vec<ClaimedLaunch>> {
             position = place;
             let is_behind =
                 record.conversation.is_some() && running.iter().any(|other| other.conversation == record.conversation);
-            if !is_behind && let Some(launch) = ClaimedLaunch::claim(op, engine, record).await? {
+            let account = settings::account(&mut op.tx, &op.config, &team, &agent).await?;
+            // A turn is a person's or an alert's, and work that is started again has been counted as started.
+            let is_budgeted = record.conversation.is_none() && record.resume_prompt.is_none();
+            if !is_behind
+                && !holds::apply(op, &record, account.as_ref(), is_budgeted).await?
+                && let Some(launch) = ClaimedLaunch::claim(op, engine, record).await?
+            {
                 busy += 1;
                 claimed.push(launch);
             }

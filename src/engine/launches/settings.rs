@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::config::{Checkin, Config, Team};
 use crate::discovery::{self, Discovery, Found};
+use crate::domain::Account;
 use crate::domain::{AgentName, Span};
 use crate::runner::{Failure, Launch, Persona};
 use crate::store::{self, Db};
@@ -68,6 +69,14 @@ pub async fn source(db: &mut Db, config: &Config, team: &Team, agent: &AgentName
     Ok(match checkin.filter(|checkin| has_own || checkin.launch.is_some()) {
         Some(checkin) => Some(Source::File(checkin.clone())),
         None => has_own.then_some(Source::Config),
+    })
+}
+
+/// The same, for the account on which it is launched.
+pub async fn account(db: &mut Db, config: &Config, team: &Team, agent: &AgentName) -> store::Result<Option<Account>> {
+    Ok(match (team.agents.get(agent).and_then(|agent| agent.launch.as_ref()), source(db, config, team, agent).await?) {
+        (None, Some(Source::File(checkin))) => checkin.launch.as_ref().map(Launch::account),
+        (own, _) => own.map(Launch::account),
     })
 }
 

@@ -55,6 +55,7 @@ pub async fn recipients(
                     add(&mut all, &run.team, &part.name, &format!("(Your check-in failed: {})", part.failure()));
                 }
             }
+            all.iter_mut().chain(&mut with_news).for_each(|recipient| recipient.is_in_digest = true);
         }
     }
     let quoted: Vec<_> = all.iter().filter(|recipient| is_quoted(recipient, reply)).cloned().collect();
@@ -74,6 +75,7 @@ fn add(all: &mut Vec<Recipient>, team: &TeamName, name: &AgentName, words: &str)
             context: Some(opening(words, CONTEXT_CHARS)),
             conversation: None,
             label: None,
+            is_in_digest: false,
         }),
     }
 }

@@ -3,11 +3,14 @@
 
 use super::{CORRECTION, tell};
 use crate::config::Team;
+use crate::domain::checkins::instruction::INSTRUCTION_CHARS;
 use crate::domain::requests::lifecycle::NOT_YOURS;
 use crate::domain::{
     About, Act, AgentName, Chat, Conversation, Destination, FileInfo, Note, PersonName, Post, Priority, Recipient,
     Refusal, Reply, Request, RequestId, Role, TurnStatus, Via, Wanted, between,
 };
+use crate::domain::{Mail, MailKind};
+use crate::engine::delivery::posting;
 use crate::engine::delivery::posting::Draft;
 use crate::engine::requests::decisions::{self, Visitor};
 use crate::engine::requests::{self, ActWithFiles, comments};
@@ -68,13 +71,28 @@ async fn start(
     }
     let words = Words { context: to.context.clone(), ..words(&team, person, reply, said.text, said.files) };
     match op.attempt(async |op| conversations::start(op, &team, &to.name, words.clone()).await).await {
-        Ok(turn) => show_turn(op, reply, &turn).await.map(|()| Some(turn.root().clone())),
+        Ok(mut turn) => {
+            if to.is_in_digest {
+                carry_to_checkin(op, &team, &mut turn, &words).await?;
+            }
+            show_turn(op, reply, &turn).await.map(|()| Some(turn.root().clone()))
+        }
         Err(Error::Refused(why @ (Refusal::Forbidden(_) | Refusal::Conflict(_)))) => {
             conversations::leave_comment(op, &team, &to.name, &words).await?;
             tell_of_comment(op, reply, &why).await.map(|()| None)
         }
         Err(error) => Err(error),
     }
+}
+
+/// A conversation is no part of a check-in's prompt, so a reply to a digest is mailed too, and may be kept for good.
+async fn carry_to_checkin(op: &mut Op, team: &Team, turn: &mut Request, words: &Words) -> Result<()> {
+    let Some(agent) = turn.to.agent().filter(|_| !words.text.trim().is_empty()) else { return Ok(()) };
+    let summary = Some("Your report in a digest".into());
+    op.mail(&team.name, agent, Mail { summary, ..Mail::by(&words.actor(), MailKind::Message, &words.text, op.now) })
+        .await?;
+    turn.turn_mut().into_iter().for_each(|it| it.can_be_kept = words.text.chars().count() <= INSTRUCTION_CHARS);
+    posting::touch(op, team, turn).await
 }
 
 /// The reaction says that the words have reached the agent. Where they haven't yet, the turn's card says why.

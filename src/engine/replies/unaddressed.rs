@@ -82,14 +82,21 @@ pub(super) async fn among(op: &mut Op, person: &PersonName, requests: &[RequestI
         let Some(request) = store::requests::summary(&mut op.tx, id).await?.filter(is_theirs) else { continue };
         let label = Some(format!("{number}. {}: {}", request.author(), request.title));
         let (team, name, context) = (request.team, request.from, Some(String::new()));
-        recipients.push(Recipient { team, name, context, conversation: Some(request.id), label });
+        recipients.push(Recipient { team, name, context, conversation: Some(request.id), label, is_in_digest: false });
     }
     Ok(About::Undecided(recipients))
 }
 
 /// The last conversation in this chat, the sessions that the person can steer, and then the team's agents.
 async fn anyone(op: &mut Op, team: &Team, person: &PersonName, chat: Chat) -> Result<Vec<Recipient>> {
-    let named = |name| Recipient { team: team.name.clone(), name, context: None, conversation: None, label: None };
+    let named = |name| Recipient {
+        team: team.name.clone(),
+        name,
+        context: None,
+        conversation: None,
+        label: None,
+        is_in_digest: false,
+    };
     let last = match facts::last_conversation(Chat { topic: None, ..chat }).get(&mut op.tx).await? {
         Some(id) => store::conversations::get(&mut op.tx, &id)
             .await?

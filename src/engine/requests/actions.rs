@@ -2,8 +2,10 @@
 
 use super::{ActWithFiles, comments, pickup};
 use crate::domain::conversations::evidence::CallEnd;
+use crate::domain::usage::is_cost;
 use crate::domain::{Act, Bearer, Event, EventKind, Refusal, Request, RequestId, State, headline, limits, refusal};
 use crate::engine::access::roster::{self, Speaker};
+use crate::engine::usage;
 use crate::engine::{Error, Op, Result, files, requests};
 use crate::wire::{Action, ActionBody};
 
@@ -111,6 +113,21 @@ pub async fn perform_as(
     }
     if let Some(work) = request.kind.work_mut().filter(|_| action == Action::Complete) {
         work.denied = input.denied.iter().take(limits::OPEN_PERMISSIONS).map(|call| headline(call)).collect();
+    }
+    match (action, input.cost_usd) {
+        (_, Some(cost)) if !is_cost(cost) => {
+            return Err(Refusal::invalid("cost_usd", "`cost_usd` is a number of dollars, like 0.25.").into());
+        }
+        // The bridge counts what it has launched itself.
+        _ if speaker.launch.is_some() => {}
+        (Action::Accept, _) if input.exclusive && request.session.is_none() => {
+            usage::count_launch(op, &team, &request).await?
+        }
+        (Action::Complete | Action::Fail, Some(cost)) => {
+            let began = request.work().and_then(|work| work.accepted_at).unwrap_or(op.now);
+            usage::add_cost(op, &team, (&speaker.name, began), &mut request, cost).await?
+        }
+        _ => {}
     }
     let output = input.output.filter(|_| action == Action::Complete);
     requests::act(op, &team, &mut request, &actor, ActWithFiles { act, files, output }).await?;

@@ -91,6 +91,7 @@ pub async fn concerned_by(op: &mut Op, team: &Team, cause: &Cause) -> Result<Vec
         Cause::Stuck(id) | Cause::Declined(id) => {
             store::requests::get(&mut op.tx, id).await?.map(|handoff| [handoff.to.agent().cloned(), Some(handoff.from)])
         }
+        Cause::Budget => None,
         Cause::Silent(agent) => Some([Some(agent.clone()), team.supervisor_of(agent).cloned()]),
         Cause::Task(id) => store::tasks::get(&mut op.tx, id).await?.map(|task| [Some(task.from), task.owner]),
     };

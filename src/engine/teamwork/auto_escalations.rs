@@ -4,6 +4,7 @@
 use crate::config::Team;
 use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Reference;
+use crate::domain::wall_clock::end_of_day;
 use crate::domain::{
     Addressee, AgentName, Cause, FollowUpStep, Kind, Lateness, Mail, MailKind, Outcome, Question, Request, Span, State,
     Timer, between, listed,
@@ -15,6 +16,7 @@ use crate::store::{self, receipts};
 
 const KEEP_WAITING: &str = "Keep waiting";
 const CALL_IT_OFF: &str = "Call it off";
+pub const RAISE_FOR_TODAY: &str = "Raise for today";
 
 /// Asks `to`, and people after that if it is an agent that doesn't answer.
 pub async fn raise(op: &mut Op, team: &Team, to: Addressee, cause: Cause, title: String, body: String) -> Result<()> {
@@ -22,11 +24,13 @@ pub async fn raise(op: &mut Op, team: &Team, to: Addressee, cause: Cause, title:
         Cause::Stuck(id) => (Some(id.clone()), vec![KEEP_WAITING.into(), CALL_IT_OFF.into()]),
         Cause::Declined(id) => (Some(id.clone()), Vec::new()),
         Cause::Silent(_) | Cause::Task(_) => (None, Vec::new()),
+        Cause::Budget => (None, vec![RAISE_FOR_TODAY.into(), "Leave it".into()]),
     };
+    let expires_in = (cause == Cause::Budget).then(|| Span(between(op.now, end_of_day(op.now, team.zone))));
     let kind = Kind::Escalation(Question { options, climbs: true, cause: Some(cause), ..Question::default() });
     let base = Request::new(kind, &team.name, &AgentName::bridge(), to, op.now);
     let speaker = Speaker::bridge(op.config.team(&team.name)?);
-    requests::open(op, &speaker, Request { title, body, thread, ..base }).await.map(drop)
+    requests::open(op, &speaker, Request { title, body, thread, expires_in, ..base }).await.map(drop)
 }
 
 /// Asks people, unless they have been asked about this lately.

@@ -1,7 +1,9 @@
 //! The figures behind `/metrics`. Totals are counted in the transaction that causes them, so they outlive a restart,
 //! agree across replicas, and cost a scrape nothing however long the history is.
 
+use crate::domain::Usage;
 use crate::domain::{Connection, KindName, PartResult, Platform, Request, Run, RunState, Time, between};
+use crate::engine::usage;
 use crate::engine::{Engine, Op, Result};
 use crate::store;
 use crate::store::counters::{self, Counters};
@@ -60,6 +62,12 @@ impl Stored {
 
     pub fn runs(&self, ending: RunState) -> u64 {
         self.total(RUNS, ending.into())
+    }
+
+    pub fn usage(&self) -> Usage {
+        let [launches, with_cost, saved, micro_usd] =
+            ["launches", "with_cost", "saved", "micro_usd"].map(|label| self.total(usage::TOTALS, label));
+        Usage { launches, with_cost, saved, cost_usd: Some(micro_usd as f64 / store::usage::MICRO) }
     }
 
     pub fn run_failures(&self) -> u64 {

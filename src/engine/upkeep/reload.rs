@@ -39,6 +39,7 @@ pub async fn adopt_config(engine: &Engine) -> Result<()> {
             retention::schedule(op).await?;
             checkins::recover(op, engine).await?;
             checkins::schedule::adopt(op).await?;
+            checkins::held::release(op).await?;
             changes::review(op).await?;
             grants::review(op).await?;
             on_call::review(op).await?;

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use crate::config::Config;
 use crate::config::Team;
 use crate::domain::{Access, Actor, TeamName, earlier};
 use crate::engine::delivery::{connections, pages, quiet, retry, unreached, views};
+use crate::engine::launches::holds;
 use crate::engine::requests::callbacks;
 use crate::engine::{Engine, Op, Result, Time, requests};
 use crate::store::{self, Db, facts};
@@ -90,7 +92,7 @@ pub async fn of(engine: &Engine, only: Option<&[TeamName]>) -> Result<Status> {
     let (mut teams, mut failing_chats, mut undelivered, mut unreached) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for team in shown {
-        teams.push(team_status(&mut db, team, now).await?);
+        teams.push(team_status(&mut db, &config, team, now).await?);
         unreached.extend(unreached::of_team(&mut db, &team.name).await?);
         failing_chats.extend(views::failing_chats(&mut db, team).await?);
     }
@@ -129,7 +131,7 @@ async fn next_deadline(db: &mut Db, only: Option<&[TeamName]>) -> Result<Option<
     Ok(deadlines.into_iter().min())
 }
 
-async fn team_status(db: &mut Db, team: &Team, now: Time) -> Result<TeamStatus> {
+async fn team_status(db: &mut Db, config: &Config, team: &Team, now: Time) -> Result<TeamStatus> {
     let (waiting_for_people, waiting_for_agents) = requests::views::waiting_counts(db, &team.name).await?;
     Ok(TeamStatus {
         name: team.name.clone(),
@@ -137,6 +139,7 @@ async fn team_status(db: &mut Db, team: &Team, now: Time) -> Result<TeamStatus> 
         waiting_for_people,
         waiting_for_agents,
         quiet_until: quiet::until(db, team, now).await?,
+        held: holds::standing(db, config, team, now).await?,
         paused: facts::pause(db, &team.name).await?.map(|pause| pause.to_string()),
     })
 }

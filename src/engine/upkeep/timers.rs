@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::retention;
+use crate::domain::Priority;
 use crate::domain::{Time, Timer, later};
 use crate::engine::attention::{on_call, reminders, waiting_list};
 use crate::engine::delivery::fallbacks;
@@ -72,7 +73,9 @@ async fn fire_earliest(op: &mut Op, engine: &Engine) -> Result<()> {
 async fn team_of(op: &mut Op, timer: &Timer) -> store::Result<Option<TeamName>> {
     Ok(match (timer, timer.request()) {
         (_, Some(id)) => store::requests::summary(&mut op.tx, id).await?.map(|request| request.team.clone()),
-        (Timer::Stall(id) | Timer::TaskDue(id), _) => store::tasks::get(&mut op.tx, id).await?.map(|task| task.team),
+        (Timer::Stall(id) | Timer::TaskDue(id) | Timer::TaskOverdue(id), _) => {
+            store::tasks::get(&mut op.tx, id).await?.map(|task| task.team)
+        }
         (
             Timer::Watch(team, _)
             | Timer::QuietEnds(team)
@@ -106,7 +109,9 @@ async fn fire(op: &mut Op, timer: &Timer) -> Result<()> {
         Timer::Progress(id) => crate::engine::conversations::progress::tick(op, id).await,
         Timer::Unattended(team, id) => crate::engine::conversations::desk_reports::unattended(op, team, id).await,
         Timer::Handover => on_call::review(op).await,
-        Timer::TaskDue(id) => tasks::people::fell_due(op, id).await,
+        Timer::TaskDue(id) => tasks::people::fell_due(op, id, Priority::Normal).await,
+        Timer::TaskOverdue(id) => tasks::people::fell_due(op, id, Priority::Low).await,
+        Timer::Release => checkins::held::release(op).await,
         Timer::Prune => retention::prune(op).await,
     }
 }

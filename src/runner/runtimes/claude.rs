@@ -5,6 +5,8 @@ use std::io;
 use serde_json::Value;
 
 use super::{Invocation, Reading, RuntimeJob, claude_settings, json_values, reported, text_of, unprepared};
+use crate::domain::LockoutCause;
+use crate::runner::failure::lockout_by_status;
 use crate::runner::failure::opening;
 use crate::runner::{Answer, Failure, Job, fill};
 
@@ -69,7 +71,14 @@ pub fn read_result(result: &Value) -> Option<Result<Answer, Failure>> {
     // An API error has the subtype `success`.
     if result["is_error"] == true || result["subtype"] != "success" {
         let reasons = [text, text_of(&result["errors"]), text_of(&result["subtype"])];
-        return Some(Err(reported(reasons.iter().find(|reason| !reason.is_empty())?)));
+        let failure = reported(reasons.iter().find(|reason| !reason.is_empty())?);
+        let cause = match result["api_error"].as_str() {
+            Some("usage_limit_reached") => Some(LockoutCause::UsageLimit),
+            Some("no_credential") => Some(LockoutCause::SignIn),
+            _ => result["api_error_status"].as_u64().and_then(lockout_by_status),
+        };
+        let locked_out = cause.map(|cause| Failure::LockedOut { cause, resets_at: None, said: failure.to_string() });
+        return Some(Err(locked_out.unwrap_or(failure)));
     }
     if result["stop_reason"] == "tool_deferred" {
         return Some(Err(reported("a hook deferred one of its tool calls")));
@@ -79,5 +88,5 @@ pub fn read_result(result: &Value) -> Option<Result<Answer, Failure>> {
     denied.sort();
     denied.dedup();
     let text = result.get("structured_output").filter(|json| !json.is_null()).map_or(text, Value::to_string);
-    Some(Ok(Answer { text, cost_usd: result["total_cost_usd"].as_f64(), denied, ..Answer::default() }))
+    Some(Ok(Answer { text, denied, ..Answer::default() }))
 }

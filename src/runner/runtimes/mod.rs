@@ -154,6 +154,7 @@ impl Runtime {
         job: &Job,
         args: &[String],
         allow: &[String],
+        cost_usd: &mut Option<f64>,
         stop: impl Future<Output = Stop>,
     ) -> Result<Answer, Failure> {
         let program = job.launch.program().unwrap_or_default().to_owned();
@@ -164,7 +165,9 @@ impl Runtime {
         process.env.extend(env);
         let output = process.run(stop).await;
         drop(settings);
-        self.answer(output?)
+        let output = output?;
+        *cost_usd = cost_in(&String::from_utf8_lossy(&output.stdout));
+        self.answer(output)
     }
 
     fn invocation(self, task: &RuntimeJob) -> io::Result<Invocation> {
@@ -194,6 +197,13 @@ impl Runtime {
         let output = output.successful()?;
         reading.ok_or_else(|| Failure::unreadable(&output.text()))
     }
+}
+
+/// As Claude Code and OpenClaw give it, also for a run that failed.
+fn cost_in(stdout: &str) -> Option<f64> {
+    let last = json_values(stdout).last()?;
+    let result = last.as_array().and_then(|messages| messages.last()).unwrap_or(&last);
+    result["total_cost_usd"].as_f64().or(result["costUsd"].as_f64())
 }
 
 /// The JSON values that begin at the start of a line, on one line or many. Wrappers and updaters print between them.

@@ -54,5 +54,5 @@ pub(super) fn read(stdout: &str) -> Reading {
         return Some(Err(reported(error_message(&result).or(result["status"].as_str()).unwrap_or_default())));
     }
     let text = text_of(result.get("final").filter(|text| text.is_string()).unwrap_or(&result["payloads"]));
-    Some(Ok(Answer { cost_usd: result["costUsd"].as_f64(), ..Answer::saying(text) }))
+    Some(Ok(Answer::saying(text)))
 }

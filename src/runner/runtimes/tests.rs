@@ -35,7 +35,7 @@ async fn replay(runtime: Runtime, stdout: &str, stderr: &str, exit: u8) -> Resul
     script(folder.path(), "cli", &format!("#!/bin/sh\nprintf %s \"$OUT\"; printf %s \"$ERR\" >&2; exit {exit}\n"));
     let env = vec![("OUT".into(), stdout.into()), ("ERR".into(), stderr.into())];
     let job = Job { cwd: folder.path().into(), env, ..job(launch(runtime, &[], &[])) };
-    run(job, std::future::pending()).await.map_err(|failure| failure.to_string())
+    run(job, &mut None, std::future::pending()).await.map_err(|failure| failure.to_string())
 }
 
 fn success(runtime: Runtime, text: &str) -> String {
@@ -185,7 +185,8 @@ async fn a_runtime_loads_its_own_agent_files_and_is_told_the_others() {
 #[tokio::test]
 async fn recorded_claude_runs_are_read() {
     let said = replay(Claude, recorded!("claude/result.success.json"), "", 0).await.unwrap();
-    assert_eq!((said.text.as_str(), said.cost_usd.map(|usd| (usd * 1e6).round())), ("First answer", Some(140.0)));
+    let cost = super::cost_in(recorded!("claude/result.success.json"));
+    assert_eq!((said.text.as_str(), cost.map(|usd| (usd * 1e6).round())), ("First answer", Some(140.0)));
     assert_eq!(replay(Claude, recorded!("claude/result.tool-denied.json"), "", 0).await.unwrap().denied, ["Bash"]);
     for (stdout, exit, cause) in [
         (recorded!("claude/result.api-error-400.json"), 1, "API Error: 400 Scripted failure"),

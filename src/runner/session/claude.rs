@@ -8,9 +8,11 @@ use serde_json::{Value, json};
 
 use super::said::Said;
 use super::{Event, Prompt, Protocol, Replies};
+use crate::domain::Time;
 use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::conversations::tool_call::ToolCall;
 use crate::runner::Failure;
+use crate::runner::failure::lockout_by_status;
 use crate::runner::process::Pipe;
 use crate::runner::runtimes::claude::read_result;
 use crate::runner::runtimes::text_of;
@@ -24,6 +26,10 @@ pub(super) struct Claude {
     known_calls: HashSet<String>,
     said: Said,
     cost_usd: Option<f64>,
+    /// Of the usage limit that it has last met.
+    resets_at: Option<Time>,
+    /// The HTTP status of the model's last answer, while it tries again.
+    retried_status: Option<u64>,
     /// As it lists them.
     background: Vec<Value>,
     /// `None` for a version that doesn't tell, whose turn ends with its result.
@@ -40,7 +46,10 @@ const TO_RESUME: Duration = Duration::from_secs(2);
 impl Claude {
     fn take_result(&mut self, result: &Value) -> Result<(), Failure> {
         self.cost_usd = result["total_cost_usd"].as_f64().or(self.cost_usd);
-        let answer = read_result(result).unwrap_or(Err(Failure::Empty))?;
+        let answer = read_result(result).unwrap_or(Err(Failure::Empty)).map_err(|failure| match failure {
+            Failure::LockedOut { cause, said, .. } => Failure::LockedOut { cause, said, resets_at: self.resets_at },
+            other => other,
+        })?;
         self.said.add(&answer.text);
         self.said.end_prompt();
         self.has_answered = self.unread.is_none();
@@ -65,6 +74,7 @@ impl Claude {
     fn system(&mut self, message: &Value) -> Event {
         match message["subtype"].as_str().unwrap_or_default() {
             "init" => self.session = message["session_id"].as_str().map(Into::into),
+            "api_retry" => self.retried_status = message["error_status"].as_u64(),
             "session_state_changed" => {
                 let is_idle = message["state"] == "idle";
                 let was_idle = self.is_idle.replace(is_idle) == Some(true);
@@ -136,8 +146,17 @@ impl Protocol for Claude {
         &mut self.said
     }
 
-    fn cost_usd(&self) -> Option<f64> {
-        self.cost_usd
+    fn take_cost(&mut self) -> Option<f64> {
+        self.cost_usd.take()
+    }
+
+    fn stalled_by(&self) -> Option<Failure> {
+        let (cause, status) = (lockout_by_status(self.retried_status?)?, self.retried_status?);
+        Some(Failure::LockedOut {
+            cause,
+            resets_at: self.resets_at,
+            said: format!("Its model kept answering HTTP {status}"),
+        })
     }
 
     fn can_steer(&self) -> bool {
@@ -165,7 +184,13 @@ impl Protocol for Claude {
                 return Event::CallEnded(result["tool_use_id"].to_string(), end);
             }
             "user" if message["uuid"].as_str() == self.unread.as_deref() => self.unread = None,
+            "rate_limit_event" => {
+                let limit = &message["rate_limit_info"];
+                let reset = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+                self.resets_at = reset.and_then(|seconds| Time::from_timestamp(seconds, 0));
+            }
             "assistant" => {
+                self.retried_status = None;
                 // A subagent's words are for the agent.
                 for words in blocks
                     .clone()

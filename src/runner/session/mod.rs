@@ -171,8 +171,13 @@ trait Protocol: Send + Sync {
 
     fn said(&mut self) -> &mut Said;
 
-    /// What the session has cost in all, in dollars.
-    fn cost_usd(&self) -> Option<f64>;
+    /// What the session has cost in all, in dollars, if it has said so since this was last asked.
+    fn take_cost(&mut self) -> Option<f64>;
+
+    /// The lockout that it keeps trying to get past, for a turn whose time is up.
+    fn stalled_by(&self) -> Option<Failure> {
+        None
+    }
 }
 
 /// An agent's process, with its session open. It has no `Debug`, since `env` holds the agent's token.
@@ -277,21 +282,23 @@ impl LiveSession {
 }
 
 /// Runs the job until it answers, fails, or `stop` completes. `kept` holds the conversation's process, before and after.
+/// `cost_usd` gets what its session has cost in all, if that is known, however it ends.
 pub async fn converse(
     job: Job,
     bridge: &dyn BridgeAccess,
     kept: &mut Option<LiveSession>,
+    cost_usd: &mut Option<f64>,
     stop: impl Future<Output = Stop>,
 ) -> Result<Answer, Failure> {
     let (Job { cwd, bridge_files, .. }, mut tally) = (&job, Tally::default());
-    let Some(turn) = &job.turn else { return run(&job, bridge, kept, &mut tally, stop).await };
+    let Some(turn) = &job.turn else { return run(&job, bridge, kept, (&mut tally, cost_usd), stop).await };
     let report = |evidence| bridge.report(Progress { evidence: Some(evidence), ..Progress::default() });
     let turn_tree = super::git::snapshot(cwd, bridge_files).await;
     let base_tree = turn.session.base_tree.clone().or(turn_tree.clone());
     if base_tree != turn.session.base_tree {
         report(Evidence { base_tree: base_tree.clone(), ..Evidence::default() }).await;
     }
-    let answer = run(&job, bridge, kept, &mut tally, stop).await;
+    let answer = run(&job, bridge, kept, (&mut tally, cost_usd), stop).await;
     if (turn_tree.is_some() || tally.calls > 0) && answer != Err(Stop::Shutdown.into()) {
         report(super::git::evidence(cwd, bridge_files, [base_tree, turn_tree], tally).await).await;
     }
@@ -302,7 +309,7 @@ async fn run(
     job: &Job,
     bridge: &dyn BridgeAccess,
     kept: &mut Option<LiveSession>,
-    tally: &mut Tally,
+    (tally, cost_usd): (&mut Tally, &mut Option<f64>),
     stop: impl Future<Output = Stop>,
 ) -> Result<Answer, Failure> {
     let (earlier, mut stop) = (kept.take(), pin!(stop));
@@ -310,7 +317,7 @@ async fn run(
         Launch::Acp { .. } => {}
         Launch::Runtime { runtime: Runtime::Claude, .. } if !job.decides => {}
         _ => {
-            let answer = super::run(job.clone(), stop).await?;
+            let answer = super::run(job.clone(), cost_usd, stop).await?;
             if !answer.denied.is_empty() {
                 bridge.tell(denial(&answer.denied.join("\n"), BY_SETTINGS), Priority::Low).await;
             }
@@ -326,6 +333,7 @@ async fn run(
     let remembered = job.turn.as_ref().map(|turn| turn.session.clone()).filter(|_| first_prompt.is_none());
     prompt.text = first_prompt.unwrap_or(prompt.text);
     let answer = turn::run(&mut session, job, bridge, (prompt, remembered.unwrap_or_default()), tally, stop).await;
+    *cost_usd = session.protocol.take_cost();
     match &answer {
         Ok(_) if job.turn.is_some() && !session.has_background => *kept = Some(session),
         // Some agents leave a command running when their turn is cancelled.

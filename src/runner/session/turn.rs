@@ -124,8 +124,9 @@ pub(super) async fn run(
         session.has_background = true;
         return Ok(answer);
     }
+    let stalled = turn.protocol.stalled_by().filter(|_| matches!(why, Stop::TimedOut(_)));
     drop(tokio::time::timeout(TO_CANCEL, turn.cancel()).await);
-    Err(why.into())
+    Err(stalled.unwrap_or(why.into()))
 }
 
 impl Turn<'_> {
@@ -140,11 +141,7 @@ impl Turn<'_> {
     }
 
     fn take_answer(&mut self) -> Answer {
-        Answer {
-            denied: std::mem::take(&mut self.denied),
-            cost_usd: self.protocol.cost_usd(),
-            ..self.protocol.said().take()
-        }
+        Answer { denied: std::mem::take(&mut self.denied), ..self.protocol.said().take() }
     }
 
     fn look_for_words(&mut self) {

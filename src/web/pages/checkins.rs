@@ -49,7 +49,9 @@ pub async fn show(visit: Visit) -> Result {
         @if sections.is_empty() {
             (parts::empty(Icon::Checkins, "No check-ins yet", html! { "A " code { "[checkins.NAME]" } " section in the config asks agents for news on a schedule." }))
         }
+        @let has_any = !sections.is_empty();
         @for section in sections { (section) }
+        @if has_any && only.is_none() { (super::tuning::sections(&visit).await?) }
     };
     Page::with_query(&visit, Section::Checkins, content).respond(&visit).await
 }
@@ -89,6 +91,7 @@ fn charts(visit: &Visit, checkin: &CheckinName, counts: &Counts) -> Markup {
         ("failed", Ending::Failed),
         ("with news", Ending::News),
         ("silent", Ending::AllClear),
+        ("incomplete", Ending::Incomplete),
         ("skipped", Ending::Skipped),
     ];
     html! {

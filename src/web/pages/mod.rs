@@ -16,3 +16,5 @@ pub mod run;
 pub mod signin;
 pub mod tasks;
 pub mod threads;
+pub mod tuning;
+pub mod usage;

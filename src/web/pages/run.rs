@@ -18,6 +18,8 @@ pub enum Ending {
     Failed,
     News,
     AllClear,
+    /// It had no news, but not every agent could tell.
+    Incomplete,
     Skipped,
 }
 
@@ -30,6 +32,7 @@ impl Ending {
             RunState::Reported if has_failure => Self::Failed,
             RunState::Reported => Self::News,
             RunState::AllClear => Self::AllClear,
+            RunState::Held | RunState::Waiting => Self::Incomplete,
             _ => Self::Skipped,
         }
     }
@@ -39,6 +42,7 @@ impl Ending {
             Self::Running | Self::News => Tone::Active,
             Self::Failed => Tone::Bad,
             Self::AllClear => Tone::Good,
+            Self::Incomplete => Tone::Warning,
             Self::Skipped => Tone::Plain,
         }
     }
@@ -57,7 +61,7 @@ pub async fn show(Path(id): Path<String>, mut visit: Visit) -> Result {
         @for part in &run.agents {
             // The run keeps only as much of an answer as a digest could show.
             @let call = requests::views::get(&visit.engine, &part.request).await?;
-            @let answer = call.filter(|_| part.result != PartResult::Failed).and_then(|call| call.outcome?.text);
+            @let answer = call.filter(|_| !matches!(part.result, PartResult::Failed | PartResult::Held)).and_then(|call| call.outcome?.text);
             @let answer = answer.as_deref().map(report::words);
             section id={ "part-" (part.request) } {
                 div.panel { (agent(&visit, &run, part, answer.as_deref().unwrap_or(&part.report))) }
@@ -90,6 +94,8 @@ pub fn heading(visit: &Visit, run: &Run) -> Markup {
         Ending::Failed => "Failed",
         Ending::News => "News",
         Ending::AllClear => "All clear",
+        Ending::Incomplete if run.state == RunState::Held => "Held back",
+        Ending::Incomplete => "Waiting",
         Ending::Skipped if run.was_stopped => "Stopped",
         Ending::Skipped if run.state == RunState::Missed => "Missed",
         Ending::Skipped => "Skipped",
@@ -102,6 +108,7 @@ pub fn heading(visit: &Visit, run: &Run) -> Markup {
                 @match &run.trigger {
                     Trigger::Schedule { .. } => "Scheduled",
                     Trigger::Api => "Started through the API",
+                    Trigger::Release(_) => "For agents that had been held back",
                     Trigger::Chat { person, .. } => { "Started by " (person) }
                 }
                 @if run.is_late() { " · late" }
@@ -121,6 +128,7 @@ fn agent(visit: &Visit, run: &Run, part: &Part, report: &str) -> Markup {
         PartResult::News => (Tone::Active, "News"),
         PartResult::Failed if part.was_stopped => (Tone::Plain, "Stopped"),
         PartResult::Failed => (Tone::Bad, "Failed"),
+        PartResult::Held => (Tone::Warning, "Held back"),
     };
     let (start, end) = (part.started_at.unwrap_or(run.created_at), part.ended_at.unwrap_or(visit.now));
     let whole = between(run.created_at, run.ended_at.unwrap_or(visit.now)).as_secs_f64().max(0.001);
@@ -128,11 +136,11 @@ fn agent(visit: &Visit, run: &Run, part: &Part, report: &str) -> Markup {
     html! {
         div.part {
             p {
-                a href=(href(&part.request)) { (part.name) }
+                @if part.was_skipped { strong { (part.name) } } @else { a href=(href(&part.request)) { (part.name) } }
                 small.grow { @if part.ended_at.is_some() { (spoken(between(start, end))) } }
                 (parts::pill(tone, result))
             }
-            (chart::span(share(start), share(end), tone))
+            @if !part.was_skipped { (chart::span(share(start), share(end), tone)) }
             @if let Some(remark) = part.remark() { p.hint { (text::plain(&capitalised(&remark))) } }
             (text::quoted(report))
             @for task in &part.tasks { p.hint { "New task: " (text::plain(task)) } }

@@ -17,6 +17,11 @@ fn percent(share: f64) -> String {
 
 /// Stacked columns, below a legend that gives the totals in words.
 pub fn columns(labels: &[String], series: &[Series]) -> Markup {
+    columns_of(labels, series, |count| count.to_string())
+}
+
+/// The same, for counts that are `spoken` in a unit.
+pub fn columns_of(labels: &[String], series: &[Series], spoken: fn(usize) -> String) -> Markup {
     let count = |series: &Series, column: usize| series.counts.get(column).copied().unwrap_or_default();
     let height = |series: &[Series], column: usize| series.iter().map(|series| count(series, column)).sum::<usize>();
     let tallest = (0..labels.len()).map(|column| height(series, column)).max().unwrap_or_default().max(1) as f64;
@@ -24,7 +29,7 @@ pub fn columns(labels: &[String], series: &[Series]) -> Markup {
     html! {
         figure.chart {
             figcaption {
-                @for series in series { span.(series.tone) { b { (series.counts.iter().sum::<usize>()) } " " (series.name) } }
+                @for series in series { span.(series.tone) { b { (spoken(series.counts.iter().sum())) } " " (series.name) } }
             }
             svg aria-hidden="true" {
                 @for (column, label) in labels.iter().enumerate() {
@@ -32,7 +37,7 @@ pub fn columns(labels: &[String], series: &[Series]) -> Markup {
                         rect.(own.tone) rx="2" x=(percent(width * (column as f64 + 0.15))) width=(percent(width * 0.7))
                             y=(percent(1.0 - height(&series[..=layer], column) as f64 / tallest))
                             height=(percent(count(own, column) as f64 / tallest)) {
-                            title { (label) ": " (count(own, column)) " " (own.name) }
+                            title { (label) ": " (spoken(count(own, column))) " " (own.name) }
                         }
                     }
                 }

@@ -49,7 +49,9 @@ pub fn choices(visit: &Visit, team: &Team, request: &Request<impl Body>) -> Vec<
 
 /// Whether the person's answer or approval is still wanted.
 pub fn is_wanted(visit: &Visit, request: &Request<impl Body>) -> bool {
-    let settles = |(choice, _): &(Choice, String)| *choice == Choice::Reply || request.is_approved_by(choice);
+    let settles = |(choice, _): &(Choice, String)| {
+        *choice == Choice::Reply || request.is_approved_by(choice) || request.is_about_budget()
+    };
     visit.team_named(&request.team).is_some_and(|team| choices(visit, team, request).iter().any(settles))
 }
 

@@ -33,6 +33,8 @@ fn phrase(kind: EventKind) -> Option<&'static str> {
         EventKind::Asked | EventKind::Notice | EventKind::Message => "wrote",
         EventKind::Granted => "also allowed",
         EventKind::Revoked => "ended a grant",
+        EventKind::Remembered => "gave a standing instruction",
+        EventKind::Forgotten => "ended a standing instruction",
         EventKind::AllowedByRule => "used a rule of this session",
         EventKind::Broadcast => "told everyone",
         EventKind::Nudged => "sent a reminder",

@@ -16,6 +16,7 @@ pub enum Icon {
     Person,
     Tasks,
     Threads,
+    Usage,
 }
 
 impl Render for Icon {
@@ -36,6 +37,7 @@ impl Render for Icon {
             Icon::Tasks => {
                 "M6 4h12a2 2 0 0 1 2 2v12a2 2 0 0 1-2 2H6a2 2 0 0 1-2-2V6a2 2 0 0 1 2-2zM8.5 12l2.5 2.5 4.5-5"
             }
+            Icon::Usage => "M5 20v-7M12 20V4M19 20V9",
             Icon::Threads => "M6 5h12a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2h-7l-4 3.5V17H6a2 2 0 0 1-2-2V7a2 2 0 0 1 2-2z",
         };
         html! { svg.icon viewBox="0 0 24 24" aria-hidden="true" { path d=(path) {} } }

@@ -24,6 +24,7 @@ pub enum Section {
     Tasks,
     Agents,
     Checkins,
+    Usage,
     Grants,
     Log,
     Delivery,
@@ -34,7 +35,8 @@ impl Section {
     /// Those that a phone's tab bar has room for.
     const TABS: [Section; 4] = [Section::Inbox, Section::Threads, Section::Tasks, Section::Agents];
     /// A phone lists these under More.
-    pub const OTHERS: [Section; 4] = [Section::Checkins, Section::Grants, Section::Log, Section::Delivery];
+    pub const OTHERS: [Section; 5] =
+        [Section::Checkins, Section::Usage, Section::Grants, Section::Log, Section::Delivery];
 
     /// The name, the path and the icon.
     pub fn about(self) -> (&'static str, &'static str, Icon) {
@@ -44,6 +46,7 @@ impl Section {
             Section::Tasks => ("Tasks", "/tasks", Icon::Tasks),
             Section::Agents => ("Agents", "/agents", Icon::Agents),
             Section::Checkins => ("Check-ins", "/checkins", Icon::Checkins),
+            Section::Usage => ("Usage", "/usage", Icon::Usage),
             Section::Grants => ("Grants", "/grants", Icon::Check),
             Section::Log => ("Audit log", "/log", Icon::Log),
             Section::Delivery => ("Delivery", "/delivery", Icon::Delivery),

@@ -44,6 +44,7 @@ async fn an_open_urgent_request_lifts_the_guard_once() {
     bridge.agent("a").ask("Which colour?", &[]).await;
     assert_eq!(run(&bridge).await["state"], "quiet_hours");
     bridge.agent("a").post("escalations", json!({"title": "The site is down", "priority": "urgent"})).await.ok();
+    bridge.pass(crate::bridge::SECOND).await;
     assert_eq!(run(&bridge).await["state"], "all_clear");
     assert_eq!(run(&bridge).await["state"], "quiet_hours");
 }

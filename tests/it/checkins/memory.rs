@@ -1,15 +1,7 @@
 //! What a check-in remembers from run to run, and briefings.
 
 use super::*;
-use crate::bridge::{ANA, HOUR, MINUTE};
-
-const CREWLINE: &str = env!("CARGO_BIN_EXE_crewline");
-
-async fn next_hour(bridge: &Bridge) -> Value {
-    bridge.pass(HOUR).await;
-    states(bridge).await;
-    history(bridge).await.pop().unwrap()
-}
+use crate::bridge::{ANA, MINUTE};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_unchanged_bill_rings_once_a_day_and_makes_one_task() {

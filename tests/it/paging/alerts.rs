@@ -6,7 +6,7 @@ use super::{on_call, rings};
 use crate::bridge::{ANA, Bridge, HOUR, MINUTE, Setup, eventually, id};
 use crate::fakes::{ChatKind, Platform};
 
-const ROUTE: &str = "/v1/teams/shop/alerts";
+pub const ROUTE: &str = "/v1/teams/shop/alerts";
 
 /// Keeps its prompt, and waits while there is a file named `hold`.
 pub(super) const SRE: &str = "#!/bin/sh

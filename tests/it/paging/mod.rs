@@ -1,6 +1,6 @@
 //! Emergencies wake a silenced phone, monitoring raises them, and the bridge itself is watched.
 
-mod alerts;
+pub mod alerts;
 mod heartbeat;
 mod incidents;
 mod pagers;

@@ -42,5 +42,6 @@ async fn it_moves_the_siren_and_is_never_passed_to_someone_who_is_away() {
     assert!(side.tap(ANA, &names, "cy").await.text.contains("cy is away until"));
     assert_eq!(bridge.pagers.sounding().len(), 2);
     side.reply(ANA, &names, "@Ben");
-    assert_eq!(bridge.sounding(1).await[0].user, BEN);
+    let is_moved = async || bridge.pagers.sounding().iter().map(|page| page.user).eq([BEN]).then_some(());
+    crate::bridge::eventually("the siren to move", is_moved).await;
 }

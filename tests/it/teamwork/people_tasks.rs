@@ -58,13 +58,14 @@ async fn people_add_take_and_drop_tasks_in_chat() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_due_task_goes_along_with_reminders_and_never_rings_by_itself() {
+async fn a_due_task_rings_its_owner_once_and_then_goes_along_with_reminders() {
     let bridge = Bridge::start().await;
     let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
     let task = coder.post("tasks", json!({"title": "Pay the bill", "owner": "ana", "due": "1h"})).await.ok();
     bridge.pass(8 * HOUR).await;
     assert_eq!(side.saying("has a task that is due").len(), 1);
-    assert!(bridge.sides().iter().all(|side| side.messages().iter().all(|message| !message.sound)));
+    let rings = Vec::from_iter(bridge.sides().iter().flat_map(|side| side.messages()).filter(|message| message.sound));
+    assert!(matches!(&rings[..], [ring] if ring.pinged_users() == [ANA]), "{rings:#?}");
     assert_eq!(bridge.events("nudged").await.len(), 0, "the watchdog leaves people alone");
 
     coder.plan("Add an index", "On orders").await;

@@ -93,7 +93,9 @@ async fn a_check_in_shows_its_runs_its_agents_and_what_quiet_hours_saved() {
     }
     let dee = Person::named(&bridge, "dee").await;
     let page = dee.open("/checkins").await;
-    page.says("1 with news 0 silent 1 skipped").says("2 launches saved").says("No activity — quiet hours Skipped");
+    page.says("1 with news 0 silent 0 incomplete 1 skipped")
+        .says("2 launches saved")
+        .says("No activity — quiet hours Skipped");
     let [newest] = captures(r#"href="(/runs/[^"]+)""#, &page.html).remove(0);
     dee.open(&newest).await.says("coder 0s News The disk is 90% full.").says("tester 0s Quiet");
     Person::named(&bridge, "gus").await.open("/checkins").await.says("No check-ins yet").omits("rounds");

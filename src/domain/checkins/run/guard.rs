@@ -16,6 +16,9 @@ pub struct Memory {
     /// The urgent matters that have already lifted each guard.
     lifted_quiet: BTreeSet<String>,
     lifted_recovery: BTreeSet<String>,
+    lifted_budget: BTreeSet<String>,
+    /// The agents that the last run could not launch.
+    pub held: BTreeMap<AgentName, crate::domain::Hold>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -26,6 +29,14 @@ pub enum GuardResult {
 }
 
 impl Memory {
+    /// Those of `urgent` that have yet to let a run past the budget. They count as used only if that `is_reached`.
+    pub fn pass_budget(&mut self, is_reached: bool, urgent: &[String]) -> Vec<String> {
+        self.lifted_budget.retain(|used| urgent.contains(used));
+        let unused: Vec<_> = urgent.iter().filter(|matter| !self.lifted_budget.contains(*matter)).cloned().collect();
+        self.lifted_budget.extend(unused.iter().filter(|_| is_reached).cloned());
+        unused
+    }
+
     /// Each of `urgent` lifts each guard once, for as long as it stays as it is.
     pub fn pass(&mut self, is_quiet: bool, is_recovering: bool, urgent: &[String]) -> GuardResult {
         let mut guards = [

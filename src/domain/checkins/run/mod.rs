@@ -1,6 +1,7 @@
 //! One run of a check-in: who was asked, what each said, and what became of the digest.
 
 pub mod guard;
+mod items;
 pub mod last_report;
 mod wording;
 
@@ -10,7 +11,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::wording::{DEFAULT_PROMPT, URGENT_MARK, summary, told_time};
+pub use self::wording::{DEFAULT_PROMPT, summary, told_time};
+use crate::domain::Hold;
 use crate::domain::{AgentName, Chat, CheckinName, MailId, PersonName, RequestId, RunId, TeamName, Time};
 
 /// How two causes of a failed call read, whether the bridge or a worker ran it.
@@ -42,6 +44,12 @@ pub enum RunState {
     AllClear,
     /// Its only news was failures that people were told of within the last day.
     KnownFailures,
+    /// It had no news, but an agent waits for an answer.
+    Waiting,
+    /// It had no news, but a budget or a lockout held agents back.
+    Held,
+    /// People have muted the check-in, or all of its agents.
+    Muted,
     QuietHours,
     Recovery,
     Paused,
@@ -68,6 +76,8 @@ pub enum Trigger {
     },
     #[default]
     Api,
+    /// For these agents alone, which had been held back.
+    Release(Vec<AgentName>),
     /// The person waits in that chat for what comes of it.
     Chat {
         person: PersonName,
@@ -121,6 +131,19 @@ pub struct Run {
     /// The mail in each agent's prompt, which is read once that agent has succeeded.
     #[serde(default)]
     pub carried: BTreeMap<AgentName, Vec<MailId>>,
+    /// What each agent's precheck came to, which is remembered once that agent has succeeded.
+    #[serde(default)]
+    pub prechecks: BTreeMap<AgentName, String>,
+    #[serde(default)]
+    pub holds: BTreeMap<AgentName, Hold>,
+    #[serde(default)]
+    pub muted: Vec<AgentName>,
+    /// For a briefing, a line for each task that is due by the end of its day.
+    #[serde(default)]
+    pub due: Vec<String>,
+    /// Its digest has nothing that people have not been rung for.
+    #[serde(default)]
+    pub is_silent: bool,
 }
 
 impl Run {
@@ -130,6 +153,11 @@ impl Run {
 
     pub fn slot(&self) -> Option<Time> {
         if let Trigger::Schedule { slot, .. } = self.trigger { Some(slot) } else { None }
+    }
+
+    /// Nobody has asked for it.
+    pub fn is_scheduled(&self) -> bool {
+        matches!(self.trigger, Trigger::Schedule { .. } | Trigger::Release(_))
     }
 
     pub fn is_late(&self) -> bool {
@@ -176,6 +204,8 @@ pub enum PartResult {
     Quiet,
     News,
     Failed,
+    /// A budget or a lockout kept it from running.
+    Held,
 }
 
 /// One agent's part in a run.
@@ -192,7 +222,7 @@ pub struct Part {
     pub report: String,
     pub tasks: Vec<String>,
     pub urgent_sent: bool,
-    /// Why it failed.
+    /// Why it failed, or was held back.
     pub cause: Option<String>,
     pub cost_usd: Option<f64>,
     /// The tools that it tried and its runtime refused.
@@ -212,9 +242,19 @@ pub struct Part {
     /// It failed only because a person stopped it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_stopped: bool,
+    /// It was given no call, since its precheck was unchanged or the budget was used up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_skipped: bool,
+    /// Its report has only items that people were told of before, and that still hold.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_reminder: bool,
 }
 
 impl Part {
+    pub fn hold(&mut self, hold: &Hold) {
+        (self.result, self.cause) = (PartResult::Held, Some(hold.to_string()));
+    }
+
     pub fn has_ended(&self) -> bool {
         !matches!(self.result, PartResult::Waiting | PartResult::Working)
             || self.question.is_some()

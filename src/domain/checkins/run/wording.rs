@@ -4,6 +4,7 @@ use chrono::SecondsFormat;
 use chrono_tz::Tz;
 
 use crate::domain::{Part, PartResult, Run, RunState, Time, counted, headline, stamp};
+use crate::domain::{distinct, listed};
 
 pub const DEFAULT_PROMPT: &str = "\
 This is a check-in. It is now {time}.
@@ -19,9 +20,11 @@ Reply with these four labels and nothing else. Leave out whatever is routine.
 STATUS: updates, or nothing
 URGENT_SENT: yes, or no
 TASKS_CREATED: their titles, or none
-REPORT: at most {lines} short bullets, or All clear.";
+REPORT: at most {lines} short bullets, or All clear.
 
-pub const URGENT_MARK: &str = "(⚡ urgent alert sent)";
+Begin each bullet with a short name in brackets that you keep from run to run, as in \"- [card] It expires on 8 May\". \
+People are told once of each name, so list an item for as long as it holds. If it has really changed, write \
+[card, changed], or [card, urgent].";
 
 /// From this many failures on, a digest looks for what they share.
 const MANY_FAILURES: usize = 3;
@@ -39,6 +42,9 @@ impl RunState {
             Self::Pending | Self::Running | Self::Reported => return None,
             Self::AllClear => "No activity",
             Self::KnownFailures => "No activity — only failures that were already reported",
+            Self::Waiting => "Nothing new — a question waits for an answer",
+            Self::Held => "Held back — a budget or an account's limit kept agents from running",
+            Self::Muted => "Skipped — muted",
             Self::QuietHours => "No activity — quiet hours",
             Self::Recovery => "Recovery complete.",
             Self::Paused => "Skipped — the team is paused",
@@ -69,11 +75,21 @@ impl Part {
 
     /// Why it has no news, if that is not plain.
     pub fn remark(&self) -> Option<String> {
-        let unchanged = self.unchanged_since.map(|_| "its news is unchanged".to_owned());
+        let skipped = (self.was_skipped && self.result == PartResult::Quiet).then_some("its precheck is unchanged");
+        let unchanged = self.unchanged_since.map(|_| "its news is unchanged").or(skipped).map(String::from);
         let blocked = self.blocked_on.as_ref().map(|call| format!("waits for permission ({call})"));
         blocked
             .or(self.question.as_ref().map(|question| format!("waits for an answer to \"{question}\"")))
             .or(unchanged)
+    }
+
+    /// What follows the name above its news.
+    pub fn mark(&self) -> &'static str {
+        match (self.urgent_sent, self.is_reminder) {
+            (true, _) => " (⚡ urgent alert sent)",
+            (_, true) => " (still so)",
+            _ => "",
+        }
     }
 
     pub fn task_line(&self) -> Option<String> {
@@ -93,9 +109,7 @@ impl Run {
             RunState::AllClear if self.agents.iter().any(|part| part.unchanged_since.is_some()) => {
                 Some("No activity — only news that was already reported")
             }
-            RunState::AllClear if self.asking().next().is_some() => {
-                Some("No activity — a question waits for an answer")
-            }
+
             RunState::KnownFailures if self.is_blocked() => Some("Nothing new — an agent still waits for permission"),
             RunState::Cancelled if self.was_stopped => Some("Stopped by a person"),
             state => state.silence(),
@@ -127,48 +141,54 @@ impl Run {
         ))
     }
 
+    /// A line for each cause that held agents back.
+    pub fn held_lines(&self) -> Vec<String> {
+        let line = |cause: &str| {
+            let names = self.with(PartResult::Held).filter(|part| part.cause.as_deref() == Some(cause));
+            format!("⏸ Held back, since {cause}: {}", listed(names.map(|part| &part.name)))
+        };
+        distinct(self.with(PartResult::Held).filter_map(|part| part.cause.as_deref())).into_iter().map(line).collect()
+    }
+
     pub fn footer(&self) -> String {
         let (total, news) = (self.agents.len(), self.with(PartResult::News).count());
-        let stopped = self.agents.iter().filter(|part| part.was_stopped).count();
-        match self.failures().count() {
-            _ if total == 0 => "⚠️ No agent checked in.".into(),
-            0 if stopped > 0 => format!(
-                "⏹ {}/{total} agents checked in. {news}/{total} had updates. {stopped} stopped.",
-                total - stopped - self.asking().count()
-            ),
-            0 if let asking @ 1.. = self.asking().count() => format!(
-                "⏳ {}/{total} agents checked in. {news}/{total} had updates. {asking} waiting for {}.",
-                total - asking,
-                if self.is_blocked() { "you" } else { "an answer" }
-            ),
-            0 if !self.problems.is_empty() => {
-                format!(
-                    "⚠️ {} checked in, with {}. {news}/{total} had updates.",
-                    counted(total, "agent"),
-                    counted(self.problems.len(), "problem")
-                )
+        let missing = [
+            (self.failures().count(), "⚠️", "failed, to be tried again next cycle"),
+            (self.agents.iter().filter(|part| part.was_stopped).count(), "⏹", "stopped"),
+            (self.with(PartResult::Held).count(), "⏸", "held back"),
+            (self.asking().count(), "⏳", if self.is_blocked() { "waiting for you" } else { "waiting for an answer" }),
+        ];
+        let missing = Vec::from_iter(missing.into_iter().filter(|(count, ..)| *count > 0));
+        let present = total.saturating_sub(missing.iter().map(|(count, ..)| count).sum());
+        let who = match missing.first() {
+            _ if total == 0 => return "⚠️ No agent checked in.".into(),
+            Some((_, icon, _)) => format!("{icon} {present}/{total} agents checked in"),
+            None if self.problems.is_empty() => "✅ All agents checked in".into(),
+            None => {
+                format!("⚠️ {} checked in, with {}", counted(total, "agent"), counted(self.problems.len(), "problem"))
             }
-            0 => format!("✅ All agents checked in. {news}/{total} had updates."),
-            failed => format!(
-                "⚠️ {}/{total} agents checked in. {news}/{total} had updates. {failed} failed, to be tried again next cycle.",
-                total - failed - stopped - self.asking().count()
-            ),
-        }
+        };
+        let muted = (!self.muted.is_empty()).then_some((self.muted.len(), "", "muted"));
+        let rest: String =
+            missing.into_iter().chain(muted).map(|(count, _, what)| format!(" {count} {what}.")).collect();
+        format!("{who}. {news}/{total} had updates.{rest}")
     }
 
     /// The whole digest, as plain text.
     pub fn written_out(&self, zone: Tz) -> String {
         let mut blocks = vec![format!("🤖 {} {}", self.heading(), self.dateline(zone))];
         for part in self.with(PartResult::News) {
-            let mark = if part.urgent_sent { format!(" {URGENT_MARK}") } else { String::new() };
+            let mark = part.mark();
             let lines = part.report.lines().map(String::from).chain(part.task_line());
             let body: String = lines.map(|line| format!("\n  {line}").trim_end_matches(' ').to_owned()).collect();
             blocks.push(format!("{} {}:{mark}{body}", part.icon(), part.name));
         }
+        blocks.extend((!self.due.is_empty()).then(|| format!("📌 Due today:\n  {}", self.due.join("\n  "))));
         let failures = self.with(PartResult::Failed).map(|part| format!("⚠️ {}: {}", part.name, part.failure()));
         let problems = self.problems.iter().map(|problem| format!("⚠️ {problem}"));
         let asking = self.asking().map(|(part, what)| format!("⏳ {}: {what}", part.name));
-        let problems: Vec<_> = asking.chain(failures).chain(problems).chain(self.diagnostic()).collect();
+        let problems: Vec<_> =
+            asking.chain(self.held_lines()).chain(failures).chain(problems).chain(self.diagnostic()).collect();
         blocks.extend((!problems.is_empty()).then(|| problems.join("\n")));
         blocks.push(self.footer());
         blocks.join("\n\n")
@@ -182,6 +202,7 @@ pub fn summary(runs: &[Run]) -> String {
     let has = |count| format!("{} {} updates", counted(count, "agent"), if count == 1 { "has" } else { "have" });
     let counts = match (agents(PartResult::News), agents(PartResult::Failed)) {
         (0, 0) if runs.iter().any(|run| run.asking().next().is_some()) => "An agent waits for you".into(),
+        (0, 0) if agents(PartResult::Held) > 0 => "Agents were held back".into(),
         (0, 0) if runs.iter().all(|run| run.problems.is_empty()) => "All is clear".into(),
         (0, 0) => "The check-in has a problem".into(),
         (news, 0) => has(news),

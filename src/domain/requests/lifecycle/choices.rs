@@ -98,6 +98,7 @@ impl<B: Body> Request<B> {
         let usual = match &self.kind {
             _ if !self.state.is_waiting() => return Vec::new(),
             Kind::Turn(..) => vec![(Choice::Stop, "Stop", true)],
+            Kind::Escalation(_) if self.is_about_budget() => Vec::new(),
             Kind::Escalation(question) => vec![
                 (Choice::Done, "Done", question.multiple),
                 (

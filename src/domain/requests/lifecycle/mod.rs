@@ -7,6 +7,7 @@ mod vote_notes;
 mod votes;
 
 pub use self::choices::Choice;
+use crate::domain::Cause;
 use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::requests::detail::{PermissionOption, Revision};
 use crate::domain::{
@@ -121,11 +122,19 @@ impl<B: Body> Request<B> {
             _ if self.ran_unallowed() => wrong_state(format!("{RAN_UNALLOWED}.")),
             _ if self.state == State::Expired => wrong_state(format!("This {} has expired.", self.kind)),
             _ if !self.state.is_waiting() => wrong_state(format!("This {} was already {}.", self.kind, self.verdict())),
+            _ if self.is_about_budget() && !matches!(act, Act::Choose(_)) => {
+                wrong_state("Choose one of its options.".into())
+            }
             Act::Approve { grants: false, .. } if self.approval().is_some_and(|it| it.has_option_that(true)) => {
                 wrong_state("Choose one of its options.".into())
             }
             _ => Ok(()),
         }
+    }
+
+    /// Such a question is for approvers alone, and is answered only by its options.
+    pub fn is_about_budget(&self) -> bool {
+        self.question().is_some_and(|question| question.cause == Some(Cause::Budget))
     }
 
     /// How a permission's call ended, if its author has said.
@@ -181,7 +190,7 @@ impl<B: Body> Request<B> {
             }
             (_, Actor::Person { name, .. }, _) if !authority.members.contains(name) => forbidden(NOT_YOURS.into()),
             (Act::Stop, Actor::Person { .. }, _) => Ok(()),
-            (_, Actor::Person { .. }, _) if kind.is_escalation() => Ok(()),
+            (_, Actor::Person { .. }, _) if kind.is_escalation() && !self.is_about_budget() => Ok(()),
             (_, Actor::Person { name, .. }, Addressee::People) if authority.approvers.contains(name) => {
                 let rules = self.rules().filter(|_| matches!(act, Act::Approve { .. }));
                 rules.and_then(|rules| rules.objection(name)).map_or(Ok(()), forbidden)

@@ -13,8 +13,11 @@ impl Part {
             (self.started_at, self.cost_usd, self.denied) = (work.accepted_at, work.cost_usd, work.denied.clone());
             self.permissions = work.permissions.clone();
         }
-        self.was_stopped = call.state == State::Withdrawn;
         self.ended_at = call.outcome.as_ref().map(|outcome| outcome.at);
+        if let Some(hold) = call.work().and_then(|work| work.hold.as_ref()) {
+            return self.hold(hold);
+        }
+        self.was_stopped = call.state == State::Withdrawn;
         let words = call.outcome.as_ref().and_then(|outcome| outcome.answer()).unwrap_or_default();
         match (call.state, call.expires_in) {
             (State::Open, _) => self.result = PartResult::Waiting,

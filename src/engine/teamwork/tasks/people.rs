@@ -1,7 +1,8 @@
-//! What people do to tasks, and how they hear of their own. No task rings.
+//! What people do to tasks, and how they hear of their own. A task rings only once, when it falls due.
 
 use super::{Editor, find, member};
 use crate::config::{Config, Team};
+use crate::domain::between;
 use crate::domain::requests::lifecycle::NOT_YOURS;
 use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{
@@ -10,6 +11,7 @@ use crate::domain::{
 };
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery::posting::{self, Draft};
+use crate::engine::delivery::quiet;
 use crate::engine::teamwork::watchdog;
 use crate::engine::{Op, Result};
 use crate::store;
@@ -97,7 +99,8 @@ pub async fn perform(
 /// Gives `note` the task's text and its buttons.
 pub fn note_about(op: &Op, team: &Team, task: &Task, note: Note) -> Note {
     let owner = task.owner.as_ref().and_then(|owner| op.config.person_named(owner.as_str()));
-    let zone = owner.map_or(team.zone, |owner| op.config.zone_of(team, owner));
+    let reader = owner.or(op.config.person_named(task.from.as_str()));
+    let zone = reader.map_or(team.zone, |reader| op.config.zone_of(team, reader));
     let due = task.due.map(|due| format!(" · due {}", stamp(due, zone))).unwrap_or_default();
     let moves = owner.or(team.members.first()).map(|person| moves(&op.config, team, task, person));
     let body = format!("**{}**{due} · `{}`\n\n{}", literal(&task.title), task.id, task.body);
@@ -112,20 +115,31 @@ pub(super) async fn post(op: &mut Op, team: &Team, note: Note) -> Result<()> {
     posting::to_team(op, team, Subject::Handoff, Destination::Top, Draft::note(note, Priority::Low)).await.map(drop)
 }
 
-pub async fn fell_due(op: &mut Op, id: &TaskId) -> Result<()> {
+/// A person's task is shown with `priority`. One that nobody has taken rings whoever wrote it, if that is a person.
+pub async fn fell_due(op: &mut Op, id: &TaskId, priority: Priority) -> Result<()> {
     let task = find(&mut op.tx, id).await?;
     let (team, Some(due)) = (op.config.team(&task.team)?, task.due) else { return Ok(()) };
-    op.set_timer_in(&Timer::TaskDue(id.clone()), Span(crate::domain::between(due, op.now).max(SHOWN_AGAIN.0))).await?;
-    match &task.owner {
-        Some(agent) if op.config.person_named(agent.as_str()).is_none() => {
-            let text = format!("Task {id} is due: {}", task.title);
-            op.mail(&team.name, agent, Mail::from_bridge(MailKind::StatusRequest, text, op.now).about_task(&task)).await
-        }
-        owner => {
-            let note =
-                Note::new("⏰", owner.as_ref().map_or(team.name.as_str(), AgentName::as_str), "has a task that is due");
-            let note = note_about(op, &team, &task, note);
-            post(op, &team, note).await
+    op.set_timer_in(&Timer::TaskOverdue(id.clone()), Span(between(due, op.now).max(SHOWN_AGAIN.0))).await?;
+    let person = op.config.person_named(task.owner.as_ref().unwrap_or(&task.from).as_str()).cloned();
+    if let (Some(agent), None) = (&task.owner, &person) {
+        let text = format!("Task {id} is due: {}", task.title);
+        return op
+            .mail(&team.name, agent, Mail::from_bridge(MailKind::StatusRequest, text, op.now).about_task(&task))
+            .await;
+    }
+    let calls = Vec::from_iter(person.filter(|person| team.members.contains(person)));
+    if priority != Priority::Low
+        && let Some(morning) = quiet::until_any(op, &team, &calls).await?
+    {
+        return Ok(store::timers::set(&mut op.tx, &Timer::TaskDue(id.clone()), morning).await?);
+    }
+    let note =
+        Note::new("⏰", task.owner.as_ref().map_or(team.name.as_str(), AgentName::as_str), "has a task that is due");
+    let note = Note { calls, ..note_about(op, &team, &task, note) };
+    match team.chats_taking(Subject::Handoff).is_empty() && priority != Priority::Low {
+        true => posting::announce(op, &team, note, priority).await,
+        false => {
+            posting::to_team(op, &team, Subject::Handoff, Destination::Top, Draft::note(note, priority)).await.map(drop)
         }
     }
 }

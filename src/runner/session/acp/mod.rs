@@ -28,6 +28,7 @@ use super::{Event, Prompt, Protocol};
 use crate::domain::FileInfo;
 use crate::domain::conversations::tool_call::fenced;
 use crate::runner::Failure;
+use crate::runner::failure::opening;
 use crate::runner::process::Pipe;
 
 const LARGEST_PICTURE: u64 = 3 * 1024 * 1024;
@@ -228,7 +229,12 @@ impl Acp {
             unread.rev().for_each(|prompt| self.held.push_front(prompt));
             let goes_on = reason == "cancelled" && !(self.held.is_empty() && self.steered.is_empty());
             if reason != "end turn" && !goes_on {
-                let unfinished = self.calls.titles().pop().map(|call| format!(", before {call:?} had finished"));
+                let unfinished = self.calls.titles().pop();
+                // A program would take what it has said so far for its answer.
+                if let Some(call) = unfinished.as_deref().filter(|_| !self.said.is_for_person) {
+                    return Event::Failed(Failure::CutShort { reason: opening(&reason), call: opening(call) });
+                }
+                let unfinished = unfinished.map(|call| format!(", before {call:?} had finished"));
                 self.said.remark(format!("⚠️ It was cut short: {reason}{}.", unfinished.unwrap_or_default()));
             }
         } else {
@@ -310,8 +316,8 @@ impl Protocol for Acp {
         &mut self.said
     }
 
-    fn cost_usd(&self) -> Option<f64> {
-        self.cost_usd
+    fn take_cost(&mut self) -> Option<f64> {
+        self.cost_usd.take()
     }
 
     fn can_steer(&self) -> bool {
