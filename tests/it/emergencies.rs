@@ -133,7 +133,8 @@ async fn after_a_long_outage_only_those_on_call_are_rung_and_only_once_for_the_r
     let ladder = "escalation = [{ notify = ['ana'] }]\nlimits = { urgent_repeats = 9 }";
     let bridge = Setup::new().only(Platform::Telegram).team(ladder).start().await;
     let (monitor, side) = (bridge.agent("monitor"), &bridge.telegram);
-    let bens = side.add_chat(ChatKind::Direct(BEN));
+    // If ana's own chat refused the bot, that would rightly widen the call while the group is still being retried.
+    let [_, bens] = [ANA, BEN].map(|user| side.add_chat(ChatKind::Direct(user)));
     side.down().await;
     urgently(&monitor, "escalations", json!({"title": "The site is down"})).await;
     for _ in 0..3 {
@@ -143,8 +144,7 @@ async fn after_a_long_outage_only_those_on_call_are_rung_and_only_once_for_the_r
         assert_eq!(unreached(&bridge).await.len(), 1);
         bridge.fire_deadlines_after(5 * MINUTE).await;
     }
-    // Long enough for the last of the sends that were given up to have failed.
-    for _ in 0..40 {
+    for _ in 0..4 {
         bridge.fire_deadlines_after(3 * SECOND).await;
     }
     side.up();

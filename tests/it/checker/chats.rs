@@ -28,7 +28,16 @@ fn copies(screen: &Screen) -> HashMap<(i64, &str), Vec<&Seen>> {
 
 /// The messages of which something was sent again, oldest first.
 pub fn repeats(screen: &Screen) -> Vec<&Seen> {
-    let earlier = copies(screen).into_values().flat_map(|copies| copies.into_iter().rev().skip(1));
+    // A card that came silently, or for someone else, is posted anew to ring.
+    let is_ring = |first: &Seen, next: &Seen| {
+        card_of(next).is_some() && next.sound && (!first.sound || next.pinged_users() != first.pinged_users())
+    };
+    let copies = copies(screen);
+    let earlier = copies
+        .values()
+        .flat_map(|copies| copies.windows(2))
+        .filter(|pair| !is_ring(pair[0], pair[1]))
+        .map(|pair| pair[0]);
     BTreeMap::from_iter(earlier.map(|message| ((message.arrived, message.id), message))).into_values().collect()
 }
 

@@ -33,7 +33,7 @@ async fn open_requests_their_buttons_deadlines_mail_and_tokens_come_along() {
     let before = (log(&bridge).await, coder.read(&plan).await, bridge.agent("tester").inbox().await);
 
     name_database(&bridge, &database);
-    assert!(bridge.run("copy-to-postgres").await.stderr.contains("the bridge is running"));
+    assert!(bridge.run("copy-to-postgres").await.stderr.contains("The bridge is running"));
     bridge.stop().await;
     let copied: Value = serde_json::from_str(bridge.run("copy-to-postgres --json").await.exits(0)).unwrap();
     assert_eq!((&copied["requests"], &copied["events"]), (&json!(9), &json!(before.0.len())));

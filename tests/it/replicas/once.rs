@@ -60,9 +60,7 @@ async fn a_timer_fires_once() {
 
     first.pass(12 * MINUTE).await;
     assert_eq!(coder.read(&question).await["state"], "expired");
-    for side in first.sides() {
-        assert_eq!(side.messages().iter().filter(|seen| seen.text.contains("still needs an answer")).count(), 1);
-    }
+    assert_eq!(first.sides().iter().flat_map(|side| side.ever_saying("still needs an answer")).count(), 1);
     assert_eq!(first.telegram.messages().iter().filter(|seen| seen.pings(BEN)).count(), 1);
     assert_eq!(coder.inbox().await.len(), 1);
 }

@@ -40,8 +40,15 @@ impl Chromium {
         let log = profile.path().join("driver.log");
         let mut command = Command::new("chromedriver");
         command.arg("--port=0").stdout(std::fs::File::create(&log).unwrap()).stderr(Stdio::null()).process_group(0);
-        let driver = command.env("TMPDIR", profile.path()).spawn().expect("chromedriver must be on PATH");
-        let started = async || captures(r"successfully on port (\d+)\.", &std::fs::read_to_string(&log).unwrap()).pop();
+        let mut start = || command.env("TMPDIR", profile.path()).spawn().expect("chromedriver must be on PATH");
+        let mut driver = start();
+        let started = async || {
+            // It takes a free port for IPv6, and gives up if IPv4 has that one in use.
+            if driver.try_wait().unwrap().is_some() {
+                driver = start();
+            }
+            captures(r"successfully on port (\d+)\.", &std::fs::read_to_string(&log).unwrap()).pop()
+        };
         let [port] = eventually("chromedriver", started).await;
 
         let session = format!("http://127.0.0.1:{port}/session");
