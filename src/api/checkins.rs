@@ -5,11 +5,9 @@ use utoipa::IntoParams;
 
 use super::routes::CREATED;
 use super::{Caller, JsonResponse, NoQuery, Result, Routes, Write};
-use crate::domain::TeamName;
-use crate::domain::{CheckinName, RunId, Trigger};
+use crate::domain::{CheckinName, RunId, TeamName, Trigger};
 use crate::engine::checkins::{self, views};
-use crate::wire::UsageView;
-use crate::wire::{CheckinView, Items, LineupView, NewRun, RunView};
+use crate::wire::{CheckinView, Items, LineupView, NewRun, RunView, UsageView};
 
 const USUAL_PAGE: u32 = 20;
 const LARGEST_PAGE: u32 = 500;

@@ -6,13 +6,12 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, text};
+use prometheus_client::encoding::{DescriptorEncoder, EncodeCounterValue, NoLabelSet, text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 use strum::VariantArray;
 
-use crate::domain::Usage;
-use crate::domain::{KindName, RunState, Time, between};
+use crate::domain::{KindName, RunState, Time, Usage, between};
 use crate::engine::Engine;
 use crate::engine::upkeep::metrics::{self, Figures, Stored};
 
@@ -38,6 +37,12 @@ struct Page<'a>(DescriptorEncoder<'a>);
 impl Page<'_> {
     fn flag(&mut self, name: &str, help: &str, value: bool) -> fmt::Result {
         self.0.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&i64::from(value))
+    }
+
+    fn counter(&mut self, name: &str, help: &str, total: impl EncodeCounterValue) -> fmt::Result {
+        self.0
+            .encode_descriptor(name, help, None, MetricType::Counter)?
+            .encode_counter::<NoLabelSet, _, u64>(&total, None)
     }
 
     fn gauges<'a>(&mut self, name: &str, help: &str, series: impl Iterator<Item = (Labels<'a>, i64)>) -> fmt::Result {
@@ -104,24 +109,14 @@ fn checkins(page: &mut Page, stored: &Stored) -> fmt::Result {
     let endings = RunState::VARIANTS.iter().filter(|state| !state.is_going());
     let runs = endings.map(|ending| (vec![("result", ending.into())], stored.runs(*ending)));
     page.counters("checkin_runs", "Check-in runs, by how they ended.", runs)?;
-    let mut failures =
-        page.0.encode_descriptor("checkin_failures", "Agents that failed in a check-in.", None, MetricType::Counter)?;
-    failures.encode_counter::<NoLabelSet, _, u64>(&stored.run_failures(), None)
+    page.counter("checkin_failures", "Agents that failed in a check-in.", stored.run_failures())
 }
 
 fn usage(page: &mut Page, Usage { launches, with_cost, cost_usd, saved }: Usage) -> fmt::Result {
-    for (name, help, total) in [
-        ("launches", "Agents that the bridge or a worker started.", launches),
-        ("launches_with_cost", "Those of them whose cost is known.", with_cost),
-        ("launches_saved", "Launches that prechecks, quiet hours and recovery mode saved.", saved),
-    ] {
-        page.0
-            .encode_descriptor(name, help, None, MetricType::Counter)?
-            .encode_counter::<NoLabelSet, _, u64>(&total, None)?;
-    }
-    let mut cost =
-        page.0.encode_descriptor("launch_cost_usd", "The sum of the known costs.", None, MetricType::Counter)?;
-    cost.encode_counter::<NoLabelSet, _, f64>(&cost_usd.unwrap_or_default(), None)
+    page.counter("launches", "Agents that the bridge or a worker started.", launches)?;
+    page.counter("launches_with_cost", "Those of them whose cost is known.", with_cost)?;
+    page.counter("launches_saved", "Launches that prechecks, quiet hours and recovery mode saved.", saved)?;
+    page.counter("launch_cost_usd", "The sum of the known costs.", cost_usd.unwrap_or_default())
 }
 
 fn requests(page: &mut Page, stored: &Stored, now: Time) -> fmt::Result {

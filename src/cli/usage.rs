@@ -10,15 +10,14 @@ use crate::wire::UsageView;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  crewline usage --team shop")]
 pub struct Args {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let client = context.client()?;
     let usage: UsageView = client.get(&format!("/v1/teams/{}/usage", context.team(&client).await?), &[]).await?;
-    Format { json: args.json }.print(&usage, describe)
+    args.format.print(&usage, describe)
 }
 
 fn describe(usage: &UsageView) -> String {

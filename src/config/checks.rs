@@ -8,9 +8,8 @@ use super::folders::Folders;
 use super::keys::FileKeys;
 use super::mistake::{Mistake, spelled};
 use super::{Approver, Bot, Checkin, Config, LadderStep, Person, Team};
-use crate::domain::Schedule;
 use crate::domain::usage::is_cost;
-use crate::domain::{AgentName, PersonName, Rota, Subject, TeamName, distinct, suggestion};
+use crate::domain::{AgentName, PersonName, Rota, Schedule, Subject, TeamName, distinct, suggestion};
 use crate::platforms;
 
 const MOST_REASONS: usize = 8;

@@ -7,9 +7,8 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::front_matter::Document;
 use super::{Found, Problem, files};
-use crate::domain::AgentName;
-use crate::domain::BadName;
 use crate::domain::names::LONGEST_NAME;
+use crate::domain::{AgentName, BadName};
 use crate::runner::Persona;
 
 pub struct AgentFile {

@@ -52,9 +52,11 @@ pub async fn add_cost(
     request: &mut Request,
     mut cost: f64,
 ) -> Result<()> {
-    let conversation = store::conversations::around(&mut op.tx, request).await?.filter(|_| request.kind.is_turn());
     // A session gives a running total, which some start again from nothing when they are loaded.
-    if let Some(mut conversation) = conversation.filter(|conversation| conversation.session.id.is_some()) {
+    if request.kind.is_turn()
+        && let Some(mut conversation) = store::conversations::around(&mut op.tx, request).await?
+        && conversation.session.id.is_some()
+    {
         let before = conversation.session.cost_usd.replace(cost);
         store::conversations::put(&mut op.tx, &conversation).await?;
         let Some(before) = before else { return Ok(()) };
@@ -71,8 +73,12 @@ pub async fn add_cost(
 pub async fn today(db: &mut Db, team: &Team, now: Time) -> Result<(Usage, BudgetDay)> {
     let day = day_of(team, now);
     let used = store::usage::sums(db, &team.name, day, By::Day).await?.pop().unwrap_or_default().1;
-    let budget = facts::budget_day(&team.name).get(db).await?.filter(|stored| stored.day == day);
-    Ok((used, budget.unwrap_or(BudgetDay { day, ..BudgetDay::default() })))
+    Ok((used, budget_day(db, team, day).await?))
+}
+
+async fn budget_day(db: &mut Db, team: &Team, day: NaiveDate) -> Result<BudgetDay> {
+    let stored = facts::budget_day(&team.name).get(db).await?.filter(|stored| stored.day == day);
+    Ok(stored.unwrap_or(BudgetDay { day, ..BudgetDay::default() }))
 }
 
 async fn period(db: &mut Db, config: &Config, team: &Team, since: NaiveDate) -> Result<Period> {
@@ -89,7 +95,7 @@ async fn period(db: &mut Db, config: &Config, team: &Team, since: NaiveDate) -> 
 }
 
 pub async fn view(db: &mut Db, config: &Config, team: &Team, now: Time) -> Result<UsageView> {
-    let (_, BudgetDay { day, raised_at, .. }) = today(db, team, now).await?;
+    let BudgetDay { day, raised_at, .. } = budget_day(db, team, day_of(team, now)).await?;
     let first = day.with_day(1).unwrap_or(day);
     let days = store::usage::sums(db, &team.name, first, By::Day).await?.into_iter();
     Ok(UsageView {

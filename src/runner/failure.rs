@@ -1,8 +1,7 @@
 //! Why a run gave no answer, in words that fit one line of a digest.
 
-use crate::domain::Span;
 use crate::domain::checkins::run::{EMPTY_OUTPUT, TIMED_OUT};
-use crate::domain::{LockoutCause, Time};
+use crate::domain::{LockoutCause, Span, Time};
 use crate::secrets;
 use regex::regex;
 
@@ -58,6 +57,11 @@ impl Failure {
     pub(super) fn reported(reason: &str) -> Self {
         let reason = Some(opening(reason)).filter(|reason| !reason.is_empty());
         Self::Reported { reason: reason.unwrap_or_else(|| "failed without saying why".into()) }
+    }
+
+    /// It was ended from outside, which says nothing about the agent or its account.
+    pub fn was_called_off(&self) -> bool {
+        matches!(self, Self::Stopped { why: Stop::Asked | Stop::Shutdown })
     }
 
     /// Whether other launches on the same account would fail alike, and until when.

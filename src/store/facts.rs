@@ -9,10 +9,10 @@ use serde::de::DeserializeOwned;
 use super::{Db, Result, Tx, sql};
 use crate::domain::attention::siren::{Siren, UrgentNotice};
 use crate::domain::{
-    AgentName, Attention, Availability, BoardMessage, Bundle, Chat, CheckinName, Connection, Memory, Pause, PersonName,
-    Platform, ProcessId, RefusedLink, RequestId, RoomId, TeamAccess, TeamMode, TeamName, Time,
+    AgentName, Attention, Availability, BoardMessage, BudgetDay, Bundle, Chat, CheckinName, Connection, Instruction,
+    Lockout, Memory, Pause, PersonName, Platform, ProcessId, RefusedLink, RequestId, RoomId, TeamAccess, TeamMode,
+    TeamName, Time,
 };
-use crate::domain::{BudgetDay, Instruction, Lockout};
 
 /// Names one row, whose value is a `T`.
 pub struct Fact<T>(String, PhantomData<fn() -> T>);

@@ -3,14 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use chrono::NaiveDate;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Delivery;
-use crate::domain::{AgentName, CheckinName, Part, RunId, RunState, TeamName};
-use crate::domain::{DailyBudget, Usage};
+use crate::domain::{AgentName, CheckinName, DailyBudget, Part, RunId, RunState, TeamName, Usage};
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]

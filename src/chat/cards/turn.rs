@@ -2,8 +2,7 @@
 
 use super::{Card, Readers, excerpt, work};
 use crate::chat::cards::spelling::spelled;
-use crate::domain::TurnStatus;
-use crate::domain::{Request, State, Turn, Via, counted};
+use crate::domain::{Request, State, Turn, TurnStatus, Via, counted};
 use crate::text::{Line, Text, clip};
 
 /// The words of a turn that were written elsewhere are shown up to this length.

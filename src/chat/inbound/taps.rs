@@ -8,8 +8,7 @@ use crate::domain::{Actor, Chat, Choice, Destination, Post, Priority, Refusal, W
 use crate::engine::access::grants;
 use crate::engine::attention::acknowledgements;
 use crate::engine::checkins::instructions;
-use crate::engine::conversations::desk_stops;
-use crate::engine::conversations::evidence;
+use crate::engine::conversations::{desk_stops, evidence};
 use crate::engine::delivery::posting::Draft;
 use crate::engine::replies::{self, tracked, waiting};
 use crate::engine::requests::decisions::{self, Visitor};

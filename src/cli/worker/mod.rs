@@ -12,13 +12,11 @@ use crate::cli::exit::{CommandError, Exit, Result};
 use crate::cli::output::{self, one_line};
 use crate::client::{self, Progress, variable};
 use crate::consent::agent_client::AgentClient;
-use crate::domain::Priority;
 use crate::domain::conversations::launch::{handoff_prompt, with_comments};
 use crate::domain::usage::is_cost;
-use crate::domain::{AgentName, Mail, MailKind, RequestId, Span, TurnPrompt, Via, file, limits};
+use crate::domain::{AgentName, Mail, MailKind, Priority, RequestId, Span, TurnPrompt, Via, file, limits};
 use crate::runner::{self, IdleAgents, Job, Launch, Runtime, Stop, process};
-use crate::wire::{Action, ActionBody, AgentView, Items, TurnProgress};
-use crate::wire::{NewNotice, NoticeView};
+use crate::wire::{Action, ActionBody, AgentView, Items, NewNotice, NoticeView, TurnProgress};
 use crate::{Clock, config, secrets, signals};
 
 /// How long a worker that was told to stop goes on trying to report its last result.

@@ -4,10 +4,9 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::Hold;
 use crate::domain::conversations::turn_prompt;
 use crate::domain::names::listed;
-use crate::domain::{AgentName, Mail, ProcessId, Request, RequestId, RunId, State, TeamName, TokenId};
+use crate::domain::{AgentName, Hold, Mail, ProcessId, Request, RequestId, RunId, State, TeamName, TokenId};
 
 /// Stands from when work is given to an agent that the bridge can start, until that agent has ended.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

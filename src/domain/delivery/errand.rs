@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::InstructionId;
 use crate::domain::teamwork::task::TaskMove;
-use crate::domain::{DiffId, GrantId, RequestId, RingId, RunId, TaskId};
+use crate::domain::{DiffId, GrantId, InstructionId, RequestId, RingId, RunId, TaskId};
 
 /// It is displayed and stored as the button's data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::Display)]

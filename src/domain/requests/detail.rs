@@ -4,10 +4,11 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::Hold;
 use crate::domain::access::grant::AskedCall;
 use crate::domain::conversations::evidence::CallEnd;
-use crate::domain::{Addressee, AgentName, Brief, FileInfo, Outcome, PersonName, RequestId, Rules, TaskId, Time, Via};
+use crate::domain::{
+    Addressee, AgentName, Brief, FileInfo, Hold, Outcome, PersonName, RequestId, Rules, TaskId, Time, Via,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Vote {

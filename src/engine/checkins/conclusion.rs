@@ -4,22 +4,20 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::config::{Checkin, Config, Team};
-use crate::domain::Hold;
 use crate::domain::attention::ring::Timing;
 use crate::domain::checkins::recovery::Recovery;
 use crate::domain::checkins::run::summary;
 use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Reference;
 use crate::domain::{
-    AgentName, Chat, Destination, Digest, Event, EventKind, Memory, Note, Part, PartResult, Place, Post, Priority,
-    RequestId, Run, RunId, RunState, State, Subject, Trigger, Via, headline,
+    AgentName, Chat, Destination, Digest, Event, EventKind, Hold, Memory, Note, Part, PartResult, Place, Post,
+    Priority, RequestId, Run, RunId, RunState, State, Subject, Trigger, Via, headline,
 };
 use crate::engine::checkins::urgency;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
 use crate::engine::happened::Happened;
-use crate::engine::launches::holds;
-use crate::engine::launches::lockouts;
+use crate::engine::launches::{holds, lockouts};
 use crate::engine::{Op, Result, requests};
 use crate::store::{self, Db, facts};
 

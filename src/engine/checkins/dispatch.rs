@@ -6,27 +6,23 @@ use chrono_tz::Tz;
 use rand::seq::SliceRandom;
 use tokio::task::JoinSet;
 
-use super::conclusion;
-use super::instructions;
-use super::lineup::Member;
-use super::lineup::{self, Lineup};
+use super::lineup::{self, Lineup, Member};
 use super::precheck::{self, Outputs};
+use super::{conclusion, instructions};
 use crate::config::{Checkin, Team};
 use crate::domain::checkins::run::last_report::recollection;
 use crate::domain::checkins::run::{DEFAULT_PROMPT, told_time};
-use crate::domain::match_key;
 use crate::domain::wall_clock::end_of_day;
 use crate::domain::{
-    Addressee, AgentName, GuardResult, Kind, LaunchRecord, Part, Request, Run, RunState, Time, Work, limits,
+    Addressee, AgentName, GuardResult, Kind, LaunchRecord, Lockout, Part, PartResult, Request, Run, RunState, Task,
+    Time, Trigger, Work, distinct, headline, limits, match_key, sha256,
 };
-use crate::domain::{Lockout, PartResult, Task, Trigger, distinct, headline, sha256};
 use crate::engine::access::roster::Speaker;
 use crate::engine::active_launches::Entry;
 use crate::engine::launches::claimed::ClaimedLaunch;
 use crate::engine::launches::settings::LaunchSettings;
 use crate::engine::launches::{budget, holds, lockouts};
-use crate::engine::usage;
-use crate::engine::{Engine, Error, Op, Result, launches, requests};
+use crate::engine::{Engine, Error, Op, Result, launches, requests, usage};
 use crate::runner;
 use crate::store::{self, facts};
 
@@ -204,9 +200,12 @@ async fn open(
         }
         run.agents.push(part);
     }
-    for Lockout { account, .. } in lockouts::all(&mut op.tx).await? {
+    let locked_out = lockouts::all(&mut op.tx).await?;
+    if !locked_out.is_empty() {
         // The first is the probe, and must not always be an agent that is refused for reasons of its own.
         records.shuffle(&mut rand::rng());
+    }
+    for Lockout { account, .. } in locked_out {
         if !run.is_scheduled() && records.iter().any(|it| it.settings.launch.account().key == account.key) {
             lockouts::probe_now(op, &account, run.force).await?;
         }
@@ -223,7 +222,8 @@ async fn open(
 fn due_today(tasks: &[Task], zone: Tz, now: Time) -> Vec<String> {
     const LISTED: usize = 20;
     let mut due: Vec<_> = tasks.iter().filter_map(|task| Some((task.due?, task))).collect();
-    due.retain(|(due, _)| *due < end_of_day(now, zone));
+    let midnight = end_of_day(now, zone);
+    due.retain(|(due, _)| *due < midnight);
     due.sort_by_key(|(due, _)| *due);
     let line = |(due, task): &(Time, &Task)| {
         let owner = task.owner.as_ref().map(|owner| format!(" ({owner})")).unwrap_or_default();

@@ -24,7 +24,8 @@ pub(super) use self::conclusion::release_held;
 pub(super) use self::lineup::enrol_discovered;
 use super::{DATABASE_RETRY, Duty, Engine, Op, Result, launches, requests};
 use crate::config::{Checkin, Config};
-use crate::domain::{Access, CheckinName, Refusal, Request, Run, RunId, RunState, Trigger, suggestion};
+use crate::domain::{Access, CheckinName, Refusal, Request, Run, RunId, RunState, Span, Trigger, suggestion};
+use crate::runner::{self, Stop};
 use crate::store::{self, Topic};
 
 /// The check-in of that name, among those that the token covers.
@@ -109,4 +110,10 @@ async fn collect(engine: &Engine, id: &RunId) -> Result<()> {
         engine.wait_for(Topic::Request(call.clone()), engine.stopping.cancelled(), read, has_ended).await?;
     }
     Ok(())
+}
+
+/// When to stop a precheck or a `speak` command.
+async fn time_limit(engine: &Engine, limit: Span) -> Stop {
+    let timed_out = runner::time_out(engine.clock.clone(), engine.clock.uptime(), limit);
+    engine.stopping.run_until_cancelled(timed_out).await.unwrap_or(Stop::Shutdown)
 }

@@ -1,8 +1,7 @@
 //! Leaves an agent out of check-ins for a while, or skips a whole check-in.
 
 use crate::config::{Config, Team};
-use crate::domain::Refusal;
-use crate::domain::{Event, EventKind, Muted, PersonName, Time, Via, stamp};
+use crate::domain::{Event, EventKind, Muted, PersonName, Refusal, Time, Via, stamp};
 use crate::engine::access::roster;
 use crate::engine::requests::deadline;
 use crate::engine::{Engine, Op, Result};

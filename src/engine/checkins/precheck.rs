@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use futures::{StreamExt, stream};
 
+use super::time_limit;
 use crate::config::{Checkin, Config, Team};
 use crate::domain::conversations::tool_call::opening;
 use crate::domain::conversations::turn_prompt::quoted;
 use crate::domain::{AgentName, Span};
 use crate::engine::Engine;
 use crate::runner::process::{Keep, Process};
-use crate::runner::{self, Failure, Stop};
+use crate::runner::{self, Failure};
 
 const TIMEOUT: Span = Span(std::time::Duration::from_secs(30));
 const AT_ONCE: usize = 16;
@@ -36,10 +37,8 @@ pub async fn run(
             env: env.map(|(variable, value)| (variable.into(), value.into())).into(),
             keep: Keep::All(OUTPUT_BYTES),
         };
-        let (clock, stopping) = (engine.clock.clone(), engine.stopping.clone());
         Some(async move {
-            let timed_out = stopping.run_until_cancelled(runner::time_out(clock.clone(), clock.uptime(), TIMEOUT));
-            let output = process.run(async { timed_out.await.unwrap_or(Stop::Shutdown) }).await;
+            let output = process.run(time_limit(engine, TIMEOUT)).await;
             (name, output.and_then(|output| Ok(output.successful()?.text())))
         })
     };

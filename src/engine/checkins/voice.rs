@@ -4,13 +4,13 @@ use std::path::Path;
 
 use tokio::io::AsyncReadExt;
 
-use super::views;
+use super::{time_limit, views};
 use crate::domain::checkins::run::summary;
 use crate::domain::{Destination, Post, Priority, RunId, Span, Subject};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::{Engine, Result};
 use crate::runner::process::{Keep, Process};
-use crate::runner::{self, Failure, Stop};
+use crate::runner::{self, Failure};
 use crate::store;
 
 const TIMEOUT: Span = Span::minutes(1);
@@ -64,11 +64,7 @@ async fn synthesise(engine: &Engine, argv: &[String], cwd: &Path, words: &str) -
         env: Vec::new(),
         keep: Keep::All(AUDIO_BYTES),
     };
-    let stop = async {
-        let timed_out = engine.stopping.run_until_cancelled(engine.clock.sleep(TIMEOUT.0)).await;
-        timed_out.map_or(Stop::Shutdown, |()| Stop::TimedOut(TIMEOUT))
-    };
-    let mut audio = process.run(stop).await?.successful()?.stdout;
+    let mut audio = process.run(time_limit(engine, TIMEOUT)).await?.successful()?.stdout;
     if has("{file}") {
         // Some programs choose the format by the extension, so `{file}.ogg` works too.
         let mut written = tokio::fs::read_dir(folder.path()).await.map_err(unusable)?;

@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use super::command::MemberCommand;
 use crate::config::Team;
-use crate::domain::Place;
 use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
-    Act, AgentName, EventKind, KindName, LaunchRecord, Mail, MailKind, Note, Refusal, State, counted, refusal,
+    Act, AgentName, EventKind, KindName, LaunchRecord, Mail, MailKind, Note, Place, Refusal, State, counted, refusal,
     suggestion,
 };
 use crate::engine::access::roster;
-use crate::engine::conversations::evidence;
-use crate::engine::conversations::{self, desk, desk_stops, folders};
+use crate::engine::conversations::{self, desk, desk_stops, evidence, folders};
 use crate::engine::{Op, Result, requests};
 use crate::store;
 use crate::store::requests::Cursor;

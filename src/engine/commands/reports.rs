@@ -3,14 +3,12 @@
 use super::command::MemberCommand;
 use crate::config::Team;
 use crate::domain::delivery::errand::Errand;
-use crate::domain::listed;
 use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
-    KindName, Note, Presence, SessionState, Subject, TaskState, between, counted, headline, spoken, stamp,
+    KindName, Note, Presence, SessionState, Subject, TaskState, between, counted, headline, listed, spoken, stamp,
 };
-use crate::engine::access::grants;
-use crate::engine::access::roster;
+use crate::engine::access::{grants, roster};
 use crate::engine::attention::waiting_list;
 use crate::engine::checkins::mutes;
 use crate::engine::delivery::{connections, quiet, unreached, views};

@@ -5,9 +5,8 @@ use regex::{Captures, regex};
 
 use super::command::MemberCommand;
 use crate::config::Team;
-use crate::domain::Time;
 use crate::domain::teamwork::task::TaskMove;
-use crate::domain::{Note, Refusal, Subject, Via, counted, headline, stamp};
+use crate::domain::{Note, Refusal, Subject, Time, Via, counted, headline, stamp};
 use crate::engine::requests::deadline;
 use crate::engine::teamwork::tasks::{self, people};
 use crate::engine::{Op, Result};

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::evidence;
-use super::queue;
+use super::{evidence, queue};
 use crate::config::Team;
 use crate::domain::access::grant::session_scope;
 use crate::domain::conversations::evidence::Evidence;

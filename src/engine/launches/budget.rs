@@ -2,25 +2,27 @@
 
 use super::holds;
 use crate::config::Team;
-use crate::domain::{Addressee, BudgetDay, Cause, Hold, Request};
+use crate::domain::{Addressee, BudgetDay, Cause, Hold, Request, Time, Usage};
 use crate::engine::teamwork::auto_escalations::{self, RAISE_FOR_TODAY};
 use crate::engine::{Op, Result, usage};
 use crate::store::{Db, facts};
 
-pub async fn is_reached(db: &mut Db, team: &Team, now: crate::domain::Time) -> Result<bool> {
+/// What has been used today, if that has reached the budget.
+async fn reached(db: &mut Db, team: &Team, now: Time) -> Result<Option<(Usage, BudgetDay)>> {
     if !team.budget.is_set() {
-        return Ok(false);
+        return Ok(None);
     }
     let (used, day) = usage::today(db, team, now).await?;
-    Ok(team.budget.after(day.raised_at).is_reached_by(used))
+    Ok(team.budget.after(day.raised_at).is_reached_by(used).then_some((used, day)))
+}
+
+pub async fn is_reached(db: &mut Db, team: &Team, now: Time) -> Result<bool> {
+    Ok(reached(db, team, now).await?.is_some())
 }
 
 /// For a launch that no person started. The first that is held raises the card.
 pub async fn check(op: &mut Op, team: &Team) -> Result<Option<Hold>> {
-    if !is_reached(&mut op.tx, team, op.now).await? {
-        return Ok(None);
-    }
-    let (used, day) = usage::today(&mut op.tx, team, op.now).await?;
+    let Some((used, day)) = reached(&mut op.tx, team, op.now).await? else { return Ok(None) };
     if !day.is_asked {
         facts::budget_day(&team.name).set(&mut op.tx, &BudgetDay { is_asked: true, ..day }).await?;
         let title = format!("Today's budget is used up. Allow another {}?", team.budget);

@@ -2,26 +2,22 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::bridge_access;
 use super::bridge_access::LocalAccess;
-use super::records;
 use super::settings::{self, LaunchSettings};
-use super::{holds, lockouts};
+use super::{bridge_access, holds, lockouts, records};
 use crate::clock::Uptime;
 use crate::config::Team;
-use crate::domain::Priority;
 use crate::domain::conversations::launch::{decision_prompt, handoff_prompt, with_comments};
 use crate::domain::usage::is_cost;
-use crate::domain::{Account, Time};
-use crate::domain::{Act, FileInfo, Kind, LaunchRecord, Mail, Request, State, TurnPrompt, Via, file, limits};
+use crate::domain::{
+    Account, Act, FileInfo, Kind, LaunchRecord, Mail, Priority, Request, State, Time, TurnPrompt, Via, file, limits,
+};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::access::tokens;
 use crate::engine::active_launches::Entry;
-use crate::engine::conversations::endings;
-use crate::engine::conversations::progress;
+use crate::engine::conversations::{endings, progress};
 use crate::engine::requests::ActWithFiles;
-use crate::engine::usage;
-use crate::engine::{DATABASE_RETRY, Engine, Op, Result, requests};
+use crate::engine::{DATABASE_RETRY, Engine, Op, Result, requests, usage};
 use crate::runner::{self, Answer, Failure, Job, LiveSession, Stop};
 use crate::store::{self, Topic};
 
@@ -278,7 +274,7 @@ impl ClaimedLaunch {
         let answer = match result {
             Ok(answer) => answer,
             Err(failure) => {
-                let has_failed = !matches!(failure, Failure::Stopped { why: Stop::Asked | Stop::Shutdown });
+                let has_failed = !failure.was_called_off();
                 roster::update(op, &self.record.team, &self.record.agent, |agent| {
                     agent.last_launch_failed = has_failed
                 })

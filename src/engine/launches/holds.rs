@@ -1,16 +1,13 @@
 //! Sets launches aside while a budget or a lockout stands, and puts them back in line afterwards.
 
 use super::{budget, lockouts, records};
-use crate::config::Config;
-use crate::config::Team;
-use crate::domain::Lockout;
+use crate::config::{Config, Team};
 use crate::domain::conversations::launch::CUT_OFF_PROMPT;
 use crate::domain::wall_clock::end_of_day;
-use crate::domain::{Account, Hold, LaunchRecord, Note, Outcome, Priority, State, Time, Timer};
+use crate::domain::{Account, Hold, LaunchRecord, Lockout, Note, Outcome, Priority, State, Time, Timer};
 use crate::engine::conversations::progress;
 use crate::engine::delivery::posting::{self, Draft};
-use crate::engine::usage;
-use crate::engine::{Op, Result, requests};
+use crate::engine::{Op, Result, requests, usage};
 use crate::store;
 use crate::store::Db;
 

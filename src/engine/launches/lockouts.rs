@@ -7,7 +7,7 @@ use crate::config::{Config, Team};
 use crate::domain::{Account, Hold, Lockout, LockoutCause, Note, Priority, Time, between, lines, sha256, stamp};
 use crate::engine::delivery::posting;
 use crate::engine::{Op, Result};
-use crate::runner::{Failure, Stop};
+use crate::runner::Failure;
 use crate::store::{Db, facts, receipts};
 use crate::text::markdown::literal;
 
@@ -74,8 +74,7 @@ pub(super) async fn note_end(
     let known = of(&mut op.tx, account).await?;
     let Some((failure, (cause, resets_at))) = failure.zip(failure.and_then(Failure::lockout)) else {
         // Any other failure ends it too, or a probe that always fails would hold the rest for ever.
-        let tells_nothing = matches!(failure, Some(Failure::Stopped { why: Stop::Asked | Stop::Shutdown }));
-        if known.is_some_and(|known| known.is_probed_by(began) && !tells_nothing) {
+        if known.is_some_and(|known| known.is_probed_by(began)) && !failure.is_some_and(Failure::was_called_off) {
             put(op, account, None).await?;
             holds::look_again(op, op.now).await?;
             let note = Note::new("▶️", &account.name, "can be used again, and its agents go on.");
@@ -102,7 +101,7 @@ async fn tell(op: &mut Op, team: &Team, lockout: &Lockout, again_after: Duration
     if told_at.is_some_and(|told_at| *is_reset_known || between(told_at, op.now) < again_after) {
         return Ok(());
     }
-    receipts::put(&mut op.tx, &key, op.now, &op.now.clone()).await?;
+    receipts::put(&mut op.tx, &key, op.now, &op.now).await?;
     let foot = match cause {
         _ if *is_reset_known => {
             format!("Its agents wait until {}, and then go on by themselves.", stamp(*until, team.zone))

@@ -89,10 +89,11 @@ async fn claim_due(op: &mut Op, engine: &Engine) -> Result<Vec<ClaimedLaunch>> {
             position = place;
             let is_behind =
                 record.conversation.is_some() && running.iter().any(|other| other.conversation == record.conversation);
-            let account = settings::account(&mut op.tx, &op.config, &team, &agent).await?;
+
             // A turn is a person's or an alert's, and work that is started again has been counted as started.
             let is_budgeted = record.conversation.is_none() && record.resume_prompt.is_none();
             if !is_behind
+                && let account = settings::account(&mut op.tx, &op.config, &team, &agent).await?
                 && !holds::apply(op, &record, account.as_ref(), is_budgeted).await?
                 && let Some(launch) = ClaimedLaunch::claim(op, engine, record).await?
             {

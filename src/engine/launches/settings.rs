@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use crate::config::{Checkin, Config, Team};
 use crate::discovery::{self, Discovery, Found};
-use crate::domain::Account;
-use crate::domain::{AgentName, Span};
+use crate::domain::{Account, AgentName, Span};
 use crate::runner::{Failure, Launch, Persona};
 use crate::store::{self, Db};
 
@@ -74,10 +73,11 @@ pub async fn source(db: &mut Db, config: &Config, team: &Team, agent: &AgentName
 
 /// The same, for the account on which it is launched.
 pub async fn account(db: &mut Db, config: &Config, team: &Team, agent: &AgentName) -> store::Result<Option<Account>> {
-    Ok(match (team.agents.get(agent).and_then(|agent| agent.launch.as_ref()), source(db, config, team, agent).await?) {
-        (None, Some(Source::File(checkin))) => checkin.launch.as_ref().map(Launch::account),
-        (own, _) => own.map(Launch::account),
-    })
+    if let Some(own) = team.agents.get(agent).and_then(|agent| agent.launch.as_ref()) {
+        return Ok(Some(own.account()));
+    }
+    let Some(Source::File(checkin)) = source(db, config, team, agent).await? else { return Ok(None) };
+    Ok(checkin.launch.as_ref().map(Launch::account))
 }
 
 impl Source {

@@ -6,10 +6,9 @@ use crate::config::Team;
 use crate::domain::checkins::instruction::INSTRUCTION_CHARS;
 use crate::domain::requests::lifecycle::NOT_YOURS;
 use crate::domain::{
-    About, Act, AgentName, Chat, Conversation, Destination, FileInfo, Note, PersonName, Post, Priority, Recipient,
-    Refusal, Reply, Request, RequestId, Role, TurnStatus, Via, Wanted, between,
+    About, Act, AgentName, Chat, Conversation, Destination, FileInfo, Mail, MailKind, Note, PersonName, Post, Priority,
+    Recipient, Refusal, Reply, Request, RequestId, Role, TurnStatus, Via, Wanted, between,
 };
-use crate::domain::{Mail, MailKind};
 use crate::engine::delivery::posting;
 use crate::engine::delivery::posting::Draft;
 use crate::engine::requests::decisions::{self, Visitor};

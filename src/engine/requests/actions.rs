@@ -5,8 +5,7 @@ use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::usage::is_cost;
 use crate::domain::{Act, Bearer, Event, EventKind, Refusal, Request, RequestId, State, headline, limits, refusal};
 use crate::engine::access::roster::{self, Speaker};
-use crate::engine::usage;
-use crate::engine::{Error, Op, Result, files, requests};
+use crate::engine::{Error, Op, Result, files, requests, usage};
 use crate::wire::{Action, ActionBody};
 
 pub async fn perform(

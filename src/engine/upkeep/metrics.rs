@@ -1,10 +1,8 @@
 //! The figures behind `/metrics`. Totals are counted in the transaction that causes them, so they outlive a restart,
 //! agree across replicas, and cost a scrape nothing however long the history is.
 
-use crate::domain::Usage;
-use crate::domain::{Connection, KindName, PartResult, Platform, Request, Run, RunState, Time, between};
-use crate::engine::usage;
-use crate::engine::{Engine, Op, Result};
+use crate::domain::{Connection, KindName, PartResult, Platform, Request, Run, RunState, Time, Usage, between};
+use crate::engine::{Engine, Op, Result, usage};
 use crate::store;
 use crate::store::counters::{self, Counters};
 use crate::store::outbox::Depth;

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use crate::config::Config;
-use crate::config::Team;
+use crate::config::{Config, Team};
 use crate::domain::{Access, Actor, TeamName, earlier};
 use crate::engine::delivery::{connections, pages, quiet, retry, unreached, views};
 use crate::engine::launches::holds;

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use super::retention;
-use crate::domain::Priority;
-use crate::domain::{Time, Timer, later};
+use crate::domain::{Priority, Time, Timer, later};
 use crate::engine::attention::{on_call, reminders, waiting_list};
 use crate::engine::delivery::fallbacks;
 use crate::engine::teamwork::{follow_ups, tasks, watchdog};

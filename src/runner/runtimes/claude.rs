@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use super::{Invocation, Reading, RuntimeJob, claude_settings, json_values, reported, text_of, unprepared};
 use crate::domain::LockoutCause;
-use crate::runner::failure::lockout_by_status;
-use crate::runner::failure::opening;
+use crate::runner::failure::{lockout_by_status, opening};
 use crate::runner::{Answer, Failure, Job, fill};
 
 const EDITING: [&str; 3] = ["Edit", "Write", "NotebookEdit"];

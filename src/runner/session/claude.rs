@@ -151,7 +151,8 @@ impl Protocol for Claude {
     }
 
     fn stalled_by(&self) -> Option<Failure> {
-        let (cause, status) = (lockout_by_status(self.retried_status?)?, self.retried_status?);
+        let status = self.retried_status?;
+        let cause = lockout_by_status(status)?;
         Some(Failure::LockedOut {
             cause,
             resets_at: self.resets_at,

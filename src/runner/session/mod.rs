@@ -22,8 +22,7 @@ use super::{Answer, Failure, Job, Launch, Runtime, Stop};
 use crate::domain::conversations::evidence::{CallEnd, Evidence, Tally};
 use crate::domain::conversations::tool_call::{Origin, ToolCall, fenced};
 use crate::domain::requests::detail::PermissionOption;
-use crate::domain::{FileInfo, TurnPrompt, file};
-use crate::domain::{Priority, RequestId};
+use crate::domain::{FileInfo, Priority, RequestId, TurnPrompt, file};
 
 /// Tells crewline's hooks that the agent's permission prompts already come to the bridge.
 pub const PROMPTS_VARIABLE: &str = "CREWLINE_RELAYS_PROMPTS";

@@ -10,12 +10,10 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::time::Instant;
 
-use super::BY_SETTINGS;
-use super::{Event, Prompt, Protocol, Replies, rules};
+use super::{BY_SETTINGS, Event, Prompt, Protocol, Replies, rules};
 use crate::domain::conversations::evidence::{CallEnd, Tally};
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
-use crate::domain::{AgentSession, TurnPrompt, limits};
-use crate::domain::{Priority, RequestId};
+use crate::domain::{AgentSession, Priority, RequestId, TurnPrompt, limits};
 use crate::runner::process::Pipe;
 use crate::runner::{
     Answer, BridgeAccess, Decision, Failure, Job, LiveSession, Permission, Progress, Stop, Undecided, denial, examine,

@@ -8,10 +8,9 @@ use std::time::Duration;
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::Instruction;
 use crate::domain::conversations::tool_call::opening;
 use crate::domain::conversations::turn_prompt::quoted;
-use crate::domain::{Mail, Part, PartResult, Task, Time, between, headline, sha256, stamp};
+use crate::domain::{Instruction, Mail, Part, PartResult, Task, Time, between, headline, sha256, stamp};
 
 const REPORT_CHARS: usize = 2000;
 const MOST_TASKS: usize = 20;

@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::wording::{DEFAULT_PROMPT, summary, told_time};
-use crate::domain::Hold;
-use crate::domain::{AgentName, Chat, CheckinName, MailId, PersonName, RequestId, RunId, TeamName, Time};
+use crate::domain::{AgentName, Chat, CheckinName, Hold, MailId, PersonName, RequestId, RunId, TeamName, Time};
 
 /// How two causes of a failed call read, whether the bridge or a worker ran it.
 pub const TIMED_OUT: &str = "timed out after";

@@ -3,8 +3,7 @@
 use chrono::SecondsFormat;
 use chrono_tz::Tz;
 
-use crate::domain::{Part, PartResult, Run, RunState, Time, counted, headline, stamp};
-use crate::domain::{distinct, listed};
+use crate::domain::{Part, PartResult, Run, RunState, Time, counted, distinct, headline, listed, stamp};
 
 pub const DEFAULT_PROMPT: &str = "\
 This is a check-in. It is now {time}.

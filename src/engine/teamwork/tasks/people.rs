@@ -2,12 +2,11 @@
 
 use super::{Editor, find, member};
 use crate::config::{Config, Team};
-use crate::domain::between;
 use crate::domain::requests::lifecycle::NOT_YOURS;
 use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{
     Actor, AgentName, Destination, EventKind, Mail, MailKind, Note, PersonName, Priority, Refusal, Span, Subject, Task,
-    TaskId, TaskState, Timer, Via, headline, refusal, stamp,
+    TaskId, TaskState, Timer, Via, between, headline, refusal, stamp,
 };
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery::posting::{self, Draft};
