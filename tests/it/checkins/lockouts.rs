@@ -126,3 +126,17 @@ async fn a_message_behind_a_held_turn_tries_the_sign_in_again() {
     side.reply(ANA, &card, "I have signed in");
     side.wait_for_text("It is green").await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_agent_whose_time_runs_out_while_it_retries_a_429_has_met_a_limit() {
+    let retry = json!({"type": "system", "subtype": "api_retry", "error_status": 429});
+    // The answer to this question shows that the bridge has read the line before it.
+    let question = json!({"type": "control_request", "request_id": "1", "request": {"subtype": "unknown"}});
+    let program = format!("#!/bin/sh\nhead -n 1\necho '{retry}'\necho '{question}'\nhead -n 1 > answer\n");
+    let bridge = claudes("", &["a"]).file("claude", &(program + "touch read\nhead -n 1\n")).start().await;
+    let running = start(&bridge, false).await;
+    eventually("the retry", async || bridge.path("read").exists().then_some(())).await;
+    bridge.clock.advance(3 * MINUTE);
+    assert_eq!(ended(&bridge, &running).await["state"], "held");
+    bridge.telegram.wait_for_text("kept answering HTTP 429").await;
+}

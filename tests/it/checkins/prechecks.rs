@@ -64,3 +64,13 @@ async fn the_shipped_example_sees_a_push() {
         assert_eq!([is_launched(&bridge).await, is_launched(&bridge).await], [true, false]);
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_precheck_that_hangs_is_stopped_and_the_agent_is_launched() {
+    let bridge = watching("['sh', '-c', 'touch began; exec sleep 120']").await;
+    bridge.fire_deadlines_after(HOUR).await;
+    eventually("the precheck", async || bridge.path("began").exists().then_some(())).await;
+    bridge.clock.advance(30 * crate::bridge::SECOND);
+    assert_eq!(states(&bridge).await, ["all_clear"]);
+    assert!(bridge.read("repo.prompt").contains("Your precheck failed"));
+}

@@ -112,3 +112,20 @@ async fn an_alert_is_investigated_past_the_budget() {
     bridge.admin().post(crate::paging::alerts::ROUTE, group).await.ok();
     bridge.telegram.wait_for_text("A cron job did it").await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_workers_cost_counts_and_its_check_in_is_held_until_an_approver_raises_the_budget_on_the_web() {
+    let setup = rounds("agents = ['far']", &[]).toml("[teams.shop.agents.far]");
+    let bridge = setup.team("budget = { usd_per_day = 1 }").start().await;
+    let (far, running) = (bridge.agent("far"), start(&bridge, false).await);
+    let call = eventually("its call", async || Some(json!({"id": far.inbox().await.pop()?["request_id"]}))).await;
+    far.act(&call, "accept", json!({"exclusive": true})).await.ok();
+    far.act(&call, "complete", json!({"text": "All clear.", "cost_usd": -1})).await.refused(422);
+    far.act(&call, "complete", json!({"text": "All clear.", "cost_usd": 1.5})).await.ok();
+    assert_eq!(ended(&bridge, &running).await["cost_usd"], 1.5);
+    assert_eq!(run(&bridge).await["state"], "held");
+
+    let card = bridge.admin().get("/v1/teams/shop/requests?kind=escalation").await.items().remove(0);
+    signed_in(&bridge, ANA).await.press(&card, RAISE, &[]).await;
+    assert_eq!(usage(&bridge).await["budget"]["usd_per_day"], 2.5);
+}
