@@ -6,8 +6,9 @@
 pub mod bridge;
 #[path = "../tests/it/fakes/mod.rs"]
 pub mod fakes;
+#[path = "costs/meter.rs"]
+mod meter;
 
-use std::path::PathBuf;
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
@@ -189,32 +190,18 @@ impl Subject {
         }
     }
 
-    /// In milliseconds, of all its threads and of the PostgreSQL processes that serve it.
-    fn cpu_time(&self) -> f64 {
-        let list = |folder: String| std::fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path());
-        let serves_it = |process: &PathBuf| {
-            let title = std::fs::read_to_string(process.join("cmdline")).unwrap_or_default();
-            let names_it =
-                self.bridge.database.as_ref().is_some_and(|database| title.contains(&database.url.path()[1..]));
-            names_it && !title.contains("autovacuum")
-        };
-        let threads = list(format!("/proc/{}/task", self.bridge.pid())).chain(list("/proc".into()).filter(serves_it));
-        let times = threads.filter_map(|thread| std::fs::read_to_string(thread.join("schedstat")).ok());
-        times.map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6).sum()
-    }
-
     async fn cost(&self, action: impl AsyncFn()) -> f64 {
         action().await;
-        let before = self.cpu_time();
+        let before = meter::cpu_time(&self.bridge);
         for _ in 0..ROUNDS {
             action().await;
         }
-        (self.cpu_time() - before) / ROUNDS as f64
+        (meter::cpu_time(&self.bridge) - before) / ROUNDS as f64
     }
 
     /// One for each of [`ACTIONS`], and the peak memory in MiB.
     async fn costs(&self) -> ([f64; 7], f64) {
-        let (start_up, telegram) = (self.cpu_time(), &self.bridge.telegram);
+        let (start_up, telegram) = (meter::cpu_time(&self.bridge), &self.bridge.telegram);
         let link = self.post("logins", json!({"person": "dee"})).await;
         let signed_in = self.client.post(link["url"].as_str().unwrap()).send().await.unwrap();
         let cookie = signed_in.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
@@ -235,9 +222,7 @@ impl Subject {
         };
         let costs = [call, status, inbox, page, handoff, self.cost(launch).await, start_up];
 
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.bridge.pid())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-        (costs, peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0)
+        (costs, meter::mebibytes(&self.bridge, "VmHWM"))
     }
 
     async fn submit_p99(&self) -> f64 {

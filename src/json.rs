@@ -66,15 +66,22 @@ fn wrap(json: &str) -> Cow<'_, str> {
 
 /// Wraps the numbers under each of `paths`, such as `params.input`. Text that is not JSON is left for its reader to judge.
 fn wrap_at<'a>(json: Cow<'a, [u8]>, paths: &[&str]) -> Cow<'a, [u8]> {
-    fn field<'a>(object: &'a str, name: &str) -> Option<&'a str> {
-        Some(serde_json::from_str::<HashMap<String, &RawValue>>(object).ok()?.get(name)?.get())
-    }
-    let wrapped = |json: &[u8], path: &str| {
-        let part = path.split('.').try_fold(str::from_utf8(json).ok()?, field)?;
-        let start = part.as_ptr().addr() - json.as_ptr().addr();
-        Some([&json[..start], wrap(part).as_bytes(), &json[start + part.len()..]].concat())
-    };
+    let wrapped = |json: &[u8], path: &str| replaced(json, path, wrap);
     paths.iter().fold(json, |json, path| wrapped(&json, path).map_or(json, Cow::Owned))
+}
+
+/// The JSON under `path`, which is found without reading any of it into memory.
+pub fn at<'a>(json: &'a [u8], path: &str) -> Option<&'a str> {
+    let field =
+        |object: &'a str, name| Some(serde_json::from_str::<HashMap<String, &RawValue>>(object).ok()?.get(name)?.get());
+    path.split('.').try_fold(str::from_utf8(json).ok()?, field)
+}
+
+/// `None` if there is nothing under `path`.
+pub fn replaced(json: &[u8], path: &str, change: fn(&str) -> Cow<'_, str>) -> Option<Vec<u8>> {
+    let part = at(json, path)?;
+    let start = part.as_ptr().addr() - json.as_ptr().addr();
+    Some([&json[..start], change(part).as_bytes(), &json[start + part.len()..]].concat())
 }
 
 /// Puts the numbers back, also where the JSON has meanwhile become part of a string.

@@ -14,6 +14,7 @@ mod consent;
 mod discovery;
 mod domain;
 mod engine;
+mod environment;
 mod hook;
 mod json;
 mod mcp;

@@ -26,6 +26,8 @@ pub fn routes(routes: Routes) -> Routes {
 struct Paging {
     /// The number of the last event already read.
     after: Option<i64>,
+    /// Begins so that only this many of the matching events are left, the latest.
+    last: Option<usize>,
     /// How many events are looked at. At most 1,000. With a filter a page may be empty, and `next` still moves on.
     limit: Option<u32>,
     /// Seconds to wait for an event, at most 300.
@@ -54,7 +56,10 @@ async fn events(caller: Caller, team: TeamName, query: Paging) -> Result<JsonRes
     let Paging { actor: by, request: thread, since, until, .. } = query;
     let filter = EventFilter { kinds, by, thread, since, until, ..EventFilter::default() };
     let wanted = Reading { team, filter, with_details: query.details.unwrap_or_default() };
-    let after = query.after.unwrap_or_default();
+    let mut after = query.after.unwrap_or_default();
+    if let Some(count) = query.last {
+        after = after.max(audit::before_latest(&caller.engine, &wanted, count).await?);
+    }
     if caller.header("accept").contains("text/event-stream") {
         let after = caller.header("last-event-id").parse().unwrap_or(after);
         return Ok(JsonResponse::other(Sse::new(follow(caller, wanted, after)).keep_alive(KeepAlive::default())));

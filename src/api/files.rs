@@ -12,7 +12,7 @@ use utoipa::IntoParams;
 use super::openapi::Description;
 use super::{Caller, Result, Routes};
 use crate::domain::{FileId, FileInfo, Refusal, TeamName};
-use crate::engine::files::{self, Upload};
+use crate::engine::files::{self, Upload, Uploader};
 use crate::wire::Problem;
 
 pub fn routes(routes: Routes) -> Routes {
@@ -32,10 +32,11 @@ async fn upload(caller: Caller, Path(team): Path<TeamName>, query: Query<Naming>
     let team = caller.team(&team)?;
     let name = query.0.name.filter(|name| !name.trim().is_empty());
     let name = name.ok_or_else(|| Refusal::invalid("name", "Name the file in the address, like ?name=shot.png."))?;
-    let mut upload = Upload::begin(&caller.engine, &team.name, &name, caller.header("content-length").parse().ok())?;
+    let size = caller.header("content-length").parse().ok();
+    let mut upload = Upload::begin(&caller.engine, &team.name, Uploader::Agent, &name, size).await?;
     let mut chunks = body
         .into_data_stream()
-        .map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "The upload broke off. Send it again."));
+        .map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "The upload broke off, or came too slowly. Send it again."));
     while let Some(chunk) = chunks.try_next().await? {
         upload.write(&chunk).await?;
     }

@@ -1,6 +1,5 @@
 //! Lists a team's requests. The answer is streamed, so that it holds one request at a time however many there are.
 
-use axum::http::header;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -11,12 +10,11 @@ use crate::domain::requests::summary::Summary;
 use crate::domain::{AgentName, KindName, PersonName, Refusal, RequestId, TeamName};
 use crate::engine::requests::views;
 use crate::engine::{self, Engine};
-use crate::store::StoreError;
 use crate::wire::RequestPage;
 
 const LONGEST_PAGE: usize = 1000;
 /// How many are looked up at once when there is no `limit`.
-const BATCH: usize = 200;
+pub const BATCH: usize = 200;
 
 #[derive(Deserialize, IntoParams)]
 pub struct Query {
@@ -37,11 +35,14 @@ pub struct Query {
     after: Option<RequestId>,
 }
 
+pub fn require_page_length(limit: Option<usize>) -> Result<(), Refusal> {
+    let wrong = || Refusal::invalid("limit", "`limit` is from 1 to 1,000. Leave it out to get all.");
+    limit.is_none_or(|limit| (1..=LONGEST_PAGE).contains(&limit)).then_some(()).ok_or_else(wrong)
+}
+
 pub async fn list(caller: Caller, team: TeamName, query: Query) -> Result<JsonResponse<RequestPage>> {
     let Query { state, kind, from, agent, person, q, limit, after } = query;
-    if limit.is_some_and(|limit| !(1..=LONGEST_PAGE).contains(&limit)) {
-        return Err(Refusal::invalid("limit", "`limit` is from 1 to 1,000. Leave it out to get all.").into());
-    }
+    require_page_length(limit)?;
     let mut selection = Selection {
         stage: state.as_deref().unwrap_or("waiting").parse()?,
         terms: q.unwrap_or_default().parse()?,
@@ -56,10 +57,9 @@ pub async fn list(caller: Caller, team: TeamName, query: Query) -> Result<JsonRe
     }
     let (engine, stage) = (caller.engine.clone(), selection.stage);
     let (first, has_more) = views::page(&engine, &selection, limit.unwrap_or(BATCH)).await?;
-    let next = first.last().filter(|_| has_more && limit.is_some()).map(|last| format!(r#","next":"{}""#, last.id));
+    let next = first.last().filter(|_| has_more && limit.is_some()).map(|last| last.id.clone());
 
     let rest = rest_of(selection, &first, has_more && limit.is_none());
-    let mut before = "";
     let items = stream::iter([Ok(first)])
         .chain(pages(engine.clone(), rest))
         .map_ok(|page| stream::iter(page.into_iter().map(Ok::<_, engine::Error>)))
@@ -67,14 +67,8 @@ pub async fn list(caller: Caller, team: TeamName, query: Query) -> Result<JsonRe
         .try_filter_map(move |summary| {
             let engine = engine.clone();
             async move { views::listed(&engine, &summary.id, stage).await }
-        })
-        .map(move |view| {
-            let view = serde_json::to_string(&view?).map_err(StoreError::from)?;
-            Ok(format!("{}{view}", std::mem::replace(&mut before, ",")))
         });
-    let piece = |text: String| stream::iter([Ok::<_, engine::Error>(text)]);
-    let body = piece(r#"{"items":["#.into()).chain(items).chain(piece(format!("]{}}}", next.unwrap_or_default())));
-    Ok(JsonResponse::other(([(header::CONTENT_TYPE, "application/json")], caller.streamed(body))))
+    Ok(JsonResponse::listing(caller, items, next))
 }
 
 /// What follows `page`, if the list goes on.

@@ -1,7 +1,7 @@
 //! The secret for callbacks, and the signature of the Standard Webhooks specification.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{fs, io};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use ring::hmac;
@@ -37,7 +37,7 @@ impl Signer {
     /// From the environment, or else from `file`, which is written if it is missing.
     pub fn load(file: &Path) -> Result<Self, BadSecret> {
         runner::withhold(VARIABLE);
-        if let Some(secret) = env::var(VARIABLE).ok().filter(|secret| !secret.trim().is_empty()) {
+        if let Some(secret) = crate::environment::variable(VARIABLE) {
             return Self::with(&secret, None).ok_or_else(|| BadSecret::Shape(VARIABLE.into()));
         }
         let secret = match fs::read_to_string(file) {

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::exit::{CommandError, Result};
-use crate::client::{Client, Role, variable};
+use crate::client::{Client, Role};
 use crate::config::{self, Config, Search};
 use crate::consent::agent_client::AgentClient;
 use crate::domain::{AgentName, TeamName};
+use crate::environment::variable;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -27,7 +28,7 @@ pub struct Context {
 impl Context {
     /// The file that was asked for, if any was.
     pub fn named_config(&self) -> Option<PathBuf> {
-        let from_variable = || std::env::var_os("CREWLINE_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let from_variable = || variable("CREWLINE_CONFIG").map(PathBuf::from);
         self.config.clone().or_else(from_variable)
     }
 

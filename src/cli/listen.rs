@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::exit::{Exit, Result};
-use crate::client::{self, variable};
+use crate::client;
 use crate::consent::agent_client::AgentClient;
 use crate::domain::{PersonName, SessionEvent, SessionId, file};
+use crate::environment::variable;
 use crate::hook::Settings;
 use crate::wire::{Instructions, SessionReport, SessionView};
 

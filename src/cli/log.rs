@@ -1,7 +1,5 @@
 //! `crewline log` prints the audit log.
 
-use std::collections::VecDeque;
-
 use chrono::{Days, Local, NaiveDate, NaiveTime, Utc};
 
 use super::context::Context;
@@ -58,9 +56,10 @@ struct Filter {
 }
 
 impl Filter {
-    fn query(&self, after: i64) -> Vec<(&'static str, String)> {
+    fn query(&self, after: i64, last: Option<usize>) -> Vec<(&'static str, String)> {
         let fields = [
             ("after", Some(after.to_string())),
+            ("last", last.map(|count| count.to_string())),
             ("limit", Some(PAGE.to_string())),
             ("details", Some(true.to_string())),
             ("kind", self.kinds.iter().map(EventKind::to_string).reduce(|all, kind| format!("{all},{kind}"))),
@@ -86,25 +85,17 @@ fn moment(text: &str, ahead: Days) -> std::result::Result<Time, &'static str> {
 pub async fn run(args: Args, context: &Context) -> Result {
     let client = context.client()?;
     let path = format!("/v1/teams/{}/events", context.team(&client).await?);
-    let (mut after, mut caught_up, mut unprinted) = (0, false, VecDeque::new());
+    let (mut after, mut caught_up, mut last) = (0, false, args.last);
     let mut head = args.csv.then_some(csv::HEAD);
     while !caught_up || args.follow {
-        let query = args.filter.query(after);
+        let query = args.filter.query(after, last.take());
         let page: EventPage = match caught_up {
             false => client.get(&path, &query).await?,
             true => client.poll(&path, &query, |answer| answer.is_ok_and(|page: &EventPage| page.next > after)).await?,
         };
         output::print(head.take().unwrap_or_default())?;
-        let limit = args.last.filter(|_| !caught_up);
         (after, caught_up) = (page.next, caught_up || page.next == after || page.next >= page.last);
-        unprinted.extend(page.items);
-        if let Some(limit) = limit {
-            unprinted.drain(..unprinted.len().saturating_sub(limit));
-            if !caught_up {
-                continue;
-            }
-        }
-        for event in unprinted.drain(..) {
+        for event in page.items {
             if !args.format.offer(&event, |event| if args.csv { csv::row(event, &Local) } else { describe(event) })? {
                 return Ok(Exit::Success);
             }

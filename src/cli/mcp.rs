@@ -2,10 +2,11 @@
 
 use super::context::Context;
 use super::exit::{CommandError, Exit, Result};
-use crate::client::{Client, Role, variable};
+use crate::client::{Client, Role};
 use crate::config::{self, Search};
 use crate::consent::agent_client::named;
 use crate::domain::Span;
+use crate::environment::variable;
 use crate::mcp::{Tools, proxy};
 use crate::runner::process;
 use crate::secrets;

@@ -132,7 +132,8 @@ async fn claim(context: &Context, id: Option<TaskId>, format: Format) -> Result 
 async fn list(context: &Context, all: bool, format: Format) -> Result {
     let client = context.client()?;
     let team = context.team(&client).await?;
-    let mut tasks: Items<TaskView> = client.get(&format!("/v1/teams/{team}/tasks"), &[]).await?;
+    let mut tasks: Items<TaskView> =
+        client.get(&format!("/v1/teams/{team}/tasks"), &[("brief", (!format.json).to_string())]).await?;
     tasks.items.retain(|view| all || !view.task.state.is_finished());
     let row = |view: &TaskView| {
         let owner = view.task.owner.as_ref().map_or("-".into(), ToString::to_string);

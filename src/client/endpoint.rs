@@ -7,6 +7,7 @@ use url::{Host, Url};
 
 use super::{Error, Result};
 use crate::config::{self, Config, Search, Server};
+use crate::environment::variable;
 
 const URL_VARIABLE: &str = "CREWLINE_URL";
 const TOKEN_VARIABLE: &str = "CREWLINE_TOKEN";
@@ -16,12 +17,6 @@ const TOKEN_VARIABLE: &str = "CREWLINE_TOKEN";
 pub enum Role {
     Agent,
     Admin,
-}
-
-/// A variable's value. An empty one counts as unset.
-pub fn variable(name: &str) -> Option<String> {
-    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
-    (!value.is_empty()).then_some(value)
 }
 
 #[derive(Clone)]

@@ -7,9 +7,10 @@ use std::time::Duration;
 use futures::TryStreamExt;
 
 use super::endpoint::Address;
-use super::{ApiRequest, Body, Client, Error, Result, variable};
+use super::{ApiRequest, Body, Client, Error, Result};
 use crate::domain::conversations::tool_call::CALL_FILE;
 use crate::domain::{FileId, FileInfo, Refusal, TeamName, file};
+use crate::environment::variable;
 use crate::wire::RequestView;
 use crate::{config, private_file};
 

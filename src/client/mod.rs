@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep};
 
 use self::endpoint::{Address, Token};
-pub use self::endpoint::{Role, is_loopback, variable};
+pub use self::endpoint::{Role, is_loopback};
 pub use self::error::{Error, Result};
 pub use self::files::{launch_folder, saving_folder};
 pub use self::waiting::Progress;

@@ -34,7 +34,7 @@ pub use self::ladder::{Ladder, LadderStep};
 pub use self::launch::bridge_files;
 pub use self::paging::{Heartbeat, PagerAccount, Watcher};
 pub use self::platform::{Bot, Person, TeamChat};
-pub use self::team::{Approver, Team};
+pub use self::team::{Approver, Team, names};
 pub use self::zone::Zone;
 use crate::domain::{
     Chat, CheckinName, PersonName, Platform, Refusal, Rota, Span, TeamName, UserId, distinct, suggestion,
@@ -95,7 +95,7 @@ impl Default for Server {
 impl Server {
     /// `None` means SQLite in the state folder.
     pub fn database_url(&self) -> Option<String> {
-        self.database.clone().or_else(|| std::env::var("CREWLINE_DATABASE_URL").ok().filter(|url| !url.is_empty()))
+        self.database.clone().or_else(|| crate::environment::variable("CREWLINE_DATABASE_URL"))
     }
 
     pub fn sqlite_file(&self) -> PathBuf {

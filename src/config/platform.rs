@@ -87,7 +87,7 @@ pub(super) fn read_token(file: Option<&Path>, variable: &str) -> Result<Option<S
         Some(file) => std::fs::read_to_string(file).map_err(|error| TokenError::Unreadable(file.into(), error))?,
         None => std::env::var(variable).unwrap_or_default(),
     };
-    let token = text.trim_start_matches('\u{feff}').trim();
+    let token = crate::environment::bare(&text);
     secrets::remember(token);
     Ok((!token.is_empty()).then(|| token.into()))
 }

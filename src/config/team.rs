@@ -12,6 +12,7 @@ use super::folders::Folders;
 use super::launch::with_launch_keys;
 use super::limits::{Patience, TeamLimits};
 use super::{Gate, LadderStep, TeamChat, Zone};
+use crate::domain::Teams;
 use crate::domain::{
     AgentName, Authority, Body, CallbackUrl, Chat, DailyBudget, Field, ListEntry, ListItem, PersonName, QuietHours,
     Request, RoomId, Rota, Span, Subject, TeamName,
@@ -182,4 +183,8 @@ impl Team {
                 || self.supervisor_of(to) == Some(from)
                 || (self.lists_as_peer(from, to) && self.lists_as_peer(to, from)))
     }
+}
+
+pub fn names(teams: &[std::sync::Arc<Team>]) -> Teams<'_> {
+    Teams::in_order(teams.iter().map(|team| &team.name))
 }

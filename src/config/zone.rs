@@ -48,7 +48,7 @@ fn of_variable(value: &str) -> Option<Tz> {
 /// For a config without a `timezone`.
 pub(super) fn of_machine(warnings: &mut Vec<String>) -> Tz {
     let system = || iana_time_zone::get_timezone().ok().and_then(|name| name.parse().ok()).unwrap_or(Tz::UTC);
-    let Some(value) = std::env::var("TZ").ok().filter(|value| !value.is_empty()) else { return system() };
+    let Some(value) = crate::environment::variable("TZ") else { return system() };
     of_variable(&value).unwrap_or_else(|| {
         warnings
             .push(format!("TZ={value} names no time zone, so times are in {}. Set `timezone` in the config", system()));

@@ -5,6 +5,10 @@ pub const TEXT_BYTES: usize = 256 * 1024;
 pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
 /// With one request or message.
 pub const FILES: usize = 10;
+/// Of a team's files that nothing has been sent with yet. People have room for one more message beyond it.
+pub const UNUSED_FILE_BYTES: u64 = 256 * 1024 * 1024;
+/// What files must leave free on the disk, for requests and for the sweep.
+pub const SPARE_DISK_BYTES: u64 = 16 * 1024 * 1024;
 pub const TITLE_CHARS: usize = 300;
 /// Of a rule that a card offers to allow for a session.
 pub const RULE_CHARS: usize = 500;

@@ -58,7 +58,7 @@ pub use self::ids::{
 };
 pub use self::limits::headline;
 pub use self::names::{
-    AgentName, BadName, CheckinName, PersonName, RotaName, TeamName, counted, listed, match_key, suggestion,
+    AgentName, BadName, CheckinName, PersonName, RotaName, TeamName, Teams, counted, listed, match_key, suggestion,
 };
 pub use self::refusal::Refusal;
 pub use self::requests::brief::{Brief, Field};
@@ -74,7 +74,7 @@ pub use self::requests::rules::Rules;
 pub use self::teamwork::claim::{Claim, Resource};
 pub use self::teamwork::mail::{Mail, MailKind};
 pub use self::teamwork::presence::{Discovered, Muted, Pause, Presence, Spending, TeamMode};
-pub use self::teamwork::task::{Task, TaskState, Unfinished};
+pub use self::teamwork::task::{Task, TaskOrder, TaskSelection, TaskState, TaskSummary};
 pub use self::time::{Span, Time, between, earlier, later, spoken, stamp};
 pub use self::timer::{FollowUpStep, Lateness, ReminderStage, Timer};
 pub use self::usage::hold::{Account, Hold, Lockout, LockoutCause};

@@ -136,6 +136,26 @@ name_types! {
     RotaName,
 }
 
+/// Some teams, in the config's order, which is by name.
+#[derive(Clone)]
+pub struct Teams<'a>(Vec<&'a TeamName>);
+
+impl<'a> Teams<'a> {
+    pub fn in_order(names: impl IntoIterator<Item = &'a TeamName>) -> Self {
+        let names = Vec::from_iter(names);
+        debug_assert!(names.is_sorted());
+        Self(names)
+    }
+
+    pub fn names(&self) -> &[&'a TeamName] {
+        &self.0
+    }
+
+    pub fn contains(&self, team: &TeamName) -> bool {
+        self.0.binary_search(&team).is_ok()
+    }
+}
+
 /// A person may add or own what an agent can.
 impl From<&PersonName> for AgentName {
     fn from(person: &PersonName) -> Self {

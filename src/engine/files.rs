@@ -1,44 +1,70 @@
 //! Stores files and reads them back a chunk at a time, so that memory doesn't grow with their size.
 
 use std::io;
+use std::time::Duration;
 
 use futures::stream::{self, BoxStream, StreamExt};
 use sha2::{Digest, Sha256};
 
 use super::{Engine, Op, Result};
-use crate::domain::{FileId, FileInfo, Refusal, TeamName, file};
+use crate::domain::{FileId, FileInfo, Refusal, TeamName, file, later, limits};
+use crate::store::Db;
 use crate::{secrets, store};
 
 const CHUNK_BYTES: usize = 192 * 1024;
 /// A secret that lies across two chunks is found in this much of the first.
 const OVERLAP_BYTES: usize = 256;
 
-/// A file on its way in. One that is never finished is deleted with the unused ones.
+/// What a small file counts as among the unused, which also bounds their number.
+const LEAST_COUNTED: u64 = 64 * 1024;
+/// How long an upload waits to be sent with something.
+const UNUSED_KEPT: Duration = Duration::from_secs(24 * 3600);
+/// For one that a crash has cut off. No body that is still read takes this long over a chunk.
+const UNFINISHED_KEPT: Duration = Duration::from_secs(15 * 60);
+
+#[derive(Clone, Copy)]
+pub enum Uploader {
+    Agent,
+    Person,
+    /// What it stores is sent at once, such as a tool call that is too long for its card.
+    Bridge,
+}
+
+/// A file on its way in. Dropping it before it is finished deletes what has been stored.
 pub struct Upload<'a> {
     engine: &'a Engine,
     team: &'a TeamName,
+    by: Uploader,
     file: FileInfo,
     hash: Sha256,
     chunks: i64,
     unsaved: Vec<u8>,
     overlap: Vec<u8>,
+    is_partly_stored: bool,
 }
 
 impl<'a> Upload<'a> {
     /// A size that is known beforehand lets a file be refused before any of it is read.
-    pub fn begin(engine: &'a Engine, team: &'a TeamName, name: &str, size: Option<u64>) -> Result<Self> {
+    pub async fn begin(
+        engine: &'a Engine,
+        team: &'a TeamName,
+        by: Uploader,
+        name: &str,
+        size: Option<u64>,
+    ) -> Result<Self> {
         let name = file::name(&secrets::redact(name));
         file::require_size(&name, size.unwrap_or_default())?;
         let file =
             FileInfo { id: FileId::new(), name, media_type: String::new(), size: 0, sha256: String::new(), path: None };
-        Ok(Self { engine, team, file, hash: Sha256::new(), chunks: 0, unsaved: Vec::new(), overlap: Vec::new() })
+        let (hash, unsaved, overlap) = Default::default();
+        let upload = Self { engine, team, by, file, hash, chunks: 0, unsaved, overlap, is_partly_stored: false };
+        upload.require_room(&mut *engine.read().await?, size.unwrap_or_default()).await?;
+        Ok(upload)
     }
 
     pub async fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.file.size += bytes.len() as u64;
-        if let Err(refusal) = file::require_size(&self.file.name, self.file.size) {
-            return self.refuse(refusal).await;
-        }
+        file::require_size(&self.file.name, self.file.size)?;
         self.hash.update(bytes);
         self.unsaved.extend_from_slice(bytes);
         while self.unsaved.len() > CHUNK_BYTES {
@@ -53,38 +79,81 @@ impl<'a> Upload<'a> {
         }
         self.file.sha256 = hex::encode(self.hash.finalize_reset());
         self.save_chunk(true).await?;
-        Ok(self.file)
+        self.is_partly_stored = false;
+        Ok(self.file.clone())
+    }
+
+    async fn require_room(&self, db: &mut Db, bytes: u64) -> Result<()> {
+        let name = &self.file.name;
+        // It is stored in base64, with some overhead.
+        if self.engine.store.free_bytes().is_some_and(|free| free < limits::SPARE_DISK_BYTES + bytes * 7 / 5) {
+            let detail =
+                format!("The bridge's disk has no room for {name}. Go on without it, or free some space there.");
+            return Err(Refusal::TooLarge(detail).into());
+        }
+        let most = match self.by {
+            Uploader::Agent => limits::UNUSED_FILE_BYTES,
+            Uploader::Person | Uploader::Bridge => {
+                limits::UNUSED_FILE_BYTES + limits::FILES as u64 * limits::FILE_BYTES
+            }
+        };
+        if store::files::unused_bytes(db, self.team).await? + bytes > most {
+            let detail = format!(
+                "{name} would pass the team's limit of {} for files that nothing has been sent with. Name those in \
+                 `files` first, or wait: each is deleted after a day.",
+                file::spoken_size(most)
+            );
+            return Err(Refusal::TooMany(detail).into());
+        }
+        Ok(())
     }
 
     async fn save_chunk(&mut self, is_last: bool) -> Result<()> {
         let chunk: Vec<u8> = self.unsaved.drain(..CHUNK_BYTES.min(self.unsaved.len())).collect();
-        self.overlap.extend_from_slice(&chunk);
-        if secrets::appears_in(&String::from_utf8_lossy(&self.overlap)) {
+        let seen = [&self.overlap[..], &chunk].concat();
+        if secrets::appears_in(&String::from_utf8_lossy(&seen)) {
             let detail = format!("{} holds one of the bridge's tokens or keys. Take that out first.", self.file.name);
-            return self.refuse(Refusal::invalid("files", detail)).await;
+            return Err(Refusal::invalid("files", detail).into());
         }
-        self.overlap.drain(..self.overlap.len().saturating_sub(OVERLAP_BYTES));
+        self.overlap = seen[seen.len().saturating_sub(OVERLAP_BYTES)..].into();
         if self.chunks == 0 {
             self.file.media_type = file::media_type(&self.file.name, &chunk).into();
         }
-        self.engine
-            .operate(async |op| {
-                store::files::put(&mut op.tx, &self.file.id, self.team, op.now, is_last.then_some(&self.file)).await?;
-                store::files::add_chunk(&mut op.tx, &self.file.id, self.chunks, &chunk).await?;
-                self.chunks += 1;
-                Ok(())
-            })
-            .await
+        self.is_partly_stored = true;
+        let (FileInfo { id, name, size, .. }, team) = (&self.file, self.team);
+        let save = async |op: &mut Op| {
+            if self.chunks > 0 && !store::files::has_chunk(&mut op.tx, id, 0).await? {
+                return Err(Refusal::invalid("files", format!("{name} took too long to arrive. Send it again.")).into());
+            }
+            self.require_room(&mut op.tx, chunk.len() as u64).await?;
+            let expiry = later(op.now, if is_last { UNUSED_KEPT } else { UNFINISHED_KEPT });
+            let stored = (size - self.unsaved.len() as u64).max(LEAST_COUNTED);
+            store::files::keep_unused(&mut op.tx, id, team, stored, expiry).await?;
+            store::files::put(&mut op.tx, id, team, op.now, is_last.then_some(&self.file)).await?;
+            Ok(store::files::add_chunk(&mut op.tx, id, self.chunks, &chunk).await?)
+        };
+        self.engine.operate(save).await?;
+        self.chunks += 1;
+        Ok(())
     }
+}
 
-    async fn refuse(&self, refusal: Refusal) -> Result<()> {
-        self.engine.operate(async |op| Ok(store::files::remove(&mut op.tx, &self.file.id).await?)).await?;
-        Err(refusal.into())
+impl Drop for Upload<'_> {
+    fn drop(&mut self) {
+        let (engine, id) = (self.engine.clone(), self.file.id.clone());
+        if self.is_partly_stored
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            // If this fails, the sweep does it.
+            runtime.spawn(
+                async move { engine.operate(async |op| Ok(store::files::remove(&mut op.tx, &id).await?)).await },
+            );
+        }
     }
 }
 
 pub async fn store(engine: &Engine, team: &TeamName, name: &str, content: &[u8]) -> Result<FileInfo> {
-    let mut upload = Upload::begin(engine, team, name, Some(content.len() as u64))?;
+    let mut upload = Upload::begin(engine, team, Uploader::Bridge, name, Some(content.len() as u64)).await?;
     upload.write(content).await?;
     upload.finish().await
 }

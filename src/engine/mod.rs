@@ -175,10 +175,7 @@ impl Op {
 
     /// Has open web pages look again, for a change that is no event.
     async fn note_progress(&mut self, team: &TeamName) -> Result<()> {
-        let stored = store::facts::progress_count(team);
-        let count = stored.get(&mut self.tx).await?.unwrap_or_default();
-        self.tx.wake(Topic::Events(team.clone()));
-        Ok(stored.set(&mut self.tx, &(count + 1)).await?)
+        Ok(store::teams::note_change(&mut self.tx, team, self.now).await?)
     }
 
     async fn set_timer_in(&mut self, timer: &Timer, span: Span) -> Result<()> {

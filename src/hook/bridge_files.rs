@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{Event, HookOutput, Settings, mirror, pane};
-use crate::client::variable;
 use crate::domain::conversations::tool_call::{PLAN_TOOL, QUESTION_TOOL};
+use crate::environment::variable;
 
 /// Their input is words for a person or another agent.
 const TALKING: [&str; 7] = [PLAN_TOOL, QUESTION_TOOL, "Task", "TaskCreate", "TaskUpdate", "TodoWrite", "WebSearch"];

@@ -11,11 +11,12 @@ use super::event::{Event, Stage};
 use super::session::{Note, Session};
 use super::transcript;
 use super::{ASIDE, Settings, pane};
-use crate::client::{self, variable};
+use crate::client;
 use crate::consent::agent_client::AgentClient;
 use crate::domain::conversations::evidence::Evidence;
 use crate::domain::conversations::tool_call::opening;
 use crate::domain::{PersonName, RequestId, SessionEvent, SessionId, Span, limits};
+use crate::environment::variable;
 use crate::runner::git;
 use crate::wire::{SessionReport, SessionView};
 

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::pane::{self, Pane};
-use crate::client::variable;
 use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
+use crate::environment::variable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, strum::Display)]
 pub enum Stage {

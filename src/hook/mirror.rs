@@ -5,11 +5,12 @@ use serde_json::Value;
 use super::event::{Event, Stage};
 use super::session::{Handoff, Session};
 use super::{Settings, pane};
-use crate::client::{Error, Result, variable};
+use crate::client::{Error, Result};
 use crate::consent::agent_client::{AgentClient, unless_refused};
 use crate::domain::limits::TEXT_BYTES;
 use crate::domain::requests::brief;
 use crate::domain::{AgentName, Brief, headline};
+use crate::environment::variable;
 use crate::wire::{Action, ActionBody, AgentView, Items, NewHandoff, RequestView};
 
 /// The tools whose use is mirrored.

@@ -3,7 +3,7 @@
 
 use std::process::Command;
 
-use crate::client::variable;
+use crate::environment::variable;
 
 pub(super) struct Pane {
     pub teammate: String,

@@ -98,7 +98,7 @@ impl Tool {
                 optional: &[("body", Text), ("options", Texts), ("multiple", Flag), ("key", Text), ("to", Text)],
             },
             Self::WaitForRequest => Entry {
-                about: "Wait for a request's outcome. Repeat while it has none.",
+                about: "Wait for an outcome. Repeat while it has none.",
                 required: &[("id", Text)],
                 optional: &[WAIT],
             },
@@ -163,11 +163,13 @@ impl Tool {
             },
             Self::ListAgents => Entry { about: "List agents you may reach.", required: &[], optional: &[] },
             Self::AddTask => Entry {
-                about: "Add a team task. owner: agent or person. due: like 2d. depends_on: task ids.",
+                about: "Add a task. owner: agent or person. due: like 2d. depends_on: ids.",
                 required: &[("title", Text)],
                 optional: &[("body", Text), ("owner", Text), ("due", Text), ("depends_on", Texts)],
             },
-            Self::ListTasks => Entry { about: "List the team's tasks.", required: &[], optional: &[] },
+            Self::ListTasks => {
+                Entry { about: "List tasks, or read one.", required: &[], optional: &[("id", Text), ("after", Text)] }
+            }
             Self::ActOnTask => Entry {
                 about: "Claim a task before you work on it. text: result or reason.",
                 required: &[("id", Text), ("action", OneOf(&["claim", "complete", "fail", "release"]))],

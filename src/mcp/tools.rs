@@ -12,6 +12,7 @@ use super::{Tools, results};
 use crate::client::{Client, Error, Progress, Result};
 use crate::domain::{AgentName, MailId, RequestId, TaskId, TeamName, listed};
 use crate::json;
+use crate::wire::TaskPage;
 use crate::wire::{Action, MessageView, RequestView};
 
 /// Some clients give up on a call after 60 seconds.
@@ -19,6 +20,7 @@ const LONGEST_CALL: Duration = Duration::from_secs(49);
 const LONGEST_WAIT: Duration = Duration::from_secs(45);
 /// A model's context is small, and the rest keeps.
 const MAIL_AT_ONCE: usize = 20;
+const TASKS_AT_ONCE: usize = 30;
 
 /// One call of a tool.
 pub(super) struct Invocation<'a> {
@@ -87,7 +89,7 @@ impl<'a> Invocation<'a> {
                 self.client.get(&self.path("agents").await?, &asker).await
             }
             Tool::AddTask => self.submit("tasks").await,
-            Tool::ListTasks => self.client.get(&self.path("tasks").await?, &[]).await,
+            Tool::ListTasks => self.list_tasks().await,
             Tool::ActOnTask => {
                 let (id, action): (TaskId, String) = (self.required("id")?, self.required("action")?);
                 self.post(&format!("/v1/tasks/{id}/{action}")).await
@@ -204,6 +206,20 @@ impl<'a> Invocation<'a> {
         items.truncate(MAIL_AT_ONCE);
         self.client.save_enclosed(&mut items).await;
         Ok(json!({"message": message, "items": json::to_value(&items)}))
+    }
+
+    async fn list_tasks(&mut self) -> Result<Value> {
+        if let Some(id) = self.take::<TaskId>("id")? {
+            return self.client.get(&format!("/v1/tasks/{id}"), &[]).await;
+        }
+        let mut query = vec![("limit", TASKS_AT_ONCE.to_string()), ("brief", true.to_string())];
+        query.extend(self.take("after")?.map(|place| ("after", place)));
+        let page: TaskPage = self.client.get(&self.path("tasks").await?, &query).await?;
+        let more = page.next.as_ref().map(|next| format!("There are more: call again with `after` \"{next}\"."));
+        let cut =
+            page.items.iter().any(|task| task.is_cut).then(|| "To read a task that `is_cut`, pass its `id`.".into());
+        let message = more.into_iter().chain(cut).reduce(|one, other| format!("{one} {other}"));
+        Ok(with_message(message.as_deref().unwrap_or("That is all."), json::to_value(&page)))
     }
 
     async fn claim(&mut self) -> Result<Value> {

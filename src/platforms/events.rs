@@ -66,6 +66,8 @@ pub struct InboundMessage {
     /// It is in the sender's direct chat with the bot.
     pub direct: bool,
     pub mentions_bot: bool,
+    /// The people whom its text names as `@ID`, each with the name that the platform shows, if that is known.
+    pub mentions: Vec<(UserId, Option<String>)>,
     /// `reply_to` is set for real replies only.
     pub place: Place,
     /// What the message that this replies to shows, if the bot wrote it.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::stream::BoxStream;
+use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::multipart::Part;
 
 use super::audio::Format;
@@ -93,6 +94,9 @@ impl Attachment {
 
     pub(super) fn to_part(&self) -> Part {
         let (body, length) = self.to_body();
-        Part::stream_with_length(body, length).file_name(self.name().to_owned())
+        // Discord takes a voice message only with an `audio/` type.
+        let media_type = mime_guess::from_path(self.name()).first_raw().unwrap_or(crate::domain::file::UNKNOWN_TYPE);
+        let headers = [(CONTENT_TYPE, HeaderValue::from_static(media_type))].into_iter().collect();
+        Part::stream_with_length(body, length).file_name(self.name().to_owned()).headers(headers)
     }
 }

@@ -8,6 +8,7 @@ mod discord;
 pub mod events;
 pub mod fault;
 mod history;
+mod mentions;
 pub mod message;
 pub mod messenger;
 pub mod network;

@@ -1,5 +1,6 @@
 //! Start an agent, bound it, read its answer.
 
+mod attachments;
 mod bridge_files;
 mod endpoint;
 mod examine;
@@ -30,6 +31,7 @@ use std::time::Duration;
 
 use url::Url;
 
+pub use self::attachments::AttachmentFolder;
 pub use self::bridge_files::BridgeFiles;
 pub use self::examine::examine;
 pub use self::failure::{Failure, Stop};
@@ -99,10 +101,7 @@ impl Launch {
 
 /// An endpoint's key. Reading it makes it a secret of the bridge, which no text shows and no child inherits.
 fn key_in(variable: &str) -> Result<String, Failure> {
-    let key = std::env::var(variable).unwrap_or_default().trim().to_owned();
-    if key.is_empty() {
-        return Err(Failure::NoKey { variable: variable.into() });
-    }
+    let key = crate::environment::variable(variable).ok_or_else(|| Failure::NoKey { variable: variable.into() })?;
     secrets::remember(&key);
     process::withhold(variable);
     Ok(key)

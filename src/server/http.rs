@@ -20,10 +20,14 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::bodies::Bodies;
+
 /// For a request's headers, and between two requests.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 /// The same, while every place is taken.
 const SILENCE_WHEN_FULL: Duration = Duration::from_secs(1);
+/// For each connection. It also bounds a request's address and headers.
+const BUFFER_BYTES: usize = 32 * 1024;
 
 struct Connections {
     routes: TowerToHyperService<Router>,
@@ -31,6 +35,7 @@ struct Connections {
     /// The other descriptors are for the database, the platforms and agents' pipes.
     most: usize,
     full: Notify,
+    bodies: Bodies,
     stopping: CancellationToken,
 }
 
@@ -38,7 +43,14 @@ struct Connections {
 pub async fn serve(mut listener: TcpListener, routes: Router, stopping: CancellationToken) {
     let descriptors = getrlimit(Resource::RLIMIT_NOFILE).map_or(1024, |(soft, _)| soft.min(1 << 20) as usize);
     let (routes, most) = (TowerToHyperService::new(routes), descriptors - (descriptors / 4).min(1024));
-    let all = Arc::new(Connections { routes, open: TaskTracker::new(), most, full: Notify::new(), stopping });
+    let all = Arc::new(Connections {
+        routes,
+        open: TaskTracker::new(),
+        most,
+        full: Notify::new(),
+        bodies: Bodies::default(),
+        stopping,
+    });
     let accept = async {
         loop {
             while all.open.len() >= all.most {
@@ -61,7 +73,8 @@ impl Connections {
         let (opened, has_asked) = (Instant::now(), AtomicBool::new(false));
         let answer = service_fn(|request: Request<Incoming>| {
             has_asked.store(true, Ordering::Relaxed);
-            let answer = (!self.is_crowded() || !is_wait(&request)).then(|| self.routes.call(request));
+            let answer =
+                (!self.is_crowded() || !is_wait(&request)).then(|| self.routes.call(self.bodies.watch(request)));
             async move {
                 match answer {
                     Some(answer) => answer.await,
@@ -70,7 +83,7 @@ impl Connections {
             }
         });
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(LONGEST_SILENCE);
+        builder.timer(TokioTimer::new()).header_read_timeout(LONGEST_SILENCE).max_buf_size(BUFFER_BYTES);
         let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), answer));
         let must_go = async {
             loop {

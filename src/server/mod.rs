@@ -1,6 +1,7 @@
 //! Starts the bridge's parts, and stops them in order.
 
 pub mod backups;
+mod bodies;
 mod database;
 mod http;
 mod process;

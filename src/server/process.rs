@@ -20,7 +20,21 @@ pub fn run(config_path: Option<PathBuf>, json_logs: bool) -> anyhow::Result<()> 
     let config = Config::load(config_path.as_deref())?;
     start_logging(json_logs);
     crate::runner::process::allow_many_files();
-    tokio::runtime::Runtime::new()?.block_on(serve(config))
+    give_memory_back();
+    // Each read hands its thread's tasks to another, so a run of reads would otherwise start hundreds.
+    tokio::runtime::Builder::new_multi_thread().max_blocking_threads(32).enable_all().build()?.block_on(serve(config))
+}
+
+/// By default glibc gives each thread a heap of its own, and after one large block has been freed it keeps all later
+/// ones. Either way the process would stay at its peak for good.
+fn give_memory_back() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: these only set some of the allocator's numbers, and no other thread has been started yet.
+    unsafe {
+        nix::libc::mallopt(nix::libc::M_ARENA_MAX, 2);
+        nix::libc::mallopt(nix::libc::M_MMAP_THRESHOLD, 512 * 1024);
+        nix::libc::mallopt(nix::libc::M_TRIM_THRESHOLD, 2 << 20);
+    }
 }
 
 async fn serve(config: Config) -> anyhow::Result<()> {

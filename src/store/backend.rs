@@ -27,7 +27,7 @@ impl Backend {
         match location {
             Location::Sqlite(file) => {
                 let readers = Readers::new(&file);
-                let writer = Db(Box::new(sqlite::Connection::writer(&file)?));
+                let writer = sqlite::Connection::writer(&file)?;
                 let mut migrator = connect::sqlite(&file, "rw").await?;
                 // There may be no temporary folder to sort a new index in.
                 migrator.execute("PRAGMA temp_store = MEMORY").await?;
@@ -35,7 +35,8 @@ impl Backend {
                 migrator.execute("PRAGMA synchronous = NORMAL").await?;
                 connect::migrate(&mut migrator).await?;
                 migrator.close().await?;
-                Ok((Self::Sqlite { readers, file: file.into() }, Some(writer)))
+                writer.make_shrinkable(&file);
+                Ok((Self::Sqlite { readers, file: file.into() }, Some(Db(Box::new(writer)))))
             }
             Location::Postgres(address) => {
                 Ok((Self::Postgres(Replica::join(address, process, wakeups.clone()).await?), None))

@@ -3,20 +3,22 @@
 use std::ops::Range;
 
 use super::statement::{Statement, query};
-use super::{Db, Result, Topic, Tx, sql};
+use super::{Db, Result, Tx, sql};
 use crate::domain::limits::PAGE_BYTES;
 use crate::domain::requests::selection::EventFilter;
 use crate::domain::{Event, EventKind, Request, RequestId, TeamName, match_key};
 use crate::store::conditions::Conditions;
 
 pub async fn append(tx: &mut Tx, event: &Event) -> Result<()> {
-    tx.wake(Topic::Events(event.team.clone()));
+    super::teams::note_change(tx, &event.team, event.at).await?;
+    // One that is about a request is found with that request's thread, even if it is no part of its history.
     let insert = "INSERT INTO events (team, seq, at, is_news, is_comment, thread, data)
-         VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE team = $1), $2, $3, $4, $5, $6)";
+         VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE team = $1), $2, $3, $4,
+                 COALESCE($5, (SELECT root FROM requests WHERE id = $7)), $6)";
     let is_comment = event.kind == EventKind::Comment;
     let insert =
         query!(insert, &event.team, event.at, event.is_news, is_comment, event.thread.as_ref(), sql::json(event)?);
-    sql::write(tx, insert).await?;
+    sql::write(tx, insert.bind(event.request.as_ref())).await?;
     super::requests::note_activity(tx, event).await
 }
 
@@ -24,9 +26,26 @@ async fn read(db: &mut Db, select: Statement) -> Result<Vec<Event>> {
     Ok(sql::page(db, select).await?.into_iter().map(|(seq, event)| Event { seq, ..event }).collect())
 }
 
-pub async fn after(db: &mut Db, team: &TeamName, seq: i64, limit: i64) -> Result<Vec<Event>> {
-    let select = query("SELECT seq, data FROM events WHERE team = $1 AND seq > $2 ORDER BY seq LIMIT $3");
-    read(db, select.bind(team.key()).bind(seq).bind(limit)).await
+/// With `request`, only those in its thread.
+pub async fn after(
+    db: &mut Db,
+    team: &TeamName,
+    request: Option<&RequestId>,
+    seq: i64,
+    limit: i64,
+) -> Result<Vec<Event>> {
+    let mut all = of_team(team, request);
+    all.add("seq > ?", seq);
+    let tail = format!("ORDER BY seq LIMIT {}", all.bind(limit));
+    read(db, all.query("SELECT seq, data FROM events", &tail)).await
+}
+
+fn of_team(team: &TeamName, request: Option<&RequestId>) -> Conditions {
+    let mut all = Conditions::default();
+    all.add(if request.is_some() { "team || '' = ?" } else { "team = ?" }, team);
+    let in_thread = "thread IN (COALESCE((SELECT root FROM requests WHERE id = ?), ?), '')";
+    request.iter().for_each(|id| all.add(in_thread, *id));
+    all
 }
 
 /// The numbers that hold all of the team's events within the filter's times.
@@ -53,11 +72,9 @@ pub async fn find(
     const BATCH: usize = 500;
     let (mut found, mut bytes, mut seq) = (Vec::new(), 0, numbers.end);
     loop {
-        let mut all = Conditions::default();
-        all.add(if filter.thread.is_some() { "team || '' = ?" } else { "team = ?" }, team);
+        let mut all = of_team(team, filter.thread.as_ref());
         all.add("seq >= ?", numbers.start);
         all.add("seq < ?", seq);
-        filter.thread.iter().for_each(|root| all.add("thread = ?", root.as_str()));
         if filter.kinds == [EventKind::Comment] {
             all.plain("is_comment = 1");
         } else if !filter.kinds.is_empty() {
@@ -95,7 +112,9 @@ pub async fn news(db: &mut Db, team: &TeamName, limit: usize) -> Result<Vec<Even
 /// The thread's latest events from number `first` on, the newest first.
 pub async fn latest_in_thread(db: &mut Db, root: &RequestId, first: i64, limit: i64) -> Result<Vec<Event>> {
     let select = query("SELECT seq, data FROM events WHERE thread = $1 AND seq >= $2 ORDER BY seq DESC LIMIT $3");
-    read(db, select.bind(root.as_str()).bind(first).bind(limit)).await
+    let mut events = read(db, select.bind(root.as_str()).bind(first).bind(limit)).await?;
+    events.retain(|event| event.thread.is_some());
+    Ok(events)
 }
 
 pub async fn last_seq(db: &mut Db, team: &TeamName) -> Result<i64> {

@@ -15,14 +15,19 @@ use crate::domain::{
 };
 
 /// Names one row, whose value is a `T`.
-pub struct Fact<T>(String, PhantomData<fn() -> T>);
+pub struct Fact<T> {
+    id: String,
+    /// The team whose inboxes may show a warning for it, unless it is an empty list.
+    warns: Option<TeamName>,
+    value: PhantomData<fn() -> T>,
+}
 
 /// Declares each fact's function, with the type of its value and the format of its id.
 macro_rules! facts {
-    ($($(#[$doc:meta])* $vis:vis fn $name:ident($($part:tt)*) -> $value:ty = $id:literal $(, $key:expr)*;)+) => {$(
+    ($($(#[$doc:meta])* $vis:vis fn $name:ident($($part:tt)*) -> $value:ty = $id:literal $(, $key:expr)* $(=> warns $team:ident)?;)+) => {$(
         $(#[$doc])*
         $vis fn $name($($part)*) -> Fact<$value> {
-            Fact(format!($id $(, $key)*), PhantomData)
+            Fact { id: format!($id $(, $key)*), warns: None$(.or(Some($team.clone())))?, value: PhantomData }
         }
     )+};
 }
@@ -32,12 +37,12 @@ pub async fn pause(db: &mut Db, team: &TeamName) -> Result<Option<Pause>> {
 }
 
 facts! {
-    pub fn team_mode(team: &TeamName) -> TeamMode = "mode/{}", team.key();
+    pub fn team_mode(team: &TeamName) -> TeamMode = "mode/{}", team.key() => warns team;
     pub fn attention(person: &PersonName) -> Attention = "attention/{}", person.key();
     pub fn availability() -> Availability = "availability";
     /// Oldest first.
     pub fn sirens() -> Vec<Siren> = "sirens";
-    pub fn urgent_notices(team: &TeamName) -> Vec<UrgentNotice> = "urgent-notices/{}", team.key();
+    pub fn urgent_notices(team: &TeamName) -> Vec<UrgentNotice> = "urgent-notices/{}", team.key() => warns team;
     /// Why the latest page failed if it did, or with `is_stop` the latest try to stop one.
     pub fn pager_problem(pager: Chat, is_stop: bool) -> Option<String> = "pager/{}/{}", pager.key(), is_stop;
     /// When any replica was last known to run.
@@ -53,11 +58,11 @@ facts! {
     pub fn callback_secret() -> String = "callback-secret";
     pub fn bundle(team: &TeamName) -> Bundle = "bundle/{}", team.key();
     /// The team's calls that have rung nobody, oldest first.
-    pub fn unreached(team: &TeamName) -> Vec<crate::domain::Fallback> = "unreached/{}", team.key();
+    pub fn unreached(team: &TeamName) -> Vec<crate::domain::Fallback> = "unreached/{}", team.key() => warns team;
     /// When something urgent last rang one of the team's people.
     pub fn urgent_ring(team: &TeamName) -> Time = "urgent-ring/{}", team.key();
     /// How many routine copies each of the team's chats has lost, since it was too far behind.
-    pub fn dropped(team: &TeamName) -> Vec<(Platform, RoomId, usize)> = "dropped/{}", team.key();
+    pub fn dropped(team: &TeamName) -> Vec<(Platform, RoomId, usize)> = "dropped/{}", team.key() => warns team;
     /// Where the sweep for old data goes on.
     pub fn sweep() -> Option<(super::sweeps::Table, Time)> = "sweep";
     /// The team's chats and people, as of the last config.
@@ -89,8 +94,6 @@ facts! {
     pub fn grant_settings() -> String = "grant-settings";
     /// The latest conversation in a person's direct chat.
     pub fn last_conversation(chat: Chat) -> RequestId = "conversation/{}", chat.key();
-    /// Goes up when something that open web pages show has changed without an event.
-    pub fn progress_count(team: &TeamName) -> u64 = "progress/{}", team.key();
     /// When a platform was last known to be heard.
     pub fn last_heard(platform: Platform) -> Time = "heard/{platform}";
     /// How a platform's connection is doing, as told by the replica that holds it.
@@ -103,11 +106,13 @@ facts! {
 
 impl<T: Serialize + DeserializeOwned + Send> Fact<T> {
     pub async fn get(&self, db: &mut Db) -> Result<Option<T>> {
-        sql::first(db, query!("SELECT data FROM facts WHERE id = $1", &self.0)).await
+        sql::first(db, query!("SELECT data FROM facts WHERE id = $1", &self.id)).await
     }
 
     pub async fn set(&self, tx: &mut Tx, value: &T) -> Result<()> {
-        let put = "INSERT INTO facts (id, data) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET data = $2";
-        sql::write(tx, query!(put, &self.0, sql::json(value)?)).await
+        let put = "INSERT INTO facts (id, data, warns) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET data = $2, warns = $3";
+        let data = sql::json(value)?;
+        let warns = self.warns.as_ref().filter(|_| data != "[]");
+        sql::write(tx, query!(put, &self.id, data, warns)).await
     }
 }

@@ -14,10 +14,11 @@ pub async fn deliver(tx: &mut Tx, team: &TeamName, agent: &AgentName, mail: &Mai
         MailKind::Comment => COMMENTS,
         _ => ALL_FROM_PEOPLE,
     };
-    let insert = "INSERT INTO mail (team, agent, position, id, request, data, for_prompt)
+    let insert = "INSERT INTO mail (team, agent, position, id, request, data, for_prompt, has_files)
         
-             VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4, $5, $6)";
-    sql::write(tx, query!(insert, team, agent, &mail.id, mail.request_id.as_ref(), sql::json(mail)?, for_prompt)).await
+             VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM mail WHERE team = $1 AND agent = $2), $3, $4, $5, $6, $7)";
+    let insert = query!(insert, team, agent, &mail.id, mail.request_id.as_ref(), sql::json(mail)?, for_prompt);
+    sql::write(tx, insert.bind(!mail.files.is_empty())).await
 }
 
 /// What is unread about one request.

@@ -24,6 +24,8 @@ pub mod links;
 pub mod mail;
 pub mod messages;
 pub mod outbox;
+pub mod teams;
+pub mod upgrade;
 pub mod usage;
 
 mod postgres;
@@ -120,6 +122,14 @@ impl Store {
             self.writer.has_failed.store(false, Ordering::Relaxed);
         }
         Ok(())
+    }
+
+    /// On the database's disk, if that is this machine's and tells.
+    pub fn free_bytes(&self) -> Option<u64> {
+        match &self.backend {
+            Backend::Sqlite { file, .. } => sqlite::space::free_bytes(file),
+            Backend::Postgres(_) => None,
+        }
     }
 
     /// Whether other replicas may be using it.

@@ -1,9 +1,11 @@
 //! The `outbox` table: what is yet to be sent to a chat.
 
 use super::statement::{Row, Statement};
+use super::teams::roughly;
 use super::{Db, Result, Topic, Tx, sql};
+use crate::domain::Teams;
 use crate::domain::{
-    Chat, Class, OutboxItem, Platform, Progress, Queued, RequestId, RoomId, RunId, TeamName, ThreadKey, Time,
+    Chat, Class, OutboxItem, Platform, Post, Progress, Queued, RequestId, RoomId, RunId, TeamName, ThreadKey, Time,
 };
 use crate::store::conditions::Conditions;
 
@@ -17,10 +19,10 @@ pub async fn push(tx: &mut Tx, item: &OutboxItem) -> Result<()> {
     tx.wake(Topic::Outbox(item.chat.platform, item.chat.room));
     let request = item.post.request().or_else(|| item.thread().and_then(ThreadKey::request));
     let insert =
-        "INSERT INTO outbox (id, platform, room, position, class, failed, team, thread, request, queued_at, data)
+        "INSERT INTO outbox (id, platform, room, position, class, failed, team, thread, request, queued_at, data, has_files)
          VALUES ($1, $2, $3, (SELECT COALESCE(MAX(position), 0) + 1 FROM outbox WHERE platform = $2 AND room = $3),
-                 $4, 0, $5, $6, $7, $8, $9)
-         ON CONFLICT (id) DO UPDATE SET position = excluded.position, failed = 0, data = excluded.data";
+                 $4, 0, $5, $6, $7, $8, $9, $10)
+         ON CONFLICT (id) DO UPDATE SET position = excluded.position, failed = 0, data = excluded.data, has_files = $10";
     let insert = query!(
         insert,
         &item.id,
@@ -31,7 +33,8 @@ pub async fn push(tx: &mut Tx, item: &OutboxItem) -> Result<()> {
         item.thread().map(ThreadKey::key).unwrap_or_default(),
         request.map(RequestId::to_string).or(item.post.run().map(RunId::to_string)),
         item.queued_at,
-        sql::json(item)?
+        sql::json(item)?,
+        matches!(&item.post, Post::Note(note) if !note.files.is_empty())
     );
     sql::write(tx, insert).await
 }
@@ -199,19 +202,23 @@ pub struct Depth {
 }
 
 /// Without `teams`, of everything.
-pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&[TeamName]>) -> Result<Depth> {
-    let mut all = Conditions::default();
+pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&Teams<'_>>) -> Result<Depth> {
+    let mut all = teams.map_or_else(Conditions::default, |teams| roughly("team", teams));
     all.add("platform = ?", platform);
-    teams.iter().for_each(|teams| all.one_of("team", teams.iter().map(TeamName::key)));
-    let select = all.query("SELECT failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed");
+    let select = all.query("SELECT team, failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed, team");
     let mut depth = Depth::default();
-    for (failed, count, oldest) in
-        sql::rows(db, select, |row| Ok((row.number(0)?, row.number(1)?, row.number(2)?))).await?
-    {
-        match failed {
-            0 => (depth.pending, depth.oldest_pending) = (count, Some(sql::time(oldest))),
-            _ => depth.failed = count,
+    sql::scan(db, select, |row| {
+        let (count, oldest) = (row.number(2)?, sql::time(row.number(3)?));
+        match row.number(1)? {
+            _ if teams.is_some_and(|teams| !sql::parsed(row).is_ok_and(|team| teams.contains(&team))) => {}
+            0 => {
+                depth.pending += count;
+                depth.oldest_pending = Some(depth.oldest_pending.map_or(oldest, |known| known.min(oldest)));
+            }
+            _ => depth.failed += count,
         }
-    }
+        Ok(true)
+    })
+    .await?;
     Ok(depth)
 }

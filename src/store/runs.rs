@@ -2,9 +2,12 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::counters;
 use super::{Db, Result, StoreError, Topic, Tx, sql};
 use crate::domain::{CheckinName, Digest, Run, RunId, TeamName, Time};
 use crate::store::conditions::Conditions;
+
+const SAVED_LAUNCHES: &str = "saved_launches";
 
 fn stage(run: &Run) -> &'static str {
     match run.digest {
@@ -19,6 +22,10 @@ pub async fn put(tx: &mut Tx, run: &Run) -> Result<()> {
     tx.wake(Topic::Runs);
     tx.wake(Topic::Run(run.id.clone()));
     tx.wake(Topic::RunCalls(run.id.clone()));
+    let before = sql::number(tx, query!("SELECT saved_launches FROM runs WHERE id = $1", &run.id)).await?;
+    if run.saved_launches as i64 != before {
+        counters::add(tx, SAVED_LAUNCHES, &run.checkin.key(), run.saved_launches as i64 - before).await?;
+    }
     let put = "INSERT INTO runs (id, checkin, position, team, slot, stage, created_at, saved_launches, data)
          VALUES ($1, $2, (SELECT COALESCE(MAX(position), 0) + 1 FROM runs WHERE checkin = $2), $3, $4, $5, $6, $7, $8)
          ON CONFLICT (id) DO UPDATE SET stage = $5, saved_launches = $7, data = $8";
@@ -82,8 +89,7 @@ pub async fn each_since(db: &mut Db, team: &TeamName, since: Time, mut take: imp
 }
 
 pub async fn saved_launches(db: &mut Db, checkin: &CheckinName) -> Result<i64> {
-    let select = "SELECT CAST(COALESCE(SUM(saved_launches), 0) AS BIGINT) FROM runs WHERE checkin = $1";
-    sql::number(db, query!(select, checkin)).await
+    sql::number(db, query!("SELECT total FROM tallies WHERE name = $1 AND label = $2", SAVED_LAUNCHES, checkin)).await
 }
 
 pub async fn add_voice(tx: &mut Tx, run: &RunId, audio: &[u8]) -> Result<()> {

@@ -1,5 +1,8 @@
 //! Runs a statement and decodes what it returns.
 
+use std::fmt::Display;
+use std::str::FromStr;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -75,9 +78,14 @@ pub fn record<T: DeserializeOwned>(row: &dyn Row, column: usize) -> Result<T> {
     Ok(serde_json::from_str(row.text(column)?)?)
 }
 
+/// The id or the name in the first column.
+pub fn parsed<T: FromStr<Err: Display>>(row: &dyn Row) -> Result<T> {
+    row.text(0)?.parse().map_err(StoreError::from_cause)
+}
+
 /// The room in the first column.
 pub fn room(row: &dyn Row) -> Result<RoomId> {
-    row.text(0)?.parse().map(RoomId).map_err(StoreError::from_cause)
+    parsed(row).map(RoomId)
 }
 
 pub fn json(record: &impl Serialize) -> Result<String> {

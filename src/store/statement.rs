@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use super::Result;
 use crate::domain::{
     AgentName, CheckinName, ClaimId, Class, FileId, GrantId, KindName, LinkId, MailId, PersonName, Platform, ProcessId,
-    RequestId, RoomId, RunId, SessionId, State, TaskId, TeamName, ThreadKey, Time, TokenId,
+    RequestId, RoomId, RunId, SessionId, State, TaskId, TaskState, TeamName, ThreadKey, Time, TokenId,
 };
 
 /// Every column is `TEXT` or `BIGINT`. PostgreSQL wants to know which, even of a `NULL`.
@@ -37,7 +37,7 @@ stored_as!(Text(String::from): String, &String, &str);
 stored_as!(Text(|name| name.key().to_owned()): &TeamName, &AgentName, &PersonName, &CheckinName, &ThreadKey, Platform);
 stored_as!(Text(|id| id.as_str().into()): &RequestId, &RunId, &TaskId, &MailId, &ClaimId, &FileId);
 stored_as!(Text(|id| id.as_str().into()): &GrantId, &LinkId, &TokenId, &SessionId, &ProcessId);
-stored_as!(Text(|word| word.to_string()): RoomId, KindName, State);
+stored_as!(Text(|word| word.to_string()): RoomId, KindName, State, TaskState);
 stored_as!(Number(i64::from): i64, i32, u32, bool);
 stored_as!(Number(|count| count as i64): usize, Class);
 stored_as!(Number(|time| time.timestamp_millis()): Time);
@@ -84,6 +84,10 @@ pub(super) trait Driver: Send {
     /// Starts a transaction that no other writer can overlap.
     async fn begin(&mut self) -> Result<()>;
     async fn commit(&mut self) -> Result<()>;
+    /// Gives some unused space back to the disk, outside any transaction. Returns whether there was any.
+    async fn shrink(&mut self) -> Result<bool> {
+        Ok(false)
+    }
     /// Runs statements that have no values and no answer.
     async fn script(&mut self, script: &str) -> Result<()>;
     /// Returns how many rows it changed.

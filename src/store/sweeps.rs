@@ -10,6 +10,7 @@ use crate::domain::Time;
 #[serde(rename_all = "snake_case")]
 pub enum Table {
     Receipts,
+    UnusedFiles,
     Requests,
     Conversations,
     Events,
@@ -35,6 +36,11 @@ impl Table {
         let of = |table, time, condition| Sweep { table, time, step: 100, condition, dependents: &[] };
         match self {
             Self::Receipts => of("receipts", "at", "TRUE"),
+            Self::UnusedFiles => Sweep {
+                step: 1,
+                dependents: &[("file_chunks", "file", "id"), ("files", "id", "id")],
+                ..of("unused_files", "expires_at", "TRUE")
+            },
             // A request stays while its thread has live work, or something is left to deliver.
             Self::Requests => Sweep {
                 step: 10,
@@ -67,11 +73,12 @@ impl Table {
             // An unfinished task may still need the result.
             Self::Tasks => Sweep {
                 step: 5,
+                dependents: &[("task_dependencies", "task", "id")],
                 ..of(
                     "tasks",
                     "completed_at",
-                    "NOT EXISTS (SELECT 1 FROM tasks AS later WHERE later.team = tasks.team
-                     AND later.completed_at IS NULL AND later.data LIKE '%' || tasks.id || '%')",
+                    "NOT EXISTS (SELECT 1 FROM task_dependencies JOIN tasks AS later ON later.id = task
+                                 WHERE needs = tasks.id AND later.completed_at IS NULL)",
                 )
             },
             // A digest may tell of earlier runs, so a team's stay while any of its digests is left to deliver.
@@ -84,12 +91,19 @@ impl Table {
                 "file_uses",
                 "at",
                 "NOT EXISTS (SELECT 1 FROM requests WHERE id = file_uses.request)
-                 AND NOT EXISTS (SELECT 1 FROM mail WHERE request = file_uses.request)",
+                 AND NOT EXISTS (SELECT 1 FROM mail WHERE request = file_uses.request)
+                 AND NOT EXISTS (SELECT 1 FROM mail WHERE has_files = 1 AND data LIKE '%' || file_uses.file || '%')
+                 AND NOT EXISTS (SELECT 1 FROM outbox WHERE has_files = 1 AND data LIKE '%' || file_uses.file || '%')",
             ),
             Self::Files => Sweep {
                 step: 1,
                 dependents: &[("file_chunks", "file", "id")],
-                ..of("files", "created_at", "NOT EXISTS (SELECT 1 FROM file_uses WHERE file = files.id)")
+                ..of(
+                    "files",
+                    "created_at",
+                    "NOT EXISTS (SELECT 1 FROM file_uses WHERE file = files.id)
+                     AND NOT EXISTS (SELECT 1 FROM unused_files WHERE id = files.id)",
+                )
             },
         }
     }

@@ -23,6 +23,10 @@ pub async fn find(db: &mut Db, token: &str) -> Result<Option<Bearer>> {
     sql::first(db, query!("SELECT data FROM tokens WHERE hash = $1", sha256(token))).await
 }
 
+pub async fn get(db: &mut Db, id: &TokenId) -> Result<Option<Bearer>> {
+    sql::first(db, query!("SELECT data FROM tokens WHERE id = $1", id)).await
+}
+
 pub async fn all(db: &mut Db) -> Result<Vec<Bearer>> {
     sql::all(db, query!("SELECT data FROM tokens")).await
 }

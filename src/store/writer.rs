@@ -67,6 +67,11 @@ impl BatchWriter {
                 drop(turn.send(Err(error.clone())));
             }
             batch.into_iter().for_each(|finished| drop(finished.answer.send(outcome.clone())));
+            while self.queue.is_empty()
+                && !closing.is_cancelled()
+                && let Some(connection) = &mut self.idle
+                && connection.0.shrink().await.unwrap_or(false)
+            {}
         }
     }
 

@@ -13,6 +13,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(25);
 
 /// Answers once the version is no longer `since`, the config is reloaded, or the wait is over.
 pub async fn changes(visit: Visit) -> Result<String> {
+    if visit.query.get("since") != Some(&visit.version) {
+        return Ok(visit.version);
+    }
     let engine = &visit.engine;
     let mut configs = engine.configs.subscribe();
     let event = audit::next_event(engine, &visit.teams);

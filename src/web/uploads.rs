@@ -6,7 +6,7 @@ use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
 use super::error::{PageError, Result};
 use super::visit::Fields;
 use crate::domain::{FileInfo, Refusal, TeamName, file, limits};
-use crate::engine::files::Upload;
+use crate::engine::files::{Upload, Uploader};
 use crate::engine::{Engine, Error};
 use crate::wire::header_text;
 
@@ -54,7 +54,7 @@ pub async fn read(
         };
         let upload = async {
             file::require_count(stored.len() + 1)?;
-            let mut upload = Upload::begin(engine, &team, &file_name, None)?;
+            let mut upload = Upload::begin(engine, &team, Uploader::Person, &file_name, None).await?;
             while let Some(chunk) =
                 part.chunk().await.map_err(|_| Refusal::invalid("files", "The upload broke off. Try again."))?
             {

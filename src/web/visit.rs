@@ -108,7 +108,8 @@ impl FromRequestParts<Engine> for Visit {
         let teams = sessions::teams_of(&config, &session.person);
         let query = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
         let query = Fields(query.into_owned().collect());
-        let wanted = |team: &&Arc<Team>| query.get("team").is_none() || query.parsed("team") == Some(team.name.clone());
+        let asked_for = query.get("team").map(|name| name.parse::<TeamName>().ok());
+        let wanted = |team: &&Arc<Team>| asked_for.as_ref().is_none_or(|name| name.as_ref() == Some(&team.name));
         Ok(Self {
             team: teams.iter().find(wanted).ok_or_else(PageError::not_found)?.clone(),
             version: audit::version(engine, &teams).await?,
@@ -169,7 +170,7 @@ impl Visit {
     }
 
     pub fn team_named(&self, name: &TeamName) -> Option<&Arc<Team>> {
-        self.teams.iter().find(|team| team.name == *name)
+        self.config.teams.get(name).filter(|team| team.members.contains(self.person()))
     }
 
     /// For a page that shows all the person's teams unless the address names one.
@@ -179,14 +180,7 @@ impl Visit {
 
     /// What waits for people, in all the person's teams.
     pub async fn waiting(&self) -> Result<&[Group]> {
-        let read = async || {
-            let mut all = Vec::new();
-            for team in &self.teams {
-                all.extend(views::groups(&self.engine, &team.name).await?);
-            }
-            Result::<_>::Ok(all)
-        };
-        Ok(self.waiting.get_or_try_init(read).await?)
+        Ok(self.waiting.get_or_try_init(|| views::groups(&self.engine, &self.teams)).await?)
     }
 
     /// This page's address, with `changed` in place of the fields of those names. An empty value takes one out.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{RequestView, from_agent};
-use crate::domain::{AgentName, CallbackUrl, Metadata, Priority, RequestId, Span, Task, TaskId, TaskState};
+use crate::domain::{AgentName, CallbackUrl, Metadata, Priority, RequestId, Span, Task, TaskId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -115,19 +115,28 @@ pub struct TaskView {
     pub task: Task,
     /// The dependencies that are not completed.
     pub blocked_by: Vec<TaskId>,
+    /// With `brief`: only the start of one of its texts is here.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut: bool,
 }
 
 impl TaskView {
-    pub fn icon(&self) -> &'static str {
-        match self.task.state {
-            TaskState::Completed => "✅",
-            TaskState::Dropped => "🗑",
-            TaskState::InProgress => "🔧",
-            TaskState::Pending if !self.blocked_by.is_empty() => "🔒",
-            TaskState::Pending if self.task.setback.is_some() => "🔁",
-            TaskState::Pending => "▫️",
+    /// Keeps the first `bytes` of each of its texts.
+    pub fn cut_to(&mut self, bytes: usize) {
+        let Task { body, result, setback, .. } = &mut self.task;
+        for text in [Some(body), result.as_mut(), setback.as_mut()].into_iter().flatten().filter(|it| it.len() > bytes)
+        {
+            (*text, self.is_cut) = (format!("{}…", &text[..text.floor_char_boundary(bytes)]), true);
         }
     }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct TaskPage {
+    pub items: Vec<TaskView>,
+    /// Pass it as `after` for the next page. It is absent on the last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]

@@ -8,6 +8,7 @@ use crate::bridge::{ANA, Agent, Answer, Bridge, HOUR, MINUTE, Ran, SECOND, Setup
 
 /// Notes its start and its child, and answers once there is a file named `go`.
 pub const SLOW: &str = "#!/bin/sh
+read -r _ # The prompt comes once the bridge has its process on record.
 sleep 600 &
 echo \"$CREWLINE_TOKEN\" > token
 echo $! >> started

@@ -245,7 +245,7 @@ async fn the_tools_take_little_of_a_sessions_context() {
     let listed = Mcp::http(&bridge, "coder").request("tools/list", json!({})).await;
     let tools = listed["tools"].as_array().unwrap();
     let arguments: usize = tools.iter().map(|tool| tool["inputSchema"]["properties"].as_object().unwrap().len()).sum();
-    assert_eq!((tools.len(), arguments), (16, 124));
+    assert_eq!((tools.len(), arguments), (16, 126));
     let size = listed["tools"].to_string().len();
     assert!(size <= 8_200, "{size} characters");
 }

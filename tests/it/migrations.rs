@@ -20,6 +20,8 @@ const PINNED: &[(&str, &str)] = &[
     ("0014_grants.sql", "f3709468ed86683ad1213257f2254556b0d0f0a34f3759867cb1b254cfffd051"),
     ("0015_ended_sessions.sql", "1cab78d009e1c182ae69070701b31918a738bd1fb5e64fec56a627cfdc2ac9c0"),
     ("0016_usage.sql", "c2a0e0c1235f1153b4870063e786727fb7d40fe3a6fc9feab0b4b0f572d84218"),
+    ("0017_bounded_costs.sql", "7d501b87b84f34b5e503039cab9ae0a0b619d18727e8f449081d5c52d7b4ccbd"),
+    ("0018_unused_files.sql", "080c3111e4cede59a21b9266cc5d3765ceb0fe71f02184a8a1ebeda74b127ac1"),
 ];
 
 /// Each file's name and text, in order.

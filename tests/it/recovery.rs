@@ -116,7 +116,7 @@ async fn a_dead_chat_loses_its_oldest_routine_copies_and_holds_up_no_other() {
     bridge.settle().await;
     bridge.stop().await;
     let copies = "INSERT INTO outbox WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 10000)
-        SELECT id || n, platform, room, position + n, class, failed, team, thread, request, queued_at, replace(data, id, id || n)
+        SELECT id || n, platform, room, position + n, class, failed, team, thread, request, queued_at, replace(data, id, id || n), 0
         FROM numbers, outbox WHERE data LIKE '%The oldest%'";
     bridge.change_database(copies).await;
     bridge.resume().await;

@@ -6,11 +6,11 @@ use std::path::Path;
 use futures::TryStreamExt;
 
 use crate::domain::{About, FileInfo, Incoming, Purpose, RemoteFile, Span, TeamName, file, limits};
-use crate::engine::files::{self, Upload};
+use crate::engine::files::{self, Upload, Uploader};
 use crate::engine::replies::Said;
 use crate::engine::{self, Engine, requests};
 use crate::platforms::{Fault, Messenger, backoff};
-use crate::private_file;
+use crate::runner::AttachmentFolder;
 use crate::runner::{Failure, Stop};
 
 const MOST_TRIES: u32 = 5;
@@ -82,7 +82,7 @@ async fn store(
     wanted: &RemoteFile,
 ) -> Result<FileInfo, Unfetched> {
     let failed = |fault| Unfetched::Platform(file::name(&wanted.name), fault);
-    let mut upload = Upload::begin(engine, team, &wanted.name, wanted.size)?;
+    let mut upload = Upload::begin(engine, team, Uploader::Person, &wanted.name, wanted.size).await?;
     let mut chunks = messenger.download(&wanted.handle).await.map_err(failed)?;
     while let Some(chunk) = chunks.try_next().await.map_err(failed)? {
         upload.write(&chunk).await?;
@@ -103,7 +103,7 @@ async fn transcribe(engine: &Engine, mut recording: FileInfo) -> Result<String, 
         .transcriber
         .as_ref()
         .ok_or_else(|| Failure::Reported { reason: "the config has no [transcription]".into() })?;
-    let folder = private_file::temporary_folder("crewline-", &std::env::temp_dir()).map_err(unusable)?;
+    let folder = AttachmentFolder::within(&std::env::temp_dir()).map_err(unusable)?;
     files::save_in(engine, folder.path(), &mut recording).await.map_err(unusable)?;
     let stop = async {
         engine.clock.sleep(TO_TRANSCRIBE.0).await;

@@ -11,6 +11,7 @@ mod waiting;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use regex::{Captures, regex};
 
 use tokio::sync::Notify;
 
@@ -20,6 +21,8 @@ use crate::chat::cards::notes;
 use crate::chat::cards::showing::{SHARED, wanted_by};
 use crate::chat::cards::spelling::{spelled, spelled_note};
 use crate::chat::outbox::{Tapped, UnderWay};
+use crate::config::Config;
+use crate::domain::Platform;
 use crate::domain::delivery::connection::WrittenIn;
 use crate::domain::delivery::errand::Errand;
 use crate::domain::{OutboxItem, Posted, RoomId, Time, Verdict};
@@ -123,7 +126,8 @@ impl EventHandler for Inbound {
         Ok(answer)
     }
 
-    async fn message(&self, inbound: InboundMessage) -> Result<(), NotStored> {
+    async fn message(&self, mut inbound: InboundMessage) -> Result<(), NotStored> {
+        name_mentions(&self.engine.config(), self.held.adapter.platform(), &mut inbound);
         if inbound.place.reply_to.is_some() || inbound.in_own_thread {
             self.under_way.recorded(inbound.parent.unwrap_or(inbound.place.room)).await;
         }
@@ -193,4 +197,14 @@ impl EventHandler for Inbound {
     async fn report(&self, state: ConnectionState) {
         self.monitor.report(state).await;
     }
+}
+
+/// Agents know people by their names in the config.
+fn name_mentions(config: &Config, platform: Platform, inbound: &mut InboundMessage) {
+    let named = |found: &Captures| {
+        let (user, shown) = inbound.mentions.iter().find(|(user, _)| user.0.as_str() == &found[1])?;
+        config.person_with(platform, *user).map(ToString::to_string).or(shown.clone())
+    };
+    let name_or_id = |found: &Captures| format!("@{}", named(found).as_deref().unwrap_or(&found[1]));
+    inbound.fragment.text = regex!("@([0-9A-Z]+)").replace_all(&inbound.fragment.text, name_or_id).into();
 }

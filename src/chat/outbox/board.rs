@@ -6,7 +6,7 @@ use super::sends::nonce;
 use crate::chat::cards::{Readers, board};
 use crate::domain::{BoardMessage, Queued, sha256};
 use crate::engine::delivery::copies::{self, KEEPS_VANISHING, MOST_REPOSTS};
-use crate::engine::teamwork::tasks;
+use crate::engine::teamwork::tasks::lists::Board;
 use crate::platforms::{Fault, Message};
 
 impl Lane {
@@ -15,7 +15,7 @@ impl Lane {
         let Some(team) = &item.team else { return self.finish(queued).await };
         let (known, tasks) = {
             let mut db = self.engine().read().await?;
-            (copies::board(&mut db, team, item.chat).await?, tasks::list(&mut db, team).await?)
+            (copies::board(&mut db, team, item.chat).await?, Board::read(&mut db, team).await?)
         };
         let config = self.engine().config();
         let Some(own) = config.teams.get(team) else { return self.finish(queued).await };

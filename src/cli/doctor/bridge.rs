@@ -2,9 +2,10 @@
 
 use crate::cli::context::Context;
 use crate::cli::exit::{CommandError, Result};
-use crate::client::{self, variable};
+use crate::client;
 use crate::config::Config;
 use crate::domain::{Finding, Findings, counted};
+use crate::environment::variable;
 use crate::wire::Status;
 
 const STOPPED: &str = "not running. Start it with `crewline serve`";

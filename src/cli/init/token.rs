@@ -7,8 +7,8 @@ use secrecy::SecretString;
 
 use crate::cli::exit::{CommandError, Result};
 use crate::cli::output;
-use crate::client::variable;
 use crate::domain::{Platform, listed};
+use crate::environment::variable;
 use crate::platforms::{self, Adapter, TokenKind};
 
 /// Far more than any platform's tokens.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::limits;
 use crate::domain::{
     AgentName, Chat, MessageId, Place, RequestId, Role, RunId, TeamName, Time, UserId, between, later, sha256,
 };
@@ -10,7 +11,7 @@ use std::time::Duration;
 /// An app sends the parts of a long text, or of an album, well within this of each other.
 pub const SEQUEL_WITHIN: Duration = Duration::from_secs(2);
 
-/// One message of a chat app. A long text or an album comes as several.
+/// One message of a chat app. A long text, an album or a forward with a comment comes as several.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fragment {
     pub message: MessageId,
@@ -43,6 +44,8 @@ pub enum Sequel {
         gap: String,
     },
     Album(String),
+    /// More forwards, or the words that go with them.
+    Forward,
 }
 
 /// A file that the platform holds.
@@ -142,13 +145,15 @@ impl Incoming {
         let is_prompt = last.sent_at.zip(next.sent_at).is_none_or(|(last, next)| between(last, next) <= SEQUEL_WITHIN);
         let follows = match &last.sequel {
             Some(Sequel::Text { .. }) => next.files.is_empty() && is_prompt,
+            Some(Sequel::Forward) => is_prompt,
             Some(album) => next.sequel.as_ref() == Some(album),
             None => false,
         };
         // A reply to something else is a message of its own, however soon it comes.
         let is_same_place =
             place.topic == self.reply.place.topic && (place.reply_to.is_none() || place.reply_to == self.replies_to);
-        follows && is_same_place
+        let files = self.fragments.iter().chain([next]).map(|fragment| fragment.files.len()).sum::<usize>();
+        follows && is_same_place && files <= limits::FILES
     }
 
     /// When to pass it on. A sequel may have been sent while nobody was listening, before `listening_since`.

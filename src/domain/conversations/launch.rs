@@ -41,6 +41,9 @@ pub struct LaunchRecord {
     /// It is set aside until that has lapsed.
     #[serde(default)]
     pub is_held: bool,
+    /// Where people's files have been saved for it.
+    #[serde(default)]
+    pub attachments: Option<String>,
 }
 
 impl LaunchRecord {

@@ -164,13 +164,16 @@ impl EventFilter {
         self.kinds.iter().copied().chain(self.kinds.contains(&EventKind::Approved).then_some(EventKind::Voted))
     }
 
+    pub fn has_time(&self, time: Time) -> bool {
+        self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time < until)
+    }
+
     pub fn matches(&self, event: &Event) -> bool {
         let requests = || event.request.iter().chain(&event.thread);
         (self.kinds.is_empty() || self.all_kinds().any(|kind| kind == event.kind))
             && self.by.as_deref().is_none_or(|by| event.by.as_deref().map(match_key) == Some(match_key(by)))
             && self.thread.as_ref().is_none_or(|wanted| requests().any(|id| id == wanted))
-            && self.since.is_none_or(|since| event.at >= since)
-            && self.until.is_none_or(|until| event.at < until)
+            && self.has_time(event.at)
             && (self.terms.are_in(&[event.text.as_deref().unwrap_or_default()])
                 || requests().any(|id| self.named.contains(id)))
     }

@@ -2,6 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
+use crate::domain::Time;
 use crate::domain::{Body, Cause, Kind, Request, RequestId, RunId, sha256};
 
 /// It lacks its brief and the words and files of its answers too. Nothing that changes or stores a request takes one.
@@ -58,6 +59,8 @@ pub struct Group {
     pub key: GroupKey,
     pub count: usize,
     pub oldest: Summary,
+    /// Nothing in its team expires before this.
+    pub next_expiry: Option<Time>,
 }
 
 pub fn total(groups: &[Group]) -> usize {

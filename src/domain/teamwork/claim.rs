@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
+use crate::domain::sha256;
 use crate::domain::{AgentName, ClaimId, TeamName, match_key};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -48,6 +49,15 @@ impl Resource {
             path: parts,
             section: Some(match_key(section.trim_start_matches('#'))).filter(|section| !section.is_empty()),
         }
+    }
+
+    /// A key for each folder on the way to it, from the top down to its own path. Each is the start of the next.
+    pub fn path_keys(&self) -> Vec<String> {
+        let longer = |key: &mut String, part| {
+            *key += &sha256(part)[..8];
+            Some(key.clone())
+        };
+        [String::new()].into_iter().chain(self.path.iter().scan(String::new(), longer)).collect()
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {

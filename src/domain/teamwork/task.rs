@@ -1,11 +1,11 @@
-//! A task on a team's shared list, and the rules of the graph that tasks form.
-
-use std::collections::HashMap;
+//! A task on a team's shared list, and what lists ask of tasks.
 
 use chrono::{DateTime, Utc};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::Time;
 use crate::domain::{AgentName, Refusal, RequestId, TaskId, TeamName, listed};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
@@ -61,57 +61,100 @@ pub struct Task {
     pub due: Option<DateTime<Utc>>,
 }
 
-/// A team's tasks that are not finished, oldest first. A dependency that is not among them is done.
-pub struct Unfinished(pub Vec<Task>);
+/// A task without its texts, which is what lists read.
+#[derive(Debug, Deserialize)]
+pub struct TaskSummary {
+    pub id: TaskId,
+    pub from: AgentName,
+    pub title: String,
+    pub state: TaskState,
+    pub owner: Option<AgentName>,
+    pub due: Option<Time>,
+    pub created_at: Time,
+    setback: Option<IgnoredAny>,
+    #[serde(skip)]
+    pub is_blocked: bool,
+}
 
-impl Unfinished {
-    fn get(&self, id: &TaskId) -> Option<&Task> {
-        self.0.iter().find(|task| task.id == *id)
-    }
-
-    pub fn blockers(&self, task: &Task) -> Vec<TaskId> {
-        task.depends_on.iter().filter(|id| !task.state.is_finished() && self.get(id).is_some()).cloned().collect()
-    }
-
-    /// The oldest that is assigned to the agent, else the oldest that is nobody's.
-    pub fn next_for(&self, agent: &AgentName) -> Option<&Task> {
-        let free = self.0.iter().filter(|task| self.may_claim(task, agent).is_ok());
-        free.min_by_key(|task| task.owner.is_none())
-    }
-
-    pub fn may_claim(&self, task: &Task, agent: &AgentName) -> Result<(), Refusal> {
-        let Task { id, .. } = task;
-        let instead = "Take the next free one with `crewline task claim --next`.";
-        let conflict = |what: String| Err(Refusal::Conflict(format!("Task {id} {what}. {instead}")));
-        match (task.state, &task.owner) {
-            (state @ (TaskState::Completed | TaskState::Dropped), _) => conflict(format!("is {state}")),
-            (TaskState::InProgress, owner) => conflict(format!("is already claimed by {}", listed(owner))),
-            (TaskState::Pending, Some(owner)) if owner != agent => conflict(format!("is assigned to {owner}")),
-            (TaskState::Pending, _) => match self.blockers(task).as_slice() {
-                [] => Ok(()),
-                blockers => conflict(format!("is blocked by {}", listed(blockers))),
-            },
+impl TaskSummary {
+    pub fn icon(&self) -> &'static str {
+        match self.state {
+            TaskState::Completed => "✅",
+            TaskState::Dropped => "🗑",
+            TaskState::InProgress => "🔧",
+            TaskState::Pending if self.is_blocked => "🔒",
+            TaskState::Pending if self.setback.is_some() => "🔁",
+            TaskState::Pending => "▫️",
         }
     }
 }
 
-/// Whether `task` is `other`, or waits for it through any chain.
-pub fn leads_to(tasks: &[Task], task: &TaskId, other: &TaskId) -> bool {
-    let mut unvisited: HashMap<_, _> = tasks.iter().map(|task| (&task.id, &task.depends_on)).collect();
-    let mut ahead = vec![task];
-    while let Some(id) = ahead.pop() {
-        if id == other {
-            return true;
-        }
-        ahead.extend(unvisited.remove(id).into_iter().flatten());
+#[derive(Clone, Copy, Debug, Default)]
+pub enum TaskOrder {
+    #[default]
+    Oldest,
+    /// The soonest first, and last those with no due time.
+    Due,
+    /// The only order of finished tasks. All others are of unfinished ones.
+    LatestFinished,
+}
+
+/// Which of a team's tasks a list is about. Each field that is set narrows it.
+#[derive(Clone, Debug, Default)]
+pub struct TaskSelection {
+    pub team: TeamName,
+    pub state: Option<TaskState>,
+    /// `Some(None)` asks for those that are nobody's.
+    pub owner: Option<Option<AgentName>>,
+    pub not_from: Option<AgentName>,
+    pub only_unblocked: bool,
+    /// In any letter case and spacing.
+    pub title: Option<String>,
+    pub due_by: Option<Time>,
+    pub order: TaskOrder,
+    /// Where an earlier page has ended: at a position in the order `Oldest`, and after so many in the others.
+    pub after: u32,
+}
+
+impl TaskSelection {
+    /// All that are unfinished, oldest first.
+    pub fn of(team: &TeamName) -> Self {
+        Self { team: team.clone(), ..Self::default() }
     }
-    false
+
+    pub fn owned_by(self, owner: Option<AgentName>) -> Self {
+        Self { owner: Some(owner), ..self }
+    }
+
+    pub fn in_state(self, state: TaskState) -> Self {
+        Self { state: Some(state), ..self }
+    }
+
+    /// Those that could be claimed now.
+    pub fn ready(self) -> Self {
+        Self { only_unblocked: true, ..self.in_state(TaskState::Pending) }
+    }
+
+    pub fn in_order(self, order: TaskOrder) -> Self {
+        Self { order, ..self }
+    }
 }
 
 impl Task {
-    /// The agent holds it or added it.
-    pub fn is_of(&self, agent: &AgentName) -> bool {
-        self.from == *agent || self.owner.as_ref() == Some(agent)
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        [Some(&self.body), self.result.as_ref(), self.setback.as_ref()].into_iter().flatten().map(String::as_str)
+    }
+
+    pub fn require_claimable(&self, agent: &AgentName, blockers: &[TaskId]) -> Result<(), Refusal> {
+        let instead = "Take the next free one with `crewline task claim --next`.";
+        let conflict = |what: String| Err(Refusal::Conflict(format!("Task {} {what}. {instead}", self.id)));
+        match (self.state, &self.owner) {
+            (state @ (TaskState::Completed | TaskState::Dropped), _) => conflict(format!("is {state}")),
+            (TaskState::InProgress, owner) => conflict(format!("is already claimed by {}", listed(owner))),
+            (TaskState::Pending, Some(owner)) if owner != agent => conflict(format!("is assigned to {owner}")),
+            (TaskState::Pending, _) if blockers.is_empty() => Ok(()),
+            (TaskState::Pending, _) => conflict(format!("is blocked by {}", listed(blockers))),
+        }
     }
 
     /// Only the agent at work on it can say how it went.
@@ -123,39 +166,6 @@ impl Task {
             (_, TaskState::InProgress) => Ok(()),
             (_, TaskState::Pending) => Err(Refusal::Conflict(format!("Task {} is pending. Claim it first.", self.id))),
             (_, state) => Err(Refusal::Conflict(format!("Task {} is {state}.", self.id))),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    fn task(number: usize) -> Task {
-        Task { id: number.to_string().parse().unwrap(), ..Task::default() }
-    }
-
-    proptest! {
-        #![proptest_config(crate::domain::seeded())]
-
-        #[test]
-        fn a_graph_that_refuses_cycles_can_always_be_finished_in_order(edges in prop::collection::vec((0..8usize, 0..8usize), 0..40)) {
-            let mut tasks = Unfinished((0..8).map(task).collect());
-            for (later, earlier) in edges {
-                let earlier = task(earlier).id;
-                if !leads_to(&tasks.0, &earlier, &task(later).id) {
-                    tasks.0[later].depends_on.push(earlier);
-                }
-            }
-            let mut done = Vec::new();
-            while let Some(next) = tasks.next_for(&AgentName::bridge()).cloned() {
-                prop_assert!(next.depends_on.iter().all(|id| done.contains(id)));
-                tasks.0.retain(|task| task.id != next.id);
-                done.push(next.id);
-            }
-            prop_assert_eq!(done.len(), 8);
         }
     }
 }

@@ -46,8 +46,7 @@ pub async fn list(engine: &Engine) -> Result<Vec<Bearer>> {
 }
 
 pub async fn revoke(op: &mut Op, id: &TokenId) -> Result<Bearer> {
-    let found =
-        store::tokens::all(&mut op.tx).await?.into_iter().find(|bearer| bearer.id == *id && bearer.launch.is_none());
+    let found = store::tokens::get(&mut op.tx, id).await?.filter(|bearer| bearer.launch.is_none());
     let unknown = || Refusal::NotFound(format!("There is no token `{id}`. `crewline token list` shows the ids."));
     let bearer = Bearer { revoked: true, ..found.ok_or_else(unknown)? };
     store::tokens::update(&mut op.tx, &bearer).await?;

@@ -1,9 +1,12 @@
 //! Keeps track of who is away and who is on call, and tells the person who comes on.
 
+use std::collections::BTreeSet;
+
 use chrono_tz::Tz;
 
 use super::spells::Spell;
 use crate::config::Team;
+use crate::domain::Teams;
 use crate::domain::attention::rota::Planned;
 use crate::domain::{
     Actor, Availability, Cover, Event, EventKind, Note, PersonName, Priority, Refusal, Rota, RotaName, Time, Timer,
@@ -183,9 +186,16 @@ async fn update(op: &mut Op, mut availability: Availability, leaving: Option<&Pe
         None => store::timers::cancel(&mut op.tx, &Timer::Handover).await?,
     }
     facts::availability().set(&mut op.tx, &availability).await?;
-    for team in config.teams.values() {
-        for person in leaving.iter().map(Some).chain(leaving.is_empty().then_some(None)) {
-            super::absences::follow(op, team, person).await?;
+    for person in &leaving {
+        for team in config.teams.values().filter(|team| team.members.contains(person)) {
+            super::absences::follow(op, team, Some(person)).await?;
+        }
+    }
+    if leaving.is_empty() {
+        let waiting = store::requests::groups_in(&mut op.tx, &Teams::in_order(config.teams.keys())).await?;
+        let teams = BTreeSet::from_iter(waiting.iter().map(|group| &group.oldest.team));
+        for team in teams.into_iter().filter_map(|name| config.teams.get(name)) {
+            super::absences::follow(op, team, None).await?;
         }
     }
     Ok(())

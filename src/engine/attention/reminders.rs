@@ -12,6 +12,7 @@ use crate::domain::{
     ReminderStage, Request, RequestId, RingList, Span, State, Subject, Time, Timer, between, distinct, later, listed,
     spoken,
 };
+use crate::domain::{TaskOrder, TaskSelection};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
 use crate::engine::{Op, Result, requests};
@@ -22,7 +23,7 @@ const CLOSE_TOGETHER: Duration = Duration::from_secs(5 * 60);
 /// Beyond these, a list only counts the reminders that are due, and they wait for its next round.
 const MOST_GATHERED: usize = 100;
 /// For each person.
-const TASKS_LISTED: i64 = 5;
+const TASKS_LISTED: usize = 5;
 const LONGEST_REPEAT_GAP: Duration = Duration::from_secs(3600);
 const LONGEST_REMINDER_GAP: Duration = Duration::from_secs(24 * 3600);
 
@@ -231,7 +232,10 @@ pub async fn fire(op: &mut Op, id: &RequestId, stage: ReminderStage) -> Result<(
 pub(super) async fn due_tasks(op: &mut Op, team: &Team, people: &[PersonName]) -> Result<Vec<ListEntry>> {
     let mut entries = Vec::new();
     for person in people {
-        let tasks = store::tasks::due(&mut op.tx, &team.name, person, op.now, TASKS_LISTED).await?;
+        let theirs = TaskSelection::of(&team.name).owned_by(Some(person.into())).in_order(TaskOrder::Due);
+        let tasks =
+            store::tasks::summaries(&mut op.tx, &TaskSelection { due_by: Some(op.now), ..theirs }, TASKS_LISTED)
+                .await?;
         entries.extend(tasks.into_iter().map(|task| ListEntry {
             listed: ListItem::Task(task.id),
             people: vec![person.clone()],

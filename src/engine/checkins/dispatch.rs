@@ -2,7 +2,6 @@
 
 use std::num::NonZeroUsize;
 
-use chrono_tz::Tz;
 use rand::seq::SliceRandom;
 use tokio::task::JoinSet;
 
@@ -10,18 +9,19 @@ use super::lineup::{self, Lineup, Member};
 use super::precheck::{self, Outputs};
 use super::{conclusion, instructions};
 use crate::config::{Checkin, Team};
-use crate::domain::checkins::run::last_report::recollection;
+use crate::domain::checkins::run::last_report::{MOST_TASKS, recollection};
 use crate::domain::checkins::run::{DEFAULT_PROMPT, told_time};
 use crate::domain::wall_clock::end_of_day;
 use crate::domain::{
-    Addressee, AgentName, GuardResult, Kind, LaunchRecord, Lockout, Part, PartResult, Request, Run, RunState, Task,
-    Time, Trigger, Work, distinct, headline, limits, match_key, sha256,
+    Addressee, AgentName, GuardResult, Kind, LaunchRecord, Lockout, Part, PartResult, Request, Run, RunState,
+    TaskOrder, TaskSelection, TaskSummary, Time, Trigger, Work, distinct, headline, limits, match_key, sha256,
 };
 use crate::engine::access::roster::Speaker;
 use crate::engine::active_launches::Entry;
 use crate::engine::launches::claimed::ClaimedLaunch;
 use crate::engine::launches::settings::LaunchSettings;
 use crate::engine::launches::{budget, holds, lockouts};
+use crate::engine::teamwork::tasks::lists;
 use crate::engine::{Engine, Error, Op, Result, launches, requests, usage};
 use crate::runner;
 use crate::store::{self, facts};
@@ -135,18 +135,17 @@ async fn open(
     }
     let (speaker, mut records) = (Speaker::bridge(team.clone()), Vec::new());
     (run.title, run.lines) = (checkin.title.clone(), checkin.lines);
-    let unfinished = store::tasks::unfinished(&mut op.tx, &team.name).await?;
-    run.due = if checkin.always { due_today(&unfinished.0, team.zone, op.now) } else { Vec::new() };
+    run.due = if checkin.always { due_today(op, &team).await? } else { Vec::new() };
     let instructions = instructions::all(&mut op.tx, &team).await?;
     for Member { name, emoji, launch, .. } in lineup.members {
         let is_budgeted =
             !is_asked_for && !exempt.iter().any(|owner| owner.as_ref().is_none_or(|owner| *owner == name));
         let mut part = Part { name: name.clone(), emoji, ..Part::default() };
         let mail = store::mail::from_people(&mut op.tx, &team.name, &name, limits::PROMPT_COMMENTS).await?;
-        let tasks: Vec<_> = unfinished.0.iter().filter(|task| task.is_of(&name)).collect();
+        let tasks = lists::of_agent(&mut op.tx, &team.name, &name, MOST_TASKS).await?;
         let own: Vec<_> = instructions.iter().filter(|instruction| instruction.agent == name).collect();
         let last = memory.reports.get(&name);
-        let (mut recalled, carried) = recollection(&own, last, &tasks, &mail, team.zone);
+        let (mut recalled, carried) = recollection(&own, last, (&tasks.tasks, tasks.total), &mail, team.zone);
         if let Some(output) = outputs.get(&name) {
             // Whatever else the agent would have to act on counts as a change too.
             let ids = Vec::from_iter(own.iter().map(|instruction| &instruction.id));
@@ -219,23 +218,24 @@ async fn open(
 }
 
 /// The soonest first.
-fn due_today(tasks: &[Task], zone: Tz, now: Time) -> Vec<String> {
+async fn due_today(op: &mut Op, team: &Team) -> Result<Vec<String>> {
     const LISTED: usize = 20;
-    let mut due: Vec<_> = tasks.iter().filter_map(|task| Some((task.due?, task))).collect();
-    let midnight = end_of_day(now, zone);
-    due.retain(|(due, _)| *due < midnight);
-    due.sort_by_key(|(due, _)| *due);
-    let line = |(due, task): &(Time, &Task)| {
+    let (zone, now) = (team.zone, op.now);
+    let due_by = Some(end_of_day(now, zone) - chrono::TimeDelta::milliseconds(1));
+    let today = TaskSelection { due_by, ..TaskSelection::of(&team.name).in_order(TaskOrder::Due) };
+    let today = lists::head(&mut op.tx, &today, LISTED).await?;
+    let line = |task: &TaskSummary| {
+        let due = task.due?;
         let owner = task.owner.as_ref().map(|owner| format!(" ({owner})")).unwrap_or_default();
         let when = match due.with_timezone(&zone).format("%H:%M").to_string() {
-            _ if *due < now => "Overdue: ".into(),
+            _ if due < now => "Overdue: ".into(),
             time if time == "23:59" => String::new(),
             time => time + " ",
         };
-        format!("{when}{}{owner}", headline(&task.title))
+        Some(format!("{when}{}{owner}", headline(&task.title)))
     };
-    let more = (due.len() > LISTED).then(|| format!("and {} more", due.len() - LISTED));
-    due.iter().take(LISTED).map(line).chain(more).collect()
+    let more = (today.total > LISTED).then(|| format!("and {} more", today.total - LISTED));
+    Ok(today.tasks.iter().filter_map(line).chain(more).collect())
 }
 
 fn prompt(checkin: &Checkin, team: &Team, agent: &AgentName, memory: &str, now: Time) -> String {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::command::MemberCommand;
 use crate::config::Team;
-use crate::domain::requests::selection::Selection;
+use crate::domain::DeskSession;
+use crate::domain::requests::selection::{Selection, Target};
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
     Act, AgentName, EventKind, KindName, LaunchRecord, Mail, MailKind, Note, Place, Refusal, State, counted, refusal,
@@ -33,13 +34,18 @@ pub(super) async fn addressed<'a>(op: &mut Op, command: MemberCommand<'a>) -> Re
     for team in command.teams {
         let mut agents: Vec<_> =
             roster::everyone(&mut op.tx, team).await?.into_iter().map(|agent| agent.name).collect();
-        agents.extend(desk::listed(&mut op.tx, team, op.now).await?.into_iter().map(|session| session.name));
+        for (name, _) in &names {
+            agents.extend(store::desk_sessions::named(&mut op.tx, &team.name, name).await?.map(|session| session.name));
+        }
         let means = |(name, rest): &(AgentName, &'a str)| {
             let agent = agents.iter().find(|agent| *agent == team.declared(name).unwrap_or(name))?;
             Some((team.clone(), agent.clone(), *rest))
         };
         found.extend(names.iter().find_map(means));
         known.extend(agents);
+    }
+    for team in command.teams.iter().filter(|_| found.is_empty()) {
+        known.extend(desk::listed(&mut op.tx, team, op.now).await?.into_iter().map(|session| session.name));
     }
     let first_word = words.split_whitespace().next().unwrap_or_default();
     let detail = match (found.pop(), found.is_empty()) {
@@ -117,6 +123,33 @@ pub(super) async fn tell(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
     Ok(Note::new("✉️", &agent, "has your message in its inbox.").saying(hint))
 }
 
+/// The sessions, handoffs and calls of one agent or session, or of all.
+async fn work_of(op: &mut Op, team: &Team, only: Option<&AgentName>) -> Result<(Vec<DeskSession>, Vec<Summary>)> {
+    let work = Selection::of(&team.name).of_kinds(&[KindName::Handoff, KindName::Call]);
+    let (sessions, mut selections) = match only {
+        None => (
+            store::desk_sessions::latest(&mut op.tx, &team.name).await?,
+            vec![Selection { to: Some(Target::AnyAgent), ..work.clone() }],
+        ),
+        Some(name) => {
+            let mut sessions = store::desk_sessions::of_agent(&mut op.tx, &team.name, name).await?;
+            sessions.extend(
+                store::desk_sessions::named(&mut op.tx, &team.name, name).await?.filter(|it| it.agent != *name),
+            );
+            (sessions, vec![Selection { to: Some(Target::Agent(name.clone())), ..work.clone() }])
+        }
+    };
+    let threads = sessions.iter().filter(|_| only.is_some()).filter_map(|session| session.conversation.clone());
+    selections.extend(threads.map(|root| Selection { thread: Some(root), ..work.clone() }));
+    let mut held = Vec::new();
+    for mut cursor in selections.into_iter().map(Cursor::over) {
+        while let Some(request) = cursor.next(&mut op.tx).await? {
+            held.push(request);
+        }
+    }
+    Ok((sessions, held))
+}
+
 /// Ends the handoffs and calls that an agent holds, which ends whatever was launched for them, and its sessions' turns.
 pub(super) async fn stop(op: &mut Op, command: MemberCommand<'_>) -> Result<Note> {
     let (teams, only) = match command.words.eq_ignore_ascii_case("all") {
@@ -145,18 +178,8 @@ pub(super) async fn stop(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
             stopped += usize::from(request.is_some_and(|it| it.approval().is_some()));
             store::launches::put(&mut op.tx, &LaunchRecord { stopped: true, ..record }).await?;
         }
-        let mut sessions = store::desk_sessions::latest(&mut op.tx, &team.name).await?;
-        sessions.retain(|session| is_meant(&session.agent) || is_meant(&session.name));
-        let in_session =
-            |request: &Summary| sessions.iter().any(|session| session.conversation.as_ref() == Some(request.root()));
-        let mut work = Cursor::over(Selection::of(&team.name).of_kinds(&[KindName::Handoff, KindName::Call]));
-        let mut held = Vec::new();
-        while let Some(request) = work.next(&mut op.tx).await? {
-            if request.to.agent().is_some_and(is_meant) || in_session(&request) {
-                held.push((request.id.clone(), request.state, request.root().clone()));
-            }
-        }
-        for (id, ..) in &held {
+        let (sessions, held) = work_of(op, &team, only.as_ref()).await?;
+        for Summary { id, .. } in &held {
             // Ending one turn changes the next.
             if let Some(mut request) = store::requests::get(&mut op.tx, id).await?.filter(|it| it.state.is_waiting()) {
                 requests::act(op, &team, &mut request, &actor, Act::Stop).await?;
@@ -166,7 +189,7 @@ pub(super) async fn stop(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
         for session in sessions {
             let had_turn = held
                 .iter()
-                .any(|(_, state, root)| *state == State::Accepted && session.conversation.as_ref() == Some(root));
+                .any(|turn| turn.state == State::Accepted && session.conversation.as_ref() == Some(turn.root()));
             if !had_turn && session.is_busy(op.now) {
                 if session.has_listener {
                     stopped += 1

@@ -8,6 +8,7 @@ use crate::domain::requests::summary::Summary;
 use crate::domain::{
     KindName, Note, Presence, SessionState, Subject, TaskState, between, counted, headline, listed, spoken, stamp,
 };
+use crate::domain::{TaskSelection, TaskSummary};
 use crate::engine::access::{grants, roster};
 use crate::engine::attention::waiting_list;
 use crate::engine::checkins::mutes;
@@ -43,7 +44,7 @@ pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team, command: M
     );
     let usual = lines.len();
     lines.extend(holds::standing(&mut op.tx, &op.config, team, op.now).await?.iter().map(|line| literal(line)));
-    lines.extend(connections::outages(engine, &mut op.tx, team).await?);
+    lines.extend(connections::outages(engine, &mut op.tx, &[team]).await?);
     let unreached = unreached::of_team(&mut op.tx, &team.name).await?;
     lines.extend(unreached.iter().take(1).map(|_| format!("{} reached nobody", counted(unreached.len(), "item"))));
     let failed: usize =
@@ -60,12 +61,9 @@ pub(super) async fn status(op: &mut Op, engine: &Engine, team: &Team, command: M
 }
 
 pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
-    let tasks = store::tasks::unfinished(&mut op.tx, &team.name).await?.0;
-    let line = |agent: Presence, job: Option<Summary>| {
+    let line = |agent: Presence, job: Option<Summary>, claimed: Vec<TaskSummary>| {
         let jobs = job.iter().map(|request| (&request.title, request.kind.subject()));
-        let claimed =
-            tasks.iter().filter(|task| task.state == TaskState::InProgress && task.owner.as_ref() == Some(&agent.name));
-        let doing = match jobs.chain(claimed.map(|task| (&task.title, Subject::Handoff))).next() {
+        let doing = match jobs.chain(claimed.iter().map(|task| (&task.title, Subject::Handoff))).next() {
             Some((title, subject)) if command.may_show(team, subject) => format!("on {}", headline(title)),
             Some(_) => "busy".into(),
             None if agent.shut_down => "shut down".into(),
@@ -79,7 +77,9 @@ pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<
     let mut lines = Vec::new();
     for agent in roster::everyone(&mut op.tx, team).await? {
         let work = Selection::for_agent(&team.name, &agent.name).of_kinds(&[KindName::Handoff, KindName::Call]);
-        lines.push(line(agent, store::requests::first(&mut op.tx, &work).await?));
+        let claimed = TaskSelection::of(&team.name).owned_by(Some(agent.name.clone())).in_state(TaskState::InProgress);
+        let claimed = store::tasks::summaries(&mut op.tx, &claimed, 1).await?;
+        lines.push(line(agent, store::requests::first(&mut op.tx, &work).await?, claimed));
     }
     Ok(Note::new("🤖", command.name_of(team), format!("has {}.", counted(lines.len(), "agent")))
         .saying(lines.join("\n")))

@@ -7,40 +7,49 @@ use super::command::MemberCommand;
 use crate::config::Team;
 use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{Note, Refusal, Subject, Time, Via, counted, headline, stamp};
+use crate::domain::{TaskOrder, TaskSelection, TaskSummary};
 use crate::engine::requests::deadline;
-use crate::engine::teamwork::tasks::{self, people};
+use crate::engine::teamwork::tasks::people;
 use crate::engine::{Op, Result};
+use crate::store;
 use crate::text::markdown::literal;
-use crate::wire::{NewTask, TaskView};
+use crate::wire::NewTask;
 
 /// No message has room for more rows of buttons.
 const WITH_BUTTONS: usize = 5;
 const LISTED: usize = 50;
 
 pub(super) async fn list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
-    let mut all = tasks::list(&mut op.tx, &team.name).await?;
-    all.retain(|view| !view.task.state.is_finished());
-    let note = Note::new("🗂", command.name_of(team), format!("has {}.", counted(all.len(), "open task")));
+    let by_due = TaskSelection::of(&team.name).in_order(TaskOrder::Due);
+    let total = store::tasks::count(&mut op.tx, &by_due).await?;
+    let note = Note::new("🗂", command.name_of(team), format!("has {}.", counted(total, "open task")));
     if !command.may_show(team, Subject::Handoff) {
         return Ok(note);
     }
     let (me, zone) = (Some(command.person.into()), op.config.zone_of(team, command.person));
-    let moves = |view: &TaskView| people::moves(&op.config, team, &view.task, command.person);
-    all.sort_by_cached_key(|view| {
-        (view.task.owner != me, !moves(view).contains(&TaskMove::Done), view.task.due.is_none(), view.task.due)
+    let moves = |task: &TaskSummary| people::moves(&op.config, team, (task.state, task.owner.as_ref()), command.person);
+    // Those that a person can finish come first, so each person's are read apart from the soonest of all.
+    let owners = team.members.iter().map(|person| Some(person.into())).chain([None]);
+    let mut all: Vec<TaskSummary> = Vec::new();
+    for selection in owners.map(|owner| by_due.clone().owned_by(owner)).chain([by_due.clone()]) {
+        let mut found = store::tasks::summaries(&mut op.tx, &selection, LISTED).await?;
+        found.retain(|task| all.iter().all(|known| known.id != task.id));
+        all.extend(found);
+    }
+    all.sort_by_cached_key(|task| {
+        (task.owner != me, !moves(task).contains(&TaskMove::Done), task.due.is_none(), task.due, task.created_at)
     });
-
-    let rows = all.iter().map(|view| (view.task.id.clone(), moves(view))).take(WITH_BUTTONS);
+    let rows = all.iter().map(|task| (task.id.clone(), moves(task))).take(WITH_BUTTONS);
     let rows: Vec<_> = rows.take_while(|(_, moves)| moves.contains(&TaskMove::Done)).collect();
-    let line = |(index, view): (usize, &TaskView)| {
+    let line = |(index, task): (usize, &TaskSummary)| {
         let number = if index < rows.len() { format!("**{}** ", index + 1) } else { String::new() };
-        let owner = view.task.owner.as_ref().map(|owner| format!(" · {owner}")).unwrap_or_default();
-        let due = view.task.due.map(|due| format!(" · due {}", stamp(due, zone))).unwrap_or_default();
-        let title = literal(&format!("{}{owner}", headline(&view.task.title)));
-        format!("{number}{} {title}{due} · `{}`", view.icon(), view.task.id)
+        let owner = task.owner.as_ref().map(|owner| format!(" · {owner}")).unwrap_or_default();
+        let due = task.due.map(|due| format!(" · due {}", stamp(due, zone))).unwrap_or_default();
+        let title = literal(&format!("{}{owner}", headline(&task.title)));
+        format!("{number}{} {title}{due} · `{}`", task.icon(), task.id)
     };
     let mut lines: Vec<_> = all.iter().take(LISTED).enumerate().map(line).collect();
-    lines.extend((all.len() > LISTED).then(|| format!("… and {} more, in the web inbox", all.len() - LISTED)));
+    lines.extend((total > LISTED).then(|| format!("… and {} more, in the web inbox", total - LISTED)));
     Ok(Note { tasks: rows, numbers_tasks: true, ..note.saying(lines.join("\n")) })
 }
 

@@ -47,16 +47,14 @@ pub async fn list(engine: &Engine, team: &Team) -> Result<Vec<SessionView>> {
 
 /// The session of that name, or else the open sessions of an agent that has no other way to get work.
 pub async fn meant_by(op: &mut Op, team: &Team, name: &AgentName) -> Result<Vec<DeskSession>> {
-    let mut sessions = store::desk_sessions::latest(&mut op.tx, &team.name).await?;
-    if let Some(named) = sessions.iter().position(|session| session.name == *name) {
-        return Ok(vec![sessions.swap_remove(named)]);
+    if let Some(named) = store::desk_sessions::named(&mut op.tx, &team.name, name).await? {
+        return Ok(vec![named]);
     }
+    let mut sessions = store::desk_sessions::of_agent(&mut op.tx, &team.name, name).await?;
     let is_launched = team.agents.get(name).is_some_and(|agent| agent.launch.is_some());
     let is_waiting =
         store::agents::get(&mut op.tx, &team.name, name).await?.is_some_and(|agent| agent.is_listening(op.now));
-    sessions.retain(|session| {
-        !is_launched && !is_waiting && session.agent == *name && session.state(op.now) != SessionState::Offline
-    });
+    sessions.retain(|session| !is_launched && !is_waiting && session.state(op.now) != SessionState::Offline);
     Ok(sessions)
 }
 

@@ -1,5 +1,7 @@
 //! How each platform's connection is doing, whichever replica holds it.
 
+use std::borrow::Borrow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::config::Team;
@@ -51,25 +53,28 @@ pub async fn publish(engine: &Engine, platform: Platform) {
 
 /// Why the last call to one of the team's own chats failed, if it did.
 pub fn send_error<'a>(team: &Team, platform: Platform, connection: &'a Connection) -> Option<&'a String> {
+    if connection.room_errors.is_empty() {
+        return None;
+    }
     let mut own_chats = team.chats.iter().filter(|own| own.chat.platform == platform);
     own_chats.find_map(|own| connection.room_errors.get(&own.chat.room.to_string()))
 }
 
-/// What keeps messages from the team's own chats just now, in words for its people.
-pub async fn outages(engine: &Engine, db: &mut Db, team: &Team) -> store::Result<Vec<String>> {
+/// What keeps messages from the teams' own chats just now, in words for their people.
+pub async fn outages(engine: &Engine, db: &mut Db, teams: &[impl Borrow<Team> + Sync]) -> store::Result<Vec<String>> {
     let mut outages = Vec::new();
     for (platform, connection) in all(engine, db).await? {
         if connection.problem_at(engine.clock.now()).is_some() {
             outages.push(format!("{} is not connected", platform.title()));
-        } else if send_error(team, platform, &connection).is_some() {
+        } else if teams.iter().any(|team| send_error(team.borrow(), platform, &connection).is_some()) {
             outages.push(format!("The last message to a {} chat did not go through", platform.title()));
         }
     }
     Ok(outages)
 }
 
-pub async fn outages_of(engine: &Engine, team: &Team) -> store::Result<Vec<String>> {
-    outages(engine, &mut *engine.read().await?, team).await
+pub async fn outages_of(engine: &Engine, teams: &[Arc<Team>]) -> store::Result<Vec<String>> {
+    outages(engine, &mut *engine.read().await?, teams).await
 }
 
 /// The right to serve the platform, unless another replica has it or the database is away.

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use tempfile::TempDir;
 
+use super::records;
 use crate::config::Team;
 use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::conversations::tool_call::CALL_FILE;
@@ -16,9 +16,8 @@ use crate::engine::attention::notices;
 use crate::engine::conversations::progress;
 use crate::engine::requests;
 use crate::engine::requests::{permissions, views};
-use crate::engine::{self, Engine, Error, files};
-use crate::private_file::temporary_folder;
-use crate::runner::{BridgeAccess, Decision, Permission, Progress, Undecided};
+use crate::engine::{self, Engine, Error, Op, files};
+use crate::runner::{AttachmentFolder, BridgeAccess, Decision, Permission, Progress, Undecided};
 use crate::wire::{NewNotice, NewPlan, TurnProgress};
 
 pub struct LocalAccess<'a> {
@@ -28,7 +27,7 @@ pub struct LocalAccess<'a> {
     pub cwd: &'a Path,
     pub timeout: Span,
     /// Deleted when the agent's process has ended.
-    pub folder: OnceLock<TempDir>,
+    pub folder: OnceLock<AttachmentFolder>,
 }
 
 impl LocalAccess<'_> {
@@ -38,8 +37,10 @@ impl LocalAccess<'_> {
             let folder = match self.folder.get() {
                 Some(made) => made,
                 None => {
-                    let made = temporary_folder(".crewline-", self.cwd)
-                        .or_else(|_| temporary_folder("crewline-", &std::env::temp_dir()))?;
+                    let made = AttachmentFolder::within(self.cwd)
+                        .or_else(|_| AttachmentFolder::within(&std::env::temp_dir()))?;
+                    let note = async |op: &mut Op| records::note_folder(op, &self.record.request, made.path()).await;
+                    self.engine.operate(note).await.map_err(std::io::Error::other)?;
                     self.folder.get_or_init(|| made)
                 }
             };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::config::Team;
+use crate::domain::RequestId;
 use crate::domain::{Event, EventKind, LaunchRecord, Mail, MailKind, Note, Outcome, Priority, Request, State};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::teamwork::watchdog;
@@ -20,10 +21,18 @@ pub async fn fail_interrupted(op: &mut Op, engine: &Engine) -> Result<()> {
             None => true,
         };
         if !is_seen_to && op.config.teams.contains_key(&record.team) {
+            // A power cut or the end of a container leaves nobody else to do it.
+            record.attachments.iter().for_each(|folder| drop(std::fs::remove_dir_all(folder)));
             abandon(op, &record, INTERRUPTED).await?;
         }
     }
     Ok(())
+}
+
+pub async fn note_folder(op: &mut Op, request: &RequestId, folder: &std::path::Path) -> Result<()> {
+    let Some(record) = store::launches::get(&mut op.tx, request).await? else { return Ok(()) };
+    let attachments = std::path::absolute(folder).ok().and_then(|folder| folder.to_str().map(Into::into));
+    Ok(store::launches::put(&mut op.tx, &LaunchRecord { attachments, ..record }).await?)
 }
 
 /// Ends a launch that will give no answer, and fails its work unless that waits for a permission.

@@ -1,8 +1,9 @@
 //! The queries about requests that the API and the web share, and the wait for an outcome.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use crate::config::Config;
+use crate::config::{Config, Team, names};
 use crate::domain::requests::changes::RevisionText;
 use crate::domain::requests::selection::{EventFilter, Order, Selection, Stage, Target};
 use crate::domain::requests::summary::{Group, Summary};
@@ -81,15 +82,15 @@ pub async fn waiting_counts(db: &mut Db, team: &TeamName) -> Result<(usize, usiz
 }
 
 /// What waits for people.
-pub async fn groups(engine: &Engine, team: &TeamName) -> Result<Vec<Group>> {
-    Ok(store::requests::groups(&mut *engine.read().await?, team).await?)
+pub async fn groups(engine: &Engine, teams: &[Arc<Team>]) -> Result<Vec<Group>> {
+    Ok(store::requests::groups_in(&mut *engine.read().await?, &names(teams)).await?)
 }
 
 /// The urgent first, then those that expire by `soon`, and then those that have waited longest.
 pub async fn most_pressing(engine: &Engine, groups: &[Group], soon: Time, limit: usize) -> Result<Vec<Summary>> {
     let db = &mut *engine.read().await?;
     let mut all = store::requests::oldest_in(db, groups, limit).await?;
-    for group in groups {
+    for group in groups.iter().filter(|group| group.next_expiry.is_some_and(|expiry| expiry <= soon)) {
         let expiring = Selection {
             group: Some(group.key),
             order: Order::DueBy(soon),

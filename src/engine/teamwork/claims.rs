@@ -19,7 +19,7 @@ pub async fn take(op: &mut Op, speaker: &Speaker, input: NewClaim) -> Result<Cla
     let Speaker { team, name, .. } = speaker;
     let resource = refusal::title("resource", &input.resource)?;
     let wanted = Resource::read(&resource);
-    let held = store::claims::held(&mut op.tx, &team.name, op.now).await?;
+    let held = store::claims::around(&mut op.tx, &team.name, &wanted, op.now).await?;
     if let Some(other) =
         held.iter().find(|claim| claim.from != *name && Resource::read(&claim.resource).overlaps(&wanted))
     {

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use super::auto_escalations;
 use crate::config::Team;
+use crate::domain::TaskSelection;
 use crate::domain::requests::selection::Selection;
 use crate::domain::{
     Addressee, AgentName, Body, Cause, Event, EventKind, Kind, KindName, Mail, MailKind, Request, State, Task, TaskId,
@@ -16,6 +17,8 @@ use crate::store;
 const TRIES: u32 = 2;
 /// How many of an agent's oldest requests are looked at.
 const EXAMINED: usize = 50;
+/// How many pieces of its work an agent is asked about.
+const NAMED: usize = 10;
 
 async fn look_again(op: &mut Op, team: &Team, agent: &AgentName, from: Time) -> Result<()> {
     let timer = Timer::Watch(team.name.clone(), agent.clone());
@@ -74,15 +77,15 @@ async fn held_work(op: &mut Op, team: &Team, agent: &AgentName) -> Result<Vec<St
             }
         }
     }
-    let unfinished = store::tasks::unfinished(&mut op.tx, &team.name).await?;
+    let (own, mut tasks) = (TaskSelection::of(&team.name).owned_by(Some(agent.clone())), Vec::new());
     // Nobody else can claim a task that was assigned to it. One that it set itself is only a note to self.
-    let is_due = |task: &Task| {
-        task.state == TaskState::InProgress || (task.from != *agent && unfinished.blockers(task).is_empty())
-    };
-    let tasks = unfinished.0.iter().filter(|task| task.owner.as_ref() == Some(agent) && is_due(task));
+    let assigned = TaskSelection { not_from: Some(agent.clone()), ..own.clone().ready() };
+    for selection in [own.in_state(TaskState::InProgress), assigned] {
+        tasks.extend(store::tasks::summaries(&mut op.tx, &selection, NAMED).await?);
+    }
     let named = |kind: &dyn Display, title: &str, id: &str| format!("the {kind} \"{}\" ({id})", headline(title));
     let requests = requests.iter().map(|request| named(&request.kind, &request.title, request.id.as_str()));
-    Ok(requests.chain(tasks.map(|task| named(&"task", &task.title, task.id.as_str()))).take(10).collect())
+    Ok(requests.chain(tasks.iter().map(|task| named(&"task", &task.title, task.id.as_str()))).take(NAMED).collect())
 }
 
 pub async fn look(op: &mut Op, team: &TeamName, agent: &AgentName) -> Result<()> {

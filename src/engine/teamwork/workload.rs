@@ -4,17 +4,20 @@ use crate::config::Team;
 use crate::domain::requests::selection::{Order, Selection, Target};
 use crate::domain::requests::summary::Summary;
 use crate::domain::{AgentName, KindName, State, TeamName, between};
+use crate::domain::{TaskOrder, TaskSelection};
+use crate::engine::teamwork::tasks::lists::{self, Head};
 use crate::engine::{Engine, Result};
 use crate::store::{self, Db};
 
 /// How many of the oldest are listed.
 const LISTED: usize = 20;
+const TASKS_LISTED: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum Trouble {
     /// It has not answered the watchdog.
     Silent,
-    /// It is past a handoff's deadline.
+    /// It is past a handoff's deadline, or a task's.
     Overdue,
     /// It has left a handoff unaccepted, although it works on nothing else.
     Stuck,
@@ -31,6 +34,8 @@ pub struct Workload {
     /// Of both kinds.
     pub total: usize,
     pub troubles: Vec<Trouble>,
+    /// The soonest due first.
+    pub tasks: Head,
 }
 
 pub async fn is_busy(db: &mut Db, team: &TeamName, agent: &AgentName) -> Result<bool> {
@@ -51,10 +56,13 @@ pub async fn of(engine: &Engine, team: &Team, agent: &AgentName) -> Result<Workl
     let unaccepted =
         store::requests::first(db, &for_it.clone().in_state(State::Open).of_kinds(&[KindName::Handoff])).await?;
     let is_left = unaccepted.is_some_and(|oldest| between(oldest.created_at, now) >= team.patience.handoff.0);
+    let own = TaskSelection::of(&team.name).owned_by(Some(agent.clone())).in_order(TaskOrder::Due);
+    let tasks = lists::head(db, &own, TASKS_LISTED).await?;
+    let is_task_late = tasks.tasks.iter().any(|task| task.due.is_some_and(|due| due <= now));
     let troubles = [
         (Trouble::Failing, presence.last_launch_failed),
         (Trouble::Silent, presence.unanswered_tries > 0),
-        (Trouble::Overdue, !late.is_empty()),
+        (Trouble::Overdue, !late.is_empty() || is_task_late),
         (Trouble::Stuck, !is_busy && is_left),
     ];
     Ok(Workload {
@@ -64,5 +72,6 @@ pub async fn of(engine: &Engine, team: &Team, agent: &AgentName) -> Result<Workl
         asked: store::requests::summaries(db, &from_it, LISTED).await?,
         given,
         late,
+        tasks,
     })
 }

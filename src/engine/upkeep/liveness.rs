@@ -30,7 +30,9 @@ pub struct Vitals(HashMap<Platform, (Option<Time>, Time)>);
 impl Vitals {
     /// Why people may be out of reach. A long backlog is no obstacle while it moves.
     pub async fn obstacle(&mut self, engine: &Engine) -> Option<String> {
-        let Ok(status) = status::of(engine, None).await else { return Some("the database is unavailable".into()) };
+        let Ok(status) = status::of(engine, None, status::Listed::Troubled).await else {
+            return Some("the database is unavailable".into());
+        };
         let mut stuck = None;
         for platform in &status.platforms {
             let (oldest, since) = self.0.entry(platform.platform).or_insert((None, status.now));

@@ -29,7 +29,7 @@ pub async fn here(engine: &Engine) -> Result<()> {
 
 /// Brings the stored state in line with the config.
 pub async fn adopt_config(engine: &Engine) -> Result<()> {
-    store::requests::upgrade(&engine.store).await?;
+    store::upgrade::run(&engine.store).await?;
     checkins::enrol_discovered(engine).await?;
     engine
         .operate(async |op| {

@@ -17,8 +17,6 @@ const RECEIPTS_KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// One that is resumed after this long gets a new name and thread.
 const DESK_SESSIONS_KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
-/// How long an upload waits to be sent with something.
-const UNUSED_FILES_KEPT: Duration = Duration::from_secs(24 * 3600);
 
 pub async fn schedule(op: &mut Op) -> Result<()> {
     if store::timers::find(&mut op.tx, &Timer::Prune).await?.is_none() {
@@ -40,7 +38,7 @@ pub async fn prune(op: &mut Op) -> Result<()> {
     let retention = op.config.server.retention.map(|kept| kept.0);
     let kept = match table {
         Table::Receipts => Some(RECEIPTS_KEPT),
-        Table::Files => Some(retention.map_or(UNUSED_FILES_KEPT, |kept| kept.min(UNUSED_FILES_KEPT))),
+        Table::UnusedFiles => Some(Duration::ZERO),
         _ => retention,
     };
     let rest = match kept {

@@ -1,8 +1,11 @@
 //! Whether the bridge is ready, and the fuller picture for those with a token.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::config::{Config, Team};
+use crate::domain::PersonName;
+use crate::domain::Teams;
 use crate::domain::{Access, Actor, TeamName, earlier};
 use crate::engine::delivery::{connections, pages, quiet, retry, unreached, views};
 use crate::engine::launches::holds;
@@ -52,20 +55,38 @@ pub async fn readiness(engine: &Engine) -> Readiness {
 
 pub async fn status(engine: &Engine, access: &Access) -> Result<Status> {
     match access {
-        Access::Admin | Access::Agents => of(engine, None).await,
-        Access::Team { team } | Access::Agent { team, .. } => of(engine, Some(std::slice::from_ref(team))).await,
+        Access::Admin | Access::Agents => of(engine, None, Listed::EveryTeam).await,
+        Access::Team { team } | Access::Agent { team, .. } => {
+            of(engine, Some(&Teams::in_order([team])), Listed::EveryTeam).await
+        }
     }
 }
 
+#[derive(PartialEq)]
+pub enum Listed {
+    EveryTeam,
+    /// Leaves out teams that have nothing undelivered, so that those cost nothing.
+    Troubled,
+}
+
 /// With `only`, nothing in it tells of any other team.
-pub async fn of(engine: &Engine, only: Option<&[TeamName]>) -> Result<Status> {
+pub async fn of(engine: &Engine, only: Option<&Teams<'_>>, listed: Listed) -> Result<Status> {
     let (config, now, database_problem) = (engine.config(), engine.clock.now(), database_problem(engine).await);
-    let shown: Vec<_> =
-        config.teams.values().filter(|team| only.is_none_or(|only| only.contains(&team.name))).collect();
     let mut db = engine.read().await?;
+    let mut shown = Vec::from_iter(config.teams.values());
+    if let Some(only) = only.filter(|only| only.names().len() < shown.len()) {
+        shown.retain(|team| only.contains(&team.name));
+    }
+    let listed = match listed {
+        Listed::EveryTeam => shown.clone(),
+        Listed::Troubled => {
+            let all = only.cloned().unwrap_or_else(|| Teams::in_order(config.teams.keys()));
+            store::teams::with_warnings(&mut db, &all).await?.iter().filter_map(|name| config.teams.get(name)).collect()
+        }
+    };
     let connections = connections::all(engine, &mut db).await?;
     // Read before the outbox, so that a deadline which fires in between shows in one or the other.
-    let next_deadline = next_deadline(&mut db, only).await?;
+    let next_deadline = next_deadline(&mut db, only.map(|_| &listed[..])).await?;
 
     let mut platforms = Vec::new();
     for (platform, connection) in connections {
@@ -84,13 +105,13 @@ pub async fn of(engine: &Engine, only: Option<&[TeamName]>) -> Result<Status> {
         });
     }
 
-    let people = crate::domain::distinct(
-        shown.iter().flat_map(|team| team.members.clone()).filter(|it| !config.pagers_of(it).is_empty()),
-    );
+    let is_shown = |person: &&PersonName| shown.iter().any(|team| team.members.contains(person));
+    let people =
+        Vec::from_iter(config.people.keys().filter(|it| !config.pagers_of(it).is_empty()).filter(is_shown).cloned());
     let pagers = pages::status(&mut db, &config, &people).await?;
     let (mut teams, mut failing_chats, mut undelivered, mut unreached) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for team in shown {
+    for team in listed {
         teams.push(team_status(&mut db, &config, team, now).await?);
         unreached.extend(unreached::of_team(&mut db, &team.name).await?);
         failing_chats.extend(views::failing_chats(&mut db, team).await?);
@@ -121,11 +142,11 @@ pub async fn of(engine: &Engine, only: Option<&[TeamName]>) -> Result<Status> {
     })
 }
 
-async fn next_deadline(db: &mut Db, only: Option<&[TeamName]>) -> Result<Option<Time>> {
+async fn next_deadline(db: &mut Db, only: Option<&[&Arc<Team>]>) -> Result<Option<Time>> {
     let Some(teams) = only else { return Ok(store::timers::earliest(db).await?.map(|(due, _)| due)) };
     let mut deadlines = Vec::new();
     for team in teams {
-        deadlines.extend(store::timers::earliest_of(db, team).await?.map(|(due, _)| due));
+        deadlines.extend(store::timers::earliest_of(db, &team.name).await?.map(|(due, _)| due));
     }
     Ok(deadlines.into_iter().min())
 }
@@ -151,7 +172,9 @@ pub async fn retry(
     person: Option<&Actor>,
 ) -> Result<Retried> {
     let mut tally = Retried::default();
-    for team in op.config.clone().teams.values().filter(|team| wanted(&team.name)) {
+    let config = op.config.clone();
+    let troubled = store::teams::with_warnings(&mut op.tx, &Teams::in_order(config.teams.keys())).await?;
+    for team in troubled.iter().filter(|name| wanted(name)).filter_map(|name| config.teams.get(name)) {
         if input.drop {
             tally.dropped += retry::drop_all(op, team, person).await?;
         } else {

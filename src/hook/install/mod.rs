@@ -11,9 +11,9 @@ use std::path::PathBuf;
 
 pub use self::edit::{Edit, Error};
 pub use self::obstacles::{to_cards, to_steering};
-use crate::client::variable;
 use crate::config::Config;
 use crate::domain::{AgentName, PersonName, Span, TeamName, listed, suggestion};
+use crate::environment::variable;
 use crate::hook::desk::Desk;
 use crate::runner::{BridgeFiles, claude_denials};
 

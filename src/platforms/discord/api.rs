@@ -8,7 +8,7 @@ use reqwest::multipart::Form;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serenity::all::{GuildId, UserId};
+use serenity::all::UserId;
 use serenity::http::{LightMethod, Request, Route};
 use tokio::sync::Mutex;
 use url::Url;
@@ -20,6 +20,7 @@ use super::ids::snowflake;
 use super::limits::RateLimiter;
 use crate::clock::Clock;
 use crate::domain::RoomId;
+use crate::platforms::mentions::Names;
 use crate::platforms::network::{self, CALL_TIMEOUT, SetupError, UPLOAD_TIMEOUT};
 use crate::platforms::{Attachment, Download, Fault, Settings};
 
@@ -37,16 +38,15 @@ pub struct Api {
     /// Known from the first session on.
     pub me: OnceLock<UserId>,
     channels: Mutex<HashMap<RoomId, Channel>>,
-    /// By server, how the role that came with the bot is mentioned.
-    pub own_roles: Mutex<HashMap<GuildId, Option<String>>>,
+    pub names: Names,
 }
 
 impl Api {
     pub fn new(settings: &Settings, clock: Clock) -> Result<Self, SetupError> {
         let token = settings.tokens[0].expose_secret().trim_start_matches("Bot ").into();
         let (client, api_url) = (network::client(NAME, settings)?, settings.api_url.clone());
-        let (limits, me, channels, own_roles) = Default::default();
-        Ok(Self { client, limits, token, api_url, clock, me, channels, own_roles })
+        let (limits, me, channels, names) = Default::default();
+        Ok(Self { client, limits, token, api_url, clock, me, channels, names })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, route: Route<'_>) -> Answer<T> {

@@ -21,6 +21,13 @@ const NEEDED: [(Permissions, &str); 6] = [
     (Permissions::SEND_MESSAGES_IN_THREADS, "Send Messages in Threads"),
 ];
 
+/// The bridge works without these, each with what is lost then.
+const WANTED: [(Permissions, &str, &str); 3] = [
+    (Permissions::ADD_REACTIONS, "Add Reactions", "each reply is confirmed with a message"),
+    (Permissions::MANAGE_THREADS, "Manage Threads", "finished threads can't be archived"),
+    (Permissions::SEND_VOICE_MESSAGES, "Send Voice Messages", "voice notes come as files"),
+];
+
 #[derive(Deserialize)]
 struct Application {
     id: ApplicationId,
@@ -67,7 +74,8 @@ struct Member {
 impl Inspector for Api {
     async fn account(&self) -> Result<BotAccount, Fault> {
         let Application { id, name, .. } = self.get(Route::Oauth2ApplicationCurrent).await?;
-        let permissions = NEEDED.iter().map(|(right, _)| *right).collect::<Permissions>().bits();
+        let rights = NEEDED.map(|(right, _)| right).into_iter().chain(WANTED.map(|(right, ..)| right));
+        let permissions = rights.collect::<Permissions>().bits();
         let url = format!(
             "https://discord.com/oauth2/authorize?client_id={id}&scope=bot%20applications.commands&permissions={permissions}"
         );
@@ -115,6 +123,13 @@ impl Inspector for Api {
         if !missing.is_empty() {
             let names = listed(missing.iter().map(|(_, name)| name));
             found.fail(format!("the bot lacks {names}. Allow that for its role under Edit Channel, Permissions"));
+        }
+        let opens_threads = matches!(channel.kind, ChannelType::Text | ChannelType::News | ChannelType::Forum);
+        let held = if opens_threads { held } else { held | Permissions::MANAGE_THREADS };
+        for (_, name, loss) in WANTED.iter().filter(|(right, ..)| !held.contains(*right)) {
+            found.warn(format!(
+                "the bot lacks {name}, so {loss}. Allow that for its role under Edit Channel, Permissions"
+            ));
         }
         if channel.kind == ChannelType::Forum && channel.flags & REQUIRES_TAG != 0 {
             found.fail(

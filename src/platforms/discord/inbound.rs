@@ -62,6 +62,7 @@ pub fn message(message: &Value, me: all::UserId) -> Option<InboundMessage> {
         edited_at: text(&message["edited_timestamp"]).parse().ok(),
         direct: message["guild_id"].is_null(),
         mentions_bot: text(&message["content"]).replace("<@!", "<@").contains(&mention),
+        mentions: content::mentions(message),
         place: Place { reply_to, ..Place::room(RoomId(id(&message["channel_id"])?)) },
         replied_to_own: is_own.then(|| OwnMessage { text: text(&replied["content"]).into(), button }),
         parent: None,
@@ -192,8 +193,7 @@ mod tests {
     #[test]
     fn tags_stickers_polls_and_forwards_are_put_into_words() {
         let said = |fields| super::message(&message(fields), ME).unwrap().fragment.text;
-        let mentions = json!([{"id": "7", "username": "di"}]);
-        assert_eq!(said(json!({"content": "Ask <@7> <:ok:123>", "mentions": mentions})), "Ask @di :ok:");
+        assert_eq!(said(json!({"content": "Ask <@7> <:ok:123>"})), "Ask @7 :ok:");
         assert_eq!(said(json!({"content": "", "sticker_items": [{"name": "Wave"}]})), "Wave (a sticker)");
         let poll = json!({"question": {"text": "When?"}, "answers": [{"poll_media": {"text": "Now"}}]});
         assert_eq!(said(json!({"content": "", "poll": poll})), "Poll: When?\n- Now");

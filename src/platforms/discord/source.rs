@@ -1,10 +1,10 @@
 //! Discord's part in the queue of events.
 
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use regex::regex;
 use serde_json::Value;
 use serenity::http::Route;
 use tokio::sync::oneshot;
@@ -16,8 +16,10 @@ use super::history;
 use super::inbound::{self, Act};
 use crate::domain::delivery::connection::Written;
 use crate::domain::{MessageId, RoomId, between};
+use crate::platforms::backoff;
 use crate::platforms::backoff::stored;
 use crate::platforms::history::{Archive, Reading};
+use crate::platforms::mentions::ids_in;
 use crate::platforms::queue::Source;
 use crate::platforms::reading::text;
 use crate::platforms::{EventHandler, Fault, InboundMessage, Message, Messenger, NotStored, TapAnswer};
@@ -50,12 +52,17 @@ impl Source for Api {
 #[async_trait]
 impl Archive for Api {
     async fn hand_over(&self, handler: &dyn EventHandler, mut inbound: InboundMessage) {
-        if !inbound.mentions_bot && inbound.fragment.text.contains("<@&") {
-            inbound.mentions_bot = timeout(LOOK_UP_WITHIN, self.mentions_own_role(&inbound)).await == Ok(Ok(true));
-        }
-        let Some(command) = inbound::pasted_link(&inbound) else {
+        self.name_mentions(&mut inbound).await;
+        let Some(mut command) = inbound::pasted_link(&inbound) else {
             return stored(&self.clock, || handler.message(inbound.clone())).await;
         };
+        // A thread stands for its channel, so a guess would link the wrong chat.
+        if !inbound.direct {
+            match backoff::try_up_to(3, &self.clock, || self.channel(inbound.place.room)).await {
+                Ok(channel) => command.parent = channel.parent(),
+                Err(fault) => return tracing::warn!("a pasted /link was passed over: {fault}"),
+            }
+        }
         if inbound.fragment.sent_at.is_some_and(|sent| between(sent, self.clock.now()) > OLDEST_LINK) {
             return;
         }
@@ -79,16 +86,33 @@ impl Archive for Api {
 
 impl Api {
     /// The app offers the bot's role under the bot's own name, and people often pick that.
-    async fn mentions_own_role(&self, inbound: &InboundMessage) -> Result<bool, Fault> {
-        let (Some(guild_id), Some(me)) = (self.channel(inbound.place.room).await?.guild_id, self.me.get()) else {
-            return Ok(false);
+    async fn name_mentions(&self, inbound: &mut InboundMessage) {
+        let (me, room) = (self.me.get().map(ToString::to_string).unwrap_or_default(), inbound.place.room);
+        let (me, own_mention, said) = (&me, &format!("<@{me}>"), &mut inbound.fragment.text);
+        let role_name = |id: String| async move {
+            let guild_id = self.channel(room).await.ok()?.guild_id?;
+            let roles: Vec<Value> = self.get(Route::GuildRoles { guild_id }).await.ok()?;
+            let role = roles.iter().find(|role| role["id"] == id)?;
+            Some(if role["tags"]["bot_id"] == *me { own_mention.clone() } else { format!("@{}", text(&role["name"])) })
         };
-        let mut own_roles = self.own_roles.lock().await;
-        if let Entry::Vacant(entry) = own_roles.entry(guild_id) {
-            let roles: Vec<Value> = self.get(Route::GuildRoles { guild_id }).await?;
-            let own = roles.iter().find(|role| role["tags"]["bot_id"] == me.to_string().as_str());
-            entry.insert(own.map(|role| format!("<@&{}>", text(&role["id"]))));
+        // The bot may see more than the writer does, so it names no thread, and no channel of another server.
+        let channel_name = |key: String| async move {
+            let channel_id = key.rsplit('#').next()?.parse().ok()?;
+            let (own, other) =
+                (self.channel(room).await.ok()?, self.get::<Value>(Route::Channel { channel_id }).await.ok()?);
+            let is_shown = other["guild_id"] == own.guild_id?.to_string() && other["thread_metadata"].is_null();
+            Some(if is_shown { format!("#{}", other["name"].as_str()?) } else { format!("#{channel_id}") })
+        };
+        for (id, name) in self.names.of(ids_in(said, regex!("<@&([0-9]+)>")), role_name).await {
+            *said = said.replace(&format!("<@&{id}>"), &name);
         }
-        Ok(own_roles[&guild_id].as_ref().is_some_and(|mention| inbound.fragment.text.contains(mention)))
+        let in_room = ids_in(said, regex!("<(#[1-9][0-9]*)>")).into_iter().map(|tag| format!("{room}{tag}"));
+        for (key, name) in self.names.of(in_room.collect(), channel_name).await {
+            *said = said.replace(&format!("<{}>", key.trim_start_matches(char::is_numeric)), &name);
+        }
+        if said.contains(own_mention) {
+            *said = said.trim_start_matches(own_mention).trim_start().replace(own_mention, "@crewline");
+            inbound.mentions_bot = true;
+        }
     }
 }

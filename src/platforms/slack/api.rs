@@ -16,6 +16,7 @@ use super::{APP_TOKEN_PREFIX, BOT_TOKEN_PREFIX, NAME, ids};
 use crate::Clock;
 use crate::clock::Uptime;
 use crate::domain::UserId;
+use crate::platforms::mentions::Names;
 use crate::platforms::network::{self, CALL_TIMEOUT, DEFAULT_WAIT, SetupError};
 use crate::platforms::reading::text;
 use crate::platforms::{Fault, Scope, Settings};
@@ -33,6 +34,7 @@ pub struct Api {
     /// Slack limits each method by itself, for the whole workspace.
     limited_until: Mutex<HashMap<&'static str, Uptime>>,
     identity: OnceCell<Identity>,
+    pub names: Names,
 }
 
 pub struct Identity {
@@ -60,6 +62,7 @@ impl Api {
             clock,
             limited_until: Mutex::default(),
             identity: OnceCell::new(),
+            names: Names::default(),
         })
     }
 
@@ -92,7 +95,7 @@ impl Api {
     pub fn own_address(&self, address: &str) -> Result<Url, Fault> {
         let is_slacks = |url: &Url| match &self.api_url {
             Some(api) if api.origin() == url.origin() => true,
-            _ => url.scheme() == "https" && url.domain().is_some_and(|host| host.ends_with(".slack.com")),
+            _ => url.scheme() == "https" && url.domain().is_some_and(is_slack_host),
         };
         Url::parse(address).ok().filter(is_slacks).ok_or_else(|| Fault::Refused("it is not on Slack's servers".into()))
     }
@@ -128,6 +131,10 @@ impl Api {
             _ => Err(network::unexpected(NAME, status).into()),
         }
     }
+}
+
+fn is_slack_host(host: &str) -> bool {
+    [".slack.com", ".slack-files.com", ".slack-edge.com"].iter().any(|domain| format!(".{host}").ends_with(domain))
 }
 
 pub fn unreadable() -> Fault {

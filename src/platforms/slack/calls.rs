@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use reqwest::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
+use reqwest::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::api::{Api, deliver, unreadable};
 use super::errors::ApiError;
 use super::history::History;
-use super::{NAME, blocks, ids, listener};
+use super::{NAME, blocks, content, ids, listener};
 use crate::domain::{MessageId, Place, Posted, RoomId, Time, UserId};
 use crate::platforms::network::{self, UPLOAD_TIMEOUT};
 use crate::platforms::reading::text;
@@ -21,6 +21,7 @@ use crate::text::Line;
 
 /// How far a send that got no answer is looked for, in pages of history.
 const PAGES_SEARCHED: usize = 5;
+const MOST_REDIRECTS: usize = 5;
 
 /// A reply must name the thread's first message, and never another reply.
 pub fn thread_of(place: Place) -> Option<MessageId> {
@@ -85,9 +86,8 @@ impl Messenger for Api {
     }
 
     async fn download(&self, handle: &str) -> Result<Download, Fault> {
-        let request = self.client.get(self.own_address(handle)?).bearer_auth(self.bot_token.expose_secret());
-        let response =
-            request.timeout(UPLOAD_TIMEOUT).send().await.map_err(|error| network::unanswered(NAME, error))?;
+        let described = if content::is_id(handle) { self.describe_file(handle).await? } else { Value::Null };
+        let response = self.fetch(content::address_of(&described).unwrap_or(handle)).await?;
         // Without access it answers with its sign-in page. A file that is itself a page comes as an attachment.
         let is_page =
             response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
@@ -116,6 +116,25 @@ impl Messenger for Api {
 }
 
 impl Api {
+    pub async fn describe_file(&self, id: &str) -> Result<Value, Fault> {
+        Ok(self.call("files.info", &json!({"file": id})).await?["file"].take())
+    }
+
+    /// Follows redirects for as long as they stay on Slack's hosts.
+    async fn fetch(&self, address: &str) -> Result<reqwest::Response, Fault> {
+        let (mut url, mut redirects) = (self.own_address(address)?, 0..MOST_REDIRECTS);
+        loop {
+            let request = self.client.get(url.clone()).bearer_auth(self.bot_token.expose_secret());
+            let response =
+                request.timeout(UPLOAD_TIMEOUT).send().await.map_err(|error| network::unanswered(NAME, error))?;
+            let target = response.headers().get(LOCATION).and_then(|target| url.join(target.to_str().ok()?).ok());
+            match target.filter(|_| response.status().is_redirection() && redirects.next().is_some()) {
+                Some(target) => url = self.own_address(target.as_str())?,
+                None => return Ok(response),
+            }
+        }
+    }
+
     async fn send_in(&self, room: RoomId, thread: Option<MessageId>, message: &Message) -> Result<MessageId, ApiError> {
         if let Some(since) = message.tried_since.filter(|_| message.only_for.is_none())
             && let Some(earlier) = self.find(room, thread, since, &message.nonce).await?

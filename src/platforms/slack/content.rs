@@ -3,30 +3,39 @@
 use regex::{Captures, regex};
 use serde_json::Value;
 
+use crate::domain::distinct;
 use crate::domain::{Fragment, MessageId, Purpose, RemoteFile, UserId};
 use crate::platforms::reading::{joined, list, quoted, text};
 
 pub fn read(id: MessageId, message: &Value, me: UserId) -> Fragment {
     let typed = text(&message["text"]).trim_start();
     let mut said = vec![decoded(typed.strip_prefix(&format!("<@{me}>")).unwrap_or(typed).trim())];
-    let mut files: Vec<_> = list(&message["files"]).iter().map(file).collect();
+    let mut listed = Vec::from_iter(list(&message["files"]));
     for attached in list(&message["attachments"]) {
         // Any other attachment only previews a link that is in the text.
         if attached["is_share"] == true || attached["is_msg_unfurl"] == true {
             let author = joined(["Forwarded", text(&attached["author_name"])], " from ");
-            said.push(format!("{author}:\n{}", quoted(&decoded(text(&attached["text"])))));
-            files.extend(list(&attached["files"]).iter().map(file));
+            said.push(format!("{author}:\n{}", quoted(&forwarded(attached))));
+            listed.extend(list(&attached["files"]));
         }
         said.extend(list(&attached["blocks"]).iter().map(table));
     }
     said.extend(list(&message["blocks"]).iter().map(table));
-    Fragment {
-        message: id,
-        text: joined(said, "\n\n"),
-        files,
-        sequel: None,
-        sent_at: super::ids::time_of(&message["ts"]),
-    }
+    let (mut text, mut files) = (joined(said, "\n\n"), Vec::new());
+    listed.into_iter().for_each(|file| add_file(&mut text, &mut files, file));
+    Fragment { message: id, text, files, sequel: None, sent_at: super::ids::time_of(&message["ts"]) }
+}
+
+/// What another bot has posted, such as an alert, may be all in blocks or in attachments of its own.
+fn forwarded(attached: &Value) -> String {
+    let blocks = list(&attached["message_blocks"]).iter().flat_map(|part| list(&part["message"]["blocks"]));
+    // A person's rich text only repeats `text`.
+    let blocks = blocks.filter(|block| block["type"] != "rich_text").map(words_in);
+    let field = |field: &Value| joined([text(&field["title"]), text(&field["value"])], ": ");
+    let own = ["pretext", "title", "text"].map(|part| text(&attached[part]).to_owned());
+    let words = distinct(own.into_iter().chain(list(&attached["fields"]).iter().map(field)).chain(blocks));
+    let inner = list(&attached["attachments"]).iter().map(forwarded);
+    joined([decoded(&joined(words, "\n"))].into_iter().chain(inner), "\n")
 }
 
 /// The text as it was typed. A link keeps its target beside its label.
@@ -60,15 +69,43 @@ pub fn words_in(block: &Value) -> String {
     let inner = list(&block["elements"]).iter().map(words_in);
     match text(&block["type"]) {
         "rich_text" => joined(inner, "\n"),
-        "section" => words_in(&block["text"]),
+        "section" => joined([&block["text"]].into_iter().chain(list(&block["fields"])).map(words_in), "\n"),
+        "header" => words_in(&block["text"]),
         "actions" => String::new(),
         _ => block["text"].as_str().or(block["url"].as_str()).map_or_else(|| inner.collect(), Into::into),
     }
 }
 
-fn file(file: &Value) -> RemoteFile {
-    let handle = file["url_private_download"].as_str().unwrap_or(text(&file["url_private"]));
-    let name = file["name"].as_str().unwrap_or(text(&file["title"]));
+/// Slack lists among the files what is only a link to another service or to a canvas, and what has been deleted.
+pub fn add_file(said: &mut String, files: &mut Vec<RemoteFile>, listed: &Value) {
+    let words = |link: &str| match file_name(listed) {
+        name if said.contains(link) && said.contains(name) => String::new(),
+        name => format!("[{name}]({link})"),
+    };
+    let more = match text(&listed["mode"]) {
+        "external" => words(listed["external_url"].as_str().unwrap_or(text(&listed["url_private"]))),
+        "quip" | "canvas" | "space" | "docs" | "list" => words(text(&listed["permalink"])),
+        "tombstone" | "hidden_by_limit" => "(a file that Slack no longer has)".into(),
+        _ => return files.push(remote(listed)),
+    };
+    *said = joined([&*said, &more], "\n\n");
+}
+
+/// In a Slack Connect channel an event names a file only by its id, which is then its handle.
+pub fn is_id(handle: &str) -> bool {
+    !handle.contains(':')
+}
+
+pub fn address_of(file: &Value) -> Option<&str> {
+    file["url_private_download"].as_str().or(file["url_private"].as_str())
+}
+
+fn file_name(file: &Value) -> &str {
+    file["name"].as_str().or(file["title"].as_str()).unwrap_or("file")
+}
+
+fn remote(file: &Value) -> RemoteFile {
+    let (handle, name) = (address_of(file).unwrap_or(text(&file["id"])), file_name(file));
     let (name, purpose) = match text(&file["subtype"]) {
         // It may be labelled as a video, which transcribers would refuse.
         "slack_audio" => (name.strip_suffix(".mp4").map_or(name.into(), |stem| format!("{stem}.m4a")), Purpose::Voice),

@@ -26,7 +26,10 @@ impl Inspector for Api {
         for (scope, purpose) in
             manifest::SCOPES.iter().filter(|(scope, _)| !identity.scopes.iter().any(|held| held == scope))
         {
-            app.fail(format!("it lacks the scope {scope}, for {purpose}. Add that under OAuth & Permissions, and install the app again"));
+            let detail = format!(
+                "it lacks the scope {scope}, for {purpose}. Add that under OAuth & Permissions, and install the app again"
+            );
+            if *scope == manifest::NAMES_SCOPE { app.warn(detail) } else { app.fail(detail) }
         }
         // Only a greeting says how many sockets there are. An event that this one gets goes unacknowledged, and so comes again.
         let socket = Socket::open(self).await?;

@@ -6,17 +6,20 @@ use crate::domain::{Id, MessageId, Time, earlier};
 use crate::platforms::IdKind;
 use crate::platforms::history::CLOCK_SKEW;
 
+const SHORTEST_ID: usize = 9;
+
 pub fn read(kind: IdKind, written: &toml::Value) -> Result<Id, String> {
     let (letters, example) = match kind {
         IdKind::User => ("UW", "a person's, like \"U0123ABCD\""),
         IdKind::Room => ("CGD", "a channel's, like \"C0123ABCD\""),
         IdKind::Topic => return Err("a Slack channel has no `topic`. Leave it out".into()),
     };
-    let id = written.as_str().unwrap_or_default().trim().to_ascii_uppercase();
-    // A name that was written in place of an id has no digit.
+    let typed = written.as_str().unwrap_or_default().trim();
+    let id = typed.to_ascii_uppercase();
+    // Some ids have no digit either, but a name that was written in place of one is not in capitals.
     let is_shaped = id.starts_with(|first| letters.contains(first))
         && id.chars().all(|c| c.is_ascii_alphanumeric())
-        && id.contains(|c: char| c.is_ascii_digit());
+        && (id.contains(|c: char| c.is_ascii_digit()) || id == typed && id.len() >= SHORTEST_ID);
     let id = id.parse().ok().filter(|_| is_shaped);
     id.ok_or_else(|| format!("{written} is not a Slack id: give {example}. `crewline link` finds ids for you"))
 }

@@ -1,10 +1,12 @@
 //! Turns Slack's events, interactions and commands into what the handler understands.
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{content, ids};
 use crate::domain::{MessageId, Place, Posted, RoomId, TopicId, UserId};
+use crate::platforms::mentions;
 use crate::platforms::reading::{joined, list, text};
 use crate::platforms::{Command, InboundMessage, OwnMessage, Sender, Tap};
 
@@ -43,12 +45,15 @@ pub fn message(message: &Value, me: UserId) -> Option<InboundMessage> {
     let (user, ts, room) = (writer(message)?, ids::ts_of(message)?, RoomId(ids::of(&message["channel"])?));
     let root = ids::of(&message["thread_ts"]).filter(|root| *root != ts.0);
     let is_own = root.is_some() && ids::of(&message["parent_user_id"]) == Some(me.0);
+    let mentioned =
+        mentions::ids_in(&format!("{}{}", message["text"], message["attachments"]), regex!("<@([0-9A-Z]+)"));
     Some(InboundMessage {
         sender: Sender::User(user),
         fragment: content::read(ts, message, me),
         edited_at: ids::time_of(&message["edited"]["ts"]),
         direct: is_direct(room),
         mentions_bot: text(&message["text"]).contains(&format!("<@{me}>")),
+        mentions: mentioned.iter().filter_map(|id| Some((UserId(id.parse().ok()?), None))).collect(),
         place: Place { room, topic: root.map(TopicId), reply_to: root.map(MessageId) },
         replied_to_own: is_own.then(|| own_message(&Value::Null)),
         parent: None,
@@ -92,8 +97,9 @@ fn tapped(payload: &Value) -> Option<FormOrigin> {
 
 /// The first word after the slash command names ours. Whether a direct chat is the bot's is yet to be found out.
 pub fn command(payload: &Value) -> Option<Command> {
-    let line = content::decoded(text(&payload["text"]).trim());
-    let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((&line, ""));
+    // The manifest asks for it as it was typed.
+    let line = text(&payload["text"]).trim();
+    let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let name = name.trim_start_matches('/');
     Some(Command {
         id: payload["trigger_id"].as_str()?.into(),

@@ -4,9 +4,10 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 pub const COMMAND: &str = "/crewline";
+pub const NAMES_SCOPE: &str = "users:read";
 
 /// Each with what fails without it.
-pub const SCOPES: [(&str, &str); 9] = [
+pub const SCOPES: [(&str, &str); 10] = [
     ("chat:write", "posting"),
     ("commands", "the command"),
     ("channels:history", "replies in public channels"),
@@ -16,6 +17,7 @@ pub const SCOPES: [(&str, &str); 9] = [
     ("files:read", "people's files"),
     ("files:write", "agents' files and long plans"),
     ("reactions:write", "the sign that a reply has arrived"),
+    (NAMES_SCOPE, "the names of mentioned people who are not in the config"),
 ];
 
 pub fn json() -> Value {
@@ -24,7 +26,7 @@ pub fn json() -> Value {
         "features": {
             "bot_user": {"display_name": "crewline"},
             "app_home": {"messages_tab_enabled": true, "messages_tab_read_only_enabled": false},
-            "slash_commands": [{"command": COMMAND, "description": "See and steer your agents", "usage_hint": "help"}],
+            "slash_commands": [{"command": COMMAND, "description": "See and steer your agents", "usage_hint": "help", "should_escape": false}],
         },
         "oauth_config": {"scopes": {"bot": SCOPES.map(|(scope, _)| scope)}},
         "settings": {

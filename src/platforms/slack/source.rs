@@ -4,18 +4,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures::future::join_all;
 use serde_json::json;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::api::Api;
+use super::content;
+use super::manifest::NAMES_SCOPE;
 use super::socket::Envelope;
 use super::{answers, history, inbound};
 use crate::domain::delivery::connection::Written;
+use crate::domain::{Fragment, RemoteFile};
 use crate::domain::{MessageId, Posted, RoomId, UserId};
 use crate::platforms::backoff::stored;
 use crate::platforms::history::{Archive, Reading};
 use crate::platforms::queue::{Job, Source};
+use crate::platforms::reading::text;
 use crate::platforms::{Command, EventHandler, Fault, InboundMessage, Messenger, OwnMessage, Sender};
 
 /// For a call that an envelope waits on, out of the three seconds that Slack allows.
@@ -57,6 +62,10 @@ impl Archive for Api {
                 inbound.replied_to_own = self.shown_by(first).await.or(inbound.replied_to_own);
             }
         }
+        let mentioned = inbound.mentions.iter().map(|(user, _)| user.to_string()).collect();
+        let (mut names, ()) =
+            tokio::join!(self.names.of(mentioned, |id| self.name_of(id)), self.describe_files(&mut inbound.fragment));
+        inbound.mentions.iter_mut().for_each(|(user, name)| *name = names.remove(user.0.as_str()));
         stored(&self.clock, || handler.message(inbound.clone())).await;
     }
 
@@ -78,6 +87,32 @@ impl Api {
     async fn is_with_bot(&self, command: &Command) -> bool {
         let (Sender::User(user), true) = (command.sender, inbound::is_direct(command.place.room)) else { return false };
         timeout(LOOK_UP_WITHIN, self.direct_room(user)).await == Ok(Ok(command.place.room))
+    }
+
+    /// Learns the names of files that came without, and whether they are files at all. The download asks again for any
+    /// that are left.
+    async fn describe_files(&self, fragment: &mut Fragment) {
+        let describe = async |file: RemoteFile| match content::is_id(&file.handle) {
+            true => {
+                timeout(LOOK_UP_WITHIN, self.describe_file(&file.handle)).await.ok().and_then(Result::ok).ok_or(file)
+            }
+            false => Err(file),
+        };
+        for described in join_all(std::mem::take(&mut fragment.files).into_iter().map(describe)).await {
+            match described {
+                Ok(file) => content::add_file(&mut fragment.text, &mut fragment.files, &file),
+                Err(as_it_was) => fragment.files.push(as_it_was),
+            }
+        }
+    }
+
+    async fn name_of(&self, user: String) -> Option<String> {
+        self.identity().await.ok()?.scopes.iter().find(|scope| *scope == NAMES_SCOPE)?;
+        let profile = &self.call("users.info", &json!({"user": user})).await.ok()?["user"]["profile"];
+        ["display_name", "real_name"]
+            .map(|field| text(&profile[field]).to_owned())
+            .into_iter()
+            .find(|name| !name.is_empty())
     }
 
     async fn shown_by(&self, Posted { room, message }: Posted) -> Option<OwnMessage> {

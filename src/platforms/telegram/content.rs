@@ -23,6 +23,7 @@ pub fn read(id: MessageId, message: &Value) -> Fragment {
     let context = [reading::quoted(text(&message["quote"]["text"])), forwarded(&message["forward_origin"])];
     let is_readable = !said.is_empty() || !files.is_empty();
     let sequel = match (message["media_group_id"].as_str(), text(&message["text"]).encode_utf16().count()) {
+        _ if message["forward_origin"].is_object() => Some(Sequel::Forward),
         (Some(album), _) => Some(Sequel::Album(album.into())),
         (None, LONGEST_TEXT..) => Some(Sequel::Text { gap: String::new() }),
         (None, NEAR_LONGEST..) => Some(Sequel::Text { gap: "\n".into() }),
@@ -92,8 +93,8 @@ fn described(message: &Value) -> String {
         text(&checklist["title"]).to_owned() + &list(&checklist["tasks"]).iter().map(task).collect::<String>()
     } else if let Some(dice) = has("dice") {
         format!("{} {}", text(&dice["emoji"]), dice["value"])
-    } else if let Some(emoji) = message["sticker"]["emoji"].as_str() {
-        format!("{emoji} (a sticker)")
+    } else if let Some(sticker) = has("sticker") {
+        joined([text(&sticker["emoji"]), "(a sticker)"], " ")
     } else {
         location(&message["location"])
     }

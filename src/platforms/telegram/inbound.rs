@@ -121,6 +121,7 @@ fn written(message: &Value, me: &Identity) -> Option<Update> {
         edited_at: None,
         direct,
         mentions_bot: quotes_bot || crate::text::usernames(typed).into_iter().any(is_me),
+        mentions: Vec::new(),
         place: place(reply_to),
         replied_to_own: reply_to.and_then(|_| own_message(replied, me)),
         parent: None,

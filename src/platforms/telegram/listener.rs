@@ -13,6 +13,8 @@ use super::api::Api;
 use super::errors::ApiError;
 use super::inbound::{Identity, Update, translate};
 use crate::domain::CommandName;
+use crate::domain::Sequel;
+use crate::platforms::InboundMessage;
 use crate::platforms::network::LEAST_PATIENCE;
 use crate::platforms::{ConnectionState, EventHandler, Fault, NotStored, TapAnswer, backoff, tasks};
 use crate::text::clip;
@@ -27,6 +29,9 @@ const SHORTEST_EMPTY_POLL: Duration = Duration::from_millis(100);
 /// again, while the taps behind it expire.
 const LARGEST_BATCH: u8 = 5;
 const LONGEST_TAP_ANSWER: usize = 200;
+/// The app sends the comment on a forward just before the forward. Telegram answers a repeated poll with one update
+/// only, if it comes within half a second.
+const FORWARD_WITHIN: Duration = Duration::from_millis(600);
 
 enum PollError {
     Stalled,
@@ -40,13 +45,16 @@ struct Poller<'a> {
     identity: Option<Identity>,
     /// Set only until Telegram has heard it. After an idle week ids start afresh, and an old offset could swallow them.
     offset: Option<i32>,
+    /// The last update that a forward was waited for behind.
+    waited_behind: Option<i32>,
     /// Calls that no update should wait for.
     background: JoinSet<()>,
 }
 
 pub async fn listen(api: &Api, handler: &dyn EventHandler) {
     let clock = &api.clock;
-    let mut poller = Poller { api, handler, identity: None, offset: None, background: JoinSet::new() };
+    let mut poller =
+        Poller { api, handler, identity: None, offset: None, waited_behind: None, background: JoinSet::new() };
     // At the start and after an error the poll doesn't wait for updates, so that health is known at once.
     let mut healthy = false;
     let mut rival = false;
@@ -103,12 +111,30 @@ impl Poller<'_> {
         let updates = self.poll(wait).await?;
         self.offset = None;
         let idle = wait && updates.is_empty();
-        for update in updates {
-            let id = update["update_id"].as_i64();
-            if let Some(inbound) = translate(update, &identity) {
-                self.hand_over(inbound).await.map_err(|NotStored| PollError::NotStored)?;
+        let numbered = |update: Value| {
+            (update["update_id"].as_i64().and_then(|id| i32::try_from(id).ok()), translate(update, &identity))
+        };
+        let mut updates = updates.into_iter().map(numbered).peekable();
+        while let Some((id, mut update)) = updates.next() {
+            if let Some(Update::Message(comment)) = &mut update
+                && may_introduce_forward(comment)
+            {
+                match updates.peek() {
+                    Some((_, Some(Update::Message(next)))) if is_forward_after(comment, next) => {
+                        comment.fragment.sequel = Some(Sequel::Forward);
+                    }
+                    None if std::mem::replace(&mut self.waited_behind, id) != id => {
+                        self.offset = id;
+                        tokio::time::sleep(FORWARD_WITHIN).await;
+                        break;
+                    }
+                    _ => {}
+                }
             }
-            self.offset = id.and_then(|id| i32::try_from(id).ok()?.checked_add(1)).or(self.offset);
+            if let Some(update) = update {
+                self.hand_over(update).await.map_err(|NotStored| PollError::NotStored)?;
+            }
+            self.offset = id.and_then(|id| id.checked_add(1)).or(self.offset);
         }
         self.handler.report(ConnectionState::Up).await;
         if idle {
@@ -160,6 +186,18 @@ impl Poller<'_> {
             }
         }
     }
+}
+
+/// Such a comment is plain text that replies to nothing.
+fn may_introduce_forward(message: &InboundMessage) -> bool {
+    let InboundMessage { fragment, place, .. } = message;
+    let may_be_for_bot = message.direct || message.mentions_bot || message.in_own_thread;
+    let is_plain = fragment.files.is_empty() && fragment.sequel.is_none() && message.edited_at.is_none();
+    may_be_for_bot && is_plain && place.reply_to.is_none()
+}
+
+fn is_forward_after(comment: &InboundMessage, next: &InboundMessage) -> bool {
+    next.fragment.sequel == Some(Sequel::Forward) && (next.sender, next.place) == (comment.sender, comment.place)
 }
 
 /// The tap's effect is stored by now, and the card will show it even if this fails.

@@ -2,6 +2,7 @@
 
 mod environment;
 mod group;
+mod outputs;
 mod pipe;
 mod reaper;
 #[cfg(test)]
@@ -22,6 +23,7 @@ use tokio::process::{ChildStdin, ChildStdout, Command};
 pub use self::environment::{allow_many_files, locate, withhold};
 use self::group::Group;
 pub(super) use self::pipe::Pipe;
+pub(super) use self::reaper::remove_when_gone;
 use super::failure::{Failure, Stop, last_words, readable};
 
 const STDERR_BYTES: usize = 16 * 1024;

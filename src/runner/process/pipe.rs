@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::group::Group;
+use super::outputs;
 use super::{Capture, Keep, LAST_READ, Output, Process, STDERR_BYTES};
 use crate::runner::Failure;
 use crate::runner::failure::readable;
@@ -84,7 +85,7 @@ impl Pipe {
                 Ok(_) if self.line.len() >= LINE_BYTES => {}
                 Ok(_) => {
                     if let Ok(message @ Value::Object(_)) =
-                        crate::json::parse_exact(std::mem::take(&mut self.line), &TOOL_INPUTS)
+                        crate::json::parse_exact(outputs::shortened(std::mem::take(&mut self.line)), &TOOL_INPUTS)
                     {
                         return Ok(message);
                     }

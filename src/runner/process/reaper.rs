@@ -42,20 +42,23 @@ pub fn forget(group: Pid) {
 
 fn tell(line: &str) {
     let mut guard = REAPER.lock();
-    let told = guard.take().map_or_else(start, Ok).and_then(|shell| {
+    let told = guard.take().map_or_else(|| shell(SCRIPT).spawn(), Ok).and_then(|shell| {
         shell.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?.write_all(format!("{line}\n").as_bytes())?;
         Ok(shell)
     });
     *guard = told.inspect_err(|error| tracing::warn!(%error, "agents would outlive a crash of this process")).ok();
 }
 
-fn start() -> io::Result<Child> {
+fn shell(script: &str) -> Command {
     let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", script, "crewline-guard"]).env_clear().env("PATH", "/usr/bin:/bin").current_dir("/");
+    shell.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     shell
-        .args(["-c", SCRIPT, "crewline-guard"])
-        .env_clear()
-        .env("PATH", "/usr/bin:/bin")
-        .current_dir("/")
-        .process_group(0);
-    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
+
+/// Deletes `folder` once the result is dropped, or this process is gone.
+pub fn remove_when_gone(folder: &std::path::Path) -> io::Result<tokio::process::Child> {
+    let mut shell = shell("trap '' HUP INT TERM; read -r _; rm -rf -- \"$1\"");
+    shell.arg(std::path::absolute(folder)?);
+    tokio::process::Command::from(shell).spawn()
 }

@@ -187,7 +187,7 @@ pub struct LiveSession {
     env: Vec<(String, String)>,
     _settings: Vec<tempfile::TempPath>,
     /// They hold the files of earlier turns, whose paths the agent remembers.
-    pub folders: Vec<tempfile::TempDir>,
+    pub folders: Vec<super::AttachmentFolder>,
     /// Its turn ended while work went on in the background.
     has_background: bool,
 }

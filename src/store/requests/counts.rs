@@ -16,12 +16,15 @@ pub(super) async fn follow(tx: &mut Tx, request: &Request, group: GroupKey) -> R
     if before == after {
         return Ok(());
     }
-    let row = |text, (target, group): &(String, i64)| query!(text, &request.team, target, *group, &request.from);
-    let add = "INSERT INTO waiting_counts (team, target, audience, author, total) VALUES ($1, $2, $3, $4, $5)
-         ON CONFLICT (team, target, audience, author) DO UPDATE SET total = waiting_counts.total + $5";
+    let row = |text, (target, group): &(String, i64)| {
+        query!(text, &request.team, target, *group, &request.from, request.kind.name())
+    };
+    let add = "INSERT INTO waiting_counts (team, target, audience, author, kind, total) VALUES ($1, $2, $3, $4, $5, $6)
+         ON CONFLICT (team, target, audience, author, kind) DO UPDATE SET total = waiting_counts.total + $6";
     if let Some(before) = &before {
         sql::write(tx, row(add, before).bind(-1)).await?;
-        let delete = "DELETE FROM waiting_counts WHERE team = $1 AND target = $2 AND audience = $3 AND author = $4 AND total = 0";
+        let delete = "DELETE FROM waiting_counts
+             WHERE team = $1 AND target = $2 AND audience = $3 AND author = $4 AND kind = $5 AND total = 0";
         sql::write(tx, row(delete, before)).await?;
     }
     if let Some(after) = &after {
@@ -55,11 +58,4 @@ async fn total(db: &mut Db, team: &TeamName, mut all: Conditions) -> Result<usiz
     all.add("team = ?", team);
     let select = all.query("SELECT CAST(COALESCE(SUM(total), 0) AS BIGINT) FROM waiting_counts", "");
     Ok(sql::number(db, select).await? as usize)
-}
-
-/// Of what waits for people.
-pub(super) async fn by_group(db: &mut Db, team: &TeamName) -> Result<Vec<(GroupKey, usize)>> {
-    let select = "SELECT audience, CAST(SUM(total) AS BIGINT) FROM waiting_counts WHERE team = $1 AND target = ''
-         GROUP BY audience";
-    sql::rows(db, query!(select, team), |row| Ok((GroupKey(row.number(0)?), row.number(1)? as usize))).await
 }

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 
 use super::counts;
+use crate::domain::Teams;
 use crate::domain::requests::selection::{Order, SearchTerms, Selection, Stage};
 use crate::domain::requests::summary::{Group, GroupKey, Summary};
 use crate::domain::{AgentName, Priority, Request, RequestId, TeamName, Time};
 use crate::store::conditions::Conditions;
 use crate::store::statement::{Row, Statement};
+use crate::store::teams;
 use crate::store::{Db, Result, StoreError, sql};
 
 /// The rows that one statement of a search or a [`Cursor`] reads.
@@ -182,20 +184,44 @@ impl Group {
 
 /// What waits for people.
 pub async fn groups(db: &mut Db, team: &TeamName) -> Result<Vec<Group>> {
-    let mut groups = Vec::new();
-    for (key, count) in counts::by_group(db, team).await? {
-        groups.extend(first(db, &members(team, key)).await?.map(|oldest| Group { key, count, oldest }));
-    }
+    groups_in(db, &Teams::in_order([team])).await
+}
+
+/// The urgent first, and then the oldest.
+pub async fn groups_in(db: &mut Db, teams: &Teams<'_>) -> Result<Vec<Group>> {
+    let waiting = "FROM requests WHERE team = counts.team AND target = '' AND closed_at IS NULL";
+    let head = format!(
+        "SELECT team, audience, CAST(SUM(total) AS BIGINT),
+             (SELECT summary {waiting} AND audience = counts.audience ORDER BY created_at, id LIMIT 1),
+             COALESCE((SELECT MIN(due_at) {waiting} AND due_at IS NOT NULL), 0)
+         FROM waiting_counts AS counts"
+    );
+    let (mut all, mut groups) = (teams::roughly("team", teams), Vec::new());
+    all.plain("target = ''");
+    sql::scan(db, all.query(&head, "GROUP BY team, audience"), |row| {
+        if teams.contains(&sql::parsed(row)?) {
+            let (key, count, oldest) = (GroupKey(row.number(1)?), row.number(2)? as usize, sql::record(row, 3)?);
+            let next_expiry = Some(row.number(4)?).filter(|millis| *millis > 0).map(sql::time);
+            groups.push(Group { key, count, oldest, next_expiry });
+        }
+        Ok(true)
+    })
+    .await?;
     groups.sort_by_key(|group| (group.oldest.priority != Priority::Urgent, group.oldest.created_at));
     Ok(groups)
 }
 
 /// The urgent first, and then those that have waited longest.
 pub async fn oldest_in(db: &mut Db, groups: &[Group], limit: usize) -> Result<Vec<Summary>> {
-    let mut all = Vec::new();
+    let mut all: Vec<Summary> = Vec::new();
     for group in groups {
+        let place = |request: &Summary, time| (request.priority != Priority::Urgent, time);
+        let last = all.last().filter(|_| all.len() == limit);
+        if last.is_some_and(|last| place(last, last.revised_at()) <= place(&group.oldest, group.oldest.created_at)) {
+            continue;
+        }
         all.extend(summaries(db, &members(&group.oldest.team, group.key), limit).await?);
-        all.sort_by_key(|request| (request.priority != Priority::Urgent, request.revised_at()));
+        all.sort_by_key(|request| place(request, request.revised_at()));
         all.truncate(limit);
     }
     Ok(all)
@@ -233,8 +259,14 @@ pub struct Backlog {
 }
 
 pub async fn backlog(db: &mut Db) -> Result<Vec<Backlog>> {
-    let select = "SELECT kind, CASE WHEN target = '' THEN 'people' ELSE 'agent' END, COUNT(*), MIN(created_at)
-         FROM requests WHERE closed_at IS NULL GROUP BY 1, 2";
+    let of = |whom, target| {
+        format!(
+            "SELECT kind, '{whom}', CAST(SUM(total) AS BIGINT), (SELECT MIN(created_at) FROM requests
+                 WHERE kind = counts.kind AND closed_at IS NULL AND created_at >= 0 AND {target})
+             FROM waiting_counts AS counts WHERE {target} GROUP BY kind"
+        )
+    };
+    let select = format!("{} UNION ALL {}", of("people", "target = ''"), of("agent", "target <> ''"));
     let backlog = |row: &dyn Row| {
         Ok(Backlog {
             kind: row.text(0)?.into(),

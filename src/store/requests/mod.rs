@@ -5,15 +5,13 @@ mod lists;
 
 pub use self::counts::{waiting_for, waiting_from};
 pub use self::lists::{
-    Backlog, Cursor, backlog, call_between, callees, first, groups, named, oldest_in, summaries, timed,
+    Backlog, Cursor, backlog, call_between, callees, first, groups, groups_in, named, oldest_in, summaries, timed,
 };
-use super::{Db, Result, Store, Topic, Tx, sql};
+use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::requests::changes::RevisionText;
 use crate::domain::requests::record::SummaryRecord;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{AgentName, Comparison, Event, EventKind, Priority, Request, RequestId, TeamName, Time};
-
-const UPGRADED_AT_ONCE: i64 = 500;
 
 pub async fn put(tx: &mut Tx, request: &Request) -> Result<()> {
     tx.wake(Topic::Request(request.id.clone()));
@@ -125,22 +123,4 @@ pub async fn waiting_in_thread(db: &mut Db, root: &RequestId) -> Result<Vec<Requ
 
 pub async fn thread_has_waiting(db: &mut Db, root: &RequestId) -> Result<bool> {
     sql::exists(db, query!("SELECT 1 FROM requests WHERE root = $1 AND closed_at IS NULL LIMIT 1", root)).await
-}
-
-/// Stores again each request that an earlier release wrote, which fills in the columns that it didn't have.
-pub async fn upgrade(store: &Store) -> Result<()> {
-    loop {
-        let mut tx = store.write().await?;
-        let select = "SELECT '\"' || id || '\"' FROM requests WHERE summary = '' ORDER BY id LIMIT $1";
-        let ids: Vec<RequestId> = sql::all(&mut tx, query!(select, UPGRADED_AT_ONCE)).await?;
-        if ids.is_empty() {
-            return Ok(());
-        }
-        for id in ids {
-            if let Some(request) = get(&mut tx, &id).await? {
-                put(&mut tx, &request).await?;
-            }
-        }
-        tx.commit().await?;
-    }
 }

@@ -1,6 +1,7 @@
 //! Runs statements on SQLite, and decides which of them may hold up their thread.
 
 mod readers;
+pub(super) mod space;
 
 use std::path::Path;
 use std::time::Duration;
@@ -22,6 +23,8 @@ const STATEMENTS_KEPT: usize = 256;
 /// For another program that is writing to the file.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 const LOCK_POLL: Duration = Duration::from_millis(10);
+/// A little more than it holds between two checkpoints.
+const LOG_BYTES_KEPT: i64 = 5 << 20;
 
 /// Hands this thread's other tasks to another thread meanwhile. A runtime with one thread has to wait.
 fn blocking<T>(work: impl FnOnce() -> T) -> T {
@@ -50,8 +53,14 @@ impl Connection {
     pub fn writer(file: &Path) -> Result<Self> {
         blocking(|| {
             let sqlite = open(file, OpenFlags::SQLITE_OPEN_CREATE)?;
+            // It takes effect only in a file that is still empty, and setting it is a write.
+            if file.metadata().is_ok_and(|about| about.len() == 0) {
+                sqlite.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+            }
             sqlite.pragma_update(None, "journal_mode", "WAL")?;
             sqlite.pragma_update(None, "synchronous", "FULL")?;
+            // A long read lets the log grow, and it would otherwise keep that size.
+            sqlite.pragma_update(None, "journal_size_limit", LOG_BYTES_KEPT)?;
             // A plain fsync on macOS leaves the data in the drive's cache. Other systems ignore this.
             sqlite.pragma_update(None, "fullfsync", true)?;
             // What undoes a savepoint is never needed after a crash, so it needs no temporary file.
@@ -62,6 +71,15 @@ impl Connection {
             sqlite.pragma_query(None, "schema_version", |_| Ok(()))?;
             Ok(Self::Writer(sqlite))
         })
+    }
+
+    /// A failure leaves the database as it was.
+    pub fn make_shrinkable(&self, file: &Path) {
+        if let Self::Writer(sqlite) = self
+            && let Err(error) = blocking(|| space::make_shrinkable(sqlite, file))
+        {
+            tracing::warn!(%error, "the database could not be rewritten, and keeps the space of deleted data");
+        }
     }
 
     /// Operations take turns, so the writer's statements hold one thread at most. Readers could hold them all.
@@ -92,6 +110,12 @@ impl Driver for Connection {
     /// It waits for the disk.
     async fn commit(&mut self) -> Result<()> {
         Ok(self.run(|sqlite| blocking(|| sqlite.execute_batch("COMMIT"))).await?)
+    }
+
+    async fn shrink(&mut self) -> Result<bool> {
+        let step =
+            |sqlite: &_| Ok(space::has_free_pages(sqlite)? && blocking(|| space::shrink(sqlite)).map(|()| true)?);
+        self.run(step).await
     }
 
     async fn script(&mut self, script: &str) -> Result<()> {

@@ -5,19 +5,18 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use crate::domain::requests::summary::Summary;
-use crate::domain::{AgentName, Refusal, SessionState, Task, Time, distinct, listed};
+use crate::domain::{AgentName, Refusal, SessionState, Time, distinct, listed};
 use crate::engine::access::roster;
 use crate::engine::attention::on_call;
 use crate::engine::conversations::folders::{self, Start};
 use crate::engine::conversations::{self, desk};
-use crate::engine::teamwork::tasks;
-use crate::engine::teamwork::workload::{self, Trouble, Workload};
+use crate::engine::teamwork::workload::{self, Workload};
 use crate::engine::{self, Op};
 use crate::web::view::form::Form;
 use crate::web::view::parts::{self, href};
 use crate::web::view::{Icon, Page, Section, Tone, text};
 use crate::web::{Done, Result, Submission, Visit};
-use crate::wire::{AgentView, SessionView, TaskView};
+use crate::wire::{AgentView, SessionView};
 
 const MOST_WORK_LISTED: usize = 3;
 
@@ -25,7 +24,6 @@ struct Roster<'a> {
     visit: &'a Visit,
     agents: Vec<AgentView>,
     workloads: BTreeMap<AgentName, Workload>,
-    tasks: Vec<TaskView>,
     sessions: &'a [SessionView],
 }
 
@@ -37,13 +35,7 @@ pub async fn show(visit: Visit) -> Result {
     for agent in &agents {
         workloads.insert(agent.name.clone(), workload::of(engine, team, &agent.name).await?);
     }
-    let agent_tree = Roster {
-        visit: &visit,
-        agents,
-        workloads,
-        tasks: tasks::board(engine, &team.name).await?,
-        sessions: &sessions,
-    };
+    let agent_tree = Roster { visit: &visit, agents, workloads, sessions: &sessions };
     let content = html! {
         @if !sessions.is_empty() {
             section { h2 { "Sessions at desks" } div.list { @for session in &sessions { (session_row(&visit, session)) } } }
@@ -154,17 +146,12 @@ impl Roster<'_> {
 
     fn describe(&self, agent: &AgentView) -> Markup {
         let (visit, name) = (self.visit, &agent.name);
-        let Workload { given, asked, late, total, troubles } = &self.workloads[name];
+        let Workload { given, asked, late, total, troubles, tasks } = &self.workloads[name];
         let is_on_time = |request: &&Summary| late.iter().all(|late| late.id != request.id);
         let (given, asked) = (
             given.iter().filter(is_on_time).map(|request| ("Has", request)),
             asked.iter().map(|request| ("Waits on", request)),
         );
-        let owned = self.tasks.iter().map(|view| &view.task).filter(|task| task.owner.as_ref() == Some(name));
-        let mut tasks: Vec<_> = owned.filter(|task| !task.state.is_finished()).collect();
-        let missed = |task: &Task| task.due.filter(|due| *due <= visit.now);
-        tasks.sort_by_key(|task| missed(task).is_none());
-        let is_task_overdue = late.is_empty() && tasks.iter().any(|task| missed(task).is_some());
         let overdue = |due: Option<Time>| html! { @if let Some(due) = due { span.late { "Due " (parts::moment(visit, due)) ":" } } };
         let peers: Vec<_> = agent.peers.iter().filter(|peer| visit.team.lists_as_peer(peer, name)).collect();
         html! {
@@ -175,7 +162,7 @@ impl Roster<'_> {
                         strong { (name) } " "
                         @if visit.team.lead.as_ref() == Some(name) { (parts::pill(Tone::Active, "Lead")) " " }
                         @if agent.shut_down { (parts::pill(Tone::Plain, "Shut down")) }
-                        @for trouble in troubles.iter().chain(is_task_overdue.then_some(&Trouble::Overdue)) {
+                        @for trouble in troubles {
                             " " (parts::pill(Tone::Bad, &trouble.to_string()))
                         }
                     }
@@ -200,10 +187,10 @@ impl Roster<'_> {
                             "All " (total) " open requests"
                         }
                     }
-                    @for task in tasks.iter().take(MOST_WORK_LISTED) {
-                        a.about href={ (Section::Tasks.href(visit)) "#task-" (task.id) } { span { "Task" } " " (overdue(missed(task))) " " (text::brief(&task.title)) }
+                    @for task in &tasks.tasks {
+                        a.about href=(super::tasks::href(visit, &task.id)) { span { "Task" } " " (overdue(task.due.filter(|due| *due <= visit.now))) " " (text::brief(&task.title)) }
                     }
-                    @if tasks.len() > MOST_WORK_LISTED { a.about href=(Section::Tasks.href(visit)) { "All " (tasks.len()) " tasks" } }
+                    @if tasks.total > tasks.tasks.len() { a.about href=(Section::Tasks.href(visit)) { "All " (tasks.total) " tasks" } }
                     @for session in self.sessions.iter().filter(|session| session.agent == *name && session.state != SessionState::Offline) {
                         small.about { "Session " (session.name) " · " (session.state) }
                     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
+use crate::config::names;
 use crate::domain::{Chat, Refusal, RoomId, TeamName, counted};
 use crate::engine::access::sessions;
 use crate::engine::delivery::retry;
@@ -21,9 +22,8 @@ const PAGE: usize = 50;
 const UNREACHED: &str = "unreached";
 
 pub async fn show(visit: Visit) -> Result {
-    let teams: Vec<_> = visit.teams.iter().map(|team| team.name.clone()).collect();
     let Status { platforms, failing_chats, teams, unreached, panics, .. } =
-        status::of(&visit.engine, Some(&teams)).await?;
+        status::of(&visit.engine, Some(&names(&visit.teams)), status::Listed::Troubled).await?;
     let callbacks: Vec<_> = teams.into_iter().filter_map(|team| team.callbacks).collect();
     let is_well =
         |platform: &PlatformStatus| platform.connected && platform.send_error.is_none() && platform.pending == 0;
@@ -62,7 +62,9 @@ pub async fn show(visit: Visit) -> Result {
 
 async fn refused_links(visit: &Visit) -> Result<Vec<Markup>> {
     let mut rows = Vec::new();
-    for person in BTreeSet::from_iter(visit.teams.iter().flat_map(|team| &team.members)) {
+    for person in
+        visit.config.people.keys().filter(|person| visit.teams.iter().any(|team| team.members.contains(person)))
+    {
         rows.extend(sessions::refused_link(&visit.engine, person).await?.map(|link| html! {
             div.row { span.grow {
                 strong { "The sign-in link for " (person) " did not reach " (link.platform.title()) }

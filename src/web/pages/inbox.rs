@@ -1,11 +1,13 @@
 //! What waits for me, in all my teams.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use maud::{Markup, html};
 
 use super::{permissions, request, run};
+use crate::config::Team;
 use crate::domain::attention::siren::UrgentNotice;
 use crate::domain::requests::selection::{Order, Selection, Stage};
 use crate::domain::requests::summary::{Group, Summary};
@@ -24,7 +26,6 @@ use crate::web::{Done, Result, Submission, Visit};
 /// The rest are listed, and get their cards as these are answered.
 const MOST_CARDS: usize = 20;
 const MOST_RECENT: usize = 5;
-
 /// Threads has the rest.
 const MOST_LISTED: usize = 20;
 
@@ -82,18 +83,13 @@ async fn content(visit: &Visit) -> Result<Markup> {
 
     let other_groups = Vec::from_iter(groups.iter().filter(|group| !controls::is_mine(visit, group)).cloned());
     let others = views::most_pressing(engine, &other_groups, later(visit.now, parts::SOON), MOST_LISTED).await?;
-    let left_out = |team: &TeamName| {
-        let shown = all.iter().chain(&others).filter(|request| request.team == *team).count();
-        groups
-            .iter()
-            .filter(|group| group.oldest.team == *team)
-            .map(|group| group.count)
-            .sum::<usize>()
-            .saturating_sub(shown)
-    };
-
+    let mut left_out: BTreeMap<&TeamName, usize> = BTreeMap::new();
+    groups.iter().for_each(|group| *left_out.entry(&group.oldest.team).or_default() += group.count);
+    for shown in all.iter().chain(&others) {
+        left_out.entry(&shown.team).and_modify(|count| *count = count.saturating_sub(1));
+    }
     let (mut settled, mut news) = (Vec::new(), Vec::new());
-    for team in &visit.teams {
+    for team in &audit::last_active(engine, &visit.teams).await? {
         let ended =
             Selection { stage: Stage::Finished, order: Order::LatestEnded, ..Selection::for_people(&team.name) };
         settled.extend(views::page(engine, &ended, MOST_RECENT).await?.0);
@@ -104,9 +100,10 @@ async fn content(visit: &Visit) -> Result<Markup> {
     // A sign-in is in the log of each of the person's teams.
     news.dedup_by(|a, b| (a.at, &a.by, &a.text) == (b.at, &b.by, &b.text));
 
-    let urgent = urgent_notices(visit).await?;
+    let warned = audit::with_warnings(engine, &visit.teams).await?;
+    let urgent = urgent_notices(visit, &warned).await?;
     Ok(html! {
-        (warnings(visit).await?)
+        (warnings(visit, &warned).await?)
         @for notice in &urgent { (notice) }
         @if all.is_empty() && urgent.is_empty() {
             (parts::empty(Icon::Check, "Nothing waits for you", html! { "Plans and questions show up here as agents send them." }))
@@ -118,11 +115,9 @@ async fn content(visit: &Visit) -> Result<Markup> {
         }
         (parts::request_list(visit, "Also waiting for you", all.iter().filter(|request| !has_card.contains(&request.id))))
         (parts::request_list(visit, "Waiting for others", &others))
-        @for team in &visit.teams {
-            @if let count @ 1.. = left_out(&team.name) {
-                a.button href=(visit.href("/threads", &team.name, &[("state", "waiting")])) {
-                    (count) " more wait in Threads" @if visit.teams.len() > 1 { " of " (team.name) }
-                }
+        @for (team, count) in left_out.iter().filter(|(_, count)| **count > 0) {
+            a.button href=(visit.href("/threads", team, &[("state", "waiting")])) {
+                (count) " more wait in Threads" @if visit.teams.len() > 1 { " of " (team) }
             }
         }
         (parts::request_list(visit, "Settled lately", settled.iter().take(MOST_RECENT)))
@@ -139,9 +134,9 @@ async fn content(visit: &Visit) -> Result<Markup> {
 }
 
 /// The latest that nobody has acknowledged, for which pagers may be sounding.
-async fn urgent_notices(visit: &Visit) -> Result<Vec<Markup>> {
+async fn urgent_notices(visit: &Visit, teams: &[Arc<Team>]) -> Result<Vec<Markup>> {
     let mut all = Vec::new();
-    for team in &visit.teams {
+    for team in teams {
         all.extend(acknowledgements::open_notices(&mut *visit.engine.read().await?, &team.name, visit.now).await?);
     }
     all.sort_by_key(|notice| Reverse(notice.at));
@@ -174,11 +169,10 @@ async fn subject(visit: &Visit, event: &Event) -> Result<Markup> {
     })
 }
 
-async fn warnings(visit: &Visit) -> Result<Markup> {
-    let (mut undelivered, mut unrung, mut outages) = (0, 0, BTreeSet::new());
-    for team in &visit.teams {
+async fn warnings(visit: &Visit, teams: &[Arc<Team>]) -> Result<Markup> {
+    let (mut undelivered, mut unrung, outages) = (0, 0, connections::outages_of(&visit.engine, &visit.teams).await?);
+    for team in teams {
         unrung += unreached::count(&visit.engine, &team.name).await?;
-        outages.extend(connections::outages_of(&visit.engine, team).await?);
         undelivered += delivery::views::failing_chats_of(&visit.engine, team)
             .await?
             .iter()
@@ -196,7 +190,7 @@ async fn warnings(visit: &Visit) -> Result<Markup> {
                 (counted(undelivered, "message")) " did not reach a chat. " a href="/delivery" { "See why" }
             }))
         }
-        @for team in &visit.teams {
+        @for team in teams {
             @if let Some(pause) = roster::pause_of(&visit.engine, &team.name).await? {
                 (parts::banner(Tone::Warning, html! { strong { (team.name) } " · " (text::plain(&pause.to_string())) }))
             }

@@ -12,6 +12,7 @@ use futures::{StreamExt, stream};
 use maud::{Markup, html};
 
 use super::run::Ending;
+use crate::domain::PersonName;
 use crate::domain::requests::selection::EventFilter;
 use crate::domain::wall_clock::first_instant;
 use crate::domain::{Event, EventKind, RunId};
@@ -30,7 +31,7 @@ const EXPORTED_AT_ONCE: usize = 500;
 type Endings = HashMap<RunId, Ending>;
 
 /// The days are the person's own, and both count.
-async fn search(visit: &Visit, place: &str) -> Result<Search> {
+fn search(visit: &Visit, place: &str) -> Result<Search> {
     let query = &visit.query;
     let midnight = |day: NaiveDate| first_instant(day.and_time(NaiveTime::MIN), visit.zone());
     let filter = EventFilter {
@@ -42,12 +43,12 @@ async fn search(visit: &Visit, place: &str) -> Result<Search> {
         terms: query.get("q").unwrap_or_default().parse()?,
         ..EventFilter::default()
     };
-    Ok(Search::new(&visit.engine, visit.teams_asked_for(), filter, place).await?)
+    Ok(Search::new(visit.teams_asked_for(), filter, place))
 }
 
 pub async fn show(visit: Visit) -> Result {
     let (engine, query) = (&visit.engine, &visit.query);
-    let mut search = search(&visit, query.get("before").unwrap_or_default()).await?;
+    let mut search = search(&visit, query.get("before").unwrap_or_default())?;
     let entries = search.next(engine, PAGE).await?;
     let older = visit.href_with("/log", &[("before", &search.place())]);
     let has_older = !search.next(engine, 1).await?.is_empty();
@@ -81,7 +82,7 @@ pub async fn show(visit: Visit) -> Result {
 /// A database that fails midway breaks the download off, so that a part can't pass for the whole.
 pub async fn export(visit: Visit) -> Result {
     let zone = visit.zone();
-    let rows = stream::try_unfold((search(&visit, "").await?, visit.engine), move |(mut search, engine)| async move {
+    let rows = stream::try_unfold((search(&visit, "")?, visit.engine), move |(mut search, engine)| async move {
         let events = search.next(&engine, EXPORTED_AT_ONCE).await.map_err(io::Error::other)?;
         let rows: String = events.iter().map(|event| csv::row(event, &zone)).collect();
         io::Result::Ok((!rows.is_empty()).then_some((rows, (search, engine))))
@@ -104,10 +105,11 @@ async fn filters(visit: &Visit) -> Result<Markup> {
     let mut kinds: Vec<_> =
         EventKind::value_variants().iter().map(|kind| (kind.to_string(), text::label(kind))).collect();
     kinds.sort();
-    let mut names = Vec::new();
-    for team in visit.teams_asked_for() {
+    let is_member = |person: &&PersonName| visit.teams_asked_for().iter().any(|team| team.members.contains(person));
+    let mut names = Vec::from_iter(visit.config.people.keys().filter(is_member).map(ToString::to_string));
+    for team in &audit::last_active(&visit.engine, visit.teams_asked_for()).await? {
         let former = audit::former_members(&visit.engine, &team.name).await?;
-        names.extend(team.members.iter().chain(&former).map(ToString::to_string));
+        names.extend(former.iter().map(ToString::to_string));
         names.extend(roster::list(&visit.engine, team, None).await?.into_iter().map(|agent| agent.name.to_string()));
     }
     Ok(html! {

@@ -3,46 +3,75 @@
 use maud::{Markup, html};
 
 use crate::domain::teamwork::task::TaskMove;
-use crate::domain::{Refusal, Task, TaskId, TaskState, Via, counted};
-use crate::engine::teamwork::tasks::{self, people};
+use crate::domain::{Refusal, Task, TaskId, TaskOrder, TaskSelection, TaskState, Via, counted};
+use crate::engine::teamwork::tasks::{self, lists, people};
 use crate::engine::{self, Op};
 use crate::web::submission::SURE;
 use crate::web::view::form::Form;
 use crate::web::view::{Icon, Page, Section, Tone, parts, text};
-use crate::web::{Done, Result, Submission, Visit};
-use crate::wire::NewTask;
+use crate::web::{Done, PageError, Result, Submission, Visit};
+use crate::wire::{NewTask, TaskView};
 
-const MOST_DONE: usize = 20;
+const PAGE: usize = 20;
+/// Of each text on the board. A task's own page has the rest.
+const TEXT_BYTES: usize = 2000;
+const MOST_BLOCKERS: usize = 5;
+
+pub fn href(visit: &Visit, id: &TaskId) -> String {
+    visit.href("/tasks", &visit.team.name, &[("task", id.as_str())])
+}
 
 pub async fn show(visit: Visit) -> Result {
-    let all = tasks::board(&visit.engine, &visit.team.name).await?;
-    let all: Vec<_> = all.iter().map(|view| &view.task).collect();
-    let skipped: u32 = visit.query.parsed("after").unwrap_or(0);
-    let done = tasks::finished(&visit.engine, &visit.team.name, skipped, MOST_DONE + 1).await?;
-    let column = |state| Vec::from_iter(all.iter().copied().filter(|task| task.state == state));
-    let columns = [
-        ("In progress", column(TaskState::InProgress)),
-        ("To do", column(TaskState::Pending)),
-        (if skipped == 0 { "Done lately" } else { "Done earlier" }, Vec::from_iter(done.iter().take(MOST_DONE))),
-    ];
-    let older = skipped.saturating_add(MOST_DONE as u32).to_string();
-    let content = html! {
-        (add_form(&visit))
-        @if columns.iter().all(|(_, tasks)| tasks.is_empty()) {
-            (parts::empty(Icon::Tasks, "No tasks yet", html! { "Agents add them with " code { "crewline task add" } "." }))
-        } @else {
-            div.board {
-                @for (name, tasks) in &columns {
-                    section {
-                        h2 { (name) " · " (tasks.len()) }
-                        @for task in tasks.iter(){ (ticket(&visit, &all, task)) }
-                    }
-                }
-            }
-            @if done.len() > MOST_DONE { a.button href=(visit.href_with("/tasks", &[("after", &older)])) { "Tasks done earlier" } }
-        }
+    let content = match visit.query.filter("task")? {
+        Some(id) => one_task(&visit, &id).await?,
+        None => board(&visit).await?,
     };
     Page::with_query(&visit, Section::Tasks, content).respond(&visit).await
+}
+
+async fn one_task(visit: &Visit, id: &TaskId) -> Result<Markup> {
+    let view = own_task(visit, id).await?.ok_or_else(PageError::not_found)?;
+    Ok(html! { (ticket(visit, &view, true).await?) a.button href=(Section::Tasks.href(visit)) { "All tasks" } })
+}
+
+async fn own_task(visit: &Visit, id: &TaskId) -> engine::Result<Option<TaskView>> {
+    match tasks::get(&visit.engine, id).await {
+        Err(engine::Error::Refused(_)) => Ok(None),
+        found => Ok(Some(found?).filter(|view| visit.team_named(&view.task.team).is_some())),
+    }
+}
+
+async fn board(visit: &Visit) -> Result<Markup> {
+    let (all, mut columns, mut is_empty) = (TaskSelection::of(&visit.team.name), Vec::new(), true);
+    // Each column has its own field in the address, for how far it has been paged.
+    for (field, name, more, selection) in [
+        ("doing", "In progress", "More in progress", all.clone().in_state(TaskState::InProgress)),
+        ("todo", "To do", "More to do", all.clone().in_state(TaskState::Pending)),
+        ("after", "Done lately", "Tasks done earlier", all.in_order(TaskOrder::LatestFinished)),
+    ] {
+        let selection = TaskSelection { after: visit.query.parsed(field).unwrap_or(0), ..selection };
+        let page = lists::page(&visit.engine, &selection, PAGE, TEXT_BYTES).await?;
+        let (name, count) = match selection.state {
+            Some(_) => (name, lists::count(&visit.engine, &selection).await?),
+            None => (if selection.after == 0 { name } else { "Done earlier" }, page.items.len()),
+        };
+        is_empty &= count == 0;
+        columns.push(html! {
+            section {
+                h2 { (name) " · " (count) }
+                @for view in &page.items { (ticket(visit, view, false).await?) }
+                @if let Some(next) = page.next { a.button href=(visit.href_with("/tasks", &[(field, &next.to_string())])) { (more) } }
+            }
+        });
+    }
+    Ok(html! {
+        (add_form(visit))
+        @if is_empty {
+            (parts::empty(Icon::Tasks, "No tasks yet", html! { "Agents add them with " code { "crewline task add" } "." }))
+        } @else {
+            div.board { @for column in columns { (column) } }
+        }
+    })
 }
 
 fn add_form(visit: &Visit) -> Markup {
@@ -62,7 +91,7 @@ fn add_form(visit: &Visit) -> Markup {
 }
 
 pub async fn change(sent: Submission) -> Result {
-    let done = carry_out(&sent).await.map(|toast| Done { to: Section::Tasks.href(&sent.visit), toast });
+    let done = carry_out(&sent).await.map(|toast| Done { to: sent.visit.href_with("/tasks", &[]), toast });
     sent.answer(done, show).await
 }
 
@@ -92,8 +121,7 @@ async fn carry_out(sent: &Submission) -> engine::Result<String> {
 
 /// What to ask before a move that skips work or cuts it short.
 async fn doubt(visit: &Visit, id: &TaskId, wanted: TaskMove) -> engine::Result<Option<String>> {
-    let board = tasks::board(&visit.engine, &visit.team.name).await?;
-    let Some(view) = board.iter().find(|view| view.task.id == *id) else { return Ok(None) };
+    let Some(view) = own_task(visit, id).await? else { return Ok(None) };
     Ok(match (wanted, &view.task.owner) {
         (TaskMove::Done, _) if !view.blocked_by.is_empty() => Some(format!(
             "It still waits for {}. Finish it all the same?",
@@ -107,10 +135,10 @@ async fn doubt(visit: &Visit, id: &TaskId, wanted: TaskMove) -> engine::Result<O
 }
 
 fn moves_form(visit: &Visit, form: &Form, task: &Task) -> Markup {
-    let moves = people::moves(&visit.config, &visit.team, task, visit.person());
+    let moves = people::moves(&visit.config, &visit.team, (task.state, task.owner.as_ref()), visit.person());
     html! {
         @if !moves.is_empty() {
-            (form.post(&Section::Tasks.href(visit), html! {
+            (form.post(&visit.href_with("/tasks", &[]), html! {
                 input type="hidden" name="task" value=(task.id);
                 (form.textarea("text", "A note or the result (optional)"))
                 div.folds { @for wanted in moves { button.go[wanted == TaskMove::Done] name="move" value=(wanted) { (wanted) } } }
@@ -120,14 +148,14 @@ fn moves_form(visit: &Visit, form: &Form, task: &Task) -> Markup {
     }
 }
 
-fn ticket(visit: &Visit, all: &[&Task], task: &Task) -> Markup {
+async fn ticket(visit: &Visit, view: &TaskView, is_open: bool) -> Result<Markup> {
+    let TaskView { task, blocked_by, is_cut } = view;
     let form = Form::new(visit, format!("move-{}", task.id));
-    let blocks =
-        |other: &&&Task| !other.state.is_finished() && !task.state.is_finished() && task.depends_on.contains(&other.id);
-    let blockers: Vec<_> = all.iter().filter(blocks).collect();
+    let blockers =
+        lists::summaries(&mut *visit.engine.read().await?, &blocked_by[..blocked_by.len().min(MOST_BLOCKERS)]).await?;
     let is_done = task.state.is_finished();
-    html! {
-        details.ticket id={ "task-" (task.id) } open[form.refused.is_some()] {
+    Ok(html! {
+        details.ticket id={ "task-" (task.id) } open[is_open || form.refused.is_some()] {
             summary {
                 strong { (text::plain(&task.title)) }
                 small {
@@ -145,12 +173,14 @@ fn ticket(visit: &Visit, all: &[&Task], task: &Task) -> Markup {
                 }
             }
             (text::quoted(&task.body))
-            @for blocker in blockers { p.hint { "Waits for " b { (text::brief(&blocker.title)) } } }
+            @for blocker in &blockers { p.hint { "Waits for " b { (text::brief(&blocker.title)) } } }
+            @if blocked_by.len() > MOST_BLOCKERS { p.hint { "And for " (blocked_by.len() - MOST_BLOCKERS) " more" } }
             @for (label, words) in [("Last setback", &task.setback), ("Result", &task.result)] {
                 @if let Some(words) = words { p.hint { (label) } (text::quoted(words)) }
             }
+            @if *is_cut { a.button href=(href(visit, &task.id)) { "Read all of it" } }
             (moves_form(visit, &form, task))
             p.hint { "Added by " (task.from) " · " code { (task.id) } }
         }
-    }
+    })
 }

@@ -50,13 +50,13 @@ impl Drop for Database {
 
 impl Bridge {
     /// Runs a statement on the database of a bridge that is stopped, for a state that would take too long to reach.
-    pub async fn change_database(&self, statement: &'static str) {
+    pub async fn change_database(&self, statement: &str) {
         match &self.database {
             Some(database) => database.load(statement.into()),
             None => {
                 let mut file =
                     sqlx::SqliteConnection::connect(self.path("state/crewline.db").to_str().unwrap()).await.unwrap();
-                file.execute(statement).await.unwrap();
+                file.execute(AssertSqlSafe(statement)).await.unwrap();
                 file.close().await.unwrap();
             }
         }

@@ -173,3 +173,28 @@ async fn an_agent_that_fails_says_why() {
     process.send(json!({"id": request["id"], "error": {"code": -32000, "message": "Authentication required"}})).await;
     side.wait_for_text("Authentication required").await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn of_a_very_long_tool_result_the_end_is_kept() {
+    let (bridge, agent) = launched("").await;
+    let side = bridge.telegram.clone();
+    side.command(ANA, side.room, "/ask gem Test it").await;
+    let (mut process, prompt) = agent.fresh("s1", false).await;
+    let call =
+        json!({"toolCallId": "1", "title": "cargo test", "kind": "execute", "rawInput": {"command": "cargo test"}});
+    let options = json!([{"optionId": "Allow", "kind": "allow_once"}, {"optionId": "Deny", "kind": "reject_once"}]);
+    let params = json!({"sessionId": "s1", "toolCall": call, "options": options});
+    process.send(json!({"id": 0, "method": "session/request_permission", "params": params})).await;
+    let card = open_card(&side, "cargo test").await;
+    side.tap(ANA, &card, "Allow").await;
+    process.receive().await;
+    let output = json!({"exit_code": 101, "output": "test one more ... ok\n".repeat(100_000) + "1 test failed"});
+    process
+        .update(
+            json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", "status": "failed", "rawOutput": output}),
+        )
+        .await;
+    assert!(side.shows(&card, "1 test failed").await.text.contains("101"));
+    process.answer(&prompt, "One failed").await;
+    side.wait_for_text("One failed").await;
+}

@@ -131,3 +131,31 @@ async fn no_chat_is_shown_a_notice_that_could_not_be_stored() {
         assert!(bridge.sides().iter().flat_map(|side| side.messages()).all(|seen| !seen.text.contains(&refused)));
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "it needs CREWLINE_TEST_SMALL_DISK"]
+async fn files_are_refused_while_a_small_disk_still_has_room_for_requests() {
+    let mut bridge = Setup::new().sqlite().binary().prepare();
+    let disk = Disk::under(&bridge);
+    assert!(matches!(disk, Disk::Small(_)), "this test needs {SMALL_DISK}");
+    bridge.launch().await;
+    let coder = bridge.agent("coder");
+    for size in [10 << 20, 1 << 20, 100_000] {
+        let mut answer = coder.upload("a.bin", &vec![7; size]).await;
+        while answer.status == 201 {
+            answer = coder.upload("a.bin", &vec![7; size]).await;
+        }
+        assert!(answer.refused(413).contains("disk has no room"));
+    }
+    for nth in 0..100 {
+        coder.post("escalations", json!({"title": format!("Down {nth}"), "priority": "urgent"})).await.ok();
+    }
+    bridge.stop().await;
+    bridge
+        .change_database("UPDATE unused_files SET expires_at = 1; UPDATE timers SET due_at = 0 WHERE id = 'prune'")
+        .await;
+    bridge.resume().await;
+    let length = || bridge.path("state/crewline.db").metadata().unwrap().len();
+    eventually("the sweep", async || (length() < 4 << 20).then_some(())).await;
+    coder.upload("a.bin", &vec![7; 10 << 20]).await.ok();
+}

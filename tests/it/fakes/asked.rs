@@ -61,7 +61,8 @@ impl Asked {
         while let Some(part) = parts.next_field().await? {
             let key = part.name().unwrap_or("").to_owned();
             if let Some(name) = part.file_name().map(str::to_owned) {
-                self.files.push(Attachment { name, content: part.bytes().await?.into(), voice: false, picture: false });
+                let voice = part.content_type().is_some_and(|kind| kind.starts_with("audio/"));
+                self.files.push(Attachment { name, content: part.bytes().await?.into(), voice, picture: false });
             } else if key == "payload_json" {
                 self.fields = Value::Object(serde_json::from_slice(&part.bytes().await?)?);
             } else {

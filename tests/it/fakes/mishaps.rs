@@ -52,6 +52,11 @@ impl Fake {
         self.core.change(|world| world.slack.missing_scopes.push(scope));
     }
 
+    /// Has Slack name files only by their ids, as it does in a Slack Connect channel.
+    pub fn share_with_another_workspace(&self) {
+        self.core.change(|world| world.slack.is_shared = true);
+    }
+
     /// Another program polls Telegram once, which fails the poll that is waiting.
     pub fn second_poller(&self) {
         self.core.change(|world| world.updates.displace_poll());

@@ -70,7 +70,7 @@ pub enum Right {
     Threads,
     /// Discord's Read Message History.
     History,
-    /// A Telegram admin hears everything. On Discord this is Manage Threads, which opens locked ones.
+    /// A Telegram admin hears everything. On Discord this is Manage Threads, which archives them and opens locked ones.
     Moderate,
 }
 

@@ -104,6 +104,11 @@ async fn answer(State(core): State<Arc<Core>>, request: Request) -> Response {
 
 /// Telegram's address holds the token. Discord's is on another host, which must not be sent the token.
 fn download(core: &Core, asked: &Asked) -> Response {
+    if asked.path.starts_with("/files-pri/moved/") {
+        let target = Some(asked.text("to").to_owned()).filter(|to| !to.is_empty());
+        return axum::response::Redirect::temporary(&target.unwrap_or(asked.path.replace("/moved", "")))
+            .into_response();
+    }
     let is_allowed = match core.platform {
         Platform::Telegram => asked.path.starts_with(&format!("/file/bot{}/", telegram::TOKEN)),
         Platform::Discord => asked.authorization.is_empty(),

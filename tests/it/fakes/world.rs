@@ -151,9 +151,11 @@ impl Chat {
     pub fn new(platform: Platform, kind: ChatKind, number: usize) -> Self {
         let mut rights = HashSet::from([Right::Send, Right::Attach, Right::React, Right::Speak, Right::History]);
         match (platform, kind) {
-            (Platform::Telegram, ChatKind::Forum) => rights.extend([Right::Threads, Right::Moderate]),
+            (Platform::Telegram, ChatKind::Forum) | (Platform::Discord, _) => {
+                rights.extend([Right::Threads, Right::Moderate])
+            }
             (Platform::Telegram, _) => {}
-            (Platform::Discord | Platform::Slack, _) => rights.extend([Right::Threads]),
+            (Platform::Slack, _) => rights.extend([Right::Threads]),
         }
         let name = match kind {
             ChatKind::Group | ChatKind::BasicGroup => format!("group-{number}"),

@@ -94,6 +94,7 @@ async fn threads_archive_lock_and_vanish() {
     let history = post.messages(&http, GetMessages::new().after(post.get())).await.unwrap();
     assert_eq!(Vec::from_iter(history.iter().map(|message| &message.content)), ["last", "awake"]);
     fake.lock_thread(&seen);
+    fake.revoke(seen.room, crate::fakes::Right::Moderate);
     assert_eq!(code(post.say(&http, "x").await), 160_005);
     fake.delete_thread(&seen);
     assert_eq!(code(post.say(&http, "x").await), 10003);

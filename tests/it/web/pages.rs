@@ -160,5 +160,5 @@ async fn a_waiting_page_hears_of_a_change_in_its_own_teams() {
         coder.notify("Here").await;
     };
     let (heard, ()) = tokio::join!(dee.open(&path), elsewhere_then_here);
-    assert_eq!(heard.html, (version.parse::<u32>().unwrap() + 1).to_string());
+    assert!(heard.html != version && heard.html == dee.open("/changes").await.html);
 }

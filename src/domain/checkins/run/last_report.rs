@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::conversations::tool_call::opening;
 use crate::domain::conversations::turn_prompt::quoted;
-use crate::domain::{Instruction, Mail, Part, PartResult, Task, Time, between, headline, sha256, stamp};
+use crate::domain::{Instruction, Mail, Part, PartResult, TaskSummary, Time, between, headline, sha256, stamp};
 
 const REPORT_CHARS: usize = 2000;
-const MOST_TASKS: usize = 20;
+pub const MOST_TASKS: usize = 20;
 const MOST_LABELS: usize = 50;
 const MAIL_CHARS: usize = 12_000;
 
@@ -89,7 +89,7 @@ impl LastReport {
         if part.unchanged_since.is_some() {
             (part.result, part.tasks) = (PartResult::Quiet, Vec::new());
         } else {
-            (self.told_at, self.tasks) = (Some(now), part.tasks.iter().take(MOST_TASKS).cloned().collect());
+            (self.told_at, self.tasks) = (Some(now), part.tasks.iter().cloned().collect());
         }
     }
 
@@ -140,7 +140,7 @@ impl LastReport {
 pub fn recollection<'a>(
     instructions: &[&Instruction],
     last: Option<&LastReport>,
-    tasks: &[&Task],
+    (tasks, total_tasks): (&[TaskSummary], usize),
     mail: &'a [Mail],
     zone: Tz,
 ) -> (String, Vec<&'a Mail>) {
@@ -160,7 +160,7 @@ pub fn recollection<'a>(
     if !tasks.is_empty() {
         let mut lines: Vec<_> =
             tasks.iter().take(MOST_TASKS).map(|task| format!("{}: {}", task.id, headline(&task.title))).collect();
-        lines.extend((tasks.len() > MOST_TASKS).then(|| format!("and {} more", tasks.len() - MOST_TASKS)));
+        lines.extend((total_tasks > tasks.len()).then(|| format!("and {} more", total_tasks - tasks.len())));
         let _ = writeln!(text, "Your open tasks, which need no second copy:\n{}", quoted(&lines.join("\n")));
     }
     for one in mail {

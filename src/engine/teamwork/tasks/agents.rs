@@ -1,6 +1,7 @@
 //! What agents do to tasks.
 
 use super::{Editor, depend, find, view};
+use crate::domain::TaskSelection;
 use crate::domain::{Bearer, Cause, EventKind, Refusal, Task, TaskId, TaskState, counted, limits, listed, refusal};
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::requests::calls;
@@ -25,23 +26,29 @@ pub async fn add(op: &mut Op, speaker: &Speaker, input: NewTask) -> Result<TaskV
     };
     // An agent that starts afresh at each check-in finds the same thing to do each time.
     if calls::checkin_of(op, speaker).await?.is_some() {
-        let words = |title: &str| title.split_whitespace().map(str::to_lowercase).collect::<Vec<_>>();
-        let mut unfinished = store::tasks::unfinished(&mut op.tx, &team.name).await?.0.into_iter();
-        if let Some(twin) = unfinished.find(|task| task.is_of(name) && words(&task.title) == words(&input.title)) {
+        let alike = TaskSelection { title: Some(input.title.clone()), ..TaskSelection::of(&team.name) };
+        let alike = store::tasks::summaries(&mut op.tx, &alike, limits::UNFINISHED_TASKS).await?;
+        if let Some(twin) = alike.iter().find(|task| task.from == *name || task.owner.as_ref() == Some(name)) {
+            let twin = find(&mut op.tx, &twin.id).await?;
             return view(&mut op.tx, twin).await;
         }
     }
     Editor::from(speaker).add(op, NewTask { from: name.clone(), owner, ..input }, speaker.launch.clone()).await
 }
 
+/// The oldest that is assigned to the agent, else the oldest that is nobody's.
 pub async fn claim_next(op: &mut Op, speaker: &Speaker, _: Sender) -> Result<TaskView> {
     roster::require_running(op, &speaker.team).await?;
-    let unfinished = store::tasks::unfinished(&mut op.tx, &speaker.team.name).await?;
-    let left = counted(unfinished.0.len(), "task");
-    let none = || Refusal::Conflict(format!("No task is free for you, with {left} left. Wait on your inbox."));
-    let mut task = unfinished.next_for(&speaker.name).cloned().ok_or_else(none)?;
-    claim(op, speaker, &mut task).await?;
-    view(&mut op.tx, task).await
+    let all = TaskSelection::of(&speaker.team.name);
+    for owner in [Some(speaker.name.clone()), None] {
+        if let Some(next) = store::tasks::summaries(&mut op.tx, &all.clone().ready().owned_by(owner), 1).await?.pop() {
+            let mut task = find(&mut op.tx, &next.id).await?;
+            claim(op, speaker, &mut task).await?;
+            return view(&mut op.tx, task).await;
+        }
+    }
+    let left = counted(store::tasks::count(&mut op.tx, &all).await?, "task");
+    Err(Refusal::Conflict(format!("No task is free for you, with {left} left. Wait on your inbox.")).into())
 }
 
 pub async fn perform(op: &mut Op, bearer: &Bearer, id: &TaskId, action: TaskAction, input: Input) -> Result<TaskView> {
@@ -73,7 +80,7 @@ pub async fn perform(op: &mut Op, bearer: &Bearer, id: &TaskId, action: TaskActi
 async fn claim(op: &mut Op, speaker: &Speaker, task: &mut Task) -> Result<()> {
     roster::require_running(op, &speaker.team).await?;
     roster::note_return(op, speaker).await?;
-    store::tasks::unfinished(&mut op.tx, &task.team).await?.may_claim(task, &speaker.name)?;
+    task.require_claimable(&speaker.name, &store::tasks::blockers(&mut op.tx, task).await?)?;
     (task.state, task.owner) = (TaskState::InProgress, Some(speaker.name.clone()));
     Editor::from(speaker).save(op, task, EventKind::TaskClaimed).await
 }

@@ -1,14 +1,15 @@
 //! The team's shared task list, and what follows from a change to it whoever makes that.
 
 pub mod agents;
+pub mod lists;
 pub mod people;
 
 use super::watchdog;
 use crate::config::Team;
-use crate::domain::teamwork::task::leads_to;
+use crate::domain::TaskSelection;
 use crate::domain::{
     Actor, AgentName, Event, EventKind, Mail, MailKind, Note, PersonName, Refusal, RequestId, Task, TaskId, TaskState,
-    TeamName, Timer, limits, listed, match_key, refusal,
+    Timer, limits, listed, match_key, refusal,
 };
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery::posting;
@@ -16,9 +17,6 @@ use crate::engine::requests::deadline;
 use crate::engine::{Engine, Op, Result};
 use crate::store::{self, Db};
 use crate::wire::{NewTask, TaskView};
-
-/// How many completed tasks a listing ends with.
-const COMPLETED_LISTED: i64 = 200;
 
 async fn find(db: &mut Db, id: &TaskId) -> Result<Task> {
     let unknown = || Refusal::NotFound(format!("There is no task `{id}`. `crewline task list` shows the ids."));
@@ -31,24 +29,8 @@ pub async fn get(engine: &Engine, id: &TaskId) -> Result<TaskView> {
     view(&mut db, task).await
 }
 
-pub async fn board(engine: &Engine, team: &TeamName) -> Result<Vec<TaskView>> {
-    Ok(list(&mut *engine.read().await?, team).await?)
-}
-
 async fn view(db: &mut Db, task: Task) -> Result<TaskView> {
-    let blocked_by = match task.depends_on.is_empty() {
-        true => Vec::new(),
-        false => store::tasks::unfinished(db, &task.team).await?.blockers(&task),
-    };
-    Ok(TaskView { task, blocked_by })
-}
-
-/// The unfinished tasks, oldest first, and then the latest to be completed.
-pub async fn list(db: &mut Db, team: &TeamName) -> store::Result<Vec<TaskView>> {
-    let (unfinished, completed) =
-        (store::tasks::unfinished(db, team).await?, store::tasks::completed(db, team, 0, COMPLETED_LISTED).await?);
-    let view = |task: &Task| TaskView { blocked_by: unfinished.blockers(task), task: task.clone() };
-    Ok(unfinished.0.iter().chain(&completed).map(view).collect())
+    Ok(TaskView { blocked_by: store::tasks::blockers(db, &task).await?, task, is_cut: false })
 }
 
 async fn depend(op: &mut Op, task: &mut Task, ids: Vec<TaskId>) -> Result<()> {
@@ -59,14 +41,12 @@ async fn depend(op: &mut Op, task: &mut Task, ids: Vec<TaskId>) -> Result<()> {
             limits::DEPENDENCIES
         ));
     }
-    // Completed tasks count too, since they can be reopened. Nothing can lead to a task that is new.
-    let is_new = store::tasks::get(&mut op.tx, &task.id).await?.is_none();
-    let others = if is_new { Vec::new() } else { store::tasks::all(&mut op.tx, &task.team).await? };
+    let later = if ids.is_empty() { Vec::new() } else { store::tasks::with_dependents(&mut op.tx, &task.id).await? };
     for id in ids {
         if store::tasks::get(&mut op.tx, &id).await?.is_none_or(|other| other.team != task.team) {
             return wrong(format!("The team has no task `{id}`. `depends_on` takes the ids of tasks that exist."));
         }
-        if leads_to(&others, &id, &task.id) {
+        if later.contains(&id) {
             return wrong(format!(
                 "That would make a cycle: {id} can't be done before {}. Split one of them.",
                 task.id
@@ -109,7 +89,7 @@ impl Editor<'_> {
         let hint = "`due` is no time that the bridge can read. Write one like `2027-01-08 17:00`, `Friday` or `2d`.";
         let unclear = || Refusal::invalid("due", hint);
         let due = due.map(|due| deadline::understand(&due, op.now, zone).ok_or_else(unclear)).transpose()?;
-        if store::tasks::unfinished(&mut op.tx, &self.team.name).await?.0.len() >= limits::UNFINISHED_TASKS {
+        if store::tasks::count(&mut op.tx, &TaskSelection::of(&self.team.name)).await? >= limits::UNFINISHED_TASKS {
             let detail = format!(
                 "The team is at the limit of {} unfinished tasks. Complete some first.",
                 limits::UNFINISHED_TASKS
@@ -141,14 +121,9 @@ impl Editor<'_> {
             format!("Task {} is {state}: {}\n\n{}", task.id, task.title, task.result.as_deref().unwrap_or_default());
         self.tell(op, &task.from, task, report.trim_end().into()).await?;
 
-        let unfinished = store::tasks::unfinished(&mut op.tx, &task.team).await?;
-        let freed = |next: &&Task| {
-            next.state == TaskState::Pending
-                && next.depends_on.contains(&task.id)
-                && unfinished.blockers(next).is_empty()
-        };
-        for next in unfinished.0.iter().filter(freed) {
-            self.announce_ready(op, next).await?;
+        for id in store::tasks::unblocked_by(&mut op.tx, &task.id).await? {
+            let next = find(&mut op.tx, &id).await?;
+            self.announce_ready(op, &next).await?;
         }
         Ok(())
     }
@@ -200,9 +175,4 @@ impl Editor<'_> {
         }
         op.mail(&task.team, owner, Mail::new(MailKind::Task, self.actor.name(), text, op.now).about_task(task)).await
     }
-}
-
-/// The latest first.
-pub async fn finished(engine: &Engine, team: &TeamName, skipped: u32, limit: usize) -> Result<Vec<Task>> {
-    Ok(store::tasks::completed(&mut *engine.read().await?, team, skipped.into(), limit as i64).await?)
 }

@@ -8,6 +8,7 @@ use crate::domain::{
     Actor, AgentName, Destination, EventKind, Mail, MailKind, Note, PersonName, Priority, Refusal, Span, Subject, Task,
     TaskId, TaskState, Timer, Via, between, headline, refusal, stamp,
 };
+use crate::domain::{TaskOrder, TaskSelection, limits};
 use crate::engine::access::roster::Speaker;
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::delivery::quiet;
@@ -27,22 +28,31 @@ pub async fn add(op: &mut Op, team: &Team, via: Via, input: NewTask) -> Result<T
     Ok(Editor { team, actor }.add(op, NewTask { owner, ..input }, None).await?.task)
 }
 
+/// A task's state and its owner.
+type Holding<'a> = (TaskState, Option<&'a AgentName>);
+
 /// Why the person can't do that to the task now. A person may finish another's task, but none that an agent holds.
-fn objection(config: &Config, team: &Team, task: &Task, person: &PersonName, wanted: TaskMove) -> Option<Refusal> {
-    let agent = task.owner.as_ref().filter(|owner| config.person_named(owner.as_str()).is_none());
-    Some(match (wanted, agent, &task.owner) {
+fn objection(
+    config: &Config,
+    team: &Team,
+    (state, owner): Holding,
+    person: &PersonName,
+    wanted: TaskMove,
+) -> Option<Refusal> {
+    let agent = owner.filter(|owner| config.person_named(owner.as_str()).is_none());
+    Some(match (wanted, agent, owner) {
         _ if !team.members.contains(person) => Refusal::Forbidden(NOT_YOURS.into()),
-        _ if task.state.is_finished() => Refusal::Conflict(format!("That task is {} already.", task.state)),
+        _ if state.is_finished() => Refusal::Conflict(format!("That task is {state} already.")),
         (TaskMove::Drop, Some(_), _) if team.approvers.contains(person) => return None,
         (_, Some(agent), _) => Refusal::Conflict(format!("That task is {agent}'s. An approver can drop it.")),
-        (TaskMove::Take, _, Some(owner)) if task.state == TaskState::InProgress => {
+        (TaskMove::Take, _, Some(owner)) if state == TaskState::InProgress => {
             Refusal::Conflict(format!("{owner} has taken that task already."))
         }
         _ => return None,
     })
 }
 
-pub fn moves(config: &Config, team: &Team, task: &Task, person: &PersonName) -> Vec<TaskMove> {
+pub fn moves(config: &Config, team: &Team, task: Holding, person: &PersonName) -> Vec<TaskMove> {
     let is_open = |wanted: &TaskMove| objection(config, team, task, person, *wanted).is_none();
     [TaskMove::Done, TaskMove::Take, TaskMove::Drop].into_iter().filter(is_open).collect()
 }
@@ -60,7 +70,7 @@ pub async fn perform(
     let unknown = || Refusal::NotFound(format!("There is no task `{id}`. /tasks shows the ids."));
     let mut task = store::tasks::get(&mut op.tx, id).await?.ok_or_else(unknown)?;
     let team = op.config.team(&task.team).map_err(|_| unknown())?;
-    if let Some(refusal) = objection(&op.config, &team, &task, person, wanted) {
+    if let Some(refusal) = objection(&op.config, &team, (task.state, task.owner.as_ref()), person, wanted) {
         return Err(refusal.into());
     }
     let editor = Editor { team: &team, actor: Actor::Person { name: person.clone(), via } };
@@ -101,7 +111,8 @@ pub fn note_about(op: &Op, team: &Team, task: &Task, note: Note) -> Note {
     let reader = owner.or(op.config.person_named(task.from.as_str()));
     let zone = reader.map_or(team.zone, |reader| op.config.zone_of(team, reader));
     let due = task.due.map(|due| format!(" · due {}", stamp(due, zone))).unwrap_or_default();
-    let moves = owner.or(team.members.first()).map(|person| moves(&op.config, team, task, person));
+    let moves =
+        owner.or(team.members.first()).map(|person| moves(&op.config, team, (task.state, task.owner.as_ref()), person));
     let body = format!("**{}**{due} · `{}`\n\n{}", literal(&task.title), task.id, task.body);
     Note {
         tasks: vec![(task.id.clone(), moves.unwrap_or_default())],
@@ -145,10 +156,10 @@ pub async fn fell_due(op: &mut Op, id: &TaskId, priority: Priority) -> Result<()
 
 /// Puts back the tasks of someone who has left.
 pub async fn release_all(op: &mut Op, team: &Team, person: &PersonName) -> Result<()> {
-    let (bridge, owner) = (Speaker::bridge(op.config.team(&team.name)?), Some(AgentName::from(person)));
-    for mut task in
-        store::tasks::unfinished(&mut op.tx, &team.name).await?.0.into_iter().filter(|task| task.owner == owner)
-    {
+    let bridge = Speaker::bridge(op.config.team(&team.name)?);
+    let theirs = TaskSelection::of(&team.name).owned_by(Some(person.into())).in_order(TaskOrder::Due);
+    for summary in store::tasks::summaries(&mut op.tx, &theirs, limits::UNFINISHED_TASKS).await? {
+        let mut task = find(&mut op.tx, &summary.id).await?;
         (task.state, task.owner) = (TaskState::Pending, None);
         Editor::from(&bridge).save(op, &mut task, EventKind::TaskReleased).await?;
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use agent_client_protocol_schema::v1::{
-    self as acp, ContentBlock, Diff, ToolCallContent, ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolKind,
+    self as acp, ContentBlock, Diff, ToolCallContent, ToolCallLocation, ToolCallUpdate, ToolKind,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -41,14 +41,16 @@ impl OpenCalls {
 
     /// Takes in a `tool_call` or its update.
     pub fn update(&mut self, session: &str, told: &Value) -> Option<Event> {
-        let update = ToolCallUpdate::deserialize(told).ok()?;
-        let (key, title) = ((session.to_owned(), update.tool_call_id.clone()), update.fields.title.clone());
-        let mut known = self.0.remove(&key).unwrap_or_else(|| Known::new(&update));
-        known.take_in(update, told);
-        if matches!(known.call.status, ToolCallStatus::Completed | ToolCallStatus::Failed) {
-            let end = ending(known.call.status == ToolCallStatus::Completed, told);
-            return Some(Event::CallEnded(told["toolCallId"].to_string(), end));
-        } else if self.0.len() < MOST_OPEN {
+        let key = (session.to_owned(), acp::ToolCallId::deserialize(&told["toolCallId"]).ok()?);
+        let known = self.0.remove(&key);
+        if let Some(status @ ("completed" | "failed")) = told["status"].as_str() {
+            return Some(Event::CallEnded(told["toolCallId"].to_string(), ending(status == "completed", told)));
+        }
+        let update = ToolCallUpdate::deserialize(told);
+        let title = update.as_ref().ok().and_then(|update| update.fields.title.clone());
+        let mut known = known.or_else(|| update.as_ref().ok().map(Known::new))?;
+        update.into_iter().for_each(|update| known.take_in(update, told));
+        if self.0.len() < MOST_OPEN {
             self.0.insert(key, known);
         }
         title.map(Event::Doing)

@@ -132,7 +132,7 @@ pub fn change_thread(world: &mut World, asked: &Asked, channel: i64) -> Result<V
     let (archive, lock) = (asked.fields["archived"].as_bool(), asked.fields["locked"].as_bool());
     require(!thread.closed || archive == Some(false), archived)?;
     require(!thread.locked || moderates, locked)?;
-    require(lock != Some(true) || moderates, missing_permissions)?;
+    require(![lock, archive].contains(&Some(true)) || moderates, missing_permissions)?;
     if asked.fields["name"].is_string() {
         thread.name = thread_name(asked)?;
     }

@@ -93,6 +93,9 @@ fn attachment(asked: &Asked, body: &Value) -> Result<Option<Attachment>, Refusal
     let described = about["duration_secs"].is_number() && about["waveform"].is_string();
     let whole = described && text(&body["content"]).is_empty();
     require(!voice || whole, || invalid_form("a voice message has a duration, a waveform and no content"))?;
+    require(!voice || file.voice, || {
+        Refusal::new(400, 50160, "Voice messages must have a single audio attachment").blamed()
+    })?;
     let picture = [".png", ".jpg", ".jpeg", ".gif", ".webp"].iter().any(|extension| file.name.ends_with(extension));
     Ok(Some(Attachment { voice, picture, ..file.clone() }))
 }

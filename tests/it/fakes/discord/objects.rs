@@ -15,7 +15,9 @@ const BOT_ROLE: i64 = GUILD_ID + 1;
 /// View, send, embed, attach, history, create threads and send in threads.
 const INVITED_WITH: u64 = 309_237_763_072;
 const MESSAGE_CONTENT_ALLOWED: u64 = 1 << 19;
-const PERMISSIONS: [(Right, u64); 5] = [
+const PERMISSIONS: [(Right, u64); 7] = [
+    (Right::React, 1 << 6),
+    (Right::Speak, 1 << 46),
     (Right::Send, 1 << 11 | 1 << 38),
     (Right::Attach, 1 << 15),
     (Right::History, 1 << 16),
@@ -24,6 +26,10 @@ const PERMISSIONS: [(Right, u64); 5] = [
 ];
 
 impl super::super::Fake {
+    pub fn own_role(&self) -> i64 {
+        BOT_ROLE
+    }
+
     /// How a person mentions the role that Discord made for the bot.
     pub fn role_mention(&self) -> String {
         format!("<@&{BOT_ROLE}>")
@@ -142,7 +148,10 @@ fn without_reply(world: &World, seen: &Seen) -> Value {
     });
     let attachments = seen.attachment.iter().map(|file| {
         let url = format!("http://{}/attachments/{}_{}?ex=1&hm=signature", world.address, seen.room, seen.id);
-        json!({"id": seen.id.to_string(), "filename": file.name, "size": file.content.len(), "url": url, "proxy_url": url})
+        // What is not ASCII is dropped from the name, which is then kept as the title.
+        let title = file.name.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| !stem.is_ascii());
+        let name = file.name.replace(|c: char| !c.is_ascii(), "");
+        json!({"id": seen.id.to_string(), "filename": name, "title": title, "size": file.content.len(), "url": url, "proxy_url": url})
     });
     let mut message = json!({
         "id": seen.id.to_string(), "channel_id": channel_id(seen.spot()), "type": 0, "author": user(seen.author),

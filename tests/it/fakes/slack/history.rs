@@ -34,6 +34,24 @@ fn is_in_history(world: &World, message: &Seen) -> bool {
     is_stored(message) || message.only_for.is_none() && !replies(world, message).is_empty()
 }
 
+fn file_of(world: &World, position: usize) -> Option<Value> {
+    let message = world.messages.get(position)?;
+    let file = message.attachment.as_ref()?;
+    // Its download answers with a redirect.
+    let url = format!("http://{}/files-pri/moved/{}_{}", world.address, message.room, message.id);
+    let mut shared =
+        json!({"id": format!("FM{position}"), "name": file.name, "size": file.content.len(), "url_private": url});
+    if file.voice {
+        overlay(&mut shared, &json!({"subtype": "slack_audio", "name": "audio_message.mp4", "mimetype": "video/mp4"}));
+    }
+    Some(shared)
+}
+
+pub fn describe_file(world: &World, asked: &Asked) -> Result<Value, Refusal> {
+    let position = asked.text("file").strip_prefix("FM").and_then(|position| position.parse().ok());
+    Ok(json!({"file": position.and_then(|position| file_of(world, position)).ok_or_else(|| error("file_not_found"))?}))
+}
+
 pub fn object(world: &World, position: usize) -> Value {
     let message = &world.messages[position];
     let escaped = message.text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
@@ -48,14 +66,9 @@ pub fn object(world: &World, position: usize) -> Value {
     } else if let Some(latest) = replies(world, message).pop() {
         (object["thread_ts"], object["latest_reply"]) = (ts(message.id).into(), ts(world.messages[latest].id).into());
     }
-    if let Some(file) = &message.attachment {
-        let url = format!("http://{}/files-pri/{}_{}", world.address, message.room, message.id);
-        let mut shared = json!({"id": "F1", "name": file.name, "size": file.content.len(), "url_private": url});
-        if file.voice {
-            overlay(
-                &mut shared,
-                &json!({"subtype": "slack_audio", "name": "audio_message.mp4", "mimetype": "video/mp4"}),
-            );
+    if let Some(mut shared) = file_of(world, position) {
+        if world.slack.is_shared {
+            shared = json!({"id": shared["id"], "mode": "file_access", "file_access": "check_file_info"});
         }
         (object["subtype"], object["files"]) = ("file_share".into(), json!([shared]));
     }

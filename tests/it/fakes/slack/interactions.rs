@@ -44,12 +44,12 @@ fn interact(world: &mut World, act: ActId, mut payload: Value) {
     world.slack.sockets.deliver_act("interactive", payload, act.0);
 }
 
-/// It names its channel, even if it was typed beside a thread.
+/// It names its channel, even if it was typed beside a thread. The manifest asks for its text as it was typed.
 pub fn announce_command(world: &mut World, act: ActId, line: &str) {
     let (user, room) = (world.acts[act.0].user, world.acts[act.0].spot.room);
     world.acts[act.0].spot = room.into();
     let payload = json!({
-        "command": "/crewline", "text": line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
+        "command": "/crewline", "text": line,
         "team_id": "T1", "user_id": user_id(user), "channel_id": channel_id(room),
         "trigger_id": format!("trigger.{}", act.0), "response_url": format!("http://{}/respond/{}", world.address, act.0),
     });

@@ -26,13 +26,14 @@ pub const APP_TOKEN: &str = "xapp-1-A4242-CANARY-slack-app-token";
 /// A direct chat's number is this plus its person's.
 pub const DIRECT: i64 = 5_000_000;
 
-const SCOPES: &str =
-    "chat:write,commands,channels:history,groups:history,im:history,im:write,files:read,files:write,reactions:write";
+const SCOPES: &str = "chat:write,commands,channels:history,groups:history,im:history,im:write,files:read,files:write,reactions:write,users:read";
 
 #[derive(Default)]
 pub struct Workspace {
     pub sockets: Sockets,
     pub missing_scopes: Vec<&'static str>,
+    /// Its channels are shared through Slack Connect, so a message names its files only by their ids.
+    pub is_shared: bool,
     pub last_ts: i64,
     /// Each with the length that was announced. It is taken out when it is shared.
     uploads: Vec<Option<(Attachment, usize)>>,
@@ -124,6 +125,14 @@ pub fn perform(world: &mut World, asked: &Asked) -> Result<Value, Refusal> {
         "chat.update" => messages::update(world, asked),
         "chat.delete" => messages::delete(world, asked),
         "reactions.add" => messages::react(world, asked),
+        "files.info" => history::describe_file(world, asked),
+        "users.info" if world.slack.missing_scopes.contains(&"users:read") => Err(wrong("missing_scope", "users:read")),
+        "users.info" => {
+            let user = read_id(asked.text("user")).ok_or_else(|| error("user_not_found"))?;
+            Ok(
+                json!({"user": {"id": user_id(user), "profile": {"display_name": "", "real_name": format!("Person {user}")}}}),
+            )
+        }
         "files.getUploadURLExternal" => messages::begin_upload(world, asked),
         "upload" => messages::upload(world, asked, last_part()),
         "files.completeUploadExternal" => messages::share(world, asked),
