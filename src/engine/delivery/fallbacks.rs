@@ -110,7 +110,7 @@ pub async fn list_instead(op: &mut Op, item: &mut OutboxItem) -> Result<()> {
 
 /// The item has rung, or has turned out to be needless, so that no other route rings its people.
 pub async fn arrived(op: &mut Op, item: &OutboxItem, has_rung: bool) -> Result<()> {
-    let (Ring::For { call, people, .. }, Some(Ok(team))) =
+    let (Ring::For { call, people, is_spare }, Some(Ok(team))) =
         (&item.ring, item.team.as_ref().map(|it| op.config.team(it)))
     else {
         return Ok(());
@@ -129,8 +129,9 @@ pub async fn arrived(op: &mut Op, item: &OutboxItem, has_rung: bool) -> Result<(
     }
     let Some((due, mut fallback)) = followed else { return Ok(()) };
     if fallback.is_urgent && !counts {
-        // Its people have only pagers, so the call depends on those.
-        fallback.refused_in(listed_chat(op, item));
+        // Its people have only pagers, so the call depends on those, and on the spare copies that are on their way.
+        let chat = listed_chat(op, item);
+        fallback.attempts.retain(|attempt| attempt.chat != chat || attempt.is_spare && !*is_spare);
         return go_on(op, &team, fallback, Some(due)).await;
     }
     fallback.done_in(listed_chat(op, item));
@@ -278,7 +279,10 @@ fn spare_key(fallback: &Fallback) -> String {
 
 async fn give_up(op: &mut Op, team: &Team, fallback: Fallback) -> Result<()> {
     // When a long outage ends, the copies that were meant to ring do so, and the whole team need not be woken with them.
-    if fallback.attempts.iter().any(|attempt| !attempt.is_spare) {
+    let will_ring = |attempt: &Attempt| {
+        attempt.person.as_ref().is_none_or(|it| op.config.account(it, attempt.chat.platform).is_some())
+    };
+    if fallback.attempts.iter().any(|attempt| !attempt.is_spare && will_ring(attempt)) {
         for chat in distinct(fallback.attempts.iter().filter(|attempt| attempt.is_spare).map(|attempt| attempt.chat)) {
             store::outbox::discard(&mut op.tx, &OutboxItem::id_for(&spare_key(&fallback), chat)).await?;
         }

@@ -161,12 +161,18 @@ async fn a_refused_page_is_told_and_the_call_goes_on_to_the_next_person() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn others_are_rung_when_the_person_called_has_only_a_pager_and_that_is_down() {
-    for (at, platform) in Platform::ALL.into_iter().enumerate() {
+    let cases =
+        Platform::ALL.into_iter().enumerate().flat_map(|(at, platform)| [0, 6, 20].map(|late| (at, platform, late)));
+    for (at, platform, seconds_late) in cases {
         let dee = format!("[people.dee]\n{}$PAGER_SECTIONS", Pager::Ntfy.key(504));
         let setup = Setup::new().only(platform).toml(&dee).file("pushover.token", crate::fakes::PUSHOVER_TOKEN);
         let bridge = setup.team("members = ['dee']\nescalation = [{ notify = ['dee'] }]").start().await;
         bridge.pagers.set_down(true);
+        bridge.sides()[at].fail_next(crate::fakes::Call::Send, 1, crate::fakes::Fault::SlowReply(SECOND / 2));
         bridge.agent("monitor").post("notices", json!({"text": "The site is down", "priority": "urgent"})).await.ok();
+        for _ in 0..seconds_late {
+            bridge.fire_deadlines_after(SECOND).await;
+        }
         let rung = async || {
             bridge.clock.advance(SECOND);
             bridge.sides()[at].messages().into_iter().find(|message| message.sound && message.pings(ANA))
