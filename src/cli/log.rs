@@ -85,7 +85,7 @@ fn moment(text: &str, ahead: Days) -> std::result::Result<Time, &'static str> {
 pub async fn run(args: Args, context: &Context) -> Result {
     let client = context.client()?;
     let path = format!("/v1/teams/{}/events", context.team(&client).await?);
-    let (mut after, mut caught_up, mut last) = (0, false, args.last);
+    let (mut after, mut caught_up, mut last, mut is_empty) = (0, false, args.last, true);
     let mut head = args.csv.then_some(csv::HEAD);
     while !caught_up || args.follow {
         let query = args.filter.query(after, last.take());
@@ -95,11 +95,15 @@ pub async fn run(args: Args, context: &Context) -> Result {
         };
         output::print(head.take().unwrap_or_default())?;
         (after, caught_up) = (page.next, caught_up || page.next == after || page.next >= page.last);
+        is_empty &= page.items.is_empty();
         for event in page.items {
             if !args.format.offer(&event, |event| if args.csv { csv::row(event, &Local) } else { describe(event) })? {
                 return Ok(Exit::Success);
             }
         }
+    }
+    if is_empty {
+        output::note("No event matches.");
     }
     Ok(Exit::Success)
 }

@@ -124,7 +124,10 @@ async fn the_log_goes_straight_to_what_is_asked_for() {
     assert_eq!(past["next"], past["last"]);
     let log = bridge.run(&format!("log --request {} --last 1", id(&review))).await;
     assert!(log.exits(0).contains("withdrawn") && log.exits(0).lines().count() == 1, "{log:?}");
-    assert_eq!(bridge.run("log --last 0").await.exits(0), "");
+    for filter in ["--last 0", "--request mistyped"] {
+        let ran = bridge.run(&format!("log {filter}")).await;
+        assert_eq!((ran.exits(0), ran.stderr.trim()), ("", "No event matches."));
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -200,3 +200,17 @@ async fn tokens_and_addresses_in_quotes_work() {
         side.wait_for_text("Shipped").await;
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn more_forwarded_files_than_one_message_takes_arrive_as_two() {
+    let bridge = Setup::new().only(Platform::Telegram).start().await;
+    let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
+    let topic = side.thread(&side.card(&coder.hand_off("tester", "Test the cart").await.ok()).await).await;
+    for _ in 0..12 {
+        side.send(ANA, topic, Composed::photo(PNG).with(json!({"forward_origin": {"sender_user_name": "Ops"}})));
+    }
+    side.heard_all().await;
+    bridge.clock.advance(3 * SECOND);
+    let mail = eventually("both", async || Some(coder.inbox().await).filter(|mail| mail.len() == 2)).await;
+    assert_eq!([0, 1].map(|nth| mail[nth]["files"].as_array().unwrap().len()), [10, 2]);
+}
