@@ -20,3 +20,8 @@ pub async fn take(tx: &mut Tx, team: &TeamName) -> Result<Vec<ListEntry>> {
     sql::write(tx, query!("DELETE FROM bundle_entries WHERE team = $1", team)).await?;
     Ok(entries)
 }
+
+/// Those that have any.
+pub async fn teams(db: &mut Db) -> Result<Vec<TeamName>> {
+    sql::rows(db, query!("SELECT DISTINCT team FROM bundle_entries"), sql::parsed).await
+}

@@ -35,13 +35,18 @@ pub async fn put(tx: &mut Tx, task: &Task) -> Result<()> {
         let insert = "INSERT INTO task_dependencies (task, needs) VALUES ($1, $2) ON CONFLICT DO NOTHING";
         sql::write(tx, query!(insert, &task.id, needed)).await?;
     }
+    let dependents = query!("SELECT task FROM task_dependencies WHERE needs = $1", &task.id);
+    let mut concerned: Vec<TaskId> = sql::rows(tx, dependents, sql::parsed).await?;
+    concerned.extend((!task.depends_on.is_empty()).then(|| task.id.clone()));
     // Only the rows that change are written, since each may hold long texts.
-    let is_blocked = format!("CASE WHEN EXISTS ({BLOCKERS} AND task = tasks.id) THEN 1 ELSE 0 END");
     let update = format!(
         "UPDATE tasks SET is_blocked = 1 - is_blocked
-         WHERE id IN (SELECT task FROM task_dependencies WHERE needs = $1 UNION SELECT $1) AND is_blocked <> {is_blocked}"
+         WHERE id = $1 AND is_blocked <> CASE WHEN EXISTS ({BLOCKERS} AND task = $1) THEN 1 ELSE 0 END"
     );
-    sql::write(tx, query!(update, &task.id)).await
+    for id in concerned {
+        sql::write(tx, query!(update.clone(), &id)).await?;
+    }
+    Ok(())
 }
 
 pub async fn get(db: &mut Db, id: &TaskId) -> Result<Option<Task>> {

@@ -16,7 +16,8 @@ pub async fn end_for(op: &mut Op, person: &PersonName) -> Result<()> {
     if let Some(attention) = stored.get(&mut op.tx).await?.filter(|attention| attention.rung_at.is_some()) {
         stored.set(&mut op.tx, &Attention { rung_at: None, ..attention }).await?;
     }
-    for team in op.config.clone().teams.values().filter(|team| team.members.contains(person)) {
+    let (config, bundling) = (op.config.clone(), store::bundles::teams(&mut op.tx).await?);
+    for team in bundling.iter().filter_map(|name| config.teams.get(name)).filter(|team| team.members.contains(person)) {
         let mut bundle = facts::bundle(&team.name).get(&mut op.tx).await?.unwrap_or_default();
         if let Some(due) = bundle.due.get_mut(person) {
             *due = later(op.now, STILL_LOOKING.min(team.patience.bundle.0));

@@ -89,7 +89,7 @@ impl LastReport {
         if part.unchanged_since.is_some() {
             (part.result, part.tasks) = (PartResult::Quiet, Vec::new());
         } else {
-            (self.told_at, self.tasks) = (Some(now), part.tasks.iter().cloned().collect());
+            (self.told_at, self.tasks) = (Some(now), part.tasks.iter().take(MOST_TASKS).cloned().collect());
         }
     }
 
@@ -158,8 +158,7 @@ pub fn recollection<'a>(
         let _ = writeln!(text, "{}", quoted(&last.text));
     }
     if !tasks.is_empty() {
-        let mut lines: Vec<_> =
-            tasks.iter().take(MOST_TASKS).map(|task| format!("{}: {}", task.id, headline(&task.title))).collect();
+        let mut lines: Vec<_> = tasks.iter().map(|task| format!("{}: {}", task.id, headline(&task.title))).collect();
         lines.extend((total_tasks > tasks.len()).then(|| format!("and {} more", total_tasks - tasks.len())));
         let _ = writeln!(text, "Your open tasks, which need no second copy:\n{}", quoted(&lines.join("\n")));
     }
