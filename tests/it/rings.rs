@@ -123,7 +123,9 @@ async fn another_route_rings_when_the_first_is_stuck_and_the_late_copy_is_then_s
     bridge.clock.advance(30 * SECOND);
     let call = bridge.discord.wait_for_text("could not be delivered on Telegram").await;
     assert!(call.sound && call.pings(ANA) && call.pings(BEN) && call.text.contains("Add an index"), "{call:#?}");
-    bridge.discord.heard_all().await;
+    let is_on_record =
+        async || (bridge.discord.entry(&bridge.status().await["platforms"])["pending"] == 0).then_some(());
+    crate::bridge::eventually("the ring to be on record", is_on_record).await;
     bridge.telegram.up();
     bridge.drain().await;
     bridge.telegram.card(&plan).await;
