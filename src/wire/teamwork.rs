@@ -126,7 +126,10 @@ impl TaskView {
         let Task { body, result, setback, .. } = &mut self.task;
         for text in [Some(body), result.as_mut(), setback.as_mut()].into_iter().flatten().filter(|it| it.len() > bytes)
         {
-            (*text, self.is_cut) = (format!("{}…", &text[..text.floor_char_boundary(bytes)]), true);
+            // Half a secret would not be known for one, so it ends after a whole word where it can.
+            let start = &text[..text.floor_char_boundary(bytes)];
+            let end = start.rfind(char::is_whitespace).filter(|at| start.len() - at < 200).unwrap_or(start.len());
+            (*text, self.is_cut) = (format!("{}…", &start[..end]), true);
         }
     }
 }

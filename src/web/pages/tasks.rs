@@ -178,7 +178,7 @@ async fn ticket(visit: &Visit, view: &TaskView, is_open: bool) -> Result<Markup>
             @for (label, words) in [("Last setback", &task.setback), ("Result", &task.result)] {
                 @if let Some(words) = words { p.hint { (label) } (text::quoted(words)) }
             }
-            @if *is_cut { a.button href=(href(visit, &task.id)) { "Read all of it" } }
+            @if *is_cut { p { a href=(href(visit, &task.id)) { "Read all of it" } } }
             (moves_form(visit, &form, task))
             p.hint { "Added by " (task.from) " · " code { (task.id) } }
         }
