@@ -1,9 +1,23 @@
 //! What people look for and do in the team's chat, alike on every platform.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
 use serde_json::Value;
 
 use super::{Side, id};
 use crate::fakes::{Author, Composed, Platform, Seen, Spot, Told};
+
+/// For each title, the first card that was looked for.
+#[derive(Clone, Default)]
+pub struct Titles(Arc<Mutex<HashMap<String, String>>>);
+
+impl Titles {
+    /// A chat that lags behind gets an earlier card of the same title with no buttons, since it has been decided.
+    fn identifies(&self, title: &str, card: &str) -> bool {
+        self.0.lock().unwrap().entry(title.into()).or_insert_with(|| card.into()) == card
+    }
+}
 
 impl Side {
     /// As the API spells it.
@@ -52,6 +66,7 @@ impl Side {
     pub async fn card(&self, request: &Value) -> Seen {
         let on_button = format!(":{}:{}", id(request), request["revision"].as_u64().unwrap_or(1));
         let title: String = request["title"].as_str().unwrap_or_default().chars().take(60).collect();
+        let goes_by_title = self.titles.identifies(&title, &on_button);
         let is_it = |message: &Seen| {
             let (first, head) = (message.earlier.first(), message.text.lines().next().unwrap_or_default());
             let (text, buttons) = first.map_or((&message.text, &message.buttons), |it| (&it.text, &it.buttons));
@@ -65,7 +80,7 @@ impl Side {
             let is_handoff = text.starts_with(['🤝', '📞', '🚨']) && text.ends_with(id(request));
             message.has_had_button_for(&on_button)
                 || is_handoff
-                || has_only_title && head.contains(&format!(": {title}"))
+                || goes_by_title && has_only_title && head.contains(&format!(": {title}"))
         };
         self.wait_for(|message| message.room == self.room && is_it(message)).await
     }

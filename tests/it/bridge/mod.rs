@@ -18,6 +18,7 @@ use nix::unistd::Pid;
 use serde_json::Value;
 
 pub use self::calls::{Agent, Answer, Caller, id};
+use self::chatting::Titles;
 pub use self::commands::Ran;
 pub use self::postgres::Database;
 pub use self::setup::Setup;
@@ -47,6 +48,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Side {
     pub fake: Fake,
     pub room: i64,
+    /// Shared by a bridge's sides.
+    pub titles: Titles,
 }
 
 impl Deref for Side {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crewline::Clock;
 
-use super::{ANA, BEN, Bridge, CY, Database, Side};
+use super::{ANA, BEN, Bridge, CY, Database, Side, Titles};
 use crate::fakes::{ChatKind, Fake, PUSHOVER_TOKEN, Pager, Pagers, Platform, SLACK_APP_TOKEN};
 
 /// Tuesday 09:00 in the config's zone, America/Chicago.
@@ -142,6 +142,7 @@ impl Setup {
     /// Everything but the start, so that a platform can be broken first. [`Bridge::resume`] starts it.
     pub fn prepare(self) -> Bridge {
         let clock = if self.as_binary { Clock::system() } else { Clock::manual(self.start.parse().unwrap()) };
+        let titles = Titles::default();
         let side = |platform, kind| {
             let fake = Fake::start(platform, clock.clone());
             if !self.limited {
@@ -150,7 +151,7 @@ impl Setup {
             if self.as_binary && !self.limited {
                 fake.lift_deadlines();
             }
-            Side { room: fake.add_chat(kind), fake }
+            Side { room: fake.add_chat(kind), fake, titles: titles.clone() }
         };
         let (telegram, discord) =
             (side(Platform::Telegram, self.chat_kinds[0]), side(Platform::Discord, self.chat_kinds[1]));

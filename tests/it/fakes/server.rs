@@ -1,7 +1,8 @@
 //! The path of every request: faults first, then the token, the rate limits and the platform's own rules.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Body, Bytes};
@@ -40,6 +41,7 @@ async fn answer(State(core): State<Arc<Core>>, request: Request) -> Response {
         Platform::Discord => discord::classify(&asked),
         Platform::Slack => slack::classify(&asked),
     };
+    lag().await;
     let (fault, era) =
         core.change(|world| (world.fault_for(call).or(world.lasting_fault_for(call, room, &asked)), world.faults.era));
     let server_error = || Refusal::new(500, 0, "Internal Server Error: restart");
@@ -94,11 +96,23 @@ async fn answer(State(core): State<Arc<Core>>, request: Request) -> Response {
         }
         _ => result,
     };
+    lag().await;
     match core.platform {
         _ if result.as_ref().is_err_and(Refusal::is_dropped) => hang_up(),
         Platform::Telegram => telegram::respond(result),
         Platform::Discord => discord::respond(&core.world(), call, room, result),
         Platform::Slack => slack::respond(&core.world(), result),
+    }
+}
+
+/// Holds up one call in three, to bring out the races that a busy machine would lose now and then.
+async fn lag() {
+    static LONGEST: LazyLock<Option<u64>> =
+        LazyLock::new(|| std::env::var("CREWLINE_TEST_LAG_MS").ok().map(|text| text.parse().unwrap()));
+    if let Some(longest) = *LONGEST
+        && rand::random_ratio(1, 3)
+    {
+        tokio::time::sleep(Duration::from_millis(rand::random_range(0..=longest))).await;
     }
 }
 
