@@ -18,7 +18,7 @@ fn with_dee() -> Setup {
 async fn body_everywhere(bridge: &Bridge, person: &Person, request: &Value) -> Vec<(&'static str, Vec<String>)> {
     let lines = |text: &str| text.lines().filter(|line| !line.trim().is_empty()).map(Into::into).collect::<Vec<_>>();
     let html = person.read(request).await.html;
-    let frame = Regex::new(r#"(?s)<div class="quoted.*?<footer"#).unwrap().find(&html).unwrap().as_str();
+    let frame = Regex::new(r#"(?s)<div class="quoted.*?<footer"#).unwrap().find(&html).expect(&html).as_str();
     let frame = frame.trim_end_matches("<footer").replace("</p>", "\n");
     let words = Regex::new(r#"<span class="language">[^<]*|<[^>]*>"#).unwrap().replace_all(&frame, "");
     let words = words.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&amp;", "&");

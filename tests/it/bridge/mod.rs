@@ -22,7 +22,7 @@ use self::chatting::Titles;
 pub use self::commands::Ran;
 pub use self::postgres::Database;
 pub use self::setup::Setup;
-use crate::fakes::{Fake, Pagers};
+use crate::fakes::{Fake, Pagers, Socket};
 
 /// Approvers of the team `shop`. Everyone has the same number on every platform.
 pub const ANA: i64 = 501;
@@ -79,6 +79,8 @@ pub struct Bridge {
     /// The binary that commands run.
     pub program: PathBuf,
     running: Option<Running>,
+    /// Keeps other tests from getting its port while it is stopped.
+    port: Option<Socket>,
     as_binary: bool,
     dir: tempfile::TempDir,
     /// `None` on SQLite.
@@ -139,8 +141,11 @@ impl Bridge {
 
     /// The first start. It keeps its port from then on.
     pub async fn launch(&mut self) {
+        let port = Socket::reserve();
+        self.edit_config("127.0.0.1:0", &port.address().to_string());
+        // Only Linux lets the bridge listen on a port that is held for it.
+        self.port = cfg!(target_os = "linux").then_some(port);
         self.resume().await;
-        self.edit_config("127.0.0.1:0", self.url.trim_start_matches("http://"));
         self.ready().await;
     }
 

@@ -76,6 +76,7 @@ impl Bridge {
             environment: Vec::new(),
             program: self.program.clone(),
             running: None,
+            port: None,
             as_binary: self.as_binary,
             dir: tempfile::tempdir().unwrap(),
             database: Some(self.database.clone().expect("replicas need `Setup::postgres`")),

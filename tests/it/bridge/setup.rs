@@ -167,6 +167,7 @@ impl Setup {
             environment: Vec::new(),
             program: std::env::var_os("CREWLINE_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_crewline").into()).into(),
             running: None,
+            port: None,
             as_binary: self.as_binary,
             dir,
             database: (self.database)(),

@@ -28,7 +28,7 @@ use crewline::Clock;
 pub use faults::{Attempt, Call, Fault, LastingFault};
 pub use pagers::{PUSHOVER_TOKEN, Paged, Pager, Pagers};
 pub use seen::{ActId, Attachment, Author, Button, Composed, Form, Ping, Seen, Spot, Thread, Told, Version, Write};
-use socket::Socket;
+pub use socket::Socket;
 use world::{Chat, Core};
 
 pub use slack::APP_TOKEN as SLACK_APP_TOKEN;
