@@ -21,16 +21,18 @@ pub fn href(visit: &Visit, id: &TaskId) -> String {
     visit.href("/tasks", &visit.team.name, &[("task", id.as_str())])
 }
 
-pub async fn show(visit: Visit) -> Result {
+pub async fn show(mut visit: Visit) -> Result {
     let content = match visit.query.filter("task")? {
-        Some(id) => one_task(&visit, &id).await?,
+        Some(id) => one_task(&mut visit, &id).await?,
         None => board(&visit).await?,
     };
     Page::with_query(&visit, Section::Tasks, content).respond(&visit).await
 }
 
-async fn one_task(visit: &Visit, id: &TaskId) -> Result<Markup> {
+/// Makes the task's team the visit's.
+async fn one_task(visit: &mut Visit, id: &TaskId) -> Result<Markup> {
     let view = own_task(visit, id).await?.ok_or_else(PageError::not_found)?;
+    visit.team = visit.config.team(&view.task.team)?;
     Ok(html! { (ticket(visit, &view, true).await?) a.button href=(Section::Tasks.href(visit)) { "All tasks" } })
 }
 

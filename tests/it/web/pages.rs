@@ -162,3 +162,15 @@ async fn a_waiting_page_hears_of_a_change_in_its_own_teams() {
     let (heard, ()) = tokio::join!(dee.open(&path), elsewhere_then_here);
     assert!(heard.html != version && heard.html == dee.open("/changes").await.html);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_tasks_page_offers_what_its_own_team_allows() {
+    let bridge = setup().toml("members = ['dee']").start().await;
+    let coder = bridge.agent("coder");
+    let task = coder.post("tasks", json!({"title": "Build it", "owner": "coder"})).await.ok();
+    let dee = Person::named(&bridge, "dee").await;
+    // She approves for shop, and is only a member of lab.
+    for team in ["shop", "lab"] {
+        dee.open(&format!("/tasks?team={team}&task={}", id(&task))).await.says("Build it").says("Drop");
+    }
+}
