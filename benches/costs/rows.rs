@@ -19,7 +19,7 @@ pub enum Surface {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cost {
     Flat,
-    /// Its work is to go through all that there is, so it is timed without a target.
+    /// It reads the config, which is itself ten times as long, so it is timed without a target.
     ReadsAll,
     /// It does its work without the bridge, or only through the routes that are named.
     Untimed(&'static str),
@@ -43,6 +43,7 @@ GET /v1/teams/shop/agents
 GET /v1/teams/shop/requests?limit=50
 GET /v1/teams/shop/requests?limit=20&state=finished&kind=plan
 GET /v1/teams/shop/requests?limit=20&agent=tester
+GET /v1/teams/shop/requests?limit=20&state=all&q=unheard
 GET /v1/requests/$OLD_PLAN
 GET /v1/teams/shop/events?limit=100
 GET /v1/teams/shop/events?last=5
@@ -110,6 +111,7 @@ GET /files/$FILE
 GET /files/$FILE/text
 GET /diffs/$DIFF
 GET /threads?team=shop
+GET /threads?team=shop&q=unheard
 GET /tasks?team=shop
 GET /agents?team=shop
 GET /sessions?team=shop
@@ -117,6 +119,7 @@ GET /checkins?team=shop
 GET /usage?team=shop
 GET /runs/$RUN
 GET /log?team=shop
+GET /log?team=shop&q=unheard
 GET /log
 GET /log.csv?team=shop&thread=$OLD_PLAN
 GET /grants?team=shop
@@ -188,6 +191,7 @@ const CHAT: &str = "
 /status
 /tasks
 /agents
+/sessions
 /grants
 /usage
 /oncall
@@ -213,14 +217,7 @@ const CHAT: &str = "
 /resume
 ";
 
-const READING_ALL: [(Surface, &str); 6] = [
-    (Surface::Chat, "/sessions"),
-    (Surface::Route, "GET /v1/teams/shop/requests?state=all&limit=20&q=unheard"),
-    (Surface::Page, "GET /threads?team=shop&q=unheard"),
-    (Surface::Page, "GET /log?team=shop&q=unheard"),
-    (Surface::Route, "POST /v1/reload {}"),
-    (Surface::Command, "reload"),
-];
+const READING_ALL: [(Surface, &str); 2] = [(Surface::Route, "POST /v1/reload {}"), (Surface::Command, "reload")];
 
 const WITHOUT_THE_BRIDGE: [&str; 8] =
     ["demo", "init", "check", "completions", "doctor", "backup", "restore", "copy-to-postgres"];

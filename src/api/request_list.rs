@@ -1,13 +1,13 @@
 //! Lists a team's requests. The answer is streamed, so that it holds one request at a time however many there are.
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::{Caller, JsonResponse, Result};
-use crate::domain::requests::selection::Selection;
+use crate::domain::requests::selection::{Page, Selection};
 use crate::domain::requests::summary::Summary;
-use crate::domain::{AgentName, KindName, PersonName, Refusal, RequestId, TeamName};
+use crate::domain::{AgentName, KindName, PersonName, Refusal, RequestId, TeamName, Time};
 use crate::engine::requests::views;
 use crate::engine::{self, Engine};
 use crate::wire::RequestPage;
@@ -29,7 +29,7 @@ pub struct Query {
     person: Option<PersonName>,
     /// Words that must all be in its title, text or answer, in any letter case.
     q: Option<String>,
-    /// At most 1,000. Without it, all are returned.
+    /// At most 1,000. Without it, all are returned. With `q` or `person`, a page may be short or empty and have a `next`.
     limit: Option<usize>,
     /// The `next` of the page before.
     after: Option<RequestId>,
@@ -56,32 +56,30 @@ pub async fn list(caller: Caller, team: TeamName, query: Query) -> Result<JsonRe
         views::go_past(&caller.engine, &mut selection, &id).await?;
     }
     let (engine, stage) = (caller.engine.clone(), selection.stage);
-    let (first, has_more) = views::page(&engine, &selection, limit.unwrap_or(BATCH)).await?;
-    let next = first.last().filter(|_| has_more && limit.is_some()).map(|last| last.id.clone());
-
-    let rest = rest_of(selection, &first, has_more && limit.is_none());
+    let Page { requests: first, next } = views::page(&engine, &selection, limit.unwrap_or(BATCH)).await?;
+    let (next, rest) = if limit.is_some() { (next, None) } else { (None, next) };
     let items = stream::iter([Ok(first)])
-        .chain(pages(engine.clone(), rest))
-        .map_ok(|page| stream::iter(page.into_iter().map(Ok::<_, engine::Error>)))
+        .chain(pages(engine.clone(), selection, rest))
+        .map_ok(|page| stream::iter(page).map(engine::Result::Ok))
         .try_flatten()
-        .try_filter_map(move |summary| {
+        .try_filter_map(move |(_, summary)| {
             let engine = engine.clone();
             async move { views::listed(&engine, &summary.id, stage).await }
         });
-    Ok(JsonResponse::listing(caller, items, next))
+    Ok(JsonResponse::listing(caller, items, next.map(|(_, id)| id)))
 }
 
-/// What follows `page`, if the list goes on.
-fn rest_of(mut selection: Selection, page: &[Summary], goes_on: bool) -> Option<Selection> {
-    selection.go_past(page.last().filter(|_| goes_on)?);
-    Some(selection)
-}
-
-fn pages(engine: Engine, rest: Option<Selection>) -> impl futures::Stream<Item = engine::Result<Vec<Summary>>> {
-    stream::try_unfold((engine, rest), async |(engine, rest)| {
-        let Some(selection) = rest else { return Ok(None) };
-        let (page, has_more) = views::page(&engine, &selection, BATCH).await?;
-        let rest = rest_of(selection, &page, has_more);
-        Ok(Some((page, (engine, rest))))
+/// All that follow `after`, and none without it.
+fn pages(
+    engine: Engine,
+    selection: Selection,
+    after: Option<(Time, RequestId)>,
+) -> impl Stream<Item = engine::Result<Vec<(Time, Summary)>>> {
+    stream::try_unfold((engine, Selection { after, ..selection }), async |(engine, selection)| {
+        if selection.after.is_none() {
+            return Ok(None);
+        }
+        let Page { requests, next } = views::page(&engine, &selection, BATCH).await?;
+        Ok(Some((requests, (engine, Selection { after: next, ..selection }))))
     })
 }

@@ -6,7 +6,8 @@ use super::context::Context;
 use super::exit::Result;
 use super::output::{self, Format, table};
 use super::show;
-use crate::domain::{AgentName, KindName, PersonName, RequestId};
+use crate::client::Client;
+use crate::domain::{AgentName, KindName, PersonName, RequestId, TeamName};
 use crate::wire::{Items, RequestPage, RequestView};
 
 #[derive(clap::Args)]
@@ -49,13 +50,11 @@ pub async fn run(args: Args, context: &Context, format: Format) -> Result {
         ("from", args.from.map(|name| name.to_string())),
         ("agent", args.agent.map(|name| name.to_string())),
         ("person", args.person.map(|name| name.to_string())),
-        ("limit", args.limit.map(|limit| limit.to_string())),
-        ("after", args.after.map(|id| id.to_string())),
     ];
     let query: Vec<_> = query.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
     let mut items = Vec::new();
     for team in teams {
-        let page: RequestPage = client.get(&format!("/v1/teams/{team}/requests"), &query).await?;
+        let page = fill_page(&client, &team, &query, args.limit, args.after.clone()).await?;
         page.next.iter().for_each(|next| output::note(format!("Team {team} has more. Go on with --after {next}")));
         items.extend(page.items);
     }
@@ -72,6 +71,28 @@ pub async fn run(args: Args, context: &Context, format: Format) -> Result {
         ]
     };
     let headings = ["ID", "TEAM", "KIND", "STATE", "FROM", "WAITS FOR", "AGE", "TITLE"];
-    let none = if query.is_empty() { "Nothing waits." } else { "Nothing matches." };
+    let none = if query.is_empty() && args.after.is_none() { "Nothing waits." } else { "Nothing matches." };
     format.print(&Items { items }, |list| table(headings, list.items.iter().map(row), none))
+}
+
+/// A search's page may end before it is full, so this asks for as many as it takes.
+async fn fill_page(
+    client: &Client,
+    team: &TeamName,
+    filters: &[(&'static str, String)],
+    limit: Option<usize>,
+    after: Option<RequestId>,
+) -> Result<RequestPage> {
+    let mut page = RequestPage { items: Vec::new(), next: after };
+    loop {
+        let mut query = filters.to_vec();
+        query.extend(limit.map(|limit| ("limit", (limit - page.items.len()).to_string())));
+        query.extend(page.next.map(|id| ("after", id.to_string())));
+        let RequestPage { items, next } = client.get(&format!("/v1/teams/{team}/requests"), &query).await?;
+        page.items.extend(items);
+        page.next = next;
+        if page.next.is_none() || limit.is_some_and(|limit| page.items.len() >= limit) {
+            return Ok(page);
+        }
+    }
 }

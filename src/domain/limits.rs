@@ -45,3 +45,7 @@ pub fn headline(text: &str) -> String {
 
 /// A page of mail or events ends with the item that takes it past this.
 pub const PAGE_BYTES: usize = 2 << 20;
+
+/// One page of a search looks at no more than this many requests, or this many of a team's events.
+pub const REQUESTS_SEARCHED: usize = 3000;
+pub const EVENTS_SEARCHED: i64 = 25_000;

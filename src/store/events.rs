@@ -1,11 +1,13 @@
 //! The `events` table: the audit log.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::statement::{Statement, query};
 use super::{Db, Result, Tx, sql};
 use crate::domain::limits::PAGE_BYTES;
 use crate::domain::requests::selection::EventFilter;
+use crate::domain::requests::summary::Summary;
 use crate::domain::{Event, EventKind, Request, RequestId, TeamName, match_key};
 use crate::store::conditions::Conditions;
 
@@ -48,33 +50,67 @@ fn of_team(team: &TeamName, request: Option<&RequestId>) -> Conditions {
     all
 }
 
-/// The numbers that hold all of the team's events within the filter's times.
-pub async fn numbers_within(db: &mut Db, team: &TeamName, filter: &EventFilter) -> Result<Range<i64>> {
-    let (since, until) = match [filter.since, filter.until].map(|time| time.map(|time| time.timestamp_millis())) {
-        [None, None] => return Ok(0..i64::MAX),
-        [since, until] => (since.unwrap_or(i64::MIN), until.unwrap_or(i64::MAX)),
+/// Of the numbers below `end`, those that hold all of the team's events within the filter's times.
+pub async fn numbers_within(db: &mut Db, team: &TeamName, filter: &EventFilter, end: i64) -> Result<Range<i64>> {
+    let select = match [filter.since, filter.until].map(|time| time.map(|time| time.timestamp_millis())) {
+        [None, None] => {
+            let select = "SELECT COALESCE((SELECT MIN(seq) FROM events WHERE team = $1 AND seq < $2), 0),
+                 COALESCE((SELECT MAX(seq) FROM events WHERE team = $1 AND seq < $2) + 1, 0)";
+            query!(select, team, end)
+        }
+        [since, until] => {
+            // `+ 0` keeps the planner from walking the log in order of number until it meets those times.
+            let select = "SELECT COALESCE(MIN(seq + 0), 0), COALESCE(MAX(seq + 1), 0) FROM events
+                 WHERE team = $1 AND seq + 0 < $2 AND at >= $3 AND at < $4";
+            query!(select, team, end, since.unwrap_or(i64::MIN), until.unwrap_or(i64::MAX))
+        }
     };
-    // `+ 0` keeps the planner from walking the log in order of number until it meets those times.
-    let select = "SELECT COALESCE(MIN(seq + 0), 0), COALESCE(MAX(seq + 1), 0) FROM events
-         WHERE team = $1 AND at >= $2 AND at < $3";
-    let select = query!(select, team, since, until);
     Ok(sql::rows(db, select, |row| Ok(row.number(0)?..row.number(1)?)).await?.pop().unwrap_or_default())
 }
 
-/// Among those `numbers`, the newest first.
+fn among(team: &TeamName, filter: &EventFilter, numbers: &Range<i64>) -> Conditions {
+    let mut all = of_team(team, filter.thread.as_ref());
+    all.add("seq >= ?", numbers.start);
+    all.add("seq < ?", numbers.end);
+    all
+}
+
+/// In the threads that have events among those `numbers`, the requests whose title holds the filter's terms, or whose id
+/// they are.
+pub async fn named(
+    db: &mut Db,
+    team: &TeamName,
+    filter: &EventFilter,
+    numbers: &Range<i64>,
+) -> Result<HashSet<RequestId>> {
+    let select = among(team, filter, numbers).query("SELECT thread FROM events", "");
+    let select = select.within(|threads| format!("SELECT id, summary FROM requests WHERE root IN ({threads})"));
+    let (terms, mut found) = (&filter.terms, HashSet::new());
+    sql::scan(db, select, |row| {
+        let id = row.text(0)?;
+        if terms.words().all(|word| word.eq_ignore_ascii_case(id))
+            || terms.may_be_in(row.text(1)?) && terms.are_in(&[&sql::record::<Summary>(row, 1)?.title])
+        {
+            found.insert(sql::parsed(row)?);
+        }
+        Ok(true)
+    })
+    .await?;
+    Ok(found)
+}
+
+/// The newest first. It takes the numbers that it has looked at off the end of `unread`.
 pub async fn find(
     db: &mut Db,
     team: &TeamName,
     filter: &EventFilter,
-    numbers: Range<i64>,
+    unread: &mut Range<i64>,
     limit: usize,
 ) -> Result<Vec<Event>> {
     const BATCH: usize = 500;
-    let (mut found, mut bytes, mut seq) = (Vec::new(), 0, numbers.end);
+    let (mut found, mut bytes) = (Vec::new(), 0);
     loop {
-        let mut all = of_team(team, filter.thread.as_ref());
-        all.add("seq >= ?", numbers.start);
-        all.add("seq < ?", seq);
+        let mut all = among(team, filter, unread);
         if filter.kinds == [EventKind::Comment] {
             all.plain("is_comment = 1");
         } else if !filter.kinds.is_empty() {
@@ -85,11 +121,11 @@ pub async fn find(
         filter.terms.words().filter(|_| filter.named.is_empty()).for_each(|word| all.may_hold("data", word));
         let (head, mut read) = (format!("SELECT seq, {} FROM events", all.sifted("data")), 0);
         sql::scan(db, all.query(&head, &format!("ORDER BY seq DESC LIMIT {BATCH}")), |row| {
-            (seq, read) = (row.number(0)?, read + 1);
+            (unread.end, read) = (row.number(0)?, read + 1);
             if row.text(1)?.is_empty() {
                 return Ok(true);
             }
-            let event = Event { seq, ..sql::record(row, 1)? };
+            let event = Event { seq: unread.end, ..sql::record(row, 1)? };
             if filter.matches(&event) {
                 bytes += event.text.as_ref().map_or(0, String::len);
                 found.push(event);
@@ -97,7 +133,11 @@ pub async fn find(
             Ok(found.len() < limit && bytes < PAGE_BYTES)
         })
         .await?;
-        if read < BATCH || found.len() >= limit || bytes >= PAGE_BYTES {
+        if found.len() >= limit || bytes >= PAGE_BYTES {
+            return Ok(found);
+        }
+        if read < BATCH {
+            unread.end = unread.start;
             return Ok(found);
         }
     }

@@ -205,7 +205,9 @@ pub struct Depth {
 pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&Teams<'_>>) -> Result<Depth> {
     let mut all = teams.map_or_else(Conditions::default, |teams| roughly("team", teams));
     all.add("platform = ?", platform);
-    let select = all.query("SELECT team, failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed, team");
+    // Sorting the rows into teams takes longer than counting them.
+    let (team, groups) = if teams.is_some() { ("team", "GROUP BY failed, team") } else { ("''", "GROUP BY failed") };
+    let select = all.query(&format!("SELECT {team}, failed, COUNT(*), MIN(queued_at) FROM outbox"), groups);
     let mut depth = Depth::default();
     sql::scan(db, select, |row| {
         let (count, oldest) = (row.number(2)?, sql::time(row.number(3)?));

@@ -61,6 +61,11 @@ macro_rules! query {
 }
 
 impl Statement {
+    /// Makes it a part of the statement that `outer` writes around its text.
+    pub fn within(self, outer: impl FnOnce(&str) -> String) -> Self {
+        Self { text: outer(&self.text).into(), ..self }
+    }
+
     pub fn bind(mut self, value: impl Into<Value>) -> Self {
         self.values.push(value.into());
         self

@@ -55,6 +55,7 @@ mod replicas;
 mod replies;
 mod rings;
 mod rules;
+mod searches;
 mod secrets;
 mod sending;
 mod shown;

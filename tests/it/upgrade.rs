@@ -196,3 +196,27 @@ async fn write_fixture() {
     let statements = dump.lines().filter(|line| !line.is_empty() && !line.starts_with(['-', '\\']));
     std::fs::write(to.join("postgres.sql"), statements.map(|line| format!("{line}\n")).collect::<String>()).unwrap();
 }
+
+/// No released database that is kept has either, so this empties the columns as their migration leaves them.
+#[tokio::test(flavor = "multi_thread")]
+async fn older_tasks_still_wait_for_each_other_and_older_desk_sessions_keep_their_names() {
+    let mut bridge = Bridge::start().await;
+    let coder = bridge.agent("coder");
+    let first = coder.post("tasks", json!({"title": "Build"})).await.ok();
+    coder.post("tasks", json!({"title": "Ship", "depends_on": [id(&first)]})).await.ok();
+    let started = json!({"event": "started", "at": bridge.clock.now(), "folder": "/work/shop"});
+    let session = coder.post("sessions/one", started.clone()).await.ok();
+    bridge.stop().await;
+    let emptied =
+        "UPDATE tasks SET state = '', author = '', title_key = '', is_blocked = 0; DELETE FROM task_dependencies;
+        UPDATE desk_sessions SET name = '', agent = ''";
+    bridge.change_database(emptied).await;
+    bridge.resume().await;
+    bridge.ready().await;
+
+    assert_eq!(coder.post("tasks/next", json!({})).await.ok()["title"], "Build");
+    coder.post("tasks/next", json!({})).await.refused(409);
+    coder.post(&format!("/v1/tasks/{}/complete", id(&first)), json!({})).await.ok();
+    assert_eq!(coder.post("tasks/next", json!({})).await.ok()["title"], "Ship");
+    assert_ne!(coder.post("sessions/two", started).await.ok()["name"], session["name"]);
+}

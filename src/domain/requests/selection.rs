@@ -7,6 +7,7 @@ use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
+use super::summary::Summary;
 use crate::domain::names::match_key;
 use crate::domain::requests::summary::{GroupKey, Reference};
 use crate::domain::{
@@ -83,8 +84,8 @@ pub struct Selection {
     /// As the author or the addressee, or as one who voted, acknowledged or decided.
     pub person: Option<PersonName>,
     pub terms: SearchTerms,
-    /// Those that count as holding `terms`, since one of their comments does.
-    pub commented: HashSet<RequestId>,
+    /// A request then also holds `terms` if one of its comments does.
+    pub with_comments: bool,
     /// A check-in's call is then found only by `terms` in its answer.
     pub without_checkin_prompts: bool,
     pub only_urgent: bool,
@@ -128,8 +129,13 @@ impl Selection {
         self.after = Some((ended.map_or(request.created_at, |outcome| outcome.at), request.id.clone()));
     }
 
-    /// The conditions that SQL can only narrow down.
-    pub fn matches(&self, request: &Request) -> bool {
+    /// Whether it has conditions that SQL can only narrow down.
+    pub fn is_search(&self) -> bool {
+        self.person.is_some() || !self.terms.is_empty()
+    }
+
+    /// Checks those conditions. `is_commented` says that one of its comments holds the terms.
+    pub fn matches(&self, request: &Request, is_commented: bool) -> bool {
         let answer = request.outcome.as_ref().and_then(|outcome| outcome.answer()).unwrap_or_default();
         let involves = |person: &PersonName| {
             let deciders = request.outcome.iter().flat_map(|outcome| &outcome.by);
@@ -140,8 +146,16 @@ impl Selection {
         };
         let is_prompt = self.without_checkin_prompts && request.kind.is_checkin_call();
         let texts: &[&str] = if is_prompt { &[answer] } else { &[&request.title, &request.body, answer] };
-        self.person.as_ref().is_none_or(involves) && (self.terms.are_in(texts) || self.commented.contains(&request.id))
+        self.person.as_ref().is_none_or(involves) && (is_commented || self.terms.are_in(texts))
     }
+}
+
+/// A part of a selection. That of a search may be short or empty although more follows.
+pub struct Page {
+    /// Each with the time that orders it.
+    pub requests: Vec<(Time, Summary)>,
+    /// The selection's `after` for the next page, if there is one.
+    pub next: Option<(Time, RequestId)>,
 }
 
 #[derive(Clone, Debug, Default)]

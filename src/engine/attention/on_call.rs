@@ -187,8 +187,8 @@ async fn update(op: &mut Op, mut availability: Availability, leaving: Option<&Pe
     }
     facts::availability().set(&mut op.tx, &availability).await?;
     for person in &leaving {
-        for team in config.teams.values().filter(|team| team.members.contains(person)) {
-            super::absences::follow(op, team, Some(person)).await?;
+        for team in sessions::teams_of(&config, person) {
+            super::absences::follow(op, &team, Some(person)).await?;
         }
     }
     if leaving.is_empty() {

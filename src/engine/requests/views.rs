@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::config::{Config, Team, names};
 use crate::domain::requests::changes::RevisionText;
-use crate::domain::requests::selection::{EventFilter, Order, Selection, Stage, Target};
+use crate::domain::requests::selection::{EventFilter, Order, Page, Selection, Stage, Target};
 use crate::domain::requests::summary::{Group, Summary};
 use crate::domain::{Access, Event, Priority, Request, RequestId, TeamName};
 use crate::engine::{Engine, Refusal, Result, Time, Wait, delivery, requests};
@@ -116,22 +116,16 @@ pub async fn go_past(engine: &Engine, selection: &mut Selection, id: &RequestId)
     Ok(())
 }
 
-/// Also returns whether more follow.
-pub async fn page(engine: &Engine, selection: &Selection, limit: usize) -> Result<(Vec<Summary>, bool)> {
-    let (page, has_more) = timed_page(engine, selection, limit).await?;
-    Ok((page.into_iter().map(|(_, summary)| summary).collect(), has_more))
+pub async fn first(engine: &Engine, selection: &Selection, limit: usize) -> Result<Vec<Summary>> {
+    Ok(store::requests::summaries(&mut *engine.read().await?, selection, limit).await?)
 }
 
-/// Like [`page`], and each has the time that orders it.
-pub async fn timed_page(engine: &Engine, selection: &Selection, limit: usize) -> Result<(Vec<(Time, Summary)>, bool)> {
+pub async fn page(engine: &Engine, selection: &Selection, limit: usize) -> Result<Page> {
     let (mut db, _turn) = engine.store.read_at_length().await?;
     // Stored records hold a name as the config spells it.
     let person =
         selection.person.as_ref().map(|typed| engine.config().person_named(typed.as_str()).unwrap_or(typed).clone());
-    let mut page = store::requests::timed(&mut db, &Selection { person, ..selection.clone() }, limit + 1).await?;
-    let has_more = page.len() > limit;
-    page.truncate(limit);
-    Ok((page, has_more))
+    Ok(store::requests::page(&mut db, &Selection { person, ..selection.clone() }, limit).await?)
 }
 
 /// `None` if it has left that stage since it was listed.
@@ -158,9 +152,8 @@ pub async fn thread(engine: &Engine, request: &Request, limit: usize) -> Result<
     let mut requests = store::requests::summaries(&mut db, &latest, limit).await?;
     let mut events = store::events::latest_in_thread(&mut db, root, 0, limit as i64).await?;
     let filter = EventFilter { thread: Some(root.clone()), ..EventFilter::default() };
-    let is_cut = !store::events::find(&mut db, team, &filter, 0..events.last().map_or(0, |first| first.seq), 1)
-        .await?
-        .is_empty();
+    let mut earlier = 0..events.last().map_or(0, |first| first.seq);
+    let is_cut = !store::events::find(&mut db, team, &filter, &mut earlier, 1).await?.is_empty();
     requests.reverse();
     events.reverse();
     Ok(Thread { requests, events, is_cut })

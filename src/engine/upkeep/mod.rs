@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod liveness;
+pub mod log_search;
 pub mod metrics;
 pub mod reload;
 pub mod retention;

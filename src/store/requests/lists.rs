@@ -3,14 +3,12 @@
 use std::collections::HashSet;
 
 use super::counts;
-use crate::domain::Teams;
-use crate::domain::requests::selection::{Order, SearchTerms, Selection, Stage};
+use crate::domain::requests::selection::{Order, Page, Selection, Stage};
 use crate::domain::requests::summary::{Group, GroupKey, Summary};
-use crate::domain::{AgentName, Priority, Request, RequestId, TeamName, Time};
+use crate::domain::{AgentName, Event, Priority, Request, RequestId, TeamName, Teams, Time, limits};
 use crate::store::conditions::Conditions;
 use crate::store::statement::{Row, Statement};
-use crate::store::teams;
-use crate::store::{Db, Result, StoreError, sql};
+use crate::store::{Db, Result, StoreError, sql, teams};
 
 /// The rows that one statement of a search or a [`Cursor`] reads.
 const BATCH: usize = 500;
@@ -71,66 +69,67 @@ fn select(selection: &Selection, record: &str, limit: usize) -> Statement {
         all.plain(format!("({time}, id) {beyond} ({at}, {id})"));
     }
     let order = format!("ORDER BY {time} {direction}, id {direction} LIMIT {}", all.bind(limit));
-    let head = format!("SELECT {time}, id, {} FROM requests", all.sifted(record));
+    let head = format!("SELECT {time}, id, {} AS record FROM requests", all.sifted(record));
     all.query(&head, &order)
 }
 
+/// It can't search: for `terms` or a `person`, use [`page`].
 pub async fn summaries(db: &mut Db, selection: &Selection, limit: usize) -> Result<Vec<Summary>> {
-    Ok(timed(db, selection, limit).await?.into_iter().map(|(_, summary)| summary).collect())
+    sql::rows(db, select(selection, "summary", limit), |row| sql::record(row, 2)).await
 }
 
-/// Each with the time that orders it.
-pub async fn timed(db: &mut Db, selection: &Selection, limit: usize) -> Result<Vec<(Time, Summary)>> {
-    if selection.person.is_none() && selection.terms.is_empty() {
+pub async fn page(db: &mut Db, selection: &Selection, limit: usize) -> Result<Page> {
+    let mut page = if selection.is_search() {
+        search(db, selection.clone(), limit + 1).await?
+    } else {
         let read = |row: &dyn Row| Ok((sql::time(row.number(0)?), sql::record(row, 2)?));
-        return sql::rows(db, select(selection, "summary", limit), read).await;
+        Page { requests: sql::rows(db, select(selection, "summary", limit + 1), read).await?, next: None }
+    };
+    if page.requests.len() > limit {
+        page.requests.truncate(limit);
+        page.next = page.requests.last().map(|(at, last)| (*at, last.id.clone()));
     }
-    // The words are looked for here, which is faster than either database's `LIKE`.
-    let mut found = Vec::new();
-    let take = |(at, id): &(Time, RequestId), row: &dyn Row| {
-        let data = row.text(2)?;
-        if !data.is_empty() && (selection.terms.may_be_in(data) || selection.commented.contains(id)) {
-            let request: Request = sql::record(row, 2)?;
-            found.extend(selection.matches(&request).then(|| (*at, request.into_summary())));
-        }
-        Ok(found.len() < limit)
-    };
-    scan(db, selection.clone(), "data", take).await?;
-    Ok(found)
+    Ok(page)
 }
 
-/// The team's requests whose title holds the terms, or whose id they are.
-pub async fn named(db: &mut Db, team: &TeamName, terms: &SearchTerms) -> Result<HashSet<RequestId>> {
-    let mut found = HashSet::new();
-    let take = |(_, id): &(Time, RequestId), row: &dyn Row| {
-        let is_it = terms.words().all(|word| word.eq_ignore_ascii_case(id.as_str()))
-            || terms.may_be_in(row.text(2)?) && terms.are_in(&[&sql::record::<Summary>(row, 2)?.title]);
-        found.extend(is_it.then(|| id.clone()));
-        Ok(true)
-    };
-    scan(db, Selection { stage: Stage::Any, ..Selection::of(team) }, "summary", take).await?;
-    Ok(found)
-}
-
-/// Hands over each row of [`select`] with its place in the order, a batch at a time, for as long as `take` wants more.
-async fn scan(
-    db: &mut Db,
-    mut selection: Selection,
-    record: &str,
-    mut take: impl FnMut(&(Time, RequestId), &dyn Row) -> Result<bool> + Send,
-) -> Result<()> {
-    loop {
-        let (mut read, mut wants_more) = (0, false);
-        sql::scan(db, select(&selection, record, BATCH), |row| {
-            let place = (sql::time(row.number(0)?), row.text(1)?.parse().map_err(StoreError::from_cause)?);
-            (read, wants_more) = (read + 1, take(selection.after.insert(place), row)?);
-            Ok(wants_more)
+/// The words are looked for here, which is faster than either database's `LIKE`.
+async fn search(db: &mut Db, mut selection: Selection, limit: usize) -> Result<Page> {
+    let mut requests = Vec::new();
+    for _ in 0..limits::REQUESTS_SEARCHED / BATCH {
+        let commented = if selection.with_comments { commented(db, &selection).await? } else { HashSet::new() };
+        let mut read = 0;
+        sql::scan(db, select(&selection, "data", BATCH), |row| {
+            let (at, id) = (sql::time(row.number(0)?), row.text(1)?.parse().map_err(StoreError::from_cause)?);
+            let (data, is_commented) = (row.text(2)?, commented.contains(&id));
+            if !data.is_empty() && (is_commented || selection.terms.may_be_in(data)) {
+                let request: Request = sql::record(row, 2)?;
+                requests.extend(selection.matches(&request, is_commented).then(|| (at, request.into_summary())));
+            }
+            selection.after = Some((at, id));
+            read += 1;
+            Ok(requests.len() < limit)
         })
         .await?;
-        if read < BATCH || !wants_more {
-            return Ok(());
+        if read < BATCH || requests.len() == limit {
+            return Ok(Page { requests, next: None });
         }
     }
+    Ok(Page { requests, next: selection.after })
+}
+
+/// Of the selection's next batch, those that have a comment with its terms.
+async fn commented(db: &mut Db, selection: &Selection) -> Result<HashSet<RequestId>> {
+    let comments = select(selection, "root", BATCH).within(|batch| {
+        format!("SELECT data FROM events WHERE is_comment = 1 AND thread IN (SELECT record FROM ({batch}) AS batch)")
+    });
+    let mut found = HashSet::new();
+    sql::scan(db, comments, |row| {
+        let Event { text, request, .. } = sql::record(row, 0)?;
+        found.extend(request.filter(|_| selection.terms.are_in(&[&text.unwrap_or_default()])));
+        Ok(true)
+    })
+    .await?;
+    Ok(found)
 }
 
 pub async fn first(db: &mut Db, selection: &Selection) -> Result<Option<Summary>> {

@@ -5,7 +5,7 @@ mod lists;
 
 pub use self::counts::{waiting_for, waiting_from};
 pub use self::lists::{
-    Backlog, Cursor, backlog, call_between, callees, first, groups, groups_in, named, oldest_in, summaries, timed,
+    Backlog, Cursor, backlog, call_between, callees, first, groups, groups_in, oldest_in, page, summaries,
 };
 use super::{Db, Result, Topic, Tx, sql};
 use crate::domain::requests::changes::RevisionText;

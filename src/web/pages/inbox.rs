@@ -92,7 +92,7 @@ async fn content(visit: &Visit) -> Result<Markup> {
     for team in &audit::last_active(engine, &visit.teams).await? {
         let ended =
             Selection { stage: Stage::Finished, order: Order::LatestEnded, ..Selection::for_people(&team.name) };
-        settled.extend(views::page(engine, &ended, MOST_RECENT).await?.0);
+        settled.extend(views::first(engine, &ended, MOST_RECENT).await?);
         news.extend(audit::news(engine, &team.name, MOST_RECENT).await?);
     }
     settled.sort_by_key(|request| Reverse(request.outcome.as_ref().map(|outcome| outcome.at)));

@@ -18,7 +18,8 @@ use crate::domain::wall_clock::first_instant;
 use crate::domain::{Event, EventKind, RunId};
 use crate::engine::access::roster;
 use crate::engine::checkins;
-use crate::engine::upkeep::audit::{self, Search};
+use crate::engine::upkeep::audit;
+use crate::engine::upkeep::log_search::{self, Search};
 use crate::text::csv;
 use crate::web::view::parts::{self, href};
 use crate::web::view::{Icon, Page, Section, Tone, events, text};
@@ -49,9 +50,9 @@ fn search(visit: &Visit, place: &str) -> Result<Search> {
 pub async fn show(visit: Visit) -> Result {
     let (engine, query) = (&visit.engine, &visit.query);
     let mut search = search(&visit, query.get("before").unwrap_or_default())?;
-    let entries = search.next(engine, PAGE).await?;
+    let log_search::Page { events: entries, goes_on_from } = search.next(engine, PAGE).await?;
     let older = visit.href_with("/log", &[("before", &search.place())]);
-    let has_older = !search.next(engine, 1).await?.is_empty();
+
     let mut endings = Endings::new();
     for id in entries.iter().flat_map(|event| &event.run) {
         endings.extend(checkins::views::get(engine, id).await?.map(|run| (id.clone(), Ending::of(&run))));
@@ -64,8 +65,8 @@ pub async fn show(visit: Visit) -> Result {
             "Times are in " (visit.zone().name()) ". "
             @if query.get("thread").is_some() { "Only one thread is shown. " }
         }
-        @if !entries.is_empty() { a.button href=(visit.href_with("/log.csv", &[("before", "")])) download { "Export all matches as CSV" } }
-        @if entries.is_empty() { (parts::empty(Icon::Log, "Nothing on record", html! { "No entry matches." })) }
+        @if !entries.is_empty() || goes_on_from.is_some() { a.button href=(visit.href_with("/log.csv", &[("before", "")])) download { "Export all matches as CSV" } }
+        @if entries.is_empty() && goes_on_from.is_none() { (parts::empty(Icon::Log, "Nothing on record", html! { "No entry matches." })) }
         @for entries in entries.chunk_by(|a, b| day(a) == day(b)) {
             section {
                 h2 { (day(&entries[0])) }
@@ -74,7 +75,10 @@ pub async fn show(visit: Visit) -> Result {
                 }
             }
         }
-        @if has_older { a.button href=(older) { "Older entries" } }
+        @if let Some(time) = goes_on_from {
+            @if entries.len() < PAGE { (parts::searched_to(&visit, time)) }
+            a.button href=(older) { "Older entries" }
+        }
     };
     Page::with_query(&visit, Section::Log, content).respond(&visit).await
 }
@@ -82,10 +86,11 @@ pub async fn show(visit: Visit) -> Result {
 /// A database that fails midway breaks the download off, so that a part can't pass for the whole.
 pub async fn export(visit: Visit) -> Result {
     let zone = visit.zone();
-    let rows = stream::try_unfold((search(&visit, "")?, visit.engine), move |(mut search, engine)| async move {
-        let events = search.next(&engine, EXPORTED_AT_ONCE).await.map_err(io::Error::other)?;
-        let rows: String = events.iter().map(|event| csv::row(event, &zone)).collect();
-        io::Result::Ok((!rows.is_empty()).then_some((rows, (search, engine))))
+    let rows = stream::try_unfold((Some(search(&visit, "")?), visit.engine), move |(search, engine)| async move {
+        let Some(mut search) = search else { return io::Result::Ok(None) };
+        let page = search.next(&engine, EXPORTED_AT_ONCE).await.map_err(io::Error::other)?;
+        let rows: String = page.events.iter().map(|event| csv::row(event, &zone)).collect();
+        Ok(Some((rows, (page.goes_on_from.map(|_| search), engine))))
     });
     // Excel takes a file for UTF-8 only with this mark.
     let head = stream::iter([Ok(format!("\u{feff}{}", csv::HEAD))]);

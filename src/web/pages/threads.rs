@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use strum::VariantArray;
 
-use crate::domain::requests::selection::{Order, Selection, Stage};
+use crate::domain::requests::selection::{self, Order, Selection, Stage};
 use crate::domain::{KindName, PersonName, RequestId, State, Time};
 use crate::engine::access::roster;
 use crate::engine::requests::views;
@@ -23,11 +23,12 @@ pub async fn show(visit: Visit) -> Result {
             .any(|name| query.get(name).is_some_and(|value| !value.is_empty()));
     // It is typed, and what is no name matches nothing.
     let person = query.filter::<String>("person")?.map(|name| name.parse::<PersonName>()).transpose().ok();
-    let mut selection = Selection {
+    let selection = Selection {
         kinds: Vec::from_iter(query.filter("kind")?),
         agent: query.filter("agent")?,
         person: person.clone().flatten(),
         terms: words.as_deref().unwrap_or_default().parse()?,
+        with_comments: words.is_some(),
         // A check-in's calls would fill the plain list.
         only_top_level: !is_filtered,
         without_checkin_prompts: query.filter::<String>("checkins")?.is_none() && state.as_deref() != Some("failed"),
@@ -35,13 +36,14 @@ pub async fn show(visit: Visit) -> Result {
         after: query.get("after").and_then(place),
         ..Selection::of(&visit.team.name)
     };
-    if !selection.terms.is_empty() {
-        selection.commented = audit::commented_with(&visit.engine, &visit.team.name, &selection.terms).await?;
-    }
+    let states = match state.as_deref() {
+        _ if person.is_none() => Vec::new(),
+        Some(only) => vec![only],
+        None if selection.is_search() => vec!["all"],
+        None => vec!["waiting", "finished"],
+    };
     let mut lists = Vec::new();
-    for state in
-        state.as_deref().map_or(vec!["waiting", "finished"], |only| vec![only]).into_iter().filter(|_| person.is_some())
-    {
+    for state in states {
         lists.extend(list(&visit, &selection, state).await?);
     }
 
@@ -62,18 +64,26 @@ fn place(after: &str) -> Option<(Time, RequestId)> {
     Some((Time::from_timestamp_millis(millis.parse().ok()?)?, id.parse().ok()?))
 }
 
-/// `None` if it is empty.
+/// `None` if it is empty, and no more follow.
 async fn list(visit: &Visit, selection: &Selection, state: &str) -> Result<Option<Markup>> {
     let stage = state.parse()?;
-    let (requests, has_more) =
-        views::timed_page(&visit.engine, &Selection { stage, ..selection.clone() }, PAGE).await?;
-    let heading = if stage == Stage::Waiting { "Open".into() } else { text::label(state) };
-    Ok(requests.last().map(|(at, last)| html! {
+    let selection::Page { requests, next } =
+        views::page(&visit.engine, &Selection { stage, ..selection.clone() }, PAGE).await?;
+    let heading = match stage {
+        Stage::Waiting => "Open".into(),
+        Stage::Any => "Matching".into(),
+        Stage::Finished | Stage::In(_) => text::label(state),
+    };
+    let list = html! {
         (parts::timed_list(visit, &heading, requests.iter().map(|(at, request)| (*at, request))))
-        @if has_more {
-            a.button href=(visit.href_with("/threads", &[("state", state), ("after", &format!("{}-{}", at.timestamp_millis(), last.id))])) { "Older " (heading.to_lowercase()) " threads" }
+        @if let Some((at, id)) = &next {
+            @if requests.len() < PAGE { (parts::searched_to(visit, *at)) }
+            a.button href=(visit.href_with("/threads", &[("state", state), ("after", &format!("{}-{id}", at.timestamp_millis()))])) {
+                "Older " (heading.to_lowercase()) " threads"
+            }
         }
-    }))
+    };
+    Ok((!requests.is_empty() || next.is_some()).then_some(list))
 }
 
 async fn filters(visit: &Visit) -> Result<Markup> {

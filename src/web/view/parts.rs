@@ -95,6 +95,11 @@ pub fn search(visit: &Visit, path: &str, hint: &str, filters: Markup) -> Markup 
     }
 }
 
+/// For a page of a search that has stopped before it was full.
+pub fn searched_to(visit: &Visit, time: Time) -> Markup {
+    html! { p.hint { "This page has searched back to " (moment(visit, time)) ". Older ones may match too." } }
+}
+
 /// An agent's is square and a person's is round.
 pub fn avatar(visit: &Visit, name: &str) -> Markup {
     let hue = match_key(name).bytes().fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % 251) % HUES;

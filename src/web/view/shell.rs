@@ -142,7 +142,7 @@ async fn urgent(visit: &Visit) -> Result<Markup> {
         if (group.oldest.priority, group.oldest.state) == (Priority::Urgent, State::Open) {
             let all = Selection::for_people(&group.oldest.team);
             let newest = Selection { group: Some(group.key), order: Order::Newest, ..all };
-            requests.extend(views::page(&visit.engine, &newest, MOST_ANNOUNCED).await?.0);
+            requests.extend(views::first(&visit.engine, &newest, MOST_ANNOUNCED).await?);
         }
     }
     Ok(html! {
