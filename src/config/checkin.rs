@@ -8,6 +8,7 @@ use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 use super::launch::with_launch_keys;
+use super::mistake::{Mistake, in_key};
 use crate::discovery::Search;
 use crate::domain::time::SpanOrOff;
 use crate::domain::{AgentName, CheckinName, Schedule, Span, TeamName};
@@ -97,16 +98,12 @@ with_launch_keys! {
 }
 
 impl CheckinKeys {
-    /// An error names the key at fault.
-    pub fn read(self, name: CheckinName, team: TeamName, base: &Path) -> Result<Checkin, (&'static str, String)> {
-        fn at<E: ToString>(key: &'static str) -> impl Fn(E) -> (&'static str, String) {
-            move |error| (key, error.to_string())
-        }
-        let launch = self.read_launch().map_err(at("command"))?;
+    pub fn read(self, name: CheckinName, team: TeamName, base: &Path) -> Result<Checkin, Mistake> {
+        let launch = self.read_launch().map_err(in_key("command"))?;
         let schedule = match (&self.schedule, self.every) {
-            (Some(_), Some(_)) => return Err(at("every")("keep only one of `schedule` and `every`")),
-            (Some(cron), None) => Some(Schedule::cron(cron).map_err(at("schedule"))?),
-            (None, Some(every)) => Some(Schedule::every(every.0).map_err(at("every"))?),
+            (Some(_), Some(_)) => return Err(Mistake::at(&["every"], "keep only one of `schedule` and `every`")),
+            (Some(cron), None) => Some(Schedule::cron(cron).map_err(in_key("schedule"))?),
+            (None, Some(every)) => Some(Schedule::every(every.0).map_err(in_key("every"))?),
             (None, None) => None,
         };
         let discover = match self.discover {
@@ -115,12 +112,14 @@ impl CheckinKeys {
             None => Vec::new(),
         };
         for (key, patterns) in [("discover", &discover), ("exclude", &self.exclude)] {
-            patterns.iter().try_for_each(|pattern| glob::Pattern::new(pattern).map(drop)).map_err(at(key))?;
+            patterns.iter().try_for_each(|pattern| glob::Pattern::new(pattern).map(drop)).map_err(in_key(key))?;
         }
         if self.speak.as_ref().is_some_and(Vec::is_empty) {
-            return Err(at("speak")("`speak` is empty. Put the program first"));
+            return Err(Mistake::at(&["speak"], "`speak` is empty. Put the program first"));
         }
         let routine = self.routine.iter().map(|pattern| RegexBuilder::new(pattern).case_insensitive(true).build());
+        let urgent_pattern = self.urgent_pattern.as_deref().map(Regex::new).transpose();
+        let repeat_after = self.repeat_after.map_or(Span::minutes(24 * 60).0, |span| span.0);
         Ok(Checkin {
             name,
             team,
@@ -134,14 +133,10 @@ impl CheckinKeys {
             exclude: self.exclude,
             data_dir: self.data_dir.map(|dir| base.join(dir)),
             prompt: self.prompt,
-            routine: routine.collect::<Result<_, _>>().map_err(at("routine"))?,
-            urgent_pattern: self.urgent_pattern.as_deref().map(Regex::new).transpose().map_err(at("urgent_pattern"))?,
+            routine: routine.collect::<Result<_, _>>().map_err(in_key("routine"))?,
+            urgent_pattern: urgent_pattern.map_err(in_key("urgent_pattern"))?,
             recovery: if self.always { RecoveryKeys { after: 0, ..self.recovery } } else { self.recovery },
-            repeat_after: if self.always {
-                Duration::ZERO
-            } else {
-                self.repeat_after.map_or(Span::minutes(24 * 60).0, |span| span.0)
-            },
+            repeat_after: if self.always { Duration::ZERO } else { repeat_after },
             title: self.title.map(|title| crate::domain::headline(&title)).filter(|title| !title.is_empty()),
             always: self.always,
             lines: self.lines.map(usize::from),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::folders::Folders;
 use super::keys::FileKeys;
-use super::mistake::{Mistake, spelled};
+use super::mistake::{Mistake, in_key, spelled};
 use super::{Approver, Bot, Checkin, Config, LadderStep, Person, Team};
 use crate::domain::usage::is_cost;
 use crate::domain::{AgentName, PersonName, Rota, Schedule, Subject, TeamName, distinct, suggestion};
@@ -34,7 +34,7 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
         let unknown =
             || at("team", format!("there is no team `{wanted}`. {}", suggestion(wanted.as_str(), keys.teams.keys())));
         let (team, _) = keys.teams.get_key_value(wanted).ok_or_else(unknown)?;
-        checkins.push(section.read(name.clone(), team.clone(), &base).map_err(|(key, detail)| at(key, detail))?);
+        checkins.push(section.read(name.clone(), team.clone(), &base).map_err(|it| it.under("checkins", &name))?);
     }
 
     let mut warnings = Vec::new();
@@ -43,8 +43,10 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
         warnings.extend(doubts.map(|doubt| format!("the schedule of `{}` {doubt}", checkin.name)));
     }
     let zone = keys.timezone.map_or_else(|| super::zone::of_machine(&mut warnings), |zone| zone.0);
-    let rotas = keys.rotas.into_iter().map(|(name, section)| section.read(name, &keys.people, zone).map(Arc::new));
-    let rotas = rotas.collect::<Result<Vec<_>, _>>()?;
+    let mut rotas = Vec::new();
+    for (name, section) in keys.rotas {
+        rotas.push(Arc::new(section.read(name.clone(), &keys.people, zone).map_err(|it| it.under("rotas", name))?));
+    }
     for (name, team) in &mut keys.teams {
         team.name = name.clone();
         team.zone = team.timezone.map_or(zone, |zone| zone.0);
@@ -55,13 +57,12 @@ pub(super) fn assemble(mut keys: FileKeys, path: Option<&Path>) -> Result<Config
             return Err(Mistake::at(&["teams", name.as_str(), "budget", "usd_per_day"], detail));
         }
         take_rotas(team, &rotas)?;
-        settle_people(team, &keys.people)?;
-        settle_agents(team, &keys.people, &base, discovers)?;
+        settle_people(team, &keys.people).map_err(|it| it.under("teams", name))?;
+        settle_agents(team, &keys.people, &base, discovers).map_err(|it| it.under("teams", name))?;
         warnings.extend(warnings_about(team, &keys.people));
-        checkins
-            .iter()
-            .filter(|checkin| checkin.team == *name)
-            .try_for_each(|checkin| check_agents_of(checkin, team))?;
+        for checkin in checkins.iter().filter(|checkin| checkin.team == *name) {
+            check_agents_of(checkin, team)?;
+        }
     }
 
     for rota in &rotas {
@@ -168,11 +169,7 @@ fn take_rotas(team: &mut Team, rotas: &[Arc<Rota>]) -> Result<(), Mistake> {
 }
 
 fn settle_people(team: &mut Team, people: &People) -> Result<(), Mistake> {
-    let team_name = team.name.clone();
-    let at = |key, detail: String| Mistake::at(&["teams", team_name.as_str(), key], detail);
-    let known = |key, names: &[PersonName]| -> Result<Vec<PersonName>, Mistake> {
-        Ok(distinct(spelled(names, people).map_err(|detail| at(key, detail))?))
-    };
+    let known = |key, names: &[PersonName]| spelled(names, people).map(distinct).map_err(in_key(key));
     team.approvers = known("approvers", &team.approvers)?;
     for step in &mut team.escalation {
         step.notify = known("escalation", &step.notify)?;
@@ -186,32 +183,28 @@ fn settle_people(team: &mut Team, people: &People) -> Result<(), Mistake> {
 
     if team.quorum() > team.approvers.len().max(1) {
         let detail = format!("a quorum of {} can't be met by {} approvers", team.quorum(), team.approvers.len());
-        return Err(at("quorum", detail));
+        return Err(Mistake::at(&["quorum"], detail));
     }
     if team.reasons.len() > MOST_REASONS || team.reasons.iter().any(|reason| reason.trim().is_empty()) {
-        return Err(at("reasons", format!("give at most {MOST_REASONS} reasons, none of them empty")));
+        return Err(Mistake::at(&["reasons"], format!("give at most {MOST_REASONS} reasons, none of them empty")));
     }
     let mut chats = team.chats.iter().enumerate();
     match chats.find(|(index, chat)| team.chats.iter().take(*index).any(|other| other.chat == chat.chat)) {
-        Some((_, twice)) => Err(at("chats", format!("the chat {} is listed twice. Merge the two", twice.chat.room))),
+        Some((_, twice)) => {
+            Err(Mistake::at(&["chats"], format!("the chat {} is listed twice. Merge the two", twice.chat.room)))
+        }
         None => Ok(()),
     }
 }
 
 fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool) -> Result<(), Mistake> {
-    let team_name = team.name.clone();
-    let at = |agent: &AgentName, key, detail: String| {
-        Mistake::at(&["teams", team_name.as_str(), "agents", agent.as_str(), key], detail)
-    };
+    let at = |agent: &AgentName, key, detail: String| Mistake::at(&["agents", agent.as_str(), key], detail);
     let mut spellings = BTreeMap::new();
     for (name, agent) in &team.agents {
         for spelling in std::iter::once(name).chain(&agent.aliases) {
             if people.keys().any(|person| person.key() == spelling.key()) || spelling.is_reserved() {
-                return Err(at(
-                    name,
-                    "aliases",
-                    format!("`{spelling}` is a person's name or a reserved word. Rename the agent"),
-                ));
+                let detail = format!("`{spelling}` is a person's name or a reserved word. Rename the agent");
+                return Err(at(name, "aliases", detail));
             }
             if let Some(other) = spellings.insert(spelling.clone(), name.clone()).filter(|other| other != name) {
                 return Err(at(name, "aliases", format!("`{spelling}` already means `{other}`")));
@@ -224,11 +217,9 @@ fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool)
         None if may_appear_later => Ok(name.clone()),
         None => Err(format!("the team has no agent `{name}`. {}", suggestion(name.as_str(), spellings.keys()))),
     };
-    let lead = team.lead.as_ref().map(known).transpose();
-    team.lead = lead.map_err(|detail| Mistake::at(&["teams", team_name.as_str(), "lead"], detail))?;
+    team.lead = team.lead.as_ref().map(known).transpose().map_err(in_key("lead"))?;
     let investigator = team.alerts.investigate.as_ref().map(known).transpose();
-    team.alerts.investigate =
-        investigator.map_err(|detail| Mistake::at(&["teams", team_name.as_str(), "alerts", "investigate"], detail))?;
+    team.alerts.investigate = investigator.map_err(|detail| Mistake::at(&["alerts", "investigate"], detail))?;
     for (name, agent) in &mut team.agents {
         agent.launch = agent.read_launch().map_err(|detail| at(name, "command", detail.into()))?;
         agent.cwd = agent.cwd.as_ref().map(|cwd| resolve(base, cwd));
@@ -247,7 +238,7 @@ fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool)
     let can_start = |name: &&AgentName| discovers || team.agents.get(*name).is_some_and(|agent| agent.launch.is_some());
     if let Some(name) = team.alerts.investigate.as_ref().filter(|name| !can_start(name)) {
         let detail = format!("the bridge can't start `{name}`. Give it a `runtime`, `command`, `acp` or `url`");
-        return Err(Mistake::at(&["teams", team_name.as_str(), "alerts", "investigate"], detail));
+        return Err(Mistake::at(&["alerts", "investigate"], detail));
     }
     for (name, agent) in &team.agents {
         let above = std::iter::successors(team.supervisor_of(name), |agent| team.supervisor_of(agent));
@@ -258,11 +249,8 @@ fn settle_agents(team: &mut Team, people: &People, base: &Path, discovers: bool)
             return Err(at(name, "supervisor", format!("supervisors go round in a cycle: {}", cycle.join(" → "))));
         }
         if agent.plan_approval == Approver::Supervisor && chain.is_empty() {
-            return Err(at(
-                name,
-                "plan_approval",
-                format!("`{name}` has no supervisor. Give it one, or the team a `lead`"),
-            ));
+            let detail = format!("`{name}` has no supervisor. Give it one, or the team a `lead`");
+            return Err(at(name, "plan_approval", detail));
         }
     }
     Ok(())

@@ -11,9 +11,19 @@ pub(super) struct Mistake {
 }
 
 impl Mistake {
-    pub fn at(keys: &[&str], detail: impl Into<String>) -> Self {
-        Self { keys: keys.iter().map(|key| key.to_string()).collect(), detail: detail.into() }
+    pub fn at(keys: &[&str], detail: impl ToString) -> Self {
+        Self { keys: keys.iter().map(|key| key.to_string()).collect(), detail: detail.to_string() }
     }
+
+    /// For one that was found within the section `[table.name]`.
+    pub fn under(self, table: &str, name: impl ToString) -> Self {
+        Self { keys: [vec![table.into(), name.to_string()], self.keys].concat(), ..self }
+    }
+}
+
+/// Makes an error a mistake in this key.
+pub(super) fn in_key<E: ToString>(key: &'static str) -> impl Fn(E) -> Mistake {
+    move |error| Mistake::at(&[key], error)
 }
 
 /// The names as their own sections spell them.

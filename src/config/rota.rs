@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono_tz::Tz;
 use serde::Deserialize;
 
-use super::mistake::{Mistake, spelled};
+use super::mistake::{Mistake, in_key, spelled};
 use super::{Person, Zone};
 use crate::domain::attention::rota;
 use crate::domain::{PersonName, Rota, RotaName, Span};
@@ -22,26 +22,21 @@ pub(super) struct RotaKeys {
 
 impl RotaKeys {
     pub fn read(self, name: RotaName, known: &BTreeMap<PersonName, Person>, zone: Tz) -> Result<Rota, Mistake> {
-        let at = |key, detail: String| Mistake::at(&["rotas", name.as_str(), key], detail);
         if known.keys().any(|person| person.key() == name.key())
             || ["people", "supervisor", "off"].contains(&name.key().as_str())
         {
-            return Err(Mistake::at(
-                &["rotas", name.as_str()],
-                format!("`{name}` is a person's name or a reserved word. Rename the rota"),
-            ));
+            return Err(Mistake::at(&[], format!("`{name}` is a person's name or a reserved word. Rename the rota")));
         }
-        let people = spelled(&self.people, known).map_err(|detail| at("people", detail))?;
+        let people = spelled(&self.people, known).map_err(in_key("people"))?;
         if people.is_empty() {
-            return Err(at("people", "a rota needs at least one person".into()));
+            return Err(Mistake::at(&["people"], "a rota needs at least one person"));
         }
         if self.every.0.subsec_nanos() > 0 {
-            return Err(at("every", "give whole seconds or more, like \"7d\"".into()));
+            return Err(Mistake::at(&["every"], "give whole seconds or more, like \"7d\""));
         }
         let written = self.from.as_str().map_or_else(|| self.from.to_string(), Into::into);
-        let unreadable =
-            || at("from", "write the first handover like \"2027-01-04 09:00\". Its zone goes in `timezone`".into());
-        let from = rota::start(&written).ok_or_else(unreadable)?;
+        let fix = "write the first handover like \"2027-01-04 09:00\". Its zone goes in `timezone`";
+        let from = rota::start(&written).ok_or_else(|| Mistake::at(&["from"], fix))?;
         Ok(Rota { name, people, every: self.every, from, zone: self.timezone.map_or(zone, |own| own.0) })
     }
 }

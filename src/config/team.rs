@@ -12,10 +12,9 @@ use super::folders::Folders;
 use super::launch::with_launch_keys;
 use super::limits::{Patience, TeamLimits};
 use super::{Gate, LadderStep, TeamChat, Zone};
-use crate::domain::Teams;
 use crate::domain::{
     AgentName, Authority, Body, CallbackUrl, Chat, DailyBudget, Field, ListEntry, ListItem, PersonName, QuietHours,
-    Request, RoomId, Rota, Span, Subject, TeamName,
+    Request, RoomId, Rota, Span, Subject, TeamName, Teams,
 };
 use crate::runner::{Launch, Runtime};
 

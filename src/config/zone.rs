@@ -36,13 +36,10 @@ fn nearest(written: &str) -> Option<Tz> {
 fn of_variable(value: &str) -> Option<Tz> {
     let value = value.trim_start_matches(':');
     let tail = |path: &str| {
-        path.match_indices('/')
-            .map(|(at, _)| at + 1)
-            .chain([0])
-            .filter_map(|at| Some((at, Tz::from_str_insensitive(&path[at..]).ok()?)))
-            .min_by_key(|(at, _)| *at)
+        let mut tails = std::iter::successors(Some(path), |tail| Some(tail.split_once('/')?.1));
+        tails.find_map(|tail| Tz::from_str_insensitive(tail).ok())
     };
-    tail(value).or_else(|| tail(Path::new(value).canonicalize().ok()?.to_str()?)).map(|(_, zone)| zone)
+    tail(value).or_else(|| tail(Path::new(value).canonicalize().ok()?.to_str()?))
 }
 
 /// For a config without a `timezone`.

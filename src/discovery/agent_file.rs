@@ -20,8 +20,7 @@ pub struct AgentFile {
 
 impl AgentFile {
     pub fn read(path: PathBuf) -> Self {
-        let text = files::read(&path).map_err(|problem| problem.cause);
-        let document = text.and_then(|text| Document::parse(&text).map_err(|error| error.to_string()));
+        let document = files::read(&path).map_err(|problem| problem.cause).and_then(|text| Document::parse(&text));
         let mut file = Self { id: without_extension(&files::name_of(&path)).into(), path, document };
         if let Some(name) = file.get("name").filter(|_| file.is_for_claude()) {
             file.id = name;

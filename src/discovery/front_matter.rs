@@ -12,23 +12,19 @@ pub struct Document {
     pub body: String,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("its front matter has no closing --- line")]
-pub struct Unclosed;
+const UNCLOSED: &str = "its front matter has no closing --- line";
 
 impl Document {
-    pub fn parse(text: &str) -> Result<Self, Unclosed> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let Some((_, rest)) = text.trim_start().split_once('\n').filter(|(first, _)| first.trim_end() == "---") else {
             return match text.trim() {
-                "---" => Err(Unclosed),
+                "---" => Err(UNCLOSED.into()),
                 body => Ok(Self { entries: Vec::new(), body: body.into() }),
             };
         };
         // Claude Code takes any three dashes for the end.
-        let end = regex!(r"(?m)^(?:-{3,}|\.\.\.)[ \t]*$")
-            .find(rest)
-            .or_else(|| regex!("-{3,}").find(rest))
-            .ok_or(Unclosed)?;
+        let end_line = regex!(r"(?m)^(?:-{3,}|\.\.\.)[ \t]*$").find(rest);
+        let end = end_line.or_else(|| regex!("-{3,}").find(rest)).ok_or(UNCLOSED)?;
         let (head, body) = (&rest[..end.start()], rest[end.end()..].trim().into());
         if let Ok(fields) = serde_json::from_str::<serde_json::Map<_, _>>(head) {
             let entries = fields.into_iter().map(|(key, value)| (key.to_lowercase(), value.to_string()));

@@ -69,19 +69,15 @@ pub fn discover(search: &Search) -> Discovery {
     let files: Vec<_> = paths.into_iter().map(AgentFile::read).collect();
     let rules = Rules::new(search, files.iter().map(|file| file.id.as_str()), &mut discovery.problems);
     for file in files {
-        let found = match rules.reason_to_skip(&file) {
-            Some(reason) => Err(reason),
-            None => match file.found() {
-                Ok(found) => rules::unique(found, &discovery.agents),
-                Err(problem) => {
-                    discovery.problems.push(problem);
-                    continue;
-                }
+        let skipped = |reason| Skipped { name: file.id.clone(), file: file.path.clone(), reason };
+        match (rules.reason_to_skip(&file), file.found()) {
+            (Some(reason), _) => discovery.skipped.push(skipped(reason)),
+            (None, Err(problem)) => discovery.problems.push(problem),
+            // Of two agents with one name, the first runs.
+            (None, Ok(found)) => match discovery.agents.iter().find(|other| other.name == found.name) {
+                Some(first) => discovery.skipped.push(skipped(Reason::Duplicate { first: first.persona.file.clone() })),
+                None => discovery.agents.push(found),
             },
-        };
-        match found {
-            Ok(found) => discovery.agents.push(found),
-            Err(reason) => discovery.skipped.push(Skipped { name: file.id, file: file.path, reason }),
         }
     }
     discovery

@@ -7,7 +7,7 @@ use glob::Pattern;
 use unicode_normalization::UnicodeNormalization;
 
 use super::agent_file::AgentFile;
-use super::{Found, Problem, Search, files, manifest};
+use super::{Problem, Search, files, manifest};
 use crate::domain::{listed, match_key};
 
 const IDLE_ROLES: [&str; 3] = ["orchestrator", "utility", "test"];
@@ -86,14 +86,6 @@ impl<'a> Rules<'a> {
 /// In a wildcard pattern a hyphen counts, or `home-*` would catch `homework`.
 fn matches(pattern: &str, text: &str) -> bool {
     Pattern::new(&hyphenated(pattern)).is_ok_and(|glob| glob.matches(&hyphenated(text)))
-}
-
-/// Of two agents with one name, the first runs.
-pub fn unique(agent: Found, earlier: &[Found]) -> Result<Found, Reason> {
-    match earlier.iter().find(|other| other.name == agent.name) {
-        Some(first) => Err(Reason::Duplicate { first: first.persona.file.clone() }),
-        None => Ok(agent),
-    }
 }
 
 /// A team need not have a manifest.
