@@ -11,8 +11,10 @@ use tokio::task::JoinSet;
 
 pub use self::signer::{BadSecret, Signer};
 use crate::domain::{Callback, Time};
-use crate::engine::requests::callbacks::{self, CallbackError};
-use crate::engine::{self, DATABASE_RETRY, Duty, Engine};
+use crate::engine::requests::callbacks;
+use crate::engine::requests::callbacks::CallbackError::{Final, Passing};
+use crate::engine::{DATABASE_RETRY, Duty, Engine};
+use crate::platforms::root_cause;
 use crate::store::{self, Topic};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -94,22 +96,14 @@ async fn try_once(engine: Engine, client: Client, signer: Arc<Signer>, callback:
         .header("webhook-signature", signer.sign(&id, timestamp, &body));
     let result = match request.body(body).send().await.map(|response| response.status()) {
         Ok(status) if status.is_success() => Ok(()),
-        Ok(status @ StatusCode::GONE) => Err(CallbackError::Final(format!("it answered {status}"))),
+        Ok(status @ StatusCode::GONE) => Err(Final(format!("it answered {status}"))),
         Ok(status) if status.is_redirection() => {
-            Err(CallbackError::Passing(format!("it answered {status}, and no redirect is followed")))
+            Err(Passing(format!("it answered {status}, and no redirect is followed")))
         }
-        Ok(status) => Err(CallbackError::Passing(format!("it answered {status}"))),
-        Err(error) if error.is_timeout() => {
-            Err(CallbackError::Passing(format!("it did not answer within {}s", TIMEOUT.as_secs())))
-        }
-        Err(error) => Err(CallbackError::Passing(format!(
-            "it can't be reached ({})",
-            crate::platforms::root_cause(&error.without_url())
-        ))),
+        Ok(status) => Err(Passing(format!("it answered {status}"))),
+        Err(error) if error.is_timeout() => Err(Passing(format!("it did not answer within {}s", TIMEOUT.as_secs()))),
+        Err(error) => Err(Passing(format!("it can't be reached ({})", root_cause(&error.without_url())))),
     };
-    let record = async || -> engine::Result<()> {
-        engine.operate(async |op| callbacks::tried(op, &id, result.as_ref().copied()).await).await
-    };
-    engine.persist(record).await;
+    engine.persist(|| engine.operate(async |op| callbacks::tried(op, &id, result.as_ref().copied()).await)).await;
     id
 }

@@ -41,12 +41,8 @@ pub(super) async fn send(argv: &[SecretString], page: &Page, folder: &Path) -> R
         tokio::time::sleep(TIMEOUT.0).await;
         Stop::TimedOut(TIMEOUT)
     };
-    process
-        .run(timed_out)
-        .await
-        .and_then(|output| output.successful())
-        .map(drop)
-        .map_err(|failure| fault(failure, argv))
+    let ended = process.run(timed_out).await.and_then(|output| output.successful());
+    ended.map(drop).map_err(|failure| fault(failure, argv))
 }
 
 pub(super) fn check(argv: &[SecretString], folder: &Path) -> Result<(), Fault> {

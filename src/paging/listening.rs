@@ -3,7 +3,7 @@
 use futures::StreamExt;
 use secrecy::SecretString;
 
-use super::Paging;
+use super::{Paging, stored_sirens};
 use crate::domain::attention::siren::Siren;
 use crate::domain::{PersonName, distinct};
 use crate::engine::attention::acknowledgements;
@@ -80,9 +80,8 @@ impl Paging {
             // Only one that lasts counts, or a server that hangs up at once would be asked without pause.
             *failures = if self.engine.clock.uptime() - opened > pushover::BETWEEN_POLLS { 0 } else { *failures };
             if !code.is_empty() {
-                let stored =
-                    async || Ok(crate::engine::delivery::pages::sirens(&mut *self.engine.read().await?).await?);
-                if self.engine.persist(stored).await.unwrap_or_default().iter().any(|siren| siren.code == code) {
+                let stored = self.engine.persist(|| stored_sirens(&self.engine)).await.unwrap_or_default();
+                if stored.iter().any(|siren| siren.code == code) {
                     self.acknowledge(&code).await;
                 }
             }

@@ -14,8 +14,8 @@ use tokio::sync::watch;
 use crate::config::Config;
 use crate::domain::Time;
 use crate::domain::attention::siren::Siren;
-use crate::engine::Engine;
 use crate::engine::delivery::pages;
+use crate::engine::{self, Engine};
 use crate::pagers::{Client, Service};
 use crate::platforms::Fault;
 use crate::store::Topic;
@@ -47,9 +47,8 @@ pub async fn run(engine: Engine) {
 /// Returns when this replica has lost the database.
 async fn hold(engine: &Engine, config: Arc<Config>) {
     // The last pager may have been removed while it sounded.
-    let sirens = async || Ok(pages::sirens(&mut *engine.read().await?).await?);
     if config.people.values().all(|person| person.pagers.is_empty())
-        && engine.persist(sirens).await.is_none_or(|it| it.is_empty())
+        && engine.persist(|| stored_sirens(engine)).await.is_none_or(|it| it.is_empty())
     {
         return std::future::pending().await;
     }
@@ -63,6 +62,10 @@ async fn hold(engine: &Engine, config: Arc<Config>) {
     let paging = Paging { engine: engine.clone(), config, held_since: engine.clock.now(), sirens, clients, links };
     let all = async { tokio::join!(paging.review(), paging.send(), paging.poll_receipts(), paging.listen_for_codes()) };
     lease.while_held(all).await;
+}
+
+async fn stored_sirens(engine: &Engine) -> engine::Result<Vec<Siren>> {
+    Ok(pages::sirens(&mut *engine.read().await?).await?)
 }
 
 impl Paging {

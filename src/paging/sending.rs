@@ -7,7 +7,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use strum::VariantArray;
 
-use super::Paging;
+use super::{Paging, stored_sirens};
 use crate::domain::attention::siren::{SOUNDS_FOR, Siren, SirenKey};
 use crate::domain::{Platform, Post, Queued, RequestId, Ring, Role, RoomId, TrackedMessage, counted, later};
 use crate::engine::access::sessions;
@@ -67,8 +67,7 @@ impl Paging {
     async fn drain(&self, service: Service, room: RoomId) -> Result<()> {
         let (engine, mut failures) = (&self.engine, 0);
         loop {
-            let known = pages::sirens(&mut *engine.read().await?).await?;
-            let known = Vec::from_iter(known.into_iter().map(|siren| (siren.key, siren.queued_at)));
+            let known = stored_sirens(engine).await?;
             // A stop that keeps failing must not hold up a page.
             let front =
                 outbox::front(&mut *engine.read().await?, service.platform(), room, pages::MOST_SIRENS as i64).await?;
@@ -105,10 +104,11 @@ impl Paging {
                 // The outage may be over, and a new emergency doesn't wait to find out.
                 let mut sirens = self.sirens.subscribe();
                 let is_new = |siren: &Siren| {
-                    siren.key.person == key.person && !known.contains(&(siren.key.clone(), siren.queued_at))
+                    let is_same = |old: &Siren| old.key == siren.key && old.queued_at == siren.queued_at;
+                    siren.key.person == key.person && !known.iter().any(is_same)
                 };
                 let new_siren = async {
-                    while !pages::sirens(&mut *engine.read().await?).await?.iter().any(is_new) {
+                    while !stored_sirens(engine).await?.iter().any(is_new) {
                         drop(sirens.changed().await);
                     }
                     Result::<()>::Ok(())

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use axum::body::{Body, BodyDataStream, Bytes, HttpBody};
@@ -11,6 +10,7 @@ use futures::{TryStreamExt, stream};
 use hyper::body::Incoming;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
 
 use crate::wire::header_text;
 
@@ -31,12 +31,12 @@ pub struct Bodies {
 /// For large bodies. The rest wait unread.
 struct Places {
     places: Arc<Semaphore>,
-    waiting: AtomicUsize,
+    waiting: TaskTracker,
 }
 
 impl Default for Places {
     fn default() -> Self {
-        Self { places: Arc::new(Semaphore::new(PLACES)), waiting: AtomicUsize::new(0) }
+        Self { places: Arc::new(Semaphore::new(PLACES)), waiting: TaskTracker::new() }
     }
 }
 
@@ -57,20 +57,6 @@ impl Bodies {
     }
 }
 
-impl Places {
-    async fn take_place(&self) -> Option<OwnedSemaphorePermit> {
-        struct Waiting<'a>(&'a AtomicUsize);
-        impl Drop for Waiting<'_> {
-            fn drop(&mut self) {
-                self.0.fetch_sub(1, Ordering::Relaxed);
-            }
-        }
-        self.waiting.fetch_add(1, Ordering::Relaxed);
-        let _waiting = Waiting(&self.waiting);
-        self.places.clone().acquire_owned().await.ok()
-    }
-}
-
 struct Reading {
     all: Arc<Places>,
     pieces: BodyDataStream,
@@ -84,7 +70,7 @@ impl Reading {
     async fn next(&mut self) -> io::Result<Option<Bytes>> {
         let announced = HttpBody::size_hint(&self.pieces).lower() as usize;
         if self.bytes.max(announced) > STEP_BYTES && self.place.is_none() && !self.pieces.is_end_stream() {
-            self.place = self.all.take_place().await;
+            self.place = self.all.waiting.track_future(self.all.places.clone().acquire_owned()).await.ok();
         }
         loop {
             let began = tokio::time::Instant::now();
@@ -96,7 +82,7 @@ impl Reading {
             if self.bytes / STEP_BYTES > before / STEP_BYTES || matches!(piece, Some(None)) {
                 self.waited = Duration::ZERO;
             }
-            let is_in_the_way = self.place.is_some() && self.all.waiting.load(Ordering::Relaxed) > 0;
+            let is_in_the_way = self.place.is_some() && !self.all.waiting.is_empty();
             if self.waited >= if is_in_the_way { PATIENCE_WHEN_FULL } else { PATIENCE } {
                 return Err(io::Error::new(io::ErrorKind::TimedOut, "the body came too slowly"));
             } else if let Some(piece) = piece {
