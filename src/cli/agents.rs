@@ -1,8 +1,7 @@
 //! `crewline agents` lists a team's agents.
 
-use super::context::Context;
-use super::exit::Result;
 use super::output::{Format, table, when};
+use super::{Context, Result};
 use crate::domain::AgentName;
 use crate::wire::{AgentView, Items};
 

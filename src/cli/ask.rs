@@ -1,10 +1,9 @@
 //! `crewline ask` asks a question, and waits for the answer.
 
-use super::context::Context;
-use super::exit::Result;
 use super::input::Body;
 use super::submission::Submission;
 use super::waiting::WaitOptions;
+use super::{Context, Result};
 use crate::domain::AgentName;
 use crate::wire::NewEscalation;
 

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::context::Context;
-use super::exit::{Exit, Result};
-use super::output;
+use super::{Context, Exit, Result, output};
 use crate::server::backups;
 
 /// Copy the SQLite database to a new file, whether or not the bridge is running

@@ -6,9 +6,8 @@ use chrono::Utc;
 use chrono_tz::Tz;
 use serde_json::{Value, json};
 
-use super::context::Context;
-use super::exit::{Exit, Result};
 use super::output::{self, Format, columns, section};
+use super::{Context, Exit, Result};
 use crate::config::{Checkin, Config, Team, TeamChat};
 use crate::domain::{Availability, PersonName, Rota, Time, listed, stamp};
 

@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::context::Context;
-use super::exit::{CommandError, Exit, Result};
 use super::output::{self, Format, columns, harmless, indented, table, when};
+use super::{CommandError, Context, Exit, Result};
 use crate::client::{self, Client};
 use crate::domain::{CheckinName, Part, PartResult, between, counted, spoken, suggestion};
 use crate::wire::{CheckinView, Items, LineupView, NewRun, RunView};
@@ -18,9 +17,8 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 pub struct Args {
     #[command(subcommand)]
     verb: Verb,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -53,9 +51,9 @@ enum Verb {
     },
 }
 
-pub async fn run(args: Args, context: &Context) -> Result {
-    let (client, format) = (context.client()?, Format { json: args.json });
-    match args.verb {
+pub async fn run(Args { verb, format }: Args, context: &Context) -> Result {
+    let client = context.client()?;
+    match verb {
         Verb::List => format.print(&list(context, &client).await?, |all| describe_list(&all.items)),
         Verb::History { name, limit } => {
             let path = path(context, &client, name, "runs").await?;

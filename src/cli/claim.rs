@@ -1,8 +1,7 @@
 //! `crewline claim` takes or releases a claim.
 
-use super::context::Context;
-use super::exit::{CommandError, Exit, Result};
 use super::output::{self, Format, table, unless_taken, when};
+use super::{CommandError, Context, Exit, Result};
 use crate::domain::{Claim, Resource, Span};
 use crate::wire::{ClaimActionBody, Items, NewClaim};
 

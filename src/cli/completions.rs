@@ -3,9 +3,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::context::Context;
-use super::exit::Result;
-use super::{Cli, output};
+use super::{Cli, Context, Result, output};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]

@@ -1,15 +1,16 @@
 //! The options that every verb takes: which bridge, which team, and who is speaking.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use super::exit::{CommandError, Result};
+use super::{CommandError, Result};
 use crate::client::{Client, Role};
 use crate::config::{self, Config, Search};
-use crate::consent::agent_client::AgentClient;
+use crate::consent::AgentClient;
 use crate::domain::{AgentName, TeamName};
 use crate::environment::variable;
+use crate::runner::BridgeFiles;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -39,6 +40,10 @@ impl Context {
 
     pub fn load_config(&self) -> Result<Config> {
         Ok(Config::load(self.config_path().as_deref())?)
+    }
+
+    pub fn bridge_files(&self, folder: &Path) -> BridgeFiles {
+        config::bridge_files(self.config_path().as_deref(), folder)
     }
 
     pub fn client(&self) -> Result<Client> {

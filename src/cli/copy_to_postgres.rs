@@ -1,8 +1,7 @@
 //! `crewline copy-to-postgres` moves the data from SQLite.
 
-use super::context::Context;
-use super::exit::{CommandError, Result};
 use super::output::{Format, columns, indented};
+use super::{CommandError, Context, Result};
 use crate::server::backups;
 
 /// Copy this machine's SQLite data into an empty PostgreSQL database
@@ -18,11 +17,8 @@ pub struct Args {
 
 pub async fn run(args: Args, context: &Context) -> Result {
     let config = context.load_config()?;
-    let url = config.server.database_url().ok_or_else(|| {
-        CommandError::Usage(
-            "Name the PostgreSQL database, with `database` under [server] or CREWLINE_DATABASE_URL.".into(),
-        )
-    })?;
+    let fix = "Name the PostgreSQL database, with `database` under [server] or CREWLINE_DATABASE_URL.";
+    let url = config.server.database_url().ok_or_else(|| CommandError::Usage(fix.into()))?;
     let copied = backups::copy_to_postgres(&config.server, &url).await?;
     args.format.print(&copied, |copied| {
         let rows = columns(copied.iter().map(|(table, rows)| [table.clone(), rows.to_string()]));

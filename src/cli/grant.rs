@@ -1,8 +1,7 @@
 //! `crewline grant` lists and revokes grants.
 
-use super::context::Context;
-use super::exit::{Exit, Result};
 use super::output::{self, Format, table, when};
+use super::{Context, Result};
 use crate::domain::{Grant, GrantId};
 use crate::wire::{Empty, GrantPage};
 
@@ -12,9 +11,8 @@ use crate::wire::{Empty, GrantPage};
 pub struct Args {
     #[command(subcommand)]
     verb: Verb,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -30,12 +28,11 @@ enum Verb {
     },
 }
 
-pub async fn run(args: Args, context: &Context) -> Result {
-    let format = Format { json: args.json };
-    if let Verb::Revoke { id } = args.verb {
+pub async fn run(Args { verb, format }: Args, context: &Context) -> Result {
+    if let Verb::Revoke { id } = verb {
         let grant: Grant = context.admin_client()?.post(&format!("/v1/grants/{id}/revoke"), &Empty {}).await?;
         output::note(grant.revoked());
-        return format.print(&grant, |_| String::new()).map(|_| Exit::Success);
+        return format.print(&grant, |_| String::new());
     }
     let client = context.client()?;
     let path = format!("/v1/teams/{}/grants", context.team(&client).await?);

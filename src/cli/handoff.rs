@@ -2,11 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::context::Context;
-use super::exit::Result;
-use super::input;
 use super::submission::Submission;
 use super::waiting::WaitOptions;
+use super::{Context, Result, input};
 use crate::domain::AgentName;
 use crate::wire::NewHandoff;
 

@@ -4,9 +4,7 @@ use std::io::{IsTerminal, Read, Write};
 
 use anyhow::{Context as _, anyhow};
 
-use super::context::Context;
-use super::exit::{CommandError, Exit, Result};
-use super::output;
+use super::{CommandError, Context, Exit, Result, output};
 use crate::domain::{PersonName, Span};
 use crate::environment::variable;
 use crate::hook::install::{self, Make, Scope, Setup};

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use super::context::Context;
-use super::exit::{Exit, Result};
 use super::output::{self, Format, indented, one_line, when};
-use crate::consent::agent_client::AgentClient;
+use super::{Context, Exit, Result};
+use crate::consent::AgentClient;
 use crate::domain::{Mail, MailId, Span, counted, file};
 use crate::wire::Items;
 
@@ -26,9 +25,8 @@ pub struct Args {
     /// Acknowledge the items once they are printed
     #[arg(long)]
     ack: bool,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -43,7 +41,7 @@ enum Instead {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let (AgentClient { client, team, name }, format) = (context.speaker().await?, Format { json: args.json });
+    let AgentClient { client, team, name } = context.speaker().await?;
     if let Some(Instead::Ack { ids }) = args.instead {
         let asked = ids.len();
         let removed = client.acknowledge(&team, &name, ids).await?;
@@ -52,7 +50,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
             absent => format!(" {} matched nothing in the inbox.", counted(absent, "id")),
         };
         output::note(format!("Acknowledged {}.{rest}", counted(removed.count, "item")));
-        return format.print(&removed, |_| String::new());
+        return args.format.print(&removed, |_| String::new());
     }
 
     // A first look that can fail, so that a bridge that is off is reported and not waited for.
@@ -63,7 +61,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
     }
     client.save_enclosed(&mut items).await;
     let inbox = Items { items };
-    let was_read = format.offer(&inbox, |inbox| inbox.items.iter().map(describe).collect::<Vec<_>>().join("\n\n"))?;
+    let was_read = args.format.offer(&inbox, |inbox| Vec::from_iter(inbox.items.iter().map(describe)).join("\n\n"))?;
     if inbox.items.is_empty() {
         output::note(format!("The inbox of {name} is empty."));
         return Ok(if args.wait { Exit::Undecided } else { Exit::Success });

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::exit::{CommandError, Result};
+use super::{CommandError, Result};
 use crate::client::{Client, launch_folder};
-use crate::consent::agent_client::AgentClient;
+use crate::consent::AgentClient;
 use crate::domain::{CallbackUrl, FileId, Metadata, Platform, Priority, RequestId, limits};
-use crate::platforms;
 
 #[derive(clap::Args)]
 pub struct Placement {
@@ -142,12 +141,9 @@ fn text_of(source: impl Read) -> io::Result<String> {
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
-/// Takes a platform's name in any letter case.
-pub fn platform() -> impl TypedValueParser<Value = Platform> {
-    one_of(platforms::names().collect())
-}
-
-pub fn one_of(all: Vec<Platform>) -> impl TypedValueParser<Value = Platform> {
+/// Takes one of these names in any letter case.
+pub fn one_of(platforms: impl Iterator<Item = Platform>) -> impl TypedValueParser<Value = Platform> {
+    let all = Vec::from_iter(platforms);
     let names = PossibleValuesParser::new(all.iter().map(|name| name.to_string()));
     names
         .try_map(move |typed| all.iter().copied().find(|name| name.key().eq_ignore_ascii_case(&typed)).ok_or("unknown"))

@@ -3,13 +3,11 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use clap::builder::TypedValueParser;
 use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 
-use super::context::Context;
-use super::exit::{CommandError, Exit, Result};
 use super::output::{self, indented};
+use super::{CommandError, Context, Exit, Result, input};
 use crate::client::Client;
 use crate::config::Config;
 use crate::config::edit::{self, Addition};
@@ -17,7 +15,7 @@ use crate::domain::access::link::LIFETIME;
 use crate::domain::{Link, LinkState, PersonName, Platform, ids, spoken, suggestion};
 use crate::pagers::{Service, ntfy};
 use crate::platforms;
-use crate::wire::{Empty, IssuedLink, LinkView, NewLink};
+use crate::wire::{IssuedLink, LinkView, NewLink};
 
 /// Link a chat to a team or an account to a person, without looking up any id
 ///
@@ -30,7 +28,7 @@ use crate::wire::{Empty, IssuedLink, LinkView, NewLink};
 )]
 pub struct Args {
     /// A chat platform, or ntfy to make someone a pager [default: the only platform in the config]
-    #[arg(ignore_case = true, value_parser = platform_or_ntfy())]
+    #[arg(ignore_case = true, value_parser = input::one_of(platforms::names().chain([Service::Ntfy.platform()])))]
     platform: Option<Platform>,
     /// Link the chat or topic where the code is used
     #[arg(long)]
@@ -47,10 +45,6 @@ pub struct Args {
     /// Print what to add to the config, and leave the file alone
     #[arg(long)]
     print: bool,
-}
-
-fn platform_or_ntfy() -> impl TypedValueParser<Value = Platform> {
-    super::input::one_of(platforms::names().chain([Service::Ntfy.platform()]).collect())
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
@@ -90,7 +84,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         output::print(&edit::shown(&additions(&config, &link, args.approver))?)?;
         return Ok(written.transpose().map(|_| Exit::Success)?);
     };
-    client.post::<Empty>("/v1/reload", &Empty {}).await?;
+    client.reload().await?;
     if !client.get::<LinkView>(&route, &[]).await?.in_effect {
         let fix = "Restart it with this one, or link again with its --config.";
         return Err(anyhow::anyhow!("{} has the ids, but the bridge reads another file. {fix}", file.display()).into());
@@ -175,7 +169,7 @@ async fn link_pager(
     let ending = match file {
         Some(file) => {
             edit::add(file, |_| vec![addition])?;
-            let reload = async { Result::<Empty>::Ok(context.admin_client()?.post("/v1/reload", &Empty {}).await?) };
+            let reload = async { Result::Ok(context.admin_client()?.reload().await?) };
             let rest = if reload.await.is_ok() { "" } else { " Start the bridge, or run `crewline reload`." };
             format!("Linked {person}'s pager, in {}.{rest}", file.display())
         }

@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::context::Context;
-use super::exit::{Exit, Result};
+use super::{Context, Exit, Result};
 use crate::client;
-use crate::consent::agent_client::AgentClient;
+use crate::consent::AgentClient;
 use crate::domain::{PersonName, SessionEvent, SessionId, file};
 use crate::environment::variable;
 use crate::hook::Settings;

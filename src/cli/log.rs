@@ -2,9 +2,8 @@
 
 use chrono::{Days, Local, NaiveDate, NaiveTime, Utc};
 
-use super::context::Context;
-use super::exit::{Exit, Result};
 use super::output::{self, Format, one_line};
+use super::{Context, Exit, Result};
 use crate::domain::{Event, EventKind, RequestId, Span, Time, earlier};
 use crate::text::csv;
 use crate::wire::EventPage;

@@ -1,8 +1,7 @@
 //! `crewline login` gives a person a link to the web inbox.
 
-use super::context::Context;
-use super::exit::{Exit, Result};
 use super::output::{self, Format};
+use super::{Context, Exit, Result};
 use crate::domain::{PersonName, listed};
 use crate::wire::{NewSignIn, SignIn};
 

@@ -1,10 +1,9 @@
 //! `crewline mcp` serves the MCP tools on standard input and output, or stands in front of another server there.
 
-use super::context::Context;
-use super::exit::{CommandError, Exit, Result};
+use super::{CommandError, Context, Exit, Result};
 use crate::client::{Client, Role};
 use crate::config::{self, Search};
-use crate::consent::agent_client::named;
+use crate::consent::named;
 use crate::domain::Span;
 use crate::environment::variable;
 use crate::mcp::{Tools, proxy};

@@ -54,7 +54,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::context::Context;
-use self::exit::Result;
+use self::exit::{CommandError, Exit, Result};
 
 /// `plain` verbs are functions. `client` verbs are async, and get a runtime on the current thread.
 macro_rules! verbs {

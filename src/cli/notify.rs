@@ -1,9 +1,8 @@
 //! `crewline notify` tells people something.
 
-use super::context::Context;
-use super::exit::{Exit, Result};
 use super::input::{Attachments, Placement, Words};
 use super::output::{self, Format};
+use super::{Context, Exit, Result};
 use crate::client::Client;
 use crate::domain::{AgentName, Priority};
 use crate::wire::{NewNotice, NoticeView, RingState, RingView};

@@ -8,7 +8,7 @@ use chrono::Local;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use super::exit::{CommandError, Exit, Result};
+use super::{CommandError, Exit, Result};
 use crate::domain::output::without_colours;
 use crate::domain::{Time, between, spoken};
 use crate::{client, secrets};
@@ -16,7 +16,7 @@ use crate::{client, secrets};
 #[derive(Clone, Copy, clap::Args)]
 pub struct Format {
     /// Print JSON
-    #[arg(long)]
+    #[arg(long, global = true)]
     pub json: bool,
 }
 
@@ -115,13 +115,10 @@ pub fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> S
     let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| one_line(&cell))).collect();
     let widths: [usize; N] =
         std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
+    let pad = |cell: &str, width: usize| format!("{cell}{}  ", " ".repeat(width - cell.chars().count()));
     let line = |row: &[String; N]| {
-        let cells: Vec<_> = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.chars().count())))
-            .collect();
-        cells.join("  ").trim_end().to_owned()
+        let cells: String = row.iter().zip(widths).map(|(cell, width)| pad(cell, width)).collect();
+        cells.trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
@@ -143,8 +140,8 @@ pub fn table<const N: usize>(
 /// Losing a race for something is an outcome, not bad usage. It is noted, and gives `None`.
 pub fn unless_taken<T>(result: client::Result<T>) -> Result<Option<T>> {
     match result {
-        Err(client::Error::Refused(problem)) if problem.status == 409 => {
-            note(problem.detail);
+        Err(error) if error.is_conflict() => {
+            note(error.to_string());
             Ok(None)
         }
         other => Ok(Some(other?)),

@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::context::Context;
-use super::exit::{CommandError, Result};
 use super::submission::Submission;
 use super::waiting::WaitOptions;
+use super::{CommandError, Context, Result};
 use crate::domain::Span;
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
+use crate::json;
 use crate::runner::examine;
 use crate::wire::NewPlan;
-use crate::{config, json};
 
 const PATIENCE: Span = Span::minutes(60);
 
@@ -50,11 +49,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         return Err(CommandError::Usage("--tool is empty. Name the tool.".into()));
     }
     let folder = std::path::absolute(&folder).map_err(|error| CommandError::Usage(format!("--folder: {error}.")))?;
-    let call = examine(
-        ToolCall::named(&tool, &input),
-        &folder,
-        &config::bridge_files(context.config_path().as_deref(), &folder),
-    );
+    let call = examine(ToolCall::named(&tool, &input), &folder, &context.bridge_files(&folder));
     let origin = Origin { folder: Some(folder.display().to_string()), ..Origin::default() };
     let speaker = context.speaker_or_script().await?;
     let (call, whole) = call.fitted(&origin);

@@ -1,10 +1,9 @@
 //! `crewline plan` submits a plan, and waits for the decision.
 
-use super::context::Context;
-use super::exit::Result;
 use super::input::Body;
 use super::submission::Submission;
 use super::waiting::WaitOptions;
+use super::{Context, Result};
 use crate::domain::{PersonName, headline};
 use crate::wire::NewPlan;
 

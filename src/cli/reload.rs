@@ -1,9 +1,6 @@
 //! `crewline reload` has the bridge read its config again.
 
-use super::context::Context;
-use super::exit::{Exit, Result};
-use super::output;
-use crate::wire::Empty;
+use super::{Context, Exit, Result, output};
 
 /// Have the bridge read its config again, as SIGHUP does. This takes the admin token
 ///
@@ -13,7 +10,7 @@ use crate::wire::Empty;
 pub struct Args {}
 
 pub async fn run(Args {}: Args, context: &Context) -> Result {
-    context.admin_client()?.post::<Empty>("/v1/reload", &Empty {}).await?;
+    context.admin_client()?.reload().await?;
     output::note("The bridge has read its config again.");
     Ok(Exit::Success)
 }

@@ -1,11 +1,9 @@
 //! `crewline request` shows requests, and acts on them.
 
-use super::context::Context;
-use super::exit::Result;
 use super::input::{Attachments, Body, Words};
 use super::output::{self, Format};
-use super::show;
 use super::waiting::WaitOptions;
+use super::{Context, Result, show};
 use crate::domain::{RequestId, Span};
 use crate::wire::{Action, ActionBody};
 
@@ -17,9 +15,8 @@ use crate::wire::{Action, ActionBody};
 pub struct Args {
     #[command(subcommand)]
     verb: Verb,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -145,15 +142,12 @@ struct Revision {
     waiting: WaitOptions,
 }
 
-pub async fn run(args: Args, context: &Context) -> Result {
-    let format = Format { json: args.json };
+pub async fn run(Args { verb, format }: Args, context: &Context) -> Result {
     let plain = || context.agent().map(|agent| ActionBody::new(agent, None));
     let decided =
         |Decision { said, revision }, action| plain().map(|body| (said, action, ActionBody { revision, ..body }));
-    let (said, action, body) = match args.verb {
-        Verb::Show { id } => {
-            return format.print(&context.client()?.request(&id).await?, show::in_full);
-        }
+    let (said, action, body) = match verb {
+        Verb::Show { id } => return format.print(&context.client()?.request(&id).await?, show::in_full),
         Verb::List(args) => return super::request_list::run(args, context, format).await,
         Verb::Wait { id, timeout } => {
             let client = context.client()?;
@@ -161,19 +155,10 @@ pub async fn run(args: Args, context: &Context) -> Result {
         }
         Verb::Revise(Revision { id, title, body, attachments, wait, waiting }) => {
             let (plain, client) = (plain()?, context.client()?);
-            let body = ActionBody {
-                title,
-                body: Some(body.required()?),
-                files: attachments.upload_for(&client, &id).await?,
-                ..plain
-            };
-            return WaitOptions::finish(
-                wait.then_some(waiting),
-                &client,
-                client.act(&id, Action::Revise, &body),
-                format,
-            )
-            .await;
+            let body = Some(body.required()?);
+            let revised = ActionBody { title, body, files: attachments.upload_for(&client, &id).await?, ..plain };
+            let submission = client.act(&id, Action::Revise, &revised);
+            return WaitOptions::finish(wait.then_some(waiting), &client, submission, format).await;
         }
         Verb::Withdraw(said) => (said, Action::Withdraw, plain()?),
         Verb::Resolve(said) => (said, Action::Resolve, plain()?),

@@ -2,10 +2,8 @@
 
 use chrono::Utc;
 
-use super::context::Context;
-use super::exit::Result;
 use super::output::{self, Format, table};
-use super::show;
+use super::{Context, Result, show};
 use crate::client::Client;
 use crate::domain::{AgentName, KindName, PersonName, RequestId, TeamName};
 use crate::wire::{Items, RequestPage, RequestView};

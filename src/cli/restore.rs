@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::context::Context;
-use super::exit::{Exit, Result};
-use super::{output, token};
+use super::{Context, Exit, Result, output, token};
 use crate::server::backups::{self, Restored};
 
 /// Put a backup in the database's place. Stop the bridge first

@@ -1,8 +1,7 @@
 //! `crewline retry` queues again what could not be delivered.
 
-use super::context::Context;
-use super::exit::Result;
 use super::output::Format;
+use super::{Context, Result};
 use crate::wire::{Retried, Retry};
 
 /// Send again what could not be delivered, once the cause is mended

@@ -1,10 +1,9 @@
 //! `crewline review` passes work through its reviewers.
 
-use super::context::Context;
-use super::exit::Result;
 use super::input::Body;
 use super::submission::Submission;
 use super::waiting::WaitOptions;
+use super::{Context, Result};
 use crate::domain::{AgentName, headline};
 use crate::wire::NewReview;
 

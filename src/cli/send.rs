@@ -1,9 +1,8 @@
 //! `crewline send` writes to other agents.
 
-use super::context::Context;
-use super::exit::Result;
 use super::input::{Placement, Words};
 use super::output::{self, Format};
+use super::{Context, Result};
 use crate::domain::{AgentName, RequestId};
 use crate::wire::{MessageType, MessageView, NewMessage};
 

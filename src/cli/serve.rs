@@ -1,7 +1,6 @@
 //! `crewline serve` runs the bridge.
 
-use super::context::Context;
-use super::exit::{CommandError, Exit, Result};
+use super::{CommandError, Context, Exit, Result};
 use crate::config::ConfigError;
 
 /// Run the bridge

@@ -1,8 +1,7 @@
 //! `crewline status` shows how the bridge is doing.
 
-use super::context::Context;
-use super::exit::{Exit, Result};
 use super::output::{Format, age, columns, one_line, section, when};
+use super::{Context, Exit, Result};
 use crate::domain::{Time, counted};
 use crate::wire::{CallbackStatus, FailingChat, PagerStatus, PlatformStatus, Status, TeamStatus, Undelivered};
 
@@ -17,20 +16,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Result {
-    let status: Status = context.client()?.get("/v1/status", &[]).await?;
+    let status = context.client()?.status().await?;
     args.format.print(&status, describe)?;
     let can_page = status.pagers.iter().all(|pager| pager.problem.is_none());
-    Ok(
-        if status.ready
-            && can_page
-            && status.unreached.is_empty()
-            && status.failing_chats.iter().all(|chat| chat.dropped == 0)
-        {
-            Exit::Success
-        } else {
-            Exit::Negative
-        },
-    )
+    let has_lost_any = !status.unreached.is_empty() || status.failing_chats.iter().any(|chat| chat.dropped > 0);
+    Ok(if status.ready && can_page && !has_lost_any { Exit::Success } else { Exit::Negative })
 }
 
 fn describe(status: &Status) -> String {

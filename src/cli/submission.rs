@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::exit::Result;
+use super::Result;
 use super::input::{Attachments, Callback, Placement};
 use super::output::Format;
 use super::waiting::WaitOptions;
-use crate::consent::agent_client::AgentClient;
+use crate::consent::AgentClient;
 use crate::domain::Span;
 use crate::wire::Shared;
 

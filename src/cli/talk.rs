@@ -1,10 +1,9 @@
 //! `crewline talk` asks another agent, and waits for its answer.
 
-use super::context::Context;
-use super::exit::Result;
 use super::input::{Callback, Words};
 use super::output::Format;
 use super::waiting::WaitOptions;
+use super::{Context, Result};
 use crate::domain::{AgentName, Span};
 use crate::wire::NewCall;
 

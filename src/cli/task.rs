@@ -1,15 +1,13 @@
 //! `crewline task` works on the team's task list.
 
-use super::context::Context;
-use super::exit::{Exit, Result};
 use super::input::{Body, Words};
 use super::output::{self, Format, table, unless_taken};
+use super::{Context, Exit, Result};
 use crate::domain::{AgentName, TaskId, TaskState, listed};
 use crate::wire::{Items, NewTask, Reopen, Sender, TaskAction, TaskActionBody, TaskView};
 
 /// Work with the team's shared task list
 #[derive(clap::Args)]
-#[command(mut_arg("json", |arg| arg.global(true)))]
 pub struct Args {
     #[command(subcommand)]
     verb: Verb,

@@ -1,8 +1,7 @@
 //! `crewline token` makes, lists and revokes tokens.
 
-use super::context::Context;
-use super::exit::{Exit, Result};
 use super::output::{self, Format, table, when};
+use super::{Context, Exit, Result};
 use crate::domain::{Access, AgentName, Bearer, TokenId};
 use crate::wire::{Empty, IssuedToken, Items, NewToken};
 
@@ -12,9 +11,8 @@ use crate::wire::{Empty, IssuedToken, Items, NewToken};
 pub struct Args {
     #[command(subcommand)]
     verb: Verb,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -40,32 +38,26 @@ enum Verb {
     },
 }
 
-pub async fn run(args: Args, context: &Context) -> Result {
-    let (client, format) = (context.admin_client()?, Format { json: args.json });
-    match args.verb {
+pub async fn run(Args { verb, format }: Args, context: &Context) -> Result {
+    let client = context.admin_client()?;
+    match verb {
         Verb::Create { agent, label } => {
             // Ignoring `--as` would give a token that is wider than was meant.
             let agent = agent.or_else(|| context.speaker.clone());
             let wanted = NewToken { team: context.team(&client).await?, agent, label };
             let issued: IssuedToken = client.post("/v1/tokens", &wanted).await?;
             format.print(&issued, |issued| issued.token.clone())?;
-            output::note(format!(
-                "Token {} speaks as {}. It is shown only now.",
-                issued.bearer.id,
-                scope(&issued.bearer)
-            ));
+            let bearer = &issued.bearer;
+            output::note(format!("Token {} speaks as {}. It is shown only now.", bearer.id, scope(bearer)));
+            Ok(Exit::Success)
         }
-        Verb::List => {
-            let bearers: Items<Bearer> = client.get("/v1/tokens", &[]).await?;
-            format.print(&bearers, |bearers| listing(&bearers.items))?;
-        }
+        Verb::List => format.print(&client.get("/v1/tokens", &[]).await?, |all: &Items<Bearer>| listing(&all.items)),
         Verb::Revoke { id } => {
             let bearer: Bearer = client.post(&format!("/v1/tokens/{id}/revoke"), &Empty {}).await?;
             output::note(format!("Token {id}, which spoke as {}, is revoked.", scope(&bearer)));
-            format.print(&bearer, |_| String::new())?;
+            format.print(&bearer, |_| String::new())
         }
     }
-    Ok(Exit::Success)
 }
 
 pub(super) fn listing(bearers: &[Bearer]) -> String {

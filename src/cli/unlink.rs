@@ -4,13 +4,11 @@ use std::io::{self, IsTerminal};
 
 use chrono::Utc;
 
-use super::context::Context;
-use super::exit::{CommandError, Exit, Result};
-use super::output;
+use super::{CommandError, Context, Exit, Result, output};
 use crate::client::Client;
 use crate::config::{Config, edit};
 use crate::domain::{Availability, PersonName, counted, headline, listed, suggestion};
-use crate::wire::{Empty, Items, RequestView, TaskView};
+use crate::wire::{Items, RequestView, TaskView};
 
 /// Take a person out of the config: their accounts, their teams, and every ladder and rota
 ///
@@ -72,7 +70,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
     edit::remove_person(file, person)?;
     output::print(&format!("Removed {person} from {}.", file.display()))?;
     match bridge {
-        Some((client, _)) => client.post("/v1/reload", &Empty {}).await.map(|Empty {}| ())?,
+        Some((client, _)) => client.reload().await?,
         None => output::note("That takes effect at the bridge's next start or `crewline reload`."),
     }
     Ok(Exit::Success)
@@ -148,14 +146,11 @@ async fn open_work(client: &Client, config: &Config, person: &PersonName) -> Res
             ));
         }
         let tasks: Items<TaskView> = client.get(&format!("/v1/teams/{}/tasks", team.name), &[]).await?;
-        let owned = tasks
-            .items
-            .iter()
-            .filter(|view| !view.task.state.is_finished() && view.task.owner == Some(person.into()))
-            .count();
-        effects.extend(
-            (owned > 0).then(|| format!("Team {} has {} without an owner.", team.name, counted(owned, "more task"))),
-        );
+        let open = tasks.items.iter().filter(|view| !view.task.state.is_finished());
+        let owned = open.filter(|view| view.task.owner == Some(person.into())).count();
+        if owned > 0 {
+            effects.push(format!("Team {} has {} without an owner.", team.name, counted(owned, "more task")));
+        }
     }
     Ok(effects)
 }

@@ -1,8 +1,7 @@
 //! `crewline usage` shows what a team's launches have cost.
 
-use super::context::Context;
-use super::exit::Result;
 use super::output::{Format, table};
+use super::{Context, Result};
 use crate::domain::Usage;
 use crate::wire::UsageView;
 

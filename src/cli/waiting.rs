@@ -6,10 +6,9 @@ use std::time::Duration;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::exit::{Exit, Result};
 use super::output::{self, Format};
 use super::progress::Display;
-use super::show;
+use super::{Exit, Result, show};
 use crate::client::{self, Client};
 use crate::domain::{Span, file};
 use crate::wire::RequestView;
@@ -117,10 +116,12 @@ impl WaitOptions {
 
     /// Without any options it prints the id and returns.
     pub async fn finish(wait: Option<Self>, client: &Client, submission: impl Posting, format: Format) -> Result {
-        match wait {
-            Some(options) => options.wait_for(client, submission, format).await,
-            None => submitted(&submission.await?, format),
+        if let Some(options) = wait {
+            return options.wait_for(client, submission, format).await;
         }
+        let request = submission.await?;
+        show::problems(&request).iter().for_each(output::note);
+        format.print(&request, |request| request.id.to_string())
     }
 }
 
@@ -145,12 +146,6 @@ async fn wait(client: &Client, mut request: RequestView, stop: &mut Stop) -> Res
     };
     display.show_comments(&request);
     Ok((request, reason))
-}
-
-/// Prints the id of a request that is not waited for.
-fn submitted(request: &RequestView, format: Format) -> Result {
-    show::problems(request).iter().for_each(output::note);
-    format.print(request, |request| request.id.to_string())
 }
 
 fn leave_open(request: &RequestView, why: &str, format: Format) -> Result {

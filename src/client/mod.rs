@@ -22,7 +22,7 @@ pub use self::waiting::Progress;
 use crate::config::Search;
 use crate::domain::{RequestId, TeamName, limits, listed};
 use crate::json;
-use crate::wire::{Action, ActionBody, Items, Problem, RequestView, TeamView};
+use crate::wire::{Action, ActionBody, Empty, Items, Problem, RequestView, Status, TeamView};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// On top of any time that the bridge was asked to wait.
@@ -123,6 +123,14 @@ impl Client {
 
     pub async fn act(&self, id: &RequestId, action: Action, body: &ActionBody) -> Result<RequestView> {
         self.post(&format!("/v1/requests/{id}/{action}"), body).await
+    }
+
+    pub async fn status(&self) -> Result<Status> {
+        self.get("/v1/status", &[]).await
+    }
+
+    pub async fn reload(&self) -> Result<()> {
+        self.post::<Empty>("/v1/reload", &Empty {}).await.map(drop)
     }
 
     /// The teams that the token covers.

@@ -110,8 +110,12 @@ impl Client {
 
     /// What is in the inbox, once there is anything.
     pub async fn next_mail(&self, team: &TeamName, agent: &AgentName) -> Result<Vec<Mail>> {
-        let path = inbox_path(team, agent);
-        Ok(self.poll::<Items<Mail>>(&path, &[], |answer| answer.is_ok_and(|mail| !mail.items.is_empty())).await?.items)
+        self.next_items(&inbox_path(team, agent)).await
+    }
+
+    /// The list at `path`, once it holds anything.
+    pub async fn next_items<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        Ok(self.poll::<Items<T>>(path, &[], |answer| answer.is_ok_and(|list| !list.items.is_empty())).await?.items)
     }
 
     pub async fn save_enclosed(&self, mail: &mut [Mail]) {

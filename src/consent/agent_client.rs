@@ -6,12 +6,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::client::{Client, Error, Result};
-use crate::domain::{AgentName, BadName, Priority, TeamName};
-use crate::wire::{NewNotice, NoticeView};
+use crate::domain::{AgentName, BadName, Priority, RequestId, TeamName};
+use crate::wire::{AgentView, Items, NewNotice, NoticeView};
 
 /// What Claude Code's teammates call the session that started them.
 const LEAD: &str = "team-lead";
 
+#[derive(Clone)]
 pub struct AgentClient {
     pub client: Client,
     pub team: TeamName,
@@ -50,18 +51,28 @@ impl AgentClient {
     /// Posts a notice, without sound if it is in a thread.
     pub async fn tell(&self, teammate: Option<&str>, text: &str, thread_name: Option<&str>) -> Result<()> {
         let notice = |from: AgentName| NewNotice {
-            to: None,
             text: match teammate {
                 Some(name) if name != LEAD && from == self.name => format!("{name}: {text}"),
                 _ => text.into(),
             },
             from,
             priority: Some(if thread_name.is_some() { Priority::Low } else { Priority::Normal }),
-            thread: None,
             thread_name: thread_name.map(str::to_owned),
-            files: Vec::new(),
+            ..NewNotice::default()
         };
         self.post::<_, NoticeView>("notices", teammate, notice).await.map(drop)
+    }
+
+    /// Posts a notice in the thread of `work`, through restarts of the bridge.
+    pub async fn tell_about(self, work: RequestId, text: String, priority: Priority) {
+        let notice = NewNotice::about(&self.name, text, priority, &work);
+        drop(self.client.insist::<NoticeView>(&self.path("notices"), &notice).await);
+    }
+
+    /// Whether the bridge itself starts the agent with this name or alias.
+    pub async fn is_launched(&self, name: &AgentName) -> Result<bool> {
+        let agents: Items<AgentView> = self.client.get(&self.path("agents"), &[]).await?;
+        Ok(agents.items.iter().any(|agent| agent.launchable && (agent.name == *name || agent.aliases.contains(name))))
     }
 
     /// Puts a teammate on the roster of a team that admits it. Any write does, and this one changes nothing else.

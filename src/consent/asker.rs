@@ -12,7 +12,7 @@ use super::follow_up::FollowUp;
 use crate::client::{self, Progress};
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
 use crate::domain::requests::detail::PermissionOption;
-use crate::domain::{Addressee, AgentName, Outcome, RequestId, Span, State, headline, listed};
+use crate::domain::{Addressee, AgentName, RequestId, Span, State, headline, listed};
 use crate::runner::denial;
 use crate::wire::{Action, ActionBody, NewPlan, RequestView};
 
@@ -50,14 +50,10 @@ impl From<client::Error> for NoDecision {
 /// A request that a person has settled. Nothing else can become a [`Verdict::Allow`].
 pub(super) struct Decided {
     pub request: RequestView,
-    pub outcome: Outcome,
+    who: String,
 }
 
 impl Decided {
-    fn who(&self) -> String {
-        listed(&self.outcome.by)
-    }
-
     fn awaited_reason(&self) -> Option<FollowUp> {
         let is_bare = self.request.state == State::Rejected && self.request.words().is_empty();
         is_bare.then(|| FollowUp::Reason { request: self.request.id.clone(), denied_at: SystemTime::now() })
@@ -83,8 +79,6 @@ pub struct Asker<'a> {
     /// What people may also allow for the session.
     pub session_rule: Option<String>,
     pub options: Vec<PermissionOption>,
-    /// Of those, what they did allow.
-    pub granted: Option<String>,
     pub scope: Option<String>,
     /// Posted silently, and rung after this long.
     pub ring_after: Option<Span>,
@@ -109,7 +103,6 @@ impl<'a> Asker<'a> {
             thread: None,
             session_rule: None,
             options: Vec::new(),
-            granted: None,
             scope: None,
             ring_after: Some(TERMINAL_FIRST),
             on_card: None,
@@ -122,11 +115,10 @@ impl<'a> Asker<'a> {
         let upload = timeout(self.time_left().0, self.agent.client.upload_call(&self.agent.team, whole.as_deref()));
         let files = upload.await.map_err(|_| NoDecision(self.timed_out()))??;
         let (scope, options, ring_after) = (self.scope.clone(), self.options.clone(), self.ring_after);
-        let permission =
-            NewPlan { scope, options, ring_after, files, ..self.proposal("", "") }.about(&call, &self.origin);
+        let permission = NewPlan { scope, options, ring_after, files, ..self.proposal() }.about(&call, &self.origin);
         let decided = self.ask("permissions", |from| NewPlan { from, ..permission.clone() }).await?;
-        let (who, words) = (decided.who(), decided.request.words());
-        (self.granted, self.follow_up) = (decided.outcome.granted.clone(), decided.awaited_reason());
+        let (who, words) = (&decided.who, decided.request.words());
+        self.follow_up = decided.awaited_reason();
         if decided.request.state != State::Approved {
             return Ok(Verdict::Deny(format!("Denied by {who}.{words}")));
         }
@@ -155,12 +147,11 @@ impl<'a> Asker<'a> {
         let decided = match self.revise(&title, plan).await {
             Some(revised) => self.wait(revised).await?,
             None => {
-                let proposal = NewPlan { editable: true, ..self.proposal(&title, plan) };
+                let proposal = NewPlan { title, body: plan.into(), editable: true, ..self.proposal() };
                 self.ask("plans", |from| NewPlan { from, ..proposal.clone() }).await?
             }
         };
-        let (who, words) = (decided.who(), decided.request.words());
-        self.granted = decided.outcome.granted.clone();
+        let (who, words) = (&decided.who, decided.request.words());
         let edited = |editor| {
             format!("{editor} edited the plan before it was approved. Follow this text:\n\n{}", decided.request.body)
         };
@@ -198,18 +189,10 @@ impl<'a> Asker<'a> {
     }
 
     /// It joins no other: each call gets a decision of its own, however like another it is.
-    fn proposal(&self, title: &str, body: &str) -> NewPlan {
+    fn proposal(&self) -> NewPlan {
         let expires_in = Some(self.time_left());
         let (thread, session_rule) = (self.thread.clone(), self.session_rule.clone());
-        NewPlan {
-            title: title.into(),
-            body: body.into(),
-            expires_in,
-            thread,
-            session_rule,
-            collects: true,
-            ..Default::default()
-        }
+        NewPlan { expires_in, thread, session_rule, collects: true, ..Default::default() }
     }
 
     /// In whole seconds, rounded up.
@@ -243,7 +226,7 @@ impl<'a> Asker<'a> {
     async fn wait(&mut self, request: RequestView) -> Result<Decided, NoDecision> {
         if let Some(outcome) = request.outcome.clone().filter(|outcome| outcome.grant.is_some()) {
             self.asked = Some(request.clone());
-            return Ok(Decided { request, outcome });
+            return Ok(Decided { request, who: listed(&outcome.by) });
         }
         let why = if request.to == Addressee::People.name() {
             self.on_card.inspect(|tell| tell(&request));
@@ -289,7 +272,7 @@ impl<'a> Asker<'a> {
             Some(outcome) if outcome.is_a_persons() => {
                 // The decision stands without this, and only the card would be wrong.
                 drop(timeout(TO_WITHDRAW, self.agent.client.collect(&request)).await);
-                Ok(Decided { request, outcome })
+                Ok(Decided { request, who: listed(&outcome.by) })
             }
             _ if request.state == State::Expired => Err(NoDecision(self.timed_out())),
             _ => Err(NoDecision(format!("The request was {} without a person's decision.", request.state.spoken()))),

@@ -1,11 +1,14 @@
 //! Puts one tool call before people. Hooks and the MCP permission tool both decide through here.
 
-pub mod agent_client;
-pub mod asker;
-pub mod follow_up;
+mod agent_client;
+mod asker;
+mod follow_up;
 mod questions;
 
-use self::asker::{Asker, NoDecision, Verdict};
+pub use self::agent_client::{AgentClient, named, unless_refused};
+use self::asker::NoDecision;
+pub use self::asker::{Asker, OUTAGE, Verdict, unanswered};
+pub use self::follow_up::FollowUp;
 use crate::domain::conversations::tool_call::{PLAN_TOOL, QUESTION_TOOL, ToolCall};
 
 pub async fn decide(asker: &mut Asker<'_>, call: &ToolCall) -> Verdict {

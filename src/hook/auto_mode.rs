@@ -6,10 +6,9 @@ use std::time::Duration;
 use chrono::Utc;
 use serde_json::json;
 
-use super::session::{CallNote, Session};
+use super::session::{Note, Session};
 use super::{ASIDE, Event, HookOutput, Settings};
-use crate::consent::asker::Verdict;
-use crate::consent::follow_up::FollowUp;
+use crate::consent::{FollowUp, Verdict};
 use crate::domain::{RequestId, State, between};
 
 /// How long an Allow waits for the model's next try.
@@ -21,7 +20,7 @@ pub(super) fn answer(event: &Event, session: &Session, verdict: Verdict, request
     // This event's own reply can carry no words.
     let say = |words| FollowUp::Words(words).leave_for(&event.reader());
     match verdict {
-        Verdict::Allow(_) if session.write_for(CallNote::Allowed, &call.sha256(), &request).is_ok() => {
+        Verdict::Allow(_) if session.write(Note::Allowed(&call.sha256()), &request).is_ok() => {
             say(format!(
                 "The user has reviewed the call {:?} that auto mode refused, and asks you to run it. Make exactly that \
                  call again, with the same input. It will be let through once.",
@@ -40,7 +39,7 @@ pub(super) fn answer(event: &Event, session: &Session, verdict: Verdict, request
 /// Whether this is that next try. The note only says which request to look at: the bridge says what was allowed.
 pub(super) async fn is_allowed_retry(event: &Event, settings: &Settings, session: &Session) -> bool {
     let sha256 = event.call().sha256();
-    let Some(id) = session.take_for::<RequestId>(CallNote::Allowed, &sha256) else { return false };
+    let Some(id) = session.take::<RequestId>(Note::Allowed(&sha256)) else { return false };
     let read = async { settings.client(event).await?.client.request(&id).await };
     let Ok(Ok(request)) = tokio::time::timeout(5 * ASIDE, read).await else { return false };
     super::asked_call::note(event, session, &request);

@@ -7,12 +7,10 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use super::event::{Event, Stage};
 use super::session::{Note, Session};
-use super::transcript;
-use super::{ASIDE, Settings, pane};
+use super::{ASIDE, Event, Settings, Stage, pane, transcript};
 use crate::client;
-use crate::consent::agent_client::AgentClient;
+use crate::consent::AgentClient;
 use crate::domain::conversations::evidence::Evidence;
 use crate::domain::conversations::tool_call::opening;
 use crate::domain::{PersonName, RequestId, SessionEvent, SessionId, Span, limits};

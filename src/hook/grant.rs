@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 use regex::regex;
 use serde_json::{Value, json};
 
-use super::event::{Event, Stage};
+use super::{Event, Stage};
 use crate::domain::conversations::tool_call::{PLAN_TOOL, Purpose, QUESTION_TOOL, ToolCall};
 use crate::domain::limits::RULE_CHARS;
 use crate::domain::requests::detail::PermissionOption;

@@ -2,16 +2,15 @@
 
 use serde_json::Value;
 
-use super::event::{Event, Stage};
 use super::session::{Handoff, Session};
-use super::{Settings, pane};
+use super::{Event, Settings, Stage, pane};
 use crate::client::{Error, Result};
-use crate::consent::agent_client::{AgentClient, unless_refused};
+use crate::consent::{AgentClient, unless_refused};
 use crate::domain::limits::TEXT_BYTES;
 use crate::domain::requests::brief;
 use crate::domain::{AgentName, Brief, headline};
 use crate::environment::variable;
-use crate::wire::{Action, ActionBody, AgentView, Items, NewHandoff, RequestView};
+use crate::wire::{Action, ActionBody, NewHandoff, RequestView};
 
 /// The tools whose use is mirrored.
 pub(super) const TOOLS: [&str; 2] = ["SendMessage", "Agent"];
@@ -115,8 +114,7 @@ async fn hand_off(
         return Ok(None);
     };
     // The bridge would start its own agent of that name, and the work would be done twice.
-    let agents: Items<AgentView> = agent.client.get(&agent.path("agents"), &[]).await?;
-    if agents.items.iter().any(|agent| agent.launchable && (agent.name == to || agent.aliases.contains(&to))) {
+    if agent.is_launched(&to).await? {
         return Ok(None);
     }
     let [task, context, inputs, expected_output] = [task, context, inputs, expected_output].map(Some);

@@ -30,10 +30,7 @@ pub use self::reply::HookOutput;
 use self::session::{Note, Session};
 use crate::client::{self, Client, Role};
 use crate::config::{self, Search};
-use crate::consent;
-use crate::consent::agent_client::{AgentClient, named};
-use crate::consent::asker::{Asker, OUTAGE, Verdict};
-use crate::consent::follow_up::FollowUp;
+use crate::consent::{self, AgentClient, Asker, FollowUp, OUTAGE, Verdict, named};
 use crate::domain::conversations::tool_call::PLAN_TOOL;
 use crate::domain::{AgentName, SessionEvent, Span, TeamName};
 use crate::environment::variable;
@@ -121,6 +118,10 @@ async fn react(event: &Event, settings: &Settings) -> HookOutput {
             return HookOutput::of(Verdict::Allow(None), None, event);
         }
     }
+    let end_waits = || {
+        session.end_waits();
+        HookOutput::Nothing
+    };
     match event.stage {
         Stage::PreToolUse if bridge_files::holds(event, settings) => match bridge_files::is_prompted_for(event) {
             true => bridge_files::demand_prompt(),
@@ -165,18 +166,12 @@ async fn react(event: &Event, settings: &Settings) -> HookOutput {
         }
         // The run and the session are the lead's.
         Stage::UserPromptSubmit if event.is_delegate() => HookOutput::Nothing,
-        Stage::Stop | Stage::SubagentStop | Stage::SessionEnd if event.is_delegate() => {
-            session.end_waits();
-            HookOutput::Nothing
-        }
+        Stage::Stop | Stage::SubagentStop | Stage::SessionEnd if event.is_delegate() => end_waits(),
         Stage::UserPromptSubmit => {
             runs::start(settings, &session);
             HookOutput::Nothing
         }
-        Stage::Stop if event.background().is_some() => {
-            session.end_waits();
-            HookOutput::Nothing
-        }
+        Stage::Stop if event.background().is_some() => end_waits(),
         Stage::Stop | Stage::StopFailure => {
             session.end_waits();
             let (told, closed) = (runs::end(event, settings, &session), mirror::rest(event, settings, &session));
@@ -187,10 +182,7 @@ async fn react(event: &Event, settings: &Settings) -> HookOutput {
             session.forget();
             aside(mirror::abandon(event, settings, handoffs)).await
         }
-        Stage::Interrupt | Stage::TurnInterrupted | Stage::TurnStopped => {
-            session.end_waits();
-            HookOutput::Nothing
-        }
+        Stage::Interrupt | Stage::TurnInterrupted | Stage::TurnStopped => end_waits(),
         Stage::SessionStart | Stage::PreToolUse | Stage::PostToolBatch | Stage::SubagentStop | Stage::Other => {
             HookOutput::Nothing
         }
@@ -220,7 +212,8 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOu
     let wait = session.begin_wait(&call.identity());
     let plan_file = (event.stage == Stage::PreToolUse && call.tool == PLAN_TOOL).then(|| PlanFile::of(&call.input));
     let (for_session, auto_mode) = (grant::for_session(event, &call), grant::auto_mode(event, &call));
-    let (signalled, mut granted, mut request, mut has_run) = (signalled(), None, None, false);
+    let signalled = signalled();
+    let mut request = None;
     let on_card = |request: &RequestView| asked_call::note(event, session, request);
     let moved_on = async {
         tokio::select! {
@@ -246,8 +239,7 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOu
         // The terminal shows only a spinner, so nobody could answer there first.
         asker.ring_after = asker.ring_after.filter(|_| call.refusal.is_none());
         let verdict = consent::decide(&mut asker, &call).await;
-        has_run = asker.asked.as_ref().is_some_and(|asked| asked.execution.is_some());
-        (granted, request) = (asker.granted, asker.asked.map(|asked| asked.id));
+        request = asker.asked;
         asker.follow_up.into_iter().for_each(|follow_up| follow_up.leave_for(&event.reader()));
         asker.sent_back.inspect(|id| drop(session.write(Note::SentBack, id)));
         verdict
@@ -256,15 +248,16 @@ async fn decide(event: &Event, settings: &Settings, session: &Session) -> HookOu
         verdict = asked => verdict,
         never = moved_on => never,
     };
-    let is_over = stop.is_cancelled() || has_run;
+    let is_over = stop.is_cancelled() || request.as_ref().is_some_and(|request| request.execution.is_some());
     // Without a decision its prompt is still up in the terminal, unless that is what ended the wait.
     if !matches!(verdict, Verdict::Undecided(_)) || is_over || event.prompt() == Prompt::Absent {
         desk::hand_over(event, settings, SessionEvent::Unblocked);
     }
-    let offers = for_session.into_iter().chain(auto_mode);
-    let granted = { offers }.find(|offer| Some(&offer.shown) == granted.as_ref()).map(|offer| offer.update);
+    let chosen = request.as_ref().and_then(|request| request.outcome.as_ref()?.granted.as_ref());
+    let granted =
+        for_session.into_iter().chain(auto_mode).find(|offer| Some(&offer.shown) == chosen).map(|it| it.update);
     match verdict {
-        verdict if call.refusal.is_some() => auto_mode::answer(event, session, verdict, request),
+        verdict if call.refusal.is_some() => auto_mode::answer(event, session, verdict, request.map(|it| it.id)),
         // The terminal has answered, and needs to hear no more.
         Verdict::Undecided(_) if is_over && event.prompt() != Prompt::Absent => HookOutput::Nothing,
         verdict => HookOutput::of(if let Some(file) = plan_file { file.pin(verdict) } else { verdict }, granted, event),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::consent::asker::Verdict;
+use crate::consent::Verdict;
 
 pub(super) struct PlanFile<'a> {
     path: &'a Path,

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::event::{Event, Prompt, Stage};
-use crate::consent::asker::{Verdict, unanswered};
+use super::{Event, Prompt, Stage};
+use crate::consent::{Verdict, unanswered};
 
 #[derive(Debug)]
 pub enum HookOutput {

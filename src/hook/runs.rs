@@ -2,9 +2,8 @@
 
 use chrono::Utc;
 
-use super::Settings;
-use super::event::{Event, Stage};
 use super::session::{Note, Session};
+use super::{Event, Settings, Stage};
 use crate::client::Result;
 use crate::domain::conversations::tool_call::opening;
 use crate::domain::{between, spoken};

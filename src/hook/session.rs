@@ -3,8 +3,7 @@
 //! Nothing here can allow a call, so a folder that can't be written only costs the conveniences that rest on it.
 
 use std::fs::{self, DirBuilder};
-use std::io;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,7 +11,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::event::Event;
+use super::Event;
 use crate::config;
 use crate::domain::conversations::evidence::Tally;
 use crate::domain::{AgentName, RequestId, ids};
@@ -23,10 +22,10 @@ const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 
 const CALLS: &str = "calls";
 
-/// One of each is kept for every agent of the session.
+/// One of each is kept for every agent of the session, and for every call if it names one.
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
-pub enum Note {
+pub enum Note<'a> {
     SentBack,
     RunStarted,
     GateRounds,
@@ -35,16 +34,10 @@ pub enum Note {
     /// The git trees from when the session began, and its latest turn.
     BaseTree,
     TurnTree,
-}
-
-/// One of each is kept for every call of an agent.
-#[derive(Clone, Copy, strum::Display)]
-#[strum(serialize_all = "kebab-case")]
-pub enum CallNote {
-    /// The permission that it waits for, or was not given.
-    Asked,
-    /// The permission that overrules auto mode's refusal of it.
-    Allowed,
+    /// The permission that the call waits for, or was not given.
+    Asked(&'a str),
+    /// The permission that overrules auto mode's refusal of the call.
+    Allowed(&'a str),
 }
 
 /// A message between teammates that became a handoff.
@@ -102,10 +95,6 @@ impl Session {
         Tally { calls: marks.matches(['+', '-']).count(), failed: marks.matches('-').count(), ..Tally::default() }
     }
 
-    pub fn read<T: DeserializeOwned>(&self, note: Note) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.folder.join(format!("{note}.{}", self.agent))).ok()?).ok()
-    }
-
     fn put(&self, name: &str, value: &impl Serialize) -> io::Result<PathBuf> {
         if !self.folder.exists() {
             self.sweep();
@@ -127,26 +116,24 @@ impl Session {
         named.map(|entry| entry.path())
     }
 
+    fn name_of(&self, note: Note) -> String {
+        match note {
+            Note::Asked(call) | Note::Allowed(call) => format!("{note}.{}.{}", self.agent, digest(call)),
+            _ => format!("{note}.{}", self.agent),
+        }
+    }
+
     pub fn write(&self, note: Note, value: &impl Serialize) -> io::Result<()> {
-        self.put(&format!("{note}.{}", self.agent), value).map(drop)
+        self.put(&self.name_of(note), value).map(drop)
     }
 
-    /// Reads a note and removes it.
+    pub fn read<T: DeserializeOwned>(&self, note: Note) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.folder.join(self.name_of(note))).ok()?).ok()
+    }
+
+    /// Reads a note and removes it. Of two processes, only one gets it.
     pub fn take<T: DeserializeOwned>(&self, note: Note) -> Option<T> {
-        self.take_named(&format!("{note}.{}", self.agent))
-    }
-
-    pub fn write_for(&self, note: CallNote, call: &str, value: &impl Serialize) -> io::Result<()> {
-        self.put(&format!("{note}.{}.{}", self.agent, digest(call)), value).map(drop)
-    }
-
-    pub fn take_for<T: DeserializeOwned>(&self, note: CallNote, call: &str) -> Option<T> {
-        self.take_named(&format!("{note}.{}.{}", self.agent, digest(call)))
-    }
-
-    /// Of two processes, only one gets it.
-    fn take_named<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        let path = self.folder.join(name);
+        let path = self.folder.join(self.name_of(note));
         serde_json::from_slice(&fs::read(&path).ok().filter(|_| fs::remove_file(&path).is_ok())?).ok()
     }
 

@@ -35,10 +35,8 @@ fn result(request: &RequestView, message: String) -> Value {
 fn advice(request: &RequestView) -> String {
     let (id, outcome) = (&request.id, request.outcome.as_ref());
     let by = outcome.map(|outcome| listed(&outcome.by)).unwrap_or_default();
-    let words = Some(request.answer())
-        .filter(|words| !words.is_empty())
-        .map(|words| format!("\n\n{words}"))
-        .unwrap_or_default();
+    let answer = request.answer();
+    let words = if answer.is_empty() { answer } else { format!("\n\n{answer}") };
     let again = format!("Call wait_for_request with id \"{id}\".");
     match request.state {
         State::Open | State::Acknowledged | State::Accepted => match request.kind {

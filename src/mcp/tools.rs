@@ -10,10 +10,10 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::catalog::Tool;
 use super::{Tools, results};
 use crate::client::{Client, Error, Progress, Result};
+use crate::consent::unless_refused;
 use crate::domain::{AgentName, MailId, RequestId, TaskId, TeamName, listed};
 use crate::json;
-use crate::wire::TaskPage;
-use crate::wire::{Action, MessageView, RequestView};
+use crate::wire::{Action, MessageView, RequestView, TaskPage};
 
 /// Some clients give up on a call after 60 seconds.
 const LONGEST_CALL: Duration = Duration::from_secs(49);
@@ -172,21 +172,17 @@ impl<'a> Invocation<'a> {
                     request = latest.clone();
                 }
             });
-            match timeout_at(until, outcome).await {
-                Ok(settled) => request = settled?,
-                Err(_) => {
-                    self.client.save_answers(&mut request).await;
-                    return Ok(results::of(&request));
-                }
+            if let Ok(settled) = timeout_at(until, outcome).await {
+                request = settled?;
             }
         }
         self.client.save_answers(&mut request).await;
         // Only an outcome that is marked as collected is told, so that no later call is handed the same approval.
-        match self.client.collect(&request).await {
+        if !request.state.is_waiting() {
             // A token that can't speak as the author is only looking on.
-            Ok(()) | Err(Error::Refused(_)) => Ok(results::of(&request)),
-            Err(error) => Err(error),
+            unless_refused(self.client.collect(&request).await)?;
         }
+        Ok(results::of(&request))
     }
 
     async fn read_inbox(&mut self) -> Result<Value> {

@@ -5,9 +5,7 @@ use std::path::Path;
 use anyhow::Context as _;
 use serde_json::{Value, json};
 
-use super::context::Context;
-use super::exit::{CommandError, Exit, Result};
-use super::output;
+use super::{CommandError, Context, Exit, Result, output};
 use crate::client::Client;
 use crate::domain::State;
 use crate::wire::{Action, ActionBody, RequestView, SignIn};

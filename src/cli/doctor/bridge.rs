@@ -1,7 +1,6 @@
 //! What only a running bridge knows, such as a second program polling with its token.
 
-use crate::cli::context::Context;
-use crate::cli::exit::{CommandError, Result};
+use crate::cli::{CommandError, Context, Result};
 use crate::client;
 use crate::config::Config;
 use crate::domain::{Finding, Findings, counted};
@@ -12,7 +11,7 @@ const STOPPED: &str = "not running. Start it with `crewline serve`";
 
 pub async fn examine(context: &Context, config: &Config) -> (Vec<Finding>, Option<Status>) {
     let mut found = Findings::about("Bridge");
-    let ask = async { Result::<Status>::Ok(context.client()?.get("/v1/status", &[]).await?) };
+    let ask = async { Result::Ok(context.client()?.status().await?) };
     let expected = config.server.address_file().exists() || variable("CREWLINE_URL").is_some();
     let status = match if expected { Some(ask.await) } else { None } {
         Some(Ok(status)) => status,

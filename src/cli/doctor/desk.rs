@@ -1,6 +1,6 @@
 //! Whether the sessions at this desk get cards, and can be steered.
 
-use crate::cli::context::Context;
+use crate::cli::Context;
 use crate::config::Config;
 use crate::domain::{Finding, Findings, SessionState};
 use crate::hook::install;
@@ -16,11 +16,8 @@ pub async fn examine(context: &Context, config: &Config, is_running: bool) -> Ve
     if let Some(client) = context.admin_client().ok().filter(|_| is_running) {
         for team in config.teams.keys() {
             let sessions = client.get::<Items<SessionView>>(&format!("/v1/teams/{team}/sessions"), &[]).await;
-            for session in sessions
-                .into_iter()
-                .flat_map(|sessions| sessions.items)
-                .filter(|it| it.state != SessionState::Offline && !it.listening)
-            {
+            let sessions = sessions.into_iter().flat_map(|sessions| sessions.items);
+            for session in sessions.filter(|it| it.state != SessionState::Offline && !it.listening) {
                 is_in_use = true;
                 found.warn(format!(
                     "{} has no listener, so it can't be steered. Codex has none. Claude Code has one from version 2.1.287, \

@@ -11,9 +11,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::context::Context;
-use super::exit::{Exit, Result};
 use super::output::{Format, one_line};
+use super::{Context, Exit, Result};
 use crate::config::Config;
 use crate::domain::{Finding, Findings, Verdict, counted};
 

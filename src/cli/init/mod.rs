@@ -14,9 +14,7 @@ use secrecy::{ExposeSecret, SecretString};
 use toml_edit::{Key, Value};
 use url::Url;
 
-use super::context::Context;
-use super::exit::{CommandError, Exit, Result};
-use super::output;
+use super::{CommandError, Context, Exit, Result, output};
 use crate::clock::Clock;
 use crate::config::edit::{self, Addition};
 use crate::config::{self, Config};
@@ -25,7 +23,6 @@ use crate::environment::variable;
 use crate::platforms::fault::advice;
 use crate::platforms::{self, Adapter, Fault, Settings};
 use crate::private_file;
-use crate::wire::{Empty, Status};
 
 /// Set up a chat bot: check its token, store it privately and write a config
 ///
@@ -38,7 +35,7 @@ use crate::wire::{Empty, Status};
 ))]
 pub struct Args {
     /// [default: the one that the token is from]
-    #[arg(ignore_case = true, value_parser = super::input::platform())]
+    #[arg(ignore_case = true, value_parser = super::input::one_of(platforms::names()))]
     platform: Option<Platform>,
     /// Read the token from a file, or from standard input with -. Where there are two, each has a line
     #[arg(long, value_name = "PATH")]
@@ -197,9 +194,8 @@ async fn next_steps(context: &Context, config: &Config, platform: Platform) {
     let link = format!("crewline link {platform}{flag}");
     let reload = async {
         let client = context.admin_client()?;
-        client.post::<Empty>("/v1/reload", &Empty {}).await?;
-        let status: Status = client.get("/v1/status", &[]).await?;
-        Result::Ok(status.platforms.iter().any(|found| found.platform == platform))
+        client.reload().await?;
+        Result::Ok(client.status().await?.platforms.iter().any(|found| found.platform == platform))
     };
     let adopted = if config.server.address_file().exists() { reload.await.ok() } else { None };
     output::note(match adopted {

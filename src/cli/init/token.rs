@@ -5,8 +5,7 @@ use std::path::Path;
 
 use secrecy::SecretString;
 
-use crate::cli::exit::{CommandError, Result};
-use crate::cli::output;
+use crate::cli::{CommandError, Result, output};
 use crate::domain::{Platform, listed};
 use crate::environment::variable;
 use crate::platforms::{self, Adapter, TokenKind};

@@ -4,13 +4,11 @@ use async_trait::async_trait;
 use tokio::sync::Mutex;
 
 use crate::cli::output;
-use crate::consent::agent_client::AgentClient;
-use crate::domain::Priority;
+use crate::consent::AgentClient;
 use crate::domain::conversations::evidence::CallEnd;
-use crate::domain::{RequestId, Span, TurnPrompt};
+use crate::domain::{Priority, RequestId, Span, TurnPrompt};
 use crate::runner::{BridgeAccess, Decision, Permission, Progress, Undecided};
-use crate::wire::{Action, ActionBody};
-use crate::wire::{Empty, Items, NewNotice, NewPlan, NoticeView, RequestView, Sender, TurnProgress};
+use crate::wire::{Action, ActionBody, Empty, NewPlan, RequestView, Sender, TurnProgress};
 
 pub struct WorkerAccess<'a> {
     pub speaker: &'a AgentClient,
@@ -50,8 +48,7 @@ impl BridgeAccess for WorkerAccess<'_> {
         if !self.has_thread {
             return output::note(format!("{}: {}", self.work, output::one_line(&text.replace('\n', " "))));
         }
-        let notice = NewNotice::about(&self.speaker.name, text, priority, self.work);
-        drop(self.speaker.client.insist::<NoticeView>(&self.speaker.path("notices"), &notice).await);
+        self.speaker.clone().tell_about(self.work.clone(), text, priority).await;
     }
 
     async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided> {
@@ -75,11 +72,7 @@ impl BridgeAccess for WorkerAccess<'_> {
 
     async fn next_turn(&self) -> Option<TurnPrompt> {
         let path = self.is_turn.then(|| format!("/v1/turns/{}/next", self.work))?;
-        let found = self
-            .speaker
-            .client
-            .poll::<Items<TurnPrompt>>(&path, &[], |answer| answer.is_ok_and(|next| !next.items.is_empty()));
-        found.await.ok()?.items.pop()
+        self.speaker.client.next_items(&path).await.ok()?.pop()
     }
 
     async fn take(&self, turn: &mut TurnPrompt) -> bool {

@@ -7,18 +7,17 @@ use std::time::Duration;
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::context::Context;
-use crate::cli::exit::{CommandError, Exit, Result};
-use crate::cli::output::{self, one_line};
-use crate::client::{self, Progress};
-use crate::consent::agent_client::AgentClient;
+use super::output::{self, one_line};
+use super::{CommandError, Context, Exit, Result};
+use crate::client;
+use crate::consent::AgentClient;
 use crate::domain::conversations::launch::{handoff_prompt, with_comments};
 use crate::domain::usage::is_cost;
 use crate::domain::{AgentName, Mail, MailKind, Priority, RequestId, Span, TurnPrompt, Via, file, limits};
 use crate::environment::variable;
 use crate::runner::{self, IdleAgents, Job, Launch, Runtime, Stop, process};
-use crate::wire::{Action, ActionBody, AgentView, Items, NewNotice, NoticeView, TurnProgress};
-use crate::{Clock, config, secrets, signals};
+use crate::wire::{Action, ActionBody, Items, TurnProgress};
+use crate::{Clock, secrets, signals};
 
 /// How long a worker that was told to stop goes on trying to report its last result.
 const LAST_REPORT: Duration = Duration::from_secs(5);
@@ -81,7 +80,10 @@ pub async fn run(args: Args, context: &Context) -> Result {
     process::locate(launch.program().unwrap_or_default(), &cwd)
         .map_err(|cause| CommandError::Usage(format!("{cause}.")))?;
     let speaker = context.speaker().await?;
-    refuse_if_launched(&speaker).await?;
+    if speaker.is_launched(&speaker.name).await? {
+        let fix = "To run it here, take its `command`, `acp`, `runtime` or `url` out of the config.";
+        return Err(CommandError::Usage(format!("The bridge starts {} itself. {fix}", speaker.name)));
+    }
     // Waiting on its inbox brings back an agent that had shut down.
     let inbox = speaker.path(&format!("agents/{}/inbox", speaker.name));
     speaker.client.get::<Items<Mail>>(&inbox, &[("wait", "0.001".into())]).await?;
@@ -97,8 +99,7 @@ pub async fn run(args: Args, context: &Context) -> Result {
         env.push(("CREWLINE_TOKEN".into(), token));
     }
     env.extend(context.config_path().map(|path| ("CREWLINE_CONFIG".into(), cwd.join(path).display().to_string())));
-    let bridge_files = config::bridge_files(context.config_path().as_deref(), &cwd);
-    let job = Job { env, bridge_files, ..Job::new(launch, speaker.name.clone(), cwd) };
+    let job = Job { env, bridge_files: context.bridge_files(&cwd), ..Job::new(launch, speaker.name.clone(), cwd) };
     let stopping = CancellationToken::new();
     let worker =
         Worker { speaker, job, timeout: args.timeout, stopping: stopping.clone(), idle_agents: IdleAgents::default() };
@@ -111,17 +112,6 @@ pub async fn run(args: Args, context: &Context) -> Result {
     }
     worker.idle_agents.close().await;
     Ok(Exit::Success)
-}
-
-async fn refuse_if_launched(speaker: &AgentClient) -> Result<()> {
-    let agents: Items<AgentView> = speaker.client.get(&speaker.path("agents"), &[]).await?;
-    let name = &speaker.name;
-    if agents.items.iter().any(|agent| agent.launchable && (agent.name == *name || agent.aliases.contains(name))) {
-        return Err(CommandError::Usage(format!(
-            "The bridge starts {name} itself. To run it here, take its `command`, `acp`, `runtime` or `url` out of the config."
-        )));
-    }
-    Ok(())
 }
 
 impl Worker {
@@ -216,17 +206,8 @@ impl Worker {
         let result = runner::converse(job, &bridge, &mut session, cost_usd, self.stop(id, is_turn)).await;
         bridge.withdraw_questions().await;
         if let Some((turn, session)) = turn.zip(session) {
-            let own = (client.clone(), speaker.path("notices"), name.clone(), id.clone());
-            let tell = move |words| {
-                let (client, path, name, id) = own.clone();
-                async move {
-                    drop(
-                        client
-                            .insist::<NoticeView>(&path, &NewNotice::about(&name, words, Priority::Normal, &id))
-                            .await,
-                    )
-                }
-            };
+            let (speaker, id) = (speaker.clone(), id.clone());
+            let tell = move |words| speaker.clone().tell_about(id.clone(), words, Priority::Normal);
             self.idle_agents.keep(&turn, session, tokio::time::sleep(runner::KEPT_IDLE), tell);
         }
         if result.is_ok() && !comments.is_empty() {
@@ -237,7 +218,7 @@ impl Worker {
 
     async fn stop(&self, id: &RequestId, is_turn: bool) -> Stop {
         let called_off = async {
-            let ended = self.speaker.client.outcome(id, |_: Progress<'_>| {}).await;
+            let ended = self.speaker.client.outcome(id, |_| {}).await;
             // An agent that ends its own request is left to finish.
             let is_own = |request: &crate::wire::RequestView| {
                 request.outcome.as_ref().is_some_and(|outcome| outcome.via == Via::Api && outcome.by == [&*request.to])

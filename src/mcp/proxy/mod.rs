@@ -19,15 +19,13 @@ use tokio_util::sync::CancellationToken;
 
 use self::message::{Call, FromClient};
 use crate::client::{self, Client};
-use crate::consent::agent_client::AgentClient;
-use crate::consent::asker::{Asker, Verdict, unanswered};
-use crate::consent::follow_up::FollowUp;
+use crate::consent::{self, AgentClient, Asker, FollowUp, Verdict, unanswered};
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
 use crate::domain::{AgentName, Span, TeamName};
 use crate::runner::process::{Keep, Process};
 use crate::runner::{BridgeFiles, examine};
 use crate::signals::signalled;
-use crate::{consent, json, secrets};
+use crate::{json, secrets};
 
 const LINE_BYTES: usize = 64 * 1024 * 1024;
 /// For each side, before the other has to wait.
