@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use regex::Regex;
 use tokio::time::timeout;
 
-use crate::domain::distinct;
+use crate::domain::{RoomId, distinct};
 
 /// For one message. Other events wait behind it.
 const MOST_LOOKED_UP: usize = 5;
@@ -21,23 +21,25 @@ pub fn ids_in(text: &str, tag: &Regex) -> Vec<String> {
     distinct(tag.captures_iter(text).take(100).map(|found| found[1].to_owned()))
 }
 
-/// By id.
+type NamesById = HashMap<String, String>;
+
+/// By the room in which they hold, if they differ between rooms, and by id.
 #[derive(Default)]
-pub struct Names(Mutex<HashMap<String, String>>);
+pub struct Names(Mutex<HashMap<(Option<RoomId>, String), String>>);
 
 impl Names {
     /// Those of the ids that have a name, each with it.
-    pub async fn of<F>(&self, ids: Vec<String>, name_of: impl Fn(String) -> F) -> HashMap<String, String>
+    pub async fn of<F>(&self, room: Option<RoomId>, ids: Vec<String>, name_of: impl Fn(String) -> F) -> NamesById
     where
         F: Future<Output = Option<String>>,
     {
-        let unknown =
-            Vec::from_iter(ids.iter().filter(|id| !self.0.lock().contains_key(*id)).take(MOST_LOOKED_UP).cloned());
+        let is_unknown = |id: &&String| !self.0.lock().contains_key(&(room, id.to_string()));
+        let unknown = Vec::from_iter(ids.iter().filter(is_unknown).take(MOST_LOOKED_UP).cloned());
         let look_up = |id: String| timeout(LOOK_UP_WITHIN, name_of(id.clone())).map(|name| Some((id, name.ok()??)));
         let found = join_all(unknown.into_iter().map(look_up)).await;
         let mut known = self.0.lock();
-        known.extend(found.into_iter().flatten());
-        let names = ids.into_iter().filter_map(|id| known.get(&id).cloned().map(|name| (id, name))).collect();
+        known.extend(found.into_iter().flatten().map(|(id, name)| ((room, id), name)));
+        let names = ids.into_iter().filter_map(|id| Some((id.clone(), known.get(&(room, id))?.clone()))).collect();
         if known.len() > MOST_KNOWN {
             known.clear();
         }

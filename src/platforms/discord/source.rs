@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use regex::regex;
+use regex::{Captures, regex};
 use serde_json::Value;
 use serenity::http::Route;
 use tokio::sync::oneshot;
@@ -12,12 +12,11 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::api::Api;
-use super::history;
+use super::history::History;
 use super::inbound::{self, Act};
 use crate::domain::delivery::connection::Written;
 use crate::domain::{MessageId, RoomId, between};
-use crate::platforms::backoff;
-use crate::platforms::backoff::stored;
+use crate::platforms::backoff::{self, stored};
 use crate::platforms::history::{Archive, Reading};
 use crate::platforms::mentions::ids_in;
 use crate::platforms::queue::Source;
@@ -76,43 +75,45 @@ impl Archive for Api {
     }
 
     async fn read(&self, room: RoomId, reading: &mut Reading<'_>) -> Result<(), Fault> {
-        history::read_chat(self, room, reading).await
+        History { api: self, reading }.read_chat(room).await
     }
 
     async fn reread(&self, first: Written, reading: &mut Reading<'_>) -> Result<Option<MessageId>, Fault> {
-        history::read_page(self, first.room, super::ids::just_before(first.message), reading).await
+        History { api: self, reading }.read_page(first.room, super::ids::just_before(first.message)).await
     }
 }
 
 impl Api {
-    /// The app offers the bot's role under the bot's own name, and people often pick that.
     async fn name_mentions(&self, inbound: &mut InboundMessage) {
-        let (me, room) = (self.me.get().map(ToString::to_string).unwrap_or_default(), inbound.place.room);
-        let (me, own_mention, said) = (&me, &format!("<@{me}>"), &mut inbound.fragment.text);
-        let role_name = |id: String| async move {
-            let guild_id = self.channel(room).await.ok()?.guild_id?;
-            let roles: Vec<Value> = self.get(Route::GuildRoles { guild_id }).await.ok()?;
-            let role = roles.iter().find(|role| role["id"] == id)?;
-            Some(if role["tags"]["bot_id"] == *me { own_mention.clone() } else { format!("@{}", text(&role["name"])) })
-        };
-        // The bot may see more than the writer does, so it names no thread, and no channel of another server.
-        let channel_name = |key: String| async move {
-            let channel_id = key.rsplit('#').next()?.parse().ok()?;
-            let (own, other) =
-                (self.channel(room).await.ok()?, self.get::<Value>(Route::Channel { channel_id }).await.ok()?);
-            let is_shown = other["guild_id"] == own.guild_id?.to_string() && other["thread_metadata"].is_null();
-            Some(if is_shown { format!("#{}", other["name"].as_str()?) } else { format!("#{channel_id}") })
-        };
-        for (id, name) in self.names.of(ids_in(said, regex!("<@&([0-9]+)>")), role_name).await {
+        let (room, said) = (inbound.place.room, &mut inbound.fragment.text);
+        let roles = ids_in(said, regex!("<@&([0-9]+)>"));
+        for (id, name) in self.names.of(None, roles, |id| self.role_name(room, id)).await {
             *said = said.replace(&format!("<@&{id}>"), &name);
         }
-        let in_room = ids_in(said, regex!("<(#[1-9][0-9]*)>")).into_iter().map(|tag| format!("{room}{tag}"));
-        for (key, name) in self.names.of(in_room.collect(), channel_name).await {
-            *said = said.replace(&format!("<{}>", key.trim_start_matches(char::is_numeric)), &name);
-        }
-        if said.contains(own_mention) {
-            *said = said.trim_start_matches(own_mention).trim_start().replace(own_mention, "@crewline");
+        let channel_tag = regex!("<#([1-9][0-9]*)>");
+        let channels = self.names.of(Some(room), ids_in(said, channel_tag), |id| self.channel_name(room, id)).await;
+        let name_or_id = |tag: &Captures| format!("#{}", channels.get(&tag[1]).map_or(&tag[1], String::as_str));
+        *said = channel_tag.replace_all(said, name_or_id).into();
+        if let Some(own) = self.me.get().map(|me| format!("<@{me}>")).filter(|own| said.contains(own)) {
+            *said = said.trim_start_matches(&own).trim_start().replace(&own, "@crewline");
             inbound.mentions_bot = true;
         }
+    }
+
+    /// The app offers the bot's role under the bot's own name, and people often pick that.
+    async fn role_name(&self, room: RoomId, id: String) -> Option<String> {
+        let guild_id = self.channel(room).await.ok()?.guild_id?;
+        let roles: Vec<Value> = self.get(Route::GuildRoles { guild_id }).await.ok()?;
+        let role = roles.iter().find(|role| role["id"] == id)?;
+        let me = self.me.get().filter(|me| role["tags"]["bot_id"] == me.to_string());
+        Some(me.map_or_else(|| format!("@{}", text(&role["name"])), |me| format!("<@{me}>")))
+    }
+
+    /// The bot may see more than the writer does, so it names no thread, and no channel outside the room's server.
+    async fn channel_name(&self, room: RoomId, id: String) -> Option<String> {
+        let guild_id = self.channel(room).await.ok()?.guild_id?;
+        let other: Value = self.get(Route::Channel { channel_id: id.parse().ok()? }).await.ok()?;
+        let is_shown = other["guild_id"] == guild_id.to_string() && other["thread_metadata"].is_null();
+        Some(if is_shown { other["name"].as_str()?.into() } else { id })
     }
 }

@@ -8,10 +8,9 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::api::{Api, deliver, unreadable};
-use super::errors::ApiError;
 use super::history::History;
 use super::{NAME, blocks, content, ids, listener};
-use crate::domain::{MessageId, Place, Posted, RoomId, Time, UserId};
+use crate::domain::{MessageId, Place, Posted, RoomId, UserId};
 use crate::platforms::network::{self, UPLOAD_TIMEOUT};
 use crate::platforms::reading::text;
 use crate::platforms::{
@@ -42,7 +41,30 @@ impl Messenger for Api {
     }
 
     async fn send(&self, place: Place, message: &Message) -> Result<Posted, Fault> {
-        Ok(Posted { room: place.room, message: self.send_in(place.room, thread_of(place), message).await? })
+        let (room, thread) = (place.room, thread_of(place));
+        let posted = |id: Option<MessageId>| id.map(|message| Posted { room, message }).ok_or_else(unreadable);
+        if let Some(since) = message.tried_since.filter(|_| message.only_for.is_none())
+            && let history = History::new(self, room, thread, Some(ids::message_before(since)))
+            && let Some(earlier) = self.find(history, &message.nonce).await?
+        {
+            return posted(Some(earlier));
+        }
+        let mut message = message.clone();
+        // An upload has no id, so replies and edits need words that stand for it.
+        if let Some(file) = message.attachment.as_ref().filter(|_| message.text.is_empty()) {
+            message.text = Line::new().plain(format!("📎 {}", file.name())).into();
+        }
+        let mut fields = blocks::fields(&message);
+        (fields["channel"], fields["thread_ts"]) = (json!(room), json!(thread));
+        if let Some(user) = message.only_for {
+            fields["user"] = json!(user);
+            let sent = self.call("chat.postEphemeral", &fields).await?;
+            return posted(ids::of(&sent["message_ts"]).map(MessageId));
+        }
+        fields["metadata"] = json!({"event_type": "crewline_post", "event_payload": {"nonce": message.nonce}});
+        fields["reply_broadcast"] = json!(thread.map(|_| message.prominent));
+        (fields["unfurl_links"], fields["unfurl_media"]) = (false.into(), false.into());
+        posted(ids::ts_of(&self.call("chat.postMessage", &fields).await?))
     }
 
     async fn share(&self, place: Place, file: &Attachment) -> Result<(), Fault> {
@@ -135,43 +157,12 @@ impl Api {
         }
     }
 
-    async fn send_in(&self, room: RoomId, thread: Option<MessageId>, message: &Message) -> Result<MessageId, ApiError> {
-        if let Some(since) = message.tried_since.filter(|_| message.only_for.is_none())
-            && let Some(earlier) = self.find(room, thread, since, &message.nonce).await?
-        {
-            return Ok(earlier);
-        }
-        let mut message = message.clone();
-        // An upload has no id, so replies and edits need words that stand for it.
-        if let Some(file) = message.attachment.as_ref().filter(|_| message.text.is_empty()) {
-            message.text = Line::new().plain(format!("📎 {}", file.name())).into();
-        }
-        let mut fields = blocks::fields(&message);
-        (fields["channel"], fields["thread_ts"]) = (json!(room), json!(thread));
-        if let Some(user) = message.only_for {
-            fields["user"] = json!(user);
-            let sent = self.call("chat.postEphemeral", &fields).await?;
-            return Ok(MessageId(ids::of(&sent["message_ts"]).ok_or_else(unreadable)?));
-        }
-        fields["metadata"] = json!({"event_type": "crewline_post", "event_payload": {"nonce": message.nonce}});
-        fields["reply_broadcast"] = json!(thread.map(|_| message.prominent));
-        (fields["unfurl_links"], fields["unfurl_media"]) = (false.into(), false.into());
-        Ok(ids::ts_of(&self.call("chat.postMessage", &fields).await?).ok_or_else(unreadable)?)
-    }
-
     /// The message that an earlier try left. Where history can't be read, a second copy is better than none.
-    async fn find(
-        &self,
-        room: RoomId,
-        thread: Option<MessageId>,
-        since: Time,
-        nonce: &str,
-    ) -> Result<Option<MessageId>, Fault> {
+    async fn find(&self, mut history: History<'_>, nonce: &str) -> Result<Option<MessageId>, Fault> {
         let me = json!(self.identity().await?.user);
         let is_it = |message: &&Value| message["user"] == me && message["metadata"]["event_payload"]["nonce"] == nonce;
-        let mut history = History::new(room, thread, Some(ids::message_before(since)));
         for _ in 0..PAGES_SEARCHED {
-            match history.next_page(self).await {
+            match history.next_page().await {
                 Ok(Some(page)) => {
                     if let Some(found) = page.iter().find(is_it) {
                         return Ok(ids::ts_of(found));

@@ -16,27 +16,30 @@ const LOOK_BACK: usize = 5000;
 
 /// The messages of a room, newest first and without replies, or those of one thread, oldest first.
 #[derive(Clone)]
-pub struct History {
+pub struct History<'a> {
+    api: &'a Api,
     room: RoomId,
     thread: Option<MessageId>,
     oldest: Option<MessageId>,
     /// `None` after the last page.
     cursor: Option<String>,
+    /// Of the messages that have been read.
+    count: usize,
 }
 
-impl History {
-    pub fn new(room: RoomId, thread: Option<MessageId>, oldest: Option<MessageId>) -> Self {
-        Self { room, thread, oldest, cursor: Some(String::new()) }
+impl<'a> History<'a> {
+    pub fn new(api: &'a Api, room: RoomId, thread: Option<MessageId>, oldest: Option<MessageId>) -> Self {
+        Self { api, room, thread, oldest, cursor: Some(String::new()), count: 0 }
     }
 
-    pub async fn next_page(&mut self, api: &Api) -> Result<Option<Vec<Value>>, Fault> {
+    pub async fn next_page(&mut self) -> Result<Option<Vec<Value>>, Fault> {
         let Some(cursor) = &self.cursor else { return Ok(None) };
         let fields = json!({
             "channel": self.room, "ts": self.thread, "oldest": self.oldest, "inclusive": true, "limit": PAGE,
             "include_all_metadata": true, "cursor": Some(cursor).filter(|cursor| !cursor.is_empty()),
         });
         let method = if self.thread.is_some() { "conversations.replies" } else { "conversations.history" };
-        let mut page = match api.call(method, &fields).await.map_err(Fault::from) {
+        let mut page = match self.api.call(method, &fields).await.map_err(Fault::from) {
             Err(Fault::ThreadRefused(_)) => return Ok(None),
             page => page?,
         };
@@ -48,25 +51,20 @@ impl History {
         Ok(Some(list(&page["messages"].take()).iter().cloned().filter_map(in_room).collect()))
     }
 
-    /// Adds the size of each page to `count`, and ends where that reaches the limit.
-    async fn read(
-        &mut self,
-        api: &Api,
-        count: &mut usize,
-        reading: &mut Reading<'_>,
-    ) -> Result<Option<Vec<Value>>, Fault> {
-        if *count >= MOST_MESSAGES && self.cursor.is_some() {
+    /// The next page, unless the limit has been reached.
+    async fn read(&mut self, reading: &mut Reading<'_>) -> Result<Option<Vec<Value>>, Fault> {
+        if self.count >= MOST_MESSAGES && self.cursor.is_some() {
             reading.is_cut_short = true;
             return Ok(None);
         }
         let fetch = || async {
             let mut rest = self.clone();
-            Ok((rest.next_page(api).await?, rest))
+            Ok((rest.next_page().await?, rest))
         };
         let page;
         (page, *self) = reading.call(fetch).await?;
         // An empty page may still have a cursor.
-        *count += page.as_ref().map_or(0, Vec::len).max(PAGE / 10);
+        self.count += page.as_ref().map_or(0, Vec::len).max(PAGE / 10);
         Ok(page)
     }
 }
@@ -77,8 +75,8 @@ pub async fn read_chat(api: &Api, room: RoomId, reading: &mut Reading<'_>) -> Re
     let outside_threads =
         missed.written.iter().filter(|written| written.topic.is_none()).map(|written| written.message);
     let oldest_wanted = outside_threads.chain(missed.open_since.map(ids::message_before)).min();
-    let (mut history, mut threads, mut count, mut older) = (History::new(room, None, None), Vec::new(), 0, 0);
-    while let Some(page) = history.read(api, &mut count, reading).await? {
+    let (mut history, mut threads, mut older) = (History::new(api, room, None, None), Vec::new(), 0);
+    while let Some(page) = history.read(reading).await? {
         for message in &page {
             older += usize::from(!reading.is_in_gap(ids::time_of(&message["ts"])));
             threads.extend(ids::ts_of(message).filter(|_| reading.is_in_gap(ids::time_of(&message["latest_reply"]))));
@@ -91,23 +89,17 @@ pub async fn read_chat(api: &Api, room: RoomId, reading: &mut Reading<'_>) -> Re
     }
     reading.is_cut_short |= threads.len() > MOST_THREADS;
     for thread in threads.into_iter().take(MOST_THREADS) {
-        read_thread(api, room, thread, ids::message_before(missed.since), reading).await?;
+        read_thread(History::new(api, room, Some(thread), Some(ids::message_before(missed.since))), reading).await?;
     }
     Ok(())
 }
 
-pub async fn read_thread(
-    api: &Api,
-    room: RoomId,
-    thread: MessageId,
-    oldest: MessageId,
-    reading: &mut Reading<'_>,
-) -> Result<(), Fault> {
-    let me = api.identity().await?.user;
-    let (mut history, mut count, mut own_first) = (History::new(room, Some(thread), Some(oldest)), 0, None);
-    while let Some(page) = history.read(api, &mut count, reading).await? {
+pub async fn read_thread(mut history: History<'_>, reading: &mut Reading<'_>) -> Result<(), Fault> {
+    let me = history.api.identity().await?.user;
+    let mut own_first = None;
+    while let Some(page) = history.read(reading).await? {
         for message in &page {
-            if ids::ts_of(message) == Some(thread) && message["user"] == json!(me) {
+            if ids::ts_of(message) == history.thread && message["user"] == json!(me) {
                 own_first = Some(inbound::own_message(message));
             } else if let Some(mut inbound) = inbound::message(message, me) {
                 inbound.replied_to_own = own_first.clone().or(inbound.replied_to_own);

@@ -10,13 +10,11 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::api::Api;
-use super::content;
 use super::manifest::NAMES_SCOPE;
 use super::socket::Envelope;
-use super::{answers, history, inbound};
+use super::{answers, content, history, inbound};
 use crate::domain::delivery::connection::Written;
-use crate::domain::{Fragment, RemoteFile};
-use crate::domain::{MessageId, Posted, RoomId, UserId};
+use crate::domain::{Fragment, MessageId, Posted, RemoteFile, RoomId, UserId};
 use crate::platforms::backoff::stored;
 use crate::platforms::history::{Archive, Reading};
 use crate::platforms::queue::{Job, Source};
@@ -63,8 +61,8 @@ impl Archive for Api {
             }
         }
         let mentioned = inbound.mentions.iter().map(|(user, _)| user.to_string()).collect();
-        let (mut names, ()) =
-            tokio::join!(self.names.of(mentioned, |id| self.name_of(id)), self.describe_files(&mut inbound.fragment));
+        let naming = self.names.of(None, mentioned, |id| self.name_of(id));
+        let (mut names, ()) = tokio::join!(naming, self.describe_files(&mut inbound.fragment));
         inbound.mentions.iter_mut().for_each(|(user, name)| *name = names.remove(user.0.as_str()));
         stored(&self.clock, || handler.message(inbound.clone())).await;
     }
@@ -76,7 +74,8 @@ impl Archive for Api {
     /// What stands outside threads has been read with its chat.
     async fn reread(&self, first: Written, reading: &mut Reading<'_>) -> Result<Option<MessageId>, Fault> {
         if let Some(thread) = first.topic {
-            history::read_thread(self, first.room, MessageId(thread.0), first.message, reading).await?;
+            let replies = history::History::new(self, first.room, Some(MessageId(thread.0)), Some(first.message));
+            history::read_thread(replies, reading).await?;
         }
         Ok(None)
     }
