@@ -43,7 +43,7 @@ impl Tap {
 }
 
 /// Shown to the tapper alone.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum TapAnswer {
     /// A passing confirmation.
     Done(String),

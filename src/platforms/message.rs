@@ -6,12 +6,12 @@ use futures::stream::BoxStream;
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::multipart::Part;
 
-use super::audio::Format;
+use super::audio;
 use crate::domain::{FileInfo, Time, UserId};
 use crate::text::Text;
 
 /// One message, already cut to fit its platform.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Message {
     /// Only the people that it mentions may be pinged, and only when `sound` is set.
     pub text: Text,
@@ -59,7 +59,7 @@ pub enum Tone {
 }
 
 /// A `Voice` is whatever the `speak` command wrote. A format that can't be a voice note goes as an audio file.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Attachment {
     Document { name: String, content: Vec<u8> },
     Voice(Vec<u8>),
@@ -70,17 +70,11 @@ pub enum Attachment {
 #[derive(Clone)]
 pub struct Content(pub Arc<dyn Fn() -> BoxStream<'static, std::io::Result<Vec<u8>>> + Send + Sync>);
 
-impl std::fmt::Debug for Content {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Content")
-    }
-}
-
 impl Attachment {
     pub(super) fn name(&self) -> &str {
         match self {
             Self::Document { name, .. } | Self::Stored(FileInfo { name, .. }, _) => name,
-            Self::Voice(audio) => Format::of(audio).file_name(),
+            Self::Voice(audio) => audio::file_name(audio),
         }
     }
 

@@ -84,17 +84,9 @@ pub async fn run<S: Source, F: Future>(
             handler.report(state).await;
         }
     };
-    tokio::join!(listen(Feed { jobs, states }), work(source, handler.clone(), clock, queued), report_each);
-}
-
-async fn work<S: Source>(
-    source: Arc<S>,
-    handler: Arc<dyn EventHandler>,
-    clock: &Clock,
-    mut jobs: mpsc::Receiver<Job<S::Act>>,
-) {
-    let mut worker = Worker {
-        reader: Arc::new(Reader { source, handler, clock: clock.clone(), turns: Semaphore::new(CALLS_AT_ONCE) }),
+    let turns = Semaphore::new(CALLS_AT_ONCE);
+    let worker = Worker {
+        reader: Arc::new(Reader { source, handler: handler.clone(), clock: clock.clone(), turns }),
         readers: JoinSet::new(),
         answers: JoinSet::new(),
         releases: mpsc::unbounded_channel().1,
@@ -102,29 +94,33 @@ async fn work<S: Source>(
         held_until: None,
         alive_at: None,
     };
-    loop {
-        tokio::select! {
-            biased;
-            Some(chat) = worker.releases.recv() => worker.release(chat).await,
-            Some(read) = worker.readers.join_next() => {
-                if let Some((chat, is_whole)) = tasks::outcome(read) {
-                    worker.caught_up(chat, is_whole).await;
-                }
-            }
-            Some(answered) = worker.answers.join_next() => tasks::outcome(answered).unwrap_or_default(),
-            () = clock.sleep_until_any(worker.held_until) => {
-                worker.held_until = None;
-                worker.release_all_but(&[]).await;
-            }
-            job = jobs.recv() => match job {
-                Some(job) => worker.handle(job).await,
-                None => return,
-            },
-        }
-    }
+    tokio::join!(listen(Feed { jobs, states }), worker.work(queued), report_each);
 }
 
 impl<S: Source> Worker<S> {
+    async fn work(mut self, mut jobs: mpsc::Receiver<Job<S::Act>>) {
+        loop {
+            tokio::select! {
+                biased;
+                Some(chat) = self.releases.recv() => self.release(chat).await,
+                Some(read) = self.readers.join_next() => {
+                    if let Some((chat, is_whole)) = tasks::outcome(read) {
+                        self.caught_up(chat, is_whole).await;
+                    }
+                }
+                Some(answered) = self.answers.join_next() => tasks::outcome(answered).unwrap_or_default(),
+                () = self.reader.clock.sleep_until_any(self.held_until) => {
+                    self.held_until = None;
+                    self.release_all_but(&[]).await;
+                }
+                job = jobs.recv() => match job {
+                    Some(job) => self.handle(job).await,
+                    None => return,
+                },
+            }
+        }
+    }
+
     async fn handle(&mut self, job: Job<S::Act>) {
         let Reader { source, handler, .. } = &*self.reader;
         match job {

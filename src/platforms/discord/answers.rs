@@ -63,36 +63,28 @@ impl Responder {
             Ok(TapAnswer::Form { .. }) if deferred => vec![note(FORM_TOO_LATE)],
             Ok(TapAnswer::Form { data, title, label }) => return self.respond(form(data, &title, &label)).await,
         };
+        let (application_id, token) = (self.application_id, self.token.as_str());
         // A part that fails ends it, so buttons never stand under an incomplete text.
         for (index, part) in parts.iter().enumerate() {
             let (content, rows) = (part.text.render(&MARKDOWN), rows(&part.buttons)?);
-            match index {
-                0 if deferred => self.replace_placeholder(content, rows).await?,
-                0 => self.reply(content, rows).await?,
-                _ => self.follow_up(content, rows).await?,
+            if index > 0 {
+                let route = Route::WebhookFollowupMessages { application_id, token };
+                let message = CreateInteractionResponseFollowup::new().content(content).components(rows);
+                let flags = MessageFlags::EPHEMERAL | MessageFlags::SUPPRESS_EMBEDS;
+                self.call(LightMethod::Post, route, &message.allowed_mentions(nobody()).flags(flags)).await?;
+            } else if deferred {
+                let route = Route::WebhookOriginalInteractionResponse { application_id, token };
+                let message = EditInteractionResponse::new().content(content).components(rows);
+                let flags = MessageFlags::SUPPRESS_EMBEDS;
+                self.call(LightMethod::Patch, route, &message.allowed_mentions(nobody()).flags(flags)).await?;
+            } else {
+                let message = CreateInteractionResponseMessage::new().content(content).components(rows);
+                let flags = InteractionResponseFlags::EPHEMERAL | InteractionResponseFlags::SUPPRESS_EMBEDS;
+                self.respond(CreateInteractionResponse::Message(message.allowed_mentions(nobody()).flags(flags)))
+                    .await?;
             }
         }
         Ok(())
-    }
-
-    async fn reply(&self, content: String, rows: Vec<CreateActionRow>) -> Result<(), Fault> {
-        let flags = InteractionResponseFlags::EPHEMERAL | InteractionResponseFlags::SUPPRESS_EMBEDS;
-        let message = CreateInteractionResponseMessage::new().content(content).components(rows);
-        self.respond(CreateInteractionResponse::Message(message.allowed_mentions(nobody()).flags(flags))).await
-    }
-
-    async fn replace_placeholder(&self, content: String, rows: Vec<CreateActionRow>) -> Result<(), Fault> {
-        let route =
-            Route::WebhookOriginalInteractionResponse { application_id: self.application_id, token: &self.token };
-        let message = EditInteractionResponse::new().content(content).components(rows).allowed_mentions(nobody());
-        self.call(LightMethod::Patch, route, &message.flags(MessageFlags::SUPPRESS_EMBEDS)).await
-    }
-
-    async fn follow_up(&self, content: String, rows: Vec<CreateActionRow>) -> Result<(), Fault> {
-        let route = Route::WebhookFollowupMessages { application_id: self.application_id, token: &self.token };
-        let message = CreateInteractionResponseFollowup::new().content(content).components(rows);
-        let flags = MessageFlags::EPHEMERAL | MessageFlags::SUPPRESS_EMBEDS;
-        self.call(LightMethod::Post, route, &message.allowed_mentions(nobody()).flags(flags)).await
     }
 
     async fn respond(&self, response: CreateInteractionResponse) -> Result<(), Fault> {

@@ -4,9 +4,7 @@ use regex::{Captures, regex};
 use serde_json::Value;
 use serenity::all::MessageFlags;
 
-use crate::domain::UserId;
-use crate::domain::{Fragment, MessageId, Purpose, RemoteFile};
-use crate::domain::{Sequel, Time};
+use crate::domain::{Fragment, MessageId, Purpose, RemoteFile, Sequel, Time, UserId};
 use crate::platforms::mentions::ids_in;
 use crate::platforms::reading::{self, joined, list, text};
 

@@ -106,18 +106,15 @@ impl Inspector for Api {
         let (channel, held) = self.rights_in(chat.room, me).await?;
         let Some(held) = held else { return Ok("a direct chat, with threads as reply chains".into()) };
 
+        let to_open = Permissions::CREATE_PUBLIC_THREADS;
         let (threads, needless) = match channel.kind {
             ChannelType::Category => {
                 return Err(Fault::Refused("this is a category. Run `crewline link --chat` in a channel of it".into()));
             }
             ChannelType::Text | ChannelType::News => ("threads", Permissions::empty()),
-            ChannelType::Forum => ("threads as posts", Permissions::CREATE_PUBLIC_THREADS),
-            kind if is_thread(kind) => {
-                ("threads as reply chains", Permissions::CREATE_PUBLIC_THREADS | Permissions::SEND_MESSAGES)
-            }
-            _ => {
-                ("threads as reply chains", Permissions::CREATE_PUBLIC_THREADS | Permissions::SEND_MESSAGES_IN_THREADS)
-            }
+            ChannelType::Forum => ("threads as posts", to_open),
+            kind if is_thread(kind) => ("threads as reply chains", to_open | Permissions::SEND_MESSAGES),
+            _ => ("threads as reply chains", to_open | Permissions::SEND_MESSAGES_IN_THREADS),
         };
         let missing: Vec<_> = NEEDED.iter().filter(|(right, _)| !(held | needless).contains(*right)).collect();
         if !missing.is_empty() {

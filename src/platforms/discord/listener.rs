@@ -68,7 +68,6 @@ struct Ready {
 struct Session {
     id: String,
     url: Url,
-    me: all::UserId,
     /// The last dispatch that was queued.
     sequence: u64,
     /// The servers that have an outage of their own, and send no events while it lasts.
@@ -84,7 +83,6 @@ enum SessionError {
 struct Listener {
     api: Arc<Api>,
     feed: Feed<<Api as Source>::Act>,
-    has_registered_commands: bool,
     background: JoinSet<()>,
     intents: GatewayIntents,
     session: Option<Session>,
@@ -97,7 +95,6 @@ pub async fn listen(api: Arc<Api>, feed: Feed<<Api as Source>::Act>) {
     let listener = Listener {
         api,
         feed,
-        has_registered_commands: false,
         background: JoinSet::new(),
         intents: INTENTS,
         session: None,
@@ -224,8 +221,7 @@ impl Listener {
 
     /// Also asks how many logins are left, which a restart or another program may have used up.
     async fn gateway(&self) -> Result<Url, SessionError> {
-        let gateway: Gateway =
-            self.api.get(Route::GatewayBot).await.map_err(|failure| SessionError::Rest(failure.fault))?;
+        let gateway: Gateway = self.api.get(Route::GatewayBot).await.map_err(Fault::from)?;
         if let Some(logins) = gateway.session_start_limit
             && logins.remaining <= SPARE_LOGINS
             && self.session.is_none()
@@ -257,23 +253,21 @@ impl Listener {
     }
 
     fn begin(&mut self, ready: Ready, sequence: u64, gateway: &Url) -> Result<(), End> {
-        let me = ready.user.id;
-        self.api.me.get_or_init(|| me);
+        if self.api.me.set(ready.user.id).is_ok() {
+            self.background.spawn(register(self.api.clone(), ready.application.id));
+        }
         self.enqueue(Job::NewSession)?;
         // With an `api_url`, the only gateway is the one that it named.
         let elsewhere = self.api.api_url.is_some() && ready.resume_gateway_url.origin() != gateway.origin();
         let url = if elsewhere { gateway.clone() } else { ready.resume_gateway_url };
-        self.session = Some(Session { id: ready.session_id, url, me, sequence, unavailable: HashSet::new() });
-        if !std::mem::replace(&mut self.has_registered_commands, true) {
-            self.background.spawn(register(self.api.clone(), ready.application.id));
-        }
+        self.session = Some(Session { id: ready.session_id, url, sequence, unavailable: HashSet::new() });
         Ok(())
     }
 
     fn dispatch(&mut self, sequence: u64, name: &str, data: Value) -> Result<(), End> {
-        let Some(me) = self.session.as_ref().map(|session| session.me) else { return Ok(()) };
+        let (Some(session), Some(&me)) = (&self.session, self.api.me.get()) else { return Ok(()) };
         let (guild, queued) = (text(&data["id"]).to_owned(), |inbound| Job::Message(Box::new(inbound), None));
-        let was_unavailable = self.session.as_ref().is_some_and(|session| session.unavailable.contains(&guild));
+        let was_unavailable = session.unavailable.contains(&guild);
         let is_unavailable = data["unavailable"] == true;
         match name {
             "GUILD_CREATE" if was_unavailable && !is_unavailable => self.enqueue(Job::NewSession)?,

@@ -3,8 +3,7 @@
 use regex::{Captures, regex};
 use serde_json::Value;
 
-use crate::domain::distinct;
-use crate::domain::{Fragment, MessageId, Purpose, RemoteFile, UserId};
+use crate::domain::{Fragment, MessageId, Purpose, RemoteFile, UserId, distinct};
 use crate::platforms::reading::{joined, list, quoted, text};
 
 pub fn read(id: MessageId, message: &Value, me: UserId) -> Fragment {

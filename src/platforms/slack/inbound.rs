@@ -6,9 +6,8 @@ use serde_json::Value;
 
 use super::{content, ids};
 use crate::domain::{MessageId, Place, Posted, RoomId, TopicId, UserId};
-use crate::platforms::mentions;
 use crate::platforms::reading::{joined, list, text};
-use crate::platforms::{Command, InboundMessage, OwnMessage, Sender, Tap};
+use crate::platforms::{Command, InboundMessage, OwnMessage, Sender, Tap, mentions};
 
 /// The block and the element of a form's one field.
 pub const FIELD: &str = "text";

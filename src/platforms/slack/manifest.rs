@@ -39,8 +39,6 @@ pub fn json() -> Value {
 }
 
 pub fn link() -> String {
-    format!(
-        "https://api.slack.com/apps?new_app=1&manifest_json={}",
-        utf8_percent_encode(&json().to_string(), NON_ALPHANUMERIC)
-    )
+    let manifest = utf8_percent_encode(&json().to_string(), NON_ALPHANUMERIC).to_string();
+    format!("https://api.slack.com/apps?new_app=1&manifest_json={manifest}")
 }

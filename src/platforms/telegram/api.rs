@@ -9,7 +9,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use teloxide::requests::Payload;
-use url::Url;
 
 use super::NAME;
 use super::errors::ApiError;
@@ -19,6 +18,7 @@ use crate::platforms::network::{self, CALL_TIMEOUT, SetupError, UPLOAD_TIMEOUT};
 #[derive(Clone)]
 pub struct Api {
     client: reqwest::Client,
+    /// With a closing slash.
     root: String,
     token: SecretString,
     pub clock: Clock,
@@ -31,13 +31,8 @@ struct Success<T> {
 
 impl Api {
     pub fn new(settings: &Settings, clock: Clock) -> Result<Self, SetupError> {
-        let root = settings.api_url.as_ref().map_or("https://api.telegram.org", Url::as_str).trim_end_matches('/');
-        Ok(Self {
-            client: network::client(NAME, settings)?,
-            root: root.into(),
-            token: settings.tokens[0].clone(),
-            clock,
-        })
+        let root = network::address(settings.api_url.as_ref(), "https://api.telegram.org", "");
+        Ok(Self { client: network::client(NAME, settings)?, root, token: settings.tokens[0].clone(), clock })
     }
 
     /// The caller names as little of the result as it needs, so that a new field elsewhere can't fail the call.
@@ -64,13 +59,13 @@ impl Api {
 
     /// `path` is what `getFile` gave.
     pub async fn fetch(&self, path: &str) -> Result<Download, Fault> {
-        let url = format!("{}/file/bot{}/{path}", self.root, self.token.expose_secret());
+        let url = format!("{}file/bot{}/{path}", self.root, self.token.expose_secret());
         network::download(NAME, self.client.get(url)).await
     }
 
     fn post<P: Payload>(&self, _: &P) -> RequestBuilder {
         let (first, rest) = P::NAME.split_at(1);
-        self.client.post(format!("{}/bot{}/{}{rest}", self.root, self.token.expose_secret(), first.to_lowercase()))
+        self.client.post(format!("{}bot{}/{}{rest}", self.root, self.token.expose_secret(), first.to_lowercase()))
     }
 }
 

@@ -20,7 +20,7 @@ use super::errors::ApiError;
 use super::listener;
 use super::markup::HTML;
 use crate::domain::{Id, MessageId, Place, Posted, RoomId, TopicId, UserId};
-use crate::platforms::audio::Format;
+use crate::platforms::audio::is_opus;
 use crate::platforms::{
     Attachment, Button, Download, EventHandler, Fault, Links, Message, Messenger, ThreadStart, Threading, Tone,
 };
@@ -105,7 +105,7 @@ impl Api {
             }};
         }
         let as_medium = match file {
-            Attachment::Voice(audio) if matches!(Format::of(audio), Format::Opus | Format::Mp3 | Format::M4a) => {
+            Attachment::Voice(audio) if is_opus(audio) || matches!(file.name(), "voice.mp3" | "voice.m4a") => {
                 Some(upload_as!(SendVoice, "voice"))
             }
             // A GIF would stop moving.

@@ -30,13 +30,11 @@ pub fn read(id: MessageId, message: &Value) -> Fragment {
         _ => None,
     };
     let text = if is_readable { joined(context.into_iter().chain([said]), "\n\n") } else { String::new() };
-    Fragment {
-        message: id,
-        text,
-        files,
-        sequel,
-        sent_at: message["date"].as_i64().and_then(|seconds| Time::from_timestamp(seconds, 0)),
-    }
+    Fragment { message: id, text, files, sequel, sent_at: time(&message["date"]) }
+}
+
+pub fn time(seconds: &Value) -> Option<Time> {
+    Time::from_timestamp(seconds.as_i64()?, 0)
 }
 
 /// Writes the formatting back as the marks that make it, so that `__init__` reads as it was typed.
@@ -83,13 +81,8 @@ fn described(message: &Value) -> String {
     } else if let Some(poll) = has("poll") {
         reading::poll(text(&poll["question"]), list(&poll["options"]).iter().map(|option| text(&option["text"])))
     } else if let Some(checklist) = has("checklist") {
-        let task = |task: &Value| {
-            format!(
-                "\n- [{}] {}",
-                if task["completion_date"].as_i64() > Some(0) { 'x' } else { ' ' },
-                text(&task["text"])
-            )
-        };
+        let tick = |task: &Value| if task["completion_date"].as_i64() > Some(0) { 'x' } else { ' ' };
+        let task = |task: &Value| format!("\n- [{}] {}", tick(task), text(&task["text"]));
         text(&checklist["title"]).to_owned() + &list(&checklist["tasks"]).iter().map(task).collect::<String>()
     } else if let Some(dice) = has("dice") {
         format!("{} {}", text(&dice["emoji"]), dice["value"])
@@ -105,13 +98,12 @@ fn name_of(who: &Value) -> String {
 }
 
 fn forwarded(origin: &Value) -> String {
+    if !origin.is_object() {
+        return String::new();
+    }
     let names = ["sender_user", "sender_chat", "chat"].map(|field| name_of(&origin[field]));
     let source = joined(names.iter().map(String::as_str).chain([text(&origin["sender_user_name"])]), " ");
-    if origin.is_object() {
-        format!("Forwarded from {}:", if source.is_empty() { "someone" } else { &source })
-    } else {
-        source
-    }
+    format!("Forwarded from {}:", if source.is_empty() { "someone" } else { &source })
 }
 
 #[cfg(test)]

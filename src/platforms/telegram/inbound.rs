@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::content;
-use crate::domain::{Id, MessageId, Place, Posted, RoomId, Time, TopicId, UserId};
+use crate::domain::{Id, MessageId, Place, Posted, RoomId, TopicId, UserId};
 use crate::platforms::reading::{list, text};
 use crate::platforms::{Command, Flaw, InboundMessage, OwnMessage, Sender, Tap};
 
@@ -39,8 +39,8 @@ pub fn translate(update: Value, me: &Identity) -> Option<Update> {
         // A live location is edited at every step that its sender takes.
         "edited_message" if content["location"].is_null() => match written(content, me)? {
             Update::Message(inbound) => {
-                let edited_at = content["edit_date"].as_i64().and_then(|seconds| Time::from_timestamp(seconds, 0));
-                Some(Update::Message(InboundMessage { edited_at: Some(edited_at.unwrap_or_default()), ..inbound }))
+                let edited_at = Some(content::time(&content["edit_date"]).unwrap_or_default());
+                Some(Update::Message(InboundMessage { edited_at, ..inbound }))
             }
             Update::Command(command) => {
                 let id = format!("{}:{}", command.id, content["edit_date"]);

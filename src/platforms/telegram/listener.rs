@@ -12,11 +12,9 @@ use tokio::time::Instant;
 use super::api::Api;
 use super::errors::ApiError;
 use super::inbound::{Identity, Update, translate};
-use crate::domain::CommandName;
-use crate::domain::Sequel;
-use crate::platforms::InboundMessage;
+use crate::domain::{CommandName, Sequel};
 use crate::platforms::network::LEAST_PATIENCE;
-use crate::platforms::{ConnectionState, EventHandler, Fault, NotStored, TapAnswer, backoff, tasks};
+use crate::platforms::{ConnectionState, EventHandler, Fault, InboundMessage, NotStored, TapAnswer, backoff, tasks};
 use crate::text::clip;
 
 const WANTED: [AllowedUpdate; 4] =

@@ -24,10 +24,8 @@ pub fn blocks(blocks: &Value, files: &mut Vec<RemoteFile>) -> String {
 
 fn block(block: &Value, files: &mut Vec<RemoteFile>) -> String {
     files.extend(files_in(block));
-    let own = joined(
-        [inline(&block["summary"]), inline(block), blocks(&block["blocks"], files), location(&block["location"])],
-        "\n\n",
-    );
+    let inner = blocks(&block["blocks"], files);
+    let own = joined([inline(&block["summary"]), inline(block), inner, location(&block["location"])], "\n\n");
     let body = match text(&block["type"]) {
         "heading" => format!("{} {own}", "#".repeat(block["size"].as_u64().unwrap_or(1).clamp(1, 6) as usize)),
         "pre" => format!("```{}\n{own}\n```", text(&block["language"])),
@@ -53,10 +51,8 @@ fn item(item: &Value, files: &mut Vec<RemoteFile>) -> String {
         (true, true) => "[x] ",
     };
     let indent = format!("\n{}", " ".repeat(label.chars().count() + 1));
-    format!(
-        "{label} {tick}{}",
-        joined(list(&item["blocks"]).iter().map(|each| block(each, files)), "\n").replace('\n', &indent)
-    )
+    let body = joined(list(&item["blocks"]).iter().map(|each| block(each, files)), "\n");
+    format!("{label} {tick}{}", body.replace('\n', &indent))
 }
 
 fn table(rows: &[Value]) -> String {
