@@ -1,10 +1,9 @@
 //! The audit log as CSV, whose cells a spreadsheet reads as text.
 
 use std::fmt::Display;
-use std::sync::LazyLock;
 
 use chrono::{SecondsFormat, TimeZone};
-use regex::Regex;
+use regex::regex;
 
 use super::clean;
 use crate::domain::{Event, RequestId};
@@ -30,10 +29,9 @@ pub fn row(event: &Event, zone: &impl TimeZone<Offset: Display>) -> String {
 /// An apostrophe goes before what would be run as a formula, or be turned into a number or a date.
 fn cell(text: &str) -> String {
     // Where a spreadsheet splits at semicolons or tabs, a cell also begins after each of those and on each line.
-    static FORMULA: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(^|[;\t\n])([ "]*[-=+@＝＋－＠])"#).expect("a valid pattern"));
+    let formula = regex!(r#"(^|[;\t\n])([ "]*[-=+@＝＋－＠])"#);
     let text = clean(text);
-    let text = FORMULA.replace_all(&text, "$1'$2");
+    let text = formula.replace_all(&text, "$1'$2");
     let is_number = !text.is_empty() && !text.contains(|c: char| c.is_alphabetic() && !"eE".contains(c));
     format!("\"{}{}\"", if is_number && !text.starts_with('\'') { "'" } else { "" }, text.replace('"', "\"\""))
 }

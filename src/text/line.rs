@@ -96,14 +96,8 @@ impl Line {
     pub(super) fn mentioning_only(&self, users: &[UserId]) -> Line {
         let mut line = Line::new();
         for (text, look) in self.spans() {
-            line.extend(
-                text,
-                if matches!(look, Look::Mention(user) if !users.contains(user)) {
-                    &Look::Styled(Style::PLAIN)
-                } else {
-                    look
-                },
-            );
+            let is_left_out = matches!(look, Look::Mention(user) if !users.contains(user));
+            line.extend(text, if is_left_out { &Look::Styled(Style::PLAIN) } else { look });
         }
         line
     }

@@ -7,8 +7,7 @@
 use regex::regex;
 
 pub use super::inline::literal;
-use super::output;
-use super::{Format, Line, Style, clean, exact, inline};
+use super::{Format, Line, Style, clean, exact, inline, output};
 use crate::domain::{KindName, lines};
 
 /// How much of a text is markup.

@@ -49,9 +49,13 @@ pub struct Code {
 
 impl From<Line> for Text {
     fn from(line: Line) -> Self {
-        let mut text = Self::new();
-        text.push(line);
-        text
+        Self::from_iter([line])
+    }
+}
+
+impl FromIterator<Line> for Text {
+    fn from_iter<I: IntoIterator<Item = Line>>(lines: I) -> Self {
+        Self { rows: lines.into_iter().map(|line| Row { line, quoted: false, code: None }).collect() }
     }
 }
 
@@ -85,6 +89,11 @@ impl Text {
 
     pub fn append(&mut self, other: Text) {
         self.rows.extend(other.rows);
+    }
+
+    pub fn followed_by(mut self, other: impl Into<Text>) -> Text {
+        self.append(other.into());
+        self
     }
 
     /// A block quote that nothing inside can break out of.

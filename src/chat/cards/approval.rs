@@ -67,11 +67,8 @@ fn offers(request: &Request, approval: &Approval) -> Text {
     let (mut text, mut parts) = (Text::new(), Vec::new());
     match request.wider_rule() {
         Some(rule) if super::fits_headline(rule) => {
-            parts.push(
-                Line::new()
-                    .plain(if request.kind.is_permission() { "For this session: " } else { "Or also: " })
-                    .code(rule),
-            );
+            let lead = if request.kind.is_permission() { "For this session: " } else { "Or also: " };
+            parts.push(Line::new().plain(lead).code(rule));
         }
         Some(rule) => {
             text.push(Line::new().plain(format!("🔓 {} also allows:", request.grant_label())));
@@ -79,22 +76,19 @@ fn offers(request: &Request, approval: &Approval) -> Text {
         }
         None => {}
     }
-    parts.extend(
-        approval.options.iter().filter_map(|option| Some(Line::new().italic(clip(option.also.as_ref()?, usize::MAX)))),
-    );
+    let extras = approval.options.iter().filter_map(|option| option.also.as_ref());
+    parts.extend(extras.map(|also| Line::new().italic(clip(also, usize::MAX))));
     let joined = parts.into_iter().reduce(|line, part| line.plain(" · ").join(&part));
-    joined.into_iter().for_each(|line| text.push(Line::new().plain("🔓 ").join(&line)));
-    text
+    text.followed_by(Text::from_iter(joined.map(|line| Line::new().plain("🔓 ").join(&line))))
 }
 
 fn status_lines(readers: Readers, request: &Request, approval: &Approval) -> Text {
     let Some(outcome) = &request.outcome else {
-        let (mut foot, authority) = (Text::new(), readers.team.authority());
+        let authority = readers.team.authority();
         let icon = if request.votes(&authority).is_empty() { "👥" } else { "👍" };
-        request.tally(&authority).into_iter().for_each(|tally| foot.push(Line::new().plain(format!("{icon} {tally}"))));
-        foot.append(vote_notes(request, request.revision));
-        readers.waiting(request).into_iter().for_each(|line| foot.push(line));
-        return foot;
+        let tally = request.tally(&authority).map(|tally| Line::new().plain(format!("{icon} {tally}")));
+        let waiting = Text::from_iter(readers.waiting(request));
+        return Text::from_iter(tally).followed_by(vote_notes(request, request.revision)).followed_by(waiting);
     };
     let mut foot = words_with(request, request.state, outcome);
     foot.append(vote_notes(request, request.revision));
@@ -146,9 +140,8 @@ fn what_changed(texts: &Comparison) -> Text {
         }
         _ => {
             let lines: Vec<_> = changed.iter().map(ToString::to_string).collect();
-            let mut text = Text::from(Line::new().plain(format!("🔁 Changed {since}")));
-            text.append(Text::verbatim(&lines.join("\n"), Some("diff")));
-            text
+            let head = Line::new().plain(format!("🔁 Changed {since}"));
+            Text::from(head).followed_by(Text::verbatim(&lines.join("\n"), Some("diff")))
         }
     };
     for (change, name) in texts.files() {

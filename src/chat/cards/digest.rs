@@ -43,40 +43,35 @@ fn write<'a>(readers: Readers<'a>, runs: &[Run], room: Room) -> DigestText<'a> {
 }
 
 impl DigestText<'_> {
-    fn gap(&mut self) {
-        self.text.push(Line::new());
+    /// Adds the line after a blank one.
+    fn paragraph(&mut self, line: Line) {
+        self.text.append(Text::from_iter([Line::new(), line]));
     }
 
     fn run(&mut self, run: &Run) {
-        self.gap();
         let zone = self.readers.zone();
         let dateline = format!(" {}{}", run.dateline(zone), self.readers.zone_label(zone.name()));
-        self.text.push(self.readers.with_team(Line::new().plain("🤖 ").bold(clip(run.heading(), 100)).plain(dateline)));
+        self.paragraph(self.readers.with_team(Line::new().plain("🤖 ").bold(clip(run.heading(), 100)).plain(dateline)));
 
         let mut news: Vec<_> = run.with(PartResult::News).collect();
         news.sort_by_key(|part| !part.urgent_sent);
         news.iter().take(self.room.agents).for_each(|part| self.section(part));
         self.more(news.len(), "with updates");
         if !run.due.is_empty() {
-            self.gap();
-            self.text.push(Line::new().plain("📌 ").bold("Due today").plain(":"));
-            let mut tasks = Text::new();
-            for task in run.due.iter().take(self.room.agents) {
-                tasks.push(Line::new().plain(self.clipped(task)));
-            }
+            self.paragraph(Line::new().plain("📌 ").bold("Due today").plain(":"));
+            let tasks = run.due.iter().take(self.room.agents).map(|task| Line::new().plain(self.clipped(task)));
+            let tasks = Text::from_iter(tasks);
             self.text.append(tasks.quoted());
             self.more(run.due.len(), "that are due");
         }
         for line in run.held_lines() {
             let line = self.clipped(&line);
-            self.gap();
-            self.text.push(Line::new().plain(line));
+            self.paragraph(Line::new().plain(line));
         }
 
         for (part, what) in run.asking().take(self.room.agents) {
             let what = self.clipped(&format!(": {what}"));
-            self.gap();
-            self.text.push(Line::new().plain("⏳ ").bold(&part.name).plain(what));
+            self.paragraph(Line::new().plain("⏳ ").bold(&part.name).plain(what));
         }
         let failures = run
             .with(PartResult::Failed)
@@ -84,7 +79,7 @@ impl DigestText<'_> {
         let problems: Vec<_> =
             failures.chain(run.problems.iter().map(|problem| (String::new(), problem.clone()))).collect();
         if !problems.is_empty() {
-            self.gap();
+            self.text.push(Line::new());
         }
         for (name, what) in problems.iter().take(self.room.agents) {
             let what = self.clipped(what);
@@ -93,15 +88,13 @@ impl DigestText<'_> {
         self.more(problems.len(), "that failed");
         run.diagnostic().into_iter().for_each(|diagnostic| self.text.push(Line::new().plain(diagnostic)));
 
-        self.gap();
-        self.text.push(Line::new().plain(run.footer()).plain(" · ").italic(format!("check-in {}", run.checkin)));
+        self.paragraph(Line::new().plain(run.footer()).plain(" · ").italic(format!("check-in {}", run.checkin)));
     }
 
     fn section(&mut self, part: &Part) {
         let markup = self.readers.adapter.markup();
-        self.gap();
         let name = Line::new().plain(format!("{} ", clip(part.icon(), 8))).bold(&part.name).plain(":");
-        self.text.push(name.plain(part.mark()));
+        self.paragraph(name.plain(part.mark()));
         let (mut body, has_more) = Text::markdown(&part.report).first_lines(self.room.lines);
         self.has_cut |= has_more;
         if let Some(reserve) = markup.limit.length.checked_sub(self.room.chars) {
@@ -160,8 +153,7 @@ pub fn whole(readers: Readers, runs: &[Run]) -> Layout {
         count if count <= MOST_PARTS => headed(parts, |part| heading().plain(format!(" · part {part} of {count}"))),
         _ => {
             let written: Vec<_> = runs.iter().map(|run| run.written_out(readers.zone())).collect();
-            let attachment = Some(document("digest.txt".into(), &written.join("\n\n")));
-            vec![Message { text: heading().into(), attachment, ..Message::default() }]
+            vec![document(heading(), "digest.txt".into(), &written.join("\n\n"))]
         }
     };
     Layout { messages, main: 0 }

@@ -26,11 +26,8 @@ pub(super) fn messages(config: &Config, adapter: &Adapter, files: &[FileInfo], r
             true if refused.contains(&file.id) => "This chat would not take it.".into(),
             true => return Message { text: caption.into(), file: Some(file.clone()), ..Message::default() },
         };
-        let mut text = Text::from(caption);
-        text.push(
-            Line::new().plain(format!("{why} Open it {}", on_the_web(config, adapter, &format!("/files/{}", file.id)))),
-        );
-        Message { text, ..Message::default() }
+        let place = on_the_web(config, adapter, &format!("/files/{}", file.id));
+        Text::from_iter([caption, Line::new().plain(format!("{why} Open it {place}"))]).into()
     };
     files.iter().map(message).collect()
 }

@@ -20,12 +20,9 @@ fn longest_option(request: &Request) -> usize {
 /// Adds the request's options to `body`, if a phone would cut any short.
 pub(super) fn write_out_options(request: &Request, body: &mut Text) {
     if longest_option(request) > LABEL_SHOWN {
-        let mut listed = Text::new();
-        for (option, number) in request.option_labels().iter().zip(1..) {
-            listed.push(Line::new().plain(format!("{number}. {option}")));
-        }
+        let numbered = |(option, number)| Line::new().plain(format!("{number}. {option}"));
         body.push(Line::new().plain("Options"));
-        body.append(listed.quoted());
+        body.append(Text::from_iter(request.option_labels().iter().zip(1..).map(numbered)).quoted());
     }
 }
 

@@ -49,7 +49,7 @@ impl Layout {
                 text.append(middle);
                 text.append(card.foot.clone());
             }
-            Message { text: text.shortened(markup, 0).0, ..Message::default() }
+            Message::from(text.shortened(markup, 0).0)
         };
         let body = card.text();
         if body.split(markup, own_lines).len() <= 1 {
@@ -73,8 +73,7 @@ impl Layout {
             middle.append(if extent.is_none() { card.changes.clone() } else { Text::new() });
             let text = main(middle).text.shortened(markup, markup.limit.length - CAPTION).0;
             let content = format!("{}\n\n{}", whole(), card.changes.to_plain());
-            let attachment = Some(document(file_name("md"), &content));
-            return (Self::single(Message { text, attachment, ..Message::default() }), false);
+            return (Self::single(document(text, file_name("md"), &content)), false);
         }
 
         let heading = |which: String| {
@@ -83,10 +82,8 @@ impl Layout {
         let parts = body.split(markup, HEADING);
         let (mut messages, form) = match parts.len() {
             count if count > MOST_PARTS => {
-                let file = |which: &str, extension, content: &str| {
-                    let attachment = Some(document(file_name(extension), content));
-                    Message { text: heading(which.into()).into(), attachment, ..Message::default() }
-                };
+                let file =
+                    |which: &str, extension, text: &str| document(heading(which.into()), file_name(extension), text);
                 let mut messages = vec![file("the whole text", "md", &whole())];
                 let changes = card.changes.split(markup, HEADING);
                 match changes.len() {
@@ -116,15 +113,11 @@ fn short(body: &Text, markup: &ChatMarkup, lines: usize) -> (Text, bool) {
 
 /// Gives each part a heading, from its number.
 pub(super) fn headed(parts: Vec<Text>, heading: impl Fn(usize) -> Line) -> Vec<Message> {
-    let message = |(index, part)| {
-        let mut text = Text::from(heading(index + 1));
-        text.append(part);
-        Message { text, ..Message::default() }
-    };
-    parts.into_iter().enumerate().map(message).collect()
+    parts.into_iter().zip(1..).map(|(part, number)| Text::from(heading(number)).followed_by(part).into()).collect()
 }
 
 /// A file hides no more than a message does.
-pub(super) fn document(name: String, markdown: &str) -> Attachment {
-    Attachment::Document { name, content: clean(markdown).trim_end_matches('\n').into() }
+pub(super) fn document(caption: impl Into<Text>, name: String, markdown: &str) -> Message {
+    let content = clean(markdown).trim_end_matches('\n').into();
+    Message { attachment: Some(Attachment::Document { name, content }), ..Message::from(caption.into()) }
 }

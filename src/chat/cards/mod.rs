@@ -84,9 +84,7 @@ impl Card {
 
     /// All that is there to be decided.
     fn text(&self) -> Text {
-        let mut text = self.body.clone();
-        text.append(self.changes.clone());
-        text
+        self.body.clone().followed_by(self.changes.clone())
     }
 }
 

@@ -6,8 +6,7 @@ use crate::config::Config;
 use crate::domain::delivery::errand::Errand;
 use crate::domain::teamwork::task::TaskMove;
 use crate::domain::{FileId, Note, Offer};
-use crate::platforms::Attachment;
-use crate::platforms::{Adapter, Message, Tone};
+use crate::platforms::{Adapter, Attachment, Message, Tone};
 use crate::text::{ChatMarkup, Line, Text, clip};
 
 /// Room for the people whom it rings, and for the label of a thread that was lost.
@@ -38,32 +37,20 @@ pub fn for_readers(readers: Readers, mut note: Note) -> Note {
 /// The chat would not take the `refused` files.
 pub fn of_note(config: &Config, adapter: &Adapter, note: &Note, refused: &[FileId]) -> Layout {
     let markup = adapter.markup();
-    let calls = (!note.calls.is_empty()).then(|| Text::from(super::calling(config, adapter, &note.calls)));
-    let with_calls = |mut text: Text| {
-        text.append(calls.clone().unwrap_or_default());
-        Message { text, ..Message::default() }
-    };
-    let own_lines = with_calls(head(note).into()).text.size(markup);
+    let calls = Text::from_iter((!note.calls.is_empty()).then(|| super::calling(config, adapter, &note.calls)));
+    let own_lines = Text::from(head(note)).followed_by(calls.clone()).size(markup);
     let parts = body(note).split(markup, own_lines + HEADING);
     let mut messages = match parts.len() {
-        0 => vec![Message { text: head(note).into(), ..Message::default() }],
+        0 => vec![Text::from(head(note)).into()],
         1 => headed(parts, |_| head(note)),
         count if count <= MOST_PARTS => headed(parts, |part| head(note).plain(format!(" · part {part} of {count}"))),
         _ => {
-            let mut messages =
-                headed(vec![body(note).first_lines(8).0.shortened(markup, own_lines + HEADING).0], |_| head(note));
-            let caption = Line::new().plain("📄 The whole text").into();
-            messages.push(Message {
-                text: caption,
-                attachment: Some(document("message.md".into(), &note.body)),
-                ..Message::default()
-            });
-            messages
+            let start = body(note).first_lines(8).0.shortened(markup, own_lines + HEADING).0;
+            let whole = document(Line::new().plain("📄 The whole text"), "message.md".into(), &note.body);
+            vec![Text::from(head(note)).followed_by(start).into(), whole]
         }
     };
-    if let Some(first) = messages.first_mut() {
-        *first = with_calls(std::mem::take(&mut first.text));
-    }
+    messages[0].text.append(calls);
     add_buttons(&mut messages, note);
     messages.extend(note.document.iter().map(|(name, content)| Message {
         attachment: Some(Attachment::Document { name: name.clone(), content: content.clone().into() }),
@@ -98,8 +85,7 @@ fn add_buttons(messages: &mut [Message], note: &Note) {
 
 /// The note without any file, however many parts that takes.
 pub fn in_parts(markup: &ChatMarkup, note: &Note) -> Vec<Message> {
-    let mut text = Text::from(head(note));
-    text.append(body(note));
+    let text = Text::from(head(note)).followed_by(body(note));
     let mut messages: Vec<_> = text.split(markup, 0).into_iter().map(Message::from).collect();
     add_buttons(&mut messages, note);
     messages
@@ -110,15 +96,10 @@ pub fn merged(markup: &ChatMarkup, notes: &[&Note]) -> (Text, usize) {
     let text_of = |count: usize| {
         let mut text = Text::new();
         for run in notes[..count].chunk_by(|a, b| (&a.icon, &a.who, &a.what) == (&b.icon, &b.who, &b.what)) {
-            let mut bodies = Text::new();
-            for (index, note) in run.iter().enumerate() {
-                if index > 0 {
-                    bodies.push(Line::new());
-                }
-                bodies.append(Text::markdown(&note.body));
-            }
-            run.first().into_iter().for_each(|note| text.push(head(note)));
-            text.append(bodies.quoted());
+            let bodies = run.iter().map(|note| Text::markdown(&note.body));
+            let bodies = bodies.reduce(|all, next| all.followed_by(Line::new()).followed_by(next));
+            text.push(head(run[0]));
+            text.append(bodies.unwrap_or_default().quoted());
         }
         text
     };
@@ -128,8 +109,9 @@ pub fn merged(markup: &ChatMarkup, notes: &[&Note]) -> (Text, usize) {
 }
 
 /// Says which thread a message belongs to, where it can't be posted inside that thread.
-pub fn labelled(markup: &ChatMarkup, message: Message, thread_name: &str) -> Message {
-    let mut text = message.text.clone();
-    text.push(Line::new().italic(format!("{THREAD_LABEL}{}", clip(thread_name, 60))));
-    if text.fits(markup) { Message { text, ..message } } else { message }
+pub fn label(markup: &ChatMarkup, message: &mut Message, thread_name: &str) {
+    let text = message.text.clone().followed_by(Line::new().italic(format!("{THREAD_LABEL}{}", clip(thread_name, 60))));
+    if text.fits(markup) {
+        message.text = text;
+    }
 }

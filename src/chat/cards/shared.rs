@@ -98,14 +98,8 @@ fn text(readers: Readers, members: &[Option<&Member>]) -> Text {
         let deadline = readers.deadline(&member.request).filter(|_| member.waits());
         let head = Line::new().bold(format!("{number}. ")).join(&card.head);
         text.push(head.plain(deadline.map(|deadline| format!(" · until {deadline}")).unwrap_or_default()));
-        if waiting.is_some() {
-            text.append(card.text());
-        } else {
-            text.append(card.body);
-            text.append(card.foot);
-        }
+        text.append(if waiting.is_some() { card.text() } else { card.body.followed_by(card.foot) });
     }
     let Some(waiting) = waiting else { return text.shortened(markup, 0).0 };
-    readers.awaited(&waiting.request).into_iter().for_each(|line| text.push(line));
-    text
+    text.followed_by(Text::from_iter(readers.awaited(&waiting.request)))
 }

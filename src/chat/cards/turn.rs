@@ -17,12 +17,10 @@ pub(super) fn card(readers: Readers, request: &Request, turn: &Turn) -> Card {
     if !request.files.is_empty() {
         foot.push(Line::new().plain(format!("📎 With {}", counted(request.files.len(), "file"))));
     }
-    request
-        .turn_status()
-        .into_iter()
-        .for_each(|(icon, status)| foot.push(Line::new().plain(spelled(readers.adapter, &format!("{icon} {status}")))));
-    foot.append(excerpt(
-        turn.activity.as_deref().filter(|_| request.state == State::Accepted && turn.status != TurnStatus::Held),
-    ));
+    if let Some((icon, status)) = request.turn_status() {
+        foot.push(Line::new().plain(spelled(readers.adapter, &format!("{icon} {status}"))));
+    }
+    let is_at_work = request.state == State::Accepted && turn.status != TurnStatus::Held;
+    foot.append(excerpt(turn.activity.as_deref().filter(|_| is_at_work)));
     Card { head: work::head(request), body, changes: Text::new(), foot }
 }

@@ -10,8 +10,7 @@ use crate::engine::files::{self, Upload, Uploader};
 use crate::engine::replies::Said;
 use crate::engine::{self, Engine, requests};
 use crate::platforms::{Fault, Messenger, backoff};
-use crate::runner::AttachmentFolder;
-use crate::runner::{Failure, Stop};
+use crate::runner::{AttachmentFolder, Failure, Stop};
 
 const MOST_TRIES: u32 = 5;
 const TO_TRANSCRIBE: Span = Span::minutes(2);
@@ -63,8 +62,17 @@ async fn store_patiently(
     team: &TeamName,
     wanted: &RemoteFile,
 ) -> Result<FileInfo, Unfetched> {
+    let failed = |fault| Unfetched::Platform(file::name(&wanted.name), fault);
+    let store = || async {
+        let mut upload = Upload::begin(engine, team, Uploader::Person, &wanted.name, wanted.size).await?;
+        let mut chunks = messenger.download(&wanted.handle).await.map_err(failed)?;
+        while let Some(chunk) = chunks.try_next().await.map_err(failed)? {
+            upload.write(&chunk).await?;
+        }
+        Ok(upload.finish().await?)
+    };
     for tries in 1..MOST_TRIES {
-        match store(engine, messenger, team, wanted).await {
+        match store().await {
             Err(Unfetched::Platform(_, Fault::Limited { wait, .. })) => engine.clock.sleep(wait).await,
             Err(Unfetched::Platform(_, fault)) if fault.is_transient() => {
                 engine.clock.sleep(backoff::after(tries)).await
@@ -72,22 +80,7 @@ async fn store_patiently(
             result => return result,
         }
     }
-    store(engine, messenger, team, wanted).await
-}
-
-async fn store(
-    engine: &Engine,
-    messenger: &dyn Messenger,
-    team: &TeamName,
-    wanted: &RemoteFile,
-) -> Result<FileInfo, Unfetched> {
-    let failed = |fault| Unfetched::Platform(file::name(&wanted.name), fault);
-    let mut upload = Upload::begin(engine, team, Uploader::Person, &wanted.name, wanted.size).await?;
-    let mut chunks = messenger.download(&wanted.handle).await.map_err(failed)?;
-    while let Some(chunk) = chunks.try_next().await.map_err(failed)? {
-        upload.write(&chunk).await?;
-    }
-    Ok(upload.finish().await?)
+    store().await
 }
 
 /// `None` for what can't be a text, which stays a file.
@@ -99,10 +92,9 @@ async fn as_text(engine: &Engine, file: &FileInfo) -> Option<String> {
 
 async fn transcribe(engine: &Engine, mut recording: FileInfo) -> Result<String, Failure> {
     let (config, unusable) = (engine.config(), |error: std::io::Error| Failure::Reported { reason: error.to_string() });
-    let transcriber = config
-        .transcriber
-        .as_ref()
-        .ok_or_else(|| Failure::Reported { reason: "the config has no [transcription]".into() })?;
+    let Some(transcriber) = &config.transcriber else {
+        return Err(Failure::Reported { reason: "the config has no [transcription]".into() });
+    };
     let folder = AttachmentFolder::within(&std::env::temp_dir()).map_err(unusable)?;
     files::save_in(engine, folder.path(), &mut recording).await.map_err(unusable)?;
     let stop = async {

@@ -22,10 +22,9 @@ use crate::chat::cards::showing::{SHARED, wanted_by};
 use crate::chat::cards::spelling::{spelled, spelled_note};
 use crate::chat::outbox::{Tapped, UnderWay};
 use crate::config::Config;
-use crate::domain::Platform;
 use crate::domain::delivery::connection::WrittenIn;
 use crate::domain::delivery::errand::Errand;
-use crate::domain::{OutboxItem, Posted, RoomId, Time, Verdict};
+use crate::domain::{OutboxItem, Platform, Posted, RoomId, Time, Verdict};
 use crate::engine::delivery::{gaps, places, posting};
 use crate::engine::replies::{self, Handled, tracked};
 use crate::engine::{self, Engine, Error, Op, commands};
@@ -57,8 +56,7 @@ impl Inbound {
 
     /// Runs for as long as this process holds the platform.
     pub async fn listen(self: Arc<Self>) {
-        let held = self.held;
-        stored(&self.engine.clock, || self.handle(async move |op| gaps::prepare(op, held).await, drop)).await;
+        stored(&self.engine.clock, || self.handle(async |op| gaps::prepare(op, self.held).await, drop)).await;
         self.messenger.clone().listen(self).await;
     }
 
@@ -67,23 +65,15 @@ impl Inbound {
     }
 
     async fn carry_out(&self, tap: &Tap) -> Result<TapAnswer, NotStored> {
-        let (held, tap_sends_words) = (self.held, matches!(Errand::read(&tap.data), Some(Errand::SendTo { .. })));
+        let adapter = self.held.adapter;
         for _ in 0..LOOKS_AT_REPLY {
-            let tap = tap.clone();
-            let in_turn = async move |op: &mut Op| match taps::overtakes_reply(op, held.adapter, &tap).await? {
+            let in_turn = async |op: &mut Op| match taps::overtakes_reply(op, adapter, tap).await? {
                 true => Ok(None),
-                false if let Some(id) = wanted_by(&tap.data) => {
-                    showing::show(op, held.adapter, &tap, &id).await.map(Some)
-                }
-                false => taps::handle(op, held.adapter, tap).await.map(Some),
+                false if let Some(id) = wanted_by(&tap.data) => showing::show(op, adapter, tap, &id).await.map(Some),
+                false => taps::handle(op, adapter, tap).await.map(Some),
             };
-            match self.handle(in_turn, |refusal| Some(TapAnswer::Refused(spelled(held.adapter, &refusal)))).await? {
-                Some(answer) => {
-                    if tap_sends_words {
-                        self.arrived.notify_one();
-                    }
-                    return Ok(answer);
-                }
+            match self.handle(in_turn, |refusal| Some(TapAnswer::Refused(spelled(adapter, &refusal)))).await? {
+                Some(answer) => return Ok(answer),
                 None => tokio::time::sleep(BETWEEN_LOOKS).await,
             }
         }
@@ -116,6 +106,9 @@ impl EventHandler for Inbound {
             (tap.data, tap.on) = (data.into(), None);
         }
         let answer = self.carry_out(&tap).await?;
+        if let Some(Errand::SendTo { .. }) = Errand::read(&tap.data) {
+            self.arrived.notify_one();
+        }
         let request = tap.data.parse().map(|press: Press| press.request).ok().or_else(|| wanted_by(&tap.data));
         if let Some((posted, request)) = posted.zip(request)
             && let Ok(Some(copy)) = tracked::on_record(&self.engine, self.held.adapter.platform(), posted).await
@@ -147,14 +140,14 @@ impl EventHandler for Inbound {
     }
 
     async fn command(&self, command: Command) -> Result<Vec<Message>, NotStored> {
-        let (adapter, engine) = (self.held.adapter, self.engine.clone());
+        let (adapter, engine) = (self.held.adapter, &self.engine);
         // Asked before the operation, since it takes calls.
-        let findings = match commands::anyone::chat_to_link(&engine, adapter.platform(), &command).await {
+        let findings = match commands::anyone::chat_to_link(engine, adapter.platform(), &command).await {
             Some(chat) => self.messenger.findings_in(chat).await,
             None => Vec::new(),
         };
         let obstacle = findings.into_iter().find(|it| it.verdict == Verdict::Failure).map(|finding| finding.detail);
-        let carry_out = async move |op: &mut Op| commands::handle(op, &engine, adapter, &command, obstacle).await;
+        let carry_out = async move |op: &mut Op| commands::handle(op, engine, adapter, &command, obstacle).await;
         let answers = self.handle(carry_out, |_| Vec::new()).await?;
         Ok(answers.iter().flat_map(|note| notes::in_parts(adapter.markup(), &spelled_note(adapter, note))).collect())
     }
@@ -170,28 +163,24 @@ impl EventHandler for Inbound {
     }
 
     async fn session_started(&self) -> Result<Vec<Missed>, NotStored> {
-        let held = self.held;
         self.monitor.session_started().await;
-        let missed = self.handle(async move |op| gaps::open(op, held).await, |_| Vec::new()).await?;
+        let missed = self.handle(async |op| gaps::open(op, self.held).await, |_| Vec::new()).await?;
         // The last session's readers may have been stopped between storing a reply and saying so.
         self.arrived.notify_one();
         Ok(missed)
     }
 
     async fn caught_up(&self, chat: WrittenIn, is_whole: bool) -> Result<(), NotStored> {
-        let held = self.held;
-        self.handle(async move |op| gaps::close(op, held, chat, is_whole).await, drop).await
+        self.handle(async |op| gaps::close(op, self.held, chat, is_whole).await, drop).await
     }
 
     async fn cannot_read(&self, chat: WrittenIn, fault: &Fault) -> Result<bool, NotStored> {
-        let (held, fault) = (self.held, fault.clone());
-        self.handle(async move |op| gaps::cannot_read(op, held, chat, &fault).await, |_| true).await
+        self.handle(async |op| gaps::cannot_read(op, self.held, chat, fault).await, |_| true).await
     }
 
     async fn heard_until(&self, time: Time) {
-        let held = self.held;
         // If it is not stored, the next gap only begins a little earlier.
-        drop(self.handle(async move |op| gaps::heard_until(op, held, time).await, drop).await);
+        drop(self.handle(async |op| gaps::heard_until(op, self.held, time).await, drop).await);
     }
 
     async fn report(&self, state: ConnectionState) {

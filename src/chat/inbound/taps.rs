@@ -24,13 +24,12 @@ const ASKED_DIRECTLY: &str = "Nobody can reply here, so I have asked you in my d
 /// Whether the tapper has sent something about the same request that the agent has yet to get. They meant the two
 /// together, and an agent may read nothing more once it has its answer.
 pub(super) async fn overtakes_reply(op: &mut Op, adapter: &Adapter, tap: &Tap) -> Result<bool> {
-    let Some(press) = tap.data.parse::<Press>().ok().filter(|press| press.choice != Choice::Stop) else {
-        return Ok(false);
-    };
+    let press = tap.data.parse::<Press>().ok().filter(|press| press.choice != Choice::Stop);
+    let Some(press) = press else { return Ok(false) };
     waiting::is_about(op, adapter.platform(), tap.place, tap.user, &press.request).await
 }
 
-pub(super) async fn handle(op: &mut Op, adapter: &'static Adapter, tap: Tap) -> Result<TapAnswer> {
+pub(super) async fn handle(op: &mut Op, adapter: &'static Adapter, tap: &Tap) -> Result<TapAnswer> {
     let platform = adapter.platform();
     let (visitor, press) = (Visitor::in_chat(&op.config, platform, tap.user), tap.data.parse::<Press>());
     let errand = Errand::read(&tap.data);
@@ -41,7 +40,7 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static Adapter, tap: Tap) -> 
     if let Some(errand) = errand {
         let here = (tracked::chat_at(op, platform, tap.place).await?, tap.reply_place());
         return Ok(TapAnswer::Done(match errand {
-            Errand::ShowAll(run) => return super::digests::show_all(op, adapter, &tap, run).await,
+            Errand::ShowAll(run) => return super::digests::show_all(op, adapter, tap, run).await,
             Errand::SendTo { offer, index } => replies::take_offer(op, platform, tap.user, &offer, index).await?,
             Errand::AskAgain(turn) => desk_stops::ask_again(op, &visitor, &turn).await?,
             Errand::Acknowledge(id) => acknowledgements::of_notice(op, &visitor, &id).await?,
@@ -69,7 +68,7 @@ pub(super) async fn handle(op: &mut Op, adapter: &'static Adapter, tap: Tap) -> 
         }
     }
     // What the tap has shown about its message holds even if the tap is refused.
-    match op.attempt(async |op| act(op, adapter, &visitor, chat, &tap, &press).await).await {
+    match op.attempt(async |op| act(op, adapter, &visitor, chat, tap, &press).await).await {
         Err(Error::Refused(refusal)) => Ok(TapAnswer::Refused(super::spelled(adapter, &refusal.to_string()))),
         other => other,
     }
@@ -138,6 +137,9 @@ async fn ask_for_words(
         title: title.into(),
         label: label.into(),
     };
+    let ask = |question: &str, buttons| {
+        TapAnswer::Private(vec![Message { buttons, ..Text::from(Line::new().plain(question)).into() }])
+    };
     let others = match &actor {
         Actor::Person { name, .. } if wanted == Wanted::Person => {
             passing::candidates(&mut op.tx, &team, name, op.now).await?
@@ -158,16 +160,9 @@ async fn ask_for_words(
             TapAnswer::Done(format!("{how} the message that follows."))
         }
         (_, Wanted::Reason, _) => {
-            let question = Line::new().plain(format!("What should {} change?", request.from));
-            TapAnswer::Private(vec![Message {
-                buttons: prompts::reasons(&team, &request),
-                ..Text::from(question).into()
-            }])
+            ask(&format!("What should {} change?", request.from), prompts::reasons(&team, &request))
         }
-        (_, Wanted::Person, _) => {
-            let question = Text::from(Line::new().plain("Who should take it?"));
-            TapAnswer::Private(vec![Message { buttons: prompts::people(&request, &others), ..question.into() }])
-        }
+        (_, Wanted::Person, _) => ask("Who should take it?", prompts::people(&request, &others)),
         (_, Wanted::Feedback, _) => form(Choice::Write, "Request changes", "What should change?"),
         (_, Wanted::Answer, _) => form(Choice::Reply, "Reply", "Your answer"),
     })

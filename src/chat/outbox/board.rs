@@ -21,14 +21,14 @@ impl Lane {
         let Some(own) = config.teams.get(team) else { return self.finish(queued).await };
         let message = board::of_tasks(Readers::new(&config, own, self.outbox.adapter, item.chat), &tasks);
         let message = Message { plain: item.progress.plain, nonce: nonce(item, &[]), ..message };
-        let (shown, messenger) = (Some(sha256(message.text.to_plain())), self.outbox.messenger.clone());
+        let shown = Some(sha256(message.text.to_plain()));
 
         if self.sure_boards.contains(&item.id) && known.as_ref().is_some_and(|tracked| tracked.shown == shown) {
             return self.finish(queued).await;
         }
         self.sure_boards.remove(&item.id);
         let tracked = match known {
-            Some(BoardMessage { posted, .. }) => match self.call(messenger.edit(posted, &message)).await {
+            Some(BoardMessage { posted, .. }) => match self.call(self.messenger().edit(posted, &message)).await {
                 Ok(()) => Some(BoardMessage { posted, shown }),
                 Err(fault) if fault.bars_editing() && item.progress.generation >= MOST_REPOSTS => {
                     return Err(Fault::Refused(KEEPS_VANISHING.into()).into());
@@ -37,13 +37,13 @@ impl Lane {
                 Err(fault) => return Err(fault.into()),
             },
             None => {
-                let route = self.route(item, &message).await?.0;
+                let route = self.route_at_top(item, &message).await?;
                 let shown = shown.filter(|_| !self.outbox.adapter.capabilities.merges_repeats);
                 let message = Message { tried_since: self.tried_since(item), ..message };
                 Some(BoardMessage { posted: self.post(item, &route, &message).await?, shown })
             }
         };
-        self.keep(|| self.operate(async |op| copies::record_board(op, team, queued, &tracked).await)).await?;
+        self.keep(async |op| copies::record_board(op, team, queued, &tracked).await).await?;
         self.sure_boards.insert(item.id.clone());
         Ok(())
     }

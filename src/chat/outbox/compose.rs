@@ -2,7 +2,6 @@
 
 use super::StepResult;
 use super::lane::Lane;
-use super::mentions::Mentions;
 use crate::chat::cards::spelling::spelled_note;
 use crate::chat::cards::wording::Wording;
 use crate::chat::cards::{self, Layout, Readers, View, notes, prompts};
@@ -43,6 +42,10 @@ impl Composed {
         Self { layout, requests, role: Role::Talk, heading, lacks_files, supersedes, merged }
     }
 
+    pub fn single(message: Message) -> Self {
+        Self::of(Layout::single(message))
+    }
+
     pub fn about(self, request: Request, role: Role) -> Self {
         Self { requests: vec![request], role, ..self }
     }
@@ -68,11 +71,11 @@ impl Lane {
         let links = if matches!(queued.item.post, Post::List(_)) { self.links(&queued.item).await? } else { None };
         let (engine, item) = (self.engine(), &queued.item);
         if let Post::SignIn { person } = &item.post {
-            let layout = self.sign_in_message(item, person).await?;
-            return Ok(layout.map(Composed::of));
+            return Ok(self.sign_in_message(item, person).await?.map(Composed::single));
         }
         let (db, config) = (&mut *engine.read().await?, &engine.config());
-        Ok(Composer { db, config, adapter: self.outbox.adapter, links }.compose(engine.clock.now(), queued).await?)
+        let composer = Composer { db, config, adapter: self.outbox.adapter, links, queued, now: engine.clock.now() };
+        Ok(composer.compose().await?)
     }
 }
 
@@ -81,18 +84,20 @@ pub(super) struct Composer<'a> {
     pub config: &'a Config,
     pub adapter: &'static Adapter,
     pub links: Option<Links>,
+    pub queued: &'a Queued,
+    pub now: Time,
 }
 
 impl Composer<'_> {
     /// What the item would send at `now`.
-    pub async fn compose(mut self, now: Time, queued: &Queued) -> engine::Result<Option<Composed>> {
-        let item = &queued.item;
+    pub async fn compose(mut self) -> engine::Result<Option<Composed>> {
+        let (item, now) = (&self.queued.item, self.now);
         let mut sound = sounds::of(self.db, self.config, item, now).await?;
         let mut composed = if let Post::List(list) = &item.post {
-            let Some(composed) = self.list(item, list, &mut sound, now).await? else { return Ok(None) };
+            let Some(composed) = self.list(list, &mut sound).await? else { return Ok(None) };
             composed
         } else {
-            let Some((composed, may_ring)) = self.content(queued, now).await? else { return Ok(None) };
+            let Some((composed, may_ring)) = self.content().await? else { return Ok(None) };
             for other in &composed.merged {
                 sound = sound.and(sounds::of(self.db, self.config, &other.item, now).await?);
             }
@@ -110,17 +115,17 @@ impl Composer<'_> {
         let is_for_people =
             matches!(composed.role, Role::Card { .. }) && composed.requests.iter().any(Request::waits_for_people);
         composed.layout.messages.iter_mut().for_each(|message| message.prominent = is_for_people);
-        Mentions { config: self.config, adapter: self.adapter, item }.give(&mut composed.layout, &sound);
+        self.give_sound(&mut composed.layout, &sound);
         Ok(Some(composed))
     }
 
     /// The messages, and whether they are of a kind that rings.
-    async fn content(&mut self, queued: &Queued, now: Time) -> engine::Result<Option<(Composed, bool)>> {
-        let (config, adapter, item) = (self.config, self.adapter, &queued.item);
+    async fn content(&mut self) -> engine::Result<Option<(Composed, bool)>> {
+        let (config, adapter, item) = (self.config, self.adapter, &self.queued.item);
         let team = item.team.as_ref().and_then(|team| config.teams.get(team));
         let readers = team.map(|team| Readers::new(config, team, adapter, item.chat));
         if let Some(readers) = readers
-            && let Some(shared) = self.catch_up(readers, queued, now).await?
+            && let Some(shared) = self.catch_up(readers).await?
         {
             return Ok(Some((shared, true)));
         }
@@ -146,9 +151,8 @@ impl Composer<'_> {
                 Some((Composed { lacks_files, ..composed }, may_ring))
             }
             Post::Prompt { request, revision, person, wanted } => {
-                let Some(request) = waiting(db, request).await?.filter(|request| request.revision == *revision) else {
-                    return Ok(None);
-                };
+                let is_current = |request: &Request| request.state.is_waiting() && request.revision == *revision;
+                let Some(request) = find(db, request).await?.filter(is_current) else { return Ok(None) };
                 let (team, revision, wanted) = (config.team(&request.team)?, *revision, *wanted);
                 let readers = Readers::new(config, &team, adapter, item.chat);
                 let mut message = prompts::of_prompt(readers, &request, revision, person, wanted);
@@ -156,7 +160,7 @@ impl Composer<'_> {
                     let others = engine::requests::passing::candidates(db, &team, person, item.queued_at).await?;
                     message.buttons = prompts::people(&request, &others);
                 }
-                Some((Composed::of(Layout::single(message)).about(request, Role::Prompt { revision, wanted }), false))
+                Some((Composed::single(message).about(request, Role::Prompt { revision, wanted }), false))
             }
             Post::Note(note) => {
                 if let Some(id) = &note.while_waiting {
@@ -167,13 +171,13 @@ impl Composer<'_> {
                     let wants = note.what.split(": ").next().unwrap_or_default().into();
                     let heading = Some(Heading { icon: note.icon.clone(), wants });
                     if let Some(readers) = readers.filter(|_| item.progress.sent == 0)
-                        && let Some(ring) = self.ring(readers, item, request, heading).await?
+                        && let Some(ring) = self.ring(readers, request, heading).await?
                     {
                         return Ok(Some((ring, true)));
                     }
                 }
-                if let Some((message, merged)) = self.merge(queued).await? {
-                    return Ok(Some((Composed { merged, ..Composed::of(Layout::single(message)) }, true)));
+                if let Some(merged) = self.merge().await? {
+                    return Ok(Some((merged, true)));
                 }
                 let note = match readers.filter(|_| !item.post.answers_words()) {
                     Some(readers) => notes::for_readers(readers, note.clone()),
@@ -192,7 +196,7 @@ impl Composer<'_> {
             }
             Post::Voice { run } => engine::checkins::views::voice(db, run).await?.map(|audio| {
                 let message = Message { attachment: Some(Attachment::Voice(audio)), ..Message::default() };
-                (Composed::of(Layout::single(message)), false)
+                (Composed::single(message), false)
             }),
             Post::List(_)
             | Post::Refresh { .. }
@@ -206,11 +210,11 @@ impl Composer<'_> {
     }
 
     /// One message for this note and those right behind it, if there are any.
-    async fn merge(&mut self, first: &Queued) -> engine::Result<Option<(Message, Vec<Queued>)>> {
-        let (db, config, adapter, item) = (&mut *self.db, self.config, self.adapter, &first.item);
+    async fn merge(&mut self) -> engine::Result<Option<Composed>> {
+        let (db, config, adapter, item) = (&mut *self.db, self.config, self.adapter, &self.queued.item);
         let Some(note) = mergeable(item).filter(|_| config.server.merge_notices) else { return Ok(None) };
         let most = item.progress.merged.unwrap_or(MOST_MERGED);
-        let mut behind = queue::in_line(db, item, first.position, most.saturating_sub(1) as i64).await?;
+        let mut behind = queue::in_line(db, item, self.queued.position, most.saturating_sub(1) as i64).await?;
         let alike =
             |other: &OutboxItem| (&other.team, other.chat, other.priority) == (&item.team, item.chat, item.priority);
         let others = behind.iter().map_while(|other| mergeable(&other.item).filter(|_| alike(&other.item)));
@@ -220,26 +224,15 @@ impl Composer<'_> {
         }
         let (text, count) = notes::merged(adapter.markup(), &notes);
         behind.truncate(count.saturating_sub(1));
-        Ok((count > 1).then(|| (Message { text, ..Message::default() }, behind)))
+        Ok((count > 1).then(|| Composed { merged: behind, ..Composed::single(text.into()) }))
     }
-}
-
-async fn waiting(db: &mut Db, id: &RequestId) -> engine::Result<Option<Request>> {
-    Ok(find(db, id).await?.filter(|request| request.state.is_waiting()))
 }
 
 fn mergeable(item: &OutboxItem) -> Option<&Note> {
-    let routine = item.class == Class::Routine && item.progress.sent == 0;
-    match (&item.post, &item.destination) {
-        (Post::Note(note), Destination::Top | Destination::Thread(_))
-            if routine
-                && note.calls.is_empty()
-                && note.files.is_empty()
-                && note.tasks.is_empty()
-                && note.to_acknowledge.is_none() =>
-        {
-            Some(note)
-        }
-        _ => None,
-    }
+    let (Post::Note(note), Destination::Top | Destination::Thread(_)) = (&item.post, &item.destination) else {
+        return None;
+    };
+    let is_routine = item.class == Class::Routine && item.progress.sent == 0;
+    let is_bare = note.calls.is_empty() && note.files.is_empty() && note.tasks.is_empty();
+    (is_routine && is_bare && note.to_acknowledge.is_none()).then_some(note)
 }

@@ -5,9 +5,7 @@ use std::time::Duration;
 use super::compose::{Composed, Composer};
 use crate::chat::cards::shared::{self, Member};
 use crate::chat::cards::{self, Layout, Readers, View};
-use crate::domain::{
-    Class, Destination, Heading, OutboxItem, Post, Progress, Queued, Request, RequestId, Role, Time, between,
-};
+use crate::domain::{Class, Destination, Heading, OutboxItem, Post, Progress, Request, RequestId, Role, between};
 use crate::engine::delivery::{copies, queue};
 use crate::engine::requests::views;
 use crate::engine::{Db, Result};
@@ -27,10 +25,10 @@ impl Composer<'_> {
     pub(super) async fn ring(
         &mut self,
         readers: Readers<'_>,
-        item: &OutboxItem,
         request: Request,
         heading: Option<Heading>,
     ) -> Result<Option<Composed>> {
+        let item = &self.queued.item;
         let (revision, copies) = (request.revision, copies::of(self.db, &request.id).await?);
         let Some(last) = copies.into_iter().rfind(|copy| copy.is_card_in(item.chat, revision)) else { return Ok(None) };
         let (texts, refused) =
@@ -45,20 +43,15 @@ impl Composer<'_> {
             heading,
             lacks_files: last.lacks_files,
             supersedes: is_needless.then_some(last.posted),
-            ..Composed::of(Layout::single(messages.swap_remove(main))).about(request, Role::Card { revision })
+            ..Composed::single(messages.swap_remove(main)).about(request, Role::Card { revision })
         }))
     }
 
     /// One message for the short permissions that wait in the queue, if the chat has fallen behind.
-    pub(super) async fn catch_up(
-        &mut self,
-        readers: Readers<'_>,
-        first: &Queued,
-        now: Time,
-    ) -> Result<Option<Composed>> {
-        let item = &first.item;
+    pub(super) async fn catch_up(&mut self, readers: Readers<'_>) -> Result<Option<Composed>> {
+        let item = &self.queued.item;
         let most = item.progress.merged.unwrap_or(self.adapter.capabilities.button_rows);
-        if between(item.queued_at, now) < BEHIND_AFTER || item.progress.sent > 0 {
+        if between(item.queued_at, self.now) < BEHIND_AFTER || item.progress.sent > 0 {
             return Ok(None);
         }
         let Some(own) = self.sharer(readers, item).await? else { return Ok(None) };
@@ -104,6 +97,6 @@ impl Composed {
     pub(super) fn shared(readers: Readers, members: Vec<Member>) -> Self {
         let sharers = members.iter().map(|member| member.request.clone()).collect();
         let message = shared::message(readers, &Vec::from_iter(members.iter().map(Some)));
-        Self { requests: sharers, role: Role::Card { revision: 1 }, ..Self::of(Layout::single(message)) }
+        Self { requests: sharers, role: Role::Card { revision: 1 }, ..Self::single(message) }
     }
 }

@@ -91,21 +91,16 @@ impl Lane {
                 break;
             }
         }
-        let mut stale = stale.into_iter();
-        let Some((tracked, message, requests)) = stale.next() else { return self.finish(queued).await };
-        let more = stale.next().is_some();
+        let more = stale.len() > 1;
+        let Some((tracked, message, requests)) = stale.into_iter().next() else { return self.finish(queued).await };
 
         self.turns.note_edit(&tracked);
-        let messenger = self.outbox.messenger.clone();
-        let edited =
-            self.call(messenger.edit(tracked.posted, &Message { plain: item.progress.plain, ..message })).await;
-        let edited = match edited {
+        let message = Message { plain: item.progress.plain, ..message };
+        let edited = match self.call(self.messenger().edit(tracked.posted, &message)).await {
             Err(Fault::ThreadClosed) if item.progress.generation == 0 => {
-                let place = Place {
-                    room: tracked.posted.room,
-                    ..self.thread(item).await?.map_or(Place::room(self.room), |thread| thread.place)
-                };
-                match self.call(messenger.reopen_thread(place)).await {
+                let thread = self.thread(item).await?.map_or(Place::room(self.room), |thread| thread.place);
+                let place = Place { room: tracked.posted.room, ..thread };
+                match self.call(self.messenger().reopen_thread(place)).await {
                     Ok(()) => return self.reopened(queued.clone()).await,
                     Err(fault) if fault.is_transient() => Err(fault),
                     Err(_) => Err(Fault::ThreadClosed),
@@ -118,35 +113,30 @@ impl Lane {
             Err(fault) if fault.bars_editing() => true,
             Err(fault) => return Err(fault.into()),
         };
-        self.keep(|| {
-            self.operate(async |op| {
-                match is_lost {
-                    true => copies::replace(op, &team, &request, item, &tracked).await?,
-                    false => copies::record_edit(op, &tracked, &requests).await?,
-                }
-                if !more {
-                    queue::remove(&mut op.tx, queued).await?;
-                }
-                Ok(())
-            })
+        self.keep(async |op| {
+            match is_lost {
+                true => copies::replace(op, &team, &request, item, &tracked).await?,
+                false => copies::record_edit(op, &tracked, &requests).await?,
+            }
+            if !more {
+                queue::remove(&mut op.tx, queued).await?;
+            }
+            Ok(())
         })
         .await
     }
 
     /// A copy that can't be deleted is kept true like any other.
     pub(super) async fn delete(&mut self, queued: &Queued, request: &RequestId, posted: Posted) -> StepResult {
-        let messenger = self.outbox.messenger.clone();
-        let is_gone = match self.call(messenger.delete(posted)).await {
+        let is_gone = match self.call(self.messenger().delete(posted)).await {
             Err(fault) if fault.is_transient() => return Err(fault.into()),
             result => result.is_ok(),
         };
-        self.keep(|| {
-            self.operate(async |op| {
-                if is_gone {
-                    copies::record(op, &TrackedMessage::talk(request.clone(), queued.item.chat, posted)).await?;
-                }
-                Ok(queue::remove(&mut op.tx, queued).await?)
-            })
+        self.keep(async |op| {
+            if is_gone {
+                copies::record(op, &TrackedMessage::talk(request.clone(), queued.item.chat, posted)).await?;
+            }
+            Ok(queue::remove(&mut op.tx, queued).await?)
         })
         .await
     }

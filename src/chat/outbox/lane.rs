@@ -17,7 +17,7 @@ use crate::clock::Uptime;
 use crate::domain::{Class, Destination, OutboxItem, Post, Queued, RoomId, ThreadKey, UserId};
 use crate::engine::delivery::{failures, places, queue};
 use crate::engine::{self, DATABASE_RETRY, Duty, Engine, Op};
-use crate::platforms::{Fault, Links, Threading};
+use crate::platforms::{Fault, Links, Messenger, Threading};
 
 pub(super) struct Lane {
     pub outbox: Arc<Outbox>,
@@ -40,11 +40,6 @@ pub(super) struct Lane {
     pub sure_boards: HashSet<String>,
     /// Held from a call until what came of it is on record.
     unrecorded: Option<DropGuard>,
-}
-
-enum Next {
-    Now,
-    At(Option<Uptime>),
 }
 
 pub(super) enum Pick {
@@ -77,68 +72,70 @@ impl Lane {
         &self.outbox.engine
     }
 
+    pub fn messenger(&self) -> Arc<dyn Messenger> {
+        self.outbox.messenger.clone()
+    }
+
     pub async fn run(mut self, wakeup: Arc<Notify>) {
         let outbox = self.outbox.clone();
         while !outbox.closing.is_cancelled() {
-            let next = self.advance().await;
+            let advanced = self.advance(&wakeup).await;
             self.unrecorded = None;
-            match next {
-                Ok(Next::Now) => {}
-                Ok(Next::At(time)) => tokio::select! {
-                    () = wakeup.notified() => {}
-                    () = outbox.engine.clock.sleep_until_any(time) => {}
-                    () = outbox.closing.cancelled() => {}
-                },
-                Err(error) => {
-                    tracing::warn!(%error, platform = %outbox.platform, chat = %self.room, "sending is held up");
-                    outbox.closing.run_until_cancelled(tokio::time::sleep(DATABASE_RETRY)).await;
-                }
+            if let Err(error) = advanced {
+                tracing::warn!(%error, platform = %outbox.platform, chat = %self.room, "sending is held up");
+                outbox.closing.run_until_cancelled(tokio::time::sleep(DATABASE_RETRY)).await;
             }
         }
     }
 
-    // Steps are boxed, so that an idle lane doesn't hold the room that they need.
-    async fn advance(&mut self) -> StepResult<Next> {
+    /// Takes a step, or waits until there may be one. Steps are boxed, so that an idle lane doesn't hold the room that
+    /// they need.
+    async fn advance(&mut self, wakeup: &Notify) -> StepResult {
         let now = self.engine().clock.uptime();
         self.held.retain(|_, until| *until > now);
-        match self.pick(now).boxed().await? {
-            Pick::Item(queued, class) => {
+        let until = match self.pick(now).boxed().await? {
+            Pick::Nothing(until) => until,
+            Pick::Item(queued, class) if let Some(until) = self.held_until(&queued.item, class) => Some(until),
+            Pick::Item(queued, _) => {
                 let (request, platform) = (queued.item.post.request().map(display), self.outbox.platform);
                 let span = tracing::info_span!("delivery", request, %platform, chat = %self.room);
-                self.take_up(*queued, class).instrument(span).boxed().await
+                return self.take_up(*queued).instrument(span).boxed().await;
             }
-            Pick::Nothing(until) => Ok(Next::At(until)),
+        };
+        tokio::select! {
+            () = wakeup.notified() => {}
+            () = self.outbox.engine.clock.sleep_until_any(until) => {}
+            () = self.outbox.closing.cancelled() => {}
         }
+        Ok(())
     }
 
-    async fn take_up(&mut self, mut queued: Queued, class: Class) -> StepResult<Next> {
+    fn held_until(&self, item: &OutboxItem, class: Class) -> Option<Uptime> {
+        let now = self.engine().clock.uptime();
+        let paced = self.outbox.pacer.lock().held_until(self.outbox.limits(self.room), self.room, class, now);
+        paced.max(self.retries.wait(item, now))
+    }
+
+    async fn take_up(&mut self, mut queued: Queued) -> StepResult {
         let engine = self.outbox.engine.clone();
-        if let Some(until) = self.held_until(class).max(self.retries.wait(&queued.item, engine.clock.uptime())) {
-            return Ok(Next::At(Some(until)));
-        }
         // Merged notes would all fail for the one among them that the platform can't take.
         if self.retries.is_suspect(&queued.item) || self.retries.has_suspects() && queued.item.progress.merged.is_none()
         {
             queued.item.progress.merged = Some(1);
         }
-        let Some(result) = engine.contain(Duty::Sending, self.step(&mut queued).boxed()).await else {
-            return self
-                .give_up(queued, "the bridge failed while sending it. Its log has the cause")
-                .await
-                .map(|()| Next::Now);
-        };
-        match result {
-            Ok(()) => self.retries.step_succeeded(&queued.item),
-            Err(StepError::Platform(fault)) => {
-                self.engine().health.note_call(self.outbox.platform, self.room, Some(fault.to_string()));
-                self.repair(queued, fault).await?
+        match engine.contain(Duty::Sending, self.step(&mut queued).boxed()).await {
+            None => self.give_up(queued, "the bridge failed while sending it. Its log has the cause").await,
+            Some(Ok(())) => {
+                self.retries.step_succeeded(&queued.item);
+                Ok(())
             }
-            Err(StepError::Engine(engine::Error::Refused(refusal))) => {
-                self.give_up(queued, &refusal.to_string()).await?
+            Some(Err(StepError::Platform(fault))) => {
+                engine.health.note_call(self.outbox.platform, self.room, Some(fault.to_string()));
+                self.repair(queued, fault).await
             }
-            Err(other) => return Err(other),
+            Some(Err(StepError::Engine(engine::Error::Refused(why)))) => self.give_up(queued, &why.to_string()).await,
+            Some(Err(other)) => Err(other),
         }
-        Ok(Next::Now)
     }
 
     async fn step(&mut self, queued: &mut Queued) -> StepResult {
@@ -181,15 +178,6 @@ impl Lane {
         Ok(*self.real_room.insert(room))
     }
 
-    fn held_until(&self, class: Class) -> Option<Uptime> {
-        self.outbox.pacer.lock().held_until(
-            self.outbox.limits(self.room),
-            self.room,
-            class,
-            self.engine().clock.uptime(),
-        )
-    }
-
     /// Makes one call within the limits. The step was picked because its class had room, so this seldom waits.
     pub async fn call<T>(&mut self, call: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
         let Outbox { engine, platform, .. } = &*self.outbox;
@@ -221,9 +209,9 @@ impl Lane {
     }
 
     /// Stores what a call did. Forgetting that would make the call again, so this outlasts a database that is away.
-    pub async fn keep<F: Future<Output = StepResult>>(&self, record: impl Fn() -> F) -> StepResult {
+    pub async fn keep(&self, record: impl AsyncFnOnce(&mut Op) -> engine::Result<()> + Clone) -> StepResult {
         loop {
-            match record().await {
+            match self.operate(record.clone()).await {
                 Err(StepError::Engine(engine::Error::Store(error))) if !self.outbox.closing.is_cancelled() => {
                     tracing::warn!(%error, "a change to a chat is not on record yet")
                 }

@@ -4,9 +4,9 @@ use super::StepResult;
 use super::compose::{Composed, Composer};
 use super::lane::Lane;
 use crate::chat::cards::list::{Row, RowKind, Way};
-use crate::chat::cards::{self, Layout, Readers, shared};
+use crate::chat::cards::{self, Readers, shared};
 use crate::domain::{
-    Destination, Heading, Occasion, OutboxItem, Priority, RequestId, RingList, Time, TrackedMessage, distinct,
+    Destination, Heading, Occasion, OutboxItem, Priority, RequestId, RingList, TrackedMessage, distinct,
 };
 use crate::engine;
 use crate::engine::attention::waiting_list;
@@ -32,13 +32,8 @@ impl Lane {
 
 impl Composer<'_> {
     /// What of the list this chat may hear of and still matters. Its sound is only for those who can act on that.
-    pub(super) async fn list(
-        &mut self,
-        item: &OutboxItem,
-        list: &RingList,
-        sound: &mut Sound,
-        now: Time,
-    ) -> engine::Result<Option<Composed>> {
+    pub(super) async fn list(&mut self, list: &RingList, sound: &mut Sound) -> engine::Result<Option<Composed>> {
+        let item = &self.queued.item;
         let Some(team) = item.team.as_ref().and_then(|team| self.config.teams.get(team)) else { return Ok(None) };
         let readers = Readers::new(self.config, team, self.adapter, item.chat);
         let (mut rows, mut people, mut more) = (Vec::new(), Vec::new(), list.more);
@@ -49,9 +44,8 @@ impl Composer<'_> {
             if !entry.chats.contains(&item.chat) && !reader.is_some_and(|it| is_urgent || entry.people.contains(it)) {
                 // This may be the only copy that rings them.
                 let is_theirs = matches!(sound, Sound::For(rung) if rung.iter().any(|it| entry.people.contains(it)));
-                more += usize::from(
-                    is_urgent || list.occasion == Occasion::Bundle || is_theirs && entry.request().is_some(),
-                );
+                let is_counted = is_urgent || list.occasion == Occasion::Bundle;
+                more += usize::from(is_counted || is_theirs && entry.request().is_some());
                 continue;
             }
             // A task only goes along, and is no reason to ring.
@@ -65,7 +59,7 @@ impl Composer<'_> {
                         Some(links) => Way::Link(links(copy.posted)),
                         None => Way::Button(copy.request),
                     });
-                    Row { words: waiting_list::line(&request, now), card, kind: RowKind::Request }
+                    Row { words: waiting_list::line(&request, self.now), card, kind: RowKind::Request }
                 }
                 Listed::Task(task) => {
                     let words =
@@ -88,7 +82,7 @@ impl Composer<'_> {
         }
         if more == 0
             && carded.len() == rows.len()
-            && let Some(cards) = self.as_cards(readers, item, list.occasion, &carded).await?
+            && let Some(cards) = self.as_cards(readers, list.occasion, &carded).await?
         {
             return Ok(Some(cards));
         }
@@ -96,7 +90,7 @@ impl Composer<'_> {
         if !people.is_empty() && !readers.are_one_person() && rows.iter().any(|row| row.kind == RowKind::Request) {
             message.text.push(cards::calling(self.config, self.adapter, &distinct(people)));
         }
-        Ok(Some(Composed::of(Layout::single(message))))
+        Ok(Some(Composed::single(message)))
     }
 
     /// The requests with their buttons, if one message holds them. What rings for a fault stays a list, since the fault
@@ -104,10 +98,10 @@ impl Composer<'_> {
     async fn as_cards(
         &mut self,
         readers: Readers<'_>,
-        item: &OutboxItem,
         occasion: Occasion,
         requests: &[RequestId],
     ) -> engine::Result<Option<Composed>> {
+        let item = &self.queued.item;
         let heading = match occasion {
             _ if item.priority == Priority::Urgent || item.is_spare() || item.progress.sent > 0 => return Ok(None),
             Occasion::Bundle => None,
@@ -119,7 +113,7 @@ impl Composer<'_> {
             && let Some(request) = views::find(self.db, only).await?
         {
             let heading = heading.map(|icon| Heading { icon: icon.into(), wants: "is still waiting".into() });
-            return self.ring(readers, item, request, heading).await;
+            return self.ring(readers, request, heading).await;
         }
         let mut members = Vec::new();
         for id in requests.iter().take(self.adapter.capabilities.button_rows) {

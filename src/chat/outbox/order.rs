@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use super::StepResult;
 use super::lane::{Lane, Pick};
 use crate::clock::Uptime;
-use crate::domain::Post;
-use crate::domain::{Class, OutboxItem, Posted, Queued, TrackedMessage};
+use crate::domain::{Class, OutboxItem, Post, Posted, Queued, TrackedMessage};
 use crate::engine::Db;
 use crate::engine::delivery::queue;
 

@@ -135,8 +135,7 @@ impl Lane {
             (_, Some(Thread { form: ThreadForm::Own, place, .. })) => place,
             _ => self.top(&queued.item).await?,
         };
-        let messenger = self.outbox.messenger.clone();
-        match self.call(messenger.reopen_thread(place)).await {
+        match self.call(self.messenger().reopen_thread(place)).await {
             Ok(()) => self.reopened(queued).await,
             Err(Fault::InDoubt(cause) | Fault::ServerError(cause)) => {
                 Box::pin(self.repair(queued, Fault::Transient(cause))).await

@@ -5,7 +5,6 @@ use super::edits::fingerprint;
 use super::lane::Lane;
 use super::threads::SendTarget;
 use super::{Outbox, StepError, StepResult};
-use crate::chat::cards::notes;
 use crate::domain::{
     Class, Destination, FileId, Note, OutboxItem, Place, Post, Posted, Priority, Progress, Queued, Request, Ring, Role,
     Time, TrackedMessage, sha256,
@@ -33,8 +32,10 @@ pub(super) fn nonce(item: &OutboxItem, merged: &[Queued]) -> String {
 
 impl Lane {
     pub(super) async fn send(&mut self, queued: &mut Queued) -> StepResult {
-        if let (Some(thread_start), Some(_)) = (queued.item.progress.thread_start, queued.item.thread()) {
-            return self.grow_thread(queued, thread_start).await;
+        if let (Some(start), Some(key)) = (queued.item.progress.thread_start, queued.item.thread()) {
+            let chain = Place { reply_to: Some(start.message), ..Place::room(start.room) };
+            let name = self.subject(key).await?.name;
+            return self.open_thread(queued, &name, chain).await;
         }
         let mut composed = self.compose(queued).await?;
         // The topic's name says all that its opening would.
@@ -65,19 +66,22 @@ impl Lane {
         if composed.merged.iter().any(|other| other.item.thread() != queued.item.thread()) {
             queued.item.destination = Destination::Top;
         }
-        let (route, label) = match self.route_in_sight(&queued.item, &composed.layout).await? {
-            Some(route) => (route, None),
-            None => self.route(&queued.item, &message).await?,
+        let route = match self.route_in_sight(&queued.item, &composed.layout).await? {
+            Some(route) => route,
+            None => self.route(&queued.item, &mut message).await?,
         };
-        let mut message =
-            label.iter().fold(message, |message, name| notes::labelled(self.outbox.adapter.markup(), message, name));
         if let SendTarget::OpenTopic(room, name) = &route {
-            return self.open_thread(queued, *room, name, ThreadStart::Topic, Place::room(*room)).await;
+            return self.open_thread(queued, name, Place::room(*room)).await;
         }
         message.tried_since = self.tried_since(&queued.item);
-        let sent = match self.file_to_share(&queued.item, &route, &message) {
-            Some((place, file)) => self.share(queued, place, file, &message.nonce).await,
-            None => self.post_on_record(queued, &composed, &route, &message).await,
+        // Where a file can have no caption, it goes ahead of its message.
+        let goes_ahead =
+            !self.outbox.adapter.capabilities.captions && queued.item.progress.shared.as_ref() != Some(&message.nonce);
+        let sent = match (&route, message.attachment.as_ref().filter(|_| goes_ahead)) {
+            (SendTarget::To(place) | SendTarget::StartChain(place) | SendTarget::ThreadStart(place), Some(file)) => {
+                self.share(queued, *place, file, &message.nonce).await
+            }
+            _ => self.post_on_record(queued, &composed, &route, &message).await,
         };
         match sent {
             Err(StepError::Platform(Fault::Refused(cause))) if message.file.is_some() => {
@@ -96,30 +100,37 @@ impl Lane {
     ) -> StepResult {
         let posted = self.post(&queued.item, route, message).await?;
         tracing::debug!(posted = %posted.message, sound = message.sound, "sent");
-        self.keep(|| self.operate(async |op| self.record(op, queued.clone(), composed, route, posted).await)).await
-    }
-
-    /// Where a file can have no caption, it goes ahead of its message.
-    fn file_to_share<'m>(
-        &self,
-        item: &OutboxItem,
-        route: &SendTarget,
-        message: &'m Message,
-    ) -> Option<(Place, &'m Attachment)> {
-        let (SendTarget::To(place) | SendTarget::StartChain(place) | SendTarget::ThreadStart(place)) = route else {
-            return None;
-        };
-        let goes_ahead =
-            !self.outbox.adapter.capabilities.captions && item.progress.shared.as_ref() != Some(&message.nonce);
-        Some((*place, message.attachment.as_ref().filter(|_| goes_ahead)?))
+        let messages = &composed.layout.messages;
+        let Progress { sent, generation, thread_start: earlier_start, .. } = queued.item.progress;
+        let has_rung = messages.get(sent).is_some_and(|message| message.sound);
+        self.keep(async |op| {
+            self.record_message(op, &queued.item, composed, posted).await?;
+            let thread_start = route.record(op, &queued.item, posted).await?.or(earlier_start);
+            if has_rung || sent == composed.layout.main && messages.iter().all(|message| !message.sound) {
+                fallbacks::arrived(op, &queued.item, has_rung).await?;
+            }
+            for other in &composed.merged {
+                fallbacks::arrived(op, &other.item, has_rung).await?;
+                queue::remove(&mut op.tx, other).await?;
+            }
+            let mut rest = queued.clone();
+            let refused_files = rest.item.progress.refused_files;
+            rest.item.progress =
+                Progress { sent: sent + 1, generation, thread_start, refused_files, ..Progress::default() };
+            if sent + 1 < messages.len() || matches!(route, SendTarget::ThreadStart(_)) {
+                Ok(queue::update(&mut op.tx, &rest).await?)
+            } else {
+                Ok(queue::remove(&mut op.tx, &rest).await?)
+            }
+        })
+        .await
     }
 
     /// A step of its own, so that the file isn't sent again however long its caption is held up.
     async fn share(&mut self, queued: &mut Queued, place: Place, file: &Attachment, nonce: &str) -> StepResult {
-        let messenger = self.outbox.messenger.clone();
-        self.call(messenger.share(place, file)).await?;
+        self.call(self.messenger().share(place, file)).await?;
         queued.item.progress.shared = Some(nonce.into());
-        self.keep(|| self.save(queued)).await
+        self.keep(async |op| Ok(queue::update(&mut op.tx, queued).await?)).await
     }
 
     /// `None` if retention has taken its file meanwhile.
@@ -145,14 +156,13 @@ impl Lane {
         let Destination::At(Place { room, reply_to: Some(message), .. }) = queued.item.destination else {
             return self.finish(queued).await;
         };
-        let messenger = self.outbox.messenger.clone();
-        match self.call(messenger.react(Posted { room, message })).await {
+        match self.call(self.messenger().react(Posted { room, message })).await {
             Err(fault) if fault.is_transient() => Err(fault.into()),
             Err(Fault::Refused(_)) => {
                 queued.item.post = Post::Note(Note::new("👌", "Passed on.", ""));
                 self.save(queued).await
             }
-            _ => self.keep(|| self.finish(queued)).await,
+            _ => self.keep(async |op| Ok(queue::remove(&mut op.tx, queued).await?)).await,
         }
     }
 
@@ -170,92 +180,56 @@ impl Lane {
         route: &SendTarget,
         message: &Message,
     ) -> StepResult<Posted> {
-        let messenger = self.outbox.messenger.clone();
         let place = match route {
             SendTarget::OpenPost(room, name) => {
-                let post = self.call(messenger.open_thread(*room, name, ThreadStart::Post(message))).await?;
+                let post = self.call(self.messenger().open_thread(*room, name, ThreadStart::Post(message))).await?;
                 self.outbox.taken.fetch_add(1, Ordering::Relaxed);
                 return Ok(Posted::first_in_post(post.room));
             }
             SendTarget::OpenTopic(room, _) => Place::room(*room),
             SendTarget::To(place) | SendTarget::StartChain(place) | SendTarget::ThreadStart(place) => *place,
         };
-        let posted = self.call(messenger.send(place, message)).await?;
+        let posted = self.call(self.messenger().send(place, message)).await?;
         self.outbox.taken.fetch_add(1, Ordering::Relaxed);
         self.turns.note_post();
         *self.posted.entry(item.class).or_default() += 1;
         Ok(posted)
     }
 
-    async fn record(
-        &self,
-        op: &mut Op,
-        mut queued: Queued,
-        composed: &Composed,
-        route: &SendTarget,
-        posted: Posted,
-    ) -> Result<()> {
-        record_message(op, &queued.item, composed, posted, &self.outbox).await?;
-        let thread_start = route.record(op, &queued.item, posted).await?;
-        let (messages, sent) = (&composed.layout.messages, queued.item.progress.sent);
-        let has_rung = messages.get(sent).is_some_and(|message| message.sound);
-        if has_rung || sent == composed.layout.main && messages.iter().all(|message| !message.sound) {
-            fallbacks::arrived(op, &queued.item, has_rung).await?;
-        }
-        for other in &composed.merged {
-            fallbacks::arrived(op, &other.item, has_rung).await?;
-            queue::remove(&mut op.tx, other).await?;
-        }
-        let Progress { sent, generation, thread_start: earlier_start, refused_files, .. } = queued.item.progress;
-        let thread_start = thread_start.or(earlier_start);
-        queued.item.progress =
-            Progress { sent: sent + 1, generation, thread_start, refused_files, ..Progress::default() };
-        if sent + 1 < composed.layout.messages.len() || matches!(route, SendTarget::ThreadStart(_)) {
-            Ok(queue::update(&mut op.tx, &queued).await?)
-        } else {
-            Ok(queue::remove(&mut op.tx, &queued).await?)
-        }
-    }
-}
+    async fn record_message(&self, op: &mut Op, item: &OutboxItem, composed: &Composed, posted: Posted) -> Result<()> {
+        let Outbox { adapter, held_since, .. } = *self.outbox;
+        let Some((request, role)) = composed.owner(item) else {
+            return origins::record(op, item, &composed.merged, posted).await;
+        };
+        let wording = item.may_be_posted(held_since).then(|| composed.wording(item, adapter.markup()));
+        let mut tracked = TrackedMessage {
+            role,
+            direct: item.destination == Destination::Direct,
+            uncertain: item.progress.uncertain,
+            reposts: item.reposts,
+            wording: wording.flatten().map(|wording| wording.as_str().into()),
+            ..TrackedMessage::talk(request, item.chat, posted)
+        };
+        let Some(main) = composed.layout.messages.get(item.progress.sent).filter(|_| tracked.role != Role::Talk) else {
+            return copies::record(op, &tracked).await;
+        };
 
-async fn record_message(
-    op: &mut Op,
-    item: &OutboxItem,
-    composed: &Composed,
-    posted: Posted,
-    outbox: &Outbox,
-) -> Result<()> {
-    let Some((request, role)) = composed.owner(item) else {
-        return origins::record(op, item, &composed.merged, posted).await;
-    };
-    let wording = item.may_be_posted(outbox.held_since).then(|| composed.wording(item, outbox.adapter.markup()));
-    let mut tracked = TrackedMessage {
-        role,
-        direct: item.destination == Destination::Direct,
-        uncertain: item.progress.uncertain,
-        reposts: item.reposts,
-        wording: wording.flatten().map(|wording| wording.as_str().into()),
-        ..TrackedMessage::talk(request, item.chat, posted)
-    };
-    let Some(main) = composed.layout.messages.get(item.progress.sent).filter(|_| tracked.role != Role::Talk) else {
-        return copies::record(op, &tracked).await;
-    };
-
-    (tracked.lacks_files, tracked.heading) = (composed.lacks_files, composed.heading.clone());
-    tracked.is_caption = main.attachment.is_some();
-    if composed.requests.len() > 1 {
-        tracked.shared_by = composed.requests.iter().map(|request| request.id.clone()).collect();
+        (tracked.lacks_files, tracked.heading) = (composed.lacks_files, composed.heading.clone());
+        tracked.is_caption = main.attachment.is_some();
+        if composed.requests.len() > 1 {
+            tracked.shared_by = composed.requests.iter().map(|request| request.id.clone()).collect();
+        }
+        // An earlier try may have shown an earlier state, and be what the platform has given back.
+        let is_first_ring = !matches!(item.post, Post::Card { .. }) && !item.may_be_posted(held_since);
+        let is_sure = !adapter.capabilities.merges_repeats || is_first_ring;
+        for rendered in &composed.requests {
+            tracked.request = rendered.id.clone();
+            tracked.shown = (is_sure || rendered.version == 1).then(|| fingerprint(main, rendered, &tracked));
+            copies::record_new(op, &tracked, rendered).await?;
+        }
+        let Some(posted) = composed.supersedes else { return Ok(()) };
+        let team = item.team.as_ref().and_then(|team| op.config.teams.get(team)).cloned();
+        let deletion = Draft::new(Post::Delete { request: tracked.request, posted }, Priority::Low).awaited();
+        deletion.queue(op, team.as_deref(), item.chat, item.destination.clone()).await
     }
-    // An earlier try may have shown an earlier state, and be what the platform has given back.
-    let is_first_ring = !matches!(item.post, Post::Card { .. }) && !item.may_be_posted(outbox.held_since);
-    let is_sure = !outbox.adapter.capabilities.merges_repeats || is_first_ring;
-    for rendered in &composed.requests {
-        tracked.request = rendered.id.clone();
-        tracked.shown = (is_sure || rendered.version == 1).then(|| fingerprint(main, rendered, &tracked));
-        copies::record_new(op, &tracked, rendered).await?;
-    }
-    let Some(posted) = composed.supersedes else { return Ok(()) };
-    let team = item.team.as_ref().and_then(|team| op.config.teams.get(team)).cloned();
-    let deletion = Draft::new(Post::Delete { request: tracked.request, posted }, Priority::Low).awaited();
-    deletion.queue(op, team.as_deref(), item.chat, item.destination.clone()).await
 }

@@ -2,7 +2,6 @@
 
 use super::StepResult;
 use super::lane::Lane;
-use crate::chat::cards::Layout;
 use crate::domain::access::credential::LINK_LASTS;
 use crate::domain::{Channel, OutboxItem, PersonName, UserId, spoken};
 use crate::engine::access::sessions;
@@ -11,7 +10,7 @@ use crate::text::{Line, Text};
 
 impl Lane {
     /// `None` once nobody can still be waiting for it, they have signed out everywhere, or the account is no longer the person's.
-    pub(super) async fn sign_in_message(&self, item: &OutboxItem, person: &PersonName) -> StepResult<Option<Layout>> {
+    pub(super) async fn sign_in_message(&self, item: &OutboxItem, person: &PersonName) -> StepResult<Option<Message>> {
         let (engine, chat) = (self.engine(), item.chat);
         let channel = Channel::Chat(chat.platform, UserId(chat.room.0));
         let inbox = sessions::inbox_url(engine);
@@ -28,6 +27,6 @@ impl Lane {
             let reach = "It opens only on the bridge's own machine. For a phone, set public_url in the config.";
             text.push(Line::new().italic(reach));
         }
-        Ok(Some(Layout::single(Message { text, ..Message::default() })))
+        Ok(Some(text.into()))
     }
 }

@@ -40,8 +40,8 @@ impl SendTarget {
 }
 
 /// What a thread is about.
-struct ThreadSubject {
-    name: String,
+pub(super) struct ThreadSubject {
+    pub name: String,
     /// It deserves a place of its own, where the chat can give it one.
     apart: bool,
     /// It never closes.
@@ -53,7 +53,7 @@ impl Lane {
         Ok(places::thread(self.engine(), item).await?)
     }
 
-    async fn subject(&self, key: &ThreadKey) -> StepResult<ThreadSubject> {
+    pub(super) async fn subject(&self, key: &ThreadKey) -> StepResult<ThreadSubject> {
         let (name, apart, lasts) = match key {
             ThreadKey::Named(_, name) => (name.clone(), true, true),
             ThreadKey::Request(id) => match views::get(self.engine(), id).await? {
@@ -79,38 +79,34 @@ impl Lane {
         Ok(Place { topic: item.chat.topic, ..Place::room(self.real_room(item).await?) })
     }
 
-    /// Where the message goes, and the name of its thread if it must say that.
-    pub(super) async fn route(
-        &mut self,
-        item: &OutboxItem,
-        message: &Message,
-    ) -> StepResult<(SendTarget, Option<String>)> {
+    /// Where the message goes. It is labelled with the name of its thread if it must say that.
+    pub(super) async fn route(&mut self, item: &OutboxItem, message: &mut Message) -> StepResult<SendTarget> {
         let key = match &item.destination {
-            Destination::At(place) => return Ok((SendTarget::To(*place), None)),
-            Destination::Direct => return Ok((SendTarget::To(self.top(item).await?), None)),
-            Destination::Top => return Ok((self.route_at_top(item, message).await?, None)),
+            Destination::At(place) => return Ok(SendTarget::To(*place)),
+            Destination::Direct => return Ok(SendTarget::To(self.top(item).await?)),
+            Destination::Top => return self.route_at_top(item, message).await,
             Destination::Thread(key) => key,
         };
         let top = self.top(item).await?;
         let thread = self.thread(item).await?;
-        match thread {
-            Some(Thread { form: ThreadForm::Own, place, .. }) => return Ok((SendTarget::To(place), None)),
-            Some(Thread { form: ThreadForm::Replies, place, .. }) if place.reply_to.is_some() => {
-                return Ok((SendTarget::To(place), None));
-            }
-            _ => {}
+        if let Some(Thread { form, place, .. }) = thread
+            && (form == ThreadForm::Own || form == ThreadForm::Replies && place.reply_to.is_some())
+        {
+            return Ok(SendTarget::To(place));
         }
         let ThreadSubject { name, apart, lasts } = self.subject(key).await?;
-        let names_itself = matches!(&item.post, Post::Card { request, .. } if Some(request) == key.request());
-        let label = (!names_itself).then(|| name.clone());
-        Ok(match (thread.map(|thread| thread.form), self.threading(item).await?) {
-            (Some(ThreadForm::Labelled), _) => (SendTarget::To(top), label),
-            (None, Threading::Posts) => (SendTarget::OpenPost(top.room, name), None),
-            (None, Threading::Topics) if apart => (SendTarget::OpenTopic(top.room, name), None),
-            (None, Threading::LastingTopics) if lasts => (SendTarget::OpenTopic(top.room, name), None),
-            (None, Threading::FromMessage) if apart => (SendTarget::ThreadStart(top), label),
-            _ => (SendTarget::StartChain(top), label),
-        })
+        let route = match (thread.map(|thread| thread.form), self.threading(item).await?) {
+            (Some(ThreadForm::Labelled), _) => SendTarget::To(top),
+            (None, Threading::Posts) => return Ok(SendTarget::OpenPost(top.room, name)),
+            (None, Threading::Topics) if apart => return Ok(SendTarget::OpenTopic(top.room, name)),
+            (None, Threading::LastingTopics) if lasts => return Ok(SendTarget::OpenTopic(top.room, name)),
+            (None, Threading::FromMessage) if apart => SendTarget::ThreadStart(top),
+            _ => SendTarget::StartChain(top),
+        };
+        if !matches!(&item.post, Post::Card { request, .. } if Some(request) == key.request()) {
+            cards::notes::label(self.outbox.adapter.markup(), message, &name);
+        }
+        Ok(route)
     }
 
     /// Where threads are folded away, a long card that people must decide goes in the chat itself, part by part. Any
@@ -131,7 +127,7 @@ impl Lane {
     }
 
     /// A forum channel takes no plain messages, so there each one starts a post, and its parts follow inside.
-    async fn route_at_top(&mut self, item: &OutboxItem, message: &Message) -> StepResult<SendTarget> {
+    pub(super) async fn route_at_top(&mut self, item: &OutboxItem, message: &Message) -> StepResult<SendTarget> {
         let top = self.top(item).await?;
         Ok(match item.progress.thread_start {
             Some(post) => SendTarget::To(Place::room(post.room)),
@@ -146,26 +142,12 @@ impl Lane {
         })
     }
 
-    pub(super) async fn grow_thread(&mut self, queued: &mut Queued, thread_start: Posted) -> StepResult {
-        let name = match queued.item.thread() {
-            Some(key) => self.subject(key).await?.name,
-            None => String::new(),
-        };
-        let chain = Place { reply_to: Some(thread_start.message), ..Place::room(thread_start.room) };
-        self.open_thread(queued, thread_start.room, &name, ThreadStart::From(thread_start), chain).await
-    }
-
-    /// Without the right to open it, the thread becomes a reply chain at `chain`.
-    pub(super) async fn open_thread(
-        &mut self,
-        queued: &mut Queued,
-        room: RoomId,
-        name: &str,
-        start: ThreadStart<'_>,
-        chain: Place,
-    ) -> StepResult {
-        let messenger = self.outbox.messenger.clone();
-        let (place, form, repair) = match self.call(messenger.open_thread(room, name, start)).await {
+    /// Grows it from the message that `chain` replies to, or else makes a topic. Without the right to do that, the
+    /// thread becomes a reply chain there.
+    pub(super) async fn open_thread(&mut self, queued: &mut Queued, name: &str, chain: Place) -> StepResult {
+        let room = chain.room;
+        let start = chain.reply_to.map_or(ThreadStart::Topic, |message| ThreadStart::From(Posted { room, message }));
+        let (place, form, repair) = match self.call(self.messenger().open_thread(room, name, start)).await {
             Ok(place) => (place, ThreadForm::Own, None),
             Err(fault @ (Fault::ThreadRefused(_) | Fault::MessageGone)) => {
                 self.threading = None;
@@ -175,14 +157,12 @@ impl Lane {
         };
         let progress = &mut queued.item.progress;
         (progress.thread_start, progress.doubts, progress.uncertain) = (None, 0, false);
-        self.keep(|| {
-            self.operate(async |op| {
-                put_thread(op, &queued.item, place, form).await?;
-                if let Some(how) = &repair {
-                    failures::repaired(op, &queued.item, how).await?;
-                }
-                Ok(queue::update(&mut op.tx, queued).await?)
-            })
+        self.keep(async |op| {
+            put_thread(op, &queued.item, place, form).await?;
+            if let Some(how) = &repair {
+                failures::repaired(op, &queued.item, how).await?;
+            }
+            Ok(queue::update(&mut op.tx, queued).await?)
         })
         .await
     }
@@ -192,13 +172,12 @@ impl Lane {
         if let Some(Thread { key: ThreadKey::Request(root), place, .. }) = thread
             && !places::has_waiting(self.engine(), &root).await?
         {
-            let messenger = self.outbox.messenger.clone();
-            match self.call(messenger.close_thread(place)).await {
+            match self.call(self.messenger().close_thread(place)).await {
                 Err(fault) if fault.is_transient() => return Err(fault.into()),
                 Err(fault) => tracing::debug!(%fault, "a finished thread stays open"),
                 Ok(()) => {}
             }
         }
-        self.keep(|| self.finish(queued)).await
+        self.keep(async |op| Ok(queue::remove(&mut op.tx, queued).await?)).await
     }
 }

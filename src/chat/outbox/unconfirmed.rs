@@ -18,7 +18,9 @@ pub async fn owners(op: &mut Op, held: HeldPlatform, chat: Chat, wording: &Wordi
         if !queued.item.may_be_posted(held_since) {
             continue;
         }
-        match (Composer { db: &mut op.tx, config: &op.config, adapter, links: None }).compose(op.now, &queued).await {
+        let composer =
+            Composer { db: &mut op.tx, config: &op.config, adapter, links: None, queued: &queued, now: op.now };
+        match composer.compose().await {
             Ok(Some(composed)) if composed.wording(&queued.item, adapter.markup()).as_ref() == Some(wording) => {
                 owners.extend(composed.owner(&queued.item));
             }
