@@ -73,13 +73,8 @@ impl Callee {
         let rank = |(index, route): (usize, &Route)| {
             let preference = self.platforms.iter().position(|platform| *platform == route.platform)?;
             let is_reader = route.readers.as_ref().is_none_or(|readers| readers.contains(&self.name));
-            is_reader.then_some((
-                route.setting != Setting::Conversation,
-                preference > 0,
-                route.setting,
-                preference,
-                index,
-            ))
+            let is_elsewhere = route.setting != Setting::Conversation;
+            is_reader.then_some((is_elsewhere, preference > 0, route.setting, preference, index))
         };
         let mut ranked: Vec<_> = all.iter().enumerate().filter_map(rank).collect();
         ranked.sort_unstable();

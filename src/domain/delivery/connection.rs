@@ -132,10 +132,8 @@ impl Listening {
     pub fn limitation(&self) -> Option<String> {
         let problems = Vec::from_iter(self.gaps.iter().filter_map(|gap| gap.problem.as_ref()));
         let unread = problems.first().map(|Problem { cause, .. }| {
-            format!(
-                "The history of {} can't be read, so messages may be missing: {cause}",
-                counted(problems.len(), "chat")
-            )
+            let chats = counted(problems.len(), "chat");
+            format!("The history of {chats} can't be read, so messages may be missing: {cause}")
         });
         let lost =
             self.loss.as_ref().map(|loss| format!("Messages may have been missed in a gap, since {}", loss.cause));

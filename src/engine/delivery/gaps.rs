@@ -47,9 +47,8 @@ pub async fn heard_until(op: &mut Op, held: HeldPlatform, time: Time) -> Result<
 pub async fn open(op: &mut Op, held: HeldPlatform) -> Result<Vec<Missed>> {
     let (platform, now) = (held.adapter.platform(), op.now);
     let open_work = HashMap::<_, _>::from_iter(store::threads::chats_with_open_work(&mut op.tx, platform).await?);
-    let written = Vec::from_iter(
-        heard::latest(&mut op.tx, platform, MESSAGES_REREAD).await?.into_iter().filter_map(|it| it.written),
-    );
+    let latest = heard::latest(&mut op.tx, platform, MESSAGES_REREAD).await?;
+    let written = Vec::from_iter(latest.into_iter().filter_map(|it| it.written));
     let rooms_in_use = written.iter().map(|written| written.chat).filter(|chat| matches!(chat, WrittenIn::Room(_)));
     let listed = op.config.teams.values().flat_map(|team| chats_of(&op.config, team, platform));
     let chats = distinct(listed.chain(open_work.keys().copied().map(WrittenIn::Room)).chain(rooms_in_use));

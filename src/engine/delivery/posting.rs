@@ -111,12 +111,9 @@ pub async fn refresh(op: &mut Op, team: &Team, request: &Request<impl Body>) -> 
     let post = Post::Refresh { request: request.id.clone() };
     let draft = Draft::new(post, Priority::Low).replacing(refresh_key(&request.id));
     let draft = if request.work().is_none() { draft.awaited() } else { draft };
+    let thread = Destination::Thread(ThreadKey::Request(request.root().clone()));
     for tracked in tracked_messages.iter().filter(|tracked| matches!(tracked.role, Role::Card { .. })) {
-        let to = if tracked.direct {
-            Destination::Direct
-        } else {
-            Destination::Thread(ThreadKey::Request(request.root().clone()))
-        };
+        let to = if tracked.direct { Destination::Direct } else { thread.clone() };
         draft.queue(op, Some(team), tracked.chat, to).await?;
     }
     Ok(())

@@ -25,8 +25,9 @@ async fn start_afresh(op: &mut Op, team: &Team, only: Option<Chat>) -> Result<()
     Ok(facts::dropped(&team.name).set(&mut op.tx, &lost).await?)
 }
 
-fn by(event: Event, person: Option<&Actor>) -> Event {
-    person.into_iter().fold(event, Event::by_actor)
+async fn record(op: &mut Op, team: &Team, kind: EventKind, what: String, person: Option<&Actor>) -> Result<()> {
+    let event = Event::new(kind, &team.name, op.now).saying(what);
+    op.record(person.into_iter().fold(event, Event::by_actor)).await
 }
 
 /// Queues again what was set aside, and adds that to the `tally`.
@@ -43,7 +44,7 @@ pub async fn all(op: &mut Op, team: &Team, person: Option<&Actor>, tally: &mut R
         (tally.count, tally.without_chat) = (tally.count + queued, tally.without_chat + count - queued);
         if queued > 0 {
             let what = format!("{} for {} chat {}", counted(queued, "message"), chat.platform.title(), chat.room);
-            op.record(by(Event::new(EventKind::DeliveryRetried, &team.name, op.now).saying(what), person)).await?;
+            record(op, team, EventKind::DeliveryRetried, what, person).await?;
         }
     }
     Ok(())
@@ -99,11 +100,7 @@ pub async fn drop_part(op: &mut Op, team: &Team, chat: Option<Chat>, person: &Ac
 
 async fn record_drop(op: &mut Op, team: &Team, dropped: usize, person: Option<&Actor>) -> Result<usize> {
     if dropped > 0 {
-        op.record(by(
-            Event::new(EventKind::DeliveryDropped, &team.name, op.now).saying(counted(dropped, "message")),
-            person,
-        ))
-        .await?;
+        record(op, team, EventKind::DeliveryDropped, counted(dropped, "message"), person).await?;
     }
     Ok(dropped)
 }

@@ -104,10 +104,8 @@ fn as_list(config: &Config, draft: &Draft, people: &[PersonName], targets: &[Tar
         return list.clone();
     }
     let chats = targets.iter().map(|target| target.listed_as(config)).collect();
-    RingList::of(
-        Occasion::Bundle,
-        draft.listed.clone().map(|listed| ListEntry { listed, people: people.into(), chats }),
-    )
+    let entry = draft.listed.clone().map(|listed| ListEntry { listed, people: people.into(), chats });
+    RingList::of(Occasion::Bundle, entry)
 }
 
 /// Those of `people` who get a direct message: all for something urgent, and for a request whoever sees it nowhere else.

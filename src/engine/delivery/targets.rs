@@ -76,18 +76,16 @@ fn in_conversation(team: &Team, conversation: &Conversation, request: &Request<i
     });
     let direct =
         conversation.direct_chats.iter().filter(|(person, chat)| team.members.contains(person) && !team.has_chat(chat));
-    listed
-        .chain(direct.map(|(person, chat)| Target {
-            owner: Some(person.clone()),
-            ..Target::new(*chat, thread(&conversation.id))
-        }))
-        .collect()
+    let own = |(person, chat): &(PersonName, Chat)| Target {
+        chat: *chat,
+        destination: thread(&conversation.id),
+        owner: Some(person.clone()),
+    };
+    listed.chain(direct.map(own)).collect()
 }
 
 /// On every platform in use where they have an account.
 pub fn direct_chats(config: &Config, people: &[PersonName]) -> Vec<Chat> {
-    config
-        .platforms()
-        .flat_map(|platform| people.iter().filter_map(move |person| config.direct_chat(person, platform)))
-        .collect()
+    let chats_on = |platform| people.iter().filter_map(move |person| config.direct_chat(person, platform));
+    config.platforms().flat_map(chats_on).collect()
 }

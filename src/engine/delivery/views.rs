@@ -2,7 +2,7 @@
 
 use crate::config::Team;
 use crate::domain::{
-    Callback, CallbackState, Chat, Destination, Platform, Post, Queued, Request, Role, RoomId, ThreadKey, headline,
+    Callback, CallbackState, Chat, Destination, OutboxItem, Platform, Post, Request, Role, RoomId, ThreadKey, headline,
 };
 use crate::engine::{Engine, Result};
 use crate::platforms;
@@ -22,10 +22,13 @@ pub fn pending(chat: Chat) -> Delivery {
 
 pub async fn of_request(db: &mut Db, request: &Request) -> store::Result<Vec<Delivery>> {
     let mut chats: Vec<(Chat, Delivery)> = Vec::new();
-    let mut note = |chat: Chat, found: Delivery| match chats.iter_mut().find(|(known, _)| *known == chat) {
-        Some((_, known)) if known.state < found.state => *known = found,
-        Some(_) => {}
-        None => chats.push((chat, found)),
+    let mut note = |chat: Chat, state, uncertain, error| {
+        let found = Delivery { state, uncertain, error, ..pending(chat) };
+        match chats.iter_mut().find(|(known, _)| *known == chat) {
+            Some((_, known)) if known.state < found.state => *known = found,
+            Some(_) => {}
+            None => chats.push((chat, found)),
+        }
     };
     // The outbox is read first: a card that lands between the two reads is then seen twice, not missed.
     for queued in store::outbox::about(db, &request.id).await? {
@@ -36,17 +39,11 @@ pub async fn of_request(db: &mut Db, request: &Request) -> store::Result<Vec<Del
             (Post::Card { .. }, None) => DeliveryState::Pending,
             _ => continue,
         };
-        note(
-            item.chat,
-            Delivery { state, uncertain: item.progress.uncertain, error: item.progress.error, ..pending(item.chat) },
-        );
+        note(item.chat, state, item.progress.uncertain, item.progress.error);
     }
     for tracked in store::messages::of(db, &request.id).await? {
         if matches!(tracked.role, Role::Card { .. }) && !tracked.direct {
-            note(
-                tracked.chat,
-                Delivery { state: DeliveryState::Sent, uncertain: tracked.uncertain, ..pending(tracked.chat) },
-            );
+            note(tracked.chat, DeliveryState::Sent, tracked.uncertain, None);
         }
     }
     chats.sort_by_key(|(chat, _)| (platforms::names().position(|name| name == chat.platform), chat.room.0.as_number()));
@@ -114,30 +111,24 @@ pub async fn undelivered(
     limit: usize,
 ) -> Result<Vec<(i64, Undelivered)>> {
     let Ok(room) = failing.chat.parse().map(RoomId) else { return Ok(Vec::new()) };
-    let view = |Queued { position, item }| {
-        (
-            position,
-            Undelivered {
-                about: match &item.post {
-                    Post::Note(note) => {
-                        Some(headline(format!("{} {} {}", note.who, note.what, headline(&note.body)).trim()))
-                    }
-                    Post::Digest { .. } | Post::Voice { .. } => Some("A check-in's digest".into()),
-                    Post::List(_) => Some("A list of what waits".into()),
-                    Post::Board => Some("The task board".into()),
-                    _ => None,
-                },
-                request: item.post.request().or(item.thread().and_then(ThreadKey::request)).cloned(),
-                team: item.team,
-                platform: failing.platform,
-                chat: failing.chat.clone(),
-                since: item.queued_at,
-                error: item.progress.error.unwrap_or_default(),
-            },
-        )
+    let view = |item: OutboxItem| Undelivered {
+        about: match &item.post {
+            Post::Note(note) => Some(headline(format!("{} {} {}", note.who, note.what, headline(&note.body)).trim())),
+            Post::Digest { .. } | Post::Voice { .. } => Some("A check-in's digest".into()),
+            Post::List(_) => Some("A list of what waits".into()),
+            Post::Board => Some("The task board".into()),
+            _ => None,
+        },
+        request: item.post.request().or(item.thread().and_then(ThreadKey::request)).cloned(),
+        team: item.team,
+        platform: failing.platform,
+        chat: failing.chat.clone(),
+        since: item.queued_at,
+        error: item.progress.error.unwrap_or_default(),
     };
     let chat = Chat { platform: failing.platform, room, topic: None };
-    Ok(store::outbox::failed(db, &failing.team, chat, after, limit).await?.into_iter().map(view).collect())
+    let failed = store::outbox::failed(db, &failing.team, chat, after, limit).await?;
+    Ok(failed.into_iter().map(|queued| (queued.position, view(queued.item))).collect())
 }
 
 pub async fn undelivered_page(

@@ -57,10 +57,8 @@ pub(super) async fn make(op: &mut Op, team: &Team, about: &Request, reply: &Repl
     let Some(request) = waiting.into_iter().rfind(may_settle) else { return Ok(false) };
 
     let (kind, revision) = (request.kind.name(), request.revision);
-    let (label, title) = (
-        if kind == KindName::Escalation { "Make it my answer" } else { "Request these changes" },
-        headline(&request.title),
-    );
+    let label = if kind == KindName::Escalation { "Make it my answer" } else { "Request these changes" };
+    let title = headline(&request.title);
     let kept = Kept { user, request: request.id, kind, revision, text: words.text.clone(), files: words.files.clone() };
     receipts::put(&mut op.tx, &key(&id), op.now, &kept).await?;
     // A thread may hold several offers, so each shows the words that it would send.

@@ -50,16 +50,14 @@ pub async fn handle(
     if !is_news(&inbound, heard.as_ref(), known.as_ref()) {
         return Ok(Handled::Now);
     }
-    let (visitor, user) = match inbound.sender {
-        Sender::User(user) => (Visitor::in_chat(&op.config, platform, user), Some(user)),
-        Sender::Anonymous => (Visitor::anonymous(platform), None),
-    };
+    let user = inbound.sender.user();
+    let visitor = user.map_or(Visitor::anonymous(platform), |user| Visitor::in_chat(&op.config, platform, user));
     let mut waiting = match user.filter(|_| visitor.person.is_some()) {
         Some(user) => store::incoming::of_sender(&mut op.tx, platform, posted.room, user).await?,
         None => Vec::new(),
     };
     if let Some(joined) = join(op, &mut waiting, &inbound) {
-        note_heard(op, adapter, &inbound, heard).await?;
+        note_heard(op, platform, &inbound, heard.unwrap_or_default()).await?;
         track(op, &joined.reply, posted, Some(fragment.digest())).await?;
         store::incoming::put(&mut op.tx, joined).await?;
         return Ok(Handled::Later);
@@ -94,7 +92,7 @@ pub async fn handle(
         }
         (None, None) => return Ok(Handled::Now),
     };
-    note_heard(op, adapter, &inbound, heard).await?;
+    note_heard(op, platform, &inbound, heard.unwrap_or_default()).await?;
     let reply = Reply { corrects, ..reply_to(&inbound, chat, about) };
     let is_plain = fragment.files.is_empty() && fragment.sequel.is_none() && reply.request().is_some();
     let obstacle = member.and_then(|_| obstacle(&op.config, fragment, waiting.len()));
@@ -102,11 +100,15 @@ pub async fn handle(
     match (member, obstacle) {
         (_, Some(why)) => tell(op, &reply, Note::new("✋", "Not sent.", why)).await?,
         (Some(user), None) if !is_plain || !waiting.is_empty() => {
-            return wait(op, user, reply, inbound).await;
+            let (replies_to, fragments) = (inbound.place.reply_to, vec![inbound.fragment]);
+            let incoming = Incoming { id: ids::random(), user, reply, replies_to, due: due(op, &fragments), fragments };
+            store::incoming::put(&mut op.tx, &incoming).await?;
+            return Ok(Handled::Later);
         }
-        _ => drop(
-            passing_on::pass_on(op, &visitor, &reply, Said { text: fragment.text.clone(), ..Said::default() }).await?,
-        ),
+        _ => {
+            let said = Said { text: inbound.fragment.text, ..Said::default() };
+            passing_on::pass_on(op, &visitor, &reply, said).await?;
+        }
     }
     Ok(Handled::Now)
 }
@@ -117,7 +119,7 @@ pub async fn refuse(op: &mut Op, adapter: &Adapter, inbound: &InboundMessage, wh
     if matches!(inbound.sender, Sender::User(user) if op.config.person_with(platform, user).is_none()) {
         return Ok(());
     }
-    note_heard(op, adapter, inbound, None).await?;
+    note_heard(op, platform, inbound, HeardMessage::default()).await?;
     let reply = reply_to(inbound, tracked::chat_at(op, platform, inbound.place).await?, About::Undecided(Vec::new()));
     tell(op, &reply, Note::new("✋", "Not sent.", why)).await
 }
@@ -149,17 +151,12 @@ fn is_news(inbound: &InboundMessage, heard: Option<&HeardMessage>, known: Option
     }
 }
 
-async fn note_heard(
-    op: &mut Op,
-    adapter: &Adapter,
-    inbound: &InboundMessage,
-    before: Option<HeardMessage>,
-) -> Result<()> {
-    let (platform, posted @ Posted { room, message }) = (adapter.platform(), inbound.posted());
+async fn note_heard(op: &mut Op, platform: Platform, inbound: &InboundMessage, before: HeardMessage) -> Result<()> {
+    let posted @ Posted { room, message } = inbound.posted();
     let mut listed = op.config.teams.values().flat_map(|team| &team.chats);
     let chat = inbound.written_in(|room| listed.any(|own| (own.chat.platform, own.chat.room) == (platform, room)));
     let written = Written { chat, room, topic: inbound.place.topic, message };
-    let heard = before.unwrap_or_default().now_says(written, inbound.edited_at, inbound.fragment.digest());
+    let heard = before.now_says(written, inbound.edited_at, inbound.fragment.digest());
     Ok(heard::put(&mut op.tx, platform, posted, op.now, &heard).await?)
 }
 
@@ -209,13 +206,6 @@ fn obstacle(config: &Config, fragment: &Fragment, waiting: usize) -> Option<Stri
         }
         result => result.err().as_ref().map(Refusal::to_string),
     }
-}
-
-async fn wait(op: &mut Op, user: UserId, reply: Reply, inbound: InboundMessage) -> Result<Handled> {
-    let (replies_to, fragments) = (inbound.place.reply_to, vec![inbound.fragment]);
-    let incoming = Incoming { id: ids::random(), user, reply, replies_to, due: due(op, &fragments), fragments };
-    store::incoming::put(&mut op.tx, &incoming).await?;
-    Ok(Handled::Later)
 }
 
 /// The bridge's message that it replies to, or else one that stands for the thread that it was written in.

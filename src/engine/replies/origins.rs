@@ -66,17 +66,14 @@ pub async fn recipients(
     }))
 }
 
+pub(super) fn recipient(team: &TeamName, name: AgentName) -> Recipient {
+    Recipient { team: team.clone(), name, context: None, conversation: None, label: None, is_in_digest: false }
+}
+
 fn add(all: &mut Vec<Recipient>, team: &TeamName, name: &AgentName, words: &str) {
     match all.iter_mut().find(|known| known.name == *name).and_then(|known| known.context.as_mut()) {
         Some(context) => *context = opening(&format!("{context}\n\n{words}"), CONTEXT_CHARS),
-        None => all.push(Recipient {
-            team: team.clone(),
-            name: name.clone(),
-            context: Some(opening(words, CONTEXT_CHARS)),
-            conversation: None,
-            label: None,
-            is_in_digest: false,
-        }),
+        None => all.push(Recipient { context: Some(opening(words, CONTEXT_CHARS)), ..recipient(team, name.clone()) }),
     }
 }
 

@@ -125,13 +125,8 @@ async fn deliver(
     let answer = as_answer(role, &request, &text);
     let is_told = answer.is_some();
     if let Some((revision, act)) = answer {
-        let refusal = match op
-            .attempt(async |op| {
-                decisions::decide(op, by, &request.id, revision, ActWithFiles { files: files.clone(), ..act.into() })
-                    .await
-            })
-            .await
-        {
+        let step = ActWithFiles { files: files.clone(), ..act.into() };
+        let refusal = match op.attempt(async |op| decisions::decide(op, by, &request.id, revision, step).await).await {
             Ok(_) => return show_receipt(op, reply).await,
             Err(Error::Refused(_)) if by.is_anonymous() => ANONYMOUS.into(),
             Err(Error::Refused(refusal)) => refusal.to_string(),

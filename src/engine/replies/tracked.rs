@@ -70,10 +70,8 @@ pub async fn used(
     };
     // A direct chat is recognised only where it has the id of its person.
     let direct = listed.is_none() && account.is_some_and(|user| user.0 == posted.room.0);
-    let (talk, lacks_files) = (
-        TrackedMessage::talk(request.id.clone(), listed.unwrap_or(chat), posted),
-        !offers_approval && !request.files.is_empty(),
-    );
+    let talk = TrackedMessage::talk(request.id.clone(), listed.unwrap_or(chat), posted);
+    let lacks_files = !offers_approval && !request.files.is_empty();
     let tracked = TrackedMessage { role, direct, uncertain: true, lacks_files, ..talk };
     if member.is_some() && (listed.is_some() || direct) {
         store::messages::put(&mut op.tx, &tracked).await?;

@@ -6,7 +6,7 @@ use crate::config::Team;
 use crate::domain::requests::selection::{Order, Selection};
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
-    About, Actor, Chat, Destination, Incoming, Note, Offer, PersonName, Platform, Posted, Priority, Recipient, Refusal,
+    About, Actor, Chat, Destination, Incoming, Note, Offer, PersonName, Platform, Posted, Recipient, Refusal, Reply,
     RequestId, Role, SessionState, UserId, Via, ids,
 };
 use crate::engine::access::{roster, sessions};
@@ -36,11 +36,8 @@ pub(super) async fn about(
     let (platform, place, fragment) = (adapter.platform(), inbound.place, &inbound.fragment);
     let teams = sessions::teams_of(&op.config, person);
     let is_post = place.reply_to.is_none() && adapter.has_forums();
-    let replied_to = place
-        .reply_to
-        .map(|message| Posted { room: place.room, message })
-        .or(is_post.then(|| Posted::first_in_post(place.room)));
-    let speakers = match replied_to {
+    let replied_to = place.reply_to.map(|message| Posted { room: place.room, message });
+    let speakers = match replied_to.or(is_post.then(|| Posted::first_in_post(place.room))) {
         Some(posted) => origins::recipients(op, platform, posted, &fragment.text).await?,
         None => None,
     };
@@ -55,12 +52,8 @@ pub(super) async fn about(
         let sessions = desk::meant_by(op, &*op.config.team(&speaker.team)?, &speaker.name).await?;
         // A notice doesn't say which session sent it, and that one may have ended since.
         is_certain &= sessions.iter().all(|session| session.name == speaker.name);
-        let names = if sessions.is_empty() {
-            vec![speaker.name.clone()]
-        } else {
-            sessions.into_iter().map(|session| session.name).collect()
-        };
-        recipients.extend(names.into_iter().map(|name| Recipient { name, ..speaker.clone() }));
+        recipients.extend(sessions.is_empty().then(|| speaker.clone()));
+        recipients.extend(sessions.into_iter().map(|session| Recipient { name: session.name, ..speaker.clone() }));
     }
     if let ([only], true) = (recipients.as_slice(), is_certain) {
         return Ok(Some(About::Agent(only.clone())));
@@ -89,14 +82,7 @@ pub(super) async fn among(op: &mut Op, person: &PersonName, requests: &[RequestI
 
 /// The last conversation in this chat, the sessions that the person can steer, and then the team's agents.
 async fn anyone(op: &mut Op, team: &Team, person: &PersonName, chat: Chat) -> Result<Vec<Recipient>> {
-    let named = |name| Recipient {
-        team: team.name.clone(),
-        name,
-        context: None,
-        conversation: None,
-        label: None,
-        is_in_digest: false,
-    };
+    let named = |name| origins::recipient(&team.name, name);
     let last = match facts::last_conversation(Chat { topic: None, ..chat }).get(&mut op.tx).await? {
         Some(id) => store::conversations::get(&mut op.tx, &id)
             .await?
@@ -145,12 +131,8 @@ pub(super) async fn offer(
 
     let mut groups = Vec::new();
     for team in teams.iter().filter(|_| reply.direct && !is_reply) {
-        groups.extend(
-            store::requests::groups(&mut op.tx, &team.name)
-                .await?
-                .into_iter()
-                .filter(|group| !group.oldest.choices_for(&actor, &team.authority()).is_empty()),
-        );
+        let all = store::requests::groups(&mut op.tx, &team.name).await?;
+        groups.extend(all.into_iter().filter(|group| !group.oldest.choices_for(&actor, &team.authority()).is_empty()));
     }
     let mut waiting = Vec::new();
     for group in &groups {
@@ -177,12 +159,10 @@ pub(super) async fn offer(
     };
     let offer = (!recipients.is_empty()).then(|| Offer { id, labels: recipients.iter().map(label).collect() });
     let listing = waiting_list::listing(&waiting, crate::domain::requests::summary::total(&groups), op.now);
-    let answers = reply.writer.filter(|_| !reply.direct);
-    let note =
-        Note { offer, answers, ..Note::new("✋", "Not sent to any agent.", format!("{hint}{how}")).saying(listing) };
+    let note = Note { offer, ..Note::new("✋", "Not sent to any agent.", format!("{hint}{how}")).saying(listing) };
     let own = Chat::direct(platform, incoming.user);
     let chat = if reply.direct { own } else { reply.chat };
-    Draft::note(note, Priority::Low).awaited().queue(op, None, chat, Destination::At(reply.place)).await?;
+    super::tell(op, &Reply { chat, ..reply.clone() }, note).await?;
     for request in waiting.iter().take(MOST_CARDS).rev() {
         let team = op.config.team(&request.team)?;
         Draft::card(request).silent().queue(op, Some(&team), own, Destination::Direct).await?;
