@@ -54,6 +54,10 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn not_started(program: impl ToString, reason: impl Into<String>) -> Self {
+        Self::NotStarted { program: program.to_string(), reason: reason.into() }
+    }
+
     pub(super) fn reported(reason: &str) -> Self {
         let reason = Some(opening(reason)).filter(|reason| !reason.is_empty());
         Self::Reported { reason: reason.unwrap_or_else(|| "failed without saying why".into()) }

@@ -30,10 +30,8 @@ async fn git(folder: &Path, args: &[&str], scratch: &Scratch, stdin: Vec<u8>) ->
     let settings: Vec<_> = RUNS_NOTHING.into_iter().chain(PLAIN).chain(unfiltered).collect();
     let mut env = vec![("GIT_CONFIG_COUNT".to_owned(), settings.len().to_string())];
     for (number, (key, value)) in settings.into_iter().enumerate() {
-        env.extend([
-            (format!("GIT_CONFIG_KEY_{number}"), key.into()),
-            (format!("GIT_CONFIG_VALUE_{number}"), value.into()),
-        ]);
+        env.push((format!("GIT_CONFIG_KEY_{number}"), key.into()));
+        env.push((format!("GIT_CONFIG_VALUE_{number}"), value.into()));
     }
     env.extend(scratch.index.iter().map(|index| ("GIT_INDEX_FILE".into(), index.display().to_string())));
     let argv = ["git"].iter().chain(args).map(ToString::to_string).collect();

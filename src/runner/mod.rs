@@ -10,18 +10,6 @@ pub mod process;
 mod runtimes;
 mod session;
 mod template;
-/// Counts only the time for which the machine is awake.
-pub async fn time_out(clock: Clock, started: Uptime, limit: Span) -> Stop {
-    const MOMENT: Duration = Duration::from_millis(500);
-    let end = started + limit.0;
-    clock.sleep_until(end).await;
-    // A process that was stopped for a while wakes late, and has yet to read what its agent wrote meanwhile.
-    if clock.uptime() - end > MOMENT {
-        tokio::time::sleep(MOMENT).await;
-    }
-    Stop::TimedOut(limit)
-}
-
 #[cfg(test)]
 mod tests;
 mod transcriber;
@@ -47,8 +35,7 @@ pub use self::template::fill;
 pub use self::transcriber::Transcriber;
 use crate::clock::Uptime;
 use crate::domain::limits::TEXT_BYTES;
-use crate::domain::{Account, sha256};
-use crate::domain::{AgentName, Span, TurnPrompt, output};
+use crate::domain::{Account, AgentName, Span, TurnPrompt, output, sha256};
 use crate::{Clock, secrets};
 
 /// How an agent is started.
@@ -195,6 +182,18 @@ impl Answer {
             _ => Err(Failure::TooLong { limit: TEXT_BYTES }),
         }
     }
+}
+
+/// Counts only the time for which the machine is awake.
+pub async fn time_out(clock: Clock, started: Uptime, limit: Span) -> Stop {
+    const MOMENT: Duration = Duration::from_millis(500);
+    let end = started + limit.0;
+    clock.sleep_until(end).await;
+    // A process that was stopped for a while wakes late, and has yet to read what its agent wrote meanwhile.
+    if clock.uptime() - end > MOMENT {
+        tokio::time::sleep(MOMENT).await;
+    }
+    Stop::TimedOut(limit)
 }
 
 /// Runs a job that asks nothing on its way, until it answers, fails, or `stop` completes.

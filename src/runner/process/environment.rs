@@ -58,7 +58,7 @@ pub fn locate(program: &str, cwd: &Path) -> Result<PathBuf, Failure> {
     match candidates.iter().find(|file| is_program(file)).and_then(|file| std::path::absolute(file).ok()) {
         Some(file) => Ok(file),
         None if candidates.iter().any(|file| file.is_file()) => {
-            Err(Failure::NotStarted { program: program.into(), reason: "it is not executable (chmod +x)".into() })
+            Err(Failure::not_started(program, "it is not executable (chmod +x)"))
         }
         None => Err(Failure::NotFound { program: program.into() }),
     }

@@ -18,7 +18,7 @@ use std::time::Duration;
 use futures::future::{FusedFuture, FutureExt};
 use nix::sys::signal::Signal;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 pub use self::environment::{allow_many_files, locate, withhold};
 use self::group::Group;
@@ -89,16 +89,14 @@ impl Process {
         if let Some(why) = stop.as_mut().now_or_never() {
             return Err(why.into());
         }
-        let mut child = reaper::spawn(&mut self.command()?).map_err(|error| self.not_started(&error))?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let mut group = Group::led_by(child);
-        let (mut out, mut err) = (Capture::new(stdout, self.keep), Capture::new(stderr, Keep::Last(STDERR_BYTES)));
+        let (mut group, mut stdin, stdout, stderr) = self.spawn(Stdio::piped())?;
+        let mut out = Capture::new(Some(stdout), self.keep);
+        let mut err = Capture::new(stderr, Keep::Last(STDERR_BYTES));
 
         let feed = async {
-            if let Some(mut stdin) = stdin {
-                // A program is free to leave its input unread.
-                let _ = stdin.write_all(&self.stdin).await;
-            }
+            // A program is free to leave its input unread.
+            let _ = stdin.write_all(&self.stdin).await;
+            drop(stdin);
             Ok(())
         };
         let status = tokio::select! {
@@ -124,24 +122,25 @@ impl Process {
 
     /// Starts a program whose input and output are the caller's to use. Its errors go where ours do.
     pub fn attach(self) -> Result<(Group, ChildStdin, ChildStdout), Failure> {
-        let mut child =
-            reaper::spawn(self.command()?.stderr(Stdio::inherit())).map_err(|error| self.not_started(&error))?;
-        let pipes = child.stdin.take().zip(child.stdout.take());
-        let (input, output) = pipes.ok_or_else(|| self.not_started(&io::ErrorKind::BrokenPipe.into()))?;
-        Ok((Group::led_by(child), input, output))
+        let (group, input, output, _) = self.spawn(Stdio::inherit())?;
+        Ok((group, input, output))
     }
 
     fn program(&self) -> &str {
         self.argv.first().map_or("", String::as_str)
     }
 
-    fn command(&self) -> Result<Command, Failure> {
+    fn spawn(&self, stderr: Stdio) -> Result<(Group, ChildStdin, ChildStdout, Option<ChildStderr>), Failure> {
         allow_many_files();
         let mut command = Command::new(locate(self.program(), &self.cwd)?);
         command.args(self.argv.iter().skip(1)).current_dir(&self.cwd).process_group(0);
         command.env_clear().envs(environment::inherited(std::env::vars_os())).envs(self.env.iter().cloned());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Ok(command)
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr);
+        let mut child = reaper::spawn(&mut command).map_err(|error| self.not_started(&error))?;
+        let (pipes, stderr) = (child.stdin.take().zip(child.stdout.take()), child.stderr.take());
+        let group = Group::led_by(child);
+        let (stdin, stdout) = pipes.ok_or_else(|| self.not_started(&io::ErrorKind::BrokenPipe.into()))?;
+        Ok((group, stdin, stdout, stderr))
     }
 
     fn not_started(&self, error: &io::Error) -> Failure {
@@ -153,7 +152,7 @@ impl Process {
             _ if error.raw_os_error() == Some(nix::libc::ENOEXEC) => "it is not a program, or lacks a #! line".into(),
             _ => error.to_string(),
         };
-        Failure::NotStarted { program: self.program().into(), reason }
+        Failure::not_started(self.program(), reason)
     }
 }
 

@@ -9,8 +9,7 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::group::Group;
-use super::outputs;
-use super::{Capture, Keep, LAST_READ, Output, Process, STDERR_BYTES};
+use super::{Capture, Keep, LAST_READ, Output, Process, STDERR_BYTES, outputs};
 use crate::runner::Failure;
 use crate::runner::failure::readable;
 
@@ -30,10 +29,7 @@ pub struct Pipe {
 
 impl Process {
     pub(in crate::runner) fn start(self) -> Result<Pipe, Failure> {
-        let mut child = super::reaper::spawn(&mut self.command()?).map_err(|error| self.not_started(&error))?;
-        let (pipes, stderr) = (child.stdin.take().zip(child.stdout.take()), child.stderr.take());
-        let group = Group::led_by(child);
-        let (mut stdin, stdout) = pipes.ok_or_else(|| self.not_started(&std::io::ErrorKind::BrokenPipe.into()))?;
+        let (group, mut stdin, stdout, stderr) = self.spawn(std::process::Stdio::piped())?;
         let (input, mut lines) = mpsc::unbounded_channel::<String>();
         tokio::spawn(async move {
             while let Some(line) = lines.recv().await
@@ -45,13 +41,8 @@ impl Process {
             drop(capture.read().await);
             capture.kept()
         });
-        Ok(Pipe {
-            group,
-            input,
-            output: BufReader::new(stdout),
-            line: Vec::new(),
-            stderr: Some(AbortOnDropHandle::new(stderr)),
-        })
+        let stderr = Some(AbortOnDropHandle::new(stderr));
+        Ok(Pipe { group, input, output: BufReader::new(stdout), line: Vec::new(), stderr })
     }
 }
 
@@ -84,9 +75,8 @@ impl Pipe {
                 Ok(0) | Err(_) => return Err(self.cause_of_exit().await),
                 Ok(_) if self.line.len() >= LINE_BYTES => {}
                 Ok(_) => {
-                    if let Ok(message @ Value::Object(_)) =
-                        crate::json::parse_exact(outputs::shortened(std::mem::take(&mut self.line)), &TOOL_INPUTS)
-                    {
+                    let line = outputs::shortened(std::mem::take(&mut self.line));
+                    if let Ok(message @ Value::Object(_)) = crate::json::parse_exact(line, &TOOL_INPUTS) {
                         return Ok(message);
                     }
                 }

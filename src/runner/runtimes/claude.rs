@@ -1,5 +1,6 @@
 //! Claude Code. `allow` takes its permission rules, such as `Edit` or `Bash(git log *)`.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use serde_json::Value;
@@ -35,19 +36,12 @@ pub(in crate::runner) fn conversing(
     resumed: Option<&str>,
 ) -> Result<Invocation, Failure> {
     let task = &RuntimeJob { job, args: &fill(args, &[("agent", job.identity())]), allow };
-    let streams = [
-        "-p",
-        "--verbose",
-        "--input-format",
-        "stream-json",
-        "--output-format",
-        "stream-json",
-        "--replay-user-messages",
-    ];
     let asking = ["--permission-mode", "default"].into_iter().filter(|_| !task.sets(&["--permission-mode"]));
     let invocation = task
         .as_agent(&[".claude/agents"])
-        .with(streams)
+        .with(["-p", "--verbose"])
+        .with(["--input-format", "stream-json"])
+        .with(["--output-format", "stream-json", "--replay-user-messages"])
         .with(asking)
         .with(["--permission-prompt-tool", "stdio"])
         // Without these it puts its questions and plans in its answer, which the person can reply to.
@@ -83,9 +77,7 @@ pub fn read_result(result: &Value) -> Option<Result<Answer, Failure>> {
         return Some(Err(reported("a hook deferred one of its tool calls")));
     }
     let denials = result["permission_denials"].as_array().into_iter().flatten();
-    let mut denied: Vec<_> = denials.filter_map(|denial| denial["tool_name"].as_str()).map(opening).collect();
-    denied.sort();
-    denied.dedup();
+    let denied: BTreeSet<_> = denials.filter_map(|denial| denial["tool_name"].as_str()).map(opening).collect();
     let text = result.get("structured_output").filter(|json| !json.is_null()).map_or(text, Value::to_string);
-    Some(Ok(Answer { text, denied, ..Answer::default() }))
+    Some(Ok(Answer { text, denied: denied.into_iter().collect(), ..Answer::default() }))
 }

@@ -129,8 +129,7 @@ impl Invocation {
 type Reading = Option<Result<Answer, Failure>>;
 
 fn unprepared(job: &Job, error: &io::Error) -> Failure {
-    let program = job.launch.program().unwrap_or_default().into();
-    Failure::NotStarted { program, reason: format!("preparing its settings: {error}") }
+    Failure::not_started(job.launch.program().unwrap_or_default(), format!("preparing its settings: {error}"))
 }
 
 impl Runtime {
@@ -141,12 +140,9 @@ impl Runtime {
             Self::Copilot => rule.split_once(')').is_some_and(|(_, rest)| rest.contains(',')),
             Self::Claude | Self::Codex | Self::Openclaw => false,
         };
-        match allow.iter().any(is_cut) {
-            true => Err(
-                "this runtime would cut an `allow` entry at its comma. List each rule by itself, and end it before any comma",
-            ),
-            false => Ok(()),
-        }
+        let why = "this runtime would cut an `allow` entry at its comma. \
+            List each rule by itself, and end it before any comma";
+        if allow.iter().any(is_cut) { Err(why) } else { Ok(()) }
     }
 
     pub(super) async fn ask(

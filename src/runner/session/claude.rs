@@ -19,13 +19,11 @@ use crate::runner::runtimes::text_of;
 
 #[derive(Default)]
 pub(super) struct Claude {
-    session: Option<String>,
     /// The last message that we sent, until it is echoed. A turn that ends before that has not read it.
     unread: Option<String>,
     /// The calls that it has asked about, and those whose denial has been told.
     known_calls: HashSet<String>,
     said: Said,
-    cost_usd: Option<f64>,
     /// Of the usage limit that it has last met.
     resets_at: Option<Time>,
     /// The HTTP status of the model's last answer, while it tries again.
@@ -45,7 +43,7 @@ const TO_RESUME: Duration = Duration::from_secs(2);
 
 impl Claude {
     fn take_result(&mut self, result: &Value) -> Result<(), Failure> {
-        self.cost_usd = result["total_cost_usd"].as_f64().or(self.cost_usd);
+        self.said.cost_usd = result["total_cost_usd"].as_f64().or(self.said.cost_usd);
         let answer = read_result(result).unwrap_or(Err(Failure::Empty)).map_err(|failure| match failure {
             Failure::LockedOut { cause, said, .. } => Failure::LockedOut { cause, said, resets_at: self.resets_at },
             other => other,
@@ -73,7 +71,7 @@ impl Claude {
 
     fn system(&mut self, message: &Value) -> Event {
         match message["subtype"].as_str().unwrap_or_default() {
-            "init" => self.session = message["session_id"].as_str().map(Into::into),
+            "init" => self.said.session = message["session_id"].as_str().map(Into::into),
             "api_retry" => self.retried_status = message["error_status"].as_u64(),
             "session_state_changed" => {
                 let is_idle = message["state"] == "idle";
@@ -108,13 +106,8 @@ fn replies(asked: &Value) -> Replies {
     };
     let allow = reply(json!({"behavior": "allow", "updatedInput": asked["request"]["input"]}));
     let deny = reply(json!({"behavior": "deny", "message": "This was not allowed. Do not work around that."}));
-    Replies {
-        call_id: asked["request"]["tool_use_id"].to_string(),
-        allow: Some(allow),
-        cancel: deny.clone(),
-        deny,
-        options: Vec::new(),
-    }
+    let call_id = asked["request"]["tool_use_id"].to_string();
+    Replies { call_id, allow: Some(allow), cancel: deny.clone(), deny, options: Vec::new() }
 }
 
 fn control(pipe: &Pipe, subtype: &str) {
@@ -130,7 +123,7 @@ fn random_uuid() -> String {
 impl Protocol for Claude {
     /// A session that it can't find ends it before it answers.
     async fn open(&mut self, pipe: &mut Pipe, known: Option<&str>) -> Result<bool, Failure> {
-        self.session = known.map(Into::into);
+        self.said.session = known.map(Into::into);
         if known.is_some() {
             control(pipe, "initialize");
             while pipe.receive().await?["type"] != "control_response" {}
@@ -138,26 +131,15 @@ impl Protocol for Claude {
         Ok(known.is_some())
     }
 
-    fn session(&self) -> Option<&str> {
-        self.session.as_deref()
-    }
-
     fn said(&mut self) -> &mut Said {
         &mut self.said
-    }
-
-    fn take_cost(&mut self) -> Option<f64> {
-        self.cost_usd.take()
     }
 
     fn stalled_by(&self) -> Option<Failure> {
         let status = self.retried_status?;
         let cause = lockout_by_status(status)?;
-        Some(Failure::LockedOut {
-            cause,
-            resets_at: self.resets_at,
-            said: format!("Its model kept answering HTTP {status}"),
-        })
+        let said = format!("Its model kept answering HTTP {status}");
+        Some(Failure::LockedOut { cause, resets_at: self.resets_at, said })
     }
 
     fn can_steer(&self) -> bool {

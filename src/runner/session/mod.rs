@@ -7,16 +7,16 @@ mod rules;
 mod said;
 mod turn;
 
-use self::said::Said;
-use futures::FutureExt;
 use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures::FutureExt;
 use serde_json::Value;
 
 pub use self::idle::{IdleAgents, KEPT_IDLE};
+use self::said::Said;
 use super::process::{Keep, Pipe};
 use super::{Answer, Failure, Job, Launch, Runtime, Stop};
 use crate::domain::conversations::evidence::{CallEnd, Evidence, Tally};
@@ -93,7 +93,7 @@ pub fn denial(call: &str, why: &str) -> String {
 
 const BY_SETTINGS: &str = "The agent's settings don't allow it.";
 
-#[derive(Clone)]
+#[derive(Default)]
 struct Prompt {
     text: String,
     files: Vec<FileInfo>,
@@ -111,11 +111,8 @@ enum Event {
     Doing(String),
     Tells(String),
     Asks(Box<ToolCall>, Replies),
-    /// It has had its answer, and nobody was asked.
-    Denied {
-        call: String,
-        why: String,
-    },
+    /// A request for permission that has been denied, with nobody asked.
+    Unreadable(serde_json::Error),
     /// With the agent's id for the call.
     CallEnded(String, CallEnd),
     /// It has answered for now, while this work goes on in the background. A subagent's work is soon over, but a
@@ -156,7 +153,6 @@ impl Replies {
 trait Protocol: Send + Sync {
     /// Returns whether the session that was `known` goes on.
     async fn open(&mut self, pipe: &mut Pipe, known: Option<&str>) -> Result<bool, Failure>;
-    fn session(&self) -> Option<&str>;
     fn can_steer(&self) -> bool;
     /// What people must know before the agent gets its first prompt.
     fn warning(&self) -> Option<String> {
@@ -169,9 +165,6 @@ trait Protocol: Send + Sync {
     fn read(&mut self, pipe: &Pipe, message: Value) -> Event;
 
     fn said(&mut self) -> &mut Said;
-
-    /// What the session has cost in all, in dollars, if it has said so since this was last asked.
-    fn take_cost(&mut self) -> Option<f64>;
 
     /// The lockout that it keeps trying to get past, for a turn whose time is up.
     fn stalled_by(&self) -> Option<Failure> {
@@ -328,11 +321,11 @@ async fn run(
         why = &mut stop => return Err(why.into()),
         started = LiveSession::for_job(job, bridge, earlier) => started?,
     };
-    let mut prompt = job.turn.as_ref().map_or(Prompt { text: String::new(), files: Vec::new() }, Prompt::of);
-    let remembered = job.turn.as_ref().map(|turn| turn.session.clone()).filter(|_| first_prompt.is_none());
+    let mut prompt = job.turn.as_ref().map(Prompt::of).unwrap_or_default();
+    let known = job.turn.as_ref().and_then(|turn| turn.session.id.clone()).filter(|_| first_prompt.is_none());
     prompt.text = first_prompt.unwrap_or(prompt.text);
-    let answer = turn::run(&mut session, job, bridge, (prompt, remembered.unwrap_or_default()), tally, stop).await;
-    *cost_usd = session.protocol.take_cost();
+    let answer = turn::run(&mut session, job, bridge, (prompt, known), tally, stop).await;
+    *cost_usd = session.protocol.said().cost_usd.take();
     match &answer {
         Ok(_) if job.turn.is_some() && !session.has_background => *kept = Some(session),
         // Some agents leave a command running when their turn is cancelled.

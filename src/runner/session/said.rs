@@ -1,5 +1,7 @@
 //! What an agent has said in a turn, between its tool calls, and the answer that this makes.
 
+use std::mem::take;
+
 use crate::domain::conversations::evidence::answer_among;
 use crate::domain::limits::{self, TEXT_BYTES};
 use crate::runner::Answer;
@@ -18,6 +20,10 @@ pub(super) struct Said {
     files: Vec<(String, Vec<u8>)>,
     /// The calls that its own rules denied, with no question to us.
     pub denied: Vec<String>,
+    /// Its own name for its session.
+    pub session: Option<String>,
+    /// What the session has cost in all, in dollars, if it has said so since this was last taken.
+    pub cost_usd: Option<f64>,
 }
 
 impl Said {
@@ -42,7 +48,7 @@ impl Said {
     }
 
     pub fn end_message(&mut self) {
-        let message = std::mem::take(&mut self.current).trim().to_owned();
+        let message = take(&mut self.current).trim().to_owned();
         if self.messages.iter().map(String::len).sum::<usize>() > TEXT_BYTES {
             (self.messages, self.answered) = (vec!["…".into()], 1);
         }
@@ -66,10 +72,10 @@ impl Said {
 
     pub fn take(&mut self) -> Answer {
         self.end_prompt();
-        let (is_for_person, denied) = (self.is_for_person, std::mem::take(&mut self.denied));
-        let Self { answers, messages, files, .. } =
-            std::mem::replace(self, Self { is_for_person, denied, ..Self::default() });
-        let (text, whole) = (answers.join("\n\n"), messages.join("\n\n"));
+        self.answered = 0;
+        let text = take(&mut self.answers).join("\n\n");
+        let whole = take(&mut self.messages).join("\n\n");
+        let files = take(&mut self.files);
         let is_more = !text.contains(&whole) && whole.len() <= TEXT_BYTES;
         Answer { output: is_more.then(|| crate::secrets::redact(&whole).into()), files, ..Answer::saying(text) }
     }

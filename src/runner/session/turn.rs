@@ -1,11 +1,10 @@
 //! One turn of a session: its activity, its permissions, the words that are steered in, and its stop.
 
-use std::collections::HashMap;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, OptionFuture};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::time::Instant;
@@ -13,7 +12,7 @@ use tokio::time::Instant;
 use super::{BY_SETTINGS, Event, Prompt, Protocol, Replies, rules};
 use crate::domain::conversations::evidence::{CallEnd, Tally};
 use crate::domain::conversations::tool_call::{Origin, ToolCall};
-use crate::domain::{AgentSession, Priority, RequestId, TurnPrompt, limits};
+use crate::domain::{Priority, RequestId, TurnPrompt, limits};
 use crate::runner::process::Pipe;
 use crate::runner::{
     Answer, BridgeAccess, Decision, Failure, Job, LiveSession, Permission, Progress, Stop, Undecided, denial, examine,
@@ -36,7 +35,6 @@ enum Done {
     /// With the call's summary.
     Decided(u64, String, Result<Decision, Undecided>),
     Reported,
-    Told,
     /// Not taken yet.
     Found(Option<TurnPrompt>),
     Taken(Option<Prompt>),
@@ -47,19 +45,20 @@ struct Turn<'a> {
     protocol: &'a mut dyn Protocol,
     job: &'a Job,
     bridge: &'a dyn BridgeAccess,
-    known: AgentSession,
+    /// The id of the session that the bridge has on record.
+    known: Option<String>,
     /// These are polled together, since one may hold the database while another waits for it.
     calls: FuturesUnordered<BoxFuture<'a, Done>>,
     /// The requests that have a card, by their number.
     unanswered: BTreeMap<u64, Replies>,
     asked: u64,
     queued: VecDeque<(Box<ToolCall>, Replies)>,
+    /// Only the first is under way, which keeps them in order.
     untold: VecDeque<BoxFuture<'a, ()>>,
     unreported: VecDeque<Progress>,
     /// The host is recording something, which the turn must not end without.
     is_reporting: bool,
     is_taking: bool,
-    is_telling: bool,
     next_report: Instant,
     denied: Vec<String>,
     /// By the agent's id, each call that was asked about. One that was allowed has its permission, and when it began.
@@ -78,7 +77,7 @@ pub(super) async fn run(
     session: &mut LiveSession,
     job: &Job,
     bridge: &dyn BridgeAccess,
-    (prompt, known): (Prompt, AgentSession),
+    (prompt, known): (Prompt, Option<String>),
     tally: &mut Tally,
     stop: impl Future<Output = Stop>,
 ) -> Result<Answer, Failure> {
@@ -96,7 +95,6 @@ pub(super) async fn run(
         unreported: VecDeque::new(),
         is_reporting: false,
         is_taking: false,
-        is_telling: false,
         next_report: Instant::now(),
         denied: Vec::new(),
         asked_calls: HashMap::new(),
@@ -114,9 +112,8 @@ pub(super) async fn run(
         answer = turn.finish() => return answer,
     };
     if let (Stop::TimedOut(limit), Some(work)) = (why, turn.background.clone()) {
-        turn.protocol
-            .said()
-            .remark(format!("(After {limit} this still ran in the background, and has been ended: {work})"));
+        let remark = format!("(After {limit} this still ran in the background, and has been ended: {work})");
+        turn.protocol.said().remark(remark);
         let answer = turn.take_answer();
         drop(turn);
         session.has_background = true;
@@ -155,12 +152,6 @@ impl Turn<'_> {
                 self.note_denial(call, BY_SETTINGS);
             }
             self.ask_queued();
-            if !self.is_telling
-                && let Some(telling) = self.untold.pop_front()
-            {
-                self.is_telling = true;
-                self.calls.push(telling.map(|()| Done::Told).boxed());
-            }
             if !self.is_working {
                 self.unreported.retain(|progress| !progress.is_activity_alone());
             }
@@ -174,12 +165,13 @@ impl Turn<'_> {
                 self.calls.push(self.bridge.report(progress).map(|()| Done::Reported).boxed());
             }
             let is_listening = self.is_working || self.lingers_until.is_some();
-            if !(is_listening || self.is_reporting || self.is_taking || self.is_telling) {
+            if !(is_listening || self.is_reporting || self.is_taking) && self.untold.is_empty() {
                 self.cancel_questions();
                 return Ok(self.take_answer());
             }
             tokio::select! {
                 biased;
+                Some(()) = OptionFuture::from(self.untold.front_mut()) => drop(self.untold.pop_front()),
                 Some(done) = self.calls.next() => self.take_in(done),
                 () = tokio::time::sleep_until(self.next_report), if !self.is_reporting && !self.unreported.is_empty() => {}
                 message = self.pipe.receive(), if is_listening && self.queued.len() < MOST_QUEUED => match message {
@@ -199,9 +191,9 @@ impl Turn<'_> {
     }
 
     fn note_session(&mut self) {
-        if self.protocol.session() != self.known.id.as_deref() {
-            self.known = AgentSession { id: self.protocol.session().map(Into::into), ..AgentSession::default() };
-            self.report(Progress { session: self.known.id.clone(), ..Progress::default() });
+        if self.protocol.said().session != self.known {
+            self.known = self.protocol.said().session.clone();
+            self.report(Progress { session: self.known.clone(), ..Progress::default() });
         }
     }
 
@@ -219,17 +211,17 @@ impl Turn<'_> {
                 self.asked_calls.insert(replies.call_id.clone(), None);
                 self.queued.push_back((call, replies));
             }
-            Event::Denied { call, why } => self.note_denial(call, &why),
+            Event::Unreadable(error) => {
+                self.note_denial("A tool call".into(), &format!("The agent's request can't be read: {error}."))
+            }
             Event::CallEnded(id, end) => self.note_end(&id, end),
             Event::Waits { work, is_at_rest } => {
                 self.report(Progress { activity: Some(format!("In the background: {work}")), ..Progress::default() });
                 if self.job.turn.is_some()
                     && let Ok(so_far) = self.protocol.said().take().checked()
                 {
-                    self.tell(
-                        so_far.output.unwrap_or(so_far.text),
-                        if is_at_rest { Priority::Normal } else { Priority::Low },
-                    );
+                    let priority = if is_at_rest { Priority::Normal } else { Priority::Low };
+                    self.tell(so_far.output.unwrap_or(so_far.text), priority);
                 }
                 self.background = Some(work);
             }
@@ -318,7 +310,6 @@ impl Turn<'_> {
     fn take_in(&mut self, done: Done) {
         match done {
             Done::Reported => self.is_reporting = false,
-            Done::Told => self.is_telling = false,
             Done::Found(Some(mut turn)) if self.is_working => {
                 let bridge = self.bridge;
                 self.is_taking = true;
@@ -351,6 +342,7 @@ impl Turn<'_> {
 
     async fn cancel(&mut self) {
         self.calls.clear();
+        self.untold.clear();
         self.protocol.cancel(self.pipe);
         self.cancel_questions();
         while self.is_working

@@ -42,16 +42,14 @@ impl OpenCalls {
     /// Takes in a `tool_call` or its update.
     pub fn update(&mut self, session: &str, told: &Value) -> Option<Event> {
         let key = (session.to_owned(), acp::ToolCallId::deserialize(&told["toolCallId"]).ok()?);
-        let known = self.0.remove(&key);
         if let Some(status @ ("completed" | "failed")) = told["status"].as_str() {
+            self.0.remove(&key);
             return Some(Event::CallEnded(told["toolCallId"].to_string(), ending(status == "completed", told)));
         }
-        let update = ToolCallUpdate::deserialize(told);
-        let title = update.as_ref().ok().and_then(|update| update.fields.title.clone());
-        let mut known = known.or_else(|| update.as_ref().ok().map(Known::new))?;
-        update.into_iter().for_each(|update| known.take_in(update, told));
-        if self.0.len() < MOST_OPEN {
-            self.0.insert(key, known);
+        let update = ToolCallUpdate::deserialize(told).ok()?;
+        let title = update.fields.title.clone();
+        if self.0.len() < MOST_OPEN || self.0.contains_key(&key) {
+            self.0.entry(key).or_insert_with(|| Known::new(&update)).take_in(update, told);
         }
         title.map(Event::Doing)
     }

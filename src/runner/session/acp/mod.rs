@@ -44,7 +44,6 @@ pub(super) struct Acp {
     modes: Modes,
     takes_pictures: bool,
     can_steer: bool,
-    session: Option<String>,
     last_id: u64,
     /// The prompt that is being answered.
     running: Option<u64>,
@@ -61,7 +60,6 @@ pub(super) struct Acp {
     said: Said,
     /// Of the message that it is writing, where it numbers them.
     message_id: Value,
-    cost_usd: Option<f64>,
 }
 
 impl Acp {
@@ -72,7 +70,7 @@ impl Acp {
     }
 
     fn session_id(&self) -> String {
-        self.session.clone().unwrap_or_default()
+        self.said.session.clone().unwrap_or_default()
     }
 
     fn request(&mut self, pipe: &Pipe, method: &str, params: impl Serialize) -> u64 {
@@ -158,7 +156,7 @@ impl Acp {
 
     fn update(&mut self, params: &Value) -> Event {
         let (session, update) = (params["sessionId"].as_str().unwrap_or_default(), &params["update"]);
-        let is_own = Some(session) == self.session();
+        let is_own = Some(session) == self.said.session.as_deref();
         // A subagent's session asks for permission too. Its calls are read as updates, which need no title.
         if let Some(kind @ ("tool_call" | "tool_call_update")) = update["sessionUpdate"].as_str() {
             if is_own && kind == "tool_call" {
@@ -180,7 +178,9 @@ impl Acp {
                 let current = plan.entries.into_iter().find(|entry| entry.status == PlanEntryStatus::InProgress);
                 return current.map_or(Event::Nothing, |entry| Event::Doing(entry.content));
             }
-            _ if is_own && update["cost"]["currency"] == "USD" => self.cost_usd = update["cost"]["amount"].as_f64(),
+            _ if is_own && update["cost"]["currency"] == "USD" => {
+                self.said.cost_usd = update["cost"]["amount"].as_f64()
+            }
             Some(SessionUpdate::CurrentModeUpdate(now)) => self.modes.current = Some(now.current_mode_id.to_string()),
             Some(SessionUpdate::ConfigOptionUpdate(now)) => self.modes.follow(&now.config_options),
             _ => {}
@@ -201,10 +201,7 @@ impl Acp {
             }
             Err(error) => {
                 pipe.send(&replies.deny);
-                Event::Denied {
-                    call: "A tool call".into(),
-                    why: format!("The agent's request can't be read: {error}."),
-                }
+                Event::Unreadable(error)
             }
         }
     }
@@ -272,9 +269,8 @@ fn name_by_id(value: &mut Value) {
 /// We offer no files and no terminal, and a notification needs no answer.
 fn refuse(pipe: &Pipe, message: &Value) {
     if let Some(id) = message.get("id") {
-        pipe.send(
-            &json!({"jsonrpc": "2.0", "id": id, "error": {"code": NO_SUCH_METHOD, "message": "Method not found"}}),
-        );
+        let error = json!({"code": NO_SUCH_METHOD, "message": "Method not found"});
+        pipe.send(&json!({"jsonrpc": "2.0", "id": id, "error": error}));
     }
 }
 
@@ -303,21 +299,13 @@ impl Protocol for Acp {
                 (new.session_id.to_string(), new.modes, new.config_options)
             }
         };
-        (self.session, self.modes) = (Some(session), Modes::of(modes, &options.unwrap_or_default()));
+        (self.said.session, self.modes) = (Some(session), Modes::of(modes, &options.unwrap_or_default()));
         self.set_mode(pipe).await?;
         Ok(known.is_some())
     }
 
-    fn session(&self) -> Option<&str> {
-        self.session.as_deref()
-    }
-
     fn said(&mut self) -> &mut Said {
         &mut self.said
-    }
-
-    fn take_cost(&mut self) -> Option<f64> {
-        self.cost_usd.take()
     }
 
     fn can_steer(&self) -> bool {
@@ -332,7 +320,8 @@ impl Protocol for Acp {
         if self.running.is_some() && self.can_steer() && self.held.is_empty() {
             // Otherwise an agent that has just finished would begin a turn whose end we never hear of.
             let only_if_running = json!({"steering": {"idleBehavior": "promptRequired"}});
-            let params = json!({"sessionId": self.session, "prompt": self.blocks(&prompt), "_meta": only_if_running});
+            let params =
+                json!({"sessionId": self.said.session, "prompt": self.blocks(&prompt), "_meta": only_if_running});
             let id = self.request(pipe, "_session/steering", params);
             self.steered.insert(id, prompt);
             self.has_spoken = false;

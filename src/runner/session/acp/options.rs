@@ -45,10 +45,8 @@ pub(super) fn replies(id: &Value, call: &Value, options: &Value) -> (Replies, Op
         distinct(&names).len() == names.len() && names.iter().all(|it| !it.is_empty() && headline(it) == *it);
     let button = |(option, number): (&&&Offered, usize)| {
         let label = if fit_buttons { option.name.clone() } else { format!("{number}. {}", headline(&option.name)) };
-        (
-            PermissionOption { label: label.trim().into(), allows: option.kind != Kind::RejectOnce, also: None },
-            reply(Some(option)),
-        )
+        let allows = option.kind != Kind::RejectOnce;
+        (PermissionOption { label: label.trim().into(), allows, also: None }, reply(Some(option)))
     };
     let whole = |(option, number): (&&&Offered, usize)| format!("{number}. {} ({})", option.name, option.option_id);
     let mut notes: Vec<_> = shown.iter().zip(1..).filter(|_| !fit_buttons).map(whole).collect();
