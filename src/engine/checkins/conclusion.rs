@@ -52,60 +52,37 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
     let Ok(team) = op.config.team(&run.team) else {
         return end(op, &mut run, RunState::Cancelled).await.map(|()| None);
     };
-    // One whose time is up expires as it is loaded.
-    while let Some(call) =
-        store::requests::first(&mut op.tx, &Selection::referring_to(&team.name, Reference::Run(id.clone()))).await?
-    {
+    let calls = Selection::referring_to(&team.name, Reference::Run(id.clone()));
+    while let Some(call) = store::requests::first(&mut op.tx, &calls).await? {
+        // One whose time is up expires as it is loaded.
         if requests::load(op, &call.id).await?.1.state.is_waiting() {
             return Ok(Some(call.id.clone()));
         }
     }
-    observe(&mut op.tx, &op.config, &mut run).await?;
-    let with_new_tasks = add_tasks(op, &mut run).await?;
-    let has_rung = add_alerts(op, &mut run).await?;
+    let state = sum_up(op, &team, &mut run).await?;
+    end(op, &mut run, state).await.map(|()| None)
+}
 
-    if was_only_stopped(&run) {
+/// Takes in all that the agents said and did, and sends the digest if that earns one.
+async fn sum_up(op: &mut Op, team: &Team, run: &mut Run) -> Result<RunState> {
+    observe(&mut op.tx, &op.config, run).await?;
+    let with_new_tasks = add_tasks(op, run).await?;
+    let has_rung = add_alerts(op, run).await?;
+    if was_only_stopped(run) {
         run.was_stopped = true;
-        return end(op, &mut run, RunState::Cancelled).await.map(|()| None);
+        return Ok(RunState::Cancelled);
     }
+    reword_lifted_holds(op, run).await?;
+    add_questions(op, run).await?;
+    add_permissions(op, run).await?;
+    add_denials(op, run).await?;
+    acknowledge_mail(op, run).await?;
 
     let stored = facts::checkin_memory(&run.checkin);
     let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
-    reword_lifted_holds(op, &mut run).await?;
-    add_questions(op, &mut run).await?;
-    add_permissions(op, &mut run).await?;
-    add_denials(op, &mut run).await?;
-    acknowledge_mail(op, &mut run).await?;
-    let checkin = op.config.checkins.get(&run.checkin).cloned();
-    remember(&mut run, &mut memory, checkin.as_deref(), &with_new_tasks);
-    let bridge = AgentName::bridge();
-    let failures = run.failures().map(|part| (&part.name, part.cause.as_deref().unwrap_or_default()));
-    let blocked = run.agents.iter().filter_map(|part| Some((&part.name, part.blocked_on.as_deref()?)));
-    let failures: Vec<_> =
-        failures.chain(blocked).chain(run.problems.iter().map(|problem| (&bridge, problem.as_str()))).collect();
-    let (has_failures, is_release) = (!failures.is_empty(), matches!(run.trigger, Trigger::Release(_)));
-    let is_still_held = is_release && run.agents.iter().all(|part| part.result == PartResult::Held);
-    let is_briefing = checkin.is_some_and(|checkin| checkin.always) && !is_still_held;
-    let has_only_rung = |part: &Part| has_rung.contains(&part.name) && part.report.is_empty() && part.tasks.is_empty();
-    let rings = run.with(PartResult::News).any(|part| !part.is_reminder && !has_only_rung(part));
-    let has_news = run.with(PartResult::News).next().is_some();
-    let Recovery { all_clear_runs, last_dispatched, .. } = memory.recovery;
-    let must_ring = memory.recovery.record(run.nominal_time(), rings, failures) || is_briefing;
-    let state = match () {
-        () if must_ring || has_news => RunState::Reported,
-        () if has_failures => RunState::KnownFailures,
-        () if !run.holds.is_empty() => RunState::Held,
-        () if run.asking().next().is_some() => RunState::Waiting,
-        () => RunState::AllClear,
-    };
-    run.is_silent = !must_ring;
-    // It was for a few agents only, and must not put off the others' next run.
-    if is_release {
-        memory.recovery.last_dispatched = last_dispatched;
-    }
-    if is_release || !run.holds.is_empty() || state == RunState::Waiting || !has_rung.is_empty() {
-        memory.recovery.all_clear_runs = memory.recovery.all_clear_runs.min(all_clear_runs);
-    }
+    let checkin = op.config.checkins.get(&run.checkin).map(AsRef::as_ref);
+    remember(run, &mut memory, checkin, &with_new_tasks);
+    let state = judge(run, &mut memory.recovery, checkin, &has_rung);
     memory.held.retain(|name, _| run.agents.iter().all(|part| part.name != *name));
     memory.held.extend(run.holds.clone());
     if !memory.held.is_empty() {
@@ -113,9 +90,40 @@ pub async fn conclude(op: &mut Op, id: &RunId) -> Result<Option<RequestId>> {
     }
     stored.set(&mut op.tx, &memory).await?;
     if state == RunState::Reported {
-        send_or_hold(op, &team, &mut run, !has_rung.is_empty()).await?;
+        send_or_hold(op, team, run, !has_rung.is_empty()).await?;
     }
-    end(op, &mut run, state).await.map(|()| None)
+    Ok(state)
+}
+
+/// How the run ends, whether its digest rings, and what that does to recovery mode.
+fn judge(run: &mut Run, recovery: &mut Recovery, checkin: Option<&Checkin>, has_rung: &[AgentName]) -> RunState {
+    let bridge = AgentName::bridge();
+    let failures = run.failures().map(|part| (&part.name, part.cause.as_deref().unwrap_or_default()));
+    let blocked = run.agents.iter().filter_map(|part| Some((&part.name, part.blocked_on.as_deref()?)));
+    let problems = run.problems.iter().map(|problem| (&bridge, problem.as_str()));
+    let failures: Vec<_> = failures.chain(blocked).chain(problems).collect();
+    let is_still_held = run.is_release() && run.agents.iter().all(|part| part.result == PartResult::Held);
+    let is_briefing = checkin.is_some_and(|checkin| checkin.always) && !is_still_held;
+    let has_only_rung = |part: &Part| has_rung.contains(&part.name) && part.report.is_empty() && part.tasks.is_empty();
+    let rings = run.with(PartResult::News).any(|part| !part.is_reminder && !has_only_rung(part));
+    let Recovery { all_clear_runs, last_dispatched, .. } = *recovery;
+    let must_ring = recovery.record(run.nominal_time(), rings, failures.iter().copied()) || is_briefing;
+    let state = match () {
+        () if must_ring || run.with(PartResult::News).next().is_some() => RunState::Reported,
+        () if !failures.is_empty() => RunState::KnownFailures,
+        () if !run.holds.is_empty() => RunState::Held,
+        () if run.asking().next().is_some() => RunState::Waiting,
+        () => RunState::AllClear,
+    };
+    run.is_silent = !must_ring;
+    // It was for a few agents only, and must not put off the others' next run.
+    if run.is_release() {
+        recovery.last_dispatched = last_dispatched;
+    }
+    if run.is_release() || !run.holds.is_empty() || state == RunState::Waiting || !has_rung.is_empty() {
+        recovery.all_clear_runs = recovery.all_clear_runs.min(all_clear_runs);
+    }
+    state
 }
 
 /// Whether all that the digest would say is that a person stopped the agents.
@@ -229,7 +237,7 @@ async fn acknowledge_mail(op: &mut Op, run: &mut Run) -> Result<()> {
 fn remember(run: &mut Run, memory: &mut Memory, checkin: Option<&Checkin>, with_new_tasks: &[AgentName]) {
     let now = run.nominal_time();
     let within = checkin.filter(|_| run.is_scheduled()).map(|checkin| checkin.repeat_after).unwrap_or_default();
-    if !matches!(run.trigger, Trigger::Release(_)) {
+    if !run.is_release() {
         memory.reports.retain(|name, _| run.muted.contains(name) || run.agents.iter().any(|part| part.name == *name));
     }
     for part in &mut run.agents {

@@ -1,11 +1,12 @@
 //! Opens a run's calls, and starts the agents that can be launched.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use rand::seq::SliceRandom;
 use tokio::task::JoinSet;
 
-use super::lineup::{self, Lineup, Member};
+use super::lineup::{self, Guarded, Lineup, Member};
 use super::precheck::{self, Outputs};
 use super::{conclusion, instructions};
 use crate::config::{Checkin, Team};
@@ -13,8 +14,9 @@ use crate::domain::checkins::run::last_report::{MOST_TASKS, recollection};
 use crate::domain::checkins::run::{DEFAULT_PROMPT, told_time};
 use crate::domain::wall_clock::end_of_day;
 use crate::domain::{
-    Addressee, AgentName, GuardResult, Kind, LaunchRecord, Lockout, Part, PartResult, Request, Run, RunState,
-    TaskOrder, TaskSelection, TaskSummary, Time, Trigger, Work, distinct, headline, limits, match_key, sha256,
+    Addressee, AgentName, GuardResult, Instruction, Kind, LaunchRecord, Lockout, Mail, Memory, Part, PartResult,
+    Request, Run, RunState, TaskOrder, TaskSelection, TaskSummary, Time, Trigger, Work, distinct, headline, limits,
+    match_key, sha256,
 };
 use crate::engine::access::roster::Speaker;
 use crate::engine::active_launches::Entry;
@@ -57,15 +59,12 @@ async fn pending(op: &mut Op, run: &Run) -> Result<Option<Run>> {
 }
 
 async fn cancel(engine: &Engine, run: &Run, cause: Option<String>) -> Result<()> {
-    engine
-        .operate(async |op| {
-            if let Some(mut run) = pending(op, run).await? {
-                run.problems.extend(cause);
-                conclusion::end(op, &mut run, RunState::Cancelled).await?;
-            }
-            Ok(())
-        })
-        .await
+    let end = async |op: &mut Op| {
+        let Some(mut run) = pending(op, run).await? else { return Ok(()) };
+        run.problems.extend(cause);
+        conclusion::end(op, &mut run, RunState::Cancelled).await
+    };
+    engine.operate(end).await
 }
 
 /// None are run for a run on demand, or for one that a guard is going to stop.
@@ -73,12 +72,10 @@ async fn prechecks(engine: &Engine, (team, checkin): (&Team, &Checkin), run: &Ru
     let has_one =
         |name: &&AgentName| run.is_scheduled() && team.agents.get(*name).is_some_and(|it| it.precheck.is_some());
     let mut agents: Vec<_> = lineup.members.iter().map(|member| &member.name).filter(has_one).cloned().collect();
-    if !agents.is_empty() {
-        let db = &mut *engine.read().await?;
-        let mut memory = facts::checkin_memory(&checkin.name).get(db).await?.unwrap_or_default();
-        if matches!(lineup.check_guards(db, (team, checkin), &mut memory, run).await?, GuardResult::Skip(_)) {
-            agents.clear();
-        }
+    if !agents.is_empty()
+        && let GuardResult::Skip(_) = lineup.check_guards(&mut *engine.read().await?, team, checkin, run).await?.result
+    {
+        agents.clear();
     }
     Ok(precheck::run(engine, &engine.config(), (team, checkin), agents).await)
 }
@@ -100,105 +97,60 @@ async fn open(
     let Some(mut run) = pending(op, run).await? else { return Ok(Vec::new()) };
     let team = op.config.team(&run.team)?;
     lineup::enrol(op, checkin, &lineup.found).await?;
+    let Guarded { result, mut memory, urgent } = lineup.check_guards(&mut op.tx, &team, checkin, &run).await?;
     let stored = facts::checkin_memory(&checkin.name);
-    let mut memory = stored.get(&mut op.tx).await?.unwrap_or_default();
-    let guarded = lineup.check_guards(&mut op.tx, (&team, checkin), &mut memory, &run).await?;
-    let urgent = lineup.urgent(&mut op.tx, &team).await?;
     (run.problems, run.warnings, run.muted) = (lineup.problems, lineup.warnings, lineup.muted);
-    match guarded {
-        GuardResult::Go(lifted_by) => run.lifted_by = lifted_by,
+    let lifted_by = match result {
+        GuardResult::Go(lifted_by) => lifted_by,
         GuardResult::Skip(state) => {
             stored.set(&mut op.tx, &memory).await?;
             for member in lineup.members.iter().filter(|_| matches!(state, RunState::QuietHours | RunState::Recovery)) {
-                run.saved_launches += 1;
-                usage::count_saved(op, &team, &member.name, &checkin.name).await?;
+                count_saved(op, &team, &mut run, &member.name).await?;
             }
             return conclusion::end(op, &mut run, state).await.map(|()| Vec::new());
         }
-    }
+    };
     let is_reached = budget::is_reached(&mut op.tx, &team, op.now).await?;
     let past_budget = memory.pass_budget(is_reached, &urgent);
-    run.lifted_by = distinct(run.lifted_by.into_iter().chain(past_budget.iter().filter(|_| is_reached).cloned()));
-    // A flag in one agent's notes is no reason to launch the others.
-    let owner =
-        |matter: &String| {
-            lineup.members.iter().map(|member| member.name.clone()).find(|name| {
-                matter.split_once("/working.md").is_some_and(|(folder, _)| match_key(folder) == name.key())
-            })
-        };
-    let exempt = Vec::from_iter(past_budget.iter().map(owner));
-    let is_asked_for = matches!(run.trigger, Trigger::Chat { .. });
     stored.set(&mut op.tx, &memory).await?;
+    run.lifted_by = distinct(lifted_by.into_iter().chain(past_budget.iter().filter(|_| is_reached).cloned()));
+    let owners = Vec::from_iter(past_budget.iter().map(|matter| owner_of(matter, &lineup.members)));
 
-    if lineup.members.is_empty() && !matches!(run.trigger, Trigger::Release(_)) {
+    if lineup.members.is_empty() && !run.is_release() {
         run.problems.push(format!("There is no agent to run. See crewline checkin run {} --dry-run", checkin.name));
     }
-    let (speaker, mut records) = (Speaker::bridge(team.clone()), Vec::new());
     (run.title, run.lines) = (checkin.title.clone(), checkin.lines);
     run.due = if checkin.always { due_today(op, &team).await? } else { Vec::new() };
     let instructions = instructions::all(&mut op.tx, &team).await?;
-    for Member { name, emoji, launch, .. } in lineup.members {
-        let is_budgeted =
-            !is_asked_for && !exempt.iter().any(|owner| owner.as_ref().is_none_or(|owner| *owner == name));
-        let mut part = Part { name: name.clone(), emoji, ..Part::default() };
-        let mail = store::mail::from_people(&mut op.tx, &team.name, &name, limits::PROMPT_COMMENTS).await?;
-        let tasks = lists::of_agent(&mut op.tx, &team.name, &name, MOST_TASKS).await?;
-        let own: Vec<_> = instructions.iter().filter(|instruction| instruction.agent == name).collect();
-        let last = memory.reports.get(&name);
-        let (mut recalled, carried) = recollection(&own, last, (&tasks.tasks, tasks.total), &mail, team.zone);
-        if let Some(output) = outputs.get(&name) {
-            // Whatever else the agent would have to act on counts as a change too.
-            let ids = Vec::from_iter(own.iter().map(|instruction| &instruction.id));
-            let seen = output.as_ref().map(|text| sha256(serde_json::json!((text, &urgent, ids)).to_string()));
-            part.was_skipped = carried.is_empty() && last.is_some_and(|last| seen.as_ref() == Ok(&last.precheck));
-            run.warnings.extend(seen.as_ref().err().map(|failure| format!("The precheck of {name} failed: {failure}")));
-            run.prechecks.insert(name.clone(), seen.unwrap_or_default());
-            recalled = format!("{recalled}\n\n{}", precheck::for_prompt(output)).trim().into();
-        }
-        if part.was_skipped {
-            (part.result, run.saved_launches) = (PartResult::Quiet, run.saved_launches + 1);
-            usage::count_saved(op, &team, &name, &checkin.name).await?;
-        } else if launch.is_none()
-            && is_budgeted
-            && let Some(hold) = budget::check(op, &team).await?
-        {
-            // Its worker is out of the bridge's reach once it has the call.
-            part.hold(&hold);
-            part.was_skipped = true;
-            run.holds.insert(name, hold);
-        } else {
-            if !carried.is_empty() {
-                run.carried.insert(name.clone(), carried.iter().map(|mail| mail.id.clone()).collect());
-            }
-            let (kind, to) = (Kind::CheckinCall(Work::default(), run.id.clone()), Addressee::Agent(name.clone()));
-            let call = Request {
-                title: format!("Check-in: {}", checkin.name),
-                body: prompt(checkin, &team, &name, &recalled, op.now),
-                files: carried.iter().flat_map(|mail| &mail.files).cloned().collect(),
-                // A launch is timed from when it starts, which a cap on concurrency may put off.
-                expires_in: launch.is_none().then_some(checkin.timeout),
-                ..Request::new(kind, &team.name, &AgentName::bridge(), to, op.now)
-            };
-            part.request = call.id.clone();
-            match launch {
-                None => drop(requests::open(op, &speaker, call).await?),
-                Some(settings) => {
-                    // It needs no mail, card or deadline, which leaves only the row.
-                    let record =
-                        LaunchRecord { process: Some(engine.process.clone()), ..LaunchRecord::new(&call, &name) };
-                    store::requests::put(&mut op.tx, &call).await?;
-                    store::launches::put(&mut op.tx, &record).await?;
-                    records.push(Prepared {
-                        record,
-                        settings,
-                        is_budgeted,
-                        _active: engine.active_launches.enter(&call.id),
-                    });
-                }
-            }
-        }
-        run.agents.push(part);
+    let caller = Caller { engine, team: &team, checkin, memory, urgent, instructions, outputs };
+    let mut records = Vec::new();
+    for member in lineup.members {
+        // A flag in one agent's notes is no reason to launch the others.
+        let is_urgent = owners.iter().any(|owner| owner.as_ref().is_none_or(|owner| *owner == member.name));
+        let is_budgeted = !is_urgent && !matches!(run.trigger, Trigger::Chat { .. });
+        records.extend(caller.call(op, &mut run, member, is_budgeted).await?);
     }
+    prepare_probes(op, &run, &mut records).await?;
+    (run.state, run.dispatched_at) = (RunState::Running, Some(op.now));
+    store::runs::put(&mut op.tx, &run).await?;
+    // The other replicas must know that this one holds launches, or they would not miss it.
+    op.tx.wake(store::Topic::Launches);
+    op.note_progress(&team.name).await?;
+    Ok(records)
+}
+
+/// The agent in whose notes an urgent matter is flagged.
+fn owner_of(matter: &str, members: &[Member]) -> Option<AgentName> {
+    let folder = match_key(matter.split_once("/working.md")?.0);
+    members.iter().map(|member| &member.name).find(|name| name.key() == folder).cloned()
+}
+
+async fn count_saved(op: &mut Op, team: &Team, run: &mut Run, agent: &AgentName) -> Result<()> {
+    run.saved_launches += 1;
+    usage::count_saved(op, team, agent, &run.checkin).await
+}
+
+async fn prepare_probes(op: &mut Op, run: &Run, records: &mut [Prepared]) -> Result<()> {
     let locked_out = lockouts::all(&mut op.tx).await?;
     if !locked_out.is_empty() {
         // The first is the probe, and must not always be an agent that is refused for reasons of its own.
@@ -209,12 +161,80 @@ async fn open(
             lockouts::probe_now(op, &account, run.force).await?;
         }
     }
-    (run.state, run.dispatched_at) = (RunState::Running, Some(op.now));
-    store::runs::put(&mut op.tx, &run).await?;
-    // The other replicas must know that this one holds launches, or they would not miss it.
-    op.tx.wake(store::Topic::Launches);
-    op.note_progress(&team.name).await?;
-    Ok(records)
+    Ok(())
+}
+
+/// What all of a run's calls are made from.
+struct Caller<'a> {
+    engine: &'a Engine,
+    team: &'a Arc<Team>,
+    checkin: &'a Checkin,
+    memory: Memory,
+    urgent: Vec<String>,
+    instructions: Vec<Instruction>,
+    outputs: Outputs,
+}
+
+impl Caller<'_> {
+    /// Adds the agent's part to the run. Returns its launch, if it gets one.
+    async fn call(&self, op: &mut Op, run: &mut Run, member: Member, is_budgeted: bool) -> Result<Option<Prepared>> {
+        let Self { engine, team, checkin, .. } = *self;
+        let Member { name, emoji, launch, .. } = member;
+        let mut part = Part { name: name.clone(), emoji, ..Part::default() };
+        let Some((recalled, carried)) = self.recall(op, run, &name).await? else {
+            run.agents.push(Part { result: PartResult::Quiet, was_skipped: true, ..part });
+            return count_saved(op, team, run, &name).await.map(|()| None);
+        };
+        // Its worker is out of the bridge's reach once it has the call.
+        if launch.is_none()
+            && is_budgeted
+            && let Some(hold) = budget::check(op, team).await?
+        {
+            part.hold(&hold);
+            run.agents.push(Part { was_skipped: true, ..part });
+            run.holds.insert(name, hold);
+            return Ok(None);
+        }
+        if !carried.is_empty() {
+            run.carried.insert(name.clone(), carried.iter().map(|mail| mail.id.clone()).collect());
+        }
+        let (kind, to) = (Kind::CheckinCall(Work::default(), run.id.clone()), Addressee::Agent(name.clone()));
+        let call = Request {
+            title: format!("Check-in: {}", checkin.name),
+            body: prompt(checkin, team, &name, &recalled, op.now),
+            files: carried.into_iter().flat_map(|mail| mail.files).collect(),
+            // A launch is timed from when it starts, which a cap on concurrency may put off.
+            expires_in: launch.is_none().then_some(checkin.timeout),
+            ..Request::new(kind, &team.name, &AgentName::bridge(), to, op.now)
+        };
+        run.agents.push(Part { request: call.id.clone(), ..part });
+        let Some(settings) = launch else {
+            return requests::open(op, &Speaker::bridge(team.clone()), call).await.map(|_| None);
+        };
+        // It needs no mail, card or deadline, which leaves only the row.
+        let record = LaunchRecord { process: Some(engine.process.clone()), ..LaunchRecord::new(&call, &name) };
+        store::requests::put(&mut op.tx, &call).await?;
+        store::launches::put(&mut op.tx, &record).await?;
+        Ok(Some(Prepared { record, settings, is_budgeted, _active: engine.active_launches.enter(&call.id) }))
+    }
+
+    /// What the agent is reminded of, and the mail that this holds whole. `None` if its precheck saves the call.
+    async fn recall(&self, op: &mut Op, run: &mut Run, name: &AgentName) -> Result<Option<(String, Vec<Mail>)>> {
+        let mail = store::mail::from_people(&mut op.tx, &run.team, name, limits::PROMPT_COMMENTS).await?;
+        let tasks = lists::of_agent(&mut op.tx, &run.team, name, MOST_TASKS).await?;
+        let own: Vec<_> = self.instructions.iter().filter(|instruction| instruction.agent == *name).collect();
+        let last = self.memory.reports.get(name);
+        let (recalled, carried) = recollection(&own, last, (&tasks.tasks, tasks.total), mail, self.team.zone);
+        let Some(output) = self.outputs.get(name) else { return Ok(Some((recalled, carried))) };
+        // Whatever else the agent would have to act on counts as a change too.
+        let ids = Vec::from_iter(own.iter().map(|instruction| &instruction.id));
+        let seen = output.as_ref().map(|text| sha256(serde_json::json!((text, &self.urgent, ids)).to_string()));
+        let is_unchanged = carried.is_empty() && last.is_some_and(|last| seen.as_ref() == Ok(&last.precheck));
+        run.warnings.extend(seen.as_ref().err().map(|failure| format!("The precheck of {name} failed: {failure}")));
+        run.prechecks.insert(name.clone(), seen.unwrap_or_default());
+        let recalled = format!("{recalled}\n\n{}", precheck::for_prompt(output)).trim().into();
+        Ok((!is_unchanged).then_some((recalled, carried)))
+    }
 }
 
 /// The soonest first.

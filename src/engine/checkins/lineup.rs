@@ -25,6 +25,14 @@ pub(super) struct Member {
     pub launch: Option<LaunchSettings>,
 }
 
+pub(super) struct Guarded {
+    pub result: GuardResult,
+    /// To be stored if the run is real.
+    pub memory: Memory,
+    /// The flags in agents' notes, and the team's open urgent requests.
+    pub urgent: Vec<String>,
+}
+
 /// What the config and the disk say.
 #[derive(Default)]
 pub(super) struct Lineup {
@@ -133,34 +141,26 @@ impl Lineup {
         Ok(())
     }
 
-    /// The flags in agents' notes, and the team's open urgent requests.
-    pub async fn urgent(&self, db: &mut Db, team: &Team) -> Result<Vec<String>> {
+    /// Whether the run goes ahead. It stores nothing.
+    pub async fn check_guards(&self, db: &mut Db, team: &Team, checkin: &Checkin, run: &Run) -> Result<Guarded> {
+        let mut memory = store::facts::checkin_memory(&checkin.name).get(db).await?.unwrap_or_default();
         let urgent = Selection { only_urgent: true, order: Order::Newest, ..Selection::of(&team.name) };
         let urgent = store::requests::summaries(db, &urgent, MOST_URGENT).await?;
         let urgent = urgent.iter().rev().map(|request| format!("{} {}: {}", request.kind, request.id, request.title));
-        Ok(self.flags.iter().cloned().chain(urgent).collect())
-    }
+        let urgent: Vec<_> = self.flags.iter().cloned().chain(urgent).collect();
 
-    /// Whether the run goes ahead. The caller stores `memory` if the run is real.
-    pub async fn check_guards(
-        &self,
-        db: &mut Db,
-        (team, checkin): (&Team, &Checkin),
-        memory: &mut Memory,
-        run: &Run,
-    ) -> Result<GuardResult> {
         let (mode, time) = (store::facts::team_mode(&team.name).get(db).await?.unwrap_or_default(), run.nominal_time());
         let is_muted = run.is_scheduled() && mode.is_muted(&Muted::Checkin(checkin.name.clone()), run.created_at);
-        if mode.paused.is_some() {
-            return Ok(GuardResult::Skip(RunState::Paused));
+        let result = if mode.paused.is_some() {
+            GuardResult::Skip(RunState::Paused)
         } else if is_muted || self.members.is_empty() && !self.muted.is_empty() {
-            return Ok(GuardResult::Skip(RunState::Muted));
-        }
-        let is_quiet = !run.force && quiet::until(db, team, time).await?.is_some();
-        let is_recovering = !run.force
-            && !matches!(run.trigger, Trigger::Release(_))
-            && memory.recovery.skips(time, checkin.recovery.after, checkin.recovery.within);
-        Ok(memory.pass(is_quiet, is_recovering, &self.urgent(db, team).await?))
+            GuardResult::Skip(RunState::Muted)
+        } else {
+            let is_quiet = !run.force && quiet::until(db, team, time).await?.is_some();
+            let is_recovering = memory.recovery.skips(time, checkin.recovery.after, checkin.recovery.within);
+            memory.pass(is_quiet, is_recovering && !run.force && !run.is_release(), &urgent)
+        };
+        Ok(Guarded { result, memory, urgent })
     }
 }
 

@@ -38,11 +38,8 @@ pub async fn fire(op: &mut Op, name: &CheckinName, first: Time) -> Result<()> {
     set_next(op, &checkin).await?;
     let (zone, just_before) = (op.config.team(&checkin.team)?.zone, earlier(first, Duration::from_secs(1)));
     let Some(schedule) = &checkin.schedule else { return Ok(()) };
-    let (Some(first), Some(latest)) =
-        (schedule.next_after(just_before, zone), schedule.last_due(just_before, op.now, zone))
-    else {
-        return Ok(());
-    };
+    let Some(first) = schedule.next_after(just_before, zone) else { return Ok(()) };
+    let Some(latest) = schedule.last_due(just_before, op.now, zone) else { return Ok(()) };
 
     let is_in_time = between(latest, op.now) <= checkin.catch_up.0.max(ON_TIME);
     if first < latest || !is_in_time {

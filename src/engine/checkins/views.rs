@@ -77,12 +77,11 @@ async fn delivery(db: &mut Db, run: &Run) -> Result<Vec<Delivery>> {
 
 /// The runs that this run's digest tells of, oldest first.
 pub async fn in_digest(db: &mut Db, id: &RunId) -> store::Result<Vec<Run>> {
-    let Some(Digest::Posted { runs: ids, .. }) = store::runs::get(db, id).await?.map(|run| run.digest) else {
-        return Ok(Vec::new());
-    };
     let mut runs = Vec::new();
-    for id in ids {
-        runs.extend(store::runs::get(db, &id).await?);
+    if let Some(Digest::Posted { runs: ids, .. }) = store::runs::get(db, id).await?.map(|run| run.digest) {
+        for id in ids {
+            runs.extend(store::runs::get(db, &id).await?);
+        }
     }
     Ok(runs)
 }
@@ -171,8 +170,7 @@ pub async fn lineup(engine: &Engine, checkin: &Arc<Checkin>, force: bool) -> Res
     let mut db = engine.read().await?;
     let run = Run { force, ..Run::new(&checkin.name, &team.name, Trigger::Api, engine.clock.now()) };
     lineup.narrow(&mut db, &team, &run).await?;
-    let mut memory = facts::checkin_memory(&checkin.name).get(&mut db).await?.unwrap_or_default();
-    let (reason, lifted_by) = match lineup.check_guards(&mut db, (&team, checkin), &mut memory, &run).await? {
+    let (reason, lifted_by) = match lineup.check_guards(&mut db, &team, checkin, &run).await?.result {
         GuardResult::Go(lifted_by) => (None, lifted_by),
         GuardResult::Skip(state) => (state.silence().map(String::from), Vec::new()),
     };

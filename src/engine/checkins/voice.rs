@@ -32,23 +32,22 @@ pub async fn speak(engine: &Engine, id: &RunId) -> Result<()> {
     };
 
     let audio = synthesise(engine, argv, &config.base, &words).await;
-    engine
-        .operate(async |op| {
-            match audio {
-                Ok(audio) => {
-                    store::runs::add_voice(&mut op.tx, id, &audio).await?;
-                    let draft = Draft::new(Post::Voice { run: id.clone() }, Priority::Low);
-                    posting::to_team(op, &*config.team(&run.team)?, Subject::Digest, Destination::Top, draft).await?;
-                }
-                Err(failure) => {
-                    tracing::warn!(checkin = %run.checkin, %failure, "`speak` gave no voice note");
-                    run.warnings.push(format!("`speak` gave no voice note: {failure}"));
-                    store::runs::put(&mut op.tx, &run).await?;
-                }
+    let post = async |op: &mut crate::engine::Op| {
+        match audio {
+            Ok(audio) => {
+                store::runs::add_voice(&mut op.tx, id, &audio).await?;
+                let draft = Draft::new(Post::Voice { run: id.clone() }, Priority::Low);
+                posting::to_team(op, &*config.team(&run.team)?, Subject::Digest, Destination::Top, draft).await?;
             }
-            Ok(())
-        })
-        .await
+            Err(failure) => {
+                tracing::warn!(checkin = %run.checkin, %failure, "`speak` gave no voice note");
+                run.warnings.push(format!("`speak` gave no voice note: {failure}"));
+                store::runs::put(&mut op.tx, &run).await?;
+            }
+        }
+        Ok(())
+    };
+    engine.operate(post).await
 }
 
 /// The words go in `{text}` or on stdin, and the audio comes from `{file}` or stdout.

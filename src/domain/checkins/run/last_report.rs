@@ -2,7 +2,6 @@
 
 use super::items::{self, Item};
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::time::Duration;
 
 use chrono_tz::Tz;
@@ -137,45 +136,38 @@ impl LastReport {
 }
 
 /// What stands for `{memory}`, and the mail that it holds whole. It is empty if there is nothing to remember.
-pub fn recollection<'a>(
+pub fn recollection(
     instructions: &[&Instruction],
     last: Option<&LastReport>,
     (tasks, total_tasks): (&[TaskSummary], usize),
-    mail: &'a [Mail],
+    mail: Vec<Mail>,
     zone: Tz,
-) -> (String, Vec<&'a Mail>) {
+) -> (String, Vec<Mail>) {
     let (mut text, mut whole, mut room) = (String::new(), Vec::new(), MAIL_CHARS);
+    let mut add = |heading: &str, words: &str| text += &format!("{heading}:\n{}\n", quoted(words));
     for Instruction { by, text: words, .. } in instructions {
-        let _ = writeln!(text, "A standing instruction from {by}, which you must follow:\n{}", quoted(words));
+        add(&format!("A standing instruction from {by}, which you must follow"), words);
     }
     if let Some(last) = last.filter(|last| !last.text.is_empty()) {
         let since = if last.told_at.is_none() { ", since when you have been all clear" } else { "" };
-        let _ = writeln!(
-            text,
-            "Your last report, of {}{since}. Keep its labels, and its words for what hasn't changed:",
-            stamp(last.at, zone)
-        );
-        let _ = writeln!(text, "{}", quoted(&last.text));
+        let heading = format!("Your last report, of {}{since}", stamp(last.at, zone));
+        add(&format!("{heading}. Keep its labels, and its words for what hasn't changed"), &last.text);
     }
     if !tasks.is_empty() {
         let mut lines: Vec<_> = tasks.iter().map(|task| format!("{}: {}", task.id, headline(&task.title))).collect();
         lines.extend((total_tasks > tasks.len()).then(|| format!("and {} more", total_tasks - tasks.len())));
-        let _ = writeln!(text, "Your open tasks, which need no second copy:\n{}", quoted(&lines.join("\n")));
+        add("Your open tasks, which need no second copy", &lines.join("\n"));
     }
     for one in mail {
         let about = one.summary.as_ref().map(|title| format!(" on {:?}", headline(title))).unwrap_or_default();
         let (length, heading) =
             (one.text.chars().count(), format!("Mail from {}{about}, of {}", one.from, stamp(one.at, zone)));
         if length <= room {
-            let _ = writeln!(text, "{heading}:\n{}", quoted(&one.text));
+            add(&heading, &one.text);
             whole.push(one);
             room -= length;
         } else if length > MAIL_CHARS && room >= REPORT_CHARS {
-            let _ = writeln!(
-                text,
-                "{heading}. Read all of it with `crewline inbox`:\n{}",
-                quoted(&opening(&one.text, REPORT_CHARS))
-            );
+            add(&format!("{heading}. Read all of it with `crewline inbox`"), &opening(&one.text, REPORT_CHARS));
             room -= REPORT_CHARS;
         }
     }

@@ -159,6 +159,11 @@ impl Run {
         matches!(self.trigger, Trigger::Schedule { .. } | Trigger::Release(_))
     }
 
+    /// It is only for the agents that had been held back.
+    pub fn is_release(&self) -> bool {
+        matches!(self.trigger, Trigger::Release(_))
+    }
+
     pub fn is_late(&self) -> bool {
         matches!(self.trigger, Trigger::Schedule { late: true, .. })
     }

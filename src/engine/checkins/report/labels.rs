@@ -24,7 +24,8 @@ pub struct ParsedReply {
     pub asides: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 enum Label {
     Status,
     UrgentSent,
@@ -34,13 +35,7 @@ enum Label {
 
 impl Label {
     fn named(name: &str) -> Option<Self> {
-        match lines::words(name).replace(' ', "").as_str() {
-            "status" => Some(Self::Status),
-            "urgentsent" => Some(Self::UrgentSent),
-            "taskscreated" => Some(Self::TasksCreated),
-            "report" => Some(Self::Report),
-            _ => None,
-        }
+        lines::words(name).replace(' ', "").parse().ok()
     }
 }
 
