@@ -6,8 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::ids;
-use crate::domain::{Chat, LinkId, PersonName, Platform, TeamName, Time, UserId, match_key};
+use crate::domain::{Chat, LinkId, PersonName, Platform, TeamName, Time, UserId, ids, match_key};
 
 pub const LIFETIME: Duration = Duration::from_secs(600);
 

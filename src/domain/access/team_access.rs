@@ -75,12 +75,8 @@ impl TeamAccess {
             match (had, among(&self.accounts)) {
                 (Some(former), None) => changes.push(Change::AccountRemoved { person, platform, former }),
                 (_, Some(user)) if among(&before.accounts) != Some(user) => {
-                    changes.push(Change::Account {
-                        person,
-                        platform,
-                        user,
-                        former: former.filter(|former| *former != user),
-                    });
+                    let former = former.filter(|former| *former != user);
+                    changes.push(Change::Account { person, platform, user, former });
                 }
                 _ => {}
             }

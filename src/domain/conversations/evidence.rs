@@ -1,6 +1,5 @@
 //! What an agent really did, as whatever runs it has seen: how its calls ended, and what it changed in git.
 
-use std::fmt;
 use std::time::Duration;
 
 use regex::regex;
@@ -52,18 +51,13 @@ impl CallEnd {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, derive_more::Display)]
 #[serde(default)]
+#[display("{} changed, +{added} −{removed}", counted(*files, "file"))]
 pub struct Changes {
     pub files: usize,
     pub added: usize,
     pub removed: usize,
-}
-
-impl fmt::Display for Changes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} changed, +{} −{}", counted(self.files, "file"), self.added, self.removed)
-    }
 }
 
 /// What was done in one turn.

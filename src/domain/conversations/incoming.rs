@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::limits;
 use crate::domain::{
-    AgentName, Chat, MessageId, Place, RequestId, Role, RunId, TeamName, Time, UserId, between, later, sha256,
+    AgentName, Chat, MessageId, Place, RequestId, Role, RunId, TeamName, Time, UserId, between, later, limits, sha256,
 };
 use std::time::Duration;
 

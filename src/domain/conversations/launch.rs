@@ -33,16 +33,13 @@ pub struct LaunchRecord {
     #[serde(default)]
     pub is_blocked: bool,
     /// What it is told when it is started again, after it was blocked or locked out.
-    #[serde(default)]
     pub resume_prompt: Option<String>,
     /// What it was last held back by.
-    #[serde(default)]
     pub hold: Option<Hold>,
     /// It is set aside until that has lapsed.
     #[serde(default)]
     pub is_held: bool,
     /// Where people's files have been saved for it.
-    #[serde(default)]
     pub attachments: Option<String>,
 }
 

@@ -50,10 +50,7 @@ pub enum Addressee {
 
 impl Addressee {
     pub fn agent(&self) -> Option<&AgentName> {
-        match self {
-            Addressee::Agent(agent) => Some(agent),
-            Addressee::People | Addressee::Person(_) | Addressee::Rota(_) => None,
-        }
+        if let Addressee::Agent(agent) = self { Some(agent) } else { None }
     }
 
     pub fn name(&self) -> &str {

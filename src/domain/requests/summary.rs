@@ -2,8 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::domain::Time;
-use crate::domain::{Body, Cause, Kind, Request, RequestId, RunId, sha256};
+use crate::domain::{Body, Cause, Kind, Request, RequestId, RunId, Time, sha256};
 
 /// It lacks its brief and the words and files of its answers too. Nothing that changes or stores a request takes one.
 pub type Summary = Request<BodySize>;

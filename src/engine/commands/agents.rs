@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use super::command::MemberCommand;
 use crate::config::Team;
-use crate::domain::DeskSession;
 use crate::domain::requests::selection::{Selection, Target};
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
-    Act, AgentName, EventKind, KindName, LaunchRecord, Mail, MailKind, Note, Place, Refusal, State, counted, refusal,
-    suggestion,
+    Act, AgentName, DeskSession, EventKind, KindName, LaunchRecord, Mail, MailKind, Note, Place, Refusal, State,
+    counted, refusal, suggestion,
 };
 use crate::engine::access::roster;
 use crate::engine::conversations::{self, desk, desk_stops, evidence, folders};
@@ -126,19 +125,16 @@ pub(super) async fn tell(op: &mut Op, command: MemberCommand<'_>) -> Result<Note
 /// The sessions, handoffs and calls of one agent or session, or of all.
 async fn work_of(op: &mut Op, team: &Team, only: Option<&AgentName>) -> Result<(Vec<DeskSession>, Vec<Summary>)> {
     let work = Selection::of(&team.name).of_kinds(&[KindName::Handoff, KindName::Call]);
-    let (sessions, mut selections) = match only {
-        None => (
-            store::desk_sessions::latest(&mut op.tx, &team.name).await?,
-            vec![Selection { to: Some(Target::AnyAgent), ..work.clone() }],
-        ),
+    let (sessions, to) = match only {
+        None => (store::desk_sessions::latest(&mut op.tx, &team.name).await?, Target::AnyAgent),
         Some(name) => {
             let mut sessions = store::desk_sessions::of_agent(&mut op.tx, &team.name, name).await?;
-            sessions.extend(
-                store::desk_sessions::named(&mut op.tx, &team.name, name).await?.filter(|it| it.agent != *name),
-            );
-            (sessions, vec![Selection { to: Some(Target::Agent(name.clone())), ..work.clone() }])
+            let named = store::desk_sessions::named(&mut op.tx, &team.name, name).await?;
+            sessions.extend(named.filter(|it| it.agent != *name));
+            (sessions, Target::Agent(name.clone()))
         }
     };
+    let mut selections = vec![Selection { to: Some(to), ..work.clone() }];
     let threads = sessions.iter().filter(|_| only.is_some()).filter_map(|session| session.conversation.clone());
     selections.extend(threads.map(|root| Selection { thread: Some(root), ..work.clone() }));
     let mut held = Vec::new();

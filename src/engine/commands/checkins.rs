@@ -138,12 +138,9 @@ pub(super) async fn refuse_if_about_one(op: &mut Op, command: MemberCommand<'_>)
             || ["for ", "until "].iter().any(|word| rest.starts_with(word))
     };
     let is_team = |which: &Muted| command.teams.iter().any(|team| team.name.key() == match_key(&which.to_string()));
-    match named(op, command).await?.into_iter().find(|(_, which, rest)| is_length(rest) && !is_team(which)) {
-        None => Ok(()),
-        Some((_, which, _)) => {
-            let (name, length) = (command.name, if command.name == CommandName::Pause { "3d" } else { "off" });
-            let detail = format!("/{name} is for the whole team. For {which} alone, send `/mute {which} {length}`.");
-            Err(Refusal::invalid("agent", detail).into())
-        }
-    }
+    let found = named(op, command).await?.into_iter().find(|(_, which, rest)| is_length(rest) && !is_team(which));
+    let Some((_, which, _)) = found else { return Ok(()) };
+    let (name, length) = (command.name, if command.name == CommandName::Pause { "3d" } else { "off" });
+    let detail = format!("/{name} is for the whole team. For {which} alone, send `/mute {which} {length}`.");
+    Err(Refusal::invalid("agent", detail).into())
 }

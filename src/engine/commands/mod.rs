@@ -13,7 +13,7 @@ use self::command::MemberCommand;
 use super::replies::tracked;
 use super::{Engine, Error, Op, Result};
 use crate::config::Team;
-use crate::domain::{Chat, CommandName, Destination, Note, Pause, Post, Priority};
+use crate::domain::{Chat, CommandName, Destination, Note, Post, Priority};
 use crate::engine::attention::acknowledgements;
 use crate::engine::delivery::posting::Draft;
 use crate::platforms::{Adapter, Command, Flaw};
@@ -150,12 +150,7 @@ async fn answer(
         (Agents, Some(it)) => each!(it, team => reports::agent_list(op, team, it)),
         (Sessions, Some(it)) => each!(it, team => reports::session_list(op, team, it)),
         (Grants, Some(it)) => each!(it, team => reports::grant_list(op, team, it)),
-        (Pause, Some(it)) => each!(it, team => steering::set_pause(op, team, it, Some(pause_by(it)))),
-        (Resume, Some(it)) => each!(it, team => steering::set_pause(op, team, it, None)),
+        (Pause | Resume, Some(it)) => each!(it, team => steering::set_pause(op, team, it)),
     }
     Ok(answers)
-}
-
-fn pause_by(command: MemberCommand<'_>) -> Pause {
-    Pause { by: command.person.clone(), reason: Some(command.words.to_owned()).filter(|words| !words.is_empty()) }
 }

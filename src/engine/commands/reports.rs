@@ -6,9 +6,9 @@ use crate::domain::delivery::errand::Errand;
 use crate::domain::requests::selection::Selection;
 use crate::domain::requests::summary::Summary;
 use crate::domain::{
-    KindName, Note, Presence, SessionState, Subject, TaskState, between, counted, headline, listed, spoken, stamp,
+    KindName, Note, Presence, SessionState, Subject, TaskSelection, TaskState, TaskSummary, between, counted, headline,
+    listed, spoken, stamp,
 };
-use crate::domain::{TaskSelection, TaskSummary};
 use crate::engine::access::{grants, roster};
 use crate::engine::attention::waiting_list;
 use crate::engine::checkins::mutes;
@@ -120,10 +120,6 @@ pub(super) async fn grant_list(op: &mut Op, team: &Team, command: MemberCommand<
         buttons.push((format!("Revoke{number}"), Errand::Revoke(grant.id.clone())));
     }
     lines.extend(next.map(|_| "… and older ones, in the web inbox".into()));
-    let note = Note::new(
-        "🔓",
-        command.name_of(team),
-        if all.is_empty() { "has no grants." } else { "allows without asking:" },
-    );
-    Ok(Note { buttons, ..note.saying(lines.join("\n")) })
+    let what = if all.is_empty() { "has no grants." } else { "allows without asking:" };
+    Ok(Note { buttons, ..Note::new("🔓", command.name_of(team), what).saying(lines.join("\n")) })
 }

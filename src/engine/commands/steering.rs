@@ -7,8 +7,8 @@ use chrono_tz::Tz;
 use super::command::MemberCommand;
 use crate::config::{Checkin, Team};
 use crate::domain::{
-    Destination, EventKind, Mail, MailKind, Note, Pause, PersonName, Priority, Refusal, Timer, Trigger, match_key,
-    stamp, suggestion,
+    CommandName, Destination, EventKind, Mail, MailKind, Note, Pause, PersonName, Priority, Refusal, Timer, Trigger,
+    match_key, stamp, suggestion,
 };
 use crate::engine::access::{roster, sessions};
 use crate::engine::delivery::posting::Draft;
@@ -16,17 +16,17 @@ use crate::engine::delivery::{posting, quiet};
 use crate::engine::{Op, Result, Time, checkins};
 use crate::store::{self, facts};
 
-/// Pauses the team, or with `None` lets it go on.
-pub async fn set_pause(op: &mut Op, team: &Team, command: MemberCommand<'_>, pause: Option<Pause>) -> Result<Note> {
+/// `/pause` and `/resume`.
+pub(super) async fn set_pause(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
+    let reason = Some(command.words.to_owned()).filter(|words| !words.is_empty());
+    let pause = (command.name == CommandName::Pause).then(|| Pause { by: command.person.clone(), reason });
     let fact = facts::team_mode(&team.name);
     let mut mode = fact.get(&mut op.tx).await?.unwrap_or_default();
     let (kind, icon, state_now, news) = match &pause {
-        Some(pause) => (
-            EventKind::Paused,
-            "⏸",
-            "is paused until /resume.",
-            format!("{pause}. Finish your current step, and start nothing new."),
-        ),
+        Some(pause) => {
+            let news = format!("{pause}. Finish your current step, and start nothing new.");
+            (EventKind::Paused, "⏸", "is paused until /resume.", news)
+        }
         None => (EventKind::Resumed, "▶️", "is at work.", format!("{} resumed the team. Carry on.", command.person)),
     };
     if mode.paused.is_some() != pause.is_some() {

@@ -6,8 +6,9 @@ use regex::{Captures, regex};
 use super::command::MemberCommand;
 use crate::config::Team;
 use crate::domain::teamwork::task::TaskMove;
-use crate::domain::{Note, Refusal, Subject, Time, Via, counted, headline, stamp};
-use crate::domain::{TaskOrder, TaskSelection, TaskSummary};
+use crate::domain::{
+    Note, Refusal, Subject, TaskOrder, TaskSelection, TaskSummary, Time, Via, counted, headline, stamp,
+};
 use crate::engine::requests::deadline;
 use crate::engine::teamwork::tasks::people;
 use crate::engine::{Op, Result};

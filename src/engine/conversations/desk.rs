@@ -66,21 +66,12 @@ pub(super) fn has_ended(name: &str) -> Refusal {
 
 pub(super) fn require_steerable(team: &Team, session: &DeskSession, person: &PersonName) -> Result<(), Refusal> {
     let name = &session.name;
-    match session.reported {
-        SessionState::Offline if super::folders::resumer(team, session).is_some() => {
-            require_steerer(team, session, person)
-        }
-        SessionState::Offline => Err(has_ended(name.as_str())),
-        _ if !session.has_listener => Err(Refusal::Conflict(format!(
+    let is_over = session.reported == SessionState::Offline;
+    match session.steerer(&team.approvers) {
+        _ if is_over && super::folders::resumer(team, session).is_none() => Err(has_ended(name.as_str())),
+        _ if !is_over && !session.has_listener => Err(Refusal::Conflict(format!(
             "Nobody is listening in {name}, so only its terminal can steer it. crewline doctor says why."
         ))),
-        _ => require_steerer(team, session, person),
-    }
-}
-
-fn require_steerer(team: &Team, session: &DeskSession, person: &PersonName) -> Result<(), Refusal> {
-    let name = &session.name;
-    match session.steerer(&team.approvers) {
         None => Err(Refusal::Forbidden(format!(
             "Steering is off for {name}. Turn it on at its desk: crewline hook install --person NAME"
         ))),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{desk, queue};
-use crate::domain::{DeskSession, Refusal, SessionId, SessionState, TeamName, Time, later};
+use crate::domain::{DeskSession, Refusal, SessionId, SessionState, TurnPrompt, later};
 use crate::engine::access::roster::Speaker;
 use crate::engine::requests::turns;
 use crate::engine::{Engine, Op, Result, Wait};
@@ -34,18 +34,13 @@ pub async fn listen(
         if !was_listening {
             op.note_progress(&session.team).await?;
         }
-        Ok((session, until))
+        Ok(session)
     };
-    let (session, until) = engine.operate(listen).await?;
-
-    let mut hang_up = HangUp(Some((engine.clone(), session.team, session.id, until)));
+    let mut hang_up = HangUp(Some((engine.clone(), engine.operate(listen).await?)));
     let read = async || {
         let db = &mut *engine.read().await?;
         let session = desk::own(db, speaker, id).await?.ok_or_else(unknown)?;
-        let turn = match next_turn(db, &session).await? {
-            Some(turn) => Some(turns::prompt(db, &turn).await?),
-            None => None,
-        };
+        let turn = next_turn(db, &session).await?;
         let is_stopping = session.was_stopped && session.is_busy(engine.clock.now());
         let has_ended = session.reported == SessionState::Offline;
         Ok(Instructions { stops: session.stops, is_stopping, turn, has_ended })
@@ -56,33 +51,30 @@ pub async fn listen(
     instructions
 }
 
-async fn next_turn(db: &mut store::Db, session: &DeskSession) -> Result<Option<crate::domain::Request>> {
+async fn next_turn(db: &mut store::Db, session: &DeskSession) -> Result<Option<TurnPrompt>> {
     let conversation = desk::existing_conversation(db, session).await?.filter(|_| !session.is_stuck);
     let Some(conversation) = conversation else { return Ok(None) };
-    queue::next_untaken(db, &conversation).await
+    let Some(turn) = queue::next_untaken(db, &conversation).await? else { return Ok(None) };
+    turns::prompt(db, &turn).await.map(Some)
 }
 
 /// Notes at once that a listener has gone, when its wait is dropped before it was answered.
-struct HangUp(Option<(Engine, TeamName, SessionId, Time)>);
+struct HangUp(Option<(Engine, DeskSession)>);
 
 impl Drop for HangUp {
     fn drop(&mut self) {
-        let (Some((engine, team, id, until)), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current())
-        else {
-            return;
-        };
-        runtime.spawn(async move {
-            engine
-                .operate(async |op| {
-                    let session = store::desk_sessions::get(&mut op.tx, &team, &id).await?;
-                    if let Some(session) = session.filter(|session| session.listening_until == Some(until)) {
-                        store::desk_sessions::put(&mut op.tx, &DeskSession { listening_until: None, ..session })
-                            .await?;
-                        op.note_progress(&team).await?;
-                    }
-                    Ok(())
-                })
-                .await
-        });
+        if let (Some((engine, session)), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(async move { engine.operate(async |op| note_gone(op, &session).await).await });
+        }
     }
+}
+
+/// Unless another wait has begun since the session was as it is in `before`.
+async fn note_gone(op: &mut Op, before: &DeskSession) -> Result<()> {
+    let session = store::desk_sessions::get(&mut op.tx, &before.team, &before.id).await?;
+    if let Some(session) = session.filter(|session| session.listening_until == before.listening_until) {
+        store::desk_sessions::put(&mut op.tx, &DeskSession { listening_until: None, ..session }).await?;
+        op.note_progress(&before.team).await?;
+    }
+    Ok(())
 }

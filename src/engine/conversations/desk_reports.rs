@@ -1,7 +1,6 @@
 //! What follows from each report of a session at a desk: its state, its turn's answer, and its last message.
 
-use super::evidence;
-use super::{desk, progress, queue};
+use super::{desk, evidence, progress, queue};
 use crate::config::Team;
 use crate::domain::attention::ring::Timing;
 use crate::domain::conversations::evidence::Evidence;

@@ -1,7 +1,6 @@
 //! What an outcome does to the conversation that it is in.
 
-use super::evidence;
-use super::{desk, desk_stops, queue};
+use super::{desk, desk_stops, evidence, queue};
 use crate::config::Team;
 use crate::domain::attention::ring::Timing;
 use crate::domain::delivery::errand::Errand;
@@ -60,11 +59,8 @@ async fn turn_ended(
         if outcome.output.as_ref().is_some_and(|all| output::for_people(all).trim() != note.body.trim()) {
             note.buttons.push(("Show all".into(), Errand::AllSaid(turn.id.clone())));
         }
-        let note = evidence::with_tally(
-            note,
-            turn.turn().map(|it| it.tally).unwrap_or_default(),
-            evidence::diff_id(&conversation),
-        );
+        let tally = turn.turn().map(|it| it.tally).unwrap_or_default();
+        let note = evidence::with_tally(note, tally, evidence::diff_id(&conversation));
         // The alert has made its own sound, and the findings wait for whoever that woke.
         let priority = if turn.is_investigation() { Priority::Low } else { Priority::Normal };
         posting::to_thread(op, team, turn, Draft::note(note, priority).awaited().timed(Timing::Answer)).await?;

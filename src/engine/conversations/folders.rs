@@ -49,11 +49,8 @@ pub fn starts(teams: &[Arc<Team>], words: Option<&str>) -> Vec<Start> {
     for team in teams {
         for (agent, settings) in &team.agents {
             let folders = words.map_or_else(|| settings.folders.all(), |words| settings.folders.named(words));
-            starts.extend(folders.into_iter().map(|folder| Start {
-                team: team.name.clone(),
-                agent: agent.clone(),
-                folder,
-            }));
+            let start = |folder| Start { team: team.name.clone(), agent: agent.clone(), folder };
+            starts.extend(folders.into_iter().map(start));
         }
     }
     starts

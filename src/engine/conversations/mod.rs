@@ -138,9 +138,9 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
         let detail = format!("{messages} already wait for {}. Let it answer, or stop them.", conversation.agent);
         return Err(Refusal::TooMany(detail).into());
     }
-    let session = desk::of(&mut op.tx, &conversation).await?;
+    let mut session = desk::of(&mut op.tx, &conversation).await?;
     let is_first = conversation.last_turn.is_none() && session.is_none();
-    if let Some(ended) = session.filter(|session| session.reported == SessionState::Offline) {
+    if let Some(ended) = session.take_if(|session| session.reported == SessionState::Offline) {
         conversation = folders::resume(op, team, ended, conversation).await?;
     }
     match words.spoken_in {
@@ -161,24 +161,13 @@ async fn add_turn(op: &mut Op, team: &Team, mut conversation: Conversation, word
     let turn = Turn { context: words.context, comments, ..Turn::new(words.via, TurnStatus::Behind, op.now) };
     let work = Work { follows: conversation.last_turn.clone(), ..Work::default() };
     let author = words.person.as_str().parse().map_err(|bad| Refusal::invalid("from", format!("{bad}")))?;
-    let mut request = Request {
-        title,
-        body: words.text,
-        files: words.files,
-        ..Request::new(
-            Kind::Turn(work, Box::new(turn)),
-            &team.name,
-            &author,
-            Addressee::Agent(conversation.agent.clone()),
-            op.now,
-        )
-    };
+    let to = Addressee::Agent(conversation.agent.clone());
+    let base = Request::new(Kind::Turn(work, Box::new(turn)), &team.name, &author, to, op.now);
+    let mut request = Request { title, body: words.text, files: words.files, ..base };
+    request.session = session.map(|session| session.name);
     match is_first {
         true => request.id = conversation.id.clone(),
         false => request.thread = Some(conversation.id.clone()),
-    }
-    if let Some(id) = &conversation.desk {
-        request.session = store::desk_sessions::get(&mut op.tx, &team.name, id).await?.map(|session| session.name);
     }
     conversation.queue.push(request.id.clone());
     (conversation.last_turn, conversation.active_at) = (Some(request.id.clone()), op.now);

@@ -146,10 +146,8 @@ pub async fn report(op: &mut Op, actor: &Actor, id: &RequestId, progress: TurnPr
         turn.lapses_at = Some(later(op.now, span.0));
         store::requests::put(&mut op.tx, &request).await?;
     }
-    let Some(activity) = progress.activity.map(|activity| headline(&crate::secrets::redact(&activity))) else {
-        return Ok(());
-    };
-    set_activity(op, &team, &mut request, Some(activity)).await
+    let Some(activity) = progress.activity else { return Ok(()) };
+    set_activity(op, &team, &mut request, Some(headline(&crate::secrets::redact(&activity)))).await
 }
 
 /// A turn that was stopped has done things too, so this one need not wait any more.

@@ -81,14 +81,11 @@ pub async fn running(db: &mut Db, conversation: &Conversation) -> Result<Option<
 
 /// An agent that reads a turn without accepting it may never answer, so the next one doesn't wait for that.
 pub async fn read(op: &mut Op, team: &Team, id: &RequestId) -> Result<()> {
-    let Some(mut request) = store::requests::get(&mut op.tx, id).await?.filter(|it| it.state == State::Open) else {
+    let Some(mut request) = store::requests::get(&mut op.tx, id).await? else { return Ok(()) };
+    if request.state != State::Open || store::launches::get(&mut op.tx, id).await?.is_some() {
         return Ok(());
-    };
-    let is_launched = store::launches::get(&mut op.tx, id).await?.is_some();
-    let Some(mut conversation) = store::conversations::around(&mut op.tx, &request).await?.filter(|_| !is_launched)
-    else {
-        return Ok(());
-    };
+    }
+    let Some(mut conversation) = store::conversations::around(&mut op.tx, &request).await? else { return Ok(()) };
     request.turn_mut().into_iter().for_each(|turn| turn.status = TurnStatus::Read);
     posting::touch(op, team, &mut request).await?;
     op.note_progress(&team.name).await?;

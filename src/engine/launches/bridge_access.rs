@@ -9,14 +9,12 @@ use super::records;
 use crate::config::Team;
 use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::conversations::tool_call::CALL_FILE;
-use crate::domain::{Act, Priority, RequestId};
-use crate::domain::{FileInfo, LaunchRecord, Request, Span, TurnPrompt};
+use crate::domain::{Act, FileInfo, LaunchRecord, Priority, Request, RequestId, Span, TurnPrompt};
 use crate::engine::access::roster::Speaker;
 use crate::engine::attention::notices;
 use crate::engine::conversations::progress;
-use crate::engine::requests;
 use crate::engine::requests::{permissions, views};
-use crate::engine::{self, Engine, Error, Op, files};
+use crate::engine::{self, Engine, Error, Op, files, requests};
 use crate::runner::{AttachmentFolder, BridgeAccess, Decision, Permission, Progress, Undecided};
 use crate::wire::{NewNotice, NewPlan, TurnProgress};
 
@@ -79,12 +77,9 @@ impl BridgeAccess for LocalAccess<'_> {
     async fn report(&self, progress: Progress) {
         if self.record.conversation.is_some() && !self.record.investigates {
             let progress = TurnProgress::of(&self.record.agent, progress);
-            let attempt = || {
-                self.engine.operate(async |op| {
-                    progress::report(op, &self.speaker().actor(), &self.record.request, progress.clone()).await
-                })
-            };
-            self.engine.persist(attempt).await;
+            let actor = self.speaker().actor();
+            let report = async |op: &mut Op| progress::report(op, &actor, &self.record.request, progress.clone()).await;
+            self.engine.persist(|| self.engine.operate(report)).await;
         }
     }
 
@@ -93,13 +88,11 @@ impl BridgeAccess for LocalAccess<'_> {
     }
 
     async fn report_call(&self, permission: RequestId, end: CallEnd) {
-        let attempt = || {
-            self.engine.operate(async |op| {
-                let (team, mut request) = requests::load(op, &permission).await?;
-                requests::act(op, &team, &mut request, &self.speaker().actor(), Act::Report(end.clone())).await
-            })
+        let report = async |op: &mut Op| {
+            let (team, mut request) = requests::load(op, &permission).await?;
+            requests::act(op, &team, &mut request, &self.speaker().actor(), Act::Report(end.clone())).await
         };
-        self.engine.persist(attempt).await;
+        self.engine.persist(|| self.engine.operate(report)).await;
     }
 
     async fn ask(&self, permission: &Permission) -> Result<Decision, Undecided> {

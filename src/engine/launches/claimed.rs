@@ -3,14 +3,15 @@
 use std::sync::{Arc, OnceLock};
 
 use super::bridge_access::LocalAccess;
-use super::settings::{self, LaunchSettings};
+use super::settings::LaunchSettings;
 use super::{bridge_access, holds, lockouts, records};
 use crate::clock::Uptime;
 use crate::config::Team;
 use crate::domain::conversations::launch::{decision_prompt, handoff_prompt, with_comments};
 use crate::domain::usage::is_cost;
 use crate::domain::{
-    Account, Act, FileInfo, Kind, LaunchRecord, Mail, Priority, Request, State, Time, TurnPrompt, Via, file, limits,
+    Account, Act, FileInfo, Kind, LaunchRecord, Mail, Presence, Priority, Request, State, Time, TurnPrompt, Via, file,
+    limits,
 };
 use crate::engine::access::roster::{self, Speaker};
 use crate::engine::access::tokens;
@@ -106,17 +107,14 @@ impl ClaimedLaunch {
     #[tracing::instrument(name = "launch", skip_all, fields(request = %self.record.request))]
     pub async fn run_to_end(mut self, engine: Engine, settings: Option<LaunchSettings>) {
         let settings = match settings {
-            None => self.usual_settings(&engine).await,
+            None => LaunchSettings::usual(&engine, &self.team, &self.record.agent).await,
             given => given,
         };
         let (mut session, mut cost_usd) = (self.session.take(), None);
         let account = settings.as_ref().map(|settings| settings.launch.account());
         let mut result = match settings {
             Some(settings) => self.run(&engine, settings, &mut session, &mut cost_usd).await,
-            None => Err(Failure::NotStarted {
-                program: self.record.agent.to_string(),
-                reason: "its agent file or its launch keys are gone".into(),
-            }),
+            None => Err(Failure::not_started(&self.record.agent, "its agent file or its launch keys are gone")),
         };
         if let Some((session, turn)) = session.zip(self.turn.as_ref()) {
             let (clock, end) = (engine.clock.clone(), engine.clock.uptime() + runner::KEPT_IDLE);
@@ -149,13 +147,6 @@ impl ClaimedLaunch {
         }
     }
 
-    async fn usual_settings(&self, engine: &Engine) -> Option<LaunchSettings> {
-        let (config, agent) = (engine.config(), &self.record.agent);
-        let read = async || Ok(settings::source(&mut *engine.read().await?, &config, &self.team, agent).await?);
-        let source = engine.persist(read).await.flatten()?;
-        source.launch_settings(&config, &self.team, agent).await
-    }
-
     async fn run(
         &self,
         engine: &Engine,
@@ -178,10 +169,7 @@ impl ClaimedLaunch {
             ("CREWLINE_FOLDER", &cwd.to_string_lossy()),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-        let unsaved = |error| Failure::NotStarted {
-            program: agent.to_string(),
-            reason: format!("its files can't be saved ({error})"),
-        };
+        let unsaved = |error| Failure::not_started(agent, format!("its files can't be saved ({error})"));
         let bridge =
             LocalAccess { engine, team: &self.team, record: &self.record, cwd: &cwd, timeout, folder: OnceLock::new() };
         let mut files: Vec<_> =
@@ -271,24 +259,20 @@ impl ClaimedLaunch {
             self.withdraw_permissions(op).await?;
             return holds::set_aside(op, &self.record, hold).await;
         }
+        let now = op.now;
+        let note_end = |agent: &mut Presence| match result {
+            Ok(_) => (agent.last_seen, agent.last_launch_failed) = (Some(now), false),
+            Err(failure) => agent.last_launch_failed = !failure.was_called_off(),
+        };
+        roster::update(op, &self.record.team, &self.record.agent, note_end).await?;
         let answer = match result {
             Ok(answer) => answer,
             Err(failure) => {
-                let has_failed = !failure.was_called_off();
-                roster::update(op, &self.record.team, &self.record.agent, |agent| {
-                    agent.last_launch_failed = has_failed
-                })
-                .await?;
                 records::abandon(op, &self.record, &failure.to_string()).await?;
                 return self.withdraw_permissions(op).await;
             }
         };
         self.withdraw_permissions(op).await?;
-        let now = op.now;
-        roster::update(op, &self.record.team, &self.record.agent, |agent| {
-            (agent.last_seen, agent.last_launch_failed) = (Some(now), false)
-        })
-        .await?;
         for mail in &self.comments {
             store::mail::acknowledge(&mut op.tx, &self.record.team, &self.record.agent, &mail.id).await?;
         }
@@ -300,11 +284,8 @@ impl ClaimedLaunch {
                 work.denied = answer.denied.clone();
             }
             if request.state.is_waiting() {
-                let complete = ActWithFiles {
-                    act: Act::Complete(Some(answer.text.clone())),
-                    files: files.into(),
-                    output: answer.output.clone(),
-                };
+                let act = Act::Complete(Some(answer.text.clone()));
+                let complete = ActWithFiles { act, files: files.into(), output: answer.output.clone() };
                 let actor = Speaker::launched(team.clone(), &self.record).actor();
                 requests::act(op, &team, &mut request, &actor, complete).await?;
             } else {

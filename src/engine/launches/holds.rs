@@ -13,11 +13,10 @@ use crate::store::Db;
 
 /// Holds the launch back if it may not start now, and returns whether it has.
 pub async fn apply(op: &mut Op, record: &LaunchRecord, account: Option<&Account>, is_budgeted: bool) -> Result<bool> {
-    let team = op.config.teams.get(&record.team).cloned();
-    let request = store::requests::summary(&mut op.tx, &record.request).await?;
-    let Some(team) = team.filter(|_| request.is_some_and(|request| request.state.is_waiting())) else {
+    let Some(team) = op.config.teams.get(&record.team).cloned() else { return Ok(false) };
+    if !store::requests::summary(&mut op.tx, &record.request).await?.is_some_and(|it| it.state.is_waiting()) {
         return Ok(false);
-    };
+    }
     let mut hold = if is_budgeted { budget::check(op, &team).await? } else { None };
     if let (None, Some(account)) = (&hold, account) {
         hold = lockouts::check(op, &team, account).await?;

@@ -54,14 +54,11 @@ pub async fn check(op: &mut Op, team: &Team, account: &Account) -> Result<Option
 
 /// Has the next launch be a probe, for a person who may just have mended the cause. Only `force` doubts a known reset.
 pub async fn probe_now(op: &mut Op, account: &Account, force: bool) -> Result<()> {
-    match of(&mut op.tx, account).await?.filter(|lockout| force || !lockout.is_reset_known) {
-        Some(mut lockout) => {
-            (lockout.until, lockout.is_reset_known) = (op.now, false);
-            put(op, account, Some(&lockout)).await?;
-            holds::look_again(op, op.now).await
-        }
-        None => Ok(()),
-    }
+    let doubted = of(&mut op.tx, account).await?.filter(|lockout| force || !lockout.is_reset_known);
+    let Some(mut lockout) = doubted else { return Ok(()) };
+    (lockout.until, lockout.is_reset_known) = (op.now, false);
+    put(op, account, Some(&lockout)).await?;
+    holds::look_again(op, op.now).await
 }
 
 /// Takes in how a launch ended that began at `began`. Returns the hold, if it was locked out.

@@ -27,7 +27,7 @@ pub(super) async fn queue(op: &mut Op, team: &Team, request: &Request) -> Result
     // A request has one record, so its next reviewer or revision is queued when the running launch ends.
     let is_running =
         store::launches::get(&mut op.tx, &request.id).await?.is_some_and(|record| record.process.is_some());
-    if !is_running && settings::source(&mut op.tx, &op.config, team, agent).await?.is_some() {
+    if !is_running && settings::account(&mut op.tx, &op.config, team, agent).await?.is_some() {
         store::launches::put(&mut op.tx, &LaunchRecord::new(request, agent)).await?;
     }
     Ok(())

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::config::Team;
-use crate::domain::RequestId;
-use crate::domain::{Event, EventKind, LaunchRecord, Mail, MailKind, Note, Outcome, Priority, Request, State};
+use crate::domain::{
+    Event, EventKind, LaunchRecord, Mail, MailKind, Note, Outcome, Priority, Request, RequestId, State,
+};
 use crate::engine::delivery::posting::{self, Draft};
 use crate::engine::teamwork::watchdog;
 use crate::engine::{Engine, Error, Op, Result, requests};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::config::{Checkin, Config, Team};
 use crate::discovery::{self, Discovery, Found};
 use crate::domain::{Account, AgentName, Span};
+use crate::engine::Engine;
 use crate::runner::{Failure, Launch, Persona};
 use crate::store::{self, Db};
 
@@ -32,12 +33,18 @@ impl LaunchSettings {
         })
     }
 
+    /// Reads the agent's file afresh.
+    pub async fn usual(engine: &Engine, team: &Team, agent: &AgentName) -> Option<Self> {
+        let config = engine.config();
+        let read = async || Ok(finder(&mut *engine.read().await?, &config, team, agent).await?);
+        let Some(checkin) = engine.persist(read).await? else { return Self::of(&config, team, agent, None) };
+        let found = discover(&config, &checkin).await.agents.into_iter().find(|found| found.name == *agent);
+        Self::of(&config, team, agent, found.as_ref().map(|found| (&*checkin, found)))
+    }
+
     /// For a conversation in one of the agent's `folders`. The config or a link may have changed since it began.
     pub fn in_folder(mut self, team: &Team, agent: &AgentName, folder: &Path) -> Result<Self, Failure> {
-        let refused = || Failure::NotStarted {
-            program: agent.to_string(),
-            reason: format!("{} is no longer among its `folders`", folder.display()),
-        };
+        let refused = || Failure::not_started(agent, format!("{} is no longer among its `folders`", folder.display()));
         let cwd = team.agents.get(agent).and_then(|agent| agent.folders.admit(folder)).ok_or_else(refused)?;
         let words = match &mut self.launch {
             Launch::Command { argv } | Launch::Acp { argv, .. } => Vec::from_iter(argv),
@@ -55,38 +62,18 @@ impl LaunchSettings {
     }
 }
 
-pub enum Source {
-    Config,
-    File(Arc<Checkin>),
-}
-
-/// `None` for an agent that only reads its inbox.
-pub async fn source(db: &mut Db, config: &Config, team: &Team, agent: &AgentName) -> store::Result<Option<Source>> {
-    let has_own = team.agents.get(agent).is_some_and(|agent| agent.launch.is_some());
+/// The check-in that discovered the agent's file.
+async fn finder(db: &mut Db, config: &Config, team: &Team, agent: &AgentName) -> store::Result<Option<Arc<Checkin>>> {
     let discovered = store::agents::get(db, &team.name, agent).await?.and_then(|presence| presence.discovered);
-    let checkin = discovered.and_then(|discovered| config.checkins.get(&discovered.checkin));
-    Ok(match checkin.filter(|checkin| has_own || checkin.launch.is_some()) {
-        Some(checkin) => Some(Source::File(checkin.clone())),
-        None => has_own.then_some(Source::Config),
-    })
+    Ok(discovered.and_then(|discovered| config.checkins.get(&discovered.checkin)).cloned())
 }
 
-/// The same, for the account on which it is launched.
+/// The account on which it is launched. `None` for an agent that only reads its inbox.
 pub async fn account(db: &mut Db, config: &Config, team: &Team, agent: &AgentName) -> store::Result<Option<Account>> {
     if let Some(own) = team.agents.get(agent).and_then(|agent| agent.launch.as_ref()) {
         return Ok(Some(own.account()));
     }
-    let Some(Source::File(checkin)) = source(db, config, team, agent).await? else { return Ok(None) };
-    Ok(checkin.launch.as_ref().map(Launch::account))
-}
-
-impl Source {
-    /// Reads the agent's file afresh.
-    pub async fn launch_settings(self, config: &Arc<Config>, team: &Team, agent: &AgentName) -> Option<LaunchSettings> {
-        let Self::File(checkin) = self else { return LaunchSettings::of(config, team, agent, None) };
-        let found = discover(config, &checkin).await.agents.into_iter().find(|found| found.name == *agent);
-        LaunchSettings::of(config, team, agent, found.as_ref().map(|found| (&*checkin, found)))
-    }
+    Ok(finder(db, config, team, agent).await?.and_then(|checkin| checkin.launch.as_ref().map(Launch::account)))
 }
 
 pub async fn discover(config: &Arc<Config>, checkin: &Arc<Checkin>) -> Discovery {

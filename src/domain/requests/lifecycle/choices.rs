@@ -95,17 +95,14 @@ impl<B: Body> Request<B> {
         let (grant, offers_grant) = (self.grant_label(), self.grant_offered().is_some());
         // An ordinary question with options is answered as quickly as it would be acknowledged.
         let takes_time = self.priority == Priority::Urgent || self.option_labels().is_empty();
+        let is_unseen = self.state == State::Open && self.waits_for_people();
         let usual = match &self.kind {
             _ if !self.state.is_waiting() => return Vec::new(),
             Kind::Turn(..) => vec![(Choice::Stop, "Stop", true)],
             Kind::Escalation(_) if self.is_about_budget() => Vec::new(),
             Kind::Escalation(question) => vec![
                 (Choice::Done, "Done", question.multiple),
-                (
-                    Choice::Acknowledge,
-                    "Acknowledge",
-                    self.state == State::Open && self.waits_for_people() && takes_time,
-                ),
+                (Choice::Acknowledge, "Acknowledge", is_unseen && takes_time),
                 (Choice::Reply, "Reply", true),
                 (Choice::PassOn, "Pass on", self.waits_for_people()),
             ],

@@ -7,12 +7,11 @@ mod vote_notes;
 mod votes;
 
 pub use self::choices::Choice;
-use crate::domain::Cause;
 use crate::domain::conversations::evidence::CallEnd;
 use crate::domain::requests::detail::{PermissionOption, Revision};
 use crate::domain::{
-    Addressee, AgentName, Body, Execution, Kind, Outcome, OutcomePickup, PersonName, Refusal, Request, State, Time,
-    Via, Vote, later, limits, listed, match_key,
+    Addressee, AgentName, Body, Cause, Execution, Kind, Outcome, OutcomePickup, PersonName, Refusal, Request, State,
+    Time, Via, Vote, later, limits, listed, match_key,
 };
 
 /// `own_token` is set when the token speaks for this agent alone.
@@ -161,12 +160,10 @@ impl<B: Body> Request<B> {
             Act::Approve { grants: true, .. } => self.grant_offered().is_some(),
             Act::Approve { .. } | Act::Reject(_) => self.approval().is_some(),
             Act::RequestChanges(_) | Act::Revise { .. } => matches!(kind, Kind::Plan(_) | Kind::Review(_)),
-            Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) => kind.is_escalation(),
-            Act::Accept(_) | Act::Complete(_) | Act::Decline(_) | Act::Fail(_) => self.work().is_some(),
+            Act::Acknowledge | Act::Choose(_) | Act::Confirm | Act::Answer(_) | Act::Resolve(_) => kind.is_escalation(),
+            Act::Accept(_) | Act::Complete(_) | Act::Decline(_) | Act::Fail(_) | Act::Stop => self.work().is_some(),
             Act::Report(_) => kind.is_plan() || kind.is_permission(),
-            Act::Stop => self.work().is_some(),
             Act::PassOn(_) => kind.is_escalation() && self.to.agent().is_none(),
-            Act::Resolve(_) => kind.is_escalation(),
             Act::Withdraw(_) => true,
         };
         let forbidden = |detail: String| Err(Refusal::Forbidden(detail));
