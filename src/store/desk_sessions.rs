@@ -23,9 +23,14 @@ pub async fn get(db: &mut Db, team: &TeamName, id: &SessionId) -> Result<Option<
 
 /// Those that are open come first, and among each the last to be heard from.
 pub async fn latest(db: &mut Db, team: &TeamName) -> Result<Vec<DeskSession>> {
+    at_most(db, team, OPEN).await
+}
+
+/// The same, but no more than `most` that are open and `most` that have ended.
+pub async fn at_most(db: &mut Db, team: &TeamName, most: i64) -> Result<Vec<DeskSession>> {
     let select = "SELECT data FROM desk_sessions WHERE team = $1 AND has_ended = $2 ORDER BY seen_at DESC, id LIMIT $3";
-    let mut sessions: Vec<DeskSession> = sql::all(db, query!(select, team, false, OPEN)).await?;
-    sessions.extend(sql::all::<DeskSession>(db, query!(select, team, true, ENDED)).await?);
+    let mut sessions: Vec<DeskSession> = sql::all(db, query!(select, team, false, most)).await?;
+    sessions.extend(sql::all::<DeskSession>(db, query!(select, team, true, most.min(ENDED))).await?);
     Ok(sessions)
 }
 

@@ -94,9 +94,13 @@ impl DeskSession {
     }
 
     pub fn state(&self, now: Time) -> SessionState {
-        let is_there =
-            if self.has_listener { self.is_listening(now) } else { between(self.seen_at, now) < SILENT_AT_MOST };
+        let is_there = if self.has_listener { self.is_listening(now) } else { !self.is_long_silent(now) };
         if is_there { self.reported } else { SessionState::Offline }
+    }
+
+    /// If so, any that was last heard from before it is offline too.
+    pub fn is_long_silent(&self, now: Time) -> bool {
+        between(self.seen_at, now) >= SILENT_AT_MOST
     }
 
     /// It is at work, and a stop would reach it now or once a listener that has just gone is back.

@@ -12,6 +12,7 @@ use crate::domain::{
 use crate::engine::access::{grants, roster};
 use crate::engine::attention::waiting_list;
 use crate::engine::checkins::mutes;
+use crate::engine::conversations::desk;
 use crate::engine::delivery::{connections, quiet, unreached, views};
 use crate::engine::launches::holds;
 use crate::engine::{Engine, Op, Result};
@@ -86,7 +87,8 @@ pub(super) async fn agent_list(op: &mut Op, team: &Team, command: MemberCommand<
 }
 
 pub(super) async fn session_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {
-    let sessions = crate::engine::conversations::desk::listed(&mut op.tx, team, op.now).await?;
+    const LISTED: usize = 20;
+    let (sessions, has_more) = desk::first_listed(&mut op.tx, team, op.now, LISTED).await?;
     let line = |session: &SessionView| {
         let mut parts = vec![session.state.to_string()];
         if command.may_show(team, Subject::Notice) {
@@ -96,12 +98,14 @@ pub(super) async fn session_list(op: &mut Op, team: &Team, command: MemberComman
         parts.retain(|part| !part.is_empty());
         format!("**{}** · {}", literal(session.name.as_str()), literal(&parts.join(" · ")))
     };
-    let lines: Vec<_> = sessions.iter().map(line).collect();
-    Ok(match lines.len() {
-        0 => Note::new("🖥", command.name_of(team), "has no sessions. They are listed after crewline hook install."),
-        count => Note::new("🖥", command.name_of(team), format!("has {}.", counted(count, "session")))
-            .saying(lines.join("\n")),
-    })
+    let mut lines: Vec<_> = sessions.iter().map(line).collect();
+    lines.extend(has_more.then(|| "… and more, in the web inbox".into()));
+    let what = match sessions.len() {
+        _ if has_more => format!("has over {LISTED} sessions."),
+        0 => "has no sessions. They are listed after crewline hook install.".into(),
+        count => format!("has {}.", counted(count, "session")),
+    };
+    Ok(Note::new("🖥", command.name_of(team), what).saying(lines.join("\n")))
 }
 
 pub(super) async fn grant_list(op: &mut Op, team: &Team, command: MemberCommand<'_>) -> Result<Note> {

@@ -33,12 +33,26 @@ pub(super) fn view(team: &Team, session: DeskSession, now: Time) -> SessionView 
 }
 
 /// In order of name, with those that are offline last.
-pub async fn listed(db: &mut Db, team: &Team, now: Time) -> Result<Vec<SessionView>> {
-    let sessions =
-        store::desk_sessions::latest(db, &team.name).await?.into_iter().map(|session| view(team, session, now));
+fn in_order(team: &Team, sessions: Vec<DeskSession>, now: Time) -> Vec<SessionView> {
+    let sessions = sessions.into_iter().map(|session| view(team, session, now));
     let (offline, mut online): (Vec<_>, Vec<_>) = sessions.partition(|session| session.state == SessionState::Offline);
     online.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(online.into_iter().chain(offline.into_iter().take(OFFLINE_LISTED)).collect())
+    online.into_iter().chain(offline.into_iter().take(OFFLINE_LISTED)).collect()
+}
+
+pub async fn listed(db: &mut Db, team: &Team, now: Time) -> Result<Vec<SessionView>> {
+    Ok(in_order(team, store::desk_sessions::latest(db, &team.name).await?, now))
+}
+
+/// At most `most` of them, from those last heard from, and whether there are more.
+pub async fn first_listed(db: &mut Db, team: &Team, now: Time, most: usize) -> Result<(Vec<SessionView>, bool)> {
+    let read = store::desk_sessions::at_most(db, &team.name, most as i64 + 1).await?;
+    // Those that went without a word take up places, and may hide one that is still there.
+    let may_hide = read.get(most).is_some_and(|it| it.reported != SessionState::Offline && !it.is_long_silent(now));
+    let mut sessions = in_order(team, read, now);
+    let has_more = may_hide || sessions.len() > most;
+    sessions.truncate(most);
+    Ok((sessions, has_more))
 }
 
 pub async fn list(engine: &Engine, team: &Team) -> Result<Vec<SessionView>> {
