@@ -282,6 +282,37 @@ async fn a_text_that_the_platform_fails_on_still_rings_the_only_person_within_re
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_text_that_the_platform_fails_on_after_an_outage_still_rings() {
+    for is_group_lost in [false, true] {
+        let bridge = Setup::new().only(Platform::Telegram).start().await;
+        let side = &bridge.telegram;
+        let room = if is_group_lost { side.add_chat(ChatKind::Direct(CY)) } else { side.room };
+        if is_group_lost {
+            side.kick(side.room);
+        }
+        let outage = || LastingFault { room: Some(room), containing: "", fault: Fault::Disconnect };
+        side.keep_failing(outage());
+        alert(&bridge.agent("monitor"), "The site is down\nThe log says UNSPEAKABLE").await;
+        let only_one_is_left = async || {
+            let telegram = side.entry(&bridge.status().await["platforms"]);
+            ((telegram["failed"] != 0) == is_group_lost && telegram["pending"] == 1).then_some(())
+        };
+        eventually("all but one chat to refuse it", only_one_is_left).await;
+        let is_reported = async || bridge.status().await["unreached"].as_array().is_some_and(|all| !all.is_empty());
+        while !is_reported().await {
+            bridge.fire_deadlines_after(SECOND).await;
+        }
+
+        side.keep_failing(LastingFault { room: None, containing: "UNSPEAKABLE", fault: Fault::ServerError });
+        side.lift(&outage());
+        bridge.drain().await;
+        let rings = rings_in(side, room);
+        assert!(rings.len() == 1 && rings[0].text.contains("monitor: The site is down"), "{rings:#?}");
+        assert!(!is_reported().await);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn the_morning_list_rings_others_when_the_first_step_has_no_account() {
     let keys = "quiet_hours = '08:00-10:00'\nescalation = [{ notify = ['dee'] }, { after = '3h', notify = ['cy'] }]";
     let bridge = Setup::new().only(Platform::Telegram).team(keys).toml("[people.dee]").start().await;

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use super::StepResult;
 use super::lane::Lane;
 use super::retries::MOST_SINGLED_OUT;
-use crate::domain::{Destination, OutboxItem, Place, Post, Queued, RoomId, Thread, ThreadForm, ThreadKey};
+use crate::domain::{Destination, OutboxItem, Place, Post, Queued, Ring, RoomId, Thread, ThreadForm, ThreadKey};
 use crate::engine::Op;
 use crate::engine::delivery::{failures, fallbacks, places, posting, queue};
 use crate::platforms::{Fault, Scope, Threading};
@@ -50,17 +50,14 @@ impl Lane {
                         format!("it failed {MOST_SINGLED_OUT} times while other messages went through: {fault}");
                     return self.give_up(queued, &cause).await;
                 }
-                let item = &queued.item;
-                if matches!(fault, Fault::ServerError(_))
-                    && item.is_spare()
-                    && item.progress.generation == 0
-                    && item.progress.sent == 0
-                {
-                    let replace = async |op: &mut Op| {
-                        fallbacks::list_instead(op, &mut queued.item).await?;
+                let OutboxItem { ring, progress, .. } = &queued.item;
+                let is_to_ring = matches!(ring, Ring::For { .. }) && progress.sent == 0;
+                if matches!(fault, Fault::ServerError(_)) && is_to_ring {
+                    let try_list = async |op: &mut Op| {
+                        fallbacks::try_list(op, &mut queued.item).await?;
                         Ok(queue::update(&mut op.tx, &queued).await?)
                     };
-                    return self.operate(replace).await;
+                    return self.operate(try_list).await;
                 }
                 // This also stores how many notes it merged, so that the next try is the same message.
                 if queued.item.progress.uncertain != was_uncertain { self.save(&queued).await } else { Ok(()) }

@@ -97,13 +97,25 @@ pub(super) async fn refused(op: &mut Op, item: &OutboxItem) -> Result<()> {
     go_on(op, &team, fallback, Some(due)).await
 }
 
-/// The platform has failed on a spare copy, perhaps for its text, so the call's list takes its place.
-pub async fn list_instead(op: &mut Op, item: &mut OutboxItem) -> Result<()> {
-    if let (Ring::For { call, .. }, None) = (&item.ring, item.post.list())
-        && let Some((_, fallback)) = find(&mut op.tx, call).await?
-    {
+/// The platform has failed on a copy that was to ring, perhaps for its text, so the call's list is tried. It takes the
+/// place of a spare copy. It goes beside any other once the call has been given up, since nothing else is then tried.
+pub async fn try_list(op: &mut Op, item: &mut OutboxItem) -> Result<()> {
+    let (Ring::For { call, people, is_spare }, Some(Ok(team)), None) =
+        (&item.ring, item.team.as_ref().map(|it| op.config.team(it)), item.post.list())
+    else {
+        return Ok(());
+    };
+    let fallback = match find(&mut op.tx, call).await? {
+        Some((_, followed)) => is_spare.then_some(followed),
+        None => unreached::stored(&mut op.tx, &team.name).await?.into_iter().find(|it| it.call == *call),
+    };
+    let (Some(fallback), chat) = (fallback, listed_chat(op, item)) else { return Ok(()) };
+    if *is_spare {
         item.post = Post::List(fallback.ringing_list());
         item.progress.generation += 1;
+    } else if store::outbox::find(&mut op.tx, &OutboxItem::id_for(&spare_key(&fallback), chat)).await?.is_none() {
+        let attempt = |person: Option<&PersonName>| Attempt { person: person.cloned(), chat, is_spare: true };
+        queue(op, &team, &fallback, &Vec::from_iter(sounds::called(people).map(attempt))).await?;
     }
     Ok(())
 }

@@ -34,7 +34,7 @@ fn team_receipt(team: &TeamName, call: &RingId) -> String {
 }
 
 /// Each of the people whom a copy calls, or `None` for whoever is in its chat.
-fn called(people: &[PersonName]) -> impl Iterator<Item = Option<&PersonName>> {
+pub(super) fn called(people: &[PersonName]) -> impl Iterator<Item = Option<&PersonName>> {
     people.iter().map(Some).chain(people.is_empty().then_some(None))
 }
 
