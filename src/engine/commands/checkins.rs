@@ -4,7 +4,7 @@ use super::agents::{addressed, beginnings};
 use super::command::MemberCommand;
 use crate::config::Team;
 use crate::domain::delivery::errand::Errand;
-use crate::domain::{AgentName, CommandName, Muted, Note, Refusal, Subject, match_key, stamp, suggestion};
+use crate::domain::{AgentName, CommandName, Instruction, Muted, Note, Refusal, Subject, match_key, stamp, suggestion};
 use crate::engine::checkins::{instructions, mutes};
 use crate::engine::{Op, Result, usage};
 use crate::text::markdown::literal;
@@ -39,9 +39,12 @@ async fn list(op: &mut Op, team: &Team, command: MemberCommand<'_>, only: Option
     let mut all = instructions::all(&mut op.tx, team).await?;
     all.retain(|instruction| only.is_none_or(|only| instruction.agent == *only));
     let (mut lines, mut buttons) = (Vec::new(), Vec::new());
-    for (instruction, number) in all.iter().zip(1..).take(INSTRUCTIONS_LISTED) {
-        lines.push(format!("**{number} {}**: {}", literal(instruction.agent.as_str()), literal(&instruction.text)));
-        buttons.push((format!("Forget {number}"), Errand::Forget(instruction.id.clone())));
+    for (index, Instruction { id, agent, text, .. }) in all.iter().enumerate().take(INSTRUCTIONS_LISTED) {
+        // Each agent's are counted apart, as `/forget AGENT NUMBER` does.
+        let number = all[..=index].iter().filter(|other| other.agent == *agent).count();
+        lines.push(format!("**{} {number}**: {}", literal(agent.as_str()), literal(text)));
+        let label = if only.is_some() { format!("Forget {number}") } else { format!("Forget {agent} {number}") };
+        buttons.push((label, Errand::Forget(id.clone())));
     }
     lines.extend((all.len() > lines.len()).then(|| "… and more, in the web inbox".into()));
     let what = if all.is_empty() { "has no standing instructions." } else { "has these standing instructions:" };

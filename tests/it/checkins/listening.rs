@@ -142,3 +142,18 @@ async fn a_task_rings_once_after_quiet_hours_and_the_briefing_lists_it() {
     bridge.pass(4 * 24 * HOUR).await;
     assert_eq!(rings(), 1, "{}", side.transcript());
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_numbers_in_the_teams_list_are_those_that_forget_takes() {
+    let bridge = rounds("", &[("car", QUIET), ("house", QUIET)]).start().await;
+    let side = &bridge.telegram;
+    for words in ["house Mind the roof", "car Skip the oil", "car Use miles"] {
+        side.command(ANA, side.room, &format!("/remember {words}")).await;
+    }
+    let list = side.command(ANA, side.room, "/forget").await.text;
+    assert!(list.contains("car 1: Skip the oil") && list.contains("car 2: Use miles"), "{list}");
+    side.command(ANA, side.room, "/forget car 2").await;
+    let list = side.command(ANA, side.room, "/forget").await.messages.pop().unwrap();
+    assert_eq!(list.labels(), ["Forget house 1", "Forget car 1"]);
+    assert!(list.text.contains("Skip the oil"), "{list:#?}");
+}
