@@ -130,6 +130,14 @@ async fn on_discord_tags_are_words_and_a_file_keeps_its_name() {
         "{text}"
     );
 
+    // The bot may see channels that the writer doesn't, so outside their server it names none.
+    let direct = side.add_chat(crate::fakes::ChatKind::Direct(ANA));
+    let asked = bridge.agent("coder").post("escalations", json!({"title": "Where?", "priority": "urgent"})).await.ok();
+    let card = side.wait_for(|seen| seen.room == direct && seen.text.contains("Where?")).await;
+    side.reply(ANA, &card, &format!("In <#{}>", side.room));
+    assert_eq!(bridge.agent("coder").outcome(&asked).await["outcome"]["text"], format!("In #{}", side.room));
+    bridge.agent("coder").take_mail().await;
+
     let mail = heard(&bridge, side, Composed::file("Отчёт.pdf", b"%PDF")).await;
     assert_eq!(mail["files"][0]["name"], "Отчёт.pdf");
 }

@@ -87,7 +87,7 @@ impl Api {
     async fn name_mentions(&self, inbound: &mut InboundMessage) {
         let (room, said) = (inbound.place.room, &mut inbound.fragment.text);
         let roles = ids_in(said, regex!("<@&([0-9]+)>"));
-        for (id, name) in self.names.of(None, roles, |id| self.role_name(room, id)).await {
+        for (id, name) in self.names.of(Some(room), roles, |id| self.role_name(room, id)).await {
             *said = said.replace(&format!("<@&{id}>"), &name);
         }
         let channel_tag = regex!("<#([1-9][0-9]*)>");
