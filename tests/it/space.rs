@@ -143,6 +143,20 @@ async fn retention_keeps_the_file_of_a_notice_until_that_is_delivered() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn retention_keeps_the_file_of_mail_until_that_is_read() {
+    let bridge = Setup::new().only(Platform::Telegram).server("retention = '1h'").start().await;
+    let (coder, side) = (bridge.agent("coder"), &bridge.telegram);
+    let question = coder.ask("Which page?", &[]).await;
+    side.answer_with(ANA, &side.card(&question).await, Composed::photo(PNG).saying("This one")).await;
+    coder.outcome(&question).await;
+    bridge.pass(5 * HOUR).await;
+    let file = coder.take_mail().await[0]["files"][0].clone();
+    assert_eq!(coder.download(&file).await, PNG);
+    bridge.pass(3 * HOUR).await;
+    coder.caller.get(&format!("/v1/files/{}", id(&file))).await.refused(404);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn an_attachment_leaves_the_project_when_the_bridge_is_killed() {
     let agent = "[teams.shop.agents.coder]\ncommand = ['sleep', '60']\ncwd = 'work'";
     let mut bridge =
@@ -153,6 +167,7 @@ async fn an_attachment_leaves_the_project_when_the_bridge_is_killed() {
     side.send(ANA, side.add_chat(crate::fakes::ChatKind::Direct(ANA)), Composed::photo(PNG).saying("Fix this"));
     side.tap(ANA, &side.wait_for_text("Tap the agent").await, "coder").await;
     let file = eventually("the file", async || saved()).await;
+    assert_eq!(std::fs::read_to_string(file.with_file_name(".gitignore")).unwrap(), "*\n");
     bridge.kill().await;
     eventually("the folder to go", async || (!file.parent().unwrap().exists()).then_some(())).await;
 

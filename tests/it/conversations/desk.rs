@@ -160,3 +160,18 @@ async fn a_turn_whose_session_has_gone_without_a_word_fails_and_a_late_answer_st
     Ran::of(session.hook(&bridge, "stop", json!({"last_assistant_message": "All green"})).await).await.exits(0);
     side.wait_for_text("All green").await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_chat_lists_twenty_sessions_and_says_that_there_are_more() {
+    let bridge = Bridge::start().await;
+    let side = &bridge.telegram;
+    for nth in 1..=21 {
+        let started = json!({"event": "started", "at": bridge.clock.now(), "folder": "/work/shop"});
+        bridge.agent("coder").post(&format!("sessions/desk-{nth}"), started).await.ok();
+        if nth >= 20 {
+            let list = side.command(ANA, side.room, "/sessions").await.text;
+            assert_eq!(list.matches("/work/shop").count(), 20, "{list}");
+            assert_eq!(list.contains("has over 20 sessions") && list.contains("and more"), nth == 21, "{list}");
+        }
+    }
+}
