@@ -313,6 +313,28 @@ async fn a_text_that_the_platform_fails_on_after_an_outage_still_rings() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn an_emergency_whose_list_overtakes_it_rings_once_and_still_arrives() {
+    let bridge = Setup::new().only(Platform::Telegram).start().await;
+    let side = &bridge.telegram;
+    let failing = |containing| LastingFault { room: Some(side.room), containing, fault: Fault::ServerError };
+    side.keep_failing(failing(""));
+    side.keep_failing(failing("The log"));
+    alert(&bridge.agent("monitor"), "The site is down\nThe log is full").await;
+    for _ in 0..60 {
+        bridge.fire_deadlines_after(SECOND).await;
+    }
+    side.lift(&failing(""));
+    let has_rung = async || {
+        bridge.fire_deadlines_after(SECOND).await;
+        rings_in(side, side.room).pop()
+    };
+    eventually("the list to ring", has_rung).await;
+    side.lift(&failing("The log"));
+    bridge.drain().await;
+    assert_eq!((rings_in(side, side.room).len(), side.saying("The log is full").len()), (1, 1));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn the_morning_list_rings_others_when_the_first_step_has_no_account() {
     let keys = "quiet_hours = '08:00-10:00'\nescalation = [{ notify = ['dee'] }, { after = '3h', notify = ['cy'] }]";
     let bridge = Setup::new().only(Platform::Telegram).team(keys).toml("[people.dee]").start().await;

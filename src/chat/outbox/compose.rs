@@ -108,6 +108,7 @@ impl Composer<'_> {
         let would_ring = item.destination == Destination::Direct
             && item.team.is_some()
             && item.priority != Priority::Low
+            && !item.progress.has_list
             && !self.adapter.capabilities.silent_sends;
         if sound == Sound::None && item.progress.sent == 0 && (would_ring || item.is_spare()) {
             return Ok(None);

@@ -271,6 +271,9 @@ pub struct Progress {
     /// The nonce of the message whose file has gone ahead of its caption.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shared: Option<String>,
+    /// Its call's list has been queued beside it, and only the first of the two to arrive rings.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_list: bool,
 }
 
 /// Whether one chat's copy of a post is the one that rings.

@@ -113,7 +113,7 @@ pub async fn try_list(op: &mut Op, item: &mut OutboxItem) -> Result<()> {
     if *is_spare {
         item.post = Post::List(fallback.ringing_list());
         item.progress.generation += 1;
-    } else if store::outbox::find(&mut op.tx, &OutboxItem::id_for(&spare_key(&fallback), chat)).await?.is_none() {
+    } else if !std::mem::replace(&mut item.progress.has_list, true) {
         let attempt = |person: Option<&PersonName>| Attempt { person: person.cloned(), chat, is_spare: true };
         queue(op, &team, &fallback, &Vec::from_iter(sounds::called(people).map(attempt))).await?;
     }

@@ -72,17 +72,17 @@ pub async fn of(db: &mut Db, config: &Config, item: &OutboxItem, now: Time) -> R
     };
     let mut left = Vec::new();
     for person in called(&people) {
-        let is_spared = item.priority != Priority::Urgent && {
-            let quiet = match person {
-                Some(person) => quiet::until_for(db, config, team, person, now).await?,
-                None => quiet::until(db, team, now).await?,
-            };
-            match call {
-                Some(call) if quiet.is_none() => receipts::find::<()>(db, &receipt(call, person)).await?.is_some(),
-                _ => quiet.is_some(),
-            }
+        let is_urgent = item.priority == Priority::Urgent;
+        let is_quiet = match person {
+            _ if is_urgent => false,
+            Some(person) => quiet::until_for(db, config, team, person, now).await?.is_some(),
+            None => quiet::until(db, team, now).await?.is_some(),
         };
-        left.extend((!is_spared).then(|| person.cloned()));
+        let was_rung = match call.filter(|_| !is_urgent || item.progress.has_list) {
+            Some(call) => receipts::find::<()>(db, &receipt(call, person)).await?.is_some(),
+            None => false,
+        };
+        left.extend((!is_quiet && !was_rung).then(|| person.cloned()));
     }
     Ok(match left.into_iter().collect::<Option<Vec<_>>>() {
         None => Sound::Everyone,
