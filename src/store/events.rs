@@ -45,7 +45,7 @@ pub async fn after(
 fn of_team(team: &TeamName, request: Option<&RequestId>) -> Conditions {
     let mut all = Conditions::default();
     all.add(if request.is_some() { "team || '' = ?" } else { "team = ?" }, team);
-    let in_thread = "thread IN (COALESCE((SELECT root FROM requests WHERE id = ?), ?), '')";
+    let in_thread = "thread = COALESCE((SELECT root FROM requests WHERE id = ?), ?)";
     request.iter().for_each(|id| all.add(in_thread, *id));
     all
 }

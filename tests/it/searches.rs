@@ -76,7 +76,7 @@ async fn requests_far_apart_are_found_by_the_api_the_command_and_the_web() {
     dee.press(&oldest, "Send comment", &[("text", "Mind the haystack")]).await;
     bridge.clock.advance(MINUTE);
     add_plans(&mut bridge, 6100).await;
-    withdrawn(&bridge, "Needle new").await;
+    withdrawn(&bridge, "Needle new one").await;
 
     let (mut pages, mut after) = (Vec::new(), Some(String::new()));
     while let Some(place) = after {
@@ -92,6 +92,8 @@ async fn requests_far_apart_are_found_by_the_api_the_command_and_the_web() {
     let link = "Older matching threads";
     assert_eq!(found_on_pages(&dee, "/threads?team=shop&q=needle", link).await, [&["new"][..], &[], &["old"]]);
     assert_eq!(found_on_pages(&dee, "/threads?team=shop&q=haystack", link).await, [&[][..], &[], &["old"]]);
+    let second = dee.open(&dee.open("/threads?team=shop&q=needle+one").await.link(link)).await;
+    dee.open(&second.link(link)).await.says("No older matches").omits("Nothing matches");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -105,6 +107,8 @@ async fn events_far_apart_come_in_order_of_time_although_one_log_is_much_longer(
     note(&bridge, "lab", "Needle first").await;
     // The withdrawal is found by its request's title.
     withdrawn(&bridge, "Needle second").await;
+    // As migration 17 leaves some events.
+    change_database(&mut bridge, "UPDATE events SET thread = '' WHERE thread IS NOT NULL".into()).await;
     note(&bridge, "lab", "Needle third").await;
     add_events(&mut bridge, 26_000).await;
     note(&bridge, "lab", "Needle fourth").await;
@@ -115,6 +119,7 @@ async fn events_far_apart_come_in_order_of_time_although_one_log_is_much_longer(
     let export = dee.open("/log.csv?q=needle").await.html;
     let rows = export.lines().filter_map(|row| captures::<1>(r"Needle (\w+)", row).concat().pop());
     assert_eq!(Vec::from_iter(rows), expected.concat());
+    dee.open(&dee.open("/log?q=fifth").await.link("Older entries")).await.says("No older matches").says("Export all");
     let latest = bridge.run("--team shop log --last 1 --kind withdrawn").await;
     assert!(latest.exits(0).contains("Needle second"), "{latest:?}");
 }

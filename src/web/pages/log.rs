@@ -59,14 +59,20 @@ pub async fn show(visit: Visit) -> Result {
     }
 
     let day = |event: &Event| event.at.with_timezone(&visit.zone()).format("%A %-d %B %Y").to_string();
+    let is_blank = entries.is_empty() && goes_on_from.is_none();
+    let is_first_page = query.get("before").is_none();
     let content = html! {
         (parts::search(&visit, "/log", "Search titles, ids and what was said", filters(&visit).await?))
         p.hint {
             "Times are in " (visit.zone().name()) ". "
             @if query.get("thread").is_some() { "Only one thread is shown. " }
         }
-        @if !entries.is_empty() || goes_on_from.is_some() { a.button href=(visit.href_with("/log.csv", &[("before", "")])) download { "Export all matches as CSV" } }
-        @if entries.is_empty() && goes_on_from.is_none() { (parts::empty(Icon::Log, "Nothing on record", html! { "No entry matches." })) }
+        @if !is_blank || !is_first_page { a.button href=(visit.href_with("/log.csv", &[("before", "")])) download { "Export all matches as CSV" } }
+        @if is_blank && is_first_page {
+            (parts::empty(Icon::Log, "Nothing on record", html! { "No entry matches." }))
+        } @else if is_blank {
+            (parts::end_of_search(Icon::Log))
+        }
         @for entries in entries.chunk_by(|a, b| day(a) == day(b)) {
             section {
                 h2 { (day(&entries[0])) }

@@ -50,6 +50,7 @@ pub async fn show(visit: Visit) -> Result {
     let content = html! {
         (parts::search(&visit, "/threads", "Search titles, text and comments", filters(&visit).await?))
         @match (lists.is_empty(), is_filtered || state.is_some()) {
+            (true, _) if selection.after.is_some() => (parts::end_of_search(Icon::Threads)),
             (true, true) => (parts::empty(Icon::Threads, "Nothing matches", html! { "Try fewer words, or fewer filters." })),
             (true, false) => (parts::empty(Icon::Threads, "No threads yet", html! { "Every plan, question, handoff and review gets one." })),
             (false, _) => @for list in lists { (list) },

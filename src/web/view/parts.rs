@@ -100,6 +100,11 @@ pub fn searched_to(visit: &Visit, time: Time) -> Markup {
     html! { p.hint { "This page has searched back to " (moment(visit, time)) ". Older ones may match too." } }
 }
 
+/// For the last page of a search, if that found nothing more.
+pub fn end_of_search(icon: Icon) -> Markup {
+    empty(icon, "No older matches", html! { "The search has reached the beginning." })
+}
+
 /// An agent's is square and a person's is round.
 pub fn avatar(visit: &Visit, name: &str) -> Markup {
     let hue = match_key(name).bytes().fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % 251) % HUES;
