@@ -96,7 +96,8 @@ impl Lane {
         let until = match self.pick(now).boxed().await? {
             Pick::Nothing(until) => until,
             Pick::Item(queued, class) if let Some(until) = self.held_until(&queued.item, class) => Some(until),
-            Pick::Item(queued, _) => {
+            Pick::Item(mut queued, class) => {
+                self.note_overtaking(&mut queued, class).await?;
                 let (request, platform) = (queued.item.post.request().map(display), self.outbox.platform);
                 let span = tracing::info_span!("delivery", request, %platform, chat = %self.room);
                 return self.take_up(*queued).instrument(span).boxed().await;

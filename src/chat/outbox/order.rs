@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use futures::FutureExt;
+
 use super::StepResult;
 use super::lane::{Lane, Pick};
 use crate::clock::Uptime;
@@ -94,6 +96,16 @@ impl Lane {
             Some(card) if self.ahead_of(db, &card).await?.is_none() => Some(card),
             _ => None,
         })
+    }
+
+    /// After a crash, only the first few items and those with this mark are looked for in a chat's history.
+    pub(super) async fn note_overtaking(&self, queued: &mut Queued, class: Class) -> StepResult {
+        let overtakes = class != queued.item.class || !self.is_clear();
+        let can_be_found = self.outbox.adapter.capabilities.merges_repeats && !queued.item.post.is_upkeep();
+        if overtakes && can_be_found && !std::mem::replace(&mut queued.item.progress.has_overtaken, true) {
+            self.save(queued).boxed().await?;
+        }
+        Ok(())
     }
 
     /// Nothing is held, and nothing keeps failing.

@@ -101,7 +101,7 @@ impl Lane {
         let posted = self.post(&queued.item, route, message).await?;
         tracing::debug!(posted = %posted.message, sound = message.sound, "sent");
         let messages = &composed.layout.messages;
-        let Progress { sent, generation, thread_start: earlier_start, .. } = queued.item.progress;
+        let Progress { sent, generation, thread_start: earlier_start, has_list, .. } = queued.item.progress;
         let has_rung = messages.get(sent).is_some_and(|message| message.sound);
         self.keep(async |op| {
             self.record_message(op, &queued.item, composed, posted).await?;
@@ -116,7 +116,7 @@ impl Lane {
             let mut rest = queued.clone();
             let refused_files = rest.item.progress.refused_files;
             rest.item.progress =
-                Progress { sent: sent + 1, generation, thread_start, refused_files, ..Progress::default() };
+                Progress { sent: sent + 1, generation, thread_start, refused_files, has_list, ..Progress::default() };
             if sent + 1 < messages.len() || matches!(route, SendTarget::ThreadStart(_)) {
                 Ok(queue::update(&mut op.tx, &rest).await?)
             } else {
@@ -170,8 +170,9 @@ impl Lane {
     pub(super) fn tried_since(&self, item: &OutboxItem) -> Option<Time> {
         // Any number of more pressing items may have come while it was on its way.
         let ahead = self.posted.get(&item.class).copied().unwrap_or_default();
-        let was_first_in_line = item.may_be_posted(self.outbox.held_since) && ahead < super::unconfirmed::MOST_COMPARED;
-        (item.progress.uncertain || was_first_in_line).then_some(item.queued_at)
+        let may_be_cut_off = ahead < super::unconfirmed::MOST_COMPARED || item.progress.has_overtaken;
+        (item.progress.uncertain || item.may_be_posted(self.outbox.held_since) && may_be_cut_off)
+            .then_some(item.queued_at)
     }
 
     pub(super) async fn post(

@@ -274,6 +274,9 @@ pub struct Progress {
     /// Its call's list has been queued beside it, and only the first of the two to arrive rings.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_list: bool,
+    /// It was tried ahead of its turn, so a crash may have cut it off wherever it stands in the queue.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_overtaken: bool,
 }
 
 /// Whether one chat's copy of a post is the one that rings.

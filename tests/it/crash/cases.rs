@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::bridge::{ANA, BEN, Bridge, STRANGER, id};
-use crate::fakes::{Call, Fault};
+use crate::bridge::{ANA, BEN, Bridge, HOUR, SECOND, STRANGER, Setup, id};
+use crate::fakes::{Call, Fault, Platform};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_board_that_returns_to_its_last_recorded_text_undoes_an_edit_in_doubt() {
@@ -54,4 +54,33 @@ async fn a_backlog_of_taps_is_confirmed_a_few_at_a_time() {
     bridge.resume().await;
     assert_eq!(coder.outcome(&plan).await["state"], "approved");
     assert!(telegram.calls(Call::Listen) > polls + 5);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_card_that_overtook_many_on_slack_is_looked_for_after_a_kill() {
+    let mut bridge = Setup::new().binary().only(Platform::Slack).start().await;
+    let (coder, slack) = (bridge.agent("coder"), bridge.slack.clone());
+    slack.fail_next(Call::Send, 1, Fault::Stall);
+    for nth in 0..17 {
+        coder.plan(&format!("Early {nth}"), "1. Ship it").await;
+    }
+    slack.wait_until("the first send", || slack.calls(Call::Send) > 0).await;
+    bridge.kill().await;
+    slack.stop_faults();
+
+    // Each of those is first looked for in the history, so they wait while that is limited.
+    slack.fail_next(Call::History, 1000, Fault::RateLimit(SECOND));
+    // A new process can't know of that limit.
+    bridge.expects_violations = true;
+    slack.fail_next(Call::Send, 1, Fault::SlowReply(HOUR));
+    bridge.resume().await;
+    bridge.ready().await;
+    coder.plan("Late", "1. Ship it").await;
+    slack.wait_for_text("Late").await;
+    bridge.kill().await;
+    slack.stop_faults();
+
+    bridge.resume().await;
+    bridge.settle().await;
+    assert_eq!(slack.saying("wants approval: Late").len(), 1);
 }
