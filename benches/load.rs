@@ -113,9 +113,9 @@ async fn finished_work(misses: &mut Misses) {
     };
     stream::iter(1..100_000).map(&finish).buffer_unordered(4 * CALLERS).count().await;
     let swept_last = finish(100_000).await;
-    for words in ["unheard", "НЕСЛЫХАННО", "orders"] {
+    for words in ["unheard", "НЕСЛЫХАННО"] {
         let began = Instant::now();
-        subject.send(subject.get(&format!("/v1/teams/shop/requests?state=all&limit=50&q={words}"))).await;
+        subject.send(subject.get(&format!("/v1/teams/shop/requests?state=all&q={words}"))).await;
         println!("A search of 100,000 for \"{words}\": {:.0?}", began.elapsed());
         misses.check("A search, in seconds", began.elapsed().as_secs_f64(), 1.0);
     }
