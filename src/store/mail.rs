@@ -1,6 +1,7 @@
 //! The `mail` table: agents' inboxes.
 
 use super::{Db, Result, Topic, Tx, sql};
+use crate::domain::limits::PAGE_BYTES;
 use crate::domain::{AgentName, Mail, MailId, MailKind, RequestId, TeamName};
 
 /// The values of `for_prompt`. Each takes in those below it.
@@ -37,11 +38,26 @@ pub async fn recall(tx: &mut Tx, team: &TeamName, agent: &AgentName, request: &R
     Ok(())
 }
 
-/// Oldest first.
-pub async fn unread(db: &mut Db, team: &TeamName, agent: &AgentName, limit: i64) -> Result<Vec<Mail>> {
-    let select = "SELECT position, data FROM mail WHERE team = $1 AND agent = $2 ORDER BY position LIMIT $3";
-    let page = sql::page(db, query!(select, team, agent, limit)).await?;
-    Ok(page.into_iter().map(|(_, mail)| mail).collect())
+/// Oldest first. It ends early once it holds [`PAGE_BYTES`].
+pub async fn unread(db: &mut Db, team: &TeamName, agent: &AgentName, limit: usize) -> Result<Vec<Mail>> {
+    /// PostgreSQL sends all of a statement's rows, however few are wanted.
+    const BATCH: usize = 100;
+    let select =
+        "SELECT position, data FROM mail WHERE team = $1 AND agent = $2 AND position > $3 ORDER BY position LIMIT $4";
+    let (mut page, mut bytes, mut position) = (Vec::new(), 0, 0);
+    loop {
+        let before = page.len();
+        sql::scan(db, query!(select, team, agent, position, BATCH), |row| {
+            position = row.number(0)?;
+            bytes += row.text(1)?.len();
+            page.push(sql::record(row, 1)?);
+            Ok(bytes < PAGE_BYTES && page.len() < limit)
+        })
+        .await?;
+        if page.len() < before + BATCH || bytes >= PAGE_BYTES || page.len() >= limit {
+            return Ok(page);
+        }
+    }
 }
 
 /// People's comments that a launched agent is yet to be told, oldest first.

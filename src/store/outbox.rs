@@ -7,7 +7,6 @@ use crate::domain::Teams;
 use crate::domain::{
     Chat, Class, OutboxItem, Platform, Post, Progress, Queued, RequestId, RoomId, RunId, TeamName, ThreadKey, Time,
 };
-use crate::store::conditions::Conditions;
 
 /// Binds the platform and the room as `$1` and `$2`.
 fn in_room(sql: &'static str, chat: Chat) -> Statement {
@@ -203,16 +202,15 @@ pub struct Depth {
 
 /// Without `teams`, of everything.
 pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&Teams<'_>>) -> Result<Depth> {
-    let mut all = teams.map_or_else(Conditions::default, |teams| roughly("team", teams));
+    let Some(teams) = teams else { return whole_depth(db, platform).await };
+    let mut all = roughly("team", teams);
     all.add("platform = ?", platform);
-    // Sorting the rows into teams takes longer than counting them.
-    let (team, groups) = if teams.is_some() { ("team", "GROUP BY failed, team") } else { ("''", "GROUP BY failed") };
-    let select = all.query(&format!("SELECT {team}, failed, COUNT(*), MIN(queued_at) FROM outbox"), groups);
+    let select = all.query("SELECT team, failed, COUNT(*), MIN(queued_at) FROM outbox", "GROUP BY failed, team");
     let mut depth = Depth::default();
     sql::scan(db, select, |row| {
         let (count, oldest) = (row.number(2)?, sql::time(row.number(3)?));
         match row.number(1)? {
-            _ if teams.is_some_and(|teams| !sql::parsed(row).is_ok_and(|team| teams.contains(&team))) => {}
+            _ if !sql::parsed(row).is_ok_and(|team| teams.contains(&team)) => {}
             0 => {
                 depth.pending += count;
                 depth.oldest_pending = Some(depth.oldest_pending.map_or(oldest, |known| known.min(oldest)));
@@ -223,4 +221,16 @@ pub async fn depth(db: &mut Db, platform: Platform, teams: Option<&Teams<'_>>) -
     })
     .await?;
     Ok(depth)
+}
+
+/// Sorting the rows into groups would take longer than counting them.
+async fn whole_depth(db: &mut Db, platform: Platform) -> Result<Depth> {
+    let select = "SELECT COUNT(*), COALESCE(MIN(queued_at), 0),
+             (SELECT COUNT(*) FROM outbox WHERE platform = $1 AND failed = 1)
+         FROM outbox WHERE platform = $1 AND failed = 0";
+    let read = |row: &dyn Row| {
+        let (pending, oldest) = (row.number(0)?, sql::time(row.number(1)?));
+        Ok(Depth { pending, failed: row.number(2)?, oldest_pending: (pending > 0).then_some(oldest) })
+    };
+    Ok(sql::rows(db, query!(select, platform), read).await?.pop().unwrap_or_default())
 }

@@ -76,6 +76,18 @@ async fn a_page_of_mail_is_bounded_in_bytes_and_the_rest_follows() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn short_mail_comes_in_one_page_and_in_order() {
+    let bridge = Setup::new().team("chats = []").start().await;
+    let coder = bridge.agent("coder");
+    let texts = Vec::from_iter((0..130).map(|nth| format!("Question {nth}")));
+    for text in &texts {
+        coder.post("calls", json!({"to": "tester", "text": text})).await.ok();
+    }
+    let mail = bridge.agent("tester").take_mail().await;
+    assert_eq!(Vec::from_iter(mail.iter().map(|mail| mail["text"].as_str().unwrap())), texts);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_sweep_takes_all_that_is_old_in_steps_and_leaves_what_waits() {
     let bridge = Setup::new().team("chats = []").server("retention = '30m'").start().await;
     let coder = bridge.agent("coder");

@@ -9,7 +9,7 @@ use crate::engine::happened::Happened;
 use crate::engine::{Engine, Op, Result, Wait, requests};
 use crate::store::{self, Db, Topic};
 
-const PAGE: i64 = 500;
+const PAGE: usize = 500;
 const WORK_PAGE: usize = 20;
 const WORK_LOOKED_AT: usize = 100;
 /// An agent still counts as listening for this long after a wait has ended, which also saves a write for each wait.
