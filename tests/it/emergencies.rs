@@ -34,6 +34,14 @@ async fn unreached(bridge: &Bridge) -> Vec<Value> {
     bridge.status().await["unreached"].as_array().unwrap().clone()
 }
 
+async fn until_it_rings(bridge: &Bridge, side: &Side, room: i64) {
+    let has_rung = async || {
+        bridge.fire_deadlines_after(SECOND).await;
+        rings_in(side, room).pop()
+    };
+    eventually("a ring", has_rung).await;
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn every_kind_rings_by_direct_message_when_the_group_refuses_it_or_does_not_take_it() {
     for (at, platform) in Platform::ALL.into_iter().enumerate() {
@@ -305,6 +313,8 @@ async fn a_text_that_the_platform_fails_on_after_an_outage_still_rings() {
 
         side.keep_failing(LastingFault { room: None, containing: "UNSPEAKABLE", fault: Fault::ServerError });
         side.lift(&outage());
+        // The text may have been set aside by now, which leaves the outbox empty until the call is tried again.
+        until_it_rings(&bridge, side, room).await;
         bridge.drain().await;
         let rings = rings_in(side, room);
         assert!(rings.len() == 1 && rings[0].text.contains("monitor: The site is down"), "{rings:#?}");
@@ -324,11 +334,7 @@ async fn an_emergency_whose_list_overtakes_it_rings_once_and_still_arrives() {
         bridge.fire_deadlines_after(SECOND).await;
     }
     side.lift(&failing(""));
-    let has_rung = async || {
-        bridge.fire_deadlines_after(SECOND).await;
-        rings_in(side, side.room).pop()
-    };
-    eventually("the list to ring", has_rung).await;
+    until_it_rings(&bridge, side, side.room).await;
     side.lift(&failing("The log"));
     bridge.drain().await;
     assert_eq!((rings_in(side, side.room).len(), side.saying("The log is full").len()), (1, 1));
