@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::compose::{Composed, Composer};
 use crate::chat::cards::shared::{self, Member};
 use crate::chat::cards::{self, Layout, Readers, View};
-use crate::domain::{Class, Destination, Heading, OutboxItem, Post, Progress, Request, RequestId, Role, between};
+use crate::domain::{Class, Destination, Heading, OutboxItem, Post, Request, RequestId, Role, between};
 use crate::engine::delivery::{copies, queue};
 use crate::engine::requests::views;
 use crate::engine::{Db, Result};
@@ -59,7 +59,7 @@ impl Composer<'_> {
         for other in queue::front(self.db, item.chat.platform, item.chat.room, LOOK_AHEAD).await? {
             let is_alike = (&other.item.team, other.item.chat) == (&item.team, item.chat)
                 && (other.item.destination == Destination::Direct) == (item.destination == Destination::Direct)
-                && other.item.progress == Progress::default();
+                && other.item.progress.is_untouched();
             if members.len() < most
                 && is_alike
                 && let Some(member) = self.sharer(readers, &other.item).await?

@@ -279,6 +279,13 @@ pub struct Progress {
     pub has_overtaken: bool,
 }
 
+impl Progress {
+    /// No try is known to have had any effect.
+    pub fn is_untouched(&self) -> bool {
+        *self == Self { has_overtaken: self.has_overtaken, ..Self::default() }
+    }
+}
+
 /// Whether one chat's copy of a post is the one that rings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
