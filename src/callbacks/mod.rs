@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 pub use self::signer::{BadSecret, Signer};
 use crate::domain::{Callback, Time};
 use crate::engine::requests::callbacks;
-use crate::engine::requests::callbacks::CallbackError::{Final, Passing};
+use crate::engine::requests::callbacks::CallbackError::{self, Final, Passing};
 use crate::engine::{DATABASE_RETRY, Duty, Engine};
 use crate::platforms::root_cause;
 use crate::store::{self, Topic};
@@ -26,7 +26,8 @@ struct Sender {
     signer: Arc<Signer>,
     /// Made on first use, since most bridges never need one.
     client: Option<Client>,
-    tries: JoinSet<String>,
+    /// Each ends with its callback's id, and with a result unless it panicked.
+    tries: JoinSet<(String, Option<Result<(), CallbackError>>)>,
     /// The origin of each callback that is being tried, by its id.
     under_way: HashMap<String, String>,
 }
@@ -41,7 +42,7 @@ pub async fn run(engine: Engine, signer: Arc<Signer>) {
             Ok(next) => tokio::select! {
                 () = changes.changed() => {}
                 () = sender.engine.clock.sleep_until_any(next) => {}
-                Some(Ok(id)) = sender.tries.join_next() => drop(sender.under_way.remove(&id)),
+                Some(Ok((id, result))) = sender.tries.join_next() => sender.finish(&id, result).await,
             },
             Err(error) => {
                 tracing::warn!(%error, "callbacks are held up");
@@ -73,18 +74,28 @@ impl Sender {
                 if self.under_way.insert(callback.id.clone(), origin.clone()).is_none() {
                     let (engine, id) = (self.engine.clone(), callback.id.clone());
                     let once = try_once(engine.clone(), client.clone(), self.signer.clone(), callback);
-                    self.tries
-                        .spawn(async move { engine.contain(Duty::Callbacks, Box::pin(once)).await.unwrap_or(id) });
+                    self.tries.spawn(async move { (id, engine.contain(Duty::Callbacks, Box::pin(once)).await) });
                 }
             }
         }
         Ok(next.into_iter().min())
     }
+
+    /// The try doesn't record itself, or it could be claimed again, and passed over, while it still counts as under way.
+    async fn finish(&mut self, id: &str, result: Option<Result<(), CallbackError>>) {
+        self.under_way.remove(id);
+        let (Some(result), engine) = (result, &self.engine) else { return };
+        engine.persist(|| engine.operate(async |op| callbacks::tried(op, id, result.as_ref().copied()).await)).await;
+    }
 }
 
-/// Returns the callback's id.
 #[tracing::instrument(name = "callback", skip_all, fields(request = %callback.request))]
-async fn try_once(engine: Engine, client: Client, signer: Arc<Signer>, callback: Callback) -> String {
+async fn try_once(
+    engine: Engine,
+    client: Client,
+    signer: Arc<Signer>,
+    callback: Callback,
+) -> Result<(), CallbackError> {
     let Callback { id, url, body, .. } = callback;
     let timestamp = engine.clock.now().timestamp();
     let request = client
@@ -94,7 +105,7 @@ async fn try_once(engine: Engine, client: Client, signer: Arc<Signer>, callback:
         .header("webhook-id", &id)
         .header("webhook-timestamp", timestamp)
         .header("webhook-signature", signer.sign(&id, timestamp, &body));
-    let result = match request.body(body).send().await.map(|response| response.status()) {
+    match request.body(body).send().await.map(|response| response.status()) {
         Ok(status) if status.is_success() => Ok(()),
         Ok(status @ StatusCode::GONE) => Err(Final(format!("it answered {status}"))),
         Ok(status) if status.is_redirection() => {
@@ -103,7 +114,5 @@ async fn try_once(engine: Engine, client: Client, signer: Arc<Signer>, callback:
         Ok(status) => Err(Passing(format!("it answered {status}"))),
         Err(error) if error.is_timeout() => Err(Passing(format!("it did not answer within {}s", TIMEOUT.as_secs()))),
         Err(error) => Err(Passing(format!("it can't be reached ({})", root_cause(&error.without_url())))),
-    };
-    engine.persist(|| engine.operate(async |op| callbacks::tried(op, &id, result.as_ref().copied()).await)).await;
-    id
+    }
 }
