@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::bridge::{ANA, BEN, Bridge, CY, HOUR, PNG, SECOND, STRANGER, Setup, Side};
-use crate::fakes::{Author, Call, ChatKind, Composed, Fault, Right, Seen};
+use crate::fakes::{Author, BOT_ID, Call, ChatKind, Composed, Fault, Platform, Right, Seen};
 
 pub async fn question(bridge: &Bridge, side: &Side) -> (Value, Seen) {
     let question = bridge.agent("coder").ask(&format!("Which one? {}", rand::random::<u32>()), &[]).await;
@@ -367,4 +367,15 @@ async fn an_answer_that_the_chat_refuses_comes_by_direct_message() {
         let told = side.wait_for(|note| note.room == direct && note.text.contains("empty.log is empty")).await;
         assert!(told.text.contains("where I can't answer"), "{}", told.text);
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn long_advice_that_comes_by_direct_message_is_whole() {
+    let bridge = Setup::new().only(Platform::Slack).start().await;
+    let side = &bridge.slack;
+    let direct = side.add_chat(ChatKind::Direct(CY));
+    side.revoke(side.room, Right::Send);
+    side.send(CY, side.room, Composed::default().with(json!({"text": format!("<@U{BOT_ID}> stop the deploy")})));
+    let told = side.wait_for(|note| note.room == direct && note.text.contains("/crewline tell")).await;
+    assert!(told.text.contains("where I can't answer.)"), "{}", told.text);
 }

@@ -11,12 +11,14 @@ use crate::text::{ChatMarkup, Line, Text, clip};
 
 /// Room for the people whom it rings, and for the label of a thread that was lost.
 const LABEL: usize = 500;
+/// Enough for a whole title, or for a reason with its advice.
+const HEAD_CHARS: usize = 400;
 
 pub(super) const THREAD_LABEL: &str = "In the thread ";
 
 fn head(note: &Note) -> Line {
     let line = Line::new().plain(format!("{} ", note.icon)).bold(&note.who);
-    if note.what.is_empty() { line } else { line.plain(format!(" {}", clip(&note.what, 200))) }
+    if note.what.is_empty() { line } else { line.plain(format!(" {}", clip(&note.what, HEAD_CHARS))) }
 }
 
 fn body(note: &Note) -> Text {
