@@ -9,7 +9,7 @@ pub mod fakes;
 #[path = "costs/meter.rs"]
 mod meter;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
 use reqwest::{Client, RequestBuilder};
@@ -20,7 +20,7 @@ use self::fakes::Platform;
 
 const ROUNDS: usize = 100;
 const CALLERS: usize = 16;
-/// Its chat takes no cards, so that sending them is no part of a measure.
+/// Its chat takes no cards, which saves sending most.
 const TEAM: &str =
     "approvers = ['ana', 'dee']\ntalk = 'anyone'\nchats = [{ telegram = $TELEGRAM, kinds = ['digest'] }]";
 const AGENTS: &str =
@@ -70,6 +70,7 @@ async fn open_work(misses: &mut Misses) {
     {
         let mut subject = Subject::start().await;
         stream::iter(0..count).map(|nth| subject.open(nth, body, revisions)).buffer_unordered(CALLERS).count().await;
+        subject.finish_sending().await;
         subject.bridge.restart().await;
         let (costs, peak) = subject.costs().await;
         columns.push(costs);
@@ -187,6 +188,13 @@ impl Subject {
                     .await;
                 }
             }
+        }
+    }
+
+    /// The approvers are still called in their direct chats, and that is no part of a measure.
+    async fn finish_sending(&self) {
+        while self.bridge.telegram.entry(&self.bridge.status().await["platforms"])["pending"] != 0 {
+            tokio::time::sleep(Duration::from_millis(200)).await;
         }
     }
 
