@@ -315,7 +315,11 @@ async fn a_text_that_the_platform_fails_on_after_an_outage_still_rings() {
         side.lift(&outage());
         // The text may have been set aside by now, which leaves the outbox empty until the call is tried again.
         until_it_rings(&bridge, side, room).await;
-        bridge.drain().await;
+        eventually("the report to be taken back", async || (!is_reported().await).then_some(())).await;
+        // The outbox need not empty: with nothing else to send, the text's errors look like an outage.
+        for _ in 0..60 {
+            bridge.fire_deadlines_after(SECOND).await;
+        }
         let rings = rings_in(side, room);
         assert!(rings.len() == 1 && rings[0].text.contains("monitor: The site is down"), "{rings:#?}");
         assert!(!is_reported().await);
